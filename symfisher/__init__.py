@@ -1,0 +1,1 @@
+"""Fisher information and Cramér-Rao bounds in closed form, checked against numerics."""

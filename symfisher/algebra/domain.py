@@ -1,0 +1,87 @@
+"""The set of values that a group of symbols may take."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import sympy as sp
+
+
+@dataclass(frozen=True)
+class Variable:
+    """A scalar symbol between two limits.
+
+    A limit of an observation is a Piecewise when a parameter's sign decides which end is finite.
+    """
+
+    symbol: sp.Symbol
+    lower: sp.Expr = -sp.oo
+    upper: sp.Expr = sp.oo
+    lower_closed: bool = False
+    upper_closed: bool = False
+    integer: bool = False
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        """The limits as inequalities, unevaluated because the symbol's assumptions imply some."""
+        found = []
+        if self.lower != -sp.oo:
+            above = sp.Ge if self.lower_closed else sp.Gt
+            found.append(above(self.symbol, self.lower, evaluate=False))
+        if self.upper != sp.oo:
+            below = sp.Le if self.upper_closed else sp.Lt
+            found.append(below(self.symbol, self.upper, evaluate=False))
+        return tuple(found)
+
+    def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Variable:
+        return replace(self, lower=self.lower.xreplace(values), upper=self.upper.xreplace(values))
+
+
+MatrixSet = Literal["R", "Sym", "PD", "-PD", "PSD", "Positive", "Simplex", "Counts"]
+
+
+@dataclass(frozen=True)
+class MatrixVariable:
+    """A matrix, or a vector as a column, in a named set. Counts add up to `total`."""
+
+    symbol: sp.MatrixSymbol
+    within: MatrixSet
+    total: sp.Expr | None = None
+
+    @property
+    def symmetric(self) -> bool:
+        return self.within in ("Sym", "PD", "-PD", "PSD")
+
+
+@dataclass(frozen=True)
+class Domain:
+    """Scalars, ordered so that limits mention only earlier ones, and matrices.
+
+    `constraints` holds the inequalities that limits cannot express.
+    """
+
+    variables: tuple[Variable, ...] = ()
+    constraints: tuple[sp.Basic, ...] = ()
+    matrices: tuple[MatrixVariable, ...] = ()
+
+    @property
+    def symbols(self) -> tuple[sp.Basic, ...]:
+        return (*(v.symbol for v in self.variables), *(m.symbol for m in self.matrices))
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        return (*(c for v in self.variables for c in v.conditions), *self.constraints)
+
+    def __add__(self, other: Domain) -> Domain:
+        return Domain(
+            self.variables + other.variables,
+            self.constraints + other.constraints,
+            self.matrices + other.matrices,
+        )
+
+    def variable(self, symbol: sp.Symbol) -> Variable:
+        return next(v for v in self.variables if v.symbol == symbol)
+
+    def extended(self, *variables: Variable) -> Domain:
+        return replace(self, variables=self.variables + variables)

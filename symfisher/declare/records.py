@@ -1,0 +1,39 @@
+"""Declarations after they have been read: what derivation and checking both start from."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Literal
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+
+DeclaredBy = Literal["pdf", "logpdf", "cdf", "loglik"]
+
+
+@dataclass(frozen=True)
+class Law:
+    """A family of laws, by its density or mass function.
+
+    `domain` holds the parameters and the given symbols, `support` the observations. With
+    `normalize` the density lacks a factor free of the observations; one declared by "loglik" may
+    lack a factor free of the parameters.
+    """
+
+    density: sp.Expr
+    support: Domain
+    params: tuple[sp.Basic, ...]
+    domain: Domain
+    declared_by: DeclaredBy = "pdf"
+    normalize: bool = False
+    cdf: sp.Expr | None = None
+
+
+@dataclass(frozen=True)
+class Cumulant:
+    """An exponential family, by its cumulant function in the canonical parameters."""
+
+    function: sp.Expr
+    params: tuple[sp.Basic, ...]
+    domain: Domain
