@@ -1,0 +1,195 @@
+"""Inequalities to the limits of one variable, given the variables before it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import sympy as sp
+
+from symfisher.algebra.domain import Variable
+
+
+@dataclass(frozen=True)
+class Limit:
+    """One end of a variable's range. With a `factor`, it applies only where that is positive."""
+
+    value: sp.Expr
+    closed: bool
+    factor: sp.Expr | None = None
+
+
+def holds(gap: sp.Expr, strict: bool, variables: Sequence[Variable]) -> bool:
+    """Whether gap > 0, or gap >= 0, can be shown throughout the variables' ranges."""
+    if gap.is_extended_positive if strict else gap.is_extended_nonnegative:
+        return True
+    if gap.is_Pow and gap.exp.is_real:
+        return holds(gap.base, strict or not gap.exp.is_positive, variables)
+    if gap.is_Mul:
+        sign, unknown = _known_sign(gap, variables)
+        if unknown.is_Add:
+            return holds(sign * unknown, strict, variables)
+        return sign > 0 if unknown == 1 else not strict and bool((sign * unknown).is_nonnegative)
+    last = next((v for v in reversed(variables) if gap.has(v.symbol)), None)
+    if last is None or not gap.is_polynomial(last.symbol):
+        return False
+    slope = gap.diff(last.symbol)
+    curvature = slope.diff(last.symbol)
+    if curvature.has(last.symbol):
+        return False
+
+    def at(ends: sp.Expr, extreme: type, closed: bool) -> bool:
+        return any(
+            holds(gap.xreplace({last.symbol: end}), strict and closed, variables)
+            for end in _alternatives(ends, extreme)
+            if not end.has(sp.oo, -sp.oo, sp.Piecewise)
+        )
+
+    lower, upper = (last.lower, sp.Max, last.lower_closed), (last.upper, sp.Min, last.upper_closed)
+    if holds(slope, True, variables):
+        return at(*lower)
+    if holds(-slope, True, variables):
+        return at(*upper)
+    return holds(-curvature, True, variables) and at(*lower) and at(*upper)
+
+
+def linear_parts(gap: sp.Expr, variables: Sequence[Variable]) -> list[sp.Expr]:
+    """Gaps that are all positive just when this one is: c - |u| gives c - u and c + u."""
+    for term in sp.Add.make_args(gap):
+        for factor in sp.Mul.make_args(term):
+            weight, rest = term / factor, gap - term
+            if isinstance(factor, sp.Abs) and holds(-weight, True, variables):
+                cases = (factor.args[0], -factor.args[0])
+            elif isinstance(factor, sp.Max | sp.Min) and holds(
+                weight if isinstance(factor, sp.Min) else -weight, True, variables
+            ):
+                cases = factor.args
+            else:
+                continue
+            return [part for u in cases for part in linear_parts(rest + weight * u, variables)]
+    return [gap]
+
+
+def solved(
+    gap: sp.Expr, strict: bool, symbol: sp.Symbol, earlier: Sequence[Variable]
+) -> tuple[Limit | None, Limit | None] | None:
+    """The lower and upper limit that a gap sets, or None unless it is linear in `symbol`."""
+    if not gap.is_polynomial(symbol):
+        return None
+    slope = gap.diff(symbol)
+    if slope == 0 or slope.has(symbol):
+        return None
+    root = sp.Add(*(-term / slope for term in sp.Add.make_args(gap.xreplace({symbol: sp.S.Zero}))))
+    sign, unknown = _known_sign(slope, earlier)
+    if unknown == 1:
+        limit = Limit(root, not strict)
+        return (limit, None) if sign > 0 else (None, limit)
+    factor = sign * sp.Mul(*map(_sign_carrier, sp.Mul.make_args(unknown)))
+    lower, upper = (
+        None if holds(-side, False, earlier) else Limit(root, not strict, side)
+        for side in (factor, -factor)
+    )
+    return lower, upper
+
+
+def bounded(
+    name: str,
+    integer: bool,
+    lowers: Sequence[Limit],
+    uppers: Sequence[Limit],
+    earlier: Sequence[Variable],
+) -> tuple[Variable, list[tuple[sp.Expr, bool]]]:
+    """The variable within all these limits, and the gaps that keep its range from being empty."""
+    if integer:
+        lowers = [_rounded(limit, 1) for limit in lowers]
+        uppers = [_rounded(limit, -1) for limit in uppers]
+    lowers, uppers = _tightest(lowers, 1, earlier), _tightest(uppers, -1, earlier)
+    assumptions = {"integer" if integer else "real": True}
+    assumptions |= _sign_assumption(lowers, 1, earlier) | _sign_assumption(uppers, -1, earlier)
+    variable = Variable(
+        sp.Symbol(name, **assumptions),
+        _combined(lowers, sp.Max, -sp.oo),
+        _combined(uppers, sp.Min, sp.oo),
+        lower_closed=bool(lowers) and all(limit.closed for limit in lowers),
+        upper_closed=bool(uppers) and all(limit.closed for limit in uppers),
+        integer=integer,
+    )
+    widths = [
+        (upper.value - lower.value, not (lower.closed and upper.closed and integer))
+        for lower, upper in product(_unconditional(lowers), _unconditional(uppers))
+    ]
+    return variable, widths
+
+
+def _alternatives(value: sp.Expr, extreme: type) -> tuple[sp.Expr, ...]:
+    return value.args if isinstance(value, extreme) else (value,)
+
+
+def _known_sign(value: sp.Expr, variables: Sequence[Variable]) -> tuple[int, sp.Expr]:
+    """The sign of the factors whose sign is known, and the product of the others."""
+    sign, unknown = 1, []
+    for factor in sp.Mul.make_args(value):
+        carrier = _sign_carrier(factor)
+        if holds(carrier, True, variables):
+            continue
+        if carrier.is_negative or (carrier.is_Add and holds(-carrier, True, variables)):
+            sign = -sign
+        else:
+            unknown.append(factor)
+    return sign, sp.Mul(*unknown)
+
+
+def _sign_carrier(factor: sp.Expr) -> sp.Expr:
+    return factor.base if factor.is_Pow and factor.exp.is_odd else factor
+
+
+def _unconditional(limits: Sequence[Limit]) -> Iterator[Limit]:
+    return (limit for limit in limits if limit.factor is None)
+
+
+def _rounded(limit: Limit, side: int) -> Limit:
+    value = side * limit.value
+    whole = sp.ceiling(value) if limit.closed else sp.floor(value) + 1
+    return Limit(side * whole, True, limit.factor)
+
+
+def _tightest(limits: Sequence[Limit], side: int, earlier: Sequence[Variable]) -> list[Limit]:
+    def implies(strong: Limit, weak: Limit) -> bool:
+        if strong.factor not in (None, weak.factor):
+            return False
+        margin = side * (strong.value - weak.value)
+        if weak.factor is not None:
+            sign, factor = weak.factor.as_coeff_Mul()
+            margin = margin.xreplace({factor: sp.Dummy(positive=True) / sign})
+        return holds(margin, strong.closed and not weak.closed, earlier)
+
+    kept: list[Limit] = []
+    for limit in limits:
+        if not any(implies(other, limit) for other in kept):
+            kept = [*(other for other in kept if not implies(limit, other)), limit]
+    return kept
+
+
+def _sign_assumption(
+    limits: Sequence[Limit], side: int, earlier: Sequence[Variable]
+) -> dict[str, bool]:
+    ends = list(_unconditional(limits))
+    if any(holds(side * end.value, end.closed, earlier) for end in ends):
+        return {"positive" if side > 0 else "negative": True}
+    if any(holds(side * end.value, False, earlier) for end in ends):
+        return {"nonnegative" if side > 0 else "nonpositive": True}
+    return {}
+
+
+def _combined(limits: Sequence[Limit], extreme: type, infinite: sp.Expr) -> sp.Expr:
+    factor = next((limit.factor for limit in limits if limit.factor is not None), None)
+    if factor is None:
+        return extreme(*(limit.value for limit in limits)) if limits else infinite
+    others = [limit for limit in limits if limit.factor != factor]
+    applied = [Limit(limit.value, limit.closed) for limit in limits if limit.factor == factor]
+    where = (-factor < 0) if factor.could_extract_minus_sign() else (factor > 0)
+    return sp.Piecewise(
+        (_combined([*others, *applied], extreme, infinite), where),
+        (_combined(others, extreme, infinite), True),
+    )

@@ -1,0 +1,214 @@
+"""Arithmetic on scalars and matrices, with shapes checked. A 1 × 1 product is a scalar."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import reduce
+from types import MappingProxyType
+from typing import Any
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symfisher.algebra import structured
+from symfisher.declare import limits
+from symfisher.declare.limits import MAX_INVERTED_SIZE, MAX_MATRIX_ENTRIES, MAX_ORDER, Refusal
+
+
+def is_matrix(value: sp.Basic) -> bool:
+    return isinstance(value, sp.MatrixExpr)
+
+
+def quantity(value: sp.Basic) -> sp.Expr:
+    if not isinstance(value, sp.Expr):
+        raise Refusal(
+            "a condition stands where a value is needed. "
+            "For an indicator write Piecewise((1, condition), (0, True))."
+        )
+    return value
+
+
+def scalar(value: sp.Basic) -> sp.Expr:
+    value = _collapsed(quantity(value))
+    if is_matrix(value):
+        raise Refusal(
+            f"{_described(value)} stands where a scalar is needed. "
+            "Use an entry, trace(), det() or logdet()."
+        )
+    return value
+
+
+def condition(value: sp.Basic) -> sp.Basic:
+    if isinstance(value, sp.Expr) or not isinstance(value, Boolean):
+        raise Refusal(f"{value} is no condition. Write a comparison such as x < 1, or True.")
+    return value
+
+
+def add(terms: Sequence[sp.Basic]) -> sp.Expr:
+    terms = [_collapsed(quantity(term)) for term in terms]
+    first = next(filter(is_matrix, terms), None)
+    if first is None:
+        return limits.total(terms)
+    for term in terms:
+        if not is_matrix(term) or term.shape != first.shape:
+            raise Refusal(
+                f"{_described(first)} and {_described(term)} cannot be added. Give them one "
+                "shape; c*identity(d) adds c to a diagonal."
+            )
+    return reduce(lambda left, right: left + right, terms)
+
+
+def multiply(factors: Sequence[sp.Basic]) -> sp.Expr:
+    scalars, matrix = [], None
+    for factor in map(quantity, factors):
+        if is_matrix(factor) and matrix is not None:
+            if matrix.cols != factor.rows:
+                raise Refusal(
+                    f"{_described(matrix)} and {_described(factor)} cannot be multiplied. "
+                    "Check their order, and transpose with .T where needed."
+                )
+            factor, matrix = matrix * factor, None
+        factor = _collapsed(factor)
+        if is_matrix(factor):
+            matrix = factor
+        else:
+            scalars.append(factor)
+    coefficient = limits.product(scalars)
+    return coefficient if matrix is None else coefficient * matrix
+
+
+def power(base: sp.Basic, exponent: sp.Basic) -> sp.Expr:
+    base, exponent = _collapsed(quantity(base)), scalar(exponent)
+    if not is_matrix(base):
+        return limits.power(base, exponent)
+    if not exponent.is_Integer:
+        raise Refusal(f"{_described(base)} has only whole powers. Did you mean det(A)^p?")
+    limits.require_at_most(exponent, MAX_ORDER, "this power of a matrix")
+    base = _inverse(base) if exponent < 0 else _square(base)
+    if abs(exponent) == 1:
+        return base
+    if isinstance(base, sp.MatrixBase) and abs(exponent) <= MAX_INVERTED_SIZE:
+        return (base ** abs(exponent)).applyfunc(limits.checked)
+    return sp.MatPow(base, abs(exponent))
+
+
+def entry(matrix: sp.Basic, indices: Sequence[sp.Basic]) -> sp.Expr:
+    if not is_matrix(matrix):
+        raise Refusal(
+            f"{matrix} is a scalar and has no entries. Declare a vector as a in R(k), "
+            "or write a product with * and round brackets."
+        )
+    place = [scalar(index) for index in indices]
+    if len(place) == 1 and 1 in matrix.shape:
+        place.insert(1 if matrix.cols == 1 else 0, sp.S.Zero)
+    if len(place) != 2:
+        raise Refusal(f"an entry of {_described(matrix)} needs two indices, as in C[i, j].")
+    for index, size in zip(place, matrix.shape, strict=True):
+        if not index.is_integer or index.is_negative or (index - size).is_nonnegative:
+            raise Refusal(
+                f"{index} is no index of {_described(matrix)}. Use an integer in 0..{size - 1}."
+            )
+    return matrix[place[0], place[1]]
+
+
+def literal(rows: Sequence[Any]) -> sp.ImmutableMatrix:
+    """A column from scalars, or a matrix from lists of them."""
+    table = [row if isinstance(row, list) else [row] for row in rows]
+    if len({len(row) for row in table}) != 1 or not table[0]:
+        raise Refusal("the rows of a matrix must have one length, and at least one entry.")
+    return sp.ImmutableMatrix([[scalar(value) for value in row] for row in table])
+
+
+def require_few_entries(count: int) -> None:
+    if count > MAX_MATRIX_ENTRIES:
+        raise Refusal(
+            f"this matrix has more than {MAX_MATRIX_ENTRIES} entries. "
+            "Declare a matrix symbol in given= for it."
+        )
+
+
+def _collapsed(value: sp.Expr) -> sp.Expr:
+    if not is_matrix(value) or value.shape != (1, 1):
+        return value
+    return value[0, 0] if isinstance(value, sp.MatrixBase) else sp.Trace(value)
+
+
+def _described(value: sp.Expr) -> str:
+    text = str(value.tolist() if isinstance(value, sp.MatrixBase) else value)
+    name = text if len(text) <= 60 else text[:60] + " ..."
+    return f"{name} ({value.rows} × {value.cols})" if is_matrix(value) else f"the scalar {name}"
+
+
+def _square(matrix: sp.Expr) -> sp.Expr:
+    if matrix.rows != matrix.cols:
+        raise Refusal(f"{_described(matrix)} is not square. Check its declaration.")
+    return matrix
+
+
+def _is_small(matrix: sp.Expr) -> bool:
+    return isinstance(matrix, sp.MatrixBase) and matrix.rows <= MAX_INVERTED_SIZE
+
+
+def _determinant(matrix: sp.Expr) -> sp.Expr:
+    if _is_small(_square(matrix)):
+        return _by_cofactors(matrix)
+    return sp.Determinant(matrix)
+
+
+def _by_cofactors(matrix: sp.ImmutableMatrix) -> sp.Expr:
+    """SymPy's own determinants simplify as they go, which has no bound."""
+    if matrix.rows == 1:
+        return matrix[0, 0]
+    return limits.total(
+        [value * _cofactor(matrix, 0, j) for j, value in enumerate(matrix.row(0)) if value != 0]
+    )
+
+
+def _cofactor(matrix: sp.ImmutableMatrix, i: int, j: int) -> sp.Expr:
+    return (-1) ** (i + j) * _by_cofactors(matrix.minor_submatrix(i, j))
+
+
+def _inverse(matrix: sp.Expr) -> sp.Expr:
+    if not _is_small(_square(matrix)):
+        return sp.Inverse(matrix)
+    determinant = _by_cofactors(matrix)
+    if determinant == 0:
+        raise Refusal(f"{_described(matrix)} is singular. Check its entries.")
+    return sp.ImmutableMatrix(*matrix.shape, lambda i, j: _cofactor(matrix, j, i) / determinant)
+
+
+def _trace(matrix: sp.Expr) -> sp.Expr:
+    return matrix.trace() if isinstance(_square(matrix), sp.MatrixBase) else sp.Trace(matrix)
+
+
+def _of_matrix(
+    of_matrix: Callable[[sp.Expr], sp.Expr], of_scalar: Callable[[sp.Expr], sp.Expr] = lambda x: x
+) -> Callable[[sp.Expr], sp.Expr]:
+    """A scalar counts as a 1 × 1 matrix, since a 1 × 1 product has become one."""
+
+    def build(value: sp.Expr) -> sp.Expr:
+        value = _collapsed(quantity(value))
+        return of_matrix(value) if is_matrix(value) else of_scalar(value)
+
+    return build
+
+
+_det = _of_matrix(_determinant)
+
+# Each with the names of its arguments.
+MATRIX_FUNCTIONS = MappingProxyType[str, tuple[Callable[..., sp.Expr], tuple[str, ...]]](
+    {
+        "transpose": (_of_matrix(lambda a: a.T), ("A",)),
+        "inv": (_of_matrix(_inverse, lambda x: limits.power(x, sp.S.NegativeOne)), ("A",)),
+        "det": (_det, ("A",)),
+        "logdet": (lambda a: limits.checked(sp.log(_det(a))), ("A",)),
+        "trace": (_of_matrix(_trace), ("A",)),
+        "identity": (structured.identity, ("d",)),
+        "ones": (structured.ones, ("d",)),
+        "outer": (structured.outer, ("u",)),
+        "kron": (structured.kron, ("A", "B")),
+        "ar1": (structured.ar1, ("d", "rho")),
+        "tridiagonal": (structured.tridiagonal, ("d", "bands")),
+        "circulant": (structured.circulant, ("d", "bands")),
+    }
+)

@@ -1,0 +1,199 @@
+"""The one table from names to symbols, and the ways to extend it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable, Variable
+from symfisher.declare import names
+from symfisher.declare.clauses import Clause, Role, assumed, bare_name, read_clauses
+from symfisher.declare.domains import read_domain
+from symfisher.declare.inequalities import Limit, bounded
+from symfisher.declare.roles import ROLE_NAMES, declared_names
+from symfisher.declare.sources import own_symbols, read, readable_trees, size_names, tree_of
+from symfisher.declare.syntax import Node
+from symfisher.declare.table import Table
+from symfisher.errors import DeclarationError
+
+
+@dataclass(frozen=True)
+class Scope:
+    """The declared symbols, which carry the assumptions that their domains imply.
+
+    `domain` holds the givens and the parameters, `params` the parameters in the user's order, and
+    `support` the observations. `own_symbols` maps a symbol to the user's own SymPy symbol of that
+    name, where the two differ.
+
+    >>> scope = read_scope("k > 0", over="x > 0")
+    >>> scope.read("k*x^(k - 1)*e^(-x^k)", "pdf")
+    k*x**(k - 1)*exp(-x**k)
+    """
+
+    domain: Domain = field(default_factory=Domain)
+    params: tuple[sp.Basic, ...] = ()
+    support: Domain = field(default_factory=Domain)
+    own_symbols: dict[sp.Basic, sp.Basic] = field(default_factory=dict, hash=False)
+
+    @property
+    def symbols(self) -> tuple[sp.Basic, ...]:
+        return (*self.domain.symbols, *self.support.symbols)
+
+    def symbol(self, name: str | sp.Basic) -> sp.Basic:
+        """The symbol of this name, or of this SymPy symbol's name."""
+        table, name = Table.of(self.symbols), str(getattr(name, "name", name)).strip()
+        if name not in table:
+            raise DeclarationError(names.undeclared(name, table.symbols))
+        return table.symbol(name)
+
+    def read(self, source: Any, what: str, *, observations: bool = True) -> sp.Basic:
+        """Text, a SymPy object, a number or a list of them, in this scope's symbols.
+
+        `what` names the argument in errors. A list gives a column, and a list of lists a matrix.
+        """
+        barred = () if observations else self.support.symbols
+        return read(source, what, Table.of(self.symbols, barred))
+
+    def including(self, *sources: Any) -> Scope:
+        """This scope, with the sizes and the user's own symbols found in these expressions."""
+        return self._declaring([], sources)
+
+    def with_given(self, given: Any, sources: Iterable[Any] = ()) -> Scope:
+        """This scope with more known symbols, and with what `including` finds in `sources`."""
+        return self._declaring(read_clauses(given, "given"), sources)
+
+    def with_params(self, params: Any, given: Any = None, sources: Iterable[Any] = ()) -> Scope:
+        """This scope with new parameters in place of the old, whose names are free again.
+
+        The limits and constraints of givens lose whatever mentions an old parameter. The support
+        is kept as it is, for the caller to write in the new parameters.
+        """
+        own = {symbol: own for symbol, own in self.own_symbols.items() if symbol not in self.params}
+        kept = Scope(_without(self.domain, self.params), (), self.support, own)
+        return kept._declaring([*read_clauses(given, "given"), *_param_clauses(params)], sources)
+
+    def introduce(
+        self,
+        name: str | sp.Basic,
+        keyword: str,
+        *,
+        lower: sp.Expr = -sp.oo,
+        upper: sp.Expr = sp.oo,
+        lower_closed: bool = False,
+        upper_closed: bool = False,
+        integer: bool = False,
+        shape: tuple[sp.Expr, sp.Expr] | None = None,
+        within: MatrixSet = "R",
+    ) -> tuple[Scope, sp.Basic]:
+        """Add a name that a method brings in, as a given: a scalar, or a matrix of this `shape`.
+
+        `keyword` is the argument by which the user can choose another name.
+        """
+        text = self._unused_name(name, keyword)
+        if shape is None:
+            lowers, uppers = _finite(lower, lower_closed), _finite(upper, upper_closed)
+            added = Domain((bounded(text, integer, lowers, uppers, self.domain.variables)[0],))
+        else:
+            added = Domain(matrices=(MatrixVariable(sp.MatrixSymbol(text, *shape), within),))
+        return replace(self, domain=self.domain + added).including(name), added.symbols[0]
+
+    def _unused_name(self, name: str | sp.Basic, keyword: str) -> str:
+        is_symbol = isinstance(name, sp.Symbol | sp.MatrixSymbol)
+        text = getattr(name, "name", "") if is_symbol else bare_name(tree_of(name, keyword)[0])
+        if not text:
+            raise DeclarationError(f'{keyword}= takes a name, such as "t", not {name}.')
+        roles = self._roles()
+        if found := names.find(text, roles):
+            other = next(
+                f"{text}{i}" for i in range(1, len(roles) + 2) if f"{text}{i}" not in roles
+            )
+            raise DeclarationError(
+                f"The model already uses {found} as {ROLE_NAMES[roles[found]]}. "
+                f'Choose another name, as in {keyword}="{other}".'
+            )
+        return text
+
+    def _roles(self) -> dict[str, Role]:
+        roles: dict[str, Role] = {symbol.name: "given" for symbol in self.domain.symbols}
+        roles.update((symbol.name, "params") for symbol in self.params)
+        roles.update((symbol.name, "over") for symbol in self.support.symbols)
+        return roles
+
+    def _declaring(self, clauses: list[Clause], sources: Iterable[Any]) -> Scope:
+        trees = list(readable_trees(list(sources)))
+        sizes = [name for tree in trees for name in size_names(tree)]
+        new = declared_names(clauses, sizes, self._roles())
+        trees += [node for clause in clauses for node in (*clause.operands, *clause.sizes)]
+        # A symbol that an inequality declares keeps its own assumptions too.
+        assumptions = [
+            assumed(own, clause.role)
+            for clause in clauses
+            for operand in clause.operands
+            for own in own_symbols(operand)
+            if own.is_Symbol and own.name in new and new[own.name].role == clause.role
+        ]
+        if any(clause.integer or clause.signs for clause in assumptions):
+            clauses = [*clauses, *assumptions]
+            new = declared_names(clauses, sizes, self._roles())
+        added = read_domain(clauses, new, self.domain + self.support)
+        by_place = sorted(added.symbols, key=lambda symbol: new[symbol.name].place)
+        params = [symbol for symbol in by_place if new[symbol.name].role == "params"]
+        observed = [symbol for symbol in by_place if new[symbol.name].role == "over"]
+        support = Domain(
+            tuple(v for v in added.variables if v.symbol in observed),
+            matrices=tuple(m for m in added.matrices if m.symbol in observed),
+        )
+        domain = self.domain + _without(added, observed)
+        scope = Scope(domain, (*self.params, *params), self.support + support, self.own_symbols)
+        return scope._noting_own_symbols(trees)
+
+    def _noting_own_symbols(self, trees: Sequence[Node]) -> Scope:
+        table, found = Table.of(self.symbols), dict(self.own_symbols)
+        for own in (own for tree in trees for own in own_symbols(tree) if own.name in table):
+            symbol = table.symbol(own.name)
+            if own != symbol and own.is_Matrix == symbol.is_Matrix:
+                found.setdefault(symbol, own)
+        return replace(self, own_symbols=found)
+
+
+def read_scope(
+    params: Any, given: Any = None, over: Any = None, sources: Iterable[Any] = ()
+) -> Scope:
+    """The scope of a declaration. `sources` are the expressions that are about to be read in it."""
+    clauses = [*read_clauses(given, "given"), *_param_clauses(params), *read_clauses(over, "over")]
+    return Scope()._declaring(clauses, sources)
+
+
+def _param_clauses(params: Any) -> list[Clause]:
+    clauses = read_clauses(params, "params")
+    if not clauses:
+        raise DeclarationError('Name at least one parameter, as in params="mu, sigma > 0".')
+    return clauses
+
+
+def _without(domain: Domain, symbols: Sequence[sp.Basic]) -> Domain:
+    return Domain(
+        tuple(_freed(v, symbols) for v in domain.variables if v.symbol not in symbols),
+        tuple(c for c in domain.constraints if not c.has(*symbols)),
+        tuple(m for m in domain.matrices if m.symbol not in symbols),
+    )
+
+
+def _freed(variable: Variable, symbols: Sequence[sp.Basic]) -> Variable:
+    """The variable without the limits that mention `symbols`. Its sign stays."""
+    if not (variable.lower.has(*symbols) or variable.upper.has(*symbols)):
+        return variable
+    symbol, zero = variable.symbol, sp.S.Zero
+    lowers = [Limit(zero, not symbol.is_positive)] if symbol.is_nonnegative else []
+    uppers = [Limit(zero, not symbol.is_negative)] if symbol.is_nonpositive else []
+    lowers += _finite(variable.lower, variable.lower_closed, symbols)
+    uppers += _finite(variable.upper, variable.upper_closed, symbols)
+    return replace(bounded(symbol.name, variable.integer, lowers, uppers, ())[0], symbol=symbol)
+
+
+def _finite(end: sp.Expr, closed: bool, barred: Sequence[sp.Basic] = ()) -> list[Limit]:
+    end = sp.sympify(end, strict=True)
+    return [] if end.is_infinite or end.has(*barred) else [Limit(end, closed)]

@@ -1,0 +1,109 @@
+"""What users pass as an expression: its syntax trees, and the names that they mention."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import sympy as sp
+
+from symfisher.declare import operations
+from symfisher.declare.build import build, function_name, is_range
+from symfisher.declare.limits import Refusal
+from symfisher.declare.objects import BINDERS, as_sympy
+from symfisher.declare.operations import MATRIX_FUNCTIONS
+from symfisher.declare.syntax import Node, parse
+from symfisher.declare.table import Table
+from symfisher.declare.tokens import Source
+from symfisher.errors import DeclarationError
+
+
+def read(value: Any, what: str, table: Table) -> sp.Basic:
+    def scalar(item: Any) -> sp.Basic:
+        return build(*tree_of(item, what), table)
+
+    rows = _as_list(value)
+    if rows is None:
+        return scalar(value)
+    rows = [[row] if (items := _as_list(row)) is None else items for row in rows]
+    try:
+        operations.require_few_entries(sum(map(len, rows)))
+        return operations.literal([[scalar(item) for item in row] for row in rows])
+    except Refusal as refusal:
+        raise Source(what).error(str(refusal)) from None
+
+
+def tree_of(value: Any, what: str) -> tuple[Node, Source]:
+    if isinstance(value, str):
+        source = Source(what, value)
+        return parse(source), source
+    try:
+        return Node("object", value=as_sympy(value)), Source(what)
+    except Refusal as refusal:
+        raise Source(what).error(str(refusal)) from None
+
+
+def readable_trees(value: Any) -> Iterator[Node]:
+    """The trees in a source. Its faults are left to `read`, which knows the argument's name."""
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from readable_trees(item)
+    elif not isinstance(value, int | float):
+        try:
+            yield tree_of(value, "")[0]
+        except DeclarationError:
+            return
+
+
+def free_names(node: Node) -> list[str]:
+    """In order of appearance, without functions and bound variables."""
+    if node.kind == "name":
+        return [node.value]
+    if node.kind == "object":
+        return sorted(symbol.name for symbol in own_symbols(node))
+    found = dict.fromkeys(name for arg in node.args for name in free_names(arg))
+    bound = [item.args[0].value for item in _ranges(node)]
+    return [name for name in found if name not in bound]
+
+
+def own_symbols(node: Node) -> Iterator[sp.Basic]:
+    """The user's free SymPy symbols, those in the shapes of matrices included."""
+    for part in node.walk():
+        if part.kind == "object":
+            symbols = part.value.free_symbols | _shape_symbols(part.value)
+            yield from (s for s in symbols if isinstance(s, sp.Symbol | sp.MatrixSymbol))
+
+
+def size_names(tree: Node) -> list[str]:
+    """The names used as the size of a matrix, or as a limit of a Sum or Product."""
+    found = set()
+    for node in tree.walk():
+        if node.kind == "object":
+            series = node.value.atoms(sp.Sum, sp.Product)
+            ends = sp.Tuple(*(end for s in series for _, *ends in s.limits for end in ends))
+            found.update(s.name for s in _shape_symbols(node.value) | ends.free_symbols)
+        elif node.kind == "call" and node.args:
+            name = function_name(node)
+            if name in MATRIX_FUNCTIONS and MATRIX_FUNCTIONS[name][1][0] == "d":
+                found.update(free_names(node.args[0]))
+            elif name != "Integral":
+                found.update(n for r in _ranges(node) for end in r.args for n in free_names(end))
+    return [name for name in free_names(tree) if name in found]
+
+
+def _ranges(node: Node) -> list[Node]:
+    if node.kind != "call" or function_name(node) not in BINDERS:
+        return []
+    return [item for item in node.args[1:] if is_range(item)]
+
+
+def _shape_symbols(value: sp.Basic) -> set[sp.Symbol]:
+    matrices = value.atoms(sp.MatrixExpr)
+    return sp.Tuple(*(size for matrix in matrices for size in matrix.shape)).free_symbols
+
+
+def _as_list(value: Any) -> list[Any] | None:
+    if isinstance(value, list | tuple):
+        return list(value)
+    is_array = hasattr(value, "__array_interface__") and value.ndim > 0
+    return list(value) if is_array else None

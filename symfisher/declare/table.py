@@ -1,0 +1,47 @@
+"""The symbols that an expression may mention, by name."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from symfisher.declare import names
+from symfisher.declare.limits import Refusal
+
+
+@dataclass(frozen=True)
+class Table:
+    """`barred` holds the observations, where an expression must be free of them."""
+
+    symbols: Mapping[str, sp.Basic]
+    barred: tuple[sp.Basic, ...] = ()
+
+    @classmethod
+    def of(cls, symbols: Iterable[sp.Basic], barred: tuple[sp.Basic, ...] = ()) -> Table:
+        return cls({symbol.name: symbol for symbol in symbols}, barred)
+
+    def __contains__(self, name: str) -> bool:
+        return names.find(name, self.symbols) is not None
+
+    def symbol(self, name: str) -> sp.Basic:
+        found = names.find(name, self.symbols)
+        if found is None:
+            raise Refusal(names.undeclared(name, self.symbols))
+        if self.symbols[found] in self.barred:
+            raise Refusal(f"{name} is an observation. Use only parameters and given symbols here.")
+        return self.symbols[found]
+
+    def binding(self, name: str, over: type, ends: list[sp.Expr]) -> tuple[Table, sp.Symbol]:
+        """The table inside a Sum, Product or Integral, and its bound variable."""
+        if over is sp.Integral:
+            positive = all(end.is_extended_nonnegative for end in ends)
+            assumptions = {"positive" if positive else "real": True}
+        elif any(end.is_integer is False and end.is_finite for end in ends):
+            raise Refusal(f"the limits of {name} must be integers. Round them with floor().")
+        else:
+            assumptions = {"integer": True}
+        # A bound variable that hides a declared symbol must never be mistaken for it.
+        variable = (sp.Dummy if name in self else sp.Symbol)(name, **assumptions)
+        return replace(self, symbols={**self.symbols, name: variable}), variable
