@@ -27,7 +27,7 @@ class Formula:
         self._result = result
         self._reference = reference
         self._own_symbols = dict(own_symbols or {})
-        self.quick_check = check.quick(result, reference)
+        self.quick_check = self._check(thorough=False)
         if self.quick_check.verdict == "disagrees":
             raise CheckFailedError(
                 f"The derived formula was withheld: {self.quick_check}. "
@@ -79,7 +79,10 @@ class Formula:
 
     def verify(self) -> check.Report:
         """Compare the formula thoroughly with numerics that start from the declaration."""
-        return check.thorough(self._result, self._reference)
+        return self._check(thorough=True)
+
+    def _check(self, thorough: bool) -> check.Report:
+        return (check.thorough if thorough else check.quick)(self._result, self._reference)
 
     def _as_declared(self, statement: sp.Basic) -> sp.Basic:
         if isinstance(statement, sp.Rel):  # rebuilding it as usual would decide it

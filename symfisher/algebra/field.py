@@ -1,0 +1,310 @@
+"""Exact rational functions of the atoms in some expressions, on FLINT's polynomials.
+
+SymPy's own `cancel` and `factor` take seconds on the sums that a derivation makes. Here every
+function and every symbolic power is a generator, and the arithmetic takes microseconds.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+from math import comb, lcm
+from typing import Any
+
+import flint
+import sympy as sp
+
+from symfisher.errors import NoClosedFormError
+
+Polynomial = Any  # flint.fmpz_mpoly
+
+MOST_TERMS = 2_000_000
+HIGHEST_DEGREE = 64
+
+
+class TooLargeError(NoClosedFormError):
+    """An expression would grow past any size that could be read."""
+
+    def __init__(self) -> None:
+        super().__init__(
+            "The formula grows too large to write down. Give some symbols a value with fix()."
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Fraction:
+    """A quotient in lowest terms."""
+
+    top: Polynomial
+    bottom: Polynomial
+
+    @staticmethod
+    def of(top: Polynomial, bottom: Polynomial) -> Fraction:
+        common = top.gcd(bottom)
+        if bottom.leading_coefficient() < 0:
+            common = -common
+        return Fraction(top / common, bottom / common)
+
+    def __bool__(self) -> bool:
+        return not self.top.is_zero()
+
+    def __add__(self, other: Fraction) -> Fraction:
+        common = self.bottom.gcd(other.bottom)
+        mine, theirs = self.bottom / common, other.bottom / common
+        top = _times(self.top, theirs) + _times(other.top, mine)
+        return Fraction.of(top, _times(mine, other.bottom))
+
+    def __neg__(self) -> Fraction:
+        return Fraction(-self.top, self.bottom)
+
+    def __sub__(self, other: Fraction) -> Fraction:
+        return self + -other
+
+    def __mul__(self, other: Fraction) -> Fraction:
+        return Fraction.of(_times(self.top, other.top), _times(self.bottom, other.bottom))
+
+    def __truediv__(self, other: Fraction) -> Fraction:
+        return self * other**-1
+
+    def __pow__(self, power: int) -> Fraction:
+        if power < 0 and not self:
+            raise ZeroDivisionError
+        size = abs(power)
+        if comb(max(len(self.top), len(self.bottom)) + size - 1, size) > MOST_TERMS:
+            raise TooLargeError
+        top, bottom = self.top**size, self.bottom**size
+        return Fraction(top, bottom) if power >= 0 else Fraction.of(bottom, top)
+
+    @property
+    def size(self) -> int:
+        return len(self.top) + len(self.bottom)
+
+    def factors(self) -> tuple[sp.Rational, list[tuple[Polynomial, int]]]:
+        """The constant, and the irreducible polynomials with their powers."""
+        (above, upper), (below, lower) = self.top.factor(), self.bottom.factor()
+        powers = [(p, int(n)) for p, n in upper] + [(p, -int(n)) for p, n in lower]
+        return sp.Rational(int(above), int(below)), powers
+
+
+def _times(left: Polynomial, right: Polynomial) -> Polynomial:
+    if len(left) * len(right) > MOST_TERMS:
+        raise TooLargeError
+    return left * right
+
+
+def collected(polynomial: Polynomial, places: Collection[int]) -> dict[tuple[int, ...], Polynomial]:
+    """The coefficient of each monomial in the generators at `places`."""
+    groups: dict[tuple[int, ...], dict[tuple[int, ...], int]] = defaultdict(dict)
+    for monomial, coefficient in polynomial.terms():
+        rest = tuple(0 if i in places else n for i, n in enumerate(monomial))
+        groups[tuple(int(monomial[i]) for i in places)][rest] = coefficient
+    return {key: polynomial.context().from_dict(terms) for key, terms in groups.items()}
+
+
+def is_arithmetic(expr: sp.Basic) -> bool:
+    """Is the top node a rational operation? Very high powers stay closed."""
+    if expr.is_Pow:
+        return bool(expr.exp.is_Integer) and abs(expr.exp.p) <= HIGHEST_DEGREE
+    return bool(expr.is_Add or expr.is_Mul)
+
+
+def _is_power(expr: sp.Basic) -> bool:
+    if expr.is_Pow and expr.exp.is_Rational:
+        return abs(expr.exp.p) <= HIGHEST_DEGREE * expr.exp.q
+    return bool(expr.is_Pow) or isinstance(expr, sp.exp)
+
+
+@lru_cache(maxsize=4096)
+def summands(expr: sp.Expr) -> dict[sp.Expr, sp.Rational]:
+    """`expr` multiplied out: the rational coefficient of each term, with 1 for the constant."""
+    if all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(expr)):
+        return {term: c for term, c in expr.as_coefficients_dict().items() if c}
+    field = Field(expr)
+    fraction = field.fraction(expr)
+    scale, bottom = fraction.bottom.primitive()
+    whole, rest = divmod(fraction.top, bottom)
+    found: dict[sp.Expr, sp.Rational] = defaultdict(lambda: sp.S.Zero)
+    for part, below in ((whole, sp.S.One), (rest, field.expanded(bottom))):
+        for monomial, coefficient in part.terms():
+            number, term = (field.monomial(monomial) / below).as_coeff_Mul()
+            found[term] += number * sp.Rational(int(coefficient), int(scale))
+    return dict(found)
+
+
+def constant_term(expr: sp.Expr) -> sp.Rational:
+    return summands(expr).get(sp.S.One, sp.S.Zero)
+
+
+def _exponent_basis(
+    exponents: Collection[sp.Expr],
+) -> tuple[list[sp.Expr], dict[sp.Expr, dict[int, sp.Rational]]]:
+    """The shortest exponents that span all of them up to constants, and each one's coordinates."""
+    basis: list[sp.Expr] = []
+    echelon: list[tuple[sp.Expr, dict[Any, sp.Rational]]] = []
+    coordinates = {}
+    for exponent in sp.ordered(exponents):
+        # Integer keys record which multiples of the basis have been taken away.
+        row: dict[Any, sp.Rational] = {t: c for t, c in summands(exponent).items() if t != 1}
+        for pivot, known in echelon:
+            if ratio := row.get(pivot, 0) / known[pivot]:
+                row = {k: c for k in row | known if (c := row.get(k, 0) - ratio * known.get(k, 0))}
+        pivot = next((key for key in row if isinstance(key, sp.Basic)), None)
+        if pivot is None:
+            coordinates[exponent] = {place[0]: -c for place, c in row.items()}
+        else:
+            coordinates[exponent] = {len(basis): sp.S.One}
+            echelon.append((pivot, row | {(len(basis),): sp.S.One}))
+            basis.append(exponent - constant_term(exponent))
+    return basis, coordinates
+
+
+class Field:
+    """The rational functions of the atoms in `exprs`.
+
+    Powers of one base share generators, so b**(2*k - 1) is known to be (b**k)**2/b.
+    """
+
+    def __init__(self, *exprs: sp.Expr) -> None:
+        atoms: set[sp.Expr] = set()
+        exponents: dict[sp.Expr, set[sp.Expr]] = defaultdict(set)
+        self._root_order: dict[sp.Expr, int] = defaultdict(lambda: 1)
+        for leaf in _leaves(exprs):
+            if _is_power(leaf):
+                base, exponent = leaf.as_base_exp() if isinstance(leaf, sp.exp) else leaf.args
+                exponents[base].add(exponent)
+                self._root_order[base] = lcm(self._root_order[base], _small_part(exponent).q)
+            else:
+                atoms.add(leaf)
+        radicands = {base for base, order in self._root_order.items() if order > 1}
+        self.generators: list[sp.Expr] = []
+        self._root_place: dict[sp.Expr, int] = {}
+        for base in sorted(atoms | radicands, key=sp.default_sort_key):
+            self._root_place[base] = len(self.generators)
+            self.generators.append(base ** sp.Rational(1, self._root_order[base]))
+        self._atoms = atoms
+        self._radicands = list(sp.ordered(radicands - atoms))[::-1]
+        self._symbolic_parts: dict[tuple[sp.Expr, sp.Expr], dict[int, int]] = {}
+        for base in sorted(exponents, key=sp.default_sort_key):
+            self._add_powers(base, exponents[base])
+        self.context = flint.fmpz_mpoly_ctx.get(("g", max(len(self.generators), 1)), "lex")
+        self._known: dict[sp.Expr, Fraction] = {}
+
+    def _add_powers(self, base: sp.Expr, exponents: set[sp.Expr]) -> None:
+        basis, coordinates = _exponent_basis(exponents)
+        orders = [
+            lcm(*(row[i].q for row in coordinates.values() if i in row)) for i in range(len(basis))
+        ]
+        first = len(self.generators)
+        self.generators += [base ** (e / order) for e, order in zip(basis, orders, strict=True)]
+        for exponent, row in coordinates.items():
+            parts = {first + i: int(c * orders[i]) for i, c in row.items()}
+            if any(abs(power) > 100 * HIGHEST_DEGREE for power in parts.values()):
+                raise TooLargeError
+            self._symbolic_parts[base, exponent] = parts
+
+    def number(self, value: Any) -> Fraction:
+        value = sp.Rational(value)
+        return Fraction(self.context.constant(value.p), self.context.constant(value.q))
+
+    def whole(self, polynomial: Polynomial) -> Fraction:
+        return Fraction(polynomial, self.context.constant(1))
+
+    def generator(self, place: int) -> Fraction:
+        return self.whole(self.context.gen(place))
+
+    def fraction(self, expr: sp.Expr) -> Fraction:
+        """`expr` as it stands: a root's square is not yet replaced by its radicand."""
+        if expr not in self._known:
+            self._known[expr] = self._converted(expr)
+        return self._known[expr]
+
+    def _converted(self, expr: sp.Expr) -> Fraction:
+        if expr.is_Rational:
+            return self.number(expr)
+        if expr in self._atoms:
+            return self.generator(self._root_place[expr]) ** self._root_order[expr]
+        if not is_arithmetic(expr):
+            return self._power(*(expr.as_base_exp() if isinstance(expr, sp.exp) else expr.args))
+        if expr.is_Pow:
+            return self.fraction(expr.base) ** int(expr.exp)
+        total, *rest = map(self.fraction, expr.args)
+        for part in rest:
+            total = total + part if expr.is_Add else total * part
+        return total
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> Fraction:
+        constant = _small_part(exponent)
+        if constant.q > 1:
+            value = self.generator(self._root_place[base]) ** int(constant * self._root_order[base])
+        else:
+            value = self.fraction(base) ** int(constant) if constant else self.number(1)
+        for place, power in self._symbolic_parts[base, exponent].items():
+            value *= self.generator(place) ** power
+        return value
+
+    def reduced(self, fraction: Fraction, rationalize: bool = False) -> Fraction:
+        """With the powers of each root replaced by its radicand; square roots go on top."""
+        for radicand in self._radicands:
+            place, order = self._root_place[radicand], self._root_order[radicand]
+            below = collected(fraction.bottom, [place])
+            odd = sum(p * self.context.gen(place) ** n for (n,), p in below.items() if n % 2)
+            conjugate = self.context.constant(1)
+            if order == 2 and odd and (rationalize or odd == fraction.bottom):
+                conjugate = fraction.bottom - 2 * odd
+            top, bottom = (
+                self.lowered(_times(side, conjugate), place, order, self.fraction(radicand))
+                for side in (fraction.top, fraction.bottom)
+            )
+            fraction = top / bottom
+        return fraction
+
+    def lowered(self, polynomial: Polynomial, place: int, order: int, value: Fraction) -> Fraction:
+        """The polynomial, given that the generator at `place` to the `order` equals `value`."""
+        if polynomial.degrees()[place] < order:
+            return self.whole(polynomial)
+        total = self.number(0)
+        for (power,), coefficient in collected(polynomial, [place]).items():
+            whole, rest = divmod(power, order)
+            total += self.whole(coefficient) * self.generator(place) ** rest * value**whole
+        return total
+
+    def __call__(self, expr: sp.Expr) -> Fraction:
+        return self.reduced(self.fraction(expr))
+
+    def places(self, *symbols: sp.Basic) -> list[int]:
+        """Which generators depend on these symbols."""
+        return [i for i, g in enumerate(self.generators) if g.has_free(*symbols)]
+
+    def monomial(self, powers: tuple[int, ...]) -> sp.Expr:
+        return sp.Mul(*(g ** int(n) for g, n in zip(self.generators, powers, strict=False) if n))
+
+    def expanded(self, polynomial: Polynomial) -> sp.Expr:
+        return sp.Add(*(int(c) * self.monomial(powers) for powers, c in polynomial.terms()))
+
+    def factored(self, fraction: Fraction) -> sp.Expr:
+        constant, factors = fraction.factors()
+        return sp.Mul(constant, *(self.expanded(p) ** n for p, n in factors))
+
+
+def _small_part(exponent: sp.Expr) -> sp.Rational:
+    constant = constant_term(exponent)
+    if abs(constant) > 100 * HIGHEST_DEGREE:
+        raise TooLargeError
+    return constant
+
+
+def _leaves(exprs: Collection[sp.Expr]) -> Iterator[sp.Expr]:
+    seen, pending = set(), list(exprs)
+    while pending:
+        expr = pending.pop()
+        if expr.is_Rational or expr in seen:
+            continue
+        seen.add(expr)
+        if is_arithmetic(expr):
+            pending += expr.args
+            continue
+        yield expr
+        if _is_power(expr) and constant_term(expr.exp):
+            pending.append(expr.base)

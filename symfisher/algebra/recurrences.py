@@ -1,0 +1,139 @@
+"""Rewrites that bring special functions to a common argument, so that their terms can cancel."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import cache
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.field import constant_term
+from symfisher.algebra.normal import normal, with_normal_atoms
+from symfisher.algebra.signs import sign_of
+
+LONGEST_SHIFT = 12
+
+Choice = Callable[[list[int], int | None], int]
+
+
+def lowest(present: list[int], lowest_positive: int | None) -> int:
+    return present[0] if lowest_positive is None else max(present[0], lowest_positive)
+
+
+def plainest(present: list[int], lowest_positive: int | None) -> int:
+    return present[0] if lowest_positive is None else lowest_positive
+
+
+def highest(present: list[int], lowest_positive: int | None) -> int:
+    return present[-1]
+
+
+def alignments(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """The distinct ways to align `expr`, whose atoms must be normal."""
+    yield from dict.fromkeys(aligned(expr, domain, pick) for pick in (plainest, lowest, highest))
+
+
+def aligned(expr: sp.Expr, domain: Domain, pick: Choice = lowest) -> sp.Expr:
+    """Give one argument to all the functions of a kind whose arguments differ by integers."""
+    expr = _with_one_spelling(expr)
+    families = defaultdict(dict)  # type: ignore[var-annotated]
+    for atom in _outermost(expr):
+        if (place := _SHIFTING_ARGUMENT.get(atom.func)) is not None:
+            argument = atom.args[place]
+            if (
+                argument.is_Rational
+                and atom.func in (sp.gamma, sp.polygamma)
+                and argument > LONGEST_SHIFT
+            ):
+                continue
+            shift = int(sp.floor(constant_term(argument)))
+            others = atom.args[place + 1 :]
+            families[atom.func, normal(argument - shift, domain), others][atom] = shift
+    values = {}
+    for (function, origin, _), members in families.items():
+        present = sorted(set(members.values()))
+        if function in (sp.besseli, sp.besselk, sp.expint):
+            target = 1 if function is sp.expint else 0
+        else:
+            shifts = range(min(present[0], 0), min(present[-1], LONGEST_SHIFT) + 1)
+            target = pick(
+                present, next((n for n in shifts if sign_of(origin + n, domain) == 1), None)
+            )
+        for atom, shift in members.items():
+            if shift != target and abs(shift - target) <= LONGEST_SHIFT:
+                values[atom] = _shifted(atom, origin + target, shift - target)
+    return with_normal_atoms(expr.xreplace(values), domain) if values else expr
+
+
+_SHIFTING_ARGUMENT = {
+    sp.gamma: 0,
+    sp.polygamma: 1,
+    sp.uppergamma: 0,
+    sp.lowergamma: 0,
+    sp.expint: 0,
+    sp.besseli: 0,
+    sp.besselk: 0,
+}
+
+
+def _outermost(expr: sp.Expr) -> set[sp.Expr]:
+    """The functions that are not under an integral or a sum."""
+    found, walk = set(), sp.preorder_traversal(expr)
+    for node in walk:
+        if isinstance(node, sp.Integral | sp.Sum | sp.Derivative | sp.Subs):
+            walk.skip()
+        elif node.is_Function:
+            found.add(node)
+    return found
+
+
+def _with_one_spelling(expr: sp.Expr) -> sp.Expr:
+    """A function and its complement are one function when both occur."""
+    atoms = _outermost(expr)
+    values = {
+        a: 1 - sp.erfc(*a.args) for a in atoms if a.func is sp.erf and sp.erfc(*a.args) in atoms
+    }
+    for atom in atoms:
+        if atom.func is sp.lowergamma and expr.has(sp.uppergamma):
+            values[atom] = sp.gamma(atom.args[0]) - sp.uppergamma(*atom.args)
+    return expr.xreplace(values)
+
+
+def _shifted(atom: sp.Expr, start: sp.Expr, distance: int) -> sp.Expr:
+    """`atom`, whose shifting argument is start + distance, by its recurrence from `start`."""
+    function, last = atom.func, atom.args[-1]
+    order = atom.args[0]
+
+    def plain(n: int) -> sp.Expr:
+        args = list(atom.args)
+        args[_SHIFTING_ARGUMENT[function]] = start + n
+        return function(*args)
+
+    def link(a: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """(c, d) such that f(a + 1) = c*f(a) + d."""
+        match function:
+            case sp.gamma:
+                return a, sp.S.Zero
+            case sp.polygamma:
+                return sp.S.One, (-1) ** order * sp.factorial(order) / a ** (order + 1)
+            case sp.expint:
+                return -last / a, sp.exp(-last) / a
+        return a, (1 if function is sp.uppergamma else -1) * last**a * sp.exp(-last)
+
+    @cache
+    def value(n: int) -> sp.Expr:
+        if function in (sp.besseli, sp.besselk):
+            if n in (0, 1):
+                return plain(n)
+            towards = -1 if n > 0 else 1
+            sign = towards if function is sp.besseli else -towards
+            middle = n + towards
+            return value(middle + towards) + sign * 2 * (start + middle) / last * value(middle)
+        if n == 0:
+            return plain(0)
+        factor, extra = link(start + (n - 1 if n > 0 else n))
+        return factor * value(n - 1) + extra if n > 0 else (value(n + 1) - extra) / factor
+
+    return value(distance)
