@@ -1,0 +1,225 @@
+"""A program in complex ball arithmetic, at whatever precision it takes to settle the answer."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+from flint import acb, arb, ctx
+
+from symfisher.emit.constants import as_ball, from_mpf, log2_of, to_mpf
+from symfisher.emit.operations import FUNCTIONS
+from symfisher.emit.program import Program
+
+MOST_BITS = 2**14
+_TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
+_ARITHMETIC: dict[str, Callable[..., acb]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "neg": operator.neg,
+    "abs": lambda z: acb(abs(z)),
+}
+_COMPARISONS = {
+    "positive": operator.gt,
+    "nonnegative": operator.ge,
+    "zero": operator.eq,
+    "nonzero": operator.ne,
+}
+
+Point = Callable[[], Sequence[acb]]
+"""The inputs, computed afresh at each working precision."""
+
+
+class Undefined(ArithmeticError):
+    """A value is missing at this point, and more precision would not supply it."""
+
+
+def run_balls(program: Program, inputs: Sequence[acb]) -> list[acb]:
+    """Evaluate once at the current precision, leaving out branches that are not taken."""
+    known: list[Any] = [None] * len(program.instructions)
+
+    def value(place: int) -> Any:
+        if known[place] is None:
+            known[place] = compute(*program.instructions[place])
+        return known[place]
+
+    def compute(op: str, args: tuple[int, ...], detail: Any) -> Any:
+        if op == "input":
+            return inputs[detail]
+        if op == "same":
+            return value(args[1])
+        if op == "select":
+            test = value(args[0])
+            return value(args[2 if test.is_zero() else 1]) if test.is_finite() else test
+        return _apply(op, [value(arg) for arg in args], detail)
+
+    return [value(place) for place in program.outputs]
+
+
+def _apply(op: str, args: list[Any], detail: Any) -> Any:
+    if op in _ARITHMETIC:
+        return _ARITHMETIC[op](*args)
+    if op == "div":
+        if args[1].is_zero():
+            raise Undefined
+        return args[0] / args[1]
+    if op == "const":
+        return as_ball(detail)
+    if op == "powi":
+        return args[0] ** detail
+    if op in FUNCTIONS or op == "foreign":
+        return call_on_balls(op, args, detail)
+    if op == "loop":
+        return detail.on_balls(args)
+    if op == "part":
+        return args[0][detail]
+    if op in _COMPARISONS:
+        return _compare(op, args[0])
+    decisive = acb(op == "either")
+    return decisive if any(arg == decisive for arg in args) else args[0] * args[1]
+
+
+def call_on_balls(op: str, args: Sequence[acb], detail: Any) -> acb:
+    if not all(arg.is_finite() for arg in args):
+        return acb("nan")
+    if op == "foreign":
+        return _through_mpmath(detail, args)
+    if op == "floor" and _is_tie(args[0].real - (whole := (args[0].real + 0.5).floor())):
+        return acb(whole)
+    return FUNCTIONS[op].ball(*args)
+
+
+def _is_tie(difference: arb) -> bool:
+    return difference.contains(0) and log2_of(difference) < -_TIE_BITS
+
+
+def _compare(op: str, z: acb) -> acb:
+    x = arb(0) if _is_tie(z.real) else z.real
+    if x.is_nan() or not z.imag.contains(0) or (x.contains(0) and not x.is_zero()):
+        return acb("nan")
+    return acb(int(_COMPARISONS[op](x, 0)))
+
+
+def _through_mpmath(name: str, args: Sequence[acb]) -> acb:
+    """mpmath gives no error bound, so the radius comes from moving the arguments."""
+
+    def at(shift: int) -> acb:
+        moved = (mpmath.mpc(to_mpf(z.real.mid() + shift * z.rad()), to_mpf(z.imag)) for z in args)
+        value = mpmath.mpc(getattr(mpmath, name)(*(z if z.imag else z.real for z in moved)))
+        return acb(from_mpf(value.real), from_mpf(value.imag))
+
+    try:
+        with mpmath.workprec(ctx.prec + 20):
+            return widened(at(0), abs(at(1) - at(0)) + abs(at(0)) * arb(2) ** -ctx.prec)
+    except (ValueError, ZeroDivisionError, mpmath.libmp.NoConvergence) as error:
+        raise Undefined from error
+
+
+def widened(value: acb, radius: arb) -> acb:
+    spread = arb(0, radius.abs_upper())
+    return value + (acb(spread) if value.imag.is_zero() else acb(spread, spread))
+
+
+@dataclass(frozen=True)
+class Goal:
+    """How well the outputs are wanted.
+
+    Output i is good when its radius is `bits` below its own size, or below the geometric mean of
+    the two outputs that `yardsticks[i]` names, or below 2**`floor`. Only the outputs that have
+    an entry in `yardsticks` are judged.
+    """
+
+    bits: int
+    yardsticks: tuple[tuple[int, int], ...]
+    floor: float = -math.inf
+    most_bits: int = MOST_BITS
+
+    def is_met(self, values: Sequence[acb]) -> list[bool]:
+        met = []
+        for value, pair in zip(values, self.yardsticks, strict=False):
+            good = value.is_finite() and value.rel_accuracy_bits() >= self.bits
+            if not good and value.is_finite():
+                scale = sum(log2_of(values[i].abs_lower()) for i in pair) / 2
+                scale = scale if math.isfinite(scale) else -math.inf
+                good = log2_of(value.rad()) <= max(scale - self.bits, self.floor)
+            met.append(good or _is_infinite(value))
+        return met
+
+
+def own_sizes(count: int) -> tuple[tuple[int, int], ...]:
+    return tuple((i, i) for i in range(count))
+
+
+def _is_infinite(value: acb) -> bool:
+    return value.real.rad() == 0 and math.isinf(float(value.real)) and not value.is_finite()
+
+
+def sharpened(program: Program, point: Point, goal: Goal, start: int = 0) -> list[acb]:
+    """Raise the precision until the goal is met, or as far as it allows."""
+    precision = start or goal.bits + 64
+    while True:
+        with ctx.workprec(precision):
+            values = run_balls(program, point())
+        if all(goal.is_met(values)) or precision >= goal.most_bits:
+            return values
+        precision = min(2 * precision, goal.most_bits)
+
+
+def settled(program: Program, point: Point, goal: Goal, start: int = 0) -> list[acb | None]:
+    """The outputs, with None for each that could not be found as well as the goal asks."""
+    try:
+        values = sharpened(program, point, goal, start)
+    except Undefined:
+        return [None] * len(goal.yardsticks)
+    return [
+        acb(0)
+        if value.contains(0) and (met or log2_of(abs(value)) < -0.75 * max(goal.most_bits, 2000))
+        else value
+        if met
+        else None
+        for value, met in zip(values, goal.is_met(values), strict=False)
+    ]
+
+
+def limit(program: Program, point: Point, goal: Goal, movable: Sequence[bool]) -> list[acb | None]:
+    """The outputs' limits at a singular point: what approaches from two sides agree on."""
+
+    def approach(depth: int, side: int) -> list[acb | None]:
+        def moved() -> list[acb]:
+            step = side * arb(2) ** -depth
+            # Unequal and changing weights keep the path off any surface such as a = b.
+            return [
+                z
+                + (1 if z.is_zero() else abs(z)) * step * math.sqrt(depth + 7 * i * i * depth**0.5)
+                if free
+                else z
+                for i, (z, free) in enumerate(zip(point(), movable, strict=True))
+            ]
+
+        return settled(program, moved, goal, start=min(4 * depth, goal.most_bits))
+
+    depth = goal.bits + 70
+    far, near = approach(depth, 1), approach(depth + 60, -1)
+    with ctx.workprec(goal.bits + 64):
+        return [_common_value(a, b, goal.bits) for a, b in zip(far, near, strict=True)]
+
+
+def _common_value(far: acb | None, near: acb | None, bits: int) -> acb | None:
+    if far is None or near is None:
+        return None
+    if log2_of(abs(far - near)) <= log2_of(abs(near)) - bits + 4:
+        return near
+    return acb(0) if log2_of(abs(near)) < log2_of(abs(far)) - 20 else None
+
+
+def real_part(value: acb | None, bits: int) -> arb:
+    """The value if it is real, and else nan."""
+    if value is None:
+        return arb("nan")
+    is_real = value.imag.contains(0) or log2_of(value.imag) < log2_of(value.real) - bits
+    return value.real if is_real else arb("nan")

@@ -1,0 +1,139 @@
+"""The functions that a program may call, each in doubles and in ball arithmetic."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+from flint import acb, arb
+
+from symfisher.emit import special
+from symfisher.emit.special import in_range, scipy
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function of real arguments, with what is known of its rounding errors.
+
+    `array` is good to `ulps` roundoffs, or gives nan. Without it, arrays go point by point.
+    `gain` bounds |x f'(x) / f(x)|. `slope(x, value)` bounds |f'(x)|; without either,
+    the function is differenced. `sign` is its sign wherever `array` gives a number.
+    """
+
+    ball: Callable[..., acb]
+    array: Callable[..., Any] | None = None
+    ulps: float = 2
+    gain: float | None = None
+    slope: Callable[[Any, Any], Any] | None = None
+    sign: int = 0
+
+    def spread(self, value: Any, arguments: tuple[Any, ...], position: int, error: Any) -> Any:
+        """How far the value moves when one argument is off by `error`."""
+        x = arguments[position]
+        if self.gain is not None:
+            return self.gain * error * abs(value / (abs(x) + 1e-300))
+        if self.slope is not None:
+            return self.slope(x, value) * error
+        assert self.array is not None
+        nudge = np.maximum(error, 2.0**-40 * abs(x)) + 1e-300
+        moved = self.array(*arguments[:position], x + nudge, *arguments[position + 1 :])
+        return abs(moved - value) * (error / nudge)
+
+
+def _real(function: Callable[..., arb]) -> Callable[..., acb]:
+    def call(*arguments: acb) -> acb:
+        if not all(argument.imag.contains(0) for argument in arguments):
+            return acb("nan")
+        return acb(function(*(argument.real for argument in arguments)))
+
+    return call
+
+
+def _hypergeometric(count: acb, *rest: acb) -> acb:
+    upper = int(count.real.unique_fmpz())
+    return rest[-1].hypgeom(list(rest[:upper]), list(rest[upper:-1]))
+
+
+def _power(base: acb, exponent: acb) -> acb:
+    return acb(0) if base.is_zero() and exponent.real > 0 else base**exponent
+
+
+def _one(x: Any, value: Any) -> float:
+    return 1.0
+
+
+def _gamma_slope(x: Any, value: Any) -> Any:
+    return abs(value * scipy("psi")(x))
+
+
+FUNCTIONS = MappingProxyType(
+    {
+        "sqrt": Function(acb.sqrt, np.sqrt, 1, gain=0.5, sign=1),
+        "pow": Function(_power, np.power),
+        "exp": Function(acb.exp, np.exp, slope=lambda x, v: v, sign=1),
+        "expm1": Function(acb.expm1, np.expm1, slope=lambda x, v: v + 1),
+        "log": Function(acb.log, np.log, slope=lambda x, v: 1 / x),
+        "log1p": Function(acb.log1p, np.log1p, slope=lambda x, v: 1 / (1 + x)),
+        "sin": Function(acb.sin, np.sin, slope=_one),
+        "cos": Function(acb.cos, np.cos, slope=_one),
+        "tan": Function(acb.tan, np.tan, slope=lambda x, v: 1 + v * v),
+        "asin": Function(acb.asin, np.arcsin, slope=lambda x, v: 1 / np.sqrt(1 - x * x)),
+        "acos": Function(acb.acos, np.arccos, slope=lambda x, v: 1 / np.sqrt(1 - x * x)),
+        "atan": Function(acb.atan, np.arctan, gain=1),
+        "atan2": Function(_real(arb.atan2), np.arctan2),
+        "sinh": Function(acb.sinh, np.sinh, 4, slope=lambda x, v: 1 + abs(v)),
+        "cosh": Function(acb.cosh, np.cosh, 4, slope=lambda x, v: v, sign=1),
+        "tanh": Function(acb.tanh, np.tanh, 4, gain=1),
+        "asinh": Function(acb.asinh, np.arcsinh, 4, gain=1),
+        "acosh": Function(acb.acosh, np.arccosh, 4, slope=lambda x, v: 1 / np.sqrt(x * x - 1)),
+        "atanh": Function(acb.atanh, np.arctanh, 4, slope=lambda x, v: 1 / (1 - x * x)),
+        "floor": Function(
+            _real(arb.floor), np.floor, 0, slope=lambda x, v: 1 / (1e-300 + abs(x - np.rint(x)))
+        ),
+        "gamma": Function(acb.gamma, in_range(scipy("gamma")), 10, slope=_gamma_slope),
+        "rgamma": Function(acb.rgamma),
+        "loggamma": Function(
+            acb.lgamma, special.loggamma, 8, slope=lambda x, v: abs(np.log(x)) + 1 / x
+        ),
+        "digamma": Function(acb.digamma, special.digamma, 8, slope=lambda x, v: (1 + 1 / x) / x),
+        "trigamma": Function(lambda x: acb(2).zeta(x), special.trigamma, 5, gain=2, sign=1),
+        "polygamma": Function(lambda n, x: x.polygamma(n), in_range(special.polygamma), 16),
+        "rf": Function(acb.rising),
+        "erf": Function(acb.erf, scipy("erf"), 4, gain=1),
+        "erfc": Function(
+            acb.erfc,
+            in_range(scipy("erfc")),
+            600,
+            slope=lambda x, v: v * (x + abs(x) + 1.2),
+            sign=1,
+        ),
+        "erfi": Function(acb.erfi),
+        "erfinv": Function(_real(arb.erfinv), scipy("erfinv"), 16),
+        "erfcinv": Function(_real(arb.erfcinv), scipy("erfcinv"), 16),
+        "uppergamma": Function(
+            lambda a, x: x.gamma_upper(a), special.incomplete_gamma("gammaincc"), 600
+        ),
+        "lowergamma": Function(
+            lambda a, x: x.gamma_lower(a), special.incomplete_gamma("gammainc"), 600
+        ),
+        "e1": Function(lambda x: x.expint(1), in_range(scipy("exp1")), 32),
+        "expint": Function(lambda order, x: x.expint(order)),
+        "Ei": Function(acb.ei),
+        "beta_lower": Function(lambda a, b, x: x.beta_lower(a, b)),
+        "besseli": Function(lambda order, x: x.bessel_i(order), in_range(scipy("iv")), 600),
+        "besselk": Function(lambda order, x: x.bessel_k(order), in_range(scipy("kv")), 1200),
+        "besselj": Function(lambda order, x: x.bessel_j(order)),
+        "bessely": Function(lambda order, x: x.bessel_y(order)),
+        "zeta": Function(acb.zeta),
+        "polylog": Function(lambda s, z: z.polylog(s)),
+        "lerchphi": Function(acb.lerch_phi),
+        "hyper": Function(_hypergeometric),
+        "LambertW": Function(acb.lambertw, special.lambertw, 16),
+        "lambertw_branch": Function(lambda x, k: x.lambertw(k.real.unique_fmpz())),
+        "re": Function(lambda z: acb(z.real), np.real, 0, gain=1),
+        "im": Function(lambda z: acb(z.imag)),
+    }
+)

@@ -1,0 +1,63 @@
+"""A formula as straight-line code: the one form that every evaluator and printer starts from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+
+if TYPE_CHECKING:
+    from flint import acb
+
+    from symfisher.emit.wide import Wide
+
+ROUNDOFF = 2.0**-53
+
+
+class Instruction(NamedTuple):
+    """An operation on the values of earlier instructions, which `args` gives by position.
+
+    Besides the functions in `operations.FUNCTIONS`, `op` is one of:
+
+    - input (`detail` is its position), const (a SymPy number)
+    - add, sub, mul, div, neg, abs, powi (`detail` is the exponent)
+    - positive, nonnegative, zero, nonzero, both, either, which give 1 or 0; select(test, yes, no)
+    - same(a, b): one value in two forms, a for floating point and b for ball arithmetic
+    - loop (`detail` is a Loop), and part (`detail` says which of the loop's values)
+    - foreign (`detail` is the name of a function in mpmath)
+    """
+
+    op: str
+    args: tuple[int, ...] = ()
+    detail: Any = None
+
+
+class Loop(Protocol):
+    """Integrals, sums or a root: several values that take a numerical method to find."""
+
+    def on_arrays(self, inputs: Sequence[Wide], size: int) -> list[Wide]: ...
+
+    def on_balls(self, inputs: Sequence[acb]) -> list[acb]: ...
+
+
+@dataclass(frozen=True)
+class Program:
+    """`signs` holds 1 for a value that is never negative, -1 for never positive, and else 0."""
+
+    arity: int
+    instructions: tuple[Instruction, ...]
+    signs: tuple[int, ...]
+    outputs: tuple[int, ...]
+
+    @cached_property
+    def floating(self) -> tuple[tuple[int, Instruction], ...]:
+        """The numbered instructions that a floating-point evaluation needs."""
+        needed, found = set(self.outputs), []
+        for place in reversed(range(len(self.instructions))):
+            step = self.instructions[place]
+            if place in needed:
+                step = Instruction("same", step.args[:1]) if step.op == "same" else step
+                needed.update(step.args)
+                found.append((place, step))
+        return tuple(reversed(found))

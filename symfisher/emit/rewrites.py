@@ -1,0 +1,168 @@
+"""Rewrites that reduce SymPy's many functions to the few operations of a program."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import reduce
+from types import MappingProxyType
+
+import sympy as sp
+
+
+def _held(name: str) -> Callable[..., sp.Expr]:
+    """An operation of the program that SymPy lacks, or would rewrite."""
+    return sp.Function(name)
+
+
+same, log1p, expm1 = _held("same"), _held("log1p"), _held("expm1")
+_gamma, _erfc, _floor = _held("gamma"), _held("erfc"), _held("floor")
+
+
+def _reciprocal_gamma(x: sp.Expr) -> sp.Expr:
+    return same(1 / _gamma(x), _held("rgamma")(x))
+
+
+def _rising(a: sp.Expr, n: sp.Expr) -> sp.Expr:
+    return same(_gamma(a + n) / _gamma(a), _held("rf")(a, n))
+
+
+def _cases(*branches: tuple[sp.Expr, sp.Basic]) -> sp.Expr:
+    return sp.Piecewise(*branches, evaluate=False)
+
+
+def _extreme(order: type) -> Callable[..., sp.Expr]:
+    def pick(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+        return _cases((a, order(a, b, evaluate=False)), (b, sp.true))
+
+    return lambda *arguments: reduce(pick, arguments)
+
+
+def _steps(x: sp.Expr, below: sp.Expr | int, at: sp.Expr | int) -> sp.Expr:
+    positive, negative = sp.Gt(x, 0, evaluate=False), sp.Lt(x, 0, evaluate=False)
+    return _cases((sp.S.One, positive), (sp.S(below), negative), (sp.S(at), sp.true))
+
+
+def _polygamma(order: sp.Expr, x: sp.Expr) -> sp.Expr:
+    if order in (0, 1):
+        return _held("trigamma" if order == 1 else "digamma")(x)
+    return _held("polygamma")(order, x)
+
+
+def _harmonic(n: sp.Expr, power: sp.Expr = sp.S.One) -> sp.Expr:
+    if power == 1:
+        return _polygamma(sp.S.Zero, n + 1) + sp.EulerGamma
+    return _held("zeta")(power) - _held("zeta")(power, n + 1)
+
+
+def _incomplete_beta(a: sp.Expr, b: sp.Expr, start: sp.Expr, end: sp.Expr) -> sp.Expr:
+    lower = _held("beta_lower")
+    return lower(a, b, end) - (0 if start == 0 else lower(a, b, start))
+
+
+def _beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    return _gamma(a) * _gamma(b) * _reciprocal_gamma(a + b)
+
+
+_DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
+    {
+        sp.factorial: lambda n: _gamma(n + 1),
+        sp.RisingFactorial: _rising,
+        sp.FallingFactorial: lambda a, n: _rising(a - n + 1, n),
+        sp.binomial: lambda n, k: _rising(n - k + 1, k) * _reciprocal_gamma(k + 1),
+        sp.beta: _beta,
+        sp.betainc: _incomplete_beta,
+        sp.betainc_regularized: lambda a, b, *ends: _incomplete_beta(a, b, *ends) / _beta(a, b),
+        sp.polygamma: _polygamma,
+        sp.harmonic: _harmonic,
+        sp.expint: lambda n, x: _held("e1")(x) if n == 1 else _held("expint")(n, x),
+        sp.Ei: lambda x: -_held("e1")(-x) if x.is_negative else _held("Ei")(x),
+        sp.LambertW: lambda *args: _held("lambertw_branch" if args[1:] else "LambertW")(*args),
+        sp.hyper: lambda upper, lower, z: _held("hyper")(len(upper), *upper, *lower, z),
+        sp.cot: lambda x: 1 / _held("tan")(x),
+        sp.sec: lambda x: 1 / _held("cos")(x),
+        sp.csc: lambda x: 1 / _held("sin")(x),
+        sp.coth: lambda x: 1 / _held("tanh")(x),
+        sp.sech: lambda x: 1 / _held("cosh")(x),
+        sp.csch: lambda x: 1 / _held("sinh")(x),
+        sp.acot: lambda x: _held("atan")(1 / x),
+        sp.acoth: lambda x: _held("atanh")(1 / x),
+        sp.exp_polar: sp.exp,
+        sp.conjugate: lambda z: 2 * _held("re")(z) - z,
+        sp.ceiling: lambda x: -_floor(-x),
+        sp.frac: lambda x: x - _floor(x),
+        sp.Mod: lambda a, b: a - b * _floor(a / b),
+        sp.Min: _extreme(sp.Lt),
+        sp.Max: _extreme(sp.Gt),
+        sp.sign: lambda x: _steps(x, -1, 0),
+        sp.Heaviside: lambda x, at=sp.S.Half: _steps(x, 0, at),
+        sp.KroneckerDelta: lambda i, j, *_: _cases(
+            (sp.S.One, sp.Eq(i, j, evaluate=False)), (sp.S.Zero, sp.true)
+        ),
+    }
+)
+
+
+def rewritten(expr: sp.Basic) -> sp.Basic:
+    """The expression with its outermost operation in a simpler or more accurate form."""
+    if type(expr) in _DEFINITIONS:
+        return _DEFINITIONS[type(expr)](*expr.args)
+    if isinstance(expr, sp.log) and (rest := _beyond_one(expr.args[0])) is not None:
+        return log1p(rest)
+    if expr.is_Pow and _is_real_power(expr) and (rest := _beyond_one(expr.base)) is not None:
+        return same(_held("exp")(expr.exp * log1p(rest)), _held("pow")(*expr.args))
+    return _without_cancellation(expr) if expr.is_Add else expr
+
+
+def _beyond_one(expr: sp.Expr) -> sp.Expr | None:
+    constant, rest = expr.as_coeff_Add()
+    return rest if constant == 1 and rest != 0 else None
+
+
+def _is_real_power(power: sp.Pow) -> bool:
+    return not power.exp.is_Rational and not power.exp.is_integer
+
+
+def _without_cancellation(total: sp.Add) -> sp.Expr:
+    """Merge c - c exp(t), c - c b**y, c ± c erf(t) and c erf(s) - c erf(t) into one term."""
+    terms = list(total.args)
+    for term in terms:
+        for factor in sp.Mul.make_args(term):
+            if not (isinstance(factor, sp.exp | sp.erf | sp.erfc | sp.tanh) or factor.is_Pow):
+                continue
+            weight = sp.Mul(*(other for other in sp.Mul.make_args(term) if other is not factor))
+            for partner, merged in _partners(factor, total):
+                if weight * partner in terms and weight * partner != term:
+                    rest = (other for other in terms if other not in (term, weight * partner))
+                    return sp.Add(*rest, weight * merged)
+    return total
+
+
+def _partners(factor: sp.Expr, total: sp.Add) -> list[tuple[sp.Expr | int, sp.Expr]]:
+    """Terms that can cancel against `factor`, each with a stable form of the sum."""
+    t = factor.args[0]
+    if isinstance(factor, sp.exp):
+        return [(-1, expm1(t))]
+    if isinstance(factor, sp.erfc):
+        return [(-2, -_erfc(-t))]
+    if isinstance(factor, sp.tanh):
+        return [(side, 2 * side / (1 + sp.exp(-2 * side * t))) for side in (1, -1)]
+    if isinstance(factor, sp.erf):
+        others = (term.as_coeff_Mul()[1] for term in total.args)
+        return [(1, _erfc(-t)), (-1, -_erfc(t))] + [
+            (side * other, _erf_difference(t, -side * other.args[0]))
+            for other in others
+            if isinstance(other, sp.erf) and other != factor
+            for side in (1, -1)
+        ]
+    if _is_real_power(factor):
+        rest = _beyond_one(t)
+        logarithm = _held("log")(t) if rest is None else log1p(rest)
+        return [(-1, expm1(factor.exp * logarithm))]
+    return []
+
+
+def _erf_difference(s: sp.Expr, t: sp.Expr) -> sp.Expr:
+    """erf(s) - erf(t), from the tail that is nearer."""
+    plain = _held("erf")(s) - _held("erf")(t)
+    right, left = sp.Gt(t, 1, evaluate=False), sp.Lt(t, -1, evaluate=False)
+    return _cases((_erfc(t) - _erfc(s), right), (_erfc(-s) - _erfc(-t), left), (plain, sp.true))

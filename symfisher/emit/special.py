@@ -1,0 +1,82 @@
+"""Special functions on arrays of doubles. SciPy is imported on first use, as it is slow to load."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+_SHIFT = 10
+_BERNOULLI = (7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
+
+
+def scipy(name: str) -> Callable[..., Any]:
+    def call(*arguments: Any) -> Any:
+        return getattr(importlib.import_module("scipy.special"), name)(*arguments)
+
+    return call
+
+
+def in_range(function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, but nan where it overflows or underflows, which SciPy does silently."""
+
+    def call(*arguments: Any) -> Any:
+        value = function(*arguments)
+        size = abs(value)
+        return where((size > 1e-290) & (size < 1e290), value, np.nan)
+
+    return call
+
+
+def where(test: Any, yes: Any, no: Any) -> Any:
+    """As np.where, but quick for a single test, and scalars stay scalars."""
+    if isinstance(test, np.ndarray):
+        return np.where(test, yes, no)
+    chosen = yes if test else no
+    return chosen if isinstance(chosen, np.ndarray) else np.float64(chosen)
+
+
+def trigamma(x: Any) -> Any:
+    """By the recurrence up to x + 10 and the asymptotic series there; nan unless x > 0."""
+    t = 1 / (x + _SHIFT)
+    square = t * t
+    total = _BERNOULLI[0] * square
+    for coefficient in _BERNOULLI[1:]:
+        total += coefficient
+        total *= square
+    total += 1 + 0.5 * t
+    total *= t
+    for k in reversed(range(_SHIFT)):
+        term = x + k
+        term *= term
+        total += 1 / term
+    return where(x > 0, total, np.nan)
+
+
+def polygamma(order: Any, x: Any) -> Any:
+    """For a positive whole order and x > 0; nan otherwise."""
+    value = scipy("gamma")(order + 1) * scipy("zeta")(order + 1, where(x > 0, x, np.nan))
+    return where(order % 2 == 1, value, where(order % 2 == 0, -value, np.nan))
+
+
+def loggamma(x: Any) -> Any:
+    return scipy("gammaln")(where(x > 0, x, np.nan))
+
+
+def digamma(x: Any) -> Any:
+    return scipy("psi")(where(x > 0, x, np.nan))
+
+
+def lambertw(x: Any) -> Any:
+    return scipy("lambertw")(where(x > -0.3, x, np.nan)).real
+
+
+def incomplete_gamma(regularized: str) -> Callable[..., Any]:
+    def call(a: Any, x: Any) -> Any:
+        # SciPy's accuracy falls as the arguments grow.
+        a = where((a < 40) & (x < 100), a, np.nan)
+        return in_range(scipy(regularized))(a, x) * scipy("gamma")(a)
+
+    return call
