@@ -8,7 +8,7 @@ from itertools import pairwise
 import sympy as sp
 
 from symfisher.declare import functions, limits, names, operations
-from symfisher.declare.functions import ALIASES, FUNCTIONS, require_arity
+from symfisher.declare.functions import ALIASES, ANY_ARITY, FUNCTIONS, require_arity
 from symfisher.declare.limits import Refusal
 from symfisher.declare.objects import BINDERS, RELATIONS, rebuilt
 from symfisher.declare.operations import MATRIX_FUNCTIONS
@@ -38,10 +38,8 @@ class _Builder:
     table: Table
 
     def value(self, node: Node) -> sp.Basic:
-        try:
+        with self.source.reporting(node.start):
             return getattr(self, "_" + node.kind)(node)
-        except Refusal as refusal:
-            raise self.source.error(str(refusal), node.start) from None
 
     def _values(self, nodes: tuple[Node, ...]) -> list[sp.Basic]:
         return [self.value(node) for node in nodes]
@@ -134,7 +132,7 @@ class _Builder:
         if name in BINDERS:
             return self._bound(name, node.args)
         if name in ("And", "Or", "Not"):
-            require_arity(name, len(node.args), (1,) if name == "Not" else ())
+            require_arity(name, len(node.args), (1,) if name == "Not" else ANY_ARITY)
             return RELATIONS[name](*self._conditions(node.args))
         if name in RELATIONS:
             require_arity(name, len(node.args), (2,))
@@ -174,7 +172,8 @@ class _Builder:
             if keyword == "bands" and arg.kind in _SEQUENCES:
                 values.append(self._scalars(arg.args))
             else:
-                values.append(self.value(arg))
+                value = self.value(arg)
+                values.append(operations.size(value) if keyword == "d" else value)
         try:
             return function(*values)
         except DeclarationError as error:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -12,8 +12,7 @@ from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.declare import operations
 from symfisher.declare.build import build
 from symfisher.declare.clauses import Clause
-from symfisher.declare.inequalities import Limit, bounded, holds, linear_parts, solved
-from symfisher.declare.limits import Refusal
+from symfisher.declare.inequalities import Limit, bounded, linear_parts, provable, solved
 from symfisher.declare.roles import Name
 from symfisher.declare.syntax import Node
 from symfisher.declare.table import Table
@@ -84,7 +83,8 @@ class _Pass:
 
     def _place(self, name: str, inequalities: Sequence[_Inequality]) -> list[_Inequality]:
         record, draft = self.new[name], self.drafts[name]
-        lowers, uppers = [Limit(sp.S.One, True)] if record.positive else [], []
+        lowers = [Limit(sp.S.One, True)] if record.positive else []
+        uppers: list[Limit] = []
         unsolved = []
         for inequality in inequalities:
             for gap in linear_parts(inequality.gap.xreplace(self.final), self.variables):
@@ -121,12 +121,12 @@ class _Pass:
         inequalities: Sequence[_Inequality],
     ) -> Iterator[_Inequality]:
         for width, strict in widths:
-            if holds(-width, not strict, self.variables):
+            if provable(-width, not strict, self.variables):
                 raise inequalities[-1].error(
                     f"the domain of {variable.symbol} is empty or one point: it would run from "
                     f"{variable.lower} to {variable.upper}. Check the inequalities."
                 )
-            if not holds(width, strict, self.variables):
+            if not provable(width, strict, self.variables):
                 yield self._in_drafts(width, strict, inequalities[-1].clause)
 
     def _in_drafts(self, gap: sp.Expr, strict: bool, clause: Clause) -> _Inequality:
@@ -135,11 +135,11 @@ class _Pass:
 
     def _constrain(self, inequality: _Inequality, gap: sp.Expr) -> None:
         strict, relation = inequality.strict, inequality.relation
-        if holds(gap, strict, self.variables):
+        if provable(gap, strict, self.variables):
             return
         if relation is None:
             relation = (sp.Gt if strict else sp.Ge)(gap, 0, evaluate=False)
-        if not isinstance(relation, sp.Ne) and holds(-gap, not strict, self.variables):
+        if not isinstance(relation, sp.Ne) and provable(-gap, not strict, self.variables):
             raise inequality.error(f"the domain is empty, as {relation} never holds. Check it.")
         for symbol in gap.free_symbols:
             if symbol.name in self.new and self.new[symbol.name].role == "over":
@@ -155,19 +155,15 @@ def _draft(name: str, record: Name) -> sp.Symbol:
     return sp.Symbol(name, integer=True) if record.integer else sp.Symbol(name, real=True)
 
 
-def _scalar(node: Node, clause: Clause, table: Table) -> sp.Expr:
-    try:
-        return operations.scalar(build(node, clause.source, table))
-    except Refusal as refusal:
-        raise clause.source.error(str(refusal), node.start) from None
+def _value(
+    kind: Callable[[sp.Basic], sp.Expr], node: Node, clause: Clause, table: Table
+) -> sp.Expr:
+    with clause.source.reporting(node.start):
+        return kind(build(node, clause.source, table))
 
 
 def _matrix(name: str, clause: Clause, table: Table) -> MatrixVariable:
-    sizes = [_scalar(size, clause, table) for size in clause.sizes]
-    for size, node in zip(sizes, clause.sizes, strict=True):
-        if not size.is_integer or size.is_nonpositive:
-            message = f"{size} is no size. Use a positive integer, or a name for one."
-            raise clause.source.error(message, node.start)
+    sizes = [_value(operations.size, size, clause, table) for size in clause.sizes]
     within = clause.within or "R"
     total = sizes.pop(0) if within == "Counts" else None
     matrix = MatrixVariable(sp.MatrixSymbol(name, sizes[0], [*sizes, 1][1]), within, total)
@@ -179,7 +175,7 @@ def _matrix(name: str, clause: Clause, table: Table) -> MatrixVariable:
 def _inequalities(clause: Clause, table: Table) -> Iterator[_Inequality]:
     if not clause.signs:
         return
-    sides = [_scalar(operand, clause, table) for operand in clause.operands]
+    sides = [_value(operations.scalar, operand, clause, table) for operand in clause.operands]
     for (left, right), sign in zip(pairwise(sides), clause.signs, strict=True):
         if clause.integer and any(side.is_Rational and side.q > 1 for side in (left, right)):
             message = "the ends of a range must be integers. Write a < x < b for real values."

@@ -9,11 +9,13 @@ from typing import NamedTuple
 import sympy as sp
 
 from symfisher.declare import limits
-from symfisher.declare.limits import MAX_FACTORIAL, MAX_ORDER, Refusal
+from symfisher.declare.limits import MAX_ARGUMENTS, MAX_EXPONENT, MAX_FACTORIAL, MAX_ORDER, Refusal
+
+ANY_ARITY = tuple(range(1, MAX_ARGUMENTS + 1))
 
 
 class Function(NamedTuple):
-    """`arity` is empty for any number of arguments. `largest` bounds the leading constant ones."""
+    """`largest` bounds the leading arguments where they are constants, which SymPy expands."""
 
     build: Callable[..., sp.Expr]
     arity: tuple[int, ...] = (1,)
@@ -80,12 +82,12 @@ FUNCTIONS = MappingProxyType(
         **_of_sympy("erf erfc erfi erfinv erfcinv Ei E1 Si Ci airyai airybi elliptic_k", 1),
         **_of_sympy("log Heaviside LambertW elliptic_e", 1, 2),
         **_of_sympy("atan2 KroneckerDelta Mod", 2),
-        **_of_sympy("Min Max"),
+        **_of_sympy("Min Max", *ANY_ARITY),
         **_of_sympy("gamma loggamma factorial factorial2", 1, largest=(MAX_FACTORIAL,)),
         **_of_sympy("beta", 2, largest=(MAX_FACTORIAL, MAX_FACTORIAL)),
         **_of_sympy("betainc betainc_regularized", 4, largest=(MAX_FACTORIAL, MAX_FACTORIAL)),
-        **_of_sympy("uppergamma lowergamma expint polylog", 2, largest=(MAX_ORDER,)),
-        **_of_sympy("besseli besselj besselk bessely", 2, largest=(MAX_FACTORIAL,)),
+        **_of_sympy("uppergamma lowergamma expint polylog", 2, largest=(MAX_ORDER, MAX_EXPONENT)),
+        **_of_sympy("besseli besselj besselk bessely", 2, largest=(MAX_ORDER,)),
         **_of_sympy("lerchphi", 3, largest=(MAX_ORDER, MAX_ORDER, MAX_FACTORIAL)),
         "exp": Function(limits.exponential),
         "expm1": Function(lambda x: limits.exponential(x) - 1),
@@ -150,7 +152,7 @@ def hyper(upper: Sequence[sp.Expr], lower: Sequence[sp.Expr], z: sp.Expr) -> sp.
 
 
 def require_arity(name: str, count: int, arity: tuple[int, ...]) -> None:
-    if count in arity or (count and not arity):
+    if count in arity:
         return
-    wanted = " or ".join(map(str, arity)) or "1 or more"
+    wanted = f"1 to {MAX_ARGUMENTS}" if arity == ANY_ARITY else " or ".join(map(str, arity))
     raise Refusal(f"{name} takes {wanted} argument{'' if arity == (1,) else 's'}, not {count}.")

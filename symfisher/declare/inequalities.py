@@ -20,16 +20,16 @@ class Limit:
     factor: sp.Expr | None = None
 
 
-def holds(gap: sp.Expr, strict: bool, variables: Sequence[Variable]) -> bool:
+def provable(gap: sp.Expr, strict: bool, variables: Sequence[Variable]) -> bool:
     """Whether gap > 0, or gap >= 0, can be shown throughout the variables' ranges."""
     if gap.is_extended_positive if strict else gap.is_extended_nonnegative:
         return True
     if gap.is_Pow and gap.exp.is_real:
-        return holds(gap.base, strict or not gap.exp.is_positive, variables)
+        return provable(gap.base, strict or not gap.exp.is_positive, variables)
     if gap.is_Mul:
         sign, unknown = _known_sign(gap, variables)
         if unknown.is_Add:
-            return holds(sign * unknown, strict, variables)
+            return provable(sign * unknown, strict, variables)
         return sign > 0 if unknown == 1 else not strict and bool((sign * unknown).is_nonnegative)
     last = next((v for v in reversed(variables) if gap.has(v.symbol)), None)
     if last is None or not gap.is_polynomial(last.symbol):
@@ -41,17 +41,17 @@ def holds(gap: sp.Expr, strict: bool, variables: Sequence[Variable]) -> bool:
 
     def at(ends: sp.Expr, extreme: type, closed: bool) -> bool:
         return any(
-            holds(gap.xreplace({last.symbol: end}), strict and closed, variables)
+            provable(gap.xreplace({last.symbol: end}), strict and closed, variables)
             for end in _alternatives(ends, extreme)
             if not end.has(sp.oo, -sp.oo, sp.Piecewise)
         )
 
     lower, upper = (last.lower, sp.Max, last.lower_closed), (last.upper, sp.Min, last.upper_closed)
-    if holds(slope, True, variables):
+    if provable(slope, True, variables):
         return at(*lower)
-    if holds(-slope, True, variables):
+    if provable(-slope, True, variables):
         return at(*upper)
-    return holds(-curvature, True, variables) and at(*lower) and at(*upper)
+    return provable(-curvature, True, variables) and at(*lower) and at(*upper)
 
 
 def linear_parts(gap: sp.Expr, variables: Sequence[Variable]) -> list[sp.Expr]:
@@ -59,9 +59,9 @@ def linear_parts(gap: sp.Expr, variables: Sequence[Variable]) -> list[sp.Expr]:
     for term in sp.Add.make_args(gap):
         for factor in sp.Mul.make_args(term):
             weight, rest = term / factor, gap - term
-            if isinstance(factor, sp.Abs) and holds(-weight, True, variables):
+            if isinstance(factor, sp.Abs) and provable(-weight, True, variables):
                 cases = (factor.args[0], -factor.args[0])
-            elif isinstance(factor, sp.Max | sp.Min) and holds(
+            elif isinstance(factor, sp.Max | sp.Min) and provable(
                 weight if isinstance(factor, sp.Min) else -weight, True, variables
             ):
                 cases = factor.args
@@ -80,14 +80,15 @@ def solved(
     slope = gap.diff(symbol)
     if slope == 0 or slope.has(symbol):
         return None
-    root = sp.Add(*(-term / slope for term in sp.Add.make_args(gap.xreplace({symbol: sp.S.Zero}))))
     sign, unknown = _known_sign(slope, earlier)
+    terms = sp.Add.make_args(gap.xreplace({symbol: sp.S.Zero}))
+    root = sp.Add(*(-sign * term / (sign * slope) for term in terms))
     if unknown == 1:
         limit = Limit(root, not strict)
         return (limit, None) if sign > 0 else (None, limit)
     factor = sign * sp.Mul(*map(_sign_carrier, sp.Mul.make_args(unknown)))
     lower, upper = (
-        None if holds(-side, False, earlier) else Limit(root, not strict, side)
+        None if provable(-side, False, earlier) else Limit(root, not strict, side)
         for side in (factor, -factor)
     )
     return lower, upper
@@ -106,7 +107,7 @@ def bounded(
         uppers = [_rounded(limit, -1) for limit in uppers]
     lowers, uppers = _tightest(lowers, 1, earlier), _tightest(uppers, -1, earlier)
     assumptions = {"integer" if integer else "real": True}
-    assumptions |= _sign_assumption(lowers, 1, earlier) | _sign_assumption(uppers, -1, earlier)
+    assumptions |= _sign_assumption(lowers, 1, earlier) or _sign_assumption(uppers, -1, earlier)
     variable = Variable(
         sp.Symbol(name, **assumptions),
         _combined(lowers, sp.Max, -sp.oo),
@@ -123,7 +124,7 @@ def bounded(
 
 
 def _alternatives(value: sp.Expr, extreme: type) -> tuple[sp.Expr, ...]:
-    return value.args if isinstance(value, extreme) else (value,)
+    return value.args if value.func is extreme else (value,)
 
 
 def _known_sign(value: sp.Expr, variables: Sequence[Variable]) -> tuple[int, sp.Expr]:
@@ -131,9 +132,9 @@ def _known_sign(value: sp.Expr, variables: Sequence[Variable]) -> tuple[int, sp.
     sign, unknown = 1, []
     for factor in sp.Mul.make_args(value):
         carrier = _sign_carrier(factor)
-        if holds(carrier, True, variables):
+        if provable(carrier, True, variables):
             continue
-        if carrier.is_negative or (carrier.is_Add and holds(-carrier, True, variables)):
+        if carrier.is_negative or (carrier.is_Add and provable(-carrier, True, variables)):
             sign = -sign
         else:
             unknown.append(factor)
@@ -149,9 +150,9 @@ def _unconditional(limits: Sequence[Limit]) -> Iterator[Limit]:
 
 
 def _rounded(limit: Limit, side: int) -> Limit:
-    value = side * limit.value
-    whole = sp.ceiling(value) if limit.closed else sp.floor(value) + 1
-    return Limit(side * whole, True, limit.factor)
+    inward, outward = (sp.ceiling, sp.floor) if side > 0 else (sp.floor, sp.ceiling)
+    whole = inward(limit.value) if limit.closed else outward(limit.value) + side
+    return Limit(whole, True, limit.factor)
 
 
 def _tightest(limits: Sequence[Limit], side: int, earlier: Sequence[Variable]) -> list[Limit]:
@@ -162,7 +163,7 @@ def _tightest(limits: Sequence[Limit], side: int, earlier: Sequence[Variable]) -
         if weak.factor is not None:
             sign, factor = weak.factor.as_coeff_Mul()
             margin = margin.xreplace({factor: sp.Dummy(positive=True) / sign})
-        return holds(margin, strong.closed and not weak.closed, earlier)
+        return provable(margin, strong.closed and not weak.closed, earlier)
 
     kept: list[Limit] = []
     for limit in limits:
@@ -175,9 +176,9 @@ def _sign_assumption(
     limits: Sequence[Limit], side: int, earlier: Sequence[Variable]
 ) -> dict[str, bool]:
     ends = list(_unconditional(limits))
-    if any(holds(side * end.value, end.closed, earlier) for end in ends):
+    if any(provable(side * end.value, end.closed, earlier) for end in ends):
         return {"positive" if side > 0 else "negative": True}
-    if any(holds(side * end.value, False, earlier) for end in ends):
+    if any(provable(side * end.value, False, earlier) for end in ends):
         return {"nonnegative" if side > 0 else "nonpositive": True}
     return {}
 

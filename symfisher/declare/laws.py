@@ -42,10 +42,8 @@ def read_law(
     if not scope.support.symbols:
         scope = read_scope(params, given, _only_observation(source, what, scope), [source])
     function = _read_function(scope, source, what)
-    try:
+    with Source(what).reporting():
         density = _density(function, what, scope.support)
-    except Refusal as refusal:
-        raise Source(what).error(str(refusal)) from None
     kept = function if what == "cdf" else None
     return Law(density, scope.support, scope.params, scope.domain, what, normalize, kept), scope
 
@@ -78,10 +76,8 @@ def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, 
 
 
 def _read_function(scope: Scope, source: Any, what: str) -> sp.Expr:
-    try:
+    with Source(what).reporting():
         return operations.scalar(scope.read(source, what))
-    except Refusal as refusal:
-        raise Source(what).error(str(refusal)) from None
 
 
 def _only_observation(source: Any, what: str, scope: Scope) -> sp.Symbol:
@@ -89,7 +85,7 @@ def _only_observation(source: Any, what: str, scope: Scope) -> sp.Symbol:
     mentioned = free_names(tree_of(source, what)[0])
     missing = [name for name in mentioned if name not in table and name not in names.CONSTANTS]
     if what == "loglik" and len(missing) == 1:
-        return sp.Symbol(missing[0])
+        return sp.Symbol(missing[0], real=True)
     message = f'Declare the observation with over=, as in over="{[*missing, "x"][0]} > 0".'
     if len(missing) > 1:
         hints = "".join(names.suggestion(name, table.symbols) for name in missing)

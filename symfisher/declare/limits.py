@@ -12,9 +12,10 @@ MAX_LENGTH = 20_000
 MAX_NESTING = 40
 MAX_DIGITS = 4_000
 MAX_ROOT_DIGITS = 100
-MAX_EXPONENT = 10_000
+MAX_EXPONENT = 1_000_000
 MAX_FACTORIAL = 1_000
 MAX_ORDER = 100
+MAX_ARGUMENTS = 20
 MAX_MATRIX_ENTRIES = 10_000
 MAX_INVERTED_SIZE = 5
 
@@ -39,6 +40,7 @@ def product(factors: Sequence[sp.Expr]) -> sp.Expr:
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     if base is sp.E:
         return exponential(exponent)
+    _require_small_logarithms(exponent)
     for factor in sp.Mul.make_args(base):
         root, inner = factor.as_base_exp()
         if root is sp.E:
@@ -107,13 +109,18 @@ def _digits(number: sp.Rational) -> float:
     return math.log10(max(abs(number.p), number.q))
 
 
-def _require_small_logarithms(argument: sp.Expr) -> None:
-    """SymPy turns exp(c*log(b)) into b**c."""
-    for term in sp.Add.make_args(argument):
-        for logarithm in term.atoms(sp.log):
-            for factor in sp.Mul.make_args(logarithm.args[0]):
-                root, inner = factor.as_base_exp()
-                _require_small_power(root, inner * _coefficient(term))
+def _require_small_logarithms(value: sp.Basic, weight: sp.Expr = sp.S.One) -> None:
+    """In an exponent, SymPy turns each c*log(b) into b**c."""
+    if isinstance(value, sp.log):
+        for factor in sp.Mul.make_args(value.args[0]):
+            root, inner = factor.as_base_exp()
+            _require_small_power(root, inner * weight)
+    if value.is_Mul and all(f.is_number or f.has(sp.log) for f in value.args):
+        weight *= _coefficient(value)
+    elif not value.is_Add:
+        weight = sp.S.One
+    for arg in value.args:
+        _require_small_logarithms(arg, weight)
 
 
 def _require_small_power(base: sp.Expr, exponent: sp.Expr) -> None:
@@ -125,9 +132,10 @@ def _require_small_power(base: sp.Expr, exponent: sp.Expr) -> None:
     if constant.q > 1:
         require_digits(_digits(base), MAX_ROOT_DIGITS)
     # SymPy gathers primes of unequal multiplicity under one root, each to a power up to q.
-    if min(abs(constant.p), constant.q) > MAX_FACTORIAL:
-        for part in (base.p, base.q):
-            if len(set(sp.factorint(abs(part), limit=2**15).values())) > 1:
+    for part, numerator in ((base.p, constant.p), (base.q, -constant.p)):
+        if numerator % constant.q > MAX_FACTORIAL:
+            multiplicities = sp.factorint(abs(part), limit=2**15).values()
+            if len(set(multiplicities)) > 1:
                 raise Refusal(f"this exponent has too many digits for its base. {USE_A_SYMBOL}")
 
 

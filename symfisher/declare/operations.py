@@ -38,6 +38,13 @@ def scalar(value: sp.Basic) -> sp.Expr:
     return value
 
 
+def size(value: sp.Basic) -> sp.Expr:
+    value = scalar(value)
+    if not value.is_integer or value.is_nonpositive:
+        raise Refusal(f"{value} is no size. Use a positive integer, or a name for one.")
+    return value
+
+
 def condition(value: sp.Basic) -> sp.Basic:
     if isinstance(value, sp.Expr) or not isinstance(value, Boolean):
         raise Refusal(f"{value} is no condition. Write a comparison such as x < 1, or True.")
@@ -103,10 +110,10 @@ def entry(matrix: sp.Basic, indices: Sequence[sp.Basic]) -> sp.Expr:
         place.insert(1 if matrix.cols == 1 else 0, sp.S.Zero)
     if len(place) != 2:
         raise Refusal(f"an entry of {_described(matrix)} needs two indices, as in C[i, j].")
-    for index, size in zip(place, matrix.shape, strict=True):
-        if not index.is_integer or index.is_negative or (index - size).is_nonnegative:
+    for index, length in zip(place, matrix.shape, strict=True):
+        if not index.is_integer or index.is_negative or (index - length).is_nonnegative:
             raise Refusal(
-                f"{index} is no index of {_described(matrix)}. Use an integer in 0..{size - 1}."
+                f"{index} is no index of {_described(matrix)}. Use an integer in 0..{length - 1}."
             )
     return matrix[place[0], place[1]]
 
@@ -130,7 +137,10 @@ def require_few_entries(count: int) -> None:
 def _collapsed(value: sp.Expr) -> sp.Expr:
     if not is_matrix(value) or value.shape != (1, 1):
         return value
-    return value[0, 0] if isinstance(value, sp.MatrixBase) else sp.Trace(value)
+    if isinstance(value, sp.MatrixBase):
+        return value[0, 0]
+    coefficient, matrices = value.as_coeff_matrices() if value.is_MatMul else (1, [value])
+    return coefficient * sp.Trace(reduce(lambda left, right: left * right, matrices))
 
 
 def _described(value: sp.Expr) -> str:

@@ -30,7 +30,7 @@ class Name:
 
 
 def declared_names(
-    clauses: Sequence[Clause], sizes: Sequence[str], known: Mapping[str, Role]
+    clauses: Sequence[Clause], sizes: Sequence[tuple[str, bool]], known: Mapping[str, Role]
 ) -> dict[str, Name]:
     """The new names, each after those that its limits mention, and observations last."""
     census = _Census(clauses, known)
@@ -62,16 +62,16 @@ class _Census:
             name.matrix = clause if clause.within else name.matrix
         return bool(subjects)
 
-    def declare_sizes(self, sizes: Sequence[str]) -> None:
+    def declare_sizes(self, sizes: Sequence[tuple[str, bool]]) -> None:
         for clause in self.clauses:
             for end in clause.operands if clause.integer else ():
                 for name in free_names(end):
                     self._use_as_count(name, whole=name in _added_names(end), positive=False)
             for size in clause.sizes:
                 for name in free_names(size):
-                    self._use_as_count(name, whole=True, positive=bare_name(size) is not None)
-        for name in sizes:
-            self._use_as_count(name, whole=False, positive=False)
+                    self._use_as_count(name, whole=True, positive=True)
+        for name, of_matrix in sizes:
+            self._use_as_count(name, whole=of_matrix, positive=of_matrix)
 
     def declare_remaining(self, undecided: Sequence[int]) -> int:
         """Settle the first clause that has at most one undeclared name, which it then declares."""

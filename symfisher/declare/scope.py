@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -61,11 +61,11 @@ class Scope:
         """This scope, with the sizes and the user's own symbols found in these expressions."""
         return self._declaring([], sources)
 
-    def with_given(self, given: Any, sources: Iterable[Any] = ()) -> Scope:
+    def with_given(self, given: Any, sources: Sequence[Any] = ()) -> Scope:
         """This scope with more known symbols, and with what `including` finds in `sources`."""
         return self._declaring(read_clauses(given, "given"), sources)
 
-    def with_params(self, params: Any, given: Any = None, sources: Iterable[Any] = ()) -> Scope:
+    def with_params(self, params: Any, given: Any = None, sources: Sequence[Any] = ()) -> Scope:
         """This scope with new parameters in place of the old, whose names are free again.
 
         The limits and constraints of givens lose whatever mentions an old parameter. The support
@@ -122,9 +122,9 @@ class Scope:
         roles.update((symbol.name, "over") for symbol in self.support.symbols)
         return roles
 
-    def _declaring(self, clauses: list[Clause], sources: Iterable[Any]) -> Scope:
-        trees = list(readable_trees(list(sources)))
-        sizes = [name for tree in trees for name in size_names(tree)]
+    def _declaring(self, clauses: list[Clause], sources: Sequence[Any]) -> Scope:
+        trees = list(readable_trees(sources))
+        sizes = [use for tree in trees for use in size_names(tree).items()]
         new = declared_names(clauses, sizes, self._roles())
         trees += [node for clause in clauses for node in (*clause.operands, *clause.sizes)]
         # A symbol that an inequality declares keeps its own assumptions too.
@@ -160,7 +160,7 @@ class Scope:
 
 
 def read_scope(
-    params: Any, given: Any = None, over: Any = None, sources: Iterable[Any] = ()
+    params: Any, given: Any = None, over: Any = None, sources: Sequence[Any] = ()
 ) -> Scope:
     """The scope of a declaration. `sources` are the expressions that are about to be read in it."""
     clauses = [*read_clauses(given, "given"), *_param_clauses(params), *read_clauses(over, "over")]

@@ -9,7 +9,6 @@ import sympy as sp
 
 from symfisher.declare import operations
 from symfisher.declare.build import build, function_name, is_range
-from symfisher.declare.limits import Refusal
 from symfisher.declare.objects import BINDERS, as_sympy
 from symfisher.declare.operations import MATRIX_FUNCTIONS
 from symfisher.declare.syntax import Node, parse
@@ -26,21 +25,17 @@ def read(value: Any, what: str, table: Table) -> sp.Basic:
     if rows is None:
         return scalar(value)
     rows = [[row] if (items := _as_list(row)) is None else items for row in rows]
-    try:
+    with Source(what).reporting():
         operations.require_few_entries(sum(map(len, rows)))
         return operations.literal([[scalar(item) for item in row] for row in rows])
-    except Refusal as refusal:
-        raise Source(what).error(str(refusal)) from None
 
 
 def tree_of(value: Any, what: str) -> tuple[Node, Source]:
     if isinstance(value, str):
         source = Source(what, value)
         return parse(source), source
-    try:
+    with Source(what).reporting():
         return Node("object", value=as_sympy(value)), Source(what)
-    except Refusal as refusal:
-        raise Source(what).error(str(refusal)) from None
 
 
 def readable_trees(value: Any) -> Iterator[Node]:
@@ -74,21 +69,23 @@ def own_symbols(node: Node) -> Iterator[sp.Basic]:
             yield from (s for s in symbols if isinstance(s, sp.Symbol | sp.MatrixSymbol))
 
 
-def size_names(tree: Node) -> list[str]:
-    """The names used as the size of a matrix, or as a limit of a Sum or Product."""
-    found = set()
+def size_names(tree: Node) -> dict[str, bool]:
+    """The names used as the size of a matrix (True), or in a limit of a Sum or Product (False)."""
+    sizes: set[str] = set()
+    counts: set[str] = set()
     for node in tree.walk():
         if node.kind == "object":
             series = node.value.atoms(sp.Sum, sp.Product)
             ends = sp.Tuple(*(end for s in series for _, *ends in s.limits for end in ends))
-            found.update(s.name for s in _shape_symbols(node.value) | ends.free_symbols)
+            counts.update(symbol.name for symbol in ends.free_symbols)
+            sizes.update(symbol.name for symbol in _shape_symbols(node.value))
         elif node.kind == "call" and node.args:
             name = function_name(node)
             if name in MATRIX_FUNCTIONS and MATRIX_FUNCTIONS[name][1][0] == "d":
-                found.update(free_names(node.args[0]))
+                sizes.update(free_names(node.args[0]))
             elif name != "Integral":
-                found.update(n for r in _ranges(node) for end in r.args for n in free_names(end))
-    return [name for name in free_names(tree) if name in found]
+                counts.update(name for item in _ranges(node) for name in free_names(item))
+    return {name: name in sizes for name in free_names(tree) if name in sizes | counts}
 
 
 def _ranges(node: Node) -> list[Node]:

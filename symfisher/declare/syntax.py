@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
+from symfisher.declare.functions import ALIASES, FUNCTIONS
 from symfisher.declare.limits import MAX_NESTING
 from symfisher.declare.tokens import Source, Token, tokenize
 from symfisher.errors import DeclarationError
@@ -151,10 +152,10 @@ class Parser:
             self._power()
         head, first = text[start : sign.end], text[sign.end : middle].strip()
         second = text[middle : self.tokens[self.index - 1].end]
-        raise self.source.error(
-            f"this is ambiguous. Write {head}({first}*{second}) or ({head}{first})*{second}.",
-            middle,
-        )
+        spellings = f"{head}({first}*{second}) or ({head}{first})*{second}"
+        if sign.kind == "^" and (function := text[start : sign.start]) in (*FUNCTIONS, *ALIASES):
+            spellings = f"{function}{second}^{first} for the function; for a symbol, {spellings}"
+        raise self.source.error(f"this is ambiguous. Write {spellings}.", middle)
 
     def _signed(self) -> Node:
         token = self.take("+", "-")
@@ -201,7 +202,9 @@ class Parser:
         if self.next.text == "T":
             return bool(self.take("name"))
         if node.kind == "name" and self.next.kind == "name":
-            message = f"write {self.next.text} without the prefix {node.value}. before it."
+            message = (
+                f"a dot cannot join names. Leave out a prefix such as {node.value}., or write *."
+            )
             raise self.source.error(message, node.start)
         raise self.source.error("only .T may follow a dot. Write * / ^ without one.", dot.start)
 

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import unicodedata
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import NamedTuple
 
-from symfisher.declare.limits import MAX_LENGTH
+from symfisher.declare.limits import MAX_LENGTH, Refusal
 from symfisher.errors import DeclarationError
 
 _CONTEXT = 45
@@ -53,6 +55,14 @@ class Source:
             f"In {self.what}, at position {position + 1}: {message}\n"
             f"    {lead}{shown}{tail}\n    {caret}"
         )
+
+    @contextmanager
+    def reporting(self, position: int = 0) -> Iterator[None]:
+        """Report a refusal as an error at this position."""
+        try:
+            yield
+        except Refusal as refusal:
+            raise self.error(str(refusal), position) from None
 
 
 class Token(NamedTuple):
