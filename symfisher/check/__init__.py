@@ -1,0 +1,42 @@
+"""Independent numerics that every formula is compared with. They start from the declaration."""
+
+from symfisher.check.checks import quick, thorough
+from symfisher.check.combinators import bound_from, pulled_back, scaled, substituted, value_of
+from symfisher.check.of_cumulants import derivative_of, from_variance_function, in_the_mean
+from symfisher.check.of_laws import (
+    covariance_of,
+    expectation_of,
+    information_of,
+    mass_of,
+    observed_information_of,
+    score_of,
+)
+from symfisher.check.reference import Reference
+from symfisher.check.regularity import diverges, require_regular
+from symfisher.check.report import Report
+from symfisher.check.validity import require_convex, require_density
+
+__all__ = [
+    "Reference",
+    "Report",
+    "bound_from",
+    "covariance_of",
+    "derivative_of",
+    "diverges",
+    "expectation_of",
+    "from_variance_function",
+    "in_the_mean",
+    "information_of",
+    "mass_of",
+    "observed_information_of",
+    "pulled_back",
+    "quick",
+    "require_convex",
+    "require_density",
+    "require_regular",
+    "scaled",
+    "score_of",
+    "substituted",
+    "thorough",
+    "value_of",
+]

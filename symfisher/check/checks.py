@@ -1,0 +1,203 @@
+"""The quick and the thorough check of a result against its reference."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx
+
+from symfisher.check.convex import Potential
+from symfisher.check.effort import (
+    Budget,
+    Divergent,
+    Effort,
+    Exhausted,
+    Point,
+    Unresolved,
+    describe,
+    key,
+)
+from symfisher.check.lowering import field
+from symfisher.check.reference import Reference
+from symfisher.check.report import Comparison, Report, compare
+from symfisher.check.sampling import Draw, Sampler
+from symfisher.result import Definition, Result, Root
+
+
+@dataclass(frozen=True)
+class _Ladder:
+    """Ever harder tries at one point, as (bits, precision). All but the first are careful."""
+
+    tolerance: float
+    rungs: tuple[tuple[int, int], ...]
+
+
+_ROUGH = _Ladder(1e-7, ((28, 128), (34, 192), (44, 384), (64, 1024)))
+_FINE = _Ladder(1e-20, ((72, 192), (80, 256), (100, 512), (120, 1024)))
+_ATTEMPTS = 5
+
+
+def quick(result: Result, reference: Reference) -> Report:
+    """Compare at a few points, to seven digits."""
+    slots = 5 if result.expr.has(sp.Piecewise) else 3
+    return _check(result, reference, [Draw(slot) for slot in range(slots)], [_ROUGH], 1.2e6)
+
+
+def thorough(result: Result, reference: Reference) -> Report:
+    """Compare at more points over a wider range: to twenty digits, or seven if that costs much."""
+    draws = [Draw(slot, 10, 1.5 if slot < 4 else 3.0) for slot in range(8)]
+    return _check(result, reference, draws, [_FINE, _ROUGH], 1.5e6)
+
+
+def _check(
+    result: Result, reference: Reference, draws: list[Draw], ladders: list[_Ladder], work: float
+) -> Report:
+    try:
+        trial = _Trial(result, reference, ladders, work)
+    except Unresolved as error:
+        return Report("inconclusive", reference.route, 0, math.nan, str(error))
+    draws = draws if result.domain.variables else draws[:1]
+    errors: list[float] = []
+    for draw in draws:
+        point, found = trial.settle(draw)
+        if found and found.verdict == "disagrees":
+            detail = _explain(found, point, result)
+            return Report("disagrees", reference.route, len(errors) + 1, found.error, detail)
+        errors += [found.error] if found else []
+    worst = max(errors, default=math.nan)
+    if trial.formula_failed or 2 * len(errors) <= len(draws):
+        detail = f"{trial.obstacle} ({len(errors)} of {len(draws)} points agree)"
+        return Report("inconclusive", reference.route, len(errors), worst, detail)
+    return Report("agrees", reference.route, len(errors), worst)
+
+
+def _explain(found: Comparison, point: Point, result: Result) -> str:
+    subject = f"entry {list(found.entry)}" if result.expr.is_Matrix else "the formula"
+    claim, truth = (
+        f"{complex(value).real if value.imag.is_zero() else complex(value):.12g}"
+        for value in (found.claim, found.truth)
+    )
+    place = f" at {describe(point)}" if point else ""
+    return f"{subject} is {claim}{place}, but the numerics give {truth}"
+
+
+class _Trial:
+    """One check in progress, with the work that it has left."""
+
+    def __init__(
+        self, result: Result, reference: Reference, ladders: list[_Ladder], work: float
+    ) -> None:
+        self._reference, self._ladders, self._work = reference, ladders, work
+        self._left = 3 * work
+        defined = {symbol for definition in result.where for symbol in definition.meanings}
+        late = [c for c in result.conditions if c.free_symbols & defined]
+        self._sampler = Sampler(result.domain, [c for c in result.conditions if c not in late])
+        self._late = field(late)
+        self._definitions = [_solver(definition) for definition in result.where]
+        self._expr = field(result.expr)
+        self._truth = reference.field()
+        self._claim = reference.measured(
+            lambda at, effort: self._expr(self._defined(at, effort), effort)
+        )
+        self.obstacle = "the work limit was reached"
+        self.formula_failed = False
+
+    def settle(self, draw: Draw) -> tuple[Point, Comparison | None]:
+        """A verdict at a point like the one asked for, if one can be reached."""
+        only_formula_failed = False
+        for attempt in range(_ATTEMPTS):
+            if self._left <= 0:
+                break
+            budget = Budget(self._work)
+            try:
+                point = self._point(replace(draw, attempt=draw.attempt + attempt), budget)
+                found = self._climb(point, self._ladders[0], budget)
+                if found.verdict != "inconclusive":
+                    return point, found
+                only_formula_failed |= found.truth.is_finite() and not found.claim.is_finite()
+                self.obstacle = f"the values were too uncertain at {describe(point)}"
+            except Unresolved as error:
+                self.obstacle = str(error)
+            except Exhausted:
+                self.obstacle = "the work limit was reached"
+            finally:
+                self._left -= self._work - budget.left
+            if len(self._ladders) > 1 and (
+                budget.left < 0 or self._left < self._work or attempt > 1
+            ):
+                self._ladders, self._left = self._ladders[1:], 3 * self._work
+        if only_formula_failed:
+            self.formula_failed = True
+            self.obstacle = f"the formula has no value at {describe(point)}"
+        return {}, None
+
+    def _point(self, draw: Draw, budget: Budget) -> Point:
+        effort = Effort(*_ROUGH.rungs[0], False, budget)
+        with ctx.workprec(effort.precision):
+            point = self._sampler.draw(draw, effort, self._reference.seed(draw, effort))
+            if not all(
+                holds == 1 for holds in self._late(self._defined(point, effort), effort).flat
+            ):
+                raise Unresolved("no point was found that meets the conditions")
+        return point
+
+    def _defined(self, point: Point, effort: Effort) -> Point:
+        for solve in self._definitions:
+            point = point | solve(point, effort)
+        return point
+
+    def _climb(self, point: Point, ladder: _Ladder, budget: Budget) -> Comparison:
+        """Try harder until the values agree, or two tries see the same gap."""
+        earlier, failures = None, 0
+        for index, rung in enumerate(ladder.rungs):
+            effort = Effort(*rung, index > 0, budget)
+            try:
+                with ctx.workprec(effort.precision):
+                    found = self._compare(point, effort, ladder.tolerance)
+            except Unresolved:
+                failures += 1
+                if failures > 1 or rung == ladder.rungs[-1]:
+                    raise
+                continue
+            if found.verdict == "agrees":
+                return found
+            if earlier and (found.confirms(earlier) or _both_infinite(found, earlier)):
+                return found
+            earlier = found
+        return replace(found, verdict="inconclusive")
+
+    def _compare(self, point: Point, effort: Effort, tolerance: float) -> Comparison:
+        claim = self._claim(point, effort)
+        try:
+            truth = self._truth(point, effort)
+        except Divergent:
+            if not all(entry.is_finite() for entry in claim.flat):
+                raise
+            return Comparison("disagrees", math.inf, (0, 0), claim[0, 0], arb.pos_inf())
+        if not all(isinstance(entry, arb) for entry in truth.flat):
+            raise Unresolved("the true value is not real")
+        if 1 in claim.shape and claim.T.shape == truth.shape:
+            claim = claim.T
+        if claim.shape != truth.shape:
+            raise ValueError(f"a result of shape {claim.shape} has a reference of {truth.shape}")
+        return compare(claim, truth, tolerance)
+
+
+def _both_infinite(found: Comparison, earlier: Comparison) -> bool:
+    return all(one.verdict == "disagrees" and one.error == math.inf for one in (found, earlier))
+
+
+def _solver(definition: Definition) -> Callable[[Point, Effort], Point]:
+    """The values of the symbols that a definition introduces."""
+    if isinstance(definition, Root):
+        potential = Potential(
+            definition.potential, definition.unknowns.symbols, definition.unknowns
+        )
+        targets = field(definition.targets)
+        return lambda at, effort: potential.root(list(targets(at, effort).flat), at, effort)
+    names, values = list(map(key, definition.meanings)), field(list(definition.meanings.values()))
+    return lambda at, effort: dict(zip(names, np.ravel(values(at, effort)), strict=True))

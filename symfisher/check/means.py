@@ -1,0 +1,121 @@
+"""Means under a law: by quadrature, or by signed weights when there is no density."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+
+from flint import arb, ctx
+
+from symfisher.check.derivatives import ChainRule
+from symfisher.check.effort import Effort, Point, Unresolved, key
+from symfisher.check.grid import Grid
+from symfisher.check.lowering import Lowering, indicator
+from symfisher.check.region import Region
+from symfisher.check.sampling import Draw, Sampler
+from symfisher.check.tape import Node, Program, Tape
+from symfisher.declare.records import Law
+
+Means = Callable[[Point, Effort], list[arb]]
+
+
+class Density:
+    """A law on a tape, to which the quantities to be averaged are added."""
+
+    def __init__(self, law: Law) -> None:
+        self.law = law
+        self.tape = Tape(key(symbol) for symbol in law.support.symbols)
+        self.lower = Lowering(self.tape)
+        self.node = self.lower(law.density)
+        if law.support.constraints:
+            inside = self.lower(indicator(law.support))
+            self.node = self.tape.apply("select", inside, self.node, self.tape.zero)
+        self.axes = self.lower.axes(law.support.variables)
+        self._rules = [ChainRule(self.tape, self.lower(param)) for param in law.params]
+
+    @property
+    def scores(self) -> list[Node]:
+        return [rule.log_slope(self.node) for rule in self._rules]
+
+    @property
+    def hessian(self) -> list[Node]:
+        """The lower triangle of the second derivatives of the log-density."""
+        rows = enumerate(self.scores)
+        return [rule.slope(score) for i, score in rows for rule in self._rules[: i + 1]]
+
+    def products(self, nodes: Sequence[Node]) -> list[Node]:
+        """The lower triangle of an outer product."""
+        return [self.tape.mul(a, b) for i, a in enumerate(nodes) for b in nodes[: i + 1]]
+
+    def region(self, quantities: Sequence[Node]) -> Region:
+        """The mass, then the total of each quantity against the density."""
+        weighted = [self.tape.mul(self.node, quantity) for quantity in quantities]
+        return Region(self.tape, self.axes, [self.node, *weighted])
+
+    def totals(self, quantities: Sequence[Node]) -> Means:
+        """What the region gives, from the faster grid where that serves."""
+        region = self.region(quantities)
+        if len(self.axes) == 1:
+            return region.integrate
+        grid = Grid(self.tape, self.axes, self.node, quantities)
+
+        def totals(point: Point, effort: Effort) -> list[arb]:
+            try:
+                return grid.integrate(point, effort)
+            except Unresolved:
+                return region.integrate(point, effort)
+
+        return totals
+
+    def means(self, quantities: Sequence[Node]) -> Means:
+        if self.law.declared_by == "loglik":
+            return _SignedWeights(self, quantities)
+        integrate = self.totals(quantities)
+
+        def means(point: Point, effort: Effort) -> list[arb]:
+            mass, *totals = integrate(point, effort)
+            if self.law.normalize:
+                return [total / mass for total in totals]
+            if not abs(mass - 1).abs_lower() < 16 * effort.tolerance:
+                raise Unresolved("the quadrature did not find a mass of 1")
+            return totals
+
+        return means
+
+
+class _SignedWeights:
+    """Means that follow from E[1] = 1, E[score] = 0 and E[Hessian + score scoreᵀ] = 0.
+
+    All weights on a few observations that meet these give such a quantity the same mean. It is
+    found by elimination, which also shows when the identities leave the mean open.
+    """
+
+    def __init__(self, density: Density, quantities: Sequence[Node]) -> None:
+        tape = density.tape
+        pairs = zip(density.hessian, density.products(density.scores), strict=True)
+        identities = [tape.one, *density.scores, *(tape.add(*pair) for pair in pairs)]
+        self._count = len(identities)
+        self._program = Program(tape, [*identities, *quantities])
+        self._support = density.law.support
+        self._sampler = Sampler(self._support)
+
+    def __call__(self, point: Point, effort: Effort) -> list[arb]:
+        observed = {key(symbol) for symbol in self._support.symbols}
+        known = {name: value for name, value in point.items() if name not in observed}
+        draws = (Draw(slot, 0, 1.2 + slot / 16) for slot in range(self._count + 8))
+        with ctx.workprec(2 * ctx.prec):
+            columns = [self._program(self._sampler.draw(d, effort, known), effort) for d in draws]
+            rows = [[*row, arb(i == 0)] for i, row in enumerate(zip(*columns, strict=True))]
+            for index in range(self._count):
+                _eliminate(rows[index], rows[index + 1 :])
+        left = rows[self._count :]
+        if not all(value.is_finite() and value.contains(0) for row in left for value in row[:-1]):
+            raise Unresolved("the mean does not follow from E[score] = 0")
+        return [-row[-1] for row in left]
+
+
+def _eliminate(pivot_row: list[arb], rows: list[list[arb]]) -> None:
+    column = max(range(len(pivot_row) - 1), key=lambda j: pivot_row[j].abs_lower())
+    if not pivot_row[column].contains(0):
+        for row in rows:
+            ratio = row[column] / pivot_row[column]
+            row[:] = [a - ratio * b for a, b in zip(row, pivot_row, strict=True)]

@@ -1,0 +1,28 @@
+"""What a formula is compared with."""
+
+from __future__ import annotations
+
+from typing import Protocol
+
+from symfisher.check.derivatives import Field
+from symfisher.check.effort import Effort, Point
+from symfisher.check.sampling import Draw
+
+
+class Reference(Protocol):
+    """The true value of a result, by a route that is independent of its derivation."""
+
+    @property
+    def route(self) -> str:
+        """The route, in words."""
+
+    def field(self) -> Field:
+        """The value at a point, as a two-dimensional array of balls."""
+
+    def seed(self, draw: Draw, effort: Effort) -> Point:
+        """Values of the symbols that the reference can draw better than the result's domain."""
+        return {}
+
+    def measured(self, formula: Field) -> Field:
+        """The function of the formula that is to equal the value."""
+        return formula

@@ -1,0 +1,185 @@
+"""Refusals of a model to which the Cramér-Rao theory does not apply."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from flint import arb, ctx
+
+from symfisher.algebra.domain import Domain
+from symfisher.check.effort import Divergent, Effort, Exhausted, Point, Unresolved, key, log_size
+from symfisher.check.line import End, Line, grows, sample
+from symfisher.check.means import Density
+from symfisher.check.reference import Reference
+from symfisher.check.region import Region, switches
+from symfisher.check.sampling import Draw
+from symfisher.check.tape import Node, Program
+from symfisher.check.validity import FAR, NEAR, PRECISION, points_of, rough_effort
+from symfisher.declare.records import Law
+from symfisher.errors import NotRegularError
+
+_EXTREME = tuple(Draw(slot, 3, 6.0) for slot in range(4))
+_NO_BOUND = "The Cramér-Rao bound does not apply"
+
+
+def diverges(reference: Reference, domain: Domain) -> bool:
+    """Whether the reference's integral or sum clearly diverges at every sample point."""
+    effort, seen = replace(rough_effort(1.5e6), careful=True), False
+    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
+        value = reference.field()
+        for point in points_of(domain, NEAR + FAR, effort):
+            try:
+                value(point, effort)
+            except Divergent:
+                seen = True
+            except Unresolved:
+                continue
+            else:
+                return False
+        return seen
+    return False
+
+
+def require_regular(law: Law) -> None:
+    """Refuse a law whose support or jumps move with a parameter, or whose information is infinite.
+
+    A law that is regular on a part of its domain passes.
+    """
+    effort = rough_effort(1.5e6)
+    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
+        survey = _Survey(Density(law), effort)
+        if not survey.is_needed():
+            return
+        faults = []
+        for point in points_of(law.domain, NEAR + FAR + _EXTREME, effort):
+            with suppress(Unresolved):
+                fault = survey.fault(point)
+                if fault is None:
+                    return
+                faults.append(fault)
+        if faults:
+            raise NotRegularError(max(faults, key=lambda fault: fault.rank).message)
+
+
+@dataclass(frozen=True)
+class _Fault:
+    rank: int  # the lowest is the plainest
+    message: str
+
+
+class _Survey:
+    """Looks at the ends and the kinks of a density, one observed variable at a time."""
+
+    def __init__(self, density: Density, effort: Effort) -> None:
+        self._density, self._tape, self._effort = density, density.tape, effort
+        self._params = {key(param): density.lower(param) for param in density.law.params}
+
+    def is_needed(self) -> bool:
+        limits = [end for axis in self._density.axes for end in (axis.lower, axis.upper)]
+        kinks = filter(self._tape.is_observed, switches(self._tape, [self._density.node]))
+        return any(self._movers(node) for node in (*limits, *kinks))
+
+    def fault(self, point: Point) -> _Fault | None:
+        squares = [self._tape.apply("square", score) for score in self._density.scores]
+        faults = self._faults(self._density.region(squares), point)
+        return min(faults, key=lambda fault: fault.rank, default=None)
+
+    def _movers(self, node: Node) -> list[Hashable]:
+        return [name for name, param in self._params.items() if self._tape.depends(node, param)]
+
+    def _faults(self, region: Region, point: Point) -> Iterator[_Fault]:
+        line, sign = region.line(point, self._effort)
+        if sign <= 0:
+            raise Unresolved("the support is empty")
+        if region.axis.integer:
+            yield from self._discrete_faults(region, line, point)
+        else:
+            yield from self._continuous_faults(region, line, point)
+        if region.inner:
+            x = line.position(0.37)
+            x = (x + 0.5).floor() if region.axis.integer else x
+            yield from self._faults(region.inner, {**point, region.axis.name: x})
+
+    def _discrete_faults(self, region: Region, line: Line, point: Point) -> Iterator[_Fault]:
+        movers = self._movers(region.axis.lower) + self._movers(region.axis.upper)
+        if movers:
+            yield _Fault(
+                0,
+                f"{_NO_BOUND}: the values that {region.axis.name} can take change with "
+                f"{movers[0]}, so the likelihood has no derivative in it. {_remedy(movers)}",
+            )
+
+    def _continuous_faults(self, region: Region, line: Line, point: Point) -> Iterator[_Fault]:
+        name, effort = region.axis.name, self._effort
+        integrand = region.integrand(point, effort)
+        ends = (
+            ("lower", region.axis.lower, line.lower, 1),
+            ("upper", region.axis.upper, line.upper, -1),
+        )
+        for word, node, end, side in ends:
+            if end and (movers := self._moving(node, point)):
+                if not self._limit(region, point, end, side, line).is_zero():
+                    yield _Fault(
+                        0,
+                        f"{_NO_BOUND}: the {word} end of the support of {name} moves with "
+                        f"{movers[0]} and the density does not vanish there. The score then has "
+                        "a mean other than 0, and estimators can beat the bound. "
+                        + _remedy(movers),
+                    )
+                elif grows(integrand.values, line, -side, effort):
+                    yield _infinite(f"at the {word} end of the support of {name}", movers)
+        for node in region.switches:
+            if movers := self._movers(node):
+                for cut in region.cuts([node], line, point, effort):
+                    left, right = line.split([cut])
+                    below = self._limit(region, point, cut, -1, left)
+                    above = self._limit(region, point, cut, 1, right)
+                    if abs(above - below) > 1e-6 * (above + below):
+                        yield _Fault(
+                            0,
+                            f"{_NO_BOUND}: the density jumps at a value of {name} that moves with "
+                            f"{movers[0]}, so estimators can beat the bound. {_remedy(movers)}",
+                        )
+                    elif grows(integrand.values, left, 1, effort) or grows(
+                        integrand.values, right, -1, effort
+                    ):
+                        yield _infinite(f"at a value of {name} that moves with {movers[0]}", movers)
+
+    def _moving(self, limit: Node, point: Point) -> list[Hashable]:
+        """The parameters that move a limit here: a piecewise limit may be constant in a branch."""
+        program = Program(self._tape, [limit])
+        (here,) = program(point, self._effort)
+        return [
+            name
+            for name in self._movers(limit)
+            if not program({**point, name: point[name] * (1 + 2**-30)}, self._effort)[0].overlaps(
+                here
+            )
+        ]
+
+    def _limit(self, region: Region, point: Point, end: End, side: int, line: Line) -> arb:
+        """The limit of the density at an end: 0, a positive number, or nan if it is unbounded."""
+        weight = region.integrand(point, self._effort).weight
+        width = line.upper() - line.lower() if line.lower and line.upper else arb(1)
+        near, nearer = (
+            sample(weight, end, side * width * arb(2) ** -bits, arb(0), self._effort)[0]
+            for bits in (100, 200)
+        )
+        if nearer.contains(0) or log_size(nearer) < log_size(near) - 1e-3:
+            return arb(0)
+        return nearer if log_size(nearer) < log_size(near) + 1e-3 else arb.nan()
+
+
+def _infinite(place: str, movers: list[Hashable]) -> _Fault:
+    return _Fault(
+        1,
+        f"{_NO_BOUND}: the information is infinite, because the mean of the squared score "
+        f"diverges {place}. {_remedy(movers)}",
+    )
+
+
+def _remedy(movers: list[Hashable]) -> str:
+    names = ", ".join(map(str, dict.fromkeys(movers)))
+    return f"If {names} can be taken as known, declare that in `given` instead of `params`."

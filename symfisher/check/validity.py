@@ -1,0 +1,188 @@
+"""Refusals of a density that is no probability law, and of a cumulant that is not convex."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+from flint import arb, arb_mat, ctx
+
+from symfisher.algebra.domain import Domain
+from symfisher.check.convex import Potential
+from symfisher.check.effort import (
+    Budget,
+    Divergent,
+    Effort,
+    Exhausted,
+    Point,
+    Unresolved,
+    describe,
+)
+from symfisher.check.means import Density, Means
+from symfisher.check.region import Region
+from symfisher.check.sampling import Draw, Sampler
+from symfisher.check.tape import Program
+from symfisher.declare.records import Cumulant, Law
+from symfisher.errors import DeclarationError
+
+PRECISION = 128
+NEAR = tuple(Draw(slot) for slot in range(3))
+FAR = tuple(Draw(slot, attempt, 4.0) for attempt in (1, 2) for slot in range(4))
+_NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
+
+
+def rough_effort(work: float) -> Effort:
+    return Effort(24, PRECISION, False, Budget(work))
+
+
+def points_of(domain: Domain, draws: Sequence[Draw], effort: Effort) -> Iterator[Point]:
+    sampler = Sampler(domain)
+    for draw in draws if domain.variables else draws[:1]:
+        with suppress(Unresolved):
+            yield sampler.draw(draw, effort)
+
+
+def at(point: Point) -> str:
+    return f" at {describe(point)}" if point else ""
+
+
+def require_density(law: Law) -> None:
+    """Refuse a density that is negative or not real somewhere, or whose mass is not 1."""
+    if law.declared_by == "loglik":
+        return
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        density = Density(law)
+        with suppress(Exhausted):
+            _require_sign(density, rough_effort(3e5))
+        with suppress(Exhausted):
+            _require_mass(law, density.totals([]), rough_effort(8e5))
+
+
+def _require_sign(density: Density, effort: Effort) -> None:
+    law, region = density.law, density.region([])
+    program = Program(
+        density.tape, [density.node, *([density.lower(law.cdf)] if law.cdf is not None else [])]
+    )
+    for point in points_of(law.domain, NEAR + FAR, effort):
+        for place in _places(region, point, effort):
+            fault = _sign_fault(law, *program.complex(place, effort))
+            if fault:
+                raise DeclarationError(f"{fault}{at(place)}. {_NARROW}, or the support in `over`.")
+
+
+def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
+    subject = "The cdf" if law.declared_by == "cdf" else "The density"
+    if not value.imag.contains(0) or (cdf is not None and not cdf.imag.contains(0)):
+        return f"{subject} is not real"
+    if value.real < 0:
+        negative = f"The density is negative ({float(value.real):.6g})"
+        return "The cdf decreases" if law.declared_by == "cdf" else negative
+    if cdf is not None and (cdf.real < 0 or cdf.real > 1):
+        return f"The cdf is {float(cdf.real):.6g}, which is not between 0 and 1,"
+    return None
+
+
+def _places(region: Region, point: Point, effort: Effort, sparse: bool = False) -> Iterator[Point]:
+    """Observations across the support, both central and near its ends."""
+    with suppress(Unresolved):
+        line, sign = region.line(point, effort)
+        if sign <= 0:
+            return
+        sparse = sparse or region.inner is not None
+        reach = (
+            (0.3, -2.1, 2.2) if sparse else (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3)
+        )
+        xs = [line.position(u) for u in reach]
+        if region.axis.integer:
+            ends = [end() for end in (line.lower, line.upper) if end]
+            xs = [arb(k) for k in dict.fromkeys(round(float(x)) for x in (*ends, *xs))]
+        for x in xs:
+            place = {**point, region.axis.name: x}
+            yield from _places(region.inner, place, effort, True) if region.inner else [place]
+
+
+def _require_mass(law: Law, totals: Means, effort: Effort) -> None:
+    right = False
+    for point in points_of(law.domain, NEAR, effort):
+        mass = _wrong_mass(law, totals, point, effort)
+        if mass is not None:
+            raise DeclarationError(_mass_message(law, mass, point, right))
+        right = True
+
+
+def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float | None:
+    """The mass if it is certainly wrong: a careful look must find what the one before it found."""
+    careful, earlier = replace(effort, careful=True), math.nan
+    for each in (effort, careful, careful.finer(10)):
+        try:
+            mass = float(totals(point, each)[0])
+        except Divergent:
+            return math.inf
+        except Unresolved:
+            if each.careful:
+                break
+            continue
+        if law.normalize or abs(mass - 1) < 1e-6:
+            break
+        if math.isclose(mass, earlier, rel_tol=1e-7):
+            return mass
+        earlier = mass
+    return None
+
+
+def _mass_message(law: Law, mass: float, point: Point, right_elsewhere: bool) -> str:
+    amount = "infinite" if math.isinf(mass) else f"{mass:.8g}"
+    if law.declared_by == "cdf":
+        return (
+            f"The cdf must rise from 0 to 1 over the support, but its rise is {amount}{at(point)}. "
+            f"Check it against the limits in `over`. {_NARROW}."
+        )
+    found = f"The total mass of the density is {amount}{at(point)}"
+    if math.isinf(mass):
+        return (
+            f"{found}, so no constant makes it 1, not even with normalize=True. "
+            f"Check the limits in `over`. {_NARROW}."
+        )
+    return (
+        f"{found}, not 1. Check the constant factor and the limits in `over`, or pass "
+        f"normalize=True to have the constant derived.{f' {_NARROW}.' * right_elsewhere}"
+    )
+
+
+def require_convex(cumulant: Cumulant) -> None:
+    """Refuse a cumulant that is not real, finite and convex. Its Hessian may be singular."""
+    effort = rough_effort(5e5)
+    unsolved = cumulant.function.has(sp.Sum, sp.Integral)  # then nan may be our own failure
+    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
+        potential = Potential(cumulant.function, cumulant.params, cumulant.domain)
+        for point in points_of(cumulant.domain, NEAR + FAR, effort):
+            (value,) = potential.value.complex(point, effort)
+            if not value.imag.contains(0) or not (value.is_finite() or unsolved):
+                raise DeclarationError(
+                    f"The cumulant is not a finite real number{at(point)}. {_NARROW}."
+                )
+            if _has_negative_direction(potential.hessian(point, effort)):
+                raise DeclarationError(
+                    f"The cumulant is not convex{at(point)}, so it gives a negative variance. "
+                    f"Check its signs. {_NARROW}."
+                )
+
+
+def _has_negative_direction(hessian: arb_mat) -> bool:
+    """Whether symmetric elimination certainly meets a negative minor."""
+    rows = hessian.tolist()
+    while rows:
+        size = range(len(rows))
+        if any(
+            rows[i][i] < 0 or rows[i][i] * rows[j][j] < rows[i][j] ** 2 for i in size for j in size
+        ):
+            return True
+        k = max(size, key=lambda i: rows[i][i].abs_lower())
+        if not rows[k][k] > 0:
+            break
+        rest = [i for i in size if i != k]
+        rows = [[rows[i][j] - rows[i][k] * rows[k][j] / rows[k][k] for j in rest] for i in rest]
+    return False
