@@ -112,7 +112,13 @@ class _Pass:
             return None
         ends = solved(gap, inequality.strict, self.drafts[name], self.variables)
         is_conditional = ends and any(end and end.factor is not None for end in ends)
-        return None if is_conditional and self.new[name].role != "over" else ends
+        # Only a parameter's sign may decide which end of an observation's range is finite.
+        is_of_one_observation = self._observations(gap) == [name]
+        return None if is_conditional and not is_of_one_observation else ends
+
+    def _observations(self, value: sp.Basic) -> list[str]:
+        mentioned = {symbol.name for symbol in value.free_symbols}
+        return [name for name in self.new if name in mentioned and self.new[name].role == "over"]
 
     def _implied(
         self,
@@ -141,12 +147,12 @@ class _Pass:
             relation = (sp.Gt if strict else sp.Ge)(gap, 0, evaluate=False)
         if not isinstance(relation, sp.Ne) and provable(-gap, not strict, self.variables):
             raise inequality.error(f"the domain is empty, as {relation} never holds. Check it.")
-        for symbol in gap.free_symbols:
-            if symbol.name in self.new and self.new[symbol.name].role == "over":
-                raise inequality.error(
-                    f"{relation} gives no lower or upper limit for the observation {symbol}. "
-                    f"Write inequalities that are linear in it, such as a < {symbol} < b."
-                )
+        if observations := self._observations(relation):
+            name = observations[-1]
+            raise inequality.error(
+                f"{relation} gives no lower or upper limit for the observation {name}. "
+                f"Write inequalities that are linear in it, such as a < {name} < b."
+            )
         sides = (side.xreplace(self.final) for side in relation.args)
         self.constraints.append(relation.func(*sides, evaluate=False))
 
@@ -176,6 +182,9 @@ def _inequalities(clause: Clause, table: Table) -> Iterator[_Inequality]:
     if not clause.signs:
         return
     sides = [_value(operations.scalar, operand, clause, table) for operand in clause.operands]
+    if any(side.has(sp.oo, -sp.oo) and not side.is_Number for side in sides):
+        message = "oo can only be a whole side of an inequality, as in 0 < x < oo."
+        raise clause.source.error(message, clause.start)
     for (left, right), sign in zip(pairwise(sides), clause.signs, strict=True):
         if clause.integer and any(side.is_Rational and side.q > 1 for side in (left, right)):
             message = "the ends of a range must be integers. Write a < x < b for real values."

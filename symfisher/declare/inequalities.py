@@ -10,6 +10,18 @@ import sympy as sp
 
 from symfisher.algebra.domain import Variable
 
+# A slope that holds one of these may vanish on a whole region, where neither limit applies.
+_FLAT_IN_PLACES = (
+    sp.Min,
+    sp.Max,
+    sp.Abs,
+    sp.sign,
+    sp.floor,
+    sp.ceiling,
+    sp.Heaviside,
+    sp.Piecewise,
+)
+
 
 @dataclass(frozen=True)
 class Limit:
@@ -86,6 +98,8 @@ def solved(
     if unknown == 1:
         limit = Limit(root, not strict)
         return (limit, None) if sign > 0 else (None, limit)
+    if unknown.has(*_FLAT_IN_PLACES):
+        return None
     factor = sign * sp.Mul(*map(_sign_carrier, sp.Mul.make_args(unknown)))
     lower, upper = (
         None if provable(-side, False, earlier) else Limit(root, not strict, side)

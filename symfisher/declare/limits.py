@@ -79,7 +79,7 @@ def require_digits(digits: float, most: int = MAX_DIGITS) -> None:
 
 
 def require_at_most(value: sp.Basic, most: int, role: str) -> None:
-    if _is_constant(value) and abs(value) > most:
+    if _is_constant(value) and (abs(value) - most).is_extended_positive:
         raise Refusal(f"{role} is beyond the limit of {most}. {USE_A_SYMBOL}")
 
 
