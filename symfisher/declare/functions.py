@@ -30,6 +30,7 @@ def _polygamma(order: sp.Expr, z: sp.Expr) -> sp.Expr:
 def _zeta(s: sp.Expr, a: sp.Expr | None = None) -> sp.Expr:
     if a is None:
         return sp.zeta(s)
+    limits.require_at_most(s, MAX_ORDER, "this order of zeta")
     _require_short_harmonic_sum(s, a)
     return sp.zeta(s, a)
 

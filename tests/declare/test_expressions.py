@@ -255,6 +255,7 @@ def test_error_points_at_the_place():
         "24^0.999999999",
         "(1/24)^(1/10^9)",
         "zeta(10^6)",
+        "zeta(-1000, x)",
         "uppergamma(10^6, x)",
         "uppergamma(100, 10^3000)",
         "besselk(1000, 1000)",
