@@ -1,0 +1,109 @@
+"""Proofs that a matrix is positive or negative definite, and conditions that say so."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from symfisher.algebra.matrix.nodes import Printed, product
+from symfisher.algebra.matrix.words import Letter, Word, Words, masked, spelt
+from symfisher.algebra.signs import holds, sign_of
+from symfisher.algebra.structured import AR1, Banded
+
+
+class PositiveDefinite(Printed, Boolean):
+    """The condition that a symmetric matrix is positive definite."""
+
+    label, template = "positive_definite", r"%s \succ 0"
+
+    def __new__(cls, matrix: sp.MatrixExpr) -> Any:
+        return sp.Basic.__new__(cls, matrix)
+
+
+class Rank(Printed, sp.Expr):
+    """The rank of a positive semi-definite matrix."""
+
+    label, template = "rank", r"\operatorname{rank}\left(%s\right)"
+    is_commutative = is_integer = True
+
+
+class Sign(NamedTuple):
+    """A matrix times `sign` is positive definite if `strict`, and else semi-definite."""
+
+    sign: int
+    strict: bool
+
+
+_OF_SETS = (("PD", Sign(1, True)), ("-PD", Sign(-1, True)), ("PSD", Sign(1, False)))
+
+
+def definiteness(matrix: sp.MatrixExpr, words: Words) -> Sign | None:
+    """None when nothing is proved."""
+    signs = []
+    for word, coefficient in words.expand(matrix).terms.items():
+        scalar, found = sign_of(masked(coefficient)[0], words.domain), _of_word(word, words)
+        if not scalar or found is None:
+            return None
+        signs.append(Sign(scalar * found.sign, found.strict))
+    if len({found.sign for found in signs}) > 1:
+        return None
+    return Sign(signs[0].sign if signs else 1, any(found.strict for found in signs))
+
+
+def definite_sign(matrix: sp.MatrixExpr, words: Words) -> int | None:
+    """1 or -1 for a matrix that is proved definite."""
+    found = definiteness(matrix, words)
+    return found.sign if found and found.strict else None
+
+
+def positive_definite(matrix: sp.MatrixExpr, words: Words) -> sp.Basic:
+    """The condition in its plainest form: without inverses and positive factors, or decided."""
+    if sign := definite_sign(matrix, words):
+        return sp.true if sign > 0 else sp.false
+    terms = words.expand(matrix).terms
+    if len(terms) == 1:
+        ((word, coefficient),) = terms.items()
+        sign = sign_of(masked(coefficient)[0], words.domain)
+        if sign and len(word) == 1 and word[0].power == -1:
+            word = (Letter(word[0].base),)
+        if sign:
+            return PositiveDefinite(words.normal(product(sign, spelt(word, matrix.rows))))
+    return PositiveDefinite(matrix)
+
+
+def _of_word(word: Word, words: Words) -> Sign | None:
+    if word != words.reversed(word):
+        return None
+    half = len(word) // 2
+    middle = _of_letter(word[half], words) if len(word) % 2 else Sign(1, True)
+    if middle is None:
+        return None
+    invertible = all(x.power < 0 or definite_sign(x.base, words) for x in word[:half])
+    return Sign(middle.sign, middle.strict and invertible)
+
+
+def _of_letter(letter: Letter, words: Words) -> Sign | None:
+    found = _of_base(letter.base, words)
+    strict = bool(letter.power < 0) or (found is not None and found.strict)
+    if letter.power.is_even or not letter.power.is_integer:
+        return Sign(1, strict)
+    return found and Sign(found.sign, strict)
+
+
+def _of_base(base: sp.MatrixExpr, words: Words) -> Sign | None:
+    if isinstance(base, sp.MatAdd | sp.MatMul | sp.MatPow):
+        return definiteness(base, words)
+    if isinstance(base, sp.KroneckerProduct):
+        left, right = (definiteness(factor, words) for factor in base.args)
+        return left and right and Sign(left.sign * right.sign, left.strict and right.strict)
+    if isinstance(base, sp.OneMatrix):
+        return Sign(1, False)
+    if isinstance(base, AR1) and holds(base.rho**2 < 1, words.domain):
+        return Sign(1, True)
+    if isinstance(base, Banded):  # by diagonal dominance
+        margin = base.bands[0] - 2 * sum(map(abs, base.bands[1:]))
+        return Sign(1, True) if holds(margin > 0, words.domain) else None
+    within = next((m.within for m in words.domain.matrices if m.symbol == base), None)
+    return dict(_OF_SETS).get(within or "")

@@ -1,0 +1,232 @@
+"""The matrices of vec calculus that SymPy lacks. vec stacks columns; vech, the lower triangle."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+MOST_WRITTEN_ROWS = 150
+
+
+class Printed:
+    """Prints as a call of `label`, and in LaTeX by `template`, with the parts filled in."""
+
+    label: str
+    template: str
+    args: tuple[Any, ...]
+
+    @property
+    def printed_parts(self) -> tuple[sp.Basic, ...]:
+        return self.args
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"{self.label}({', '.join(map(printer._print, self.printed_parts))})"
+
+    def _pretty(self, printer: Any) -> Any:
+        return printer._print(sp.Symbol(str(self)))
+
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        plain = self.template % tuple(map(printer._print, self.printed_parts))
+        return plain if exp is None else rf"\left({plain}\right)^{{{exp}}}"
+
+
+class ByEntries(Printed, sp.MatrixExpr):
+    """A matrix that `doit` writes out as soon as it is small and has no matrix symbol."""
+
+    def __new__(cls, *args: Any) -> Any:
+        return sp.Basic.__new__(cls, *(sp.sympify(arg, strict=True) for arg in args))
+
+    def doit(self, **hints: Any) -> sp.MatrixExpr:
+        node = self.func(*(arg.doit(**hints) for arg in self.args))
+        return node.as_explicit() if can_write_out(node) else node
+
+
+class Vec(ByEntries):
+    """The columns of a matrix, one under the other."""
+
+    label, template = "vec", r"\operatorname{vec}\left(%s\right)"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.args[0].rows * self.args[0].cols, sp.S.One
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        column, row = divmod(sp.S(i), self.args[0].rows)
+        return self.args[0][row, column]
+
+
+class Unvec(ByEntries):
+    """Unvec(v, rows, columns) is the matrix whose vec is v."""
+
+    label, template = "unvec", r"\operatorname{vec}^{-1}\left(%s\right)"
+
+    @property
+    def printed_parts(self) -> tuple[sp.Basic, ...]:
+        return self.args[:1]
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.args[1], self.args[2]
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        return self.args[0][i + j * self.rows, 0]
+
+
+class Unit(ByEntries):
+    """Unit(size, i) is column i of the identity matrix."""
+
+    label, template = "unit", r"\mathbf{e}_{%s}"
+
+    @property
+    def printed_parts(self) -> tuple[sp.Basic, ...]:
+        return self.args[1:]
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.args[0], sp.S.One
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        return sp.KroneckerDelta(i, self.args[1])
+
+
+class Commutation(ByEntries):
+    """Commutation(rows, columns) turns vec(X) into vec(Xᵀ), for X of that shape."""
+
+    label, template = "commutation", "K_{%s,%s}"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return (self.args[0] * self.args[1],) * 2
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        column, row = divmod(sp.S(j), self.args[0])
+        return sp.KroneckerDelta(i, column + row * self.args[1])
+
+    def _eval_transpose(self) -> Commutation:
+        return Commutation(*reversed(self.args))
+
+
+class Symmetrizer(ByEntries):
+    """(I + K)/2, which turns vec(X) into vec((X + Xᵀ)/2)."""
+
+    label, template = "symmetrizer", r"\frac{I + K_{%s}}{2}"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return (self.args[0] ** 2,) * 2
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        return (sp.KroneckerDelta(i, j) + Commutation(*self.args * 2)._entry(i, j)) / 2
+
+    def _eval_transpose(self) -> Symmetrizer:
+        return self
+
+
+class Duplication(ByEntries):
+    """Turns vech(X) into vec(X), for symmetric X."""
+
+    label, template = "duplication", r"\mathcal{D}_{%s}"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        size = self.args[0]
+        return size**2, sp.binomial(size + 1, 2) if size.is_Integer else size * (size + 1) / 2
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        size = self.args[0]
+        place = divmod(sp.S(i), size)
+        column, row = sp.Min(*place), sp.Max(*place)
+        return sp.KroneckerDelta(j, column * size - column * (column + 1) / 2 + row)
+
+
+class DuplicationInverse(ByEntries):
+    """The pseudoinverse of the duplication matrix: it turns vec(X) into vech((X + Xᵀ)/2)."""
+
+    label, template = "duplication_pinv", r"\mathcal{D}_{%s}^{+}"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return Duplication(*self.args).shape[::-1]
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        on_diagonal = sp.KroneckerDelta(*divmod(sp.S(j), self.args[0]))
+        return Duplication(*self.args)._entry(j, i) * (1 + on_diagonal) / 2
+
+
+class Data(sp.MatrixExpr):
+    """A matrix of numbers that is held as an array: of doubles, or of exact SymPy numbers."""
+
+    values: np.ndarray
+
+    def __new__(cls, values: np.ndarray) -> Any:
+        node = sp.Basic.__new__(cls)
+        node.values = values.copy()
+        node.values.flags.writeable = False
+        node._content = (values.shape, values.astype(float).tobytes())
+        return node
+
+    def __reduce_ex__(self, protocol: Any) -> tuple[Any, ...]:
+        return Data, (self.values,)
+
+    def _hashable_content(self) -> tuple[Any, ...]:
+        return self._content
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return tuple(map(sp.Integer, self.values.shape))
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        if sp.S(i).is_Integer and sp.S(j).is_Integer:
+            return sp.sympify(self.values[int(i), int(j)], strict=True)
+        return sp.matrices.expressions.matexpr.MatrixElement(self, i, j)
+
+    def doit(self, **hints: Any) -> sp.MatrixExpr:
+        return self.as_explicit() if can_write_out(self) else self
+
+    def _sympystr(self, printer: Any) -> str:
+        return f"the given {self.rows} × {self.cols} array"
+
+    def _pretty(self, printer: Any) -> Any:
+        return printer._print(sp.Symbol(str(self)))
+
+    def _latex(self, printer: Any) -> str:
+        return rf"\text{{the given }} {self.rows} \times {self.cols} \text{{ array}}"
+
+
+def can_write_out(matrix: sp.MatrixExpr) -> bool:
+    small = all(sp.S(size).is_Integer and size <= MOST_WRITTEN_ROWS for size in matrix.shape)
+    return small and not matrix.has(sp.MatrixSymbol)
+
+
+def product(*factors: Any) -> sp.MatrixExpr:
+    """Scalars and matrices multiplied as they stand. SymPy's operators would rearrange them."""
+    flat = [x for f in factors for x in (f.args if isinstance(f, sp.MatMul) else [sp.S(f)])]
+    matrices = [factor for factor in flat if factor.is_Matrix]
+    scalar = sp.Mul(*(factor for factor in flat if not factor.is_Matrix))
+    if scalar == 0 or any(isinstance(matrix, sp.ZeroMatrix) for matrix in matrices):
+        return sp.ZeroMatrix(matrices[0].rows, matrices[-1].cols)
+    kept = [matrix for matrix in matrices if not isinstance(matrix, sp.Identity)] or matrices[:1]
+    parts = kept if scalar == 1 else [scalar, *kept]
+    return parts[0] if len(parts) == 1 else sp.MatMul(*parts)
+
+
+def total(*terms: sp.MatrixExpr) -> sp.MatrixExpr:
+    """Matrices added as they stand."""
+    flat = [x for term in terms for x in (term.args if isinstance(term, sp.MatAdd) else [term])]
+    kept = [term for term in flat if not isinstance(term, sp.ZeroMatrix)] or flat[:1]
+    return kept[0] if len(kept) == 1 else sp.MatAdd(*kept)
+
+
+def scaled(factor: Any, value: sp.Expr) -> sp.Expr:
+    return product(factor, value) if value.is_Matrix else factor * value
+
+
+def difference(left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    return total(left, product(-1, right)) if left.is_Matrix else left - right
+
+
+def inner(left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    """The scalar product tr(leftᵀ right), of two matrices or two scalars."""
+    return sp.Trace(product(sp.Transpose(left), right)) if left.is_Matrix else left * right

@@ -1,0 +1,345 @@
+"""A normal form for matrix expressions: sums of products of letters, with canonical traces.
+
+SymPy cannot see that tr(AB) = tr(BA), and its assumptions about products of matrices are unsound,
+so symmetry is tracked here.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import lru_cache, reduce
+from itertools import pairwise
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix import nodes
+from symfisher.algebra.matrix.nodes import product, total
+from symfisher.algebra.structured import Structured
+from symfisher.algebra.tidy import tidy
+from symfisher.errors import NoClosedFormError
+
+MOST_TERMS = 2000
+SCALARS_OF_MATRICES = (sp.Trace, sp.Determinant, MatrixElement)
+
+
+class SymmetricSymbol(sp.MatrixSymbol):
+    """A matrix symbol that is symmetric whatever the domain."""
+
+
+class Letter(NamedTuple):
+    """A power of a matrix that is not taken apart, perhaps transposed."""
+
+    base: sp.MatrixExpr
+    power: sp.Expr = sp.S.One
+    transposed: bool = False
+
+    @property
+    def shape(self) -> tuple[sp.Expr, ...]:
+        return self.base.shape[::-1] if self.transposed else self.base.shape
+
+    @property
+    def expr(self) -> sp.MatrixExpr:
+        if self.power == -1:
+            raised = sp.Inverse(self.base)
+        else:
+            raised = self.base if self.power == 1 else sp.MatPow(self.base, self.power)
+        return sp.Transpose(raised) if self.transposed else raised
+
+
+Word = tuple[Letter, ...]
+
+
+class Polynomial(NamedTuple):
+    """A sum of words with scalar coefficients. The empty word is the identity."""
+
+    shape: tuple[sp.Expr, ...]
+    terms: dict[Word, sp.Expr]
+
+    def times(self, factor: sp.Expr) -> Polynomial:
+        return Polynomial(self.shape, {word: factor * c for word, c in self.terms.items()})
+
+
+def monomial(word: Sequence[Letter], size: sp.Expr = sp.S.One) -> Polynomial:
+    """One word. `size` is that of the identity, if the word is empty."""
+    shape = (word[0].shape[0], word[-1].shape[1]) if word else (size, size)
+    return Polynomial(shape, {tuple(word): sp.S.One})
+
+
+def spelt(word: Word, size: sp.Expr = sp.S.One) -> sp.MatrixExpr:
+    return product(*(letter.expr for letter in word)) if word else sp.Identity(size)
+
+
+@lru_cache(maxsize=8192)
+def order(word: Word) -> tuple[tuple[bool, str, str, bool], ...]:
+    return tuple((bool(x.power < 0), str(x.base), str(x.power), x.transposed) for x in word)
+
+
+def masked(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
+    """A scalar with symbols in place of what it takes from matrices, and the way back."""
+    found, walk = set(), sp.preorder_traversal(expr)
+    for node in walk:
+        if isinstance(node, (*SCALARS_OF_MATRICES, sp.Sum, sp.Derivative)):
+            found.add(node)
+            walk.skip()
+    masks = {x: sp.Symbol(f"#{i}", real=True) for i, x in enumerate(sorted(found, key=str))}
+    return expr.xreplace(masks), {mask: node for node, mask in masks.items()}
+
+
+class Words:
+    """Arithmetic in the normal form, over a domain that says which symbols are symmetric."""
+
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+        self._symmetric = {matrix.symbol: matrix.symmetric for matrix in domain.matrices}
+        self._expanded: dict[sp.Basic, Polynomial] = {}
+
+    def normal(self, expr: sp.Basic) -> sp.Basic:
+        """The normal form of a scalar or a matrix."""
+        return self.written(self.expand(expr)) if expr.is_Matrix else self.tidy(self.scalar(expr))
+
+    def tidy(self, expr: sp.Expr) -> sp.Expr:
+        plain, back = masked(expr)
+        return tidy(plain, self.domain).xreplace(back) if plain.has(sp.Add) else expr
+
+    def is_symmetric(self, matrix: sp.MatrixExpr) -> bool:
+        if matrix.rows != matrix.cols:
+            return False
+        polynomial = self.expand(matrix)
+        return not self.add(polynomial, self.transpose(polynomial).times(-1)).terms
+
+    def written(self, polynomial: Polynomial) -> sp.MatrixExpr:
+        rows = polynomial.shape[0]
+        words = sorted(polynomial.terms, key=lambda word: (len(word), order(word)))
+        terms = [product(polynomial.terms[word], spelt(word, rows)) for word in words]
+        return total(*terms) if terms else sp.ZeroMatrix(*polynomial.shape)
+
+    def scalar(self, expr: sp.Basic) -> sp.Expr:
+        """The scalar with each trace, determinant and entry in it made canonical."""
+        if isinstance(expr, sp.Trace | MatrixElement):
+            return self.trace(self.expand(traced(expr)))
+        if isinstance(expr, sp.Determinant):
+            return sp.Determinant(self.normal(expr.arg))
+        if not expr.has(*SCALARS_OF_MATRICES):
+            return expr
+        return expr.func(*map(self.scalar, expr.args))
+
+    def expand(self, matrix: sp.MatrixExpr) -> Polynomial:
+        if matrix not in self._expanded:
+            self._expanded[matrix] = self._expand(matrix)
+        return self._expanded[matrix]
+
+    def _expand(self, matrix: sp.MatrixExpr) -> Polynomial:
+        if isinstance(matrix, sp.Identity):
+            return monomial((), matrix.rows)
+        if isinstance(matrix, sp.ZeroMatrix) or _is_written_zero(matrix):
+            return Polynomial(matrix.shape, {})
+        if isinstance(matrix, sp.MatAdd):
+            return self.add(*map(self.expand, matrix.args))
+        if isinstance(matrix, sp.MatMul):
+            factors = [self.expand(arg) for arg in matrix.args if arg.is_Matrix]
+            scalar = sp.Mul(*(self.scalar(arg) for arg in matrix.args if not arg.is_Matrix))
+            return self.add(self.multiply(*factors).times(scalar))
+        if isinstance(matrix, sp.Transpose):
+            return self.transpose(self.expand(matrix.arg))
+        if isinstance(matrix, sp.MatPow):
+            return self.power(self.expand(matrix.base), matrix.exp)
+        if isinstance(matrix, sp.KroneckerProduct):
+            return reduce(self.kron, map(self.expand, matrix.args))
+        if isinstance(matrix, nodes.Vec):
+            return self.vec(self.expand(matrix.args[0]))
+        if isinstance(matrix, sp.OneMatrix) and matrix.rows == 1 != matrix.cols:
+            return monomial([Letter(sp.OneMatrix(matrix.cols, 1), transposed=True)])
+        return monomial([Letter(matrix)])
+
+    def add(self, *parts: Polynomial) -> Polynomial:
+        terms: dict[Word, sp.Expr] = {}
+        for part in parts:
+            for word, coefficient in part.terms.items():
+                terms[word] = terms.get(word, sp.S.Zero) + coefficient
+        tidied = {word: self.tidy(coefficient) for word, coefficient in terms.items()}
+        return Polynomial(parts[0].shape, {word: c for word, c in tidied.items() if c != 0})
+
+    def multiply(self, *factors: Polynomial) -> Polynomial:
+        return reduce(self._multiply, factors)
+
+    def _multiply(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        if len(left.terms) * len(right.terms) > MOST_TERMS:
+            raise NoClosedFormError(
+                f"A product of matrices here has more than {MOST_TERMS} terms. "
+                "Declare a matrix symbol for the longest known part of it."
+            )
+        shape = (left.shape[0], right.shape[1])
+        parts = [Polynomial(shape, {})]
+        for first, a in left.terms.items():
+            for second, b in right.terms.items():
+                word, scalar = self._without_scalars(_merged(first + second))
+                parts.append(Polynomial(shape, {word: a * b * scalar}))
+        return self.add(*parts)
+
+    def _without_scalars(self, word: Word) -> tuple[Word, sp.Expr]:
+        """A run of letters whose product is 1 × 1 commutes with everything, so it is taken out."""
+        cuts = [i for i, letter in enumerate(word) if letter.shape[0] == 1]
+        cuts += [len(word)] if word and word[-1].shape[1] == 1 else []
+        if len(cuts) < 2:
+            return word, sp.S.One
+        scalars = (self._sandwich(word[start:end]) for start, end in pairwise(cuts))
+        return word[: cuts[0]] + word[cuts[-1] :], sp.Mul(*scalars)
+
+    def transpose(self, polynomial: Polynomial) -> Polynomial:
+        terms = {self.reversed(word): c for word, c in polynomial.terms.items()}
+        return Polynomial(polynomial.shape[::-1], terms)
+
+    def reversed(self, word: Word) -> Word:
+        return tuple(self._transposed(letter) for letter in reversed(word))
+
+    def _transposed(self, letter: Letter) -> Letter:
+        base = letter.base
+        if isinstance(base, sp.KroneckerProduct):
+            factors = (self.normal(sp.Transpose(factor)) for factor in base.args)
+            return letter._replace(base=sp.KroneckerProduct(*factors))
+        if isinstance(base, sp.MatrixBase | nodes.Commutation):
+            return letter._replace(base=base.T)
+        if base not in self._symmetric:
+            self._symmetric[base] = self._is_symmetric_base(base)
+        return letter._replace(transposed=not (self._symmetric[base] or letter.transposed))
+
+    def _is_symmetric_base(self, base: sp.MatrixExpr) -> bool:
+        if isinstance(base, sp.MatAdd | sp.MatMul | sp.MatPow):
+            return self.is_symmetric(base)
+        always = (SymmetricSymbol, Structured, sp.OneMatrix, nodes.Symmetrizer, sp.DiagMatrix)
+        return base.rows == base.cols and isinstance(base, always)
+
+    def power(self, polynomial: Polynomial, exponent: sp.Expr) -> Polynomial:
+        if exponent == 0:
+            return monomial((), polynomial.shape[0])
+        if not exponent.is_Integer:
+            return monomial([Letter(self.written(polynomial), exponent)])
+        if exponent > 0 and (exponent <= 2 or len(polynomial.terms) <= 1):
+            return self.multiply(*[polynomial] * int(exponent))
+        if not polynomial.terms:
+            raise ZeroDivisionError("The zero matrix has no inverse.")
+        scalar, word = self._as_one_word(polynomial)
+        if len(word) > 1 and any(letter.shape[0] != letter.shape[1] for letter in word):
+            word = (Letter(spelt(word)),)
+        if len(word) == 1 and not isinstance(word[0].base, sp.KroneckerProduct):
+            raised = monomial([word[0]._replace(power=word[0].power * exponent)])
+        else:
+            inverses = [self._inverse(letter) for letter in reversed(word)]
+            raised = self.multiply(monomial((), polynomial.shape[0]), *inverses * int(-exponent))
+        return raised.times(scalar**exponent)
+
+    def _inverse(self, letter: Letter) -> Polynomial:
+        base = letter.base
+        if isinstance(base, sp.KroneckerProduct) and all(f.rows == f.cols for f in base.args):
+            return self.expand(sp.KroneckerProduct(*(sp.MatPow(f, -letter.power) for f in base.args)))
+        return monomial([letter._replace(power=-letter.power)])
+
+    def _as_one_word(self, polynomial: Polynomial) -> tuple[sp.Expr, Word]:
+        """A scalar and a word. A sum becomes one letter, with its common factor taken out."""
+        if len(polynomial.terms) == 1:
+            ((word, scalar),) = polynomial.terms.items()
+            return scalar, word
+        words = sorted(polynomial.terms, key=lambda word: (len(word), order(word)))
+        plain, back = masked(sp.Tuple(*(polynomial.terms[word] for word in words)))
+        tags = [sp.Dummy() for _ in words]
+        tagged = sp.factor_terms(sp.Add(*(c * tag for c, tag in zip(plain, tags, strict=True))))
+        common = tagged.as_independent(*tags, as_Add=False)[0].xreplace(back)
+        if (polynomial.terms[words[0]] / common).could_extract_minus_sign():
+            common = -common
+        return common, (Letter(self.written(self.add(polynomial.times(1 / common)))),)
+
+    def kron(self, left: Polynomial, right: Polynomial) -> Polynomial:
+        shape = tuple(a * b for a, b in zip(left.shape, right.shape, strict=True))
+        if not left.terms or not right.terms:
+            return Polynomial(shape, {})
+        for small, other in ((left, right), (right, left)):
+            if small.shape == (1, 1):
+                return other.times(self.trace(small))
+        (a, first), (b, second) = self._as_one_word(left), self._as_one_word(right)
+        base = sp.KroneckerProduct(spelt(first, left.shape[0]), spelt(second, right.shape[0]))
+        return Polynomial(shape, {(Letter(base),) if first or second else (): a * b})
+
+    def vec(self, polynomial: Polynomial) -> Polynomial:
+        rows, columns = polynomial.shape
+        if 1 in (rows, columns):
+            return polynomial if columns == 1 else self.transpose(polynomial)
+        terms = {(Letter(nodes.Vec(spelt(w, rows))),): c for w, c in polynomial.terms.items()}
+        return Polynomial((rows * columns, sp.S.One), terms)
+
+    def trace(self, polynomial: Polynomial) -> sp.Expr:
+        size = polynomial.shape[0]
+        return sp.Add(*(c * self._trace(word, size) for word, c in polynomial.terms.items()))
+
+    def _trace(self, word: Word, size: sp.Expr) -> sp.Expr:
+        while len(word) > 1 and len(_merged((word[-1], word[0]))) < 2:
+            size = word[-1].shape[0]
+            word = _merged(word[-1:] + word[:-1])
+        if not word:
+            return size
+        turns = [word[i:] + word[:i] for i in range(len(word))]
+        for turn in turns:
+            if turn[0].shape[0] == 1:
+                return self._without_scalars(turn)[1]
+        best = min([*turns, *map(self.reversed, turns)], key=order)
+        period = next(k for k in range(1, len(best) + 1) if best == best[k:] + best[:k])
+        if period < len(best):
+            return sp.Trace(sp.MatPow(spelt(best[:period]), len(best) // period))
+        if len(best) == 1 and best[0].power == 1 and not best[0].base.has(sp.MatrixSymbol):
+            return sp.Trace(best[0].expr).doit()
+        return sp.Trace(spelt(best))
+
+    def _sandwich(self, word: Word) -> sp.Expr:
+        """A 1 × 1 product as a scalar: an entry, if it has unit vectors at its ends."""
+        word = min(word, self.reversed(word), key=order)
+        if isinstance(word[-1].base, nodes.Unit) and not isinstance(word[0].base, nodes.Unit):
+            word = self.reversed(word)
+        if not isinstance(word[0].base, nodes.Unit):
+            return sp.Trace(spelt(word))
+        row = word[0].base.args[1]
+        if not isinstance(word[-1].base, nodes.Unit):
+            return MatrixElement(spelt(word[1:]), row, 0)
+        column = word[-1].base.args[1]
+        if len(word) == 2:
+            return sp.KroneckerDelta(row, column)
+        if len(word) == 3 and word[1].transposed:
+            word, row, column = self.reversed(word), column, row
+        return MatrixElement(spelt(word[1:-1]), row, column)
+
+
+def traced(scalar: sp.Trace | MatrixElement) -> sp.MatrixExpr:
+    """The matrix whose trace is this trace or entry."""
+    if isinstance(scalar, sp.Trace):
+        return scalar.arg
+    matrix, row, column = scalar.args
+    left = [sp.Transpose(nodes.Unit(matrix.rows, row))] if matrix.rows != 1 else []
+    right = [nodes.Unit(matrix.cols, column)] if matrix.cols != 1 else []
+    return product(*left, matrix, *right)
+
+
+def _is_written_zero(matrix: sp.MatrixExpr) -> bool:
+    return isinstance(matrix, sp.MatrixBase) and all(entry == 0 for entry in matrix)
+
+
+def _merged(letters: Iterable[Letter]) -> Word:
+    """Neighbours that are powers of one matrix become one letter, or cancel."""
+    word: list[Letter] = []
+    for letter in letters:
+        if word and (word[-1].base, word[-1].transposed) == (letter.base, letter.transposed):
+            if power := word.pop().power + letter.power:
+                word.append(letter._replace(power=power))
+        elif word and (_undoes(word[-1], letter, False) or _undoes(letter, word[-1], True)):
+            word.pop()
+        else:
+            word.append(letter)
+    return tuple(word)
+
+
+def _undoes(first: Letter, second: Letter, transposed: bool) -> bool:
+    return (
+        isinstance(first.base, nodes.DuplicationInverse)
+        and isinstance(second.base, nodes.Duplication)
+        and first.transposed == second.transposed == transposed
+    )
