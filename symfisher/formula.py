@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from functools import reduce
 from typing import Any
 
 import sympy as sp
 
 from symfisher import check, emit
+from symfisher.algebra.conditions import narrowed
 from symfisher.errors import CheckFailedError
-from symfisher.result import Result, Step
+from symfisher.result import Result, Step, with_sides_replaced
 
 
 class Formula:
@@ -50,14 +52,14 @@ class Formula:
 
     @property
     def conditions(self) -> tuple[sp.Basic, ...]:
-        """Where the formula holds and is finite: the declared limits, then the derived ones."""
-        stated = (*self._result.domain.conditions, *self._result.conditions)
+        """Where the formula holds and is finite: the declared limits, narrowed by derived ones."""
+        stated = reduce(narrowed, self._result.conditions, self._result.domain).conditions
         return tuple(self._as_declared(condition) for condition in stated)
 
     @property
     def steps(self) -> tuple[Step, ...]:
         """The derivation as it was carried out."""
-        return tuple(Step(s.rule, self._as_declared(s.equation)) for s in self._result.steps)
+        return tuple(s.tidied().substituted(self._own_symbols) for s in self._result.steps)
 
     @property
     def is_closed_form(self) -> bool:
@@ -85,10 +87,7 @@ class Formula:
         return (check.thorough if thorough else check.quick)(self._result, self._reference)
 
     def _as_declared(self, statement: sp.Basic) -> sp.Basic:
-        if isinstance(statement, sp.Rel):  # rebuilding it as usual would decide it
-            sides = (side.xreplace(self._own_symbols) for side in statement.args)
-            return statement.func(*sides, evaluate=False)
-        return statement.xreplace(self._own_symbols)
+        return with_sides_replaced(statement, self._own_symbols)
 
     def _sympy_(self) -> sp.Basic:
         return self.expr

@@ -2,27 +2,51 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 import sympy as sp
 
+from symfisher.algebra.calculus import substituted
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.tidy import tidy
 
 
 @dataclass(frozen=True)
 class Step:
-    """One line of a derivation: the rule that was used, and the equation that it gave."""
+    """One line of a derivation: the rule that was used, and the equation that it gave.
+
+    With `untidy_over`, the right side is still to be tidied, which waits until someone reads it.
+    """
 
     rule: str
     equation: sp.Basic
+    untidy_over: Domain | None = field(default=None, repr=False)
+
+    def tidied(self) -> Step:
+        if self.untidy_over is None:
+            return self
+        return step(self.rule, self.equation.lhs, tidy(self.equation.rhs, self.untidy_over))
+
+    def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Step:
+        return replace(self, equation=with_sides_replaced(self.equation, values))
 
     def __str__(self) -> str:
+        if isinstance(self.equation, sp.Eq):
+            return f"{self.rule}: {self.equation.lhs} = {self.equation.rhs}"
         return f"{self.rule}: {self.equation}"
 
 
-def step(rule: str, left: sp.Basic, right: sp.Basic) -> Step:
-    return Step(rule, sp.Eq(left, right, evaluate=False))
+def step(rule: str, left: sp.Basic, right: sp.Basic, untidy_over: Domain | None = None) -> Step:
+    return Step(rule, sp.Eq(left, right, evaluate=False), untidy_over)
+
+
+def with_sides_replaced(statement: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """`xreplace` that leaves a relation undecided."""
+    if isinstance(statement, sp.Rel):
+        return statement.func(*(side.xreplace(values) for side in statement.args), evaluate=False)
+    return statement.xreplace(values)
 
 
 class Expectation(sp.Function):
@@ -48,6 +72,9 @@ class Alias:
     def meanings(self) -> dict[sp.Basic, sp.Basic]:
         return {self.symbol: self.expr}
 
+    def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Alias:
+        return Alias(self.symbol, substituted(self.expr, values))
+
 
 @dataclass(frozen=True)
 class Root:
@@ -63,6 +90,14 @@ class Root:
             symbol: sp.Eq(self.potential.diff(symbol), target, evaluate=False)
             for symbol, target in zip(self.unknowns.symbols, self.targets, strict=True)
         }
+
+    def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Root:
+        variables = tuple(v.substituted(dict(values)) for v in self.unknowns.variables)
+        return Root(
+            replace(self.unknowns, variables=variables),
+            substituted(self.potential, values),
+            tuple(substituted(target, values) for target in self.targets),
+        )
 
 
 @dataclass(frozen=True)

@@ -2,62 +2,69 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import random
+from collections.abc import Iterable
 
+import flint
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import Field, Fraction
+from symfisher.algebra.field import Field, Fraction, TooLargeError
 from symfisher.algebra.normal import with_normal_atoms
 from symfisher.algebra.recurrences import aligned
 
+Row = list[Fraction]
 
-@dataclass(frozen=True)
-class Echelon:
-    """A reduced row echelon form: `rows[j]` is the row whose leading 1 is in column j."""
-
-    field: Field
-    rows: dict[int, list[Fraction]]
-
-    def entry(self, pivot: int, column: int) -> sp.Expr:
-        return self.field.factored(self.rows[pivot][column])
+LARGEST_ENTRY = 2000
 
 
-def echelon(matrix: Sequence[Sequence[sp.Expr]], domain: Domain) -> Echelon:
-    """Gauss-Jordan elimination, at generic values of the symbols."""
-    width = len(matrix[0])
-    entries = sp.Tuple(*(entry for row in matrix for entry in row))
-    entries = aligned(with_normal_atoms(entries, domain), domain)
+def common_field(exprs: Iterable[sp.Expr], domain: Domain) -> tuple[Field, list[Fraction]]:
+    entries = aligned(with_normal_atoms(sp.Tuple(*exprs), domain), domain)
     field = Field(*entries)
-    waiting = [[field(e) for e in entries[i : i + width]] for i in range(0, len(entries), width)]
-    rows: dict[int, list[Fraction]] = {}
-    for column in range(width):
-        candidates = [row for row in waiting if row[column]]
+    return field, [field(entry) for entry in entries]
+
+
+def eliminate(
+    rows: list[Row], columns: int, field: Field, largest: int = LARGEST_ENTRY
+) -> tuple[dict[int, Row], list[Row]]:
+    """Gauss-Jordan on the first `columns`: the row with its leading 1 in each, and the rest."""
+    pivots: dict[int, Row] = {}
+    for column in range(columns):
+        candidates = [row for row in rows if row[column]]
         if not candidates:
             continue
         chosen = min(candidates, key=lambda row: sum(entry.size for entry in row))
-        waiting = [row for row in waiting if row is not chosen]
+        rows = [row for row in rows if row is not chosen]
         leading = [field.reduced(entry / chosen[column]) for entry in chosen]
-        for row in (*waiting, *rows.values()):
+        for row in (*rows, *pivots.values()):
             if multiple := row[column]:
                 row[:] = [
                     field.reduced(own - multiple * other) if other else own
                     for own, other in zip(row, leading, strict=True)
                 ]
-        rows[column] = leading
-    return Echelon(field, rows)
+        pivots[column] = leading
+        if any(entry.size > largest for row in (*rows, *pivots.values()) for entry in row):
+            raise TooLargeError
+    return pivots, rows
 
 
-def solve_linear(matrix: sp.Matrix, right: sp.Matrix, domain: Domain) -> sp.Matrix | None:
-    """Some X with matrix*X = right, or None if there is none."""
-    reduced = echelon(sp.Matrix.hstack(sp.Matrix(matrix), sp.Matrix(right)).tolist(), domain)
-    if any(column >= matrix.cols for column in reduced.rows):
+def _rows(matrix: sp.Matrix, domain: Domain) -> tuple[Field, list[Row]]:
+    field, entries = common_field(matrix, domain)
+    return field, [entries[i : i + matrix.cols] for i in range(0, len(entries), matrix.cols)]
+
+
+def solve_linear(
+    matrix: sp.Matrix, right: sp.Matrix, domain: Domain, largest: int = LARGEST_ENTRY
+) -> sp.Matrix | None:
+    """Some X with matrix*X = right at generic values of the symbols, or None if there is none."""
+    field, rows = _rows(sp.Matrix(matrix).row_join(sp.Matrix(right)), domain)
+    pivots, rest = eliminate(rows, matrix.cols, field, largest)
+    if any(any(row) for row in rest):
         return None
     return sp.ImmutableMatrix(
         matrix.cols,
         right.cols,
-        lambda i, j: reduced.entry(i, matrix.cols + j) if i in reduced.rows else 0,
+        lambda i, j: field.factored(pivots[i][matrix.cols + j]) if i in pivots else 0,
     )
 
 
@@ -68,14 +75,25 @@ def inverse(matrix: sp.Matrix, domain: Domain) -> sp.Matrix | None:
 
 def null_space(matrix: sp.Matrix, domain: Domain) -> list[sp.Matrix]:
     """A basis of the vectors that the matrix sends to zero."""
-    reduced = echelon(matrix.tolist(), domain)
+    field, rows = _rows(matrix, domain)
+    pivots, _ = eliminate(rows, matrix.cols, field)
     return [
         sp.ImmutableMatrix(
             [
-                -reduced.entry(i, free) if i in reduced.rows else int(i == free)
+                -field.factored(pivots[i][free]) if i in pivots else int(i == free)
                 for i in range(matrix.cols)
             ]
         )
         for free in range(matrix.cols)
-        if free not in reduced.rows
+        if free not in pivots
     ]
+
+
+def independent_columns(matrix: sp.Matrix, domain: Domain) -> list[int]:
+    """The pivot columns, found at random values of the atoms, so quickly whatever their number."""
+    field, rows = _rows(matrix, domain)
+    draws = random.Random(0)
+    values = [flint.fmpz(draws.randrange(2, 10**12)) for _ in range(field.context.nvars())]
+    numbers = [[flint.fmpq(e.top(*values), e.bottom(*values)) for e in row] for row in rows]
+    reduced, rank = flint.fmpq_mat(numbers).rref()
+    return [next(j for j, entry in enumerate(row) if entry) for row in reduced.tolist()[:rank]]

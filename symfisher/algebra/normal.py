@@ -206,6 +206,13 @@ def _rewritten(function: type, args: tuple[sp.Expr, ...], domain: Domain) -> sp.
             return -sp.expint(1, -first)
         case sp.besselk if abs(first) == sp.S.Half:
             return sp.sqrt(sp.pi / (2 * last)) * sp.exp(-last)
+        case sp.asinh if not (root := normal(sp.sqrt(first**2 + 1), domain)).has(
+            sp.S.Half, -sp.S.Half, sp.Abs
+        ):
+            return sp.log(first + root)
+        case sp.sin | sp.cos | sp.tan if first.has(sp.acos):
+            value = sp.expand_trig(function(sp.expand_mul(first)))
+            return None if value.has(sp.acos) else value
         case sp.Abs if sign := sign_of(first, domain):
             return sign * first
         case sp.sign if holds(sp.Ne(first, 0, evaluate=False), domain):

@@ -1,0 +1,65 @@
+"""Inequalities: solving them for a symbol, narrowing a domain by them, dropping implied ones."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.normal import normal, powers
+from symfisher.algebra.polynomials import as_linear
+from symfisher.algebra.signs import holds, sign_of
+
+
+def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
+    """The condition expr > 0, as a limit on one symbol where it can be."""
+    if (sign := sign_of(expr, domain)) is not None:
+        return sp.true if sign == 1 else sp.false
+    gap = sp.S.One
+    for base, exponent in powers(expr, domain).items():
+        if exponent.is_odd:
+            gap *= sign_of(base, domain) or base
+    for variable in reversed(domain.variables):
+        line = as_linear(gap, variable.symbol)
+        if line and (sign := sign_of(line[0], domain)):
+            compare = sp.Gt if sign == 1 else sp.Lt
+            return compare(variable.symbol, normal(line[1], domain), evaluate=False)
+    return sp.Gt(gap, 0, evaluate=False)
+
+
+def narrowed(domain: Domain, condition: sp.Basic) -> Domain:
+    """The part of the domain where the condition holds."""
+    for place, variable in enumerate(domain.variables):
+        if not isinstance(condition, sp.Gt | sp.Lt) or condition.lhs != variable.symbol:
+            continue
+        limit, earlier = condition.rhs, {v.symbol for v in domain.variables[:place]}
+        if not limit.free_symbols <= earlier:
+            break
+        if isinstance(condition, sp.Gt) and _is_beyond(limit, variable.lower, 1, domain):
+            variable = replace(variable, lower=limit, lower_closed=False)
+        elif isinstance(condition, sp.Lt) and _is_beyond(limit, variable.upper, -1, domain):
+            variable = replace(variable, upper=limit, upper_closed=False)
+        else:
+            break
+        variables = (*domain.variables[:place], variable, *domain.variables[place + 1 :])
+        return replace(domain, variables=variables)
+    return replace(domain, constraints=(*domain.constraints, condition))
+
+
+def _is_beyond(limit: sp.Expr, end: sp.Expr, side: int, domain: Domain) -> bool:
+    return bool(end.is_infinite) or sign_of(limit - end, domain) in (0, side)
+
+
+def essential(conditions: Iterable[sp.Basic], domain: Domain) -> tuple[sp.Basic, ...]:
+    """Those that neither the domain nor another implies; (false,) if they cannot all hold."""
+    kept: list[sp.Basic] = []
+    for condition in sp.ordered(set(conditions)):
+        verdicts = [holds(condition, d) for d in (domain, *(narrowed(domain, c) for c in kept))]
+        if False in verdicts:
+            return (sp.false,)
+        if True not in verdicts:
+            within = narrowed(domain, condition)
+            kept = [*(other for other in kept if not holds(other, within)), condition]
+    return tuple(kept)

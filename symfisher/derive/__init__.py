@@ -1,0 +1,1 @@
+"""Derivations: from a declaration to a Result. Nothing here is numerical."""

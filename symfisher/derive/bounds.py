@@ -1,0 +1,107 @@
+"""Cramér-Rao bounds from an information matrix, singular or not."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.calculus import jacobian
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.linear import independent_columns, null_space
+from symfisher.algebra.tidy import is_zero, length, tidy
+from symfisher.derive.inversion import Inversion
+from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.errors import SingularInformationError
+from symfisher.result import Result, step
+
+BOUND = sp.Symbol("B")
+
+
+def bound(
+    information: Result, params: Sequence[sp.Symbol], targets: Sequence[sp.Expr], model: sp.Basic
+) -> Result:
+    """G I⁻¹ Gᵀ for one observation. `model` is searched for what a singular one does identify."""
+    matrix, domain = as_matrix(information.expr), information.domain
+    gradient = jacobian(targets, params)
+    kept = independent_columns(matrix, domain)
+    steps = [step("gradient of the target", sp.Symbol("G"), squeezed(gradient), domain)]
+    if len(kept) < len(params):
+        directions = [_without_fractions(v, domain) for v in null_space(matrix, domain)]
+        for place, target in enumerate(targets):
+            if not _is_constant_along(directions, gradient[place, :], domain):
+                raise _singular(target, params, directions, model, domain)
+        rule = "the target is constant along the direction that is not identified"
+        steps += [step(rule, sp.Symbol("v"), direction) for direction in directions]
+    inversion = Inversion(
+        domain, (s for definition in information.where for s in definition.meanings)
+    )
+    expr = squeezed(inversion.sandwich(gradient[:, kept], matrix[kept, kept]))
+    routes = ", ".join(dict.fromkeys(inversion.routes)) or "nothing to invert"
+    steps.append(step(f"G I⁻¹ Gᵀ, by {routes}", BOUND, expr))
+    where = (*information.where, *inversion.aliases)
+    return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
+
+
+def times(result: Result, factor: sp.Expr, rule: str) -> Result:
+    """The result for a sample, from that for one observation."""
+    if factor == 1:
+        return result
+    expr = squeezed(as_matrix(result.expr).applyfunc(lambda entry: factor * entry))
+    return replace(
+        result,
+        expr=expr,
+        steps=(*result.steps, step(rule, sp.Symbol(f"{result.steps[-1].equation.lhs}_n"), expr)),
+    )
+
+
+def _without_fractions(vector: sp.Matrix, domain: Domain) -> sp.Matrix:
+    for place in range(len(vector)):
+        vector = tidy(vector * sp.denom(vector[place]), domain)
+    return -vector if next(e for e in vector if e != 0).could_extract_minus_sign() else vector
+
+
+def _is_constant_along(directions: list[sp.Matrix], gradient: sp.Matrix, domain: Domain) -> bool:
+    return all(is_zero((gradient * direction)[0], domain) for direction in directions)
+
+
+def _singular(
+    target: sp.Expr,
+    params: Sequence[sp.Symbol],
+    directions: list[sp.Matrix],
+    model: sp.Basic,
+    domain: Domain,
+) -> SingularInformationError:
+    involved = [p for i, p in enumerate(params) if any(d[i] != 0 for d in directions)]
+    moves = " or ".join(str(tuple(direction)) for direction in directions).replace(",)", ")")
+    names = ", ".join(map(str, params))
+    message = (
+        f"No bound for {target}: the information has rank {len(params) - len(directions)} of "
+        f"{len(params)}, since moving ({names}) along {moves} leaves the law unchanged to first order."
+    )
+    identified = [
+        part
+        for part in _combinations(model, involved)
+        if _is_constant_along(directions, jacobian([part], params), domain)
+    ]
+    if identified:
+        message += f' Only {identified[0]} is identified: ask for target="{identified[0]}", or'
+    else:
+        message += " Ask for a target that is constant along it, or"
+    return SingularInformationError(
+        f'{message} make a parameter known, as in fix("{involved[0]}").'
+    )
+
+
+def _combinations(model: sp.Basic, params: list[sp.Symbol]) -> list[sp.Expr]:
+    """The parts of the model that hold these parameters and nothing else, shortest first."""
+    others = model.free_symbols - set(params)
+    parts = {
+        node.as_independent(*others, as_Add=node.is_Add)[0] if others else node
+        for node in sp.preorder_traversal(model)
+        if node.is_Add or node.is_Mul
+    }
+    parts = {part.as_coeff_Mul()[1] for part in parts if part.free_symbols}
+    parts = {-part if part.could_extract_minus_sign() else part for part in parts}
+    return sorted(sp.ordered(parts), key=lambda part: (length(part), sp.denom(part) != 1))

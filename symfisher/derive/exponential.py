@@ -1,0 +1,141 @@
+"""An exponential family in terms of its mean: the inverse mean map and the variance function."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import reduce
+
+import sympy as sp
+
+from symfisher.algebra.calculus import jacobian, substituted
+from symfisher.algebra.conditions import narrowed, positive
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.equations import system_solutions
+from symfisher.algebra.linear import independent_columns
+from symfisher.algebra.probe import probes, value_at
+from symfisher.algebra.signs import sign_of
+from symfisher.algebra.tidy import tidy
+from symfisher.declare import Cumulant, Law
+from symfisher.derive.inversion import Inversion
+from symfisher.derive.pullback import carried
+from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.errors import SingularInformationError
+from symfisher.expect.ends import limit_at
+from symfisher.expect.terms import Range
+from symfisher.result import Result, Root, step
+
+
+def canonical_law(cumulant: Cumulant, support: Domain) -> Law:
+    """The family's log-likelihood, which lacks the base measure."""
+    pairing = sp.Add(*(s * x for s, x in zip(cumulant.params, support.symbols, strict=True)))
+    density = sp.exp(pairing - cumulant.function, evaluate=False)
+    return Law(density, support, cumulant.params, cumulant.domain, "loglik")
+
+
+def mean_map(cumulant: Cumulant) -> sp.ImmutableMatrix:
+    return tidy(jacobian([cumulant.function], cumulant.params).T, cumulant.domain)
+
+
+def mean_ranges(cumulant: Cumulant) -> list[tuple[sp.Expr, sp.Expr]]:
+    """Limits on each mean: exact for one parameter where they can be found, else by its sign."""
+    ranges = []
+    for mean in mean_map(cumulant):
+        sign = sign_of(mean, cumulant.domain)
+        ranges.append((sp.S.Zero if sign == 1 else -sp.oo, sp.S.Zero if sign == -1 else sp.oo))
+    if len(ranges) == 1:
+        over = Range(cumulant.domain.variable(cumulant.params[0]), _known(cumulant))
+        ends = (limit_at(mean, side, over) for side in (1, -1))
+        ranges = [
+            tuple(rough if end is None else end for rough, end in zip(ranges[0], ends, strict=True))
+        ]
+    return ranges
+
+
+def _known(cumulant: Cumulant) -> Domain:
+    variables = tuple(v for v in cumulant.domain.variables if v.symbol not in cumulant.params)
+    constraints = tuple(c for c in cumulant.domain.constraints if not c.has(*cumulant.params))
+    return Domain(variables, constraints)
+
+
+def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
+    """The canonical parameters in terms of the means, explicitly or as a Root."""
+    params, gradient = cumulant.params, mean_map(cumulant)
+    if len(independent_columns(jacobian(gradient, params), cumulant.domain)) < len(params):
+        raise SingularInformationError(
+            "The cumulant is not strictly convex, so the mean does not determine the parameters. "
+            "Drop a redundant one with fix(), or declare the family without it."
+        )
+    symbols, domain = [m.symbol for m in means], _known(cumulant).extended(*means)
+    steps = [step("mean", m, slope) for m, slope in zip(symbols, gradient, strict=True)]
+    equations = [slope - m for slope, m in zip(gradient, symbols, strict=True)]
+    for solution in system_solutions(equations, params, cumulant.domain.extended(*means)):
+        if _inverts(solution, cumulant, dict(zip(symbols, gradient, strict=True))):
+            domain = _where_defined(solution, cumulant, domain)
+            expr = squeezed(tidy(sp.ImmutableMatrix([solution[s] for s in params]), domain))
+            steps += [
+                step("inverse mean", s, e) for s, e in zip(params, as_matrix(expr), strict=True)
+            ]
+            return Result(expr, domain, steps=tuple(steps))
+    unknowns = Domain(
+        tuple(v for v in cumulant.domain.variables if v.symbol in params),
+        tuple(c for c in cumulant.domain.constraints if c.has(*params)),
+    )
+    root = Root(unknowns, cumulant.function, tuple(symbols))
+    return Result(squeezed(sp.Matrix(params)), domain, where=(root,), steps=tuple(steps))
+
+
+def _inverts(
+    solution: dict[sp.Symbol, sp.Expr], cumulant: Cumulant, means: dict[sp.Symbol, sp.Expr]
+) -> bool:
+    """Is this the branch that leads back to the canonical parameters?"""
+    return all(
+        math.isclose(value_at(substituted(root, means), point), point[param], rel_tol=1e-8)
+        for point in probes(cumulant.domain, 6)
+        for param, root in solution.items()
+    )
+
+
+def _where_defined(
+    solution: dict[sp.Symbol, sp.Expr], cumulant: Cumulant, domain: Domain
+) -> Domain:
+    """The means at which the inverse is real and lands in the canonical domain."""
+    for root in solution.values():
+        for node in sp.postorder_traversal(root):
+            if isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer):
+                if isinstance(condition := positive(node.args[0], domain), sp.Rel):
+                    domain = narrowed(domain, condition)
+    limits = [c for c in cumulant.domain.conditions if c.has(*solution)]
+    return reduce(narrowed, carried(limits, solution, domain), domain)
+
+
+def variance_function(cumulant: Cumulant, inverse: Result) -> Result:
+    covariance = jacobian(mean_map(cumulant), cumulant.params)
+    at_mean = substituted(
+        covariance, dict(zip(cumulant.params, as_matrix(inverse.expr), strict=True))
+    )
+    expr = squeezed(tidy(at_mean, _with_unknowns(inverse)))
+    steps = (
+        step("covariance", sp.Symbol("v"), squeezed(covariance), cumulant.domain),
+        step("variance function", sp.Symbol("V"), expr),
+    )
+    return replace(inverse, expr=expr, steps=(*inverse.steps, *steps))
+
+
+def information_in_the_mean(variance: Result) -> Result:
+    """V⁻¹, which is the pullback of the covariance along an inverse mean that stays implicit."""
+    matrix = as_matrix(variance.expr)
+    inversion = Inversion(_with_unknowns(variance), ())
+    expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
+    last = step("the information in the mean is V⁻¹", sp.Symbol("I"), expr)
+    return replace(
+        variance,
+        expr=expr,
+        where=(*variance.where, *inversion.aliases),
+        steps=(*variance.steps, last),
+    )
+
+
+def _with_unknowns(result: Result) -> Domain:
+    return sum((d.unknowns for d in result.where if isinstance(d, Root)), result.domain)

@@ -1,0 +1,82 @@
+"""Means and covariances of statistics."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.conditions import essential
+from symfisher.algebra.tidy import tidy
+from symfisher.declare import Law
+from symfisher.derive.likelihood import is_open, normalised, open_without_density, scores_of
+from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
+from symfisher.errors import NoClosedFormError
+from symfisher.expect import by_identities, expectations, has_identities
+from symfisher.result import Expectation, Result, step
+
+HIGHEST_IDENTITY = 8
+
+
+def expectation(declared: Law, statistic: sp.Basic) -> Result:
+    matrix = as_matrix(statistic)
+    found = _means([(entry,) for entry in matrix], declared)
+    return _concluded(
+        found, found.expr.reshape(*matrix.shape), "expectation", Expectation(statistic)
+    )
+
+
+def covariance(declared: Law, statistic: sp.Basic) -> Result:
+    column = as_matrix(statistic)
+    first = _means([(entry,) for entry in column], declared)
+    means = tidy(first.expr, first.domain)
+    # Centring first keeps a large mean from cancelling in what is left to quadrature.
+    centres = means.applyfunc(lambda mean: 0 if is_open(mean) else mean)
+    centred, offsets, pairs = column - centres, means - centres, upper_triangle(column.rows)
+    second = _means([(centred[i], centred[j]) for i, j in pairs], declared)
+    entries = [m - offsets[i] * offsets[j] for m, (i, j) in zip(second.expr, pairs, strict=True)]
+    conditions = essential(first.conditions + second.conditions, first.domain)
+    both = replace(
+        second, conditions=conditions, steps=tuple(dict.fromkeys(first.steps + second.steps))
+    )
+    return _concluded(both, symmetric(column.rows, entries), "variance", sp.Symbol("Var"))
+
+
+def _concluded(found: Result, matrix: sp.Matrix, rule: str, name: sp.Basic) -> Result:
+    expr = squeezed(tidy(sp.ImmutableMatrix(matrix), found.domain))
+    return replace(found, expr=expr, steps=(*found.steps, step(rule, name, expr)))
+
+
+def no_mean(statistic: sp.Basic) -> NoClosedFormError:
+    return NoClosedFormError(
+        f"E[{statistic}] does not exist: its integral or sum diverges for every declared value "
+        "of the parameters."
+    )
+
+
+def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law) -> Result:
+    """A column of the means: by the density where there is one, then by identities."""
+    law, mass = normalised(declared)
+    statistics = [sp.Mul(*factors) for factors in products]
+    values: list[sp.Expr | None] = [None] * len(products)
+    conditions, steps = mass.conditions, list(mass.steps)
+    if law.declared_by != "loglik":
+        found = expectations(products, law)
+        if sp.false in found.conditions:
+            raise no_mean(squeezed(sp.Matrix(statistics)))
+        values, conditions = list(found.values), conditions + found.conditions
+        steps += found.steps
+    highest = max(2, HIGHEST_IDENTITY // len(law.params)) if law.declared_by == "loglik" else 2
+    for order in range(1, highest + 1):
+        wanted = [n for n, value in enumerate(values) if value is None or is_open(value)]
+        if wanted and has_identities(law):
+            means = by_identities([statistics[n] for n in wanted], scores_of(law), law, order)
+            for n, mean in zip(wanted, means, strict=True):
+                if mean is not None:
+                    values[n] = mean
+                    rule = "the derivatives of the density integrate to 0"
+                    steps.append(step(rule, Expectation(statistics[n]), mean, law.domain))
+    if None in values:
+        raise open_without_density(statistics[values.index(None)], law, law.domain + law.support)
+    return Result(sp.ImmutableMatrix(values), law.domain, conditions, steps=tuple(steps))

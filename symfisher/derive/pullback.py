@@ -1,0 +1,116 @@
+"""A change of parameters, and what it does to a domain, a law and the information."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+import sympy as sp
+
+from symfisher.algebra.calculus import jacobian, substituted
+from symfisher.algebra.conditions import essential, narrowed, positive
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.tidy import tidy
+from symfisher.declare import Law
+from symfisher.derive.likelihood import INFORMATION
+from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.errors import DeclarationError
+from symfisher.result import Alias, Result, Root, step
+
+
+@dataclass(frozen=True)
+class Change:
+    """Each old symbol of `values` as an expression in the new `params` and known symbols."""
+
+    old_params: tuple[sp.Basic, ...]
+    values: dict[sp.Basic, sp.Expr]
+    params: tuple[sp.Basic, ...]
+    domain: Domain
+
+    @staticmethod
+    def between(
+        old_domain: Domain,
+        old_params: tuple[sp.Basic, ...],
+        values: dict[sp.Basic, sp.Expr],
+        params: tuple[sp.Basic, ...],
+        domain: Domain,
+    ) -> Change:
+        """The change whose domain is the part of `domain` that lands in the old one."""
+        kept = [c for c in old_domain.conditions if c.has(*values)]
+        conditions = carried(kept, values, domain)
+        if sp.false in conditions:
+            broken = next(
+                (c for c in kept if sp.false in carried([c], values, domain)), sp.And(*kept)
+            )
+            shown = ", ".join(f"{old} = {new}" for old, new in values.items() if broken.has(old))
+            raise DeclarationError(f"With {shown}, the model's condition {broken} never holds.")
+        return Change(old_params, values, params, reduce(narrowed, conditions, domain))
+
+    @property
+    def jacobian(self) -> sp.ImmutableMatrix:
+        return jacobian([self.values.get(old, old) for old in self.old_params], self.params)
+
+    def of_law(self, law: Law) -> Law:
+        variables = tuple(variable.substituted(self.values) for variable in law.support.variables)
+        return replace(
+            law,
+            density=substituted(law.density, self.values),
+            support=replace(law.support, variables=variables),
+            params=self.params,
+            domain=self.domain,
+            cdf=law.cdf and substituted(law.cdf, self.values),
+        )
+
+    def of_result(self, result: Result) -> Result:
+        """The same quantity, written in the new parameters."""
+        steps = (
+            step("change of parameters", old, new)
+            for old, new in self.values.items()
+            if old.name != str(new)
+        )
+        return Result(
+            substituted(result.expr, self.values),
+            self.domain,
+            carried(result.conditions, self.values, self.domain),
+            tuple(d.substituted(self.values) for d in result.where if isinstance(d, Alias | Root)),
+            (*result.steps, *steps),
+        )
+
+
+def carried(
+    conditions: tuple[sp.Basic, ...] | list[sp.Basic],
+    values: dict[sp.Basic, sp.Expr],
+    domain: Domain,
+) -> tuple[sp.Basic, ...]:
+    """The conditions after a substitution, less those that the new domain implies."""
+
+    def one(condition: sp.Basic) -> sp.Basic:
+        if isinstance(condition, sp.And | sp.Or):
+            return condition.func(*map(one, condition.args))
+        if isinstance(condition, sp.Eq | sp.Ne):
+            return substituted(condition, values)
+        gap = substituted(condition.gts - condition.lts, values)
+        if gap.has(sp.nan, sp.zoo, sp.I):
+            return sp.false
+        found = positive(gap, domain)
+        if isinstance(condition, sp.Gt | sp.Lt):
+            return found
+        if isinstance(found, sp.Rel):
+            return (sp.Ge if isinstance(found, sp.Gt) else sp.Le)(*found.args, evaluate=False)
+        return sp.true if gap == 0 else found
+
+    return essential(map(one, conditions), domain)
+
+
+def pullback(information: Result, change: Change) -> Result:
+    """Jᵀ I J, where J is the derivative of the old parameters in the new ones."""
+    moved = change.of_result(information)
+    slopes = change.jacobian
+    expr = squeezed(
+        tidy(sp.ImmutableMatrix(slopes.T * as_matrix(moved.expr) * slopes), change.domain)
+    )
+    steps = (
+        step("Jacobian", sp.Symbol("J"), squeezed(slopes), change.domain),
+        step("pullback", INFORMATION, expr),
+    )
+    return replace(moved, expr=expr, steps=(*moved.steps, *steps))

@@ -1,0 +1,32 @@
+"""Results are scalars for one parameter and matrices for several; derivations use matrices."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import count
+
+import sympy as sp
+
+
+def as_matrix(expr: sp.Basic) -> sp.ImmutableMatrix:
+    return sp.ImmutableMatrix(expr if expr.is_Matrix else [expr])
+
+
+def squeezed(matrix: sp.MatrixBase) -> sp.Basic:
+    return matrix[0, 0] if matrix.shape == (1, 1) else sp.ImmutableMatrix(matrix)
+
+
+def upper_triangle(size: int) -> list[tuple[int, int]]:
+    return [(i, j) for i in range(size) for j in range(i, size)]
+
+
+def symmetric(size: int, entries: Sequence[sp.Expr]) -> sp.ImmutableMatrix:
+    """The matrix with these entries in its upper triangle, row by row."""
+    found = dict(zip(upper_triangle(size), entries, strict=True))
+    return sp.ImmutableMatrix(size, size, lambda i, j: found[min(i, j), max(i, j)])
+
+
+def unused_name(name: str, symbols: Iterable[sp.Basic]) -> str:
+    """`name`, with as few primes spelt out as keep it apart from these symbols."""
+    taken = {symbol.name for symbol in symbols}
+    return next(found for n in count() if (found := name + "_" * n) not in taken)

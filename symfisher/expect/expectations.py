@@ -1,0 +1,194 @@
+"""Expectations under a density: by cases, one observed variable at a time, piece by piece."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import count, permutations
+
+import sympy as sp
+
+from symfisher.algebra.calculus import with_exponentials
+from symfisher.algebra.conditions import essential
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.field import TooLargeError
+from symfisher.algebra.signs import holds
+from symfisher.algebra.tidy import is_zero, tidy
+from symfisher.declare import Law
+from symfisher.expect.cases import NoRuleError, by_cases
+from symfisher.expect.frames import POSITIVE, REAL
+from symfisher.expect.integrals import integrals
+from symfisher.expect.pieces import pieces, with_plain_limits
+from symfisher.expect.sums import sums
+from symfisher.expect.terms import Range, separated
+from symfisher.expect.values import Factors, Value
+from symfisher.result import Step
+
+
+@dataclass(frozen=True)
+class Expectations:
+    """The mean of each product, and the mass of the density as it was declared.
+
+    The conditions are (false,) when one of the means is never finite.
+    """
+
+    values: tuple[sp.Expr, ...]
+    mass: sp.Expr
+    conditions: tuple[sp.Basic, ...] = ()
+    steps: tuple[Step, ...] = ()
+
+
+def expectations(products: Sequence[Factors], law: Law) -> Expectations:
+    """Products are given by their factors, so that each factor is transformed only once."""
+    for variables in _orders(law.support.variables):
+        with suppress(NoRuleError, TooLargeError):
+            cases = by_cases(lambda d, vs=variables: _in_case(products, law, vs, d), law.domain)  # type: ignore[misc]
+            return _merged(cases, law.domain)
+    return unevaluated(products, law)
+
+
+def unevaluated(products: Sequence[Factors], law: Law) -> Expectations:
+    def total(expr: sp.Expr) -> sp.Expr:
+        for variable in reversed(law.support.variables):
+            expr = _operator(variable)(expr, (variable.symbol, variable.lower, variable.upper))
+        return expr
+
+    mass = total(law.density) if law.normalize else sp.S.One
+    means = (
+        total(sp.Mul(law.density, *fs)) / mass if 0 not in fs else sp.S.Zero for fs in products
+    )
+    return Expectations(tuple(means), mass)
+
+
+def _operator(variable: Variable) -> type:
+    return sp.Sum if variable.integer else sp.Integral
+
+
+def _orders(variables: tuple[Variable, ...]) -> Iterator[tuple[Variable, ...]]:
+    """The orders in which no limit mentions a later variable, outermost first."""
+    for order in permutations(variables):
+        if not any(
+            sp.Tuple(v.lower, v.upper).has(later.symbol)
+            for place, v in enumerate(order)
+            for later in order[place + 1 :]
+        ):
+            yield order
+
+
+def _in_case(
+    products: Sequence[Factors], law: Law, variables: tuple[Variable, ...], domain: Domain
+) -> Expectations:
+    density, conditions, steps = law.density, [], []
+    variables = tuple(
+        with_plain_limits(v, domain.extended(*variables[:i])) for i, v in enumerate(variables)
+    )
+    for depth in reversed(range(len(variables))):
+        over = Range(variables[depth], domain.extended(*variables[:depth]))
+        mass, *values = _over_pieces(density, [(), *products], over, law.cdf)
+        conditions += [c for value in (mass, *values) for c in value.conditions]
+        steps += [s for value in (*values, mass) for s in value.steps]
+        if depth:
+            if any(value.left for value in (mass, *values)):
+                raise NoRuleError
+            density = tidy(mass.closed, over.outer)
+            products = [(tidy(value.closed / mass.closed, over.outer),) for value in values]
+    if sp.Tuple(*conditions).has(*law.support.symbols):
+        raise NoRuleError
+    names = _free_names(law)
+    total = mass.closed + _left_over(mass, names)
+    # Dividing by the mass, rather than trusting the declared constant, spares proving it to be 1.
+    closed_share = total if law.normalize or not mass.left else sp.S.One
+    left_share = total if law.normalize else sp.S.One
+    means = (
+        value.closed / closed_share + _left_over(value, names) / left_share for value in values
+    )
+    named = (step.substituted(names) for step in dict.fromkeys(steps))
+    return Expectations(tuple(means), total, essential(conditions, domain), tuple(named))
+
+
+def _over_pieces(
+    density: sp.Expr, products: Sequence[Factors], over: Range, cdf: sp.Expr | None
+) -> list[Value]:
+    factors = list(dict.fromkeys(factor for product in products for factor in product))
+    exprs = with_exponentials(sp.Tuple(density, *factors), over.symbol)
+    parts = []
+    for stretch, (weight, *forms) in pieces(exprs, over.variable, over.outer):
+        if weight != 0:
+            form_of = dict(zip(factors, forms, strict=True))
+            here = [tuple(form_of[factor] for factor in product) for product in products]
+            within = Range(stretch, over.outer)
+            whole = cdf if stretch == over.variable else None
+            parts.append(
+                sums(weight, here, within)
+                if stretch.integer
+                else integrals(weight, here, within, whole)
+            )
+    return [Value.total(list(values)) for values in zip(*parts, strict=True)]
+
+
+def _free_names(law: Law) -> dict[sp.Basic, sp.Basic]:
+    """Symbols for the variables of integration that clash with none of the user's."""
+    taken = {s.name for s in (*law.domain.symbols, *law.support.symbols)}
+
+    def free(variable: sp.Dummy) -> sp.Symbol:
+        names = (f"{variable.name}{n or ''}" for n in count())
+        return sp.Symbol(next(n for n in names if n not in taken), **variable.assumptions0)
+
+    return {variable: free(variable) for variable in (POSITIVE, REAL)}
+
+
+def _left_over(value: Value, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
+    """One integral or sum for each range, with its constant factor outside."""
+    groups = defaultdict(list)
+    for over, expr in value.left:
+        groups[over].append(expr)
+    total = sp.S.Zero
+    for over, exprs in groups.items():
+        constant, varying = separated(sp.Add(*exprs), over)
+        if constant != 0:
+            inside = tidy(varying, over.domain).xreplace(names)
+            total += constant * _operator(over.variable)(
+                inside, (over.symbol.xreplace(names), *over.ends)
+            )
+    return total
+
+
+def _merged(
+    cases: list[tuple[tuple[sp.Basic, ...], Domain, Expectations]], domain: Domain
+) -> Expectations:
+    """One formula where the cases agree, and a Piecewise where they do not."""
+    if len(cases) == 1:
+        return cases[0][2]
+    finite = [case for case in cases if sp.false not in case[2].conditions]
+    if not finite:
+        return cases[0][2]
+    conditions = []
+    for assumed, _, found in cases:
+        for condition in found.conditions:
+            elsewhere = all(condition in f.conditions or holds(condition, d) for _, d, f in cases)
+            exempt = [_opposite(a) for a in assumed]
+            conditions.append(condition if elsewhere else sp.Or(*exempt, condition))
+
+    def one(forms: list[sp.Expr]) -> sp.Expr:
+        for form in forms:
+            if all(
+                is_zero(form - other, d) for other, (_, d, _) in zip(forms, finite, strict=True)
+            ):
+                return form
+        tests = [sp.And(*assumed) for assumed, _, _ in finite[:-1]] + [sp.true]
+        return sp.Piecewise(*zip(forms, tests, strict=True))
+
+    values = (one(list(forms)) for forms in zip(*(f.values for _, _, f in finite), strict=True))
+    steps = (
+        replace(step, rule=f"{step.rule}, for {' and '.join(map(str, assumed))}")
+        for assumed, _, found in finite
+        for step in found.steps
+    )
+    mass = one([found.mass for _, _, found in finite])
+    return Expectations(tuple(values), mass, essential(conditions, domain), tuple(steps))
+
+
+def _opposite(case: sp.Basic) -> sp.Basic:
+    return (sp.Lt if isinstance(case, sp.Gt) else sp.Gt)(*case.args, evaluate=False)

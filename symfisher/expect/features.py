@@ -1,0 +1,57 @@
+"""What a weight shows of its structure: the clues from which substitutions are drawn."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import sympy as sp
+
+from symfisher.algebra.normal import normal
+from symfisher.algebra.polynomials import as_linear, coefficients
+from symfisher.expect.frames import Frame
+
+
+def nodes(expr: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
+    """The subexpressions that depend on `symbol`, outermost first."""
+    return list(dict.fromkeys(node for node in sp.preorder_traversal(expr) if node.has(symbol)))
+
+
+def inner_parts(weight: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
+    """What stands inside the factors: exponents, arguments, and bases that are not linear."""
+    parts = []
+    for factor in sp.Mul.make_args(weight):
+        base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
+        parts += [exponent] if as_linear(base, symbol) else [base, exponent]
+    return [part for part in parts if part.has(symbol)]
+
+
+def inner_nodes(frame: Frame) -> list[sp.Expr]:
+    return nodes(sp.Tuple(*inner_parts(frame.gathered_weight(), frame.symbol)), frame.symbol)[1:]
+
+
+def centres(exprs: list[sp.Expr], frame: Frame) -> list[sp.Expr]:
+    """The mean of the roots of each polynomial among the expressions."""
+    found = []
+    for polynomial in _polynomials(exprs, frame.symbol):
+        degree = max(polynomial)
+        centre = -polynomial.get(degree - 1, sp.S.Zero) / (degree * polynomial[degree])
+        found.append(normal(centre, frame.over.outer))
+    return list(dict.fromkeys(found))
+
+
+def _polynomials(exprs: list[sp.Expr], symbol: sp.Symbol) -> Iterator[dict[int, sp.Expr]]:
+    for expr in exprs:
+        if (expr.is_Add or expr == symbol) and (terms := coefficients(expr, symbol)):
+            if max(terms) > 0 and min(terms) >= 0:
+                yield terms
+
+
+def exponents_of(symbol: sp.Symbol, expr: sp.Basic) -> Iterator[sp.Expr]:
+    """Each power to which `symbol` is raised within `expr`."""
+    if expr == symbol:
+        yield sp.S.One
+    elif expr.is_Pow and expr.base == symbol and not expr.exp.has(symbol):
+        yield expr.exp
+    else:
+        for arg in expr.args:
+            yield from exponents_of(symbol, arg)

@@ -1,0 +1,158 @@
+"""An integral after a change of variable, and the elementary changes that lead to one."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symfisher.algebra.calculus import substituted
+from symfisher.algebra.domain import Variable
+from symfisher.algebra.field import Field
+from symfisher.algebra.normal import normal, powers
+from symfisher.algebra.polynomials import coefficients
+from symfisher.algebra.signs import sign_of
+from symfisher.algebra.tidy import is_zero
+from symfisher.expect.cases import NoRuleError, decided_sign
+from symfisher.expect.terms import Range, separated
+
+# Every frame uses one of these two, so that equal integrals are seen to be equal.
+POSITIVE, REAL = sp.Dummy("u", positive=True), sp.Dummy("z", real=True)
+NEW = sp.Dummy("new", real=True)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The observation's density is constant*weight in the variable of `over`, on each branch.
+
+    `branches` give the observation in terms of that variable, and `definition` the reverse.
+    """
+
+    over: Range
+    constant: sp.Expr
+    weight: sp.Expr
+    branches: tuple[sp.Expr, ...]
+    definition: sp.Expr
+
+    @staticmethod
+    def of(density: sp.Expr, over: Range) -> Frame:
+        return Frame(over, *separated(density, over), (over.symbol,), over.symbol)
+
+    @property
+    def symbol(self) -> sp.Symbol:
+        return self.over.symbol
+
+    def changed(
+        self,
+        forward: sp.Expr,
+        backward: tuple[sp.Expr, ...],
+        ends: tuple[sp.Expr, sp.Expr],
+        direction: int,
+    ) -> Frame:
+        """The frame of the variable `forward`; `backward` inverts it, in terms of NEW.
+
+        `ends` are the images of the lower and the upper end. The weight must agree on all branches.
+        """
+        outer = self.over.outer
+        lower, upper = (normal(end, outer) for end in ends[::direction])
+        symbol = POSITIVE if sign_of(lower, outer) in (0, 1) else REAL
+        over = Range(Variable(symbol, lower, upper), outer)
+        olds = [old.xreplace({NEW: symbol}) for old in backward]
+        weight = substituted(self.gathered_weight(), {self.symbol: olds[0]})
+        constant, weight = separated(weight * direction * olds[0].diff(symbol), over)
+        return Frame(
+            over,
+            self.constant * constant,
+            weight,
+            tuple(b.xreplace({self.symbol: old}) for b in self.branches for old in olds),
+            forward.xreplace({self.symbol: self.definition}),
+        )
+
+    def gathered_weight(self) -> sp.Expr:
+        """With polynomial factors of one power multiplied out, since 1 + v**3 may become 1 + u."""
+        groups, rest = defaultdict(list), []
+        for base, power in powers(self.weight, self.over.domain).items():
+            if base.is_Add and coefficients(base, self.symbol):
+                groups[power].append(base)
+            else:
+                rest.append(base**power)
+        for power, bases in groups.items():
+            field = Field(*bases)
+            rest.append(
+                field.expanded(field(sp.Mul(*bases)).top) ** power
+                if bases[1:]
+                else bases[0] ** power
+            )
+        return sp.Mul(*rest)
+
+    def moebius(self, top: sp.Expr, bottom: sp.Expr = sp.S.One) -> Frame:
+        """top/bottom, for two expressions of degree at most 1 and a pole outside the range."""
+        (b, a), (d, c) = (self._line(side) for side in (top, bottom))
+        if (a, b, c, d) == (1, 0, 0, 1) and self.symbol in (POSITIVE, REAL):
+            return self
+        direction = decided_sign(a * d - b * c, self.over.outer)
+        if direction == 0:
+            raise NoRuleError
+
+        def image(end: sp.Expr, side: int) -> sp.Expr:
+            above, below = (a, c) if end.is_infinite else (a * end + b, c * end + d)
+            return side * direction * sp.oo if is_zero(below, self.over.outer) else above / below
+
+        lower, upper = self.over.ends
+        backward = (d * NEW - b) / (a - c * NEW)
+        return self.changed(
+            top / bottom, (backward,), (image(lower, -1), image(upper, 1)), direction
+        )
+
+    def distance_from(self, point: sp.Expr) -> Frame:
+        """|v - point|, for a point outside the range or a centre of symmetry."""
+        if side := self.over.side_of(point):
+            return self.moebius(side * (self.symbol - point))
+        lower, upper = self.over.ends
+        symmetric = (lower, upper) == (-sp.oo, sp.oo) or (
+            not (lower + upper).has(sp.oo, -sp.oo)
+            and is_zero(lower + upper - 2 * point, self.over.outer)
+        )
+        mirrored = substituted(self.weight, {self.symbol: 2 * point - self.symbol})
+        if not symmetric or not is_zero(mirrored / self.weight - 1, self.over.domain):
+            raise NoRuleError
+        ends = (sp.S.Zero, upper if upper == sp.oo else upper - point)
+        return self.changed(abs(self.symbol - point), (point + NEW, point - NEW), ends, 1)
+
+    def power(self, exponent: sp.Expr) -> Frame:
+        """v**exponent, for a positive v."""
+        direction = decided_sign(exponent, self.over.outer)
+        extremes = (
+            {sp.S.Zero: sp.S.Zero, sp.oo: sp.oo}
+            if direction == 1
+            else {sp.S.Zero: sp.oo, sp.oo: sp.S.Zero}
+        )
+        lower, upper = (
+            extremes[end] if end in extremes else end**exponent for end in self.over.ends
+        )
+        return self.changed(
+            self.symbol**exponent, (NEW ** (1 / exponent),), (lower, upper), direction
+        )
+
+    def exponential(self) -> Frame:
+        lower, upper = map(sp.exp, self.over.ends)
+        return self.changed(sp.exp(self.symbol), (sp.log(NEW),), (lower, upper), 1)
+
+    def logarithm(self) -> Frame:
+        """log v, for a positive v."""
+        lower, upper = (-sp.oo if end == 0 else sp.log(end) for end in self.over.ends)
+        return self.changed(sp.log(self.symbol), (sp.exp(NEW),), (lower, upper), 1)
+
+    def euler(self) -> Frame:
+        """v + sqrt(v**2 + 1), in which that root is rational."""
+        forward = self.symbol + sp.sqrt(self.symbol**2 + 1)
+        lower, upper = (
+            sp.exp(end) if end.is_infinite else forward.xreplace({self.symbol: end})
+            for end in self.over.ends
+        )
+        return self.changed(forward, ((NEW - 1 / NEW) / 2,), (lower, upper), 1)
+
+    def _line(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        terms = coefficients(expr, self.symbol) or {}
+        return terms.get(0, sp.S.Zero), terms.get(1, sp.S.Zero)

@@ -1,0 +1,139 @@
+"""Integrals of products of statistics against a density, over one smooth stretch."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import product
+
+import sympy as sp
+
+from symfisher.algebra.calculus import substituted
+from symfisher.algebra.domain import Variable
+from symfisher.algebra.normal import normal
+from symfisher.algebra.polynomials import as_linear
+from symfisher.algebra.tidy import is_zero
+from symfisher.expect.ends import convergence
+from symfisher.expect.frames import Frame
+from symfisher.expect.kernels import RULES
+from symfisher.expect.search import routes
+from symfisher.expect.terms import Range, anatomy, separated, terms_of
+from symfisher.expect.values import Factors, Value
+from symfisher.result import Step, step
+
+
+def integrals(
+    density: sp.Expr, products: Sequence[Factors], over: Range, cdf: sp.Expr | None = None
+) -> list[Value]:
+    """Each product is taken in the first frame that closes it, or else where least is left."""
+    turns, over = _one_period(sp.Tuple(density, *(f for fs in products for f in fs)), over)
+    best: dict[Factors, Value] = {}
+    for kernel, frame in routes(Frame.of(turns * density, over), cdf):
+        for factors in products:
+            if factors not in best or not best[factors].is_settled:
+                value = _in_frame(factors, frame, over.symbol)
+                value = replace(value, steps=(*_frame_steps(kernel, frame), *value.steps))
+                if factors not in best or value.is_settled or value.burden < best[factors].burden:
+                    best[factors] = value
+        if all(value.is_settled for value in best.values()):
+            break
+    return [best[factors] for factors in products]
+
+
+def products_of_terms(factors: Factors, over: Range) -> dict[sp.Expr, sp.Expr]:
+    """The product multiplied out, as the coefficient of each term."""
+    found = defaultdict(list)
+    for choice in product(*(terms_of(factor, over).items() for factor in factors)):
+        constant, term = separated(sp.Mul(*(term for term, _ in choice)), over)
+        found[term].append(sp.Mul(constant, *(coefficient for _, coefficient in choice)))
+    return {term: sp.Add(*coefficients) for term, coefficients in found.items()}
+
+
+def _one_period(exprs: sp.Tuple, over: Range) -> tuple[sp.Expr, Range]:
+    """For periodic expressions over whole periods: their number, and one around the mode."""
+    v, (lower, upper) = over.symbol, over.ends
+    waves = [w for w in sp.ordered(exprs[0].atoms(sp.cos, sp.sin)) if w.has(v)]
+    if not waves or not (line := as_linear(waves[0].args[0], v)) or (upper - lower).has(sp.oo):
+        return sp.S.One, over
+    for period in (sp.pi / line[0], 2 * sp.pi / line[0]):
+        turns = normal(abs((upper - lower) / period), over.outer)
+        moved = {
+            w: w.func(sp.expand(w.args[0].xreplace({v: v + period})))
+            for w in exprs.atoms(sp.cos, sp.sin)
+        }
+        bare = exprs.xreplace(dict.fromkeys(moved, sp.Dummy())).has(v)
+        if (
+            turns.is_Integer
+            and not bare
+            and all(is_zero(e.xreplace(moved) - e, over.domain) for e in exprs)
+        ):
+            half = (upper - lower) / (2 * turns)
+            return turns, Range(Variable(v, line[1] - half, line[1] + half), over.outer)
+    return sp.S.One, over
+
+
+def _frame_steps(kernel: str | None, frame: Frame) -> list[Step]:
+    rule = f"substitution to the {kernel} kernel" if kernel else "standardisation"
+    return [Step(rule, sp.Eq(frame.symbol, frame.definition, evaluate=False), frame.over.outer)]
+
+
+def _in_frame(factors: Factors, frame: Frame, observation: sp.Symbol) -> Value:
+    over, coefficients = frame.over, defaultdict(list)
+    for branch in frame.branches:
+        on_branch = tuple(substituted(factor, {observation: branch}) for factor in factors)
+        for term, coefficient in products_of_terms(on_branch, over).items():
+            coefficients[term].append(coefficient)
+    parts = []
+    for term, found in coefficients.items():
+        constant, integrand = separated(frame.weight * term, over)
+        coefficient = sp.Add(*found)
+        conditions = convergence(integrand, over)
+        if coefficient == 0 and not conditions:
+            continue
+        value = replace(_integral(integrand, over), conditions=conditions)
+        if (value.left or conditions) and is_zero(coefficient, over.outer):
+            # Terms that cancel between the two branches must still be integrable.
+            value = Value(conditions=conditions if frame.branches[1:] else ())
+        parts.append(value.times(constant * coefficient))
+    total = Value.total(parts)
+    if total.left and _is_odd(sp.Add(*(integrand for _, integrand in total.left)), over):
+        total = replace(total, left=())
+    return total.times(frame.constant)
+
+
+@lru_cache(maxsize=4096)
+def _integral(integrand: sp.Expr, over: Range) -> Value:
+    parts = anatomy(integrand, over)
+    expected_roots = (0, 1) if over.ends == (0, 1) else (0,)
+    terms = {integrand: sp.S.One}
+    if parts.others or parts.apart_from(*expected_roots):
+        terms = dict(terms_of(integrand, over))
+    values = {term: _by_rule(term, over) for term in terms}
+    if None in values.values() and len(terms) > 1:
+        whole = _by_rule(integrand, over)
+        if whole is not None or any(convergence(term, over) for term in terms):
+            terms, values = {integrand: sp.S.One}, {integrand: whole}
+    closed = sp.Add(*(terms[t] * value for t, value in values.items() if value is not None))
+    left = tuple((over, terms[term] * term) for term, value in values.items() if value is None)
+    if left:
+        return Value(closed, left)
+    integral = sp.Integral(integrand, (over.symbol, *over.ends))
+    return Value(closed, steps=(step("moment", integral, closed, over.outer),))
+
+
+def _by_rule(term: sp.Expr, over: Range) -> sp.Expr | None:
+    parts = anatomy(term, over)
+    for rule in RULES:
+        value = rule(parts, over)
+        if value is not None and not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+            return value
+    return sp.S.Zero if _is_odd(term, over) else None
+
+
+def _is_odd(integrand: sp.Expr, over: Range) -> bool:
+    lower, upper = over.ends
+    if lower != -upper:
+        return is_zero(integrand, over.domain)
+    return is_zero(integrand + integrand.xreplace({over.symbol: -over.symbol}), over.domain)

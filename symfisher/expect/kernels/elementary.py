@@ -1,0 +1,112 @@
+"""Terms with an elementary antiderivative, between any limits."""
+
+from __future__ import annotations
+
+import sympy as sp
+from sympy.simplify.fu import TR8
+
+from symfisher.algebra.polynomials import as_linear, coefficients
+from symfisher.algebra.signs import sign_of
+from symfisher.expect.terms import Anatomy, Range
+
+
+def power_and_logs(term: Anatomy, over: Range) -> sp.Expr | None:
+    """|v - r|**p * log|v - r|**j."""
+    roots = {*term.distances, *term.logs}
+    if term.exponent != 0 or term.others or len(roots) > 1:
+        return None
+    root = next(iter(roots), sp.S.Zero)
+    power, logs, side = term.power_at(root) + 1, term.log_at(root), over.side_of(root)
+    if side is None and (logs or not (power.is_Integer and power > 0)):
+        return None
+
+    def antiderivative(end: sp.Expr) -> sp.Expr:
+        distance = (side or 1) * (end - root)
+        if end.is_infinite or sign_of(distance, over.outer) == 0:
+            return sp.S.Zero
+        if power == 0:
+            return sp.log(distance) ** (logs + 1) / (logs + 1)
+        return distance**power * sp.Add(
+            *(
+                (-1) ** n * sp.ff(logs, n) * sp.log(distance) ** (logs - n) / power ** (n + 1)
+                for n in range(logs + 1)
+            )
+        )
+
+    lower, upper = over.ends
+    return term.constant * (side or 1) * (antiderivative(upper) - antiderivative(lower))
+
+
+def polynomial_and_waves(term: Anatomy, over: Range) -> sp.Expr | None:
+    """v**n * exp(c*v), times a product of sines and cosines of linear functions."""
+    v, degree = over.symbol, term.power_at(0)
+    exponent = coefficients(term.exponent, v)
+    if exponent is None or set(exponent) - {0, 1} or term.logs or term.apart_from(0):
+        return None
+    waves = sp.Mul(*(base**power for base, power in term.others.items()))
+    if not (degree.is_Integer and degree >= 0) or not all(
+        _is_wave(base.as_coeff_Mul()[1], v) and power.is_Integer and power > 0
+        for base, power in term.others.items()
+    ):
+        return None
+    growth, total = exponent.get(1, sp.S.Zero), sp.S.Zero
+    for part in sp.Add.make_args(sp.expand_mul(TR8(waves))):
+        size, wave = part.as_independent(v, as_Add=False)
+        if wave != 1 and not _is_wave(wave, v):
+            return None
+        total += size * _repeated_parts(int(degree), growth, wave, v)
+    lower, upper = (0 if end.is_infinite else total.xreplace({v: end}) for end in over.ends)
+    sign = (over.side_of(sp.S.Zero) or 1) ** degree
+    return term.constant * sign * sp.exp(exponent.get(0, 0)) * (upper - lower)
+
+
+def _is_wave(expr: sp.Expr, symbol: sp.Symbol) -> bool:
+    return isinstance(expr, sp.sin | sp.cos) and as_linear(expr.args[0], symbol) is not None
+
+
+def _repeated_parts(degree: int, growth: sp.Expr, wave: sp.Expr, v: sp.Symbol) -> sp.Expr:
+    """An antiderivative of v**degree * exp(growth*v) * wave."""
+    frequency = sp.S.Zero if wave == 1 else wave.args[0].diff(v)
+    if growth == 0 and frequency == 0:
+        return v ** (degree + 1) / (degree + 1)
+    total = sp.S.Zero
+    for n in range(degree + 1):
+        wave = (growth * wave - wave.diff(v)) / (growth**2 + frequency**2)
+        total += (-1) ** n * sp.ff(degree, n) * v ** (degree - n) * wave
+    return total * sp.exp(growth * v)
+
+
+def inverse_quadratic(term: Anatomy, over: Range) -> sp.Expr | None:
+    """v**m/(v**2 + c)**n, by the reduction formulas."""
+    v, degree = over.symbol, term.power_at(0)
+    if term.exponent != 0 or term.logs or term.apart_from(0) or len(term.others) != 1:
+        return None
+    [(base, power)] = term.others.items()
+    quadratic = coefficients(base, v) or {}
+    if set(quadratic) != {0, 2} or not (degree.is_Integer and degree >= 0 and power.is_Integer):
+        return None
+    shift = quadratic[0] / quadratic[2]
+    if sign_of(shift, over.outer) != 1:
+        return None
+    if degree + 2 * power >= -1 and any(end.is_infinite for end in over.ends):
+        return None
+
+    def antiderivative(m: int, n: int, at: sp.Expr) -> sp.Expr:
+        if n == 0:
+            return at ** (m + 1) / (m + 1)
+        if m > 1:
+            return antiderivative(m - 2, n - 1, at) - shift * antiderivative(m - 2, n, at)
+        if (m, n) == (0, 1):
+            return sp.atan(at if at.is_infinite else at / sp.sqrt(shift)) / sp.sqrt(shift)
+        if (m, n) == (1, 1):
+            return sp.log(at**2 + shift) / 2
+        edge = 0 if at.is_infinite else at ** (1 - m) / (at**2 + shift) ** (n - 1) / (2 * n - 2)
+        return (
+            -edge
+            if m
+            else (edge + antiderivative(0, n - 1, at) * (2 * n - 3) / (2 * n - 2)) / shift
+        )
+
+    lower, upper = (antiderivative(int(degree), int(-power), end) for end in over.ends)
+    sign = (over.side_of(sp.S.Zero) or 1) ** degree
+    return term.constant * sign * quadratic[2] ** power * (upper - lower)

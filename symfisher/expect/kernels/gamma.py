@@ -1,0 +1,90 @@
+"""Terms u**(a - 1) * log(u)**j * exp(-b*u), whole, truncated, or over a power of u + c."""
+
+from __future__ import annotations
+
+import sympy as sp
+
+from symfisher.algebra.polynomials import coefficients
+from symfisher.algebra.signs import sign_of
+from symfisher.expect.kernels.laurent import gamma_series
+from symfisher.expect.terms import Anatomy, Range
+
+
+def _rate(term: Anatomy, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
+    """(b, k) if the term has the factor k*exp(-b*u) and otherwise only distances and log u."""
+    exponent = coefficients(term.exponent, over.symbol) or {}
+    if term.others or set(exponent) - {0} != {1} or over.side_of(sp.S.Zero) != 1:
+        return None
+    return -exponent[1], term.constant * sp.exp(exponent.get(0, 0))
+
+
+def gamma(term: Anatomy, over: Range) -> sp.Expr | None:
+    found = _rate(term, over)
+    if not found or over.ends != (0, sp.oo) or term.apart_from(0) or set(term.logs) - {0}:
+        return None
+    rate, constant = found
+    logs = term.log_at(0)
+    return constant * sp.factorial(logs) * gamma_series(term.power_at(0) + 1, logs, rate=rate)[logs]
+
+
+def incomplete_gamma(term: Anatomy, over: Range) -> sp.Expr | None:
+    found = _rate(term, over)
+    if not found or term.apart_from(0) or sign_of(found[0], over.outer) != 1:
+        return None
+    (rate, constant), shape = found, term.power_at(0) + 1
+    if not term.logs:
+        lower, upper = (rate * end if end != sp.oo else end for end in over.ends)
+        if lower == 0:
+            whole = None if shape.is_nonpositive else sp.lowergamma(shape, upper)
+        else:
+            whole = sp.uppergamma(shape, lower) - sp.uppergamma(shape, upper)
+        return None if whole is None else constant * whole / rate**shape
+    if term.logs != {0: 1} or not (shape.is_Integer and shape > 0):
+        return None
+    tails = [_log_tail(int(shape), rate, end) for end in over.ends]
+    return constant * (tails[0] - tails[1])
+
+
+def _log_tail(shape: int, rate: sp.Expr, start: sp.Expr) -> sp.Expr:
+    """The integral of u**(shape - 1)*log(u)*exp(-rate*u) beyond `start`, by parts."""
+    if start == sp.oo:
+        return sp.S.Zero
+    if start == 0:
+        return gamma_series(sp.Integer(shape), 1, rate=rate)[1]
+    at = rate * start
+    rest = sp.Add(*(sp.uppergamma(k, at) / sp.factorial(k) for k in range(shape)))
+    return (sp.log(start) * sp.uppergamma(shape, at) + sp.gamma(shape) * rest) / rate**shape
+
+
+def gamma_with_pole(term: Anatomy, over: Range) -> sp.Expr | None:
+    found = _rate(term, over)
+    if not found or over.ends != (0, sp.oo) or len({*term.apart_from(0), *term.logs}) != 1:
+        return None
+    (rate, constant), shape = found, term.power_at(0) + 1
+    [root] = {*term.apart_from(0), *term.logs}
+    power, shift = term.power_at(root), sp.Dummy(positive=True)
+    if root == 0 or over.side_of(root) != 1:
+        return None
+    if shape.is_Integer and shape > 0 and term.log_at(root) <= (power == 0):
+        # Moving the origin to the root gives an incomplete gamma integral, and u**n a derivative.
+        free_rate = sp.Dummy(positive=True)
+        if term.logs:
+            moved = _log_tail(1, free_rate, shift)
+        else:
+            moved = sp.uppergamma(power + 1, free_rate * shift) / free_rate ** (power + 1)
+        value = (-1) ** (shape - 1) * (sp.exp(free_rate * shift) * moved).diff(free_rate, shape - 1)
+        return constant * value.xreplace({free_rate: rate, shift: -root})
+    if term.logs or not (power.is_Integer and power < 0) or shape.is_Integer:
+        return None
+    simple = (
+        sp.gamma(shape)
+        * shift ** (shape - 1)
+        * sp.exp(rate * shift)
+        * sp.uppergamma(1 - shape, rate * shift)
+    )
+    return constant * higher_pole(simple, shift, -power).xreplace({shift: -root})
+
+
+def higher_pole(simple: sp.Expr, shift: sp.Symbol, order: sp.Integer) -> sp.Expr:
+    """From the integral of f/(u + shift), that of f/(u + shift)**order."""
+    return (-1) ** (order - 1) * simple.diff(shift, order - 1) / sp.factorial(order - 1)

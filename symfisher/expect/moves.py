@@ -1,0 +1,161 @@
+"""The substitutions that a weight suggests. To add one, write a function and list it in MOVES."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from itertools import combinations
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.equations import solutions
+from symfisher.algebra.normal import normal
+from symfisher.algebra.polynomials import as_linear, coefficients, is_rational_in
+from symfisher.algebra.probe import probes, value_at
+from symfisher.algebra.signs import sign_of
+from symfisher.expect.cases import NoRuleError
+from symfisher.expect.features import centres, exponents_of, inner_nodes, inner_parts, nodes
+from symfisher.expect.frames import NEW, POSITIVE, Frame
+from symfisher.expect.terms import Range
+
+# A move is carried out only when the search reaches it, and may then raise NoRuleError.
+Move = Callable[[], Frame]
+
+
+def exponentials(frame: Frame) -> Iterator[Move]:
+    """exp(a*v + b), where that stands inside another function."""
+    for node in inner_nodes(frame):
+        if node.is_Pow or isinstance(node, sp.exp):
+            base, exponent = node.args if node.is_Pow else node.as_base_exp()
+            if not base.has(frame.symbol) and as_linear(exponent, frame.symbol):
+                yield partial(
+                    lambda line: frame.moebius(line).exponential(), exponent * sp.log(base)
+                )
+
+
+def logarithms(frame: Frame) -> Iterator[Move]:
+    for node in inner_nodes(frame):
+        if isinstance(node, sp.log) and (line := as_linear(node.args[0], frame.symbol)):
+            yield partial(lambda root: frame.distance_from(root).logarithm(), line[1])
+
+
+def powers_of_distance(frame: Frame) -> Iterator[Move]:
+    """|v - c|**k, where the inner parts hold only that power of the distance from c."""
+    for centre in centres(inner_nodes(frame), frame):
+        yield partial(_common_power, frame, centre)
+
+
+def _common_power(frame: Frame, centre: sp.Expr) -> Frame:
+    frame = frame.distance_from(centre)
+    inner = sp.Tuple(*inner_parts(frame.gathered_weight(), frame.symbol))
+    found = list(sp.ordered(set(exponents_of(frame.symbol, inner))))
+    if not found:
+        raise NoRuleError
+    chosen = next((e for e in found if not e.is_Rational), found[0])
+    ratios = [normal(e / chosen, frame.over.outer) for e in found]
+    exponent = chosen * sp.gcd([r for r in ratios if r.is_Rational])
+    if exponent == 1:
+        raise NoRuleError
+    return frame.power(exponent)
+
+
+def ratios_of_distances(frame: Frame) -> Iterator[Move]:
+    """A Möbius map that sends a pole or a branch point of the inner parts to infinity."""
+    v, inner = frame.symbol, inner_nodes(frame)
+    poles, branch_points = [], []
+    for node in inner:
+        if (node.is_Pow or isinstance(node, sp.log)) and (line := as_linear(node.args[0], v)):
+            if side := frame.over.side_of(line[1]):
+                distance = side * (v - line[1])
+                if not (node.is_Pow and node.exp.is_Integer):
+                    branch_points.append(distance)
+                elif node.exp < 0:
+                    poles.append(distance)
+    for top, bottom in combinations(dict.fromkeys(branch_points + poles), 2):
+        yield partial(frame.moebius, top, bottom)
+    for pole in dict.fromkeys(poles):
+        yield partial(frame.moebius, sp.S.One, pole)
+
+
+def square_roots(frame: Frame) -> Iterator[Move]:
+    """Euler's substitution, for asinh and for the square root of a positive quadratic."""
+    v = frame.symbol
+    for node in inner_nodes(frame):
+        if isinstance(node, sp.asinh) and as_linear(node.args[0], v):
+            yield partial(lambda line: frame.moebius(line).euler(), node.args[0])
+        elif node.is_Pow and node.exp.is_Rational and node.exp.q == 2:
+            terms = coefficients(node.base, v) or {}
+            if set(terms) - {0, 1} == {2}:
+                centre = -terms.get(1, 0) / (2 * terms[2])
+                spread = terms.get(0, 0) / terms[2] - centre**2
+                if sign_of(spread, frame.over.outer) == 1:
+                    line = (v - centre) / normal(sp.sqrt(spread), frame.over.outer)
+                    yield partial(lambda line: frame.moebius(line).euler(), line)
+
+
+def cosines(frame: Frame) -> Iterator[Move]:
+    """(1 + cos t)/2, for an angle t that sweeps half a turn or, symmetrically, a whole one."""
+    for node in nodes(frame.weight, frame.symbol):
+        if isinstance(node, sp.cos | sp.sin) and as_linear(node.args[0], frame.symbol):
+            yield partial(_haversine, frame, node.args[0])
+            yield partial(_haversine, frame, 2 * node.args[0])
+            return
+
+
+def _haversine(frame: Frame, angle: sp.Expr) -> Frame:
+    frame = frame.moebius(angle).distance_from(sp.S.Zero)
+    if frame.over.ends != (0, sp.pi):
+        raise NoRuleError
+    forward = (1 + sp.cos(frame.symbol)) / 2
+    return frame.changed(forward, (sp.acos(2 * NEW - 1),), (sp.S.One, sp.S.Zero), -1)
+
+
+def error_functions(frame: Frame) -> Iterator[Move]:
+    """The normal distribution function, where the weight is a function of it."""
+    v = frame.symbol
+    for node in inner_nodes(frame):
+        if isinstance(node, sp.erf) and as_linear(node.args[0], v):
+            yield partial(_normal_probability, frame, node.args[0])
+
+
+def _normal_probability(frame: Frame, line: sp.Expr) -> Frame:
+    if sign_of(line.diff(frame.symbol), frame.over.outer) is None:
+        raise NoRuleError
+    frame = frame.moebius(line)
+    lower, upper = ((1 + sp.erf(end)) / 2 for end in frame.over.ends)
+    forward = (1 + sp.erf(frame.symbol)) / 2
+    frame = frame.changed(forward, (sp.erfinv(2 * NEW - 1),), (lower, upper), 1)
+    if not all(
+        is_rational_in(part, frame.symbol) for part in inner_parts(frame.weight, frame.symbol)
+    ):
+        raise NoRuleError
+    return frame
+
+
+def own_probability(frame: Frame, cdf: sp.Expr) -> Frame:
+    """The model's distribution function, under which the density is 1 on the unit interval."""
+    unit = Range(Variable(POSITIVE, sp.S.Zero, sp.S.One), frame.over.outer)
+    points = probes(unit.domain)
+    for quantile in (
+        solutions(cdf - POSITIVE, frame.symbol, unit.domain + Domain((frame.over.variable,))) or []
+    ):
+        lower, upper = frame.over.ends
+        if all(value_at(lower, p) < value_at(quantile, p) < value_at(upper, p) for p in points):
+            if all(
+                abs(value_at(cdf.xreplace({frame.symbol: quantile}) - POSITIVE, p)) < 1e-9
+                for p in points
+            ):
+                return Frame(unit, sp.S.One, sp.S.One, (quantile,), cdf)
+    raise NoRuleError
+
+
+MOVES = (
+    exponentials,
+    powers_of_distance,
+    logarithms,
+    ratios_of_distances,
+    square_roots,
+    cosines,
+    error_functions,
+)

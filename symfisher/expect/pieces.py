@@ -1,0 +1,136 @@
+"""Cutting the range of an observation where an Abs, a sign or a Piecewise switches."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cmp_to_key
+from itertools import pairwise
+
+import sympy as sp
+
+from symfisher.algebra.calculus import substituted
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.equations import solutions
+from symfisher.algebra.normal import normal
+from symfisher.algebra.polynomials import as_linear
+from symfisher.algebra.probe import probes, value_at
+from symfisher.algebra.signs import sign_of
+from symfisher.expect.cases import NoRuleError, decided_sign
+
+SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.KroneckerDelta, sp.Rel)
+
+
+def switches(expr: sp.Basic, *symbols: sp.Symbol) -> list[sp.Basic]:
+    return list(sp.ordered(s for s in expr.atoms(*SWITCHES) if s.has(*symbols)))
+
+
+def with_plain_limits(variable: Variable, domain: Domain) -> Variable:
+    """The variable, after deciding the signs that its limits depend on."""
+
+    def plain(limit: sp.Expr) -> sp.Expr:
+        while found := switches(limit, *domain.symbols):
+            limit = limit.xreplace({found[0]: _chosen(found[0], _limit_sign(found[0], domain))})
+        return normal(limit, domain)
+
+    return replace(variable, lower=plain(variable.lower), upper=plain(variable.upper))
+
+
+def _limit_sign(switch: sp.Basic, domain: Domain) -> int:
+    return decided_sign(_gap(switch), domain)
+
+
+def pieces(
+    exprs: sp.Tuple, variable: Variable, domain: Domain
+) -> Iterator[tuple[Variable, sp.Tuple]]:
+    """Each stretch on which the expressions are smooth, with their form there."""
+    if variable.lower == variable.upper:
+        yield variable, substituted(exprs, {variable.symbol: variable.lower})
+        return
+    found = switches(exprs, variable.symbol)
+    if not found:
+        yield variable, exprs
+        return
+    switch = found[0]  # the smallest, so no other is inside it
+    gap = _gap(switch)
+    cut = _integer_stretches if variable.integer else _stretches
+    for stretch in cut(gap, variable, domain):
+        if stretch.lower == stretch.upper:
+            yield from pieces(exprs, stretch, domain)
+        else:
+            chosen = _chosen(switch, _sign_on(gap, stretch, domain))
+            yield from pieces(exprs.xreplace({switch: chosen}), stretch, domain)
+
+
+def _gap(switch: sp.Basic) -> sp.Expr:
+    """The expression whose sign sets the switch."""
+    if isinstance(switch, sp.Abs | sp.sign | sp.Heaviside):
+        return switch.args[0]
+    return switch.args[0] - switch.args[1]
+
+
+def _chosen(switch: sp.Basic, sign: int) -> sp.Basic:
+    if isinstance(switch, sp.Abs):
+        return sign * switch.args[0]
+    if isinstance(switch, sp.Min | sp.Max):
+        winner = switch.args[0 if (sign == 1) == isinstance(switch, sp.Max) else 1]
+        return switch.func(winner, *switch.args[2:])
+    return switch.func(sign) if isinstance(switch, sp.sign | sp.Heaviside) else switch.func(sign, 0)
+
+
+def _sign_on(gap: sp.Expr, stretch: Variable, domain: Domain) -> int:
+    """The gap has no zero on the stretch, so a few of its values tell its sign."""
+    values = [value_at(gap, point) for point in probes(domain.extended(stretch), 6)]
+    signs = {1 if value > 0 else -1 if value < 0 else None for value in values if value != 0}
+    if len(signs) != 1 or (sign := signs.pop()) is None:
+        raise NoRuleError
+    return sign
+
+
+def _is_inside(point: sp.Expr, variable: Variable, domain: Domain) -> bool:
+    return (variable.lower == -sp.oo or decided_sign(point - variable.lower, domain) == 1) and (
+        variable.upper == sp.oo or decided_sign(variable.upper - point, domain) == 1
+    )
+
+
+def _stretches(gap: sp.Expr, variable: Variable, domain: Domain) -> list[Variable]:
+    if sign_of(gap, domain.extended(variable)) is not None:
+        return [variable]
+    candidates = solutions(gap, variable.symbol, domain.extended(variable))
+    if candidates is None or gap.has(sp.sin, sp.cos, sp.tan):
+        raise NoRuleError
+    roots = [
+        root
+        for root in dict.fromkeys(normal(candidate, domain) for candidate in candidates)
+        if _is_real(root, domain) and _is_inside(root, variable, domain)
+    ]
+    roots.sort(key=cmp_to_key(lambda a, b: decided_sign(a - b, domain)))
+    return [
+        Variable(variable.symbol, lower, upper)
+        for lower, upper in pairwise([variable.lower, *roots, variable.upper])
+    ]
+
+
+def _is_real(root: sp.Expr, domain: Domain) -> bool:
+    verdicts = {math.isfinite(value_at(root, point)) for point in probes(domain, 6)}
+    if len(verdicts) != 1:
+        raise NoRuleError
+    return verdicts.pop()
+
+
+def _integer_stretches(gap: sp.Expr, variable: Variable, domain: Domain) -> list[Variable]:
+    line = as_linear(gap, variable.symbol)
+    if line is None or not (line[1].is_integer or line[1].is_Rational):
+        raise NoRuleError
+    root = line[1]
+    past_lower = 1 if variable.lower == -sp.oo else decided_sign(root - variable.lower, domain)
+    short_of_upper = 1 if variable.upper == sp.oo else decided_sign(variable.upper - root, domain)
+    if -1 in (past_lower, short_of_upper):
+        return [variable]
+    below, above = (root - 1, root + 1) if root.is_integer else (sp.floor(root), sp.ceiling(root))
+    return [
+        *([replace(variable, upper=below)] if past_lower else []),
+        *([replace(variable, lower=root, upper=root)] if root.is_integer else []),
+        *([replace(variable, lower=above)] if short_of_upper else []),
+    ]

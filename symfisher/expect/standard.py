@@ -1,0 +1,161 @@
+"""Recognising a kernel in a weight, and the last change of variable that makes it standard."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import sympy as sp
+
+from symfisher.algebra.normal import normal
+from symfisher.algebra.polynomials import coefficients
+from symfisher.algebra.signs import sign_of
+from symfisher.algebra.tidy import is_zero, length
+from symfisher.expect.cases import NoRuleError
+from symfisher.expect.features import centres, inner_nodes, nodes
+from symfisher.expect.frames import Frame
+from symfisher.expect.terms import Anatomy, anatomy
+
+
+def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
+    """The kernel's name and its standard frame, if the weight is a kernel times simple factors."""
+    parts = anatomy(frame.weight, frame.over)
+    if not all(_is_multiplier(base, power, frame.symbol) for base, power in parts.others.items()):
+        return None
+    singular = {r: p for r, p in parts.distances.items() if not (p.is_Integer and p > 0)}
+    if not all(frame.over.side_of(root) for root in singular):
+        return None
+    branch_points = [r for r, p in singular.items() if not p.is_Integer] + list(parts.logs)
+    branch_points = list(dict.fromkeys(branch_points))
+    if parts.exponent == 0:
+        return _beta(frame, parts, branch_points, list(singular))
+    exponent = coefficients(parts.exponent, frame.symbol) or {}
+    degrees = set(exponent) - {0}
+    if degrees == {1}:
+        return _gamma(frame, exponent[1], branch_points, list(singular))
+    if degrees in ({2}, {1, 2}) and not singular and not branch_points:
+        return _normal(frame, exponent)
+    if degrees == {-1, 1} and frame.over.ends == (0, sp.oo) and set(branch_points) <= {0}:
+        scale = normal(sp.sqrt(exponent[1] / exponent[-1]), frame.over.outer)
+        return "Bessel", frame.moebius(scale * frame.symbol)
+    return None
+
+
+def _is_multiplier(base: sp.Expr, power: sp.Expr, symbol: sp.Symbol) -> bool:
+    """A polynomial in the variable, its powers and its logarithms."""
+    inside = nodes(base, symbol)
+    simple = all(
+        node.is_Add
+        or node.is_Mul
+        or node.is_Symbol
+        or (node.args[0] == symbol and (node.is_Pow or isinstance(node, sp.log)))
+        for node in inside
+    )
+    return bool(power.is_Integer and power > 0 and simple)
+
+
+def _gamma(
+    frame: Frame, slope: sp.Expr, branch_points: list[sp.Expr], singular: list[sp.Expr]
+) -> tuple[str, Frame] | None:
+    v, (lower, upper) = frame.symbol, frame.over.ends
+    decay = sign_of(-slope, frame.over.outer)
+    if lower.is_finite is not False and upper.is_finite is not False:
+        ends_only = all(root in (lower, upper) for root in branch_points)
+        if ends_only and (len(branch_points) == 2 or decay is None or not branch_points):
+            return "confluent", frame.moebius((v - lower) / (upper - lower))
+    if len(branch_points) > 1 or decay is None:
+        return None
+    start = lower if decay == 1 else upper
+    origin = next(iter(branch_points), start)
+    if origin.is_infinite or frame.over.side_of(origin) != decay:
+        return None
+    return "gamma", frame.moebius(-slope * (v - origin))
+
+
+def _normal(frame: Frame, exponent: dict[int, sp.Expr]) -> tuple[str, Frame] | None:
+    if sign_of(exponent[2], frame.over.outer) != -1:
+        return None
+    centre = -exponent.get(1, 0) / (2 * exponent[2])
+    precision = normal(sp.sqrt(-2 * exponent[2]), frame.over.outer)
+    return "normal", frame.moebius(precision * (frame.symbol - centre))
+
+
+def _beta(
+    frame: Frame, parts: Anatomy, branch_points: list[sp.Expr], singular: list[sp.Expr]
+) -> tuple[str, Frame] | None:
+    """Send the ends to 0 and 1, and the one other singular point to infinity."""
+    v, outer, (lower, upper) = frame.symbol, frame.over.outer, frame.over.ends
+    if lower.is_infinite and upper.is_infinite:
+        return None
+
+    def is_elsewhere(root: sp.Expr) -> bool:
+        return not any(is_zero(root - end, outer) for end in (lower, upper) if not end.is_infinite)
+
+    outside = [root for root in branch_points if is_elsewhere(root)]
+    total = normal(sp.Add(*parts.distances.values()), outer)
+    if not lower.is_infinite and not upper.is_infinite and (not total.is_Integer or not outside):
+        return (
+            _truncated_beta(frame, branch_points)
+            if outside
+            else ("beta", frame.moebius((v - lower) / (upper - lower)))
+        )
+    if len(outside) > 1:
+        return _truncated_beta(frame, branch_points)
+    far = next(iter(outside + [root for root in singular if is_elsewhere(root)]), None)
+    if far is None:
+        return None
+    if lower.is_infinite:
+        return "beta", frame.moebius(upper - far, v - far)
+    scale = 1 if upper.is_infinite else (upper - far) / (upper - lower)
+    return "beta", frame.moebius(scale * (v - lower), v - far)
+
+
+def _truncated_beta(frame: Frame, branch_points: list[sp.Expr]) -> tuple[str, Frame] | None:
+    if len(branch_points) == 1:
+        return "power", frame.distance_from(branch_points[0])
+    if len(branch_points) > 2:
+        return None
+    v, (first, second) = frame.symbol, branch_points
+    if frame.over.side_of(first) != frame.over.side_of(second):
+        return "incomplete beta", frame.moebius((v - first) / (second - first))
+    if sign_of(first - second, frame.over.outer) != frame.over.side_of(first):
+        first, second = second, first
+    return "incomplete beta", frame.moebius(v - first, v - second)
+
+
+def without_location_and_scale(frame: Frame) -> Frame:
+    """The shifted and rescaled frame that depends on the fewest parameters."""
+    found = centres(nodes(frame.gathered_weight(), frame.symbol), frame)
+    finite_ends = [end for end in frame.over.ends if not end.is_infinite]
+    shifts = [frame.symbol - point for point in dict.fromkeys(finite_ends + found)]
+    if frame.over.ends[0].is_infinite and finite_ends:
+        shifts = [-shift for shift in shifts]
+    frame = min(_shifted(frame, shifts or [frame.symbol]), key=burden)
+    scales = [frame.symbol / scale for scale in dict.fromkeys([sp.S.One, *_scales(frame)])]
+    return min(_shifted(frame, scales), key=burden)
+
+
+def burden(frame: Frame) -> tuple[int, int]:
+    parts = sp.Tuple(frame.weight, *frame.over.ends)
+    return len(parts.free_symbols), length(parts)
+
+
+def _shifted(frame: Frame, lines: list[sp.Expr]) -> Iterator[Frame]:
+    for line in lines:
+        with suppress(NoRuleError):
+            yield frame.moebius(line)
+
+
+def _scales(frame: Frame) -> Iterator[sp.Expr]:
+    """Each size of the variable at which a term is of order one, or matches another."""
+    outer, sizes = frame.over.outer, [end for end in frame.over.ends if not end.is_infinite]
+    for node in inner_nodes(frame):
+        terms = coefficients(node, frame.symbol) or {}
+        if degree := max(terms, default=0):
+            sizes.append(normal(1 / terms[degree], outer) ** sp.Rational(1, degree))
+            if 0 in terms:
+                sizes.append(normal(terms[0] / terms[degree], outer) ** sp.Rational(1, degree))
+    for size in sizes:
+        factors = sp.Mul.make_args(size.base if size.is_Pow else size)
+        known = sp.Mul(*(f for f in factors if f.free_symbols and sign_of(f, outer) == 1))
+        yield normal(known ** (size.exp if size.is_Pow else 1), outer)

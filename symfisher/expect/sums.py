@@ -1,0 +1,120 @@
+"""Sums of products of statistics against a mass function, over one run of integers."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+import sympy as sp
+
+from symfisher.algebra.calculus import substituted
+from symfisher.algebra.conditions import positive
+from symfisher.algebra.normal import normal
+from symfisher.algebra.polynomials import coefficients
+from symfisher.algebra.tidy import is_zero
+from symfisher.expect.hypergeometric import gamma_term, summed, with_power
+from symfisher.expect.integrals import products_of_terms
+from symfisher.expect.terms import Anatomy, Range, anatomy, separated, terms_of
+from symfisher.expect.values import Factors, Value
+from symfisher.result import step
+
+SHORT, LONGEST_WRITTEN_OUT = 2, 12
+
+
+def sums(mass: sp.Expr, products: Sequence[Factors], over: Range) -> list[Value]:
+    k, (lower, upper) = over.symbol, over.ends
+    if lower == -sp.oo and upper != sp.oo:
+        mirrored = sp.Dummy("k", integer=True)
+        backwards = Range(
+            replace(over.variable, symbol=mirrored, lower=-upper, upper=sp.oo), over.outer
+        )
+        flipped = [tuple(f.xreplace({k: -mirrored}) for f in factors) for factors in products]
+        return sums(mass.xreplace({k: -mirrored}), flipped, backwards)
+    count = sp.expand(upper - lower + 1)
+    values = []
+    for factors in products:
+        value = None if count.is_Integer and count <= SHORT else _by_terms(mass, factors, over)
+        if value is None or (value.left and count.is_Integer and count <= LONGEST_WRITTEN_OUT):
+            terms = (substituted(sp.Mul(mass, *factors), {k: lower + i}) for i in range(count))
+            value = Value(sp.Add(*terms))
+        values.append(value)
+    return values
+
+
+def _by_terms(mass: sp.Expr, factors: Factors, over: Range) -> Value:
+    parts = []
+    for term, coefficient in products_of_terms(factors, over).items():
+        if not is_zero(coefficient, over.outer):
+            constant, summand = separated(mass * term, over)
+            parts.append(_sum(summand, over).times(constant * coefficient))
+    return Value.total(parts)
+
+
+@lru_cache(maxsize=4096)
+def _sum(summand: sp.Expr, over: Range) -> Value:
+    """Whole if it can be, since its partial fractions may diverge or meet a pole."""
+    value = _by_rule(summand, over)
+    if value is None:
+        parts = [(_by_rule(term, over), c) for term, c in terms_of(summand, over).items()]
+        if any(part is None or sp.false in part.conditions for part, _ in parts):
+            return Value(left=((over, summand),))
+        value = Value.total([part.times(c) for part, c in parts if part])
+    total = sp.Sum(summand, (over.symbol, *over.ends))
+    return replace(value, steps=(step("series", total, value.closed, over.outer),))
+
+
+def _by_rule(term: sp.Expr, over: Range) -> Value | None:
+    parts = anatomy(term, over)
+    exponent = coefficients(parts.exponent, over.symbol)
+    if exponent is None or set(exponent) - {0, 1} or over.ends[0] == -sp.oo:
+        return None
+    ratio = normal(sp.exp(exponent.get(1, 0)), over.outer)
+    constant = parts.constant * sp.exp(exponent.get(0, 0))
+    constant *= sp.Mul(*((over.side_of(r) or 1) ** p for r, p in parts.distances.items()))
+    for rule in (_power_series, _hypergeometric_series):
+        value = rule(parts, ratio, over)
+        if value is not None and not value.closed.has(sp.nan, sp.zoo, sp.oo, sp.I):
+            return value.times(constant)
+    return None
+
+
+def _power_series(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
+    """z**k * log(k - r)**j/(k - r)**s: zeta functions, polylogarithms and Lerch's function."""
+    roots, (lower, upper) = {*term.distances, *term.logs}, over.ends
+    if term.others or len(roots) != 1 or upper != sp.oo:
+        return None
+    [root] = roots
+    s, logs, start = -term.power_at(root), term.log_at(root), lower - root
+    if (s.is_Integer and s <= 0) or over.side_of(root) != 1 or start == 0:
+        return None
+    if ratio == 1:
+        free = sp.Dummy()
+        zeta = sp.zeta(free) if start == 1 else sp.zeta(free, start)
+        value = (-1) ** logs * zeta.diff(free, logs).subs(free, s)
+        if s.is_Integer and s > 1 and not logs and not start.is_Number:
+            value = (-1) ** s * sp.polygamma(s - 1, start) / sp.factorial(s - 1)
+        return Value(value, conditions=(positive(s - 1, over.outer),))
+    if logs:
+        return None
+    if start.is_Integer and start <= LONGEST_WRITTEN_OUT:
+        whole = -sp.log(1 - ratio) if s == 1 else sp.polylog(s, ratio)
+        value = ratio**root * (whole - sp.Add(*(ratio**n / sp.S(n) ** s for n in range(1, start))))
+    else:
+        value = ratio**lower * sp.lerchphi(ratio, s, start)
+    return Value(value, conditions=(positive(1 - ratio, over.outer),))
+
+
+def _hypergeometric_series(parts: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
+    term = gamma_term(ratio, dict(parts.others), over.symbol)
+    if term is None or parts.logs or not all(p.is_Integer for p in parts.distances.values()):
+        return None
+    poles = {root: power for root, power in parts.distances.items() if power < 0}
+    if not poles:
+        return None if parts.apart_from(0) else with_power(term, int(parts.power_at(0)), over)
+    if len(poles) < len(parts.distances):
+        return None
+    for root, power in poles.items():
+        for _ in range(-power):
+            term = term.with_factorial(1 - root, -1)
+    return summed(term, over)

@@ -1,0 +1,181 @@
+"""Integrands as sums of simple terms, and the anatomy of one such term."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.field import Field, Fraction, collected, constant_term, is_arithmetic
+from symfisher.algebra.normal import normal, powers, product
+from symfisher.algebra.polynomials import as_linear, partial_fractions
+from symfisher.algebra.signs import sign_of
+
+Terms = Mapping[sp.Expr, sp.Expr]
+
+
+@dataclass(frozen=True)
+class Range:
+    """The variable of an integral or a sum, and the domain of everything else."""
+
+    variable: Variable
+    outer: Domain
+
+    @property
+    def symbol(self) -> sp.Symbol:
+        return self.variable.symbol
+
+    @property
+    def ends(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.variable.lower, self.variable.upper
+
+    @property
+    def domain(self) -> Domain:
+        return self.outer.extended(self.variable)
+
+    def side_of(self, point: sp.Expr) -> int | None:
+        """1 if the range lies above the point, -1 if below, None if that is not proved."""
+        lower, upper = self.ends
+        if lower != -sp.oo and sign_of(lower - point, self.outer) in (0, 1):
+            return 1
+        return -1 if upper != sp.oo and sign_of(point - upper, self.outer) in (0, 1) else None
+
+
+@lru_cache(maxsize=4096)
+def separated(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
+    """The constant factor of `expr` and the rest, both in normal form."""
+    constant, varying = {}, {}
+    for base, exponent in powers(expr, over.domain).items():
+        (varying if base.has(over.symbol) or exponent.has(over.symbol) else constant)[base] = (
+            exponent
+        )
+    return product(constant), product(varying)
+
+
+@lru_cache(maxsize=4096)
+def terms_of(expr: sp.Expr, over: Range) -> Terms:
+    """The coefficient of each term, after multiplying out and taking partial fractions."""
+    found = defaultdict(list)
+    for summand in sp.Add.make_args(expr):
+        outside, inside = summand.as_independent(over.symbol, as_Add=False)
+        parts = terms_of(inside, over).items() if inside.is_Add else _split(inside, over)
+        for term, coefficient in parts:
+            found[term].append(outside * coefficient)
+    totals = {term: normal(sp.Add(*parts), over.outer) for term, parts in found.items()}
+    return {term: total for term, total in totals.items() if total != 0}
+
+
+def _split(expr: sp.Expr, over: Range) -> list[tuple[sp.Expr, sp.Expr]]:
+    cosines = {c: 1 - sp.cos(*c.args) ** 2 for c in expr.atoms(sp.cos)}
+    squares = {sp.sin(*c.args) ** 2: value for c, value in cosines.items()}
+    constant, varying = separated(expr.xreplace(squares), over)
+    stand_ins: dict[sp.Expr, sp.Expr] = {}
+    rational = _with_stand_ins(varying, over.symbol, stand_ins)
+    originals = {stand_in: atom for atom, stand_in in stand_ins.items()}
+    field = Field(rational, over.symbol)
+    fraction = field(rational)
+    place = field.generators.index(over.symbol)
+    others = field.places(*originals) if originals else []
+    poles = [p for p, _ in fraction.bottom.factor()[1] if len(p) > 1]
+    splits = all(
+        not p.degrees()[place]
+        or (p.degrees()[place] == 1 and not any(p.degrees()[i] for i in others))
+        for p in poles
+    )
+    found = []
+    for key, top in collected(fraction.top, others).items():
+        monomial = sp.Mul(*(field.generators[i] ** n for i, n in zip(others, key, strict=True)))
+        part = Fraction.of(top, fraction.bottom)
+        if splits:
+            pieces = [
+                field.factored(c) * field.expanded(p) ** n
+                for c, p, n in partial_fractions(part, place, field)
+            ]
+        else:
+            pieces = [
+                field.factored(Fraction.of(c, part.bottom)) * over.symbol**n
+                for (n,), c in collected(part.top, [place]).items()
+            ]
+        for piece in pieces:
+            coefficient, term = separated((piece * monomial).xreplace(originals), over)
+            found.append((term, constant * coefficient))
+    return found
+
+
+def _with_stand_ins(expr: sp.Expr, symbol: sp.Symbol, stand_ins: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+    """`expr` as a rational function of `symbol` and of a stand-in for each of its other atoms."""
+    if expr == symbol or not expr.has(symbol):
+        return expr
+    if is_arithmetic(expr):
+        return expr.func(*(_with_stand_ins(arg, symbol, stand_ins) for arg in expr.args))
+    whole = sp.S.One
+    if expr.is_Pow and as_linear(expr.base, symbol) and abs(constant_term(expr.exp)) < 8:
+        count = sp.ceiling(constant_term(expr.exp))
+        whole, expr = expr.base**count, expr.base ** (expr.exp - count)
+    return whole * stand_ins.setdefault(expr, sp.Symbol(f"<{len(stand_ins)}>"))
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    """constant * exp(exponent) * prod |v - r|**distances[r] * prod log|v - r|**logs[r] * others.
+
+    Where r may lie inside the range, |v - r| means v - r.
+    """
+
+    constant: sp.Expr
+    exponent: sp.Expr
+    distances: Terms
+    logs: Mapping[sp.Expr, int]
+    others: Terms
+
+    def power_at(self, root: sp.Expr | int) -> sp.Expr:
+        return self.distances.get(sp.S(root), sp.S.Zero)
+
+    def log_at(self, root: sp.Expr | int) -> int:
+        return self.logs.get(sp.S(root), 0)
+
+    def apart_from(self, *roots: sp.Expr | int) -> Terms:
+        return {root: power for root, power in self.distances.items() if root not in roots}
+
+
+@lru_cache(maxsize=4096)
+def anatomy(term: sp.Expr, over: Range) -> Anatomy:
+    symbol, constant, exponent = over.symbol, sp.S.One, sp.S.Zero
+    distances: dict[sp.Expr, sp.Expr] = defaultdict(int)
+    logs, others = {}, {}
+    for base, power in powers(term, over.domain).items():
+        if not base.has(symbol) and not power.has(symbol):
+            constant *= base**power
+        elif not base.has(symbol) and sign_of(base, over.outer) == 1:
+            exponent += power * sp.log(base)
+        elif (
+            not power.has(symbol)
+            and (line := _distance(base, over))
+            and (power.is_integer or over.side_of(line[1]))
+        ):
+            constant *= line[0] ** power
+            distances[line[1]] += power
+        elif power.is_Integer and power > 0 and (root := _log_root(base, over)) is not None:
+            constant *= base.as_coeff_Mul()[0] ** power
+            logs[root] = int(power)
+        else:
+            others[base] = power
+    return Anatomy(constant, exponent, dict(distances), logs, others)
+
+
+def _distance(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
+    """(c, r) if `expr` is c*|v - r|."""
+    if (line := as_linear(expr, over.symbol)) is None:
+        return None
+    root = normal(line[1], over.outer)
+    return line[0] * (over.side_of(root) or 1), root
+
+
+def _log_root(base: sp.Expr, over: Range) -> sp.Expr | None:
+    logarithm = base.as_coeff_Mul()[1]
+    line = _distance(logarithm.args[0], over) if isinstance(logarithm, sp.log) else None
+    return line[1] if line and line[0] == 1 else None

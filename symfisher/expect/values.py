@@ -1,0 +1,46 @@
+"""An integral or a sum, as far as the rules took it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import sympy as sp
+
+from symfisher.algebra.tidy import length
+from symfisher.expect.terms import Range
+from symfisher.result import Step
+
+Factors = tuple[sp.Expr, ...]
+
+
+@dataclass(frozen=True)
+class Value:
+    """`closed`, plus the integral or sum of each expression in `left` over its range."""
+
+    closed: sp.Expr = sp.S.Zero
+    left: tuple[tuple[Range, sp.Expr], ...] = ()
+    conditions: tuple[sp.Basic, ...] = ()
+    steps: tuple[Step, ...] = ()
+
+    @staticmethod
+    def total(parts: list[Value]) -> Value:
+        return Value(
+            sp.Add(*(part.closed for part in parts)),
+            tuple(item for part in parts for item in part.left),
+            tuple(dict.fromkeys(c for part in parts for c in part.conditions)),
+            tuple(dict.fromkeys(s for part in parts for s in part.steps)),
+        )
+
+    def times(self, factor: sp.Expr) -> Value:
+        left = tuple((over, factor * expr) for over, expr in self.left)
+        return Value(factor * self.closed, left, self.conditions, self.steps)
+
+    @property
+    def is_settled(self) -> bool:
+        return not self.left or sp.false in self.conditions
+
+    @property
+    def burden(self) -> tuple[int, int]:
+        """Lower for what is left depending on fewer symbols, then for its being shorter."""
+        parts = sp.Tuple(*(part for over, expr in self.left for part in (expr, *over.ends)))
+        return len(parts.free_symbols), length(parts)

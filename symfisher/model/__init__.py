@@ -1,0 +1,6 @@
+"""The public classes for scalar and vector parameters."""
+
+from symfisher.model.exponential import ExponentialFamily
+from symfisher.model.model import Model, Segment
+
+__all__ = ["ExponentialFamily", "Model", "Segment"]

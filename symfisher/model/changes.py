@@ -1,0 +1,131 @@
+"""Reading the arguments that ask for new parameters: reparametrize, fix and segment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.declare import Scope, names
+from symfisher.derive.pullback import Change
+from symfisher.derive.segments import with_limits
+from symfisher.derive.shapes import as_matrix
+from symfisher.errors import DeclarationError
+
+
+def reparametrized(
+    scope: Scope, mapping: Mapping[Any, Any], params: Any, given: Any
+) -> tuple[Scope, Change]:
+    """Old parameters that neither `mapping` nor `params` mentions stay, ahead of the new ones."""
+    if not isinstance(mapping, Mapping):
+        raise DeclarationError(
+            'Give each old parameter by the new ones, as in {"sigma": "exp(t)"}.'
+        )
+    sources = {_parameter(scope, old): source for old, source in mapping.items()}
+    declared = scope.with_params(params, given, sources.values())
+    new_names = [symbol.name for symbol in declared.domain.symbols]
+    kept = tuple(p for p in scope.params if p not in sources and not names.find(p.name, new_names))
+    front = _less(
+        scope.domain, [s for s in scope.domain.symbols if s not in kept], keep_constraints=False
+    )
+    new = replace(declared, domain=front + declared.domain, params=kept + declared.params)
+    values = {
+        old: _scalar(new, sources[old], str(old)) if old in sources else new.symbol(old)
+        for old in scope.params
+    }
+    if unused := [p for p in new.params if not sp.Tuple(*values.values()).has(p)]:
+        raise DeclarationError(
+            f"No old parameter depends on {unused[0]}. Use it in the mapping, or drop it from params."
+        )
+    own = {s: own for s, own in scope.own_symbols.items() if s in new.symbols}
+    return _changed(scope, replace(new, own_symbols=own | new.own_symbols), values)
+
+
+def fixed(scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]) -> tuple[Scope, Change]:
+    """The `known` parameters become givens; those in `sources`, and givens there, take a value."""
+    values = {scope.symbol(name): _scalar(scope, source, name) for name, source in sources.items()}
+    for symbol, value in values.items():
+        if symbol in scope.support.symbols or value.has(*values):
+            raise DeclarationError(
+                f"{symbol} cannot be fixed at {value}. Give a parameter a number, or an expression in the symbols that remain."
+            )
+        if symbol.is_integer and value.is_integer is False:
+            raise DeclarationError(f"{symbol} is an integer, so it cannot be {value}.")
+    leaving = {*values, *(_parameter(scope, name) for name in known)}
+    params = tuple(param for param in scope.params if param not in leaving)
+    if not params:
+        raise DeclarationError(
+            "That would fix every parameter. To get a value, pass them to the compiled formula."
+        )
+    return _changed(
+        scope, replace(scope, domain=_less(scope.domain, list(values)), params=params), values
+    )
+
+
+def along_segment(
+    scope: Scope, direction: Any, base: Any, param: Any, given: Any, to_direction: Any
+) -> tuple[Scope, Change]:
+    """`to_direction` makes the direction from the two arguments as they were read."""
+    known = replace(scope.with_given(given, [direction, base]), params=())
+    known = replace(known, domain=_less(known.domain, scope.params))
+    first, origin = (
+        _point(known, source, what, scope.params)
+        for source, what in ((direction, "direction"), (base, "base"))
+    )
+    step = to_direction(first, origin)
+    if step.is_zero_matrix:
+        raise DeclarationError(
+            "The direction of the segment is zero, so no parameter is left to estimate."
+        )
+    new, theta = known.introduce(param, "param")
+    values = dict(zip(scope.params, theta * step + origin, strict=True))
+    new, change = _changed(scope, replace(new, params=(theta,)), values)
+    domain = with_limits(change.domain, theta)
+    return replace(new, domain=domain), replace(change, domain=domain)
+
+
+def _changed(old: Scope, new: Scope, values: dict[sp.Basic, sp.Expr]) -> tuple[Scope, Change]:
+    change = Change.between(old.domain, old.params, values, new.params, new.domain)
+    variables = tuple(variable.substituted(values) for variable in old.support.variables)
+    return replace(new, domain=change.domain, support=Domain(variables)), change
+
+
+def _parameter(scope: Scope, name: Any) -> sp.Basic:
+    if (symbol := scope.symbol(name)) not in scope.params:
+        raise DeclarationError(
+            f"{symbol} is not a parameter; those are {', '.join(map(str, scope.params))}."
+        )
+    return symbol
+
+
+def _scalar(scope: Scope, source: Any, what: str) -> sp.Expr:
+    value = scope.read(source, what, observations=False)
+    if value.is_Matrix:
+        raise DeclarationError(f"{what} is a scalar, so it cannot be {value}.")
+    return value
+
+
+def _point(scope: Scope, source: Any, what: str, params: Sequence[sp.Basic]) -> sp.ImmutableMatrix:
+    column = as_matrix(scope.read(source, what, observations=False))
+    if sorted(column.shape) != [1, len(params)]:
+        raise DeclarationError(
+            f"The {what} needs one entry for each of {', '.join(map(str, params))}, but has {len(column)}."
+        )
+    return column.reshape(len(params), 1)
+
+
+def _less(domain: Domain, symbols: Sequence[sp.Basic], keep_constraints: bool = True) -> Domain:
+    """The domain without these symbols, and without the limits that mention them."""
+
+    def freed(variable: Variable) -> Variable:
+        lower = -sp.oo if variable.lower.has(*symbols) else variable.lower
+        upper = sp.oo if variable.upper.has(*symbols) else variable.upper
+        return replace(variable, lower=lower, upper=upper)
+
+    return Domain(
+        tuple(freed(v) for v in domain.variables if v.symbol not in symbols),
+        tuple(c for c in domain.constraints if keep_constraints and not c.has(*symbols)),
+    )

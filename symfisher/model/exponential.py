@@ -1,0 +1,131 @@
+"""Exponential families, declared by a cumulant function or by a variance function."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.declare import Cumulant, Scope, read_cumulant
+from symfisher.derive import exponential
+from symfisher.derive.pullback import Change
+from symfisher.derive.shapes import as_matrix, unused_name
+from symfisher.errors import DeclarationError
+from symfisher.formula import Formula
+from symfisher.model.model import Model, Source, _formula
+from symfisher.model.origins import Claim, Declared, ImplicitMean
+from symfisher.result import Result
+
+
+class ExponentialFamily(Model):
+    """The laws exp(s·x - cumulant(s)) times a base measure, in the canonical parameter s.
+
+    The observation x is the sufficient statistic; for several parameters it is x1, x2, ...
+
+    >>> ExponentialFamily(cumulant="r*log(1 + exp(s))", params="s", given="r > 0").variance_function().expr
+    m*(-m + r)/r
+    """
+
+    _cumulant: Cumulant
+    _canonical: Scope
+
+    def __new__(cls, **declaration: Any) -> ExponentialFamily:
+        if (
+            cls is ExponentialFamily
+            and declaration.get("cumulant") is not None
+            and "params" in declaration
+        ):
+            scope = read_cumulant(
+                declaration["cumulant"], declaration["params"], declaration.get("given")
+            )[1]
+            if scope.domain.matrices:
+                from symfisher.matrix import MatrixFamily
+
+                return object.__new__(MatrixFamily)
+        return object.__new__(cls)
+
+    def __init__(self, *, cumulant: Source, params: Source, given: Source = None) -> None:
+        self._cumulant, scope = read_cumulant(cumulant, params, given)
+        check.require_convex(self._cumulant)
+        observed = [unused_name(name, scope.symbols) for name in _numbered("x", len(scope.params))]
+        support = Domain(tuple(Variable(sp.Symbol(name, real=True)) for name in observed))
+        self._scope = self._canonical = replace(scope, support=support)
+        self._origin = Declared(exponential.canonical_law(self._cumulant, support))
+
+    def covariance(self) -> Formula:
+        """The covariance of the sufficient statistic, in this model's own parameters."""
+        return self.variance()
+
+    def inverse_mean(self, name: Source = "m") -> Formula:
+        """The canonical parameter as a function of the mean, called `name` or `name`1, `name`2, ..."""
+        scope, inverse = self._in_the_mean(name)
+        return _formula(
+            Claim(inverse, check.in_the_mean(self._cumulant, scope.params, "canonical")), scope
+        )
+
+    def variance_function(self, name: Source = "m") -> Formula:
+        """The covariance of the sufficient statistic as a function of its mean."""
+        scope, inverse = self._in_the_mean(name)
+        return _formula(self._variance_function(scope, inverse), scope)
+
+    def by_mean(self, name: Source = "m") -> ExponentialFamily:
+        """The same family with its mean as the parameter."""
+        scope, inverse = self._in_the_mean(name)
+        cumulant, support = self._cumulant, self._canonical.support
+        if inverse.where:
+            variance = self._variance_function(scope, inverse)
+            information = Claim(
+                exponential.information_in_the_mean(variance.result),
+                check.in_the_mean(cumulant, scope.params, "information"),
+            )
+            means = sp.ImmutableMatrix(scope.params)
+            return self._alike(
+                scope, ImplicitMean(means, scope.params, support, information, variance)
+            )
+        values = dict(zip(cumulant.params, as_matrix(inverse.expr), strict=True))
+        canonical = Declared(exponential.canonical_law(cumulant, support))
+        return self._alike(
+            scope, canonical.changed(Change(cumulant.params, values, scope.params, scope.domain))
+        )
+
+    def _variance_function(self, scope: Scope, inverse: Result) -> Claim:
+        result = exponential.variance_function(self._cumulant, inverse)
+        return Claim(result, check.in_the_mean(self._cumulant, scope.params, "variance"))
+
+    def _in_the_mean(self, name: Source) -> tuple[Scope, Result]:
+        scope, size = self._canonical, len(self._cumulant.params)
+        names = (
+            list(name)
+            if isinstance(name, list | tuple)
+            else [name]
+            if size == 1
+            else _numbered(str(name), size)
+        )
+        if len(names) != size:
+            raise DeclarationError(f"name= takes one name, or a list of {size}.")
+        means = []
+        for one, (lower, upper) in zip(names, exponential.mean_ranges(self._cumulant), strict=True):
+            scope, symbol = scope.introduce(one, "name", lower=lower, upper=upper)
+            means.append(scope.domain.variable(symbol))
+        inverse = exponential.inverse_mean(self._cumulant, means)
+        return replace(scope, domain=inverse.domain, params=tuple(m.symbol for m in means)), inverse
+
+    def _alike(self, scope: Scope, origin: Any) -> ExponentialFamily:
+        family = ExponentialFamily._of(scope, origin)
+        family._cumulant, family._canonical = self._cumulant, self._canonical
+        return family
+
+    def _changed(self, scope: Scope, change: Change) -> Model:
+        """Still this family, if the change keeps its dimension and its known symbols."""
+        if len(change.params) == len(change.old_params) and set(change.values) <= set(
+            change.old_params
+        ):
+            return self._alike(scope, self._origin.changed(change))
+        return super()._changed(scope, change)
+
+
+def _numbered(stem: str, count: int) -> list[str]:
+    return [stem] if count == 1 else [f"{stem}{i + 1}" for i in range(count)]

@@ -1,0 +1,235 @@
+"""A family of laws, and the questions that can be asked of it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import sympy as sp
+
+from symfisher import check, emit
+from symfisher.algebra.signs import sign_of
+from symfisher.declare import Scope, read_law
+from symfisher.declare.clauses import bare_name
+from symfisher.declare.sources import tree_of
+from symfisher.derive import bounds, segments
+from symfisher.derive.pullback import Change
+from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.formula import Formula
+from symfisher.model import changes
+from symfisher.model.origins import Claim, Declared, Origin
+
+Source = Any  # a string, a SymPy object, a number, or a list of those
+
+
+class Model:
+    """A family declared by its density, log-density, distribution function or log-likelihood.
+
+    `over` is the observation and its support, `params` are the unknowns in the order of the
+    information matrix, and `given` are known symbols. `normalize=True` derives a missing constant.
+
+    >>> Model(pdf="exp(-x/theta)/theta", over="x > 0", params="theta > 0").fisher().expr
+    theta**(-2)
+    """
+
+    _scope: Scope
+    _origin: Origin
+
+    def __init__(
+        self,
+        *,
+        pdf: Source = None,
+        logpdf: Source = None,
+        cdf: Source = None,
+        loglik: Source = None,
+        over: Source = None,
+        params: Source,
+        given: Source = None,
+        normalize: bool = False,
+    ) -> None:
+        law, self._scope = read_law(
+            pdf=pdf,
+            logpdf=logpdf,
+            cdf=cdf,
+            loglik=loglik,
+            over=over,
+            params=params,
+            given=given,
+            normalize=normalize,
+        )
+        check.require_density(law)
+        self._origin = Declared(law)
+
+    @classmethod
+    def _of(cls, scope: Scope, origin: Origin) -> Self:
+        model = object.__new__(cls)
+        model._scope, model._origin = scope, origin
+        return model
+
+    @property
+    def params(self) -> tuple[sp.Basic, ...]:
+        """The unknowns, in the order of the information matrix."""
+        return tuple(self.symbol(param) for param in self._scope.params)
+
+    def symbol(self, name: str | sp.Basic) -> sp.Basic:
+        """The SymPy symbol that results use for this name."""
+        symbol = self._scope.symbol(name)
+        return self._scope.own_symbols.get(symbol, symbol)
+
+    def score(self) -> Formula:
+        """The gradient of the log-density of one observation."""
+        return _formula(self._origin.score(), self._scope)
+
+    def observed_information(self) -> Formula:
+        """Minus the second derivative of the log-density of one observation."""
+        return _formula(self._origin.observed_information(), self._scope)
+
+    def fisher(self, n: Source = 1, *, given: Source = None) -> Formula:
+        """The expected information in `n` independent observations; `n` may be a new name."""
+        scope, size = _sample_size(self._scope.with_given(given), n)
+        result, reference = self._origin.information
+        result = bounds.times(
+            replace(result, domain=scope.domain), size, "independent observations add up"
+        )
+        return _formula(Claim(result, check.scaled(reference, size)), scope)
+
+    def crlb(self, target: Source = None, n: Source = 1, *, given: Source = None) -> Formula:
+        """The least covariance of an unbiased estimator of `target`, from `n` observations.
+
+        `target` is a function of the parameters or a list of them, and by default all of them.
+        """
+        scope, size = _sample_size(
+            self._scope.with_given(given, [target] * (target is not None)), n
+        )
+        params = scope.params
+        targets = (
+            params
+            if target is None
+            else tuple(as_matrix(scope.read(target, "target", observations=False)))
+        )
+        result, reference = self._origin.information
+        result = bounds.bound(
+            replace(result, domain=scope.domain), params, targets, self._origin.function
+        )
+        result = bounds.times(result, 1 / size, "the bound falls with the sample size")
+        return _formula(Claim(result, check.bound_from(reference, params, targets, size)), scope)
+
+    def expect(self, g: Source, *, given: Source = None) -> Formula:
+        """The mean of a function of the observation, or of a list of them."""
+        scope = self._scope.with_given(given, [g])
+        return _formula(self._origin.expectation(scope.read(g, "g"), scope.domain), scope)
+
+    def mean(self) -> Formula:
+        """The mean of the observation; a column if there are several."""
+        return _formula(
+            self._origin.expectation(self._observation, self._scope.domain), self._scope
+        )
+
+    def variance(self) -> Formula:
+        """The variance of the observation; the covariance matrix if there are several."""
+        return _formula(self._origin.covariance(self._observation, self._scope.domain), self._scope)
+
+    @property
+    def _observation(self) -> sp.Basic:
+        return squeezed(sp.Matrix(self._scope.support.symbols))
+
+    def reparametrize(
+        self, mapping: Mapping[Any, Source], params: Source, *, given: Source = None
+    ) -> Model:
+        """The model in new parameters; `mapping` gives each old one that changes in terms of them."""
+        return self._changed(*changes.reparametrized(self._scope, mapping, params, given))
+
+    def fix(self, /, *names: str | sp.Basic, **values: Source) -> Model:
+        """The model in which the named parameters are known symbols, and the others take values."""
+        return self._changed(*changes.fixed(self._scope, names, values))
+
+    def _changed(self, scope: Scope, change: Change) -> Model:
+        return Model._of(scope, self._origin.changed(change))
+
+    def segment(
+        self, direction: Source, base: Source, param: Source = "theta", *, given: Source = None
+    ) -> Segment:
+        """The submodel in which this model's parameters are `param*direction + base`."""
+        return self._segment(direction, base, param, given, lambda direction, _: direction)
+
+    def between(
+        self, one: Source, zero: Source, param: Source = "theta", *, given: Source = None
+    ) -> Segment:
+        """The segment that passes through `zero` at 0 and through `one` at 1."""
+        return self._segment(one, zero, param, given, lambda one, zero: one - zero)
+
+    def _segment(
+        self,
+        first: Source,
+        base: Source,
+        param: Source,
+        given: Source,
+        to_direction: Callable[..., sp.Matrix],
+    ) -> Segment:
+        scope, change = changes.along_segment(self._scope, first, base, param, given, to_direction)
+        segment = Segment._of(scope, self._origin.changed(change))
+        segment._line = change.values
+        return segment
+
+    def __repr__(self) -> str:
+        scope = self._scope
+        lines = [
+            f"{type(self).__name__} in {', '.join(map(str, scope.params))}",
+            *self._described(),
+        ]
+        for label, domain in (("over", scope.support), ("for", scope.domain)):
+            if domain.conditions:
+                lines.append(f"{label} {', '.join(map(emit.text_of, domain.conditions))}")
+        return "\n  ".join(lines)
+
+    def _described(self) -> list[str]:
+        if not isinstance(self._origin, Declared):
+            return [f"mean {emit.text_of(squeezed(self._origin.function))}"]
+        law = self._origin.law
+        if law.declared_by == "loglik":
+            return [f"log-likelihood {emit.text_of(sp.expand_log(sp.log(law.density)))}"]
+        return [f"density {'proportional to ' * law.normalize}{emit.text_of(law.density)}"]
+
+
+class Segment(Model):
+    """A one-parameter submodel along a straight line in its parent's parameters."""
+
+    _line: dict[sp.Basic, sp.Expr]
+
+    def fisher(self, n: Source = 1, *, given: Source = None, form: str | None = None) -> Formula:
+        """The information about the position on the line."""
+        if form not in (None, "closed"):
+            raise NoClosedFormError(
+                f'The form "{form}" belongs to segments of a matrix parameter. Leave form= out.'
+            )
+        return super().fisher(n, given=given)
+
+    def interval(self) -> sp.Interval:
+        """The values of the parameter for which the line stays inside the parent's domain."""
+        found = segments.interval(self._scope.domain, self._scope.params[0])
+        return found.xreplace(self._scope.own_symbols)
+
+    def _described(self) -> list[str]:
+        return [", ".join(f"{old} = {emit.text_of(new)}" for old, new in self._line.items())]
+
+
+def _formula(claim: Claim, scope: Scope) -> Formula:
+    return Formula(claim.result, claim.reference, scope.own_symbols)
+
+
+def _sample_size(scope: Scope, n: Source) -> tuple[Scope, sp.Expr]:
+    if isinstance(n, sp.Symbol) or (isinstance(n, str) and bare_name(tree_of(n, "n")[0])):
+        return scope.introduce(n, "n", lower=sp.S.Zero, integer=True)
+    size = scope.read(n, "n", observations=False)
+    if (
+        size.is_Matrix
+        or size.has(*scope.params)
+        or size == sp.oo
+        or sign_of(size, scope.domain) in (0, -1)
+    ):
+        raise DeclarationError(
+            f'n is the number of observations, so it cannot be {size}. Pass a positive number, or a new name such as n="N".'
+        )
+    return scope, size
