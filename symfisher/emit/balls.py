@@ -15,7 +15,6 @@ from symfisher.emit.constants import as_ball, from_mpf, log2_of, to_mpf
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import Program
 
-MOST_BITS = 2**14
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
 _ARITHMETIC: dict[str, Callable[..., acb]] = {
     "add": operator.add,
@@ -120,6 +119,13 @@ def _through_mpmath(name: str, args: Sequence[acb]) -> acb:
         raise Undefined from error
 
 
+def power_of_two(exponent: float) -> arb:
+    """Roughly 2**exponent, as an exact number."""
+    if not math.isfinite(exponent):
+        return arb(0 if exponent < 0 else "nan")
+    return arb(2) ** math.floor(exponent) * 2 ** float(exponent % 1)
+
+
 def widened(value: acb, radius: arb) -> acb:
     spread = arb(0, radius.abs_upper())
     return value + (acb(spread) if value.imag.is_zero() else acb(spread, spread))
@@ -136,8 +142,8 @@ class Goal:
 
     bits: int
     yardsticks: tuple[tuple[int, int], ...]
-    floor: float = -math.inf
-    most_bits: int = MOST_BITS
+    floor: float
+    most_bits: int
 
     def is_met(self, values: Sequence[acb]) -> list[bool]:
         met = []

@@ -6,7 +6,8 @@ Each point is tried in doubles, then with unlimited exponents, then in ball arit
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import reduce
 from typing import Any
 
 import mpmath
@@ -61,10 +62,9 @@ class Evaluator:
         self.yardsticks = tuple(pairs)
         self.program = lower(outputs, inputs, where)
         self.kernel = build_kernel(self.program)
-        self.is_open = any(
-            map(_is_open, (*exprs, *(d.expr for d in where if isinstance(d, Alias))))
-        )
-        self.tolerance = _OPEN_TOLERANCE if self.is_open else _CLOSED_TOLERANCE
+        meanings = [(d.symbol, d.expr) for d in reversed(where) if isinstance(d, Alias)]
+        unfolded = [reduce(lambda e, pair: e.xreplace(dict([pair])), meanings, e) for e in exprs]
+        self.is_open = np.array([_is_open(expr) for expr in unfolded])
 
     def at_point(self, values: Sequence[np.float64]) -> Sequence[np.float64]:
         """The entries at one finite point."""
@@ -89,13 +89,16 @@ class Evaluator:
 
     def precisely(self, values: Sequence[sp.Expr]) -> list[mpmath.mpf]:
         """The entries at one exact point, to mpmath's working precision."""
-        bits = mpmath.mp.prec + 4
-        most = 3 * bits + 200 if self.is_open else max(balls.MOST_BITS, 16 * bits)
-        # Outside an integral there is no need to let a small entry lean on its neighbours.
-        yardsticks = self.yardsticks if self.is_open else balls.own_sizes(self.count)
-        goal = balls.Goal(bits, yardsticks, most_bits=most)
-        found = self._in_balls(lambda: [as_ball(value) for value in values], goal)
-        return [to_mpf(value) for value in found]
+        found: dict[int, arb] = {}
+        for entries in self._groups(np.ones(self.count, bool)):
+            point = lambda: [as_ball(value) for value in values]  # noqa: E731
+            found |= self._in_balls(entries, point, mpmath.mp.prec + 4, -math.inf)
+        return [to_mpf(found[i]) for i in range(self.count)]
+
+    def _groups(self, wanted: Any) -> list[list[int]]:
+        """Closed entries apart from open ones, which cannot afford thousands of digits."""
+        groups = (np.flatnonzero(wanted & (self.is_open == kind)).tolist() for kind in (0, 1))
+        return [group for group in groups if group]
 
     def _in_doubles(self, values: Sequence[Any]) -> tuple[Sequence[Any], Any] | None:
         if self.kernel is None:
@@ -109,47 +112,53 @@ class Evaluator:
                         scale = abs(entry)
                         if i != j:
                             scale = scale + np.sqrt(abs(entries[i] * entries[j]))
-                        good = good & (error <= self.tolerance * scale)
+                        good = good & (error <= _CLOSED_TOLERANCE * scale)
         except FloatingPointError:
             return None
         return entries, good
 
     def _carefully(self, values: Sequence[Any], size: int) -> Any:
         found = run_wide(self.program, [wide(value) for value in values], size)
-        good = np.ones(size, bool)
+        table, poor = np.empty((size, self.count)), np.empty((size, self.count), bool)
         with np.errstate(all="ignore"):
             sizes = [np.where(entry.error < 0.1, entry.log2, -np.inf) for entry in found]
             for k, (i, j) in enumerate(self.yardsticks):
+                tolerance = _OPEN_TOLERANCE if self.is_open[k] else _CLOSED_TOLERANCE
                 scale = np.fmax(sizes[k], (sizes[i] + sizes[j]) / 2)
-                allowed = np.maximum(scale + np.log2(self.tolerance), _SMALLEST)
-                good &= found[k].log2_error <= allowed
-            entries = [np.where(entry.loose, 0.0, entry.double) for entry in found[: self.count]]
-        table = np.stack(entries, axis=1)
-        points = np.zeros((size, len(values)))
-        for column, value in enumerate(values):
-            points[:, column] = value
-        solved: dict[bytes, list[float]] = {}
-        for index in np.flatnonzero(~good):
-            key = points[index].tobytes()
-            if key not in solved:
-                solved[key] = self._doubles_by_balls(points[index])
-            table[index] = solved[key]
+                allowed = np.maximum(scale + math.log2(tolerance), _SMALLEST)
+                poor[:, k] = ~(found[k].log2_error <= allowed)
+                table[:, k] = np.where(found[k].loose, 0.0, found[k].double)
+        solved: dict[tuple[float, ...], Any] = {}
+        for index in np.flatnonzero(poor.any(axis=1)):
+            point = tuple(float(value[index] if np.ndim(value) else value) for value in values)
+            if point not in solved:
+                self._repair(table[index], poor[index], [acb(value) for value in point])
+            table[index] = solved.setdefault(point, table[index])
         return table
 
-    def _doubles_by_balls(self, point: Any) -> list[float]:
-        bits, most = (40, 420) if self.is_open else (53, balls.MOST_BITS)
-        goal = balls.Goal(bits, self.yardsticks, _SMALLEST, most)
-        exact = [acb(value) for value in point.tolist()]
-        return [float(value) for value in self._in_balls(lambda: exact, goal)]
+    def _repair(self, row: Any, poor: Any, point: Sequence[acb]) -> None:
+        for entries in self._groups(poor):
+            bits = 40 if self.is_open[entries[0]] else 53
+            for i, value in self._in_balls(entries, lambda: point, bits, _SMALLEST).items():
+                row[i] = float(value)
 
-    def _in_balls(self, point: Callable[[], Sequence[acb]], goal: balls.Goal) -> list[arb]:
+    def _in_balls(
+        self, entries: list[int], point: balls.Point, bits: int, floor: float
+    ) -> dict[int, arb]:
+        is_open, outputs = self.is_open[entries[0]], list(entries)
+        goal = balls.Goal(bits, balls.own_sizes(len(entries)), floor, max(2**14, 16 * bits))
+        if is_open:
+            outputs += [i for entry in entries for i in self.yardsticks[entry]]
+            pairs = tuple((i, i + 1) for i in range(len(entries), len(outputs), 2))
+            goal = balls.Goal(bits, pairs, floor, 2 * bits + 128)
+        program = self.program.only(outputs)
         try:
-            found = balls.settled(self.program, point, goal)
+            found = balls.settled(program, point, goal)
             if None in found:
                 movable = [not symbol.is_integer for symbol in self.inputs]
-                limits = balls.limit(self.program, point, goal, movable)
+                limits = balls.limit(program, point, goal, movable)
                 found = [b if a is None else a for a, b in zip(found, limits, strict=True)]
-            if None in found and self.is_open:
+            if None in found and is_open:
                 raise AccuracyError("its terms cancel, or it has a pole there")
         except AccuracyError as error:
             values = (float(value.real) for value in point())
@@ -157,4 +166,7 @@ class Evaluator:
             raise AccuracyError(
                 f"The formula cannot be evaluated accurately{' at ' if at else ''}{at}: {error}."
             ) from None
-        return [balls.real_part(value, goal.bits) for value in found]
+        if None in found and len(entries) > 1:  # a pole in one entry must not spoil the others
+            apart = (self._in_balls([entry], point, bits, floor) for entry in entries)
+            return {entry: value for part in apart for entry, value in part.items()}
+        return {i: balls.real_part(z, bits) for i, z in zip(entries, found, strict=True)}

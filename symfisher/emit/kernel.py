@@ -116,7 +116,11 @@ class _Writer:
             arg.error and f"spread_{op}({v}, ({names},), {position}, {arg.error})"
             for position, arg in enumerate(args)
         ]
-        return f"f_{op}({names})", function.ulps, _plus(*spreads)
+        return (
+            f"f_{op}({names})",
+            function.ulps,
+            _plus(*spreads, function.slack and repr(function.slack)),
+        )
 
     def _logic(self, op: str, args: list[_Value]) -> tuple[str, float, Any]:
         """When guarded, a test that rounding could have decided wrongly is nan."""

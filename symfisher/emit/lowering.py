@@ -104,14 +104,15 @@ class _Builder:
         return self._call(expr)
 
     def _loop(self, expr: sp.Basic) -> int:
-        from symfisher.emit.loops import Loops  # its methods lower their own integrands
+        from symfisher.emit.loops import Loops, unfolded  # they lower their own integrands
 
-        self.loops = self.loops or Loops(self.wanted, self.aliases, self.roots)
-        if (simpler := self.loops.prepared(expr)) != expr:
+        if (simpler := unfolded(expr)) != expr:
             return self.place(simpler)
-        loop, inputs, part = self.loops.find(expr)
+        self.loops = self.loops or Loops(self.wanted, self.aliases, self.roots)
+        factor, loop, inputs, part = self.loops.find(expr)
         whole = self.emit("loop", *map(self.place, inputs), detail=loop)
-        return self.emit("part", whole, detail=part)
+        value = self.emit("part", whole, detail=part)
+        return value if factor == 1 else self.emit("mul", self.place(factor), value)
 
     def _fold(self, op: str, places: list[int]) -> int:
         if len(places) == 1:
@@ -120,7 +121,6 @@ class _Builder:
         return self.emit(op, self._fold(op, places[:half]), self._fold(op, places[half:]))
 
     def _sum(self, total: sp.Add) -> int:
-        # Rationals stay apart from other constants, since 1 - p is exact in doubles near p = 1.
         constants, terms = sp.sift(total.args, _is_constant, binary=True)
         terms += [sp.Add(*constants)] if constants else []
         minus, plus = sp.sift(terms, lambda t: t.as_coeff_Mul()[0].is_negative is True, binary=True)

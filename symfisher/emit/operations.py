@@ -18,7 +18,8 @@ from symfisher.emit.special import in_range, scipy
 class Function:
     """A function of real arguments, with what is known of its rounding errors.
 
-    `array` is good to `ulps` roundoffs, or gives nan. Without it, arrays go point by point.
+    `array` is good to `ulps` roundoffs plus the absolute error `slack`, or gives nan.
+    Without it, arrays go point by point.
     `gain` bounds |x f'(x) / f(x)|. `slope(x, value)` bounds |f'(x)|; without either,
     the function is differenced. `sign` is its sign wherever `array` gives a number.
     """
@@ -29,6 +30,7 @@ class Function:
     gain: float | None = None
     slope: Callable[[Any, Any], Any] | None = None
     sign: int = 0
+    slack: float = 0
 
     def spread(self, value: Any, arguments: tuple[Any, ...], position: int, error: Any) -> Any:
         """How far the value moves when one argument is off by `error`."""
@@ -96,17 +98,17 @@ FUNCTIONS = MappingProxyType(
         "gamma": Function(acb.gamma, in_range(scipy("gamma")), 10, slope=_gamma_slope),
         "rgamma": Function(acb.rgamma),
         "loggamma": Function(
-            acb.lgamma, special.loggamma, 8, slope=lambda x, v: abs(np.log(x)) + 1 / x
+            acb.lgamma, special.loggamma, 8, slope=lambda x, v: abs(np.log(x)) + 1 / x, slack=4e-16
         ),
         "digamma": Function(acb.digamma, special.digamma, 8, slope=lambda x, v: (1 + 1 / x) / x),
-        "trigamma": Function(lambda x: acb(2).zeta(x), special.trigamma, 5, gain=2, sign=1),
+        "trigamma": Function(lambda x: acb(2).zeta(x), special.trigamma, 7, gain=2, sign=1),
         "polygamma": Function(lambda n, x: x.polygamma(n), in_range(special.polygamma), 16),
         "rf": Function(acb.rising),
         "erf": Function(acb.erf, scipy("erf"), 4, gain=1),
         "erfc": Function(
             acb.erfc,
-            in_range(scipy("erfc")),
-            600,
+            special.erfc,
+            16,
             slope=lambda x, v: v * (x + abs(x) + 1.2),
             sign=1,
         ),
@@ -117,14 +119,14 @@ FUNCTIONS = MappingProxyType(
             lambda a, x: x.gamma_upper(a), special.incomplete_gamma("gammaincc"), 600
         ),
         "lowergamma": Function(
-            lambda a, x: x.gamma_lower(a), special.incomplete_gamma("gammainc"), 600
+            lambda a, x: x.gamma_lower(a), special.incomplete_gamma("gammainc"), 1500
         ),
         "e1": Function(lambda x: x.expint(1), in_range(scipy("exp1")), 32),
         "expint": Function(lambda order, x: x.expint(order)),
         "Ei": Function(acb.ei),
         "beta_lower": Function(lambda a, b, x: x.beta_lower(a, b)),
-        "besseli": Function(lambda order, x: x.bessel_i(order), in_range(scipy("iv")), 600),
-        "besselk": Function(lambda order, x: x.bessel_k(order), in_range(scipy("kv")), 1200),
+        "besseli": Function(lambda order, x: x.bessel_i(order), special.bessel("iv"), 600),
+        "besselk": Function(lambda order, x: x.bessel_k(order), special.bessel("kv"), 600),
         "besselj": Function(lambda order, x: x.bessel_j(order)),
         "bessely": Function(lambda order, x: x.bessel_y(order)),
         "zeta": Function(acb.zeta),

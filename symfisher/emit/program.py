@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -49,6 +49,13 @@ class Program:
     instructions: tuple[Instruction, ...]
     signs: tuple[int, ...]
     outputs: tuple[int, ...]
+
+    def only(self, positions: Sequence[int]) -> Program:
+        return replace(self, outputs=tuple(self.outputs[i] for i in positions))
+
+    @cached_property
+    def has_loops(self) -> bool:
+        return any(step.op == "loop" for _, step in self.floating)
 
     @cached_property
     def floating(self) -> tuple[tuple[int, Instruction], ...]:

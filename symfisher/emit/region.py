@@ -74,6 +74,6 @@ class Region:
         pairs = zip(values, self.whole, strict=True)
         if any(value is sp.nan or (whole and not value.is_integer) for value, whole in pairs):
             return False
-        goal = balls.Goal(10, balls.own_sizes(len(self.program.outputs)), most_bits=4096)
+        goal = balls.Goal(10, balls.own_sizes(len(self.program.outputs)), -np.inf, 4096)
         found = balls.settled(self.program, lambda: [as_ball(value) for value in values], goal)
         return all(test is not None and not test.is_zero() for test in found)

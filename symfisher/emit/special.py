@@ -69,8 +69,25 @@ def digamma(x: Any) -> Any:
     return scipy("psi")(where(x > 0, x, np.nan))
 
 
+def erfc(x: Any) -> Any:
+    """Splitting x keeps the digits of exp(-x²) that SciPy loses in the tail."""
+    size = np.minimum(abs(x), 26)
+    head = np.floor(size * 2**20) / 2**20
+    tail = scipy("erfcx")(size) * np.exp(-head * head) * np.exp((head - size) * (head + size))
+    return where(x < 0, 2 - tail, where(x < 26, tail, np.nan))
+
+
 def lambertw(x: Any) -> Any:
     return scipy("lambertw")(where(x > -0.3, x, np.nan)).real
+
+
+def bessel(name: str) -> Callable[..., Any]:
+    def call(order: Any, x: Any) -> Any:
+        # SciPy's accuracy falls at high orders, and at negative ones, where I has zeros.
+        safe = (abs(order) <= 30) & ((order >= 0) | (order % 1 == 0) | name.startswith("k"))
+        return in_range(scipy(name))(where(safe, order, np.nan), x)
+
+    return call
 
 
 def incomplete_gamma(regularized: str) -> Callable[..., Any]:

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from flint import acb, arb
 
-from symfisher.emit.constants import log2_of
 from symfisher.emit.program import ROUNDOFF
 
 LN2 = math.log(2)
@@ -33,11 +32,11 @@ class Wide(NamedTuple):
     def take(self, index: Any) -> Wide:
         return Wide(*(part[index] if np.ndim(part) else part for part in self))
 
-    def filled(self, size: int) -> Wide:
-        return Wide(*(np.array(np.broadcast_to(part, size)) for part in self._typed()))
-
-    def _typed(self) -> tuple[Any, ...]:
-        return (*(np.asarray(part, float) for part in self[:3]), self.loose)
+    def filled(self, shape: Any = None) -> Wide:
+        """A copy in which every part is an array of its own."""
+        shape = np.shape(self.mantissa) if shape is None else shape
+        numbers = (np.full(shape, part, float) for part in self[:3])
+        return Wide(*numbers, np.full(shape, self.loose, bool))
 
     def put(self, index: Any, values: Wide) -> None:
         for part, new in zip(self, values, strict=True):
@@ -55,6 +54,10 @@ class Wide(NamedTuple):
     def log2_error(self) -> Any:
         """The binary logarithm of the bound on the absolute error."""
         return self.log2 + (self.error + np.log(-np.expm1(-self.error))) / LN2
+
+    def error_below(self, ceiling: Any) -> Any:
+        """The absolute error in units of 2**ceiling, which is known to exceed it."""
+        return np.exp2(np.minimum(self.log2_error - ceiling, 0))
 
     def ball(self) -> acb:
         """One entry as a ball."""
@@ -94,12 +97,19 @@ def from_balls(balls: Sequence[acb]) -> Wide:
     rows = np.full((len(balls), 3), np.nan)
     for row, ball in zip(rows, balls, strict=True):
         if ball.is_finite() and ball.imag.contains(0):
-            exponent = 0 if ball.is_zero() else round(log2_of(ball.real))
-            scaled = ball.real * arb(2) ** -exponent if abs(exponent) < 2**50 else arb(0, 2)
+            mantissa, exponent = ball.real.abs_upper().man_exp()
+            exponent = int(exponent) + int(mantissa).bit_length()
+            scaled = ball.real * arb(2) ** -exponent
             value = float(scaled)
             rounding = 0 if scaled == value else ROUNDOFF * abs(value)
-            row[:] = value, float(scaled.rad()) + rounding, exponent
-    return with_radius(*rows.T)
+            row[:] = value, float(scaled.rad()) + rounding, max(-(10**300), min(exponent, 10**300))
+    found = with_radius(*rows.T)
+    inexact = abs(rows[:, 2]) > 2**52
+    return found._replace(error=found.error + inexact * abs(rows[:, 2]) * 2.0**-50)
+
+
+def stacked(rows: Sequence[Wide]) -> Wide:
+    return Wide(*map(np.stack, zip(*(row.filled() for row in rows), strict=True)))
 
 
 def choose(test: Any, yes: Wide, no: Wide) -> Wide:
@@ -155,6 +165,10 @@ def add(a: Wide, b: Wide) -> Wide:
         np.where(alike, np.maximum(a.error, b.error), reach + 1),
         ~alike,
     )
+    for large, small in ((a, b), (b, a)):
+        margin = large.exponent - small.exponent - (large.error + small.error) / LN2
+        widened = large._replace(error=large.error + 2.0**-10)
+        vague = choose((margin > 12) & ~np.asarray(large.loose), widened, vague)
     return choose(rough, choose(excess < -5, with_radius(total, radius, top), vague), result)
 
 
@@ -204,7 +218,7 @@ def totals(terms: Wide, groups: Any, count: int) -> Wide:
     top = np.full(count, NOTHING)
     np.fmax.at(top, groups, np.ceil(terms.exponent + terms.error / LN2))
     values = shifted(terms.mantissa, terms.exponent - top[groups])
-    errors = np.exp2(terms.log2_error - top[groups]) + 4 * ROUNDOFF * abs(values)
+    errors = terms.error_below(top[groups]) + 4 * ROUNDOFF * abs(values)
     sums = np.zeros((2, count))
     starts = np.flatnonzero(np.diff(groups, prepend=-1))
     if len(starts):  # reduceat adds pairwise, so that long sums keep their digits

@@ -14,7 +14,7 @@ from symfisher.emit.balls import Undefined, call_on_balls
 from symfisher.emit.constants import as_ball, as_double
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import ROUNDOFF, Instruction, Program
-from symfisher.emit.special import in_range, scipy
+from symfisher.emit.special import bessel, scipy
 from symfisher.emit.wide import Wide
 
 _ONE, _HALF = w.wide(1.0), w.wide(0.5)
@@ -69,16 +69,18 @@ def pointwise(
     function: Callable[[list[acb]], list[acb]], args: Sequence[Wide], count: int
 ) -> list[Wide]:
     """Apply a function of balls, which has `count` values, at each point."""
-    size = max((np.size(part) for arg in args for part in arg), default=1)
+    parts = np.column_stack(np.broadcast_arrays(0, *(part for arg in args for part in arg)))
+    # Inside an integral most arguments repeat, as they do not depend on its variable.
+    _, distinct, back = np.unique(parts, axis=0, return_index=True, return_inverse=True)
     rows = []
     with ctx.workprec(160):
-        for index in range(size):
+        for index in distinct:
             try:
                 rows.append(function([arg.take(index).ball() for arg in args]))
             except Undefined:
                 rows.append([acb("nan")] * count)
         columns = [w.from_balls(column) for column in zip(*rows, strict=True)]
-    return [column.take(0) for column in columns] if size == 1 else columns
+    return [column.take(0 if len(distinct) == 1 else back.ravel()) for column in columns]
 
 
 def _in_doubles(op: str, *args: Wide) -> Wide:
@@ -87,7 +89,7 @@ def _in_doubles(op: str, *args: Wide) -> Wide:
     # An argument too small for a double is known only to be that small.
     xs = tuple(np.where(arg.exponent > 1000, np.nan, arg.double) for arg in args)
     value = function.array(*xs)
-    radius = function.ulps * ROUNDOFF * abs(value)
+    radius = function.ulps * ROUNDOFF * abs(value) + function.slack
     for position, (arg, x) in enumerate(zip(args, xs, strict=True)):
         error = abs(x) * np.expm1(arg.error) + 1e-300 * (
             (arg.exponent < -990) & (arg.mantissa != 0)
@@ -126,9 +128,9 @@ def _signed(size: Wide, like: Wide) -> Wide:
     return Wide(size.mantissa * np.sign(like.mantissa), *size[1:])
 
 
-def _scaled(name: str, ulps: float, *args: Wide) -> Wide:
+def _scaled(function: Callable[..., Any], ulps: float, *args: Wide) -> Wide:
     """SciPy's exponentially scaled form of a function, which varies slowly in its last argument."""
-    value = in_range(scipy(name))(*(arg.double for arg in args))
+    value = function(*(arg.double for arg in args))
     order = sum(abs(arg.double) for arg in args[:-1])
     error = ulps * ROUNDOFF + (1 + order) * sum(arg.error for arg in args) * (1 + np.log1p(order))
     return w.wide(value, error=error)
@@ -136,7 +138,7 @@ def _scaled(name: str, ulps: float, *args: Wide) -> Wide:
 
 def _erfc_tail(x: Wide) -> Wide:
     asymptote = w.divide(w.wide(np.pi**-0.5, error=ROUNDOFF), x)
-    slow = w.choose(x.exponent > 40, asymptote, _scaled("erfcx", 8, x))
+    slow = w.choose(x.exponent > 40, asymptote, _scaled(scipy("erfcx"), 8, x))
     return w.multiply(slow, w.exp(w.negative(w.whole_power(x, 2))))
 
 
@@ -146,7 +148,7 @@ def _erfc(x: Wide) -> Wide:
 
 def _bessel(name: str, growth: Callable[[Wide], Wide], constant: float) -> Callable[..., Wide]:
     def far_out(order: Wide, x: Wide) -> Wide:
-        slow = _scaled(name, 1200, order, x)
+        slow = _scaled(bessel(name), 600, order, x)
         leading = w.divide(w.wide(constant), w.sqrt(x))
         neglected = (1 + order.double**2) / x.double
         leading = leading._replace(error=leading.error + neglected + 2 * ROUNDOFF)

@@ -6,7 +6,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.emit import compile_result
 from symfisher.result import Result
 
-a, b, s, nu, lam = sp.symbols("a b s nu lambda", positive=True)
+a, b, s, nu, lam = sp.symbols("a b s nu lam", positive=True)
 x, y, z, mu, xi, theta = sp.symbols("x y z mu xi theta", real=True)
 n, d = sp.symbols("n d", integer=True, positive=True)
 k = sp.Symbol("k", integer=True)

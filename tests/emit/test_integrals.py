@@ -1,0 +1,175 @@
+import math
+
+import mpmath as mp
+import numpy as np
+import pytest
+import sympy as sp
+from emit.results import a, b, compiled, k, lam, mu, n, s, x, y, z
+from sympy import Integral, Sum, erf, exp, log, oo, pi, sqrt
+
+from symfisher.errors import AccuracyError
+
+LINE, HALF_LINE, UNIT = (x, -oo, oo), (x, 0, oo), (x, 0, 1)
+PHI = exp(-(x**2) / 2) / sqrt(2 * pi)
+NORMAL = exp(-((x - mu) ** 2) / (2 * s**2)) / (s * sqrt(2 * pi))
+GAMMA = x ** (a - 1) * exp(-x) / sp.gamma(a)
+BETA = x ** (a - 1) * (1 - x) ** (b - 1) / sp.beta(a, b)
+POISSON = lam**k * exp(-lam) / sp.factorial(k)
+NEGATIVE_BINOMIAL = sp.binomial(k + a - 1, k) * (a / (a + lam)) ** a * (lam / (a + lam)) ** k
+MIXTURE = (PHI + 3 * PHI.subs(x, x - mu)) / 4
+
+KNOWN = {
+    "narrow and far": (Integral(NORMAL * (x - mu) ** 2, LINE), {"mu": 1e6, "s": 1e-3}, 1e-6),
+    "very wide": (Integral(NORMAL, LINE), {"mu": -3, "s": 1e40}, 1),
+    "very narrow": (Integral(NORMAL, LINE), {"mu": 5, "s": 1e-40}, 1),
+    "expanded square": (
+        Integral(exp(-(x**2) + 2 * mu * x - mu**2), LINE),
+        {"mu": 1e6},
+        math.sqrt(math.pi),
+    ),
+    "two peaks": (Integral(MIXTURE, LINE), {"mu": 1e6}, 1),
+    "mixture information": (Integral(MIXTURE.diff(mu) ** 2 / MIXTURE, LINE), {"mu": 1e6}, 0.75),
+    "peak under a heavy tail": (
+        Integral(1 / (1 + x) ** 2 + GAMMA, HALF_LINE),
+        {"a": 1e5},
+        2,
+    ),
+    "peak in the logarithm": (
+        Integral(exp(-x) + NORMAL.subs(x, log(x)) / x, HALF_LINE),
+        {"mu": 9, "s": 1e-4},
+        2,
+    ),
+    "cauchy": (Integral(s / (s**2 + (x - mu) ** 2), LINE), {"mu": 1e5, "s": 1e-4}, math.pi),
+    "heavy tail": (Integral(x ** (-1 - a) * log(x) ** 2, (x, 1, oo)), {"a": 0.05}, 16000),
+    "pole at zero": (Integral(x ** (a - 1), UNIT), {"a": 0.05}, 20),
+    "pole at one": (Integral((1 - x) ** (a - 1), UNIT), {"a": 0.1}, 10),
+    "hidden pole at one": (
+        Integral(b * x ** (b - 1) * (1 - x**b) ** (a - 1), UNIT),
+        {"a": 0.05, "b": 3},
+        20,
+    ),
+    "arcsine": (Integral(1 / sqrt(1 - x**2), (x, -1, 1)), {}, math.pi),
+    "small shapes": (Integral(BETA * x, UNIT), {"a": 1e-3, "b": 3e-3}, 0.25),
+    "large shapes": (Integral(BETA * x, UNIT), {"a": 1e4, "b": 3e4}, 0.25),
+    "kink": (Integral(exp(-abs(x - mu)) * sp.Max(x - mu - 1, 0), LINE), {"mu": 77}, 1 / math.e),
+    "narrow step": (
+        Integral(sp.Piecewise((1, (x > mu) & (x < mu + s)), (0, True)), LINE),
+        {"mu": 123.4, "s": 1e-7},
+        1e-7,
+    ),
+    "kink that has no formula": (Integral(abs(sp.cos(x)), (x, 0, 3)), {}, 2 - math.sin(3)),
+    "circular peak": (
+        Integral(exp(a * sp.cos(x - mu)) / sp.besseli(0, a), (x, -pi, pi)),
+        {"a": 1e4, "mu": 7},
+        2 * math.pi,
+    ),
+    "reversed": (Integral(x**2, (x, a, b)), {"a": 3, "b": 1}, -26 / 3),
+    "empty": (Integral(exp(x), (x, a, b)), {"a": 3, "b": 3}, 0),
+    "limit by cases": (
+        Integral(exp(-x), (x, 0, sp.Piecewise((oo, mu >= 0), (-1 / mu, True)))),
+        {"mu": -0.5},
+        1 - math.exp(-2),
+    ),
+    "cancels outside": (1 - Integral(exp(-x), (x, 0, a)), {"a": 30}, math.exp(-30)),
+    "triangle": (Integral(exp(-a * x) * y, (y, 0, x), HALF_LINE), {"a": 2}, 1 / 8),
+    "plane": (
+        Integral(exp(-(x**2 - x * y + y**2)), (y, -oo, oo), LINE),
+        {},
+        2 * math.pi / math.sqrt(3),
+    ),
+    "simplex": (
+        Integral(exp(x + y + z), (z, 0, 1 - x - y), (y, 0, 1 - x), UNIT),
+        {},
+        math.e / 2 - 1,
+    ),
+    "poisson": (Sum(POISSON * (k - lam) ** 2, (k, 0, oo)), {"lam": 1e4}, 1e4),
+    "huge poisson": (Sum(POISSON * (k - lam) ** 2, (k, 0, oo)), {"lam": 1e9}, 1e9),
+    "two poissons": (Sum(POISSON + POISSON.subs(lam, 1), (k, 0, oo)), {"lam": 3e3}, 2),
+    "negative binomial": (Sum(NEGATIVE_BINOMIAL * k, (k, 0, oo)), {"a": 0.5, "lam": 1e4}, 1e4),
+    "power tail": (Sum(log(k) ** 2 / k**a, (k, 1, oo)), {"a": 1.5}, float(mp.zeta(1.5, 1, 2))),
+    "gamma tail": (Sum(a * sp.beta(k, a + 1), (k, 1, oo)), {"a": 0.5}, 1),
+    "far spike": (Sum(k**-2 + sp.KroneckerDelta(k, n), (k, 1, oo)), {"n": 3}, 1 + math.pi**2 / 6),
+    "both ways": (
+        Sum(exp(-((k - mu) ** 2) / 50), (k, -oo, oo)),
+        {"mu": -3000.3},
+        (50 * math.pi) ** 0.5,
+    ),
+    "alternating": (Sum((-lam) ** k / sp.factorial(k), (k, 0, oo)), {"lam": 5}, math.exp(-5)),
+    "sum of integrals": (Sum(Integral(x**k, UNIT), (k, 0, n)), {"n": 3}, 25 / 12),
+    "double sum": (Sum(k * y, (y, 1, k), (k, 1, n)), {"n": 3}, 25),
+    "product": (sp.Product(a + k, (k, 0, n)), {"a": 2, "n": 3}, 120),
+}
+
+
+@pytest.mark.parametrize("name", KNOWN)
+def test_known_value(name):
+    expr, point, expected = KNOWN[name]
+    assert compiled(expr)(**point) == pytest.approx(expected, rel=1e-10, abs=0)
+
+
+@pytest.mark.parametrize("shape", [0.01, 1, 30, 1000])
+def test_integrand_that_is_zero_over_zero_in_doubles(shape):
+    body = exp(-(1 + 2 * a**2) * x**2 / 2) / (1 + erf(a * x / sqrt(2)))
+    scale = 1 / mp.sqrt(1 + shape**2)
+    expected = mp.quad(
+        lambda t: mp.exp(-(1 + 2 * shape**2) * t**2 / 2) / mp.erfc(-shape * t / mp.sqrt(2)),
+        [scale * edge for edge in (-14, -6, -2, 0, 2, 6, 14)],
+    )
+    assert compiled(Integral(body, LINE))(a=shape) == pytest.approx(float(expected), rel=1e-11)
+
+
+def test_zero_by_symmetry():
+    assert abs(compiled(Integral((x - mu) * NORMAL, LINE))(mu=3, s=2)) < 1e-13
+
+
+def test_points_are_independent():
+    shapes = np.array([1e-3, -1, 0.5, np.nan, 7, 1e3])
+    found = compiled(Integral(x * GAMMA, HALF_LINE))(a=shapes)
+    np.testing.assert_allclose(found, np.where(shapes > 0, shapes, np.nan), rtol=1e-10)
+
+
+def test_finite_sum_with_limits_that_vary():
+    counts = np.array([1, 2, 50, 40000])
+    found = compiled(Sum(a * k**2 + k, (k, 2, n)))(a=[[1], [2]], n=counts)
+    squares, plain = (
+        counts * (counts + 1) * (2 * counts + 1) // 6 - 1,
+        counts * (counts + 1) // 2 - 1,
+    )
+    np.testing.assert_allclose(found, [squares + plain, 2 * squares + plain], rtol=1e-14)
+
+
+def test_branch_that_is_not_taken_may_diverge():
+    cases = sp.Piecewise((Integral(x**-a, (x, 1, oo)), a > 1), (Integral(x**-2, (x, 1, oo)), True))
+    np.testing.assert_allclose(compiled(cases)(a=[0.5, 3]), [1, 0.5], rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    "expr",
+    [
+        Integral(x**-a, (x, 1, oo)),
+        Integral(x**-a, UNIT),
+        Integral(a * x / (1 + x**2), LINE),
+        Integral(1 / (x - a) ** 2, (x, 0, 3)),
+        Integral(sp.sin(a * x), HALF_LINE),
+        Sum(k**-a, (k, 1, oo)),
+        Sum((2 * a) ** k, (k, 1, oo)),
+        Sum((-a) ** k, (k, 1, oo)),
+    ],
+    ids=str,
+)
+def test_divergence_is_an_error_that_names_the_point(expr):
+    with pytest.raises(AccuracyError, match=r"a=1\.0"):
+        compiled(expr)(a=1)
+
+
+@pytest.mark.parametrize(
+    ("expr", "expected"),
+    [
+        (Integral(GAMMA * log(x), HALF_LINE), lambda: mp.digamma(1.5)),
+        (Sum(log(k) / k**a, (k, 1, oo)), lambda: -mp.zeta(1.5, 1, 1)),
+        (Sum(a**k / sp.factorial(k), (k, 0, oo)), lambda: mp.exp(1.5)),
+    ],
+)
+def test_mpmath_backend_reaches_the_working_precision(expr, expected):
+    with mp.workdps(40):
+        assert abs(compiled(expr, backend="mpmath")(a="1.5") / expected() - 1) < 1e-39

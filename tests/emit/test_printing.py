@@ -1,0 +1,93 @@
+import pytest
+import sympy as sp
+from emit.results import a, b, domain_of, theta, x
+
+from symfisher.emit import latex, latex_of, text, text_of
+from symfisher.result import Alias, Expectation, Result, Root
+
+X, Y = sp.MatrixSymbol("X", 3, 3), sp.MatrixSymbol("Sigma", 3, 3)
+WIDE = sp.expand((a + b + x) ** 4)
+
+
+def bare(printed):
+    """Without the spacing, grouping and sizing that do not change what a reader sees."""
+    for mark in (r"\left", r"\right", " ", "{", "}"):
+        printed = printed.replace(mark, "")
+    return printed
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("lam", r"\lambda"),
+        ("lambda", r"\lambda"),
+        ("λ", r"\lambda"),
+        ("θ_1", r"\theta_{1}"),
+        ("Σ", r"\Sigma"),
+        ("sigma2", r"\sigma_{2}"),
+        ("x_max", r"x_{\mathrm{max}}"),
+        ("log_scale", r"\mathrm{log\_scale}"),
+        ("local", r"\mathrm{local}"),
+        ("Beta", r"\mathrm{Beta}"),
+        ("a%}\\b", r"\mathrm{a\%\}\backslash{}b}"),
+    ],
+)
+def test_names(name, expected):
+    assert latex_of(sp.Symbol(name)) == expected
+
+
+@pytest.mark.parametrize(
+    ("expr", "expected"),
+    [
+        (1 - a, "1-a"),
+        (sp.polygamma(0, a) ** 2, r"\psi(a)^2"),
+        (sp.polygamma(1, a), r"\psi'(a)"),
+        (sp.polygamma(2, a), r"\psi''(a)"),
+        (sp.polygamma(3, a), r"\psi^(3)(a)"),
+        (sp.loggamma(a), r"\log\Gamma(a)"),
+        (sp.zeta(a).diff(a) ** 2, r"\zeta'(a)^2"),
+        (sp.zeta(a + 1, b).diff(a, 2), r"\zeta''(a+1,b)"),
+        (sp.EulerGamma * sp.Symbol("gamma"), r"\gamma_\mathrmE\gamma"),
+        (sp.Symbol("e") * sp.exp(a), r"e\mathrme^a"),
+        (sp.Symbol("lam") + sp.Symbol("lambda"), r"\lambda+\tilde\lambda"),
+        (sp.Trace(X) ** 2, r"(\operatornametrX)^2"),
+        (sp.log(sp.Determinant(Y)), r"\log\det(\Sigma)"),
+        (X.I.T, r"X^-\top"),
+        (X.T * Y.I, r"X^\top\Sigma^-1"),
+        (Y - X, r"\Sigma-X"),
+        (sp.KroneckerProduct(X, X + Y), r"X\otimes(\Sigma+X)"),
+        (Expectation(x**2), r"\mathbbE[x^2]"),
+        (sp.ImmutableMatrix([[a, 0], [0, b]]), r"\beginpmatrixa&0\\0&b\endpmatrix"),
+    ],
+    ids=str,
+)
+def test_latex(expr, expected):
+    assert bare(latex_of(expr)) == expected
+
+
+@pytest.mark.parametrize(
+    ("expr", "expected"),
+    [
+        (1 / (a * (1 - a)), "1/(a*(1 - a))"),
+        (1 - a - b, "1 - a - b"),
+        (sp.log(sp.Determinant(X)) + sp.Trace(X.I * Y.T), "logdet(X) + trace(inv(X)*Sigma.T)"),
+        (sp.ImmutableMatrix([[1 / a, 0], [0, b]]), "[[1/a, 0],\n [  0, b]]"),
+        (sp.Eq(Expectation(x), a), "E[x] = a"),
+    ],
+    ids=str,
+)
+def test_text(expr, expected):
+    assert text_of(expr) == expected
+
+
+def test_wide_matrix_goes_entry_by_entry():
+    matrix = sp.ImmutableMatrix([[WIDE, 1], [1, WIDE + 1]])
+    assert text_of(matrix).splitlines()[1] == "[0, 1] = [1, 0] = 1"
+    assert r"(\cdot)_{1,2} = (\cdot)_{2,1} &= 1" in latex_of(matrix)
+
+
+def test_definitions_go_underneath():
+    where = (Alias(b, 2 * x), Root(domain_of(theta), sp.exp(theta), (b,)))
+    result = Result(b * theta, domain_of(x), where=where)
+    assert text(result) == "b*theta\nwhere b = 2*x\n      theta solves exp(theta) = b"
+    assert r"b &= 2 x \\ \theta &\text{ solves } e^{\theta} = b" in latex(result)
