@@ -6,7 +6,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
@@ -21,6 +20,7 @@ from symfisher.check.effort import (
     describe,
     key,
 )
+from symfisher.check.functions import real_part
 from symfisher.check.lowering import field
 from symfisher.check.reference import Reference
 from symfisher.check.report import Comparison, Report, compare
@@ -122,6 +122,8 @@ class _Trial:
                 self.obstacle = f"the values were too uncertain at {describe(point)}"
             except Unresolved as error:
                 self.obstacle = str(error)
+                if isinstance(error, Divergent):  # nothing to compare in this part of the domain
+                    draw = Draw(draw.slot + 1, draw.attempt + 20, draw.spread + 0.4)
             except Exhausted:
                 self.obstacle = "the work limit was reached"
             finally:
@@ -194,10 +196,14 @@ def _both_infinite(found: Comparison, earlier: Comparison) -> bool:
 def _solver(definition: Definition) -> Callable[[Point, Effort], Point]:
     """The values of the symbols that a definition introduces."""
     if isinstance(definition, Root):
-        potential = Potential(
-            definition.potential, definition.unknowns.symbols, definition.unknowns
-        )
-        targets = field(definition.targets)
-        return lambda at, effort: potential.root(list(targets(at, effort).flat), at, effort)
-    names, values = list(map(key, definition.meanings)), field(list(definition.meanings.values()))
-    return lambda at, effort: dict(zip(names, np.ravel(values(at, effort)), strict=True))
+        unknowns, targets = definition.unknowns, _real_values(definition.targets)
+        potential = Potential(definition.potential, unknowns.symbols, unknowns)
+        return lambda point, effort: potential.root(targets(point, effort), point, effort)
+    names = [key(symbol) for symbol in definition.meanings]
+    values = _real_values(tuple(definition.meanings.values()))
+    return lambda point, effort: dict(zip(names, values(point, effort), strict=True))
+
+
+def _real_values(exprs: tuple[sp.Basic, ...]) -> Callable[[Point, Effort], list[arb]]:
+    values = field(exprs)
+    return lambda point, effort: [real_part(value) for value in values(point, effort).flat]

@@ -41,6 +41,9 @@ class _Derived(Reference):
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return self.inner.seed(draw, effort)
 
+    def measured(self, formula: Field) -> Field:
+        return self.inner.measured(formula)
+
 
 @dataclass(frozen=True)
 class Scaled(_Derived):
@@ -49,9 +52,6 @@ class Scaled(_Derived):
     def field(self) -> Field:
         inner, factor = self.inner.field(), field(self.factor)
         return lambda point, effort: inner(point, effort) * factor(point, effort)
-
-    def measured(self, formula: Field) -> Field:
-        return self.inner.measured(formula)
 
 
 @dataclass(frozen=True)

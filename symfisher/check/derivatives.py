@@ -166,6 +166,10 @@ class ChainRule:
                 return t.inverse(t.add(t.one, t.apply("square", a)))
             case "asinh":
                 return t.power(t.add(t.one, t.apply("square", a)), t.number(-1, 2))
+            case "besseli" | "besselk" if index == 1:
+                higher = t.apply(operation, t.add(a, t.one), args[1])
+                higher = higher if operation == "besseli" else t.neg(higher)
+                return t.add(t.mul(a, t.inverse(args[1]), node), higher)
             case "erf" | "erfc":
                 bell = t.apply("exp", t.neg(t.apply("square", a)))
                 height = t.number(2 if operation == "erf" else -2)

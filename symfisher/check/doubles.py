@@ -21,6 +21,11 @@ _ELEMENTARY: MappingProxyType[str, Function] = MappingProxyType(
         "pow": np.power,
         "inverse": np.reciprocal,
         "xlogy": lambda x, y: np.where(x == 0, 0.0, x * np.log(y)),
+        "Abs": np.abs,
+        "sign": np.sign,
+        "less": lambda a, b: np.less(a, b).astype(float),
+        "equal": lambda a, b: np.equal(a, b).astype(float),
+        "select": np.where,
         "log_size": lambda x: np.log(np.abs(x)),
         "log_power": lambda exponent, size: np.where(exponent == 0, 0.0, exponent * size),
     }
@@ -34,7 +39,7 @@ def _function(operation: Any) -> Function:
     if operation in _ELEMENTARY:
         return _ELEMENTARY[operation]
     if operation not in _SPECIAL:
-        raise Unresolved("the integrand is not smooth, or needs balls")
+        raise Unresolved("the integrand needs balls")
     import scipy.special
 
     return getattr(scipy.special, _SPECIAL[operation])
@@ -51,6 +56,8 @@ def logarithm(tape: Tape, node: Node) -> Node:
             return tape.neg(logarithm(tape, a))
         case "pow", (a, b):
             return tape.apply("log_power", b, logarithm(tape, a))
+        case "select", (condition, a, b):
+            return tape.apply("select", condition, logarithm(tape, a), logarithm(tape, b))
         case "exp", (a,):
             return a
         case "gamma", (a,):

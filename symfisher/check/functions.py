@@ -57,6 +57,16 @@ def _polygamma(order: acb, x: acb) -> acb:
     return x.digamma() if order.is_zero() else x.polygamma(order)
 
 
+def _besselk(order: Any, x: Any) -> Any:
+    """For a moderate argument the series cancels, and arb then turns to a slow quadrature."""
+    if not (isinstance(x, arb) and 0.14 < x / ctx.prec < 0.55 and abs(order) < x):
+        return x.bessel_k(order)
+    with ctx.workprec(ctx.prec + 3 * int(float(x)) + 10):
+        z, v = 2 * x.mid(), order.mid()
+        value = arb.const_sqrt_pi() * z**v * (-z / 2).exp() * z.hypgeom_u(v + 0.5, 2 * v + 1)
+    return widened(value, 3 * value * (x.rad() + order.rad()))
+
+
 def _hyper(upper: int, *args: acb) -> acb:
     tops, bottoms, z = args[:upper], args[upper:-1], args[-1]
     if (len(tops), len(bottoms)) == (2, 1):
@@ -118,9 +128,11 @@ _FUNCTIONS: MappingProxyType[str, Function] = MappingProxyType(
         "Chi": operator.methodcaller("chi"),
         "airyai": operator.methodcaller("airy_ai"),
         "airybi": operator.methodcaller("airy_bi"),
+        "airyaiprime": operator.methodcaller("airy_ai", derivative=1),
+        "airybiprime": operator.methodcaller("airy_bi", derivative=1),
         "besseli": _last_first("bessel_i"),
         "besselj": _last_first("bessel_j"),
-        "besselk": _last_first("bessel_k"),
+        "besselk": _besselk,
         "bessely": _last_first("bessel_y"),
         "expint": _last_first("expint"),
         "uppergamma": _last_first("gamma_upper"),
@@ -133,6 +145,7 @@ _FUNCTIONS: MappingProxyType[str, Function] = MappingProxyType(
         "LambertW": _through_complex(lambda x, k=0: x.lambertw(int(float(acb(k).real)))),
         "elliptic_k": _through_complex(acb.elliptic_k),
         "elliptic_e": _through_complex(partial(_by_mpmath, mpmath.ellipe)),
+        "elliptic_f": _through_complex(acb.elliptic_f),
         "beta_lower": _through_complex(lambda a, b, x: x.beta_lower(a, b)),
         "Pi": arb.pi,
         "Exp1": arb.const_e,
@@ -149,9 +162,9 @@ _FUNCTIONS: MappingProxyType[str, Function] = MappingProxyType(
 
 def cost(name: str) -> int:
     """Roughly how many multiplications a call is worth."""
-    if name not in _FUNCTIONS:
-        return 5000
-    slow = ("bessel", "poly", "zeta", "lerch", "expint", "upper", "lower", "beta", "airy", "ellip")
+    if name not in _FUNCTIONS or name in ("lerchphi", "elliptic_e"):
+        return 2000
+    slow = ("bessel", "poly", "zeta", "expint", "upper", "lower", "beta", "airy", "ellip")
     return 150 if name.startswith(slow) else 10 if "gamma" in name or "erf" in name else 1
 
 

@@ -83,7 +83,7 @@ def sample(curve: Curve, end: End, offset: arb, floor: arb, effort: Effort) -> l
 
     The first value is a factor of the others.
     """
-    start, wanted, best = ctx.prec, effort.bits + 2, 0
+    start, wanted, best = ctx.prec, effort.bits + 2, -math.inf
     offset = offset.mid()
     try:
         while ctx.prec <= _MOST_PRECISION:

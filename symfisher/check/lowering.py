@@ -19,6 +19,8 @@ from symfisher.check.functions import Function
 from symfisher.check.region import Axis, Region
 from symfisher.check.tape import Copy, Node, Program, Tape
 
+_MOST_UNROLLED = 24
+
 
 @dataclass(frozen=True)
 class Hypergeometric:
@@ -120,6 +122,11 @@ class Lowering:
                 return t.power(a, b)
             case "factorial", [a]:
                 return factorial(a)
+            case "factorial2", [n]:  # its continuation from both the odd and the even integers
+                half, pi = t.mul(n, t.number(1, 2)), t.apply("Pi")
+                odd = t.mul(t.sub(t.one, t.apply("cos", t.mul(pi, n))), t.number(1, 4))
+                unit = t.power(t.mul(t.number(2), t.inverse(pi)), odd)
+                return t.mul(t.power(t.number(2), half), unit, factorial(half))
             case "binomial", [n, k]:
                 below = (t.inverse(factorial(k)), t.inverse(factorial(t.sub(n, k))))
                 return t.mul(factorial(n), *below)
@@ -198,12 +205,25 @@ class Lowering:
             node = ChainRule(self.tape, copies[symbol]).slope(node)
         return node
 
+    def _unrolled(self, term: sp.Expr, index: sp.Symbol, values: range) -> Node:
+        """A short sum term by term, so that its kinks and peaks can be seen on the tape."""
+        t = self.tape
+        return t.add(*(Lowering(t, self._bound | {index: t.number(k)})(term) for k in values))
+
     def _total(self, expr: sp.Expr) -> Node:
         if isinstance(expr, sp.Product):
             return self.tape.apply("exp", self(sp.Sum(sp.log(expr.function), *expr.limits)))
         if any(len(limit) != 3 for limit in expr.limits):
             raise Unresolved("an integral has no limits")
         discrete = isinstance(expr, sp.Sum)
+        index, first, last = expr.limits[0]
+        length = last - first if first.is_Integer and last.is_Integer else sp.oo
+        if (
+            discrete
+            and length < _MOST_UNROLLED
+            and not (expr.limits[1:] or expr.function.has(sp.Sum))
+        ):
+            return self._unrolled(expr.function, index, range(first, last + 1))
         variables = [Variable(x, a, b, True, True, discrete) for x, a, b in reversed(expr.limits)]
         inner = Lowering(Tape(key(v.symbol) for v in variables))
         region = Region(inner.tape, inner.axes(variables), [inner(expr.function)], oriented=True)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 
 from flint import arb, ctx
 
@@ -10,7 +10,7 @@ from symfisher.check.derivatives import ChainRule
 from symfisher.check.effort import Effort, Point, Unresolved, key
 from symfisher.check.grid import Grid
 from symfisher.check.lowering import Lowering, indicator
-from symfisher.check.region import Region
+from symfisher.check.region import Region, switches
 from symfisher.check.sampling import Draw, Sampler
 from symfisher.check.tape import Node, Program, Tape
 from symfisher.declare.records import Law
@@ -42,6 +42,16 @@ class Density:
         rows = enumerate(self.scores)
         return [rule.slope(score) for i, score in rows for rule in self._rules[: i + 1]]
 
+    @property
+    def has_moving_kink(self) -> bool:
+        """If so, the mean of the Hessian is not minus the information."""
+        kinks = filter(self.tape.is_observed, switches(self.tape, [self.node]))
+        return any(map(self.movers, kinks))
+
+    def movers(self, node: Node) -> list[Hashable]:
+        """The parameters that a node depends on."""
+        return [key(p) for p in self.law.params if self.tape.depends(node, self.lower(p))]
+
     def products(self, nodes: Sequence[Node]) -> list[Node]:
         """The lower triangle of an outer product."""
         return [self.tape.mul(a, b) for i, a in enumerate(nodes) for b in nodes[: i + 1]]
@@ -56,7 +66,7 @@ class Density:
         region = self.region(quantities)
         if len(self.axes) == 1:
             return region.integrate
-        grid = Grid(self.tape, self.axes, self.node, quantities)
+        grid = Grid(self.tape, region, self.node, quantities)
 
         def totals(point: Point, effort: Effort) -> list[arb]:
             try:
@@ -92,7 +102,8 @@ class _SignedWeights:
     def __init__(self, density: Density, quantities: Sequence[Node]) -> None:
         tape = density.tape
         pairs = zip(density.hessian, density.products(density.scores), strict=True)
-        identities = [tape.one, *density.scores, *(tape.add(*pair) for pair in pairs)]
+        second = [] if density.has_moving_kink else [tape.add(*pair) for pair in pairs]
+        identities = [tape.one, *density.scores, *second]
         self._count = len(identities)
         self._program = Program(tape, [*identities, *quantities])
         self._support = density.law.support
@@ -101,9 +112,12 @@ class _SignedWeights:
     def __call__(self, point: Point, effort: Effort) -> list[arb]:
         observed = {key(symbol) for symbol in self._support.symbols}
         known = {name: value for name, value in point.items() if name not in observed}
-        draws = (Draw(slot, 0, 1.2 + slot / 16) for slot in range(self._count + 8))
+        draws = (Draw(slot, 0, 1.2 + slot / 16) for slot in range(2 * self._count + 10))
         with ctx.workprec(2 * ctx.prec):
             columns = [self._program(self._sampler.draw(d, effort, known), effort) for d in draws]
+            columns = [column for column in columns if all(x.is_finite() for x in column)]
+            if len(columns) <= self._count:
+                raise Unresolved("the log-likelihood has no value at most observations")
             rows = [[*row, arb(i == 0)] for i, row in enumerate(zip(*columns, strict=True))]
             for index in range(self._count):
                 _eliminate(rows[index], rows[index + 1 :])

@@ -61,12 +61,12 @@ class Information(Reference):
 
     @property
     def route(self) -> str:
-        loglik = self.law.declared_by == "loglik"
-        return _averaging(self.law, "minus the Hessian" if loglik else "the squared score")
+        hessian = self.law.declared_by == "loglik" and not Density(self.law).has_moving_kink
+        return _averaging(self.law, "minus the Hessian" if hessian else "the squared score")
 
     def field(self) -> Field:
         density = Density(self.law)
-        if self.law.declared_by == "loglik":
+        if self.law.declared_by == "loglik" and not density.has_moving_kink:
             means = density.means([density.tape.neg(node) for node in density.hessian])
         elif self.law.normalize:
             return _covariance(density, density.scores)

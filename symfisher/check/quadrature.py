@@ -139,7 +139,7 @@ class _Rule:
     def _walk(self, step: float, rows: list[list[arb]]) -> float:
         """Go outward until the terms no longer count."""
         tested = self._effort.careful
-        for k in range(1, 40):
+        for k in range(1, 2 * self._effort.bits + 20):
             u = float(self._coordinate(arb(k * step).sinh()))
             if not tested and abs(u - float(self._coordinate(arb(0)))) > 60:
                 tested = True

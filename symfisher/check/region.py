@@ -71,6 +71,15 @@ def _squares(tape: Tape, node: Node) -> Iterator[Node]:
         yield node
 
 
+def _is_mixture(tape: Tape, node: Node) -> bool:
+    """Whether a factor is a sum of varying terms, each of which may bring its own peak."""
+    operation, args = tape.steps[node]
+    if operation == "add" and all(map(tape.is_observed, args)):
+        varying = filter(tape.is_observed, tape.needed(args))
+        return any(tape.steps[part][0] in ("exp", "pow", "inverse") for part in varying)
+    return operation in ("mul", "add", "select") and any(_is_mixture(tape, arg) for arg in args)
+
+
 class Region:
     """The totals of some nodes over the axes, outermost first.
 
@@ -90,6 +99,7 @@ class Region:
         self._variable = tape.input(self.axis.name)
         self._later = [tape.input(axis.name) for axis in axes[1:]]
         self._parts = [*outputs, *(end for axis in axes[1:] for end in (axis.lower, axis.upper))]
+        self.is_mixture = bool(self.inner) and _is_mixture(tape, outputs[0])
         self.switches = self._own(switches(tape, self._parts))
 
     def integrate(self, point: Point, effort: Effort) -> list[arb]:
@@ -135,8 +145,9 @@ class Region:
             values = self._values.along(name, point, effort)
             weight = self._weight.along(name, point, effort) if count > 1 else values
             return Integrand(values, weight, count)
-        # A careful search at every node of the outer axis would cost too much.
+        # A careful search at every node of the outer axis costs much, and only a mixture needs it.
         plain = replace(effort, careful=False)
+        full = effort if self.is_mixture else plain
         inner, inner_weight, rough = self.inner, self._inner_weight, replace(plain, bits=6)
 
         def marginal(x: arb) -> list[arb]:
@@ -145,7 +156,7 @@ class Region:
             except Unresolved:
                 return [arb.nan()]
 
-        return Integrand(lambda x: inner.integrate({**point, name: x}, plain), marginal, count)
+        return Integrand(lambda x: inner.integrate({**point, name: x}, full), marginal, count)
 
     def cuts(self, nodes: Sequence[Node], line: Line, point: Point, effort: Effort) -> list[End]:
         """The places inside the line where one of the nodes changes sign, in order."""

@@ -9,11 +9,11 @@ from dataclasses import dataclass, replace
 from flint import arb, ctx
 
 from symfisher.algebra.domain import Domain
-from symfisher.check.effort import Divergent, Effort, Exhausted, Point, Unresolved, key, log_size
+from symfisher.check.effort import Divergent, Effort, Exhausted, Point, Unresolved, log_size
 from symfisher.check.line import End, Line, grows, sample
 from symfisher.check.means import Density
 from symfisher.check.reference import Reference
-from symfisher.check.region import Region, switches
+from symfisher.check.region import Region
 from symfisher.check.sampling import Draw
 from symfisher.check.tape import Node, Program
 from symfisher.check.validity import FAR, NEAR, PRECISION, points_of, rough_effort
@@ -74,20 +74,16 @@ class _Survey:
 
     def __init__(self, density: Density, effort: Effort) -> None:
         self._density, self._tape, self._effort = density, density.tape, effort
-        self._params = {key(param): density.lower(param) for param in density.law.params}
+        self._movers = density.movers
 
     def is_needed(self) -> bool:
         limits = [end for axis in self._density.axes for end in (axis.lower, axis.upper)]
-        kinks = filter(self._tape.is_observed, switches(self._tape, [self._density.node]))
-        return any(self._movers(node) for node in (*limits, *kinks))
+        return any(map(self._movers, limits)) or self._density.has_moving_kink
 
     def fault(self, point: Point) -> _Fault | None:
         squares = [self._tape.apply("square", score) for score in self._density.scores]
         faults = self._faults(self._density.region(squares), point)
         return min(faults, key=lambda fault: fault.rank, default=None)
-
-    def _movers(self, node: Node) -> list[Hashable]:
-        return [name for name, param in self._params.items() if self._tape.depends(node, param)]
 
     def _faults(self, region: Region, point: Point) -> Iterator[_Fault]:
         line, sign = region.line(point, self._effort)

@@ -87,6 +87,7 @@ def _compare_entry(
     if gap.abs_lower() > tolerance * truth.abs_upper() and gap.mid() > 2 * gap.rad():
         verdict, scale = "disagrees", max(truth.abs_upper(), claim.abs_upper())
     elif gap.abs_upper() <= 2 * tolerance * scale:
-        verdict = "agrees"
+        small_but_off = not truth.contains(0) and gap.mid() > 2 * tolerance * truth.abs_upper()
+        verdict = "inconclusive" if small_but_off else "agrees"
     error = float(gap.mid() / scale) if scale > 0 else math.inf
     return Comparison(verdict, error, entry, claim, truth)

@@ -118,18 +118,18 @@ def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float 
     careful, earlier = replace(effort, careful=True), math.nan
     for each in (effort, careful, careful.finer(10)):
         try:
-            mass = float(totals(point, each)[0])
+            (mass,) = totals(point, each)
         except Divergent:
             return math.inf
         except Unresolved:
             if each.careful:
                 break
             continue
-        if law.normalize or abs(mass - 1) < 1e-6:
+        if law.normalize or not abs(mass - 1) > 1e-6:
             break
-        if math.isclose(mass, earlier, rel_tol=1e-7):
-            return mass
-        earlier = mass
+        if math.isclose(float(mass), earlier, rel_tol=1e-7):
+            return earlier
+        earlier = float(mass)
     return None
 
 
@@ -155,12 +155,14 @@ def _mass_message(law: Law, mass: float, point: Point, right_elsewhere: bool) ->
 def require_convex(cumulant: Cumulant) -> None:
     """Refuse a cumulant that is not real, finite and convex. Its Hessian may be singular."""
     effort = rough_effort(5e5)
-    unsolved = cumulant.function.has(sp.Sum, sp.Integral)  # then nan may be our own failure
+    infinite = cumulant.function.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
+    # Only then is a value that is not finite surely the cumulant's fault, and not ours.
+    infinite = infinite and not cumulant.function.has(sp.Sum, sp.Integral)
     with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
         potential = Potential(cumulant.function, cumulant.params, cumulant.domain)
         for point in points_of(cumulant.domain, NEAR + FAR, effort):
             (value,) = potential.value.complex(point, effort)
-            if not value.imag.contains(0) or not (value.is_finite() or unsolved):
+            if not value.imag.contains(0) or (infinite and not value.is_finite()):
                 raise DeclarationError(
                     f"The cumulant is not a finite real number{at(point)}. {_NARROW}."
                 )

@@ -78,6 +78,8 @@ HARD = {
         "mu",
         "9*gamma(2/3)/(16*gamma(4/3))",
     ),
+    "tails that are heavy in log x": ("1/(pi*x*((log(x)-mu)^2+1))", "x > 0", "mu", "1/2"),
+    "cancellation at an end": ("a*exp(-x)*(1-exp(-x))^(a-1)", "x > 0", "0 < a < 1/10", "1/a^2"),
     "large mean": ("(500*t)^x*exp(-500*t)/factorial(x)", "x in 0..oo", "t > 0", "500/t"),
     "large count": (
         "binomial(1000,x)*p^x*(1-p)^(1000-x)",
@@ -146,6 +148,19 @@ HARD = {
         "a > 0, b > 0",
         "[[1/(a*b), 0], [0, 1/b^2]]",
     ),
+    "kinks in two variables": (
+        "exp(-Abs(x-a)-Abs(y-x)/b)/(4*b)",
+        "x, y",
+        "a, b > 0",
+        "[[1, 0], [0, 1/b^2]]",
+    ),
+    "pieces in two variables": (
+        "Piecewise((a*b*exp(-b*y-(2*a-b)*x), x < y), (a*b*exp(-b*x-(2*a-b)*y), True))",
+        "x > 0, y > 0",
+        "a > 0, b > 0",
+        "[[1/a^2, 0], [0, 1/b^2]]",
+    ),
+    "a sum of peaks": ("Sum(exp(-(x-100*j-a)^2/2), (j,1,3))/(3*sqrt(2*pi))", "x", "a", "1"),
     "three variables": (
         "exp(-((x-mu)^2+(y-x)^2+(z-r*y)^2)/2)/(2*pi)^(3/2)",
         "x, y, z",
@@ -202,6 +217,33 @@ def test_a_finite_formula_for_an_infinite_mean_fails():
     assert_discerns(reference, law.domain, "a/(a-1)", ["a > 1"])
     report = check.quick(Result(formula("a/(a-1)", law.domain), law.domain), reference)
     assert report.verdict == "disagrees"
+
+
+def test_a_slowly_converging_integral_is_not_taken_for_infinite():
+    *declaration, text = HARD["singular ends"]
+    law = law_of(*declaration)
+    result = Result(formula(text, law.domain), law.domain)
+    assert check.thorough(result, check.information_of(law)).ok
+
+
+def test_a_small_entry_is_checked_to_its_own_size():
+    law = law_of("exp(-(x-a)^2/2-(y-b-a/1000)^2/2)/(2*pi)", "x, y", "a, b")
+    right = formula("[[1+10^-6, 1/1000], [1/1000, 1]]", law.domain)
+    wrong = sp.ImmutableMatrix([[right[0], right[1] * SLIGHTLY], [right[2], right[3]]])
+    assert check.quick(Result(right, law.domain), check.information_of(law)).ok
+    report = check.quick(Result(wrong, law.domain), check.information_of(law))
+    assert report.verdict == "disagrees"
+    assert "entry [0, 1]" in str(report)
+
+
+def test_a_small_variance_about_a_large_mean():
+    law = law_of("100*exp(-5000*(x-1000)^2/s^2)/(s*sqrt(2*pi))", "x", "s > 0")
+    assert_discerns(check.covariance_of(law, *law.support.symbols), law.domain, "s^2/10000")
+
+
+def test_a_log_likelihood_with_a_kink():
+    law, _ = read_law(loglik="-Abs(x-mu)/b", over="x", params="mu", given="b > 0")
+    assert_discerns(check.information_of(law), law.domain, "1/b^2")
 
 
 def test_cancellation_in_a_right_formula_is_no_disagreement():
@@ -273,6 +315,9 @@ def test_a_log_likelihood_uses_signed_weights():
         ("expint(1,a)+uppergamma(a,p)+lowergamma(a,p)", "gamma(a)-Ei(-a)"),
         ("betainc(a,2,0,p)", "p^a/a - p^(a+1)/(a+1)"),
         ("Subs(Derivative(besselk(v,a),v),v,1/2)", "sqrt(pi/(2*a))*exp(a)*expint(1,2*a)"),
+        ("besselk(3/2,10*a)", "sqrt(pi/(20*a))*exp(-10*a)*(1+1/(10*a))"),
+        ("Derivative(besselk(p,9*a),a)", "-9*(besselk(p-1,9*a)+besselk(p+1,9*a))/2"),
+        ("Derivative(besseli(p,a),a)", "(besseli(p-1,a)+besseli(p+1,a))/2"),
         ("Piecewise((a-1, a>1), (1-a, True))", "Abs(a-1)"),
         ("log(-a) - log(-p)", "log(a/p)"),
     ],

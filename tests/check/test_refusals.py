@@ -55,6 +55,7 @@ def test_a_wrong_cdf_is_refused_in_its_own_terms(cdf, message):
         ("1000*exp(-500000*(x-10^6-mu)^2)/sqrt(2*pi)", "x", "mu"),
         ("(exp(-(x-mu)^2/2) + 100*exp(-5000*(x-77)^2))/(2*sqrt(2*pi))", "x", "mu"),
         ("(t^x*exp(-t) + 900^x*exp(-900))/(2*factorial(x))", "x in 0..oo", "t > 0"),
+        ("(exp(-(x-mu)^2/2-y^2/2) + exp(-x^2/2-(y-900)^2/2))/(4*pi)", "x, y", "mu"),
         ("sin(t*x)^2/(pi*t*x^2)", "x", "t > 0"),
         ("a/(x*log(x)^(a+1))", "x > E", "a > 0"),
         ("Max(0, 1-Abs(x-50)/s)/s", "x", "s > 0"),
