@@ -1,36 +1,49 @@
 """Fisher information and Cramér-Rao bounds in closed form, checked against numerics."""
 
-from symfisher.algebra.structured import ar1, circulant, identity, kron, ones, outer, tridiagonal
-from symfisher.errors import (
-    AccuracyError,
-    ArgumentError,
-    CheckFailedError,
-    DeclarationError,
-    NoClosedFormError,
-    NotRegularError,
-    SingularInformationError,
-    SymfisherError,
-)
-from symfisher.formula import Formula
-from symfisher.model import ExponentialFamily, Model
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
 
-__all__ = [
-    "AccuracyError",
-    "ArgumentError",
-    "CheckFailedError",
-    "DeclarationError",
-    "ExponentialFamily",
-    "Formula",
-    "Model",
-    "NoClosedFormError",
-    "NotRegularError",
-    "SingularInformationError",
-    "SymfisherError",
-    "ar1",
-    "circulant",
-    "identity",
-    "kron",
-    "ones",
-    "outer",
-    "tridiagonal",
-]
+__version__ = "0.1.0"
+
+# Each public name is imported on first use, so `symfisher --help` does not wait for SymPy.
+_HOMES = {
+    "algebra.structured": "ar1 circulant identity kron ones outer tridiagonal",
+    "errors": "AccuracyError ArgumentError CheckFailedError DeclarationError NoClosedFormError "
+    "NotRegularError SingularInformationError SymfisherError",
+    "formula": "Formula",
+    "model": "ExponentialFamily Model",
+}
+
+if TYPE_CHECKING:
+    from symfisher import families as families
+    from symfisher.algebra.structured import ar1 as ar1
+    from symfisher.algebra.structured import circulant as circulant
+    from symfisher.algebra.structured import identity as identity
+    from symfisher.algebra.structured import kron as kron
+    from symfisher.algebra.structured import ones as ones
+    from symfisher.algebra.structured import outer as outer
+    from symfisher.algebra.structured import tridiagonal as tridiagonal
+    from symfisher.errors import AccuracyError as AccuracyError
+    from symfisher.errors import ArgumentError as ArgumentError
+    from symfisher.errors import CheckFailedError as CheckFailedError
+    from symfisher.errors import DeclarationError as DeclarationError
+    from symfisher.errors import NoClosedFormError as NoClosedFormError
+    from symfisher.errors import NotRegularError as NotRegularError
+    from symfisher.errors import SingularInformationError as SingularInformationError
+    from symfisher.errors import SymfisherError as SymfisherError
+    from symfisher.formula import Formula as Formula
+    from symfisher.model import ExponentialFamily as ExponentialFamily
+    from symfisher.model import Model as Model
+else:
+    __all__ = ["families", *" ".join(_HOMES.values()).split()]
+
+    def __getattr__(name: str) -> Any:
+        if name == "families":
+            return import_module("symfisher.families")
+        for module, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"symfisher.{module}"), name)
+        raise AttributeError(f"module 'symfisher' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from functools import reduce
 from typing import Any
 
 import sympy as sp
 
 from symfisher import check, emit
-from symfisher.algebra.conditions import narrowed
 from symfisher.errors import CheckFailedError
 from symfisher.result import Result, Step, with_sides_replaced
 
@@ -53,7 +51,7 @@ class Formula:
     @property
     def conditions(self) -> tuple[sp.Basic, ...]:
         """Where the formula holds and is finite: the declared limits, narrowed by derived ones."""
-        stated = reduce(narrowed, self._result.conditions, self._result.domain).conditions
+        stated = self._result.valid_domain.conditions
         return tuple(self._as_declared(condition) for condition in stated)
 
     @property

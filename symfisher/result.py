@@ -9,6 +9,7 @@ from typing import Protocol
 import sympy as sp
 
 from symfisher.algebra.calculus import substituted
+from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.tidy import tidy
 
@@ -27,7 +28,10 @@ class Step:
     def tidied(self) -> Step:
         if self.untidy_over is None:
             return self
-        return step(self.rule, self.equation.lhs, tidy(self.equation.rhs, self.untidy_over))
+        left, right = self.equation.args
+        if isinstance(left, Expectation):
+            left = Expectation(tidy(left.args[0], self.untidy_over))
+        return step(self.rule, left, tidy(right, self.untidy_over))
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Step:
         return replace(self, equation=with_sides_replaced(self.equation, values))
@@ -87,7 +91,7 @@ class Root:
     @property
     def meanings(self) -> dict[sp.Basic, sp.Basic]:
         return {
-            symbol: sp.Eq(self.potential.diff(symbol), target, evaluate=False)
+            symbol: sp.Eq(tidy(self.potential.diff(symbol), self.unknowns), target, evaluate=False)
             for symbol, target in zip(self.unknowns.symbols, self.targets, strict=True)
         }
 
@@ -113,3 +117,8 @@ class Result:
     conditions: tuple[sp.Basic, ...] = ()
     where: tuple[Definition, ...] = ()
     steps: tuple[Step, ...] = ()
+
+    @property
+    def valid_domain(self) -> Domain:
+        """The domain, narrowed by the conditions."""
+        return narrowed(self.domain, *self.conditions)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import reduce
 
 import sympy as sp
 
@@ -29,8 +30,12 @@ def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
     return sp.Gt(gap, 0, evaluate=False)
 
 
-def narrowed(domain: Domain, condition: sp.Basic) -> Domain:
-    """The part of the domain where the condition holds."""
+def narrowed(domain: Domain, *conditions: sp.Basic) -> Domain:
+    """The part of the domain where the conditions hold."""
+    return reduce(_narrowed, conditions, domain)
+
+
+def _narrowed(domain: Domain, condition: sp.Basic) -> Domain:
     for place, variable in enumerate(domain.variables):
         if not isinstance(condition, sp.Gt | sp.Lt) or condition.lhs != variable.symbol:
             continue

@@ -8,8 +8,8 @@ import sympy as sp
 
 from symfisher.algebra.calculus import substituted, with_exponentials
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import Field, Polynomial, collected
-from symfisher.algebra.normal import normal, with_normal_atoms
+from symfisher.algebra.field import Field, Polynomial, collected, irreducibles
+from symfisher.algebra.normal import logarithm, normal, with_normal_atoms
 
 _INVERSES = {
     sp.log: sp.exp,
@@ -67,13 +67,15 @@ def _zeros(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr
     sines = {s: sp.tan(*s.args) * sp.cos(*s.args) for s in expr.atoms(sp.sin) if s.has(symbol)}
     expr = with_normal_atoms(expr.xreplace(sines), domain)
     field = Field(expr)
-    for polynomial, _ in field(expr).top.factor()[1]:
+    for polynomial, _ in irreducibles(field(expr).top)[1]:
         places = [i for i in field.places(symbol) if polynomial.degrees()[i]]
         if len(places) == 1:
             for value in _polynomial_roots(polynomial, places[0], field):
                 yield from _undone(field.generators[places[0]], value, symbol, domain)
         elif places:
-            yield from _zeros(_with_fewer_atoms(polynomial, places, field), symbol, domain)
+            yield from _zeros(
+                _with_fewer_atoms(polynomial, places, field, symbol, domain), symbol, domain
+            )
 
 
 def _polynomial_roots(polynomial: Polynomial, place: int, field: Field) -> list[sp.Expr]:
@@ -116,19 +118,29 @@ def _undone(atom: sp.Expr, value: sp.Expr, symbol: sp.Symbol, domain: Domain) ->
         raise _UnsolvedError
 
 
-def _with_fewer_atoms(polynomial: Polynomial, places: list[int], field: Field) -> sp.Expr:
-    """An equation with the same zeros, or more, after squaring or taking an exponential."""
+def _with_fewer_atoms(
+    polynomial: Polynomial, places: list[int], field: Field, symbol: sp.Symbol, domain: Domain
+) -> sp.Expr:
+    """An equation with the same zeros, or more, after squaring or taking a log or an exp."""
     atoms = [field.generators[i] for i in places]
     for place, atom in zip(places, atoms, strict=True):
         if atom.is_Pow and atom.exp == sp.S.Half and polynomial.degrees()[place] == 1:
             parts = {n: field.expanded(c) for (n,), c in collected(polynomial, [place]).items()}
-            if not any(part.has(atom.base) for part in parts.values()) or atom.base.is_Add:
-                return parts[0] ** 2 - parts[1] ** 2 * atom.base
+            return parts[0] ** 2 - parts[1] ** 2 * atom.base
     terms = {key: field.expanded(c) for key, c in collected(polynomial, places).items()}
+    if len(terms) == 2 and all(
+        atom.is_Symbol or atom.is_Pow or isinstance(atom, sp.exp) for atom in atoms
+    ):
+        first, second = (
+            c * sp.Mul(*(a**n for a, n in zip(atoms, key, strict=True))) for key, c in terms.items()
+        )
+        logs = logarithm(-first / second, domain)
+        if len(Field(logs).places(symbol)) == 1:
+            return logs
     constant = terms.pop((0,) * len(places), sp.S.Zero)
     if all(isinstance(atom, sp.log) for atom in atoms) and all(sum(key) == 1 for key in terms):
         scale = next(iter(terms.values()))
-        shares = {atoms[key.index(1)]: normal(c / scale, Domain()) for key, c in terms.items()}
+        shares = {atoms[key.index(1)]: normal(c / scale, domain) for key, c in terms.items()}
         if all(share.is_Integer for share in shares.values()):
             inner = sp.Mul(*(atom.args[0] ** share for atom, share in shares.items()))
             return inner - sp.exp(-constant / scale)

@@ -7,7 +7,7 @@ function and every symbolic power is a generator, and the arithmetic takes micro
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import comb, lcm
@@ -83,9 +83,20 @@ class Fraction:
 
     def factors(self) -> tuple[sp.Rational, list[tuple[Polynomial, int]]]:
         """The constant, and the irreducible polynomials with their powers."""
-        (above, upper), (below, lower) = self.top.factor(), self.bottom.factor()
-        powers = [(p, int(n)) for p, n in upper] + [(p, -int(n)) for p, n in lower]
-        return sp.Rational(int(above), int(below)), powers
+        (above, upper), (below, lower) = irreducibles(self.top), irreducibles(self.bottom)
+        return sp.Rational(above, below), upper + [(p, -n) for p, n in lower]
+
+
+def irreducibles(polynomial: Polynomial) -> tuple[int, list[tuple[Polynomial, int]]]:
+    """The constant and the factors."""
+    context = polynomial.context()
+    try:
+        constant, factors = polynomial.factor()
+    except OverflowError:  # python-flint cannot sort integer factors with long coefficients
+        rationals = flint.fmpq_mpoly_ctx.from_context(context)
+        constant, factors = rationals.from_dict(polynomial.to_dict()).factor()
+        factors = [(context.from_dict({m: c.p for m, c in p.terms()}), n) for p, n in factors]
+    return int(constant), [(p, int(n)) for p, n in factors]
 
 
 def _times(left: Polynomial, right: Polynomial) -> Polynomial:
@@ -138,13 +149,13 @@ def constant_term(expr: sp.Expr) -> sp.Rational:
 
 
 def _exponent_basis(
-    exponents: Collection[sp.Expr],
+    exponents: Sequence[sp.Expr],
 ) -> tuple[list[sp.Expr], dict[sp.Expr, dict[int, sp.Rational]]]:
-    """The shortest exponents that span all of them up to constants, and each one's coordinates."""
+    """The first exponents that span all of them up to constants, and each one's coordinates."""
     basis: list[sp.Expr] = []
     echelon: list[tuple[sp.Expr, dict[Any, sp.Rational]]] = []
     coordinates = {}
-    for exponent in sp.ordered(exponents):
+    for exponent in exponents:
         # Integer keys record which multiples of the basis have been taken away.
         row: dict[Any, sp.Rational] = {t: c for t, c in summands(exponent).items() if t != 1}
         for pivot, known in echelon:
@@ -177,21 +188,20 @@ class Field:
                 self._root_order[base] = lcm(self._root_order[base], _small_part(exponent).q)
             else:
                 atoms.add(leaf)
-        radicands = {base for base, order in self._root_order.items() if order > 1}
-        self.generators: list[sp.Expr] = []
+        radicands = sp.ordered(base for base, order in self._root_order.items() if order > 1)
+        self.generators: list[sp.Expr] = sorted(atoms, key=sp.default_sort_key)
+        self._atom_place = {atom: place for place, atom in enumerate(self.generators)}
         self._root_place: dict[sp.Expr, int] = {}
-        for base in sorted(atoms | radicands, key=sp.default_sort_key):
+        for base in reversed(list(radicands)):  # the outer of two nested roots comes first
             self._root_place[base] = len(self.generators)
             self.generators.append(base ** sp.Rational(1, self._root_order[base]))
-        self._atoms = atoms
-        self._radicands = list(sp.ordered(radicands - atoms))[::-1]
         self._symbolic_parts: dict[tuple[sp.Expr, sp.Expr], dict[int, int]] = {}
         for base in sorted(exponents, key=sp.default_sort_key):
-            self._add_powers(base, exponents[base])
+            self._add_powers(base, _by_precedence(base, exponents[base], exprs))
         self.context = flint.fmpz_mpoly_ctx.get(("g", max(len(self.generators), 1)), "lex")
         self._known: dict[sp.Expr, Fraction] = {}
 
-    def _add_powers(self, base: sp.Expr, exponents: set[sp.Expr]) -> None:
+    def _add_powers(self, base: sp.Expr, exponents: list[sp.Expr]) -> None:
         basis, coordinates = _exponent_basis(exponents)
         orders = [
             lcm(*(row[i].q for row in coordinates.values() if i in row)) for i in range(len(basis))
@@ -223,8 +233,8 @@ class Field:
     def _converted(self, expr: sp.Expr) -> Fraction:
         if expr.is_Rational:
             return self.number(expr)
-        if expr in self._atoms:
-            return self.generator(self._root_place[expr]) ** self._root_order[expr]
+        if expr in self._atom_place:
+            return self.generator(self._atom_place[expr])
         if not is_arithmetic(expr):
             return self._power(*(expr.as_base_exp() if isinstance(expr, sp.exp) else expr.args))
         if expr.is_Pow:
@@ -244,17 +254,14 @@ class Field:
             value *= self.generator(place) ** power
         return value
 
-    def reduced(self, fraction: Fraction, rationalize: bool = False) -> Fraction:
-        """With the powers of each root replaced by its radicand; square roots go on top."""
-        for radicand in self._radicands:
-            place, order = self._root_place[radicand], self._root_order[radicand]
+    def reduced(self, fraction: Fraction) -> Fraction:
+        """With the powers of each root replaced by its radicand; a root that divides goes on top."""
+        for radicand, place in self._root_place.items():
+            order = self._root_order[radicand]
             below = collected(fraction.bottom, [place])
-            odd = sum(p * self.context.gen(place) ** n for (n,), p in below.items() if n % 2)
-            conjugate = self.context.constant(1)
-            if order == 2 and odd and (rationalize or odd == fraction.bottom):
-                conjugate = fraction.bottom - 2 * odd
+            lift = self.context.gen(place) ** (-min(below)[0] % order)
             top, bottom = (
-                self.lowered(_times(side, conjugate), place, order, self.fraction(radicand))
+                self.lowered(side * lift, place, order, self.fraction(radicand))
                 for side in (fraction.top, fraction.bottom)
             )
             fraction = top / bottom
@@ -286,6 +293,22 @@ class Field:
     def factored(self, fraction: Fraction) -> sp.Expr:
         constant, factors = fraction.factors()
         return sp.Mul(constant, *(self.expanded(p) ** n for p, n in factors))
+
+
+def _by_precedence(
+    base: sp.Expr, exponents: set[sp.Expr], exprs: Sequence[sp.Expr]
+) -> list[sp.Expr]:
+    """Powers in a denominator make the most natural generators, and after them the shortest."""
+    if len(exponents) == 1:
+        return list(exponents)
+    below = [
+        p.base
+        for e in exprs
+        for p in e.atoms(sp.Pow)
+        if p.base.is_Add and p.exp.is_Integer and p.exp < 0
+    ]
+    first = set(_leaves(below))
+    return sorted(sp.ordered(exponents), key=lambda exponent: base**exponent not in first)
 
 
 def _small_part(exponent: sp.Expr) -> sp.Rational:

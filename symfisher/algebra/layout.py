@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import reduce
 
 import sympy as sp
 
-from symfisher.algebra.field import Field, Fraction, Polynomial, collected
+from symfisher.algebra.field import Field, Fraction, Polynomial, collected, irreducibles
 
-SEARCHES = 60
+SEARCHES = 80
 LONGEST_SEARCHED = 400
 
 
@@ -47,51 +48,106 @@ class Planner:
         self._costs = [cost_of(g) for g in field.generators] or [0]
         self._special = [i for i, g in enumerate(field.generators) if not _is_algebraic(g)]
         self._searches_left = SEARCHES
+        self._polynomials: dict[str, Layout] = {}
 
     def plan(self, fraction: Fraction) -> Layout:
         """A product, unless a sum over the special functions is shorter."""
-        options: list[Layout] = [self._product(fraction, self._irreducible)]
-        if len(fraction.top) > 1 and not fraction.bottom.is_one():
+        options: list[Layout] = []
+        if len(fraction.top) > 1 and not fraction.bottom.is_constant():
             options += self._totals(fraction, self._special)
+        options.insert(0, self._product(fraction, self._irreducible))
         return min(options, key=lambda layout: layout.cost)
 
     def _irreducible(self, polynomial: Polynomial) -> Layout:
-        options: list[Layout] = [self._expanded(polynomial)]
-        if len(polynomial) > 2:
+        if len(polynomial) <= 2:
+            return self._expanded(polynomial)
+        if (key := str(polynomial)) not in self._polynomials:
             everything = list(range(len(self._field.generators)))
-            options += self._totals(self._field.whole(polynomial), everything)
-        return min(options, key=lambda layout: layout.cost)
+            totals = self._totals(self._field.whole(polynomial), everything)
+            options: list[Layout] = [self._expanded(polynomial), *totals]
+            self._polynomials[key] = min(options, key=lambda layout: layout.cost)
+        return self._polynomials[key]
 
-    def _totals(self, fraction: Fraction, places: list[int]) -> Iterator[Total]:
+    def _totals(self, fraction: Fraction, places: list[int]) -> Iterator[Layout]:
         if self._searches_left <= 0 or len(fraction.top) > LONGEST_SEARCHED:
             return
         self._searches_left -= 1
-        splits = [parts for parts in self._splits(fraction, places) if len(parts) > 1]
-        splits.sort(key=lambda parts: sum(self._product(p, self._expanded).cost for p in parts))
-        for parts in splits[: 2 if self._searches_left > SEARCHES // 2 else 1]:
-            terms = tuple(self.plan(part) for part in parts)
-            yield Total(sum(term.cost for term in terms) + len(terms) - 1, terms)
+        tries = 2 if self._searches_left > SEARCHES // 2 else 1
+        splits = [[part for part in parts if part] for parts in self._splits(fraction, places)]
+        options = [self._with_common_factor(parts) for parts in splits if len(parts) > 1]
+        options.sort(key=lambda option: self._total(*option, self._roughly).cost)
+        for common, parts in options[:tries]:
+            yield self._total(common, parts, self.plan)
+
+    def _with_common_factor(self, parts: list[Fraction]) -> tuple[Fraction, list[Fraction]]:
+        top, bottom = (
+            reduce(lambda a, b: a.gcd(b), side).primitive()[1]
+            for side in zip(*((part.top, part.bottom) for part in parts), strict=True)
+        )
+        common = Fraction.of(top, bottom)
+        return common, [part / common for part in parts]
+
+    def _total(
+        self, common: Fraction, parts: list[Fraction], inner: Callable[[Fraction], Layout]
+    ) -> Layout:
+        terms = tuple(map(inner, parts))
+        total = Total(sum(term.cost for term in terms) + len(terms) - 1, terms)
+        if common.top == common.bottom:
+            return total
+        outside = self._product(
+            common, self._expanded if inner == self._roughly else self._irreducible
+        )
+        return Product(
+            outside.cost + 1 + total.cost, outside.constant, (*outside.factors, (total, 1))
+        )
+
+    def _roughly(self, fraction: Fraction) -> Layout:
+        return self._product(fraction, self._expanded)
 
     def _splits(self, fraction: Fraction, places: list[int]) -> Iterator[list[Fraction]]:
         """Ways to write the fraction as a sum."""
-        field, above, below = self._field, fraction.top.degrees(), fraction.bottom.degrees()
-        present = [i for i in places if above[i]]
+        present = [i for i in places if fraction.top.degrees()[i]]
         special = [i for i in present if i in self._special]
         if len(special) > 1:
             yield self._by_like_coefficients(fraction, special)
+        for factor, _ in irreducibles(fraction.bottom)[1]:
+            if len(factor) > 1 and any(factor.degrees()[i] for i in special):
+                whole, rest = divmod(fraction.top, factor)
+                yield [
+                    Fraction.of(whole * factor, fraction.bottom),
+                    Fraction.of(rest, fraction.bottom),
+                ]
         for place in present:
-            generator = field.generator(place)
-            coefficients = {
-                n: Fraction.of(c, fraction.bottom)
-                for (n,), c in collected(fraction.top, [place]).items()
-            }
+            generator = self._field.generator(place)
+            terms = collected(fraction.top, [place])
+            coefficients = {n: Fraction.of(c, fraction.bottom) for (n,), c in terms.items()}
             yield [c * generator**n for n, c in coefficients.items()]
-            if above[place] == 2 and not below[place] and 1 in coefficients:
-                centre = coefficients[1] / coefficients[2] / field.number(2)
-                square = coefficients[2] * (generator + centre) ** 2
-                rest = fraction - square
-                if rest and len(rest.top) < len(fraction.top):
-                    yield [square, rest]
+            if (
+                max(coefficients) == 2
+                and 1 in coefficients
+                and not fraction.bottom.degrees()[place]
+            ):
+                yield from self._with_square(fraction, place, coefficients[2], coefficients[1])
+
+    def _with_square(
+        self, fraction: Fraction, place: int, a: Fraction, b: Fraction
+    ) -> Iterator[list[Fraction]]:
+        centre = b / a / self._field.number(2)
+        if fraction.bottom.is_constant() and not centre.bottom.is_constant():
+            return  # no fractions inside a polynomial
+        if place not in self._special and centre.top.is_constant():
+            return
+        square = a * (self._field.generator(place) + centre) ** 2
+        rest = fraction - square
+        if len(rest.top) < len(fraction.top):
+            yield [square, rest]
+            plain = collected(rest.top, self._special).get((0,) * len(self._special))
+            if (
+                plain is not None
+                and len(plain) < len(rest.top)
+                and not fraction.bottom.is_constant()
+            ):
+                yield [fraction - Fraction.of(plain, rest.bottom), Fraction.of(plain, rest.bottom)]
 
     def _by_like_coefficients(self, fraction: Fraction, places: list[int]) -> list[Fraction]:
         groups: dict[str, Polynomial] = defaultdict(int)
@@ -106,14 +162,19 @@ class Planner:
     def _product(self, fraction: Fraction, inner: Callable[[Polynomial], Layout]) -> Product:
         constant, polynomials = fraction.factors()
         factors = tuple((inner(p), n) for p, n in polynomials)
-        cost = sum(layout.cost + 1 + (abs(n) > 1) for layout, n in factors)
-        return Product(cost + (abs(constant.p) > 1) + (constant.q > 1) - 1, constant, factors)
+        cost = sum(layout.cost + 1 + (abs(n) > 1) for layout, n in factors) - 1
+        has_top = any(n > 0 for _, n in factors)
+        return Product(
+            cost + 2 * (abs(constant.p) > 1 or not has_top) + 2 * (constant.q > 1),
+            constant,
+            factors,
+        )
 
     def _expanded(self, polynomial: Polynomial) -> Expanded:
         cost = -1
         for powers, coefficient in polynomial.terms():
             parts = [self._costs[i] + 1 + (n > 1) for i, n in enumerate(powers) if n]
-            cost += sum(parts) + (not parts or abs(coefficient) > 1)
+            cost += sum(parts) + 2 * (not parts or abs(coefficient) > 1)
         return Expanded(cost, polynomial)
 
 

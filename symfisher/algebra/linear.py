@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
 
 import flint
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import Field, Fraction, TooLargeError
+from symfisher.algebra.field import Field, Fraction, TooLargeError, collected
 from symfisher.algebra.normal import with_normal_atoms
 from symfisher.algebra.recurrences import aligned
 
@@ -87,6 +89,42 @@ def null_space(matrix: sp.Matrix, domain: Domain) -> list[sp.Matrix]:
         for free in range(matrix.cols)
         if free not in pivots
     ]
+
+
+def combinations_of(
+    basis: Sequence[sp.Expr],
+    targets: Sequence[sp.Expr],
+    symbols: Sequence[sp.Basic],
+    domain: Domain,
+) -> list[Weights | None]:
+    """For each target, weights free of `symbols` that make it of the basis, if there are any."""
+    field, fractions = common_field([*basis, *targets], domain)
+    places = field.places(*symbols)
+    bottom = reduce(lambda a, b: a * (b / a.gcd(b)), (f.bottom for f in fractions))
+    columns = [collected(f.top * (bottom / f.bottom), places) for f in fractions]
+    zero = field.context.constant(0)
+    rows = [
+        [field.whole(column.get(monomial, zero)) for column in columns]
+        for monomial in sorted({monomial for column in columns for monomial in column})
+    ]
+    pivots, rest = eliminate(rows, len(basis), field)
+    return [
+        None if any(row[place] for row in rest) else Weights(field, pivots, place)
+        for place in range(len(basis), len(fractions))
+    ]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One column of a solved system. Entries become SymPy expressions only when they are read."""
+
+    field: Field
+    pivots: dict[int, Row]
+    column: int
+
+    def __getitem__(self, place: int) -> sp.Expr:
+        row = self.pivots.get(place)
+        return sp.S.Zero if row is None else self.field.factored(row[self.column])
 
 
 def independent_columns(matrix: sp.Matrix, domain: Domain) -> list[int]:

@@ -206,10 +206,19 @@ def _rewritten(function: type, args: tuple[sp.Expr, ...], domain: Domain) -> sp.
             return -sp.expint(1, -first)
         case sp.besselk if abs(first) == sp.S.Half:
             return sp.sqrt(sp.pi / (2 * last)) * sp.exp(-last)
-        case sp.asinh if not (root := normal(sp.sqrt(first**2 + 1), domain)).has(
-            sp.S.Half, -sp.S.Half, sp.Abs
-        ):
-            return sp.log(first + root)
+        case sp.besseli if abs(first) == sp.S.Half:
+            return sp.sqrt(2 / (sp.pi * last)) * (sp.sinh if first > 0 else sp.cosh)(last)
+        case sp.sinh | sp.cosh | sp.tanh if first.has(sp.log):
+            growth = powers(sp.exp(first), domain)
+            if sp.E not in growth:
+                free = sp.Dummy()
+                return function(free).rewrite(sp.exp).subs(sp.exp(free), product(growth))
+        case sp.asinh:
+            root = powers(sp.sqrt(first**2 + 1), domain)
+            if not any(
+                isinstance(b, sp.Abs) or (b.is_Add and not n.is_Integer) for b, n in root.items()
+            ):
+                return sp.log(first + product(root))
         case sp.sin | sp.cos | sp.tan if first.has(sp.acos):
             value = sp.expand_trig(function(sp.expand_mul(first)))
             return None if value.has(sp.acos) else value

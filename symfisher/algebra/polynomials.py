@@ -7,7 +7,7 @@ from math import comb
 
 import sympy as sp
 
-from symfisher.algebra.field import Field, Fraction, Polynomial, collected
+from symfisher.algebra.field import Field, Fraction, Polynomial, collected, irreducibles
 
 
 @lru_cache(maxsize=4096)
@@ -56,7 +56,7 @@ def partial_fractions(
     top, bottom = (_listed(side, place, field) for side in (fraction.top, fraction.bottom))
     quotient = _quotient_series(top[::-1], bottom[::-1], len(top) - len(bottom) + 1, field)
     terms = [(c, field.context.gen(place), n) for n, c in enumerate(reversed(quotient))]
-    for factor, power in fraction.bottom.factor()[1]:
+    for factor, power in irreducibles(fraction.bottom)[1]:
         if factor.degrees()[place]:
             offset, slope = _listed(factor, place, field)
             above, below = (_centred(side, -offset / slope, field) for side in (top, bottom))

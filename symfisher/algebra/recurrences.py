@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
 from functools import cache
 
 import sympy as sp
@@ -11,60 +10,56 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import constant_term
 from symfisher.algebra.normal import normal, with_normal_atoms
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.signs import holds
 
 LONGEST_SHIFT = 12
 
-Choice = Callable[[list[int], int | None], int]
 
-
-def lowest(present: list[int], lowest_positive: int | None) -> int:
-    return present[0] if lowest_positive is None else max(present[0], lowest_positive)
-
-
-def plainest(present: list[int], lowest_positive: int | None) -> int:
-    return present[0] if lowest_positive is None else lowest_positive
-
-
-def highest(present: list[int], lowest_positive: int | None) -> int:
-    return present[-1]
-
-
-def alignments(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+def alignments(expr: sp.Expr, domain: Domain) -> list[sp.Expr]:
     """The distinct ways to align `expr`, whose atoms must be normal."""
-    yield from dict.fromkeys(aligned(expr, domain, pick) for pick in (plainest, lowest, highest))
+    return list(dict.fromkeys(aligned(expr, domain, offset) for offset in (None, 0, 1)))
 
 
-def aligned(expr: sp.Expr, domain: Domain, pick: Choice = lowest) -> sp.Expr:
-    """Give one argument to all the functions of a kind whose arguments differ by integers."""
+def aligned(expr: sp.Expr, domain: Domain, offset: int | None = None) -> sp.Expr:
+    """Give one argument to all the functions of a kind whose arguments differ by integers.
+
+    That is the lowest positive one present, or `offset` above the lowest positive one of all.
+    """
     expr = _with_one_spelling(expr)
-    families = defaultdict(dict)  # type: ignore[var-annotated]
+    families: dict[tuple[sp.Basic, ...], dict[sp.Expr, int]] = defaultdict(dict)
     for atom in _outermost(expr):
         if (place := _SHIFTING_ARGUMENT.get(atom.func)) is not None:
-            argument = atom.args[place]
-            if (
-                argument.is_Rational
-                and atom.func in (sp.gamma, sp.polygamma)
-                and argument > LONGEST_SHIFT
-            ):
-                continue
-            shift = int(sp.floor(constant_term(argument)))
-            others = atom.args[place + 1 :]
-            families[atom.func, normal(argument - shift, domain), others][atom] = shift
+            argument, others = atom.args[place], atom.args[place + 1 :]
+            if not (argument.is_Rational and argument > LONGEST_SHIFT):
+                shift = int(sp.floor(constant_term(argument)))
+                families[atom.func, normal(argument - shift, domain), *others][atom] = shift
     values = {}
-    for (function, origin, _), members in families.items():
-        present = sorted(set(members.values()))
-        if function in (sp.besseli, sp.besselk, sp.expint):
-            target = 1 if function is sp.expint else 0
-        else:
-            shifts = range(min(present[0], 0), min(present[-1], LONGEST_SHIFT) + 1)
-            target = pick(
-                present, next((n for n in shifts if sign_of(origin + n, domain) == 1), None)
-            )
+    for (function, origin, *_), members in families.items():
+        target = _target(function, origin, sorted(members.values()), offset, domain)
         for atom, shift in members.items():
             if shift != target and abs(shift - target) <= LONGEST_SHIFT:
                 values[atom] = _shifted(atom, origin + target, shift - target)
     return with_normal_atoms(expr.xreplace(values), domain) if values else expr
+
+
+def _target(
+    function: type, origin: sp.Expr, present: list[int], offset: int | None, domain: Domain
+) -> int:
+    if function in (sp.besseli, sp.besselk):
+        return -1 if origin == sp.S.Half else 0
+    if function is sp.expint:
+        return 1
+    lowest = present[0]
+    if function is sp.gamma:
+        offset = None
+    if offset is None and lowest == present[-1]:
+        return lowest
+    for shift in range(
+        lowest if offset is None else min(lowest, 0), min(present[-1], LONGEST_SHIFT) + 1
+    ):
+        if holds(sp.Gt(origin + shift, 0, evaluate=False), domain):
+            return shift + (offset or 0)
+    return present[-1]
 
 
 _SHIFTING_ARGUMENT = {

@@ -9,7 +9,7 @@ from math import prod
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.field import Field, Polynomial, TooLargeError, collected
+from symfisher.algebra.field import Field, Polynomial, TooLargeError, collected, irreducibles
 
 _ALWAYS_POSITIVE = (sp.exp, sp.cosh, sp.Abs, sp.erfc, sp.besselk, sp.uppergamma, sp.expint, sp.acos)
 _POSITIVE_ON_POSITIVES = (sp.gamma, sp.beta, sp.lowergamma, sp.besseli, sp.factorial, sp.Min)
@@ -117,6 +117,8 @@ def _by_coefficients(expr: sp.Expr, domain: Domain) -> int | None:
     """Let each bounded quantity depend on a free positive one, and read the sign off."""
     field = Field(expr)
     atoms = {g: _range_of(g, domain) for g in field.generators if not g.is_Symbol}
+    if expr.has(sp.atan, sp.asin):  # their ranges are in terms of pi itself
+        atoms.pop(sp.pi, None)
     fraction = field(expr)
     if not fraction:
         return 0
@@ -149,6 +151,14 @@ def _range_of(atom: sp.Expr, domain: Domain) -> Variable:
         return replace(
             stand_in, lower=zero if sign == 1 else -one, upper=zero if sign == -1 else one
         )
+    if isinstance(atom, sp.atan | sp.asin):
+        return replace(
+            stand_in,
+            lower=zero if sign == 1 else -sp.pi / 2,
+            upper=zero if sign == -1 else sp.pi / 2,
+        )
+    if isinstance(atom, sp.erfc):
+        return replace(stand_in, lower=zero, upper=sp.Integer(2))
     if atom.is_number and (value := atom.evalf(15)).is_Float:
         middle = sp.Rational(str(value))
         return replace(
@@ -180,7 +190,7 @@ def _sweep(variable: Variable) -> sp.Expr:
 def _sign_of_polynomial(polynomial: Polynomial, field: Field) -> int | None:
     if polynomial.is_zero():
         return 0
-    unsigned = [i for i, g in enumerate(field.generators) if sign_of_atom(g) != 1]
+    unsigned = [i for i, g in enumerate(field.generators) if _sign_of_generator(g) != 1]
     if all(powers[i] % 2 == 0 for powers in polynomial.monoms() for i in unsigned):
         signs = {1 if c > 0 else -1 for c in polynomial.coeffs()}
         if len(signs) == 1:
@@ -190,7 +200,7 @@ def _sign_of_polynomial(polynomial: Polynomial, field: Field) -> int | None:
             terms = collected(polynomial, [place])
             zero = field.context.constant(0)
             c, b, a = (terms.get((n,), zero) for n in range(3))
-            constant, factors = (b * b - 4 * a * c).factor()
+            constant, factors = irreducibles(b * b - 4 * a * c)
             signs_found = [
                 _sign_of_polynomial(p, field) if n % 2 else 1
                 for p, n in factors
@@ -202,7 +212,7 @@ def _sign_of_polynomial(polynomial: Polynomial, field: Field) -> int | None:
     return None
 
 
-def sign_of_atom(atom: sp.Expr) -> int | None:
+def _sign_of_generator(atom: sp.Expr) -> int | None:
     return (1 if atom.is_nonnegative else None) if atom.is_Symbol else sign_of(atom, Domain())
 
 

@@ -23,7 +23,7 @@ def bound(
     information: Result, params: Sequence[sp.Symbol], targets: Sequence[sp.Expr], model: sp.Basic
 ) -> Result:
     """G I⁻¹ Gᵀ for one observation. `model` is searched for what a singular one does identify."""
-    matrix, domain = as_matrix(information.expr), information.domain
+    matrix, domain = as_matrix(information.expr), information.valid_domain
     gradient = jacobian(targets, params)
     kept = independent_columns(matrix, domain)
     steps = [step("gradient of the target", sp.Symbol("G"), squeezed(gradient), domain)]

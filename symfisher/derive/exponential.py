@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 
 import sympy as sp
 
@@ -27,9 +26,14 @@ from symfisher.expect.terms import Range
 from symfisher.result import Result, Root, step
 
 
-def canonical_law(cumulant: Cumulant, support: Domain) -> Law:
-    """The family's log-likelihood, which lacks the base measure."""
-    pairing = sp.Add(*(s * x for s, x in zip(cumulant.params, support.symbols, strict=True)))
+def canonical_law(cumulant: Cumulant, support: Domain, canonical: Sequence[sp.Expr] = ()) -> Law:
+    """The family's log-likelihood, which lacks the base measure.
+
+    `canonical` gives the canonical parameters, where the cumulant is written in other ones.
+    """
+    pairing = sp.Add(
+        *(s * x for s, x in zip(canonical or cumulant.params, support.symbols, strict=True))
+    )
     density = sp.exp(pairing - cumulant.function, evaluate=False)
     return Law(density, support, cumulant.params, cumulant.domain, "loglik")
 
@@ -72,7 +76,7 @@ def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
     equations = [slope - m for slope, m in zip(gradient, symbols, strict=True)]
     for solution in system_solutions(equations, params, cumulant.domain.extended(*means)):
         if _inverts(solution, cumulant, dict(zip(symbols, gradient, strict=True))):
-            domain = _where_defined(solution, cumulant, domain)
+            domain = where_defined(solution, cumulant.domain.conditions, domain)
             expr = squeezed(tidy(sp.ImmutableMatrix([solution[s] for s in params]), domain))
             steps += [
                 step("inverse mean", s, e) for s, e in zip(params, as_matrix(expr), strict=True)
@@ -97,17 +101,17 @@ def _inverts(
     )
 
 
-def _where_defined(
-    solution: dict[sp.Symbol, sp.Expr], cumulant: Cumulant, domain: Domain
+def where_defined(
+    solution: dict[sp.Symbol, sp.Expr], limits: Sequence[sp.Basic], domain: Domain
 ) -> Domain:
-    """The means at which the inverse is real and lands in the canonical domain."""
+    """The part of the domain where an inverse map is real and lands within the limits."""
     for root in solution.values():
         for node in sp.postorder_traversal(root):
             if isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer):
                 if isinstance(condition := positive(node.args[0], domain), sp.Rel):
                     domain = narrowed(domain, condition)
-    limits = [c for c in cumulant.domain.conditions if c.has(*solution)]
-    return reduce(narrowed, carried(limits, solution, domain), domain)
+    limits = [c for c in limits if c.has(*solution)]
+    return narrowed(domain, *carried(limits, solution, domain))
 
 
 def variance_function(cumulant: Cumulant, inverse: Result) -> Result:

@@ -54,7 +54,7 @@ class Inversion:
             *outer.shape,
             lambda i, j: self._named(f"g_{i + 1}{labels[j]}", tidy(outer[i, j], self._domain)),
         )
-        route = self._by_cofactors if size <= 3 else self._by_triangles
+        route = self._by_cofactors if size <= 3 and outer.rows >= size else self._by_triangles
         return route(outer, symmetric(size, entries), labels)
 
     def _by_cofactors(self, outer: sp.Matrix, matrix: sp.Matrix, labels: list[int]) -> sp.Matrix:

@@ -8,12 +8,13 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher.algebra.calculus import derivative, jacobian, log_of
+from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.tidy import length, tidy
 from symfisher.declare import Law
-from symfisher.derive.shapes import squeezed, symmetric, upper_triangle
+from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
-from symfisher.expect import Expectations, by_identities, expectations, has_identities
+from symfisher.expect import Expectations, by_identities, expectations, has_identities, unevaluated
 from symfisher.result import Expectation, Result, Step, step
 
 LOG_DENSITY, INFORMATION, MASS = sp.Symbol("ell"), sp.Symbol("I"), sp.Symbol("Z")
@@ -60,7 +61,7 @@ def observed_information(declared: Law) -> Result:
     curvature = -jacobian(scores_of(law), law.params)
     if law.normalize:
         means = expectations([(entry,) for entry in curvature], law).values
-        curvature += sp.Matrix([[information(declared).expr]]) - sp.Matrix(*curvature.shape, means)
+        curvature += as_matrix(information(declared).expr) - sp.Matrix(*curvature.shape, means)
     return _pointwise(curvature, law, mass, "observed information")
 
 
@@ -116,10 +117,19 @@ def information(declared: Law) -> Result:
     by_curvature(2)
     if None in entries:
         raise open_without_density(curvatures[entries.index(None)], law, inside)
-    expr = squeezed(tidy(symmetric(len(scores), entries), law.domain))
+    expr = squeezed(tidy(symmetric(len(scores), entries), narrowed(law.domain, *conditions)))
     return Result(
         expr, law.domain, conditions, steps=(*steps, step("information", INFORMATION, expr))
     )
+
+
+def information_as_integrals(declared: Law) -> Result:
+    law, mass = normalised(declared)
+    scores = as_matrix(score(declared).expr)
+    products = [(scores[i], scores[j]) for i, j in upper_triangle(len(scores))]
+    expr = squeezed(symmetric(len(scores), unevaluated(products, law).values))
+    steps = (*mass.steps, _log_density_step(law), step("definition", INFORMATION, expr))
+    return Result(expr, law.domain, mass.conditions, steps=steps)
 
 
 _IDENTITY_RULES = {

@@ -30,7 +30,7 @@ def expectation(declared: Law, statistic: sp.Basic) -> Result:
 def covariance(declared: Law, statistic: sp.Basic) -> Result:
     column = as_matrix(statistic)
     first = _means([(entry,) for entry in column], declared)
-    means = tidy(first.expr, first.domain)
+    means = tidy(first.expr, first.valid_domain)
     # Centring first keeps a large mean from cancelling in what is left to quadrature.
     centres = means.applyfunc(lambda mean: 0 if is_open(mean) else mean)
     centred, offsets, pairs = column - centres, means - centres, upper_triangle(column.rows)
@@ -44,7 +44,7 @@ def covariance(declared: Law, statistic: sp.Basic) -> Result:
 
 
 def _concluded(found: Result, matrix: sp.Matrix, rule: str, name: sp.Basic) -> Result:
-    expr = squeezed(tidy(sp.ImmutableMatrix(matrix), found.domain))
+    expr = squeezed(tidy(sp.ImmutableMatrix(matrix), found.valid_domain))
     return replace(found, expr=expr, steps=(*found.steps, step(rule, name, expr)))
 
 

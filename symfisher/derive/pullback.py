@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import sympy as sp
 
@@ -44,7 +43,7 @@ class Change:
             )
             shown = ", ".join(f"{old} = {new}" for old, new in values.items() if broken.has(old))
             raise DeclarationError(f"With {shown}, the model's condition {broken} never holds.")
-        return Change(old_params, values, params, reduce(narrowed, conditions, domain))
+        return Change(old_params, values, params, narrowed(domain, *conditions))
 
     @property
     def jacobian(self) -> sp.ImmutableMatrix:
@@ -107,7 +106,7 @@ def pullback(information: Result, change: Change) -> Result:
     moved = change.of_result(information)
     slopes = change.jacobian
     expr = squeezed(
-        tidy(sp.ImmutableMatrix(slopes.T * as_matrix(moved.expr) * slopes), change.domain)
+        tidy(sp.ImmutableMatrix(slopes.T * as_matrix(moved.expr) * slopes), moved.valid_domain)
     )
     steps = (
         step("Jacobian", sp.Symbol("J"), squeezed(slopes), change.domain),

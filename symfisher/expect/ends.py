@@ -135,6 +135,12 @@ def _of_function(expr: sp.Expr, domain: Domain, retries: int) -> _Leading:
         sign = sign_of(inner.order, domain)
         if isinstance(expr, sp.log) and (sign or inner.coefficient.has(_LOG)):
             return _Leading(-inner.order * _LOG if sign else _LOG, sp.S.Zero)
+        if (
+            isinstance(expr, sp.erf | sp.erfc | sp.atan)
+            and sign == -1
+            and (side := sign_of(inner.coefficient, domain))
+        ):
+            return _Leading(expr.func(side * sp.oo), sp.S.Zero)
         if sign not in (0, 1) or (sign == 0 and inner.coefficient.has(_LOG)):
             raise _UnknownError
         values.append(inner.coefficient if sign == 0 else sp.S.Zero)

@@ -7,14 +7,12 @@ settle every statistic of a full exponential family.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
 
 import sympy as sp
 
 from symfisher.algebra.calculus import derivative
-from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import Fraction, TooLargeError, collected
-from symfisher.algebra.linear import common_field, eliminate
+from symfisher.algebra.field import TooLargeError
+from symfisher.algebra.linear import combinations_of
 from symfisher.declare import Law
 from symfisher.expect.pieces import switches
 
@@ -41,36 +39,9 @@ def by_identities(
         }
         identities += latest.values()
     try:
-        return _constant_parts(
+        found = combinations_of(
             identities, statistics, law.support.symbols, law.domain + law.support
         )
     except TooLargeError:
         return [None] * len(statistics)
-
-
-def _constant_parts(
-    identities: Sequence[sp.Expr],
-    statistics: Sequence[sp.Expr],
-    observations: Sequence[sp.Basic],
-    domain: Domain,
-) -> list[sp.Expr | None]:
-    field, fractions = common_field([*identities, *statistics], domain)
-    places = field.places(*observations)
-    bottom = reduce(lambda a, b: a * (b / a.gcd(b)), (f.bottom for f in fractions))
-    columns = [collected(field.reduced(f * field.whole(bottom)).top, places) for f in fractions]
-    scales = [field.reduced(f * field.whole(bottom)).bottom for f in fractions]
-    if any(scale.degrees()[i] > 0 for scale in scales for i in places):
-        return [None] * len(statistics)
-    zero = field.context.constant(0)
-    rows = [
-        [
-            Fraction.of(column.get(monomial, zero), scale)
-            for column, scale in zip(columns, scales, strict=True)
-        ]
-        for monomial in sorted({monomial for column in columns for monomial in column})
-    ]
-    pivots, rest = eliminate(rows, len(identities), field)
-    return [
-        None if any(row[place] for row in rest) else field.factored(pivots[0][place])
-        for place in range(len(identities), len(fractions))
-    ]
+    return [None if weights is None else weights[0] for weights in found]

@@ -109,7 +109,13 @@ def _integral(integrand: sp.Expr, over: Range) -> Value:
     expected_roots = (0, 1) if over.ends == (0, 1) else (0,)
     terms = {integrand: sp.S.One}
     if parts.others or parts.apart_from(*expected_roots):
-        terms = dict(terms_of(integrand, over))
+        terms = dict(
+            terms_of(
+                integrand,
+                over,
+                any(p.is_negative for p in parts.apart_from(*expected_roots).values()),
+            )
+        )
     values = {term: _by_rule(term, over) for term in terms}
     if None in values.values() and len(terms) > 1:
         whole = _by_rule(integrand, over)

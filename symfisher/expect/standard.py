@@ -12,7 +12,7 @@ from symfisher.algebra.polynomials import coefficients
 from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import is_zero, length
 from symfisher.expect.cases import NoRuleError
-from symfisher.expect.features import centres, inner_nodes, nodes
+from symfisher.expect.features import centres, nodes
 from symfisher.expect.frames import Frame
 from symfisher.expect.terms import Anatomy, anatomy
 
@@ -125,14 +125,17 @@ def _truncated_beta(frame: Frame, branch_points: list[sp.Expr]) -> tuple[str, Fr
 
 def without_location_and_scale(frame: Frame) -> Frame:
     """The shifted and rescaled frame that depends on the fewest parameters."""
-    found = centres(nodes(frame.gathered_weight(), frame.symbol), frame)
-    finite_ends = [end for end in frame.over.ends if not end.is_infinite]
-    shifts = [frame.symbol - point for point in dict.fromkeys(finite_ends + found)]
-    if frame.over.ends[0].is_infinite and finite_ends:
-        shifts = [-shift for shift in shifts]
-    frame = min(_shifted(frame, shifts or [frame.symbol]), key=burden)
-    scales = [frame.symbol / scale for scale in dict.fromkeys([sp.S.One, *_scales(frame)])]
-    return min(_shifted(frame, scales), key=burden)
+    v, (lower, upper) = frame.symbol, frame.over.ends
+    found = centres(nodes(frame.gathered_weight(), v), frame)
+    if lower.is_infinite == upper.is_infinite:
+        points = [*([] if lower.is_infinite else [(lower + upper) / 2, lower]), *found]
+    else:
+        points = [upper if lower.is_infinite else lower, *found]
+    side = -1 if lower.is_infinite and not upper.is_infinite else 1
+    lines = [side * (v - point) for point in dict.fromkeys(points)]
+    frame = min(_shifted(frame, lines or [v]), key=lambda found: burden(found)[0])
+    lines = [frame.symbol / scale for scale in dict.fromkeys([*_scales(frame), sp.S.One])]
+    return min(_shifted(frame, lines), key=lambda found: burden(found)[0])
 
 
 def burden(frame: Frame) -> tuple[int, int]:
@@ -147,15 +150,17 @@ def _shifted(frame: Frame, lines: list[sp.Expr]) -> Iterator[Frame]:
 
 
 def _scales(frame: Frame) -> Iterator[sp.Expr]:
-    """Each size of the variable at which a term is of order one, or matches another."""
-    outer, sizes = frame.over.outer, [end for end in frame.over.ends if not end.is_infinite]
-    for node in inner_nodes(frame):
-        terms = coefficients(node, frame.symbol) or {}
-        if degree := max(terms, default=0):
-            sizes.append(normal(1 / terms[degree], outer) ** sp.Rational(1, degree))
-            if 0 in terms:
-                sizes.append(normal(terms[0] / terms[degree], outer) ** sp.Rational(1, degree))
-    for size in sizes:
-        factors = sp.Mul.make_args(size.base if size.is_Pow else size)
+    """Each size of the variable at which an argument is of order one, or two terms match."""
+    v, outer = frame.symbol, frame.over.outer
+    sizes = [(end, 1) for end in frame.over.ends if not end.is_infinite and end != 0]
+    for node in nodes(frame.gathered_weight(), v):
+        terms = coefficients(node.args[0], v) if node.is_Function or node.is_Pow else None
+        if terms and (degree := max(terms, key=abs)):
+            if node.is_Function and not isinstance(node, sp.log):
+                sizes.append((1 / terms[degree], degree))
+            elif 0 in terms and not (node.is_Pow and node.exp.is_Integer and node.exp > 0):
+                sizes.append((terms[0] / terms[degree], degree))
+    for size, degree in sizes:
+        factors = sp.Mul.make_args(normal(size, outer))
         known = sp.Mul(*(f for f in factors if f.free_symbols and sign_of(f, outer) == 1))
-        yield normal(known ** (size.exp if size.is_Pow else 1), outer)
+        yield normal(known ** sp.Rational(1, degree), outer)

@@ -10,7 +10,14 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.field import Field, Fraction, collected, constant_term, is_arithmetic
+from symfisher.algebra.field import (
+    Field,
+    Fraction,
+    collected,
+    constant_term,
+    irreducibles,
+    is_arithmetic,
+)
 from symfisher.algebra.normal import normal, powers, product
 from symfisher.algebra.polynomials import as_linear, partial_fractions
 from symfisher.algebra.signs import sign_of
@@ -57,30 +64,38 @@ def separated(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
 
 
 @lru_cache(maxsize=4096)
-def terms_of(expr: sp.Expr, over: Range) -> Terms:
-    """The coefficient of each term, after multiplying out and taking partial fractions."""
+def terms_of(expr: sp.Expr, over: Range, lowest_powers: bool = False) -> Terms:
+    """The coefficient of each term, after multiplying out and taking partial fractions.
+
+    With `lowest_powers`, the whole part of a power such as u**(3/2) joins the partial fractions.
+    """
     found = defaultdict(list)
     for summand in sp.Add.make_args(expr):
         outside, inside = summand.as_independent(over.symbol, as_Add=False)
-        parts = terms_of(inside, over).items() if inside.is_Add else _split(inside, over)
+        parts = (
+            terms_of(inside, over).items() if inside.is_Add else _split(inside, over, lowest_powers)
+        )
         for term, coefficient in parts:
             found[term].append(outside * coefficient)
     totals = {term: normal(sp.Add(*parts), over.outer) for term, parts in found.items()}
     return {term: total for term, total in totals.items() if total != 0}
 
 
-def _split(expr: sp.Expr, over: Range) -> list[tuple[sp.Expr, sp.Expr]]:
+def _split(expr: sp.Expr, over: Range, lowest_powers: bool) -> list[tuple[sp.Expr, sp.Expr]]:
     cosines = {c: 1 - sp.cos(*c.args) ** 2 for c in expr.atoms(sp.cos)}
     squares = {sp.sin(*c.args) ** 2: value for c, value in cosines.items()}
     constant, varying = separated(expr.xreplace(squares), over)
     stand_ins: dict[sp.Expr, sp.Expr] = {}
-    rational = _with_stand_ins(varying, over.symbol, stand_ins)
+    factors = sp.Mul.make_args(varying)
+    if lowest_powers:
+        factors = [part for factor in factors for part in _whole_and_rest(factor, over.symbol)]
+    rational = sp.Mul(*(_with_stand_ins(factor, over.symbol, stand_ins) for factor in factors))
     originals = {stand_in: atom for atom, stand_in in stand_ins.items()}
     field = Field(rational, over.symbol)
     fraction = field(rational)
     place = field.generators.index(over.symbol)
     others = field.places(*originals) if originals else []
-    poles = [p for p, _ in fraction.bottom.factor()[1] if len(p) > 1]
+    poles = [p for p, _ in irreducibles(fraction.bottom)[1] if len(p) > 1]
     splits = all(
         not p.degrees()[place]
         or (p.degrees()[place] == 1 and not any(p.degrees()[i] for i in others))
@@ -106,17 +121,20 @@ def _split(expr: sp.Expr, over: Range) -> list[tuple[sp.Expr, sp.Expr]]:
     return found
 
 
+def _whole_and_rest(factor: sp.Expr, symbol: sp.Symbol) -> tuple[sp.Expr, ...]:
+    if factor.is_Pow and as_linear(factor.base, symbol) and abs(constant_term(factor.exp)) < 8:
+        count = sp.ceiling(constant_term(factor.exp))
+        return factor.base**count, factor.base ** (factor.exp - count)
+    return (factor,)
+
+
 def _with_stand_ins(expr: sp.Expr, symbol: sp.Symbol, stand_ins: dict[sp.Expr, sp.Expr]) -> sp.Expr:
     """`expr` as a rational function of `symbol` and of a stand-in for each of its other atoms."""
     if expr == symbol or not expr.has(symbol):
         return expr
     if is_arithmetic(expr):
         return expr.func(*(_with_stand_ins(arg, symbol, stand_ins) for arg in expr.args))
-    whole = sp.S.One
-    if expr.is_Pow and as_linear(expr.base, symbol) and abs(constant_term(expr.exp)) < 8:
-        count = sp.ceiling(constant_term(expr.exp))
-        whole, expr = expr.base**count, expr.base ** (expr.exp - count)
-    return whole * stand_ins.setdefault(expr, sp.Symbol(f"<{len(stand_ins)}>"))
+    return stand_ins.setdefault(expr, sp.Symbol(f"<{len(stand_ins)}>"))
 
 
 @dataclass(frozen=True)

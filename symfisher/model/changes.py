@@ -28,12 +28,12 @@ def reparametrized(
     declared = scope.with_params(params, given, sources.values())
     new_names = [symbol.name for symbol in declared.domain.symbols]
     kept = tuple(p for p in scope.params if p not in sources and not names.find(p.name, new_names))
-    front = _less(
+    front = without(
         scope.domain, [s for s in scope.domain.symbols if s not in kept], keep_constraints=False
     )
     new = replace(declared, domain=front + declared.domain, params=kept + declared.params)
     values = {
-        old: _scalar(new, sources[old], str(old)) if old in sources else new.symbol(old)
+        old: scalar(new, sources[old], str(old)) if old in sources else new.symbol(old)
         for old in scope.params
     }
     if unused := [p for p in new.params if not sp.Tuple(*values.values()).has(p)]:
@@ -46,7 +46,7 @@ def reparametrized(
 
 def fixed(scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]) -> tuple[Scope, Change]:
     """The `known` parameters become givens; those in `sources`, and givens there, take a value."""
-    values = {scope.symbol(name): _scalar(scope, source, name) for name, source in sources.items()}
+    values = {scope.symbol(name): scalar(scope, source, name) for name, source in sources.items()}
     for symbol, value in values.items():
         if symbol in scope.support.symbols or value.has(*values):
             raise DeclarationError(
@@ -61,7 +61,7 @@ def fixed(scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]) -> tup
             "That would fix every parameter. To get a value, pass them to the compiled formula."
         )
     return _changed(
-        scope, replace(scope, domain=_less(scope.domain, list(values)), params=params), values
+        scope, replace(scope, domain=without(scope.domain, list(values)), params=params), values
     )
 
 
@@ -70,7 +70,7 @@ def along_segment(
 ) -> tuple[Scope, Change]:
     """`to_direction` makes the direction from the two arguments as they were read."""
     known = replace(scope.with_given(given, [direction, base]), params=())
-    known = replace(known, domain=_less(known.domain, scope.params))
+    known = replace(known, domain=without(known.domain, scope.params))
     first, origin = (
         _point(known, source, what, scope.params)
         for source, what in ((direction, "direction"), (base, "base"))
@@ -101,7 +101,7 @@ def _parameter(scope: Scope, name: Any) -> sp.Basic:
     return symbol
 
 
-def _scalar(scope: Scope, source: Any, what: str) -> sp.Expr:
+def scalar(scope: Scope, source: Any, what: str) -> sp.Expr:
     value = scope.read(source, what, observations=False)
     if value.is_Matrix:
         raise DeclarationError(f"{what} is a scalar, so it cannot be {value}.")
@@ -117,7 +117,7 @@ def _point(scope: Scope, source: Any, what: str, params: Sequence[sp.Basic]) -> 
     return column.reshape(len(params), 1)
 
 
-def _less(domain: Domain, symbols: Sequence[sp.Basic], keep_constraints: bool = True) -> Domain:
+def without(domain: Domain, symbols: Sequence[sp.Basic], keep_constraints: bool = True) -> Domain:
     """The domain without these symbols, and without the limits that mention them."""
 
     def freed(variable: Variable) -> Variable:

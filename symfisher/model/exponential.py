@@ -9,7 +9,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.declare import Cumulant, Scope, read_cumulant
+from symfisher.declare import Cumulant, Scope, read_cumulant, read_scope
 from symfisher.derive import exponential
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix, unused_name
@@ -24,36 +24,49 @@ class ExponentialFamily(Model):
     """The laws exp(s·x - cumulant(s)) times a base measure, in the canonical parameter s.
 
     The observation x is the sufficient statistic; for several parameters it is x1, x2, ...
+    With `variance=`, a function of the mean that `params` names, the parameter is that mean.
 
-    >>> ExponentialFamily(cumulant="r*log(1 + exp(s))", params="s", given="r > 0").variance_function().expr
-    m*(-m + r)/r
+    >>> ExponentialFamily(cumulant="-log(-s)", params="s < 0").variance_function().expr
+    m**2
     """
 
     _cumulant: Cumulant
     _canonical: Scope
 
     def __new__(cls, **declaration: Any) -> ExponentialFamily:
-        if (
-            cls is ExponentialFamily
-            and declaration.get("cumulant") is not None
-            and "params" in declaration
-        ):
-            scope = read_cumulant(
-                declaration["cumulant"], declaration["params"], declaration.get("given")
-            )[1]
+        """The declaration chooses the class. The subclasses import this module, hence the late imports."""
+        cumulant, params = declaration.get("cumulant"), declaration.get("params")
+        if cls is ExponentialFamily and declaration.get("variance") is not None:
+            from symfisher.model.variance_family import VarianceFamily
+
+            return object.__new__(VarianceFamily)
+        if cls is ExponentialFamily and cumulant is not None and params is not None:
+            scope = read_scope(params, declaration.get("given"), sources=[cumulant])
             if scope.domain.matrices:
                 from symfisher.matrix import MatrixFamily
 
                 return object.__new__(MatrixFamily)
         return object.__new__(cls)
 
-    def __init__(self, *, cumulant: Source, params: Source, given: Source = None) -> None:
+    def __init__(
+        self,
+        *,
+        cumulant: Source = None,
+        variance: Source = None,
+        params: Source,
+        given: Source = None,
+    ) -> None:
+        if cumulant is None:
+            raise DeclarationError("Pass exactly one of cumulant= and variance=.")
         self._cumulant, scope = read_cumulant(cumulant, params, given)
         check.require_convex(self._cumulant)
-        observed = [unused_name(name, scope.symbols) for name in _numbered("x", len(scope.params))]
-        support = Domain(tuple(Variable(sp.Symbol(name, real=True)) for name in observed))
-        self._scope = self._canonical = replace(scope, support=support)
-        self._origin = Declared(exponential.canonical_law(self._cumulant, support))
+        self._scope = self._canonical = with_statistic(scope)
+        self._origin = Declared(exponential.canonical_law(self._cumulant, self._scope.support))
+
+    def cumulant(self) -> Formula:
+        """The cumulant function, in the canonical parameter."""
+        function, domain = self._cumulant.function, self._cumulant.domain
+        return _formula(Claim(Result(function, domain), check.value_of(function)), self._canonical)
 
     def covariance(self) -> Formula:
         """The covariance of the sufficient statistic, in this model's own parameters."""
@@ -74,7 +87,8 @@ class ExponentialFamily(Model):
     def by_mean(self, name: Source = "m") -> ExponentialFamily:
         """The same family with its mean as the parameter."""
         scope, inverse = self._in_the_mean(name)
-        cumulant, support = self._cumulant, self._canonical.support
+        cumulant = self._cumulant
+        canonical = Declared(exponential.canonical_law(cumulant, self._canonical.support))
         if inverse.where:
             variance = self._variance_function(scope, inverse)
             information = Claim(
@@ -82,11 +96,8 @@ class ExponentialFamily(Model):
                 check.in_the_mean(cumulant, scope.params, "information"),
             )
             means = sp.ImmutableMatrix(scope.params)
-            return self._alike(
-                scope, ImplicitMean(means, scope.params, support, information, variance)
-            )
+            return self._alike(scope, ImplicitMean(means, canonical.law, information, variance))
         values = dict(zip(cumulant.params, as_matrix(inverse.expr), strict=True))
-        canonical = Declared(exponential.canonical_law(cumulant, support))
         return self._alike(
             scope, canonical.changed(Change(cumulant.params, values, scope.params, scope.domain))
         )
@@ -125,6 +136,12 @@ class ExponentialFamily(Model):
         ):
             return self._alike(scope, self._origin.changed(change))
         return super()._changed(scope, change)
+
+
+def with_statistic(scope: Scope) -> Scope:
+    """The scope with the sufficient statistic as its observation."""
+    names = [unused_name(name, scope.symbols) for name in _numbered("x", len(scope.params))]
+    return replace(scope, support=Domain(tuple(Variable(sp.Symbol(n, real=True)) for n in names)))
 
 
 def _numbered(stem: str, count: int) -> list[str]:

@@ -186,7 +186,7 @@ class Model:
 
     def _described(self) -> list[str]:
         if not isinstance(self._origin, Declared):
-            return [f"mean {emit.text_of(squeezed(self._origin.function))}"]
+            return [f"mean {emit.text_of(squeezed(self._origin.law.density))}"]
         law = self._origin.law
         if law.declared_by == "loglik":
             return [f"log-likelihood {emit.text_of(sp.expand_log(sp.log(law.density)))}"]

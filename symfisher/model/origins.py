@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,7 +12,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.calculus import jacobian
-from symfisher.algebra.domain import Domain
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
@@ -28,8 +29,7 @@ class Claim(NamedTuple):
 
 class Origin(Protocol):
     @property
-    def function(self) -> sp.Basic:
-        """What the parameters enter through."""
+    def law(self) -> Law: ...
 
     @property
     def information(self) -> Claim: ...
@@ -52,15 +52,17 @@ class Declared:
     law: Law
     parent: tuple[Declared, Change] | None = None
 
-    @property
-    def function(self) -> sp.Basic:
-        return self.law.density
-
     @cached_property
     def information(self) -> Claim:
         check.require_regular(self.law)
-        result = self._pulled_back() or likelihood.information(self.law)
-        return Claim(result, check.information_of(self.law))
+        reference = check.information_of(self.law)
+        try:
+            return Claim(self._pulled_back() or likelihood.information(self.law), reference)
+        except NotRegularError:
+            # Terms that diverge one by one can still add up to something finite.
+            if check.diverges(reference, self.law.domain):
+                raise
+        return Claim(likelihood.information_as_integrals(self.law), reference)
 
     def _pulled_back(self) -> Result | None:
         """None where the submodel may do better than its parent: it may be regular, or closed."""
@@ -95,10 +97,74 @@ class Declared:
             moments.covariance(law, statistic), check.covariance_of(law, statistic), squares
         )
 
-    def changed(self, change: Change) -> Declared:
+    def changed(self, change: Change) -> Origin:
+        law = change.of_law(self.law)
+        if law.declared_by == "loglik":
+            return Submodel(Declared(law), self, change)
         # Fixing parameters only drops rows, and deriving what remains is the shorter way.
         only_fixes = not any(value.has(*change.params) for value in change.values.values())
-        return Declared(change.of_law(self.law), None if only_fixes else (self, change))
+        return Declared(law, None if only_fixes else (self, change))
+
+
+def _pulled_back(information: Claim, change: Change) -> Claim:
+    reference = check.pulled_back(
+        information.reference, change.values, change.old_params, change.params
+    )
+    return Claim(pullback(information.result, change), reference)
+
+
+def _moved(claim: Claim, change: Change) -> Claim:
+    result = change.of_result(claim.result)
+    result = replace(result, expr=tidy(result.expr, result.valid_domain))
+    return Claim(result, check.substituted(claim.reference, change.values))
+
+
+@dataclass(frozen=True)
+class Submodel:
+    """Part of a model without a density, whose fewer identities settle less than its parent's."""
+
+    own: Declared
+    parent: Origin
+    change: Change
+
+    @property
+    def law(self) -> Law:
+        return self.own.law
+
+    @cached_property
+    def information(self) -> Claim:
+        with suppress(NoClosedFormError):
+            claim = _pulled_back(self.parent.information, self.change)
+            if not claim.result.expr.has(sp.nan, sp.zoo):
+                return claim
+        return self.own.information
+
+    def score(self) -> Claim:
+        return self.own.score()
+
+    def observed_information(self) -> Claim:
+        return self.own.observed_information()
+
+    def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
+        return self._from_parent(self.parent.expectation, statistic, domain)
+
+    def covariance(self, statistic: sp.Basic, domain: Domain) -> Claim:
+        return self._from_parent(self.parent.covariance, statistic, domain)
+
+    def _from_parent(
+        self, moment: Callable[..., Claim], statistic: sp.Basic, domain: Domain
+    ) -> Claim:
+        """The statistic's own symbols are mere constants to the parent, whatever their names."""
+        constants = {
+            s: sp.Symbol(f"{s}'", **s.assumptions0) for s in domain.symbols if statistic.has(s)
+        }
+        parents = self.parent.law.domain.extended(*map(Variable, constants.values()))
+        values = {**self.change.values, **{new: old for old, new in constants.items()}}
+        claim = moment(statistic.xreplace(constants), parents)
+        return _moved(claim, replace(self.change, values=values, domain=domain))
+
+    def changed(self, change: Change) -> Origin:
+        return Submodel(Declared(change.of_law(self.law)), self, change)
 
 
 def _finite(result: Result, reference: check.Reference, statistic: sp.Basic) -> Claim:
@@ -109,17 +175,15 @@ def _finite(result: Result, reference: check.Reference, statistic: sp.Basic) -> 
 
 @dataclass(frozen=True)
 class ImplicitMean:
-    """An exponential family whose mean is `means`, where the inverse mean map is only a root."""
+    """An exponential family whose mean is `means`, where the inverse mean map is only a root.
+
+    Its `law` is still written in the canonical parameters.
+    """
 
     means: sp.ImmutableMatrix
-    params: tuple[sp.Basic, ...]
-    support: Domain
+    law: Law
     information: Claim
     variance: Claim
-
-    @property
-    def function(self) -> sp.Basic:
-        return self.means
 
     def score(self) -> Claim:
         raise self._only_moments("score")
@@ -128,31 +192,24 @@ class ImplicitMean:
         raise self._only_moments("observed information")
 
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        observations = self.support.symbols
+        observations = self.law.support.symbols
         if jacobian(as_matrix(statistic), observations).has(*observations):
             raise self._only_moments(f"mean of {statistic}")
         value = statistic.xreplace(dict(zip(observations, self.means, strict=True)))
         return Claim(Result(tidy(value, domain), domain), check.value_of(value))
 
     def covariance(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        if tuple(as_matrix(statistic)) != self.support.symbols:
+        if tuple(as_matrix(statistic)) != self.law.support.symbols:
             raise self._only_moments(f"variance of {statistic}")
         return self.variance
 
-    def changed(self, change: Change) -> ImplicitMean:
-        reference = check.pulled_back(
-            self.information.reference, change.values, change.old_params, change.params
+    def changed(self, change: Change) -> Origin:
+        means = self.means.xreplace(change.values)
+        information, variance = (
+            _pulled_back(self.information, change),
+            _moved(self.variance, change),
         )
-        return ImplicitMean(
-            self.means.xreplace(change.values),
-            change.params,
-            self.support,
-            Claim(pullback(self.information.result, change), reference),
-            Claim(
-                change.of_result(self.variance.result),
-                check.substituted(self.variance.reference, change.values),
-            ),
-        )
+        return ImplicitMean(means, change.of_law(self.law), information, variance)
 
     def _only_moments(self, what: str) -> SymfisherError:
         return NoClosedFormError(

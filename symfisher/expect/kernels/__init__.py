@@ -12,7 +12,7 @@ from symfisher.expect.kernels.elementary import (
     power_and_logs,
 )
 from symfisher.expect.kernels.gamma import gamma, gamma_with_pole, incomplete_gamma
-from symfisher.expect.kernels.normal import normal, normal_with_poles
+from symfisher.expect.kernels.normal import exponential_and_erf, normal, normal_with_poles
 
 RULES = (
     gamma,
@@ -25,6 +25,7 @@ RULES = (
     beta_with_pole,
     incomplete_beta,
     normal_with_poles,
+    exponential_and_erf,
     inverse_quadratic,
     bessel_k,
     bessel_i,

@@ -6,6 +6,7 @@ import sympy as sp
 
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import coefficients
+from symfisher.algebra.signs import sign_of
 from symfisher.expect.kernels.gamma import higher_pole
 from symfisher.expect.terms import Anatomy, Range
 
@@ -63,6 +64,6 @@ def bessel_i(term: Anatomy, over: Range) -> sp.Expr | None:
     )
     for _ in range(abs(excess)):  # a factor u is a derivative in the rate
         value = value.diff(free) if excess > 0 else value - value.diff(free)
-    if not order.is_Integer and over.outer and not rate.is_positive:
+    if not order.is_Integer and sign_of(rate, over.outer) != 1:
         return constant * sp.beta(a, b) * sp.hyper([a], [a + b], rate)
     return constant * value.xreplace({free: rate})

@@ -7,7 +7,7 @@ import sympy as sp
 from symfisher.algebra.polynomials import coefficients
 from symfisher.algebra.signs import sign_of
 from symfisher.expect.kernels.gamma import higher_pole
-from symfisher.expect.terms import Anatomy, Range
+from symfisher.expect.terms import Anatomy, Range, anatomy
 
 _LINE = (-sp.oo, sp.oo)
 
@@ -71,6 +71,29 @@ def _with_erf(a: sp.Expr, b: sp.Expr, degree: int, slope: sp.Expr, offset: sp.Ex
     narrower = _moments(a + slope**2, b - 2 * slope * offset, degree, _LINE)[:degree]
     height = 2 * slope * sp.exp(-(offset**2)) / sp.sqrt(sp.pi)
     return _by_parts(a, b, mass, [height * moment for moment in narrower])[degree]
+
+
+def exponential_and_erf(term: Anatomy, over: Range) -> sp.Expr | None:
+    """z**n * exp(b*z) * (c + d*erf(line)) on the whole line, which by parts is a Gaussian."""
+    v, degree = over.symbol, term.power_at(0)
+    exponent = coefficients(term.exponent, v) or {}
+    if set(exponent) - {0} != {1} or over.ends != _LINE or term.logs or term.apart_from(0):
+        return None
+    if list(term.others.values()) != [1] or not (degree.is_Integer and degree >= 0):
+        return None
+    [factor] = term.others
+    slope = anatomy(factor.diff(v), over)
+    if (found := _gaussian(slope, over)) is None or slope.others or found[2]:
+        return None
+    (a, b, _, height), growth = found, exponent[1]
+    moments = _moments(a, b + growth, degree, _LINE)
+    value = sp.Add(
+        *(
+            (-1) ** n * sp.ff(degree, n) * moments[degree - n] / growth ** (n + 1)
+            for n in range(degree + 1)
+        )
+    )
+    return -term.constant * sp.exp(exponent.get(0, 0)) * height * value
 
 
 def normal_with_poles(term: Anatomy, over: Range) -> sp.Expr | None:

@@ -1,0 +1,97 @@
+"""An exponential family from its variance function: the canonical link and the cumulant."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.antiderivatives import antiderivative
+from symfisher.algebra.calculus import substituted
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.equations import solutions
+from symfisher.algebra.normal import powers
+from symfisher.algebra.probe import probes, value_at
+from symfisher.algebra.signs import sign_of
+from symfisher.algebra.tidy import tidy
+from symfisher.derive.exponential import where_defined
+from symfisher.derive.shapes import unused_name
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.result import Result, step
+
+
+def require_positive(variance: sp.Expr, domain: Domain) -> None:
+    if sign_of(variance, domain) != 1:
+        for point in probes(domain, 60):
+            if not value_at(variance, point) > 0:
+                at = ", ".join(f"{symbol} = {float(value):.3g}" for symbol, value in point.items())
+                raise DeclarationError(
+                    f"The variance function {variance} is not positive at {at}. "
+                    'Limit the mean to where it is, as in params="0 < m < 1".'
+                )
+
+
+def link(variance: sp.Expr, mean: sp.Symbol, domain: Domain) -> Result:
+    """The canonical parameter, up to an added constant."""
+    return _integrated(1 / variance, mean, domain, "the canonical parameter has the slope 1/V")
+
+
+def cumulant_in_the_mean(variance: sp.Expr, mean: sp.Symbol, domain: Domain) -> Result:
+    """The cumulant function's value at the canonical parameter, up to an added constant."""
+    return _integrated(mean / variance, mean, domain, "the cumulant has the slope m/V")
+
+
+def _integrated(slope: sp.Expr, mean: sp.Symbol, domain: Domain, rule: str) -> Result:
+    value = antiderivative(slope, mean, domain)
+    if value is None:
+        bound = sp.Symbol(unused_name("u", domain.symbols), **mean.assumptions0)
+        value = sp.Integral(
+            slope.xreplace({mean: bound}), (bound, _inside(domain.variable(mean)), mean)
+        )
+    poles = [base for base, power in powers(value, domain).items() if power.is_negative]
+    conditions = tuple(_nonzero(base) for base in poles if sign_of(base, domain) is None)
+    equation = step(rule, sp.Derivative(value, mean), slope)
+    return Result(value, domain, conditions, steps=(equation,))
+
+
+def _inside(variable: Variable) -> sp.Expr:
+    lower, upper = variable.lower, variable.upper
+    if lower.is_infinite:
+        return sp.S.Zero if upper.is_infinite else upper - 1
+    return lower + 1 if upper.is_infinite else (lower + upper) / 2
+
+
+def _nonzero(expr: sp.Expr) -> sp.Basic:
+    constant, rest = (
+        -expr if expr.as_coeff_Add()[1].could_extract_minus_sign() else expr
+    ).as_coeff_Add()
+    return sp.Ne(rest, -constant)
+
+
+def cumulant(variance: sp.Expr, mean: sp.Symbol, domain: Domain, canonical: Variable) -> Result:
+    """The cumulant as a function of the canonical parameter, which needs the link's inverse."""
+    forward, value = link(variance, mean, domain), cumulant_in_the_mean(variance, mean, domain)
+    s = canonical.symbol
+    for inverse in solutions(forward.expr - s, mean, domain.extended(canonical)) or []:
+        there_and_back = substituted(inverse, {s: forward.expr})
+        if all(
+            math.isclose(value_at(there_and_back, p), p[mean], rel_tol=1e-8)
+            for p in probes(domain, 6)
+        ):
+            known = replace(
+                domain, variables=tuple(v for v in domain.variables if v.symbol != mean)
+            )
+            limits = domain.variable(mean).conditions
+            within = where_defined({mean: inverse}, limits, known.extended(canonical))
+            expr = tidy(substituted(value.expr, {mean: inverse}), within)
+            steps = (
+                step("inverse of the link", mean, inverse, within),
+                step("cumulant", sp.Symbol("kappa"), expr),
+            )
+            conditions = tuple(dict.fromkeys(forward.conditions + value.conditions))
+            return Result(expr, within, conditions, steps=(*forward.steps, *value.steps, *steps))
+    raise NoClosedFormError(
+        f"The link {s} = {forward.expr} cannot be solved for {mean}. "
+        "cumulant(in_the_mean=True) gives the cumulant as a function of the mean."
+    )

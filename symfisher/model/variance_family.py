@@ -1,0 +1,104 @@
+"""A scalar exponential family that is declared by its variance function."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Self
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.declare import Cumulant, Scope, read_scope
+from symfisher.derive import exponential, variance_function
+from symfisher.derive.pullback import Change
+from symfisher.errors import DeclarationError
+from symfisher.formula import Formula
+from symfisher.model import changes
+from symfisher.model.exponential import ExponentialFamily, with_statistic
+from symfisher.model.model import Model, Source, _formula
+from symfisher.model.origins import Claim, Declared
+
+
+class VarianceFamily(ExponentialFamily):
+    """Its parameter is the mean. That a law with this variance function exists is not tested."""
+
+    def __init__(
+        self,
+        *,
+        cumulant: Source = None,
+        variance: Source = None,
+        params: Source,
+        given: Source = None,
+    ) -> None:
+        if cumulant is not None:
+            raise DeclarationError("Pass exactly one of cumulant= and variance=.")
+        scope = read_scope(params, given, sources=[variance])
+        function = changes.scalar(scope, variance, "variance")
+        if len(scope.params) > 1 or scope.domain.matrices:
+            raise DeclarationError(
+                "With variance=, params names the mean alone. Put the other symbols in given=."
+            )
+        self._declare(with_statistic(scope), function)
+
+    def _declare(self, scope: Scope, variance: sp.Expr) -> Self:
+        variance_function.require_positive(variance, scope.domain)
+        self._scope, self._variance = scope, variance
+        declaration = self._variance, scope.params[0], scope.domain
+        self._link = variance_function.link(*declaration)
+        self._in_mean = variance_function.cumulant_in_the_mean(*declaration)
+        function = Cumulant(self._in_mean.expr, scope.params, scope.domain)
+        self._origin = Declared(
+            exponential.canonical_law(function, self._scope.support, [self._link.expr])
+        )
+        return self
+
+    def cumulant(self, name: Source = "s", *, in_the_mean: bool = False) -> Formula:
+        """The cumulant function of the canonical parameter `name`, or its value at the mean.
+
+        Like the canonical parameter, it is fixed only up to an added constant.
+        """
+        [mean] = self._scope.params
+        if in_the_mean:
+            reference = check.from_variance_function(self._variance, mean, "cumulant")
+            return _formula(Claim(self._in_mean, reference), self._scope)
+        scope, s = self._scope.introduce(name, "name")
+        result = variance_function.cumulant(
+            self._variance, mean, self._scope.domain, scope.domain.variable(s)
+        )
+        [inverse] = [step.equation.rhs for step in result.steps if step.equation.lhs == mean]
+        # The composition is right only if both of its parts pass their checks.
+        self.inverse_mean()
+        self.cumulant(in_the_mean=True)
+        return _formula(
+            Claim(result, check.substituted(check.value_of(self._in_mean.expr), {mean: inverse})),
+            scope,
+        )
+
+    def inverse_mean(self, name: Source = None) -> Formula:
+        """The canonical link: the canonical parameter as a function of the mean."""
+        family = self.by_mean(name)
+        reference = check.from_variance_function(family._variance, *family._scope.params, "link")
+        return _formula(Claim(family._link, reference), family._scope)
+
+    def variance_function(self, name: Source = None) -> Formula:
+        """The variance as a function of the mean."""
+        return self.by_mean(name).variance()
+
+    def by_mean(self, name: Source = None) -> VarianceFamily:
+        """This family, whose parameter is the mean already; `name` renames that."""
+        [mean] = self._scope.params
+        if name is None or str(name) == mean.name:
+            return self
+        limits = self._scope.domain.variable(mean)
+        scope, new = self._scope.introduce(name, "name", lower=limits.lower, upper=limits.upper)
+        scope = replace(scope, domain=changes.without(scope.domain, [mean]), params=(new,))
+        return object.__new__(VarianceFamily)._declare(scope, self._variance.xreplace({mean: new}))
+
+    def _changed(self, scope: Scope, change: Change) -> Model:
+        """Giving a known symbol a value needs a new derivation: m**p has a logarithm at p = 1."""
+        [mean] = self._scope.params
+        if mean in change.values:
+            return Model._of(scope, self._origin.changed(change))
+        return object.__new__(VarianceFamily)._declare(
+            scope, self._variance.xreplace(change.values)
+        )
