@@ -1,0 +1,26 @@
+"""`symfisher crlb`: the Cramér-Rao bound."""
+
+from argparse import ArgumentParser, Namespace
+
+from symfisher.cli import declaration, output
+from symfisher.cli.arguments import text
+
+SUMMARY = "derive the Cramér-Rao bound on the variance of an unbiased estimator"
+
+
+def configure(parser: ArgumentParser) -> None:
+    declaration.configure(parser)
+    parser.add_argument(
+        "--target",
+        action="append",
+        type=text,
+        metavar="EXPR",
+        help="a function of the parameters; repeat it for several (default: every parameter)",
+    )
+    output.configure(parser)
+
+
+def run(options: Namespace) -> None:
+    model, given = declaration.model_of(options)
+    title = output.heading("Cramér-Rao bound for", options.target or model.params, options.n)
+    output.show(model.crlb(options.target, options.n, given=given), title, options)

@@ -1,0 +1,108 @@
+"""The options that declare a model, which every subcommand about a model shares."""
+
+from __future__ import annotations
+
+import re
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+import symfisher as sf
+from symfisher.cli.arguments import UsageError, text
+
+if TYPE_CHECKING:
+    from symfisher.model import Model
+
+_LAWS = {
+    "pdf": "the density, or the mass function of an integer observation (the default)",
+    "logpdf": "the logarithm of the density",
+    "cdf": "the distribution function",
+    "loglik": "the log-likelihood, which may lack terms free of the parameters",
+}
+_EXPONENTIAL_FAMILIES = {
+    "cumulant": "the cumulant function of an exponential family, in its canonical parameters",
+    "variance": "the variance function of an exponential family, in its mean",
+}
+_WAYS = _LAWS | _EXPONENTIAL_FAMILIES
+_NAME = re.compile(r"[^\W\d][\w .-]*")  # wide enough for slips such as "log-normal"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "model", nargs="?", type=text, help="a density, or a name from `symfisher families`"
+    )
+    ways = parser.add_argument_group(
+        "ways to declare", "Each takes the expression, or says what the positional one is."
+    ).add_mutually_exclusive_group()
+    for way, meaning in _WAYS.items():
+        ways.add_argument(f"--{way}", nargs="?", const="", type=text, metavar="EXPR", help=meaning)
+    symbols = parser.add_argument_group("symbols", "These options may be repeated.")
+    for option, metavar, meaning in (
+        ("--over", "DOMAIN", 'the observation and its support: "x > 0", "x in 0..n"'),
+        ("--params", "DOMAIN", 'the unknowns, in the order of the matrix: "mu, sigma > 0"'),
+        ("--given", "DOMAIN", 'known symbols: "r > 0"'),
+        ("--fix", "NAME[=VALUE]", "make a parameter known, or give it or a known symbol a value"),
+    ):
+        symbols.add_argument(option, action="append", type=text, metavar=metavar, help=meaning)
+    parser.add_argument("--normalize", action="store_true", help="derive the missing constant")
+
+
+def model_of(options: Namespace) -> tuple[Model, Any]:
+    """The model, and the known symbols that it does not hold, to be passed to its methods."""
+    way = next((way for way in _WAYS if getattr(options, way) is not None), None)
+    given = _joined(options.given)
+    if way is None and _names_a_family(options):
+        family = sf.families.named(options.model)
+        _refuse(options, ("over", "params", "normalize"), f"the family {family.name}")
+        return _fixed(family(), options.fix), given
+    return _fixed(_typed(way or "pdf", options, given), options.fix), None
+
+
+def _names_a_family(options: Namespace) -> bool:
+    if options.params:
+        return options.model in sf.families.catalogue()
+    return bool(_NAME.fullmatch(options.model or ""))
+
+
+def _typed(way: str, options: Namespace, given: str | None) -> Model:
+    expression = getattr(options, way) or options.model
+    if not expression:
+        raise UsageError("Give an expression, or the name of a family such as weibull_min.")
+    if getattr(options, way) and options.model:
+        raise UsageError(
+            f'There are two expressions, "{expression}" and "{options.model}". '
+            "Keep one, and put quotes round it if it has spaces."
+        )
+    if not options.params:
+        raise UsageError('Name the parameters, as in --params "mu, sigma > 0".')
+    declaration: dict[str, Any] = {
+        way: expression,
+        "params": _joined(options.params),
+        "given": given,
+    }
+    if way in _LAWS:
+        return sf.Model(**declaration, over=_joined(options.over), normalize=options.normalize)
+    _refuse(options, ("over", "normalize"), f"--{way}")
+    return sf.ExponentialFamily(**declaration)
+
+
+def _refuse(options: Namespace, names: tuple[str, ...], declared_by: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            remedy = "Use --fix to make a parameter known." if name == "params" else "Leave it out."
+            raise UsageError(f"--{name} does not go with {declared_by}. {remedy}")
+
+
+def _fixed(model: Model, arguments: list[str] | None) -> Model:
+    if not arguments:
+        return model
+    # A comma inside brackets belongs to a value, as in a=beta(2, 3).
+    clauses = [c.partition("=") for c in re.split(r",(?![^(]*\))", ",".join(arguments))]
+    names = [name.strip() for name, _, _ in clauses]
+    if "" in names or len(set(names)) < len(names):
+        raise UsageError("--fix takes each name once, as in --fix loc,scale=1.")
+    values = {name.strip(): value for name, equals, value in clauses if equals}
+    return model.fix(*(name for name in names if name not in values), **values)
+
+
+def _joined(clauses: list[str] | None) -> str | None:
+    return ", ".join(clauses) if clauses else None

@@ -1,0 +1,30 @@
+"""`symfisher families`: the catalogue."""
+
+from argparse import ArgumentParser, Namespace
+
+from symfisher.cli.arguments import UsageError, text
+from symfisher.families import Family, catalogue
+
+SUMMARY = "list the families that can be named in place of a density"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "word", nargs="?", default="", type=text, help="keep the names and titles that contain it"
+    )
+
+
+def run(options: Namespace) -> None:
+    found = [family for family in catalogue().values() if family.mentions(options.word)]
+    if not found:
+        raise UsageError(f'No name or title contains "{options.word}". Leave it out to list all.')
+    rows = [("name", "parameters", "support", "title"), *map(_row, found)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        print("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def _row(family: Family) -> tuple[str, str, str, str]:
+    given = f"; given {family.given}" if family.given else ""
+    support = f"{family.over} real" if family.over.replace(", ", "").isalpha() else family.over
+    return family.name, family.params + given, support, family.title

@@ -1,0 +1,68 @@
+"""The options that say how a formula is shown, and the showing."""
+
+from __future__ import annotations
+
+import sys
+from argparse import ArgumentParser, Namespace
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+from symfisher.cli.arguments import text
+
+if TYPE_CHECKING:
+    from symfisher.formula import Formula
+
+
+def configure(parser: ArgumentParser) -> None:
+    group = parser.add_argument_group("result")
+    group.add_argument(
+        "--n", default="1", type=text, help="the number of observations: a number or a new name"
+    )
+    group.add_argument(
+        "--at", action="append", type=text, metavar="k=2,lam=3", help="print decimal values"
+    )
+    group.add_argument("--to", choices=("text", "latex"), default="text", help="the notation")
+    group.add_argument("--steps", action="store_true", help="show the derivation too")
+
+
+def heading(what: str, subjects: Sequence[object], size: str) -> str:
+    """What a result is: a matrix's rows follow the order of `subjects`."""
+    sample = "one observation" if size == "1" else f"{size} observations"
+    listed = ", ".join(map(str, subjects))
+    return f"{what} {f'({listed})' if len(subjects) > 1 else listed}, from {sample}:"
+
+
+def show(formula: Formula, title: str, options: Namespace) -> None:
+    """Print the result. If it is meant for pasting, all else goes to standard error."""
+    in_latex = options.to == "latex"
+    if options.at:
+        from symfisher.cli.point import decimal_value
+
+        result = decimal_value(formula, ",".join(options.at), in_latex)
+    else:
+        result = formula.latex() if in_latex else repr(formula)
+    notes = sys.stderr if options.at or in_latex else sys.stdout
+    print(title, file=notes, flush=True)
+    print(result, flush=True)
+    for line in [*_remarks(formula), *(_steps(formula, in_latex) if options.steps else ())]:
+        print(line, file=notes)
+
+
+def _remarks(formula: Formula) -> Iterator[str]:
+    from symfisher.emit import text_of
+
+    if formula.conditions:
+        yield f"Valid for {', '.join(map(text_of, formula.conditions))}."
+    if not formula.is_closed_form:
+        yield "No closed form was found: an integral or a sum is left, which --at evaluates."
+    if not formula.quick_check.ok:
+        yield f"Not confirmed: the numerical check was {str(formula.quick_check).rstrip('.')}."
+
+
+def _steps(formula: Formula, in_latex: bool) -> Iterator[str]:
+    from symfisher.emit import latex_of, text_of
+
+    yield "\nSteps:"
+    for number, step in enumerate(formula.steps, start=1):
+        yield f"{number}. {step.rule}"
+        yield f"   {(latex_of if in_latex else text_of)(step.equation)}"
