@@ -267,6 +267,14 @@ class Field:
             fraction = top / bottom
         return fraction
 
+    def in_roots(self, fraction: Fraction) -> Fraction:
+        """With each symbol whose root occurs as a power of that root, which may let more cancel."""
+        images = list(self.context.gens())
+        for radicand, place in self._root_place.items():
+            if radicand in self._atom_place:
+                images[self._atom_place[radicand]] = images[place] ** self._root_order[radicand]
+        return Fraction.of(fraction.top.compose(*images), fraction.bottom.compose(*images))
+
     def lowered(self, polynomial: Polynomial, place: int, order: int, value: Fraction) -> Fraction:
         """The polynomial, given that the generator at `place` to the `order` equals `value`."""
         if polynomial.degrees()[place] < order:

@@ -78,6 +78,15 @@ def _sign_of_function(expr: sp.Expr, domain: Domain) -> int | None:
         return 1
     if isinstance(expr, (*_ODD_AND_INCREASING, sp.sign)):
         return sign_of(expr.args[0], domain)
+    if isinstance(expr, sp.cos):
+        within = (sign_of(sp.pi / 2 + side * expr.args[0], domain) == 1 for side in (1, -1))
+        return 1 if all(within) else None
+    if isinstance(expr, sp.sin):
+        return (
+            1
+            if sign_of(expr.args[0], domain) == sign_of(sp.pi - expr.args[0], domain) == 1
+            else None
+        )
     if isinstance(expr, sp.log):
         return sign_of(expr.args[0] - 1, domain)
     if isinstance(expr, _POSITIVE_ON_POSITIVES):

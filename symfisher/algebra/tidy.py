@@ -30,8 +30,9 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
     try:
         plans = [
             (Planner(field, length).plan(fraction), field)
+            for spelling in dict.fromkeys((expr, _with_cosines(expr)))
             for alignment in map(
-                _with_zeta_two, alignments(with_normal_atoms(expr, domain), domain)
+                _with_zeta_two, alignments(with_normal_atoms(spelling, domain), domain)
             )
             for field in [Field(alignment)]
             for fraction in _reductions(alignment, field)
@@ -47,6 +48,10 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
         if not written.has(sp.EulerGamma, sp.polygamma):
             return tidy(written, domain)
     return expr if 3 * length(expr) < 2 * length(written) else written
+
+
+def _with_cosines(expr: sp.Expr) -> sp.Expr:
+    return expr.xreplace({t**2: sp.cos(*t.args) ** -2 - 1 for t in expr.atoms(sp.tan)})
 
 
 def _with_zeta_two(expr: sp.Expr) -> sp.Expr:
@@ -75,6 +80,8 @@ def _reductions(expr: sp.Expr, field: Field) -> Iterator[Fraction]:
     if reduced.top != plain.top:
         yield plain
     yield reduced
+    if (in_roots := field.in_roots(reduced)).size < reduced.size:
+        yield in_roots
     for place, generator in enumerate(field.generators):
         if partner := _PYTHAGOREAN.get(generator.func):
             other, constant, sign = partner

@@ -11,13 +11,17 @@ from symfisher.algebra.antiderivatives import antiderivative
 from symfisher.algebra.calculus import substituted
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.equations import solutions
-from symfisher.algebra.normal import powers
+from symfisher.algebra.field import summands
+from symfisher.algebra.normal import powers, with_normal_atoms
 from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import tidy
 from symfisher.derive.exponential import where_defined
+from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.expect.ends import limit_at
+from symfisher.expect.terms import Range
 from symfisher.result import Result, step
 
 
@@ -69,29 +73,45 @@ def _nonzero(expr: sp.Expr) -> sp.Basic:
     return sp.Ne(rest, -constant)
 
 
-def cumulant(variance: sp.Expr, mean: sp.Symbol, domain: Domain, canonical: Variable) -> Result:
-    """The cumulant as a function of the canonical parameter, which needs the link's inverse."""
-    forward, value = link(variance, mean, domain), cumulant_in_the_mean(variance, mean, domain)
-    s = canonical.symbol
-    for inverse in solutions(forward.expr - s, mean, domain.extended(canonical)) or []:
-        there_and_back = substituted(inverse, {s: forward.expr})
-        if all(
-            math.isclose(value_at(there_and_back, p), p[mean], rel_tol=1e-8)
-            for p in probes(domain, 6)
-        ):
-            known = replace(
-                domain, variables=tuple(v for v in domain.variables if v.symbol != mean)
-            )
-            limits = domain.variable(mean).conditions
-            within = where_defined({mean: inverse}, limits, known.extended(canonical))
-            expr = tidy(substituted(value.expr, {mean: inverse}), within)
-            steps = (
-                step("inverse of the link", mean, inverse, within),
-                step("cumulant", sp.Symbol("kappa"), expr),
-            )
-            conditions = tuple(dict.fromkeys(forward.conditions + value.conditions))
-            return Result(expr, within, conditions, steps=(*forward.steps, *value.steps, *steps))
+def inverse_link(forward: Result, mean: sp.Symbol, canonical: sp.Symbol) -> Result:
+    """The mean as a function of the canonical parameter, over the range of the link."""
+    domain, variable = forward.domain, forward.domain.variable(mean)
+    known = replace(domain, variables=tuple(v for v in domain.variables if v != variable))
+    ends = [limit_at(forward.expr, side, Range(variable, known)) for side in (1, -1)]
+    image = Variable(
+        canonical,
+        *(-side * sp.oo if end is None else end for side, end in zip((1, -1), ends, strict=True)),
+    )
+    for inverse in solutions(forward.expr - canonical, mean, domain.extended(image)) or []:
+        back = substituted(inverse, {canonical: forward.expr})
+        if all(math.isclose(value_at(back, p), p[mean], rel_tol=1e-8) for p in probes(domain, 6)):
+            within = where_defined({mean: inverse}, variable.conditions, known.extended(image))
+            steps = (*forward.steps, step("inverse of the link", mean, inverse, within))
+            return Result(inverse, within, forward.conditions, steps=steps)
     raise NoClosedFormError(
-        f"The link {s} = {forward.expr} cannot be solved for {mean}. "
+        f"The link {canonical} = {forward.expr} cannot be solved for {mean}. "
         "cumulant(in_the_mean=True) gives the cumulant as a function of the mean."
+    )
+
+
+def cumulant(
+    in_mean: Result, inverse: Result, mean: sp.Symbol, canonical: sp.Symbol
+) -> tuple[Result, sp.Expr]:
+    """The cumulant of the canonical parameter, and the constant that was dropped from it."""
+    value = with_normal_atoms(substituted(in_mean.expr, {mean: inverse.expr}), inverse.domain)
+    constant = sp.Add(*(c * term for term, c in summands(value).items() if not term.has(canonical)))
+    expr = tidy(value - constant, inverse.domain)
+    conditions = tuple(dict.fromkeys(inverse.conditions + in_mean.conditions))
+    steps = (
+        *inverse.steps,
+        *in_mean.steps,
+        step("cumulant, up to a constant", sp.Symbol("kappa"), expr),
+    )
+    return Result(expr, inverse.domain, conditions, steps=steps), constant
+
+
+def information(variance: sp.Expr, domain: Domain) -> Result:
+    expr = tidy(1 / variance, domain)
+    return Result(
+        expr, domain, steps=(step("the information in the mean is 1/V", INFORMATION, expr),)
     )

@@ -15,7 +15,8 @@ from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix, unused_name
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
-from symfisher.model.model import Model, Source, _formula
+from symfisher.model.base import Source, checked
+from symfisher.model.model import Model
 from symfisher.model.origins import Claim, Declared, ImplicitMean
 from symfisher.result import Result
 
@@ -66,7 +67,7 @@ class ExponentialFamily(Model):
     def cumulant(self) -> Formula:
         """The cumulant function, in the canonical parameter."""
         function, domain = self._cumulant.function, self._cumulant.domain
-        return _formula(Claim(Result(function, domain), check.value_of(function)), self._canonical)
+        return checked(Claim(Result(function, domain), check.value_of(function)), self._canonical)
 
     def covariance(self) -> Formula:
         """The covariance of the sufficient statistic, in this model's own parameters."""
@@ -75,14 +76,14 @@ class ExponentialFamily(Model):
     def inverse_mean(self, name: Source = "m") -> Formula:
         """The canonical parameter as a function of the mean, called `name` or `name`1, `name`2, ..."""
         scope, inverse = self._in_the_mean(name)
-        return _formula(
+        return checked(
             Claim(inverse, check.in_the_mean(self._cumulant, scope.params, "canonical")), scope
         )
 
     def variance_function(self, name: Source = "m") -> Formula:
         """The covariance of the sufficient statistic as a function of its mean."""
         scope, inverse = self._in_the_mean(name)
-        return _formula(self._variance_function(scope, inverse), scope)
+        return checked(self._variance_function(scope, inverse), scope)
 
     def by_mean(self, name: Source = "m") -> ExponentialFamily:
         """The same family with its mean as the parameter."""

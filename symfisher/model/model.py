@@ -4,27 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import sympy as sp
 
 from symfisher import check, emit
-from symfisher.algebra.signs import sign_of
 from symfisher.declare import Scope, read_law
-from symfisher.declare.clauses import bare_name
-from symfisher.declare.sources import tree_of
 from symfisher.derive import bounds, segments
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix, squeezed
-from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.errors import NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model import changes
-from symfisher.model.origins import Claim, Declared, Origin
+from symfisher.model.base import ModelBase, Source, checked, sample_size
+from symfisher.model.origins import Claim, Declared, ImplicitMean
 
-Source = Any  # a string, a SymPy object, a number, or a list of those
 
-
-class Model:
+class Model(ModelBase):
     """A family declared by its density, log-density, distribution function or log-likelihood.
 
     `over` is the observation and its support, `params` are the unknowns in the order of the
@@ -33,9 +29,6 @@ class Model:
     >>> Model(pdf="exp(-x/theta)/theta", over="x > 0", params="theta > 0").fisher().expr
     theta**(-2)
     """
-
-    _scope: Scope
-    _origin: Origin
 
     def __init__(
         self,
@@ -62,47 +55,29 @@ class Model:
         check.require_density(law)
         self._origin = Declared(law)
 
-    @classmethod
-    def _of(cls, scope: Scope, origin: Origin) -> Self:
-        model = object.__new__(cls)
-        model._scope, model._origin = scope, origin
-        return model
-
-    @property
-    def params(self) -> tuple[sp.Basic, ...]:
-        """The unknowns, in the order of the information matrix."""
-        return tuple(self.symbol(param) for param in self._scope.params)
-
-    def symbol(self, name: str | sp.Basic) -> sp.Basic:
-        """The SymPy symbol that results use for this name."""
-        symbol = self._scope.symbol(name)
-        return self._scope.own_symbols.get(symbol, symbol)
-
     def score(self) -> Formula:
         """The gradient of the log-density of one observation."""
-        return _formula(self._origin.score(), self._scope)
+        return checked(self._origin.score(), self._scope)
 
     def observed_information(self) -> Formula:
         """Minus the second derivative of the log-density of one observation."""
-        return _formula(self._origin.observed_information(), self._scope)
+        return checked(self._origin.observed_information(), self._scope)
 
     def fisher(self, n: Source = 1, *, given: Source = None) -> Formula:
         """The expected information in `n` independent observations; `n` may be a new name."""
-        scope, size = _sample_size(self._scope.with_given(given), n)
+        scope, size = sample_size(self._scope.with_given(given), n)
         result, reference = self._origin.information
         result = bounds.times(
             replace(result, domain=scope.domain), size, "independent observations add up"
         )
-        return _formula(Claim(result, check.scaled(reference, size)), scope)
+        return checked(Claim(result, check.scaled(reference, size)), scope)
 
     def crlb(self, target: Source = None, n: Source = 1, *, given: Source = None) -> Formula:
         """The least covariance of an unbiased estimator of `target`, from `n` observations.
 
         `target` is a function of the parameters or a list of them, and by default all of them.
         """
-        scope, size = _sample_size(
-            self._scope.with_given(given, [target] * (target is not None)), n
-        )
+        scope, size = sample_size(self._scope.with_given(given, [target] * (target is not None)), n)
         params = scope.params
         targets = (
             params
@@ -111,25 +86,23 @@ class Model:
         )
         result, reference = self._origin.information
         result = bounds.bound(
-            replace(result, domain=scope.domain), params, targets, self._origin.function
+            replace(result, domain=scope.domain), params, targets, self._origin.law.density
         )
         result = bounds.times(result, 1 / size, "the bound falls with the sample size")
-        return _formula(Claim(result, check.bound_from(reference, params, targets, size)), scope)
+        return checked(Claim(result, check.bound_from(reference, params, targets, size)), scope)
 
     def expect(self, g: Source, *, given: Source = None) -> Formula:
         """The mean of a function of the observation, or of a list of them."""
         scope = self._scope.with_given(given, [g])
-        return _formula(self._origin.expectation(scope.read(g, "g"), scope.domain), scope)
+        return checked(self._origin.expectation(scope.read(g, "g"), scope.domain), scope)
 
     def mean(self) -> Formula:
         """The mean of the observation; a column if there are several."""
-        return _formula(
-            self._origin.expectation(self._observation, self._scope.domain), self._scope
-        )
+        return checked(self._origin.expectation(self._observation, self._scope.domain), self._scope)
 
     def variance(self) -> Formula:
         """The variance of the observation; the covariance matrix if there are several."""
-        return _formula(self._origin.covariance(self._observation, self._scope.domain), self._scope)
+        return checked(self._origin.covariance(self._observation, self._scope.domain), self._scope)
 
     @property
     def _observation(self) -> sp.Basic:
@@ -185,8 +158,8 @@ class Model:
         return "\n  ".join(lines)
 
     def _described(self) -> list[str]:
-        if not isinstance(self._origin, Declared):
-            return [f"mean {emit.text_of(squeezed(self._origin.law.density))}"]
+        if isinstance(self._origin, ImplicitMean):
+            return [f"mean {emit.text_of(squeezed(self._origin.means))}"]
         law = self._origin.law
         if law.declared_by == "loglik":
             return [f"log-likelihood {emit.text_of(sp.expand_log(sp.log(law.density)))}"]
@@ -213,23 +186,3 @@ class Segment(Model):
 
     def _described(self) -> list[str]:
         return [", ".join(f"{old} = {emit.text_of(new)}" for old, new in self._line.items())]
-
-
-def _formula(claim: Claim, scope: Scope) -> Formula:
-    return Formula(claim.result, claim.reference, scope.own_symbols)
-
-
-def _sample_size(scope: Scope, n: Source) -> tuple[Scope, sp.Expr]:
-    if isinstance(n, sp.Symbol) or (isinstance(n, str) and bare_name(tree_of(n, "n")[0])):
-        return scope.introduce(n, "n", lower=sp.S.Zero, integer=True)
-    size = scope.read(n, "n", observations=False)
-    if (
-        size.is_Matrix
-        or size.has(*scope.params)
-        or size == sp.oo
-        or sign_of(size, scope.domain) in (0, -1)
-    ):
-        raise DeclarationError(
-            f'n is the number of observations, so it cannot be {size}. Pass a positive number, or a new name such as n="N".'
-        )
-    return scope, size

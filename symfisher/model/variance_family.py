@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import sympy as sp
@@ -14,9 +15,22 @@ from symfisher.derive.pullback import Change
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
 from symfisher.model import changes
+from symfisher.model.base import Source, checked
 from symfisher.model.exponential import ExponentialFamily, with_statistic
-from symfisher.model.model import Model, Source, _formula
+from symfisher.model.model import Model
 from symfisher.model.origins import Claim, Declared
+
+
+@dataclass(frozen=True)
+class _ByVariance(Declared):
+    variance: sp.Expr = sp.S.One
+
+    @cached_property
+    def information(self) -> Claim:
+        # The curvature of an unsolved integral is beyond the checker's finite differences.
+        solved = not self.law.density.has(sp.Integral)
+        reference = check.information_of(self.law) if solved else check.value_of(1 / self.variance)
+        return Claim(variance_function.information(self.variance, self.law.domain), reference)
 
 
 class VarianceFamily(ExponentialFamily):
@@ -47,8 +61,8 @@ class VarianceFamily(ExponentialFamily):
         self._link = variance_function.link(*declaration)
         self._in_mean = variance_function.cumulant_in_the_mean(*declaration)
         function = Cumulant(self._in_mean.expr, scope.params, scope.domain)
-        self._origin = Declared(
-            exponential.canonical_law(function, self._scope.support, [self._link.expr])
+        self._origin = _ByVariance(
+            exponential.canonical_law(function, scope.support, [self._link.expr]), variance=variance
         )
         return self
 
@@ -60,25 +74,23 @@ class VarianceFamily(ExponentialFamily):
         [mean] = self._scope.params
         if in_the_mean:
             reference = check.from_variance_function(self._variance, mean, "cumulant")
-            return _formula(Claim(self._in_mean, reference), self._scope)
+            return checked(Claim(self._in_mean, reference), self._scope)
         scope, s = self._scope.introduce(name, "name")
-        result = variance_function.cumulant(
-            self._variance, mean, self._scope.domain, scope.domain.variable(s)
-        )
-        [inverse] = [step.equation.rhs for step in result.steps if step.equation.lhs == mean]
+        inverse = variance_function.inverse_link(self._link, mean, s)
+        result, constant = variance_function.cumulant(self._in_mean, inverse, mean, s)
         # The composition is right only if both of its parts pass their checks.
         self.inverse_mean()
         self.cumulant(in_the_mean=True)
-        return _formula(
-            Claim(result, check.substituted(check.value_of(self._in_mean.expr), {mean: inverse})),
-            scope,
+        reference = check.substituted(
+            check.value_of(self._in_mean.expr - constant), {mean: inverse.expr}
         )
+        return checked(Claim(result, reference), scope)
 
     def inverse_mean(self, name: Source = None) -> Formula:
         """The canonical link: the canonical parameter as a function of the mean."""
         family = self.by_mean(name)
         reference = check.from_variance_function(family._variance, *family._scope.params, "link")
-        return _formula(Claim(family._link, reference), family._scope)
+        return checked(Claim(family._link, reference), family._scope)
 
     def variance_function(self, name: Source = None) -> Formula:
         """The variance as a function of the mean."""
