@@ -16,11 +16,13 @@ from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model import changes
-from symfisher.model.base import ModelBase, Source, checked, sample_size
+from symfisher.model.base import Source, checked, sample_size
+from symfisher.model.estimation import Estimating
+from symfisher.model.fitting import Fitting
 from symfisher.model.origins import Claim, Declared, ImplicitMean
 
 
-class Model(ModelBase):
+class Model(Estimating, Fitting):
     """A family declared by its density, log-density, distribution function or log-likelihood.
 
     `over` is the observation and its support, `params` are the unknowns in the order of the
