@@ -121,20 +121,29 @@ def grows(curve: Curve, line: Line, side: int, effort: Effort, integer: bool = F
         values = sample(curve, end, offset.mid().floor() if integer else offset, arb(0), effort)
         return [log_size(value * slope) for value in values]
 
-    def rises(u: int) -> list[tuple[float, float]]:
-        first = sizes(u)
-        if max(first) < -1000:
-            return []
-        triples = zip(first, sizes(2 * u), sizes(4 * u), strict=True)
-        return [(b - a, c - b) for a, b, c in triples if a > -math.inf and b > -math.inf]
+    def rises(*coordinates: int) -> list[list[float]]:
+        """For each value, the changes of its logarithm from one coordinate to the next."""
+        columns = zip(*map(sizes, coordinates), strict=True)
+        return [[b - a for a, b in pairwise(column)] for column in columns]
 
     with suppress(Unresolved):
-        near = rises(40)
-        if any(first > 1000 and second > first for first, second in near):
+        if max(sizes(40)) < -1000:
+            return False
+        near = rises(40, 80, 160)
+        if any(math.inf > second > 100 * first > 1e5 for first, second in near):
             return True
         if any(second > -0.01 for _, second in near):
-            return any(second > max(first, 0) - 0.01 for first, second in rises(400))
+            far = rises(200, 400, 800, 1600)
+            # While the first value has yet to die out, the others may still turn and fall.
+            told = far if far[0][-1] < -15 else far[:1]
+            return any(_keeps_rising(*changes) for changes in told)
     return False
+
+
+def _keeps_rising(first: float, second: float, third: float) -> bool:
+    """Whether changes over doubling distances show no fall, nor a bend toward a far peak."""
+    rising = all(b > max(a, 0) - 0.01 for a, b in pairwise((0, first, second, third)))
+    return rising and third - second > 2 * (second - first) - 0.1
 
 
 def roots(curve: Curve, probes: Iterable[arb]) -> Iterator[End]:

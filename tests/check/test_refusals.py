@@ -102,6 +102,21 @@ def test_a_law_that_is_regular_somewhere_passes(pdf, over, params):
     assert check.require_regular(law_of(pdf, over, params)) is None
 
 
+@pytest.mark.parametrize("scale", [300, 800, 10**4])
+def test_a_tail_that_falls_slowly_is_not_divergent(scale):
+    law = law_of(f"a/{scale}*x^(-1-a/{scale})", "x > 1", "1 < a < 1.01")
+    (x,) = law.support.symbols
+    for shift in (scale, -scale):
+        assert not check.diverges(check.expectation_of(law, (sp.log(x) + shift) ** 2), law.domain)
+
+
+@pytest.mark.parametrize("power", [0, 2, 30])
+def test_a_peak_beyond_the_probes_is_not_divergent(power):
+    law = law_of("exp(-(log(x)+s^2/2)^2/(2*s^2))/(x*s*sqrt(2*pi))", "x > 0", "80 < s < 90")
+    (x,) = law.support.symbols
+    assert not check.diverges(check.expectation_of(law, x**power), law.domain)
+
+
 def test_divergence_must_hold_at_every_point():
     cauchy = law_of("s/(pi*(s^2+x^2))", "x", "s > 0")
     pareto = law_of("a/x^(a+1)", "x > 1", "a > 0")
