@@ -72,7 +72,7 @@ class Arguments:
             if np.asarray(value).dtype.kind not in "biufO":
                 raise TypeError
             if isinstance(value, np.ma.MaskedArray):
-                value = value.astype(float).filled(np.nan)
+                value = np.ma.filled(value.astype(float), np.nan)
             return np.asarray(value, dtype=float)[()]
         except (TypeError, ValueError, OverflowError):
             raise self.error(f"{name} must be a real number or an array of them") from None

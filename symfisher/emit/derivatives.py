@@ -1,4 +1,4 @@
-"""Derivatives that SymPy leaves unevaluated, such as zeta's, or a Bessel function's in its order."""
+"""Derivatives that SymPy leaves unevaluated, such as zeta's, or Bessel's in the order."""
 
 from __future__ import annotations
 

@@ -19,6 +19,7 @@ from symfisher.emit import balls
 from symfisher.emit.constants import as_ball, to_mpf
 from symfisher.emit.kernel import build_kernel
 from symfisher.emit.lowering import Magnitude, lower
+from symfisher.emit.program import Program
 from symfisher.emit.wide import wide
 from symfisher.emit.wide_machine import run_wide
 from symfisher.errors import AccuracyError
@@ -41,7 +42,8 @@ class Evaluator:
     """The values of `exprs` as functions of `inputs`.
 
     The error of entry i is judged against its own size, or against the geometric mean of the two
-    entries that `yardsticks[i]` names. A lone integral is judged against that of its absolute value.
+    entries that `yardsticks[i]` names.
+    A lone integral or sum that is zero to within its error is judged against its Magnitude.
     """
 
     def __init__(
@@ -53,13 +55,16 @@ class Evaluator:
     ) -> None:
         where = tuple(where)
         self.inputs, self.count = tuple(inputs), len(exprs)
-        outputs, pairs = list(exprs), list(yardsticks or balls.own_sizes(len(exprs)))
+        self.yardsticks = tuple(yardsticks or balls.own_sizes(len(exprs)))
+        outputs = list(exprs)
+        self.magnitudes: dict[int, int] = {}
         for i, expr in enumerate(exprs):
             totals = [f for f in sp.Mul.make_args(expr) if isinstance(f, sp.Integral | sp.Sum)]
-            if len(totals) == 1 and _is_open(totals[0]) and pairs[i] == (i, i):
-                pairs[i] = (len(outputs), len(outputs))
+            if len(totals) == 1 and _is_open(totals[0]) and self.yardsticks[i] == (i, i):
+                self.magnitudes[i] = len(outputs)
                 outputs.append(expr / totals[0] * Magnitude(totals[0]))
-        self.yardsticks = tuple(pairs)
+        # A sum is cheap to redo in high precision, so only integrals are called zero in doubles.
+        self.may_vanish = [i for i in self.magnitudes if exprs[i].has(sp.Integral)]
         self.program = lower(outputs, inputs, where)
         self.kernel = build_kernel(self.program)
         meanings = [(d.symbol, d.expr) for d in reversed(where) if isinstance(d, Alias)]
@@ -125,6 +130,8 @@ class Evaluator:
             for k, (i, j) in enumerate(self.yardsticks):
                 tolerance = _OPEN_TOLERANCE if self.is_open[k] else _CLOSED_TOLERANCE
                 scale = np.fmax(sizes[k], (sizes[i] + sizes[j]) / 2)
+                if k in self.may_vanish:
+                    scale = np.where(found[k].loose, sizes[self.magnitudes[k]], scale)
                 allowed = np.maximum(scale + math.log2(tolerance), _SMALLEST)
                 poor[:, k] = ~(found[k].log2_error <= allowed)
                 table[:, k] = np.where(found[k].loose, 0.0, found[k].double)
@@ -142,24 +149,47 @@ class Evaluator:
             for i, value in self._in_balls(entries, lambda: point, bits, _SMALLEST).items():
                 row[i] = float(value)
 
+    def _closed_values(
+        self, entries: list[int], point: balls.Point, bits: int, floor: float
+    ) -> list[acb | None]:
+        program = self.program.only(entries)
+        goal = balls.Goal(bits, balls.own_sizes(len(entries)), floor, max(2**14, 16 * bits))
+        return self._with_limits(balls.settled(program, point, goal), program, point, goal)
+
+    def _open_values(
+        self, entries: list[int], point: balls.Point, bits: int, floor: float
+    ) -> list[acb | None]:
+        def attempt(yardsticks: list[tuple[int, int]], start: int) -> tuple[Any, ...]:
+            program = self.program.only([*entries, *(i for pair in yardsticks for i in pair)])
+            pairs = tuple((i, i + 1) for i in range(len(entries), len(program.outputs), 2))
+            goal = balls.Goal(bits, pairs, floor, most)
+            return balls.settled(program, point, goal, start), program, point, goal
+
+        most, usual = 2 * bits + 128, [self.yardsticks[i] for i in entries]
+        outcome = attempt(usual, 0)
+        if None in outcome[0] and self.magnitudes.keys() & entries:
+            lenient = {i: (place, place) for i, place in self.magnitudes.items()}
+            outcome = attempt([lenient.get(i, self.yardsticks[i]) for i in entries], most)
+        found = self._with_limits(*outcome)
+        if None in found:
+            raise AccuracyError("its terms cancel, or it has a pole there")
+        return found
+
+    def _with_limits(
+        self, found: list[acb | None], program: Program, point: balls.Point, goal: balls.Goal
+    ) -> list[acb | None]:
+        if None not in found:
+            return found
+        limits = balls.limit(program, point, goal, [not s.is_integer for s in self.inputs])
+        return [b if a is None else a for a, b in zip(found, limits, strict=True)]
+
     def _in_balls(
         self, entries: list[int], point: balls.Point, bits: int, floor: float
     ) -> dict[int, arb]:
-        is_open, outputs = self.is_open[entries[0]], list(entries)
-        goal = balls.Goal(bits, balls.own_sizes(len(entries)), floor, max(2**14, 16 * bits))
-        if is_open:
-            outputs += [i for entry in entries for i in self.yardsticks[entry]]
-            pairs = tuple((i, i + 1) for i in range(len(entries), len(outputs), 2))
-            goal = balls.Goal(bits, pairs, floor, 2 * bits + 128)
-        program = self.program.only(outputs)
+        is_open = self.is_open[entries[0]]
         try:
-            found = balls.settled(program, point, goal)
-            if None in found:
-                movable = [not symbol.is_integer for symbol in self.inputs]
-                limits = balls.limit(program, point, goal, movable)
-                found = [b if a is None else a for a, b in zip(found, limits, strict=True)]
-            if None in found and is_open:
-                raise AccuracyError("its terms cancel, or it has a pole there")
+            find = self._open_values if is_open else self._closed_values
+            found = find(entries, point, bits, floor)
         except AccuracyError as error:
             values = (float(value.real) for value in point())
             at = ", ".join(f"{s}={v!r}" for s, v in zip(self.inputs, values, strict=True))

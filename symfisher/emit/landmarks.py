@@ -28,6 +28,22 @@ def landmarks(bodies: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     return found
 
 
+def crests(bodies: Iterable[sp.Expr], x: sp.Symbol, start: sp.Expr) -> list[sp.Expr]:
+    """The first two extremes of each sine and cosine after `start`: all in one full period."""
+    whole, found = sp.Tuple(*bodies), []
+    for wave in sp.ordered(whole.atoms(sp.cos) or whole.atoms(sp.sin)):
+        angle = wave.args[0] + (sp.pi / 2 if isinstance(wave, sp.sin) else 0)
+        if (
+            _degree(angle, x) == 1
+            and angle.free_symbols <= whole.free_symbols
+            and not is_zero(angle.diff(x))
+        ):
+            (crest,), spacing = _polynomial_roots(angle, x), sp.pi / abs(angle.diff(x))
+            passed = sp.floor((start - crest) / spacing)
+            found += [crest + (passed + count) * spacing for count in (1, 2)]
+    return found
+
+
 def is_zero(expr: sp.Expr) -> bool:
     """Whether a small expression cancels to nothing. A large one is assumed not to."""
     if expr.is_Atom or sp.count_ops(expr) > _MOST_OPERATIONS:
@@ -51,7 +67,7 @@ def _telling_zeros(part: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
         yield part.base
         if _degree(part.base, x) == 2:
             yield part.base.diff(x)
-        if not part.exp.is_Rational and not part.base.is_Add and not part.base.is_Atom:
+        if not part.exp.is_Rational and not part.base.is_Atom:
             yield part.base - 1  # where a high power turns from tiny to huge
     elif part.is_Mul:
         yield from _turning_points(part, x)

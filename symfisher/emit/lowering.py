@@ -215,6 +215,6 @@ def _sign_of(step: Instruction, signs: list[int]) -> int:
         return -signs[0] if op == "neg" else signs[0]
     if op == "powi":
         return signs[0] if step.detail % 2 else 1
-    if op in ("pow", "gamma"):
+    if op == "pow":
         return max(signs[0], 0)
     return 1 if op == "abs" else FUNCTIONS[op].sign if op in FUNCTIONS else 0

@@ -36,7 +36,7 @@ class Function:
         """How far the value moves when one argument is off by `error`."""
         x = arguments[position]
         if self.gain is not None:
-            return self.gain * error * abs(value / (abs(x) + 1e-300))
+            return self.gain * error * ((abs(value) + 1e-300) / abs(x))
         if self.slope is not None:
             return self.slope(x, value) * error
         assert self.array is not None
@@ -63,12 +63,23 @@ def _power(base: acb, exponent: acb) -> acb:
     return acb(0) if base.is_zero() and exponent.real > 0 else base**exponent
 
 
+def _erfc(z: acb) -> acb:
+    """Arb's own erfc gives a useless radius far in the tail."""
+    if z.real < -1000:
+        return 2 - _erfc(-z)
+    return (z * z).gamma_upper(0.5) / arb.const_sqrt_pi() if z.real > 1000 else z.erfc()
+
+
 def _one(x: Any, value: Any) -> float:
     return 1.0
 
 
+def _loggamma_slope(x: Any, value: Any) -> Any:
+    return abs(np.log(x)) + 1 / x
+
+
 def _gamma_slope(x: Any, value: Any) -> Any:
-    return abs(value * scipy("psi")(x))
+    return value * _loggamma_slope(x, value)
 
 
 FUNCTIONS = MappingProxyType(
@@ -95,18 +106,16 @@ FUNCTIONS = MappingProxyType(
         "floor": Function(
             _real(arb.floor), np.floor, 0, slope=lambda x, v: 1 / (1e-300 + abs(x - np.rint(x)))
         ),
-        "gamma": Function(acb.gamma, in_range(scipy("gamma")), 10, slope=_gamma_slope),
+        "gamma": Function(acb.gamma, special.gamma, 10, slope=_gamma_slope, sign=1),
         "rgamma": Function(acb.rgamma),
-        "loggamma": Function(
-            acb.lgamma, special.loggamma, 8, slope=lambda x, v: abs(np.log(x)) + 1 / x, slack=4e-16
-        ),
+        "loggamma": Function(acb.lgamma, special.loggamma, 8, slope=_loggamma_slope, slack=4e-16),
         "digamma": Function(acb.digamma, special.digamma, 8, slope=lambda x, v: (1 + 1 / x) / x),
         "trigamma": Function(lambda x: acb(2).zeta(x), special.trigamma, 7, gain=2, sign=1),
         "polygamma": Function(lambda n, x: x.polygamma(n), in_range(special.polygamma), 16),
         "rf": Function(acb.rising),
         "erf": Function(acb.erf, scipy("erf"), 4, gain=1),
         "erfc": Function(
-            acb.erfc,
+            _erfc,
             special.erfc,
             16,
             slope=lambda x, v: v * (x + abs(x) + 1.2),

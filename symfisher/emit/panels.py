@@ -46,7 +46,7 @@ class Estimates(NamedTuple):
     tail: Any
 
 
-def _rows(record: Any, index: Any) -> Any:
+def rows(record: Any, index: Any) -> Any:
     return type(record)(*(part[index] for part in record))
 
 
@@ -83,9 +83,9 @@ def refine(
             tail = np.where(spans.open[:, None], found.tail, -np.inf)
             return point, found._replace(error=np.logaddexp2(found.error, tail)), ~failed
         spans = spans._replace(open=spans.open & ~extend)
-        fresh = _successors(_rows(spans, split), _rows(spans, extend))
-        spans = _joined(_rows(spans, ~split), fresh)
-        found = _joined(_rows(found, ~split), estimate(fresh))
+        fresh = _successors(rows(spans, split), rows(spans, extend))
+        spans = _joined(rows(spans, ~split), fresh)
+        found = _joined(rows(found, ~split), estimate(fresh))
 
 
 def _successors(split: Spans, extended: Spans) -> Spans:
@@ -117,8 +117,8 @@ def rule(order: int, precision: int) -> tuple[list[arb], list[list[arb]]]:
 
 @lru_cache(maxsize=1)
 def rule_in_doubles() -> tuple[Any, Any]:
-    nodes, rows = rule(ORDER, 100)
-    return np.array(nodes, dtype=float), np.array(rows, dtype=float)
+    nodes, weights = rule(ORDER, 100)
+    return np.array(nodes, dtype=float), np.array(weights, dtype=float)
 
 
 def _tail(upper_bounds: Any, least_last: Any, end: Any) -> Any:
@@ -130,26 +130,29 @@ def _tail(upper_bounds: Any, least_last: Any, end: Any) -> Any:
 
 def estimates_of_wide(samples: w.Wide, spans: Spans) -> Estimates:
     """`samples` has the shape (spans, integrands, nodes)."""
-    rows = rule_in_doubles()[1]
+    weights = rule_in_doubles()[1]
     width = (spans.end - spans.start)[:, None]
     reach = samples.exponent + samples.error / w.LN2
     top = np.ceil(reach.max(axis=-1))
     values = w.shifted(samples.mantissa, samples.exponent - top[..., None])
     noise = samples.error_below(top[..., None]) + 4 * ROUNDOFF * abs(values)
-    sums = values @ rows.T
-    sizes = abs(values) @ rows[0], abs(sums[..., 1:]).max(axis=-1), noise @ rows[0]
+    sums = values @ weights.T
+    sizes = abs(values) @ weights[0], abs(sums[..., 1:]).max(axis=-1), noise @ weights[0]
     bounds = samples.log2 + samples.error / w.LN2
-    logs = (np.log2(size * width) + top for size in sizes)
+    mass, error, noise = (np.log2(size * width) + top for size in sizes)
     last = samples.take((..., -1))
     least = np.where(last.loose, -np.inf, last.log2 - last.error / w.LN2)
-    return Estimates(sums[..., 0] * width, top, *logs, _tail(bounds, least, spans.end[:, None]))
+    tail = _tail(bounds, least, spans.end[:, None])
+    return Estimates(sums[..., 0] * width, top, mass, error, noise, tail)
 
 
 def estimates_of_balls(samples: list[acb], start: float, end: float) -> tuple[Any, ...]:
     """One entry of Estimates."""
-    width, rows = arb(end) - start, rule(len(samples) - 1, ctx.prec)[1]
-    value, *last = (width * sum(c * z for c, z in zip(row, samples, strict=True)) for row in rows)
-    mass = width * sum(c * abs(z.mid()) for c, z in zip(rows[0], samples, strict=True))
+    width, weights = arb(end) - start, rule(len(samples) - 1, ctx.prec)[1]
+    value, *last = (
+        width * sum(c * z for c, z in zip(row, samples, strict=True)) for row in weights
+    )
+    mass = width * sum(c * abs(z.mid()) for c, z in zip(weights[0], samples, strict=True))
     error = max(log2_of(abs(term.mid())) for term in last)
     bounds = np.array([log2_of(abs(z)) for z in samples])
     noise = log2_of(value.rad()) if value.is_finite() else math.inf

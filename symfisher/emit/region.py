@@ -54,7 +54,7 @@ class Region:
         tests = [abs(value) < np.inf for value in values]
         tests += [v == np.rint(v) for v, whole in zip(values, self.whole, strict=True) if whole]
         tests += self._tests(values)
-        inside = np.True_
+        inside: Any = np.True_
         for test in tests:
             if isinstance(test, np.ndarray):
                 inside = test if inside is np.True_ else inside & test

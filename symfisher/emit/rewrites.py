@@ -106,16 +106,25 @@ def rewritten(expr: sp.Basic) -> sp.Basic:
     """The expression with its outermost operation in a simpler or more accurate form."""
     if type(expr) in _DEFINITIONS:
         return _DEFINITIONS[type(expr)](*expr.args)
-    if isinstance(expr, sp.log) and (rest := _beyond_one(expr.args[0])) is not None:
-        return log1p(rest)
-    if expr.is_Pow and _is_real_power(expr) and (rest := _beyond_one(expr.base)) is not None:
-        return same(_held("exp")(expr.exp * log1p(rest)), _held("pow")(*expr.args))
+    if isinstance(expr, sp.log) and _is_one_plus(expr.args[0]):
+        return _logarithm(expr.args[0])
+    if expr.is_Pow and _is_real_power(expr) and _is_one_plus(expr.base):
+        return same(_held("exp")(expr.exp * _logarithm(expr.base)), _held("pow")(*expr.args))
     return _without_cancellation(expr) if expr.is_Add else expr
 
 
-def _beyond_one(expr: sp.Expr) -> sp.Expr | None:
-    constant, rest = expr.as_coeff_Add()
-    return rest if constant == 1 and rest != 0 else None
+def _is_one_plus(expr: sp.Expr) -> bool:
+    return expr.is_Add and expr.as_coeff_Add()[0] == 1
+
+
+def _logarithm(x: sp.Expr) -> sp.Expr:
+    if not _is_one_plus(x):
+        return _held("log")(x)
+    if _without_cancellation(x) == x:
+        return log1p(x - 1)
+    # Such as 1 - exp(t), which has one accurate form near 0 and another near 1.
+    is_small = sp.Lt(x, sp.S.Half, evaluate=False)
+    return _cases((_held("log")(x), is_small), (log1p(x - 1), sp.true))
 
 
 def _is_real_power(power: sp.Pow) -> bool:
@@ -155,9 +164,7 @@ def _partners(factor: sp.Expr, total: sp.Add) -> list[tuple[sp.Expr | int, sp.Ex
             for side in (1, -1)
         ]
     if _is_real_power(factor):
-        rest = _beyond_one(t)
-        logarithm = _held("log")(t) if rest is None else log1p(rest)
-        return [(-1, expm1(factor.exp * logarithm))]
+        return [(-1, expm1(factor.exp * _logarithm(t)))]
     return []
 
 

@@ -28,9 +28,10 @@ from symfisher.errors import AccuracyError
 
 _BITS = 54
 _TERMS_AT_ONCE = 2**14
-_HEAD = 512
+_HEADS = (2**9, 2**13, 2**17)  # the numbers of terms after which a smooth tail is tried
 _MOST_TERMS = 2**20
 _MOST_FINITE_TERMS = 2**25
+_MOST_BALL_TERMS = 2**21
 _STENCIL = np.array([(-1) ** j * math.comb(16, j) / 2**16 for j in range(17)])
 _PERIODIC = (sp.sin, sp.cos, sp.tan, sp.floor, sp.ceiling, sp.Mod, sp.frac)
 
@@ -107,7 +108,7 @@ class Series:
             over = (omitted <= total.log2[m:] - bits).all(axis=0)
             over &= first[todo] + done > farthest[todo] + 1
             rest = np.flatnonzero(~over & np.isfinite(total.mantissa).all(axis=0))
-            if done == _HEAD and len(rest) and not sp.Tuple(*self.bodies).has(*_PERIODIC):
+            if done in _HEADS and len(rest) and not sp.Tuple(*self.bodies).has(*_PERIODIC):
                 start, ahead = first[todo[rest]] + done, marks[:, todo[rest]]
                 head = total.take((..., rest))
                 whole, smooth = self._with_tail(
@@ -200,6 +201,8 @@ def _sum(program: Program, inputs: Sequence[Wide], first: Any, counts: Any) -> W
 
 
 def _sum_of_balls(program: Program, inputs: Sequence[acb], first: acb, count: int) -> list[acb]:
+    if count > _MOST_BALL_TERMS:
+        raise AccuracyError("a sum needs extra precision, and has too many terms for that")
     sums = [acb(0)] * len(program.outputs)
     for offset in range(count):
         terms = balls.run_balls(program, [*inputs, first + offset])

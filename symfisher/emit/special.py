@@ -31,8 +31,10 @@ def in_range(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def where(test: Any, yes: Any, no: Any) -> Any:
-    """As np.where, but quick for a single test, and scalars stay scalars."""
+    """As np.where, but quick when all tests pass, and scalars stay scalars."""
     if isinstance(test, np.ndarray):
+        if isinstance(yes, np.ndarray) and yes.dtype == float and test.all():
+            return yes
         return np.where(test, yes, no)
     chosen = yes if test else no
     return chosen if isinstance(chosen, np.ndarray) else np.float64(chosen)
@@ -59,6 +61,10 @@ def polygamma(order: Any, x: Any) -> Any:
     """For a positive whole order and x > 0; nan otherwise."""
     value = scipy("gamma")(order + 1) * scipy("zeta")(order + 1, where(x > 0, x, np.nan))
     return where(order % 2 == 1, value, where(order % 2 == 0, -value, np.nan))
+
+
+def gamma(x: Any) -> Any:
+    return scipy("gamma")(where((x > 1e-290) & (x < 165), x, np.nan))
 
 
 def loggamma(x: Any) -> Any:

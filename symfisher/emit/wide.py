@@ -35,8 +35,8 @@ class Wide(NamedTuple):
     def filled(self, shape: Any = None) -> Wide:
         """A copy in which every part is an array of its own."""
         shape = np.shape(self.mantissa) if shape is None else shape
-        numbers = (np.full(shape, part, float) for part in self[:3])
-        return Wide(*numbers, np.full(shape, self.loose, bool))
+        kinds = (float, float, float, bool)
+        return Wide(*(np.full(shape, part, kind) for part, kind in zip(self, kinds, strict=True)))
 
     def put(self, index: Any, values: Wide) -> None:
         for part, new in zip(self, values, strict=True):

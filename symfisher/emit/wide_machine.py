@@ -19,6 +19,7 @@ from symfisher.emit.wide import Wide
 
 _ONE, _HALF = w.wide(1.0), w.wide(0.5)
 _LINEAR_AT_ZERO = ("expm1", "log1p", "sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh")
+_SMOOTH_AT_ZERO = (*_LINEAR_AT_ZERO, "erf", "erfc", "cosh", "acos")
 _LEVELLING_OFF = ("erf", "tanh", "atan")
 _TESTS = {
     "positive": operator.gt,
@@ -88,6 +89,10 @@ def _in_doubles(op: str, *args: Wide) -> Wide:
     assert function.array is not None
     # An argument too small for a double is known only to be that small.
     xs = tuple(np.where(arg.exponent > 1000, np.nan, arg.double) for arg in args)
+    if op not in ("sin", "cos"):  # a slope says nothing of a function over a wide interval
+        reach = -4 if op in _SMOOTH_AT_ZERO else -np.inf
+        rough = [(arg.error > 0.05) & (arg.exponent + arg.error / w.LN2 > reach) for arg in args]
+        xs = tuple(np.where(bad, np.nan, x) for bad, x in zip(rough, xs, strict=True))
     value = function.array(*xs)
     radius = function.ulps * ROUNDOFF * abs(value) + function.slack
     for position, (arg, x) in enumerate(zip(args, xs, strict=True)):

@@ -63,6 +63,14 @@ KNOWN = {
         {"a": 1e4, "mu": 7},
         2 * math.pi,
     ),
+    "two circular peaks": (
+        Integral(
+            (exp(a * sp.cos(x - mu)) + exp(a * sp.cos(x - s))) / sp.besseli(0, a) + 1, (x, -pi, pi)
+        ),
+        {"a": 1e6, "mu": 7, "s": 4},
+        6 * math.pi,
+    ),
+    "small by cancellation": (Integral(PHI * sp.cos(a * x), LINE), {"a": 7}, math.exp(-24.5)),
     "reversed": (Integral(x**2, (x, a, b)), {"a": 3, "b": 1}, -26 / 3),
     "empty": (Integral(exp(x), (x, a, b)), {"a": 3, "b": 3}, 0),
     "limit by cases": (
@@ -88,13 +96,17 @@ KNOWN = {
     "negative binomial": (Sum(NEGATIVE_BINOMIAL * k, (k, 0, oo)), {"a": 0.5, "lam": 1e4}, 1e4),
     "power tail": (Sum(log(k) ** 2 / k**a, (k, 1, oo)), {"a": 1.5}, float(mp.zeta(1.5, 1, 2))),
     "gamma tail": (Sum(a * sp.beta(k, a + 1), (k, 1, oo)), {"a": 0.5}, 1),
-    "far spike": (Sum(k**-2 + sp.KroneckerDelta(k, n), (k, 1, oo)), {"n": 3}, 1 + math.pi**2 / 6),
+    "far spike": (
+        Sum(k**-2 + sp.KroneckerDelta(k, n), (k, 1, oo)),
+        {"n": 3000},
+        1 + math.pi**2 / 6,
+    ),
     "both ways": (
         Sum(exp(-((k - mu) ** 2) / 50), (k, -oo, oo)),
         {"mu": -3000.3},
         (50 * math.pi) ** 0.5,
     ),
-    "alternating": (Sum((-lam) ** k / sp.factorial(k), (k, 0, oo)), {"lam": 5}, math.exp(-5)),
+    "alternating": (Sum((-lam) ** k / sp.factorial(k), (k, 0, oo)), {"lam": 25}, math.exp(-25)),
     "sum of integrals": (Sum(Integral(x**k, UNIT), (k, 0, n)), {"n": 3}, 25 / 12),
     "double sum": (Sum(k * y, (y, 1, k), (k, 1, n)), {"n": 3}, 25),
     "product": (sp.Product(a + k, (k, 0, n)), {"a": 2, "n": 3}, 120),
