@@ -69,9 +69,14 @@ class Formula:
             for part in parts
         )
 
+    @property
+    def is_exact(self) -> bool:
+        """False for an approximation that holds for a large sample, which is shown with ≈."""
+        return self._result.exact
+
     def latex(self) -> str:
         """The formula for a paper, without the surrounding dollar signs."""
-        return emit.latex(self._result)
+        return ("" if self.is_exact else r"\approx ") + emit.latex(self._result)
 
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
         """A function that takes the symbols by keyword and is nan outside the conditions."""
@@ -94,4 +99,4 @@ class Formula:
         return rf"$\displaystyle {self.latex()}$"
 
     def __repr__(self) -> str:
-        return emit.text(self._result)
+        return ("" if self.is_exact else "≈ ") + emit.text(self._result)

@@ -109,7 +109,8 @@ class Result:
     """An expression with all that is needed to check, print and evaluate it.
 
     `domain` holds every declared symbol, used or not. `conditions` narrows it to where the
-    expression holds and is finite. Each entry of `where` may use the ones before it.
+    expression holds and is finite. Each entry of `where` may use the ones before it. An
+    approximation for a large sample is not `exact`.
     """
 
     expr: sp.Basic
@@ -117,6 +118,7 @@ class Result:
     conditions: tuple[sp.Basic, ...] = ()
     where: tuple[Definition, ...] = ()
     steps: tuple[Step, ...] = ()
+    exact: bool = True
 
     @property
     def valid_domain(self) -> Domain:

@@ -8,10 +8,10 @@ from contextlib import suppress
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import TooLargeError
+from symfisher.algebra.field import TooLargeError, summands
 from symfisher.algebra.linear import combinations_of
-from symfisher.algebra.normal import normal, powers
-from symfisher.algebra.polynomials import coefficients, is_rational_in
+from symfisher.algebra.normal import normal, powers, with_normal_atoms
+from symfisher.algebra.polynomials import as_linear, coefficients, is_rational_in
 from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import tidy
 
@@ -28,6 +28,16 @@ def antiderivative(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> sp.Expr 
 
 
 def _candidates(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
+    for atom in expr.atoms(sp.polygamma):
+        if as_linear(atom.args[1], symbol):
+            order, argument = atom.args
+            yield sp.polygamma(order - 1, argument) if order else sp.loggamma(argument)
+    for term in summands(with_normal_atoms(expr, domain)) if expr.has(sp.polygamma) else [expr]:
+        if not any(atom.has(symbol) for atom in term.atoms(sp.polygamma)):
+            yield from _like(term, symbol, domain)
+
+
+def _like(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
     carrier, degree = sp.S.One, 1
     for base, power in powers(expr, domain).items():
         terms = coefficients(base, symbol)

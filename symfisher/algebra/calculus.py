@@ -6,6 +6,9 @@ from collections.abc import Mapping, Sequence
 
 import sympy as sp
 
+_INCOMPLETE = (sp.lowergamma, sp.uppergamma, sp.expint, sp.betainc)
+_BOUND = sp.Dummy("t", positive=True)
+
 
 class _Sign(sp.Function):
     def fdiff(self, argindex: int = 1) -> sp.Expr:
@@ -17,12 +20,38 @@ class _Size(sp.Function):
         return _Sign(self.args[0])
 
 
+class _Incomplete(sp.Function):
+    """An incomplete gamma or beta function, whose derivative in a shape is an integral.
+
+    SymPy would give a Meijer function there, which nobody reads and little can evaluate.
+    """
+
+    def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
+        [function], t = self.args, _BOUND
+        match function.args:
+            case (a, z) if isinstance(function, sp.expint):
+                return _leibniz(t**-a * sp.exp(-z * t), (t, 1, sp.oo), symbol)
+            case (a, z):
+                ends = [0, z] if isinstance(function, sp.lowergamma) else [z, sp.oo]
+                return _leibniz(t ** (a - 1) * sp.exp(-t), (t, *ends), symbol)
+        a, b, *ends = function.args
+        return _leibniz(t ** (a - 1) * (1 - t) ** (b - 1), (t, *ends), symbol)
+
+
+def _leibniz(integrand: sp.Expr, limits: tuple[sp.Expr, ...], symbol: sp.Symbol) -> sp.Expr:
+    return sp.Integral(integrand, limits).diff(symbol)
+
+
 def derivative(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     """The derivative away from kinks. SymPy's own lets the argument of Abs be complex."""
-    if not expr.has(sp.Abs, sp.sign, sp.Heaviside):
+    if not expr.has(sp.Abs, sp.sign, sp.Heaviside, *_INCOMPLETE):
         return expr.diff(symbol)
+    shaped = [
+        f for f in expr.atoms(*_INCOMPLETE) if sp.Tuple(*f.args[: len(f.args) // 2]).has(symbol)
+    ]
+    expr = expr.xreplace({function: _Incomplete(function) for function in shaped})
     slope = expr.replace(sp.Abs, _Size).replace(sp.sign, _Sign).diff(symbol)
-    slope = slope.replace(sp.DiracDelta, lambda *_: sp.S.Zero)
+    slope = slope.replace(sp.DiracDelta, lambda *_: sp.S.Zero).replace(_Incomplete, lambda f: f)
     return slope.replace(_Size, sp.Abs).replace(_Sign, sp.sign)
 
 

@@ -111,7 +111,8 @@ class Planner:
         if len(special) > 1:
             yield self._by_like_coefficients(fraction, special)
         for factor, _ in irreducibles(fraction.bottom)[1]:
-            if len(factor) > 1 and any(factor.degrees()[i] for i in special):
+            functions = (i for i in special if self._field.generators[i].as_base_exp()[1] == 1)
+            if len(factor) > 1 and any(factor.degrees()[i] for i in functions):
                 whole, rest = divmod(fraction.top, factor)
                 yield [
                     Fraction.of(whole * factor, fraction.bottom),

@@ -75,6 +75,14 @@ def inverse(matrix: sp.Matrix, domain: Domain) -> sp.Matrix | None:
     return solve_linear(matrix, sp.eye(matrix.rows), domain)
 
 
+def determinant(matrix: sp.Matrix) -> sp.Expr:
+    """By expansion in minors, which needs no division and suits the few rows of an information."""
+    total = sp.S.One
+    for block in matrix.connected_components():
+        total *= matrix[block, block].det(method="laplace")
+    return total
+
+
 def null_space(matrix: sp.Matrix, domain: Domain) -> list[sp.Matrix]:
     """A basis of the vectors that the matrix sends to zero."""
     field, rows = _rows(matrix, domain)

@@ -18,7 +18,8 @@ class Law:
 
     `domain` holds the parameters and the given symbols, `support` the observations. With
     `normalize` the density lacks a factor free of the observations; one declared by "loglik" may
-    lack a factor free of the parameters.
+    lack a factor free of the parameters. For a censored law, `recorded` is what is seen of the
+    observation.
     """
 
     density: sp.Expr
@@ -28,6 +29,7 @@ class Law:
     declared_by: DeclaredBy = "pdf"
     normalize: bool = False
     cdf: sp.Expr | None = None
+    recorded: sp.Expr | None = None
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.linear import independent_columns, null_space
 from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
+from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import SingularInformationError
 from symfisher.result import Result, step
@@ -42,6 +43,23 @@ def bound(
     steps.append(step(f"G I⁻¹ Gᵀ, by {routes}", BOUND, expr))
     where = (*information.where, *inversion.aliases)
     return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
+
+
+def efficient_information(bound: Result) -> Result:
+    """The inverse of the bound for the targets."""
+    matrix, domain = as_matrix(bound.expr), bound.valid_domain
+    if len(independent_columns(matrix, domain)) < matrix.rows:
+        raise SingularInformationError(
+            "The targets are constant, or functions of each other, so their information is not "
+            "finite. Keep those that vary independently."
+        )
+    inversion = Inversion(domain, (s for definition in bound.where for s in definition.meanings))
+    expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
+    steps = (
+        *bound.steps,
+        step("the efficient information is the inverse of the bound", INFORMATION, expr),
+    )
+    return replace(bound, expr=expr, where=(*bound.where, *inversion.aliases), steps=steps)
 
 
 def times(result: Result, factor: sp.Expr, rule: str) -> Result:

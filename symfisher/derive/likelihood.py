@@ -10,6 +10,7 @@ import sympy as sp
 from symfisher.algebra.calculus import derivative, jacobian, log_of
 from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import length, tidy
 from symfisher.declare import Law
 from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
@@ -45,7 +46,17 @@ def normalised(law: Law) -> tuple[Law, Result]:
 @lru_cache(maxsize=64)
 def scores_of(law: Law) -> tuple[sp.Expr, ...]:
     """Of the density as it stands, so a kernel's are not centred."""
-    return tuple(derivative(log_of(law.density), param) for param in law.params)
+    density = law.density
+    for count in (v for v in law.support.variables if v.integer and v.lower.is_finite):
+        # The slope of x**b in b is x**b*log(x), which has no value at the count x = 0.
+        first = {count.symbol: count.lower}
+        if any(
+            p.exp.has(*law.params) and p.base.xreplace(first) == 0 for p in density.atoms(sp.Pow)
+        ):
+            density = sp.Piecewise(
+                (density.xreplace(first), sp.Eq(count.symbol, count.lower)), (density, True)
+            )
+    return tuple(derivative(log_of(density), param) for param in law.params)
 
 
 def score(declared: Law) -> Result:
@@ -72,8 +83,26 @@ def _pointwise(matrix: sp.Matrix, law: Law, mass: Result, name: str) -> Result:
     return Result(expr, domain, mass.conditions, steps=steps)
 
 
+def log_density(density: sp.Expr, law: Law) -> sp.Expr:
+    """The logarithm, split as far as factors are proved positive, and in the user's spelling."""
+    if isinstance(density, sp.Piecewise):
+        return sp.Piecewise(
+            *((log_density(value, law) if value else 0, test) for value, test in density.args)
+        )
+    split, rest = [], []
+    for factor in sp.Mul.make_args(density):
+        base, exponent = factor.as_base_exp()
+        if not exponent.is_integer or sign_of(base, law.domain + law.support) == 1:
+            split.append(exponent * sp.log(base))
+        elif isinstance(factor, sp.Piecewise):
+            split.append(log_density(factor, law))
+        else:
+            rest.append(factor)
+    return sp.Add(*split, sp.log(sp.Mul(*rest)))
+
+
 def _log_density_step(law: Law) -> Step:
-    return step("log-density", LOG_DENSITY, sp.log(law.density), law.domain + law.support)
+    return step("log-density", LOG_DENSITY, log_density(law.density, law))
 
 
 def information(declared: Law) -> Result:

@@ -58,6 +58,7 @@ class Change:
             params=self.params,
             domain=self.domain,
             cdf=law.cdf and substituted(law.cdf, self.values),
+            recorded=law.recorded and substituted(law.recorded, self.values),
         )
 
     def of_result(self, result: Result) -> Result:

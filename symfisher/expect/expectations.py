@@ -89,6 +89,8 @@ def _in_case(
         mass, *values = _over_pieces(density, [(), *products], over, law.cdf)
         conditions += [c for value in (mass, *values) for c in value.conditions]
         steps += [s for value in (*values, mass) for s in value.steps]
+        if sp.false in conditions:
+            return Expectations((sp.nan,) * len(products), sp.nan, (sp.false,))
         if depth:
             if any(value.left for value in (mass, *values)):
                 raise NoRuleError

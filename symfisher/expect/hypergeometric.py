@@ -90,7 +90,7 @@ def summed(term: GammaTerm, over: Range) -> Value | None:
         s == -1 and n < 0 and sp.expand(o - 1 - upper) == 0 for (s, o), n in term.gammas.items()
     )
     if upper != sp.oo and not ends_itself:
-        if sum(term.gammas.values()) or term.ratio == 1 or any(s != 1 for s, _ in term.gammas):
+        if sum(term.gammas.values()) > 0 or term.ratio == 1 or any(s != 1 for s, _ in term.gammas):
             return None
         head, tail = (_from(term, start, False, over.outer) for start in (lower, upper + 1))
         if head is None or tail is None or (head.closed + tail.closed).has(sp.hyper):
@@ -134,6 +134,8 @@ def _hypergeometric(
             value = (1 - z) ** -a
         case [], [b] if sign_of(z, domain) == 1:
             value = sp.gamma(b) * z ** ((1 - b) / 2) * sp.besseli(b - 1, 2 * sp.sqrt(z))
+        case [sp.S.One], [b] if sign_of(z, domain) == sign_of(b - 1, domain) == 1:
+            value = (b - 1) * z ** (1 - b) * sp.exp(z) * sp.lowergamma(b - 1, z)
         case [a, b], [c] if z == 1 and finite:
             count, b = (-a, b) if a.is_integer and sign_of(a, domain) != 1 else (-b, a)
             value = _rising(c - b, count, domain) / _rising(c, count, domain)

@@ -61,7 +61,7 @@ def _gamma(
     decay = sign_of(-slope, frame.over.outer)
     if lower.is_finite is not False and upper.is_finite is not False:
         ends_only = all(root in (lower, upper) for root in branch_points)
-        if ends_only and (len(branch_points) == 2 or decay is None or not branch_points):
+        if ends_only and (len(branch_points) == 2 or decay is None):
             return "confluent", frame.moebius((v - lower) / (upper - lower))
     if len(branch_points) > 1 or decay is None:
         return None

@@ -24,7 +24,7 @@ def reparametrized(
         raise DeclarationError(
             'Give each old parameter by the new ones, as in {"sigma": "exp(t)"}.'
         )
-    sources = {_parameter(scope, old): source for old, source in mapping.items()}
+    sources = {parameter(scope, old): source for old, source in mapping.items()}
     declared = scope.with_params(params, given, sources.values())
     new_names = [symbol.name for symbol in declared.domain.symbols]
     kept = tuple(p for p in scope.params if p not in sources and not names.find(p.name, new_names))
@@ -54,7 +54,7 @@ def fixed(scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]) -> tup
             )
         if symbol.is_integer and value.is_integer is False:
             raise DeclarationError(f"{symbol} is an integer, so it cannot be {value}.")
-    leaving = {*values, *(_parameter(scope, name) for name in known)}
+    leaving = {*values, *(parameter(scope, name) for name in known)}
     params = tuple(param for param in scope.params if param not in leaving)
     if not params:
         raise DeclarationError(
@@ -93,7 +93,7 @@ def _changed(old: Scope, new: Scope, values: dict[sp.Basic, sp.Expr]) -> tuple[S
     return replace(new, domain=change.domain, support=Domain(variables)), change
 
 
-def _parameter(scope: Scope, name: Any) -> sp.Basic:
+def parameter(scope: Scope, name: Any) -> sp.Basic:
     if (symbol := scope.symbol(name)) not in scope.params:
         raise DeclarationError(
             f"{symbol} is not a parameter; those are {', '.join(map(str, scope.params))}."

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 
 from symfisher import check, emit
 from symfisher.declare import Scope, read_law
-from symfisher.derive import bounds, segments
+from symfisher.derive import segments
 from symfisher.derive.pullback import Change
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import squeezed
 from symfisher.errors import NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model import changes
-from symfisher.model.base import Source, checked, sample_size
+from symfisher.model.base import Source, checked
+from symfisher.model.bounding import Bounding
 from symfisher.model.estimation import Estimating
 from symfisher.model.fitting import Fitting
-from symfisher.model.origins import Claim, Declared, ImplicitMean
+from symfisher.model.measuring import Measuring
+from symfisher.model.origins import Declared, ImplicitMean
+from symfisher.model.restricting import Restricting
 
 
-class Model(Estimating, Fitting):
+class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
     """A family declared by its density, log-density, distribution function or log-likelihood.
 
     `over` is the observation and its support, `params` are the unknowns in the order of the
@@ -64,34 +66,6 @@ class Model(Estimating, Fitting):
     def observed_information(self) -> Formula:
         """Minus the second derivative of the log-density of one observation."""
         return checked(self._origin.observed_information(), self._scope)
-
-    def fisher(self, n: Source = 1, *, given: Source = None) -> Formula:
-        """The expected information in `n` independent observations; `n` may be a new name."""
-        scope, size = sample_size(self._scope.with_given(given), n)
-        result, reference = self._origin.information
-        result = bounds.times(
-            replace(result, domain=scope.domain), size, "independent observations add up"
-        )
-        return checked(Claim(result, check.scaled(reference, size)), scope)
-
-    def crlb(self, target: Source = None, n: Source = 1, *, given: Source = None) -> Formula:
-        """The least covariance of an unbiased estimator of `target`, from `n` observations.
-
-        `target` is a function of the parameters or a list of them, and by default all of them.
-        """
-        scope, size = sample_size(self._scope.with_given(given, [target] * (target is not None)), n)
-        params = scope.params
-        targets = (
-            params
-            if target is None
-            else tuple(as_matrix(scope.read(target, "target", observations=False)))
-        )
-        result, reference = self._origin.information
-        result = bounds.bound(
-            replace(result, domain=scope.domain), params, targets, self._origin.law.density
-        )
-        result = bounds.times(result, 1 / size, "the bound falls with the sample size")
-        return checked(Claim(result, check.bound_from(reference, params, targets, size)), scope)
 
     def expect(self, g: Source, *, given: Source = None) -> Formula:
         """The mean of a function of the observation, or of a list of them."""
@@ -155,7 +129,7 @@ class Model(Estimating, Fitting):
             *self._described(),
         ]
         for label, domain in (("over", scope.support), ("for", scope.domain)):
-            if domain.conditions:
+            if domain.conditions and not (label == "over" and self._origin.law.recorded):
                 lines.append(f"{label} {', '.join(map(emit.text_of, domain.conditions))}")
         return "\n  ".join(lines)
 
@@ -163,6 +137,11 @@ class Model(Estimating, Fitting):
         if isinstance(self._origin, ImplicitMean):
             return [f"mean {emit.text_of(squeezed(self._origin.means))}"]
         law = self._origin.law
+        if law.recorded is not None:
+            return [
+                f"records {emit.text_of(law.recorded)}",
+                f"likelihood {emit.text_of(law.density)}",
+            ]
         if law.declared_by == "loglik":
             return [f"log-likelihood {emit.text_of(sp.expand_log(sp.log(law.density)))}"]
         return [f"density {'proportional to ' * law.normalize}{emit.text_of(law.density)}"]

@@ -32,6 +32,10 @@ class Origin(Protocol):
     def law(self) -> Law: ...
 
     @property
+    def log_likelihood(self) -> sp.Expr:
+        """Of one observation, normalised where the model has a density."""
+
+    @property
     def information(self) -> Claim: ...
 
     def score(self) -> Claim: ...
@@ -44,13 +48,28 @@ class Origin(Protocol):
 
     def changed(self, change: Change) -> Origin: ...
 
+    def redeclared(self, law: Law) -> Origin:
+        """The origin of a model that is like this one but for the law of its observation."""
+
+
+class _OfOneObservation:
+    def redeclared(self, law: Law) -> Origin:
+        return Declared(law)
+
 
 @dataclass(frozen=True)
-class Declared:
+class Declared(_OfOneObservation):
     """A law; `parent` is the one that it came from by a change of parameters, if any."""
 
     law: Law
     parent: tuple[Declared, Change] | None = None
+
+    @cached_property
+    def log_likelihood(self) -> sp.Expr:
+        law, mass = likelihood.normalised(self.law)
+        return likelihood.log_density(
+            law.density / mass.expr if law.normalize else law.density, law
+        )
 
     @cached_property
     def information(self) -> Claim:
@@ -85,16 +104,24 @@ class Declared:
         )
 
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        law = replace(self.law, domain=domain)
+        law, statistic = replace(self.law, domain=domain), self._as_recorded(statistic)
         return _finite(
             moments.expectation(law, statistic), check.expectation_of(law, statistic), statistic
         )
 
     def covariance(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        law = replace(self.law, domain=domain)
+        law, statistic = replace(self.law, domain=domain), self._as_recorded(statistic)
         squares = squeezed(as_matrix(statistic).applyfunc(lambda entry: entry**2))
         return _finite(
             moments.covariance(law, statistic), check.covariance_of(law, statistic), squares
+        )
+
+    def _as_recorded(self, statistic: sp.Basic) -> sp.Basic:
+        recorded = self.law.recorded
+        return (
+            statistic
+            if recorded is None
+            else statistic.xreplace({self.law.support.symbols[0]: recorded})
         )
 
     def changed(self, change: Change) -> Origin:
@@ -120,7 +147,7 @@ def _moved(claim: Claim, change: Change) -> Claim:
 
 
 @dataclass(frozen=True)
-class Submodel:
+class Submodel(_OfOneObservation):
     """Part of a model without a density, whose fewer identities settle less than its parent's."""
 
     own: Declared
@@ -130,6 +157,10 @@ class Submodel:
     @property
     def law(self) -> Law:
         return self.own.law
+
+    @property
+    def log_likelihood(self) -> sp.Expr:
+        return self.own.log_likelihood
 
     @cached_property
     def information(self) -> Claim:
@@ -174,7 +205,7 @@ def _finite(result: Result, reference: check.Reference, statistic: sp.Basic) -> 
 
 
 @dataclass(frozen=True)
-class ImplicitMean:
+class ImplicitMean(_OfOneObservation):
     """An exponential family whose mean is `means`, where the inverse mean map is only a root.
 
     Its `law` is still written in the canonical parameters.
@@ -184,6 +215,10 @@ class ImplicitMean:
     law: Law
     information: Claim
     variance: Claim
+
+    @property
+    def log_likelihood(self) -> sp.Expr:
+        raise self._only_moments("log-likelihood")
 
     def score(self) -> Claim:
         raise self._only_moments("score")

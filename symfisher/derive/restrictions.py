@@ -1,0 +1,92 @@
+"""The laws of an observation that is truncated or censored."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.signs import sign_of
+from symfisher.declare import Law
+from symfisher.derive.likelihood import normalised
+from symfisher.derive.moments import expectation
+from symfisher.errors import DeclarationError
+
+
+def truncated(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
+    """The law given that the observation lies between the limits."""
+    support = Domain((_clipped(law, lower, upper),))
+    return replace(law, support=support, normalize=True, cdf=None)
+
+
+def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
+    """The law of the observation clamped to the limits.
+
+    For a continuous one, the probability of each limit is spread over a unit interval beyond it.
+    That changes no expectation, and leaves an ordinary density.
+    """
+    law, _ = normalised(declared)
+    if law.normalize:
+        law = replace(law, density=law.density / normalised(declared)[1].expr, normalize=False)
+    [whole], kept = law.support.variables, _clipped(law, lower, upper)
+    x, margin = kept.symbol, 0 if kept.integer else 1
+    pieces, recorded = [], law.recorded or x
+    if kept.lower != whole.lower:
+        pieces.append((_probability(law, x <= lower), sp.Le(x, lower, evaluate=False)))
+        kept, recorded = (
+            replace(kept, lower=lower - margin),
+            recorded.xreplace({x: sp.Max(x, lower)}),
+        )
+    if kept.upper != whole.upper:
+        pieces.append((_probability(law, x >= upper), sp.Ge(x, upper, evaluate=False)))
+        kept, recorded = (
+            replace(kept, upper=upper + margin),
+            recorded.xreplace({x: sp.Min(x, upper)}),
+        )
+    # The stand-in interval may reach past 0, so the symbol gives up its sign.
+    plain = sp.Symbol(x.name, integer=True) if kept.integer else sp.Symbol(x.name, real=True)
+    renamed = {x: plain} if pieces and not sign_of(kept.lower, law.domain) in (0, 1) else {}
+    density = sp.Piecewise(
+        *((p, test.func(renamed.get(x, x), test.rhs)) for p, test in pieces),
+        (law.density.xreplace(renamed), True),
+    )
+    support = Domain((replace(kept, symbol=renamed.get(x, x)),))
+    return replace(
+        law, density=density, support=support, cdf=None, recorded=recorded.xreplace(renamed)
+    )
+
+
+def _probability(law: Law, event: sp.Basic) -> sp.Expr:
+    return expectation(replace(law, recorded=None), sp.Piecewise((1, event), (0, True))).expr
+
+
+def _clipped(law: Law, lower: sp.Expr, upper: sp.Expr) -> Variable:
+    [variable] = law.support.variables
+    lower = _tighter(lower, variable.lower, 1, law.domain)
+    upper = _tighter(upper, variable.upper, -1, law.domain)
+    room = upper - lower
+    if not room.has(sp.oo, -sp.oo) and sign_of(room, law.domain) in (0, -1):
+        raise DeclarationError(
+            f"Those limits leave {variable.symbol} no room: it would run from {lower} to {upper}."
+        )
+    return replace(
+        variable,
+        lower=lower,
+        upper=upper,
+        lower_closed=variable.lower_closed or lower != variable.lower,
+        upper_closed=variable.upper_closed or upper != variable.upper,
+    )
+
+
+def _tighter(limit: sp.Expr, end: sp.Expr, side: int, domain: Domain) -> sp.Expr:
+    if limit.is_infinite or end.is_infinite:
+        return end if limit.is_infinite else limit
+    if end.has(sp.Piecewise) and any(
+        v.symbol == limit and end in (v.lower, v.upper) for v in domain.variables
+    ):
+        return limit
+    sign = None if end.has(sp.Piecewise) else sign_of(limit - end, domain)
+    if sign is None:
+        return (sp.Max if side == 1 else sp.Min)(limit, end)
+    return limit if sign == side else end

@@ -1,0 +1,105 @@
+"""The information of a model, and the bounds that follow from it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.tidy import is_zero
+from symfisher.check.of_information import OrthogonalSlopes
+from symfisher.declare import Scope
+from symfisher.derive import bounds, orthogonality
+from symfisher.derive.shapes import as_matrix
+from symfisher.errors import DeclarationError
+from symfisher.formula import Formula
+from symfisher.model import changes
+from symfisher.model.base import ModelBase, Source, checked, sample_size
+from symfisher.model.origins import Claim
+
+
+class Bounding(ModelBase):
+    def fisher(self, n: Source = 1, *, given: Source = None) -> Formula:
+        """The expected information in `n` independent observations; `n` may be a new name."""
+        scope, size = sample_size(self._scope.with_given(given), n)
+        return _for_sample(self._information(scope), size, scope)
+
+    def crlb(
+        self, target: Source = None, n: Source = 1, *, bias: Source = None, given: Source = None
+    ) -> Formula:
+        """The least covariance of an estimator of `target` from `n` observations.
+
+        `target` is a function of the parameters or a list of them, and by default all of them.
+        The estimator is unbiased, unless `bias` gives its bias for each target.
+        """
+        sources = [source for source in (target, bias) if source is not None]
+        scope, size = sample_size(self._scope.with_given(given, sources), n)
+        means = _column(scope, target, "target")
+        if bias is not None:
+            if (shift := _column(scope, bias, "bias")).shape != means.shape:
+                raise DeclarationError(
+                    f"bias= needs one entry for each of the {len(means)} targets."
+                )
+            means += shift
+        return _for_sample(self._bound(means, scope), 1 / size, scope)
+
+    def efficient_information(
+        self, target: Source, n: Source = 1, *, given: Source = None
+    ) -> Formula:
+        """The information about `target` that is left when all else is a nuisance."""
+        scope, size = sample_size(self._scope.with_given(given, [target]), n)
+        bound, reference = self._bound(_column(scope, target, "target"), scope)
+        result = bounds.efficient_information(bound)
+        axes = scope.params[: as_matrix(bound.expr).rows]
+        return _for_sample(Claim(result, check.bound_from(reference, axes, axes)), size, scope)
+
+    def are_orthogonal(self, first: Source, second: Source) -> bool:
+        """Whether the information between two parameters, or two lists of them, is zero."""
+        rows, columns = (
+            [self._scope.params.index(changes.parameter(self._scope, name)) for name in names]
+            for names in (
+                group if isinstance(group, list | tuple) else [group] for group in (first, second)
+            )
+        )
+        information = self.fisher()._result
+        return all(
+            is_zero(entry, information.valid_domain)
+            for entry in as_matrix(information.expr)[rows, columns]
+        )
+
+    def orthogonal_parameter(self, to: Source) -> Formula:
+        """In a model with two parameters, one that is orthogonal to `to`. So is any function of it."""
+        params = self._scope.params
+        if len(params) != 2:
+            raise DeclarationError(
+                f"An orthogonal parameter is found for two parameters, and this model has {len(params)}. "
+                "Make the others known with fix()."
+            )
+        kept = params.index(changes.parameter(self._scope, to))
+        information, reference = self._origin.information
+        result = orthogonality.orthogonal_parameter(information, params, kept)
+        return checked(Claim(result, OrthogonalSlopes(reference, params, kept)), self._scope)
+
+    def _information(self, scope: Scope) -> Claim:
+        result, reference = self._origin.information
+        return Claim(replace(result, domain=scope.domain), reference)
+
+    def _bound(self, targets: sp.Matrix, scope: Scope) -> Claim:
+        information, reference = self._information(scope)
+        result = bounds.bound(information, scope.params, list(targets), self._origin.law.density)
+        return Claim(result, check.bound_from(reference, scope.params, list(targets)))
+
+
+def _column(scope: Scope, source: Source, what: str) -> sp.Matrix:
+    if source is None:
+        return sp.Matrix(scope.params)
+    entries = list(as_matrix(scope.read(source, what, observations=False)))
+    if not all(isinstance(entry, sp.Expr) for entry in entries):
+        raise DeclarationError(f"{what}= takes functions of the parameters, not a condition.")
+    return sp.Matrix(entries)
+
+
+def _for_sample(claim: Claim, factor: sp.Expr, scope: Scope) -> Formula:
+    result = bounds.times(claim.result, factor, "independent observations add their information")
+    return checked(Claim(result, check.scaled(claim.reference, factor)), scope)

@@ -1,0 +1,119 @@
+"""Quantities made from the density and the information: entropy, divergence, Jeffreys' prior."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.calculus import substituted
+from symfisher.algebra.conditions import narrowed
+from symfisher.algebra.tidy import tidy
+from symfisher.check.of_information import RootDeterminant
+from symfisher.declare import Law, Scope
+from symfisher.derive import likelihood, priors
+from symfisher.derive.pullback import carried
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.formula import Formula
+from symfisher.model.base import ModelBase, checked
+from symfisher.model.origins import Claim
+from symfisher.result import Result, step
+
+
+class Prior(Formula):
+    """`is_proper` is True when it has been normalised, False when its mass is infinite, else None."""
+
+    is_proper: bool | None = None
+
+
+class Measuring(ModelBase):
+    def normalizing_constant(self) -> Formula:
+        """The mass of the density as it was declared, by which `normalize=True` divides."""
+        law = self._with_density("normalising constant")
+        return checked(Claim(likelihood.normalised(law)[1], check.mass_of(law)), self._scope)
+
+    def entropy(self) -> Formula:
+        """-E[log f] for one observation, in nats."""
+        if self._with_density("entropy").normalize:
+            self.normalizing_constant()  # it enters the statistic, so it is checked by itself
+        return checked(
+            self._origin.expectation(-self._origin.log_likelihood, self._scope.domain), self._scope
+        )
+
+    def kl(self, suffix: str = "_2") -> Formula:
+        """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
+        law, log_likelihood = self._origin.law, self._origin.log_likelihood
+        if law.normalize:
+            self.normalizing_constant()
+        scope, second = _with_second_parameters(self._scope, suffix)
+        domain = narrowed(scope.domain, *carried(_containment(law, second), {}, scope.domain))
+        ratio = log_likelihood - substituted(log_likelihood, second)
+        return checked(self._origin.expectation(ratio, domain), scope)
+
+    def jeffreys(self) -> Prior:
+        """sqrt(det(information)), divided by its mass where that is finite."""
+        information, reference = self._origin.information
+        result, reference = priors.root_determinant(information), RootDeterminant(reference)
+        law = None if likelihood.is_open(result.expr) else priors.as_law(result, self._scope.params)
+        is_proper, mass = (None, None) if law is None else _mass(law)
+        if mass is not None:
+            expr = tidy(result.expr / mass.expr, result.valid_domain)
+            steps = (*result.steps, *mass.steps, step("normalised", sp.Symbol("prior"), expr))
+            result = replace(result, expr=expr, steps=steps)
+            reference = check.scaled(reference, 1 / mass.expr)
+        prior = Prior(result, reference, self._scope.own_symbols)
+        prior.is_proper = is_proper
+        return prior
+
+    def _with_density(self, what: str) -> Law:
+        if self._origin.law.declared_by == "loglik":
+            raise NoClosedFormError(
+                f"The {what} needs the whole density, and this model may lack terms that are "
+                "free of the parameters. Declare it with pdf= or logpdf=."
+            )
+        return self._origin.law
+
+
+def _mass(law: Law) -> tuple[bool | None, Result | None]:
+    """Whether the kernel's mass is finite, and that mass if it is and the numerics agree."""
+    reference = check.mass_of(law)
+    with suppress(DeclarationError):
+        mass = likelihood.normalised(law)[1]
+        if not likelihood.is_open(mass.expr) or not check.diverges(reference, law.domain):
+            settled = not mass.conditions and check.quick(mass, reference).ok
+            return (True, mass) if settled else (None, None)
+    return False, None
+
+
+def _with_second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, sp.Expr]]:
+    first, second = scope.domain, {}
+    for variable in first.variables:
+        if variable.symbol in scope.params:
+            moved = variable.substituted(second)
+            scope, second[variable.symbol] = scope.introduce(
+                variable.symbol.name + suffix,
+                "suffix",
+                lower=moved.lower,
+                upper=moved.upper,
+                lower_closed=moved.lower_closed,
+                upper_closed=moved.upper_closed,
+            )
+    conditions = carried([c for c in first.conditions if c.has(*second)], second, scope.domain)
+    return replace(scope, domain=narrowed(scope.domain, *conditions)), second
+
+
+def _containment(law: Law, second: dict[sp.Basic, sp.Expr]) -> list[sp.Basic]:
+    """The divergence is finite only if the second support holds the first."""
+    conditions = []
+    for variable in law.support.variables:
+        for end, compare in ((variable.lower, sp.Le), (variable.upper, sp.Ge)):
+            if end.has(sp.Piecewise) and end.has(*second):
+                raise NoClosedFormError(
+                    "Which end of the support moves depends on the sign of a parameter. "
+                    "Declare that sign, so that the two supports can be compared."
+                )
+            if end.has(*second):
+                conditions.append(compare(end.xreplace(second), end, evaluate=False))
+    return conditions
