@@ -268,7 +268,7 @@ class Field:
         return fraction
 
     def in_roots(self, fraction: Fraction) -> Fraction:
-        """With each symbol whose root occurs as a power of that root, which may let more cancel."""
+        """With each symbol written as a power of its root, which may let more cancel."""
         images = list(self.context.gens())
         for radicand, place in self._root_place.items():
             if radicand in self._atom_place:

@@ -75,7 +75,7 @@ class Planner:
         tries = 2 if self._searches_left > SEARCHES // 2 else 1
         splits = [[part for part in parts if part] for parts in self._splits(fraction, places)]
         options = [self._with_common_factor(parts) for parts in splits if len(parts) > 1]
-        options.sort(key=lambda option: self._total(*option, self._roughly).cost)
+        options.sort(key=lambda option: self._total(option[0], option[1], self._roughly).cost)
         for common, parts in options[:tries]:
             yield self._total(common, parts, self.plan)
 

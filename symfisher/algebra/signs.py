@@ -204,20 +204,16 @@ def _sign_of_polynomial(polynomial: Polynomial, field: Field) -> int | None:
         signs = {1 if c > 0 else -1 for c in polynomial.coeffs()}
         if len(signs) == 1:
             return signs.pop()
-    for place, degree in enumerate(polynomial.degrees()):
-        if degree == 2:  # a quadratic without real roots has the sign of its leading coefficient
-            terms = collected(polynomial, [place])
-            zero = field.context.constant(0)
-            c, b, a = (terms.get((n,), zero) for n in range(3))
-            constant, factors = irreducibles(b * b - 4 * a * c)
-            signs_found = [
-                _sign_of_polynomial(p, field) if n % 2 else 1
-                for p, n in factors
-                if len(p) < len(polynomial) or n % 2 == 0
-            ]
-            if len(signs_found) == len(factors) and all(signs_found):
-                if constant * prod(s for s in signs_found if s) <= 0:
-                    return _sign_of_polynomial(a, field)
+    for place in (i for i, degree in enumerate(polynomial.degrees()) if degree == 2):
+        # A quadratic without real roots has the sign of its leading coefficient.
+        terms, zero = collected(polynomial, [place]), field.context.constant(0)
+        c, b, a = (terms.get((n,), zero) for n in range(3))
+        constant, factors = irreducibles(b * b - 4 * a * c)
+        odd = [factor for factor, power in factors if power % 2]
+        if all(len(factor) < len(polynomial) for factor in odd):
+            found = [_sign_of_polynomial(factor, field) or 0 for factor in odd]
+            if all(found) and constant * prod(found) <= 0:
+                return _sign_of_polynomial(a, field)
     return None
 
 

@@ -96,7 +96,8 @@ def _singular(
     names = ", ".join(map(str, params))
     message = (
         f"No bound for {target}: the information has rank {len(params) - len(directions)} of "
-        f"{len(params)}, since moving ({names}) along {moves} leaves the law unchanged to first order."
+        f"{len(params)}, since moving ({names}) along {moves} "
+        "leaves the law unchanged to first order."
     )
     identified = [
         part

@@ -107,9 +107,9 @@ def where_defined(
     """The part of the domain where an inverse map is real and lands within the limits."""
     for root in solution.values():
         for node in sp.postorder_traversal(root):
-            if isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer):
-                if isinstance(condition := positive(node.args[0], domain), sp.Rel):
-                    domain = narrowed(domain, condition)
+            needs_positive = isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer)
+            if needs_positive and isinstance(condition := positive(node.args[0], domain), sp.Rel):
+                domain = narrowed(domain, condition)
     limits = [c for c in limits if c.has(*solution)]
     return narrowed(domain, *carried(limits, solution, domain))
 

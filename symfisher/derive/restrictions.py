@@ -46,7 +46,7 @@ def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
         )
     # The stand-in interval may reach past 0, so the symbol gives up its sign.
     plain = sp.Symbol(x.name, integer=True) if kept.integer else sp.Symbol(x.name, real=True)
-    renamed = {x: plain} if pieces and not sign_of(kept.lower, law.domain) in (0, 1) else {}
+    renamed = {x: plain} if pieces and sign_of(kept.lower, law.domain) not in (0, 1) else {}
     density = sp.Piecewise(
         *((p, test.func(renamed.get(x, x), test.rhs)) for p, test in pieces),
         (law.density.xreplace(renamed), True),

@@ -53,15 +53,16 @@ def _ends(constraint: sp.Basic, theta: sp.Symbol, domain: Domain) -> tuple[sp.Ex
 
 def _empty(theta: sp.Symbol) -> DeclarationError:
     return DeclarationError(
-        f"The segment misses the model's domain for every {theta}. Check the direction and the base."
+        f"The segment misses the model's domain for every {theta}. "
+        "Check the direction and the base."
     )
 
 
 def interval(domain: Domain, theta: sp.Symbol) -> sp.Interval:
     if open_ones := [c for c in domain.constraints if c.has(theta)]:
         raise NoClosedFormError(
-            f"The segment is valid where {sp.And(*open_ones)}, which could not be solved for {theta}. "
-            "Declaring the signs of the direction's entries may settle it."
+            f"The segment is valid where {sp.And(*open_ones)}, which could not be solved for "
+            f"{theta}. Declaring the signs of the direction's entries may settle it."
         )
     variable = domain.variable(theta)
     return sp.Interval.open(variable.lower, variable.upper)

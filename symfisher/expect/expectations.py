@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import count, permutations
 
 import sympy as sp
@@ -44,7 +45,7 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     """Products are given by their factors, so that each factor is transformed only once."""
     for variables in _orders(law.support.variables):
         with suppress(NoRuleError, TooLargeError):
-            cases = by_cases(lambda d, vs=variables: _in_case(products, law, vs, d), law.domain)  # type: ignore[misc]
+            cases = by_cases(partial(_in_case, products, law, variables), law.domain)
             return _merged(cases, law.domain)
     return unevaluated(products, law)
 

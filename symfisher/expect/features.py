@@ -41,9 +41,9 @@ def centres(exprs: list[sp.Expr], frame: Frame) -> list[sp.Expr]:
 
 def _polynomials(exprs: list[sp.Expr], symbol: sp.Symbol) -> Iterator[dict[int, sp.Expr]]:
     for expr in exprs:
-        if (expr.is_Add or expr == symbol) and (terms := coefficients(expr, symbol)):
-            if max(terms) > 0 and min(terms) >= 0:
-                yield terms
+        terms = coefficients(expr, symbol) if expr.is_Add or expr == symbol else None
+        if terms and max(terms) > 0 and min(terms) >= 0:
+            yield terms
 
 
 def exponents_of(symbol: sp.Symbol, expr: sp.Basic) -> Iterator[sp.Expr]:

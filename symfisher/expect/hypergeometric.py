@@ -106,7 +106,8 @@ def _from(term: GammaTerm, start: sp.Expr, finite: bool, domain: Domain) -> Valu
         earlier = [term.at(sp.Integer(k)) for k in range(first, start)]
         if not sp.Tuple(*earlier).has(sp.zoo, sp.nan):
             start, head = first, sp.Add(*earlier)
-    above, below, z = [sp.S.One], [], term.ratio
+    above, z = [sp.S.One], term.ratio
+    below: list[sp.Expr] = []
     for (slope, offset), power in term.gammas.items():
         at, size = slope * start + offset, abs(slope)
         rising = [normal(((at if slope > 0 else 1 - at) + i) / size, domain) for i in range(size)]

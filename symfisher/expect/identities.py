@@ -29,7 +29,7 @@ def by_identities(
     statistics: Sequence[sp.Expr], scores: Sequence[sp.Expr], law: Law, order: int
 ) -> list[sp.Expr | None]:
     """The mean of each statistic that is a constant plus a combination of the identities."""
-    latest = {(): sp.S.One}
+    latest: dict[tuple[int, ...], sp.Expr] = {(): sp.S.One}
     identities = [sp.S.One]
     for _ in range(order):
         latest = {

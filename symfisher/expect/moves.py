@@ -8,7 +8,7 @@ from itertools import combinations
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Variable
 from symfisher.algebra.equations import solutions
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear, coefficients, is_rational_in
@@ -62,16 +62,15 @@ def _common_power(frame: Frame, centre: sp.Expr) -> Frame:
 
 def ratios_of_distances(frame: Frame) -> Iterator[Move]:
     """A Möbius map that sends a pole or a branch point of the inner parts to infinity."""
-    v, inner = frame.symbol, inner_nodes(frame)
     poles, branch_points = [], []
-    for node in inner:
-        if (node.is_Pow or isinstance(node, sp.log)) and (line := as_linear(node.args[0], v)):
-            if side := frame.over.side_of(line[1]):
-                distance = side * (v - line[1])
-                if not (node.is_Pow and node.exp.is_Integer):
-                    branch_points.append(distance)
-                elif node.exp < 0:
-                    poles.append(distance)
+    for node in inner_nodes(frame):
+        line = (node.is_Pow or isinstance(node, sp.log)) and as_linear(node.args[0], frame.symbol)
+        if line and (side := frame.over.side_of(line[1])):
+            distance = side * (frame.symbol - line[1])
+            if not (node.is_Pow and node.exp.is_Integer):
+                branch_points.append(distance)
+            elif node.exp < 0:
+                poles.append(distance)
     for top, bottom in combinations(dict.fromkeys(branch_points + poles), 2):
         yield partial(frame.moebius, top, bottom)
     for pole in dict.fromkeys(poles):
@@ -136,17 +135,17 @@ def _normal_probability(frame: Frame, line: sp.Expr) -> Frame:
 def own_probability(frame: Frame, cdf: sp.Expr) -> Frame:
     """The model's distribution function, under which the density is 1 on the unit interval."""
     unit = Range(Variable(POSITIVE, sp.S.Zero, sp.S.One), frame.over.outer)
-    points = probes(unit.domain)
+    lower, upper = frame.over.ends
     for quantile in (
-        solutions(cdf - POSITIVE, frame.symbol, unit.domain + Domain((frame.over.variable,))) or []
+        solutions(cdf - POSITIVE, frame.symbol, unit.domain.extended(frame.over.variable)) or []
     ):
-        lower, upper = frame.over.ends
-        if all(value_at(lower, p) < value_at(quantile, p) < value_at(upper, p) for p in points):
-            if all(
-                abs(value_at(cdf.xreplace({frame.symbol: quantile}) - POSITIVE, p)) < 1e-9
-                for p in points
-            ):
-                return Frame(unit, sp.S.One, sp.S.One, (quantile,), cdf)
+        miss = cdf.xreplace({frame.symbol: quantile}) - POSITIVE
+        if all(
+            value_at(lower, p) < value_at(quantile, p) < value_at(upper, p)
+            and abs(value_at(miss, p)) < 1e-9
+            for p in probes(unit.domain)
+        ):
+            return Frame(unit, sp.S.One, sp.S.One, (quantile,), cdf)
     raise NoRuleError
 
 

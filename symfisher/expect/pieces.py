@@ -105,7 +105,11 @@ def _stretches(gap: sp.Expr, variable: Variable, domain: Domain) -> list[Variabl
         for root in dict.fromkeys(normal(candidate, domain) for candidate in candidates)
         if _is_real(root, domain) and _is_inside(root, variable, domain)
     ]
-    roots.sort(key=cmp_to_key(lambda a, b: decided_sign(a - b, domain)))
+
+    def order(first: sp.Expr, second: sp.Expr) -> int:
+        return decided_sign(first - second, domain)
+
+    roots.sort(key=cmp_to_key(order))
     return [
         Variable(variable.symbol, lower, upper)
         for lower, upper in pairwise([variable.lower, *roots, variable.upper])

@@ -55,7 +55,8 @@ class Range:
 @lru_cache(maxsize=4096)
 def separated(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
     """The constant factor of `expr` and the rest, both in normal form."""
-    constant, varying = {}, {}
+    constant: dict[sp.Expr, sp.Expr] = {}
+    varying: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in powers(expr, over.domain).items():
         (varying if base.has(over.symbol) or exponent.has(over.symbol) else constant)[base] = (
             exponent

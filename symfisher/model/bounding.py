@@ -69,12 +69,12 @@ class Bounding(ModelBase):
         )
 
     def orthogonal_parameter(self, to: Source) -> Formula:
-        """In a model with two parameters, one that is orthogonal to `to`. So is any function of it."""
+        """In a model with two parameters, one orthogonal to `to`; any function of it is too."""
         params = self._scope.params
         if len(params) != 2:
             raise DeclarationError(
-                f"An orthogonal parameter is found for two parameters, and this model has {len(params)}. "
-                "Make the others known with fix()."
+                f"An orthogonal parameter is found for two parameters, and this model has "
+                f"{len(params)}. Make the others known with fix()."
             )
         kept = params.index(changes.parameter(self._scope, to))
         information, reference = self._origin.information

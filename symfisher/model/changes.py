@@ -25,7 +25,7 @@ def reparametrized(
             'Give each old parameter by the new ones, as in {"sigma": "exp(t)"}.'
         )
     sources = {parameter(scope, old): source for old, source in mapping.items()}
-    declared = scope.with_params(params, given, sources.values())
+    declared = scope.with_params(params, given, list(sources.values()))
     new_names = [symbol.name for symbol in declared.domain.symbols]
     kept = tuple(p for p in scope.params if p not in sources and not names.find(p.name, new_names))
     front = without(
@@ -38,7 +38,8 @@ def reparametrized(
     }
     if unused := [p for p in new.params if not sp.Tuple(*values.values()).has(p)]:
         raise DeclarationError(
-            f"No old parameter depends on {unused[0]}. Use it in the mapping, or drop it from params."
+            f"No old parameter depends on {unused[0]}. "
+            "Use it in the mapping, or drop it from params."
         )
     own = {s: own for s, own in scope.own_symbols.items() if s in new.symbols}
     return _changed(scope, replace(new, own_symbols=own | new.own_symbols), values)
@@ -50,7 +51,8 @@ def fixed(scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]) -> tup
     for symbol, value in values.items():
         if symbol in scope.support.symbols or value.has(*values):
             raise DeclarationError(
-                f"{symbol} cannot be fixed at {value}. Give a parameter a number, or an expression in the symbols that remain."
+                f"{symbol} cannot be fixed at {value}. "
+                "Give a parameter a number, or an expression in the symbols that remain."
             )
         if symbol.is_integer and value.is_integer is False:
             raise DeclarationError(f"{symbol} is an integer, so it cannot be {value}.")
@@ -112,7 +114,8 @@ def _point(scope: Scope, source: Any, what: str, params: Sequence[sp.Basic]) -> 
     column = as_matrix(scope.read(source, what, observations=False))
     if sorted(column.shape) != [1, len(params)]:
         raise DeclarationError(
-            f"The {what} needs one entry for each of {', '.join(map(str, params))}, but has {len(column)}."
+            f"The {what} needs one entry for each of {', '.join(map(str, params))}, "
+            f"but has {len(column)}."
         )
     return column.reshape(len(params), 1)
 

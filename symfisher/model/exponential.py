@@ -35,7 +35,7 @@ class ExponentialFamily(Model):
     _canonical: Scope
 
     def __new__(cls, **declaration: Any) -> ExponentialFamily:
-        """The declaration chooses the class. The subclasses import this module, hence the late imports."""
+        """The declaration chooses the subclass, which has to be imported late."""
         cumulant, params = declaration.get("cumulant"), declaration.get("params")
         if cls is ExponentialFamily and declaration.get("variance") is not None:
             from symfisher.model.variance_family import VarianceFamily
@@ -74,7 +74,7 @@ class ExponentialFamily(Model):
         return self.variance()
 
     def inverse_mean(self, name: Source = "m") -> Formula:
-        """The canonical parameter as a function of the mean, called `name` or `name`1, `name`2, ..."""
+        """The canonical parameter as a function of the mean, which is m, or m1, m2, ..."""
         scope, inverse = self._in_the_mean(name)
         return checked(
             Claim(inverse, check.in_the_mean(self._cumulant, scope.params, "canonical")), scope

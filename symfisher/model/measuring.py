@@ -23,7 +23,7 @@ from symfisher.result import Result, step
 
 
 class Prior(Formula):
-    """`is_proper` is True when it has been normalised, False when its mass is infinite, else None."""
+    """`is_proper` is True once it is normalised, False if its mass is infinite, else None."""
 
     is_proper: bool | None = None
 
@@ -88,7 +88,8 @@ def _mass(law: Law) -> tuple[bool | None, Result | None]:
 
 
 def _with_second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, sp.Expr]]:
-    first, second = scope.domain, {}
+    first = scope.domain
+    second: dict[sp.Basic, sp.Expr] = {}
     for variable in first.variables:
         if variable.symbol in scope.params:
             moved = variable.substituted(second)

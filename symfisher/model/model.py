@@ -87,11 +87,11 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
     def reparametrize(
         self, mapping: Mapping[Any, Source], params: Source, *, given: Source = None
     ) -> Model:
-        """The model in new parameters; `mapping` gives each old one that changes in terms of them."""
+        """The model in new parameters; `mapping` gives the old ones in terms of them."""
         return self._changed(*changes.reparametrized(self._scope, mapping, params, given))
 
     def fix(self, /, *names: str | sp.Basic, **values: Source) -> Model:
-        """The model in which the named parameters are known symbols, and the others take values."""
+        """The model in which `names` are known symbols, and the keywords take values."""
         return self._changed(*changes.fixed(self._scope, names, values))
 
     def _changed(self, scope: Scope, change: Change) -> Model:

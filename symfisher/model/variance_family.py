@@ -89,7 +89,7 @@ class VarianceFamily(ExponentialFamily):
     def inverse_mean(self, name: Source = None) -> Formula:
         """The canonical link: the canonical parameter as a function of the mean."""
         family = self.by_mean(name)
-        reference = check.from_variance_function(family._variance, *family._scope.params, "link")
+        reference = check.from_variance_function(family._variance, family._scope.params[0], "link")
         return checked(Claim(family._link, reference), family._scope)
 
     def variance_function(self, name: Source = None) -> Formula:
