@@ -13,7 +13,7 @@ from flint import acb, arb, ctx
 
 from symfisher.emit.constants import as_ball, from_mpf, log2_of, to_mpf
 from symfisher.emit.operations import FUNCTIONS
-from symfisher.emit.program import Program
+from symfisher.emit.program import Loop, Program
 
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
 _ARITHMETIC: dict[str, Callable[..., acb]] = {
@@ -38,7 +38,25 @@ class Undefined(ArithmeticError):
     """A value is missing at this point, and more precision would not supply it."""
 
 
-def run_balls(program: Program, inputs: Sequence[acb]) -> list[acb]:
+class LoopRunner:
+    """Runs the loops at one point, and reuses their values once precision passes `most_bits`."""
+
+    def __init__(self, most_bits: float = math.inf) -> None:
+        self.most_bits = most_bits
+        self.final: dict[Loop, list[acb]] = {}
+
+    def __call__(self, loop: Loop, inputs: list[acb]) -> list[acb]:
+        if ctx.prec < self.most_bits:
+            return loop.on_balls(inputs)
+        if loop not in self.final:
+            with ctx.workprec(self.most_bits):
+                self.final[loop] = loop.on_balls(inputs)
+        return self.final[loop]
+
+
+def run_balls(
+    program: Program, inputs: Sequence[acb], loops: LoopRunner | None = None
+) -> list[acb]:
     """Evaluate once at the current precision, leaving out branches that are not taken."""
     known: list[Any] = [None] * len(program.instructions)
 
@@ -55,6 +73,8 @@ def run_balls(program: Program, inputs: Sequence[acb]) -> list[acb]:
         if op == "select":
             test = value(args[0])
             return value(args[2 if test.is_zero() else 1]) if test.is_finite() else test
+        if op == "loop":
+            return (loops or LoopRunner())(detail, [value(arg) for arg in args])
         return _apply(op, [value(arg) for arg in args], detail)
 
     return [value(place) for place in program.outputs]
@@ -73,8 +93,6 @@ def _apply(op: str, args: list[Any], detail: Any) -> Any:
         return args[0] ** detail
     if op in FUNCTIONS or op == "foreign":
         return call_on_balls(op, args, detail)
-    if op == "loop":
-        return detail.on_balls(args)
     if op == "part":
         return args[0][detail]
     if op in _COMPARISONS:
@@ -144,6 +162,7 @@ class Goal:
     yardsticks: tuple[tuple[int, int], ...]
     floor: float
     most_bits: int
+    most_loop_bits: float = math.inf
 
     def is_met(self, values: Sequence[acb]) -> list[bool]:
         met = []
@@ -167,10 +186,10 @@ def _is_infinite(value: acb) -> bool:
 
 def sharpened(program: Program, point: Point, goal: Goal, start: int = 0) -> list[acb]:
     """Raise the precision until the goal is met, or as far as it allows."""
-    precision = start or goal.bits + 64
+    precision, loops = start or goal.bits + 64, LoopRunner(goal.most_loop_bits)
     while True:
         with ctx.workprec(precision):
-            values = run_balls(program, point())
+            values = run_balls(program, point(), loops)
         if all(goal.is_met(values)) or precision >= goal.most_bits:
             return values
         precision = min(2 * precision, goal.most_bits)

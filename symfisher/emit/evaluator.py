@@ -101,7 +101,7 @@ class Evaluator:
         return [to_mpf(found[i]) for i in range(self.count)]
 
     def _groups(self, wanted: Any) -> list[list[int]]:
-        """Closed entries apart from open ones, which cannot afford thousands of digits."""
+        """Closed entries apart from open ones, whose integrals are costly to redo."""
         groups = (np.flatnonzero(wanted & (self.is_open == kind)).tolist() for kind in (0, 1))
         return [group for group in groups if group]
 
@@ -162,7 +162,7 @@ class Evaluator:
         def attempt(yardsticks: list[tuple[int, int]], start: int) -> tuple[Any, ...]:
             program = self.program.only([*entries, *(i for pair in yardsticks for i in pair)])
             pairs = tuple((i, i + 1) for i in range(len(entries), len(program.outputs), 2))
-            goal = balls.Goal(bits, pairs, floor, most)
+            goal = balls.Goal(bits, pairs, floor, 4096 + most, most)
             return balls.settled(program, point, goal, start), program, point, goal
 
         most, usual = 2 * bits + 128, [self.yardsticks[i] for i in entries]

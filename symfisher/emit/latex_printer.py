@@ -119,6 +119,9 @@ class _PaperPrinter(LatexPrinter):
         applied = self._call(r"\log \Gamma", [call.args[0]], None)
         return applied if exp is None else _raised(_bracketed(applied), exp)
 
+    def _print_beta(self, call: sp.Expr, exp: str | None = None) -> str:
+        return self._call(r"\mathrm{B}", call.args, exp)
+
     def _print_gamma(self, call: sp.Expr, exp: str | None = None) -> str:
         return self._call(r"\Gamma", [call.args[0]], exp)
 
@@ -183,6 +186,11 @@ class _PaperPrinter(LatexPrinter):
     def _print_MatAdd(self, total: sp.MatAdd) -> str:
         terms = (self._print(term) for term in ordered_terms(total))
         return " + ".join(terms).replace("+ -", "-")
+
+    def parenthesize(self, item: sp.Basic, *args: Any, **settings: Any) -> str:
+        if isinstance(item, sp.KroneckerProduct):  # A ⊗ B C ⊗ D would be misread
+            return _bracketed(self._print(item))
+        return super().parenthesize(item, *args, **settings)
 
     def _print_KroneckerProduct(self, product: sp.KroneckerProduct) -> str:
         return r" \otimes ".join(

@@ -31,12 +31,15 @@ class Function:
     slope: Callable[[Any, Any], Any] | None = None
     sign: int = 0
     slack: float = 0
+    is_steep: bool = False
 
     def spread(self, value: Any, arguments: tuple[Any, ...], position: int, error: Any) -> Any:
         """How far the value moves when one argument is off by `error`."""
         x = arguments[position]
         if self.gain is not None:
             return self.gain * error * ((abs(value) + 1e-300) / abs(x))
+        if self.is_steep:  # its slope holds only over a short distance
+            error = special.where(error < 1e-3, error, np.nan)
         if self.slope is not None:
             return self.slope(x, value) * error
         assert self.array is not None
@@ -86,8 +89,8 @@ FUNCTIONS = MappingProxyType(
     {
         "sqrt": Function(acb.sqrt, np.sqrt, 1, gain=0.5, sign=1),
         "pow": Function(_power, np.power),
-        "exp": Function(acb.exp, np.exp, slope=lambda x, v: v, sign=1),
-        "expm1": Function(acb.expm1, np.expm1, slope=lambda x, v: v + 1),
+        "exp": Function(acb.exp, np.exp, slope=lambda x, v: v, sign=1, is_steep=True),
+        "expm1": Function(acb.expm1, np.expm1, slope=lambda x, v: v + 1, is_steep=True),
         "log": Function(acb.log, np.log, slope=lambda x, v: 1 / x),
         "log1p": Function(acb.log1p, np.log1p, slope=lambda x, v: 1 / (1 + x)),
         "sin": Function(acb.sin, np.sin, slope=_one),
@@ -120,6 +123,7 @@ FUNCTIONS = MappingProxyType(
             16,
             slope=lambda x, v: v * (x + abs(x) + 1.2),
             sign=1,
+            is_steep=True,
         ),
         "erfi": Function(acb.erfi),
         "erfinv": Function(_real(arb.erfinv), scipy("erfinv"), 16),

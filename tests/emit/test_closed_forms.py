@@ -62,6 +62,7 @@ HARD = [
     ((exp(x) - 1 - x) / x**2, {"x": [1e-12, -1e-3, 5]}),
     (log(1 + x) + 1 - (1 + x) ** y, {"x": [1e-15, -0.999999], "y": 0.3}),
     (sp.tanh(log(a / (a + b))), {"a": 1e40, "b": [1, 1e30]}),
+    (1 + exp(sp.loggamma(a) - a * log(a) + a + 20), {"a": [1e17, 2e17, 3e17, 5e17]}),
     (sp.loggamma(a), {"a": [1 + 1e-9, 1.999, 1e300]}),
     (circulant_information(), {"theta": [1e-8, 0.5 - 1e-9, 0.55, -0.3], "d": 5}),
     (circulant_information(), {"theta": [0.3, -0.3, 0.5 - 1e-15], "d": 10**9}),

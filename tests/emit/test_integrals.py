@@ -179,6 +179,10 @@ def test_divergence_is_an_error_that_names_the_point(expr):
     [
         (Integral(GAMMA * log(x), HALF_LINE), lambda: mp.digamma(1.5)),
         (Sum(log(k) / k**a, (k, 1, oo)), lambda: -mp.zeta(1.5, 1, 1)),
+        (
+            Integral(exp(-100 * sqrt(a) * sp.cosh(x)), HALF_LINE) / sp.besselk(0, 100 * sqrt(a)),
+            lambda: 1,
+        ),
         (Sum(a**k / sp.factorial(k), (k, 0, oo)), lambda: mp.exp(1.5)),
     ],
 )

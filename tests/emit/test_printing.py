@@ -56,6 +56,11 @@ def test_names(name, expected):
         (X.T * Y.I, r"X^\top\Sigma^-1"),
         (Y - X, r"\Sigma-X"),
         (sp.KroneckerProduct(X, X + Y), r"X\otimes(\Sigma+X)"),
+        (
+            sp.KroneckerProduct(X, Y) * sp.KroneckerProduct(Y, X),
+            r"(X\otimes\Sigma)(\Sigma\otimesX)",
+        ),
+        (sp.beta(a, theta), r"\mathrmB(a,\theta)"),
         (Expectation(x**2), r"\mathbbE[x^2]"),
         (sp.ImmutableMatrix([[a, 0], [0, b]]), r"\beginpmatrixa&0\\0&b\endpmatrix"),
     ],
