@@ -81,6 +81,11 @@ def test_targets_sample_size_and_givens(symfisher):
     assert outcome.err.startswith("Cramér-Rao bound for (mu, mu + z*sigma), from N observations:")
 
 
+def test_one_target_may_be_a_list(symfisher):
+    outcome = symfisher('crlb normal --target "[mu, sigma^2]" --at sigma=2')
+    assert_allclose(numbers(outcome), [[4, 0], [0, 32]])
+
+
 @pytest.mark.parametrize(
     ("line", "expected"),
     [
