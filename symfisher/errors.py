@@ -31,3 +31,11 @@ class ArgumentError(SymfisherError, TypeError):
 
 class AccuracyError(SymfisherError, ArithmeticError):
     """A numerical method could not reach its tolerance."""
+
+
+class FitError(SymfisherError):
+    """The likelihood of these data has no maximum that standard errors can describe."""
+
+
+class DataError(FitError, ValueError):
+    """Values that are missing, are not numbers, or lie where the model rules them out."""

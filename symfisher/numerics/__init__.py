@@ -1,0 +1,1 @@
+"""Numbers from data: maximum likelihood, sampling and simulation."""
