@@ -104,6 +104,33 @@ class Root:
         )
 
 
+Declaration = tuple[tuple[str, sp.Basic], ...]
+
+
+@dataclass(frozen=True)
+class About:
+    """What a result is. `of` is the statistic or target, and `size` the number of observations.
+
+    `declaration` is the model, in labelled parts such as ("density", f), and `support` holds its
+    observations.
+    """
+
+    quantity: str = "formula"
+    of: sp.Basic | None = None
+    size: sp.Expr | None = None
+    declaration: Declaration = ()
+    support: Domain = field(default_factory=Domain)
+    params: tuple[sp.Basic, ...] = ()
+    known: tuple[sp.Basic, ...] = ()
+
+    @property
+    def axes(self) -> tuple[sp.Basic, ...]:
+        """What the rows, and the columns of a square result, belong to."""
+        if self.of is None:
+            return self.params
+        return tuple(self.of) if isinstance(self.of, sp.MatrixBase) else (self.of,)
+
+
 @dataclass(frozen=True)
 class Result:
     """An expression with all that is needed to check, print and evaluate it.
@@ -119,6 +146,7 @@ class Result:
     where: tuple[Definition, ...] = ()
     steps: tuple[Step, ...] = ()
     exact: bool = True
+    about: About = field(default_factory=About)
 
     @property
     def valid_domain(self) -> Domain:

@@ -6,6 +6,7 @@ import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from symfisher.emit import wording
 from symfisher.emit.layout import definitions, distinct_entries, ordered_terms
 from symfisher.result import Result
 
@@ -22,10 +23,22 @@ def text(result: Result) -> str:
     return "\n".join(lines)
 
 
+def description(result: Result) -> list[str]:
+    """Lines that say what the result is, for the head of a file."""
+    about = result.about
+    lines = [wording.heading(about, _inline) + ".", *wording.coordinates(about, _inline)]
+    lines += [f"Model: {label} {_inline(part)}" for label, part in about.declaration]
+    if about.support.conditions:
+        lines.append(f"Support: {', '.join(map(_inline, about.support.conditions))}")
+    return lines
+
+
 def text_of(expr: sp.Basic) -> str:
     """One expression, condition or equation."""
     if isinstance(expr, sp.MatrixBase):
         return _matrix(expr)
+    if isinstance(expr, sp.Tuple):
+        return ", ".join(map(text_of, expr))
     if isinstance(expr, sp.Equality):
         return f"{_inline(expr.lhs)} = {_inline(expr.rhs)}"
     return _inline(expr)

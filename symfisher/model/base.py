@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any, Self
 
 import sympy as sp
@@ -10,9 +11,11 @@ from symfisher.algebra.signs import sign_of
 from symfisher.declare import Scope
 from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
+from symfisher.derive.shapes import squeezed
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
-from symfisher.model.origins import Claim, Origin
+from symfisher.model.origins import Claim, ImplicitMean, Origin
+from symfisher.result import About, Declaration, Result
 
 Source = Any  # a string, a SymPy object, a number, or a list of those
 
@@ -37,9 +40,34 @@ class ModelBase:
         symbol = self._scope.symbol(name)
         return self._scope.own_symbols.get(symbol, symbol)
 
+    def _about(
+        self, quantity: str, of: sp.Basic | None = None, size: sp.Expr | None = None
+    ) -> About:
+        return About(quantity, of, size, self._declaration())
 
-def checked(claim: Claim, scope: Scope) -> Formula:
-    return Formula(claim.result, claim.reference, scope.own_symbols)
+    def _declaration(self) -> Declaration:
+        if isinstance(self._origin, ImplicitMean):
+            return (("mean", squeezed(self._origin.means)),)
+        law = self._origin.law
+        if law.recorded is not None:
+            return ("recorded value", law.recorded), ("likelihood", law.density)
+        if law.declared_by == "loglik":
+            return (("log-likelihood", sp.expand_log(sp.log(law.density))),)
+        variables = law.support.variables
+        kind = "mass function" if variables and all(v.integer for v in variables) else "density"
+        return ((kind + " proportional to" * law.normalize, law.density),)
+
+
+def checked(claim: Claim, scope: Scope, about: About | None = None) -> Formula:
+    return Formula(described(claim.result, scope, about), claim.reference, scope.own_symbols)
+
+
+def described(result: Result, scope: Scope, about: About | None) -> Result:
+    """The result, saying what it is and which symbols are its parameters."""
+    about = about or result.about
+    known = tuple(s for s in scope.domain.symbols if s not in (*scope.params, about.size))
+    about = replace(about, support=scope.support, params=scope.params, known=known)
+    return replace(result, about=about)
 
 
 def sample_size(scope: Scope, n: Source) -> tuple[Scope, sp.Expr]:

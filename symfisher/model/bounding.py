@@ -11,19 +11,21 @@ from symfisher.algebra.tidy import is_zero
 from symfisher.check.of_information import OrthogonalSlopes
 from symfisher.declare import Scope
 from symfisher.derive import bounds, orthogonality
-from symfisher.derive.shapes import as_matrix
+from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
 from symfisher.model import changes
 from symfisher.model.base import ModelBase, Source, checked, sample_size
 from symfisher.model.origins import Claim
+from symfisher.result import About
 
 
 class Bounding(ModelBase):
     def fisher(self, n: Source = 1, *, given: Source = None) -> Formula:
         """The expected information in `n` independent observations; `n` may be a new name."""
         scope, size = sample_size(self._scope.with_given(given), n)
-        return _for_sample(self._information(scope), size, scope)
+        about = self._about("expected information", size=size)
+        return _for_sample(self._information(scope), size, scope, about)
 
     def crlb(
         self, target: Source = None, n: Source = 1, *, bias: Source = None, given: Source = None
@@ -36,23 +38,28 @@ class Bounding(ModelBase):
         sources = [source for source in (target, bias) if source is not None]
         scope, size = sample_size(self._scope.with_given(given, sources), n)
         means = _column(scope, target, "target")
+        about = self._about("Cramér-Rao bound", squeezed(means), size)
         if bias is not None:
             if (shift := _column(scope, bias, "bias")).shape != means.shape:
                 raise DeclarationError(
                     f"bias= needs one entry for each of the {len(means)} targets."
                 )
             means += shift
-        return _for_sample(self._bound(means, scope), 1 / size, scope)
+            about = replace(about, declaration=(*about.declaration, ("bias", squeezed(shift))))
+        return _for_sample(self._bound(means, scope), 1 / size, scope, about)
 
     def efficient_information(
         self, target: Source, n: Source = 1, *, given: Source = None
     ) -> Formula:
         """The information about `target` that is left when all else is a nuisance."""
         scope, size = sample_size(self._scope.with_given(given, [target]), n)
-        bound, reference = self._bound(_column(scope, target, "target"), scope)
+        targets = _column(scope, target, "target")
+        bound, reference = self._bound(targets, scope)
         result = bounds.efficient_information(bound)
         axes = scope.params[: as_matrix(bound.expr).rows]
-        return _for_sample(Claim(result, check.bound_from(reference, axes, axes)), size, scope)
+        claim = Claim(result, check.bound_from(reference, axes, axes))
+        about = self._about("efficient information", squeezed(targets), size)
+        return _for_sample(claim, size, scope, about)
 
     def are_orthogonal(self, first: Source, second: Source) -> bool:
         """Whether the information between two parameters, or two lists of them, is zero."""
@@ -79,7 +86,8 @@ class Bounding(ModelBase):
         kept = params.index(changes.parameter(self._scope, to))
         information, reference = self._origin.information
         result = orthogonality.orthogonal_parameter(information, params, kept)
-        return checked(Claim(result, OrthogonalSlopes(reference, params, kept)), self._scope)
+        claim = Claim(result, OrthogonalSlopes(reference, params, kept))
+        return checked(claim, self._scope, self._about("orthogonal parameter", params[kept]))
 
     def _information(self, scope: Scope) -> Claim:
         result, reference = self._origin.information
@@ -100,6 +108,6 @@ def _column(scope: Scope, source: Source, what: str) -> sp.Matrix:
     return sp.Matrix(entries)
 
 
-def _for_sample(claim: Claim, factor: sp.Expr, scope: Scope) -> Formula:
+def _for_sample(claim: Claim, factor: sp.Expr, scope: Scope, about: About) -> Formula:
     result = bounds.times(claim.result, factor, "independent observations add their information")
-    return checked(Claim(result, check.scaled(claim.reference, factor)), scope)
+    return checked(Claim(result, check.scaled(claim.reference, factor)), scope, about)

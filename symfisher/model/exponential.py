@@ -18,7 +18,7 @@ from symfisher.formula import Formula
 from symfisher.model.base import Source, checked
 from symfisher.model.model import Model
 from symfisher.model.origins import Claim, Declared, ImplicitMean
-from symfisher.result import Result
+from symfisher.result import About, Result
 
 
 class ExponentialFamily(Model):
@@ -67,7 +67,8 @@ class ExponentialFamily(Model):
     def cumulant(self) -> Formula:
         """The cumulant function, in the canonical parameter."""
         function, domain = self._cumulant.function, self._cumulant.domain
-        return checked(Claim(Result(function, domain), check.value_of(function)), self._canonical)
+        claim = Claim(Result(function, domain), check.value_of(function))
+        return checked(claim, self._canonical, self._about_family("cumulant function"))
 
     def covariance(self) -> Formula:
         """The covariance of the sufficient statistic, in this model's own parameters."""
@@ -76,14 +77,14 @@ class ExponentialFamily(Model):
     def inverse_mean(self, name: Source = "m") -> Formula:
         """The canonical parameter as a function of the mean, which is m, or m1, m2, ..."""
         scope, inverse = self._in_the_mean(name)
-        return checked(
-            Claim(inverse, check.in_the_mean(self._cumulant, scope.params, "canonical")), scope
-        )
+        claim = Claim(inverse, check.in_the_mean(self._cumulant, scope.params, "canonical"))
+        return checked(claim, scope, self._about_family("canonical parameter"))
 
     def variance_function(self, name: Source = "m") -> Formula:
         """The covariance of the sufficient statistic as a function of its mean."""
         scope, inverse = self._in_the_mean(name)
-        return checked(self._variance_function(scope, inverse), scope)
+        claim = self._variance_function(scope, inverse)
+        return checked(claim, scope, self._about_family("variance function"))
 
     def by_mean(self, name: Source = "m") -> ExponentialFamily:
         """The same family with its mean as the parameter."""
@@ -102,6 +103,10 @@ class ExponentialFamily(Model):
         return self._alike(
             scope, canonical.changed(Change(cumulant.params, values, scope.params, scope.domain))
         )
+
+    def _about_family(self, quantity: str) -> About:
+        """For what does not depend on this model's own parameters."""
+        return About(quantity, declaration=(("cumulant function", self._cumulant.function),))
 
     def _variance_function(self, scope: Scope, inverse: Result) -> Claim:
         result = exponential.variance_function(self._cumulant, inverse)

@@ -17,7 +17,7 @@ from symfisher.derive import likelihood, priors
 from symfisher.derive.pullback import carried
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.formula import Formula
-from symfisher.model.base import ModelBase, checked
+from symfisher.model.base import ModelBase, checked, described
 from symfisher.model.origins import Claim
 from symfisher.result import Result, step
 
@@ -32,15 +32,15 @@ class Measuring(ModelBase):
     def normalizing_constant(self) -> Formula:
         """The mass of the density as it was declared, by which `normalize=True` divides."""
         law = self._with_density("normalising constant")
-        return checked(Claim(likelihood.normalised(law)[1], check.mass_of(law)), self._scope)
+        claim = Claim(likelihood.normalised(law)[1], check.mass_of(law))
+        return checked(claim, self._scope, self._about("normalising constant"))
 
     def entropy(self) -> Formula:
         """-E[log f] for one observation, in nats."""
         if self._with_density("entropy").normalize:
             self.normalizing_constant()  # it enters the statistic, so it is checked by itself
-        return checked(
-            self._origin.expectation(-self._origin.log_likelihood, self._scope.domain), self._scope
-        )
+        claim = self._origin.expectation(-self._origin.log_likelihood, self._scope.domain)
+        return checked(claim, self._scope, self._about("entropy", size=sp.S.One))
 
     def kl(self, suffix: str = "_2") -> Formula:
         """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
@@ -50,7 +50,8 @@ class Measuring(ModelBase):
         scope, second = _with_second_parameters(self._scope, suffix)
         domain = narrowed(scope.domain, *carried(_containment(law, second), {}, scope.domain))
         ratio = log_likelihood - substituted(log_likelihood, second)
-        return checked(self._origin.expectation(ratio, domain), scope)
+        about = self._about("Kullback-Leibler divergence", size=sp.S.One)
+        return checked(self._origin.expectation(ratio, domain), scope, about)
 
     def jeffreys(self) -> Prior:
         """sqrt(det(information)), divided by its mass where that is finite."""
@@ -63,6 +64,7 @@ class Measuring(ModelBase):
             steps = (*result.steps, *mass.steps, step("normalised", sp.Symbol("prior"), expr))
             result = replace(result, expr=expr, steps=steps)
             reference = check.scaled(reference, 1 / mass.expr)
+        result = described(result, self._scope, self._about("Jeffreys prior"))
         prior = Prior(result, reference, self._scope.own_symbols)
         prior.is_proper = is_proper
         return prior

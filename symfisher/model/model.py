@@ -20,8 +20,9 @@ from symfisher.model.bounding import Bounding
 from symfisher.model.estimation import Estimating
 from symfisher.model.fitting import Fitting
 from symfisher.model.measuring import Measuring
-from symfisher.model.origins import Declared, ImplicitMean
+from symfisher.model.origins import Declared
 from symfisher.model.restricting import Restricting
+from symfisher.result import Declaration
 
 
 class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
@@ -61,24 +62,31 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
 
     def score(self) -> Formula:
         """The gradient of the log-density of one observation."""
-        return checked(self._origin.score(), self._scope)
+        return checked(self._origin.score(), self._scope, self._about("score", size=sp.S.One))
 
     def observed_information(self) -> Formula:
         """Minus the second derivative of the log-density of one observation."""
-        return checked(self._origin.observed_information(), self._scope)
+        about = self._about("observed information", size=sp.S.One)
+        return checked(self._origin.observed_information(), self._scope, about)
 
     def expect(self, g: Source, *, given: Source = None) -> Formula:
         """The mean of a function of the observation, or of a list of them."""
         scope = self._scope.with_given(given, [g])
-        return checked(self._origin.expectation(scope.read(g, "g"), scope.domain), scope)
+        return self._mean_of(scope.read(g, "g"), scope)
 
     def mean(self) -> Formula:
         """The mean of the observation; a column if there are several."""
-        return checked(self._origin.expectation(self._observation, self._scope.domain), self._scope)
+        return self._mean_of(self._observation, self._scope)
+
+    def _mean_of(self, statistic: sp.Basic, scope: Scope) -> Formula:
+        claim = self._origin.expectation(statistic, scope.domain)
+        return checked(claim, scope, self._about("mean", statistic))
 
     def variance(self) -> Formula:
         """The variance of the observation; the covariance matrix if there are several."""
-        return checked(self._origin.covariance(self._observation, self._scope.domain), self._scope)
+        claim = self._origin.covariance(self._observation, self._scope.domain)
+        quantity = "covariance" if self._observation.is_Matrix else "variance"
+        return checked(claim, self._scope, self._about(quantity, self._observation))
 
     @property
     def _observation(self) -> sp.Basic:
@@ -126,25 +134,12 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
         scope = self._scope
         lines = [
             f"{type(self).__name__} in {', '.join(map(str, scope.params))}",
-            *self._described(),
+            *(f"{label} {emit.text_of(part)}" for label, part in self._declaration()),
         ]
         for label, domain in (("over", scope.support), ("for", scope.domain)):
             if domain.conditions and not (label == "over" and self._origin.law.recorded):
                 lines.append(f"{label} {', '.join(map(emit.text_of, domain.conditions))}")
         return "\n  ".join(lines)
-
-    def _described(self) -> list[str]:
-        if isinstance(self._origin, ImplicitMean):
-            return [f"mean {emit.text_of(squeezed(self._origin.means))}"]
-        law = self._origin.law
-        if law.recorded is not None:
-            return [
-                f"records {emit.text_of(law.recorded)}",
-                f"likelihood {emit.text_of(law.density)}",
-            ]
-        if law.declared_by == "loglik":
-            return [f"log-likelihood {emit.text_of(sp.expand_log(sp.log(law.density)))}"]
-        return [f"density {'proportional to ' * law.normalize}{emit.text_of(law.density)}"]
 
 
 class Segment(Model):
@@ -165,5 +160,6 @@ class Segment(Model):
         found = segments.interval(self._scope.domain, self._scope.params[0])
         return found.xreplace(self._scope.own_symbols)
 
-    def _described(self) -> list[str]:
-        return [", ".join(f"{old} = {emit.text_of(new)}" for old, new in self._line.items())]
+    def _declaration(self) -> Declaration:
+        line = sp.Tuple(*(sp.Eq(old, new, evaluate=False) for old, new in self._line.items()))
+        return (*super()._declaration(), ("along", line))

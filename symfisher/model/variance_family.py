@@ -19,6 +19,7 @@ from symfisher.model.base import Source, checked
 from symfisher.model.exponential import ExponentialFamily, with_statistic
 from symfisher.model.model import Model
 from symfisher.model.origins import Claim, Declared
+from symfisher.result import Declaration
 
 
 @dataclass(frozen=True)
@@ -74,7 +75,8 @@ class VarianceFamily(ExponentialFamily):
         [mean] = self._scope.params
         if in_the_mean:
             reference = check.from_variance_function(self._variance, mean, "cumulant")
-            return checked(Claim(self._in_mean, reference), self._scope)
+            about = self._about("cumulant function at the mean")
+            return checked(Claim(self._in_mean, reference), self._scope, about)
         scope, s = self._scope.introduce(name, "name")
         inverse = variance_function.inverse_link(self._link, mean, s)
         result, constant = variance_function.cumulant(self._in_mean, inverse, mean, s)
@@ -84,13 +86,15 @@ class VarianceFamily(ExponentialFamily):
         reference = check.substituted(
             check.value_of(self._in_mean.expr - constant), {mean: inverse.expr}
         )
-        return checked(Claim(result, reference), scope)
+        scope = replace(scope, domain=changes.without(scope.domain, [mean]), params=(s,))
+        return checked(Claim(result, reference), scope, self._about("cumulant function"))
 
     def inverse_mean(self, name: Source = None) -> Formula:
         """The canonical link: the canonical parameter as a function of the mean."""
         family = self.by_mean(name)
         reference = check.from_variance_function(family._variance, family._scope.params[0], "link")
-        return checked(Claim(family._link, reference), family._scope)
+        about = family._about("canonical parameter")
+        return checked(Claim(family._link, reference), family._scope, about)
 
     def variance_function(self, name: Source = None) -> Formula:
         """The variance as a function of the mean."""
@@ -105,6 +109,9 @@ class VarianceFamily(ExponentialFamily):
         scope, new = self._scope.introduce(name, "name", lower=limits.lower, upper=limits.upper)
         scope = replace(scope, domain=changes.without(scope.domain, [mean]), params=(new,))
         return object.__new__(VarianceFamily)._declare(scope, self._variance.xreplace({mean: new}))
+
+    def _declaration(self) -> Declaration:
+        return (("variance function", self._variance),)
 
     def _changed(self, scope: Scope, change: Change) -> Model:
         """Giving a known symbol a value needs a new derivation: m**p has a logarithm at p = 1."""
