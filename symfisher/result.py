@@ -36,6 +36,11 @@ class Step:
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Step:
         return replace(self, equation=with_sides_replaced(self.equation, values))
 
+    def __reduce__(self) -> tuple[object, ...]:
+        if isinstance(self.equation, sp.Eq):  # SymPy would try to decide it again, at any cost
+            return step, (self.rule, *self.equation.args, self.untidy_over)
+        return Step, (self.rule, self.equation, self.untidy_over)
+
     def __str__(self) -> str:
         if isinstance(self.equation, sp.Eq):
             return f"{self.rule}: {self.equation.lhs} = {self.equation.rhs}"
