@@ -10,7 +10,7 @@ import sympy as sp
 
 from symfisher.algebra.calculus import substituted
 from symfisher.algebra.conditions import narrowed
-from symfisher.algebra.domain import Domain
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.tidy import tidy
 
 
@@ -142,7 +142,8 @@ class Result:
 
     `domain` holds every declared symbol, used or not. `conditions` narrows it to where the
     expression holds and is finite. Each entry of `where` may use the ones before it. An
-    approximation for a large sample is not `exact`.
+    approximation for a large sample is not `exact`. With an `index`, the domain holds sequences
+    such as z[i], and each condition holds at every value of the index.
     """
 
     expr: sp.Basic
@@ -151,9 +152,33 @@ class Result:
     where: tuple[Definition, ...] = ()
     steps: tuple[Step, ...] = ()
     exact: bool = True
+    index: Variable | None = None
     about: About = field(default_factory=About)
 
     @property
     def valid_domain(self) -> Domain:
         """The domain, narrowed by the conditions."""
         return narrowed(self.domain, *self.conditions)
+
+    def renamed(self, names: Mapping[sp.Basic, sp.Basic]) -> Result:
+        """With each of these symbols written another way, in the domain too."""
+
+        def inside(domain: Domain) -> Domain:
+            variables = (
+                replace(v.substituted(dict(names)), symbol=v.symbol.xreplace(names))
+                for v in domain.variables
+            )
+            constraints = (with_sides_replaced(c, names) for c in domain.constraints)
+            return replace(domain, variables=tuple(variables), constraints=tuple(constraints))
+
+        return replace(
+            self,
+            expr=self.expr.xreplace(names),
+            domain=inside(self.domain),
+            conditions=tuple(with_sides_replaced(c, names) for c in self.conditions),
+            where=tuple(d.substituted(names) for d in self.where if isinstance(d, Alias | Root)),
+            steps=tuple(
+                replace(s.substituted(names), untidy_over=s.untidy_over and inside(s.untidy_over))
+                for s in self.steps
+            ),
+        )

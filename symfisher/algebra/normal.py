@@ -13,7 +13,7 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import Field, collected, is_arithmetic
+from symfisher.algebra.field import Field, Fraction, collected, is_arithmetic
 from symfisher.algebra.signs import holds, sign_of
 
 Powers = Mapping[sp.Expr, sp.Expr]
@@ -124,9 +124,10 @@ def _power(base: sp.Expr, exponent: sp.Expr, domain: Domain) -> Powers:
     factors = powers(base, domain)
     if exponent.is_Integer:
         return _merged([_scaled(factors, exponent, domain)], domain)
-    if exponent.has(sp.log) and sign_of(base, domain) == 1:
+    later_log = any(_rank(log, domain) > _rank(base, domain) for log in exponent.atoms(sp.log))
+    if later_log and sign_of(base, domain) == 1:
         as_exponential = _exponential(exponent * sp.log(base), domain)
-        if not as_exponential.get(sp.E, sp.S.Zero).has(sp.log):
+        if sp.E not in as_exponential:
             return as_exponential
     split, rest = _positive_part(factors, domain)
     parts = [_exponential(split[sp.E] * exponent, domain)] if sp.E in split else []
@@ -136,30 +137,35 @@ def _power(base: sp.Expr, exponent: sp.Expr, domain: Domain) -> Powers:
     return _merged(parts, domain)
 
 
+def _rank(expr: sp.Expr, domain: Domain) -> int:
+    """The place of its last symbol; the variable of an integral comes after all parameters."""
+    return max((i for i, v in enumerate(domain.variables) if expr.has(v.symbol)), default=-1)
+
+
 def _exponential(exponent: sp.Expr, domain: Domain) -> Powers:
-    """exp(c*log(b) + r) is b**c * exp(r)."""
+    """exp(c*log(b) + r) is b**c * exp(r). Of several logarithms, the highest in rank is b's."""
     exponent = with_normal_atoms(exponent, domain)
-    if exponent.has(sp.log):
-        field = Field(exponent)
-        fraction = field(exponent)
-        degrees = zip(
-            field.generators, fraction.top.degrees(), fraction.bottom.degrees(), strict=False
-        )
-        logs = [
-            i
-            for i, (g, above, below) in enumerate(degrees)
-            if isinstance(g, sp.log) and (above, below) == (1, 0)
-        ]
-        parts = []
-        for key, coefficient in collected(fraction.top, logs).items():
-            term = field.factored(field.whole(coefficient) / field.whole(fraction.bottom))
-            present = [field.generators[i] for i, n in zip(logs, key, strict=True) if n]
-            if len(present) == 1 and not term.has(sp.log):
-                parts.append(_power(present[0].args[0], normal(term, domain), domain))
-            else:
-                parts.append({sp.E: normal(sp.Mul(term, *present), domain)})
-        return _merged(parts, domain)
-    return _merged([{sp.E: normal(exponent, domain)}], domain)
+    if not exponent.has(sp.log):
+        return _merged([{sp.E: normal(exponent, domain)}], domain)
+    field = Field(exponent)
+    fraction = field(exponent)
+    above, below = fraction.top.degrees(), fraction.bottom.degrees()
+    logs = [
+        i
+        for i, g in enumerate(field.generators)
+        if isinstance(g, sp.log) and (above[i], below[i]) == (1, 0)
+    ]
+    parts = []
+    for key, coefficient in collected(fraction.top, logs).items():
+        present = [field.generators[i] for i, n in zip(logs, key, strict=True) if n]
+        term = sp.Mul(field.factored(Fraction.of(coefficient, fraction.bottom)), *present)
+        chosen = max(present, key=lambda log: _rank(log, domain), default=None)
+        rivals = (term / chosen).atoms(sp.log) if chosen else ()
+        if chosen and all(_rank(log, domain) < _rank(chosen, domain) for log in rivals):
+            parts.append(_power(chosen.args[0], normal(term / chosen, domain), domain))
+        else:
+            parts.append({sp.E: normal(term, domain)})
+    return _merged(parts, domain)
 
 
 @lru_cache(maxsize=8192)

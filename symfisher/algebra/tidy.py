@@ -47,7 +47,7 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
         written = written.xreplace({_ZETA_TWO: sp.pi**2 / 6})
         if not written.has(sp.EulerGamma, sp.polygamma):
             return tidy(written, domain)
-    return expr if 3 * length(expr) < 2 * length(written) else written
+    return expr if 3 * length(expr) + 12 < 2 * length(written) else written
 
 
 def _with_cosines(expr: sp.Expr) -> sp.Expr:

@@ -69,7 +69,7 @@ def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
     if len(independent_columns(jacobian(gradient, params), cumulant.domain)) < len(params):
         raise SingularInformationError(
             "The cumulant is not strictly convex, so the mean does not determine the parameters. "
-            "Drop a redundant one with fix(), or declare the family without it."
+            "Declare the family with a redundant parameter set to a constant."
         )
     symbols, domain = [m.symbol for m in means], _known(cumulant).extended(*means)
     steps = [step("mean", m, slope) for m, slope in zip(symbols, gradient, strict=True)]

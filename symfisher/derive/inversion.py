@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.linear import solve_linear
-from symfisher.algebra.tidy import length, tidy
+from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.derive.shapes import symmetric, unused_name, upper_triangle
 from symfisher.result import Alias
 
@@ -40,13 +40,10 @@ class Inversion:
         return total if self.aliases else tidy(total, self._domain)
 
     def _of_block(self, outer: sp.Matrix, matrix: sp.Matrix, labels: list[int]) -> sp.Matrix:
+        for route in (self._by_rank_one, self._by_elimination):
+            if (found := route(outer, matrix)) is not None:
+                return found
         size = matrix.rows
-        with suppress(TooLargeError):
-            solution = solve_linear(matrix, outer.T, self._domain, MOST_EXACT_TERMS)
-            exact = tidy(sp.ImmutableMatrix(outer * solution), self._domain)
-            if size == 1 or max(map(length, exact)) <= LONGEST_ENTRY:
-                self.routes.append("reciprocal" if size == 1 else "elimination")
-                return exact
         entries = [
             self._named(f"I_{labels[i]}{labels[j]}", matrix[i, j]) for i, j in upper_triangle(size)
         ]
@@ -54,8 +51,45 @@ class Inversion:
             *outer.shape,
             lambda i, j: self._named(f"g_{i + 1}{labels[j]}", tidy(outer[i, j], self._domain)),
         )
-        route = self._by_cofactors if size <= 3 and outer.rows >= size else self._by_triangles
-        return route(outer, symmetric(size, entries), labels)
+        named = self._by_cofactors if size <= 3 and outer.rows >= size else self._by_triangles
+        return named(outer, symmetric(size, entries), labels)
+
+    def _by_rank_one(self, outer: sp.Matrix, matrix: sp.Matrix) -> sp.Matrix | None:
+        """Sherman and Morrison's formula, for a diagonal plus v vᵀ/c with special functions."""
+        size, domain = matrix.rows, self._domain
+        if size < 4 or not matrix.has(sp.polygamma) or matrix[1, 2] == 0:
+            return None
+        scale = tidy(matrix[0, 1] * matrix[0, 2] / matrix[1, 2], domain)
+        vector = sp.Matrix([scale, *matrix[0, 1:]])
+        rest = matrix - vector * vector.T / scale
+        if scale == 0 or not all(
+            is_zero(rest[i, j], domain) for i, j in upper_triangle(size) if i < j
+        ):
+            return None
+        diagonal = [tidy(entry, domain) for entry in rest.diagonal()]
+        if 0 in diagonal:
+            return None
+        self.routes.append("a diagonal plus rank one")
+        shares = sp.Matrix(
+            [tidy(v / scale / d, domain) for v, d in zip(vector, diagonal, strict=True)]
+        )
+        total = self._named(
+            "Delta", 1 / scale + sp.Add(*(d * s**2 for d, s in zip(diagonal, shares, strict=True)))
+        )
+        along = outer * shares
+        return outer * sp.diag(*(1 / d for d in diagonal)) * outer.T - along * along.T / total
+
+    def _by_elimination(self, outer: sp.Matrix, matrix: sp.Matrix) -> sp.Matrix | None:
+        entries = []
+        with suppress(TooLargeError):
+            exact = outer * solve_linear(matrix, outer.T, self._domain, MOST_EXACT_TERMS)
+            for place in upper_triangle(outer.rows):
+                entries.append(tidy(exact[place], self._domain))
+                if matrix.rows > 1 and length(entries[-1]) > LONGEST_ENTRY:
+                    return None
+            self.routes.append("reciprocal" if matrix.rows == 1 else "elimination")
+            return symmetric(outer.rows, entries)
+        return None
 
     def _by_cofactors(self, outer: sp.Matrix, matrix: sp.Matrix, labels: list[int]) -> sp.Matrix:
         self.routes.append("cofactors")

@@ -8,6 +8,7 @@ import sympy as sp
 
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear, coefficients
+from symfisher.algebra.signs import sign_of
 from symfisher.expect.frames import Frame
 
 
@@ -44,6 +45,18 @@ def _polynomials(exprs: list[sp.Expr], symbol: sp.Symbol) -> Iterator[dict[int, 
         terms = coefficients(expr, symbol) if expr.is_Add or expr == symbol else None
         if terms and max(terms) > 0 and min(terms) >= 0:
             yield terms
+
+
+def standardising(quadratic: sp.Expr, frame: Frame) -> sp.Expr | None:
+    """The line t for which the quadratic is a multiple of t**2 + 1, if it has no real root."""
+    terms = coefficients(quadratic, frame.symbol) or {}
+    if set(terms) - {0, 1} != {2}:
+        return None
+    centre = -terms.get(1, 0) / (2 * terms[2])
+    spread = terms.get(0, 0) / terms[2] - centre**2
+    if sign_of(spread, frame.over.outer) != 1:
+        return None
+    return (frame.symbol - centre) / normal(sp.sqrt(spread), frame.over.outer)
 
 
 def exponents_of(symbol: sp.Symbol, expr: sp.Basic) -> Iterator[sp.Expr]:

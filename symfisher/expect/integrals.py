@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import lru_cache
-from itertools import product
+from itertools import chain, product
 
 import sympy as sp
 
@@ -16,7 +16,7 @@ from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.tidy import is_zero
 from symfisher.expect.ends import convergence
-from symfisher.expect.frames import Frame
+from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
 from symfisher.expect.search import routes
 from symfisher.expect.terms import Range, anatomy, separated, terms_of
@@ -30,7 +30,9 @@ def integrals(
     """Each product is taken in the first frame that closes it, or else where least is left."""
     turns, over = _one_period(sp.Tuple(density, *(f for fs in products for f in fs)), over)
     best: dict[Factors, Value] = {}
-    for kernel, frame in routes(Frame.of(turns * density, over), cdf):
+    for kernel, frame in chain(
+        routes(Frame.of(turns * density, over), cdf), _unfolded(density, products, over)
+    ):
         for factors in products:
             if factors not in best or not best[factors].is_settled:
                 value = _in_frame(factors, frame, over.symbol)
@@ -49,6 +51,23 @@ def products_of_terms(factors: Factors, over: Range) -> dict[sp.Expr, sp.Expr]:
         constant, term = separated(sp.Mul(*(term for term, _ in choice)), over)
         found[term].append(sp.Mul(constant, *(coefficient for _, coefficient in choice)))
     return {term: sp.Add(*coefficients) for term, coefficients in found.items()}
+
+
+def _unfolded(
+    density: sp.Expr, products: Sequence[Factors], over: Range
+) -> Iterator[tuple[str | None, Frame]]:
+    """Half of the integral over the whole line, if everything is even about the one finite end."""
+    v, (lower, upper) = over.symbol, over.ends
+    if lower.is_infinite or upper != sp.oo:
+        return
+    line = Range(Variable(REAL), over.outer)
+    exprs = [density, *(sp.Mul(*factors) for factors in products)]
+    sides = [[substituted(e, {v: lower + side * REAL}) for side in (1, -1)] for e in exprs]
+    if not any(
+        p.base.has(v) and not p.exp.is_Integer for e in exprs for p in e.atoms(sp.Pow)
+    ) and all(is_zero(right - left, line.domain) for right, left in sides):
+        constant, weight = separated(sides[0][0] / 2, line)
+        yield from routes(Frame(line, constant, weight, (lower + REAL,), v - lower))
 
 
 def _one_period(exprs: sp.Tuple, over: Range) -> tuple[sp.Expr, Range]:

@@ -11,11 +11,18 @@ import sympy as sp
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.equations import solutions
 from symfisher.algebra.normal import normal
-from symfisher.algebra.polynomials import as_linear, coefficients, is_rational_in
+from symfisher.algebra.polynomials import as_linear, is_rational_in
 from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.signs import sign_of
 from symfisher.expect.cases import NoRuleError
-from symfisher.expect.features import centres, exponents_of, inner_nodes, inner_parts, nodes
+from symfisher.expect.features import (
+    centres,
+    exponents_of,
+    inner_nodes,
+    inner_parts,
+    nodes,
+    standardising,
+)
 from symfisher.expect.frames import NEW, POSITIVE, Frame
 from symfisher.expect.terms import Range
 
@@ -79,18 +86,14 @@ def ratios_of_distances(frame: Frame) -> Iterator[Move]:
 
 def square_roots(frame: Frame) -> Iterator[Move]:
     """Euler's substitution, for asinh and for the square root of a positive quadratic."""
-    v = frame.symbol
     for node in inner_nodes(frame):
-        if isinstance(node, sp.asinh) and as_linear(node.args[0], v):
-            yield partial(lambda line: frame.moebius(line).euler(), node.args[0])
+        line = None
+        if isinstance(node, sp.asinh) and as_linear(node.args[0], frame.symbol):
+            line = node.args[0]
         elif node.is_Pow and node.exp.is_Rational and node.exp.q == 2:
-            terms = coefficients(node.base, v) or {}
-            if set(terms) - {0, 1} == {2}:
-                centre = -terms.get(1, 0) / (2 * terms[2])
-                spread = terms.get(0, 0) / terms[2] - centre**2
-                if sign_of(spread, frame.over.outer) == 1:
-                    line = (v - centre) / normal(sp.sqrt(spread), frame.over.outer)
-                    yield partial(lambda line: frame.moebius(line).euler(), line)
+            line = standardising(node.base, frame)
+        if line is not None:
+            yield partial(lambda line: frame.moebius(line).euler(), line)
 
 
 def cosines(frame: Frame) -> Iterator[Move]:

@@ -12,7 +12,7 @@ from symfisher.algebra.polynomials import coefficients
 from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import is_zero, length
 from symfisher.expect.cases import NoRuleError
-from symfisher.expect.features import centres, nodes
+from symfisher.expect.features import centres, nodes, standardising
 from symfisher.expect.frames import Frame
 from symfisher.expect.terms import Anatomy, anatomy
 
@@ -20,6 +20,8 @@ from symfisher.expect.terms import Anatomy, anatomy
 def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
     """The kernel's name and its standard frame, if the weight is a kernel times simple factors."""
     parts = anatomy(frame.weight, frame.over)
+    if found := _inverse_quadratic(frame, parts):
+        return found
     if not all(_is_multiplier(base, power, frame.symbol) for base, power in parts.others.items()):
         return None
     singular = {r: p for r, p in parts.distances.items() if not (p.is_Integer and p > 0)}
@@ -39,6 +41,18 @@ def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
         scale = normal(sp.sqrt(exponent[1] / exponent[-1]), frame.over.outer)
         return "Bessel", frame.moebius(scale * frame.symbol)
     return None
+
+
+def _inverse_quadratic(frame: Frame, parts: Anatomy) -> tuple[str, Frame] | None:
+    """A whole power of a positive quadratic, over a part of the line."""
+    polynomial = all(power.is_Integer and power > 0 for power in parts.distances.values())
+    if parts.exponent != 0 or parts.logs or not polynomial or len(parts.others) != 1:
+        return None
+    [(base, power)] = parts.others.items()
+    line = standardising(base, frame) if power.is_Integer and power < 0 else None
+    if line is None or frame.over.ends == (-sp.oo, sp.oo):
+        return None
+    return "inverse quadratic", frame.moebius(line)
 
 
 def _is_multiplier(base: sp.Expr, power: sp.Expr, symbol: sp.Symbol) -> bool:

@@ -54,6 +54,8 @@ def _by_terms(mass: sp.Expr, factors: Factors, over: Range) -> Value:
 @lru_cache(maxsize=4096)
 def _sum(summand: sp.Expr, over: Range) -> Value:
     """Whole if it can be, since its partial fractions may diverge or meet a pole."""
+    if _meets_a_pole(summand, over):
+        return Value(conditions=(sp.false,))
     value = _by_rule(summand, over)
     if value is None:
         parts = [(_by_rule(term, over), c) for term, c in terms_of(summand, over).items()]
@@ -62,6 +64,21 @@ def _sum(summand: sp.Expr, over: Range) -> Value:
         value = Value.total([part.times(c) for part, c in parts if part])
     total = sp.Sum(summand, (over.symbol, *over.ends))
     return replace(value, steps=(step("series", total, value.closed, over.outer),))
+
+
+def _meets_a_pole(summand: sp.Expr, over: Range) -> bool:
+    roots = [
+        r
+        for r, power in anatomy(summand, over).distances.items()
+        if power.is_negative and r.is_integer
+    ]
+    lower, upper = over.ends
+    return any(
+        (root - lower).is_nonnegative
+        and (upper - root).is_extended_nonnegative
+        and summand.xreplace({over.symbol: root}).has(sp.zoo)
+        for root in roots
+    )
 
 
 def _by_rule(term: sp.Expr, over: Range) -> Value | None:
@@ -82,6 +99,19 @@ def _by_rule(term: sp.Expr, over: Range) -> Value | None:
 def _power_series(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
     """z**k * log(k - r)**j/(k - r)**s: zeta functions, polylogarithms and Lerch's function."""
     roots, (lower, upper) = {*term.distances, *term.logs}, over.ends
+    degree = term.power_at(0)
+    if (
+        upper != sp.oo
+        and ratio != 1
+        and not (term.others or term.logs or term.apart_from(0))
+        and degree.is_Integer
+        and degree >= 0
+    ):
+        z = sp.Dummy()
+        value = (z**lower - z ** (upper + 1)) / (1 - z)
+        for _ in range(degree):
+            value = z * value.diff(z)
+        return Value(value.xreplace({z: ratio}))
     if term.others or len(roots) != 1 or upper != sp.oo:
         return None
     [root] = roots

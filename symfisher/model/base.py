@@ -14,6 +14,7 @@ from symfisher.declare.sources import tree_of
 from symfisher.derive.shapes import squeezed
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
+from symfisher.model.indexed import as_shown, over_index
 from symfisher.model.origins import Claim, ImplicitMean, Origin
 from symfisher.result import About, Declaration, Result
 
@@ -27,7 +28,7 @@ class ModelBase:
     @classmethod
     def _of(cls, scope: Scope, origin: Origin) -> Self:
         model = object.__new__(cls)
-        model._scope, model._origin = scope, origin
+        model._scope, model._origin = scope, over_index(origin, scope)
         return model
 
     @property
@@ -38,7 +39,8 @@ class ModelBase:
     def symbol(self, name: str | sp.Basic) -> sp.Basic:
         """The SymPy symbol that results use for this name."""
         symbol = self._scope.symbol(name)
-        return self._scope.own_symbols.get(symbol, symbol)
+        own = self._scope.own_symbols.get(symbol, symbol)
+        return sp.IndexedBase(own) if symbol in self._scope.sequences else own
 
     def _about(
         self, quantity: str, of: sp.Basic | None = None, size: sp.Expr | None = None
@@ -67,7 +69,7 @@ def described(result: Result, scope: Scope, about: About | None) -> Result:
     about = about or result.about
     known = tuple(s for s in scope.domain.symbols if s not in (*scope.params, about.size))
     about = replace(about, support=scope.support, params=scope.params, known=known)
-    return replace(result, about=about)
+    return as_shown(replace(result, about=about), scope)
 
 
 def sample_size(scope: Scope, n: Source) -> tuple[Scope, sp.Expr]:

@@ -16,6 +16,7 @@ from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
 from symfisher.model import changes
 from symfisher.model.base import ModelBase, Source, checked, sample_size
+from symfisher.model.indexed import invertible
 from symfisher.model.origins import Claim
 from symfisher.result import About
 
@@ -94,7 +95,7 @@ class Bounding(ModelBase):
         return Claim(replace(result, domain=scope.domain), reference)
 
     def _bound(self, targets: sp.Matrix, scope: Scope) -> Claim:
-        information, reference = self._information(scope)
+        information, reference = invertible(self._information(scope), self._origin)
         result = bounds.bound(information, scope.params, list(targets), self._origin.law.density)
         return Claim(result, check.bound_from(reference, scope.params, list(targets)))
 

@@ -71,6 +71,7 @@ def along_segment(
     scope: Scope, direction: Any, base: Any, param: Any, given: Any, to_direction: Any
 ) -> tuple[Scope, Change]:
     """`to_direction` makes the direction from the two arguments as they were read."""
+    scope.introduce(param, "param")  # refuses the name of an old parameter too
     known = replace(scope.with_given(given, [direction, base]), params=())
     known = replace(known, domain=without(known.domain, scope.params))
     first, origin = (
@@ -90,6 +91,7 @@ def along_segment(
 
 
 def _changed(old: Scope, new: Scope, values: dict[sp.Basic, sp.Expr]) -> tuple[Scope, Change]:
+    new = new.substituted(values)
     change = Change.between(old.domain, old.params, values, new.params, new.domain)
     variables = tuple(variable.substituted(values) for variable in old.support.variables)
     return replace(new, domain=change.domain, support=Domain(variables)), change

@@ -18,6 +18,7 @@ from symfisher.derive.pullback import carried
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model.base import ModelBase, checked, described
+from symfisher.model.indexed import invertible, totalled
 from symfisher.model.origins import Claim
 from symfisher.result import Result, step
 
@@ -40,7 +41,9 @@ class Measuring(ModelBase):
         if self._with_density("entropy").normalize:
             self.normalizing_constant()  # it enters the statistic, so it is checked by itself
         claim = self._origin.expectation(-self._origin.log_likelihood, self._scope.domain)
-        return checked(claim, self._scope, self._about("entropy", size=sp.S.One))
+        return checked(
+            totalled(claim, self._scope), self._scope, self._about("entropy", size=sp.S.One)
+        )
 
     def kl(self, suffix: str = "_2") -> Formula:
         """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
@@ -51,11 +54,11 @@ class Measuring(ModelBase):
         domain = narrowed(scope.domain, *carried(_containment(law, second), {}, scope.domain))
         ratio = log_likelihood - substituted(log_likelihood, second)
         about = self._about("Kullback-Leibler divergence", size=sp.S.One)
-        return checked(self._origin.expectation(ratio, domain), scope, about)
+        return checked(totalled(self._origin.expectation(ratio, domain), scope), scope, about)
 
     def jeffreys(self) -> Prior:
         """sqrt(det(information)), divided by its mass where that is finite."""
-        information, reference = self._origin.information
+        information, reference = invertible(self._origin.information, self._origin)
         result, reference = priors.root_determinant(information), RootDeterminant(reference)
         law = None if likelihood.is_open(result.expr) else priors.as_law(result, self._scope.params)
         is_proper, mass = (None, None) if law is None else _mass(law)

@@ -19,6 +19,7 @@ from symfisher.model.base import Source, checked
 from symfisher.model.bounding import Bounding
 from symfisher.model.estimation import Estimating
 from symfisher.model.fitting import Fitting
+from symfisher.model.indexed import over_index, range_of
 from symfisher.model.measuring import Measuring
 from symfisher.model.origins import Declared
 from symfisher.model.restricting import Restricting
@@ -30,6 +31,8 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
 
     `over` is the observation and its support, `params` are the unknowns in the order of the
     information matrix, and `given` are known symbols. `normalize=True` derives a missing constant.
+    With `index="i in 0..N-1"` the density is that of observation i, it may use known sequences such
+    as `given="z[i] > 0"`, and results are totals over the index.
 
     >>> Model(pdf="exp(-x/theta)/theta", over="x > 0", params="theta > 0").fisher().expr
     theta**(-2)
@@ -45,6 +48,7 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
         over: Source = None,
         params: Source,
         given: Source = None,
+        index: Source = None,
         normalize: bool = False,
     ) -> None:
         law, self._scope = read_law(
@@ -55,13 +59,14 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
             over=over,
             params=params,
             given=given,
+            index=index,
             normalize=normalize,
         )
         check.require_density(law)
-        self._origin = Declared(law)
+        self._origin = over_index(Declared(law), self._scope)
 
     def score(self) -> Formula:
-        """The gradient of the log-density of one observation."""
+        """The gradient of the log-density of one observation, or its total over an index."""
         return checked(self._origin.score(), self._scope, self._about("score", size=sp.S.One))
 
     def observed_information(self) -> Formula:
@@ -139,6 +144,8 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
         for label, domain in (("over", scope.support), ("for", scope.domain)):
             if domain.conditions and not (label == "over" and self._origin.law.recorded):
                 lines.append(f"{label} {', '.join(map(emit.text_of, domain.conditions))}")
+        if scope.index:
+            lines.append(range_of(scope))
         return "\n  ".join(lines)
 
 

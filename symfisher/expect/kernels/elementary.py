@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 import sympy as sp
 from sympy.simplify.fu import TR8
 
@@ -13,8 +15,10 @@ from symfisher.expect.terms import Anatomy, Range
 def power_and_logs(term: Anatomy, over: Range) -> sp.Expr | None:
     """|v - r|**p * log|v - r|**j."""
     roots = {*term.distances, *term.logs}
-    if term.exponent != 0 or term.others or len(roots) > 1:
+    if term.exponent != 0 or term.others:
         return None
+    if len(roots) > 1:
+        return _about_one_root(term, over)
     root = next(iter(roots), sp.S.Zero)
     power, logs, side = term.power_at(root) + 1, term.log_at(root), over.side_of(root)
     if side is None and (logs or not (power.is_Integer and power > 0)):
@@ -35,6 +39,22 @@ def power_and_logs(term: Anatomy, over: Range) -> sp.Expr | None:
 
     lower, upper = over.ends
     return term.constant * (side or 1) * (antiderivative(upper) - antiderivative(lower))
+
+
+def _about_one_root(term: Anatomy, over: Range) -> sp.Expr | None:
+    """A whole power of v, expanded about the other root."""
+    degree, (root, *more) = term.power_at(0), {*term.apart_from(0), *term.logs}
+    side = over.side_of(root)
+    if more or root == 0 or not side or not (degree.is_Integer and degree > 0):
+        return None
+    parts = [
+        power_and_logs(replace(term, distances={root: term.power_at(root) + n}), over)
+        for n in range(degree + 1)
+    ]
+    value = sp.Add(
+        *(sp.binomial(degree, n) * root ** (degree - n) * side**n * p for n, p in enumerate(parts))
+    )
+    return (over.side_of(sp.S.Zero) or 1) ** degree * value
 
 
 def polynomial_and_waves(term: Anatomy, over: Range) -> sp.Expr | None:

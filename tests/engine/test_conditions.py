@@ -1,0 +1,78 @@
+"""Where a formula is finite. The conditions are standard results of the literature."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from support import assert_formula, gev, stated, weibull
+
+import symfisher as sf
+
+SHIFTED_GAMMA = "(x - c)^(a - 1)*exp(-(x - c)/s)/(gamma(a)*s^a)"
+SHIFTED_WEIBULL = "k*(x - c)^(k - 1)*exp(-(x - c)^k)"
+STUDENT = "gamma((nu + 1)/2)/(gamma(nu/2)*sqrt(nu*pi))*(1 + x^2/nu)^(-(nu + 1)/2)"
+
+
+@pytest.mark.parametrize(
+    ("pdf", "over", "params", "condition"),
+    [
+        (SHIFTED_GAMMA, "x > c", "c, a > 0, s > 0", "a > 2"),
+        (SHIFTED_WEIBULL, "x > c", "c, k > 0", "k > 2"),
+        ("(1 + xi*x/s)^(-1/xi - 1)/s", "x > 0, 1 + xi*x/s > 0", "s > 0, xi", "xi > -1/2"),
+        ("b*exp(-|x - m|^b)/(2*gamma(1/b))", "x", "m, b > 0", "b > 1/2"),
+        ("b*(t - x)^(b - 1)/t^b", "0 < x < t", "t > 0, b > 0", "b > 2"),
+    ],
+)
+def test_information_states_where_it_is_finite(pdf, over, params, condition):
+    info = sf.Model(pdf=pdf, over=over, params=params).fisher()
+    assert condition in stated(info)
+    assert info.is_closed_form
+
+
+def test_one_formula_serves_both_signs_of_a_shape():
+    info = gev().fisher()
+    assert not info.expr.has(sp.Piecewise, sp.Abs)
+    assert stated(info) == {"s > 0", "xi > -1/2"}
+    values = info.compile()(s=1.0, xi=np.array([-0.6, -0.5, -0.4, 0.0, 0.4]))
+    assert list(np.isnan(values).all(axis=(1, 2))) == [True, True, False, False, False]
+    assert values[3, 0, 0] == pytest.approx(1)  # the Gumbel law
+
+
+def test_moments_state_where_they_exist():
+    student = sf.Model(pdf=STUDENT, over="x", params="nu > 0")
+    assert stated(student.mean()) == {"nu > 1"}
+    assert stated(student.variance()) == {"nu > 2"}
+    assert_formula(student.variance(), 5 / 3, nu=5)
+    assert "xi < 1/2" in stated(gev().variance())
+    assert "r > -k" in stated(weibull().expect("x^r", given="r"))
+
+
+def test_a_generating_function_has_a_radius():
+    geometric = sf.Model(pdf="p*(1 - p)^x", over="x in 0..oo", params="0 < p < 1")
+    transform = geometric.expect("z^x", given="z > 0").compile()
+    assert transform(p=0.5, z=1.5) == pytest.approx(2)
+    assert np.isnan(transform(p=0.5, z=2.5))
+    rate = sf.Model(pdf="lam*exp(-lam*x)", over="x > 0", params="lam > 0")
+    assert "t < lam" in stated(rate.expect("exp(t*x)", given="t"))
+
+
+@pytest.mark.parametrize(
+    ("pdf", "over", "statistic"),
+    [
+        ("s/(pi*(s^2 + x^2))", "x", "x"),
+        ("s*exp(-s*x)", "x > 0", "1/x"),
+        ("s*exp(-s*x)", "x > 0", "exp(x^2)"),
+        ("exp(-(x - s)^2/2)/sqrt(2*pi)", "x", "1/x"),
+        ("s^x*exp(-s)/x!", "x in 0..oo", "(2*x)!"),
+        ("s^x*exp(-s)/x!", "x in 0..oo", "1/x"),
+    ],
+)
+def test_a_mean_that_does_not_exist_is_refused(pdf, over, statistic):
+    with pytest.raises(sf.NoClosedFormError, match="does not exist"):
+        sf.Model(pdf=pdf, over=over, params="s > 0").expect(statistic)
+
+
+def test_cases_that_differ_give_a_piecewise():
+    laplace = sf.Model(pdf="exp(-|x - m|)/2", over="x", params="m")
+    distance = laplace.expect("|x|")
+    for m in (-2, 0.5):
+        assert_formula(distance, abs(m) + np.exp(-abs(m)), m=m)

@@ -1,0 +1,103 @@
+"""Each rule for one term, against mpmath's quadrature or summation."""
+
+import mpmath as mp
+import pytest
+import sympy as sp
+from support import value
+
+from symfisher.declare import read_law
+from symfisher.expect import expectations
+
+POINT = {"a": "13/10", "b": "17/10", "c": "3/5", "m": "-2/5", "n": 6}
+GIVEN = "b > 0, 0 < c < 1, m, n in 2..oo"
+
+INTEGRALS = [
+    ("x^(a-1)*log(x)^3*exp(-b*x)", "x > 0"),
+    ("x^(a-1)*exp(-b*x)", "c < x < 2"),
+    ("x^2*log(x)*exp(-b*x)", "x > c"),
+    ("x^2*log(x)*exp(-b*x)", "0 < x < c"),
+    ("x*exp(-b*x)/(x + c)^2", "x > 0"),
+    ("x^(a-1)*exp(-b*x)/(x + c)^2", "x > 0"),
+    ("x*log(x + c)*exp(-b*x)", "x > 0"),
+    ("x^(a-1)*(1-x)^(b-1)*log(x)^2*log(1-x)^2", "0 < x < 1"),
+    ("x^(a-1)*log(x)^2/(1-x)^2", "0 < x < 1"),
+    ("log(x)*log(1-x)/(x*(1-x))", "0 < x < 1"),
+    ("log(x)^2*log(1-x)^2/(x^2*(1-x)^2)", "0 < x < 1"),
+    ("x^(a-1)*(1-x)^(b-1)/(1 - c*x)", "0 < x < 1"),
+    ("1/(sqrt(x)*sqrt(1-x)*(x + c)^3)", "0 < x < 1"),
+    ("log(x)/(x + c)^2", "0 < x < 1"),
+    ("log(x)^2/(1 - c*x)", "0 < x < 1"),
+    ("x^(a-1)*(1-x)^(b-1)", "c/2 < x < c"),
+    ("x^(a-1)/(1 + x)^(a + b)", "x > c"),
+    ("x^(a-1)*(1-x)^(b-1)*exp(m*x)", "0 < x < 1"),
+    ("x^(a+1)*(1-x)^(a-1)*exp(b*x)", "0 < x < 1"),
+    ("x^(-a)*log(x)^2", "c < x < 3"),
+    ("x^3*exp(-a*x^2 + m*x)", "c < x < 2"),
+    ("x^3*exp(-a*x^2 + m*x)", "x < m"),
+    ("x^2*exp(-a*x^2 + m*x)*erf(b*x + c)", "x"),
+    ("x^2*exp(-x^2)*erfc(m*x + c)", "x"),
+    ("x^2*exp(-a*x^2)/(x^2 + c)^2", "x"),
+    ("x^2*exp(b*x)*erfc(a*x + m)", "x"),
+    ("x^(m-1)*exp(-a*x - b/x)", "x > 0"),
+    ("exp(-a*x - b/x)/(sqrt(x)*(x + c)^2)", "x > 0"),
+    ("cos(x)^2*exp(a*cos(x))", "-pi < x < pi"),
+    ("exp(a*cos(2*x - m))", "0 < x < 2*pi"),
+    ("x^2*cos(b*x)^2*exp(m*x)", "0 < x < 2"),
+    ("x^2/(x^2 + c)^3", "-1 < x < b"),
+    ("1/(x^2 + 2*m*x + m^2 + c)^2", "x > 0"),
+    ("|x - m|^a*exp(-b*|x - m|)", "x"),
+    ("Max(x, c)*exp(-a*x)", "x > 0"),
+    ("1/cosh(a*x - m)^b", "x"),
+    ("x^2/(1 + x^3)^(a + 1)", "x > 0"),
+]
+
+SUMS = [
+    ("x^3*a^x/x!", "x in 2..oo"),
+    ("a^x/x!", "x in n..oo"),
+    ("x*a^x/x!", "x in 0..n"),
+    ("x^2*c^x*gamma(x + a)/x!", "x in 0..oo"),
+    ("x^2*binomial(n, x)*a^x", "x in 1..n"),
+    ("x^2*binomial(n, x)*beta(x + a, n - x + b)", "x in 0..n"),
+    ("x*beta(x, a + 4)", "x in 1..oo"),
+    ("x^2*c^x", "x in 2..n"),
+    ("c^x/x^2", "x in 3..oo"),
+    ("c^x/(x + a)", "x in 0..oo"),
+    ("1/(x + a)^4", "x in 1..oo"),
+    ("x^(-a-3)", "x in 2..oo"),
+    ("a^x/(x!*gamma(x + b))", "x in 0..oo"),
+    ("a^x/(x!*(x + b))", "x in 0..oo"),
+    ("x*binomial(2*x, x)*(c/4)^x", "x in 0..oo"),
+    ("x^2*c^|x|", "x in -oo..oo"),
+    ("Piecewise((a, x < 2), (c^x, True))", "x in 0..oo"),
+]
+
+
+def total(term, over):
+    law, _ = read_law(pdf=term, over=over, params="a > 0", given=GIVEN, normalize=True)
+    found = expectations([], law)
+    assert not found.mass.has(sp.Integral, sp.Sum)
+    [variable] = law.support.variables
+    numbers = {s: sp.Rational(POINT[s.name]) for s in law.domain.symbols}
+    function = sp.lambdify(variable.symbol, law.density.subs(numbers), "mpmath")
+    ends = [
+        mp.mpf(end.subs(numbers).evalf(30)._to_mpmath(100))
+        for end in (variable.lower, variable.upper)
+    ]
+    return value(found.mass, **POINT), function, ends
+
+
+@pytest.mark.parametrize(("term", "over"), INTEGRALS)
+def test_integral(term, over):
+    with mp.workdps(30):
+        closed, function, (lower, upper) = total(term, over)
+        inside = [
+            point for point in (-5, mp.mpf(-2) / 5, mp.mpf(3) / 5, 5) if lower < point < upper
+        ]
+        assert closed == pytest.approx(float(mp.quad(function, [lower, *inside, upper])), rel=1e-11)
+
+
+@pytest.mark.parametrize(("term", "over"), SUMS)
+def test_sum(term, over):
+    closed, function, (lower, upper) = total(term, over)
+    counts = range(int(max(lower, -200)), int(min(upper, 3000)) + 1)
+    assert closed == pytest.approx(float(mp.fsum(function(mp.mpf(k)) for k in counts)), rel=1e-9)
