@@ -11,7 +11,7 @@ _HOMES = {
     "errors": "AccuracyError ArgumentError CheckFailedError DeclarationError NoClosedFormError "
     "NotRegularError SingularInformationError SymfisherError",
     "formula": "Formula",
-    "model": "ExponentialFamily Model",
+    "model": "ExponentialFamily Gaussian Model",
 }
 
 if TYPE_CHECKING:
@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from symfisher.errors import SymfisherError as SymfisherError
     from symfisher.formula import Formula as Formula
     from symfisher.model import ExponentialFamily as ExponentialFamily
+    from symfisher.model import Gaussian as Gaussian
     from symfisher.model import Model as Model
 else:
     __all__ = ["families", *" ".join(_HOMES.values()).split()]

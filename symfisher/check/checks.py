@@ -21,6 +21,7 @@ from symfisher.check.effort import (
     key,
 )
 from symfisher.check.functions import real_part
+from symfisher.check.indexed import DesignSampler, plainly
 from symfisher.check.lowering import field
 from symfisher.check.reference import Reference
 from symfisher.check.report import Comparison, Report, compare
@@ -93,9 +94,15 @@ class _Trial:
     ) -> None:
         self._reference, self._ladders, self._work = reference, ladders, work
         self._left = 3 * work
+        shown, (result, self._sums) = result, plainly(result)
         defined = {symbol for definition in result.where for symbol in definition.meanings}
         late = [c for c in result.conditions if c.free_symbols & defined]
-        self._sampler = Sampler(result.domain, [c for c in result.conditions if c not in late])
+        early = [c for c in result.conditions if c not in late]
+        self._sampler = (
+            DesignSampler(shown, shown.index, early)
+            if shown.index
+            else Sampler(shown.domain, early)
+        )
         self._late = field(late)
         self._definitions = [_solver(definition) for definition in result.where]
         self._expr = field(result.expr)
@@ -148,7 +155,7 @@ class _Trial:
         return point
 
     def _defined(self, point: Point, effort: Effort) -> Point:
-        for solve in self._definitions:
+        for solve in (self._sums, *self._definitions):
             point = point | solve(point, effort)
         return point
 

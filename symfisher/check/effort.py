@@ -62,7 +62,12 @@ def key(symbol: sp.Basic) -> Hashable:
 
 
 def describe(point: Point) -> str:
-    return ", ".join(f"{name} = {float(value):.6g}" for name, value in point.items())
+    return ", ".join(
+        "{}[{}] = {:.6g}".format(*name, float(value))
+        if isinstance(name, tuple)
+        else f"{name} = {float(value):.6g}"
+        for name, value in point.items()
+    )
 
 
 def log_size(value: arb) -> float:

@@ -94,7 +94,7 @@ class _Builder:
 
     def _entry(self, node: Node) -> sp.Basic:
         matrix, *indices = self._values(node.args)
-        return operations.entry(matrix, indices)
+        return self.table.entry(matrix, indices)
 
     def _list(self, node: Node) -> sp.Basic:
         return operations.literal(

@@ -62,13 +62,14 @@ class Clause:
         return list(dict.fromkeys(name for part in parts for name in free_names(part)))
 
 
-def read_clauses(value: Any, role: Role) -> list[Clause]:
+def read_clauses(value: Any, role: Role, what: str | None = None) -> list[Clause]:
+    """`what` names the argument in errors, where that is not the role."""
     if value is None:
         return []
     if isinstance(value, list | tuple):
         return [clause for item in value for clause in read_clauses(item, role)]
     if isinstance(value, str):
-        return _of_text(Source(role, value), role)
+        return _of_text(Source(what or role, value), role)
     if isinstance(value, bool | sp.logic.boolalg.BooleanAtom):
         raise Source(role).error(
             f"SymPy has already reduced an inequality to {value}, by its symbol's assumptions. "
@@ -100,6 +101,9 @@ def _of_object(value: sp.Basic, source: Source, role: Role) -> list[Clause]:
 
     if isinstance(value, sp.Symbol):
         return [assumed(value, role)]
+    if isinstance(value, sp.Indexed):
+        clause = assumed(value.base.label, role)
+        return [replace(clause, operands=(*nodes((value,)), *clause.operands[1:]))]
     if isinstance(value, sp.MatrixSymbol):
         sizes = nodes(value.shape)
         return [Clause(role, source, nodes((value,)), member=value.name, within="R", sizes=sizes)]
@@ -126,9 +130,10 @@ def _clause(parser: Parser, role: Role) -> Clause:
         node = node.args[0]
     if node.kind == "compare":
         return _chain(Clause(role, parser.source, node.args, node.value))
-    if node.kind != "name":
+    is_sequence = node.kind == "entry" and [arg.kind for arg in node.args] == ["name", "name"]
+    if node.kind != "name" and not is_sequence:
         raise parser.source.error(f"this declares nothing. {_FORMS}", node.start)
-    clause = Clause(role, parser.source, (node,), member=node.value)
+    clause = Clause(role, parser.source, (node,), member=node.value or node.args[0].value)
     return _membership(parser, clause) if parser.take("in") else clause
 
 

@@ -28,6 +28,7 @@ def read_law(
     over: Any = None,
     params: Any,
     given: Any = None,
+    index: Any = None,
     normalize: bool = False,
 ) -> tuple[Law, Scope]:
     """A law from one of its four functions. Whether its mass is 1 is not tested here."""
@@ -38,9 +39,9 @@ def read_law(
         raise DeclarationError(f"Pass exactly one of pdf=, logpdf=, cdf= and loglik={found}.")
     what = cast(DeclaredBy, passed[0])
     source = options[what]
-    scope = read_scope(params, given, over, [source])
+    scope = read_scope(params, given, over, [source], index)
     if not scope.support.symbols:
-        scope = read_scope(params, given, _only_observation(source, what, scope), [source])
+        scope = read_scope(params, given, _only_observation(source, what, scope), [source], index)
     function = _read_function(scope, source, what)
     with Source(what).reporting():
         density = _density(function, what, scope.support)
@@ -54,8 +55,8 @@ def read_cumulant(cumulant: Any, params: Any, given: Any = None) -> tuple[Cumula
     return Cumulant(_read_function(scope, cumulant, "cumulant"), scope.params, scope.domain), scope
 
 
-def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, sp.Rational]:
-    """Exact values from text such as `k=2, lam=3.5e-1, p=1/3`."""
+def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, Any]:
+    """Exact values from text such as `k=2, lam=3.5e-1, p=1/3`, and lists from `z=[1, 2]`."""
     source = Source(what, text)
     parser, values = Parser(source), {}
     while parser.next.kind != "end":
@@ -64,7 +65,12 @@ def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, 
             raise source.error("write each value as name=number, as in k=2,lam=0.5.", name.start)
         symbol, tree = scope.symbol(name.text), parser.sum()
         value = None if free_names(tree) else build(tree, source, Table({}))
-        if not isinstance(value, sp.Rational) or operations.is_matrix(symbol):
+        if symbol in scope.sequences:
+            value = list(value) if isinstance(value, sp.MatrixBase) and value.cols == 1 else [None]
+            if not all(isinstance(entry, sp.Rational) for entry in value):
+                message = f"a sequence takes a list of numbers, as in {symbol}=[1, 2.5, 1/3]."
+                raise source.error(message, tree.start)
+        elif not isinstance(value, sp.Rational) or operations.is_matrix(symbol):
             message = "only a scalar takes a value here, as a decimal or a fraction such as 1/3."
             raise source.error(message, tree.start)
         if symbol in values:

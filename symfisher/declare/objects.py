@@ -73,7 +73,7 @@ def rebuilt(value: sp.Basic, table: Table) -> sp.Basic:
         return _bound(value, table)
     if isinstance(value, sp.Indexed):
         indices = [rebuilt(index, table) for index in value.indices]
-        return operations.entry(table.symbol(value.base.name), indices)
+        return table.entry(table.symbol(value.base.name), indices)
     return _operation(value, table)
 
 

@@ -7,7 +7,7 @@ from typing import Literal
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain
+from symfisher.algebra.domain import Domain, Variable
 
 DeclaredBy = Literal["pdf", "logpdf", "cdf", "loglik"]
 
@@ -19,7 +19,8 @@ class Law:
     `domain` holds the parameters and the given symbols, `support` the observations. With
     `normalize` the density lacks a factor free of the observations; one declared by "loglik" may
     lack a factor free of the parameters. For a censored law, `recorded` is what is seen of the
-    observation.
+    observation. With an `index`, this is the law of one of the observations: the index and the
+    `sequences` are among its given symbols, each sequence standing for its entry.
     """
 
     density: sp.Expr
@@ -30,6 +31,8 @@ class Law:
     normalize: bool = False
     cdf: sp.Expr | None = None
     recorded: sp.Expr | None = None
+    index: Variable | None = None
+    sequences: tuple[sp.Symbol, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable, Variable
 from symfisher.declare import names
 from symfisher.declare.clauses import Clause, Role, assumed, bare_name, read_clauses
 from symfisher.declare.domains import read_domain
+from symfisher.declare.indexing import index_clause, require_fixed_range, without_subscripts
 from symfisher.declare.inequalities import Limit, bounded
 from symfisher.declare.roles import ROLE_NAMES, declared_names
 from symfisher.declare.sources import own_symbols, read, readable_trees, size_names, tree_of
@@ -26,7 +27,8 @@ class Scope:
 
     `domain` holds the givens and the parameters, `params` the parameters in the user's order, and
     `support` the observations. `own_symbols` maps a symbol to the user's own SymPy symbol of that
-    name, where the two differ.
+    name, where the two differ. With an `index`, each of `sequences` is a given symbol that stands
+    for its entry at the index, as the observations do.
 
     >>> scope = read_scope("k > 0", over="x > 0")
     >>> scope.read("k*x^(k - 1)*e^(-x^k)", "pdf")
@@ -37,6 +39,8 @@ class Scope:
     params: tuple[sp.Basic, ...] = ()
     support: Domain = field(default_factory=Domain)
     own_symbols: dict[sp.Basic, sp.Basic] = field(default_factory=dict, hash=False)
+    index: Variable | None = None
+    sequences: tuple[sp.Symbol, ...] = ()
 
     @property
     def symbols(self) -> tuple[sp.Basic, ...]:
@@ -55,7 +59,26 @@ class Scope:
         `what` names the argument in errors. A list gives a column, and a list of lists a matrix.
         """
         barred = () if observations else self.support.symbols
-        return read(source, what, Table.of(self.symbols, barred))
+        table = Table.of(self.symbols, barred)
+        if self.index:
+            sequences = (*self.sequences, *self.support.symbols)
+            table = replace(table, index=self.index.symbol, sequences=sequences)
+        return read(source, what, table)
+
+    def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Scope:
+        """With values for some symbols in the ends of the index, and without those sequences."""
+        if self.index is None:
+            return self
+        if self.index.symbol in values:
+            raise DeclarationError(
+                f"{self.index.symbol} is the index, so it has no one value. Change index= instead."
+            )
+        index = self.index.substituted(values)
+        require_fixed_range(index, self.domain, (index.symbol, *self.params, *self.sequences))
+        variables = tuple(index if v.symbol == index.symbol else v for v in self.domain.variables)
+        sequences = tuple(symbol for symbol in self.sequences if symbol not in values)
+        domain = replace(self.domain, variables=variables)
+        return replace(self, domain=domain, index=index, sequences=sequences)
 
     def including(self, *sources: Any) -> Scope:
         """This scope, with the sizes and the user's own symbols found in these expressions."""
@@ -72,7 +95,7 @@ class Scope:
         is kept as it is, for the caller to write in the new parameters.
         """
         own = {symbol: own for symbol, own in self.own_symbols.items() if symbol not in self.params}
-        kept = Scope(_without(self.domain, self.params), (), self.support, own)
+        kept = replace(self, domain=_without(self.domain, self.params), params=(), own_symbols=own)
         return kept._declaring([*read_clauses(given, "given"), *_param_clauses(params)], sources)
 
     def introduce(
@@ -122,7 +145,31 @@ class Scope:
         roles.update((symbol.name, "over") for symbol in self.support.symbols)
         return roles
 
-    def _declaring(self, clauses: list[Clause], sources: Sequence[Any]) -> Scope:
+    def _declaring(
+        self, clauses: list[Clause], sources: Sequence[Any], new_index: str | None = None
+    ) -> Scope:
+        index = self.index.symbol.name if self.index else new_index
+        clauses, subscripted = without_subscripts(clauses, index, self._roles())
+        scope = self._declaring_plainly(clauses, sources)
+        if index is None:
+            return scope
+        sequences = list(self.sequences)
+        for name, clause in subscripted.items():
+            symbol = scope.symbol(name)
+            if symbol in (*sequences, *scope.support.symbols):
+                continue
+            if symbol in (*self.symbols, *scope.params) or name == index:
+                raise clause.source.error(
+                    f"{name} is one number for all observations, so it has no entries. Only the "
+                    "observation and new names in given= can be sequences.",
+                    clause.start,
+                )
+            sequences.append(symbol)
+        variable = self.index or scope.domain.variable(scope.symbol(index))
+        require_fixed_range(variable, scope.domain + scope.support, (*scope.params, *sequences))
+        return replace(scope, index=variable, sequences=tuple(sequences))
+
+    def _declaring_plainly(self, clauses: list[Clause], sources: Sequence[Any]) -> Scope:
         trees = list(readable_trees(sources))
         sizes = [use for tree in trees for use in size_names(tree).items()]
         new = declared_names(clauses, sizes, self._roles())
@@ -147,7 +194,8 @@ class Scope:
             matrices=tuple(m for m in added.matrices if m.symbol in observed),
         )
         domain = self.domain + _without(added, observed)
-        scope = Scope(domain, (*self.params, *params), self.support + support, self.own_symbols)
+        support = self.support + support
+        scope = replace(self, domain=domain, params=(*self.params, *params), support=support)
         return scope._noting_own_symbols(trees)
 
     def _noting_own_symbols(self, trees: Sequence[Node]) -> Scope:
@@ -160,11 +208,14 @@ class Scope:
 
 
 def read_scope(
-    params: Any, given: Any = None, over: Any = None, sources: Sequence[Any] = ()
+    params: Any, given: Any = None, over: Any = None, sources: Sequence[Any] = (), index: Any = None
 ) -> Scope:
     """The scope of a declaration. `sources` are the expressions that are about to be read in it."""
     clauses = [*read_clauses(given, "given"), *_param_clauses(params), *read_clauses(over, "over")]
-    return Scope()._declaring(clauses, sources)
+    if index is None:
+        return Scope()._declaring(clauses, sources)
+    along = index_clause(index)
+    return Scope()._declaring([along, *clauses], sources, along.member)
 
 
 def _param_clauses(params: Any) -> list[Clause]:

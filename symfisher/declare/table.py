@@ -7,16 +7,21 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from symfisher.declare import names
+from symfisher.declare import names, operations
 from symfisher.declare.limits import Refusal
 
 
 @dataclass(frozen=True)
 class Table:
-    """`barred` holds the observations, where an expression must be free of them."""
+    """`barred` holds the observations, where an expression must be free of them.
+
+    Each of `sequences` stands for its entry at `index`.
+    """
 
     symbols: Mapping[str, sp.Basic]
     barred: tuple[sp.Basic, ...] = ()
+    index: sp.Symbol | None = None
+    sequences: tuple[sp.Basic, ...] = ()
 
     @classmethod
     def of(cls, symbols: Iterable[sp.Basic], barred: tuple[sp.Basic, ...] = ()) -> Table:
@@ -32,6 +37,20 @@ class Table:
         if self.symbols[found] in self.barred:
             raise Refusal(f"{name} is an observation. Use only parameters and given symbols here.")
         return self.symbols[found]
+
+    def entry(self, base: sp.Basic, indices: list[sp.Basic]) -> sp.Basic:
+        """An entry of a matrix, or the one of a sequence that belongs to this observation."""
+        if self.index is None or operations.is_matrix(base):
+            return operations.entry(base, indices)
+        own = f"{base}[{self.index}]"
+        if base not in self.sequences:
+            raise Refusal(f'{base} is no sequence. Declare a known one as in given="{own}".')
+        if indices != [self.index]:
+            raise Refusal(
+                f"only the observation's own entry, {own}, can be used. "
+                "Declare any other known quantity as a sequence or a symbol of its own."
+            )
+        return base
 
     def binding(self, name: str, over: type, ends: list[sp.Expr]) -> tuple[Table, sp.Symbol]:
         """The table inside a Sum, Product or Integral, and its bound variable."""

@@ -1,0 +1,118 @@
+"""Checks of totals over an index, on short random sequences.
+
+A point holds entry k of the sequence z under the key ("z", k).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+from flint import arb
+
+from symfisher.algebra.domain import Variable
+from symfisher.algebra.sums_index import bare_names, size_of, summand_of, totals_in
+from symfisher.check.combinators import value_of
+from symfisher.check.derivatives import Field
+from symfisher.check.effort import Effort, Point, Unresolved, key
+from symfisher.check.lowering import field
+from symfisher.check.reference import Reference
+from symfisher.check.sampling import Draw, Sampler
+from symfisher.result import Result
+
+_SPARE_OBSERVATIONS = 4
+_COST_OF_A_DRAW = 60
+
+
+def _places(index: Variable) -> Callable[[Point, Effort], range]:
+    ends = field([index.lower, index.upper + 1])
+
+    def places(point: Point, effort: Effort) -> range:
+        found = range(*(round(float(end)) for end in ends(point, effort).flat))
+        effort.budget.spend(len(found))
+        return found
+
+    return places
+
+
+@dataclass(frozen=True)
+class Total(Reference):
+    """The sum over the index of the reference for one observation."""
+
+    one: Reference
+    index: Variable
+    sequences: tuple[sp.Symbol, ...]
+
+    @property
+    def route(self) -> str:
+        return f"{self.one.route}, added over {self.index.symbol}"
+
+    def field(self) -> Field:
+        one, places = self.one.field(), _places(self.index)
+        position, names = key(self.index.symbol), list(map(key, self.sequences))
+
+        def observations(point: Point, effort: Effort) -> Iterator[Point]:
+            for k in places(point, effort):
+                yield point | {position: arb(k)} | {name: point[name, k] for name in names}
+
+        return lambda point, effort: sum(one(at, effort) for at in observations(point, effort))
+
+
+def plainly(result: Result) -> tuple[Result, Callable[[Point, Effort], Point]]:
+    """The result in scalar symbols, and the values of those that stand for its sums."""
+    if (index := result.index) is None:
+        return result, lambda point, effort: {}
+    names = bare_names(result.domain)
+    result = result.renamed(names)
+    written = sp.Tuple(result.expr, *(m for d in result.where for m in d.meanings.values()))
+    sums = {total: sp.Dummy() for total in totals_in(written, index)}
+    if not sums:
+        return result, lambda point, effort: {}
+    totals = Total(value_of(tuple(map(summand_of, sums))), index, tuple(names.values())).field()
+    return result.renamed(sums), lambda point, effort: dict(
+        zip(sums.values(), totals(point, effort).flat, strict=True)
+    )
+
+
+class DesignSampler(Sampler):
+    """Draws the scalars of a result, a few observations more than it needs, and its sequences."""
+
+    def __init__(self, result: Result, index: Variable, conditions: Sequence[sp.Basic]) -> None:
+        names = bare_names(result.domain)
+        domain = result.renamed(names).domain
+        self._index, self._sequences = index, [key(symbol) for symbol in names.values()]
+        # Sequences of integers often repeat a value, which makes a short design singular.
+        least = sum(symbol.is_integer is True for symbol in names.values())
+        variables = [_shortened(v, size_of(index), 2 * least) for v in domain.variables]
+        if index.symbol not in domain.symbols:
+            ends = sp.Tuple(index.lower, index.upper)
+            after = [place + 1 for place, v in enumerate(variables) if ends.has(v.symbol)]
+            variables.insert(max(after, default=0), index)
+        super().__init__(replace(domain, variables=tuple(variables)), conditions)
+        self._places = _places(index)
+
+    def draw(self, draw: Draw, effort: Effort, known: Point | None = None) -> Point:
+        point, position = super().draw(draw, effort, known), key(self._index.symbol)
+        places = self._places(point, effort)
+        if not places:
+            raise Unresolved("the index has no values")
+        effort.budget.spend(_COST_OF_A_DRAW * len(places))
+        fixed = {name: value for name, value in point.items() if name not in self._sequences}
+        for step, k in enumerate(places):
+            at = fixed | {position: arb(k)}
+            if self._sequences:
+                own = Draw((draw.slot + step) % 8, 1000 * (draw.attempt + 1) + step, draw.spread)
+                at = super().draw(own, effort, at)
+            elif not self.admits(at, effort):
+                raise Unresolved("no point was found that meets the conditions")
+            point |= {(name, k): at[name] for name in self._sequences}
+        chosen = round(float(point[position]))
+        return point | {name: point[name, chosen] for name in self._sequences}
+
+
+def _shortened(variable: Variable, size: sp.Expr, extra: int) -> Variable:
+    if not (size.has(variable.symbol) and variable.lower.is_Integer and variable.upper == sp.oo):
+        return variable
+    lower = variable.lower + extra
+    return replace(variable, lower=lower, upper=lower + _SPARE_OBSERVATIONS, upper_closed=True)

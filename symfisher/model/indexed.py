@@ -1,0 +1,120 @@
+"""Models of observations that are independent but not identical."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.sums_index import entries_of, size_of, totals_in
+from symfisher.check.indexed import Total
+from symfisher.declare import Law, Scope
+from symfisher.derive import indexed, indexed_rank
+from symfisher.derive.pullback import Change
+from symfisher.model.origins import Claim, Origin
+from symfisher.result import Alias, Result
+
+MOST_QUADRATURES = 8
+
+
+@dataclass(frozen=True)
+class Indexed:
+    """Totals the answers of `one`, the origin of one observation. Moments stay those of one.
+
+    `changed` and `redeclared` give origins of one observation, for `over_index` to wrap again.
+    """
+
+    one: Origin
+    index: Variable
+    sequences: tuple[sp.Symbol, ...]
+
+    @cached_property
+    def law(self) -> Law:
+        return replace(self.one.law, index=self.index, sequences=self.sequences)
+
+    @property
+    def log_likelihood(self) -> sp.Expr:
+        return self.one.log_likelihood
+
+    @cached_property
+    def information(self) -> Claim:
+        return _total(self.one.information, self.index, self.sequences)
+
+    def score(self) -> Claim:
+        return self._of_the_data(self.one.score())
+
+    def observed_information(self) -> Claim:
+        return self._of_the_data(self.one.observed_information())
+
+    def _of_the_data(self, claim: Claim) -> Claim:
+        return _total(claim, self.index, (*self.sequences, *self.law.support.symbols))
+
+    def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
+        return self.one.expectation(statistic, domain)
+
+    def covariance(self, statistic: sp.Basic, domain: Domain) -> Claim:
+        return self.one.covariance(statistic, domain)
+
+    def changed(self, change: Change) -> Origin:
+        return self.one.changed(change)
+
+    def redeclared(self, law: Law) -> Origin:
+        return self.one.redeclared(replace(law, index=None, sequences=()))
+
+
+def over_index(one: Origin, scope: Scope) -> Origin:
+    return Indexed(one, scope.index, scope.sequences) if scope.index else one
+
+
+def totalled(claim: Claim, scope: Scope) -> Claim:
+    """A quantity that adds over independent observations, from that of one."""
+    return _total(claim, scope.index, scope.sequences) if scope.index else claim
+
+
+def _total(claim: Claim, index: Variable, sequences: tuple[sp.Symbol, ...]) -> Claim:
+    one, reference = claim
+    size = size_of(index)
+    if size.is_Integer and size > MOST_QUADRATURES and check.quick(one, reference).ok:
+        reference = check.value_of(one.expr)
+    return Claim(indexed.total(one, index, sequences), Total(reference, index, sequences))
+
+
+def invertible(information: Claim, origin: Origin) -> Claim:
+    """The information in a form that shows its rank, where there are enough observations."""
+    if not isinstance(origin, Indexed):
+        return information
+    one, index, sequences = origin.one.information.result, origin.index, origin.sequences
+    result = indexed_rank.with_evident_rank(information.result, one, (index.symbol, *sequences))
+    result = indexed_rank.with_enough_observations(result, one, index, sequences)
+    return Claim(result, information.reference)
+
+
+def as_shown(result: Result, scope: Scope) -> Result:
+    """With z[i] for each sequence z, and without the index if nothing depends on it."""
+    if (index := scope.index) is None:
+        return result
+    held = [d for d in result.where if isinstance(d, Alias) and d.symbol.is_Dummy]
+    result = replace(result, where=tuple(d for d in result.where if d not in held))
+    result = result.renamed({alias.symbol: alias.expr for alias in held})
+    sequences = [
+        s for s in (*scope.sequences, *scope.support.symbols) if s in result.domain.symbols
+    ]
+    result = result.renamed(entries_of(sequences, index))
+    written = sp.Tuple(result.expr, *(m for d in result.where for m in d.meanings.values()))
+    if index.symbol not in written.free_symbols:
+        variables = tuple(v for v in result.domain.variables if v.symbol != index.symbol)
+        result = replace(result, domain=replace(result.domain, variables=variables))
+    is_plain = not sequences and not totals_in(written, index)
+    if is_plain and not sp.Tuple(*result.valid_domain.conditions).has(index.symbol):
+        return result
+    return replace(result, index=index)
+
+
+def range_of(scope: Scope) -> str:
+    assert scope.index is not None
+    index, sequences = scope.index, ", ".join(map(str, scope.sequences))
+    along = f", with the sequences {sequences}" if sequences else ""
+    return f"independently for {index.symbol} in {index.lower}..{index.upper}{along}"
