@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol
+from itertools import count
+from typing import Any, Protocol
 
 import sympy as sp
 
@@ -18,28 +19,65 @@ from symfisher.algebra.tidy import tidy
 class Step:
     """One line of a derivation: the rule that was used, and the equation that it gave.
 
+    `via` is equal to both sides and stands between them. The equation holds where all of `case`
+    does. `axes` label the rows of a matrix, and `then` are the steps that rest on a substitution.
     With `untidy_over`, the right side is still to be tidied, which waits until someone reads it.
     """
 
     rule: str
     equation: sp.Basic
-    untidy_over: Domain | None = field(default=None, repr=False)
+    untidy_over: Domain | None = field(default=None, repr=False, compare=False)
+    via: sp.Basic | None = None
+    case: tuple[sp.Basic, ...] = ()
+    axes: tuple[sp.Basic, ...] = ()
+    then: tuple[Step, ...] = ()
 
     def tidied(self) -> Step:
-        if self.untidy_over is None:
+        if (domain := self.untidy_over) is None:
             return self
-        left, right = self.equation.args
-        if isinstance(left, Expectation):
-            left = Expectation(tidy(left.args[0], self.untidy_over))
-        return step(self.rule, left, tidy(right, self.untidy_over))
+
+        def in_mean(part: sp.Basic) -> sp.Basic:
+            is_explicit = isinstance(part, Expectation) and not part.has(sp.Derivative)
+            return Expectation(tidy(part.args[0], domain)) if is_explicit else part
+
+        left, right = in_mean(self.equation.lhs), tidy(self.equation.rhs, domain)
+        via = None if self.via is None or in_mean(self.via) == Expectation(right) else self.via
+        equation = sp.Eq(left, right, evaluate=False)
+        return replace(
+            self, equation=equation, untidy_over=None, via=None if via is None else in_mean(via)
+        )
+
+    def mapped(self, change: Callable[[Step], Step]) -> Step:
+        """With the change made to this step and to those that rest on it."""
+        return change(replace(self, then=tuple(map(change, self.then))))
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Step:
-        return replace(self, equation=with_sides_replaced(self.equation, values))
+        return replace(
+            self,
+            equation=with_sides_replaced(self.equation, values),
+            via=None if self.via is None else self.via.xreplace(values),
+            case=tuple(with_sides_replaced(condition, values) for condition in self.case),
+            axes=tuple(axis.xreplace(values) for axis in self.axes),
+            then=tuple(later.substituted(values) for later in self.then),
+        )
 
-    def __reduce__(self) -> tuple[object, ...]:
-        if isinstance(self.equation, sp.Eq):  # SymPy would try to decide it again, at any cost
-            return step, (self.rule, *self.equation.args, self.untidy_over)
-        return Step, (self.rule, self.equation, self.untidy_over)
+    def with_left(self, sides: Mapping[sp.Basic, sp.Basic]) -> Step:
+        """With another left side, if `sides` has one for the present one."""
+        if not isinstance(self.equation, sp.Eq) or self.equation.lhs not in sides:
+            return self
+        left, right = self.equation.args
+        return replace(self, equation=sp.Eq(sides[left], right, evaluate=False))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Relations go in parts, since SymPy would try to decide them again, at any cost."""
+        relations = (self.equation, *self.case)
+        parts = [(r.func, *r.args) if isinstance(r, sp.Rel) else r for r in relations]
+        return {**vars(self), "equation": parts[0], "case": parts[1:]}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        parts = (state["equation"], *state["case"])
+        found = [p[0](*p[1:], evaluate=False) if isinstance(p, tuple) else p for p in parts]
+        vars(self).update(state, equation=found[0], case=tuple(found[1:]))
 
     def __str__(self) -> str:
         if isinstance(self.equation, sp.Eq):
@@ -47,8 +85,25 @@ class Step:
         return f"{self.rule}: {self.equation}"
 
 
-def step(rule: str, left: sp.Basic, right: sp.Basic, untidy_over: Domain | None = None) -> Step:
-    return Step(rule, sp.Eq(left, right, evaluate=False), untidy_over)
+def step(
+    rule: str, left: sp.Basic, right: sp.Basic, untidy_over: Domain | None = None, **more: Any
+) -> Step:
+    return Step(rule, sp.Eq(left, right, evaluate=False), untidy_over, **more)
+
+
+def superseded(steps: Sequence[Step], label: sp.Symbol) -> tuple[tuple[Step, ...], sp.Symbol]:
+    """The steps with a number on this label, which is about to get a new meaning."""
+    used = {s.equation.args[0] for s in steps}
+    old = next(found for n in count() if (found := sp.Symbol(f"{label}_{n}")) not in used)
+
+    def relabelled(s: Step) -> Step:
+        if s.via is None:
+            return s.with_left({label: old})
+        named = (m for m in sp.Tuple(s.via).atoms(sp.MatrixSymbol) if m.name == label.name)
+        names = {label: old, **{m: sp.MatrixSymbol(old.name, *m.shape) for m in named}}
+        return replace(s.with_left(names), via=s.via.xreplace(names))
+
+    return tuple(map(relabelled, steps)), old
 
 
 def with_sides_replaced(statement: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
@@ -160,6 +215,11 @@ class Result:
         """The domain, narrowed by the conditions."""
         return narrowed(self.domain, *self.conditions)
 
+    @property
+    def written(self) -> sp.Tuple:
+        """The expression, and the meanings of its auxiliary symbols."""
+        return sp.Tuple(self.expr, *(m for d in self.where for m in d.meanings.values()))
+
     def renamed(self, names: Mapping[sp.Basic, sp.Basic]) -> Result:
         """With each of these symbols written another way, in the domain too."""
 
@@ -178,7 +238,9 @@ class Result:
             conditions=tuple(with_sides_replaced(c, names) for c in self.conditions),
             where=tuple(d.substituted(names) for d in self.where if isinstance(d, Alias | Root)),
             steps=tuple(
-                replace(s.substituted(names), untidy_over=s.untidy_over and inside(s.untidy_over))
+                s.substituted(names).mapped(
+                    lambda t: replace(t, untidy_over=t.untidy_over and inside(t.untidy_over))
+                )
                 for s in self.steps
             ),
         )

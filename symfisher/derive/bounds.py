@@ -12,8 +12,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.linear import independent_columns, null_space
 from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
-from symfisher.derive.likelihood import INFORMATION
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, label_for, squeezed
 from symfisher.errors import SingularInformationError
 from symfisher.result import Result, step
 
@@ -28,19 +27,26 @@ def bound(
     gradient = jacobian(targets, params)
     kept = independent_columns(matrix, domain)
     steps = [step("gradient of the target", sp.Symbol("G"), squeezed(gradient), domain)]
+    outer, via = label_for("G", squeezed(gradient)), label_for("I", squeezed(matrix)) ** -1
+    if list(targets) == list(params):
+        steps = []
+    else:
+        via = outer * via * (outer.T if outer.is_Matrix else outer)
     if len(kept) < len(params):
         directions = [_without_fractions(v, domain) for v in null_space(matrix, domain)]
         for place, target in enumerate(targets):
             if not _is_constant_along(directions, gradient[place, :], domain):
                 raise _singular(target, params, directions, model, domain)
         rule = "the target is constant along the direction that is not identified"
-        steps += [step(rule, sp.Symbol("v"), direction) for direction in directions]
+        steps += [step(rule, sp.Symbol(f"v_{n + 1}"), v) for n, v in enumerate(directions)]
+        via = None
     inversion = Inversion(
         domain, (s for definition in information.where for s in definition.meanings)
     )
     expr = squeezed(inversion.sandwich(gradient[:, kept], matrix[kept, kept]))
     routes = ", ".join(dict.fromkeys(inversion.routes)) or "nothing to invert"
-    steps.append(step(f"G I⁻¹ Gᵀ, by {routes}", BOUND, expr))
+    rule = "bound" if routes == "reciprocal" else f"bound, with the inverse by {routes}"
+    steps.append(step(rule, BOUND, expr, via=via, axes=tuple(targets)))
     where = (*information.where, *inversion.aliases)
     return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
 
@@ -55,10 +61,9 @@ def efficient_information(bound: Result) -> Result:
         )
     inversion = Inversion(domain, (s for definition in bound.where for s in definition.meanings))
     expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
-    steps = (
-        *bound.steps,
-        step("the efficient information is the inverse of the bound", INFORMATION, expr),
-    )
+    rule, via = "the efficient information is the inverse of the bound", label_for("B", expr) ** -1
+    last = step(rule, sp.Symbol("I_eff"), expr, via=via, axes=bound.steps[-1].axes)
+    steps = (*bound.steps, last)
     return replace(bound, expr=expr, where=(*bound.where, *inversion.aliases), steps=steps)
 
 
@@ -67,11 +72,9 @@ def times(result: Result, factor: sp.Expr, rule: str) -> Result:
     if factor == 1:
         return result
     expr = squeezed(as_matrix(result.expr).applyfunc(lambda entry: factor * entry))
-    return replace(
-        result,
-        expr=expr,
-        steps=(*result.steps, step(rule, sp.Symbol(f"{result.steps[-1].equation.lhs}_n"), expr)),
-    )
+    one, axes = result.steps[-1].equation.lhs, result.steps[-1].axes
+    last = step(rule, sp.Symbol(f"{one}_n"), expr, via=factor * one, axes=axes)
+    return replace(result, expr=expr, steps=(*result.steps, last))
 
 
 def _without_fractions(vector: sp.Matrix, domain: Domain) -> sp.Matrix:

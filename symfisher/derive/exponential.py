@@ -19,11 +19,13 @@ from symfisher.algebra.tidy import tidy
 from symfisher.declare import Cumulant, Law
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.pullback import carried
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, label_for, squeezed
 from symfisher.errors import SingularInformationError
 from symfisher.expect.ends import limit_at
 from symfisher.expect.terms import Range
 from symfisher.result import Result, Root, step
+
+CUMULANT = sp.Symbol("kappa")
 
 
 def canonical_law(cumulant: Cumulant, support: Domain, canonical: Sequence[sp.Expr] = ()) -> Law:
@@ -72,7 +74,11 @@ def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
             "Declare the family with a redundant parameter set to a constant."
         )
     symbols, domain = [m.symbol for m in means], _known(cumulant).extended(*means)
-    steps = [step("mean", m, slope) for m, slope in zip(symbols, gradient, strict=True)]
+    steps = [step("cumulant function", CUMULANT, cumulant.function)]
+    steps += [
+        step("the mean is its slope", m, slope, via=sp.Derivative(CUMULANT, s))
+        for m, slope, s in zip(symbols, gradient, params, strict=True)
+    ]
     equations = [slope - m for slope, m in zip(gradient, symbols, strict=True)]
     for solution in system_solutions(equations, params, cumulant.domain.extended(*means)):
         if _inverts(solution, cumulant, dict(zip(symbols, gradient, strict=True))):
@@ -121,8 +127,13 @@ def variance_function(cumulant: Cumulant, inverse: Result) -> Result:
     )
     expr = squeezed(tidy(at_mean, _with_unknowns(inverse)))
     steps = (
-        step("covariance", sp.Symbol("v"), squeezed(covariance), cumulant.domain),
-        step("variance function", sp.Symbol("V"), expr),
+        step(
+            "the covariance is the second derivative of the cumulant",
+            sp.Symbol("v"),
+            squeezed(covariance),
+            cumulant.domain,
+        ),
+        step("variance function, the covariance at the inverse mean", sp.Symbol("V"), expr),
     )
     return replace(inverse, expr=expr, steps=(*inverse.steps, *steps))
 
@@ -132,7 +143,7 @@ def information_in_the_mean(variance: Result) -> Result:
     matrix = as_matrix(variance.expr)
     inversion = Inversion(_with_unknowns(variance), ())
     expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
-    last = step("the information in the mean is V⁻¹", sp.Symbol("I"), expr)
+    last = step("information in the mean", sp.Symbol("I"), expr, via=label_for("V", expr) ** -1)
     return replace(
         variance,
         expr=expr,

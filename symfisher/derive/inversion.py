@@ -99,7 +99,7 @@ class Inversion:
 
     def _by_triangles(self, outer: sp.Matrix, matrix: sp.Matrix, labels: list[int]) -> sp.Matrix:
         """M = L D Lᵀ, so the result is a sum of squares over the pivots."""
-        self.routes.append("L D Lᵀ factors")
+        self.routes.append("triangular factors")
         scaled: dict[tuple[int, int], sp.Expr] = {}  # the entries of L D
         columns: list[sp.Matrix] = []
         for j, label in enumerate(labels):

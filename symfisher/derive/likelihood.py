@@ -76,10 +76,21 @@ def observed_information(declared: Law) -> Result:
     return _pointwise(curvature, law, mass, "observed information")
 
 
+_POINTWISE = {
+    "score": ("U", "score, the gradient of the log-density"),
+    "observed information": ("J", "observed information, minus the second derivative"),
+}
+
+
 def _pointwise(matrix: sp.Matrix, law: Law, mass: Result, name: str) -> Result:
     domain = law.domain + law.support
     expr = squeezed(tidy(sp.ImmutableMatrix(matrix), domain))
-    steps = (*mass.steps, _log_density_step(law), step(name, sp.Symbol(name.split()[-1]), expr))
+    label, rule = _POINTWISE[name]
+    steps = (
+        *mass.steps,
+        log_density_step(law),
+        step(rule, sp.Symbol(label), expr, axes=law.params),
+    )
     return Result(expr, domain, mass.conditions, steps=steps)
 
 
@@ -101,8 +112,11 @@ def log_density(density: sp.Expr, law: Law) -> sp.Expr:
     return sp.Add(*split, sp.log(sp.Mul(*rest)))
 
 
-def _log_density_step(law: Law) -> Step:
-    return step("log-density", LOG_DENSITY, log_density(law.density, law))
+def log_density_step(law: Law) -> Step:
+    rule = "log-likelihood" if law.declared_by == "loglik" else "log-density"
+    return step(
+        rule + ", up to its constant" * law.normalize, LOG_DENSITY, log_density(law.density, law)
+    )
 
 
 def information(declared: Law) -> Result:
@@ -111,11 +125,8 @@ def information(declared: Law) -> Result:
     scores, pairs = scores_of(law), upper_triangle(len(law.params))
     curvatures = [-derivative(scores[i], law.params[j]) for i, j in pairs]
     inside = law.domain + law.support
-    steps = [*mass.steps, _log_density_step(law)]
-    steps += [
-        step("score", sp.Derivative(LOG_DENSITY, param), s, inside)
-        for param, s in zip(law.params, scores, strict=True)
-    ]
+    bends = [-sp.Derivative(LOG_DENSITY, law.params[i], law.params[j]) for i, j in pairs]
+    work: list[tuple[Step, ...]] = [()] * len(pairs)
     entries: list[sp.Expr | None] = [None] * len(pairs)
     conditions = mass.conditions
 
@@ -126,8 +137,9 @@ def information(declared: Law) -> Result:
             for n, mean in zip(wanted, means, strict=True):
                 if mean is not None:
                     entries[n] = mean
-                    steps.append(
-                        step(_IDENTITY_RULES[order], Expectation(curvatures[n]), mean, law.domain)
+                    via = Expectation(curvatures[n])
+                    work[n] = (
+                        step(_IDENTITY_RULES[order], Expectation(bends[n]), mean, inside, via=via),
                     )
 
     by_curvature(1)
@@ -140,16 +152,33 @@ def information(declared: Law) -> Result:
                 "declared value of the parameters, so the Cramér-Rao bound does not apply."
             )
         conditions += found.conditions
-        steps += found.steps
-        for n, value in zip(wanted, found.values, strict=True):
-            entries[n] = value
+        for place, n in enumerate(wanted):
+            entries[n] = found.values[place]
+            work[n] = tuple(s.with_left({_BEND: bends[n]}) for s in found.steps_for([place]))
     by_curvature(2)
     if None in entries:
         raise open_without_density(curvatures[entries.index(None)], law, inside)
     expr = squeezed(tidy(symmetric(len(scores), entries), narrowed(law.domain, *conditions)))
-    return Result(
-        expr, law.domain, conditions, steps=(*steps, step("information", INFORMATION, expr))
-    )
+    steps = (*mass.steps, *_information_steps(law, work, expr))
+    return Result(expr, law.domain, conditions, steps=steps)
+
+
+def _information_steps(law: Law, work: list[tuple[Step, ...]], expr: sp.Basic) -> list[Step]:
+    """`work` holds the steps behind each entry."""
+    slopes = {
+        s: sp.Derivative(LOG_DENSITY, p) for p, s in zip(law.params, scores_of(law), strict=True)
+    }
+    steps = [log_density_step(law)]
+    steps += [
+        step("score", sp.Derivative(LOG_DENSITY, param), s, law.domain + law.support)
+        for param, s in zip(law.params, scores_of(law), strict=True)
+    ]
+    used = [s.mapped(lambda t: t.with_left(slopes)) if s.then else s for part in work for s in part]
+    steps += sorted(used, key=lambda s: s.rule not in _IDENTITY_RULES.values())
+    rule = "information, the " + ("covariance" if expr.is_Matrix else "variance") + " of the score"
+    if any(s.rule in (*_IDENTITY_RULES.values(), _BEND_RULE) for s in used):
+        rule += ", which is also the mean of minus the second derivative"
+    return [*steps, step(rule, INFORMATION, expr, axes=law.params)]
 
 
 def information_as_integrals(declared: Law) -> Result:
@@ -157,14 +186,15 @@ def information_as_integrals(declared: Law) -> Result:
     scores = as_matrix(score(declared).expr)
     products = [(scores[i], scores[j]) for i, j in upper_triangle(len(scores))]
     expr = squeezed(symmetric(len(scores), unevaluated(products, law).values))
-    steps = (*mass.steps, _log_density_step(law), step("definition", INFORMATION, expr))
+    steps = (*mass.steps, *_information_steps(law, [], expr))
     return Result(expr, law.domain, mass.conditions, steps=steps)
 
 
 _IDENTITY_RULES = {
-    1: "the score has mean 0",
-    2: "the second derivatives of the density integrate to 0",
+    1: "second derivatives, averaged by using that the score has mean 0",
+    2: "second derivatives, averaged by using that those of the density integrate to 0",
 }
+_BEND, _BEND_RULE = sp.Symbol("bend"), "second derivatives"
 
 
 def _score_products(
@@ -178,19 +208,28 @@ def _score_products(
         values = (
             value - means[i] * means[j] for value, (i, j) in zip(found.values, pairs, strict=False)
         )
-        return replace(found, values=tuple(values))
+        centring = found.steps_for(range(len(pairs), len(found.values)))
+        return replace(found, values=tuple(values), shared_work=centring)
     if not has_identities(law) or not all(v.integer for v in law.support.variables):
         return expectations(products, law)
     # For counts the curvature often leaves the smaller sum, as in the books.
     found = expectations([(curvature,) for curvature in curvatures], law)
+    inside = law.domain + law.support
+    work = (
+        (step(_BEND_RULE, _BEND, curvature, inside), *found.steps_for([n]))
+        for n, curvature in enumerate(curvatures)
+    )
+    found = replace(found, work=tuple(work), shared_work=())
     if not any(map(is_open, found.values)):
         return found
     squared = expectations(products, law)
-    values = (
-        min(pair, key=lambda v: (is_open(v), length(v)))
-        for pair in zip(found.values, squared.values, strict=True)
-    )
-    return replace(squared, values=tuple(values), steps=found.steps + squared.steps)
+    chosen = [
+        min(found, squared, key=lambda one: (is_open(one.values[n]), length(one.values[n])))
+        for n in range(len(pairs))
+    ]
+    best = tuple(one.values[n] for n, one in enumerate(chosen))
+    steps = tuple(one.steps_for([n]) for n, one in enumerate(chosen))
+    return replace(squared, values=best, work=steps, shared_work=())
 
 
 def open_without_density(statistic: sp.Expr, law: Law, domain: Domain) -> NoClosedFormError:

@@ -10,11 +10,17 @@ import sympy as sp
 from symfisher.algebra.conditions import essential
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
-from symfisher.derive.likelihood import is_open, normalised, open_without_density, scores_of
+from symfisher.derive.likelihood import (
+    is_open,
+    log_density_step,
+    normalised,
+    open_without_density,
+    scores_of,
+)
 from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
 from symfisher.errors import NoClosedFormError
-from symfisher.expect import by_identities, expectations, has_identities
-from symfisher.result import Expectation, Result, step
+from symfisher.expect import Expectations, by_identities, expectations, has_identities
+from symfisher.result import Expectation, Result, Step, step
 
 HIGHEST_IDENTITY = 8
 
@@ -37,9 +43,8 @@ def covariance(declared: Law, statistic: sp.Basic) -> Result:
     second = _means([(centred[i], centred[j]) for i, j in pairs], declared)
     entries = [m - offsets[i] * offsets[j] for m, (i, j) in zip(second.expr, pairs, strict=True)]
     conditions = essential(first.conditions + second.conditions, first.domain)
-    both = replace(
-        second, conditions=conditions, steps=tuple(dict.fromkeys(first.steps + second.steps))
-    )
+    mean = step("mean", Expectation(statistic), squeezed(means))
+    both = replace(second, conditions=conditions, steps=(*first.steps, mean, *second.steps))
     return _concluded(both, symmetric(column.rows, entries), "variance", sp.Symbol("Var"))
 
 
@@ -60,13 +65,13 @@ def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law) -> Result:
     law, mass = normalised(declared)
     statistics = [sp.Mul(*factors) for factors in products]
     values: list[sp.Expr | None] = [None] * len(products)
-    conditions, steps = mass.conditions, list(mass.steps)
+    conditions, found = mass.conditions, Expectations((), sp.S.One)
+    by_identity: dict[int, Step] = {}
     if law.declared_by != "loglik":
         found = expectations(products, law)
         if sp.false in found.conditions:
             raise no_mean(squeezed(sp.Matrix(statistics)))
         values, conditions = list(found.values), conditions + found.conditions
-        steps += found.steps
     highest = max(2, HIGHEST_IDENTITY // len(law.params)) if law.declared_by == "loglik" else 2
     for order in range(1, highest + 1):
         wanted = [n for n, value in enumerate(values) if value is None or is_open(value)]
@@ -75,8 +80,11 @@ def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law) -> Result:
             for n, mean in zip(wanted, means, strict=True):
                 if mean is not None:
                     values[n] = mean
-                    rule = "the derivatives of the density integrate to 0"
-                    steps.append(step(rule, Expectation(statistics[n]), mean, law.domain))
+                    rule = "since the derivatives of the density integrate to 0"
+                    by_identity[n] = step(rule, Expectation(statistics[n]), mean, law.domain)
     if None in values:
         raise open_without_density(statistics[values.index(None)], law, law.domain + law.support)
-    return Result(sp.ImmutableMatrix(values), law.domain, conditions, steps=tuple(steps))
+    integrated = [n for n in range(len(values)) if n not in by_identity]
+    first = (log_density_step(law),) if by_identity else ()
+    steps = (*mass.steps, *first, *found.steps_for(integrated), *by_identity.values())
+    return Result(sp.ImmutableMatrix(values), law.domain, conditions, steps=steps)

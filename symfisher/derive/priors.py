@@ -25,8 +25,8 @@ def root_determinant(information: Result) -> Result:
     value = determinant(matrix)
     expr = tidy(sp.sqrt(value), domain)
     steps = (
-        step("determinant", sp.Symbol("D"), value, domain),
-        step("Jeffreys' prior", sp.Symbol("prior"), expr),
+        step("determinant of the information", sp.Symbol("D"), value, domain),
+        step("Jeffreys' prior", sp.Symbol("prior"), expr, via=sp.sqrt(sp.Symbol("D"))),
     )
     return replace(information, expr=expr, steps=(*information.steps, *steps))
 

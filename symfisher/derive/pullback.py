@@ -12,9 +12,11 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, label_for, squeezed, unused_name
 from symfisher.errors import DeclarationError
-from symfisher.result import Alias, Result, Root, step
+from symfisher.result import Alias, Result, Root, step, superseded
+
+JACOBIAN = sp.Symbol("J")
 
 
 @dataclass(frozen=True)
@@ -63,17 +65,22 @@ class Change:
 
     def of_result(self, result: Result) -> Result:
         """The same quantity, written in the new parameters."""
+        changed = {old: new for old, new in self.values.items() if old.name != str(new)}
+        reused = {
+            old: sp.Symbol(unused_name(f"{old}_old", self.domain.symbols), **old.assumptions0)
+            for old in changed
+            if old.name in map(str, self.domain.symbols)
+        }
+        earlier = result.renamed(reused).steps if reused else result.steps
         steps = (
-            step("change of parameters", old, new)
-            for old, new in self.values.items()
-            if old.name != str(new)
+            step("change of parameters", reused.get(old, old), new) for old, new in changed.items()
         )
         return Result(
             substituted(result.expr, self.values),
             self.domain,
             carried(result.conditions, self.values, self.domain),
             tuple(d.substituted(self.values) for d in result.where if isinstance(d, Alias | Root)),
-            (*result.steps, *steps),
+            (*earlier, *steps),
         )
 
 
@@ -109,8 +116,13 @@ def pullback(information: Result, change: Change) -> Result:
     expr = squeezed(
         tidy(sp.ImmutableMatrix(slopes.T * as_matrix(moved.expr) * slopes), moved.valid_domain)
     )
+    earlier, old = superseded(superseded(moved.steps, JACOBIAN)[0], INFORMATION)
+    outer, inner = label_for("J", squeezed(slopes)), label_for(old.name, moved.expr)
+    via = (outer.T if outer.is_Matrix else outer) * inner * outer
     steps = (
-        step("Jacobian", sp.Symbol("J"), squeezed(slopes), change.domain),
-        step("pullback", INFORMATION, expr),
+        step(
+            "Jacobian of the old parameters in the new", JACOBIAN, squeezed(slopes), change.domain
+        ),
+        step("information in the new parameters", INFORMATION, expr, via=via, axes=change.params),
     )
-    return replace(moved, expr=expr, steps=(*moved.steps, *steps))
+    return replace(moved, expr=expr, steps=(*earlier, *steps))

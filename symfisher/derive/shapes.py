@@ -16,6 +16,11 @@ def squeezed(matrix: sp.MatrixBase) -> sp.Basic:
     return matrix[0, 0] if matrix.shape == (1, 1) else sp.ImmutableMatrix(matrix)
 
 
+def label_for(name: str, value: sp.Basic) -> sp.Basic:
+    """A symbol of the value's shape, to stand for it in a step."""
+    return sp.MatrixSymbol(name, *value.shape) if value.is_Matrix else sp.Symbol(name)
+
+
 def upper_triangle(size: int) -> list[tuple[int, int]]:
     return [(i, j) for i in range(size) for j in range(i, size)]
 

@@ -16,7 +16,7 @@ from symfisher.algebra.normal import powers, with_normal_atoms
 from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import tidy
-from symfisher.derive.exponential import where_defined
+from symfisher.derive.exponential import CUMULANT, where_defined
 from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError, NoClosedFormError
@@ -38,12 +38,16 @@ def require_positive(variance: sp.Expr, domain: Domain) -> None:
 
 def link(variance: sp.Expr, mean: sp.Symbol, domain: Domain) -> Result:
     """The canonical parameter, up to an added constant."""
-    return _integrated(1 / variance, mean, domain, "the canonical parameter has the slope 1/V")
+    return _integrated(
+        1 / variance, mean, domain, "the slope of the canonical parameter is one over the variance"
+    )
 
 
 def cumulant_in_the_mean(variance: sp.Expr, mean: sp.Symbol, domain: Domain) -> Result:
     """The cumulant function's value at the canonical parameter, up to an added constant."""
-    return _integrated(mean / variance, mean, domain, "the cumulant has the slope m/V")
+    return _integrated(
+        mean / variance, mean, domain, "the slope of the cumulant is the mean over the variance"
+    )
 
 
 def _integrated(slope: sp.Expr, mean: sp.Symbol, domain: Domain, rule: str) -> Result:
@@ -105,13 +109,15 @@ def cumulant(
     steps = (
         *inverse.steps,
         *in_mean.steps,
-        step("cumulant, up to a constant", sp.Symbol("kappa"), expr),
+        step("cumulant, up to a constant", CUMULANT, expr),
     )
     return Result(expr, inverse.domain, conditions, steps=steps), constant
 
 
 def information(variance: sp.Expr, domain: Domain) -> Result:
     expr = tidy(1 / variance, domain)
-    return Result(
-        expr, domain, steps=(step("the information in the mean is 1/V", INFORMATION, expr),)
+    steps = (
+        step("variance function", sp.Symbol("V"), variance),
+        step("information in the mean", INFORMATION, expr, via=1 / sp.Symbol("V")),
     )
+    return Result(expr, domain, steps=steps)

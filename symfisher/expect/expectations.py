@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -20,25 +20,34 @@ from symfisher.algebra.tidy import is_zero, tidy
 from symfisher.declare import Law
 from symfisher.expect.cases import NoRuleError, by_cases
 from symfisher.expect.frames import POSITIVE, REAL
-from symfisher.expect.integrals import integrals
+from symfisher.expect.integrals import NEW_DENSITY, integrals
 from symfisher.expect.pieces import pieces, with_plain_limits
 from symfisher.expect.sums import sums
 from symfisher.expect.terms import Range, separated
 from symfisher.expect.values import Factors, Value
-from symfisher.result import Step
+from symfisher.result import Step, step
 
 
 @dataclass(frozen=True)
 class Expectations:
     """The mean of each product, and the mass of the density as it was declared.
 
-    The conditions are (false,) when one of the means is never finite.
+    The conditions are (false,) when one of the means is never finite. `work` holds the steps
+    behind each mean, and `shared_work` those behind all of them.
     """
 
     values: tuple[sp.Expr, ...]
     mass: sp.Expr
     conditions: tuple[sp.Basic, ...] = ()
-    steps: tuple[Step, ...] = ()
+    work: tuple[tuple[Step, ...], ...] = ()
+    shared_work: tuple[Step, ...] = ()
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return self.steps_for(range(len(self.work)))
+
+    def steps_for(self, places: Iterable[int]) -> tuple[Step, ...]:
+        return (*(s for place in places if self.work for s in self.work[place]), *self.shared_work)
 
 
 def expectations(products: Sequence[Factors], law: Law) -> Expectations:
@@ -81,7 +90,9 @@ def _orders(variables: tuple[Variable, ...]) -> Iterator[tuple[Variable, ...]]:
 def _in_case(
     products: Sequence[Factors], law: Law, variables: tuple[Variable, ...], domain: Domain
 ) -> Expectations:
-    density, conditions, steps = law.density, [], []
+    density, conditions = law.density, []
+    work: list[tuple[Step, ...]] = [()] * len(products)
+    shared: list[Step] = []
     variables = tuple(
         with_plain_limits(v, domain.extended(*variables[:i])) for i, v in enumerate(variables)
     )
@@ -89,13 +100,15 @@ def _in_case(
         over = Range(variables[depth], domain.extended(*variables[:depth]))
         mass, *values = _over_pieces(density, [(), *products], over, law.cdf)
         conditions += [c for value in (mass, *values) for c in value.conditions]
-        steps += [s for value in (*values, mass) for s in value.steps]
+        work = [earlier + value.steps for earlier, value in zip(work, values, strict=True)]
+        shared += mass.steps if depth or law.normalize else ()
         if sp.false in conditions:
             return Expectations((sp.nan,) * len(products), sp.nan, (sp.false,))
         if depth:
             if any(value.left for value in (mass, *values)):
                 raise NoRuleError
             density = tidy(mass.closed, over.outer)
+            shared.append(_marginal_step(density, variables[:depth]))
             products = [(tidy(value.closed / mass.closed, over.outer),) for value in values]
     if sp.Tuple(*conditions).has(*law.support.symbols):
         raise NoRuleError
@@ -107,8 +120,24 @@ def _in_case(
     means = (
         value.closed / closed_share + _left_over(value, names) / left_share for value in values
     )
-    named = (step.substituted(names) for step in dict.fromkeys(steps))
-    return Expectations(tuple(means), total, essential(conditions, domain), tuple(named))
+    found = Expectations(
+        tuple(means), total, essential(conditions, domain), tuple(work), tuple(shared)
+    )
+    return _with_steps(found, lambda s: s.mapped(_unnormalised)) if law.normalize else found
+
+
+def _marginal_step(density: sp.Expr, variables: tuple[Variable, ...]) -> Step:
+    label = sp.Symbol("_".join(["f", *(v.symbol.name for v in variables)]))
+    return step("marginal density, under which the conditional means are averaged", label, density)
+
+
+def _unnormalised(s: Step) -> Step:
+    return replace(s, rule=f"unnormalised {s.rule}") if s.rule == NEW_DENSITY else s
+
+
+def _with_steps(found: Expectations, change: Callable[[Step], Step]) -> Expectations:
+    *work, shared = (tuple(map(change, steps)) for steps in (*found.work, found.shared_work))
+    return replace(found, work=tuple(work), shared_work=shared)
 
 
 def _over_pieces(
@@ -123,12 +152,26 @@ def _over_pieces(
             here = [tuple(form_of[factor] for factor in product) for product in products]
             within = Range(stretch, over.outer)
             whole = cdf if stretch == over.variable else None
-            parts.append(
+            values = (
                 sums(weight, here, within)
                 if stretch.integer
                 else integrals(weight, here, within, whole)
             )
+            case = tuple(c for c in stretch.conditions if c not in over.variable.conditions)
+            originals = dict(zip(forms, factors, strict=True))
+            parts.append([_on_stretch(value, case, originals) for value in values])
     return [Value.total(list(values)) for values in zip(*parts, strict=True)]
+
+
+def _on_stretch(
+    value: Value, case: tuple[sp.Basic, ...], factors: dict[sp.Basic, sp.Basic]
+) -> Value:
+    """Its substitution says where it holds, and speaks of the factors as they were given."""
+    steps = (
+        replace(s, case=case, then=tuple(t.with_left(factors) for t in s.then)) if s.then else s
+        for s in value.steps
+    )
+    return replace(value, steps=tuple(steps))
 
 
 def _free_names(law: Law) -> dict[sp.Basic, sp.Basic]:
@@ -184,13 +227,15 @@ def _merged(
         return sp.Piecewise(*zip(forms, tests, strict=True))
 
     values = (one(list(forms)) for forms in zip(*(f.values for _, _, f in finite), strict=True))
-    steps = (
-        replace(step, rule=f"{step.rule}, for {' and '.join(map(str, assumed))}")
-        for assumed, _, found in finite
-        for step in found.steps
-    )
+    each = [_with_steps(found, partial(_assuming, assumed)) for assumed, _, found in finite]
+    work = tuple(sum(steps, ()) for steps in zip(*(found.work for found in each), strict=True))
+    shared = tuple(s for found in each for s in found.shared_work)
     mass = one([found.mass for _, _, found in finite])
-    return Expectations(tuple(values), mass, essential(conditions, domain), tuple(steps))
+    return Expectations(tuple(values), mass, essential(conditions, domain), work, shared)
+
+
+def _assuming(assumed: tuple[sp.Basic, ...], s: Step) -> Step:
+    return replace(s, case=(*assumed, *s.case))
 
 
 def _opposite(case: sp.Basic) -> sp.Basic:

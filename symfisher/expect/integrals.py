@@ -14,7 +14,7 @@ from symfisher.algebra.calculus import substituted
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear
-from symfisher.algebra.tidy import is_zero
+from symfisher.algebra.tidy import is_zero, length
 from symfisher.expect.ends import convergence
 from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
@@ -23,6 +23,8 @@ from symfisher.expect.terms import Range, anatomy, separated, terms_of
 from symfisher.expect.values import Factors, Value
 from symfisher.result import Step, step
 
+NEW_DENSITY = "density of the new variable"
+
 
 def integrals(
     density: sp.Expr, products: Sequence[Factors], over: Range, cdf: sp.Expr | None = None
@@ -30,13 +32,20 @@ def integrals(
     """Each product is taken in the first frame that closes it, or else where least is left."""
     turns, over = _one_period(sp.Tuple(density, *(f for fs in products for f in fs)), over)
     best: dict[Factors, Value] = {}
-    for kernel, frame in chain(
-        routes(Frame.of(turns * density, over), cdf), _unfolded(density, products, over)
-    ):
+    plain = (
+        (_rule(kernel), frame) for kernel, frame in routes(Frame.of(turns * density, over), cdf)
+    )
+    mirrored = (
+        (f"{_rule(kernel)}, after the law is reflected evenly about its end", frame)
+        for kernel, frame in _unfolded(density, products, over)
+    )
+    for rule, frame in chain(plain, mirrored):
         for factors in products:
             if factors not in best or not best[factors].is_settled:
                 value = _in_frame(factors, frame, over.symbol)
-                value = replace(value, steps=(*_frame_steps(kernel, frame), *value.steps))
+                value = replace(
+                    value, steps=(*_substitution(rule, frame, factors, over), *value.steps)
+                )
                 if factors not in best or value.is_settled or value.burden < best[factors].burden:
                     best[factors] = value
         if all(value.is_settled for value in best.values()):
@@ -89,19 +98,52 @@ def _one_period(exprs: sp.Tuple, over: Range) -> tuple[sp.Expr, Range]:
             and all(is_zero(e.xreplace(moved) - e, over.domain) for e in exprs)
         ):
             half = (upper - lower) / (2 * turns)
-            return turns, Range(Variable(v, line[1] - half, line[1] + half), over.outer)
+            centre = line[1] + _phase(exprs[0], waves[0].args[0]) / line[0]
+            return turns, Range(Variable(v, centre - half, centre + half), over.outer)
     return sp.S.One, over
 
 
-def _frame_steps(kernel: str | None, frame: Frame) -> list[Step]:
-    rule = f"substitution to the {kernel} kernel" if kernel else "standardisation"
-    return [Step(rule, sp.Eq(frame.symbol, frame.definition, evaluate=False), frame.over.outer)]
+def _phase(density: sp.Expr, angle: sp.Expr) -> sp.Expr:
+    """The angle about which a*cos(angle) + b*sin(angle) is even."""
+    cosine, sine = sp.cos(angle), sp.sin(angle)
+    if not (density.has(cosine) and density.has(sine)):
+        return sp.S.Zero if density.has(cosine) else sp.pi / 2
+    both = min(
+        (n for n in sp.preorder_traversal(density) if n.has(cosine) and n.has(sine)), key=length
+    )
+    free = sp.Dummy(), sp.Dummy()
+    a, b = (both.xreplace({cosine: free[0], sine: free[1]}).diff(wave) for wave in free)
+    return sp.S.Zero if sp.Tuple(a, b).has(*free) else sp.atan2(b, a)
+
+
+def _rule(kernel: str | None) -> str:
+    return f"substitution to the {kernel} kernel" if kernel else "standardisation"
+
+
+def _substitution(rule: str, frame: Frame, factors: Factors, over: Range) -> list[Step]:
+    """The new variable, with its density and the factors in it; nothing for a mere new name."""
+    if frame.branches == (frame.symbol,):
+        return []
+    inside, ends = frame.over.domain, frame.over.variable.conditions
+    density = len(frame.branches) * frame.constant * frame.weight
+    then = [step(NEW_DENSITY, sp.Symbol(f"f_{frame.symbol.name}"), density, inside, case=ends)]
+    for factor in dict.fromkeys(factors):
+        forms = {_on_branch(factor, over.symbol, branch): branch for branch in frame.branches}
+        for form, branch in forms.items():
+            case = (sp.Eq(over.symbol, branch, evaluate=False),) * (len(forms) > 1)
+            then.append(step("in the new variable", factor, form, inside, case=case))
+    return [step(rule, frame.symbol, frame.definition, over.domain, then=tuple(then))]
+
+
+@lru_cache(maxsize=4096)
+def _on_branch(factor: sp.Expr, observation: sp.Symbol, branch: sp.Expr) -> sp.Expr:
+    return substituted(factor, {observation: branch})
 
 
 def _in_frame(factors: Factors, frame: Frame, observation: sp.Symbol) -> Value:
     over, coefficients = frame.over, defaultdict(list)
     for branch in frame.branches:
-        on_branch = tuple(substituted(factor, {observation: branch}) for factor in factors)
+        on_branch = tuple(_on_branch(factor, observation, branch) for factor in factors)
         for term, coefficient in products_of_terms(on_branch, over).items():
             coefficients[term].append(coefficient)
     parts = []

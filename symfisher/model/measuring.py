@@ -20,7 +20,7 @@ from symfisher.formula import Formula
 from symfisher.model.base import ModelBase, checked, described
 from symfisher.model.indexed import invertible, totalled
 from symfisher.model.origins import Claim
-from symfisher.result import Result, step
+from symfisher.result import Result, step, superseded
 
 
 class Prior(Formula):
@@ -64,7 +64,10 @@ class Measuring(ModelBase):
         is_proper, mass = (None, None) if law is None else _mass(law)
         if mass is not None:
             expr = tidy(result.expr / mass.expr, result.valid_domain)
-            steps = (*result.steps, *mass.steps, step("normalised", sp.Symbol("prior"), expr))
+            label = sp.Symbol("prior")
+            earlier, kernel = superseded(superseded(result.steps, likelihood.MASS)[0], label)
+            last = step("normalised", label, expr, via=kernel / likelihood.MASS)
+            steps = (*earlier, *mass.steps, last)
             result = replace(result, expr=expr, steps=steps)
             reference = check.scaled(reference, 1 / mass.expr)
         result = described(result, self._scope, self._about("Jeffreys prior"))
