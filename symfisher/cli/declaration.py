@@ -59,7 +59,7 @@ def model_of(options: Namespace) -> tuple[Model, Any]:
 
 def _names_a_family(options: Namespace) -> bool:
     if options.params:
-        return options.model in sf.families.catalogue()
+        return any(entry.name == options.model for entry in sf.families.search())
     return bool(_NAME.fullmatch(options.model or ""))
 
 

@@ -3,7 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from symfisher.cli.arguments import UsageError, text
-from symfisher.families import Family, catalogue
+from symfisher.families import search
+from symfisher.families.family import Family, Sized
 
 SUMMARY = "list the families that can be named in place of a density"
 
@@ -15,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
-    found = [family for family in catalogue().values() if family.mentions(options.word)]
+    found = search(options.word)
     if not found:
         raise UsageError(f'No name or title contains "{options.word}". Leave it out to list all.')
     rows = [("name", "parameters", "support", "title"), *map(_row, found)]
@@ -24,7 +25,7 @@ def run(options: Namespace) -> None:
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
-def _row(family: Family) -> tuple[str, str, str, str]:
+def _row(family: Family | Sized) -> tuple[str, str, str, str]:
     given = f"; given {family.given}" if family.given else ""
     support = f"{family.over} real" if family.over.replace(", ", "").isalpha() else family.over
     return family.name, family.params + given, support, family.title

@@ -39,6 +39,11 @@ def decimal_value(formula: Formula, point: str, in_latex: bool) -> str:
 def _require_all(result: Result, values: dict[sp.Symbol, sp.Rational]) -> None:
     used = needed_symbols(result.expr, result.where)
     needed = [symbol for symbol in result.domain.symbols if symbol in used]
+    if matrices := [matrix.symbol for matrix in result.domain.matrices if matrix.symbol in used]:
+        raise ArgumentError(
+            f"--at takes scalars, but {matrices[0]} is a vector or a matrix. "
+            "In Python, pass an array to the formula's compile()."
+        )
     if missing := [symbol.name for symbol in needed if symbol not in values]:
         raise ArgumentError(
             f"--at has no value for {', '.join(missing)}. "

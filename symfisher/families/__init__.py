@@ -8,10 +8,11 @@
 """
 
 from difflib import get_close_matches
+from typing import Any
 
 from symfisher.errors import DeclarationError
 from symfisher.families import continuous, discrete, textbook
-from symfisher.families.family import Family
+from symfisher.families.family import Family, Sized
 
 GROUPS = (
     ("SciPy's names, on the line", continuous.ON_THE_LINE),
@@ -22,36 +23,61 @@ GROUPS = (
     ("Textbook names, discrete", textbook.DISCRETE),
 )
 
+SIZED = (
+    Sized(
+        "gaussian_covariance",
+        "Centred Gaussian vector",
+        "matrix",
+        ("d",),
+        "x in R(d)",
+        "Sigma in PD(d)",
+    ),
+    Sized("wishart", "Wishart", "matrix", ("d", "p"), "PSD(d)", "sigma in PD(d)", "p > 0"),
+    Sized(
+        "noncentral_wishart",
+        "Noncentral Wishart",
+        "matrix",
+        ("d", "p", "a"),
+        "PSD(d)",
+        "sigma in PD(d)",
+        "p > 0, a in PSD(d)",
+    ),
+)
+
 
 def catalogue() -> dict[str, Family]:
     """Every family with scalar parameters, by name in alphabetical order."""
     return dict(sorted((family.name, family) for _, group in GROUPS for family in group))
 
 
-def named(name: str) -> Family:
+def search(word: str = "") -> list[Family | Sized]:
+    """The families of both kinds whose name or title contains this word, in any case."""
+    entries: list[Family | Sized] = [*catalogue().values(), *SIZED]
+    return [entry for entry in entries if word.lower() in f"{entry.name} {entry.title}".lower()]
+
+
+def named(name: str) -> Family | Sized:
     """The family of this name, or an error that suggests the nearest ones."""
-    families = catalogue()
-    if name not in families:
-        raise DeclarationError(_unknown(name))
-    return families[name]
-
-
-def _unknown(name: str) -> str:
-    near = get_close_matches(name.lower(), catalogue(), cutoff=0.7) or [
-        family.name for family in catalogue().values() if family.mentions(name)
-    ]
+    entries = {entry.name: entry for entry in search()}
+    if name in entries:
+        return entries[name]
+    near = get_close_matches(name.lower(), entries, cutoff=0.7) or [e.name for e in search(name)]
     suggestion = f" Did you mean {' or '.join(near[:3])}?" if near else ""
-    return f"There is no family {name}.{suggestion} `symfisher families` lists them all."
+    raise DeclarationError(
+        f"There is no family {name}.{suggestion} `symfisher families` lists them all."
+    )
 
 
-def __getattr__(name: str) -> Family:
+def __getattr__(name: str) -> Any:
     try:
-        return named(name)
+        entry = named(name)
     except DeclarationError as error:
         raise AttributeError(str(error), name=name) from None
+    return entry.function if isinstance(entry, Sized) else entry
 
 
-__all__ = ["GROUPS", "Family", "catalogue", "named", *catalogue()]
+__all__ = ["Family", "catalogue", "named", "search"]
+__all__ += [entry.name for entry in search()]
 
 
 def __dir__() -> list[str]:

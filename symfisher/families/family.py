@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import keyword
 import re
+from collections.abc import Callable
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -38,9 +40,28 @@ class Family:
         values = {_symbol_name(name): value for name, value in values.items()}
         return model.fix(*known, **values) if known or values else model
 
-    def mentions(self, word: str) -> bool:
-        """Whether the name or the title contains this word, in any case."""
-        return word.lower() in f"{self.name} {self.title}".lower()
+
+@dataclass(frozen=True)
+class Sized:
+    """The listing of a family of any size, which the function `name` in `module` declares.
+
+    Calling it gives the model in which each of the function's `arguments` is a symbol.
+    """
+
+    name: str
+    title: str
+    module: str
+    arguments: tuple[str, ...]
+    over: str
+    params: str
+    given: str | None = None
+
+    @property
+    def function(self) -> Callable[..., Model]:
+        return getattr(import_module(f"symfisher.families.{self.module}"), self.name)
+
+    def __call__(self) -> Model:
+        return self.function(*self.arguments)
 
 
 def located(name: str, title: str, pdf: str, shapes: str = "", over: str = "x") -> Family:

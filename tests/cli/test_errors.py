@@ -30,6 +30,7 @@ UNNORMALIZED = 'fisher "exp(-t*x)" --over "x > 0" --params "t > 0"'
         ("fisher weibull --at k=2,lamb=3", "lamb is not declared"),
         ("fisher weibull --at k=2,lam", "name=number"),
         ("fisher binom --at n=2.5,p=0.5", "n is an integer"),
+        ("fisher wishart --at p=2", "sigma is a vector or a matrix"),
         ("fisher poisson --n 0", "number of observations"),
         ("fisher gamma --fix rate=1", "rate is not declared"),
     ],

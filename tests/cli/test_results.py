@@ -134,6 +134,10 @@ def test_an_inconclusive_check_is_announced(symfisher, monkeypatch):
     assert "too slow" in symfisher("fisher poisson --at mu=1").err
 
 
+def test_a_matrix_family_has_a_symbolic_size(symfisher):
+    assert "kron(inv(sigma), inv(sigma))" in symfisher("fisher wishart").out
+
+
 def test_families_lists_the_catalogue(symfisher):
     names = [line.split()[0] for line in symfisher("families").out.splitlines()[1:]]
     assert set(families.catalogue()) <= set(names)

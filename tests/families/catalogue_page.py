@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from symfisher.families import GROUPS
+from symfisher.families import GROUPS, SIZED
 
 PAGE = Path(__file__).parents[2] / "docs" / "catalogue.md"
 MARK = "<!-- The rest is written by: python tests/families/catalogue_page.py -->\n"
@@ -10,17 +10,27 @@ MARK = "<!-- The rest is written by: python tests/families/catalogue_page.py -->
 
 def current_page():
     introduction = PAGE.read_text(encoding="utf-8").partition(MARK)[0]
-    return introduction + MARK + "".join(_table(title, group) for title, group in GROUPS)
+    tables = [_table(title, "Density", map(_scalar_row, group)) for title, group in GROUPS]
+    tables.append(_table("Of any size", "Arguments", map(_sized_row, SIZED)))
+    return introduction + MARK + "".join(tables)
 
 
-def _table(title, group):
-    head = f"\n## {title}\n\n| Name | Law | Parameters | Observation | Density |\n{'|---' * 5}|\n"
-    return head + "".join(map(_row, group))
+def _table(title, last_column, rows):
+    head = f"| Name | Law | Parameters | Observation | {last_column} |\n{'|---' * 5}|\n"
+    return f"\n## {title}\n\n{head}{''.join(rows)}"
 
 
-def _row(family):
+def _scalar_row(family):
+    return _row(family, family.pdf)
+
+
+def _sized_row(family):
+    return _row(family, ", ".join(family.arguments))
+
+
+def _row(family, last):
     params = f"`{family.params}`" + (f"; given `{family.given}`" if family.given else "")
-    return f"| `{family.name}` | {family.title} | {params} | `{family.over}` | `{family.pdf}` |\n"
+    return f"| `{family.name}` | {family.title} | {params} | `{family.over}` | `{last}` |\n"
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 """Finding a family, and fixing its symbols."""
 
+import inspect
 import math
 
 import pytest
@@ -22,6 +23,12 @@ def test_every_family_is_an_attribute_under_its_own_name():
 def test_a_misspelt_name_gets_a_suggestion(slip, meant):
     with pytest.raises(AttributeError, match=rf"no family {slip}\. Did you mean {meant}\b"):
         getattr(sf.families, slip)
+
+
+@pytest.mark.parametrize("entry", sf.families.SIZED, ids=lambda entry: entry.name)
+def test_a_family_of_any_size_is_listed_as_it_is_declared(entry):
+    assert tuple(inspect.signature(getattr(sf.families, entry.name)).parameters) == entry.arguments
+    assert [param.name for param in entry().params] == entry.params.split()[:1]
 
 
 def test_keywords_give_values_to_parameters_and_givens():
