@@ -65,8 +65,7 @@ def plainly(result: Result) -> tuple[Result, Callable[[Point, Effort], Point]]:
         return result, lambda point, effort: {}
     names = bare_names(result.domain)
     result = result.renamed(names)
-    written = sp.Tuple(result.expr, *(m for d in result.where for m in d.meanings.values()))
-    sums = {total: sp.Dummy() for total in totals_in(written, index)}
+    sums = {total: sp.Dummy() for total in totals_in(result.written, index)}
     if not sums:
         return result, lambda point, effort: {}
     totals = Total(value_of(tuple(map(summand_of, sums))), index, tuple(names.values())).field()

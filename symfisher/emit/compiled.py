@@ -24,6 +24,10 @@ def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]
     """A function that takes the symbols by keyword, and is nan outside the conditions."""
     if backend not in BACKENDS:
         raise ArgumentError(f"There is no backend {backend!r}. Choose {' or '.join(BACKENDS)}.")
+    if result.index is not None:
+        from symfisher.emit.sequences import SequenceFormula
+
+        return SequenceFormula(result, backend)
     if _has_matrix_symbols(result):
         from symfisher.emit.matrix_compile import compile_matrix_result
 

@@ -27,9 +27,9 @@ class Gaussian(Model):
     The observation is y, unless `over` names it. `complex=True` is circular noise of total variance
     `cov`: the mean may use the imaginary unit I, and the observation is the pair y_re, y_im.
 
-    >>> line = Gaussian(mean="A + B*i", cov="s2", params="A, B", given="s2 > 0", index="i in 0..N-1")
+    >>> line = Gaussian(mean="A + B*i", cov="v", params="A, B", given="v > 0", index="i in 0..N-1")
     >>> line.crlb("B").expr
-    12*s2/(N*(N - 1)*(N + 1))
+    12*v/(N*(N - 1)*(N + 1))
     """
 
     def __new__(cls, **declaration: Any) -> Gaussian:

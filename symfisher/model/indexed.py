@@ -103,7 +103,7 @@ def as_shown(result: Result, scope: Scope) -> Result:
         s for s in (*scope.sequences, *scope.support.symbols) if s in result.domain.symbols
     ]
     result = result.renamed(entries_of(sequences, index))
-    written = sp.Tuple(result.expr, *(m for d in result.where for m in d.meanings.values()))
+    written = result.written
     if index.symbol not in written.free_symbols:
         variables = tuple(v for v in result.domain.variables if v.symbol != index.symbol)
         result = replace(result, domain=replace(result.domain, variables=variables))
