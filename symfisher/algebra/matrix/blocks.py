@@ -40,22 +40,17 @@ class Blocks:
         """The whole: a scalar, a matrix of scalars, one block, or a BlockMatrix."""
         coordinates = self.form.coordinates
         grid = [[self.block(row, column, words) for column in coordinates] for row in coordinates]
-        if len(coordinates) == 1:
-            return grid[0][0]
-        if not any(c.symbol.is_Matrix for c in coordinates):
-            return sp.ImmutableMatrix(grid)
-        return sp.BlockMatrix(
-            [[x if x.is_Matrix else sp.ImmutableMatrix([[x]]) for x in row] for row in grid]
-        )
+        return grid[0][0] if len(coordinates) == 1 else joined(grid)
 
     def block(self, row: Coordinate, column: Coordinate, words: Words) -> sp.Basic:
         short = self.form.block(row, column, words)
         if not (row.symbol.is_Matrix or column.symbol.is_Matrix):
             return words.tidy(words.trace(short))
-        before, after = self._side(row), [sp.Transpose(x) for x in self._side(column)]
+        before = self._side(row)
+        after = [words.normal(sp.Transpose(side)) for side in self._side(column)]
         if self.layout == "symmetrized":
             # A diagonal block commutes with the symmetrizer, so one is enough.
-            after = [] if row == column else self._side(column)
+            after = [] if row == column else after
             before = [] if _starts_symmetric(short) else before
         if len(short.terms) == 1:
             return words.normal(product(*before, words.written(short), *after))
@@ -78,7 +73,9 @@ class Blocks:
         size = coordinate.symbol.rows
         if self.layout == "vech":
             return [sp.Transpose(nodes.Duplication(size))]
-        return [(nodes.Symmetrizer if self.layout == "symmetrized" else nodes.DuplicationInverse)(size)]
+        return [
+            (nodes.Symmetrizer if self.layout == "symmetrized" else nodes.DuplicationInverse)(size)
+        ]
 
     def _unit(self, coordinate: Coordinate, indices: list[sp.Expr]) -> sp.Basic:
         """The direction that picks an entry."""
@@ -91,6 +88,14 @@ class Blocks:
             return unit
         copies = 2 - sp.KroneckerDelta(*indices) if self.layout == "vech" else sp.S.One
         return product(copies / 2, total(unit, sp.Transpose(unit)))
+
+
+def joined(grid: list[list[sp.Basic]]) -> sp.MatrixExpr:
+    """One matrix from a grid of matrices and scalars."""
+    if not any(part.is_Matrix for row in grid for part in row):
+        return sp.ImmutableMatrix(grid)
+    blocks = [[x if x.is_Matrix else sp.ImmutableMatrix([[x]]) for x in row] for row in grid]
+    return sp.BlockMatrix(blocks) if len(grid) * len(grid[0]) > 1 else blocks[0][0]
 
 
 def _starts_symmetric(short: Polynomial) -> bool:
@@ -107,7 +112,9 @@ def _short_entry(short: Polynomial, left: sp.Basic, right: sp.Basic, words: Word
             value = nodes.inner(left, product(base.args[1], right, sp.Transpose(base.args[0])))
         elif word and all(isinstance(letter.base, nodes.Vec) for letter in word):
             sides = [x for x in (left, right) if x.shape != (1, 1)]
-            value = sp.Mul(*(nodes.inner(x, y.base.args[0]) for x, y in zip(sides, word, strict=True)))
+            value = sp.Mul(
+                *(nodes.inner(x, y.base.args[0]) for x, y in zip(sides, word, strict=True))
+            )
         else:
             operator = words.written(Polynomial(short.shape, {word: sp.S.One}))
             value = nodes.inner(nodes.Vec(left), product(operator, nodes.Vec(right)))

@@ -17,6 +17,7 @@ from symfisher.algebra.matrix.words import (
     SymmetricSymbol,
     Word,
     Words,
+    letters_of,
     masked,
     monomial,
     traced,
@@ -45,6 +46,12 @@ class Coordinate:
     @property
     def zero(self) -> sp.Basic:
         return zero_like(self.symbol)
+
+    @property
+    def spread(self) -> sp.MatrixExpr:
+        """The matrix that turns the free entries of a matrix coordinate into its vec."""
+        rows, columns = self.symbol.shape
+        return nodes.Duplication(rows) if self.symmetric else sp.Identity(rows * columns)
 
     def _direction(self, primes: str) -> sp.Basic:
         name = f"d{self.symbol.name}{primes}"  # no declared name has a prime
@@ -102,16 +109,7 @@ def linear_terms(
         if atom.has(direction):
             if not isinstance(atom, sp.Trace | MatrixElement):
                 raise _no_rule(atom)
-            for word, coefficient in words.expand(_opened(atom, words)).terms.items():
-                yield coefficient * plain.diff(mask).xreplace(back), word
-
-
-def _opened(atom: sp.Trace | MatrixElement, words: Words) -> sp.MatrixExpr:
-    """A matrix with this trace. A 1 × 1 product is turned, or it would collapse to the atom."""
-    matrix = traced(atom)
-    if matrix.shape != (1, 1) or not isinstance(matrix, sp.MatMul):
-        return matrix
-    return product(*matrix.args[1:], matrix.args[0])
+            yield plain.diff(mask).xreplace(back), letters_of(traced(atom))
 
 
 def cofactor(word: Word, direction: sp.Basic, words: Words) -> Polynomial:
@@ -199,7 +197,9 @@ def _of_entries(node: sp.ImmutableMatrix, steps: Steps) -> sp.Basic:
         return total(*(product(step, node.diff(x)) for x, step in steps.items() if node.has(x)))
     return total(
         *(
-            product(differential(node[i, j], steps), units[rows, i], sp.Transpose(units[columns, j]))
+            product(
+                differential(node[i, j], steps), units[rows, i], sp.Transpose(units[columns, j])
+            )
             for i in range(rows)
             for j in range(columns)
         )
@@ -211,7 +211,9 @@ def _of_bands(node: Banded, steps: Steps) -> sp.Basic:
     count = len(node.bands)
     return total(
         *(
-            product(differential(band, steps), node.func(node.rows, sp.Tuple(*sp.eye(count).row(k))))
+            product(
+                differential(band, steps), node.func(node.rows, sp.Tuple(*sp.eye(count).row(k)))
+            )
             for k, band in enumerate(node.bands)
         )
     )

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symfisher.algebra.matrix.nodes import Printed, product
-from symfisher.algebra.matrix.words import Letter, Word, Words, masked, spelt
+from symfisher.algebra.matrix.words import Letter, Word, Words, letters_of, masked, spelt
 from symfisher.algebra.signs import holds, sign_of
 from symfisher.algebra.structured import AR1, Banded
 
@@ -17,6 +17,15 @@ class PositiveDefinite(Printed, Boolean):
     """The condition that a symmetric matrix is positive definite."""
 
     label, template = "positive_definite", r"%s \succ 0"
+
+    def __new__(cls, matrix: sp.MatrixExpr) -> Any:
+        return sp.Basic.__new__(cls, matrix)
+
+
+class OnSymmetricDirections(Printed, Boolean):
+    """The proviso of a short Kronecker form: it holds between the vecs of symmetric matrices."""
+
+    label, template = "acts_on_symmetric_directions", r"\mathrm{d}%s \text{ symmetric}"
 
     def __new__(cls, matrix: sp.MatrixExpr) -> Any:
         return sp.Basic.__new__(cls, matrix)
@@ -43,13 +52,35 @@ def definiteness(matrix: sp.MatrixExpr, words: Words) -> Sign | None:
     """None when nothing is proved."""
     signs = []
     for word, coefficient in words.expand(matrix).terms.items():
-        scalar, found = sign_of(masked(coefficient)[0], words.domain), _of_word(word, words)
+        scalar, found = scalar_sign(coefficient, words), _of_word(word, words)
         if not scalar or found is None:
             return None
         signs.append(Sign(scalar * found.sign, found.strict))
     if len({found.sign for found in signs}) > 1:
         return None
     return Sign(signs[0].sign if signs else 1, any(found.strict for found in signs))
+
+
+def scalar_sign(expr: sp.Expr, words: Words) -> int | None:
+    """As `sign_of`, knowing that the trace of two semi-definite matrices' product has a sign."""
+    plain, back = masked(expr)
+    signed = {
+        mask: sign * sp.Symbol(mask.name, positive=True)
+        for mask, atom in back.items()
+        if isinstance(atom, sp.Trace) and (sign := _of_trace(atom.arg, words))
+    }
+    return sign_of(plain.xreplace(signed), words.domain)
+
+
+def _of_trace(matrix: sp.MatrixExpr, words: Words) -> int | None:
+    word = letters_of(matrix)
+    for start in range(len(word)):
+        turn = word[start:] + word[:start]
+        for cut in range(len(turn)):
+            first, second = _of_word(turn[:cut], words), _of_word(turn[cut:], words)
+            if first and second:
+                return first.sign * second.sign
+    return None
 
 
 def definite_sign(matrix: sp.MatrixExpr, words: Words) -> int | None:
@@ -65,7 +96,7 @@ def positive_definite(matrix: sp.MatrixExpr, words: Words) -> sp.Basic:
     terms = words.expand(matrix).terms
     if len(terms) == 1:
         ((word, coefficient),) = terms.items()
-        sign = sign_of(masked(coefficient)[0], words.domain)
+        sign = scalar_sign(coefficient, words)
         if sign and len(word) == 1 and word[0].power == -1:
             word = (Letter(word[0].base),)
         if sign:
@@ -104,6 +135,7 @@ def _of_base(base: sp.MatrixExpr, words: Words) -> Sign | None:
         return Sign(1, True)
     if isinstance(base, Banded):  # by diagonal dominance
         margin = base.bands[0] - 2 * sum(map(abs, base.bands[1:]))
-        return Sign(1, True) if holds(margin > 0, words.domain) else None
+        is_dominant = holds(margin >= 0, words.domain)
+        return Sign(1, bool(holds(margin > 0, words.domain))) if is_dominant else None
     within = next((m.within for m in words.domain.matrices if m.symbol == base), None)
     return dict(_OF_SETS).get(within or "")

@@ -187,7 +187,7 @@ def _inverse_block(block: Polynomial, coordinate: Coordinate, words: Words) -> P
         return words.power(block, sp.S.NegativeOne)
     spread = nodes.Duplication(coordinate.symbol.rows)
     core = sp.Inverse(product(sp.Transpose(spread), words.written(block), spread))
-    return monomial([Letter(spread), Letter(core.arg, sp.S.NegativeOne), Letter(spread, transposed=True)])
+    return words.expand(product(spread, core, sp.Transpose(spread)))
 
 
 def _single_product(block: Polynomial) -> tuple[sp.Expr, sp.Basic, sp.Basic] | None:
@@ -209,7 +209,9 @@ def _applied(operator: Polynomial, value: sp.Basic, words: Words) -> sp.Basic:
         return words.normal(product(words.written(operator), value))
     if single := _single_product(operator):
         scalar, outer, near = single
-        return words.normal(product(scalar, near, value, sp.Transpose(outer) if outer.is_Matrix else 1))
+        return words.normal(
+            product(scalar, near, value, sp.Transpose(outer) if outer.is_Matrix else 1)
+        )
     return nodes.Unvec(product(words.written(operator), nodes.Vec(value)), *value.shape)
 
 
@@ -236,7 +238,9 @@ def kronecker_pair(
     for common in next(iter(terms), ()):
         sign = common.rows == common.cols and definite_sign(common, words)
         if sign and all(common in pair and terms.get(pair[::-1]) == terms[pair] for pair in terms):
-            parts = [product(sign * c / (1 + (a == b)), a) for (a, b), c in terms.items() if b == common]
+            parts = [
+                product(sign * c / (1 + (a == b)), a) for (a, b), c in terms.items() if b == common
+            ]
             if words.is_symmetric(total(*parts)):
                 return total(*parts), product(sign, common)
     return None

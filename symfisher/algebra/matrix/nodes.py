@@ -155,6 +155,22 @@ class DuplicationInverse(ByEntries):
         return Duplication(*self.args)._entry(j, i) * (1 + on_diagonal) / 2
 
 
+class Written(ByEntries):
+    """Stands for a matrix that SymPy's own `doit` would not write out, such as the identity."""
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.args[0].shape
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        return self.args[0][i, j]
+
+    def _sympystr(self, printer: Any) -> str:
+        return printer._print(self.args[0])
+
+    _latex = _sympystr  # type: ignore[assignment]
+
+
 class Data(sp.MatrixExpr):
     """A matrix of numbers that is held as an array: of doubles, or of exact SymPy numbers."""
 

@@ -72,6 +72,19 @@ def spelt(word: Word, size: sp.Expr = sp.S.One) -> sp.MatrixExpr:
     return product(*(letter.expr for letter in word)) if word else sp.Identity(size)
 
 
+def letters_of(matrix: sp.MatrixExpr) -> Word:
+    """The word of a product that is in normal form, such as the argument of a canonical trace."""
+    if isinstance(matrix, sp.MatMul):
+        return tuple(letter for factor in matrix.args for letter in letters_of(factor))
+    if isinstance(matrix, sp.Transpose):
+        return (letters_of(matrix.arg)[0]._replace(transposed=True),)
+    if not isinstance(matrix, sp.MatPow):
+        return (Letter(matrix),)
+    if isinstance(matrix.base, sp.MatMul) and matrix.exp.is_Integer and matrix.exp > 1:
+        return letters_of(matrix.base) * int(matrix.exp)
+    return (Letter(matrix.base, matrix.exp),)
+
+
 @lru_cache(maxsize=8192)
 def order(word: Word) -> tuple[tuple[bool, str, str, bool], ...]:
     return tuple((bool(x.power < 0), str(x.base), str(x.power), x.transposed) for x in word)
@@ -234,7 +247,9 @@ class Words:
     def _inverse(self, letter: Letter) -> Polynomial:
         base = letter.base
         if isinstance(base, sp.KroneckerProduct) and all(f.rows == f.cols for f in base.args):
-            return self.expand(sp.KroneckerProduct(*(sp.MatPow(f, -letter.power) for f in base.args)))
+            return self.expand(
+                sp.KroneckerProduct(*(sp.MatPow(f, -letter.power) for f in base.args))
+            )
         return monomial([letter._replace(power=-letter.power)])
 
     def _as_one_word(self, polynomial: Polynomial) -> tuple[sp.Expr, Word]:
@@ -243,6 +258,10 @@ class Words:
             ((word, scalar),) = polynomial.terms.items()
             return scalar, word
         words = sorted(polynomial.terms, key=lambda word: (len(word), order(word)))
+        if all(_is_in_vech(word) for word in words):
+            inside = {word[1:-1]: c for word, c in polynomial.terms.items()}
+            scalar, middle = self._as_one_word(Polynomial((words[0][0].shape[1],) * 2, inside))
+            return scalar, (words[0][0], *middle, words[0][-1])
         plain, back = masked(sp.Tuple(*(polynomial.terms[word] for word in words)))
         tags = [sp.Dummy() for _ in words]
         tagged = sp.factor_terms(sp.Add(*(c * tag for c, tag in zip(plain, tags, strict=True))))
@@ -317,6 +336,10 @@ def traced(scalar: sp.Trace | MatrixElement) -> sp.MatrixExpr:
     left = [sp.Transpose(nodes.Unit(matrix.rows, row))] if matrix.rows != 1 else []
     right = [nodes.Unit(matrix.cols, column)] if matrix.cols != 1 else []
     return product(*left, matrix, *right)
+
+
+def _is_in_vech(word: Word) -> bool:
+    return len(word) > 1 and all(isinstance(word[i].base, nodes.Duplication) for i in (0, -1))
 
 
 def _is_written_zero(matrix: sp.MatrixExpr) -> bool:

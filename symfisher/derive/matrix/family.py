@@ -1,0 +1,210 @@
+"""An exponential family of matrices in some parameters: everything follows from its cumulant."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.bindings import Chart, substituted
+from symfisher.algebra.matrix.calculus import (
+    Coordinate,
+    coordinates_of,
+    differential,
+    gradient,
+    leftwards,
+    second_differential,
+)
+from symfisher.algebra.matrix.definite import positive_definite
+from symfisher.algebra.matrix.explicit import written_out
+from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.matrix.nodes import inner, product
+from symfisher.algebra.matrix.words import Words, masked
+from symfisher.algebra.signs import holds
+from symfisher.algebra.structured import Structured
+from symfisher.declare.records import Cumulant
+from symfisher.derive.matrix.definitions import (
+    auxiliary_domain,
+    defined_symbols,
+    label,
+    names,
+    needed,
+)
+from symfisher.derive.matrix.pullback import pullback
+from symfisher.errors import DeclarationError
+from symfisher.result import Definition, Result, Step, step
+
+
+@dataclass(frozen=True)
+class Family:
+    """`canonical`, `mean`, `covariance` and `information` are functions of the parameters.
+
+    `charts` lead from the cumulant's parameters to these. The directions of `covariance` are
+    those of the statistic, and the directions of `information` those of the parameters.
+    """
+
+    cumulant: Cumulant
+    charts: tuple[Chart, ...]
+    domain: Domain
+    canonical: tuple[sp.Basic, ...]
+    mean: tuple[sp.Basic, ...]
+    covariance: Form
+    information: Form
+    conditions: tuple[sp.Basic, ...] = ()
+    where: tuple[Definition, ...] = ()
+    steps: tuple[Step, ...] = ()
+
+    @property
+    def coordinates(self) -> tuple[Coordinate, ...]:
+        return self.information.coordinates
+
+    @property
+    def params(self) -> tuple[sp.Basic, ...]:
+        return tuple(coordinate.symbol for coordinate in self.coordinates)
+
+    @property
+    def symbols(self) -> list[sp.Basic]:
+        return [*self.domain.symbols, *defined_symbols(self.where)]
+
+    @cached_property
+    def words(self) -> Words:
+        return Words(self.domain + auxiliary_domain(self.where))
+
+    def result(self, expr: sp.Basic, *steps: Step) -> Result:
+        where = needed(self.where, expr, *self.conditions)
+        return Result(expr, self.domain, self.conditions, where, self.steps + steps)
+
+    def at(self, values: Mapping[sp.Basic, sp.Basic]) -> Family:
+        """With symbols replaced in all that is a function of the parameters."""
+        forms = {
+            name: replace(form, expr=form.expr.xreplace(values))
+            for name, form in (("covariance", self.covariance), ("information", self.information))
+        }
+        parts = ("canonical", "mean", "conditions", "where")
+        return replace(self, **forms, **{x: substituted(getattr(self, x), values) for x in parts})
+
+    def within(self, domain: Domain) -> Family:
+        """Over a domain with other symbols. Auxiliary symbols give way to their names."""
+        taken = {symbol.name for symbol in domain.symbols}
+        fresh = names("tau omega zeta", [*domain.symbols, *self.symbols])
+        clashing = [symbol for symbol in defined_symbols(self.where) if symbol.name in taken]
+        renamed = {symbol: label(next(fresh), symbol) for symbol in clashing}
+        return replace(self.at(renamed) if renamed else self, domain=domain)
+
+
+def canonical_family(cumulant: Cumulant) -> Family:
+    """The mean is the gradient of the cumulant; covariance and information are its Hessian."""
+    words = Words(cumulant.domain)
+    coordinates = coordinates_of(cumulant.params, cumulant.domain)
+    first = words.normal(differential(cumulant.function, leftwards(coordinates)))
+    mean = tuple(gradient(first, c.left, words) for c in coordinates)
+    hessian = Form(second_differential(cumulant.function, coordinates, words), coordinates)
+    steps = (
+        step("the cumulant", label("k"), cumulant.function),
+        step("its differential", label("dk"), first),
+        *(step("the mean is its gradient", label("m", part), part) for part in mean),
+        step("covariance and information are its second differential", label("d2k"), hessian.expr),
+    )
+    conditions = structure_conditions(cumulant.function)
+    return Family(
+        cumulant,
+        (),
+        cumulant.domain,
+        cumulant.params,
+        mean,
+        hessian,
+        hessian,
+        conditions,
+        (),
+        steps,
+    )
+
+
+def reparametrized(
+    family: Family, values: Sequence[sp.Basic], params: Sequence[sp.Basic], domain: Domain
+) -> Family:
+    """The family in new parameters, where `values` gives each old one by them."""
+    old, coordinates = family, coordinates_of(params, domain)
+    family = family.within(domain)
+    form = pullback(family.information, values, coordinates, family.words)
+    if form.expr.has(sp.MatrixBase, sp.Identity, Structured):
+        form = replace(form, expr=family.words.tidy(written_out(form.expr)))
+    changes = dict(zip(old.params, values, strict=True))
+    steps = (
+        *(step("change of parameters", x, value) for x, value in changes.items() if x != value),
+        step("the information is pulled back", label("J"), form.expr),
+    )
+    moved = family.at(changes)
+    return replace(
+        moved,
+        charts=(*old.charts, Chart(old.params, tuple(values))),
+        mean=tuple(map(family.words.normal, moved.mean)),
+        covariance=replace(moved.covariance, expr=family.words.normal(moved.covariance.expr)),
+        information=form,
+        conditions=(*moved.conditions, *inherited_conditions(old.domain, changes, family.words)),
+        steps=old.steps + steps,
+    )
+
+
+def inherited_conditions(
+    domain: Domain, values: Mapping[sp.Basic, sp.Basic], words: Words
+) -> tuple[sp.Basic, ...]:
+    """What it takes for the values to lie in the sets of the symbols that they replace."""
+    kept = []
+    for stated, condition in _required(domain, values, words):
+        verdict = (
+            holds(masked(condition)[0], words.domain)
+            if condition.is_Relational
+            else {sp.true: True, sp.false: False}.get(condition)
+        )
+        if verdict is False:
+            given = ", ".join(f"{symbol} = {value}" for symbol, value in values.items())
+            raise DeclarationError(f"With {given}, {stated} never holds. Check the signs.")
+        kept += [] if verdict else [condition]
+    return (*structure_conditions(*values.values()), *kept)
+
+
+def _required(
+    domain: Domain, values: Mapping[sp.Basic, sp.Basic], words: Words
+) -> Iterator[tuple[str, sp.Basic]]:
+    for condition in domain.conditions:
+        if condition.has(*values):
+            yield str(condition), substituted(condition, values)
+    for matrix in domain.matrices:
+        if (value := values.get(matrix.symbol)) is None:
+            continue
+        stated = f"{matrix.symbol} in {matrix.within}"
+        if matrix.symmetric and not words.is_symmetric(value):
+            raise DeclarationError(
+                f"{matrix.symbol} is symmetric, but {value} is not. Declare its matrices in Sym or "
+                "PD, or add its transpose."
+            )
+        if matrix.within in ("PD", "PSD", "-PD"):
+            yield (
+                stated,
+                positive_definite(product(-1 if matrix.within == "-PD" else 1, value), words),
+            )
+        elif matrix.within == "Positive":
+            yield stated, positive_definite(sp.DiagMatrix(value), words)
+
+
+def structure_conditions(*exprs: sp.Basic) -> tuple[sp.Basic, ...]:
+    found = (c for matrix in sp.Tuple(*exprs).atoms(Structured) for c in matrix.conditions)
+    return tuple(sp.ordered(set(found)))
+
+
+def mean_times_canonical(cumulant: Cumulant) -> sp.Expr:
+    """<m, ψ(m)>, as a function of the canonical parameter."""
+    words, family = Words(cumulant.domain), canonical_family(cumulant)
+    return words.normal(sp.Add(*map(inner, family.mean, family.canonical)))
+
+
+def is_affine(parts: Sequence[sp.Basic], family: Family) -> bool:
+    """Whether these are provably affine in the family's parameters."""
+    if sp.Tuple(*parts).has(*defined_symbols(family.where), sp.S.ImaginaryUnit):
+        return False
+    slopes = [family.words.normal(differential(x, leftwards(family.coordinates))) for x in parts]
+    return not sp.Tuple(*slopes).has(*family.params)

@@ -1,0 +1,177 @@
+"""The mean as the parameter: the inverse mean map, by the first rule that applies."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.matrix.bindings import Chart
+from symfisher.algebra.matrix.calculus import coordinates_of
+from symfisher.algebra.matrix.definite import (
+    PositiveDefinite,
+    definite_sign,
+    positive_definite,
+    scalar_sign,
+)
+from symfisher.algebra.matrix.equations import (
+    MatrixRoot,
+    Quadratic,
+    as_quadratic,
+    solve_by_isolation,
+)
+from symfisher.algebra.matrix.forms import Form, inverse_form
+from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.words import Words
+from symfisher.derive.matrix.definitions import DefiniteAlias, label, names
+from symfisher.derive.matrix.family import Family, reparametrized
+from symfisher.errors import SingularInformationError
+from symfisher.result import Alias, Definition, Result, step
+
+
+def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
+    """From the family in its canonical parameters."""
+    means, own = _means(family, names_of_means)
+    domain = _only(family.domain, family.params, keep=False) + own
+    words = Words(family.domain + own)
+    solution = solve_by_isolation(list(zip(family.mean, means, strict=True)), family.params, words)
+    if solution is not None:
+        pulled = reparametrized(family, [solution[s] for s in family.params], means, domain)
+        chart = replace(pulled.charts[0], means=means)
+        return _with_sets(replace(pulled, charts=(chart,), mean=means))
+    if found := _quadratic(family, means, words):
+        quadratic, value = found
+        where = DefiniteAlias(quadratic.root, quadratic.solution)
+        positive = positive_definite(quadratic.target, words)
+        solved = _implicit(family, means, domain, where, (value,), (positive,))
+        short = replace(
+            solved.covariance, expr=solved.words.normal(quadratic.reduced(solved.covariance.expr))
+        )
+        steps = (
+            step(
+                "the mean equation is a quadratic; this is its positive root",
+                quadratic.root,
+                quadratic.solution,
+            ),
+        )
+        return _with_sets(
+            _with_inverse_variance(replace(solved, covariance=short, steps=solved.steps + steps))
+        )
+    unknowns = _only(family.domain, family.params, keep=True)
+    root = MatrixRoot(family.params, unknowns, family.cumulant.function, family.mean, means)
+    return _with_inverse_variance(_implicit(family, means, domain, root, family.params, ()))
+
+
+def inverse_mean(canonical: Family, by_means: Family) -> tuple[Result, Result]:
+    """ψ(m) as it is shown and as it is computed, which differ where the former is ill-conditioned."""
+    parts = [by_means.words.normal(part) for part in by_means.canonical]
+    stable = by_means.result(parts[0] if len(parts) == 1 else sp.Tuple(*parts))
+    words = Words(canonical.domain + by_means.domain)
+    found = bool(by_means.where) and _quadratic(canonical, by_means.params, words)
+    if not found:
+        return stable, stable
+    quadratic, _ = found
+    shown = (
+        quadratic.solution_by_inverse
+        if definite_sign(quadratic.middle, words)
+        else quadratic.solution
+    )
+    steps = (
+        *stable.steps,
+        step(
+            "for an invertible matrix in the middle, the root is also",
+            quadratic.root,
+            quadratic.solution_by_inverse,
+        ),
+    )
+    return replace(stable, where=(Alias(quadratic.root, shown),), steps=steps), stable
+
+
+def _quadratic(
+    family: Family, means: Sequence[sp.Basic], words: Words
+) -> tuple[Quadratic, sp.MatrixExpr] | None:
+    if len(means) != 1 or not family.coordinates[0].symmetric:
+        return None
+    name = next(names("sigma tau", [*family.domain.symbols, *means]))
+    return as_quadratic(family.mean[0], means[0], family.params[0], name, words)
+
+
+def _means(family: Family, given_names: Sequence[str]) -> tuple[tuple[sp.Basic, ...], Domain]:
+    """Symbols for the means, in the sets that their signs prove."""
+    variables, matrices, means = [], [], []
+    for name, coordinate, mean in zip(given_names, family.coordinates, family.mean, strict=True):
+        if coordinate.symbol.is_Matrix:
+            means.append(label(name, mean))
+            sign = coordinate.symmetric and definite_sign(mean, family.words)
+            within = {1: "PD", -1: "-PD"}.get(sign or 0, "Sym" if coordinate.symmetric else "R")
+            matrices.append(MatrixVariable(means[-1], within))  # type: ignore[arg-type]
+        else:
+            sign = scalar_sign(mean, family.words)
+            means.append(
+                sp.Symbol(name, **{{1: "positive", -1: "negative"}.get(sign or 0, "real"): True})
+            )
+            variables.append(
+                Variable(
+                    means[-1],
+                    sp.S.Zero if sign == 1 else -sp.oo,
+                    sp.S.Zero if sign == -1 else sp.oo,
+                )
+            )
+    return tuple(means), Domain(tuple(variables), matrices=tuple(matrices))
+
+
+def _only(domain: Domain, symbols: Sequence[sp.Basic], keep: bool) -> Domain:
+    """The part of the domain that is about these symbols, or the rest."""
+    return Domain(
+        tuple(v for v in domain.variables if (v.symbol in symbols) == keep),
+        tuple(c for c in domain.constraints if c.has(*symbols) == keep),
+        tuple(m for m in domain.matrices if (m.symbol in symbols) == keep),
+    )
+
+
+def _implicit(
+    family: Family,
+    means: tuple[sp.Basic, ...],
+    domain: Domain,
+    definition: Definition,
+    values: tuple[sp.Basic, ...],
+    conditions: tuple[sp.Basic, ...],
+) -> Family:
+    moved = family.at(dict(zip(family.params, values, strict=True)))
+    return replace(
+        moved,
+        charts=(Chart(family.params, values, (definition,), means),),
+        domain=domain,
+        mean=means,
+        conditions=(*family.conditions, *(c for c in conditions if c is not sp.true)),
+        where=(definition,),
+    )
+
+
+def _with_inverse_variance(family: Family) -> Family:
+    """The differential of ψ is V⁻¹, so the pullback V⁻¹ V V⁻¹ of the information is V⁻¹."""
+    coordinates = coordinates_of(family.mean, family.domain)
+    try:
+        inverse = inverse_form(family.covariance, family.words)
+    except ZeroDivisionError:
+        raise SingularInformationError(
+            "The covariance is singular, so the mean does not determine the canonical parameter. "
+            "Drop the parameter in which the cumulant is linear."
+        ) from None
+    expr = inverse.at([c.left for c in coordinates], [c.right for c in coordinates])
+    steps = (step("the information in the mean is the inverse of the variance", label("J"), expr),)
+    return replace(family, information=Form(expr, coordinates), steps=family.steps + steps)
+
+
+def _with_sets(family: Family) -> Family:
+    """A condition that a mean is definite becomes its set."""
+    matrices, conditions = list(family.domain.matrices), list(family.conditions)
+    for place, matrix in enumerate(matrices):
+        for sign, within in ((1, "PD"), (-1, "-PD")):
+            if (condition := PositiveDefinite(product(sign, matrix.symbol))) in conditions:
+                conditions.remove(condition)
+                matrices[place] = replace(matrix, within=within)  # type: ignore[arg-type]
+    domain = replace(family.domain, matrices=tuple(matrices))
+    return replace(family, domain=domain, conditions=tuple(conditions))

@@ -1,0 +1,105 @@
+"""The point where the gradient of a convex function of matrices takes a given value."""
+
+from __future__ import annotations
+
+from functools import reduce
+
+import numpy as np
+import sympy as sp
+
+from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.emit.matrix_backends import Array, finite
+from symfisher.emit.matrix_evaluator import Scope
+from symfisher.emit.matrix_sets import lies_in
+from symfisher.emit.matrix_solvers import unvec
+
+_MOST_STEPS, _MOST_HALVINGS = 300, 60
+
+Point = dict[sp.Basic, Array]
+
+
+def root_of(root: MatrixRoot, scope: Scope) -> Point:
+    """Newton's method with halved steps, in vech coordinates. It gives nan where there is no root."""
+    gap, hessian, height, coordinates = scope.plan.newton_system(root)
+    point = {c.symbol: _start(c, root, scope) for c in coordinates}
+    settled, hopeless = np.False_, np.False_
+    for _ in range(_MOST_STEPS):
+        here = scope.inner(point)
+        step = -scope.backend.solver(here(hessian))(here(gap))
+        moves = _split(step, coordinates, scope)
+        sizes = reduce(
+            np.maximum,
+            (
+                _largest(moves[s], s)
+                / _largest(abs(x) + abs(moves[s]) + scope.backend.rounding**4, s)
+                for s, x in point.items()
+            ),
+        )
+        # Convergence is quadratic, so the step after a small one is below rounding.
+        is_near = np.asarray(sizes < scope.backend.rounding**0.5, dtype=bool)
+        point, stuck = _advanced(point, moves, height, is_near, root, scope)
+        settled, hopeless = settled | is_near, hopeless | stuck
+        if np.all(settled | hopeless):
+            break
+    return {s: np.where(_spread(settled, s), x, np.nan) for s, x in point.items()}
+
+
+def _advanced(
+    point: Point, moves: Point, height: sp.Expr, is_near: Array, root: MatrixRoot, scope: Scope
+) -> tuple[Point, Array]:
+    level = scope.inner(point)(height)
+    level = level + 16 * scope.backend.rounding * abs(level)
+    share = np.ones(np.shape(is_near))
+    for _ in range(_MOST_HALVINGS):
+        trial = {s: x + _spread(share, s) * moves[s] for s, x in point.items()}
+        there = scope.inner(trial)
+        is_lower = is_near | np.asarray(there(height) <= level, dtype=bool)
+        refused = ~(is_lower & _is_inside(root, there))
+        if not np.any(refused & finite(sum(_largest(x, s) for s, x in moves.items()))):
+            break
+        share = np.where(refused, share / 2, share)
+    return {s: np.where(_spread(refused, s), point[s], x) for s, x in trial.items()}, refused
+
+
+def _is_inside(root: MatrixRoot, scope: Scope) -> Array:
+    tests = [
+        *map(scope, root.domain.conditions),
+        *(lies_in(m, scope) for m in root.domain.matrices),
+    ]
+    return reduce(np.logical_and, tests, np.True_)
+
+
+def _spread(scalars: Array, symbol: sp.Basic) -> Array:
+    return np.asarray(scalars)[..., None, None] if symbol.is_Matrix else scalars
+
+
+def _largest(value: Array, symbol: sp.Basic) -> Array:
+    return abs(value).max(axis=(-1, -2)) if symbol.is_Matrix else abs(value)
+
+
+def _split(step: Array, coordinates: tuple[Coordinate, ...], scope: Scope) -> Point:
+    moves = {}
+    for coordinate in coordinates:
+        symbol = coordinate.symbol
+        if not symbol.is_Matrix:
+            moves[symbol], step = step[..., 0, 0], step[..., 1:, :]
+            continue
+        spread = scope(coordinate.spread)
+        count = spread.shape[-1]
+        moves[symbol] = unvec(spread @ step[..., :count, :], scope.integer(symbol.rows))
+        step = step[..., count:, :]
+    return moves
+
+
+def _start(coordinate: Coordinate, root: MatrixRoot, scope: Scope) -> Array:
+    symbol = coordinate.symbol
+    if not symbol.is_Matrix:
+        variable = root.domain.variable(symbol)
+        low, high = variable.lower, variable.upper
+        inside = (low + high) / 2 if high != sp.oo else low + 1
+        return scope(inside if low != -sp.oo else high - 1 if high != sp.oo else sp.S.Zero)
+    within = next(m.within for m in root.domain.matrices if m.symbol == symbol)
+    if within in ("PD", "PSD", "-PD"):
+        return scope(sp.Identity(symbol.rows)) * (-1 if within == "-PD" else 1)
+    return scope((sp.OneMatrix if within == "Positive" else sp.ZeroMatrix)(*symbol.shape))

@@ -1,0 +1,199 @@
+"""Reading the arguments that ask for new parameters: reparametrize, fix and segment."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, MatrixSet
+from symfisher.algebra.matrix.bindings import substituted
+from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
+from symfisher.algebra.matrix.nodes import Data, difference, scaled
+from symfisher.declare import Scope, names
+from symfisher.derive.matrix import family as derive
+from symfisher.derive.matrix.line import Line
+from symfisher.emit.matrix_compile import compile_matrix_result
+from symfisher.errors import DeclarationError
+from symfisher.matrix import reading
+from symfisher.matrix.state import State, without_params
+from symfisher.result import Result
+
+
+def same_shapes(first: Sequence[Coordinate], second: Sequence[Coordinate]) -> bool:
+    shapes = [
+        [(getattr(c.symbol, "shape", ()), c.symmetric) for c in side] for side in (first, second)
+    ]
+    return shapes[0] == shapes[1]
+
+
+def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given: Any) -> State:
+    """Old parameters that neither `mapping` nor `params` mentions stay, ahead of the new ones."""
+    if not isinstance(mapping, Mapping):
+        raise DeclarationError(
+            'Give each old parameter by the new ones, as in {"s": "-inv(sigma)"}.'
+        )
+    old = state.scope
+    sources = {_parameter(old, name): source for name, source in mapping.items()}
+    new = old.with_params(params, given, sources.values())
+    taken = [symbol.name for symbol in new.symbols]
+    kept = tuple(p for p in old.params if p not in sources and not names.find(p.name, taken))
+    front = Domain(
+        tuple(v for v in old.domain.variables if v.symbol in kept),
+        matrices=tuple(m for m in old.domain.matrices if m.symbol in kept),
+    )
+    new = replace(new, domain=new.domain + front, params=kept + new.params)
+    values = [
+        reading.fitted(new.read(sources.get(p, p.name), p.name), f"value for {p}", p, False, new)
+        for p in old.params
+    ]
+    if unused := [p for p in new.params if not sp.Tuple(*values).has(p)]:
+        raise DeclarationError(
+            f"No old parameter depends on {unused[0]}. Use it in the mapping, or drop it from params."
+        )
+    return _changed(state, new, values)
+
+
+def fixed(state: State, known: Sequence[Any], sources: Mapping[str, Any]) -> State:
+    """The `known` parameters become givens; symbols in `sources` take a value."""
+    leaving = {_parameter(state.scope, name) for name in known}
+    leaving |= {state.scope.symbol(name) for name in sources} & set(state.scope.params)
+    if leaving:
+        params = tuple(p for p in state.scope.params if p not in leaving)
+        if not params:
+            raise DeclarationError(
+                "That would fix every parameter. To get a value, pass them to the compiled formula."
+            )
+        state = _changed(state, replace(state.scope, params=params), state.scope.params)
+    for name, source in sources.items():
+        symbol = state.scope.symbol(name)
+        state, scope, (value,) = read_like(
+            state, state.scope, symbol.name, [source], [f"value for {name}"]
+        )
+        if value.has(*scope.params, scope.symbol(name)):
+            raise DeclarationError(
+                f"{name} cannot be fixed at {value}. Use numbers and known symbols."
+            )
+        state = state.within(scope).knowing(scope.symbol(name), value)
+    return state
+
+
+def along_line(
+    state: State, first: Any, base: Any, param: Any, given: Any, is_between: bool
+) -> tuple[State, Line]:
+    """A segment of a single matrix parameter. The state's family is still the parent."""
+    roles = ["end at 1", "end at 0"] if is_between else ["direction", "base"]
+    scope = without_params(state.scope, state.scope.params).with_given(given)
+    state, scope, values = read_like(state, scope, state.scope.params[0].name, [first, base], roles)
+    direction = _difference(*values, scope) if is_between else values[0]
+    _require_moving([direction], scope)
+    symmetric = state.family.coordinates[0].symmetric
+    state, scope, direction = state.naming(direction, "C A", symmetric, scope)
+    state, scope, base = state.naming(values[1], "D B", symmetric, scope)
+    scope, theta = scope.introduce(param, "param")
+    state = replace(state.admitting(direction, base), scope=replace(scope, params=(theta,)))
+    domain, direction, base = state.bindings.general((scope.domain, direction, base))
+    parent = state.family.within(domain)
+    return state, Line(
+        replace(parent, domain=state.family.domain), domain, theta, direction, base, state.bindings
+    )
+
+
+def along_lists(
+    state: State, first: Any, base: Any, param: Any, given: Any, is_between: bool
+) -> State:
+    """A segment of several parameters, with a direction and a base for each."""
+    params = state.scope.params
+    lists = [x if isinstance(x, list | tuple) else [x] for x in (first, base)]
+    if any(len(sources) != len(params) for sources in lists):
+        raise DeclarationError(
+            f"The direction and the base each need one part for each of {', '.join(map(str, params))}."
+        )
+    scope, lines = without_params(state.scope, params).with_given(given), []
+    for symbol, sources in zip(params, zip(*lists, strict=True), strict=True):
+        roles = [f"{role} for {symbol}" for role in ("direction", "base")]
+        state, scope, (one, zero) = read_like(state, scope, symbol.name, sources, roles)
+        lines.append((_difference(one, zero, scope) if is_between else one, zero))
+    _require_moving([direction for direction, _ in lines], scope)
+    scope, theta = scope.introduce(param, "param")
+    values = []
+    for coordinate, (direction, zero) in zip(state.family.coordinates, lines, strict=True):
+        state, scope, direction = state.naming(direction, "C A", coordinate.symmetric, scope)
+        state, scope, zero = state.naming(zero, "D B", coordinate.symmetric, scope)
+        values.append(difference(scaled(theta, direction), scaled(-1, zero)))
+    return _changed(state, replace(scope, params=(theta,)), values)
+
+
+def read_like(
+    state: State,
+    scope: Scope,
+    name: str,
+    sources: Sequence[Any],
+    roles: Sequence[str],
+    symmetric: bool | None = None,
+) -> tuple[State, Scope, list[sp.Basic]]:
+    """Values shaped like a symbol of the state. A matrix of numbers settles a symbolic size."""
+    (like,) = coordinates_of([state.scope.symbol(name)], state.scope.domain)
+    within: MatrixSet = "Sym" if like.symmetric else "R"
+    for source in sources:
+        scope = reading.declaring(scope, source, like.symbol, within)
+    values = [
+        reading.read_value(source, role, scope) for source, role in zip(sources, roles, strict=True)
+    ]
+    for value in values:
+        pairs = (
+            zip(like.symbol.shape, value.shape, strict=True)
+            if like.symbol.is_Matrix and value.is_Matrix
+            else ()
+        )
+        for size, count in pairs:
+            if size.is_Symbol and sp.S(count).is_Integer and reading.is_written(value):
+                settled = replace(state, scope=scope).knowing(size, sp.S(count)).scope
+                again = [substituted(x, {size: sp.S(count)}) for x in sources]
+                return read_like(
+                    state.knowing(size, sp.S(count)), settled, name, again, roles, symmetric
+                )
+    wanted = like.symmetric if symmetric is None else symmetric
+    return (
+        state,
+        scope,
+        [
+            reading.fitted(x, role, like.symbol, wanted, scope)
+            for x, role in zip(values, roles, strict=True)
+        ],
+    )
+
+
+def _changed(state: State, scope: Scope, values: Sequence[sp.Basic]) -> State:
+    state = state.admitting(*values)
+    general = state.bindings.general((tuple(values), scope.params, scope.domain))
+    return replace(state, scope=scope, family=derive.reparametrized(state.family, *general))
+
+
+def _parameter(scope: Scope, name: Any) -> sp.Basic:
+    if (symbol := scope.symbol(name)) not in scope.params:
+        raise DeclarationError(
+            f"{symbol} is not a parameter; those are {', '.join(map(str, scope.params))}."
+        )
+    return symbol
+
+
+def _difference(one: sp.Basic, zero: sp.Basic, scope: Scope) -> sp.Basic:
+    if not any(isinstance(end, Data) for end in (one, zero)):
+        return one - zero if not one.has(sp.MatrixSymbol) else difference(one, zero)
+    if one.free_symbols or zero.free_symbols:
+        raise DeclarationError("An array as one end needs numbers as the other. Or use segment().")
+    arrays = [
+        end.values if isinstance(end, Data) else compile_matrix_result(Result(end, Domain()))()
+        for end in (one, zero)
+    ]
+    return Data((arrays[0] - arrays[1].reshape(arrays[0].shape)).reshape(*map(int, one.shape)))
+
+
+def _require_moving(directions: Sequence[sp.Basic], scope: Scope) -> None:
+    if all(reading.is_zero(direction, scope) for direction in directions):
+        raise DeclarationError(
+            "The direction of the segment is zero, so no parameter is left to estimate."
+        )

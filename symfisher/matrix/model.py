@@ -1,0 +1,215 @@
+"""The questions that every exponential family of matrices answers, in whatever parameters."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import sympy as sp
+
+from symfisher import emit
+from symfisher.algebra.matrix.blocks import Blocks, layout_for
+from symfisher.algebra.matrix.forms import Form, inverse_form
+from symfisher.check import matrix_references as references
+from symfisher.declare import Scope
+from symfisher.derive.matrix import bounds
+from symfisher.derive.matrix.definitions import label
+from symfisher.emit.matrix_printing import for_print
+from symfisher.errors import NoClosedFormError, SingularInformationError
+from symfisher.matrix import changes
+from symfisher.matrix.formula import MatrixFormula
+from symfisher.matrix.state import State
+from symfisher.model import Model
+from symfisher.model.base import Source, sample_size
+from symfisher.result import step
+
+
+class MatrixModel(Model):
+    """A family that is known by its cumulant, with matrices among its symbols."""
+
+    _state: State
+
+    @classmethod
+    def _holding(cls, state: State) -> Self:
+        model = object.__new__(cls)
+        model._state = state
+        return model
+
+    @property
+    def _scope(self) -> Scope:  # type: ignore[override]
+        return self._state.scope
+
+    @property
+    def _origin(self) -> Any:  # type: ignore[override]
+        raise NoClosedFormError(
+            "That needs a density, and this family of matrices is known only by its cumulant. "
+            "It has mean(), covariance(), fisher(), crlb() and segment()."
+        )
+
+    def fisher(
+        self, n: Source = 1, *, given: Source = None, coordinates: str = "vec"
+    ) -> MatrixFormula:
+        """The information in `n` observations.
+
+        For a symmetric matrix it is the short Kronecker form, which holds on symmetric directions;
+        with coordinates="vech" it is the information about the lower triangle.
+        """
+        state, count = counted(self._state, n, given)
+        family = state.family
+        blocks = Blocks(_times(family.information, count), layout_for(coordinates, "short", "vech"))
+        reference = references.Information(state.declared, blocks.layout, count)
+        return matrix_of(blocks, "J", reference, state)
+
+    def crlb(
+        self,
+        target: Source = None,
+        n: Source = 1,
+        *,
+        given: Source = None,
+        coordinates: str = "vec",
+    ) -> MatrixFormula:
+        """The least covariance of an unbiased estimator of vec(target), true entry by entry.
+
+        `target` is a scalar or matrix function of the parameters, or a list of them.
+        """
+        return bound_of(self._state, target, n, given, coordinates)
+
+    def mean(self) -> MatrixFormula:
+        """The mean of the sufficient statistic; a tuple if it has several parts."""
+        family = self._state.family
+        parts = [family.words.normal(part) for part in family.mean]
+        result = family.result(parts[0] if len(parts) == 1 else sp.Tuple(*parts))
+        return self._state.formula(result, references.Mean(self._state.declared))
+
+    def covariance(self, *, coordinates: str = "vec") -> MatrixFormula:
+        """The covariance of vec, or vech, of the sufficient statistic, true entry by entry."""
+        return covariance_of(self._state, layout_for(coordinates, "symmetrized", "dual vech"))
+
+    def variance(self) -> MatrixFormula:
+        """The same as `covariance`."""
+        return self.covariance()
+
+    def reparametrize(
+        self, mapping: Mapping[Any, Source], params: Source, *, given: Source = None
+    ) -> MatrixModel:
+        """The model in new parameters; `mapping` gives each old one that changes by them."""
+        return self._alike(changes.reparametrized(self._state, mapping, params, given))
+
+    def fix(self, /, *names: str | sp.Basic, **values: Source) -> MatrixModel:
+        """The model in which the named parameters are known, and other symbols take values."""
+        return self._alike(changes.fixed(self._state, names, values))
+
+    def _alike(self, state: State) -> MatrixModel:  # type: ignore[override]
+        return MatrixModel._holding(state)
+
+    def _segment(  # type: ignore[override]
+        self,
+        first: Source,
+        base: Source,
+        param: Source,
+        given: Source,
+        to_direction: Callable[..., Any],
+    ) -> MatrixModel:
+        from symfisher.matrix.segment import MatrixSegment  # a subclass of this class
+
+        is_between = to_direction(1, 1) == 0
+        if len(self.params) > 1 or not self.params[0].is_Matrix:
+            return MatrixModel._holding(
+                changes.along_lists(self._state, first, base, param, given, is_between)
+            )
+        return MatrixSegment._along(
+            *changes.along_line(self._state, first, base, param, given, is_between)
+        )
+
+    def __repr__(self) -> str:
+        state, domain = self._state, self._scope.domain
+        sets = [
+            f"{m.symbol} in {m.within}({m.symbol.rows}{f', {m.symbol.cols}' * (m.within == 'R' and m.symbol.cols != 1)})"
+            for m in domain.matrices
+            if m.symbol not in state.bindings.values
+        ]
+        lines = [
+            f"{type(self).__name__} in {', '.join(map(str, self.params))}",
+            f"cumulant {shown(state.family.cumulant.function, state)}",
+            *(
+                f"{old} = {shown(value, state)}"
+                for chart in state.family.charts
+                for old, value in zip(chart.params, chart.values, strict=True)
+                if old != value
+            ),
+            f"for {', '.join([*map(emit.text_of, domain.conditions), *sets])}",
+        ]
+        return "\n  ".join(line for line in lines if line != "for ")
+
+
+def shown(expr: sp.Basic, state: State) -> str:
+    return emit.text_of(for_print(state.bindings.particular(expr)))
+
+
+def counted(state: State, n: Source, given: Source, *sources: Source) -> tuple[State, sp.Expr]:
+    """With the sample size, and with what `given` and the sources add."""
+    scope, count = sample_size(state.scope.with_given(given, sources), n)
+    return state.within(scope), count
+
+
+def matrix_of(
+    blocks: Blocks, name: str, reference: Any, state: State, **options: Any
+) -> MatrixFormula:
+    expr = blocks.matrix(state.family.words)
+    result = state.family.result(
+        expr, step("the form is read off as a matrix", label(name, expr), expr)
+    )
+    return state.formula(result, reference, blocks=blocks, **options)
+
+
+def covariance_of(state: State, layout: Any) -> MatrixFormula:
+    """Its blocks go by the names of the parameters, where those have the statistic's shapes."""
+    family = state.family
+    form = family.covariance
+    if changes.same_shapes(form.coordinates, family.coordinates):
+        own = family.coordinates
+        form = Form(form.at([c.left for c in own], [c.right for c in own]), own)
+    return matrix_of(
+        Blocks(form, layout), "V", references.Covariance(state.declared, layout), state
+    )
+
+
+def bound_of(
+    state: State, target: Source, n: Source, given: Source, coordinates: str, **options: Any
+) -> MatrixFormula:
+    layout = layout_for(coordinates, "symmetrized", "dual vech")
+    sources = (
+        [] if target is None else list(target) if isinstance(target, list | tuple) else [target]
+    )
+    state, count = counted(state, n, given, *sources)
+    exprs = [state.scope.read(source, "target") for source in sources]
+    state = state.admitting(*exprs)
+    family = state.family
+    targets = bounds.as_targets(state.bindings.general(tuple(exprs)), family.words)
+    targets = targets or tuple((c, c.symbol) for c in family.coordinates)
+    form = bounds.bound(_inverse_information(state), targets, family.words)
+    reference = references.Bound(state.declared, targets, layout, count)
+    return matrix_of(Blocks(_times(form, 1 / count), layout), "bound", reference, state, **options)
+
+
+def _inverse_information(state: State) -> Form:
+    family = state.family
+    if len(family.charts) == 1 and family.charts[0].means:
+        own = family.coordinates
+        return Form(family.covariance.at([c.left for c in own], [c.right for c in own]), own)
+    is_scalar = len(family.params) == 1 and not family.params[0].is_Matrix
+    try:
+        if is_scalar or not references.is_singular(state.declared, family.result(sp.S.Zero)):
+            return inverse_form(family.information, family.words)
+    except ZeroDivisionError:
+        pass
+    raise SingularInformationError(
+        f"The information about {', '.join(map(str, family.params))} is singular: some change of "
+        "them leaves the law as it is. Fix a parameter, or declare its set as Sym or PD if only "
+        "its symmetric part matters."
+    )
+
+
+def _times(form: Form, factor: sp.Expr) -> Form:
+    return replace(form, expr=factor * form.expr)

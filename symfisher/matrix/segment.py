@@ -1,0 +1,190 @@
+"""The submodel in which a matrix parameter runs along a straight line."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.structured import Structured
+from symfisher.check import matrix_references, matrix_segments
+from symfisher.derive.matrix import extent, information
+from symfisher.derive.matrix.line import Line
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.matrix.estimator import BestWeight, SegmentEstimator, read_point
+from symfisher.matrix.formula import MatrixFormula
+from symfisher.matrix.model import MatrixModel, bound_of, counted, shown
+from symfisher.matrix.state import State
+from symfisher.model.base import Source
+from symfisher.result import Result
+
+_LARGEST_SOLVED = 3000
+
+
+def _by_eigenvalues(line: Line) -> Result:
+    pair = (line.direction, line.base)
+    is_structured = all(
+        x.has(Structured, sp.OneMatrix) and not x.has(sp.MatrixSymbol) for x in pair
+    )
+    if is_structured and not line.spectrum and line.bindings.particular(line.size).free_symbols:
+        raise NoClosedFormError(
+            f"The direction {line.direction} and the base {line.base} have no common eigenvectors, "
+            'so there is no sum of cosines. Use form="trace".'
+        )
+    return information.by_eigenvalues(line, line.sketch)
+
+
+_FORMS: dict[str | None, Callable[[Line], Result]] = {
+    None: information.plainest,
+    "trace": lambda line: information.as_trace(line, line.sketch),
+    "logdet": information.as_log_determinant,
+    "eigenvalues": _by_eigenvalues,
+    "closed": information.in_closed_form,
+}
+
+
+class MatrixSegment(MatrixModel):
+    """The model in which the parent's parameter is theta*direction + base.
+
+    >>> from symfisher import families, identity, ones
+    >>> line = families.wishart("d", "p").segment(ones("d") - identity("d"), identity("d"))
+    >>> line.interval()
+    Interval.open(-1/(d - 1), 1)
+    """
+
+    _line: Line
+
+    @classmethod
+    def _along(cls, state: State, line: Line) -> MatrixSegment:
+        segment = cls._holding(
+            replace(state, family=replace(line.family, conditions=line.conditions))
+        )
+        segment._line = line
+        needs_numbers = line.sign and not line.ends and not line.rational and line.origin != 0
+        if extent.is_empty(line) or (
+            needs_numbers and math.isnan(sum(segment._numeric_ends or [0]))
+        ):
+            raise DeclarationError(
+                f"The interval is empty: {line.param} = {shown(line.point(line.theta), state)} is {'positive' if line.sign == 1 else 'negative'} "
+                f"definite for no {line.theta}. Check the direction and the base."
+            )
+        return segment
+
+    def fisher(
+        self, n: Source = 1, *, given: Source = None, form: str | None = None
+    ) -> MatrixFormula:  # type: ignore[override]
+        """The information about the position on the line, from `n` observations.
+
+        `form` is "trace", "logdet", "eigenvalues" or "closed"; by default the plainest is chosen.
+        """
+        if form not in _FORMS:
+            raise NoClosedFormError(
+                f'There is no form {form!r}. Choose "trace", "logdet", "eigenvalues" or "closed".'
+            )
+        state, count = counted(self._state, n, given)
+        line = self._line.within(state.family.domain)
+        reference = matrix_references.Information(state.declared, count=count)
+
+        def checked(result: Result, **options: Any) -> MatrixFormula:
+            result = replace(result, expr=count * result.expr)
+            return state.formula(result, reference, exact=line.is_exact, **options)
+
+        found = _FORMS[form](line)
+        quickest = found if form == "closed" else information.quickest(line)
+        return checked(
+            found, computed_as=None if quickest.expr == found.expr else lambda: checked(quickest)
+        )
+
+    def crlb(
+        self,
+        target: Source = None,
+        n: Source = 1,
+        *,
+        given: Source = None,
+        coordinates: str = "vec",
+    ) -> MatrixFormula:
+        """The least variance of an unbiased estimator of the position, or of functions of it."""
+
+        def bound(found: Result, **options: Any) -> MatrixFormula:
+            family = self._state.family
+            (theta,) = family.coordinates
+            form = Form(found.expr * theta.left * theta.right, (theta,))
+            family = replace(
+                family,
+                information=form,
+                where=found.where,
+                conditions=found.conditions,
+                steps=found.steps,
+            )
+            return bound_of(
+                replace(self._state, family=family),
+                target,
+                n,
+                given,
+                coordinates,
+                exact=self._line.is_exact,
+                **options,
+            )
+
+        plainest, quickest = information.plainest(self._line), information.quickest(self._line)
+        return bound(
+            plainest,
+            computed_as=None if quickest.expr == plainest.expr else lambda: bound(quickest),
+        )
+
+    def limit(self) -> MatrixFormula:
+        """The limit of fisher()/d as the size d grows, where that is valid for every d."""
+        reference = matrix_segments.Growth(self._state.declared, self._line.size)
+        bindings = replace(self._state.bindings, existence=())
+        return replace(self._state, bindings=bindings).formula(
+            information.per_dimension(self._line), reference
+        )
+
+    def interval(self) -> sp.Interval:
+        """The valid values of the parameter: exact, unless the matrices are arrays or have no rule."""
+        if self._numeric_ends:
+            return sp.Interval.open(*self._numeric_ends)
+        return sp.Interval.open(*extent.searched(self._ends.expr))
+
+    def best_weight(self, at: Source = None) -> BestWeight:
+        """The weight whose estimator attains the bound at this value of the parameter."""
+        state, point = read_point(self._state, self._line, at)
+        line = self._line.within(state.family.domain)
+        return BestWeight.derived(state, line, point)
+
+    def estimator(
+        self, weight: Source = None, n: Source = "n", *, given: Source = None
+    ) -> SegmentEstimator:  # type: ignore[override]
+        """The unbiased estimator <Xbar - B, weight>/<A, weight>, where the mean is theta*A + B.
+
+        The weight is by default the inverse of A, or else the best weight at the base.
+        """
+        return SegmentEstimator(self._state, self._line, weight, n, given)
+
+    @cached_property
+    def _ends(self) -> MatrixFormula:
+        line, reference = self._line, matrix_segments.ValidRange(self._state.declared)
+        return self._state.formula(
+            extent.interval(line), reference, exact=line.rational is not None
+        )
+
+    @cached_property
+    def _numeric_ends(self) -> tuple[float, float] | None:
+        """By an eigensolve, if there are only numbers and no exact way."""
+        line = self._line
+        pair = line.bindings.particular(sp.Tuple(line.direction, line.base))
+        size = line.bindings.particular(line.size)
+        if (
+            line.ends
+            or line.rational
+            or not line.sign
+            or not size.is_Integer
+            or size > _LARGEST_SOLVED
+        ):
+            return None
+        return None if pair.free_symbols - line.bindings.values.keys() else self._ends.compile()()

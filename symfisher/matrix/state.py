@@ -1,0 +1,215 @@
+"""What a model in matrices holds: its symbols as declared, and its family in general form."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, MatrixVariable
+from symfisher.algebra.matrix.bindings import Bindings, Requirement, substituted, with_sizes
+from symfisher.algebra.matrix.blocks import Blocks
+from symfisher.algebra.matrix.definite import PositiveDefinite, Rank, definiteness
+from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.words import Words
+from symfisher.check.matrix_checks import MatrixReference
+from symfisher.check.matrix_references import Declared
+from symfisher.declare import Scope
+from symfisher.derive.matrix.definitions import label, names
+from symfisher.derive.matrix.extent import decided
+from symfisher.derive.matrix.family import (
+    Family,
+    canonical_family,
+    inherited_conditions,
+    structure_conditions,
+)
+from symfisher.errors import DeclarationError
+from symfisher.formula import Formula
+from symfisher.matrix import reading
+from symfisher.matrix.formula import MatrixFormula, without_exact
+from symfisher.result import Result
+
+
+@dataclass(frozen=True)
+class State:
+    """`statistic` holds a vector and the sufficient statistic of it, if data come as vectors."""
+
+    scope: Scope
+    family: Family
+    bindings: Bindings
+    statistic: sp.Tuple | None = None
+
+    @property
+    def declared(self) -> Declared:
+        return Declared(self.family.cumulant, self.family.charts, self.family.coordinates)
+
+    def admitting(self, *exprs: sp.Basic) -> State:
+        """With stand-ins that suit these expressions too."""
+        bindings = self.bindings.admitting(*exprs)
+        if bindings == self.bindings:
+            return self
+        return replace(self, family=bindings.refitted(self.family), bindings=bindings)
+
+    def within(self, scope: Scope) -> State:
+        """With more known symbols."""
+        return replace(
+            self, scope=scope, family=self.family.within(self.bindings.general(scope.domain))
+        )
+
+    def naming(
+        self, value: sp.Basic, choices: str, symmetric: bool, scope: Scope
+    ) -> tuple[State, Scope, sp.Basic]:
+        """A matrix that is written out enters the derivation under a name."""
+        if not reading.is_written(value):
+            return self, scope, value
+        symbol = label(
+            next(names(choices, [*scope.symbols, *self.scope.symbols, *self.family.symbols])), value
+        )
+        added = Domain(matrices=(MatrixVariable(symbol, reading.narrowest_set(value, symmetric)),))
+        return self._binding(symbol, value), replace(scope, domain=scope.domain + added), symbol
+
+    def _binding(self, symbol: sp.Basic, value: sp.Basic) -> State:
+        value = self.bindings.particular(value)
+        needs = [
+            Requirement(c, "The bands of a circulant overlap.") for c in structure_conditions(value)
+        ]
+        bindings = replace(self.bindings, values={**self.bindings.values, symbol: value})
+        return replace(self, bindings=bindings).requiring(*needs)
+
+    def requiring(self, *needs: Requirement) -> State:
+        """With more conditions for the law to exist. Those that can be decided are."""
+        kept = []
+        for need in (*self.bindings.existence, *needs):
+            if (verdict := decided(need.condition)) is False:
+                raise DeclarationError(need.complaint.format(*need.parts))
+            kept += [] if verdict else [need]
+        return replace(self, bindings=replace(self.bindings, existence=tuple(kept)))
+
+    def knowing(self, symbol: sp.Basic, value: sp.Basic) -> State:
+        """With a value for a given symbol."""
+        if not symbol.is_Matrix:
+            return self._replacing(symbol, value)
+        within = next(m.within for m in self.scope.domain.matrices if m.symbol == symbol)
+        counts = reading.inertia(value) if within in ("PD", "PSD", "-PD") else None
+        wanted = {"PD": (value.rows, 0), "-PD": (0, value.rows), "PSD": (counts and counts[0], 0)}
+        if counts and counts != wanted[within]:
+            raise DeclarationError(
+                f"{symbol} must lie in {within}({value.rows}), but it has {counts[0]} positive and "
+                f"{counts[1]} negative eigenvalues."
+            )
+        found = definiteness(value, Words(self.scope.domain))
+        rank = sum(counts) if counts else value.rows if found and found.strict else Rank(value)
+        existence = substituted(self.bindings.existence, {Rank(symbol): sp.S(rank)})
+        state = replace(self, bindings=replace(self.bindings, existence=existence)).requiring()
+        if not reading.is_written(value):
+            return state._replacing(symbol, value)
+        if counts == (value.rows, 0):
+            state = state._redeclared(lambda m: [replace(m, within="PD")], symbol)
+        elif not counts and within in ("PD", "PSD", "-PD"):
+            sign = -1 if within == "-PD" else 1
+            state = state.requiring(Requirement(PositiveDefinite(product(sign, value)), ""))
+        return state._binding(symbol, value)
+
+    def _replacing(self, symbol: sp.Basic, value: sp.Basic) -> State:
+        old = self.scope.domain
+        state = self.admitting(value)._redeclared(lambda _: [], symbol)
+        scope = substituted(replace(state.scope, own_symbols={}), {symbol: value})
+        own = {
+            substituted(s, {symbol: value}): x
+            for s, x in state.scope.own_symbols.items()
+            if not s.has(symbol)
+        }
+        is_size = symbol.is_Symbol and any(m.symbol.has(symbol) for m in old.matrices)
+        general = (
+            state.bindings.general(sp.Identity(value)).rows
+            if is_size
+            else state.bindings.general(value)
+        )
+        family = substituted(state.family, {state.bindings.general(symbol): general})
+        sets = Domain(
+            old.variables,
+            (),
+            tuple(
+                m for m in old.matrices if m.within != "PSD" or not _is_semi_definite(value, old)
+            ),
+        )
+        conditions = state.bindings.general(
+            inherited_conditions(sets, {symbol: value}, Words(scope.domain))
+        )
+        family = replace(family, conditions=(*family.conditions, *conditions))
+        bindings, statistic = substituted((state.bindings, state.statistic), {symbol: value})
+        return State(replace(scope, own_symbols=own), family, bindings, statistic).requiring()
+
+    def _redeclared(self, change: Callable[[Any], list[Any]], symbol: sp.Basic) -> State:
+        def changed(domain: Domain) -> Domain:
+            variables, matrices = (
+                tuple(
+                    y for x in entries for y in (change(x) if x.symbol.name == symbol.name else [x])
+                )
+                for entries in (domain.variables, domain.matrices)
+            )
+            return Domain(variables, domain.constraints, matrices)
+
+        family = self.family
+        cumulant = replace(family.cumulant, domain=changed(family.cumulant.domain))
+        family = replace(family, cumulant=cumulant, domain=changed(family.domain))
+        return replace(
+            self, scope=replace(self.scope, domain=changed(self.scope.domain)), family=family
+        )
+
+    def canonical(self) -> State:
+        cumulant = self.family.cumulant
+        extra = [
+            s
+            for s in self.family.domain.symbols
+            if s not in (*cumulant.domain.symbols, *self.family.params)
+        ]
+        known = self.family.domain
+        domain = cumulant.domain + Domain(
+            tuple(v for v in known.variables if v.symbol in extra),
+            matrices=tuple(m for m in known.matrices if m.symbol in extra),
+        )
+        return self.holding(replace(canonical_family(cumulant), domain=domain))
+
+    def holding(self, family: Family) -> State:
+        """With the family in other parameters, whose names it has chosen itself."""
+        domain, params = with_sizes((family.domain, family.params))
+        return replace(self, scope=replace(self.scope, domain=domain, params=params), family=family)
+
+    def formula(
+        self,
+        result: Result,
+        reference: MatrixReference,
+        *,
+        exact: bool = False,
+        blocks: Blocks | None = None,
+        computed_as: Callable[[], Formula] | None = None,
+    ) -> MatrixFormula:
+        """An `exact` result was worked out for the numbers in the matrices, and is checked on them."""
+        bindings = self.bindings
+        if exact:
+            result, (reference, blocks) = (
+                without_exact(result, bindings),
+                bindings.particular((reference, blocks)),
+            )
+            bindings = replace(bindings, rigid=True)
+        return MatrixFormula(
+            result, reference, self.scope, bindings, blocks=blocks, computed_as=computed_as
+        )
+
+
+def _is_semi_definite(value: sp.Basic, domain: Domain) -> bool:
+    found = definiteness(value, Words(domain)) if value.is_Matrix else None
+    return found is not None and found.sign > 0
+
+
+def without_params(scope: Scope, params: Sequence[sp.Basic]) -> Scope:
+    domain = scope.domain
+    kept = Domain(
+        tuple(v for v in domain.variables if v.symbol not in params),
+        tuple(c for c in domain.constraints if not c.has(*params)),
+        tuple(m for m in domain.matrices if m.symbol not in params),
+    )
+    return replace(scope, domain=kept, params=tuple(p for p in scope.params if p not in params))
