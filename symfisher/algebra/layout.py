@@ -162,7 +162,7 @@ class Planner:
 
     def _product(self, fraction: Fraction, inner: Callable[[Polynomial], Layout]) -> Product:
         constant, polynomials = fraction.factors()
-        factors = tuple((inner(p), n) for p, n in polynomials)
+        factors = tuple((inner(p), n) for p, n in _with_conjugates_joined(polynomials))
         cost = sum(layout.cost + 1 + (abs(n) > 1) for layout, n in factors) - 1
         has_top = any(n > 0 for _, n in factors)
         return Product(
@@ -177,6 +177,19 @@ class Planner:
             parts = [self._costs[i] + 1 + (n > 1) for i, n in enumerate(powers) if n]
             cost += sum(parts) + 2 * (not parts or abs(coefficient) > 1)
         return Expanded(cost, polynomial)
+
+
+def _with_conjugates_joined(factors: list[tuple[Polynomial, int]]) -> list[tuple[Polynomial, int]]:
+    """1 - r**2 rather than (1 - r)*(1 + r)."""
+    joined: list[tuple[Polynomial, int]] = []
+    for polynomial, power in factors:
+        for place, (other, n) in enumerate(joined):
+            if n == power and len(other) == len(polynomial) == len(other * polynomial) == 2:
+                joined[place] = (other * polynomial, n)
+                break
+        else:
+            joined.append((polynomial, power))
+    return joined
 
 
 def _is_algebraic(generator: sp.Expr) -> bool:

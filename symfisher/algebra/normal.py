@@ -225,9 +225,10 @@ def _rewritten(function: type, args: tuple[sp.Expr, ...], domain: Domain) -> sp.
                 isinstance(b, sp.Abs) or (b.is_Add and not n.is_Integer) for b, n in root.items()
             ):
                 return sp.log(first + product(root))
-        case sp.sin | sp.cos | sp.tan if first.has(sp.acos):
-            value = sp.expand_trig(function(sp.expand_mul(first)))
-            return None if value.has(sp.acos) else value
+        case sp.sin | sp.cos | sp.tan if first.has(sp.acos, sp.atan2):
+            angle = sp.expand_mul(first)
+            value = sp.expand_trig(function(angle))
+            return None if value.has(sp.acos, sp.atan2) else value
         case sp.Abs if sign := sign_of(first, domain):
             return sign * first
         case sp.sign if holds(sp.Ne(first, 0, evaluate=False), domain):

@@ -80,11 +80,15 @@ class _Writer:
             base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
             exponents[base].append(exponent)
         bases: dict[sp.Expr, sp.Expr] = {}
+        roots: dict[sp.Expr, sp.Expr] = {}
         plain = [constant * number]
         for base, found in exponents.items():
             exponent = self._argument(sp.Add(*found))
             base = self._inside(base) if not (base.is_Add and exponent.is_Integer) else base
-            if exponent.is_Number or base is sp.E or sign_of(base, self.domain) != 1:
+            is_root_of_sum = base.is_Add and exponent.is_Rational and not exponent.is_Integer
+            if is_root_of_sum and sign_of(base, self.domain) == 1:
+                roots[exponent] = roots.get(exponent, 1) * base
+            elif exponent.is_Number or base is sp.E or sign_of(base, self.domain) != 1:
                 plain.append(base**exponent)
             elif -exponent in bases:
                 bases[-exponent] /= base
@@ -93,6 +97,7 @@ class _Writer:
         for exponent, base in bases.items():
             upside_down = exponent.could_extract_minus_sign() and sp.denom(base) != 1
             plain.append((1 / base) ** -exponent if upside_down else base**exponent)
+        plain += [(self.tidy(b, self.domain) if b.is_Mul else b) ** n for n, b in roots.items()]
         return sp.Mul(*plain)
 
     def _argument(self, expr: sp.Expr) -> sp.Expr:

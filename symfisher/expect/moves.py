@@ -98,11 +98,11 @@ def square_roots(frame: Frame) -> Iterator[Move]:
 
 def cosines(frame: Frame) -> Iterator[Move]:
     """(1 + cos t)/2, for an angle t that sweeps half a turn or, symmetrically, a whole one."""
-    for node in nodes(frame.weight, frame.symbol):
-        if isinstance(node, sp.cos | sp.sin) and as_linear(node.args[0], frame.symbol):
-            yield partial(_haversine, frame, node.args[0])
-            yield partial(_haversine, frame, 2 * node.args[0])
-            return
+    v, (lower, upper) = frame.symbol, frame.over.ends
+    waves = [node for node in nodes(frame.weight, v) if isinstance(node, sp.cos | sp.sin)]
+    if waves and as_linear(waves[0].args[0], v) and not (upper - lower).has(sp.oo):
+        yield partial(_haversine, frame, sp.pi * (2 * v - lower - upper) / (upper - lower))
+        yield partial(_haversine, frame, sp.pi * (v - lower) / (upper - lower))
 
 
 def _haversine(frame: Frame, angle: sp.Expr) -> Frame:

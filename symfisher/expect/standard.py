@@ -25,7 +25,7 @@ def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
     if not all(_is_multiplier(base, power, frame.symbol) for base, power in parts.others.items()):
         return None
     singular = {r: p for r, p in parts.distances.items() if not (p.is_Integer and p > 0)}
-    if not all(frame.over.side_of(root) for root in singular):
+    if not all(frame.over.avoids(root) for root in singular):
         return None
     branch_points = [r for r, p in singular.items() if not p.is_Integer] + list(parts.logs)
     branch_points = list(dict.fromkeys(branch_points))
@@ -106,8 +106,11 @@ def _beta(
         return not any(is_zero(root - end, outer) for end in (lower, upper) if not end.is_infinite)
 
     outside = [root for root in branch_points if is_elsewhere(root)]
+    finite = not lower.is_infinite and not upper.is_infinite
+    if finite and len(outside) == len({*branch_points, *singular}) == 1:
+        return "power", frame.distance_from(outside[0])
     total = normal(sp.Add(*parts.distances.values()), outer)
-    if not lower.is_infinite and not upper.is_infinite and (not total.is_Integer or not outside):
+    if finite and (not total.is_Integer or not outside):
         return (
             _truncated_beta(frame, branch_points)
             if outside

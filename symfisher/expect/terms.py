@@ -51,6 +51,13 @@ class Range:
             return 1
         return -1 if upper != sp.oo and sign_of(point - upper, self.outer) in (0, 1) else None
 
+    def avoids(self, point: sp.Expr) -> bool:
+        """Does the point lie outside, on a side that may depend on the parameters?"""
+        lower, upper = self.ends
+        if self.side_of(point) or lower.is_infinite or upper.is_infinite:
+            return bool(self.side_of(point))
+        return sign_of(normal((lower - point) * (upper - point), self.outer), self.outer) == 1
+
 
 @lru_cache(maxsize=4096)
 def separated(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:

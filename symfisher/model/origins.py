@@ -73,15 +73,20 @@ class Declared(_OfOneObservation):
 
     @cached_property
     def information(self) -> Claim:
-        check.require_regular(self.law)
         reference = check.information_of(self.law)
         try:
-            return Claim(self._pulled_back() or likelihood.information(self.law), reference)
+            result = self._pulled_back() or likelihood.information(self.law)
         except NotRegularError:
+            check.require_regular(self.law)  # which can say more about the cause
             # Terms that diverge one by one can still add up to something finite.
             if check.diverges(reference, self.law.domain):
                 raise
-        return Claim(likelihood.information_as_integrals(self.law), reference)
+            result = likelihood.information_as_integrals(self.law)
+        except NoClosedFormError:
+            check.require_regular(self.law)
+            raise
+        check.require_regular(replace(self.law, domain=result.valid_domain))
+        return Claim(result, reference)
 
     def _pulled_back(self) -> Result | None:
         """None where the submodel may do better than its parent: it may be regular, or closed."""

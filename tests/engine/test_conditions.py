@@ -19,6 +19,12 @@ STUDENT = "gamma((nu + 1)/2)/(gamma(nu/2)*sqrt(nu*pi))*(1 + x^2/nu)^(-(nu + 1)/2
         (SHIFTED_WEIBULL, "x > c", "c, k > 0", "k > 2"),
         ("(1 + xi*x/s)^(-1/xi - 1)/s", "x > 0, 1 + xi*x/s > 0", "s > 0, xi", "xi > -1/2"),
         ("b*exp(-|x - m|^b)/(2*gamma(1/b))", "x", "m, b > 0", "b > 1/2"),
+        (
+            "(x - a)^(p - 1)*(b - x)^(q - 1)/(beta(p, q)*(b - a)^(p + q - 1))",
+            "a < x < b",
+            "a, b > a, p > 0, q > 0",
+            "q > 2",
+        ),
         ("b*(t - x)^(b - 1)/t^b", "0 < x < t", "t > 0, b > 0", "b > 2"),
     ],
 )

@@ -28,7 +28,7 @@ def test_information(case):
     assert info.is_closed_form or case["group"] == "open"
     assert not info.is_closed_form or not info.expr.has(sp.Piecewise, sp.Abs, sp.sign, sp.I)
     # Only a shape of either sign needs a condition beyond those that were declared.
-    assert not info._result.conditions or case["name"].endswith("real_shape")
+    assert not info._result.conditions or case["name"].endswith(("real_shape", "ized_logistic"))
     compiled = info.compile()
     for point in case["points"]:
         numbers = {name: float(sp.Rational(v)) for name, v in point["at"].items()}

@@ -39,8 +39,8 @@ def beta_with_pole(term: Anatomy, over: Range) -> sp.Expr | None:
     if over.ends != (0, 1) or not _is_plain(term) or len(term.apart_from(0, 1)) != 1:
         return None
     [(root, power)] = term.apart_from(0, 1).items()
-    side, (a, b, total) = over.side_of(root), _shapes(term, over)
-    if side is None or any(shape.is_Integer and shape <= 0 for shape in (a, b, total)):
+    side, (a, b, total) = over.side_of(root) or 1, _shapes(term, over)
+    if not over.avoids(root) or any(shape.is_Integer and shape <= 0 for shape in (a, b, total)):
         return None
     constant, z = term.constant * (-side * root) ** power, 1 / root
     if (a, b) == (1, 1) and (not term.logs or term.logs.keys() == {0}) and power.is_Integer:
