@@ -76,9 +76,23 @@ class Density:
 
         return totals
 
-    def means(self, quantities: Sequence[Node]) -> Means:
+    def identities(self, order: int) -> list[Node]:
+        """1, then the derivatives of the density over the density, whose means are 0."""
+        tape, latest = self.tape, [(0, self.tape.one)]
+        found = [tape.one]
+        for _ in range(1 if self.has_moving_kink else order):
+            latest = [
+                (j, tape.add(self._rules[j].slope(node), tape.mul(self.scores[j], node)))
+                for first, node in latest
+                for j in range(first, len(self._rules))
+            ]
+            found += [node for _, node in latest]
+        return found
+
+    def means(self, quantities: Sequence[Node], order: int = 2) -> Means:
+        """Without a density, the means must follow from the identities up to this `order`."""
         if self.law.declared_by == "loglik":
-            return _SignedWeights(self, quantities)
+            return _SignedWeights(self, quantities, order)
         integrate = self.totals(quantities)
 
         def means(point: Point, effort: Effort) -> list[arb]:
@@ -99,11 +113,8 @@ class _SignedWeights:
     found by elimination, which also shows when the identities leave the mean open.
     """
 
-    def __init__(self, density: Density, quantities: Sequence[Node]) -> None:
-        tape = density.tape
-        pairs = zip(density.hessian, density.products(density.scores), strict=True)
-        second = [] if density.has_moving_kink else [tape.add(*pair) for pair in pairs]
-        identities = [tape.one, *density.scores, *second]
+    def __init__(self, density: Density, quantities: Sequence[Node], order: int) -> None:
+        tape, identities = density.tape, density.identities(order)
         self._count = len(identities)
         self._program = Program(tape, [*identities, *quantities])
         self._support = density.law.support

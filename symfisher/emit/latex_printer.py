@@ -1,19 +1,26 @@
-"""Formulas as LaTeX for a paper. The output needs only amsmath and amssymb."""
+"""One expression as LaTeX for a paper. The output needs only amsmath and amssymb."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
 
-from symfisher.emit.latex_names import latex_name
-from symfisher.emit.layout import definitions, derivative_at, distinct_entries, ordered_terms
-from symfisher.emit.text_printer import text_of
-from symfisher.result import Result
+from symfisher.emit.latex_names import latex_name, spellings
+from symfisher.emit.latex_width import TALL
+from symfisher.emit.layout import (
+    Between,
+    derivative_at,
+    named_symbols,
+    ordered_terms,
+    signed,
+    split_product,
+)
 
-_WIDEST_ROW = 160  # in characters of plain text, which a fraction sets in about half the room
-_MOST_COLUMNS = 10  # the limit of amsmath's matrix environments
+MOST_COLUMNS = 10  # the limit of amsmath's matrix environments
 _CONSTANTS = {
     sp.EulerGamma: (r"\gamma_{\mathrm{E}}", r"\gamma_{\mathrm{Euler}}"),
     sp.Catalan: ("G", r"G_{\mathrm{Catalan}}"),
@@ -21,35 +28,19 @@ _CONSTANTS = {
     sp.pi: (r"\pi", r"\boldsymbol{\pi}"),
     sp.I: (r"\mathrm{i}", r"\sqrt{-1}"),
 }
-
-
-def latex(result: Result) -> str:
-    """The formula, with its auxiliary symbols defined underneath."""
-    defined = definitions(result)
-    printer = _PaperPrinter(sp.Tuple(result.expr, *(part for pair in defined for part in pair)))
-    formula = printer.doprint(result.expr)
-    lines = [
-        rf"{printer.doprint(symbol)} &\text{{ solves }} {printer.doprint(meaning)}"
-        if isinstance(meaning, sp.Equality)
-        else f"{printer.doprint(symbol)} &= {printer.doprint(meaning)}"
-        for symbol, meaning in defined
-    ]
-    if not lines:
-        return formula
-    return _environment("gathered", [formula, r"\text{where}\quad " + _aligned(lines)])
+_SIZED = re.compile(r"(\\left(?![a-z])|\s*\\right(?![a-z]))")
+_HOLE = re.compile(r"\0(\d+)\0")
 
 
 def latex_of(expr: sp.Basic) -> str:
-    """One expression, condition or equation."""
-    return _PaperPrinter(expr).doprint(expr)
+    """One expression, condition or equation, on one line."""
+    names = (symbol.name for symbol in named_symbols([expr]))
+    return PaperPrinter(spellings(names, {})).doprint(expr)
 
 
-def _environment(name: str, lines: list[str]) -> str:
-    return rf"\begin{{{name}}}" + r" \\ ".join(lines) + rf"\end{{{name}}}"
-
-
-def _aligned(lines: list[str]) -> str:
-    return _environment("aligned", lines)
+def environment(name: str, lines: Sequence[str], option: str = "") -> str:
+    between = r" \\[2ex] " if name == "pmatrix" and TALL.search("".join(lines)) else r" \\ "
+    return rf"\begin{{{name}}}{option}" + between.join(lines) + rf"\end{{{name}}}"
 
 
 def _primes(order: sp.Expr | int) -> str | None:
@@ -64,30 +55,109 @@ def _bracketed(inside: str) -> str:
     return rf"\left({inside}\right)"
 
 
-class _PaperPrinter(LatexPrinter):
-    def __init__(self, whole: sp.Basic) -> None:
-        super().__init__({"mat_str": "pmatrix", "mat_delim": ""})
-        names = sorted({symbol.name for symbol in whole.atoms(sp.Symbol, sp.MatrixSymbol)})
-        self._names: dict[str, str] = {}
-        for name in names:  # lam and lambda in one formula must not look alike
-            usual = latex_name(name)
-            count = sum(latex_name(other) == usual for other in self._names)
-            self._names[name] = rf"\tilde{{{usual}}}" if count else usual
+def _with_plain_brackets(tex: str) -> str:
+    """Brackets grow only around something tall."""
+    parts, opened = _SIZED.split(tex), []
+    for place in range(1, len(parts), 2):
+        if parts[place] == r"\left":
+            opened.append(place)
+            continue
+        start = opened.pop()
+        inside = re.sub(r"\^\{\\frac", "", "".join(parts[start:place]))
+        if not TALL.search(inside) and parts[start + 1][0] in "([" and "middle" not in inside:
+            parts[start] = parts[place] = ""
+    return "".join(parts)
+
+
+class PaperPrinter(LatexPrinter):
+    """`names` holds the spelling of each symbol's name."""
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        super().__init__()
+        self.names = dict(names)
+        self._printed: dict[sp.Basic, str] = {}
+        self._holes: Sequence[sp.Basic] = ()
+        if any(spelling.startswith(r"\mathrm") for spelling in names.values()):
+            self._settings["mul_symbol_latex"] = r" \, "  # or two words would read as one
+
+    def doprint(self, expr: sp.Basic) -> str:
+        return _with_plain_brackets(self._print(expr))
+
+    def bracketed(self, expr: sp.Basic) -> str:
+        return _with_plain_brackets(_bracketed(self._print(expr)))
+
+    def around(self, expr: sp.Basic, parts: Sequence[sp.Basic]) -> tuple[list[str], list[sp.Basic]]:
+        """Those of the parts that stand outside all braces, and the text around them."""
+        printer = PaperPrinter(self.names)
+        printer._holes = parts
+        tex = re.sub(r"\{(\\left\S[^{}]*\\right\S)\}", r"\1", printer._print(expr))
+        texts, holes = [""], []
+        for place, text in enumerate(_HOLE.split(tex)):
+            braces = re.sub(r"\\[{}]", "", "".join(texts))
+            if place % 2 and braces.count("{") == braces.count("}"):
+                holes.append(parts[int(text)])
+                texts.append("")
+            else:
+                texts[-1] += self._print(parts[int(text)]) if place % 2 else text
+        sizes = {r"\left": r"\Bigl", r"\right": r"\Bigr", r"\middle": r"\Big"}
+        fixed = [re.sub(r"\\[a-z]+", lambda found: sizes.get(found[0], found[0]), t) for t in texts]
+        return fixed, holes
 
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
         return ordered_terms(expr)
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
-        return self._names.get(symbol.name) or latex_name(symbol.name)
+        return self.names.get(symbol.name) or latex_name(symbol.name)
 
     _print_Dummy = _print_MatrixSymbol = _print_Symbol
 
     def _print(self, expr: Any, **settings: Any) -> str:
-        """Constants would print themselves, in letters that a symbol may be using."""
-        if not (isinstance(expr, sp.AtomicExpr) and expr in _CONSTANTS):
+        if settings or not isinstance(expr, sp.Basic):
             return super()._print(expr, **settings)
-        usual, distinct = _CONSTANTS[expr]
-        return distinct if usual in self._names.values() else usual
+        if expr in self._holes:
+            return f"\0{self._holes.index(expr)}\0"
+        if expr in _CONSTANTS:  # they would print themselves, in letters that a symbol may be using
+            usual, distinct = _CONSTANTS[expr]
+            return distinct if usual in self.names.values() else usual
+        if expr not in self._printed:
+            self._printed[expr] = super()._print(expr)
+        return self._printed[expr]
+
+    def _print_Mul(self, product: sp.Expr) -> str:
+        """An integral, a sum or a trace follows its coefficient instead of standing above it."""
+        kinds = sp.Integral | sp.Sum | sp.Product | sp.Piecewise | sp.Trace | sp.Derivative
+        last = [f for f in product.args if isinstance(f, kinds) and not derivative_at(f)]
+        if len(last) != 1 or not product.is_Mul:
+            return super()._print_Mul(product)
+        coefficient = sp.Mul(*(factor for factor in product.args if factor not in last))
+        return self._coefficient(coefficient) + self._print(last[0])
+
+    def _coefficient(self, scalar: sp.Expr) -> str:
+        sign, size = signed(scalar)
+        tex = _bracketed(self._print(size)) if size.is_Add else self._print(size)
+        return (sign and "- ") + ("" if size == 1 else tex + self._settings["mul_symbol_latex"])
+
+    def _print_Integral(self, integral: sp.Integral) -> str:
+        return super()._print_Integral(integral).replace(r"\int\limits", r"\int")
+
+    def _print_hyper(self, call: sp.hyper, exp: str | None = None) -> str:
+        groups = (", ".join(map(self._print, g)) for g in (call.ap, call.bq, [call.argument]))
+        name = f"{{}}_{{{len(call.ap)}}}F_{{{len(call.bq)}}}"
+        return _raised(name + _bracketed("; ".join(groups)), exp)
+
+    def _print_Between(self, chain: Between) -> str:
+        lower, upper = chain.args
+        sign = "<" if isinstance(lower, sp.Gt) else r"\leq"
+        return f"{self._print(lower.rhs)} {sign} {self._print(upper)}"
+
+    def _print_And(self, both: sp.And) -> str:
+        return self._print_LogOp(list(sp.ordered(both.args)), r"\text{ and }")
+
+    def _print_Or(self, either: sp.Or) -> str:
+        return self._print_LogOp(list(sp.ordered(either.args)), r"\text{ or }")
+
+    def _print_Tuple(self, parts: sp.Tuple) -> str:
+        return _bracketed(", ".join(map(self._print, parts)))
 
     def _print_ExpBase(self, power: sp.exp, exp: str | None = None) -> str:
         exponent = power.args[0]
@@ -98,7 +168,7 @@ class _PaperPrinter(LatexPrinter):
 
     def _call(self, name: str, arguments: list[sp.Basic], exp: str | None) -> str:
         inside = ", ".join(self._print(argument) for argument in arguments)
-        return _raised(f"{name}{{{_bracketed(inside)}}}", exp)
+        return _raised(name + _bracketed(inside), exp)
 
     def _operator(self, name: str, operand: sp.Basic, exp: str | None) -> str:
         """A prefix such as tr, whose power goes outside: (tr X)^2."""
@@ -133,8 +203,24 @@ class _PaperPrinter(LatexPrinter):
     def _print_Expectation(self, mean: sp.Expr, exp: str | None = None) -> str:
         return _raised(rf"\mathbb{{E}}\left[{self._print(mean.args[0])}\right]", exp)
 
+    def _print_AppliedUndef(self, call: sp.Expr, exp: str | None = None) -> str:
+        if call.name != "mean":
+            return self._print_Function(call, exp)
+        return _raised(rf"\overline{{{self._print(call.args[0])}}}", exp and rf"\,{exp}")
+
     def _print_Derivative(self, held: sp.Expr) -> str:
-        return self._zeta_derivative(held) or super()._print_Derivative(held)
+        if primed := self._zeta_derivative(held):
+            return primed
+        order = held.derivative_count
+        top = _raised(r"\partial", None if order == 1 else str(order))
+        bottom = r" \, ".join(
+            rf"\partial {self._print(symbol**count)}" for symbol, count in held.variable_count
+        )
+        if held.expr.is_Symbol:
+            return rf"\frac{{{top} {self._print(held.expr)}}}{{{bottom}}}"
+        operand = self._print(held.expr)
+        is_loose = held.expr.is_Add or held.expr.is_Mul
+        return rf"\frac{{{top}}}{{{bottom}}} {_bracketed(operand) if is_loose else operand}"
 
     def _print_Subs(self, held: sp.Expr) -> str:
         return self._zeta_derivative(held) or super()._print_Subs(held)
@@ -166,6 +252,20 @@ class _PaperPrinter(LatexPrinter):
         bare = isinstance(base, sp.MatrixSymbol | sp.MatrixBase)
         return _raised(self._print(base) if bare else _bracketed(self._print(base)), exponent)
 
+    def _print_MatPow(self, power: sp.MatPow) -> str:
+        exponent = power.exp
+        return self._matrix_power(
+            power.base, str(exponent) if exponent.is_Rational else self._print(exponent)
+        )
+
+    def _print_MatMul(self, product: sp.MatMul) -> str:
+        scalar, matrices = split_product(product)
+        loose = sp.MatAdd | sp.MatMul | sp.KroneckerProduct  # A ⊗ B C ⊗ D would be misread
+        factors = (
+            _bracketed(self._print(x)) if isinstance(x, loose) else self._print(x) for x in matrices
+        )
+        return self._coefficient(scalar) + " ".join(factors)
+
     def _print_Transpose(self, transpose: sp.Transpose) -> str:
         if isinstance(transpose.arg, sp.Inverse):
             return self._matrix_power(transpose.arg.arg, r"-\top")
@@ -187,11 +287,6 @@ class _PaperPrinter(LatexPrinter):
         terms = (self._print(term) for term in ordered_terms(total))
         return " + ".join(terms).replace("+ -", "-")
 
-    def parenthesize(self, item: sp.Basic, *args: Any, **settings: Any) -> str:
-        if isinstance(item, sp.KroneckerProduct):  # A ⊗ B C ⊗ D would be misread
-            return _bracketed(self._print(item))
-        return super().parenthesize(item, *args, **settings)
-
     def _print_KroneckerProduct(self, product: sp.KroneckerProduct) -> str:
         return r" \otimes ".join(
             _bracketed(self._print(factor))
@@ -201,12 +296,11 @@ class _PaperPrinter(LatexPrinter):
         )
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
-        width = sum(max(len(text_of(e)) for e in matrix.col(j)) for j in range(matrix.cols))
-        if matrix.cols == 1 or (width <= _WIDEST_ROW and matrix.cols <= _MOST_COLUMNS):
-            rows = [" & ".join(map(self._print, row)) for row in matrix.tolist()]
-            return _environment("pmatrix", rows)
-        lines = []
-        for places, entry in distinct_entries(matrix):
-            labels = (rf"(\cdot)_{{{i + 1},{j + 1}}}" for i, j in places)
-            lines.append(f"{' = '.join(labels)} &= {self._print(entry)}")
-        return _aligned(lines)
+        cells = ([self._print(entry) for entry in row] for row in matrix.tolist())
+        rows = [
+            " & ".join(r"\displaystyle " * bool(TALL.search(cell)) + cell for cell in row)
+            for row in cells
+        ]
+        if matrix.cols > MOST_COLUMNS:
+            return _bracketed(environment("array", rows, "{" + "c" * matrix.cols + "}"))
+        return environment("pmatrix", rows)
