@@ -1,0 +1,143 @@
+"""Functions of a sample, which are written in sample means."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from symfisher.declare import names, operations
+from symfisher.declare.build import build, is_range
+from symfisher.declare.limits import Refusal
+from symfisher.declare.objects import rebuilt
+from symfisher.declare.scope import Scope
+from symfisher.declare.sources import tree_of
+from symfisher.declare.syntax import Node
+from symfisher.declare.table import Table
+from symfisher.declare.tokens import Source
+from symfisher.errors import DeclarationError
+
+mean = sp.Function("mean")
+
+_AVERAGES = ("mean", "sum")
+
+
+def read_statistic(source: Any, scope: Scope, size: sp.Expr) -> sp.Basic:
+    """A scalar or a column in which each observation stands inside a `mean`."""
+    if isinstance(source, list | tuple):
+        with Source("estimator").reporting():
+            return operations.literal([read_statistic(item, scope, size) for item in source])
+    tree, text = tree_of(source, "estimator")
+    symbols = {symbol.name: symbol for symbol in scope.symbols}
+    if not size.is_Symbol:
+        symbols.setdefault("n", size)
+    reader = _Reader(text, symbols, scope.support.symbols, size)
+    with text.reporting():
+        found = operations.quantity(reader.built(tree))
+        if operations.is_matrix(found) and found.cols != 1:
+            raise Refusal("an estimator is a scalar or a list of scalars, not a matrix.")
+    statistic = found.xreplace(reader.averages)
+    _require_statistic(statistic, found, scope)
+    return statistic
+
+
+def _require_statistic(statistic: sp.Basic, outside: sp.Basic, scope: Scope) -> None:
+    if unknown := [param for param in scope.params if statistic.has(param)]:
+        raise DeclarationError(
+            f"An estimator is computed from the data alone, so it cannot use the unknown "
+            f'{unknown[0]}. Estimate that too, or make it known with fix("{unknown[0]}").'
+        )
+    if bare := [x for x in scope.support.symbols if outside.has(x)]:
+        raise DeclarationError(
+            f"{bare[0]} stands outside a mean, where it could be any of the observations. "
+            f"Write the estimator in sample means, such as mean({bare[0]}) or sum({bare[0]}^2)."
+        )
+    if not statistic.has(mean):
+        raise DeclarationError(
+            f"{statistic} does not depend on the data. "
+            f"Write the estimator in sample means, such as mean({scope.support.symbols[0]})."
+        )
+
+
+@dataclass
+class _Reader:
+    """Puts a stand-in for each mean or sum, innermost first, so that the usual reader applies."""
+
+    text: Source
+    symbols: dict[str, sp.Basic]
+    observations: tuple[sp.Basic, ...]
+    size: sp.Expr
+    averages: dict[sp.Basic, sp.Expr] = field(default_factory=dict)
+
+    def built(self, node: Node, index: str | None = None) -> sp.Basic:
+        return build(self._node(node, index), self.text, Table(self.symbols))
+
+    def _node(self, node: Node, index: str | None) -> Node:
+        args = node.args
+        with self.text.reporting(node.start):
+            if node.kind == "object":
+                return replace(node, value=self._object(node.value, None))
+            if node.kind == "entry" and args[0].kind == "name" and self._observed(args[0].value):
+                self._require_index(args[0].value, [arg.value for arg in args[1:]], index)
+                return args[0]
+            if node.kind == "call" and node.value in (*_AVERAGES, "Sum") and self._has_data(node):
+                kind, inner = node.value, None
+                if kind != "mean" and len(args) == 2 and is_range(args[1]):
+                    self._require_whole(*map(self.built, args[1].args[1:]))
+                    inner = args[1].args[0].value
+                elif len(args) != 1 or kind == "Sum":
+                    raise Refusal("write this as mean(x), sum(x) or Sum(x[i], (i, 0, n - 1)).")
+                stand_in = self._average(kind, self.built(args[0], inner))
+                return Node("name", node.start, value=stand_in.name)
+        return replace(node, args=tuple(self._node(arg, index) for arg in args))
+
+    def _has_data(self, call: Node) -> bool:
+        parts = (part for part in call.walk() if part.kind == "name")
+        return call.value in _AVERAGES or any(self._observed(part.value) for part in parts)
+
+    def _object(self, value: sp.Basic, index: str | None) -> sp.Basic:
+        def built(part: sp.Basic, inner: str | None = None) -> sp.Basic:
+            return rebuilt(self._object(part, inner), Table(self.symbols))
+
+        if isinstance(value, sp.Indexed) and self._observed(value.base.name):
+            self._require_index(value.base.name, list(map(str, value.indices)), index)
+            return sp.Symbol(value.base.name)
+        if isinstance(value, AppliedUndef) and value.name in _AVERAGES and len(value.args) == 1:
+            return self._average(value.name, built(value.args[0]))
+        if isinstance(value, sp.Sum) and any(
+            self._observed(s.name) for s in value.atoms(sp.Symbol)
+        ):
+            *inner, (variable, first, last) = value.limits
+            self._require_whole(built(first), built(last))
+            term = sp.Sum(value.function, *inner) if inner else value.function
+            return self._average("sum", built(term, str(variable)))
+        args = tuple(self._object(arg, index) for arg in value.args)
+        return value if args == value.args else value.func(*args)
+
+    def _observed(self, name: str) -> bool:
+        return self.symbols.get(names.find(name, self.symbols) or "") in self.observations
+
+    def _require_index(self, name: str, indices: list[Any], index: str | None) -> None:
+        if index is None or indices != [index]:
+            raise Refusal(
+                f"{name} may be indexed only by the counter of the nearest Sum. Single "
+                f"observations and pairs are not supported: write the estimator in mean({name})."
+            )
+
+    def _require_whole(self, first: sp.Basic, last: sp.Basic) -> None:
+        if (count := operations.scalar(last) - operations.scalar(first) + 1) != self.size:
+            raise Refusal(
+                f"this Sum has {count} terms, but the sample has {self.size} observations. "
+                "Sum over all of them, and pass their number as n=."
+            )
+
+    def _average(self, kind: str, term: sp.Basic) -> sp.Symbol:
+        term = operations.scalar(term)
+        average = term.xreplace(self.averages)
+        average = mean(average) if term.has(*self.observations) else average
+        stand_in = sp.Symbol(f"{kind}(…)" + "'" * len(self.averages), real=True)
+        self.symbols[stand_in.name] = stand_in
+        self.averages[stand_in] = average if kind == "mean" else self.size * average
+        return stand_in

@@ -1,0 +1,1 @@
+"""Estimators in sample means: their moments, the efficient ones, and maximum likelihood."""

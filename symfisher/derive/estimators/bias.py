@@ -1,0 +1,40 @@
+"""The term in 1/n of the bias of a maximum likelihood estimator, after Cox and Snell."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.calculus import jacobian
+from symfisher.derive.estimators.delta import joined
+from symfisher.derive.estimators.polynomial import Expect
+from symfisher.derive.shapes import as_matrix, upper_triangle
+from symfisher.result import Result
+
+
+def shift_of_maximum(
+    targets: sp.Matrix,
+    params: Sequence[sp.Symbol],
+    scores: Sequence[sp.Expr],
+    inverse: Result,
+    expect: Expect,
+) -> Result:
+    """For one observation. `inverse` is the inverse of the information."""
+    spread, pairs = as_matrix(inverse.expr), upper_triangle(len(params))
+    curvature = jacobian(scores, params)
+
+    def third(r: int, s: int, t: int) -> sp.Expr:
+        return curvature[r, s] * scores[t] + curvature[r, s].diff(params[t]) / 2
+
+    rows = [
+        [third(r, s, t) + (third(r, t, s) if s != t else 0) for s, t in pairs]
+        for r in range(len(params))
+    ]
+    moments = expect(sp.ImmutableMatrix(rows))
+    bias = spread * as_matrix(moments.expr) * sp.Matrix([spread[pair] for pair in pairs])
+    slopes = jacobian(targets, params)
+    bends = [(jacobian(slopes[i, :], params) * spread).trace() / 2 for i in range(slopes.rows)]
+    found = joined(slopes * bias + sp.Matrix(bends), inverse.domain, inverse, moments)
+    return replace(found, expr=sp.ImmutableMatrix(found.expr))

@@ -1,0 +1,109 @@
+"""Statistics as functions of data. The sample runs along the last axis."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher import emit
+from symfisher.algebra.domain import Variable
+from symfisher.declare import Scope
+from symfisher.declare.statistics import mean
+from symfisher.derive.shapes import unused_name
+from symfisher.emit.arguments import Arguments, keyword_for
+from symfisher.emit.region import needed_symbols
+from symfisher.errors import FitError
+from symfisher.result import Result, with_sides_replaced
+
+
+class _OnData:
+    """Reads the arguments. A sample size that is a name is taken from the data."""
+
+    def __init__(self, scope: Scope, size: sp.Expr | None, used: set[sp.Basic]) -> None:
+        known = [symbol for symbol in scope.domain.symbols if symbol not in scope.params]
+        self._size, self._index = size, scope.index
+        counter = [scope.index.symbol] if scope.index else []
+        self._observed = [keyword_for(x.name) for x in scope.support.symbols]
+        self._arguments = Arguments([*scope.support.symbols, *known], used - {size, *counter})
+        self.__signature__ = self._arguments.signature
+
+    def __repr__(self) -> str:
+        return f"<compiled statistic ({self._arguments}), with the sample along the last axis>"
+
+    def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
+        arguments = self._arguments
+        passed = arguments.bind(positional, keywords)
+        known = {name: arguments.as_doubles(name, value) for name, value in passed.items()}
+        data = {name: known.pop(name) for name in self._observed if name in known}
+        lengths = {values.shape[-1] if values.ndim else 0 for values in data.values()}
+        if len(lengths) != 1 or 0 in lengths:
+            raise arguments.error(f"{' and '.join(data)} must be samples of one length, at least 1")
+        shapes = {name: values.shape[:-1] for name, values in data.items()}
+        shape = arguments.common_shape(shapes | {name: v.shape for name, v in known.items()})
+        [count], stated = lengths, self._size
+        if self._index and (name := keyword_for(self._index.symbol.name)) in self._observed:
+            data.setdefault(name, float(self._index.lower) + np.arange(count))
+        if stated is not None and stated.is_Symbol:
+            stated = known.setdefault(keyword_for(stated.name), np.float64(count))
+        if (
+            stated is not None
+            and not getattr(stated, "free_symbols", ())
+            and np.any(stated != count)
+        ):
+            raise arguments.error(f"The sample has {count} observations, not {stated}")
+        return self._value(data, known, shape)
+
+    def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
+        raise NotImplementedError
+
+
+class CompiledStatistic(_OnData):
+    """Each mean is computed in turn, innermost first. Data outside the support give nan."""
+
+    def __init__(self, result: Result, scope: Scope, size: sp.Expr | None) -> None:
+        super().__init__(scope, size, result.expr.free_symbols)
+        everything = sp.Tuple(result.expr, *result.conditions)
+        calls = dict.fromkeys(e for e in sp.postorder_traversal(everything) if e.func == mean)
+        symbols: dict[sp.Basic, sp.Basic] = {}
+        domain, self._terms = result.domain, {}
+        for call in calls:
+            term = Result(call.args[0].xreplace(symbols), domain + scope.support)
+            name = unused_name(f"mean{len(symbols)}", scope.symbols)
+            self._terms[name], symbols[call] = emit.compile_result(term), sp.Symbol(name, real=True)
+            domain = domain.extended(Variable(symbols[call]))
+        conditions = tuple(with_sides_replaced(c, symbols) for c in result.conditions)
+        self._outer = emit.compile_result(Result(result.expr.xreplace(symbols), domain, conditions))
+
+    def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
+        for name, term in self._terms.items():
+            alongside = {name: np.asarray(value)[..., None] for name, value in known.items()}
+            with np.errstate(invalid="ignore", over="ignore"):
+                known[name] = term(**data, **alongside).mean(axis=-1)
+        return self._outer(**known)
+
+
+class Fitted(_OnData):
+    """A function of the parameters at a numerical maximum; nan for a sample that has none."""
+
+    def __init__(self, model: Any, target: Result, scope: Scope, size: sp.Expr | None) -> None:
+        self._model, self._params = model, [param.name for param in scope.params]
+        self._for_fit = {keyword_for(symbol.name): symbol.name for symbol in model._scope.symbols}
+        used = model._origin.law.density.free_symbols | needed_symbols(target.expr, target.where)
+        super().__init__(scope, size, used)
+        self._target = emit.compile_result(target)
+
+    def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
+        data = {name: np.broadcast_to(v, (*shape, v.shape[-1])) for name, v in data.items()}
+        spread = data | {name: np.broadcast_to(value, shape) for name, value in known.items()}
+        estimates = {name: np.full(shape, np.nan) for name in self._params}
+        for place in np.ndindex(shape):
+            one = {
+                own: spread[name][place] for name, own in self._for_fit.items() if name in spread
+            }
+            with suppress(FitError):
+                for name, value in self._model.fit(one).estimate.items():
+                    estimates[name][place] = value
+        return self._target(**estimates, **known)

@@ -1,0 +1,256 @@
+"""The ways to the mean and the variance of an estimator, each with its numerical reference."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Protocol
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.field import TooLargeError
+from symfisher.check import estimators as numerics
+from symfisher.check.estimators_convolution import ByConvolution
+from symfisher.declare import Law
+from symfisher.derive import bounds, likelihood
+from symfisher.derive.estimators import polynomial, transforms
+from symfisher.derive.estimators.bias import shift_of_maximum
+from symfisher.derive.estimators.delta import Expansion, joined
+from symfisher.derive.estimators.generating import NoExactRule
+from symfisher.derive.shapes import as_matrix, symmetric, upper_triangle
+from symfisher.model.origins import Claim, ImplicitMean, Origin, Submodel
+from symfisher.result import Result
+
+
+class Route(Protocol):
+    """Each result is a matrix. For large n, `centre` is the limit and `shift` the term in 1/n."""
+
+    @property
+    def centre(self) -> Claim: ...
+
+    @property
+    def shift(self) -> Claim | None: ...
+
+    @property
+    def variance(self) -> Claim: ...
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """`n` independent observations of a model. `domain` holds `n`."""
+
+    origin: Origin
+    params: tuple[sp.Basic, ...]
+    domain: Domain
+    n: sp.Symbol
+
+    @property
+    def law(self) -> Law:
+        return replace(self.origin.law, domain=self.domain)
+
+    def expect(self, statistic: sp.Basic) -> Result:
+        return self.origin.expectation(statistic, self.domain).result
+
+    def covariance(self, statistic: sp.Basic) -> Result:
+        return self.origin.covariance(statistic, self.domain).result
+
+    def bound(self, means: Result) -> Claim:
+        """The Cramér-Rao bound for estimators with these means."""
+        information, reference = self.origin.information
+        params, targets = self.params, list(as_matrix(means.expr))
+        information = joined(information.expr, self.domain, means, information)
+        one = bounds.bound(information, params, targets, self.origin.law.density)
+        return Claim(
+            replace(one, expr=as_matrix(one.expr) / self.n),
+            check.bound_from(reference, params, targets, self.n),
+        )
+
+    def sampled(self, function: sp.Matrix, terms: Mapping[sp.Symbol, sp.Expr]) -> numerics.Sampled:
+        law = self.law
+        seen = {} if law.recorded is None else {law.support.symbols[0]: law.recorded}
+        recorded = tuple(term.xreplace(seen) for term in terms.values())
+        return numerics.Sampled(law, function, tuple(terms), recorded, self.n)
+
+
+class Expanded:
+    """The delta method, which is exact for a linear function."""
+
+    def __init__(
+        self, sampling: Sampling, function: sp.Matrix, terms: Mapping[sp.Symbol, sp.Expr]
+    ) -> None:
+        self._sampling, self._sampled = sampling, sampling.sampled(function, terms)
+        self._expansion = Expansion(
+            function, terms, sampling.n, sampling.domain, sampling.expect, sampling.covariance
+        )
+        linear = all(polynomial.degree(entry, list(terms)) <= 1 for entry in function)
+        self._exact = linear and not self._expansion.is_nested
+
+    @cached_property
+    def centre(self) -> Claim:
+        return self._claim(self._expansion.limit, "limit")
+
+    @cached_property
+    def shift(self) -> Claim | None:
+        if self._exact or self._expansion.is_nested:
+            return None
+        return self._claim(self._expansion.shift, "shift")
+
+    @cached_property
+    def variance(self) -> Claim:
+        if self._exact:
+            return self._claim(self._expansion.linear_variance, "variance")
+        part = "variance" if self._expansion.order == 1 else "bend"
+        return self._claim(self._expansion.variance, part)
+
+    def _claim(self, result: Result, part: str) -> Claim:
+        return Claim(replace(result, exact=self._exact), self.reference(part))
+
+    def reference(self, part: str) -> check.Reference:
+        origin, law, terms = self._sampling.origin, self._sampled.law, self._sampled.terms
+        if law.declared_by != "loglik" or self._expansion.is_nested:
+            means = tuple(check.expectation_of(law, term) for term in terms)
+            covariance = check.covariance_of(law, sp.ImmutableMatrix(terms))
+        else:  # the origin may know more than its own log-likelihood shows
+            means = tuple(origin.expectation(term, law.domain).reference for term in terms)
+            covariance = origin.covariance(sp.ImmutableMatrix(terms), law.domain).reference
+        return numerics.Linearised(self._sampled, means, covariance, part)
+
+
+@dataclass(frozen=True)
+class Exact:
+    """`means` gives the mean of each of some functions; `reference` takes `central`."""
+
+    function: sp.ImmutableMatrix
+    means: Callable[[Sequence[sp.Expr]], Result]
+    reference: Callable[[bool], check.Reference]
+    shift = None
+
+    @cached_property
+    def centre(self) -> Claim:
+        return Claim(self.means(list(self.function)), self.reference(False))
+
+    @cached_property
+    def variance(self) -> Claim:
+        column, first = self.function, self.centre.result
+        second = self.means([column[i] * column[j] for i, j in upper_triangle(column.rows)])
+        matrix = symmetric(column.rows, list(second.expr)) - first.expr * first.expr.T
+        return Claim(joined(matrix, first.domain, first, second), self.reference(True))
+
+
+@dataclass(frozen=True)
+class FirstThatWorks:
+    """An exact route, and the delta method for whatever it leaves open."""
+
+    exact: Exact
+    approximate: Expanded
+
+    @cached_property
+    def _for_mean(self) -> Route:
+        return self.exact if _works(lambda: self.exact.centre) else self.approximate
+
+    @property
+    def centre(self) -> Claim:
+        return self._for_mean.centre
+
+    @property
+    def shift(self) -> Claim | None:
+        return self._for_mean.shift
+
+    @cached_property
+    def variance(self) -> Claim:
+        works = self._for_mean is self.exact and _works(lambda: self.exact.variance)
+        return (self.exact if works else self.approximate).variance
+
+
+def _works(attempt: Callable[[], Claim]) -> bool:
+    with suppress(NoExactRule, TooLargeError):
+        attempt()
+        return True
+    return False
+
+
+def route_for(sampling: Sampling, function: sp.Matrix, terms: Mapping[sp.Symbol, sp.Expr]) -> Route:
+    """The exact route if there is one, or else the delta method."""
+    symbols, expanded = list(terms), Expanded(sampling, function, terms)
+    degree = max(polynomial.degree(entry, symbols) for entry in function)
+    nested = sp.Tuple(*terms.values()).has(*symbols)
+    if degree <= 1 or nested or isinstance(sampling.origin, ImplicitMean):
+        return expanded
+    if polynomial.is_tractable(list(function), symbols):
+        return FirstThatWorks(_as_polynomial(sampling, function, terms), expanded)
+    with suppress(NoExactRule):
+        one = transforms.of_one_mean(function, terms, sampling.law, sampling.expect)
+        return FirstThatWorks(_of_one_sum(sampling, one, expanded), expanded)
+    return expanded
+
+
+def _as_polynomial(
+    sampling: Sampling, function: sp.Matrix, terms: Mapping[sp.Symbol, sp.Expr]
+) -> Exact:
+    def means(exprs: Sequence[sp.Expr]) -> Result:
+        if not polynomial.is_tractable(exprs, list(terms)):
+            raise NoExactRule
+        return polynomial.polynomial_means(exprs, terms, sampling.n, sampling.expect)
+
+    def reference(central: bool) -> check.Reference:
+        return _by_moments(sampling.sampled(function, terms), central, sampling.origin)
+
+    return Exact(function, means, reference)
+
+
+def _by_moments(sampled: numerics.Sampled, central: bool, origin: Origin) -> check.Reference:
+    """A submodel without a density has the moments of its parent, at the matching point."""
+    if not isinstance(origin, Submodel) or sp.Tuple(sampled.function, *sampled.terms).has(
+        *origin.change.values
+    ):
+        return numerics.ByMoments(sampled, central)
+    inherited = _by_moments(replace(sampled, law=origin.parent.law), central, origin.parent)
+    return check.substituted(inherited, origin.change.values)
+
+
+def _of_one_sum(sampling: Sampling, one: transforms.OfOneMean, expanded: Expanded) -> Exact:
+    law = sampling.law
+
+    def means(exprs: Sequence[sp.Expr]) -> Result:
+        return transforms.SumRules(one, law, sampling.n, sampling.expect).means(exprs)
+
+    def reference(central: bool) -> check.Reference:
+        if law.declared_by == "loglik" or len(law.support.variables) > 1:
+            limit, shift, variance = map(expanded.reference, ("limit", "shift", "variance"))
+            return numerics.InTheLimit(limit, shift, variance, sampling.n, central)
+        return ByConvolution(sampling.sampled(one.function, {one.average: one.term}), central)
+
+    return Exact(one.function, means, reference)
+
+
+@dataclass(frozen=True)
+class OfMaximum:
+    """Functions of the parameters at a maximum of the likelihood that is only implicit."""
+
+    sampling: Sampling
+    targets: sp.ImmutableMatrix
+
+    @cached_property
+    def centre(self) -> Claim:
+        information = self.sampling.origin.information.result
+        result = Result(self.targets, self.sampling.domain, information.conditions, exact=False)
+        return Claim(result, check.value_of(self.targets))
+
+    @cached_property
+    def shift(self) -> Claim | None:
+        sampling, n = self.sampling, self.sampling.n
+        law = likelihood.normalised(sampling.law)[0]
+        inverse = sampling.bound(Result(sp.ImmutableMatrix(law.params), sampling.domain)).result
+        inverse = replace(inverse, expr=inverse.expr * n)
+        scores = list(as_matrix(sampling.origin.score().result.expr))
+        one = shift_of_maximum(self.targets, law.params, scores, inverse, sampling.expect)
+        reference = numerics.BiasOfMaximum(law, tuple(self.targets), n)
+        return Claim(replace(one, expr=one.expr / n, exact=False), reference)
+
+    @cached_property
+    def variance(self) -> Claim:
+        return self.sampling.bound(self.centre.result)

@@ -1,0 +1,100 @@
+"""A formula in sample means, which is checked on small samples and compiles to take data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.check.estimators_samples import AtMaximum, Sample
+from symfisher.declare import Law, Scope
+from symfisher.derive.estimators.maximum import Maximum
+from symfisher.derive.shapes import as_matrix
+from symfisher.errors import ArgumentError
+from symfisher.formula import Formula
+from symfisher.model.estimator_compiled import CompiledStatistic, Fitted
+from symfisher.model.origins import Claim
+from symfisher.result import Result
+
+if TYPE_CHECKING:
+    from symfisher.model.base import ModelBase
+
+
+@dataclass(frozen=True)
+class Implicit:
+    """The statistic is `target` at the maximum of this model's likelihood."""
+
+    model: ModelBase
+    target: Result
+
+
+class Statistic(Formula):
+    """A function of the sample. `trial` is the same claim about a few observations."""
+
+    def __init__(
+        self,
+        result: Result,
+        trial: Claim,
+        scope: Scope,
+        size: sp.Expr | None = None,
+        implicit: Implicit | None = None,
+    ) -> None:
+        self._trial, self._scope, self._size, self._implicit = trial, scope, size, implicit
+        super().__init__(result, trial.reference, scope.own_symbols)
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        """What the known symbols and the sample must meet."""
+        params = self._scope.params
+        stated = (c for c in self._result.domain.conditions if not c.has(*params))
+        return tuple(map(self._as_declared, (*stated, *self._result.conditions)))
+
+    @property
+    def is_closed_form(self) -> bool:
+        """False when equations are left to be solved numerically."""
+        return self._implicit is None and super().is_closed_form
+
+    def compile(self, backend: str = "numpy") -> Callable[..., Any]:
+        """A function of the data and the known symbols, with the sample along the last axis."""
+        if backend != "numpy":
+            raise ArgumentError(
+                f'A function of data has only the backend "numpy", not {backend!r}.'
+            )
+        if self._implicit is None:
+            return CompiledStatistic(self._result, self._scope, self._size)
+        return Fitted(self._implicit.model, self._implicit.target, self._scope, self._size)
+
+    def _check(self, thorough: bool) -> check.Report:
+        return (check.thorough if thorough else check.quick)(*self._trial)
+
+
+def as_written(
+    result: Result, rewritten: sp.Basic, law: Law, scope: Scope, size: sp.Expr
+) -> Statistic:
+    """The user's statistic, with a check of the form that the derivations start from."""
+    sample = Sample(law, 3)
+    trial = Result(as_matrix(sample.written_out(rewritten)), result.domain + sample.domain)
+    reference = check.value_of(sample.written_out(result.expr))
+    return Statistic(result, Claim(trial, reference), scope, size)
+
+
+def at_maximum(
+    model: ModelBase, law: Law, maximum: Maximum, target: Result, scope: Scope, size: sp.Expr | None
+) -> Statistic:
+    """`target` at the maximum. The equations that are left must hold at the numerical one."""
+    result, sample = maximum.of(target), Sample(law)
+    zeros = [equation.lhs for d in result.where for equation in d.meanings.values()]
+    unhatted = {hat: param for param, hat in maximum.hats.items()}
+    claimed = sp.ImmutableMatrix([*as_matrix(result.expr), *(1 + zero for zero in zeros)])
+    trial = Result(
+        sample.written_out(claimed.xreplace(unhatted)),
+        target.domain + sample.domain,
+        target.conditions,
+    )
+    wanted = sp.ImmutableMatrix([*as_matrix(target.expr), *[1] * len(zeros)])
+    reference = AtMaximum(sample, wanted, maximum.has_rivals)
+    implicit = Implicit(model, target) if zeros else None
+    return Statistic(result, Claim(trial, reference), scope, size, implicit)
