@@ -82,10 +82,10 @@ def substituted(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic
     return expr.xreplace(values)
 
 
-def with_exponentials(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-    """Hyperbolic functions of `symbol` as exponentials."""
+def with_exponentials(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:
+    """Hyperbolic functions of the symbols as exponentials."""
     hyperbolic = (sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)
     return expr.replace(
-        lambda node: isinstance(node, hyperbolic) and node.has(symbol),
+        lambda node: isinstance(node, hyperbolic) and node.has(*symbols),
         lambda node: node.rewrite(sp.exp, deep=False),
     )

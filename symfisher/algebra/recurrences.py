@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from functools import cache
+from itertools import combinations
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import constant_term
+from symfisher.algebra.field import constant_term, summands
 from symfisher.algebra.normal import normal, with_normal_atoms
 from symfisher.algebra.signs import holds
 
@@ -25,6 +26,8 @@ def aligned(expr: sp.Expr, domain: Domain, offset: int | None = None) -> sp.Expr
 
     That is the lowest positive one present, or `offset` above the lowest positive one of all.
     """
+    if not expr.has(sp.erfc, *_SHIFTING_ARGUMENT):
+        return expr
     expr = _with_one_spelling(expr)
     families: dict[tuple[sp.Basic, ...], dict[sp.Expr, int]] = defaultdict(dict)
     for atom in _outermost(expr):
@@ -40,6 +43,24 @@ def aligned(expr: sp.Expr, domain: Domain, offset: int | None = None) -> sp.Expr
             if shift != target and abs(shift - target) <= LONGEST_SHIFT:
                 values[atom] = _shifted(atom, origin + target, shift - target)
     return with_normal_atoms(expr.xreplace(values), domain) if values else expr
+
+
+def reflected(expr: sp.Expr) -> sp.Expr:
+    """Each gamma(a)*gamma(n - a) by Euler's reflection formula."""
+    values = {}
+    for first, second in combinations(
+        sp.ordered(a for a in _outermost(expr) if a.func is sp.gamma), 2
+    ):
+        a, total = (
+            first.args[0],
+            sp.Add(*(c * t for t, c in summands(first.args[0] + second.args[0]).items())),
+        )
+        if total.is_Integer and 0 < total <= LONGEST_SHIFT and not a.is_integer:
+            angle = sp.pi * sp.Add(*(c * t for t, c in summands(a).items()))
+            values[second] = (
+                sp.rf(1 - a, total - 1) * sp.pi / (sp.sin(sp.expand_mul(angle)) * first)
+            )
+    return expr.xreplace(values)
 
 
 def _target(

@@ -7,11 +7,12 @@ from functools import lru_cache
 
 import sympy as sp
 
+from symfisher.algebra.calculus import with_exponentials
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import Field, Fraction, TooLargeError
 from symfisher.algebra.layout import Planner
 from symfisher.algebra.normal import with_normal_atoms
-from symfisher.algebra.recurrences import aligned, alignments
+from symfisher.algebra.recurrences import aligned, alignments, reflected
 from symfisher.algebra.writing import built, length
 
 __all__ = ["is_zero", "length", "tidy"]
@@ -30,7 +31,7 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
     try:
         plans = [
             (Planner(field, length).plan(fraction), field)
-            for spelling in dict.fromkeys((expr, _with_cosines(expr)))
+            for spelling in dict.fromkeys(_spellings(expr, domain))
             for alignment in map(
                 _with_zeta_two, alignments(with_normal_atoms(spelling, domain), domain)
             )
@@ -50,8 +51,16 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
     return expr if 3 * length(expr) + 12 < 2 * length(written) else written
 
 
-def _with_cosines(expr: sp.Expr) -> sp.Expr:
-    return expr.xreplace({t**2: sp.cos(*t.args) ** -2 - 1 for t in expr.atoms(sp.tan)})
+def _spellings(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """The expression, and the same by identities that may or may not shorten it."""
+    yield expr
+    yield expr.xreplace({t**2: sp.cos(*t.args) ** -2 - 1 for t in expr.atoms(sp.tan)})
+    if expr.has(sp.exp) and not expr.has(sp.Integral, sp.Sum):
+        yield with_exponentials(expr, *expr.free_symbols)
+    if len(expr.atoms(sp.gamma)) > 1:
+        plain = aligned(with_normal_atoms(expr, domain), domain)
+        if (with_sines := reflected(plain)) != plain:
+            yield with_sines
 
 
 def _with_zeta_two(expr: sp.Expr) -> sp.Expr:

@@ -11,12 +11,11 @@ from itertools import count, permutations
 
 import sympy as sp
 
-from symfisher.algebra.calculus import with_exponentials
 from symfisher.algebra.conditions import essential
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.signs import holds
-from symfisher.algebra.tidy import is_zero, tidy
+from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.declare import Law
 from symfisher.expect.cases import NoRuleError, by_cases
 from symfisher.expect.frames import POSITIVE, REAL
@@ -55,7 +54,7 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     for variables in _orders(law.support.variables):
         with suppress(NoRuleError, TooLargeError):
             cases = by_cases(partial(_in_case, products, law, variables), law.domain)
-            return _merged(cases, law.domain)
+            return _or_whole_sums(_merged(cases, law.domain), products, law)
     return unevaluated(products, law)
 
 
@@ -70,6 +69,20 @@ def unevaluated(products: Sequence[Factors], law: Law) -> Expectations:
         total(sp.Mul(law.density, *fs)) / mass if 0 not in fs else sp.S.Zero for fs in products
     )
     return Expectations(tuple(means), mass)
+
+
+def _or_whole_sums(found: Expectations, products: Sequence[Factors], law: Law) -> Expectations:
+    """A series that was cut into pieces and still stays open reads better in one piece."""
+    if law.normalize or not any(len(value.atoms(sp.Sum)) > 1 for value in found.values):
+        return found
+    neat = [
+        tuple(tidy(factor, law.domain + law.support) for factor in factors) for factors in products
+    ]
+    pairs = zip(found.values, unevaluated(neat, law).values, strict=True)
+    return replace(
+        found,
+        values=tuple(min(pair, key=length) if pair[0].has(sp.Sum) else pair[0] for pair in pairs),
+    )
 
 
 def _operator(variable: Variable) -> type:
@@ -144,7 +157,7 @@ def _over_pieces(
     density: sp.Expr, products: Sequence[Factors], over: Range, cdf: sp.Expr | None
 ) -> list[Value]:
     factors = list(dict.fromkeys(factor for product in products for factor in product))
-    exprs = with_exponentials(sp.Tuple(density, *factors), over.symbol)
+    exprs = sp.Tuple(density, *factors)
     parts = []
     for stretch, (weight, *forms) in pieces(exprs, over.variable, over.outer):
         if weight != 0:

@@ -10,10 +10,11 @@ from itertools import chain, product
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted
+from symfisher.algebra.calculus import substituted, with_exponentials
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear
+from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.tidy import is_zero, length
 from symfisher.expect.ends import convergence
 from symfisher.expect.frames import REAL, Frame
@@ -33,16 +34,19 @@ def integrals(
     turns, over = _one_period(sp.Tuple(density, *(f for fs in products for f in fs)), over)
     best: dict[Factors, Value] = {}
     plain = (
-        (_rule(kernel), frame) for kernel, frame in routes(Frame.of(turns * density, over), cdf)
+        (_rule(kernel), kernel, frame)
+        for kernel, frame in routes(Frame.of(turns * density, over), cdf)
     )
     mirrored = (
-        (f"{_rule(kernel)}, after the law is reflected evenly about its end", frame)
+        (f"{_rule(kernel)}, after the law is reflected evenly about its end", kernel, frame)
         for kernel, frame in _unfolded(density, products, over)
     )
-    for rule, frame in chain(plain, mirrored):
+    for rule, kernel, frame in chain(plain, mirrored):
         for factors in products:
             if factors not in best or not best[factors].is_settled:
-                value = _in_frame(factors, frame, over.symbol)
+                # What is left without a kernel reads best in the user's own functions.
+                spelt = with_exponentials(sp.Tuple(*factors), over.symbol) if kernel else factors
+                value = _in_frame(tuple(spelt), frame, over.symbol)
                 value = replace(
                     value, steps=(*_substitution(rule, frame, factors, over), *value.steps)
                 )
@@ -159,7 +163,8 @@ def _in_frame(factors: Factors, frame: Frame, observation: sp.Symbol) -> Value:
             value = Value(conditions=conditions if frame.branches[1:] else ())
         parts.append(value.times(constant * coefficient))
     total = Value.total(parts)
-    if total.left and _is_odd(sp.Add(*(integrand for _, integrand in total.left)), over):
+    left = sp.Add(*(integrand for _, integrand in total.left))
+    if total.left and (_is_odd(left, over) or (frame.branches[1:] and is_zero(left, over.domain))):
         total = replace(total, left=())
     return total.times(frame.constant)
 
@@ -202,5 +207,11 @@ def _by_rule(term: sp.Expr, over: Range) -> sp.Expr | None:
 def _is_odd(integrand: sp.Expr, over: Range) -> bool:
     lower, upper = over.ends
     if lower != -upper:
-        return is_zero(integrand, over.domain)
+        return False
+    for point in probes(over.domain, 1):  # one value refutes it much sooner than algebra does
+        here, there = (
+            value_at(integrand, point | {over.symbol: s * point[over.symbol]}) for s in (1, -1)
+        )
+        if abs(here + there) > 1e-9 * abs(here):
+            return False
     return is_zero(integrand + integrand.xreplace({over.symbol: -over.symbol}), over.domain)

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 
 import sympy as sp
 
+from symfisher.algebra.calculus import with_exponentials
 from symfisher.expect.cases import NoRuleError
 from symfisher.expect.frames import Frame
 from symfisher.expect.moves import MOVES, logarithms, own_probability
 from symfisher.expect.standard import as_kernel, burden, without_location_and_scale
+from symfisher.expect.terms import separated
 
 MOST_MOVES = 40
 LONGEST_CHAIN = 5
@@ -21,7 +24,8 @@ MOST_KERNELS = 3
 def routes(start: Frame, cdf: sp.Expr | None = None) -> Iterator[tuple[str | None, Frame]]:
     """Frames in which to integrate, with the name of their kernel. The last one has none."""
     seen = set()
-    for name, frame in _kernels(start):
+    constant, weight = separated(with_exponentials(start.weight, start.symbol), start.over)
+    for name, frame in _kernels(replace(start, constant=start.constant * constant, weight=weight)):
         if (frame.weight, frame.over, len(frame.branches)) not in seen:
             seen.add((frame.weight, frame.over, len(frame.branches)))
             yield name, frame

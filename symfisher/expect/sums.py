@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted
+from symfisher.algebra.calculus import substituted, with_exponentials
 from symfisher.algebra.conditions import positive
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import coefficients
@@ -25,12 +25,13 @@ SHORT, LONGEST_WRITTEN_OUT = 2, 12
 def sums(mass: sp.Expr, products: Sequence[Factors], over: Range) -> list[Value]:
     k, (lower, upper) = over.symbol, over.ends
     if lower == -sp.oo and upper != sp.oo:
-        mirrored = sp.Dummy("k", integer=True)
+        mirrored = sp.Symbol(k.name, integer=True)
         backwards = Range(
             replace(over.variable, symbol=mirrored, lower=-upper, upper=sp.oo), over.outer
         )
         flipped = [tuple(f.xreplace({k: -mirrored}) for f in factors) for factors in products]
         return sums(mass.xreplace({k: -mirrored}), flipped, backwards)
+    mass = with_exponentials(mass, k)
     count = sp.expand(upper - lower + 1)
     values = []
     for factors in products:
@@ -44,7 +45,9 @@ def sums(mass: sp.Expr, products: Sequence[Factors], over: Range) -> list[Value]
 
 def _by_terms(mass: sp.Expr, factors: Factors, over: Range) -> Value:
     parts = []
-    for term, coefficient in products_of_terms(factors, over).items():
+    for term, coefficient in products_of_terms(
+        tuple(with_exponentials(sp.Tuple(*factors), over.symbol)), over
+    ).items():
         if not is_zero(coefficient, over.outer):
             constant, summand = separated(mass * term, over)
             parts.append(_sum(summand, over).times(constant * coefficient))

@@ -42,5 +42,6 @@ class Value:
     @property
     def burden(self) -> tuple[int, int]:
         """Lower for what is left depending on fewer symbols, then for its being shorter."""
-        parts = sp.Tuple(*(part for over, expr in self.left for part in (expr, *over.ends)))
+        varying = (expr.as_independent(over.symbol, as_Add=False)[1] for over, expr in self.left)
+        parts = sp.Tuple(*varying, *(end for over, _ in self.left[:1] for end in over.ends))
         return len(parts.free_symbols), length(parts)
