@@ -24,22 +24,23 @@ mean = sp.Function("mean")
 _AVERAGES = ("mean", "sum")
 
 
-def read_statistic(source: Any, scope: Scope, size: sp.Expr) -> sp.Basic:
-    """A scalar or a column in which each observation stands inside a `mean`."""
+def read_statistic(source: Any, scope: Scope, size: sp.Expr, n: sp.Symbol) -> sp.Basic:
+    """A scalar or a column with each observation inside a `mean`, and `n` for the sample size."""
     if isinstance(source, list | tuple):
         with Source("estimator").reporting():
-            return operations.literal([read_statistic(item, scope, size) for item in source])
+            return operations.literal([read_statistic(item, scope, size, n) for item in source])
     tree, text = tree_of(source, "estimator")
     symbols = {symbol.name: symbol for symbol in scope.symbols}
-    if not size.is_Symbol:
-        symbols.setdefault("n", size)
-    reader = _Reader(text, symbols, scope.support.symbols, size)
+    symbols[n.name] = n
+    reader = _Reader(text, symbols, scope.support.symbols, size, n)
     with text.reporting():
         found = operations.quantity(reader.built(tree))
         if operations.is_matrix(found) and found.cols != 1:
             raise Refusal("an estimator is a scalar or a list of scalars, not a matrix.")
     statistic = found.xreplace(reader.averages)
     _require_statistic(statistic, found, scope)
+    if statistic.xreplace({n: size}).has(sp.zoo, sp.nan):
+        raise DeclarationError(f"{statistic} has no value for {n} = {size}. Take a larger sample.")
     return statistic
 
 
@@ -69,6 +70,7 @@ class _Reader:
     symbols: dict[str, sp.Basic]
     observations: tuple[sp.Basic, ...]
     size: sp.Expr
+    n: sp.Symbol
     averages: dict[sp.Basic, sp.Expr] = field(default_factory=dict)
 
     def built(self, node: Node, index: str | None = None) -> sp.Basic:
@@ -127,7 +129,10 @@ class _Reader:
             )
 
     def _require_whole(self, first: sp.Basic, last: sp.Basic) -> None:
-        if (count := operations.scalar(last) - operations.scalar(first) + 1) != self.size:
+        if (count := operations.scalar(last) - operations.scalar(first) + 1) not in (
+            self.size,
+            self.n,
+        ):
             raise Refusal(
                 f"this Sum has {count} terms, but the sample has {self.size} observations. "
                 "Sum over all of them, and pass their number as n=."
@@ -139,5 +144,5 @@ class _Reader:
         average = mean(average) if term.has(*self.observations) else average
         stand_in = sp.Symbol(f"{kind}(…)" + "'" * len(self.averages), real=True)
         self.symbols[stand_in.name] = stand_in
-        self.averages[stand_in] = average if kind == "mean" else self.size * average
+        self.averages[stand_in] = average if kind == "mean" else self.n * average
         return stand_in

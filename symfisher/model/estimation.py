@@ -63,7 +63,7 @@ class Estimating(ModelBase):
         if expr is None:
             statistic = self._projection(weight, scope.including(weight or []))
         else:
-            statistic = read_statistic(expr, scope, size)
+            statistic = read_statistic(expr, scope, size, self._sampling(scope, size).n)
         return self._estimator(Estimator, statistic, scope, size)
 
     def efficient_estimator(self, n: Source = "n") -> EfficientEstimator:
@@ -126,15 +126,16 @@ class Estimating(ModelBase):
     ) -> Kind:
         sampling = self._sampling(scope, size)
         averages = Averages(sampling.domain, scope.support)
-        named = {size: sampling.n} if size.is_Symbol else {}
-        function = as_matrix(averages.read(statistic.xreplace(named)))
+        function = as_matrix(averages.read(statistic))
         if not (terms := averages.used_in(function)):
             raise DeclarationError(f"{statistic} is constant: it does not depend on the data.")
         law = replace(self._origin.law, domain=scope.domain)
+        both = sp.Tuple(statistic, averages.written(function))
+        statistic, rewritten = both.xreplace({sampling.n: size})
         result = described(
             Result(statistic, scope.domain), scope, self._about("estimator", size=size)
         )
-        written = as_written(result, averages.written(function), law, scope, size)
+        written = as_written(result, rewritten, law, scope, size)
         return kind(written, route_for(sampling, function, terms), sampling, scope, size)
 
     def _implicit_estimator(self, statistic: Statistic, scope: Scope, size: sp.Expr) -> Estimator:

@@ -181,7 +181,8 @@ class Estimator:
         plain = all(is_rational_in(entry, n) for entry in result.expr)
         if size.is_number and size > LARGEST_WRITTEN_OUT and not plain:
             # A power or a gamma function of a large number would be written out in all its digits.
-            return replace(result, where=(Alias(n, size), *result.where))
+            named = Alias(n, sp.Float(size, len(str(size))))
+            return replace(result, where=(named, *result.where))
         where = (d.substituted({n: size}) if isinstance(d, Alias) else d for d in result.where)
         result = replace(result, expr=result.expr.xreplace({n: size}), where=tuple(where))
         return result if size.is_Symbol else replace(result, expr=_tidied(result))

@@ -247,7 +247,7 @@ class OfMaximum:
         inverse = sampling.bound(Result(sp.ImmutableMatrix(law.params), sampling.domain)).result
         inverse = replace(inverse, expr=inverse.expr * n)
         scores = list(as_matrix(sampling.origin.score().result.expr))
-        one = shift_of_maximum(self.targets, law.params, scores, inverse, sampling.expect)
+        one = shift_of_maximum(self.targets, law, scores, inverse, sampling.expect)
         reference = numerics.BiasOfMaximum(law, tuple(self.targets), n)
         return Claim(replace(one, expr=one.expr / n, exact=False), reference)
 

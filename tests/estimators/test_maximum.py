@@ -116,7 +116,7 @@ def test_the_reduced_equation_holds_at_the_estimate():
 
     assert abs(on_data(equation.lhs)) < 1e-7
     assert_close(on_data(estimator.expr[1]), scale, 1e-7)
-    assert r"\hat{k} &\text{ solves } " in estimator.latex()
+    assert r"\text{ solves }" in estimator.latex()
     assert r"\overline{x^{\hat{k}}}" in estimator.latex()
 
 

@@ -8,6 +8,8 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.calculus import jacobian
+from symfisher.algebra.tidy import tidy
+from symfisher.declare import Law
 from symfisher.derive.estimators.delta import joined
 from symfisher.derive.estimators.polynomial import Expect
 from symfisher.derive.shapes import as_matrix, upper_triangle
@@ -16,12 +18,13 @@ from symfisher.result import Result
 
 def shift_of_maximum(
     targets: sp.Matrix,
-    params: Sequence[sp.Symbol],
+    law: Law,
     scores: Sequence[sp.Expr],
     inverse: Result,
     expect: Expect,
 ) -> Result:
     """For one observation. `inverse` is the inverse of the information."""
+    params = law.params
     spread, pairs = as_matrix(inverse.expr), upper_triangle(len(params))
     curvature = jacobian(scores, params)
 
@@ -32,7 +35,7 @@ def shift_of_maximum(
         [third(r, s, t) + (third(r, t, s) if s != t else 0) for s, t in pairs]
         for r in range(len(params))
     ]
-    moments = expect(sp.ImmutableMatrix(rows))
+    moments = expect(tidy(sp.ImmutableMatrix(rows), law.domain + law.support))
     bias = spread * as_matrix(moments.expr) * sp.Matrix([spread[pair] for pair in pairs])
     slopes = jacobian(targets, params)
     bends = [(jacobian(slopes[i, :], params) * spread).trace() / 2 for i in range(slopes.rows)]

@@ -185,7 +185,8 @@ class SumRules:
             raise NoExactRule
         t = _ON_THE_HALF_LINE.symbol
         found = self._generating(rate - t, _ON_THE_HALF_LINE)
-        if any(condition.has(t) for condition in found.conditions):
+        special = (f for f in found.expr.atoms(sp.Function) if not isinstance(f, sp.exp | sp.log))
+        if sp.Tuple(*special, *found.conditions).has(t):
             raise NoExactRule
         self.conditions += found.conditions
         transform = found.expr**self.n
@@ -210,7 +211,8 @@ class SumRules:
         law = Law(kernel, Domain((t,)), self.law.params, domain, normalize=True)
         found = expectations([(sp.log(t.symbol) ** j,) for j in range(1, logs + 1)], law)
         values = [found.mass, *(found.mass * value for value in found.values)]
-        if sp.false in found.conditions or any(map(is_open, values)):
+        # An incomplete beta function arises with a shape that is a pole at each whole n.
+        if sp.false in found.conditions or any(is_open(v) or v.has(sp.betainc) for v in values):
             raise NoExactRule
         return values, found.conditions
 
