@@ -8,8 +8,12 @@ from typing import Any
 import sympy as sp
 
 from symfisher import check, emit
+from symfisher.check.limits import AtLargeSize
+from symfisher.derive.indexed_leading import growing_symbol, leading
+from symfisher.emit import plots
+from symfisher.emit.steps import Steps
 from symfisher.errors import CheckFailedError
-from symfisher.result import Result, Step, with_sides_replaced
+from symfisher.result import Result, with_sides_replaced
 
 
 class Formula:
@@ -55,9 +59,17 @@ class Formula:
         return tuple(self._as_declared(condition) for condition in stated)
 
     @property
-    def steps(self) -> tuple[Step, ...]:
-        """The derivation as it was carried out."""
-        return tuple(s.tidied().substituted(self._own_symbols) for s in self._result.steps)
+    def steps(self) -> Steps:
+        """The derivation as it was carried out: records with a `rule` and an `equation`.
+
+        It prints as text, and has `markdown()` and `latex()`.
+        """
+        return Steps.of(self._result, str(self.quick_check), self._provisos, self._own_symbols)
+
+    @property
+    def _provisos(self) -> tuple[sp.Basic, ...]:
+        """Conditions on how the formula is read, which no domain holds."""
+        return ()
 
     @property
     def is_closed_form(self) -> bool:
@@ -74,13 +86,31 @@ class Formula:
         """False for an approximation that holds for a large sample, which is shown with ≈."""
         return self._result.exact
 
-    def latex(self) -> str:
-        """The formula for a paper, without the surrounding dollar signs."""
-        return ("" if self.is_exact else r"\approx ") + emit.latex(self._result)
+    def leading(self, size: str | sp.Basic = "N") -> Formula:
+        """The leading term of each entry as the symbol `size` grows. It is not exact."""
+        symbol = growing_symbol(self._result, size)
+        result = leading(self._result, symbol)
+        reference = AtLargeSize(self._result, result.expr, symbol)
+        return Formula(result, reference, self._own_symbols)
+
+    def latex(self, symbols: Mapping[Any, str] | None = None, *, width: float = 345) -> str:
+        """The formula for a paper, without the surrounding dollar signs.
+
+        `symbols` gives the spelling of names, and lines break to fit `width` points.
+        """
+        return ("" if self.is_exact else r"\approx ") + emit.latex(self._result, symbols, width)
 
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
         """A function that takes the symbols by keyword and is nan outside the conditions."""
         return emit.compile_result(self._result, backend)
+
+    def plot(self, /, *, ax: Any = None, entry: Any = None, **values: Any) -> Any:
+        """Draw the formula against one or two symbols, and return the Matplotlib axes.
+
+        A tuple is a range to sweep, a number fixes a symbol, and a list draws a curve for each
+        value. A symbol without a value is swept over its domain. `entry` picks one of a matrix.
+        """
+        return plots.plot_formula(self._result, self.compile(), values, entry, ax)
 
     def verify(self) -> check.Report:
         """Compare the formula thoroughly with numerics that start from the declaration."""
@@ -96,7 +126,7 @@ class Formula:
         return self.expr
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {self.latex()}$"
+        return rf"$\displaystyle {self.latex(width=520)}$"
 
     def __repr__(self) -> str:
         return ("" if self.is_exact else "≈ ") + emit.text(self._result)
