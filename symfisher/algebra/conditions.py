@@ -16,12 +16,15 @@ from symfisher.algebra.signs import holds, sign_of
 
 def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
     """The condition expr > 0, as a limit on one symbol where it can be."""
-    if (sign := sign_of(expr, domain)) is not None:
-        return sp.true if sign == 1 else sp.false
+    if (verdict := holds(sp.Gt(expr, 0, evaluate=False), domain)) is not None:
+        return sp.true if verdict else sp.false
     gap = sp.S.One
     for base, exponent in powers(expr, domain).items():
         if exponent.is_odd:
-            gap *= sign_of(base, domain) or base
+            never_zero = holds(sp.Ne(base, 0, evaluate=False), domain)
+            gap *= sign_of(base, domain) if never_zero else base
+    if gap.is_number:
+        return sp.true if gap > 0 else sp.false
     for variable in reversed(domain.variables):
         line = as_linear(gap, variable.symbol)
         if line and (sign := sign_of(line[0], domain)):

@@ -63,6 +63,10 @@ def with_normal_atoms(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return _normal_atom(expr, domain)
 
 
+def is_scalar(expr: sp.Basic) -> bool:
+    return isinstance(expr, sp.Expr) and not (expr.is_Matrix or isinstance(expr, sp.Tuple))
+
+
 def logarithm(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """log(expr), as a sum over the factors of `expr`."""
     split, rest = _positive_part(powers(expr, domain), domain)
@@ -179,7 +183,7 @@ def _normal_atom(atom: sp.Expr, domain: Domain) -> sp.Expr:
         return sp.Piecewise(*pieces)
     if not atom.is_Function and not isinstance(atom, sp.Min | sp.Max):
         return atom
-    if not all(isinstance(arg, sp.Expr) and not arg.is_Matrix for arg in atom.args):
+    if not all(is_scalar(arg) for arg in atom.args):
         return atom
     if isinstance(atom, sp.log):
         return logarithm(atom.args[0], domain)

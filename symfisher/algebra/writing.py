@@ -12,6 +12,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import Field, summands
 from symfisher.algebra.layout import Expanded, Layout, Product, Total
+from symfisher.algebra.normal import is_scalar
 from symfisher.algebra.signs import sign_of
 
 LONGEST_WITH_PROVED_SIGN = 30
@@ -119,9 +120,7 @@ class _Writer:
             )
         if isinstance(atom, sp.log) and isinstance(atom.args[0], sp.gamma):
             return sp.loggamma(self._argument(atom.args[0].args[0]))
-        if not atom.is_Function or not all(
-            isinstance(a, sp.Expr) and not a.is_Matrix for a in atom.args
-        ):
+        if not atom.is_Function or not all(map(is_scalar, atom.args)):
             return atom
         args = tuple(map(self._argument, atom.args))
         if isinstance(atom, sp.gamma) and args[0].is_integer and args[0].as_coeff_Add()[0] == 1:

@@ -44,6 +44,18 @@ def convergence(term: sp.Expr, over: Range) -> tuple[sp.Basic, ...]:
     return tuple(condition for condition in found if condition is not sp.true)
 
 
+def exact_convergence(integrand: sp.Expr, over: Range) -> tuple[sp.Basic, ...] | None:
+    """The same for a whole integrand, or None unless its behaviour is known at both ends."""
+    try:
+        found = [
+            _converges_at(integrand, end, side, over)
+            for end, side in zip(over.ends, (1, -1), strict=True)
+        ]
+    except _UnknownError:
+        return None
+    return tuple(condition for condition in found if condition is not sp.true)
+
+
 def limit_at(expr: sp.Expr, side: int, over: Range) -> sp.Expr | None:
     """The limit at the lower end (side 1) or the upper one (side -1), if it can be found."""
     end = over.ends[side == -1]

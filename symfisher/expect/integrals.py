@@ -16,7 +16,7 @@ from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.tidy import is_zero, length
-from symfisher.expect.ends import convergence
+from symfisher.expect.ends import convergence, exact_convergence
 from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
 from symfisher.expect.search import routes
@@ -136,7 +136,7 @@ def _substitution(rule: str, frame: Frame, factors: Factors, over: Range) -> lis
         for form, branch in forms.items():
             case = (sp.Eq(over.symbol, branch, evaluate=False),) * (len(forms) > 1)
             then.append(step("in the new variable", factor, form, inside, case=case))
-    return [step(rule, frame.symbol, frame.definition, over.domain, then=tuple(then))]
+    return [step(rule, frame.symbol, frame.definition, over.outer, then=tuple(then))]
 
 
 @lru_cache(maxsize=4096)
@@ -145,28 +145,49 @@ def _on_branch(factor: sp.Expr, observation: sp.Symbol, branch: sp.Expr) -> sp.E
 
 
 def _in_frame(factors: Factors, frame: Frame, observation: sp.Symbol) -> Value:
+    over = frame.over
+    branches = [tuple(_on_branch(f, observation, b) for f in factors) for b in frame.branches]
+    total = _term_by_term(branches, frame)
+    left = sp.Add(*(integrand for _, integrand in total.left))
+    if total.left and (_is_odd(left, over) or (branches[1:] and is_zero(left, over.domain))):
+        total = replace(total, left=())
+    if total.conditions:
+        total = _with_conditions_of_whole(total, [sp.Mul(frame.weight, *b) for b in branches], over)
+    return total.times(frame.constant)
+
+
+def _term_by_term(branches: list[Factors], frame: Frame) -> Value:
     over, coefficients = frame.over, defaultdict(list)
-    for branch in frame.branches:
-        on_branch = tuple(_on_branch(factor, observation, branch) for factor in factors)
-        for term, coefficient in products_of_terms(on_branch, over).items():
+    for factors in branches:
+        for term, coefficient in products_of_terms(factors, over).items():
             coefficients[term].append(coefficient)
     parts = []
     for term, found in coefficients.items():
         constant, integrand = separated(frame.weight * term, over)
-        coefficient = sp.Add(*found)
-        conditions = convergence(integrand, over)
+        coefficient, conditions = sp.Add(*found), convergence(integrand, over)
         if coefficient == 0 and not conditions:
             continue
         value = replace(_integral(integrand, over), conditions=conditions)
         if (value.left or conditions) and is_zero(coefficient, over.outer):
             # Terms that cancel between the two branches must still be integrable.
-            value = Value(conditions=conditions if frame.branches[1:] else ())
+            value = Value(conditions=conditions if branches[1:] else ())
         parts.append(value.times(constant * coefficient))
-    total = Value.total(parts)
-    left = sp.Add(*(integrand for _, integrand in total.left))
-    if total.left and (_is_odd(left, over) or (frame.branches[1:] and is_zero(left, over.domain))):
-        total = replace(total, left=())
-    return total.times(frame.constant)
+    return Value.total(parts)
+
+
+def _with_conditions_of_whole(total: Value, integrands: list[sp.Expr], over: Range) -> Value:
+    """An integrand may converge where its terms do not."""
+    found = [exact_convergence(integrand, over) for integrand in integrands]
+    conditions = tuple(condition for part in found for condition in part or ())
+    if None in found or sp.false in conditions:
+        return total
+    if not total.left and over.ends in ((0, 1), (0, sp.oo)):  # there the finite parts add up
+        return replace(total, conditions=conditions)
+    if sp.false in total.conditions:
+        return Value(
+            left=tuple((over, integrand) for integrand in integrands), conditions=conditions
+        )
+    return total
 
 
 @lru_cache(maxsize=4096)
@@ -175,13 +196,8 @@ def _integral(integrand: sp.Expr, over: Range) -> Value:
     expected_roots = (0, 1) if over.ends == (0, 1) else (0,)
     terms = {integrand: sp.S.One}
     if parts.others or parts.apart_from(*expected_roots):
-        terms = dict(
-            terms_of(
-                integrand,
-                over,
-                any(p.is_negative for p in parts.apart_from(*expected_roots).values()),
-            )
-        )
+        has_pole = any(p.is_negative for p in parts.apart_from(*expected_roots).values())
+        terms = dict(terms_of(integrand, over, lowest_powers=has_pole))
     values = {term: _by_rule(term, over) for term in terms}
     if None in values.values() and len(terms) > 1:
         whole = _by_rule(integrand, over)

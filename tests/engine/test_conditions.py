@@ -77,6 +77,17 @@ def test_a_mean_that_does_not_exist_is_refused(pdf, over, statistic):
         sf.Model(pdf=pdf, over=over, params="s > 0").expect(statistic)
 
 
+def test_terms_that_diverge_alone_do_not_hide_a_bounded_statistic():
+    cauchy = sf.Model(pdf="s/(pi*(s^2 + (x - m)^2))", over="x", params="m, s > 0")
+    assert cauchy.expect("(x - m)*(9*s^2 + (m - x)^2)*(s + x - m)*(m + s - x)/(s^2 + (x - m)^2)^3").expr == 0
+    assert_formula(cauchy.expect("(s + x - m)^2/(s^2 + (x - m)^2)"), 1, m=1, s=2)
+
+
+def test_a_condition_on_a_count_is_not_lost_at_its_lowest_value():
+    erlang = sf.Model(pdf="s^n*x^(n - 1)*exp(-s*x)/(n - 1)!", over="x > 0", params="s > 0", given="n in 1..oo")
+    assert "n > 1" in stated(erlang.expect("1/x"))
+
+
 def test_cases_that_differ_give_a_piecewise():
     laplace = sf.Model(pdf="exp(-|x - m|)/2", over="x", params="m")
     distance = laplace.expect("|x|")

@@ -73,6 +73,6 @@ def incomplete_beta(term: Anatomy, over: Range) -> sp.Expr | None:
     if over.side_of(sp.S.Zero) != 1 or over.side_of(sp.S.One) != -1:
         return None
     a, b, _ = _shapes(term, over)
-    if any(shape.is_Integer and shape <= 0 for shape in (a, b)):
+    if any(shape.is_integer and not shape.is_positive for shape in (a, b)):
         return None
     return term.constant * sp.betainc(a, b, *over.ends)
