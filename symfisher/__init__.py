@@ -11,6 +11,7 @@ _HOMES = {
     "errors": "AccuracyError ArgumentError CheckFailedError DeclarationError NoClosedFormError "
     "NotRegularError SingularInformationError SymfisherError",
     "formula": "Formula",
+    "reporting": "report",
     "model": "ExponentialFamily Gaussian Model",
 }
 
@@ -35,6 +36,7 @@ if TYPE_CHECKING:
     from symfisher.model import ExponentialFamily as ExponentialFamily
     from symfisher.model import Gaussian as Gaussian
     from symfisher.model import Model as Model
+    from symfisher.reporting import report as report
 else:
     __all__ = ["families", *" ".join(_HOMES.values()).split()]
 

@@ -32,21 +32,6 @@ class Step:
     axes: tuple[sp.Basic, ...] = ()
     then: tuple[Step, ...] = ()
 
-    def tidied(self) -> Step:
-        if (domain := self.untidy_over) is None:
-            return self
-
-        def in_mean(part: sp.Basic) -> sp.Basic:
-            is_explicit = isinstance(part, Expectation) and not part.has(sp.Derivative)
-            return Expectation(tidy(part.args[0], domain)) if is_explicit else part
-
-        left, right = in_mean(self.equation.lhs), tidy(self.equation.rhs, domain)
-        via = None if self.via is None or in_mean(self.via) == Expectation(right) else self.via
-        equation = sp.Eq(left, right, evaluate=False)
-        return replace(
-            self, equation=equation, untidy_over=None, via=None if via is None else in_mean(via)
-        )
-
     def mapped(self, change: Callable[[Step], Step]) -> Step:
         """With the change made to this step and to those that rest on it."""
         return change(replace(self, then=tuple(map(change, self.then))))
@@ -172,7 +157,7 @@ class About:
     """What a result is. `of` is the statistic or target, and `size` the number of observations.
 
     `declaration` is the model, in labelled parts such as ("density", f), and `support` holds its
-    observations.
+    observations. `stacking` is "vec" or "vech" where rows belong to the entries of matrices.
     """
 
     quantity: str = "formula"
@@ -182,13 +167,14 @@ class About:
     support: Domain = field(default_factory=Domain)
     params: tuple[sp.Basic, ...] = ()
     known: tuple[sp.Basic, ...] = ()
+    stacking: str = ""
 
     @property
     def axes(self) -> tuple[sp.Basic, ...]:
         """What the rows, and the columns of a square result, belong to."""
         if self.of is None:
             return self.params
-        return tuple(self.of) if isinstance(self.of, sp.MatrixBase) else (self.of,)
+        return tuple(self.of) if isinstance(self.of, sp.MatrixBase | sp.Tuple) else (self.of,)
 
 
 @dataclass(frozen=True)

@@ -114,9 +114,8 @@ def log_density(density: sp.Expr, law: Law) -> sp.Expr:
 
 def log_density_step(law: Law) -> Step:
     rule = "log-likelihood" if law.declared_by == "loglik" else "log-density"
-    return step(
-        rule + ", up to its constant" * law.normalize, LOG_DENSITY, log_density(law.density, law)
-    )
+    rule += ", up to its constant" * law.normalize
+    return step(rule, LOG_DENSITY, log_density(law.density, law), law.domain + law.support)
 
 
 def information(declared: Law) -> Result:

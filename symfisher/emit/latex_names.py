@@ -35,19 +35,57 @@ _IN_NAMES = {
     "~": r"\sim{}",
 }
 _SIGNS = {
-    **{"≤": r"\le", "≥": r"\ge", "≠": r"\ne", "≈": r"\approx", "∞": r"\infty", "±": r"\pm"},
-    **{"×": r"\times", "⊗": r"\otimes", "·": r"\cdot", "∂": r"\partial", "∈": r"\in", "→": r"\to"},
-    **{"ᵀ": r"^{\top}", "′": "'", "−": "-", "√": r"\surd", "°": r"^{\circ}"},
-    **{"<": "<", ">": ">", "|": "|", "*": "*", "\\": r"\backslash", "~": r"\sim"},
-    **{"{": r"\{", "}": r"\}"},
+    "≤": r"\le",
+    "≥": r"\ge",
+    "≠": r"\ne",
+    "≈": r"\approx",
+    "∞": r"\infty",
+    "±": r"\pm",
+    "×": r"\times",
+    "⊗": r"\otimes",
+    "·": r"\cdot",
+    "∂": r"\partial",
+    "∈": r"\in",
+    "→": r"\to",
+    "ᵀ": r"^{\top}",
+    "′": "'",
+    "−": "-",
+    "√": r"\surd",
+    "°": r"^{\circ}",
+    "<": "<",
+    ">": ">",
+    "|": "|",
+    "*": "*",
+    "\\": r"\backslash",
+    "~": r"\sim",
+    "{": r"\{",
+    "}": r"\}",
 }
 _IN_TEXT = {
     **{character: "\\" + character for character in "#%&_"},
     **{character: f"{{${sign}$}}" for character, sign in _SIGNS.items()},
-    **{"$": r"{$\$$}", "^": r"\^{}", '"': "''", "[": "{[}", "]": "{]}"},
-    **{"–": "--", "—": "---", "‘": "`", "’": "'", "“": "``", "”": "''", "…": r"\dots{}"},
-    **{"ß": r"\ss{}", "ø": r"\o{}", "Ø": r"\O{}", "ł": r"\l{}", "Ł": r"\L{}", "ı": r"\i{}"},
-    **{"æ": r"\ae{}", "Æ": r"\AE{}", "œ": r"\oe{}", "Œ": r"\OE{}"},
+    "$": r"{$\$$}",
+    "^": r"\^{}",
+    '"': "''",
+    "[": "{[}",
+    "]": "{]}",
+    "–": "--",
+    "—": "---",
+    "‘": "`",
+    "’": "'",
+    "“": "``",
+    "”": "''",
+    "…": r"\dots{}",
+    "ß": r"\ss{}",
+    "ø": r"\o{}",
+    "Ø": r"\O{}",
+    "ł": r"\l{}",
+    "Ł": r"\L{}",
+    "ı": r"\i{}",
+    "æ": r"\ae{}",
+    "Æ": r"\AE{}",
+    "œ": r"\oe{}",
+    "Œ": r"\OE{}",
 }
 
 
@@ -67,6 +105,10 @@ def latex_name(name: str) -> str:
     """Greek as Greek, x_1 and q3 with subscripts, and words such as log_scale kept whole."""
     if name.endswith("_hat") and name != "_hat":
         return rf"\hat{{{latex_name(name.removesuffix('_hat'))}}}"
+    if differential := re.fullmatch(r"d(\w+)('+)|d(²?)\((\w+)\)", name):
+        of, primes, squared, function = differential.groups()
+        mark = f"_{{{len(primes)}}}" if primes else "^{2}" * len(squared)
+        return rf"\mathrm{{d}}{mark} {latex_name(of or function)}"
     head, _, tail = name.partition("_")
     numbered = re.fullmatch(r"(\D+)([0-9]*)", head)
     letter = _letter(numbered[1]) if numbered else None

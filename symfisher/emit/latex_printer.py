@@ -8,12 +8,15 @@ from typing import Any
 
 import sympy as sp
 from sympy.printing.latex import LatexPrinter
+from sympy.printing.precedence import PRECEDENCE
 
+from symfisher.algebra.matrix.nodes import Vec
 from symfisher.emit.latex_names import latex_name, spellings
 from symfisher.emit.latex_width import TALL
 from symfisher.emit.layout import (
     Between,
     derivative_at,
+    held,
     named_symbols,
     ordered_terms,
     signed,
@@ -29,13 +32,16 @@ _CONSTANTS = {
     sp.I: (r"\mathrm{i}", r"\sqrt{-1}"),
 }
 _SIZED = re.compile(r"(\\left(?![a-z])|\s*\\right(?![a-z]))")
+_TIMES = "\1"  # stands between factors until the whole is printed
+_BESIDE_A_WORD = re.compile(r"(\\mathrm\{\w\w+\})\x01(?!\\left)|\x01(?=\\mathrm\{\w\w)")
+_SIMPLE_FRACTION = re.compile(r"\\frac\{([\w\\\x01]+)\}\{(\w+|\\[a-zA-Z]+)\}(?=$| [-+])")
 _HOLE = re.compile(r"\0(\d+)\0")
 
 
 def latex_of(expr: sp.Basic) -> str:
     """One expression, condition or equation, on one line."""
     names = (symbol.name for symbol in named_symbols([expr]))
-    return PaperPrinter(spellings(names, {})).doprint(expr)
+    return PaperPrinter(spellings(names, {})).doprint(held(expr))
 
 
 def environment(name: str, lines: Sequence[str], option: str = "") -> str:
@@ -55,18 +61,39 @@ def _bracketed(inside: str) -> str:
     return rf"\left({inside}\right)"
 
 
-def _with_plain_brackets(tex: str) -> str:
-    """Brackets grow only around something tall."""
-    parts, opened = _SIZED.split(tex), []
-    for place in range(1, len(parts), 2):
-        if parts[place] == r"\left":
-            opened.append(place)
+def _spaced(tex: str) -> str:
+    """A thin space keeps a name that is a word apart from the next factor."""
+    return _BESIDE_A_WORD.sub(r"\1 \\, ", tex).replace(_TIMES, " ")
+
+
+def _finished(tex: str) -> str:
+    """Brackets grow only around something tall, and nest as { [ ( ) ] }."""
+    parts, opened = _SIZED.split(_spaced(tex)), []
+    for end in range(1, len(parts), 2):
+        if parts[end] == r"\left":
+            opened.append(end)
             continue
         start = opened.pop()
-        inside = re.sub(r"\^\{\\frac", "", "".join(parts[start:place]))
-        if not TALL.search(inside) and parts[start + 1][0] in "([" and "middle" not in inside:
-            parts[start] = parts[place] = ""
+        inside = "".join(parts[start + 1 : end])
+        if inside[0] not in "([":
+            continue
+        follows_nothing = re.search(
+            r"(^|[ (]|\}\{|\\frac\{|matrix\})$", "".join(parts[:start])[-9:]
+        )
+        if follows_nothing and re.fullmatch(r"\([^,]*\([^,]*", inside.replace(r"\,", "")):
+            left, right = (r"\{", r"\}") if "[" in inside.replace("[2ex]", "") else "[]"
+            parts[start + 1], parts[end + 1] = (
+                left + parts[start + 1][1:],
+                right + parts[end + 1][1:],
+            )
+        if not TALL.search(inside.replace(r"^{\frac", "")):
+            parts[start] = parts[end] = ""
     return "".join(parts)
+
+
+def _is_operator(factor: sp.Basic) -> bool:
+    kinds = sp.Integral | sp.Sum | sp.Product | sp.Piecewise | sp.Trace | sp.Derivative
+    return isinstance(factor, kinds) and not derivative_at(factor)
 
 
 class PaperPrinter(LatexPrinter):
@@ -77,14 +104,13 @@ class PaperPrinter(LatexPrinter):
         self.names = dict(names)
         self._printed: dict[sp.Basic, str] = {}
         self._holes: Sequence[sp.Basic] = ()
-        if any(spelling.startswith(r"\mathrm") for spelling in names.values()):
-            self._settings["mul_symbol_latex"] = r" \, "  # or two words would read as one
+        self._settings["mul_symbol_latex"] = _TIMES
 
     def doprint(self, expr: sp.Basic) -> str:
-        return _with_plain_brackets(self._print(expr))
+        return _finished(self._print(expr))
 
     def bracketed(self, expr: sp.Basic) -> str:
-        return _with_plain_brackets(_bracketed(self._print(expr)))
+        return _finished(_bracketed(self._print(expr)))
 
     def around(self, expr: sp.Basic, parts: Sequence[sp.Basic]) -> tuple[list[str], list[sp.Basic]]:
         """Those of the parts that stand outside all braces, and the text around them."""
@@ -101,7 +127,7 @@ class PaperPrinter(LatexPrinter):
                 texts[-1] += self._print(parts[int(text)]) if place % 2 else text
         sizes = {r"\left": r"\Bigl", r"\right": r"\Bigr", r"\middle": r"\Big"}
         fixed = [re.sub(r"\\[a-z]+", lambda found: sizes.get(found[0], found[0]), t) for t in texts]
-        return fixed, holes
+        return list(map(_spaced, fixed)), holes
 
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
         return ordered_terms(expr)
@@ -124,18 +150,44 @@ class PaperPrinter(LatexPrinter):
         return self._printed[expr]
 
     def _print_Mul(self, product: sp.Expr) -> str:
-        """An integral, a sum or a trace follows its coefficient instead of standing above it."""
-        kinds = sp.Integral | sp.Sum | sp.Product | sp.Piecewise | sp.Trace | sp.Derivative
-        last = [f for f in product.args if isinstance(f, kinds) and not derivative_at(f)]
-        if len(last) != 1 or not product.is_Mul:
+        """What is tall, or a trace, follows the fraction instead of standing above its line."""
+        factors = product.as_ordered_factors() if product.is_Mul else []
+        has_bottom = sp.fraction(product, exact=True)[1] != 1
+        last = [f for f in factors if _is_operator(f) or (has_bottom and self._is_tall_on_top(f))]
+        last.sort(key=_is_operator)
+        if not last or sum(map(_is_operator, last[:-1])):
             return super()._print_Mul(product)
-        coefficient = sp.Mul(*(factor for factor in product.args if factor not in last))
-        return self._coefficient(coefficient) + self._print(last[0])
+        coefficient = sp.Mul(*(factor for factor in factors if factor not in last))
+        rest = (_bracketed(self._print(f)) if f.is_Add else self._print(f) for f in last)
+        return self._coefficient(coefficient) + _TIMES.join(rest)
+
+    def _is_tall_on_top(self, factor: sp.Expr) -> bool:
+        is_on_top = not factor.is_Number and sp.fraction(factor, exact=True)[1] == 1
+        return is_on_top and not factor.is_Function and bool(TALL.search(self._print(factor)))
+
+    def _helper_print_standard_power(self, power: sp.Pow, template: str) -> str:
+        base = self.parenthesize(power.base, PRECEDENCE["Pow"])
+        is_raised = power.base.is_Symbol and "^" in base
+        return _raised(f"{{{base}}}" if is_raised else base, self._script(power.exp))
+
+    def _script(self, exponent: sp.Expr) -> str:
+        """A simple fraction takes a slash."""
+        return _SIMPLE_FRACTION.sub(r"\1/\2", self._print(exponent))
+
+    def _print_Relational(self, relation: sp.Rel) -> str:
+        left, right = relation.args
+        if (
+            isinstance(relation, sp.Eq)
+            and isinstance(left, sp.Mod)
+            and (left.args[1], right) == (1, 0)
+        ):
+            return rf"{self._print(left.args[0])} \in \mathbb{{Z}}"
+        return super()._print_Relational(relation)
 
     def _coefficient(self, scalar: sp.Expr) -> str:
         sign, size = signed(scalar)
         tex = _bracketed(self._print(size)) if size.is_Add else self._print(size)
-        return (sign and "- ") + ("" if size == 1 else tex + self._settings["mul_symbol_latex"])
+        return (sign and "- ") + ("" if size == 1 else tex + _TIMES)
 
     def _print_Integral(self, integral: sp.Integral) -> str:
         return super()._print_Integral(integral).replace(r"\int\limits", r"\int")
@@ -163,7 +215,7 @@ class PaperPrinter(LatexPrinter):
         exponent = power.args[0]
         if sp.count_ops(exponent) > 4:
             return self._call(r"\exp", [exponent], exp)
-        base = _raised(self._print(sp.E), self._print(exponent))
+        base = _raised(self._print(sp.E), self._script(exponent))
         return base if exp is None else _raised(_bracketed(base), exp)
 
     def _call(self, name: str, arguments: list[sp.Basic], exp: str | None) -> str:
@@ -192,12 +244,17 @@ class PaperPrinter(LatexPrinter):
     def _print_beta(self, call: sp.Expr, exp: str | None = None) -> str:
         return self._call(r"\mathrm{B}", call.args, exp)
 
+    def _print_zeta(self, call: sp.Expr, exp: str | None = None) -> str:
+        return self._call(r"\zeta", call.args, exp)
+
     def _print_gamma(self, call: sp.Expr, exp: str | None = None) -> str:
         return self._call(r"\Gamma", [call.args[0]], exp)
 
     def _print_log(self, call: sp.Expr, exp: str | None = None) -> str:
         if isinstance(call.args[0], sp.Determinant):
             return self._operator(r"\log\det", call.args[0].arg, exp)
+        if isinstance(call.args[0], sp.gamma):
+            return self._print_loggamma(call.args[0], exp)
         return self._operator(r"\log", call.args[0], exp)
 
     def _print_Expectation(self, mean: sp.Expr, exp: str | None = None) -> str:
@@ -208,25 +265,25 @@ class PaperPrinter(LatexPrinter):
             return self._print_Function(call, exp)
         return _raised(rf"\overline{{{self._print(call.args[0])}}}", exp and rf"\,{exp}")
 
-    def _print_Derivative(self, held: sp.Expr) -> str:
-        if primed := self._zeta_derivative(held):
+    def _print_Derivative(self, slope: sp.Expr) -> str:
+        if primed := self._zeta_derivative(slope):
             return primed
-        order = held.derivative_count
+        order = slope.derivative_count
         top = _raised(r"\partial", None if order == 1 else str(order))
         bottom = r" \, ".join(
-            rf"\partial {self._print(symbol**count)}" for symbol, count in held.variable_count
+            rf"\partial {self._print(symbol**count)}" for symbol, count in slope.variable_count
         )
-        if held.expr.is_Symbol:
-            return rf"\frac{{{top} {self._print(held.expr)}}}{{{bottom}}}"
-        operand = self._print(held.expr)
-        is_loose = held.expr.is_Add or held.expr.is_Mul
+        if slope.expr.is_Symbol:
+            return rf"\frac{{{top} {self._print(slope.expr)}}}{{{bottom}}}"
+        operand = self._print(slope.expr)
+        is_loose = slope.expr.is_Add or slope.expr.is_Mul
         return rf"\frac{{{top}}}{{{bottom}}} {_bracketed(operand) if is_loose else operand}"
 
-    def _print_Subs(self, held: sp.Expr) -> str:
-        return self._zeta_derivative(held) or super()._print_Subs(held)
+    def _print_Subs(self, slope: sp.Expr) -> str:
+        return self._zeta_derivative(slope) or super()._print_Subs(slope)
 
-    def _zeta_derivative(self, held: sp.Expr, exp: str | None = None) -> str | None:
-        found = derivative_at(held)
+    def _zeta_derivative(self, slope: sp.Expr, exp: str | None = None) -> str | None:
+        found = derivative_at(slope)
         if found is None or not isinstance(found[0], sp.zeta) or found[1] != 0:
             return None
         return self._call(self._derivative_name(r"\zeta", found[2]), found[0].args, exp)
@@ -249,14 +306,11 @@ class PaperPrinter(LatexPrinter):
         return self._operator(r"\det", determinant.arg, exp)
 
     def _matrix_power(self, base: sp.Basic, exponent: str) -> str:
-        bare = isinstance(base, sp.MatrixSymbol | sp.MatrixBase)
+        bare = isinstance(base, sp.MatrixSymbol | sp.MatrixBase | Vec)
         return _raised(self._print(base) if bare else _bracketed(self._print(base)), exponent)
 
     def _print_MatPow(self, power: sp.MatPow) -> str:
-        exponent = power.exp
-        return self._matrix_power(
-            power.base, str(exponent) if exponent.is_Rational else self._print(exponent)
-        )
+        return self._matrix_power(power.base, self._script(power.exp))
 
     def _print_MatMul(self, product: sp.MatMul) -> str:
         scalar, matrices = split_product(product)

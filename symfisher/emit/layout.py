@@ -2,9 +2,43 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
 import sympy as sp
 
-from symfisher.result import Result
+from symfisher.derive.shapes import unused_name
+from symfisher.result import Result, with_sides_replaced
+
+Definitions = Sequence[tuple[sp.Basic, sp.Basic]]
+
+
+@dataclass(frozen=True)
+class Line:
+    """`sides` are all equal. `axes` label the rows of the last one, if it is a matrix."""
+
+    sides: tuple[sp.Basic, ...]
+    axes: tuple[sp.Basic, ...] = ()
+
+
+class Between(sp.Basic):
+    """A lower and an upper limit on one symbol, which print as one chain."""
+
+
+class _HeldIntegral(sp.Integral):
+    is_number = False
+
+
+class _HeldSum(sp.Sum):
+    is_number = False
+
+
+def held(expr: sp.Basic) -> sp.Basic:
+    """SymPy orders numbers by their value, and would work out a constant integral for that."""
+    constants = (total for total in expr.atoms(sp.Integral, sp.Sum) if total.is_number)
+    kinds = {c: (_HeldSum if isinstance(c, sp.Sum) else _HeldIntegral)(*c.args) for c in constants}
+    return with_sides_replaced(expr, kinds) if kinds else expr
 
 
 def ordered_terms(total: sp.Expr) -> list[sp.Expr]:
@@ -15,38 +49,102 @@ def ordered_terms(total: sp.Expr) -> list[sp.Expr]:
 
 
 def _has_minus_sign(term: sp.Expr) -> bool:
-    coefficient = term.args[0] if term.is_Mul or isinstance(term, sp.MatMul) else term
+    if isinstance(term, sp.MatMul):
+        term = split_product(term)[0]
+    coefficient = term.args[0] if term.is_Mul else term
     return bool(coefficient.is_Number and coefficient.is_extended_negative)
+
+
+def split_product(product: sp.MatMul) -> tuple[sp.Expr, list[sp.MatrixExpr]]:
+    """The scalar and the matrices."""
+    scalar = sp.Mul(*(factor for factor in product.args if not factor.is_Matrix))
+    return scalar, [factor for factor in product.args if factor.is_Matrix]
+
+
+def signed(scalar: sp.Expr) -> tuple[str, sp.Expr]:
+    return ("-", -scalar) if _has_minus_sign(scalar) else ("", scalar)
+
+
+def distinct_entries(matrix: sp.MatrixBase) -> list[tuple[tuple[int, ...], sp.Expr]]:
+    """Each entry with its place, counted from 0; of a symmetric matrix, the upper triangle."""
+    if matrix.cols == 1:
+        return [((i,), entry) for i, entry in enumerate(matrix)]
+    symmetric = is_symmetric(matrix)
+    return [
+        ((i, j), matrix[i, j])
+        for i in range(matrix.rows)
+        for j in range(i if symmetric else 0, matrix.cols)
+    ]
 
 
 def is_symmetric(matrix: sp.MatrixBase) -> bool:
     return matrix.rows > 1 and matrix == matrix.T
 
 
-def distinct_entries(matrix: sp.MatrixBase) -> list[tuple[list[tuple[int, ...]], sp.Expr]]:
-    """Each entry with its places, counted from 0. A symmetric pair is listed once."""
-    if matrix.cols == 1:
-        return [([(i,)], entry) for i, entry in enumerate(matrix)]
-    symmetric = is_symmetric(matrix)
-    return [
-        ([(i, j), (j, i)] if symmetric and i != j else [(i, j)], matrix[i, j])
-        for i in range(matrix.rows)
-        for j in range(i if symmetric else 0, matrix.cols)
-    ]
+def labels_for(matrix: sp.MatrixBase, axes: Sequence[sp.Basic], first: int) -> Sequence[sp.Basic]:
+    """The axes if they are plain symbols that fit the matrix, and else numbers from `first`."""
+    fits = matrix.rows == len(axes) and matrix.cols in (1, matrix.rows)
+    if fits and all(axis.is_Symbol for axis in axes):
+        return axes
+    return [sp.Integer(first + place) for place in range(max(matrix.shape))]
+
+
+def common_factor(matrix: sp.MatrixBase) -> tuple[sp.Expr, sp.ImmutableMatrix]:
+    """The powers that every nonzero entry has as they stand, and the matrix without them."""
+    entries = [entry for entry in matrix if entry != 0]
+    if len(entries) < 2 or not all(isinstance(e, sp.Expr) and not e.is_Matrix for e in entries):
+        return sp.S.One, sp.ImmutableMatrix(matrix)
+    found = [_powers(entry) for entry in entries]
+    shared = []
+    for base in found[0]:
+        exponents = [powers[base] for powers in found]
+        if min(exponents) > 0 or max(exponents) < 0:
+            shared.append(base ** min(exponents, key=abs))
+    factor = sp.Mul(*shared)
+    numbers = [entry.as_coeff_Mul(rational=True)[0] for entry in entries]
+    if factor != 1:
+        factor *= sp.Rational(sp.gcd([n.p for n in numbers]), sp.gcd([n.q for n in numbers]))
+    return factor, sp.ImmutableMatrix(matrix / factor)
+
+
+def _powers(entry: sp.Expr) -> Counter[sp.Expr]:
+    found: Counter[sp.Expr] = Counter()
+    for factor in sp.Mul.make_args(entry):
+        base, exponent = factor.args if factor.is_Pow and factor.exp.is_Rational else (factor, 1)
+        if not base.is_Number:
+            found[base] += exponent
+    return found
 
 
 def definitions(result: Result) -> list[tuple[sp.Basic, sp.Basic]]:
     return [pair for definition in result.where for pair in definition.meanings.items()]
 
 
-def derivative_at(held: sp.Basic) -> tuple[sp.Expr, int, int] | None:
+def named_symbols(parts: Iterable[sp.Basic]) -> list[sp.Basic]:
+    """Every symbol, bound or free, in the order of the names."""
+    found = sp.Tuple(*parts).atoms(sp.Symbol, sp.MatrixSymbol)
+    return sorted(found, key=lambda symbol: symbol.name)
+
+
+def label_of(result: Result) -> sp.Basic | None:
+    """What the derivation calls its result, under a name that the result does not use."""
+    last = result.steps[-1].equation if result.steps else None
+    if not isinstance(last, sp.Eq) or last.rhs != result.expr:
+        return None
+    if not isinstance(last.lhs, sp.Symbol | sp.MatrixSymbol) or last.lhs.is_real:
+        return last.lhs
+    parts = (result.expr, *result.domain.symbols, *(symbol for symbol, _ in definitions(result)))
+    return sp.Symbol(unused_name(last.lhs.name, named_symbols(parts)))
+
+
+def derivative_at(slope: sp.Basic) -> tuple[sp.Expr, int, int] | None:
     """A derivative of a function in one argument, as (call, argument's position, order)."""
     point = {}
-    if isinstance(held, sp.Subs):
-        held, point = held.expr, dict(zip(held.variables, held.point, strict=True))
-    if not isinstance(held, sp.Derivative) or len(held.variable_count) != 1:
+    if isinstance(slope, sp.Subs):
+        slope, point = slope.expr, dict(zip(slope.variables, slope.point, strict=True))
+    if not isinstance(slope, sp.Derivative) or len(slope.variable_count) != 1:
         return None
-    call, (variable, order) = held.expr, held.variable_count[0]
+    call, (variable, order) = slope.expr, slope.variable_count[0]
     if not call.is_Function or [a for a in call.args if a.has(variable)] != [variable]:
         return None
     arguments = (argument.xreplace(point) for argument in call.args)

@@ -2,12 +2,26 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from symfisher.emit import wording
-from symfisher.emit.layout import definitions, distinct_entries, ordered_terms
+from symfisher.emit.layout import (
+    Between,
+    Definitions,
+    Line,
+    definitions,
+    distinct_entries,
+    held,
+    is_symmetric,
+    labels_for,
+    ordered_terms,
+    signed,
+    split_product,
+)
 from symfisher.result import Result
 
 LINE_WIDTH = 100
@@ -15,51 +29,69 @@ LINE_WIDTH = 100
 
 def text(result: Result) -> str:
     """The formula, with its auxiliary symbols defined underneath."""
-    lines = [text_of(result.expr)]
-    for count, (symbol, meaning) in enumerate(definitions(result)):
-        lead = "      " if count else "where "
+    return "\n".join(text_rows([Line((result.expr,), result.about.axes)], definitions(result)))
+
+
+def text_rows(lines: Sequence[Line], where: Definitions = (), relation: str = "=") -> list[str]:
+    rows = [row for line in lines for row in _rows(line, relation)]
+    for count, (symbol, meaning) in enumerate(where):
         verb = "solves" if isinstance(meaning, sp.Equality) else "="
-        lines.append(f"{lead}{text_of(symbol)} {verb} {text_of(meaning)}")
-    return "\n".join(lines)
+        for place, row in enumerate(_rows(Line((symbol, meaning)), verb)):
+            rows.append(("      " if count or place else "where ") + row)
+    return rows
+
+
+def _rows(line: Line, relation: str) -> list[str]:
+    *first, last = line.sides
+    lead = f"{' = '.join(map(inline, first))} {relation} " if first else ""
+    if not isinstance(last, sp.MatrixBase):
+        return [lead + text_of(last)]
+    grid = _grid(last)
+    if last.cols == 1 or len(lead) + max(map(len, grid)) <= LINE_WIDTH:
+        return [(" " * len(lead) if place else lead) + row for place, row in enumerate(grid)]
+    name, labels = inline(first[0]) if first else "", labels_for(last, line.axes, first=0)
+    rows = [" = ".join(map(inline, first))] if first[1:] else []
+    for place, entry in distinct_entries(last):
+        places = dict.fromkeys([place, place[::-1]] if is_symmetric(last) else [place])
+        names = (f"{name}[{', '.join(inline(labels[i]) for i in one)}]" for one in places)
+        rows.append(f"{' = '.join(names)} {relation} {inline(entry)}")
+    return rows
 
 
 def description(result: Result) -> list[str]:
     """Lines that say what the result is, for the head of a file."""
     about = result.about
-    lines = [wording.heading(about, _inline) + ".", *wording.coordinates(about, _inline)]
-    lines += [f"Model: {label} {_inline(part)}" for label, part in about.declaration]
+    lines = [wording.heading(about, inline) + ".", *wording.coordinates(about, inline)]
+    lines += [f"Model: {label} {inline(part)}" for label, part in about.declaration]
     if about.support.conditions:
-        lines.append(f"Support: {', '.join(map(_inline, about.support.conditions))}")
+        lines.append(f"Support: {', '.join(map(inline, about.support.conditions))}")
     return lines
 
 
 def text_of(expr: sp.Basic) -> str:
     """One expression, condition or equation."""
     if isinstance(expr, sp.MatrixBase):
-        return _matrix(expr)
+        return "\n".join(_rows(Line((expr,)), "="))
     if isinstance(expr, sp.Tuple):
         return ", ".join(map(text_of, expr))
     if isinstance(expr, sp.Equality):
-        return f"{_inline(expr.lhs)} = {_inline(expr.rhs)}"
-    return _inline(expr)
+        return f"{inline(expr.lhs)} = {inline(expr.rhs)}"
+    return inline(expr)
 
 
-def _inline(expr: sp.Basic) -> str:
-    return _TextPrinter().doprint(expr)
+def inline(expr: sp.Basic) -> str:
+    """An expression on one line."""
+    return _TextPrinter().doprint(held(sp.sympify(expr, strict=True)))
 
 
-def _matrix(matrix: sp.MatrixBase) -> str:
-    cells = [[_inline(entry) for entry in row] for row in matrix.tolist()]
+def _grid(matrix: sp.MatrixBase) -> list[str]:
+    cells = [[inline(entry) for entry in row] for row in matrix.tolist()]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    if matrix.cols > 1 and sum(widths) + 2 * len(widths) + 3 > LINE_WIDTH:
-        return "\n".join(
-            " = ".join([*(str(list(place)) for place in places), _inline(entry)])
-            for places, entry in distinct_entries(matrix)
-        )
-    if matrix.cols == 1:
-        return "[" + ",\n ".join(row[0] for row in cells) + "]"
-    rows = (", ".join(map(str.rjust, row, widths)) for row in cells)
-    return "[" + ",\n ".join(f"[{row}]" for row in rows) + "]"
+    rows = (
+        row[0] if matrix.cols == 1 else f"[{', '.join(map(str.rjust, row, widths))}]"
+        for row in cells
+    )
+    return ("[" + ",\n ".join(rows) + "]").splitlines()
 
 
 class _TextPrinter(StrPrinter):
@@ -72,6 +104,11 @@ class _TextPrinter(StrPrinter):
     def _print_Dummy(self, symbol: sp.Dummy) -> str:
         return symbol.name
 
+    def _print_Pow(self, power: sp.Pow, rational: bool = False) -> str:
+        if power.is_Matrix or not (power.exp.is_Rational and power.exp < -1):
+            return super()._print_Pow(power, rational)
+        return f"1/{self._print(sp.Pow(power.base, -power.exp, evaluate=False))}"
+
     def _print_Exp1(self, _: sp.Expr) -> str:
         return "exp(1)"  # E may be one of the user's symbols
 
@@ -81,6 +118,26 @@ class _TextPrinter(StrPrinter):
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
         rows = (f"[{self.stringify(row, ', ')}]" for row in matrix.tolist())
         return f"[{', '.join(rows)}]"
+
+    def _print_Between(self, chain: Between) -> str:
+        lower, upper = chain.args
+        return f"{self._print(lower.rhs)} {lower.rel_op.replace('>', '<')} {self._print(upper)}"
+
+    def _print_Derivative(self, slope: sp.Derivative) -> str:
+        if not slope.expr.is_Symbol or slope.derivative_count > 2:
+            return super()._print_Derivative(slope)
+        below = "".join(f"∂{self._print(x)}{'²' * (n - 1)}" for x, n in slope.variable_count)
+        return f"∂{'²' * (slope.derivative_count - 1)}{self._print(slope.expr)}/{below}"
+
+    def _print_MatMul(self, product: sp.MatMul) -> str:
+        """The scalar's denominator goes last."""
+        scalar, matrices = split_product(product)
+        sign, size = signed(scalar)
+        top, bottom = sp.fraction(size)
+        factors = [*([] if top == 1 else [top]), *matrices]
+        above = "*".join(f"({self._print(x)})" if x.is_Add else self._print(x) for x in factors)
+        below = self.parenthesize(bottom, PRECEDENCE["Mul"])
+        return sign + (above if bottom == 1 else f"{above}/{below}")
 
     def _print_MatAdd(self, total: sp.MatAdd) -> str:
         return self._print_Add(total)

@@ -29,7 +29,7 @@ from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import counted
 from symfisher.matrix.state import State
 from symfisher.model.base import Source
-from symfisher.result import Result, step
+from symfisher.result import About, Result, step
 
 _ROWS_AT_ONCE = 512
 
@@ -52,7 +52,10 @@ class BestWeight(MatrixFormula):
         if line.is_exact:
             result = replace(result, expr=written_out(state.bindings.particular(expr)))
         made = state.formula(
-            result, matrix_segments.BestWeight(state.declared, point), exact=line.is_exact
+            result,
+            matrix_segments.BestWeight(state.declared, point),
+            About("best weight"),
+            exact=line.is_exact,
         )
         made.__class__, made.point = cls, point  # type: ignore[attr-defined]
         return made  # type: ignore[return-value]
@@ -122,6 +125,7 @@ class SegmentEstimator:
         return self._state.formula(
             bias,
             matrix_references.Same(self._linear.line.theta - self._state.bindings.general(aim)),
+            About("bias of the estimator", size=self._linear.count),
         )
 
     def variance(self, form: str | None = None) -> MatrixFormula:
@@ -225,8 +229,10 @@ class SegmentEstimator:
             linear.matrix,
             *result.conditions,
         )
+        names = {"expr": "estimator", "bound": "Cramér-Rao bound"}
+        about = About(names.get(quantity, f"{quantity} of the estimator"), size=linear.count)
         return (state or self._state).formula(
-            replace(result, where=where), reference, exact=linear.line.is_exact
+            replace(result, where=where), reference, about, exact=linear.line.is_exact
         )
 
 

@@ -12,13 +12,14 @@ from symfisher.check import matrix_references as references
 from symfisher.declare import read_cumulant
 from symfisher.derive.matrix import means
 from symfisher.derive.matrix.family import canonical_family, mean_times_canonical
-from symfisher.errors import DeclarationError
+from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.matrix.changes import same_shapes
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import MatrixModel, covariance_of
 from symfisher.matrix.state import State
 from symfisher.model import ExponentialFamily
 from symfisher.model.base import Source
+from symfisher.result import About
 
 
 class MatrixFamily(MatrixModel, ExponentialFamily):
@@ -57,19 +58,26 @@ class MatrixFamily(MatrixModel, ExponentialFamily):
         """The cumulant function, in the canonical parameter."""
         state = self._state.canonical()
         function = state.family.cumulant.function
-        return state.formula(state.family.result(function), references.Same(function))
+        return state.formula(
+            state.family.result(function), references.Same(function), About("cumulant function")
+        )
 
     def inverse_mean(self, name: Source = "m") -> MatrixFormula:
         """The canonical parameter as a function of the mean; a tuple if it has several parts."""
         state = self._by_mean(name)
         shown, stable = means.inverse_mean(self._state.canonical().family, state.family)
         reference = references.InverseMean(state.declared)
-        better = None if shown.where == stable.where else lambda: state.formula(stable, reference)
-        return state.formula(shown, reference, computed_as=better)
+        about = About("canonical parameter")
+        better = (
+            None if shown.where == stable.where else lambda: state.formula(stable, reference, about)
+        )
+        return state.formula(shown, reference, about, computed_as=better)
 
     def variance_function(self, name: Source = "m", *, coordinates: str = "vec") -> MatrixFormula:
         """The covariance as a function of the mean, in the short form on symmetric directions."""
-        return covariance_of(self._by_mean(name), layout_for(coordinates, "short", "dual vech"))
+        return covariance_of(
+            self._by_mean(name), layout_for(coordinates, "short", "dual vech"), "variance function"
+        )
 
     def by_mean(self, name: Source = "m") -> MatrixFamily:
         """The same family with its mean as the parameter: `name`, or `name`1, `name`2, ..."""
@@ -79,7 +87,11 @@ class MatrixFamily(MatrixModel, ExponentialFamily):
         """<m, ψ(m)> in the canonical parameter. Segments have a "logdet" form if it is constant."""
         state = self._state.canonical()
         result = state.family.result(mean_times_canonical(state.family.cumulant))
-        return state.formula(result, references.Pairing(state.declared))
+        return state.formula(
+            result,
+            references.Pairing(state.declared),
+            About("inner product of the mean and the canonical parameter"),
+        )
 
     def existing_when(self, condition: sp.Basic, complaint: str, *parts: sp.Basic) -> MatrixFamily:
         """The family with a condition for its law to exist; `{}` in the complaint is each part."""
@@ -107,6 +119,12 @@ class MatrixFamily(MatrixModel, ExponentialFamily):
         for one in chosen:
             scope, symbol = scope.introduce(getattr(one, "name", one), "name")
             names.append(symbol.name)
+        if references.is_singular(state.declared, state.family.result(sp.S.Zero)):
+            raise SingularInformationError(
+                "The covariance is singular, so the mean does not determine the canonical "
+                "parameter. Drop the directions in which the cumulant is linear, or declare a "
+                "matrix in Sym or PD if only its symmetric part matters."
+            )
         return state.holding(means.by_mean(state.family, names))
 
     def _alike(self, state: State) -> MatrixModel:  # type: ignore[override]

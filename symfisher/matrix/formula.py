@@ -26,7 +26,6 @@ from symfisher.declare.sources import free_names, tree_of
 from symfisher.derive.matrix.definitions import Abbreviation, auxiliary_domain, needed
 from symfisher.derive.matrix.extent import decided
 from symfisher.emit.matrix_compile import compile_matrix_result, needs_matrices
-from symfisher.emit.matrix_printing import for_print
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
 from symfisher.result import Alias, Result
@@ -81,20 +80,15 @@ class MatrixFormula(Formula):
             for m in matrices
             if m.within in signs
         ]
-        if self._blocks and self._blocks.layout == "short":
-            found += [
-                OnSymmetricDirections(with_sizes(c.symbol))
-                for c in self._blocks.form.coordinates
-                if c.symmetric
-            ]
-        return (*super().conditions, *map(self._as_declared, found))
+        return (*super().conditions, *map(self._as_declared, (*found, *self._provisos)))
 
-    def latex(self) -> str:
-        """The formula for a paper, without the surrounding dollar signs."""
-        return emit.latex(for_print(self._result))
-
-    def __repr__(self) -> str:
-        return emit.text(for_print(self._result))
+    @property
+    def _provisos(self) -> tuple[sp.Basic, ...]:
+        is_short = self._blocks is not None and self._blocks.layout == "short"
+        coordinates = self._parts().form.coordinates if is_short else ()
+        return tuple(
+            OnSymmetricDirections(with_sizes(c.symbol)) for c in coordinates if c.symmetric
+        )
 
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
         """A function that takes the symbols by keyword and is nan outside the conditions."""
@@ -184,7 +178,8 @@ class MatrixFormula(Formula):
         reference = Part(
             self._matrix_reference, whole.expr, blocks.form.coordinates, blocks.layout, sides
         )
-        result = replace(whole, expr=expr, domain=whole.domain + indices)
+        about = replace(whole.about, quantity=f"part of the {whole.about.quantity}")
+        result = replace(whole, expr=expr, domain=whole.domain + indices, about=about)
         return MatrixFormula(result, reference, self._scope, self._bindings)
 
 
@@ -209,9 +204,9 @@ def _handed_over(general: Result, bindings: Bindings) -> Result:
     conditions = tuple(dict.fromkeys(c for c in stated if not decided(c)))
     matrices = tuple(m for m in result.domain.matrices if m.symbol not in bindings.values)
     where = needed([*arrays, *result.where], result.expr, *conditions)
-    return Result(
-        result.expr, replace(result.domain, matrices=matrices), conditions, where, result.steps
-    )
+    domain = replace(result.domain, matrices=matrices)
+    about = replace(result.about, known=tuple(s for s in result.about.known if s in domain.symbols))
+    return replace(result, domain=domain, conditions=conditions, where=where, about=about)
 
 
 def _writable(expr: sp.Basic) -> sp.Basic:

@@ -15,14 +15,13 @@ from symfisher.check import matrix_references as references
 from symfisher.declare import Scope
 from symfisher.derive.matrix import bounds
 from symfisher.derive.matrix.definitions import label
-from symfisher.emit.matrix_printing import for_print
 from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.matrix import changes
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.state import State
 from symfisher.model import Model
 from symfisher.model.base import Source, sample_size
-from symfisher.result import step
+from symfisher.result import About, step
 
 
 class MatrixModel(Model):
@@ -59,7 +58,7 @@ class MatrixModel(Model):
         family = state.family
         blocks = Blocks(_times(family.information, count), layout_for(coordinates, "short", "vech"))
         reference = references.Information(state.declared, blocks.layout, count)
-        return matrix_of(blocks, "J", reference, state)
+        return matrix_of(blocks, "J", reference, state, About("expected information", size=count))
 
     def crlb(
         self,
@@ -80,7 +79,9 @@ class MatrixModel(Model):
         family = self._state.family
         parts = [family.words.normal(part) for part in family.mean]
         result = family.result(parts[0] if len(parts) == 1 else sp.Tuple(*parts))
-        return self._state.formula(result, references.Mean(self._state.declared))
+        return self._state.formula(
+            result, references.Mean(self._state.declared), About("mean of the sufficient statistic")
+        )
 
     def covariance(self, *, coordinates: str = "vec") -> MatrixFormula:
         """The covariance of vec, or vech, of the sufficient statistic, true entry by entry."""
@@ -144,7 +145,7 @@ class MatrixModel(Model):
 
 
 def shown(expr: sp.Basic, state: State) -> str:
-    return emit.text_of(for_print(state.bindings.particular(expr)))
+    return emit.text_of(state.bindings.particular(expr))
 
 
 def counted(state: State, n: Source, given: Source, *sources: Source) -> tuple[State, sp.Expr]:
@@ -154,16 +155,18 @@ def counted(state: State, n: Source, given: Source, *sources: Source) -> tuple[S
 
 
 def matrix_of(
-    blocks: Blocks, name: str, reference: Any, state: State, **options: Any
+    blocks: Blocks, name: str, reference: Any, state: State, about: About, **options: Any
 ) -> MatrixFormula:
     expr = blocks.matrix(state.family.words)
-    result = state.family.result(
-        expr, step("the form is read off as a matrix", label(name, expr), expr)
-    )
-    return state.formula(result, reference, blocks=blocks, **options)
+    rule = f"the {about.quantity} is read off the bilinear form"
+    rule = "the bound follows by inverting the information" if name == "B" else rule
+    result = state.family.result(expr, step(rule, label(name, expr), expr))
+    if any(c.symbol.is_Matrix and c.symbol.cols != 1 for c in blocks.form.coordinates):
+        about = replace(about, stacking="vech" if "vech" in blocks.layout else "vec")
+    return state.formula(result, reference, about, blocks=blocks, **options)
 
 
-def covariance_of(state: State, layout: Any) -> MatrixFormula:
+def covariance_of(state: State, layout: Any, quantity: str = "covariance") -> MatrixFormula:
     """Its blocks go by the names of the parameters, where those have the statistic's shapes."""
     family = state.family
     form = family.covariance
@@ -171,7 +174,11 @@ def covariance_of(state: State, layout: Any) -> MatrixFormula:
         own = family.coordinates
         form = Form(form.at([c.left for c in own], [c.right for c in own]), own)
     return matrix_of(
-        Blocks(form, layout), "V", references.Covariance(state.declared, layout), state
+        Blocks(form, layout),
+        "V",
+        references.Covariance(state.declared, layout),
+        state,
+        About(quantity),
     )
 
 
@@ -190,7 +197,10 @@ def bound_of(
     targets = targets or tuple((c, c.symbol) for c in family.coordinates)
     form = bounds.bound(_inverse_information(state), targets, family.words)
     reference = references.Bound(state.declared, targets, layout, count)
-    return matrix_of(Blocks(_times(form, 1 / count), layout), "bound", reference, state, **options)
+    about = About("Cramér-Rao bound", sp.Tuple(*exprs or state.scope.params), count)
+    return matrix_of(
+        Blocks(_times(form, 1 / count), layout), "B", reference, state, about, **options
+    )
 
 
 def _inverse_information(state: State) -> Form:

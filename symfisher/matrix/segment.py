@@ -21,7 +21,7 @@ from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import MatrixModel, bound_of, counted, shown
 from symfisher.matrix.state import State
 from symfisher.model.base import Source
-from symfisher.result import Result
+from symfisher.result import About, Result
 
 _LARGEST_SOLVED = 3000
 
@@ -92,7 +92,8 @@ class MatrixSegment(MatrixModel):
 
         def checked(result: Result, **options: Any) -> MatrixFormula:
             result = replace(result, expr=count * result.expr)
-            return state.formula(result, reference, exact=line.is_exact, **options)
+            about = About("expected information", size=count)
+            return state.formula(result, reference, about, exact=line.is_exact, **options)
 
         found = _FORMS[form](line)
         quickest = found if form == "closed" else information.quickest(line)
@@ -142,7 +143,9 @@ class MatrixSegment(MatrixModel):
         reference = matrix_segments.Growth(self._state.declared, self._line.size)
         bindings = replace(self._state.bindings, existence=())
         return replace(self._state, bindings=bindings).formula(
-            information.per_dimension(self._line), reference
+            information.per_dimension(self._line),
+            reference,
+            About("limit of the information per dimension"),
         )
 
     def interval(self) -> sp.Interval:
@@ -170,7 +173,7 @@ class MatrixSegment(MatrixModel):
     def _ends(self) -> MatrixFormula:
         line, reference = self._line, matrix_segments.ValidRange(self._state.declared)
         return self._state.formula(
-            extent.interval(line), reference, exact=line.rational is not None
+            extent.interval(line), reference, About("interval"), exact=line.rational is not None
         )
 
     @cached_property

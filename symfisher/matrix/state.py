@@ -29,7 +29,8 @@ from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
 from symfisher.matrix import reading
 from symfisher.matrix.formula import MatrixFormula, without_exact
-from symfisher.result import Result
+from symfisher.model.base import described
+from symfisher.result import About, Declaration, Result
 
 
 @dataclass(frozen=True)
@@ -44,6 +45,17 @@ class State:
     @property
     def declared(self) -> Declared:
         return Declared(self.family.cumulant, self.family.charts, self.family.coordinates)
+
+    @property
+    def declaration(self) -> Declaration:
+        changes = [
+            sp.Eq(old, value, evaluate=False)
+            for chart in self.family.charts
+            for old, value in zip(chart.params, chart.values, strict=True)
+            if old != value
+        ]
+        cumulant = ("cumulant function", self.family.cumulant.function)
+        return (cumulant, ("with", sp.Tuple(*changes))) if changes else (cumulant,)
 
     def admitting(self, *exprs: sp.Basic) -> State:
         """With stand-ins that suit these expressions too."""
@@ -182,6 +194,7 @@ class State:
         self,
         result: Result,
         reference: MatrixReference,
+        about: About,
         *,
         exact: bool = False,
         blocks: Blocks | None = None,
@@ -189,6 +202,7 @@ class State:
     ) -> MatrixFormula:
         """An `exact` result was worked out for the numbers in the matrices, and is checked on them."""
         bindings = self.bindings
+        result = described(result, self.scope, replace(about, declaration=self.declaration))
         if exact:
             result, (reference, blocks) = (
                 without_exact(result, bindings),

@@ -78,7 +78,7 @@ class Linear:
     def expr(self) -> Result:
         line = self.line
         level = line.placed(line.parent.mean[0].xreplace({line.param: line.level}))
-        centred = difference(self.average, self._matrix_written(level))
+        centred = total(self.average, self._matrix_written(product(-1, level)))
         weight = self._matrix_written(self.matrix)
         pairing = (
             sp.Trace(product(centred, weight))
@@ -155,7 +155,7 @@ class Linear:
         where = (*self.weight.where, *dict.fromkeys(own))
         steps = (
             step("the weight", label("W", self.matrix), self.matrix),
-            step(rule, label("result"), expr),
+            step(rule, label("R"), expr),
         )
         result = information.on_line(line, expr, *steps, where=where)
         return replace(result, conditions=(*result.conditions, *self.weight.conditions))

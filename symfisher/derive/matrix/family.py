@@ -104,9 +104,13 @@ def canonical_family(cumulant: Cumulant) -> Family:
     hessian = Form(second_differential(cumulant.function, coordinates, words), coordinates)
     steps = (
         step("the cumulant", label("k"), cumulant.function),
-        step("its differential", label("dk"), first),
+        step("its differential, in a first direction", label("d(k)"), first),
         *(step("the mean is its gradient", label("m", part), part) for part in mean),
-        step("covariance and information are its second differential", label("d2k"), hessian.expr),
+        step(
+            "the covariance and the information are its second differential, in two directions",
+            label("d²(k)"),
+            hessian.expr,
+        ),
     )
     conditions = structure_conditions(cumulant.function)
     return Family(
@@ -130,12 +134,12 @@ def reparametrized(
     old, coordinates = family, coordinates_of(params, domain)
     family = family.within(domain)
     form = pullback(family.information, values, coordinates, family.words)
-    if form.expr.has(sp.MatrixBase, sp.Identity, Structured):
+    if form.expr.has(sp.ImmutableMatrix, sp.Identity, Structured):
         form = replace(form, expr=family.words.tidy(written_out(form.expr)))
     changes = dict(zip(old.params, values, strict=True))
     steps = (
         *(step("change of parameters", x, value) for x, value in changes.items() if x != value),
-        step("the information is pulled back", label("J"), form.expr),
+        step("the information in the new parameters, as a bilinear form", label("g"), form.expr),
     )
     moved = family.at(changes)
     return replace(

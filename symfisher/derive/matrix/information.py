@@ -59,7 +59,11 @@ def as_log_determinant(line: Line) -> Result:
         *(sign * c * sp.Derivative(line.placed(part), (line.theta, 2)) for c, part in terms)
     )
     steps = (
-        step("<m, psi(m)> is constant", label("<m, psi(m)>"), pairing),
+        step(
+            "the inner product of the mean and the canonical parameter is constant",
+            label("c"),
+            pairing,
+        ),
         step("so the information is a second derivative of the cumulant", label("J"), expr),
     )
     return on_line(line, expr, *steps)
@@ -159,7 +163,7 @@ def in_closed_form(line: Line) -> Result:
         }
         expr = line.words.tidy(masked(line.sketch)[0].xreplace(sums))
         steps = (
-            step("up to a constant, the log-determinant is", label("logdet"), logdet),
+            step("up to a constant, the log-determinant is", label("L"), logdet),
             step("the traces are its derivatives", label("J"), expr),
         )
         return on_line(line, expr, *steps)
@@ -207,7 +211,7 @@ def _from_bands(line: Line, orders: dict[sp.Symbol, int], limit: bool) -> Result
         steps.append(
             step(
                 "the product of the eigenvalues has the logarithm",
-                label("logdet"),
+                label("L"),
                 band.log_determinant(r, q),
             )
         )

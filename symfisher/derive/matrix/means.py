@@ -27,7 +27,6 @@ from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import DefiniteAlias, label, names
 from symfisher.derive.matrix.family import Family, reparametrized
-from symfisher.errors import SingularInformationError
 from symfisher.result import Alias, Definition, Result, step
 
 
@@ -153,15 +152,15 @@ def _implicit(
 def _with_inverse_variance(family: Family) -> Family:
     """The differential of ψ is V⁻¹, so the pullback V⁻¹ V V⁻¹ of the information is V⁻¹."""
     coordinates = coordinates_of(family.mean, family.domain)
-    try:
-        inverse = inverse_form(family.covariance, family.words)
-    except ZeroDivisionError:
-        raise SingularInformationError(
-            "The covariance is singular, so the mean does not determine the canonical parameter. "
-            "Drop the parameter in which the cumulant is linear."
-        ) from None
+    inverse = inverse_form(family.covariance, family.words)
     expr = inverse.at([c.left for c in coordinates], [c.right for c in coordinates])
-    steps = (step("the information in the mean is the inverse of the variance", label("J"), expr),)
+    steps = (
+        step(
+            "the information in the mean, as a bilinear form, inverts the variance",
+            label("g"),
+            expr,
+        ),
+    )
     return replace(family, information=Form(expr, coordinates), steps=family.steps + steps)
 
 

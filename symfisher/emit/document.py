@@ -1,0 +1,180 @@
+"""A whole LaTeX document that states results and derives them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import sympy as sp
+
+from symfisher.emit import wording
+from symfisher.emit.latex_display import Typesetter, declared_symbols
+from symfisher.emit.layout import Line, definitions, is_symmetric, label_of
+from symfisher.emit.notation import Latex
+from symfisher.emit.steps import Steps, numbered
+from symfisher.result import About, Result, Step
+
+_TEXT_WIDTH = 450.0  # in points, a little under what the preamble leaves
+_PREAMBLE = r"""\documentclass[a4paper]{article}
+\usepackage{amsmath,amssymb}
+\usepackage[margin=25mm]{geometry}
+\allowdisplaybreaks
+\setlength{\parindent}{0pt}
+\setlength{\parskip}{0.6ex}
+\setlength{\emergencystretch}{\textwidth}"""
+# A pattern that finds a sign in the body, and what the sign means.
+_GLOSSARY = {
+    r"\\gamma_\{\\mathrm\{E\}\}": r"$\gamma_{\mathrm{E}}$ is Euler's constant",
+    r"\\psi(?:'|\^\{\(|\(|\\left)": r"$\psi = \Gamma'/\Gamma$ is the digamma function",
+    r"\\mathrm\{B\}": r"$\mathrm{B}$ is the beta function",
+    r"\\zeta'*(?:\(|\\left)": r"$\zeta$ is the zeta function",
+    r"F_\{\d+\}\\?(?:\(|left)": r"${}_pF_q$ is the hypergeometric function",
+    r"[IK]_\{[^{}]*\}(?:\(|\\left)": r"$I_\nu(x)$ and $K_\nu(x)$ are the modified Bessel functions",
+    r"\\otimes": r"$\otimes$ is the Kronecker product",
+    r"\\operatorname\{vec\}": r"$\operatorname{vec}$ stacks the columns of a matrix",
+    r"I \+ K_|K_\{\w+,\w+\}": r"$K$ is the commutation matrix",
+    r"\\mathcal\{D\}": r"$\mathcal{D}$ is the duplication matrix",
+    r"\\overline": "a bar is a mean over the sample",
+}
+
+
+@dataclass(frozen=True)
+class Heading:
+    words: str
+
+
+@dataclass(frozen=True)
+class Entry:
+    """One result. `title` takes the place of its own heading."""
+
+    steps: Steps
+    title: str | None = None
+
+
+Part = Heading | Entry | str
+
+
+def document(
+    parts: Sequence[Part], title: str, symbols: Mapping[object, str] | None, with_steps: bool
+) -> str:
+    """A string among the parts is a paragraph."""
+    derivations = [part.steps for part in parts if isinstance(part, Entry)]
+    declared = [symbol for steps in derivations for symbol in declared_symbols(steps.result)]
+    mathematics = [
+        expr
+        for steps in derivations
+        for expr in (*steps.parts, *(part for _, part in steps.result.about.declaration))
+    ]
+    notation = Latex(Typesetter(declared, mathematics, symbols, _TEXT_WIDTH))
+    writer = _Writer(notation, with_steps, any(isinstance(part, Heading) for part in parts))
+    body = notation.joined([block for part in parts for block in writer.blocks(part)])
+    meanings = [meaning for sign, meaning in _GLOSSARY.items() if re.search(sign, body)]
+    glossary = (
+        [rf"\bigskip\textbf{{Notation.}} Here {wording.listed(meanings)}."] if meanings else []
+    )
+    head = f"\\begin{{center}}\\Large {_wrappable(notation.words(title))}\\end{{center}}"
+    return (
+        notation.joined([_PREAMBLE, r"\begin{document}", head, body, *glossary, r"\end{document}"])
+        + "\n"
+    )
+
+
+def _wrappable(tex: str) -> str:
+    """With places to break inside a run that has no spaces, such as a formula in a message."""
+    return re.sub(r"\S{40,}", lambda run: re.sub(r"(?<=[)/,]|\\_)", r"\\allowbreak{}", run[0]), tex)
+
+
+class _Writer:
+    """Remembers the model and the steps that were last given, so as not to repeat them."""
+
+    def __init__(self, notation: Latex, with_steps: bool, has_headings: bool) -> None:
+        self._notation, self._with_steps = notation, with_steps
+        self._section = "subsection" if has_headings else "section"
+        self._numbers = [0, 0] if has_headings else [0]
+        self._model: object = None
+        self._told: list[tuple[str, tuple[Step, ...]]] = []
+
+    def blocks(self, part: Part) -> Iterator[str]:
+        if isinstance(part, str):
+            yield _wrappable(self._notation.words(part))
+        elif isinstance(part, Heading):
+            self._model, self._numbers = None, [self._numbers[0] + 1, 0]
+            yield rf"\section{{{_wrappable(self._notation.words(part.words))}}}"
+        else:
+            yield from self._entry(part)
+
+    def _entry(self, entry: Entry) -> Iterator[str]:
+        notation, result = self._notation, entry.steps.result
+        about = result.about
+        name = notation.words(entry.title or wording.capitalised(about.quantity))
+        self._numbers[-1] += 1
+        yield rf"\{self._section}{{{_wrappable(name)}}}"
+        if (model := (about.declaration, about.support)) != self._model:
+            yield from self._declaration(about)
+            self._model = model
+        yield self._statement(result)
+        yield " ".join(self._remarks(entry.steps))
+        if self._with_steps:
+            yield from self._derivation(entry.steps)
+        self._told.append((".".join(map(str, self._numbers)), tuple(entry.steps)))
+
+    def _declaration(self, about: About) -> Iterator[str]:
+        notation, blocks = self._notation, []
+        for place, (label, part) in enumerate(about.declaration):
+            lead = f"{'The model has the' if place == 0 else 'and the'} {notation.words(label)}"
+            is_list = isinstance(part, sp.Tuple)
+            lines = [Line(tuple(e.args)) for e in part] if is_list else [Line((part,))]
+            blocks += [notation.words(label) if is_list else lead, notation.display(lines)]
+        is_whole = any(label.startswith(("density", "mass")) for label, _ in about.declaration)
+        support = wording.limits(about.support, notation.math, with_real=is_whole)
+        if support:
+            blocks.append(f"for {wording.listed(support)}.")
+        if blocks:
+            yield "\n".join(blocks)
+
+    def _statement(self, result: Result) -> str:
+        notation, about, label = self._notation, result.about, label_of(result)
+        subject = replace(about, quantity=notation.words(about.quantity))
+        heading = wording.heading(subject, notation.math)
+        lead = " ".join([*wording.coordinates(about, notation.math), f"{heading}:"])
+        sides = (result.expr,) if label is None else (label, result.expr)
+        display = notation.display([Line(sides, about.axes)], definitions(result), result.exact)
+        return f"{lead}\n{display}"
+
+    def _remarks(self, steps: Steps) -> Iterator[str]:
+        expr = steps.result.expr
+        if isinstance(expr, sp.MatrixBase) and is_symmetric(expr):
+            yield "The matrix is symmetric."
+        if not steps.result.exact:
+            yield "It is an approximation for a large sample."
+        yield wording.validity(steps.result, self._notation.math, steps.provisos)
+        yield steps.check_in_words(self._notation)
+
+    def _derivation(self, steps: Steps) -> Iterator[str]:
+        notation, left = self._notation, list(steps)
+        number, earlier = max(self._told, key=lambda t: _shared(t[1], left), default=("", ()))
+        shared = _shared(earlier, left)
+        left = left[shared:] if shared > 1 else left
+        if not left:
+            return
+        last = left[-1]
+        is_stated = isinstance(last.equation, sp.Eq) and last.equation.rhs == steps.result.expr
+        left = left[:-1] if is_stated else left
+        yield r"\textbf{Derivation.}" + f" It starts from that of Section~{number}." * (shared > 1)
+        items = list(numbered(left, steps.result, notation))
+        yield from items
+        if is_stated:
+            lead = notation.words(wording.capitalised(last.rule))
+            by = (
+                ""
+                if last.via is None
+                else f"{notation.math(sp.Eq(last.equation.lhs, last.via, evaluate=False))}, "
+            )
+            yield notation.item(len(items) + 1, f"{lead}: {by}as stated above.", "")
+
+
+def _shared(first: Sequence[Step], second: Sequence[Step]) -> int:
+    """The number of steps with which both begin."""
+    pairs = list(zip(first, second, strict=False))
+    return next((place for place, (a, b) in enumerate(pairs) if a != b), len(pairs))

@@ -1,0 +1,83 @@
+"""Reports: the results of a model, or chosen formulas, as a LaTeX document."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from symfisher.emit.document import Entry, Heading, Part, document
+from symfisher.errors import (
+    DeclarationError,
+    NoClosedFormError,
+    NotRegularError,
+    SingularInformationError,
+)
+from symfisher.formula import Formula
+from symfisher.model import Model
+
+
+class Document(str):
+    """The source of a LaTeX document."""
+
+    def write(self, path: str | PathLike[str]) -> Path:
+        """Write it to this file, and return the path."""
+        Path(path).write_text(self, encoding="utf-8")
+        return Path(path)
+
+
+def report(
+    *contents: Any,
+    title: str = "Fisher information and Cramér-Rao bounds",
+    n: Any = 1,
+    symbols: Mapping[Any, str] | None = None,
+    steps: bool = True,
+) -> Document:
+    """A complete .tex document, which pdflatex compiles.
+
+    A model contributes its information and its bound for `n` observations, a formula itself, and
+    a string a paragraph. A list holds any of these, and a dictionary gives them headings.
+    `symbols` gives the spelling of names, and `steps=False` leaves the derivations out.
+
+    >>> import symfisher as sf
+    >>> sf.report(sf.families.poisson(), title="Counts").splitlines()[-1]
+    '\\\\end{document}'
+    """
+    parts = list(_parts(contents, n))
+    if not parts:
+        raise DeclarationError("There is nothing to report. Pass a model, or a list of formulas.")
+    return Document(document(parts, str(title), symbols, steps))
+
+
+def _parts(content: Any, n: Any) -> Iterator[Part]:
+    if isinstance(content, Formula):
+        yield Entry(content.steps)
+    elif isinstance(content, Model):
+        yield from _of_model(content, n)
+    elif isinstance(content, str):
+        yield content
+    elif isinstance(content, list | tuple):
+        for item in content:
+            yield from _parts(item, n)
+    elif isinstance(content, Mapping):
+        for heading, item in content.items():
+            if isinstance(item, Formula):
+                yield Entry(item.steps, str(heading))
+            else:
+                yield Heading(str(heading))
+                yield from _parts(item, n)
+    else:
+        raise DeclarationError(
+            f"A {type(content).__name__} cannot be reported. Pass a model, such as "
+            "families.gamma(), or formulas, such as model.fisher() and estimator.variance()."
+        )
+
+
+def _of_model(model: Model, n: Any) -> Iterator[Part]:
+    """Where a result does not exist, the reason takes its place."""
+    try:
+        yield Entry(model.fisher(n=n).steps)
+        yield Entry(model.crlb(n=n).steps)
+    except (NoClosedFormError, NotRegularError, SingularInformationError) as reason:
+        yield str(reason)
