@@ -12,21 +12,21 @@ from symfisher.declare import Scope, read_law
 from symfisher.derive import segments
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import squeezed
+from symfisher.emit import wording
 from symfisher.errors import NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model import changes
 from symfisher.model.base import Source, checked
-from symfisher.model.bounding import Bounding
 from symfisher.model.estimation import Estimating
-from symfisher.model.fitting import Fitting
 from symfisher.model.indexed import over_index, range_of
 from symfisher.model.measuring import Measuring
 from symfisher.model.origins import Declared
+from symfisher.model.plotting import Plotting
 from symfisher.model.restricting import Restricting
 from symfisher.result import Declaration
 
 
-class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
+class Model(Plotting, Measuring, Restricting, Estimating):
     """A family declared by its density, log-density, distribution function or log-likelihood.
 
     `over` is the observation and its support, `params` are the unknowns in the order of the
@@ -135,6 +135,18 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
         segment._line = change.values
         return segment
 
+    def _repr_markdown_(self) -> str:
+        def show(expr: sp.Basic) -> str:
+            return f"${emit.latex_of(expr)}$"
+
+        scope, params = self._scope, ", ".join(map(show, self._scope.params))
+        lines = [f"{label}: {show(part)}" for label, part in self._declaration()]
+        if scope.support.symbols and lines[0].startswith(("density", "mass")):
+            lines.append(f"over {', '.join(wording.limits(scope.support, show, with_real=True))}")
+        if limits := wording.limits(scope.domain, show):
+            lines.append(f"for {', '.join(limits)}")
+        return "\n- ".join([f"**{type(self).__name__}** in {params}\n", *lines])
+
     def __repr__(self) -> str:
         scope = self._scope
         lines = [
@@ -142,8 +154,11 @@ class Model(Bounding, Measuring, Restricting, Estimating, Fitting):
             *(f"{label} {emit.text_of(part)}" for label, part in self._declaration()),
         ]
         for label, domain in (("over", scope.support), ("for", scope.domain)):
-            if domain.conditions and not (label == "over" and self._origin.law.recorded):
-                lines.append(f"{label} {', '.join(map(emit.text_of, domain.conditions))}")
+            stated = [
+                c for c in domain.conditions if c not in getattr(scope.index, "conditions", ())
+            ]
+            if stated and not (label == "over" and self._origin.law.recorded):
+                lines.append(f"{label} {', '.join(map(emit.text_of, stated))}")
         if scope.index:
             lines.append(range_of(scope))
         return "\n  ".join(lines)

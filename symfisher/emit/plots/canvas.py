@@ -27,6 +27,8 @@ def label(expr: sp.Basic) -> str:
     """As mathematics, or as plain text where Matplotlib's part of TeX is too small for it."""
     from matplotlib.mathtext import MathTextParser
 
+    if expr.is_Symbol and not expr.name.isidentifier():
+        return expr.name.replace("$", r"\$")
     tex = f"${latex_of(expr)}$"
     try:
         MathTextParser("path").parse(tex)

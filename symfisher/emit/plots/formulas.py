@@ -61,7 +61,8 @@ def plot_formula(
 
 def _quantity(result: Result) -> str:
     about = result.about
-    of = f" of {label(about.of)}" if about.of is not None and not about.of.is_Matrix else ""
+    link = "of" if about.quantity in ("mean", "variance") else "for"
+    of = f" {link} {label(about.of)}" if about.of is not None and not about.of.is_Matrix else ""
     return about.quantity + of
 
 
@@ -149,7 +150,8 @@ def _curves(
                 ".-" if symbols[name].is_integer else "-",
                 label="; ".join(filter(None, words)),
             )
-    if _is_steep(np.concatenate(heights)):
+    drawn = _finite(np.concatenate(heights))
+    if drawn.min() > 0 and drawn.max() > LOGARITHMIC_BEYOND * np.median(drawn):
         ax.set_yscale("log")
     if len(heights) > 1 or next(iter(cells)):
         ax.legend()
@@ -161,16 +163,16 @@ def _where_defined(function: Callable[[Any], Any], grid: Any) -> Any:
     inside = np.isfinite(function(grid)).reshape(len(grid), -1).all(axis=1).nonzero()[0]
     if not 0 < len(inside) < len(grid) or (grid == grid.round()).all():
         return grid
-    return np.linspace(grid[inside[0]], grid[inside[-1]], len(grid))
+    step = grid[1] - grid[0]
+    wider = np.linspace(grid[inside[0]] - len(grid) * step / 40, grid[inside[-1]] + step, len(grid))
+    kept = wider[np.isfinite(function(wider)).reshape(len(wider), -1).all(axis=1)]
+    return kept[2:-2] if len(kept) > 10 else grid
 
 
-def _is_steep(heights: Any) -> bool:
-    finite = heights[np.isfinite(heights)]
-    if not finite.size:
-        raise ArgumentError(
-            "The formula has no value in this range. Its `conditions` say where it has."
-        )
-    return bool(finite.min() > 0 and finite.max() > LOGARITHMIC_BEYOND * np.median(finite))
+def _finite(heights: Any) -> Any:
+    if not np.isfinite(heights).any():
+        raise ArgumentError("The formula has no value in this range. See its conditions.")
+    return heights[np.isfinite(heights)]
 
 
 def _contours(
@@ -181,8 +183,8 @@ def _contours(
     cells: dict[str, tuple[int, ...]],
     quantity: str,
 ) -> None:
-    from matplotlib.colors import LogNorm
-    from matplotlib.ticker import LogLocator
+    """The bands have about equal areas, so that a pole does not take all the colours."""
+    from matplotlib.colors import BoundaryNorm
 
     (legend, place), *others = cells.items()
     if others:
@@ -191,11 +193,13 @@ def _contours(
         )
     mesh = np.meshgrid(*grids.values())
     heights = function(**fixed, **dict(zip(grids, mesh, strict=True)))[(..., *place)]
-    if _is_steep(heights):
-        levels = np.geomspace(np.nanmin(heights), np.nanmax(heights), 21)
-        filled, ticks = ax.contourf(*mesh, heights, levels=levels, norm=LogNorm()), LogLocator()
-    else:
-        filled, ticks = ax.contourf(*mesh, heights, levels=20), None
-    ax.figure.colorbar(
-        filled, ax=ax, ticks=ticks, label=f"{quantity} ({legend})" if legend else quantity
+    inner = np.quantile(_finite(heights), np.linspace(0, 1, 15)[1:-1])
+    levels = np.unique([float(f"{level:.2g}") for level in inner])
+    style = (
+        {"levels": levels, "norm": BoundaryNorm(levels, 256, extend="both"), "extend": "both"}
+        if len(levels) > 2
+        else {}
     )
+    filled = ax.contourf(*mesh, heights, **style)
+    title = f"{quantity} ({legend})" if legend else quantity
+    ax.figure.colorbar(filled, ax=ax, format="%g", label=title)

@@ -28,6 +28,7 @@ def likelihood_curve(
     grid = np.linspace(*(ends or (peak - reach, peak + reach)), 400)
     top, heights = loglik(np.array([peak]))[0], loglik(grid)
     ax = axes_for(ax)
+    earlier = ax.get_ylim() if ax.lines else ()
     [curve] = ax.plot(grid, heights, label="log-likelihood")
     style = {"color": curve.get_color()}
     ax.plot(
@@ -39,12 +40,13 @@ def likelihood_curve(
     )
     ax.plot(peak, top, "o", label=f"maximum at {label(symbol)} = {peak:.4g}", **style)
     depth = STANDARD_ERRORS_SHOWN**2 / 2
+    shown = (top - depth, top + depth / 10, *earlier)
     inside = grid[np.isfinite(heights)]
     ax.set(
         xlabel=label(symbol),
         ylabel="log-likelihood",
         xlim=(inside[0], inside[-1]),
-        ylim=(top - depth, top + depth / 10),
+        ylim=(min(shown), max(shown)),
     )
     ax.legend()
     ax.grid(alpha=0.3)
@@ -94,12 +96,12 @@ def ellipses(
 
 
 def variances(
-    sizes: Any, simulated: Any, errors: Any, bounds: Any, targets: Sequence[str], ax: Any
+    sizes: Any, simulated: Any, errors: Any, bounds: Any, targets: Sequence[sp.Basic], ax: Any
 ) -> Any:
     """Simulated variances with two standard errors, and their bounds; a column for each target."""
     ax = axes_for(ax)
     for column, target in enumerate(targets):
-        suffix = f" for {target}" * (len(targets) > 1)
+        suffix = f" for {label(target)}" * (len(targets) > 1)
         bars = ax.errorbar(
             sizes,
             simulated[:, column],
