@@ -29,6 +29,10 @@ class ArgumentError(SymfisherError, TypeError):
     """A compiled formula was called with arguments that it cannot take."""
 
 
+class NotPortableError(SymfisherError):
+    """A formula holds something that the chosen language or backend cannot compute."""
+
+
 class AccuracyError(SymfisherError, ArithmeticError):
     """A numerical method could not reach its tolerance."""
 

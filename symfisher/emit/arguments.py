@@ -64,6 +64,11 @@ class Arguments:
             raise self.error(f"No value was given for {', '.join(missing)}")
         return passed
 
+    def as_reals(self, name: str, value: Any) -> Any:
+        """As `as_doubles`, but a large array of another real type is not copied."""
+        is_plain = type(value) is np.ndarray and value.size > 1 and value.dtype.kind in "biuf"
+        return value if is_plain else self.as_doubles(name, value)
+
     def as_doubles(self, name: str, value: Any) -> Any:
         """An array of doubles, or one NumPy double."""
         if isinstance(value, float):
@@ -95,6 +100,8 @@ class Arguments:
             raise self.error(f"With the mpmath backend, {name} must be one real number") from None
 
     def common_shape(self, shapes: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
+        if len(distinct := set(shapes.values()) - {()}) == 1:
+            return distinct.pop()
         try:
             return np.broadcast_shapes(*shapes.values())
         except ValueError:

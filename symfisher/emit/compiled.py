@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import mpmath
@@ -11,31 +11,40 @@ import numpy as np
 import sympy as sp
 
 from symfisher.emit.arguments import Arguments, keyword_for
+from symfisher.emit.cascade import picked
+from symfisher.emit.cells import Cells
+from symfisher.emit.entrance import Entrance, entrance
 from symfisher.emit.evaluator import BLOCK, Evaluator
-from symfisher.emit.layout import definitions, is_symmetric
+from symfisher.emit.layout import definitions
+from symfisher.emit.portable.ranges import declared_intervals
 from symfisher.emit.region import Region, needed_symbols
 from symfisher.errors import ArgumentError
 from symfisher.result import Result
 
-BACKENDS = ("numpy", "mpmath")
+BACKENDS = ("numpy", "numba", "jax", "mpmath")
 
 
 def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]:
     """A function that takes the symbols by keyword, and is nan outside the conditions."""
     if backend not in BACKENDS:
-        raise ArgumentError(f"There is no backend {backend!r}. Choose {' or '.join(BACKENDS)}.")
+        choices = f"{', '.join(BACKENDS[:-1])} or {BACKENDS[-1]}"
+        raise ArgumentError(f"There is no backend {backend!r}. Choose {choices}.")
+    if backend in ("numba", "jax"):
+        from symfisher.emit.backends import accelerated
+
+        return accelerated(result, backend)
     if result.index is not None:
         from symfisher.emit.sequences import SequenceFormula
 
         return SequenceFormula(result, backend)
-    if _has_matrix_symbols(result):
+    if has_matrix_symbols(result):
         from symfisher.emit.matrix_compile import compile_matrix_result
 
         return compile_matrix_result(result, backend)
     return CompiledFormula(result, backend)
 
 
-def _has_matrix_symbols(result: Result) -> bool:
+def has_matrix_symbols(result: Result) -> bool:
     entries = list(result.expr) if isinstance(result.expr, sp.MatrixBase) else [result.expr]
     entries += [part for pair in definitions(result) for part in pair]
     return bool(result.domain.matrices) or any(
@@ -54,16 +63,19 @@ class CompiledFormula:
         self._arguments = Arguments(declared, needed)
         self.__signature__ = self._arguments.signature
         self._regions: dict[tuple[str, ...], Region] = {}
+        self._entrances: dict[tuple[str, ...], Entrance | None] = {}
+        self._shortcuts: dict[tuple[str, ...], Callable[..., Any]] = {}
 
-        matrix = result.expr if isinstance(result.expr, sp.MatrixBase) else None
-        cells = [result.expr] if matrix is None else list(matrix)
-        self._shape = () if matrix is None else matrix.shape
-        if matrix is not None and matrix.cols == 1 and matrix.rows > 1:
-            self._shape = (matrix.rows,)
-        places = {cell: i for i, cell in enumerate(dict.fromkeys(cells))}
-        self._columns = [places[cell] for cell in cells]
-        inputs = [symbol for symbol in declared if symbol in needed]
-        self._evaluator = Evaluator(list(places), inputs, result.where, _yardsticks(matrix, places))
+        self._cells = Cells.of(result.expr)
+        self._shape, self._columns = self._cells.shape, self._cells.columns
+        self._domain = result.valid_domain
+        self._evaluator = Evaluator(
+            self._cells.entries,
+            [symbol for symbol in declared if symbol in needed],
+            result.where,
+            self._cells.yardsticks,
+            declared_intervals(self._domain),
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return CompiledFormula, (self._result, self._backend)
@@ -73,12 +85,31 @@ class CompiledFormula:
         return f"<compiled formula ({self._arguments}) -> shape ({shape}), {self._backend}>"
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
+        shortcut = self._shortcuts.get(tuple(keywords))
+        if shortcut and not positional and (found := shortcut(*keywords.values())) is not None:
+            return found
         passed = self._arguments.bind(positional, keywords)
         if self._backend == "mpmath":
             return self._in_mpmath(passed)
-        values = {name: self._arguments.as_doubles(name, value) for name, value in passed.items()}
+        names = (
+            *self._arguments.required,
+            *(n for n in passed if n not in self._arguments.required),
+        )
+        values = {name: self._arguments.as_reals(name, passed[name]) for name in names}
         if any(value.ndim for value in values.values()):
-            return self._on_arrays(values)
+            shapes = {name: value.shape for name, value in values.items()}
+            shape = self._arguments.common_shape(shapes)
+            out = np.empty((math.prod(shape), len(self._columns)))
+            if len(out):
+                self._fill(out, values)
+            return out.reshape(shape + self._shape)
+        if not shortcut and len(keywords) == len(passed) and (way := self._entrance(names)):
+            self._shortcuts[tuple(keywords)] = way.shortcut(
+                list(map(names.index, passed)), self._cells
+            )
+        return self._at_point(values)
+
+    def _at_point(self, values: dict[str, Any]) -> Any:
         if not self._region(values).contains(list(values.values())):
             return np.full(self._shape, np.nan) if self._shape else math.nan
         entries = self._evaluator.at_point([values[name] for name in self._arguments.required])
@@ -86,36 +117,66 @@ class CompiledFormula:
             return float(entries[0])
         return np.array([entries[i] for i in self._columns]).reshape(self._shape)
 
+    def _symbols(self, names: Sequence[str]) -> list[sp.Basic]:
+        return [self._arguments.symbols[keyword_for(name)] for name in names]
+
     def _region(self, passed: dict[str, Any]) -> Region:
         names, result = tuple(passed), self._result
         if names not in self._regions:
-            symbols = [self._arguments.symbols[keyword_for(name)] for name in names]
+            symbols = self._symbols(names)
             self._regions[names] = Region(result.domain, result.conditions, symbols, result.where)
         return self._regions[names]
 
-    def _on_arrays(self, values: dict[str, Any]) -> Any:
-        shape = self._arguments.common_shape({name: v.shape for name, v in values.items()})
-        flat = {
-            name: v.flat[0] if v.size == 1 else np.broadcast_to(v, shape).reshape(-1)
-            for name, v in values.items()
-        }
-        out = np.empty((math.prod(shape), len(self._columns)))
-        for start in range(0, len(out), BLOCK):
-            block = slice(start, start + BLOCK)
-            self._fill(out[block], {name: v[block] if v.ndim else v for name, v in flat.items()})
-        return out.reshape(shape + self._shape)
+    def _entrance(self, names: tuple[str, ...]) -> Entrance | None:
+        """`names` starts with the required arguments."""
+        if names not in self._entrances:
+            cascade, symbols = self._evaluator.cascade, self._symbols(names)
+            self._entrances[names] = entrance(cascade, self._domain, symbols, self._result.where)
+        return self._entrances[names]
 
     def _fill(self, out: Any, values: dict[str, Any]) -> None:
-        inside = self._region(values).contains(list(values.values()))
-        used = [values[name] for name in self._arguments.required]
-        if inside.all():
-            self._evaluator.fill(out, used, self._columns)
-            return
-        out[:] = np.nan
-        if inside.any():
-            kept = out[inside]
-            self._evaluator.fill(kept, [v[inside] if v.ndim else v for v in used], self._columns)
-            out[inside] = kept
+        """Points that the first form leaves are gathered, so that later forms see full blocks."""
+        way = self._entrance(tuple(values))
+        first = way and way.on_arrays
+        waiting: list[tuple[Any, list[Any]]] = []
+        for start, size, block in _blocks(list(values.values()), len(out)):
+            pending = None
+            if first:
+                with np.errstate(all="ignore"):
+                    *entries, good = first(*block)
+                for j, i in enumerate(self._columns):
+                    out[start : start + size, j] = entries[i]
+                if good is np.True_ or np.all(good):
+                    continue
+                pending = np.flatnonzero(~np.broadcast_to(good, size))
+            pending = np.arange(size) if pending is None else pending
+            waiting.append((pending + start, picked(block, pending)))
+            if sum(len(places) for places, _ in waiting) >= BLOCK // 2:
+                self._finish(out, values, waiting, skip=int(bool(first)))
+                waiting = []
+        if waiting:
+            self._finish(out, values, waiting, skip=int(bool(first)))
+
+    def _finish(
+        self, out: Any, passed: dict[str, Any], waiting: list[tuple[Any, list[Any]]], skip: int
+    ) -> None:
+        """`waiting` holds rows of `out`, with the values of the arguments there."""
+        places = np.concatenate([rows for rows, _ in waiting])
+        parts = zip(*(values for _, values in waiting), strict=True)
+        values = [np.concatenate(part) if np.ndim(part[0]) else part[0] for part in parts]
+        inside = self._region(passed).contains(values)
+        if not inside.all():
+            out[places] = np.nan
+            kept = np.flatnonzero(np.broadcast_to(inside, places.shape))
+            places, values = places[kept], picked(values, kept)
+        if len(places):
+            is_run = places[-1] - places[0] + 1 == len(places)
+            rows = (
+                out[places[0] : places[-1] + 1] if is_run else np.empty((len(places), out.shape[1]))
+            )
+            self._evaluator.fill(rows, values[: len(self._arguments.required)], self._columns, skip)
+            if not is_run:
+                out[places] = rows
 
     def _in_mpmath(self, passed: dict[str, Any]) -> Any:
         values = {name: self._arguments.as_exact(name, value) for name, value in passed.items()}
@@ -129,15 +190,21 @@ class CompiledFormula:
         return mpmath.matrix(cells.reshape(self._shape).tolist())
 
 
-def _yardsticks(
-    matrix: sp.MatrixBase | None, places: dict[sp.Expr, int]
-) -> list[tuple[int, int]] | None:
-    """In a symmetric matrix, entry (i, j) is judged against the diagonal entries i and j."""
-    if matrix is None or not is_symmetric(matrix):
-        return None
-    diagonal = [places[matrix[i, i]] for i in range(matrix.rows)]
-    found: dict[int, set[tuple[int, int]]] = {place: set() for place in places.values()}
-    for i, first in enumerate(diagonal):
-        for j, second in enumerate(diagonal[: i + 1]):
-            found[places[matrix[i, j]]].add((first, second))
-    return [pairs.pop() if len(pairs) == 1 else (k, k) for k, pairs in found.items()]
+def _blocks(values: list[Any], count: int) -> Iterator[tuple[int, int, list[Any]]]:
+    """The start and size of each block of points, and the values there: vectors or scalars.
+
+    Broadcasting and conversion to doubles happen a block at a time, to save memory.
+    """
+    varying = [value for value in values if value.size > 1]
+    fixed = [None if value.size > 1 else value.flat[0] for value in values]
+    if not varying or (count <= BLOCK and all(value.size == count for value in varying)):
+        chunks: Any = [[value.astype(float, copy=False).ravel() for value in varying]]
+    else:
+        flags, types = ["external_loop", "buffered"], [float] * len(varying)
+        chunks = np.nditer(varying, flags, None, types, "C", "unsafe", buffersize=BLOCK)
+    start = 0
+    for chunk in chunks:
+        vectors = [chunk] if isinstance(chunk, np.ndarray) else list(chunk)
+        size = len(vectors[0]) if vectors else 1
+        yield start, size, [vectors.pop(0) if value is None else value for value in fixed]
+        start += size

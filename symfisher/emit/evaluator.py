@@ -1,13 +1,14 @@
 """Scalar expressions evaluated to a known accuracy, by the cheapest arithmetic that reaches it.
 
-Each point is tried in doubles, then with unlimited exponents, then in ball arithmetic.
+A closed form goes through its cascade. What that leaves, and any formula with an integral or a sum,
+is tried with unlimited exponents, and then in ball arithmetic.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property, reduce
 from typing import Any
 
 import mpmath
@@ -16,17 +17,20 @@ import sympy as sp
 from flint import acb, arb
 
 from symfisher.emit import balls
+from symfisher.emit.cascade import Cascade, picked
 from symfisher.emit.constants import as_ball, to_mpf
-from symfisher.emit.kernel import build_kernel
 from symfisher.emit.lowering import Magnitude, lower
+from symfisher.emit.portable.forms import TOLERANCE, Input
+from symfisher.emit.portable.lowering import without_aliases
+from symfisher.emit.portable.ranges import Interval, assumed_interval
+from symfisher.emit.portable.scheme import Scheme
 from symfisher.emit.program import Program
 from symfisher.emit.wide import wide
 from symfisher.emit.wide_machine import run_wide
-from symfisher.errors import AccuracyError
+from symfisher.errors import AccuracyError, NotPortableError
 from symfisher.result import Alias, Definition
 
 BLOCK = 8192
-_CLOSED_TOLERANCE = 5e-13
 _OPEN_TOLERANCE = 5e-11
 _SMALLEST = -1080  # the binary exponent below which a double is zero
 
@@ -39,7 +43,7 @@ def _is_open(expr: sp.Basic) -> bool:
 
 
 class Evaluator:
-    """The values of `exprs` as functions of `inputs`.
+    """The values of `exprs` as functions of `inputs`, which lie in `intervals`.
 
     The error of entry i is judged against its own size, or against the geometric mean of the two
     entries that `yardsticks[i]` names.
@@ -52,6 +56,7 @@ class Evaluator:
         inputs: Sequence[sp.Basic],
         where: Iterable[Definition] = (),
         yardsticks: Sequence[tuple[int, int]] | None = None,
+        intervals: Mapping[sp.Basic, Interval] | None = None,
     ) -> None:
         where = tuple(where)
         self.inputs, self.count = tuple(inputs), len(exprs)
@@ -66,31 +71,43 @@ class Evaluator:
         # A sum is cheap to redo in high precision, so only integrals are called zero in doubles.
         self.may_vanish = [i for i in self.magnitudes if exprs[i].has(sp.Integral)]
         self.program = lower(outputs, inputs, where)
-        self.kernel = build_kernel(self.program)
+        self._exprs, self._where, self._intervals = exprs, where, intervals or {}
         meanings = [(d.symbol, d.expr) for d in reversed(where) if isinstance(d, Alias)]
         unfolded = [reduce(lambda e, pair: e.xreplace(dict([pair])), meanings, e) for e in exprs]
         self.is_open = np.array([_is_open(expr) for expr in unfolded])
 
-    def at_point(self, values: Sequence[np.float64]) -> Sequence[np.float64]:
-        """The entries at one finite point."""
-        if (found := self._in_doubles(values)) is not None:
-            entries, good = found
-            if good and all(map(math.isfinite, entries)):
-                return entries
-        return self._carefully([np.array([value]) for value in values], 1)[0]
+    @cached_property
+    def cascade(self) -> Cascade | None:
+        """The forms in floating point, if the expressions are closed ones."""
+        inputs = {
+            symbol: Input(f"x{i}", self._intervals.get(symbol) or assumed_interval(symbol))
+            for i, symbol in enumerate(self.inputs)
+        }
+        try:
+            exprs = without_aliases(self._exprs, self._where)
+            if self.is_open.any() or sp.Tuple(*exprs).has(sp.Sum, sp.Product):
+                return None
+            return Cascade(Scheme(exprs, inputs, self.yardsticks))
+        except NotPortableError:
+            return None
 
-    def fill(self, out: Any, values: Sequence[Any], columns: Sequence[int]) -> None:
-        """Write entry columns[j] at each point into out[:, j]. Each value is a vector or scalar."""
-        pending: Any = np.arange(len(out))
-        if (found := self._in_doubles(values)) is not None:
-            entries, good = found
-            for j, i in enumerate(columns):
-                out[:, j] = entries[i]
-            if np.all(good) and np.isfinite(out).all():
-                return
-            pending = np.flatnonzero(~(good & np.isfinite(out).all(axis=1)))
-        rest = [value[pending] if np.ndim(value) else value for value in values]
-        out[pending] = self._carefully(rest, len(pending))[:, columns]
+    def at_point(self, values: Sequence[np.float64]) -> Sequence[float]:
+        """The entries at one finite point."""
+        found = self.cascade and self.cascade.at_point(list(map(float, values)))
+        return found or self._carefully([np.array([value]) for value in values], 1)[0]
+
+    def fill(self, out: Any, values: Sequence[Any], columns: Sequence[int], skip: int = 0) -> None:
+        """Write entry columns[j] at each point into out[:, j]. Each value is a vector or scalar.
+
+        The first `skip` forms of the cascade have been tried already.
+        """
+        table, pending = np.empty((self.count, len(out))), np.arange(len(out))
+        if self.cascade:
+            pending = self.cascade.fill(table, values, skip)
+        if len(pending):
+            table[:, pending] = self._carefully(picked(values, pending), len(pending)).T
+        for j, i in enumerate(columns):
+            out[:, j] = table[i]
 
     def precisely(self, values: Sequence[sp.Expr]) -> list[mpmath.mpf]:
         """The entries at one exact point, to mpmath's working precision."""
@@ -105,30 +122,13 @@ class Evaluator:
         groups = (np.flatnonzero(wanted & (self.is_open == kind)).tolist() for kind in (0, 1))
         return [group for group in groups if group]
 
-    def _in_doubles(self, values: Sequence[Any]) -> tuple[Sequence[Any], Any] | None:
-        if self.kernel is None:
-            return None
-        try:
-            with np.errstate(all="ignore", over="raise", under="raise"):
-                entries, errors = self.kernel(*values)
-                good = np.True_
-                for entry, error, (i, j) in zip(entries, errors, self.yardsticks, strict=True):
-                    if error is not None:
-                        scale = abs(entry)
-                        if i != j:
-                            scale = scale + np.sqrt(abs(entries[i] * entries[j]))
-                        good = good & (error <= _CLOSED_TOLERANCE * scale)
-        except FloatingPointError:
-            return None
-        return entries, good
-
     def _carefully(self, values: Sequence[Any], size: int) -> Any:
         found = run_wide(self.program, [wide(value) for value in values], size)
         table, poor = np.empty((size, self.count)), np.empty((size, self.count), bool)
         with np.errstate(all="ignore"):
             sizes = [np.where(entry.error < 0.1, entry.log2, -np.inf) for entry in found]
             for k, (i, j) in enumerate(self.yardsticks):
-                tolerance = _OPEN_TOLERANCE if self.is_open[k] else _CLOSED_TOLERANCE
+                tolerance = _OPEN_TOLERANCE if self.is_open[k] else TOLERANCE
                 scale = np.fmax(sizes[k], (sizes[i] + sizes[j]) / 2)
                 if k in self.may_vanish:
                     scale = np.where(found[k].loose, sizes[self.magnitudes[k]], scale)

@@ -15,7 +15,6 @@ from symfisher.errors import SymfisherError
 from symfisher.result import Alias, Definition, Root
 
 _TESTS = {">": "positive", ">=": "nonnegative", "==": "zero", "!=": "nonzero"}
-_SIGN_KEEPING = ("neg", "same", "erf", "tanh", "atan", "asinh", "sinh", "expm1", "log1p")
 _FOREIGN_NAMES = {"elliptic_k": "ellipk", "elliptic_e": "ellipe", "Si": "si", "Ci": "ci"}
 
 
@@ -36,20 +35,18 @@ def lower(
             roots.append(definition)
         else:
             raise SymfisherError(f"{type(definition).__name__} cannot be compiled for scalars.")
-    builder = _Builder(inputs, aliases, roots, exprs)
-    outputs = tuple(builder.place(expr) for expr in exprs)
-    return Program(len(inputs), tuple(builder.instructions), tuple(builder.signs), outputs)
+    return Builder(inputs, aliases, roots, exprs).program()
 
 
-def _is_constant(expr: sp.Basic) -> bool:
+def is_constant(expr: sp.Basic) -> bool:
     """A number that SymPy evaluates quickly and to any precision."""
     if expr.is_Atom:
         return bool(expr.is_number)
     plain = expr.is_Add or expr.is_Mul or expr.is_Pow or isinstance(expr, sp.log | sp.exp)
-    return plain and all(map(_is_constant, expr.args))
+    return plain and all(map(is_constant, expr.args))
 
 
-class _Builder:
+class Builder:
     def __init__(
         self,
         inputs: Sequence[sp.Basic],
@@ -58,7 +55,7 @@ class _Builder:
         wanted: Sequence[sp.Basic],
     ) -> None:
         self.instructions: list[Instruction] = []
-        self.signs: list[int] = []
+        self.inputs = tuple(inputs)
         self.aliases = aliases
         self.roots = {symbol: root for root in roots for symbol in root.unknowns.symbols}
         self.wanted = wanted
@@ -67,14 +64,16 @@ class _Builder:
         self.loops: Any = None
         for position, symbol in enumerate(inputs):
             self.places[symbol] = self.emit("input", detail=position)
-            self.signs[-1] = _known_sign(symbol)
+
+    def program(self) -> Program:
+        outputs = tuple(self.place(expr) for expr in self.wanted)
+        return Program(self.inputs, tuple(self.instructions), outputs)
 
     def emit(self, op: str, *args: int, detail: Any = None) -> int:
         step = Instruction(op, tuple(sorted(args)) if op in ("add", "mul") else args, detail)
         if step not in self.numbered:
             self.numbered[step] = len(self.instructions)
             self.instructions.append(step)
-            self.signs.append(_sign_of(step, [self.signs[arg] for arg in step.args]))
         return self.numbered[step]
 
     def place(self, expr: sp.Basic) -> int:
@@ -87,7 +86,7 @@ class _Builder:
             return self.place(self.aliases[expr])
         if expr in (sp.true, sp.false):
             return self.emit("positive", self.place(sp.Integer(bool(expr))))
-        if _is_constant(expr):
+        if is_constant(expr):
             return self.emit("const", detail=sp.Rational(expr) if expr.is_Float else expr)
         if expr in self.roots or isinstance(expr, _LOOPS):
             return self._loop(expr)
@@ -121,7 +120,7 @@ class _Builder:
         return self.emit(op, self._fold(op, places[:half]), self._fold(op, places[half:]))
 
     def _sum(self, total: sp.Add) -> int:
-        constants, terms = sp.sift(total.args, _is_constant, binary=True)
+        constants, terms = sp.sift(total.args, is_constant, binary=True)
         terms += [sp.Add(*constants)] if constants else []
         minus, plus = sp.sift(terms, lambda t: t.as_coeff_Mul()[0].is_negative is True, binary=True)
         added = [self.place(term) for term in plus]
@@ -133,7 +132,7 @@ class _Builder:
         return self.emit("sub", self._fold("add", added), self._fold("add", taken))
 
     def _product(self, product: sp.Expr) -> int:
-        constants, factors = sp.sift(sp.Mul.make_args(product), _is_constant, binary=True)
+        constants, factors = sp.sift(sp.Mul.make_args(product), is_constant, binary=True)
         constant, above, below = sp.Mul(*constants), [], []
         for factor in factors:
             if not factor.is_Pow or factor in self.places or rewritten(factor) != factor:
@@ -197,24 +196,3 @@ class _Builder:
 
 
 _LOOPS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs, Magnitude)
-
-
-def _known_sign(expr: sp.Basic) -> int:
-    return 1 if expr.is_nonnegative else -1 if expr.is_nonpositive else 0
-
-
-def _sign_of(step: Instruction, signs: list[int]) -> int:
-    op = step.op
-    if op == "const":
-        return _known_sign(step.detail)
-    if op in ("add", "sub"):
-        return signs[0] if signs[0] == (signs[1] if op == "add" else -signs[1]) else 0
-    if op in ("mul", "div"):
-        return signs[0] * signs[1]
-    if op in _SIGN_KEEPING:
-        return -signs[0] if op == "neg" else signs[0]
-    if op == "powi":
-        return signs[0] if step.detail % 2 else 1
-    if op == "pow":
-        return max(signs[0], 0)
-    return 1 if op == "abs" else FUNCTIONS[op].sign if op in FUNCTIONS else 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from types import MappingProxyType
 from typing import Any
 
@@ -20,15 +21,16 @@ class Function:
 
     `array` is good to `ulps` roundoffs plus the absolute error `slack`, or gives nan.
     Without it, arrays go point by point.
-    `gain` bounds |x f'(x) / f(x)|. `slope(x, value)` bounds |f'(x)|; without either,
-    the function is differenced. `sign` is its sign wherever `array` gives a number.
+    `gain` bounds |x f'(x) / f(x)|. Or `slopes` bound the derivative in each argument, as code in
+    the value v, the last argument x and the first one n. `sign` is its sign wherever `array` gives
+    a number.
     """
 
     ball: Callable[..., acb]
     array: Callable[..., Any] | None = None
     ulps: float = 2
     gain: float | None = None
-    slope: Callable[[Any, Any], Any] | None = None
+    slopes: tuple[str, ...] = ()
     sign: int = 0
     slack: float = 0
     is_steep: bool = False
@@ -40,12 +42,19 @@ class Function:
             return self.gain * error * ((abs(value) + 1e-300) / abs(x))
         if self.is_steep:  # its slope holds only over a short distance
             error = special.where(error < 1e-3, error, np.nan)
-        if self.slope is not None:
-            return self.slope(x, value) * error
+        if len(self.slopes) == 1:
+            return _slope(self.slopes[0])(x, value) * error
         assert self.array is not None
         nudge = np.maximum(error, 2.0**-40 * abs(x)) + 1e-300
         moved = self.array(*arguments[:position], x + nudge, *arguments[position + 1 :])
         return abs(moved - value) * (error / nudge)
+
+
+@cache
+def _slope(code: str) -> Callable[[Any, Any], Any]:
+    return eval(
+        f"lambda x, v: {code}", {n: getattr(np, n) for n in ("sqrt", "log", "exp", "floor")}
+    )
 
 
 def _real(function: Callable[..., arb]) -> Callable[..., acb]:
@@ -73,80 +82,96 @@ def _erfc(z: acb) -> acb:
     return (z * z).gamma_upper(0.5) / arb.const_sqrt_pi() if z.real > 1000 else z.erfc()
 
 
-def _one(x: Any, value: Any) -> float:
-    return 1.0
-
-
-def _loggamma_slope(x: Any, value: Any) -> Any:
-    return abs(np.log(x)) + 1 / x
-
-
-def _gamma_slope(x: Any, value: Any) -> Any:
-    return value * _loggamma_slope(x, value)
+_LOGGAMMA_SLOPE = "abs(log(x)) + 1 / x"
+_ORDER_SLOPE = "v * (2 + abs(log(x)) + log1p(abs(n)) + 1 / (abs(n) + x))"
+_TAIL_SLOPES = (_ORDER_SLOPE, "v * (1 + (1 + abs(n)) / x)")
 
 
 FUNCTIONS = MappingProxyType(
     {
         "sqrt": Function(acb.sqrt, np.sqrt, 1, gain=0.5, sign=1),
         "pow": Function(_power, np.power),
-        "exp": Function(acb.exp, np.exp, slope=lambda x, v: v, sign=1, is_steep=True),
-        "expm1": Function(acb.expm1, np.expm1, slope=lambda x, v: v + 1, is_steep=True),
-        "log": Function(acb.log, np.log, slope=lambda x, v: 1 / x),
-        "log1p": Function(acb.log1p, np.log1p, slope=lambda x, v: 1 / (1 + x)),
-        "sin": Function(acb.sin, np.sin, slope=_one),
-        "cos": Function(acb.cos, np.cos, slope=_one),
-        "tan": Function(acb.tan, np.tan, slope=lambda x, v: 1 + v * v),
-        "asin": Function(acb.asin, np.arcsin, slope=lambda x, v: 1 / np.sqrt(1 - x * x)),
-        "acos": Function(acb.acos, np.arccos, slope=lambda x, v: 1 / np.sqrt(1 - x * x)),
+        "exp": Function(acb.exp, np.exp, slopes=("v",), sign=1, is_steep=True),
+        "expm1": Function(acb.expm1, np.expm1, slopes=("v + 1",), is_steep=True),
+        "log": Function(acb.log, np.log, slopes=("1 / x",)),
+        "log1p": Function(acb.log1p, np.log1p, slopes=("1 / (1 + x)",)),
+        "sin": Function(acb.sin, np.sin, slopes=("1",)),
+        "cos": Function(acb.cos, np.cos, slopes=("1",)),
+        "tan": Function(acb.tan, np.tan, slopes=("1 + v * v",)),
+        "asin": Function(acb.asin, np.arcsin, slopes=("1 / sqrt(1 - x * x)",)),
+        "acos": Function(acb.acos, np.arccos, slopes=("1 / sqrt(1 - x * x)",)),
         "atan": Function(acb.atan, np.arctan, gain=1),
-        "atan2": Function(_real(arb.atan2), np.arctan2),
-        "sinh": Function(acb.sinh, np.sinh, 4, slope=lambda x, v: 1 + abs(v)),
-        "cosh": Function(acb.cosh, np.cosh, 4, slope=lambda x, v: v, sign=1),
+        "atan2": Function(_real(arb.atan2), np.arctan2, slopes=("2 / (abs(n) + abs(x))",) * 2),
+        "sinh": Function(acb.sinh, np.sinh, 4, slopes=("1 + abs(v)",)),
+        "cosh": Function(acb.cosh, np.cosh, 4, slopes=("v",), sign=1),
         "tanh": Function(acb.tanh, np.tanh, 4, gain=1),
         "asinh": Function(acb.asinh, np.arcsinh, 4, gain=1),
-        "acosh": Function(acb.acosh, np.arccosh, 4, slope=lambda x, v: 1 / np.sqrt(x * x - 1)),
-        "atanh": Function(acb.atanh, np.arctanh, 4, slope=lambda x, v: 1 / (1 - x * x)),
+        "acosh": Function(acb.acosh, np.arccosh, 4, slopes=("1 / sqrt(x * x - 1)",)),
+        "atanh": Function(acb.atanh, np.arctanh, 4, slopes=("1 / (1 - x * x)",)),
         "floor": Function(
-            _real(arb.floor), np.floor, 0, slope=lambda x, v: 1 / (1e-300 + abs(x - np.rint(x)))
+            _real(arb.floor), np.floor, 0, slopes=("1 / (1e-300 + abs(x - floor(x + 0.5)))",)
         ),
-        "gamma": Function(acb.gamma, special.gamma, 10, slope=_gamma_slope, sign=1),
+        "gamma": Function(
+            acb.gamma, special.gamma, 10, slopes=(f"v * ({_LOGGAMMA_SLOPE})",), sign=1
+        ),
         "rgamma": Function(acb.rgamma),
-        "loggamma": Function(acb.lgamma, special.loggamma, 8, slope=_loggamma_slope, slack=4e-16),
-        "digamma": Function(acb.digamma, special.digamma, 8, slope=lambda x, v: (1 + 1 / x) / x),
+        "loggamma": Function(
+            acb.lgamma, special.loggamma, 8, slopes=(_LOGGAMMA_SLOPE,), slack=2e-15
+        ),
+        "digamma": Function(
+            acb.digamma, special.digamma, 8, slopes=("(1 + 1 / x) / x",), slack=1e-15
+        ),
         "trigamma": Function(lambda x: acb(2).zeta(x), special.trigamma, 7, gain=2, sign=1),
-        "polygamma": Function(lambda n, x: x.polygamma(n), in_range(special.polygamma), 16),
+        "polygamma": Function(
+            lambda n, x: x.polygamma(n),
+            in_range(special.polygamma),
+            16,
+            slopes=("0", "abs(v) * (n + 1) / x"),
+        ),
         "rf": Function(acb.rising),
         "erf": Function(acb.erf, scipy("erf"), 4, gain=1),
         "erfc": Function(
             _erfc,
             special.erfc,
             16,
-            slope=lambda x, v: v * (x + abs(x) + 1.2),
+            slopes=("v * (x + abs(x) + 1.2)",),
             sign=1,
             is_steep=True,
         ),
         "erfi": Function(acb.erfi),
-        "erfinv": Function(_real(arb.erfinv), scipy("erfinv"), 16),
-        "erfcinv": Function(_real(arb.erfcinv), scipy("erfcinv"), 16),
+        "erfinv": Function(_real(arb.erfinv), scipy("erfinv"), 16, slopes=("exp(v * v)",)),
+        "erfcinv": Function(_real(arb.erfcinv), scipy("erfcinv"), 16, slopes=("exp(v * v)",)),
         "uppergamma": Function(
-            lambda a, x: x.gamma_upper(a), special.incomplete_gamma("gammaincc"), 600
+            lambda a, x: x.gamma_upper(a),
+            special.incomplete_gamma("gammaincc"),
+            600,
+            slopes=_TAIL_SLOPES,
         ),
         "lowergamma": Function(
-            lambda a, x: x.gamma_lower(a), special.incomplete_gamma("gammainc"), 1500
+            lambda a, x: x.gamma_lower(a),
+            special.incomplete_gamma("gammainc"),
+            1500,
+            slopes=(f"{_ORDER_SLOPE} + v / n", "v * n / x"),
         ),
-        "e1": Function(lambda x: x.expint(1), in_range(scipy("exp1")), 32),
+        "e1": Function(
+            lambda x: x.expint(1), in_range(scipy("exp1")), 32, slopes=("v * (1 + 1 / x)",)
+        ),
         "expint": Function(lambda order, x: x.expint(order)),
         "Ei": Function(acb.ei),
         "beta_lower": Function(lambda a, b, x: x.beta_lower(a, b)),
-        "besseli": Function(lambda order, x: x.bessel_i(order), special.bessel("iv"), 600),
-        "besselk": Function(lambda order, x: x.bessel_k(order), special.bessel("kv"), 600),
+        "besseli": Function(
+            lambda order, x: x.bessel_i(order), special.bessel("iv"), 600, slopes=_TAIL_SLOPES
+        ),
+        "besselk": Function(
+            lambda order, x: x.bessel_k(order), special.bessel("kv"), 600, slopes=_TAIL_SLOPES
+        ),
         "besselj": Function(lambda order, x: x.bessel_j(order)),
         "bessely": Function(lambda order, x: x.bessel_y(order)),
         "zeta": Function(acb.zeta),
         "polylog": Function(lambda s, z: z.polylog(s)),
         "lerchphi": Function(acb.lerch_phi),
         "hyper": Function(_hypergeometric),
-        "LambertW": Function(acb.lambertw, special.lambertw, 16),
+        "LambertW": Function(acb.lambertw, special.lambertw, 16, slopes=("exp(-v) / (1 + v)",)),
         "lambertw_branch": Function(lambda x, k: x.lambertw(k.real.unique_fmpz())),
         "re": Function(lambda z: acb(z.real), np.real, 0, gain=1),
         "im": Function(lambda z: acb(z.imag)),

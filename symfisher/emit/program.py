@@ -43,11 +43,8 @@ class Loop(Protocol):
 
 @dataclass(frozen=True)
 class Program:
-    """`signs` holds 1 for a value that is never negative, -1 for never positive, and else 0."""
-
-    arity: int
+    inputs: tuple[Any, ...]
     instructions: tuple[Instruction, ...]
-    signs: tuple[int, ...]
     outputs: tuple[int, ...]
 
     def only(self, positions: Sequence[int]) -> Program:

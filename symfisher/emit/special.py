@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-_SHIFT = 10
-_BERNOULLI = (7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6)
+from symfisher.emit.recipes import doubles
 
 
 def scipy(name: str) -> Callable[..., Any]:
@@ -41,20 +40,7 @@ def where(test: Any, yes: Any, no: Any) -> Any:
 
 
 def trigamma(x: Any) -> Any:
-    """By the recurrence up to x + 10 and the asymptotic series there; nan unless x > 0."""
-    t = 1 / (x + _SHIFT)
-    square = t * t
-    total = _BERNOULLI[0] * square
-    for coefficient in _BERNOULLI[1:]:
-        total += coefficient
-        total *= square
-    total += 1 + 0.5 * t
-    total *= t
-    for k in reversed(range(_SHIFT)):
-        term = x + k
-        term *= term
-        total += 1 / term
-    return where(x > 0, total, np.nan)
+    return where(x > 0, doubles.trigamma(x), np.nan)
 
 
 def polygamma(order: Any, x: Any) -> Any:

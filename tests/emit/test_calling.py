@@ -90,7 +90,7 @@ def test_values_need_names():
 
 
 def test_unknown_backend_lists_the_known_ones():
-    with pytest.raises(SymfisherError, match="numpy or mpmath"):
+    with pytest.raises(SymfisherError, match="numpy, numba, jax or mpmath"):
         compiled(a, backend="fortran")
 
 

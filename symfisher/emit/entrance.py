@@ -1,0 +1,113 @@
+"""The test of the domain fused with a formula's first form, which is all that most calls run."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.emit.cascade import Cascade
+from symfisher.emit.cells import Cells
+from symfisher.emit.portable.forms import Input, condition_code
+from symfisher.emit.portable.lowering import lower_portably, without_aliases
+from symfisher.emit.portable.python import ARRAYS, POINT
+from symfisher.emit.portable.ranges import assumed_interval, declared_intervals
+from symfisher.emit.portable.scheme import runs_everywhere
+from symfisher.emit.region import needed_symbols
+from symfisher.errors import NotPortableError
+from symfisher.result import Definition
+
+_SHORTCUT = """def shortcut({parameters}):
+    if {are_numbers}:
+        try:
+            found = direct({floats})
+        except (ArithmeticError, ValueError):
+            found = (False,)
+        if not found[-1] and not (found := rescued({floats})):
+            return None
+        return {assembled}
+"""
+
+
+def entrance(
+    cascade: Cascade | None,
+    domain: Domain,
+    symbols: Sequence[sp.Basic],
+    where: Sequence[Definition],
+) -> Entrance | None:
+    """For calls that pass these symbols, which start with the cascade's own."""
+    if cascade is None:
+        return None
+    conditions = [c for c in other_conditions(domain) if needed_symbols(c, where) <= set(symbols)]
+    conditions += [
+        is_whole(v.symbol) for v in domain.variables if v.integer and v.symbol in symbols
+    ]
+    try:
+        program = lower_portably(without_aliases(conditions, where), symbols)
+    except NotPortableError:
+        return None
+    if not runs_everywhere(program) or any(step.op == "sum" for step in program.instructions):
+        return None
+    spans = declared_intervals(domain)
+    inputs = [Input(f"x{i}", spans.get(s) or assumed_interval(s)) for i, s in enumerate(symbols)]
+    return Entrance(cascade, inputs, condition_code(program, inputs))
+
+
+def other_conditions(domain: Domain) -> list[sp.Basic]:
+    """Those that the variables' intervals do not express."""
+    limits = (c for v in domain.variables for c in v.conditions if not c.rhs.is_number)
+    return [*limits, *domain.constraints]
+
+
+def is_whole(symbol: sp.Basic) -> sp.Basic:
+    return sp.Eq(sp.Function("floor")(symbol), symbol, evaluate=False)
+
+
+class Entrance:
+    """Defines `inside`, and `direct` if the formula has such a form, whose flag includes `inside`."""
+
+    def __init__(self, cascade: Cascade, inputs: Sequence[Input], tests: Sequence[str]) -> None:
+        self.cascade, self.inputs, scheme = cascade, inputs, cascade.scheme
+        limits = (f"within({x.name}, {x.interval.low!r}, {x.interval.high!r})" for x in inputs)
+        self.parameters = ", ".join(x.name for x in inputs)
+        self.inside = " & ".join([*limits, *(f"({test})" for test in tests)]) or "True"
+        others = inputs[len(scheme.inputs) :]
+        self.form = scheme.direct(others, [f"({t})" for t in tests]) if scheme.has_direct else None
+
+    @cached_property
+    def on_arrays(self) -> Callable[..., Any] | None:
+        return self.form and ARRAYS.load(self.form.source)["direct"]
+
+    def shortcut(self, order: Sequence[int], cells: Cells) -> Callable[..., Any]:
+        """A function of plain numbers, in this order. It gives None for anything that takes more."""
+        absent = f"def direct({self.parameters}): return (False,)\n"
+        source = self.form.source if self.form else absent
+        namespace = POINT.load(f"{source}def inside({self.parameters}): return {self.inside}")
+        used, skip = len(self.cascade.scheme.inputs), int(self.form is not None)
+
+        def rescued(*values: float) -> Sequence[float] | None:
+            try:
+                is_inside = namespace["inside"](*values)
+            except (ArithmeticError, ValueError):
+                return None
+            return self.cascade.at_point(values[:used], skip) if is_inside else None
+
+        listed = "".join(f"found[{i}], " for i in cells.columns)
+        source = _SHORTCUT.format(
+            parameters=", ".join(self.inputs[i].name for i in order),
+            are_numbers=" and ".join(f"type({x.name}) in numbers" for x in self.inputs) or True,
+            floats=", ".join(f"float({x.name})" for x in self.inputs),
+            assembled=f"array(({listed})).reshape{cells.shape}"
+            if cells.shape
+            else "float(found[0])",
+        )
+        numbers = frozenset({float, int, np.float64})
+        exec(
+            source,
+            namespace := {**namespace, "rescued": rescued, "array": np.array, "numbers": numbers},
+        )
+        return namespace["shortcut"]

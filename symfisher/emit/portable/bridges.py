@@ -1,0 +1,93 @@
+"""The last form of a formula: on long numbers, and interpolated across a divisor's zero."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from symfisher.emit.portable.forms import in_long, value_names
+from symfisher.emit.portable.listing import function_source
+
+if TYPE_CHECKING:
+    from symfisher.emit.portable.scheme import Scheme
+
+_STEP = 2.0**-12
+_MOST_BRIDGES = 2
+_WEIGHTS = tuple((-1) ** j * math.comb(7, j) for j in range(8))
+
+
+def long_source(scheme: Scheme, judge: str, tolerance: float) -> str:
+    """Defines `careful`. `judge` is the recipe that rounds an entry, or gives nan."""
+    inputs = list(scheme.inputs.values())
+    values, arguments = value_names(len(scheme.exprs)), ", ".join(x.name for x in inputs)
+    longs = [f"t{i + 1}" for i in range(len(values))]
+    source = in_long("in_long", scheme.program, inputs)
+    judged = [
+        f"{judge}({t}, {longs[i]}, {longs[j]}, {tolerance!r})"
+        for t, (i, j) in zip(longs, scheme.yardsticks, strict=True)
+    ]
+    lines = [f"{', '.join(longs)} = in_long({arguments})"]
+    lines += [f"{v} = {code}" for v, code in zip(values, judged, strict=True)]
+    lines.append(f"good = negated({' | '.join(f'is_nan({v})' for v in values)})")
+    for number, (symbol, zero) in enumerate(list(_zeros(scheme))[:_MOST_BRIDGES], start=1):
+        name = scheme.inputs[symbol].name
+        source += _bridge(f"bridge{number}", scheme, name, zero)
+        lines.append(f"used = negated(good) & (abs({name} - {float(zero)!r}) < {_STEP / 2.5:.1e})")
+        lines += ["if some(used):", f"    {', '.join(longs)} = bridge{number}({arguments})"]
+        lines += [
+            f"    {v} = where(used & is_nan({v}), {code}, {v})"
+            for v, code in zip(values, judged, strict=True)
+        ]
+        lines.append(f"    good = negated({' | '.join(f'is_nan({v})' for v in values)})")
+    note = "In about 31 digits and with unlimited exponents. An entry that is still unsure is nan."
+    kinds = dict.fromkeys(values, "Real") | {"good": "Flag"}
+    return source + function_source("careful", [x.parameter() for x in inputs], note, lines, kinds)
+
+
+def _zeros(scheme: Scheme) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
+    """Numbers inside the domain at which a divisor in a single symbol vanishes."""
+    whole = sp.Tuple(*scheme.exprs)
+    if len(whole.free_symbols) < 2 or not whole.has(sp.Function, sp.Pow):
+        return
+    divisors = (power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative)
+    found = set()
+    for divisor in divisors:
+        symbol = next(iter(divisor.free_symbols), None)
+        if divisor.free_symbols != {symbol} or symbol not in scheme.inputs or symbol.is_integer:
+            continue
+        span = scheme.inputs[symbol].interval
+        polynomial = divisor.as_poly(symbol)
+        if polynomial is not None and polynomial.degree() <= 4 and polynomial.domain.is_Numerical:
+            roots = polynomial.ground_roots()
+            found |= {(symbol, r) for r in roots if span.low < r - _STEP and r + _STEP < span.high}
+    yield from sp.ordered(found)
+
+
+def _bridge(name: str, scheme: Scheme, variable: str, zero: sp.Rational) -> str:
+    """The barycentric formula on eight nodes. The highest differences estimate its error."""
+    inputs = list(scheme.inputs.values())
+    values = value_names(len(scheme.exprs))
+    count = range(1, len(values) + 1)
+    centre = f"exact({zero.p}) / {zero.q}" if zero.q > 1 else f"exact({zero.p})"
+    arguments = ", ".join("node" if x.name == variable else x.name for x in inputs)
+    lines = ["total = exact(0)"]
+    lines += [f"{prefix}{i} = exact(0)" for prefix in ("v", "e", "odd") for i in count]
+    lines += [
+        "for step in range(8):",
+        f"    node = {centre} + (step - 3.5) * {_STEP!r}",
+        f"    weight = item({_WEIGHTS!r}, step)",
+        f"    term = weight / ({variable} - node)",
+        "    total = total + term",
+        f"    {', '.join(f't{i}' for i in count)} = in_long({arguments})",
+    ]
+    for i in count:
+        lines.append(f"    v{i} = v{i} + term * t{i}")
+        lines.append(f"    odd{i} = odd{i} + weight * t{i}")
+        lines.append(f"    e{i} = e{i} + weight * (step - 3.5) * t{i}")
+    lines += [f"v{i} = blurred(v{i} / total, abs(e{i}) + abs(odd{i}))" for i in count]
+    note = f"By interpolation across the zero of a divisor, at {variable} = {zero}."
+    parameters = [x.parameter("Long") for x in inputs]
+    return function_source(name, parameters, note, lines, dict.fromkeys(values, "Long"))

@@ -1,0 +1,153 @@
+"""Lowering for code that has no ball arithmetic and no quadrature to fall back on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import sympy as sp
+from flint import ctx
+
+from symfisher.emit import balls
+from symfisher.emit.layout import derivative_at
+from symfisher.emit.lowering import Builder, is_constant, lower
+from symfisher.emit.portable.library import recipes
+from symfisher.emit.program import Program
+from symfisher.emit.text_printer import text_of
+from symfisher.errors import NotPortableError
+from symfisher.result import Alias, Definition
+
+CONSTANT_BITS = 120
+_OWN = ("trigamma_rest", "trigamma_gap", "besselk_slope", "dilog")
+_STRUCTURAL = ("abs", "same")
+_STENCIL = range(-4, 5)
+
+
+class Polynomial(sp.Function):
+    """Polynomial(x, coefficients, radius), highest power first, for use where |x| <= radius."""
+
+
+class Summand(NamedTuple):
+    """The term of a finite sum. Its inputs are `symbols`, of which the last is the index."""
+
+    program: Program
+    symbols: tuple[sp.Basic, ...]
+
+
+def without_aliases(exprs: Iterable[sp.Basic], where: Sequence[Definition]) -> list[sp.Basic]:
+    found = list(exprs)
+    for definition in reversed(where):
+        if isinstance(definition, Alias):
+            found = [_replaced(expr, definition) for expr in found]
+        elif any(expr.has(*definition.meanings) for expr in found):
+            symbols = ", ".join(map(str, definition.meanings))
+            raise NotPortableError(f"{symbols} is defined only as the root of an equation")
+    return found
+
+
+def _replaced(expr: sp.Basic, alias: Alias) -> sp.Basic:
+    if isinstance(expr, sp.Rel):
+        return expr.func(*(_replaced(side, alias) for side in expr.args), evaluate=False)
+    return expr.xreplace({alias.symbol: alias.expr})
+
+
+def lower_portably(exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Program:
+    """A program whose every operation has a recipe, with these besides those of `lower`:
+
+    polynomial(x), item(sequence, index), and sum(first, last, *inputs), whose `detail` is a Summand.
+    """
+    return _PortableBuilder(inputs, {}, [], exprs).program()
+
+
+class _PortableBuilder(Builder):
+    def _lowered(self, expr: sp.Basic) -> int:
+        if isinstance(expr, sp.Expr) and expr.is_number and not _is_real_constant(expr):
+            return self.emit("const", detail=_folded(expr))
+        if isinstance(expr, sp.Indexed):
+            return self.emit("item", self.place(expr.base), self.place(expr.indices[0]))
+        if isinstance(expr, Polynomial):
+            x, coefficients, radius = expr.args
+            detail = tuple(map(float, coefficients)), float(radius)
+            return self.emit("polynomial", self.place(x), detail=detail)
+        if isinstance(expr, sp.hyper) and len(expr.ap) <= 3 and len(expr.bq) <= 2:
+            counts = len(expr.ap), len(expr.bq)
+            padded = [*counts, *(*expr.ap, 0, 0, 0)[:3], *(*expr.bq, 0, 0)[:2], expr.argument]
+            return self.emit("hyper", *(self.place(sp.S(x)) for x in padded))
+        if isinstance(expr, sp.polylog) and expr.args[0] == 2:
+            return self.emit("dilog", self.place(expr.args[1]))
+        return super()._lowered(expr)
+
+    def _call(self, call: sp.Basic) -> int:
+        name = "abs" if isinstance(call, sp.Abs) else type(call).__name__
+        arguments = (*call.args, sp.S.One)[:2] if name == "zeta" else call.args
+        if name == "same":
+            return self.place(arguments[0])
+        if name in _STRUCTURAL + _OWN or (name != "hyper" and _has_recipe(name)):
+            return self.emit(name, *map(self.place, arguments))
+        if call.is_Function:
+            raise NotPortableError(f"there is no routine for {text_of(call)}")
+        return super()._call(call)
+
+    def _loop(self, expr: sp.Basic) -> int:
+        if isinstance(expr, sp.Integral):
+            raise NotPortableError("it holds an integral")
+        if isinstance(expr, sp.Derivative | sp.Subs):
+            return self.place(_slope(expr))
+        if isinstance(expr, sp.Product):
+            return self.place(sp.exp(sp.Sum(sp.log(expr.function), *expr.limits)))
+        *inner, (index, first, last) = expr.limits
+        if sp.Tuple(first, last).has(sp.oo, -sp.oo):
+            raise NotPortableError("it holds an infinite sum")
+        term = sp.Sum(expr.function, *inner) if inner else expr.function
+        symbols = (*sp.ordered(variables_of(term) - {index}), index)
+        summand = Summand(lower_portably([term], symbols), symbols)
+        return self.emit("sum", *map(self.place, (first, last, *symbols[:-1])), detail=summand)
+
+
+def variables_of(expr: sp.Basic) -> set[sp.Basic]:
+    """The free symbols, with a sequence as its base alone."""
+    bases = {item.base for item in expr.atoms(sp.Indexed)}
+    plain = {symbol for symbol in expr.free_symbols if not isinstance(symbol, sp.Indexed)}
+    return plain - {base.label for base in bases} | bases
+
+
+def _has_recipe(name: str) -> bool:
+    return name in ("exp", "log", "trigamma", "digamma") or f"long_{name}" in recipes()
+
+
+def _is_real_constant(number: sp.Expr) -> bool:
+    if number.is_Atom:
+        return number is not sp.I
+    return is_constant(number) and not number.has(sp.I, sp.Add)
+
+
+def _folded(number: sp.Expr) -> sp.Expr:
+    """A fraction that is as good as the number, to more digits than a long number holds."""
+    if number.has(sp.Integral):
+        raise NotPortableError("it holds an integral")
+    goal = balls.Goal(CONSTANT_BITS, balls.own_sizes(1), -math.inf, 2**13)
+    (ball,) = balls.settled(lower([number], []), list, goal)
+    value = balls.real_part(ball, CONSTANT_BITS)
+    if not value.is_finite():
+        raise NotPortableError(f"{text_of(number)} is not a real number")
+    with ctx.workprec(CONSTANT_BITS + 10):
+        mantissa, exponent = (+value).mid().man_exp()
+    if abs(exponent) > 10**5:
+        raise NotPortableError(f"{text_of(number)} is out of range")
+    return int(mantissa) * sp.Integer(2) ** int(exponent)
+
+
+def _slope(held: sp.Basic) -> sp.Expr:
+    """The derivatives that SymPy leaves: Bessel's K in its order, and zeta in its exponent."""
+    call, position, order = derivative_at(held) or (held, None, 0)
+    if isinstance(call, sp.besselk) and position == 0:
+        return sp.Function("besselk_slope")(order, *call.args)
+    if not (isinstance(call, sp.zeta) and position == 0 and order <= 2):
+        raise NotPortableError(f"there is no routine for {text_of(held)}")
+    s, *rest = call.args
+    rest = rest or [sp.S(2)]  # the first term, 1, would drown the others
+    step = (s - 1) / (1024 * (1 + abs(s - 1)))  # small beside the distance to the pole
+    weights = sp.finite_diff_weights(order, list(_STENCIL), 0)[order][-1]
+    values = (sp.Function("zeta")(s + k * step, *rest) for k in _STENCIL)
+    return sp.Add(*(w * value for w, value in zip(weights, values, strict=True))) / step**order

@@ -1,0 +1,132 @@
+"""The forms in which a formula is computed. At each point, the first that is accurate is used."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher.emit.operations import FUNCTIONS
+from symfisher.emit.portable import forms
+from symfisher.emit.portable.bridges import long_source
+from symfisher.emit.portable.forms import TOLERANCE, Form, Input
+from symfisher.emit.portable.lowering import lower_portably
+from symfisher.emit.portable.parts import Split, splits
+from symfisher.emit.portable.patches import IsPoor, Patch, patches
+from symfisher.emit.portable.python import ARRAYS, NATIVE
+from symfisher.emit.portable.ranges import Interval, assumed_interval
+from symfisher.emit.portable.remainders import with_remainders
+from symfisher.emit.program import ROUNDOFF, Program
+from symfisher.emit.text_printer import text_of
+
+_EVERYWHERE = frozenset(
+    {"input", "const", "add", "sub", "mul", "div", "neg", "abs", "powi", "select", "item", "sum"}
+    | {"positive", "nonnegative", "zero", "nonzero", "both", "either", "polynomial", "same"}
+    | {"digamma", "trigamma", "trigamma_rest", "trigamma_gap", *NATIVE}
+)
+
+
+def runs_everywhere(program: Program) -> bool:
+    """Whether every language can run it in doubles."""
+    return _operations(program) <= _EVERYWHERE
+
+
+def runs_on_arrays(program: Program) -> bool:
+    """Whether it runs in doubles with SciPy's help."""
+    return all(
+        op in FUNCTIONS and FUNCTIONS[op].slopes for op in _operations(program) - _EVERYWHERE
+    )
+
+
+def _operations(program: Program) -> set[str]:
+    inner = (_operations(step.detail.program) for _, step in program.floating if step.op == "sum")
+    return {step.op for _, step in program.floating}.union(*inner)
+
+
+class Scheme:
+    """`exprs` as functions of `inputs`. Raises NotPortableError if some part has no recipe.
+
+    The error of entry i is judged against the geometric mean of the entries `yardsticks[i]`.
+    """
+
+    def __init__(
+        self,
+        exprs: Sequence[sp.Expr],
+        inputs: Mapping[sp.Basic, Input],
+        yardsticks: Sequence[tuple[int, int]],
+    ) -> None:
+        self.exprs, self.inputs, self.yardsticks = list(exprs), dict(inputs), yardsticks
+        self.program = lower_portably(self.exprs, list(inputs))
+        self.has_direct = runs_everywhere(self.program)
+        self.has_scipy = runs_on_arrays(self.program)
+
+    def direct(self, others: Sequence[Input] = (), conditions: Sequence[str] | None = None) -> Form:
+        """The formula as it is written. `others` are further inputs, which only `conditions` use."""
+        inputs = [*self.inputs.values(), *others]
+        note = "The formula as it is written, and whether its rounding errors are harmless."
+        return forms.in_doubles("direct", note, self.program, inputs, self.yardsticks, conditions)
+
+    def rearranged(self) -> Iterator[Form]:
+        """Other forms in doubles, for the points where the direct one fails."""
+        count = 0
+        is_alone = [pair == (i, i) for i, pair in enumerate(self.yardsticks)]
+        for split in splits(self.exprs, is_alone):
+            for patch in self._patches(split):
+                count += 1
+                yield self._patched(f"patch{count}", patch)
+        if self.has_direct and (exprs := with_remainders(self.exprs)):
+            note = "With the leading terms of trigamma taken out, so that they cancel exactly."
+            yield self._in_doubles("by_remainders", note, exprs)
+
+    def underflowing(self) -> Iterator[Form]:
+        """The direct form again, if it has exponentials that may be too small to matter."""
+        if self.has_direct and _operations(self.program) & {"exp", "erfc", "pow"}:
+            inputs = list(self.inputs.values())
+            yield forms.in_doubles("faint", "", self.program, inputs, self.yardsticks, None, True)
+
+    def long(self, tolerance: float = TOLERANCE, judge: str = "settled") -> Form:
+        """In 31 digits and with unlimited exponents. An entry that is still unsure is nan."""
+        source = long_source(self, judge, tolerance)
+        return Form("careful", source, is_long=True)
+
+    def _in_doubles(self, name: str, note: str, exprs: Sequence[sp.Expr]) -> Form:
+        program = lower_portably(exprs, list(self.inputs))
+        return forms.in_doubles(name, note, program, list(self.inputs.values()), self.yardsticks)
+
+    def _patches(self, split: Split) -> Iterator[Patch]:
+        symbols = [*self.inputs, split.symbol, *split.parts]
+        outer = lower_portably(split.outer, list(dict.fromkeys(symbols)))
+        if split.parts and runs_everywhere(outer):
+            known = self.inputs.get(split.symbol)
+            span = known.interval if known else assumed_interval(split.meaning)
+            tests = {name: _is_poor(f, split.symbol, span) for name, f in split.parts.items()}
+            yield from patches(split, span, tests)
+
+    def _patched(self, name: str, patch: Patch) -> Form:
+        variable = lower_portably([patch.variable], list(self.inputs))
+        (code,) = forms.condition_code(variable, list(self.inputs.values()))
+        ends = [(patch.low, ">="), (patch.high, "<=")]
+        tests = [f"({code} {sign} {end!r})" for end, sign in ends if math.isfinite(end)]
+        note = (
+            f"For {text_of(patch.variable)} from {patch.low:.4g} to {patch.high:.4g}, "
+            "with polynomials in place of the parts that are hard to compute."
+        )
+        return replace(self._in_doubles(name, note, patch.exprs), region=" & ".join(tests))
+
+
+def _is_poor(part: sp.Expr, symbol: sp.Symbol, span: Interval) -> IsPoor | None:
+    program = lower_portably([part], [symbol])
+    if not runs_everywhere(program):
+        return None
+    function = ARRAYS.load(forms.estimate("part", program, [Input("x", span)]))["part"]
+
+    def test(points: Any) -> Any:
+        with np.errstate(all="ignore"):
+            value, error, good = function(points)
+            return ~(good & np.isfinite(value) & (3 * ROUNDOFF * error <= TOLERANCE * abs(value)))
+
+    return test

@@ -1,0 +1,90 @@
+"""Functions in doubles that languages lack, or compute slowly. None has a branch or a loop."""
+
+from numpy import log
+
+from symfisher.emit.recipes.primitives import Real, polynomial
+
+
+def digamma(x: Real) -> Real:
+    """For x > 0: six steps of the recurrence, taken in pairs, then the asymptotic series."""
+    t = 1 / (x + 6)
+    series = polynomial(
+        t * t,
+        (43867 / 14364, -3617 / 8160, 1 / 12, -691 / 32760, 1 / 132, -1 / 240, 1 / 252, -1 / 120),
+    )
+    pair = x * (x + 5)
+    steps = (2 * x + 5) * (1 / pair + (2 * pair + 10) / ((pair + 4) * (pair + 6)))
+    return log(x + 6) - t * (0.5 + t * (1 / 12 + t * t * series)) - steps
+
+
+def bernoulli_series(z: Real) -> Real:
+    """The sum of B(2k + 2) z^k, which the asymptotic series of trigamma is made of."""
+    return polynomial(
+        z,
+        (43867 / 798, -3617 / 510, 7 / 6, -691 / 2730, 5 / 66, -1 / 30, 1 / 42, -1 / 30, 1 / 6),
+    )
+
+
+def trigamma(x: Real) -> Real:
+    """For x > 0: six steps of the recurrence, taken in pairs, then the asymptotic series."""
+    t = 1 / (x + 6)
+    total = t * (1 + t * (0.5 + t * bernoulli_series(t * t)))
+    pair = x * (x + 5)
+    inverse = 1 / (pair + 6)
+    total += inverse * (2 + inverse)
+    inverse = 1 / (pair + 4)
+    total += inverse * (2 + 9 * inverse)
+    inverse = 1 / pair
+    total += inverse * (2 + 25 * inverse)
+    return total
+
+
+def trigamma_rest(x: Real) -> Real:
+    """trigamma(x) - 1/x - 1/(2 x^2), which falls by 1/(2 x^2 (x + 1)^2) from x to x + 1."""
+    t = 1 / (x + 8)
+    total = 2 * t * t * t * bernoulli_series(t * t)
+    for k in range(8):
+        w = 1 / ((x + k) * (x + (k + 1)))
+        total += w * w
+    return total / 2
+
+
+def trigamma_gap(x: Real, h: Real) -> Real:
+    """trigamma_rest(x) - trigamma_rest(x + h) for h >= 0, with h factored out of every term."""
+    y = x + h
+    total = 0 * y
+    for k in range(8):
+        u = 1 / ((x + k) * (x + (k + 1)))
+        v = 1 / ((y + k) * (y + (k + 1)))
+        total += (x + y + (2 * k + 1)) * u * v * (u + v)
+    s = 1 / (x + 8)
+    t = 1 / (y + 8)
+    p = s * s
+    q = t * t
+    value = 43867 / 798 * q - 3617 / 510
+    slope = 43867 / 798 * p + value
+    value = value * q + 7 / 6
+    slope = slope * p + value
+    value = value * q - 691 / 2730
+    slope = slope * p + value
+    value = value * q + 5 / 66
+    slope = slope * p + value
+    value = value * q - 1 / 30
+    slope = slope * p + value
+    value = value * q + 1 / 42
+    slope = slope * p + value
+    value = value * q - 1 / 30
+    slope = slope * p + value
+    value = value * q + 1 / 6
+    return h * (total / 2 + s * t * ((p + s * t + q) * value + p * s * (s + t) * slope))
+
+
+def product_error(a: Real, b: Real, product: Real) -> Real:
+    """a*b - product exactly, from the halves of each factor."""
+    stretched = 134217729 * a
+    a_top = stretched - (stretched - a)
+    stretched = 134217729 * b
+    b_top = stretched - (stretched - b)
+    a_rest = a - a_top
+    b_rest = b - b_top
+    return a_top * b_top - product + a_top * b_rest + a_rest * b_top + a_rest * b_rest

@@ -1,0 +1,84 @@
+"""What each language supplies to the recipes. These are the versions for NumPy arrays."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+Real = Any
+Flag = Any
+
+
+class Parts(NamedTuple):
+    """The number (high + low ± error) * 2**scale, which holds about 31 digits."""
+
+    high: Real
+    low: Real
+    scale: Real
+    error: Real
+
+
+Long = Any
+
+
+def where(test, yes, no):
+    return np.where(test, yes, no)[()]
+
+
+def negated(test):
+    return np.logical_not(test)
+
+
+def some(test):
+    return np.any(test)
+
+
+def every(test):
+    return np.all(test)
+
+
+def trips(count):
+    """How often a loop must run to serve every point."""
+    return int(np.fmax.reduce(count, axis=None, initial=0))
+
+
+def item(values, index):
+    return np.take(values, np.asarray(index).astype(int), mode="clip")
+
+
+def binade(x):
+    """About the binary logarithm, as a whole number."""
+    return np.frexp(x)[1] - 1.0
+
+
+def power_of_two(n):
+    """For a whole number between -1022 and 1023."""
+    return (np.asarray(n + 1023).astype(np.int64) << 52).view(np.float64)
+
+
+def within(x, low, high):
+    """Whether low <= x <= high; a single True if that holds everywhere."""
+    if np.minimum.reduce(x, axis=None) >= low and np.maximum.reduce(x, axis=None) <= high:
+        return np.True_
+    return (x >= low) & (x <= high)
+
+
+def polynomial(x, coefficients):
+    """The highest power comes first."""
+    total = coefficients[0] * x
+    for coefficient in coefficients[1:-1]:
+        total += coefficient
+        total *= x
+    total += coefficients[-1]
+    return total
+
+
+def redone(test, function, results, *arguments):
+    """The results, computed again by `function` at the points that pass the test."""
+    chosen = np.flatnonzero(test)
+    if chosen.size:
+        found = function(*(argument[chosen] for argument in arguments))
+        for result, values in zip(results, found, strict=True):
+            result[chosen] = values
+    return results
