@@ -40,8 +40,8 @@ class _NoRule(Exception):
 
 def closed_sum(
     summand: sp.Expr, index: Variable, domain: Domain, power: Power = sp.Pow
-) -> tuple[sp.Expr, list[sp.Basic]] | None:
-    """The sum over the index and the conditions that it needs, or None if no rule applies.
+) -> tuple[list[sp.Expr], list[sp.Basic]] | None:
+    """The sum, in a part for each ratio and frequency, and its conditions; None without a rule.
 
     `power` writes a ratio to the power of an end. A ratio of 1 is a removable singularity.
     """
@@ -49,18 +49,25 @@ def closed_sum(
         modes = _Expansion(index.symbol, domain).of(with_exponentials(summand, index.symbol))
     except _NoRule:
         return None
-    total = sp.Add(*(c * _sum_of_mode(mode, index, power) for mode, c in modes.items()))
+    parts: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = defaultdict(lambda: sp.S.Zero)
+    for mode, coefficient in modes.items():
+        parts[mode.ratio, mode.frequency] += coefficient * _sum_of_mode(mode, index, power)
     turning = dict.fromkeys(m.frequency for m in modes if m.frequency != 0 and m.ratio == 1)
-    conditions = [_not_a_whole_turn(frequency) for frequency in turning]
-    return total, [condition for condition in conditions if not holds(condition, domain)]
+    conditions = [_not_a_whole_turn(frequency, domain) for frequency in turning]
+    return list(parts.values()), [c for c in conditions if not holds(c, domain)]
 
 
-def _not_a_whole_turn(frequency: sp.Expr) -> sp.Basic:
-    turns = sp.cancel(frequency / (2 * sp.pi))
-    if turns.has(sp.pi):
-        return sp.Ne(sp.sin(frequency / 2), 0, evaluate=False)
-    # The sine of a rounded multiple of pi is not 0, so this test leaves pi out.
-    return sp.true if turns.is_Rational else sp.Ne(sp.Mod(*sp.fraction(turns)), 0, evaluate=False)
+def _not_a_whole_turn(frequency: sp.Expr, domain: Domain) -> sp.Basic:
+    by_sine = sp.Ne(sp.sin(frequency / 2), 0, evaluate=False)
+    top, bottom = sp.fraction(sp.cancel(frequency / (2 * sp.pi)))
+    if frequency.is_number or holds(by_sine, domain):
+        return sp.true
+    if top.has(sp.pi) or bottom.has(sp.pi):
+        return by_sine
+    # The sine of a rounded multiple of pi is not 0, so these tests leave pi out.
+    if top in (1, 2) and bottom.is_integer and bottom.is_positive:
+        return sp.Gt(bottom, top, evaluate=False)
+    return sp.Ne(sp.Mod(top, bottom), 0, evaluate=False)
 
 
 def _sum_of_mode(mode: Mode, index: Variable, power: Power) -> sp.Expr:
@@ -78,15 +85,15 @@ def _sum_of_mode(mode: Mode, index: Variable, power: Power) -> sp.Expr:
 
 def _tail(mode: Mode, start: sp.Expr, power: Power) -> sp.Expr:
     """The sum from `start` on, continued to ratios at which it diverges."""
-    r, a = sp.Dummy(), mode.frequency
-    if a == 0:
-        factor = 1 / (1 - r)
-    else:
-        here, before = (mode.wave(a * place + mode.phase) for place in (start, start - 1))
-        factor = (here - r * before) / (1 - 2 * r * sp.cos(a) + r**2)
-    for _ in range(mode.power):  # r d/dr brings a factor i
-        factor = sp.together(start * factor + r * factor.diff(r))
-    return power(mode.ratio, start) * factor.xreplace({r: mode.ratio})
+    ring, r, first, here, before, cosine = sp.ring(sp.symbols(":5", cls=sp.Dummy), sp.ZZ)
+    a = mode.frequency
+    top, bottom = (ring.one, 1 - r) if a == 0 else (here - r * before, 1 - 2 * r * cosine + r**2)
+    for k in range(1, mode.power + 1):  # r d/dr of r**first * top/bottom**k brings a factor i
+        top = (first * top + r * top.diff(r)) * bottom - k * r * bottom.diff(r) * top
+    waves = (mode.wave(a * place + mode.phase) for place in (start, start - 1))
+    values = (mode.ratio, start, *waves, sp.cos(a))
+    quotient = top.as_expr(*values) / bottom.as_expr(*values) ** (mode.power + 1)
+    return power(mode.ratio, start) * quotient
 
 
 class _Expansion:

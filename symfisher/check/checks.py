@@ -10,6 +10,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from symfisher.check.convex import Potential
+from symfisher.check.derivatives import Field
 from symfisher.check.effort import (
     Budget,
     Divergent,
@@ -30,35 +31,35 @@ from symfisher.result import Definition, Result, Root
 
 
 @dataclass(frozen=True)
-class _Ladder:
+class Ladder:
     """Ever harder tries at one point, as (bits, precision). All but the first are careful."""
 
     tolerance: float
     rungs: tuple[tuple[int, int], ...]
 
 
-_ROUGH = _Ladder(1e-7, ((28, 128), (34, 192), (44, 384), (64, 1024)))
-_FINE = _Ladder(1e-20, ((72, 192), (80, 256), (100, 512), (120, 1024)))
+ROUGH = Ladder(1e-7, ((28, 128), (34, 192), (44, 384), (64, 1024)))
+FINE = Ladder(1e-20, ((72, 192), (80, 256), (100, 512), (120, 1024)))
 _ATTEMPTS = 5
 
 
 def quick(result: Result, reference: Reference) -> Report:
     """Compare at a few points, to seven digits."""
     slots = 5 if result.expr.has(sp.Piecewise) else 3
-    return _check(result, reference, [Draw(slot) for slot in range(slots)], [_ROUGH], 1.2e6)
+    return _check(result, reference, [Draw(slot) for slot in range(slots)], [ROUGH], 1.2e6)
 
 
 def thorough(result: Result, reference: Reference) -> Report:
     """Compare at more points over a wider range: to twenty digits, or seven if that costs much."""
     draws = [Draw(slot, 10, 1.5 if slot < 4 else 3.0) for slot in range(8)]
-    return _check(result, reference, draws, [_FINE, _ROUGH], 1.5e6)
+    return _check(result, reference, draws, [FINE, ROUGH], 1.5e6)
 
 
 def _check(
-    result: Result, reference: Reference, draws: list[Draw], ladders: list[_Ladder], work: float
+    result: Result, reference: Reference, draws: list[Draw], ladders: list[Ladder], work: float
 ) -> Report:
     try:
-        trial = _Trial(result, reference, ladders, work)
+        trial = Trial(result, reference, ladders, work)
     except Unresolved as error:
         return Report("inconclusive", reference.route, 0, math.nan, str(error))
     draws = draws if result.domain.variables else draws[:1]
@@ -86,15 +87,16 @@ def _explain(found: Comparison, point: Point, result: Result) -> str:
     return f"{subject} is {claim}{place}, but the numerics give {truth}"
 
 
-class _Trial:
+class Trial:
     """One check in progress, with the work that it has left."""
 
     def __init__(
-        self, result: Result, reference: Reference, ladders: list[_Ladder], work: float
+        self, result: Result, reference: Reference, ladders: list[Ladder], work: float
     ) -> None:
         self._reference, self._ladders, self._work = reference, ladders, work
         self._left = 3 * work
-        shown, (result, self._sums) = result, plainly(result)
+        shown, self._defined = result, _definitions(result)
+        result = plainly(result)[0]
         defined = {symbol for definition in result.where for symbol in definition.meanings}
         late = [c for c in result.conditions if c.free_symbols & defined]
         early = [c for c in result.conditions if c not in late]
@@ -104,12 +106,8 @@ class _Trial:
             else Sampler(shown.domain, early)
         )
         self._late = field(late)
-        self._definitions = [_solver(definition) for definition in result.where]
-        self._expr = field(result.expr)
         self._truth = reference.field()
-        self._claim = reference.measured(
-            lambda at, effort: self._expr(self._defined(at, effort), effort)
-        )
+        self._claim = reference.measured(formula_field(shown))
         self.obstacle = "the work limit was reached"
         self.formula_failed = False
 
@@ -145,7 +143,7 @@ class _Trial:
         return {}, None
 
     def _point(self, draw: Draw, budget: Budget) -> Point:
-        effort = Effort(*_ROUGH.rungs[0], False, budget)
+        effort = Effort(*ROUGH.rungs[0], False, budget)
         with ctx.workprec(effort.precision):
             point = self._sampler.draw(draw, effort, self._reference.seed(draw, effort))
             if not all(
@@ -154,12 +152,7 @@ class _Trial:
                 raise Unresolved("no point was found that meets the conditions")
         return point
 
-    def _defined(self, point: Point, effort: Effort) -> Point:
-        for solve in (self._sums, *self._definitions):
-            point = point | solve(point, effort)
-        return point
-
-    def _climb(self, point: Point, ladder: _Ladder, budget: Budget) -> Comparison:
+    def _climb(self, point: Point, ladder: Ladder, budget: Budget) -> Comparison:
         """Try harder until the values agree, or two tries see the same gap."""
         earlier, failures = None, 0
         for index, rung in enumerate(ladder.rungs):
@@ -198,6 +191,25 @@ class _Trial:
 
 def _both_infinite(found: Comparison, earlier: Comparison) -> bool:
     return all(one.verdict == "disagrees" and one.error == math.inf for one in (found, earlier))
+
+
+def formula_field(result: Result) -> Field:
+    """The value of a result at a point of its declared symbols."""
+    defined, expr = _definitions(result), field(plainly(result)[0].expr)
+    return lambda point, effort: expr(defined(point, effort), effort)
+
+
+def _definitions(result: Result) -> Callable[[Point, Effort], Point]:
+    """Adds to a point the values of the result's sums and auxiliary symbols."""
+    plain, sums = plainly(result)
+    solvers = [sums, *map(_solver, plain.where)]
+
+    def defined(point: Point, effort: Effort) -> Point:
+        for solve in solvers:
+            point = point | solve(point, effort)
+        return point
+
+    return defined
 
 
 def _solver(definition: Definition) -> Callable[[Point, Effort], Point]:

@@ -8,12 +8,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
 import sympy as sp
 from flint import arb
 
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.sums_index import bare_names, size_of, summand_of, totals_in
-from symfisher.check.combinators import value_of
+from symfisher.check.combinators import Value, value_of
 from symfisher.check.derivatives import Field
 from symfisher.check.effort import Effort, Point, Unresolved, key
 from symfisher.check.lowering import field
@@ -37,6 +38,17 @@ def _places(index: Variable) -> Callable[[Point, Effort], range]:
 
 
 @dataclass(frozen=True)
+class CheckedFormula(Value):
+    """A formula for one observation that has passed the quick check by the route `against`."""
+
+    against: str
+
+    @property
+    def route(self) -> str:
+        return f"the formula for one observation (which agrees with {self.against})"
+
+
+@dataclass(frozen=True)
 class Total(Reference):
     """The sum over the index of the reference for one observation."""
 
@@ -56,7 +68,9 @@ class Total(Reference):
             for k in places(point, effort):
                 yield point | {position: arb(k)} | {name: point[name, k] for name in names}
 
-        return lambda point, effort: sum(one(at, effort) for at in observations(point, effort))
+        return lambda point, effort: np.sum(
+            [one(at, effort) for at in observations(point, effort)], 0
+        )
 
 
 def plainly(result: Result) -> tuple[Result, Callable[[Point, Effort], Point]]:
@@ -65,12 +79,14 @@ def plainly(result: Result) -> tuple[Result, Callable[[Point, Effort], Point]]:
         return result, lambda point, effort: {}
     names = bare_names(result.domain)
     result = result.renamed(names)
-    sums = {total: sp.Dummy() for total in totals_in(result.written, index)}
+    sums = {
+        total: sp.Symbol(f"sum {k}") for k, total in enumerate(totals_in(result.written, index))
+    }
     if not sums:
         return result, lambda point, effort: {}
     totals = Total(value_of(tuple(map(summand_of, sums))), index, tuple(names.values())).field()
     return result.renamed(sums), lambda point, effort: dict(
-        zip(sums.values(), totals(point, effort).flat, strict=True)
+        zip(map(key, sums.values()), totals(point, effort).flat, strict=True)
     )
 
 
@@ -82,8 +98,8 @@ class DesignSampler(Sampler):
         domain = result.renamed(names).domain
         self._index, self._sequences = index, [key(symbol) for symbol in names.values()]
         # Sequences of integers often repeat a value, which makes a short design singular.
-        least = sum(symbol.is_integer is True for symbol in names.values())
-        variables = [_shortened(v, size_of(index), 2 * least) for v in domain.variables]
+        self._integers = sum(symbol.is_integer is True for symbol in names.values())
+        variables = [_shortened(v, size_of(index), 2 * self._integers) for v in domain.variables]
         if index.symbol not in domain.symbols:
             ends = sp.Tuple(index.lower, index.upper)
             after = [place + 1 for place, v in enumerate(variables) if ends.has(v.symbol)]
@@ -101,7 +117,9 @@ class DesignSampler(Sampler):
         for step, k in enumerate(places):
             at = fixed | {position: arb(k)}
             if self._sequences:
-                own = Draw((draw.slot + step) % 8, 1000 * (draw.attempt + 1) + step, draw.spread)
+                # Only the low slot gives an indicator both of its values.
+                slot = 1 if self._integers and step % 3 else (draw.slot + step) % 8
+                own = Draw(slot, 1000 * (8 * draw.attempt + draw.slot + 1) + step, draw.spread)
                 at = super().draw(own, effort, at)
             elif not self.admits(at, effort):
                 raise Unresolved("no point was found that meets the conditions")

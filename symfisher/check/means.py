@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
 
 from flint import arb, ctx
 
@@ -16,6 +17,8 @@ from symfisher.check.tape import Node, Program, Tape
 from symfisher.declare.records import Law
 
 Means = Callable[[Point, Effort], list[arb]]
+
+_MOST_ORDERS = 8  # of identities, shared between the parameters
 
 
 class Density:
@@ -90,9 +93,9 @@ class Density:
         return found
 
     def means(self, quantities: Sequence[Node], order: int = 2) -> Means:
-        """Without a density, the means must follow from the identities up to this `order`."""
+        """Without a density, the means must follow from identities, tried from this `order` up."""
         if self.law.declared_by == "loglik":
-            return _SignedWeights(self, quantities, order)
+            return _by_rising_order(self, quantities, order)
         integrate = self.totals(quantities)
 
         def means(point: Point, effort: Effort) -> list[arb]:
@@ -104,6 +107,26 @@ class Density:
             return totals
 
         return means
+
+
+class _LeftOpen(Unresolved):
+    """The identities that were used do not settle the mean."""
+
+
+def _by_rising_order(density: Density, quantities: Sequence[Node], order: int) -> Means:
+    highest = order if density.has_moving_kink else _MOST_ORDERS // max(len(density.law.params), 1)
+    weights = _SignedWeights(density, quantities, order)
+
+    def means(point: Point, effort: Effort) -> list[arb]:
+        nonlocal weights, order
+        while order < highest:
+            with suppress(_LeftOpen):
+                return weights(point, effort)
+            order += 1
+            weights = _SignedWeights(density, quantities, order)
+        return weights(point, effort)
+
+    return means
 
 
 class _SignedWeights:
@@ -134,7 +157,7 @@ class _SignedWeights:
                 _eliminate(rows[index], rows[index + 1 :])
         left = rows[self._count :]
         if not all(value.is_finite() and value.contains(0) for row in left for value in row[:-1]):
-            raise Unresolved("the mean does not follow from E[score] = 0")
+            raise _LeftOpen("the mean does not follow from E[score] = 0")
         return [-row[-1] for row in left]
 
 

@@ -101,8 +101,8 @@ def _of_object(value: sp.Basic, source: Source, role: Role) -> list[Clause]:
 
     if isinstance(value, sp.Symbol):
         return [assumed(value, role)]
-    if isinstance(value, sp.Indexed):
-        clause = assumed(value.base.label, role)
+    if isinstance(value, sp.Indexed | sp.IndexedBase):
+        clause = assumed(getattr(value, "base", value).label, role)
         return [replace(clause, operands=(*nodes((value,)), *clause.operands[1:]))]
     if isinstance(value, sp.MatrixSymbol):
         sizes = nodes(value.shape)

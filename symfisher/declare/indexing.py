@@ -65,6 +65,9 @@ def without_subscripts(
         return False
 
     def plain(node: Node, clause: Clause) -> Node:
+        if node.kind == "object" and isinstance(node.value, sp.IndexedBase):
+            is_along_index(node.value.name, index or "i", clause)
+            return replace(node, value=node.value.label)
         if node.kind == "object":
             entries = node.value.atoms(sp.Indexed)
             along = (e for e in entries if is_along_index(e.base.name, str(e.args[1]), clause))

@@ -60,6 +60,17 @@ def as_sympy(value: Any) -> sp.Basic:
 def rebuilt(value: sp.Basic, table: Table) -> sp.Basic:
     if isinstance(value, sp.Symbol | sp.MatrixSymbol):
         return _symbol(value, table)
+    if isinstance(value, sp.Derivative) and len(value.variable_count) == 1:
+        parts = (value.expr, *value.variable_count[0])
+        return functions.derivative(*(rebuilt(part, table) for part in parts))
+    if isinstance(value, sp.Subs) and len(value.point) == 1:
+        inner, symbol = table.binding(value.variables[0].name, sp.Integral, [-sp.oo, sp.oo])
+        return functions.at(rebuilt(value.expr, inner), symbol, rebuilt(value.point[0], table))
+    if isinstance(value, sp.Indexed):
+        indices = [rebuilt(index, table) for index in value.indices]
+        return table.entry(table.symbol(value.base.name), indices)
+    if isinstance(value, sp.IndexedBase):
+        return table.symbol(value.name)
     if isinstance(value, sp.Float):
         is_double = value._prec == 53 and sys.float_info.min < abs(value) < sys.float_info.max
         return limits.decimal(repr(float(value)) if is_double else str(value))
@@ -71,9 +82,6 @@ def rebuilt(value: sp.Basic, table: Table) -> sp.Basic:
         return operations.literal([[rebuilt(x, table) for x in row] for row in value.tolist()])
     if isinstance(value, tuple(BINDERS.values())):
         return _bound(value, table)
-    if isinstance(value, sp.Indexed):
-        indices = [rebuilt(index, table) for index in value.indices]
-        return table.entry(table.symbol(value.base.name), indices)
     return _operation(value, table)
 
 

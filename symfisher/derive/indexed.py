@@ -8,6 +8,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.signs import sign_of
 from symfisher.algebra.sums import closed_sum
 from symfisher.algebra.sums_index import size_of, total_over
 from symfisher.algebra.tidy import length, tidy
@@ -15,12 +16,13 @@ from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.result import Alias, Result, step
 
 HIGHEST_WRITTEN_POWER = 2
+LONGEST_TIDIED = 70
 
 
 def total(one: Result, index: Variable, sequences: Sequence[sp.Symbol]) -> Result:
     """Closed where a rule applies, and else in sums with their constant factors outside."""
     adder = _Adder(index, sequences, one.valid_domain)
-    matrix = as_matrix(one.expr)
+    matrix = as_matrix(with_plain_indicators(one, sequences).expr)
     totals = {entry: adder.total(entry) for entry in dict.fromkeys(matrix)}
     expr = squeezed(matrix.applyfunc(totals.get))
     rule = f"the observations are independent, so add over {index.symbol}"
@@ -33,6 +35,30 @@ def total(one: Result, index: Variable, sequences: Sequence[sp.Symbol]) -> Resul
     )
 
 
+def with_plain_indicators(one: Result, sequences: Sequence[sp.Symbol]) -> Result:
+    """A sequence of zeros and ones is its own square."""
+    indicators = [
+        v.symbol
+        for v in one.domain.variables
+        if v.symbol in sequences and v.integer and (v.lower, v.upper) == (0, 1)
+    ]
+    powers = (p for p in one.expr.atoms(sp.Pow) if p.base in indicators and p.exp.is_positive)
+    return replace(one, expr=one.expr.xreplace({power: power.base for power in powers}))
+
+
+def with_upright_divisors(expr: sp.Basic) -> sp.Basic:
+    """No proof shows a determinant of sums to be positive, so a variance may come as -a/(-d)."""
+    matrix, turned = as_matrix(expr), {}
+    for entry in matrix.diagonal() if matrix.is_square else ():
+        divisors = [
+            f for f in sp.Mul.make_args(entry) if f.is_Pow and f.exp == -1 and f.base.is_Add
+        ]
+        if entry.as_coeff_Mul()[0].is_negative and divisors:
+            longest = max(divisors, key=length)
+            turned[longest] = -((-longest.base) ** -1)
+    return expr.xreplace(turned)
+
+
 class _Adder:
     def __init__(self, index: Variable, sequences: Sequence[sp.Symbol], domain: Domain) -> None:
         self._index, self._sequences, self._domain = index, sequences, domain
@@ -41,11 +67,10 @@ class _Adder:
         self.powers: dict[sp.Expr, sp.Dummy] = {}
 
     def total(self, summand: sp.Expr) -> sp.Expr:
-        found = self._added(summand)
-        # Tidying sums over a common denominator would only hide them.
-        if found.has(sp.Sum):
-            return min(found, tidy(found, self._domain), key=length)
-        return tidy(found, self._domain)
+        found = self._added(sp.piecewise_fold(summand) if summand.has(sp.Piecewise) else summand)
+        if length(found) > LONGEST_TIDIED and not found.has(sp.Sum):
+            return found  # one denominator for all the parts takes long, and reads worse
+        return min(tidy(found, self._domain), found, key=length)
 
     def _added(self, summand: sp.Expr) -> sp.Expr:
         constant, rest = self._apart(summand)
@@ -55,8 +80,9 @@ class _Adder:
             closed := closed_sum(rest, self._index, self._domain, self._power)
         ):
             self.conditions += closed[1]
-            return constant * closed[0]
-        if rest.is_Add:
+            return constant * sp.Add(*(tidy(part, self._domain) for part in closed[0]))
+        # Other terms may be large beside their sum, and read worse apart.
+        if rest.is_Add and rest.is_polynomial(*self._varying):
             return constant * sp.Add(*map(self._added, rest.args))
         return constant * total_over(rest, self._index)
 
@@ -67,11 +93,15 @@ class _Adder:
             base, exponent = factor.as_base_exp()
             if not factor.has(*self._varying):
                 constant *= factor
-            elif base.is_Add and exponent.is_Integer and base.could_extract_minus_sign():
+            elif base.is_Add and exponent.is_Integer and self._is_reversed(base):
                 constant, rest = constant * (-1) ** exponent, rest * (-base) ** exponent
             else:
                 rest *= factor
         return constant, rest
+
+    def _is_reversed(self, bracket: sp.Expr) -> bool:
+        sign = sign_of(bracket, self._domain)
+        return bracket.could_extract_minus_sign() if sign is None else sign == -1
 
     def _power(self, ratio: sp.Expr, exponent: sp.Expr) -> sp.Expr:
         """A high power is held as a symbol, or exact arithmetic would write out all its terms."""

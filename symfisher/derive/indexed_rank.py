@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import count, islice
@@ -11,7 +12,9 @@ from itertools import count, islice
 import mpmath
 import sympy as sp
 
+from symfisher.algebra.conditions import essential
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.linear import combinations_of, independent_columns
 from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.probe import probes, value_at
@@ -23,18 +26,49 @@ from symfisher.result import Result
 _DIGITS = 120
 _SPARE_OBSERVATIONS = 8
 # Their values are taken as arbitrary, which can only raise the rank.
-_OPAQUE = (sp.Integral, sp.Sum, sp.Piecewise, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.floor)
+_OPAQUE: tuple[type, ...] = (
+    sp.Integral,
+    sp.Sum,
+    sp.Piecewise,
+    sp.sign,
+    sp.Heaviside,
+    sp.Min,
+    sp.Max,
+    sp.floor,
+)
 _OPAQUE += (sp.ceiling, sp.KroneckerDelta, sp.Mod, sp.Abs, sp.hyper, sp.Derivative, sp.Subs)
 
 
 def with_evident_rank(total: Result, one: Result, varying: Sequence[sp.Symbol]) -> Result:
     """The total with each dependent row and column written as a combination of the others."""
-    matrix = as_matrix(one.expr)
+    matrix, turns = _without_waves(as_matrix(one.expr), varying)
     weights = sp.Matrix([sp.Dummy() for _ in range(matrix.rows)])
     columns = list(weights.T * matrix)
-    found = combinations_of(columns, columns, [*weights, *varying], one.valid_domain)
-    combined = sp.Matrix(*matrix.shape, lambda i, j: found[j][i])
+    try:
+        found = combinations_of(columns, columns, [*weights, *varying, *turns], one.valid_domain)
+    except TooLargeError:  # with_enough_observations still sees a rank that is too low
+        return total
+    solved = list(filter(None, found))
+    combined = sp.Matrix(*matrix.shape, lambda i, j: solved[j][i])
     return replace(total, expr=squeezed(combined.T * as_matrix(total.expr) * combined))
+
+
+def _without_waves(
+    matrix: sp.Matrix, varying: Sequence[sp.Symbol]
+) -> tuple[sp.Matrix, list[sp.Dummy]]:
+    """Waves that differ only in phase, as rational functions of the tangent of half their angle."""
+    phases: dict[sp.Expr, dict[sp.Expr, sp.Expr]] = defaultdict(dict)
+    for wave in sp.ordered(matrix.atoms(sp.sin, sp.cos)):
+        phase, angle = sp.expand_mul(wave.args[0]).as_independent(*varying, as_Add=True)
+        phases[angle][wave] = phase
+    turns, rational = [], {}
+    for angle, waves in phases.items():
+        if angle != 0 and len(set(waves.values())) > 1:
+            turns.append(t := sp.Dummy(real=True))
+            cosine, sine = (1 - t**2) / (1 + t**2), 2 * t / (1 + t**2)
+            for wave, phase in waves.items():
+                rational[wave] = wave.func(phase) * cosine + wave.func(phase + sp.pi / 2) * sine
+    return matrix.xreplace(rational), turns
 
 
 def with_enough_observations(
@@ -72,7 +106,8 @@ def _at_least(result: Result, size: sp.Expr, least: int) -> Result:
             if variable.lower < (lower := sp.ceiling(line[1])):
                 variable = replace(variable, lower=lower, lower_closed=True)
             variables = (*variables[:place], variable, *variables[place + 1 :])
-            return replace(result, domain=replace(result.domain, variables=variables))
+            domain = replace(result.domain, variables=variables)
+            return replace(result, domain=domain, conditions=essential(result.conditions, domain))
     return replace(result, conditions=(*result.conditions, sp.Ge(size, least, evaluate=False)))
 
 

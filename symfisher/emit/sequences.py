@@ -118,7 +118,7 @@ class SequenceFormula(CompiledFormula):
         return self._tests[known]
 
     def _along_index(self, passed: Sequence[sp.Basic]) -> list[sp.Basic]:
-        """The symbols of the tests that each observation must pass; none if there is no such test."""
+        """The symbols of the tests that each observation must pass, if there are such tests."""
         i, domain = self._index.symbol, self._plain.valid_domain
         limited = Domain(tuple(v for v in domain.variables if v.symbol != i), domain.constraints)
         is_needed = sp.Tuple(*limited.conditions).has(i) or set(passed) & set(self._sequences)
@@ -210,7 +210,8 @@ class SequenceFormula(CompiledFormula):
         ):
             at = scalars | {s: sequences[s][scalars[i] - first] for s in self._picked}
             terms = (
-                list(map(as_ball, row)) for row in observations(self._sums and self._sums.inputs)
+                list(map(as_ball, row))
+                for row in observations(self._sums.inputs if self._sums else ())
             )
             wanted = np.ones(len(entries), bool)
             found = self._in_balls(at, as_ball, terms, wanted, mpmath.mp.prec + 4)

@@ -80,7 +80,7 @@ class Sums:
                     found = self._in_wide(values, point, starts, lost)
                 parts.append(found)
                 owners.append(point[starts])
-            # Adding the blocks at the end, in pairs, keeps the error from growing with their number.
+            # Adding the blocks last, in pairs, keeps the error from growing with their number.
             blocks, points = Wide(*map(np.hstack, zip(*parts, strict=True))), np.hstack(owners)
             sums = [w.totals(blocks.take(j), points, size) for j in range(self._count)]
         return [total._replace(mantissa=np.where(lost, np.nan, total.mantissa)) for total in sums]

@@ -92,7 +92,9 @@ def along_segment(
 
 def _changed(old: Scope, new: Scope, values: dict[sp.Basic, sp.Expr]) -> tuple[Scope, Change]:
     new = new.substituted(values)
-    change = Change.between(old.domain, old.params, values, new.params, new.domain)
+    change = Change.between(
+        old.substituted(values).domain, old.params, values, new.params, new.domain
+    )
     variables = tuple(variable.substituted(values) for variable in old.support.variables)
     return replace(new, domain=change.domain, support=Domain(variables)), change
 

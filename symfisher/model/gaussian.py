@@ -29,7 +29,7 @@ class Gaussian(Model):
 
     >>> line = Gaussian(mean="A + B*i", cov="v", params="A, B", given="v > 0", index="i in 0..N-1")
     >>> line.crlb("B").expr
-    12*v/(N*(N - 1)*(N + 1))
+    12*v/(N*(N**2 - 1))
     """
 
     def __new__(cls, **declaration: Any) -> Gaussian:
@@ -37,7 +37,7 @@ class Gaussian(Model):
         if cls is Gaussian and declaration and _has_matrices(**declaration):
             from symfisher.matrix import MatrixGaussian
 
-            return MatrixGaussian(**declaration)
+            return object.__new__(MatrixGaussian)
         return object.__new__(cls)
 
     def __init__(

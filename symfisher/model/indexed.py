@@ -10,14 +10,16 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.sums_index import entries_of, size_of, totals_in
-from symfisher.check.indexed import Total
+from symfisher.check.indexed import CheckedFormula, Total
 from symfisher.declare import Law, Scope
 from symfisher.derive import indexed, indexed_rank
 from symfisher.derive.pullback import Change
+from symfisher.derive.shapes import as_matrix
 from symfisher.model.origins import Claim, Origin
-from symfisher.result import Alias, Result
+from symfisher.result import About, Alias, Result
 
-MOST_QUADRATURES = 8
+MOST_QUADRATURES = 100  # over the entries and the observations, at one point
+TYPICAL_SIZE = 6
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,10 @@ def totalled(claim: Claim, scope: Scope) -> Claim:
 
 def _total(claim: Claim, index: Variable, sequences: tuple[sp.Symbol, ...]) -> Claim:
     one, reference = claim
-    size = size_of(index)
-    if size.is_Integer and size > MOST_QUADRATURES and check.quick(one, reference).ok:
-        reference = check.value_of(one.expr)
+    size = size_of(index) if size_of(index).is_Integer else TYPICAL_SIZE
+    # Past this much work, the one-observation formula is checked once, and then added up itself.
+    if size * len(as_matrix(one.expr)) > MOST_QUADRATURES and check.quick(one, reference).ok:
+        reference = CheckedFormula(one.expr, reference.route)
     return Claim(indexed.total(one, index, sequences), Total(reference, index, sequences))
 
 
@@ -87,7 +90,8 @@ def invertible(information: Claim, origin: Origin) -> Claim:
     if not isinstance(origin, Indexed):
         return information
     one, index, sequences = origin.one.information.result, origin.index, origin.sequences
-    result = indexed_rank.with_evident_rank(information.result, one, (index.symbol, *sequences))
+    plain = indexed.with_plain_indicators(one, sequences)
+    result = indexed_rank.with_evident_rank(information.result, plain, (index.symbol, *sequences))
     result = indexed_rank.with_enough_observations(result, one, index, sequences)
     return Claim(result, information.reference)
 
@@ -97,12 +101,14 @@ def as_shown(result: Result, scope: Scope) -> Result:
     if (index := scope.index) is None:
         return result
     held = [d for d in result.where if isinstance(d, Alias) and d.symbol.is_Dummy]
-    result = replace(result, where=tuple(d for d in result.where if d not in held))
+    where = tuple(d for d in result.where if d not in held)
+    result = replace(result, expr=indexed.with_upright_divisors(result.expr), where=where)
     result = result.renamed({alias.symbol: alias.expr for alias in held})
     sequences = [
         s for s in (*scope.sequences, *scope.support.symbols) if s in result.domain.symbols
     ]
-    result = result.renamed(entries_of(sequences, index))
+    entries = entries_of(sequences, index)
+    result = replace(result.renamed(entries), about=_about(result.about, index, entries))
     written = result.written
     if index.symbol not in written.free_symbols:
         variables = tuple(v for v in result.domain.variables if v.symbol != index.symbol)
@@ -111,6 +117,17 @@ def as_shown(result: Result, scope: Scope) -> Result:
     if is_plain and not sp.Tuple(*result.valid_domain.conditions).has(index.symbol):
         return result
     return replace(result, index=index)
+
+
+def _about(about: About, index: Variable, entries: dict[sp.Basic, sp.Basic]) -> About:
+    return replace(
+        about,
+        of=None if about.of is None else about.of.xreplace(entries),
+        size=None if about.size is None else about.size * size_of(index),
+        declaration=tuple((label, part.xreplace(entries)) for label, part in about.declaration),
+        support=Domain(tuple(v.substituted(entries) for v in about.support.variables)),
+        known=tuple(entries.get(s, s) for s in about.known if s != index.symbol),
+    )
 
 
 def range_of(scope: Scope) -> str:

@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.calculus import substituted
 from symfisher.algebra.conditions import narrowed
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.tidy import length, tidy
 from symfisher.check.of_information import RootDeterminant
 from symfisher.declare import Law, Scope
 from symfisher.derive import likelihood, priors
@@ -21,6 +21,8 @@ from symfisher.model.base import ModelBase, checked, described
 from symfisher.model.indexed import invertible, totalled
 from symfisher.model.origins import Claim
 from symfisher.result import Result, step, superseded
+
+_LONGEST_TOTAL = 50
 
 
 class Prior(Formula):
@@ -50,7 +52,7 @@ class Measuring(ModelBase):
         law, log_likelihood = self._origin.law, self._origin.log_likelihood
         if law.normalize:
             self.normalizing_constant()
-        scope, second = _with_second_parameters(self._scope, suffix)
+        scope, second = with_second_parameters(self._scope, suffix)
         domain = narrowed(scope.domain, *carried(_containment(law, second), {}, scope.domain))
         ratio = log_likelihood - substituted(log_likelihood, second)
         about = self._about("Kullback-Leibler divergence", size=sp.S.One)
@@ -60,7 +62,10 @@ class Measuring(ModelBase):
         """sqrt(det(information)), divided by its mass where that is finite."""
         information, reference = invertible(self._origin.information, self._origin)
         result, reference = priors.root_determinant(information), RootDeterminant(reference)
-        law = None if likelihood.is_open(result.expr) else priors.as_law(result, self._scope.params)
+        # No rule integrates the long closed sums of a signal model, and the search takes minutes.
+        is_long = self._scope.index is not None and length(result.expr) > _LONGEST_TOTAL
+        is_hopeless = is_long or likelihood.is_open(result.expr)
+        law = None if is_hopeless else priors.as_law(result, self._scope.params)
         is_proper, mass = (None, None) if law is None else _mass(law)
         if mass is not None:
             expr = tidy(result.expr / mass.expr, result.valid_domain)
@@ -95,7 +100,7 @@ def _mass(law: Law) -> tuple[bool | None, Result | None]:
     return False, None
 
 
-def _with_second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, sp.Expr]]:
+def with_second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, sp.Expr]]:
     first = scope.domain
     second: dict[sp.Basic, sp.Expr] = {}
     for variable in first.variables:
