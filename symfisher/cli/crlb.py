@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     model, given = declaration.model_of(options)
-    title = output.heading("Cramér-Rao bound for", options.target or model.params, options.n)
+    title = output.heading("Cramér-Rao bound for", options.target or model.params, options)
     # A lone target may itself be a list, as in "[mu, sigma^2]".
     target = options.target[0] if len(options.target or ()) == 1 else options.target
     output.show(model.crlb(target, options.n, given=given), title, options)

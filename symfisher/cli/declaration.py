@@ -35,6 +35,12 @@ def configure(parser: ArgumentParser) -> None:
     ).add_mutually_exclusive_group()
     for way, meaning in _WAYS.items():
         ways.add_argument(f"--{way}", nargs="?", const="", type=text, metavar="EXPR", help=meaning)
+    gaussian = parser.add_argument_group("a Gaussian", "These take the place of a density.")
+    gaussian.add_argument("--mean", type=text, metavar="EXPR", help="its mean (default: 0)")
+    gaussian.add_argument("--cov", type=text, metavar="EXPR", help="its variance or covariance")
+    gaussian.add_argument(
+        "--complex", action="store_true", help="circular noise, with I as the imaginary unit"
+    )
     symbols = parser.add_argument_group("symbols", "These options may be repeated.")
     for option, metavar, meaning in (
         ("--over", "DOMAIN", 'the observation and its support: "x > 0", "x in 0..n"'),
@@ -43,6 +49,12 @@ def configure(parser: ArgumentParser) -> None:
         ("--fix", "NAME[=VALUE]", "make a parameter known, or give it or a known symbol a value"),
     ):
         symbols.add_argument(option, action="append", type=text, metavar=metavar, help=meaning)
+    parser.add_argument(
+        "--index",
+        type=text,
+        metavar="RANGE",
+        help='for observations that differ, as in "i in 0..N-1" with --given "z[i]"',
+    )
     parser.add_argument("--normalize", action="store_true", help="derive the missing constant")
 
 
@@ -50,9 +62,11 @@ def model_of(options: Namespace) -> tuple[Model, Any]:
     """The model, and the known symbols that it does not hold, to be passed to its methods."""
     way = next((way for way in _WAYS if getattr(options, way) is not None), None)
     given = _joined(options.given)
+    if options.mean or options.cov or options.complex:
+        return _fixed(_gaussian(options, given), options.fix), None
     if way is None and _names_a_family(options):
         family = sf.families.named(options.model)
-        _refuse(options, ("over", "params", "normalize"), f"the family {family.name}")
+        _refuse(options, ("over", "params", "index", "normalize"), f"the family {family.name}")
         return _fixed(family(), options.fix), given
     return _fixed(_typed(way or "pdf", options, given), options.fix), None
 
@@ -72,17 +86,35 @@ def _typed(way: str, options: Namespace, given: str | None) -> Model:
             f'There are two expressions, "{expression}" and "{options.model}". '
             "Keep one, and put quotes round it if it has spaces."
         )
+    declaration: dict[str, Any] = {way: expression, "params": _params(options), "given": given}
+    if way in _LAWS:
+        over = _joined(options.over)
+        return sf.Model(**declaration, over=over, index=options.index, normalize=options.normalize)
+    _refuse(options, ("over", "index", "normalize"), f"--{way}")
+    return sf.ExponentialFamily(**declaration)
+
+
+def _gaussian(options: Namespace, given: str | None) -> Model:
+    if options.model or any(getattr(options, way) is not None for way in _WAYS):
+        raise UsageError("--mean and --cov declare a Gaussian, so give no other model or density.")
+    _refuse(options, ("normalize",), "--mean and --cov")
+    if not options.cov:
+        raise UsageError('Give the variance or the covariance, as in --cov "sigma^2".')
+    return sf.Gaussian(
+        mean=options.mean or 0,
+        cov=options.cov,
+        params=_params(options),
+        given=given,
+        index=options.index,
+        over=_joined(options.over),
+        complex=options.complex,
+    )
+
+
+def _params(options: Namespace) -> str:
     if not options.params:
         raise UsageError('Name the parameters, as in --params "mu, sigma > 0".')
-    declaration: dict[str, Any] = {
-        way: expression,
-        "params": _joined(options.params),
-        "given": given,
-    }
-    if way in _LAWS:
-        return sf.Model(**declaration, over=_joined(options.over), normalize=options.normalize)
-    _refuse(options, ("over", "normalize"), f"--{way}")
-    return sf.ExponentialFamily(**declaration)
+    return ", ".join(options.params)
 
 
 def _refuse(options: Namespace, names: tuple[str, ...], declared_by: str) -> None:

@@ -14,5 +14,5 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace) -> None:
     model, given = declaration.model_of(options)
-    title = output.heading("Fisher information about", model.params, options.n)
+    title = output.heading("Fisher information about", model.params, options)
     output.show(model.fisher(options.n, given=given), title, options)

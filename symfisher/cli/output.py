@@ -19,15 +19,20 @@ def configure(parser: ArgumentParser) -> None:
         "--n", default="1", type=text, help="the number of observations: a number or a new name"
     )
     group.add_argument(
-        "--at", action="append", type=text, metavar="k=2,lam=3", help="print decimal values"
+        "--at", action="append", type=text, metavar="k=2,z=[1,3]", help="print decimal values"
     )
     group.add_argument("--to", choices=("text", "latex"), default="text", help="the notation")
     group.add_argument("--steps", action="store_true", help="show the derivation too")
 
 
-def heading(what: str, subjects: Sequence[object], size: str) -> str:
+def heading(what: str, subjects: Sequence[object], options: Namespace) -> str:
     """What a result is: a matrix's rows follow the order of `subjects`."""
+    size = options.n
     sample = "one observation" if size == "1" else f"{size} observations"
+    if options.index:
+        sample = (
+            f"{'' if size == '1' else f'{size} replicates of '}the observations {options.index}"
+        )
     listed = ", ".join(map(str, subjects))
     return f"{what} {f'({listed})' if len(subjects) > 1 else listed}, from {sample}:"
 

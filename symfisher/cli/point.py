@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import mpmath
 import sympy as sp
 
 from symfisher import emit
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.sums_index import bare_names
 from symfisher.declare import Scope, read_values
 from symfisher.emit.region import Region, needed_symbols
 from symfisher.errors import AccuracyError, ArgumentError
@@ -20,20 +23,32 @@ _TRUSTED_DIGITS = 20
 
 def decimal_value(formula: Formula, point: str, in_latex: bool) -> str:
     """The value at a point such as "k=2,lam=3", as a number or a list of rows."""
-    result = formula._result
-    values = read_values(point, Scope(result.domain))
-    _require_all(result, values)
-    _require_inside(result, formula.conditions, values)
+    names = bare_names(formula._result.domain)
+    result = formula._result.renamed(names) if names else formula._result
+    values = read_values(point, Scope(result.domain, sequences=tuple(names.values())))
+    if result.index is None:
+        _require_all(result, values)
+    for observation in _observations(values):
+        _require_inside(result, result.valid_domain.conditions, observation)
     with mpmath.workdps(_WORKING_DIGITS):
         found = formula.compile("mpmath")(**{s.name: value for s, value in values.items()})
         table = mpmath.matrix(found if isinstance(found, mpmath.matrix) else [found])
         if not all(map(mpmath.isfinite, table)):
-            raise AccuracyError(f"The formula has no finite value at {_listed(values)}.")
+            limits = ", ".join(map(emit.text_of, formula.conditions))
+            hint = f" It needs {limits}, at every index." if result.index and limits else ""
+            raise AccuracyError(f"The formula has no finite value at {_listed(values)}.{hint}")
         cells = [
             [_decimal(table, i, j, formula.is_closed_form) for j in range(table.cols)]
             for i in range(table.rows)
         ]
     return _latex(cells) if in_latex else _text(cells)
+
+
+def _observations(values: dict[sp.Symbol, Any]) -> list[dict[sp.Symbol, sp.Rational]]:
+    """The point with each entry of the sequences in turn."""
+    sequences = {symbol: value for symbol, value in values.items() if isinstance(value, list)}
+    rows = zip(*sequences.values(), strict=False) if sequences else [()]
+    return [values | dict(zip(sequences, row, strict=True)) for row in rows]
 
 
 def _require_all(result: Result, values: dict[sp.Symbol, sp.Rational]) -> None:
