@@ -111,6 +111,20 @@ class AR1(Structured):
         return (1 - self.rho**2) ** (self.rows - 1)
 
 
+class AR1Slope(Structured):
+    """AR1Slope(size, rho, order) is that derivative of the AR1 matrix in rho."""
+
+    label = "ar1_derivative"
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        _, rho, order = self.args
+        lag = sp.Abs(i - j)
+        return sp.prod(lag - k for k in range(order)) * rho ** sp.Max(lag - order, 0)
+
+    def _eval_trace(self) -> sp.Expr:
+        return sp.S.Zero
+
+
 def identity(d: Any) -> sp.MatrixExpr:
     """The d × d identity matrix."""
     return sp.Identity(as_size(d))

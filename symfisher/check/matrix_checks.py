@@ -77,6 +77,7 @@ def trials(
                         size,
                         random,
                         budget,
+                        result.about.known,
                     )
                     measured = measure(at, random)
             except Outside as miss:

@@ -24,8 +24,12 @@ def draw_point(
     size: int,
     random: Random,
     work: Work,
+    known: Sequence[sp.Basic] = (),
 ) -> At:
-    """A point whose sizes are near `size`. Raises Outside if it misses the conditions."""
+    """A point whose sizes are near `size`. Raises Outside if it misses the conditions.
+
+    A rectangle among the `known` symbols is a design, so it gets more rows than columns.
+    """
     at = At({}, work, where)
     for place, symbol in enumerate(stand_ins):
         is_index = isinstance(symbol, IndexStandIn)
@@ -33,10 +37,13 @@ def draw_point(
     counts = [variable for variable in domain.variables if variable.integer]
     for place, variable in enumerate(counts):
         at = at.moved({variable.symbol: _count(variable, size + place % 2, at, random)})
+    for design in (m.symbol for m in domain.matrices if m.symbol.name in map(str, known)):
+        if design.rows.is_Symbol and design.cols not in (1, design.rows):
+            at = at.moved({design.rows: at(design.rows) + at(design.cols)})
     stated = [*domain.conditions, *conditions]
     if not all(at(c) for c in stated if c.free_symbols <= at.values.keys()):
         raise TooSmall
-    at = at.moved({m.symbol: _matrix(m, at, random) for m in domain.matrices})
+    at = at.moved({m.symbol: draw_matrix(m, at, random) for m in domain.matrices})
     for variable in domain.variables:
         if not variable.integer:
             at = at.moved({variable.symbol: _between(*_limits(variable, conditions, at), random)})
@@ -68,7 +75,7 @@ def _count(variable: Variable, size: int, at: At, random: Random) -> arb:
     return arb(random.randint(first, min(last, first + size + 2)))
 
 
-def _matrix(matrix: MatrixVariable, at: At, random: Random) -> arb_mat:
+def draw_matrix(matrix: MatrixVariable, at: At, random: Random) -> arb_mat:
     rows, columns = at.shape(matrix.symbol)
     noise = _noise(rows, columns, random)
     if matrix.within == "R":

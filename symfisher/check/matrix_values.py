@@ -18,6 +18,7 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.matrix.pencil import Eigenvalues, Interior, Least, approximated
+from symfisher.algebra.matrix.simplex_nodes import Indexwise
 from symfisher.algebra.structured import AR1, Banded, Circulant
 from symfisher.check import matrix_numbers as numbers
 from symfisher.check.matrix_numbers import STEP, Outside, TooSmall, Value, real, table
@@ -142,7 +143,7 @@ class At:
             source = self(node.args[0])
             stacked = source.transpose().entries()
             return lambda i, j: stacked[i + j * rows]
-        if isinstance(node, nodes.ByEntries):
+        if isinstance(node, nodes.ByEntries) and not isinstance(node, Indexwise):
             return numbers.rearrangement(node, [self.integer(size) for size in node.args])
         if isinstance(node, sp.DiagMatrix):
             diagonal = self(node.args[0]).entries()
@@ -238,6 +239,10 @@ class At:
     @_value.register(sp.Sum)
     def _series(self, node: sp.Sum) -> Value:
         return sum((at(node.function) for at in self._over(node.limits, node)), arb(0))
+
+    @_value.register(sp.Product)
+    def _factors(self, node: sp.Product) -> Value:
+        return reduce(operator.mul, (at(node.function) for at in self._over(node.limits, node)), 1)
 
     @_value.register(Least)
     def _least(self, node: Least) -> arb:

@@ -15,6 +15,7 @@ from symfisher.emit.latex_names import latex_name, spellings
 from symfisher.emit.latex_width import TALL
 from symfisher.emit.layout import (
     Between,
+    as_fraction,
     derivative_at,
     held,
     named_symbols,
@@ -151,19 +152,32 @@ class PaperPrinter(LatexPrinter):
 
     def _print_Mul(self, product: sp.Expr) -> str:
         """What is tall, or a trace, follows the fraction instead of standing above its line."""
-        factors = product.as_ordered_factors() if product.is_Mul else []
-        has_bottom = sp.fraction(product, exact=True)[1] != 1
-        last = [f for f in factors if _is_operator(f) or (has_bottom and self._is_tall_on_top(f))]
-        last.sort(key=_is_operator)
-        if not last or sum(map(_is_operator, last[:-1])):
-            return super()._print_Mul(product)
-        coefficient = sp.Mul(*(factor for factor in factors if factor not in last))
-        rest = (_bracketed(self._print(f)) if f.is_Add else self._print(f) for f in last)
-        return self._coefficient(coefficient) + _TIMES.join(rest)
+        sign, top, bottom = as_fraction(product)
+        last = [f for f in top if _is_operator(f) or (bottom and self._is_tall(f))]
+        top = [factor for factor in top if factor not in last]
+        if bottom:
+            above, below = (self._factors(side, are_alone=True) for side in (top, bottom))
+            lead = rf"\frac{{{above or 1}}}{{{below}}}"
+        else:
+            lead = self._factors(top, are_alone=not (sign or last))
+        rest = self._factors(sorted(last, key=_is_operator), are_alone=False)
+        return (sign and "- ") + _TIMES.join(filter(None, (lead, rest)))
 
-    def _is_tall_on_top(self, factor: sp.Expr) -> bool:
-        is_on_top = not factor.is_Number and sp.fraction(factor, exact=True)[1] == 1
-        return is_on_top and not factor.is_Function and bool(TALL.search(self._print(factor)))
+    def _is_tall(self, factor: sp.Expr) -> bool:
+        return bool(TALL.search(self._print(factor)))
+
+    def _factors(self, factors: Sequence[sp.Expr], are_alone: bool) -> str:
+        """`are_alone` where nothing stands beside them, so that a single one needs no brackets."""
+        if are_alone and len(factors) == 1:
+            return self._print(factors[0])
+        tex = ""
+        for place, factor in enumerate(factors, start=1):
+            part = self._print(factor)
+            is_open_ended = _is_operator(factor) and not isinstance(factor, sp.Trace)
+            if isinstance(factor, sp.Add | sp.Mod) or (is_open_ended and place < len(factors)):
+                part = _bracketed(part)
+            tex += (tex and (r" \cdot " if part[0].isdigit() else _TIMES)) + part
+        return tex
 
     def _helper_print_standard_power(self, power: sp.Pow, template: str) -> str:
         base = self.parenthesize(power.base, PRECEDENCE["Pow"])
@@ -300,7 +314,16 @@ class PaperPrinter(LatexPrinter):
         return super()._print_Pow(power)
 
     def _print_Trace(self, trace: sp.Trace, exp: str | None = None) -> str:
+        if trace.arg.rows == 1:
+            inside = _bracketed(self._print(trace.arg))
+            return inside if exp is None else _raised(inside, exp)
         return self._operator(r"\operatorname{tr}", trace.arg, exp)
+
+    def _print_MatrixElement(self, entry: sp.Expr) -> str:
+        matrix, *place = map(self._print, entry.args[: 2 if entry.parent.cols == 1 else 3])
+        if not isinstance(entry.parent, sp.MatrixSymbol | sp.MatrixBase):
+            matrix = _bracketed(matrix)
+        return f"{{{matrix}}}_{{{', '.join(place)}}}"
 
     def _print_Determinant(self, determinant: sp.Determinant, exp: str | None = None) -> str:
         return self._operator(r"\det", determinant.arg, exp)
@@ -335,7 +358,7 @@ class PaperPrinter(LatexPrinter):
 
     def _print_OneMatrix(self, ones: sp.OneMatrix) -> str:
         rows, columns = map(self._print, ones.shape)
-        return rf"\mathbf{{1}}_{{{rows} \times {columns}}}"
+        return rf"\mathbf{{1}}_{{{rows} \times {columns}}}".replace(r" \times 1}", "}")
 
     def _print_MatAdd(self, total: sp.MatAdd) -> str:
         terms = (self._print(term) for term in ordered_terms(total))

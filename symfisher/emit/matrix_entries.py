@@ -8,6 +8,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.matrix import nodes
+from symfisher.algebra.matrix.simplex_nodes import Diagonal, Entries
 from symfisher.algebra.structured import Banded, Circulant
 from symfisher.emit.matrix_backends import Array
 
@@ -49,6 +50,12 @@ def constant_matrix(node: sp.MatrixExpr, scope: Scope) -> Array:
         return array(
             spread if isinstance(node, nodes.Duplication) else (spread / spread.sum(axis=0)).T
         )
+    if isinstance(node, Diagonal):
+        length = node.cols if rows >= columns else node.rows
+        diagonal = scope(Entries(length, node.body))
+        found = array(np.zeros((*diagonal.shape[:-2], rows, columns)))
+        found[..., range(min(rows, columns)), range(min(rows, columns))] = diagonal[..., 0]
+        return found
     ranges = [(_ROW, 0, rows - 1), (_COLUMN, 0, columns - 1)]
     (entries,) = scope.over(ranges, [node[_ROW, _COLUMN]])
     return np.moveaxis(entries, 0, -1).reshape(*entries.shape[1:], rows, columns)

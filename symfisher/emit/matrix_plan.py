@@ -16,6 +16,7 @@ from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of, second
 from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.matrix.forms import Form, kronecker_pair
 from symfisher.algebra.matrix.pencil import Least
+from symfisher.algebra.matrix.simplex_nodes import INDEX
 from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.emit.compiled import compile_result
@@ -33,7 +34,7 @@ class Plan:
         ranges = {x: x.args[1:] for x in whole.atoms(sp.Sum)} | {
             x: x.args[2] for x in whole.atoms(Least)
         }
-        self.indices = {limits[0] for found in ranges.values() for limits in found}
+        self.indices = {INDEX, *(limits[0] for found in ranges.values() for limits in found)}
         self.extents = [
             (x, sp.prod(hi - lo + 1 for _, lo, hi in found)) for x, found in ranges.items()
         ]

@@ -149,7 +149,11 @@ class _TextPrinter(StrPrinter):
         return f"{self.parenthesize(transpose.arg, PRECEDENCE['Pow'])}.T"
 
     def _print_Trace(self, trace: sp.Trace) -> str:
-        return self._call("trace", trace.arg)
+        return self._call("" if trace.arg.rows == 1 else "trace", trace.arg)
+
+    def _print_MatrixElement(self, entry: sp.Expr) -> str:
+        whole = super()._print_MatrixElement(entry)
+        return whole.removesuffix(", 0]") + "]" if entry.parent.cols == 1 else whole
 
     def _print_Determinant(self, determinant: sp.Determinant) -> str:
         return self._call("det", determinant.arg)

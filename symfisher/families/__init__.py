@@ -42,6 +42,11 @@ SIZED = (
         "sigma in PD(d)",
         "p > 0, a in PSD(d)",
     ),
+    Sized("dirichlet", "Dirichlet", "simplex", ("K",), "x in Simplex(K)", "a in Positive(K)"),
+    Sized("categorical", "Categorical", "simplex", ("K",), "x in Counts(1, K)", "p in Simplex(K)"),
+    Sized(
+        "multinomial", "Multinomial", "simplex", ("n", "K"), "x in Counts(n, K)", "p in Simplex(K)"
+    ),
 )
 
 

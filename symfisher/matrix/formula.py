@@ -17,6 +17,7 @@ from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDefinite
 from symfisher.algebra.matrix.nodes import Data, Written, product
 from symfisher.algebra.matrix.pencil import approximated
+from symfisher.algebra.matrix.simplex_words import DiagonalWords
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.structured import Structured
 from symfisher.check.matrix_checks import MatrixReference, examine
@@ -31,6 +32,7 @@ from symfisher.formula import Formula
 from symfisher.result import Alias, Result
 
 _LARGEST_UNFOLDED_POWER = 10**4
+_NEGLIGIBLE_LOGARITHM = 200
 
 
 class MatrixFormula(Formula):
@@ -92,10 +94,7 @@ class MatrixFormula(Formula):
 
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
         """A function that takes the symbols by keyword and is nan outside the conditions."""
-        if self._computed_as:
-            return self._computed_as().compile(backend)
-        conditions = rewritten(self._result.conditions, _with_rational_roots)
-        result = replace(self._result, conditions=conditions)
+        result = self._for_evaluation(in_doubles=backend != "mpmath")
         if backend in ("numpy", "mpmath") and needs_matrices(result):
             return compile_matrix_result(result, backend)
         return emit.compile_result(result, backend)
@@ -119,19 +118,30 @@ class MatrixFormula(Formula):
         expr = self._parts().entry(first, second, self._words(self._general.domain + indices))
         return self._part(expr, tuple(sides), indices)
 
+    def _for_evaluation(self, in_doubles: bool) -> Result:
+        """The result that numbers are computed from."""
+        result = self._computed_as()._result if self._computed_as else self._result
+        conditions = rewritten(result.conditions, _with_rational_roots)
+        powers = {x: x.base ** sp.Float(x.exp, 40) for x in _huge_powers(result.expr)}
+        if in_doubles:  # a power that underflows would send the evaluation the slow way
+            short = {d.symbol for d in result.where if isinstance(d, Abbreviation)}
+            for x in result.expr.atoms(sp.Pow):
+                if x.base in short and (x in powers or not x.exp.is_Number):
+                    is_negligible = abs(x.base) < sp.exp(-_NEGLIGIBLE_LOGARITHM / x.exp)
+                    powers[x] = sp.Piecewise((0, is_negligible), (powers.get(x, x), True))
+        return replace(result, expr=result.expr.xreplace(powers), conditions=conditions)
+
     def _check(self, thorough: bool) -> check.Report:
         return examine(self._general, self._matrix_reference, thorough)
 
     def _abbreviations(self) -> dict[sp.Basic, sp.Basic]:
-        """Unless SymPy would then work out a huge power of a number."""
-        exponents = (power.exp for power in self._result.expr.atoms(sp.Pow))
-        if any(x.is_Integer and x > _LARGEST_UNFOLDED_POWER for x in exponents):
+        if _huge_powers(self._result.expr):
             return {}
         short = (d for d in self._result.where if isinstance(d, Abbreviation))
         return {d.symbol: self._as_declared(d.expr) for d in short}
 
     def _words(self, domain: Domain) -> Words:
-        return Words(domain + auxiliary_domain(self._general.where))
+        return DiagonalWords(domain + auxiliary_domain(self._general.where))
 
     def _parts(self) -> Blocks:
         if self._blocks is None:
@@ -207,6 +217,11 @@ def _handed_over(general: Result, bindings: Bindings) -> Result:
     domain = replace(result.domain, matrices=matrices)
     about = replace(result.about, known=tuple(s for s in result.about.known if s in domain.symbols))
     return replace(result, domain=domain, conditions=conditions, where=where, about=about)
+
+
+def _huge_powers(expr: sp.Basic) -> list[sp.Pow]:
+    """SymPy would work these out exactly, if a number were put into their base."""
+    return [x for x in expr.atoms(sp.Pow) if x.exp.is_Integer and x.exp > _LARGEST_UNFOLDED_POWER]
 
 
 def _writable(expr: sp.Basic) -> sp.Basic:

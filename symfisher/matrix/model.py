@@ -15,6 +15,7 @@ from symfisher.check import matrix_references as references
 from symfisher.declare import Scope
 from symfisher.derive.matrix import bounds
 from symfisher.derive.matrix.definitions import label
+from symfisher.derive.matrix.family import closes
 from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.matrix import changes
 from symfisher.matrix.formula import MatrixFormula
@@ -54,6 +55,10 @@ class MatrixModel(Model):
         For a symmetric matrix it is the short Kronecker form, which holds on symmetric directions;
         with coordinates="vech" it is the information about the lower triangle.
         """
+        from symfisher.matrix import simplex  # it is built on this module
+
+        if closes(self._state.family.cumulant):
+            return simplex.information_of(self._state, n, given, coordinates)
         state, count = counted(self._state, n, given)
         family = state.family
         blocks = Blocks(_times(family.information, count), layout_for(coordinates, "short", "vech"))
@@ -72,7 +77,10 @@ class MatrixModel(Model):
 
         `target` is a scalar or matrix function of the parameters, or a list of them.
         """
-        return bound_of(self._state, target, n, given, coordinates)
+        from symfisher.matrix import simplex  # it is built on this module
+
+        bound = simplex.bound_of if closes(self._state.family.cumulant) else bound_of
+        return bound(self._state, target, n, given, coordinates)
 
     def mean(self) -> MatrixFormula:
         """The mean of the sufficient statistic; a tuple if it has several parts."""

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, get_args
 
 import sympy as sp
 
 from symfisher import check, emit
-from symfisher.declare import Scope, read_law
+from symfisher.declare import Scope, read_law, read_scope
+from symfisher.declare.records import DeclaredBy
 from symfisher.derive import segments
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import squeezed
@@ -37,6 +38,20 @@ class Model(Plotting, Measuring, Restricting, Estimating):
     >>> Model(pdf="exp(-x/theta)/theta", over="x > 0", params="theta > 0").fisher().expr
     theta**(-2)
     """
+
+    def __new__(cls, **declaration: Any) -> Model:
+        """Vectors and matrices have a class of their own, which is built on this package."""
+        if cls is Model and declaration.get("params") is not None:
+            params, given, over = map(declaration.get, ("params", "given", "over"))
+            sources = [
+                declaration[key] for key in get_args(DeclaredBy) if declaration.get(key) is not None
+            ]
+            scope = read_scope(params, given, over, sources, declaration.get("index"))
+            if (scope.domain + scope.support).matrices:
+                from symfisher.matrix import TypedModel
+
+                return object.__new__(TypedModel)
+        return object.__new__(cls)
 
     def __init__(
         self,

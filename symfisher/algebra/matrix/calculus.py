@@ -22,7 +22,7 @@ from symfisher.algebra.matrix.words import (
     monomial,
     traced,
 )
-from symfisher.algebra.structured import AR1, Banded
+from symfisher.algebra.structured import AR1, AR1Slope, Banded
 from symfisher.errors import NoClosedFormError
 
 Steps = Mapping[sp.Basic, sp.Basic]
@@ -220,8 +220,7 @@ def _of_bands(node: Banded, steps: Steps) -> sp.Basic:
 
 
 @rule.register(AR1)
-def _of_autoregression(node: AR1, steps: Steps) -> sp.Basic:
-    i, j = sp.Dummy("i", integer=True), sp.Dummy("j", integer=True)
-    lag = sp.Abs(i - j)
-    slope = sp.Lambda((i, j), lag * node.rho ** sp.Max(lag - 1, 0))
-    return product(differential(node.rho, steps), sp.FunctionMatrix(*node.shape, slope))
+@rule.register(AR1Slope)
+def _of_autoregression(node: AR1 | AR1Slope, steps: Steps) -> sp.Basic:
+    size, rho, *order = node.args
+    return product(differential(rho, steps), AR1Slope(size, rho, sp.Add(1, *order)))

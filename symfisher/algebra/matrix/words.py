@@ -7,7 +7,7 @@ so symmetry is tracked here.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from functools import lru_cache, reduce
+from functools import cmp_to_key, lru_cache, reduce
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -87,17 +87,21 @@ def letters_of(matrix: sp.MatrixExpr) -> Word:
 
 @lru_cache(maxsize=8192)
 def order(word: Word) -> tuple[tuple[bool, str, str, bool], ...]:
-    return tuple((bool(x.power < 0), str(x.base), str(x.power), x.transposed) for x in word)
+    return tuple((bool(x.power < 0), _spelling(x.base), str(x.power), x.transposed) for x in word)
+
+
+_spelling = lru_cache(maxsize=4096)(str)
 
 
 def masked(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
     """A scalar with symbols in place of what it takes from matrices, and the way back."""
     found, walk = set(), sp.preorder_traversal(expr)
     for node in walk:
-        if isinstance(node, (*SCALARS_OF_MATRICES, sp.Sum, sp.Derivative)):
+        if isinstance(node, (*SCALARS_OF_MATRICES, sp.Sum, sp.Product, sp.Derivative)):
             found.add(node)
             walk.skip()
-    masks = {x: sp.Symbol(f"#{i}", real=True) for i, x in enumerate(sorted(found, key=str))}
+    atoms = sorted(found, key=cmp_to_key(sp.Basic.compare))
+    masks = {atom: sp.Symbol(f"#{i}", real=True) for i, atom in enumerate(atoms)}
     return expr.xreplace(masks), {mask: node for node, mask in masks.items()}
 
 
@@ -114,6 +118,8 @@ class Words:
         return self.written(self.expand(expr)) if expr.is_Matrix else self.tidy(self.scalar(expr))
 
     def tidy(self, expr: sp.Expr) -> sp.Expr:
+        if not expr.has(sp.Add):
+            return expr
         plain, back = masked(expr)
         return tidy(plain, self.domain).xreplace(back) if plain.has(sp.Add) else expr
 
@@ -163,6 +169,8 @@ class Words:
             return reduce(self.kron, map(self.expand, matrix.args))
         if isinstance(matrix, nodes.Vec):
             return self.vec(self.expand(matrix.args[0]))
+        if isinstance(matrix, sp.MatrixSymbol) and matrix.shape == (1, 1):
+            return monomial(()).times(sp.Trace(matrix))
         if isinstance(matrix, sp.OneMatrix) and matrix.rows == 1 != matrix.cols:
             return monomial([Letter(sp.OneMatrix(matrix.cols, 1), transposed=True)])
         return monomial([Letter(matrix)])

@@ -21,11 +21,13 @@ from symfisher.algebra.matrix.calculus import (
 from symfisher.algebra.matrix.definite import positive_definite
 from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.matrix.gaussian_words import StructuredWords
 from symfisher.algebra.matrix.nodes import inner, product
 from symfisher.algebra.matrix.words import Words, masked
 from symfisher.algebra.signs import holds
 from symfisher.algebra.structured import Structured
 from symfisher.declare.records import Cumulant
+from symfisher.declare.typed_kernels import Kernel
 from symfisher.derive.matrix.definitions import (
     auxiliary_domain,
     defined_symbols,
@@ -71,7 +73,7 @@ class Family:
 
     @cached_property
     def words(self) -> Words:
-        return Words(self.domain + auxiliary_domain(self.where))
+        return words_for(self.cumulant, self.domain + auxiliary_domain(self.where))
 
     def result(self, expr: sp.Basic, *steps: Step) -> Result:
         where = needed(self.where, expr, *self.conditions)
@@ -95,9 +97,18 @@ class Family:
         return replace(self.at(renamed) if renamed else self, domain=domain)
 
 
+def closes(cumulant: Cumulant) -> bool:
+    """Whether results are worked out from the structure of their matrices, as soon as they can be."""
+    return isinstance(cumulant, Kernel) or cumulant.function.has(sp.Sum, sp.Product)
+
+
+def words_for(cumulant: Cumulant, domain: Domain) -> Words:
+    return (StructuredWords if closes(cumulant) else Words)(domain)
+
+
 def canonical_family(cumulant: Cumulant) -> Family:
     """The mean is the gradient of the cumulant; covariance and information are its Hessian."""
-    words = Words(cumulant.domain)
+    words = words_for(cumulant, cumulant.domain)
     coordinates = coordinates_of(cumulant.params, cumulant.domain)
     first = words.normal(differential(cumulant.function, leftwards(coordinates)))
     mean = tuple(gradient(first, c.left, words) for c in coordinates)
@@ -191,7 +202,12 @@ def _required(
                 stated,
                 positive_definite(product(-1 if matrix.within == "-PD" else 1, value), words),
             )
-        elif matrix.within == "Positive":
+        elif matrix.within in ("Positive", "Simplex") and value != matrix.symbol:
+            whole = inner(sp.OneMatrix(*value.shape), value)
+            if matrix.within == "Simplex" and words.normal(whole) != 1:
+                raise DeclarationError(
+                    f"The entries of {matrix.symbol} must add up to 1, not {words.normal(whole)}."
+                )
             yield stated, positive_definite(sp.DiagMatrix(value), words)
 
 
@@ -202,7 +218,7 @@ def structure_conditions(*exprs: sp.Basic) -> tuple[sp.Basic, ...]:
 
 def mean_times_canonical(cumulant: Cumulant) -> sp.Expr:
     """<m, ψ(m)>, as a function of the canonical parameter."""
-    words, family = Words(cumulant.domain), canonical_family(cumulant)
+    words, family = words_for(cumulant, cumulant.domain), canonical_family(cumulant)
     return words.normal(sp.Add(*map(inner, family.mean, family.canonical)))
 
 

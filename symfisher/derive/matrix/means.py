@@ -26,7 +26,7 @@ from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import DefiniteAlias, label, names
-from symfisher.derive.matrix.family import Family, reparametrized
+from symfisher.derive.matrix.family import Family, reparametrized, words_for
 from symfisher.result import Alias, Definition, Result, step
 
 
@@ -34,7 +34,7 @@ def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
     """From the family in its canonical parameters."""
     means, own = _means(family, names_of_means)
     domain = _only(family.domain, family.params, keep=False) + own
-    words = Words(family.domain + own)
+    words = words_for(family.cumulant, family.domain + own)
     solution = solve_by_isolation(list(zip(family.mean, means, strict=True)), family.params, words)
     if solution is not None:
         pulled = reparametrized(family, [solution[s] for s in family.params], means, domain)
@@ -67,7 +67,7 @@ def inverse_mean(canonical: Family, by_means: Family) -> tuple[Result, Result]:
     """ψ(m) as it is shown and as it is computed, which differ where the former is ill-conditioned."""
     parts = [by_means.words.normal(part) for part in by_means.canonical]
     stable = by_means.result(parts[0] if len(parts) == 1 else sp.Tuple(*parts))
-    words = Words(canonical.domain + by_means.domain)
+    words = words_for(canonical.cumulant, canonical.domain + by_means.domain)
     found = bool(by_means.where) and _quadratic(canonical, by_means.params, words)
     if not found:
         return stable, stable

@@ -1,0 +1,155 @@
+"""The information and the bounds of models whose forms are put in closed form."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.matrix.bindings import substituted, with_sizes
+from symfisher.algebra.matrix.blocks import Blocks, layout_for
+from symfisher.algebra.matrix.forms import Form, inverse_form
+from symfisher.algebra.matrix.nodes import total
+from symfisher.algebra.matrix.words import masked
+from symfisher.check import typed_references as references
+from symfisher.derive import bounds as scalar_bounds
+from symfisher.derive.matrix import bounds, simplex_bounds
+from symfisher.derive.matrix.bounds import Target
+from symfisher.derive.matrix.family import Family
+from symfisher.derive.shapes import as_matrix
+from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
+from symfisher.matrix.formula import MatrixFormula
+from symfisher.matrix.model import counted, matrix_of
+from symfisher.matrix.state import State
+from symfisher.model.base import Source, described
+from symfisher.result import About, Result
+
+
+def free_of(state: State, kind: Any = references.Free, *more: Any) -> Any:
+    """A reference of this kind for the state's free coordinates."""
+    return kind(state.declared, simplex_bounds.free_coordinates(state.family)[0], *more)
+
+
+def blank(state: State) -> Result:
+    """A result without a formula, which says where the family is to be tried."""
+    return described(state.family.result(sp.S.Zero), state.scope, None)
+
+
+def information_of(state: State, n: Source, given: Source, coordinates: str) -> MatrixFormula:
+    state, count = counted(state, n, given)
+    form = simplex_bounds.in_free_coordinates(state.family.information, state.family)
+    blocks = Blocks(replace(form, expr=count * form.expr), layout_for(coordinates, "short", "vech"))
+    reference = references.Information(free_of(state), blocks.layout, count)
+    return matrix_of(blocks, "J", reference, state, About("expected information", size=count))
+
+
+def bound_of(
+    state: State,
+    target: Source,
+    n: Source,
+    given: Source,
+    coordinates: str = "vec",
+    bias: Source = None,
+    inverted: bool = False,
+) -> MatrixFormula:
+    """The bound, or with `inverted` the efficient information."""
+    layout = layout_for(coordinates, "symmetrized", "dual vech")
+    state, count = counted(state, n, given, *_listed(target), *_listed(bias))
+    state, targets = _read_targets(state, target, bias)
+    family = state.family
+    form = simplex_bounds.relevant_part(family, targets)
+    reference = references.Bound(free_of(state), targets, layout, count, inverted)
+    shown = with_sizes(sp.Tuple(*(expr for _, expr in targets)))
+    quantity = "efficient information" if inverted else "Cramér-Rao bound"
+    about = About(quantity, sp.Tuple(*state.scope.params) if target is None else shown, count)
+    if not sp.Tuple(shown, *(c.symbol for c in form.coordinates)).has(sp.MatrixExpr):
+        result = _for_scalars(form, family, targets, inverted)
+        result = scalar_bounds.times(result, count if inverted else 1 / count, _SAMPLE)
+        own = tuple(c for c, _ in targets)
+        sides = (sp.Matrix([getattr(c, side) for c in own]) for side in ("left", "right"))
+        whole = Form((next(sides).T * as_matrix(result.expr) * next(sides))[0], own)
+        return state.formula(result, reference, about, blocks=Blocks(whole, layout))
+    used = {c.symbol.name for c in form.coordinates}
+    free = free_of(state)
+    free = replace(free, coordinates=tuple(c for c in free.coordinates if c.symbol.name in used))
+    found = simplex_bounds.bound(form, family, targets, references.nullity(free, blank(state)))
+    found = replace(found, expr=found.expr / count)
+    return matrix_of(
+        Blocks(_inverse(found, family) if inverted else found, layout), "B", reference, state, about
+    )
+
+
+_SAMPLE = "independent observations add their information"
+
+
+def _inverse(form: Form, family: Family) -> Form:
+    if any(c.symmetric for c in form.coordinates):
+        raise NoClosedFormError(
+            "The efficient information is found for scalars and vectors. For a symmetric matrix, "
+            'invert the value of crlb(coordinates="vech").'
+        )
+    try:
+        return inverse_form(form, family.words)
+    except ZeroDivisionError:
+        raise SingularInformationError(
+            "The targets are constant, or functions of each other, so their information is not "
+            "finite. Keep those that vary independently."
+        ) from None
+
+
+def _listed(source: Source) -> list[Source]:
+    return [] if source is None else list(source) if isinstance(source, list | tuple) else [source]
+
+
+def _read(state: State, source: Source, what: str) -> list[sp.Basic]:
+    """A column that is written out counts as a list."""
+    values = [state.scope.read(part, what, observations=False) for part in _listed(source)]
+    if not all(isinstance(value, sp.Expr) for value in values):
+        raise DeclarationError(f"{what}= takes functions of the parameters, not a condition.")
+    is_list = len(values) == 1 and isinstance(values[0], sp.MatrixBase) and values[0].cols == 1
+    return list(values[0]) if is_list else values
+
+
+def _read_targets(state: State, target: Source, bias: Source) -> tuple[State, tuple[Target, ...]]:
+    """A target that is a parameter keeps its name, for `block` and `entry`."""
+    exprs, shifts = _read(state, target, "target"), _read(state, bias, "bias")
+    state = state.admitting(*exprs, *shifts)
+    exprs, shifts = state.bindings.general((tuple(exprs), tuple(shifts)))
+    own = {c.symbol: c for c in state.family.coordinates}
+    named = bounds.as_targets(exprs, state.family.words)
+    targets = tuple((own.get(x, c) if exprs.count(x) == 1 else c, x) for c, x in named)
+    targets = targets or simplex_bounds.own_targets(state.family)
+    if not shifts:
+        return state, targets
+    if [getattr(x, "shape", ()) for x in shifts] != [getattr(x, "shape", ()) for _, x in targets]:
+        raise DeclarationError(
+            f"bias= needs one part for each of the {len(targets)} targets, in its shape."
+        )
+    means = [
+        total(x, b) if b.is_Matrix else x + b for (_, x), b in zip(targets, shifts, strict=True)
+    ]
+    return state, bounds.as_targets(means, state.family.words)
+
+
+def as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
+    """The information as a result in scalar symbols, each named after the trace that it hides."""
+    plain, back = masked(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
+    named = {mask: sp.Symbol(f"{with_sizes(atom)} ", real=True) for mask, atom in back.items()}
+    size = len(form.coordinates)
+    result = family.result(sp.ImmutableMatrix(size, size, list(plain.xreplace(named))))
+    scalar = tuple(c for c in result.conditions if not c.has(sp.MatrixExpr))
+    return replace(result, conditions=scalar), {named[mask]: x for mask, x in back.items()}
+
+
+def restored(result: Result, family: Family, back: dict[sp.Basic, sp.Basic]) -> Result:
+    return replace(substituted(result, back), conditions=family.conditions)
+
+
+def _for_scalars(form: Form, family: Family, targets: Sequence[Target], inverted: bool) -> Result:
+    information, back = as_scalars(form, family)
+    params, exprs = [c.symbol for c in form.coordinates], [expr for _, expr in targets]
+    result = scalar_bounds.bound(information, params, exprs, sp.Tuple())
+    result = scalar_bounds.efficient_information(result) if inverted else result
+    return restored(result, family, back)

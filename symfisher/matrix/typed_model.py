@@ -1,0 +1,228 @@
+"""The questions that a law of vectors or matrices answers, once its kernel is known."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import sympy as sp
+
+from symfisher.algebra.conditions import narrowed
+from symfisher.algebra.matrix.bindings import Bindings, with_sizes
+from symfisher.algebra.matrix.blocks import Blocks, layout_for
+from symfisher.algebra.matrix.gaussian_determinants import plain_conditions
+from symfisher.check import typed_references as references
+from symfisher.declare import Scope
+from symfisher.declare.typed_kernels import Kernel
+from symfisher.derive import priors, segments
+from symfisher.derive.matrix import simplex_bounds
+from symfisher.derive.matrix import typed_quantities as quantities
+from symfisher.derive.matrix.family import reparametrized
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.matrix import changes, simplex
+from symfisher.matrix.formula import MatrixFormula
+from symfisher.matrix.model import MatrixModel, matrix_of, shown
+from symfisher.matrix.segment import MatrixSegment
+from symfisher.matrix.simplex import free_of
+from symfisher.matrix.state import State
+from symfisher.model.base import Source
+from symfisher.model.changes import parameter
+from symfisher.model.measuring import with_second_parameters
+from symfisher.result import About, Declaration
+
+
+def state_of(kernel: Kernel, values: Sequence[sp.Basic], scope: Scope, bindings: Bindings) -> State:
+    """`values` gives the kernel's usual parameters by those of the scope. The kernel is general."""
+    general = bindings.general((tuple(values), scope.params, scope.domain))
+    declaration = kernel.declaration
+    family = reparametrized(quantities.usual_family(replace(kernel, declaration=())), *general)
+    family = replace(family, cumulant=replace(kernel, declaration=bindings.general(declaration)))
+    return State(scope, family, bindings)
+
+
+class KernelModel(MatrixModel):
+    """A model whose observation is a vector or a matrix, and whose density is known."""
+
+    @classmethod
+    def _holding(cls, state: State) -> Self:
+        return super()._holding(with_plain_conditions(state))
+
+    def _alike(self, state: State) -> KernelModel:  # type: ignore[override]
+        return KernelModel._holding(state)
+
+    @property
+    def _origin(self) -> Any:  # type: ignore[override]
+        raise NoClosedFormError(
+            "That is not available when the observation is a vector or a matrix. This model has "
+            "fisher(), crlb(), efficient_information(), score(), observed_information(), mean(), "
+            "variance(), entropy(), kl() and jeffreys(). For a small fixed size, declare scalar "
+            'observations instead, as in over="x1, x2".'
+        )
+
+    def score(self) -> MatrixFormula:
+        """The gradient of the log-density; a tuple of gradients if a parameter is a matrix."""
+        result = quantities.Likelihood(self._state.family).score()
+        reference = free_of(self._state, references.Score)
+        return self._state.formula(result, reference, About("score", size=sp.S.One))
+
+    def observed_information(self, *, coordinates: str = "vec") -> MatrixFormula:
+        """Minus the second derivative of the log-density, laid out as `fisher` is."""
+        likelihood = quantities.Likelihood(self._state.family)
+        state = replace(self._state, family=likelihood.family)
+        form = simplex_bounds.in_free_coordinates(likelihood.observed_information(), state.family)
+        blocks = Blocks(form, layout_for(coordinates, "short", "vech"))
+        reference = references.Information(free_of(state), blocks.layout, observed=True)
+        return matrix_of(
+            blocks, "J", reference, state, About("observed information", size=sp.S.One)
+        )
+
+    def mean(self) -> MatrixFormula:
+        """The mean of the observation; for a complex one, of its real and imaginary parts."""
+        family = self._state.family
+        own = quantities.observation_coordinates(quantities.kernel_of(family))
+        reference = free_of(self._state, references.Moments, own)
+        return self._state.formula(family.result(quantities.mean(family)), reference, About("mean"))
+
+    def covariance(self, *, coordinates: str = "vec") -> MatrixFormula:
+        """The covariance of vec, or vech, of the observation, true entry by entry."""
+        form = quantities.covariance(self._state.family)
+        blocks = Blocks(form, layout_for(coordinates, "symmetrized", "dual vech"))
+        reference = free_of(self._state, references.Moments, form.coordinates, blocks.layout)
+        return matrix_of(blocks, "V", reference, self._state, About("covariance"))
+
+    def entropy(self) -> MatrixFormula:
+        """-E[log f] for one observation, in nats."""
+        result, reference = (
+            quantities.entropy(self._state.family),
+            free_of(self._state, references.Entropy),
+        )
+        return self._state.formula(result, reference, About("entropy", size=sp.S.One))
+
+    def kl(self, suffix: str = "_2") -> MatrixFormula:
+        """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
+        scope, second = with_second_parameters(self._scope, suffix)
+        for matrix in self._scope.domain.matrices:
+            if (symbol := matrix.symbol) in scope.params:
+                scope, second[symbol] = scope.introduce(
+                    symbol.name + suffix, "suffix", shape=symbol.shape, within=matrix.within
+                )
+        state = self._state.within(scope)
+        second = state.bindings.general(second)
+        reference = free_of(state, references.Divergence, tuple(second.items()))
+        about = About("Kullback-Leibler divergence", size=sp.S.One)
+        return state.formula(quantities.divergence(state.family, second), reference, about)
+
+    def jeffreys(self) -> MatrixFormula:  # type: ignore[override]
+        """sqrt(det(information)), for scalar parameters. Its mass is not sought."""
+        family = self._state.family
+        if matrices := [p for p in self.params if p.is_Matrix]:
+            raise NoClosedFormError(
+                f"Jeffreys' prior is found for scalar parameters, and {matrices[0]} is not one. "
+                f'Make it known with fix("{matrices[0]}"), or write it out in its entries.'
+            )
+        information, back = simplex.as_scalars(family.information, family)
+        result = simplex.restored(priors.root_determinant(information), family, back)
+        reference = free_of(self._state, references.RootDeterminant)
+        prior = self._state.formula(result, reference, About("Jeffreys prior"))
+        prior.is_proper = None  # type: ignore[attr-defined]
+        return prior
+
+    def crlb(  # type: ignore[override]
+        self,
+        target: Source = None,
+        n: Source = 1,
+        *,
+        bias: Source = None,
+        given: Source = None,
+        coordinates: str = "vec",
+    ) -> MatrixFormula:
+        """The least covariance of an estimator of vec(target), true entry by entry.
+
+        `target` is a scalar or matrix function of the parameters, or a list of them. The estimator
+        is unbiased, unless `bias` gives its bias for each target.
+        """
+        return simplex.bound_of(self._state, target, n, given, coordinates, bias)
+
+    def efficient_information(
+        self, target: Source, n: Source = 1, *, given: Source = None
+    ) -> MatrixFormula:
+        """The information about `target` that is left when all else is a nuisance."""
+        return simplex.bound_of(self._state, target, n, given, inverted=True)
+
+    def are_orthogonal(self, first: Source, second: Source) -> bool:
+        """Whether the information between two parameters, or two lists of them, is zero."""
+        information = self.fisher()
+        rows, columns = (
+            [
+                parameter(self._scope, x).name
+                for x in (group if isinstance(group, list | tuple) else [group])
+            ]
+            for group in (first, second)
+        )
+        blocks = (information.block(row, column).expr for row in rows for column in columns)
+        return all(block == 0 or isinstance(block, sp.ZeroMatrix) for block in blocks)
+
+    def _segment(  # type: ignore[override]
+        self,
+        first: Source,
+        base: Source,
+        param: Source,
+        given: Source,
+        to_direction: Callable[..., Any],
+    ) -> MatrixModel:
+        arguments = (self._state, first, base, param, given, to_direction(1, 1) == 0)
+        if len(self.params) == 1 and self._state.family.coordinates[0].symmetric:
+            return KernelMatrixSegment._along(*changes.along_line(*arguments))
+        return KernelSegment._holding(changes.along_lists(*arguments))
+
+    def _declaration(self) -> Declaration:
+        family = self._state.family
+        kernel = quantities.kernel_of(family)
+        later = [
+            (f"with {old} =", value)
+            for chart in family.charts[1 + bool(kernel.by_usual) :]
+            for old, value in zip(chart.params, chart.values, strict=True)
+            if old != value
+        ]
+        return (*kernel.declaration, *later)
+
+    def __repr__(self) -> str:
+        state = self._state
+        title, *_, limits = super().__repr__().split("\n  ")
+        parts = [f"{name} {shown(part, state)}" for name, part in self._declaration()]
+        return "\n  ".join([title, *parts, *[limits] * limits.startswith("for ")])
+
+
+class KernelSegment(KernelModel):
+    """A one-parameter submodel along a straight line in its parent's parameters."""
+
+    def interval(self) -> sp.Interval:
+        """The values of the parameter for which the line stays inside the parent's domain."""
+        family = with_sizes(self._state.family)
+        (theta,) = family.params
+        if open_ := [c for c in family.conditions if c.has(theta) and c.has(sp.MatrixExpr)]:
+            raise NoClosedFormError(
+                f"The segment is valid where {open_[0]}, which could not be solved for {theta}. "
+                "A compiled formula is nan elsewhere."
+            )
+        found = segments.interval(narrowed(family.domain, *family.conditions), theta)
+        return found.xreplace(self._scope.own_symbols)
+
+
+class KernelMatrixSegment(MatrixSegment, KernelModel):
+    """A straight line of symmetric matrices, whose information has several forms."""
+
+
+def with_plain_conditions(state: State) -> State:
+    """With definiteness as limits on scalars, where the structure gives them."""
+    family, kept = state.family, []
+    for condition in family.conditions:
+        parts = list(plain_conditions(condition, family.words))
+        if sp.false in parts:
+            raise DeclarationError(
+                f"The law needs {shown(condition, state)}, which never holds. Check the signs, and "
+                "the sets in params= and given=."
+            )
+        kept += [part for part in parts if part is not sp.true]
+    return replace(state, family=replace(family, conditions=tuple(dict.fromkeys(kept))))
