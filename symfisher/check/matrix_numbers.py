@@ -113,9 +113,19 @@ def eigenvalues(matrix: arb_mat) -> list[arb]:
 def lies_in(matrix: arb_mat, within: str) -> bool:
     """The open conditions of a set of matrices. Symmetry and sums are kept by construction."""
     if within in ("PD", "-PD"):
-        negative = -matrix if within == "PD" else matrix
-        return all(coefficient.mid() > 0 for coefficient in negative.mid().charpoly().coeffs())
+        return _has_positive_pivots(matrix if within == "PD" else -matrix)
     return within not in ("Positive", "Simplex") or all(x > 0 for x in matrix.entries())
+
+
+def _has_positive_pivots(matrix: arb_mat) -> bool:
+    size = matrix.nrows()
+    for k in range(size):
+        matrix = matrix.mid()
+        if not matrix[k, k] > 0:
+            return False
+        column = arb_mat(size, 1, [matrix[i, k] for i in range(size)])
+        matrix -= column * (column.transpose() / matrix[k, k])
+    return True
 
 
 def definite_point(direction: arb_mat, base: arb_mat) -> arb:

@@ -11,7 +11,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.emit.arguments import Arguments, keyword_for
-from symfisher.emit.matrix_backends import Array, Doubles, transposed
+from symfisher.emit.matrix_backends import Array, Doubles, finite, transposed
 
 ASYMMETRY = 1e-10
 
@@ -55,7 +55,7 @@ def _as_array(name: str, value: Any, arguments: Arguments, backend: Doubles) -> 
 
 
 def _is_column(array: Array) -> bool:
-    return array.ndim == 2 and array.shape[1] == 1
+    return array.ndim >= 2 and array.shape[-1] == 1
 
 
 def _size(symbol: sp.MatrixSymbol) -> str:
@@ -70,9 +70,9 @@ def _add_sizes(values: dict[sp.Basic, Array], arguments: Arguments, backend: Dou
             if size.is_Symbol and size not in values:
                 values[size] = backend.array(count)
             for name in size.free_symbols & values.keys():
-                if values[name].size != 1:
+                if values[name].size != 1 or not finite(values[name]):
                     raise arguments.error(f"{name} is the size of {symbol}, so it takes one value")
-                sizes[name] = sp.nsimplify(float(values[name].item()))
+                sizes[name] = sp.Rational(float(values[name].item()))
     for symbol, shape in matrices.items():
         wanted = [size.xreplace(sizes) for size in symbol.shape]
         if any(size.is_number and size != count for size, count in zip(wanted, shape, strict=True)):

@@ -55,7 +55,7 @@ class Doubles:
     def solver(self, stack: Array) -> Solver:
         """Solves stack @ X = right. One large matrix is factorised once for all right sides."""
         size = stack.shape[-1]
-        if stack.size > size * size or size < 32:
+        if not _is_one_large(stack):
             return lambda right: _stacked(np.linalg.solve, right.shape[-2:], stack, right)
         from scipy.linalg import lapack
 
@@ -69,7 +69,12 @@ class Doubles:
         return tuple(np.linalg.slogdet(stack))
 
     def cholesky(self, stack: Array) -> Array:
-        return _stacked(np.linalg.cholesky, stack.shape[-2:], stack)
+        if not _is_one_large(stack):
+            return _stacked(np.linalg.cholesky, stack.shape[-2:], stack)
+        from scipy.linalg import lapack
+
+        upper, failed = lapack.dpotrf(stack.reshape(stack.shape[-2:]).T)
+        return np.full(stack.shape, np.nan) if failed else upper.T.reshape(stack.shape)
 
     def eigh(self, stack: Array) -> tuple[Array, Array]:
         sound = finite(stack).all(axis=(-1, -2))
@@ -80,7 +85,12 @@ class Doubles:
         """For one pair of matrices. Raises ValueError unless the base is positive definite."""
         from scipy.linalg import eigh
 
-        return eigh(direction, base, eigvals_only=True, driver="gv")
+        return eigh(direction.T, base.T, eigvals_only=True, driver="gv")
+
+
+def _is_one_large(stack: Array) -> bool:
+    """Then it pays to import SciPy, for direct calls to LAPACK."""
+    return bool(stack.shape[-1] >= 32 and stack.size == stack.shape[-1] ** 2)
 
 
 def _stacked(function: Callable[..., Array], shape: tuple[int, ...], *stacks: Array) -> Array:

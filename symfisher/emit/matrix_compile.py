@@ -150,5 +150,6 @@ def needs_matrices(result: Result) -> bool:
 
 
 def _in_mpmath(array: Array) -> Any:
-    rounded = np.frompyfunc(lambda x: +mpmath.mpf(x), 1, 1)(array)
+    with np.errstate(invalid="ignore"):
+        rounded = np.frompyfunc(lambda x: +mpmath.mpf(x), 1, 1)(array)
     return mpmath.matrix(rounded.tolist()) if array.ndim in (1, 2) else rounded

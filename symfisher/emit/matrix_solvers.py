@@ -76,16 +76,14 @@ def interior_point(direction: Array, base: Array, backend: Doubles) -> Any:
 
 def pencil_eigenvalues(direction: Array, base: Array, backend: Doubles) -> Array:
     """Those of base⁻¹ direction, as a rising column."""
-    values = _flushed(backend.relative_eigenvalues(direction, base), backend)
+    values = _relative_eigenvalues(direction, base, backend)
     low = -1 / values[-1] if values[-1] > 0 else -np.inf
     high = -1 / values[0] if values[0] < 0 else np.inf
     scale = _scale(direction, base)
     if min(-low, high) < _NEAREST_END * min(high - low, scale):
         # A nearly singular base drowns the small eigenvalues, so start again from the middle.
         point = _middle(low, high, scale)
-        centred = _flushed(
-            backend.relative_eigenvalues(direction, point * direction + base), backend
-        )
+        centred = _relative_eigenvalues(direction, point * direction + base, backend)
         shifted = 1 - point * centred
         is_sure = np.asarray(shifted > backend.rounding**0.5, dtype=bool)
         values = np.where(is_sure, centred / np.where(is_sure, shifted, 1), values)
@@ -96,9 +94,19 @@ def _clears_rounding(matrix: Array, backend: Doubles) -> bool:
     return bool(is_definite(matrix - 64 * backend.rounding * np.diag(matrix.diagonal()), backend))
 
 
-def _flushed(values: Array, backend: Doubles) -> Array:
-    noise = 4 * len(values) * backend.rounding * max(-values[0], values[-1])
-    return np.where(np.asarray(abs(values) > noise, dtype=bool), values, 0 * values)
+def _relative_eigenvalues(direction: Array, base: Array, backend: Doubles) -> Array:
+    """With an exact 0 for each null vector of the direction, or an endless interval would end."""
+    values = backend.relative_eigenvalues(direction, base)
+    if doubtful := _count_noise(values, backend):
+        sizes = abs(direction.diagonal()) ** 0.5
+        sizes = np.where(np.asarray(sizes > 0, dtype=bool), sizes, abs(direction).max() ** 0.5 or 1)
+        nulls = _count_noise(backend.eigh(direction / np.outer(sizes, sizes))[0], backend)
+        values[np.argsort(abs(values))[: min(doubtful, nulls)]] = 0
+    return np.sort(values)
+
+
+def _count_noise(values: Array, backend: Doubles) -> int:
+    return int(np.sum(abs(values) <= 4 * len(values) * backend.rounding * abs(values).max()))
 
 
 def _scale(direction: Array, base: Array) -> Any:

@@ -24,11 +24,10 @@ def gaussian_covariance(d: Any) -> MatrixFamily:
     kron(inv(Sigma), inv(Sigma))/2
     """
     size = _size(d)
-    s, scale, x = (unused_name(name, size.free_symbols) for name in ("s", "Sigma", "x"))
+    s, scale = (unused_name(name, size.free_symbols) for name in ("s", "Sigma"))
     cumulant = -sp.log(sp.Determinant(sp.MatrixSymbol(s, size, size))) / 2
     family = MatrixFamily(cumulant=cumulant, params=f"{s} in PD({size})")
-    vector = sp.MatrixSymbol(x, family.params[0].rows, 1).xreplace({size: as_size(size)})
-    family = family.observed_as(-vector * vector.T / 2, vector)
+    family = family.of_outer_products(-sp.S.Half)
     return _by_scale(family, f"inv({scale})", scale, size)
 
 

@@ -87,6 +87,10 @@ def along_line(
     roles = ["end at 1", "end at 0"] if is_between else ["direction", "base"]
     scope = without_params(state.scope, state.scope.params).with_given(given)
     state, scope, values = read_like(state, scope, state.scope.params[0].name, [first, base], roles)
+    if names.find(name := state.scope.params[0].name, [symbol.name for symbol in scope.symbols]):
+        raise DeclarationError(
+            f"{name} is the parameter, so it cannot be a part of its segment. Choose another name."
+        )
     direction = _difference(*values, scope) if is_between else values[0]
     _require_moving([direction], scope)
     symmetric = state.family.coordinates[0].symmetric
@@ -149,7 +153,7 @@ def read_like(
             else ()
         )
         for size, count in pairs:
-            if size.is_Symbol and sp.S(count).is_Integer and reading.is_written(value):
+            if size.is_Symbol and sp.S(count).is_Integer:
                 settled = replace(state, scope=scope).knowing(size, sp.S(count)).scope
                 again = [substituted(x, {size: sp.S(count)}) for x in sources]
                 return read_like(

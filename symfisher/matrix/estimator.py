@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, MatrixVariable
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.explicit import written_out
-from symfisher.algebra.matrix.nodes import Data
+from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.check import matrix_references, matrix_segments
 from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
@@ -31,8 +31,6 @@ from symfisher.matrix.state import State
 from symfisher.model.base import Source
 from symfisher.result import About, Result, step
 
-_ROWS_AT_ONCE = 512
-
 
 class BestWeight(MatrixFormula):
     """The weight that is best at `point`. Pass it to `estimator`."""
@@ -44,7 +42,7 @@ class BestWeight(MatrixFormula):
         weight = estimators.best_weight(line, point)
         if False in map(decided, state.bindings.particular(weight.conditions)):
             raise DeclarationError(f"{line.theta} = {point} lies outside the segment's interval.")
-        expr = line.placed(weight.sketch)
+        expr = line.plainly(weight.sketch)
         result = information.on_line(
             line, expr, step("the best weight", label("W", expr), expr), where=weight.where
         )
@@ -78,7 +76,8 @@ def read_point(state: State, line: Line, at: Source) -> tuple[State, sp.Expr]:
 class SegmentEstimator:
     """An estimator of the position that is affine in the sample mean. Call it on data.
 
-    `expr` is written in `Xbar`, the mean of the sufficient statistic over the sample.
+    `expr` is written in `Xbar`, the mean of the sample; or, if the data are vectors x and the
+    statistic is a multiple of x xᵀ, in the mean `S` of those.
     """
 
     def __init__(self, state: State, line: Line, weight: Source, n: Source, given: Source) -> None:
@@ -89,14 +88,22 @@ class SegmentEstimator:
             )
         state, count = counted(state, n, given)
         state, line, chosen = _read_weight(state, line, weight)
-        name = next(line.within(state.family.domain).fresh("Tbar" if state.statistic else "Xbar"))
+        name = next(
+            line.within(state.family.domain).fresh(
+                "Xbar" if state.square_scale is None else "S Sbar"
+            )
+        )
         within: Any = "Sym" if line.parent.coordinates[0].symmetric else "R"
         scope, average = state.scope.introduce(
             name, "n", shape=with_sizes(line.param).shape, within=within
         )
         self._state, self._sample_state = state, state.within(scope)
         self._linear = estimators.Linear(
-            line.within(state.family.domain), chosen, state.bindings.general(average), count
+            line.within(state.family.domain),
+            chosen,
+            state.bindings.general(average),
+            state.square_scale or sp.S.One,
+            count,
         )
         self._require_gain()
         result = replace(self._linear.expr(), domain=self._sample_state.family.domain)
@@ -155,9 +162,8 @@ class SegmentEstimator:
         return self.formula.compile()
 
     def _average(self, data: Any) -> np.ndarray:
-        statistic = self._state.statistic
-        like = with_sizes(statistic[0] if statistic else self._linear.average)
-        axes = like.shape[:1] if like.cols == 1 != like.rows or statistic else like.shape
+        is_square, like = self._state.square_scale is not None, with_sizes(self._linear.average)
+        axes = like.shape[:1] if is_square or like.cols == 1 != like.rows else like.shape
         try:
             sample = np.asarray(data, dtype=float)
         except (TypeError, ValueError):
@@ -171,16 +177,7 @@ class SegmentEstimator:
             raise ArgumentError(
                 f"The data have shape {sample.shape}, but must have shape (n, {', '.join(map(str, axes))})."
             )
-        if statistic is None:
-            return sample.mean(axis=0)
-        sizes = tuple(v for v in self._state.scope.domain.variables if like.has(v.symbol))
-        of_one = compile_matrix_result(
-            Result(statistic[1], Domain(sizes, matrices=(MatrixVariable(like, "R"),)))
-        )
-        chunks = (
-            sample[i : i + _ROWS_AT_ONCE, :, None] for i in range(0, len(sample), _ROWS_AT_ONCE)
-        )
-        return sum(of_one(**{like.name: chunk}).sum(axis=0) for chunk in chunks) / len(sample)
+        return sample.T @ sample / len(sample) if is_square else sample.mean(axis=0)
 
     def _require_gain(self) -> None:
         linear, bindings = self._linear, self._state.bindings
@@ -213,7 +210,11 @@ class SegmentEstimator:
     def _checked(self, quantity: Any, result: Result, state: State | None = None) -> MatrixFormula:
         linear = self._linear
         reference = matrix_segments.OfEstimator(
-            self._state.declared, quantity, linear.matrix, linear.average, linear.count
+            self._state.declared,
+            quantity,
+            linear.matrix,
+            product(linear.scale, linear.average),
+            linear.count,
         )
         where = needed(
             [

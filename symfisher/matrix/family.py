@@ -99,9 +99,9 @@ class MatrixFamily(MatrixModel, ExponentialFamily):
             self._state.requiring(Requirement(condition, complaint, parts))
         )
 
-    def observed_as(self, statistic: sp.MatrixExpr, vector: sp.MatrixSymbol) -> MatrixFamily:
-        """The family whose data are vectors, each giving the sufficient statistic by this rule."""
-        return MatrixFamily._holding(replace(self._state, statistic=sp.Tuple(vector, statistic)))
+    def of_outer_products(self, scale: sp.Expr) -> MatrixFamily:
+        """The family whose data are vectors x, with the sufficient statistic scale * x xᵀ."""
+        return MatrixFamily._holding(replace(self._state, square_scale=scale))
 
     def _by_mean(self, name: Source) -> State:
         state = self._state.canonical()

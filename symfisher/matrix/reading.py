@@ -100,7 +100,7 @@ def _is_rounded(entry: Any) -> bool:
 def fitted(value: sp.Basic, what: str, like: sp.Basic, symmetric: bool, scope: Scope) -> sp.Basic:
     """The value, once its shape and symmetry are those of `like`."""
     if like.is_Matrix and like.shape == (1, 1) and not value.is_Matrix:
-        value = sp.ImmutableMatrix([[value]])
+        value = product(value, sp.Identity(1))
     if value.is_Matrix != like.is_Matrix or (like.is_Matrix and value.shape != like.shape):
         raise DeclarationError(
             f"The {what} is {_shape(value)}, but must be {_shape(like)}, as {like} is."
@@ -136,7 +136,7 @@ def symmetric_part(value: sp.MatrixExpr, scope: Scope) -> sp.MatrixExpr:
 
 
 def is_written(value: sp.Basic) -> bool:
-    return bool(value.is_Matrix) and value.has(Data, sp.MatrixBase)
+    return bool(value.is_Matrix) and sp.Tuple(value).has(Data, sp.ImmutableMatrix)
 
 
 def is_zero(value: sp.Basic, scope: Scope) -> bool:

@@ -89,11 +89,12 @@ class MatrixSegment(MatrixModel):
         state, count = counted(self._state, n, given)
         line = self._line.within(state.family.domain)
         reference = matrix_references.Information(state.declared, count=count)
+        exact = line.is_exact or (form == "closed" and not line.spectrum)
 
         def checked(result: Result, **options: Any) -> MatrixFormula:
             result = replace(result, expr=count * result.expr)
             about = About("expected information", size=count)
-            return state.formula(result, reference, about, exact=line.is_exact, **options)
+            return state.formula(result, reference, about, exact=exact, **options)
 
         found = _FORMS[form](line)
         quickest = found if form == "closed" else information.quickest(line)

@@ -35,12 +35,12 @@ from symfisher.result import About, Declaration, Result
 
 @dataclass(frozen=True)
 class State:
-    """`statistic` holds a vector and the sufficient statistic of it, if data come as vectors."""
+    """`square_scale` is c if the data are vectors x, and the sufficient statistic is c x xᵀ."""
 
     scope: Scope
     family: Family
     bindings: Bindings
-    statistic: sp.Tuple | None = None
+    square_scale: sp.Expr | None = None
 
     @property
     def declared(self) -> Declared:
@@ -151,8 +151,10 @@ class State:
             inherited_conditions(sets, {symbol: value}, Words(scope.domain))
         )
         family = replace(family, conditions=(*family.conditions, *conditions))
-        bindings, statistic = substituted((state.bindings, state.statistic), {symbol: value})
-        return State(replace(scope, own_symbols=own), family, bindings, statistic).requiring()
+        bindings = substituted(state.bindings, {symbol: value})
+        return replace(
+            state, scope=replace(scope, own_symbols=own), family=family, bindings=bindings
+        ).requiring()
 
     def _redeclared(self, change: Callable[[Any], list[Any]], symbol: sp.Basic) -> State:
         def changed(domain: Domain) -> Domain:

@@ -42,7 +42,9 @@ def solve_by_isolation(
             if value is None:
                 continue
             others = [*equations[:place], *equations[place + 1 :]]
-            known = [(a.xreplace({unknown: value}), b.xreplace({unknown: value})) for a, b in others]
+            known = [
+                (a.xreplace({unknown: value}), b.xreplace({unknown: value})) for a, b in others
+            ]
             rest = solve_by_isolation(known, [x for x in unknowns if x != unknown], words)
             return None if rest is None else {unknown: words.normal(value.xreplace(rest)), **rest}
     return None
@@ -84,7 +86,9 @@ def _surroundings(moving: dict[Word, sp.Expr], unknown: sp.Basic, words: Words) 
         return None
     before = words.add(*(monomial(head, letter.shape[0]).times(c) for head, _, _, c in splits))
     after = monomial(tail, letter.shape[1])
-    return (before, letter, after) if all(_is_invertible(x, words) for x in (before, after)) else None
+    return (
+        (before, letter, after) if all(_is_invertible(x, words) for x in (before, after)) else None
+    )
 
 
 def _is_invertible(factor: Polynomial, words: Words) -> bool:

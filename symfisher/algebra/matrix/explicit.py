@@ -9,8 +9,10 @@ import sympy as sp
 from sympy.polys.matrices import DomainMatrix
 from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
 
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.words import masked, traced
+from symfisher.algebra.tidy import tidy
 
 MOST_EXACT_ROWS = 12
 _MOST_SYMBOLIC_ROWS = 4
@@ -24,7 +26,7 @@ def written_out(expr: sp.Basic) -> sp.Basic:
     """With each trace, or the matrix itself, computed where that is quick."""
     if expr.is_Matrix:
         found = _attempt(expr)
-        return expr if found is None else found
+        return expr if found is None else tidy(found, Domain())
     plain, back = masked(expr)
     for mask, atom in back.items():
         if isinstance(atom, sp.Trace) and (found := _attempt(traced(atom))) is not None:

@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 from flint import ctx, fmpq, fmpq_mat, fmpq_poly
 
-from symfisher.algebra.matrix.nodes import ByEntries, Printed, can_write_out, product
+from symfisher.algebra.matrix.nodes import ByEntries, Printed, Written, can_write_out, product
 
 MOST_SEARCHED = 10**6
 
@@ -24,7 +24,8 @@ class Eigenvalues(ByEntries):
     @property
     def printed_parts(self) -> tuple[sp.Basic, ...]:
         direction, base = self.args
-        return (product(base if isinstance(base, sp.Identity) else sp.Inverse(base), direction),)
+        is_plain = base in (sp.Identity(self.rows), Written(sp.Identity(self.rows)))
+        return (direction if is_plain else product(sp.Inverse(base), direction),)
 
     @property
     def shape(self) -> tuple[sp.Expr, sp.Expr]:

@@ -26,6 +26,10 @@ class Span:
     def limits(self) -> sp.Tuple:
         return sp.Tuple(self.index, self.first, self.last)
 
+    def summed(self, term: sp.Expr) -> sp.Expr | None:
+        """The sum over the index, if it has a closed form."""
+        return None if term.has(self.index) else (self.last - self.first + 1) * term
+
 
 @dataclass(frozen=True)
 class Waves(Span):
@@ -33,10 +37,38 @@ class Waves(Span):
 
     size: sp.Expr
     ring: bool
+    least_size: int = 1
 
     @property
     def angle(self) -> sp.Expr:
         return sp.pi * self.index * (2 / self.size if self.ring else 1 / (self.size + 1))
+
+    def summed(self, term: sp.Expr) -> sp.Expr | None:
+        """Also for a polynomial in the cosines, unless small sizes would be exceptions."""
+        if not term.has(self.index):
+            return super().summed(term)
+        z, plain = sp.Dummy(), term
+        for cosine in term.atoms(sp.cos):
+            if (k := sp.cancel(cosine.args[0] / self.angle)).is_Integer:
+                plain = plain.xreplace({cosine: (z**k + z**-k) / 2})
+        if plain.has(self.index) or any(
+            x.base.has(z) and x.base != z and x.exp not in (2, 3, 4) for x in plain.atoms(sp.Pow)
+        ):
+            return None
+        waves = [x.as_coeff_exponent(z) for x in sp.Add.make_args(sp.expand(plain))]
+        sums = [self._cosine_sum(abs(k)) for _, k in waves]
+        return (
+            None
+            if None in sums
+            else sp.Add(*(c * x for (c, _), x in zip(waves, sums, strict=True)))
+        )
+
+    def _cosine_sum(self, k: int) -> sp.Expr | None:
+        if k == 0:
+            return self.last - self.first + 1
+        if self.ring:
+            return -self.first if k < self.least_size else None
+        return sp.Integer(k % 2 - 1) if k < 4 else None
 
     def eigenvalue(self, matrix: Banded) -> sp.Expr:
         diagonal, *others = matrix.bands
@@ -68,13 +100,13 @@ class Eigenspace:
 
     def total(self, term: sp.Expr) -> sp.Expr:
         """The sum of a function of the eigenvalues over the space."""
-        count, limits = self.multiplicity, []
+        limits = []
         for span in self.spans:
-            if term.has(span.index):
+            if (found := span.summed(term)) is None:
                 limits.append(span.limits)
             else:
-                count *= span.last - span.first + 1
-        return count * (sp.Sum(term, *limits) if limits else term)
+                term = found
+        return self.multiplicity * (sp.Sum(term, *limits) if limits else term)
 
 
 Spectrum = tuple[Eigenspace, ...]
@@ -97,7 +129,8 @@ def joint_spectrum(
     if all(isinstance(leaf, sp.KroneckerProduct) for leaf in others):
         return _of_products(others, ones, names)
     if all(isinstance(leaf, Circulant) for leaf in others):
-        waves = Waves(_index(names), sp.Integer(len(ones)), size - 1, size, ring=True)
+        least = max(2 * len(leaf.bands) - 1 for leaf in others)
+        waves = Waves(_index(names), sp.Integer(len(ones)), size - 1, size, True, least)
         values = {leaf: waves.eigenvalue(leaf) for leaf in others}
         flat = {leaf: value.xreplace({waves.index: 0}) for leaf, value in values.items()}
         constant = [Eigenspace({**flat, leaf: size}) for leaf in ones]

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.algebra.matrix.nodes import Data
 from symfisher.derive.shapes import unused_name
 from symfisher.result import Alias, Definition
 
@@ -29,9 +31,15 @@ def auxiliary_domain(where: Sequence[Definition]) -> Domain:
     for definition in where:
         if isinstance(definition, DefiniteAlias):
             domain += Domain(matrices=(MatrixVariable(definition.symbol, "PD"),))
+        elif isinstance(definition, Alias) and _is_symmetric_array(definition.expr):
+            domain += Domain(matrices=(MatrixVariable(definition.symbol, "Sym"),))
         elif isinstance(definition, MatrixRoot):
             domain += definition.domain
     return domain
+
+
+def _is_symmetric_array(expr: sp.Basic) -> bool:
+    return isinstance(expr, Data) and np.array_equal(expr.values, expr.values.T)
 
 
 def defined_symbols(where: Sequence[Definition]) -> list[sp.Basic]:

@@ -59,16 +59,20 @@ def best_weight(line: Line, point: sp.Expr) -> Weight:
 
 @dataclass(frozen=True)
 class Linear:
-    """<average - B, W>/<A, W>, where the mean is θ A + B and `average` is that of `count` draws."""
+    """<T - B, W>/<A, W>, where the mean is θ A + B.
+
+    T is the mean of the statistic over `count` draws, which is `scale` times the symbol `average`.
+    """
 
     line: Line
     weight: Weight
     average: sp.MatrixSymbol
+    scale: sp.Expr
     count: sp.Expr
 
     @cached_property
     def matrix(self) -> sp.MatrixExpr:
-        return self.line.placed(self._valued(self.weight.sketch))
+        return self.line.plainly(self._valued(self.weight.sketch))
 
     @cached_property
     def gain(self) -> sp.Expr:
@@ -77,15 +81,17 @@ class Linear:
 
     def expr(self) -> Result:
         line = self.line
-        level = line.placed(line.parent.mean[0].xreplace({line.param: line.level}))
-        centred = total(self.average, self._matrix_written(product(-1, level)))
-        weight = self._matrix_written(self.matrix)
+        level = product(-1 / self.scale, line.parent.mean[0].xreplace({line.param: line.level}))
+        centred = total(self.average, self._matrix_written(line.plainly(level)))
+        scalar, weight = _split(self.matrix)
+        weight = self._matrix_written(weight)
         pairing = (
             sp.Trace(product(centred, weight))
             if isinstance(line.slope, SymmetricSymbol)
             else inner(weight, centred)
         )
-        return self._result(pairing / self.gain, "solve <average, W> = <mean, W> for the parameter")
+        expr = self.scale * scalar * pairing / self.gain
+        return self._result(expr, "solve <average, W> = <mean, W> for the parameter")
 
     def mean(self) -> Result:
         """The estimator is affine, so its mean is its value at the mean."""
@@ -159,3 +165,8 @@ class Linear:
         )
         result = information.on_line(line, expr, *steps, where=where)
         return replace(result, conditions=(*result.conditions, *self.weight.conditions))
+
+
+def _split(matrix: sp.MatrixExpr) -> tuple[sp.Expr, sp.MatrixExpr]:
+    scalar, factors = matrix.as_coeff_matrices() if matrix.is_MatMul else (sp.S.One, [matrix])
+    return scalar, product(*factors)

@@ -9,11 +9,11 @@ import sympy as sp
 
 from symfisher.algebra.matrix.bands import TwoBands, two_bands
 from symfisher.algebra.matrix.definite import definite_sign
+from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.intervals import positive_range
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.spectra import Spectrum, by_joint_spectrum, trace_over
 from symfisher.algebra.matrix.words import Words, letters_of, masked
-from symfisher.algebra.tidy import length
 from symfisher.derive.matrix.definitions import Abbreviation, label, needed
 from symfisher.derive.matrix.family import is_affine, mean_times_canonical
 from symfisher.derive.matrix.line import Line
@@ -28,9 +28,7 @@ def on_line(line: Line, expr: sp.Basic, *steps: Step, where: tuple[Definition, .
 
 
 def as_trace(line: Line, sketch: sp.Expr) -> Result:
-    """In the matrices themselves, multiplied out only if that makes it shorter."""
-    placed = line.placed(sketch)
-    return on_line(line, min(placed, line.words.normal(placed), key=length))
+    return on_line(line, line.plainly(sketch))
 
 
 def as_log_determinant(line: Line) -> Result:
@@ -167,6 +165,11 @@ def in_closed_form(line: Line) -> Result:
             step("the traces are its derivatives", label("J"), expr),
         )
         return on_line(line, expr, *steps)
+    if not line.spectrum:
+        expr = written_out(line.bindings.particular(line.placed(line.sketch)))
+        if not sp.Tuple(expr).atoms(sp.MatrixExpr):
+            expr = line.words.tidy(expr)
+            return on_line(line, expr, step("the traces are multiplied out", label("J"), expr))
     return _from_bands(line, orders, limit=False)
 
 

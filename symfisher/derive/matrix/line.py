@@ -26,6 +26,7 @@ from symfisher.algebra.matrix.spectra import (
     relative_spectrum,
 )
 from symfisher.algebra.matrix.words import SymmetricSymbol, Words, masked
+from symfisher.algebra.tidy import length
 from symfisher.derive.matrix.definitions import label, names
 from symfisher.derive.matrix.family import Family, inherited_conditions, structure_conditions
 from symfisher.derive.matrix.pullback import pullback
@@ -121,6 +122,11 @@ class Line:
             self.level: self.base,
         }
         return sketch.xreplace(values)
+
+    def plainly(self, sketch: sp.Basic) -> sp.Basic:
+        """The same, multiplied out if that makes it shorter."""
+        placed = self.placed(sketch)
+        return min(placed, self.words.normal(placed), key=length)
 
     @cached_property
     def family(self) -> Family:
