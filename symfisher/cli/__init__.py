@@ -12,14 +12,15 @@ import sys
 from collections.abc import Sequence
 
 from symfisher import __version__
-from symfisher.cli import crlb, families, fisher
+from symfisher.cli import crlb, families, fisher, fit
 from symfisher.cli.arguments import UsageError, shielded
 from symfisher.errors import SymfisherError
 
-COMMANDS = {"fisher": fisher, "crlb": crlb, "families": families}
+COMMANDS = {"fisher": fisher, "crlb": crlb, "fit": fit, "families": families}
 
 _KEYWORD = re.compile(
-    r"\b(normalize=True|(?:pdf|logpdf|cdf|loglik|cumulant|variance|over|params|given|target|n)="
+    r"\b(normalize=True|(?:pdf|logpdf|cdf|loglik|cumulant|variance|cov|index|over|params|given|"
+    r"target|n|start|event|information)="
     r"(?![-\w=]))"
 )
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports the two signals

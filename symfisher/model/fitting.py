@@ -2,8 +2,101 @@
 
 from __future__ import annotations
 
-from symfisher.model.base import ModelBase
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from symfisher.errors import ArgumentError, FitError
+from symfisher.model.base import ModelBase, Source
+from symfisher.model.one_row import OneRow
+from symfisher.model.study import study
+from symfisher.model.survival import survival
+from symfisher.numerics import design, problem
+from symfisher.numerics.fit import Fit
+from symfisher.numerics.sampler import Sampler, generator, whole_number
+from symfisher.numerics.simulation import Simulation
 
 
 class Fitting(ModelBase):
-    pass
+    @np.errstate(all="ignore")
+    def fit(
+        self,
+        data: Any,
+        information: str = "observed",
+        weights: Any = None,
+        event: Any = None,
+        *,
+        given: Any = None,
+        start: Any = None,
+    ) -> Fit:
+        """Maximum likelihood, with standard errors from the "observed" or "expected" information.
+
+        `data` is an array, or a mapping or data frame by symbol name. Known symbols are taken from
+        it or from `given`; an array varies by row. `weights` counts each row, and `event` is 0
+        where it is right-censored; each is an array or a column's name. `start` is optional.
+
+        >>> from symfisher import Model
+        >>> waits = Model(pdf="lam*exp(-lam*x)", over="x > 0", params="lam > 0")
+        >>> fit = waits.fit([1.0, 2.0, 4.0, 9.0])
+        >>> round(fit.estimate["lam"], 6), round(fit.se["lam"], 6)
+        (0.25, 0.125)
+        """
+        if not isinstance(information, str) or information not in ("observed", "expected"):
+            raise ArgumentError(f'information is "observed" or "expected", not {information!r}.')
+        one = OneRow.of(self)
+        law = one.law
+        rows = design.observed_data(law, data, given, weights, event)
+        censored = float(rows.weights @ ~rows.observed)
+        if censored and information == "expected":
+            raise FitError(
+                "These data do not define the expected information: it depends on when the "
+                "observed rows would have been censored. Use the observed information. If every "
+                'row has a known limit c, fit model.censored(upper="c") without event=.'
+            )
+        search = problem.search_for(law, one.log_likelihood, rows, partial(survival, law))
+        (point, value, root), notes = search.maximum(problem.guesses_in(start, law, rows))
+        if information == "expected":
+            values = rows.columns | dict(zip(law.params, point, strict=True))
+            root = one.expected_root(replace(rows, columns=values))
+        elif root is None:
+            raise FitError(
+                "The maximum is at a corner of the likelihood, where there is no Hessian and so no "
+                'observed information. Pass information="expected".'
+            )
+        estimate = dict(zip((param.name for param in law.params), point.tolist(), strict=True))
+        size = float(rows.weights.sum())
+        return Fit(estimate, value, size, censored, information, notes, root, one.targets(rows))
+
+    @np.errstate(all="ignore")
+    def sample(self, size: Any = (), at: Any = None, seed: Any = None) -> Any:
+        """Random observations, in an array of shape `size`, for the values of symbols in `at`.
+
+        With an index, or arrays in `at`, the result has one more axis, which runs along those.
+        """
+        shape = tuple(whole_number(count, "size", 0) for count in np.atleast_1d(size).tolist())
+        one = OneRow.of(self)
+        plan = design.planned_data(one.law, at)
+        draws = Sampler(one.law, one.log_likelihood, plan).draw(shape, generator(seed))
+        draws = draws.astype(np.int64) if one.law.support.variables[0].integer else draws
+        return draws if plan.varying else draws[..., 0][()]
+
+    def simulate(
+        self,
+        estimator: Any,
+        at: Any,
+        n: Any = None,
+        repeats: Any = 1000,
+        seed: Any = 0,
+        *,
+        target: Source = None,
+    ) -> Simulation:
+        """The mean and variance of an estimator over random samples of size `n`, beside its bound.
+
+        `estimator` is "mle", a Python function of a sample, an expression in sample means, or an
+        `Estimator`. The bound is for `target`: by default the parameters, or for the last two
+        kinds the estimator's own mean. With an index, or arrays in `at`, `n` counts replicates.
+        """
+        repeats = whole_number(repeats, "repeats", 2)
+        return study(self, estimator, at, n, target).run(repeats, generator(seed))

@@ -1,0 +1,95 @@
+"""`symfisher fit`: maximum likelihood for the data in a CSV file."""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
+
+from symfisher.cli import declaration
+from symfisher.cli.arguments import UsageError, text
+from symfisher.cli.csv_file import read_sheet
+
+if TYPE_CHECKING:
+    from symfisher.declare import Scope
+    from symfisher.model import Model
+
+SUMMARY = "fit a model to a CSV file by maximum likelihood, with standard errors"
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument("file", type=text, help="a CSV file with a header, or - for standard input")
+    declaration.configure(parser)
+    data = parser.add_argument_group("data", "A symbol is read from the column of its own name.")
+    result = parser.add_argument_group("result")
+    for group, option, metavar, meaning in (
+        (data, "--column", "[SYMBOL=]NAME", "another column for a symbol, or for the observation"),
+        (data, "--at", "n=10,T=100", "constant values of known symbols, of the model or a target"),
+        (result, "--target", "EXPR", "also estimate this function of the parameters"),
+        (result, "--start", "k=2,lam=3", "start values, which are seldom needed"),
+    ):
+        group.add_argument(option, action="append", type=text, metavar=metavar, help=meaning)
+    data.add_argument("--weights", type=text, metavar="NAME", help="the column of frequencies")
+    data.add_argument(
+        "--event", type=text, metavar="NAME", help="the column with 1 if observed, 0 if censored"
+    )
+    data.add_argument("--decimal", choices=".,", metavar="MARK", help="the decimal mark: . or ,")
+    data.add_argument("--encoding", default="utf-8-sig", help="of the file (default: UTF-8)")
+    result.add_argument(
+        "--information",
+        choices=("observed", "expected"),
+        default="observed",
+        help="where the standard errors come from (default: observed)",
+    )
+    result.add_argument(
+        "--level", type=float, default=0.95, help="of the intervals (default: 0.95)"
+    )
+
+
+def run(options: Namespace) -> None:
+    model, given = declaration.model_of(options)
+    scope = model._scope.with_given(given)
+    constants = _values(options.at, scope, "--at")
+    if estimated := [param for param in scope.params if param.name in constants]:
+        raise UsageError(f"{estimated[0]} is a parameter. Give it a value with --fix, not --at.")
+    own = {symbol.name for symbol in model._scope.domain.symbols}
+    fit = model.fit(
+        _data(model, options, constants),
+        options.information,
+        options.weights,
+        options.event,
+        given={name: value for name, value in constants.items() if name in own},
+        start=_values(options.start, scope, "--start"),
+    )
+    tables = [fit.summary(options.level)]
+    if options.target:
+        tables.append(repr(fit.delta(options.target, given=constants, level=options.level)))
+    print(*tables, sep="\n\n")
+
+
+def _values(arguments: list[str] | None, scope: Scope, what: str) -> dict[str, float]:
+    """A name that the model lacks is one for a target."""
+    from symfisher.declare import names, read_values
+
+    listed = ",".join(arguments or ())
+    for name in (clause.partition("=")[0].strip() for clause in listed.split(",")):
+        if name.isidentifier() and not names.find(name, [s.name for s in scope.symbols]):
+            scope, _ = scope.introduce(name, what)
+    return {s.name: float(value) for s, value in read_values(listed, scope, what).items()}
+
+
+def _data(model: Model, options: Namespace, constants: dict[str, float]) -> Any:
+    from symfisher.model.one_row import OneRow
+    from symfisher.numerics.data import FromFile, Lines
+    from symfisher.numerics.design import needed_in_data
+
+    needed = [symbol.name for symbol in needed_in_data(OneRow.of(model).law)]
+    headings = {name: name for name in needed if name not in constants}
+    for argument in options.column or ():
+        name, equals, heading = (part.strip() for part in argument.partition("="))
+        name, heading = (model._scope.symbol(name).name, heading) if equals else (needed[0], name)
+        headings[name] = heading
+    headings |= {name: name for name in (options.weights, options.event) if name}
+    sheet = read_sheet(options.file, options.encoding, dict.fromkeys(headings.values()))
+    data = FromFile({name: sheet.numbers(h, options.decimal) for name, h in headings.items()})
+    data.index = Lines(line for line, _ in sheet.rows)
+    return data

@@ -1,0 +1,55 @@
+"""What fits and simulations need of a model: the law of one row of data."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher import emit
+from symfisher.declare import Law
+from symfisher.errors import DeclarationError, NotRegularError
+from symfisher.formula import Formula
+from symfisher.model.base import ModelBase
+from symfisher.model.indexed import Indexed
+from symfisher.model.origins import Origin
+from symfisher.numerics import design
+from symfisher.numerics.data import Data
+from symfisher.numerics.targets import Targets
+
+
+@dataclass(frozen=True)
+class OneRow:
+    origin: Origin
+    law: Law
+    log_likelihood: sp.Expr
+
+    @staticmethod
+    def of(model: ModelBase) -> OneRow:
+        scope = model._scope
+        if not hasattr(model, "_origin") or (scope.domain + scope.support).matrices:
+            raise DeclarationError(
+                "Fits and simulations take scalar parameters and observations, and this model has "
+                "vectors or matrices. Declare each entry as a symbol of its own."
+            )
+        origin = model._origin
+        one = origin.one if isinstance(origin, Indexed) else origin
+        return OneRow(one, origin.law, origin.log_likelihood)
+
+    def expected_root(self, rows: Data) -> Any:
+        """A square root of the inverse information in these rows, which hold the parameters."""
+        result = Formula(*self.origin.information)._result
+        total = design.total_information(result, rows.columns, rows.weights)
+        if not np.isfinite(total).all():
+            needs = ", ".join(map(emit.text_of, result.conditions))
+            raise NotRegularError(
+                f"The expected information is not finite at {rows.values_in(0, self.law.params)}"
+                f"{f': it needs {needs}' if needs else ''}. The usual theory does not apply there."
+            )
+        return design.root_of_inverse(total)
+
+    def targets(self, rows: Data) -> Targets:
+        constants = {symbol: value for symbol, value in rows.columns.items() if not value.ndim}
+        return Targets(self.law.params, self.law.domain, constants)

@@ -1,0 +1,160 @@
+"""The values of a law's symbols, row by row: from data for a fit, or from `at` for a sample."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher import emit
+from symfisher.declare import Law, names
+from symfisher.errors import DataError, FitError
+from symfisher.numerics.climbing import whitening
+from symfisher.numerics.data import Data, Table, named, read_data, require_inside
+from symfisher.numerics.likelihood import BLOCK
+from symfisher.result import Result
+
+_WORST_CONDITION = 3e11
+
+
+def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -> Data:
+    """The observations with the known symbols, tested against all that the law says of them."""
+    table = Table.of(source, law.support.symbols, given)
+    _require_declared(named(given, "given"), law.domain.symbols, "given")
+    symbols = [*law.support.symbols, *(s for s in law.domain.symbols if s not in law.params)]
+    data = read_data(table, _columns(law, table, symbols), weights, event)
+    [x, *_] = law.support.symbols
+    limits = [] if law.recorded is None else _limits(law.recorded, x)
+    require_inside(data, law.domain, limits)
+    require_inside(data, law.support)
+    require_enough(law, data)
+    if not data.observed.any():
+        raise DataError(
+            "Every row is censored, so there is nothing to fit. event is 1 if observed."
+        )
+    return data
+
+
+def require_enough(law: Law, data: Data) -> None:
+    total, needed = data.weights.sum(), -(-len(law.params) // len(law.support.symbols))
+    if total < needed:
+        counted = "the data have" if total == len(data) else "the weights add up to"
+        raise DataError(
+            f"There are too few observations: fitting {', '.join(map(str, law.params))} takes at "
+            f"least {needed}, and {counted} {total:g}."
+        )
+
+
+def _limits(recorded: sp.Expr, x: sp.Symbol) -> list[sp.Basic]:
+    """A censored model records nothing beyond its limits."""
+    return [
+        (sp.Le if isinstance(clamp, sp.Min) else sp.Ge)(x, limit, evaluate=False)
+        for clamp in recorded.atoms(sp.Min, sp.Max)
+        for limit in clamp.args
+        if clamp.has(x) and not limit.has(x)
+    ]
+
+
+def planned_data(law: Law, at: Any) -> Data:
+    """The parameters and known symbols in `at`: a row for each entry of its arrays, or one row."""
+    values = named(at, "at")
+    _require_declared(values, law.domain.symbols, "at")
+    lengths = [len(value) for value in values.values() if np.ndim(value)]
+    table = Table(values, lengths[0] if lengths else _index_length(law, values), "at=")
+    data = read_data(table, _columns(law, table, law.domain.symbols), None, None)
+    if arrays := [param for param in law.params if param in data.varying]:
+        raise DataError(f"{arrays[0]} is a parameter, so at= takes one number for it.")
+    require_inside(data, law.domain)
+    return data
+
+
+def _require_declared(values: dict[str, Any], symbols: Sequence[sp.Basic], what: str) -> None:
+    declared = [symbol.name for symbol in symbols]
+    for name in values:
+        if names.find(name, declared) is None:
+            raise DataError(
+                f"{what}= has a value for {name}, but the model has only {', '.join(declared)}."
+                f"{names.suggestion(name, declared)}"
+            )
+
+
+def needed_in_data(law: Law) -> list[sp.Basic]:
+    """The observations, then the known symbols that the law uses and that no index implies."""
+    limits = [c for c in law.domain.conditions if c.has(*law.params)]
+    used = sp.Tuple(law.density, *law.support.conditions, *limits).free_symbols - set(law.params)
+    if law.index is not None:
+        used -= {law.index.symbol, *(law.index.upper - law.index.lower).free_symbols}
+    return [*law.support.symbols, *(s for s in law.domain.symbols if s in used)]
+
+
+def _columns(law: Law, table: Table, symbols: Sequence[sp.Basic]) -> dict[sp.Basic, Any]:
+    needed = {*needed_in_data(law), *law.params}
+    columns = _implied_by_index(law, table)
+    for symbol in symbols:
+        if symbol in columns:
+            if table.has(symbol.name) and np.any(table.column(symbol.name) != columns[symbol]):
+                raise DataError(
+                    f"{symbol} follows from the index and the {table.size} rows, but the data say "
+                    "otherwise. Leave it out; values of your own need a sequence of another name."
+                )
+        elif table.has(symbol.name) or symbol in needed:
+            columns[symbol] = table.column(symbol.name)
+    return columns
+
+
+def _index_length(law: Law, values: dict[str, Any]) -> int:
+    if law.index is None:
+        return 1
+    length, table = law.index.upper - law.index.lower + 1, Table(values, 1, "at=")
+    sizes = {symbol: sp.Integer(table.column(symbol.name)) for symbol in length.free_symbols}
+    return max(int(length.xreplace(sizes)), 1)
+
+
+def _implied_by_index(law: Law, table: Table) -> dict[sp.Basic, Any]:
+    """The index, which counts the rows, and the size that makes it end at the last one."""
+    if law.index is None:
+        return {}
+    index = law.index
+    excess = sp.expand(index.upper - index.lower + 1 - table.size)
+    symbols = sorted(index.lower.free_symbols | index.upper.free_symbols, key=str)
+    inferred = [s for s in symbols if excess.diff(s).is_Number and excess.has(s)]
+    inferred = sorted(inferred, key=lambda symbol: table.has(symbol.name))[:1]
+    sizes = {s: sp.Integer(table.column(s.name)) for s in symbols if s not in inferred}
+    for size in inferred:
+        sizes[size] = -excess.xreplace({**sizes, size: sp.S.Zero}) / excess.diff(size)
+    if excess.xreplace(sizes) != 0 or not all(value.is_integer for value in sizes.values()):
+        raise DataError(
+            f"The index {index.symbol} runs from {index.lower} to {index.upper}, which does not "
+            f"match the {table.size} rows of the data."
+        )
+    counter = float(index.lower.xreplace(sizes)) + np.arange(table.size)
+    return {index.symbol: counter, **{s: np.float64(value) for s, value in sizes.items()}}
+
+
+def total_information(information: Result, values: dict[sp.Basic, Any], weights: Any) -> Any:
+    """The expected information of one observation, added over the rows. It is nan if infinite."""
+    compiled = emit.compile_result(information)
+    size = information.expr.shape[0] if information.expr.is_Matrix else 1
+    known = {s.name: value for s, value in values.items() if s in information.domain.symbols}
+    if not any(np.ndim(value) for value in known.values()):
+        return np.reshape(compiled(**known), (size, size)) * weights.sum()
+    total = np.zeros((size, size))
+    for start in range(0, len(weights), BLOCK):
+        rows = slice(start, start + BLOCK)
+        block = compiled(**{name: v[rows] if np.ndim(v) else v for name, v in known.items()})
+        total += np.tensordot(weights[rows], block.reshape(-1, size, size), 1)
+    return total
+
+
+def root_of_inverse(information: Any) -> Any:
+    """A matrix whose product with its own transpose is the inverse of the information."""
+    root = whitening(information)
+    sizes = np.sqrt(abs(information.diagonal()))
+    if not (sizes.all() and np.linalg.cond(sizes[:, None] * root) ** 2 < _WORST_CONDITION):
+        raise FitError(
+            "The expected information is singular, or too nearly so to invert. Centre any "
+            "covariate that is far from 0, or fix a parameter."
+        )
+    return root

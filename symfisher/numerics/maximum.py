@@ -1,0 +1,200 @@
+"""The search for the highest maximum: several starts on a small sample, then on larger ones."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from symfisher.errors import FitError
+from symfisher.numerics import forms
+from symfisher.numerics.climbing import Climb, climbed, without_slopes
+from symfisher.numerics.coordinates import Coordinates
+from symfisher.numerics.diagnosis import Failure, diagnosed
+from symfisher.numerics.likelihood import Likelihood
+from symfisher.numerics.starts import Starts
+from symfisher.numerics.summit import Summit, is_accurate, polished
+from symfisher.numerics.waves import Wave, waves_in, wrapped
+
+_TRIAL_ROWS, _FIRST_ROWS, _GROWTH = 200, 1000, 20
+_STARTS = 12
+_AGREEMENT = 5  # the number of climbs that settle it by all ending at one height
+_RIVALRY = 10  # a maximum this far behind in a subsample may still win in the whole sample
+
+
+class Maximum(NamedTuple):
+    summit: Summit
+    notes: tuple[str, ...]
+
+
+class _Outcome(NamedTuple):
+    """How a start ended. A larger sample goes on from `resume`, a point in the parameters."""
+
+    value: float
+    resume: Any
+    basis: Any
+    summit: Summit | None = None
+    climb: Climb | None = None
+
+
+@dataclass(frozen=True)
+class Search:
+    likelihood: Likelihood
+    coordinates: Coordinates
+    observations: list[sp.Basic]
+
+    def maximum(self, guesses: Mapping[int, float]) -> Maximum:
+        """`guesses` holds start values, by the position of the parameter."""
+        data, size = self.likelihood.data, _FIRST_ROWS
+        outcomes: list[_Outcome] = []
+        while True:
+            part = self.likelihood.on(data if 2 * size > len(data) else data.thinned(size))
+            outcomes = self._resumed(part, outcomes) or self._started(part, guesses)
+            if part.data is data:
+                summit, notes = self._best(outcomes, guesses)
+                free = {i: wave for i, wave in self._waves.items() if i not in guesses}
+                return Maximum(summit._replace(point=wrapped(part, free, summit.point)), notes)
+            size *= _GROWTH
+
+    @cached_property
+    def _waves(self) -> dict[int, Wave]:
+        return waves_in(self.likelihood, self.observations[0])
+
+    def near(self, point: Any) -> Any:
+        """The parameters at the maximum that is reached from a good guess."""
+        outcome = self._from(self.likelihood, point, np.eye(len(point)))
+        return self._best([outcome] if outcome else [], {}).summit.point
+
+    def _started(self, part: Likelihood, guesses: Mapping[int, float]) -> list[_Outcome]:
+        trial = part.on(part.data.thinned(_TRIAL_ROWS))
+        count = _STARTS if part.observed.value.is_quick else 1
+        if part.censored and not part.censored.value.is_quick:
+            trial = Likelihood(part.params, part.observed, None, trial.data)
+        # A guess of exactly 0 is often a removable singularity.
+        choices = {i: [value or 1e-3, value] for i, value in guesses.items()}
+        choices = {i: wave.values for i, wave in self._waves.items()} | choices
+        points = Starts(trial, self.coordinates, self.observations, choices).best(count)
+        outcomes: list[_Outcome] = []
+        for u in points:
+            point = self.coordinates.to_params(u)
+            if outcome := self._from(part, point, None):
+                outcomes.append(outcome)
+            if self._are_enough(outcomes):
+                break
+        best = max(outcomes, key=lambda outcome: outcome.value, default=None)
+        if best and best.climb:  # it may have stalled at an inflection or a saddle, so look beyond
+            beyond = self.coordinates.to_params(2 * best.climb.end - best.climb.first_within(0.5))
+            beyond += 0.01 * best.climb.basis.sum(axis=1)
+            outcomes += [o for o in [self._from(part, beyond, None)] if o and o.summit]
+        return outcomes
+
+    def _are_enough(self, outcomes: list[_Outcome]) -> bool:
+        if not self.likelihood.is_quick:
+            return len(outcomes) > 1 or any(outcome.summit for outcome in outcomes)
+        heights = [outcome.value for outcome in outcomes]
+        return len(heights) >= _AGREEMENT and np.ptp(heights) < 1e-4 and not self._is_rugged
+
+    @property
+    def _is_rugged(self) -> bool:
+        """Whether many maxima are likely: there are waves, or the logarithm of a sum of laws."""
+        expr, params = self.likelihood.observed.expr, self.likelihood.params
+        return bool(self._waves) or any(
+            sum(term.has(*params) for term in sp.Add.make_args(log.args[0])) > 1
+            for log in expr.atoms(sp.log)
+        )
+
+    def _resumed(self, part: Likelihood, earlier: list[_Outcome]) -> list[_Outcome]:
+        """Go on from each distinct maximum that might win, and from the best failure."""
+        ranked = sorted(earlier, key=lambda outcome: -outcome.value)
+        kept: list[_Outcome] = []
+        for outcome in (o for o in ranked if o.summit):
+            if not kept or 1e-4 < kept[-1].value - outcome.value < _RIVALRY:
+                kept.append(outcome)
+        kept += [o for o in ranked[:1] if not o.summit]
+        found = (self._from(part, o.resume, o.basis if o.summit else None) for o in kept)
+        return [outcome for outcome in found if outcome]
+
+    def _from(self, part: Likelihood, point: Any, basis: Any) -> _Outcome | None:
+        """With a basis, the point is thought to be close enough for Newton's method alone."""
+        if basis is not None and (summit := _tested(part, point, basis)):
+            return _Outcome(summit.value, summit.point, summit.root, summit)
+        u = _possible_near(part, self.coordinates, self.coordinates.from_params(point))
+        if u is None or (climb := climbed(part, self.coordinates, u)) is None:
+            return None
+        end = self.coordinates.to_params(climb.end)
+        if summit := _tested(part, end, climb.basis):
+            return _Outcome(summit.value, summit.point, summit.root, summit)
+        resume = self.coordinates.to_params(climb.first_within(2))
+        return _Outcome(climb.value, resume, climb.basis, climb=climb)
+
+    def _best(self, outcomes: list[_Outcome], guesses: Mapping[int, float]) -> Maximum:
+        if not outcomes:
+            raise FitError(
+                "No parameter values were found at which every row has a finite log-likelihood "
+                "and score. Check that the model allows these data, and pass "
+                f"{'other values' if guesses else 'such values'} as start=."
+            )
+        summit = max((o.summit for o in outcomes if o.summit), key=lambda s: s.value, default=None)
+        floor = summit.value + 1e-4 if summit else -np.inf
+        climbs = [o.climb for o in outcomes if o.climb and o.value > floor]
+        climbs.sort(key=lambda climb: -climb.value)
+        failures = [diagnosed(self.likelihood, self.coordinates, climb) for climb in climbs]
+        if corner := self._corner(climbs, failures):
+            return Maximum(corner, ("The maximum is at a corner, so it may not be unique.",))
+        if summit and all(failure.spike for failure in failures):
+            return Maximum(summit, _notes(summit, outcomes, failures))
+        rivals = [
+            failure
+            for climb, failure in zip(climbs, failures, strict=True)
+            if (not failure.spike if summit else failure.spike or climb.value > climbs[0].value - 1)
+        ]
+        raise FitError(max(rivals, key=lambda failure: failure.is_explained).message)
+
+    def _corner(self, climbs: list[Climb], failures: list[Failure]) -> Summit | None:
+        """Newton's method stalls at a kink, such as the median of a Laplace law."""
+        likelihood = self.likelihood
+        if not forms.has_kinks(likelihood.observed.expr, likelihood.params):
+            return None
+        if not failures or failures[0].is_explained:
+            return None
+        ends = (
+            without_slopes(likelihood, self.coordinates.to_params(c.end), c.basis) for c in climbs
+        )
+        found = [Summit(end, likelihood.value(end), None) for end in ends if end is not None]
+        return max(found, key=lambda summit: summit.value, default=None)
+
+
+def _notes(best: Summit, outcomes: list[_Outcome], spikes: list[Failure]) -> tuple[str, ...]:
+    notes = [f"Elsewhere the likelihood shoots up, {spike.spike}." for spike in spikes[:1]]
+    if gaps := [best.value - o.value for o in outcomes if o.summit and o.value < best.value - 1e-4]:
+        notes += [f"Another maximum is lower by only {min(gaps):.2g}."] * (min(gaps) < _RIVALRY)
+    return ("This is the highest regular maximum that was found.", *notes) if notes else ()
+
+
+def _tested(likelihood: Likelihood, point: Any, basis: Any) -> Summit | None:
+    summit = polished(likelihood, point, basis)
+    return summit if summit and is_accurate(likelihood, summit) else None
+
+
+def _possible_near(likelihood: Likelihood, coordinates: Coordinates, u: Any) -> Any:
+    """u, or the best point around it that allows the rows which it rules out.
+
+    The support that suits a subsample may just miss other rows, and a start may be a removable
+    singularity.
+    """
+    lost = ~np.isfinite(likelihood.by_row(coordinates.to_params(u)))
+    if not lost.any():
+        return u
+    sample = likelihood.on(likelihood.data.thinned(_TRIAL_ROWS))
+    missed = likelihood.on(likelihood.data.take(lost).thinned(_TRIAL_ROWS))
+    rng, shape = np.random.default_rng(0), (600, len(u))
+    sizes = np.where((coordinates.limits > 0) | (u == 0), 1, abs(u)) * (rng.random(shape) < 0.5)
+    nearby = u + sizes * rng.normal(size=shape) * np.geomspace(1e-2, 3, len(sizes))[:, None]
+    points = coordinates.to_params(nearby)
+    ratings = sample.values(points) + missed.values(points)
+    best = np.argsort(-ratings)[:5]
+    return next((nearby[i] for i in best if np.isfinite(likelihood.value(points[i]))), None)

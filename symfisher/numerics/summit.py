@@ -1,0 +1,60 @@
+"""Newton's steps to a maximum, and the tests that it is one that standard errors describe."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symfisher.numerics.climbing import whitening
+from symfisher.numerics.likelihood import Likelihood
+
+_STEPS = 12
+_ACCURACY = 2e-6
+_NUDGE = 1e-7  # in standard errors
+
+
+class Summit(NamedTuple):
+    """A maximum. The inverse of the observed information is root @ root.T; a corner has none."""
+
+    point: Any
+    value: float
+    root: Any
+
+
+def polished(likelihood: Likelihood, point: Any, basis: Any) -> Summit | None:
+    """Newton's method until the step vanishes and the Hessian stays put, if that happens."""
+    for count in range(_STEPS):
+        if (local := likelihood.local(point, basis)) is None:
+            return None
+        change = whitening(local.hessian)
+        if not np.allclose(change.T @ local.hessian @ change, -np.eye(len(point)), atol=0.5):
+            return None
+        basis = basis @ change
+        step = basis @ (change.T @ local.gradient)
+        is_steady = count and abs(local.hessian + np.eye(len(point))).max() < 1e-3
+        if is_steady and _is_negligible(step, point, basis, 1e-7 if count < 6 else _ACCURACY):
+            return Summit(point, float(local.value), basis)
+        point = point + step
+    return None
+
+
+def _is_negligible(step: Any, point: Any, root: Any, share: float) -> bool:
+    """Beside the standard errors, or the spacing of doubles."""
+    grain = np.linalg.norm(np.linalg.solve(root, np.diag(np.spacing(point))))
+    return bool(np.linalg.norm(np.linalg.solve(root, step)) <= share + 2 * grain)
+
+
+def is_accurate(likelihood: Likelihood, summit: Summit) -> bool:
+    """Whether the Hessian lies midway between its values a nudge to either side.
+
+    A nudge changes every rounding error. On a plateau that leads to infinity, where a standard
+    error is vast, it also changes the Hessian itself.
+    """
+    point, _, root = summit
+    nudge = _NUDGE * root.sum(axis=1)
+    ahead, behind = (likelihood.local(point + side * nudge, root) for side in (1, -1))
+    if ahead is None or behind is None:
+        return False
+    midway = (ahead.hessian + behind.hessian) / 2
+    return bool(abs(midway + np.eye(len(point))).max() < 3 * _ACCURACY)
