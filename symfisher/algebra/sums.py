@@ -132,8 +132,8 @@ class _Expansion:
     ) -> tuple[Mode, sp.Expr]:
         """The mode with this wave, spelt in one way, and the factor that this leaves."""
         frequency, phase = sp.expand_mul(frequency), sp.expand_mul(phase)
-        if (frequency / (2 * sp.pi)).is_integer:
-            return mode, wave(phase)
+        if (half_turns := frequency / sp.pi).is_integer:
+            return mode._replace(ratio=mode.ratio * (-1) ** half_turns), wave(phase)
         if frequency.could_extract_minus_sign():
             turned = mode._replace(wave=wave, frequency=-frequency, phase=-phase)
             return turned, sp.S.One if wave is sp.cos else sp.S.NegativeOne

@@ -21,7 +21,7 @@ _NEGLIGIBLE_BITS = 80
 
 @dataclass(frozen=True)
 class AtLargeSize(Reference):
-    """`exact` has been checked by itself. Where `leading` is 0, it must be small by its diagonal."""
+    """`exact` was checked by itself. Where `leading` is 0, it must be small by its diagonal."""
 
     exact: Result
     leading: sp.Basic

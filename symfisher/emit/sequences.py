@@ -21,22 +21,20 @@ from symfisher.emit.region import Region, needed_symbols
 from symfisher.emit.sequences_arguments import SequenceArguments
 from symfisher.emit.sequences_sums import Design, Sums
 from symfisher.emit.wide_machine import run_wide
-from symfisher.errors import AccuracyError, ArgumentError
+from symfisher.errors import AccuracyError
 from symfisher.result import Result
 
 _TOLERANCE = 1e-9  # on a bound that adds the errors of all the terms
 _SPARE_BITS = 256  # what cancellation between the sums may take
 _MOST_TERMS = 2**28
+_MOST_TERMS_REDONE = 10_000
+_TOLERANCE_OF_TERMS = 1e-13
 
 
 class SequenceFormula(CompiledFormula):
     """A sequence runs along its last axis; the axes before that broadcast with the other values."""
 
     def __init__(self, result: Result, backend: str) -> None:
-        if backend not in ("numpy", "mpmath"):
-            raise ArgumentError(
-                f"The {backend} backend takes no sums over an index. Choose numpy or mpmath."
-            )
         assert result.index is not None
         self._shown, self._index, names = result, result.index, bare_names(result.domain)
         self._sequences, self._plain = list(names.values()), result.renamed(names)
@@ -46,6 +44,11 @@ class SequenceFormula(CompiledFormula):
         summands = list(map(summand_of, self._totals))
         inner = sp.Tuple(*summands).free_symbols
         self._sums = Sums(summands, sorted(inner, key=str)) if summands else None
+        self._is_linear = not result.where and all(
+            not entry.diff(total).has(*self._totals.values())
+            for entry in self._cells.entries
+            for total in self._totals.values()
+        )
         ends = sp.Tuple(self._index.lower, size_of(self._index))
         self._ends = Evaluator(list(ends), sorted(ends.free_symbols, key=str))
         outer = needed_symbols(self._result.expr, self._result.where)
@@ -145,12 +148,13 @@ class SequenceFormula(CompiledFormula):
         if self._sums is None:
             evaluator.fill(table, [values[s] for s in evaluator.inputs], range(evaluator.count))
             return table
-        sums = self._sums.on_arrays(self._design(flat, points))
-        known = {symbol: w.wide(value) for symbol, value in values.items()}
-        known |= dict(zip(self._totals.values(), sums, strict=True))
-        found = run_wide(evaluator.program, [known[s] for s in evaluator.inputs], len(points))
+        design = self._design(flat, points)
+        sums = self._sums.on_arrays(design)
+        found = self._from_sums(values, sums, len(points))
         poor = _too_rough(found, evaluator.yardsticks)
-        table[:] = np.transpose([entry.double for entry in found[: evaluator.count]])
+        table[:] = np.transpose([np.where(entry.loose, 0, entry.double) for entry in found])
+        if poor.any() and self._is_linear:
+            poor &= ~self._as_good_as_its_terms(found, values, sums, design)
         lost = np.isnan([total.mantissa for total in sums]).any(axis=0)
         table[lost] = np.nan
         for k in np.flatnonzero(poor.any(axis=1) & ~lost):
@@ -164,6 +168,29 @@ class SequenceFormula(CompiledFormula):
             for j, value in self._in_balls(at, acb, observations, poor[k], 53).items():
                 table[k, j] = float(value)
         return table
+
+    def _from_sums(
+        self, values: dict[sp.Basic, Any], sums: list[w.Wide], size: int
+    ) -> list[w.Wide]:
+        evaluator = self._evaluator
+        known = {symbol: w.wide(value) for symbol, value in values.items()}
+        known |= dict(zip(self._totals.values(), sums, strict=False))
+        found = run_wide(evaluator.program, [known[s] for s in evaluator.inputs], size)
+        return found[: evaluator.count]
+
+    def _as_good_as_its_terms(
+        self, found: list[w.Wide], values: dict[sp.Basic, Any], sums: list[w.Wide], design: Design
+    ) -> Any:
+        """A long total that cancels, as a score at its root, is judged by the size of its terms."""
+        sizes = sums[len(self._totals) :]
+        # Unequal weights keep the sizes from cancelling as the sums did.
+        weighted = [w.multiply(size, w.wide(math.sqrt(2 + j))) for j, size in enumerate(sizes)]
+        scales = self._from_sums(values, weighted, len(design.counts))
+        good = [
+            (scale.error < 0.1) & (entry.log2_error <= scale.log2 + math.log2(_TOLERANCE_OF_TERMS))
+            for entry, scale in zip(found, scales, strict=True)
+        ]
+        return np.transpose(good & (design.counts > _MOST_TERMS_REDONE))
 
     def _in_balls(
         self,

@@ -70,7 +70,7 @@ class Sums:
         self.are_open = self._program.has_loops
 
     def on_arrays(self, design: Design) -> list[Wide]:
-        """Each sum at each point. It is nan where a term has no value."""
+        """Each sum at each point, then those of the absolute terms; nan where a term is."""
         size = len(design.counts)
         parts, owners, lost = [], [], np.zeros(size, bool)
         with np.errstate(all="ignore"):
@@ -82,19 +82,21 @@ class Sums:
                 owners.append(point[starts])
             # Adding the blocks last, in pairs, keeps the error from growing with their number.
             blocks, points = Wide(*map(np.hstack, zip(*parts, strict=True))), np.hstack(owners)
-            sums = [w.totals(blocks.take(j), points, size) for j in range(self._count)]
+            sums = [w.totals(blocks.take(j), points, size) for j in range(2 * self._count)]
         return [total._replace(mantissa=np.where(lost, np.nan, total.mantissa)) for total in sums]
 
     def _in_doubles(self, values: Sequence[Any], starts: Any, size: int) -> Wide | None:
         if self._kernel is None:
             return None
-        table = np.empty((2, self._count, size))
+        table = np.empty((3, self._count, size))
         try:
             with np.errstate(over="raise", under="raise"):
                 for j, (term, error) in enumerate(zip(*self._kernel(*values), strict=True)):
-                    rounding = _ULPS_OF_A_TERM * ROUNDOFF * abs(term)
-                    table[0, j], table[1, j] = term, rounding if error is None else rounding + error
-                found = np.add.reduceat(table, starts, axis=-1)
+                    table[0, j], table[1, j] = term, abs(term)
+                    table[2, j] = 0 if error is None else error
+                sums, sizes, errors = np.add.reduceat(table, starts, axis=-1)
+                errors = errors + _ULPS_OF_A_TERM * ROUNDOFF * sizes
+                found = np.vstack([sums, sizes]), np.vstack([errors, errors])
         except FloatingPointError:
             return None
         return w.with_radius(*found).filled() if np.isfinite(found).all() else None
@@ -111,7 +113,10 @@ class Sums:
                 terms.put((..., k), known[at])
                 lost[point[k]] = not np.isfinite(known[at].mantissa).all()
         groups = np.searchsorted(point[starts], point)
-        return w.stacked([w.totals(terms.take(j), groups, len(starts)) for j in range(self._count)])
+        rows = [terms.take(j) for j in range(self._count)]
+        return w.stacked(
+            [w.totals(r, groups, len(starts)) for r in (*rows, *map(w.absolute, rows))]
+        )
 
     def on_balls(self, observations: Iterator[Sequence[acb]], bits: int) -> list[acb]:
         """The sums at the current precision. A term that is a limit has `bits` bits."""

@@ -81,6 +81,14 @@ def test_a_million_observations(b1):
     assert peak < 2 * x.nbytes
 
 
+def test_a_long_score_at_its_root():
+    score = signal("b*x[i]", "b, s2 > 0", "x[i]").score().compile()
+    x, noise = np.random.default_rng(0).normal(size=(2, 200_000))
+    b = x @ (x + noise) / (x @ x)
+    found = score(x=x, y=x + noise, b=[b, 1], s2=np.mean((x + noise - b * x) ** 2))
+    assert abs(found[0]).max() < 1e-7 < abs(found[1]).min()
+
+
 LINE = [
     "--mean",
     "b0 + b1*x[i]",

@@ -15,6 +15,9 @@ SIGNALS = {
     "a*sin(b*i + c)^2": lambda i, a, b, c: a * mp.sin(b * i + c) ** 2,
     "a*exp(-b*i)*sin(c*i)": lambda i, a, b, c: a * mp.exp(-b * i) * mp.sin(c * i),
     "a*cosh(b*i) + c*i*cos(i)": lambda i, a, b, c: a * mp.cosh(b * i) + c * i * mp.cos(i),
+    "(a + b*(-1)^i)*cos(pi*i/2 + c)": lambda i, a, b, c: (
+        (a + b * (-1) ** i) * mp.cospi(i / 2 + c / mp.pi)
+    ),
 }
 
 
