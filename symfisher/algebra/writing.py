@@ -57,21 +57,21 @@ class _Writer:
         constant, factors, undecided = layout.constant, [], []
         for inner, power in layout.factors:
             if isinstance(inner, Expanded) and len(inner.polynomial) == 1:
-                factors.append(self.field.expanded(inner.polynomial) ** power)
+                factors.append((self.field.expanded(inner.polynomial), power))
                 continue
             factor = self.written(inner)
-            sign = (
-                sign_of(factor, self.domain) if length(factor) < LONGEST_WITH_PROVED_SIGN else None
-            )
+            is_short = length(factor) < LONGEST_WITH_PROVED_SIGN
+            sign = sign_of(factor, self.domain) if is_short else None
             if sign == -1 or (sign is None and _minus_signs(factor) > _minus_signs(-factor)):
                 factor, constant = -factor, constant * (-1) ** abs(power)
-            if sign is None and power == 1 and factor.is_Add:
+            if sign is None and power % 2 and factor.is_Add:
                 undecided.append(len(factors))
-            factors.append(factor**power)
+            factors.append((factor, power))
         for place in undecided:
-            if constant < 0 and _minus_signs(-factors[place]) <= _minus_signs(factors[place]) + 1:
-                factors[place], constant = -factors[place], -constant
-        return constant, factors
+            factor, power = factors[place]
+            if constant < 0 and _minus_signs(-factor) <= _minus_signs(factor) + (power > 0):
+                factors[place], constant = (-factor, power), -constant
+        return constant, [factor**power for factor, power in factors]
 
     def _product(self, constant: sp.Rational, factors: list[sp.Expr]) -> sp.Expr:
         """A product in which each base appears once, and so does each symbolic exponent."""
