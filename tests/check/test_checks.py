@@ -293,7 +293,8 @@ def test_a_log_likelihood_uses_signed_weights():
     (x,) = law.support.symbols
     assert_discerns(check.information_of(law), law.domain, "1/t", checks=BOTH)
     assert_discerns(check.covariance_of(law, x), law.domain, "t", checks=BOTH)
-    report = check.quick(Result(sp.S.One, law.domain), check.expectation_of(law, x**3))
+    assert_discerns(check.expectation_of(law, x**3), law.domain, "t^3 + 3*t^2 + t", checks=BOTH)
+    report = check.quick(Result(sp.S.One, law.domain), check.expectation_of(law, sp.log(x + 1)))
     assert report.verdict == "inconclusive"
     assert not report.ok
     assert "signed weights" in report.route
