@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, permutations
+from itertools import count, islice, permutations
 
 import sympy as sp
 
@@ -25,6 +25,9 @@ from symfisher.expect.sums import sums
 from symfisher.expect.terms import Range, separated
 from symfisher.expect.values import Factors, Value
 from symfisher.result import Step, step
+
+LONGEST_DENSITY = 600
+MOST_ORDERS = 6
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,8 @@ class Expectations:
 
 def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     """Products are given by their factors, so that each factor is transformed only once."""
-    for variables in _orders(law.support.variables):
+    orders = _orders(law.support.variables) if length(law.density) <= LONGEST_DENSITY else ()
+    for variables in islice(orders, MOST_ORDERS):
         with suppress(NoRuleError, TooLargeError):
             cases = by_cases(partial(_in_case, products, law, variables), law.domain)
             return _or_whole_sums(_merged(cases, law.domain), products, law)

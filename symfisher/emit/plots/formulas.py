@@ -27,7 +27,7 @@ def plot_formula(
     result: Result, function: Callable[..., Any], values: dict[str, Any], entry: Any, ax: Any
 ) -> Any:
     """A tuple in `values` is a range to sweep, and so is a needed symbol that has no value."""
-    symbols = {keyword_for(s.name): s for s in result.domain.symbols}
+    symbols = {keyword_for(getattr(s, "base", s).name): s for s in result.domain.symbols}
     values = {keyword_for(name): value for name, value in values.items()}
     required = [
         n for n, p in inspect.signature(function).parameters.items() if p.default is p.empty
