@@ -81,7 +81,8 @@ class ArrayFunction:
         flat = [np.broadcast_to(v, shape).ravel() if np.ndim(v) else v for v in values]
         found = run_wide(self._program, [wide(v) for v in flat], int(np.prod(shape)))
         entries = [np.where(entry.loose, 0.0, entry.double).reshape(shape) for entry in found]
-        return entries, [np.exp2(entry.log2_error).reshape(shape) for entry in found]
+        errors = (np.where(entry.loose, entry.log2, entry.log2_error) for entry in found)
+        return entries, [np.exp2(error).reshape(shape) for error in errors]
 
     @staticmethod
     def _repaired(values: Sequence[Any], found: Sequence[Any], redo: Any) -> list[Any]:

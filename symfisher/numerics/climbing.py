@@ -13,6 +13,7 @@ from symfisher.numerics.likelihood import Likelihood
 
 _ROUNDS, _STEPS = 25, 12
 _NO_GAIN = 1e-9
+_FURTHEST = 60  # in a logarithm; a parameter that has gone so far is running away
 _LEAST_CURVATURE = 0.05  # which keeps a unit step in a logarithm below e**4.5
 
 
@@ -61,6 +62,8 @@ def climbed(likelihood: Likelihood, coordinates: Coordinates, start: Any) -> Cli
         if not is_level and path[-1][0] == before:  # every step may have been too long
             is_level = _round(likelihood, coordinates, basis, path, 1e-2)
         if has_stopped := is_level or path[-1][0] - before < _NO_GAIN:
+            break
+        if (abs(path[-1][1] - start) * (coordinates.limits > 0)).max() > _FURTHEST:
             break
     if basis is None:
         return None

@@ -15,7 +15,7 @@ from symfisher.numerics import forms
 from symfisher.numerics.arrays import ArrayFunction, truth_of
 from symfisher.numerics.data import Data
 
-BLOCK = 16384
+BLOCK = 16000  # rows at once; longer arrays would each be mapped afresh by the allocator
 
 
 class Local(NamedTuple):

@@ -17,7 +17,7 @@ from symfisher.numerics.coordinates import Coordinates
 from symfisher.numerics.diagnosis import Failure, diagnosed
 from symfisher.numerics.likelihood import Likelihood
 from symfisher.numerics.starts import Starts
-from symfisher.numerics.summit import Summit, is_accurate, polished
+from symfisher.numerics.summit import Summit, polished
 from symfisher.numerics.waves import Wave, waves_in, wrapped
 
 _TRIAL_ROWS, _FIRST_ROWS, _GROWTH = 200, 1000, 20
@@ -52,9 +52,10 @@ class Search:
         data, size = self.likelihood.data, _FIRST_ROWS
         outcomes: list[_Outcome] = []
         while True:
-            part = self.likelihood.on(data if 2 * size > len(data) else data.thinned(size))
+            is_last = len(data) < size * (5 if outcomes else 2)
+            part = self.likelihood.on(data if is_last else data.thinned(size))
             outcomes = self._resumed(part, outcomes) or self._started(part, guesses)
-            if part.data is data:
+            if is_last:
                 summit, notes = self._best(outcomes, guesses)
                 free = {i: wave for i, wave in self._waves.items() if i not in guesses}
                 return Maximum(summit._replace(point=wrapped(part, free, summit.point)), notes)
@@ -120,13 +121,13 @@ class Search:
 
     def _from(self, part: Likelihood, point: Any, basis: Any) -> _Outcome | None:
         """With a basis, the point is thought to be close enough for Newton's method alone."""
-        if basis is not None and (summit := _tested(part, point, basis)):
+        if basis is not None and (summit := polished(part, point, basis)):
             return _Outcome(summit.value, summit.point, summit.root, summit)
         u = _possible_near(part, self.coordinates, self.coordinates.from_params(point))
         if u is None or (climb := climbed(part, self.coordinates, u)) is None:
             return None
         end = self.coordinates.to_params(climb.end)
-        if summit := _tested(part, end, climb.basis):
+        if summit := polished(part, end, climb.basis):
             return _Outcome(summit.value, summit.point, summit.root, summit)
         resume = self.coordinates.to_params(climb.first_within(2))
         return _Outcome(climb.value, resume, climb.basis, climb=climb)
@@ -173,11 +174,6 @@ def _notes(best: Summit, outcomes: list[_Outcome], spikes: list[Failure]) -> tup
     if gaps := [best.value - o.value for o in outcomes if o.summit and o.value < best.value - 1e-4]:
         notes += [f"Another maximum is lower by only {min(gaps):.2g}."] * (min(gaps) < _RIVALRY)
     return ("This is the highest regular maximum that was found.", *notes) if notes else ()
-
-
-def _tested(likelihood: Likelihood, point: Any, basis: Any) -> Summit | None:
-    summit = polished(likelihood, point, basis)
-    return summit if summit and is_accurate(likelihood, summit) else None
 
 
 def _possible_near(likelihood: Likelihood, coordinates: Coordinates, u: Any) -> Any:

@@ -13,7 +13,7 @@ import numpy as np
 
 from symfisher.errors import AccuracyError
 
-_LADDER = 2.0 ** np.arange(-1000, 1000, 2)
+_LADDER = 2.0 ** np.arange(-1000, 700, 2)
 _PASSES, _MOST_NODES = 80, 2_000_000
 _CELL_ERROR, _CELL_MASS, _MASS_ERROR = 1e-10, 1e-3, 1e-5
 

@@ -64,7 +64,7 @@ class Sampler:
 
 
 def _capped(limit: sp.Expr) -> sp.Expr:
-    return limit.xreplace({sp.oo: sp.Integer(2) ** 1000, -sp.oo: -(sp.Integer(2) ** 1000)})
+    return limit.xreplace({sp.oo: sp.Integer(2) ** 700, -sp.oo: -(sp.Integer(2) ** 700)})
 
 
 def whole_number(value: Any, what: str, least: int) -> int:

@@ -24,17 +24,20 @@ class Summit(NamedTuple):
 
 def polished(likelihood: Likelihood, point: Any, basis: Any) -> Summit | None:
     """Newton's method until the step vanishes and the Hessian stays put, if that happens."""
+    identity, last_move = np.eye(len(point)), 0.0
     for count in range(_STEPS):
         if (local := likelihood.local(point, basis)) is None:
             return None
         change = whitening(local.hessian)
-        if not np.allclose(change.T @ local.hessian @ change, -np.eye(len(point)), atol=0.5):
+        if abs(change.T @ local.hessian @ change + identity).max() > 0.5:
             return None
-        basis = basis @ change
-        step = basis @ (change.T @ local.gradient)
-        is_steady = count and abs(local.hessian + np.eye(len(point))).max() < 1e-3
-        if is_steady and _is_negligible(step, point, basis, 1e-7 if count < 6 else _ACCURACY):
-            return Summit(point, float(local.value), basis)
+        basis, gradient = basis @ change, change.T @ local.gradient
+        step, drift = basis @ gradient, abs(local.hessian + identity).max() if count else np.inf
+        if drift < 1e-3 and _is_negligible(step, point, basis, _NUDGE if count < 6 else _ACCURACY):
+            summit = Summit(point, float(local.value), basis)
+            was_nudged = drift < _ACCURACY and last_move > _NUDGE
+            return summit if was_nudged or _survives_a_nudge(likelihood, summit) else None
+        last_move = np.linalg.norm(gradient) * np.all(point + step != point)
         point = point + step
     return None
 
@@ -45,7 +48,7 @@ def _is_negligible(step: Any, point: Any, root: Any, share: float) -> bool:
     return bool(np.linalg.norm(np.linalg.solve(root, step)) <= share + 2 * grain)
 
 
-def is_accurate(likelihood: Likelihood, summit: Summit) -> bool:
+def _survives_a_nudge(likelihood: Likelihood, summit: Summit) -> bool:
     """Whether the Hessian lies midway between its values a nudge to either side.
 
     A nudge changes every rounding error. On a plateau that leads to infinity, where a standard

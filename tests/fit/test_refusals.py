@@ -1,0 +1,104 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import symfisher as sf
+from symfisher import families
+from symfisher.errors import DataError, FitError
+
+EVEN = np.linspace(0.01, 0.99, 40)
+
+
+@pytest.mark.parametrize(
+    ("data", "options", "message"),
+    [
+        ([1, 2, None], {}, "x is missing in row 2"),
+        (np.ma.array([1, 2, 3], mask=[0, 1, 0]), {}, "x is missing in row 1"),
+        (pd.DataFrame({"x": [1, np.nan]}, index=["a", "b"]), {}, "x is missing in row b"),
+        ([1, "2", 3], {}, "x is '2' in row 1"),
+        ([1, np.inf, 3], {}, "x is inf in row 1"),
+        ([1, 2, -3], {}, "x = -3 in row 2 .* needs x > 0"),
+        ({"t": [1, 2]}, {}, "no value for x in the data, only for t"),
+        ([[1, 2], [3, 4]], {}, r"shape \(2, 2\)"),
+        ([1], {}, "too few observations"),
+        ([1, 2], {"weights": [0.5, 0.5]}, "the weights add up to 1"),
+        ([1, 2], {"weights": [1, -1]}, "weights is -1 in row 1"),
+        ([1, 2], {"weights": [1, 1, 1]}, "there are 2 rows"),
+        ({"x": [1, 2], "d": [1, 2]}, {"event": "d"}, "d is 2 in row 1"),
+        ([1, 2], {"event": [0, 0]}, "Every row is censored"),
+        ([1, 2], {"start": {"k": 0}}, "In start=, k = 0"),
+        ([1, 2], {"given": {"q": 0}}, "given= has a value for q"),
+    ],
+)
+def test_bad_data(data, options, message):
+    with pytest.raises(DataError, match=message):
+        families.weibull().fit(data, **options)
+
+
+def test_supports_that_depend_on_known_symbols():
+    with pytest.raises(DataError, match=r"x = 12, n = 10 in row 1 .* x <= n"):
+        families.binom().fit({"x": [1, 12], "n": 10})
+    with pytest.raises(DataError, match=r"x = 1\.5 in row 0 .* whole number"):
+        families.binom().fit({"x": [1.5, 2], "n": 10})
+    with pytest.raises(DataError, match=r"x = 2\.5 in row 1 .* x <= 2"):
+        families.exponential().censored(upper=2).fit([1, 2.5])
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "message"),
+    [
+        (families.student_t, EVEN, "boundary.*nu → oo"),
+        (families.poisson, [0, 0, 0], "boundary.*mu → 0"),
+        (families.bernoulli, [1, 1, 1], "boundary.*p → 1"),
+        (families.negative_binomial, [4, 5, 5, 6], "boundary.*r → oo"),
+        (families.normal, [3, 3, 3], "unbounded.*sigma → 0"),
+        (
+            lambda: sf.Model(pdf="1/a", over="0 < x < a", params="a > 0"),
+            EVEN,
+            r"end of the support closes in on x = 0.99 \(row 39\)",
+        ),
+        (
+            lambda: sf.Model(pdf="a*b*exp(-a*b*x)", over="x > 0", params="a > 0, b > 0"),
+            EVEN,
+            "singular.*a and b separately",
+        ),
+    ],
+)
+def test_no_regular_maximum(model, data, message):
+    with pytest.raises(FitError, match=message):
+        model().fit(data)
+
+
+@pytest.mark.parametrize(
+    ("x", "y", "message"),
+    [
+        (EVEN, EVEN > 0.3, "b → oo.*separate the outcomes"),
+        ([0, 0, 0, 0, 1, 1], [0, 1, 0, 1, 1, 1], "as b → oo"),
+        (2, EVEN > 0.3, "singular.*a and b separately"),
+    ],
+)
+def test_logistic_regression_without_an_estimate(x, y, message):
+    model = sf.Model(
+        loglik="y*(a + b*x) - log(1 + exp(a + b*x))", over="y in 0..1", params="a, b", given="x"
+    )
+    with pytest.raises(FitError, match=message):
+        model.fit({"x": x, "y": y})
+
+
+def test_a_search_that_is_cut_short_gives_no_estimate(monkeypatch):
+    for name in ("climbing._ROUNDS", "climbing._STEPS", "summit._STEPS"):
+        monkeypatch.setattr(f"symfisher.numerics.{name}", 1)
+    with pytest.raises(FitError, match="did not converge"):
+        families.normal().fit(EVEN, start=[0.4, 0.2])
+
+
+def test_bad_questions():
+    with pytest.raises(sf.ArgumentError, match='"observed" or "expected"'):
+        families.normal().fit(EVEN, "fisher")
+    fit = families.normal().fit(EVEN)
+    with pytest.raises(sf.ArgumentError, match="cannot be 95"):
+        fit.confint(95)
+    with pytest.raises(DataError, match="no finite value"):
+        fit.delta("log(-sigma + c)", given={"c": 0})
+    with pytest.raises(DataError, match="mu is estimated"):
+        fit.delta("mu", given={"mu": 0})

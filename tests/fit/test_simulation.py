@@ -1,0 +1,101 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import symfisher as sf
+from symfisher import families
+from symfisher.errors import DataError
+
+
+@pytest.mark.parametrize(
+    ("name", "at"),
+    [
+        ("norm", {"loc": 1e6, "scale": 1e-3}),
+        ("cauchy", {"loc": 0, "scale": 1e9}),
+        ("logistic", {"loc": 3, "scale": 1e-9}),
+        ("gamma", {"a": 0.1, "scale": 2}),
+        ("beta", {"a": 2, "b": 0.3}),
+        ("genextreme", {"c": 0, "loc": 0, "scale": 1}),
+        ("genextreme", {"c": 0.4, "loc": 5, "scale": 1}),
+        ("poisson", {"mu": 1e8}),
+        ("binom", {"n": 10, "p": 0.9}),
+        ("zipf", {"a": 2.5}),
+    ],
+)
+def test_draws_invert_the_distribution_function(name, at):
+    draws, law = families.named(name)().sample(300, at, seed=1), getattr(stats, name)(**at)
+    levels = np.random.default_rng(1).random(300)
+    below = draws - 1 if draws.dtype.kind == "i" else draws
+    assert np.all((law.cdf(below) - 3e-5 < levels) & (levels < law.cdf(draws) + 3e-5))
+
+
+def test_a_distant_narrow_mode_is_drawn():
+    model = sf.Model(
+        pdf="(9*exp(-x^2/2) + exp(-(x - 3*m)^2/2))/(10*sqrt(2*pi))", over="x", params="m"
+    )
+    assert np.mean(model.sample(10**4, {"m": 1e4}, seed=0) > 100) == pytest.approx(0.1, abs=0.01)
+
+
+def test_a_censored_sample_records_the_limit():
+    x = families.exponential().censored(upper=1).sample(10**4, {"lam": 1}, seed=0)
+    assert (x.max(), np.mean(x == 1)) == pytest.approx((1, np.exp(-1)), abs=0.015)
+
+
+@pytest.mark.parametrize(
+    ("estimator", "bound"),
+    [("mle", 4 / 10), (lambda x: 1 / x.mean(), 4 / 10), ("1/mean(x)", 4 / 10 * (10 / 9) ** 2)],
+)
+def test_the_rate_of_an_exponential_law(estimator, bound):
+    found = families.exponential().simulate(estimator, at={"lam": 2}, n=10, repeats=600)
+    assert found.mean == pytest.approx(20 / 9, abs=3 * found.mean_se)
+    assert found.variance == pytest.approx(400 / (81 * 8), abs=3 * found.variance_se)
+    assert found.mean_se == pytest.approx(np.sqrt(400 / (81 * 8) / 600), rel=0.15)
+    assert found.bound == pytest.approx(bound)
+
+
+def test_a_seed_repeats_and_an_estimator_knows_its_size():
+    model = families.normal()
+    first, again, other = (
+        model.simulate(model.estimator("mean(x)", n=4), {"mu": 1, "sigma": 2}, seed=seed)
+        for seed in (1, 1, 2)
+    )
+    assert first.mean == again.mean != other.mean
+    assert first.variance_se == pytest.approx(np.sqrt(2 / 999), rel=0.15)
+    assert "1000 samples of 4" in repr(first)
+
+
+def test_the_slope_of_a_line():
+    line = sf.Gaussian(mean="A + B*i", cov="3", params="A, B", index="i in 0..N-1")
+    found = line.simulate(
+        lambda y: np.polyfit(np.arange(10), y, 1)[0], {"A": 1, "B": 2, "N": 10}, target="B"
+    )
+    assert found.bound == pytest.approx(36 / 990)
+    assert found.variance == pytest.approx(36 / 990, abs=3 * found.variance_se)
+
+
+def test_samples_without_an_estimate_are_counted():
+    model, at = families.poisson(), {"mu": 0.5}
+    found = model.simulate("mle", at, n=2, repeats=30, seed=3)
+    assert found.failures == np.sum(model.sample((30, 2), at, seed=3).sum(axis=1) == 0) > 0
+    assert f"{found.failures} of the samples gave no estimate" in repr(found)
+
+
+def test_a_model_that_is_not_regular_has_no_bound():
+    found = sf.Model(pdf="1/a", over="0 < x < a", params="a > 0").simulate(max, {"a": 1}, n=9)
+    assert found.mean == pytest.approx(0.9, abs=3 * found.mean_se)
+    assert np.isnan(found.bound)
+    assert "There is no bound" in repr(found)
+
+
+def test_bad_arguments():
+    model, at = families.weibull(), {"k": 1, "lam": 1}
+    with pytest.raises(sf.ArgumentError, match=r"each of k, lam.*target="):
+        model.simulate(np.median, at, n=5)
+    with pytest.raises(sf.ArgumentError, match="n must be a whole number"):
+        model.simulate("mle", at, n=2.5)
+    with pytest.raises(DataError, match="no value for lam"):
+        model.sample(3, {"k": 1})
+    with pytest.raises(DataError, match="needs k > 0"):
+        model.sample(3, {"k": 0, "lam": 1})
+    with pytest.raises(sf.DeclarationError, match="whole density"):
+        sf.Model(loglik="x*log(m) - m", params="m > 0").sample(3, {"m": 1})
