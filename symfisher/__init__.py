@@ -9,7 +9,8 @@ __version__ = "0.1.0"
 _HOMES = {
     "algebra.structured": "ar1 circulant identity kron ones outer tridiagonal",
     "errors": "AccuracyError ArgumentError CheckFailedError DeclarationError NoClosedFormError "
-    "NotRegularError SingularInformationError SymfisherError",
+    "NotPortableError NotRegularError SingularInformationError SymfisherError",
+    "emit.document": "Raw",
     "formula": "Formula",
     "reporting": "report",
     "model": "ExponentialFamily Gaussian Model",
@@ -24,11 +25,13 @@ if TYPE_CHECKING:
     from symfisher.algebra.structured import ones as ones
     from symfisher.algebra.structured import outer as outer
     from symfisher.algebra.structured import tridiagonal as tridiagonal
+    from symfisher.emit.document import Raw as Raw
     from symfisher.errors import AccuracyError as AccuracyError
     from symfisher.errors import ArgumentError as ArgumentError
     from symfisher.errors import CheckFailedError as CheckFailedError
     from symfisher.errors import DeclarationError as DeclarationError
     from symfisher.errors import NoClosedFormError as NoClosedFormError
+    from symfisher.errors import NotPortableError as NotPortableError
     from symfisher.errors import NotRegularError as NotRegularError
     from symfisher.errors import SingularInformationError as SingularInformationError
     from symfisher.errors import SymfisherError as SymfisherError

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
 from symfisher import check, emit
+from symfisher.check import Reference, Report
 from symfisher.check.limits import AtLargeSize
 from symfisher.derive.indexed_leading import growing_symbol, leading
 from symfisher.emit import plots
+from symfisher.emit.as_sympy import AsSympy
 from symfisher.emit.steps import Steps
 from symfisher.errors import CheckFailedError
 from symfisher.result import Result, with_sides_replaced
 
+if TYPE_CHECKING:
+    from symfisher.check.candidate import Agreement
 
-class Formula:
+
+class Formula(AsSympy):
     """A derived expression, which was compared with independent numerics when it was made.
 
     `quick_check` is the report of that comparison.
@@ -25,7 +30,7 @@ class Formula:
     def __init__(
         self,
         result: Result,
-        reference: check.Reference,
+        reference: Reference,
         own_symbols: Mapping[sp.Basic, sp.Basic] | None = None,
     ) -> None:
         self._result = result
@@ -104,6 +109,15 @@ class Formula:
         """A function that takes the symbols by keyword and is nan outside the conditions."""
         return emit.compile_result(self._result, backend)
 
+    def code(self, language: str, name: str | None = None) -> str:
+        """Stand-alone source of the same function, in "python", "c", "r" or "octave" (MATLAB)."""
+        from symfisher.emit import export
+
+        return export.code(self._to_export(), language, name)
+
+    def _to_export(self) -> Result:
+        return self._result
+
     def plot(self, /, *, ax: Any = None, entry: Any = None, **values: Any) -> Any:
         """Draw the formula against one or two symbols, and return the Matplotlib axes.
 
@@ -112,18 +126,30 @@ class Formula:
         """
         return plots.plot_formula(self._result, self.compile(), values, entry, ax)
 
-    def verify(self) -> check.Report:
+    def verify(self) -> Report:
         """Compare the formula thoroughly with numerics that start from the declaration."""
         return self._check(thorough=True)
 
-    def _check(self, thorough: bool) -> check.Report:
+    def check(self, candidate: Any) -> Agreement:
+        """Is this other formula the same? It is text, LaTeX, SymPy, or a function of keywords.
+
+        >>> from symfisher import families
+        >>> families.poisson().fisher(n="n").check(r"\\frac{n}{\\mu}")
+        proved equal
+        """
+        from symfisher.check.candidate import compared
+
+        candidate = candidate._result if isinstance(candidate, Formula) else candidate
+        return compared(candidate, self._result, emit.latex_of, emit.inline, bool(self._provisos))
+
+    def _check(self, thorough: bool) -> Report:
         return (check.thorough if thorough else check.quick)(self._result, self._reference)
 
     def _as_declared(self, statement: sp.Basic) -> sp.Basic:
         return with_sides_replaced(statement, self._own_symbols)
 
-    def _sympy_(self) -> sp.Basic:
-        return self.expr
+    def _latex(self, printer: Any) -> str:
+        return self.latex()
 
     def _repr_latex_(self) -> str:
         return rf"$\displaystyle {self.latex(width=520)}$"

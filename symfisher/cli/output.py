@@ -5,24 +5,36 @@ from __future__ import annotations
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from symfisher.cli.arguments import text
+from symfisher.errors import ArgumentError
 
 if TYPE_CHECKING:
     from symfisher.formula import Formula
 
+_LANGUAGES = ("python", "c", "r", "octave", "matlab")
+
 
 def configure(parser: ArgumentParser) -> None:
     group = parser.add_argument_group("result")
-    group.add_argument(
-        "--n", default="1", type=text, help="the number of observations: a number or a new name"
-    )
+    configure_size(group)
     group.add_argument(
         "--at", action="append", type=text, metavar="k=2,z=[1,3]", help="print decimal values"
     )
-    group.add_argument("--to", choices=("text", "latex"), default="text", help="the notation")
+    group.add_argument(
+        "--to",
+        choices=("text", "latex", *_LANGUAGES),
+        default="text",
+        help="the notation, or a language to write a function in",
+    )
     group.add_argument("--steps", action="store_true", help="show the derivation too")
+
+
+def configure_size(group: Any) -> None:
+    group.add_argument(
+        "--n", default="1", type=text, help="the number of observations: a number or a new name"
+    )
 
 
 def heading(what: str, subjects: Sequence[object], options: Namespace) -> str:
@@ -40,17 +52,25 @@ def heading(what: str, subjects: Sequence[object], options: Namespace) -> str:
 def show(formula: Formula, title: str, options: Namespace) -> None:
     """Print the result. If it is meant for pasting, all else goes to standard error."""
     in_latex = options.to == "latex"
-    if options.at:
+    if options.to in _LANGUAGES:
+        if options.at:
+            raise ArgumentError(f"--at gives numbers and --to {options.to} gives code. Drop one.")
+        result = formula.code(options.to).rstrip()
+    elif options.at:
         from symfisher.cli.point import decimal_value
 
         result = decimal_value(formula, ",".join(options.at), in_latex)
     else:
         result = formula.latex() if in_latex else repr(formula)
-    notes = sys.stderr if options.at or in_latex else sys.stdout
+    notes = sys.stderr if options.at or options.to != "text" else sys.stdout
     print(title, file=notes, flush=True)
     print(result, flush=True)
-    for line in [*_remarks(formula), *(_steps(formula, in_latex) if options.steps else ())]:
+    for line in _remarks(formula):
         print(line, file=notes)
+    if options.steps:
+        print(
+            "\nSteps:", formula.steps.latex() if in_latex else formula.steps, sep="\n", file=notes
+        )
 
 
 def _remarks(formula: Formula) -> Iterator[str]:
@@ -62,12 +82,3 @@ def _remarks(formula: Formula) -> Iterator[str]:
         yield "No closed form was found: an integral or a sum is left, which --at evaluates."
     if not formula.quick_check.ok:
         yield f"Not confirmed: the numerical check was {str(formula.quick_check).rstrip('.')}."
-
-
-def _steps(formula: Formula, in_latex: bool) -> Iterator[str]:
-    from symfisher.emit import latex_of, text_of
-
-    yield "\nSteps:"
-    for number, step in enumerate(formula.steps, start=1):
-        yield f"{number}. {step.rule}"
-        yield f"   {(latex_of if in_latex else text_of)(step.equation)}"

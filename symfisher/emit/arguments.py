@@ -64,6 +64,10 @@ class Arguments:
             raise self.error(f"No value was given for {', '.join(missing)}")
         return passed
 
+    def values(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
+        """As `bind`, with any value that the others imply."""
+        return self.bind(positional, keywords)
+
     def as_reals(self, name: str, value: Any) -> Any:
         """As `as_doubles`, but a large array of another real type is not copied."""
         is_plain = type(value) is np.ndarray and value.size > 1 and value.dtype.kind in "biuf"

@@ -27,7 +27,7 @@ class Stage:
 
     def __init__(self, form: Form, parameters: str, is_portable: bool = True) -> None:
         self.form, self.is_portable = form, is_portable
-        self.source = f"{form.source}def region({parameters}): return {form.region or True}"
+        self.source = f"{form.source}def region({parameters}) -> Flag: return {form.region or True}"
 
     def _loaded(self, dialect: Dialect) -> tuple[Callable[..., Any], Callable[..., Any]]:
         namespace = dialect.load(self.source)

@@ -101,7 +101,7 @@ class CompiledFormula:
             shape = self._arguments.common_shape(shapes)
             out = np.empty((math.prod(shape), len(self._columns)))
             if len(out):
-                self._fill(out, values)
+                self._fill(out, values, shape)
             return out.reshape(shape + self._shape)
         if not shortcut and len(keywords) == len(passed) and (way := self._entrance(names)):
             self._shortcuts[tuple(keywords)] = way.shortcut(
@@ -134,12 +134,12 @@ class CompiledFormula:
             self._entrances[names] = entrance(cascade, self._domain, symbols, self._result.where)
         return self._entrances[names]
 
-    def _fill(self, out: Any, values: dict[str, Any]) -> None:
+    def _fill(self, out: Any, values: dict[str, Any], shape: tuple[int, ...]) -> None:
         """Points that the first form leaves are gathered, so that later forms see full blocks."""
         way = self._entrance(tuple(values))
         first = way and way.on_arrays
         waiting: list[tuple[Any, list[Any]]] = []
-        for start, size, block in _blocks(list(values.values()), len(out)):
+        for start, size, block in _blocks(list(values.values()), math.prod(shape)):
             pending = None
             if first:
                 with np.errstate(all="ignore"):

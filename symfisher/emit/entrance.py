@@ -68,7 +68,7 @@ def is_whole(symbol: sp.Basic) -> sp.Basic:
 
 
 class Entrance:
-    """Defines `inside`, and `direct` if the formula has such a form, whose flag includes `inside`."""
+    """Its source defines `inside`, and `direct`, whose flag includes `inside`."""
 
     def __init__(self, cascade: Cascade, inputs: Sequence[Input], tests: Sequence[str]) -> None:
         self.cascade, self.inputs, scheme = cascade, inputs, cascade.scheme
@@ -78,15 +78,20 @@ class Entrance:
         others = inputs[len(scheme.inputs) :]
         self.form = scheme.direct(others, [f"({t})" for t in tests]) if scheme.has_direct else None
 
+    @property
+    def source(self) -> str:
+        count = len(self.cascade.scheme.exprs)
+        absent = f"def direct({self.parameters}) -> ({'Real, ' * count}Flag): return {'nan, ' * count}False\n"
+        inside = f"def inside({self.parameters}) -> Flag: return {self.inside}"
+        return (self.form.source if self.form else absent) + inside
+
     @cached_property
     def on_arrays(self) -> Callable[..., Any] | None:
         return self.form and ARRAYS.load(self.form.source)["direct"]
 
     def shortcut(self, order: Sequence[int], cells: Cells) -> Callable[..., Any]:
         """A function of plain numbers, in this order. It gives None for anything that takes more."""
-        absent = f"def direct({self.parameters}): return (False,)\n"
-        source = self.form.source if self.form else absent
-        namespace = POINT.load(f"{source}def inside({self.parameters}): return {self.inside}")
+        namespace = POINT.load(self.source)
         used, skip = len(self.cascade.scheme.inputs), int(self.form is not None)
 
         def rescued(*values: float) -> Sequence[float] | None:

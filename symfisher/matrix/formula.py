@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import replace
 from typing import Any
 
@@ -27,7 +28,7 @@ from symfisher.declare.sources import free_names, tree_of
 from symfisher.derive.matrix.definitions import Abbreviation, auxiliary_domain, needed
 from symfisher.derive.matrix.extent import decided
 from symfisher.emit.matrix_compile import compile_matrix_result, needs_matrices
-from symfisher.errors import DeclarationError
+from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.result import Alias, Result
 
@@ -92,12 +93,23 @@ class MatrixFormula(Formula):
             OnSymmetricDirections(with_sizes(c.symbol)) for c in coordinates if c.symmetric
         )
 
+    def _to_export(self) -> Result:
+        return self._for_evaluation(in_doubles=True)
+
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
         """A function that takes the symbols by keyword and is nan outside the conditions."""
         result = self._for_evaluation(in_doubles=backend != "mpmath")
         if backend in ("numpy", "mpmath") and needs_matrices(result):
             return compile_matrix_result(result, backend)
         return emit.compile_result(result, backend)
+
+    def leading(self, size: str | sp.Basic = "N") -> Formula:
+        """The leading term as the symbol `size` grows, if no matrix is left in the formula."""
+        bare, result = copy(self), self._result
+        if needs_matrices(result):
+            raise NoClosedFormError("A leading term is found for formulas without matrices only.")
+        bare._result = replace(result, domain=replace(result.domain, matrices=()))
+        return Formula.leading(bare, size)
 
     def block(self, row: Any, column: Any = None) -> MatrixFormula:
         """The block for two parameters, by name; with one name, its block on the diagonal."""

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symfisher import check
+from symfisher import check, emit
+from symfisher.check import Report
+from symfisher.check.candidate import Agreement, compared
 from symfisher.check.estimators_samples import AtMaximum, Sample
 from symfisher.declare import Law, Scope
+from symfisher.declare.statistics import read_statistic
 from symfisher.derive.estimators.maximum import Maximum
 from symfisher.derive.shapes import as_matrix
-from symfisher.errors import ArgumentError
+from symfisher.errors import ArgumentError, NotPortableError
 from symfisher.formula import Formula
 from symfisher.model.estimator_compiled import CompiledStatistic, Fitted
 from symfisher.model.origins import Claim
@@ -39,10 +42,12 @@ class Statistic(Formula):
         result: Result,
         trial: Claim,
         scope: Scope,
-        size: sp.Expr | None = None,
+        sample: Sample,
+        size: sp.Expr | None,
         implicit: Implicit | None = None,
     ) -> None:
         self._trial, self._scope, self._size, self._implicit = trial, scope, size, implicit
+        self._sample = sample
         super().__init__(result, trial.reference, scope.own_symbols)
 
     @property
@@ -67,7 +72,26 @@ class Statistic(Formula):
             return CompiledStatistic(self._result, self._scope, self._size)
         return Fitted(self._implicit.model, self._implicit.target, self._scope, self._size)
 
-    def _check(self, thorough: bool) -> check.Report:
+    def _to_export(self) -> Result:
+        raise NotPortableError(
+            "A function of data has no source code. Use compile(), or export its mean() or variance()."
+        )
+
+    def check(self, candidate: Any) -> Agreement:
+        """Is this function of sample means the same? It is tried on samples of a few values."""
+        if self._implicit is not None or (
+            callable(candidate) and not isinstance(candidate, sp.Basic)
+        ):
+            raise ArgumentError(
+                'Only explicit functions of the sample are compared, as in check("1/mean(x)").'
+            )
+        size, n = self._size or sp.Integer(self._sample.size), sp.Dummy("n", positive=True)
+        read = read_statistic(candidate, self._scope, size, n).xreplace({n: size})
+        mine, theirs = (self._sample.written_out(e) for e in (self._result.expr, read))
+        result = replace(self._trial.result, expr=mine)
+        return compared(Result(theirs, result.domain), result, emit.latex_of, emit.inline)
+
+    def _check(self, thorough: bool) -> Report:
         return (check.thorough if thorough else check.quick)(*self._trial)
 
 
@@ -78,7 +102,7 @@ def as_written(
     sample = Sample(law, 3)
     trial = Result(as_matrix(sample.written_out(rewritten)), result.domain + sample.domain)
     reference = check.value_of(sample.written_out(result.expr))
-    return Statistic(result, Claim(trial, reference), scope, size)
+    return Statistic(result, Claim(trial, reference), scope, sample, size)
 
 
 def at_maximum(
@@ -97,4 +121,4 @@ def at_maximum(
     wanted = sp.ImmutableMatrix([*as_matrix(target.expr), *[1] * len(zeros)])
     reference = AtMaximum(sample, wanted, maximum.has_rivals)
     implicit = Implicit(model, target) if zeros else None
-    return Statistic(result, Claim(trial, reference), scope, size, implicit)
+    return Statistic(result, Claim(trial, reference), scope, sample, size, implicit)

@@ -39,7 +39,7 @@ class Ratio(NamedTuple):
 
 @dataclass(frozen=True)
 class Value:
-    """The bound holds if each of `needs` does. `factors` trace a product's excess to its sources."""
+    """The bound holds if all `needs` do. `factors` trace a product's excess to its sources."""
 
     code: str
     interval: Interval = Interval()  # noqa: RUF009
@@ -49,6 +49,7 @@ class Value:
     needs: frozenset[str | Ratio] = frozenset()
     may_fail: bool = False
     is_power_of_two: bool = False
+    is_whole: bool = False
 
 
 def plus(*terms: object) -> str | None:
@@ -58,6 +59,17 @@ def plus(*terms: object) -> str | None:
 
 def times(factor: float, code: str) -> str | None:
     return None if not factor else code if factor == 1 else f"{math.ceil(factor)} * {code}"
+
+
+def _is_whole(step: Instruction, args: Sequence[Value], program: Program) -> bool:
+    """Counts are small enough for their sums to be exact."""
+    if step.op in ("input", "const"):
+        source = program.inputs[step.detail] if step.op == "input" else step.detail
+        return bool(source.is_integer) and (step.op == "input" or abs(source) < 2**20)
+    is_linear = step.op in ("add", "sub", "neg") or (
+        step.op == "mul" and any(arg.is_power_of_two for arg in args)
+    )
+    return is_linear and all(arg.is_whole for arg in args)
 
 
 class BoundsWriter:
@@ -79,6 +91,8 @@ class BoundsWriter:
                 needs = value.needs.union(*(arg.needs for arg in args))
                 may_fail = value.may_fail or any(arg.may_fail for arg in args)
                 value = replace(value, needs=needs, may_fail=may_fail)
+            if _is_whole(step, args, program):
+                value = replace(value, ulps=0, excess=None, factors=(), is_whole=True)
             if value.excess and not value.factors:
                 value = replace(value, factors=(Ratio(value.excess, self.size(value)),))
             values[place] = self._limited(value, step, *limits[place]) if place in limits else value

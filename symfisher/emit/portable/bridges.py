@@ -10,41 +10,76 @@ import sympy as sp
 
 from symfisher.emit.portable.forms import in_long, value_names
 from symfisher.emit.portable.listing import function_source
+from symfisher.emit.portable.lowering import lower_portably
+from symfisher.emit.program import Program
 
 if TYPE_CHECKING:
     from symfisher.emit.portable.scheme import Scheme
 
-_STEP = 2.0**-12
+_STEPS = (2.0**-12, 2.0**-24)  # the first for a zero of high order, the second for fine detail
 _MOST_BRIDGES = 2
+_NUDGE = 1e-9
 _WEIGHTS = tuple((-1) ** j * math.comb(7, j) for j in range(8))
 
 
-def long_source(scheme: Scheme, judge: str, tolerance: float) -> str:
-    """Defines `careful`. `judge` is the recipe that rounds an entry, or gives nan."""
+def long_source(scheme: Scheme, tolerance: float) -> str:
+    """Defines `careful`."""
     inputs = list(scheme.inputs.values())
     values, arguments = value_names(len(scheme.exprs)), ", ".join(x.name for x in inputs)
     longs = [f"t{i + 1}" for i in range(len(values))]
-    source = in_long("in_long", scheme.program, inputs)
+    source = in_long("in_long", _on_both_sides(scheme), inputs)
     judged = [
-        f"{judge}({t}, {longs[i]}, {longs[j]}, {tolerance!r})"
+        f"settled({t}, {longs[i]}, {longs[j]}, {tolerance!r})"
         for t, (i, j) in zip(longs, scheme.yardsticks, strict=True)
     ]
     lines = [f"{', '.join(longs)} = in_long({arguments})"]
     lines += [f"{v} = {code}" for v, code in zip(values, judged, strict=True)]
-    lines.append(f"good = negated({' | '.join(f'is_nan({v})' for v in values)})")
+    lines.append(verdict := f"good = negated({' | '.join(f'is_nan({v})' for v in values)})")
+    moved = ", ".join(
+        x.name if x.is_sequence else f"nudged({x.name}, {_NUDGE * (2 + i) ** 0.5:.2g})"
+        for i, x in enumerate(inputs)
+    )
+    lines += [
+        "if some(negated(good)):",
+        f"    {', '.join(f'e{t[1:]}' for t in longs)} = in_long({moved})",
+    ]
+    lines += [
+        f"    v{t[1:]} = where(is_nan(v{t[1:]}), at_root({t}, e{t[1:]}), v{t[1:]})" for t in longs
+    ]
+    lines.append(f"    {verdict}")
     for number, (symbol, zero) in enumerate(list(_zeros(scheme))[:_MOST_BRIDGES], start=1):
         name = scheme.inputs[symbol].name
         source += _bridge(f"bridge{number}", scheme, name, zero)
-        lines.append(f"used = negated(good) & (abs({name} - {float(zero)!r}) < {_STEP / 2.5:.1e})")
-        lines += ["if some(used):", f"    {', '.join(longs)} = bridge{number}({arguments})"]
-        lines += [
-            f"    {v} = where(used & is_nan({v}), {code}, {v})"
-            for v, code in zip(values, judged, strict=True)
+        near = f"abs({name} - {float(zero)!r}) < 0.4 * spacing"
+        steps = [
+            f"{', '.join(longs)} = bridge{number}({arguments}, spacing)",
+            *(
+                f"{v} = where(used & is_nan({v}), {c}, {v})"
+                for v, c in zip(values, judged, strict=True)
+            ),
+            verdict,
         ]
-        lines.append(f"    good = negated({' | '.join(f'is_nan({v})' for v in values)})")
+        lines += [
+            f"for step in range({len(_STEPS)}):",
+            f"    spacing = item({_STEPS!r}, step)",
+            f"    used = negated(good) & ({near})",
+            "    if some(used):",
+            *(f"        {step}" for step in steps),
+        ]
     note = "In about 31 digits and with unlimited exponents. An entry that is still unsure is nan."
     kinds = dict.fromkeys(values, "Real") | {"good": "Flag"}
     return source + function_source("careful", [x.parameter() for x in inputs], note, lines, kinds)
+
+
+def _on_both_sides(scheme: Scheme) -> Program:
+    """Of a branch point, if the formula has one."""
+    if not scheme.imaginary:
+        return scheme.program
+    radicand, others = scheme.imaginary
+    test = sp.Lt(radicand, 0, evaluate=False)
+    pairs = zip(others, scheme.exprs, strict=True)
+    exprs = [sp.Piecewise((other, test), (usual, True), evaluate=False) for other, usual in pairs]
+    return lower_portably(exprs, list(scheme.inputs))
 
 
 def _zeros(scheme: Scheme) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
@@ -62,7 +97,9 @@ def _zeros(scheme: Scheme) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
         polynomial = divisor.as_poly(symbol)
         if polynomial is not None and polynomial.degree() <= 4 and polynomial.domain.is_Numerical:
             roots = polynomial.ground_roots()
-            found |= {(symbol, r) for r in roots if span.low < r - _STEP and r + _STEP < span.high}
+            found |= {
+                (symbol, r) for r in roots if span.low < r - _STEPS[0] and r + _STEPS[0] < span.high
+            }
     yield from sp.ordered(found)
 
 
@@ -77,7 +114,7 @@ def _bridge(name: str, scheme: Scheme, variable: str, zero: sp.Rational) -> str:
     lines += [f"{prefix}{i} = exact(0)" for prefix in ("v", "e", "odd") for i in count]
     lines += [
         "for step in range(8):",
-        f"    node = {centre} + (step - 3.5) * {_STEP!r}",
+        f"    node = {centre} + (step - 3.5) * spacing",
         f"    weight = item({_WEIGHTS!r}, step)",
         f"    term = weight / ({variable} - node)",
         "    total = total + term",
@@ -89,5 +126,5 @@ def _bridge(name: str, scheme: Scheme, variable: str, zero: sp.Rational) -> str:
         lines.append(f"    e{i} = e{i} + weight * (step - 3.5) * t{i}")
     lines += [f"v{i} = blurred(v{i} / total, abs(e{i}) + abs(odd{i}))" for i in count]
     note = f"By interpolation across the zero of a divisor, at {variable} = {zero}."
-    parameters = [x.parameter("Long") for x in inputs]
+    parameters = [*(x.parameter("Long") for x in inputs), "spacing: Real"]
     return function_source(name, parameters, note, lines, dict.fromkeys(values, "Long"))

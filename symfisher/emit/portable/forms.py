@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
@@ -110,12 +110,13 @@ class _Writer(BoundsWriter):
 
     def input_tests(self, every: bool) -> list[str]:
         """Of the inputs' sizes; with `every`, of their declared limits too."""
-        spans = {x.name: self.narrowed.get(x.name, x.interval) for x in self.declared}
-        return [
-            f"within({x.name}, {spans[x.name].low!r}, {spans[x.name].high!r})"
-            for x in self.declared
-            if not x.is_sequence and (every or spans[x.name] != x.interval)
-        ]
+        tests = []
+        for x in (x for x in self.declared if not x.is_sequence):
+            ends = zip(self.narrowed.get(x.name, x.interval), x.interval, Interval(), strict=True)
+            low, high = (end if every or end != stated else free for end, stated, free in ends)
+            if (low, high) != Interval():
+                tests.append(f"within({x.name}, {low!r}, {high!r})")
+        return tests
 
 
 def _term_inputs(step: Instruction, spans: Sequence[Interval]) -> list[Input]:
@@ -200,6 +201,25 @@ def unguarded(name: str, note: str, program: Program, inputs: Sequence[Input]) -
     parameters = [x.parameter() for x in inputs]
     source = function_source(name, parameters, note, lines, dict.fromkeys(names, "Real"))
     return Form(name, "".join(writer.helpers) + source, is_safe=True)
+
+
+def validity(
+    name: str,
+    program: Program,
+    inputs: Sequence[Input],
+    excuses: Sequence[Sequence[str]],
+    tests: Sequence[str],
+) -> str:
+    """Whether `tests` hold, and each condition of the program unless one of its `excuses` is nan."""
+    writer = _Writer(name, [replace(x, interval=Interval()) for x in inputs])
+    tests = list(tests)
+    for value, absent in zip(writer.outputs(program, limited=False), excuses, strict=True):
+        tests.append(f"({' | '.join([value.code, *(f'negated({x} == {x})' for x in absent)])})")
+    lines = writer.listing.body([("valid", " & ".join(tests) or "True")])
+    note, parameters = "Whether the formula holds at the point.", [x.parameter() for x in inputs]
+    return "".join(writer.helpers) + function_source(
+        name, parameters, note, lines, {"valid": "Flag"}
+    )
 
 
 def in_long(name: str, program: Program, inputs: Sequence[Input]) -> str:

@@ -23,8 +23,16 @@ def parsed(source: str) -> list[ast.FunctionDef]:
 
 @cache
 def recipes(long: bool = True) -> Definitions:
+    return _read(_DOUBLES + _LONG if long else _DOUBLES)
+
+
+@cache
+def lanes() -> Definitions:
+    return _read(["lanes"])
+
+
+def _read(modules: Iterable[str]) -> Definitions:
     folder = resources.files("symfisher.emit.recipes")
-    modules = _DOUBLES + _LONG if long else _DOUBLES
     sources = ((folder / f"{module}.py").read_text(encoding="utf-8") for module in modules)
     return MappingProxyType({node.name: node for text in sources for node in parsed(text)})
 
@@ -34,11 +42,13 @@ def called(tree: ast.AST) -> list[str]:
     return list(dict.fromkeys(name.id for name in calls if isinstance(name, ast.Name)))
 
 
-def linked(source: str, native: Collection[str] = ()) -> list[ast.FunctionDef]:
+def linked(
+    source: str, native: Collection[str] = (), more: Definitions | None = None
+) -> list[ast.FunctionDef]:
     """The functions of `source` and the recipes that they need, each after those that it calls."""
     own = parsed(source)
     is_long = "Long" in source or "exact(" in source
-    known = {**recipes(is_long), **{node.name: node for node in own}}
+    known = {**recipes(is_long), **(more or {}), **{node.name: node for node in own}}
     done: dict[str, ast.FunctionDef] = {}
 
     def include(names: Iterable[str]) -> None:

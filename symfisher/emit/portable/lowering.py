@@ -55,7 +55,7 @@ def _replaced(expr: sp.Basic, alias: Alias) -> sp.Basic:
 def lower_portably(exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Program:
     """A program whose every operation has a recipe, with these besides those of `lower`:
 
-    polynomial(x), item(sequence, index), and sum(first, last, *inputs), whose `detail` is a Summand.
+    polynomial(x), item(sequence, index), and sum(first, last, *inputs), which holds a Summand.
     """
     return _PortableBuilder(inputs, {}, [], exprs).program()
 

@@ -35,9 +35,7 @@ class Expanded(ast.NodeTransformer):
         self.generic_visit(node)
         name = ast.unparse(node.func)
         if name == "within":
-            x, low, high = node.args
-            above, below = ast.Compare(x, [ast.GtE()], [low]), ast.Compare(x, [ast.LtE()], [high])
-            return ast.BinOp(above, ast.BitAnd(), below)
+            return _between(*node.args)
         if name == "polynomial" and isinstance(node.args[1], ast.Tuple):
             total, *rest = node.args[1].elts
             for coefficient in rest:
@@ -46,6 +44,18 @@ class Expanded(ast.NodeTransformer):
                 )
             return total
         return node
+
+
+def _between(x: ast.expr, low: ast.expr, high: ast.expr) -> ast.expr:
+    tests: list[ast.expr] = []
+    for end, closed, strict, side in ((low, ast.GtE, ast.Gt, -1), (high, ast.LtE, ast.Lt, 1)):
+        limit = float(ast.unparse(end))
+        beyond = math.nextafter(limit, side * math.inf) + 0.0
+        if len(repr(beyond)) + 2 < len(repr(limit)):  # x > 0 reads better than x >= 5e-324
+            tests.append(ast.Compare(x, [strict()], [ast.parse(repr(beyond), mode="eval").body]))
+        elif math.isfinite(limit):
+            tests.append(ast.Compare(x, [closed()], [end]))
+    return ast.BinOp(tests[0], ast.BitAnd(), tests[1]) if tests[1:] else tests[0]
 
 
 class Floats(ast.NodeTransformer):

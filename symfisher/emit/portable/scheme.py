@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.portable import forms
 from symfisher.emit.portable.bridges import long_source
 from symfisher.emit.portable.forms import TOLERANCE, Form, Input
+from symfisher.emit.portable.imaginary import past_branch_point
 from symfisher.emit.portable.lowering import lower_portably
 from symfisher.emit.portable.parts import Split, splits
 from symfisher.emit.portable.patches import IsPoor, Patch, patches
@@ -65,7 +67,7 @@ class Scheme:
         self.has_scipy = runs_on_arrays(self.program)
 
     def direct(self, others: Sequence[Input] = (), conditions: Sequence[str] | None = None) -> Form:
-        """The formula as it is written. `others` are further inputs, which only `conditions` use."""
+        """The formula as it is written. Only `conditions` use the `others` among the inputs."""
         inputs = [*self.inputs.values(), *others]
         note = "The formula as it is written, and whether its rounding errors are harmless."
         return forms.in_doubles("direct", note, self.program, inputs, self.yardsticks, conditions)
@@ -81,6 +83,16 @@ class Scheme:
         if self.has_direct and (exprs := with_remainders(self.exprs)):
             note = "With the leading terms of trigamma taken out, so that they cancel exactly."
             yield self._in_doubles("by_remainders", note, exprs)
+        if self.has_direct and self.imaginary:
+            radicand, exprs = self.imaginary
+            note = f"For {text_of(radicand)} < 0, where its square root is imaginary."
+            form = self._in_doubles("past_branch_point", note, exprs)
+            yield replace(form, region=f"({self._code(radicand)} < 0)")
+
+    @cached_property
+    def imaginary(self) -> tuple[sp.Expr, list[sp.Expr]] | None:
+        """A radicand, and the expressions for where it is negative."""
+        return past_branch_point(self.exprs, {s: x.interval for s, x in self.inputs.items()})
 
     def underflowing(self) -> Iterator[Form]:
         """The direct form again, if it has exponentials that may be too small to matter."""
@@ -88,9 +100,9 @@ class Scheme:
             inputs = list(self.inputs.values())
             yield forms.in_doubles("faint", "", self.program, inputs, self.yardsticks, None, True)
 
-    def long(self, tolerance: float = TOLERANCE, judge: str = "settled") -> Form:
+    def long(self, tolerance: float = TOLERANCE) -> Form:
         """In 31 digits and with unlimited exponents. An entry that is still unsure is nan."""
-        source = long_source(self, judge, tolerance)
+        source = long_source(self, tolerance)
         return Form("careful", source, is_long=True)
 
     def _in_doubles(self, name: str, note: str, exprs: Sequence[sp.Expr]) -> Form:
@@ -106,9 +118,12 @@ class Scheme:
             tests = {name: _is_poor(f, split.symbol, span) for name, f in split.parts.items()}
             yield from patches(split, span, tests)
 
+    def _code(self, expr: sp.Expr) -> str:
+        program = lower_portably([expr], list(self.inputs))
+        return forms.condition_code(program, list(self.inputs.values()))[0]
+
     def _patched(self, name: str, patch: Patch) -> Form:
-        variable = lower_portably([patch.variable], list(self.inputs))
-        (code,) = forms.condition_code(variable, list(self.inputs.values()))
+        code = self._code(patch.variable)
         ends = [(patch.low, ">="), (patch.high, "<=")]
         tests = [f"({code} {sign} {end!r})" for end, sign in ends if math.isfinite(end)]
         note = (

@@ -133,7 +133,11 @@ def settled(x: Long, first: Long, second: Long, tolerance: Real) -> Real:
     return where((x.error <= tolerance * (abs(x.high) + other)) | vanishes, rounded(x), nan)
 
 
-def settled_or_zero(x: Long, first: Long, second: Long, tolerance: Real) -> Real:
-    """As `settled`, but terms that cancel in every digit, to less than 1e-20, give 0."""
-    cancels = (abs(x.high) <= x.error) & (x.scale < -66)
-    return where(cancels, 0, settled(x, first, second, tolerance))
+def nudged(x: Real, amount: Real) -> Long:
+    return exact(x + amount * where(x == 0, 1, abs(x)))
+
+
+def at_root(x: Long, nearby: Long) -> Real:
+    """x as a double, if it is negligible beside the value at a point close by; else nan."""
+    is_root = (x.scale < nearby.scale - 22) & (abs(nearby.high) > 2 * nearby.error) & (x.error < 4)
+    return where(is_root, where(abs(x.high) > x.error, rounded(x), 0), nan)

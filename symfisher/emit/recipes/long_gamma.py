@@ -1,6 +1,6 @@
 """The gamma function and its kin on long numbers, by recurrence and asymptotic series."""
 
-from numpy import floor, minimum, nan
+from numpy import floor, nan
 
 from symfisher.emit.recipes.long_arithmetic import blurred, exact, rounded, scaled, whole_power
 from symfisher.emit.recipes.long_elementary import long_exp, long_log, long_pi, long_pow
@@ -19,7 +19,7 @@ def bernoulli(k: Real) -> Long:
 
 def steps_up(x: Long) -> Real:
     """How far x is from where the asymptotic series hold."""
-    return trips(minimum(25 - rounded(x), 1000))
+    return trips(where(x < -975, 0, 25 - rounded(x)))
 
 
 def stirling(x: Long) -> Long:

@@ -3,7 +3,7 @@
 What a series leaves out is added to its error, so one that does not converge gives no number.
 """
 
-from numpy import arcsinh, floor, log1p, minimum, nan, sqrt
+from numpy import arcsinh, floor, log1p, nan, sqrt
 
 from symfisher.emit.recipes.long_arithmetic import (
     blurred,
@@ -75,7 +75,8 @@ def gamma_series(a: Long, x: Long) -> Long:
 
 def gamma_fraction(a: Long, x: Long) -> Long:
     """uppergamma(a, x) / (x^a exp(-x)) for x > a, by Legendre's continued fraction."""
-    count = trips(minimum(20 + 450 / rounded(x) + 8 * sqrt(abs(rounded(a))), 20000))
+    depth = 20 + 450 / rounded(x) + 8 * sqrt(abs(rounded(a)))
+    count = trips(where(depth > 20000, 20000, depth))
     tail = blurred(0, count)
     for j in range(trips(count)):
         k = count - j

@@ -1,0 +1,276 @@
+"""The numba backend: one fused loop for each form, on all cores for large arrays."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+from typing import Any
+
+import numba
+import numpy as np
+
+from symfisher.emit.backends.jitting import jitted, load, loop
+from symfisher.emit.cascade import Stage, picked
+from symfisher.emit.compiled import CompiledFormula, compile_result
+from symfisher.emit.entrance import Entrance
+from symfisher.emit.evaluator import BLOCK
+from symfisher.emit.portable.forms import value_names
+from symfisher.emit.routine import Routine
+from symfisher.result import Result
+
+_CHUNK = 2**15
+_FEWEST_FOR_THREADS = 2**18
+_FEWEST_FOR_LONG = 2**13  # compiling the long numbers takes seconds
+_FIRST = """def run(out, waiting, start, stop, {parameters}):
+    out, waiting = out[start * {width} : stop * {width}], waiting[start:stop]
+    {sliced}
+    left = 0
+    for i in range(len(waiting)):
+        {results}, good = direct({values})
+        {stores}
+        waiting[i] = not good
+        left += not good
+    for i in range(len(waiting) if left else 0):
+        if waiting[i] and not inside({values}):
+            out[i * {width} : (i + 1) * {width}] = nan
+            waiting[i] = False
+            left -= 1
+    return left
+"""
+_LATER = """def run(out, waiting, start, stop, {parameters}):
+    places, goods = np.empty(256, np.int64), np.empty(256, np.bool_)
+    {buffers}
+    solved = 0
+    while start < stop:
+        count = 0
+        while start < stop and count < 256:
+            i = np.uint64(start)
+            places[count] = i
+            {gathers}
+            count += waiting[i] & region({values})
+            start += 1
+        for j in range(count):
+            {buffered}, goods[j] = {name}({gathered})
+        for j in range(count):
+            i = places[j]
+            {results}, = {buffered},
+            {stores}
+            waiting[i] = not goods[j]
+            solved += goods[j]
+    return solved
+"""
+_WHOLE = """def run(out, {parameters}):
+    for i in range(len(out) // {width}):
+        {results} = evaluate({values})
+        {stores}
+"""
+_POINT = """def run({parameters}):
+    {results} = evaluate({values})
+    return {assembled}
+"""
+
+
+def compiled(result: Result) -> Callable[..., Any]:
+    routine = Routine(result, lambda names: [f"x{i}" for i in range(len(names))])
+    has_sums = any(step.op == "sum" for step in routine.scheme.program.instructions)
+    return WithSums(routine) if has_sums or result.index is not None else NumbaFormula(routine)
+
+
+class _Jittable:
+    """Jitted code sees such an object as a function of numbers, with the same keywords."""
+
+    _routine: Routine
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return compile_result, (self._routine.result, "numba")
+
+    def _fields(self) -> dict[str, Any]:
+        cells = self._routine.cells
+        names, width = value_names(len(cells.entries)), len(cells.columns)
+        stores = (f"out[i * {width} + {j}] = {names[i]}" for j, i in enumerate(cells.columns))
+        return {"results": ", ".join(names), "width": width, "stores": "; ".join(stores)}
+
+    @cached_property
+    def jitted(self) -> Any:
+        """For one point. Needed arguments come first; a size that a sequence implies is needed."""
+        routine, cells = self._routine, self._routine.cells
+        ordered = sorted(routine.parameters, key=lambda p: not p.is_needed)
+        entries = "".join(f"v{i + 1}, " for i in cells.columns)
+        source = _POINT.format(
+            parameters=", ".join(p.input.name + ("" if p.is_needed else "=nan") for p in ordered),
+            values=", ".join(
+                p.input.name if p.is_needed or not p.input.is_sequence else "np.empty(0)"
+                for p in routine.parameters
+            ),
+            assembled=f"np.array(({entries})).reshape({cells.shape})" if cells.shape else "v1",
+            **self._fields(),
+        )
+        exec(source, namespace := {**load(routine.source()), "np": np})
+        function = namespace["run"]
+        # The users' names enter as data, and never as source.
+        code, count = function.__code__, len(ordered)
+        names = (*(p.keyword for p in ordered), *(f"_{name}" for name in code.co_varnames[count:]))
+        function.__code__ = code.replace(co_varnames=names)
+        return jitted(function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.types.Dispatcher(self.jitted)
+
+
+class NumbaFormula(_Jittable, CompiledFormula):
+    def __init__(self, routine: Routine) -> None:
+        super().__init__(routine.result, "numba")
+        self._routine = routine
+        self._loops: dict[Any, Any] = {}
+        self._lock = threading.Lock()
+
+    def _fill(self, out: Any, values: dict[str, Any], shape: tuple[int, ...]) -> None:
+        if (way := self._entrance(tuple(values))) is None:
+            return super()._fill(out, values, shape)
+        flat = [_flattened(value, shape) for value in values.values()]
+        waiting = np.empty(len(out), bool)
+
+        def run(starts: range) -> int:
+            spans = ((start, min(start + _CHUNK, len(out))) for start in starts)
+            return sum(self._chunk(way, out.reshape(-1), waiting, *span, flat) for span in spans)
+
+        starts = range(0, len(out), _CHUNK)
+        if (
+            workers := min(numba.config.NUMBA_NUM_THREADS, len(out) // (_FEWEST_FOR_THREADS // 2))
+        ) > 1:
+            share = math.ceil(len(starts) / workers)
+            with ThreadPoolExecutor(workers - 1) as pool:
+                others = pool.map(
+                    run, (starts[i : i + share] for i in range(share, len(starts), share))
+                )
+                left = run(starts[:share]) + sum(others)
+        else:
+            left = run(starts)
+        if left:
+            places = np.flatnonzero(waiting)
+            tried = sum(stage.is_portable for stage in way.cascade.stages())
+            for block in (places[i : i + BLOCK] for i in range(0, left, BLOCK)):
+                self._finish(out, values, [(block, picked(flat, block))], tried)
+        return None
+
+    def _chunk(
+        self, way: Entrance, out: Any, waiting: Any, start: int, stop: int, flat: Sequence[Any]
+    ) -> int:
+        """How many points are left."""
+        pattern = tuple([type(value) is np.ndarray for value in flat])
+        left = self._loop(self._first, way, pattern)(out, waiting, start, stop, *flat)
+        if not left:
+            return 0
+        used = flat[: len(way.cascade.scheme.inputs)]
+        pattern = pattern[: len(used)]
+        for stage in way.cascade.stages(int(way.form is not None)):
+            is_built = (stage, pattern) in self._loops
+            if is_built or (stage.is_portable and _applies(stage, waiting, start, stop, used)):
+                left -= self._loop(self._later, stage, pattern)(out, waiting, start, stop, *used)
+            if not left:
+                return 0
+        if left >= _FEWEST_FOR_LONG and (way.form or not way.cascade.scheme.has_scipy):
+            left -= self._loop(self._later, way.cascade.long, pattern)(
+                out, waiting, start, stop, *used
+            )
+        return left
+
+    def _loop(self, build: Callable[..., Any], owner: Any, pattern: tuple[bool, ...]) -> Any:
+        """`pattern` says which of the arguments are arrays."""
+        if (owner, pattern) not in self._loops:
+            with self._lock:
+                if (owner, pattern) not in self._loops:
+                    self._loops[owner, pattern] = build(owner, pattern)
+        return self._loops[owner, pattern]
+
+    def _first(self, way: Entrance, pattern: tuple[bool, ...]) -> Any:
+        names = [x.name for x in way.inputs]
+        arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
+        source = _FIRST.format(
+            parameters=", ".join(names),
+            sliced="; ".join(f"{name} = {name}[start:stop]" for name in arrays),
+            values=", ".join(f"{name}[i]" if name in arrays else name for name in names),
+            **self._fields(),
+        )
+        return loop(source, load(way.source, in_lanes=True))
+
+    def _later(self, stage: Stage, pattern: tuple[bool, ...]) -> Any:
+        """Gathers the points that the form is for, so that it too runs in vector registers."""
+        names, fields = [f"x{i}" for i in range(len(pattern))], self._fields()
+        arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
+        results = fields["results"].split(", ")
+        source = _LATER.format(
+            name=stage.form.name,
+            parameters=", ".join(names),
+            buffers="; ".join(f"{name}s = np.empty(256)" for name in (*arrays, *results)),
+            gathers="; ".join(f"{name}s[count] = {name}[i]" for name in arrays),
+            values=", ".join(f"{name}[i]" if name in arrays else name for name in names),
+            gathered=", ".join(f"{name}s[j]" if name in arrays else name for name in names),
+            buffered=", ".join(f"{name}s[j]" for name in results),
+            **fields,
+        )
+        return loop(source, load(stage.source, in_lanes=not stage.form.is_long))
+
+
+def _flattened(value: Any, shape: tuple[int, ...]) -> Any:
+    if value.size == 1:
+        return float(value.flat[0])
+    return np.ascontiguousarray(
+        value if value.shape == shape else np.broadcast_to(value, shape), float
+    ).ravel()
+
+
+def _applies(stage: Stage, waiting: Any, start: int, stop: int, values: Sequence[Any]) -> bool:
+    with np.errstate(all="ignore"):
+        places = start + np.flatnonzero(waiting[start:stop])
+        return bool(np.any(stage.on_arrays[0](*map(np.asarray, picked(values, places)))))
+
+
+class WithSums(_Jittable):
+    """A formula with finite sums. What doubles cannot settle goes to the numpy backend."""
+
+    def __init__(self, routine: Routine) -> None:
+        self._routine, self._plain = routine, compile_result(routine.result)
+        self.__signature__ = inspect.signature(self._plain)
+
+    def __repr__(self) -> str:
+        return repr(self._plain).replace(", numpy>", ", numba>")
+
+    @cached_property
+    def _run(self) -> Any:
+        inputs = [p.input for p in self._routine.parameters]
+        source = _WHOLE.format(
+            parameters=", ".join(x.name for x in inputs),
+            values=", ".join(x.name + ("" if x.is_sequence else "[i]") for x in inputs),
+            **self._fields(),
+        )
+        return loop(source, load(self._routine.source(with_long=False)))
+
+    def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
+        arguments, parameters = self._plain._arguments, self._routine.parameters  # type: ignore[attr-defined]
+        passed = arguments.values(positional, keywords)
+        values = {name: arguments.as_doubles(name, value) for name, value in passed.items()}
+        sequences = {p.keyword for p in parameters if p.input.is_sequence}
+        if not self._routine.takes(values):
+            return self._plain(**keywords)
+        shape = arguments.common_shape(
+            {n: v.shape for n, v in values.items() if n not in sequences}
+        )
+        flat = {
+            p.keyword: values.get(p.keyword, np.empty(0))
+            if p.input.is_sequence
+            else np.broadcast_to(values.get(p.keyword, np.nan), shape).flatten()
+            for p in parameters
+        }
+        out = np.empty((math.prod(shape), *self._routine.cells.shape))
+        self._run(out.reshape(-1), *flat.values())
+        if len(lost := np.flatnonzero(~np.isfinite(out).all(axis=tuple(range(1, out.ndim))))):
+            out[lost] = self._plain(
+                **{n: flat[n] if n in sequences else flat[n][lost] for n in values}
+            )
+        return out.reshape(shape + out.shape[1:]) if shape + out.shape[1:] else float(out[0])

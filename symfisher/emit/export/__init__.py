@@ -1,0 +1,63 @@
+"""A formula as stand-alone source in another language."""
+
+from __future__ import annotations
+
+import re
+from types import MappingProxyType
+
+from symfisher.emit import wording
+from symfisher.emit.export.c import C
+from symfisher.emit.export.interface import Interface, of_scalars
+from symfisher.emit.export.matrices import of_matrices
+from symfisher.emit.export.names import as_identifier
+from symfisher.emit.export.octave import Octave
+from symfisher.emit.export.printer import Printer
+from symfisher.emit.export.python import Python
+from symfisher.emit.export.r import R
+from symfisher.emit.matrix_compile import needs_matrices
+from symfisher.emit.text_printer import description, inline
+from symfisher.errors import ArgumentError, NotPortableError
+from symfisher.result import Result
+
+LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
+    {"python": Python, "c": C, "r": R, "octave": Octave, "matlab": Octave}
+)
+
+
+def code(result: Result, language: str, name: str | None = None) -> str:
+    """The source of a function called `name`, which by default says what the formula is."""
+    if not isinstance(language, str) or language.lower() not in LANGUAGES:
+        choices = ", ".join(LANGUAGES)
+        raise ArgumentError(f"There is no language {language!r}. Choose one of {choices}.")
+    kind = LANGUAGES[language.lower()]
+    try:
+        interface = _interface(result, kind)
+        printer = kind(_function_name(result, name, kind), interface)
+        return printer.module([*description(result), wording.validity(result, inline)])
+    except NotPortableError as error:
+        raise NotPortableError(
+            f"This formula cannot be written in {kind.title}, because {error}. "
+            "compile() evaluates it in Python."
+        ) from None
+
+
+def _interface(result: Result, kind: type[Printer]) -> Interface:
+    if result.index is not None or not (result.domain.matrices or needs_matrices(result)):
+        return of_scalars(result, kind.reserved(), knows_lengths=kind is not C)
+    if kind is C:
+        raise NotPortableError("C has no matrices, as python, r and octave do")
+    return of_matrices(result, kind.reserved())
+
+
+def _function_name(result: Result, name: str | None, kind: type[Printer]) -> str:
+    if name is None:
+        name = as_identifier(result.about.quantity).lower()[:40]
+        return f"{name}_of" if kind.is_taken(name) or "_" not in name else name
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
+        raise ArgumentError(
+            f"{name!r} cannot name a function. Use up to 40 ASCII letters, digits and underscores, "
+            "starting with a letter."
+        )
+    if kind.is_taken(name):
+        raise ArgumentError(f"The name {name} is taken in {kind.title}. Try name='{name}_of'.")
+    return name

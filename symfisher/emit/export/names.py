@@ -1,0 +1,53 @@
+"""Identifiers for the users' symbols, which clash with nothing in the generated code."""
+
+from __future__ import annotations
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Collection, Sequence
+
+from symfisher.emit.portable.library import recipes
+
+_GENERATED = re.compile(
+    r"([tev]|odd|patch|bridge|index)\d+|good|valid|used|step|spacing|node|weight|term|total"
+    r"|evaluate|is_valid|direct|careful|in_long|by_remainders|past_branch_point|sized|\w+_sum\d+\w*"
+    r"|nan|inf|Parts|Long|Real|Flag|Sequence|exact|range|abs"
+)
+
+
+def as_identifier(name: str) -> str:
+    """In ASCII, with Greek letters spelt out."""
+    spelt = "".join(map(_spelt, unicodedata.normalize("NFKD", name)))
+    plain = re.sub(r"[^A-Za-z0-9]+", "_", spelt).strip("_")
+    return plain if plain[:1].isalpha() else f"s{plain}"
+
+
+def _spelt(character: str) -> str:
+    words = unicodedata.name(character, "").split()
+    if words[:1] != ["GREEK"]:
+        return "" if unicodedata.combining(character) else character
+    name = words[-1].lower().replace("lamda", "lambda")
+    return name.capitalize() if "CAPITAL" in words else name
+
+
+def is_generated(name: str) -> bool:
+    return bool(_GENERATED.fullmatch(name)) or name in recipes() or keyword.iskeyword(name)
+
+
+def identifiers(names: Sequence[str], reserved: Collection[str], strict: bool = True) -> list[str]:
+    """Distinct ones. A name that can stay as it is takes precedence."""
+
+    def is_free(name: str) -> bool:
+        return name not in reserved and not (strict and is_generated(name))
+
+    kept = {name for name in names if as_identifier(name) == name and is_free(name)}
+    found: list[str] = []
+    for name in names:
+        candidate = as_identifier(name)
+        while candidate in found or (
+            name not in kept and (candidate in kept or not is_free(candidate))
+        ):
+            candidate += "_"
+        found.append(candidate)
+    return found

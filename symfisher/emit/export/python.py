@@ -1,0 +1,180 @@
+"""A module that needs NumPy, and SciPy for the gamma and error functions."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import keyword
+from collections.abc import Sequence
+
+from symfisher.emit.arguments import keyword_for
+from symfisher.emit.export.interface import Argument
+from symfisher.emit.export.printer import Printer
+from symfisher.emit.portable.python import NUMPY_NAMES, SPECIAL
+from symfisher.emit.recipes import primitives
+
+_SHARED = ("Parts", "where", "trips", "item", "binade", "power_of_two", "polynomial")
+_HELPERS = {
+    "redone": '''def redone(test, function, results, *arguments):
+    """The results, computed again by `function` at the points that pass the test."""
+    if test.any():
+        found = function(*(x[test] if x.ndim == 1 else x for x in arguments))
+        for result, values in zip(results, found):
+            result[test] = values
+    return results''',
+    "points": '''def points(*values):
+    """The shape that the values broadcast to, and each as a vector over the points."""
+    arrays = np.broadcast_arrays(*(np.asarray(x, float) for x in (0, *values)))
+    return [arrays[0].shape, *(x.ravel() for x in arrays[1:])]''',
+    "assembled": """def assembled(cells, batch, shape):
+    table = np.empty((np.prod(batch, dtype=int), len(cells)))
+    for j, cell in enumerate(cells):
+        table[:, j] = cell
+    return table.reshape(batch + shape)[()]""",
+    "refuse": "def refuse(message):\n    raise ValueError(message)",
+    "entry": """def entry(matrix, i, j):
+    return matrix[np.asarray(i).astype(int), np.asarray(j).astype(int)]""",
+    "unvec": "def unvec(values, rows):\n    return np.reshape(values, (int(rows), -1), order='F')",
+    "tabulated": """def tabulated(function, rows, columns):
+    j, i = np.divmod(np.arange(rows * columns), rows)
+    return unvec(function(i, j) + np.zeros(len(i)), rows)""",
+    "sum_over": """def sum_over(function, first, last):
+    return sum(function(k) for k in np.arange(first, last + 1.0))""",
+    "least_over": """def least_over(function, first, last):
+    return np.min(function(np.arange(first, last + 1.0)))""",
+    "logdet": """def logdet(matrix):
+    sign, size = np.linalg.slogdet(matrix)
+    return size if sign > 0 else np.nan""",
+    "root_power": """def root_power(matrix, exponent):
+    values, vectors = np.linalg.eigh(matrix)
+    return vectors * np.maximum(values, 0) ** exponent @ vectors.T""",
+    "spectrum": "def spectrum(matrix):\n    return np.linalg.eigvalsh(matrix)[:, None]",
+    "is_definite": """def is_definite(matrix):
+    try:
+        return np.isfinite(np.linalg.cholesky(matrix)).all()
+    except np.linalg.LinAlgError:
+        return False""",
+}
+_CALLS = {
+    "abs": "abs",
+    "negated": "np.logical_not",
+    "some": "np.any",
+    "every": "np.all",
+    "length": "len",
+    "matmul": "({0} @ {1})",
+    "solve": "np.linalg.solve",
+    "transposed": "{0}.T",
+    "kron": "np.kron",
+    "trace": "np.trace",
+    "det": "np.linalg.det",
+    "eye": "np.eye(int({0}))",
+    "filled": "np.full((int({1}), int({2})), {0}, float)",
+    "beside": "np.hstack([{0}, {1}])",
+    "above": "np.vstack([{0}, {1}])",
+    "lower_root": "np.linalg.cholesky",
+    "rank": "np.linalg.matrix_rank",
+    "rows_of": "{0}.shape[0]",
+    "columns_of": "{0}.shape[1]",
+    "largest": "np.max",
+    "total_of": "np.sum",
+}
+
+
+class Python(Printer):
+    title = "Python"
+    keywords = frozenset({*keyword.kwlist, "np", "special", "float", "int", "Any", "NamedTuple"})
+    calls = (
+        _CALLS
+        | {name: f"np.{theirs}" for name, theirs in NUMPY_NAMES.items()}
+        | {name: f"special.{theirs}" for name, theirs in SPECIAL.items()}
+    )
+    helpers = _HELPERS | {
+        name: inspect.getsource(getattr(primitives, name)).replace(": Real", ": float").rstrip()
+        for name in _SHARED
+    }
+    spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]", "lambda": "lambda {}: {}"}  # noqa: RUF012
+    indent, continuation, block_end = "    ", " \\", ""
+
+    def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
+        names = ", ".join(argument.arg for argument in function.args.args)
+        notes = self.comment([note], self.indent) if note else []
+        return [f"def {self.function_name(function.name)}({names}):", *notes]
+
+    def returning(self, values: Sequence[ast.expr]) -> list[str]:
+        return [f"return {self.listed(values)}"]
+
+    def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
+        return [f"{', '.join(names)} = {self.expression(call)}"]
+
+    def masked(self, test: ast.expr, names: Sequence[str], call: ast.Call) -> list[str]:
+        results, function = ", ".join(names), self.function_name(ast.unparse(call.func))
+        again = f"{self.expression(test)}, {function}, ({results}), {self.listed(call.args)}"
+        return [f"{self.helper('redone')}({again})"]
+
+    def loop(self, variable: str, count: str) -> str:
+        return f"for {variable} in range({count}):"
+
+    def branch(self, test: str) -> str:
+        return f"if {test}:"
+
+    def module(self, header: Sequence[str]) -> str:
+        body = [*self._public(), *self.definitions()]
+        body += [self.helpers[name] for name in self.used_helpers]
+        text = "\n\n\n".join(body)
+        imports = ["from typing import NamedTuple", ""] * ("Parts" in self.used_helpers)
+        imports += ["import numpy as np", *["from scipy import special"] * ("special." in text)]
+        shape = "(..., " + ", ".join(map(str, self.interface.shape)) + ")"
+        usage = "Scalar arguments broadcast as in NumPy."
+        usage += f" The result has the shape {shape}." * bool(self.interface.shape)
+        head = self.comment([*header, "", usage, *self.usage(self._keywords())])
+        return "\n".join([*head, "", *imports, "", "", text, ""])
+
+    def _keywords(self) -> list[str]:
+        own = (keyword_for(x.name) for x in self.interface.arguments)
+        pairs = zip(own, self.interface.arguments, strict=True)
+        return [name if name.isidentifier() else x.identifier for name, x in pairs]
+
+    def _public(self) -> list[str]:
+        """The keywords may hide any name, so the function that takes them only passes them on."""
+        interface, keywords = self.interface, self._keywords()
+        pairs = zip(keywords, interface.arguments, strict=True)
+        signature = ", ".join(name + ("" if x.is_needed else "=None") for name, x in pairs)
+        names = ", ".join(x.identifier for x in interface.arguments)
+        inner = f"_{self.name}"
+        first = [
+            f"def {self.name}({'*, ' * bool(keywords)}{signature}):",
+            f"    return {inner}({', '.join(keywords)})",
+        ]
+        scalars = [x.identifier for x in interface.scalars]
+        lines = [_converted(x) for x in interface.arguments if x.kind != "scalar"]
+        lines.append(
+            f"{', '.join(['_batch', *scalars])}, = {self.helper('points')}({', '.join(scalars)})".replace(
+                ", =", " =", bool(scalars)
+            )
+        )
+        lines += self._on_points() if interface.columns is None else self._at_once(names)
+        second = ['@np.errstate(all="ignore")', f"def {inner}({names}):"]
+        return [self.joined(first), self.joined([*second, *(self.indent + x for x in lines)])]
+
+    def _at_once(self, names: str) -> list[str]:
+        columns = self.interface.columns or []
+        results = ", ".join(f"v{i + 1}" for i in range(max(columns) + 1))
+        cells = ", ".join(f"v{i + 1}" for i in columns)
+        return [
+            f"{results} = {self.function_name(self.interface.main)}({names})",
+            f"return {self.helper('assembled')}([{cells}], _batch, {self.interface.shape})",
+        ]
+
+    def _on_points(self) -> list[str]:
+        interface = self.interface
+        names = ", ".join(x.identifier + "[_i]" * (x.kind == "scalar") for x in interface.arguments)
+        call = f"{self.function_name(interface.main)}({names})" + "[:, 0]" * (interface.rank == 1)
+        return [
+            f"_found = np.array([{call} for _i in range(np.prod(_batch, dtype=int))], float)",
+            "return _found.reshape(_batch + _found.shape[1:])[()]",
+        ]
+
+
+def _converted(argument: Argument) -> str:
+    array = f"np.array({argument.identifier}, float, ndmin=2)"
+    return f"{argument.identifier} = {array}" + ".reshape(-1, 1)" * (argument.kind != "matrix")
