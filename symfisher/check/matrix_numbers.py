@@ -61,6 +61,10 @@ def apply(function: type, args: Sequence[Value]) -> Value:
     reals = [real(arg) for arg in args]
     if function in (sp.log, sp.exp, sp.cos, sp.sin):
         return real(getattr(reals[0], function.__name__)())
+    if function is sp.loggamma and reals[0] > 0:
+        return real(reals[0].lgamma())
+    if function is sp.polygamma:
+        return real(acb(reals[1]).polygamma(reals[0]))
     if function in (sp.Max, sp.Min):
         return (max if function is sp.Max else min)(reals)
     with mpmath.workdps(_DIGITS):

@@ -251,4 +251,4 @@ def masses(free: Free, density: sp.Expr, result: Result) -> list[tuple[arb, arb,
         )
         return first, second, at
 
-    return list(trials(result, free, ratios, sizes=(2, 3, 4)))
+    return list(trials(result, free, ratios, sizes=(2, 3, 4), work=5e4))

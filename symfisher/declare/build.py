@@ -17,7 +17,17 @@ from symfisher.declare.table import Table
 from symfisher.declare.tokens import Source
 from symfisher.errors import DeclarationError
 
-_CALLABLE = (*FUNCTIONS, *MATRIX_FUNCTIONS, *BINDERS, *RELATIONS, "Piecewise", "hyper", *ALIASES)
+_CALLABLE = (
+    *FUNCTIONS,
+    *MATRIX_FUNCTIONS,
+    *BINDERS,
+    *RELATIONS,
+    "Piecewise",
+    "hyper",
+    "Derivative",
+    "Subs",
+    *ALIASES,
+)
 _SEQUENCES = ("list", "tuple", "group")
 
 
@@ -139,6 +149,8 @@ class _Builder:
             return RELATIONS[name](*self._scalars(node.args))
         if name == "Piecewise":
             return self._piecewise(node.args)
+        if name in ("Derivative", "Subs"):
+            return self._derivative(node.args) if name == "Derivative" else self._at(node.args)
         if name == "hyper":
             return self._hyper(node.args)
         hint = names.suggestion(node.value, [f for f in _CALLABLE if len(f) > 2 or f == "ln"])
@@ -163,7 +175,7 @@ class _Builder:
             )
 
     def _matrix_call(self, name: str, args: tuple[Node, ...]) -> sp.Basic:
-        function, keywords = MATRIX_FUNCTIONS[name]
+        function, keywords = MATRIX_FUNCTIONS["OneMatrix" if name == "ones" and args[1:] else name]
         require_arity(name, len(args), (len(keywords),))
         values = []
         for keyword, arg in zip(keywords, args, strict=True):
@@ -196,6 +208,19 @@ class _Builder:
             raise Refusal("write this as Piecewise((a, x < 0), (b, True)).")
         pieces = [(*self._scalars(arg.args[:1]), *self._conditions(arg.args[1:])) for arg in args]
         return limits.defined(sp.Piecewise(*pieces))
+
+    def _derivative(self, args: tuple[Node, ...]) -> sp.Basic:
+        require_arity("Derivative", len(args), (2,))
+        by = args[1].args if args[1].kind == "tuple" else args[1:]
+        return functions.derivative(*self._scalars((args[0], *by[:2])))
+
+    def _at(self, args: tuple[Node, ...]) -> sp.Basic:
+        if len(args) != 3 or args[1].kind != "name":
+            raise Refusal("write this as Subs(Derivative(zeta(s), s), s, a + 1).")
+        table, symbol = self.table.binding(args[1].value, sp.Integral, [-sp.oo, sp.oo])
+        return functions.at(
+            replace(self, table=table).value(args[0]), symbol, *self._scalars(args[2:])
+        )
 
     def _hyper(self, args: tuple[Node, ...]) -> sp.Basic:
         if len(args) != 3 or any(arg.kind not in _SEQUENCES for arg in args[:2]):

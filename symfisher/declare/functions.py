@@ -7,6 +7,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 import sympy as sp
+from sympy.functions.special.bessel import BesselBase
 
 from symfisher.declare import limits
 from symfisher.declare.limits import MAX_ARGUMENTS, MAX_EXPONENT, MAX_FACTORIAL, MAX_ORDER, Refusal
@@ -117,6 +118,7 @@ ALIASES = MappingProxyType(
         **dict.fromkeys(("rf", "poch"), "RisingFactorial"),
         "ff": "FallingFactorial",
         "ln": "log",
+        "Identity": "identity",
         "abs": "Abs",
         "sgn": "sign",
         "ceil": "ceiling",
@@ -150,6 +152,22 @@ def hyper(upper: Sequence[sp.Expr], lower: Sequence[sp.Expr], z: sp.Expr) -> sp.
     for arg in (*upper, *lower, z):
         limits.require_at_most(arg, MAX_FACTORIAL, "this argument of hyper")
     return limits.checked(sp.hyper(upper, lower, z))
+
+
+def derivative(function: sp.Expr, symbol: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
+    """Only those that have no other name: of zeta, and of a Bessel function in its order."""
+    is_nameless = isinstance(function, sp.zeta | BesselBase) and function.args[0] == symbol
+    if not (is_nameless and symbol.is_Symbol and order.is_Integer and 0 < order <= MAX_ARGUMENTS):
+        raise Refusal(
+            "a derivative is read only as in Derivative(zeta(s), (s, 2)). Write others out."
+        )
+    return sp.Derivative(function, (symbol, order))
+
+
+def at(slope: sp.Basic, symbol: sp.Symbol, value: sp.Expr) -> sp.Expr:
+    if not isinstance(slope, sp.Derivative):
+        raise Refusal("Subs is read only around a Derivative. Write the value in.")
+    return slope.subs(symbol, value)
 
 
 def require_arity(name: str, count: int, arity: tuple[int, ...]) -> None:

@@ -11,6 +11,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from symfisher.algebra import structured
+from symfisher.algebra.matrix.simplex_nodes import Diagonal, entry_of
 from symfisher.declare import limits
 from symfisher.declare.limits import MAX_INVERTED_SIZE, MAX_MATRIX_ENTRIES, MAX_ORDER, Refusal
 
@@ -60,7 +61,7 @@ def add(terms: Sequence[sp.Basic]) -> sp.Expr:
         if not is_matrix(term) or term.shape != first.shape:
             raise Refusal(
                 f"{_described(first)} and {_described(term)} cannot be added. Give them one "
-                "shape; c*identity(d) adds c to a diagonal."
+                "shape; c*identity(d) adds c to a diagonal, and c*ones(d, 1) to a vector."
             )
     return reduce(lambda left, right: left + right, terms)
 
@@ -140,7 +141,8 @@ def _collapsed(value: sp.Expr) -> sp.Expr:
     if isinstance(value, sp.MatrixBase):
         return value[0, 0]
     coefficient, matrices = value.as_coeff_matrices() if value.is_MatMul else (1, [value])
-    return coefficient * sp.Trace(reduce(lambda left, right: left * right, matrices))
+    whole = reduce(lambda left, right: left * right, matrices)
+    return coefficient * (sp.Trace(whole) if whole.has(sp.MatrixSymbol) else whole[0, 0])
 
 
 def _described(value: sp.Expr) -> str:
@@ -191,6 +193,14 @@ def _trace(matrix: sp.Expr) -> sp.Expr:
     return matrix.trace() if isinstance(_square(matrix), sp.MatrixBase) else sp.Trace(matrix)
 
 
+def _diagonal(vector: sp.Expr) -> sp.Expr:
+    if vector.cols != 1:
+        raise Refusal(f"diag() takes a column, as in diag([a, b]), not {_described(vector)}.")
+    if isinstance(vector, sp.MatrixBase):
+        return sp.ImmutableMatrix(sp.diag(*vector))
+    return Diagonal(vector.rows, vector.rows, entry_of(vector))
+
+
 def _of_matrix(
     of_matrix: Callable[[sp.Expr], sp.Expr], of_scalar: Callable[[sp.Expr], sp.Expr] = lambda x: x
 ) -> Callable[[sp.Expr], sp.Expr]:
@@ -215,6 +225,8 @@ MATRIX_FUNCTIONS = MappingProxyType[str, tuple[Callable[..., sp.Expr], tuple[str
         "trace": (_of_matrix(_trace), ("A",)),
         "identity": (structured.identity, ("d",)),
         "ones": (structured.ones, ("d",)),
+        "diag": (_of_matrix(_diagonal), ("u",)),
+        "OneMatrix": (sp.OneMatrix, ("d", "d")),
         "outer": (structured.outer, ("u",)),
         "kron": (structured.kron, ("A", "B")),
         "ar1": (structured.ar1, ("d", "rho")),

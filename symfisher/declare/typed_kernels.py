@@ -53,6 +53,10 @@ class Kernel(Cumulant):
         }
 
 
+def stacked(matrix: sp.MatrixExpr) -> sp.MatrixExpr:
+    return matrix if matrix.cols == 1 else Vec(matrix)
+
+
 def _matrices(*declared: tuple[sp.MatrixSymbol, MatrixSet]) -> Domain:
     return Domain(matrices=tuple(MatrixVariable(*pair) for pair in declared))
 
@@ -63,7 +67,7 @@ def _logs(vector: sp.MatrixSymbol) -> Entries:
 
 def normal_kernel(support: Domain, name: Naming) -> Kernel:
     """exp(hᵀx - xᵀ L x/2), for each of some vectors that share L. A matrix counts as its vec."""
-    vectors = [x if x.cols == 1 else Vec(x) for x in support.symbols]
+    vectors = list(map(stacked, support.symbols))
     size, ends = vectors[0].rows, ["_re", "_im"] if vectors[1:] else [""]
     shifts, means = ([sp.MatrixSymbol(name(x + end), size, 1) for end in ends] for x in "hm")
     precision, cov = (sp.MatrixSymbol(name(x), size, size) for x in ("Lambda", "Sigma"))

@@ -7,10 +7,12 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 import sympy as sp
+from sympy.functions.special.bessel import BesselBase
+from sympy.matrices.expressions.matexpr import MatrixElement
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 
-from symfisher.algebra.matrix.nodes import Vec
+from symfisher.algebra.matrix.nodes import Duplication, Symmetrizer, Unit, Vec
 from symfisher.emit.latex_names import latex_name, spellings
 from symfisher.emit.latex_width import TALL
 from symfisher.emit.layout import (
@@ -35,7 +37,9 @@ _CONSTANTS = {
 _SIZED = re.compile(r"(\\left(?![a-z])|\s*\\right(?![a-z]))")
 _TIMES = "\1"  # stands between factors until the whole is printed
 _BESIDE_A_WORD = re.compile(r"(\\mathrm\{\w\w+\})\x01(?!\\left)|\x01(?=\\mathrm\{\w\w)")
-_SIMPLE_FRACTION = re.compile(r"\\frac\{([\w\\\x01]+)\}\{(\w+|\\[a-zA-Z]+)\}(?=$| [-+])")
+_SIMPLE_FRACTION = re.compile(
+    r"\\frac\{((?:[\w\\\x01]|\^\{\d\})+)\}\{(\w+|\\[a-zA-Z]+)\}(?=$| [-+])"
+)
 _HOLE = re.compile(r"\0(\d+)\0")
 
 
@@ -76,7 +80,9 @@ def _finished(tex: str) -> str:
             continue
         start = opened.pop()
         inside = "".join(parts[start + 1 : end])
-        if inside[0] not in "([":
+        if "\0" in inside:  # a line may break here, which \left does not allow
+            parts[start], parts[end] = r"\Bigl", r"\Bigr"
+        if inside[0] not in "([" or "\0" in inside:
             continue
         follows_nothing = re.search(
             r"(^|[ (]|\}\{|\\frac\{|matrix\})$", "".join(parts[:start])[-9:]
@@ -126,9 +132,7 @@ class PaperPrinter(LatexPrinter):
                 texts.append("")
             else:
                 texts[-1] += self._print(parts[int(text)]) if place % 2 else text
-        sizes = {r"\left": r"\Bigl", r"\right": r"\Bigr", r"\middle": r"\Big"}
-        fixed = [re.sub(r"\\[a-z]+", lambda found: sizes.get(found[0], found[0]), t) for t in texts]
-        return list(map(_spaced, fixed)), holes
+        return _finished("\0".join(texts)).split("\0"), holes
 
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
         return ordered_terms(expr)
@@ -164,7 +168,9 @@ class PaperPrinter(LatexPrinter):
         return (sign and "- ") + _TIMES.join(filter(None, (lead, rest)))
 
     def _is_tall(self, factor: sp.Expr) -> bool:
-        return bool(TALL.search(self._print(factor)))
+        base = factor.base if factor.is_Pow else factor
+        is_call = base.is_Function and not isinstance(base, sp.exp)
+        return not is_call and bool(TALL.search(self._print(factor)))
 
     def _factors(self, factors: Sequence[sp.Expr], are_alone: bool) -> str:
         """`are_alone` where nothing stands beside them, so that a single one needs no brackets."""
@@ -210,6 +216,18 @@ class PaperPrinter(LatexPrinter):
         groups = (", ".join(map(self._print, g)) for g in (call.ap, call.bq, [call.argument]))
         name = f"{{}}_{{{len(call.ap)}}}F_{{{len(call.bq)}}}"
         return _raised(name + _bracketed("; ".join(groups)), exp)
+
+    def _print_Indexed(self, entry: sp.Indexed) -> str:
+        return self._subscripted(entry.base, entry.indices)
+
+    def _print_MatrixElement(self, entry: MatrixElement) -> str:
+        return self._subscripted(entry.parent, entry.indices[: 1 + (entry.parent.cols != 1)])
+
+    def _subscripted(self, base: sp.Basic, indices: Sequence[sp.Basic]) -> str:
+        tex = self._print(base)
+        is_name = isinstance(base, sp.MatrixSymbol | sp.IndexedBase)
+        is_bare = isinstance(base, sp.MatrixBase) or (is_name and "_" not in tex)
+        return f"{tex if is_bare else _bracketed(tex)}_{{{','.join(map(self._print, indices))}}}"
 
     def _print_Between(self, chain: Between) -> str:
         lower, upper = chain.args
@@ -274,13 +292,16 @@ class PaperPrinter(LatexPrinter):
     def _print_Expectation(self, mean: sp.Expr, exp: str | None = None) -> str:
         return _raised(rf"\mathbb{{E}}\left[{self._print(mean.args[0])}\right]", exp)
 
+    def _print_Variance(self, variance: sp.Expr) -> str:
+        return rf"\operatorname{{Var}}\left[{self._print(variance.args[0])}\right]"
+
     def _print_AppliedUndef(self, call: sp.Expr, exp: str | None = None) -> str:
         if call.name != "mean":
             return self._print_Function(call, exp)
         return _raised(rf"\overline{{{self._print(call.args[0])}}}", exp and rf"\,{exp}")
 
     def _print_Derivative(self, slope: sp.Expr) -> str:
-        if primed := self._zeta_derivative(slope):
+        if primed := self._named_derivative(slope):
             return primed
         order = slope.derivative_count
         top = _raised(r"\partial", None if order == 1 else str(order))
@@ -294,20 +315,25 @@ class PaperPrinter(LatexPrinter):
         return rf"\frac{{{top}}}{{{bottom}}} {_bracketed(operand) if is_loose else operand}"
 
     def _print_Subs(self, slope: sp.Expr) -> str:
-        return self._zeta_derivative(slope) or super()._print_Subs(slope)
+        return self._named_derivative(slope) or super()._print_Subs(slope)
 
-    def _zeta_derivative(self, slope: sp.Expr, exp: str | None = None) -> str | None:
-        found = derivative_at(slope)
-        if found is None or not isinstance(found[0], sp.zeta) or found[1] != 0:
+    def _named_derivative(self, slope: sp.Expr, exp: str | None = None) -> str | None:
+        """Of zeta, or of a Bessel function in its order."""
+        call, place, order = derivative_at(slope) or (None, None, 0)
+        if isinstance(call, sp.zeta) and place == 0:
+            return self._call(self._derivative_name(r"\zeta", order), call.args, exp)
+        if not (isinstance(call, BesselBase) and place == 0):
             return None
-        return self._call(self._derivative_name(r"\zeta", found[2]), found[0].args, exp)
+        operator = _raised(r"\partial_{\nu}", None if order == 1 else str(order))
+        applied = f"{operator} {self._print(call)}"
+        return applied if exp is None else _raised(_bracketed(applied), exp)
 
     def _print_Pow(self, power: sp.Pow) -> str:
         base, exponent = power.args
         if exponent.is_Integer and exponent > 1:
             if isinstance(base, sp.Trace | sp.Determinant):
                 return self._print(base, exp=str(exponent))
-            if primed := self._zeta_derivative(base, str(exponent)):
+            if primed := self._named_derivative(base, str(exponent)):
                 return primed
         if isinstance(base, sp.Trace | sp.Determinant | sp.Subs) and not exponent.is_Rational:
             return _raised(_bracketed(self._print(base)), self._print(exponent))
@@ -319,17 +345,11 @@ class PaperPrinter(LatexPrinter):
             return inside if exp is None else _raised(inside, exp)
         return self._operator(r"\operatorname{tr}", trace.arg, exp)
 
-    def _print_MatrixElement(self, entry: sp.Expr) -> str:
-        matrix, *place = map(self._print, entry.args[: 2 if entry.parent.cols == 1 else 3])
-        if not isinstance(entry.parent, sp.MatrixSymbol | sp.MatrixBase):
-            matrix = _bracketed(matrix)
-        return f"{{{matrix}}}_{{{', '.join(place)}}}"
-
     def _print_Determinant(self, determinant: sp.Determinant, exp: str | None = None) -> str:
         return self._operator(r"\det", determinant.arg, exp)
 
     def _matrix_power(self, base: sp.Basic, exponent: str) -> str:
-        bare = isinstance(base, sp.MatrixSymbol | sp.MatrixBase | Vec)
+        bare = isinstance(base, sp.MatrixSymbol | sp.MatrixBase | Vec | Duplication | Unit)
         return _raised(self._print(base) if bare else _bracketed(self._print(base)), exponent)
 
     def _print_MatPow(self, power: sp.MatPow) -> str:
@@ -337,11 +357,15 @@ class PaperPrinter(LatexPrinter):
 
     def _print_MatMul(self, product: sp.MatMul) -> str:
         scalar, matrices = split_product(product)
-        loose = sp.MatAdd | sp.MatMul | sp.KroneckerProduct  # A ⊗ B C ⊗ D would be misread
-        factors = (
-            _bracketed(self._print(x)) if isinstance(x, loose) else self._print(x) for x in matrices
-        )
-        return self._coefficient(scalar) + " ".join(factors)
+        factors = []
+        for matrix in matrices:
+            tex = self._print(matrix)
+            if isinstance(matrix, Symmetrizer):
+                scalar, tex = scalar / 2, _bracketed(tex[len(r"\frac{") : -len("}{2}")])
+            is_loose = isinstance(matrix, sp.MatAdd | sp.KroneckerProduct)  # as in A ⊗ B C ⊗ D
+            factors.append(_bracketed(tex) if is_loose else tex)
+        has_differential = any(tex.startswith(r"\mathrm{d}") for tex in factors)
+        return self._coefficient(scalar) + (r" \, " if has_differential else _TIMES).join(factors)
 
     def _print_Transpose(self, transpose: sp.Transpose) -> str:
         if isinstance(transpose.arg, sp.Inverse):
@@ -371,6 +395,10 @@ class PaperPrinter(LatexPrinter):
             else self._print(factor)
             for factor in product.args
         )
+
+    def _print_BlockMatrix(self, matrix: sp.BlockMatrix) -> str:
+        single = (x for x in matrix.blocks if isinstance(x, sp.MatrixBase) and x.shape == (1, 1))
+        return self._print(matrix.blocks.xreplace({block: block[0] for block in single}))
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
         cells = ([self._print(entry) for entry in row] for row in matrix.tolist())

@@ -115,6 +115,13 @@ class _TextPrinter(StrPrinter):
     def _print_Expectation(self, mean: sp.Expr) -> str:
         return f"E[{self._print(mean.args[0])}]"
 
+    def _print_BlockMatrix(self, matrix: sp.BlockMatrix) -> str:
+        single = (x for x in matrix.blocks if isinstance(x, sp.MatrixBase) and x.shape == (1, 1))
+        return self._print(matrix.blocks.xreplace({block: block[0] for block in single}))
+
+    def _print_Variance(self, variance: sp.Expr) -> str:
+        return f"Var[{self._print(variance.args[0])}]"
+
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
         rows = (f"[{self.stringify(row, ', ')}]" for row in matrix.tolist())
         return f"[{', '.join(rows)}]"

@@ -25,7 +25,7 @@ def categorical(K: Any) -> Model:
     """One draw from K categories with probabilities `p`, as a vector x with a single 1.
 
     >>> categorical("K").crlb("p[0]")
-    p[0]*(1 - p[0])
+    (1 - p[0])*p[0]
     """
     return _declared("Product(p[i]^x[i], {i})", "x in Counts(1, {K})", "p in Simplex({K})", K=K)
 

@@ -18,6 +18,7 @@ from symfisher.derive.matrix.line import Line
 from symfisher.emit.matrix_compile import compile_matrix_result
 from symfisher.errors import DeclarationError
 from symfisher.matrix import reading
+from symfisher.matrix.simplex_entries import name_and_index, read_entrywise
 from symfisher.matrix.state import State, without_params
 from symfisher.result import Result
 
@@ -36,7 +37,8 @@ def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given:
             'Give each old parameter by the new ones, as in {"s": "-inv(sigma)"}.'
         )
     old = state.scope
-    sources = {_parameter(old, name): source for name, source in mapping.items()}
+    indices = {_parameter(old, name): index for name, index in map(name_and_index, mapping)}
+    sources = {_parameter(old, name_and_index(key)[0]): source for key, source in mapping.items()}
     new = old.with_params(params, given, sources.values())
     taken = [symbol.name for symbol in new.symbols]
     kept = tuple(p for p in old.params if p not in sources and not names.find(p.name, taken))
@@ -45,10 +47,8 @@ def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given:
         matrices=tuple(m for m in old.domain.matrices if m.symbol in kept),
     )
     new = replace(new, domain=new.domain + front, params=kept + new.params)
-    values = [
-        reading.fitted(new.read(sources.get(p, p.name), p.name), f"value for {p}", p, False, new)
-        for p in old.params
-    ]
+    read = {p: read_entrywise(new, sources.get(p, p.name), p, indices.get(p)) for p in old.params}
+    values = [reading.fitted(value, f"value for {p}", p, False, new) for p, value in read.items()]
     if unused := [p for p in new.params if not sp.Tuple(*values).has(p)]:
         raise DeclarationError(
             f"No old parameter depends on {unused[0]}. Use it in the mapping, or drop it from params."

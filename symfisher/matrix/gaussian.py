@@ -3,25 +3,26 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from functools import partial
 
+import numpy as np
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, MatrixVariable
+from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings
-from symfisher.algebra.matrix.definite import PositiveDefinite
+from symfisher.algebra.matrix.definite import PositiveDefinite, scalar_sign
 from symfisher.algebra.matrix.gaussian_determinants import plain_conditions
-from symfisher.algebra.matrix.nodes import Data, Vec, product, total
-from symfisher.algebra.matrix.words import Polynomial, Words
+from symfisher.algebra.matrix.nodes import Data, can_write_out, product, total
+from symfisher.algebra.matrix.words import Polynomial, Words, masked
 from symfisher.declare import Scope, read_scope
 from symfisher.declare.imaginary import read_complex
-from symfisher.declare.typed_kernels import normal_kernel
+from symfisher.declare.typed_kernels import normal_kernel, stacked
 from symfisher.derive.matrix.definitions import label, names
 from symfisher.derive.shapes import unused_name
+from symfisher.emit import text_of
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.matrix import reading
-from symfisher.matrix.state import State
-from symfisher.matrix.typed_model import KernelModel, state_of, with_plain_conditions
+from symfisher.matrix.simplex import value_of
+from symfisher.matrix.typed_model import KernelModel, state_of
 from symfisher.model import Gaussian
 from symfisher.model.base import Source
 
@@ -55,103 +56,105 @@ class MatrixGaussian(KernelModel, Gaussian):
                 "index= is for scalar observations. Stack them into one vector, as in "
                 'mean="X*b" with given="X in R(N, k)", or count identical vectors with n=.'
             )
-        sources = [x for x in (mean, cov) if not hasattr(x, "__array__") or hasattr(x, "atoms")]
+        sources = [x for x in (mean, cov) if not isinstance(x, np.ndarray)]
         scope = read_scope(params, given, over, sources)
-        is_text = complex and any(mean is source for source in sources)
-        centre = _read_complex(scope, mean) if is_text else _read(scope, mean, "mean")
-        scope, bindings, (centre, spread) = _with_named_arrays(
-            scope, centre, _read(scope, cov, "cov")
-        )
-        centre, spread = _fitted(centre, spread)
+        scope, bindings, centre, spread = _read_both(scope, mean, cov, complex)
         _require_covariance(spread, scope)
         if unused := [p for p in scope.params if not sp.Tuple(centre, spread).has(p)]:
             raise DeclarationError(
                 f"Neither the mean nor the covariance depends on {unused[0]}. Drop it from params=."
             )
         scope = _with_observation(scope, centre, complex)
-        means = [
-            x if x.cols == 1 else Vec(x) for x in (_parts(centre, scope) if complex else [centre])
-        ]
+        means = list(map(stacked, _parts(centre, scope) if complex else [centre]))
         values = (*means, product(sp.Rational(1, len(means)), spread))
-        bindings = bindings.admitting(*values)
-        bindings = replace(bindings, rigid=bindings.rigid or centre.cols != 1)
-        kernel = normal_kernel(
-            bindings.general(scope.support), partial(unused_name, symbols=scope.symbols)
+        bindings = replace(bindings, rigid=centre.cols != 1)
+        declaration = (("mean", centre), ("covariance", spread))
+        self._state = state_of(normal_kernel, values, scope, bindings, declaration)
+
+
+def _read_both(
+    scope: Scope, mean: Source, cov: Source, is_complex: bool
+) -> tuple[Scope, Bindings, sp.MatrixExpr, sp.MatrixExpr]:
+    first, second = _read(scope, mean, "mean", is_complex), _read(scope, cov, "cov", is_complex)
+    if second.has(sp.I):
+        raise NoClosedFormError(
+            "cov= must be real. For a Hermitian covariance A + I*B, declare the real and "
+            "imaginary parts as one real vector, whose covariance is [[A, -B], [B, A]]/2."
         )
-        kernel = replace(kernel, declaration=(("mean", centre), ("covariance", spread)))
-        self._state = with_plain_conditions(state_of(kernel, values, scope, bindings))
+    second = _as_covariance(second, scope) if isinstance(second, Data) else second
+    scope, centre = _named(first, "mu m", "R", scope)
+    scope, spread = _named(second, "C V", "PD", scope)
+    arrays = {s: x for s, x in ((centre, first), (spread, second)) if isinstance(x, Data)}
+    return scope, Bindings(values=arrays), *_fitted(centre, spread)
 
-    def _alike(self, state: State) -> MatrixGaussian:  # type: ignore[override]
-        return MatrixGaussian._holding(state)
 
-
-def _read(scope: Scope, source: Source, what: str) -> sp.Basic:
+def _read(scope: Scope, source: Source, what: str, is_complex: bool) -> sp.Basic:
+    if is_complex and not isinstance(source, np.ndarray):
+        whole, *imaginary = read_complex(scope, source, what)
+        return whole + sp.I * imaginary[0] if imaginary else whole
     value = reading.read_value(source, what, replace(scope, support=Domain()))
     if not isinstance(value, sp.Expr):
         raise DeclarationError(f"{what}= takes a function of the parameters, not a condition.")
     return value
 
 
-def _read_complex(scope: Scope, source: Source) -> sp.Basic:
-    whole, *imaginary = read_complex(scope, source, "mean")
-    return whole + sp.I * imaginary[0] if imaginary else whole
-
-
-def _with_named_arrays(scope: Scope, *values: sp.Basic) -> tuple[Scope, Bindings, list[sp.Basic]]:
+def _named(
+    value: sp.Basic, choices: str, within: MatrixSet, scope: Scope
+) -> tuple[Scope, sp.Basic]:
     """An array enters the derivation as a known symbol."""
-    arrays, named = {}, []
-    for value, choices in zip(values, ("mu m", "C V"), strict=True):
-        if isinstance(value, Data):
-            symbol = label(next(names(choices, scope.symbols)), value)
-            is_square = value.rows == value.cols and choices == "C V"
-            arrays[symbol] = (
-                reading.fitted(value, "covariance", symbol, True, scope) if is_square else value
-            )
-            within = reading.narrowest_set(arrays[symbol], is_square)
-            if is_square and within != "PD":
-                raise DeclarationError(
-                    "The array in cov= is not positive definite. Check its entries."
-                )
-            added = Domain(matrices=(MatrixVariable(symbol, within),))
-            scope, value = replace(scope, domain=scope.domain + added), symbol
-        named.append(value)
-    return scope, Bindings(values=arrays), named
+    if not isinstance(value, Data):
+        return scope, value
+    symbol = label(next(names(choices, scope.symbols)), value)
+    added = Domain(matrices=(MatrixVariable(symbol, within),))
+    return replace(scope, domain=scope.domain + added), symbol
+
+
+def _as_covariance(array: Data, scope: Scope) -> sp.Basic:
+    array = reading.fitted(
+        array, "array in cov=", sp.MatrixSymbol("a covariance", *[array.rows] * 2), True, scope
+    )
+    if reading.narrowest_set(array, True) != "PD":
+        raise DeclarationError("The array in cov= is not positive definite. Check its entries.")
+    return array
 
 
 def _fitted(mean: sp.Basic, cov: sp.Basic) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
     """Both as matrices, in shapes that belong together."""
     if not mean.is_Matrix and not cov.is_Matrix:
-        raise DeclarationError(
-            "The mean and the covariance are scalars, but vectors or matrices are declared. "
-            'Give the size, as in cov="s2*identity(N)", or declare scalars.'
-        )
+        mean = sp.ImmutableMatrix([mean])
     if not cov.is_Matrix:
         cov = product(cov, sp.Identity(mean.rows * mean.cols))
     if cov.rows != cov.cols:
-        raise DeclarationError(f"cov= must be square, but {cov} is {cov.rows} × {cov.cols}.")
+        raise DeclarationError(
+            f"cov= must be square, but {text_of(cov)} is {cov.rows} × {cov.cols}."
+        )
     if not mean.is_Matrix:
         mean = product(mean, sp.OneMatrix(cov.rows, 1))
     if mean.rows * mean.cols != cov.rows:
         raise DeclarationError(
-            f"The mean {mean} has {mean.rows * mean.cols} entries, but the covariance {cov} is "
-            f"{cov.rows} × {cov.cols}. Give them one size."
+            f"The mean {text_of(mean)} has {mean.rows * mean.cols} entries, but the covariance "
+            f"{text_of(cov)} is {cov.rows} × {cov.cols}. Give them one size."
         )
     return (sp.Transpose(mean) if mean.rows == 1 != mean.cols else mean), cov
 
 
 def _require_covariance(cov: sp.MatrixExpr, scope: Scope) -> None:
     words = Words(scope.domain)
-    if not words.is_symmetric(cov) and not (
-        isinstance(cov, sp.MatrixBase) and all(words.tidy(x) == 0 for x in cov - cov.T)
+    is_written = isinstance(cov, sp.MatrixBase)
+    if any(map(words.tidy, cov - cov.T)) if is_written else not words.is_symmetric(cov):
+        raise DeclarationError(
+            f"The covariance {text_of(cov)} is not symmetric. Check its entries, or declare its "
+            "matrices in PD(d) or Sym(d)."
+        )
+    numbers = value_of(cov, {})
+    if (
+        sp.false in plain_conditions(PositiveDefinite(cov), words)
+        or scalar_sign(words.normal(sp.Trace(cov)), words) in (0, -1)
+        or (numbers is not None and not np.linalg.eigvalsh(numbers)[0] > 0)
     ):
         raise DeclarationError(
-            f"The covariance {cov} is not symmetric. Check its entries, or declare its matrices "
-            "in PD(d) or Sym(d)."
-        )
-    if sp.false in plain_conditions(PositiveDefinite(cov), words):
-        raise DeclarationError(
-            f"The covariance {cov} is never positive definite. Check its signs and its rank, and "
-            "the sets in params= and given=."
+            f"The covariance {text_of(cov)} is never positive definite. Check its signs and its "
+            "rank, and the sets in params= and given=."
         )
 
 
@@ -178,23 +181,22 @@ def _with_observation(scope: Scope, mean: sp.MatrixExpr, is_complex: bool) -> Sc
 
 def _parts(mean: sp.MatrixExpr, scope: Scope) -> list[sp.MatrixExpr]:
     """The real and the imaginary part. Every symbol is real."""
-    words, parts = Words(scope.domain), ([], [])  # type: ignore[var-annotated]
-    for word, scalar in words.expand(mean).terms.items():
-        matrix = words.written(Polynomial(mean.shape, {word: sp.S.One}))
-        if matrix.has(sp.I):
-            matrix = matrix if matrix.has(sp.MatrixSymbol) else matrix.as_explicit()
-            pieces = (
-                (scalar * matrix).as_real_imag()
-                if isinstance(matrix, sp.MatrixBase)
-                else [matrix] * 2
-            )
-        else:
-            pieces = [product(piece, matrix) for piece in scalar.as_real_imag()]
-        if sp.Tuple(*pieces).has(sp.I, sp.re, sp.im, sp.arg, sp.atan2):
-            raise DeclarationError(
-                f"The mean {mean} cannot be split into a real and an imaginary part. Write it as "
-                "u + I*v, with real u and v."
-            )
-        for part, piece in zip(parts, pieces, strict=True):
-            part.append(piece)
-    return [total(sp.ZeroMatrix(*mean.shape), *part) for part in parts]
+    words, zero = Words(scope.domain), sp.ZeroMatrix(*mean.shape)
+    pairs = [
+        _split(scalar, words.written(Polynomial(mean.shape, {word: sp.S.One})))
+        for word, scalar in words.expand(mean).terms.items()
+    ]
+    parts = [total(*terms) for terms in zip((zero, zero), *pairs, strict=True)]
+    if sp.Tuple(*parts).has(sp.I, sp.re, sp.im, sp.arg, sp.atan2):
+        raise DeclarationError(
+            f"The mean {text_of(mean)} cannot be split into a real and an imaginary part. "
+            "Write it as u + I*v, with real u and v."
+        )
+    return parts
+
+
+def _split(scalar: sp.Expr, matrix: sp.MatrixExpr) -> tuple[sp.MatrixExpr, ...]:
+    if matrix.has(sp.I) and can_write_out(matrix):
+        return sp.ImmutableMatrix(scalar * matrix.as_explicit()).as_real_imag()
+    plain, back = masked(scalar)
+    return tuple(product(part.xreplace(back), matrix) for part in plain.as_real_imag())

@@ -70,17 +70,46 @@ class MatrixModel(Model):
         target: Source = None,
         n: Source = 1,
         *,
+        bias: Source = None,
         given: Source = None,
         coordinates: str = "vec",
     ) -> MatrixFormula:
-        """The least covariance of an unbiased estimator of vec(target), true entry by entry.
+        """The least covariance of an estimator of vec(target), true entry by entry.
 
-        `target` is a scalar or matrix function of the parameters, or a list of them.
+        `target` is a scalar or matrix function of the parameters, or a list of them. The estimator
+        is unbiased, unless `bias` gives its bias for each target.
         """
         from symfisher.matrix import simplex  # it is built on this module
 
-        bound = simplex.bound_of if closes(self._state.family.cumulant) else bound_of
-        return bound(self._state, target, n, given, coordinates)
+        if closes(self._state.family.cumulant) or bias is not None:
+            return simplex.bound_of(self._state, target, n, given, coordinates, bias)
+        return bound_of(self._state, target, n, given, coordinates)
+
+    def efficient_information(
+        self, target: Source, n: Source = 1, *, given: Source = None
+    ) -> MatrixFormula:
+        """The information about `target` that is left when all else is a nuisance."""
+        from symfisher.matrix import simplex
+
+        return simplex.bound_of(self._state, target, n, given, inverted=True)
+
+    def are_orthogonal(self, first: Source, second: Source) -> bool:
+        """Whether the information between two parameters, or two lists of them, is zero."""
+        from symfisher.matrix import simplex
+
+        return simplex.are_orthogonal(self._state, first, second)
+
+    def jeffreys(self) -> MatrixFormula:  # type: ignore[override]
+        """sqrt(det(information)), for scalar parameters. Its mass is not sought."""
+        from symfisher.matrix import simplex
+
+        return simplex.jeffreys_prior(self._state)
+
+    def expect(self, g: Source, *, given: Source = None) -> MatrixFormula:
+        """Refused: only the first two moments are derived for vectors and matrices."""
+        raise NoClosedFormError(
+            "expect() takes scalar observations. For matrices, use mean() and variance()."
+        )
 
     def mean(self) -> MatrixFormula:
         """The mean of the sufficient statistic; a tuple if it has several parts."""
@@ -123,7 +152,8 @@ class MatrixModel(Model):
         from symfisher.matrix.segment import MatrixSegment  # a subclass of this class
 
         is_between = to_direction(1, 1) == 0
-        if len(self.params) > 1 or not self.params[0].is_Matrix:
+        is_single = len(self.params) == 1 and self.params[0].is_Matrix
+        if not is_single or closes(self._state.family.cumulant):
             return MatrixModel._holding(
                 changes.along_lists(self._state, first, base, param, given, is_between)
             )

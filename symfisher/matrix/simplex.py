@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
 import sympy as sp
 
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
@@ -15,16 +17,23 @@ from symfisher.algebra.matrix.nodes import total
 from symfisher.algebra.matrix.words import masked
 from symfisher.check import typed_references as references
 from symfisher.derive import bounds as scalar_bounds
+from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, simplex_bounds
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.family import Family
 from symfisher.derive.shapes import as_matrix
+from symfisher.emit import text_of
+from symfisher.emit.matrix_compile import compile_matrix_result
 from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import counted, matrix_of
 from symfisher.matrix.state import State
 from symfisher.model.base import Source, described
+from symfisher.model.changes import parameter
 from symfisher.result import About, Result
+
+_LARGEST_EVALUATED = 2000
+_SAMPLE = "independent observations add their information"
 
 
 def free_of(state: State, kind: Any = references.Free, *more: Any) -> Any:
@@ -75,13 +84,39 @@ def bound_of(
     free = free_of(state)
     free = replace(free, coordinates=tuple(c for c in free.coordinates if c.symbol.name in used))
     found = simplex_bounds.bound(form, family, targets, references.nullity(free, blank(state)))
+    _require_full_rank(found, state)
+    state = replace(
+        state,
+        family=replace(
+            family, conditions=(*family.conditions, *simplex_bounds.rank_conditions(found, family))
+        ),
+    )
     found = replace(found, expr=found.expr / count)
     return matrix_of(
         Blocks(_inverse(found, family) if inverted else found, layout), "B", reference, state, about
     )
 
 
-_SAMPLE = "independent observations add their information"
+def value_of(matrix: sp.MatrixExpr, arrays: Mapping[sp.Basic, sp.Basic]) -> np.ndarray | None:
+    """The numbers of a square matrix in which nothing is unknown, unless it is very large."""
+    matrix = substituted(with_sizes(matrix), arrays)
+    if matrix.free_symbols or matrix.rows > _LARGEST_EVALUATED:
+        return None
+    return np.atleast_2d(compile_matrix_result(Result(sp.MatAdd(matrix), Domain()))())
+
+
+def _require_full_rank(bound: Form, state: State) -> None:
+    """The derivation knows an array only by name, so it cannot see its rank."""
+    for inverse in sp.ordered(bound.expr.atoms(sp.Inverse)):
+        values = value_of(inverse.arg, state.bindings.values) if state.bindings.values else None
+        if values is None:
+            continue
+        scales = np.sqrt(abs(values.diagonal())) + np.finfo(float).tiny ** 0.25
+        if np.linalg.matrix_rank(values / np.outer(scales, scales)) < len(values):
+            raise SingularInformationError(
+                f"The information is singular, since {text_of(with_sizes(inverse.arg))} is for the "
+                "array that was given. Drop the columns that the others determine."
+            )
 
 
 def _inverse(form: Form, family: Family) -> Form:
@@ -114,9 +149,9 @@ def _read(state: State, source: Source, what: str) -> list[sp.Basic]:
 
 def _read_targets(state: State, target: Source, bias: Source) -> tuple[State, tuple[Target, ...]]:
     """A target that is a parameter keeps its name, for `block` and `entry`."""
-    exprs, shifts = _read(state, target, "target"), _read(state, bias, "bias")
-    state = state.admitting(*exprs, *shifts)
-    exprs, shifts = state.bindings.general((tuple(exprs), tuple(shifts)))
+    read = tuple(_read(state, target, "target")), tuple(_read(state, bias, "bias"))
+    state = state.admitting(*read[0], *read[1])
+    exprs, shifts = state.bindings.general(read)
     own = {c.symbol: c for c in state.family.coordinates}
     named = bounds.as_targets(exprs, state.family.words)
     targets = tuple((own.get(x, c) if exprs.count(x) == 1 else c, x) for c, x in named)
@@ -133,7 +168,7 @@ def _read_targets(state: State, target: Source, bias: Source) -> tuple[State, tu
     return state, bounds.as_targets(means, state.family.words)
 
 
-def as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
+def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
     """The information as a result in scalar symbols, each named after the trace that it hides."""
     plain, back = masked(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
     named = {mask: sp.Symbol(f"{with_sizes(atom)} ", real=True) for mask, atom in back.items()}
@@ -143,13 +178,38 @@ def as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Ba
     return replace(result, conditions=scalar), {named[mask]: x for mask, x in back.items()}
 
 
-def restored(result: Result, family: Family, back: dict[sp.Basic, sp.Basic]) -> Result:
+def _restored(result: Result, family: Family, back: dict[sp.Basic, sp.Basic]) -> Result:
     return replace(substituted(result, back), conditions=family.conditions)
 
 
 def _for_scalars(form: Form, family: Family, targets: Sequence[Target], inverted: bool) -> Result:
-    information, back = as_scalars(form, family)
+    information, back = _as_scalars(form, family)
     params, exprs = [c.symbol for c in form.coordinates], [expr for _, expr in targets]
     result = scalar_bounds.bound(information, params, exprs, sp.Tuple())
     result = scalar_bounds.efficient_information(result) if inverted else result
-    return restored(result, family, back)
+    return _restored(result, family, back)
+
+
+def jeffreys_prior(state: State) -> MatrixFormula:
+    family = state.family
+    if matrices := [p.name for p in family.params if p.is_Matrix]:
+        raise NoClosedFormError(
+            f"Jeffreys' prior is found for scalar parameters, and {matrices[0]} is not one. "
+            f'Make it known with fix("{matrices[0]}"), or write it out in its entries.'
+        )
+    information, back = _as_scalars(family.information, family)
+    result = _restored(priors.root_determinant(information), family, back)
+    prior = state.formula(
+        result, free_of(state, references.RootDeterminant), About("Jeffreys prior")
+    )
+    prior.is_proper = None  # type: ignore[attr-defined]
+    return prior
+
+
+def are_orthogonal(state: State, first: Source, second: Source) -> bool:
+    rows, columns = (
+        [parameter(state.scope, x) for x in _listed(group)] for group in (first, second)
+    )
+    information = information_of(state, 1, None, "vec")
+    blocks = (information.block(row, column).expr for row in rows for column in columns)
+    return all(block == 0 or isinstance(block, sp.ZeroMatrix) for block in blocks)

@@ -133,7 +133,9 @@ class State:
             for s, x in state.scope.own_symbols.items()
             if not s.has(symbol)
         }
-        is_size = symbol.is_Symbol and any(m.symbol.has(symbol) for m in old.matrices)
+        is_size = symbol.is_Symbol and any(
+            m.symbol.has(symbol) for m in (old + self.scope.support).matrices
+        )
         general = (
             state.bindings.general(sp.Identity(value)).rows
             if is_size

@@ -10,11 +10,11 @@ from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.check import typed_references as references
 from symfisher.declare import Law, Scope, read_law
 from symfisher.derive.matrix.typed_quantities import kernel_of
-from symfisher.derive.matrix.typed_recognition import recognised
+from symfisher.derive.matrix.typed_recognition import log_density, recognised
 from symfisher.errors import CheckFailedError, DeclarationError, NoClosedFormError
 from symfisher.matrix.simplex import free_of
 from symfisher.matrix.state import State
-from symfisher.matrix.typed_model import KernelModel, state_of, with_plain_conditions
+from symfisher.matrix.typed_model import KernelModel, state_of
 from symfisher.model.base import Source
 
 _TOLERANCE = 1e-12
@@ -23,22 +23,32 @@ _TOLERANCE = 1e-12
 class TypedModel(KernelModel):
     """An exponential family, full or curved, that is declared by its density.
 
-    >>> TypedModel(
-    ...     pdf="Product(p[i]^x[i], (i, 0, K - 1))", over="x in Counts(1, K)", params="p in Simplex(K)"
-    ... ).crlb("p[0]")
-    p[0]*(1 - p[0])
+    >>> pdf, over = "Product(p[i]^x[i], (i, 0, K - 1))", "x in Counts(1, K)"
+    >>> TypedModel(pdf=pdf, over=over, params="p in Simplex(K)").crlb("p[0]")
+    (1 - p[0])*p[0]
     """
 
     def __init__(self, **declaration: Source) -> None:
         law, scope = read_law(**declaration)
         _require_density(law, scope)
-        kernel, values = recognised(law)
-        rigid = Bindings(rigid=True)
+        build, values = recognised(law)
+        shown = (("log-density", log_density(law.density)),)
         try:
-            self._state = with_plain_conditions(state_of(kernel, values, scope, rigid))
+            exact = state_of(build, values, scope, Bindings(rigid=True), shown)
         except DeclarationError as error:
             raise DeclarationError(f"The density has no finite mass. {error}") from None
-        _require_mass(law, self._state)
+        bindings, whole = Bindings().admitting(*values), scope.domain + scope.support
+        has_stand_ins = bindings.general(whole) != whole
+        if not _mass_was_tested(law, exact) and has_stand_ins and not law.normalize:
+            raise DeclarationError(
+                "The mass of the density cannot be tested at so large a size. Write the size as a "
+                "name, such as d, and then call fix(d=...); or pass normalize=True."
+            )
+        self._state = (
+            state_of(build, values, scope, bindings, shown)
+            if has_stand_ins
+            else replace(exact, bindings=bindings)
+        )
 
 
 def _require_density(law: Law, scope: Scope) -> None:
@@ -49,18 +59,19 @@ def _require_density(law: Law, scope: Scope) -> None:
         )
     if not scope.support.matrices:
         raise NoClosedFormError(
-            f"{scope.domain.matrices[0].symbol} is a vector or a matrix, so the observation must be "
-            'one too, as in over="x in R(d)". Or declare its entries as scalars.'
+            f"{scope.domain.matrices[0].symbol} is a vector or a matrix, so the observation "
+            'must be one too, as in over="x in R(d)". Or declare its entries as scalars.'
         )
     if unused := [p for p in scope.params if not law.density.has(p)]:
         raise DeclarationError(f"The density does not depend on {unused[0]}. Drop it from params=.")
 
 
-def _require_mass(law: Law, state: State) -> None:
-    """The kernel's density has mass 1, so the typed one has the mass of their ratio."""
+def _mass_was_tested(law: Law, state: State) -> bool:
+    """The kernel's density has mass 1, so the ratio of the typed one to it must be 1."""
     family = state.family
     result = replace(family.result(sp.S.Zero), domain=family.domain + kernel_of(family).support)
-    for first, second, at in references.masses(free_of(state), law.density, result):
+    found = references.masses(free_of(state), law.density, result)
+    for first, second, at in found:
         if abs(first - second) > _TOLERANCE * abs(first):
             raise CheckFailedError(
                 "The density was read as a kernel that differs from it. This is a fault in "
@@ -73,3 +84,4 @@ def _require_mass(law: Law, state: State) -> None:
                 f"The density has mass {float(first):.6g}, not 1{place}. Check its constant, "
                 "or pass normalize=True."
             )
+    return bool(found)

@@ -4,41 +4,52 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, Self
 
 import sympy as sp
 
 from symfisher.algebra.conditions import narrowed
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.gaussian_determinants import plain_conditions
+from symfisher.algebra.matrix.gaussian_words import MOST_WRITTEN_ROWS
+from symfisher.algebra.matrix.nodes import Data
 from symfisher.check import typed_references as references
 from symfisher.declare import Scope
-from symfisher.declare.typed_kernels import Kernel
-from symfisher.derive import priors, segments
+from symfisher.declare.typed_kernels import Kernel, Naming
+from symfisher.derive import segments
 from symfisher.derive.matrix import simplex_bounds
 from symfisher.derive.matrix import typed_quantities as quantities
 from symfisher.derive.matrix.family import reparametrized
+from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError, NoClosedFormError
-from symfisher.matrix import changes, simplex
+from symfisher.matrix import changes
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import MatrixModel, matrix_of, shown
 from symfisher.matrix.segment import MatrixSegment
 from symfisher.matrix.simplex import free_of
 from symfisher.matrix.state import State
 from symfisher.model.base import Source
-from symfisher.model.changes import parameter
 from symfisher.model.measuring import with_second_parameters
 from symfisher.result import About, Declaration
 
 
-def state_of(kernel: Kernel, values: Sequence[sp.Basic], scope: Scope, bindings: Bindings) -> State:
-    """`values` gives the kernel's usual parameters by those of the scope. The kernel is general."""
+def state_of(
+    build: Callable[[Domain, Naming], Kernel],
+    values: Sequence[sp.Basic],
+    scope: Scope,
+    bindings: Bindings,
+    declaration: Declaration,
+) -> State:
+    """The kernel over the scope's support, at these values of its usual parameters."""
+    bindings = bindings.admitting(*values)
+    kernel = build(bindings.general(scope.support), partial(unused_name, symbols=scope.symbols))
     general = bindings.general((tuple(values), scope.params, scope.domain))
-    declaration = kernel.declaration
-    family = reparametrized(quantities.usual_family(replace(kernel, declaration=())), *general)
-    family = replace(family, cumulant=replace(kernel, declaration=bindings.general(declaration)))
-    return State(scope, family, bindings)
+    family = reparametrized(quantities.usual_family(kernel), *general)
+    family = replace(family, cumulant=replace(kernel, declaration=declaration))
+    return with_plain_conditions(State(scope, family, bindings))
 
 
 class KernelModel(MatrixModel):
@@ -48,8 +59,9 @@ class KernelModel(MatrixModel):
     def _holding(cls, state: State) -> Self:
         return super()._holding(with_plain_conditions(state))
 
-    def _alike(self, state: State) -> KernelModel:  # type: ignore[override]
-        return KernelModel._holding(state)
+    def _alike(self, state: State) -> KernelModel:
+        kind = KernelModel if isinstance(self, KernelSegment | MatrixSegment) else type(self)
+        return kind._holding(_with_small_matrices(state))
 
     @property
     def _origin(self) -> Any:  # type: ignore[override]
@@ -59,6 +71,11 @@ class KernelModel(MatrixModel):
             "variance(), entropy(), kl() and jeffreys(). For a small fixed size, declare scalar "
             'observations instead, as in over="x1, x2".'
         )
+
+    @property
+    def _observation(self) -> sp.Basic:
+        first, *others = self._scope.support.symbols
+        return sp.Tuple(first, *others) if others else first
 
     def score(self) -> MatrixFormula:
         """The gradient of the log-density; a tuple of gradients if a parameter is a matrix."""
@@ -82,14 +99,18 @@ class KernelModel(MatrixModel):
         family = self._state.family
         own = quantities.observation_coordinates(quantities.kernel_of(family))
         reference = free_of(self._state, references.Moments, own)
-        return self._state.formula(family.result(quantities.mean(family)), reference, About("mean"))
+        return self._state.formula(
+            family.result(quantities.mean(family)), reference, About("mean", self._observation)
+        )
 
     def covariance(self, *, coordinates: str = "vec") -> MatrixFormula:
         """The covariance of vec, or vech, of the observation, true entry by entry."""
         form = quantities.covariance(self._state.family)
         blocks = Blocks(form, layout_for(coordinates, "symmetrized", "dual vech"))
         reference = free_of(self._state, references.Moments, form.coordinates, blocks.layout)
-        return matrix_of(blocks, "V", reference, self._state, About("covariance"))
+        return matrix_of(
+            blocks, "V", reference, self._state, About("covariance", self._observation)
+        )
 
     def entropy(self) -> MatrixFormula:
         """-E[log f] for one observation, in nats."""
@@ -113,56 +134,6 @@ class KernelModel(MatrixModel):
         about = About("Kullback-Leibler divergence", size=sp.S.One)
         return state.formula(quantities.divergence(state.family, second), reference, about)
 
-    def jeffreys(self) -> MatrixFormula:  # type: ignore[override]
-        """sqrt(det(information)), for scalar parameters. Its mass is not sought."""
-        family = self._state.family
-        if matrices := [p for p in self.params if p.is_Matrix]:
-            raise NoClosedFormError(
-                f"Jeffreys' prior is found for scalar parameters, and {matrices[0]} is not one. "
-                f'Make it known with fix("{matrices[0]}"), or write it out in its entries.'
-            )
-        information, back = simplex.as_scalars(family.information, family)
-        result = simplex.restored(priors.root_determinant(information), family, back)
-        reference = free_of(self._state, references.RootDeterminant)
-        prior = self._state.formula(result, reference, About("Jeffreys prior"))
-        prior.is_proper = None  # type: ignore[attr-defined]
-        return prior
-
-    def crlb(  # type: ignore[override]
-        self,
-        target: Source = None,
-        n: Source = 1,
-        *,
-        bias: Source = None,
-        given: Source = None,
-        coordinates: str = "vec",
-    ) -> MatrixFormula:
-        """The least covariance of an estimator of vec(target), true entry by entry.
-
-        `target` is a scalar or matrix function of the parameters, or a list of them. The estimator
-        is unbiased, unless `bias` gives its bias for each target.
-        """
-        return simplex.bound_of(self._state, target, n, given, coordinates, bias)
-
-    def efficient_information(
-        self, target: Source, n: Source = 1, *, given: Source = None
-    ) -> MatrixFormula:
-        """The information about `target` that is left when all else is a nuisance."""
-        return simplex.bound_of(self._state, target, n, given, inverted=True)
-
-    def are_orthogonal(self, first: Source, second: Source) -> bool:
-        """Whether the information between two parameters, or two lists of them, is zero."""
-        information = self.fisher()
-        rows, columns = (
-            [
-                parameter(self._scope, x).name
-                for x in (group if isinstance(group, list | tuple) else [group])
-            ]
-            for group in (first, second)
-        )
-        blocks = (information.block(row, column).expr for row in rows for column in columns)
-        return all(block == 0 or isinstance(block, sp.ZeroMatrix) for block in blocks)
-
     def _segment(  # type: ignore[override]
         self,
         first: Source,
@@ -174,7 +145,7 @@ class KernelModel(MatrixModel):
         arguments = (self._state, first, base, param, given, to_direction(1, 1) == 0)
         if len(self.params) == 1 and self._state.family.coordinates[0].symmetric:
             return KernelMatrixSegment._along(*changes.along_line(*arguments))
-        return KernelSegment._holding(changes.along_lists(*arguments))
+        return KernelSegment._holding(_with_small_matrices(changes.along_lists(*arguments)))
 
     def _declaration(self) -> Declaration:
         family = self._state.family
@@ -212,6 +183,29 @@ class KernelSegment(KernelModel):
 
 class KernelMatrixSegment(MatrixSegment, KernelModel):
     """A straight line of symmetric matrices, whose information has several forms."""
+
+    def estimator(self, *arguments: Any, **options: Any) -> Any:
+        """Estimators along a line belong to families that are declared by a cumulant."""
+        raise NoClosedFormError(
+            "Estimators along a segment are found for a family with one sufficient statistic. "
+            "Use families.gaussian_covariance, families.wishart or ExponentialFamily."
+        )
+
+    best_weight = estimator
+
+
+def _with_small_matrices(state: State) -> State:
+    """Exact matrices with few rows take the place of their names, so that traces are worked out."""
+    for symbol, value in state.bindings.values.items():
+        if not value.has(Data) and all(
+            n.is_Integer and n <= MOST_WRITTEN_ROWS for n in map(sp.S, value.shape)
+        ):
+            others = {s: x for s, x in state.bindings.values.items() if s != symbol}
+            state = replace(state, bindings=replace(state.bindings, values=others))
+            state = state._replacing(symbol, value)
+    family = state.family
+    information = replace(family.information, expr=family.words.normal(family.information.expr))
+    return replace(state, family=replace(family, information=information))
 
 
 def with_plain_conditions(state: State) -> State:

@@ -87,7 +87,7 @@ def _has_matrices(
     if cov is None:
         raise DeclarationError('Give the variance or the covariance, as in cov="sigma^2".')
     means = read_complex(scope, mean, "mean") if complex else [_read(scope, mean, "mean")]
-    values = [*means, _read(scope, cov, "cov")]
+    values = [*means, *(read_complex(scope, cov, "cov") if complex else [_read(scope, cov, "cov")])]
     return bool((scope.domain + scope.support).matrices) or any(v.is_Matrix for v in values)
 
 

@@ -14,6 +14,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.nodes import Data
+from symfisher.algebra.matrix.simplex_nodes import Indexwise
 from symfisher.algebra.structured import Structured
 
 LARGEST_KEPT = 3
@@ -85,7 +86,9 @@ class Bindings:
         """Bindings under which the shapes in these expressions still fit together."""
         whole, factors = sp.Tuple(*exprs), dict(self.factors)
         written = [n for matrix in whole.atoms(sp.ImmutableMatrix) for n in matrix.shape]
-        rigid = whole.has(sp.Sum, sp.Product) or max(written, default=0) > LARGEST_KEPT
+        written += [x.rows for x in whole.atoms(Indexwise) if x.rows.is_Integer]
+        ends = [limits[2] for x in whole.atoms(sp.Sum, sp.Product) for limits in x.limits]
+        rigid = any(end.is_Number for end in ends) or max(written, default=0) > LARGEST_KEPT
         for matrix in whole.atoms(sp.KroneckerProduct):
             sizes = tuple(factor.rows for factor in matrix.args)
             is_plain = matrix.rows.is_Integer and all(f.rows == f.cols != 1 for f in matrix.args)

@@ -143,7 +143,10 @@ def inverse_form(form: Form, words: Words) -> Form:
 
     Its directions stand for gradients. A block that vanishes raises ZeroDivisionError.
     """
-    first = min(form.coordinates, key=lambda c: _is_rectangle(c.symbol))
+    matrices = [c for c in form.coordinates if c.symbol.is_Matrix]
+    # A lone matrix goes before scalars, while its block is still one Kronecker product.
+    is_lone = len(matrices) == 1 and _is_rectangle(matrices[0].symbol)
+    first = matrices[0] if is_lone else min(form.coordinates, key=lambda c: _is_rectangle(c.symbol))
     others = tuple(c for c in form.coordinates if c != first)
     inverse = _inverse_block(form.block(first, first, words), first, words)
     own = _paired_by(inverse, first, words)

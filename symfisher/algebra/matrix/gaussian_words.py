@@ -12,14 +12,15 @@ from symfisher.algebra.calculus import log_of
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.linear import inverse
-from symfisher.algebra.matrix.nodes import Data, Vec, inner, product
-from symfisher.algebra.matrix.simplex_nodes import is_direction
+from symfisher.algebra.matrix.nodes import Data, Vec, can_write_out, inner, product
+from symfisher.algebra.matrix.simplex_nodes import Diagonal, is_direction
 from symfisher.algebra.matrix.simplex_words import DiagonalWords
 from symfisher.algebra.matrix.spectra import joint_spectrum, trace_over
-from symfisher.algebra.matrix.words import Letter, Word, letters_of, spelt
+from symfisher.algebra.matrix.words import Letter, Polynomial, Word, letters_of, spelt
 from symfisher.algebra.structured import AR1, AR1Slope, Tridiagonal
+from symfisher.errors import NoClosedFormError
 
-MOST_WRITTEN_ROWS = 8
+MOST_WRITTEN_ROWS = 12
 _TOEPLITZ = (AR1, AR1Slope, Tridiagonal, sp.OneMatrix, sp.Identity)
 
 
@@ -30,6 +31,20 @@ class StructuredWords(DiagonalWords):
         super().__init__(domain)
         self._closed: dict[sp.Basic, sp.Expr] = {}
 
+    def written(self, polynomial: Polynomial) -> sp.MatrixExpr:
+        """Multiplied out, if it holds a matrix that is written out and all are small."""
+        matrix = super().written(polynomial)
+        if not sp.Tuple(matrix).has(sp.ImmutableMatrix) or not can_write_out(matrix):
+            return matrix
+        whole = sp.zeros(*polynomial.shape)
+        for word, coefficient in polynomial.terms.items():
+            if (
+                term := _multiplied(word or (Letter(sp.Identity(matrix.rows)),), self.domain)
+            ) is None:
+                return matrix
+            whole += coefficient * term
+        return sp.ImmutableMatrix(whole).applyfunc(self.tidy)
+
     def _trace(self, word: Word, size: sp.Expr) -> sp.Expr:
         return self._close(super()._trace(word, size))
 
@@ -39,12 +54,17 @@ class StructuredWords(DiagonalWords):
     def _close(self, scalar: sp.Expr) -> sp.Expr:
         if not isinstance(scalar, sp.Trace):
             return scalar
+        if any(map(is_direction, _inside_diagonals(scalar))):
+            raise NoClosedFormError(
+                "An unknown diagonal matrix stands beside a full one, and there is no rule for "
+                "that at a symbolic size. Write the diagonal out, as in diag([v1, v2, v3])."
+            )
         if scalar not in self._closed:
             self._closed[scalar] = scalar
             word = letters_of(scalar.arg)
             rules = (self._by_factors, _of_autoregression, _by_spectrum, self._by_entries)
             found = (value for rule in rules if (value := rule(word)) is not None)
-            self._closed[scalar] = next(found, scalar)
+            self._closed[scalar] = next(map(self.scalar, found), scalar)
         return self._closed[scalar]
 
     def _by_factors(self, word: Word) -> sp.Expr | None:
@@ -70,10 +90,17 @@ class StructuredWords(DiagonalWords):
         """Beside a matrix that is written out, a vector is written in its entries too."""
         if sp.Tuple(*(letter.base for letter in word)).has(sp.ImmutableMatrix):
             word = tuple(map(_in_entries, word))
-        factors = [written(letter, self.domain) for letter in word]
-        if any(factor is None for factor in factors):
-            return None
-        return self.tidy(sp.prod(factors[1:], start=factors[0]).trace())
+        whole = _multiplied(word, self.domain)
+        return None if whole is None else self.tidy(whole.trace())
+
+
+def _multiplied(word: Word, domain: Domain) -> sp.ImmutableMatrix | None:
+    factors = [written(letter, domain) for letter in word]
+    return None if None in factors else sp.prod(factors[1:], start=factors[0])
+
+
+def _inside_diagonals(expr: sp.Basic) -> set[sp.MatrixSymbol]:
+    return sp.Tuple(*expr.atoms(Diagonal)).atoms(sp.MatrixSymbol)
 
 
 @lru_cache(maxsize=256)

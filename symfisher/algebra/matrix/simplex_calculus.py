@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.calculus import log_of
 from symfisher.algebra.matrix.calculus import Steps, differential, rule
 from symfisher.algebra.matrix.nodes import inner, product, total
-from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, Entries, at_index
+from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, Entries, at_index, entry_of
 from symfisher.algebra.matrix.words import masked
 from symfisher.errors import NoClosedFormError
 
@@ -49,6 +49,13 @@ def _of_entries(node: Entries, steps: Steps) -> sp.Basic:
         for slope, move in _slopes(node, node.body, INDEX, steps)
     ]
     return total(sp.ZeroMatrix(*node.shape), *terms)
+
+
+@rule.register(Diagonal)
+def _of_diagonal(node: Diagonal, steps: Steps) -> sp.Basic:
+    slopes = _slopes(node, node.body, INDEX, steps)
+    terms = (slope * (entry_of(move) if move.is_Matrix else move) for slope, move in slopes)
+    return Diagonal(*node.shape, sp.Add(*terms))
 
 
 def _slopes(

@@ -62,7 +62,7 @@ def terms_in(expr: sp.Expr, moving: list[sp.Basic]) -> Terms:
     if base.is_Add and exponent.is_Integer and 0 < exponent <= _HIGHEST_EXPANDED_POWER:
         return reduce(_times, [terms_in(base, moving)] * int(exponent))
     if base.is_Add and exponent.is_Integer:
-        expr = sp.factorterms_in(base) ** exponent
+        expr = sp.factor_terms(base) ** exponent
     elif isinstance(expr, sp.exp):
         expr = sp.Mul(*(sp.exp(part * c) for part, c in terms_in(expr.exp, moving).items()))
     coefficient, part = expr.as_independent(*moving, as_Add=False)

@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.linear import inverse
-from symfisher.algebra.matrix.nodes import Unit
+from symfisher.algebra.matrix.nodes import Unit, inner, product
 from symfisher.algebra.matrix.simplex_calculus import sum_of_logs
 from symfisher.algebra.matrix.simplex_nodes import (
     INDEX,
@@ -22,7 +22,7 @@ from symfisher.algebra.matrix.simplex_nodes import (
 )
 from symfisher.algebra.matrix.simplex_sums import is_positive, separated, signed, summed
 from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, masked, monomial
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.tidy import length, tidy
 
 _HIGHEST_RANK = 4
 
@@ -40,17 +40,30 @@ class DiagonalWords(Words):
         if isinstance(expr, sp.Sum) and _runs_over_entries(expr):
             ((index, _, last),) = expr.limits
             body = self.scalar(at_index(expr.function, INDEX, index))
-            return summed(body, last + 1, self.domain)
-        if isinstance(expr, sp.Sum | sp.Product) and not expr.has(sp.MatrixSymbol, Indexwise):
-            return expr
-        if isinstance(expr, MatrixElement) and isinstance(expr.parent, sp.MatrixSymbol):
-            if expr.parent.cols == 1 != expr.parent.rows:
-                return expr
-        return super().scalar(expr)
+            return self._summed(body, last + 1)
+        if isinstance(expr, sp.Sum) and not expr.has(sp.MatrixExpr):
+            factor, term = expr.function.as_independent(*expr.variables, as_Add=False)
+            return factor * sp.Sum(term, *expr.limits)
+        return expr if _named_column(expr) is not None else super().scalar(expr)
 
     def written(self, polynomial: Polynomial) -> sp.MatrixExpr:
         terms = {_with_squares_of_ones(word): c for word, c in polynomial.terms.items()}
+        diagonal = {
+            w: c for w, c in terms.items() if len(w) == 1 and isinstance(w[0].base, Diagonal)
+        }
+        body = sp.Add(*(c * w[0].base.body ** w[0].power for w, c in diagonal.items()))
+        if any(w[0].base.body.has(sp.Add) for w in diagonal) and length(self.tidy(body)) < length(
+            body
+        ):
+            terms = {word: c for word, c in terms.items() if word not in diagonal}
+            terms[Letter(Diagonal(*polynomial.shape, self.tidy(body))),] = sp.S.One
         return super().written(Polynomial(polynomial.shape, terms))
+
+    def _summed(self, body: sp.Expr, size: sp.Expr) -> sp.Expr:
+        """A sum over the entries of directions becomes a product with them."""
+        found = summed(body, size, self.domain)
+        products = {s: _as_product(s) for s in found.atoms(sp.Sum)}
+        return found.xreplace({s: self.scalar(x) for s, x in products.items() if x is not None})
 
     def _as_one_word(self, polynomial: Polynomial) -> tuple[sp.Expr, Word]:
         scalar, word = super()._as_one_word(polynomial)
@@ -68,18 +81,13 @@ class DiagonalWords(Words):
         words = {_word_of(matrix.func(*matrix.args[:-1], part)): c for part, c in terms}
         return self.add(Polynomial(matrix.shape, words))
 
-    def _transposed(self, letter: Letter) -> Letter:
-        if isinstance(letter.base, Diagonal):
-            return letter._replace(base=letter.base.T)
-        return super()._transposed(letter)
-
     def _without_scalars(self, word: Word) -> tuple[Word, sp.Expr]:
         word, factor = self._folded(word)
         word, scalar = super()._without_scalars(word)
         return word, factor * scalar
 
     def _folded(self, word: Word) -> tuple[Word, sp.Expr]:
-        """With each diagonal matrix multiplied into its neighbours, where their entries are known."""
+        """With each diagonal matrix multiplied into the neighbours whose entries are known."""
         for place, letter in enumerate(word):
             if not isinstance(letter.base, Diagonal):
                 continue
@@ -96,7 +104,7 @@ class DiagonalWords(Words):
 
     def _trace(self, word: Word, size: sp.Expr) -> sp.Expr:
         if len(word) == 1 and isinstance(word[0].base, Diagonal):
-            return summed(word[0].base.body ** word[0].power, size, self.domain)
+            return self._summed(word[0].base.body ** word[0].power, size)
         return super()._trace(word, size)
 
     def _sandwich(self, word: Word) -> sp.Expr:
@@ -110,10 +118,14 @@ class DiagonalWords(Words):
         left, right = _entries_of(first), _entries_of(second)
         if isinstance(first, Unit) and right is not None:
             return at_index(right, first.args[1])
+        if _has_direction(first) or _has_direction(second):
+            left, right = (
+                entry_of(x) if e is None else e for x, e in ((first, left), (second, right))
+            )
         is_plain = all(isinstance(x, sp.MatrixSymbol) for x in (first, second))
         if left is None or right is None or is_plain:
             return super()._sandwich(word)
-        return summed(left * right, first.rows, self.domain)
+        return self._summed(left * right, first.rows)
 
     def power(self, polynomial: Polynomial, exponent: sp.Expr) -> Polynomial:
         parts = _diagonal_and_rest(polynomial) if exponent == -1 else None
@@ -156,6 +168,31 @@ def _runs_over_entries(series: sp.Sum) -> bool:
     return is_plain and (is_constant or {type(x) for x in moving} == {MatrixElement})
 
 
+def _named_column(entry: sp.Basic) -> sp.MatrixSymbol | None:
+    """The vector of which this is an entry."""
+    is_named = isinstance(entry, MatrixElement) and isinstance(entry.parent, sp.MatrixSymbol)
+    return entry.parent if is_named and entry.parent.cols == 1 != entry.parent.rows else None
+
+
+def _direction_entries(body: sp.Expr) -> list[MatrixElement]:
+    factors = (x for x in sp.Mul.make_args(body) if _named_column(x) is not None)
+    return [x for x in factors if is_direction(x.parent) and x.i == INDEX]
+
+
+def _has_direction(vector: sp.MatrixExpr) -> bool:
+    return isinstance(vector, Entries) and bool(_direction_entries(vector.body))
+
+
+def _as_product(series: sp.Sum) -> sp.Expr | None:
+    """Σ g[i] u[i] v[i] = uᵀ diag(g) v, for directions u and v; one of them may be missing."""
+    entries, size = _direction_entries(series.function), series.limits[0][2] + 1
+    if not entries or any(entry.parent.rows != size for entry in entries):
+        return None
+    left, right, *_ = (*(entry.parent for entry in entries), sp.OneMatrix(size, 1))
+    weights = Diagonal(size, size, series.function / sp.Mul(*entries))
+    return inner(left, product(weights, right))
+
+
 def _entries_of(vector: sp.MatrixExpr) -> sp.Expr | None:
     """Entry INDEX of a column. A direction has none, so that forms stay products with it."""
     if vector.cols != 1:
@@ -171,9 +208,9 @@ def _word_of(node: Indexwise) -> Word:
     body = node.body
     if isinstance(node, Diagonal):
         return () if body == 1 and node.rows == node.cols else (Letter(node),)
-    if isinstance(body, MatrixElement) and body.indices == (INDEX, 0):
-        if isinstance(body.parent, sp.MatrixSymbol) and body.parent.shape == node.shape:
-            return (Letter(body.parent),)
+    column = _named_column(body)
+    if column is not None and body.i == INDEX and column.shape == node.shape:
+        return (Letter(column),)
     return (Letter(sp.OneMatrix(*node.shape) if body == 1 else node),)
 
 
@@ -216,9 +253,9 @@ def _diagonal_and_rest(
 def _with_squares_of_ones(word: Sequence[Letter]) -> Word:
     letters: list[Letter] = []
     for letter in word:
-        if letter.transposed and letters and letters[-1] == Letter(letter.base):
-            if isinstance(letter.base, sp.OneMatrix):
-                letters[-1] = Letter(sp.OneMatrix(letter.base.rows, letter.base.rows))
-                continue
-        letters.append(letter)
+        is_row_of_ones = letter.transposed and isinstance(letter.base, sp.OneMatrix)
+        if is_row_of_ones and letters[-1:] == [Letter(letter.base)]:
+            letters[-1] = Letter(sp.OneMatrix(letter.base.rows, letter.base.rows))
+        else:
+            letters.append(letter)
     return tuple(letters)

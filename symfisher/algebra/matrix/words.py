@@ -17,6 +17,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.nodes import product, total
+from symfisher.algebra.matrix.simplex_nodes import Diagonal
 from symfisher.algebra.structured import Structured
 from symfisher.algebra.tidy import tidy
 from symfisher.errors import NoClosedFormError
@@ -221,7 +222,7 @@ class Words:
         if isinstance(base, sp.KroneckerProduct):
             factors = (self.normal(sp.Transpose(factor)) for factor in base.args)
             return letter._replace(base=sp.KroneckerProduct(*factors))
-        if isinstance(base, sp.MatrixBase | nodes.Commutation):
+        if isinstance(base, sp.MatrixBase | nodes.Commutation | Diagonal):
             return letter._replace(base=base.T)
         if base not in self._symmetric:
             self._symmetric[base] = self._is_symmetric_base(base)

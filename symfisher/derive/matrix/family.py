@@ -23,6 +23,7 @@ from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.gaussian_words import StructuredWords
 from symfisher.algebra.matrix.nodes import inner, product
+from symfisher.algebra.matrix.simplex_nodes import Indexwise
 from symfisher.algebra.matrix.words import Words, masked
 from symfisher.algebra.signs import holds
 from symfisher.algebra.structured import Structured
@@ -98,8 +99,8 @@ class Family:
 
 
 def closes(cumulant: Cumulant) -> bool:
-    """Whether results are worked out from the structure of their matrices, as soon as they can be."""
-    return isinstance(cumulant, Kernel) or cumulant.function.has(sp.Sum, sp.Product)
+    """Whether traces and inverses are worked out from the structure of their matrices at once."""
+    return isinstance(cumulant, Kernel) or cumulant.function.has(sp.Sum, sp.Product, Indexwise)
 
 
 def words_for(cumulant: Cumulant, domain: Domain) -> Words:

@@ -1,4 +1,4 @@
-"""Information and bounds for a point of a simplex, and for a form that vanishes in one direction."""
+"""Information and bounds on a simplex, and bounds from a form that vanishes in one direction."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.matrix.calculus import Coordinate, gradient
+from symfisher.algebra.matrix.definite import PositiveDefinite, definiteness
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import Unit, difference, inner, product
 from symfisher.algebra.matrix.simplex_nodes import Diagonal
@@ -32,7 +33,8 @@ def _head(coordinate: Coordinate) -> Coordinate:
 
 def free_coordinates(family: Family) -> tuple[tuple[Coordinate, ...], dict[sp.Basic, sp.Basic]]:
     """A simplex keeps all but its last entry. Also each old direction, by the free one."""
-    heads, lifts = {c: _head(c) for c in simplices(family)}, {}
+    heads = {c: _head(c) for c in simplices(family)}
+    lifts: dict[sp.Basic, sp.Basic] = {}
     for whole, head in heads.items():
         size, free = whole.symbol.rows, head.symbol.rows
         last = product(Unit(size, free), sp.Transpose(sp.OneMatrix(free, 1)))
@@ -70,7 +72,9 @@ def relevant_part(family: Family, targets: Sequence[Target]) -> Form:
 
 def bound(form: Form, family: Family, targets: Sequence[Target], nullity: int) -> Form:
     """The bound from an information whose rank falls short by `nullity`."""
-    words = family.words
+    words, used = family.words, sp.Tuple(*(expr for _, expr in targets))
+    nuisance_first = sorted(form.coordinates, key=lambda c: used.has(c.symbol))
+    form = replace(form, coordinates=tuple(nuisance_first))
     fixed_sums = [c for c in simplices(family) if c in form.coordinates]
     for candidate in [form] if nullity == 0 else _penalised(form) if nullity == 1 else []:
         with suppress(ZeroDivisionError):
@@ -84,6 +88,12 @@ def bound(form: Form, family: Family, targets: Sequence[Target], nullity: int) -
         "it is, as when two factors share a scale. Make one known with fix(), or declare a matrix "
         "in Sym or PD if only its symmetric part matters."
     )
+
+
+def rank_conditions(bound: Form, family: Family) -> list[sp.Basic]:
+    """A semi-definite matrix that is inverted, such as XᵀX, must be definite."""
+    inverted = (inverse.arg for inverse in sp.ordered(bound.expr.atoms(sp.Inverse)))
+    return [PositiveDefinite(x) for x in inverted if definiteness(x, family.words) == (1, False)]
 
 
 def _listed(form: Form) -> str:
@@ -127,7 +137,8 @@ def _not_estimable(targets: Sequence[Target], inverse: Form, words: Words) -> Ex
     lefts, ones = [c.left for c in inverse.coordinates], list(map(_ones, inverse.coordinates))
     parts = [gradient(growing.at(lefts, ones), left, words) for left in lefts]
     moving = [(c.symbol, x) for c, x in zip(inverse.coordinates, parts, strict=True) if x != c.zero]
-    direction = f"({', '.join(map(str, parts))})"
+    entries = [x for part in parts for x in (part if isinstance(part, sp.MatrixBase) else [part])]
+    direction = f"({', '.join(map(str, entries))})"
     remedy = "Ask for a target that is constant along it, or make a parameter known with fix()."
     if len(moving) == 1 and moving[0][0].is_Matrix:
         name, terms = moving[0][0].name, words.expand(moving[0][1]).terms

@@ -46,6 +46,10 @@ def kernel_of(family: Family) -> Kernel:
     return cast(Kernel, family.cumulant)
 
 
+def _usual(family: Family) -> Family:
+    return usual_family(replace(kernel_of(family), declaration=()))
+
+
 def _usual_values(family: Family) -> dict[sp.Basic, sp.Basic]:
     """The usual parameters by the family's own."""
     first, *later = family.charts[bool(kernel_of(family).by_usual) :]
@@ -87,7 +91,7 @@ def entropy(family: Family) -> Result:
             "The entropy needs the mean of the logarithms of the factorials, which has no closed "
             "form. kl() does not need it."
         )
-    usual = usual_family(kernel_of(family))
+    usual = _usual(family)
     value = _carried(
         usual.words.normal(-_exponent(usual, usual.mean)), _usual_values(family), family
     )
@@ -98,7 +102,7 @@ def entropy(family: Family) -> Result:
 def divergence(family: Family, second: Values) -> Result:
     """`second` names the other law's parameters. A difference of means stays one factor."""
     kernel, values = kernel_of(family), _usual_values(family)
-    usual = usual_family(kernel)
+    usual = _usual(family)
     twins = {x: _twin(x) for x in values}
     gaps = {x: label(f"#gap {x}", x) for x in kernel.usual.symbols[:-1]}
     moved = twins | {x: total(x, gap) for x, gap in gaps.items()}
@@ -129,7 +133,7 @@ class Likelihood:
 
     def __init__(self, family: Family) -> None:
         kernel, values = kernel_of(family), _usual_values(family)
-        usual = usual_family(kernel)
+        usual = _usual(family)
         self._centres: dict[sp.Basic, sp.Basic] = {}
         aliases, shifted = [], {}
         fresh = names("r e", [*family.symbols, *kernel.support.symbols, *usual.symbols])
@@ -219,12 +223,12 @@ def covariance(family: Family) -> Form:
 
 
 def _from_powers(family: Family) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
-    """The mean and covariance of x, where the statistic is log x: E x^t is a ratio of normalisers."""
+    """The mean and covariance of x when the statistic is log x: E x^t is a ratio of normalisers."""
     kernel = kernel_of(family)
     if not isinstance(kernel.statistics[0], Entries):
         raise NoClosedFormError(
-            f"The statistic of this family is {kernel.statistics[0]}, and no rule gives the moments "
-            f"of {kernel.support.symbols[0]} itself from it."
+            f"No rule gives the moments of {kernel.support.symbols[0]} from those of the "
+            f"statistic of this family, {kernel.statistics[0]}."
         )
     size, other = kernel.params[0].rows, sp.Dummy(integer=True)
     first, second = _moment(kernel, {INDEX: 1}), _moment(kernel, {INDEX: 2})

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.calculus import log_of
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.calculus import (
     Coordinate,
     differential,
@@ -19,18 +19,18 @@ from symfisher.algebra.matrix.calculus import (
 )
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.gaussian_words import written
-from symfisher.algebra.matrix.nodes import Vec, product, total
+from symfisher.algebra.matrix.nodes import product, total
 from symfisher.algebra.matrix.simplex_calculus import sum_of_logs
-from symfisher.algebra.matrix.simplex_nodes import is_direction
+from symfisher.algebra.matrix.simplex_nodes import Indexwise, is_direction
 from symfisher.algebra.matrix.simplex_words import DiagonalWords
 from symfisher.algebra.matrix.words import Letter, Polynomial, Words
 from symfisher.declare import Law
 from symfisher.declare import typed_kernels as kernels
-from symfisher.declare.typed_kernels import Kernel, Naming
+from symfisher.declare.typed_kernels import Kernel, Naming, stacked
 from symfisher.derive.shapes import unused_name
 from symfisher.errors import NoClosedFormError
 
-Reading = tuple[Kernel, tuple[sp.Basic, ...]]
+Reading = tuple[Callable[[Domain, Naming], Kernel], tuple[sp.Basic, ...]]
 Reader = Callable[[sp.Expr, Law, Naming, Words], Iterator[Reading]]
 
 _EXPECTED = {
@@ -43,7 +43,7 @@ _EXPECTED = {
 
 
 def recognised(law: Law) -> Reading:
-    """The kernel, and the values of its usual parameters, or else of its canonical ones."""
+    """What builds the kernel, and values for its usual parameters, or else its canonical ones."""
     support = law.support
     if support.variables or len(support.matrices) > 1 or support.matrices[0].within not in _READERS:
         raise NoClosedFormError(
@@ -51,21 +51,21 @@ def recognised(law: Law) -> Reading:
             "Positive(K), Simplex(K) or Counts(n, K). Stack several into one vector."
         )
     x, within = support.symbols[0], support.matrices[0].within
-    logarithm, domain = _logarithm(law.density), law.domain + support
-    words = (DiagonalWords if within != "R" or logarithm.has(sp.Sum) else Words)(domain)
+    logarithm, domain = log_density(law.density), law.domain + support
+    words = (DiagonalWords if within != "R" or logarithm.has(sp.Sum, Indexwise) else Words)(domain)
     name = partial(unused_name, symbols=domain.symbols)
     with suppress(NoClosedFormError):
         for kernel, values in _READERS[within](logarithm, law, name, words):
             if not any(s == x or is_direction(s) for s in sp.Tuple(*values).atoms(sp.MatrixSymbol)):
-                return replace(kernel, declaration=(("log-density", logarithm),)), values
+                return kernel, values
     raise NoClosedFormError(
-        f"This density is no exponential family that has a known normaliser: over {within}, its "
-        f"logarithm must be {_EXPECTED[within].format(x=x)}. For another exponential family, pass "
-        "its cumulant to ExponentialFamily; for a small fixed size, declare scalar observations."
+        f"This density is no exponential family with a known normaliser: for {x} in {within}, "
+        f"its logarithm must be {_EXPECTED[within].format(x=x)}. For another exponential family, "
+        "pass its cumulant to ExponentialFamily; for a small size, declare scalar observations."
     )
 
 
-def _logarithm(density: sp.Expr) -> sp.Expr:
+def log_density(density: sp.Expr) -> sp.Expr:
     def opened(node: sp.Basic) -> sp.Basic:
         (inside,) = node.args
         if isinstance(inside, sp.Product):
@@ -87,22 +87,25 @@ def _as_normal(logarithm: sp.Expr, law: Law, name: Naming, words: Words) -> Iter
     (x,) = law.support.symbols
     own = Coordinate(x)
     hessian = Form(second_differential(logarithm, [own], words), (own,)).block(own, own, words)
-    if not hessian.terms:
+    if not hessian.terms or words.written(hessian).has(x):
         return
     precision = _written_if_small(words.written(hessian.times(-1)), words)
     cov = Words(words.domain).normal(sp.Inverse(precision))
-    slope, stacked = _slope(logarithm, own, words), (lambda m: m if x.cols == 1 else Vec(m))
-    residuals = (r for r in sp.ordered(logarithm.atoms(sp.MatAdd)) if r.shape == x.shape)
-    centres = [
-        words.normal(product(sign, r).xreplace({x: own.zero}))
-        for r in residuals
-        for sign in (-1, 1)
-    ]
-    for centre in (*centres, own.zero):
+    slope = _slope(logarithm, own, words)
+    for centre in _centres(logarithm, x, words):
         if not words.expand(slope.xreplace({x: centre})).terms:
-            yield kernels.normal_kernel(law.support, name), (stacked(centre), cov)
+            yield kernels.normal_kernel, (stacked(centre), cov)
     shift = _written_if_small(words.normal(stacked(slope.xreplace({x: own.zero}))), words)
-    yield kernels.normal_kernel(law.support, name), (words.normal(product(cov, shift)), cov)
+    yield kernels.normal_kernel, (words.normal(product(cov, shift)), cov)
+
+
+def _centres(logarithm: sp.Expr, x: sp.MatrixSymbol, words: Words) -> Iterator[sp.MatrixExpr]:
+    """Likely means: what is subtracted from the observation, and zero."""
+    zero = sp.ZeroMatrix(*x.shape)
+    for residual in sp.ordered(logarithm.atoms(sp.MatAdd)):
+        for sign in (-1, 1) if residual.shape == x.shape else ():
+            yield words.normal(product(sign, residual).xreplace({x: zero}))
+    yield zero
 
 
 def _written_if_small(matrix: sp.MatrixExpr, words: Words) -> sp.MatrixExpr:
@@ -119,7 +122,8 @@ def _as_matrix_gamma(logarithm: sp.Expr, law: Law, name: Naming, words: Words) -
         terms = dict(words.expand(_slope(in_w, Coordinate(x, True), words)).terms)
         power = terms.pop((Letter(x, sp.S.NegativeOne),), sp.S.Zero)
         shape = words.tidy(power - kernel.offsets[1])
-        yield kernel, (words.written(Polynomial(x.shape, terms)), shape)
+        rate = words.written(Polynomial(x.shape, terms))
+        yield partial(kernels.matrix_gamma_kernel, sign=sign), (rate, shape)
 
 
 def _powers_and_rates(logarithm: sp.Expr, x: sp.MatrixSymbol, words: Words) -> tuple[sp.Basic, ...]:
@@ -141,12 +145,12 @@ def _entries(expr: sp.Basic, x: sp.MatrixSymbol) -> set[MatrixElement]:
 def _as_beta(logarithm: sp.Expr, law: Law, name: Naming, words: Words) -> Iterator[Reading]:
     powers, rates = _powers_and_rates(logarithm, law.support.symbols[0], words)
     if not words.expand(rates).terms:
-        yield kernels.beta_kernel(law.support, name), (powers,)
+        yield kernels.beta_kernel, (powers,)
 
 
 def _as_gamma(logarithm: sp.Expr, law: Law, name: Naming, words: Words) -> Iterator[Reading]:
     values = _powers_and_rates(logarithm, law.support.symbols[0], words)
-    yield kernels.gamma_kernel(law.support, name), values
+    yield kernels.gamma_kernel, values
 
 
 def _as_multinomial(logarithm: sp.Expr, law: Law, name: Naming, words: Words) -> Iterator[Reading]:
@@ -154,15 +158,7 @@ def _as_multinomial(logarithm: sp.Expr, law: Law, name: Naming, words: Words) ->
     if kernel.base == 0:  # a single draw has counts of 0 and 1, whose factorials are 1
         logarithm = logarithm.xreplace({sp.loggamma(e + 1): 0 for e in _entries(logarithm, x)})
     slope = _slope(logarithm - kernel.base, Coordinate(x), words)
-    yield kernel, (_written_if_small(_entrywise_if_small(slope, words), words),)
-
-
-def _entrywise_if_small(vector: sp.MatrixExpr, words: Words) -> sp.MatrixExpr:
-    """Terms that were typed one by one cancel those of a sum only entry by entry."""
-    if not vector.rows.is_Integer or not vector.has(MatrixElement) or vector.rows > 40:
-        return vector
-    entries = [words.normal(MatrixElement(vector, i, 0)) for i in range(vector.rows)]
-    return vector if sp.Tuple(*entries).has(sp.MatrixSymbol) else sp.ImmutableMatrix(entries)
+    yield kernels.multinomial_kernel, (_written_if_small(slope, words),)
 
 
 _READERS: dict[str, Reader] = {
