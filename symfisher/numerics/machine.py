@@ -29,7 +29,7 @@ _PLAIN: MappingProxyType[str, Callable[..., Any]] = MappingProxyType(
         "nonzero": lambda x: x != 0,
         "both": operator.and_,
         "either": operator.or_,
-        "select": lambda test, yes, no: np.where(test, yes, no)[()],
+        "select": lambda test, yes, no: np.asarray(np.where(test, yes, no))[()],
     }
 )
 

@@ -16,6 +16,8 @@ from symfisher.numerics.arrays import ArrayFunction
 from symfisher.numerics.data import Data
 from symfisher.numerics.mesh import Mesh
 
+_MOST_LAWS = 2000  # each needs a mesh of its own
+
 
 class Sampler:
     """Draws an observation for each row of `plan`, which holds the parameters too."""
@@ -41,6 +43,11 @@ class Sampler:
         _, firsts, kinds = np.unique(
             rows * [s in used for s in known], axis=0, return_index=True, return_inverse=True
         )
+        if len(firsts) > _MOST_LAWS:
+            raise ArgumentError(
+                f"The {len(plan)} rows have {len(firsts)} different laws, and at most {_MOST_LAWS} "
+                "can be sampled. Use a shorter design and replicate it, or round the covariates."
+            )
         self._meshes = []
         for kind, values in enumerate(rows[firsts]):
             lower, upper = map(float, limits(*values))
@@ -52,7 +59,9 @@ class Sampler:
         if np.isnan(found).all():  # a removable singularity, such as a shape of exactly 0 or 1
             nudged = values + self._is_param * np.where(values == 0, 1e-30, 1e-9 * (values == 1))
             found, error = self._function.with_error(nodes, *nudged)
-        return np.where(error < 0.01, found, found - error)
+        # Where the digits are lost, a pole keeps its lower bound and a far tail is dropped.
+        unsure = np.where(found > 0, found - error, -np.inf)
+        return np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)
 
     @np.errstate(all="ignore")
     def draw(self, shape: tuple[int, ...], rng: Any) -> Any:

@@ -37,7 +37,7 @@ def polished(likelihood: Likelihood, point: Any, basis: Any) -> Summit | None:
             summit = Summit(point, float(local.value), basis)
             was_nudged = drift < _ACCURACY and last_move > _NUDGE
             return summit if was_nudged or _survives_a_nudge(likelihood, summit) else None
-        last_move = np.linalg.norm(gradient) * np.all(point + step != point)
+        last_move = float(np.linalg.norm(gradient)) if np.all(point + step != point) else 0.0
         point = point + step
     return None
 
