@@ -12,7 +12,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 
-from symfisher.algebra.matrix.nodes import Duplication, Symmetrizer, Unit, Vec
+from symfisher.algebra.matrix.nodes import Duplication, Symmetrizer, Unit, Vec, with_scalar_blocks
 from symfisher.emit.latex_names import latex_name, spellings
 from symfisher.emit.latex_width import TALL
 from symfisher.emit.layout import (
@@ -157,7 +157,8 @@ class PaperPrinter(LatexPrinter):
     def _print_Mul(self, product: sp.Expr) -> str:
         """What is tall, or a trace, follows the fraction instead of standing above its line."""
         sign, top, bottom = as_fraction(product)
-        last = [f for f in top if _is_operator(f) or (bottom and self._is_tall(f))]
+        is_low = bottom and not TALL.search(self._factors(bottom, are_alone=True))
+        last = [f for f in top if _is_operator(f) or (is_low and self._is_tall(f))]
         top = [factor for factor in top if factor not in last]
         if bottom:
             above, below = (self._factors(side, are_alone=True) for side in (top, bottom))
@@ -187,12 +188,14 @@ class PaperPrinter(LatexPrinter):
 
     def _helper_print_standard_power(self, power: sp.Pow, template: str) -> str:
         base = self.parenthesize(power.base, PRECEDENCE["Pow"])
+        base = _bracketed(self._flat(power.base)) if power.base.is_Mul else base
         is_raised = power.base.is_Symbol and "^" in base
-        return _raised(f"{{{base}}}" if is_raised else base, self._script(power.exp))
+        return _raised(f"{{{base}}}" if is_raised else base, self._flat(power.exp))
 
-    def _script(self, exponent: sp.Expr) -> str:
-        """A simple fraction takes a slash."""
-        return _SIMPLE_FRACTION.sub(r"\1/\2", self._print(exponent))
+    def _flat(self, part: sp.Expr) -> str:
+        """Fractions take a slash, if all of them are simple."""
+        flat = _SIMPLE_FRACTION.sub(r"\1/\2", self._print(part))
+        return self._print(part) if TALL.search(flat) else flat
 
     def _print_Relational(self, relation: sp.Rel) -> str:
         left, right = relation.args
@@ -247,11 +250,11 @@ class PaperPrinter(LatexPrinter):
         exponent = power.args[0]
         if sp.count_ops(exponent) > 4:
             return self._call(r"\exp", [exponent], exp)
-        base = _raised(self._print(sp.E), self._script(exponent))
+        base = _raised(self._print(sp.E), self._flat(exponent))
         return base if exp is None else _raised(_bracketed(base), exp)
 
     def _call(self, name: str, arguments: list[sp.Basic], exp: str | None) -> str:
-        inside = ", ".join(self._print(argument) for argument in arguments)
+        inside = ", ".join(map(self._flat, arguments))
         return _raised(name + _bracketed(inside), exp)
 
     def _operator(self, name: str, operand: sp.Basic, exp: str | None) -> str:
@@ -353,7 +356,7 @@ class PaperPrinter(LatexPrinter):
         return _raised(self._print(base) if bare else _bracketed(self._print(base)), exponent)
 
     def _print_MatPow(self, power: sp.MatPow) -> str:
-        return self._matrix_power(power.base, self._script(power.exp))
+        return self._matrix_power(power.base, self._flat(power.exp))
 
     def _print_MatMul(self, product: sp.MatMul) -> str:
         scalar, matrices = split_product(product)
@@ -397,8 +400,7 @@ class PaperPrinter(LatexPrinter):
         )
 
     def _print_BlockMatrix(self, matrix: sp.BlockMatrix) -> str:
-        single = (x for x in matrix.blocks if isinstance(x, sp.MatrixBase) and x.shape == (1, 1))
-        return self._print(matrix.blocks.xreplace({block: block[0] for block in single}))
+        return self._print(with_scalar_blocks(matrix))
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
         cells = ([self._print(entry) for entry in row] for row in matrix.tolist())

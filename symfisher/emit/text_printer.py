@@ -8,6 +8,7 @@ import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from symfisher.algebra.matrix.nodes import with_scalar_blocks
 from symfisher.emit import wording
 from symfisher.emit.layout import (
     Between,
@@ -116,8 +117,7 @@ class _TextPrinter(StrPrinter):
         return f"E[{self._print(mean.args[0])}]"
 
     def _print_BlockMatrix(self, matrix: sp.BlockMatrix) -> str:
-        single = (x for x in matrix.blocks if isinstance(x, sp.MatrixBase) and x.shape == (1, 1))
-        return self._print(matrix.blocks.xreplace({block: block[0] for block in single}))
+        return self._print(with_scalar_blocks(matrix))
 
     def _print_Variance(self, variance: sp.Expr) -> str:
         return f"Var[{self._print(variance.args[0])}]"

@@ -72,6 +72,10 @@ class MatrixGaussian(KernelModel, Gaussian):
         self._state = state_of(normal_kernel, values, scope, bindings, declaration)
 
 
+def _shown(matrix: sp.Basic) -> str:
+    return " ".join(text_of(matrix).split())
+
+
 def _read_both(
     scope: Scope, mean: Source, cov: Source, is_complex: bool
 ) -> tuple[Scope, Bindings, sp.MatrixExpr, sp.MatrixExpr]:
@@ -126,14 +130,14 @@ def _fitted(mean: sp.Basic, cov: sp.Basic) -> tuple[sp.MatrixExpr, sp.MatrixExpr
         cov = product(cov, sp.Identity(mean.rows * mean.cols))
     if cov.rows != cov.cols:
         raise DeclarationError(
-            f"cov= must be square, but {text_of(cov)} is {cov.rows} × {cov.cols}."
+            f"cov= must be square, but {_shown(cov)} is {cov.rows} × {cov.cols}."
         )
     if not mean.is_Matrix:
         mean = product(mean, sp.OneMatrix(cov.rows, 1))
     if mean.rows * mean.cols != cov.rows:
         raise DeclarationError(
-            f"The mean {text_of(mean)} has {mean.rows * mean.cols} entries, but the covariance "
-            f"{text_of(cov)} is {cov.rows} × {cov.cols}. Give them one size."
+            f"The mean {_shown(mean)} has {mean.rows * mean.cols} entries, but the covariance "
+            f"{_shown(cov)} is {cov.rows} × {cov.cols}. Give them one size."
         )
     return (sp.Transpose(mean) if mean.rows == 1 != mean.cols else mean), cov
 
@@ -143,7 +147,7 @@ def _require_covariance(cov: sp.MatrixExpr, scope: Scope) -> None:
     is_written = isinstance(cov, sp.MatrixBase)
     if any(map(words.tidy, cov - cov.T)) if is_written else not words.is_symmetric(cov):
         raise DeclarationError(
-            f"The covariance {text_of(cov)} is not symmetric. Check its entries, or declare its "
+            f"The covariance {_shown(cov)} is not symmetric. Check its entries, or declare its "
             "matrices in PD(d) or Sym(d)."
         )
     numbers = value_of(cov, {})
@@ -153,7 +157,7 @@ def _require_covariance(cov: sp.MatrixExpr, scope: Scope) -> None:
         or (numbers is not None and not np.linalg.eigvalsh(numbers)[0] > 0)
     ):
         raise DeclarationError(
-            f"The covariance {text_of(cov)} is never positive definite. Check its signs and its "
+            f"The covariance {_shown(cov)} is never positive definite. Check its signs and its "
             "rank, and the sets in params= and given=."
         )
 
@@ -189,7 +193,7 @@ def _parts(mean: sp.MatrixExpr, scope: Scope) -> list[sp.MatrixExpr]:
     parts = [total(*terms) for terms in zip((zero, zero), *pairs, strict=True)]
     if sp.Tuple(*parts).has(sp.I, sp.re, sp.im, sp.arg, sp.atan2):
         raise DeclarationError(
-            f"The mean {text_of(mean)} cannot be split into a real and an imaginary part. "
+            f"The mean {_shown(mean)} cannot be split into a real and an imaginary part. "
             "Write it as u + I*v, with real u and v."
         )
     return parts

@@ -246,3 +246,10 @@ def difference(left: sp.Expr, right: sp.Expr) -> sp.Expr:
 def inner(left: sp.Expr, right: sp.Expr) -> sp.Expr:
     """The scalar product tr(leftᵀ right), of two matrices or two scalars."""
     return sp.Trace(product(sp.Transpose(left), right)) if left.is_Matrix else left * right
+
+
+def with_scalar_blocks(matrix: sp.BlockMatrix) -> sp.MatrixBase:
+    """The grid of blocks, with its entry in place of each 1 × 1 one."""
+    return matrix.blocks.applyfunc(
+        lambda x: x[0, 0] if isinstance(x, sp.MatrixBase) and x.shape == (1, 1) else x
+    )
