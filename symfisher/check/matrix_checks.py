@@ -10,7 +10,7 @@ from typing import Protocol, TypeVar
 import sympy as sp
 from flint import arb, ctx
 
-from symfisher.algebra.matrix.bindings import StandIn, rewritten
+from symfisher.algebra.matrix.bindings import StandIn, stand_ins_of
 from symfisher.check.matrix_numbers import PRECISION, Outside, TooSmall, Value, real
 from symfisher.check.matrix_sampling import draw_point
 from symfisher.check.matrix_values import At, Exhausted, Work
@@ -61,9 +61,7 @@ def trials(
     work: float = 1.5e5,
 ) -> Iterator[T]:
     """A measurement at a point of the result's domain near each size, where one can be had."""
-    found: set[StandIn] = set()
-    rewritten((result, reference), lambda expr: found.update(expr.atoms(StandIn)) or expr)
-    stand_ins = sorted(found, key=lambda symbol: int(symbol.name))
+    stand_ins = stand_ins_of((result, reference))
     for slot, size in enumerate(sizes):
         random, budget = Random(slot), Work(work)
         for _ in range(_ATTEMPTS):

@@ -46,7 +46,8 @@ def draw_point(
     at = at.moved({m.symbol: draw_matrix(m, at, random) for m in domain.matrices})
     for variable in domain.variables:
         if not variable.integer:
-            at = at.moved({variable.symbol: _between(*_limits(variable, conditions, at), random)})
+            low, high = _limits(variable, conditions, at)
+            at = at.moved({variable.symbol: _between(low, high, random)})
     if not all(map(at, stated)):
         raise Outside
     return at

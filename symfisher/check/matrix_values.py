@@ -126,7 +126,7 @@ class At:
 
     def _entries(self, node: sp.MatrixExpr) -> Callable[[int, int], Any]:
         """The rule for the entries of a matrix that is not made by arithmetic."""
-        rows, columns = self.shape(node)
+        rows = self.integer(node.rows)
         if isinstance(node, sp.Identity | sp.ZeroMatrix | sp.OneMatrix):
             is_one = isinstance(node, sp.OneMatrix)
             return lambda i, j: int(is_one or (i == j and isinstance(node, sp.Identity)))

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.emit.arguments import Arguments, keyword_for
+from symfisher.emit.arguments import Arguments
 from symfisher.emit.matrix_backends import Array, Doubles, finite, transposed
 
 ASYMMETRY = 1e-10
@@ -80,7 +80,7 @@ def _add_sizes(values: dict[sp.Basic, Array], arguments: Arguments, backend: Dou
                 f", with {s} = {n}" for s, n in sizes.items() if sp.Tuple(*symbol.shape).has(s)
             )
             raise arguments.error(
-                f"{keyword_for(symbol.name)} is {shape[0]} × {shape[1]}, but must be {_size(symbol)}{known}"
+                f"{symbol} is {shape[0]} × {shape[1]}, but must be {_size(symbol)}{known}"
             )
 
 

@@ -6,9 +6,10 @@ axis in front. Each node is computed once, in the outermost scope that has all i
 
 from __future__ import annotations
 
+import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import reduce, singledispatchmethod
+from functools import partial, reduce, singledispatchmethod
 from typing import Any
 
 import numpy as np
@@ -203,7 +204,7 @@ class Scope:
     def over(self, ranges: Sequence[Sequence[sp.Expr]], parts: Sequence[sp.Basic]) -> list[Array]:
         """Scalars at every value of some indices, which run along one new first axis."""
         ends = [(self.integer(low), self.integer(high) + 1) for _, low, high in ranges]
-        self._require_room(np.prod([float(high - low) for low, high in ends]), sp.Tuple(*parts))
+        self._require_room(math.prod(high - low for low, high in ends), parts[0])
         grids = np.meshgrid(*(np.arange(*span) for span in ends), indexing="ij")
         columns = [self.backend.array(g.reshape(g.size, *[1] * self._axes)) for g in grids]
         inner = self.inner({r[0]: x for r, x in zip(ranges, columns, strict=True)}, new_axes=1)
@@ -230,7 +231,7 @@ class Scope:
     @_value.register(Interior)
     def _interior(self, node: Interior) -> Array:
         return each(
-            lambda *pair: solvers.interior_point(*pair, self.backend), (), *map(self, node.args)
+            partial(solvers.interior_point, backend=self.backend), (), *map(self, node.args)
         )
 
     @_value.register(PositiveDefinite)

@@ -20,7 +20,7 @@ Point = dict[sp.Basic, Array]
 
 
 def root_of(root: MatrixRoot, scope: Scope) -> Point:
-    """Newton's method with halved steps, in vech coordinates. It gives nan where there is no root."""
+    """Newton's method with halved steps, in vech coordinates. No root gives nan."""
     gap, hessian, height, coordinates = scope.plan.newton_system(root)
     point = {c.symbol: _start(c, root, scope) for c in coordinates}
     settled, hopeless = np.False_, np.False_

@@ -68,7 +68,7 @@ class Plan:
     def _newton_system(
         self, root: MatrixRoot
     ) -> tuple[sp.MatrixExpr, sp.MatrixExpr, sp.Expr, tuple[Coordinate, ...]]:
-        """The gradient and Hessian, in vech coordinates, of the function that the root minimises."""
+        """The gradient and Hessian, in vech coordinates, of what the root minimises."""
         coordinates = coordinates_of(root.unknowns, root.domain)
         form = Form(second_differential(root.potential, coordinates, self.words), coordinates)
         gaps = [

@@ -87,7 +87,8 @@ def _wishart(size: sp.Expr, p: Any, a: sp.MatrixSymbol | None) -> MatrixFamily:
         rank = Rank(sp.MatrixSymbol(a.name, count, count))
         family = family.existing_when(
             sp.Or(shape >= (count - 1) / 2, rank <= 2 * shape),
-            "The rank of a is {}, but with p = {} and size {} it can be at most 2p. Raise p, or lower the rank.",
+            "The rank of a is {}, but with p = {} and size {} it can be at most 2p. "
+            "Raise p, or lower the rank.",
             *(rank, shape, count),
         )
     scale = unused_name("sigma", taken)

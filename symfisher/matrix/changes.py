@@ -51,7 +51,8 @@ def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given:
     values = [reading.fitted(value, f"value for {p}", p, False, new) for p, value in read.items()]
     if unused := [p for p in new.params if not sp.Tuple(*values).has(p)]:
         raise DeclarationError(
-            f"No old parameter depends on {unused[0]}. Use it in the mapping, or drop it from params."
+            f"No old parameter depends on {unused[0]}. "
+            "Use it in the mapping, or drop it from params."
         )
     return _changed(state, new, values)
 
@@ -91,7 +92,7 @@ def along_line(
         raise DeclarationError(
             f"{name} is the parameter, so it cannot be a part of its segment. Choose another name."
         )
-    direction = _difference(*values, scope) if is_between else values[0]
+    direction = _difference(values[0], values[1], scope) if is_between else values[0]
     _require_moving([direction], scope)
     symmetric = state.family.coordinates[0].symmetric
     state, scope, direction = state.naming(direction, "C A", symmetric, scope)
@@ -113,7 +114,8 @@ def along_lists(
     lists = [x if isinstance(x, list | tuple) else [x] for x in (first, base)]
     if any(len(sources) != len(params) for sources in lists):
         raise DeclarationError(
-            f"The direction and the base each need one part for each of {', '.join(map(str, params))}."
+            f"The direction and the base each need one part for each of "
+            f"{', '.join(map(str, params))}."
         )
     scope, lines = without_params(state.scope, params).with_given(given), []
     for symbol, sources in zip(params, zip(*lists, strict=True), strict=True):

@@ -9,68 +9,20 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import with_sizes
-from symfisher.algebra.matrix.definite import definite_sign
-from symfisher.algebra.matrix.explicit import written_out
-from symfisher.algebra.matrix.nodes import Data, product
+from symfisher.algebra.matrix.nodes import product
 from symfisher.check import matrix_references, matrix_segments
-from symfisher.declare.clauses import bare_name
-from symfisher.declare.sources import tree_of
-from symfisher.derive.matrix import estimators, information
-from symfisher.derive.matrix.definitions import label, needed
-from symfisher.derive.matrix.extent import decided
+from symfisher.derive.matrix import estimators
+from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import is_affine
 from symfisher.derive.matrix.line import Line
-from symfisher.emit.matrix_compile import compile_matrix_result
-from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
-from symfisher.matrix import reading
+from symfisher.errors import ArgumentError, NoClosedFormError
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import counted
 from symfisher.matrix.state import State
+from symfisher.matrix.weights import read_weight, require_gain
 from symfisher.model.base import Source
-from symfisher.result import About, Result, step
-
-
-class BestWeight(MatrixFormula):
-    """The weight that is best at `point`. Pass it to `estimator`."""
-
-    point: sp.Expr
-
-    @classmethod
-    def derived(cls, state: State, line: Line, point: sp.Expr) -> BestWeight:
-        weight = estimators.best_weight(line, point)
-        if False in map(decided, state.bindings.particular(weight.conditions)):
-            raise DeclarationError(f"{line.theta} = {point} lies outside the segment's interval.")
-        expr = line.plainly(weight.sketch)
-        result = information.on_line(
-            line, expr, step("the best weight", label("W", expr), expr), where=weight.where
-        )
-        result = replace(result, conditions=(*result.conditions, *weight.conditions))
-        if line.is_exact:
-            result = replace(result, expr=written_out(state.bindings.particular(expr)))
-        made = state.formula(
-            result,
-            matrix_segments.BestWeight(state.declared, point),
-            About("best weight"),
-            exact=line.is_exact,
-        )
-        made.__class__, made.point = cls, point  # type: ignore[attr-defined]
-        return made  # type: ignore[return-value]
-
-
-def read_point(state: State, line: Line, at: Source) -> tuple[State, sp.Expr]:
-    """A value of the segment's parameter: a number, an expression, or a new name."""
-    if at is None:
-        return state, line.theta
-    name = at.name if isinstance(at, sp.Symbol) else bare_name(tree_of(at, "at")[0])
-    if name and name not in {symbol.name for symbol in state.scope.symbols}:
-        scope, point = state.scope.introduce(at, "at")
-        return state.within(scope), point
-    point = state.scope.read(at, "at")
-    if point.is_Matrix:
-        raise DeclarationError(f"at= is a value of {line.theta}, so it cannot be a matrix.")
-    return state, point
+from symfisher.result import About, Result
 
 
 class SegmentEstimator:
@@ -83,11 +35,11 @@ class SegmentEstimator:
     def __init__(self, state: State, line: Line, weight: Source, n: Source, given: Source) -> None:
         if not is_affine(line.parent.mean, line.parent):
             raise NoClosedFormError(
-                f"The mean is not linear in {line.param}, so no weight gives an unbiased estimator. "
-                "Take the segment of by_mean()."
+                f"The mean is not linear in {line.param}, so no weight gives an unbiased "
+                "estimator. Take the segment of by_mean()."
             )
         state, count = counted(state, n, given)
-        state, line, chosen = _read_weight(state, line, weight)
+        state, line, chosen = read_weight(state, line, weight)
         name = next(
             line.within(state.family.domain).fresh(
                 "Xbar" if state.square_scale is None else "S Sbar"
@@ -105,7 +57,7 @@ class SegmentEstimator:
             state.square_scale or sp.S.One,
             count,
         )
-        self._require_gain()
+        require_gain(self._linear, state.bindings)
         result = replace(self._linear.expr(), domain=self._sample_state.family.domain)
         self.formula = self._checked("expr", result, self._sample_state)
 
@@ -174,38 +126,9 @@ class SegmentEstimator:
             or not len(sample)
             or any(n.is_Integer and n != k for n, k in zip(axes, sample.shape[1:], strict=True))
         ):
-            raise ArgumentError(
-                f"The data have shape {sample.shape}, but must have shape (n, {', '.join(map(str, axes))})."
-            )
+            wanted = ", ".join(map(str, axes))
+            raise ArgumentError(f"The data have shape {sample.shape}, but need (n, {wanted}).")
         return sample.T @ sample / len(sample) if is_square else sample.mean(axis=0)
-
-    def _require_gain(self) -> None:
-        linear, bindings = self._linear, self._state.bindings
-        line = linear.line
-        try:
-            gain = written_out(bindings.particular(linear.gain))
-        except ZeroDivisionError:
-            raise DeclarationError(
-                "The weight inverts a singular matrix. Pass another weight."
-            ) from None
-        arrays = {s: x for s, x in bindings.values.items() if isinstance(x, Data)}
-        direction, weight = bindings.particular((line.direction, linear.matrix))
-        is_zero = line.words.tidy(gain) == 0
-        if (
-            gain.has(*arrays)
-            and sp.Tuple(direction, weight).free_symbols <= arrays.keys()
-            and linear.weight.value is not None
-        ):
-            a, w = (
-                compile_matrix_result(Result(x.xreplace(arrays), Domain()))()
-                for x in (direction, weight)
-            )
-            is_zero = abs((a * w).sum()) <= 1e-13 * abs(a * w).sum()
-        if is_zero:
-            raise DeclarationError(
-                f"The weight is orthogonal to the direction, so <weight, Xbar> says nothing about {line.theta}. "
-                "Pass another, such as the direction itself or best_weight()."
-            )
 
     def _checked(self, quantity: Any, result: Result, state: State | None = None) -> MatrixFormula:
         linear = self._linear
@@ -216,22 +139,10 @@ class SegmentEstimator:
             product(linear.scale, linear.average),
             linear.count,
         )
-        where = needed(
-            [
-                *linear.line.family.where,
-                *linear.weight.where,
-                *(
-                    d
-                    for d in result.where
-                    if d not in (*linear.line.family.where, *linear.weight.where)
-                ),
-            ],
-            result.expr,
-            linear.matrix,
-            *result.conditions,
-        )
         names = {"expr": "estimator", "bound": "Cramér-Rao bound"}
         about = About(names.get(quantity, f"{quantity} of the estimator"), size=linear.count)
+        known = dict.fromkeys((*linear.line.family.where, *linear.weight.where, *result.where))
+        where = needed(list(known), result.expr, linear.matrix, *result.conditions)
         return (state or self._state).formula(
             replace(result, where=where), reference, about, exact=linear.line.is_exact
         )
@@ -243,48 +154,3 @@ def _is_by_eigenvalues(form: str | None) -> bool:
             f'There is no form {form!r} here. Choose "eigenvalues", or leave form= out.'
         )
     return form is not None
-
-
-def _read_weight(state: State, line: Line, source: Source) -> tuple[State, Line, estimators.Weight]:
-    if source is None:
-        return state, line, _default_weight(state, line)
-    if isinstance(source, BestWeight) and source.point != line.theta:
-        state, point = read_point(state, line, source.point)
-        line = line.within(state.family.domain)
-        return state, line, estimators.best_weight(line, point)
-    like, symmetric = with_sizes(line.param), line.parent.coordinates[0].symmetric
-    source = source.expr if isinstance(source, MatrixFormula) else source
-    scope = reading.declaring(state.scope, source, like, "Sym" if symmetric else "R")
-    value = reading.fitted(
-        reading.read_value(source, "weight", scope), "weight", like, False, scope
-    )
-    if value.has(line.theta):
-        raise DeclarationError(
-            f"The weight depends on the unknown {line.theta}. Choose a value, as in best_weight(at=0)."
-        )
-    if symmetric:  # only the symmetric part of a weight acts on a symmetric statistic
-        value = reading.symmetric_part(value, scope)
-    state, scope, value = state.naming(value, "W", symmetric, scope)
-    state = state.admitting(value).within(scope)
-    line = state.bindings.refitted(line.within(state.family.domain))
-    return (
-        state,
-        replace(line, bindings=state.bindings),
-        estimators.given_weight(line, state.bindings.general(value)),
-    )
-
-
-def _default_weight(state: State, line: Line) -> estimators.Weight:
-    if line.param.rows == line.param.cols and _is_invertible(state, line):
-        return estimators.inverse_weight(line)
-    return estimators.best_weight(line, line.origin if line.sign else sp.S.Zero)
-
-
-def _is_invertible(state: State, line: Line) -> bool:
-    """A matrix of symbols is taken to be, unless its structure says that it may not be."""
-    direction = with_sizes(line.direction)
-    if line.sign and (counts := reading.inertia(state.bindings.values.get(direction, direction))):
-        return sum(counts) == direction.rows
-    if line.spectrum and not definite_sign(line.direction, line.words):
-        return all(not space.spans and space.value(line.slope) != 0 for space in line.spectrum)
-    return True

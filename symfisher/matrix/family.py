@@ -44,7 +44,8 @@ class MatrixFamily(MatrixModel, ExponentialFamily):
         for matrix in scope.domain.matrices:
             if matrix.symbol in scope.params and matrix.within == "Simplex":
                 raise DeclarationError(
-                    f"A canonical parameter ranges over an open set, so {matrix.symbol} cannot lie in a simplex."
+                    f"A canonical parameter ranges over an open set, so {matrix.symbol} cannot "
+                    "lie in a simplex."
                 )
         if unused := [param for param in scope.params if not declared.function.has(param)]:
             raise DeclarationError(

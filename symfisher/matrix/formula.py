@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import sympy as sp
@@ -33,7 +34,6 @@ from symfisher.formula import Formula
 from symfisher.result import Alias, Result
 
 _LARGEST_UNFOLDED_POWER = 10**4
-_NEGLIGIBLE_LOGARITHM = 200
 
 
 class MatrixFormula(Formula):
@@ -94,14 +94,22 @@ class MatrixFormula(Formula):
         )
 
     def _to_export(self) -> Result:
-        return self._for_evaluation(in_doubles=True)
+        return self._for_evaluation()
 
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
         """A function that takes the symbols by keyword and is nan outside the conditions."""
-        result = self._for_evaluation(in_doubles=backend != "mpmath")
+        result = self._for_evaluation()
         if backend in ("numpy", "mpmath") and needs_matrices(result):
             return compile_matrix_result(result, backend)
-        return emit.compile_result(result, backend)
+        huge = {
+            x: sp.Symbol(f"power_{x.exp}", integer=True, positive=True)
+            for x in _huge_powers(result.expr)
+        }
+        expr = result.expr.xreplace({x: x.base**exponent for x, exponent in huge.items()})
+        compiled = emit.compile_result(replace(result, expr=expr), backend)
+        return (
+            partial(compiled, **{s.name: int(x.exp) for x, s in huge.items()}) if huge else compiled
+        )
 
     def leading(self, size: str | sp.Basic = "N") -> Formula:
         """The leading term as the symbol `size` grows, if no matrix is left in the formula."""
@@ -130,18 +138,11 @@ class MatrixFormula(Formula):
         expr = self._parts().entry(first, second, self._words(self._general.domain + indices))
         return self._part(expr, tuple(sides), indices)
 
-    def _for_evaluation(self, in_doubles: bool) -> Result:
+    def _for_evaluation(self) -> Result:
         """The result that numbers are computed from."""
         result = self._computed_as()._result if self._computed_as else self._result
         conditions = rewritten(result.conditions, _with_rational_roots)
-        powers = {x: x.base ** sp.Float(x.exp, 40) for x in _huge_powers(result.expr)}
-        if in_doubles:  # a power that underflows would send the evaluation the slow way
-            short = {d.symbol for d in result.where if isinstance(d, Abbreviation)}
-            for x in result.expr.atoms(sp.Pow):
-                if x.base in short and (x in powers or not x.exp.is_Number):
-                    is_negligible = abs(x.base) < sp.exp(-_NEGLIGIBLE_LOGARITHM / x.exp)
-                    powers[x] = sp.Piecewise((0, is_negligible), (powers.get(x, x), True))
-        return replace(result, expr=result.expr.xreplace(powers), conditions=conditions)
+        return replace(result, conditions=conditions)
 
     def _check(self, thorough: bool) -> check.Report:
         return examine(self._general, self._matrix_reference, thorough)

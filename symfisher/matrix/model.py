@@ -9,6 +9,7 @@ from typing import Any, Self
 import sympy as sp
 
 from symfisher import emit
+from symfisher.algebra.domain import MatrixVariable
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.check import matrix_references as references
@@ -163,11 +164,7 @@ class MatrixModel(Model):
 
     def __repr__(self) -> str:
         state, domain = self._state, self._scope.domain
-        sets = [
-            f"{m.symbol} in {m.within}({m.symbol.rows}{f', {m.symbol.cols}' * (m.within == 'R' and m.symbol.cols != 1)})"
-            for m in domain.matrices
-            if m.symbol not in state.bindings.values
-        ]
+        sets = [_membership(m) for m in domain.matrices if m.symbol not in state.bindings.values]
         lines = [
             f"{type(self).__name__} in {', '.join(map(str, self.params))}",
             f"cumulant {shown(state.family.cumulant.function, state)}",
@@ -180,6 +177,12 @@ class MatrixModel(Model):
             f"for {', '.join([*map(emit.text_of, domain.conditions), *sets])}",
         ]
         return "\n  ".join(line for line in lines if line != "for ")
+
+
+def _membership(matrix: MatrixVariable) -> str:
+    rows, columns = matrix.symbol.shape
+    sizes = rows if matrix.symmetric or columns == 1 else f"{rows}, {columns}"
+    return f"{matrix.symbol} in {matrix.within}({sizes})"
 
 
 def shown(expr: sp.Basic, state: State) -> str:

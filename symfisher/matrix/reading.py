@@ -24,7 +24,7 @@ _SHORT_DECIMAL = 6
 
 
 def declaring(scope: Scope, source: Any, like: sp.Basic, within: MatrixSet) -> Scope:
-    """The scope with the new symbols of a source. A bare matrix gets the shape and set asked for."""
+    """The scope with the new symbols of a source. A bare matrix is `like`, and `within`."""
     if isinstance(source, str):
         name = bare_name(tree_of(source, "a matrix")[0])
         if name and like.is_Matrix and not names.find(name, [s.name for s in scope.symbols]):

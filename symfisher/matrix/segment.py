@@ -13,13 +13,14 @@ import sympy as sp
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.structured import Structured
 from symfisher.check import matrix_references, matrix_segments
-from symfisher.derive.matrix import extent, information
+from symfisher.derive.matrix import closed, extent, information
 from symfisher.derive.matrix.line import Line
 from symfisher.errors import DeclarationError, NoClosedFormError
-from symfisher.matrix.estimator import BestWeight, SegmentEstimator, read_point
+from symfisher.matrix.estimator import SegmentEstimator
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import MatrixModel, bound_of, counted, shown
 from symfisher.matrix.state import State
+from symfisher.matrix.weights import BestWeight, best_weight, read_point
 from symfisher.model.base import Source
 from symfisher.result import About, Result
 
@@ -39,13 +40,19 @@ def _by_eigenvalues(line: Line) -> Result:
     return information.by_eigenvalues(line, line.sketch)
 
 
-_FORMS: dict[str | None, Callable[[Line], Result]] = {
-    None: information.plainest,
-    "trace": lambda line: information.as_trace(line, line.sketch),
-    "logdet": information.as_log_determinant,
-    "eigenvalues": _by_eigenvalues,
-    "closed": information.in_closed_form,
-}
+def _in_form(line: Line, form: str | None) -> Result:
+    forms: dict[str | None, Callable[[Line], Result]] = {
+        None: closed.plainest,
+        "trace": lambda line: information.as_trace(line, line.sketch),
+        "logdet": information.as_log_determinant,
+        "eigenvalues": _by_eigenvalues,
+        "closed": closed.in_closed_form,
+    }
+    if form not in forms:
+        raise NoClosedFormError(
+            f'There is no form {form!r}. Choose "trace", "logdet", "eigenvalues" or "closed".'
+        )
+    return forms[form](line)
 
 
 class MatrixSegment(MatrixModel):
@@ -65,27 +72,21 @@ class MatrixSegment(MatrixModel):
             replace(state, family=replace(line.family, conditions=line.conditions))
         )
         segment._line = line
-        needs_numbers = line.sign and not line.ends and not line.rational and line.origin != 0
-        if extent.is_empty(line) or (
-            needs_numbers and math.isnan(sum(segment._numeric_ends or [0]))
-        ):
+        if segment._is_empty():
+            kind = "positive" if line.sign == 1 else "negative"
             raise DeclarationError(
-                f"The interval is empty: {line.param} = {shown(line.point(line.theta), state)} is {'positive' if line.sign == 1 else 'negative'} "
-                f"definite for no {line.theta}. Check the direction and the base."
+                f"The interval is empty: {line.param} = {shown(line.point(line.theta), state)} is "
+                f"not {kind} definite for any {line.theta}. Check the direction and the base."
             )
         return segment
 
-    def fisher(
+    def fisher(  # type: ignore[override]
         self, n: Source = 1, *, given: Source = None, form: str | None = None
-    ) -> MatrixFormula:  # type: ignore[override]
+    ) -> MatrixFormula:
         """The information about the position on the line, from `n` observations.
 
         `form` is "trace", "logdet", "eigenvalues" or "closed"; by default the plainest is chosen.
         """
-        if form not in _FORMS:
-            raise NoClosedFormError(
-                f'There is no form {form!r}. Choose "trace", "logdet", "eigenvalues" or "closed".'
-            )
         state, count = counted(self._state, n, given)
         line = self._line.within(state.family.domain)
         reference = matrix_references.Information(state.declared, count=count)
@@ -96,13 +97,13 @@ class MatrixSegment(MatrixModel):
             about = About("expected information", size=count)
             return state.formula(result, reference, about, exact=exact, **options)
 
-        found = _FORMS[form](line)
-        quickest = found if form == "closed" else information.quickest(line)
+        found = _in_form(line, form)
+        quickest = found if form == "closed" else closed.quickest(line)
         return checked(
             found, computed_as=None if quickest.expr == found.expr else lambda: checked(quickest)
         )
 
-    def crlb(
+    def crlb(  # type: ignore[override]
         self,
         target: Source = None,
         n: Source = 1,
@@ -133,7 +134,7 @@ class MatrixSegment(MatrixModel):
                 **options,
             )
 
-        plainest, quickest = information.plainest(self._line), information.quickest(self._line)
+        plainest, quickest = closed.plainest(self._line), closed.quickest(self._line)
         return bound(
             plainest,
             computed_as=None if quickest.expr == plainest.expr else lambda: bound(quickest),
@@ -144,13 +145,13 @@ class MatrixSegment(MatrixModel):
         reference = matrix_segments.Growth(self._state.declared, self._line.size)
         bindings = replace(self._state.bindings, existence=())
         return replace(self._state, bindings=bindings).formula(
-            information.per_dimension(self._line),
+            closed.per_dimension(self._line),
             reference,
             About("limit of the information per dimension"),
         )
 
     def interval(self) -> sp.Interval:
-        """The valid values of the parameter: exact, unless the matrices are arrays or have no rule."""
+        """The valid values of the parameter: exact, unless that takes a numerical eigensolve."""
         if self._numeric_ends:
             return sp.Interval.open(*self._numeric_ends)
         return sp.Interval.open(*extent.searched(self._ends.expr))
@@ -159,16 +160,22 @@ class MatrixSegment(MatrixModel):
         """The weight whose estimator attains the bound at this value of the parameter."""
         state, point = read_point(self._state, self._line, at)
         line = self._line.within(state.family.domain)
-        return BestWeight.derived(state, line, point)
+        return best_weight(state, line, point)
 
-    def estimator(
+    def estimator(  # type: ignore[override]
         self, weight: Source = None, n: Source = "n", *, given: Source = None
-    ) -> SegmentEstimator:  # type: ignore[override]
+    ) -> SegmentEstimator:
         """The unbiased estimator <Xbar - B, weight>/<A, weight>, where the mean is theta*A + B.
 
         The weight is by default the inverse of A, or else the best weight at the base.
         """
         return SegmentEstimator(self._state, self._line, weight, n, given)
+
+    def _is_empty(self) -> bool:
+        line = self._line
+        if line.ends or line.rational or not line.sign:
+            return extent.is_empty(line)
+        return line.origin != 0 and math.isnan(sum(self._numeric_ends or ()))
 
     @cached_property
     def _ends(self) -> MatrixFormula:
@@ -183,12 +190,7 @@ class MatrixSegment(MatrixModel):
         line = self._line
         pair = line.bindings.particular(sp.Tuple(line.direction, line.base))
         size = line.bindings.particular(line.size)
-        if (
-            line.ends
-            or line.rational
-            or not line.sign
-            or not size.is_Integer
-            or size > _LARGEST_SOLVED
-        ):
+        is_solvable = size.is_Integer and size <= _LARGEST_SOLVED
+        if line.ends or line.rational or not line.sign or not is_solvable:
             return None
         return None if pair.free_symbols - line.bindings.values.keys() else self._ends.compile()()

@@ -160,13 +160,11 @@ class State:
 
     def _redeclared(self, change: Callable[[Any], list[Any]], symbol: sp.Basic) -> State:
         def changed(domain: Domain) -> Domain:
-            variables, matrices = (
-                tuple(
-                    y for x in entries for y in (change(x) if x.symbol.name == symbol.name else [x])
-                )
-                for entries in (domain.variables, domain.matrices)
-            )
-            return Domain(variables, domain.constraints, matrices)
+            return Domain(entries(domain.variables), domain.constraints, entries(domain.matrices))
+
+        def entries(old: tuple[Any, ...]) -> tuple[Any, ...]:
+            lists = (change(x) if x.symbol.name == symbol.name else [x] for x in old)
+            return tuple(entry for found in lists for entry in found)
 
         family = self.family
         cumulant = replace(family.cumulant, domain=changed(family.cumulant.domain))
@@ -203,8 +201,9 @@ class State:
         exact: bool = False,
         blocks: Blocks | None = None,
         computed_as: Callable[[], Formula] | None = None,
+        kind: type[MatrixFormula] = MatrixFormula,
     ) -> MatrixFormula:
-        """An `exact` result was worked out for the numbers in the matrices, and is checked on them."""
+        """An `exact` result was worked out for the matrices' numbers, and is checked on them."""
         bindings = self.bindings
         result = described(result, self.scope, replace(about, declaration=self.declaration))
         if exact:
@@ -213,9 +212,7 @@ class State:
                 bindings.particular((reference, blocks)),
             )
             bindings = replace(bindings, rigid=True)
-        return MatrixFormula(
-            result, reference, self.scope, bindings, blocks=blocks, computed_as=computed_as
-        )
+        return kind(result, reference, self.scope, bindings, blocks=blocks, computed_as=computed_as)
 
 
 def _is_semi_definite(value: sp.Basic, domain: Domain) -> bool:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symfisher.algebra.field import Field
 from symfisher.algebra.matrix.spectra import Eigenspace, Waves
 
 
@@ -79,23 +80,23 @@ def two_bands(eigenvalue: sp.Expr, space: Eigenspace, theta: sp.Symbol) -> TwoBa
 
 def _factored(expr: sp.Expr, q: sp.Symbol, count: sp.Symbol | None = None) -> sp.Expr:
     """In factors that start with a positive term: in q² if it can be, and by powers of `count`."""
-    square, plain = sp.Dummy(positive=True), sp.cancel(sp.together(expr))
-    if plain == plain.xreplace({q: -q}):
-        plain = plain.xreplace({q: sp.sqrt(square)})
-    factors = []
-    for factor in sp.Mul.make_args(sp.factor(plain)):
+    square, field = sp.Dummy(positive=True), Field(expr, q)
+    fraction = field(expr)
+    if not fraction - field(expr.xreplace({q: -q})):
+        expr = field.expanded(fraction.top) / field.expanded(fraction.bottom)
+        field = Field(expr := expr.xreplace({q: sp.sqrt(square)}), square)
+    factors: list[sp.Expr] = []
+    for factor in sp.Mul.make_args(field.factored(field(expr))):
         base, exponent = factor.as_base_exp()
-        if (
-            base.is_Add
-            and base.xreplace({square: 0, q: 0}).as_ordered_terms()[-1].could_extract_minus_sign()
-        ):
+        if base.is_Add and _starts_negative(base.xreplace({square: 0, q: 0})):
             base, factors = -base, [*factors, (-1) ** abs(exponent)]
+        base = base.xreplace({square: q**2})
         if base.is_Add and count and base.has(count):
-            base = sp.Add(
-                *(
-                    count**k * _factored(c.xreplace({square: q**2}), q)
-                    for (k,), c in sp.Poly(base, count).terms()
-                )
-            )
+            powers = sp.collect(base, count, evaluate=False)
+            base = sp.Add(*(power * _factored(part, q) for power, part in powers.items()))
         factors.append(base**exponent)
-    return sp.Mul(*factors).xreplace({square: q**2})
+    return sp.Mul(*factors)
+
+
+def _starts_negative(expr: sp.Expr) -> bool:
+    return bool(expr.as_ordered_terms()[-1].could_extract_minus_sign())

@@ -121,6 +121,18 @@ def with_sizes(record: T) -> T:
     )
 
 
+def stand_ins_of(record: object) -> list[StandIn]:
+    """From the smallest to the largest."""
+    found: set[StandIn] = set()
+
+    def note(expr: sp.Basic) -> sp.Basic:
+        found.update(expr.atoms(StandIn))
+        return expr
+
+    rewritten(record, note)
+    return sorted(found, key=lambda symbol: (int(symbol.name), type(symbol).__name__))
+
+
 def substituted(record: T, values: Mapping[sp.Basic, sp.Basic]) -> T:
     return rewritten(record, lambda expr: _replaced(expr, values)) if values else record
 

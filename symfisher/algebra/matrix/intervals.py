@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import sympy as sp
 
@@ -17,19 +18,17 @@ from symfisher.algebra.matrix.words import Words
 
 @dataclass(frozen=True)
 class Ends:
-    """lower < θ < upper, provided that `provisos` hold. `conditions` says all of that at once."""
+    """The ends of the interval, and conditions that hold exactly inside it."""
 
     lower: sp.Expr
     upper: sp.Expr
-    provisos: tuple[sp.Basic, ...]
     conditions: tuple[sp.Basic, ...]
 
 
 def between(
     theta: sp.Symbol, lower: sp.Expr, upper: sp.Expr, provisos: Sequence[sp.Basic] = ()
 ) -> Ends:
-    limits = Variable(theta, lower, upper).conditions
-    return Ends(lower, upper, tuple(provisos), (*provisos, *limits))
+    return Ends(lower, upper, (*provisos, *Variable(theta, lower, upper).conditions))
 
 
 def positive_range(
@@ -38,29 +37,34 @@ def positive_range(
     """The ends for θ slope + level, whose eigenvalues the spectrum gives."""
     lines = [(space.value(slope), space.value(level), space) for space in spectrum]
     lines = [line for line in lines if line[2].multiplicity != 0]
-    cosines = {span: _Extremes.of(span) for _, _, space in lines for span in space.spans}
-    corners = [_corners(c, d, space, cosines) for c, d, space in lines]
-    if None in corners:
+    spans = [span for _, _, space in lines for span in space.spans if isinstance(span, Waves)]
+    cosines = {waves: _Extremes.of(waves) for waves in spans}
+    found = [_corners(c, d, cosines) for c, d, _ in lines]
+    if None in found:
         return _by_search(lines, theta)
     words = Words(words.domain.extended(*(v for x in cosines.values() for v in x.variables)))
     meanings = {symbol: value for x in cosines.values() for symbol, value in x.meanings.items()}
-    lowers, uppers, provisos = [], [], []
-    for (_, _, space), found in zip(lines, corners, strict=True):
-        for c, d in found or ():
-            sign = scalar_sign(words.tidy(c), words)
-            if sign == 0 and scalar_sign(d, words) == 1:
-                continue
-            provisos.append(space.multiplicity >= 1)
-            if not sign:
-                provisos.append(sp.Or(sp.Ne(c, 0), d > 0))
-            if sign in (1, None):
-                lowers.append(_end(-d / c, c > 0, sign, -sp.oo, words))
-            if sign in (-1, None):
-                uppers.append(_end(-d / c, c < 0, sign, sp.oo, words))
-    lower, upper = _tightest(lowers, 1, words), _tightest(uppers, -1, words)
+    corners, counts = [], []
+    for (_, _, space), own in zip(lines, found, strict=True):
+        signed = [_Corner(c, d, scalar_sign(words.tidy(c), words)) for c, d in own or ()]
+        if binding := [x for x in signed if x.sign != 0 or scalar_sign(x.level, words) != 1]:
+            corners += binding
+            counts += [] if space.multiplicity.is_positive else [space.multiplicity >= 1]
+    lower, upper = (_end(corners, side, words) for side in (1, -1))
+    is_plain = all(x.sign for x in corners) and not sp.Tuple(lower, upper).has(sp.Max, sp.Min)
     lower, upper = (_with_cosines(end, meanings) for end in (lower, upper))
-    kept = dict.fromkeys(x.xreplace(meanings) for x in provisos if x is not sp.true)
-    return between(theta, lower, upper, list(kept))
+    if is_plain:
+        return between(theta, lower, upper, counts)
+    values = dict.fromkeys((theta * x.slope + x.level).xreplace(meanings) for x in corners)
+    return Ends(lower, upper, (*counts, *(sp.Gt(x, 0, evaluate=False) for x in values)))
+
+
+class _Corner(NamedTuple):
+    """An eigenvalue θ slope + level that may be the least, with its slope's sign if known."""
+
+    slope: sp.Expr
+    level: sp.Expr
+    sign: int | None
 
 
 @dataclass(frozen=True)
@@ -83,22 +87,35 @@ class _Extremes:
 
 
 def _corners(
-    slope: sp.Expr, level: sp.Expr, space: Eigenspace, cosines: dict[Waves, _Extremes]
+    slope: sp.Expr, level: sp.Expr, cosines: dict[Waves, _Extremes]
 ) -> list[tuple[sp.Expr, sp.Expr]] | None:
     """An eigenvalue that is linear in each cosine is least where every cosine is extreme."""
-    marks = {sp.cos(span.angle): sp.Dummy() for span in space.spans}
+    marks = {sp.cos(waves.angle): sp.Dummy() for waves in cosines}
     line = sp.Tuple(slope, level).xreplace(marks)
-    if line.has(*(span.index for span in space.spans)):
+    if line.has(*(waves.index for waves in cosines)):
         return None
     if any(part.diff(mark).has(mark) for part in line for mark in marks.values()):
         return None
-    choices = itertools.product(*(cosines[span].values for span in space.spans))
+    choices = itertools.product(*(extremes.values for extremes in cosines.values()))
     found = (line.xreplace(dict(zip(marks.values(), choice, strict=True))) for choice in choices)
     return [tuple(corner) for corner in dict.fromkeys(found)]
 
 
-def _end(value: sp.Expr, test: sp.Basic, sign: int | None, free: sp.Expr, words: Words) -> sp.Expr:
-    return words.tidy(value) if sign else sp.Piecewise((words.tidy(value), test), (free, True))
+def _end(corners: Sequence[_Corner], side: int, words: Words) -> sp.Expr:
+    """The lower end for side 1, and the upper for -1."""
+    sure = [x for x in corners if x.sign == side]
+    ends = [words.tidy(-x.level / x.slope) for x in sure]
+    for x in corners:
+        if x.sign is None and not any(_is_steeper(other, x, side, words) for other in sure):
+            end = words.tidy(-x.level / x.slope)
+            ends.append(sp.Piecewise((end, side * x.slope > 0), (-side * sp.oo, True)))
+    return _tightest(ends, side, words)
+
+
+def _is_steeper(first: _Corner, second: _Corner, side: int, words: Words) -> bool:
+    """From one positive level, the steeper eigenvalue reaches 0 first."""
+    is_level = first.level == second.level and scalar_sign(first.level, words) == 1
+    return is_level and scalar_sign(first.slope - second.slope, words) == side
 
 
 def _tightest(ends: list[sp.Expr], side: int, words: Words) -> sp.Expr:
@@ -130,7 +147,7 @@ def _by_search(lines: list[tuple[sp.Expr, sp.Expr, Eigenspace]], theta: sp.Symbo
     lower = -sp.Min(*_least([(d / c, c, space) for c, d, space in lines if c != 0]))
     upper = sp.Min(*_least([(-d / c, -c, space) for c, d, space in lines if c != 0]))
     lowest = _least([(theta * c + d, sp.S.One, space) for c, d, space in lines])
-    return Ends(lower, upper, (), tuple(sp.Gt(value, 0, evaluate=False) for value in lowest))
+    return Ends(lower, upper, tuple(sp.Gt(value, 0, evaluate=False) for value in lowest))
 
 
 def _least(options: list[tuple[sp.Expr, sp.Expr, Eigenspace]]) -> Iterator[sp.Expr]:

@@ -50,7 +50,7 @@ class Interior(Printed, sp.Expr):
 class Least(Printed, sp.Expr):
     """Least(value, test, ranges) is the least value at the indices where test > 0, or oo."""
 
-    label, template = "least", r"\min\left\{%s : %s > 0,\ %s\right\}"
+    label = "least"
     is_commutative = is_extended_real = True
 
     @property
@@ -59,10 +59,8 @@ class Least(Printed, sp.Expr):
 
     def _latex(self, printer: Any, exp: str | None = None) -> str:
         value, test = map(printer._print, self.args[:2])
-        spans = [
-            r"%s \le %s \le %s" % tuple(map(printer._print, (lo, j, hi)))
-            for j, lo, hi in self.args[2]
-        ]
+        ordered = ((low, index, high) for index, low, high in self.args[2])
+        spans = [r" \le ".join(map(printer._print, parts)) for parts in ordered]
         spans += [] if self.args[1].is_positive else [f"{test} > 0"]
         return rf"\min\left\{{{value} : {', '.join(spans)}\right\}}"
 
@@ -111,7 +109,7 @@ class RationalPencil:
         """The ends of the positive definite part with a simple point between, or None."""
         roots = _real_roots(self.determinant, repeated=False) if self.determinant else []
         near = [value for value, _ in roots] or [Fraction(0)]
-        width = 4 * max(1, *map(abs, near))
+        width = 4 * max(Fraction(1), -near[0], near[-1])
         ends = [(near[0] - width, -sp.oo), *roots, (near[-1] + width, sp.oo)]
         for (low, lower), (high, upper) in pairwise(ends):
             point = _simple_point(low, high)

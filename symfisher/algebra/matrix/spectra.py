@@ -33,7 +33,7 @@ class Span:
 
 @dataclass(frozen=True)
 class Waves(Span):
-    """The eigenvectors of banded matrices: waves round a ring, or along a string with fixed ends."""
+    """The eigenvectors of banded matrices: waves round a ring, or along a fixed string."""
 
     size: sp.Expr
     ring: bool
@@ -241,7 +241,7 @@ def relative_spectrum(matrices: Sequence[sp.MatrixExpr], words: Words) -> Spectr
         if not (sign := definite_sign(reference, words)):
             continue
         inverse = product(sign, sp.Inverse(reference))
-        ratios = [
+        ratios: list[dict[Word, sp.Expr]] = [
             {(): sign} if x == reference else words.expand(product(inverse, x)).terms
             for x in matrices
         ]

@@ -294,7 +294,9 @@ class Words:
         rows, columns = polynomial.shape
         if 1 in (rows, columns):
             return polynomial if columns == 1 else self.transpose(polynomial)
-        terms = {(Letter(nodes.Vec(spelt(w, rows))),): c for w, c in polynomial.terms.items()}
+        terms: dict[Word, sp.Expr] = {
+            (Letter(nodes.Vec(spelt(w, rows))),): c for w, c in polynomial.terms.items()
+        }
         return Polynomial((rows * columns, sp.S.One), terms)
 
     def trace(self, polynomial: Polynomial) -> sp.Expr:

@@ -13,7 +13,7 @@ from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import solved
 from symfisher.algebra.matrix.nodes import difference, inner, product, total
 from symfisher.algebra.matrix.words import SymmetricSymbol
-from symfisher.derive.matrix import information
+from symfisher.derive.matrix import closed, information
 from symfisher.derive.matrix.definitions import defined_symbols, label
 from symfisher.derive.matrix.line import Line
 from symfisher.result import Definition, Result, step
@@ -91,7 +91,9 @@ class Linear:
             else inner(weight, centred)
         )
         expr = self.scale * scalar * pairing / self.gain
-        return self._result(expr, "solve <average, W> = <mean, W> for the parameter")
+        return self._result(
+            expr, "the weighted average is equated to its mean, and solved for the parameter"
+        )
 
     def mean(self) -> Result:
         """The estimator is affine, so its mean is its value at the mean."""
@@ -110,14 +112,16 @@ class Linear:
         weight = [self.weight.sketch]
         spread = self._reduced(self.line.parent.covariance.at(weight, weight), by_eigenvalues)
         expr = spread.expr / (self.count * self.gain**2)
-        return self._result(expr, "the variance is <W, V W>/(n <A, W>^2)", spread)
+        return self._result(
+            expr, "the variance of the weighted average is divided by its squared slope", spread
+        )
 
     def bound(self, by_eigenvalues: bool = False) -> Result:
         line = self.line
         found = (
             information.by_eigenvalues(line, line.sketch)
             if by_eigenvalues
-            else information.plainest(line)
+            else closed.plainest(line)
         )
         return self._result(1 / (self.count * found.expr), "the bound is 1/(n J)", found)
 

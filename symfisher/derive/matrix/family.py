@@ -82,12 +82,15 @@ class Family:
 
     def at(self, values: Mapping[sp.Basic, sp.Basic]) -> Family:
         """With symbols replaced in all that is a function of the parameters."""
-        forms = {
-            name: replace(form, expr=form.expr.xreplace(values))
-            for name, form in (("covariance", self.covariance), ("information", self.information))
-        }
-        parts = ("canonical", "mean", "conditions", "where")
-        return replace(self, **forms, **{x: substituted(getattr(self, x), values) for x in parts})
+        return replace(
+            self,
+            canonical=substituted(self.canonical, values),
+            mean=substituted(self.mean, values),
+            covariance=replace(self.covariance, expr=self.covariance.expr.xreplace(values)),
+            information=replace(self.information, expr=self.information.expr.xreplace(values)),
+            conditions=substituted(self.conditions, values),
+            where=substituted(self.where, values),
+        )
 
     def within(self, domain: Domain) -> Family:
         """Over a domain with other symbols. Auxiliary symbols give way to their names."""

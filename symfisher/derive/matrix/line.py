@@ -211,7 +211,7 @@ class Line:
 
     @cached_property
     def rational(self) -> RationalPencil | None:
-        """The pencil, with the cone's sign, if it has no plainer spectrum and is small and exact."""
+        """The pencil, with the cone's sign, if it is small and exact and has no structure."""
         size = self.bindings.particular(self.size)
         if self.spectrum or not self.sign or not size.is_Integer or size > MOST_EXACT_ROWS:
             return None

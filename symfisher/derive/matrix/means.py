@@ -64,7 +64,7 @@ def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
 
 
 def inverse_mean(canonical: Family, by_means: Family) -> tuple[Result, Result]:
-    """ψ(m) as it is shown and as it is computed, which differ where the former is ill-conditioned."""
+    """ψ(m) as it is shown, and in a form that is well-conditioned."""
     parts = [by_means.words.normal(part) for part in by_means.canonical]
     stable = by_means.result(parts[0] if len(parts) == 1 else sp.Tuple(*parts))
     words = words_for(canonical.cumulant, canonical.domain + by_means.domain)

@@ -1,0 +1,133 @@
+"""The weight of an estimator along a segment: the one passed, the default, or the best."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.bindings import Bindings, with_sizes
+from symfisher.algebra.matrix.definite import definite_sign
+from symfisher.algebra.matrix.explicit import written_out
+from symfisher.algebra.matrix.nodes import Data
+from symfisher.check import matrix_segments
+from symfisher.declare.clauses import bare_name
+from symfisher.declare.sources import tree_of
+from symfisher.derive.matrix import estimators, information
+from symfisher.derive.matrix.definitions import label
+from symfisher.derive.matrix.extent import decided
+from symfisher.derive.matrix.line import Line
+from symfisher.emit.matrix_compile import compile_matrix_result
+from symfisher.errors import DeclarationError
+from symfisher.matrix import reading
+from symfisher.matrix.formula import MatrixFormula
+from symfisher.matrix.state import State
+from symfisher.model.base import Source
+from symfisher.result import About, Result, step
+
+_ROUNDING = 1e-13
+
+
+class BestWeight(MatrixFormula):
+    """The weight that is best at `point`. Pass it to `estimator`."""
+
+    point: sp.Expr
+
+
+def best_weight(state: State, line: Line, point: sp.Expr) -> BestWeight:
+    weight = estimators.best_weight(line, point)
+    if False in map(decided, state.bindings.particular(weight.conditions)):
+        raise DeclarationError(f"{line.theta} = {point} lies outside the segment's interval.")
+    expr = line.plainly(weight.sketch)
+    last = step("the best weight", label("W", expr), expr)
+    result = information.on_line(line, expr, last, where=weight.where)
+    result = replace(result, conditions=(*result.conditions, *weight.conditions))
+    if line.is_exact:
+        result = replace(result, expr=written_out(state.bindings.particular(expr)))
+    reference = matrix_segments.BestWeight(state.declared, point)
+    made = state.formula(
+        result, reference, About("best weight"), exact=line.is_exact, kind=BestWeight
+    )
+    assert isinstance(made, BestWeight)
+    made.point = point
+    return made
+
+
+def read_point(state: State, line: Line, at: Source) -> tuple[State, sp.Expr]:
+    """A value of the segment's parameter: a number, an expression, or a new name."""
+    if at is None:
+        return state, line.theta
+    name = at.name if isinstance(at, sp.Symbol) else bare_name(tree_of(at, "at")[0])
+    if name and name not in {symbol.name for symbol in state.scope.symbols}:
+        scope, point = state.scope.introduce(at, "at")
+        return state.within(scope), point
+    point = state.scope.read(at, "at")
+    if point.is_Matrix:
+        raise DeclarationError(f"at= is a value of {line.theta}, so it cannot be a matrix.")
+    return state, point
+
+
+def read_weight(state: State, line: Line, source: Source) -> tuple[State, Line, estimators.Weight]:
+    if source is None:
+        return state, line, _default_weight(state, line)
+    if isinstance(source, BestWeight) and source.point != line.theta:
+        state, point = read_point(state, line, source.point)
+        line = line.within(state.family.domain)
+        return state, line, estimators.best_weight(line, point)
+    like, symmetric = with_sizes(line.param), line.parent.coordinates[0].symmetric
+    source = source.expr if isinstance(source, MatrixFormula) else source
+    scope = reading.declaring(state.scope, source, like, "Sym" if symmetric else "R")
+    value = reading.fitted(
+        reading.read_value(source, "weight", scope), "weight", like, False, scope
+    )
+    if value.has(line.theta):
+        raise DeclarationError(
+            f"The weight depends on the unknown {line.theta}. "
+            "Choose a value, as in best_weight(at=0)."
+        )
+    if symmetric:  # only the symmetric part of a weight acts on a symmetric statistic
+        value = reading.symmetric_part(value, scope)
+    state, scope, value = state.naming(value, "W", symmetric, scope)
+    state = state.admitting(value).within(scope)
+    line = state.bindings.refitted(line.within(state.family.domain))
+    return (
+        state,
+        replace(line, bindings=state.bindings),
+        estimators.given_weight(line, state.bindings.general(value)),
+    )
+
+
+def _default_weight(state: State, line: Line) -> estimators.Weight:
+    if line.param.rows == line.param.cols and _is_invertible(state, line):
+        return estimators.inverse_weight(line)
+    return estimators.best_weight(line, line.origin if line.sign else sp.S.Zero)
+
+
+def _is_invertible(state: State, line: Line) -> bool:
+    """A matrix of symbols is taken to be, unless its structure says that it may not be."""
+    direction = with_sizes(line.direction)
+    if line.sign and (counts := reading.inertia(state.bindings.values.get(direction, direction))):
+        return sum(counts) == direction.rows
+    if line.spectrum and not definite_sign(line.direction, line.words):
+        return all(not space.spans and space.value(line.slope) != 0 for space in line.spectrum)
+    return True
+
+
+def require_gain(linear: estimators.Linear, bindings: Bindings) -> None:
+    """Refuse a weight that is orthogonal to the direction, exactly or to rounding."""
+    line = linear.line
+    try:
+        gain = line.words.tidy(written_out(bindings.particular(linear.gain)))
+    except ZeroDivisionError:
+        raise DeclarationError("The weight inverts a singular matrix. Pass another.") from None
+    pair = bindings.particular(sp.Tuple(line.direction, linear.matrix)).xreplace(bindings.values)
+    if linear.weight.value is not None and pair.has(Data) and not pair.free_symbols:
+        direction, weight = compile_matrix_result(Result(pair, Domain()))()
+        terms = direction * weight
+        gain = 0 if abs(terms.sum()) <= _ROUNDING * abs(terms).sum() else gain
+    if gain == 0:
+        raise DeclarationError(
+            "The weight is orthogonal to the direction, so its estimator says nothing about "
+            f"{line.theta}. Pass another, such as the direction itself or best_weight(at=0)."
+        )
