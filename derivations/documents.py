@@ -25,6 +25,7 @@ $\langle s, X \rangle = \operatorname{tr}(s^\top X)$, and $\psi$ is the inverse 
 PAPER_CORRECTIONS = r"""
 The formulas below differ from the printed ones, or need a condition that is not printed, in the
 following places.
+\renewcommand{\labelitemi}{$\bullet$}
 \begin{itemize}
 \item Proposition 2.2 needs a measure that no hyperplane carries. So the parameter ranges over
   the symmetric matrices, not over all square ones.

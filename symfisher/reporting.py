@@ -17,6 +17,8 @@ from symfisher.errors import (
 from symfisher.formula import Formula
 from symfisher.model import Model
 
+_TITLE = "Fisher information and Cramér-Rao bounds"
+
 
 class Document(str):
     """The source of a LaTeX document."""
@@ -29,44 +31,46 @@ class Document(str):
 
 def report(
     *contents: Any,
-    title: str = "Fisher information and Cramér-Rao bounds",
+    title: str | None = None,
     n: Any = 1,
+    given: Any = None,
     symbols: Mapping[Any, str] | None = None,
     steps: bool = True,
 ) -> Document:
     """A complete .tex document, which pdflatex compiles.
 
     A model contributes its information and its bound for `n` observations, a formula itself, and
-    a string a paragraph. A list holds any of these, and a dictionary gives them headings.
+    a string a paragraph, which is escaped unless it is `Raw`. A list holds any of these,
+    and a dictionary gives them headings.
     `symbols` gives the spelling of names, and `steps=False` leaves the derivations out.
 
     >>> import symfisher as sf
     >>> sf.report(sf.families.poisson(), title="Counts").splitlines()[-1]
     '\\\\end{document}'
     """
-    parts = list(_parts(contents, n))
+    parts = list(_parts(contents, {"n": n, "given": given}))
     if not parts:
         raise DeclarationError("There is nothing to report. Pass a model, or a list of formulas.")
-    return Document(document(parts, str(title), symbols, steps))
+    return Document(document(parts, _TITLE if title is None else str(title), symbols, steps))
 
 
-def _parts(content: Any, n: Any) -> Iterator[Part]:
+def _parts(content: Any, sample: dict[str, Any]) -> Iterator[Part]:
     if isinstance(content, Formula):
         yield Entry(content.steps)
     elif isinstance(content, Model):
-        yield from _of_model(content, n)
+        yield from _of_model(content, sample)
     elif isinstance(content, str):
         yield content
     elif isinstance(content, list | tuple):
         for item in content:
-            yield from _parts(item, n)
+            yield from _parts(item, sample)
     elif isinstance(content, Mapping):
         for heading, item in content.items():
             if isinstance(item, Formula):
                 yield Entry(item.steps, str(heading))
             else:
                 yield Heading(str(heading))
-                yield from _parts(item, n)
+                yield from _parts(item, sample)
     else:
         raise DeclarationError(
             f"A {type(content).__name__} cannot be reported. Pass a model, such as "
@@ -74,10 +78,10 @@ def _parts(content: Any, n: Any) -> Iterator[Part]:
         )
 
 
-def _of_model(model: Model, n: Any) -> Iterator[Part]:
+def _of_model(model: Model, sample: dict[str, Any]) -> Iterator[Part]:
     """Where a result does not exist, the reason takes its place."""
     try:
-        yield Entry(model.fisher(n=n).steps)
-        yield Entry(model.crlb(n=n).steps)
+        yield Entry(model.fisher(**sample).steps)
+        yield Entry(model.crlb(**sample).steps)
     except (NoClosedFormError, NotRegularError, SingularInformationError) as reason:
         yield str(reason)

@@ -102,6 +102,10 @@ class Expectation(sp.Function):
     """E[g], as it stands on the left of a step. It is never evaluated."""
 
 
+class Variance(sp.Function):
+    """The same for Var[g]."""
+
+
 class Definition(Protocol):
     """The meaning of auxiliary symbols in a formula."""
 
@@ -205,6 +209,13 @@ class Result:
     def written(self) -> sp.Tuple:
         """The expression, and the meanings of its auxiliary symbols."""
         return sp.Tuple(self.expr, *(m for d in self.where for m in d.meanings.values()))
+
+    def unfolded(self, expr: sp.Basic) -> sp.Basic:
+        """The expression with each of this result's aliases written out."""
+        for definition in reversed(self.where):
+            if isinstance(definition, Alias) and not isinstance(definition.symbol, sp.IndexedBase):
+                expr = expr.xreplace(definition.meanings)
+        return expr
 
     def renamed(self, names: Mapping[sp.Basic, sp.Basic]) -> Result:
         """With each of these symbols written another way, in the domain too."""

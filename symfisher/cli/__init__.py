@@ -12,11 +12,18 @@ import sys
 from collections.abc import Sequence
 
 from symfisher import __version__
-from symfisher.cli import crlb, families, fisher, fit
+from symfisher.cli import check, crlb, families, fisher, fit, report
 from symfisher.cli.arguments import UsageError, shielded
 from symfisher.errors import SymfisherError
 
-COMMANDS = {"fisher": fisher, "crlb": crlb, "fit": fit, "families": families}
+COMMANDS = {
+    "fisher": fisher,
+    "crlb": crlb,
+    "report": report,
+    "check": check,
+    "fit": fit,
+    "families": families,
+}
 
 _KEYWORD = re.compile(
     r"\b(normalize=True|(?:pdf|logpdf|cdf|loglik|cumulant|variance|cov|index|over|params|given|"
@@ -51,8 +58,7 @@ def _run(argv: Sequence[str]) -> int:
         options = _parser().parse_args(shielded(argv))
     except SystemExit as stop:
         return int(stop.code or 0)
-    COMMANDS[options.command].run(options)
-    return 0
+    return COMMANDS[options.command].run(options) or 0
 
 
 def _parser() -> argparse.ArgumentParser:

@@ -10,6 +10,11 @@ SUMMARY = "derive the Cramér-Rao bound on the variance of an unbiased estimator
 
 def configure(parser: ArgumentParser) -> None:
     declaration.configure(parser)
+    configure_target(parser)
+    output.configure(parser)
+
+
+def configure_target(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--target",
         action="append",
@@ -17,12 +22,14 @@ def configure(parser: ArgumentParser) -> None:
         metavar="EXPR",
         help="a function of the parameters; repeat it for several (default: every parameter)",
     )
-    output.configure(parser)
+
+
+def target_of(options: Namespace) -> str | list[str] | None:
+    """A lone target may itself be a list, as in "[mu, sigma^2]"."""
+    return options.target[0] if len(options.target or ()) == 1 else options.target
 
 
 def run(options: Namespace) -> None:
     model, given = declaration.model_of(options)
     title = output.heading("Cramér-Rao bound for", options.target or model.params, options)
-    # A lone target may itself be a list, as in "[mu, sigma^2]".
-    target = options.target[0] if len(options.target or ()) == 1 else options.target
-    output.show(model.crlb(target, options.n, given=given), title, options)
+    output.show(model.crlb(target_of(options), options.n, given=given), title, options)

@@ -26,12 +26,13 @@ def total(one: Result, index: Variable, sequences: Sequence[sp.Symbol]) -> Resul
     totals = {entry: adder.total(entry) for entry in dict.fromkeys(matrix)}
     expr = squeezed(matrix.applyfunc(totals.get))
     rule = f"the observations are independent, so add over {index.symbol}"
+    name = getattr(one.steps[-1].equation.args[0], "name", "M") if one.steps else "M"
     return replace(
         one,
         expr=expr,
         conditions=tuple(dict.fromkeys((*one.conditions, *adder.conditions))),
         where=(*one.where, *(Alias(symbol, power) for power, symbol in adder.powers.items())),
-        steps=(*one.steps, step(rule, sp.Symbol("total"), expr)),
+        steps=(*one.steps, step(rule, sp.Symbol(f"{name}_total"), expr)),
     )
 
 

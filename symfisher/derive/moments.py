@@ -20,7 +20,7 @@ from symfisher.derive.likelihood import (
 from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
 from symfisher.errors import NoClosedFormError
 from symfisher.expect import Expectations, by_identities, expectations, has_identities
-from symfisher.result import Expectation, Result, Step, step
+from symfisher.result import Expectation, Result, Step, Variance, step
 
 HIGHEST_IDENTITY = 8
 
@@ -43,9 +43,10 @@ def covariance(declared: Law, statistic: sp.Basic) -> Result:
     second = _means([(centred[i], centred[j]) for i, j in pairs], declared)
     entries = [m - offsets[i] * offsets[j] for m, (i, j) in zip(second.expr, pairs, strict=True)]
     conditions = essential(first.conditions + second.conditions, first.domain)
-    mean = step("mean", Expectation(statistic), squeezed(means))
+    mean = step("mean", Expectation(squeezed(column)), squeezed(means))
     both = replace(second, conditions=conditions, steps=(*first.steps, mean, *second.steps))
-    return _concluded(both, symmetric(column.rows, entries), "variance", sp.Symbol("Var"))
+    name = Variance(column[0]) if column.rows == 1 else sp.Symbol("Cov")
+    return _concluded(both, symmetric(column.rows, entries), "variance", name)
 
 
 def _concluded(found: Result, matrix: sp.Matrix, rule: str, name: sp.Basic) -> Result:

@@ -13,6 +13,7 @@ from symfisher.emit.latex_display import Typesetter, declared_symbols
 from symfisher.emit.layout import Line, definitions, is_symmetric, label_of
 from symfisher.emit.notation import Latex
 from symfisher.emit.steps import Steps, numbered
+from symfisher.emit.steps_order import sides
 from symfisher.result import About, Result, Step
 
 _TEXT_WIDTH = 450.0  # in points, a little under what the preamble leaves
@@ -31,6 +32,7 @@ _GLOSSARY = {
     r"\\zeta'*(?:\(|\\left)": r"$\zeta$ is the zeta function",
     r"F_\{\d+\}\\?(?:\(|left)": r"${}_pF_q$ is the hypergeometric function",
     r"[IK]_\{[^{}]*\}(?:\(|\\left)": r"$I_\nu(x)$ and $K_\nu(x)$ are the modified Bessel functions",
+    r"\\partial_\{": r"$\partial_\nu$ differentiates in the order",
     r"\\otimes": r"$\otimes$ is the Kronecker product",
     r"\\operatorname\{vec\}": r"$\operatorname{vec}$ stacks the columns of a matrix",
     r"I \+ K_|K_\{\w+,\w+\}": r"$K$ is the commutation matrix",
@@ -50,6 +52,10 @@ class Entry:
 
     steps: Steps
     title: str | None = None
+
+
+class Raw(str):
+    """A paragraph that is LaTeX already, and so is not escaped."""
 
 
 Part = Heading | Entry | str
@@ -96,7 +102,9 @@ class _Writer:
         self._told: list[tuple[str, tuple[Step, ...]]] = []
 
     def blocks(self, part: Part) -> Iterator[str]:
-        if isinstance(part, str):
+        if isinstance(part, Raw):
+            yield part
+        elif isinstance(part, str):
             yield _wrappable(self._notation.words(part))
         elif isinstance(part, Heading):
             self._model, self._numbers = None, [self._numbers[0] + 1, 0]
@@ -152,26 +160,31 @@ class _Writer:
         yield steps.check_in_words(self._notation)
 
     def _derivation(self, steps: Steps) -> Iterator[str]:
-        notation, left = self._notation, list(steps)
-        number, earlier = max(self._told, key=lambda t: _shared(t[1], left), default=("", ()))
-        shared = _shared(earlier, left)
-        left = left[shared:] if shared > 1 else left
-        if not left:
-            return
-        last = left[-1]
-        is_stated = isinstance(last.equation, sp.Eq) and last.equation.rhs == steps.result.expr
-        left = left[:-1] if is_stated else left
-        yield r"\textbf{Derivation.}" + f" It starts from that of Section~{number}." * (shared > 1)
-        items = list(numbered(left, steps.result, notation))
+        notation, (left, sections) = self._notation, self._untold(list(steps))
+        last = left[-1] if left else None
+        is_stated = last is not None and sides(last)[-1] == steps.result.expr
+        if left or sections:
+            earlier = f" It builds on {wording.listed(sections)}." if sections else ""
+            yield rf"\textbf{{Derivation.}}{earlier}\nopagebreak"
+        items = list(numbered(left[: len(left) - is_stated], steps.result, notation))
         yield from items
-        if is_stated:
+        if last is not None and is_stated:
             lead = notation.words(wording.capitalised(last.rule))
-            by = (
-                ""
-                if last.via is None
-                else f"{notation.math(sp.Eq(last.equation.lhs, last.via, evaluate=False))}, "
-            )
-            yield notation.item(len(items) + 1, f"{lead}: {by}as stated above.", "")
+            if last.via is not None:
+                lead += f": {notation.math(sp.Eq(*sides(last)[:2], evaluate=False))}"
+            yield notation.item(len(items) + 1, f"{lead}. This gives the formula above.", "")
+
+    def _untold(self, steps: list[Step]) -> tuple[list[Step], list[str]]:
+        """The steps that no earlier derivation begins with, and the sections that have the rest."""
+        left, sections = [], []
+        while steps:
+            number, told = max(self._told, key=lambda t: _shared(t[1], steps), default=("", ()))
+            if (shared := _shared(told, steps)) > 1:
+                sections.append(f"Section~{number}")
+            else:
+                left.append(steps[0])
+            steps = steps[max(shared, 1) :]
+        return left, list(dict.fromkeys(sections))
 
 
 def _shared(first: Sequence[Step], second: Sequence[Step]) -> int:

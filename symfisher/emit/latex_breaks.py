@@ -9,11 +9,12 @@ from typing import NamedTuple
 import sympy as sp
 
 from symfisher.emit.latex_printer import PaperPrinter, environment
-from symfisher.emit.latex_width import width
-from symfisher.emit.layout import ordered_terms, signed, split_product
+from symfisher.emit.latex_width import TALL, width
+from symfisher.emit.layout import Between, ordered_terms, signed, split_product
 
 _TIMES = r"\times "
 _MARGIN = 14  # in points, for the sign or the bracket that a piece is given
+_LEAST_ROOM = 130
 _CLOSERS = re.compile(r"(?:\s*\\Bigr(?:\\[a-z]+|\\?.)(?:\^\{[^{}]*\})?|\s*[,;]|\s*\\, ?d.*)*")
 
 
@@ -53,7 +54,7 @@ class _Breaker:
         self._printer = printer
 
     def pieces(self, expr: sp.Basic, room: float) -> list[Piece]:
-        whole = self._printer.doprint(expr)
+        whole, room = self._printer.doprint(expr), max(room, _LEAST_ROOM)
         if width(whole) <= room - _MARGIN or not expr.args or isinstance(expr, sp.MatrixBase):
             return [Piece(whole)]
         if isinstance(expr, sp.Add):
@@ -62,6 +63,10 @@ class _Breaker:
             return self._product(*split_product(expr), room)
         if isinstance(expr, sp.Mul) or (expr.is_Pow and not expr.is_Matrix):
             return self._product(expr, [], room)
+        if isinstance(expr, Between):
+            lower, upper = expr.args
+            sign = "< " if isinstance(lower, sp.Gt) else r"\leq "
+            return [*self.pieces(lower.rhs, room), *prefixed(sign, self.pieces(upper, room))]
         if isinstance(expr, sp.Piecewise):
             return self._cases(expr, room)
         return self._around_arguments(expr, room)
@@ -100,7 +105,7 @@ class _Breaker:
             fits = factor.is_Mul and not factor.is_Matrix
             return [Piece(self._printer.doprint(factor))] if fits else self.pieces(factor, room)
         base, exponent = factor.args
-        if self._width(exponent) > room / 2:
+        if not exponent.is_Atom and self._width(exponent) > room / 2:
             logarithm = exponent * sp.log(base, evaluate=False)
             return prefixed(r"\exp", self._bracketed(logarithm, room - _MARGIN))
         script = str(exponent) if exponent.is_Rational else self._printer.doprint(exponent)
@@ -110,7 +115,8 @@ class _Breaker:
         pieces = self.pieces(expr, room - _MARGIN)
         if len(pieces) == 1:
             return [Piece(self._printer.bracketed(expr))]
-        return _suffixed(prefixed(r"\Bigl[", pieces), r"\Bigr]")
+        size = r"\bigg" if any(TALL.search(piece.tex) for piece in pieces) else r"\Big"
+        return _suffixed(prefixed(f"{size}l[", pieces), f"{size}r]")
 
     def _cases(self, cases: sp.Piecewise, room: float) -> list[Piece]:
         rows = []

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from itertools import count
+from itertools import chain, count
 from typing import NamedTuple
 
 import sympy as sp
@@ -32,7 +32,7 @@ from symfisher.result import Expectation, Result
 ARTICLE_WIDTH = 345.0  # in points, of the standard class at 10 pt
 _INDENT = 24
 _MOST_ZEROS, _MOST_ROWS, _MOST_IN_ONE_COLUMN = 3, 24, 5
-_WHERE = r"\text{where}\quad "
+_WHERE, _UNDER_WHERE = r"\text{where}\quad ", r"\hphantom{\text{where}}\quad "
 
 
 def latex(
@@ -101,8 +101,8 @@ class Typesetter:
         for place, (symbol, meaning) in enumerate(where):
             verb = r"\text{ solves }" if isinstance(meaning, sp.Equality) else "="
             first, *rest = self._spread(Line((symbol, meaning)), verb, None)
-            found += [first._replace(lead="" if place else _WHERE), *rest]
-        lefts = [width(row.lead + self._tex(row.left)) for row in found]
+            found += [first._replace(lead=_UNDER_WHERE if place else _WHERE), *rest]
+        lefts = [width(_WHERE * (row.lead == _WHERE) + self._tex(row.left)) for row in found]
         is_narrow = max(lefts) <= 0.45 * self._room and all(row.left is not None for row in found)
         if is_narrow and len(lines) > _MOST_IN_ONE_COLUMN and (pairs := self._paired(found)):
             return pairs
@@ -190,21 +190,20 @@ class Typesetter:
         else:
             lines = [line for side in sides for line in filled(side, room)]
         rest = (f"&{line}" if line[0] == "=" else rf"&\qquad {line}" for line in lines[1:])
-        return [f"{row.lead}{self._tex(row.left)} &{lines[0]}", *rest]
+        return [f"{_WHERE * (row.lead == _WHERE)}{self._tex(row.left)} &{lines[0]}", *rest]
 
     def _flush_left(self, row: _Row) -> list[str]:
-        room = self._room - _INDENT
-        if row.left is None:
-            whole = self._tex(row.rights[0])
-            fits = width(whole) <= self._room
-            pieces = [Piece(whole)] if fits else pieces_of(row.rights[0], room, self._printer)
+        room, left = self._room - _INDENT, row.lead + self._tex(row.left)
+        if row.left is None and self._width(row.rights[0]) <= self._room:
+            pieces = [Piece(self._tex(row.rights[0]))]
+        elif row.left is None:
+            pieces = pieces_of(row.rights[0], room, self._printer)
+        elif width(left) < room / 3 or isinstance(row.left, str):
+            right = chain.from_iterable(self._right_pieces(row, room - width(left)))
+            pieces = prefixed(f"{left} ", list(right))
         else:
-            is_tex = isinstance(row.left, str)
-            left = (
-                [Piece(self._tex(row.left))] if is_tex else pieces_of(row.left, room, self._printer)
-            )
-            right = (piece for side in self._right_pieces(row, room) for piece in side)
-            pieces = [*prefixed(row.lead, left), *right]
+            pieces = prefixed(row.lead, pieces_of(row.left, room, self._printer))
+            pieces += chain.from_iterable(self._right_pieces(row, room))
         first, *rest = filled(pieces, room)
         return [f"&{first}", *(rf"&\qquad {line}" for line in rest)]
 

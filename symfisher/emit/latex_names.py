@@ -105,6 +105,8 @@ def latex_name(name: str) -> str:
     """Greek as Greek, x_1 and q3 with subscripts, and words such as log_scale kept whole."""
     if name.endswith("_hat") and name != "_hat":
         return rf"\hat{{{latex_name(name.removesuffix('_hat'))}}}"
+    if name.endswith("bar") and (barred := _letter(name[:-3])):
+        return rf"\bar{{{barred}}}"
     if differential := re.fullmatch(r"d(\w+)('+)|d(²?)\((\w+)\)", name):
         of, primes, squared, function = differential.groups()
         mark = f"_{{{len(primes)}}}" if primes else "^{2}" * len(squared)
@@ -121,6 +123,7 @@ def latex_name(name: str) -> str:
 
 def escaped(words: str) -> str:
     """Running text. A character that pdflatex has no glyph for is shown by its code point."""
+    words = re.sub(r"'+(?=\()", lambda primes: "′" * len(primes[0]), words)
     return "".join(map(_in_text, _clusters(" ".join(words.split()))))
 
 

@@ -10,7 +10,9 @@ TALL = re.compile(r"\\(?:frac|int|iint|sum|prod|binom|begin)(?![a-z])")
 
 _TOKEN = re.compile(r"\\(?:begin|end)\{\w+\}(?:\[t\])?|\\\\(?:\[\w+\])?|\\[a-zA-Z]+|\\.|\S")
 _SCRIPT, _OPERATION, _RELATION, _THIN = 0.8, 4.5, 5.6, 1.7
-_WRAPPERS = "hat tilde bar overline widehat acute grave breve dot ddot check mathring mathrel"
+_WRAPPERS = (
+    "hat tilde bar overline widehat acute grave breve dot ddot check mathring mathrel hphantom"
+)
 _FONTS = "mathrm mathbf mathbb mathcal boldsymbol"
 _WIDTHS = {
     **dict.fromkeys([f"\\{name}" for name in f"{_WRAPPERS} {_FONTS}".split()], 0.0),
@@ -22,7 +24,7 @@ _WIDTHS = {
     **dict.fromkeys((r"\quad", "M", "W", r"\infty", r"\sqrt"), 10.8),
     **dict.fromkeys(("m", "w"), 8.6),
     **dict.fromkeys((r"\sum", r"\prod", r"\int"), 16.0),
-    **dict.fromkeys((r"\Bigl", r"\Bigr"), 2.2),
+    **dict.fromkeys((r"\Bigl", r"\Bigr", r"\biggl", r"\biggr"), 2.2),
     r"\qquad": 20.0,
 }
 _OPERATIONS = ("+", "-", r"\times", r"\otimes", r"\cdot", r"\pm")

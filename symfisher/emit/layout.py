@@ -57,12 +57,52 @@ def _has_minus_sign(term: sp.Expr) -> bool:
 
 def split_product(product: sp.MatMul) -> tuple[sp.Expr, list[sp.MatrixExpr]]:
     """The scalar and the matrices."""
-    scalar = sp.Mul(*(factor for factor in product.args if not factor.is_Matrix))
-    return scalar, [factor for factor in product.args if factor.is_Matrix]
+    factors = list(product.args)
+    while any(isinstance(factor, sp.MatMul) for factor in factors):
+        factors = [x for f in factors for x in (f.args if isinstance(f, sp.MatMul) else [f])]
+    return sp.Mul(*(f for f in factors if not f.is_Matrix)), [f for f in factors if f.is_Matrix]
 
 
 def signed(scalar: sp.Expr) -> tuple[str, sp.Expr]:
     return ("-", -scalar) if _has_minus_sign(scalar) else ("", scalar)
+
+
+def as_fraction(product: sp.Expr) -> tuple[str, list[sp.Expr], list[sp.Expr]]:
+    """The sign, and the factors above and below the line. SymPy's `fraction` may `simplify`."""
+    number, rest = product.as_coeff_Mul()
+    sign, number = signed(number)
+    top: list[sp.Expr] = []
+    bottom: list[sp.Expr] = []
+    for factor in sorted(rest.as_ordered_factors(), key=lambda f: not _is_plain(f)):
+        if _is_root(factor) and factor.base.is_Integer and sp.denom(number) % factor.base == 0:
+            number, bottom = number * factor.base, [factor, *bottom]
+        elif factor.is_Pow and factor.exp.is_Rational and factor.exp < 0:
+            bottom.append(sp.Pow(factor.base, -factor.exp, evaluate=factor.exp == -1))
+        else:
+            top.append(factor)
+    above, below = number.as_numer_denom()
+    return sign, _under_one_root([above, *top]), _under_one_root([below, *bottom])
+
+
+def _is_plain(factor: sp.Expr) -> bool:
+    """A power of a number or of a declared symbol, which goes before labels and functions."""
+    base, exponent = factor.as_base_exp()
+    return bool(base.is_Atom and base.is_real and exponent.is_Number)
+
+
+def _is_root(factor: sp.Expr) -> bool:
+    return bool(
+        factor.is_Pow
+        and factor.exp == sp.S.Half
+        and factor.base.is_Atom
+        and factor.base.is_positive
+    )
+
+
+def _under_one_root(factors: list[sp.Expr]) -> list[sp.Expr]:
+    roots = [factor for factor in factors if _is_root(factor)]
+    joined = sp.sqrt(sp.Mul(*(root.base for root in roots)), evaluate=False)
+    return [joined if f in roots else f for f in factors if f != 1 and f not in roots[1:]]
 
 
 def distinct_entries(matrix: sp.MatrixBase) -> list[tuple[tuple[int, ...], sp.Expr]]:
@@ -131,6 +171,8 @@ def label_of(result: Result) -> sp.Basic | None:
     last = result.steps[-1].equation if result.steps else None
     if not isinstance(last, sp.Eq) or last.rhs != result.expr:
         return None
+    if last.lhs in result.about.params and "estimator" in result.about.quantity:
+        return sp.Symbol(f"{last.lhs}_hat")
     if not isinstance(last.lhs, sp.Symbol | sp.MatrixSymbol) or last.lhs.is_real:
         return last.lhs
     parts = (result.expr, *result.domain.symbols, *(symbol for symbol, _ in definitions(result)))

@@ -77,7 +77,9 @@ class Latex(_Typeset):
         return escaped(text)
 
     def display(self, lines: Sequence[Line], where: Definitions = (), exact: bool = True) -> str:
-        return f"\\begin{{align*}}\n{self._rows(lines, where, exact)}\n\\end{{align*}}"
+        rows = self._rows(lines, where, exact)
+        rows = rows if "\n" in rows else rows.removeprefix("&")
+        return f"\\begin{{align*}}\n{rows}\n\\end{{align*}}"
 
     def item(self, number: int, lead: str, display: str) -> str:
         return f"\\noindent\\textbf{{{number}.}}~{lead}\n{display}".rstrip()

@@ -17,7 +17,7 @@ from symfisher.emit.latex_display import declared_symbols
 from symfisher.emit.layout import definitions, named_symbols
 from symfisher.result import Expectation, Result, Step
 
-_LONGEST_GATHERED, _LONGEST_BETWEEN = 60, 250
+_LONGEST_GATHERED, _LONGEST_BETWEEN = 60, 160
 
 
 def sides(s: Step) -> tuple[sp.Basic, ...]:
@@ -51,7 +51,12 @@ def arranged(result: Result) -> list[Step]:
 
 
 def _distinct(steps: Iterable[Step]) -> tuple[Step, ...]:
-    return tuple(s for s in dict.fromkeys(steps) if len(set(sides(s))) != 1 or not sides(s)[1:])
+    """Without those that say nothing, or only what an earlier one said by another rule."""
+    found: dict[Step, Step] = {}
+    for s in steps:
+        if len(set(sides(s))) > 1 or not sides(s)[1:]:
+            found.setdefault(replace(s, rule=""), s)
+    return tuple(found.values())
 
 
 def _tidied(s: Step, observed: Sequence[sp.Basic]) -> Step:
@@ -124,10 +129,16 @@ def _in_own_terms(expr: sp.Basic, domain: Domain, observed: Sequence[sp.Basic]) 
         node: sp.Symbol(f"<{n}>") for n, node in enumerate(sp.ordered({*calls, *bases, *shifts}))
     }
     masked, back = expr.xreplace(masks), {mask: node for node, mask in masks.items()}
-    by_terms = sp.Add(*(tidy(term, domain) for term in sp.Add.make_args(masked)))
+    by_terms = sp.Add(
+        *(t if length(t) > _LONGEST_GATHERED else tidy(t, domain) for t in sp.Add.make_args(masked))
+    )
     if length(by_terms) > _LONGEST_GATHERED:
         return by_terms.xreplace(back)
     kept = min(by_terms.xreplace(back), tidy(masked, domain).xreplace(back), key=length)
+    if any(
+        p.exp.is_Rational and not p.exp.is_Integer and p.has(*observed) for p in expr.atoms(sp.Pow)
+    ):
+        return kept  # roots make the search for a shorter form slow
     whole = tidy(expr, domain)
     return kept if whole.has(*observed) and length(kept) <= 1.8 * length(whole) + 4 else whole
 

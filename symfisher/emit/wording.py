@@ -32,7 +32,10 @@ def heading(about: About, show: Show) -> str:
     words = [capitalised(about.quantity)]
     if about.of is not None:
         is_moment = about.quantity in ("mean", "variance", "covariance")
-        words += ["of" if is_moment else "for", _grouped(about.axes, show)]
+        words += (
+            [] if about.quantity.endswith("of the estimator") else ["of" if is_moment else "for"]
+        )
+        words.append(_grouped(about.axes, show))
     if about.size is not None:
         many = f"{show(about.size)} independent observations"
         words += ["from", "one observation" if about.size == 1 else many]
@@ -58,7 +61,7 @@ def validity(result: Result, show: Show, more: Sequence[sp.Basic] = ()) -> str:
     """The sentence that says where the result holds. `more` limit the directions."""
     domain = result.valid_domain
     stated = limits(domain, show)
-    if result.index is not None:
+    if result.index and sp.Tuple(*domain.conditions).has(result.index.symbol):
         stated.append(f"every {next(_of_variable(result.index, show))}")
     gap = "; " if any(isinstance(c, sp.Or) for c in domain.constraints) else ", "
     proviso = f" It is a quadratic form, for {listed(map(show, more))}." if more else ""

@@ -28,6 +28,9 @@ def bare(printed):
         ("x_max", r"x_{\mathrm{max}}"),
         ("log_scale", r"\mathrm{log\_scale}"),
         ("local", r"\mathrm{local}"),
+        ("Xbar", r"\bar{X}"),
+        ("θ̂", r"\hat{\theta}"),
+        ("débit", r"\mathrm{d{\acute{e}}bit}"),
         ("Beta", r"\mathrm{Beta}"),
         ("a%}\\b", r"\mathrm{a\%\}\backslash{}b}"),
     ],
@@ -60,6 +63,12 @@ def test_names(name, expected):
             sp.KroneckerProduct(X, Y) * sp.KroneckerProduct(Y, X),
             r"(X\otimes\Sigma)(\Sigma\otimesX)",
         ),
+        (sp.polygamma(1, a / 2), r"\psi'(a/2)"),
+        ((x / b) ** (1 / a), r"(x/b)^1/a"),
+        (1 / sp.sqrt(2 * sp.pi), r"\frac1\sqrt2\pi"),
+        (a * (b + sp.gamma(x)), r"a[b+\Gamma(x)]"),
+        (sp.Symbol("loc") * sp.Symbol("scale"), r"\mathrmloc\,\mathrmscale"),
+        (sp.Trace(X * Y) / 2, r"\frac12\operatornametr(X\Sigma)"),
         (sp.beta(a, theta), r"\mathrmB(a,\theta)"),
         (Expectation(x**2), r"\mathbbE[x^2]"),
         (sp.ImmutableMatrix([[a, 0], [0, b]]), r"\beginpmatrixa&0\\0&b\endpmatrix"),
@@ -75,6 +84,9 @@ def test_latex(expr, expected):
     [
         (1 / (a * (1 - a)), "1/(a*(1 - a))"),
         (1 - a - b, "1 - a - b"),
+        (a**-2, "1/a**2"),
+        ((x + 1) ** 2, "(x + 1)**2"),
+        (-X * Y / (2 * a), "-X*Sigma/(2*a)"),
         (sp.log(sp.Determinant(X)) + sp.Trace(X.I * Y.T), "logdet(X) + trace(inv(X)*Sigma.T)"),
         (sp.ImmutableMatrix([[1 / a, 0], [0, b]]), "[[1/a, 0],\n [  0, b]]"),
         (sp.Eq(Expectation(x), a), "E[x] = a"),
@@ -88,11 +100,12 @@ def test_text(expr, expected):
 def test_wide_matrix_goes_entry_by_entry():
     matrix = sp.ImmutableMatrix([[WIDE, 1], [1, WIDE + 1]])
     assert text_of(matrix).splitlines()[1] == "[0, 1] = [1, 0] = 1"
-    assert r"(\cdot)_{1,2} = (\cdot)_{2,1} &= 1" in latex_of(matrix)
+    assert r"M_{1,2} &= 1" in latex(Result(matrix, domain_of(a, b, x)))
 
 
 def test_definitions_go_underneath():
     where = (Alias(b, 2 * x), Root(domain_of(theta), sp.exp(theta), (b,)))
     result = Result(b * theta, domain_of(x), where=where)
     assert text(result) == "b*theta\nwhere b = 2*x\n      theta solves exp(theta) = b"
-    assert r"b &= 2 x \\ \theta &\text{ solves } e^{\theta} = b" in latex(result)
+    assert r"\text{where}\quad b = 2 x \\" in latex(result)
+    assert r"\theta \text{ solves } e^{\theta} = b" in latex(result)
