@@ -11,7 +11,16 @@ from flint import arb, arb_mat
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import IndexStandIn, StandIn
 from symfisher.algebra.matrix.calculus import Coordinate
-from symfisher.check.matrix_numbers import Outside, TooSmall, Value, identity, real, table
+from symfisher.algebra.matrix.definite import PositiveDefinite
+from symfisher.check.matrix_numbers import (
+    Outside,
+    TooSmall,
+    Value,
+    eigenvalues,
+    identity,
+    real,
+    table,
+)
 from symfisher.check.matrix_values import At, Work
 from symfisher.result import Definition
 
@@ -31,15 +40,14 @@ def draw_point(
     A rectangle among the `known` symbols is a design, so it gets more rows than columns.
     """
     at = At({}, work, where)
-    for place, symbol in enumerate(stand_ins):
-        is_index = isinstance(symbol, IndexStandIn)
-        at = at.moved({symbol: arb(random.randrange(size) if is_index else size + place % 2)})
     counts = [variable for variable in domain.variables if variable.integer]
-    for place, variable in enumerate(counts):
-        at = at.moved({variable.symbol: _count(variable, size + place % 2, at, random)})
-    for design in (m.symbol for m in domain.matrices if m.symbol.name in map(str, known)):
-        if design.rows.is_Symbol and design.cols not in (1, design.rows):
-            at = at.moved({design.rows: at(design.rows) + at(design.cols)})
+    sizes = [size + place % 2 for place in range(len(stand_ins) + len(counts))]
+    random.shuffle(sizes)  # a formula may need either of two sizes to be the larger
+    for symbol in stand_ins:
+        is_index = isinstance(symbol, IndexStandIn)
+        at = at.moved({symbol: arb(random.randrange(size) if is_index else sizes.pop())})
+    for variable in counts:
+        at = at.moved({variable.symbol: _count(variable, sizes.pop(), at, random)})
     stated = [*domain.conditions, *conditions]
     if not all(at(c) for c in stated if c.free_symbols <= at.values.keys()):
         raise TooSmall
@@ -48,8 +56,32 @@ def draw_point(
         if not variable.integer:
             low, high = _limits(variable, conditions, at)
             at = at.moved({variable.symbol: _between(low, high, random)})
+    reals = [variable.symbol for variable in domain.variables if not variable.integer]
+    if reals and not domain.matrices and not all(map(at, stated)):
+        at = _climbed(at, reals[-1], conditions)
     if not all(map(at, stated)):
         raise Outside
+    return at
+
+
+def _climbed(at: At, symbol: sp.Symbol, conditions: Sequence[sp.Basic]) -> At:
+    """A narrow interval far from 0 is found by bisection, as its least margin is concave."""
+    kinds = (sp.Gt, sp.Lt, PositiveDefinite)
+    moving = [c for c in conditions if isinstance(c, kinds) and c.has(symbol)]
+
+    def margin(point: At) -> arb:
+        return min(
+            real(point(c.gts - c.lts)) if c.is_Relational else eigenvalues(point(c.args[0]))[0]
+            for c in moving
+        )
+
+    low, high = -20.0, 21.0
+    for _ in range(40 if moving else 0):
+        at = at.moved({symbol: arb((low + high) / 2).sinh().mid()})
+        if margin(at) > 0:
+            break
+        is_rising = at.slope(margin, {symbol: arb(1)}) > 0
+        low, high = ((low + high) / 2, high) if is_rising else (low, (low + high) / 2)
     return at
 
 

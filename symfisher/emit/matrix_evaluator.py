@@ -23,6 +23,7 @@ from symfisher.emit import matrix_solvers as solvers
 from symfisher.emit.matrix_backends import Array, Doubles, Solver, each, transposed
 from symfisher.emit.matrix_entries import constant_matrix
 from symfisher.emit.matrix_plan import Plan
+from symfisher.emit.simplex_cancellation import guarded
 from symfisher.errors import ArgumentError
 from symfisher.result import Alias
 
@@ -110,7 +111,8 @@ class Scope:
     @_value.register(sp.Add)
     @_value.register(sp.MatAdd)
     def _sum(self, node: sp.Add) -> Array:
-        return np.asarray(reduce(operator.add, map(self, node.args)))
+        total = np.asarray(reduce(operator.add, map(self, node.args)))
+        return total if node.is_Matrix else guarded(node, total, self)
 
     @_value.register(sp.Mul)
     def _product(self, node: sp.Mul) -> Array:

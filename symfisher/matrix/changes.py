@@ -39,7 +39,7 @@ def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given:
     old = state.scope
     indices = {_parameter(old, name): index for name, index in map(name_and_index, mapping)}
     sources = {_parameter(old, name_and_index(key)[0]): source for key, source in mapping.items()}
-    new = old.with_params(params, given, sources.values())
+    new = old.with_params(params, given, list(sources.values()))
     taken = [symbol.name for symbol in new.symbols]
     kept = tuple(p for p in old.params if p not in sources and not names.find(p.name, taken))
     front = Domain(

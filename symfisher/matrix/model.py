@@ -139,7 +139,7 @@ class MatrixModel(Model):
         """The model in which the named parameters are known, and other symbols take values."""
         return self._alike(changes.fixed(self._state, names, values))
 
-    def _alike(self, state: State) -> MatrixModel:  # type: ignore[override]
+    def _alike(self, state: State) -> MatrixModel:
         return MatrixModel._holding(state)
 
     def _segment(  # type: ignore[override]

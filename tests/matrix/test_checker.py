@@ -68,3 +68,10 @@ def test_an_interval_that_is_too_wide_or_too_narrow():
     formula = sf.families.wishart(d, p).segment(sf.circulant(d, (0, 1)), sf.identity(d))._ends
     assert verdict(formula, sp.Tuple(-sp.S.Half, sp.S.Half)) == "disagrees"
     assert verdict(formula, sp.Tuple(-sp.oo, formula._general.expr[1])) == "disagrees"
+
+
+@pytest.mark.parametrize("base", [sf.tridiagonal(d, (-59, -100)), sf.circulant(d, (-59, -100))])
+def test_an_interval_far_from_zero_is_found(base):
+    direction = base.func(d, sp.Tuple(sp.Rational(3, 5), sp.S.One))
+    line = sf.families.gaussian_covariance(d).segment(direction, base)
+    assert line.fisher().verify().ok

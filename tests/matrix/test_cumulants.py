@@ -85,6 +85,15 @@ def test_rectangular_matrix():
     assert str(family.crlb(target="X.T")) == "kron(inv(U), inv(V))"
 
 
+def test_a_cumulant_that_needs_one_size_to_be_the_larger():
+    family = sf.ExponentialFamily(
+        cumulant="-logdet(-B.T*s*B)", params="s in -PD(d)", given="B in R(d, k)"
+    )
+    tall = B[:, :2]
+    assert family.fisher().verify().ok
+    assert_allclose(family.mean().compile()(s=S, B=tall), -tall @ inv(tall.T @ S @ tall) @ tall.T)
+
+
 @pytest.fixture(scope="module")
 def normal():
     return sf.ExponentialFamily(

@@ -1,4 +1,4 @@
-"""Each script in derivations/ runs to its end, which it does only if every check passes."""
+"""Each script on the paper runs to its end, which it does only if every check passes."""
 
 import runpy
 from pathlib import Path
@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parents[2] / "derivations"
-SCRIPTS = sorted(path for path in FOLDER.glob("*.py") if path.stem not in ("showing", "documents"))
+SCRIPTS = [*sorted(FOLDER.glob("section_*.py")), FOLDER / "closed_forms.py"]
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)

@@ -120,7 +120,10 @@ def canonical_family(cumulant: Cumulant) -> Family:
     steps = (
         step("the cumulant", label("k"), cumulant.function),
         step("its differential, in a first direction", label("d(k)"), first),
-        *(step("the mean is its gradient", label("m", part), part) for part in mean),
+        *(
+            step("the mean is its gradient", label(f"m_{n}" if mean[1:] else "m", part), part)
+            for n, part in enumerate(mean, start=1)
+        ),
         step(
             "the covariance and the information are its second differential, in two directions",
             label("d²(k)"),
