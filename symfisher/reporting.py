@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -70,12 +71,16 @@ def _parts(content: Any, sample: dict[str, Any]) -> Iterator[Part]:
                 yield Entry(item.steps, str(heading))
             else:
                 yield Heading(str(heading))
-                yield from _parts(item, sample)
+                yield from map(_nested, _parts(item, sample))
     else:
         raise DeclarationError(
             f"A {type(content).__name__} cannot be reported. Pass a model, such as "
             "families.gamma(), or formulas, such as model.fisher() and estimator.variance()."
         )
+
+
+def _nested(part: Part) -> Part:
+    return replace(part, is_nested=True) if isinstance(part, Entry) else part
 
 
 def _of_model(model: Model, sample: dict[str, Any]) -> Iterator[Part]:

@@ -12,8 +12,10 @@ import sympy as sp
 from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.tidy import is_zero
-from symfisher.check.candidate_points import Sample, has_matrices, samples
+from symfisher.check.candidate_matrices import has_matrices, of_matrices
+from symfisher.check.candidate_points import ScalarTrial
 from symfisher.check.candidate_reading import Candidate, Function, read_candidate
+from symfisher.check.candidate_samples import Sample
 from symfisher.check.candidate_slips import slip, wrong_entries
 from symfisher.check.checks import FINE
 from symfisher.check.effort import Unresolved
@@ -86,7 +88,13 @@ def _gathered(candidate: Candidate, on_symmetric: bool) -> tuple[list[Sample], s
     """The samples up to a few beyond the first that differs, and why there may be too few."""
     found: list[Sample] = []
     try:
-        for sample in samples(candidate, on_symmetric):
+        in_matrices = has_matrices(candidate)
+        samples = (
+            of_matrices(candidate, on_symmetric)
+            if in_matrices
+            else ScalarTrial(candidate).samples()
+        )
+        for sample in samples:
             found.append(sample)
             if len(found) >= _POINTS_FOR_A_SLIP and any(s.verdict == "disagrees" for s in found):
                 break
@@ -106,7 +114,7 @@ def _is_proved(candidate: Candidate) -> bool:
         return False
     try:
         if has_matrices(candidate):
-            gap = Words(result.domain).tidy(sides[0] - sides[1])
+            gap = Words(result.domain).normal(sides[0] - sides[1])
             return gap == 0 or isinstance(gap, sp.ZeroMatrix)
         gaps = sides[0] - sides[1]
         return all(

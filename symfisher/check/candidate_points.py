@@ -1,95 +1,33 @@
-"""The values of a candidate and of a result, side by side, at points all over the domain."""
+"""Samples of a candidate and a result in scalars, at points all over the domain."""
 
 from __future__ import annotations
 
 import math
-import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import combinations, product
-from random import Random
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb, arb_mat, ctx
+from flint import arb, ctx
 
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.probe import value_at
 from symfisher.check.candidate_reading import Candidate, Function
+from symfisher.check.candidate_samples import DOUBLES, Sample, aligned, called, judged
 from symfisher.check.checks import FINE, ROUGH, Ladder, Trial, formula_field
 from symfisher.check.derivatives import Field
 from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, key
-from symfisher.check.matrix_checks import trials
-from symfisher.check.matrix_values import At
 from symfisher.check.reference import Reference
-from symfisher.check.report import compare
 from symfisher.check.sampling import Draw
-from symfisher.errors import ArgumentError
 from symfisher.result import Result
 
-_DOUBLES = Ladder(1e-10, ((40, 128), (48, 384), (64, 1024)))
 _SPREADS = (1.2,) * 8 + (3.0, 6.0, 1.2) * 16
 _WORK_AT_A_POINT, _ENOUGH_WORK, _ALL_WORK = 1e6, 3e6, 1.5e7
 _ENOUGH_POINTS = 12
-_SIZES = (2, 3, 4, 5, 2, 3) * 3
-
-
-@dataclass(frozen=True)
-class Sample:
-    """`verdict` is "agrees", "disagrees", or "rounding" where doubles may be to blame for a gap."""
-
-    point: Mapping[str, Any]
-    truth: np.ndarray
-    claim: np.ndarray
-    verdict: str
-    tolerance: float
-    entry: tuple[int, ...] = (0, 0)
-    error: float = math.inf
-    is_far: bool = False
-
-
-def samples(candidate: Candidate, on_symmetric: bool) -> Iterator[Sample]:
-    """With `on_symmetric`, both count as forms on the vecs of symmetric matrices."""
-    if has_matrices(candidate):
-        return _of_matrices(candidate, on_symmetric)
-    return _ScalarTrial(candidate).samples()
-
-
-def has_matrices(candidate: Candidate) -> bool:
-    result = candidate.result
-    parts = [*result.conditions, *(m for d in result.where for m in d.meanings.values())]
-    parts += [x for x in (result.expr, candidate.value) if isinstance(x, sp.Basic)]
-    nodes = sp.Tuple(*parts).atoms(sp.MatrixExpr, sp.CRootOf)
-    return bool(result.domain.matrices) or any(not isinstance(n, sp.MatrixBase) for n in nodes)
-
-
-def _called(function: Function, values: Mapping[str, Any]) -> np.ndarray:
-    """As balls. Arithmetic that fails gives no value."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            found = function.call(
-                **{word: values[name] for word, name in function.keywords.items()}
-            )
-    except (ArithmeticError, ValueError):
-        return np.array([[arb.nan()]])
-    try:
-        numbers = np.array(np.nan if found is None else found, dtype=complex, ndmin=2)
-    except (TypeError, ValueError):
-        raise ArgumentError(f"The function returned {found!r}, not numbers.") from None
-    return np.vectorize(arb, otypes=[object])(np.where(numbers.imag == 0, numbers.real, np.nan))
-
-
-def _floats(balls: np.ndarray) -> np.ndarray:
-    return np.array([complex(ball) for ball in balls.flat]).reshape(balls.shape)
-
-
-def _aligned(claim: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    if claim.size == 1 and not claim.flat[0].is_finite():
-        return np.full(truth.shape, claim.flat[0])
-    return claim.T if 1 in claim.shape and claim.T.shape == truth.shape else claim
 
 
 @dataclass(frozen=True)
@@ -104,18 +42,18 @@ class _Formula(Reference):
         return formula_field(self.result)
 
 
-class _ScalarTrial(Trial):
+class ScalarTrial(Trial):
     def __init__(self, candidate: Candidate) -> None:
         result, value = candidate.result, candidate.value
         self._result = result
         self._function = value if isinstance(value, Function) else None
         self._offered = result if self._function else replace(result, expr=value)
-        ladders = [_DOUBLES, ROUGH] if self._function else [FINE, _DOUBLES, ROUGH]
+        ladders = [DOUBLES, ROUGH] if self._function else [FINE, DOUBLES, ROUGH]
         super().__init__(self._offered, _Formula(result), ladders, _WORK_AT_A_POINT)
         self._left = _ALL_WORK
         if function := self._function:
-            self._claim = lambda point, effort: _aligned(
-                _called(function, self._values(point)), self._truth(point, effort)
+            self._claim = lambda point, effort: aligned(
+                called(function, self._values(point)), self._truth(point, effort)
             )
 
     def samples(self) -> Iterator[Sample]:
@@ -185,8 +123,8 @@ class _ScalarTrial(Trial):
             effort = Effort(bits, precision, bits > ladder.rungs[0][0], budget)
             with ctx.workprec(precision):
                 truth = self._truth(point, effort)
-                claim = _aligned(self._claim(point, effort), truth)
-                found = _judged(self._values(point), truth, claim, ladder.tolerance)
+                claim = aligned(self._claim(point, effort), truth)
+                found = judged(self._values(point), truth, claim, ladder.tolerance)
             is_sure = found.verdict == "agrees" or effort.careful
             if found.verdict != "inconclusive" and is_sure and np.isfinite(found.claim).all():
                 return found
@@ -268,68 +206,3 @@ def _gaps(expr: sp.Basic) -> list[sp.Expr]:
     gaps += [node.args[0] for node in expr.atoms(sp.Abs, sp.sign, sp.Heaviside)]
     gaps += [p.base for p in expr.atoms(sp.Pow) if p.exp.is_Rational and not p.exp.is_Integer]
     return list(sp.ordered(set(gaps)))[:20]
-
-
-def _judged(
-    point: Mapping[str, Any], truth: np.ndarray, claim: np.ndarray, tolerance: float
-) -> Sample:
-    found = Sample(point, _floats(truth), _floats(claim), "disagrees", tolerance)
-    if (
-        not all(isinstance(ball, arb) and ball.is_finite() for ball in truth.flat)
-        or not np.isfinite(found.truth).all()
-    ):
-        return replace(found, verdict="inconclusive")
-    if claim.shape != truth.shape:
-        return found
-    if missing := [place for place, ball in np.ndenumerate(claim) if not ball.is_finite()]:
-        return replace(found, entry=missing[0])
-    if tolerance >= _DOUBLES.tolerance:  # doubles leave dust where the true value is 0
-        dust = arb(0, np.abs(found.truth).max() * 1e-14)
-        truth = np.vectorize(
-            lambda ball: ball + dust if ball.contains(0) else ball, otypes=[object]
-        )(truth)
-    judged = compare(claim, truth, tolerance)
-    return replace(found, verdict=judged.verdict, entry=judged.entry, error=judged.error)
-
-
-def _of_matrices(candidate: Candidate, on_symmetric: bool) -> Iterator[Sample]:
-    result, value = candidate.result, candidate.value
-    tolerance = (_DOUBLES if isinstance(value, Function) else FINE).tolerance
-
-    def measure(at: At, _: Random) -> Sample:
-        point = {symbol.name: _plain(symbol, at(symbol)) for symbol in result.domain.symbols}
-        truth = _balls(at(result.expr))
-        claim = _called(value, point) if isinstance(value, Function) else _balls(at(value))
-        claim = _aligned(claim, truth)
-        if on_symmetric and claim.shape == truth.shape:
-            truth, claim = _symmetrised(truth), _symmetrised(claim)
-        noise = arb(0, np.abs(_floats(truth)).max() * tolerance * 1e-3)
-        return _judged(point, truth + noise, claim, tolerance)
-
-    found = trials(result, value if isinstance(value, sp.Basic) else (), measure, _SIZES, 3e5)
-    return (sample for sample in found if sample.verdict != "inconclusive")
-
-
-def _plain(symbol: sp.Basic, value: Any) -> Any:
-    if not symbol.is_Matrix:
-        return round(float(value)) if symbol.is_integer else float(value)
-    entries = np.array(value.tolist(), dtype=float)
-    return entries[:, 0] if symbol.cols == 1 else entries
-
-
-def _balls(value: Any) -> np.ndarray:
-    if isinstance(value, tuple):
-        return np.concatenate([_balls(part).reshape(-1, 1) for part in value])
-    rows = value.tolist() if isinstance(value, arb_mat) else [[value]]
-    return np.array(
-        [[x.real if abs(x.imag) < 1e-40 else x for x in row] for row in rows], dtype=object
-    )
-
-
-def _symmetrised(form: np.ndarray) -> np.ndarray:
-    size = math.isqrt(len(form))
-    if form.shape != (size**2, size**2):
-        return form
-    swap = np.arange(size**2).reshape(size, size).T.ravel()
-    rows = form + form[swap]
-    return (rows + rows[:, swap]) / 4

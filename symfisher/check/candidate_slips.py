@@ -11,8 +11,8 @@ from itertools import permutations
 import numpy as np
 import sympy as sp
 
-from symfisher.check.candidate_points import Sample
 from symfisher.check.candidate_reading import Candidate, Function
+from symfisher.check.candidate_samples import Sample
 
 _MOST_PERMUTED = 6
 

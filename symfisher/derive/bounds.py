@@ -27,7 +27,8 @@ def bound(
     gradient = jacobian(targets, params)
     kept = independent_columns(matrix, domain)
     steps = [step("gradient of the target", sp.Symbol("G"), squeezed(gradient), domain)]
-    outer, via = label_for("G", squeezed(gradient)), label_for("I", squeezed(matrix)) ** -1
+    name = str(information.steps[-1].equation.lhs) if information.steps else "I"
+    outer, via = label_for("G", squeezed(gradient)), label_for(name, squeezed(matrix)) ** -1
     if list(targets) == list(params):
         steps = []
     else:

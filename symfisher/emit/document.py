@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from symfisher.derive.likelihood import LOG_DENSITY
 from symfisher.emit import wording
 from symfisher.emit.latex_display import Typesetter, declared_symbols
 from symfisher.emit.layout import Line, definitions, is_symmetric, label_of
@@ -48,10 +49,11 @@ class Heading:
 
 @dataclass(frozen=True)
 class Entry:
-    """One result. `title` takes the place of its own heading."""
+    """One result. `title` takes the place of its own heading. It may lie under a `Heading`."""
 
     steps: Steps
     title: str | None = None
+    is_nested: bool = False
 
 
 class Raw(str):
@@ -73,7 +75,7 @@ def document(
         for expr in (*steps.parts, *(part for _, part in steps.result.about.declaration))
     ]
     notation = Latex(Typesetter(declared, mathematics, symbols, _TEXT_WIDTH))
-    writer = _Writer(notation, with_steps, any(isinstance(part, Heading) for part in parts))
+    writer = _Writer(notation, with_steps)
     body = notation.joined([block for part in parts for block in writer.blocks(part)])
     meanings = [meaning for sign, meaning in _GLOSSARY.items() if re.search(sign, body)]
     glossary = (
@@ -94,10 +96,9 @@ def _wrappable(tex: str) -> str:
 class _Writer:
     """Remembers the model and the steps that were last given, so as not to repeat them."""
 
-    def __init__(self, notation: Latex, with_steps: bool, has_headings: bool) -> None:
+    def __init__(self, notation: Latex, with_steps: bool) -> None:
         self._notation, self._with_steps = notation, with_steps
-        self._section = "subsection" if has_headings else "section"
-        self._numbers = [0, 0] if has_headings else [0]
+        self._numbers = [0]
         self._model: object = None
         self._told: list[tuple[str, tuple[Step, ...]]] = []
 
@@ -116,8 +117,9 @@ class _Writer:
         notation, result = self._notation, entry.steps.result
         about = result.about
         name = notation.words(entry.title or wording.capitalised(about.quantity))
+        self._numbers = self._numbers if entry.is_nested else self._numbers[:1]
         self._numbers[-1] += 1
-        yield rf"\{self._section}{{{_wrappable(name)}}}"
+        yield rf"\{'sub' * entry.is_nested}section{{{_wrappable(name)}}}"
         if (model := (about.declaration, about.support)) != self._model:
             yield from self._declaration(about)
             self._model = model
@@ -130,13 +132,14 @@ class _Writer:
     def _declaration(self, about: About) -> Iterator[str]:
         notation, blocks = self._notation, []
         for place, (label, part) in enumerate(about.declaration):
-            lead = f"{'The model has the' if place == 0 else 'and the'} {notation.words(label)}"
+            article = "a" if label.endswith("proportional to") else "the"
+            lead = f"{'and' if place else 'The model has'} {article} {notation.words(label)}"
             is_list = isinstance(part, sp.Tuple)
             lines = [Line(tuple(e.args)) for e in part] if is_list else [Line((part,))]
             blocks += [notation.words(label) if is_list else lead, notation.display(lines)]
         is_whole = any(label.startswith(("density", "mass")) for label, _ in about.declaration)
         support = wording.limits(about.support, notation.math, with_real=is_whole)
-        if support:
+        if support and "recorded value" not in dict(about.declaration):
             blocks.append(f"for {wording.listed(support)}.")
         if blocks:
             yield "\n".join(blocks)
@@ -176,10 +179,12 @@ class _Writer:
 
     def _untold(self, steps: list[Step]) -> tuple[list[Step], list[str]]:
         """The steps that no earlier derivation begins with, and the sections that have the rest."""
-        left, sections = [], []
+        left: list[Step] = []
+        sections: list[str] = []
         while steps:
             number, told = max(self._told, key=lambda t: _shared(t[1], steps), default=("", ()))
-            if (shared := _shared(told, steps)) > 1:
+            shared = _shared(told, steps) if not left or sides(steps[0])[0] == LOG_DENSITY else 0
+            if shared > 1:
                 sections.append(f"Section~{number}")
             else:
                 left.append(steps[0])

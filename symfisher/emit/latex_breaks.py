@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symfisher.emit.latex_printer import PaperPrinter, environment
+from symfisher.emit.latex_brackets import environment
+from symfisher.emit.latex_printer import PaperPrinter
 from symfisher.emit.latex_width import TALL, width
 from symfisher.emit.layout import Between, ordered_terms, signed, split_product
 
@@ -114,7 +115,7 @@ class _Breaker:
     def _bracketed(self, expr: sp.Basic, room: float) -> list[Piece]:
         pieces = self.pieces(expr, room - _MARGIN)
         if len(pieces) == 1:
-            return [Piece(self._printer.bracketed(expr))]
+            return [Piece(self._printer.in_brackets(expr))]
         size = r"\bigg" if any(TALL.search(piece.tex) for piece in pieces) else r"\Big"
         return _suffixed(prefixed(f"{size}l[", pieces), f"{size}r]")
 

@@ -11,9 +11,10 @@ import sympy as sp
 
 from symfisher.declare import names
 from symfisher.emit.latex_abbreviations import abbreviated
+from symfisher.emit.latex_brackets import environment
 from symfisher.emit.latex_breaks import Piece, filled, pieces_of, prefixed
 from symfisher.emit.latex_names import spellings
-from symfisher.emit.latex_printer import MOST_COLUMNS, PaperPrinter, environment
+from symfisher.emit.latex_printer import MOST_COLUMNS, PaperPrinter
 from symfisher.emit.latex_width import width
 from symfisher.emit.layout import (
     Definitions,

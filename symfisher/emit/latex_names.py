@@ -114,6 +114,8 @@ def latex_name(name: str) -> str:
     head, _, tail = name.partition("_")
     numbered = re.fullmatch(r"(\D+)([0-9]*)", head)
     letter = _letter(numbered[1]) if numbered else None
+    if letter is None and head and re.fullmatch("[0-9]+", tail):
+        return f"{_word(head)}_{{{tail}}}"
     if numbered is None or letter is None:
         return _word(name)
     parts = [part for part in (numbered[2], *tail.split("_")) if part]

@@ -16,7 +16,9 @@ _WRAPPERS = (
 _FONTS = "mathrm mathbf mathbb mathcal boldsymbol"
 _WIDTHS = {
     **dict.fromkeys([f"\\{name}" for name in f"{_WRAPPERS} {_FONTS}".split()], 0.0),
-    **dict.fromkeys((r"\displaystyle", r"\limits", r"\!", r"\allowbreak", r"\middle"), 0.0),
+    **dict.fromkeys(
+        (r"\displaystyle", r"\textstyle", r"\limits", r"\!", r"\allowbreak", r"\middle"), 0.0
+    ),
     **dict.fromkeys(("'", "!", "|", r"\ ", r"\,"), 2.8),
     **dict.fromkeys("()[]ijl", 3.9),
     **dict.fromkeys(",;crstez", 4.7),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -135,23 +136,29 @@ def common_factor(matrix: sp.MatrixBase) -> tuple[sp.Expr, sp.ImmutableMatrix]:
     if len(entries) < 2 or not all(isinstance(e, sp.Expr) and not e.is_Matrix for e in entries):
         return sp.S.One, sp.ImmutableMatrix(matrix)
     found = [_powers(entry) for entry in entries]
-    shared = []
+    shared: Counter[sp.Expr] = Counter()
     for base in found[0]:
         exponents = [powers[base] for powers in found]
         if min(exponents) > 0 or max(exponents) < 0:
-            shared.append(base ** min(exponents, key=abs))
-    factor = sp.Mul(*shared)
+            shared[base] = min(exponents, key=abs)
+    if not shared:
+        return sp.S.One, sp.ImmutableMatrix(matrix)
     numbers = [entry.as_coeff_Mul(rational=True)[0] for entry in entries]
-    if factor != 1:
-        factor *= sp.Rational(sp.gcd([n.p for n in numbers]), sp.gcd([n.q for n in numbers]))
-    return factor, sp.ImmutableMatrix(matrix / factor)
+    number = sp.Rational(math.gcd(*(n.p for n in numbers)), math.gcd(*(n.q for n in numbers)))
+
+    def rest(entry: sp.Expr) -> sp.Expr:
+        left = (base ** (power - shared[base]) for base, power in _powers(entry).items())
+        return sp.Mul(entry.as_coeff_Mul()[0] / number, *left)
+
+    factor = sp.Mul(number, *(base**power for base, power in shared.items()))
+    return factor, sp.ImmutableMatrix(matrix).applyfunc(rest)
 
 
 def _powers(entry: sp.Expr) -> Counter[sp.Expr]:
     found: Counter[sp.Expr] = Counter()
-    for factor in sp.Mul.make_args(entry):
+    for factor in sp.Mul.make_args(entry.as_coeff_Mul()[1]):
         base, exponent = factor.args if factor.is_Pow and factor.exp.is_Rational else (factor, 1)
-        if not base.is_Number:
+        if base != 1:
             found[base] += exponent
     return found
 

@@ -33,13 +33,11 @@ def parts_of(s: Step) -> tuple[sp.Basic, ...]:
 def arranged(result: Result) -> list[Step]:
     """Each step once, tidied, with the moments after the substitutions that call for them."""
     declared = sp.Tuple(*(part for _, part in result.about.declaration))
-    gathered: dict[Step, list[Step]] = {}
-    for s in result.steps:
-        gathered.setdefault(replace(_as_declared(s, declared), then=()), []).extend(s.then)
     observed = result.about.support.symbols
     tidied = (
         replace(_tidied(s, observed), then=_distinct(_tidied(t, ()) for t in dict.fromkeys(then)))
-        for s, then in gathered.items()
+        for _, run in groupby(result.steps, key=_is_work)
+        for s, then in _gathered(run, declared).items()
     )
     runs = groupby(_across_cases(list(_distinct(tidied))), key=_is_work)
     flat = []
@@ -48,6 +46,14 @@ def arranged(result: Result) -> list[Step]:
         then = sorted(s.then, key=lambda t: cases.index((t.rule, t.case)))
         flat += [replace(s, then=()), *(replace(t, case=s.case + t.case) for t in then)]
     return _renamed(flat, result)
+
+
+def _gathered(run: Iterable[Step], declared: sp.Basic) -> dict[Step, list[Step]]:
+    """Each step with all that rests on it, from the several means that used it."""
+    found: dict[Step, list[Step]] = {}
+    for s in run:
+        found.setdefault(replace(_as_declared(s, declared), then=()), []).extend(s.then)
+    return found
 
 
 def _distinct(steps: Iterable[Step]) -> tuple[Step, ...]:

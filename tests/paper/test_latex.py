@@ -13,6 +13,11 @@ def test_a_common_factor_comes_out_of_a_matrix():
     assert families.normal().fisher(n="n").latex() == expected
 
 
+def test_an_exponential_comes_out_whole():
+    rate = families.poisson().reparametrize({"mu": "exp(a + 2*b)"}, params="a, b")
+    assert rate.fisher().latex() == r"e^{a + 2 b} \begin{pmatrix}1 & 2 \\ 2 & 4\end{pmatrix}"
+
+
 def test_a_large_matrix_is_labelled_by_parameter():
     information = families.gev().fisher()
     assert r"I_{\mu,\xi} &= " in information.latex()
