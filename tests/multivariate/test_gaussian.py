@@ -157,6 +157,12 @@ def test_score_observed_information_entropy_and_divergence():
     assert got == pytest.approx(cross - law(*point).entropy())
 
 
+def test_a_divergence_whose_determinants_underflow():
+    model = sf.Gaussian(cov="C", params="C in PD(d)")
+    got = model.kl().compile()(C=1e-3 * np.eye(200), C_2=2e-3 * np.eye(200))
+    assert got == pytest.approx(100 * (np.log(2) - 1 / 2))
+
+
 def test_moments_and_jeffreys_prior():
     model, point = autoregression(), {"N": 4, "mu": 0.5, "rho": 0.4, "v": 1.5}
     assert_allclose(model.mean().compile()(**point), 0.5 * ONES(4))

@@ -2,6 +2,7 @@
 
 import pickle
 
+import mpmath
 import numpy as np
 import pytest
 import sympy as sp
@@ -30,6 +31,16 @@ def test_many_cells_are_checked_at_few():
     information = np.diag(special.polygamma(1, a)) - special.polygamma(1, a.sum())
     assert bound.verify().ok
     assert_allclose(bound.compile()(a=a) @ information, np.eye(1000), atol=1e-9)
+
+
+def test_the_bound_keeps_its_digits_at_high_concentration():
+    scales = [1, 10**6, 10**14]
+    got = sf.families.dirichlet("K").crlb().compile()(a=np.outer(scales, [2, 3, 4]))
+    with mpmath.workdps(60):
+        for scale, found in zip(scales, got, strict=True):
+            own = mpmath.diag([mpmath.psi(1, scale * a) for a in (2, 3, 4)])
+            want = (own - mpmath.ones(3) * mpmath.psi(1, 9 * scale)) ** -1
+            assert_allclose(found, np.array(want.tolist(), dtype=float), rtol=1e-12)
 
 
 def test_cells_that_depend_on_a_scalar():

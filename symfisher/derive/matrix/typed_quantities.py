@@ -79,6 +79,10 @@ def _collected(expr: sp.Basic, words: Words) -> sp.Basic:
     if expr.is_Matrix:
         return expr
     plain, back = signed(expr, words.domain)
+    # A ratio of determinants would overflow where the difference of their logarithms does not.
+    determinants = [x for x, atom in back.items() if isinstance(atom, sp.Determinant)]
+    logs = (log for log in plain.atoms(sp.log) if determinants and log.has(*determinants))
+    plain = plain.xreplace({log: sp.expand_log(log) for log in logs})
     parts = [*(x for x, atom in back.items() if isinstance(atom, sp.Trace)), *plain.atoms(sp.log)]
     terms = terms_in(plain, parts).items() if parts else [(sp.S.One, plain)]
     return sp.Add(*(part.xreplace(back) * words.tidy(c.xreplace(back)) for part, c in terms))
