@@ -164,16 +164,12 @@ class MatrixModel(Model):
 
     def __repr__(self) -> str:
         state, domain = self._state, self._scope.domain
+        parts, changes = state.as_written
         sets = [_membership(m) for m in domain.matrices if m.symbol not in state.bindings.values]
         lines = [
             f"{type(self).__name__} in {', '.join(map(str, self.params))}",
-            f"cumulant {shown(state.family.cumulant.function, state)}",
-            *(
-                f"{old} = {shown(value, state)}"
-                for chart in state.family.charts
-                for old, value in zip(chart.params, chart.values, strict=True)
-                if old != value
-            ),
+            *(f"{name.removesuffix(' function')} {shown(part, state)}" for name, part in parts),
+            *(f"{old} = {shown(value, state)}" for old, value in changes),
             f"for {', '.join([*map(emit.text_of, domain.conditions), *sets])}",
         ]
         return "\n  ".join(line for line in lines if line != "for ")

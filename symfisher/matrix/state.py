@@ -17,6 +17,7 @@ from symfisher.algebra.matrix.words import Words
 from symfisher.check.matrix_checks import MatrixReference
 from symfisher.check.matrix_references import Declared
 from symfisher.declare import Scope
+from symfisher.declare.typed_kernels import Kernel
 from symfisher.derive.matrix.definitions import label, names
 from symfisher.derive.matrix.extent import decided
 from symfisher.derive.matrix.family import (
@@ -47,15 +48,20 @@ class State:
         return Declared(self.family.cumulant, self.family.charts, self.family.coordinates)
 
     @property
+    def as_written(self) -> tuple[Declaration, list[tuple[sp.Basic, sp.Basic]]]:
+        """What the user declared, and each later change of a parameter."""
+        cumulant, charts = self.family.cumulant, self.family.charts
+        parts: Declaration = (("cumulant function", cumulant.function),)
+        if isinstance(cumulant, Kernel):
+            parts, charts = cumulant.declaration, charts[1 + bool(cumulant.by_usual) :]
+        pairs = (pair for chart in charts for pair in zip(chart.params, chart.values, strict=True))
+        return parts, [(old, value) for old, value in pairs if old != value]
+
+    @property
     def declaration(self) -> Declaration:
-        changes = [
-            sp.Eq(old, value, evaluate=False)
-            for chart in self.family.charts
-            for old, value in zip(chart.params, chart.values, strict=True)
-            if old != value
-        ]
-        cumulant = ("cumulant function", self.family.cumulant.function)
-        return (cumulant, ("with", sp.Tuple(*changes))) if changes else (cumulant,)
+        parts, changes = self.as_written
+        equations = sp.Tuple(*(sp.Eq(*pair, evaluate=False) for pair in changes))
+        return (*parts, ("with", equations)) if changes else parts
 
     def admitting(self, *exprs: sp.Basic) -> State:
         """With stand-ins that suit these expressions too."""
@@ -102,7 +108,7 @@ class State:
     def knowing(self, symbol: sp.Basic, value: sp.Basic) -> State:
         """With a value for a given symbol."""
         if not symbol.is_Matrix:
-            return self._replacing(symbol, value)
+            return self.replacing(symbol, value)
         within = next(m.within for m in self.scope.domain.matrices if m.symbol == symbol)
         counts = reading.inertia(value) if within in ("PD", "PSD", "-PD") else None
         wanted = {"PD": (value.rows, 0), "-PD": (0, value.rows), "PSD": (counts and counts[0], 0)}
@@ -116,7 +122,7 @@ class State:
         existence = substituted(self.bindings.existence, {Rank(symbol): sp.S(rank)})
         state = replace(self, bindings=replace(self.bindings, existence=existence)).requiring()
         if not reading.is_written(value):
-            return state._replacing(symbol, value)
+            return state.replacing(symbol, value)
         if counts == (value.rows, 0):
             state = state._redeclared(lambda m: [replace(m, within="PD")], symbol)
         elif not counts and within in ("PD", "PSD", "-PD"):
@@ -124,7 +130,7 @@ class State:
             state = state.requiring(Requirement(PositiveDefinite(product(sign, value)), ""))
         return state._binding(symbol, value)
 
-    def _replacing(self, symbol: sp.Basic, value: sp.Basic) -> State:
+    def replacing(self, symbol: sp.Basic, value: sp.Basic) -> State:
         old = self.scope.domain
         state = self.admitting(value)._redeclared(lambda _: [], symbol)
         scope = substituted(replace(state.scope, own_symbols={}), {symbol: value})

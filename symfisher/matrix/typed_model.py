@@ -147,23 +147,6 @@ class KernelModel(MatrixModel):
             return KernelMatrixSegment._along(*changes.along_line(*arguments))
         return KernelSegment._holding(_with_small_matrices(changes.along_lists(*arguments)))
 
-    def _declaration(self) -> Declaration:
-        family = self._state.family
-        kernel = quantities.kernel_of(family)
-        later = [
-            (f"with {old} =", value)
-            for chart in family.charts[1 + bool(kernel.by_usual) :]
-            for old, value in zip(chart.params, chart.values, strict=True)
-            if old != value
-        ]
-        return (*kernel.declaration, *later)
-
-    def __repr__(self) -> str:
-        state = self._state
-        title, *_, limits = super().__repr__().split("\n  ")
-        parts = [f"{name} {shown(part, state)}" for name, part in self._declaration()]
-        return "\n  ".join([title, *parts, *[limits] * limits.startswith("for ")])
-
 
 class KernelSegment(KernelModel):
     """A one-parameter submodel along a straight line in its parent's parameters."""
@@ -202,7 +185,7 @@ def _with_small_matrices(state: State) -> State:
         ):
             others = {s: x for s, x in state.bindings.values.items() if s != symbol}
             state = replace(state, bindings=replace(state.bindings, values=others))
-            state = state._replacing(symbol, value)
+            state = state.replacing(symbol, value)
     family = state.family
     information = replace(family.information, expr=family.words.normal(family.information.expr))
     return replace(state, family=replace(family, information=information))
