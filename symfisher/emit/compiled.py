@@ -85,28 +85,27 @@ class CompiledFormula:
         return f"<compiled formula ({self._arguments}) -> shape ({shape}), {self._backend}>"
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
-        shortcut = self._shortcuts.get(tuple(keywords))
+        spelt = tuple(keywords)
+        shortcut = self._shortcuts.get(spelt)
         if shortcut and not positional and (found := shortcut(*keywords.values())) is not None:
             return found
         passed = self._arguments.bind(positional, keywords)
         if self._backend == "mpmath":
             return self._in_mpmath(passed)
-        names = (
-            *self._arguments.required,
-            *(n for n in passed if n not in self._arguments.required),
-        )
-        values = {name: self._arguments.as_reals(name, passed[name]) for name in names}
-        if any(value.ndim for value in values.values()):
-            shapes = {name: value.shape for name, value in values.items()}
+        values: dict[str, Any] = dict.fromkeys(self._arguments.required)
+        shapes = {}
+        for name, value in passed.items():
+            values[name] = value = self._arguments.as_reals(name, value)
+            shapes[name] = value.shape
+        if any(shapes.values()):
             shape = self._arguments.common_shape(shapes)
             out = np.empty((math.prod(shape), len(self._columns)))
             if len(out):
                 self._fill(out, values, shape)
             return out.reshape(shape + self._shape)
-        if not shortcut and len(keywords) == len(passed) and (way := self._entrance(names)):
-            self._shortcuts[tuple(keywords)] = way.shortcut(
-                list(map(names.index, passed)), self._cells
-            )
+        names = tuple(values)
+        if not shortcut and len(spelt) == len(names) and (way := self._entrance(names)):
+            self._shortcuts[spelt] = way.shortcut(list(map(names.index, passed)), self._cells)
         return self._at_point(values)
 
     def _at_point(self, values: dict[str, Any]) -> Any:
@@ -142,8 +141,7 @@ class CompiledFormula:
         for start, size, block in _blocks(list(values.values()), math.prod(shape)):
             pending = None
             if first:
-                with np.errstate(all="ignore"):
-                    *entries, good = first(*block)
+                *entries, good = first(*block)
                 for j, i in enumerate(self._columns):
                     out[start : start + size, j] = entries[i]
                 if good is np.True_ or np.all(good):
@@ -195,16 +193,17 @@ def _blocks(values: list[Any], count: int) -> Iterator[tuple[int, int, list[Any]
 
     Broadcasting and conversion to doubles happen a block at a time, to save memory.
     """
-    varying = [value for value in values if value.size > 1]
-    fixed = [None if value.size > 1 else value.flat[0] for value in values]
-    if not varying or (count <= BLOCK and all(value.size == count for value in varying)):
-        chunks: Any = [[value.astype(float, copy=False).ravel() for value in varying]]
-    else:
-        flags, types = ["external_loop", "buffered"], [float] * len(varying)
-        chunks = np.nditer(varying, flags, None, types, "C", "unsafe", buffersize=BLOCK)
-    start = 0
+    if all(
+        not x.ndim or (x.size == count and x.dtype == float and x.flags.c_contiguous)
+        for x in values
+    ):
+        for start in range(0, count, BLOCK):
+            block = [x.ravel()[start : start + BLOCK] if x.ndim else x for x in values]
+            yield start, min(BLOCK, count - start), block
+        return
+    varying = [x for x in values if x.ndim]
+    flags, types = ("external_loop", "buffered"), [float] * len(varying)
+    chunks = np.nditer(varying, flags, None, types, "C", "unsafe", buffersize=BLOCK)  # type: ignore[arg-type]
     for chunk in chunks:
-        vectors = [chunk] if isinstance(chunk, np.ndarray) else list(chunk)
-        size = len(vectors[0]) if vectors else 1
-        yield start, size, [vectors.pop(0) if value is None else value for value in fixed]
-        start += size
+        vectors = [chunk] if len(varying) == 1 else list(chunk)
+        yield chunks.iterindex, len(vectors[0]), [vectors.pop(0) if x.ndim else x for x in values]

@@ -87,7 +87,7 @@ class Entrance:
 
     @cached_property
     def on_arrays(self) -> Callable[..., Any] | None:
-        return self.form and ARRAYS.load(self.form.source)["direct"]
+        return self.form and np.errstate(all="ignore")(ARRAYS.load(self.form.source)["direct"])
 
     def shortcut(self, order: Sequence[int], cells: Cells) -> Callable[..., Any]:
         """A function of plain numbers, in this order. It gives None for anything that takes more."""

@@ -30,7 +30,7 @@ from symfisher.emit.wide_machine import run_wide
 from symfisher.errors import AccuracyError, NotPortableError
 from symfisher.result import Alias, Definition
 
-BLOCK = 8192
+BLOCK = 16000
 _OPEN_TOLERANCE = 5e-11
 _SMALLEST = -1080  # the binary exponent below which a double is zero
 

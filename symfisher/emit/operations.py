@@ -82,7 +82,6 @@ def _erfc(z: acb) -> acb:
     return (z * z).gamma_upper(0.5) / arb.const_sqrt_pi() if z.real > 1000 else z.erfc()
 
 
-_LOGGAMMA_SLOPE = "abs(log(x)) + 1 / x"
 _ORDER_SLOPE = "v * (2 + abs(log(x)) + log1p(abs(n)) + 1 / (abs(n) + x))"
 _TAIL_SLOPES = (_ORDER_SLOPE, "v * (1 + (1 + abs(n)) / x)")
 
@@ -92,9 +91,9 @@ FUNCTIONS = MappingProxyType(
         "sqrt": Function(acb.sqrt, np.sqrt, 1, gain=0.5, sign=1),
         "pow": Function(_power, np.power),
         "exp": Function(acb.exp, np.exp, slopes=("v",), sign=1, is_steep=True),
-        "expm1": Function(acb.expm1, np.expm1, slopes=("v + 1",), is_steep=True),
+        "expm1": Function(acb.expm1, np.expm1, 18, slopes=("v + 1",), is_steep=True),
         "log": Function(acb.log, np.log, slopes=("1 / x",)),
-        "log1p": Function(acb.log1p, np.log1p, slopes=("1 / (1 + x)",)),
+        "log1p": Function(acb.log1p, np.log1p, 3, slopes=("1 / (1 + x)",)),
         "sin": Function(acb.sin, np.sin, slopes=("1",)),
         "cos": Function(acb.cos, np.cos, slopes=("1",)),
         "tan": Function(acb.tan, np.tan, slopes=("1 + v * v",)),
@@ -112,11 +111,11 @@ FUNCTIONS = MappingProxyType(
             _real(arb.floor), np.floor, 0, slopes=("1 / (1e-300 + abs(x - floor(x + 0.5)))",)
         ),
         "gamma": Function(
-            acb.gamma, special.gamma, 10, slopes=(f"v * ({_LOGGAMMA_SLOPE})",), sign=1
+            acb.gamma, special.gamma, 10, slopes=("v * (0.7 * sqrt(x) + 1 / x)",), sign=1
         ),
         "rgamma": Function(acb.rgamma),
         "loggamma": Function(
-            acb.lgamma, special.loggamma, 8, slopes=(_LOGGAMMA_SLOPE,), slack=2e-15
+            acb.lgamma, special.loggamma, 8, slopes=("abs(log(x)) + 1 / x",), slack=2e-15
         ),
         "digamma": Function(
             acb.digamma, special.digamma, 8, slopes=("(1 + 1 / x) / x",), slack=1e-15

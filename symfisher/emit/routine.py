@@ -58,7 +58,8 @@ class Routine:
         declared = [getattr(symbol, "base", symbol) for symbol in domain.symbols]
         symbols = in_declared_order(result, [*declared, *sp.ordered(needed.difference(declared))])
         if result.index is not None and any(isinstance(s, sp.IndexedBase) for s in needed):
-            needed |= size_of(result.index).free_symbols
+            sizes = size_of(result.index).free_symbols
+            needed, symbols = needed | sizes, sorted(symbols, key=sizes.__contains__)
         spans = {getattr(s, "base", s): span for s, span in declared_intervals(domain).items()}
         self.parameters = [
             Parameter(
@@ -88,7 +89,14 @@ class Routine:
         domain, index = self.result.valid_domain, self.result.index
         stated = [*domain.conditions, *(is_whole(v.symbol) for v in domain.variables if v.integer)]
         for condition in self._from_zero(without_aliases(stated, self.result.where)):
-            if index is not None and condition.has(index.symbol) and condition.lhs != index.symbol:
+            if (
+                index is not None
+                and condition.has(index.symbol)
+                and condition.args[0] != index.symbol
+            ):
+                # Hidden, since SymPy would take the condition from the sequence's assumptions.
+                hidden = {x: sp.Function("same")(x, 0) for x in condition.atoms(sp.Indexed)}
+                condition = with_sides_replaced(condition, hidden)
                 failures = sp.Piecewise((0, condition), (1, True), evaluate=False)
                 condition = sp.Eq(total_over(failures, index), 0, evaluate=False)
             yield condition

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,8 @@ from symfisher.emit.recipes import doubles
 
 
 def scipy(name: str) -> Callable[..., Any]:
-    def call(*arguments: Any) -> Any:
-        return getattr(importlib.import_module("scipy.special"), name)(*arguments)
-
-    return call
+    function = cache(lambda: getattr(importlib.import_module("scipy.special"), name))
+    return lambda *arguments: function()(*arguments)
 
 
 def in_range(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -37,6 +36,21 @@ def where(test: Any, yes: Any, no: Any) -> Any:
         return np.where(test, yes, no)
     chosen = yes if test else no
     return chosen if isinstance(chosen, np.ndarray) else np.float64(chosen)
+
+
+def expm1_from(x: Any, grown: Any) -> Any:
+    """expm1(x), given exp(x). The subtraction loses at most three bits."""
+    if not np.ndim(x):
+        return np.expm1(x)
+    value, small = grown - 1, np.nonzero(abs(x) < 0.125)
+    value[small] = np.expm1(x[small])
+    return value
+
+
+def log1p(x: Any) -> Any:
+    """From log, which is twice as quick, and what rounding took from 1 + x."""
+    y = 1 + x
+    return np.log(y) + np.fmin((x - (y - 1)) / y, 1)  # which is nan only where the log is infinite
 
 
 def trigamma(x: Any) -> Any:

@@ -58,3 +58,20 @@ def test_root_in_high_precision():
     with mp.workdps(50):
         root = solver(domain_of(a), sp.loggamma(a), (x,), backend="mpmath")(x="0.3")[0]
         assert abs(mp.digamma(root) - mp.mpf("0.3")) < 1e-49
+
+
+@pytest.mark.parametrize(
+    ("potential", "centre", "variance"),
+    [
+        (sp.log((sp.exp(theta) - 1) / theta), 0.5, 1 / 12),
+        (sp.log(sp.sinh(theta) / theta), 0.0, 1 / 3),
+    ],
+)
+def test_a_removable_point_is_passed_and_reached(potential, centre, variance):
+    """Tilted uniform laws, whose cumulants are 0/0 where the tilt is 0."""
+    where = (Root(domain_of(theta), potential, (x,)),)
+    slope = sp.lambdify(theta, potential.diff(theta))
+    tilts = np.array([-7, -0.5, 0.3, 4])
+    np.testing.assert_allclose(compiled(theta, x, where=where)(x=slope(tilts)), tilts, rtol=1e-11)
+    curvature = compiled(potential.diff(theta, 2), x, where=where)
+    assert curvature(x=centre) == pytest.approx(variance, rel=1e-13)

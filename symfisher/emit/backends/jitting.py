@@ -74,7 +74,9 @@ def load(source: str, in_lanes: bool = False) -> dict[str, Any]:
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
     if in_lanes:
         native = {name: function for name, function in native.items() if name not in lanes()}
-        options |= {"forceinline": True, "fastmath": {"contract"}}
+        # Sharing a reciprocal costs one rounding, which only floor could turn into an error.
+        liberties = {"contract"} if "floor(" in source else {"contract", "arcp"}
+        options |= {"forceinline": True, "fastmath": liberties}
     namespace = {"nan": math.nan, "inf": math.inf, "Parts": Parts, **native, **_PRIMITIVES}
     for function in linked(source, native, lanes() if in_lanes else {}):
         exec(bare(function, OnePoint, Floats), namespace)

@@ -7,7 +7,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numba
@@ -22,8 +22,8 @@ from symfisher.emit.portable.forms import value_names
 from symfisher.emit.routine import Routine
 from symfisher.result import Result
 
-_CHUNK = 2**15
-_FEWEST_FOR_THREADS = 2**18
+_CHUNK = 2**16
+_FEWEST_FOR_A_THREAD = 2**17
 _FEWEST_FOR_LONG = 2**13  # compiling the long numbers takes seconds
 _FIRST = """def run(out, waiting, start, stop, {parameters}):
     out, waiting = out[start * {width} : stop * {width}], waiting[start:stop]
@@ -32,13 +32,16 @@ _FIRST = """def run(out, waiting, start, stop, {parameters}):
     for i in range(len(waiting)):
         {results}, good = direct({values})
         {stores}
-        waiting[i] = not good
+        out[i * {width}] = out[i * {width}] if good else nan
         left += not good
-    for i in range(len(waiting) if left else 0):
-        if waiting[i] and not inside({values}):
-            out[i * {width} : (i + 1) * {width}] = nan
-            waiting[i] = False
-            left -= 1
+    if left:
+        left = 0
+        for i in range(len(waiting)):
+            is_inside = inside({values})
+            waiting[i] = is_inside & np.isnan(out[i * {width}])
+            left += waiting[i]
+            if not is_inside:
+                out[i * {width} : (i + 1) * {width}] = nan
     return left
 """
 _LATER = """def run(out, waiting, start, stop, {parameters}):
@@ -131,35 +134,20 @@ class NumbaFormula(_Jittable, CompiledFormula):
 
     def _fill(self, out: Any, values: dict[str, Any], shape: tuple[int, ...]) -> None:
         if (way := self._entrance(tuple(values))) is None:
-            return super()._fill(out, values, shape)
+            super()._fill(out, values, shape)
+            return
         flat = [_flattened(value, shape) for value in values.values()]
-        waiting = np.empty(len(out), bool)
-
-        def run(starts: range) -> int:
-            spans = ((start, min(start + _CHUNK, len(out))) for start in starts)
-            return sum(self._chunk(way, out.reshape(-1), waiting, *span, flat) for span in spans)
-
-        starts = range(0, len(out), _CHUNK)
-        if (
-            workers := min(numba.config.NUMBA_NUM_THREADS, len(out) // (_FEWEST_FOR_THREADS // 2))
-        ) > 1:
-            share = math.ceil(len(starts) / workers)
-            with ThreadPoolExecutor(workers - 1) as pool:
-                others = pool.map(
-                    run, (starts[i : i + share] for i in range(share, len(starts), share))
-                )
-                left = run(starts[:share]) + sum(others)
-        else:
-            left = run(starts)
-        if left:
+        count, waiting = len(out), np.zeros(len(out), bool)
+        chunk = partial(self._chunk, way, out.ravel(), waiting, flat)
+        if left := chunk(0, count) if count <= _CHUNK else _in_threads(chunk, count):
             places = np.flatnonzero(waiting)
             tried = sum(stage.is_portable for stage in way.cascade.stages())
+            flat = [np.asarray(value)[()] for value in flat]
             for block in (places[i : i + BLOCK] for i in range(0, left, BLOCK)):
                 self._finish(out, values, [(block, picked(flat, block))], tried)
-        return None
 
     def _chunk(
-        self, way: Entrance, out: Any, waiting: Any, start: int, stop: int, flat: Sequence[Any]
+        self, way: Entrance, out: Any, waiting: Any, flat: Sequence[Any], start: int, stop: int
     ) -> int:
         """How many points are left."""
         pattern = tuple([type(value) is np.ndarray for value in flat])
@@ -215,6 +203,19 @@ class NumbaFormula(_Jittable, CompiledFormula):
             **fields,
         )
         return loop(source, load(stage.source, in_lanes=not stage.form.is_long))
+
+
+def _in_threads(chunk: Callable[[int, int], int], count: int) -> int:
+    """Each thread takes one stretch of the points, a chunk at a time. Returns how many are left."""
+    workers = max(1, min(numba.config.NUMBA_NUM_THREADS, count // _FEWEST_FOR_A_THREAD))
+
+    def stretch(worker: int) -> int:
+        start, stop = worker * count // workers, (worker + 1) * count // workers
+        return sum(chunk(i, min(i + _CHUNK, stop)) for i in range(start, stop, _CHUNK))
+
+    with ThreadPoolExecutor(workers) as pool:
+        others = pool.map(stretch, range(1, workers))
+        return stretch(0) + sum(others)
 
 
 def _flattened(value: Any, shape: tuple[int, ...]) -> Any:

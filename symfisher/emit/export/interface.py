@@ -55,7 +55,6 @@ def of_scalars(result: Result, reserved: Collection[str], knows_lengths: bool) -
     if knows_lengths and any(p.input.is_sequence and p.is_needed for p in parameters):
         checks, implied = _sized(routine)
         source, main = checks + source, "sized"
-        parameters = sorted(parameters, key=lambda p: p.symbol == implied)
     arguments = [
         Argument(
             p.symbol.name,
@@ -89,7 +88,7 @@ def _sized(routine: Routine) -> tuple[str, sp.Basic | None]:
         lines.append(f"    refuse('{sequence} needs one entry for each observation')")
     values = value_names(len(routine.cells.entries))
     lines.append(f"{', '.join(values)} = evaluate({', '.join(x.name for x in inputs.values())})")
-    parameters = [inputs[s].parameter() for s in sorted(inputs, key=lambda s: s == implied)]
+    parameters = [x.parameter() for x in inputs.values()]
     note = "Checks the lengths of the sequences."
     source = function_source("sized", parameters, note, lines, dict.fromkeys(values, "Real"))
     return source, implied if implied in inputs else None

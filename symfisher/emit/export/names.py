@@ -10,7 +10,7 @@ from collections.abc import Collection, Sequence
 from symfisher.emit.portable.library import recipes
 
 _GENERATED = re.compile(
-    r"([tev]|odd|patch|bridge|index)\d+|good|valid|used|step|spacing|node|weight|term|total"
+    r"([tev]|odd|patch|tail|bridge|index)\d+|good|valid|used|step|spacing|node|weight|term|total"
     r"|evaluate|is_valid|direct|careful|in_long|by_remainders|past_branch_point|sized|\w+_sum\d+\w*"
     r"|nan|inf|Parts|Long|Real|Flag|Sequence|exact|range|abs"
 )

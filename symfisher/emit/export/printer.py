@@ -31,6 +31,7 @@ _COMPARISONS = {
     ast.Eq: "==",
     ast.NotEq: "!=",
 }
+_CALLED = r"(?<![\w.])(?!f\()(\w+)\("  # f is what the helpers call a function that they are given
 _BREAK = re.compile(r"(?<=,) |(?<= [-+*/&|?:]) |(?<= \.[*/]) |(?<= &&) |(?<= \|\|) ")
 
 
@@ -61,14 +62,14 @@ class Printer:
     @classmethod
     def reserved(cls) -> frozenset[str]:
         """The words that a variable must not be called."""
-        used = (word for text in cls.calls.values() for word in re.findall(r"[A-Za-z]\w*", text))
+        used = (word for text in cls.calls.values() for word in re.findall(_CALLED, f"{text}("))
         return cls.keywords.union(cls.calls, cls.helpers, used)
 
     @classmethod
     def is_taken(cls, name: str) -> bool:
         """Whether the exported function must not have this name."""
         texts = (*cls.helpers.values(), *cls.calls.values())
-        called = {word for text in texts for word in re.findall(r"(\w+)\(", text)}
+        called = {word for text in texts for word in re.findall(_CALLED, text)}
         return name in cls.reserved() | called or is_generated(name)
 
     def module(self, header: Sequence[str]) -> str:
@@ -123,7 +124,7 @@ class Printer:
 
     def definitions(self) -> list[str]:
         """The formula's functions, each before those that it calls, and then the recipes."""
-        names = sorted(reversed(self.functions), key=lambda name: name in recipes())
+        names = sorted(list(self.functions)[::-1], key=lambda name: name in recipes())
         return [self.definition(self.functions[name]) for name in names]
 
     def definition(self, function: ast.FunctionDef) -> str:

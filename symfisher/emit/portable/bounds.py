@@ -25,7 +25,8 @@ _STILL_LINEAR = 1e12  # an error, in roundoffs, that a first derivative accounts
 _MOST_STATIC = 200
 _ON_POSITIVES = ("gamma", "loggamma", "digamma", "trigamma", "trigamma_rest", "trigamma_gap")
 _TOTAL = ("exp", "expm1", "sin", "cos", "atan", "tanh", "asinh", "erf", "erfc", "floor")
-_REMAINDERS = {"trigamma_rest": (12, 3), "trigamma_gap": (24, 4)}  # ulps, and the gain
+# The ulps of each, and a bound on how much it magnifies a relative error.
+_REMAINDERS = {"trigamma_rest": (12, 3), "trigamma_gap": (24, 4), "erfc_rest": (4, 1)}
 _ROUGH_ARGUMENT = ("gamma", "erfc")  # some libraries round a function of it along the way
 
 
@@ -184,6 +185,10 @@ class BoundsWriter:
                 needs |= {f"({skip} | {self.listing.named(' & '.join(own))})"}
         made = self._made(code, span, max(yes.ulps, no.ulps), excess)
         return replace(made, needs=needs, may_fail=yes.may_fail or no.may_fail)
+
+    def _from_one(self, _: Instruction, span: Interval, x: Value) -> Value:
+        """The same value, in a form that is only for where it is at least 1."""
+        return replace(x, interval=span, needs=frozenset({f"({x.code} >= 1)"}))
 
     def _neg(self, step: Instruction, span: Interval, x: Value) -> Value:
         code = f"-{x.code}" if step.op == "neg" else f"abs({x.code})"

@@ -19,7 +19,7 @@ from symfisher.errors import NotPortableError
 from symfisher.result import Alias, Definition
 
 CONSTANT_BITS = 120
-_OWN = ("trigamma_rest", "trigamma_gap", "besselk_slope", "dilog")
+_OWN = ("trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", "besselk_slope", "dilog")
 _STRUCTURAL = ("abs", "same")
 _STENCIL = range(-4, 5)
 

@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from symfisher.emit import special
 from symfisher.emit.operations import FUNCTIONS
-from symfisher.emit.portable.library import call, linked
+from symfisher.emit.portable.library import call, called, linked
 from symfisher.emit.recipes import primitives
 
 _INVERSES = ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
@@ -105,6 +106,25 @@ class OnArrays(ast.NodeTransformer):
         )
 
 
+class _SharedExponentials(ast.NodeTransformer):
+    """NumPy's expm1 takes twice as long as its exp, which a formula often needs anyway."""
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.names: dict[str, str] = {}
+        return self.generic_visit(node) if "expm1" in called(node) else node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if (function := ast.unparse(node.func)) not in ("exp", "expm1"):
+            return node
+        (x,), text = node.args, ast.unparse(node.args[0])
+        grown: ast.expr = ast.Name(self.names.get(text, ""), ast.Load())
+        if text not in self.names:
+            self.names[text] = f"grown{len(self.names)}"
+            grown = ast.NamedExpr(ast.Name(self.names[text], ast.Store()), call("exp", x))
+        return grown if function == "exp" else call("expm1_from", x, grown)
+
+
 class _Freeing(ast.NodeTransformer):
     """Drops each array after its last use, so that the working set stays in cache."""
 
@@ -146,20 +166,15 @@ class Dialect:
         return namespace
 
 
-def _from_scipy(name: str) -> Callable[..., Any]:
-    from symfisher.emit.special import scipy
-
-    return scipy(name)
-
-
 _PRIMITIVES = ("where", "negated", "some", "every", "trips", "item", "binade", "power_of_two")
 ARRAYS = Dialect(
-    (Floats, _Freeing),
+    (Floats, _SharedExponentials, _Freeing),
     MappingProxyType(
         {op: f.array for op, f in FUNCTIONS.items() if op not in ("digamma", "trigamma")}
-        | {name: _from_scipy(theirs) for name, theirs in SPECIAL.items()}
+        | {name: special.scipy(theirs) for name, theirs in SPECIAL.items()}
         | {name: getattr(np, theirs) for name, theirs in NUMPY_NAMES.items()}
         | {name: getattr(primitives, name) for name in (*_PRIMITIVES, "within", "polynomial")}
+        | {"expm1_from": special.expm1_from, "log1p": special.log1p}
     ),
 )
 POINT = Dialect(

@@ -15,7 +15,7 @@ from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import Instruction, Program
 
 LARGEST = float(np.finfo(float).max)
-_SAFE_BITS = 900
+_SAFE_DIGITS = 270
 _RISING = ("sqrt", "exp", "expm1", "log", "log1p", "atan", "sinh", "tanh", "asinh", "floor")
 _BOUNDED = {"sin": 1, "cos": 1, "erf": 1, "erfc": 2, "asin": 2, "acos": 4, "atan2": 4}
 _LINEAR_AT_ZERO = ("log1p", "sin", "tan", "asin", "atan", "tanh", "asinh", "atanh", "erf")
@@ -102,6 +102,8 @@ def _corners(step: Instruction, args: list[np.ndarray]) -> Sequence[float] | np.
     if op in _RISING:
         start = {"sqrt": 0, "log": 0, "log1p": -1}.get(op, -math.inf)
         return getattr(np, {"atan": "arctan", "asinh": "arcsinh"}.get(op, op))(args[0].clip(start))
+    if op in ("from_one", "erfc_rest"):
+        return [1, math.inf]
     if op == "polynomial":
         coefficients, radius = step.detail
         values = np.polyval(coefficients, np.linspace(-radius, radius, 65))
@@ -133,19 +135,19 @@ def size_limits(program: Program) -> Mapping[int, tuple[float, float]]:
     They apply to the inputs, and to functions such as exp whose size their argument does not bound.
     """
     grows: dict[int, tuple[_Growth, _Growth]] = {}
-    hazards = _Growth()
+    degrees: dict[tuple[int, bool], float] = {}
     for place, step in program.floating:
         grows[place] = _growth(place, step, [grows[arg] for arg in step.args])
-        for side in grows[place]:
-            hazards = hazards.beside(side) if side.degree > 1 else hazards
-    limit = 10.0 ** math.floor(_SAFE_BITS * math.log10(2) / max(hazards.degree, 1))
-    return {
-        place: (
-            float(f"{1 / limit:.0e}") if (place, False) in hazards.sources else 0,
-            limit if (place, True) in hazards.sources else LARGEST,
+        for side in (side for side in grows[place] if side.degree > 1):
+            degrees |= {source: max(side.degree, degrees.get(source, 0)) for source in side.sources}
+
+    def limit(place: int, is_large: bool, default: float) -> float:
+        degree = degrees.get((place, is_large))
+        return (
+            float(f"1e{'' if is_large else '-'}{_SAFE_DIGITS // degree:.0f}") if degree else default
         )
-        for place, _ in hazards.sources
-    }
+
+    return {place: (limit(place, False, 0), limit(place, True, LARGEST)) for place, _ in degrees}
 
 
 def _growth(
@@ -156,8 +158,8 @@ def _growth(
     own = _Growth(1, frozenset({(place, True)})), _Growth(1, frozenset({(place, False)}))
     if op in _LEVEL or op in _LOGIC:
         return still, still
-    if op == "input":
-        return own
+    if op in ("input", "from_one"):
+        return own if op == "input" else (own[0], still)
     up, down = args[0]
     if op in ("add", "sub", "select"):
         (up, down), (other_up, other_down) = args[-2:]
@@ -166,7 +168,7 @@ def _growth(
     if op in ("mul", "div"):
         other_up, other_down = args[1] if op == "mul" else args[1][::-1]
         return up.times(other_up), down.times(other_down)
-    if op in ("neg", "abs", "same", "floor", "powi", "sqrt"):
+    if op in ("neg", "abs", "same", "erfc_rest", "floor", "powi", "sqrt"):
         n = 0.5 if op == "sqrt" else step.detail or 1
         return up.power(n), down.power(n)
     if op in _PSI_POWERS or op == "loggamma":

@@ -6,6 +6,7 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -22,13 +23,14 @@ from symfisher.emit.portable.patches import IsPoor, Patch, patches
 from symfisher.emit.portable.python import ARRAYS, NATIVE
 from symfisher.emit.portable.ranges import Interval, assumed_interval
 from symfisher.emit.portable.remainders import with_remainders
+from symfisher.emit.portable.tails import in_tails
 from symfisher.emit.program import ROUNDOFF, Program
 from symfisher.emit.text_printer import text_of
 
 _EVERYWHERE = frozenset(
     {"input", "const", "add", "sub", "mul", "div", "neg", "abs", "powi", "select", "item", "sum"}
     | {"positive", "nonnegative", "zero", "nonzero", "both", "either", "polynomial", "same"}
-    | {"digamma", "trigamma", "trigamma_rest", "trigamma_gap", *NATIVE}
+    | {"digamma", "trigamma", "trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", *NATIVE}
 )
 
 
@@ -83,6 +85,11 @@ class Scheme:
         if self.has_direct and (exprs := with_remainders(self.exprs)):
             note = "With the leading terms of trigamma taken out, so that they cancel exactly."
             yield self._in_doubles("by_remainders", note, exprs)
+        for count, tail in enumerate(in_tails(self.exprs) if self.has_direct else (), start=1):
+            note = "Far in the tail of erfc, whose leading terms are taken out to cancel exactly."
+            form = self._in_doubles(f"tail{count}", note, tail.exprs, allows_underflow=True)
+            steps = pairwise(["1", *map(self._code, tail.arguments)])
+            yield replace(form, region=" & ".join(f"({b} >= {a})" for a, b in steps))
         if self.has_direct and self.imaginary:
             radicand, exprs = self.imaginary
             note = f"For {text_of(radicand)} < 0, where its square root is imaginary."
@@ -97,17 +104,20 @@ class Scheme:
     def underflowing(self) -> Iterator[Form]:
         """The direct form again, if it has exponentials that may be too small to matter."""
         if self.has_direct and _operations(self.program) & {"exp", "erfc", "pow"}:
-            inputs = list(self.inputs.values())
-            yield forms.in_doubles("faint", "", self.program, inputs, self.yardsticks, None, True)
+            yield self._in_doubles("faint", "", self.exprs, allows_underflow=True)
 
     def long(self, tolerance: float = TOLERANCE) -> Form:
         """In 31 digits and with unlimited exponents. An entry that is still unsure is nan."""
         source = long_source(self, tolerance)
         return Form("careful", source, is_long=True)
 
-    def _in_doubles(self, name: str, note: str, exprs: Sequence[sp.Expr]) -> Form:
-        program = lower_portably(exprs, list(self.inputs))
-        return forms.in_doubles(name, note, program, list(self.inputs.values()), self.yardsticks)
+    def _in_doubles(
+        self, name: str, note: str, exprs: Sequence[sp.Expr], allows_underflow: bool = False
+    ) -> Form:
+        program, inputs = lower_portably(exprs, list(self.inputs)), list(self.inputs.values())
+        return forms.in_doubles(
+            name, note, program, inputs, self.yardsticks, None, allows_underflow
+        )
 
     def _patches(self, split: Split) -> Iterator[Patch]:
         symbols = [*self.inputs, split.symbol, *split.parts]
