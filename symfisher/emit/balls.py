@@ -16,6 +16,7 @@ from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import Loop, Program
 
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
+_DEAR = ("loop", "polygamma", "zeta")
 _ARITHMETIC: dict[str, Callable[..., acb]] = {
     "add": operator.add,
     "sub": operator.sub,
@@ -189,10 +190,26 @@ def sharpened(program: Program, point: Point, goal: Goal, start: int = 0) -> lis
     precision, loops = start or goal.bits + 64, LoopRunner(goal.most_loop_bits)
     while True:
         with ctx.workprec(precision):
-            values = run_balls(program, point(), loops)
-        if all(goal.is_met(values)) or precision >= goal.most_bits:
+            inputs = point()
+            values = run_balls(program, inputs, loops)
+        met = goal.is_met(values)
+        if all(met) or precision >= goal.most_bits:
+            return values
+        unbounded = all(good or not z.is_finite() for good, z in zip(met, values, strict=False))
+        if unbounded and precision >= max(2 * start, _bits_for_a_pole(program, inputs, goal)):
             return values
         precision = min(2 * precision, goal.most_bits)
+
+
+def _bits_for_a_pole(program: Program, inputs: Sequence[acb], goal: Goal) -> float:
+    """The precision at which an output that is still unbounded is given up, where bits are dear.
+
+    A denominator that cancels in powers of the inputs has shown its sign by then.
+    """
+    if not any(step.op in _DEAR for step in program.instructions):
+        return math.inf
+    sizes = (abs(log2_of(abs(z))) for z in inputs)
+    return 600 + 4 * goal.bits + 8 * sum(filter(math.isfinite, sizes))
 
 
 def settled(program: Program, point: Point, goal: Goal, start: int = 0) -> list[acb | None]:
@@ -229,7 +246,8 @@ def limit(program: Program, point: Point, goal: Goal, movable: Sequence[bool]) -
         return settled(program, moved, goal, start=min(4 * depth, goal.most_bits))
 
     depth = goal.bits + 70
-    far, near = approach(depth, 1), approach(depth + 60, -1)
+    far = approach(depth, 1)
+    near = far if all(value is None for value in far) else approach(depth + 60, -1)
     with ctx.workprec(goal.bits + 64):
         return [_common_value(a, b, goal.bits) for a, b in zip(far, near, strict=True)]
 

@@ -31,7 +31,7 @@ class Pieces(NamedTuple):
 
 
 class Cuts:
-    """The anchors are the range's finite ends, then the landmarks.
+    """The anchors are the range's finite ends, then the landmarks, then the `peaks`.
 
     The program `geometry` gives the gap between each pair of them, cancelled symbolically. Then
     come a stand-in for an infinite gap, and the anchors themselves, to tell which are real.
@@ -42,6 +42,7 @@ class Cuts:
         bodies: Sequence[sp.Expr],
         limits: tuple[sp.Symbol, sp.Expr, sp.Expr],
         inputs: Sequence[sp.Basic],
+        peaks: Sequence[sp.Symbol] = (),
     ) -> None:
         x, start, end = limits
         ends = [limit for limit in (start, end) if not limit.is_infinite]
@@ -51,6 +52,7 @@ class Cuts:
         self.anchors = [*ends, *inner]
         if not ends and not any(anchor.is_real for anchor in inner):
             self.anchors.append(sp.S.Zero)
+        self.anchors += peaks
         self.pairs = list(combinations(range(len(self.anchors)), 2))
         gaps = [self.anchors[j] - self.anchors[i] for i, j in self.pairs]
         self.geometry = lower([*gaps, _UNBOUNDED_GAP, *self.anchors], inputs)

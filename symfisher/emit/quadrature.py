@@ -1,8 +1,8 @@
 """Integrals over one range, for many parameter points at once.
 
-The range is cut at the integrands' landmarks and halfway between them. Each piece is integrated
-in the logarithm of the distance from its landmark, where a peak of any width is a bump of width
-about one, and where a power at an end or in a tail decays exponentially.
+The range is cut at the integrands' landmarks and peaks, and halfway between them. Each piece is
+integrated in the logarithm of the distance from its landmark, where a peak of any width is a bump
+of width about one, and where a power at an end or in a tail decays exponentially.
 """
 
 from __future__ import annotations
@@ -21,6 +21,7 @@ from symfisher.emit.cuts import Cuts, Pieces
 from symfisher.emit.landmarks import shifted_to
 from symfisher.emit.lowering import lower
 from symfisher.emit.panels import Estimates, Spans
+from symfisher.emit.peaks import Peaks
 from symfisher.emit.program import Program
 from symfisher.emit.sampling import at_node, sample, wanted_bits
 from symfisher.emit.wide import Wide
@@ -43,8 +44,45 @@ class Quadrature:
         end: sp.Expr,
         inputs: Sequence[sp.Basic],
     ) -> None:
-        self.bodies, self.x, self.inputs = bodies, x, inputs
-        self.cuts = Cuts(bodies, (x, start, end), inputs)
+        self._integrals = bodies, (x, start, end), inputs
+        self._rules = {0: _Rule(*self._integrals, 0)}
+        self._peaks = Peaks(bodies, (x, start, end), self._rules[0].cuts.anchors, inputs)
+
+    def _rule(self, peaks: int) -> _Rule:
+        if peaks not in self._rules:
+            self._rules[peaks] = _Rule(*self._integrals, peaks)
+        return self._rules[peaks]
+
+    def on_arrays(self, inputs: Sequence[Wide], size: int) -> list[Wide]:
+        found = w.wide(np.nan).filled((2 * len(self._integrals[0]), size))
+        places = self._peaks.find(inputs, size, _BITS)
+        counts = np.isfinite(places).sum(axis=0)
+        for count in np.unique(counts).tolist():
+            some = np.flatnonzero(counts == count)
+            at = [v.take(some) for v in (*inputs, *(w.wide(x).filled() for x in places[:count]))]
+            found.put((..., some), self._rule(count).on_arrays(at, len(some)))
+        return [found.take(j) for j in range(len(found.mantissa))]
+
+    def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
+        with np.errstate(all="ignore"):
+            rough = [w.from_balls([z.mid()]).filled(1) for z in inputs]
+        places = self._peaks.find(rough, 1, wanted_bits())[:, 0].tolist()
+        return self._rule(len(places)).on_balls([*inputs, *map(acb, places)])
+
+
+class _Rule:
+    """The integrals, given the places of so many peaks after the other inputs."""
+
+    def __init__(
+        self,
+        bodies: Sequence[sp.Expr],
+        limits: tuple[sp.Symbol, sp.Expr, sp.Expr],
+        inputs: Sequence[sp.Basic],
+        peaks: int,
+    ) -> None:
+        places = [sp.Dummy("peak", real=True) for _ in range(peaks)]
+        self.bodies, self.x, self.inputs = bodies, limits[0], [*inputs, *places]
+        self.cuts = Cuts(bodies, limits, self.inputs, places)
         self.is_inner = any(symbol.is_Dummy for symbol in inputs)
         self._programs: dict[int, Program] = {}
 
@@ -55,7 +93,7 @@ class Quadrature:
             self._programs[anchor] = lower(list(moved), [*self.inputs, t])
         return self._programs[anchor]
 
-    def on_arrays(self, inputs: Sequence[Wide], size: int) -> list[Wide]:
+    def on_arrays(self, inputs: Sequence[Wide], size: int) -> Wide:
         found = w.wide(np.nan).filled((2 * len(self.bodies), size))
         todo = np.arange(size)
         # Nesting multiplies the cost, so an inner integral first tries its range in one span.
@@ -67,7 +105,7 @@ class Quadrature:
                 geometry = w.stacked(sample(self.cuts.geometry, at, len(batch), worst=1e-13))
                 found.put((..., batch), method(at, geometry, *self.cuts.pieces(geometry)))
             todo = np.flatnonzero(np.isnan(found.mantissa).any(axis=0))
-        return [found.take(j) for j in range(2 * len(self.bodies))]
+        return found
 
     def _at_once(self, inputs: Sequence[Wide], geometry: Wide, pieces: Pieces, valid: Any) -> Wide:
         plain = valid & (np.bincount(pieces.point, minlength=len(valid)) == 2)

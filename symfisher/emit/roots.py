@@ -68,7 +68,7 @@ class Newton:
         return x, radius
 
     def _start(self, inputs: Sequence[Wide], size: int) -> Any:
-        """A point within the limits, and drawn again where other constraints reject it."""
+        """A point within the limits, and drawn again where it is excluded or has no slope."""
         x, todo = np.full((size, self.count), np.nan), np.arange(size)
         random = np.random.default_rng(0)
         for attempt in range(_FIRST_TRIES):
@@ -86,7 +86,7 @@ class Newton:
                     ],
                     spread * share,
                 )
-            inside = self._is_inside(at, trial)
+            inside = np.isfinite(self._slope(at, trial, np.ones(trial.shape)).mantissa)
             x[todo[inside]], todo = trial[inside], todo[~inside]
             if not len(todo):
                 break

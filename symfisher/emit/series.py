@@ -1,7 +1,7 @@
 """Sums over one range, for many parameter points at once.
 
-Terms are added until they are negligible and every landmark is passed. A long smooth tail is
-faded out with an error function, and what the fading removes is integrated instead. By Poisson's
+Terms are added until they are negligible and every landmark and peak is passed. A long smooth tail
+is faded out with an error function, and what the fading removes is integrated instead. By Poisson's
 summation formula the two differ by a term that falls as exp(-(π·width)²).
 """
 
@@ -20,6 +20,7 @@ from symfisher.emit import balls
 from symfisher.emit import wide as w
 from symfisher.emit.landmarks import landmarks
 from symfisher.emit.lowering import lower
+from symfisher.emit.peaks import Peaks
 from symfisher.emit.program import Program
 from symfisher.emit.quadrature import Quadrature
 from symfisher.emit.sampling import at_node, sample, wanted_bits
@@ -61,6 +62,9 @@ class Series:
         marks = landmarks(bodies, k) if self.is_infinite else [last]
         self.marks = lower([first, *marks], inputs)
         self.terms = lower(bodies, [*inputs, k])
+        self.peaks = Peaks(
+            bodies if self.is_infinite else [], (k, first, last), [first], inputs, integer=True
+        )
 
     @cached_property
     def _fading(self) -> tuple[Program, Quadrature]:
@@ -79,7 +83,8 @@ class Series:
     def _outcome(self, inputs: Sequence[Wide], size: int, bits: int) -> Outcome:
         first, *marks = (mark.double for mark in sample(self.marks, inputs, size, worst=1e-13))
         if self.is_infinite:
-            return self._infinite(inputs, first, np.reshape(marks, (-1, size)), bits)
+            places = [*marks, *self.peaks.find(inputs, size, bits)]
+            return self._infinite(inputs, first, np.reshape(places, (-1, size)), bits)
         count = marks[0] - first + 1
         good = (abs(count) <= _MOST_FINITE_TERMS) & (abs(count - np.rint(count)) < 1e-9)
         count = np.where(good, np.rint(count), 0).astype(int)

@@ -189,3 +189,50 @@ def test_divergence_is_an_error_that_names_the_point(expr):
 def test_mpmath_backend_reaches_the_working_precision(expr, expected):
     with mp.workdps(40):
         assert abs(compiled(expr, backend="mpmath")(a="1.5") / expected() - 1) < 1e-39
+
+
+def _separation(first, second):
+    """The information on the weight of an even mixture is 4 when its parts do not overlap."""
+    return 2 * (first - second) ** 2 / (first + second)
+
+
+HIDDEN_PEAKS = {
+    "two counts": (
+        Sum(_separation(exp(-1), exp(-a) * a**k) / sp.factorial(k), (k, 0, oo)),
+        [3000, 1e5],
+        4,
+    ),
+    "count under a geometric tail": (
+        Sum(
+            _separation(sp.factorial(k) / 2 ** (k + 1), exp(-a) * a**k) / sp.factorial(k),
+            (k, 0, oo),
+        ),
+        [1e4],
+        4,
+    ),
+    "common factor": (
+        Integral(_separation(1, x ** (a - 1) / sp.gamma(a)) * exp(-x), HALF_LINE),
+        [1e4, 1e7],
+        4,
+    ),
+    "mode without a formula": (
+        Integral(
+            1 / (1 + x) ** 2 + 2 * x * GAMMA.subs(x, x**2 + x) + GAMMA.subs(x, x**2 + x), HALF_LINE
+        ),
+        [2, 1e6],
+        2,
+    ),
+}
+
+
+@pytest.mark.parametrize(("total", "values", "want"), HIDDEN_PEAKS.values(), ids=HIDDEN_PEAKS)
+def test_a_second_peak_is_found(total, values, want):
+    np.testing.assert_allclose(compiled(total, a)(a=values), want, rtol=1e-10)
+    assert float(compiled(total, a, backend="mpmath")(a=values[-1])) == pytest.approx(want, 1e-13)
+
+
+def test_a_pole_behind_a_sum_is_given_up():
+    difference = Sum(sp.polygamma(1, a + k) - sp.polygamma(1, a + k + 1), (k, 0, n))
+    gap = difference - 1 / a**2 - 1 / (a + 1) ** 2
+    found = compiled(1 / gap, a, n)(a=1.3, n=[1, 2])
+    np.testing.assert_allclose(found, [np.nan, 3.3**2], rtol=1e-12)
