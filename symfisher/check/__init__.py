@@ -14,7 +14,7 @@ from symfisher.check.of_laws import (
 from symfisher.check.reference import Reference
 from symfisher.check.regularity import diverges, require_regular
 from symfisher.check.report import Report
-from symfisher.check.validity import require_convex, require_density
+from symfisher.check.validity import require_convex, require_density, require_positive
 
 __all__ = [
     "Reference",
@@ -33,6 +33,7 @@ __all__ = [
     "quick",
     "require_convex",
     "require_density",
+    "require_positive",
     "require_regular",
     "scaled",
     "score_of",

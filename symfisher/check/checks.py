@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 
 import sympy as sp
 from flint import arb, ctx
@@ -20,10 +22,13 @@ from symfisher.check.effort import (
     Unresolved,
     describe,
     key,
+    log_size,
 )
+from symfisher.check.excursions import NO_VERDICT, Allowance, Excursions, kinks, second_look
 from symfisher.check.functions import real_part
 from symfisher.check.indexed import DesignSampler, plainly
-from symfisher.check.lowering import field
+from symfisher.check.line import MODERATE
+from symfisher.check.lowering import entries, field
 from symfisher.check.reference import Reference
 from symfisher.check.report import Comparison, Report, compare
 from symfisher.check.sampling import Draw, Sampler
@@ -40,23 +45,34 @@ class Ladder:
 
 ROUGH = Ladder(1e-7, ((28, 128), (34, 192), (44, 384), (64, 1024)))
 FINE = Ladder(1e-20, ((72, 192), (80, 256), (100, 512), (120, 1024)))
+_FAR = Ladder(1e-5, ((22, 128), (28, 192), (36, 384), (44, 1024)))
+_FAINT = 1e-40  # far from 1, a smaller gap may lie in terms that the numerics neglect
 _ATTEMPTS = 5
 
 
 def quick(result: Result, reference: Reference) -> Report:
-    """Compare at a few points, to seven digits."""
+    """Compare at a few points to seven digits, and briefly at thresholds and other scales."""
     slots = 5 if result.expr.has(sp.Piecewise) else 3
-    return _check(result, reference, [Draw(slot) for slot in range(slots)], [ROUGH], 1.2e6)
+    draws = [Draw(slot) for slot in range(slots)]
+    return _check(result, reference, draws, [ROUGH], 1.2e6, Allowance(3e4, 1e5, 1e4))
 
 
 def thorough(result: Result, reference: Reference) -> Report:
-    """Compare at more points over a wider range: to twenty digits, or seven if that costs much."""
+    """Compare at more points over a wider range: to twenty digits, or seven if that costs much.
+
+    Then compare to five digits at thresholds and other scales.
+    """
     draws = [Draw(slot, 10, 1.5 if slot < 4 else 3.0) for slot in range(8)]
-    return _check(result, reference, draws, [FINE, ROUGH], 1.5e6)
+    return _check(result, reference, draws, [FINE, ROUGH], 1.5e6, Allowance(2e5, 2e6, 1e6))
 
 
 def _check(
-    result: Result, reference: Reference, draws: list[Draw], ladders: list[Ladder], work: float
+    result: Result,
+    reference: Reference,
+    draws: list[Draw],
+    ladders: list[Ladder],
+    work: float,
+    allowance: Allowance,
 ) -> Report:
     try:
         trial = Trial(result, reference, ladders, work)
@@ -64,8 +80,7 @@ def _check(
         return Report("inconclusive", reference.route, 0, math.nan, str(error))
     draws = draws if result.domain.variables else draws[:1]
     errors: list[float] = []
-    for draw in draws:
-        point, found = trial.settle(draw)
+    for point, found in chain(map(trial.settle, draws), trial.faults_afar(allowance)):
         if found and found.verdict == "disagrees":
             detail = _explain(found, point, result)
             return Report("disagrees", reference.route, len(errors) + 1, found.error, detail)
@@ -105,7 +120,7 @@ class Trial:
             if shown.index
             else Sampler(shown.domain, early)
         )
-        self._late = field(late)
+        self._late, self._plain = field(late), result
         self._truth = reference.field()
         self._claim = reference.measured(formula_field(shown))
         self.obstacle = "the work limit was reached"
@@ -142,6 +157,27 @@ class Trial:
             self.obstacle = f"the formula has no value at {describe(point)}"
         return {}, None
 
+    def faults_afar(self, allowance: Allowance) -> Iterator[tuple[Point, Comparison]]:
+        """Disagreements away from 1. A point there that is hard to settle is passed over."""
+        if (sources := self._reference.sources()) is None:
+            return
+        result = self._plain
+        meanings = [meaning for named in result.where for meaning in named.meanings.values()]
+        written = [*entries(result.expr).flat, *meanings, *result.conditions]
+        excursions = Excursions(
+            self._sampler,
+            [*sources, *kinks(written), *result.domain.conditions],
+            lambda draw, effort: self._point(draw, effort.budget),
+        )
+        for point, effort in excursions.visits(allowance):
+            with suppress(*NO_VERDICT):
+                with ctx.workprec(effort.precision):
+                    found = self._compare(point, effort, _FAR.tolerance)
+                if _is_plain_fault(found):
+                    found = self._climb(point, _FAR, second_look(effort).budget)
+                if _is_plain_fault(found):
+                    yield point, found
+
     def _point(self, draw: Draw, budget: Budget) -> Point:
         effort = Effort(*ROUGH.rungs[0], False, budget)
         with ctx.workprec(effort.precision):
@@ -156,7 +192,7 @@ class Trial:
         """Try harder until the values agree, or two tries see the same gap."""
         earlier, failures = None, 0
         for index, rung in enumerate(ladder.rungs):
-            effort = Effort(*rung, index > 0, budget)
+            effort = Effort(*rung, index > 0, budget, far=ladder is _FAR)
             try:
                 with ctx.workprec(effort.precision):
                     found = self._compare(point, effort, ladder.tolerance)
@@ -179,6 +215,8 @@ class Trial:
         except Divergent:
             if not all(entry.is_finite() for entry in claim.flat):
                 raise
+            if effort.far and any(log_size(entry) > MODERATE for entry in claim.flat):
+                raise
             return Comparison("disagrees", math.inf, (0, 0), claim[0, 0], arb.pos_inf())
         if not all(isinstance(entry, arb) for entry in truth.flat):
             raise Unresolved("the true value is not real")
@@ -187,6 +225,10 @@ class Trial:
         if claim.shape != truth.shape:
             raise ValueError(f"a result of shape {claim.shape} has a reference of {truth.shape}")
         return compare(claim, truth, tolerance)
+
+
+def _is_plain_fault(found: Comparison) -> bool:
+    return found.verdict == "disagrees" and not abs(found.claim - found.truth) < _FAINT
 
 
 def _both_infinite(found: Comparison, earlier: Comparison) -> bool:

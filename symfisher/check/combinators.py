@@ -12,7 +12,7 @@ from flint import arb
 
 from symfisher.check.derivatives import Field, jacobian
 from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key
-from symfisher.check.lowering import field
+from symfisher.check.lowering import entries, field
 from symfisher.check.of_laws import Information
 from symfisher.check.reference import Reference
 from symfisher.check.sampling import Draw
@@ -26,6 +26,9 @@ class Value(Reference):
     def route(self) -> str:
         return "direct evaluation"
 
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return tuple(entries(self.expr).flat)
+
     def field(self) -> Field:
         return field(self.expr)
 
@@ -37,6 +40,9 @@ class _Derived(Reference):
     @property
     def route(self) -> str:
         return self.inner.route
+
+    def sources(self) -> tuple[sp.Basic, ...] | None:
+        return self.inner.sources()
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return self.inner.seed(draw, effort)
@@ -57,6 +63,10 @@ class Scaled(_Derived):
 @dataclass(frozen=True)
 class Substituted(_Derived):
     mapping: tuple[tuple[sp.Basic, sp.Basic], ...]
+
+    def sources(self) -> tuple[sp.Basic, ...] | None:
+        inner = self.inner.sources()
+        return None if inner is None else (*inner, *(sp.S(new) for _, new in self.mapping))
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         replaced = {key(old) for old, new in self.mapping if old != new}

@@ -41,12 +41,16 @@ class Budget:
 
 @dataclass(frozen=True)
 class Effort:
-    """Correct bits to aim for, and bits to work with. `careful` hunts for hidden peaks."""
+    """Correct bits to aim for, and bits to work with. `careful` hunts for hidden peaks.
+
+    At a point that is `far` from 1, the mass may lie beyond the probes, and nothing is quick.
+    """
 
     bits: int
     precision: int
     careful: bool
     budget: Budget
+    far: bool = False
 
     @property
     def tolerance(self) -> arb:

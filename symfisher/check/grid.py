@@ -49,7 +49,9 @@ class Grid:
     def integrate(self, point: Point, effort: Effort) -> list[arb]:
         if effort.bits > _MOST_BITS:
             raise Unresolved("doubles are too coarse")
-        if effort.careful and self._levels[0].is_mixture:
+        if (effort.careful and self._levels[0].is_mixture) or self._levels[0].may_miss_a_peak(
+            effort
+        ):
             raise Unresolved("the grid follows one peak, and may miss another")
         axes = [level.axis for level in self._levels]
         pieces = [self._pieces(level, point, effort) for level in self._levels]

@@ -60,6 +60,9 @@ class Total(Reference):
     def route(self) -> str:
         return f"{self.one.route}, added over {self.index.symbol}"
 
+    def sources(self) -> tuple[sp.Basic, ...] | None:
+        return self.one.sources()
+
     def field(self) -> Field:
         one, places = self.one.field(), _places(self.index)
         position, names = key(self.index.symbol), list(map(key, self.sequences))

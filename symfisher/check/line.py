@@ -15,6 +15,7 @@ from symfisher.check.effort import Effort, Unresolved, log_size
 End = Callable[[], arb]  # a position, to the working precision
 Curve = Callable[[arb], list[arb]]
 
+MODERATE = 100  # a logarithm; far from 1, only a total below it is refuted by a divergence
 _MOST_PRECISION = 4200
 _FAR = (5.5, 7.5, 10.0, 14.0, 20.0, 30.0)
 
@@ -126,17 +127,21 @@ def grows(curve: Curve, line: Line, side: int, effort: Effort, integer: bool = F
         columns = zip(*map(sizes, coordinates), strict=True)
         return [[b - a for a, b in pairwise(column)] for column in columns]
 
+    def is_vast(u: int) -> bool:
+        """Far from 1, a rise may be the flank of a distant peak, unless it has gone too high."""
+        return not effort.far or max(sizes(u)) > 2 * MODERATE
+
     with suppress(Unresolved):
         if max(sizes(40)) < -1000:
             return False
         near = rises(40, 80, 160)
         if any(math.inf > second > 100 * first > 1e5 for first, second in near):
-            return True
+            return is_vast(160)
         if any(second > -0.01 for _, second in near):
             far = rises(200, 400, 800, 1600)
             # While the first value has yet to die out, the others may still turn and fall.
             told = far if far[0][-1] < -15 else far[:1]
-            return any(_keeps_rising(*changes) for changes in told)
+            return any(_keeps_rising(*changes) for changes in told) and is_vast(1600)
     return False
 
 

@@ -5,13 +5,15 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 
+import sympy as sp
 from flint import arb, ctx
 
 from symfisher.check.derivatives import ChainRule
-from symfisher.check.effort import Effort, Point, Unresolved, key
+from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key
+from symfisher.check.features import switches
 from symfisher.check.grid import Grid
 from symfisher.check.lowering import Lowering, indicator
-from symfisher.check.region import Region, switches
+from symfisher.check.region import Region
 from symfisher.check.sampling import Draw, Sampler
 from symfisher.check.tape import Node, Program, Tape
 from symfisher.declare.records import Law
@@ -19,6 +21,11 @@ from symfisher.declare.records import Law
 Means = Callable[[Point, Effort], list[arb]]
 
 _MOST_ORDERS = 8  # of identities, shared between the parameters
+
+
+def sources_of(law: Law) -> tuple[sp.Basic, ...]:
+    """The expressions in which a law was declared."""
+    return (law.density, *law.support.conditions, *law.domain.conditions)
 
 
 class Density:
@@ -99,7 +106,12 @@ class Density:
         integrate = self.totals(quantities)
 
         def means(point: Point, effort: Effort) -> list[arb]:
-            mass, *totals = integrate(point, effort)
+            try:
+                mass, *totals = integrate(point, effort)
+            except Divergent as error:
+                if effort.far and self.law.normalize:  # the size of a kernel says nothing
+                    raise Unresolved(*error.args) from error
+                raise
             if self.law.normalize:
                 return [total / mass for total in totals]
             if not abs(mass - 1).abs_lower() < 16 * effort.tolerance:

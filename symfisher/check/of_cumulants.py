@@ -30,6 +30,9 @@ class CumulantDerivative(Reference):
     def route(self) -> str:
         return "finite differences of the cumulant"
 
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (self.cumulant.function,)
+
     def field(self) -> Field:
         found = field(self.cumulant.function)
         for _ in range(self.order):
@@ -46,6 +49,9 @@ class InTheMean(Reference):
     @property
     def route(self) -> str:
         return "Newton's method on the mean map, and finite differences of the cumulant"
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (self.cumulant.function,)
 
     def _potential(self) -> Potential:
         return Potential(self.cumulant.function, self.cumulant.params, self.cumulant.domain)
@@ -83,6 +89,9 @@ class Antiderivative(Reference):
     @property
     def route(self) -> str:
         return "finite differences of the formula, against the variance function"
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (self.slope,)
 
     def field(self) -> Field:
         return field(self.slope)

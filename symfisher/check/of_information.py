@@ -22,6 +22,9 @@ class RootDeterminant(Reference):
     def route(self) -> str:
         return f"{self.information.route}, then a numerical determinant"
 
+    def sources(self) -> tuple[sp.Basic, ...] | None:
+        return self.information.sources()
+
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return self.information.seed(draw, effort)
 

@@ -12,7 +12,7 @@ from flint import arb
 from symfisher.check.derivatives import Field, jacobian
 from symfisher.check.effort import Effort, Point, key
 from symfisher.check.lowering import entries
-from symfisher.check.means import Density
+from symfisher.check.means import Density, sources_of
 from symfisher.check.reference import Reference
 from symfisher.check.tape import Node, Program
 from symfisher.declare.records import Law
@@ -56,9 +56,23 @@ def _averaging(law: Law, quantity: str) -> str:
 
 
 @dataclass(frozen=True)
-class Information(Reference):
+class _OfLaw(Reference):
     law: Law
 
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return sources_of(self.law)
+
+
+@dataclass(frozen=True)
+class _OfQuantity(_OfLaw):
+    quantity: sp.Basic
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (*sources_of(self.law), *entries(self.quantity).flat)
+
+
+@dataclass(frozen=True)
+class Information(_OfLaw):
     @property
     def route(self) -> str:
         hessian = self.law.declared_by == "loglik" and not Density(self.law).has_moving_kink
@@ -76,10 +90,7 @@ class Information(Reference):
 
 
 @dataclass(frozen=True)
-class Mean(Reference):
-    law: Law
-    quantity: sp.Basic
-
+class Mean(_OfQuantity):
     @property
     def route(self) -> str:
         return _averaging(self.law, "the quantity")
@@ -91,10 +102,7 @@ class Mean(Reference):
 
 
 @dataclass(frozen=True)
-class Covariance(Reference):
-    law: Law
-    quantity: sp.Basic
-
+class Covariance(_OfQuantity):
     @property
     def route(self) -> str:
         return _averaging(self.law, "the first two moments")
@@ -105,9 +113,7 @@ class Covariance(Reference):
 
 
 @dataclass(frozen=True)
-class Mass(Reference):
-    law: Law
-
+class Mass(_OfLaw):
     @property
     def route(self) -> str:
         return _averaging(self.law, "the density")
@@ -118,10 +124,9 @@ class Mass(Reference):
 
 
 @dataclass(frozen=True)
-class LogDerivative(Reference):
+class LogDerivative(_OfLaw):
     """The score, or for order 2 the observed information, at an observation."""
 
-    law: Law
     order: int
 
     @property

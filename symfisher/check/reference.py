@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Protocol
 
+import sympy as sp
+
 from symfisher.check.derivatives import Field
 from symfisher.check.effort import Effort, Point
 from symfisher.check.sampling import Draw
@@ -18,6 +20,10 @@ class Reference(Protocol):
 
     def field(self) -> Field:
         """The value at a point, as a two-dimensional array of balls."""
+
+    def sources(self) -> tuple[sp.Basic, ...] | None:
+        """The expressions that the value comes from; None if it is reliable only near 1."""
+        return None
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         """Values of the symbols that the reference can draw better than the result's domain."""

@@ -9,11 +9,15 @@ from itertools import pairwise
 
 from flint import arb
 
+from symfisher.check import features
+from symfisher.check.derivatives import ChainRule
 from symfisher.check.effort import Effort, Point, Unresolved, log_size
-from symfisher.check.line import End, Line, fixed, grid, remembered, roots
+from symfisher.check.line import Curve, End, Line, fixed, grid, remembered, roots
 from symfisher.check.quadrature import Integrand, Tally, find_peak, integrate
-from symfisher.check.series import Series, find_mode
-from symfisher.check.tape import Input, Node, Program, Tape
+from symfisher.check.series import SHORT_SUM, Series, find_mode
+from symfisher.check.tape import Node, Program, Tape
+
+_SCAN = 15  # how far the line's coordinate is searched for peaks
 
 
 @dataclass(frozen=True)
@@ -24,60 +28,6 @@ class Axis:
     lower: Node
     upper: Node
     integer: bool
-
-
-def _factors(tape: Tape, node: Node) -> Iterator[Node]:
-    """The parts of a node whose zeros are its zeros or poles."""
-    operation, args = tape.steps[node]
-    if operation in ("mul", "square", "inverse", "Abs", "pow"):
-        for arg in args if operation == "mul" else args[:1]:
-            yield from _factors(tape, arg)
-    else:
-        yield node
-
-
-def switches(tape: Tape, outputs: Sequence[Node]) -> list[Node]:
-    """Nodes that change sign where the outputs may have a kink or a jump."""
-    found: list[Node] = []
-    for node in tape.needed(outputs):
-        match tape.steps[node]:
-            case "Abs" | "sign", (a,):
-                found += _factors(tape, a)
-            case "less" | "equal", (a, b):
-                found += _factors(tape, tape.sub(a, b))
-            case "pow", (a, b) if tape.integer(b) is None:
-                found += (part for square in _squares(tape, a) for part in _factors(tape, square))
-    return list(dict.fromkeys(found))
-
-
-def _turns(tape: Tape, outputs: Sequence[Node]) -> list[Node]:
-    """Nodes that change sign where the outputs may have a peak or a pole."""
-    return [
-        factor
-        for operation, args in (tape.steps[node] for node in tape.needed(outputs))
-        if operation in ("square", "inverse", "pow", "Abs", "log", "exp", "cosh", "sech")
-        for factor in _factors(tape, args[0])
-        if tape.steps[factor][0] in ("add", "log")
-        or (isinstance(tape.steps[factor][0], Input) and operation != "exp")
-    ]
-
-
-def _squares(tape: Tape, node: Node) -> Iterator[Node]:
-    operation, args = tape.steps[node]
-    if operation == "mul":
-        for arg in args:
-            yield from _squares(tape, arg)
-    elif operation == "square" or (operation == "pow" and tape.integer(args[1]) is not None):
-        yield node
-
-
-def _is_mixture(tape: Tape, node: Node) -> bool:
-    """Whether a factor is a sum of varying terms, each of which may bring its own peak."""
-    operation, args = tape.steps[node]
-    if operation == "add" and all(map(tape.is_observed, args)):
-        varying = filter(tape.is_observed, tape.needed(args))
-        return any(tape.steps[part][0] in ("exp", "pow", "inverse") for part in varying)
-    return operation in ("mul", "add", "select") and any(_is_mixture(tape, arg) for arg in args)
 
 
 class Region:
@@ -99,16 +49,27 @@ class Region:
         self._variable = tape.input(self.axis.name)
         self._later = [tape.input(axis.name) for axis in axes[1:]]
         self._parts = [*outputs, *(end for axis in axes[1:] for end in (axis.lower, axis.upper))]
-        self.is_mixture = bool(self.inner) and _is_mixture(tape, outputs[0])
-        self.switches = self._own(switches(tape, self._parts))
+        self.is_mixture = bool(self.inner) and features.is_mixture(tape, outputs[0])
+        self.switches = self._own(features.switches(tape, self._parts))
+        rule = ChainRule(tape, self._variable)
+        dips = [] if self.axis.integer else self._own(features.dips(tape, self._parts))
+        self._dips = {node: rule.slope(node) for node in dips}
+
+    def may_miss_a_peak(self, effort: Effort) -> bool:
+        """Far from 1, a careful search finds the peaks of a sum's terms on a single axis only."""
+        wanted = effort.far and effort.careful and self.inner is not None
+        return wanted and bool(features.terms(self._tape, self._outputs[:1]))
 
     def integrate(self, point: Point, effort: Effort) -> list[arb]:
+        if self.may_miss_a_peak(effort):
+            raise Unresolved("a peak of the mixture may be missed")
         line, sign = self.line(point, effort)
         tally = Tally(len(self._outputs), effort)
         if sign == 0 or (sign < 0 and not self._oriented):
             return tally.totals
         integrand = self.integrand(point, effort)
         cuts = self.cuts(self.switches, line, point, effort)
+        cuts = _distinct([*cuts, *self._touches(line, point, effort)])
         if effort.careful:
             cuts = _distinct([*cuts, *self._landmarks(integrand, line, point, effort)])
         if self.axis.integer:
@@ -167,11 +128,19 @@ class Region:
         probes = [around.position(u) for u in grid(0.25 if effort.careful else 0.5)]
         found: dict[Node, list[End]] = {}
         # Two zeros close together lie on either side of a zero of an inner node, found earlier.
-        for node in sorted({*nodes, *self._own(_turns(self._tape, nodes))}):
+        for node in sorted({*nodes, *self._own(features.turns(self._tape, nodes))}):
             curve = Program(self._tape, [node]).along(self.axis.name, point, effort)
             found[node] = list(roots(curve, probes))
             probes += [zero() for zero in found[node]]
         return _distinct([zero for node in nodes for zero in found[node]])
+
+    def _touches(self, line: Line, point: Point, effort: Effort) -> Iterator[End]:
+        """The extremes of the dips at which they are 0."""
+        for node, slope in self._dips.items():
+            curve = Program(self._tape, [node]).along(self.axis.name, point, effort)
+            for extreme in self.cuts([slope], line, point, effort):
+                if abs(curve(extreme())[0]) < 1e-30:
+                    yield extreme
 
     def _around(self, line: Line) -> Line:
         """The line, widened for an integer so that its first and last value are inside."""
@@ -197,26 +166,65 @@ class Region:
         self, integrand: Integrand, line: Line, point: Point, effort: Effort
     ) -> list[End]:
         """Where a peak or a pole may hide: at the zeros of sums, and at the maxima of a scan."""
-        found = self.cuts(self._own(_turns(self._tape, self._outputs)), line, point, effort)
-        return found if self.inner else found + self._maxima(integrand, line)
+        found = self.cuts(self._own(features.turns(self._tape, self._outputs)), line, point, effort)
+        first, last = _bounds(line)
+        if self.inner or (self.axis.integer and last - first < SHORT_SUM):
+            return found
+        parts = [integrand, *(self._components(line, found, point, effort) if effort.far else ())]
+        return found + [peak for part in parts for peak in self._maxima(part, line, effort)]
 
-    def _maxima(self, integrand: Integrand, line: Line) -> list[End]:
-        places = {
-            self._rounded(line.position(k / 8 + 0.0371)): k / 8 + 0.0371 for k in range(-120, 121)
-        }
+    def _components(
+        self, line: Line, cuts: list[End], point: Point, effort: Effort
+    ) -> Iterator[Integrand]:
+        """The weight times the share of each term, whose peak no other term's tail can hide."""
+        tape, own = self._tape, features.terms(self._tape, self._outputs[:1])
+        for term, total in features.terms(tape, self._outputs):
+            share = tape.mul(self._outputs[0], term, tape.inverse(total))
+            curve = Program(tape, [share]).along(self.axis.name, point, effort)
+            heights = self._heights(curve, line)
+            if max(heights) == -math.inf and (term, total) not in own:  # an indicator, cut already
+                continue
+            spikes = (_is_spike(curve, cut()) for cut in cuts if not self.axis.integer)
+            if any(spikes) or not _falls_both_ways(heights):
+                raise Unresolved("a peak of the mixture may be missed")
+            yield Integrand(curve, curve, 1)
+
+    def _heights(self, curve: Curve, line: Line) -> list[float]:
+        """The logarithm of the mass per unit of the line's coordinate, on a coarse scan."""
+
+        def height(u: float) -> float:
+            x = arb(self._rounded(line.position(u + 0.0371)))
+            return log_size(curve(x)[0] * line.place(arb(u))[2])
+
+        return [height(u) for u in range(-_SCAN, _SCAN + 1)]
+
+    def _maxima(self, integrand: Integrand, line: Line, effort: Effort) -> list[End]:
+        coordinates = (k / 8 + 0.0371 for k in range(-8 * _SCAN, 8 * _SCAN + 1))
+        places = {self._rounded(line.position(u)): u for u in coordinates}
         scan = [(x, u, log_size(integrand.weight(arb(x))[0])) for x, u in places.items()]
         tops = [b for a, b, c in zip(scan, scan[1:], scan[2:], strict=False) if a[2] < b[2] > c[2]]
         if len(tops) > 12:  # an oscillation
             return []
         if self.axis.integer:
             return [fixed(find_mode(integrand, *_bounds(line), x)) for x, _, _ in tops]
-        if line.is_whole:
-            return [fixed(find_peak(integrand.weight, line, x).centre) for x, _, _ in tops]
-        peaks = (find_peak(integrand.weight, line, u) for _, u, _ in tops)
-        return [fixed(line.position(peak.centre)) for peak in peaks]
+        peaks = [find_peak(integrand.weight, line, x if line.is_whole else u) for x, u, _ in tops]
+        if effort.far and any(peak.width < 1e-11 * (1 + abs(peak.centre)) for peak in peaks):
+            raise Unresolved("a peak is too narrow to be resolved")
+        return [fixed(p.centre if line.is_whole else line.position(p.centre)) for p in peaks]
 
     def _rounded(self, x: arb) -> float:
         return round(float(x)) if self.axis.integer else float(x)
+
+
+def _falls_both_ways(heights: list[float]) -> bool:
+    """Whether a scan holds its peak. Doubles cannot show the changes of a lower logarithm."""
+    return max(heights) > -1e13 and heights[0] <= heights[1] and heights[-1] <= heights[-2]
+
+
+def _is_spike(curve: Curve, x: arb) -> bool:
+    """Whether a curve still rises steeply within a hair of a place."""
+    near, nearer = (log_size(curve((x + (1 + abs(x)) * gap).mid())[0]) for gap in (1e-13, 1e-16))
+    return nearer > near + 7
 
 
 def _distinct(cuts: list[End]) -> list[End]:

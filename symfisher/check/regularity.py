@@ -10,17 +10,19 @@ from flint import arb, ctx
 
 from symfisher.algebra.domain import Domain
 from symfisher.check.effort import Divergent, Effort, Exhausted, Point, Unresolved, log_size
+from symfisher.check.excursions import NO_VERDICT, Allowance, Excursions
 from symfisher.check.line import End, Line, grows, sample
-from symfisher.check.means import Density
+from symfisher.check.means import Density, sources_of
 from symfisher.check.reference import Reference
 from symfisher.check.region import Region
-from symfisher.check.sampling import Draw
+from symfisher.check.sampling import Draw, Sampler
 from symfisher.check.tape import Node, Program
-from symfisher.check.validity import FAR, NEAR, PRECISION, points_of, rough_effort
+from symfisher.check.validity import FAR, NEAR, PRECISION, at, points_of, rough_effort
 from symfisher.declare.records import Law
 from symfisher.errors import NotRegularError
 
 _EXTREME = tuple(Draw(slot, 3, 6.0) for slot in range(4))
+_FOR_JUMPS = Allowance(1e5, 3e5, 0)
 _NO_BOUND = "The Cramér-Rao bound does not apply"
 
 
@@ -45,28 +47,48 @@ def diverges(reference: Reference, domain: Domain) -> bool:
 def require_regular(law: Law) -> None:
     """Refuse a law whose support or jumps move with a parameter, or whose information is infinite.
 
-    A law that is regular on a part of its domain passes.
+    Infinite information on a part of the domain passes, since it shows in the formula's conditions.
+    A finite jump that moves does not show there, so it is refused wherever it is.
     """
-    effort = rough_effort(1.5e6)
-    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
-        survey = _Survey(Density(law), effort)
-        if not survey.is_needed():
-            return
-        faults = []
-        for point in points_of(law.domain, NEAR + FAR + _EXTREME, effort):
-            with suppress(Unresolved):
-                fault = survey.fault(point)
-                if fault is None:
-                    return
-                faults.append(fault)
-        if faults:
-            raise NotRegularError(max(faults, key=lambda fault: fault.rank).message)
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        density = Density(law)
+        limits = [end for axis in density.axes for end in (axis.lower, axis.upper)]
+        if any(map(density.movers, limits)) or density.has_moving_kink:
+            with suppress(Exhausted):
+                _require_regular_somewhere(density, rough_effort(1.5e6))
+            _require_no_moving_jump(density)
+
+
+def _require_regular_somewhere(density: Density, effort: Effort) -> None:
+    survey, faults = _Survey(density, effort), []
+    for point in points_of(density.law.domain, NEAR + FAR + _EXTREME, effort):
+        with suppress(Unresolved):
+            fault = min(survey.faults(point), key=lambda fault: fault.rank, default=None)
+            if fault is None:
+                return
+            faults.append(fault)
+    if faults:
+        raise NotRegularError(max(faults, key=lambda fault: fault.rank).message)
+
+
+def _require_no_moving_jump(density: Density) -> None:
+    """A jump starts to move at a threshold, so the fixed scales have nothing to add."""
+    law = density.law
+    for point, effort in Excursions(Sampler(law.domain), sources_of(law)).visits(_FOR_JUMPS):
+        with suppress(*NO_VERDICT):
+            for fault in _Survey(density, effort).faults(point):
+                if fault.is_finite_jump:
+                    raise NotRegularError(
+                        f"{fault.message} This happens{at(point)}; "
+                        "if such values are not meant, narrow the domain."
+                    )
 
 
 @dataclass(frozen=True)
 class _Fault:
     rank: int  # the lowest is the plainest
     message: str
+    is_finite_jump: bool = False
 
 
 class _Survey:
@@ -76,14 +98,9 @@ class _Survey:
         self._density, self._tape, self._effort = density, density.tape, effort
         self._movers = density.movers
 
-    def is_needed(self) -> bool:
-        limits = [end for axis in self._density.axes for end in (axis.lower, axis.upper)]
-        return any(map(self._movers, limits)) or self._density.has_moving_kink
-
-    def fault(self, point: Point) -> _Fault | None:
+    def faults(self, point: Point) -> Iterator[_Fault]:
         squares = [self._tape.apply("square", score) for score in self._density.scores]
-        faults = self._faults(self._density.region(squares), point)
-        return min(faults, key=lambda fault: fault.rank, default=None)
+        return self._faults(self._density.region(squares), point)
 
     def _faults(self, region: Region, point: Point) -> Iterator[_Fault]:
         line, sign = region.line(point, self._effort)
@@ -116,13 +133,14 @@ class _Survey:
         )
         for word, node, end, side in ends:
             if end and (movers := self._moving(node, point)):
-                if not self._limit(region, point, end, side, line).is_zero():
+                if not (height := self._limit(region, point, end, side, line)).is_zero():
                     yield _Fault(
                         0,
                         f"{_NO_BOUND}: the {word} end of the support of {name} moves with "
                         f"{movers[0]} and the density does not vanish there. The score then has "
                         "a mean other than 0, and estimators can beat the bound. "
                         + _remedy(movers),
+                        height.is_finite(),
                     )
                 elif grows(integrand.values, line, -side, effort):
                     yield _infinite(f"at the {word} end of the support of {name}", movers)
@@ -137,6 +155,7 @@ class _Survey:
                             0,
                             f"{_NO_BOUND}: the density jumps at a value of {name} that moves with "
                             f"{movers[0]}, so estimators can beat the bound. {_remedy(movers)}",
+                            True,
                         )
                     elif grows(integrand.values, left, 1, effort) or grows(
                         integrand.values, right, -1, effort
@@ -163,9 +182,9 @@ class _Survey:
             sample(weight, end, side * width * arb(2) ** -bits, arb(0), self._effort)[0]
             for bits in (100, 200)
         )
-        if nearer.contains(0) or log_size(nearer) < log_size(near) - 1e-3:
+        if nearer.contains(0) or log_size(nearer) < log_size(near) - 1e-6:
             return arb(0)
-        return nearer if log_size(nearer) < log_size(near) + 1e-3 else arb.nan()
+        return nearer if log_size(nearer) < log_size(near) + 1e-6 else arb.nan()
 
 
 def _infinite(place: str, movers: list[Hashable]) -> _Fault:

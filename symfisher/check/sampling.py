@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import math
 import random
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sympy as sp
 from flint import arb
@@ -14,6 +15,26 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.check.effort import Effort, Point, Unresolved, key
 from symfisher.check.lowering import Lowering
 from symfisher.check.tape import Program, Tape
+
+
+class Pin(NamedTuple):
+    """The value that one symbol is to have."""
+
+    name: Hashable
+    value: float
+
+
+class Range(NamedTuple):
+    """The limits of one symbol at a point. Those of an integer are its first and last value."""
+
+    name: Hashable
+    lower: float
+    upper: float
+    integer: bool
+
+    def holds(self, value: float) -> bool:
+        ends = (self.lower, self.upper) if self.integer else ()
+        return self.lower < value < self.upper or value in ends
 
 
 @dataclass(frozen=True)
@@ -27,6 +48,7 @@ class Draw:
     slot: int
     attempt: int = 0
     spread: float = 1.2
+    pin: Pin | None = None
 
     def is_high(self, index: int) -> bool:
         if self.slot < 2:
@@ -47,22 +69,31 @@ class Sampler:
     def admits(self, point: Point, effort: Effort) -> bool:
         return all(holds == 1 for holds in self._tests(point, effort))
 
+    def ranges(self, point: Point, effort: Effort) -> list[Range]:
+        return [self._range(index, point, effort) for index in range(len(self._variables))]
+
+    def _range(self, index: int, point: Point, effort: Effort) -> Range:
+        variable = self._variables[index]
+        lower, upper = map(float, self._limits[index](point, effort))
+        return Range(key(variable.symbol), lower, upper, variable.integer)
+
     def draw(self, draw: Draw, effort: Effort, known: Point | None = None) -> Point:
         """A point that extends the known values."""
         generator = random.Random(1000 * draw.slot + draw.attempt)
-        for failures in range(300):
+        for failures in range(0, 300, 30 if draw.pin else 1):
             point = dict(known or {})
             spread = draw.spread + min(failures / 20, 5)
             for index, variable in enumerate(self._variables):
-                if key(variable.symbol) in point:
+                pin = draw.pin if draw.pin and draw.pin.name == key(variable.symbol) else None
+                if key(variable.symbol) in point and not pin:
                     continue
-                lower, upper = map(float, self._limits[index](point, effort))
-                if not lower <= upper:
+                name, lower, upper, _ = span = self._range(index, point, effort)
+                if not lower <= upper or (pin and not span.holds(pin.value)):
                     break
                 flipped = generator.random() < min(failures / 30, 0.5)
                 pick = _integer if variable.integer else _real
                 value = pick(lower, upper, draw.is_high(index) != flipped, spread, generator)
-                point[key(variable.symbol)] = arb(value)
+                point[name] = arb(pin.value if pin else value)
             else:
                 if self.admits(point, effort):
                     return point

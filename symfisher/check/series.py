@@ -13,6 +13,7 @@ from symfisher.check.effort import Divergent, Effort, Unresolved, log_size
 from symfisher.check.line import Line, climb, fixed, grows, sample
 from symfisher.check.quadrature import Integrand, Tally, column_sums, integrate
 
+SHORT_SUM = 2000  # a careful sum of fewer terms adds them all
 _BLOCK = 6
 _MOST_TERMS = 50_000
 
@@ -34,10 +35,19 @@ class Series:
 
     def add(self, first: float, last: float) -> None:
         """Add the terms from `first` to `last`, either of which may be infinite."""
-        if last - first < (2000 if self._effort.careful else 40):
+        if last - first < (SHORT_SUM if self._effort.careful else 40):
             self._add_each(range(int(first), int(last) + 1))
-            return
-        mode = find_mode(self._integrand, first, last, min(max(0, first), last))
+        elif not self._effort.careful or first == -last == -math.inf:
+            self._add_from(min(max(0, first), last), first, last)
+        elif math.isinf(last - first):
+            self._add_from(last if math.isinf(first) else first, first, last)
+        else:  # either end may be the flank of a peak
+            middle = (first + last) // 2
+            self._add_from(first, first, middle)
+            self._add_from(last, middle + 1, last)
+
+    def _add_from(self, start: float, first: float, last: float) -> None:
+        mode = find_mode(self._integrand, first, last, start)
         self._walk(mode, last, 1)
         self._walk(mode - 1, first, -1)
 

@@ -145,7 +145,18 @@ def cost_of(operation: Operation | str) -> int:
 
 
 def function_of(operation: Operation | str, effort: Effort) -> Function:
-    return functions.named(operation) if isinstance(operation, str) else operation.function(effort)
+    found = functions.named(operation) if isinstance(operation, str) else operation.function(effort)
+    return _charged_by_order(found, effort) if effort.far and cost_of(operation) > 100 else found
+
+
+def _charged_by_order(function: Function, effort: Effort) -> Function:
+    """The time that a special function takes grows with its arguments before the last."""
+
+    def call(*args: Any) -> Any:
+        effort.budget.spend(sum(float(abs(arg)) for arg in args[:-1] if arg.is_finite()))
+        return function(*args)
+
+    return call
 
 
 class _Code:

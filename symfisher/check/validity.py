@@ -1,9 +1,9 @@
-"""Refusals of a density that is no probability law, and of a cumulant that is not convex."""
+"""Refusals of a density, a cumulant or a variance function that belongs to no probability law."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -21,7 +21,9 @@ from symfisher.check.effort import (
     Unresolved,
     describe,
 )
-from symfisher.check.means import Density, Means
+from symfisher.check.excursions import NO_VERDICT, Allowance, Excursions, second_look
+from symfisher.check.lowering import field
+from symfisher.check.means import Density, Means, sources_of
 from symfisher.check.region import Region
 from symfisher.check.sampling import Draw, Sampler
 from symfisher.check.tape import Program
@@ -31,6 +33,7 @@ from symfisher.errors import DeclarationError
 PRECISION = 128
 NEAR = tuple(Draw(slot) for slot in range(3))
 FAR = tuple(Draw(slot, attempt, 4.0) for attempt in (1, 2) for slot in range(4))
+_FOR_VALUES, _FOR_MASS = Allowance(2e4, 2e5, 1e5), Allowance(3e4, 1e5, 4e4)
 _NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
 
 
@@ -45,6 +48,19 @@ def points_of(domain: Domain, draws: Sequence[Draw], effort: Effort) -> Iterator
             yield sampler.draw(draw, effort)
 
 
+def _require_everywhere(
+    require: Callable[[Point, Effort], None], domain: Domain, excursions: Excursions
+) -> None:
+    """Apply a test that needs no integral, near 1 and then far from it."""
+    effort = rough_effort(5e5)
+    with suppress(Unresolved, Exhausted):
+        for point in points_of(domain, NEAR + FAR, effort):
+            require(point, effort)
+    for point, effort in excursions.visits(_FOR_VALUES):
+        with suppress(*NO_VERDICT):
+            require(point, effort)
+
+
 def at(point: Point) -> str:
     return f" at {describe(point)}" if point else ""
 
@@ -55,22 +71,27 @@ def require_density(law: Law) -> None:
         return
     with ctx.workprec(PRECISION), suppress(Unresolved):
         density = Density(law)
+        excursions, totals = Excursions(Sampler(law.domain), sources_of(law)), density.totals([])
+        _require_sign(density, excursions)
         with suppress(Exhausted):
-            _require_sign(density, rough_effort(3e5))
-        with suppress(Exhausted):
-            _require_mass(law, density.totals([]), rough_effort(8e5))
+            _require_mass(law, totals, rough_effort(8e5))
+        if not law.normalize:
+            _require_mass_afar(law, totals, excursions)
 
 
-def _require_sign(density: Density, effort: Effort) -> None:
+def _require_sign(density: Density, excursions: Excursions) -> None:
     law, region = density.law, density.region([])
     program = Program(
         density.tape, [density.node, *([density.lower(law.cdf)] if law.cdf is not None else [])]
     )
-    for point in points_of(law.domain, NEAR + FAR, effort):
-        for place in _places(region, point, effort):
+
+    def require(point: Point, effort: Effort) -> None:
+        for place in _places(region, point, effort, effort.far):
             fault = _sign_fault(law, *program.complex(place, effort))
             if fault:
                 raise DeclarationError(f"{fault}{at(place)}. {_NARROW}, or the support in `over`.")
+
+    _require_everywhere(require, law.domain, excursions)
 
 
 def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
@@ -99,6 +120,7 @@ def _places(region: Region, point: Point, effort: Effort, sparse: bool = False) 
         if region.axis.integer:
             ends = [end() for end in (line.lower, line.upper) if end]
             xs = [arb(k) for k in dict.fromkeys(round(float(x)) for x in (*ends, *xs))]
+            xs = [x for x in xs if abs(x) < 2**53]  # rounding may put a larger one outside
         for x in xs:
             place = {**point, region.axis.name: x}
             yield from _places(region.inner, place, effort, True) if region.inner else [place]
@@ -111,6 +133,17 @@ def _require_mass(law: Law, totals: Means, effort: Effort) -> None:
         if mass is not None:
             raise DeclarationError(_mass_message(law, mass, point, right))
         right = True
+
+
+def _require_mass_afar(law: Law, totals: Means, excursions: Excursions) -> None:
+    for point, effort in excursions.visits(_FOR_MASS):
+        with suppress(*NO_VERDICT):
+            with suppress(Divergent):
+                if not abs(totals(point, effort)[0] - 1) > 1e-5:
+                    continue
+            mass = _wrong_mass(law, totals, point, replace(second_look(effort), bits=28))
+            if mass is not None:
+                raise DeclarationError(_mass_message(law, mass, point, True))
 
 
 def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float | None:
@@ -126,6 +159,8 @@ def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float 
                 break
             continue
         if law.normalize or not abs(mass - 1) > 1e-6:
+            break
+        if effort.far and not mass > 0:  # it may all lie out of reach
             break
         if math.isclose(float(mass), earlier, rel_tol=1e-7):
             return earlier
@@ -154,15 +189,16 @@ def _mass_message(law: Law, mass: float, point: Point, right_elsewhere: bool) ->
 
 def require_convex(cumulant: Cumulant) -> None:
     """Refuse a cumulant that is not real, finite and convex. Its Hessian may be singular."""
-    effort = rough_effort(5e5)
     infinite = cumulant.function.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
     # Only then is a value that is not finite surely the cumulant's fault, and not ours.
     infinite = infinite and not cumulant.function.has(sp.Sum, sp.Integral)
-    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
+    with ctx.workprec(PRECISION), suppress(Unresolved):
         potential = Potential(cumulant.function, cumulant.params, cumulant.domain)
-        for point in points_of(cumulant.domain, NEAR + FAR, effort):
+
+        def require(point: Point, effort: Effort) -> None:
             (value,) = potential.value.complex(point, effort)
-            if not value.imag.contains(0) or (infinite and not value.is_finite()):
+            endless = infinite and not value.is_finite() and not effort.far  # else it may overflow
+            if not value.imag.contains(0) or endless:
                 raise DeclarationError(
                     f"The cumulant is not a finite real number{at(point)}. {_NARROW}."
                 )
@@ -171,6 +207,26 @@ def require_convex(cumulant: Cumulant) -> None:
                     f"The cumulant is not convex{at(point)}, so it gives a negative variance. "
                     f"Check its signs. {_NARROW}."
                 )
+
+        sources = (cumulant.function, *cumulant.domain.conditions)
+        _require_everywhere(require, cumulant.domain, Excursions(potential.sampler, sources))
+
+
+def require_positive(variance: sp.Expr, domain: Domain) -> None:
+    """Refuse a variance function that is not real and positive."""
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        values = field(variance)
+
+        def require(point: Point, effort: Effort) -> None:
+            (value,) = values(point, effort).flat
+            if not value.imag.contains(0) or value.real <= 0:
+                raise DeclarationError(
+                    f"The variance function {variance} is not positive{at(point)}. "
+                    'Limit the mean to where it is, as in params="0 < m < 1".'
+                )
+
+        excursions = Excursions(Sampler(domain), (variance, *domain.conditions))
+        _require_everywhere(require, domain, excursions)
 
 
 def _has_negative_direction(hessian: arb_mat) -> bool:

@@ -19,21 +19,10 @@ from symfisher.algebra.tidy import tidy
 from symfisher.derive.exponential import CUMULANT, where_defined
 from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.shapes import unused_name
-from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.errors import NoClosedFormError
 from symfisher.expect.ends import limit_at
 from symfisher.expect.terms import Range
 from symfisher.result import Result, step
-
-
-def require_positive(variance: sp.Expr, domain: Domain) -> None:
-    if sign_of(variance, domain) != 1:
-        for point in probes(domain, 60):
-            if not value_at(variance, point) > 0:
-                at = ", ".join(f"{symbol} = {float(value):.3g}" for symbol, value in point.items())
-                raise DeclarationError(
-                    f"The variance function {variance} is not positive at {at}. "
-                    'Limit the mean to where it is, as in params="0 < m < 1".'
-                )
 
 
 def link(variance: sp.Expr, mean: sp.Symbol, domain: Domain) -> Result:

@@ -56,7 +56,7 @@ class VarianceFamily(ExponentialFamily):
         self._declare(with_statistic(scope), function)
 
     def _declare(self, scope: Scope, variance: sp.Expr) -> Self:
-        variance_function.require_positive(variance, scope.domain)
+        check.require_positive(variance, scope.domain)
         self._scope, self._variance = scope, variance
         declaration = self._variance, scope.params[0], scope.domain
         self._link = variance_function.link(*declaration)

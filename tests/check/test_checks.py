@@ -404,3 +404,9 @@ def test_the_bound_of_an_estimable_target_under_singular_information():
     a, b = law.params
     reference = check.bound_from(check.information_of(law), law.params, (a * b,), 1)
     assert_discerns(reference, law.domain, "a^2*b^2", checks=BOTH)
+
+
+def test_a_zero_inside_the_support_is_no_obstacle():
+    pdf = "2^(n-1)*gamma(n+1)^2/(pi*gamma(2*n+1))*(1+cos(x-m))^n"
+    law = law_of(pdf, "-pi < x < pi", "m", given="n > 1")
+    assert_discerns(check.information_of(law), law.domain, "n^2/(2*n - 1)")
