@@ -8,10 +8,14 @@ __version__ = "0.1.0"
 # Each public name is imported on first use, so `symfisher --help` does not wait for SymPy.
 _HOMES = {
     "algebra.structured": "ar1 circulant identity kron ones outer tridiagonal",
-    "errors": "AccuracyError ArgumentError CheckFailedError DeclarationError NoClosedFormError "
+    "errors": "AccuracyError ArgumentError CheckFailedError DataError DeclarationError FitError "
+    "NoClosedFormError "
     "NotPortableError NotRegularError SingularInformationError SymfisherError",
     "emit.document": "Raw",
     "formula": "Formula",
+    "numerics.fit": "Fit",
+    "numerics.simulation": "Simulation",
+    "model.estimator": "Estimator",
     "reporting": "report",
     "model": "ExponentialFamily Gaussian Model",
 }
@@ -29,7 +33,9 @@ if TYPE_CHECKING:
     from symfisher.errors import AccuracyError as AccuracyError
     from symfisher.errors import ArgumentError as ArgumentError
     from symfisher.errors import CheckFailedError as CheckFailedError
+    from symfisher.errors import DataError as DataError
     from symfisher.errors import DeclarationError as DeclarationError
+    from symfisher.errors import FitError as FitError
     from symfisher.errors import NoClosedFormError as NoClosedFormError
     from symfisher.errors import NotPortableError as NotPortableError
     from symfisher.errors import NotRegularError as NotRegularError
@@ -39,6 +45,9 @@ if TYPE_CHECKING:
     from symfisher.model import ExponentialFamily as ExponentialFamily
     from symfisher.model import Gaussian as Gaussian
     from symfisher.model import Model as Model
+    from symfisher.model.estimator import Estimator as Estimator
+    from symfisher.numerics.fit import Fit as Fit
+    from symfisher.numerics.simulation import Simulation as Simulation
     from symfisher.reporting import report as report
 else:
     __all__ = ["families", *" ".join(_HOMES.values()).split()]

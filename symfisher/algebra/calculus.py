@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import count
 
 import sympy as sp
 
@@ -76,10 +77,20 @@ def log_of(product: sp.Expr) -> sp.Expr:
 
 
 def substituted(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    """All the values at once. An unevaluated derivative needs SymPy's slower, careful route."""
-    if expr.has(sp.Derivative):
+    """All the values at once. Derivatives and bound symbols need SymPy's slower, careful route."""
+    bound = (total.variables for total in expr.atoms(sp.Integral, sp.Sum))
+    if expr.has(sp.Derivative) or any(symbol in values for names in bound for symbol in names):
         return expr.subs(dict(values), simultaneous=True)
     return expr.xreplace(values)
+
+
+def with_own_bound_symbols(expr: sp.Expr, taken: Sequence[sp.Basic]) -> sp.Expr:
+    """So that no sum or integral in `expr` runs over one of the `taken` symbols."""
+    names = {symbol.name for symbol in (*taken, *expr.atoms(sp.Symbol))}
+    fresh = (name for n in count() if (name := f"j{n or ''}") not in names)
+    bound = {symbol for total in expr.atoms(sp.Integral, sp.Sum) for symbol in total.variables}
+    clashes = sp.ordered(bound & set(taken))
+    return expr.xreplace({s: sp.Symbol(next(fresh), **s.assumptions0) for s in clashes})
 
 
 def with_exponentials(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:

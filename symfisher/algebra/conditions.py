@@ -29,7 +29,11 @@ def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
         line = as_linear(gap, variable.symbol)
         if line and (sign := sign_of(line[0], domain)):
             compare = sp.Gt if sign == 1 else sp.Lt
-            return compare(variable.symbol, normal(line[1], domain), evaluate=False)
+            limit = normal(line[1], domain)
+            whole, rest = sp.expand(limit).as_coeff_Add()[::-1]
+            if variable.integer and whole.is_integer:
+                limit = whole + (sp.floor(rest) if sign == 1 else sp.ceiling(rest))
+            return compare(variable.symbol, limit, evaluate=False)
     return sp.Gt(gap, 0, evaluate=False)
 
 
@@ -45,10 +49,13 @@ def _narrowed(domain: Domain, condition: sp.Basic) -> Domain:
         limit, earlier = condition.rhs, {v.symbol for v in domain.variables[:place]}
         if not limit.free_symbols <= earlier:
             break
-        if isinstance(condition, sp.Gt) and _is_beyond(limit, variable.lower, 1, domain):
-            variable = replace(variable, lower=limit, lower_closed=False)
-        elif isinstance(condition, sp.Lt) and _is_beyond(limit, variable.upper, -1, domain):
-            variable = replace(variable, upper=limit, upper_closed=False)
+        side = 1 if isinstance(condition, sp.Gt) else -1
+        closed = bool(variable.integer and limit.is_integer)
+        limit += side * closed
+        if side == 1 and _is_beyond(limit, variable.lower, side, domain):
+            variable = replace(variable, lower=limit, lower_closed=closed)
+        elif side == -1 and _is_beyond(limit, variable.upper, side, domain):
+            variable = replace(variable, upper=limit, upper_closed=closed)
         else:
             break
         variables = (*domain.variables[:place], variable, *domain.variables[place + 1 :])

@@ -20,7 +20,7 @@ from symfisher.errors import NoClosedFormError
 
 Polynomial = Any  # flint.fmpz_mpoly
 
-MOST_TERMS = 2_000_000
+MOST_TERMS = 200_000
 HIGHEST_DEGREE = 64
 
 
@@ -122,9 +122,12 @@ def is_arithmetic(expr: sp.Basic) -> bool:
 
 
 def _is_power(expr: sp.Basic) -> bool:
-    if expr.is_Pow and expr.exp.is_Rational:
-        return abs(expr.exp.p) <= HIGHEST_DEGREE * expr.exp.q
-    return bool(expr.is_Pow) or isinstance(expr, sp.exp)
+    if not (expr.is_Pow or isinstance(expr, sp.exp)):
+        return False
+    if isinstance(expr, sp.exp):  # a decimal in the exponent would make a root of high order
+        constant = constant_term(expr.exp)
+        return abs(constant.p) <= 8 and constant.q <= 8
+    return not expr.exp.is_Rational or abs(expr.exp.p) <= HIGHEST_DEGREE * expr.exp.q
 
 
 @lru_cache(maxsize=4096)
@@ -162,12 +165,14 @@ def _exponent_basis(
             if ratio := row.get(pivot, 0) / known[pivot]:
                 row = {k: c for k in row | known if (c := row.get(k, 0) - ratio * known.get(k, 0))}
         pivot = next((key for key in row if isinstance(key, sp.Basic)), None)
-        if pivot is None:
+        # A ratio such as 4567/123 would make polynomials of that degree, so it is let go.
+        if pivot is None and all(abs(c.p) * c.q <= HIGHEST_DEGREE for c in row.values()):
             coordinates[exponent] = {place[0]: -c for place, c in row.items()}
-        else:
-            coordinates[exponent] = {len(basis): sp.S.One}
+            continue
+        coordinates[exponent] = {len(basis): sp.S.One}
+        if pivot is not None:
             echelon.append((pivot, row | {(len(basis),): sp.S.One}))
-            basis.append(exponent - constant_term(exponent))
+        basis.append(exponent - constant_term(exponent))
     return basis, coordinates
 
 
@@ -210,8 +215,6 @@ class Field:
         self.generators += [base ** (e / order) for e, order in zip(basis, orders, strict=True)]
         for exponent, row in coordinates.items():
             parts = {first + i: int(c * orders[i]) for i, c in row.items()}
-            if any(abs(power) > 100 * HIGHEST_DEGREE for power in parts.values()):
-                raise TooLargeError
             self._symbolic_parts[base, exponent] = parts
 
     def number(self, value: Any) -> Fraction:
@@ -265,6 +268,20 @@ class Field:
                 for side in (fraction.top, fraction.bottom)
             )
             fraction = top / bottom
+        return fraction
+
+    def rationalised(self, fraction: Fraction) -> Fraction:
+        """With the denominator freed of square roots, by its conjugates."""
+        for radicand, place in self._root_place.items():
+            if (
+                self._root_order[radicand] == 2
+                and fraction.bottom.degrees()[place] == 1
+                and fraction.size < 30
+            ):
+                conjugate = 2 * collected(fraction.bottom, [place]).get((0,), 0) - fraction.bottom
+                fraction = self.reduced(
+                    Fraction(fraction.top * conjugate, fraction.bottom * conjugate)
+                )
         return fraction
 
     def in_roots(self, fraction: Fraction) -> Fraction:

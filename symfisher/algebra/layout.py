@@ -6,6 +6,8 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
+from itertools import combinations
+from math import prod
 
 import sympy as sp
 
@@ -180,15 +182,19 @@ class Planner:
 
 
 def _with_conjugates_joined(factors: list[tuple[Polynomial, int]]) -> list[tuple[Polynomial, int]]:
-    """1 - r**2 rather than (1 - r)*(1 + r)."""
-    joined: list[tuple[Polynomial, int]] = []
+    """1 - r**2 rather than (1 - r)*(1 + r), and likewise for higher powers."""
+    groups = defaultdict(list)
     for polynomial, power in factors:
-        for place, (other, n) in enumerate(joined):
-            if n == power and len(other) == len(polynomial) == len(other * polynomial) == 2:
-                joined[place] = (other * polynomial, n)
-                break
-        else:
-            joined.append((polynomial, power))
+        places = tuple(n > 0 for n in polynomial.degrees())
+        groups[power, places, len(polynomial) > 1].append(polynomial)
+    joined = []
+    for (power, _, _), group in groups.items():
+        while group:
+            sizes = range(min(len(group), 6), 1, -1)
+            choices = (chosen for size in sizes for chosen in combinations(group[:8], size))
+            chosen = next((c for c in choices if len(prod(c[1:], start=c[0])) == 2), (group[0],))
+            joined.append((prod(chosen[1:], start=chosen[0]), power))
+            group = [polynomial for polynomial in group if polynomial not in chosen]
     return joined
 
 

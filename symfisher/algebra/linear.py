@@ -13,6 +13,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import Field, Fraction, TooLargeError, collected
 from symfisher.algebra.normal import with_normal_atoms
+from symfisher.algebra.probe import probes
 from symfisher.algebra.recurrences import aligned
 
 Row = list[Fraction]
@@ -32,6 +33,8 @@ def eliminate(
     """Gauss-Jordan on the first `columns`: the row with its leading 1 in each, and the rest."""
     pivots: dict[int, Row] = {}
     for column in range(columns):
+        if any(entry.size > largest for row in rows for entry in row):
+            raise TooLargeError
         candidates = [row for row in rows if row[column]]
         if not candidates:
             continue
@@ -137,9 +140,18 @@ class Weights:
 
 def independent_columns(matrix: sp.Matrix, domain: Domain) -> list[int]:
     """The pivot columns, found at random values of the atoms, so quickly whatever their number."""
-    field, rows = _rows(matrix, domain)
+    try:
+        field, rows = _rows(matrix, domain)
+    except TooLargeError:
+        return _independent_in_numbers(matrix, domain)
     draws = random.Random(0)
     values = [flint.fmpz(draws.randrange(2, 10**12)) for _ in range(field.context.nvars())]
     numbers = [[flint.fmpq(e.top(*values), e.bottom(*values)) for e in row] for row in rows]
     reduced, rank = flint.fmpq_mat(numbers).rref()
     return [next(j for j, entry in enumerate(row) if entry) for row in reduced.tolist()[:rank]]
+
+
+def _independent_in_numbers(matrix: sp.Matrix, domain: Domain) -> list[int]:
+    point = {s: sp.Float(v, 60) if v.is_Float else v for s, v in probes(domain)[0].items()}
+    numbers = matrix.xreplace(point).evalf(60)
+    return list(numbers.rref(iszerofunc=lambda x: abs(x) < 1e-40 * max(map(abs, numbers)))[1])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cache
 from itertools import combinations
 
@@ -37,12 +38,26 @@ def aligned(expr: sp.Expr, domain: Domain, offset: int | None = None) -> sp.Expr
                 shift = int(sp.floor(constant_term(argument)))
                 families[atom.func, normal(argument - shift, domain), *others][atom] = shift
     values = {}
-    for (function, origin, *_), members in families.items():
+    for function, origin, members in _clusters(families):
         target = _target(function, origin, sorted(members.values()), offset, domain)
         for atom, shift in members.items():
             if shift != target and abs(shift - target) <= LONGEST_SHIFT:
                 values[atom] = _shifted(atom, origin + target, shift - target)
     return with_normal_atoms(expr.xreplace(values), domain) if values else expr
+
+
+def _clusters(
+    families: dict[tuple[sp.Basic, ...], dict[sp.Expr, int]],
+) -> Iterator[tuple[type, sp.Expr, dict[sp.Expr, int]]]:
+    """Each family, cut where its shifts are too far apart to be bridged."""
+    for (function, origin, *_), members in families.items():
+        cluster: dict[sp.Expr, int] = {}
+        for atom, shift in sorted(members.items(), key=lambda member: member[1]):
+            if cluster and shift - max(cluster.values()) > LONGEST_SHIFT:
+                yield function, origin, cluster
+                cluster = {}
+            cluster[atom] = shift
+        yield function, origin, cluster
 
 
 def reflected(expr: sp.Expr) -> sp.Expr:

@@ -11,6 +11,8 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.field import Field, Polynomial, TooLargeError, collected, irreducibles
 
+MOST_PROVED_TERMS = 24
+
 _ALWAYS_POSITIVE = (sp.exp, sp.cosh, sp.Abs, sp.erfc, sp.besselk, sp.uppergamma, sp.expint, sp.acos)
 _POSITIVE_ON_POSITIVES = (sp.gamma, sp.beta, sp.lowergamma, sp.besseli, sp.factorial, sp.Min)
 _ODD_AND_INCREASING = (sp.erf, sp.erfi, sp.atan, sp.asin, sp.asinh, sp.atanh, sp.sinh, sp.tanh)
@@ -113,12 +115,14 @@ def _sign_of_sum(expr: sp.Expr, domain: Domain) -> int | None:
 
 
 def _by_constraint(expr: sp.Expr, domain: Domain) -> int | None:
-    """A multiple of something that the domain states to be positive."""
+    """At least as large as something that the domain states to be positive."""
     for stated in domain.conditions:
         if isinstance(stated, sp.Rel) and not isinstance(stated, sp.Eq | sp.Ne):
             gap = stated.gts - stated.lts
-            if expr == gap or -expr == gap:
-                return 1 if expr == gap else -1
+            slack = 1 if gap.is_integer and isinstance(stated, sp.Gt | sp.Lt) else 0
+            for sign in (1, -1):
+                if (excess := sign * expr - gap).is_Rational and excess + slack >= 0:
+                    return sign
     return None
 
 
@@ -129,8 +133,8 @@ def _by_coefficients(expr: sp.Expr, domain: Domain) -> int | None:
     if expr.has(sp.atan, sp.asin):  # their ranges are in terms of pi itself
         atoms.pop(sp.pi, None)
     fraction = field(expr)
-    if not fraction:
-        return 0
+    if not fraction or fraction.size > MOST_PROVED_TERMS:
+        return None if fraction else 0
     top_and_bottom = [fraction.top, fraction.bottom]
     stand_ins = [atoms[g].symbol if g in atoms else g for g in field.generators]
     rational = sp.Mul(*(_rebuilt(p, stand_ins) for p in top_and_bottom))

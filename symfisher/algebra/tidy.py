@@ -28,6 +28,8 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
         return sp.ImmutableMatrix(expr.rows, expr.cols, [tidy(entry, domain) for entry in expr])
     if expr.is_Atom or expr.has(sp.nan, sp.zoo):
         return expr
+    if (by_cases := _by_cases(expr, domain)) is not None:
+        return by_cases
     try:
         plans = [
             (Planner(field, length).plan(fraction), field)
@@ -51,12 +53,30 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
     return expr if 3 * length(expr) + 12 < 2 * length(written) else written
 
 
+def _by_cases(expr: sp.Expr, domain: Domain) -> sp.Expr | None:
+    """One Piecewise, in place of sums and products of several that share a condition."""
+    found = expr.atoms(sp.Piecewise)
+    tests = {test for piecewise in found for _, test in piecewise.args} - {sp.true}
+    if (
+        len(found) < 2
+        or len(tests) != 1
+        or not (test := tests.pop()).free_symbols <= expr.free_symbols
+    ):
+        return None
+    if any(total.has(sp.Piecewise) for total in expr.atoms(sp.Integral, sp.Sum)):
+        return None
+    first, second = (tidy(expr.xreplace({test: truth}), domain) for truth in (sp.true, sp.false))
+    return sp.Piecewise((first, test), (second, True))
+
+
 def _spellings(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
     """The expression, and the same by identities that may or may not shorten it."""
     yield expr
     yield expr.xreplace({t**2: sp.cos(*t.args) ** -2 - 1 for t in expr.atoms(sp.tan)})
     if expr.has(sp.exp) and not expr.has(sp.Integral, sp.Sum):
         yield with_exponentials(expr, *expr.free_symbols)
+    if expr.has(sp.sign) and not any(s.is_integer for s in expr.free_symbols):
+        yield expr.replace(sp.sign, lambda a: sp.Abs(a) / a)
     if len(expr.atoms(sp.gamma)) > 1:
         plain = aligned(with_normal_atoms(expr, domain), domain)
         if (with_sines := reflected(plain)) != plain:
@@ -89,8 +109,9 @@ def _reductions(expr: sp.Expr, field: Field) -> Iterator[Fraction]:
     if reduced.top != plain.top:
         yield plain
     yield reduced
-    if (in_roots := field.in_roots(reduced)).size < reduced.size:
-        yield in_roots
+    for other in (field.in_roots(reduced), field.rationalised(reduced)):
+        if other.size < reduced.size:
+            yield other
     for place, generator in enumerate(field.generators):
         if partner := _PYTHAGOREAN.get(generator.func):
             other, constant, sign = partner

@@ -22,7 +22,9 @@ LONGEST_WITH_PROVED_SIGN = 30
 def length(expr: sp.Basic) -> int:
     """Roughly the number of signs that it takes to print `expr`."""
     if expr.is_Atom:
-        return 2 if expr.is_Rational and abs(expr.p) != 1 != expr.q else 1
+        if not expr.is_Rational:
+            return 1
+        return 1 + (abs(expr.p) != 1 != expr.q) + (expr.p * expr.q).bit_length() // 20
     if expr.is_Pow and expr.exp == -1:
         return length(expr.base)
     if expr.is_Mul or expr.is_Add:

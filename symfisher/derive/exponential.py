@@ -9,7 +9,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.calculus import jacobian, substituted
-from symfisher.algebra.conditions import narrowed, positive
+from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.equations import system_solutions
 from symfisher.algebra.linear import independent_columns
@@ -18,7 +18,7 @@ from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Cumulant, Law
 from symfisher.derive.inversion import Inversion
-from symfisher.derive.pullback import carried
+from symfisher.derive.pullback import carried, where_real
 from symfisher.derive.shapes import as_matrix, label_for, squeezed
 from symfisher.errors import SingularInformationError
 from symfisher.expect.ends import limit_at
@@ -51,12 +51,16 @@ def mean_ranges(cumulant: Cumulant) -> list[tuple[sp.Expr, sp.Expr]]:
         sign = sign_of(mean, cumulant.domain)
         ranges.append((sp.S.Zero if sign == 1 else -sp.oo, sp.S.Zero if sign == -1 else sp.oo))
     if len(ranges) == 1:
-        over = Range(cumulant.domain.variable(cumulant.params[0]), _known(cumulant))
-        ends = (limit_at(mean, side, over) for side in (1, -1))
+        ends = _ends_of_mean(cumulant)
         ranges = [
             tuple(rough if end is None else end for rough, end in zip(ranges[0], ends, strict=True))
         ]
     return ranges
+
+
+def _ends_of_mean(cumulant: Cumulant) -> list[sp.Expr | None]:
+    over = Range(cumulant.domain.variable(cumulant.params[0]), _known(cumulant))
+    return [limit_at(mean_map(cumulant)[0], side, over) for side in (1, -1)]
 
 
 def _known(cumulant: Cumulant) -> Domain:
@@ -82,7 +86,8 @@ def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
     equations = [slope - m for slope, m in zip(gradient, symbols, strict=True)]
     for solution in system_solutions(equations, params, cumulant.domain.extended(*means)):
         if _inverts(solution, cumulant, dict(zip(symbols, gradient, strict=True))):
-            domain = where_defined(solution, cumulant.domain.conditions, domain)
+            if params[1:] or cumulant.domain.constraints or None in _ends_of_mean(cumulant):
+                domain = where_defined(solution, cumulant.domain.conditions, domain)
             expr = squeezed(tidy(sp.ImmutableMatrix([solution[s] for s in params]), domain))
             steps += [
                 step("inverse mean", s, e) for s, e in zip(params, as_matrix(expr), strict=True)
@@ -111,11 +116,7 @@ def where_defined(
     solution: dict[sp.Symbol, sp.Expr], limits: Sequence[sp.Basic], domain: Domain
 ) -> Domain:
     """The part of the domain where an inverse map is real and lands within the limits."""
-    for root in solution.values():
-        for node in sp.postorder_traversal(root):
-            needs_positive = isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer)
-            if needs_positive and isinstance(condition := positive(node.args[0], domain), sp.Rel):
-                domain = narrowed(domain, condition)
+    domain = where_real(solution.values(), domain)
     limits = [c for c in limits if c.has(*solution)]
     return narrowed(domain, *carried(limits, solution, domain))
 

@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 
 import sympy as sp
 
-from symfisher.algebra.calculus import derivative, jacobian, log_of
+from symfisher.algebra.calculus import derivative, jacobian, log_of, with_own_bound_symbols
 from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.field import TooLargeError
+from symfisher.algebra.linear import combinations_of
+from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import length, tidy
 from symfisher.declare import Law
@@ -36,7 +40,7 @@ def normalised(law: Law) -> tuple[Law, Result]:
             f"{law.density} has infinite mass, so it cannot be normalised. "
             "Check the support and the signs of the parameters."
         )
-    mass = tidy(found.mass, law.domain)
+    mass = with_own_bound_symbols(tidy(found.mass, law.domain), (law.domain + law.support).symbols)
     steps = (*found.steps, step("normalising constant", MASS, mass))
     if not is_open(mass):
         law = replace(law, density=law.density / mass, normalize=False)
@@ -115,6 +119,8 @@ def log_density(density: sp.Expr, law: Law) -> sp.Expr:
 def log_density_step(law: Law) -> Step:
     rule = "log-likelihood" if law.declared_by == "loglik" else "log-density"
     rule += ", up to its constant" * law.normalize
+    if law.recorded is not None:
+        rule += ", with the mass beyond a limit spread over a stretch of length 1"
     return step(rule, LOG_DENSITY, log_density(law.density, law), law.domain + law.support)
 
 
@@ -156,10 +162,39 @@ def information(declared: Law) -> Result:
             work[n] = tuple(s.with_left({_BEND: bends[n]}) for s in found.steps_for([place]))
     by_curvature(2)
     if None in entries:
-        raise open_without_density(curvatures[entries.index(None)], law, inside)
-    expr = squeezed(tidy(symmetric(len(scores), entries), narrowed(law.domain, *conditions)))
+        i, j = pairs[place := entries.index(None)]
+        statistic = curvatures[place] if has_identities(law) else scores[i] * scores[j]
+        raise open_without_density(statistic, law, inside)
+    matrix = symmetric(len(scores), entries)
+    if is_open(matrix):
+        matrix = _with_evident_rank(matrix, law)
+    expr = squeezed(tidy(matrix, narrowed(law.domain, *conditions)))
+    if law.declared_by == "loglik":
+        _require_semidefinite(as_matrix(expr), law.domain)
     steps = (*mass.steps, *_information_steps(law, work, expr))
     return Result(expr, law.domain, conditions, steps=steps)
+
+
+def _with_evident_rank(matrix: sp.Matrix, law: Law) -> sp.Matrix:
+    """Open integrals hide that a score depends on the others, so its row is made from theirs."""
+    scores, constants = scores_of(law), [sp.S.One] * law.normalize
+    with suppress(TooLargeError):
+        found = combinations_of(
+            [*constants, *scores], scores, law.support.symbols, law.domain + law.support
+        )
+        shares = sp.Matrix(*matrix.shape, lambda i, j: (found[j] or [])[len(constants) + i])
+        return sp.ImmutableMatrix(shares.T * matrix * shares)
+    return matrix
+
+
+def _require_semidefinite(matrix: sp.Matrix, domain: Domain) -> None:
+    """No density is at hand to test, but a negative information betrays a slip all the same."""
+    for entry in matrix.diagonal():
+        if sign_of(entry, domain) != 1 and any(value_at(entry, p) < 0 for p in probes(domain, 6)):
+            raise DeclarationError(
+                f"This log-likelihood belongs to no law: its information {entry} can be negative. "
+                "Check its signs, and the domain of the parameters."
+            )
 
 
 def _information_steps(law: Law, work: list[tuple[Step, ...]], expr: sp.Basic) -> list[Step]:
@@ -232,7 +267,7 @@ def _score_products(
 
 
 def open_without_density(statistic: sp.Expr, law: Law, domain: Domain) -> NoClosedFormError:
-    part = tidy(statistic, domain).as_independent(*law.support.symbols, as_Add=True)[1]
+    part = tidy(statistic, domain).as_independent(*law.support.symbols, as_Add=True)[1] or statistic
     return NoClosedFormError(
         f"E[{part}] does not follow from the log-likelihood, which may lack terms in "
         f"{', '.join(map(str, law.support.symbols))}. "

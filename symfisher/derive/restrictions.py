@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from symfisher.algebra.calculus import with_own_bound_symbols
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.signs import sign_of
 from symfisher.declare import Law
@@ -58,7 +59,8 @@ def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
 
 
 def _probability(law: Law, event: sp.Basic) -> sp.Expr:
-    return expectation(replace(law, recorded=None), sp.Piecewise((1, event), (0, True))).expr
+    chance = expectation(replace(law, recorded=None), sp.Piecewise((1, event), (0, True))).expr
+    return with_own_bound_symbols(chance, (law.domain + law.support).symbols)
 
 
 def _clipped(law: Law, lower: sp.Expr, upper: sp.Expr) -> Variable:

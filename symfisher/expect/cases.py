@@ -29,8 +29,9 @@ def decided_sign(expr: sp.Expr, domain: Domain) -> int:
     """The sign of `expr`. If a parameter decides it, `by_cases` starts again on each side."""
     if (sign := sign_of(expr, domain)) is not None:
         return sign
-    cases = positive(expr, domain), positive(-expr, domain)
-    if all(isinstance(c, sp.Rel) and sign_of(expr, narrowed(domain, c)) for c in cases):
+    edge = expr + sp.S.Half if expr.is_integer else expr  # an integer 0 goes with the positives
+    cases = positive(edge, domain), positive(-edge, domain)
+    if all(isinstance(c, sp.Rel) and sign_of(expr, narrowed(domain, c)) is not None for c in cases):
         raise _OpenSignError(cases)
     raise NoRuleError
 

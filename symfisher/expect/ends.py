@@ -17,6 +17,7 @@ from symfisher.expect.terms import Range
 
 _SMALL = sp.Dummy("epsilon", positive=True)
 _LOG = sp.Dummy("L", positive=True)  # stands for -log(epsilon)
+_WAVE = sp.Dummy("wave", real=True)  # stands for a bounded oscillation
 MOST_CANCELLATIONS = 3
 
 
@@ -66,7 +67,7 @@ def limit_at(expr: sp.Expr, side: int, over: Range) -> sp.Expr | None:
         leading = _near(expr, end, side, over)
     except _UnknownError:
         return None
-    trend = sign_of(leading.order, over.outer)
+    trend = None if leading.coefficient.has(_WAVE) else sign_of(leading.order, over.outer)
     if trend == 1:
         return sp.S.Zero
     if trend == 0 and not leading.coefficient.has(_LOG):
@@ -92,7 +93,7 @@ def _converges_at(term: sp.Expr, end: sp.Expr, side: int, over: Range) -> sp.Bas
     if exponent != 0:
         growth = _near(exponent, end, side, over)
         sign = sign_of(growth.order, over.outer)
-        if sign is None or (sign == 0 and growth.coefficient.has(_LOG)):
+        if sign is None or growth.coefficient.has(_LOG if sign == 0 else _WAVE):
             raise _UnknownError
         if sign == -1:
             return positive(-growth.coefficient.xreplace({_LOG: sp.S.One}), over.outer)
@@ -153,6 +154,8 @@ def _of_function(expr: sp.Expr, domain: Domain, retries: int) -> _Leading:
             and (side := sign_of(inner.coefficient, domain))
         ):
             return _Leading(expr.func(side * sp.oo), sp.S.Zero)
+        if isinstance(expr, sp.sin | sp.cos) and sign == -1:
+            return _Leading(_WAVE, sp.S.Zero)
         if sign not in (0, 1) or (sign == 0 and inner.coefficient.has(_LOG)):
             raise _UnknownError
         values.append(inner.coefficient if sign == 0 else sp.S.Zero)

@@ -76,8 +76,9 @@ def unevaluated(products: Sequence[Factors], law: Law) -> Expectations:
 
 
 def _or_whole_sums(found: Expectations, products: Sequence[Factors], law: Law) -> Expectations:
-    """A series that was cut into pieces and still stays open reads better in one piece."""
-    if law.normalize or not any(len(value.atoms(sp.Sum)) > 1 for value in found.values):
+    """A series that was cut into pieces and still stays open may read better in one."""
+    in_pieces = any(len(value.atoms(sp.Sum)) > 1 for value in found.values)
+    if law.normalize or law.density.has(sp.Piecewise) or not in_pieces:
         return found
     neat = [
         tuple(tidy(factor, law.domain + law.support) for factor in factors) for factors in products
@@ -209,13 +210,22 @@ def _left_over(value: Value, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
         groups[over].append(expr)
     total = sp.S.Zero
     for over, exprs in groups.items():
-        constant, varying = separated(sp.Add(*exprs), over)
+        constant, inside = _neatest(sp.Add(*exprs), over)
         if constant != 0:
-            inside = tidy(varying, over.domain).xreplace(names)
+            inside = inside.xreplace(names)
             total += constant * _operator(over.variable)(
                 inside, (over.symbol.xreplace(names), *over.ends)
             )
     return total
+
+
+def _neatest(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
+    """The constant factor and the rest. A mass function may be shortest as it was declared."""
+    constant, varying = separated(expr, over)
+    forms = [(constant, tidy(varying, over.domain))]
+    if over.variable.integer:
+        forms.append(expr.as_independent(over.symbol, as_Add=False))
+    return min(forms, key=lambda form: length(form[0]) + length(form[1]))
 
 
 def _merged(
@@ -256,4 +266,6 @@ def _assuming(assumed: tuple[sp.Basic, ...], s: Step) -> Step:
 
 
 def _opposite(case: sp.Basic) -> sp.Basic:
-    return (sp.Lt if isinstance(case, sp.Gt) else sp.Gt)(*case.args, evaluate=False)
+    """On a real threshold itself neither case is known to hold."""
+    below, above = (sp.Le, sp.Ge) if case.lhs.is_integer else (sp.Lt, sp.Gt)
+    return (below if isinstance(case, sp.Gt) else above)(*case.args, evaluate=False)

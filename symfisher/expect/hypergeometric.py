@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from math import comb, factorial
 
 import sympy as sp
 
@@ -75,13 +76,10 @@ def with_power(term: GammaTerm, degree: int, over: Range) -> Value | None:
 
 
 def _divided_difference(degree: int, nodes: list[sp.Expr]) -> sp.Expr:
-    if len(nodes) == 1:
-        return nodes[0] ** degree
-    if degree == 0:
-        return sp.S.Zero
-    return nodes[-1] * _divided_difference(degree - 1, nodes) + _divided_difference(
-        degree - 1, nodes[:-1]
-    )
+    """Of k**degree, at nodes that are evenly spaced."""
+    order, spacing = len(nodes) - 1, nodes[-1] - nodes[-2] if nodes[1:] else 1
+    terms = ((-1) ** (order - i) * comb(order, i) * node**degree for i, node in enumerate(nodes))
+    return sp.expand(sp.Add(*terms) / (factorial(order) * spacing**order))
 
 
 def summed(term: GammaTerm, over: Range) -> Value | None:
@@ -95,7 +93,11 @@ def summed(term: GammaTerm, over: Range) -> Value | None:
         head, tail = (_from(term, start, False, over.outer) for start in (lower, upper + 1))
         if head is None or tail is None or (head.closed + tail.closed).has(sp.hyper):
             return None
-        return Value(head.closed - tail.closed)
+        return (
+            Value(head.closed - tail.closed)
+            if not upper.is_Integer or upper <= LONGEST_HEAD
+            else None
+        )
     return _from(term, lower, ends_itself, over.outer)
 
 
@@ -126,8 +128,9 @@ def _hypergeometric(
 ) -> Value | None:
     conditions: tuple[sp.Basic, ...] = ()
     if not finite and len(above) > len(below):
-        margin = sp.Add(*below) - sp.Add(*above) if z == 1 else 1 - z
-        conditions = (positive(margin, domain) if len(above) == len(below) + 1 else sp.false,)
+        excess = sp.Add(*below) - sp.Add(*above)
+        conditions = (positive(excess, domain),) if z == 1 else within_radius(z, domain)
+        conditions = conditions if len(above) == len(below) + 1 else (sp.false,)
     match above, below:
         case [], []:
             value = sp.exp(z)
@@ -136,7 +139,9 @@ def _hypergeometric(
         case [], [b] if sign_of(z, domain) == 1:
             value = sp.gamma(b) * z ** ((1 - b) / 2) * sp.besseli(b - 1, 2 * sp.sqrt(z))
         case [sp.S.One], [b] if sign_of(z, domain) == sign_of(b - 1, domain) == 1:
-            value = (b - 1) * z ** (1 - b) * sp.exp(z) * sp.lowergamma(b - 1, z)
+            # SymPy would write a whole shape out as a polynomial of that degree.
+            share = sp.lowergamma(b - 1, z, evaluate=not (b.is_Rational and b > LONGEST_HEAD))
+            value = (b - 1) * z ** (1 - b) * sp.exp(z) * share
         case [a, b], [c] if z == 1 and finite:
             count, b = (-a, b) if a.is_integer and sign_of(a, domain) != 1 else (-b, a)
             value = _rising(c - b, count, domain) / _rising(c, count, domain)
@@ -147,6 +152,10 @@ def _hypergeometric(
         case _:
             return None
     return Value(value, conditions=conditions)
+
+
+def within_radius(ratio: sp.Expr, domain: Domain) -> tuple[sp.Basic, ...]:
+    return positive(1 - ratio, domain), positive(1 + ratio, domain)
 
 
 def _rising(start: sp.Expr, count: sp.Expr, domain: Domain) -> sp.Expr:

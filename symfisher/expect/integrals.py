@@ -224,9 +224,13 @@ def _is_odd(integrand: sp.Expr, over: Range) -> bool:
     lower, upper = over.ends
     if lower != -upper:
         return False
-    for point in probes(over.domain, 1):  # one value refutes it much sooner than algebra does
+    # One value refutes it much sooner than algebra does, once slow even functions are left out.
+    v = over.symbol
+    even = (f for f in integrand.atoms(sp.besselk, sp.besseli) if f == f.xreplace({v: -v}))
+    plain = integrand.xreplace({f: sp.sqrt(n) for n, f in enumerate(sp.ordered(even), start=2)})
+    for point in probes(over.domain, 1):
         here, there = (
-            value_at(integrand, point | {over.symbol: s * point[over.symbol]}) for s in (1, -1)
+            value_at(plain, point | {over.symbol: s * point[over.symbol]}) for s in (1, -1)
         )
         if abs(here + there) > 1e-9 * abs(here):
             return False

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cmp_to_key
@@ -18,6 +17,7 @@ from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.signs import sign_of
 from symfisher.expect.cases import NoRuleError, decided_sign
+from symfisher.expect.terms import Range, separated
 
 SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.KroneckerDelta, sp.Rel)
 
@@ -55,12 +55,9 @@ def pieces(
     switch = found[0]  # the smallest, so no other is inside it
     gap = _gap(switch)
     cut = _integer_stretches if variable.integer else _stretches
-    for stretch in cut(gap, variable, domain):
-        if stretch.lower == stretch.upper:
-            yield from pieces(exprs, stretch, domain)
-        else:
-            chosen = _chosen(switch, _sign_on(gap, stretch, domain))
-            yield from pieces(exprs.xreplace({switch: chosen}), stretch, domain)
+    for stretch, sign in cut(gap, variable, domain):
+        chosen = {} if stretch.lower == stretch.upper else {switch: _chosen(switch, sign)}
+        yield from pieces(exprs.xreplace(chosen), stretch, domain)
 
 
 def _gap(switch: sp.Basic) -> sp.Expr:
@@ -94,47 +91,60 @@ def _is_inside(point: sp.Expr, variable: Variable, domain: Domain) -> bool:
     )
 
 
-def _stretches(gap: sp.Expr, variable: Variable, domain: Domain) -> list[Variable]:
-    if sign_of(gap, domain.extended(variable)) is not None:
-        return [variable]
-    candidates = solutions(gap, variable.symbol, domain.extended(variable))
-    if candidates is None or gap.has(sp.sin, sp.cos, sp.tan):
+def _stretches(gap: sp.Expr, variable: Variable, domain: Domain) -> list[tuple[Variable, int]]:
+    """Cut at the zeros and the poles of the gap, with its sign on each stretch."""
+    inside = domain.extended(variable)
+    if (sign := sign_of(gap, inside)) is not None:
+        return [(variable, sign)]
+    constant, varying = separated(gap, Range(variable, domain))
+    sign = decided_sign(constant, domain)
+    zeros, poles = (solutions(side, variable.symbol, inside) for side in (varying, 1 / varying))
+    if zeros is None or poles is None or varying.has(sp.sin, sp.cos, sp.tan):
         raise NoRuleError
-    roots = [
-        root
-        for root in dict.fromkeys(normal(candidate, domain) for candidate in candidates)
-        if _is_real(root, domain) and _is_inside(root, variable, domain)
-    ]
+    real = (normal(point, domain) for point in zeros + poles if _is_real(point, domain))
+    cuts = [point for point in dict.fromkeys(real) if _is_inside(point, variable, domain)]
 
     def order(first: sp.Expr, second: sp.Expr) -> int:
         return decided_sign(first - second, domain)
 
-    roots.sort(key=cmp_to_key(order))
-    return [
-        Variable(variable.symbol, lower, upper)
-        for lower, upper in pairwise([variable.lower, *roots, variable.upper])
-    ]
+    ends = [variable.lower, *sorted(cuts, key=cmp_to_key(order)), variable.upper]
+    stretches = [Variable(variable.symbol, lower, upper) for lower, upper in pairwise(ends)]
+    return [(stretch, sign * _sign_on(varying, stretch, domain)) for stretch in stretches]
 
 
-def _is_real(root: sp.Expr, domain: Domain) -> bool:
-    verdicts = {math.isfinite(value_at(root, point)) for point in probes(domain, 6)}
-    if len(verdicts) != 1:
-        raise NoRuleError
-    return verdicts.pop()
+def _is_real(point: sp.Expr, domain: Domain) -> bool:
+    for node in sp.postorder_traversal(point):
+        if isinstance(node, sp.erfinv | sp.erfcinv):
+            margin = 1 - (node.args[0] - int(isinstance(node, sp.erfcinv))) ** 2
+        elif isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer):
+            margin = node.args[0]
+        else:
+            continue
+        if decided_sign(margin, domain) == -1:
+            return False
+    return True
 
 
-def _integer_stretches(gap: sp.Expr, variable: Variable, domain: Domain) -> list[Variable]:
+def _integer_stretches(
+    gap: sp.Expr, variable: Variable, domain: Domain
+) -> list[tuple[Variable, int]]:
+    """The runs below and above the root may be empty, and then add nothing."""
     line = as_linear(gap, variable.symbol)
     if line is None or not (line[1].is_integer or line[1].is_Rational):
         raise NoRuleError
-    root = line[1]
-    past_lower = 1 if variable.lower == -sp.oo else decided_sign(root - variable.lower, domain)
-    short_of_upper = 1 if variable.upper == sp.oo else decided_sign(variable.upper - root, domain)
-    if -1 in (past_lower, short_of_upper):
-        return [variable]
+    slope, root = decided_sign(line[0], domain), line[1]
     below, above = (root - 1, root + 1) if root.is_integer else (sp.floor(root), sp.ceiling(root))
+    if variable.lower != -sp.oo and decided_sign(variable.lower - above + sp.S.Half, domain) == 1:
+        return [(variable, slope)]
+    if variable.upper != sp.oo and decided_sign(below - variable.upper + sp.S.Half, domain) == 1:
+        return [(variable, -slope)]
+    runs = [
+        (variable.lower, below, -slope),
+        (below + 1, above - 1, 0),
+        (above, variable.upper, slope),
+    ]
     return [
-        *([replace(variable, upper=below)] if past_lower else []),
-        *([replace(variable, lower=root, upper=root)] if root.is_integer else []),
-        *([replace(variable, lower=above)] if short_of_upper else []),
+        (replace(variable, lower=lower, upper=upper), sign)
+        for lower, upper, sign in runs
+        if upper - lower != -1
     ]

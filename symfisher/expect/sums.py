@@ -12,14 +12,20 @@ from symfisher.algebra.calculus import substituted, with_exponentials
 from symfisher.algebra.conditions import positive
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import coefficients
-from symfisher.algebra.tidy import is_zero
-from symfisher.expect.hypergeometric import gamma_term, summed, with_power
+from symfisher.algebra.tidy import is_zero, length, tidy
+from symfisher.expect.hypergeometric import (
+    LONGEST_HEAD,
+    gamma_term,
+    summed,
+    with_power,
+    within_radius,
+)
 from symfisher.expect.integrals import products_of_terms
 from symfisher.expect.terms import Anatomy, Range, anatomy, separated, terms_of
 from symfisher.expect.values import Factors, Value
 from symfisher.result import step
 
-SHORT, LONGEST_WRITTEN_OUT = 2, 12
+SHORT, LONGEST_WRITTEN_OUT = 2, 5
 
 
 def sums(mass: sp.Expr, products: Sequence[Factors], over: Range) -> list[Value]:
@@ -51,7 +57,13 @@ def _by_terms(mass: sp.Expr, factors: Factors, over: Range) -> Value:
         if not is_zero(coefficient, over.outer):
             constant, summand = separated(mass * term, over)
             parts.append(_sum(summand, over).times(constant * coefficient))
-    return Value.total(parts)
+    total = Value.total(parts)
+    whole = sp.Mul(mass, *(tidy(factor, over.domain) for factor in factors)) if total.left else None
+    if whole is not None and length(whole) < length(
+        sp.Add(total.closed, *(e for _, e in total.left))
+    ):
+        return Value(left=((over, whole),), conditions=total.conditions)
+    return total
 
 
 @lru_cache(maxsize=4096)
@@ -91,30 +103,40 @@ def _by_rule(term: sp.Expr, over: Range) -> Value | None:
         return None
     ratio = normal(sp.exp(exponent.get(1, 0)), over.outer)
     constant = parts.constant * sp.exp(exponent.get(0, 0))
+    for base, power in parts.others.items():  # a base of either sign, to a whole power
+        steps = None if base.has(over.symbol) else coefficients(power, over.symbol)
+        if steps and set(steps) <= {0, 1} and all(step.is_integer for step in steps.values()):
+            ratio, constant = ratio * base ** steps.get(1, 0), constant * base ** steps.get(0, 0)
+            parts = replace(parts, others={b: p for b, p in parts.others.items() if b != base})
     constant *= sp.Mul(*((over.side_of(r) or 1) ** p for r, p in parts.distances.items()))
-    for rule in (_power_series, _hypergeometric_series):
+    for rule in (_finite_geometric, _power_series, _hypergeometric_series):
         value = rule(parts, ratio, over)
         if value is not None and not value.closed.has(sp.nan, sp.zoo, sp.oo, sp.I):
             return value.times(constant)
     return None
 
 
+def _finite_geometric(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
+    """k**n * z**k over a finite run."""
+    degree, (lower, upper) = term.power_at(0), over.ends
+    if upper == sp.oo or term.others or term.logs or term.apart_from(0):
+        return None
+    if not (degree.is_Integer and degree >= 0):
+        return None
+    if ratio == 1:
+        return Value(
+            (sp.bernoulli(degree + 1, upper + 1) - sp.bernoulli(degree + 1, lower)) / (degree + 1)
+        )
+    z = sp.Dummy()
+    value = (z**lower - z ** (upper + 1)) / (1 - z)
+    for _ in range(degree):
+        value = z * value.diff(z)
+    return Value(value.xreplace({z: ratio}))
+
+
 def _power_series(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
     """z**k * log(k - r)**j/(k - r)**s: zeta functions, polylogarithms and Lerch's function."""
     roots, (lower, upper) = {*term.distances, *term.logs}, over.ends
-    degree = term.power_at(0)
-    if (
-        upper != sp.oo
-        and ratio != 1
-        and not (term.others or term.logs or term.apart_from(0))
-        and degree.is_Integer
-        and degree >= 0
-    ):
-        z = sp.Dummy()
-        value = (z**lower - z ** (upper + 1)) / (1 - z)
-        for _ in range(degree):
-            value = z * value.diff(z)
-        return Value(value.xreplace({z: ratio}))
     if term.others or len(roots) != 1 or upper != sp.oo:
         return None
     [root] = roots
@@ -130,12 +152,12 @@ def _power_series(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
         return Value(value, conditions=(positive(s - 1, over.outer),))
     if logs:
         return None
-    if start.is_Integer and start <= LONGEST_WRITTEN_OUT:
+    if start.is_Integer and start <= LONGEST_HEAD:
         whole = -sp.log(1 - ratio) if s == 1 else sp.polylog(s, ratio)
         value = ratio**root * (whole - sp.Add(*(ratio**n / sp.S(n) ** s for n in range(1, start))))
     else:
         value = ratio**lower * sp.lerchphi(ratio, s, start)
-    return Value(value, conditions=(positive(1 - ratio, over.outer),))
+    return Value(value, conditions=within_radius(ratio, over.outer))
 
 
 def _hypergeometric_series(parts: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:

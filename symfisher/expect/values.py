@@ -37,7 +37,10 @@ class Value:
 
     @property
     def is_settled(self) -> bool:
-        return not self.left or sp.false in self.conditions
+        """A hypergeometric function is closed, but another frame may do without it."""
+        return (
+            not (self.left or self.closed.has(sp.hyper, sp.betainc)) or sp.false in self.conditions
+        )
 
     @property
     def burden(self) -> tuple[int, int]:

@@ -90,9 +90,12 @@ class Model(Plotting, Measuring, Restricting, Estimating):
         return checked(self._origin.observed_information(), self._scope, about)
 
     def expect(self, g: Source, *, given: Source = None) -> Formula:
-        """The mean of a function of the observation, or of a list of them."""
+        """The mean of a function of the observation or of a list; of a condition, its chance."""
         scope = self._scope.with_given(given, [g])
-        return self._mean_of(scope.read(g, "g"), scope)
+        statistic = scope.read(g, "g")
+        if not isinstance(statistic, sp.Expr):
+            statistic = sp.Piecewise((1, statistic), (0, True))
+        return self._mean_of(statistic, scope)
 
     def mean(self) -> Formula:
         """The mean of the observation; a column if there are several."""

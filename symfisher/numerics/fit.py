@@ -9,7 +9,9 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
+from symfisher.emit import plots
 from symfisher.errors import ArgumentError
 from symfisher.numerics.tables import Summarised, Summary, figure
 from symfisher.numerics.targets import Targets
@@ -80,6 +82,11 @@ class Fit(Summarised):
         if len(names) > 1 or isinstance(target, list | tuple):
             return Estimate(names, values, _lengths(root), root @ root.T, level)
         return Estimate(names, float(values[0]), float(_lengths(root)[0]), root @ root.T, level)
+
+    def plot(self, *params: Any, levels: Any = (0.68, 0.95), ax: Any = None) -> Any:
+        """Wald confidence ellipses for two parameters. It returns the Matplotlib axes."""
+        axes = [sp.Symbol(name) for name in self.estimate]
+        return plots.ellipses(list(self.estimate.values()), self.cov, axes, params, levels, ax)
 
     def summary(self, level: float = 0.95) -> str:
         """The table of estimates, standard errors and Wald intervals."""

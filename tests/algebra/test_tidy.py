@@ -28,6 +28,9 @@ DOMAIN, read = reader("a > 0, b > a, 0 < p < 1, s < 0, y, z, n in 0..oo")
         ("a^y*b^(-y)", "(a/b)**y"),
         ("besseli(0, a) - besseli(2, a)", "2*besseli(1, a)/a"),
         ("exp(y*log(a) - log(a))*a", "a**y"),
+        ("(exp(-a) - exp(-10*a))/exp(-a)", "1 - exp(-9*a)"),
+        ("2/(sqrt(y^2 + 4) + y) + (sqrt(y^2 + 4) + y)/2", "sqrt(y**2 + 4)"),
+        ("gamma(1 + p)*gamma(1 - p)", "pi*p/sin(pi*p)"),
         ("cosh(log(a))*2*a", "a**2 + 1"),
     ],
 )

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import stats
 from support import assert_formula, gev, stated, weibull
 
 import symfisher as sf
@@ -79,13 +80,49 @@ def test_a_mean_that_does_not_exist_is_refused(pdf, over, statistic):
 
 def test_terms_that_diverge_alone_do_not_hide_a_bounded_statistic():
     cauchy = sf.Model(pdf="s/(pi*(s^2 + (x - m)^2))", over="x", params="m, s > 0")
-    assert cauchy.expect("(x - m)*(9*s^2 + (m - x)^2)*(s + x - m)*(m + s - x)/(s^2 + (x - m)^2)^3").expr == 0
+    assert (
+        cauchy.expect(
+            "(x - m)*(9*s^2 + (m - x)^2)*(s + x - m)*(m + s - x)/(s^2 + (x - m)^2)^3"
+        ).expr
+        == 0
+    )
     assert_formula(cauchy.expect("(s + x - m)^2/(s^2 + (x - m)^2)"), 1, m=1, s=2)
 
 
 def test_a_condition_on_a_count_is_not_lost_at_its_lowest_value():
-    erlang = sf.Model(pdf="s^n*x^(n - 1)*exp(-s*x)/(n - 1)!", over="x > 0", params="s > 0", given="n in 1..oo")
+    erlang = sf.Model(
+        pdf="s^n*x^(n - 1)*exp(-s*x)/(n - 1)!", over="x > 0", params="s > 0", given="n in 1..oo"
+    )
     assert "n > 1" in stated(erlang.expect("1/x"))
+
+
+BINOMIAL = {"pdf": "binomial(n, x)*p^x*(1 - p)^(n - x)", "over": "x in 0..n", "params": "0 < p < 1"}
+
+
+@pytest.mark.parametrize("n", [1, 2, 3, 4])
+def test_a_count_exactly_on_a_threshold(n):
+    model, law = sf.Model(**BINOMIAL), stats.binom(n, 0.25)
+    assert_formula(model.expect("x >= 3"), law.sf(2), n=n, p=0.25)
+    assert_formula(model.expect("x == 3"), law.pmf(3), n=n, p=0.25)
+    assert_formula(model.expect("x >= k", given="k in 1..oo"), law.sf(2), n=n, p=0.25, k=3)
+    assert_formula(
+        model.censored(upper=3).mean(), law.expect(lambda x: np.minimum(x, 3)), n=n, p=0.25
+    )
+
+
+def test_a_kink_that_exists_only_far_from_the_usual_values():
+    uniform = sf.Model(pdf="1/t", over="0 < x < t", params="t > 0")
+    assert uniform.expect("x*(t - x) > 25").compile()(t=[5, 20]) == pytest.approx([0, 0.75**0.5])
+    unit = sf.Model(pdf="exp(-(x - m)^2/2)/sqrt(2*pi)", over="x", params="m")
+    assert_formula(unit.expect("x^2 < c - 10", given="c > 0"), stats.chi2(1).cdf(4), m=0, c=14)
+    assert_formula(unit.expect("1/x > c", given="c > 0"), stats.norm.cdf(2) - 0.5, m=0, c=0.5)
+
+
+def test_oscillation_does_not_hide_a_condition():
+    waits = sf.Model(pdf="exp(-x/s)/s", over="x > 0", params="s > 0")
+    assert "s < 20" in stated(waits.expect("exp(x/20)*cos(x)"))
+    series = sf.Model(pdf="-p^x/(x*log(1 - p))", over="x in 1..oo", params="0 < p < 1")
+    assert "t < 1/p" in stated(series.expect("(-t)^x", given="t > 0"))
 
 
 def test_cases_that_differ_give_a_piecewise():

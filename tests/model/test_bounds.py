@@ -67,6 +67,20 @@ def test_a_singular_model_without_a_closed_form():
         model.crlb()
 
 
+@pytest.mark.parametrize(
+    ("pdf", "normalize"),
+    [
+        ("(a*exp(-x^2/2) + b*exp(-(x - 1)^2/2))/((a + b)*sqrt(2*pi))", False),
+        ("(a + b*x^2)*exp(-x^4 - |x|)", True),
+    ],
+)
+def test_open_integrals_do_not_hide_a_singular_model(pdf, normalize):
+    model = sf.Model(pdf=pdf, over="x", params="a > 0, b > 0", normalize=normalize)
+    with pytest.raises(sf.SingularInformationError, match="rank 1 of 2"):
+        model.crlb()
+    assert model.crlb("a/b").quick_check.ok
+
+
 def test_efficient_information_and_bias():
     assert_formula(gamma().efficient_information("a", n=3), 3 * 0.0903577561002004, a=2.5, b=1)
     assert_formula(normal().efficient_information(["s", "mu"]), [[0.5, 0], [0, 0.25]], s=2)

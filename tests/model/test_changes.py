@@ -34,6 +34,7 @@ def test_new_parameters_are_held_to_the_old_domain():
     info = exponential().reparametrize({"lam": "t - 1"}, params="t").fisher()
     assert stated(info) == {"t > 1"}
     assert np.isnan(info.compile()(t=0.5))
+    assert stated(exponential().reparametrize({"lam": "sqrt(t)"}, params="t").fisher()) == {"t > 0"}
 
 
 def test_a_value_at_a_removable_singularity():

@@ -111,6 +111,21 @@ def test_a_loglik_names_the_expectation_that_it_leaves_open():
         sf.Model(loglik="-log(1 + (x - t)^2)", params="t").fisher()
 
 
+def test_a_slip_of_sign_in_a_loglik_is_caught():
+    with pytest.raises(sf.DeclarationError, match="can be negative"):
+        sf.Model(loglik="x*log(t) + t", params="t > 0").fisher()
+
+
+def test_a_formula_stands_in_for_its_expression():
+    info, s = normal().fisher(), normal().symbol("s")
+    assert sp.Matrix(info) == sp.diag(1, 2) / s**2
+    assert info[1, 1] == 2 / s**2
+    assert info.subs(s=2) == info.subs("s", 2) == info.subs({s: 2}) == sp.diag(1, 2) / 4
+    assert sp.latex(info) == info.latex()
+    assert 3 / normal().variance() + 1 == 3 / s**2 + 1
+    assert float(normal().fix(s=2).variance()) == 4
+
+
 def test_steps_end_in_the_result():
     info = weibull().fisher()
     rules = [step.rule for step in info.steps]

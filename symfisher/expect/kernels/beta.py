@@ -47,6 +47,11 @@ def beta_with_pole(term: Anatomy, over: Range) -> sp.Expr | None:
         return constant * _rational(z, int(-power), term.log_at(0))
     if term.logs:
         return None
+    if (a, b) == (sp.S.Half, 1) and power.is_Integer and power < 0 and over.side_of(root):
+        free = sp.Dummy(positive=True)
+        arc = sp.atan if side == 1 else sp.atanh
+        value = _higher_order(2 * arc(sp.sqrt(free)) / sp.sqrt(free), free, int(-power))
+        return constant * value.xreplace({free: -side * z})
     if (degree := normal(-power - total, over.outer)).is_Integer and degree >= 0:
         series = sp.Add(
             *(
@@ -62,9 +67,14 @@ def _rational(z: sp.Expr, order: int, logs: int) -> sp.Expr:
     """The integral of log(u)**logs/(1 - z*u)**order, from the polylogarithm."""
     free = sp.Dummy()
     value = (-1) ** logs * sp.factorial(logs) * sp.polylog(logs + 1, free) / free
+    return sp.expand_func(_higher_order(value, free, order)).xreplace({free: z})
+
+
+def _higher_order(value: sp.Expr, z: sp.Symbol, order: int) -> sp.Expr:
+    """From the integral of f/(1 - z*u), that of f/(1 - z*u)**order."""
     for n in range(1, order):
-        value += free * value.diff(free) / n
-    return sp.expand_func(value).xreplace({free: z})
+        value += z * value.diff(z) / n
+    return value
 
 
 def incomplete_beta(term: Anatomy, over: Range) -> sp.Expr | None:
