@@ -130,7 +130,7 @@ def times_of(formula, sizes, budget):
                     raise
                 row[name] = np.nan
             else:
-                # The peers lose digits at a few points, so this only shows that all do the same job.
+                # The peers lose digits at a few points, so most must agree, not all.
                 assert np.isclose(found, expected, 1e-6, 1e-9).mean() > 0.98, name
                 row[name] = least_time(run, budget)
     return table

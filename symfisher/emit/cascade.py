@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from itertools import count
@@ -10,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from symfisher.emit.balls import PRECISION
 from symfisher.emit.portable.forms import Form
 from symfisher.emit.portable.python import ARRAYS, POINT, Dialect
 from symfisher.emit.portable.scheme import Scheme
@@ -51,7 +51,6 @@ class Cascade:
         self.parameters = ", ".join(x.name for x in scheme.inputs.values())
         self._built: list[Stage] = []
         self._unbuilt = self._stages()
-        self._lock = threading.Lock()
 
     def _stages(self) -> Iterator[Stage]:
         scheme = self.scheme
@@ -66,7 +65,7 @@ class Cascade:
         """Those in doubles."""
         for position in count(skip):
             if position >= len(self._built):
-                with self._lock:
+                with PRECISION:
                     while position >= len(self._built):
                         if (stage := next(self._unbuilt, None)) is None:
                             return

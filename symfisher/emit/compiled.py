@@ -203,7 +203,7 @@ def _blocks(values: list[Any], count: int) -> Iterator[tuple[int, int, list[Any]
         return
     varying = [x for x in values if x.ndim]
     flags, types = ("external_loop", "buffered"), [float] * len(varying)
-    chunks = np.nditer(varying, flags, None, types, "C", "unsafe", buffersize=BLOCK)  # type: ignore[arg-type]
+    chunks = np.nditer(varying, flags, None, types, "C", "unsafe", buffersize=BLOCK)  # type: ignore[call-overload]
     for chunk in chunks:
         vectors = [chunk] if len(varying) == 1 else list(chunk)
         yield chunks.iterindex, len(vectors[0]), [vectors.pop(0) if x.ndim else x for x in values]

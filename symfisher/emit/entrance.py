@@ -27,7 +27,7 @@ _SHORTCUT = """def shortcut({parameters}):
             found = direct({floats})
         except (ArithmeticError, ValueError):
             found = (False,)
-        if not found[-1] and not (found := rescued({floats})):
+        if not found[-1] and not (found := rescued({given})):
             return None
         return {assembled}
 """
@@ -81,21 +81,25 @@ class Entrance:
     @property
     def source(self) -> str:
         count = len(self.cascade.scheme.exprs)
-        absent = f"def direct({self.parameters}) -> ({'Real, ' * count}Flag): return {'nan, ' * count}False\n"
+        head = f"def direct({self.parameters}) -> ({'Real, ' * count}Flag)"
+        absent = f"{head}: return {'nan, ' * count}False\n"
         inside = f"def inside({self.parameters}) -> Flag: return {self.inside}"
         return (self.form.source if self.form else absent) + inside
 
     @cached_property
     def on_arrays(self) -> Callable[..., Any] | None:
-        return self.form and np.errstate(all="ignore")(ARRAYS.load(self.form.source)["direct"])
+        if self.form is None:
+            return None
+        return np.errstate(all="ignore")(ARRAYS.load(self.form.source)["direct"])
 
     def shortcut(self, order: Sequence[int], cells: Cells) -> Callable[..., Any]:
-        """A function of plain numbers, in this order. It gives None for anything that takes more."""
+        """A function of plain numbers, in this order. It gives None where it cannot serve."""
         namespace = POINT.load(self.source)
         used, skip = len(self.cascade.scheme.inputs), int(self.form is not None)
 
         def rescued(*values: float) -> Sequence[float] | None:
             try:
+                values = tuple(map(float, values))
                 is_inside = namespace["inside"](*values)
             except (ArithmeticError, ValueError):
                 return None
@@ -105,6 +109,7 @@ class Entrance:
         source = _SHORTCUT.format(
             parameters=", ".join(self.inputs[i].name for i in order),
             are_numbers=" and ".join(f"type({x.name}) in numbers" for x in self.inputs) or True,
+            given=self.parameters,
             floats=", ".join(f"float({x.name})" for x in self.inputs),
             assembled=f"array(({listed})).reshape{cells.shape}"
             if cells.shape

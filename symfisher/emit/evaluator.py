@@ -123,6 +123,10 @@ class Evaluator:
         return [group for group in groups if group]
 
     def _carefully(self, values: Sequence[Any], size: int) -> Any:
+        with balls.PRECISION:
+            return self._beyond_doubles(values, size)
+
+    def _beyond_doubles(self, values: Sequence[Any], size: int) -> Any:
         found = run_wide(self.program, [wide(value) for value in values], size)
         table, poor = np.empty((size, self.count)), np.empty((size, self.count), bool)
         with np.errstate(all="ignore"):

@@ -84,7 +84,8 @@ def _in_r(folder, calls):
     def value(v):
         if isinstance(v, Whole) and v.values.ndim == 2:
             return f"matrix(c({_listed(v.values)}), {len(v.values)})"
-        return f"c({', '.join(float(x).hex().replace('nan', 'NaN') for x in np.ravel(getattr(v, 'values', v)))})"
+        digits = (float(x).hex() for x in np.ravel(getattr(v, "values", v)))
+        return f"c({', '.join(digits).replace('nan', 'NaN')})"
 
     lines = ["options(warn = 2)"]
     for source, name, arguments in calls:

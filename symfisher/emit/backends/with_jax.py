@@ -94,7 +94,7 @@ class JaxFormula:
         }
         if not self._routine.takes(values):
             raise arguments.error(
-                "A sequence needs one axis, with an entry for each observation; jax.vmap adds others"
+                "A sequence takes one entry for each observation; use jax.vmap for several"
             )
         parameters = self._routine.parameters
         scalars = [p for p in parameters if p.keyword in values and not p.input.is_sequence]
@@ -146,7 +146,7 @@ class JaxFormula:
 
 def _shape(routine: Routine, passed: dict[str, Any]) -> tuple[int, ...]:
     scalars = (p.keyword for p in routine.parameters if not p.input.is_sequence)
-    return np.broadcast_shapes(*(np.shape(passed.get(name)) for name in scalars))
+    return np.broadcast_shapes(*(np.shape(passed.get(name, 0)) for name in scalars))
 
 
 def _constant(x: Any) -> Any:

@@ -86,7 +86,8 @@ class C(Printer):
         if kinds[1:]:
             parameters += [f"{self._type(kind)}*_out{i}" for i, kind in enumerate(kinds, start=1)]
         returned = "void " if kinds[1:] else self._type(kinds[0])
-        return f"static {returned}{self.function_name(function.name)}({', '.join(parameters) or 'void'})"
+        listed = ", ".join(parameters) or "void"
+        return f"static {returned}{self.function_name(function.name)}({listed})"
 
     def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
         self.declared = {x.arg for x in function.args.args}

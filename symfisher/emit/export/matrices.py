@@ -29,8 +29,8 @@ from symfisher.emit.text_printer import text_of
 from symfisher.errors import NotPortableError
 from symfisher.result import Alias, Result
 
-_OF_MATRICES = (sp.Trace, sp.Determinant, MatrixElement, sp.Indexed, sp.Sum, Least, Interior)
-_OF_MATRICES += (PositiveDefinite, Rank)
+_OF_ONE_MATRIX = (sp.Trace, sp.Determinant, PositiveDefinite, Rank)
+_OF_MATRICES = (*_OF_ONE_MATRIX, MatrixElement, sp.Indexed, sp.Sum, Least, Interior)
 
 
 def of_matrices(result: Result, reserved: Collection[str]) -> Interface:
@@ -186,7 +186,8 @@ class _Writer:
         entry = entry_of(node, i, j)
         if entry.has(node):
             raise NotPortableError(f"there is no routine for {text_of(node)}")
-        return f"tabulated({self._function([i, j], entry)}, {self.code(node.rows)}, {self.code(node.cols)})"
+        rows, columns = map(self.code, node.shape)
+        return f"tabulated({self._function([i, j], entry)}, {rows}, {columns})"
 
     def _joined(self, grid: list[list[sp.Basic]]) -> str:
         def block(x: sp.Basic) -> str:

@@ -124,7 +124,8 @@ class Printer:
 
     def definitions(self) -> list[str]:
         """The formula's functions, each before those that it calls, and then the recipes."""
-        names = sorted(list(self.functions)[::-1], key=lambda name: name in recipes())
+        callers_first = reversed(self.functions)
+        names = sorted(callers_first, key=lambda name: name in recipes())
         return [self.definition(self.functions[name]) for name in names]
 
     def definition(self, function: ast.FunctionDef) -> str:

@@ -10,11 +10,13 @@ from collections.abc import Sequence
 from symfisher.emit.arguments import keyword_for
 from symfisher.emit.export.interface import Argument
 from symfisher.emit.export.printer import Printer
-from symfisher.emit.portable.python import NUMPY_NAMES, SPECIAL
+from symfisher.emit.portable.library import parsed
+from symfisher.emit.portable.python import NUMPY_NAMES, SPECIAL, bare
 from symfisher.emit.recipes import primitives
 
-_SHARED = ("Parts", "where", "trips", "item", "binade", "power_of_two", "polynomial")
+_SHARED = ("where", "trips", "item", "binade", "power_of_two", "polynomial")
 _HELPERS = {
+    "Parts": inspect.getsource(primitives.Parts).replace(": Real", ": float").rstrip(),
     "redone": '''def redone(test, function, results, *arguments):
     """The results, computed again by `function` at the points that pass the test."""
     if test.any():
@@ -89,8 +91,7 @@ class Python(Printer):
         | {name: f"special.{theirs}" for name, theirs in SPECIAL.items()}
     )
     helpers = _HELPERS | {
-        name: inspect.getsource(getattr(primitives, name)).replace(": Real", ": float").rstrip()
-        for name in _SHARED
+        name: bare(parsed(inspect.getsource(getattr(primitives, name)))[0]) for name in _SHARED
     }
     spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]", "lambda": "lambda {}: {}"}  # noqa: RUF012
     indent, continuation, block_end = "    ", " \\", ""
@@ -147,11 +148,8 @@ class Python(Printer):
         ]
         scalars = [x.identifier for x in interface.scalars]
         lines = [_converted(x) for x in interface.arguments if x.kind != "scalar"]
-        lines.append(
-            f"{', '.join(['_batch', *scalars])}, = {self.helper('points')}({', '.join(scalars)})".replace(
-                ", =", " =", bool(scalars)
-            )
-        )
+        targets = ", ".join(["_batch", *scalars]) if scalars else "(_batch,)"
+        lines.append(f"{targets} = {self.helper('points')}({', '.join(scalars)})")
         lines += self._on_points() if interface.columns is None else self._at_once(names)
         second = ['@np.errstate(all="ignore")', f"def {inner}({names}):"]
         return [self.joined(first), self.joined([*second, *(self.indent + x for x in lines)])]

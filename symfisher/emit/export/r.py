@@ -10,8 +10,8 @@ from symfisher.emit.export.names import identifiers
 from symfisher.emit.export.printer import Printer, by_columns
 from symfisher.emit.portable.python import NATIVE
 
-_KEYWORDS = """if else repeat while function for next break in TRUE FALSE NULL Inf NaN NA NA_integer_
-NA_real_ NA_character_ NA_complex_"""
+_KEYWORDS = """if else repeat while function for next break in TRUE FALSE NULL Inf NaN NA
+NA_integer_ NA_real_ NA_character_ NA_complex_"""
 _HELPERS = {
     "where": """where <- function(test, yes, no) {
   if (length(test) == 1) return(if (isTRUE(test)) yes else no)
@@ -26,7 +26,9 @@ _HELPERS = {
   for (coefficient in coefficients[-1]) total <- total * x + coefficient
   total
 }""",
-    "erf": "erf <- function(x) where(abs(x) < 1e-9, 2 / sqrt(pi) * x, sign(x) * stats::pchisq(2 * x^2, 1))",
+    "erf": """erf <- function(x) {
+  where(abs(x) < 1e-9, 2 / sqrt(base::pi) * x, sign(x) * stats::pchisq(2 * x^2, 1))
+}""",
     "common_length": """common_length <- function(...) {
   sizes <- setdiff(lengths(list(...)), 1)
   if (length(sizes) > 1) stop("each scalar argument needs one value, or one for every point")
@@ -54,7 +56,7 @@ _HELPERS = {
   found$vectors %*% (pmax(found$values, 0)^exponent * t(found$vectors))
 }""",
     "spectrum": "spectrum <- function(m) matrix(rev(eigen(m, TRUE, only.values = TRUE)$values))",
-    "is_definite": "is_definite <- function(m) is.matrix(tryCatch(chol(m), error = function(e) NULL))",
+    "is_definite": "is_definite <- function(m) is.matrix(try(chol(m), silent = TRUE))",
 }
 _CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length", "det") if name != "erf"} | {
     "loggamma": "lgamma",

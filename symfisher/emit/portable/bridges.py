@@ -90,8 +90,8 @@ def _zeros(scheme: Scheme) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
     divisors = (power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative)
     found = set()
     for divisor in divisors:
-        symbol = next(iter(divisor.free_symbols), None)
-        if divisor.free_symbols != {symbol} or symbol not in scheme.inputs or symbol.is_integer:
+        symbol, *others = divisor.free_symbols or {sp.S.One}
+        if others or symbol not in scheme.inputs or symbol.is_integer:
             continue
         span = scheme.inputs[symbol].interval
         polynomial = divisor.as_poly(symbol)

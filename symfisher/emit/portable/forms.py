@@ -137,7 +137,8 @@ def _sum_source(template: str, name: str, inputs: Sequence[Input], kind: str) ->
 def estimate(name: str, program: Program, inputs: Sequence[Input]) -> str:
     """A function for each value and its error in roundoffs, and whether those bounds hold."""
     writer = _Writer(name, inputs)
-    values, results = writer.outputs(program), {}
+    values = writer.outputs(program)
+    results: dict[str, str] = {}
     for label, value in zip(value_names(len(values)), values, strict=True):
         results |= {label: value.code, f"{label}_error": writer.error(value) or "0"}
     needs = set().union(*(value.needs for value in values))
@@ -210,7 +211,7 @@ def validity(
     excuses: Sequence[Sequence[str]],
     tests: Sequence[str],
 ) -> str:
-    """Whether `tests` hold, and each condition of the program unless one of its `excuses` is nan."""
+    """Whether `tests` hold, and each of the conditions unless one of its `excuses` is nan."""
     writer = _Writer(name, [replace(x, interval=Interval()) for x in inputs])
     tests = list(tests)
     for value, absent in zip(writer.outputs(program, limited=False), excuses, strict=True):
@@ -224,7 +225,8 @@ def validity(
 
 def in_long(name: str, program: Program, inputs: Sequence[Input]) -> str:
     """A function from long numbers to long numbers."""
-    listing, helpers = Listing(), []
+    listing = Listing()
+    helpers: list[str] = []
     codes: dict[int, str] = {}
     for place, step in program.floating:
         args = [codes[arg] for arg in step.args]

@@ -37,7 +37,7 @@ class Anchor(NamedTuple):
 class Interpolator:
     def __init__(self, parts: Sequence[sp.Expr], symbol: sp.Symbol, anchor: Anchor) -> None:
         self.program, self.symbol, self.anchor = lower(parts, [symbol]), symbol, anchor
-        self.goal = balls.Goal(66, balls.own_sizes(len(parts)), -math.inf, 4096)
+        self.goal = balls.Goal(120, balls.own_sizes(len(parts)), -math.inf, 4096)
 
     def _values(self, offset: arb) -> list[arb]:
         def point() -> list[acb]:
@@ -117,4 +117,5 @@ def _monomials(
         total += arb_poly(fmpz_poly.chebyshev_t(k))(unit) * coefficient
     found = [float(c) for c in total.coeffs()] + [0.0] * (2 - total.length())
     spread = sum(abs(c) * radius**k for k, c in enumerate(found))
-    return found if spread <= _WORST_CONDITION * scale else None
+    blur = sum(float(c.rad()) * radius**k for k, c in enumerate(total.coeffs()))
+    return found if spread <= _WORST_CONDITION * scale and blur < 1e-16 * scale else None

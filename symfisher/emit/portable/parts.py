@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symfisher.algebra.field import Field, Fraction, collected
+from symfisher.algebra.field import Field, Fraction, TooLargeError, collected
 
 _HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)
 _ROUGH = (sp.Piecewise, sp.Abs, sp.sign, sp.floor, sp.ceiling, sp.Min, sp.Max, sp.Heaviside)
@@ -117,8 +117,11 @@ def in_exponentials(split: Split, names: Sequence[sp.Dummy], direction: int) -> 
     coefficients: dict[sp.Dummy, sp.Expr] = {}
     totals = {}
     for name, part in zip(names, parts, strict=True):
-        field = Field(part, t)
-        fraction, places = field(part), field.places(t)
+        try:
+            field = Field(part, t)
+            fraction, places = field(part), field.places(t)
+        except TooLargeError:
+            return None
         if len(places) > 1 or fraction.bottom.degrees()[places[0]]:
             return None
         terms = []

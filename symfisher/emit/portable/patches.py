@@ -52,7 +52,8 @@ def patches(
     split: Split, span: Interval, is_poor: Mapping[sp.Dummy, IsPoor | None]
 ) -> Iterator[Patch]:
     """`is_poor` tests each part on an array. It is None for a part that doubles cannot compute."""
-    troubles, tails = [], []
+    troubles: list[_Trouble] = []
+    tails: list[Split] = []
     for anchor, sides in _anchors(split, span):
         poor = _poor_at(anchor, sides[0], is_poor)
         orders = {

@@ -93,19 +93,6 @@ def masked_call(node: ast.If) -> tuple[ast.Tuple, ast.Call] | None:
     return None
 
 
-class OnArrays(ast.NodeTransformer):
-    def visit_If(self, node: ast.If) -> ast.AST:
-        if not (found := masked_call(node)):
-            return self.generic_visit(node)
-        results, again = found
-        before = ast.Tuple(
-            [ast.Name(ast.unparse(name), ast.Load()) for name in results.elts], ast.Load()
-        )
-        return ast.Assign(
-            [results], call("redone", node.test, again.func, before, *again.args), lineno=0
-        )
-
-
 class _SharedExponentials(ast.NodeTransformer):
     """NumPy's expm1 takes twice as long as its exp, which a formula often needs anyway."""
 

@@ -1,4 +1,4 @@
-"""Quotients of error functions far in their tails, rearranged so that nothing underflows or cancels.
+"""Quotients of error functions far in their tails, in a form that does not underflow or cancel.
 
 Each erfc becomes its exponential times the first steps of its continued fraction. In the expanded
 numerator the leading terms then cancel exactly, and the largest exponential divides out.

@@ -22,49 +22,49 @@ class Parts(NamedTuple):
 Long = Any
 
 
-def where(test, yes, no):
+def where(test: Flag, yes: Any, no: Any) -> Any:
     return np.where(test, yes, no)[()]
 
 
-def negated(test):
+def negated(test: Flag) -> Flag:
     return np.logical_not(test)
 
 
-def some(test):
+def some(test: Flag) -> Flag:
     return np.any(test)
 
 
-def every(test):
+def every(test: Flag) -> Flag:
     return np.all(test)
 
 
-def trips(count):
+def trips(count: Real) -> int:
     """How often a loop must run to serve every point."""
     return int(np.fmax.reduce(count, axis=None, initial=0))
 
 
-def item(values, index):
+def item(values: Any, index: Real) -> Real:
     return np.take(values, np.asarray(index).astype(int), mode="clip")
 
 
-def binade(x):
+def binade(x: Real) -> Real:
     """About the binary logarithm, as a whole number."""
     return np.frexp(x)[1] - 1.0
 
 
-def power_of_two(n):
+def power_of_two(n: Real) -> Real:
     """For a whole number between -1022 and 1023."""
     return (np.asarray(n + 1023).astype(np.int64) << 52).view(np.float64)
 
 
-def within(x, low, high):
+def within(x: Real, low: float, high: float) -> Flag:
     """Whether low <= x <= high; a single True if that holds everywhere."""
     if np.minimum.reduce(x, axis=None) >= low and np.maximum.reduce(x, axis=None) <= high:
         return np.True_
     return (x >= low) & (x <= high)
 
 
-def polynomial(x, coefficients):
+def polynomial(x: Real, coefficients: tuple[float, ...]) -> Real:
     """The highest power comes first."""
     total = coefficients[0] * x
     for coefficient in coefficients[1:-1]:
@@ -72,13 +72,3 @@ def polynomial(x, coefficients):
         total *= x
     total += coefficients[-1]
     return total
-
-
-def redone(test, function, results, *arguments):
-    """The results, computed again by `function` at the points that pass the test."""
-    chosen = np.flatnonzero(test)
-    if chosen.size:
-        found = function(*(argument[chosen] for argument in arguments))
-        for result, values in zip(results, found, strict=True):
-            result[chosen] = values
-    return results
