@@ -41,7 +41,7 @@ class Study:
         return self.replicates * len(self.sampler.plan)
 
     def run(self, repeats: int, rng: Any) -> Simulation:
-        from tqdm.auto import tqdm
+        from tqdm import tqdm
 
         # None leaves the bar to terminals, which a notebook is not.
         hidden = False if "ipykernel" in sys.modules else None
