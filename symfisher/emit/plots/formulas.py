@@ -12,6 +12,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.probe import value_at
+from symfisher.algebra.writing import length
 from symfisher.emit.arguments import keyword_for
 from symfisher.emit.layout import is_symmetric
 from symfisher.emit.plots.canvas import assignments, axes_for, label
@@ -20,6 +21,7 @@ from symfisher.result import Result
 
 POINTS = {1: 400, 2: 90}
 DEFAULT_REACH = 5
+LONGEST_LABEL = 14
 LOGARITHMIC_BEYOND = 60
 
 
@@ -61,9 +63,10 @@ def plot_formula(
 
 def _quantity(result: Result) -> str:
     about = result.about
+    if about.of is None or about.of.is_Matrix or length(about.of) > LONGEST_LABEL:
+        return about.quantity
     link = "of" if about.quantity in ("mean", "variance") else "for"
-    of = f" {link} {label(about.of)}" if about.of is not None and not about.of.is_Matrix else ""
-    return about.quantity + of
+    return f"{about.quantity} {link} {label(about.of)}"
 
 
 def _cells(result: Result, entry: Any) -> dict[str, tuple[int, ...]]:
