@@ -112,6 +112,24 @@ def _of_object(value: sp.Basic, source: Source, role: Role) -> list[Clause]:
         return [clause for part in parts for clause in _of_object(part, source, role)]
     if isinstance(value, sp.Rel):
         return [_chain(Clause(role, source, nodes(value.args), (value.rel_op,)))]
+    if isinstance(value, sp.Contains) and value.args[0].is_Symbol:
+        symbol, within = value.args
+        if isinstance(within, sp.Interval):
+            signs = tuple("<" if end else "<=" for end in (within.left_open, within.right_open))
+            return [
+                Clause(
+                    role,
+                    source,
+                    nodes((within.start, symbol, within.end)),
+                    signs,
+                    member=symbol.name,
+                )
+            ]
+        if within in (sp.S.Naturals0, sp.S.Naturals, sp.S.Integers) or (
+            isinstance(within, sp.Range) and within.step == 1
+        ):
+            ends = nodes((within.inf, symbol, within.sup))
+            return [Clause(role, source, ends, ("<=", "<="), member=symbol.name, integer=True)]
     raise source.error(f"{value} declares nothing. {_FORMS}")
 
 

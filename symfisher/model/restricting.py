@@ -77,7 +77,7 @@ def _limit(
     for name in new:
         bare = isinstance(source, sp.Symbol) or str(source).strip() == name
         inside = {"lower": lowest, "upper": highest} if bare else {}
-        inside |= {"lower_closed": integer, "upper_closed": integer}
+        inside[f"{what}_closed"] = integer
         scope, _ = scope.introduce(source if bare else name, what, integer=integer, **inside)
     scope = scope.including(source)
     limit = changes.scalar(scope, source, what)

@@ -82,6 +82,13 @@ def test_results_are_in_the_users_own_symbols():
     assert model.fisher().compile()(lambda_=2) == 0.25
 
 
+def test_sympy_sets_declare_a_support():
+    x, p = sp.symbols("x p")
+    unit = sp.Contains(p, sp.Interval.open(0, 1))
+    geometric = sf.Model(pdf=p * (1 - p) ** x, over=sp.Contains(x, sp.S.Naturals0), params=unit)
+    assert geometric.mean().expr == (1 - p) / p
+
+
 def test_score_and_observed_information():
     def log_density(k, lam):
         return mp.log(k / lam * (3 / lam) ** (k - 1)) - (3 / lam) ** k
