@@ -8,6 +8,7 @@ import re
 import sys
 from collections.abc import Collection
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from symfisher.errors import DataError
@@ -101,10 +102,23 @@ def _lone_column(rows: list[tuple[int, list[str]]], name: str) -> Sheet | None:
     """Under a header of one field, a comma is part of a number."""
     opening = [cells for _, cells in rows[:_MOST_TITLE_LINES]]
     if [name] in opening:
-        return _checked(Sheet([name], rows[opening.index([name]) + 1 :], "\t"))
+        return _without_gaps(rows[opening.index([name]) :], name, has_header=True)
     if any(len(cells) > 1 for cells in opening) or _width(opening[0][0]) > 1:
         return None
     has_header = not _NUMBER.fullmatch(opening[0][0].replace("−", "-"))
+    return _without_gaps(rows, name, has_header)
+
+
+def _without_gaps(rows: list[tuple[int, list[str]]], name: str, has_header: bool) -> Sheet:
+    """A lone column's empty cell is saved as an empty line, so only even spacing is harmless."""
+    steps = {line: after - line for (line, _), (after, _) in pairwise(rows)}
+    gaps = [line + 1 for line, step in steps.items() if step > 1]
+    if gaps and (len(gaps) == 1 or len(set(steps.values())) > 1):
+        raise DataError(
+            f"{rows[0][1][0] if has_header else name} is missing in line {gaps[0]}: in a file of "
+            "one column, an empty row cannot be told from a missing value. Fill it in, or delete "
+            "the empty lines."
+        )
     return _checked(Sheet([name], rows[has_header:], "\t"))
 
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import sys
 from argparse import ArgumentParser, Namespace
-from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 from symfisher.cli import declaration
@@ -94,7 +92,4 @@ def _data(model: Model, options: Namespace, constants: dict[str, float]) -> Any:
     sheet = read_sheet(options.file, options.encoding, dict.fromkeys(headings.values()))
     data = FromFile({name: sheet.numbers(h, options.decimal) for name, h in headings.items()})
     data.index = Lines(line for line, _ in sheet.rows)
-    gaps = [line + 1 for line, after in pairwise(data.index) if after > line + 1]
-    if gaps and len(sheet.header) == 1:  # where an empty line may be a missing value
-        print(f"Empty lines were skipped, of which the first is line {gaps[0]}.", file=sys.stderr)
     return data

@@ -30,6 +30,8 @@ def as_csv(columns):
     [
         "x\n1.5\n2.5\n2\n4\n",
         "1.5\n2.5\n2\n4",
+        "\nx\n1.5\n2.5\n2\n4\n\n\n",
+        "x\r\r\n1.5\r\r\n2.5\r\r\n2\r\r\n4\r\r\n",
         "wait\n1,5\n2,5\n2\n4\n",
         "\ufeffx,id\r\n1.5,a\r\n2.5,b\r\n2,c\r\n4,d\r\n",
         "id;x\na;1,5\nb;2,5\nc;2\nd;4\n",
@@ -49,7 +51,9 @@ def test_as_spreadsheets_save_it(content, fit):
         ("", "is empty"),
         ("x,id\n1,a\n,b\n", "x is missing in line 3"),
         ("title\n\nx\n1\nNA\n", 'x is "NA" in line 5'),
-        ("x\n1\n\n-2\n", "x = -2 in line 4"),
+        ("x,id\n1,a\n\n-2,b\n", "x = -2 in line 4"),
+        ("wait\n1\n\n2\n", "wait is missing in line 3"),
+        ('x\n1\n2\n""\n3\n', "x is missing in line 4"),
         ("id,x\na,1,5\n", "line 2 has 3"),
         ("id;x\na;1.500\nb;900\n", "--decimal"),
         ("id;x\na;1,5\nb;2.5\n", 'x is "2.5" in line 3'),
@@ -63,10 +67,6 @@ def test_what_cannot_be_read(content, message, fit):
     status, printed = fit(content)
     assert status == 1
     assert message in printed
-
-
-def test_a_gap_in_a_lone_column_is_reported(fit):
-    assert "skipped, of which the first is line 3" in fit("x\n1\n\n2\n")[1]
 
 
 def test_options_settle_an_ambiguous_file(fit):
