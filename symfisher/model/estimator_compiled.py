@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -10,9 +11,11 @@ import sympy as sp
 
 from symfisher import emit
 from symfisher.algebra.domain import Variable
+from symfisher.algebra.tidy import is_zero
 from symfisher.declare import Scope
 from symfisher.declare.statistics import mean
-from symfisher.derive.shapes import unused_name
+from symfisher.derive.estimators.averages import Averages
+from symfisher.derive.shapes import as_matrix, unused_name
 from symfisher.emit.arguments import Arguments, keyword_for
 from symfisher.emit.region import needed_symbols
 from symfisher.errors import FitError
@@ -65,7 +68,9 @@ class CompiledStatistic(_OnData):
 
     def __init__(self, result: Result, scope: Scope, size: sp.Expr | None) -> None:
         super().__init__(scope, size, result.expr.free_symbols)
-        everything = sp.Tuple(result.expr, *result.conditions)
+        self._needs_variety = any(_fails_for_equal_values(c, scope) for c in result.conditions)
+        expr = _centred(result, scope)
+        everything = sp.Tuple(expr, *result.conditions)
         calls = dict.fromkeys(e for e in sp.postorder_traversal(everything) if e.func == mean)
         symbols: dict[sp.Basic, sp.Basic] = {}
         domain, self._terms = result.domain, {}
@@ -75,14 +80,34 @@ class CompiledStatistic(_OnData):
             self._terms[name], symbols[call] = emit.compile_result(term), sp.Symbol(name, real=True)
             domain = domain.extended(Variable(symbols[call]))
         conditions = tuple(with_sides_replaced(c, symbols) for c in result.conditions)
-        self._outer = emit.compile_result(Result(result.expr.xreplace(symbols), domain, conditions))
+        self._outer = emit.compile_result(Result(expr.xreplace(symbols), domain, conditions))
 
     def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
         for name, term in self._terms.items():
             alongside = {name: np.asarray(value)[..., None] for name, value in known.items()}
             with np.errstate(invalid="ignore", over="ignore"):
                 known[name] = term(**data, **alongside).mean(axis=-1)
+        if self._needs_variety:  # rounding errors could pass for a spread
+            varies = reduce(np.logical_or, ((v != v[..., :1]).any(axis=-1) for v in data.values()))
+            known |= {name: np.where(varies, known[name], np.nan) for name in self._terms}
         return self._outer(**known)
+
+
+def _fails_for_equal_values(condition: sp.Basic, scope: Scope) -> bool:
+    if not isinstance(condition, sp.Gt | sp.Lt | sp.Ne):
+        return False
+    margin = (condition.lhs - condition.rhs).replace(mean, lambda term: term)
+    return margin.has(sp.zoo, sp.nan) or is_zero(margin, scope.domain + scope.support)
+
+
+def _centred(result: Result, scope: Scope) -> sp.Basic:
+    """mean(x^2) - mean(x)^2 loses every digit for data far from 0, and its centred form none."""
+    if any(call.args[0].has(mean) for call in result.expr.atoms(mean)):
+        return result.expr
+    averages = Averages(result.domain, scope.support)
+    entries = averages.centred(dict(enumerate(map(averages.read, as_matrix(result.expr)))))
+    written = [averages.written(entry) for entry in entries.values()]
+    return sp.ImmutableMatrix(*result.expr.shape, written) if result.expr.is_Matrix else written[0]
 
 
 class Fitted(_OnData):

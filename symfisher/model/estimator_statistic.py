@@ -74,7 +74,8 @@ class Statistic(Formula):
 
     def _to_export(self) -> Result:
         raise NotPortableError(
-            "A function of data has no source code. Use compile(), or export its mean() or variance()."
+            "A function of data has no source code. Use compile(), or export its mean() or "
+            "variance()."
         )
 
     def check(self, candidate: Any) -> Agreement:

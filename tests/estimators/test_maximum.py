@@ -196,3 +196,11 @@ def test_the_limit_law_of_a_target():
     assert "The MLE of sigma/mu is approximately normal" in repr(limit)
     implicit = families.gamma_rate().asymptotic_distribution("posterior", "alpha")
     assert repr(implicit).count("alpha_hat solves") == 1
+
+
+@pytest.mark.parametrize("family", ["normal", "lognormal", "inverse_gaussian", "weibull"])
+def test_equal_values_have_no_estimate(family):
+    estimate = getattr(sf.families, family)().mle().compile()
+    found = estimate(x=[[2, 2, 2], [0.1, 0.1, 0.1], [0.7, 0.7, 0.7], [1, 1, 2]])
+    assert np.isnan(found[:3]).all()
+    assert np.isfinite(found[3]).all()

@@ -245,3 +245,8 @@ def test_a_model_without_a_bound_still_has_variances():
     assert_formula(estimator.variance(), 4 * stats.uniform(0, 3).var() / 5, t=3, n=5)
     with pytest.raises(sf.NotRegularError):
         estimator.bound()
+
+
+def test_raw_moments_of_data_far_from_zero():
+    both = sf.families.normal().estimator(["mean(x)", "sqrt(mean(x^2) - mean(x)^2)"])
+    assert both([1e9 + 1, 1e9 + 7]).tolist() == pytest.approx([1e9 + 4, 3], rel=1e-12)

@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
+from itertools import combinations_with_replacement
+from typing import Any
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.tidy import length, tidy
 from symfisher.declare.statistics import mean
 
 Parts = dict[sp.Expr, sp.Expr]
@@ -125,6 +127,17 @@ class Averages:
         """`expr` in terms of `mean` again."""
         pairs = reversed(self.terms.items())
         return reduce(lambda found, pair: found.xreplace({pair[0]: mean(pair[1])}), pairs, expr)
+
+    def centred(self, values: dict[Any, sp.Expr]) -> dict[Any, sp.Expr]:
+        """With centred moments where they are shorter, which also spares a cancellation."""
+        terms = dict(self.terms)
+        for a, b in combinations_with_replacement(terms, 2):
+            for both in [symbol for symbol, term in terms.items() if term == terms[a] * terms[b]]:
+                moved = {both: self.of((terms[a] - a) * (terms[b] - b)) + a * b}
+                other = {key: self.tidied(value.xreplace(moved)) for key, value in values.items()}
+                if any(length(other[key]) < length(values[key]) for key in values):
+                    values = other
+        return values
 
     def tidied(self, expr: sp.Basic) -> sp.Basic:
         return tidy(expr, self.domain)

@@ -6,7 +6,6 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import combinations_with_replacement
 
 import numpy as np
 import sympy as sp
@@ -173,7 +172,7 @@ class Maximum:
         if len(roots) > 1 or not self._expected:
             roots = [root for root in roots if self._is_ever_a_maximum(root)]
         if len(roots) < 2:
-            return self._centred(roots[0]) if roots else None
+            return self._averages.centred(roots[0]) if roots else None
         height = self._averaged(self._log_likelihood)
         heights = [substituted(height, root) for root in roots]
         if len(roots) > 2 or any(
@@ -246,18 +245,6 @@ class Maximum:
         if not np.isfinite(curvature).all() or np.linalg.eigvalsh(curvature).max() >= 0:
             return False
         return bool((abs(slopes) < 1e-7 * np.sqrt(-np.diag(curvature))).all())
-
-    def _centred(self, root: Solution) -> Solution:
-        """With centred moments where they are shorter, which also spares a cancellation."""
-        averages, terms = self._averages, dict(self._averages.terms)
-        for a, b in combinations_with_replacement(terms, 2):
-            for both in [symbol for symbol, term in terms.items() if term == terms[a] * terms[b]]:
-                centred = averages.of((terms[a] - a) * (terms[b] - b))
-                moved = {both: centred + a * b}
-                other = {p: averages.tidied(value.xreplace(moved)) for p, value in root.items()}
-                if any(length(other[p]) < length(root[p]) for p in root):
-                    root = other
-        return root
 
     def _reduced(self) -> Solution:
         """Solve for one parameter after another, while one has a single root."""
