@@ -153,7 +153,7 @@ def _charged_by_order(function: Function, effort: Effort) -> Function:
     """The time that a special function takes grows with its arguments before the last."""
 
     def call(*args: Any) -> Any:
-        effort.budget.spend(sum(float(abs(arg)) for arg in args[:-1] if arg.is_finite()))
+        effort.budget.spend(sum(float(abs(arg)) for arg in args[:-1] if arg.is_finite()) ** 1.5)
         return function(*args)
 
     return call

@@ -7,7 +7,8 @@ wherever the common factors of the terms were put.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ import sympy as sp
 
 from symfisher.emit import wide as w
 from symfisher.emit.lowering import lower
+from symfisher.emit.program import Program
+from symfisher.emit.sampling import sample
 from symfisher.emit.wide import Wide
 from symfisher.emit.wide_machine import run_wide
 
@@ -27,6 +30,7 @@ _MOST_ON_A_CURVE = 3
 _REMOTE = 12  # the logarithm of a distance at which even a broad peak can be missed
 _MARGIN = 100  # bits, as the scan gives only a rough idea of the total
 
+Runner = Callable[[Program, Sequence[Wide], int], list[Wide]]
 Path = tuple[tuple[sp.Expr, sp.Expr], ...]
 """The choice of a term in each of some nested sums, as pairs of the term and the sum."""
 
@@ -129,10 +133,10 @@ class Peaks:
                 return end - np.exp(-u)
         return np.sinh(u) + start
 
-    def _logarithms(self, inputs: Sequence[Wide], point: Any, x: Any) -> Any:
+    def _logarithms(self, inputs: Sequence[Wide], point: Any, x: Any, run: Runner) -> Any:
         """The binary logarithms of the parts, then of the sums, at x shaped (points, nodes)."""
         at = [*(v.take(np.repeat(point, x.shape[1])) for v in inputs), w.wide(x.ravel())]
-        values = w.stacked(run_wide(self._parts, at, x.size))
+        values = w.stacked(run(self._parts, at, x.size))
         known = values.error < 2 + 1e-3 * abs(values.log2)
         parts = np.where(known | (values.mantissa == 0), values.log2, np.nan)
         sums = [np.logaddexp2.reduce(parts[rows]) for rows in self._sums]
@@ -147,16 +151,19 @@ class Peaks:
         """The maxima on a grid, and roughly the logarithm of each part's total."""
         u = _GRID[_GRID > 0] if self._integer else _GRID
         x = self._position(ends[..., None], u)
-        logarithms, found = self._logarithms(inputs, np.arange(size), x), []
+        logarithms, found = self._logarithms(inputs, np.arange(size), x, run_wide), []
         for curve in range(len(self._curves)):
             heights = self._heights(logarithms, curve)
-            left, middle, right = heights[:, :-2], heights[:, 1:-1], heights[:, 2:]
+            before, after = _known_neighbours(heights)
+            heights = np.where(np.isnan(heights), -np.inf, heights)
+            left, right = (np.take_along_axis(heights, cells, 1) for cells in (before, after))
+            middle = heights[:, 1:-1]
             sharp = self._integer | (2 * middle - left - right > 6) | (abs(u[1:-1]) > _REMOTE)
             tops = np.where((middle > left) & (middle > right) & sharp, middle, -np.inf)
             best = np.argsort(-tops, axis=1)[:, :_MOST_ON_A_CURVE]
             point, rank = np.nonzero(np.take_along_axis(tops, best, 1) > -np.inf)
-            cell = best[point, rank]
-            found.append((point, np.full(len(point), curve), u[cell], u[cell + 2]))
+            cell = point, best[point, rank]
+            found.append((point, np.full(len(point), curve), u[before[cell]], u[after[cell]]))
         totals = np.fmax.reduce(logarithms[..., 1:] + np.log2(abs(np.diff(x))), axis=-1)
         return _Brackets(*map(np.concatenate, zip(*found, strict=True))), totals
 
@@ -172,7 +179,7 @@ class Peaks:
             owner, shared = spans[0].astype(int), shared.ravel()
             u = spans[1][:, None] + (spans[2] - spans[1])[:, None] * _STEPS
             x = self._position(ends[:, owner, None], u)
-            logarithms = self._logarithms(inputs, owner, x)
+            logarithms = self._logarithms(inputs, owner, x, partial(sample, worst=0.1))
             heights = np.empty((len(todo), len(_STEPS)))
             for one in np.unique(curve[todo]):
                 rows = curve[todo] == one
@@ -189,6 +196,14 @@ class Peaks:
             going = (fall > 1) & (step > np.maximum(self._integer, 1e-15 * abs(x[:, 1])))
             todo, low, high = todo[going], u[going, 0], u[going, 2]
         return found
+
+
+def _known_neighbours(heights: Any) -> tuple[Any, Any]:
+    """For each inner node, the nearest on either side that has a value, or else the end."""
+    nodes, unknown = np.arange(heights.shape[1]), np.isnan(heights)
+    before = np.maximum.accumulate(np.where(unknown, 0, nodes), axis=1)
+    after = np.minimum.accumulate(np.where(unknown, nodes[-1], nodes)[:, ::-1], axis=1)[:, ::-1]
+    return before[:, :-2], after[:, 2:]
 
 
 def _distinct(point: Any, x: Any, width: Any, size: int) -> list[list[float]]:

@@ -199,7 +199,7 @@ def _separation(first, second):
 HIDDEN_PEAKS = {
     "two counts": (
         Sum(_separation(exp(-1), exp(-a) * a**k) / sp.factorial(k), (k, 0, oo)),
-        [3000, 1e5],
+        [1e14, 1e12, 3000],
         4,
     ),
     "count under a geometric tail": (
