@@ -47,6 +47,8 @@ def test_functions_in_vector_registers():
             sp.gamma(b),
             sp.digamma(a),
             sp.trigamma(a),
+            sp.erf(x),
+            sp.erfc(x / 30),
         ]
     )
     generator = np.random.default_rng(3)

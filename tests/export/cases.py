@@ -93,7 +93,7 @@ def by_mpmath(expr, arguments, digits=320):
     function = sp.lambdify(symbols, list(expr) if expr.is_Matrix else [expr], "mpmath")
     rows = []
     with mp.workdps(digits):
-        beside = mp.mpf(10) ** (-digits // 8)
+        beside = mp.mpf("1e-40")
         for row in zip(*(arguments[keyword_for(s.name)] for s in symbols), strict=True):
             values = (
                 mp.mpf(x) + (0 if s.is_integer else beside)

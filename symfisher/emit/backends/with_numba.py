@@ -28,9 +28,11 @@ _FEWEST_FOR_LONG = 2**13  # compiling the long numbers takes seconds
 _FIRST = """def run(out, waiting, start, stop, {parameters}):
     out, waiting = out[start * {width} : stop * {width}], waiting[start:stop]
     {sliced}
+    zero = 0.0 * start  # LLVM makes a memset of plain zeros, and then leaves the loop scalar
     left = 0
     for i in range(len(waiting)):
         {results}, good = direct({values})
+        {zeros}
         {stores}
         out[i * {width}] = out[i * {width}] if good else nan
         left += not good
@@ -181,6 +183,9 @@ class NumbaFormula(_Jittable, CompiledFormula):
         arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
         source = _FIRST.format(
             parameters=", ".join(names),
+            zeros="; ".join(
+                f"v{i + 1} = zero" for i, x in enumerate(self._cells.entries) if x == 0
+            ),
             sliced="; ".join(f"{name} = {name}[start:stop]" for name in arrays),
             values=", ".join(f"{name}[i]" if name in arrays else name for name in names),
             **self._fields(),

@@ -51,6 +51,7 @@ class Value:
     may_fail: bool = False
     is_power_of_two: bool = False
     is_whole: bool = False
+    sides: tuple[str, str] | None = None  # of a difference
 
 
 def plus(*terms: object) -> str | None:
@@ -92,6 +93,8 @@ class BoundsWriter:
                 needs = value.needs.union(*(arg.needs for arg in args))
                 may_fail = value.may_fail or any(arg.may_fail for arg in args)
                 value = replace(value, needs=needs, may_fail=may_fail)
+            if step.op == "sub":
+                value = replace(value, sides=(args[0].code, args[1].code))
             if _is_whole(step, args, program):
                 value = replace(value, ulps=0, excess=None, factors=(), is_whole=True)
             if value.excess and not value.factors:
@@ -171,7 +174,8 @@ class BoundsWriter:
 
     def _comparison(self, op: str, x: Value) -> Value:
         sure = {Ratio(x.excess, self.size(x), 2.0**52)} if x.excess else set()
-        code = self.listing.named(f"{x.code} {COMPARISONS[op]} 0")
+        left, right = x.sides or (x.code, "0")
+        code = self.listing.named(f"{left} {COMPARISONS[op]} {right}")
         return Value(code, needs=frozenset(sure))
 
     def _select(self, _: Instruction, span: Interval, test: Value, yes: Value, no: Value) -> Value:

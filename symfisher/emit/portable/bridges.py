@@ -124,7 +124,7 @@ def _bridge(name: str, scheme: Scheme, variable: str, zero: sp.Rational) -> str:
         lines.append(f"    v{i} = v{i} + term * t{i}")
         lines.append(f"    odd{i} = odd{i} + weight * t{i}")
         lines.append(f"    e{i} = e{i} + weight * (step - 3.5) * t{i}")
-    lines += [f"v{i} = blurred(v{i} / total, abs(e{i}) + abs(odd{i}))" for i in count]
+    lines += [f"v{i} = blurred(v{i} / total, scaled(abs(e{i}) + abs(odd{i}), -8))" for i in count]
     note = f"By interpolation across the zero of a divisor, at {variable} = {zero}."
     parameters = [*(x.parameter("Long") for x in inputs), "spacing: Real"]
     return function_source(name, parameters, note, lines, dict.fromkeys(values, "Long"))

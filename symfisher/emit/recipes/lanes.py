@@ -2,6 +2,7 @@
 
 from numpy import floor, inf, nan
 
+from symfisher.emit.recipes.doubles import erfc_rest
 from symfisher.emit.recipes.primitives import Real, binade, polynomial, power_of_two, where
 
 
@@ -96,3 +97,39 @@ def gamma(x: Real) -> Real:
         t * t, (1 / 156, -691 / 360360, 1 / 1188, -1 / 1680, 1 / 1260, -1 / 360, 1 / 12)
     )
     return where(x < 10, value, exp((x - 0.5) * log(x) - x + t * series) * 2.5066282746310007)
+
+
+def small_erf(x: Real) -> Real:
+    """For |x| <= 1."""
+    return x * polynomial(
+        x * x,
+        (
+            5.957176147748911e-11,
+            -1.1372848856791674e-09,
+            1.4659775274047436e-08,
+            -1.6350312701054695e-07,
+            1.6461000484121368e-06,
+            -1.4925595266831182e-05,
+            0.0001205533111164271,
+            -0.000854832698083379,
+            0.0052239776248180145,
+            -0.026866170645076792,
+            0.11283791670954879,
+            -0.3761263890318375,
+            1.1283791670955126,
+        ),
+    )
+
+
+def large_erfc(x: Real) -> Real:
+    """For x >= 1."""
+    return exp(-x * x) * 0.5641895835477563 / (x + 1 / (2 * x + 2 / erfc_rest(x)))
+
+
+def erf(x: Real) -> Real:
+    return where(abs(x) < 1, small_erf(x), where(x < 0, -1, 1) * (1 - large_erfc(abs(x))))
+
+
+def erfc(x: Real) -> Real:
+    tail = large_erfc(abs(x))
+    return where(abs(x) < 1, 1 - small_erf(x), where(x < 0, 2 - tail, tail))
