@@ -203,7 +203,9 @@ class Trial:
                 continue
             if found.verdict == "agrees":
                 return found
-            if earlier and (found.confirms(earlier) or _both_infinite(found, earlier)):
+            if earlier and _both_infinite(found, earlier):
+                return found
+            if earlier and found.confirms(earlier) and (not effort.far or _steady(found, earlier)):
                 return found
             earlier = found
         return replace(found, verdict="inconclusive")
@@ -229,6 +231,12 @@ class Trial:
 
 def _is_plain_fault(found: Comparison) -> bool:
     return found.verdict == "disagrees" and not abs(found.claim - found.truth) < _FAINT
+
+
+def _steady(found: Comparison, earlier: Comparison) -> bool:
+    """Whether both values kept their digits, which a gap much larger than one does not show."""
+    pairs = ((found.claim, earlier.claim), (found.truth, earlier.truth))
+    return all((a - b).abs_lower() <= abs(a).abs_upper() / 1000 for a, b in pairs)
 
 
 def _both_infinite(found: Comparison, earlier: Comparison) -> bool:

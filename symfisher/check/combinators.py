@@ -11,7 +11,7 @@ import sympy as sp
 from flint import arb
 
 from symfisher.check.derivatives import Field, jacobian
-from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key
+from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key, widened
 from symfisher.check.lowering import entries, field
 from symfisher.check.of_laws import Information
 from symfisher.check.reference import Reference
@@ -75,13 +75,20 @@ class Substituted(_Derived):
     def field(self) -> Field:
         inner, images = self.inner.field(), field([new for _, new in self.mapping])
 
-        def value(point: Point, effort: Effort) -> np.ndarray:
+        def at_images(point: Point, effort: Effort, radii: int) -> np.ndarray:
             moved = dict(point)
             for (old, _), image in zip(self.mapping, images(point, effort).flat, strict=True):
                 if not (isinstance(image, arb) and image.is_finite()):
                     raise Unresolved(f"{old} has no real value")
-                moved[key(old)] = image.mid()
+                moved[key(old)] = (image.mid() + radii * image.rad()).mid()
             return inner(moved, effort)
+
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            if not (effort.far and effort.careful):
+                return at_images(point, effort, 0)
+            # Far from 1, an image may be within rounding of the end of its range.
+            below, above = (at_images(point, effort, radii) for radii in (-4, 4))
+            return np.frompyfunc(widened, 2, 1)(below, above - below)
 
         return value
 

@@ -5,6 +5,7 @@ import sympy as sp
 
 import symfisher as sf
 from symfisher import check
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import read_law
 from symfisher.result import Result
 
@@ -140,3 +141,14 @@ def test_an_end_that_moves_on_a_part_of_the_domain_is_refused(pdf, over):
     with pytest.raises(sf.NotRegularError, match=r"does not vanish.* at s = "):
         sf.Model(pdf=pdf, over=over, params="s > 0").fisher()
     check.require_regular(law_of(pdf, over, "1/100 < s < 100"))
+
+
+def test_a_map_that_saturates_far_away_is_no_disagreement():
+    law = law_of("p^x*(1-p)^(1-x)", "x in 0..1", "0 < p < 1")
+    (p,), s = law.params, sp.Symbol("s", real=True)
+    logistic = 1 / (1 + sp.exp(-s))
+    information = check.pulled_back(check.information_of(law), {p: logistic}, [p], [s])
+    bound = Result(2 + 2 * sp.cosh(s), Domain((Variable(s),)))
+    assert check.thorough(bound, check.bound_from(information, [s], [s])).ok
+    family = sf.ExponentialFamily(variance="m*(1 - m/r)", params="0 < m < r", given="r > 0")
+    assert family.cumulant().verify().ok
