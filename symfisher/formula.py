@@ -60,7 +60,12 @@ class Formula(AsSympy):
     @property
     def conditions(self) -> tuple[sp.Basic, ...]:
         """Where the formula holds and is finite: the declared limits, narrowed by derived ones."""
-        stated = self._result.valid_domain.conditions
+        # A count's limit reads as it was derived: n > 2 rather than n >= 3.
+        strict = {(c.lhs, c.rhs + 1): c for c in self._result.conditions if isinstance(c, sp.Gt)}
+        stated = (
+            strict.get(c.args, c) if isinstance(c, sp.Ge) and c.lhs.is_integer else c
+            for c in self._result.valid_domain.conditions
+        )
         return tuple(self._as_declared(condition) for condition in stated)
 
     @property

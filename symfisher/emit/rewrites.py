@@ -110,7 +110,20 @@ def rewritten(expr: sp.Basic) -> sp.Basic:
         return _logarithm(expr.args[0])
     if expr.is_Pow and _is_real_power(expr) and _is_one_plus(expr.base):
         return same(_held("exp")(expr.exp * _logarithm(expr.base)), _held("pow")(*expr.args))
+    if expr.is_Add and (factored := _as_conjugates(expr)) != expr:
+        return factored
     return _without_cancellation(expr) if expr.is_Add else expr
+
+
+def _as_conjugates(total: sp.Add) -> sp.Expr:
+    """1 - r**2 as (1 - r)*(1 + r), in which nothing that was rounded cancels."""
+    constant, rest = total.as_coeff_Add()
+    scale, square = rest.as_coeff_Mul()
+    if square.is_Pow and square.base.is_Symbol and square.exp == 2:
+        root = sp.sqrt(-constant / scale)
+        if root.is_Rational and root:
+            return scale * (square.base - root) * (square.base + root)
+    return total
 
 
 def _is_one_plus(expr: sp.Expr) -> bool:

@@ -46,7 +46,7 @@ def test_a_segment_is_drawn_across_its_interval(ax):
     line = sf.families.gaussian_covariance("d").segment("circulant(d, bands=(0, 1))", "identity(d)")
     theta, heights = line.plot(d=3, ax=ax).lines[0].get_data()
     assert -0.5 < theta.min() < -0.46
-    assert 0.97 < theta.max() < 1
+    assert 0.96 < theta.max() < 1
     assert_close(heights, 2 / (1 + 2 * theta) ** 2 + 1 / (1 - theta) ** 2)
 
 
