@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
@@ -120,20 +121,23 @@ def _round(
 
     _, slope, curvature = descent(*np.zeros(size))
     newton = np.linalg.norm(slope) ** 3 / (slope @ curvature @ slope)
-    outcome = minimize(
-        lambda step: descent(*step)[0],
-        np.zeros(size),
-        jac=lambda step: descent(*step)[1],
-        hess=lambda step: descent(*step)[2],
-        method="trust-exact",
-        options={
-            "initial_trust_radius": min(max(1, np.nan_to_num(newton)), longest),
-            "max_trust_radius": 1e12,
-            "maxiter": _STEPS,
-            "gtol": 1e-7 / np.sqrt(total),
-        },
-    )
-    return bool(outcome.success and outcome.nit < 3)
+    # Where rounding has ruined the Hessian, SciPy can run out of tries before it has any step.
+    with suppress(UnboundLocalError):
+        outcome = minimize(
+            lambda step: descent(*step)[0],
+            np.zeros(size),
+            jac=lambda step: descent(*step)[1],
+            hess=lambda step: descent(*step)[2],
+            method="trust-exact",
+            options={
+                "initial_trust_radius": min(max(1, np.nan_to_num(newton)), longest),
+                "max_trust_radius": 1e12,
+                "maxiter": _STEPS,
+                "gtol": 1e-7 / np.sqrt(total),
+            },
+        )
+        return bool(outcome.success and outcome.nit < 3)
+    return False
 
 
 def without_slopes(likelihood: Likelihood, point: Any, basis: Any) -> Any:

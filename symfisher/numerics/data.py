@@ -120,12 +120,17 @@ class Table:
 
     def column(self, name: str, values: Any = None) -> Any:
         """The doubles in the column of this name, or in `values`: one, or one for each row."""
-        array = _array(self._entry(name) if values is None else values, name)
+        values = self._entry(name) if values is None else values
+        array = _array(values, name)
+        if array.dtype.kind in "Mm":
+            raise DataError(f"{name} holds dates or durations. Convert them to numbers of a unit.")
         if array.shape not in ((), (self.size,)):
             raise DataError(
                 f"{name} has the shape {array.shape}, but there are {self.size} rows. "
                 "Give a value for each row, or a single number."
             )
+        if array.ndim and self._is_reordered(getattr(values, "index", None)):
+            raise DataError(f"{name} has its rows in another order than the data. Sort them alike.")
         if array.dtype.kind not in "biuf":
             for position, cell in enumerate(array.ravel().tolist()):
                 if not isinstance(cell, numbers.Real | Decimal | np.bool_ | sp.NumberSymbol):
@@ -135,6 +140,12 @@ class Table:
             position = int(np.argmin(finite))
             raise self._bad_cell(name, array, position, float(doubles.flat[position]))
         return doubles[()]
+
+    def _is_reordered(self, index: Any) -> bool:
+        """Rows are matched by position, where pandas would match them by label."""
+        if self._index is None or not hasattr(index, "equals") or index.equals(self._index):
+            return False
+        return list(index) != list(self._index) and set(index) == set(self._index)
 
     def _bad_cell(self, name: str, array: Any, position: int, cell: Any) -> DataError:
         place = f" in {self.row_word} {self.labels[position]}" if array.ndim else ""

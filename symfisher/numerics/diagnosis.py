@@ -11,7 +11,10 @@ import sympy as sp
 from symfisher import emit
 from symfisher.numerics.climbing import Climb, whitening
 from symfisher.numerics.coordinates import Coordinates
+from symfisher.numerics.data import Data
 from symfisher.numerics.likelihood import Likelihood
+
+_NARROW = 1e-4  # a spread this small beside the values can exhaust the digits of a likelihood
 
 
 class Failure(NamedTuple):
@@ -20,6 +23,7 @@ class Failure(NamedTuple):
     message: str
     is_explained: bool = True
     spike: str = ""
+    may_be_rounding: bool = False
 
 
 def diagnosed(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) -> Failure:
@@ -39,12 +43,27 @@ def diagnosed(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) ->
             "there is singular, that of a saddle, or lost in rounding errors. Fix a parameter, "
             "or choose parameters that these data can tell apart.",
             is_explained=False,
+            may_be_rounding=True,
         )
     return Failure(
         f"The search did not converge: the likelihood was still rising at {at}. Check that the "
         "model suits the data, or pass values near the maximum as start=.",
         is_explained=False,
     )
+
+
+def for_want_of_digits(data: Data, observations: Sequence[sp.Basic]) -> str | None:
+    """Values that almost agree look to the search like equal ones, yet they may have a maximum."""
+    for symbol in observations:
+        column = data.columns[symbol]
+        if 0 < np.ptp(column) < _NARROW * abs(column).max():
+            return (
+                f"The values of {symbol} differ by only {np.ptp(column) / abs(column).max():.1g} "
+                "of their size, so any maximum is lost in the rounding errors of the likelihood. "
+                "Subtract a baseline and fit a model with a location and a scale, or fix a "
+                "parameter."
+            )
+    return None
 
 
 def _at_the_edge(likelihood: Likelihood, point: Any, basis: Any) -> Failure | None:
@@ -82,6 +101,7 @@ def _unbounded(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) -
         "That happens when the model can match some values exactly, as when they are all equal. "
         "Use more varied data, or fix a parameter.",
         spike=where,
+        may_be_rounding=True,
     )
 
 

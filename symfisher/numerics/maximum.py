@@ -12,9 +12,10 @@ import sympy as sp
 
 from symfisher.errors import FitError
 from symfisher.numerics import forms
+from symfisher.numerics.bumps import Bumps, bumps_in
 from symfisher.numerics.climbing import Climb, climbed, without_slopes
 from symfisher.numerics.coordinates import Coordinates
-from symfisher.numerics.diagnosis import Failure, diagnosed
+from symfisher.numerics.diagnosis import Failure, diagnosed, for_want_of_digits
 from symfisher.numerics.likelihood import Likelihood
 from symfisher.numerics.starts import Starts
 from symfisher.numerics.summit import Summit, polished
@@ -22,6 +23,7 @@ from symfisher.numerics.waves import Wave, waves_in, wrapped
 
 _TRIAL_ROWS, _FIRST_ROWS, _GROWTH = 200, 1000, 20
 _STARTS = 12
+_FINER = 5  # times as many rows are needed where only a few may show a bump
 _AGREEMENT = 5  # the number of climbs that settle it by all ending at one height
 _RIVALRY = 10  # a maximum this far behind in a subsample may still win in the whole sample
 
@@ -49,7 +51,7 @@ class Search:
 
     def maximum(self, guesses: Mapping[int, float]) -> Maximum:
         """`guesses` holds start values, by the position of the parameter."""
-        data, size = self.likelihood.data, _FIRST_ROWS
+        data, size = self.likelihood.data, _FIRST_ROWS * (_FINER if self._bumps else 1)
         outcomes: list[_Outcome] = []
         while True:
             is_last = len(data) < size * (5 if outcomes else 2)
@@ -63,7 +65,11 @@ class Search:
 
     @cached_property
     def _waves(self) -> dict[int, Wave]:
-        return waves_in(self.likelihood, self.observations[0])
+        return waves_in(self.likelihood, self.coordinates, self.observations)
+
+    @cached_property
+    def _bumps(self) -> Bumps | None:
+        return bumps_in(self.likelihood, self.observations[0])
 
     def near(self, point: Any) -> Any:
         """The parameters at the maximum that is reached from a good guess."""
@@ -86,12 +92,22 @@ class Search:
                 outcomes.append(outcome)
             if self._are_enough(outcomes):
                 break
+        outcomes += self._at_bumps(part, choices, count // 2)
         best = max(outcomes, key=lambda outcome: outcome.value, default=None)
         if best and best.climb:  # it may have stalled at an inflection or a saddle, so look beyond
             beyond = self.coordinates.to_params(2 * best.climb.end - best.climb.first_within(0.5))
             beyond += 0.01 * best.climb.basis.sum(axis=1)
             outcomes += [o for o in [self._from(part, beyond, None)] if o and o.summit]
         return outcomes
+
+    def _at_bumps(self, part: Likelihood, choices: dict[int, Any], count: int) -> list[_Outcome]:
+        if not (count and part.is_quick and self._bumps) or set(self._bumps.places) <= set(choices):
+            return []
+        places, sizes = self._bumps
+        trial = part.on(part.data.thinned(_FINER * _TRIAL_ROWS))
+        starts = Starts(trial, self.coordinates, self.observations, places | choices, sizes)
+        found = (self._from(part, self.coordinates.to_params(u), None) for u in starts.best(count))
+        return [outcome for outcome in found if outcome]
 
     def _are_enough(self, outcomes: list[_Outcome]) -> bool:
         if not self.likelihood.is_quick:
@@ -153,7 +169,9 @@ class Search:
             for climb, failure in zip(climbs, failures, strict=True)
             if (not failure.spike if summit else failure.spike or climb.value > climbs[0].value - 1)
         ]
-        raise FitError(max(rivals, key=lambda failure: failure.is_explained).message)
+        failure = max(rivals, key=lambda failure: failure.is_explained)
+        narrow = for_want_of_digits(self.likelihood.data, self.observations)
+        raise FitError(narrow if narrow and failure.may_be_rounding else failure.message)
 
     def _corner(self, climbs: list[Climb], failures: list[Failure]) -> Summit | None:
         """Newton's method stalls at a kink, such as the median of a Laplace law."""
@@ -171,7 +189,8 @@ class Search:
 
 def _notes(best: Summit, outcomes: list[_Outcome], spikes: list[Failure]) -> tuple[str, ...]:
     notes = [f"Elsewhere the likelihood shoots up, {spike.spike}." for spike in spikes[:1]]
-    if gaps := [best.value - o.value for o in outcomes if o.summit and o.value < best.value - 1e-4]:
+    lower = best.value - 1e-4 - 1e-13 * abs(best.value)
+    if gaps := [best.value - o.value for o in outcomes if o.summit and o.value < lower]:
         notes += [f"Another maximum is lower by only {min(gaps):.2g}."] * (min(gaps) < _RIVALRY)
     return ("This is the highest regular maximum that was found.", *notes) if notes else ()
 

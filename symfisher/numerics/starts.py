@@ -27,12 +27,16 @@ class _Menu(NamedTuple):
 
 @dataclass(frozen=True)
 class Starts:
-    """`choices` holds, by position, the only values that some parameters may start from."""
+    """`choices` holds, by position, the only values that some parameters may start from.
+
+    `hints` are magnitudes that the other parameters are likely to have.
+    """
 
     likelihood: Likelihood
     coordinates: Coordinates
     observations: list[sp.Basic]
     choices: Mapping[int, Any]
+    hints: Any = ()
 
     def best(self, count: int) -> list[Any]:
         """Up to `count` coordinates at which the data are possible, the most promising first."""
@@ -106,8 +110,14 @@ class Starts:
             np.log([1, *own[[0, 0, 1]]]),
         )
         odds = np.array([-5, -2.5, -1, 0.1, 1, 2.5, 5]), np.array([-1, 0.1, 1])
+        signed = np.r_[self.hints, np.negative(self.hints)]
+        kinds = (
+            [np.r_[values, signed] for values in free],
+            [np.r_[values, np.log(self.hints)] for values in distances],
+            odds,
+        )
         return [
-            _Menu(*(values[np.isfinite(values)] for values in (free, distances, odds)[kind]))
+            _Menu(*(values[np.isfinite(values)] for values in kinds[kind]))
             for kind in self.coordinates.limits
         ]
 

@@ -12,6 +12,7 @@ from symfisher.numerics.likelihood import Likelihood
 _STEPS = 12
 _ACCURACY = 2e-6
 _NUDGE = 1e-7  # in standard errors
+_COARSEST = 0.1  # the spacing of doubles, in the standard errors that one observation gives
 
 
 class Summit(NamedTuple):
@@ -34,6 +35,8 @@ def polished(likelihood: Likelihood, point: Any, basis: Any) -> Summit | None:
         basis, gradient = basis @ change, change.T @ local.gradient
         step, drift = basis @ gradient, abs(local.hessian + identity).max() if count else np.inf
         if drift < 1e-3 and _is_negligible(step, point, basis, _NUDGE if count < 6 else _ACCURACY):
+            if _grain(point, basis) > _COARSEST * np.sqrt(likelihood.data.weights.sum()):
+                return None  # only the rounding of the parameters keeps the likelihood from rising
             summit = Summit(point, float(local.value), basis)
             was_nudged = drift < _ACCURACY and last_move > _NUDGE
             return summit if was_nudged or _survives_a_nudge(likelihood, summit) else None
@@ -44,8 +47,12 @@ def polished(likelihood: Likelihood, point: Any, basis: Any) -> Summit | None:
 
 def _is_negligible(step: Any, point: Any, root: Any, share: float) -> bool:
     """Beside the standard errors, or the spacing of doubles."""
-    grain = np.linalg.norm(np.linalg.solve(root, np.diag(np.spacing(point))))
-    return bool(np.linalg.norm(np.linalg.solve(root, step)) <= share + 2 * grain)
+    return bool(np.linalg.norm(np.linalg.solve(root, step)) <= share + 2 * _grain(point, root))
+
+
+def _grain(point: Any, root: Any) -> float:
+    """The spacing of doubles, in standard errors."""
+    return float(np.linalg.norm(np.linalg.solve(root, np.diag(np.spacing(point)))))
 
 
 def _survives_a_nudge(likelihood: Likelihood, summit: Summit) -> bool:

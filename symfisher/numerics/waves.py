@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
+from symfisher.numerics import spectra
 from symfisher.numerics.arrays import ArrayFunction
+from symfisher.numerics.coordinates import Coordinates
 from symfisher.numerics.likelihood import Likelihood
 
-_PEAKS, _DRAWS = 8, 200
-_PADDING, _MOST_BINS = 8, 2**20
+_GRID = 2**16
 
 
 class Wave(NamedTuple):
@@ -21,27 +25,87 @@ class Wave(NamedTuple):
     period: float | None
 
 
-def waves_in(likelihood: Likelihood, observation: sp.Basic) -> dict[int, Wave]:
-    """For each parameter that is a phase, or sets a frequency, by its position."""
+def waves_in(
+    likelihood: Likelihood, coordinates: Coordinates, observations: Sequence[sp.Basic]
+) -> dict[int, Wave]:
+    """For each parameter that is a phase, or sets a frequency or its drift, by its position."""
     params, data = likelihood.params, likelihood.data
-    steady = {s: column for s, column in data.columns.items() if not column.ndim}
-    phases, rates = {}, {}
+    phases: dict[int, Wave] = {}
+    rates: dict[int, Wave] = {}
     for angle in sp.ordered({w.args[0] for w in likelihood.observed.expr.atoms(sp.sin, sp.cos)}):
         for i, param in enumerate(params):
             if (slope := angle.diff(param)).is_number and slope != 0:
                 period = 2 * np.pi / abs(float(slope))
                 phases[i] = Wave(np.linspace(-0.97, 0.97, 32) * period, period)
-            for time in (s for s in data.varying if s != observation):
-                factor, power = sp.factor_terms(angle.diff(time)).as_coeff_exponent(param)
-                if power.is_number and power != 0 and factor.free_symbols <= set(steady):
-                    unit = abs(ArrayFunction([factor], list(steady))(*steady.values())[0])
-                    peaks, alias = _peaks(data.columns[time], data.columns[observation])
-                    values = (peaks / unit) ** (1 / float(power))
-                    if values.size and i not in rates:
-                        rates[i] = Wave(
-                            np.r_[values, -values], alias / unit if power == 1 else None
-                        )
+        for time in (s for s in data.varying if s not in observations and angle.has(s)):
+            for rate, peaks, alias in _rates(angle, time, likelihood, observations[0]):
+                unknown = [i for i, param in enumerate(params) if rate.has(param)]
+                if len(unknown) == 1 and unknown[0] not in rates:
+                    curve = _Curve.of(rate, unknown[0], likelihood, coordinates)
+                    if values := curve.at_peaks(peaks, alias, is_complex=len(observations) > 1):
+                        rates[unknown[0]] = Wave(np.array(values), curve.period(alias))
     return phases | rates
+
+
+def _rates(
+    angle: sp.Expr, time: sp.Basic, likelihood: Likelihood, observation: sp.Basic
+) -> list[tuple[sp.Expr, Any, float]]:
+    """The frequency, and any steady drift of it, with likely values and the shift of an alias."""
+    data, rate = likelihood.data, angle.diff(time)
+    times, values, drift = data.columns[time], data.columns[observation], rate.diff(time)
+    if not rate.has(*likelihood.params) or len(np.unique(times)) < 4:
+        return []
+    if not rate.has(*data.varying):
+        return [(rate, *spectra.peaks(times, values))]
+    if drift.has(*data.varying) or (start := rate.xreplace({time: sp.S.Zero})).has(*data.varying):
+        return []
+    frequency, slope, alias = spectra.sweep(times, values)
+    return [(start, [frequency], alias), (drift, [slope], np.inf)]
+
+
+@dataclass(frozen=True)
+class _Curve:
+    """A rate over the whole range of the one parameter that sets it, moderate values first."""
+
+    values: Any
+    rates: Any
+    order: Any
+    is_linear: bool
+
+    @staticmethod
+    def of(rate: sp.Expr, i: int, likelihood: Likelihood, coordinates: Coordinates) -> _Curve:
+        params, line = likelihood.params, np.linspace(-60, 60, _GRID)
+        line = line if coordinates.limits[i] else np.r_[-np.exp(line[::-1]), np.exp(line)]
+        values = coordinates.to_params(np.outer(line, np.eye(len(params))[i]))[:, i]
+        steady = {s: column for s, column in likelihood.data.columns.items() if not column.ndim}
+        [rates] = ArrayFunction([rate], [params[i], *steady])(values, *steady.values())
+        return _Curve(values, rates, abs(line), rate.diff(params[i], 2) == 0)
+
+    def at_peaks(self, peaks: Any, alias: float, is_complex: bool) -> list[float]:
+        counted = Counter(peaks).items()
+        return [v for peak, count in counted for v in self._at(peak, alias, is_complex) * count]
+
+    def _at(self, peak: float, alias: float, is_complex: bool) -> list[float]:
+        """Either sign may be meant. Real data cannot tell, so they need no alias if one fits."""
+        shifts = [0, alias, -alias] if np.isfinite(alias) else [0]
+        found = [[self._reaching(sign * peak + shift) for shift in shifts] for sign in (1, -1)]
+        if not is_complex and (direct := found[0][0] + found[1][0]):
+            return direct
+        return [value for options in found for value in next(filter(None, options), [])]
+
+    def _reaching(self, rate: float) -> list[float]:
+        above, steps = self.rates > rate, np.diff(self.rates)
+        crossings = np.flatnonzero((above[:-1] != above[1:]) & (abs(steps) < abs(rate)))
+        if not crossings.size:
+            return []
+        k = crossings[np.argmin(self.order[crossings])]
+        low, high = self.values[k : k + 2]
+        return [low + (high - low) * (rate - self.rates[k]) / steps[k]]
+
+    def period(self, alias: float) -> float | None:
+        if not (self.is_linear and np.isfinite(alias)):
+            return None
+        return float(alias * np.ptp(self.values) / np.ptp(self.rates))
 
 
 def wrapped(likelihood: Likelihood, waves: dict[int, Wave], point: Any) -> Any:
@@ -52,20 +116,3 @@ def wrapped(likelihood: Likelihood, waves: dict[int, Wave], point: Any) -> Any:
             if abs(likelihood.value(moved) - likelihood.value(point)) < 1e-6:
                 point = moved
     return point
-
-
-def _peaks(times: Any, values: Any) -> tuple[Any, float]:
-    """The angular frequencies at which the periodogram is highest, and that of the sampling."""
-    distinct = np.unique(times)
-    if len(distinct) < 4:
-        return np.empty(0), np.inf
-    times = times - distinct[0]
-    spacing = max(np.quantile(np.diff(distinct), 0.2), times.max() / _MOST_BINS)
-    trend = np.polynomial.Polynomial.fit(times, values, 1)
-    binned = np.bincount(np.rint(times / spacing).astype(int), values - trend(times))
-    size = _PADDING * 2 ** len(binned).bit_length()
-    power = abs(np.fft.rfft(binned, size)) ** 2
-    tops = 1 + np.flatnonzero((power[1:-1] > power[:-2]) & (power[1:-1] >= power[2:]))
-    tops = tops[np.argsort(-power[tops])[:_PEAKS]]
-    counts = np.ceil(_DRAWS * power[tops] / power[tops].sum()).astype(int)
-    return np.repeat(2 * np.pi * tops / (size * spacing), counts), 2 * np.pi / spacing

@@ -133,3 +133,47 @@ def test_a_corner_has_only_expected_errors(rng):
 def test_a_start_chooses_among_maxima_and_leaves_a_minimum(start, sides):
     loc = families.cauchy(scale=1).fit([-5, 5], start=start).estimate["loc"]
     assert any(loc == pytest.approx(side * np.sqrt(24)) for side in sides)
+
+
+def test_a_narrow_line_on_a_high_baseline(rng):
+    def line(x, A, m, w, c):
+        return A * np.exp(-((x - m) ** 2) / (2 * w**2)) + c
+
+    x, truth = np.linspace(640, 680, 300), [-50, 656.3, 0.5, 1000]
+    y = line(x, *truth) + 5 * rng.normal(size=len(x))
+    model = sf.Gaussian(
+        mean="A*exp(-(x - m)^2/(2*w^2)) + c", cov=25, params="A, m, w > 0, c", given="x"
+    )
+    found = list(model.fit({"x": x, "y": y}).estimate.values())
+    assert found == pytest.approx(optimize.curve_fit(line, x, y, truth)[0], rel=1e-4)
+
+
+def test_the_arrival_of_a_short_pulse(rng):
+    times = np.arange(3000) / 1000
+    y = 2 * np.exp(-5000 * (times - 2.345) ** 2) + rng.normal(size=len(times))
+    model = sf.Gaussian(
+        mean="A*exp(-5000*(i*h - tau)^2)", cov=1, params="A, tau", given="h", index="i in 0..N-1"
+    )
+    assert model.fit(y, given={"h": 1e-3}).estimate["tau"] == pytest.approx(2.345, abs=0.005)
+
+
+@pytest.mark.parametrize(
+    ("angle", "params", "phase", "truth"),
+    [
+        ("w*i", "0 < w < 2*pi", lambda i: 4.5 * i, {"w": 4.5}),
+        ("pi*i*sin(u)", "-pi/2 < u < pi/2", lambda i: np.pi * i * np.sin(-0.6), {"u": -0.6}),
+        ("w*i + c*i^2", "w, c", lambda i: 0.9 * i - 4e-4 * i**2, {"w": 0.9, "c": -4e-4}),
+    ],
+    ids=["above half a turn", "direction of arrival", "chirp"],
+)
+def test_frequencies_of_a_complex_tone(angle, params, phase, truth, rng):
+    y = 2 * np.exp(1j * (1 + phase(np.arange(600)))) + rng.normal(size=(600, 2)) @ [1, 1j]
+    model = sf.Gaussian(
+        mean=f"A*exp(I*(p + {angle}))",
+        cov=2,
+        complex=True,
+        params=f"A > 0, p, {params}",
+        index="i in 0..N-1",
+    )
+    found = model.fit(y).estimate
+    assert {name: found[name] for name in truth} == pytest.approx(truth, rel=0.01)
