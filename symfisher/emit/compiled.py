@@ -137,9 +137,8 @@ class CompiledFormula:
         """Points that the first form leaves are gathered, so that later forms see full blocks."""
         way = self._entrance(tuple(values))
         first = way and way.on_arrays
-        step = BLOCK if len(self._columns) <= 4 else BLOCK // 2  # to keep the rows in cache
         waiting: list[tuple[Any, list[Any]]] = []
-        for start, size, block in _blocks(list(values.values()), math.prod(shape), step):
+        for start, size, block in _blocks(list(values.values()), math.prod(shape)):
             pending = None
             if first:
                 *entries, good = first(*block)
@@ -189,7 +188,7 @@ class CompiledFormula:
         return mpmath.matrix(cells.reshape(self._shape).tolist())
 
 
-def _blocks(values: list[Any], count: int, step: int) -> Iterator[tuple[int, int, list[Any]]]:
+def _blocks(values: list[Any], count: int) -> Iterator[tuple[int, int, list[Any]]]:
     """The start and size of each block of points, and the values there: vectors or scalars.
 
     Broadcasting and conversion to doubles happen a block at a time, to save memory.
@@ -198,13 +197,13 @@ def _blocks(values: list[Any], count: int, step: int) -> Iterator[tuple[int, int
         not x.ndim or (x.size == count and x.dtype == float and x.flags.c_contiguous)
         for x in values
     ):
-        for start in range(0, count, step):
-            block = [x.ravel()[start : start + step] if x.ndim else x for x in values]
-            yield start, min(step, count - start), block
+        for start in range(0, count, BLOCK):
+            block = [x.ravel()[start : start + BLOCK] if x.ndim else x for x in values]
+            yield start, min(BLOCK, count - start), block
         return
     varying = [x for x in values if x.ndim]
     flags, types = ("external_loop", "buffered"), [float] * len(varying)
-    chunks = np.nditer(varying, flags, None, types, "C", "unsafe", buffersize=step)  # type: ignore[call-overload]
+    chunks = np.nditer(varying, flags, None, types, "C", "unsafe", buffersize=BLOCK)  # type: ignore[call-overload]
     for chunk in chunks:
         vectors = [chunk] if len(varying) == 1 else list(chunk)
         yield chunks.iterindex, len(vectors[0]), [vectors.pop(0) if x.ndim else x for x in values]

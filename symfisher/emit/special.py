@@ -38,6 +38,11 @@ def where(test: Any, yes: Any, no: Any) -> Any:
     return chosen if isinstance(chosen, np.ndarray) else np.float64(chosen)
 
 
+def both(a: Any, b: Any) -> Any:
+    """a & b, which NumPy computes slowly when only one is an array."""
+    return b if a is np.True_ else a if b is np.True_ else a & b
+
+
 def expm1_from(x: Any, grown: Any) -> Any:
     """expm1(x), given exp(x). The subtraction loses at most three bits."""
     if not np.ndim(x):

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ast
 import math
 from collections.abc import Callable
+from itertools import count
 from typing import Any
 
 import numba
@@ -65,6 +67,40 @@ _PRIMITIVES = {
 }
 
 
+class _Halved(ast.NodeTransformer):
+    """Polynomials by their even and odd parts, which the processor can work on at once."""
+
+    def __init__(self) -> None:
+        self.names = (f"power{i}" for i in count())
+        self.before: list[ast.stmt] = []
+
+    def visit_Assign(self, node: ast.stmt) -> list[ast.AST]:
+        self.before = []
+        changed = self.generic_visit(node)
+        return [*self.before, changed]
+
+    visit_Return = visit_Assign
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(func=ast.Name(id="polynomial"), args=[x, ast.Tuple(elts=coefficients)]):
+                rising = list(map(ast.unparse, reversed(coefficients)))
+                return ast.parse(self._code(ast.unparse(x), rising), mode="eval").body
+        return node
+
+    def _code(self, x: str, rising: list[str]) -> str:
+        if len(rising) == 1:
+            return rising[0]
+        name = next(self.names)
+        pairs = [
+            f"({name} * ({rising[i + 1]}) + ({rising[i]}))" if rising[i + 1 :] else rising[i]
+            for i in range(0, len(rising), 2)
+        ]
+        self.before += ast.parse(f"{name} = {x}").body
+        return self._code(f"{name} * {name}", pairs)
+
+
 def load(source: str, in_lanes: bool = False) -> dict[str, Any]:
     """The functions of `source`. With `in_lanes`, a loop that calls them can use vector registers.
 
@@ -79,7 +115,7 @@ def load(source: str, in_lanes: bool = False) -> dict[str, Any]:
         options |= {"forceinline": True, "fastmath": liberties}
     namespace = {"nan": math.nan, "inf": math.inf, "Parts": Parts, **native, **_PRIMITIVES}
     for function in linked(source, native, lanes() if in_lanes else {}):
-        exec(bare(function, OnePoint, Floats), namespace)
+        exec(bare(function, Floats, _Halved, OnePoint), namespace)
         kinds = [_TYPES[kind] for kind in returned_kinds(function)]
         returned = kinds[0] if len(kinds) == 1 else types.Tuple(kinds)
         arguments = (_TYPES[kind_of(argument.annotation)] for argument in function.args.args)

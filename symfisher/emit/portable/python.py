@@ -112,6 +112,12 @@ class _SharedExponentials(ast.NodeTransformer):
         return grown if function == "exp" else call("expm1_from", x, grown)
 
 
+class _Conjunctions(ast.NodeTransformer):
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        return call("both", node.left, node.right) if isinstance(node.op, ast.BitAnd) else node
+
+
 class _Freeing(ast.NodeTransformer):
     """Drops each array after its last use, so that the working set stays in cache."""
 
@@ -155,13 +161,13 @@ class Dialect:
 
 _PRIMITIVES = ("where", "negated", "some", "every", "trips", "item", "binade", "power_of_two")
 ARRAYS = Dialect(
-    (Floats, _SharedExponentials, _Freeing),
+    (Floats, _SharedExponentials, _Conjunctions, _Freeing),
     MappingProxyType(
         {op: f.array for op, f in FUNCTIONS.items() if op not in ("digamma", "trigamma")}
         | {name: special.scipy(theirs) for name, theirs in SPECIAL.items()}
         | {name: getattr(np, theirs) for name, theirs in NUMPY_NAMES.items()}
         | {name: getattr(primitives, name) for name in (*_PRIMITIVES, "within", "polynomial")}
-        | {"expm1_from": special.expm1_from, "log1p": special.log1p}
+        | {"both": special.both, "expm1_from": special.expm1_from, "log1p": special.log1p}
     ),
 )
 POINT = Dialect(
