@@ -236,7 +236,7 @@ def _is_plain_fault(found: Comparison) -> bool:
 def _steady(found: Comparison, earlier: Comparison) -> bool:
     """Whether both values kept their digits, which a gap much larger than one does not show."""
     pairs = ((found.claim, earlier.claim), (found.truth, earlier.truth))
-    return all((a - b).abs_lower() <= abs(a).abs_upper() / 1000 for a, b in pairs)
+    return all(abs(a.mid() - b.mid()) <= abs(a.mid()) / 1000 for a, b in pairs)
 
 
 def _both_infinite(found: Comparison, earlier: Comparison) -> bool:

@@ -18,7 +18,8 @@ Field = Callable[[Point, Effort], np.ndarray]
 
 def _difference(function: Callable[[Any, Effort], Any], x: Any, bits: int, effort: Effort) -> Any:
     """A central difference that is good to `bits`, of a ball or of an array of them."""
-    lost = bits // 2 + 8
+    # Far from 1, a value may be huge beside its distance from the end of its range.
+    lost = bits // 2 + (72 if effort.far else 8)
     with ctx.workprec(ctx.prec + lost):
         step = (abs(x) * arb(2) ** -lost).mid() if not x.contains(0) else arb(2) ** -lost
         above, below = (x + step).mid(), (x - step).mid()

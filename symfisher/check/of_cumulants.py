@@ -12,7 +12,7 @@ from flint import arb_mat
 
 from symfisher.check.convex import Potential
 from symfisher.check.derivatives import Field, gradient
-from symfisher.check.effort import Effort, Point, key
+from symfisher.check.effort import Effort, Point, Unresolved, key
 from symfisher.check.lowering import field
 from symfisher.check.reference import Reference
 from symfisher.check.sampling import Draw
@@ -70,6 +70,8 @@ class InTheMean(Reference):
             root = potential.root([point[key(mean)] for mean in self.means], point, effort)
             if self.quantity == "canonical":
                 return np.array([[entry] for entry in root.values()], dtype=object)
+            if effort.far and any(x.rel_accuracy_bits() < effort.bits for x in root.values()):
+                raise Unresolved("the mean map was not inverted")
             variance = hessian(point | {name: x.mid() for name, x in root.items()}, effort)
             if self.quantity == "variance":
                 return variance

@@ -152,3 +152,8 @@ def test_a_map_that_saturates_far_away_is_no_disagreement():
     assert check.thorough(bound, check.bound_from(information, [s], [s])).ok
     family = sf.ExponentialFamily(variance="m*(1 - m/r)", params="0 < m < r", given="r > 0")
     assert family.cumulant().verify().ok
+
+
+def test_a_mean_map_that_is_hard_to_invert_far_away_is_no_disagreement():
+    normal = sf.ExponentialFamily(cumulant="-a^2/(4*b) - log(-b)/2", params="a, b < 0")
+    assert normal.by_mean().fisher().verify().ok
