@@ -81,8 +81,9 @@ class CompiledMatrixFormula:
         count, step = math.prod(batch), self._chunk_length(shared, set(varying))
         chunks = [
             self._chunk(
-                shared.inner({s: x[i : i + step] for s, x in varying.items()}),
-                values,
+                shared,
+                {s: x[i : i + step] for s, x in varying.items()},
+                set(values),
                 min(step, count - i),
             )
             for i in range(0, max(count, 1), step)
@@ -100,8 +101,15 @@ class CompiledMatrixFormula:
                 largest = max(largest, shared.integer(extents))
         return max(1, _CHUNK_ENTRIES // largest)
 
-    def _chunk(self, scope: Scope, passed: dict[sp.Basic, Array], count: int) -> list[Array]:
-        inside = self._is_inside(scope, set(passed))
+    def _chunk(
+        self, shared: Scope, points: dict[sp.Basic, Array], passed: set[sp.Basic], count: int
+    ) -> list[Array]:
+        scope = shared.inner(points)
+        inside = self._is_inside(scope, passed)
+        if np.any(inside) and not np.all(inside):
+            # Functions and root finders can be very slow outside, so a valid point stands in.
+            places = np.where(inside, np.arange(count), np.argmax(inside))
+            scope = shared.inner({s: x[places] for s, x in points.items()})
         found = []
         for part in self._parts:
             if not part.is_Matrix:
