@@ -101,9 +101,12 @@ def along_line(
     state = replace(state.admitting(direction, base), scope=replace(scope, params=(theta,)))
     domain, direction, base = state.bindings.general((scope.domain, direction, base))
     parent = state.family.within(domain)
-    return state, Line(
+    line = Line(
         replace(parent, domain=state.family.domain), domain, theta, direction, base, state.bindings
     )
+    if line.spectrum:
+        _require_moving([space.value(line.slope) for space in line.spectrum], scope)
+    return state, line
 
 
 def along_lists(
@@ -111,7 +114,11 @@ def along_lists(
 ) -> State:
     """A segment of several parameters, with a direction and a base for each."""
     params = state.scope.params
-    lists = [x if isinstance(x, list | tuple) else [x] for x in (first, base)]
+    is_vector = len(params) == 1 and params[0].is_Matrix  # then a long list holds its entries
+    lists = [
+        x if isinstance(x, list | tuple) and not (is_vector and len(x) > 1) else [x]
+        for x in (first, base)
+    ]
     if any(len(sources) != len(params) for sources in lists):
         raise DeclarationError(
             f"The direction and the base each need one part for each of "
@@ -124,8 +131,19 @@ def along_lists(
         lines.append((_difference(one, zero, scope) if is_between else one, zero))
     _require_moving([direction for direction, _ in lines], scope)
     scope, theta = scope.introduce(param, "param")
+    # Whether entries are positive and add up to 1 cannot be seen once they have a name.
+    listed = {
+        m.symbol.name for m in state.scope.domain.matrices if m.within in ("Simplex", "Positive")
+    }
     values = []
     for coordinate, (direction, zero) in zip(state.family.coordinates, lines, strict=True):
+        if (
+            isinstance(direction, sp.MatrixBase)
+            and isinstance(zero, sp.MatrixBase)
+            and coordinate.symbol.name in listed
+        ):
+            values.append(theta * direction + zero)
+            continue
         state, scope, direction = state.naming(direction, "C A", coordinate.symmetric, scope)
         state, scope, zero = state.naming(zero, "D B", coordinate.symmetric, scope)
         values.append(difference(scaled(theta, direction), scaled(-1, zero)))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -68,6 +69,10 @@ class SegmentEstimator:
     def latex(self) -> str:
         return self.formula.latex()
 
+    def compile(self, backend: str = "numpy") -> Callable[..., Any]:
+        """The estimate as a function of the sample mean, by its name in `expr`."""
+        return self.formula.compile(backend)
+
     def mean(self) -> MatrixFormula:
         """Its mean, which is the parameter."""
         return self._checked("mean", self._linear.mean())
@@ -102,6 +107,9 @@ class SegmentEstimator:
     def __call__(self, data: Any, /, **values: Any) -> Any:
         """Its value on a sample, whose first axis runs over the observations."""
         return self._compiled(**{self._linear.average.name: self._average(data)}, **values)
+
+    def _sympy_(self) -> sp.Basic:
+        return self.expr
 
     def __repr__(self) -> str:
         return repr(self.formula)

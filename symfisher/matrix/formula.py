@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from copy import copy
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any
 
 import sympy as sp
@@ -17,11 +17,11 @@ from symfisher.algebra.matrix.bindings import Bindings, rewritten, substituted, 
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDefinite
-from symfisher.algebra.matrix.nodes import Data, Written, product
+from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.algebra.matrix.pencil import approximated
 from symfisher.algebra.matrix.simplex_words import DiagonalWords
 from symfisher.algebra.matrix.words import Words
-from symfisher.algebra.structured import Structured
+from symfisher.algebra.matrix.writable import writable
 from symfisher.check.matrix_checks import MatrixReference, examine
 from symfisher.check.matrix_references import Part
 from symfisher.declare import Scope
@@ -65,13 +65,13 @@ class MatrixFormula(Formula):
         expr = super().expr
         for symbol, meaning in reversed(self._abbreviations().items()):
             expr = expr.xreplace({symbol: meaning})
-        return _writable(expr)
+        return writable(expr)
 
     @property
     def where(self) -> dict[sp.Basic, sp.Basic]:
         """The definition of each auxiliary symbol in `expr`."""
         unfolded = self._abbreviations()
-        return {s: _writable(meaning) for s, meaning in super().where.items() if s not in unfolded}
+        return {s: writable(meaning) for s, meaning in super().where.items() if s not in unfolded}
 
     @property
     def conditions(self) -> tuple[sp.Basic, ...]:
@@ -140,9 +140,17 @@ class MatrixFormula(Formula):
 
     def _for_evaluation(self) -> Result:
         """The result that numbers are computed from."""
-        result = self._computed_as()._result if self._computed_as else self._result
+        result = self._quicker or self._result
         conditions = rewritten(result.conditions, _with_rational_roots)
         return replace(result, conditions=conditions)
+
+    @cached_property
+    def _quicker(self) -> Result | None:
+        return self._computed_as()._result if self._computed_as else None
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A closure does not pickle, so what it makes goes in its place."""
+        return {**vars(self), "_quicker": self._quicker, "_computed_as": None}
 
     def _check(self, thorough: bool) -> check.Report:
         return examine(self._general, self._matrix_reference, thorough)
@@ -235,12 +243,6 @@ def _handed_over(general: Result, bindings: Bindings) -> Result:
 def _huge_powers(expr: sp.Basic) -> list[sp.Pow]:
     """SymPy would work these out exactly, if a number were put into their base."""
     return [x for x in expr.atoms(sp.Pow) if x.exp.is_Integer and x.exp > _LARGEST_UNFOLDED_POWER]
-
-
-def _writable(expr: sp.Basic) -> sp.Basic:
-    """So that `doit` gives a number once numbers are substituted."""
-    leaves = expr.atoms(sp.Identity, sp.OneMatrix, Structured)
-    return substituted(expr, {leaf: Written(leaf) for leaf in leaves})
 
 
 def _with_rational_roots(condition: sp.Basic) -> sp.Basic:

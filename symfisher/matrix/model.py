@@ -10,6 +10,7 @@ import sympy as sp
 
 from symfisher import emit
 from symfisher.algebra.domain import MatrixVariable
+from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.check import matrix_references as references
@@ -21,9 +22,10 @@ from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.matrix import changes
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.state import State
+from symfisher.matrix.targets import listed, read_targets
 from symfisher.model import Model
 from symfisher.model.base import Source, sample_size
-from symfisher.result import About, step
+from symfisher.result import About, Declaration, step
 
 
 class MatrixModel(Model):
@@ -82,9 +84,8 @@ class MatrixModel(Model):
         """
         from symfisher.matrix import simplex  # it is built on this module
 
-        if closes(self._state.family.cumulant) or bias is not None:
-            return simplex.bound_of(self._state, target, n, given, coordinates, bias)
-        return bound_of(self._state, target, n, given, coordinates)
+        find = simplex.bound_of if closes(self._state.family.cumulant) else bound_of
+        return find(self._state, target, n, given, coordinates, bias)
 
     def efficient_information(
         self, target: Source, n: Source = 1, *, given: Source = None
@@ -162,6 +163,9 @@ class MatrixModel(Model):
             *changes.along_line(self._state, first, base, param, given, is_between)
         )
 
+    def _declaration(self) -> Declaration:
+        return self._state.bindings.particular(self._state.declaration)
+
     def __repr__(self) -> str:
         state, domain = self._state, self._scope.domain
         parts, changes = state.as_written
@@ -220,21 +224,22 @@ def covariance_of(state: State, layout: Any, quantity: str = "covariance") -> Ma
 
 
 def bound_of(
-    state: State, target: Source, n: Source, given: Source, coordinates: str, **options: Any
+    state: State,
+    target: Source,
+    n: Source,
+    given: Source,
+    coordinates: str,
+    bias: Source,
+    **options: Any,
 ) -> MatrixFormula:
     layout = layout_for(coordinates, "symmetrized", "dual vech")
-    sources = (
-        [] if target is None else list(target) if isinstance(target, list | tuple) else [target]
-    )
-    state, count = counted(state, n, given, *sources)
-    exprs = [state.scope.read(source, "target") for source in sources]
-    state = state.admitting(*exprs)
+    state, count = counted(state, n, given, *listed(target), *listed(bias))
+    state, targets = read_targets(state, target, bias)
     family = state.family
-    targets = bounds.as_targets(state.bindings.general(tuple(exprs)), family.words)
-    targets = targets or tuple((c, c.symbol) for c in family.coordinates)
     form = bounds.bound(_inverse_information(state), targets, family.words)
     reference = references.Bound(state.declared, targets, layout, count)
-    about = About("Cramér-Rao bound", sp.Tuple(*exprs or state.scope.params), count)
+    aims = state.scope.params if target is None else with_sizes(tuple(x for _, x in targets))
+    about = About("Cramér-Rao bound", sp.Tuple(*aims), count)
     return matrix_of(
         Blocks(_times(form, 1 / count), layout), "B", reference, state, about, **options
     )

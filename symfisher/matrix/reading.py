@@ -99,6 +99,8 @@ def _is_rounded(entry: Any) -> bool:
 
 def fitted(value: sp.Basic, what: str, like: sp.Basic, symmetric: bool, scope: Scope) -> sp.Basic:
     """The value, once its shape and symmetry are those of `like`."""
+    if like.is_Matrix and value == 0:
+        value = sp.ZeroMatrix(*like.shape)
     if like.is_Matrix and like.shape == (1, 1) and not value.is_Matrix:
         value = product(value, sp.Identity(1))
     if value.is_Matrix != like.is_Matrix or (like.is_Matrix and value.shape != like.shape):
@@ -107,6 +109,8 @@ def fitted(value: sp.Basic, what: str, like: sp.Basic, symmetric: bool, scope: S
         )
     if not symmetric:
         return value
+    if isinstance(value, Data) and not value.values.any():
+        return sp.ZeroMatrix(*like.shape)
     if isinstance(value, Data):
         values = value.values
         if is_symmetric(values.astype(float)):

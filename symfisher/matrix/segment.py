@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.structured import Structured
 from symfisher.check import matrix_references, matrix_segments
@@ -80,13 +81,19 @@ class MatrixSegment(MatrixModel):
             )
         return segment
 
-    def fisher(  # type: ignore[override]
-        self, n: Source = 1, *, given: Source = None, form: str | None = None
+    def fisher(
+        self,
+        n: Source = 1,
+        *,
+        given: Source = None,
+        form: str | None = None,
+        coordinates: str = "vec",
     ) -> MatrixFormula:
         """The information about the position on the line, from `n` observations.
 
         `form` is "trace", "logdet", "eigenvalues" or "closed"; by default the plainest is chosen.
         """
+        layout_for(coordinates, "short", "vech")  # either is the same for a scalar
         state, count = counted(self._state, n, given)
         line = self._line.within(state.family.domain)
         reference = matrix_references.Information(state.declared, count=count)
@@ -103,15 +110,16 @@ class MatrixSegment(MatrixModel):
             found, computed_as=None if quickest.expr == found.expr else lambda: checked(quickest)
         )
 
-    def crlb(  # type: ignore[override]
+    def crlb(
         self,
         target: Source = None,
         n: Source = 1,
         *,
+        bias: Source = None,
         given: Source = None,
         coordinates: str = "vec",
     ) -> MatrixFormula:
-        """The least variance of an unbiased estimator of the position, or of functions of it."""
+        """The least variance of an estimator of the position, or of functions of it."""
 
         def bound(found: Result, **options: Any) -> MatrixFormula:
             family = self._state.family
@@ -130,6 +138,7 @@ class MatrixSegment(MatrixModel):
                 n,
                 given,
                 coordinates,
+                bias,
                 exact=self._line.is_exact,
                 **options,
             )

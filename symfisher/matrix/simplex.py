@@ -13,21 +13,21 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
-from symfisher.algebra.matrix.nodes import total
 from symfisher.algebra.matrix.words import masked
 from symfisher.check import typed_references as references
 from symfisher.derive import bounds as scalar_bounds
 from symfisher.derive import priors
-from symfisher.derive.matrix import bounds, simplex_bounds
+from symfisher.derive.matrix import simplex_bounds
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.family import Family
 from symfisher.derive.shapes import as_matrix
 from symfisher.emit import text_of
 from symfisher.emit.matrix_compile import compile_matrix_result
-from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
+from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import counted, matrix_of
 from symfisher.matrix.state import State
+from symfisher.matrix.targets import listed, read_targets
 from symfisher.model.base import Source, described
 from symfisher.model.changes import parameter
 from symfisher.result import About, Result
@@ -65,8 +65,8 @@ def bound_of(
 ) -> MatrixFormula:
     """The bound, or with `inverted` the efficient information."""
     layout = layout_for(coordinates, "symmetrized", "dual vech")
-    state, count = counted(state, n, given, *_listed(target), *_listed(bias))
-    state, targets = _read_targets(state, target, bias)
+    state, count = counted(state, n, given, *listed(target), *listed(bias))
+    state, targets = read_targets(state, target, bias)
     family = state.family
     form = simplex_bounds.relevant_part(family, targets)
     reference = references.Bound(free_of(state), targets, layout, count, inverted)
@@ -134,40 +134,6 @@ def _inverse(form: Form, family: Family) -> Form:
         ) from None
 
 
-def _listed(source: Source) -> list[Source]:
-    return [] if source is None else list(source) if isinstance(source, list | tuple) else [source]
-
-
-def _read(state: State, source: Source, what: str) -> list[sp.Basic]:
-    """A column that is written out counts as a list."""
-    values = [state.scope.read(part, what, observations=False) for part in _listed(source)]
-    if not all(isinstance(value, sp.Expr) for value in values):
-        raise DeclarationError(f"{what}= takes functions of the parameters, not a condition.")
-    is_list = len(values) == 1 and isinstance(values[0], sp.MatrixBase) and values[0].cols == 1
-    return list(values[0]) if is_list else values
-
-
-def _read_targets(state: State, target: Source, bias: Source) -> tuple[State, tuple[Target, ...]]:
-    """A target that is a parameter keeps its name, for `block` and `entry`."""
-    read = tuple(_read(state, target, "target")), tuple(_read(state, bias, "bias"))
-    state = state.admitting(*read[0], *read[1])
-    exprs, shifts = state.bindings.general(read)
-    own = {c.symbol: c for c in state.family.coordinates}
-    named = bounds.as_targets(exprs, state.family.words)
-    targets = tuple((own.get(x, c) if exprs.count(x) == 1 else c, x) for c, x in named)
-    targets = targets or simplex_bounds.own_targets(state.family)
-    if not shifts:
-        return state, targets
-    if [getattr(x, "shape", ()) for x in shifts] != [getattr(x, "shape", ()) for _, x in targets]:
-        raise DeclarationError(
-            f"bias= needs one part for each of the {len(targets)} targets, in its shape."
-        )
-    means = [
-        total(x, b) if b.is_Matrix else x + b for (_, x), b in zip(targets, shifts, strict=True)
-    ]
-    return state, bounds.as_targets(means, state.family.words)
-
-
 def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
     """The information as a result in scalar symbols, each named after the trace that it hides."""
     plain, back = masked(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
@@ -208,7 +174,7 @@ def jeffreys_prior(state: State) -> MatrixFormula:
 
 def are_orthogonal(state: State, first: Source, second: Source) -> bool:
     rows, columns = (
-        [parameter(state.scope, x) for x in _listed(group)] for group in (first, second)
+        [parameter(state.scope, x) for x in listed(group)] for group in (first, second)
     )
     information = information_of(state, 1, None, "vec")
     blocks = (information.block(row, column).expr for row in rows for column in columns)

@@ -151,6 +151,21 @@ class KernelModel(MatrixModel):
 class KernelSegment(KernelModel):
     """A one-parameter submodel along a straight line in its parent's parameters."""
 
+    def fisher(
+        self,
+        n: Source = 1,
+        *,
+        given: Source = None,
+        form: str | None = None,
+        coordinates: str = "vec",
+    ) -> MatrixFormula:
+        """The information about the position on the line, which has a single form here."""
+        if form not in (None, "trace", "closed"):
+            raise NoClosedFormError(
+                f"The form {form!r} belongs to segments of one symmetric matrix. Leave form= out."
+            )
+        return super().fisher(n, given=given, coordinates=coordinates)
+
     def interval(self) -> sp.Interval:
         """The values of the parameter for which the line stays inside the parent's domain."""
         family = with_sizes(self._state.family)

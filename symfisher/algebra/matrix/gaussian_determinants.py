@@ -63,7 +63,9 @@ def _of_whole(matrix: sp.MatrixExpr, words: Words, power: sp.Expr = sp.S.One) ->
     spectrum = joint_spectrum([matrix], matrix.rows, index_names())
     if spectrum and not any(space.spans for space in spectrum):
         yield from ((space.value(matrix), space.multiplicity * power) for space in spectrum)
-    elif (entries := written(Letter(matrix), words.domain)) is not None and entries.rows <= 5:
+    elif (entries := written(Letter(matrix), words.domain)) is not None and entries.is_diagonal():
+        yield from ((words.tidy(entry), power) for entry in entries.diagonal())
+    elif entries is not None and entries.rows <= 5:
         for size in range(1, entries.rows + 1):
             yield words.tidy(determinant(entries[:size, :size])), power * (size // entries.rows)
     else:
@@ -96,7 +98,7 @@ def plain_conditions(condition: sp.Basic, words: Words) -> Iterator[sp.Basic]:
         yield condition
     elif isinstance(matrix := condition.args[0], sp.DiagMatrix | Diagonal):
         entry = matrix.body if isinstance(matrix, Diagonal) else entry_of(matrix.args[0])
-        yield from _all_positive(words.normal(entry), matrix.rows, words) or [condition]
+        yield from _all_positive(words.normal(entry), sp.S(matrix.rows), words) or [condition]
     else:
         for part, _ in factors(matrix, Words(words.domain)):
             yield _being_positive(part, words)

@@ -53,10 +53,18 @@ def positive_range(
     lower, upper = (_end(corners, side, words) for side in (1, -1))
     is_plain = all(x.sign for x in corners) and not sp.Tuple(lower, upper).has(sp.Max, sp.Min)
     lower, upper = (_with_cosines(end, meanings) for end in (lower, upper))
-    if is_plain:
-        return between(theta, lower, upper, counts)
     values = dict.fromkeys((theta * x.slope + x.level).xreplace(meanings) for x in corners)
-    return Ends(lower, upper, (*counts, *(sp.Gt(x, 0, evaluate=False) for x in values)))
+    ends = (
+        between(theta, lower, upper, counts)
+        if is_plain
+        else Ends(lower, upper, (*counts, *(sp.Gt(x, 0, evaluate=False) for x in values)))
+    )
+    gaps = [gap for own in found for line in own or () for gap in _gaps(line, cosines, words)]
+    if not gaps:
+        return ends
+    gap = sp.Or(*gaps).xreplace(meanings)
+    cases = lower.args if isinstance(lower, sp.Piecewise) else ((lower, True),)
+    return Ends(sp.Piecewise((sp.oo, gap), *cases), upper, ((~gap).to_nnf(), *ends.conditions))
 
 
 class _Corner(NamedTuple):
@@ -99,6 +107,18 @@ def _corners(
     choices = itertools.product(*(extremes.values for extremes in cosines.values()))
     found = (line.xreplace(dict(zip(marks.values(), choice, strict=True))) for choice in choices)
     return [tuple(corner) for corner in dict.fromkeys(found)]
+
+
+def _gaps(
+    line: tuple[sp.Expr, sp.Expr], cosines: dict[Waves, _Extremes], words: Words
+) -> Iterator[sp.Basic]:
+    """Cases in which no θ is valid. An even ring has the cosine -1, where a slope can vanish."""
+    for waves, extremes in cosines.items():
+        low = -extremes.values[1]
+        if waves.ring and sp.Tuple(*line).has(low):
+            slope, level = (words.tidy(x.xreplace({low: sp.S.One})) for x in line)
+            if slope == 0 and scalar_sign(level, words) != 1:
+                yield sp.Eq(sp.Mod(waves.size, 2), 0) & (level <= 0)
 
 
 def _end(corners: Sequence[_Corner], side: int, words: Words) -> sp.Expr:

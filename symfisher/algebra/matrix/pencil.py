@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 from flint import ctx, fmpq, fmpq_mat, fmpq_poly
 
-from symfisher.algebra.matrix.nodes import ByEntries, Printed, Written, can_write_out, product
+from symfisher.algebra.matrix.nodes import ByEntries, Data, Printed, Written, can_write_out, product
 
 MOST_SEARCHED = 10**6
 
@@ -32,11 +32,16 @@ class Eigenvalues(ByEntries):
         return self.args[0].rows, sp.S.One
 
     def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
-        pair = [as_rational(matrix) for matrix in self.args]
+        pair = [_as_exact(matrix) for matrix in self.args]
         if None in pair or not sp.S(i).is_Integer:
             return sp.matrices.expressions.matexpr.MatrixElement(self, i, j)
         direction, base = map(_in_flint, pair)
-        return _real_roots((base.inv() * direction).charpoly(), repeated=True)[i][1]
+        polynomial = (base.inv() * direction).charpoly()
+        if not self.has(sp.Float, Data):
+            return _real_roots(polynomial, repeated=True)[i][1]
+        return sp.Float(
+            sorted(float(x.real) for x, k in polynomial.complex_roots() for _ in range(k))[i]
+        )
 
 
 class Interior(Printed, sp.Expr):
@@ -45,6 +50,13 @@ class Interior(Printed, sp.Expr):
     label = "any_valid_point"
     template = r"\text{any } t \text{ with } t \left(%s\right) + %s \succ 0"
     is_commutative = is_real = True
+
+    def doit(self, **hints: Any) -> sp.Expr:
+        direction, base = map(_as_exact, self.args)
+        if direction is None or base is None:
+            return self
+        found = RationalPencil(direction, base).interval()
+        return found[1] if found else sp.nan
 
 
 class Least(Printed, sp.Expr):
@@ -131,6 +143,14 @@ def as_rational(matrix: sp.MatrixExpr) -> sp.ImmutableMatrix | None:
         return None
     written = sp.ImmutableMatrix(matrix.as_explicit())
     return written if all(entry.is_Rational for entry in written) else None
+
+
+def _as_exact(matrix: sp.MatrixExpr) -> sp.ImmutableMatrix | None:
+    """The same, where a float counts as the rational that it is."""
+    if matrix.free_symbols or not can_write_out(matrix):
+        return None
+    written = matrix.doit().as_explicit()
+    return as_rational(written.xreplace({x: sp.Rational(x) for x in written.atoms(sp.Float)}))
 
 
 def signature(matrix: sp.ImmutableMatrix) -> tuple[int, int]:

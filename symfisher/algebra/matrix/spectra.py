@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
+from symfisher.algebra.field import Field
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.nodes import product
@@ -100,7 +101,11 @@ class Eigenspace:
 
     def total(self, term: sp.Expr) -> sp.Expr:
         """The sum of a function of the eigenvalues over the space."""
-        limits = []
+        limits, indices = [], [span.index for span in self.spans]
+        if term.has(sp.cos):  # they cancel if the matrices are proportional
+            field = Field(term)
+            cancelled = field.factored(field(term))
+            term = term if cancelled.has(*indices) else cancelled
         for span in self.spans:
             if (found := span.summed(term)) is None:
                 limits.append(span.limits)

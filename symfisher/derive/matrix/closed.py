@@ -59,6 +59,9 @@ def per_dimension(line: Line) -> Result:
     """The limit of the information over the size, as the size grows."""
     if not line.size.is_Symbol or line.bindings.particular(line.size).is_Integer:
         raise NoClosedFormError(f"The size of {line.param} must be a symbol for it to grow.")
+    found = by_structure(line, line.sketch)
+    if found and not (share := line.words.tidy(found.expr / line.size)).has(line.size):
+        return on_line(line, share, step("each dimension adds the same", label("J"), share))
     orders, bands, plain = _orders(line), _bands(line), masked(line.sketch)[0]
     parts = sp.Tuple(plain, *(x for band in bands for x in (band.diagonal, band.beside)))
     is_linear = orders and not any(plain.diff(mask).has(*orders) for mask in orders)

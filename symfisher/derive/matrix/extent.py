@@ -68,10 +68,12 @@ def searched(expr: sp.Basic) -> sp.Basic:
 
 
 def _is_empty(ends: Ends, line: Line) -> bool:
+    if False in map(decided, ends.conditions):
+        return True
     lower, upper = searched(ends.lower), searched(ends.upper)
     width = upper - lower
     if not width.is_number or width.has(Least):
-        return False in map(decided, ends.conditions) or scalar_sign(width, line.words) in (0, -1)
+        return scalar_sign(width, line.words) in (0, -1)
     if width.evalf(30, chop=True) <= 0:
         return True
     inside = next(

@@ -31,7 +31,10 @@ def as_trace(line: Line, sketch: sp.Expr) -> Result:
 def as_log_determinant(line: Line) -> Result:
     """∓ d²k/dθ², which needs <m, ψ(m)> to be constant and the mean or ψ to be affine in θ."""
     parent, cumulant = line.parent, line.parent.cumulant
+    canonical = dict(zip(cumulant.params, parent.canonical, strict=True))
     pairing = mean_times_canonical(cumulant)
+    on_parent = parent.words.normal(pairing.xreplace(canonical))  # a zero mean drops terms
+    pairing = pairing if parent.where or on_parent.has(line.param) else on_parent
     if pairing.has(*cumulant.params):
         raise NoClosedFormError(
             f"The log-determinant form needs <m, psi(m)> to be constant, but it is {pairing}. "
@@ -43,7 +46,7 @@ def as_log_determinant(line: Line) -> Result:
             "The log-determinant form needs an explicit inverse mean map, and a segment of means "
             f'or of canonical parameters, which one in {line.param} is not. Use form="trace".'
         )
-    function = cumulant.function.xreplace(dict(zip(cumulant.params, parent.canonical, strict=True)))
+    function = cumulant.function.xreplace(canonical)
     function = _with_plain_logdets(parent.words.scalar(function), parent.words)
     terms = [
         term.as_independent(line.param)

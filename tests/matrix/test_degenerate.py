@@ -1,0 +1,48 @@
+"""Segments whose matrices are zero, proportional, or singular at some sizes."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from matrix.direct import banded, d, definite, p, symmetric, trace_formula
+
+import symfisher as sf
+
+
+@pytest.fixture(scope="module")
+def wishart():
+    return sf.families.wishart(d, p)
+
+
+def test_proportional_bands_on_the_edge_of_definiteness(wishart):
+    line = wishart.segment(sf.tridiagonal(d, (2, -1)), 0)
+    expected = trace_formula(banded(5, (2, -1), ring=False), 0, 0.7, 3)
+    assert line.fisher(form="closed").compile()(theta=0.7, d=5, p=3) == pytest.approx(expected)
+    assert line.limit().compile()(theta=0.7, p=3) == pytest.approx(expected / 5)
+
+
+def test_a_ring_that_is_singular_at_even_sizes(wishart):
+    line = wishart.segment(sf.ones(d), sf.circulant(d, (2, 1)))
+    odd, even = line.fisher().compile()(theta=1, d=[5, 6], p=3)
+    assert odd == pytest.approx(trace_formula(np.ones((5, 5)), banded(5, (2, 1), True), 1, 3))
+    assert np.isnan(even)
+    assert line.interval().subs(d, 6) == sp.EmptySet
+    with pytest.raises(sf.DeclarationError, match="interval is empty"):
+        wishart.segment(sf.ones(6), sf.circulant(6, (2, 1)))
+
+
+def test_bands_that_make_a_zero_direction(wishart):
+    with pytest.raises(sf.DeclarationError, match="direction of the segment is zero"):
+        wishart.between(sf.circulant(d, (1, 0)), sf.identity(d))
+
+
+@pytest.mark.parametrize(
+    ("model", "shape"),
+    [
+        (lambda: sf.families.noncentral_wishart(3, 2, np.zeros((3, 3))), 2),
+        (lambda: sf.Gaussian(mean=0, cov="S", params="S in PD(d)"), 0.5),
+    ],
+)
+def test_a_zero_mean_allows_the_log_determinant(model, shape):
+    direction, base = symmetric(3, 1), definite(3, 2)
+    found = model().segment(direction, base).fisher(form="logdet").compile()(theta=0.2)
+    assert found == pytest.approx(trace_formula(direction, base, 0.2, shape))
