@@ -21,7 +21,7 @@ from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model.base import Source, checked
-from symfisher.model.estimator_routes import Route, Sampling
+from symfisher.model.estimator_routes import FirstThatWorks, Route, Sampling
 from symfisher.model.estimator_statistic import Statistic
 from symfisher.model.origins import Claim
 from symfisher.result import Alias, Result, step, with_sides_replaced
@@ -95,7 +95,7 @@ class Estimator:
 
     def bound(self) -> Formula:
         """The Cramér-Rao bound for estimators with this one's mean, all parameters unknown."""
-        return self._formula(self._bound, "Cramér-Rao bound", "B_n")
+        return self._formula(self._bound_for(self._route.centre), "Cramér-Rao bound", "B_n")
 
     def efficiency(self) -> Formula:
         """The bound over the variance, which is 1 for an efficient estimator."""
@@ -103,7 +103,10 @@ class Estimator:
         def ratios(bound: sp.Matrix, variance: sp.Matrix) -> sp.Matrix:
             return sp.Matrix([bound[i, i] / variance[i, i] for i in range(bound.rows)])
 
-        claim = _combined(ratios, self._bound, self._route.variance)
+        route = self._route
+        if isinstance(route, FirstThatWorks) and not route.variance.result.exact:
+            route = route.approximate  # a leading term is set beside a leading term
+        claim = _combined(ratios, self._bound_for(route.centre), route.variance)
         return self._formula(claim, "efficiency", "efficiency")
 
     @cached_property
@@ -114,9 +117,8 @@ class Estimator:
         terms = (Claim(replace(r, expr=_tidied(r)), reference) for r, reference in (centre, shift))
         return _combined(lambda a, b: a + b, *terms)
 
-    @cached_property
-    def _bound(self) -> Claim:
-        centre, reference = self._route.centre
+    def _bound_for(self, mean: Claim) -> Claim:
+        centre, reference = mean
         centre = replace(centre, expr=tidy(centre.expr, centre.valid_domain))
         self._formula(Claim(centre, reference), "mean", "E")  # the bound's reference starts from it
         return self._sampling.bound(centre)
@@ -181,7 +183,8 @@ class Estimator:
         plain = all(is_rational_in(entry, n) for entry in result.expr)
         if size.is_number and size > LARGEST_WRITTEN_OUT and not plain:
             # A power or a gamma function of a large number would be written out in all its digits.
-            named = Alias(n, sp.Float(size, len(str(size))))
+            # Arithmetic on the float keeps only its own precision, and the variance cancels.
+            named = Alias(n, sp.Float(size, 20 + 2 * len(str(size))))
             return replace(result, where=(named, *result.where))
         where = (d.substituted({n: size}) if isinstance(d, Alias) else d for d in result.where)
         result = replace(result, expr=result.expr.xreplace({n: size}), where=tuple(where))

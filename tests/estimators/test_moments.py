@@ -250,3 +250,9 @@ def test_a_model_without_a_bound_still_has_variances():
 def test_raw_moments_of_data_far_from_zero():
     both = sf.families.normal().estimator(["mean(x)", "sqrt(mean(x^2) - mean(x)^2)"])
     assert both([1e9 + 1, 1e9 + 7]).tolist() == pytest.approx([1e9 + 4, 3], rel=1e-12)
+
+
+def test_efficiency_is_a_leading_term_when_only_the_mean_is_exact():
+    failures = sf.Model(pdf="p*(1 - p)^x", over="x in 0..oo", params="0 < p < 1")
+    efficiency = failures.estimator("1/(1 + mean(x))").efficiency()
+    assert (efficiency.expr, efficiency.is_exact) == (1, False)
