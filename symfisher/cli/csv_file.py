@@ -106,7 +106,16 @@ def _lone_column(rows: list[tuple[int, list[str]]], name: str) -> Sheet | None:
     if any(len(cells) > 1 for cells in opening) or _width(opening[0][0]) > 1:
         return None
     has_header = not _NUMBER.fullmatch(opening[0][0].replace("−", "-"))
+    if has_header and rows[1:] and _is_text(second := rows[1][1][0]):
+        raise DataError(
+            f'{name} is "{second}" in line {rows[1][0]}, which is not a number. If that line is '
+            f'the header, pass --column "{second}". Otherwise correct it, or delete it.'
+        )
     return _without_gaps(rows, name, has_header)
+
+
+def _is_text(cell: str) -> bool:
+    return cell[:1].isalpha() and cell.lower() not in _FLAGS
 
 
 def _without_gaps(rows: list[tuple[int, list[str]]], name: str, has_header: bool) -> Sheet:

@@ -58,6 +58,7 @@ def test_as_spreadsheets_save_it(content, fit):
         ("id;x\na;1.500\nb;900\n", "--decimal"),
         ("id;x\na;1,5\nb;2.5\n", 'x is "2.5" in line 3'),
         ("id,x\na,1\nb,2\nTotal,3\n", "Line 4 looks like a summary"),
+        ("Survey\n\nwait\n1\n2\n", '--column "wait"'),
         ("a,b\n1,2\n", "--column"),
         ("x,x\n1,2\n", "Two columns"),
         ("x\n1\n".encode("utf-16"), "--encoding"),
