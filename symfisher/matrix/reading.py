@@ -37,13 +37,19 @@ def declaring(scope: Scope, source: Any, like: sp.Basic, within: MatrixSet) -> S
     for symbol in sorted(source.free_symbols, key=str):
         if not names.find(symbol.name, [s.name for s in scope.symbols]):
             scope = scope.with_given(symbol)
-            if symbol.is_Matrix and like.is_Matrix and scope.symbol(symbol).shape == like.shape:
+            if symbol.is_Matrix and like.is_Matrix and _can_match(scope.symbol(symbol), like):
                 *others, new = scope.domain.matrices
                 scope = replace(
                     scope,
                     domain=replace(scope.domain, matrices=(*others, replace(new, within=within))),
                 )
     return scope
+
+
+def _can_match(matrix: sp.MatrixExpr, like: sp.MatrixExpr) -> bool:
+    """In shape, once a definite size has settled a symbolic one."""
+    settles = like.rows.is_Symbol and matrix.rows.is_Integer
+    return bool(matrix.shape == like.shape or (settles and matrix.is_square and like.is_square))
 
 
 def read_value(source: Any, what: str, scope: Scope) -> sp.Basic:

@@ -10,7 +10,9 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.explicit import written_out
+from symfisher.algebra.matrix.intervals import positive_range
 from symfisher.algebra.matrix.nodes import Data
+from symfisher.algebra.matrix.spectra import Spectrum
 from symfisher.check import matrix_segments
 from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
@@ -109,9 +111,18 @@ def _is_invertible(state: State, line: Line) -> bool:
     direction = with_sizes(line.direction)
     if line.sign and (counts := reading.inertia(state.bindings.values.get(direction, direction))):
         return sum(counts) == direction.rows
-    if line.spectrum and not definite_sign(line.direction, line.words):
+    if line.spectrum and not _is_definite(line, line.spectrum):
         return all(not space.spans and space.value(line.slope) != 0 for space in line.spectrum)
     return True
+
+
+def _is_definite(line: Line, spectrum: Spectrum) -> bool:
+    """Then the direction's own multiples are valid on just one side of 0."""
+    zero, theta = sp.ZeroMatrix(*line.slope.shape), line.theta
+    ends = positive_range(spectrum, line.slope, zero, theta, line.words)
+    return ends.conditions in ((theta > 0,), (theta < 0,)) or bool(
+        definite_sign(line.direction, line.words)
+    )
 
 
 def require_gain(linear: estimators.Linear, bindings: Bindings) -> None:

@@ -46,3 +46,10 @@ def test_a_zero_mean_allows_the_log_determinant(model, shape):
     direction, base = symmetric(3, 1), definite(3, 2)
     found = model().segment(direction, base).fisher(form="logdet").compile()(theta=0.2)
     assert found == pytest.approx(trace_formula(direction, base, 0.2, shape))
+
+
+def test_a_direction_that_is_barely_definite_is_inverted_for_the_weight(wishart):
+    line = wishart.segment(sf.tridiagonal(d, (2, 1)), sf.identity(d))
+    values = np.linalg.eigvalsh(banded(4, (2, 1), ring=False))
+    expected = 16 / (values**2).sum() / (values**-2).sum()
+    assert line.estimator().efficiency().compile()(theta=0, d=4) == pytest.approx(expected)

@@ -76,3 +76,9 @@ def test_a_point_outside_is_not_evaluated(monkeypatch):
     assert np.isnan(found[1]).all()
     expected = inv(np.eye(2) * np.pi**2 / 6 - (np.pi**2 / 6 - 1))
     np.testing.assert_allclose(found[[0, 2]], [expected] * 2)
+
+
+def test_matrix_symbols_of_a_definite_size_are_symmetric(wishart):
+    line = wishart.segment(sp.MatrixSymbol("C", 3, 3), sp.MatrixSymbol("D", 3, 3))
+    found = line.fisher().compile()(C=C, D=D, theta=0.25, p=2)
+    assert found == pytest.approx(trace_formula(C, D, 0.25, 2))
