@@ -258,7 +258,7 @@ class Field:
         return value
 
     def reduced(self, fraction: Fraction) -> Fraction:
-        """With the powers of each root replaced by its radicand; a root that divides goes on top."""
+        """With each root's powers replaced by its radicand; a root that divides goes on top."""
         for radicand, place in self._root_place.items():
             order = self._root_order[radicand]
             below = collected(fraction.bottom, [place])

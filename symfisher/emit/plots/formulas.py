@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import numbers
 from collections.abc import Callable
+from functools import partial
 from itertools import product
 from typing import Any
 
@@ -138,11 +139,7 @@ def _curves(
     for choice in product(*lists.values()):
         chosen = dict(zip(lists, choice, strict=True))
         at = fixed | chosen
-        nodes = (
-            grid
-            if range_was_given
-            else _where_defined(lambda x, at=at: function(**at, **{name: x}), grid)
-        )
+        nodes = grid if range_was_given else _where_defined(partial(function, **at), name, grid)
         found = function(**at, **{name: nodes})
         for legend, place in cells.items():
             words = [legend, assignments({symbols[n]: value for n, value in chosen.items()})]
@@ -161,14 +158,17 @@ def _curves(
     ax.grid(alpha=0.3)
 
 
-def _where_defined(function: Callable[[Any], Any], grid: Any) -> Any:
+def _where_defined(function: Callable[..., Any], name: str, grid: Any) -> Any:
     """Conditions that are no limits, such as a matrix's being definite, may leave a small part."""
-    inside = np.isfinite(function(grid)).reshape(len(grid), -1).all(axis=1).nonzero()[0]
+
+    def defined(nodes: Any) -> Any:
+        return nodes[np.isfinite(function(**{name: nodes})).reshape(len(nodes), -1).all(axis=1)]
+
+    inside = defined(grid)
     if not 0 < len(inside) < len(grid) or (grid == grid.round()).all():
         return grid
     step = grid[1] - grid[0]
-    wider = np.linspace(grid[inside[0]] - len(grid) * step / 40, grid[inside[-1]] + step, len(grid))
-    kept = wider[np.isfinite(function(wider)).reshape(len(wider), -1).all(axis=1)]
+    kept = defined(np.linspace(inside[0] - len(grid) * step / 40, inside[-1] + step, len(grid)))
     return kept[2:-2] if len(kept) > 10 else grid
 
 

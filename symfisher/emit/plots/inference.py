@@ -25,7 +25,8 @@ def likelihood_curve(
 ) -> Any:
     """The log-likelihood, and the parabola that has its height and curvature at the peak."""
     reach = STANDARD_ERRORS_SHOWN / np.sqrt(curvature)
-    grid = np.linspace(*(ends or (peak - reach, peak + reach)), 400)
+    start, stop = ends or (peak - reach, peak + reach)
+    grid = np.linspace(start, stop, 400)
     top, heights = loglik(np.array([peak]))[0], loglik(grid)
     ax = axes_for(ax)
     earlier = ax.get_ylim() if ax.lines else ()
