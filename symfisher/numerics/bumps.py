@@ -49,7 +49,8 @@ def bumps_in(likelihood: Likelihood, observation: sp.Basic) -> Bumps | None:
 
 def _axes(likelihood: Likelihood, observation: sp.Basic) -> dict[int, sp.Expr]:
     """For each such parameter, the value at which its difference vanishes in a row."""
-    data, found = likelihood.data, {}
+    data = likelihood.data
+    found: dict[int, sp.Expr] = {}
     known = set(data.columns) - {observation}
     for total in sp.ordered(likelihood.observed.expr.atoms(sp.Add)):
         for i, param in enumerate(likelihood.params):

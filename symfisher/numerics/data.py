@@ -38,6 +38,10 @@ class Data:
     def varying(self) -> list[sp.Basic]:
         return [symbol for symbol, column in self.columns.items() if column.ndim]
 
+    @property
+    def is_constant(self) -> bool:
+        return all(c.min() == c.max() for c in (*self.columns.values(), self.observed))
+
     def take(self, rows: Any) -> Data:
         columns = {s: column[rows] if column.ndim else column for s, column in self.columns.items()}
         parts = self.weights[rows], self.observed[rows], self.labels[rows]

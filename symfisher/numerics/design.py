@@ -34,6 +34,12 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
         raise DataError(
             "Every row is censored, so there is nothing to fit. event is 1 if observed."
         )
+    if len(law.params) > len(law.support.symbols) and data.is_constant:
+        raise FitError(
+            f"All the observations are equal, so they do not determine "
+            f"{', '.join(map(str, law.params))}: the likelihood is flat, unbounded, or highest on "
+            "the boundary. Use more varied data, or fix a parameter."
+        )
     return data
 
 

@@ -125,7 +125,7 @@ def _unidentified(likelihood: Likelihood, coordinates: Coordinates, climb: Climb
         return None
     names = _listed([str(p) for p, is_in in zip(likelihood.params, involved, strict=True) if is_in])
     apart = " separately" if involved.sum() > 1 else ""
-    if not any(np.ptp(column) for column in likelihood.data.columns.values()):
+    if likelihood.data.is_constant:
         return Failure(
             f"All the observations are equal, so they do not determine {names}{apart}. "
             "Use more varied data, or fix a parameter."

@@ -158,6 +158,13 @@ class Likelihood:
     def value(self, point: Any) -> float:
         return float(self.by_row(point) @ self.data.weights)
 
+    def mean_error(self, point: Any) -> float:
+        """The rounding error in the log-likelihood of an average row."""
+        errors = np.empty(len(self.data))
+        for term, rows, known in self.blocks():
+            errors[rows] = term.value.with_error(*point, *known)[1]
+        return float(np.average(errors, weights=self.data.weights))
+
     def inside(self, point: Any) -> Any:
         """Which rows lie in the support that this point gives."""
         mask = np.empty(len(self.data), bool)

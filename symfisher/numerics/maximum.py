@@ -137,16 +137,29 @@ class Search:
 
     def _from(self, part: Likelihood, point: Any, basis: Any) -> _Outcome | None:
         """With a basis, the point is thought to be close enough for Newton's method alone."""
-        if basis is not None and (summit := polished(part, point, basis)):
+        if basis is not None and (summit := self._summit(part, point, basis)):
             return _Outcome(summit.value, summit.point, summit.root, summit)
         u = _possible_near(part, self.coordinates, self.coordinates.from_params(point))
         if u is None or (climb := climbed(part, self.coordinates, u)) is None:
             return None
         end = self.coordinates.to_params(climb.end)
-        if summit := polished(part, end, climb.basis):
+        if summit := self._summit(part, end, climb.basis):
             return _Outcome(summit.value, summit.point, summit.root, summit)
         resume = self.coordinates.to_params(climb.first_within(2))
         return _Outcome(climb.value, resume, climb.basis, climb=climb)
+
+    def _summit(self, part: Likelihood, point: Any, basis: Any) -> Summit | None:
+        """Far towards a limit, rounding can fake both a zero score and a steady Hessian.
+
+        So the fall over half a unit in any logarithm must exceed the likelihood's rounding error.
+        """
+        if (summit := polished(part, point, basis)) is None or not part.is_quick:
+            return summit
+        units = self.coordinates.jacobian(self.coordinates.from_params(summit.point)).diagonal()
+        errors = np.hypot.reduce(summit.root, axis=1) / abs(units)
+        widest = errors[self.coordinates.limits > 0].max(initial=0)
+        rounding = part.on(part.data.thinned(_TRIAL_ROWS)).mean_error(summit.point)
+        return None if 8 * widest**2 * rounding * part.data.weights.sum() > 1 else summit
 
     def _best(self, outcomes: list[_Outcome], guesses: Mapping[int, float]) -> Maximum:
         if not outcomes:
