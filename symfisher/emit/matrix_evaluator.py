@@ -238,7 +238,7 @@ class Scope:
 
     @_value.register(PositiveDefinite)
     def _definite(self, node: PositiveDefinite) -> Array:
-        return solvers.is_definite(self(node.args[0]), self.backend)
+        return solvers.is_surely_definite(self(node.args[0]), self.backend)
 
     def rounded_eigenvalues(self, matrix: sp.MatrixExpr) -> Array:
         """With 0 for those that may be rounding in data that came as doubles."""

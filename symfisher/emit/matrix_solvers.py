@@ -24,6 +24,11 @@ def is_definite(stack: Array, backend: Doubles) -> Array:
     return finite(backend.cholesky(stack)).all(axis=(-1, -2))
 
 
+def is_surely_definite(stack: Array, backend: Doubles) -> Array:
+    """By more than rounding, which lets Cholesky's method pass some singular matrices."""
+    return is_definite(stack - 64 * backend.rounding * np.eye(stack.shape[-1]) * stack, backend)
+
+
 def fractional_power(stack: Array, exponent: Any, backend: Doubles) -> Array:
     values, vectors = backend.eigh(stack)
     return (vectors * backend.power(values, exponent)[..., None, :]) @ transposed(vectors)
@@ -58,7 +63,7 @@ def interior_point(direction: Array, base: Array, backend: Doubles) -> Any:
     scale = _scale(direction, base)
     for _ in range(_MOST_CUTS):
         matrix = point * direction + base
-        if is_definite(matrix, backend) and (point == 0 or _clears_rounding(matrix, backend)):
+        if is_definite(matrix, backend) and (point == 0 or is_surely_definite(matrix, backend)):
             return point
         lowest = backend.eigh(matrix)[1][:, 0]
         slope, level = lowest @ direction @ lowest, lowest @ base @ lowest
@@ -88,10 +93,6 @@ def pencil_eigenvalues(direction: Array, base: Array, backend: Doubles) -> Array
         is_sure = np.asarray(shifted > backend.rounding**0.5, dtype=bool)
         values = np.where(is_sure, centred / np.where(is_sure, shifted, 1), values)
     return values[:, None]
-
-
-def _clears_rounding(matrix: Array, backend: Doubles) -> bool:
-    return bool(is_definite(matrix - 64 * backend.rounding * np.diag(matrix.diagonal()), backend))
 
 
 def _relative_eigenvalues(direction: Array, base: Array, backend: Doubles) -> Array:

@@ -82,7 +82,7 @@ def text_of(expr: sp.Basic) -> str:
 
 def inline(expr: sp.Basic) -> str:
     """An expression on one line."""
-    return _TextPrinter().doprint(held(sp.sympify(expr, strict=True)))
+    return _TextPrinter({"full_prec": False}).doprint(held(sp.sympify(expr, strict=True)))
 
 
 def _grid(matrix: sp.MatrixBase) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixSet
-from symfisher.algebra.matrix.bindings import substituted
+from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
 from symfisher.algebra.matrix.nodes import Data, difference, scaled
 from symfisher.declare import Scope, names
@@ -69,16 +69,34 @@ def fixed(state: State, known: Sequence[Any], sources: Mapping[str, Any]) -> Sta
             )
         state = _changed(state, replace(state.scope, params=params), state.scope.params)
     for name, source in sources.items():
-        symbol = state.scope.symbol(name)
-        state, scope, (value,) = read_like(
-            state, state.scope, symbol.name, [source], [f"value for {name}"]
-        )
-        if value.has(*scope.params, scope.symbol(name)):
-            raise DeclarationError(
-                f"{name} cannot be fixed at {value}. Use numbers and known symbols."
-            )
+        state, scope, value = _read_known(state, name, source)
         state = state.within(scope).knowing(scope.symbol(name), value)
     return state
+
+
+def _read_known(state: State, name: str, source: Any) -> tuple[State, Scope, sp.Basic]:
+    state, scope, (value,) = read_like(
+        state, state.scope, state.scope.symbol(name).name, [source], [f"value for {name}"]
+    )
+    if value.has(*scope.params, scope.symbol(name)):
+        raise DeclarationError(f"{name} cannot be fixed at {value}. Use numbers and known symbols.")
+    return state, scope, value
+
+
+def fixed_on_line(state: State, line: Line, sources: Mapping[str, Any]) -> tuple[State, Line]:
+    """The segment that `along_line` gave, with values for some of its known symbols."""
+    pair = with_sizes((line.direction, line.base))
+    for name, source in sources.items():
+        sizes = getattr(state.scope.symbol(name), "shape", ())
+        state, scope, value = _read_known(state, name, source)
+        symbol = scope.symbol(name)
+        # A matrix of numbers has settled its symbolic sizes.
+        settled = zip(sizes, getattr(symbol, "shape", ()), strict=True)
+        pair = substituted(pair, {old: new for old, new in settled if old.is_Symbol})
+        state = replace(state, scope=scope).knowing(symbol, value)
+        if symbol not in state.bindings.values:
+            pair = substituted(pair, {symbol: value})
+    return _on_line(state.with_room_for(sp.Tuple(*pair)), *pair)
 
 
 def along_line(
@@ -98,7 +116,11 @@ def along_line(
     state, scope, direction = state.naming(direction, "C A", symmetric, scope)
     state, scope, base = state.naming(values[1], "D B", symmetric, scope)
     scope, theta = scope.introduce(param, "param")
-    state = replace(state.admitting(direction, base), scope=replace(scope, params=(theta,)))
+    return _on_line(replace(state, scope=replace(scope, params=(theta,))), direction, base)
+
+
+def _on_line(state: State, direction: sp.Basic, base: sp.Basic) -> tuple[State, Line]:
+    state, scope, (theta,) = state.admitting(direction, base), state.scope, state.scope.params
     domain, direction, base = state.bindings.general((scope.domain, direction, base))
     parent = state.family.within(domain)
     line = Line(

@@ -17,6 +17,7 @@ from symfisher.check import matrix_references, matrix_segments
 from symfisher.derive.matrix import closed, extent, information
 from symfisher.derive.matrix.line import Line
 from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.matrix import changes
 from symfisher.matrix.estimator import SegmentEstimator
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import MatrixModel, bound_of, counted, shown
@@ -66,13 +67,14 @@ class MatrixSegment(MatrixModel):
     """
 
     _line: Line
+    _parent: State
 
     @classmethod
     def _along(cls, state: State, line: Line) -> MatrixSegment:
         segment = cls._holding(
             replace(state, family=replace(line.family, conditions=line.conditions))
         )
-        segment._line = line
+        segment._line, segment._parent = line, state
         if segment._is_empty():
             kind = "positive" if line.sign == 1 else "negative"
             raise DeclarationError(
@@ -148,6 +150,11 @@ class MatrixSegment(MatrixModel):
             plainest,
             computed_as=None if quickest.expr == plainest.expr else lambda: bound(quickest),
         )
+
+    def fix(self, /, *names: str | sp.Basic, **values: Source) -> MatrixSegment:
+        """The segment in which known symbols take values."""
+        changes.fixed(self._state, names, values)  # refuses the position itself
+        return self._along(*changes.fixed_on_line(self._parent, self._line, values))
 
     def limit(self) -> MatrixFormula:
         """The limit of fisher()/d as the size d grows, where that is valid for every d."""

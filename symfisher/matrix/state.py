@@ -90,11 +90,13 @@ class State:
 
     def _binding(self, symbol: sp.Basic, value: sp.Basic) -> State:
         value = self.bindings.particular(value)
-        needs = [
-            Requirement(c, "The bands of a circulant overlap.") for c in structure_conditions(value)
-        ]
         bindings = replace(self.bindings, values={**self.bindings.values, symbol: value})
-        return replace(self, bindings=bindings).requiring(*needs)
+        return replace(self, bindings=bindings).with_room_for(value)
+
+    def with_room_for(self, value: sp.Basic) -> State:
+        """With the least sizes that the structured matrices in `value` need."""
+        complaint = "The bands of a circulant overlap."
+        return self.requiring(*(Requirement(c, complaint) for c in structure_conditions(value)))
 
     def requiring(self, *needs: Requirement) -> State:
         """With more conditions for the law to exist. Those that can be decided are."""
@@ -139,9 +141,8 @@ class State:
             for s, x in state.scope.own_symbols.items()
             if not s.has(symbol)
         }
-        is_size = symbol.is_Symbol and any(
-            m.symbol.has(symbol) for m in (old + self.scope.support).matrices
-        )
+        matrices = (*(old + self.scope.support).matrices, *self.family.domain.matrices)
+        is_size = symbol.is_Symbol and any(m.symbol.has(symbol) for m in matrices)
         general = (
             state.bindings.general(sp.Identity(value)).rows
             if is_size

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numbers
+import sys
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
@@ -137,7 +138,8 @@ class Table:
             raise DataError(f"{name} has its rows in another order than the data. Sort them alike.")
         if array.dtype.kind not in "biuf":
             for position, cell in enumerate(array.ravel().tolist()):
-                if not isinstance(cell, numbers.Real | Decimal | np.bool_ | sp.NumberSymbol):
+                is_real = isinstance(cell, numbers.Real | Decimal | np.bool_ | sp.NumberSymbol)
+                if not is_real or (isinstance(cell, int) and abs(cell) > sys.float_info.max):
                     raise self._bad_cell(name, array, position, cell)
         doubles = np.asarray(array, float, order="C")
         if not (finite := np.isfinite(doubles)).all():

@@ -171,6 +171,7 @@ def test_a_number_as_the_sample_size():
     assert_formula(RATE.estimator("n/sum(x)", n=20).variance(), 0.0153893505694, lam=0.5)
     zeros = POISSON.estimator("(1 - 1/n)^sum(x)", n=1000).variance()
     assert_close(zeros.compile()(lam=1), np.exp(-2) * np.expm1(1e-3))
+    assert str(zeros).endswith("n = 1000.0")
     with pytest.raises(sf.DeclarationError, match="no value for n = 1"):
         RATE.estimator("sum(x)/(n - 1)", n=1)
     large = RATE.estimator("sqrt(mean(x))", n=10**5).mean().compile()(lam=1)

@@ -19,6 +19,7 @@ EVEN = np.linspace(0.01, 0.99, 40)
         (np.array([1, 2, 5], "m8[ns]"), {}, "x holds dates or durations"),
         (pd.Series([1, 2], index=[1, 0]), {"weights": pd.Series([1, 8])}, "another order"),
         ([1, np.inf, 3], {}, "x is inf in row 1"),
+        ([1, 10**400, 3], {}, "in row 1, which is not a finite real number"),
         ([1, 2, -3], {}, "x = -3 in row 2 .* needs x > 0"),
         ({"t": [1, 2]}, {}, "no value for x in the data, only for t"),
         ([[1, 2], [3, 4]], {}, r"shape \(2, 2\)"),

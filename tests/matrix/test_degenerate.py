@@ -53,3 +53,24 @@ def test_a_direction_that_is_barely_definite_is_inverted_for_the_weight(wishart)
     values = np.linalg.eigvalsh(banded(4, (2, 1), ring=False))
     expected = 16 / (values**2).sum() / (values**-2).sum()
     assert line.estimator().efficiency().compile()(theta=0, d=4) == pytest.approx(expected)
+
+
+def test_a_segment_stays_one_when_its_symbols_are_fixed(wishart):
+    ring = wishart.segment(sf.circulant(d, (0, 1)), sf.identity(d))
+    small = ring.fix(d=5, p=3)
+    expected = trace_formula(banded(5, (0, 1), ring=True), np.eye(5), 0.2, 3)
+    assert small.fisher(form="closed").compile()(theta=0.2) == pytest.approx(expected)
+    assert ring.fix(d=3).interval() == sp.Interval.open(-sp.S.Half, 1)
+    with pytest.raises(sf.DeclarationError, match="bands of a circulant overlap"):
+        ring.fix(d=2)
+    with pytest.raises(sf.DeclarationError, match="would fix every parameter"):
+        ring.fix(theta=0)
+
+
+def test_fixing_the_matrices_of_a_segment_settles_its_size(wishart):
+    line = wishart.segment("C", "D", given="D in PD(d)")
+    direction, base = [[0, 1], [1, 0]], [[4, 0], [0, 1]]
+    known = line.fix(C=direction, D=base)
+    assert known.interval() == sp.Interval.open(-2, 2)
+    expected = trace_formula(np.array(direction), np.array(base), 0.7, 3)
+    assert known.fisher().compile()(theta=0.7, p=3) == pytest.approx(expected)

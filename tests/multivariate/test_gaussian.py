@@ -279,3 +279,11 @@ def test_bad_covariances_are_named(cov, params, message):
 def test_other_bad_declarations(declaration, message):
     with pytest.raises(sf.SymfisherError, match=message):
         sf.Gaussian(mean="mu", **declaration)
+
+
+@pytest.mark.parametrize("size", [4, 6, 10, 50, 300])
+def test_a_covariance_that_is_singular_at_even_sizes(size):
+    ring = sf.Gaussian(mean=0, cov="v*circulant(d, (2, 1))", params="v > 0").fisher().compile()
+    for v in (0.3, 1, 7):
+        assert np.isnan(ring(v=v, d=size))
+        assert ring(v=v, d=size + 1) == pytest.approx((size + 1) / (2 * v**2))
