@@ -142,8 +142,7 @@ class CompiledFormula:
             pending = None
             if first:
                 *entries, good = first(*block)
-                for j, i in enumerate(self._columns):
-                    out[start : start + size, j] = entries[i]
+                _store(out[start : start + size], [entries[i] for i in self._columns])
                 if good is np.True_ or np.all(good):
                     continue
                 pending = np.flatnonzero(~np.broadcast_to(good, size))
@@ -186,6 +185,16 @@ class CompiledFormula:
             return entries[0]
         cells = np.array([entries[i] for i in self._columns], dtype=object)
         return mpmath.matrix(cells.reshape(self._shape).tolist())
+
+
+def _store(rows: Any, columns: Sequence[Any]) -> None:
+    """Wide rows are written in one pass, as a pass for each column would outgrow the cache."""
+    is_wide = len(columns) > 4
+    table = np.empty(rows.shape[::-1]) if is_wide else rows.T
+    for j, column in enumerate(columns):
+        table[j] = column
+    if is_wide:
+        rows[:] = table.T
 
 
 def _blocks(values: list[Any], count: int) -> Iterator[tuple[int, int, list[Any]]]:

@@ -122,8 +122,11 @@ def small_erf(x: Real) -> Real:
 
 
 def large_erfc(x: Real) -> Real:
-    """For x >= 1."""
-    return exp(-x * x) * 0.5641895835477563 / (x + 1 / (2 * x + 2 / erfc_rest(x)))
+    """For x >= 1. It is zero from 28 on, where the ratio must not overflow."""
+    x = where(x > 28, 28, x)
+    rest = erfc_rest(x)
+    inner = 2 * (x * rest + 1)
+    return exp(-x * x) * (0.5641895835477563 * inner / (x * inner + rest))
 
 
 def erf(x: Real) -> Real:
