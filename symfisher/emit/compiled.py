@@ -143,7 +143,7 @@ class CompiledFormula:
             if first:
                 *entries, good = first(*block)
                 _store(out[start : start + size], [entries[i] for i in self._columns])
-                if good is np.True_ or np.all(good):
+                if good is np.True_ or np.count_nonzero(good) == np.size(good):
                     continue
                 pending = np.flatnonzero(~np.broadcast_to(good, size))
             pending = np.arange(size) if pending is None else pending

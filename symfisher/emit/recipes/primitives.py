@@ -59,7 +59,9 @@ def power_of_two(n: Real) -> Real:
 
 def within(x: Real, low: float, high: float) -> Flag:
     """Whether low <= x <= high; a single True if that holds everywhere."""
-    if np.minimum.reduce(x, axis=None) >= low and np.maximum.reduce(x, axis=None) <= high:
+    x = np.asarray(x)
+    # argmin starts up faster than min, and finds a nan too.
+    if x.item(x.argmin()) >= low and x.item(x.argmax()) <= high:
         return np.True_
     return (x >= low) & (x <= high)
 
