@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symfisher import check, emit
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.check import Reference, Report
 from symfisher.check.limits import AtLargeSize
 from symfisher.derive.indexed_leading import growing_symbol, leading
@@ -15,7 +16,7 @@ from symfisher.emit import plots
 from symfisher.emit.as_sympy import AsSympy
 from symfisher.emit.steps import Steps
 from symfisher.errors import CheckFailedError
-from symfisher.result import Result, with_sides_replaced
+from symfisher.result import Result
 
 if TYPE_CHECKING:
     from symfisher.check.candidate import Agreement

@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted
+from symfisher.algebra.calculus import substituted, with_sides_replaced
 from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.tidy import tidy
@@ -89,13 +89,6 @@ def superseded(steps: Sequence[Step], label: sp.Symbol) -> tuple[tuple[Step, ...
         return replace(s.with_left(names), via=s.via.xreplace(names))
 
     return tuple(map(relabelled, steps)), old
-
-
-def with_sides_replaced(statement: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    """`xreplace` that leaves a relation undecided."""
-    if isinstance(statement, sp.Rel):
-        return statement.func(*(side.xreplace(values) for side in statement.args), evaluate=False)
-    return statement.xreplace(values)
 
 
 class Expectation(sp.Function):

@@ -84,6 +84,13 @@ def substituted(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic
     return expr.xreplace(values)
 
 
+def with_sides_replaced(statement: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+    """`xreplace` that leaves a relation undecided."""
+    if isinstance(statement, sp.Rel):
+        return statement.func(*(side.xreplace(values) for side in statement.args), evaluate=False)
+    return statement.xreplace(values)
+
+
 def with_own_bound_symbols(expr: sp.Expr, taken: Sequence[sp.Basic]) -> sp.Expr:
     """So that no sum or integral in `expr` runs over one of the `taken` symbols."""
     names = {symbol.name for symbol in (*taken, *expr.atoms(sp.Symbol))}

@@ -11,9 +11,10 @@ import sympy as sp
 from flint import arb, ctx
 
 from symfisher.algebra.matrix.bindings import StandIn, stand_ins_of
+from symfisher.check.effort import Budget, Exhausted
 from symfisher.check.matrix_numbers import PRECISION, Outside, TooSmall, Value, real
 from symfisher.check.matrix_sampling import draw_point
-from symfisher.check.matrix_values import At, Exhausted, Work
+from symfisher.check.matrix_values import At
 from symfisher.check.report import Report
 from symfisher.result import Result
 
@@ -63,7 +64,7 @@ def trials(
     """A measurement at a point of the result's domain near each size, where one can be had."""
     stand_ins = stand_ins_of((result, reference))
     for slot, size in enumerate(sizes):
-        random, budget = Random(slot), Work(work)
+        random, budget = Random(slot), Budget(work)
         for _ in range(_ATTEMPTS):
             try:
                 with ctx.workprec(PRECISION):

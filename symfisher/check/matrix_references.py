@@ -186,6 +186,20 @@ class InverseMean(OfFamily):
         return [self.family.mean_pair(means, point, random)]
 
 
+def bound_along(
+    slopes: Sequence[Sequence[Value]], inverse: arb_mat, at: At, count: sp.Expr
+) -> Callable[..., arb]:
+    """The bound as a form in two moves of the targets, whose slopes have a row for each axis."""
+
+    def truth(*moves: Move) -> arb:
+        left, right = (
+            arb_mat([[sum(map(dot, row, move.values()))] for row in slopes]) for move in moves
+        )
+        return (left.transpose() * inverse * right)[0, 0] / at(count)
+
+    return truth
+
+
 @dataclass(frozen=True)
 class Bound(OfFamily):
     """`targets` pairs each function of the parameters with a coordinate of its shape."""
@@ -198,13 +212,7 @@ class Bound(OfFamily):
         axes, information = information_matrix(self.family, at)
         inverse = numbers.inverse(information)
         slopes = [[at.slope(lambda x, t=t: x(t), axis) for _, t in self.targets] for axis in axes]  # type: ignore[misc]
-
-        def truth(*moves: Move) -> arb:
-            left, right = (
-                arb_mat([[sum(map(dot, row, move.values()))] for row in slopes]) for move in moves
-            )
-            return (left.transpose() * inverse * right)[0, 0] / at(self.count)
-
+        truth = bound_along(slopes, inverse, at, self.count)
         coordinates = [coordinate for coordinate, _ in self.targets]
         found = self.family.chart_pairs(at, random)
         return [*found, form_pair(at(claim), coordinates, self.layout, truth, at, random)]

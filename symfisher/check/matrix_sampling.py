@@ -12,6 +12,7 @@ from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import IndexStandIn, StandIn
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.definite import PositiveDefinite
+from symfisher.check.effort import Budget
 from symfisher.check.matrix_numbers import (
     Outside,
     TooSmall,
@@ -21,7 +22,7 @@ from symfisher.check.matrix_numbers import (
     real,
     table,
 )
-from symfisher.check.matrix_values import At, Work
+from symfisher.check.matrix_values import At
 from symfisher.result import Definition
 
 
@@ -32,7 +33,7 @@ def draw_point(
     stand_ins: Sequence[StandIn],
     size: int,
     random: Random,
-    work: Work,
+    work: Budget,
     known: Sequence[sp.Basic] = (),
 ) -> At:
     """A point whose sizes are near `size`. Raises Outside if it misses the conditions.

@@ -5,7 +5,6 @@ from __future__ import annotations
 import itertools
 import operator
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce, singledispatchmethod
 from typing import Any
 
@@ -21,6 +20,7 @@ from symfisher.algebra.matrix.pencil import Eigenvalues, Interior, Least, approx
 from symfisher.algebra.matrix.simplex_nodes import Indexwise
 from symfisher.algebra.structured import AR1, Banded, Circulant
 from symfisher.check import matrix_numbers as numbers
+from symfisher.check.effort import Budget
 from symfisher.check.matrix_numbers import STEP, Outside, TooSmall, Value, real, table
 from symfisher.result import Alias, Definition
 
@@ -28,27 +28,11 @@ MOST_ROWS = 160
 _RELATIONS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
 
-class Exhausted(Exception):
-    """The check has cost as much as it may."""
-
-
-@dataclass
-class Work:
-    """What is left to spend, in evaluations of one node or entry."""
-
-    left: float
-
-    def spend(self, amount: float) -> None:
-        self.left -= amount
-        if self.left < 0:
-            raise Exhausted
-
-
 class At:
     """A point: values for symbols, and definitions for auxiliary ones. Call it on expressions."""
 
     def __init__(
-        self, values: Mapping[sp.Basic, Value], work: Work, where: Sequence[Definition] = ()
+        self, values: Mapping[sp.Basic, Value], work: Budget, where: Sequence[Definition] = ()
     ) -> None:
         self.values, self.work, self.where = dict(values), work, tuple(where)
         self._known: dict[sp.Basic, Any] = dict(values)

@@ -13,8 +13,8 @@ from symfisher.algebra.matrix.blocks import Layout
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.check import matrix_numbers as numbers
 from symfisher.check.matrix_checks import trials
-from symfisher.check.matrix_numbers import Value, dot, real, stacked
-from symfisher.check.matrix_references import Declared, Move, Pairs, form_pair
+from symfisher.check.matrix_numbers import Value, real, stacked
+from symfisher.check.matrix_references import Declared, Move, Pairs, bound_along, form_pair
 from symfisher.check.matrix_sampling import draw_direction, draw_matrix
 from symfisher.check.matrix_values import At
 from symfisher.declare.typed_kernels import Kernel
@@ -135,13 +135,7 @@ class Bound:
             [at.slope(lambda near, f=function: near(f), axis) for function in functions]  # type: ignore[misc]
             for axis in self.free.axes(at)
         ]
-
-        def truth(*moves: Move) -> arb:
-            left, right = (
-                arb_mat([[sum(map(dot, row, move.values()))] for row in slopes]) for move in moves
-            )
-            return (left.transpose() * inverse * right)[0, 0] / at(self.count)
-
+        truth = bound_along(slopes, inverse, at, self.count)
         coordinates = [coordinate for coordinate, _ in self.targets]
         return [form_pair(value, coordinates, self.layout, truth, at, random)]
 

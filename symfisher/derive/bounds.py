@@ -12,7 +12,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.linear import independent_columns, null_space
 from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
-from symfisher.derive.shapes import as_matrix, label_for, squeezed
+from symfisher.derive.shapes import as_matrix, label, squeezed
 from symfisher.errors import SingularInformationError
 from symfisher.result import Result, step
 
@@ -28,7 +28,7 @@ def bound(
     kept = independent_columns(matrix, domain)
     steps = [step("gradient of the target", sp.Symbol("G"), squeezed(gradient), domain)]
     name = str(information.steps[-1].equation.lhs) if information.steps else "I"
-    outer, via = label_for("G", squeezed(gradient)), label_for(name, squeezed(matrix)) ** -1
+    outer, via = label("G", squeezed(gradient)), label(name, squeezed(matrix)) ** -1
     if list(targets) == list(params):
         steps = []
     else:
@@ -62,7 +62,7 @@ def efficient_information(bound: Result) -> Result:
         )
     inversion = Inversion(domain, (s for definition in bound.where for s in definition.meanings))
     expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
-    rule, via = "the efficient information is the inverse of the bound", label_for("B", expr) ** -1
+    rule, via = "the efficient information is the inverse of the bound", label("B", expr) ** -1
     last = step(rule, sp.Symbol("I_eff"), expr, via=via, axes=bound.steps[-1].axes)
     steps = (*bound.steps, last)
     return replace(bound, expr=expr, where=(*bound.where, *inversion.aliases), steps=steps)

@@ -19,7 +19,7 @@ from symfisher.algebra.tidy import tidy
 from symfisher.declare import Cumulant, Law
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.pullback import carried, where_real
-from symfisher.derive.shapes import as_matrix, label_for, squeezed
+from symfisher.derive.shapes import as_matrix, label, squeezed
 from symfisher.errors import SingularInformationError
 from symfisher.expect.ends import limit_at
 from symfisher.expect.terms import Range
@@ -144,7 +144,7 @@ def information_in_the_mean(variance: Result) -> Result:
     matrix = as_matrix(variance.expr)
     inversion = Inversion(_with_unknowns(variance), ())
     expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
-    last = step("information in the mean", sp.Symbol("I"), expr, via=label_for("V", expr) ** -1)
+    last = step("information in the mean", sp.Symbol("I"), expr, via=label("V", expr) ** -1)
     return replace(
         variance,
         expr=expr,

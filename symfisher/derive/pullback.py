@@ -14,7 +14,7 @@ from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION
-from symfisher.derive.shapes import as_matrix, label_for, squeezed, unused_name
+from symfisher.derive.shapes import as_matrix, label, squeezed, unused_name
 from symfisher.errors import DeclarationError
 from symfisher.result import Alias, Result, Root, step, superseded
 
@@ -129,7 +129,7 @@ def pullback(information: Result, change: Change) -> Result:
         tidy(sp.ImmutableMatrix(slopes.T * as_matrix(moved.expr) * slopes), moved.valid_domain)
     )
     earlier, old = superseded(superseded(moved.steps, JACOBIAN)[0], INFORMATION)
-    outer, inner = label_for("J", squeezed(slopes)), label_for(old.name, moved.expr)
+    outer, inner = label("J", squeezed(slopes)), label(old.name, moved.expr)
     via = (outer.T if outer.is_Matrix else outer) * inner * outer
     steps = (
         step(

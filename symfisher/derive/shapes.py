@@ -16,7 +16,7 @@ def squeezed(matrix: sp.MatrixBase) -> sp.Basic:
     return matrix[0, 0] if matrix.shape == (1, 1) else sp.ImmutableMatrix(matrix)
 
 
-def label_for(name: str, value: sp.Basic) -> sp.Basic:
+def label(name: str, value: sp.Basic = sp.S.One) -> sp.Basic:
     """A symbol of the value's shape, to stand for it in a step."""
     return sp.MatrixSymbol(name, *value.shape) if value.is_Matrix else sp.Symbol(name)
 

@@ -28,7 +28,7 @@ _ARITHMETIC: dict[str, Callable[..., acb]] = {
     "neg": operator.neg,
     "abs": lambda z: acb(abs(z)),
 }
-_COMPARISONS = {
+COMPARISONS = {
     "positive": operator.gt,
     "nonnegative": operator.ge,
     "zero": operator.eq,
@@ -100,7 +100,7 @@ def _apply(op: str, args: list[Any], detail: Any) -> Any:
         return call_on_balls(op, args, detail)
     if op == "part":
         return args[0][detail]
-    if op in _COMPARISONS:
+    if op in COMPARISONS:
         return _compare(op, args[0])
     decisive = acb(op == "either")
     return decisive if any(arg == decisive for arg in args) else args[0] * args[1]
@@ -124,7 +124,7 @@ def _compare(op: str, z: acb) -> acb:
     x = arb(0) if _is_tie(z.real) else z.real
     if x.is_nan() or not z.imag.contains(0) or (x.contains(0) and not x.is_zero()):
         return acb("nan")
-    return acb(int(_COMPARISONS[op](x, 0)))
+    return acb(int(COMPARISONS[op](x, 0)))
 
 
 def _through_mpmath(name: str, args: Sequence[acb]) -> acb:

@@ -9,8 +9,9 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.derive.shapes import unused_name
-from symfisher.result import Result, with_sides_replaced
+from symfisher.result import Result
 
 Definitions = Sequence[tuple[sp.Basic, sp.Basic]]
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.algebra.sums_index import size_of, total_over
 from symfisher.emit.arguments import keyword_for
 from symfisher.emit.cells import Cells
@@ -21,7 +22,7 @@ from symfisher.emit.portable.ranges import assumed_interval, declared_intervals
 from symfisher.emit.portable.scheme import Scheme, runs_everywhere
 from symfisher.emit.text_printer import text_of
 from symfisher.errors import NotPortableError
-from symfisher.result import Result, with_sides_replaced
+from symfisher.result import Result
 
 _LAST_TOLERANCE = 1e-11  # on a bound that adds every rounding at its worst
 

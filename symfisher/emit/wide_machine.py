@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -10,7 +9,7 @@ import numpy as np
 from flint import acb, ctx
 
 from symfisher.emit import wide as w
-from symfisher.emit.balls import Undefined, call_on_balls
+from symfisher.emit.balls import COMPARISONS, Undefined, call_on_balls
 from symfisher.emit.constants import as_ball, as_double
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import ROUNDOFF, Instruction, Program
@@ -21,12 +20,6 @@ _ONE, _HALF = w.wide(1.0), w.wide(0.5)
 _LINEAR_AT_ZERO = ("expm1", "log1p", "sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh")
 _SMOOTH_AT_ZERO = (*_LINEAR_AT_ZERO, "erf", "erfc", "cosh", "acos")
 _LEVELLING_OFF = ("erf", "tanh", "atan")
-_TESTS = {
-    "positive": operator.gt,
-    "nonnegative": operator.ge,
-    "zero": operator.eq,
-    "nonzero": operator.ne,
-}
 
 
 def run_wide(program: Program, inputs: Sequence[Wide], size: int) -> list[Wide]:
@@ -58,9 +51,9 @@ def _apply(step: Instruction, args: list[Any], size: int) -> Any:
         return step.detail.on_arrays([arg.filled(size) for arg in args], size)
     if op == "part":
         return args[0][step.detail]
-    if op in _TESTS:
+    if op in COMPARISONS:
         x = w.firm(args[0])
-        return w.wide(np.where(np.isnan(x), np.nan, _TESTS[op](x, 0)))
+        return w.wide(np.where(np.isnan(x), np.nan, COMPARISONS[op](x, 0)))
     if op == "foreign" or FUNCTIONS[op].array is None:
         return pointwise(lambda balls: [call_on_balls(op, balls, step.detail)], args, 1)[0]
     return _function(op, *args)

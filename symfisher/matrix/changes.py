@@ -20,6 +20,7 @@ from symfisher.errors import DeclarationError
 from symfisher.matrix import reading
 from symfisher.matrix.simplex_entries import name_and_index, read_entrywise
 from symfisher.matrix.state import State, without_params
+from symfisher.model.changes import parameter, remaining
 from symfisher.result import Result
 
 
@@ -37,8 +38,8 @@ def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given:
             'Give each old parameter by the new ones, as in {"s": "-inv(sigma)"}.'
         )
     old = state.scope
-    indices = {_parameter(old, name): index for name, index in map(name_and_index, mapping)}
-    sources = {_parameter(old, name_and_index(key)[0]): source for key, source in mapping.items()}
+    indices = {parameter(old, name): index for name, index in map(name_and_index, mapping)}
+    sources = {parameter(old, name_and_index(key)[0]): source for key, source in mapping.items()}
     new = old.with_params(params, given, list(sources.values()))
     taken = [symbol.name for symbol in new.symbols]
     kept = tuple(p for p in old.params if p not in sources and not names.find(p.name, taken))
@@ -59,14 +60,7 @@ def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given:
 
 def fixed(state: State, known: Sequence[Any], sources: Mapping[str, Any]) -> State:
     """The `known` parameters become givens; symbols in `sources` take a value."""
-    leaving = {_parameter(state.scope, name) for name in known}
-    leaving |= {state.scope.symbol(name) for name in sources} & set(state.scope.params)
-    if leaving:
-        params = tuple(p for p in state.scope.params if p not in leaving)
-        if not params:
-            raise DeclarationError(
-                "That would fix every parameter. To get a value, pass them to the compiled formula."
-            )
+    if (params := remaining(state.scope, known, sources)) != state.scope.params:
         state = _changed(state, replace(state.scope, params=params), state.scope.params)
     for name, source in sources.items():
         state, scope, value = _read_known(state, name, source)
@@ -216,14 +210,6 @@ def _changed(state: State, scope: Scope, values: Sequence[sp.Basic]) -> State:
     state = state.admitting(*values)
     general = state.bindings.general((tuple(values), scope.params, scope.domain))
     return replace(state, scope=scope, family=derive.reparametrized(state.family, *general))
-
-
-def _parameter(scope: Scope, name: Any) -> sp.Basic:
-    if (symbol := scope.symbol(name)) not in scope.params:
-        raise DeclarationError(
-            f"{symbol} is not a parameter; those are {', '.join(map(str, scope.params))}."
-        )
-    return symbol
 
 
 def _difference(one: sp.Basic, zero: sp.Basic, scope: Scope) -> sp.Basic:

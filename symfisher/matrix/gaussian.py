@@ -16,8 +16,8 @@ from symfisher.algebra.matrix.words import Polynomial, Words, masked
 from symfisher.declare import Scope, read_scope
 from symfisher.declare.imaginary import read_complex
 from symfisher.declare.typed_kernels import normal_kernel, stacked
-from symfisher.derive.matrix.definitions import label, names
-from symfisher.derive.shapes import unused_name
+from symfisher.derive.matrix.definitions import names
+from symfisher.derive.shapes import label, unused_name
 from symfisher.emit import text_of
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.matrix import reading

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Self
 
@@ -16,8 +16,8 @@ from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.check import matrix_references as references
 from symfisher.declare import Scope
 from symfisher.derive.matrix import bounds
-from symfisher.derive.matrix.definitions import label
 from symfisher.derive.matrix.family import closes
+from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.matrix import changes
 from symfisher.matrix.formula import MatrixFormula
@@ -149,11 +149,10 @@ class MatrixModel(Model):
         base: Source,
         param: Source,
         given: Source,
-        to_direction: Callable[..., Any],
+        is_between: bool,
     ) -> MatrixModel:
         from symfisher.matrix.segment import MatrixSegment  # a subclass of this class
 
-        is_between = to_direction(1, 1) == 0
         is_single = len(self.params) == 1 and self.params[0].is_Matrix
         if not is_single or closes(self._state.family.cumulant):
             return MatrixModel._holding(

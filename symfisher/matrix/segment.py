@@ -24,6 +24,7 @@ from symfisher.matrix.model import MatrixModel, bound_of, counted, shown
 from symfisher.matrix.state import State
 from symfisher.matrix.weights import BestWeight, best_weight, read_point
 from symfisher.model.base import Source
+from symfisher.model.changes import remaining
 from symfisher.result import About, Result
 
 _LARGEST_SOLVED = 3000
@@ -153,7 +154,7 @@ class MatrixSegment(MatrixModel):
 
     def fix(self, /, *names: str | sp.Basic, **values: Source) -> MatrixSegment:
         """The segment in which known symbols take values."""
-        changes.fixed(self._state, names, values)  # refuses the position itself
+        remaining(self._scope, names, values)  # refuses the position itself
         return self._along(*changes.fixed_on_line(self._parent, self._line, values))
 
     def limit(self) -> MatrixFormula:

@@ -18,7 +18,7 @@ from symfisher.check.matrix_checks import MatrixReference
 from symfisher.check.matrix_references import Declared
 from symfisher.declare import Scope
 from symfisher.declare.typed_kernels import Kernel
-from symfisher.derive.matrix.definitions import label, names
+from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.extent import decided
 from symfisher.derive.matrix.family import (
     Family,
@@ -26,6 +26,7 @@ from symfisher.derive.matrix.family import (
     inherited_conditions,
     structure_conditions,
 )
+from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
 from symfisher.matrix import reading

@@ -140,9 +140,9 @@ class KernelModel(MatrixModel):
         base: Source,
         param: Source,
         given: Source,
-        to_direction: Callable[..., Any],
+        is_between: bool,
     ) -> MatrixModel:
-        arguments = (self._state, first, base, param, given, to_direction(1, 1) == 0)
+        arguments = (self._state, first, base, param, given, is_between)
         if len(self.params) == 1 and self._state.family.coordinates[0].symmetric:
             return KernelMatrixSegment._along(*changes.along_line(*arguments))
         return KernelSegment._holding(_with_small_matrices(changes.along_lists(*arguments)))

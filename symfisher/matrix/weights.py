@@ -17,9 +17,9 @@ from symfisher.check import matrix_segments
 from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
 from symfisher.derive.matrix import estimators, information
-from symfisher.derive.matrix.definitions import label
 from symfisher.derive.matrix.extent import decided
 from symfisher.derive.matrix.line import Line
+from symfisher.derive.shapes import label
 from symfisher.emit.matrix_compile import compile_matrix_result
 from symfisher.errors import DeclarationError
 from symfisher.matrix import reading

@@ -56,21 +56,28 @@ def fixed(scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]) -> tup
             )
         if symbol.is_integer and value.is_integer is False:
             raise DeclarationError(f"{symbol} is an integer, so it cannot be {value}.")
-    leaving = {*values, *(parameter(scope, name) for name in known)}
-    params = tuple(param for param in scope.params if param not in leaving)
-    if not params:
-        raise DeclarationError(
-            "That would fix every parameter. To get a value, pass them to the compiled formula."
-        )
+    params = remaining(scope, known, sources)
     return _changed(
         scope, replace(scope, domain=without(scope.domain, list(values)), params=params), values
     )
 
 
+def remaining(
+    scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]
+) -> tuple[sp.Basic, ...]:
+    """The parameters that are neither `known` nor given a value. There must be one."""
+    leaving = {*(parameter(scope, name) for name in known), *map(scope.symbol, sources)}
+    if params := tuple(param for param in scope.params if param not in leaving):
+        return params
+    raise DeclarationError(
+        "That would fix every parameter. To get a value, pass them to the compiled formula."
+    )
+
+
 def along_segment(
-    scope: Scope, direction: Any, base: Any, param: Any, given: Any, to_direction: Any
+    scope: Scope, direction: Any, base: Any, param: Any, given: Any, is_between: bool
 ) -> tuple[Scope, Change]:
-    """`to_direction` makes the direction from the two arguments as they were read."""
+    """With `is_between`, the first argument is the point at 1, and no direction."""
     scope.introduce(param, "param")  # refuses the name of an old parameter too
     known = replace(scope.with_given(given, [direction, base]), params=())
     known = replace(known, domain=without(known.domain, scope.params))
@@ -78,7 +85,7 @@ def along_segment(
         _point(known, source, what, scope.params)
         for source, what in ((direction, "direction"), (base, "base"))
     )
-    step = to_direction(first, origin)
+    step = first - origin if is_between else first
     if step.is_zero_matrix:
         raise DeclarationError(
             "The direction of the segment is zero, so no parameter is left to estimate."

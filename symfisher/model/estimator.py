@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher import check, emit
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.algebra.conditions import essential, positive
 from symfisher.algebra.polynomials import is_rational_in
 from symfisher.algebra.tidy import is_zero, tidy
@@ -24,7 +25,7 @@ from symfisher.model.base import Source, checked
 from symfisher.model.estimator_routes import FirstThatWorks, Route, Sampling
 from symfisher.model.estimator_statistic import Statistic
 from symfisher.model.origins import Claim
-from symfisher.result import Alias, Result, step, with_sides_replaced
+from symfisher.result import Alias, Result, step
 
 LARGEST_WRITTEN_OUT = 40
 

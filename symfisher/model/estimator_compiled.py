@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher import emit
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.tidy import is_zero
 from symfisher.declare import Scope
@@ -19,7 +20,7 @@ from symfisher.derive.shapes import as_matrix, unused_name
 from symfisher.emit.arguments import Arguments, keyword_for
 from symfisher.emit.region import needed_symbols
 from symfisher.errors import FitError
-from symfisher.result import Result, with_sides_replaced
+from symfisher.result import Result
 
 
 class _OnData:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any, get_args
 
 import sympy as sp
@@ -132,13 +132,13 @@ class Model(Plotting, Measuring, Restricting, Estimating):
         self, direction: Source, base: Source, param: Source = "theta", *, given: Source = None
     ) -> Segment:
         """The submodel in which this model's parameters are `param*direction + base`."""
-        return self._segment(direction, base, param, given, lambda direction, _: direction)
+        return self._segment(direction, base, param, given, is_between=False)
 
     def between(
         self, one: Source, zero: Source, param: Source = "theta", *, given: Source = None
     ) -> Segment:
         """The segment that passes through `zero` at 0 and through `one` at 1."""
-        return self._segment(one, zero, param, given, lambda one, zero: one - zero)
+        return self._segment(one, zero, param, given, is_between=True)
 
     def _segment(
         self,
@@ -146,9 +146,9 @@ class Model(Plotting, Measuring, Restricting, Estimating):
         base: Source,
         param: Source,
         given: Source,
-        to_direction: Callable[..., sp.Matrix],
+        is_between: bool,
     ) -> Segment:
-        scope, change = changes.along_segment(self._scope, first, base, param, given, to_direction)
+        scope, change = changes.along_segment(self._scope, first, base, param, given, is_between)
         segment = Segment._of(scope, self._origin.changed(change))
         segment._line = change.values
         return segment

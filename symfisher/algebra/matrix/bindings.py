@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.simplex_nodes import Indexwise
 from symfisher.algebra.structured import Structured
@@ -74,7 +75,9 @@ class Bindings:
         """A general record, after `admitting` has changed the stand-ins."""
         return rewritten(
             record,
-            lambda x: _replaced(x, {s: self._size(sp.Integer(s.name)) for s in _size_stand_ins(x)}),
+            lambda x: with_sides_replaced(
+                x, {s: self._size(sp.Integer(s.name)) for s in _size_stand_ins(x)}
+            ),
         )
 
     def particular(self, record: T) -> T:
@@ -111,13 +114,13 @@ class Bindings:
         for entry in expr.atoms(MatrixElement):
             matrix = entry.parent.xreplace(changes)
             changes[entry] = MatrixElement(matrix, *map(_index, entry.indices, matrix.shape))
-        return _replaced(expr, changes)
+        return with_sides_replaced(expr, changes)
 
 
 def with_sizes(record: T) -> T:
     """With numbers in place of their stand-ins."""
     return rewritten(
-        record, lambda x: _replaced(x, {s: sp.Integer(s.name) for s in x.atoms(StandIn)})
+        record, lambda x: with_sides_replaced(x, {s: sp.Integer(s.name) for s in x.atoms(StandIn)})
     )
 
 
@@ -134,7 +137,7 @@ def stand_ins_of(record: object) -> list[StandIn]:
 
 
 def substituted(record: T, values: Mapping[sp.Basic, sp.Basic]) -> T:
-    return rewritten(record, lambda expr: _replaced(expr, values)) if values else record
+    return rewritten(record, lambda expr: with_sides_replaced(expr, values)) if values else record
 
 
 def rewritten(record: Any, change: Callable[[sp.Basic], sp.Basic]) -> Any:
@@ -149,12 +152,6 @@ def rewritten(record: Any, change: Callable[[sp.Basic], sp.Basic]) -> Any:
         parts = {f.name: rewritten(getattr(record, f.name), change) for f in fields(record)}
         return replace(record, **parts)
     return record
-
-
-def _replaced(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    if isinstance(expr, sp.Rel):  # rebuilding it as usual would decide it
-        return expr.func(*(side.xreplace(values) for side in expr.args), evaluate=False)
-    return expr.xreplace(values)
 
 
 def _size_stand_ins(expr: sp.Basic) -> list[StandIn]:

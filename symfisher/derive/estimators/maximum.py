@@ -10,7 +10,7 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from symfisher.algebra.calculus import jacobian, substituted
+from symfisher.algebra.calculus import jacobian, substituted, with_sides_replaced
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.equations import solutions, system_solutions
 from symfisher.algebra.linear import solve_linear
@@ -24,7 +24,7 @@ from symfisher.derive.estimators.averages import Averages, parts
 from symfisher.derive.shapes import as_matrix, squeezed, unused_name
 from symfisher.errors import NoClosedFormError
 from symfisher.expect.pieces import switches
-from symfisher.result import Result, Step, step, with_sides_replaced
+from symfisher.result import Result, Step, step
 
 Solution = dict[sp.Symbol, sp.Expr]
 

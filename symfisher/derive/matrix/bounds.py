@@ -10,7 +10,7 @@ from symfisher.algebra.matrix.calculus import Coordinate, differential, gradient
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner
 from symfisher.algebra.matrix.words import Words
-from symfisher.derive.matrix.definitions import label
+from symfisher.derive.shapes import label
 
 Target = tuple[Coordinate, sp.Basic]
 

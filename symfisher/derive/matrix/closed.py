@@ -12,9 +12,10 @@ from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.intervals import positive_range
 from symfisher.algebra.matrix.pencil import RationalPencil
 from symfisher.algebra.matrix.words import letters_of, masked
-from symfisher.derive.matrix.definitions import Abbreviation, label
+from symfisher.derive.matrix.definitions import Abbreviation
 from symfisher.derive.matrix.information import as_trace, by_eigenvalues, by_structure, on_line
 from symfisher.derive.matrix.line import Line
+from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result, Step, step
 

@@ -66,8 +66,3 @@ def names(choices: str, taken: Iterable[sp.Basic]) -> Iterator[str]:
     while True:
         used.append(sp.Symbol(name := unused_name(choices.split()[0], used)))
         yield name
-
-
-def label(text: str, like: sp.Basic = sp.S.One) -> sp.Basic:
-    """A symbol for the left side of a step."""
-    return sp.MatrixSymbol(text, *like.shape) if like.is_Matrix else sp.Symbol(text)

@@ -14,8 +14,9 @@ from symfisher.algebra.matrix.forms import solved
 from symfisher.algebra.matrix.nodes import difference, inner, product, total
 from symfisher.algebra.matrix.words import SymmetricSymbol
 from symfisher.derive.matrix import closed, information
-from symfisher.derive.matrix.definitions import defined_symbols, label
+from symfisher.derive.matrix.definitions import defined_symbols
 from symfisher.derive.matrix.line import Line
+from symfisher.derive.shapes import label
 from symfisher.result import Definition, Result, step
 
 

@@ -32,11 +32,11 @@ from symfisher.declare.typed_kernels import Kernel
 from symfisher.derive.matrix.definitions import (
     auxiliary_domain,
     defined_symbols,
-    label,
     names,
     needed,
 )
 from symfisher.derive.matrix.pullback import pullback
+from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
 from symfisher.result import Definition, Result, Step, step
 

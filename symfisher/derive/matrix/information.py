@@ -11,9 +11,10 @@ from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.spectra import Spectrum, by_joint_spectrum, trace_over
 from symfisher.algebra.matrix.words import Words, masked
-from symfisher.derive.matrix.definitions import label, needed
+from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import is_affine, mean_times_canonical
 from symfisher.derive.matrix.line import Line
+from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Alias, Definition, Result, Step, step
 

@@ -27,9 +27,10 @@ from symfisher.algebra.matrix.spectra import (
 )
 from symfisher.algebra.matrix.words import SymmetricSymbol, Words, masked
 from symfisher.algebra.tidy import length
-from symfisher.derive.matrix.definitions import label, names
+from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.family import Family, inherited_conditions, structure_conditions
 from symfisher.derive.matrix.pullback import pullback
+from symfisher.derive.shapes import label
 from symfisher.result import Alias, Definition, step
 
 

@@ -25,8 +25,9 @@ from symfisher.algebra.matrix.equations import (
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.words import Words
-from symfisher.derive.matrix.definitions import DefiniteAlias, label, names
+from symfisher.derive.matrix.definitions import DefiniteAlias, names
 from symfisher.derive.matrix.family import Family, reparametrized, words_for
+from symfisher.derive.shapes import label
 from symfisher.result import Alias, Definition, Result, step
 
 

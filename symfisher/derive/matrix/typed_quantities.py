@@ -25,8 +25,9 @@ from symfisher.algebra.matrix.simplex_sums import signed, terms_in
 from symfisher.algebra.matrix.words import Words
 from symfisher.declare.typed_kernels import Kernel
 from symfisher.derive.matrix import simplex_bounds
-from symfisher.derive.matrix.definitions import label, names
+from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.family import Family, canonical_family, reparametrized
+from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Alias, Result, step
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import sympy as sp
 from flint import ctx
 
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.emit import balls
 from symfisher.emit.layout import derivative_at
 from symfisher.emit.lowering import Builder, is_constant, lower
@@ -39,17 +40,13 @@ def without_aliases(exprs: Iterable[sp.Basic], where: Sequence[Definition]) -> l
     found = list(exprs)
     for definition in reversed(where):
         if isinstance(definition, Alias):
-            found = [_replaced(expr, definition) for expr in found]
+            found = [
+                with_sides_replaced(expr, {definition.symbol: definition.expr}) for expr in found
+            ]
         elif any(expr.has(*definition.meanings) for expr in found):
             symbols = ", ".join(map(str, definition.meanings))
             raise NotPortableError(f"{symbols} is defined only as the root of an equation")
     return found
-
-
-def _replaced(expr: sp.Basic, alias: Alias) -> sp.Basic:
-    if isinstance(expr, sp.Rel):
-        return expr.func(*(_replaced(side, alias) for side in expr.args), evaluate=False)
-    return expr.xreplace({alias.symbol: alias.expr})
 
 
 def lower_portably(exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Program:
