@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import operator
-import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -15,9 +14,6 @@ from flint import acb, arb, ctx
 from symfisher.emit.constants import as_ball, from_mpf, log2_of, to_mpf
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import Loop, Program
-
-PRECISION = threading.RLock()
-"""Arb has one working precision for the whole process, so threads take turns."""
 
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
 _DEAR = ("loop", "polygamma", "zeta")

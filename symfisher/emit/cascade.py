@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from symfisher.emit.balls import PRECISION
 from symfisher.emit.portable.forms import Form
 from symfisher.emit.portable.python import ARRAYS, POINT, Dialect
 from symfisher.emit.portable.scheme import Scheme
+from symfisher.precision import own_precision
 
 _FEWEST_FOR_LONG = 100  # for fewer points than this, ball arithmetic is quicker
 
@@ -65,7 +65,7 @@ class Cascade:
         """Those in doubles."""
         for position in count(skip):
             if position >= len(self._built):
-                with PRECISION:
+                with own_precision():
                     while position >= len(self._built):
                         if (stage := next(self._unbuilt, None)) is None:
                             return

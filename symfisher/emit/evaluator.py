@@ -28,6 +28,7 @@ from symfisher.emit.program import Program
 from symfisher.emit.wide import wide
 from symfisher.emit.wide_machine import run_wide
 from symfisher.errors import AccuracyError, NotPortableError
+from symfisher.precision import own_precision
 from symfisher.result import Alias, Definition
 
 BLOCK = 16000
@@ -123,7 +124,7 @@ class Evaluator:
         return [group for group in groups if group]
 
     def _carefully(self, values: Sequence[Any], size: int) -> Any:
-        with balls.PRECISION:
+        with own_precision():
             return self._beyond_doubles(values, size)
 
     def _beyond_doubles(self, values: Sequence[Any], size: int) -> Any:
