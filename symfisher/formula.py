@@ -15,7 +15,7 @@ from symfisher.derive.indexed_leading import growing_symbol, leading
 from symfisher.emit import plots
 from symfisher.emit.as_sympy import AsSympy
 from symfisher.emit.steps import Steps
-from symfisher.errors import CheckFailedError
+from symfisher.errors import CheckFailedError, NoClosedFormError
 from symfisher.result import Result
 
 if TYPE_CHECKING:
@@ -42,6 +42,11 @@ class Formula(AsSympy):
             raise CheckFailedError(
                 f"The derived formula was withheld: {self.quick_check}. "
                 "This is a fault in symfisher; please report the declaration."
+            )
+        if self.quick_check.has_no_value:
+            raise NoClosedFormError(
+                f"The result was withheld, since {self.quick_check.detail}. Check that the model, "
+                "and what is asked of it, are real and finite for the declared values."
             )
 
     @property
@@ -119,7 +124,7 @@ class Formula(AsSympy):
         """Stand-alone source of the same function, in "python", "c", "r" or "octave" (MATLAB)."""
         from symfisher.emit import export
 
-        return export.code(self._to_export(), language, name)
+        return export.code(self._to_export(), language, name, self._caveat)
 
     def _to_export(self) -> Result:
         return self._result
@@ -154,11 +159,18 @@ class Formula(AsSympy):
     def _as_declared(self, statement: sp.Basic) -> sp.Basic:
         return with_sides_replaced(statement, self._own_symbols)
 
+    @property
+    def _caveat(self) -> str:
+        """What stands beside the formula wherever it is shown, unless the check agreed."""
+        return "" if self.quick_check.ok else f"Not confirmed: the check was {self.quick_check}."
+
     def _latex(self, printer: Any) -> str:
         return self.latex()
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {self.latex(width=520)}$"
+        caveat = r"\quad \text{(not confirmed: the check was inconclusive)}" if self._caveat else ""
+        return rf"$\displaystyle {self.latex(width=520)}{caveat}$"
 
     def __repr__(self) -> str:
-        return ("" if self.is_exact else "≈ ") + emit.text(self._result)
+        text = ("" if self.is_exact else "≈ ") + emit.text(self._result)
+        return f"{text}\n{self._caveat}" if self._caveat else text

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
 
@@ -23,6 +23,8 @@ def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
         if exponent.is_odd:
             never_zero = holds(sp.Ne(base, 0, evaluate=False), domain)
             gap *= sign_of(base, domain) if never_zero else base
+        elif exponent.is_integer and not exponent.is_even and sign_of(base, domain) != 1:
+            gap *= base**exponent
     if gap.is_number:
         return sp.true if gap > 0 else sp.false
     for variable in reversed(domain.variables):
@@ -35,6 +37,53 @@ def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
                 limit = whole + (sp.floor(rest) if sign == 1 else sp.ceiling(rest))
             return compare(variable.symbol, limit, evaluate=False)
     return sp.Gt(gap, 0, evaluate=False)
+
+
+def where_real(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:
+    """The conditions under which each root, logarithm and inverse function in `expr` is real.
+
+    They are (false,) if that is nowhere. Parts in symbols outside the domain are passed over.
+    """
+    found: list[sp.Basic] = []
+    symbols = set(domain.symbols)
+    for node in _unconditional_parts(expr):
+        for margin in _margins(node) if node.free_symbols <= symbols else ():
+            within = narrowed(domain, *found)
+            sign = sign_of(margin, within)
+            if sign == -1:
+                return (sp.false,)
+            if sign is None:
+                found.append(positive(margin, within))
+    return essential(found, domain)
+
+
+def _unconditional_parts(expr: sp.Basic) -> Iterator[sp.Basic]:
+    """The nodes, innermost first. A branch of a Piecewise is guarded by its own condition."""
+    if not isinstance(expr, sp.Piecewise):
+        for arg in expr.args:
+            yield from _unconditional_parts(arg)
+        yield expr
+
+
+def _margins(node: sp.Basic) -> tuple[sp.Expr, ...]:
+    """What must be positive for a function to be real."""
+    if isinstance(node, sp.Pow):
+        return () if node.exp.is_integer else (node.base,)
+    if isinstance(node, sp.log | sp.loggamma | sp.Ci | sp.Chi):
+        return (node.args[0],)
+    if isinstance(node, sp.besselk | sp.bessely):
+        return (node.args[1],)
+    if isinstance(node, sp.asin | sp.acos | sp.atanh | sp.erfinv):
+        return 1 + node.args[0], 1 - node.args[0]
+    if isinstance(node, sp.asec | sp.acsc | sp.acoth):
+        return (node.args[0] ** 2 - 1,)
+    if isinstance(node, sp.erfcinv | sp.asech):
+        return node.args[0], (2 if isinstance(node, sp.erfcinv) else 1) - node.args[0]
+    if isinstance(node, sp.acosh):
+        return (node.args[0] - 1,)
+    if isinstance(node, sp.polylog | sp.elliptic_k):
+        return (1 - node.args[-1],)
+    return (node.args[0] + sp.exp(-1),) if isinstance(node, sp.LambertW) else ()
 
 
 def narrowed(domain: Domain, *conditions: sp.Basic) -> Domain:

@@ -136,8 +136,11 @@ def _power(base: sp.Expr, exponent: sp.Expr, domain: Domain) -> Powers:
     split, rest = _positive_part(factors, domain)
     parts = [_exponential(split[sp.E] * exponent, domain)] if sp.E in split else []
     parts.append(_scaled({b: e for b, e in split.items() if b != sp.E}, exponent, domain))
-    if rest != 1:
-        parts.append({rest.base: rest.exp * exponent} if rest.is_Pow else {rest: exponent})
+    if rest.is_Pow:  # (b**c)**d is real for a negative b too, if c is even
+        keeps_sign = exponent.is_integer or rest.exp.is_odd
+        parts.append({rest.base if keeps_sign else sp.Abs(rest.base): rest.exp * exponent})
+    elif rest != 1:
+        parts.append({rest: exponent})
     return _merged(parts, domain)
 
 

@@ -14,13 +14,17 @@ Verdict = Literal["agrees", "disagrees", "inconclusive"]
 
 @dataclass(frozen=True)
 class Report:
-    """The outcome of a check. `points` counts the points that gave a verdict."""
+    """The outcome of a check. `points` counts the points that gave a verdict.
+
+    `has_no_value` says that the formula, or what it is compared with, had a value at no point.
+    """
 
     verdict: Verdict
     route: str
     points: int
     worst_error: float
     detail: str = ""
+    has_no_value: bool = False
 
     @property
     def ok(self) -> bool:

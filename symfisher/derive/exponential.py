@@ -9,7 +9,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.calculus import jacobian, substituted
-from symfisher.algebra.conditions import narrowed
+from symfisher.algebra.conditions import narrowed, where_real
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.equations import system_solutions
 from symfisher.algebra.linear import independent_columns
@@ -18,7 +18,7 @@ from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Cumulant, Law
 from symfisher.derive.inversion import Inversion
-from symfisher.derive.pullback import carried, where_real
+from symfisher.derive.pullback import carried
 from symfisher.derive.shapes import as_matrix, label, squeezed
 from symfisher.errors import SingularInformationError
 from symfisher.expect.ends import limit_at
@@ -116,7 +116,7 @@ def where_defined(
     solution: dict[sp.Symbol, sp.Expr], limits: Sequence[sp.Basic], domain: Domain
 ) -> Domain:
     """The part of the domain where an inverse map is real and lands within the limits."""
-    domain = where_real(solution.values(), domain)
+    domain = narrowed(domain, *where_real(sp.Tuple(*solution.values()), domain))
     limits = [c for c in limits if c.has(*solution)]
     return narrowed(domain, *carried(limits, solution, domain))
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import sympy as sp
 
 from symfisher.algebra.calculus import jacobian, substituted
-from symfisher.algebra.conditions import essential, narrowed, positive
+from symfisher.algebra.conditions import essential, narrowed, positive, where_real
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION
@@ -39,7 +37,10 @@ class Change:
         domain: Domain,
     ) -> Change:
         """The change whose domain is the part of `domain` that lands in the old one."""
-        domain = where_real(values.values(), domain)
+        for old, new in values.items():
+            if sp.false in (real := where_real(new, domain)):
+                raise DeclarationError(f"{old} = {new} is not real for any declared value.")
+            domain = narrowed(domain, *real)
         kept = [c for c in old_domain.conditions if c.has(*values)]
         conditions = carried(kept, values, domain)
         if sp.false in conditions:
@@ -85,15 +86,6 @@ class Change:
             tuple(d.substituted(self.values) for d in result.where if isinstance(d, Alias | Root)),
             (*earlier, *steps),
         )
-
-
-def where_real(exprs: Iterable[sp.Expr], domain: Domain) -> Domain:
-    """The part of the domain where each root and logarithm in the expressions is real."""
-    for node in (node for expr in exprs for node in sp.postorder_traversal(expr)):
-        needs_positive = isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer)
-        if needs_positive and sign_of(node.args[0], domain) is None:
-            domain = narrowed(domain, positive(node.args[0], domain))
-    return domain
 
 
 def carried(

@@ -24,7 +24,7 @@ LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
 )
 
 
-def code(result: Result, language: str, name: str | None = None) -> str:
+def code(result: Result, language: str, name: str | None = None, caveat: str = "") -> str:
     """The source of a function called `name`, which by default says what the formula is."""
     if not isinstance(language, str) or language.lower() not in LANGUAGES:
         choices = ", ".join(LANGUAGES)
@@ -33,7 +33,8 @@ def code(result: Result, language: str, name: str | None = None) -> str:
     try:
         interface = _interface(result, kind)
         printer = kind(_function_name(result, name, kind), interface)
-        return printer.module([*description(result), wording.validity(result, inline)])
+        header = [*description(result), wording.validity(result, inline), caveat]
+        return printer.module(header if caveat else header[:-1])
     except NotPortableError as error:
         raise NotPortableError(
             f"This formula cannot be written in {kind.title}, because {error}. "
