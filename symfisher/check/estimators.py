@@ -154,11 +154,23 @@ class Linearised(Reference):
         means, covariance = [mean.field() for mean in self.means], self.covariance.field()
         entries = [field(entry) for entry in sampled.function]
         function = field(sampled.function)
+        inside = [[j for j, s in enumerate(sampled.symbols) if t.has(s)] for t in sampled.terms]
+
+        def bias(i: int, places: list[int], at: Point, matrix: np.ndarray, effort: Effort) -> arb:
+            """Of the mean of term i: it bends with the means inside it, and varies with them."""
+            inner = [names[j] for j in places]
+            bend = jacobian(gradient(means[i], inner), inner, at, effort)
+            along = (
+                jacobian(lambda p, e, j=j: covariance(p, e)[[i]][:, [j]], [names[j]], at, effort)
+                for j in places
+            )
+            shared = sum(slope[0, 0] for slope in along) / at[key(sampled.n)]
+            return (bend @ matrix[np.ix_(places, places)]).trace() / 2 + shared
 
         def spread(at: Point, effort: Effort) -> np.ndarray:
             passed_on = np.identity(len(names), dtype=object)
-            for i, term in enumerate(sampled.terms):
-                for j in (j for j, symbol in enumerate(sampled.symbols) if term.has(symbol)):
+            for i, places in enumerate(inside):
+                for j in places:
                     slope = jacobian(means[i], [names[j]], at, effort)[0, 0]
                     passed_on[i] += slope * passed_on[j]
             return passed_on @ covariance(at, effort) @ passed_on.T / at[key(sampled.n)]
@@ -171,7 +183,12 @@ class Linearised(Reference):
                 return slopes @ matrix @ slopes.T
             bends = [jacobian(gradient(e, names), names, centre, effort) @ matrix for e in entries]
             if self.part == "shift":
-                return np.array([[bend.trace() / 2] for bend in bends], dtype=object)
+                shifts = np.array([[bend.trace() / 2] for bend in bends], dtype=object)
+                if inner := [(i, places) for i, places in enumerate(inside) if places]:
+                    slopes = jacobian(function, names, centre, effort)
+                    for i, places in inner:
+                        shifts = shifts + slopes[:, [i]] * bias(i, places, centre, matrix, effort)
+                return shifts
             return np.array([[(a @ b).trace() / 2 for a in bends] for b in bends], dtype=object)
 
         def value(point: Point, effort: Effort) -> np.ndarray:

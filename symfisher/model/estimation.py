@@ -19,6 +19,7 @@ from symfisher.declare.sources import free_names, readable_trees
 from symfisher.declare.statistics import mean, read_statistic
 from symfisher.derive import likelihood
 from symfisher.derive.estimators.averages import Averages, parts
+from symfisher.derive.estimators.delta import where_linear
 from symfisher.derive.estimators.efficient import efficient_statistics
 from symfisher.derive.estimators.maximum import Maximum, by_rows
 from symfisher.derive.shapes import as_matrix, squeezed, unused_name
@@ -100,6 +101,7 @@ class Estimating(ModelBase):
         scope, size = sample_size(scope, n)
         targets = self._targets(target, scope)
         one, reference = self._bound(as_matrix(targets), scope)
+        one = where_linear(as_matrix(targets), scope.params, one)
         subject = "maximum likelihood estimator" if of == "mle" else "posterior"
         about = self._about(f"variance of the {subject}", targets, size)
         spread = replace(one, expr=one.expr / size, exact=False, about=about)
@@ -126,7 +128,7 @@ class Estimating(ModelBase):
     ) -> Kind:
         sampling = self._sampling(scope, size)
         averages = Averages(sampling.domain, scope.support)
-        function = as_matrix(averages.read(statistic))
+        function = as_matrix(averages.read(statistic, [sampling.n]))
         if not (terms := averages.used_in(function)):
             raise DeclarationError(f"{statistic} is constant: it does not depend on the data.")
         law = replace(self._origin.law, domain=scope.domain)

@@ -12,18 +12,19 @@ import sympy as sp
 
 from symfisher import check, emit
 from symfisher.algebra.calculus import with_sides_replaced
-from symfisher.algebra.conditions import essential, positive
+from symfisher.algebra.conditions import positive, where_real
 from symfisher.algebra.polynomials import is_rational_in
 from symfisher.algebra.tidy import is_zero, tidy
 from symfisher.check.estimators import Combined
 from symfisher.declare import Scope
 from symfisher.derive.estimators.delta import joined
+from symfisher.derive.estimators.smoothness import necessary, nonzero
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model.base import Source, checked
 from symfisher.model.estimator_routes import FirstThatWorks, Route, Sampling
-from symfisher.model.estimator_statistic import Statistic
+from symfisher.model.estimator_statistic import Statistic, for_notebook, with_caveats
 from symfisher.model.origins import Claim
 from symfisher.result import Alias, Result, step
 
@@ -68,12 +69,13 @@ class Estimator:
 
     def mean(self) -> Formula:
         """The expectation. An approximate one goes as far as the term in 1/n."""
-        return self._formula(self._mean, "mean", "E")
+        return self._formula(self._with_leading_term(self._mean), "mean", "E")
 
     def bias(self, target: Source = None) -> Formula:
         """The mean less `target`, a function of the parameters that by default is all of them."""
         wanted = self._target(target)
-        return self._formula(_combined(lambda mean: mean - wanted, self._mean), "bias", "b")
+        claim = _combined(lambda mean: mean - wanted, self._mean)
+        return self._formula(self._with_leading_term(claim), "bias", "b")
 
     def variance(self) -> Formula:
         """The variance. An approximate one is the leading term for large n."""
@@ -83,14 +85,15 @@ class Estimator:
         """The mean squared error about `target`: the variance plus the squared bias."""
         route, wanted = self._route, self._target(target)
 
-        def error(variance: sp.Matrix, centre: sp.Matrix, *shifts: sp.Matrix) -> sp.Matrix:
-            gap = centre - wanted
-            return sum((gap * s.T + s * gap.T for s in shifts), variance + gap * gap.T)
+        def error(variance: sp.Matrix, *means: sp.Matrix) -> sp.Matrix:
+            gap = sum(means, -wanted)
+            return variance + gap * gap.T
 
+        # Beside a linear term's variance, the square of a bias of the order 1/n is negligible.
         consistent = all(
             is_zero(e, self._sampling.domain) for e in route.centre.result.expr - wanted
         )
-        shifts = [] if consistent or route.shift is None else [route.shift]
+        shifts = [] if (consistent and route.has_slope) or route.shift is None else [route.shift]
         claim = _combined(error, route.variance, route.centre, *shifts)
         return self._formula(claim, "mean squared error", "MSE")
 
@@ -118,6 +121,19 @@ class Estimator:
         terms = (Claim(replace(r, expr=_tidied(r)), reference) for r, reference in (centre, shift))
         return _combined(lambda a, b: a + b, *terms)
 
+    def _with_leading_term(self, claim: Claim) -> Claim:
+        """Where the term in 1/n is missing, 0 would only say that nothing was computed."""
+        if not self._route.is_cut_short:
+            return claim
+        result, domain = claim.result, claim.result.valid_domain
+        needed = [c for entry in tidy(result.expr, domain) for c in nonzero(entry, domain)]
+        if sp.false in needed:
+            raise NoClosedFormError(
+                f"This tends to 0 as {self._sampling.n} grows, and no rule gives its term in "
+                f"1/{self._sampling.n}. Pass a Python function of the sample to simulate() instead."
+            )
+        return Claim(replace(result, conditions=(*result.conditions, *needed)), claim.reference)
+
     def _bound_for(self, mean: Claim) -> Claim:
         centre, reference = mean
         centre = replace(centre, expr=tidy(centre.expr, centre.valid_domain))
@@ -137,7 +153,7 @@ class Estimator:
 
     def _formula(self, claim: Claim, quantity: str, name: str) -> Formula:
         (result, reference), n = claim, self._sampling.n
-        conditions = essential((*result.conditions, *self._defined), self._sampling.domain)
+        conditions = necessary((*result.conditions, *self._defined), self._sampling.domain)
         result = replace(result, domain=self._sampling.domain, conditions=conditions)
         if result.exact or quantity != "mean":  # an expansion stays in its two terms
             result = replace(result, expr=_tidied(result))
@@ -159,17 +175,21 @@ class Estimator:
 
     @cached_property
     def _defined(self) -> list[sp.Basic]:
-        """The sample must be large enough for a divisor such as n - 1."""
+        """The sample must be large enough for a divisor such as n - 1, and each factor real."""
         n, domain = self._sampling.n, self._sampling.domain
         powers = self._statistic._result.expr.atoms(sp.Pow)
         divisors = (p.base for p in powers if p.exp.is_negative and p.base.free_symbols)
         own = [d.xreplace({self._size: n}) for d in divisors if d.free_symbols == {self._size}]
-        return [positive(d if d.xreplace({n: sp.Float(1e9)}) > 0 else -d, domain) for d in own]
+        large = [positive(d if d.xreplace({n: sp.Float(1e9)}) > 0 else -d, domain) for d in own]
+        written = self._statistic._result.expr.xreplace(
+            {self._size: n} if self._size.is_Symbol else {}
+        )
+        return [*large, *where_real(sp.Tuple(*as_matrix(written)), domain)]
 
     def _at_size(self, result: Result, quantity: str) -> Result:
         """The result for the user's own sample size: a name, a number or an expression."""
         n, size, domain = self._sampling.n, self._size, self._scope.domain
-        conditions = essential(
+        conditions = necessary(
             [with_sides_replaced(c, {n: size}) for c in result.conditions], domain
         )
         if sp.false in conditions:
@@ -210,12 +230,14 @@ class EfficientEstimator(Estimator):
         return self.mean()
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {self.latex()} \text{{ is efficient for }} {self.target.latex()}$"
+        shown = rf"{self.latex()} \text{{ is efficient for }} {self.target.latex()}"
+        return for_notebook(shown, self._statistic, self.target)
 
     def __repr__(self) -> str:
         entries = (as_matrix(formula.expr) for formula in (self, self.target))
         pairs = (map(emit.text_of, pair) for pair in zip(*entries, strict=True))
-        return "\n".join(" is efficient for ".join(pair) for pair in pairs)
+        shown = "\n".join(" is efficient for ".join(pair) for pair in pairs)
+        return with_caveats(shown, self._statistic, self.target)
 
 
 def _tidied(result: Result) -> sp.ImmutableMatrix:

@@ -10,6 +10,7 @@ import sympy as sp
 from symfisher import emit
 from symfisher.derive.shapes import as_matrix
 from symfisher.formula import Formula
+from symfisher.model.estimator_statistic import for_notebook, with_caveats
 from symfisher.result import Result
 
 
@@ -38,7 +39,7 @@ class AsymptoticNormal:
         return shown.replace(printer(replace(mean, expr=mark, where=())), head, 1)
 
     def _repr_latex_(self) -> str:
-        return rf"$\displaystyle {self.latex()}$"
+        return for_notebook(self.latex(), self.mean, self.variance)
 
     def __repr__(self) -> str:
         target = ", ".join(map(emit.text_of, as_matrix(self.target)))
@@ -47,4 +48,6 @@ class AsymptoticNormal:
         for label, formula in (("mean", self.mean), ("variance", self.variance)):
             shown = emit.text_of(formula._result.expr).replace("\n", "\n" + " " * 11)
             lines.append(f"  {label:8} {shown}")
-        return self._definitions(emit.text, "\n".join(lines))
+        return with_caveats(
+            self._definitions(emit.text, "\n".join(lines)), self.mean, self.variance
+        )

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Protocol
 
 import sympy as sp
@@ -19,7 +19,7 @@ from symfisher.declare import Law
 from symfisher.derive import bounds, likelihood
 from symfisher.derive.estimators import polynomial, transforms
 from symfisher.derive.estimators.bias import shift_of_maximum
-from symfisher.derive.estimators.delta import Expansion, joined
+from symfisher.derive.estimators.delta import Expansion, joined, where_linear, where_smooth
 from symfisher.derive.estimators.generating import NoExactRule
 from symfisher.derive.shapes import as_matrix, symmetric, upper_triangle
 from symfisher.model.origins import Claim, ImplicitMean, Origin, Submodel
@@ -37,6 +37,14 @@ class Route(Protocol):
 
     @property
     def variance(self) -> Claim: ...
+
+    @property
+    def is_cut_short(self) -> bool:
+        """Whether the mean lacks a term that may be as large as 1/n."""
+
+    @property
+    def has_slope(self) -> bool:
+        """Whether an approximate variance comes from the linear term."""
 
 
 @dataclass(frozen=True)
@@ -84,7 +92,7 @@ class Expanded:
     ) -> None:
         self._sampling, self._sampled = sampling, sampling.sampled(function, terms)
         self._expansion = Expansion(
-            function, terms, sampling.n, sampling.domain, sampling.expect, sampling.covariance
+            function, terms, sampling.n, sampling.law, sampling.expect, sampling.covariance
         )
         linear = all(polynomial.degree(entry, list(terms)) <= 1 for entry in function)
         self._exact = linear and not self._expansion.is_nested
@@ -95,15 +103,22 @@ class Expanded:
 
     @cached_property
     def shift(self) -> Claim | None:
-        if self._exact or self._expansion.is_nested:
-            return None
-        return self._claim(self._expansion.shift, "shift")
+        found = None if self._exact else self._expansion.shift
+        return None if found is None else self._claim(found, "shift")
+
+    @property
+    def is_cut_short(self) -> bool:
+        return not self._exact and self._expansion.omits_a_term_in_one_over_n
+
+    @property
+    def has_slope(self) -> bool:
+        return self._expansion.order == 1
 
     @cached_property
     def variance(self) -> Claim:
         if self._exact:
             return self._claim(self._expansion.linear_variance, "variance")
-        part = "variance" if self._expansion.order == 1 else "bend"
+        part = "variance" if self.has_slope else "bend"
         return self._claim(self._expansion.variance, part)
 
     def _claim(self, result: Result, part: str) -> Claim:
@@ -128,6 +143,8 @@ class Exact:
     means: Callable[[Sequence[sp.Expr]], Result]
     reference: Callable[[bool], check.Reference]
     shift = None
+    has_slope = True
+    is_cut_short = False
 
     @cached_property
     def centre(self) -> Claim:
@@ -160,6 +177,14 @@ class FirstThatWorks:
     def shift(self) -> Claim | None:
         return self._for_mean.shift
 
+    @property
+    def is_cut_short(self) -> bool:
+        return self._for_mean.is_cut_short
+
+    @property
+    def has_slope(self) -> bool:
+        return self._for_mean.has_slope
+
     @cached_property
     def variance(self) -> Claim:
         works = self._for_mean is self.exact and _works(lambda: self.exact.variance)
@@ -181,50 +206,49 @@ def route_for(sampling: Sampling, function: sp.Matrix, terms: Mapping[sp.Symbol,
     if degree <= 1 or nested or isinstance(sampling.origin, ImplicitMean):
         return expanded
     if polynomial.is_tractable(list(function), symbols):
-        return FirstThatWorks(_as_polynomial(sampling, function, terms), expanded)
+        means = partial(_polynomial_means, sampling, terms)
+        reference = partial(_by_moments, sampling.sampled(function, terms), sampling.origin)
+        return FirstThatWorks(Exact(function, means, reference), expanded)
     with suppress(NoExactRule):
         one = transforms.of_one_mean(function, terms, sampling.law, sampling.expect)
-        return FirstThatWorks(_of_one_sum(sampling, one, expanded), expanded)
+        means = partial(_means_of_one_sum, sampling, one)
+        reference = partial(_of_one_sum, sampling, one, expanded)
+        return FirstThatWorks(Exact(one.function, means, reference), expanded)
     return expanded
 
 
-def _as_polynomial(
-    sampling: Sampling, function: sp.Matrix, terms: Mapping[sp.Symbol, sp.Expr]
-) -> Exact:
-    def means(exprs: Sequence[sp.Expr]) -> Result:
-        if not polynomial.is_tractable(exprs, list(terms)):
-            raise NoExactRule
-        return polynomial.polynomial_means(exprs, terms, sampling.n, sampling.expect)
-
-    def reference(central: bool) -> check.Reference:
-        return _by_moments(sampling.sampled(function, terms), central, sampling.origin)
-
-    return Exact(function, means, reference)
+def _polynomial_means(
+    sampling: Sampling, terms: Mapping[sp.Symbol, sp.Expr], exprs: Sequence[sp.Expr]
+) -> Result:
+    if not polynomial.is_tractable(exprs, list(terms)):
+        raise NoExactRule
+    return polynomial.polynomial_means(exprs, terms, sampling.n, sampling.expect)
 
 
-def _by_moments(sampled: numerics.Sampled, central: bool, origin: Origin) -> check.Reference:
+def _by_moments(sampled: numerics.Sampled, origin: Origin, central: bool) -> check.Reference:
     """A submodel without a density has the moments of its parent, at the matching point."""
     if not isinstance(origin, Submodel) or sp.Tuple(sampled.function, *sampled.terms).has(
         *origin.change.values
     ):
         return numerics.ByMoments(sampled, central)
-    inherited = _by_moments(replace(sampled, law=origin.parent.law), central, origin.parent)
+    inherited = _by_moments(replace(sampled, law=origin.parent.law), origin.parent, central)
     return check.substituted(inherited, origin.change.values)
 
 
-def _of_one_sum(sampling: Sampling, one: transforms.OfOneMean, expanded: Expanded) -> Exact:
+def _means_of_one_sum(
+    sampling: Sampling, one: transforms.OfOneMean, exprs: Sequence[sp.Expr]
+) -> Result:
+    return transforms.SumRules(one, sampling.law, sampling.n, sampling.expect).means(exprs)
+
+
+def _of_one_sum(
+    sampling: Sampling, one: transforms.OfOneMean, expanded: Expanded, central: bool
+) -> check.Reference:
     law = sampling.law
-
-    def means(exprs: Sequence[sp.Expr]) -> Result:
-        return transforms.SumRules(one, law, sampling.n, sampling.expect).means(exprs)
-
-    def reference(central: bool) -> check.Reference:
-        if law.declared_by == "loglik" or len(law.support.variables) > 1:
-            limit, shift, variance = map(expanded.reference, ("limit", "shift", "variance"))
-            return numerics.InTheLimit(limit, shift, variance, sampling.n, central)
-        return ByConvolution(sampling.sampled(one.function, {one.average: one.term}), central)
-
-    return Exact(one.function, means, reference)
+    if law.declared_by == "loglik" or len(law.support.variables) > 1:
+        limit, shift, variance = map(expanded.reference, ("limit", "shift", "variance"))
+        return numerics.InTheLimit(limit, shift, variance, sampling.n, central)
+    return ByConvolution(sampling.sampled(one.function, {one.average: one.term}), central)
 
 
 @dataclass(frozen=True)
@@ -233,11 +257,14 @@ class OfMaximum:
 
     sampling: Sampling
     targets: sp.ImmutableMatrix
+    has_slope = True
+    is_cut_short = False
 
     @cached_property
     def centre(self) -> Claim:
         information = self.sampling.origin.information.result
         result = Result(self.targets, self.sampling.domain, information.conditions, exact=False)
+        result = where_smooth(self.targets, self.sampling.params, result)
         return Claim(result, check.value_of(self.targets))
 
     @cached_property
@@ -253,4 +280,5 @@ class OfMaximum:
 
     @cached_property
     def variance(self) -> Claim:
-        return self.sampling.bound(self.centre.result)
+        result, reference = self.sampling.bound(self.centre.result)
+        return Claim(where_linear(self.targets, self.sampling.params, result), reference)

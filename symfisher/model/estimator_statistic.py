@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import sympy as sp
 
 from symfisher import check, emit
+from symfisher.algebra.conditions import where_real
 from symfisher.check import Report
 from symfisher.check.candidate import Agreement, compared
 from symfisher.check.estimators_samples import AtMaximum, Sample
@@ -16,7 +17,7 @@ from symfisher.declare import Law, Scope
 from symfisher.declare.statistics import read_statistic
 from symfisher.derive.estimators.maximum import Maximum
 from symfisher.derive.shapes import as_matrix
-from symfisher.errors import ArgumentError, NotPortableError
+from symfisher.errors import ArgumentError, NoClosedFormError, NotPortableError
 from symfisher.formula import Formula
 from symfisher.model.estimator_compiled import CompiledStatistic, Fitted
 from symfisher.model.origins import Claim
@@ -96,12 +97,25 @@ class Statistic(Formula):
         return (check.thorough if thorough else check.quick)(*self._trial)
 
 
+def with_caveats(text: str, *formulas: Formula) -> str:
+    """A text that shows these formulas, which says so if a check did not confirm one."""
+    return "\n".join([text, *dict.fromkeys(f._caveat for f in formulas if f._caveat)])
+
+
+def for_notebook(latex: str, *formulas: Formula) -> str:
+    caveat = r"\quad \text{(not confirmed)}" * any(formula._caveat for formula in formulas)
+    return rf"$\displaystyle {latex}{caveat}$"
+
+
 def as_written(
     result: Result, rewritten: sp.Basic, law: Law, scope: Scope, size: sp.Expr
 ) -> Statistic:
     """The user's statistic, with a check of the form that the derivations start from."""
     sample = Sample(law, 3)
-    trial = Result(as_matrix(sample.written_out(rewritten)), result.domain + sample.domain)
+    expr, domain = as_matrix(sample.written_out(rewritten)), result.domain + sample.domain
+    if sp.false in (real := where_real(sp.Tuple(*expr), domain)):
+        raise NoClosedFormError(f"{result.expr} is not real for any sample. Check its signs.")
+    trial = Result(expr, domain, real)
     reference = check.value_of(sample.written_out(result.expr))
     return Statistic(result, Claim(trial, reference), scope, sample, size)
 

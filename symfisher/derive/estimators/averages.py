@@ -19,6 +19,7 @@ Parts = dict[sp.Expr, sp.Expr]
 
 HIGHEST_POWER = 12
 MOST_PARTS = 400
+JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod, sp.KroneckerDelta)
 
 
 def parts(expr: sp.Expr, varying: Sequence[sp.Basic], outside: Sequence[sp.Basic]) -> Parts:
@@ -82,6 +83,7 @@ class Averages:
     def __init__(self, known: Domain, support: Domain) -> None:
         self.known, self.support = known, support
         self.terms: dict[sp.Symbol, sp.Expr] = {}
+        self._signs = {1: "positive", -1: "negative"}
 
     @property
     def domain(self) -> Domain:
@@ -97,7 +99,7 @@ class Averages:
         for symbol, seen in self.terms.items():
             if seen == term:
                 return symbol
-        sign = {1: "positive", -1: "negative"}.get(sign_of(term, self.domain + self.support) or 0)
+        sign = self._signs.get(sign_of(term, self.domain + self.support) or 0)
         symbol = sp.Dummy(f"m{len(self.terms) + 1}", **{sign or "real": True})
         self.terms[symbol] = term
         return symbol
@@ -107,11 +109,14 @@ class Averages:
         found = parts(term, self.support.symbols, outside)
         return sp.Add(*(factor * self.of(part) for part, factor in found.items()))
 
-    def read(self, statistic: sp.Basic) -> sp.Basic:
-        """The statistic in these symbols, with as few means inside means as linearity allows."""
+    def read(self, statistic: sp.Basic, sizes: Sequence[sp.Basic] = ()) -> sp.Basic:
+        """The statistic in these symbols, with other means and `sizes` taken out of each mean."""
+        tests = (*statistic.atoms(*JUMPS), *(p for p in statistic.atoms(sp.Pow) if p.base == 0))
+        if sp.Tuple(*tests).has(mean):
+            self._signs = {}  # a mean of counts can be 0, and here that matters
 
         def averaged(term: sp.Expr) -> sp.Expr:
-            inner = [symbol for symbol in self.terms if term.has(symbol)]
+            inner = [symbol for symbol in (*self.terms, *sizes) if term.has(symbol)]
             return self.linear(term, inner) if inner else self.of(term)
 
         return statistic.replace(mean, averaged)

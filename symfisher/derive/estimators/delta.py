@@ -2,23 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import sympy as sp
 
 from symfisher.algebra.calculus import derivative, jacobian, substituted
-from symfisher.algebra.conditions import essential
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.probe import probes, value_at
+from symfisher.algebra.linear import independent_columns
+from symfisher.algebra.polynomials import as_linear
+from symfisher.algebra.signs import holds
 from symfisher.algebra.tidy import is_zero, tidy
+from symfisher.declare import Law
+from symfisher.derive.estimators.averages import JUMPS
 from symfisher.derive.estimators.polynomial import Expect
+from symfisher.derive.estimators.smoothness import (
+    Neighbourhood,
+    gaps_at_corners,
+    necessary,
+    nonzero,
+    not_smooth,
+)
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result
-
-_JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod)
 
 
 def joined(expr: sp.Basic, domain: Domain, *sources: Result) -> Result:
@@ -26,7 +35,7 @@ def joined(expr: sp.Basic, domain: Domain, *sources: Result) -> Result:
     return Result(
         expr,
         domain,
-        essential([c for source in sources for c in source.conditions], domain),
+        necessary([c for source in sources for c in source.conditions], domain),
         tuple(dict.fromkeys(d for source in sources for d in source.where)),
         tuple(dict.fromkeys(s for source in sources for s in source.steps)),
         all(source.exact for source in sources),
@@ -40,70 +49,160 @@ class Expansion:
     function: sp.ImmutableMatrix
     terms: Mapping[sp.Symbol, sp.Expr]
     n: sp.Symbol
-    domain: Domain
+    law: Law
     expect: Expect
     covariance: Expect
 
     @property
     def is_nested(self) -> bool:
-        return any(term.has(*self.terms) for term in self.terms.values())
+        return bool(self._inner)
 
     @cached_property
-    def _centre(self) -> tuple[dict[sp.Symbol, sp.Expr], list[Result]]:
+    def _inner(self) -> list[sp.Symbol]:
+        """The means that stand inside others."""
+        return [symbol for symbol in self.terms if sp.Tuple(*self.terms.values()).has(symbol)]
+
+    @cached_property
+    def _means(self) -> Result:
         values: dict[sp.Symbol, sp.Expr] = {}
         found = []
         for symbol, term in self.terms.items():
-            if any(jump.has(*self.terms) for jump in term.atoms(*_JUMPS)):
-                raise _not_smooth("jumps with a mean that stands inside another")
+            if any(jump.has(*self.terms) for jump in term.atoms(*JUMPS)):
+                raise not_smooth("jumps with a mean that stands inside another")
             found.append(self.expect(term.xreplace(values)))
             values[symbol] = found[-1].expr
-        return values, found
+        return joined(sp.ImmutableMatrix(list(values.values())), self.law.domain, *found)
+
+    @cached_property
+    def _values(self) -> dict[sp.Symbol, sp.Expr]:
+        return dict(zip(self.terms, self._means.expr, strict=True))
+
+    @cached_property
+    def _near(self) -> Neighbourhood:
+        return Neighbourhood(self._values, self.n, self._means.valid_domain)
+
+    @cached_property
+    def _centre(self) -> Result:
+        """The expectations, where the estimator is smooth about them."""
+        if not (self.is_nested or self._slopes.has(*self.terms) or self.function.has(*JUMPS)):
+            return self._means
+        if sp.Tuple(*self.terms.values()).has(self.n):
+            raise not_smooth(f"has {self.n} inside a mean, which need not settle as {self.n} grows")
+        if any(self._slopes[i, :].is_zero_matrix for i in self._moving):
+            raise not_smooth("only jumps with the means, and is not smooth")
+        smooth = self._near.where_smooth([*self.function, *self.terms.values()])
+        return _under(self._means, [*smooth, *self._off_atoms()], "has a corner")
+
+    @cached_property
+    def _moving(self) -> list[int]:
+        """The entries that depend on the data."""
+        return [i for i, entry in enumerate(self.function) if entry.has(*self.terms)]
+
+    def _off_atoms(self) -> Iterator[sp.Basic]:
+        """A corner that moves with an inner mean must not settle on a value that a count takes."""
+        counts = [v.symbol for v in self.law.support.variables if v.integer]
+        inside = self._means.valid_domain + self.law.support
+        nodes = sp.postorder_traversal(sp.Tuple(*self.terms.values()))
+        for gap in (gap for node in nodes for gap in gaps_at_corners(node)):
+            moves = gap.has(*self.terms) and gap.has(*counts)
+            if moves and nonzero(gap := gap.xreplace(self._values), inside):
+                if len(counts) > 1 or not (line := as_linear(gap, counts[0])):
+                    raise not_smooth("may have a corner at a value that the observation takes")
+                yield sp.Ne(sp.Mod(line[1], 1), 0, evaluate=False)
 
     def _at_centre(self, matrix: sp.Matrix) -> sp.ImmutableMatrix:
-        values, found = self._centre
-        domain = joined(sp.S.Zero, self.domain, *found).valid_domain
-        value = tidy(sp.ImmutableMatrix(substituted(matrix, values)), domain)
+        domain = self._centre.valid_domain
+        value = tidy(sp.ImmutableMatrix(substituted(matrix, self._values)), domain)
         outside = value.xreplace({total: sp.Dummy() for total in value.atoms(sp.Integral, sp.Sum)})
-        if outside.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or matrix.has(sp.Derivative):
-            raise _not_smooth("is not real and smooth where the means equal their expectations")
+        if outside.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or matrix.has(sp.Derivative, sp.Subs):
+            raise not_smooth("is not real and smooth where the means equal their expectations")
         return value
 
     @cached_property
     def _spread(self) -> Result:
         """The covariance of the terms, which the inner means pass on to the outer ones."""
-        values, found = self._centre
         influences: dict[sp.Symbol, sp.Expr] = {}
-        slopes = []
+        found = [self._centre]
         for symbol, term in self.terms.items():
-            influence = term.xreplace(values)
+            influence = term.xreplace(self._values)
             for inner in [inner for inner in influences if term.has(inner)]:
-                slopes.append(self.expect(derivative(term, inner).xreplace(values)))
-                influence += slopes[-1].expr * influences[inner]
+                found.append(self.expect(derivative(term, inner).xreplace(self._values)))
+                influence += found[-1].expr * influences[inner]
             influences[symbol] = influence
         spread = self.covariance(sp.ImmutableMatrix(list(influences.values())))
-        return joined(as_matrix(spread.expr), self.domain, *found, *slopes, spread)
+        return joined(as_matrix(spread.expr), self.law.domain, *found, spread)
+
+    @cached_property
+    def _slopes(self) -> sp.ImmutableMatrix:
+        return jacobian(self.function, list(self.terms))
+
+    @cached_property
+    def _hessians(self) -> list[sp.ImmutableMatrix]:
+        return [jacobian(row, list(self.terms)) for row in self._slopes.tolist()]
 
     @cached_property
     def _bends(self) -> list[sp.ImmutableMatrix]:
         """H Σ for each entry, where H is its Hessian."""
-        symbols = list(self.terms)
-        hessians = (jacobian(jacobian([entry], symbols), symbols) for entry in self.function)
-        return [self._at_centre(hessian) * self._spread.expr for hessian in hessians]
+        return [self._at_centre(hessian) * self._spread.expr for hessian in self._hessians]
 
     @cached_property
     def limit(self) -> Result:
-        return joined(self._at_centre(self.function), self.domain, *self._centre[1])
+        return replace(self._centre, expr=self._at_centre(self.function))
 
     @cached_property
-    def shift(self) -> Result:
-        """The term in 1/n of the mean."""
-        self._require_flat()
-        shifts = [bend.trace() / (2 * self.n) for bend in self._bends]
-        return replace(self._spread, expr=sp.ImmutableMatrix(shifts))
+    def shift(self) -> Result | None:
+        """The term in 1/n of the mean, or None if no rule gives it."""
+        shifts = sp.Matrix([bend.trace() / 2 for bend in self._bends])
+        try:
+            biases = [self._bias_of_mean(term) for term in self.terms.values()]
+        except NoClosedFormError:
+            return None
+        shifts += self._at_centre(self._slopes) * sp.Matrix([bias.expr for bias in biases])
+        return joined(sp.ImmutableMatrix(shifts / self.n), self.law.domain, self._spread, *biases)
+
+    @property
+    def omits_a_term_in_one_over_n(self) -> bool:
+        """A factor n lifts the term after the shift to the order of 1/n."""
+        entries = (entry for hessian in self._hessians for entry in hessian)
+        return self.shift is None or any(map(self._near.grows_like_n, entries))
+
+    def _bias_of_mean(self, term: sp.Expr) -> Result:
+        """n times the bias of the sample mean of a term, which comes from the means inside it."""
+        places = {s: place for place, s in enumerate(self.terms) if term.has(s)}
+        if not places:
+            return Result(sp.S.Zero, self.law.domain)
+        if any(self.terms[inner].has(*self.terms) for inner in places):
+            raise NoClosedFormError("The means are nested more than once.")
+        bend = sum(
+            term.diff(a, b) * self._spread.expr[places[a], places[b]] / 2
+            for a, b in product(places, repeat=2)
+        )
+        # Each observation is also part of the inner means.
+        own = sum(derivative(term, inner) * (self.terms[inner] - inner) for inner in places)
+        whole = (bend + own).xreplace(self._values)
+        found = self.expect(whole.replace(sp.DiracDelta, lambda *_: sp.S.Zero))
+        corners = (self._at_corner(whole, delta) for delta in whole.atoms(sp.DiracDelta))
+        return replace(found, expr=sum(corners, found.expr))
+
+    def _at_corner(self, statistic: sp.Expr, delta: sp.Expr) -> sp.Expr:
+        """What a Dirac delta adds to the mean: its weight, times the density where it stands."""
+        law, domain = self.law, self._spread.valid_domain
+        if all(variable.integer for variable in law.support.variables):
+            return sp.S.Zero
+        x, *others = law.support.symbols
+        is_plain = not (others or law.normalize or law.recorded or law.declared_by == "loglik")
+        if is_plain and (line := as_linear(delta.args[0], x)):
+            at, mark = {x: line[1]}, sp.Dummy()
+            weight = statistic.xreplace({delta: mark}).diff(mark)
+            value = (weight * law.density).xreplace(at) / abs(line[0])
+            is_inside = all(holds(c.xreplace(at), domain) for c in law.support.conditions)
+            if is_inside and not value.has(sp.nan, sp.zoo, sp.DiracDelta):
+                return value
+        raise NoClosedFormError("The density at a corner is not known.")
 
     @cached_property
     def linear_variance(self) -> Result:
-        slopes = self._at_centre(jacobian(self.function, list(self.terms)))
+        slopes = self._at_centre(self._slopes)
         return replace(self._spread, expr=slopes * self._spread.expr * slopes.T / self.n)
 
     @cached_property
@@ -114,28 +213,51 @@ class Expansion:
 
     @cached_property
     def variance(self) -> Result:
+        """The leading term, where it does not vanish."""
         if self.order == 1:
-            self._require_flat()
-            return self.linear_variance
-        bends = self._bends
-        matrix = sp.ImmutableMatrix([[(a * b).trace() for a in bends] for b in bends])
-        if self.is_nested or all(is_zero(entry, self._spread.valid_domain) for entry in matrix):
-            raise _not_smooth("has no slope or curvature where the means equal their expectations")
-        return replace(self._spread, expr=matrix / (2 * self.n**2))
+            sloped = [c for i in self._moving for c in self._sloped(self._slopes[i, :])]
+            return _under(self.linear_variance, sloped, "has no slope, for large samples,")
+        matrix = sp.ImmutableMatrix([[(a * b).trace() for a in self._bends] for b in self._bends])
+        bends = (self._hessians[i] * self._spread.expr for i in self._moving)
+        curved = [c for bend in bends for c in self._near.where_nonzero((bend * bend).trace())]
+        found = replace(self._spread, expr=matrix / (2 * self.n**2))
+        return _under(found, [sp.false] if self.is_nested else curved, "has no slope or curvature")
 
-    def _require_flat(self) -> None:
-        """Where n enters the function, it may bend as fast as the means settle."""
-        if not self.function.has(self.n) or self.order == 2:
-            return
-        for point in probes(self._spread.valid_domain, 1):
-            for place, bend in enumerate(self._bends):
-                ratio = (bend * bend).trace() / self.n**2 / self.linear_variance.expr[place, place]
-                if value_at(ratio, {**point, self.n: sp.Float(1e12, 30)}) > 1e-4:
-                    raise _not_smooth(f"does not become linear in the means as {self.n} grows")
+    def _sloped(self, slopes: sp.Matrix) -> list[sp.Basic]:
+        """Where the linear term has a variance. With a definite covariance one slope is enough."""
+        spread, domain = self._spread.expr, self._spread.valid_domain
+        if not (self.is_nested or slopes.has(self.n) or _has_counts(spread)):
+            is_definite = len(independent_columns(spread, domain)) == spread.rows
+            if is_definite and not all(nonzero(s, domain) for s in self._at_centre(slopes)):
+                return []
+        return self._near.where_nonzero((slopes * spread * slopes.T)[0])
 
 
-def _not_smooth(fault: str) -> NoClosedFormError:
-    return NoClosedFormError(
-        f"No exact rule applies to this estimator, and the delta method fails, since it {fault}. "
-        "Write it as a smooth function of sample means, or simulate it."
-    )
+def where_smooth(targets: sp.Matrix, params: Sequence[sp.Basic], result: Result) -> Result:
+    """The result, where these functions of the estimated parameters are smooth."""
+    estimates = {param: sp.Dummy(real=True) for param in params}
+    centre = {estimate: param for param, estimate in estimates.items()}
+    near = Neighbourhood(centre, sp.Dummy(positive=True), result.valid_domain)
+    return _under(result, [*near.where_smooth(list(targets.xreplace(estimates)))], "has a corner")
+
+
+def where_linear(targets: sp.Matrix, params: Sequence[sp.Basic], result: Result) -> Result:
+    """The result, where each target is smooth and has a slope."""
+    result = where_smooth(targets, params, result)
+    domain, sloped = result.valid_domain, []
+    for slopes in tidy(jacobian(targets, params), domain).tolist():
+        moving = [slope for slope in slopes if slope != 0]
+        if moving and all(nonzero(slope, domain) for slope in moving):
+            sloped += nonzero(tidy(sum(slope**2 for slope in moving), domain), domain)
+    return _under(result, sloped, "has no slope")
+
+
+def _has_counts(expr: sp.Basic) -> bool:
+    """At its lowest value a count can make terms equal, as x^2 = x for one trial."""
+    return any(symbol.is_integer for symbol in expr.free_symbols)
+
+
+def _under(result: Result, conditions: list[sp.Basic], fault: str) -> Result:
+    if sp.false in (found := necessary([*result.conditions, *conditions], result.domain)):
+        raise not_smooth(f"{fault} where the means equal their expectations")
+    return replace(result, conditions=found)

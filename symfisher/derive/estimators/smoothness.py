@@ -1,0 +1,169 @@
+"""Where the delta method holds: away from corners, poles and zero slopes, as n grows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
+
+import sympy as sp
+
+from symfisher.algebra.asymptotics import Asymptotics, Order, Term
+from symfisher.algebra.calculus import jacobian, substituted
+from symfisher.algebra.conditions import essential, narrowed, positive, where_real
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.signs import holds, sign_of
+from symfisher.algebra.tidy import tidy
+from symfisher.derive.estimators.polynomial import degree
+from symfisher.errors import NoClosedFormError
+
+_ZERO_AT_ZERO = (sp.Abs, sp.sign, sp.atan, sp.asin, sp.sinh, sp.asinh, sp.tanh, sp.atanh, sp.erf)
+# Far from 0 these bend like a power, so a small relative change in the argument is enough.
+_LIKE_POWERS = (sp.polygamma, sp.loggamma, sp.atan, sp.asinh, sp.acosh)
+_LOG_OF_SIZE = sp.Dummy(positive=True)
+
+
+def not_smooth(fault: str) -> NoClosedFormError:
+    return NoClosedFormError(
+        f"No exact rule applies to this estimator, and the delta method fails, since it {fault}. "
+        "Pass a Python function of the sample to simulate() instead."
+    )
+
+
+def nonzero(expr: sp.Expr, domain: Domain) -> list[sp.Basic]:
+    """The conditions for expr != 0. Unlike a proof of its sign, they rule out isolated zeros."""
+    if expr.is_number or isinstance(expr, sp.gamma):
+        return [sp.false] if expr == 0 else []
+    if expr.is_Mul:
+        return [condition for factor in expr.args for condition in nonzero(factor, domain)]
+    if expr.is_Pow:
+        return [] if expr.exp.is_negative else nonzero(expr.base, domain)
+    if isinstance(expr, _ZERO_AT_ZERO):
+        return nonzero(expr.args[0], domain)
+    if isinstance(expr, sp.log):
+        return nonzero(tidy(expr.args[0] - 1, domain), domain)
+    if isinstance(expr, sp.Heaviside):
+        return [positive(expr.args[0], domain)]
+    condition = sp.Ne(-expr if expr.could_extract_minus_sign() else expr, 0, evaluate=False)
+    margins = (c.gts - c.lts for c in domain.constraints if isinstance(c, sp.Gt | sp.Lt))
+    if any(tidy(margin / expr, domain).is_Rational for margin in margins):
+        return []
+    if expr.is_Add and (order := degree(expr, list(expr.free_symbols))) > 1:
+        if order == 2 and not (product := sp.factor(expr)).is_Add:
+            return nonzero(product, domain)
+        is_one_sided = {sign_of(term, domain) for term in expr.args} in ({1}, {-1})
+        is_proved = is_one_sided and not all(nonzero(term, domain) for term in expr.args)
+        return [] if is_proved else [condition]
+    return [] if holds(condition, domain) else [condition]
+
+
+def necessary(conditions: Iterable[sp.Basic], domain: Domain) -> tuple[sp.Basic, ...]:
+    """The essential conditions, with those that rule out an isolated zero."""
+    stated = list(conditions)
+    limits = essential([c for c in stated if not isinstance(c, sp.Ne)], domain)
+    if sp.false in limits:
+        return limits
+    within = narrowed(domain, *limits)
+    gaps = (c.lhs - c.rhs for c in stated if isinstance(c, sp.Ne))
+    found = dict.fromkeys((*limits, *(c for gap in gaps for c in nonzero(gap, within))))
+    return (sp.false,) if sp.false in found else tuple(c for c in found if c is not sp.true)
+
+
+def gaps_at_corners(node: sp.Basic) -> list[sp.Expr]:
+    """What is zero where this function has a corner, a jump or a pole."""
+    if isinstance(node, sp.Rel | sp.Max | sp.Min | sp.KroneckerDelta):
+        return [first - second for first, second in combinations(node.args, 2)]
+    if isinstance(node, sp.atan2):  # it jumps across the negative axis
+        return [sp.sqrt(node.args[0] ** 2 + node.args[1] ** 2) + node.args[1]]
+    is_singular_power = node.is_Pow and not (node.exp.is_integer and node.exp.is_positive)
+    has_corner = isinstance(node, sp.Abs | sp.sign | sp.Heaviside | sp.log)
+    return [node.args[0]] if is_singular_power or has_corner else []
+
+
+class Neighbourhood:
+    """The values within a few standard errors of `centre`, which close in on it as `n` grows."""
+
+    def __init__(self, centre: Mapping[sp.Symbol, sp.Expr], n: sp.Symbol, domain: Domain) -> None:
+        self._centre, self._n, self._domain = centre, n, domain
+        symbols = (s for s in (*centre, _LOG_OF_SIZE) if s not in domain.symbols)
+        self._asymptotics = Asymptotics(n, domain.extended(*map(Variable, symbols)), {})
+
+    def where_smooth(self, functions: Sequence[sp.Expr]) -> tuple[sp.Basic, ...]:
+        """The conditions under which the functions are real, and close to a polynomial, here."""
+        everything = sp.Tuple(*functions, *jacobian(functions, list(self._centre)))
+        nodes = dict.fromkeys(sp.postorder_traversal(everything))
+        known = {*self._domain.symbols, *self._centre}
+        found: list[sp.Basic] = []
+        for node in (v for v in nodes if v.has(*self._centre) and v.free_symbols <= known):
+            found += self._of_node(node, narrowed(self._domain, *found))
+            if sp.false in (found := list(necessary(found, self._domain))):
+                raise not_smooth("is not real and smooth where the means equal their expectations")
+        return tuple(found)
+
+    def where_nonzero(self, expr: sp.Expr) -> list[sp.Basic]:
+        """The conditions under which the leading term of a function does not vanish here."""
+        with suppress(NoClosedFormError):
+            expr = self._leading(expr).coefficient
+        return nonzero(self._at_centre(expr), self._domain)
+
+    def grows_like_n(self, expr: sp.Expr) -> bool:
+        with suppress(NoClosedFormError):
+            return self._asymptotics.compared(self._leading(expr).order, Order(power=sp.S.One)) >= 0
+        return False
+
+    def _of_node(self, node: sp.Basic, domain: Domain) -> Iterator[sp.Basic]:
+        if node.is_Pow and node.exp.has(self._n, *self._centre):
+            self._limit(node.exp * sp.log(node.base), node)
+        if gaps := gaps_at_corners(node):
+            needs_sign = isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer)
+            for gap in (gap for gap in gaps if gap.has(*self._centre)):
+                size = self._at_centre(self._term(gap, node).coefficient)
+                yield from nonzero(size, domain)
+                yield from where_real(sp.log(size, evaluate=False), domain) if needs_sign else ()
+        elif isinstance(node, _LIKE_POWERS) and self._grows(node.args[-1], node):
+            size = self._at_centre(self._term(node.args[-1], node).coefficient)
+            yield from nonzero(size, domain)
+            yield sp.true if isinstance(node, sp.atan | sp.asinh) else positive(size, domain)
+        elif isinstance(node, sp.Function) and all(isinstance(a, sp.Expr) for a in node.args):
+            limits = [self._at_centre(self._limit(argument, node)) for argument in node.args]
+            yield from where_real(node.func(*limits, evaluate=False), domain)
+
+    def _at_centre(self, expr: sp.Expr) -> sp.Expr:
+        return tidy(
+            substituted(expr, {**self._centre, _LOG_OF_SIZE: sp.log(self._n)}), self._domain
+        )
+
+    def _leading(self, expr: sp.Expr) -> Term:
+        """A logarithm of n grows so slowly that it counts as a constant."""
+
+        def split(argument: sp.Expr) -> sp.Expr:
+            power = self._asymptotics.leading(argument).order.power
+            return sp.log(argument / self._n**power) + power * _LOG_OF_SIZE
+
+        if not expr.has(self._n):
+            return Term(Order(), expr)
+        order, size = self._asymptotics.leading(expr.replace(sp.log, split))
+        for name, meaning in reversed(self._asymptotics.names.items()):
+            size = size.xreplace({name: meaning})
+        return Term(order, size)
+
+    def _term(self, argument: sp.Expr, node: sp.Basic) -> Term:
+        with suppress(NoClosedFormError):
+            if not (term := self._leading(argument)).coefficient.has(self._n):
+                return term
+        raise self._too_curved(node)
+
+    def _grows(self, argument: sp.Expr, node: sp.Basic) -> bool:
+        return self._asymptotics.compared(self._term(argument, node).order, Order()) > 0
+
+    def _limit(self, argument: sp.Expr, node: sp.Basic) -> sp.Expr:
+        if self._grows(argument, node):
+            raise self._too_curved(node)
+        order, size = self._term(argument, node)
+        return size if order == Order() else sp.S.Zero
+
+    def _too_curved(self, node: sp.Basic) -> NoClosedFormError:
+        part = "a power" if node.is_Pow else f"its {type(node).__name__}()"
+        return not_smooth(
+            f"does not become linear in the means as {self._n} grows, owing to {part}"
+        )
