@@ -93,7 +93,11 @@ class Arguments:
                 ratio = Fraction(value)
                 return sp.Rational(int(ratio.numerator), int(ratio.denominator))
             if isinstance(value, sp.Expr) and value.is_number and not value.is_Float:
+                if value.is_finite and value.is_real is False:
+                    raise TypeError
                 return value if value.is_real else sp.nan
+            if np.iscomplexobj(value):
+                raise TypeError
             if not hasattr(value, "_mpf_"):
                 finite = np.isfinite(float(value))
                 return sp.Rational(*value.as_integer_ratio()) if finite else sp.nan

@@ -14,6 +14,7 @@ from flint import acb, arb, ctx
 from symfisher.emit.constants import as_ball, from_mpf, log2_of, to_mpf
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import Loop, Program
+from symfisher.precision import private_mp
 
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
 _DEAR = ("loop", "polygamma", "zeta")
@@ -127,12 +128,14 @@ def _through_mpmath(name: str, args: Sequence[acb]) -> acb:
     """mpmath gives no error bound, so the radius comes from moving the arguments."""
 
     def at(shift: int) -> acb:
-        moved = (mpmath.mpc(to_mpf(z.real.mid() + shift * z.rad()), to_mpf(z.imag)) for z in args)
-        value = mpmath.mpc(getattr(mpmath, name)(*(z if z.imag else z.real for z in moved)))
+        parts = ((z.real.mid() + shift * z.rad(), z.imag) for z in args)
+        moved = (private_mp.mpc(*(to_mpf(x, private_mp) for x in pair)) for pair in parts)
+        function = getattr(private_mp, name)
+        value = private_mp.mpc(function(*(z if z.imag else z.real for z in moved)))
         return acb(from_mpf(value.real), from_mpf(value.imag))
 
     try:
-        with mpmath.workprec(ctx.prec + 20):
+        with private_mp.workprec(ctx.prec + 20):
             return widened(at(0), abs(at(1) - at(0)) + abs(at(0)) * arb(2) ** -ctx.prec)
     except (ValueError, ZeroDivisionError, mpmath.libmp.NoConvergence) as error:
         raise Undefined from error

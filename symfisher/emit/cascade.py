@@ -12,7 +12,7 @@ import numpy as np
 from symfisher.emit.portable.forms import Form
 from symfisher.emit.portable.python import ARRAYS, POINT, Dialect
 from symfisher.emit.portable.scheme import Scheme
-from symfisher.precision import own_precision
+from symfisher.precision import guarded_property, own_arb_precision
 
 _FEWEST_FOR_LONG = 100  # for fewer points than this, ball arithmetic is quicker
 
@@ -65,14 +65,14 @@ class Cascade:
         """Those in doubles."""
         for position in count(skip):
             if position >= len(self._built):
-                with own_precision():
+                with own_arb_precision():
                     while position >= len(self._built):
                         if (stage := next(self._unbuilt, None)) is None:
                             return
                         self._built.append(stage)
             yield self._built[position]
 
-    @cached_property
+    @guarded_property
     def long(self) -> Stage:
         return Stage(self.scheme.long(), self.parameters)
 

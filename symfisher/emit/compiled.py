@@ -9,21 +9,26 @@ from typing import Any
 import mpmath
 import numpy as np
 import sympy as sp
+from flint import arb
 
 from symfisher.emit.arguments import Arguments, keyword_for
 from symfisher.emit.cascade import picked
 from symfisher.emit.cells import Cells
+from symfisher.emit.constants import to_mpf
 from symfisher.emit.entrance import Entrance, entrance
 from symfisher.emit.evaluator import BLOCK, Evaluator
 from symfisher.emit.layout import definitions
 from symfisher.emit.portable.ranges import declared_intervals
 from symfisher.emit.region import Region, needed_symbols
+from symfisher.emit.zero_terms import with_zero_terms
 from symfisher.errors import ArgumentError
+from symfisher.precision import own_arb_precision
 from symfisher.result import Result
 
 BACKENDS = ("numpy", "numba", "jax", "mpmath")
 
 
+@own_arb_precision()
 def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]:
     """A function that takes the symbols by keyword, and is nan outside the conditions."""
     if backend not in BACKENDS:
@@ -66,7 +71,7 @@ class CompiledFormula:
         self._entrances: dict[tuple[str, ...], Entrance | None] = {}
         self._shortcuts: dict[tuple[str, ...], Callable[..., Any]] = {}
 
-        self._cells = Cells.of(result.expr)
+        self._cells = Cells.of(with_zero_terms(result))
         self._shape, self._columns = self._cells.shape, self._cells.columns
         self._domain = result.valid_domain
         self._evaluator = Evaluator(
@@ -78,7 +83,7 @@ class CompiledFormula:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return CompiledFormula, (self._result, self._backend)
+        return compile_result, (self._result, self._backend)
 
     def __repr__(self) -> str:
         shape = ", ".join(["...", *map(str, self._shape)])
@@ -91,7 +96,7 @@ class CompiledFormula:
             return found
         passed = self._arguments.bind(positional, keywords)
         if self._backend == "mpmath":
-            return self._in_mpmath(passed)
+            return self.in_mpmath(passed, mpmath.mp)
         values: dict[str, Any] = dict.fromkeys(self._arguments.required)
         shapes = {}
         for name, value in passed.items():
@@ -175,16 +180,19 @@ class CompiledFormula:
             if not is_run:
                 out[places] = rows
 
-    def _in_mpmath(self, passed: dict[str, Any]) -> Any:
+    @own_arb_precision()
+    def in_mpmath(self, passed: dict[str, Any], context: mpmath.MPContext) -> Any:
+        """The value at one point, to the precision of this mpmath."""
+        found = self._precisely(passed, context.prec + 4) or [arb("nan")] * self._evaluator.count
+        cells = np.array([to_mpf(found[i], context) for i in self._columns], dtype=object)
+        return context.matrix(cells.reshape(self._shape).tolist()) if self._shape else cells[0]
+
+    def _precisely(self, passed: dict[str, Any], bits: int) -> list[arb] | None:
+        """The entries, or None outside the conditions."""
         values = {name: self._arguments.as_exact(name, value) for name, value in passed.items()}
-        if self._region(values).contains_exactly(list(values.values())):
-            entries = self._evaluator.precisely([values[n] for n in self._arguments.required])
-        else:
-            entries = [mpmath.nan] * self._evaluator.count
-        if not self._shape:
-            return entries[0]
-        cells = np.array([entries[i] for i in self._columns], dtype=object)
-        return mpmath.matrix(cells.reshape(self._shape).tolist())
+        if not self._region(values).contains_exactly(list(values.values())):
+            return None
+        return self._evaluator.precisely([values[n] for n in self._arguments.required], bits)
 
 
 def _store(rows: Any, columns: Sequence[Any]) -> None:

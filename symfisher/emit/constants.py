@@ -20,7 +20,12 @@ def as_double(number: sp.Expr) -> tuple[np.float64, bool]:
     value = number.evalf(25)
     if not (value.is_Float and 1e-300 < abs(float(value)) < 1e300):
         return np.float64("nan"), True
-    return np.float64(value), number == sp.Rational(float(value))
+    return np.float64(value), number == as_fraction(float(value))
+
+
+def as_fraction(double: float) -> sp.Rational:
+    """Exactly, whereas SymPy's own conversion rounds to mpmath's global precision."""
+    return sp.Rational(*double.as_integer_ratio())
 
 
 def as_ball(number: sp.Expr) -> acb:
@@ -49,12 +54,12 @@ def from_mpf(number: Any) -> arb:
         return arb(int(-mantissa if sign else mantissa)) * arb(2) ** exponent
 
 
-def to_mpf(ball: arb) -> mpmath.mpf:
-    """The midpoint, rounded to mpmath's working precision."""
+def to_mpf(ball: arb, context: mpmath.MPContext) -> mpmath.mpf:
+    """The midpoint, rounded to the context's precision."""
     if not ball.is_finite():
-        return mpmath.mpf(float(ball))
+        return context.mpf(float(ball))
     mantissa, exponent = ball.mid().man_exp()
-    return mpmath.mpf((int(mantissa), int(exponent)))
+    return context.mpf((int(mantissa), int(exponent)))
 
 
 def log2_of(size: arb) -> float:

@@ -19,6 +19,7 @@ from symfisher.emit.portable.ranges import assumed_interval, declared_intervals
 from symfisher.emit.portable.scheme import runs_everywhere
 from symfisher.emit.region import needed_symbols
 from symfisher.errors import NotPortableError
+from symfisher.precision import own_arb_precision
 from symfisher.result import Definition
 
 _SHORTCUT = """def shortcut({parameters}):
@@ -33,6 +34,7 @@ _SHORTCUT = """def shortcut({parameters}):
 """
 
 
+@own_arb_precision()
 def entrance(
     cascade: Cascade | None,
     domain: Domain,

@@ -8,17 +8,16 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any
 
-import mpmath
 import numpy as np
 import sympy as sp
 from flint import acb, arb
 
 from symfisher.emit import balls
 from symfisher.emit.cascade import Cascade, picked
-from symfisher.emit.constants import as_ball, to_mpf
+from symfisher.emit.constants import as_ball
 from symfisher.emit.lowering import Magnitude, lower
 from symfisher.emit.portable.forms import TOLERANCE, Input
 from symfisher.emit.portable.lowering import without_aliases
@@ -28,7 +27,7 @@ from symfisher.emit.program import Program
 from symfisher.emit.wide import wide
 from symfisher.emit.wide_machine import run_wide
 from symfisher.errors import AccuracyError, NotPortableError
-from symfisher.precision import own_precision
+from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.result import Alias, Definition
 
 BLOCK = 16000
@@ -77,7 +76,7 @@ class Evaluator:
         unfolded = [reduce(lambda e, pair: e.xreplace(dict([pair])), meanings, e) for e in exprs]
         self.is_open = np.array([_is_open(expr) for expr in unfolded])
 
-    @cached_property
+    @guarded_property
     def cascade(self) -> Cascade | None:
         """The forms in floating point, if the expressions are closed ones."""
         inputs = {
@@ -110,24 +109,21 @@ class Evaluator:
         for j, i in enumerate(columns):
             out[:, j] = table[i]
 
-    def precisely(self, values: Sequence[sp.Expr]) -> list[mpmath.mpf]:
-        """The entries at one exact point, to mpmath's working precision."""
+    def precisely(self, values: Sequence[sp.Expr], bits: int) -> list[arb]:
+        """The entries at one exact point, to so many bits."""
         found: dict[int, arb] = {}
         for entries in self._groups(np.ones(self.count, bool)):
             point = lambda: [as_ball(value) for value in values]  # noqa: E731
-            found |= self._in_balls(entries, point, mpmath.mp.prec + 4, -math.inf)
-        return [to_mpf(found[i]) for i in range(self.count)]
+            found |= self._in_balls(entries, point, bits, -math.inf)
+        return [found[i] for i in range(self.count)]
 
     def _groups(self, wanted: Any) -> list[list[int]]:
         """Closed entries apart from open ones, whose integrals are costly to redo."""
         groups = (np.flatnonzero(wanted & (self.is_open == kind)).tolist() for kind in (0, 1))
         return [group for group in groups if group]
 
+    @own_arb_precision()
     def _carefully(self, values: Sequence[Any], size: int) -> Any:
-        with own_precision():
-            return self._beyond_doubles(values, size)
-
-    def _beyond_doubles(self, values: Sequence[Any], size: int) -> Any:
         found = run_wide(self.program, [wide(value) for value in values], size)
         table, poor = np.empty((size, self.count)), np.empty((size, self.count), bool)
         with np.errstate(all="ignore"):

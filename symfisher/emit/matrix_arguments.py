@@ -11,6 +11,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.emit.arguments import Arguments
+from symfisher.emit.constants import as_fraction
 from symfisher.emit.matrix_backends import Array, Doubles, finite, transposed
 
 ASYMMETRY = 1e-10
@@ -72,7 +73,7 @@ def _add_sizes(values: dict[sp.Basic, Array], arguments: Arguments, backend: Dou
             for name in size.free_symbols & values.keys():
                 if values[name].size != 1 or not finite(values[name]):
                     raise arguments.error(f"{name} is the size of {symbol}, so it takes one value")
-                sizes[name] = sp.Rational(float(values[name].item()))
+                sizes[name] = as_fraction(float(values[name].item()))
     for symbol, shape in matrices.items():
         wanted = [size.xreplace(sizes) for size in symbol.shape]
         if any(size.is_number and size != count for size, count in zip(wanted, shape, strict=True)):

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import mpmath
 import numpy as np
 import sympy as sp
+
+from symfisher.precision import private_mp as mp
 
 Array = Any
 Solver = Callable[[Array], Array]
@@ -101,58 +102,58 @@ def _stacked(function: Callable[..., Array], shape: tuple[int, ...], *stacks: Ar
 
 
 class Digits(Doubles):
-    """The same on arrays of mpmath numbers, at the working precision."""
+    """The same on arrays of numbers of the private mpmath, at its working precision."""
 
     name = "mpmath"
 
     def __init__(self) -> None:
-        self.rounding = +mpmath.eps
+        self.rounding = +mp.eps
 
     def number(self, value: sp.Expr) -> Any:
         exact = sp.S(value)
-        return mpmath.mpmathify(exact if exact.is_Rational else exact.evalf(mpmath.mp.dps + 5))
+        return mp.mpmathify(exact if exact.is_Rational else exact.evalf(mp.dps + 5))
 
     def array(self, values: Array) -> Array:
         return np.asarray(np.frompyfunc(self.number, 1, 1)(np.asarray(values, dtype=object)))
 
     def log(self, values: Array) -> Array:
-        return np.frompyfunc(lambda x: _if_real(mpmath.log(x)), 1, 1)(values)
+        return np.frompyfunc(lambda x: _if_real(mp.log(x)), 1, 1)(values)
 
     def power(self, base: Array, exponent: Array) -> Array:
         def raised(x: Any, y: Any) -> Any:
-            return mpmath.inf if x == 0 and y < 0 else _if_real(mpmath.power(x, y))
+            return mp.inf if x == 0 and y < 0 else _if_real(mp.power(x, y))
 
         return np.frompyfunc(raised, 2, 1)(base, exponent)
 
     def solver(self, stack: Array) -> Solver:
-        inverse = each(lambda x: mpmath.inverse(_sound(x)).tolist(), stack.shape[-2:], stack)
+        inverse = each(lambda x: mp.inverse(_sound(x)).tolist(), stack.shape[-2:], stack)
         return lambda right: inverse @ right
 
     def signed_log_determinant(self, stack: Array) -> tuple[Array, Array]:
-        determinant = each(lambda x: mpmath.det(_sound(x)), (), stack)
-        return np.frompyfunc(mpmath.sign, 1, 1)(determinant), self.log(abs(determinant))
+        determinant = each(lambda x: mp.det(_sound(x)), (), stack)
+        return np.frompyfunc(mp.sign, 1, 1)(determinant), self.log(abs(determinant))
 
     def cholesky(self, stack: Array) -> Array:
-        return each(lambda x: mpmath.cholesky(_sound(x), tol=0).tolist(), stack.shape[-2:], stack)
+        return each(lambda x: mp.cholesky(_sound(x), tol=0).tolist(), stack.shape[-2:], stack)
 
     def eigh(self, stack: Array) -> tuple[Array, Array]:
         def both(matrix: Array) -> Array:
-            values, vectors = mpmath.eigsy(_sound(matrix))
+            values, vectors = mp.eigsy(_sound(matrix))
             return [list(values), *vectors.tolist()]
 
         found = each(both, (stack.shape[-1] + 1, stack.shape[-1]), stack)
         return found[..., 0, :], found[..., 1:, :]
 
     def relative_eigenvalues(self, direction: Array, base: Array) -> Array:
-        back = mpmath.inverse(mpmath.cholesky(_sound(base), tol=0))
-        return np.array(list(mpmath.eigsy(back * _sound(direction) * back.T, eigvals_only=True)))
+        back = mp.inverse(mp.cholesky(_sound(base), tol=0))
+        return np.array(list(mp.eigsy(back * _sound(direction) * back.T, eigvals_only=True)))
 
 
 def _if_real(value: Any) -> Any:
-    return mpmath.nan if isinstance(value, mpmath.mpc) else value
+    return mp.nan if isinstance(value, mp.mpc) else value
 
 
-def _sound(matrix: Array) -> mpmath.matrix:
+def _sound(matrix: Array) -> Any:
     if not finite(matrix).all():
         raise ValueError("The matrix has an entry that is not finite.")
-    return mpmath.matrix(matrix.tolist())
+    return mp.matrix(matrix.tolist())

@@ -17,6 +17,7 @@ from symfisher.emit.matrix_backends import Array, Digits, Doubles, finite
 from symfisher.emit.matrix_evaluator import Scope
 from symfisher.emit.matrix_plan import Plan
 from symfisher.emit.matrix_sets import lies_in
+from symfisher.precision import own_arb_precision, private_mp
 from symfisher.result import Result
 
 _CHUNK_ENTRIES = 2**17
@@ -56,9 +57,10 @@ class CompiledMatrixFormula:
                     part[()] if part.ndim else float(part) for part in self._run(passed, Doubles())
                 ]
         else:
-            with mpmath.extradps(_GUARD_DIGITS), np.errstate(all="ignore"):
-                precise = self._run(passed, Digits())
-            found = [_in_mpmath(part) for part in precise]
+            with own_arb_precision(), np.errstate(all="ignore"):
+                with private_mp.workdps(mpmath.mp.dps + _GUARD_DIGITS):
+                    precise = self._run(passed, Digits())
+                found = [_in_mpmath(part) for part in precise]
         return tuple(found) if isinstance(self._result.expr, sp.Tuple) else found[0]
 
     def _run(self, passed: dict[str, Any], backend: Doubles) -> list[Array]:
@@ -158,6 +160,5 @@ def needs_matrices(result: Result) -> bool:
 
 
 def _in_mpmath(array: Array) -> Any:
-    with np.errstate(invalid="ignore"):
-        rounded = np.frompyfunc(lambda x: +mpmath.mpf(x), 1, 1)(array)
+    rounded = np.frompyfunc(mpmath.mpf, 1, 1)(array)
     return mpmath.matrix(rounded.tolist()) if array.ndim in (1, 2) else rounded

@@ -152,8 +152,8 @@ class Scope:
             return solvers.fractional_power(self(base), self.backend.number(exponent), self.backend)
         if exponent == -1:
             return self._solver(base)(self(sp.Identity(base.rows)))
-        return np.linalg.matrix_power(
-            self(base if exponent > 0 else sp.Inverse(base)), abs(int(exponent))
+        return solvers.whole_power(
+            self(base if exponent > 0 else sp.Inverse(base)), abs(exponent.p)
         )
 
     @_value.register(sp.Transpose)

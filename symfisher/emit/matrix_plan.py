@@ -21,6 +21,7 @@ from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.emit.compiled import compile_result
 from symfisher.emit.matrix_backends import Array, Doubles
+from symfisher.precision import private_mp
 from symfisher.result import Alias, Result
 
 
@@ -90,9 +91,10 @@ class Plan:
 
 def _scalar_function(function: type, fixed: tuple[Any, ...], backend: str) -> Callable[..., Array]:
     args = [sp.Symbol(f"x{i}", real=True) if x is None else x for i, x in enumerate(fixed)]
-    compiled = compile_result(Result(function(*args), Domain()), backend)
+    compiled: Any = compile_result(Result(function(*args), Domain()), backend)
 
     def call(*values: Array) -> Array:
-        return compiled(**{f"x{i}": v for i, v in enumerate(values) if fixed[i] is None})
+        passed = {f"x{i}": v for i, v in enumerate(values) if fixed[i] is None}
+        return compiled(**passed) if backend == "numpy" else compiled.in_mpmath(passed, private_mp)
 
     return call if backend == "numpy" else np.frompyfunc(call, len(args), 1)

@@ -29,6 +29,14 @@ def is_surely_definite(stack: Array, backend: Doubles) -> Array:
     return is_definite(stack - 64 * backend.rounding * np.eye(stack.shape[-1]) * stack, backend)
 
 
+def whole_power(stack: Array, count: int) -> Array:
+    """For a positive count. NumPy's own refuses stacks of mpmath numbers."""
+    if count == 1:
+        return stack
+    half = whole_power(stack, count // 2)
+    return half @ half @ stack if count % 2 else half @ half
+
+
 def fractional_power(stack: Array, exponent: Any, backend: Doubles) -> Array:
     values, vectors = backend.eigh(stack)
     return (vectors * backend.power(values, exponent)[..., None, :]) @ transposed(vectors)

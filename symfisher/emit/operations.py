@@ -152,7 +152,7 @@ FUNCTIONS = MappingProxyType(
             1500,
             slopes=(f"{_ORDER_SLOPE} + v / n", "v * n / x"),
         ),
-        "e1": Function(
+        "exp1": Function(
             lambda x: x.expint(1), in_range(scipy("exp1")), 32, slopes=("v * (1 + 1 / x)",)
         ),
         "expint": Function(lambda order, x: x.expint(order)),

@@ -15,6 +15,7 @@ from symfisher.emit.kernel import build_kernel
 from symfisher.emit.lowering import lower
 from symfisher.emit.wide import wide
 from symfisher.emit.wide_machine import run_wide
+from symfisher.precision import own_arb_precision
 from symfisher.result import Alias, Definition, Root
 
 
@@ -35,6 +36,7 @@ def needed_symbols(expr: sp.Basic, where: Sequence[Definition]) -> set[sp.Basic]
 class Region:
     """The points that meet every condition which mentions only `inputs`."""
 
+    @own_arb_precision()
     def __init__(
         self,
         domain: Domain,

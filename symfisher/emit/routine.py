@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 import sympy as sp
@@ -21,7 +20,9 @@ from symfisher.emit.portable.lowering import lower_portably, variables_of, witho
 from symfisher.emit.portable.ranges import assumed_interval, declared_intervals
 from symfisher.emit.portable.scheme import Scheme, runs_everywhere
 from symfisher.emit.text_printer import text_of
+from symfisher.emit.zero_terms import with_zero_terms
 from symfisher.errors import NotPortableError
+from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.result import Result
 
 _LAST_TOLERANCE = 1e-11  # on a bound that adds every rounding at its worst
@@ -53,7 +54,8 @@ class Routine:
     """`named` gives an identifier to each of the symbols' names."""
 
     def __init__(self, result: Result, named: Callable[[Sequence[str]], Sequence[str]]) -> None:
-        self.result, self.cells, domain = result, Cells.of(result.expr), result.valid_domain
+        self.result, domain = result, result.valid_domain
+        self.cells = Cells.of(with_zero_terms(result))
         self._exprs = self._from_zero(without_aliases(self.cells.entries, result.where))
         needed = variables_of(sp.Tuple(*self._exprs))
         declared = [getattr(symbol, "base", symbol) for symbol in domain.symbols]
@@ -142,11 +144,12 @@ class Routine:
             return False
         return shapes == {(float(size.xreplace({s: sp.Float(x) for s, x in given.items()})),)}
 
-    @cached_property
+    @guarded_property
     def in_doubles(self) -> list[Form]:
         direct = [self.scheme.direct()] if self.scheme.has_direct else []
         return direct if direct and direct[0].is_safe else [*direct, *self.scheme.rearranged()]
 
+    @own_arb_precision()
     def source(self, with_long: bool = True) -> str:
         found, scheme = self.in_doubles, self.scheme
         values = value_names(len(self._exprs))

@@ -9,19 +9,20 @@ from typing import Any
 import mpmath
 import numpy as np
 import sympy as sp
-from flint import acb, ctx
+from flint import acb, arb, ctx
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.sums_index import bare_names, size_of, summand_of, totals_in
 from symfisher.emit import wide as w
-from symfisher.emit.compiled import CompiledFormula
-from symfisher.emit.constants import as_ball, to_mpf
+from symfisher.emit.compiled import CompiledFormula, compile_result
+from symfisher.emit.constants import as_ball
 from symfisher.emit.evaluator import BLOCK, Evaluator
 from symfisher.emit.region import Region, needed_symbols
 from symfisher.emit.sequences_arguments import SequenceArguments
 from symfisher.emit.sequences_sums import Design, Sums
 from symfisher.emit.wide_machine import run_wide
 from symfisher.errors import AccuracyError
+from symfisher.precision import own_arb_precision
 from symfisher.result import Result
 
 _TOLERANCE = 1e-9  # on a bound that adds the errors of all the terms
@@ -62,13 +63,13 @@ class SequenceFormula(CompiledFormula):
         self._tests: dict[tuple[sp.Basic, ...], Region] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return SequenceFormula, (self._shown, self._backend)
+        return compile_result, (self._shown, self._backend)
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         arguments = self._arguments
         passed = arguments.values(positional, keywords)
         if self._backend == "mpmath":
-            return self._exactly(passed)
+            return self.in_mpmath(passed, mpmath.mp)
         values = {arguments.symbols[n]: arguments.as_doubles(n, v) for n, v in passed.items()}
         shapes = {
             s.name: v.shape[: -1 if s in self._sequences else None] for s, v in values.items()
@@ -192,6 +193,7 @@ class SequenceFormula(CompiledFormula):
         ]
         return np.transpose(good & (design.counts > _MOST_TERMS_REDONE))
 
+    @own_arb_precision()
     def _in_balls(
         self,
         at: dict[sp.Basic, Any],
@@ -214,7 +216,7 @@ class SequenceFormula(CompiledFormula):
         groups = (evaluator._in_balls(g, point, bits, -math.inf) for g in evaluator._groups(wanted))
         return {entry: value for group in groups for entry, value in group.items()}
 
-    def _exactly(self, passed: dict[str, Any]) -> Any:
+    def _precisely(self, passed: dict[str, Any], bits: int) -> list[arb] | None:
         arguments, i = self._arguments, self._index.symbol
         scalars, sequences = {}, {}
         for name, value in passed.items():
@@ -231,7 +233,6 @@ class SequenceFormula(CompiledFormula):
                 yield [at[symbol] for symbol in symbols]
 
         tested = self._along_index([*scalars, *sequences])
-        entries = [mpmath.nan] * self._evaluator.count
         if self._region_of(list(scalars)).contains_exactly(list(scalars.values())) and all(
             map(self._region_of(tested).contains_exactly, observations(tested))
         ):
@@ -240,11 +241,9 @@ class SequenceFormula(CompiledFormula):
                 list(map(as_ball, row))
                 for row in observations(self._sums.inputs if self._sums else ())
             )
-            wanted = np.ones(len(entries), bool)
-            found = self._in_balls(at, as_ball, terms, wanted, mpmath.mp.prec + 4)
-            entries = [to_mpf(found[j]) for j in range(len(entries))]
-        cells = np.array([entries[j] for j in self._columns], dtype=object)
-        return mpmath.matrix(cells.reshape(self._shape).tolist()) if self._shape else cells[0]
+            found = self._in_balls(at, as_ball, terms, np.ones(self._evaluator.count, bool), bits)
+            return [found[j] for j in range(len(found))]
+        return None
 
 
 def _too_rough(entries: Sequence[w.Wide], yardsticks: Sequence[tuple[int, int]]) -> Any:

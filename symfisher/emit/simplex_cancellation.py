@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import mpmath
 import numpy as np
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.emit.matrix_backends import Array, Digits
+from symfisher.precision import own_arb_precision, private_mp
 
 if TYPE_CHECKING:
     from symfisher.emit.matrix_evaluator import Scope
@@ -26,8 +26,8 @@ def guarded(node: sp.Expr, total: Array, scope: Scope) -> Array:
     lossy = np.asarray(size > _MOST_LOSS * abs(total))
     if not lossy.any():
         return total
-    digits, plan, total = Digits(), scope.plan, total.copy()
-    with mpmath.workdps(_DIGITS):
+    with own_arb_precision(), private_mp.workdps(_DIGITS):
+        digits, plan, total = Digits(), scope.plan, total.copy()
         values = {
             symbol: digits.array(_chosen(scope(symbol), symbol, lossy))
             for symbol in plan.reach(node) - plan.indices

@@ -15,6 +15,7 @@ from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import ROUNDOFF, Instruction, Program
 from symfisher.emit.special import bessel, scipy
 from symfisher.emit.wide import Wide
+from symfisher.precision import own_arb_precision
 
 _ONE, _HALF = w.wide(1.0), w.wide(0.5)
 _LINEAR_AT_ZERO = ("expm1", "log1p", "sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh")
@@ -22,6 +23,7 @@ _SMOOTH_AT_ZERO = (*_LINEAR_AT_ZERO, "erf", "erfc", "cosh", "acos")
 _LEVELLING_OFF = ("erf", "tanh", "atan")
 
 
+@own_arb_precision()
 def run_wide(program: Program, inputs: Sequence[Wide], size: int) -> list[Wide]:
     """Evaluate at `size` points. A value that cannot be bounded is nan."""
     known: dict[int, Any] = {}

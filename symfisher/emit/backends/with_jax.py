@@ -21,6 +21,7 @@ from symfisher.emit.portable.library import parsed
 from symfisher.emit.portable.lowering import without_aliases
 from symfisher.emit.portable.python import NUMPY_NAMES, SPECIAL, Dialect, Expanded, Floats
 from symfisher.emit.routine import Routine
+from symfisher.precision import guarded_property
 from symfisher.result import Result
 
 
@@ -89,7 +90,7 @@ class JaxFormula:
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         arguments = self._plain._arguments  # type: ignore[attr-defined]
         values = {
-            name: value if isinstance(value, jax.Array) else arguments.as_doubles(name, value)
+            name: value if _is_real_array(value) else arguments.as_doubles(name, _untraced(value))
             for name, value in arguments.values(positional, keywords).items()
         }
         if not self._routine.takes(values):
@@ -107,7 +108,7 @@ class JaxFormula:
     def _has_sums(self) -> bool:
         return any(step.op == "sum" for step in self._routine.scheme.program.instructions)
 
-    @cached_property
+    @guarded_property
     def _forms(self) -> list[tuple[Callable[..., Any], Callable[..., Any]]]:
         scheme = self._routine.scheme
         names = ", ".join(x.name for x in scheme.inputs.values())
@@ -142,6 +143,15 @@ class JaxFormula:
         return lax.cond(
             waiting.any(), lambda: jnp.where(mask, self._host(passed, waiting), out), lambda: out
         )
+
+
+def _is_real_array(value: Any) -> bool:
+    return isinstance(value, jax.Array) and not jnp.iscomplexobj(value)
+
+
+def _untraced(value: Any) -> Any:
+    """A traced array cannot be read, so one number of its type stands in."""
+    return np.zeros((), value.dtype) if isinstance(value, jax.Array) else value
 
 
 def _shape(routine: Routine, passed: dict[str, Any]) -> tuple[int, ...]:
@@ -179,11 +189,11 @@ class _Host:
         }
         return self._function(spread, wanted)
 
-    @cached_property
+    @guarded_property
     def _result(self) -> Result:
         return self._make()
 
-    @cached_property
+    @guarded_property
     def _plain(self) -> Callable[..., Any]:
         return compile_result(self._result)
 

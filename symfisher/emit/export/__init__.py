@@ -17,6 +17,7 @@ from symfisher.emit.export.r import R
 from symfisher.emit.matrix_compile import needs_matrices
 from symfisher.emit.text_printer import description, inline
 from symfisher.errors import ArgumentError, NotPortableError
+from symfisher.precision import own_precision
 from symfisher.result import Result
 
 LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
@@ -24,6 +25,7 @@ LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
 )
 
 
+@own_precision()
 def code(result: Result, language: str, name: str | None = None, caveat: str = "") -> str:
     """The source of a function called `name`, which by default says what the formula is."""
     if not isinstance(language, str) or language.lower() not in LANGUAGES:
@@ -31,8 +33,8 @@ def code(result: Result, language: str, name: str | None = None, caveat: str = "
         raise ArgumentError(f"There is no language {language!r}. Choose one of {choices}.")
     kind = LANGUAGES[language.lower()]
     try:
-        interface = _interface(result, kind)
-        printer = kind(_function_name(result, name, kind), interface)
+        name = _function_name(result, name, kind)
+        printer = kind(name, _interface(result, kind, name))
         header = [*description(result), wording.validity(result, inline), caveat]
         return printer.module(header if caveat else header[:-1])
     except NotPortableError as error:
@@ -42,12 +44,15 @@ def code(result: Result, language: str, name: str | None = None, caveat: str = "
         ) from None
 
 
-def _interface(result: Result, kind: type[Printer]) -> Interface:
+def _interface(result: Result, kind: type[Printer], name: str) -> Interface:
+    symbols = (as_identifier(symbol.name.partition("[")[0]) for symbol in result.domain.symbols)
+    # The inner functions carry the name of the exported one.
+    reserved = kind.reserved().union(s for s in symbols if s.startswith(f"{name}_"))
     if result.index is not None or not (result.domain.matrices or needs_matrices(result)):
-        return of_scalars(result, kind.reserved(), knows_lengths=kind is not C)
+        return of_scalars(result, reserved, knows_lengths=kind is not C)
     if kind is C:
         raise NotPortableError("C has no matrices, as python, r and octave do")
-    return of_matrices(result, kind.reserved())
+    return of_matrices(result, reserved)
 
 
 def _function_name(result: Result, name: str | None, kind: type[Printer]) -> str:

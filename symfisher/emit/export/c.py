@@ -13,10 +13,15 @@ from symfisher.emit.portable.python import NATIVE
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto
 if inline int long register restrict return short signed sizeof static struct switch typedef union
 unsigned void volatile while asm typeof bool true false complex imaginary I NULL EOF errno stdin
-stdout stderr linux unix i386 main out NAN INFINITY HUGE_VAL M_E M_PI M_LN2 M_LN10 M_SQRT2 signgam
-class new delete this template operator private public namespace try catch and or not xor"""
+stdout stderr linux unix i386 main out NAN INFINITY signgam alignas alignof constexpr nullptr
+static_assert thread_local typeof_unqual class new delete this template operator private public
+protected namespace try catch throw and or not xor compl bitand bitor friend virtual using explicit
+export mutable typename typeid concept requires decltype noexcept"""
 _LIBRARY = """y0 y1 yn j0 j1 jn cbrt ceil round rint trunc hypot fmod modf frexp exp2 exp10 log10
-fdim remainder finite drem isnan isinf isfinite signbit significand scalb div exit free rand time"""
+fdim remainder finite drem isnan isinf isfinite signbit significand scalb div exit free rand time
+copysign fpclassify ilogb isnormal isgreater isless isunordered islessequal isgreaterequal ldexp fma
+islessgreater llrint llround lrint lround nan nearbyint nextafter nexttoward remquo scalbn scalbln
+gamma sincos"""
 _HELPERS = {
     "polynomial": """static double polynomial(double x, const double *coefficients, int count)
 {

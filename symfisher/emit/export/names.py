@@ -14,6 +14,12 @@ _GENERATED = re.compile(
     r"|evaluate|is_valid|direct|careful|in_long|by_remainders|past_branch_point|sized|\w+_sum\d+\w*"
     r"|nan|inf|Parts|Long|Real|Flag|Sequence|exact|range|abs"
 )
+_MACROS = re.compile(  # of math.h, in any of its standards
+    r"(FP_|MATH_|HUGE_VAL_?|SNAN)[A-Z0-9_]*[A-Z0-9]|HUGE_VAL|SNAN"
+    r"|MAXFLOAT|math_errhandling|float_t|double_t"
+    r"|M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2)(l|f\d*x?)?"
+    r"|HUGE|DOMAIN|SING|OVERFLOW|UNDERFLOW|[PT]LOSS|X_TLOSS"
+)
 
 
 def as_identifier(name: str) -> str:
@@ -32,7 +38,9 @@ def _spelt(character: str) -> str:
 
 
 def is_generated(name: str) -> bool:
-    return bool(_GENERATED.fullmatch(name)) or name in recipes() or keyword.iskeyword(name)
+    """Whether the generated code, or the header that it includes, may use the name itself."""
+    is_listed = name in recipes() or keyword.iskeyword(name)
+    return is_listed or any(pattern.fullmatch(name) for pattern in (_GENERATED, _MACROS))
 
 
 def identifiers(names: Sequence[str], reserved: Collection[str], strict: bool = True) -> list[str]:

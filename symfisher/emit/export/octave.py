@@ -62,7 +62,7 @@ end""",
   shape = size(blank);
   varargout = cell(1, nargin);
   for k = 1:nargin
-    varargout{k} = reshape(double(varargin{k}) + blank, [], 1);
+    varargout{k} = reshape(reals(varargin{k}, Inf) + blank, [], 1);
   end
 end""",
     "assembled": """function result = assembled(cells, count, shape)
@@ -94,10 +94,16 @@ end""",
 end""",
     "spectrum": "function values = spectrum(m)\n  values = sort(eig((m + m.') / 2));\nend",
     "is_definite": """function holds = is_definite(m)
-  [~, failed] = chol(m);
+  % Without a margin, rounding lets some singular matrices pass.
+  [~, failed] = chol(m - 2^-46 * diag(diag(m)));
   holds = failed == 0 && all(isfinite(m(:)));
 end""",
-    "as_column": "function x = as_column(x)\n  x = full(double(x(:)));\nend",
+    "reals": """function x = reals(x, most_axes)
+  if ~isreal(x), error('every argument must be real'); end
+  if sum(size(x) > 1) > most_axes, error('a matrix or a vector takes one value in each call'); end
+  x = full(double(x));
+end""",
+    "as_column": "function x = as_column(x)\n  x = reshape(reals(x, 1), [], 1);\nend",
 }
 _PLAIN = (*NATIVE, "abs", "kron", "trace", "det", "rank")
 _CALLS = {name: name for name in _PLAIN if name not in (*_REAL_WHERE, "pow", "loggamma")} | {
@@ -217,7 +223,7 @@ class Octave(Printer):
                 lines.append(f"if nargin < {place} || isempty({name}), {name} = NaN; end")
             if x.kind != "scalar":
                 form = (
-                    f"full(double({name}))"
+                    f"{self.helper('reals')}({name}, 2)"
                     if x.kind == "matrix"
                     else f"{self.helper('as_column')}({name})"
                 )

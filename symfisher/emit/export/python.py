@@ -24,9 +24,18 @@ _HELPERS = {
         for result, values in zip(results, found):
             result[test] = values
     return results''',
+    "reals": """def reals(values, most_axes=None):
+    if np.iscomplexobj(values):
+        raise ValueError("every argument must be real")
+    if most_axes and np.ndim(values) > most_axes:
+        raise ValueError("a matrix or a vector takes one value in each call")
+    return np.asarray(values, float)""",
+    "as_column": """def as_column(values):
+    return reals(np.squeeze(values), 1).reshape(-1, 1)""",
+    "as_matrix": "def as_matrix(values):\n    return np.atleast_2d(reals(values, 2))",
     "points": '''def points(*values):
     """The shape that the values broadcast to, and each as a vector over the points."""
-    arrays = np.broadcast_arrays(*(np.asarray(x, float) for x in (0, *values)))
+    arrays = np.broadcast_arrays(*(reals(x) for x in (0, *values)))
     return [arrays[0].shape, *(x.ravel() for x in arrays[1:])]''',
     "assembled": """def assembled(cells, batch, shape):
     table = np.empty((np.prod(batch, dtype=int), len(cells)))
@@ -53,7 +62,8 @@ _HELPERS = {
     "spectrum": "def spectrum(matrix):\n    return np.linalg.eigvalsh(matrix)[:, None]",
     "is_definite": """def is_definite(matrix):
     try:
-        return np.isfinite(np.linalg.cholesky(matrix)).all()
+        # Without a margin, rounding lets some singular matrices pass.
+        return np.isfinite(np.linalg.cholesky(matrix - 2**-46 * np.diag(np.diag(matrix)))).all()
     except np.linalg.LinAlgError:
         return False""",
 }
@@ -147,7 +157,7 @@ class Python(Printer):
             f"    return {inner}({', '.join(keywords)})",
         ]
         scalars = [x.identifier for x in interface.scalars]
-        lines = [_converted(x) for x in interface.arguments if x.kind != "scalar"]
+        lines = [self._converted(x) for x in interface.arguments if x.kind != "scalar"]
         targets = ", ".join(["_batch", *scalars]) if scalars else "(_batch,)"
         lines.append(f"{targets} = {self.helper('points')}({', '.join(scalars)})")
         lines += self._on_points() if interface.columns is None else self._at_once(names)
@@ -172,7 +182,6 @@ class Python(Printer):
             "return _found.reshape(_batch + _found.shape[1:])[()]",
         ]
 
-
-def _converted(argument: Argument) -> str:
-    array = f"np.array({argument.identifier}, float, ndmin=2)"
-    return f"{argument.identifier} = {array}" + ".reshape(-1, 1)" * (argument.kind != "matrix")
+    def _converted(self, argument: Argument) -> str:
+        helper = self.helper("as_matrix" if argument.kind == "matrix" else "as_column")
+        return f"{argument.identifier} = {helper}({argument.identifier})"

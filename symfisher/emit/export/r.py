@@ -56,7 +56,15 @@ _HELPERS = {
   found$vectors %*% (pmax(found$values, 0)^exponent * t(found$vectors))
 }""",
     "spectrum": "spectrum <- function(m) matrix(rev(eigen(m, TRUE, only.values = TRUE)$values))",
-    "is_definite": "is_definite <- function(m) is.matrix(try(chol(m), silent = TRUE))",
+    "is_definite": """is_definite <- function(m) {
+  # Without a margin, rounding lets some singular matrices pass.
+  is.matrix(try(chol(m - 2^-46 * diag(diag(m), nrow(m))), silent = TRUE))
+}""",
+    "reals": """reals <- function(x, most_axes = Inf) {
+  if (is.complex(x)) stop("every argument must be real")
+  if (sum(dim(x) > 1) > most_axes) stop("a matrix or a vector takes one value in each call")
+  x
+}""",
 }
 _CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length", "det") if name != "erf"} | {
     "loggamma": "lgamma",
@@ -168,9 +176,9 @@ class R(Printer):
         signature = ", ".join(name + ("" if x.is_needed else " = NaN") for name, x in pairs)
         scalars = [name for name, x in pairs if x.kind == "scalar"]
         lines = [f".count <- {self.helper('common_length')}({', '.join(scalars)})"]
-        forms = {"scalar": "rep_len(as.double({}), .count)", "sequence": "as.double({})"}
-        forms |= {"vector": "matrix(as.double({}))", "matrix": "as.matrix({}) + 0"}
-        lines += [f"{name} <- {forms[x.kind].format(name)}" for name, x in pairs]
+        forms = {"scalar": "rep_len(as.double({}({})), .count)", "sequence": "as.double({}({}, 1))"}
+        forms |= {"vector": "matrix(as.double({}({}, 1)))", "matrix": "as.matrix({}({}, 2)) + 0"}
+        lines += [f"{n} <- {forms[x.kind].format(self.helper('reals'), n)}" for n, x in pairs]
         if interface.columns is None:
             values = ", ".join(name + "[.i]" * (x.kind == "scalar") for name, x in pairs)
             call = f"suppressWarnings({'c' * (interface.rank < 2)}({interface.main}({values})))"

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
+from symfisher.emit.constants import as_fraction
 from symfisher.emit.portable.bounds import (
     COMPARISONS,
     CONNECTIVES,
@@ -270,8 +271,8 @@ def _long_constant(number: sp.Expr) -> str:
         return "exact(nan)"
     fraction = number if number.is_Rational else sp.Rational(number.evalf(40))
     scale = abs(fraction.p).bit_length() - fraction.q.bit_length()
-    if abs(scale) < 900 and sp.Rational(float(fraction)) == number:
+    if abs(scale) < 900 and as_fraction(float(fraction)) == number:
         return f"exact({float(fraction)!r})"
     mantissa = fraction / sp.Integer(2) ** scale
-    low = mantissa - sp.Rational(float(mantissa))
+    low = mantissa - as_fraction(float(mantissa))
     return f"Parts({float(mantissa)!r}, {float(low)!r}, {scale}, 3e-32)"

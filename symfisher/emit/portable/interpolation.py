@@ -11,7 +11,7 @@ import sympy as sp
 from flint import acb, arb, arb_mat, arb_poly, ctx, fmpq, fmpz_poly
 
 from symfisher.emit import balls
-from symfisher.emit.constants import as_ball, log2_of
+from symfisher.emit.constants import as_ball, as_fraction, log2_of
 from symfisher.emit.lowering import lower
 from symfisher.emit.portable.lowering import Polynomial
 
@@ -81,9 +81,9 @@ class Interpolator:
                     if not abs(arb_poly(fit)(offset - centre) - value) < 1e-14 * abs(value):
                         return None
         offset = self.anchor.offset(self.symbol)
-        x = offset - sp.Rational(centre)
+        x = offset - as_fraction(centre)
         return [
-            offset**k * Polynomial(x, sp.Tuple(*map(sp.Rational, fit[::-1])), sp.Rational(radius))
+            offset**k * Polynomial(x, sp.Tuple(*map(as_fraction, fit[::-1])), as_fraction(radius))
             for fit, k in zip(fits, orders, strict=True)
             if fit
         ]

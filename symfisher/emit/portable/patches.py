@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import sympy as sp
 
+from symfisher.emit.constants import as_fraction
 from symfisher.emit.portable.interpolation import Anchor, Interpolator
 from symfisher.emit.portable.parts import Split, in_exponentials
 from symfisher.emit.portable.ranges import LARGEST, Interval
@@ -88,7 +89,7 @@ def _covering(
     for trouble in troubles:
         if direction := trouble.anchor.direction:
             base = (max if direction > 0 else min)(points, default=float(trouble.anchor.point))
-            anchor = Anchor(sp.Rational(base), direction)
+            anchor = Anchor(as_fraction(base), direction)
             trouble = replace(trouble, anchor=anchor)
         ends = [side * _width(trouble, side, troubles, span, is_poor) for side in trouble.sides]
         pending.append((trouble, min(*ends, 0), max(*ends, 0), trouble.halvings))

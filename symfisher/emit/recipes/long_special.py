@@ -136,7 +136,7 @@ def long_Ei(x: Long) -> Long:
     return value
 
 
-def long_e1(x: Long) -> Long:
+def long_exp1(x: Long) -> Long:
     return where(x.high > 0, -long_Ei(-x), nan)
 
 
@@ -144,7 +144,7 @@ def long_expint(order: Long, x: Long) -> Long:
     """At a whole order and a small x, the gamma function has a pole: use the recurrence."""
     n = floor(rounded(order))
     climbs = ((order - n).high == 0) & (n >= 1) & (n < 20000) & (x <= 4)
-    value = long_e1(x)
+    value = long_exp1(x)
     falling = long_exp(-x)
     for k in range(trips(where(climbs, n - 1, 0))):
         value = where(k + 1 < n, (falling - x * value) / (k + 1), value)
