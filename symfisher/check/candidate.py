@@ -12,7 +12,12 @@ import sympy as sp
 from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.tidy import is_zero
-from symfisher.check.candidate_matrices import has_matrices, of_matrices
+from symfisher.check.candidate_matrices import (
+    Untried,
+    has_matrices,
+    of_matrices,
+    without_unused_matrices,
+)
 from symfisher.check.candidate_points import ScalarTrial
 from symfisher.check.candidate_reading import Candidate, Function, read_candidate
 from symfisher.check.candidate_samples import Sample
@@ -60,10 +65,11 @@ def compared(
     on_symmetric: bool = False,
 ) -> Agreement:
     """`spell` gives LaTeX and `write` text. `on_symmetric` compares forms on symmetric matrices."""
-    candidate = read_candidate(source, result, spell)
+    candidate = without_unused_matrices(read_candidate(source, result, spell))
     if result.unfolded(result.expr).has(sp.Integral, sp.Sum) and _is_proved(candidate):
         return Agreement("proved equal")
-    found, obstacle = _gathered(candidate, on_symmetric)
+    everything, obstacle = _gathered(candidate, on_symmetric)
+    found = [sample for sample in everything if sample.verdict != "overflow"]
     agreeing = [sample for sample in found if sample.verdict == "agrees"]
     wrong = [sample for sample in found if sample.verdict == "disagrees"]
     if wrong or 2 * len(agreeing) < len(found):
@@ -74,17 +80,19 @@ def compared(
         return replace(agreement, detail=agreement.detail + reading * (len(reading) < 600))
     if _is_proved(candidate):
         return Agreement("proved equal")
-    if len(agreeing) < _FEWEST_POINTS:
+    if len(agreeing) < _FEWEST_POINTS or isinstance(obstacle, Untried):
         return Agreement("undecided", f": {obstacle}")
     tolerance = max(sample.tolerance for sample in agreeing)
     detail = f", to {tolerance:.0e} at {len(agreeing)} points"
     if tolerance > (1e-10 if isinstance(candidate.value, Function) else FINE.tolerance):
         detail += ", which is the accuracy that its integrals or sums allow"
     detail += ", as a form on symmetric directions" * on_symmetric
+    if lost := len(everything) - len(found):
+        detail += f". At {lost} more, far out, the function ran out of the range of doubles"
     return Agreement("agrees numerically", detail)
 
 
-def _gathered(candidate: Candidate, on_symmetric: bool) -> tuple[list[Sample], str]:
+def _gathered(candidate: Candidate, on_symmetric: bool) -> tuple[list[Sample], Unresolved]:
     """The samples up to a few beyond the first that differs, and why there may be too few."""
     found: list[Sample] = []
     try:
@@ -99,8 +107,8 @@ def _gathered(candidate: Candidate, on_symmetric: bool) -> tuple[list[Sample], s
             if len(found) >= _POINTS_FOR_A_SLIP and any(s.verdict == "disagrees" for s in found):
                 break
     except Unresolved as error:
-        return found, str(error)
-    return found, "too few points could be evaluated within the work limit"
+        return found, error
+    return found, Unresolved("too few points could be evaluated within the work limit")
 
 
 def _is_proved(candidate: Candidate) -> bool:

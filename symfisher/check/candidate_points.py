@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import combinations, product
+from functools import cached_property, partial
+from itertools import chain, product
 from typing import Any
 
 import numpy as np
@@ -17,17 +18,19 @@ from symfisher.algebra.domain import Variable
 from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.probe import value_at
 from symfisher.check.candidate_reading import Candidate, Function
-from symfisher.check.candidate_samples import DOUBLES, Sample, aligned, called, judged
+from symfisher.check.candidate_samples import DOUBLES, Sample, aligned, called, judged, overflows
+from symfisher.check.candidate_thresholds import beside, gaps_of, numbers_of, roots_of
 from symfisher.check.checks import FINE, ROUGH, Ladder, Trial, formula_field
 from symfisher.check.derivatives import Field
-from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, key
+from symfisher.check.effort import Budget, Divergent, Effort, Exhausted, Point, Unresolved, key
+from symfisher.check.indexed import DesignSampler
 from symfisher.check.reference import Reference
 from symfisher.check.sampling import Draw
 from symfisher.result import Result
 
 _SPREADS = (1.2,) * 8 + (3.0, 6.0, 1.2) * 16
 _WORK_AT_A_POINT, _ENOUGH_WORK, _ALL_WORK = 1e6, 3e6, 1.5e7
-_ENOUGH_POINTS = 12
+_ENOUGH_POINTS, _LOWEST_COUNTS, _LONGEST_DESIGN = 12, 13, 1001
 
 
 @dataclass(frozen=True)
@@ -45,65 +48,117 @@ class _Formula(Reference):
 class ScalarTrial(Trial):
     def __init__(self, candidate: Candidate) -> None:
         result, value = candidate.result, candidate.value
-        self._result = result
+        self._candidate, self._result = candidate, result
         self._function = value if isinstance(value, Function) else None
         self._offered = result if self._function else replace(result, expr=value)
         ladders = [DOUBLES, ROUGH] if self._function else [FINE, DOUBLES, ROUGH]
         super().__init__(self._offered, _Formula(result), ladders, _WORK_AT_A_POINT)
         self._left = _ALL_WORK
+        self._agreeing: Point = {}
         if function := self._function:
             self._claim = lambda point, effort: aligned(
                 called(function, self._values(point)), self._truth(point, effort)
             )
 
     def samples(self) -> Iterator[Sample]:
-        """A formula that is dear to evaluate gets fewer."""
-        count = 0
-        for point, is_far in self._points():
-            if count >= _ENOUGH_POINTS and _ALL_WORK - self._left > _ENOUGH_WORK:
-                return
-            for sample in self._at(point, is_far):
-                count += 1
-                yield sample
-
-    def _points(self) -> Iterator[tuple[Point, bool]]:
-        """Ordinary points first. The flag is set for those that are far out, or at a switch."""
+        """A formula that is dear to evaluate gets fewer, but none fewer beside its switches."""
+        count, bases = 0, []
         for number, spread in enumerate(_SPREADS):
-            try:
-                point = self._point(Draw(number % 8, 3 + number, spread), Budget(self._work))
-            except (Unresolved, Exhausted):
-                continue
-            point = self._shortened(point)
-            yield point, spread > _SPREADS[0]
-            moves = {6: self._beside_switches, 7: self._beside_switches, 12: self._far_along_axes}
-            for variable, value in moves[number](point) if number in moves else ():
-                value = round(value) if variable.integer else value
-                moved = point | {key(variable.symbol): arb(float(value))}
-                if not (variable.integer and self._result.index) and self._admits(moved):
-                    yield moved, True
+            with suppress(Unresolved, Exhausted):
+                draw = Draw(number % 8, 3 + number, spread)
+                bases.append(point := self._shortened(self._point(draw, Budget(self._work))))
+                for sample in self._at(point, spread > _SPREADS[0]):
+                    count += 1
+                    yield sample
+            if number == 7:
+                for base in bases[-2:]:
+                    yield from self._moved(base, self._beside_switches(base), math.inf)
+            if number == 12 and bases:
+                moves = chain(self._far_along_axes(bases[-1]), self._lowest_counts(bases[-1]))
+                yield from self._moved(bases[-1], moves, _ENOUGH_WORK)
+            if number >= 12 and count >= _ENOUGH_POINTS and _ALL_WORK - self._left > _ENOUGH_WORK:
+                return
+
+    def _moved(
+        self, base: Point, moves: Iterator[tuple[Variable, float]], work: float
+    ) -> Iterator[Sample]:
+        """Samples with one symbol moved at a time, until this much work is spent on them."""
+        start = self._left
+        rounded = ((v, round(value) if v.integer else value) for v, value in moves)
+        for variable, value in dict.fromkeys(rounded):
+            if start - self._left > work:
+                return
+            if moved := self._with_value(base, variable, float(value)):
+                yield from self._at(moved, True, base)
+
+    def _with_value(self, base: Point, variable: Variable, value: float) -> Point | None:
+        moved, index = base | {key(variable.symbol): arb(value)}, self._result.index
+        effort = Effort(*ROUGH.rungs[0], False, Budget(self._work))
+        with suppress(Unresolved, Exhausted):
+            if index and sp.Tuple(index.lower, index.upper).has(variable.symbol):
+                names = (key(v.symbol) for v in self._scalars if v.symbol != index.symbol)
+                if abs(value) > _LONGEST_DESIGN:
+                    return None
+                moved = self._designs.draw(Draw(0), effort, {name: moved[name] for name in names})
+            elif not (index or self._admits(moved)) and self._allows(variable, value):
+                # The other symbols may have to follow it.
+                draw = Draw(0, 0, 2 + abs(math.log(abs(value) or 1)))
+                moved = self._sampler.draw(draw, effort, {key(variable.symbol): arb(value)})
+            return moved if self._admits(moved) else None
+        return None
+
+    def _allows(self, variable: Variable, value: float) -> bool:
+        lower, upper = (_value(end, {}) for end in (variable.lower, variable.upper))
+        return len(self._scalars) > 1 and not (value <= lower or value >= upper or abs(value) > 1e9)
+
+    @cached_property
+    def _designs(self) -> DesignSampler:
+        assert isinstance(self._sampler, DesignSampler)
+        return self._sampler.of_any_length()
 
     def _shortened(self, point: Point) -> Point:
         """With few digits, so that a counterexample is easy to try."""
         short = {name: arb(float(f"{float(value):.4g}")) for name, value in point.items()}
         return short if not self._result.index and self._admits(short) else point
 
-    def _at(self, point: Point, is_far: bool) -> Iterator[Sample]:
+    def _at(self, point: Point, is_far: bool, base: Point | None = None) -> Iterator[Sample]:
         """Nothing where the values are too uncertain, or too dear."""
         found = self._measured(point, may_give_way=not is_far)
-        if found is None or (is_far and not np.isfinite(found.claim).all() and self._is_inexact):
+        if found is None:
             return
+        if is_far and not np.isfinite(found.claim).all() and self._is_beyond_doubles(point, base):
+            yield replace(found, verdict="overflow", is_far=True)
+            return
+        if found.verdict == "agrees":
+            self._agreeing = self._agreeing or point
         if (
             found.verdict == "disagrees"
             and self._function
+            and np.isfinite(found.claim).all()
             and self._is_rounding(point, found, is_far)
         ):
             found = replace(found, verdict="rounding")
         if not (is_far and found.verdict == "rounding"):
             yield replace(found, is_far=is_far)
 
-    @property
-    def _is_inexact(self) -> bool:
-        return bool(self._function or self._offered.expr.has(sp.Integral, sp.Sum, sp.hyper))
+    def _is_beyond_doubles(self, point: Point, base: Point | None) -> bool:
+        """Whether a function has no value since it overflows, or loses its digits on the way."""
+        if not (function := self._function):
+            return False
+        if overflows(function, self._values(point)):
+            return True
+        start = base or self._agreeing
+        reals = [key(variable.symbol) for variable in self._scalars if not variable.integer]
+        low, high, last = 0.0, 1.0, None
+        for _ in range(24 if start else 0):
+            share = (low + high) / 2
+            between = point | {k: (start[k] + (point[k] - start[k]) * share).mid() for k in reals}
+            if all(value.is_finite() for value in called(function, self._values(between)).flat):
+                low, last = share, between
+            else:
+                high = share
+        found = last and self._admits(last) and self._measured(last, may_give_way=False)
+        return bool(found and found.verdict != "agrees" and self._is_rounding(last, found, True))
 
     def _measured(self, point: Point, may_give_way: bool) -> Sample | None:
         while self._left > 0:
@@ -123,14 +178,19 @@ class ScalarTrial(Trial):
             effort = Effort(bits, precision, bits > ladder.rungs[0][0], budget)
             with ctx.workprec(precision):
                 truth = self._truth(point, effort)
-                claim = aligned(self._claim(point, effort), truth)
+                try:
+                    claim = aligned(self._claim(point, effort), truth)
+                except Divergent:
+                    claim = truth * arb.nan()
                 found = judged(self._values(point), truth, claim, ladder.tolerance)
             is_sure = found.verdict == "agrees" or effort.careful
             if found.verdict != "inconclusive" and is_sure and np.isfinite(found.claim).all():
                 return found
-        if found.verdict == "inconclusive" or self._offered.unfolded(self._offered.expr).has(
-            sp.Integral, sp.Sum
-        ):
+        offered = self._offered.unfolded(self._offered.expr)
+        limits = (sp.Tuple(*total.limits) for total in offered.atoms(sp.Sum))
+        is_open = offered.has(sp.Integral, sp.hyper) or any(e.has(sp.oo, -sp.oo) for e in limits)
+        is_extreme = any(x != 0 and not 1e-3 < abs(float(x)) < 1e3 for x in point.values())
+        if found.verdict == "inconclusive" or (is_open and is_extreme):
             raise Unresolved("the values were too uncertain")
         return found
 
@@ -150,18 +210,31 @@ class ScalarTrial(Trial):
         effort = Effort(*ROUGH.rungs[0], False, Budget(self._work))
         with suppress(Unresolved, Exhausted):
             late = self._late(self._defined(point, effort), effort)
-            return self._sampler.admits(point, effort) and all(holds == 1 for holds in late.flat)
+            sampler = self._designs if self._result.index else self._sampler
+            return sampler.admits(point, effort) and all(holds == 1 for holds in late.flat)
         return False
 
     def _beside_switches(self, point: Point) -> Iterator[tuple[Variable, float]]:
         """Values on both sides of each place where a formula changes its branch."""
-        gaps = _gaps(sp.Tuple(self._result.expr, self._offered.expr))
-        for gap, variable in product(gaps, self._scalars):
-            line = as_linear(gap, variable.symbol)
-            if line and math.isfinite(root := _value(line[1], point)):
-                steps = (1, -1, 0) if variable.integer else (0.3, -0.3, 1e-9, -1e-9, 0)
-                scale = 1 if variable.integer else abs(root) or 1
-                yield from ((variable, root + step * scale) for step in steps)
+        for variable in self._scalars:
+            roots = [sign * size for size in numbers_of(self._candidate) for sign in (1, -1)]
+            for gap in (gap for gap in gaps_of(self._candidate) if gap.has(variable.symbol)):
+                if line := as_linear(gap, variable.symbol):
+                    roots.append(_value(line[1], point))
+                elif not gap.has(sp.Integral, sp.Sum):
+                    roots += roots_of(partial(_value_along, gap, point, key(variable.symbol)))
+            for root in filter(math.isfinite, roots):
+                yield from ((variable, value) for value in beside(root, variable.integer))
+
+    def _lowest_counts(self, point: Point) -> Iterator[tuple[Variable, float]]:
+        """The closed ends, and each of the first values of an integer."""
+        for variable in self._scalars:
+            ends = [_value(end, point) for end in (variable.lower, variable.upper)]
+            ends = list(filter(math.isfinite, ends))
+            steps = range(_LOWEST_COUNTS if variable.integer else 0)
+            yield from (
+                (variable, value) for value in (*ends, *(min(ends, default=0) + k for k in steps))
+            )
 
     def _far_along_axes(self, point: Point) -> Iterator[tuple[Variable, float]]:
         """Values of one symbol at a time that are large, or close to an end or to 0."""
@@ -200,9 +273,9 @@ def _value(expr: sp.Expr, point: Point) -> float:
     )
 
 
-def _gaps(expr: sp.Basic) -> list[sp.Expr]:
-    pairs = expr.atoms(sp.Rel, sp.Min, sp.Max, sp.KroneckerDelta)
-    gaps = [a - b for node in pairs for a, b in combinations(node.args[:4], 2)]
-    gaps += [node.args[0] for node in expr.atoms(sp.Abs, sp.sign, sp.Heaviside)]
-    gaps += [p.base for p in expr.atoms(sp.Pow) if p.exp.is_Rational and not p.exp.is_Integer]
-    return list(sp.ordered(set(gaps)))[:20]
+def _value_along(expr: sp.Expr, point: Point, name: Hashable, value: float) -> float:
+    """Nothing far out for an exponential or a special function, which could take long there."""
+    is_tame = all(isinstance(f, sp.log | sp.Abs) for f in expr.atoms(sp.Function))
+    is_tame = is_tame and all(power.exp.is_Number for power in expr.atoms(sp.Pow))
+    is_near = 1e-4 <= abs(value) <= 1e4
+    return _value(expr, point | {name: arb(value)}) if is_tame or is_near else math.nan

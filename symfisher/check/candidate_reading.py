@@ -32,6 +32,9 @@ class Function:
     call: Callable[..., Any]
     keywords: Mapping[str, str]
 
+    def at(self, values: Mapping[str, Any]) -> Any:
+        return self.call(**{word: values[name] for word, name in self.keywords.items()})
+
 
 @dataclass(frozen=True)
 class Candidate:

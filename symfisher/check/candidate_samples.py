@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -17,11 +18,12 @@ from symfisher.check.report import compare
 from symfisher.errors import ArgumentError
 
 DOUBLES = Ladder(1e-10, ((40, 128), (48, 384), (64, 1024)))
+_OVERFLOW = re.compile(r"overflow|invalid value .*(add|subtract|multiply|divide)")
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`verdict` is "agrees", "disagrees", or "rounding" where doubles may be to blame for a gap."""
+    """`verdict` is "agrees" or "disagrees", or else blames doubles: "rounding" or "overflow"."""
 
     point: Mapping[str, Any]
     truth: np.ndarray
@@ -37,9 +39,7 @@ def called(function: Function, values: Mapping[str, Any]) -> np.ndarray:
     """As balls. Arithmetic that fails gives no value."""
     try:
         with warnings.catch_warnings(action="ignore"):
-            found = function.call(
-                **{word: values[name] for word, name in function.keywords.items()}
-            )
+            found = function.at(values)
     except (ArithmeticError, ValueError):
         return np.array([[arb.nan()]])
     try:
@@ -47,6 +47,16 @@ def called(function: Function, values: Mapping[str, Any]) -> np.ndarray:
     except (TypeError, ValueError):
         raise ArgumentError(f"The function returned {found!r}, not numbers.") from None
     return np.vectorize(arb, otypes=[object])(np.where(numbers.imag == 0, numbers.real, np.nan))
+
+
+def overflows(function: Function, values: Mapping[str, Any]) -> bool:
+    """Whether the function meets a number too large for a double, or does arithmetic on one."""
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        try:
+            function.at(values)
+        except (ArithmeticError, ValueError) as error:
+            return isinstance(error, OverflowError)
+    return any(_OVERFLOW.search(str(warning.message)) for warning in caught)
 
 
 def floats(balls: np.ndarray) -> np.ndarray:

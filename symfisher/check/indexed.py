@@ -96,19 +96,28 @@ def plainly(result: Result) -> tuple[Result, Callable[[Point, Effort], Point]]:
 class DesignSampler(Sampler):
     """Draws the scalars of a result, a few observations more than it needs, and its sequences."""
 
-    def __init__(self, result: Result, index: Variable, conditions: Sequence[sp.Basic]) -> None:
+    def __init__(
+        self, result: Result, index: Variable, conditions: Sequence[sp.Basic], is_short: bool = True
+    ) -> None:
+        self._arguments = result, index, conditions
         names = bare_names(result.domain)
         domain = result.renamed(names).domain
         self._index, self._sequences = index, [key(symbol) for symbol in names.values()]
         # Sequences of integers often repeat a value, which makes a short design singular.
         self._integers = sum(symbol.is_integer is True for symbol in names.values())
-        variables = [_shortened(v, size_of(index), 2 * self._integers) for v in domain.variables]
+        variables = [
+            _shortened(v, size_of(index), 2 * self._integers) if is_short else v
+            for v in domain.variables
+        ]
         if index.symbol not in domain.symbols:
             ends = sp.Tuple(index.lower, index.upper)
             after = [place + 1 for place, v in enumerate(variables) if ends.has(v.symbol)]
             variables.insert(max(after, default=0), index)
         super().__init__(replace(domain, variables=tuple(variables)), conditions)
         self._places = _places(index)
+
+    def of_any_length(self) -> DesignSampler:
+        return DesignSampler(*self._arguments, is_short=False)
 
     def draw(self, draw: Draw, effort: Effort, known: Point | None = None) -> Point:
         point, position = super().draw(draw, effort, known), key(self._index.symbol)

@@ -92,7 +92,9 @@ class PaperPrinter(ScalarPrinter):
         return self._matrix_power(inverse.arg, "-1")
 
     def _print_Identity(self, identity: sp.Identity) -> str:
-        return f"I_{{{self._print(identity.rows)}}}"
+        usual = f"I_{{{self._print(identity.rows)}}}"
+        is_taken = usual in self.names.values()
+        return self._call(r"\operatorname{identity}", [identity.rows], None) if is_taken else usual
 
     def _print_OneMatrix(self, ones: sp.OneMatrix) -> str:
         sizes = ones.shape[:1] if ones.cols == 1 else ones.shape

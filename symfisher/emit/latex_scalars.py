@@ -30,6 +30,13 @@ _CONSTANTS = {
     sp.pi: (r"\pi", r"\boldsymbol{\pi}"),
     sp.I: (r"\mathrm{i}", r"\sqrt{-1}"),
 }
+_LETTERS = {
+    sp.gamma: r"\Gamma",
+    sp.loggamma: r"\Gamma",
+    sp.zeta: r"\zeta",
+    sp.Heaviside: r"\theta",
+    sp.LambertW: "W",
+}
 _SIMPLE_FRACTION = re.compile(
     r"\\frac\{((?:[\w\\\x01]|\^\{\d\})+)\}\{(\w+|\\[a-zA-Z]+(?:\{\w+\})?)\}(?=$| [-+])"
 )
@@ -37,6 +44,15 @@ _SIMPLE_FRACTION = re.compile(
 
 def _primes(order: sp.Expr | int) -> str | None:
     return "'" * int(order) if order in (0, 1, 2) else None
+
+
+def _letter_of(call: sp.Function) -> str | None:
+    """What stands before the bracket of a function of one argument, if it could be a symbol."""
+    if isinstance(call, sp.polygamma):
+        return r"\psi" if call.args[0] == 0 else None
+    if isinstance(call, sp.besseli | sp.besselj | sp.besselk | sp.bessely) and call.args[0].is_Atom:
+        return latex_name(f"{type(call).__name__[-1].upper()}_{call.args[0]}")
+    return _LETTERS.get(type(call))
 
 
 def _is_operator(factor: sp.Basic) -> bool:
@@ -63,6 +79,8 @@ class ScalarPrinter(LatexPrinter):
     _print_Dummy = _print_MatrixSymbol = _print_Symbol
 
     def _print(self, expr: Any, **settings: Any) -> str:
+        if isinstance(expr, sp.Function) and _letter_of(expr) in self.names.values():
+            return self._by_another_name(expr, settings.get("exp"))
         if settings or not isinstance(expr, sp.Basic):
             return super()._print(expr, **settings)
         if expr in self._holes:
@@ -73,6 +91,16 @@ class ScalarPrinter(LatexPrinter):
         if expr not in self._printed:
             self._printed[expr] = super()._print(expr)
         return self._printed[expr]
+
+    def _by_another_name(self, call: sp.Function, exp: str | None) -> str:
+        """A function whose letter a symbol has taken would read as a product."""
+        if isinstance(call, sp.gamma):
+            factorial = f"{bracketed(self._flat(call.args[0] - 1))}!"
+            return factorial if exp is None else raised(bracketed(factorial), exp)
+        if isinstance(call, sp.zeta):
+            return self._call(r"\zeta", [*call.args, sp.S.One][:2], exp)
+        arguments = call.args[:1] if isinstance(call, sp.Heaviside) else call.args
+        return self._call(rf"\operatorname{{{type(call).__name__}}}", arguments, exp)
 
     def _print_Mul(self, product: sp.Expr) -> str:
         """What is tall, or a trace, follows the fraction instead of standing above its line."""
@@ -214,7 +242,7 @@ class ScalarPrinter(LatexPrinter):
         if isinstance(call.args[0], sp.Determinant):
             return self._operator(r"\log\det", call.args[0].arg, exp)
         if isinstance(call.args[0], sp.gamma):
-            return self._print_loggamma(call.args[0], exp)
+            return self._print(sp.loggamma(*call.args[0].args, evaluate=False), exp=exp)
         return self._operator(r"\log", call.args[0], exp)
 
     def _print_Expectation(self, mean: sp.Expr, exp: str | None = None) -> str:

@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.algebra.matrix.nodes import with_scalar_blocks
 from symfisher.emit import wording
 from symfisher.emit.layout import (
@@ -19,6 +20,7 @@ from symfisher.emit.layout import (
     held,
     is_symmetric,
     labels_for,
+    named_symbols,
     ordered_terms,
     signed,
     split_product,
@@ -26,20 +28,37 @@ from symfisher.emit.layout import (
 from symfisher.result import Result
 
 LINE_WIDTH = 100
+_CONSTANTS = ((sp.pi, ("pi", "π"), "acos(-1)"), (sp.I, ("I",), "sqrt(-1)"))
 
 
 def text(result: Result) -> str:
     """The formula, with its auxiliary symbols defined underneath."""
-    return "\n".join(text_rows([Line((result.expr,), result.about.axes)], definitions(result)))
+    line = Line((result.expr,), result.about.axes)
+    return "\n".join(text_rows([line], definitions(result), declared=result.domain.symbols))
 
 
-def text_rows(lines: Sequence[Line], where: Definitions = (), relation: str = "=") -> list[str]:
+def text_rows(
+    lines: Sequence[Line],
+    where: Definitions = (),
+    relation: str = "=",
+    declared: Sequence[sp.Basic] = (),
+) -> list[str]:
+    parts = [part for line in lines for part in (*line.sides, *line.axes)]
+    if names := _names_for_constants([*declared, *parts, *(p for pair in where for p in pair)]):
+        lines = [Line(tuple(with_sides_replaced(s, names) for s in x.sides), x.axes) for x in lines]
+        where = [(symbol, with_sides_replaced(meaning, names)) for symbol, meaning in where]
     rows = [row for line in lines for row in _rows(line, relation)]
     for count, (symbol, meaning) in enumerate(where):
         verb = "solves" if isinstance(meaning, sp.Equality) else "="
         for place, row in enumerate(_rows(Line((symbol, meaning)), verb)):
             rows.append(("      " if count or place else "where ") + row)
     return rows
+
+
+def _names_for_constants(parts: Iterable[sp.Basic]) -> dict[sp.Basic, sp.Basic]:
+    """Another spelling of each constant whose name one of these symbols has taken."""
+    taken = {symbol.name for symbol in named_symbols(parts)}
+    return {c: sp.Symbol(name) for c, usual, name in _CONSTANTS if taken.intersection(usual)}
 
 
 def _rows(line: Line, relation: str) -> list[str]:
@@ -72,7 +91,7 @@ def description(result: Result) -> list[str]:
 def text_of(expr: sp.Basic) -> str:
     """One expression, condition or equation."""
     if isinstance(expr, sp.MatrixBase):
-        return "\n".join(_rows(Line((expr,)), "="))
+        return "\n".join(text_rows([Line((expr,))]))
     if isinstance(expr, sp.Tuple):
         return ", ".join(map(text_of, expr))
     if isinstance(expr, sp.Equality):
@@ -82,7 +101,20 @@ def text_of(expr: sp.Basic) -> str:
 
 def inline(expr: sp.Basic) -> str:
     """An expression on one line."""
-    return _TextPrinter({"full_prec": False}).doprint(held(sp.sympify(expr, strict=True)))
+    expr = held(sp.sympify(expr, strict=True))
+    expr = with_sides_replaced(expr, names) if (names := _names_for_constants([expr])) else expr
+    return _TextPrinter({"full_prec": False}).doprint(expr)
+
+
+class _Ones(sp.OneMatrix):
+    def _sympystr(self, printer: StrPrinter) -> str:
+        return inline(sp.OneMatrix(*self.shape))
+
+
+def with_named_ones(expr: sp.Basic) -> sp.Basic:
+    """For a SymPy object that users will print themselves: SymPy shows a matrix of ones as 1."""
+    named = {ones: _Ones(*ones.shape) for ones in expr.atoms(sp.OneMatrix)}
+    return with_sides_replaced(expr, named) if named else expr
 
 
 def _grid(matrix: sp.MatrixBase) -> list[str]:
@@ -98,6 +130,14 @@ def _grid(matrix: sp.MatrixBase) -> list[str]:
 class _TextPrinter(StrPrinter):
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
         return ordered_terms(expr)
+
+    def parenthesize(self, item: sp.Basic, level: int, strict: bool = False) -> str:
+        """SymPy finds a product's sign by negating it, which multiplies written matrices out."""
+        if not isinstance(item, sp.MatMul):
+            return super().parenthesize(item, level, strict)
+        shown = self._print(item)
+        own = PRECEDENCE["Add" if shown.startswith("-") else "Mul"]
+        return f"({shown})" if own < level or (own == level and not strict) else shown
 
     def _call(self, name: str, *arguments: sp.Basic) -> str:
         return f"{name}({self.stringify(arguments, ', ')})"
@@ -147,7 +187,8 @@ class _TextPrinter(StrPrinter):
         return sign + (above if bottom == 1 else f"{above}/{below}")
 
     def _print_MatAdd(self, total: sp.MatAdd) -> str:
-        return self._print_Add(total)
+        first, *rest = map(self._print, ordered_terms(total))
+        return first + "".join(f" - {t[1:]}" if t.startswith("-") else f" + {t}" for t in rest)
 
     def _print_Inverse(self, inverse: sp.Inverse) -> str:
         return self._call("inv", inverse.arg)

@@ -2,7 +2,7 @@ import pytest
 import sympy as sp
 from emit.results import a, b, domain_of, theta, x
 
-from symfisher.emit import latex, latex_of, text, text_of
+from symfisher.emit import latex, latex_of, text, text_of, with_named_ones
 from symfisher.result import Alias, Expectation, Result, Root
 
 X, Y = sp.MatrixSymbol("X", 3, 3), sp.MatrixSymbol("Sigma", 3, 3)
@@ -109,3 +109,15 @@ def test_definitions_go_underneath():
     assert text(result) == "b*theta\nwhere b = 2*x\n      theta solves exp(theta) = b"
     assert r"\text{where}\quad b = 2 x \\" in latex(result)
     assert r"\theta \text{ solves } e^{\theta} = b" in latex(result)
+
+
+def test_a_written_matrix_is_not_inverted_to_be_printed():
+    written = sp.ImmutableMatrix(13, 13, lambda i, j: a * b ** abs(i - j))
+    product = sp.MatMul(sp.Inverse(written), written)
+    expr = sp.Trace(sp.MatAdd(sp.MatPow(product, 2), sp.MatMul(-1, product)))
+    assert text_of(expr).count("inv([[a, a*b, a*b**2,") == 2
+    assert latex_of(expr).count("^{-1}") == 2
+
+
+def test_sympy_can_be_made_to_name_a_matrix_of_ones():
+    assert "ones(3)*X" in str(with_named_ones(sp.Trace(sp.OneMatrix(3, 3) * X) > a))

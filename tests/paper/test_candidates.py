@@ -123,6 +123,15 @@ def test_another_shape_differs(gamma):
         "sqrt((mu - 1000)^2)/(mu*(1000 - mu))",
         lambda mu: 1 / mu if mu < 50 else 0.02,
         lambda mu: 1 / mu + 0 * math.log(mu - 1),
+        lambda mu: math.nan if mu > 5 else 1 / mu,
+        lambda mu: math.inf if mu > 500 else 1 / mu,
+        lambda mu: 1 / mu if mu < 1e5 else None,
+        lambda mu: 1 / mu if mu < 50 else 1 / 0,
+        lambda mu: 1 / mu + 0 * np.sqrt(40 - mu),
+        lambda mu: 1 / mu + 0 * math.sqrt(40 - mu),
+        "Piecewise((1/mu, log(mu) < 40), (0, True))",
+        "1/mu + floor(mu/10^8)",
+        "(50 - mu)/mu*Integral(exp((mu - 50)*t), (t, 0, oo))",
     ],
 )
 def test_agreement_on_a_part_of_the_domain_is_not_enough(poisson, candidate):
@@ -196,6 +205,58 @@ def test_a_formula_in_matrices():
     assert not line.fisher().check(rf"p (\operatorname{{tr}}({inside}))^2").ok
     assert "2 times" in wishart.variance_function().check(r"\frac{2}{p} m \otimes m").slip
     assert wishart.variance_function().check(lambda m, p: np.kron(m, m) / p).ok
+
+
+def test_overflow_in_a_special_function_is_counted_apart():
+    mean = families.chi(scale=1).mean()
+    agreement = mean.check(lambda df: 2**0.5 * special.gamma(df / 2 + 0.5) / special.gamma(df / 2))
+    assert agreement.ok
+    assert "range of doubles" in str(agreement)
+
+
+@pytest.mark.parametrize(
+    "candidate",
+    [
+        "Min(d, 6)/p",
+        "Min(d, 500)/p",
+        "Max(d, 2)/p",
+        "d/Min(p, 50)",
+        lambda d, p: min(d, 20) / p,
+        "Min(trace(sigma*inv(sigma)), 6)/p",
+        "d/p + (Min(d, 30) - d)*trace(sigma)",
+        "d/p + Max(trace(sigma), 5000) - 5000",
+        lambda sigma, p: len(sigma) / p if len(sigma) < 8 else math.nan,
+        lambda sigma, p: len(sigma) / p if p < 100 else math.nan,
+    ],
+)
+def test_other_sizes_and_scales_are_tried(candidate):
+    assert families.wishart("d", "p").crlb("logdet(sigma)").check(candidate).verdict == "differs"
+
+
+def test_a_size_beyond_reach_leaves_the_question_open():
+    bound = families.wishart("d", "p").crlb("logdet(sigma)")
+    assert bound.check("d/p + (Min(d, 500) - d)*trace(sigma)").verdict == "undecided"
+    assert bound.check(lambda d, p: d / p).ok
+
+
+def test_longer_designs_are_tried():
+    line = sf.Gaussian(mean="b*z[i]", cov="1", params="b", given="z[i]", index="i in 0..N-1")
+    assert not line.fisher().check(lambda z: z[:40] @ z[:40]).ok
+    assert not line.fisher().check("Sum(z[i]^2, (i, 0, N - 1))*Min(N, 300)/N").ok
+
+
+@pytest.mark.parametrize("name", ["pi", "π", "psi", "Gamma", "zeta", "gamma", "e"])
+def test_a_parameter_is_printed_unlike_the_constant_or_function_of_its_name(name):
+    shape = families.gamma_rate().reparametrize({"alpha": name, "beta": 1}, f"{name} > 0")
+    scale = families.gumbel().reparametrize({"mu": 0, "beta": name}, f"{name} > 0")
+    for formula in (shape.entropy(), shape.expect("sqrt(x)"), scale.expect("x^3")):
+        assert formula.check(str(formula)).ok
+        assert formula.check(formula.latex()).ok
+
+
+def test_the_constant_pi_is_not_read_as_a_parameter_that_the_result_lacks():
+    model = families.gumbel().reparametrize({"mu": "pi", "beta": 1}, "pi")
+    assert str(model.variance()) == "acos(-1)**2/6"
 
 
 def test_an_estimator():
