@@ -1,26 +1,38 @@
-"""The comparison of a result in matrices with its reference, at several sizes."""
+"""The comparison of a result in matrices with its reference, at several sizes and scales."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from random import Random
-from typing import Protocol, TypeVar
+from typing import Protocol, TypeVar, runtime_checkable
 
 import sympy as sp
 from flint import arb, ctx
 
 from symfisher.algebra.matrix.bindings import StandIn, stand_ins_of
 from symfisher.check.effort import Budget, Exhausted
-from symfisher.check.matrix_numbers import PRECISION, Outside, TooSmall, Value, real
-from symfisher.check.matrix_sampling import draw_point
+from symfisher.check.matrix_numbers import (
+    PRECISION,
+    Invalid,
+    Outside,
+    TooSmall,
+    Value,
+    real,
+)
+from symfisher.check.matrix_sampling import Region, draw_point
 from symfisher.check.matrix_values import At
 from symfisher.check.report import Report
 from symfisher.result import Result
 
-TOLERANCE = 1e-14
-_ATTEMPTS = 150
-_QUICK_SIZES, _THOROUGH_SIZES = (3, 2), (2, 3, 4, 5, 3, 2)
+TOLERANCE, _FAR_TOLERANCE = 1e-14, 1e-6
+_QUICK_WORK, _THOROUGH_WORK = 1.5e5, 1e6
+_MOST_DRAWS, _MOST_MISSES = 150, 20
+_QUICK, _THOROUGH = (3, 2), (2, 3, 4, 5, 3, 2)
+# At these a disagreement counts, and a point that cannot be settled is passed over.
+_QUICK_EXTREMES = (Region(1), Region(2, decades=3))
+_THOROUGH_EXTREMES = (Region(1), *(Region(2, decades=n) for n in (2, 3, 3, 3, 6, 6)))
 T = TypeVar("T")
 
 
@@ -34,58 +46,137 @@ class MatrixReference(Protocol):
         """Numbers that follow from the claim at this point, each with what it should be."""
 
 
+@runtime_checkable
+class KnowsConditions(Protocol):
+    """A reference for a result that holds wherever the model is defined."""
+
+    def is_valid(self, at: At) -> bool:
+        """Whether the declaration gives a model at this point."""
+
+
+class _Disagreement(Exception):
+    """Its arguments are the relative error, and what was found."""
+
+
 def examine(result: Result, reference: MatrixReference, thorough: bool) -> Report:
-    """Compare at a few points, or thoroughly at more points and sizes."""
+    """Compare at a few points, or thoroughly at more points, sizes and scales."""
+    regions, extremes = (_THOROUGH, _THOROUGH_EXTREMES) if thorough else (_QUICK, _QUICK_EXTREMES)
+    work = _THOROUGH_WORK if thorough else _QUICK_WORK
     errors: list[float] = []
-    sizes = _THOROUGH_SIZES if thorough else _QUICK_SIZES
+    misses: set[type] = set()
 
-    def compared(at: At, random: Random) -> tuple[At, list[tuple[arb, arb]]]:
-        return at, [(real(a), real(b)) for a, b in reference.pairs(result.expr, at, random)]
+    def near(at: At, random: Random) -> float:
+        try:
+            return _compared(result, reference, at, random)
+        except (Outside, Exhausted) as miss:
+            misses.add(type(miss))
+            raise
 
-    for at, pairs in trials(result, reference, compared, sizes, 1e6 if thorough else 1.5e5):
-        error, claim, truth = max((_error(*pair), *map(float, pair)) for pair in pairs)
-        if error > TOLERANCE:
-            detail = f"it gives {claim:.12g} where the numerics give {truth:.12g}{_place(at)}"
-            return Report("disagrees", reference.route, len(errors) + 1, error, detail)
-        errors.append(error)
-    if 2 * len(errors) < len(sizes):
-        detail = f"only {len(errors)} of {len(sizes)} points were valid and small enough"
+    def far(at: At, random: Random) -> None:
+        _compare_far_out(result, reference, at, random)
+
+    try:
+        errors.extend(trials(result, reference, near, regions, work))
+        if errors:
+            list(trials(result, reference, far, extremes, work / 5, most_misses=3))
+        if thorough and isinstance(reference, KnowsConditions):
+            _compare_beyond_conditions(result, reference)
+    except _Disagreement as found:
+        return Report("disagrees", reference.route, len(errors) + 1, *found.args)
+    if not errors and misses - {TooSmall} == {Outside}:
+        detail = "the formula, or the declaration, has a real value at no point that was tried"
+        return Report("inconclusive", reference.route, 0, math.nan, detail, has_no_value=True)
+    if 2 * len(errors) < len(regions):
+        detail = f"only {len(errors)} of {len(regions)} points were valid and small enough"
         return Report("inconclusive", reference.route, len(errors), math.nan, detail)
     return Report("agrees", reference.route, len(errors), max(errors))
+
+
+def _compared(result: Result, reference: MatrixReference, at: At, random: Random) -> float:
+    """The relative error at a point that meets the conditions."""
+    try:
+        pairs = _pairs(result, reference, at, random)
+    except Invalid:
+        at(result.expr)
+        detail = f"its conditions hold where the declaration gives no model{_place(at)}"
+        raise _Disagreement(math.inf, detail) from None
+    return _worst_error(pairs, TOLERANCE, at)
+
+
+def _compare_far_out(result: Result, reference: MatrixReference, at: At, random: Random) -> None:
+    """Differences may lose every digit there, so a gap counts if more precision reproduces it."""
+    state = random.getstate()
+    try:
+        _worst_error(first := _pairs(result, reference, at, random), _FAR_TOLERANCE, at)
+    except _Disagreement:
+        random.setstate(state)
+        with ctx.workprec(2 * PRECISION):
+            second = _pairs(result, reference, at.moved({}), random)
+        both = zip(sum(first, ()), sum(second, ()), strict=True)
+        if all(_error(*values) < _FAR_TOLERANCE**2 for values in both):
+            raise
+
+
+def _compare_beyond_conditions(result: Result, reference: KnowsConditions) -> None:
+    """A declared point that the conditions exclude must give no model."""
+    counts = {v.symbol for v in result.domain.variables if v.integer} | {*stand_ins_of(result)}
+    on_sizes = tuple(c for c in result.conditions if c.free_symbols <= counts)
+
+    def beyond(at: At, random: Random) -> None:
+        if all(map(at, result.conditions)):
+            raise Outside
+        if reference.is_valid(at):
+            raise _Disagreement(math.inf, f"its conditions exclude a valid point{_place(at)}")
+
+    if on_sizes != result.conditions:
+        regions = [Region(3), Region(3), Region(2, decades=1), Region(2, decades=2)]
+        list(trials(replace(result, conditions=on_sizes), reference, beyond, regions))
 
 
 def trials(
     result: Result,
     reference: object,
     measure: Callable[[At, Random], T],
-    sizes: Sequence[int] = _QUICK_SIZES,
-    work: float = 1.5e5,
+    regions: Sequence[Region | int] = _QUICK,
+    work: float = _QUICK_WORK,
+    most_misses: int = _MOST_MISSES,
 ) -> Iterator[T]:
-    """A measurement at a point of the result's domain near each size, where one can be had."""
+    """A measurement in each region of the result's domain, or near each size, where one is had."""
     stand_ins = stand_ins_of((result, reference))
-    for slot, size in enumerate(sizes):
-        random, budget = Random(slot), Budget(work)
-        for _ in range(_ATTEMPTS):
+    for slot, wanted in enumerate(regions):
+        region = wanted if isinstance(wanted, Region) else Region(wanted)
+        random, budget, misses = Random(slot), Budget(work), 0
+        for draws in range(_MOST_DRAWS * most_misses // _MOST_MISSES):
+            at = None
             try:
                 with ctx.workprec(PRECISION):
-                    at = draw_point(
-                        result.domain,
-                        result.conditions,
-                        result.where,
-                        stand_ins,
-                        size,
-                        random,
-                        budget,
-                        result.about.known,
-                    )
+                    at = draw_point(result, stand_ins, region.widened(draws), random, budget)
                     measured = measure(at, random)
-            except Outside as miss:
-                size += isinstance(miss, TooSmall)
+            except TooSmall:
+                region = region.enlarged(random)
                 continue
+            except Outside:
+                if (misses := misses + (at is not None)) < most_misses:
+                    continue
             except Exhausted:
-                break
-            yield measured
+                pass
+            else:
+                yield measured
             break
+
+
+def _pairs(
+    result: Result, reference: MatrixReference, at: At, random: Random
+) -> list[tuple[arb, arb]]:
+    return [(real(a), real(b)) for a, b in reference.pairs(result.expr, at, random)]
+
+
+def _worst_error(pairs: Sequence[tuple[arb, arb]], tolerance: float, at: At) -> float:
+    error, claim, truth = max((_error(*pair), *map(float, pair)) for pair in pairs)
+    if error > tolerance:
+        detail = f"it gives {claim:.12g} where the numerics give {truth:.12g}{_place(at)}"
+        raise _Disagreement(error, detail)
+    return error
 
 
 def _error(claim: arb, truth: arb) -> float:

@@ -28,6 +28,14 @@ class TooSmall(Outside):
     """A size is too small for an index or a structure."""
 
 
+class Invalid(Outside):
+    """The point lies outside the sets that the model declares."""
+
+
+class Unsettled(Outside):
+    """The numerics found no value here, though there may be one."""
+
+
 def real(value: Value) -> arb:
     if isinstance(value, acb):
         if abs(value.imag.mid()) > STEP**2 * abs(value.real.mid()):
@@ -59,7 +67,10 @@ def from_sympy(number: sp.Expr) -> Value:
 def apply(function: type, args: Sequence[Value]) -> Value:
     """A SymPy function of real numbers."""
     reals = [real(arg) for arg in args]
-    if function in (sp.log, sp.exp, sp.cos, sp.sin):
+    if function in (sp.cos, sp.sin):  # what is only the rounding of pi becomes 0
+        value = real(getattr(reals[0], function.__name__)())
+        return value if abs(value) > STEP**5 * abs(reals[0]) else arb(0)
+    if function in (sp.log, sp.exp):
         return real(getattr(reals[0], function.__name__)())
     if function is sp.loggamma and reals[0] > 0:
         return real(reals[0].lgamma())

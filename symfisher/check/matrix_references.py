@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from random import Random
@@ -14,13 +13,11 @@ from symfisher.algebra.matrix.bindings import Chart
 from symfisher.algebra.matrix.blocks import Layout
 from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
 from symfisher.check import matrix_numbers as numbers
-from symfisher.check.matrix_checks import MatrixReference, trials
-from symfisher.check.matrix_numbers import Outside, Value, dot, real, stacked
+from symfisher.check.matrix_checks import MatrixReference
+from symfisher.check.matrix_numbers import Invalid, Outside, Value, dot, real, stacked
 from symfisher.check.matrix_sampling import draw_direction
 from symfisher.check.matrix_values import At
 from symfisher.declare.records import Cumulant
-from symfisher.errors import DeclarationError
-from symfisher.result import Result
 
 Move = dict[sp.Basic, Value]
 Pairs = list[tuple[Value, Value]]
@@ -40,17 +37,15 @@ class Declared:
 
     def canonical(self, at: At) -> At:
         for chart in reversed(self.charts):
-            inner = at.defining(chart.where)
-            at = at.moved(
-                {s: inner(value) for s, value in zip(chart.params, chart.values, strict=True)}
-            )
+            values = map(at.defining(chart.where), chart.typed or chart.values)
+            at = at.moved(dict(zip(chart.params, values, strict=True)))
         return at.defining(())
 
     def inside(self, at: At) -> At:
         """The canonical point, which must lie in the cumulant's domain."""
         point = self.canonical(at)
         if not point.contains(self.cumulant.domain):
-            raise Outside
+            raise Invalid
         return point
 
     def function(self, point: At) -> arb:
@@ -68,6 +63,31 @@ class Declared:
         moves.append(moves[0] if second is first else self.velocity(at, second))
         return self.inside(at).curvature(self.function, *moves)
 
+    def hessian(self, point: At, moves: Sequence[Move]) -> arb_mat:
+        """The second differences of the cumulant, between each two canonical moves."""
+        lower = [
+            [point.curvature(self.function, u, v) for v in moves[: i + 1]]
+            for i, u in enumerate(moves)
+        ]
+        return numbers.table(len(moves), len(moves), lambda i, j: lower[max(i, j)][min(i, j)])
+
+    def information_matrix(self, at: At, axes: Sequence[Move] | None = None) -> arb_mat:
+        """In these moves of the model's own parameters, or else in all its free entries."""
+        moves = [self.velocity(at, axis) for axis in axes or axes_of(self.coordinates, at)]
+        return self.hessian(self.inside(at), moves)
+
+    def is_convex(self, point: At, moves: Sequence[Move] | None = None) -> bool:
+        """Whether the cumulant curves downwards, beyond rounding, in no direction at this point."""
+        values = numbers.eigenvalues(self.hessian(point, moves or axes_of(self.statistics, point)))
+        noise = 1e-15 * abs(values[-1]) + 1e-50 * (1 + abs(self.function(point)))
+        return not values[0] < -noise
+
+    def is_valid(self, at: At) -> bool:
+        try:
+            return self.is_convex(self.inside(at))
+        except Outside:
+            return False
+
     def any_move(self, at: At, random: Random) -> Move:
         return {c.symbol: draw_direction(c, at, random) for c in self.statistics}
 
@@ -84,6 +104,12 @@ class Declared:
         return claimed, point.slope(self.function, move)
 
 
+def axes_of(coordinates: Sequence[Coordinate], at: At) -> list[Move]:
+    """The direction of each free entry."""
+    shapes = {c: arb_mat(*at.shape(c.symbol)) if c.symbol.is_Matrix else None for c in coordinates}
+    return [{c.symbol: x} for c, like in shapes.items() for x in numbers.basis(c, like)]
+
+
 def laid_out(coordinates: Sequence[Coordinate], move: Move, layout: Layout) -> arb_mat:
     """A direction as the column that a matrix in this layout acts on."""
     column = []
@@ -97,15 +123,19 @@ def laid_out(coordinates: Sequence[Coordinate], move: Move, layout: Layout) -> a
     return arb_mat([[entry] for entry in column])
 
 
-def form_pair(
+def form_pairs(
     claim: Value,
     coordinates: Sequence[Coordinate],
     layout: Layout,
     truth: Callable[[Move, Move], arb],
     at: At,
     random: Random,
-) -> tuple[Value, Value]:
-    """A claimed matrix between two random directions, and the true form on them."""
+    any_sign: bool = False,
+) -> Pairs:
+    """A claimed matrix between two random directions, and the true form on them.
+
+    Unless it may have `any_sign`, it must not be negative on the first direction.
+    """
     general = layout == "symmetrized"
     moves = [
         {c.symbol: draw_direction(c, at, random, not general) for c in coordinates} for _ in "uv"
@@ -118,7 +148,8 @@ def form_pair(
             for c in coordinates
             if c.symmetric
         }
-    return (left.transpose() * matrix * right)[0, 0], truth(*moves)
+    between, square = (real((left.transpose() * matrix * side)[0, 0]) for side in (right, left))
+    return [(between, truth(*moves)), (square, square if any_sign else max(square, arb(0)))]
 
 
 @dataclass(frozen=True)
@@ -142,8 +173,11 @@ class Information(OfFamily):
         found = self.family.chart_pairs(at, random)
         return [
             *found,
-            form_pair(at(claim), self.family.coordinates, self.layout, truth, at, random),
+            *form_pairs(at(claim), self.family.coordinates, self.layout, truth, at, random),
         ]
+
+    def is_valid(self, at: At) -> bool:
+        return self.family.is_valid(at)
 
 
 @dataclass(frozen=True)
@@ -159,7 +193,7 @@ class Covariance(OfFamily):
         found = self.family.chart_pairs(at, random)
         return [
             *found,
-            form_pair(at(claim), self.family.statistics, self.layout, truth, at, random),
+            *form_pairs(at(claim), self.family.statistics, self.layout, truth, at, random),
         ]
 
 
@@ -209,24 +243,13 @@ class Bound(OfFamily):
     count: sp.Expr
 
     def pairs(self, claim: sp.Basic, at: At, random: Random) -> Pairs:
-        axes, information = information_matrix(self.family, at)
-        inverse = numbers.inverse(information)
+        axes = axes_of(self.family.coordinates, at)
+        inverse = numbers.inverse(self.family.information_matrix(at))
         slopes = [[at.slope(lambda x, t=t: x(t), axis) for _, t in self.targets] for axis in axes]  # type: ignore[misc]
         truth = bound_along(slopes, inverse, at, self.count)
         coordinates = [coordinate for coordinate, _ in self.targets]
         found = self.family.chart_pairs(at, random)
-        return [*found, form_pair(at(claim), coordinates, self.layout, truth, at, random)]
-
-
-def information_matrix(family: Declared, at: At) -> tuple[list[Move], arb_mat]:
-    """The free directions of the parameters, and the information in them."""
-    axes = [{c.symbol: x} for c in family.coordinates for x in numbers.basis(c, at(c.symbol))]
-    point, moves = family.inside(at), [family.velocity(at, axis) for axis in axes]
-    lower = [
-        [point.curvature(family.function, u, v) for v in moves[: i + 1]]
-        for i, u in enumerate(moves)
-    ]
-    return axes, numbers.table(len(axes), len(axes), lambda i, j: lower[max(i, j)][min(i, j)])
+        return [*found, *form_pairs(at(claim), coordinates, self.layout, truth, at, random)]
 
 
 def _as_parts(value: Value) -> tuple[Value, ...]:
@@ -283,41 +306,6 @@ class Part:
         if not found:
             raise numbers.TooSmall
         return found
-
-
-def require_convex(family: Declared, result: Result) -> None:
-    """Refuse a cumulant that is real nowhere, or that curves downwards wherever it is tried."""
-
-    def bend(at: At, random: Random) -> float:
-        moves = [family.any_move(at, random) for _ in range(3)]
-        try:
-            return min(float(at.curvature(family.function, move, move)) for move in moves)
-        except Outside:
-            return math.nan
-
-    bends = list(trials(result, family, bend, sizes=(3,) * 6 + (2,) * 2))
-    if bends and all(map(math.isnan, bends[:6])):
-        raise DeclarationError(
-            "The cumulant is not a real number on its domain. Check the signs inside logdet and "
-            'log, and the sets in params=, such as "s in -PD(d)".'
-        )
-    if bends and not any(value > -1e-20 for value in bends):
-        raise DeclarationError(
-            "The cumulant is not convex, so it gives a negative variance. Check its signs, and "
-            "the sets in params= and given=."
-        )
-
-
-def is_singular(family: Declared, result: Result) -> bool:
-    """Whether the information has no inverse wherever it is tried."""
-
-    def fails(at: At, random: Random) -> bool:
-        information = information_matrix(family, at)[1]
-        sizes = [abs(x) for x in numbers.eigenvalues(information)]
-        return bool(min(sizes) <= 1e-25 * max(sizes))
-
-    found = list(trials(result, family, fails))
-    return bool(found) and all(found)
 
 
 @dataclass(frozen=True)

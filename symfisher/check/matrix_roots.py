@@ -2,21 +2,34 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
+from random import Random
+
 import sympy as sp
 from flint import arb, arb_mat
 
 from symfisher.algebra.matrix.calculus import coordinates_of
 from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.check import matrix_numbers as numbers
-from symfisher.check.matrix_numbers import STEP, Outside, Value, dot
+from symfisher.check.matrix_numbers import STEP, Outside, TooSmall, Unsettled, Value, dot
+from symfisher.check.matrix_sampling import draw_reals
 from symfisher.check.matrix_values import At
 
-_MOST_STEPS = 40
+_MOST_STEPS, _MOST_STARTS = 40, 60
 
 
 def root_of(root: MatrixRoot, known: At) -> dict[sp.Basic, Value]:
+    """Raises Unsettled if none is found, since that proves nothing about the formula."""
     targets = [known(target) for target in root.targets]
-    at = At(known.values, known.work).moved(_start(root, known))
+    try:
+        return _by_newton(root, targets, _start(root, At(known.values, known.work)))
+    except TooSmall:
+        raise
+    except Outside:
+        raise Unsettled from None
+
+
+def _by_newton(root: MatrixRoot, targets: list[Value], at: At) -> dict[sp.Basic, Value]:
     coordinates = coordinates_of(root.unknowns, root.domain)
     axes = [(k, x) for k, c in enumerate(coordinates) for x in numbers.basis(c, at(c.symbol))]
 
@@ -53,21 +66,11 @@ def _descended(at: At, move: dict[sp.Basic, Value], root: MatrixRoot, height: Va
     raise Outside
 
 
-def _start(root: MatrixRoot, known: At) -> dict[sp.Basic, Value]:
-    start: dict[sp.Basic, Value] = {}
-    for variable in root.domain.variables:
-        low, high = (known.moved(start)(end) for end in (variable.lower, variable.upper))
-        if low.is_finite() and high.is_finite():
-            start[variable.symbol] = (low + high) / 2
-        else:
-            start[variable.symbol] = (
-                low + 1 if low.is_finite() else high - 1 if high.is_finite() else arb(0)
-            )
-    for matrix in root.domain.matrices:
-        rows, columns = known.shape(matrix.symbol)
-        sign = {"PD": 1, "PSD": 1, "-PD": -1}.get(matrix.within, 0)
-        level = int(matrix.within == "Positive")
-        start[matrix.symbol] = (
-            numbers.identity(rows) * sign if sign else arb_mat([[level] * columns] * rows)
-        )
-    return start
+def _start(root: MatrixRoot, known: At) -> At:
+    random = Random(0)
+    for draws in range(_MOST_STARTS):
+        at = draw_reals(root.domain, (), known, draws % 2, random)
+        with suppress(Outside):
+            if at.contains(root.domain) and numbers.real(at(root.potential)).is_finite():
+                return at
+    raise Outside

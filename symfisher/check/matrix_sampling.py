@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from random import Random
 
 import sympy as sp
@@ -12,6 +13,7 @@ from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import IndexStandIn, StandIn
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.definite import PositiveDefinite
+from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.check.effort import Budget
 from symfisher.check.matrix_numbers import (
     Outside,
@@ -23,45 +25,84 @@ from symfisher.check.matrix_numbers import (
     table,
 )
 from symfisher.check.matrix_values import At
-from symfisher.result import Definition
+from symfisher.result import Result
+
+
+@dataclass(frozen=True)
+class Region:
+    """Where a point is drawn: at sizes near `size`, and up to `decades` powers of 10 from 1.
+
+    The sizes that no parameter has, such as the rows of a design, get `extra` more. Those in
+    `pinned` have just that value.
+    """
+
+    size: int
+    extra: int = 0
+    decades: float = 0
+    pinned: tuple[tuple[sp.Symbol, int], ...] = ()
+
+    def enlarged(self, random: Random) -> Region:
+        """For a point that was too small."""
+        grows = random.random() < 0.5
+        return replace(self, size=self.size + grows, extra=self.extra + (not grows))
+
+    def widened(self, draws: int) -> Region:
+        """After many draws that missed the conditions, every other one goes further out."""
+        if draws < 6 or draws % 2:
+            return self
+        return replace(self, extra=self.extra + min(draws // 6, 8), decades=self.decades or 1)
 
 
 def draw_point(
-    domain: Domain,
-    conditions: Sequence[sp.Basic],
-    where: Sequence[Definition],
-    stand_ins: Sequence[StandIn],
-    size: int,
-    random: Random,
-    work: Budget,
-    known: Sequence[sp.Basic] = (),
+    result: Result, stand_ins: Sequence[StandIn], region: Region, random: Random, work: Budget
 ) -> At:
-    """A point whose sizes are near `size`. Raises Outside if it misses the conditions.
-
-    A rectangle among the `known` symbols is a design, so it gets more rows than columns.
-    """
-    at = At({}, work, where)
+    """A point of the result's domain. Raises Outside if it misses the conditions."""
+    at, domain, size = At({}, work, result.where), result.domain, region.size
     counts = [variable for variable in domain.variables if variable.integer]
-    sizes = [size + place % 2 for place in range(len(stand_ins) + len(counts))]
+    sizes = [size + (size > 1 and place % 2) for place in range(len(stand_ins) + len(counts))]
     random.shuffle(sizes)  # a formula may need either of two sizes to be the larger
-    for symbol in stand_ins:
-        is_index = isinstance(symbol, IndexStandIn)
-        at = at.moved({symbol: arb(random.randrange(size) if is_index else sizes.pop())})
-    for variable in counts:
-        at = at.moved({variable.symbol: _count(variable, sizes.pop(), at, random)})
-    stated = [*domain.conditions, *conditions]
+    params = {param.name for param in result.about.params}
+    own = sp.Tuple(*(m.symbol for m in domain.matrices if m.symbol.name in params))
+    for symbol in (*stand_ins, *(variable.symbol for variable in counts)):
+        wanted = sizes.pop() + (0 if own.has(symbol) else region.extra)
+        if isinstance(symbol, StandIn):
+            is_index = isinstance(symbol, IndexStandIn)
+            value = arb(random.randrange(1, max(size, 2)) if is_index else wanted)
+        else:
+            value = _count(domain.variable(symbol), wanted, at, random)
+        at = at.moved({symbol: arb(dict(region.pinned).get(symbol, value))})
+    stated = [*domain.conditions, *result.conditions]
     if not all(at(c) for c in stated if c.free_symbols <= at.values.keys()):
         raise TooSmall
-    at = at.moved({m.symbol: draw_matrix(m, at, random) for m in domain.matrices})
+    at = _with_means(draw_reals(domain, result.conditions, at, region.decades, random), random)
+    if not all(map(at, stated)):
+        raise Outside
+    return at
+
+
+def _with_means(at: At, random: Random) -> At:
+    """Few means have a root, so one that is a symbol is found from a random root."""
+    for root in at.where:
+        if isinstance(root, MatrixRoot) and all(mean in at.values for mean in root.targets):
+            inner = draw_reals(root.domain, (), At(at.values, at.work), random.random(), random)
+            if not inner.contains(root.domain):
+                raise Outside
+            at = at.moved(dict(zip(root.targets, map(inner, root.gradients), strict=True)))
+    return at
+
+
+def draw_reals(
+    domain: Domain, conditions: Sequence[sp.Basic], at: At, decades: float, random: Random
+) -> At:
+    """The point with values for the matrices and real scalars, which may miss the constraints."""
+    at = at.moved({m.symbol: _scaled(m, at, decades, random) for m in domain.matrices})
     for variable in domain.variables:
         if not variable.integer:
             low, high = _limits(variable, conditions, at)
-            at = at.moved({variable.symbol: _between(low, high, random)})
+            at = at.moved({variable.symbol: _between(low, high, decades, random)})
     reals = [variable.symbol for variable in domain.variables if not variable.integer]
-    if reals and not domain.matrices and not all(map(at, stated)):
+    if reals and not domain.matrices and not all(map(at, conditions)):
         at = _climbed(at, reals[-1], conditions)
-    if not all(map(at, stated)):
-        raise Outside
     return at
 
 
@@ -109,6 +150,23 @@ def _count(variable: Variable, size: int, at: At, random: Random) -> arb:
     return arb(random.randint(first, min(last, first + size + 2)))
 
 
+def _scaled(matrix: MatrixVariable, at: At, decades: float, random: Random) -> arb_mat:
+    """Far out the rows differ in size, and the entries of a free matrix may share a sign."""
+    value = draw_matrix(matrix, at, random)
+    if not decades or matrix.within == "Counts":
+        return value
+    whole, sign = 10 ** random.uniform(-decades, decades), random.choice((0, 1, -1))
+    spread = random.choice((0, decades / 3))
+    rows = [10 ** random.uniform(-spread, spread) for _ in range(value.nrows())]
+
+    def entry(i: int, j: int) -> arb:
+        plain = sign * abs(value[i, j]) if sign and matrix.within == "R" else value[i, j]
+        return (plain * whole * (rows[i] * rows[j] if matrix.symmetric else rows[i])).mid()
+
+    found = table(value.nrows(), value.ncols(), entry)
+    return found / sum(found.entries()) if matrix.within == "Simplex" else found
+
+
 def draw_matrix(matrix: MatrixVariable, at: At, random: Random) -> arb_mat:
     rows, columns = at.shape(matrix.symbol)
     noise = _noise(rows, columns, random)
@@ -145,9 +203,12 @@ def _limits(variable: Variable, conditions: Sequence[sp.Basic], at: At) -> tuple
     return max(lows, default=None), min(highs, default=None)
 
 
-def _between(low: arb | None, high: arb | None, random: Random) -> arb:
+def _between(low: arb | None, high: arb | None, decades: float, random: Random) -> arb:
+    scale = 10 ** random.uniform(-decades, decades)
     if low is not None and high is not None:
-        return (low + (high - low) * random.uniform(0.15, 0.85)).mid()
+        odds = scale * 10 ** random.uniform(-0.75, 0.75)
+        return (low + (high - low) * odds / (odds + 1)).mid()
     if low is None and high is None:
-        return arb(random.choice((-1, 1)) * 10 ** random.uniform(-1.5, 0.5))
-    return low + random.uniform(0.3, 2.5) if high is None else high - random.uniform(0.3, 2.5)  # type: ignore[operator]
+        return arb(random.choice((-1, 1)) * 10 ** random.uniform(-1.5, 0.5) * scale)
+    gap = random.uniform(0.3, 2.5) * scale
+    return low + gap if high is None else high - gap  # type: ignore[operator]

@@ -10,7 +10,7 @@ import sympy as sp
 from flint import arb
 
 from symfisher.check import matrix_numbers as numbers
-from symfisher.check.matrix_numbers import Outside, dot, real
+from symfisher.check.matrix_numbers import Outside, Unsettled, dot, real
 from symfisher.check.matrix_references import Move, OfFamily, Pairs
 from symfisher.check.matrix_sampling import draw_direction
 from symfisher.check.matrix_values import At
@@ -68,7 +68,7 @@ class Growth(_OfSegment):
             self.information(at.moved({self.size: arb(n)})) for n in (24, 25, 26)
         )
         if abs(third - 2 * second + first) > 1e-16 * abs(third - second):
-            raise Outside
+            raise Unsettled
         return [(at(claim), third - second)]
 
 

@@ -14,7 +14,14 @@ from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.check import matrix_numbers as numbers
 from symfisher.check.matrix_checks import trials
 from symfisher.check.matrix_numbers import Value, real, stacked
-from symfisher.check.matrix_references import Declared, Move, Pairs, bound_along, form_pair
+from symfisher.check.matrix_references import (
+    Declared,
+    Move,
+    Pairs,
+    axes_of,
+    bound_along,
+    form_pairs,
+)
 from symfisher.check.matrix_sampling import draw_direction, draw_matrix
 from symfisher.check.matrix_values import At
 from symfisher.declare.typed_kernels import Kernel
@@ -47,20 +54,10 @@ class Free:
         }
 
     def axes(self, at: At) -> list[Move]:
-        return [
-            self.lifted({c.symbol: x})
-            for c in self.coordinates
-            for x in numbers.basis(c, arb_mat(*at.shape(c.symbol)) if c.symbol.is_Matrix else None)
-        ]
+        return list(map(self.lifted, axes_of(self.coordinates, at)))
 
     def information(self, at: At) -> arb_mat:
-        point = self.family.inside(at)
-        moves = [self.family.velocity(at, axis) for axis in self.axes(at)]
-        lower = [
-            [point.curvature(self.family.function, u, v) for v in moves[: i + 1]]
-            for i, u in enumerate(moves)
-        ]
-        return numbers.table(len(moves), len(moves), lambda i, j: lower[max(i, j)][min(i, j)])
+        return self.family.information_matrix(at, self.axes(at))
 
     def log_density(self, at: At) -> arb:
         return real(self.family.inside(at)(self.kernel.log_density))
@@ -92,7 +89,11 @@ class Information:
                 return -at.curvature(self.free.log_density, first, second)
             return at(self.count) * self.free.family.information(at, first, second)
 
-        return [form_pair(at(claim), self.free.coordinates, self.layout, truth, at, random)]
+        coordinates = self.free.coordinates
+        return form_pairs(at(claim), coordinates, self.layout, truth, at, random, self.observed)
+
+    def is_valid(self, at: At) -> bool:
+        return self.free.family.is_valid(at)
 
 
 @dataclass(frozen=True)
@@ -137,29 +138,16 @@ class Bound:
         ]
         truth = bound_along(slopes, inverse, at, self.count)
         coordinates = [coordinate for coordinate, _ in self.targets]
-        return [form_pair(value, coordinates, self.layout, truth, at, random)]
+        return form_pairs(value, coordinates, self.layout, truth, at, random)
 
 
 def _inverse_on_its_range(matrix: arb_mat) -> arb_mat:
     """By a tiny ridge and one refinement. It is enormous on a null direction."""
-    ridge = numbers.identity(matrix.nrows()) * (numbers.STEP * numbers.largest(matrix))
+    size = matrix.nrows()
+    scales = [abs(matrix[i, i]) + numbers.STEP**2 for i in range(size)]
+    ridge = numbers.table(size, size, lambda i, j: (i == j) * numbers.STEP * scales[i])
     rough = numbers.inverse(matrix + ridge)
     return rough * 2 - rough * matrix * rough
-
-
-def nullity(free: Free, result: Result) -> int:
-    """By how much the rank of the information falls short, wherever it is tried."""
-
-    def shortfall(at: At, random: Random) -> int:
-        sizes = [abs(x) for x in numbers.eigenvalues(free.information(at))]
-        return sum(bool(size <= 1e-25 * max(sizes)) for size in sizes)
-
-    found = []
-    for short in trials(result, free, shortfall, sizes=(2, 3)):
-        if not short:
-            return 0
-        found.append(short)
-    return found[-1] if found else 0
 
 
 @dataclass(frozen=True)
@@ -204,7 +192,7 @@ class Moments(Free):
             def truth(*moves: Move) -> arb:
                 return self._covariance(point, *moves)
 
-            return [form_pair(at(claim), self.own, self.layout, truth, at, random)]
+            return form_pairs(at(claim), self.own, self.layout, truth, at, random)
         move = {c.symbol: draw_direction(c, at, random) for c in self.own}
         steps = [x for step in move.values() for x in stacked(step)]
         claimed = sum(a * b for a, b in zip(_entries(at(claim)), steps, strict=True))
@@ -245,4 +233,4 @@ def masses(free: Free, density: sp.Expr, result: Result) -> list[tuple[arb, arb,
         )
         return first, second, at
 
-    return list(trials(result, free, ratios, sizes=(2, 3, 4), work=5e4))
+    return list(trials(result, free, ratios, (2, 3, 4), 5e4))

@@ -9,9 +9,10 @@ from typing import Any
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra import structured
-from symfisher.algebra.matrix.simplex_nodes import Diagonal, entry_of
+from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, entry_of
 from symfisher.declare import limits
 from symfisher.declare.limits import MAX_INVERTED_SIZE, MAX_MATRIX_ENTRIES, MAX_ORDER, Refusal
 
@@ -116,6 +117,9 @@ def entry(matrix: sp.Basic, indices: Sequence[sp.Basic]) -> sp.Expr:
             raise Refusal(
                 f"{index} is no index of {_described(matrix)}. Use an integer in 0..{length - 1}."
             )
+    products = (x for x in matrix.atoms(sp.MatMul) if len(x.as_coeff_matrices()[1]) > 1)
+    if matrix.has(sp.MatrixSymbol) and (matrix.has(sp.MatPow) or list(products)):
+        return MatrixElement(matrix, *place)  # SymPy would write it as a sum
     return matrix[place[0], place[1]]
 
 
@@ -198,6 +202,8 @@ def _diagonal(vector: sp.Expr) -> sp.Expr:
         raise Refusal(f"diag() takes a column, as in diag([a, b]), not {_described(vector)}.")
     if isinstance(vector, sp.MatrixBase):
         return sp.ImmutableMatrix(sp.diag(*vector))
+    if INDEX in vector.free_symbols:
+        raise Refusal(f"diag() has an index {INDEX} of its own. Give that of the sum another name.")
     return Diagonal(vector.rows, vector.rows, entry_of(vector))
 
 

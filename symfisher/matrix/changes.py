@@ -15,10 +15,12 @@ from symfisher.algebra.matrix.nodes import Data, difference, scaled
 from symfisher.declare import Scope, names
 from symfisher.derive.matrix import family as derive
 from symfisher.derive.matrix.line import Line
+from symfisher.emit import text_of
 from symfisher.emit.matrix_compile import compile_matrix_result
 from symfisher.errors import DeclarationError
 from symfisher.matrix import reading
-from symfisher.matrix.simplex_entries import name_and_index, read_entrywise
+from symfisher.matrix.ranks import is_met
+from symfisher.matrix.simplex_entries import in_normal_form, name_and_index, read_entrywise
 from symfisher.matrix.state import State, without_params
 from symfisher.model.changes import parameter, remaining
 from symfisher.result import Result
@@ -41,6 +43,11 @@ def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given:
     indices = {parameter(old, name): index for name, index in map(name_and_index, mapping)}
     sources = {parameter(old, name_and_index(key)[0]): source for key, source in mapping.items()}
     new = old.with_params(params, given, list(sources.values()))
+    declared = {symbol.name for symbol in old.with_params(params, given, []).symbols}
+    if clashing := sorted(declared & set(indices.values())):
+        raise DeclarationError(f"{clashing[0]} is declared, so it cannot be an index. Rename it.")
+    # The end of a sum is taken for a new size, but an index is none.
+    new = without_params(new, [s for s in new.symbols if s.name in indices.values()])
     taken = [symbol.name for symbol in new.symbols]
     kept = tuple(p for p in old.params if p not in sources and not names.find(p.name, taken))
     front = Domain(
@@ -49,13 +56,17 @@ def reparametrized(state: State, mapping: Mapping[Any, Any], params: Any, given:
     )
     new = replace(new, domain=new.domain + front, params=kept + new.params)
     read = {p: read_entrywise(new, sources.get(p, p.name), p, indices.get(p)) for p in old.params}
-    values = [reading.fitted(value, f"value for {p}", p, False, new) for p, value in read.items()]
+    typed = [reading.fitted(value, f"value for {p}", p, False, new) for p, value in read.items()]
+    values = [in_normal_form(value, new) for value in typed]
     if unused := [p for p in new.params if not sp.Tuple(*values).has(p)]:
         raise DeclarationError(
             f"No old parameter depends on {unused[0]}. "
             "Use it in the mapping, or drop it from params."
         )
-    return _changed(state, new, values)
+    state = _changed(state, new, values)
+    *earlier, last = state.family.charts
+    last = replace(last, typed=state.bindings.general(tuple(typed)))
+    return replace(state, family=replace(state.family, charts=(*earlier, last)))
 
 
 def fixed(state: State, known: Sequence[Any], sources: Mapping[str, Any]) -> State:
@@ -65,6 +76,20 @@ def fixed(state: State, known: Sequence[Any], sources: Mapping[str, Any]) -> Sta
     for name, source in sources.items():
         state, scope, value = _read_known(state, name, source)
         state = state.within(scope).knowing(scope.symbol(name), value)
+    return _with_usable_numbers(state)
+
+
+def _with_usable_numbers(state: State) -> State:
+    """The derivation knows a matrix of numbers only by name, so its entries are tested here."""
+    family, values = state.family, state.bindings.values
+    typed = sp.Tuple(family.cumulant.function, *(x for c in family.charts for x in c.values))
+    divisors = (x.base for x in typed.atoms(sp.Pow) if x.exp.is_negative)
+    needs = [*family.conditions, *(sp.Ne(x, 0, evaluate=False) for x in sp.ordered(divisors))]
+    for condition in map(with_sizes, needs):
+        if condition.has(*values) and is_met(condition, values) is False:
+            raise DeclarationError(
+                f"The model needs {text_of(condition)}, which fails for the values that were given."
+            )
     return state
 
 

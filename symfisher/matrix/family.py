@@ -11,12 +11,13 @@ from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.check import matrix_references as references
 from symfisher.declare import read_cumulant
 from symfisher.derive.matrix import means
-from symfisher.derive.matrix.family import canonical_family, mean_times_canonical
+from symfisher.derive.matrix.family import mean_times_canonical
+from symfisher.derive.matrix.ranks import rank_conditions
 from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.matrix.changes import same_shapes
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import MatrixModel, covariance_of
-from symfisher.matrix.state import State
+from symfisher.matrix.state import State, convex_family
 from symfisher.model import ExponentialFamily
 from symfisher.model.base import Source
 from symfisher.result import About
@@ -52,8 +53,7 @@ class MatrixFamily(MatrixModel, ExponentialFamily):
                 f"The cumulant does not depend on {unused[0]}. Drop it from params=."
             )
         bindings = Bindings().admitting(declared.function)
-        self._state = State(scope, canonical_family(bindings.general(declared)), bindings)
-        references.require_convex(self._state.declared, self._state.family.result(sp.S.Zero))
+        self._state = State(scope, convex_family(bindings.general(declared)), bindings)
 
     def cumulant(self) -> MatrixFormula:
         """The cumulant function, in the canonical parameter."""
@@ -120,13 +120,17 @@ class MatrixFamily(MatrixModel, ExponentialFamily):
         for one in chosen:
             scope, symbol = scope.introduce(getattr(one, "name", one), "name")
             names.append(symbol.name)
-        if references.is_singular(state.declared, state.family.result(sp.S.Zero)):
+        if state.is_singular:
             raise SingularInformationError(
                 "The covariance is singular, so the mean does not determine the canonical "
                 "parameter. Drop the directions in which the cumulant is linear, or declare a "
                 "matrix in Sym or PD if only its symmetric part matters."
             )
-        return state.holding(means.by_mean(state.family, names))
+        family = means.by_mean(state.family, names)
+        inverse = family.information
+        return state.holding(family).provided(
+            *rank_conditions(inverse, inverse.expr, family, False)
+        )
 
     def _alike(self, state: State) -> MatrixModel:  # type: ignore[override]
         """Still this family, if the parameters have the shapes of the statistic."""

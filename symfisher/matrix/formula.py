@@ -16,9 +16,11 @@ from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import Bindings, rewritten, substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.algebra.matrix.conditions import size_conditions
 from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDefinite
 from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.algebra.matrix.pencil import approximated
+from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, at_index
 from symfisher.algebra.matrix.simplex_words import DiagonalWords
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.matrix.writable import writable
@@ -140,7 +142,7 @@ class MatrixFormula(Formula):
 
     def _for_evaluation(self) -> Result:
         """The result that numbers are computed from."""
-        result = self._quicker or self._result
+        result = rewritten(self._quicker or self._result, _with_determinants)
         conditions = rewritten(result.conditions, _with_rational_roots)
         return replace(result, conditions=conditions)
 
@@ -210,7 +212,10 @@ class MatrixFormula(Formula):
             self._matrix_reference, whole.expr, blocks.form.coordinates, blocks.layout, sides
         )
         about = replace(whole.about, quantity=f"part of the {whole.about.quantity}")
-        result = replace(whole, expr=expr, domain=whole.domain + indices, about=about)
+        entries = sp.Tuple(*(MatrixElement(c.symbol, *places) for c, places in sides if places))
+        domain = whole.domain + indices
+        conditions = (*whole.conditions, *size_conditions(entries, domain))
+        result = replace(whole, expr=expr, domain=domain, conditions=conditions, about=about)
         return MatrixFormula(result, reference, self._scope, self._bindings)
 
 
@@ -243,6 +248,17 @@ def _handed_over(general: Result, bindings: Bindings) -> Result:
 def _huge_powers(expr: sp.Basic) -> list[sp.Pow]:
     """SymPy would work these out exactly, if a number were put into their base."""
     return [x for x in expr.atoms(sp.Pow) if x.exp.is_Integer and x.exp > _LARGEST_UNFOLDED_POWER]
+
+
+def _with_determinants(expr: sp.Basic) -> sp.Basic:
+    """A product over entries as the determinant of a diagonal matrix, which every backend has."""
+    changes = {}
+    for node in expr.atoms(sp.Product):
+        *inner, (index, first, last) = node.limits
+        if node.has(sp.MatrixExpr) and not inner:
+            body = at_index(node.function, INDEX + first, index)
+            changes[node] = sp.Determinant(Diagonal(*[last - first + 1] * 2, body))
+    return substituted(expr, changes)
 
 
 def _with_rational_roots(condition: sp.Basic) -> sp.Basic:

@@ -21,7 +21,7 @@ from symfisher.derive.shapes import label, unused_name
 from symfisher.emit import text_of
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.matrix import reading
-from symfisher.matrix.simplex import value_of
+from symfisher.matrix.ranks import value_of
 from symfisher.matrix.typed_model import KernelModel, state_of
 from symfisher.model import Gaussian
 from symfisher.model.base import Source

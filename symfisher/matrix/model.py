@@ -21,6 +21,7 @@ from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.matrix import changes
 from symfisher.matrix.formula import MatrixFormula
+from symfisher.matrix.ranks import with_full_rank
 from symfisher.matrix.state import State
 from symfisher.matrix.targets import listed, read_targets
 from symfisher.model import Model
@@ -236,6 +237,9 @@ def bound_of(
     state, targets = read_targets(state, target, bias)
     family = state.family
     form = bounds.bound(_inverse_information(state), targets, family.words)
+    state = with_full_rank(
+        state, family.information, form.expr, state.declared.information_matrix, 0
+    )
     reference = references.Bound(state.declared, targets, layout, count)
     aims = state.scope.params if target is None else with_sizes(tuple(x for _, x in targets))
     about = About("Cramér-Rao bound", sp.Tuple(*aims), count)
@@ -251,7 +255,7 @@ def _inverse_information(state: State) -> Form:
         return Form(family.covariance.at([c.left for c in own], [c.right for c in own]), own)
     is_scalar = len(family.params) == 1 and not family.params[0].is_Matrix
     try:
-        if is_scalar or not references.is_singular(state.declared, family.result(sp.S.Zero)):
+        if is_scalar or not state.is_singular:
             return inverse_form(family.information, family.words)
     except ZeroDivisionError:
         pass

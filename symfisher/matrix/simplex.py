@@ -2,48 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
-from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.words import masked
 from symfisher.check import typed_references as references
+from symfisher.check.matrix_curvature import nullity
 from symfisher.derive import bounds as scalar_bounds
 from symfisher.derive import priors
 from symfisher.derive.matrix import simplex_bounds
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.family import Family
 from symfisher.derive.shapes import as_matrix
-from symfisher.emit import text_of
-from symfisher.emit.matrix_compile import compile_matrix_result
 from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import counted, matrix_of
+from symfisher.matrix.ranks import with_full_rank
 from symfisher.matrix.state import State
 from symfisher.matrix.targets import listed, read_targets
-from symfisher.model.base import Source, described
+from symfisher.model.base import Source
 from symfisher.model.changes import parameter
 from symfisher.result import About, Result
 
-_LARGEST_EVALUATED = 2000
 _SAMPLE = "independent observations add their information"
 
 
 def free_of(state: State, kind: Any = references.Free, *more: Any) -> Any:
     """A reference of this kind for the state's free coordinates."""
     return kind(state.declared, simplex_bounds.free_coordinates(state.family)[0], *more)
-
-
-def blank(state: State) -> Result:
-    """A result without a formula, which says where the family is to be tried."""
-    return described(state.family.result(sp.S.Zero), state.scope, None)
 
 
 def information_of(state: State, n: Source, given: Source, coordinates: str) -> MatrixFormula:
@@ -73,50 +65,24 @@ def bound_of(
     shown = with_sizes(sp.Tuple(*(expr for _, expr in targets)))
     quantity = "efficient information" if inverted else "Cramér-Rao bound"
     about = About(quantity, sp.Tuple(*state.scope.params) if target is None else shown, count)
+    used, free = {c.symbol.name for c in form.coordinates}, free_of(state)
+    free = replace(free, coordinates=tuple(c for c in free.coordinates if c.symbol.name in used))
+    short = nullity(free.information, free, state.blank)
     if not sp.Tuple(shown, *(c.symbol for c in form.coordinates)).has(sp.MatrixExpr):
         result = _for_scalars(form, family, targets, inverted)
         result = scalar_bounds.times(result, count if inverted else 1 / count, _SAMPLE)
+        state = with_full_rank(state, form, result.expr, free.information, short)
+        result = replace(result, conditions=state.family.conditions)
         own = tuple(c for c, _ in targets)
         sides = (sp.Matrix([getattr(c, side) for c in own]) for side in ("left", "right"))
         whole = Form((next(sides).T * as_matrix(result.expr) * next(sides))[0], own)
         return state.formula(result, reference, about, blocks=Blocks(whole, layout))
-    used = {c.symbol.name for c in form.coordinates}
-    free = free_of(state)
-    free = replace(free, coordinates=tuple(c for c in free.coordinates if c.symbol.name in used))
-    found = simplex_bounds.bound(form, family, targets, references.nullity(free, blank(state)))
-    _require_full_rank(found, state)
-    state = replace(
-        state,
-        family=replace(
-            family, conditions=(*family.conditions, *simplex_bounds.rank_conditions(found, family))
-        ),
-    )
+    found = simplex_bounds.bound(form, family, targets, short)
+    state = with_full_rank(state, form, found.expr, free.information, short)
     found = replace(found, expr=found.expr / count)
     return matrix_of(
         Blocks(_inverse(found, family) if inverted else found, layout), "B", reference, state, about
     )
-
-
-def value_of(matrix: sp.MatrixExpr, arrays: Mapping[sp.Basic, sp.Basic]) -> np.ndarray | None:
-    """The numbers of a square matrix in which nothing is unknown, unless it is very large."""
-    matrix = substituted(with_sizes(matrix), arrays)
-    if matrix.free_symbols or matrix.rows > _LARGEST_EVALUATED:
-        return None
-    return np.atleast_2d(compile_matrix_result(Result(sp.MatAdd(matrix), Domain()))())
-
-
-def _require_full_rank(bound: Form, state: State) -> None:
-    """The derivation knows an array only by name, so it cannot see its rank."""
-    for inverse in sp.ordered(bound.expr.atoms(sp.Inverse)):
-        values = value_of(inverse.arg, state.bindings.values) if state.bindings.values else None
-        if values is None:
-            continue
-        scales = np.sqrt(abs(values.diagonal())) + np.finfo(float).tiny ** 0.25
-        if np.linalg.matrix_rank(values / np.outer(scales, scales)) < len(values):
-            raise SingularInformationError(
-                f"The information is singular, since {text_of(with_sizes(inverse.arg))} is for the "
-                "array that was given. Drop the columns that the others determine."
-            )
 
 
 def _inverse(form: Form, family: Family) -> Form:

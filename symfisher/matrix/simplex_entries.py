@@ -14,6 +14,8 @@ from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
 from symfisher.errors import DeclarationError
 
+_COLUMN = sp.Symbol("#column", integer=True)
+
 
 def name_and_index(key: Any) -> tuple[Any, str | None]:
     """The vector and the index that "p[j]" names. Any other key has no index."""
@@ -39,5 +41,12 @@ def read_entrywise(scope: Scope, source: Any, like: sp.Basic, index: str | None)
     entry = scope.read(source, f"{like}[{index}]")
     if entry.is_Matrix or not isinstance(entry, sp.Expr):
         raise DeclarationError(f"{like}[{index}] is one number, so it cannot be {entry}.")
-    entry = DiagonalWords(scope.domain).scalar(entry)
-    return Entries(like.rows, at_index(entry, INDEX, place))
+    return sp.FunctionMatrix(like.rows, 1, sp.Lambda((place, _COLUMN), entry))
+
+
+def in_normal_form(value: sp.Basic, scope: Scope) -> sp.Basic:
+    """A vector that was typed by its entry, as the derivation takes it."""
+    if not isinstance(value, sp.FunctionMatrix):
+        return value
+    entry = DiagonalWords(scope.domain).scalar(value.lamda.expr)
+    return Entries(value.rows, at_index(entry, INDEX, value.lamda.variables[0]))

@@ -4,28 +4,29 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache, partial
 from typing import Any
 
 import sympy as sp
 
+from symfisher.algebra.conditions import positive
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings, Requirement, substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.definite import PositiveDefinite, Rank, definiteness
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.structured import Structured
 from symfisher.check.matrix_checks import MatrixReference
+from symfisher.check.matrix_curvature import convexity, nullity
 from symfisher.check.matrix_references import Declared
 from symfisher.declare import Scope
+from symfisher.declare.records import Cumulant
 from symfisher.declare.typed_kernels import Kernel
+from symfisher.derive.matrix.convexity import definite_covariance, is_proved_convex, unsigned_factor
 from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.extent import decided
-from symfisher.derive.matrix.family import (
-    Family,
-    canonical_family,
-    inherited_conditions,
-    structure_conditions,
-)
+from symfisher.derive.matrix.family import Family, canonical_family, defined, inherited_conditions
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
@@ -64,6 +65,20 @@ class State:
         equations = sp.Tuple(*(sp.Eq(*pair, evaluate=False) for pair in changes))
         return (*parts, ("with", equations)) if changes else parts
 
+    @property
+    def blank(self) -> Result:
+        """A result without a formula, which says where the family is to be tried."""
+        return described(self.family.result(sp.S.Zero), self.scope, None)
+
+    @property
+    def is_singular(self) -> bool:
+        return nullity(self.declared.information_matrix, self.declared, self.blank) > 0
+
+    def provided(self, *conditions: sp.Basic) -> State:
+        """With more conditions, in general form, for what is derived from the family."""
+        stated = tuple(dict.fromkeys((*self.family.conditions, *conditions)))
+        return replace(self, family=replace(self.family, conditions=stated))
+
     def admitting(self, *exprs: sp.Basic) -> State:
         """With stand-ins that suit these expressions too."""
         bindings = self.bindings.admitting(*exprs)
@@ -97,7 +112,8 @@ class State:
     def with_room_for(self, value: sp.Basic) -> State:
         """With the least sizes that the structured matrices in `value` need."""
         complaint = "The bands of a circulant overlap."
-        return self.requiring(*(Requirement(c, complaint) for c in structure_conditions(value)))
+        needs = (c for x in sp.ordered(sp.Tuple(value).atoms(Structured)) for c in x.conditions)
+        return self.requiring(*(Requirement(c, complaint) for c in needs))
 
     def requiring(self, *needs: Requirement) -> State:
         """With more conditions for the law to exist. Those that can be decided are."""
@@ -149,7 +165,12 @@ class State:
             if is_size
             else state.bindings.general(value)
         )
-        family = substituted(state.family, {state.bindings.general(symbol): general})
+        change = {state.bindings.general(symbol): general}
+        scalar = (c for c in state.family.conditions if not c.has(sp.MatrixExpr))
+        if broken := [c for c in scalar if decided(with_sizes(substituted(c, change))) is False]:
+            raise DeclarationError(
+                f"{symbol} cannot be {value}, since the model needs {with_sizes(broken[0])}."
+            )
         sets = Domain(
             old.variables,
             (),
@@ -160,6 +181,7 @@ class State:
         conditions = state.bindings.general(
             inherited_conditions(sets, {symbol: value}, Words(scope.domain))
         )
+        family = defined(partial(substituted, state.family, change), change)
         family = replace(family, conditions=(*family.conditions, *conditions))
         bindings = substituted(state.bindings, {symbol: value})
         return replace(
@@ -193,7 +215,7 @@ class State:
             tuple(v for v in known.variables if v.symbol in extra),
             matrices=tuple(m for m in known.matrices if m.symbol in extra),
         )
-        return self.holding(replace(canonical_family(cumulant), domain=domain))
+        return self.holding(replace(convex_family(cumulant), domain=domain))
 
     def holding(self, family: Family) -> State:
         """With the family in other parameters, whose names it has chosen itself."""
@@ -221,6 +243,28 @@ class State:
             )
             bindings = replace(bindings, rigid=True)
         return kind(result, reference, self.scope, bindings, blocks=blocks, computed_as=computed_as)
+
+
+@lru_cache(maxsize=32)
+def convex_family(cumulant: Cumulant) -> Family:
+    """The canonical family, with a condition if its cumulant is convex only in places."""
+    family = canonical_family(cumulant)
+    if is_proved_convex(family):
+        return family
+    declared, factor = Declared(cumulant, (), family.coordinates), unsigned_factor(family)
+    sides = [] if factor is None else [(positive(x, family.domain),) for x in (factor, -factor)]
+    found = []
+    for conditions in sides or [()]:
+        narrower = replace(family, conditions=(*family.conditions, *conditions))
+        found += (tried := convexity(declared, narrower.result(sp.S.Zero)))
+        if all(tried) and (tried or not sides):
+            return narrower
+    if any(found) and not nullity(declared.information_matrix, declared, family.result(sp.S.Zero)):
+        return replace(family, conditions=(*family.conditions, definite_covariance(family)))
+    raise DeclarationError(
+        f"The cumulant is not convex{' everywhere' * any(found)}, so it gives a negative variance. "
+        "Check its signs, and the sets in params= and given=."
+    )
 
 
 def _is_semi_definite(value: sp.Basic, domain: Domain) -> bool:

@@ -7,6 +7,7 @@ import sympy as sp
 from symfisher.algebra.matrix.nodes import total
 from symfisher.derive.matrix import bounds, simplex_bounds
 from symfisher.derive.matrix.bounds import Target
+from symfisher.derive.matrix.family import value_conditions
 from symfisher.errors import DeclarationError
 from symfisher.matrix.state import State
 from symfisher.model.base import Source
@@ -30,6 +31,8 @@ def read_targets(state: State, target: Source, bias: Source) -> tuple[State, tup
     read = tuple(_read(state, target, "target")), tuple(_read(state, bias, "bias"))
     state = state.admitting(*read[0], *read[1])
     exprs, shifts = state.bindings.general(read)
+    family = state.family
+    state = state.provided(*value_conditions([*exprs, *shifts], family.domain, family.conditions))
     own = {c.symbol: c for c in state.family.coordinates}
     named = bounds.as_targets(exprs, state.family.words)
     targets = tuple((own.get(x, c) if exprs.count(x) == 1 else c, x) for c, x in named)

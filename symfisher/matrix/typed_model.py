@@ -10,13 +10,14 @@ from typing import Any, Self
 import sympy as sp
 
 from symfisher.algebra.conditions import narrowed
-from symfisher.algebra.domain import Domain
+from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.gaussian_determinants import plain_conditions
 from symfisher.algebra.matrix.gaussian_words import MOST_WRITTEN_ROWS
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.check import typed_references as references
+from symfisher.check.typed_normalisers import is_normalised
 from symfisher.declare import Scope
 from symfisher.declare.typed_kernels import Kernel, Naming
 from symfisher.derive import segments
@@ -24,7 +25,7 @@ from symfisher.derive.matrix import simplex_bounds
 from symfisher.derive.matrix import typed_quantities as quantities
 from symfisher.derive.matrix.family import reparametrized
 from symfisher.derive.shapes import unused_name
-from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.errors import CheckFailedError, DeclarationError, NoClosedFormError
 from symfisher.matrix import changes
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import MatrixModel, matrix_of, shown
@@ -35,6 +36,8 @@ from symfisher.model.base import Source
 from symfisher.model.measuring import with_second_parameters
 from symfisher.result import About, Declaration
 
+_TESTED_SIZE = 3
+
 
 def state_of(
     build: Callable[[Domain, Naming], Kernel],
@@ -44,12 +47,30 @@ def state_of(
     declaration: Declaration,
 ) -> State:
     """The kernel over the scope's support, at these values of its usual parameters."""
+    _require_normalised(build, scope.support)
     bindings = bindings.admitting(*values)
     kernel = build(bindings.general(scope.support), partial(unused_name, symbols=scope.symbols))
     general = bindings.general((tuple(values), scope.params, scope.domain))
     family = reparametrized(quantities.usual_family(kernel), *general)
     family = replace(family, cumulant=replace(kernel, declaration=declaration))
     return with_plain_conditions(State(scope, family, bindings))
+
+
+def _require_normalised(build: Callable[[Domain, Naming], Kernel], support: Domain) -> None:
+    """Each later check differentiates the kernel's normaliser, so that is first integrated."""
+    small = (
+        MatrixVariable(
+            sp.MatrixSymbol(f"x{place}", _TESTED_SIZE, _TESTED_SIZE if matrix.symmetric else 1),
+            matrix.within,
+            matrix.total and sp.Integer(1 if matrix.total == 1 else _TESTED_SIZE + 1),
+        )
+        for place, matrix in enumerate(support.matrices)
+    )
+    if not is_normalised(build(Domain(matrices=tuple(small)), str)):
+        raise CheckFailedError(
+            "The normaliser of this density disagrees with its numerical integral. This is a fault "
+            "in symfisher; please report the declaration."
+        )
 
 
 class KernelModel(MatrixModel):

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
-from symfisher.algebra.matrix.definite import definite_sign
+from symfisher.algebra.matrix.definite import definite_sign, scalar_sign
 from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.intervals import positive_range
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.spectra import Spectrum
+from symfisher.algebra.matrix.words import Letter
 from symfisher.check import matrix_segments
 from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
@@ -24,6 +26,7 @@ from symfisher.emit.matrix_compile import compile_matrix_result
 from symfisher.errors import DeclarationError
 from symfisher.matrix import reading
 from symfisher.matrix.formula import MatrixFormula
+from symfisher.matrix.ranks import value_of
 from symfisher.matrix.state import State
 from symfisher.model.base import Source
 from symfisher.result import About, Result, step
@@ -107,22 +110,29 @@ def _default_weight(state: State, line: Line) -> estimators.Weight:
 
 
 def _is_invertible(state: State, line: Line) -> bool:
-    """A matrix of symbols is taken to be, unless its structure says that it may not be."""
+    """By its numbers or its structure. A free matrix symbol is taken to be, under a condition."""
     direction = with_sizes(line.direction)
-    if line.sign and (counts := reading.inertia(state.bindings.values.get(direction, direction))):
-        return sum(counts) == direction.rows
-    if line.spectrum and not _is_definite(line, line.spectrum):
-        return all(not space.spans and space.value(line.slope) != 0 for space in line.spectrum)
-    return True
+    values = value_of(state.bindings.particular(direction), state.bindings.values)
+    if values is not None and (not line.spectrum or direction.has(sp.MatrixSymbol)):
+        return bool(np.linalg.matrix_rank(values) == len(values))
+    if definite_sign(line.direction, line.words):
+        return True
+    if line.common and not direction.has(sp.MatrixSymbol):
+        slopes = [None if space.spans else space.value(line.slope) for space in line.common]
+        return _is_definite(line, line.common) or all(
+            x is not None and scalar_sign(x, line.words) for x in slopes
+        )
+    free = [m.symbol for m in line.domain.matrices if m.within in ("Sym", "R")]
+    free = [symbol for symbol in free if with_sizes(symbol) not in state.bindings.values]
+    terms = line.words.expand(line.direction).terms
+    return any(word in terms for word in ((Letter(x),) for x in free))
 
 
 def _is_definite(line: Line, spectrum: Spectrum) -> bool:
     """Then the direction's own multiples are valid on just one side of 0."""
     zero, theta = sp.ZeroMatrix(*line.slope.shape), line.theta
     ends = positive_range(spectrum, line.slope, zero, theta, line.words)
-    return ends.conditions in ((theta > 0,), (theta < 0,)) or bool(
-        definite_sign(line.direction, line.words)
-    )
+    return ends.conditions in ((theta > 0,), (theta < 0,))
 
 
 def require_gain(linear: estimators.Linear, bindings: Bindings) -> None:

@@ -35,13 +35,14 @@ class Chart:
     """The earlier parameters of a family as functions of later ones.
 
     `means` lists the later ones if they are declared to be the family's mean, which a check can
-    hold `values` to.
+    hold `values` to. `typed` holds the values as the user wrote them, where a check starts.
     """
 
     params: tuple[sp.Basic, ...]
     values: tuple[sp.Basic, ...]
     where: tuple[Any, ...] = ()
     means: tuple[sp.Basic, ...] = ()
+    typed: tuple[sp.Basic, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
+from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.algebra.matrix.nodes import Printed, product
+from symfisher.algebra.matrix.simplex_nodes import Diagonal
 from symfisher.algebra.matrix.words import Letter, Word, Words, letters_of, masked, spelt
 from symfisher.algebra.signs import holds, sign_of
 from symfisher.algebra.structured import AR1, Banded
@@ -62,18 +66,44 @@ def definiteness(matrix: sp.MatrixExpr, words: Words) -> Sign | None:
 
 
 def scalar_sign(expr: sp.Expr, words: Words) -> int | None:
-    """As `sign_of`, knowing that the trace of two semi-definite matrices' product has a sign."""
-    plain, back = masked(expr)
-    signed = {
-        mask: sign * sp.Symbol(mask.name, positive=True)
-        for mask, atom in back.items()
-        if isinstance(atom, sp.Trace) and (sign := _of_trace(atom.arg, words))
-    }
-    return sign_of(plain.xreplace(signed), words.domain)
+    """As `sign_of`, knowing the signs that traces, determinants, entries and sums have."""
+    return sign_of(with_signed_masks([expr], words)[0][0], words.domain)
 
 
-def _of_trace(matrix: sp.MatrixExpr, words: Words) -> int | None:
-    word = letters_of(matrix)
+def with_signed_masks(
+    exprs: Sequence[sp.Basic], words: Words
+) -> tuple[list[sp.Basic], dict[sp.Basic, sp.Basic]]:
+    """As `masked`, with a multiple of a positive symbol for each part whose sign is known."""
+    forth, back = {}, {}
+    for mask, atom in masked(sp.Tuple(*exprs))[1].items():
+        sign = _of_atom(atom, words)
+        mask = sp.Symbol(mask.name, positive=True) if sign else mask
+        forth[atom], back[mask] = (sign or 1) * mask, (sign or 1) * atom
+    return [with_sides_replaced(expr, forth) for expr in exprs], back
+
+
+def _of_atom(atom: sp.Expr, words: Words) -> int | None:
+    if isinstance(atom, sp.Trace):
+        normal = words.scalar(atom)
+        return (
+            _of_trace(letters_of(atom.arg), words)
+            if normal.has(atom)
+            else scalar_sign(normal, words)
+        )
+    if isinstance(atom, sp.Determinant):
+        return 1 if definite_sign(atom.arg, words) == 1 else None
+    if isinstance(atom, MatrixElement):
+        sets = {matrix.symbol: matrix.within for matrix in words.domain.matrices}
+        if sets.get(atom.parent) in ("Positive", "Simplex"):
+            return 1
+        is_diagonal = atom.parent.is_square and atom.i == atom.j
+        return definite_sign(atom.parent, words) if is_diagonal else None
+    sign = scalar_sign(atom.function, words) if isinstance(atom, sp.Sum | sp.Product) else None
+    return sign if sign == 1 or isinstance(atom, sp.Sum) else None
+
+
+def _of_trace(word: Word, words: Words) -> int | None:
+    """The trace of the product of two semi-definite matrices has a sign."""
     for start in range(len(word)):
         turn = word[start:] + word[:start]
         for cut in range(len(turn)):
@@ -129,6 +159,9 @@ def _of_base(base: sp.MatrixExpr, words: Words) -> Sign | None:
     if isinstance(base, sp.KroneckerProduct):
         left, right = (definiteness(factor, words) for factor in base.args)
         return left and right and Sign(left.sign * right.sign, left.strict and right.strict)
+    if isinstance(base, Diagonal) and base.is_square:
+        (body,), _ = with_signed_masks([base.body], words)
+        return Sign(1, bool(body.is_positive)) if sign_of(body, words.domain) == 1 else None
     if isinstance(base, sp.OneMatrix):
         return Sign(1, False)
     if isinstance(base, AR1) and holds(base.rho**2 < 1, words.domain):

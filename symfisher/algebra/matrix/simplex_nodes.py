@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from itertools import count
 from typing import Any
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.nodes import ByEntries
+from symfisher.errors import NoClosedFormError
 
-# Declared indices have a sign, so none of them is this symbol.
+# Declared indices have a sign, so none of them is this symbol. The index of a typed sum may be.
 INDEX = sp.Symbol("i", integer=True)
 
 
@@ -23,6 +25,11 @@ class Indexwise(ByEntries):
         return self.args[-1]
 
     @property
+    def length(self) -> sp.Expr:
+        """How many values the index takes."""
+        return self.shape[isinstance(self, Diagonal) and covers(*self.shape)]
+
+    @property
     def free_symbols(self) -> set[sp.Basic]:
         return sp.Tuple(*self.args).free_symbols - {INDEX}
 
@@ -30,8 +37,7 @@ class Indexwise(ByEntries):
     def printed_parts(self) -> tuple[sp.Basic, ...]:
         """The range of the index is shown, unless a vector in the body gives it."""
         lengths = {entry.parent.rows for entry in self.body.atoms(MatrixElement)}
-        size = self.shape[isinstance(self, Diagonal) and covers(*self.shape)]
-        return (self.body,) if lengths == {size} else (self.body, sp.Lt(INDEX, size))
+        return (self.body,) if lengths == {self.length} else (self.body, sp.Lt(INDEX, self.length))
 
     @property
     def template(self) -> str:  # type: ignore[override]
@@ -69,10 +75,30 @@ class Diagonal(Indexwise):
 
 
 def at_index(expr: sp.Expr, place: Any, index: sp.Symbol = INDEX) -> sp.Expr:
-    """With a value for the index, except inside the sums that bind it themselves."""
-    binders = expr.atoms(sp.Sum, sp.Product, Indexwise)
-    closed = {binder: binder for binder in binders if index not in binder.free_symbols}
-    return expr.xreplace({**closed, index: sp.S(place)})
+    """With a value for the index where it is free. A sum that would capture it is renamed."""
+    changes = {index: sp.S(place)}
+    names = {symbol.name for symbol in changes[index].free_symbols}
+    for binder in expr.atoms(sp.Sum, sp.Product, Indexwise):
+        bound = [INDEX] if isinstance(binder, Indexwise) else binder.variables
+        if index not in binder.free_symbols:
+            changes[binder] = binder
+        elif clashing := [variable for variable in bound if variable.name in names]:
+            changes[binder] = at_index(_renamed(binder, clashing[0], names), place, index)
+    return expr.xreplace(changes)
+
+
+def _renamed(binder: sp.Expr, variable: sp.Symbol, taken: set[str]) -> sp.Expr:
+    """The sum or product, over an index whose name is not taken."""
+    if isinstance(binder, Indexwise):
+        raise NoClosedFormError(
+            f"{binder} has an index of its own, so it cannot depend on another. "
+            "Move the outer index out of diag()."
+        )
+    used = taken | {symbol.name for symbol in binder.atoms(sp.Symbol)}
+    name = next(name for n in count() if (name := f"j{n or ''}") not in used)
+    fresh = sp.Symbol(name, integer=True)
+    limits = [[at_index(x, fresh, variable) for x in limits] for limits in binder.limits]
+    return binder.func(at_index(binder.function, fresh, variable), *map(tuple, limits))
 
 
 def covers(size: sp.Expr, other: sp.Expr) -> bool:

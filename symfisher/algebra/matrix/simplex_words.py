@@ -163,7 +163,7 @@ def _runs_over_entries(series: sp.Sum) -> bool:
     """Whether it starts at 0, and has entries at its index but no sum that depends on it."""
     (index, first, _), *outer = series.limits
     moving = [x for x in masked(series.function)[1].values() if index in x.free_symbols]
-    is_plain = not outer and first == 0 and INDEX not in series.free_symbols
+    is_plain = not outer and first == 0 and INDEX.name not in map(str, series.free_symbols)
     is_constant = index not in series.function.free_symbols
     return is_plain and (is_constant or {type(x) for x in moving} == {MatrixElement})
 
@@ -195,7 +195,7 @@ def _as_product(series: sp.Sum) -> sp.Expr | None:
 
 def _entries_of(vector: sp.MatrixExpr) -> sp.Expr | None:
     """Entry INDEX of a column. A direction has none, so that forms stay products with it."""
-    if vector.cols != 1:
+    if vector.cols != 1 or INDEX in vector.free_symbols:
         return None
     if isinstance(vector, Entries | sp.OneMatrix):
         return vector.body if isinstance(vector, Entries) else sp.S.One

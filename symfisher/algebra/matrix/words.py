@@ -267,6 +267,9 @@ class Words:
             ((word, scalar),) = polynomial.terms.items()
             return scalar, word
         words = sorted(polynomial.terms, key=lambda word: (len(word), order(word)))
+        if self._is_transposed(polynomial):
+            scalar, word = self._as_one_word(self.transpose(polynomial))
+            return scalar, self.reversed(word)
         if all(_is_in_vech(word) for word in words):
             inside = {word[1:-1]: c for word, c in polynomial.terms.items()}
             scalar, middle = self._as_one_word(Polynomial((words[0][0].shape[1],) * 2, inside))
@@ -278,6 +281,14 @@ class Words:
         if (polynomial.terms[words[0]] / common).could_extract_minus_sign():
             common = -common
         return common, (Letter(self.written(self.add(polynomial.times(1 / common)))),)
+
+    def _is_transposed(self, polynomial: Polynomial) -> bool:
+        """Of a sum and its transpose only one becomes a letter, so that the two can be matched."""
+        own, other = (
+            sorted((order(word), str(c)) for word, c in side.terms.items())
+            for side in (polynomial, self.transpose(polynomial))
+        )
+        return polynomial.shape[0] == polynomial.shape[1] and other < own
 
     def kron(self, left: Polynomial, right: Polynomial) -> Polynomial:
         shape = tuple(a * b for a, b in zip(left.shape, right.shape, strict=True))

@@ -9,12 +9,15 @@ import sympy as sp
 
 from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.calculus import differential
+from symfisher.algebra.matrix.definite import PositiveDefinite, positive_definite
 from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import solved
 from symfisher.algebra.matrix.nodes import difference, inner, product, total
-from symfisher.algebra.matrix.words import SymmetricSymbol
+from symfisher.algebra.matrix.pencil import Interior
+from symfisher.algebra.matrix.words import SymmetricSymbol, Words
 from symfisher.derive.matrix import closed, information
 from symfisher.derive.matrix.definitions import defined_symbols
+from symfisher.derive.matrix.family import value_conditions
 from symfisher.derive.matrix.line import Line
 from symfisher.derive.shapes import label
 from symfisher.result import Definition, Result, step
@@ -36,11 +39,16 @@ def mean_direction(line: Line) -> sp.MatrixExpr:
 
 
 def given_weight(line: Line, value: sp.MatrixExpr) -> Weight:
-    return Weight(line.letter("#W"), value)
+    return Weight(line.letter("#W"), value, (), value_conditions([value], line.domain))
 
 
 def inverse_weight(line: Line) -> Weight:
-    return Weight(line.sketch_words.normal(sp.Inverse(mean_direction(line))))
+    sketch = line.sketch_words.normal(sp.Inverse(mean_direction(line)))
+    placed = line.placed(sketch)
+    is_free = (
+        placed.atoms(sp.MatrixSymbol) - line.bindings.general(dict(line.bindings.values)).keys()
+    )
+    return Weight(sketch, conditions=value_conditions([placed], line.domain) if is_free else ())
 
 
 def best_weight(line: Line, point: sp.Expr) -> Weight:
@@ -55,7 +63,14 @@ def best_weight(line: Line, point: sp.Expr) -> Weight:
     conditions = substituted(
         tuple(c for c in line.conditions if c.has(line.theta)), {line.theta: point}
     )
-    return Weight(sketch, None, where, conditions)
+    plain = (_plain(condition, line.words) for condition in conditions)
+    return Weight(sketch, None, where, tuple(c for c in plain if c is not sp.true))
+
+
+def _plain(condition: sp.Basic, words: Words) -> sp.Basic:
+    if isinstance(condition, PositiveDefinite) and not condition.has(Interior):
+        return positive_definite(words.normal(condition.args[0]), words)
+    return condition
 
 
 @dataclass(frozen=True)

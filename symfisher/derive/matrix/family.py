@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.bindings import Chart, substituted
+from symfisher.algebra.matrix.bindings import Chart, substituted, with_sizes
 from symfisher.algebra.matrix.calculus import (
     Coordinate,
     coordinates_of,
@@ -18,6 +19,7 @@ from symfisher.algebra.matrix.calculus import (
     leftwards,
     second_differential,
 )
+from symfisher.algebra.matrix.conditions import where_defined
 from symfisher.algebra.matrix.definite import positive_definite
 from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import Form
@@ -130,7 +132,11 @@ def canonical_family(cumulant: Cumulant) -> Family:
             hessian.expr,
         ),
     )
-    conditions = structure_conditions(cumulant.function)
+    conditions = (
+        ()
+        if isinstance(cumulant, Kernel)
+        else value_conditions([cumulant.function], cumulant.domain)
+    )
     return Family(
         cumulant,
         (),
@@ -149,6 +155,39 @@ def reparametrized(
     family: Family, values: Sequence[sp.Basic], params: Sequence[sp.Basic], domain: Domain
 ) -> Family:
     """The family in new parameters, where `values` gives each old one by them."""
+    change = dict(zip(family.params, values, strict=True))
+    return defined(lambda: _pulled_back(family, values, params, domain), change)
+
+
+def defined(changed: Callable[[], Family], values: Mapping[sp.Basic, sp.Basic]) -> Family:
+    """The family after a change to these values, unless they divide by zero or are infinite."""
+    with suppress(ZeroDivisionError):
+        if _is_finite(sp.Tuple(*values.values())):
+            family = changed()
+            parts = [family.cumulant.function, *family.canonical, family.information.expr]
+            if _is_finite(sp.Tuple(*parts, *(x for chart in family.charts for x in chart.values))):
+                return family
+    given = ", ".join(
+        f"{old} = {new}" for old, new in with_sizes(dict(values)).items() if old != new
+    )
+    raise DeclarationError(
+        f"With {given}, the model divides by zero or is infinite. No limit is taken for vectors "
+        "and matrices: declare the limiting model itself."
+    )
+
+
+def _is_finite(expr: sp.Basic) -> bool:
+    """An infinite end of a range does not count."""
+    if isinstance(expr, sp.Sum | sp.Product | sp.Integral):
+        return _is_finite(expr.function)
+    if expr.is_Atom:
+        return not (expr.is_number and (expr is sp.nan or expr.is_infinite))
+    return all(map(_is_finite, expr.args))
+
+
+def _pulled_back(
+    family: Family, values: Sequence[sp.Basic], params: Sequence[sp.Basic], domain: Domain
+) -> Family:
     old, coordinates = family, coordinates_of(params, domain)
     family = family.within(domain)
     form = pullback(family.information, values, coordinates, family.words)
@@ -186,7 +225,7 @@ def inherited_conditions(
             given = ", ".join(f"{symbol} = {value}" for symbol, value in values.items())
             raise DeclarationError(f"With {given}, {stated} never holds. Check the signs.")
         kept += [] if verdict else [condition]
-    return (*structure_conditions(*values.values()), *kept)
+    return (*value_conditions(list(values.values()), words.domain, kept), *kept)
 
 
 def _required(
@@ -218,9 +257,17 @@ def _required(
             yield stated, positive_definite(sp.DiagMatrix(value), words)
 
 
-def structure_conditions(*exprs: sp.Basic) -> tuple[sp.Basic, ...]:
-    found = (c for matrix in sp.Tuple(*exprs).atoms(Structured) for c in matrix.conditions)
-    return tuple(sp.ordered(set(found)))
+def value_conditions(
+    exprs: Sequence[sp.Basic], domain: Domain, known: Sequence[sp.Basic] = ()
+) -> tuple[sp.Basic, ...]:
+    """The conditions for parts of a declaration to be real. If they never are, it is refused."""
+    if sp.false in (conditions := where_defined(exprs, domain, known)):
+        wrong = next((x for x in exprs if sp.false in where_defined([x], domain)), exprs[0])
+        raise DeclarationError(
+            f"{with_sizes(wrong)} is not a real number on its domain. Check the signs inside "
+            'logdet, log and roots, and the sets that were declared, such as "s in -PD(d)".'
+        )
+    return conditions
 
 
 def mean_times_canonical(cumulant: Cumulant) -> sp.Expr:

@@ -28,7 +28,7 @@ from symfisher.algebra.matrix.spectra import (
 from symfisher.algebra.matrix.words import SymmetricSymbol, Words, masked
 from symfisher.algebra.tidy import length
 from symfisher.derive.matrix.definitions import names
-from symfisher.derive.matrix.family import Family, inherited_conditions, structure_conditions
+from symfisher.derive.matrix.family import Family, defined, inherited_conditions, value_conditions
 from symfisher.derive.matrix.pullback import pullback
 from symfisher.derive.shapes import label
 from symfisher.result import Alias, Definition, step
@@ -133,7 +133,7 @@ class Line:
     def family(self) -> Family:
         """The family in θ, with its information as a trace."""
         change = {self.param: self.point(self.theta)}
-        moved = replace(self.parent.at(change), domain=self.domain)
+        moved = replace(defined(lambda: self.parent.at(change), change), domain=self.domain)
         theta, information = Coordinate(self.theta), self.placed(self.sketch)
         steps = (
             step("the segment", self.param, change[self.param]),
@@ -158,7 +158,7 @@ class Line:
         change = {self.param: self.point(self.theta)}
         stated = [c for c in self.parent.domain.constraints if c.has(self.param)]
         own = substituted((*self.parent.conditions, *stated), change)
-        return (*own, *structure_conditions(self.direction, self.base))
+        return (*own, *value_conditions([self.direction, self.base], self.domain))
 
     @cached_property
     def conditions(self) -> tuple[sp.Basic, ...]:

@@ -9,7 +9,6 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.matrix.calculus import Coordinate, gradient
-from symfisher.algebra.matrix.definite import PositiveDefinite, definiteness
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import Unit, difference, inner, product
 from symfisher.algebra.matrix.simplex_nodes import Diagonal
@@ -88,12 +87,6 @@ def bound(form: Form, family: Family, targets: Sequence[Target], nullity: int) -
         "it is, as when two factors share a scale. Make one known with fix(), or declare a matrix "
         "in Sym or PD if only its symmetric part matters."
     )
-
-
-def rank_conditions(bound: Form, family: Family) -> list[sp.Basic]:
-    """A semi-definite matrix that is inverted, such as XᵀX, must be definite."""
-    inverted = (inverse.arg for inverse in sp.ordered(bound.expr.atoms(sp.Inverse)))
-    return [PositiveDefinite(x) for x in inverted if definiteness(x, family.words) == (1, False)]
 
 
 def _listed(form: Form) -> str:

@@ -1,0 +1,145 @@
+"""The conditions under which an expression in matrices has a real value."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symfisher.algebra.calculus import with_sides_replaced
+from symfisher.algebra.conditions import where_real
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.matrix.definite import (
+    PositiveDefinite,
+    definite_sign,
+    definiteness,
+    with_signed_masks,
+)
+from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, Indexwise, at_index
+from symfisher.algebra.matrix.words import Words, letters_of
+from symfisher.algebra.signs import holds
+from symfisher.algebra.structured import Structured
+
+Ranges = tuple[tuple[sp.Symbol, sp.Expr, sp.Expr], ...]
+
+
+def where_defined(
+    exprs: Sequence[sp.Basic], domain: Domain, known: Sequence[sp.Basic] = ()
+) -> tuple[sp.Basic, ...]:
+    """Entries exist, functions are real and inverses can be taken. One may be false.
+
+    What the `known` conditions state to be definite needs no more to be inverted.
+    """
+    words, whole = Words(domain), sp.Tuple(*exprs)
+    found = [*size_conditions(whole, domain), *_where_real(whole, words, ())]
+    found += invertibility_conditions(whole, words, known)
+    return tuple(c for c in dict.fromkeys(found) if c not in known)
+
+
+def size_conditions(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:
+    """The least sizes that the entries and the structured matrices in `expr` need."""
+    found = [c for matrix in sp.Tuple(expr).atoms(Structured) for c in matrix.conditions]
+    found += [c for c in _index_limits(expr, ()) if not _is_implied(c, domain)]
+    return tuple(sp.ordered(set(found)))
+
+
+def _is_implied(condition: sp.Basic, domain: Domain) -> bool:
+    """Between whole numbers, a > b is a ≥ b + 1."""
+    gap = condition.lhs - condition.rhs - int(isinstance(condition, sp.Gt))
+    return bool(holds(condition, domain) or holds(sp.Ge(gap, 0, evaluate=False), domain))
+
+
+def _index_limits(node: sp.Basic, ranges: Ranges) -> Iterator[sp.Basic]:
+    """A bound index is taken at each end of its range."""
+    if isinstance(node, MatrixElement):
+        for index, size in zip(node.indices, node.parent.shape, strict=True):
+            places = {index}
+            for variable, *ends in ranges:
+                places = {place.xreplace({variable: end}) for place in places for end in ends}
+            for place in places - {sp.S.Zero, size - 1}:
+                yield sp.Gt(size, place, evaluate=False)
+                yield sp.Ge(place, 0, evaluate=False)
+    for part, inner in _parts(node, ranges):
+        yield from _index_limits(part, inner)
+
+
+def _parts(node: sp.Basic, ranges: Ranges) -> list[tuple[sp.Basic, Ranges]]:
+    """The arguments of a node, each with the ranges of the indices that are bound there."""
+    if isinstance(node, sp.Sum | sp.Product):
+        return [(node.function, (*map(tuple, node.limits), *ranges))]
+    if isinstance(node, Indexwise):
+        return [(node.body, ((INDEX, sp.S.Zero, node.length - 1), *ranges))]
+    return [(part, ranges) for part in node.args]
+
+
+def _where_real(node: sp.Basic, words: Words, ranges: Ranges) -> Iterator[sp.Basic]:
+    holders = [node]
+    if isinstance(node, sp.Function) or (isinstance(node, sp.Pow) and not node.exp.is_integer):
+        conditions, holders = _of_function(node, words)
+        yield from (c for condition in conditions for c in _for_every_index(condition, ranges))
+    for holder in holders:
+        for part, inner in _parts(holder, ranges):
+            yield from _where_real(part, words, inner)
+
+
+def _of_function(expr: sp.Expr, words: Words) -> tuple[list[sp.Basic], list[sp.Basic]]:
+    """The conditions for a scalar function, and the traces, entries and sums in its arguments."""
+    domain = words.domain
+    (plain, *stated), back = with_signed_masks([expr, *domain.constraints], words)
+    logs = (x.args[0] for x in expr.atoms(sp.log) if isinstance(x.args[0], sp.Determinant))
+    negative = [x for x in logs if definite_sign(x.arg, words) == -1 and not x.arg.rows.is_even]
+    if negative or (plain.has(sp.I) and not expr.has(sp.I)):
+        return [sp.false], []
+    others = (Variable(s) for s in sp.ordered(plain.free_symbols - set(domain.symbols)))
+    scalar = replace(domain, constraints=tuple(stated), matrices=()).extended(*others)
+    conditions = [with_sides_replaced(c, back) for c in where_real(plain, scalar)]
+    return conditions, [x.as_coeff_Mul()[1] for mask, x in back.items() if plain.has(mask)]
+
+
+def _for_every_index(condition: sp.Basic, ranges: Ranges) -> list[sp.Basic]:
+    """A margin that moves with an index becomes a diagonal matrix that must be definite."""
+    moving = [limits for limits in ranges if limits[0] in condition.free_symbols]
+    if not moving:
+        return [condition]
+    (index, first, last), *others = moving
+    if others or (size := last - first + 1).is_infinite:
+        return []
+    margin = at_index(condition.gts - condition.lts, INDEX + first, index)
+    return [PositiveDefinite(Diagonal(size, size, margin))]
+
+
+def invertibility_conditions(
+    expr: sp.Basic, words: Words, known: Sequence[sp.Basic] = ()
+) -> list[sp.Basic]:
+    """For each matrix that `expr` inverts, unless it is proved or `known` to be definite."""
+    inverses = [power for power in sp.Tuple(expr).atoms(sp.MatPow) if power.exp.is_negative]
+    words = Words(words.domain)
+    try:
+        bases = _square_factors([power.base for power in sp.ordered(inverses)], words)
+        bases = [base for base in bases if not definite_sign(base, words)]
+        definite = [c.args[0] for c in known if bases and isinstance(c, PositiveDefinite)]
+        settled = _square_factors(definite, words)
+    except ZeroDivisionError:
+        return [sp.false]
+    return [c for base in bases if base not in settled for c in _invertible(base, words)]
+
+
+def _square_factors(matrices: Sequence[sp.MatrixExpr], words: Words) -> list[sp.MatrixExpr]:
+    """In normal form, so that multiples and inverses of one matrix have the same factors."""
+    inverses = (words.expand(sp.Inverse(matrix)).terms for matrix in matrices)
+    return list(dict.fromkeys(letter.base for terms in inverses for w in terms for letter in w))
+
+
+def _invertible(matrix: sp.MatrixExpr, words: Words) -> list[sp.Basic]:
+    """A product such as XᵀX has no more rank than its narrowest factor has rows."""
+    if isinstance(matrix, sp.KroneckerProduct) and all(f.is_square for f in matrix.args):
+        return invertibility_conditions(sp.Tuple(*map(sp.Inverse, matrix.args)), words)
+    inner = sp.ordered({letter.shape[0] for letter in letters_of(matrix)} - {matrix.rows})
+    sizes = (sp.Ge(size, matrix.rows, evaluate=False) for size in inner)
+    found = definiteness(matrix, words)
+    square = product(found.sign, matrix) if found else product(sp.Transpose(matrix), matrix)
+    square = square if found or isinstance(matrix, sp.MatAdd) else words.normal(square)
+    return [*(c for c in sizes if not holds(c, words.domain)), PositiveDefinite(square)]
