@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,12 +15,20 @@ from symfisher.model.one_row import OneRow
 from symfisher.model.study import study
 from symfisher.model.survival import survival
 from symfisher.numerics import design, problem
+from symfisher.numerics.data import as_array
 from symfisher.numerics.fit import Fit
-from symfisher.numerics.sampler import Sampler, generator, whole_number
+from symfisher.numerics.progress import showing_time
+from symfisher.numerics.sampler import Sampler, generator, require_room, whole_number
 from symfisher.numerics.simulation import Simulation
+
+_NOT_REGULAR = (
+    "The model is not regular at this estimate: its information is infinite, or its density has a "
+    "jump that a parameter moves. So there are no standard errors and no Wald intervals."
+)
 
 
 class Fitting(ModelBase):
+    @showing_time("Fitting")
     @np.errstate(all="ignore")
     def fit(
         self,
@@ -57,13 +66,20 @@ class Fitting(ModelBase):
             )
         search = problem.search_for(law, one.log_likelihood, rows, partial(survival, law))
         (point, value, root), notes = search.maximum(problem.guesses_in(start, law, rows))
-        if information == "expected":
-            values = rows.columns | dict(zip(law.params, point, strict=True))
-            root = one.expected_root(replace(rows, columns=values))
+        fitted = replace(rows, columns=rows.columns | dict(zip(law.params, point, strict=True)))
+        if not one.is_regular(fitted):
+            if root is None:
+                raise FitError(f"The search ends at a corner of the likelihood. {_NOT_REGULAR}")
+            root, notes = root * np.nan, (*notes, _NOT_REGULAR)
+        elif information == "expected":
+            root = one.expected_root(fitted)
         elif root is None:
+            remedy = (
+                "Fix the parameter that sets it." if censored else 'Pass information="expected".'
+            )
             raise FitError(
                 "The maximum is at a corner of the likelihood, where there is no Hessian and so no "
-                'observed information. Pass information="expected".'
+                f"observed information. {remedy}"
             )
         estimate = dict(zip((param.name for param in law.params), point.tolist(), strict=True))
         size = float(rows.weights.sum())
@@ -75,9 +91,11 @@ class Fitting(ModelBase):
 
         With an index, or arrays in `at`, the result has one more axis, which runs along those.
         """
-        shape = tuple(whole_number(count, "size", 0) for count in np.atleast_1d(size).tolist())
+        counts = np.atleast_1d(as_array(size, "size")).tolist()
+        shape = tuple(whole_number(count, "size", 0) for count in counts)
         one = OneRow.of(self)
         plan = design.planned_data(one.law, at)
+        require_room(math.prod(shape) * len(plan), "size")
         draws = Sampler(one.law, one.log_likelihood, plan).draw(shape, generator(seed))
         draws = draws.astype(np.int64) if one.law.support.variables[0].integer else draws
         return draws if plan.varying else draws[..., 0][()]

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
-from symfisher import emit
+from symfisher import check, emit
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import Law
 from symfisher.errors import DeclarationError, NotRegularError
 from symfisher.formula import Formula
@@ -50,6 +51,31 @@ class OneRow:
             )
         return design.root_of_inverse(total)
 
+    def is_regular(self, rows: Data) -> bool:
+        """Whether the usual theory holds at the parameters in these rows.
+
+        The rows with the extremes of each covariate stand for all.
+        """
+        used = {s: column for s, column in rows.columns.items() if s in self.law.domain.symbols}
+        columns = np.broadcast_arrays(*replace(rows, columns=used).thinned(2).columns.values())
+        points = [
+            Domain(tuple(map(_only_value, used, values)))
+            for values in np.unique(np.column_stack(columns), axis=0)
+        ]
+        laws = [replace(self.law, domain=point) for point in points]
+        try:
+            for law in laws:
+                check.require_regular(law)
+        except NotRegularError:
+            return False
+        if any(variable.integer for variable in self.law.support.variables):
+            return True  # a long sum of special functions can cost far more than the fit
+        return not check.diverges(check.information_of(laws[0]), points[0])
+
     def targets(self, rows: Data) -> Targets:
         constants = {symbol: value for symbol, value in rows.columns.items() if not value.ndim}
         return Targets(self.law.params, self.law.domain, constants)
+
+
+def _only_value(symbol: sp.Symbol, value: float) -> Variable:
+    return Variable(symbol, sp.Rational(value), sp.Rational(value), True, True)

@@ -20,7 +20,7 @@ from symfisher.model.estimator import Estimator
 from symfisher.model.one_row import OneRow
 from symfisher.numerics import design, problem
 from symfisher.numerics.data import Data
-from symfisher.numerics.sampler import Sampler, whole_number
+from symfisher.numerics.sampler import Sampler, require_room, whole_number
 from symfisher.numerics.simulation import Goal, Study, maximum_likelihood
 
 _NO_BOUND = (NotRegularError, NoClosedFormError, FitError)
@@ -38,6 +38,7 @@ def study(model: Any, estimator: Any, at: Any, n: Any, target: Any) -> Study:
 
     plan = design.planned_data(one.law, at)
     n = whole_number(1 if n is None and plan.varying else n, "n", 1)
+    require_room(n * len(plan), "n")
     rows = plan.take(np.tile(np.arange(len(plan)), n))
     sampler = Sampler(one.law, one.log_likelihood, plan)
     is_ours = (

@@ -82,7 +82,7 @@ class FromFile(dict[str, Any]):
 class Table:
     """Named columns of `size` rows, as the user gave them. `source` says where, for messages."""
 
-    _entries: dict[str, Any]
+    entries: dict[str, Any]
     size: int
     source: str = "the data"
     _index: Any = None
@@ -95,13 +95,13 @@ class Table:
         if twice := [name for name in known if table.has(name)]:
             raise DataError(f"{twice[0]} is in both the data and given=. Keep one.")
         column = table._entry(first)
-        if len(shape := _array(column, first).shape) != 1:
+        if len(shape := as_array(column, first).shape) != 1:
             raise DataError(
                 f"{first} needs one value for each observation, as a flat list or array, but has "
                 f"the shape {shape}."
             )
         index = getattr(data, "index", getattr(column, "index", None))
-        return Table(table._entries | known, shape[0], _index=None if callable(index) else index)
+        return Table(table.entries | known, shape[0], _index=None if callable(index) else index)
 
     @property
     def labels(self) -> Any:
@@ -112,21 +112,21 @@ class Table:
         return "line" if isinstance(self._index, Lines) else "row"
 
     def has(self, name: str) -> bool:
-        return names.find(name, self._entries) is not None
+        return names.find(name, self.entries) is not None
 
     def _entry(self, name: str) -> Any:
-        if (key := names.find(name, self._entries)) is None:
-            present = f", only for {', '.join(self._entries)}" if self._entries else ""
+        if (key := names.find(name, self.entries)) is None:
+            present = f", only for {', '.join(self.entries)}" if self.entries else ""
             raise DataError(
                 f"There is no value for {name} in {self.source}{present}. "
                 f'Pass it by name, as in {{"{name}": ...}}.'
             )
-        return self._entries[key]
+        return self.entries[key]
 
     def column(self, name: str, values: Any = None) -> Any:
         """The doubles in the column of this name, or in `values`: one, or one for each row."""
         values = self._entry(name) if values is None else values
-        array = _array(values, name)
+        array = as_array(values, name)
         if array.dtype.kind in "Mm":
             raise DataError(f"{name} holds dates or durations. Convert them to numbers of a unit.")
         if array.shape not in ((), (self.size,)):
@@ -146,6 +146,18 @@ class Table:
             position = int(np.argmin(finite))
             raise self._bad_cell(name, array, position, float(doubles.flat[position]))
         return doubles[()]
+
+    def rounded_like(self, name: str, values: Any) -> Any:
+        """The doubles as they would be after storage in the number type of this column.
+
+        Singles are known by their digits, since a list or a file forgets their type.
+        """
+        stored = as_array(self._entry(name), name)
+        if stored.dtype.kind in "fV" and stored.dtype.itemsize < 8:
+            return np.asarray(values).astype(stored.dtype).astype(float)
+        column = self.column(name)
+        is_widened = np.all(column == column.astype(np.float32)) and np.any(column * 256 % 1)
+        return np.asarray(values, np.float32).astype(float) if is_widened else values
 
     def _is_reordered(self, index: Any) -> bool:
         """Rows are matched by position, where pandas would match them by label."""
@@ -167,13 +179,28 @@ def named(values: Any, what: str) -> dict[str, Any]:
     return {str(getattr(key, "name", key)): value for key, value in (values or {}).items()}
 
 
+def by_symbol(values: Any, symbols: Sequence[sp.Basic], what: str) -> dict[sp.Basic, Any]:
+    """The values of `what`=, whose keys must each name another of these symbols."""
+    declared, found = {symbol.name: symbol for symbol in symbols}, {}
+    for key, value in named(values, what).items():
+        if (name := names.find(key, declared)) is None:
+            raise DataError(
+                f"{what}= has a value for {key}, but the model has only {', '.join(declared)}."
+                f"{names.suggestion(key, declared)}"
+            )
+        if declared[name] in found:
+            raise DataError(f"{what}= has two values for {name}. Keep one.")
+        found[declared[name]] = value
+    return found
+
+
 def _entries(data: Any, observations: Sequence[sp.Basic]) -> dict[str, Any]:
     """The observations y_re and y_im may come as one complex column y."""
     listed = [symbol.name for symbol in observations]
     stem = listed[0].removesuffix("_re")
     entries = _by_name(data, listed)
     if listed == [f"{stem}_re", f"{stem}_im"] and listed[0] not in entries and stem in entries:
-        whole = _array(entries.pop(stem), stem)
+        whole = as_array(entries.pop(stem), stem)
         entries |= dict(zip(listed, (whole.real, whole.imag), strict=True))
     return entries
 
@@ -186,7 +213,7 @@ def _by_name(data: Any, listed: list[str]) -> dict[str, Any]:
         return {str(key): data[key] for key in keys}
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise DataError("The data must be numbers, not a file name. `symfisher fit` reads files.")
-    array = _array(data, "The data")
+    array = as_array(data, "The data")
     if array.dtype.kind == "c":
         return {listed[0].removesuffix("_re"): array}
     if array.ndim == 2 and array.shape[1] == len(listed):
@@ -199,8 +226,9 @@ def _by_name(data: Any, listed: list[str]) -> dict[str, Any]:
     return {listed[0]: array}
 
 
-def _array(values: Any, name: str) -> Any:
+def as_array(values: Any, name: str) -> Any:
     if np.ma.isMaskedArray(values):
+        values = values if values.dtype.kind in "biufc" else values.astype(object)
         return np.where(np.ma.getmaskarray(values), np.nan, values)
     try:
         array = np.asarray(values)

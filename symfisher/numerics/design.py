@@ -3,28 +3,52 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
 from symfisher import emit
+from symfisher.algebra.domain import Variable
 from symfisher.declare import Law, names
 from symfisher.errors import DataError, FitError
+from symfisher.numerics.arrays import ArrayFunction
 from symfisher.numerics.climbing import whitening
-from symfisher.numerics.data import Data, Table, named, read_data, require_inside
+from symfisher.numerics.data import (
+    Data,
+    Table,
+    as_array,
+    by_symbol,
+    named,
+    read_data,
+    require_inside,
+)
 from symfisher.numerics.likelihood import BLOCK
+from symfisher.numerics.sampler import require_room
 from symfisher.result import Result
 
 _WORST_CONDITION = 3e11
+_TEXT_ROUNDING = 6e-15  # R and spreadsheets write 15 digits
 
 
 def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -> Data:
     """The observations with the known symbols, tested against all that the law says of them."""
     table = Table.of(source, law.support.symbols, given)
-    _require_declared(named(given, "given"), law.domain.symbols, "given")
+    constants = {key: value for key, value in table.entries.items() if np.isscalar(value)}
+    passed = by_symbol(given, law.domain.symbols, "given")
+    for param in law.params:
+        if param in passed or names.find(param.name, constants):
+            raise DataError(
+                f"{param} is a parameter, so the fit would estimate it and not use your value. To "
+                f'make it known, fit model.fix("{param}") instead.'
+            )
     symbols = [*law.support.symbols, *(s for s in law.domain.symbols if s not in law.params)]
-    data = read_data(table, _columns(law, table, symbols), weights, event)
+    columns = _columns(law, table, symbols)
+    for variable in law.support.variables:
+        if not variable.integer:
+            columns[variable.symbol] = _snapped_to_limits(law, variable, table, columns)
+    data = read_data(table, columns, weights, event)
     [x, *_] = law.support.symbols
     limits = [] if law.recorded is None else _limits(law.recorded, x)
     require_inside(data, law.domain, limits)
@@ -41,6 +65,24 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
             "the boundary. Use more varied data, or fix a parameter."
         )
     return data
+
+
+def _snapped_to_limits(law: Law, x: Variable, table: Table, columns: dict[sp.Basic, Any]) -> Any:
+    """The observations, where those that differ from a limit only by rounding are set to it.
+
+    The limits are the ends of the support and the values at which the density changes its form.
+    """
+    tests = (test.args for test in law.density.atoms(sp.Rel) if x.symbol in test.args)
+    known = [symbol for symbol in columns if symbol not in law.support.symbols]
+    values = columns[x.symbol]
+    for limit in sp.ordered({x.lower, x.upper, *chain(*tests)}):
+        if limit.free_symbols <= set(known) and not limit.is_infinite and limit != 0:
+            [exact] = ArrayFunction([limit], known)(*(columns[symbol] for symbol in known))
+            is_at = np.isclose(values, exact, rtol=_TEXT_ROUNDING, atol=0)
+            for name in filter(table.has, (s.name for s in {x.symbol, *limit.free_symbols})):
+                is_at |= table.rounded_like(name, values) == table.rounded_like(name, exact)
+            values = np.where(is_at, exact, values)
+    return values
 
 
 def require_enough(law: Law, data: Data) -> None:
@@ -66,24 +108,16 @@ def _limits(recorded: sp.Expr, x: sp.Symbol) -> list[sp.Basic]:
 def planned_data(law: Law, at: Any) -> Data:
     """The parameters and known symbols in `at`: a row for each entry of its arrays, or one row."""
     values = named(at, "at")
-    _require_declared(values, law.domain.symbols, "at")
-    lengths = [len(value) for value in values.values() if np.ndim(value)]
+    by_symbol(values, law.domain.symbols, "at")
+    lengths = [length for name in values for length in as_array(values[name], name).shape]
+    if 0 in lengths:
+        raise DataError("at= has an empty list. Give a number, or a value for each row.")
     table = Table(values, lengths[0] if lengths else _index_length(law, values), "at=")
     data = read_data(table, _columns(law, table, law.domain.symbols), None, None)
     if arrays := [param for param in law.params if param in data.varying]:
         raise DataError(f"{arrays[0]} is a parameter, so at= takes one number for it.")
     require_inside(data, law.domain)
     return data
-
-
-def _require_declared(values: dict[str, Any], symbols: Sequence[sp.Basic], what: str) -> None:
-    declared = [symbol.name for symbol in symbols]
-    for name in values:
-        if names.find(name, declared) is None:
-            raise DataError(
-                f"{what}= has a value for {name}, but the model has only {', '.join(declared)}."
-                f"{names.suggestion(name, declared)}"
-            )
 
 
 def needed_in_data(law: Law) -> list[sp.Basic]:
@@ -115,7 +149,8 @@ def _index_length(law: Law, values: dict[str, Any]) -> int:
         return 1
     length, table = law.index.upper - law.index.lower + 1, Table(values, 1, "at=")
     sizes = {symbol: sp.Integer(table.column(symbol.name)) for symbol in length.free_symbols}
-    return max(int(length.xreplace(sizes)), 1)
+    require_room(count := int(length.xreplace(sizes)), "The index")
+    return max(count, 1)
 
 
 def _implied_by_index(law: Law, table: Table) -> dict[sp.Basic, Any]:

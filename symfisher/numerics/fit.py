@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.emit import plots
-from symfisher.errors import ArgumentError
+from symfisher.errors import ArgumentError, NotRegularError
 from symfisher.numerics.tables import Summarised, Summary, figure
 from symfisher.numerics.targets import Targets
 
@@ -49,6 +49,7 @@ class Fit(Summarised):
     """A maximum of the likelihood. `estimate` and `se` are by name, in the order of `cov`.
 
     `n` counts the observations, with their weights, and `censored` those that are right-censored.
+    Where the model is not regular at the estimate, standard errors and intervals are nan.
     """
 
     estimate: dict[str, float]
@@ -69,6 +70,10 @@ class Fit(Summarised):
     def se(self) -> dict[str, float]:
         return dict(zip(self.estimate, _lengths(self._root).tolist(), strict=True))
 
+    @property
+    def _is_regular(self) -> bool:
+        return not np.isnan(self._root).any()
+
     def confint(self, level: float = 0.95) -> dict[str, tuple[float, float]]:
         """The Wald interval of each parameter."""
         return {name: _wald(self.estimate[name], se, level) for name, se in self.se.items()}
@@ -85,6 +90,8 @@ class Fit(Summarised):
 
     def plot(self, *params: Any, levels: Any = (0.68, 0.95), ax: Any = None) -> Any:
         """Wald confidence ellipses for two parameters. It returns the Matplotlib axes."""
+        if not self._is_regular:
+            raise NotRegularError(self.notes[-1])
         axes = [sp.Symbol(name) for name in self.estimate]
         return plots.ellipses(list(self.estimate.values()), self.cov, axes, params, levels, ax)
 
@@ -94,12 +101,12 @@ class Fit(Summarised):
 
     def _summary(self, level: float = 0.95) -> Summary:
         censored = f" ({self.censored:.10g} censored)" if self.censored else ""
+        source = f"Standard errors are from the {self.information} information."
         return Summary(
             f"Maximum likelihood fit to {self.n:.10g} observation{'s' * (self.n != 1)}{censored}",
             _rows(self.estimate, self.estimate.values(), self.se.values(), level),
             [
-                f"Log-likelihood {figure(self.loglik, 0.1)}. "
-                f"Standard errors are from the {self.information} information.",
+                f"Log-likelihood {figure(self.loglik, 0.1)}." + f" {source}" * self._is_regular,
                 *self.notes,
             ],
         )
@@ -110,7 +117,8 @@ def _lengths(root: Any) -> Any:
 
 
 def _quantile(level: Any) -> float:
-    if not (isinstance(level, numbers.Real) and 0 < float(level) < 1):
+    is_real: Any = isinstance(level, numbers.Real)
+    if not (is_real and 0 < level < 1):
         raise ArgumentError(f"The level is a probability such as 0.95, so it cannot be {level!r}.")
     return -NormalDist().inv_cdf((1 - float(level)) / 2)
 
@@ -127,5 +135,5 @@ def _rows(
         [name, figure(value, se), figure(se), *(figure(end, se) for end in _wald(value, se, level))]
         for name, value, se in zip(names, values, errors, strict=True)
     ]
-    percent = f"{100 * level:g}%"
+    percent = f"{100 * float(level):g}%"
     return [["", "estimate", "std. error", f"{percent} lower", f"{percent} upper"], *rows]

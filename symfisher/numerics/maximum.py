@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 import sympy as sp
 
+from symfisher import emit
 from symfisher.errors import FitError
 from symfisher.numerics import forms
+from symfisher.numerics.aliases import Aliases, frequencies_in
 from symfisher.numerics.bumps import Bumps, bumps_in
 from symfisher.numerics.climbing import Climb, climbed, without_slopes
 from symfisher.numerics.coordinates import Coordinates
@@ -58,10 +60,48 @@ class Search:
             part = self.likelihood.on(data if is_last else data.thinned(size))
             outcomes = self._resumed(part, outcomes) or self._started(part, guesses)
             if is_last:
-                summit, notes = self._best(outcomes, guesses)
+                summit, notes = self._without_aliases(self._best(outcomes, guesses), guesses)
                 free = {i: wave for i, wave in self._waves.items() if i not in guesses}
                 return Maximum(summit._replace(point=wrapped(part, free, summit.point)), notes)
             size *= _GROWTH
+
+    def _without_aliases(self, maximum: Maximum, guesses: Mapping[int, float]) -> Maximum:
+        """The lowest of equally likely frequencies, unless a start value has chosen another."""
+        (summit, notes), params = maximum, self.likelihood.params
+        if not (frequencies := frequencies_in(self.likelihood, self.observations)):
+            return maximum
+        aliases = Aliases(
+            self.likelihood, self.coordinates, self.observations, self._waves, frequencies
+        )
+        noted: set[int] = set()
+        for frequency in frequencies:
+            movers = [i for i, param in enumerate(params) if frequency.rate.has(param)]
+            if noted >= set(movers):  # a harmonic has moved with its fundamental
+                continue
+            is_chosen, found = (
+                any(i in guesses for i in movers),
+                aliases.of(summit.point, frequency),
+            )
+            other, is_lower = next(found, (None, False))
+            if is_lower and not is_chosen:
+                summit = self._summit_at_alias(other, summit)
+                other, is_lower = next(aliases.of(summit.point, frequency), (None, False))
+            if other is not None:
+                noted |= set(movers)
+                values = ", ".join(f"{params[i]} = {other[i]:.6g}" for i in movers)
+                chosen = "the one near your start" if is_chosen else "the lowest frequency"
+                notes += (
+                    f"The values of {emit.text_of(frequency.time)} lie on an even grid, so aliases "
+                    f"such as {values} fit equally well."
+                    + (f" This is {chosen}." if is_chosen or not is_lower else ""),
+                )
+        return Maximum(summit, notes)
+
+    def _summit_at_alias(self, alias: Any, summit: Summit) -> Summit:
+        if summit.root is None:
+            return Summit(alias, self.likelihood.value(alias), None)
+        outcome = self._from(self.likelihood, alias, summit.root)
+        return outcome.summit if outcome and outcome.summit else summit
 
     @cached_property
     def _waves(self) -> dict[int, Wave]:
@@ -80,7 +120,7 @@ class Search:
         trial = part.on(part.data.thinned(_TRIAL_ROWS))
         count = _STARTS if part.observed.value.is_quick else 1
         if part.censored and not part.censored.value.is_quick:
-            trial = Likelihood(part.params, part.observed, None, trial.data)
+            trial = replace(trial, censored=None)
         # A guess of exactly 0 is often a removable singularity.
         choices = {i: [value or 1e-3, value] for i, value in guesses.items()}
         choices = {i: wave.values for i, wave in self._waves.items()} | choices

@@ -10,11 +10,11 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.declare import Law, Scope
+from symfisher.declare import Law
 from symfisher.derive.likelihood import log_density
 from symfisher.errors import DataError
 from symfisher.numerics.coordinates import Coordinates
-from symfisher.numerics.data import Data, Table, named, require_inside
+from symfisher.numerics.data import Data, Table, by_symbol, require_inside
 from symfisher.numerics.likelihood import Likelihood, Term
 from symfisher.numerics.maximum import Search
 
@@ -59,10 +59,11 @@ def _inequalities(support: Domain) -> list[sp.Basic]:
 
 def guesses_in(start: Any, law: Law, data: Data) -> dict[int, float]:
     """Start values by the position of the parameter, from a mapping or a list of them all."""
-    if isinstance(start, list | tuple | np.ndarray) and len(start) == len(law.params):
+    is_list = isinstance(start, list | tuple) or (isinstance(start, np.ndarray) and start.ndim)
+    if is_list and len(start) == len(law.params):
         start = dict(zip(law.params, start, strict=True))
-    values, scope = named(start, "start"), Scope(law.domain)
-    columns = {scope.symbol(name): Table(values, 1, "start=").column(name) for name in values}
+    values, table = by_symbol(start, law.domain.symbols, "start"), Table({}, 1, "start=")
+    columns = {s: table.column(s.name, np.nan if v is None else v) for s, v in values.items()}
     for symbol, value in columns.items():
         if symbol not in law.params or value.ndim:
             listed = ", ".join(map(str, law.params))

@@ -15,8 +15,11 @@ from symfisher.numerics import forms
 from symfisher.numerics.arrays import ArrayFunction
 from symfisher.numerics.data import Data
 from symfisher.numerics.mesh import Mesh
+from symfisher.numerics.progress import progress_bar
 
 _MOST_LAWS = 2000  # each needs a mesh of its own
+_MOST_VALUES = 1e9
+_FURTHEST = np.array([-1, 1]) * 2.0**1022
 
 
 class Sampler:
@@ -49,10 +52,19 @@ class Sampler:
                 "can be sampled. Use a shorter design and replicate it, or round the covariates."
             )
         self._meshes = []
-        for kind, values in enumerate(rows[firsts]):
-            lower, upper = map(float, limits(*values))
-            mesh = Mesh(partial(self._log_density, values), (lower, upper), x.integer, values)
+        for kind, values in enumerate(progress_bar("Preparing each row's law", rows[firsts])):
+            log_density, ends = partial(self._log_density, values), np.array(limits(*values), float)
+            # A censored law has the probability of each limit as its density there.
+            [seen] = self._recorded(ends, *values)
+            is_atom = (self._recorded(_FURTHEST, *values)[0] == seen) & (seen != _FURTHEST)
+            atoms = np.where(is_atom & (not x.integer), np.exp(log_density(seen)), 0)
+            mesh = Mesh(log_density, tuple(seen), x.integer, values, tuple(atoms))
             self._meshes.append((mesh, np.flatnonzero(kinds.ravel() == kind)))
+
+    @property
+    def rounded(self) -> float:
+        """The share of the draws that lie closer to a pole than any double does."""
+        return sum(mesh.rounded * len(rows) for mesh, rows in self._meshes) / len(self.plan)
 
     def _log_density(self, values: Any, nodes: Any) -> Any:
         found, error = self._function.with_error(nodes, *values)
@@ -61,7 +73,8 @@ class Sampler:
             found, error = self._function.with_error(nodes, *nudged)
         # Where the digits are lost, a pole keeps its lower bound and a far tail is dropped.
         unsure = np.where(found > 0, found - error, -np.inf)
-        return np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)
+        found = np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)
+        return np.where(np.exp(found) < np.inf, found, -np.inf)
 
     @np.errstate(all="ignore")
     def draw(self, shape: tuple[int, ...], rng: Any) -> Any:
@@ -69,17 +82,25 @@ class Sampler:
         draws = rng.random((*shape, len(self.plan)))
         for mesh, rows in self._meshes:
             draws[..., rows] = mesh.quantiles(draws[..., rows])
-        return self._recorded(draws, *self.plan.columns.values())[0]
+        return draws
 
 
 def _capped(limit: sp.Expr) -> sp.Expr:
-    return limit.xreplace({sp.oo: sp.Integer(2) ** 700, -sp.oo: -(sp.Integer(2) ** 700)})
+    return limit.xreplace({sp.oo: sp.Integer(_FURTHEST[1]), -sp.oo: sp.Integer(_FURTHEST[0])})
 
 
 def whole_number(value: Any, what: str, least: int) -> int:
-    if not (isinstance(value, numbers.Real) and least <= float(value) < 2**53 and value % 1 == 0):
+    is_real: Any = isinstance(value, numbers.Real)
+    if not (is_real and least <= value < 2**53 and value % 1 == 0):
         raise ArgumentError(f"{what} must be a whole number of at least {least}, not {value!r}.")
     return int(float(value))
+
+
+def require_room(count: float, what: str) -> None:
+    if count > _MOST_VALUES:
+        raise ArgumentError(
+            f"{what} asks for {count:.3g} values, and at most 1e9 are drawn at once."
+        )
 
 
 def generator(seed: Any) -> Any:

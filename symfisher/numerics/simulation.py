@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -10,12 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symfisher.errors import ArgumentError, FitError
+from symfisher.numerics.data import as_array
 from symfisher.numerics.maximum import Search
+from symfisher.numerics.progress import progress_bar
 from symfisher.numerics.sampler import Sampler
 from symfisher.numerics.tables import Summarised, Summary, figure
 
 _BATCH = 2**18  # observations that are drawn at once
-_QUIET_SECONDS = 2
 
 
 class Goal(NamedTuple):
@@ -41,17 +41,17 @@ class Study:
         return self.replicates * len(self.sampler.plan)
 
     def run(self, repeats: int, rng: Any) -> Simulation:
-        from tqdm import tqdm
-
-        # None leaves the bar to terminals, which a notebook is not.
-        hidden = False if "ipykernel" in sys.modules else None
-        found = self._found(repeats, rng)
-        shown = tqdm(found, total=repeats, delay=_QUIET_SECONDS, disable=hidden, leave=False)
+        shown = progress_bar("Simulating", self._found(repeats, rng), total=repeats)
         table, (names, values, bounds, notes) = np.array(list(shown)), self.goal
         if np.isfinite(table).all(axis=1).sum() < 2:
             raise FitError(
                 f"Hardly any of the {repeats} samples gave a finite estimate. "
                 "Fit one from sample() to see why."
+            )
+        if self.sampler.rounded > 1e-5:
+            notes += (
+                f"{100 * self.sampler.rounded:.2g}% of the draws lie closer to a pole of the "
+                "density than doubles can tell, and are rounded.",
             )
         if len(names) == 1:
             table, values, bounds = table[:, 0], values[0], bounds[0]
@@ -62,7 +62,7 @@ class Study:
         for start in range(0, repeats, step):
             batch = self.sampler.draw((min(step, repeats - start), self.replicates), rng)
             for estimate in self.estimates(batch.reshape(-1, self._size)):
-                vector = np.asarray(estimate).ravel()
+                vector = as_array(estimate, "An estimate").ravel()
                 if vector.dtype.kind not in "biuf" or len(vector) != len(names):
                     raise ArgumentError(
                         f"The estimator must give a real number for each of {', '.join(names)}, "

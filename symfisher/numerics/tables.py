@@ -50,6 +50,8 @@ class Summarised:
 
 def figure(value: float, error: float = math.inf, digits: int = 6) -> str:
     """The value to `digits` digits, or to as many more as it takes to show two of its error."""
+    if math.isnan(value):
+        return "-"
     if value and 0 < error < abs(value) < math.inf:
         digits = min(16, max(digits, 3 + int(math.log10(abs(value) / error))))
     return f"{value:.{digits}g}"

@@ -15,7 +15,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import Scope, names
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import DataError, DeclarationError
-from symfisher.numerics.data import Table, named
+from symfisher.numerics.data import Table, as_array, named
 from symfisher.result import Result
 
 
@@ -30,18 +30,24 @@ class Targets:
     def read(self, target: Any, given: Any = None) -> tuple[list[sp.Expr], dict[sp.Basic, Any]]:
         """The expressions, and a number or a vector for each of their known symbols."""
         values = named(given, "given")
-        size = max((np.size(value) for value in values.values()), default=1)
+        size = max((as_array(value, name).size for name, value in values.items()), default=1)
         table, scope, known = Table(values, size, "given="), Scope(self.domain), {}
         for name in values:
             if names.find(name, [symbol.name for symbol in scope.symbols]) is None:
                 scope, _ = scope.introduce(name, "given")
             if (symbol := scope.symbol(name)) in self.params:
                 raise DataError(f"{symbol} is estimated, so given= cannot have a value for it.")
+            if symbol in known or not size:
+                raise DataError(f"given= takes one number or one list of numbers for {symbol}.")
             known[symbol] = table.column(name)
-        exprs = list(as_matrix(scope.read(target, "target")))
+        read = scope.read(target, "target")
+        exprs = list(as_matrix(read)) if isinstance(read, sp.Expr) else [read]
         if not all(isinstance(expr, sp.Expr) for expr in exprs):
             raise DeclarationError("A target is a function of the parameters, not a condition.")
-        for symbol in sp.Tuple(*exprs).free_symbols - {*self.params, *known}:
+        used = sp.Tuple(*exprs).free_symbols
+        if unused := [s for s in known if s not in used and s not in self.domain.symbols]:
+            raise DataError(f"{unused[0]} has a value, but no target uses it. Drop that value.")
+        for symbol in used - {*self.params, *known}:
             is_constant = symbol in self.constants
             known[symbol] = self.constants[symbol] if is_constant else table.column(symbol.name)
         return exprs, known

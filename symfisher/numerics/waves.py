@@ -19,7 +19,7 @@ _GRID = 2**16
 
 
 class Wave(NamedTuple):
-    """Start values, of which the likelier repeat, and a shift that may change nothing."""
+    """Start values, of which the likelier repeat, and the period of a phase."""
 
     values: Any
     period: float | None
@@ -43,7 +43,7 @@ def waves_in(
                 if len(unknown) == 1 and unknown[0] not in rates:
                     curve = _Curve.of(rate, unknown[0], likelihood, coordinates)
                     if values := curve.at_peaks(peaks, alias, is_complex=len(observations) > 1):
-                        rates[unknown[0]] = Wave(np.array(values), curve.period(alias))
+                        rates[unknown[0]] = Wave(np.array(values), None)
     return phases | rates
 
 
@@ -70,7 +70,6 @@ class _Curve:
     values: Any
     rates: Any
     order: Any
-    is_linear: bool
 
     @staticmethod
     def of(rate: sp.Expr, i: int, likelihood: Likelihood, coordinates: Coordinates) -> _Curve:
@@ -79,7 +78,7 @@ class _Curve:
         values = coordinates.to_params(np.outer(line, np.eye(len(params))[i]))[:, i]
         steady = {s: column for s, column in likelihood.data.columns.items() if not column.ndim}
         [rates] = ArrayFunction([rate], [params[i], *steady])(values, *steady.values())
-        return _Curve(values, rates, abs(line), rate.diff(params[i], 2) == 0)
+        return _Curve(values, rates, abs(line))
 
     def at_peaks(self, peaks: Any, alias: float, is_complex: bool) -> list[float]:
         counted = Counter(peaks).items()
@@ -101,11 +100,6 @@ class _Curve:
         k = crossings[np.argmin(self.order[crossings])]
         low, high = self.values[k : k + 2]
         return [low + (high - low) * (rate - self.rates[k]) / steps[k]]
-
-    def period(self, alias: float) -> float | None:
-        if not (self.is_linear and np.isfinite(alias)):
-            return None
-        return float(alias * np.ptp(self.values) / np.ptp(self.rates))
 
 
 def wrapped(likelihood: Likelihood, waves: dict[int, Wave], point: Any) -> Any:

@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 
 import symfisher as sf
 from symfisher import families
@@ -31,11 +32,45 @@ EVEN = np.linspace(0.01, 0.99, 40)
         ([1, 2], {"event": [0, 0]}, "Every row is censored"),
         ([1, 2], {"start": {"k": 0}}, "In start=, k = 0"),
         ([1, 2], {"given": {"q": 0}}, "given= has a value for q"),
+        ([1, 2], {"given": {"k": 1}}, "k is a parameter"),
+        ({"x": [1, 2], "k": 1}, {}, "k is a parameter"),
+        ([1, 2], {"start": {"lamb": 1}}, "Did you mean lam"),
     ],
 )
 def test_bad_data(data, options, message):
     with pytest.raises(DataError, match=message):
         families.weibull().fit(data, **options)
+
+
+def test_a_parameter_becomes_known_as_the_message_says():
+    with pytest.raises(DataError, match=r'model.fix\("sigma"\)'):
+        families.normal().fit([1, 2, 4], given={"σ": 1})
+    with pytest.raises(DataError, match="two values for sigma"):
+        families.normal().fix("sigma").fit([1, 2, 4], given={"σ": 1, "sigma": 2})
+    fit = families.normal().fix("sigma").fit([1, 2, 4], given={"σ": 1})
+    assert fit.se["mu"] == pytest.approx(3**-0.5)
+
+
+@pytest.mark.parametrize(
+    ("declaration", "data"),
+    [
+        ({"pdf": "(x - m)*exp(m - x)", "over": "x > m"}, stats.gamma.ppf(EVEN, 2)),
+        ({"pdf": "(1 + sin(m*x)/2)/(pi*(1 + x^2))", "over": "x"}, stats.cauchy.ppf(EVEN, 0.3)),
+    ],
+    ids=["moving end", "heavy tail"],
+)
+def test_infinite_information_gives_no_intervals(declaration, data):
+    fit = sf.Model(**declaration, params="m").fit(data)
+    assert np.isnan([fit.se["m"], *fit.confint()["m"], fit.delta("2*m").se]).all()
+    assert "not regular" in repr(fit)
+
+
+@pytest.mark.parametrize(("shape", "is_regular"), [(-0.4, True), (-0.6, False)])
+def test_regularity_is_judged_at_the_estimate(shape, is_regular):
+    x = stats.genpareto.ppf((np.arange(300) + 0.5) / 300, shape)
+    fit = families.gpd().fit(x)
+    assert fit.estimate["xi"] == pytest.approx(stats.genpareto.fit(x, floc=0)[0], abs=1e-3)
+    assert np.isfinite(fit.se["xi"]) == is_regular == (not fit.notes)
 
 
 def test_supports_that_depend_on_known_symbols():
@@ -113,3 +148,5 @@ def test_bad_questions():
         fit.delta("log(-sigma + c)", given={"c": 0})
     with pytest.raises(DataError, match="mu is estimated"):
         fit.delta("mu", given={"mu": 0})
+    with pytest.raises(DataError, match="no target uses it"):
+        fit.delta("mu", given={"c": 0})

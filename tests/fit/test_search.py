@@ -121,6 +121,29 @@ def test_a_censored_model_has_expected_errors(rng):
     assert_fit(fit, [rate], [rate / np.sqrt(-50 * special.expm1(-1.5 * rate))])
 
 
+@pytest.mark.parametrize("limit", [0.7, 0.1, 1 / 3])
+@pytest.mark.parametrize(
+    "stored",
+    [np.float32, np.float16, lambda x: np.float32(x).tolist(), lambda x: np.round(x, 15)],
+    ids=["single", "half", "single in a list", "15 digits"],
+)
+def test_a_rounded_limit_is_still_the_limit(limit, stored):
+    def rate(model, multiples, **options):
+        return model.fit(stored(limit * np.array(multiples)), **options).estimate["lam"] * limit
+
+    model, close = families.exponential(), lambda value: pytest.approx(value, rel=2e-3)
+    assert rate(model.censored(upper="c"), [0.2, 0.3, 1, 1], given={"c": limit}) == close(0.8)
+    assert rate(model.censored(lower=limit), [1, 2]) == close(
+        optimize.brentq(lambda r: 1 / np.expm1(r) + 1 / r - 2, 0.1, 5)
+    )
+    assert rate(model.truncated(lower=limit), [1, 2, 3]) == close(1)
+
+
+def test_a_value_that_is_merely_near_a_limit_is_observed():
+    fit = families.exponential().censored(upper=1).fit([0.5, 1 - 1e-9, 1])
+    assert fit.estimate["lam"] == pytest.approx(0.8)
+
+
 def test_a_corner_has_only_expected_errors(rng):
     x = rng.laplace(size=41)
     with pytest.raises(sf.errors.FitError, match=r'corner.*information="expected"'):

@@ -14,6 +14,7 @@ from symfisher.errors import DataError
         ("cauchy", {"loc": 0, "scale": 1e9}),
         ("logistic", {"loc": 3, "scale": 1e-9}),
         ("gamma", {"a": 0.1, "scale": 2}),
+        ("gamma", {"a": 2, "scale": 1e300}),
         ("beta", {"a": 2, "b": 0.3}),
         ("genextreme", {"c": 0, "loc": 0, "scale": 1}),
         ("genextreme", {"c": 0.4, "loc": 5, "scale": 1}),
@@ -29,6 +30,27 @@ def test_draws_invert_the_distribution_function(name, at):
     assert np.all((law.cdf(below) - 3e-5 < levels) & (levels < law.cdf(draws) + 3e-5))
 
 
+@pytest.mark.parametrize(
+    ("name", "at", "cuts"),
+    [
+        ("gamma", {"a": 0.005, "scale": 1}, [1e-307, 1e-100, 1e-3]),
+        ("beta", {"a": 0.004, "b": 0.008}, [1e-307, 0.5, 1 - 1e-15]),
+        ("genpareto", {"c": -5, "scale": 1}, [0.1, 0.2 - 1e-12]),
+    ],
+)
+def test_mass_that_is_piled_at_an_end(name, at, cuts):
+    draws = families.named(name)().sample(10**5, at, seed=1)
+    levels = np.random.default_rng(1).random(10**5)
+    for cut in cuts:
+        expected = np.mean(levels < getattr(stats, name).cdf(cut, **at))
+        assert np.mean(draws < cut) == pytest.approx(expected, abs=2e-4)
+
+
+def test_a_simulation_says_that_draws_were_rounded():
+    found = families.gamma().simulate(np.mean, {"a": 0.005, "scale": 1}, 5, 5, target="a*scale")
+    assert f"{100 * stats.gamma.cdf(2.2e-308, 0.005):.2g}% of the draws" in repr(found)
+
+
 def test_a_distant_narrow_mode_is_drawn():
     model = sf.Model(
         pdf="(9*exp(-x^2/2) + exp(-(x - 3*m)^2/2))/(10*sqrt(2*pi))", over="x", params="m"
@@ -36,9 +58,10 @@ def test_a_distant_narrow_mode_is_drawn():
     assert np.mean(model.sample(10**4, {"m": 1e4}, seed=0) > 100) == pytest.approx(0.1, abs=0.01)
 
 
-def test_a_censored_sample_records_the_limit():
-    x = families.exponential().censored(upper=1).sample(10**4, {"lam": 1}, seed=0)
-    assert (x.max(), np.mean(x == 1)) == pytest.approx((1, np.exp(-1)), abs=0.015)
+@pytest.mark.parametrize("c", [1, 1e-20, 1e17])
+def test_a_censored_sample_records_the_limit(c):
+    x = families.exponential().censored(upper="c").sample(10**4, {"lam": 1 / c, "c": c}, seed=0)
+    assert (x.max() / c, np.mean(x == c)) == pytest.approx((1, np.exp(-1)), abs=0.015)
 
 
 @pytest.mark.parametrize(
@@ -93,6 +116,10 @@ def test_bad_arguments():
         model.simulate(np.median, at, n=5)
     with pytest.raises(sf.ArgumentError, match="n must be a whole number"):
         model.simulate("mle", at, n=2.5)
+    with pytest.raises(sf.ArgumentError, match="at most 1e9"):
+        model.sample(10**13, at)
+    with pytest.raises(sf.AccuracyError, match="double precision"):
+        families.pareto().sample(3, {"b": 0.005})
     with pytest.raises(DataError, match="no value for lam"):
         model.sample(3, {"k": 1})
     with pytest.raises(DataError, match="needs k > 0"):

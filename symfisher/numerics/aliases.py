@@ -1,0 +1,175 @@
+"""Aliases: the frequencies that evenly spaced times cannot tell apart."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy as sp
+
+from symfisher.numerics.arrays import ArrayFunction
+from symfisher.numerics.coordinates import Coordinates
+from symfisher.numerics.data import Data
+from symfisher.numerics.likelihood import Likelihood
+from symfisher.numerics.waves import Wave
+
+_ROWS, _STEPS, _CANDIDATES, _PHASES = 100, 60, 4, 4
+_FINEST = 12  # the times may be on a grid that is this much finer than their smallest gap
+_OFF_GRID = 1e-3  # in steps; times in single precision stray less
+_SAME_HEIGHT = 0.01  # in the log-likelihood, which allows for that straying
+
+
+class Frequency(NamedTuple):
+    """An angle's slope in `time`, whose aliases are ±rate + k*shift for every whole k."""
+
+    angle: sp.Expr
+    rate: sp.Expr
+    time: sp.Expr
+    shift: float
+
+
+def frequencies_in(likelihood: Likelihood, observations: Sequence[sp.Basic]) -> list[Frequency]:
+    """Those that parameters set, and whose times lie on a grid, which may have gaps."""
+    expr, data = likelihood.observed.expr, likelihood.data
+    folded = {node.args[0] for node in expr.atoms(sp.Pow, sp.Abs)}  # these may halve the period
+    found: dict[tuple[sp.Expr, ...], float] = {}
+    for wave in sp.ordered(expr.atoms(sp.sin, sp.cos)):
+        terms = sp.Add.make_args(sp.expand_mul(sp.expand_multinomial(wave.args[0])))
+        parts = [term.as_independent(*data.varying, as_Add=False) for term in terms]
+        for time in sp.ordered({time for _, time in parts}):
+            rate = sp.Add(*(factor for factor, other in parts if other == time))
+            is_time = time.has(*data.varying) and not time.has(*likelihood.params, *observations)
+            if is_time and rate.has(*likelihood.params):
+                [times] = ArrayFunction([time], list(data.columns))(*data.columns.values())
+                if step := _grid_step(times):
+                    found[wave.args[0], rate, time] = np.pi * (1 if wave in folded else 2) / step
+    return [Frequency(angle, rate, time, shift) for (angle, rate, time), shift in found.items()]
+
+
+def _grid_step(times: Any) -> float | None:
+    times = np.unique(times) - times.min()
+    gaps = np.diff(times)
+    gaps = gaps[gaps > 1e-9 * times[-1]]
+    for parts in range(1, _FINEST + 1) if len(gaps) > 1 else ():
+        step = times[-1] / np.rint(gaps / gaps.min() * parts).sum()
+        if abs(times / step - np.rint(times / step)).max() < _OFF_GRID / parts:
+            return float(step)
+    return None
+
+
+@dataclass(frozen=True)
+class Aliases:
+    """Moves one frequency to an alias, and solves for the other parameters so that no law changes.
+
+    A row's law is compared at three values of its observation, its own and those of other rows.
+    """
+
+    likelihood: Likelihood
+    coordinates: Coordinates
+    observations: Sequence[sp.Basic]
+    waves: dict[int, Wave]
+    frequencies: Sequence[Frequency]
+
+    def of(self, point: Any, frequency: Frequency) -> Iterator[tuple[Any, bool]]:
+        """Equally likely points from the lowest frequency up, and whether each is the lower."""
+        rates, origin = self._rates(), self.coordinates.from_params(point)
+        place, now = self.frequencies.index(frequency), rates(origin)
+        own, shift = now[place], frequency.shift
+        nudged = np.array([rates(origin + 1e-6 * step) for step in np.eye(len(origin))])
+        movers = np.argmax(np.nan_to_num(abs(nudged - now)), axis=0)
+
+        def with_rate(k: int, rate: float, u: Any) -> Any:
+            return _solved(
+                lambda v: (rates(v)[[k]] - rate) / self.frequencies[k].shift, u, [movers[k]]
+            )
+
+        lowest, tried = rates(with_rate(place, 0, origin))[place], 0
+        targets = [
+            (sign * own + shift * (np.rint((lowest - sign * own) / shift) + turns), sign)
+            for sign in (1, -1)
+            for turns in range(-2, 3)
+        ]
+        for target, sign in sorted(targets, key=lambda pair: _rank(pair[0], shift)):
+            is_lower = _rank(target, shift) < _rank(own, shift) - 1e-7 * shift
+            if abs(abs(target) - abs(own)) < 1e-6 * shift and not is_lower:
+                continue
+            moved = with_rate(place, target, origin)
+            if tried == _CANDIDATES or not abs(rates(moved)[place] - target) < 1e-7 * shift:
+                continue
+            tried += 1
+            for k, other in enumerate(self.frequencies):  # a mirror turns the whole angle round
+                if sign < 0 and other.angle == frequency.angle and movers[k] != movers[place]:
+                    moved = with_rate(k, -now[k], moved)
+            if (alias := self._matching(point, moved, rates)) is not None:
+                yield alias, is_lower
+
+    def _rates(self) -> Any:
+        steady = {
+            s: column for s, column in self.likelihood.data.columns.items() if not column.ndim
+        }
+        inputs = [*self.likelihood.params, *steady]
+        rates = ArrayFunction([frequency.rate for frequency in self.frequencies], inputs)
+        return lambda u: np.array(rates(*self.coordinates.to_params(u), *steady.values()))
+
+    def _matching(self, point: Any, moved: Any, rates: Any) -> Any:
+        """The point with the rates of `moved` and the laws of `point`, if there is one."""
+        likelihood, to_params = self.likelihood, self.coordinates.to_params
+        params, height = likelihood.params, likelihood.value(point)
+        probe = likelihood.on(_with_exchanges(likelihood.data.thinned(_ROWS), self.observations))
+        probe = probe.on(probe.data.take(np.isfinite(probe.by_row(point))))
+        goal, targets = probe.by_row(point), rates(moved)
+        scale, shifts = np.std(goal) + 1, np.array([f.shift for f in self.frequencies])
+        setters = [f.rate.free_symbols & set(params) for f in self.frequencies]
+        free = [i for i, param in enumerate(params) if {param} not in setters]
+
+        def misfit(u: Any) -> Any:
+            laws = (probe.by_row(to_params(u)) - goal) / scale
+            return np.r_[laws, 1e3 * (rates(u) - targets) / shifts]
+
+        for start in self._with_phases(moved, misfit, free):
+            u = _solved(misfit, start, free)
+            if abs(likelihood.value(to_params(u)) - height) < _SAME_HEIGHT:
+                return to_params(u)
+        return None
+
+    def _with_phases(self, u: Any, misfit: Any, free: Collection[int]) -> list[Any]:
+        """The likeliest starts among u and its changes in one phase."""
+        point, starts = self.coordinates.to_params(u), [u]
+        for i, (values, period) in self.waves.items():
+            for value in values if period and i in free else ():
+                moved = self.coordinates.from_params(np.where(np.arange(len(u)) == i, value, point))
+                starts += [moved] if np.isfinite(moved).all() else []
+        return sorted(starts, key=lambda start: np.linalg.norm(misfit(start)))[:_PHASES]
+
+
+def _rank(rate: float, shift: float) -> float:
+    """Low before high, and of two opposite rates the positive one first."""
+    return abs(rate) + 1e-6 * shift * (rate < 0)
+
+
+def _with_exchanges(data: Data, observations: Sequence[sp.Basic]) -> Data:
+    rows, rng = np.arange(len(data)), np.random.default_rng(0)
+    others = np.r_[rows, rng.permutation(rows), rng.permutation(rows)]
+    tripled = data.take(np.tile(rows, 3))
+    exchanged = {symbol: data.columns[symbol][others] for symbol in observations}
+    return replace(tripled, columns=tripled.columns | exchanged)
+
+
+def _solved(misfit: Any, start: Any, free: list[int]) -> Any:
+    """The point of least misfit that differs from `start` only in the `free` coordinates."""
+    from scipy.optimize import least_squares
+
+    def placed(values: Any) -> Any:
+        u = start.copy()
+        u[free] = values
+        return u
+
+    def bounded(values: Any) -> Any:
+        return np.nan_to_num(misfit(placed(values)), nan=1e50).clip(-1e50, 1e50)
+
+    if not free:
+        return start
+    options = {"x_scale": "jac", "xtol": 1e-15, "gtol": None, "max_nfev": _STEPS}
+    return placed(least_squares(bounded, start[free], **options).x)
