@@ -6,6 +6,7 @@ These modules import SymPy and the library inside `run`, so that help comes at o
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import re
 import sys
@@ -35,8 +36,13 @@ _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports the two signals
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run one command and return its exit status."""
+    # Redirected on Windows, they would use a code page, which lacks Greek and spoils source code.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    argv = sys.argv[1:] if argv is None else argv
     try:
-        status = _run(sys.argv[1:] if argv is None else argv)
+        status = _run(argv)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return _INTERRUPTED
@@ -47,7 +53,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except UsageError as error:
         return _fail(str(error), status=2)
     except (SymfisherError, OSError) as error:
-        return _fail(_with_hint(str(error)))
+        return _fail(_with_hint(str(error), is_fit="fit" in argv[:1]))
     except Exception as error:
         return _fail(f"{error!r}. This is a fault in symfisher; please report the command.")
     return status
@@ -79,10 +85,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _with_hint(message: str) -> str:
+def _with_hint(message: str, is_fit: bool) -> str:
     """The library's messages speak of keyword arguments; say which options those are."""
     keywords = dict.fromkeys(_KEYWORD.findall(message))
     options = ", ".join(f"{keyword} is --{keyword.partition('=')[0]}" for keyword in keywords)
+    if is_fit:
+        options = options.replace("--given", "--given, with the values in --at")
     return f"{message}\nOn the command line, {options}." if options else message
 
 

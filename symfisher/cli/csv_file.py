@@ -1,143 +1,128 @@
-"""Columns of numbers from a CSV file, as people and spreadsheets save it."""
+"""Columns of numbers from a CSV file. A file that has two readings is refused."""
 
 from __future__ import annotations
 
 import csv
 import io
+import math
 import re
 import sys
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
+from typing import NamedTuple
 
 from symfisher.errors import DataError
 
 _DELIMITERS = ";\t,"
-_MOST_TITLE_LINES = 50
-_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
-_COULD_BE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_SUMMARY = re.compile(r"(grand |sub)?(totals?|sum|mean|average):?", re.IGNORECASE)
-_FLAGS = {"true": 1.0, "false": 0.0}
+_MOST_TITLES = 50
+_NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
+_COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
+_NAME = re.compile(r"(?!(true|false|n/?a|nan|null|none|inf|infinity)$)(# )?[^\W\d].*", re.I)
+_ROW_NAME = re.compile(rf'"[^"]*"([{_DELIMITERS}])')
+_SUMMARY = re.compile(r"\b(((?:grand |sub-?)?totals?|sum)\b:?|^(mean|average|all):?$)", re.I)
+
+
+class Row(NamedTuple):
+    """`text` holds the lines of the file from `line` on: several, if a quoted field spans them."""
+
+    line: int
+    cells: list[str]
+    text: list[str]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """The header's names, and each later row that is not empty with its line number."""
+    """The names of the columns, the place of each wanted one, and the rows that are not empty."""
 
     header: list[str]
-    rows: list[tuple[int, list[str]]]
+    places: dict[str, int]
+    rows: list[Row]
     delimiter: str
 
     def numbers(self, name: str, decimal: str | None) -> list[float]:
-        if self.header.count(name) > 1:
-            raise DataError(f'Two columns are called "{name}". Rename one.')
-        place = self.header.index(name)
-        cells = [(line, row[place] if place < len(row) else "") for line, row in self.rows]
+        place = self.places[name]
+        name, cells = self.header[place] or name, [row.cells[place] for row in self.rows]
         mark = decimal or self._decimal_mark(name, cells)
-        return [_number(cell, mark, name, line) for line, cell in cells]
+        values = [_number(row.cells[place], mark, name, row.line) for row in self.rows]
+        _refuse_summaries(self.rows, values)
+        return values
 
-    def _decimal_mark(self, name: str, cells: list[tuple[int, str]]) -> str:
-        """Where commas do not separate the fields, the file may use either mark."""
-        marked = [(line, cell) for line, cell in cells if "," in cell or "." in cell]
-        has_comma = any("," in cell for _, cell in marked)
-        if not marked or (self.delimiter != ";" and not has_comma):
+    def _decimal_mark(self, name: str, cells: list[str]) -> str:
+        """The first number that can have no thousands mark settles it, or else other columns do."""
+        if marks := _sure_marks(cells):
+            return marks[0]
+        if not (unsure := list(filter(_COULD_BE_THOUSANDS.fullmatch, cells))):
             return "."
-        everything = (cell for _, row in self.rows for cell in row if "," in cell or "." in cell)
-        for cell in (*(cell for _, cell in marked), *everything):
-            if _NUMBER.fullmatch(cell.replace(",", ".")) and not _COULD_BE_THOUSANDS.fullmatch(
-                cell
-            ):
-                return "," if "," in cell else "."
-        line, cell = marked[0]
-        if not _COULD_BE_THOUSANDS.fullmatch(cell):
+        marks = _sure_marks([cell for row in self.rows for cell in row.cells])
+        if len(set(marks)) == 1:
+            return marks[0]
+        # A program that pads 1.25 to 1.250 would not write a bare 750.
+        is_uneven = any(cell.endswith("0") for cell in unsure) and any(map(str.isdigit, cells))
+        if not (marks or is_uneven or self.delimiter == ";" or "," in "".join(unsure)):
             return "."
         raise DataError(
-            f'{name} is "{cell}" in line {line}, where the mark could be a decimal one or one for '
-            "thousands. Give the decimal mark, as in --decimal , or save the numbers without "
-            "thousands marks."
+            f'{name} is "{unsure[0]}" in line {self.rows[cells.index(unsure[0])].line}, where the '
+            "mark could be a decimal one or one for thousands. If it is a decimal one, pass "
+            f'--decimal "{unsure[0][-4]}". Otherwise save the numbers without thousands marks.'
         )
 
 
-def _number(cell: str, mark: str, name: str, line: int) -> float:
-    plain = cell.replace("−", "-")
-    if mark == ",":
-        plain = plain.translate({ord(","): ".", ord("."): ","})
-    if _NUMBER.fullmatch(plain):
-        return float(plain)
-    if cell.lower() in _FLAGS:
-        return _FLAGS[cell.lower()]
-    if not cell:
-        raise DataError(f"{name} is missing in line {line}. Fill it in, or delete that line.")
-    raise DataError(
-        f'{name} is "{cell}" in line {line}, which is not a plain number with the decimal mark '
-        f'"{mark}". Correct it, or delete that line.'
-    )
-
-
-def read_sheet(path: str, encoding: str, wanted: Collection[str]) -> Sheet:
+def read_sheet(
+    path: str, encoding: str, wanted: Collection[str], decimal: str | None, any_name: bool
+) -> Sheet:
     """The header is the first line that names every `wanted` column; titles may precede it.
 
-    If one column is wanted and the file has only one, that is it, with or without a header.
+    With `any_name`, the file's only column serves as the wanted one, even without a header.
     """
-    text = _text(path, encoding)
-    for delimiter in _DELIMITERS:
-        opening = _rows(text, delimiter, _MOST_TITLE_LINES)
-        for place, (_, cells) in enumerate(opening):
-            if set(wanted) <= set(cells) and len(cells) > 1:
-                return _checked(Sheet(cells, _rows(text, delimiter)[place + 1 :], delimiter))
-    if not (rows := _rows(text, "\t")):
-        raise DataError(f"{path} is empty.")
-    if len(wanted) == 1 and (lone := _lone_column(rows, *wanted)):
-        return lone
-    line, cells = max(rows[:_MOST_TITLE_LINES], key=lambda row: _width(",".join(row[1])))
-    raise DataError(
-        f"{path} has no header that names {', '.join(wanted)}; line {line} reads "
-        f'"{",".join(cells)[:200]}". Say which column holds a symbol, as in --column x=height, or '
-        "give a constant, as in --at n=10."
-    )
+    lines = _lines(path, encoding)
+    openings = {
+        delimiter: list(islice((r for r in _rows(lines, delimiter) if any(r.cells)), _MOST_TITLES))
+        for delimiter in _DELIMITERS
+    }
+    if not all(openings.values()):
+        raise DataError(f"{path} is empty, or is no CSV file.")
+    headers = [
+        (len(row.cells) == 1, row.line, delimiter, row)
+        for delimiter, rows in openings.items()
+        for row in rows
+        if all(_places(name, row.cells) for name in wanted)
+    ]
+    if headers:
+        *_, delimiter, head = min(headers)
+    else:
+        delimiter = max(_DELIMITERS, key=lambda d: len(openings[d][0].cells))
+        head = _only_heading(openings[delimiter], path, wanted, any_name)
+
+    header, start = head.cells, head.line - 1 + len(head.text)
+    is_quoted = "".join(head.text).startswith('"')
+    row_name = _ROW_NAME.match("".join(lines[start : start + 1])) if is_quoted else None
+    if len(header) == 1:  # under a header of one field, a comma is part of a number
+        delimiter = row_name[1] if row_name else "\t"
+    # In a lone column, "" is how pandas writes a missing value.
+    body = _rows(lines, delimiter, start, strict=True)
+    rows = [r for r in body if any(r.cells) or (len(header) == 1 and '"' in r.text[0])]
+    if row_name and all(len(r.cells) == len(header) + 1 and r.text[0][0] == '"' for r in rows):
+        header = ["", *header]  # R's write.table gives its quoted row names no heading
+    found = {name: _places(name, header) if headers else [_width(header) - 1] for name in wanted}
+    places = {name: place for name, (place, *_) in found.items()}
+    for name, (place, *others) in found.items():
+        if others:
+            raise DataError(f'Two columns are called "{name}". Rename one.')
+        if header[place] != name and list(places.values()).count(place) > 1:
+            raise _no_header(path, [name], head)
+    sheet = Sheet(header, places, rows, delimiter)
+    _refuse_lost_rows(sheet, head, [row for row in openings[delimiter] if row.line < head.line])
+    if len(header) == 1:
+        _refuse_unclear_column(head, rows, header[0] or next(iter(wanted)), decimal)
+    return sheet
 
 
-def _lone_column(rows: list[tuple[int, list[str]]], name: str) -> Sheet | None:
-    """Under a header of one field, a comma is part of a number."""
-    opening = [cells for _, cells in rows[:_MOST_TITLE_LINES]]
-    if [name] in opening:
-        return _without_gaps(rows[opening.index([name]) :], name, has_header=True)
-    if any(len(cells) > 1 for cells in opening) or _width(opening[0][0]) > 1:
-        return None
-    has_header = not _NUMBER.fullmatch(opening[0][0].replace("−", "-"))
-    if has_header and rows[1:] and _is_text(second := rows[1][1][0]):
-        raise DataError(
-            f'{name} is "{second}" in line {rows[1][0]}, which is not a number. If that line is '
-            f'the header, pass --column "{second}". Otherwise correct it, or delete it.'
-        )
-    return _without_gaps(rows, name, has_header)
-
-
-def _is_text(cell: str) -> bool:
-    return cell[:1].isalpha() and cell.lower() not in _FLAGS
-
-
-def _without_gaps(rows: list[tuple[int, list[str]]], name: str, has_header: bool) -> Sheet:
-    """A lone column's empty cell is saved as an empty line, so only even spacing is harmless."""
-    steps = {line: after - line for (line, _), (after, _) in pairwise(rows)}
-    gaps = [line + 1 for line, step in steps.items() if step > 1]
-    if gaps and (len(gaps) == 1 or len(set(steps.values())) > 1):
-        raise DataError(
-            f"{rows[0][1][0] if has_header else name} is missing in line {gaps[0]}: in a file of "
-            "one column, an empty row cannot be told from a missing value. Fill it in, or delete "
-            "the empty lines."
-        )
-    return _checked(Sheet([name], rows[has_header:], "\t"))
-
-
-def _width(line: str) -> int:
-    return len([field for field in re.split(f"[{_DELIMITERS}]", line) if field])
-
-
-def _text(path: str, encoding: str) -> str:
+def _lines(path: str, encoding: str) -> list[str]:
     try:
-        return (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode(
+        text = (sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()).decode(
             encoding
         )
     except (UnicodeError, LookupError) as error:
@@ -145,32 +130,150 @@ def _text(path: str, encoding: str) -> str:
             f"{path} cannot be read as text ({error}). Save it as CSV in UTF-8, or name its "
             "encoding, as in --encoding cp1252 or --encoding utf-16."
         ) from None
+    return list(io.StringIO(text.removeprefix("\ufeff"), newline=""))
 
 
-def _rows(text: str, delimiter: str, most: int | None = None) -> list[tuple[int, list[str]]]:
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True)
-    rows: list[tuple[int, list[str]]] = []
+def _rows(lines: list[str], delimiter: str, start: int = 0, strict: bool = False) -> Iterator[Row]:
+    reader = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=True, strict=strict)
+    done = start
     try:
-        for row in reader:
-            if any(cells := [cell.strip() for cell in row]):
-                rows.append((reader.line_num, cells))
-            if len(rows) == most:
-                break
-    except csv.Error as error:
-        raise DataError(f"Line {reader.line_num} is not CSV: {error}.") from None
-    return rows
+        for fields in reader:
+            end = start + reader.line_num
+            yield Row(done + 1, [field.strip() for field in fields], lines[done:end])
+            done = end
+    except csv.Error:
+        if strict:
+            raise DataError(
+                f"Line {done + 1} is not CSV. Close or remove its quotes, and separate the fields "
+                "by commas, semicolons or tabs."
+            ) from None
 
 
-def _checked(sheet: Sheet) -> Sheet:
-    """Refuse the rows that would be misread: those with shifted fields, and totals."""
-    width = max(place + 1 for place, name in enumerate(sheet.header) if name)
-    for line, cells in sheet.rows:
+def _places(name: str, cells: list[str]) -> list[int]:
+    """The columns of this name, or failing that of this name in other capitals."""
+    alike = [place for place, cell in enumerate(cells) if cell.casefold() == name.casefold()]
+    return [place for place in alike if cells[place] == name] or alike
+
+
+def _width(cells: list[str]) -> int:
+    """Without the empty fields at the end, but at least 1."""
+    return max((place + 1 for place, cell in enumerate(cells) if cell), default=1)
+
+
+def _only_heading(rows: list[Row], path: str, wanted: Collection[str], any_name: bool) -> Row:
+    """The header of a file's one column, beside which pandas and R write unnamed row labels."""
+    first, width = rows[0], _width(rows[0].cells)
+    name, is_labelled = first.cells[width - 1], width > 1
+    is_wider = len(first.cells) > 1 and any(_width(row.cells) > width for row in rows)
+    if not any_name or width > 2 or (is_labelled and first.cells[0]) or is_wider:
+        raise _no_header(path, wanted, max(rows, key=lambda row: _width(row.cells)))
+    if _NUMBER.fullmatch(name) and name != "0" and not is_labelled:
+        return Row(first.line, [""] * len(first.cells), [])
+    is_name = _NAME.fullmatch(name) or (is_labelled and name == "0")  # pandas' name for no name
+    if is_name and not (rows[1:] and _NAME.fullmatch(rows[1].cells[-1])):
+        return first
+    doubtful = rows[1] if is_name else first
+    raise DataError(
+        f'Line {doubtful.line} reads "{doubtful.text[0].strip()[:200]}", which could be a header '
+        f'or a value. If it is the header, pass --column "{doubtful.cells[-1][:200]}". Otherwise '
+        f"write one number on each line, under a first line that reads {', '.join(wanted)}."
+    )
+
+
+def _no_header(path: str, wanted: Collection[str], likeliest: Row) -> DataError:
+    missing = [name for name in wanted if not _places(name, likeliest.cells)] or wanted
+    return DataError(
+        f"{path} has no header that names {', '.join(missing)}; line {likeliest.line} reads "
+        f'"{likeliest.text[0].strip()[:200]}". Give the file a header if it has none, say which '
+        "column holds a symbol, as in --column x=height, or give a constant, as in --at n=10."
+    )
+
+
+def _refuse_lost_rows(sheet: Sheet, head: Row, titles: list[Row]) -> None:
+    """Refuse observations above the header or inside quotes, and rows with shifted fields."""
+    width = _width(sheet.header)
+
+    def holds_data(cells: list[str]) -> bool:
+        numbers = (_NUMBER.fullmatch(cells[place].strip()) for place in sheet.places.values())
+        return width <= len(cells) <= len(sheet.header) and all(numbers)
+
+    for line, cells, _ in titles:
+        if holds_data(cells) and (line + 1 == head.line or all(map(_NUMBER.fullmatch, cells))):
+            raise DataError(
+                f"Line {line} looks like an observation, but the header is line {head.line}. "
+                "Move it below the header, or delete it."
+            )
+    for line, cells, text in sheet.rows:
+        if text[1:] and sum(holds_data(part.split(sheet.delimiter)) for part in text) > 1:
+            raise DataError(
+                f"A quote in line {line} stays open until line {line + len(text) - 1}, and hides "
+                "what look like observations. Close or remove the quotes in those lines."
+            )
         if any(cells[len(sheet.header) :]) or len(cells) < width:
             raise DataError(
                 f"The header has {width} field{'s' * (width > 1)}, but line {line} has "
-                f"{len(cells)}. Correct or delete it; a number with a comma needs quotes in a "
-                "file that is separated by commas."
+                f"{len(cells)}. Correct the one or the other; a number with a comma needs quotes "
+                "in a file that is separated by commas."
             )
-        if _SUMMARY.fullmatch(cells[0]):
-            raise DataError(f"Line {line} looks like a summary, not an observation. Delete it.")
-    return sheet
+
+
+def _refuse_unclear_column(head: Row, rows: list[Row], name: str, decimal: str | None) -> None:
+    """A lone column's empty cell is saved as an empty line, so only even spacing is harmless."""
+    numbers = [row.line for row in ([head, *rows] if head.text else rows)]
+    steps = {line: after - line for line, after in pairwise(numbers)}
+    gaps = [line + 1 for line, step in steps.items() if step > 1]
+    if gaps and (len(gaps) == 1 or len(set(steps.values())) > 1):
+        raise DataError(
+            f"{name} is missing in line {gaps[0]}: in a file of one column, an empty row cannot "
+            "be told from a missing value. Fill it in, or delete the empty lines."
+        )
+    for first in (0, 1) if rows and not decimal else ():
+        if all(row.text[0].startswith(f"{count},") for count, row in enumerate(rows, first)):
+            raise DataError(
+                f'{name} is "{rows[0].cells[0]}" in line {rows[0].line}, and the numbers before '
+                'the commas count the rows. If those are decimal commas, pass --decimal ",". '
+                f'Otherwise change the header to "row,{name}".'
+            )
+
+
+def _refuse_summaries(rows: list[Row], values: list[float]) -> None:
+    """A label such as "average" may also be a category, which recurs and sums nothing up."""
+    labelled = defaultdict(list)
+    for position, row in enumerate(rows):
+        for label in filter(_SUMMARY.search, row.cells):
+            labelled[label].append(position)
+    marked = sorted({position for positions in labelled.values() for position in positions})
+    starts = {position: before + 1 for before, position in pairwise([-1, *marked])}
+    everything = sum(values) - sum(values[position] for position in marked)
+
+    def sums_up(position: int) -> bool:
+        above, value = values[starts[position] : position], values[position]
+        summaries = [everything, sum(above), sum(above) / len(above)] if above else [everything]
+        return any(math.isclose(value, round(s, k)) for s in summaries for k in range(10))
+
+    for label, positions in labelled.items():
+        word, is_last = _SUMMARY.fullmatch(label), positions[0] == len(rows) - 1
+        is_alone = word and len(positions) == 1 and (word[2] or is_last)
+        if is_alone or all(map(sums_up, positions)):
+            raise DataError(
+                f"Line {rows[positions[0]].line} looks like a summary, not an observation. "
+                f'Delete it, or if it is an observation, use another word than "{label}".'
+            )
+
+
+def _sure_marks(cells: list[str]) -> list[str]:
+    sure = (c for c in cells if _NUMBER.fullmatch(c) and not _COULD_BE_THOUSANDS.fullmatch(c))
+    return [mark for cell in sure for mark in ".," if mark in cell]
+
+
+def _number(cell: str, mark: str, name: str, line: int) -> float:
+    if not cell:
+        raise DataError(f"{name} is missing in line {line}. Fill it in, or delete that line.")
+    if not _NUMBER.fullmatch(cell) or ("." if mark == "," else ",") in cell:
+        raise DataError(
+            f'{name} is "{cell}" in line {line}, which is not a plain number with the decimal mark '
+            f'"{mark}". Correct it, or delete that line.'
+        )
+    if cell.isalpha():
+        return float(cell.lower() == "true")
+    return float(cell.replace("−", "-").replace(",", "."))

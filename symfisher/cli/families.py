@@ -1,10 +1,14 @@
 """`symfisher families`: the catalogue."""
 
+from __future__ import annotations
+
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
 
 from symfisher.cli.arguments import UsageError, text
-from symfisher.families import search
-from symfisher.families.family import Family, Sized
+
+if TYPE_CHECKING:
+    from symfisher.families.family import Family, Sized
 
 SUMMARY = "list the families that can be named in place of a density"
 
@@ -16,6 +20,8 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace) -> None:
+    from symfisher.families import search
+
     found = search(options.word)
     if not found:
         raise UsageError(f'No name or title contains "{options.word}". Leave it out to list all.')

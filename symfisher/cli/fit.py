@@ -33,7 +33,7 @@ def configure(parser: ArgumentParser) -> None:
         "--event", type=text, metavar="NAME", help="the column with 1 if observed, 0 if censored"
     )
     data.add_argument("--decimal", choices=".,", metavar="MARK", help="the decimal mark: . or ,")
-    data.add_argument("--encoding", default="utf-8-sig", help="of the file (default: UTF-8)")
+    data.add_argument("--encoding", default="utf-8", help="of the file (default: UTF-8)")
     result.add_argument(
         "--information",
         choices=("observed", "expected"),
@@ -52,21 +52,24 @@ def run(options: Namespace) -> None:
     if estimated := [param for param in scope.params if param.name in constants]:
         raise UsageError(f"{estimated[0]} is a parameter. Give it a value with --fix, not --at.")
     own = {symbol.name for symbol in model._scope.domain.symbols}
+    if (unused := [name for name in constants if name not in own]) and not options.target:
+        raise UsageError(f"--at has a value for {unused[0]}, which is no known symbol. Drop it.")
+    data, origin = _data(model, options, constants)
     fit = model.fit(
-        _data(model, options, constants),
+        data,
         options.information,
-        options.weights,
-        options.event,
+        options.weights and "--weights",
+        options.event and "--event",
         given={name: value for name, value in constants.items() if name in own},
         start=_values(options.start, scope, "--start"),
     )
-    tables = [fit.summary(options.level)]
+    tables = [f"{origin}\n{fit.summary(options.level)}"]
     if options.target:
         tables.append(repr(fit.delta(options.target, given=constants, level=options.level)))
     print(*tables, sep="\n\n")
 
 
-def _values(arguments: list[str] | None, scope: Scope, what: str) -> dict[str, float]:
+def _values(arguments: list[str] | None, scope: Scope, what: str) -> dict[str, Any]:
     """A name that the model lacks is one for a target."""
     from symfisher.declare import names, read_values
 
@@ -74,22 +77,47 @@ def _values(arguments: list[str] | None, scope: Scope, what: str) -> dict[str, f
     for name in (clause.partition("=")[0].strip() for clause in listed.split(",")):
         if name.isidentifier() and not names.find(name, [s.name for s in scope.symbols]):
             scope, _ = scope.introduce(name, what)
-    return {s.name: float(value) for s, value in read_values(listed, scope, what).items()}
+    values = read_values(listed, scope, what).items()
+    return {s.name: list(map(float, v)) if isinstance(v, list) else float(v) for s, v in values}
 
 
-def _data(model: Model, options: Namespace, constants: dict[str, float]) -> Any:
+def _data(model: Model, options: Namespace, constants: dict[str, float]) -> tuple[Any, str]:
+    """The columns by symbol, and a sentence that says where they came from."""
     from symfisher.model.one_row import OneRow
     from symfisher.numerics.data import FromFile, Lines
     from symfisher.numerics.design import needed_in_data
 
     needed = [symbol.name for symbol in needed_in_data(OneRow.of(model).law)]
-    headings = {name: name for name in needed if name not in constants}
+    chosen = _chosen_columns(model, options, needed[0], constants)
+    headings = {name: name for name in needed if name == needed[0] or name not in constants}
+    headings |= chosen
+    wanted, any_name = dict.fromkeys(headings.values()), len(headings) == 1 and not chosen
+    sheet = read_sheet(options.file, options.encoding, wanted, options.decimal, any_name)
+    data = FromFile({name: sheet.numbers(h, options.decimal) for name, h in headings.items()})
+    data.index = Lines(row.line for row in sheet.rows)
+    sources = ", ".join(
+        f"{name.lstrip('-')} from " + (f'column "{title}"' if title else "the only column")
+        for name, heading in headings.items()
+        for title in [sheet.header[sheet.places[heading]]]
+    )
+    return data, f"Read {len(sheet.rows)} row{'s' * (len(sheet.rows) != 1)}: {sources}."
+
+
+def _chosen_columns(
+    model: Model, options: Namespace, observation: str, constants: dict[str, float]
+) -> dict[str, str]:
+    """The headings that the options name, by symbol, or by option for weights and events."""
+    chosen = {}
     for argument in options.column or ():
         name, equals, heading = (part.strip() for part in argument.partition("="))
-        name, heading = (model._scope.symbol(name).name, heading) if equals else (needed[0], name)
-        headings[name] = heading
-    headings |= {name: name for name in (options.weights, options.event) if name}
-    sheet = read_sheet(options.file, options.encoding, dict.fromkeys(headings.values()))
-    data = FromFile({name: sheet.numbers(h, options.decimal) for name, h in headings.items()})
-    data.index = Lines(line for line, _ in sheet.rows)
-    return data
+        name, heading = (model._scope.symbol(name).name, heading) if equals else (observation, name)
+        if name in (param.name for param in model._scope.params):
+            raise UsageError(f"{name} is a parameter. To read it from a column, add --fix {name}.")
+        if name in chosen or name in constants:
+            raise UsageError(f"--column gives {name} a second source. Keep one.")
+        chosen[name] = heading
+    flags = {"--weights": options.weights, "--event": options.event}
+    chosen |= {option: heading for option, heading in flags.items() if heading is not None}
+    if not all(chosen.values()):
+        raise UsageError("A column's name cannot be empty. Give the column a heading in the file.")
+    return chosen

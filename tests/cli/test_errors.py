@@ -96,3 +96,14 @@ def test_a_closed_pipe_is_quiet(argv):
         command = [sys.executable, "-m", "symfisher", *argv]
         run = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
     assert (run.returncode, run.stderr) == (141, b"")
+
+
+def test_output_is_in_utf8_whatever_the_code_page():
+    line = ["crlb", "θ*exp(-θ*x)", "--over", "x > 0", "--params", "θ > 0", "--to", "python"]
+    command, env = (
+        [sys.executable, "-m", "symfisher", *line],
+        os.environ | {"PYTHONIOENCODING": "cp1251"},
+    )
+    run = subprocess.run(command, capture_output=True, env=env, check=True)
+    assert "Cramér-Rao bound for θ" in run.stderr.decode()
+    compile(run.stdout, "bound.py", "exec")

@@ -1,5 +1,6 @@
 import shlex
 
+import pandas as pd
 import pytest
 from fit.datasets import BEETLES, REMISSION
 
@@ -37,6 +38,16 @@ def as_csv(columns):
         "id;x\na;1,5\nb;2,5\nc;2\nd;4\n",
         "id\tx\na\t1.5\nb\t2.5\nc\t2\nd\t4\n",
         'Waiting times, 2020\n\nid, x\n,\na,"1,5"\nb,"2,5"\n\nc,2\nd,4\n,\n',
+        "ID,X\na,1.5\nb,2.5\nc,2\nd,4\n",
+        "X,x\n9,1.5\n9,2.5\n9,2\n9,4\n",
+        "rating,x\nlow,1.5\naverage,2.5\nhigh,2\naverage,4\n",
+        "hip,x\ntotal,1.5\npartial,2.5\ntotal,2\npartial,4\n",
+        'x,note\n1.5,"two\nlines, even"\n2.5,\n2,5" nail\n4,\n',
+        # R's write.csv, write.csv2, and write.table with commas and with tabs
+        '"","wait"\n"1",1.5\n"2",2.5\n"3",2\n"4",4\n',
+        '"";"wait"\n"1";1,5\n"2";2,5\n"3";2\n"4";4\n',
+        '"wait"\n"1",1.5\n"2",2.5\n"3",2\n"4",4\n',
+        '"id"\t"x"\n"1"\t"a"\t1.5\n"2"\t"b"\t2.5\n"3"\t"c"\t2\n"4"\t"d"\t4\n',
     ],
 )
 def test_as_spreadsheets_save_it(content, fit):
@@ -61,6 +72,20 @@ def test_as_spreadsheets_save_it(content, fit):
         ("Survey\n\nwait\n1\n2\n", '--column "wait"'),
         ("a,b\n1,2\n", "--column"),
         ("x,x\n1,2\n", "Two columns"),
+        ('x\n1\n2\n""\n', "x is missing in line 4"),
+        ('x,note\n1,a\n3,"5 inch\n10,d\n', "Line 3 is not CSV"),
+        ('x,note\n1,a\n2,"\n3,"\n4,b\n', "quote in line 3 stays open until line 4"),
+        ('"wait"\n"1" 1.5\n', "Line 2 is not CSV"),
+        ("1 2 3 4 5\n9\n", "could be a header or a value"),
+        ("NA\n1\n2\n", "could be a header or a value"),
+        ("a,1\nid,x\nc,3\n", "Line 1 looks like an observation"),
+        ("0,120\n1,135\n", "no header"),
+        ("id,site,x\n1,a,1\n2,b,2\n,Total,3\n", "Line 4 looks like a summary"),
+        ("id,x\na,1\nb,2\nSum,3\nc,4\nd,5\nSum,9\n", "Line 4 looks like a summary"),
+        ("id,x\na,1\nb,2\nd,2\nMean,1.67\nSD,0.58\n", "Line 5 looks like a summary"),
+        ("id,x\na,1\nb,2\nTotal of 2020,3\n", "Line 4 looks like a summary"),
+        ("x\ty\n1.250\t0,5\n750\t1,5\n", 'x is "1.250" in line 2'),
+        ("x\n1.250\n750\n", "--decimal"),
         ("x\n1\n".encode("utf-16"), "--encoding"),
     ],
 )
@@ -68,6 +93,59 @@ def test_what_cannot_be_read(content, message, fit):
     status, printed = fit(content)
     assert status == 1
     assert message in printed
+
+
+@pytest.mark.parametrize("name", ["x", "wait", None])
+@pytest.mark.parametrize(
+    "options", [{}, {"sep": ";", "decimal": ","}, {"sep": "\t"}, {"quoting": 1}]
+)
+def test_as_pandas_writes_it(name, options, fit):
+    assert RATE in fit(pd.Series([1, 3, 2, 4], name=name).to_csv(**options))[1]
+
+
+def test_the_output_names_the_columns_and_counts_the_rows(fit):
+    printed = fit("X,Wait\n3,1\n1,7\n", "exponential --column wait --weights X")[1]
+    assert printed.startswith('Read 2 rows: x from column "Wait", weights from column "X".')
+    assert RATE in printed
+    printed = fit("\ufeffTRUE\nFALSE\nFALSE\nFALSE\nTRUE\n", "bernoulli --encoding utf-8")[1]
+    assert printed.startswith("Read 5 rows: x from the only column.")
+    assert "p       0.4" in printed
+
+
+@pytest.mark.parametrize(
+    ("content", "advice"),
+    [
+        ("0\n1.5\n2.5\n2\n4\n", '--column "0"'),
+        ("Survey\n\nwait\n1\n4\n", '--column "wait"'),
+        ("x\n1,0\n2,0\n3,0\n4,0\n", '--decimal ","'),
+        ("id;x\na;1.500\nb;3.500\n", '--decimal "."'),
+    ],
+)
+def test_the_advice_for_two_readings_works(content, advice, fit):
+    assert advice in fit(content)[1]
+    assert "lam       0.4 " in fit(content, f"exponential {advice}")[1]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--column wiat", "no header that names wiat"),
+        ("--column wait --column x=wait", "second source"),
+        ("--column lam=wait", "lam is a parameter"),
+        ("--at T=2", "T, which is no known symbol"),
+        ("--at T=2 --target 1/lam", "no target uses it"),
+        ("--target T/lam", "with the values in --at"),
+    ],
+)
+def test_no_option_is_ignored(options, message, fit):
+    status, printed = fit("wait\n1\n4\n", f"exponential {options}")
+    assert status
+    assert message in printed
+
+
+def test_one_column_does_not_serve_two_symbols_by_its_capitals(fit):
+    options = "--mean a*X --over x --cov 1 --params a --given X"
+    assert "no header that names x" in fit("X,id\n1,a\n2,b\n", options)[1]
 
 
 def test_options_settle_an_ambiguous_file(fit):
