@@ -16,7 +16,13 @@ from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.tidy import is_zero, length
-from symfisher.expect.ends import convergence, exact_convergence
+from symfisher.expect.ends import (
+    Conditions,
+    convergence,
+    convergence_at,
+    convergence_of_total,
+    implies,
+)
 from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
 from symfisher.expect.search import routes
@@ -46,7 +52,7 @@ def integrals(
             if factors not in best or not best[factors].is_settled:
                 # What is left without a kernel reads best in the user's own functions.
                 spelt = with_exponentials(sp.Tuple(*factors), over.symbol) if kernel else factors
-                value = _in_frame(tuple(spelt), frame, over.symbol)
+                value = _in_frame(tuple(spelt), frame, density, over)
                 value = replace(
                     value, steps=(*_substitution(rule, frame, factors, over), *value.steps)
                 )
@@ -144,24 +150,32 @@ def _on_branch(factor: sp.Expr, observation: sp.Symbol, branch: sp.Expr) -> sp.E
     return substituted(factor, {observation: branch})
 
 
-def _in_frame(factors: Factors, frame: Frame, observation: sp.Symbol) -> Value:
+def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Range) -> Value:
     over = frame.over
-    branches = [tuple(_on_branch(f, observation, b) for f in factors) for b in frame.branches]
-    total = _term_by_term(branches, frame)
+    branches = [tuple(_on_branch(f, original.symbol, b) for f in factors) for b in frame.branches]
+    total, terms = _term_by_term(branches, frame)
     left = sp.Add(*(integrand for _, integrand in total.left))
     if total.left and (_is_odd(left, over) or (branches[1:] and is_zero(left, over.domain))):
         total = replace(total, left=())
-    if total.conditions:
-        total = _with_conditions_of_whole(total, [sp.Mul(frame.weight, *b) for b in branches], over)
+    if total.conditions and terms[1:]:
+        wholes = [sp.Mul(frame.weight, *branch) for branch in branches]
+        # A change of variable keeps convergence, and the first variable often shows it best.
+        ends = [convergence_at(sp.Mul(density, *factors), side, original) for side in (1, -1)]
+        if branches[1:] or None in ends:
+            conditions = convergence_of_total(terms, wholes, over)
+        else:
+            conditions = tuple(condition for end in ends for condition in end or ())
+        total = under_conditions(total, conditions, wholes, over)
     return total.times(frame.constant)
 
 
-def _term_by_term(branches: list[Factors], frame: Frame) -> Value:
+def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Value, list[sp.Expr]]:
+    """The total, and the integrands that it was made from."""
     over, coefficients = frame.over, defaultdict(list)
     for factors in branches:
         for term, coefficient in products_of_terms(factors, over).items():
             coefficients[term].append(coefficient)
-    parts = []
+    parts, integrands = [], []
     for term, found in coefficients.items():
         constant, integrand = separated(frame.weight * term, over)
         coefficient, conditions = sp.Add(*found), convergence(integrand, over)
@@ -171,23 +185,34 @@ def _term_by_term(branches: list[Factors], frame: Frame) -> Value:
         if (value.left or conditions) and is_zero(coefficient, over.outer):
             # Terms that cancel between the two branches must still be integrable.
             value = Value(conditions=conditions if branches[1:] else ())
-        parts.append(value.times(constant * coefficient))
-    return Value.total(parts)
+        if value != Value():
+            parts.append(value.times(constant * coefficient))
+            integrands.append(integrand)
+    return Value.total(parts), integrands
 
 
-def _with_conditions_of_whole(total: Value, integrands: list[sp.Expr], over: Range) -> Value:
-    """An integrand may converge where its terms do not."""
-    found = [exact_convergence(integrand, over) for integrand in integrands]
-    conditions = tuple(condition for part in found for condition in part or ())
-    if None in found or sp.false in conditions:
-        return total
-    if not total.left and over.ends in ((0, 1), (0, sp.oo)):  # there the finite parts add up
+def under_conditions(
+    total: Value, conditions: Conditions, wholes: Sequence[sp.Expr], over: Range
+) -> Value:
+    """A total of terms, where the `wholes` that they add up to converge, though they may not.
+
+    Closed forms carry on analytically, and on these ranges their finite parts add up as well.
+    """
+    if sp.false in conditions:
         return replace(total, conditions=conditions)
-    if sp.false in total.conditions:
-        return Value(
-            left=tuple((over, integrand) for integrand in integrands), conditions=conditions
-        )
-    return total
+    if implies(conditions, total.conditions, over.outer):
+        return total
+    carries_on = sp.false not in total.conditions and not total.closed.has(sp.betainc)
+    adds_up = over.ends in ((0, 1), (0, sp.oo)) and not over.variable.integer
+    is_rest_finite = all(
+        (needs := convergence_at(rest, side, over)) is not None
+        and implies(conditions, needs, over.outer)
+        for _, rest in total.left
+        for side in ((-1,) if over.variable.integer else (1, -1))
+    )
+    if (carries_on or adds_up) and is_rest_finite:
+        return replace(total, conditions=conditions)
+    return Value(left=tuple((over, whole) for whole in wholes), conditions=conditions)
 
 
 @lru_cache(maxsize=4096)

@@ -10,9 +10,10 @@ import sympy as sp
 
 from symfisher.algebra.calculus import substituted, with_exponentials
 from symfisher.algebra.conditions import positive
-from symfisher.algebra.normal import normal
+from symfisher.algebra.normal import normal, powers
 from symfisher.algebra.polynomials import coefficients
 from symfisher.algebra.tidy import is_zero, length, tidy
+from symfisher.expect.ends import convergence_at
 from symfisher.expect.hypergeometric import (
     LONGEST_HEAD,
     gamma_term,
@@ -20,7 +21,7 @@ from symfisher.expect.hypergeometric import (
     with_power,
     within_radius,
 )
-from symfisher.expect.integrals import products_of_terms
+from symfisher.expect.integrals import products_of_terms, under_conditions
 from symfisher.expect.terms import Anatomy, Range, anatomy, separated, terms_of
 from symfisher.expect.values import Factors, Value
 from symfisher.result import step
@@ -58,12 +59,22 @@ def _by_terms(mass: sp.Expr, factors: Factors, over: Range) -> Value:
             constant, summand = separated(mass * term, over)
             parts.append(_sum(summand, over).times(constant * coefficient))
     total = Value.total(parts)
+    if total.conditions and over.ends[1] == sp.oo:
+        total = _under_conditions_of_whole(total, sp.Mul(mass, *factors), over)
     whole = sp.Mul(mass, *(tidy(factor, over.domain) for factor in factors)) if total.left else None
     if whole is not None and length(whole) < length(
         sp.Add(total.closed, *(e for _, e in total.left))
     ):
         return Value(left=((over, whole),), conditions=total.conditions)
     return total
+
+
+def _under_conditions_of_whole(total: Value, whole: sp.Expr, over: Range) -> Value:
+    """Terms that fall like powers may cancel, and so add up to less than each of them."""
+    if any(power.has(over.symbol) for power in powers(whole, over.domain).values()):
+        return total
+    conditions = None if _meets_a_pole(whole, over) else convergence_at(whole, -1, over)
+    return total if conditions is None else under_conditions(total, conditions, [whole], over)
 
 
 @lru_cache(maxsize=4096)
