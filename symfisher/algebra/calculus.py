@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from itertools import count
 
 import sympy as sp
 
+from symfisher.errors import NotRegularError
+
+BINDERS = (sp.Integral, sp.Sum, sp.Product)
+_MOST_WRITTEN = 8
 _INCOMPLETE = (sp.lowergamma, sp.uppergamma, sp.expint, sp.betainc)
+_STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _BOUND = sp.Dummy("t", positive=True)
 
 
@@ -45,8 +50,13 @@ def _leibniz(integrand: sp.Expr, limits: tuple[sp.Expr, ...], symbol: sp.Symbol)
 
 def derivative(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     """The derivative away from kinks. SymPy's own lets the argument of Abs be complex."""
-    if not expr.has(sp.Abs, sp.sign, sp.Heaviside, *_INCOMPLETE):
+    if not expr.has(sp.Abs, sp.sign, sp.Heaviside, *_INCOMPLETE, *_STEPPED):
         return expr.diff(symbol)
+    for stepped in sp.ordered(f for f in expr.atoms(*_STEPPED) if symbol in f.free_symbols):
+        raise NotRegularError(
+            f"{stepped} moves in steps with {symbol}, so it has no derivative, and the Cramér-Rao "
+            "theory does not apply. Use a smooth function of the parameters."
+        )
     shaped = [
         f for f in expr.atoms(*_INCOMPLETE) if sp.Tuple(*f.args[: len(f.args) // 2]).has(symbol)
     ]
@@ -91,13 +101,49 @@ def with_sides_replaced(statement: sp.Basic, values: Mapping[sp.Basic, sp.Basic]
     return statement.xreplace(values)
 
 
-def with_own_bound_symbols(expr: sp.Expr, taken: Sequence[sp.Basic]) -> sp.Expr:
-    """So that no sum or integral in `expr` runs over one of the `taken` symbols."""
-    names = {symbol.name for symbol in (*taken, *expr.atoms(sp.Symbol))}
+def with_own_bound_symbols(expr: sp.Basic, taken: Iterable[sp.Basic]) -> sp.Basic:
+    """So that no sum or integral in `expr` runs over the name of one of the `taken` symbols."""
+    clashing = {str(symbol) for symbol in taken}
+    names = clashing | {symbol.name for symbol in expr.atoms(sp.Symbol)}
     fresh = (name for n in count() if (name := f"j{n or ''}") not in names)
-    bound = {symbol for total in expr.atoms(sp.Integral, sp.Sum) for symbol in total.variables}
-    clashes = sp.ordered(bound & set(taken))
-    return expr.xreplace({s: sp.Symbol(next(fresh), **s.assumptions0) for s in clashes})
+    bound = {symbol for total in expr.atoms(*BINDERS) for symbol in total.variables}
+    new = {
+        s: sp.Symbol(next(fresh), **s.assumptions0) for s in sp.ordered(bound) if s.name in clashing
+    }
+
+    def renamed(total: sp.Expr) -> sp.Expr:
+        function, limits = total.function, []
+        for symbol, *ends in total.limits:  # innermost first
+            here = {symbol: new.get(symbol, symbol)}
+            function = function.xreplace(here)
+            limits = [*(limit.xreplace(here) for limit in limits), sp.Tuple(here[symbol], *ends)]
+        return total.func(function, *limits)
+
+    return expr.replace(lambda node: isinstance(node, BINDERS), renamed) if new else expr
+
+
+def with_zero_powers_as_cases(expr: sp.Basic) -> sp.Basic:
+    """0**x is how people write the indicator of x = 0, and it has no logarithm."""
+    powers = [power for power in expr.atoms(sp.Pow) if power.base == 0]
+    return expr.xreplace({p: sp.Piecewise((1, sp.Eq(p.exp, 0)), (0, p.exp >= 0)) for p in powers})
+
+
+def written_out(expr: sp.Expr) -> sp.Expr:
+    """With each short sum or product, from one number to another, as its terms."""
+
+    def is_short(node: sp.Basic) -> bool:
+        if not isinstance(node, sp.Sum | sp.Product):
+            return False
+        _, first, last = node.limits[-1]
+        return bool(first.is_Integer and last.is_Integer and 0 <= last - first < _MOST_WRITTEN)
+
+    def terms(node: sp.Expr) -> sp.Expr:
+        *inner, (index, first, last) = node.limits
+        term = node.func(node.function, *inner) if inner else node.function
+        parts = (written_out(term.subs(index, k)) for k in range(first, last + 1))
+        return sp.Add(*parts) if isinstance(node, sp.Sum) else sp.Mul(*parts)
+
+    return expr.replace(is_short, terms) if expr.has(sp.Sum, sp.Product) else expr
 
 
 def with_exponentials(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:

@@ -46,10 +46,11 @@ def where_real(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:
     """
     found: list[sp.Basic] = []
     symbols = set(domain.symbols)
-    for node in _unconditional_parts(expr):
-        for margin in _margins(node) if node.free_symbols <= symbols else ():
-            within = narrowed(domain, *found)
-            sign = sign_of(margin, within)
+    for node in _outside_cases(expr):
+        if isinstance(node, sp.Piecewise):
+            found += _of_cases(node, narrowed(domain, *found))
+        for margin in (m for m in _margins(node) if m.free_symbols <= symbols):
+            sign = sign_of(margin, within := narrowed(domain, *found))
             if sign == -1:
                 return (sp.false,)
             if sign is None:
@@ -57,12 +58,23 @@ def where_real(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:
     return essential(found, domain)
 
 
-def _unconditional_parts(expr: sp.Basic) -> Iterator[sp.Basic]:
-    """The nodes, innermost first. A branch of a Piecewise is guarded by its own condition."""
-    if not isinstance(expr, sp.Piecewise):
-        for arg in expr.args:
-            yield from _unconditional_parts(arg)
-        yield expr
+def _outside_cases(expr: sp.Basic) -> Iterator[sp.Basic]:
+    """The nodes, innermost first, without those inside a Piecewise."""
+    for arg in () if isinstance(expr, sp.Piecewise) else expr.args:
+        yield from _outside_cases(arg)
+    yield expr
+
+
+def _of_cases(cases: sp.Piecewise, domain: Domain) -> Iterator[sp.Basic]:
+    """A branch has to be real only where it is taken."""
+    passed: list[sp.Basic] = []
+    for form, test in cases.args:
+        if not test.free_symbols <= set(domain.symbols):
+            return
+        taken = [part for part in (*passed, *sp.And.make_args(test)) if part is not sp.true]
+        for condition in where_real(form, narrowed(domain, *taken)):
+            yield sp.Or(*map(sp.Not, taken), condition)
+        passed.append(sp.Not(test))
 
 
 def _margins(node: sp.Basic) -> tuple[sp.Expr, ...]:

@@ -188,7 +188,7 @@ class _Expander:
         return self._product(front, self._taylor(sp.exp, sp.S.Zero, rest))
 
     def _infinite_side(self, series: _Series) -> int | None:
-        """1 or -1 if the series grows like a power towards that infinity, and None if it does not."""
+        """1 or -1 if the series grows like a power towards that infinity, and else None."""
         if not any(self._sign(order) == -1 for order in series.terms):
             return None
         if not (side := self._sign(self._first(series)[1].xreplace({LOG: sp.Integer(10**9)}))):

@@ -2,6 +2,12 @@
 
 from symfisher.check.checks import quick, thorough
 from symfisher.check.combinators import bound_from, pulled_back, scaled, substituted, value_of
+from symfisher.check.existence import (
+    counts_without_value,
+    false_conditions,
+    is_finite,
+    require_real,
+)
 from symfisher.check.of_cumulants import derivative_of, from_variance_function, in_the_mean
 from symfisher.check.of_laws import (
     covariance_of,
@@ -12,29 +18,40 @@ from symfisher.check.of_laws import (
     score_of,
 )
 from symfisher.check.reference import Reference
-from symfisher.check.regularity import diverges, require_regular
+from symfisher.check.regularity import require_regular
 from symfisher.check.report import Report
-from symfisher.check.validity import require_convex, require_density, require_positive
+from symfisher.check.validity import (
+    require_convex,
+    require_density,
+    require_limit,
+    require_positive,
+    require_semidefinite,
+)
 
 __all__ = [
     "Reference",
     "Report",
     "bound_from",
+    "counts_without_value",
     "covariance_of",
     "derivative_of",
-    "diverges",
     "expectation_of",
+    "false_conditions",
     "from_variance_function",
     "in_the_mean",
     "information_of",
+    "is_finite",
     "mass_of",
     "observed_information_of",
     "pulled_back",
     "quick",
     "require_convex",
     "require_density",
+    "require_limit",
     "require_positive",
+    "require_real",
     "require_regular",
+    "require_semidefinite",
     "scaled",
     "score_of",
     "substituted",

@@ -6,6 +6,7 @@ import math
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain
 
 import sympy as sp
@@ -25,6 +26,7 @@ from symfisher.check.effort import (
     log_size,
 )
 from symfisher.check.excursions import NO_VERDICT, Allowance, Excursions, kinks, second_look
+from symfisher.check.existence import false_conditions
 from symfisher.check.functions import real_part
 from symfisher.check.indexed import DesignSampler, plainly
 from symfisher.check.line import MODERATE
@@ -48,6 +50,7 @@ FINE = Ladder(1e-20, ((72, 192), (80, 256), (100, 512), (120, 1024)))
 _FAR = Ladder(1e-5, ((22, 128), (28, 192), (36, 384), (44, 1024)))
 _FAINT = 1e-40  # far from 1, a smaller gap may lie in terms that the numerics neglect
 _ATTEMPTS = 5
+_FOR_SIGNS = Allowance(3e3, 1e4, 2e4)
 
 
 def quick(result: Result, reference: Reference) -> Report:
@@ -86,10 +89,21 @@ def _check(
             return Report("disagrees", reference.route, len(errors) + 1, found.error, detail)
         errors += [found.error] if found else []
     worst = max(errors, default=math.nan)
+    if fault := trial.negative_variance() or _too_strong(result, reference):
+        return Report("disagrees", reference.route, len(errors) + 1, math.inf, fault)
+    if trial.valued == {False}:
+        detail = "the formula has a value at no point that was tried"
+        return Report("inconclusive", reference.route, 0, worst, detail, has_no_value=True)
     if trial.formula_failed or 2 * len(errors) <= len(draws):
         detail = f"{trial.obstacle} ({len(errors)} of {len(draws)} points agree)"
         return Report("inconclusive", reference.route, len(errors), worst, detail)
     return Report("agrees", reference.route, len(errors), worst)
+
+
+def _too_strong(result: Result, reference: Reference) -> str | None:
+    for condition, point in false_conditions(result, reference).items():
+        return f"the formula needs {condition}, but the numerics are finite at {describe(point)}"
+    return None
 
 
 def _explain(found: Comparison, point: Point, result: Result) -> str:
@@ -125,6 +139,7 @@ class Trial:
         self._claim = reference.measured(formula_field(shown))
         self.obstacle = "the work limit was reached"
         self.formula_failed = False
+        self.valued: set[bool] = set()  # whether the formula had a value, at each point
 
     def settle(self, draw: Draw) -> tuple[Point, Comparison | None]:
         """A verdict at a point like the one asked for, if one can be reached."""
@@ -159,17 +174,7 @@ class Trial:
 
     def faults_afar(self, allowance: Allowance) -> Iterator[tuple[Point, Comparison]]:
         """Disagreements away from 1. A point there that is hard to settle is passed over."""
-        if (sources := self._reference.sources()) is None:
-            return
-        result = self._plain
-        meanings = [meaning for named in result.where for meaning in named.meanings.values()]
-        written = [*entries(result.expr).flat, *meanings, *result.conditions]
-        excursions = Excursions(
-            self._sampler,
-            [*sources, *kinks(written), *result.domain.conditions],
-            lambda draw, effort: self._point(draw, effort.budget),
-        )
-        for point, effort in excursions.visits(allowance):
+        for point, effort in self._excursions.visits(allowance) if self._excursions else ():
             with suppress(*NO_VERDICT):
                 with ctx.workprec(effort.precision):
                     found = self._compare(point, effort, _FAR.tolerance)
@@ -177,6 +182,30 @@ class Trial:
                     found = self._climb(point, _FAR, second_look(effort).budget)
                 if _is_plain_fault(found):
                     yield point, found
+
+    def negative_variance(self) -> str | None:
+        """The formula alone is cheap, so its sign is tested at more points than its value."""
+        if not (self._reference.is_variance and self._excursions):
+            return None
+        for point, effort in self._excursions.visits(_FOR_SIGNS):
+            with ctx.workprec(effort.precision), suppress(*NO_VERDICT):
+                diagonal = self._claim(point, effort).diagonal()
+                if any(isinstance(entry, arb) and entry < 0 for entry in diagonal):
+                    return f"the formula is negative at {describe(point)}"
+        return None
+
+    @cached_property
+    def _excursions(self) -> Excursions | None:
+        if (sources := self._reference.sources()) is None:
+            return None
+        result = self._plain
+        meanings = [meaning for named in result.where for meaning in named.meanings.values()]
+        written = [*entries(result.expr).flat, *meanings, *result.conditions]
+        return Excursions(
+            self._sampler,
+            [*sources, *kinks(written), *result.domain.conditions],
+            lambda draw, effort: self._point(draw, effort.budget),
+        )
 
     def _point(self, draw: Draw, budget: Budget) -> Point:
         effort = Effort(*ROUGH.rungs[0], False, budget)
@@ -212,6 +241,7 @@ class Trial:
 
     def _compare(self, point: Point, effort: Effort, tolerance: float) -> Comparison:
         claim = self._claim(point, effort)
+        self.valued.add(all(entry.is_finite() for entry in claim.flat))
         try:
             truth = self._truth(point, effort)
         except Divergent:

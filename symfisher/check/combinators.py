@@ -47,6 +47,10 @@ class _Derived(Reference):
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return self.inner.seed(draw, effort)
 
+    @property
+    def is_variance(self) -> bool:
+        return self.inner.is_variance
+
     def measured(self, formula: Field) -> Field:
         return self.inner.measured(formula)
 
@@ -54,6 +58,9 @@ class _Derived(Reference):
 @dataclass(frozen=True)
 class Scaled(_Derived):
     factor: sp.Expr
+
+    def total(self) -> Reference | None:
+        return self.inner.total()
 
     def field(self) -> Field:
         inner, factor = self.inner.field(), field(self.factor)

@@ -6,6 +6,14 @@ from collections.abc import Iterator, Sequence
 
 from symfisher.check.tape import Input, Node, Tape
 
+# The function whose zeros are the poles of each of these.
+_DIVISORS = {
+    **dict.fromkeys(("tan", "sec"), "cos"),
+    **dict.fromkeys(("cot", "csc"), "sin"),
+    **dict.fromkeys(("coth", "csch"), "sinh"),
+    **dict.fromkeys(("gamma", "digamma"), "rgamma"),
+}
+
 
 def _factors(tape: Tape, node: Node) -> Iterator[Node]:
     """The parts of a node whose zeros are its zeros or poles."""
@@ -33,20 +41,26 @@ def switches(tape: Tape, outputs: Sequence[Node]) -> list[Node]:
 
 def turns(tape: Tape, outputs: Sequence[Node]) -> list[Node]:
     """Nodes that change sign where the outputs may have a peak or a pole."""
+    steps = [tape.steps[node] for node in tape.needed(outputs)]
     return [
         factor
-        for operation, args in (tape.steps[node] for node in tape.needed(outputs))
+        for operation, args in steps
         if operation in ("square", "inverse", "pow", "Abs", "log", "exp", "cosh", "sech")
         for factor in _factors(tape, args[0])
         if tape.steps[factor][0] in ("add", "log")
         or (isinstance(tape.steps[factor][0], Input) and operation != "exp")
-    ]
+        or (tape.steps[factor][0] in _DIVISORS.values() and operation == "inverse")
+    ] + [tape.apply(_DIVISORS[op], *args) for op, args in steps if op in _DIVISORS]
 
 
 def dips(tape: Tape, outputs: Sequence[Node]) -> list[Node]:
-    """Sums such as 1 + cos(x) under a root or a logarithm, which may touch 0 without crossing."""
+    """Sums such as 1 + cos(x) in a root, a logarithm or a divisor, which may just touch 0."""
     steps = (tape.steps[node] for node in tape.needed(outputs))
-    bases = (a[0] for op, a in steps if op == "log" or (op == "pow" and tape.integer(a[1]) is None))
+    bases = (
+        a[0]
+        for op, a in steps
+        if op in ("log", "inverse") or (op == "pow" and (tape.integer(a[1]) or 0) <= 0)
+    )
     return [
         factor
         for factor in dict.fromkeys(factor for base in bases for factor in _factors(tape, base))

@@ -132,7 +132,9 @@ def grows(curve: Curve, line: Line, side: int, effort: Effort, integer: bool = F
         return not effort.far or max(sizes(u)) > 2 * MODERATE
 
     with suppress(Unresolved):
-        if max(sizes(40)) < -1000:
+        # However little mass lies around a pole, it is still a pole.
+        is_finite_end = line.upper if side == 1 else line.lower
+        if (size := max(sizes(40))) < -1000 and not (is_finite_end and max(sizes(50)) > size - 1):
             return False
         near = rises(40, 80, 160)
         if any(math.inf > second > 100 * first > 1e5 for first, second in near):

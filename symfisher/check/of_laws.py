@@ -64,7 +64,13 @@ class _OfLaw(Reference):
 
 
 @dataclass(frozen=True)
-class _OfQuantity(_OfLaw):
+class _Total(_OfLaw):
+    def total(self) -> Reference | None:
+        return None if self.law.declared_by == "loglik" else self
+
+
+@dataclass(frozen=True)
+class _OfQuantity(_Total):
     quantity: sp.Basic
 
     def sources(self) -> tuple[sp.Basic, ...]:
@@ -72,7 +78,9 @@ class _OfQuantity(_OfLaw):
 
 
 @dataclass(frozen=True)
-class Information(_OfLaw):
+class Information(_Total):
+    is_variance = True
+
     @property
     def route(self) -> str:
         hessian = self.law.declared_by == "loglik" and not Density(self.law).has_moving_kink
@@ -103,6 +111,8 @@ class Mean(_OfQuantity):
 
 @dataclass(frozen=True)
 class Covariance(_OfQuantity):
+    is_variance = True
+
     @property
     def route(self) -> str:
         return _averaging(self.law, "the first two moments")
@@ -113,7 +123,7 @@ class Covariance(_OfQuantity):
 
 
 @dataclass(frozen=True)
-class Mass(_OfLaw):
+class Mass(_Total):
     @property
     def route(self) -> str:
         return _averaging(self.law, "the density")

@@ -29,6 +29,15 @@ class Reference(Protocol):
         """Values of the symbols that the reference can draw better than the result's domain."""
         return {}
 
+    def total(self) -> Reference | None:
+        """The integral or sum whose convergence the formula's conditions are to state."""
+        return None
+
+    @property
+    def is_variance(self) -> bool:
+        """Whether the value is positive semidefinite, as an information and a bound are too."""
+        return False
+
     def measured(self, formula: Field) -> Field:
         """The function of the formula that is to equal the value."""
         return formula

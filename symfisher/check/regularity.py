@@ -4,16 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from flint import arb, ctx
 
-from symfisher.algebra.domain import Domain
-from symfisher.check.effort import Divergent, Effort, Exhausted, Point, Unresolved, log_size
+from symfisher.check.effort import Effort, Exhausted, Point, Unresolved, log_size
 from symfisher.check.excursions import NO_VERDICT, Allowance, Excursions
 from symfisher.check.line import End, Line, grows, sample
 from symfisher.check.means import Density, sources_of
-from symfisher.check.reference import Reference
 from symfisher.check.region import Region
 from symfisher.check.sampling import Draw, Sampler
 from symfisher.check.tape import Node, Program
@@ -24,24 +22,6 @@ from symfisher.errors import NotRegularError
 _EXTREME = tuple(Draw(slot, 3, 6.0) for slot in range(4))
 _FOR_JUMPS = Allowance(1e5, 3e5, 0)
 _NO_BOUND = "The Cramér-Rao bound does not apply"
-
-
-def diverges(reference: Reference, domain: Domain) -> bool:
-    """Whether the reference's integral or sum clearly diverges at every sample point."""
-    effort, seen = replace(rough_effort(1.5e6), careful=True), False
-    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
-        value = reference.field()
-        for point in points_of(domain, NEAR + FAR, effort):
-            try:
-                value(point, effort)
-            except Divergent:
-                seen = True
-            except Unresolved:
-                continue
-            else:
-                return False
-        return seen
-    return False
 
 
 def require_regular(law: Law) -> None:

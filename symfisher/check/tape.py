@@ -15,6 +15,8 @@ from symfisher.check.functions import Function
 
 Node = int
 
+_HIGHEST_ORDER = 1e8
+
 
 class Operation(Protocol):
     """A step that is more than a named function."""
@@ -146,14 +148,21 @@ def cost_of(operation: Operation | str) -> int:
 
 def function_of(operation: Operation | str, effort: Effort) -> Function:
     found = functions.named(operation) if isinstance(operation, str) else operation.function(effort)
-    return _charged_by_order(found, effort) if effort.far and cost_of(operation) > 100 else found
+    is_special = cost_of(operation) > 100 and (effort.far or isinstance(operation, str))
+    return _charged_by_order(found, effort) if is_special else found
 
 
 def _charged_by_order(function: Function, effort: Effort) -> Function:
     """The time that a special function takes grows with its arguments before the last."""
 
     def call(*args: Any) -> Any:
-        effort.budget.spend(sum(float(abs(arg)) for arg in args[:-1] if arg.is_finite()) ** 1.5)
+        order = sum(float(abs(arg)) for arg in args[:-1] if arg.is_finite())
+        if effort.far:
+            effort.budget.spend(min(order, _HIGHEST_ORDER) ** 1.5)
+        elif order > _HIGHEST_ORDER:  # as in the tail of a sum, where one call may never return
+            return arb.nan()
+        else:
+            effort.budget.spend(min(order, 2000) * ctx.prec / 128)
         return function(*args)
 
     return call
@@ -201,14 +210,15 @@ class Program:
     def complex(self, point: Point, effort: Effort) -> list[Any]:
         """The values, real where they can be, with complex numbers allowed on the way."""
         found = self(point, effort)
-        if not any(value.is_nan() for value in found):
+        unreal = [not isinstance(value, arb) or value.is_nan() for value in found]
+        if not any(unreal):
             return found
         values = self._load(point)
         _Code(self._tape, self._order, effort).run_complex(values)
         again = (values[node] for node in self._outputs)
         return [
-            first if not first.is_nan() else second.real if second.imag.contains(0) else second
-            for first, second in zip(found, again, strict=True)
+            first if not is_unreal else second.real if second.imag.contains(0) else second
+            for first, second, is_unreal in zip(found, again, unreal, strict=True)
         ]
 
     def along(self, name: Hashable, point: Point, effort: Effort) -> Callable[[arb], list[arb]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -20,20 +20,26 @@ from symfisher.check.effort import (
     Point,
     Unresolved,
     describe,
+    key,
 )
 from symfisher.check.excursions import NO_VERDICT, Allowance, Excursions, second_look
-from symfisher.check.lowering import field
+from symfisher.check.functions import real_part
+from symfisher.check.lowering import entries, field
 from symfisher.check.means import Density, Means, sources_of
 from symfisher.check.region import Region
 from symfisher.check.sampling import Draw, Sampler
 from symfisher.check.tape import Program
+from symfisher.declare.point_masses import point_mass, refusal
 from symfisher.declare.records import Cumulant, Law
-from symfisher.errors import DeclarationError
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.result import Result
 
 PRECISION = 128
 NEAR = tuple(Draw(slot) for slot in range(3))
 FAR = tuple(Draw(slot, attempt, 4.0) for attempt in (1, 2) for slot in range(4))
 _FOR_VALUES, _FOR_MASS = Allowance(2e4, 2e5, 1e5), Allowance(3e4, 1e5, 4e4)
+_REACH = (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3, 20.1, -20.3)
+_APPROACHES = ((1, 0.3), (-1, 0.3), (1, -1.7), (-1, -1.7))  # a shift, and its ratio to the next
 _NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
 
 
@@ -48,15 +54,15 @@ def points_of(domain: Domain, draws: Sequence[Draw], effort: Effort) -> Iterator
             yield sampler.draw(draw, effort)
 
 
-def _require_everywhere(
-    require: Callable[[Point, Effort], None], domain: Domain, excursions: Excursions
+def require_everywhere(
+    require: Callable[[Point, Effort], None], domain: Domain, excursions: Excursions | None = None
 ) -> None:
     """Apply a test that needs no integral, near 1 and then far from it."""
     effort = rough_effort(5e5)
     with suppress(Unresolved, Exhausted):
         for point in points_of(domain, NEAR + FAR, effort):
             require(point, effort)
-    for point, effort in excursions.visits(_FOR_VALUES):
+    for point, effort in excursions.visits(_FOR_VALUES) if excursions else ():
         with suppress(*NO_VERDICT):
             require(point, effort)
 
@@ -67,16 +73,84 @@ def at(point: Point) -> str:
 
 def require_density(law: Law) -> None:
     """Refuse a density that is negative or not real somewhere, or whose mass is not 1."""
-    if law.declared_by == "loglik":
-        return
     with ctx.workprec(PRECISION), suppress(Unresolved):
         density = Density(law)
+        _require_value(density)
+        if law.declared_by == "loglik":
+            return
         excursions, totals = Excursions(Sampler(law.domain), sources_of(law)), density.totals([])
         _require_sign(density, excursions)
         with suppress(Exhausted):
             _require_mass(law, totals, rough_effort(8e5))
         if not law.normalize:
             _require_mass_afar(law, totals, excursions)
+
+
+def _require_value(density: Density) -> None:
+    effort, found = rough_effort(2e5), False
+    region, program = density.region([]), Program(density.tape, [density.node])
+    with suppress(Exhausted):
+        for point in points_of(density.law.domain, NEAR + FAR, effort):
+            for place in places(region, point, effort):
+                (value,), found = program.complex(place, effort), True
+                # A complex density is refused with its place, but a log-likelihood is not tested.
+                if value.is_finite() and (
+                    density.law.declared_by != "loglik" or is_positive(value)
+                ):
+                    return
+        if found:
+            what = "log-likelihood" if density.law.declared_by == "loglik" else "density"
+            raise NoClosedFormError(
+                f"The {what} has a real value at no point that was tried, so nothing can be "
+                "derived from it. Check its divisors, its logarithms and the support in `over`."
+            )
+
+
+def is_positive(value: arb) -> bool:
+    return isinstance(value, arb) and value > 0
+
+
+def require_limit(law: Law, values: Mapping[sp.Basic, sp.Expr], limit: Law) -> None:
+    """Refuse the `limit` at some special values, unless `law` nears it from all sides."""
+    with ctx.workprec(4 * PRECISION), suppress(Unresolved):
+        density, images = Density(limit), field(list(values.values()))
+        old, new, inside = field(law.density), field(limit.density), Sampler(law.domain)
+
+        def require(point: Point, effort: Effort) -> None:
+            found = list(zip(map(key, values), images(point, effort).flat, strict=True))
+            for first, ratio in _APPROACHES:
+                shifts = [arb(2) ** -100 * first * ratio**n for n in range(len(found))]
+                near = {name: (x + d).mid() for (name, x), d in zip(found, shifts, strict=True)}
+                if not inside.admits(point | near, effort):
+                    continue
+                for place in places(density.region([]), point, effort, sparse=True):
+                    before, after = old(place | near, effort)[0, 0], new(place, effort)[0, 0]
+                    if abs(before - after) > 1e-9 * (1 + abs(after)):
+                        shown = ", ".join(f"{name} = {value}" for name, value in values.items())
+                        raise DeclarationError(
+                            f"With {shown} the density is undefined, and it has no one limit "
+                            "there. Declare the law of that case as a model of its own."
+                        )
+
+        require_everywhere(require, limit.domain)
+    require_density(limit)
+
+
+def require_semidefinite(information: Result) -> None:
+    """No density is at hand to test, but a negative information betrays a slip all the same."""
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        values, domain = field(information.expr), information.valid_domain
+
+        def require(point: Point, effort: Effort) -> None:
+            rows = [[real_part(entry) for entry in row] for row in values(point, effort)]
+            if _has_negative_direction(arb_mat(rows)):
+                raise DeclarationError(
+                    f"This log-likelihood belongs to no law: its information can be negative, as "
+                    f"it is{at(point)}. Check its signs, and the domain of the parameters."
+                )
+
+        sources = (*entries(information.expr).flat, *domain.conditions)
+        require_everywhere(require, domain, Excursions(Sampler(domain), sources))
 
 
 def _require_sign(density: Density, excursions: Excursions) -> None:
@@ -86,12 +160,12 @@ def _require_sign(density: Density, excursions: Excursions) -> None:
     )
 
     def require(point: Point, effort: Effort) -> None:
-        for place in _places(region, point, effort, effort.far):
+        for place in places(region, point, effort, effort.far):
             fault = _sign_fault(law, *program.complex(place, effort))
             if fault:
                 raise DeclarationError(f"{fault}{at(place)}. {_NARROW}, or the support in `over`.")
 
-    _require_everywhere(require, law.domain, excursions)
+    require_everywhere(require, law.domain, excursions)
 
 
 def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
@@ -106,24 +180,21 @@ def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
     return None
 
 
-def _places(region: Region, point: Point, effort: Effort, sparse: bool = False) -> Iterator[Point]:
+def places(region: Region, point: Point, effort: Effort, sparse: bool = False) -> Iterator[Point]:
     """Observations across the support, both central and near its ends."""
     with suppress(Unresolved):
         line, sign = region.line(point, effort)
         if sign <= 0:
             return
         sparse = sparse or region.inner is not None
-        reach = (
-            (0.3, -2.1, 2.2) if sparse else (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3)
-        )
-        xs = [line.position(u) for u in reach]
+        xs = [line.position(u) for u in ((0.3, -2.1, 2.2) if sparse else _REACH)]
         if region.axis.integer:
             ends = [end() for end in (line.lower, line.upper) if end]
             xs = [arb(k) for k in dict.fromkeys(round(float(x)) for x in (*ends, *xs))]
             xs = [x for x in xs if abs(x) < 2**53]  # rounding may put a larger one outside
         for x in xs:
             place = {**point, region.axis.name: x}
-            yield from _places(region.inner, place, effort, True) if region.inner else [place]
+            yield from places(region.inner, place, effort, True) if region.inner else [place]
 
 
 def _require_mass(law: Law, totals: Means, effort: Effort) -> None:
@@ -175,6 +246,8 @@ def _mass_message(law: Law, mass: float, point: Point, right_elsewhere: bool) ->
             f"The cdf must rise from 0 to 1 over the support, but its rise is {amount}{at(point)}. "
             f"Check it against the limits in `over`. {_NARROW}."
         )
+    if law.recorded is None and (atom := point_mass(law)) is not None:
+        return f"The density integrates to {amount}{at(point)}. {refusal(atom)}"
     found = f"The total mass of the density is {amount}{at(point)}"
     if math.isinf(mass):
         return (
@@ -209,7 +282,7 @@ def require_convex(cumulant: Cumulant) -> None:
                 )
 
         sources = (cumulant.function, *cumulant.domain.conditions)
-        _require_everywhere(require, cumulant.domain, Excursions(potential.sampler, sources))
+        require_everywhere(require, cumulant.domain, Excursions(potential.sampler, sources))
 
 
 def require_positive(variance: sp.Expr, domain: Domain) -> None:
@@ -226,7 +299,7 @@ def require_positive(variance: sp.Expr, domain: Domain) -> None:
                 )
 
         excursions = Excursions(Sampler(domain), (variance, *domain.conditions))
-        _require_everywhere(require, domain, excursions)
+        require_everywhere(require, domain, excursions)
 
 
 def _has_negative_direction(hessian: arb_mat) -> bool:

@@ -10,6 +10,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import limits, names, operations
 from symfisher.declare.build import build
 from symfisher.declare.limits import Refusal
+from symfisher.declare.point_masses import point_mass, refusal
 from symfisher.declare.records import Cumulant, DeclaredBy, Law
 from symfisher.declare.scope import Scope, read_scope
 from symfisher.declare.sources import free_names, tree_of
@@ -46,7 +47,15 @@ def read_law(
     with Source(what).reporting():
         density = _density(function, what, scope.support)
     kept = function if what == "cdf" else None
-    return Law(density, scope.support, scope.params, scope.domain, what, normalize, kept), scope
+    law = Law(density, scope.support, scope.params, scope.domain, what, normalize, kept)
+    if normalize and what == "cdf":
+        raise DeclarationError(
+            "normalize=True would drop any jump of a cdf, and any mass at its ends. "
+            "Write the cdf so that it rises from 0 to 1, or pass pdf=."
+        )
+    if normalize and (atom := point_mass(law)) is not None:
+        raise DeclarationError(f"This density cannot be normalised. {refusal(atom)}")
+    return law, scope
 
 
 def read_cumulant(cumulant: Any, params: Any, given: Any = None) -> tuple[Cumulant, Scope]:

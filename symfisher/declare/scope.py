@@ -8,16 +8,19 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher.algebra.calculus import with_zero_powers_as_cases
 from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable, Variable
 from symfisher.declare import names
 from symfisher.declare.clauses import Clause, Role, assumed, bare_name, read_clauses
 from symfisher.declare.domains import read_domain
 from symfisher.declare.indexing import index_clause, require_fixed_range, without_subscripts
 from symfisher.declare.inequalities import Limit, bounded
+from symfisher.declare.lists import with_lists_as_cases
 from symfisher.declare.roles import ROLE_NAMES, declared_names
 from symfisher.declare.sources import own_symbols, read, readable_trees, size_names, tree_of
 from symfisher.declare.syntax import Node
 from symfisher.declare.table import Table
+from symfisher.declare.tokens import Source
 from symfisher.errors import DeclarationError
 
 
@@ -63,7 +66,9 @@ class Scope:
         if self.index:
             sequences = (*self.sequences, *self.support.symbols)
             table = replace(table, index=self.index.symbol, sequences=sequences)
-        return read(source, what, table)
+        value = with_zero_powers_as_cases(read(source, what, table))
+        with Source(what).reporting():
+            return with_lists_as_cases(value, self.domain + self.support)
 
     def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Scope:
         """With values for some symbols in the ends of the index, and without those sequences."""
@@ -202,6 +207,11 @@ class Scope:
         table, found = Table.of(self.symbols), dict(self.own_symbols)
         for own in (own for tree in trees for own in own_symbols(tree) if own.name in table):
             symbol = table.symbol(own.name)
+            if own.is_Symbol and not own.is_Matrix and own.is_complex and not own.is_real:
+                raise DeclarationError(
+                    f"The symbol {own} is complex, and only real ones are taken. Declare its "
+                    f"parts as two symbols, and write {own}_re + I*{own}_im in a complex Gaussian."
+                )
             if own != symbol and own.is_Matrix == symbol.is_Matrix:
                 found.setdefault(symbol, own)
         return replace(self, own_symbols=found)

@@ -8,12 +8,14 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.calculus import jacobian
+from symfisher.algebra.conditions import essential, where_real
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.linear import independent_columns, null_space
 from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.shapes import as_matrix, label, squeezed
-from symfisher.errors import SingularInformationError
+from symfisher.errors import DeclarationError, NotRegularError, SingularInformationError
+from symfisher.expect.pieces import gaps_of, switches
 from symfisher.result import Result, step
 
 BOUND = sp.Symbol("B")
@@ -23,6 +25,8 @@ def bound(
     information: Result, params: Sequence[sp.Symbol], targets: Sequence[sp.Expr], model: sp.Basic
 ) -> Result:
     """G I⁻¹ Gᵀ for one observation. `model` is searched for what a singular one does identify."""
+    smooth = _where_smooth(targets, params, information.valid_domain)
+    information = replace(information, conditions=(*information.conditions, *smooth))
     matrix, domain = as_matrix(information.expr), information.valid_domain
     gradient = jacobian(targets, params)
     kept = independent_columns(matrix, domain)
@@ -50,6 +54,27 @@ def bound(
     steps.append(step(rule, BOUND, expr, via=via, axes=tuple(targets)))
     where = (*information.where, *inversion.aliases)
     return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
+
+
+def _where_smooth(
+    targets: Sequence[sp.Expr], params: Sequence[sp.Symbol], domain: Domain
+) -> tuple[sp.Basic, ...]:
+    """The conditions under which the targets are real, and have no corner and no jump."""
+    whole = sp.Tuple(*targets)
+    if sp.false in (real := where_real(whole, domain)):
+        raise DeclarationError(
+            f"The target {squeezed(sp.Matrix(targets))} is not real for any declared value. "
+            "Check the signs under its roots and logarithms."
+        )
+    for target in targets:
+        if switches(target, *params) and jacobian([target], params).is_zero_matrix:
+            raise NotRegularError(
+                f"The target {target} moves only in steps, so the Cramér-Rao theory says nothing "
+                "of it. Use a smooth function of the parameters."
+            )
+    gaps = (gap for switch in switches(whole, *params) for gap in gaps_of(switch))
+    corners = (sp.Ne(gap, 0, evaluate=False) for gap in gaps)
+    return essential((*real, *corners), domain)
 
 
 def efficient_information(bound: Result) -> Result:

@@ -13,13 +13,19 @@ from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.linear import combinations_of
-from symfisher.algebra.probe import probes, value_at
 from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import length, tidy
 from symfisher.declare import Law
 from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
-from symfisher.expect import Expectations, by_identities, expectations, has_identities, unevaluated
+from symfisher.expect import (
+    Expectations,
+    are_contradictory,
+    by_identities,
+    expectations,
+    has_identities,
+    unevaluated,
+)
 from symfisher.result import Expectation, Result, Step, step
 
 LOG_DENSITY, INFORMATION, MASS = sp.Symbol("ell"), sp.Symbol("I"), sp.Symbol("Z")
@@ -169,8 +175,6 @@ def information(declared: Law) -> Result:
     if is_open(matrix):
         matrix = _with_evident_rank(matrix, law)
     expr = squeezed(tidy(matrix, narrowed(law.domain, *conditions)))
-    if law.declared_by == "loglik":
-        _require_semidefinite(as_matrix(expr), law.domain)
     steps = (*mass.steps, *_information_steps(law, work, expr))
     return Result(expr, law.domain, conditions, steps=steps)
 
@@ -187,14 +191,21 @@ def _with_evident_rank(matrix: sp.Matrix, law: Law) -> sp.Matrix:
     return matrix
 
 
-def _require_semidefinite(matrix: sp.Matrix, domain: Domain) -> None:
-    """No density is at hand to test, but a negative information betrays a slip all the same."""
-    for entry in matrix.diagonal():
-        if sign_of(entry, domain) != 1 and any(value_at(entry, p) < 0 for p in probes(domain, 6)):
+def require_consistent(law: Law) -> None:
+    """Refuse a log-likelihood whose scores cannot all have mean 0, and a variance besides."""
+    scores, inside = scores_of(law), law.domain + law.support
+    advice = "Add the terms in the parameters that it lacks, such as a normalising constant."
+    for param, slope in zip(law.params, scores, strict=True):
+        if sign_of(slope, inside) in (1, -1):
             raise DeclarationError(
-                f"This log-likelihood belongs to no law: its information {entry} can be negative. "
-                "Check its signs, and the domain of the parameters."
+                f"This log-likelihood belongs to no law: its score in {param}, {slope}, has one "
+                f"sign, so it cannot have mean 0. {advice}"
             )
+    if has_identities(law) and are_contradictory(scores, law):
+        raise DeclarationError(
+            "This log-likelihood belongs to no law: its scores cannot all have mean 0, and a "
+            f"variance that equals the mean of minus its second derivative. {advice}"
+        )
 
 
 def _information_steps(law: Law, work: list[tuple[Step, ...]], expr: sp.Basic) -> list[Step]:

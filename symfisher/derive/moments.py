@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import sympy as sp
 
 from symfisher.algebra.conditions import essential
+from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import (
@@ -24,23 +25,35 @@ from symfisher.result import Expectation, Result, Step, Variance, step
 
 HIGHEST_IDENTITY = 8
 
+Route = Callable[[Sequence[tuple[sp.Expr, ...]], Law], Expectations]
 
-def expectation(declared: Law, statistic: sp.Basic) -> Result:
+
+class NoMeanError(NoClosedFormError):
+    """Its argument is the statistic."""
+
+    def __str__(self) -> str:
+        return (
+            f"E[{self.args[0]}] does not exist: its integral or sum diverges for every declared "
+            "value of the parameters."
+        )
+
+
+def expectation(declared: Law, statistic: sp.Basic, route: Route = expectations) -> Result:
     matrix = as_matrix(statistic)
-    found = _means([(entry,) for entry in matrix], declared)
+    found = _means([(entry,) for entry in matrix], declared, route)
     return _concluded(
         found, found.expr.reshape(*matrix.shape), "expectation", Expectation(statistic)
     )
 
 
-def covariance(declared: Law, statistic: sp.Basic) -> Result:
+def covariance(declared: Law, statistic: sp.Basic, route: Route = expectations) -> Result:
     column = as_matrix(statistic)
-    first = _means([(entry,) for entry in column], declared)
+    first = _means([(entry,) for entry in column], declared, route)
     means = tidy(first.expr, first.valid_domain)
     # Centring first keeps a large mean from cancelling in what is left to quadrature.
     centres = means.applyfunc(lambda mean: 0 if is_open(mean) else mean)
     centred, offsets, pairs = column - centres, means - centres, upper_triangle(column.rows)
-    second = _means([(centred[i], centred[j]) for i, j in pairs], declared)
+    second = _means([(centred[i], centred[j]) for i, j in pairs], declared, route)
     entries = [m - offsets[i] * offsets[j] for m, (i, j) in zip(second.expr, pairs, strict=True)]
     conditions = essential(first.conditions + second.conditions, first.domain)
     mean = step("mean", Expectation(squeezed(column)), squeezed(means))
@@ -54,14 +67,16 @@ def _concluded(found: Result, matrix: sp.Matrix, rule: str, name: sp.Basic) -> R
     return replace(found, expr=expr, steps=(*found.steps, step(rule, name, expr)))
 
 
-def no_mean(statistic: sp.Basic) -> NoClosedFormError:
-    return NoClosedFormError(
-        f"E[{statistic}] does not exist: its integral or sum diverges for every declared value "
-        "of the parameters."
-    )
+def may_have_poles(statistic: sp.Basic, law: Law) -> bool:
+    """Inside the support, where the conditions from its ends do not look."""
+    inside, whole = law.domain + law.support, sp.Tuple(statistic)
+    divisors = [p.base for p in whole.atoms(sp.Pow) if not p.exp.is_nonnegative]
+    divisors += [f.args[0] for f in whole.atoms(sp.gamma, sp.coth, sp.csch)]
+    divisors += whole.atoms(sp.tan, sp.cot, sp.sec, sp.csc)
+    return any(d.has(*law.support.symbols) and sign_of(d, inside) is None for d in divisors)
 
 
-def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law) -> Result:
+def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law, route: Route) -> Result:
     """A column of the means: by the density where there is one, then by identities."""
     law, mass = normalised(declared)
     statistics = [sp.Mul(*factors) for factors in products]
@@ -69,9 +84,9 @@ def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law) -> Result:
     conditions, found = mass.conditions, Expectations((), sp.S.One)
     by_identity: dict[int, Step] = {}
     if law.declared_by != "loglik":
-        found = expectations(products, law)
+        found = route(products, law)
         if sp.false in found.conditions:
-            raise no_mean(squeezed(sp.Matrix(statistics)))
+            raise NoMeanError(squeezed(sp.Matrix(statistics)))
         values, conditions = list(found.values), conditions + found.conditions
     highest = max(2, HIGHEST_IDENTITY // len(law.params)) if law.declared_by == "loglik" else 2
     for order in range(1, highest + 1):

@@ -13,6 +13,7 @@ from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.shapes import as_matrix, label, squeezed, unused_name
+from symfisher.derive.special_values import at_values, is_special, is_undefined
 from symfisher.errors import DeclarationError
 from symfisher.result import Alias, Result, Root, step, superseded
 
@@ -38,6 +39,11 @@ class Change:
     ) -> Change:
         """The change whose domain is the part of `domain` that lands in the old one."""
         for old, new in values.items():
+            if is_undefined(new):
+                raise DeclarationError(
+                    f"{old} must be finite, so it cannot be {new}. "
+                    "Declare the limiting law as a model of its own."
+                )
             if sp.false in (real := where_real(new, domain)):
                 raise DeclarationError(f"{old} = {new} is not real for any declared value.")
             domain = narrowed(domain, *real)
@@ -56,14 +62,18 @@ class Change:
         return jacobian([self.values.get(old, old) for old in self.old_params], self.params)
 
     def of_law(self, law: Law) -> Law:
+        """Where the values make the density 0/0, the law is its limit."""
         variables = tuple(variable.substituted(self.values) for variable in law.support.variables)
+        support = replace(law.support, variables=variables)
+        density = at_values(law.density, self.values, law.domain, self.domain + support, "density")
+        has_cdf = law.cdf is not None and not is_special(law.cdf, self.values)
         return replace(
             law,
-            density=substituted(law.density, self.values),
-            support=replace(law.support, variables=variables),
+            density=density,
+            support=support,
             params=self.params,
             domain=self.domain,
-            cdf=law.cdf and substituted(law.cdf, self.values),
+            cdf=substituted(law.cdf, self.values) if has_cdf else None,
             recorded=law.recorded and substituted(law.recorded, self.values),
         )
 

@@ -17,6 +17,8 @@ from symfisher.errors import DeclarationError
 
 def truncated(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     """The law given that the observation lies between the limits."""
+    if law.support.variables[0].integer:
+        lower, upper = sp.ceiling(lower), sp.floor(upper)
     support = Domain((_clipped(law, lower, upper),))
     return replace(law, support=support, normalize=True, cdf=None)
 
@@ -27,6 +29,12 @@ def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     For a continuous one, the probability of each limit is spread over a unit interval beyond it.
     That changes no expectation, and leaves an ordinary density.
     """
+    for limit in (lower, upper) if declared.support.variables[0].integer else ():
+        if limit.is_finite and not limit.is_integer:
+            raise DeclarationError(
+                f"A count is censored at an integer, and {limit} need not be one. Pass the value "
+                'that is recorded, or a symbol that is declared as in given="c in 1..oo".'
+            )
     law, _ = normalised(declared)
     if law.normalize:
         law = replace(law, density=law.density / normalised(declared)[1].expr, normalize=False)
@@ -45,6 +53,17 @@ def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
             replace(kept, upper=upper + margin),
             recorded.xreplace({x: sp.Min(x, upper)}),
         )
+    # A limit may pass an end that moves with a symbol, and the density is 0 between the two.
+    for limit, end, side, outside in (
+        (lower, whole.lower, 1, sp.Lt),
+        (upper, whole.upper, -1, sp.Gt),
+    ):
+        if not limit.is_infinite and _tighter(limit, end, side, law.domain) not in (limit, end):
+            pieces.append((sp.S.Zero, outside(x, end, evaluate=False)))
+    if upper == sp.oo and _may_pass(lower, whole.upper, 1, law.domain):
+        kept = replace(kept, upper=sp.Max(lower, whole.upper))
+    if lower == -sp.oo and _may_pass(upper, whole.lower, -1, law.domain):
+        kept = replace(kept, lower=sp.Min(upper, whole.lower))
     # The stand-in interval may reach past 0, so the symbol gives up its sign.
     plain = sp.Symbol(x.name, integer=True) if kept.integer else sp.Symbol(x.name, real=True)
     renamed = {x: plain} if pieces and sign_of(kept.lower, law.domain) not in (0, 1) else {}
@@ -55,6 +74,13 @@ def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     support = Domain((replace(kept, symbol=renamed.get(x, x)),))
     return replace(
         law, density=density, support=support, cdf=None, recorded=recorded.xreplace(renamed)
+    )
+
+
+def _may_pass(limit: sp.Expr, end: sp.Expr, side: int, domain: Domain) -> bool:
+    """Whether the limit may lie beyond the far end of the support, so that all is censored."""
+    return (
+        not (limit.is_infinite or end.is_infinite) and _tighter(limit, end, -side, domain) != limit
     )
 
 

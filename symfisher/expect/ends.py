@@ -98,6 +98,8 @@ def _approaches(expr: sp.Expr, side: int, over: Range) -> Iterator[tuple[sp.Expr
 def _converges(term: sp.Expr, nearby: sp.Expr, slope: int, over: Range) -> Conditions:
     factors = dict(powers(term, over.domain))
     varying = {base: power for base, power in factors.items() if power.has(over.symbol)}
+    if any(sign_of(base, over.domain) != 1 for base in varying):
+        raise NoExpansionError
     exponent = sp.Add(*(power * sp.log(base) for base, power in varying.items()))
     choices = [
         _of_power(base, power, nearby, over)

@@ -11,6 +11,7 @@ from itertools import count, islice, permutations
 
 import sympy as sp
 
+from symfisher.algebra.calculus import BINDERS, written_out
 from symfisher.algebra.conditions import essential
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.field import TooLargeError
@@ -18,9 +19,10 @@ from symfisher.algebra.signs import holds
 from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.declare import Law
 from symfisher.expect.cases import NoRuleError, by_cases
+from symfisher.expect.ends import convergence_at
 from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
-from symfisher.expect.pieces import pieces, with_plain_limits
+from symfisher.expect.pieces import SWITCHES, pieces, with_plain_limits
 from symfisher.expect.sums import sums
 from symfisher.expect.terms import Range, separated
 from symfisher.expect.values import Factors, Value
@@ -54,12 +56,37 @@ class Expectations:
 
 def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     """Products are given by their factors, so that each factor is transformed only once."""
-    orders = _orders(law.support.variables) if length(law.density) <= LONGEST_DENSITY else ()
+    law = replace(law, density=written_out(law.density))
+    products = [tuple(map(written_out, factors)) for factors in products]
+    parts = sp.Tuple(law.density, *(factor for factors in products for factor in factors))
+    # A change of variable that a bound symbol suggests would carry it out of its sum.
+    is_bound = any(t.function.has_free(*law.support.symbols) for t in parts.atoms(*BINDERS))
+    is_hopeless = is_bound or length(law.density) > LONGEST_DENSITY
+    orders = () if is_hopeless else _orders(law.support.variables)
     for variables in islice(orders, MOST_ORDERS):
         with suppress(NoRuleError, TooLargeError):
             cases = by_cases(partial(_in_case, products, law, variables), law.domain)
             return _or_whole_sums(_merged(cases, law.domain), products, law)
-    return unevaluated(products, law)
+    found = unevaluated(products, law)
+    return found if is_hopeless else replace(found, conditions=_conditions_of_whole(products, law))
+
+
+def _conditions_of_whole(products: Sequence[Factors], law: Law) -> tuple[sp.Basic, ...]:
+    """Those that the ends of one observed variable show."""
+    variable, *others = law.support.variables
+    over = Range(variable, law.domain)
+    if others or sp.Tuple(*over.ends).has(*SWITCHES):
+        return ()
+    sides = [
+        s
+        for s, end in zip((1, -1), over.ends, strict=True)
+        if end.is_infinite or not variable.integer
+    ]
+    wholes = [sp.Mul(law.density, *factors) for factors in ((), *products) if 0 not in factors]
+    with suppress(TooLargeError):
+        found = (convergence_at(whole, side, over) for whole in wholes for side in sides)
+        return essential((c for conditions in found for c in conditions or ()), law.domain)
+    return ()
 
 
 def unevaluated(products: Sequence[Factors], law: Law) -> Expectations:

@@ -13,7 +13,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.signs import sign_of
-from symfisher.expect.terms import Range
+from symfisher.expect.terms import HIGHEST_POWER, Range
 from symfisher.expect.values import Value
 
 LONGEST_HEAD = 12
@@ -57,6 +57,8 @@ def gamma_term(
 
 def with_power(term: GammaTerm, degree: int, over: Range) -> Value | None:
     """The sum of k**degree * term, through factorial powers that merge with one of its gammas."""
+    if degree > HIGHEST_POWER:
+        return None
     start = term.natural_start()
     above = [o for (s, o), n in term.gammas.items() if s == 1 and n > 0]
     anchor = 1 - start if start is not None else next(iter(above), 1 - over.ends[0])

@@ -29,8 +29,20 @@ def by_identities(
     statistics: Sequence[sp.Expr], scores: Sequence[sp.Expr], law: Law, order: int
 ) -> list[sp.Expr | None]:
     """The mean of each statistic that is a constant plus a combination of the identities."""
+    found = _combinations([sp.S.One, *_identities(scores, law, order)], statistics, law)
+    return [None if weights is None else weights[0] for weights in found]
+
+
+def are_contradictory(scores: Sequence[sp.Expr], law: Law) -> bool:
+    """Whether the first two orders would give the mean 0 to 1, or to the square of a score."""
+    squares = [score**2 for score in scores if score != 0]
+    found = _combinations(_identities(scores, law, 2), [sp.S.One, *squares], law)
+    return any(weights is not None for weights in found)
+
+
+def _identities(scores: Sequence[sp.Expr], law: Law, order: int) -> list[sp.Expr]:
     latest: dict[tuple[int, ...], sp.Expr] = {(): sp.S.One}
-    identities = [sp.S.One]
+    identities: list[sp.Expr] = []
     for _ in range(order):
         latest = {
             (*index, j): derivative(identity, law.params[j]) + scores[j] * identity
@@ -38,10 +50,13 @@ def by_identities(
             for j in range(max(index, default=0), len(scores))
         }
         identities += latest.values()
+    return identities
+
+
+def _combinations(
+    basis: Sequence[sp.Expr], statistics: Sequence[sp.Expr], law: Law
+) -> Sequence[Sequence[sp.Expr] | None]:
     try:
-        found = combinations_of(
-            identities, statistics, law.support.symbols, law.domain + law.support
-        )
+        return combinations_of(basis, statistics, law.support.symbols, law.domain + law.support)
     except TooLargeError:
         return [None] * len(statistics)
-    return [None if weights is None else weights[0] for weights in found]

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symfisher.algebra.calculus import substituted, with_exponentials
 from symfisher.algebra.domain import Variable
+from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.normal import normal
 from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.probe import probes, value_at
@@ -26,11 +27,12 @@ from symfisher.expect.ends import (
 from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
 from symfisher.expect.search import routes
-from symfisher.expect.terms import Range, anatomy, separated, terms_of
+from symfisher.expect.terms import HIGHEST_POWER, Range, anatomy, separated, terms_of
 from symfisher.expect.values import Factors, Value
 from symfisher.result import Step, step
 
 NEW_DENSITY = "density of the new variable"
+MOST_LOGARITHMS = 13  # each one more doubles the size of a moment
 
 
 def integrals(
@@ -66,6 +68,11 @@ def integrals(
 def products_of_terms(factors: Factors, over: Range) -> dict[sp.Expr, sp.Expr]:
     """The product multiplied out, as the coefficient of each term."""
     found = defaultdict(list)
+    sums = (
+        p for p in sp.Tuple(*factors).atoms(sp.Pow) if p.base.is_Add and p.base.has(over.symbol)
+    )
+    if any(p.exp.is_Integer and p.exp > HIGHEST_POWER for p in sums):
+        raise TooLargeError
     for choice in product(*(terms_of(factor, over).items() for factor in factors)):
         constant, term = separated(sp.Mul(*(term for term, _ in choice)), over)
         found[term].append(sp.Mul(constant, *(coefficient for _, coefficient in choice)))
@@ -238,6 +245,8 @@ def _integral(integrand: sp.Expr, over: Range) -> Value:
 
 def _by_rule(term: sp.Expr, over: Range) -> sp.Expr | None:
     parts = anatomy(term, over)
+    if parts.logs and sum(parts.logs.values()) > MOST_LOGARITHMS - 3 * (len(parts.logs) - 1):
+        raise TooLargeError
     for rule in RULES:
         value = rule(parts, over)
         if value is not None and not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):

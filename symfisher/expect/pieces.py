@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cmp_to_key
-from itertools import pairwise
+from itertools import combinations, pairwise
 
 import sympy as sp
 
@@ -58,6 +58,13 @@ def pieces(
     for stretch, sign in cut(gap, variable, domain):
         chosen = {} if stretch.lower == stretch.upper else {switch: _chosen(switch, sign)}
         yield from pieces(exprs.xreplace(chosen), stretch, domain)
+
+
+def gaps_of(switch: sp.Basic) -> list[sp.Expr]:
+    """The expressions at whose zeros the switch may turn."""
+    if isinstance(switch, sp.Min | sp.Max):
+        return [first - second for first, second in combinations(switch.args, 2)]
+    return [_gap(switch)]
 
 
 def _gap(switch: sp.Basic) -> sp.Expr:

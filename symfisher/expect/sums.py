@@ -27,6 +27,7 @@ from symfisher.expect.values import Factors, Value
 from symfisher.result import step
 
 SHORT, LONGEST_WRITTEN_OUT = 2, 5
+HIGHEST_FINITE_DEGREE = 10
 
 
 def sums(mass: sp.Expr, products: Sequence[Factors], over: Range) -> list[Value]:
@@ -132,7 +133,7 @@ def _finite_geometric(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | Non
     degree, (lower, upper) = term.power_at(0), over.ends
     if upper == sp.oo or term.others or term.logs or term.apart_from(0):
         return None
-    if not (degree.is_Integer and degree >= 0):
+    if not (degree.is_Integer and 0 <= degree <= HIGHEST_FINITE_DEGREE):
         return None
     if ratio == 1:
         return Value(

@@ -24,6 +24,8 @@ from symfisher.algebra.signs import sign_of
 
 Terms = Mapping[sp.Expr, sp.Expr]
 
+HIGHEST_POWER = 24  # a higher moment is too long to find, and to read
+
 
 @dataclass(frozen=True)
 class Range:

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import sympy as sp
 
+from symfisher.algebra.calculus import with_own_bound_symbols
 from symfisher.algebra.signs import sign_of
 from symfisher.declare import Scope
 from symfisher.declare.clauses import bare_name
@@ -69,7 +70,10 @@ def described(result: Result, scope: Scope, about: About | None) -> Result:
     about = about or result.about
     known = tuple(s for s in scope.domain.symbols if s not in (*scope.params, about.size))
     about = replace(about, support=scope.support, params=scope.params, known=known)
-    return as_shown(replace(result, about=about), scope)
+    result = as_shown(replace(result, about=about), scope)
+    if result.index is not None:  # its sums are known by the index that they run over
+        return result
+    return replace(result, expr=with_own_bound_symbols(result.expr, result.expr.free_symbols))
 
 
 def sample_size(scope: Scope, n: Source) -> tuple[Scope, sp.Expr]:

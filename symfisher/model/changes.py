@@ -26,6 +26,7 @@ def reparametrized(
         )
     sources = {parameter(scope, old): source for old, source in mapping.items()}
     declared = scope.with_params(params, given, list(sources.values()))
+    _require_scalars(declared)
     new_names = [symbol.name for symbol in declared.domain.symbols]
     kept = tuple(p for p in scope.params if p not in sources and not names.find(p.name, new_names))
     front = without(
@@ -80,6 +81,7 @@ def along_segment(
     """With `is_between`, the first argument is the point at 1, and no direction."""
     scope.introduce(param, "param")  # refuses the name of an old parameter too
     known = replace(scope.with_given(given, [direction, base]), params=())
+    _require_scalars(known)
     known = replace(known, domain=without(known.domain, scope.params))
     first, origin = (
         _point(known, source, what, scope.params)
@@ -95,6 +97,14 @@ def along_segment(
     new, change = _changed(scope, replace(new, params=(theta,)), values)
     domain = with_limits(change.domain, theta)
     return replace(new, domain=domain), replace(change, domain=domain)
+
+
+def _require_scalars(scope: Scope) -> None:
+    for matrix in scope.domain.matrices:
+        raise DeclarationError(
+            f"This model takes only scalar symbols, and {matrix.symbol} is a vector or a matrix. "
+            'Write its entries as symbols of their own, as in "b0 + b1*z".'
+        )
 
 
 def _changed(old: Scope, new: Scope, values: dict[sp.Basic, sp.Expr]) -> tuple[Scope, Change]:

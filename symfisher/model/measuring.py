@@ -94,13 +94,18 @@ def _mass(law: Law) -> tuple[bool | None, Result | None]:
     reference = check.mass_of(law)
     with suppress(DeclarationError):
         mass = likelihood.normalised(law)[1]
-        if not likelihood.is_open(mass.expr) or not check.diverges(reference, law.domain):
+        if not likelihood.is_open(mass.expr) or check.is_finite(reference, law.domain) is not False:
             settled = not mass.conditions and check.quick(mass, reference).ok
             return (True, mass) if settled else (None, None)
     return False, None
 
 
 def with_second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, sp.Expr]]:
+    if not isinstance(suffix, str):
+        raise DeclarationError(
+            'kl() compares two laws of one family, and takes only a suffix such as "_2" for the '
+            "second one's parameters. For another family, pass log(f/g) to expect()."
+        )
     first = scope.domain
     second: dict[sp.Basic, sp.Expr] = {}
     for variable in first.variables:

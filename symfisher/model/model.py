@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher import check, emit
 from symfisher.declare import Scope, read_law, read_scope
 from symfisher.declare.records import DeclaredBy
-from symfisher.derive import segments
+from symfisher.derive import likelihood, segments
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import squeezed
 from symfisher.emit import wording
@@ -78,6 +78,8 @@ class Model(Plotting, Measuring, Restricting, Estimating):
             normalize=normalize,
         )
         check.require_density(law)
+        if law.declared_by == "loglik":
+            likelihood.require_consistent(law)
         self._origin = over_index(Declared(law), self._scope)
 
     def score(self) -> Formula:

@@ -12,13 +12,16 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.calculus import jacobian
+from symfisher.algebra.conditions import narrowed, where_real
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
 from symfisher.derive.pullback import Change, pullback
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix
+from symfisher.derive.special_values import is_special, is_undefined
 from symfisher.errors import NoClosedFormError, NotRegularError, SymfisherError
+from symfisher.model import conditions
 from symfisher.result import Result
 
 
@@ -64,6 +67,14 @@ class Declared(_OfOneObservation):
     law: Law
     parent: tuple[Declared, Change] | None = None
 
+    def __post_init__(self) -> None:
+        recorded = self.law.recorded
+        if recorded is not None and (moving := [p for p in self.law.params if recorded.has(p)]):
+            raise NotRegularError(
+                f"A censoring limit moves with the parameter {moving[0]}, so the recorded value "
+                "would give it away. Censor at a number, or at a new name for a known limit."
+            )
+
     @cached_property
     def log_likelihood(self) -> sp.Expr:
         law, mass = likelihood.normalised(self.law)
@@ -75,17 +86,24 @@ class Declared(_OfOneObservation):
     def information(self) -> Claim:
         reference = check.information_of(self.law)
         try:
-            result = self._pulled_back() or likelihood.information(self.law)
+            result = self._pulled_back() or conditions.with_special_counts(
+                likelihood.information, self.law
+            )
         except NotRegularError:
             check.require_regular(self.law)  # which can say more about the cause
             # Terms that diverge one by one can still add up to something finite.
-            if check.diverges(reference, self.law.domain):
+            if check.is_finite(reference, self.law.domain) is False:
                 raise
             result = likelihood.information_as_integrals(self.law)
         except NoClosedFormError:
             check.require_regular(self.law)
             raise
+        result = conditions.borne_out(
+            result, reference, lambda: likelihood.information_as_integrals(self.law)
+        )
         check.require_regular(replace(self.law, domain=result.valid_domain))
+        if self.law.declared_by == "loglik":
+            check.require_semidefinite(result)
         return Claim(result, reference)
 
     def _pulled_back(self) -> Result | None:
@@ -97,29 +115,44 @@ class Declared(_OfOneObservation):
             inherited = parent.information.result
             if not (likelihood.is_open(inherited.expr) or inherited.conditions):
                 result = pullback(inherited, change)
-                return None if result.expr.has(sp.nan, sp.zoo, sp.oo) else result
+                return None if is_undefined(result.expr) else result
         return None
 
     def score(self) -> Claim:
-        return Claim(likelihood.score(self.law), check.score_of(self.law))
+        return Claim(
+            conditions.with_special_counts(likelihood.score, self.law), check.score_of(self.law)
+        )
 
     def observed_information(self) -> Claim:
         return Claim(
-            likelihood.observed_information(self.law), check.observed_information_of(self.law)
+            conditions.with_special_counts(likelihood.observed_information, self.law),
+            check.observed_information_of(self.law),
         )
 
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        law, statistic = replace(self.law, domain=domain), self._as_recorded(statistic)
-        return _finite(
-            moments.expectation(law, statistic), check.expectation_of(law, statistic), statistic
-        )
+        law, statistic = self._for_statistic(statistic, domain)
+        reference = check.expectation_of(law, statistic)
+        return Claim(conditions.moment(moments.expectation, law, statistic, reference), reference)
 
     def covariance(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        law, statistic = replace(self.law, domain=domain), self._as_recorded(statistic)
-        squares = squeezed(as_matrix(statistic).applyfunc(lambda entry: entry**2))
-        return _finite(
-            moments.covariance(law, statistic), check.covariance_of(law, statistic), squares
+        law, statistic = self._for_statistic(statistic, domain)
+        reference = check.covariance_of(law, statistic)
+        return Claim(conditions.moment(moments.covariance, law, statistic, reference), reference)
+
+    def _for_statistic(self, statistic: sp.Basic, domain: Domain) -> tuple[Law, sp.Basic]:
+        """The law where the statistic's constants are real, and the statistic of what is seen."""
+        if sp.false in (real := where_real(statistic, domain)):
+            raise NoClosedFormError(f"E[{statistic}] does not exist, as it is never real.")
+        law, statistic = (
+            replace(self.law, domain=narrowed(domain, *real)),
+            self._as_recorded(statistic),
         )
+        may_be_complex = statistic.has(sp.Piecewise) or where_real(
+            statistic, law.domain + law.support
+        )
+        if law.declared_by != "loglik" and may_be_complex:
+            check.require_real(law, statistic)
+        return law, statistic
 
     def _as_recorded(self, statistic: sp.Basic) -> sp.Basic:
         recorded = self.law.recorded
@@ -130,12 +163,23 @@ class Declared(_OfOneObservation):
         )
 
     def changed(self, change: Change) -> Origin:
+        if limit := _in_the_limit(self.law, change):
+            return limit
         law = change.of_law(self.law)
         if law.declared_by == "loglik":
             return Submodel(Declared(law), self, change)
         # Fixing parameters only drops rows, and deriving what remains is the shorter way.
         only_fixes = not any(value.has(*change.params) for value in change.values.values())
         return Declared(law, None if only_fixes else (self, change))
+
+
+def _in_the_limit(law: Law, change: Change) -> Declared | None:
+    """Where the change makes the density 0/0, nothing is inherited from the law before it."""
+    if not is_special(law.density, change.values):
+        return None
+    limit = change.of_law(law)
+    check.require_limit(law, change.values, limit)
+    return Declared(limit)
 
 
 def _pulled_back(information: Claim, change: Change) -> Claim:
@@ -171,7 +215,7 @@ class Submodel(_OfOneObservation):
     def information(self) -> Claim:
         with suppress(NoClosedFormError):
             claim = _pulled_back(self.parent.information, self.change)
-            if not claim.result.expr.has(sp.nan, sp.zoo):
+            if not is_undefined(claim.result.expr):
                 return claim
         return self.own.information
 
@@ -182,10 +226,12 @@ class Submodel(_OfOneObservation):
         return self.own.observed_information()
 
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        return self._from_parent(self.parent.expectation, statistic, domain)
+        claim = self._from_parent(self.parent.expectation, statistic, domain)
+        return self.own.expectation(statistic, domain) if is_undefined(claim.result.expr) else claim
 
     def covariance(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        return self._from_parent(self.parent.covariance, statistic, domain)
+        claim = self._from_parent(self.parent.covariance, statistic, domain)
+        return self.own.covariance(statistic, domain) if is_undefined(claim.result.expr) else claim
 
     def _from_parent(
         self, moment: Callable[..., Claim], statistic: sp.Basic, domain: Domain
@@ -200,13 +246,8 @@ class Submodel(_OfOneObservation):
         return _moved(claim, replace(self.change, values=values, domain=domain))
 
     def changed(self, change: Change) -> Origin:
-        return Submodel(Declared(change.of_law(self.law)), self, change)
-
-
-def _finite(result: Result, reference: check.Reference, statistic: sp.Basic) -> Claim:
-    if likelihood.is_open(result.expr) and check.diverges(reference, result.domain):
-        raise moments.no_mean(statistic)
-    return Claim(result, reference)
+        limit = _in_the_limit(self.law, change)
+        return limit or Submodel(Declared(change.of_law(self.law)), self, change)
 
 
 @dataclass(frozen=True)

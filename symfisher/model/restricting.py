@@ -80,7 +80,4 @@ def _limit(
         inside[f"{what}_closed"] = integer
         scope, _ = scope.introduce(source if bare else name, what, integer=integer, **inside)
     scope = scope.including(source)
-    limit = changes.scalar(scope, source, what)
-    if integer and not limit.is_integer and limit.is_finite:
-        limit = sp.ceiling(limit) if what == "lower" else sp.floor(limit)
-    return scope, limit
+    return scope, changes.scalar(scope, source, what)

@@ -12,6 +12,7 @@ from symfisher import check
 from symfisher.declare import Cumulant, Scope, read_scope
 from symfisher.derive import exponential, variance_function
 from symfisher.derive.pullback import Change
+from symfisher.derive.special_values import at_values
 from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
 from symfisher.model import changes
@@ -118,6 +119,7 @@ class VarianceFamily(ExponentialFamily):
         [mean] = self._scope.params
         if mean in change.values:
             return Model._of(scope, self._origin.changed(change))
-        return object.__new__(VarianceFamily)._declare(
-            scope, self._variance.xreplace(change.values)
+        variance = at_values(
+            self._variance, change.values, self._scope.domain, scope.domain, "variance function"
         )
+        return object.__new__(VarianceFamily)._declare(scope, variance)

@@ -107,14 +107,17 @@ def test_a_tail_that_falls_slowly_is_not_divergent(scale):
     law = law_of(f"a/{scale}*x^(-1-a/{scale})", "x > 1", "1 < a < 1.01")
     (x,) = law.support.symbols
     for shift in (scale, -scale):
-        assert not check.diverges(check.expectation_of(law, (sp.log(x) + shift) ** 2), law.domain)
+        assert (
+            check.is_finite(check.expectation_of(law, (sp.log(x) + shift) ** 2), law.domain)
+            is not False
+        )
 
 
 @pytest.mark.parametrize("power", [0, 2, 30])
 def test_a_peak_beyond_the_probes_is_not_divergent(power):
     law = law_of("exp(-(log(x)+s^2/2)^2/(2*s^2))/(x*s*sqrt(2*pi))", "x > 0", "80 < s < 90")
     (x,) = law.support.symbols
-    assert not check.diverges(check.expectation_of(law, x**power), law.domain)
+    assert check.is_finite(check.expectation_of(law, x**power), law.domain) is not False
 
 
 def test_divergence_must_hold_at_every_point():
@@ -123,7 +126,10 @@ def test_divergence_must_hold_at_every_point():
     lognormal = law_of("exp(-log(x)^2/(2*s^2))/(x*s*sqrt(2*pi))", "x > 0", "s > 0")
 
     def diverges(law, function):
-        return check.diverges(check.expectation_of(law, function(*law.support.symbols)), law.domain)
+        return (
+            check.is_finite(check.expectation_of(law, function(*law.support.symbols)), law.domain)
+            is False
+        )
 
     assert diverges(cauchy, lambda x: x)
     assert diverges(cauchy, lambda x: 1 / (1 + x) ** 2)

@@ -1,0 +1,132 @@
+"""Whether an integral or a sum exists, and whether a formula's conditions say where it does."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice
+
+import sympy as sp
+from flint import ctx
+
+from symfisher.algebra.conditions import narrowed
+from symfisher.algebra.domain import Domain
+from symfisher.check.derivatives import Field
+from symfisher.check.effort import Divergent, Effort, Exhausted, Point, Unresolved, key
+from symfisher.check.excursions import NO_VERDICT, Allowance, Excursions
+from symfisher.check.lowering import entries, field
+from symfisher.check.means import Density, sources_of
+from symfisher.check.reference import Reference
+from symfisher.check.sampling import Draw, Pin, Sampler
+from symfisher.check.validity import (
+    FAR,
+    NEAR,
+    PRECISION,
+    at,
+    is_positive,
+    places,
+    points_of,
+    require_everywhere,
+    rough_effort,
+)
+from symfisher.declare.records import Law
+from symfisher.errors import NoClosedFormError
+from symfisher.result import Result
+
+_FOR_PLACING = Allowance(1e4, 1e5, 1e5)
+_ENOUGH_DIVERGENCES = 3
+_LOWEST_COUNTS = 3
+
+
+def is_finite(reference: Reference, domain: Domain) -> bool | None:
+    """True if it has a value at some sample point, and False if it clearly diverges at all."""
+    effort, divergences = replace(rough_effort(1.5e6), careful=True), 0
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        value = reference.field()
+        try:
+            for point in _near_then_far(reference, domain, effort):
+                if verdict := _is_finite_at(value, point, effort):
+                    return True
+                divergences += verdict is False
+        except Exhausted:
+            return False if divergences >= _ENOUGH_DIVERGENCES else None
+    return False if divergences else None
+
+
+def _near_then_far(reference: Reference, domain: Domain, effort: Effort) -> Iterator[Point]:
+    yield from points_of(domain, NEAR + FAR, effort)
+    for point, _ in Excursions(Sampler(domain), reference.sources() or ()).visits(_FOR_PLACING):
+        yield point
+
+
+def _is_finite_at(value: Field, point: Point, effort: Effort) -> bool | None:
+    try:
+        return all(entry.is_finite() for entry in value(point, effort).flat) or None
+    except Divergent:
+        return False
+    except (Unresolved, OverflowError, ZeroDivisionError):
+        return None
+
+
+def require_real(law: Law, statistic: sp.Basic) -> None:
+    """Refuse a statistic that is not real at some observation that can occur."""
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        density = Density(law)
+        region, values = density.region([]), field([law.density, *entries(statistic).flat])
+
+        def require(point: Point, effort: Effort) -> None:
+            for place in places(region, point, effort, effort.far):
+                weight, *found = values(place, effort).flat
+                if is_positive(weight) and not all(value.imag.contains(0) for value in found):
+                    raise NoClosedFormError(
+                        f"E[{statistic}] does not exist: it is not real{at(place)}, which can "
+                        "occur. Limit the observation with truncated(), or use abs()."
+                    )
+
+        sources = (*sources_of(law), *entries(statistic).flat)
+        require_everywhere(require, law.domain, Excursions(Sampler(law.domain), sources))
+
+
+def false_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Point]:
+    """The conditions that are too strong, each with a point beyond it that has a finite value."""
+    total, stated = reference.total(), result.conditions
+    if total is None or sp.false in stated:
+        return {}
+    found = {
+        condition: _finite_beyond(condition, total, narrowed(result.domain, *others))
+        for condition in stated
+        for others in [[other for other in stated if other != condition]]
+    }
+    return {condition: point for condition, point in found.items() if point is not None}
+
+
+@lru_cache(maxsize=64)
+def _finite_beyond(condition: sp.Basic, total: Reference, domain: Domain) -> Point | None:
+    """The first point with a verdict decides, and those just beyond the limit come first."""
+    with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
+        beyond = replace(domain, constraints=(*domain.constraints, sp.Not(condition)))
+        value, effort = total.field(), replace(rough_effort(6e5), careful=True)
+        near = (point for point, _ in Excursions(Sampler(beyond), [condition]).visits(_FOR_PLACING))
+        for point in chain(islice(near, 2), points_of(beyond, NEAR[:2], effort)):
+            if (verdict := _is_finite_at(value, point, effort)) is not None:
+                return point if verdict else None
+    return None
+
+
+def counts_without_value(
+    result: Result, counts: Sequence[sp.Symbol]
+) -> Iterator[tuple[sp.Symbol, sp.Integer]]:
+    """Those of the lowest values of some integers at which a formula is not finite."""
+    with suppress(*NO_VERDICT):
+        sampler, value = Sampler(result.domain, result.conditions), field(result.expr)
+        for symbol in counts:
+            lower = result.domain.variable(symbol).lower
+            for count in range(lower, lower + _LOWEST_COUNTS) if lower.is_Integer else ():
+                effort, found = rough_effort(1e5), None
+                with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
+                    point = sampler.draw(Draw(0, pin=Pin(key(symbol), count)), effort)
+                    found = value(point, effort)
+                if found is not None and not all(entry.is_finite() for entry in found.flat):
+                    yield symbol, sp.Integer(count)
