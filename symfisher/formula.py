@@ -16,13 +16,14 @@ from symfisher.emit import plots
 from symfisher.emit.as_sympy import AsSympy
 from symfisher.emit.steps import Steps
 from symfisher.errors import CheckFailedError, NoClosedFormError
+from symfisher.public import Public
 from symfisher.result import Result
 
 if TYPE_CHECKING:
     from symfisher.check.candidate import Agreement
 
 
-class Formula(AsSympy):
+class Formula(AsSympy, Public):
     """A derived expression, which was compared with independent numerics when it was made.
 
     `quick_check` is the report of that comparison.

@@ -17,6 +17,7 @@ from symfisher.errors import (
 )
 from symfisher.formula import Formula
 from symfisher.model import Model
+from symfisher.public import guarded
 
 _TITLE = "Fisher information and Cramér-Rao bounds"
 
@@ -30,6 +31,7 @@ class Document(str):
         return Path(path)
 
 
+@guarded
 def report(
     *contents: Any,
     title: str | None = None,

@@ -7,11 +7,13 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.calculus import with_own_bound_symbols
+from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.signs import sign_of
 from symfisher.declare import Law
 from symfisher.derive.likelihood import normalised
 from symfisher.derive.moments import expectation
+from symfisher.derive.pullback import carried
 from symfisher.errors import DeclarationError
 
 
@@ -19,8 +21,14 @@ def truncated(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     """The law given that the observation lies between the limits."""
     if law.support.variables[0].integer:
         lower, upper = sp.ceiling(lower), sp.floor(upper)
-    support = Domain((_clipped(law, lower, upper),))
-    return replace(law, support=support, normalize=True, cdf=None)
+    [whole], support = law.support.variables, Domain((_clipped(law, lower, upper),))
+    # Where an end moves past the other limit, nothing is left to observe.
+    below = sp.Le if whole.integer else sp.Lt
+    pairs = [(lower, upper), (lower, whole.upper), (whole.lower, upper)]
+    room = [below(a, b, evaluate=False) for a, b in pairs if not (a.is_infinite or b.is_infinite)]
+    plain = [condition for condition in room if not condition.has(sp.Piecewise)]
+    domain = narrowed(law.domain, *carried(plain, {}, law.domain))
+    return replace(law, support=support, domain=domain, normalize=True, cdf=None)
 
 
 def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:

@@ -17,12 +17,13 @@ from symfisher.errors import DeclarationError
 from symfisher.formula import Formula
 from symfisher.model.indexed import as_shown, over_index
 from symfisher.model.origins import Claim, ImplicitMean, Origin
+from symfisher.public import Public
 from symfisher.result import About, Declaration, Result
 
 Source = Any  # a string, a SymPy object, a number, or a list of those
 
 
-class ModelBase:
+class ModelBase(Public):
     _scope: Scope
     _origin: Origin
 

@@ -8,6 +8,7 @@ from support import assert_formula, gev, stated, weibull
 
 import symfisher as sf
 
+A, B = 0.8, 1.5
 SHIFTED_GAMMA = "(x - c)^(a - 1)*exp(-(x - c)/s)/(gamma(a)*s^a)"
 SHIFTED_WEIBULL = "k*(x - c)^(k - 1)*exp(-(x - c)^k)"
 STUDENT = "gamma((nu + 1)/2)/(gamma(nu/2)*sqrt(nu*pi))*(1 + x^2/nu)^(-(nu + 1)/2)"
@@ -130,3 +131,38 @@ def test_cases_that_differ_give_a_piecewise():
     distance = laplace.expect("|x|")
     for m in (-2, 0.5):
         assert_formula(distance, abs(m) + np.exp(-abs(m)), m=m)
+
+
+@pytest.mark.parametrize(
+    ("cdf", "quantile"),
+    [
+        ("1 - (1 - (1 - exp(-x/s))^a)^b", lambda u: -np.log1p(-((1 - (1 - u) ** (1 / B)) ** (1 / A)))),
+        ("1 - (1 - (1 - (1 + x/s)^-2)^a)^b", lambda u: (1 - (1 - (1 - u) ** (1 / B)) ** (1 / A)) ** -0.5 - 1),
+        ("lowergamma(a, b*log(1 + x/s))/gamma(a)", lambda u: np.expm1(stats.gamma.ppf(u, A) / B)),
+    ],
+)
+def test_terms_that_cancel_at_an_end_give_no_condition(cdf, quantile):
+    info = sf.Model(cdf=cdf, over="x > 0", params="s > 0", given="a > 0, b > 0").fisher()
+    assert stated(info) == {"s > 0", "a > 0", "b > 0"}
+
+    def squared_score(u, h=1e-3):
+        """In the scale, from the quantile function: the density is 1/Q'(u) at Q(u)."""
+        step = h * min(u, 1 - u)
+        below, at, above = quantile(u - step), quantile(u), quantile(u + step)
+        slope, bend = (above - below) / (2 * step), (above - 2 * at + below) / step**2
+        return (at * bend / slope**2 - 1) ** 2
+
+    nodes, weights = np.polynomial.legendre.leggauss(200)
+    want = weights @ [squared_score(u) for u in (nodes + 1) / 2] / 2
+    assert info.compile()(s=1, a=A, b=B) == pytest.approx(want, rel=1e-3)
+
+
+def test_masses_that_are_a_difference_give_no_condition():
+    model = sf.Model(pdf="y^-s - (y + 1)^-s", over="y in 1..oo", params="s > 0")
+    assert stated(model.fisher()) == {"s > 0"}
+    assert stated(model.mean()) == {"s > 1"}
+
+
+def test_a_logarithm_decides_on_the_border():
+    model = sf.Model(pdf="a/(x*log(x)^(a + 1))", over="x > e", params="a > 0")
+    assert stated(model.expect("log(x)")) == {"a > 1"}

@@ -1,0 +1,67 @@
+"""The check tests a formula's conditions and its sign, and says when it could not confirm it."""
+
+import numpy as np
+import pytest
+import sympy as sp
+from scipy import integrate
+
+import symfisher as sf
+from symfisher import check
+from symfisher.check import checks
+from symfisher.declare import read_law
+from symfisher.expect import integrals
+from symfisher.result import Result
+
+LOMAX = read_law(pdf="c/(1 + x)^(c + 1)", over="x > 0", params="c > 0")[0]
+(C,), (X,) = LOMAX.params, LOMAX.support.symbols
+
+
+def lomax_mean(*conditions):
+    result = Result(1 / (C - 1), LOMAX.domain, conditions)
+    return check.quick(result, check.expectation_of(LOMAX, X))
+
+
+def test_the_right_condition_agrees():
+    assert lomax_mean(C > 1).ok
+
+
+def test_a_condition_that_is_too_strong_disagrees():
+    report = lomax_mean(C > 2)
+    assert report.verdict == "disagrees"
+    assert "needs c > 2" in report.detail
+
+
+def test_a_condition_that_is_too_weak_disagrees():
+    assert lomax_mean(C > sp.Rational(9, 10)).verdict == "disagrees"
+
+
+def test_a_false_condition_gives_way_to_the_whole_integral(monkeypatch):
+    monkeypatch.setattr(integrals, "under_conditions", lambda total, *_: total)
+    model = sf.Model(pdf="k/(1 + y)^(k + 1)", over="y > 0", params="k > 0")
+    mean = model.expect("sqrt(y + 1) - sqrt(y)")
+    assert not mean.is_closed_form
+    # With 1 + y = cosh(t)^2, this is the integral of exp(-t)*sinh(t)/cosh(t)^2.
+    want = integrate.quad(lambda t: np.exp(-t) * np.tanh(t) / np.cosh(t), 0, 50)[0]
+    assert mean.compile()(k=0.5) == pytest.approx(want)
+
+
+def test_a_variance_that_turns_negative_far_away_disagrees():
+    law = read_law(pdf="exp(-(x - m)^2/2)/sqrt(2*pi)", over="x", params="m")[0]
+    wrong = 1 - 2 * sp.exp(-(sp.Integer(10) ** 4 / law.params[0]) ** 2)
+    assert check.quick(Result(wrong, law.domain), check.information_of(law)).verdict == "disagrees"
+
+
+def test_a_formula_without_a_value_is_withheld():
+    result = Result(1 / (sp.sin(C) ** 2 + sp.cos(C) ** 2 - 1), LOMAX.domain)
+    with pytest.raises(sf.NoClosedFormError, match="a value at no point"):
+        sf.Formula(result, check.information_of(LOMAX))
+
+
+def test_an_unconfirmed_result_says_so_wherever_it_is_shown(monkeypatch):
+    model = sf.families.poisson()
+    assert "confirmed" not in repr(model.fisher()) + model.fisher().code("c")
+    monkeypatch.setattr(checks, "_ATTEMPTS", 0)
+    info = model.fisher()
+    assert info.quick_check.verdict == "inconclusive"
+    shown = [repr(info), info._repr_latex_(), sf.report(info), *map(info.code, ("c", "r"))]
+    assert all("not confirmed" in text.lower() for text in shown)

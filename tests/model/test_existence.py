@@ -1,0 +1,97 @@
+"""Means and bounds that exist only in places, or nowhere."""
+
+import numpy as np
+import pytest
+from scipy import integrate, stats
+from support import assert_formula, stated
+
+import symfisher as sf
+from symfisher import families
+
+
+@pytest.mark.parametrize("g", ["tan(x)", "1/x", "1/(x - mu)", "1/(x^2 - 1)", "gamma(x)"])
+def test_a_pole_inside_the_support_leaves_no_mean(g):
+    with pytest.raises(sf.NoClosedFormError, match="does not exist"):
+        families.normal().expect(g)
+
+
+def test_symmetry_does_not_make_a_mean_exist():
+    with pytest.raises(sf.NoClosedFormError, match="does not exist"):
+        families.normal(mu=0).expect("tan(x)")
+
+
+@pytest.mark.parametrize("g", ["log(x)", "sqrt(x + 100)", "asin(x)"])
+def test_a_statistic_that_is_not_real_has_no_mean(g):
+    with pytest.raises(sf.NoClosedFormError, match="not real"):
+        families.normal().expect(g)
+
+
+def test_the_advice_for_a_statistic_that_is_not_real_works():
+    centred, want = families.normal(mu=0), -(np.euler_gamma + np.log(2)) / 2
+    assert_formula(centred.expect("log(abs(x))"), want, sigma=1)
+    assert_formula(centred.truncated(lower=0).expect("log(x)"), want, sigma=1)
+
+
+def test_a_statistic_that_is_infinite_at_a_count_is_withheld():
+    with pytest.raises(sf.NoClosedFormError, match="a value at no point"):
+        families.poisson().expect("log(x)")
+
+
+def test_a_constant_of_the_statistic_brings_its_domain():
+    assert "mu > 0" in stated(families.normal().expect("x*sqrt(mu)"))
+
+
+@pytest.mark.parametrize(
+    ("g", "function"),
+    [
+        ("sqrt(x + 1) - sqrt(x)", lambda x: 1 / (np.sqrt(x + 1) + np.sqrt(x))),
+        ("x*(pi/2 - atan(x))", lambda x: x * np.arctan(1 / x)),
+        ("x*(1 - exp(-1/x))", lambda x: -x * np.expm1(-1 / x)),
+    ],
+)
+def test_a_bounded_statistic_has_a_mean_under_any_tail(g, function):
+    want = integrate.quad(lambda q: function(stats.lomax.ppf(q, 0.4)), 0, 1)[0]
+    assert families.lomax().expect(g).compile()(c=0.4, scale=1) == pytest.approx(want, rel=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("target", "inside", "want", "outside"),
+    [
+        ("sqrt(mu)", 4, 1 / 16, -1),
+        ("asin(mu)", 0.6, 1 / 0.64, 2),
+        ("log(mu)", 2, 1 / 4, -1),
+        ("abs(mu)", -2, 1, 0),
+        ("Piecewise((sqrt(mu), mu > -1), (mu, True))", -2, 1, -0.5),
+    ],
+)
+def test_a_bound_holds_only_where_its_target_is_real_and_smooth(target, inside, want, outside):
+    bound = families.normal().crlb(target).compile()
+    assert bound(mu=inside, sigma=1) == pytest.approx(want)
+    assert np.isnan(bound(mu=outside, sigma=1))
+
+
+@pytest.mark.parametrize("target", ["floor(mu)", "sign(mu)", "Piecewise((1, mu > 0), (0, True))"])
+def test_a_target_that_moves_in_steps_has_no_bound(target):
+    with pytest.raises(sf.NotRegularError, match="in steps"):
+        families.normal().crlb(target)
+
+
+def test_a_power_of_a_power_of_a_negative_base():
+    model = sf.Gaussian(mean="a*(b^c)^d", cov="1", params="a", given="b, c in Z, d")
+    found = model.fisher().compile()(b=-2, c=[2, 1], d=0.25)
+    assert found == pytest.approx([2, np.nan], nan_ok=True)
+
+
+def test_a_high_moment_stays_open_with_its_condition():
+    moment = families.t().expect("x^60")
+    assert not moment.is_closed_form
+    assert "df > 60" in stated(moment)
+    assert families.t(loc=0).expect("x^60").is_closed_form
+
+
+def test_high_powers_have_their_values():
+    want = integrate.quad(lambda t: t**20 * np.exp(2 * t - np.exp(t)), -80, 6, points=[-10, 0])[0]
+    assert families.gamma().expect("log(x)^20").compile()(a=2, scale=1) == pytest.approx(want)
+    counts = np.arange(1.0, 400)
+    want = np.exp(stats.poisson.logpmf(counts, 0.5) + 100 * np.log(counts)).sum()
+    assert families.poisson().expect("x^100").compile()(mu=0.5) == pytest.approx(want)

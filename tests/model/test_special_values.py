@@ -1,0 +1,70 @@
+"""Values that make a density 0/0. The limits are textbook laws, with their known information."""
+
+import numpy as np
+import pytest
+from support import assert_formula
+
+import symfisher as sf
+from symfisher import families
+
+C = 1 - np.euler_gamma
+TWO_STAGES = "a*b/(a - b)*(exp(-b*x) - exp(-a*x))"
+
+
+def test_the_extreme_value_law_without_shape_is_gumbels():
+    want = np.array([[1, -C], [-C, C**2 + np.pi**2 / 6]]) / 4
+    assert_formula(families.gev(xi=0).fisher(), want, sigma=2)
+    assert_formula(families.gev().segment([1, 0, 0], [0, 2, 0]).fisher(), 1 / 4)
+
+
+def test_the_pareto_tail_without_shape_is_exponential():
+    model = families.gpd(xi=0)
+    assert_formula(model.fisher(), 1 / 9, sigma=3)
+    assert_formula(model.mean(), 3, sigma=3)
+
+
+def test_two_stages_of_one_rate_are_erlangs_law():
+    model = sf.Model(pdf=TWO_STAGES, over="x > 0", params="a > 0, b > 0")
+    assert_formula(model.fix(a="b").fisher(), 2 / 9, b=3)
+    assert_formula(model.segment([1, 1], [0, 0]).fisher(), 2 / 9, theta=3)
+    mapped = model.reparametrize({"a": "exp(t)", "b": "exp(t)"}, "t")
+    assert_formula(mapped.fisher(), 2)
+
+
+@pytest.mark.parametrize(
+    ("mean", "given", "want"),
+    [("(t^a - 1)/a", "a", 1 / 4), ("t*sin(a)/a", "a", 1), ("t*a*log(a) + 3*t", "a >= 0", 9)],
+)
+def test_a_known_symbol_at_a_removable_singularity(mean, given, want):
+    model = sf.Gaussian(mean=mean, cov="1", params="t > 0", given=given)
+    assert_formula(model.fix(a=0).fisher(), want, t=2)
+
+
+def test_a_cumulant_and_a_variance_function_take_their_limits():
+    counts = sf.ExponentialFamily(
+        cumulant="-log(1 - a*(exp(s) - 1))/a", params="s < 0", given="a >= 0"
+    )
+    assert_formula(counts.fix(a=0).variance(), np.exp(-1), s=-1)
+    family = sf.ExponentialFamily(variance="(m^(1 + p) - m)/p", params="m > 1", given="p")
+    assert_formula(family.fix(p=0).fisher(), 1 / (2 * np.log(2)), m=2)
+
+
+@pytest.mark.parametrize(
+    ("mean", "message"),
+    [("m/a", "no finite limit"), ("m*abs(a)/a", "no one limit"), ("m*a*b/(a^2 + b^2)", "no one")],
+)
+def test_a_value_without_a_limit_is_refused(mean, message):
+    with pytest.raises(sf.DeclarationError, match=message):
+        sf.Gaussian(mean=mean, cov="1", params="m", given="a, b").fix(a=0, b=0)
+
+
+def test_an_infinite_value_is_refused():
+    with pytest.raises(sf.DeclarationError, match="must be finite"):
+        families.student_t().fix(nu="oo")
+
+
+def test_counts_truncated_at_their_first_value_are_whole():
+    model = families.poisson().truncated(lower="c")
+    assert model.mean().compile()(mu=2, c=[0, 1]) == pytest.approx([2, 2 / -np.expm1(-2)])
+    assert model.fisher().compile()(mu=2, c=0) == pytest.approx(1 / 2)
+    assert model.score().compile()(mu=2, c=0, x=3) == pytest.approx(1 / 2)
