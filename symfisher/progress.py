@@ -15,7 +15,7 @@ _THREAD = threading.local()
 
 @contextmanager
 def progress(stage: str | None) -> Iterator[None]:
-    """Stages may be nested. The line is cleared at the end, and is silent during a stage of None."""
+    """Stages may be nested, and one of None silences the line. It is cleared at the end."""
     stages = vars(_THREAD).setdefault("stages", [])
     stages.append(stage)
     is_shown = len(stages) == 1 and sys.stderr is not None and sys.stderr.isatty()

@@ -13,7 +13,13 @@ from symfisher.progress import progress
 F = TypeVar("F", bound=Callable[..., Any])
 
 # A simulation has a bar of its own.
-_STAGES = {"__new__": "declaring", "__init__": "checking", "simulate": None, "__repr__": "printing", "_repr_latex_": "printing"}
+_STAGES = {
+    "__new__": "declaring",
+    "__init__": "checking",
+    "simulate": None,
+    "__repr__": "printing",
+    "_repr_latex_": "printing",
+}
 
 
 def guarded(function: F) -> F:

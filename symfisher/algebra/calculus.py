@@ -7,12 +7,9 @@ from itertools import count
 
 import sympy as sp
 
-from symfisher.errors import NotRegularError
-
 BINDERS = (sp.Integral, sp.Sum, sp.Product)
 _MOST_WRITTEN = 8
 _INCOMPLETE = (sp.lowergamma, sp.uppergamma, sp.expint, sp.betainc)
-_STEPPED = (sp.floor, sp.ceiling, sp.frac, sp.Mod)
 _BOUND = sp.Dummy("t", positive=True)
 
 
@@ -50,13 +47,8 @@ def _leibniz(integrand: sp.Expr, limits: tuple[sp.Expr, ...], symbol: sp.Symbol)
 
 def derivative(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     """The derivative away from kinks. SymPy's own lets the argument of Abs be complex."""
-    if not expr.has(sp.Abs, sp.sign, sp.Heaviside, *_INCOMPLETE, *_STEPPED):
+    if not expr.has(sp.Abs, sp.sign, sp.Heaviside, *_INCOMPLETE):
         return expr.diff(symbol)
-    for stepped in sp.ordered(f for f in expr.atoms(*_STEPPED) if symbol in f.free_symbols):
-        raise NotRegularError(
-            f"{stepped} moves in steps with {symbol}, so it has no derivative, and the Cramér-Rao "
-            "theory does not apply. Use a smooth function of the parameters."
-        )
     shaped = [
         f for f in expr.atoms(*_INCOMPLETE) if sp.Tuple(*f.args[: len(f.args) // 2]).has(symbol)
     ]
@@ -112,7 +104,7 @@ def with_own_bound_symbols(expr: sp.Basic, taken: Iterable[sp.Basic]) -> sp.Basi
     }
 
     def renamed(total: sp.Expr) -> sp.Expr:
-        function, limits = total.function, []
+        function, limits = total.function, list[sp.Tuple]()
         for symbol, *ends in total.limits:  # innermost first
             here = {symbol: new.get(symbol, symbol)}
             function = function.xreplace(here)

@@ -26,7 +26,7 @@ from symfisher.check.effort import (
     log_size,
 )
 from symfisher.check.excursions import NO_VERDICT, Allowance, Excursions, kinks, second_look
-from symfisher.check.existence import false_conditions
+from symfisher.check.existence import false_conditions, weak_conditions
 from symfisher.check.functions import real_part
 from symfisher.check.indexed import DesignSampler, plainly
 from symfisher.check.line import MODERATE
@@ -89,7 +89,7 @@ def _check(
             return Report("disagrees", reference.route, len(errors) + 1, found.error, detail)
         errors += [found.error] if found else []
     worst = max(errors, default=math.nan)
-    if fault := trial.negative_variance() or _too_strong(result, reference):
+    if fault := trial.negative_variance() or _wrong_condition(result, reference):
         return Report("disagrees", reference.route, len(errors) + 1, math.inf, fault)
     if trial.valued == {False}:
         detail = "the formula has a value at no point that was tried"
@@ -100,9 +100,11 @@ def _check(
     return Report("agrees", reference.route, len(errors), worst)
 
 
-def _too_strong(result: Result, reference: Reference) -> str | None:
+def _wrong_condition(result: Result, reference: Reference) -> str | None:
     for condition, point in false_conditions(result, reference).items():
         return f"the formula needs {condition}, but the numerics are finite at {describe(point)}"
+    for condition, point in weak_conditions(result, reference).items():
+        return f"{condition} is not enough, as the numerics diverge at {describe(point)}"
     return None
 
 

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice
+from typing import cast
 
 import sympy as sp
 from flint import ctx
@@ -91,27 +92,38 @@ def require_real(law: Law, statistic: sp.Basic) -> None:
 
 def false_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Point]:
     """The conditions that are too strong, each with a point beyond it that has a finite value."""
-    total, stated = reference.total(), result.conditions
-    if total is None or sp.false in stated:
-        return {}
-    found = {
-        condition: _finite_beyond(condition, total, narrowed(result.domain, *others))
-        for condition in stated
-        for others in [[other for other in stated if other != condition]]
-    }
-    return {condition: point for condition, point in found.items() if point is not None}
+    return _refuted(result, reference, beyond=True)
+
+
+def weak_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Point]:
+    """The conditions that are too weak, each with a point just within it that has no value."""
+    return _refuted(result, reference, beyond=False)
+
+
+def _refuted(result: Result, reference: Reference, beyond: bool) -> dict[sp.Basic, Point]:
+    total, found = reference.total(), {}
+    for condition in result.conditions if total and sp.false not in result.conditions else ():
+        domain = narrowed(result.domain, *(c for c in result.conditions if c != condition))
+        if (point := _refutation(condition, beyond, cast(Hashable, total), domain)) is not None:
+            found[condition] = point
+    return found
 
 
 @lru_cache(maxsize=64)
-def _finite_beyond(condition: sp.Basic, total: Reference, domain: Domain) -> Point | None:
-    """The first point with a verdict decides, and those just beyond the limit come first."""
+def _refutation(
+    condition: sp.Basic, beyond: bool, total: Reference, domain: Domain
+) -> Point | None:
+    """The first point with a verdict decides, and those next to the limit come first."""
+    side = sp.Not(condition) if beyond else condition
+    domain = replace(domain, constraints=(*domain.constraints, side))
+    # A divergence shows at once, so within the limit there is no need to wait for the value.
+    effort = replace(rough_effort(6e5 if beyond else 6e4), careful=True)
     with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
-        beyond = replace(domain, constraints=(*domain.constraints, sp.Not(condition)))
-        value, effort = total.field(), replace(rough_effort(6e5), careful=True)
-        near = (point for point, _ in Excursions(Sampler(beyond), [condition]).visits(_FOR_PLACING))
-        for point in chain(islice(near, 2), points_of(beyond, NEAR[:2], effort)):
+        value = total.field()
+        near = (point for point, _ in Excursions(Sampler(domain), [condition]).visits(_FOR_PLACING))
+        for point in chain(islice(near, 2), points_of(domain, NEAR[:2], effort)):
             if (verdict := _is_finite_at(value, point, effort)) is not None:
-                return point if verdict else None
+                return point if verdict == beyond else None
     return None
 
 

@@ -13,6 +13,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.linear import independent_columns, null_space
 from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
+from symfisher.derive.likelihood import require_no_steps
 from symfisher.derive.shapes import as_matrix, label, squeezed
 from symfisher.errors import DeclarationError, NotRegularError, SingularInformationError
 from symfisher.expect.pieces import gaps_of, switches
@@ -61,6 +62,7 @@ def _where_smooth(
 ) -> tuple[sp.Basic, ...]:
     """The conditions under which the targets are real, and have no corner and no jump."""
     whole = sp.Tuple(*targets)
+    require_no_steps(whole, params)
     if sp.false in (real := where_real(whole, domain)):
         raise DeclarationError(
             f"The target {squeezed(sp.Matrix(targets))} is not real for any declared value. "

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -57,6 +58,7 @@ def normalised(law: Law) -> tuple[Law, Result]:
 def scores_of(law: Law) -> tuple[sp.Expr, ...]:
     """Of the density as it stands, so a kernel's are not centred."""
     density = law.density
+    require_no_steps(density, law.params)
     for count in (v for v in law.support.variables if v.integer and v.lower.is_finite):
         # The slope of x**b in b is x**b*log(x), which has no value at the count x = 0.
         first = {count.symbol: count.lower}
@@ -67,6 +69,15 @@ def scores_of(law: Law) -> tuple[sp.Expr, ...]:
                 (density.xreplace(first), sp.Eq(count.symbol, count.lower)), (density, True)
             )
     return tuple(derivative(log_of(density), param) for param in law.params)
+
+
+def require_no_steps(expr: sp.Basic, params: Sequence[sp.Basic]) -> None:
+    stepped = (f for f in expr.atoms(sp.floor, sp.ceiling, sp.Mod) if f.has_free(*params))
+    if (first := min(stepped, key=str, default=None)) is not None:
+        raise NotRegularError(
+            f"{first} moves in steps, so it has no derivative, and the Cramér-Rao theory does not "
+            "apply. Use a smooth function of the parameters."
+        )
 
 
 def score(declared: Law) -> Result:

@@ -11,7 +11,7 @@ from symfisher.algebra.conditions import essential, narrowed, positive, where_re
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
-from symfisher.derive.likelihood import INFORMATION
+from symfisher.derive.likelihood import INFORMATION, require_no_steps
 from symfisher.derive.shapes import as_matrix, label, squeezed, unused_name
 from symfisher.derive.special_values import at_values, is_special, is_undefined
 from symfisher.errors import DeclarationError
@@ -59,6 +59,7 @@ class Change:
 
     @property
     def jacobian(self) -> sp.ImmutableMatrix:
+        require_no_steps(sp.Tuple(*self.values.values()), self.params)
         return jacobian([self.values.get(old, old) for old in self.old_params], self.params)
 
     def of_law(self, law: Law) -> Law:

@@ -12,7 +12,7 @@ import sympy as sp
 
 from symfisher.algebra.calculus import derivative
 from symfisher.algebra.field import TooLargeError
-from symfisher.algebra.linear import combinations_of
+from symfisher.algebra.linear import Weights, combinations_of
 from symfisher.declare import Law
 from symfisher.expect.pieces import switches
 
@@ -55,7 +55,7 @@ def _identities(scores: Sequence[sp.Expr], law: Law, order: int) -> list[sp.Expr
 
 def _combinations(
     basis: Sequence[sp.Expr], statistics: Sequence[sp.Expr], law: Law
-) -> Sequence[Sequence[sp.Expr] | None]:
+) -> Sequence[Weights | None]:
     try:
         return combinations_of(basis, statistics, law.support.symbols, law.domain + law.support)
     except TooLargeError:

@@ -208,7 +208,8 @@ def under_conditions(
     if sp.false in conditions:
         return replace(total, conditions=conditions)
     if implies(conditions, total.conditions, over.outer):
-        return total
+        is_same = implies(total.conditions, conditions, over.outer)
+        return total if is_same else replace(total, conditions=conditions)
     carries_on = sp.false not in total.conditions and not total.closed.has(sp.betainc)
     adds_up = over.ends in ((0, 1), (0, sp.oo)) and not over.variable.integer
     is_rest_finite = all(

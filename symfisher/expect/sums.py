@@ -60,7 +60,7 @@ def _by_terms(mass: sp.Expr, factors: Factors, over: Range) -> Value:
             constant, summand = separated(mass * term, over)
             parts.append(_sum(summand, over).times(constant * coefficient))
     total = Value.total(parts)
-    if total.conditions and over.ends[1] == sp.oo:
+    if (total.conditions or total.left) and over.ends[1] == sp.oo:
         total = _under_conditions_of_whole(total, sp.Mul(mass, *factors), over)
     whole = sp.Mul(mass, *(tidy(factor, over.domain) for factor in factors)) if total.left else None
     if whole is not None and length(whole) < length(

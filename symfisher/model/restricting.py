@@ -62,7 +62,9 @@ class Restricting(ModelBase):
         )
         law = restrict(replace(law, domain=scope.domain), start, stop)
         check.require_density(law)
-        return Model._of(replace(scope, domain=law.domain, support=law.support), self._origin.redeclared(law))
+        return Model._of(
+            replace(scope, domain=law.domain, support=law.support), self._origin.redeclared(law)
+        )
 
 
 def _limit(

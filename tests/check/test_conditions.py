@@ -32,7 +32,7 @@ def test_a_condition_that_is_too_strong_disagrees():
 
 
 def test_a_condition_that_is_too_weak_disagrees():
-    assert lomax_mean(C > sp.Rational(9, 10)).verdict == "disagrees"
+    assert lomax_mean(sp.Rational(9, 10) < C).verdict == "disagrees"
 
 
 def test_a_false_condition_gives_way_to_the_whole_integral(monkeypatch):
@@ -47,7 +47,7 @@ def test_a_false_condition_gives_way_to_the_whole_integral(monkeypatch):
 
 def test_a_variance_that_turns_negative_far_away_disagrees():
     law = read_law(pdf="exp(-(x - m)^2/2)/sqrt(2*pi)", over="x", params="m")[0]
-    wrong = 1 - 2 * sp.exp(-(sp.Integer(10) ** 4 / law.params[0]) ** 2)
+    wrong = 1 - 2 * sp.exp(-((sp.Integer(10) ** 4 / law.params[0]) ** 2))
     assert check.quick(Result(wrong, law.domain), check.information_of(law)).verdict == "disagrees"
 
 

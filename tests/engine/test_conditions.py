@@ -136,8 +136,14 @@ def test_cases_that_differ_give_a_piecewise():
 @pytest.mark.parametrize(
     ("cdf", "quantile"),
     [
-        ("1 - (1 - (1 - exp(-x/s))^a)^b", lambda u: -np.log1p(-((1 - (1 - u) ** (1 / B)) ** (1 / A)))),
-        ("1 - (1 - (1 - (1 + x/s)^-2)^a)^b", lambda u: (1 - (1 - (1 - u) ** (1 / B)) ** (1 / A)) ** -0.5 - 1),
+        (
+            "1 - (1 - (1 - exp(-x/s))^a)^b",
+            lambda u: -np.log1p(-((1 - (1 - u) ** (1 / B)) ** (1 / A))),
+        ),
+        (
+            "1 - (1 - (1 - (1 + x/s)^-2)^a)^b",
+            lambda u: (1 - (1 - (1 - u) ** (1 / B)) ** (1 / A)) ** -0.5 - 1,
+        ),
         ("lowergamma(a, b*log(1 + x/s))/gamma(a)", lambda u: np.expm1(stats.gamma.ppf(u, A) / B)),
     ],
 )

@@ -50,7 +50,9 @@ def test_a_complex_symbol_is_refused(assumption):
     c = sp.Symbol("c", **{assumption: True})
     with pytest.raises(sf.DeclarationError, match=r"c_re \+ I\*c_im"):
         sf.Gaussian(mean=c, cov="1", complex=True, params=[c])
-    advised = sf.Gaussian(mean="c_re + I*c_im", cov="v", complex=True, params="c_re, c_im", given="v > 0")
+    advised = sf.Gaussian(
+        mean="c_re + I*c_im", cov="v", complex=True, params="c_re, c_im", given="v > 0"
+    )
     assert_formula(advised.crlb(), np.eye(2), v=2)
 
 
