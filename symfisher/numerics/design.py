@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher import emit
-from symfisher.algebra.domain import Variable
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import Law, names
 from symfisher.errors import DataError, FitError
 from symfisher.numerics.arrays import ArrayFunction
@@ -24,6 +24,7 @@ from symfisher.numerics.data import (
     read_data,
     require_inside,
 )
+from symfisher.numerics.forms import outside_zero_pieces
 from symfisher.numerics.likelihood import BLOCK
 from symfisher.numerics.sampler import require_room
 from symfisher.result import Result
@@ -53,6 +54,8 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
     limits = [] if law.recorded is None else _limits(law.recorded, x)
     require_inside(data, law.domain, limits)
     require_inside(data, law.support)
+    if pieces := outside_zero_pieces(law.density):
+        require_inside(data.take(data.observed), Domain(), pieces)
     require_enough(law, data)
     if not data.observed.any():
         raise DataError(

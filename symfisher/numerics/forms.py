@@ -57,6 +57,18 @@ def _with_gammas(ratio: sp.Expr) -> sp.Expr:
     return falling / sp.gamma(b + 1) if isinstance(ratio, sp.binomial) else falling
 
 
+def outside_zero_pieces(density: sp.Expr) -> list[sp.Basic]:
+    """The conditions for being in no piece where the density is 0, which its logarithm omits."""
+    conditions = []
+    for factor in sp.Mul.make_args(density):
+        earlier: list[sp.Basic] = []
+        for value, case in factor.args if isinstance(factor, sp.Piecewise) else ():
+            needs = outside_zero_pieces(value) if value else [sp.false]
+            conditions += [sp.to_nnf(sp.Or(*earlier, ~case, need), False) for need in needs]
+            earlier.append(case)
+    return conditions
+
+
 def with_zeros(expr: sp.Expr, zeros: Collection[sp.Basic], params: Sequence[sp.Basic]) -> sp.Expr:
     """With 0**b = 0 and 0*log(0) = 0 spelled out, for the columns `zeros` that hold a 0."""
 

@@ -7,6 +7,7 @@ counts like real numbers. Its mass must come to 1, which shows that it has misse
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -51,7 +52,10 @@ class Mesh:
         self._log_density = lambda x: np.nan_to_num(
             np.broadcast_to(log_density(x), x.shape), nan=-np.inf, posinf=-np.inf, neginf=-np.inf
         )
-        if not integer:
+        if not integer and limits[0] == limits[1]:  # all is censored, but a mesh needs some cells
+            limits = (limits[0], limits[0] + 4 * _gap(limits[0]))
+            log_density = partial(np.full_like, fill_value=-np.inf)
+        elif not integer:
             limits = tuple(np.where(atoms, np.nextafter(limits, limits[::-1]), limits))
         marks = np.array([mark for mark in (0, *landmarks) if limits[0] < mark < limits[1]], float)
         marks = np.unique([*self._limits, *marks[self._log_density(marks) == -np.inf]])

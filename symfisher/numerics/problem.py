@@ -15,6 +15,7 @@ from symfisher.derive.likelihood import log_density
 from symfisher.errors import DataError
 from symfisher.numerics.coordinates import Coordinates
 from symfisher.numerics.data import Data, Table, by_symbol, require_inside
+from symfisher.numerics.forms import outside_zero_pieces
 from symfisher.numerics.likelihood import Likelihood, Term
 from symfisher.numerics.maximum import Search
 
@@ -24,11 +25,13 @@ def search_for(
 ) -> Search:
     """`survival` derives the chance of exceeding the observation, if a row is censored."""
     limits = [c for c in law.domain.conditions if c.free_symbols <= {*law.params, *data.columns}]
-    observed = Term(log_likelihood, [*limits, *_inequalities(law.support)], law.params, data)
+    inside = [*_inequalities(law.support), *outside_zero_pieces(law.density)]
+    observed = Term(log_likelihood, [*limits, *inside], law.params, data)
     censored = None
     if survival and not data.observed.all():
         [x] = law.support.variables
-        expr = log_density(survival(), law)
+        chance = survival()
+        expr, limits = log_density(chance, law), [*limits, *outside_zero_pieces(chance)]
         if x.lower.has(*law.params):  # below the support, survival is certain
             above = sp.And(*_inequalities(Domain((replace(x, upper=sp.oo),))))
             expr = sp.Piecewise((expr, above), (0, True))

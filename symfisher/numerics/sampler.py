@@ -12,7 +12,7 @@ import sympy as sp
 from symfisher.declare import Law
 from symfisher.errors import ArgumentError, DeclarationError
 from symfisher.numerics import forms
-from symfisher.numerics.arrays import ArrayFunction
+from symfisher.numerics.arrays import ArrayFunction, truth_of
 from symfisher.numerics.data import Data
 from symfisher.numerics.mesh import Mesh
 from symfisher.numerics.progress import progress_bar
@@ -38,6 +38,7 @@ class Sampler:
         self._is_param = np.array([symbol in law.params for symbol in known])
         expr = forms.with_zeros(forms.stable(log_likelihood), zeros, law.params)
         self._function = ArrayFunction([expr], inputs, varying=[x.symbol])
+        self._is_possible = truth_of(forms.outside_zero_pieces(law.density), inputs)
         self._recorded = ArrayFunction([law.recorded or x.symbol], inputs)
 
         limits = ArrayFunction([_capped(x.lower), _capped(x.upper)], known)
@@ -74,7 +75,9 @@ class Sampler:
         # Where the digits are lost, a pole keeps its lower bound and a far tail is dropped.
         unsure = np.where(found > 0, found - error, -np.inf)
         found = np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)
-        return np.where(np.exp(found) < np.inf, found, -np.inf)
+        return np.where(
+            self._is_possible(nodes, *values) & (np.exp(found) < np.inf), found, -np.inf
+        )
 
     @np.errstate(all="ignore")
     def draw(self, shape: tuple[int, ...], rng: Any) -> Any:

@@ -51,6 +51,15 @@ def test_a_simulation_says_that_draws_were_rounded():
     assert f"{100 * stats.gamma.cdf(2.2e-308, 0.005):.2g}% of the draws" in repr(found)
 
 
+def test_a_piece_without_density_is_neither_drawn_nor_fitted():
+    pdf = "Piecewise((p, x < 1), (0, x < 2), (1 - p, True))"
+    model = sf.Model(pdf=pdf, over="0 < x < 3", params="0 < p < 1")
+    shares = np.bincount(model.sample(10**4, {"p": 0.3}, seed=0).astype(int)) / 10**4
+    assert shares == pytest.approx([0.3, 0, 0.7], abs=0.015)
+    with pytest.raises(DataError, match=r"x = 1\.5 in row 1"):
+        model.fit([0.5, 1.5, 2.5])
+
+
 def test_a_distant_narrow_mode_is_drawn():
     model = sf.Model(
         pdf="(9*exp(-x^2/2) + exp(-(x - 3*m)^2/2))/(10*sqrt(2*pi))", over="x", params="m"
