@@ -17,7 +17,6 @@ from symfisher.model.survival import survival
 from symfisher.numerics import design, problem
 from symfisher.numerics.data import as_array
 from symfisher.numerics.fit import Fit
-from symfisher.numerics.progress import showing_time
 from symfisher.numerics.sampler import Sampler, generator, require_room, whole_number
 from symfisher.numerics.simulation import Simulation
 
@@ -28,7 +27,6 @@ _NOT_REGULAR = (
 
 
 class Fitting(ModelBase):
-    @showing_time("Fitting")
     @np.errstate(all="ignore")
     def fit(
         self,

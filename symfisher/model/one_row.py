@@ -70,7 +70,7 @@ class OneRow:
             return False
         if any(variable.integer for variable in self.law.support.variables):
             return True  # a long sum of special functions can cost far more than the fit
-        return not check.diverges(check.information_of(laws[0]), points[0])
+        return check.is_finite(check.information_of(laws[0]), points[0]) is not False
 
     def targets(self, rows: Data) -> Targets:
         constants = {symbol: value for symbol, value in rows.columns.items() if not value.ndim}

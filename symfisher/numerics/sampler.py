@@ -15,7 +15,6 @@ from symfisher.numerics import forms
 from symfisher.numerics.arrays import ArrayFunction, truth_of
 from symfisher.numerics.data import Data
 from symfisher.numerics.mesh import Mesh
-from symfisher.numerics.progress import progress_bar
 
 _MOST_LAWS = 2000  # each needs a mesh of its own
 _MOST_VALUES = 1e9
@@ -53,7 +52,7 @@ class Sampler:
                 "can be sampled. Use a shorter design and replicate it, or round the covariates."
             )
         self._meshes = []
-        for kind, values in enumerate(progress_bar("Preparing each row's law", rows[firsts])):
+        for kind, values in enumerate(rows[firsts]):
             log_density, ends = partial(self._log_density, values), np.array(limits(*values), float)
             # A censored law has the probability of each limit as its density there.
             [seen] = self._recorded(ends, *values)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -11,9 +12,9 @@ import numpy as np
 from symfisher.errors import ArgumentError, FitError
 from symfisher.numerics.data import as_array
 from symfisher.numerics.maximum import Search
-from symfisher.numerics.progress import progress_bar
 from symfisher.numerics.sampler import Sampler
 from symfisher.numerics.tables import Summarised, Summary, figure
+from symfisher.progress import QUIET_SECONDS, progress
 
 _BATCH = 2**18  # observations that are drawn at once
 
@@ -41,8 +42,14 @@ class Study:
         return self.replicates * len(self.sampler.plan)
 
     def run(self, repeats: int, rng: Any) -> Simulation:
-        shown = progress_bar("Simulating", self._found(repeats, rng), total=repeats)
-        table, (names, values, bounds, notes) = np.array(list(shown)), self.goal
+        from tqdm import tqdm
+
+        # None leaves the bar to terminals, which a notebook is not.
+        hidden = False if "ipykernel" in sys.modules else None
+        found = self._found(repeats, rng)
+        shown = tqdm(found, total=repeats, delay=QUIET_SECONDS, disable=hidden, leave=False)
+        with progress(None):
+            table, (names, values, bounds, notes) = np.array(list(shown)), self.goal
         if np.isfinite(table).all(axis=1).sum() < 2:
             raise FitError(
                 f"Hardly any of the {repeats} samples gave a finite estimate. "

@@ -60,6 +60,15 @@ def test_a_piece_without_density_is_neither_drawn_nor_fitted():
         model.fit([0.5, 1.5, 2.5])
 
 
+@pytest.mark.parametrize(("a", "share"), [(2, 0.5), (0.5, 0)])
+def test_a_limit_that_the_support_may_not_reach(a, share):
+    uniform = sf.Model(pdf="1/a", over="0 < x < a", params="a > 0")
+    x = uniform.censored(upper=1).sample(10**4, {"a": a}, seed=0)
+    assert (x.max(), np.mean(x == 1)) == pytest.approx((min(a, 1), share), abs=0.015)
+    x = uniform.censored(lower=1).sample(10**4, {"a": a}, seed=0)
+    assert np.mean(x == 1) == pytest.approx(1 - share, abs=0.015)
+
+
 def test_a_distant_narrow_mode_is_drawn():
     model = sf.Model(
         pdf="(9*exp(-x^2/2) + exp(-(x - 3*m)^2/2))/(10*sqrt(2*pi))", over="x", params="m"
