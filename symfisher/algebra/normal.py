@@ -226,6 +226,8 @@ def _rewritten(function: type, args: tuple[sp.Expr, ...], domain: Domain) -> sp.
             if sp.E not in growth:
                 free = sp.Dummy()
                 return function(free).rewrite(sp.exp).subs(sp.exp(free), product(growth))
+        case sp.erfinv if isinstance(first, sp.erf) or isinstance(-first, sp.erf):
+            return first.args[0] if isinstance(first, sp.erf) else -(-first).args[0]
         case sp.asinh:
             root = powers(sp.sqrt(first**2 + 1), domain)
             if not any(

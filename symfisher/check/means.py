@@ -179,3 +179,5 @@ def _eliminate(pivot_row: list[arb], rows: list[list[arb]]) -> None:
         for row in rows:
             ratio = row[column] / pivot_row[column]
             row[:] = [a - ratio * b for a, b in zip(row, pivot_row, strict=True)]
+    elif not pivot_row[-1].contains(0):  # an identity that follows from the others has 0 there
+        raise Unresolved("the observations are lost in rounding beside their mean")

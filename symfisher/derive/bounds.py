@@ -15,7 +15,7 @@ from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.likelihood import require_no_steps
 from symfisher.derive.shapes import as_matrix, label, squeezed
-from symfisher.errors import DeclarationError, NotRegularError, SingularInformationError
+from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.expect.pieces import gaps_of, switches
 from symfisher.result import Result, step
 
@@ -62,18 +62,12 @@ def _where_smooth(
 ) -> tuple[sp.Basic, ...]:
     """The conditions under which the targets are real, and have no corner and no jump."""
     whole = sp.Tuple(*targets)
-    require_no_steps(whole, params)
+    require_no_steps(targets, params)
     if sp.false in (real := where_real(whole, domain)):
         raise DeclarationError(
             f"The target {squeezed(sp.Matrix(targets))} is not real for any declared value. "
             "Check the signs under its roots and logarithms."
         )
-    for target in targets:
-        if switches(target, *params) and jacobian([target], params).is_zero_matrix:
-            raise NotRegularError(
-                f"The target {target} moves only in steps, so the Cramér-Rao theory says nothing "
-                "of it. Use a smooth function of the parameters."
-            )
     gaps = (gap for switch in switches(whole, *params) for gap in gaps_of(switch))
     corners = (sp.Ne(gap, 0, evaluate=False) for gap in gaps)
     return essential((*real, *corners), domain)

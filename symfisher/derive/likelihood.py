@@ -27,6 +27,7 @@ from symfisher.expect import (
     has_identities,
     unevaluated,
 )
+from symfisher.expect.pieces import switches
 from symfisher.result import Expectation, Result, Step, step
 
 LOG_DENSITY, INFORMATION, MASS = sp.Symbol("ell"), sp.Symbol("I"), sp.Symbol("Z")
@@ -58,7 +59,7 @@ def normalised(law: Law) -> tuple[Law, Result]:
 def scores_of(law: Law) -> tuple[sp.Expr, ...]:
     """Of the density as it stands, so a kernel's are not centred."""
     density = law.density
-    require_no_steps(density, law.params)
+    require_no_steps([density], law.params)
     for count in (v for v in law.support.variables if v.integer and v.lower.is_finite):
         # The slope of x**b in b is x**b*log(x), which has no value at the count x = 0.
         first = {count.symbol: count.lower}
@@ -71,13 +72,17 @@ def scores_of(law: Law) -> tuple[sp.Expr, ...]:
     return tuple(derivative(log_of(density), param) for param in law.params)
 
 
-def require_no_steps(expr: sp.Basic, params: Sequence[sp.Basic]) -> None:
-    stepped = (f for f in expr.atoms(sp.floor, sp.ceiling, sp.Mod) if f.has_free(*params))
-    if (first := min(stepped, key=str, default=None)) is not None:
-        raise NotRegularError(
-            f"{first} moves in steps, so it has no derivative, and the Cramér-Rao theory does not "
-            "apply. Use a smooth function of the parameters."
-        )
+def require_no_steps(exprs: Sequence[sp.Expr], params: Sequence[sp.Basic]) -> None:
+    """A derivative of 0 between the steps would pass for a lack of information."""
+    whole = sp.Tuple(*exprs)
+    for param in params:
+        rounded = [f for f in whole.atoms(sp.floor, sp.ceiling, sp.Mod) if f.has_free(param)]
+        found = rounded or switches(whole, param)
+        if rounded or (found and jacobian(exprs, [param]).is_zero_matrix):
+            raise NotRegularError(
+                f"Through {min(found, key=str)}, {param} acts in steps, so the Cramér-Rao theory "
+                f"does not apply. Use a smooth function, or make {param} known with fix()."
+            )
 
 
 def score(declared: Law) -> Result:

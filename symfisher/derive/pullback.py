@@ -59,7 +59,7 @@ class Change:
 
     @property
     def jacobian(self) -> sp.ImmutableMatrix:
-        require_no_steps(sp.Tuple(*self.values.values()), self.params)
+        require_no_steps(list(self.values.values()), self.params)
         return jacobian([self.values.get(old, old) for old in self.old_params], self.params)
 
     def of_law(self, law: Law) -> Law:

@@ -59,7 +59,12 @@ class AsSympy:
     def __getitem__(self, place: Any) -> sp.Basic:
         if not (expr := self._sympy_()).is_Matrix:
             raise ArgumentError("This formula is a scalar, so it has no entries.")
-        return expr[place]
+        try:
+            return expr[place]
+        except TypeError:
+            raise ArgumentError(
+                f"An entry is taken by numbers, as in [0, 1], not {place!r}."
+            ) from None
 
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         """Which is how SymPy's Matrix reads an object that it does not know."""

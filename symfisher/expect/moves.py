@@ -135,6 +135,19 @@ def _normal_probability(frame: Frame, line: sp.Expr) -> Frame:
     return frame
 
 
+def normal_quantiles(frame: Frame) -> Iterator[Move]:
+    """erfinv(a*v + b), where the weight is a function of it."""
+    for node in inner_nodes(frame):
+        if isinstance(node, sp.erfinv) and as_linear(node.args[0], frame.symbol):
+            yield partial(_normal_quantile, frame, node.args[0])
+
+
+def _normal_quantile(frame: Frame, line: sp.Expr) -> Frame:
+    frame = frame.moebius(line)
+    lower, upper = map(sp.erfinv, frame.over.ends)
+    return frame.changed(sp.erfinv(frame.symbol), (sp.erf(NEW),), (lower, upper), 1)
+
+
 def own_probability(frame: Frame, cdf: sp.Expr) -> Frame:
     """The model's distribution function, under which the density is 1 on the unit interval."""
     unit = Range(Variable(POSITIVE, sp.S.Zero, sp.S.One), frame.over.outer)
@@ -160,4 +173,5 @@ MOVES = (
     square_roots,
     cosines,
     error_functions,
+    normal_quantiles,
 )

@@ -103,10 +103,7 @@ class Bounding(ModelBase):
 def _column(scope: Scope, source: Source, what: str) -> sp.Matrix:
     if source is None:
         return sp.Matrix(scope.params)
-    entries = list(as_matrix(scope.read(source, what, observations=False)))
-    if not all(isinstance(entry, sp.Expr) for entry in entries):
-        raise DeclarationError(f"{what}= takes functions of the parameters, not a condition.")
-    return sp.Matrix(entries)
+    return sp.Matrix(list(as_matrix(changes.entries(scope, source, what))))
 
 
 def _for_sample(claim: Claim, factor: sp.Expr, scope: Scope, about: About) -> Formula:

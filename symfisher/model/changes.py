@@ -126,13 +126,21 @@ def parameter(scope: Scope, name: Any) -> sp.Basic:
 
 def scalar(scope: Scope, source: Any, what: str) -> sp.Expr:
     value = scope.read(source, what, observations=False)
-    if value.is_Matrix:
+    if value.is_Matrix or not isinstance(value, sp.Expr):
         raise DeclarationError(f"{what} is a scalar, so it cannot be {value}.")
     return value
 
 
+def entries(scope: Scope, source: Any, what: str) -> sp.Basic:
+    """A function of the parameters, or a matrix of them."""
+    value = scope.read(source, what, observations=False)
+    if not (value.is_Matrix or isinstance(value, sp.Expr)):
+        raise DeclarationError(f"{what}= takes functions of the parameters, not a condition.")
+    return value
+
+
 def _point(scope: Scope, source: Any, what: str, params: Sequence[sp.Basic]) -> sp.ImmutableMatrix:
-    column = as_matrix(scope.read(source, what, observations=False))
+    column = as_matrix(entries(scope, source, what))
     if sorted(column.shape) != [1, len(params)]:
         raise DeclarationError(
             f"The {what} needs one entry for each of {', '.join(map(str, params))}, "

@@ -14,7 +14,7 @@ from symfisher.derive import likelihood, segments
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import squeezed
 from symfisher.emit import wording
-from symfisher.errors import NoClosedFormError
+from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model import changes
 from symfisher.model.base import Source, checked
@@ -95,6 +95,10 @@ class Model(Plotting, Measuring, Restricting, Estimating):
         """The mean of a function of the observation or of a list; of a condition, its chance."""
         scope = self._scope.with_given(given, [g])
         statistic = scope.read(g, "g")
+        if isinstance(statistic, sp.MatrixExpr) and not isinstance(statistic, sp.MatrixBase):
+            raise DeclarationError(
+                f"g is a function or a list of them, so it cannot be {statistic}."
+            )
         if not isinstance(statistic, sp.Expr):
             statistic = sp.Piecewise((1, statistic), (0, True))
         return self._mean_of(statistic, scope)

@@ -72,3 +72,11 @@ def test_multinomial_cells_on_a_curve():
     model = sf.Model(pdf=pdf, over="x in 0..n, y in 0..n-x", params="0 < p < 1")
     assert_formula(model.fisher(), 2 * 5 / (0.25 * 0.75), n=5, p=0.25)
     assert_formula(model.mean(), [5 / 16, 15 / 8], n=5, p=0.25)
+
+
+def test_normal_quantiles_integrate_out_of_a_copula():
+    u, v = "erfinv(2*u - 1)", "erfinv(2*v - 1)"
+    pdf = f"exp(-(r^2*({u}^2 + {v}^2) - 2*r*{u}*{v})/(1 - r^2))/sqrt(1 - r^2)"
+    info = sf.Model(pdf=pdf, over="0 < u < 1, 0 < v < 1", params="-1 < r < 1").fisher()
+    assert all(len(total.limits) == 1 for total in info.expr.atoms(sp.Integral))
+    assert info.compile()(r=0.5) == pytest.approx(1.25 / 0.75**2, rel=1e-9)

@@ -95,3 +95,10 @@ def test_high_powers_have_their_values():
     counts = np.arange(1.0, 400)
     want = np.exp(stats.poisson.logpmf(counts, 0.5) + 100 * np.log(counts)).sum()
     assert families.poisson().expect("x^100").compile()(mu=0.5) == pytest.approx(want)
+
+
+def test_a_change_point_has_no_information():
+    model = sf.Gaussian(mean="a*Heaviside(i - t)", cov="1", params="a, t", index="i in 1..N")
+    with pytest.raises(sf.NotRegularError, match="t acts in steps"):
+        model.fisher()
+    assert model.fix("t").fisher().compile()(t=2.5, N=6) == pytest.approx(4)

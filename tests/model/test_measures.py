@@ -57,3 +57,8 @@ def test_a_prior_says_whether_it_is_proper():
     assert prior.is_proper
     assert_formula(prior, stats.dirichlet([0.5] * 3).pdf([0.25, 0.25, 0.5]), p=0.25, q=0.25)
     assert normal().jeffreys().is_proper is False
+
+
+def test_divergence_of_a_family_whose_mean_grows_beyond_any_precision():
+    counts = sf.ExponentialFamily(cumulant="exp(s)", params="s")
+    assert_formula(counts.kl(), 2 * np.log(2) - 1, s=np.log(2), s_2=0)
