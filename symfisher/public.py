@@ -12,11 +12,9 @@ from symfisher.progress import progress
 
 F = TypeVar("F", bound=Callable[..., Any])
 
-# A simulation has a bar of its own.
 _STAGES = {
     "__new__": "declaring",
     "__init__": "checking",
-    "simulate": None,
     "__repr__": "printing",
     "_repr_latex_": "printing",
 }

@@ -65,7 +65,7 @@ def show(formula: Formula, title: str, options: Namespace) -> None:
     notes = sys.stderr if options.at or options.to != "text" else sys.stdout
     print(title, file=notes, flush=True)
     print(result, flush=True)
-    for line in _remarks(formula):
+    for line in (line for line in _remarks(formula) if line not in result):
         print(line, file=notes)
     if options.steps:
         print(
@@ -81,4 +81,4 @@ def _remarks(formula: Formula) -> Iterator[str]:
     if not formula.is_closed_form:
         yield "No closed form was found: an integral or a sum is left, which --at evaluates."
     if not formula.quick_check.ok:
-        yield f"Not confirmed: the numerical check was {str(formula.quick_check).rstrip('.')}."
+        yield formula._caveat

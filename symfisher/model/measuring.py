@@ -10,6 +10,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.calculus import substituted
 from symfisher.algebra.conditions import narrowed
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.tidy import length, tidy
 from symfisher.check.of_information import RootDeterminant
 from symfisher.declare import Law, Scope
@@ -40,9 +41,9 @@ class Measuring(ModelBase):
 
     def entropy(self) -> Formula:
         """-E[log f] for one observation, in nats."""
-        if self._with_density("entropy").normalize:
-            self.normalizing_constant()  # it enters the statistic, so it is checked by itself
-        claim = self._origin.expectation(-self._origin.log_likelihood, self._scope.domain)
+        self._with_density("entropy")
+        typed = -sp.log(self._typed_density(), evaluate=False)
+        claim = self._mean_of_logarithm(-self._origin.log_likelihood, typed, self._scope.domain)
         return checked(
             totalled(claim, self._scope), self._scope, self._about("entropy", size=sp.S.One)
         )
@@ -50,13 +51,26 @@ class Measuring(ModelBase):
     def kl(self, suffix: str = "_2") -> Formula:
         """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
         law, log_likelihood = self._origin.law, self._origin.log_likelihood
-        if law.normalize:
-            self.normalizing_constant()
         scope, second = with_second_parameters(self._scope, suffix)
         domain = narrowed(scope.domain, *carried(_containment(law, second), {}, scope.domain))
         ratio = log_likelihood - substituted(log_likelihood, second)
         about = self._about("Kullback-Leibler divergence", size=sp.S.One)
-        return checked(totalled(self._origin.expectation(ratio, domain), scope), scope, about)
+        density = self._typed_density()
+        logs = [sp.log(f, evaluate=False) for f in (density, substituted(density, second))]
+        claim = self._mean_of_logarithm(ratio, logs[0] - logs[1], domain)
+        return checked(totalled(claim, scope), scope, about)
+
+    def _typed_density(self) -> sp.Expr:
+        """A derived constant enters it, so that is checked by itself."""
+        law = self._origin.law
+        return law.density / (self.normalizing_constant()._result.expr if law.normalize else 1)
+
+    def _mean_of_logarithm(self, split: sp.Expr, typed: sp.Expr, domain: Domain) -> Claim:
+        """The rules take the logarithm apart, and the check takes it as it stands."""
+        claim, law = self._origin.expectation(split, domain), self._origin.law
+        if law.declared_by == "loglik":
+            return claim
+        return Claim(claim.result, check.expectation_of(replace(law, domain=domain), typed))
 
     def jeffreys(self) -> Prior:
         """sqrt(det(information)), divided by its mass where that is finite."""
@@ -125,6 +139,13 @@ def with_second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Ba
 
 def _containment(law: Law, second: dict[sp.Basic, sp.Expr]) -> list[sp.Basic]:
     """The divergence is finite only if the second support holds the first."""
+    for cases in law.density.atoms(sp.Piecewise):
+        tests = sp.Tuple(*(test for _, test in cases.args))
+        if any(form == 0 for form, _ in cases.args) and tests.has(*second):
+            raise NoClosedFormError(
+                "Where this density is 0 depends on a parameter, so the divergence may be "
+                "infinite. Leave that piece out, and put its limits in over=."
+            )
     conditions = []
     for variable in law.support.variables:
         for end, compare in ((variable.lower, sp.Le), (variable.upper, sp.Ge)):

@@ -22,6 +22,7 @@ from symfisher.numerics import design, problem
 from symfisher.numerics.data import Data
 from symfisher.numerics.sampler import Sampler, require_room, whole_number
 from symfisher.numerics.simulation import Goal, Study, maximum_likelihood
+from symfisher.precision import users_precision
 
 _NO_BOUND = (NotRegularError, NoClosedFormError, FitError)
 
@@ -50,7 +51,7 @@ def study(model: Any, estimator: Any, at: Any, n: Any, target: Any) -> Study:
     elif isinstance(estimator, Estimator):
         apply = _on_batches(estimator, rows)
     else:
-        apply = partial(map, estimator)
+        apply = partial(map, users_precision()(estimator))
     return Study(sampler, apply, goal, n)
 
 

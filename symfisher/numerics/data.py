@@ -18,6 +18,8 @@ from symfisher.declare import names
 from symfisher.errors import DataError
 from symfisher.numerics.arrays import truth_of
 
+_SAMPLED_CELLS = 1000  # printing a whole column would cost more than its fit
+
 
 @dataclass(frozen=True)
 class Data:
@@ -156,8 +158,10 @@ class Table:
         if stored.dtype.kind in "fV" and stored.dtype.itemsize < 8:
             return np.asarray(values).astype(stored.dtype).astype(float)
         column = self.column(name)
-        is_widened = np.all(column == column.astype(np.float32)) and np.any(column * 256 % 1)
-        return np.asarray(values, np.float32).astype(float) if is_widened else values
+        singles, head = column.astype(np.float32), np.ravel(column)[:_SAMPLED_CELLS]
+        was_text = np.all(head == head.astype(np.float32).astype(str).astype(float))
+        was_single = (was_text or np.all(column == singles)) and np.any(column * 256 % 1)
+        return np.asarray(values, np.float32).astype(float) if was_single else values
 
     def _is_reordered(self, index: Any) -> bool:
         """Rows are matched by position, where pandas would match them by label."""

@@ -124,8 +124,14 @@ def test_a_censored_model_has_expected_errors(rng):
 @pytest.mark.parametrize("limit", [0.7, 0.1, 1 / 3])
 @pytest.mark.parametrize(
     "stored",
-    [np.float32, np.float16, lambda x: np.float32(x).tolist(), lambda x: np.round(x, 15)],
-    ids=["single", "half", "single in a list", "15 digits"],
+    [
+        np.float32,
+        np.float16,
+        lambda x: np.float32(x).tolist(),
+        lambda x: np.round(x, 15),
+        lambda x: np.float32(x).astype(str).astype(float),
+    ],
+    ids=["single", "half", "single in a list", "15 digits", "single as text"],
 )
 def test_a_rounded_limit_is_still_the_limit(limit, stored):
     def rate(model, multiples, **options):

@@ -4,6 +4,7 @@ from scipy import integrate, stats
 from support import assert_formula, assert_reads, beta, gamma, gev, normal, poisson, stated, weibull
 
 import symfisher as sf
+from symfisher.derive import likelihood
 
 
 @pytest.mark.parametrize(
@@ -62,3 +63,19 @@ def test_a_prior_says_whether_it_is_proper():
 def test_divergence_of_a_family_whose_mean_grows_beyond_any_precision():
     counts = sf.ExponentialFamily(cumulant="exp(s)", params="s")
     assert_formula(counts.kl(), 2 * np.log(2) - 1, s=np.log(2), s_2=0)
+
+
+def test_a_piece_without_mass_may_not_move_in_a_divergence():
+    pieces = sf.Model(pdf="Piecewise((1/t, x < t), (0, True))", over="x > 0", params="t > 0")
+    assert_formula(pieces.entropy(), np.log(3), t=3)
+    with pytest.raises(sf.NoClosedFormError, match="limits in over="):
+        pieces.kl()
+    advised = sf.Model(pdf="1/t", over="0 < x < t", params="t > 0").kl().compile()
+    assert advised(t=2, t_2=[6, 1]) == pytest.approx([np.log(3), np.nan], nan_ok=True)
+
+
+def test_the_check_takes_the_logarithm_of_the_typed_density(monkeypatch):
+    split = likelihood.log_density
+    monkeypatch.setattr(likelihood, "log_density", lambda f, law: split(2 * f, law))
+    with pytest.raises(sf.CheckFailedError):
+        gamma().entropy()
