@@ -157,7 +157,9 @@ class ScalarTrial(Trial):
                 low, last = share, between
             else:
                 high = share
-        found = last and self._admits(last) and self._measured(last, may_give_way=False)
+        if last is None or not self._admits(last):
+            return False
+        found = self._measured(last, may_give_way=False)
         return bool(found and found.verdict != "agrees" and self._is_rounding(last, found, True))
 
     def _measured(self, point: Point, may_give_way: bool) -> Sample | None:

@@ -156,15 +156,16 @@ class Linearised(Reference):
         function = field(sampled.function)
         inside = [[j for j, s in enumerate(sampled.symbols) if t.has(s)] for t in sampled.terms]
 
+        def slope_of_covariance(i: int, j: int, at: Point, effort: Effort) -> arb:
+            return jacobian(lambda p, e: covariance(p, e)[[i]][:, [j]], [names[j]], at, effort)[
+                0, 0
+            ]
+
         def bias(i: int, places: list[int], at: Point, matrix: np.ndarray, effort: Effort) -> arb:
             """Of the mean of term i: it bends with the means inside it, and varies with them."""
             inner = [names[j] for j in places]
             bend = jacobian(gradient(means[i], inner), inner, at, effort)
-            along = (
-                jacobian(lambda p, e, j=j: covariance(p, e)[[i]][:, [j]], [names[j]], at, effort)
-                for j in places
-            )
-            shared = sum(slope[0, 0] for slope in along) / at[key(sampled.n)]
+            shared = sum(slope_of_covariance(i, j, at, effort) for j in places) / at[key(sampled.n)]
             return (bend @ matrix[np.ix_(places, places)]).trace() / 2 + shared
 
         def spread(at: Point, effort: Effort) -> np.ndarray:

@@ -6,24 +6,55 @@ A point holds entry k of the sequence z under the key ("z", k).
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, ctx
 
-from symfisher.algebra.domain import Variable
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.probe import value_at
 from symfisher.algebra.sums_index import bare_names, size_of, summand_of, totals_in
 from symfisher.check.combinators import Value, value_of
 from symfisher.check.derivatives import Field
 from symfisher.check.effort import Effort, Point, Unresolved, key
+from symfisher.check.excursions import Excursions
 from symfisher.check.lowering import field
+from symfisher.check.means import Density
 from symfisher.check.reference import Reference
 from symfisher.check.sampling import Draw, Sampler
+from symfisher.check.validity import PRECISION, _require_sign
+from symfisher.declare.records import Law
 from symfisher.result import Result
 
 _SPARE_OBSERVATIONS = 4
 _COST_OF_A_DRAW = 60
+_LATE_SIZES = (40, 1000, 10**6)
+
+
+def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Basic]) -> None:
+    """Refuse a density that turns negative in a long design, where the conditions hold."""
+    ends = sp.Tuple(index.lower, index.upper)
+    if law.declared_by == "loglik" or not ends.free_symbols:
+        return
+    for size, end in product(_LATE_SIZES, (end for end in ends if end.free_symbols)):
+        at = {s: sp.Integer(size) for s in ends.free_symbols}
+        at[index.symbol] = end.xreplace(at)
+        rough = {symbol: sp.Float(value) for symbol, value in at.items()}
+        if any(value_at(c.gts - c.lts, rough) < 0 for c in conditions):
+            continue
+        variables = (
+            Variable(v.symbol, at[v.symbol], at[v.symbol], True, True, True)
+            if v.symbol in at
+            else v
+            for v in law.domain.variables
+        )
+        stated = (*law.domain.conditions, *conditions)
+        late = replace(law, domain=Domain(tuple(variables), stated))
+        with ctx.workprec(PRECISION), suppress(Unresolved):
+            _require_sign(Density(late), Excursions(Sampler(late.domain), ()))
 
 
 def _places(index: Variable) -> Callable[[Point, Effort], range]:

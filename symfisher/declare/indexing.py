@@ -40,6 +40,12 @@ def require_fixed_range(index: Variable, domain: Domain, varying: Sequence[sp.Ba
             f"{index.symbol} cannot run from {index.lower} to {index.upper}: the ends must be "
             f"known integers. {_FORM}"
         )
+    others = (c for v in domain.variables if v.symbol != index.symbol for c in v.conditions)
+    if ends.has(sp.Min, sp.Max) and (limits := [c for c in others if c.has(index.symbol)]):
+        raise DeclarationError(
+            f"{limits[0]} cannot hold for every {index.symbol} of index=, only in "
+            f"{index.lower}..{index.upper}. End the index at a number where it still holds."
+        )
     if domain.matrices:
         raise DeclarationError(
             f"A model with index= takes scalars and sequences, and {domain.matrices[0].symbol} is "

@@ -10,12 +10,13 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.sums_index import entries_of, size_of, totals_in
-from symfisher.check.indexed import CheckedFormula, Total
+from symfisher.check.indexed import CheckedFormula, Total, require_late_densities
 from symfisher.declare import Law, Scope
 from symfisher.derive import indexed, indexed_rank
+from symfisher.derive.indexed_conditions import along_index, where_valid
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix
-from symfisher.model.origins import Claim, Origin
+from symfisher.model.origins import Claim, Declared, Origin
 from symfisher.result import About, Alias, Result
 
 MOST_QUADRATURES = 100  # over the entries and the observations, at one point
@@ -43,7 +44,7 @@ class Indexed:
 
     @cached_property
     def information(self) -> Claim:
-        return _total(self.one.information, self.index, self.sequences)
+        return _total(self._where_valid(self.one.information), self.index, self.sequences)
 
     def score(self) -> Claim:
         return self._of_the_data(self.one.score())
@@ -52,13 +53,32 @@ class Indexed:
         return self._of_the_data(self.one.observed_information())
 
     def _of_the_data(self, claim: Claim) -> Claim:
-        return _total(claim, self.index, (*self.sequences, *self.law.support.symbols))
+        sequences = (*self.sequences, *self.law.support.symbols)
+        return _total(self._where_valid(claim), self.index, sequences)
+
+    @cached_property
+    def _validity(self) -> tuple[sp.Basic, ...]:
+        """A declaration is tested at the first indices only, so the later ones are seen to here."""
+        law = self.one.law
+        # A change of parameters has carried over the limits of the law that it started from.
+        source = (
+            self.one.parent[0] if isinstance(self.one, Declared) and self.one.parent else self.one
+        )
+        if not sp.Tuple(source.law.density, *source.law.support.conditions).has(self.index.symbol):
+            return ()
+        conditions = where_valid(law, self.index)
+        require_late_densities(law, self.index, conditions)
+        return conditions
+
+    def _where_valid(self, claim: Claim) -> Claim:
+        conditions = tuple(dict.fromkeys((*claim.result.conditions, *self._validity)))
+        return Claim(replace(claim.result, conditions=conditions), claim.reference)
 
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        return self.one.expectation(statistic, domain)
+        return self._where_valid(self.one.expectation(statistic, domain))
 
     def covariance(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        return self.one.covariance(statistic, domain)
+        return self._where_valid(self.one.covariance(statistic, domain))
 
     def changed(self, change: Change) -> Origin:
         return self.one.changed(change)
@@ -90,9 +110,7 @@ def invertible(information: Claim, origin: Origin) -> Claim:
     if not isinstance(origin, Indexed):
         return information
     one, index, sequences = origin.one.information.result, origin.index, origin.sequences
-    plain = indexed.with_plain_indicators(one, sequences)
-    result = indexed_rank.with_evident_rank(information.result, plain, (index.symbol, *sequences))
-    result = indexed_rank.with_enough_observations(result, one, index, sequences)
+    result = indexed_rank.with_rank_and_size(information.result, one, index, sequences)
     return Claim(result, information.reference)
 
 
@@ -109,6 +127,7 @@ def as_shown(result: Result, scope: Scope) -> Result:
     ]
     entries = entries_of(sequences, index)
     result = replace(result.renamed(entries), about=_about(result.about, index, entries))
+    result = along_index(result, index)
     written = result.written
     if index.symbol not in written.free_symbols:
         variables = tuple(v for v in result.domain.variables if v.symbol != index.symbol)

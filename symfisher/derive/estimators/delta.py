@@ -179,7 +179,7 @@ class Expansion:
         )
         # Each observation is also part of the inner means.
         own = sum(derivative(term, inner) * (self.terms[inner] - inner) for inner in places)
-        whole = (bend + own).xreplace(self._values)
+        whole = sp.S(bend + own).xreplace(self._values)
         found = self.expect(whole.replace(sp.DiracDelta, lambda *_: sp.S.Zero))
         corners = (self._at_corner(whole, delta) for delta in whole.atoms(sp.DiracDelta))
         return replace(found, expr=sum(corners, found.expr))
