@@ -27,6 +27,8 @@ from symfisher.check.matrix_numbers import (
 from symfisher.check.matrix_values import At
 from symfisher.result import Result
 
+_FEW_SCALARS, _MOST_REDRAWS = 4, 30
+
 
 @dataclass(frozen=True)
 class Region:
@@ -96,13 +98,25 @@ def draw_reals(
 ) -> At:
     """The point with values for the matrices and real scalars, which may miss the constraints."""
     at = at.moved({m.symbol: _scaled(m, at, decades, random) for m in domain.matrices})
-    for variable in domain.variables:
-        if not variable.integer:
+
+    def redrawn(at: At, variables: Sequence[Variable]) -> At:
+        for variable in variables:
             low, high = _limits(variable, conditions, at)
             at = at.moved({variable.symbol: _between(low, high, decades, random)})
-    reals = [variable.symbol for variable in domain.variables if not variable.integer]
+        return at
+
+    reals = [variable for variable in domain.variables if not variable.integer]
+    at = redrawn(at, reals)
+    # Many conditions, such as leading minors, are met in turn, each by the symbols that it adds.
+    for place, condition in enumerate(conditions if len(reals) > _FEW_SCALARS else ()):
+        earlier = sp.Tuple(*conditions[:place]).free_symbols
+        own = [v for v in reals if v.symbol in condition.free_symbols - earlier]
+        for _ in range(_MOST_REDRAWS if own else 0):
+            if at(condition):
+                break
+            at = redrawn(at, own)
     if reals and not domain.matrices and not all(map(at, conditions)):
-        at = _climbed(at, reals[-1], conditions)
+        at = _climbed(at, reals[-1].symbol, conditions)
     return at
 
 

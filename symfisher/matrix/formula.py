@@ -28,14 +28,16 @@ from symfisher.check.matrix_checks import MatrixReference, examine
 from symfisher.check.matrix_references import Part
 from symfisher.declare import Scope
 from symfisher.declare.sources import free_names, tree_of
-from symfisher.derive.matrix.definitions import Abbreviation, auxiliary_domain, needed
+from symfisher.derive.matrix.definitions import Abbreviation, auxiliary_domain, defined_symbols, names, needed
 from symfisher.derive.matrix.extent import decided
+from symfisher.derive.shapes import label
 from symfisher.emit.matrix_compile import compile_matrix_result, needs_matrices
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.result import Alias, Result
 
 _LARGEST_UNFOLDED_POWER = 10**4
+_MOST_UNNAMED_ENTRIES = 9
 
 
 class MatrixFormula(Formula):
@@ -242,7 +244,22 @@ def _handed_over(general: Result, bindings: Bindings) -> Result:
     where = needed([*arrays, *result.where], result.expr, *conditions)
     domain = replace(result.domain, matrices=matrices)
     about = replace(result.about, known=tuple(s for s in result.about.known if s in domain.symbols))
-    return replace(result, domain=domain, conditions=conditions, where=where, about=about)
+    result = replace(result, domain=domain, conditions=conditions, where=where, about=about)
+    return _with_short_names(result)
+
+
+def _with_short_names(result: Result) -> Result:
+    """A large written matrix that is inverted stands in many traces, so it gets a name."""
+    written = result.written
+    if not any(x.has(sp.ImmutableMatrix) for x in written.atoms(sp.Inverse)):
+        return result
+    inside = sp.Tuple(*written.atoms(sp.Trace)).atoms(sp.ImmutableMatrix)
+    large = [x for x in sp.ordered(inside) if len(x) > _MOST_UNNAMED_ENTRIES]
+    fresh = names("M", [*result.domain.symbols, *defined_symbols(result.where)])
+    symbols = {matrix: label(next(fresh), matrix) for matrix in large}
+    expr, where = substituted((result.expr, result.where), symbols)
+    short = (Abbreviation(symbol, matrix) for matrix, symbol in symbols.items())
+    return replace(result, expr=expr, where=(*short, *where))
 
 
 def _huge_powers(expr: sp.Basic) -> list[sp.Pow]:

@@ -26,6 +26,8 @@ from symfisher.matrix.typed_model import KernelModel, state_of
 from symfisher.model import Gaussian
 from symfisher.model.base import Source
 
+_MOST_WRITTEN_PARAMS = 15
+
 
 class MatrixGaussian(KernelModel, Gaussian):
     """A normal vector whose mean and covariance are any functions of the parameters.
@@ -145,6 +147,13 @@ def _fitted(mean: sp.Basic, cov: sp.Basic) -> tuple[sp.MatrixExpr, sp.MatrixExpr
 def _require_covariance(cov: sp.MatrixExpr, scope: Scope) -> None:
     words = Words(scope.domain)
     is_written = isinstance(cov, sp.MatrixBase)
+    in_entries = sp.Tuple(*cov.atoms(sp.ImmutableMatrix)).free_symbols & set(scope.params)
+    if len(in_entries) > _MOST_WRITTEN_PARAMS:
+        raise NoClosedFormError(
+            f"A covariance that is written out may hold {_MOST_WRITTEN_PARAMS} parameters, and this "
+            f'has {len(in_entries)}. Declare cov="C" with "C in PD({cov.rows})" in params=, and '
+            f'ask for coordinates="vech"; or cov="diag(v)" with "v in Positive({cov.rows})".'
+        )
     if any(map(words.tidy, cov - cov.T)) if is_written else not words.is_symmetric(cov):
         raise DeclarationError(
             f"The covariance {_shown(cov)} is not symmetric. Check its entries, or declare its "

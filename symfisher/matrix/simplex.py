@@ -30,6 +30,7 @@ from symfisher.model.base import Source
 from symfisher.model.changes import parameter
 from symfisher.result import About, Result
 
+_MOST_TRACES, _MOST_COUPLED = 140, 6
 _SAMPLE = "independent observations add their information"
 
 
@@ -103,7 +104,14 @@ def _inverse(form: Form, family: Family) -> Form:
 def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
     """The information as a result in scalar symbols, each named after the trace that it hides."""
     plain, back = masked(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
-    named = {mask: sp.Symbol(f"{with_sizes(atom)} ", real=True) for mask, atom in back.items()}
+    short = {mask: mask if x.has(sp.ImmutableMatrix) else with_sizes(x) for mask, x in back.items()}
+    named = {mask: sp.Symbol(f"{name} ", real=True) for mask, name in short.items()}
+    if len(named) > _MOST_TRACES:
+        raise NoClosedFormError(
+            f"This information has {len(named)} different traces, and at most {_MOST_TRACES} are "
+            "inverted in symbols. Invert the value of fisher().compile(), or declare a free "
+            'covariance as cov="C" with "C in PD(d)" in params=.'
+        )
     size = len(form.coordinates)
     result = family.result(sp.ImmutableMatrix(size, size, list(plain.xreplace(named))))
     scalar = tuple(c for c in result.conditions if not c.has(sp.MatrixExpr))
@@ -130,6 +138,12 @@ def jeffreys_prior(state: State) -> MatrixFormula:
             f'Make it known with fix("{matrices[0]}"), or write it out in its entries.'
         )
     information, back = _as_scalars(family.information, family)
+    coupled = max(map(len, as_matrix(information.expr).connected_components()))
+    if coupled > (_MOST_COUPLED - 2 if back else _MOST_COUPLED):
+        raise NoClosedFormError(
+            f"The determinant of the information about {coupled} coupled parameters is too long to "
+            "write out. Take that of the value of fisher().compile()."
+        )
     result = _restored(priors.root_determinant(information), family, back)
     prior = state.formula(
         result, free_of(state, references.RootDeterminant), About("Jeffreys prior")

@@ -38,9 +38,26 @@ class Blocks:
 
     def matrix(self, words: Words) -> sp.Basic:
         """The whole: a scalar, a matrix of scalars, one block, or a BlockMatrix."""
+        grid = self.grid(words)
+        return grid[0][0] if len(grid) == 1 else joined(grid)
+
+    def grid(self, words: Words) -> list[list[sp.Basic]]:
+        """Every block. The terms of a row are picked out once, as a form may have very many."""
         coordinates = self.form.coordinates
-        grid = [[self.block(row, column, words) for column in coordinates] for row in coordinates]
-        return grid[0][0] if len(coordinates) == 1 else joined(grid)
+        grid: list[list[sp.Basic]] = []
+        for row in coordinates:
+            others = {c.left: c.zero for c in coordinates if c != row}
+            own = Blocks(Form(self.form.expr.xreplace(others), coordinates), self.layout)
+            place = len(grid)
+            mirrored = {
+                column: above[place]
+                for column, above in zip(coordinates, grid, strict=False)
+                if not above[place].is_Matrix
+            }
+            grid.append(
+                [mirrored[c] if c in mirrored else own.block(row, c, words) for c in coordinates]
+            )
+        return grid
 
     def block(self, row: Coordinate, column: Coordinate, words: Words) -> sp.Basic:
         short = self.form.block(row, column, words)

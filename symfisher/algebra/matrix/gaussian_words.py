@@ -11,16 +11,19 @@ import sympy as sp
 from symfisher.algebra.calculus import log_of
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import TooLargeError
-from symfisher.algebra.linear import inverse
+from symfisher.algebra.linear import solve_linear
 from symfisher.algebra.matrix.nodes import Data, Vec, can_write_out, inner, product
 from symfisher.algebra.matrix.simplex_nodes import Diagonal, is_direction
 from symfisher.algebra.matrix.simplex_words import DiagonalWords
 from symfisher.algebra.matrix.spectra import joint_spectrum, trace_over
 from symfisher.algebra.matrix.words import Letter, Polynomial, Word, letters_of, spelt
 from symfisher.algebra.structured import AR1, AR1Slope, Tridiagonal
+from symfisher.algebra.tidy import length
 from symfisher.errors import NoClosedFormError
 
 MOST_WRITTEN_ROWS = 12
+# An information goes through the entries of the inverse once for each pair of its symbols.
+_LONGEST_INVERSE, _MOST_INVERSE_TERMS = 40_000, 120
 _TOEPLITZ = (AR1, AR1Slope, Tridiagonal, sp.OneMatrix, sp.Identity)
 
 
@@ -115,11 +118,13 @@ def written(letter: Letter, domain: Domain) -> sp.ImmutableMatrix | None:
     matrix = sp.ImmutableMatrix(base.as_explicit())
     if letter.power < 0:
         try:
-            matrix = inverse(matrix, domain)
+            matrix = solve_linear(matrix, sp.eye(matrix.rows), domain, _MOST_INVERSE_TERMS)
         except TooLargeError:
             return None
         if matrix is None:
             raise ZeroDivisionError("A singular matrix has no inverse.")
+        if sum(map(length, matrix)) * len(matrix.free_symbols) ** 2 > _LONGEST_INVERSE:
+            return None
     matrix = sp.prod([matrix] * (abs(int(letter.power)) - 1), start=matrix)
     return matrix.T if letter.transposed else matrix
 

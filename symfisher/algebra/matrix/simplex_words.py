@@ -21,7 +21,7 @@ from symfisher.algebra.matrix.simplex_nodes import (
     is_direction,
 )
 from symfisher.algebra.matrix.simplex_sums import is_positive, separated, signed, summed
-from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, masked, monomial
+from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, is_worth_tidying, masked, monomial
 from symfisher.algebra.tidy import length, tidy
 
 _HIGHEST_RANK = 4
@@ -32,7 +32,7 @@ class DiagonalWords(Words):
 
     def tidy(self, expr: sp.Expr) -> sp.Expr:
         plain, back = signed(expr, self.domain)
-        return (tidy(plain, self.domain) if plain.has(sp.Add) else plain).xreplace(back)
+        return (tidy(plain, self.domain) if is_worth_tidying(plain) else plain).xreplace(back)
 
     def scalar(self, expr: sp.Basic) -> sp.Expr:
         if isinstance(expr, sp.Product) and is_positive(expr.function, self.domain):

@@ -19,10 +19,10 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.nodes import product, total
 from symfisher.algebra.matrix.simplex_nodes import Diagonal
 from symfisher.algebra.structured import Structured
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.tidy import length, tidy
 from symfisher.errors import NoClosedFormError
 
-MOST_TERMS = 2000
+MOST_TERMS, _MOST_TIDYING = 2000, 50_000
 SCALARS_OF_MATRICES = (sp.Trace, sp.Determinant, MatrixElement)
 
 
@@ -106,6 +106,11 @@ def masked(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
     return expr.xreplace(masks), {mask: node for node, mask in masks.items()}
 
 
+def is_worth_tidying(plain: sp.Basic) -> bool:
+    """The search for a short form grows steeply with the length, and the number of symbols."""
+    return plain.has(sp.Add) and length(plain) * len(plain.free_symbols) ** 2 <= _MOST_TIDYING
+
+
 class Words:
     """Arithmetic in the normal form, over a domain that says which symbols are symmetric."""
 
@@ -122,7 +127,7 @@ class Words:
         if not expr.has(sp.Add):
             return expr
         plain, back = masked(expr)
-        return tidy(plain, self.domain).xreplace(back) if plain.has(sp.Add) else expr
+        return tidy(plain, self.domain).xreplace(back) if is_worth_tidying(plain) else expr
 
     def is_symmetric(self, matrix: sp.MatrixExpr) -> bool:
         if matrix.rows != matrix.cols:

@@ -39,8 +39,7 @@ def _of_rows(
     information: Form, loose: list[sp.Basic], words: Words, even_alone: bool
 ) -> list[sp.Basic]:
     """The rows of the information that hold a `loose` matrix must form a definite one."""
-    blocks, coordinates = Blocks(information, "short"), information.coordinates
-    grid = [[blocks.block(row, column, words) for column in coordinates] for row in coordinates]
+    grid = Blocks(information, "short").grid(words)
     kept = [k for k, row in enumerate(grid) if sp.Tuple(*row).has(*loose)]
     if len(kept) > 1:
         return [PositiveDefinite(joined([[grid[i][j] for j in kept] for i in kept]))]
