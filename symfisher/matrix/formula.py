@@ -28,7 +28,13 @@ from symfisher.check.matrix_checks import MatrixReference, examine
 from symfisher.check.matrix_references import Part
 from symfisher.declare import Scope
 from symfisher.declare.sources import free_names, tree_of
-from symfisher.derive.matrix.definitions import Abbreviation, auxiliary_domain, defined_symbols, names, needed
+from symfisher.derive.matrix.definitions import (
+    Abbreviation,
+    auxiliary_domain,
+    defined_symbols,
+    names,
+    needed,
+)
 from symfisher.derive.matrix.extent import decided
 from symfisher.derive.shapes import label
 from symfisher.emit.matrix_compile import compile_matrix_result, needs_matrices

@@ -96,3 +96,24 @@ def test_a_direction_that_may_be_singular_is_not_inverted(structure):
         spread = direction @ (0.3 * direction + np.eye(size))
         wanted = np.trace(spread @ spread) / (3 * np.trace(direction @ direction) ** 2)
         assert estimator.variance().compile()(d=size, p=3, theta=0.3, n=1) == pytest.approx(wanted)
+
+
+@pytest.mark.parametrize(
+    ("direction", "given"),
+    [("U*U.T", "U in R(d, r)"), ("C", "C in PSD(d)"), ("diag(u)", "u in R(d)")],
+)
+def test_a_direction_of_low_rank_gets_the_best_weight_at_the_base(direction, given):
+    root = np.diag([1.0, 2.0, 0.0])[:, :2]
+    matrix, name = root @ root.T, given[0]
+    value = {"U": root, "C": matrix, "u": np.diag(matrix)}[name]
+    line = sf.families.wishart(d, p).segment(direction, sf.identity(d), given=given)
+    spread = matrix @ (0.5 * matrix + np.eye(3))
+    wanted = np.trace(spread @ spread) / (3 * np.trace(matrix @ matrix) ** 2)
+    found = line.estimator().variance().compile()(**{name: value}, theta=0.5, p=3, n=1)
+    assert found == pytest.approx(wanted)
+
+
+def test_a_free_direction_is_inverted_under_a_condition():
+    variance = sf.families.wishart(d, p).segment("C", "D").estimator().variance().compile()
+    singular = np.outer([0.1, 0.3], [0.1, 0.3])
+    assert np.isnan(variance(C=singular, D=np.eye(2), theta=0.5, p=3, n=1))

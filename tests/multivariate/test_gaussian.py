@@ -287,3 +287,29 @@ def test_a_covariance_that_is_singular_at_even_sizes(size):
     for v in (0.3, 1, 7):
         assert np.isnan(ring(v=v, d=size))
         assert ring(v=v, d=size + 1) == pytest.approx((size + 1) / (2 * v**2))
+
+
+def test_spatial_autoregression_with_weights_that_are_not_symmetric():
+    cov = "v*inv((identity(N) - r*W).T*(identity(N) - r*W))"
+    model = sf.Gaussian(mean="0", cov=cov, params="-1 < r < 1, v > 0", given="W in R(N, N)")
+    weights = np.array([[0, 1, 0], [0.5, 0, 0.5], [0, 1, 0]])
+    g = weights @ np.linalg.inv(np.eye(3) - 0.4 * weights)
+    wanted = [[np.trace(g @ g + g.T @ g), np.trace(g) / 2], [np.trace(g) / 2, 3 / 8]]
+    assert model.fisher().compile()(W=weights, r=0.4, v=2) == pytest.approx(np.array(wanted))
+
+
+def written_in_full(size):
+    rows = [[f"c{min(i, j)}{max(i, j)}" for j in range(size)] for i in range(size)]
+    params = ", ".join(name for i, row in enumerate(rows) for name in row[i:])
+    return sf.Gaussian(mean="0", cov=str(rows).replace("'", ""), params=params)
+
+
+def test_a_free_covariance_that_is_written_out():
+    cov, bound = np.eye(4) + 0.3 * np.ones((4, 4)), written_in_full(4).crlb()
+    places = list(zip(*np.triu_indices(4), strict=True))
+    wanted = [[cov[i, k] * cov[j, m] + cov[i, m] * cov[j, k] for k, m in places] for i, j in places]
+    found = bound.compile()(**{f"c{i}{j}": cov[i, j] for i, j in places})
+    assert found == pytest.approx(np.array(wanted))
+    assert str(bound).count("[c00, c01, c02, c03]") == 1
+    with pytest.raises(sf.NoClosedFormError, match=r"C in PD\(6\)"):
+        written_in_full(6)

@@ -21,7 +21,15 @@ from symfisher.algebra.matrix.simplex_nodes import (
     is_direction,
 )
 from symfisher.algebra.matrix.simplex_sums import is_positive, separated, signed, summed
-from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, is_worth_tidying, masked, monomial
+from symfisher.algebra.matrix.words import (
+    Letter,
+    Polynomial,
+    Word,
+    Words,
+    is_worth_tidying,
+    masked,
+    monomial,
+)
 from symfisher.algebra.tidy import length, tidy
 
 _HIGHEST_RANK = 4

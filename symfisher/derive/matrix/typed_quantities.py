@@ -23,6 +23,7 @@ from symfisher.algebra.matrix.nodes import Vec, difference, inner, product, tota
 from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, Entries, at_index, entry_of
 from symfisher.algebra.matrix.simplex_sums import signed, terms_in
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.tidy import length
 from symfisher.declare.typed_kernels import Kernel
 from symfisher.derive.matrix import simplex_bounds
 from symfisher.derive.matrix.definitions import names
@@ -32,6 +33,8 @@ from symfisher.errors import NoClosedFormError
 from symfisher.result import Alias, Result, step
 
 Values = Mapping[sp.Basic, sp.Basic]
+
+_LONGEST_SECOND_DERIVATIVE = 12_000
 
 
 @lru_cache(maxsize=32)
@@ -184,8 +187,13 @@ class Likelihood:
         )
 
     def observed_information(self) -> Form:
-        coordinates = self.family.coordinates
-        return Form(-self._moved(self._slope, rightwards(coordinates)), coordinates)
+        coordinates, slope = self.family.coordinates, self._slope
+        if length(slope) * len(coordinates) > _LONGEST_SECOND_DERIVATIVE:
+            raise NoClosedFormError(
+                "The second derivatives of this log-density are too long to write out. Use "
+                'fisher(), or declare a free covariance as cov="C" with "C in PD(d)" in params=.'
+            )
+        return Form(-self._moved(slope, rightwards(coordinates)), coordinates)
 
 
 def observation_coordinates(kernel: Kernel) -> tuple[Coordinate, ...]:

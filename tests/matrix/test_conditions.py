@@ -1,0 +1,139 @@
+"""Results in matrices say where they hold, and are nan elsewhere."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import sympy as sp
+
+import symfisher as sf
+from symfisher.check.matrix_checks import examine
+
+DESIGN = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])
+
+
+def family(cumulant, params="s in -PD(d)", given=None):
+    return sf.ExponentialFamily(cumulant=cumulant, params=params, given=given)
+
+
+def verdict(formula, thorough=False, **changes):
+    return examine(replace(formula._general, **changes), formula._matrix_reference, thorough)
+
+
+@pytest.fixture(scope="module")
+def free():
+    return sf.Gaussian(mean="mu", cov="C", params="mu in R(d), C in PD(d)")
+
+
+@pytest.mark.parametrize("scale", [1e3, 1e9])
+def test_a_cumulant_that_is_convex_only_near_zero(scale):
+    information = family(f"-logdet(-s) - trace(s*s)/{scale:.0f}").fisher().compile()
+    assert information(s=[[-1.0]])[0, 0] == pytest.approx(1 - 2 / scale, rel=1e-12)
+    assert np.isnan(information(s=[[-(scale**0.5)]])).all()
+
+
+def test_a_cumulant_that_is_convex_only_at_small_sizes():
+    information = family("s.T*s - (ones(1, d)*s)^2/10", "s in R(d)").fisher().compile()
+    assert information(d=3) == pytest.approx(2 * np.eye(3) - 0.2)
+    assert np.isnan(information(d=11)).all()
+
+
+def test_a_factor_of_either_sign():
+    softmax = family("c*log(Sum(exp(s[i]), (i, 0, d - 1)))", "s in R(d)", "c").fisher().compile()
+    assert softmax(s=[0, 0], c=4) == pytest.approx(np.array([[1, -1], [-1, 1]]))
+    assert np.isnan(softmax(s=[0, 0], c=-4)).all()
+
+
+def test_a_cumulant_that_is_real_only_in_a_cone():
+    mean = family("-log(t^2 - s.T*s)", "s in R(d), t < 0").mean().compile()
+    assert mean(s=[1, 0], t=-2)[1] == pytest.approx(4 / 3)
+    assert np.isnan(mean(s=[3, 0], t=-2)[1])
+
+
+@pytest.mark.parametrize(
+    ("target", "wanted"),
+    [("sqrt(mu[0])", 1 / 2), ("asin(mu[0])", 4 / 3), ("Sum(log(mu[i]), (i, 0, d - 1))", 5)],
+)
+def test_a_target_is_real(free, target, wanted):
+    bound = free.crlb(target).compile()
+    assert bound(mu=[0.5, 1], C=np.eye(2)) == pytest.approx(wanted)
+    assert np.isnan(bound(mu=[-2, 1], C=np.eye(2)))
+
+
+def test_a_target_that_is_never_real(free):
+    with pytest.raises(sf.DeclarationError, match="not a real number"):
+        free.crlb("sqrt(-trace(C))")
+
+
+def test_the_size_that_an_entry_needs():
+    model = sf.Gaussian(mean="mu", cov="v", params="mu in R(d), v > 0")
+    for formula in (model.crlb("mu[3]"), model.crlb().entry("mu[3]")):
+        assert formula.compile()(v=2, d=4) == 2
+        assert np.isnan(formula.compile()(v=2, d=3))
+    model = sf.Gaussian(mean="b[3]*t", cov="1", params="b in R(k)", given="t in R(N)")
+    with pytest.raises(sf.DeclarationError, match="k > 3"):
+        model.fix(k=3)
+
+
+def test_the_size_that_a_rank_needs():
+    groups = sf.Gaussian(mean="mu", cov="e*identity(m) + a*ones(m)", params="mu, a > 0, e > 0")
+    assert groups.crlb("e").compile()(e=1, m=[1, 2]) == pytest.approx([np.nan, 2], nan_ok=True)
+    assert np.isnan(sf.families.dirichlet("K").crlb().compile()(a=[2.0])).all()
+    with pytest.raises(sf.SingularInformationError):
+        sf.Gaussian(mean="X*b", cov="1", params="b in R(5)", given="X in R(4, 5)").crlb()
+
+
+def test_designs_that_share_a_column():
+    given = "X in R(N, k), Z in R(N, q)"
+    model = sf.Gaussian(mean="X*b + Z*g", cov="1", params="b in R(k), g in R(q)", given=given)
+    bound = model.crlb("b[0]").compile()
+    assert bound(X=DESIGN[:, 1:], Z=DESIGN[:, :1]) == pytest.approx(0.5)
+    assert np.isnan(bound(X=0.1 * DESIGN[:, 1:] + 0.3, Z=DESIGN))
+    line = sf.Gaussian(mean="a*ones(N, 1) + b*t", cov="1", params="a, b", given="t in R(N)")
+    slopes = line.crlb("b").compile()(t=[[0.1] * 3, [2020, 2021, 2022]])
+    assert slopes == pytest.approx([np.nan, 0.5], nan_ok=True)
+
+
+def test_a_matrix_that_the_declaration_inverts():
+    model = sf.Gaussian(mean="inv(A)*b", cov="1", params="b in R(N)", given="A in R(N, N)")
+    singular = [[0.1, 0.3], [0.2, 0.6]]
+    assert np.isnan(model.crlb().compile()(A=singular)).all()
+    with pytest.raises(sf.DeclarationError, match="positive_definite"):
+        model.fix(A=singular)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda model: model.fix(c=0),
+        lambda model: model.fix(a="oo"),
+        lambda model: model.reparametrize({"c": "0"}, "a > 0"),
+        lambda model: model.segment([1, 0], [1, 0]),
+    ],
+)
+def test_a_change_that_leaves_no_density(change):
+    model = sf.Gaussian(mean="(a^c - 1)/c*t", cov="1", params="a > 0, c", given="t in R(N)")
+    with pytest.raises(sf.DeclarationError):
+        change(model)
+
+
+def test_a_formula_without_a_value_is_marked(free):
+    formula = free.crlb("mu[0]")
+    report = verdict(formula, expr=sp.log(-formula._general.expr))
+    assert report.has_no_value
+    assert not formula.quick_check.has_no_value
+
+
+def test_the_check_finds_a_formula_that_is_wrong_only_far_out():
+    formula = sf.families.wishart("d", "p").crlb("trace(sigma)")
+    expr, (sigma,) = formula._general.expr, formula._general.about.params
+    wrong = sp.Piecewise((expr, sp.Trace(sigma) < 100), (2 * expr, True))
+    assert verdict(formula, True, expr=wrong).verdict == "disagrees"
+
+
+def test_the_check_tests_both_sides_of_a_condition():
+    formula = sf.Gaussian(mean="0", cov="identity(m) + a*ones(m)", params="a").fisher()
+    (a,) = formula._general.about.params
+    assert formula.verify().ok
+    assert verdict(formula, True, conditions=()).verdict == "disagrees"
+    assert "exclude a valid point" in verdict(formula, True, conditions=(a > 0,)).detail
