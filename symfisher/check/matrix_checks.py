@@ -104,7 +104,7 @@ def _compared(result: Result, reference: MatrixReference, at: At, random: Random
 
 
 def _compare_far_out(result: Result, reference: MatrixReference, at: At, random: Random) -> None:
-    """Differences may lose every digit there, so a gap counts if more precision reproduces it."""
+    """Differences may lose every digit there, so a gap counts if finer ones reproduce it."""
     state = random.getstate()
     try:
         _worst_error(first := _pairs(result, reference, at, random), _FAR_TOLERANCE, at)

@@ -8,7 +8,7 @@ from typing import Any
 
 import mpmath
 import sympy as sp
-from flint import acb, acb_mat, arb, arb_mat
+from flint import acb, acb_mat, arb, arb_mat, ctx
 
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.calculus import Coordinate
@@ -34,6 +34,11 @@ class Invalid(Outside):
 
 class Unsettled(Outside):
     """The numerics found no value here, though there may be one."""
+
+
+def step() -> float:
+    """The step of a finite difference. It is STEP at the usual precision, and less at a higher."""
+    return 2.0 ** -(ctx.prec // 6)
 
 
 def real(value: Value) -> arb:
@@ -133,10 +138,12 @@ def lies_in(matrix: arb_mat, within: str) -> bool:
 
 
 def _has_positive_pivots(matrix: arb_mat) -> bool:
+    """By more than the rounding that a singular matrix leaves."""
     size = matrix.nrows()
+    noise = [abs(matrix[k, k].mid()) * STEP**3 for k in range(size)]
     for k in range(size):
         matrix = matrix.mid()
-        if not matrix[k, k] > 0:
+        if not matrix[k, k] > noise[k]:
             return False
         column = arb_mat(size, 1, [matrix[i, k] for i in range(size)])
         matrix -= column * (column.transpose() / matrix[k, k])

@@ -53,10 +53,9 @@ class Declared:
 
     def velocity(self, at: At, move: Move) -> Move:
         """How the canonical parameters move when the model's own do."""
-        ahead, behind = (
-            self.canonical(at.along(move, arb(h))) for h in (numbers.STEP, -numbers.STEP)
-        )
-        return {s: (ahead(s) - behind(s)) / (2 * numbers.STEP) for s in self.cumulant.params}
+        step = numbers.step()
+        ahead, behind = (self.canonical(at.along(move, arb(h))) for h in (step, -step))
+        return {s: (ahead(s) - behind(s)) / (2 * step) for s in self.cumulant.params}
 
     def information(self, at: At, first: Move, second: Move) -> arb:
         moves = [self.velocity(at, first)]

@@ -49,8 +49,9 @@ class At:
 
     def slope(self, function: Callable[[At], Value], directions: Mapping[sp.Basic, Value]) -> Value:
         """A directional derivative, by a central difference."""
-        ahead, behind = (function(self.along(directions, arb(h))) for h in (STEP, -STEP))
-        return (ahead - behind) / (2 * STEP)
+        step = numbers.step()
+        ahead, behind = (function(self.along(directions, arb(h))) for h in (step, -step))
+        return (ahead - behind) / (2 * step)
 
     def curvature(
         self,

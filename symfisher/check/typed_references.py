@@ -143,9 +143,9 @@ class Bound:
 
 def _inverse_on_its_range(matrix: arb_mat) -> arb_mat:
     """By a tiny ridge and one refinement. It is enormous on a null direction."""
-    size = matrix.nrows()
-    scales = [abs(matrix[i, i]) + numbers.STEP**2 for i in range(size)]
-    ridge = numbers.table(size, size, lambda i, j: (i == j) * numbers.STEP * scales[i])
+    size, tiny = matrix.nrows(), numbers.step()
+    scales = [abs(matrix[i, i]) + tiny**2 for i in range(size)]
+    ridge = numbers.table(size, size, lambda i, j: (i == j) * tiny * scales[i])
     rough = numbers.inverse(matrix + ridge)
     return rough * 2 - rough * matrix * rough
 

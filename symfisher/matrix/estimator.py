@@ -15,11 +15,12 @@ from symfisher.algebra.matrix.nodes import product
 from symfisher.check import matrix_references, matrix_segments
 from symfisher.derive.matrix import estimators
 from symfisher.derive.matrix.definitions import needed
-from symfisher.derive.matrix.family import is_affine
+from symfisher.derive.matrix.family import is_affine, value_conditions
 from symfisher.derive.matrix.line import Line
 from symfisher.errors import ArgumentError, NoClosedFormError
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import counted
+from symfisher.matrix.reading import fitted
 from symfisher.matrix.state import State
 from symfisher.matrix.weights import read_weight, require_gain
 from symfisher.model.base import Source
@@ -79,16 +80,13 @@ class SegmentEstimator:
 
     def bias(self, target: Source = None) -> MatrixFormula:
         """Its mean less `target`, which is by default the parameter."""
-        aim = (
-            self._linear.line.theta if target is None else self._state.scope.read(target, "target")
-        )
-        mean = self.mean()._general
-        bias = replace(
-            mean, expr=self._linear.line.words.tidy(mean.expr - self._state.bindings.general(aim))
-        )
+        line, scope, mean = self._linear.line, self._state.scope, self.mean()._general
+        aim = line.theta if target is None else scope.read(target, "target")
+        aim = self._state.bindings.general(fitted(aim, "target", line.theta, False, scope))
+        conditions = (*mean.conditions, *value_conditions([aim], line.domain))
         return self._state.formula(
-            bias,
-            matrix_references.Same(self._linear.line.theta - self._state.bindings.general(aim)),
+            replace(mean, expr=line.words.tidy(mean.expr - aim), conditions=conditions),
+            matrix_references.Same(line.theta - aim),
             About("bias of the estimator", size=self._linear.count),
         )
 

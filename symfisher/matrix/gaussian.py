@@ -147,12 +147,12 @@ def _fitted(mean: sp.Basic, cov: sp.Basic) -> tuple[sp.MatrixExpr, sp.MatrixExpr
 def _require_covariance(cov: sp.MatrixExpr, scope: Scope) -> None:
     words = Words(scope.domain)
     is_written = isinstance(cov, sp.MatrixBase)
-    in_entries = sp.Tuple(*cov.atoms(sp.ImmutableMatrix)).free_symbols & set(scope.params)
+    in_entries = sp.Tuple(*sp.Tuple(cov).atoms(sp.ImmutableMatrix)).free_symbols & set(scope.params)
     if len(in_entries) > _MOST_WRITTEN_PARAMS:
         raise NoClosedFormError(
-            f"A covariance that is written out may hold {_MOST_WRITTEN_PARAMS} parameters, and this "
-            f'has {len(in_entries)}. Declare cov="C" with "C in PD({cov.rows})" in params=, and '
-            f'ask for coordinates="vech"; or cov="diag(v)" with "v in Positive({cov.rows})".'
+            f"A covariance that is written out may hold {_MOST_WRITTEN_PARAMS} parameters, and "
+            f'this has {len(in_entries)}. Declare cov="C" with "C in PD({cov.rows})" in params=, '
+            f'and ask for coordinates="vech"; or cov="diag(v)" with "v in Positive({cov.rows})".'
         )
     if any(map(words.tidy, cov - cov.T)) if is_written else not words.is_symmetric(cov):
         raise DeclarationError(

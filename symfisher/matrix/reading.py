@@ -105,6 +105,8 @@ def _is_rounded(entry: Any) -> bool:
 
 def fitted(value: sp.Basic, what: str, like: sp.Basic, symmetric: bool, scope: Scope) -> sp.Basic:
     """The value, once its shape and symmetry are those of `like`."""
+    if not isinstance(value, sp.Expr):
+        raise DeclarationError(f"The {what} must be {_shape(like)}, not a condition.")
     if like.is_Matrix and value == 0:
         value = sp.ZeroMatrix(*like.shape)
     if like.is_Matrix and like.shape == (1, 1) and not value.is_Matrix:

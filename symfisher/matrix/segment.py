@@ -51,7 +51,7 @@ def _in_form(line: Line, form: str | None) -> Result:
         "eigenvalues": _by_eigenvalues,
         "closed": closed.in_closed_form,
     }
-    if form not in forms:
+    if form not in list(forms):
         raise NoClosedFormError(
             f'There is no form {form!r}. Choose "trace", "logdet", "eigenvalues" or "closed".'
         )

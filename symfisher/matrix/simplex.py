@@ -79,11 +79,10 @@ def bound_of(
         whole = Form((next(sides).T * as_matrix(result.expr) * next(sides))[0], own)
         return state.formula(result, reference, about, blocks=Blocks(whole, layout))
     found = simplex_bounds.bound(form, family, targets, short)
-    state = with_full_rank(state, form, found.expr, free.information, short)
     found = replace(found, expr=found.expr / count)
-    return matrix_of(
-        Blocks(_inverse(found, family) if inverted else found, layout), "B", reference, state, about
-    )
+    found = _inverse(found, family) if inverted else found
+    state = with_full_rank(state, form, found.expr, free.information, short)
+    return matrix_of(Blocks(found, layout), "B", reference, state, about)
 
 
 def _inverse(form: Form, family: Family) -> Form:

@@ -127,6 +127,10 @@ class State:
     def knowing(self, symbol: sp.Basic, value: sp.Basic) -> State:
         """With a value for a given symbol."""
         if not symbol.is_Matrix:
+            if symbol.is_integer and value.is_integer is False:
+                raise DeclarationError(f"{symbol} is an integer, so it cannot be {value}.")
+            if symbol.is_integer and symbol.is_positive and value.is_nonpositive:
+                raise DeclarationError(f"{symbol} is at least 1, so it cannot be {value}.")
             return self.replacing(symbol, value)
         within = next(m.within for m in self.scope.domain.matrices if m.symbol == symbol)
         counts = reading.inertia(value) if within in ("PD", "PSD", "-PD") else None

@@ -32,7 +32,11 @@ def read_targets(state: State, target: Source, bias: Source) -> tuple[State, tup
     state = state.admitting(*read[0], *read[1])
     exprs, shifts = state.bindings.general(read)
     family = state.family
-    state = state.provided(*value_conditions([*exprs, *shifts], family.domain, family.conditions))
+    whole = [*exprs, *shifts]
+    state = state.provided(
+        *value_conditions(whole, family.domain, family.conditions),
+        *bounds.away_from_corners(whole, family.params),
+    )
     own = {c.symbol: c for c in state.family.coordinates}
     named = bounds.as_targets(exprs, state.family.words)
     targets = tuple((own.get(x, c) if exprs.count(x) == 1 else c, x) for c, x in named)

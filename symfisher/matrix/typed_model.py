@@ -143,6 +143,11 @@ class KernelModel(MatrixModel):
 
     def kl(self, suffix: str = "_2") -> MatrixFormula:
         """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
+        if not isinstance(suffix, str):
+            raise DeclarationError(
+                'kl() compares two laws of one model, and takes only a suffix such as "_2" for the '
+                "second one's parameters. Declare a model that holds both laws."
+            )
         scope, second = with_second_parameters(self._scope, suffix)
         for matrix in self._scope.domain.matrices:
             if (symbol := matrix.symbol) in scope.params:

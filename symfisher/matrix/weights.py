@@ -67,9 +67,11 @@ def read_point(state: State, line: Line, at: Source) -> tuple[State, sp.Expr]:
     if name and name not in {symbol.name for symbol in state.scope.symbols}:
         scope, point = state.scope.introduce(at, "at")
         return state.within(scope), point
-    point = state.scope.read(at, "at")
-    if point.is_Matrix:
-        raise DeclarationError(f"at= is a value of {line.theta}, so it cannot be a matrix.")
+    point = reading.fitted(
+        state.scope.read(at, "at"), "value of at=", line.theta, False, state.scope
+    )
+    if point.is_infinite:
+        raise DeclarationError(f"at= is a value of {line.theta}, so it must be finite.")
     return state, point
 
 

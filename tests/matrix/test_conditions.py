@@ -137,3 +137,35 @@ def test_the_check_tests_both_sides_of_a_condition():
     assert formula.verify().ok
     assert verdict(formula, True, conditions=()).verdict == "disagrees"
     assert "exclude a valid point" in verdict(formula, True, conditions=(a > 0,)).detail
+
+
+@pytest.mark.parametrize("target", ["floor(mu[0])", "sign(trace(C) - 1)"])
+def test_a_target_that_moves_in_steps(free, target):
+    with pytest.raises(sf.NotRegularError, match="steps"):
+        free.crlb(target)
+
+
+def test_a_target_with_a_corner(free):
+    bound = free.crlb("Abs(mu[0])").compile()(mu=[[0, 1], [-1, 1]], C=2 * np.eye(2))
+    assert bound == pytest.approx([np.nan, 2], nan_ok=True)
+
+
+def test_an_implicit_mean_where_a_limit_depends_on_a_vector():
+    lorentz = family("-p*log(t^2 - s.T*s)", "s in R(d), t < -sqrt(s.T*s)", "p > 0")
+    assert lorentz.variance_function().quick_check.ok
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda model: model.kl(model),
+        lambda model: model.fix(d=2.5),
+        lambda model: model.fix(d=-1),
+        lambda model: model.crlb("Integral(exp(-u^2), (u, 0, mu[0]))"),
+        lambda model: model.crlb("Sum(mu[0]^u/factorial(u), (u, 0, oo))"),
+        lambda model: model.reparametrize({"mu": "u > 0"}, "u"),
+    ],
+)
+def test_arguments_that_are_refused(free, call):
+    with pytest.raises((sf.DeclarationError, sf.NoClosedFormError)):
+        call(free)

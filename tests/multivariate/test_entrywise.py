@@ -9,7 +9,7 @@ from symfisher.matrix import changes
 
 X = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0], [1.0, 3.0]])
 B = np.array([0.5, 0.25])
-DESIGN = dict(params="b in R(k)", given="X in R(N, k)")
+DESIGN = {"params": "b in R(k)", "given": "X in R(N, k)"}
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +56,19 @@ def test_the_check_starts_from_the_map_as_it_was_typed(counts, monkeypatch):
     monkeypatch.setattr(changes, "in_normal_form", misread)
     with pytest.raises(sf.CheckFailedError):
         counts.reparametrize({"s[j]": "(X*b)[j]"}, **DESIGN).fisher()
+
+
+def test_two_designs(counts):
+    given = "X in R(N, k), Z in R(N, q)"
+    model = counts.reparametrize({"s[j]": "(X*b + Z*g)[j]"}, "b in R(k), g in R(q)", given=given)
+    wanted = np.linalg.inv(X.T @ np.diag(np.exp(X @ B)) @ X)[1, 1]
+    found = model.crlb("g[0]").compile()(X=X[:, :1], Z=X[:, 1:], b=B[:1], g=B[1:])
+    assert found == pytest.approx(wanted)
+
+
+def test_a_sum_that_ends_at_the_index_is_refused(counts):
+    with pytest.raises(sf.NoClosedFormError, match="no other index"):
+        counts.reparametrize({"s[j]": "a*Sum(t[i], (i, 0, j))"}, "a", given="t in R(N)")
 
 
 def test_a_diagonal_does_not_capture_the_index_of_a_sum():

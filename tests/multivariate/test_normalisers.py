@@ -1,4 +1,4 @@
-"""A slip in the table of kernels is caught, though derivation and differences both start from it."""
+"""A slip in the table of kernels is caught, though derivation and check both start from it."""
 
 import inspect
 

@@ -23,9 +23,11 @@ from symfisher.algebra.matrix.words import (
     traced,
 )
 from symfisher.algebra.structured import AR1, AR1Slope, Banded
-from symfisher.errors import NoClosedFormError
+from symfisher.errors import NoClosedFormError, NotRegularError
 
 Steps = Mapping[sp.Basic, sp.Basic]
+
+_STEPS = (sp.floor, sp.ceiling, sp.Mod, sp.sign, sp.Heaviside)
 
 
 @dataclass(frozen=True)
@@ -125,6 +127,20 @@ def cofactor(word: Word, direction: sp.Basic, words: Words) -> Polynomial:
     return rest if word[place].transposed else words.transpose(rest)
 
 
+def partial_slope(plain: sp.Basic, x: sp.Symbol, back: Steps) -> sp.Basic:
+    """The derivative of a masked expression. One that hides a jump is refused."""
+    slope = plain.diff(x)
+    jumps = [f for f in plain.atoms(*_STEPS) if f.has(x)]
+    is_flat = not any(entry != 0 for entry in (slope if slope.is_Matrix else [slope]))
+    jumps += [f for f in plain.atoms(sp.Piecewise) if is_flat and f.has(x)]
+    if jumps and (is_flat or slope.has(sp.DiracDelta, sp.Derivative, sp.Subs)):
+        raise NotRegularError(
+            f"{min(jumps, key=str).xreplace(back)} moves in steps, so the Cramér-Rao theory does "
+            "not apply. Use a smooth function."
+        )
+    return slope
+
+
 def _no_rule(node: sp.Basic) -> NoClosedFormError:
     return NoClosedFormError(
         f"There is no rule for the derivative of {node} in a matrix or vector. Write it with "
@@ -142,7 +158,7 @@ def rule(node: sp.Basic, steps: Steps) -> sp.Basic:
         raise _no_rule(node)
     moves = {mask: differential(atom, steps) for mask, atom in back.items()}
     moves |= {symbol: step for symbol, step in steps.items() if not symbol.is_Matrix}
-    slopes = [plain.diff(x) * move for x, move in moves.items() if move != 0]
+    slopes = [partial_slope(plain, x, back) * move for x, move in moves.items() if move != 0]
     return sp.Add(*slopes).xreplace(back)
 
 
@@ -194,7 +210,8 @@ def _of_entries(node: sp.ImmutableMatrix, steps: Steps) -> sp.Basic:
     units = {place: nodes.Unit(*place) for n in node.shape for place in ((n, i) for i in range(n))}
     rows, columns = node.shape
     if not any(symbol.is_Matrix and node.has(symbol) for symbol in steps):
-        return total(*(product(step, node.diff(x)) for x, step in steps.items() if node.has(x)))
+        moving = [x for x in steps if node.has(x)]
+        return total(*(product(steps[x], partial_slope(node, x, {})) for x in moving))
     return total(
         *(
             product(

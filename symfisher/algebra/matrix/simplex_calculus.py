@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.calculus import log_of
-from symfisher.algebra.matrix.calculus import Steps, differential, rule
+from symfisher.algebra.matrix.calculus import Steps, differential, partial_slope, rule
 from symfisher.algebra.matrix.nodes import inner, product, total
 from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, Entries, at_index, entry_of
 from symfisher.algebra.matrix.words import masked
@@ -65,7 +65,8 @@ def _slopes(
     plain, back = masked(body)
     scalars = {symbol: symbol for symbol in steps if not symbol.is_Matrix}
     for variable, part in (back | scalars).items():
-        if not part.has(*steps) or (slope := plain.diff(variable).xreplace(back)) == 0:
+        slope = partial_slope(plain, variable, back).xreplace(back) if part.has(*steps) else 0
+        if slope == 0:
             continue
         if index not in part.free_symbols:
             yield slope, differential(part, steps)

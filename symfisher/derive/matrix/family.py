@@ -20,7 +20,7 @@ from symfisher.algebra.matrix.calculus import (
     second_differential,
 )
 from symfisher.algebra.matrix.conditions import where_defined
-from symfisher.algebra.matrix.definite import positive_definite
+from symfisher.algebra.matrix.definite import PositiveDefinite, definite_sign, positive_definite
 from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.gaussian_words import StructuredWords
@@ -39,7 +39,7 @@ from symfisher.derive.matrix.definitions import (
 )
 from symfisher.derive.matrix.pullback import pullback
 from symfisher.derive.shapes import label
-from symfisher.errors import DeclarationError
+from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.result import Definition, Result, Step, step
 
 
@@ -199,15 +199,20 @@ def _pulled_back(
         step("the information in the new parameters, as a bilinear form", label("g"), form.expr),
     )
     moved = family.at(changes)
+    kept = (c for c in moved.conditions if not _is_plainly_definite(c, family.words))
     return replace(
         moved,
         charts=(*old.charts, Chart(old.params, tuple(values))),
         mean=tuple(map(family.words.normal, moved.mean)),
         covariance=replace(moved.covariance, expr=family.words.normal(moved.covariance.expr)),
         information=form,
-        conditions=(*moved.conditions, *inherited_conditions(old.domain, changes, family.words)),
+        conditions=(*kept, *inherited_conditions(old.domain, changes, family.words)),
         steps=old.steps + steps,
     )
+
+
+def _is_plainly_definite(condition: sp.Basic, words: Words) -> bool:
+    return isinstance(condition, PositiveDefinite) and definite_sign(condition.args[0], words) == 1
 
 
 def inherited_conditions(
@@ -261,6 +266,15 @@ def value_conditions(
     exprs: Sequence[sp.Basic], domain: Domain, known: Sequence[sp.Basic] = ()
 ) -> tuple[sp.Basic, ...]:
     """The conditions for parts of a declaration to be real. If they never are, it is refused."""
+    whole = sp.Tuple(*exprs)
+    for node in sp.ordered(whole.atoms(sp.Integral, sp.Sum, sp.Product)):
+        ends = sp.Tuple(*(end for limits in node.limits for end in limits[1:]))
+        is_nested = not ends.free_symbols <= whole.free_symbols
+        if isinstance(node, sp.Integral) or ends.has(sp.oo, -sp.oo) or is_nested:
+            raise NoClosedFormError(
+                f"Beside vectors and matrices there is no rule for {with_sizes(node)}. Write it "
+                "in closed form, or as a finite sum whose ends hold no other index."
+            )
     if sp.false in (conditions := where_defined(exprs, domain, known)):
         wrong = next((x for x in exprs if sp.false in where_defined([x], domain)), exprs[0])
         raise DeclarationError(

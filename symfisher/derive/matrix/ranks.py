@@ -21,26 +21,26 @@ def rank_conditions(
     safer against rounding than a test of each block that the elimination left.
     """
     words = Words(family.words.domain)
-    loose = [m.symbol for m in family.domain.matrices if m.within in ("R", "Sym")]
-    loose = [symbol for symbol in loose if symbol not in family.params]
+    sets = {m.symbol: m.within for m in family.domain.matrices if m.symbol not in family.params}
+    known, loose = list(sets), [symbol for symbol in sets if sets[symbol] in ("R", "Sym")]
     inverses = [x for x in sp.ordered(bound.atoms(sp.MatPow)) if x.exp.is_negative]
     plain = [x for x in inverses if (found := definiteness(x.base, words)) and not found.strict]
     others = [x for x in inverses if x.has(*loose) and not definiteness(x.base, words)]
     others = [x for x in others if not information.expr.has(x)]
     together = []
     in_vectors = all(not c.symbol.is_Matrix or c.symbol.cols == 1 for c in information.coordinates)
-    if is_regular and in_vectors and information.expr.has(*loose):
-        together, others = _of_rows(information, loose, family.words, bool(others)), []
+    if is_regular and in_vectors and information.expr.has(*known):
+        together, others = _of_rows(information, known, family.words, bool(others)), []
     inverted = sp.Tuple(*plain, *others)
     return [*invertibility_conditions(inverted, words, family.conditions), *together]
 
 
 def _of_rows(
-    information: Form, loose: list[sp.Basic], words: Words, even_alone: bool
+    information: Form, known: list[sp.Basic], words: Words, even_alone: bool
 ) -> list[sp.Basic]:
-    """The rows of the information that hold a `loose` matrix must form a definite one."""
+    """The rows of the information that hold a known matrix must form a definite one."""
     grid = Blocks(information, "short").grid(words)
-    kept = [k for k, row in enumerate(grid) if sp.Tuple(*row).has(*loose)]
+    kept = [k for k, row in enumerate(grid) if sp.Tuple(*row).has(*known)]
     if len(kept) > 1:
         return [PositiveDefinite(joined([[grid[i][j] for j in kept] for i in kept]))]
     alone = [grid[k][k] for k in kept if even_alone and grid[k][k].is_Matrix]
