@@ -11,9 +11,11 @@ from typing import Any
 import mpmath
 from flint import acb, arb, ctx
 
+from symfisher.emit.budget import spend, spend_on_call
 from symfisher.emit.constants import as_ball, from_mpf, log2_of, to_mpf
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import Loop, Program
+from symfisher.emit.special_balls import term_steps
 from symfisher.precision import private_mp
 
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
@@ -79,7 +81,9 @@ def run_balls(
             return (loops or LoopRunner())(detail, [value(arg) for arg in args])
         return _apply(op, [value(arg) for arg in args], detail)
 
-    return [value(place) for place in program.outputs]
+    found = [value(place) for place in program.outputs]
+    spend(5 + sum(z is not None for z in known) * (1.5 + term_steps()))
+    return found
 
 
 def _apply(op: str, args: list[Any], detail: Any) -> Any:
@@ -106,7 +110,9 @@ def _apply(op: str, args: list[Any], detail: Any) -> Any:
 def call_on_balls(op: str, args: Sequence[acb], detail: Any) -> acb:
     if not all(arg.is_finite() for arg in args):
         return acb("nan")
+    spend(2 + ctx.prec * term_steps() / 40)
     if op == "foreign":
+        spend_on_call(ctx.prec**2 / 20 + log2_of(abs(args[-1]) + 1) ** 2, detail)
         return _through_mpmath(detail, args)
     if op == "floor" and _is_tie(args[0].real - (whole := (args[0].real + 0.5).floor())):
         return acb(whole)

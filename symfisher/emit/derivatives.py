@@ -28,6 +28,8 @@ class Slope:
             *inner, (variable, order) = held.variable_count
             body = sp.Derivative(held.expr, *inner) if inner else held.expr
             self.order, point = int(order), {variable: variable}
+        if self.order and isinstance(body, sp.zeta) and len(body.args) == 1:
+            body = sp.Function("zeta")(*body.args, 2)  # the first term, 1, would drown the others
         point |= {symbol: symbol for symbol in sp.ordered(body.free_symbols - point.keys())}
         self.inputs = list(point.values())
         self.program = lower([body], list(point))

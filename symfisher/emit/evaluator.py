@@ -7,8 +7,8 @@ is tried with unlimited exponents, and then in ball arithmetic.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,12 @@ import sympy as sp
 from flint import acb, arb
 
 from symfisher.emit import balls
+from symfisher.emit.budget import STEPS_FOR_A_POINT, Budget
 from symfisher.emit.cascade import Cascade, picked
 from symfisher.emit.constants import as_ball
 from symfisher.emit.lowering import Magnitude, lower
 from symfisher.emit.portable.forms import TOLERANCE, Input
-from symfisher.emit.portable.lowering import without_aliases
+from symfisher.emit.portable.lowering import written_out
 from symfisher.emit.portable.ranges import Interval, assumed_interval
 from symfisher.emit.portable.scheme import Scheme
 from symfisher.emit.program import Program
@@ -32,6 +33,7 @@ from symfisher.result import Alias, Definition
 
 BLOCK = 16000
 _OPEN_TOLERANCE = 5e-11
+_USUAL_BITS = 110  # a caller who asks for more is allowed more work
 _SMALLEST = -1080  # the binary exponent below which a double is zero
 
 
@@ -72,9 +74,11 @@ class Evaluator:
         self.may_vanish = [i for i in self.magnitudes if exprs[i].has(sp.Integral)]
         self.program = lower(outputs, inputs, where)
         self._exprs, self._where, self._intervals = exprs, where, intervals or {}
-        meanings = [(d.symbol, d.expr) for d in reversed(where) if isinstance(d, Alias)]
-        unfolded = [reduce(lambda e, pair: e.xreplace(dict([pair])), meanings, e) for e in exprs]
-        self.is_open = np.array([_is_open(expr) for expr in unfolded])
+        open_aliases: list[sp.Basic] = []
+        for alias in (d for d in where if isinstance(d, Alias)):
+            if _is_open(alias.expr) or alias.expr.has(*open_aliases):
+                open_aliases.append(alias.symbol)
+        self.is_open = np.array([_is_open(expr) or expr.has(*open_aliases) for expr in exprs])
 
     @guarded_property
     def cascade(self) -> Cascade | None:
@@ -83,11 +87,13 @@ class Evaluator:
             symbol: Input(f"x{i}", self._intervals.get(symbol) or assumed_interval(symbol))
             for i, symbol in enumerate(self.inputs)
         }
+        if self.is_open.any():
+            return None
         try:
-            exprs = without_aliases(self._exprs, self._where)
-            if self.is_open.any() or sp.Tuple(*exprs).has(sp.Sum, sp.Product):
+            exprs, aliases = written_out(self._exprs, self._where)
+            if sp.Tuple(*exprs, *aliases.values()).has(sp.Sum, sp.Product):
                 return None
-            return Cascade(Scheme(exprs, inputs, self.yardsticks))
+            return Cascade(Scheme(exprs, inputs, self.yardsticks, aliases))
         except NotPortableError:
             return None
 
@@ -111,19 +117,48 @@ class Evaluator:
 
     def precisely(self, values: Sequence[sp.Expr], bits: int) -> list[arb]:
         """The entries at one exact point, to so many bits."""
-        found: dict[int, arb] = {}
-        for entries in self._groups(np.ones(self.count, bool)):
-            point = lambda: [as_ball(value) for value in values]  # noqa: E731
-            found |= self._in_balls(entries, point, bits, -math.inf)
+        wanted = np.ones(self.count, bool)
+        found = self.in_balls(wanted, lambda: list(map(as_ball, values)), (bits, bits))
         return [found[i] for i in range(self.count)]
-
-    def _groups(self, wanted: Any) -> list[list[int]]:
-        """Closed entries apart from open ones, whose integrals are costly to redo."""
-        groups = (np.flatnonzero(wanted & (self.is_open == kind)).tolist() for kind in (0, 1))
-        return [group for group in groups if group]
 
     @own_arb_precision()
     def _carefully(self, values: Sequence[Any], size: int) -> Any:
+        """In batches that stay within the work for one point, so that a hard one shows at once."""
+        table, done = np.empty((size, self.count)), 0
+        length = 1 if self.program.has_loops else size
+        while done < size:
+            batch = np.arange(done, min(done + length, size))
+            at = picked(values, batch)
+            try:
+                with (
+                    Budget(STEPS_FOR_A_POINT) as budget,
+                    self._naming([np.ravel(x)[0] for x in at]),
+                ):
+                    rows, poor = self._in_wide(at, len(batch))
+            except AccuracyError:
+                if len(batch) == 1:
+                    raise
+                length = 1
+                continue
+            self._repair(rows, poor, at, STEPS_FOR_A_POINT - budget.spent / len(batch))
+            table[batch], done = rows, done + len(batch)
+            length = max(1, int(len(batch) * STEPS_FOR_A_POINT / 4 / (1 + budget.spent)))
+        return table
+
+    @contextmanager
+    def _naming(self, point: Sequence[Any]) -> Iterator[None]:
+        """Adds the point to the message of a failure."""
+        try:
+            yield
+        except AccuracyError as error:
+            pairs = zip(self.inputs, point, strict=True)
+            at = ", ".join(f"{s}={float(value.real)!r}" for s, value in pairs)
+            raise AccuracyError(
+                f"The formula cannot be evaluated accurately{' at ' if at else ''}{at}: {error}."
+            ) from None
+
+    def _in_wide(self, values: Sequence[Any], size: int) -> tuple[Any, Any]:
+        """The entries at each point, and which of them are not accurate enough."""
         found = run_wide(self.program, [wide(value) for value in values], size)
         table, poor = np.empty((size, self.count)), np.empty((size, self.count), bool)
         with np.errstate(all="ignore"):
@@ -136,19 +171,35 @@ class Evaluator:
                 allowed = np.maximum(scale + math.log2(tolerance), _SMALLEST)
                 poor[:, k] = ~(found[k].log2_error <= allowed)
                 table[:, k] = np.where(found[k].loose, 0.0, found[k].double)
+        return table, poor
+
+    def _repair(self, table: Any, poor: Any, values: Sequence[Any], steps: float) -> None:
         solved: dict[tuple[float, ...], Any] = {}
         for index in np.flatnonzero(poor.any(axis=1)):
             point = tuple(float(value[index] if np.ndim(value) else value) for value in values)
             if point not in solved:
-                self._repair(table[index], poor[index], [acb(value) for value in point])
+                found = self.in_balls(
+                    poor[index], list(map(acb, point)).copy, (53, 40), _SMALLEST, steps
+                )
+                table[index, list(found)] = list(map(float, found.values()))
             table[index] = solved.setdefault(point, table[index])
-        return table
 
-    def _repair(self, row: Any, poor: Any, point: Sequence[acb]) -> None:
-        for entries in self._groups(poor):
-            bits = 40 if self.is_open[entries[0]] else 53
-            for i, value in self._in_balls(entries, lambda: point, bits, _SMALLEST).items():
-                row[i] = float(value)
+    def in_balls(
+        self,
+        wanted: Any,
+        point: balls.Point,
+        bits: tuple[int, int],
+        floor: float = -math.inf,
+        steps: float = STEPS_FOR_A_POINT,
+    ) -> dict[int, arb]:
+        """The wanted entries at one point. `bits` is for the closed entries, then the open ones."""
+        found: dict[int, arb] = {}
+        with Budget(steps * max(1, bits[0] / _USUAL_BITS) ** 2), self._naming(point()):
+            # Closed entries go apart from open ones, whose integrals are costly to redo.
+            for is_open in (False, True):
+                if entries := np.flatnonzero(wanted & (self.is_open == is_open)).tolist():
+                    found |= self._entries(entries, point, bits[is_open], floor)
+        return found
 
     def _closed_values(
         self, entries: list[int], point: balls.Point, bits: int, floor: float
@@ -184,20 +235,12 @@ class Evaluator:
         limits = balls.limit(program, point, goal, [not s.is_integer for s in self.inputs])
         return [b if a is None else a for a, b in zip(found, limits, strict=True)]
 
-    def _in_balls(
+    def _entries(
         self, entries: list[int], point: balls.Point, bits: int, floor: float
     ) -> dict[int, arb]:
-        is_open = self.is_open[entries[0]]
-        try:
-            find = self._open_values if is_open else self._closed_values
-            found = find(entries, point, bits, floor)
-        except AccuracyError as error:
-            values = (float(value.real) for value in point())
-            at = ", ".join(f"{s}={v!r}" for s, v in zip(self.inputs, values, strict=True))
-            raise AccuracyError(
-                f"The formula cannot be evaluated accurately{' at ' if at else ''}{at}: {error}."
-            ) from None
+        find = self._open_values if self.is_open[entries[0]] else self._closed_values
+        found = find(entries, point, bits, floor)
         if None in found and len(entries) > 1:  # a pole in one entry must not spoil the others
-            apart = (self._in_balls([entry], point, bits, floor) for entry in entries)
+            apart = (self._entries([entry], point, bits, floor) for entry in entries)
             return {entry: value for part in apart for entry, value in part.items()}
         return {i: balls.real_part(z, bits) for i, z in zip(entries, found, strict=True)}

@@ -90,10 +90,23 @@ class Loops:
         self.built: dict[Any, tuple[Loop, Sequence[sp.Basic]]] = {}
         self.bodies: dict[Range, list[sp.Expr]] = {}
         # A branch that is not taken may diverge, so what stands in a Piecewise shares nothing.
-        for total in _totals(sp.Tuple(*wanted).xreplace(self.aliases)):
+        for total in self._totals_in(wanted, aliases):
             if unfolded(total) == total:
                 _, body, span = self._split(total)
                 self.bodies[span] = list(dict.fromkeys([*self.bodies.get(span, []), body]))
+
+    def _totals_in(
+        self, wanted: Sequence[sp.Basic], aliases: dict[sp.Basic, sp.Basic]
+    ) -> Iterator[sp.Expr]:
+        """Through the aliases, each of which is searched once."""
+        pending = list(wanted)
+        seen = set(pending)
+        for expr in pending:
+            yield from (total.xreplace(self.aliases) for total in _totals(expr))
+            outside = expr.xreplace(dict.fromkeys(expr.atoms(sp.Piecewise), self.variable))
+            fresh = list(sp.ordered(outside.free_symbols & aliases.keys() - seen))
+            seen.update(fresh)
+            pending += [aliases[symbol] for symbol in fresh]
 
     def find(self, expr: sp.Basic) -> Found:
         if expr in self.roots:

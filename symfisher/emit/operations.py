@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 from flint import acb, arb
 
-from symfisher.emit import special
+from symfisher.emit import special, special_balls
 from symfisher.emit.special import in_range, scipy
+from symfisher.emit.special_balls import of_order
 
 
 @dataclass(frozen=True)
@@ -66,20 +67,8 @@ def _real(function: Callable[..., arb]) -> Callable[..., acb]:
     return call
 
 
-def _hypergeometric(count: acb, *rest: acb) -> acb:
-    upper = int(count.real.unique_fmpz())
-    return rest[-1].hypgeom(list(rest[:upper]), list(rest[upper:-1]))
-
-
 def _power(base: acb, exponent: acb) -> acb:
     return acb(0) if base.is_zero() and exponent.real > 0 else base**exponent
-
-
-def _erfc(z: acb) -> acb:
-    """Arb's own erfc gives a useless radius far in the tail."""
-    if z.real < -1000:
-        return 2 - _erfc(-z)
-    return (z * z).gamma_upper(0.5) / arb.const_sqrt_pi() if z.real > 1000 else z.erfc()
 
 
 _ORDER_SLOPE = "v * (2 + abs(log(x)) + log1p(abs(n)) + 1 / (abs(n) + x))"
@@ -120,9 +109,11 @@ FUNCTIONS = MappingProxyType(
         "digamma": Function(
             acb.digamma, special.digamma, 8, slopes=("(1 + 1 / x) / x",), slack=1e-15
         ),
-        "trigamma": Function(lambda x: acb(2).zeta(x), special.trigamma, 7, gain=2, sign=1),
+        "trigamma": Function(
+            partial(special_balls.polygamma, acb(1)), special.trigamma, 7, gain=2, sign=1
+        ),
         "polygamma": Function(
-            lambda n, x: x.polygamma(n),
+            special_balls.polygamma,
             in_range(special.polygamma),
             16,
             slopes=("0", "abs(v) * (n + 1) / x"),
@@ -130,7 +121,7 @@ FUNCTIONS = MappingProxyType(
         "rf": Function(acb.rising),
         "erf": Function(acb.erf, scipy("erf"), 4, gain=1),
         "erfc": Function(
-            _erfc,
+            special_balls.erfc,
             special.erfc,
             16,
             slopes=("v * (x + abs(x) + 1.2)",),
@@ -141,35 +132,34 @@ FUNCTIONS = MappingProxyType(
         "erfinv": Function(_real(arb.erfinv), scipy("erfinv"), 16, slopes=("exp(v * v)",)),
         "erfcinv": Function(_real(arb.erfcinv), scipy("erfcinv"), 16, slopes=("exp(v * v)",)),
         "uppergamma": Function(
-            lambda a, x: x.gamma_upper(a),
+            special_balls.uppergamma,
             special.incomplete_gamma("gammaincc"),
             600,
             slopes=_TAIL_SLOPES,
         ),
         "lowergamma": Function(
-            lambda a, x: x.gamma_lower(a),
+            special_balls.lowergamma,
             special.incomplete_gamma("gammainc"),
             1500,
             slopes=(f"{_ORDER_SLOPE} + v / n", "v * n / x"),
         ),
         "exp1": Function(
-            lambda x: x.expint(1), in_range(scipy("exp1")), 32, slopes=("v * (1 + 1 / x)",)
+            partial(of_order(acb.expint), acb(1)),
+            in_range(scipy("exp1")),
+            32,
+            slopes=("v * (1 + 1 / x)",),
         ),
-        "expint": Function(lambda order, x: x.expint(order)),
+        "expint": Function(of_order(acb.expint)),
         "Ei": Function(acb.ei),
-        "beta_lower": Function(lambda a, b, x: x.beta_lower(a, b)),
-        "besseli": Function(
-            lambda order, x: x.bessel_i(order), special.bessel("iv"), 600, slopes=_TAIL_SLOPES
-        ),
-        "besselk": Function(
-            lambda order, x: x.bessel_k(order), special.bessel("kv"), 600, slopes=_TAIL_SLOPES
-        ),
-        "besselj": Function(lambda order, x: x.bessel_j(order)),
-        "bessely": Function(lambda order, x: x.bessel_y(order)),
-        "zeta": Function(acb.zeta),
-        "polylog": Function(lambda s, z: z.polylog(s)),
-        "lerchphi": Function(acb.lerch_phi),
-        "hyper": Function(_hypergeometric),
+        "beta_lower": Function(special_balls.beta_lower),
+        "besseli": Function(of_order(acb.bessel_i), special.bessel("iv"), 600, slopes=_TAIL_SLOPES),
+        "besselk": Function(of_order(acb.bessel_k), special.bessel("kv"), 600, slopes=_TAIL_SLOPES),
+        "besselj": Function(of_order(acb.bessel_j)),
+        "bessely": Function(of_order(acb.bessel_y)),
+        "zeta": Function(special_balls.zeta),
+        "polylog": Function(special_balls.polylog),
+        "lerchphi": Function(special_balls.lerchphi),
+        "hyper": Function(special_balls.hyper),
         "LambertW": Function(acb.lambertw, special.lambertw, 16, slopes=("exp(-v) / (1 + v)",)),
         "lambertw_branch": Function(lambda x, k: x.lambertw(k.real.unique_fmpz())),
         "re": Function(lambda z: acb(z.real), np.real, 0, gain=1),

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -75,6 +74,7 @@ def refine(
         split = (found.error > np.maximum(target, found.noise + 2)).any(axis=1)
         extend = spans.open & (found.tail > target).any(axis=1)
         stuck = ~(np.maximum(found.mass, found.noise) < _LARGEST).all(axis=1)
+        stuck |= np.isnan(found.error).any(axis=1)
         stuck |= split & (spans.end - spans.start < _NARROWEST * spans.end)
         failed[point[stuck | (extend & (spans.end > _FARTHEST))]] = True
         failed |= np.bincount(point, minlength=count) > allowance
@@ -121,15 +121,34 @@ def rule_in_doubles() -> tuple[Any, Any]:
     return np.array(nodes, dtype=float), np.array(weights, dtype=float)
 
 
-def _tail(upper_bounds: Any, least_last: Any, end: Any) -> Any:
-    """A bound on the rest if it falls at least as 1/s²; infinite while the integrand rises."""
+def _tail(upper_bounds: Any, least_last: Any, start: Any, end: Any) -> Any:
+    """A bound on the rest if it falls at least as 1/s².
+
+    It is infinite unless the integrand falls faster than 1/s, as a divergence may be very faint.
+    """
     last = upper_bounds[..., -4:].max(axis=-1)
-    rising = least_last > upper_bounds[..., :-4].max(axis=-1)
-    return np.where(rising, np.inf, last + np.log2(end))
+    fall = 1.1 * np.log2(np.divide(end, start))
+    diverging = least_last > upper_bounds[..., :-4].max(axis=-1) - fall
+    return np.where(diverging, np.inf, last + np.log2(end))
 
 
-def estimates_of_wide(samples: w.Wide, spans: Spans) -> Estimates:
-    """`samples` has the shape (spans, integrands, nodes)."""
+def _lost_in_gaps(upper_bounds: Any, gaps: Any, start: Any, end: Any) -> Any:
+    """The error of taking gaps as zero, which is small only where the integrand has died away.
+
+    A span that is all gaps is answered for by its neighbour, with which it shares a node.
+    """
+    beside = np.zeros_like(gaps)
+    for shift in (1, 2, 3):
+        beside[..., shift:] |= gaps[..., :-shift]
+        beside[..., :-shift] |= gaps[..., shift:]
+    lost = np.where(beside, upper_bounds, -np.inf).max(axis=-1) + np.log2(16 * end)
+    return np.where(gaps[..., 0] & (start == 0), np.nan, lost)
+
+
+def estimates_of_wide(samples: w.Wide, gaps: Any, spans: Spans) -> Estimates:
+    """`samples` and `gaps` have the shape (spans, integrands, nodes)."""
+    samples = w.choose(gaps, w.wide(0.0), samples) if gaps.any() else samples
+    ends = spans.start[:, None], spans.end[:, None]
     weights = rule_in_doubles()[1]
     width = (spans.end - spans.start)[:, None]
     reach = samples.exponent + samples.error / w.LN2
@@ -142,25 +161,21 @@ def estimates_of_wide(samples: w.Wide, spans: Spans) -> Estimates:
     mass, error, noise = (np.log2(size * width) + top for size in sizes)
     last = samples.take((..., -1))
     least = np.where(last.loose, -np.inf, last.log2 - last.error / w.LN2)
-    tail = _tail(bounds, least, spans.end[:, None])
-    return Estimates(sums[..., 0] * width, top, mass, error, noise, tail)
+    if gaps.any():
+        error = np.maximum(error, _lost_in_gaps(bounds, gaps, *ends))
+    return Estimates(sums[..., 0] * width, top, mass, error, noise, _tail(bounds, least, *ends))
 
 
 def estimates_of_balls(samples: list[acb], start: float, end: float) -> tuple[Any, ...]:
-    """One entry of Estimates."""
+    """One entry of Estimates. A sample that is not finite is a gap."""
+    gaps = np.array([not z.is_finite() for z in samples])
+    samples = [z if z.is_finite() else acb(0) for z in samples]
     width, weights = arb(end) - start, rule(len(samples) - 1, ctx.prec)[1]
     value, *last = (
         width * sum(c * z for c, z in zip(row, samples, strict=True)) for row in weights
     )
     mass = width * sum(c * abs(z.mid()) for c, z in zip(weights[0], samples, strict=True))
-    error = max(log2_of(abs(term.mid())) for term in last)
     bounds = np.array([log2_of(abs(z)) for z in samples])
-    noise = log2_of(value.rad()) if value.is_finite() else math.inf
-    return (
-        value,
-        0,
-        log2_of(mass),
-        error,
-        noise,
-        _tail(bounds, log2_of(samples[-1].abs_lower()), end),
-    )
+    errors = [_lost_in_gaps(bounds, gaps, start, end), *(log2_of(abs(c.mid())) for c in last)]
+    tail = _tail(bounds, log2_of(samples[-1].abs_lower()), start, end)
+    return value, 0, log2_of(mass), np.max(errors), log2_of(value.rad()), tail

@@ -7,7 +7,7 @@ wherever the common factors of the terms were put.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -17,12 +17,11 @@ import sympy as sp
 
 from symfisher.emit import wide as w
 from symfisher.emit.lowering import lower
-from symfisher.emit.program import Program
-from symfisher.emit.sampling import sample
+from symfisher.emit.sampling import Runner, on_grid, sample
 from symfisher.emit.wide import Wide
 from symfisher.emit.wide_machine import run_wide
 
-_GRID = 10 * np.sinh(np.arange(-24, 25) / 8) + 0.0371
+GRID = 10 * np.sinh(np.arange(-24, 25) / 8) + 0.0371
 _STEPS = np.linspace(0, 1, 17)
 _POINTS_AT_ONCE = 256
 _MOST_ROUNDS = 18
@@ -30,7 +29,6 @@ _MOST_ON_A_CURVE = 3
 _REMOTE = 12  # the logarithm of a distance at which even a broad peak can be missed
 _MARGIN = 100  # bits, as the scan gives only a rough idea of the total
 
-Runner = Callable[[Program, Sequence[Wide], int], list[Wide]]
 Path = tuple[tuple[sp.Expr, sp.Expr], ...]
 """The choice of a term in each of some nested sums, as pairs of the term and the sum."""
 
@@ -120,27 +118,13 @@ class Peaks:
             kept = hidden & (mass > totals[body, point] - bits - _MARGIN)
         return _distinct(point[kept], x[kept], width[kept], size)
 
-    def _position(self, ends: Any, u: Any) -> Any:
-        """Near an end, the coordinate u is the logarithm of the distance to it, up to sign."""
-        start, end = ends
-        match self._finite:
-            case True, True:
-                offset = (end - start) / (1 + np.exp(abs(u)))
-                return np.where(u < 0, start + offset, end - offset)
-            case True, False:
-                return start + (np.floor(np.exp(u)) if self._integer else np.exp(u))
-            case False, True:
-                return end - np.exp(-u)
-        return np.sinh(u) + start
-
     def _logarithms(self, inputs: Sequence[Wide], point: Any, x: Any, run: Runner) -> Any:
         """The binary logarithms of the parts, then of the sums, at x shaped (points, nodes)."""
-        at = [*(v.take(np.repeat(point, x.shape[1])) for v in inputs), w.wide(x.ravel())]
-        values = w.stacked(run(self._parts, at, x.size))
+        values = on_grid(self._parts, inputs, point, x, run)
         known = values.error < 2 + 1e-3 * abs(values.log2)
         parts = np.where(known | (values.mantissa == 0), values.log2, np.nan)
         sums = [np.logaddexp2.reduce(parts[rows]) for rows in self._sums]
-        return np.concatenate([parts, sums]).reshape(-1, *x.shape)
+        return np.concatenate([parts, sums])
 
     def _heights(self, logarithms: Any, curve: int) -> Any:
         body, shares = self._curves[curve]
@@ -149,8 +133,8 @@ class Peaks:
 
     def _scan(self, inputs: Sequence[Wide], ends: Any, size: int) -> tuple[_Brackets, Any]:
         """The maxima on a grid, and roughly the logarithm of each part's total."""
-        u = _GRID[_GRID > 0] if self._integer else _GRID
-        x = self._position(ends[..., None], u)
+        u = GRID[GRID > 0] if self._integer else GRID
+        x = position(self._finite, ends[..., None], u, self._integer)
         logarithms, found = self._logarithms(inputs, np.arange(size), x, run_wide), []
         for curve in range(len(self._curves)):
             heights = self._heights(logarithms, curve)
@@ -178,7 +162,7 @@ class Peaks:
             spans, shared = np.unique([point[todo], low, high], axis=1, return_inverse=True)
             owner, shared = spans[0].astype(int), shared.ravel()
             u = spans[1][:, None] + (spans[2] - spans[1])[:, None] * _STEPS
-            x = self._position(ends[:, owner, None], u)
+            x = position(self._finite, ends[:, owner, None], u, self._integer)
             logarithms = self._logarithms(inputs, owner, x, partial(sample, worst=0.1))
             heights = np.empty((len(todo), len(_STEPS)))
             for one in np.unique(curve[todo]):
@@ -196,6 +180,21 @@ class Peaks:
             going = (fall > 1) & (step > np.maximum(self._integer, 1e-15 * abs(x[:, 1])))
             todo, low, high = todo[going], u[going, 0], u[going, 2]
         return found
+
+
+def position(finite: Sequence[bool], ends: Any, u: Any, integer: bool = False) -> Any:
+    """Near an end, the coordinate u is the logarithm of the distance to it, up to sign."""
+    start, end = ends
+    match finite:
+        case True, True:
+            offset = (end - start) / (1 + np.exp(abs(u)))
+            x = np.where(u < 0, start + offset, end - offset)
+            return np.where((x == start) | (x == end), np.nan, x)  # an end may be singular
+        case True, False:
+            return start + (np.floor(np.exp(u)) if integer else np.exp(u))
+        case False, True:
+            return end - np.exp(-u)
+    return np.sinh(u) + start
 
 
 def _known_neighbours(heights: Any) -> tuple[Any, Any]:

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+import sympy as sp
+
 if TYPE_CHECKING:
     from flint import acb
 
@@ -53,6 +55,11 @@ class Program:
     @cached_property
     def has_loops(self) -> bool:
         return any(step.op == "loop" for _, step in self.floating)
+
+    @cached_property
+    def is_complex(self) -> bool:
+        """Whether it is written with the imaginary unit."""
+        return any(step.op == "const" and step.detail.has(sp.I) for step in self.instructions)
 
     @cached_property
     def floating(self) -> tuple[tuple[int, Instruction], ...]:

@@ -17,13 +17,22 @@ from flint import acb, arb, ctx
 
 from symfisher.emit import balls, panels
 from symfisher.emit import wide as w
+from symfisher.emit.budget import spend
 from symfisher.emit.cuts import Cuts, Pieces
 from symfisher.emit.landmarks import shifted_to
 from symfisher.emit.lowering import lower
 from symfisher.emit.panels import Estimates, Spans
 from symfisher.emit.peaks import Peaks
+from symfisher.emit.poles import Poles
 from symfisher.emit.program import Program
-from symfisher.emit.sampling import at_node, sample, wanted_bits
+from symfisher.emit.sampling import (
+    at_node,
+    is_gap,
+    require_real,
+    sample,
+    sample_with_gaps,
+    wanted_bits,
+)
 from symfisher.emit.wide import Wide
 from symfisher.errors import AccuracyError
 
@@ -31,6 +40,7 @@ _BITS = 42
 _POINTS_AT_ONCE = 256
 _SPANS_AT_ONCE = 256
 _EXTRA_SPANS = 1000
+_STEPS_FOR_A_ROUND = 600
 
 
 class Quadrature:
@@ -47,6 +57,7 @@ class Quadrature:
         self._integrals = bodies, (x, start, end), inputs
         self._rules = {0: _Rule(*self._integrals, 0)}
         self._peaks = Peaks(bodies, (x, start, end), self._rules[0].cuts.anchors, inputs)
+        self._poles = Poles([] if self._rules[0].is_inner else bodies, (x, start, end), inputs)
 
     def _rule(self, peaks: int) -> _Rule:
         if peaks not in self._rules:
@@ -57,8 +68,9 @@ class Quadrature:
         found = w.wide(np.nan).filled((2 * len(self._integrals[0]), size))
         places = self._peaks.find(inputs, size, _BITS)
         counts = np.isfinite(places).sum(axis=0)
-        for count in np.unique(counts).tolist():
-            some = np.flatnonzero(counts == count)
+        converges = ~self._poles.are_met(inputs, size)
+        for count in np.unique(counts[converges]).tolist():
+            some = np.flatnonzero(converges & (counts == count))
             at = [v.take(some) for v in (*inputs, *(w.wide(x).filled() for x in places[:count]))]
             found.put((..., some), self._rule(count).on_arrays(at, len(some)))
         return [found.take(j) for j in range(len(found.mantissa))]
@@ -66,6 +78,8 @@ class Quadrature:
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
         with np.errstate(all="ignore"):
             rough = [w.from_balls([z.mid()]).filled(1) for z in inputs]
+            if self._poles.are_met(rough, 1)[0]:
+                raise AccuracyError("an integral diverges at a pole inside its range")
         places = self._peaks.find(rough, 1, wanted_bits())[:, 0].tolist()
         return self._rule(len(places)).on_balls([*inputs, *map(acb, places)])
 
@@ -134,13 +148,16 @@ class _Rule:
                 some = rows[start : start + _SPANS_AT_ONCE]
                 chosen = panels.rows(spans, some)
                 samples = self._samples(self._program(anchor), inputs, geometry, pieces, chosen)
-                for part, new in zip(found, panels.estimates_of_wide(samples, chosen), strict=True):
+                for part, new in zip(
+                    found, panels.estimates_of_wide(*samples, chosen), strict=True
+                ):
                     part[some] = new
         return found
 
     def _samples(
         self, program: Program, inputs: Sequence[Wide], geometry: Wide, pieces: Pieces, spans: Spans
-    ) -> Wide:
+    ) -> tuple[Wide, Any]:
+        """The weighted integrands and their gaps, shaped (spans, integrands, nodes)."""
         nodes = panels.rule_in_doubles()[0]
         s = (spans.start[:, None] + (spans.end - spans.start)[:, None] * nodes).ravel()
         at = panels.rows(pieces, np.repeat(spans.piece, len(nodes)))
@@ -150,9 +167,12 @@ class _Rule:
         t = w.multiply(scale, w.wide(at.side * np.where(is_whole, s, 0.5)))
         weight = w.multiply(scale, w.wide(at.sign * np.where(is_whole, 1, 0.5)))
         arguments = [*(values.take(at.point) for values in inputs), t]
-        values = w.multiply(w.stacked(sample(program, arguments, len(s))), weight)
+        spend(_STEPS_FOR_A_ROUND + len(s) * (1 + len(self.bodies)) / 5)
+        found, gaps = sample_with_gaps(program, arguments, len(s))
+        values = w.multiply(w.stacked(found), weight)
         shape = (len(self.bodies), len(spans.piece), len(nodes))
-        return Wide(*(part.reshape(shape).swapaxes(0, 1) for part in values))
+        *parts, gaps = (part.reshape(shape).swapaxes(0, 1) for part in (*values, gaps))
+        return Wide(*parts), gaps
 
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
         bits, exact = wanted_bits(), [z.mid() for z in inputs]
@@ -185,14 +205,18 @@ class _Rule:
     def _ball_samples(
         self, inputs: list[acb], piece: Pieces, length: arb, start: float, end: float
     ) -> list[list[acb]]:
-        bits = wanted_bits()
-        rows = []
+        bits, program, rows = wanted_bits(), self._program(piece.anchor), []
         for node in panels.rule(min(2 * (bits // 2), 400), ctx.prec)[0]:
             s = node * (arb(end) - start) + start
             distance = (length / 2 * (piece.growth * s).exp()).mid()
             point = [*inputs, acb(piece.side * distance)]
-            values = at_node(self._program(piece.anchor), point, bits + 8)
-            rows.append([value * distance * piece.sign for value in values])
+            spend(30 * (1 + len(self.bodies)))
+            values = require_real(program, at_node(program, point, bits + 8))
+            if program.has_loops and not all(z.is_finite() for z in values):
+                raise AccuracyError("an inner integral or sum has no value")
+            if not program.has_loops:
+                values = [acb("nan") if is_gap(z) else z for z in values]
+            rows.append([z * distance * piece.sign for z in values])
         return [list(column) for column in zip(*rows, strict=True)]
 
 

@@ -63,6 +63,12 @@ def _beta(a: sp.Expr, b: sp.Expr) -> sp.Expr:
     return _gamma(a) * _gamma(b) * _reciprocal_gamma(a + b)
 
 
+def _erfinv(x: sp.Expr) -> sp.Expr:
+    """From the distance to ±1, if that is how the argument is written."""
+    end, rest = x.as_coeff_Add()
+    return end * _held("erfcinv")(-end * rest) if abs(end) == 1 else _held("erfinv")(x)
+
+
 _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
     {
         sp.factorial: lambda n: _gamma(n + 1),
@@ -77,6 +83,8 @@ _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
         sp.expint: lambda n, x: _held("exp1")(x) if n == 1 else _held("expint")(n, x),
         sp.Ei: lambda x: -_held("exp1")(-x) if x.is_negative else _held("Ei")(x),
         sp.LambertW: lambda *args: _held("lambertw_branch" if args[1:] else "LambertW")(*args),
+        sp.erfinv: _erfinv,
+        sp.erfcinv: lambda x: _erfinv(1 - x),
         sp.hyper: lambda upper, lower, z: _held("hyper")(len(upper), *upper, *lower, z),
         sp.cot: lambda x: 1 / _held("tan")(x),
         sp.sec: lambda x: 1 / _held("cos")(x),
@@ -108,6 +116,8 @@ def rewritten(expr: sp.Basic) -> sp.Basic:
         return _DEFINITIONS[type(expr)](*expr.args)
     if isinstance(expr, sp.log) and _is_one_plus(expr.args[0]):
         return _logarithm(expr.args[0])
+    if isinstance(expr, sp.log) and (found := _log_of_normal_probability(expr.args[0])):
+        return found
     if expr.is_Pow and _is_real_power(expr) and _is_one_plus(expr.base):
         return same(_held("exp")(expr.exp * _logarithm(expr.base)), _held("pow")(*expr.args))
     if expr.is_Add and (factored := _as_conjugates(expr)) != expr:
@@ -130,7 +140,25 @@ def _is_one_plus(expr: sp.Expr) -> bool:
     return expr.is_Add and expr.as_coeff_Add()[0] == 1
 
 
+def _log_of_normal_probability(x: sp.Expr) -> sp.Expr | None:
+    """If x is a power of erfc(t)/2, however that is written: its logarithm, from either tail."""
+    scale, rest = x.as_coeff_Mul()
+    base, power = rest.as_base_exp()
+    constant, term = base.as_coeff_Add()
+    weight, call = term.as_coeff_Mul()
+    if not isinstance(call, sp.erf | sp.erfc):
+        return None
+    middle, slope = (constant, weight) if isinstance(call, sp.erf) else (constant + weight, -weight)
+    if middle != abs(slope) or scale * (2 * middle) ** power != 1:
+        return None
+    t = -sp.sign(slope) * call.args[0]
+    is_small = sp.Gt(t, -sp.S.Half, evaluate=False)
+    return power * _cases((_held("log")(_erfc(t) / 2), is_small), (log1p(-_erfc(-t) / 2), sp.true))
+
+
 def _logarithm(x: sp.Expr) -> sp.Expr:
+    if found := _log_of_normal_probability(x):
+        return found
     if not _is_one_plus(x):
         return _held("log")(x)
     if _without_cancellation(x) == x:

@@ -16,7 +16,12 @@ from symfisher.emit.entrance import is_whole
 from symfisher.emit.portable import forms
 from symfisher.emit.portable.forms import Form, Input, value_names
 from symfisher.emit.portable.listing import function_source
-from symfisher.emit.portable.lowering import lower_portably, variables_of, without_aliases
+from symfisher.emit.portable.lowering import (
+    lower_portably,
+    variables_of,
+    without_aliases,
+    written_out,
+)
 from symfisher.emit.portable.ranges import assumed_interval, declared_intervals
 from symfisher.emit.portable.scheme import Scheme, runs_everywhere
 from symfisher.emit.text_printer import text_of
@@ -56,8 +61,10 @@ class Routine:
     def __init__(self, result: Result, named: Callable[[Sequence[str]], Sequence[str]]) -> None:
         self.result, domain = result, result.valid_domain
         self.cells = Cells.of(with_zero_terms(result))
-        self._exprs = self._from_zero(without_aliases(self.cells.entries, result.where))
-        needed = variables_of(sp.Tuple(*self._exprs))
+        exprs, aliases = written_out(self.cells.entries, result.where)
+        self._exprs = self._from_zero(exprs)
+        aliases = dict(zip(aliases, self._from_zero(list(aliases.values())), strict=True))
+        needed = variables_of(sp.Tuple(*self._exprs, *aliases.values())) - aliases.keys()
         declared = [getattr(symbol, "base", symbol) for symbol in domain.symbols]
         symbols = in_declared_order(result, [*declared, *sp.ordered(needed.difference(declared))])
         if result.index is not None and any(isinstance(s, sp.IndexedBase) for s in needed):
@@ -77,7 +84,7 @@ class Routine:
             for symbol, name in zip(symbols, named([s.name for s in symbols]), strict=True)
         ]
         used = {p.symbol: p.input for p in self.parameters if p.is_needed}
-        self.scheme = Scheme(self._exprs, used, self.cells.yardsticks)
+        self.scheme = Scheme(self._exprs, used, self.cells.yardsticks, aliases)
         self.validity = self._validity()
 
     def _from_zero(self, exprs: Sequence[sp.Basic]) -> list[sp.Basic]:

@@ -2,27 +2,42 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from flint import acb, ctx
 
 from symfisher.emit import balls
+from symfisher.emit.budget import spend
+from symfisher.emit.constants import log2_of
 from symfisher.emit.program import Program
-from symfisher.emit.wide import LN2, Wide, from_balls
+from symfisher.emit.wide import LN2, Wide, from_balls, stacked, wide
 from symfisher.emit.wide_machine import run_wide
 
 _NEGLIGIBLE = -1e7  # a binary exponent so low that an upper bound will do
+_FAINT = -500
 _PATIENCE = 20
+_STEPS_TO_CONVERT = 100
+
+Runner = Callable[[Program, Sequence[Wide], int], list[Wide]]
 
 
 def sample(
     program: Program, inputs: Sequence[Wide], size: int, worst: float = np.inf
 ) -> list[Wide]:
     """As run_wide, but nodes that give nan or an error above `worst` are redone in balls."""
+    return sample_with_gaps(program, inputs, size, worst)[0]
+
+
+def sample_with_gaps(
+    program: Program, inputs: Sequence[Wide], size: int, worst: float = np.inf
+) -> tuple[list[Wide], Any]:
+    """The samples, and for each output the nodes at which it is a gap."""
     found = run_wide(program, inputs, size)
+    gaps = np.zeros((len(found), size), bool)
     if program.has_loops:
-        return found
+        return found, gaps
     poor = np.zeros(size, bool)
     for values in found:
         poor |= ~np.isfinite(values.mantissa) | ~(values.error <= worst)
@@ -32,15 +47,37 @@ def sample(
         poor &= np.isfinite(values.mantissa)
     failures = 0
     for index in np.flatnonzero(poor):
+        spend(_STEPS_TO_CONVERT + 8 * len(found))
         exact = [values.take(index).midpoint() for values in inputs]
         with np.errstate(all="ignore"), ctx.workprec(128):
-            redone = from_balls(at_node(program, exact, 53))
+            redone = from_balls(precise := at_node(program, exact, 53))
         for j, values in enumerate(found):
             values.put(index, redone.take(j))
-        failures += bool(np.isnan(redone.mantissa).all())
+        gaps[:, index] = list(map(is_gap, precise))
+        failures += bool((np.isnan(redone.mantissa) & ~gaps[:, index]).all())
         if failures > _PATIENCE:
             break
-    return found
+    return found, gaps
+
+
+def is_gap(value: acb) -> bool:
+    """Whether cancellation has left nothing of a value, at the highest precision that is tried."""
+    return not value.is_finite() or (value.contains(0) and log2_of(value.rad()) > _FAINT)
+
+
+def on_grid(
+    program: Program, inputs: Sequence[Wide], point: Any, x: Any, run: Runner = sample
+) -> Wide:
+    """The outputs, shaped (outputs, *x.shape). Row i of x holds the last input at point[i]."""
+    at = [*(values.take(np.repeat(point, x.shape[1])) for values in inputs), wide(x.ravel())]
+    return Wide(*(part.reshape(-1, *x.shape) for part in stacked(run(program, at, x.size))))
+
+
+def require_real(program: Program, values: list[acb]) -> list[acb]:
+    """A term that is not real leaves the total without a value, however small it is."""
+    if any(z.is_finite() and not z.imag.contains(0) for z in values) and not program.is_complex:
+        raise balls.Undefined
+    return values
 
 
 def at_node(program: Program, point: Sequence[acb], bits: int) -> list[acb]:

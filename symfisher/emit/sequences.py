@@ -213,8 +213,7 @@ class SequenceFormula(CompiledFormula):
         def point() -> list[acb]:
             return [sums[s] if s in sums else ball(at[s]) for s in evaluator.inputs]
 
-        groups = (evaluator._in_balls(g, point, bits, -math.inf) for g in evaluator._groups(wanted))
-        return {entry: value for group in groups for entry, value in group.items()}
+        return evaluator.in_balls(wanted, point, (bits, bits))
 
     def _precisely(self, passed: dict[str, Any], bits: int) -> list[arb] | None:
         arguments, i = self._arguments, self._index.symbol

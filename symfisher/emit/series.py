@@ -23,7 +23,7 @@ from symfisher.emit.lowering import lower
 from symfisher.emit.peaks import Peaks
 from symfisher.emit.program import Program
 from symfisher.emit.quadrature import Quadrature
-from symfisher.emit.sampling import at_node, sample, wanted_bits
+from symfisher.emit.sampling import at_node, on_grid, require_real, sample, wanted_bits
 from symfisher.emit.wide import Wide
 from symfisher.errors import AccuracyError
 
@@ -130,10 +130,7 @@ class Series:
 
     def _around(self, inputs: Sequence[Wide], indices: Any) -> Wide:
         """The terms at indices shaped (points, j), as (bodies, points, j)."""
-        point = np.repeat(np.arange(len(indices)), indices.shape[1])
-        at = [*(values.take(point) for values in inputs), w.wide(indices.ravel())]
-        terms = w.stacked(sample(self.terms, at, indices.size))
-        return Wide(*(part.reshape(-1, *indices.shape) for part in terms))
+        return on_grid(self.terms, inputs, np.arange(len(indices)), indices)
 
     def _beyond(self, inputs: Sequence[Wide], index: Any, done: int) -> Any:
         """A rough bound on the terms from `index` on, from probes ever farther out."""
@@ -210,6 +207,6 @@ def _sum_of_balls(program: Program, inputs: Sequence[acb], first: acb, count: in
         raise AccuracyError("a sum needs extra precision, and has too many terms for that")
     sums = [acb(0)] * len(program.outputs)
     for offset in range(count):
-        terms = balls.run_balls(program, [*inputs, first + offset])
+        terms = require_real(program, balls.run_balls(program, [*inputs, first + offset]))
         sums = [total + term for total, term in zip(sums, terms, strict=True)]
     return sums

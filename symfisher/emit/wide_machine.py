@@ -10,6 +10,7 @@ from flint import acb, ctx
 
 from symfisher.emit import wide as w
 from symfisher.emit.balls import COMPARISONS, Undefined, call_on_balls
+from symfisher.emit.budget import spend
 from symfisher.emit.constants import as_ball, as_double
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import ROUNDOFF, Instruction, Program
@@ -26,6 +27,7 @@ _LEVELLING_OFF = ("erf", "tanh", "atan")
 @own_arb_precision()
 def run_wide(program: Program, inputs: Sequence[Wide], size: int) -> list[Wide]:
     """Evaluate at `size` points. A value that cannot be bounded is nan."""
+    spend(len(program.floating) * (20 + size / 40))
     known: dict[int, Any] = {}
     last_use = {arg: place for place, step in program.floating for arg in step.args}
     with np.errstate(all="ignore"):
@@ -68,6 +70,7 @@ def pointwise(
     parts = np.column_stack(np.broadcast_arrays(0, *(part for arg in args for part in arg)))
     # Inside an integral most arguments repeat, as they do not depend on its variable.
     _, distinct, back = np.unique(parts, axis=0, return_index=True, return_inverse=True)
+    spend(100 + len(parts) + 15 * len(distinct) * (len(args) + count))
     rows = []
     with ctx.workprec(160):
         for index in distinct:

@@ -11,12 +11,15 @@ import sympy as sp
 from flint import acb, arb, arb_mat, arb_poly, ctx, fmpq, fmpz_poly
 
 from symfisher.emit import balls
+from symfisher.emit.budget import Budget, spend
 from symfisher.emit.constants import as_ball, as_fraction, log2_of
 from symfisher.emit.lowering import lower
 from symfisher.emit.portable.lowering import Polynomial
+from symfisher.errors import AccuracyError
 
 _NODES = 32
 _BITS = 192
+_MOST_STEPS = 3e5
 _WORST_CONDITION = 48
 
 
@@ -38,12 +41,18 @@ class Interpolator:
     def __init__(self, parts: Sequence[sp.Expr], symbol: sp.Symbol, anchor: Anchor) -> None:
         self.program, self.symbol, self.anchor = lower(parts, [symbol]), symbol, anchor
         self.goal = balls.Goal(120, balls.own_sizes(len(parts)), -math.inf, 4096)
+        self.budget = Budget(_MOST_STEPS)
 
     def _values(self, offset: arb) -> list[arb]:
         def point() -> list[acb]:
             return [self.anchor.position(acb(offset.mid()), as_ball(self.anchor.point))]
 
-        found = balls.settled(self.program, point, self.goal, start=_BITS)
+        try:
+            with self.budget:
+                spend(1)
+                found = balls.settled(self.program, point, self.goal, start=_BITS)
+        except AccuracyError:
+            return [arb("nan")] * len(self.program.outputs)
         return [balls.real_part(value, 66) for value in found]
 
     def order(self, side: int) -> int | None:

@@ -22,6 +22,7 @@ from symfisher.result import Alias, Definition
 CONSTANT_BITS = 120
 _OWN = ("trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", "besselk_slope", "dilog")
 _STRUCTURAL = ("abs", "same")
+_LONGEST = 20_000  # nodes
 _STENCIL = range(-4, 5)
 
 
@@ -49,12 +50,38 @@ def without_aliases(exprs: Iterable[sp.Basic], where: Sequence[Definition]) -> l
     return found
 
 
-def lower_portably(exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Program:
+def written_out(
+    exprs: Sequence[sp.Basic], where: Sequence[Definition]
+) -> tuple[list[sp.Basic], dict[sp.Basic, sp.Basic]]:
+    """The expressions without aliases; or, if that would be too long, with the aliases they use."""
+    lengths: dict[sp.Basic, int] = {}
+
+    def length(expr: sp.Basic) -> int:
+        return sum(lengths.get(part, 1) for part in sp.preorder_traversal(expr))
+
+    plain = [d for d in where if isinstance(d, Alias)]
+    for alias in plain:
+        lengths[alias.symbol] = length(alias.expr)
+    if sum(map(length, exprs)) <= _LONGEST or not plain:
+        return without_aliases(exprs, where), {}
+    used, aliases = sp.Tuple(*exprs).free_symbols, {}
+    for alias in reversed(plain):
+        if alias.symbol in used:
+            used, aliases[alias.symbol] = used | alias.expr.free_symbols, alias.expr
+    without_aliases([sp.Tuple(*used)], [d for d in where if not isinstance(d, Alias)])
+    return list(exprs), aliases
+
+
+def lower_portably(
+    exprs: Sequence[sp.Basic],
+    inputs: Sequence[sp.Basic],
+    aliases: dict[sp.Basic, sp.Basic] | None = None,
+) -> Program:
     """A program whose every operation has a recipe, with these besides those of `lower`:
 
     polynomial(x), item(sequence, index), and sum(first, last, *inputs), which holds a Summand.
     """
-    return _PortableBuilder(inputs, {}, [], exprs).program()
+    return _PortableBuilder(inputs, aliases or {}, [], exprs).program()
 
 
 class _PortableBuilder(Builder):

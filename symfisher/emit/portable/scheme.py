@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from symfisher.emit.budget import Budget
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.portable import forms
 from symfisher.emit.portable.bridges import long_source
@@ -27,6 +28,7 @@ from symfisher.emit.portable.tails import in_tails
 from symfisher.emit.program import ROUNDOFF, Program
 from symfisher.emit.text_printer import text_of
 
+_STEPS_FOR_PATCHES = 4e6
 _EVERYWHERE = frozenset(
     {"input", "const", "add", "sub", "mul", "div", "neg", "abs", "powi", "select", "item", "sum"}
     | {"positive", "nonnegative", "zero", "nonzero", "both", "either", "polynomial", "same"}
@@ -55,6 +57,7 @@ class Scheme:
     """`exprs` as functions of `inputs`. Raises NotPortableError if some part has no recipe.
 
     The error of entry i is judged against the geometric mean of the entries `yardsticks[i]`.
+    Expressions that keep `aliases` are too long to rearrange.
     """
 
     def __init__(
@@ -62,9 +65,11 @@ class Scheme:
         exprs: Sequence[sp.Expr],
         inputs: Mapping[sp.Basic, Input],
         yardsticks: Sequence[tuple[int, int]],
+        aliases: dict[sp.Basic, sp.Basic] | None = None,
     ) -> None:
         self.exprs, self.inputs, self.yardsticks = list(exprs), dict(inputs), yardsticks
-        self.program = lower_portably(self.exprs, list(inputs))
+        self.program = lower_portably(self.exprs, list(inputs), aliases)
+        self.is_whole, self._budget = not aliases, Budget(_STEPS_FOR_PATCHES)
         self.has_direct = runs_everywhere(self.program)
         self.has_scipy = runs_on_arrays(self.program)
 
@@ -76,6 +81,8 @@ class Scheme:
 
     def rearranged(self) -> Iterator[Form]:
         """Other forms in doubles, for the points where the direct one fails."""
+        if not self.is_whole:
+            return
         count = 0
         is_alone = [pair == (i, i) for i, pair in enumerate(self.yardsticks)]
         for split in splits(self.exprs, is_alone):
@@ -99,11 +106,13 @@ class Scheme:
     @cached_property
     def imaginary(self) -> tuple[sp.Expr, list[sp.Expr]] | None:
         """A radicand, and the expressions for where it is negative."""
+        if not self.is_whole:
+            return None
         return past_branch_point(self.exprs, {s: x.interval for s, x in self.inputs.items()})
 
     def underflowing(self) -> Iterator[Form]:
         """The direct form again, if it has exponentials that may be too small to matter."""
-        if self.has_direct and _operations(self.program) & {"exp", "erfc", "pow"}:
+        if self.has_direct and self.is_whole and _operations(self.program) & {"exp", "erfc", "pow"}:
             yield self._in_doubles("faint", "", self.exprs, allows_underflow=True)
 
     def long(self, tolerance: float = TOLERANCE) -> Form:
@@ -126,7 +135,13 @@ class Scheme:
             known = self.inputs.get(split.symbol)
             span = known.interval if known else assumed_interval(split.meaning)
             tests = {name: _is_poor(f, split.symbol, span) for name, f in split.parts.items()}
-            yield from patches(split, span, tests)
+            found = patches(split, span, tests)
+            while patch := self._within_budget(found):
+                yield patch
+
+    def _within_budget(self, found: Iterator[Patch]) -> Patch | None:
+        with self._budget:
+            return next(found, None)
 
     def _code(self, expr: sp.Expr) -> str:
         program = lower_portably([expr], list(self.inputs))
