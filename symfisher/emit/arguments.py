@@ -23,11 +23,21 @@ def keyword_for(name: str) -> str:
     return name + "_" if keyword.iskeyword(name) else name
 
 
+def keywords_for(names: Sequence[str]) -> list[str]:
+    found = list(map(keyword_for, names))
+    if shared := [n for n, word in zip(names, found, strict=True) if found.count(word) > 1]:
+        raise ArgumentError(
+            f"Python cannot tell the names {' and '.join(shared)} apart as keywords. "
+            "Declare the model with another name for one of them."
+        )
+    return found
+
+
 class Arguments:
     """The declared symbols, of which those in `required` must be passed."""
 
     def __init__(self, declared: Sequence[sp.Basic], required: Collection[sp.Basic]) -> None:
-        self.symbols = {keyword_for(symbol.name): symbol for symbol in declared}
+        self.symbols = dict(zip(keywords_for([s.name for s in declared]), declared, strict=True))
         self.required = tuple(name for name, s in self.symbols.items() if s in required)
 
     def __str__(self) -> str:

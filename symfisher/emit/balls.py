@@ -19,6 +19,7 @@ from symfisher.emit.special_balls import term_steps
 from symfisher.precision import private_mp
 
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
+_PERIODIC = ("sin", "cos", "tan", "besselj", "bessely")
 _DEAR = ("loop", "polygamma", "zeta")
 _ARITHMETIC: dict[str, Callable[..., acb]] = {
     "add": operator.add,
@@ -40,6 +41,10 @@ Point = Callable[[], Sequence[acb]]
 
 class Undefined(ArithmeticError):
     """A value is missing at this point, and more precision would not supply it."""
+
+
+class NotReal(Undefined):
+    """A term of a sum or a value of an integrand is not real, so no limit is real either."""
 
 
 class LoopRunner:
@@ -111,6 +116,9 @@ def call_on_balls(op: str, args: Sequence[acb], detail: Any) -> acb:
     if not all(arg.is_finite() for arg in args):
         return acb("nan")
     spend(2 + ctx.prec * term_steps() / 40)
+    if op in _PERIODIC and (bits := log2_of(abs(args[-1]))) > 1000:
+        # Arb finds as many bits of pi, up to a limit at which it gives up.
+        spend(bits**1.5 / 4000 if bits < 2**16 else 0)
     if op == "foreign":
         spend_on_call(ctx.prec**2 / 20 + log2_of(abs(args[-1]) + 1) ** 2, detail)
         return _through_mpmath(detail, args)
@@ -225,8 +233,8 @@ def settled(program: Program, point: Point, goal: Goal, start: int = 0) -> list[
     """The outputs, with None for each that could not be found as well as the goal asks."""
     try:
         values = sharpened(program, point, goal, start)
-    except Undefined:
-        return [None] * len(goal.yardsticks)
+    except Undefined as error:
+        return [acb("nan") if isinstance(error, NotReal) else None] * len(goal.yardsticks)
     return [
         acb(0)
         if value.contains(0) and (met or log2_of(abs(value)) < -0.75 * max(goal.most_bits, 2000))

@@ -9,13 +9,14 @@ from symfisher.errors import AccuracyError
 
 STEPS_FOR_A_POINT = 8e6
 _STEPS_FOR_A_CALL = 1e6
+_COMPLAINT = "it needs more work than is allowed for one point"
 
 
 class Budget:
     """So many steps, for all the work within `with budget:`. An enclosing budget pays as well."""
 
-    def __init__(self, steps: float) -> None:
-        self.steps, self.spent = steps, 0.0
+    def __init__(self, steps: float, complaint: str = _COMPLAINT) -> None:
+        self.steps, self.spent, self.complaint = steps, 0.0, complaint
 
     def __enter__(self) -> Budget:
         self._token = _OPEN.set((*_OPEN.get(), self))
@@ -32,7 +33,7 @@ def spend(steps: float) -> None:
     for budget in _OPEN.get():
         budget.spent += steps
         if budget.spent > budget.steps:
-            raise AccuracyError("it needs more work than is allowed for one point")
+            raise AccuracyError(budget.complaint)
 
 
 def spend_on_call(steps: float, name: str) -> None:

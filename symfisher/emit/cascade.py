@@ -13,6 +13,7 @@ from symfisher.emit.portable.forms import Form
 from symfisher.emit.portable.python import ARRAYS, POINT, Dialect
 from symfisher.emit.portable.scheme import Scheme
 from symfisher.precision import guarded_property, own_arb_precision
+from symfisher.progress import progress
 
 _FEWEST_FOR_LONG = 100  # for fewer points than this, ball arithmetic is quicker
 
@@ -65,7 +66,7 @@ class Cascade:
         """Those in doubles."""
         for position in count(skip):
             if position >= len(self._built):
-                with own_arb_precision():
+                with own_arb_precision(), progress("compiling"):
                     while position >= len(self._built):
                         if (stage := next(self._unbuilt, None)) is None:
                             return

@@ -23,6 +23,7 @@ from symfisher.emit.region import Region, needed_symbols
 from symfisher.emit.zero_terms import with_zero_terms
 from symfisher.errors import ArgumentError
 from symfisher.precision import own_arb_precision
+from symfisher.progress import progress
 from symfisher.result import Result
 
 BACKENDS = ("numpy", "numba", "jax", "mpmath")
@@ -181,6 +182,7 @@ class CompiledFormula:
                 out[places] = rows
 
     @own_arb_precision()
+    @progress("evaluating")
     def in_mpmath(self, passed: dict[str, Any], context: mpmath.MPContext) -> Any:
         """The value at one point, to the precision of this mpmath."""
         found = self._precisely(passed, context.prec + 4) or [arb("nan")] * self._evaluator.count

@@ -12,7 +12,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.emit.cascade import Cascade
 from symfisher.emit.cells import Cells
-from symfisher.emit.portable.forms import Input, condition_code
+from symfisher.emit.portable.forms import Input, all_of, condition_code
 from symfisher.emit.portable.lowering import lower_portably, without_aliases
 from symfisher.emit.portable.python import ARRAYS, POINT
 from symfisher.emit.portable.ranges import assumed_interval, declared_intervals
@@ -76,7 +76,7 @@ class Entrance:
         self.cascade, self.inputs, scheme = cascade, inputs, cascade.scheme
         limits = (f"within({x.name}, {x.interval.low!r}, {x.interval.high!r})" for x in inputs)
         self.parameters = ", ".join(x.name for x in inputs)
-        self.inside = " & ".join([*limits, *(f"({test})" for test in tests)]) or "True"
+        self.inside = all_of([*limits, *(f"({test})" for test in tests)])
         others = inputs[len(scheme.inputs) :]
         self.form = scheme.direct(others, [f"({t})" for t in tests]) if scheme.has_direct else None
 

@@ -29,6 +29,7 @@ from symfisher.emit.wide import wide
 from symfisher.emit.wide_machine import run_wide
 from symfisher.errors import AccuracyError, NotPortableError
 from symfisher.precision import guarded_property, own_arb_precision
+from symfisher.progress import progress
 from symfisher.result import Alias, Definition
 
 BLOCK = 16000
@@ -122,6 +123,7 @@ class Evaluator:
         return [found[i] for i in range(self.count)]
 
     @own_arb_precision()
+    @progress("evaluating")
     def _carefully(self, values: Sequence[Any], size: int) -> Any:
         """In batches that stay within the work for one point, so that a hard one shows at once."""
         table, done = np.empty((size, self.count)), 0
@@ -240,7 +242,8 @@ class Evaluator:
     ) -> dict[int, arb]:
         find = self._open_values if self.is_open[entries[0]] else self._closed_values
         found = find(entries, point, bits, floor)
-        if None in found and len(entries) > 1:  # a pole in one entry must not spoil the others
+        # One entry without a value must not spoil the others.
+        if len(entries) > 1 and any(z is None or z.real.is_nan() for z in found):
             apart = (self._entries([entry], point, bits, floor) for entry in entries)
             return {entry: value for part in apart for entry, value in part.items()}
         return {i: balls.real_part(z, bits) for i, z in zip(entries, found, strict=True)}

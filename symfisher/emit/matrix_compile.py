@@ -18,6 +18,7 @@ from symfisher.emit.matrix_evaluator import Scope
 from symfisher.emit.matrix_plan import Plan
 from symfisher.emit.matrix_sets import lies_in
 from symfisher.precision import own_arb_precision, private_mp
+from symfisher.progress import progress
 from symfisher.result import Result
 
 _CHUNK_ENTRIES = 2**17
@@ -57,7 +58,7 @@ class CompiledMatrixFormula:
                     part[()] if part.ndim else float(part) for part in self._run(passed, Doubles())
                 ]
         else:
-            with own_arb_precision(), np.errstate(all="ignore"):
+            with own_arb_precision(), progress("evaluating"), np.errstate(all="ignore"):
                 with private_mp.workdps(mpmath.mp.dps + _GUARD_DIGITS):
                     precise = self._run(passed, Digits())
                 found = [_in_mpmath(part) for part in precise]

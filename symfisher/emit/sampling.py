@@ -76,7 +76,7 @@ def on_grid(
 def require_real(program: Program, values: list[acb]) -> list[acb]:
     """A term that is not real leaves the total without a value, however small it is."""
     if any(z.is_finite() and not z.imag.contains(0) for z in values) and not program.is_complex:
-        raise balls.Undefined
+        raise balls.NotReal
     return values
 
 

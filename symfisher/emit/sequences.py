@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import mpmath
@@ -14,6 +15,7 @@ from flint import acb, arb, ctx
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.sums_index import bare_names, size_of, summand_of, totals_in
 from symfisher.emit import wide as w
+from symfisher.emit.budget import STEPS_FOR_A_POINT, Budget
 from symfisher.emit.compiled import CompiledFormula, compile_result
 from symfisher.emit.constants import as_ball
 from symfisher.emit.evaluator import BLOCK, Evaluator
@@ -23,10 +25,12 @@ from symfisher.emit.sequences_sums import Design, Sums
 from symfisher.emit.wide_machine import run_wide
 from symfisher.errors import AccuracyError
 from symfisher.precision import own_arb_precision
+from symfisher.progress import progress
 from symfisher.result import Result
 
 _TOLERANCE = 1e-9  # on a bound that adds the errors of all the terms
 _SPARE_BITS = 256  # what cancellation between the sums may take
+_STEPS_FOR_A_DATUM = 1e5
 _MOST_TERMS = 2**28
 _MOST_TERMS_REDONE = 10_000
 _TOLERANCE_OF_TERMS = 1e-13
@@ -150,7 +154,8 @@ class SequenceFormula(CompiledFormula):
             evaluator.fill(table, [values[s] for s in evaluator.inputs], range(evaluator.count))
             return table
         design = self._design(flat, points)
-        sums = self._sums.on_arrays(design)
+        with self._limited(design.counts):
+            sums = self._sums.on_arrays(design)
         found = self._from_sums(values, sums, len(points))
         poor = _too_rough(found, evaluator.yardsticks)
         table[:] = np.transpose([np.where(entry.loose, 0, entry.double) for entry in found])
@@ -166,9 +171,21 @@ class SequenceFormula(CompiledFormula):
                 for point, columns in blocks
                 for row in np.transpose(np.broadcast_arrays(point, *columns))[:, 1:].tolist()
             )
-            for j, value in self._in_balls(at, acb, observations, poor[k], 53).items():
-                table[k, j] = float(value)
+            with self._limited(design.counts[[k]]):
+                redone = self._in_balls(at, acb, observations, poor[k], 53)
+            table[k, list(redone)] = list(map(float, redone.values()))
         return table
+
+    @contextmanager
+    def _limited(self, counts: Any) -> Iterator[None]:
+        """Bounds the work on so many observations at each point. Data earn an allowance."""
+        has_data = self._sums is not None and set(self._sums.inputs) & set(self._sequences)
+        steps = STEPS_FOR_A_POINT * len(counts) + _STEPS_FOR_A_DATUM * np.sum(counts) * bool(
+            has_data
+        )
+        excess = f"The sums over {np.max(counts):g} observations need more work than is allowed."
+        with Budget(steps, excess), progress("evaluating"):
+            yield
 
     def _from_sums(
         self, values: dict[sp.Basic, Any], sums: list[w.Wide], size: int
@@ -240,7 +257,9 @@ class SequenceFormula(CompiledFormula):
                 list(map(as_ball, row))
                 for row in observations(self._sums.inputs if self._sums else ())
             )
-            found = self._in_balls(at, as_ball, terms, np.ones(self._evaluator.count, bool), bits)
+            with self._limited([int(size) if size.is_Integer else 0]):
+                wanted = np.ones(self._evaluator.count, bool)
+                found = self._in_balls(at, as_ball, terms, wanted, bits)
             return [found[j] for j in range(len(found))]
         return None
 

@@ -12,6 +12,7 @@ from flint import acb
 
 from symfisher.emit import balls
 from symfisher.emit import wide as w
+from symfisher.emit.budget import spend
 from symfisher.emit.evaluator import Evaluator
 from symfisher.emit.kernel import build_kernel
 from symfisher.emit.lowering import lower
@@ -75,6 +76,7 @@ class Sums:
         parts, owners, lost = [], [], np.zeros(size, bool)
         with np.errstate(all="ignore"):
             for point, values in design.blocks(self.inputs):
+                spend(len(point) * len(self._program.instructions) / 400)
                 starts = np.flatnonzero(np.diff(point, prepend=-1))
                 if (found := self._in_doubles(values, starts, len(point))) is None:
                     found = self._in_wide(values, point, starts, lost)

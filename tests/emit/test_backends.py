@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import sympy as sp
-from emit.results import a, b, compiled, x
+from emit.results import a, b, compiled, k, x
 from export.cases import assert_accurate, by_mpmath, hard
 from scipy import special, stats
 
@@ -169,3 +169,29 @@ def test_sweeps_in_other_processes():
     found = joblib.Parallel(n_jobs=2)(joblib.delayed(task)() for task in tasks)
     found += dask.compute(dask.delayed(function)(a=shapes), scheduler="processes", num_workers=1)
     np.testing.assert_allclose(found, [special.polygamma(1, shapes)] * 4, rtol=1e-13)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "numba", "jax", "mpmath"])
+@pytest.mark.parametrize("value", [1 + 2j, np.complex128(1 + 2j), jax.numpy.asarray(1 + 2j), sp.I])
+def test_complex_arguments_are_refused(backend, value):
+    with pytest.raises(sf.ArgumentError, match="real number"):
+        compiled(1 / a, backend=backend)(a=value)
+
+
+def test_a_traced_complex_argument_is_refused():
+    function = compiled(1 / a, backend="jax")
+    with pytest.raises(sf.ArgumentError, match="real number"):
+        jax.jit(lambda value: function(a=value))(1 + 2j)
+
+
+@every_backend
+def test_divergence_where_a_probability_is_zero(backend):
+    coin = sf.Model(pdf="p^x*(1 - p)^(1 - x)", over="x in 0..1", params="0 <= p <= 1")
+    found = coin.kl().compile(backend)(p=np.array([0, 1, 0]), p_2=np.array([0.5, 0.25, 0]))
+    np.testing.assert_allclose(found, [np.log(2), np.log(4), 0], 1e-6)
+
+
+def test_entropy_with_an_outcome_that_never_occurs():
+    mass = k * (1 - a) ** 2 * a ** (k - 1)
+    entropy = compiled(-sp.Sum(mass * sp.log(mass), (k, 0, sp.oo)))
+    assert entropy(a=0.3) == pytest.approx(stats.nbinom(2, 0.7).entropy())

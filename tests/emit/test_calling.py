@@ -98,3 +98,9 @@ def test_pickling():
     function = compiled(sp.Integral(sp.exp(-a * x), (x, 0, sp.oo)))
     function(a=1)
     assert pickle.loads(pickle.dumps(function))(a=4) == pytest.approx(0.25, rel=1e-12)
+
+
+def test_names_that_share_a_keyword_are_refused():
+    first, second = sp.symbols("lambda lambda_", real=True)
+    with pytest.raises(ArgumentError, match="lambda and lambda_"):
+        compiled(first - second)

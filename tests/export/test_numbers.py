@@ -1,15 +1,20 @@
 """Exported code is compiled and run in its own language."""
 
+import re
+
 import numpy as np
 import pytest
 import sympy as sp
 from emit.results import a, b, domain_of, x
 from export.cases import NAMES, assert_accurate, by_mpmath, hard
 from export.runners import LANGUAGES, Whole, like, run
-from scipy import stats
+from scipy import special, stats
 
 import symfisher as sf
+from symfisher.emit import operations
+from symfisher.emit.arguments import keyword_for
 from symfisher.emit.export import code
+from symfisher.emit.portable.listing import TEMPORARY
 from symfisher.result import Result
 
 everywhere = pytest.mark.parametrize("language", LANGUAGES)
@@ -172,3 +177,64 @@ def test_matrices(language, tmp_path):
         np.testing.assert_allclose(
             like(language, found, expected), expected, 1e-11, 1e-14, err_msg=str(formula)
         )
+
+
+@everywhere
+def test_zero_probabilities(language, tmp_path):
+    pdf = "binomial(n, x)*p^x*(1 - p)^(n - x)"
+    model = sf.Model(pdf=pdf, over="x in 0..n", params="0 <= p <= 1", given="n in 1..oo")
+    calls = [
+        (
+            model.kl().code(language, "f"),
+            "f",
+            {"p": [0, 1, 0, 0.5], "n": 3, "p_2": [0.5, 0.25, 0, 0]},
+        ),
+        (model.entropy().code(language, "g"), "g", {"p": [0, 0.3], "n": 3}),
+    ]
+    divergence, entropy = run(language, tmp_path, calls)
+    np.testing.assert_allclose(divergence, [3 * np.log(2), 3 * np.log(4), 0, np.nan])
+    np.testing.assert_allclose(entropy, [0, stats.binom(3, 0.3).entropy()])
+
+
+@everywhere
+def test_the_exponential_integral_beside_error_bounds(language, tmp_path):
+    source = code(Result(sp.exp(a) * sp.expint(1, a) - 1 / (1 + a), domain_of(a)), language, "f")
+    (found,) = run(language, tmp_path, [(source, "f", {"a": [0.1, 3]})])
+    np.testing.assert_allclose(found, [np.exp(v) * special.exp1(v) - 1 / (1 + v) for v in (0.1, 3)])
+    assert not [op for op in operations.FUNCTIONS if TEMPORARY.fullmatch(op)]
+
+
+@everywhere
+def test_symbols_named_like_any_word_of_the_source(language, tmp_path):
+    def source(unused):
+        expr = a * sp.polygamma(1, a) - 1 + sp.erfc(b) + sp.Add(*unused)
+        return code(Result(expr, domain_of(a, b, *unused)), language, "f")
+
+    words = {*re.findall(r"\b[A-Za-z]\w*", re.sub(r"(#|//|%) .*", "", source([])))} - {
+        "a",
+        "b",
+        "pass_",
+    }
+    words |= {"FP_ZERO", "M_PI_2", "HUGE_VALF", "math_errhandling", "pi", "e", "T", "c", "size"}
+    symbols = [sp.Symbol(word, integer=True, positive=True) for word in sorted(words)]
+    arguments = {"a": 2, "b": 1} | {keyword_for(s.name): 1 for s in symbols}
+    (found,) = run(language, tmp_path, [(source(symbols), "f", arguments)])
+    assert found == pytest.approx(np.pi**2 / 3 - 3 + special.erfc(1) + len(words), rel=1e-13)
+
+
+@pytest.mark.parametrize("language", ["python", "r", "octave"])
+def test_a_singular_matrix_is_not_definite_by_rounding(language, tmp_path):
+    singular = np.array([[2.0, 2], [2, 2]])
+    np.linalg.cholesky(singular)  # which passes
+    formula = sf.families.wishart("d", 4).fisher()
+    (found,) = run(
+        language, tmp_path, [(formula.code(language, "f"), "f", {"sigma": Whole(singular)})]
+    )
+    assert np.isnan(found).all()
+
+
+@pytest.mark.parametrize("language", ["python", "r", "octave"])
+def test_a_batch_of_vectors_is_refused(language, tmp_path):
+    source = sf.families.dirichlet("K").fisher().code(language, "f")
+    with pytest.raises((ValueError, AssertionError), match="one value in each call"):
+        run(language, tmp_path, [(source, "f", {"a": Whole(np.ones((4, 3)))})])

@@ -7,7 +7,7 @@ import inspect
 import keyword
 from collections.abc import Sequence
 
-from symfisher.emit.arguments import keyword_for
+from symfisher.emit.arguments import keywords_for
 from symfisher.emit.export.interface import Argument
 from symfisher.emit.export.printer import Printer
 from symfisher.emit.portable.library import parsed
@@ -141,7 +141,7 @@ class Python(Printer):
         return "\n".join([*head, "", *imports, "", "", text, ""])
 
     def _keywords(self) -> list[str]:
-        own = (keyword_for(x.name) for x in self.interface.arguments)
+        own = keywords_for([x.name for x in self.interface.arguments])
         pairs = zip(own, self.interface.arguments, strict=True)
         return [name if name.isidentifier() else x.identifier for name, x in pairs]
 

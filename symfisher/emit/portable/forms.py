@@ -23,6 +23,7 @@ from symfisher.emit.program import ROUNDOFF, Instruction, Program
 
 TOLERANCE = 5e-13
 MOST_TERMS = 2**25
+_LONGEST_CHAIN = 32
 _SYMBOLS = {"add": "+", "sub": "-", "mul": "*", "div": "/", **CONNECTIVES}
 _SUM = """def {name}({parameters}) -> (Real, Real, Flag):
     "A compensated sum, and a bound on its error."
@@ -78,6 +79,14 @@ def value_names(count: int) -> list[str]:
     return [f"v{i + 1}" for i in range(count)]
 
 
+def all_of(tests: Sequence[str]) -> str:
+    """In groups if they are many, as a long chain is too deep a tree to walk."""
+    if len(tests) > _LONGEST_CHAIN:
+        starts = range(0, len(tests), _LONGEST_CHAIN)
+        return all_of([f"({all_of(tests[i : i + _LONGEST_CHAIN])})" for i in starts])
+    return " & ".join(tests) or "True"
+
+
 def condition_code(program: Program, inputs: Sequence[Input]) -> list[str]:
     """Each of the program's conditions as one expression, with no regard to rounding."""
     listing = Listing()
@@ -104,7 +113,7 @@ class _Writer(BoundsWriter):
 
     def function(self, note: str, results: Mapping[str, str], tests: Sequence[str]) -> str:
         flags = [self.listing.named(" & ".join(tests[i : i + 3])) for i in range(0, len(tests), 3)]
-        lines = self.listing.body([*results.items(), ("good", " & ".join(flags) or "True")])
+        lines = self.listing.body([*results.items(), ("good", all_of(flags))])
         kinds = dict.fromkeys(results, "Real") | {"good": "Flag"}
         parameters = [x.parameter() for x in self.declared]
         return "".join(self.helpers) + function_source(self.name, parameters, note, lines, kinds)
@@ -217,7 +226,7 @@ def validity(
     tests = list(tests)
     for value, absent in zip(writer.outputs(program, limited=False), excuses, strict=True):
         tests.append(f"({' | '.join([value.code, *(f'negated({x} == {x})' for x in absent)])})")
-    lines = writer.listing.body([("valid", " & ".join(tests) or "True")])
+    lines = writer.listing.body([("valid", all_of(tests))])
     note, parameters = "Whether the formula holds at the point.", [x.parameter() for x in inputs]
     return "".join(writer.helpers) + function_source(
         name, parameters, note, lines, {"valid": "Flag"}
