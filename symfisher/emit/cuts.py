@@ -11,8 +11,9 @@ import sympy as sp
 
 from symfisher.emit.landmarks import crests, is_zero, landmarks
 from symfisher.emit.lowering import lower
-from symfisher.emit.wide import Wide
+from symfisher.emit.wide import LN2, Wide
 
+_WIDEST = 1100  # the binary logarithm of a gap that is still a double
 _UNBOUNDED_GAP = sp.Rational(19, 8)  # arbitrary, but unlikely to put a node on a special point
 
 
@@ -20,6 +21,7 @@ class Pieces(NamedTuple):
     """x = anchor + side·|gap|/2·exp(growth·s) for s >= 0. `sign` is -1 for a reversed range.
 
     Where growth is 0, the piece is the whole gap: x = anchor + side·|gap|·s for 0 <= s <= 1.
+    Up to s = `reach`, the distance from the anchor has not yet passed the scale of every gap.
     """
 
     point: Any
@@ -28,6 +30,7 @@ class Pieces(NamedTuple):
     gap: Any
     growth: Any
     sign: Any
+    reach: Any
 
 
 class Cuts:
@@ -69,6 +72,9 @@ class Cuts:
             outside = beyond[j, i] != inward[j] if j < self.ends else beyond[j, i] == 0
             active[i] &= ~(outside & active[j])
         distance, found = geometry.log2[gap], []
+        gaps = geometry.log2[: len(self.pairs) + 1]
+        known = np.where(abs(gaps) < _WIDEST, gaps, 0)
+        scales = {-1: known.min(axis=0), 1: known.max(axis=0)}
         for i, side in product(range(len(self.anchors)), (-1, 1)):
             used = active[i] & (inward[i] == side) if i < self.ends else active[i]
             ahead = active & (beyond[i] == side)
@@ -77,7 +83,8 @@ class Cuts:
             which = np.where(is_last, len(self.pairs), nearest)
             for growth, mask in ((-1, used), (1, used & is_last)):
                 at = np.flatnonzero(mask)
-                found.append(np.broadcast_arrays(at, i, side, which[at], growth, sign[at]))
+                reach = np.ceil(abs(scales[growth][at] - known[which[at], at]) * LN2)
+                found.append(np.broadcast_arrays(at, i, side, which[at], growth, sign[at], reach))
         return Pieces(*map(np.concatenate, zip(*found, strict=True))), valid
 
     def _order(self, geometry: Wide) -> tuple[Any, Any]:

@@ -28,6 +28,22 @@ def landmarks(bodies: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     return found
 
 
+def unsolved_centres(bodies: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
+    """Each g that cannot be solved for x, in a bump such as exp(-g²) or 1/(1 + g²)."""
+    whole = sp.Tuple(*bodies)
+    insides = [call.exp for call in whole.atoms(sp.exp)]
+    insides += [p.base for p in whole.atoms(sp.Pow) if p.base.is_Add and not p.exp.is_positive]
+    even = sp.Tuple(*insides).atoms(sp.Pow, sp.Abs, sp.cosh)
+    found = {part.args[0] for part in even if not part.is_Pow or part.exp.is_even}
+    plain = (g for g in found if g.has(x) and not g.has(sp.Integral, sp.Sum, sp.sin, sp.cos))
+    return [
+        g
+        for g in sp.ordered(plain)
+        if g.free_symbols <= whole.free_symbols
+        and not (g.is_positive or _solutions(g, sp.S.Zero, x))
+    ]
+
+
 def crests(bodies: Iterable[sp.Expr], x: sp.Symbol, start: sp.Expr) -> list[sp.Expr]:
     """The first two extremes of each sine and cosine after `start`: all in one full period."""
     whole, found = sp.Tuple(*bodies), []

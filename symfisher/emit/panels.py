@@ -11,6 +11,7 @@ from flint import acb, arb, ctx
 
 from symfisher.emit import wide as w
 from symfisher.emit.constants import log2_of
+from symfisher.emit.cuts import Pieces
 from symfisher.emit.program import ROUNDOFF
 
 ORDER = 32
@@ -54,14 +55,14 @@ def _joined(*records: Any) -> Any:
 
 
 def refine(
-    estimate: Callable[[Spans], Estimates], owners: Any, count: int, bits: int, budget: int
+    estimate: Callable[[Spans], Estimates], pieces: Pieces, count: int, bits: int, budget: int
 ) -> tuple[Any, Estimates, Any]:
     """Split and extend spans until each is `bits` below its integral's mass, or lost in noise.
 
-    `owners` gives the point, out of `count`, that each piece belongs to. Returns the point of
-    each span, its estimates with the tail included in the error, and which points converged.
+    Each piece belongs to one of `count` points. Returns the point of each span, its
+    estimates with the tail included in the error, and which points converged.
     """
-    edges = np.array(_FIRST_EDGES)
+    owners, edges = pieces.point, np.array(_FIRST_EDGES)
     piece, slot = np.divmod(np.arange(len(owners) * (len(edges) - 1)), len(edges) - 1)
     spans = Spans(piece, edges[slot], edges[slot + 1], slot == len(edges) - 2)
     found, failed = estimate(spans), np.zeros(count, bool)
@@ -72,7 +73,8 @@ def refine(
         np.logaddexp2.at(mass, point, np.maximum(found.mass, found.noise))
         target = mass[point] - bits
         split = (found.error > np.maximum(target, found.noise + 2)).any(axis=1)
-        extend = spans.open & (found.tail > target).any(axis=1)
+        is_short = spans.end < pieces.reach[spans.piece] + 8
+        extend = spans.open & (is_short | (found.tail > target).any(axis=1))
         stuck = ~(np.maximum(found.mass, found.noise) < _LARGEST).all(axis=1)
         stuck |= np.isnan(found.error).any(axis=1)
         stuck |= split & (spans.end - spans.start < _NARROWEST * spans.end)

@@ -26,6 +26,7 @@ _STEPS = np.linspace(0, 1, 17)
 _POINTS_AT_ONCE = 256
 _MOST_ROUNDS = 18
 _MOST_ON_A_CURVE = 3
+_SPIKE = 5e-3  # a width that the nodes can miss
 _REMOTE = 12  # the logarithm of a distance at which even a broad peak can be missed
 _MARGIN = 100  # bits, as the scan gives only a rough idea of the total
 
@@ -47,6 +48,13 @@ def _is_steep(expr: sp.Basic, x: sp.Symbol) -> bool:
     powers = (p for p in expr.atoms(sp.Pow) if not (p.exp.is_Rational and abs(p.exp) < 20))
     calls = (f for f in expr.atoms(sp.Function) if not isinstance(f, sp.log | sp.sin | sp.cos))
     return any(part.has(x) and part.as_base_exp()[0] != -1 for part in (*powers, *calls))
+
+
+def _recurs(term: sp.Expr, x: sp.Symbol) -> bool:
+    """Whether a factor is an exponential or a high power of something periodic."""
+    factors = (f for f in sp.Mul.make_args(term) if isinstance(f, sp.exp) or f.is_Pow)
+    steep = sp.Tuple(*(f for f in factors if not f.exp.is_Rational or abs(f.exp) >= 20))
+    return any(wave.has(x) for wave in steep.atoms(sp.sin, sp.cos))
 
 
 def _paths(expr: sp.Expr, x: sp.Symbol) -> Iterator[Path]:
@@ -76,6 +84,9 @@ class Peaks:
         x, *ends = limits
         plain = [body for body in bodies if not body.has(sp.Integral, sp.Sum)]
         curves = [(body, path) for body in plain for path in dict.fromkeys(_paths(body, x))]
+        curves += [(body, ()) for body in plain if _recurs(body, x) and not integer]
+        terms = (path[-1][0] if path else body for body, path in curves)
+        self._recurs = np.array([_recurs(term, x) and not integer for term in terms], bool)
         sums = dict.fromkeys(total for _, path in curves for _, total in path)
         parts = list(dict.fromkeys([*plain, *(term for total in sums for term in total.args)]))
         row = {part: i for i, part in enumerate(parts)}
@@ -92,7 +103,10 @@ class Peaks:
             self._known = lower(known, inputs)
 
     def find(self, inputs: Sequence[Wide], size: int, bits: int) -> Any:
-        """The places, shaped (peaks, points). A point with fewer than the others ends in nan."""
+        """The places, shaped (peaks, points). A point with fewer than the others ends in nan.
+
+        An infinite place stands for more spikes than the scan can follow.
+        """
         if not self._curves:
             return np.empty((0, size))
         tables = []
@@ -115,8 +129,14 @@ class Peaks:
             distance = np.fmin.reduce(abs(x - known[:, point]), axis=0, initial=np.inf)
             remote = (abs(np.log(distance)) > _REMOTE) & (4 * distance > width)
             hidden = self._integer | remote | (distance > 3 * width)
-            kept = hidden & (mass > totals[body, point] - bits - _MARGIN)
-        return _distinct(point[kept], x[kept], width[kept], size)
+            matters = mass > totals[body, point] - bits - _MARGIN
+            kept = hidden & matters
+            # On a finite range, the crests of one period are among the known places.
+            is_spike = (kept if all(self._finite) else matters) & (width < _SPIKE * (1 + abs(x)))
+        columns = _distinct(point[kept], x[kept], width[kept], size)
+        for i in np.unique(point[is_spike & self._recurs[brackets.curve]]):
+            columns[i].append(np.inf)
+        return columns
 
     def _logarithms(self, inputs: Sequence[Wide], point: Any, x: Any, run: Runner) -> Any:
         """The binary logarithms of the parts, then of the sums, at x shaped (points, nodes)."""
@@ -124,7 +144,7 @@ class Peaks:
         known = values.error < 2 + 1e-3 * abs(values.log2)
         parts = np.where(known | (values.mantissa == 0), values.log2, np.nan)
         sums = [np.logaddexp2.reduce(parts[rows]) for rows in self._sums]
-        return np.concatenate([parts, sums])
+        return np.stack([*parts, *sums])
 
     def _heights(self, logarithms: Any, curve: int) -> Any:
         body, shares = self._curves[curve]

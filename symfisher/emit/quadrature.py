@@ -23,7 +23,6 @@ from symfisher.emit.landmarks import shifted_to
 from symfisher.emit.lowering import lower
 from symfisher.emit.panels import Estimates, Spans
 from symfisher.emit.peaks import Peaks
-from symfisher.emit.poles import Poles
 from symfisher.emit.program import Program
 from symfisher.emit.sampling import (
     at_node,
@@ -34,6 +33,7 @@ from symfisher.emit.sampling import (
     wanted_bits,
 )
 from symfisher.emit.wide import Wide
+from symfisher.emit.zeros import Zeros
 from symfisher.errors import AccuracyError
 
 _BITS = 42
@@ -57,7 +57,7 @@ class Quadrature:
         self._integrals = bodies, (x, start, end), inputs
         self._rules = {0: _Rule(*self._integrals, 0)}
         self._peaks = Peaks(bodies, (x, start, end), self._rules[0].cuts.anchors, inputs)
-        self._poles = Poles([] if self._rules[0].is_inner else bodies, (x, start, end), inputs)
+        self._zeros = Zeros(*self._integrals, with_poles=not self._rules[0].is_inner)
 
     def _rule(self, peaks: int) -> _Rule:
         if peaks not in self._rules:
@@ -66,9 +66,8 @@ class Quadrature:
 
     def on_arrays(self, inputs: Sequence[Wide], size: int) -> list[Wide]:
         found = w.wide(np.nan).filled((2 * len(self._integrals[0]), size))
-        places = self._peaks.find(inputs, size, _BITS)
+        places, converges = self._places(inputs, size, _BITS)
         counts = np.isfinite(places).sum(axis=0)
-        converges = ~self._poles.are_met(inputs, size)
         for count in np.unique(counts[converges]).tolist():
             some = np.flatnonzero(converges & (counts == count))
             at = [v.take(some) for v in (*inputs, *(w.wide(x).filled() for x in places[:count]))]
@@ -78,10 +77,19 @@ class Quadrature:
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
         with np.errstate(all="ignore"):
             rough = [w.from_balls([z.mid()]).filled(1) for z in inputs]
-            if self._poles.are_met(rough, 1)[0]:
-                raise AccuracyError("an integral diverges at a pole inside its range")
-        places = self._peaks.find(rough, 1, wanted_bits())[:, 0].tolist()
-        return self._rule(len(places)).on_balls([*inputs, *map(acb, places)])
+            places, converges = self._places(rough, 1, wanted_bits())
+        if not converges[0]:
+            raise AccuracyError("an integral has a pole inside its range, or a train of spikes")
+        cuts = places[np.isfinite(places)].tolist()
+        return self._rule(len(cuts)).on_balls([*inputs, *map(acb, cuts)])
+
+    def _places(self, inputs: Sequence[Wide], size: int, bits: int) -> tuple[Any, Any]:
+        """The cuts that are found numerically, and the points at which to integrate at all."""
+        places = np.vstack(
+            [self._peaks.find(inputs, size, bits), self._zeros.centres(inputs, size)]
+        )
+        is_hopeless = np.isinf(places).any(axis=0) | self._zeros.has_pole(inputs, size)
+        return np.sort(places, axis=0), ~is_hopeless
 
 
 class _Rule:
@@ -134,7 +142,7 @@ class _Rule:
         self, inputs: Sequence[Wide], geometry: Wide, pieces: Pieces, valid: Any
     ) -> Wide:
         estimate = partial(self._estimates, inputs, geometry, pieces)
-        point, found, good = panels.refine(estimate, pieces.point, len(valid), _BITS, _EXTRA_SPANS)
+        point, found, good = panels.refine(estimate, pieces, len(valid), _BITS, _EXTRA_SPANS)
         return _added_up(point, found, good & valid)
 
     def _estimates(
@@ -194,7 +202,7 @@ class _Rule:
                     row[:] = [panels.estimates_of_balls(z, start, end) for z in samples]
                 return Estimates(table[..., 0], *np.moveaxis(table[..., 1:].astype(float), -1, 0))
 
-            _, found, converged = panels.refine(estimate, pieces.point, 1, bits, 200 + bits)
+            _, found, converged = panels.refine(estimate, pieces, 1, bits, 200 + bits)
         if not converged[0]:
             raise AccuracyError("an integral diverges, oscillates too fast or has no value")
         errors = np.logaddexp2.reduce(found.error)

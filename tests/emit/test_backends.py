@@ -64,8 +64,13 @@ def test_functions_in_vector_registers():
 @every_backend
 def test_inputs_of_any_kind(backend):
     function = families.weibull().fisher().compile(backend)
-    for k in ([1, 2], np.float32([1, 2]), np.int64([1, 2]), pd.Series([1, 2], index=["p", "q"])):
-        assert np.asarray(function(k=k, lam=2))[:, 1, 1].tolist() == [0.25, 1]
+    for shapes in (
+        [1, 2],
+        np.float32([1, 2]),
+        np.int64([1, 2]),
+        pd.Series([1, 2], index=["p", "q"]),
+    ):
+        assert np.asarray(function(k=shapes, lam=2))[:, 1, 1].tolist() == [0.25, 1]
     assert function(k=[], lam=2).shape == (0, 2, 2)
     assert function(k=np.ones((3, 1)), lam=np.ones(4)).shape == (3, 4, 2, 2)
     outside = np.isnan(function(k=[1, -1, np.nan, np.inf, 1], lam=2))

@@ -133,3 +133,44 @@ def test_a_long_chain_of_aliases_stays_folded():
     result = Result(names[-1], domain_of(x), where=where)
     exec(code(result, "python", "f"), namespace := {})
     assert [compile_result(result)(x=0.3), namespace["f"](x=0.3)] == pytest.approx([expected] * 2)
+
+
+BELL, CURVE = NORMAL.subs({mu: 0, s: 1}), x + exp(x)
+
+
+@pytest.mark.parametrize(
+    ("integral", "centre"),
+    [
+        (
+            Integral(
+                BELL + sp.sinh(sp.asinh(NORMAL.subs(x, CURVE)), evaluate=False) * CURVE.diff(x),
+                LINE,
+            ),
+            3.3,
+        ),
+        (
+            Integral(
+                BELL * BELL.subs(x, y)
+                + NORMAL.subs(x, CURVE) * CURVE.diff(x) * BELL.subs(x, y - x),
+                (y, -oo, oo),
+                LINE,
+            ),
+            3.3,
+        ),
+        (
+            Integral(
+                exp(-x) + NORMAL.subs(x, log(x) + log(1 + x)) * (1 / x + 1 / (1 + x)), (x, 0, oo)
+            ),
+            -500,
+        ),
+    ],
+    ids=["inside a function", "nested", "remote"],
+)
+def test_a_spike_whose_place_cannot_be_solved_for(integral, centre):
+    assert compiled(integral)(mu=centre, s=1e-4) == pytest.approx(2, rel=1e-9)
+
+
+@pytest.mark.parametrize("floor", [0, 1])
+def test_a_train_of_spikes_is_refused(floor):
+    with pytest.raises(AccuracyError, match="train of spikes"):
+        compiled(Integral(BELL * exp((sp.cos(3 * x + 1) - 1) / s**2) + floor * BELL, LINE))(s=1e-4)
