@@ -129,10 +129,9 @@ class Peaks:
             distance = np.fmin.reduce(abs(x - known[:, point]), axis=0, initial=np.inf)
             remote = (abs(np.log(distance)) > _REMOTE) & (4 * distance > width)
             hidden = self._integer | remote | (distance > 3 * width)
-            matters = mass > totals[body, point] - bits - _MARGIN
-            kept = hidden & matters
+            kept = hidden & (mass > totals[body, point] - bits - _MARGIN)
             # On a finite range, the crests of one period are among the known places.
-            is_spike = (kept if all(self._finite) else matters) & (width < _SPIKE * (1 + abs(x)))
+            is_spike = (hidden | (not all(self._finite))) & (width < _SPIKE * (1 + abs(x)))
         columns = _distinct(point[kept], x[kept], width[kept], size)
         for i in np.unique(point[is_spike & self._recurs[brackets.curve]]):
             columns[i].append(np.inf)

@@ -173,4 +173,8 @@ def test_a_spike_whose_place_cannot_be_solved_for(integral, centre):
 @pytest.mark.parametrize("floor", [0, 1])
 def test_a_train_of_spikes_is_refused(floor):
     with pytest.raises(AccuracyError, match="train of spikes"):
-        compiled(Integral(BELL * exp((sp.cos(3 * x + 1) - 1) / s**2) + floor * BELL, LINE))(s=1e-4)
+        compiled(
+            Integral(
+                BELL * exp((sp.cos(3 * x + 33 * sp.S.One / 10) - 1) / s**2) + floor * BELL, LINE
+            )
+        )(s=1e-4)
