@@ -66,7 +66,7 @@ def from_sympy(number: sp.Expr) -> Value:
     if not value.is_finite:
         raise Outside
     parts = [sp.Float(part, _DIGITS) for part in value.as_real_imag()]
-    return acb(*map(arb, parts)) if parts[1] != 0 else arb(parts[0])
+    return acb(*map(arb, parts)) if not parts[1].is_zero else arb(parts[0])
 
 
 def apply(function: type, args: Sequence[Value]) -> Value:

@@ -76,18 +76,20 @@ def draw_point(
     stated = [*domain.conditions, *result.conditions]
     if not all(at(c) for c in stated if c.free_symbols <= at.values.keys()):
         raise TooSmall
-    at = _with_means(draw_reals(domain, result.conditions, at, region.decades, random), random)
+    at = draw_reals(domain, result.conditions, at, region.decades, random)
+    at = _with_means(at, result.conditions, random)
     if not all(map(at, stated)):
         raise Outside
     return at
 
 
-def _with_means(at: At, random: Random) -> At:
+def _with_means(at: At, conditions: Sequence[sp.Basic], random: Random) -> At:
     """Few means have a root, so one that is a symbol is found from a random root."""
     for root in at.where:
         if isinstance(root, MatrixRoot) and all(mean in at.values for mean in root.targets):
             inner = draw_reals(root.domain, (), At(at.values, at.work), random.random(), random)
-            if not inner.contains(root.domain):
+            own = (c for c in conditions if c.free_symbols <= inner.values.keys())
+            if not inner.contains(root.domain) or not all(map(inner, own)):
                 raise Outside
             at = at.moved(dict(zip(root.targets, map(inner, root.gradients), strict=True)))
     return at

@@ -116,11 +116,11 @@ class At:
             is_one = isinstance(node, sp.OneMatrix)
             return lambda i, j: int(is_one or (i == j and isinstance(node, sp.Identity)))
         if isinstance(node, Banded):
-            bands = [*map(self, node.bands), *[0] * rows]
+            bands = [*(real(self(band)) for band in node.bands), *[0] * rows]
             reach = rows if isinstance(node, Circulant) else 2 * rows
             return lambda i, j: bands[min(abs(i - j), reach - abs(i - j))]
         if isinstance(node, AR1):
-            return lambda i, j: self(node.rho) ** abs(i - j)
+            return lambda i, j: real(self(node.rho)) ** abs(i - j)
         if isinstance(node, nodes.Unit):
             place = self._place(node.args[1], rows)
             return lambda i, j: int(i == place)

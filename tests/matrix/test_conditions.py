@@ -44,6 +44,12 @@ def test_a_factor_of_either_sign():
     assert np.isnan(softmax(s=[0, 0], c=-4)).all()
 
 
+def test_a_limit_keeps_the_sign_of_a_factor():
+    line = family("-p*logdet(-s)", given="p").segment(sf.circulant("d", (0, 1)), -sf.identity("d"))
+    found = line.limit().compile()(theta=0, p=[1, -1])
+    assert found == pytest.approx([2, np.nan], nan_ok=True)
+
+
 def test_a_cumulant_that_is_real_only_in_a_cone():
     mean = family("-log(t^2 - s.T*s)", "s in R(d), t < 0").mean().compile()
     assert mean(s=[1, 0], t=-2)[1] == pytest.approx(4 / 3)

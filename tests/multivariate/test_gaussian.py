@@ -298,6 +298,11 @@ def test_spatial_autoregression_with_weights_that_are_not_symmetric():
     assert model.fisher().compile()(W=weights, r=0.4, v=2) == pytest.approx(np.array(wanted))
 
 
+def test_a_correlation_that_is_a_function_of_the_parameter():
+    information = sf.Gaussian(mean="0", cov="ar1(N, tanh(b))", params="b").fisher()
+    assert information.compile()(N=4, b=0.5) == pytest.approx(3 * (1 + np.tanh(0.5) ** 2))
+
+
 def written_in_full(size):
     rows = [[f"c{min(i, j)}{max(i, j)}" for j in range(size)] for i in range(size)]
     params = ", ".join(name for i, row in enumerate(rows) for name in row[i:])

@@ -75,7 +75,8 @@ def per_dimension(line: Line) -> Result:
     expr = plain.xreplace({mask: bands[0].bulk_power_sum(k, r, q) for mask, k in orders.items()})
     last = step("only the part that grows with the size is kept", label("J"), expr)
     result = on_line(line, expr, *steps, last, where=where)
-    return replace(result, conditions=_for_all_sizes(bands[0], line))
+    others = (c for c in line.other_conditions if not c.has(line.size))
+    return replace(result, conditions=(*others, *_for_all_sizes(bands[0], line)))
 
 
 def _orders(line: Line) -> Orders:
