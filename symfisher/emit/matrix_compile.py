@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextlib import nullcontext
 from functools import reduce
 from typing import Any
 
@@ -82,15 +83,18 @@ class CompiledMatrixFormula:
             {s: x.reshape(own[s]) for s, x in values.items() if s not in varying},
         )
         count, step = math.prod(batch), self._chunk_length(shared, set(varying))
-        chunks = [
-            self._chunk(
-                shared,
-                {s: x[i : i + step] for s, x in varying.items()},
-                set(values),
-                min(step, count - i),
-            )
-            for i in range(0, max(count, 1), step)
-        ]
+        size = max((x.max(initial=1) for s, x in values.items() if s.is_integer), default=1)
+        # Showing progress has a cost, which a small call would notice.
+        with progress("evaluating") if count * size**2 > _CHUNK_ENTRIES else nullcontext():
+            chunks = [
+                self._chunk(
+                    shared,
+                    {s: x[i : i + step] for s, x in varying.items()},
+                    set(values),
+                    min(step, count - i),
+                )
+                for i in range(0, max(count, 1), step)
+            ]
         joined = (np.concatenate(parts) for parts in zip(*chunks, strict=True))
         return [part.reshape(batch + part.shape[1:]) for part in joined]
 

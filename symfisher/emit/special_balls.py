@@ -136,7 +136,7 @@ def _lerch_series(z: acb, s: acb, a: acb) -> acb | None:
 def _zeta_steps(s: acb, a: acb) -> float:
     """Euler-Maclaurin summation, which first steps past a negative a."""
     terms = ctx.prec + (_size(s) if s.real < 0 else min(_size(s), _size(a)))
-    return (terms + _size(a) * (a.real < 0)) * _usual_steps() / 60
+    return (terms + _size(a) * (a.real < 0)) * (1 + _usual_steps() / 500)
 
 
 def zeta(s: acb, a: acb | None = None) -> acb:
@@ -155,7 +155,7 @@ def polygamma(order: acb, x: acb) -> acb:
 def polylog(s: acb, z: acb) -> acb:
     if (found := _lerch_series(z, s, acb(1))) is not None:
         return z * found
-    spend_on_call(4 * _zeta_steps(-abs(s) * acb(1), acb(1)), "polylog")
+    spend_on_call((4 + _size(s) / 100) * _zeta_steps(-abs(s) * acb(1), acb(1)), "polylog")
     return z.polylog(s)
 
 

@@ -19,7 +19,7 @@ from symfisher.errors import AccuracyError
 
 _NODES = 32
 _BITS = 192
-_MOST_STEPS = 3e5
+_MOST_STEPS = 5e5
 _WORST_CONDITION = 48
 
 
