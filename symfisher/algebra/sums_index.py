@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 import sympy as sp
 
@@ -19,7 +19,12 @@ def total_over(summand: sp.Expr, index: Variable) -> sp.Sum:
 
 def totals_in(expr: sp.Basic, index: Variable) -> list[sp.Sum]:
     """The sums over the index."""
-    return list(sp.ordered(s for s in expr.atoms(sp.Sum) if s.variables[-1] == index.symbol))
+    walk, found = sp.preorder_traversal(expr), {}
+    for part in walk:
+        if isinstance(part, sp.Sum) and part.variables[-1] == index.symbol:
+            found[part] = None
+            walk.skip()
+    return list(found)
 
 
 def summand_of(total: sp.Sum) -> sp.Expr:
@@ -29,6 +34,26 @@ def summand_of(total: sp.Sum) -> sp.Expr:
 
 def entries_of(sequences: Iterable[sp.Symbol], index: Variable) -> dict[sp.Basic, sp.Basic]:
     return {symbol: sp.IndexedBase(symbol)[index.symbol] for symbol in sequences}
+
+
+def with_shared_parts(
+    names: Mapping[sp.Basic, sp.Basic], expr: sp.Basic
+) -> dict[sp.Basic, sp.Basic]:
+    """The names, with what they make of each part of `expr`.
+
+    A linear predictor stands in every entry, and `xreplace` would rebuild it each time.
+    """
+    known = dict(names)
+
+    def renamed(part: sp.Basic) -> sp.Basic:
+        if part not in known and isinstance(part, sp.Add | sp.Mul | sp.Pow | sp.exp | sp.Sum):
+            args = tuple(map(renamed, part.args))
+            known[part] = part if args == part.args else part.func(*args)
+        return known[part] if part in known else part.xreplace(names)
+
+    for entry in (e for part in expr.args for e in (part if part.is_Matrix else [part])):
+        renamed(entry)
+    return known
 
 
 def bare_names(domain: Domain) -> dict[sp.Basic, sp.Basic]:

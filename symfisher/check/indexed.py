@@ -8,6 +8,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import product
 
 import numpy as np
@@ -16,7 +17,13 @@ from flint import arb, ctx
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.probe import value_at
-from symfisher.algebra.sums_index import bare_names, size_of, summand_of, totals_in
+from symfisher.algebra.sums_index import (
+    bare_names,
+    size_of,
+    summand_of,
+    totals_in,
+    with_shared_parts,
+)
 from symfisher.check.combinators import Value, value_of
 from symfisher.check.derivatives import Field
 from symfisher.check.effort import Effort, Point, Unresolved, key
@@ -107,19 +114,22 @@ class Total(Reference):
         )
 
 
+@lru_cache(maxsize=2)
 def plainly(result: Result) -> tuple[Result, Callable[[Point, Effort], Point]]:
     """The result in scalar symbols, and the values of those that stand for its sums."""
     if (index := result.index) is None:
         return result, lambda point, effort: {}
-    names = bare_names(result.domain)
-    result = result.renamed(names)
+    names, result = bare_names(result.domain), replace(result, steps=())
     sums = {
         total: sp.Symbol(f"sum {k}") for k, total in enumerate(totals_in(result.written, index))
     }
+    result = result.renamed(names | sums)
     if not sums:
         return result, lambda point, effort: {}
-    totals = Total(value_of(tuple(map(summand_of, sums))), index, tuple(names.values())).field()
-    return result.renamed(sums), lambda point, effort: dict(
+    summands = sp.Tuple(*map(summand_of, sums))
+    summands = summands.xreplace(with_shared_parts(names, summands))
+    totals = Total(value_of(tuple(summands)), index, tuple(names.values())).field()
+    return result, lambda point, effort: dict(
         zip(map(key, sums.values()), totals(point, effort).flat, strict=True)
     )
 
@@ -132,7 +142,7 @@ class DesignSampler(Sampler):
     ) -> None:
         self._arguments = result, index, conditions
         names = bare_names(result.domain)
-        domain = result.renamed(names).domain
+        domain = Result(sp.S.Zero, result.domain).renamed(names).domain
         self._index, self._sequences = index, [key(symbol) for symbol in names.values()]
         # Sequences of integers often repeat a value, which makes a short design singular.
         self._integers = sum(symbol.is_integer is True for symbol in names.values())

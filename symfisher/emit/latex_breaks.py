@@ -55,6 +55,13 @@ class _Breaker:
         self._printer = printer
 
     def pieces(self, expr: sp.Basic, room: float) -> list[Piece]:
+        """Those of a part that many entries share are found once."""
+        known = self._printer.pieces
+        if (expr, room) not in known:
+            known[expr, room] = self._broken(expr, room)
+        return list(known[expr, room])
+
+    def _broken(self, expr: sp.Basic, room: float) -> list[Piece]:
         whole, room = self._printer.doprint(expr), max(room, _LEAST_ROOM)
         if width(whole) <= room - _MARGIN or not expr.args or isinstance(expr, sp.MatrixBase):
             return [Piece(whole)]

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import Any
 
 import sympy as sp
 
@@ -31,6 +32,10 @@ def latex_of(expr: sp.Basic) -> str:
 
 class PaperPrinter(ScalarPrinter):
     """Prints matrices too, and gives the whole its brackets and spaces."""
+
+    def __init__(self, names: Mapping[str, str]) -> None:
+        super().__init__(names)
+        self.pieces: dict[tuple[sp.Basic, float], list[Any]] = {}  # for the breaking of lines
 
     def doprint(self, expr: sp.Basic) -> str:
         return finished(self._print(expr))

@@ -71,7 +71,7 @@ class ScalarPrinter(LatexPrinter):
         self._settings["mul_symbol_latex"] = TIMES
 
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
-        return ordered_terms(expr)
+        return list(ordered_terms(expr))
 
     def _print_Symbol(self, symbol: sp.Symbol, style: str = "plain") -> str:
         return self.names.get(symbol.name) or latex_name(symbol.name)

@@ -6,6 +6,7 @@ import math
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import sympy as sp
 
@@ -38,16 +39,18 @@ class _HeldSum(sp.Sum):
 
 def held(expr: sp.Basic) -> sp.Basic:
     """SymPy orders numbers by their value, and would work out a constant integral for that."""
-    constants = (total for total in expr.atoms(sp.Integral, sp.Sum) if total.is_number)
+    totals = (total for total in expr.atoms(sp.Integral, sp.Sum) if not total.has(sp.Indexed))
+    constants = (total for total in totals if total.is_number)
     kinds = {c: (_HeldSum if isinstance(c, sp.Sum) else _HeldIntegral)(*c.args) for c in constants}
     return with_sides_replaced(expr, kinds) if kinds else expr
 
 
-def ordered_terms(total: sp.Expr) -> list[sp.Expr]:
+@lru_cache(maxsize=256)
+def ordered_terms(total: sp.Expr) -> tuple[sp.Expr, ...]:
     """SymPy's order, but starting with a positive term: 1 - p rather than -p + 1."""
     terms = list(total.args) if total.is_Matrix else total.as_ordered_terms()
     first = next((i for i, term in enumerate(terms) if not _has_minus_sign(term)), 0)
-    return [terms[first], *terms[:first], *terms[first + 1 :]]
+    return (terms[first], *terms[:first], *terms[first + 1 :])
 
 
 def _has_minus_sign(term: sp.Expr) -> bool:

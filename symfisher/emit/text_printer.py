@@ -66,7 +66,7 @@ def _rows(line: Line, relation: str) -> list[str]:
     lead = f"{' = '.join(map(inline, first))} {relation} " if first else ""
     if not isinstance(last, sp.MatrixBase):
         return [lead + text_of(last)]
-    grid = _grid(last)
+    grid = _grid(last if last.cols == 1 or len(inline(last[0, :])) <= LINE_WIDTH else last[0, :])
     if last.cols == 1 or len(lead) + max(map(len, grid)) <= LINE_WIDTH:
         return [(" " * len(lead) if place else lead) + row for place, row in enumerate(grid)]
     name, labels = inline(first[0]) if first else "", labels_for(last, line.axes, first=0)
@@ -103,7 +103,7 @@ def inline(expr: sp.Basic) -> str:
     """An expression on one line."""
     expr = held(sp.sympify(expr, strict=True))
     expr = with_sides_replaced(expr, names) if (names := _names_for_constants([expr])) else expr
-    return _TextPrinter({"full_prec": False}).doprint(expr)
+    return _TextPrinter().doprint(expr)
 
 
 class _Ones(sp.OneMatrix):
@@ -128,8 +128,11 @@ def _grid(matrix: sp.MatrixBase) -> list[str]:
 
 
 class _TextPrinter(StrPrinter):
+    def __init__(self) -> None:
+        super().__init__({"full_prec": False})
+
     def _as_ordered_terms(self, expr: sp.Expr, order: str | None = None) -> list[sp.Expr]:
-        return ordered_terms(expr)
+        return list(ordered_terms(expr))
 
     def parenthesize(self, item: sp.Basic, level: int, strict: bool = False) -> str:
         """SymPy finds a product's sign by negating it, which multiplies written matrices out."""

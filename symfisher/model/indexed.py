@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -9,13 +10,15 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.sums_index import entries_of, size_of, totals_in
+from symfisher.algebra.sums_index import entries_of, size_of, totals_in, with_shared_parts
 from symfisher.check.indexed import CheckedFormula, Total, require_late_densities
 from symfisher.declare import Law, Scope
 from symfisher.derive import indexed, indexed_rank
 from symfisher.derive.indexed_conditions import along_index, where_valid
+from symfisher.derive.indexed_predictor import in_its_predictor, through_predictor
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix
+from symfisher.errors import SymfisherError
 from symfisher.model.origins import Claim, Declared, Origin
 from symfisher.result import About, Alias, Result
 
@@ -44,7 +47,17 @@ class Indexed:
 
     @cached_property
     def information(self) -> Claim:
-        return _total(self._where_valid(self.one.information), self.index, self.sequences)
+        return _total(self._where_valid(self.information_of_one), self.index, self.sequences)
+
+    @cached_property
+    def information_of_one(self) -> Claim:
+        is_declared = isinstance(self.one, Declared) and self.one.parent is None
+        if is_declared and (found := in_its_predictor(self.one.law)):
+            with suppress(SymfisherError):  # the model may need narrower limits on its predictor
+                check.require_density(found[0])
+                result = through_predictor(Declared(found[0]).information.result, found[1])
+                return Claim(result, check.information_of(self.one.law))
+        return self.one.information
 
     def score(self) -> Claim:
         return self._of_the_data(self.one.score())
@@ -109,7 +122,7 @@ def invertible(information: Claim, origin: Origin) -> Claim:
     """The information in a form that shows its rank, where there are enough observations."""
     if not isinstance(origin, Indexed):
         return information
-    one, index, sequences = origin.one.information.result, origin.index, origin.sequences
+    one, index, sequences = origin.information_of_one.result, origin.index, origin.sequences
     result = indexed_rank.with_rank_and_size(information.result, one, index, sequences)
     return Claim(result, information.reference)
 
@@ -121,12 +134,15 @@ def as_shown(result: Result, scope: Scope) -> Result:
     held = [d for d in result.where if isinstance(d, Alias) and d.symbol.is_Dummy]
     where = tuple(d for d in result.where if d not in held)
     result = replace(result, expr=indexed.with_upright_divisors(result.expr), where=where)
-    result = result.renamed({alias.symbol: alias.expr for alias in held})
+    result = result.renamed({alias.symbol: alias.expr for alias in held}) if held else result
     sequences = [
         s for s in (*scope.sequences, *scope.support.symbols) if s in result.domain.symbols
     ]
     entries = entries_of(sequences, index)
-    result = replace(result.renamed(entries), about=_about(result.about, index, entries))
+    result = replace(
+        result.renamed(with_shared_parts(entries, result.written)),
+        about=_about(result.about, index, entries),
+    )
     result = along_index(result, index)
     written = result.written
     if index.symbol not in written.free_symbols:
