@@ -5,7 +5,7 @@ A point holds entry k of the sequence z under the key ("z", k).
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -36,7 +36,7 @@ from symfisher.check.validity import PRECISION, _require_sign
 from symfisher.declare.records import Law
 from symfisher.result import Result
 
-_SPARE_OBSERVATIONS = 4
+_SPARE_OBSERVATIONS, _MANY_SEQUENCES = 4, 6
 _COST_OF_A_DRAW = 60
 _LATE_SIZES = (40, 1000, 10**6)
 
@@ -134,6 +134,21 @@ def plainly(result: Result) -> tuple[Result, Callable[[Point, Effort], Point]]:
     )
 
 
+def with_small_covariates(domain: Domain, sequences: Collection[sp.Basic]) -> Domain:
+    """Many covariates of ordinary size would make a predictor whose exponential is out of reach."""
+    if len(sequences) < _MANY_SEQUENCES:
+        return domain
+    reach = sp.Rational(2, len(sequences))
+
+    def small(v: Variable) -> Variable:
+        is_free = v.symbol in sequences and v.lower in (0, -sp.oo) and v.upper == sp.oo
+        return (
+            replace(v, lower=max(v.lower, -reach), upper=reach) if is_free and not v.integer else v
+        )
+
+    return replace(domain, variables=tuple(map(small, domain.variables)))
+
+
 class DesignSampler(Sampler):
     """Draws the scalars of a result, a few observations more than it needs, and its sequences."""
 
@@ -143,6 +158,7 @@ class DesignSampler(Sampler):
         self._arguments = result, index, conditions
         names = bare_names(result.domain)
         domain = Result(sp.S.Zero, result.domain).renamed(names).domain
+        domain = with_small_covariates(domain, names.values()) if is_short else domain
         self._index, self._sequences = index, [key(symbol) for symbol in names.values()]
         # Sequences of integers often repeat a value, which makes a short design singular.
         self._integers = sum(symbol.is_integer is True for symbol in names.values())

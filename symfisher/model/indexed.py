@@ -11,7 +11,12 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.sums_index import entries_of, size_of, totals_in, with_shared_parts
-from symfisher.check.indexed import CheckedFormula, Total, require_late_densities
+from symfisher.check.indexed import (
+    CheckedFormula,
+    Total,
+    require_late_densities,
+    with_small_covariates,
+)
 from symfisher.declare import Law, Scope
 from symfisher.derive import indexed, indexed_rank
 from symfisher.derive.indexed_conditions import along_index, where_valid
@@ -51,8 +56,7 @@ class Indexed:
 
     @cached_property
     def information_of_one(self) -> Claim:
-        is_declared = isinstance(self.one, Declared) and self.one.parent is None
-        if is_declared and (found := in_its_predictor(self.one.law)):
+        if isinstance(self.one, Declared) and (found := in_its_predictor(self.one.law)):
             with suppress(SymfisherError):  # the model may need narrower limits on its predictor
                 check.require_density(found[0])
                 result = through_predictor(Declared(found[0]).information.result, found[1])
@@ -112,8 +116,9 @@ def totalled(claim: Claim, scope: Scope) -> Claim:
 def _total(claim: Claim, index: Variable, sequences: tuple[sp.Symbol, ...]) -> Claim:
     one, reference = claim
     size = size_of(index) if size_of(index).is_Integer else TYPICAL_SIZE
+    tried = replace(one, domain=with_small_covariates(one.domain, sequences))
     # Past this much work, the one-observation formula is checked once, and then added up itself.
-    if size * len(as_matrix(one.expr)) > MOST_QUADRATURES and check.quick(one, reference).ok:
+    if size * len(as_matrix(one.expr)) > MOST_QUADRATURES and check.quick(tried, reference).ok:
         reference = CheckedFormula(one.expr, reference.route)
     return Claim(indexed.total(one, index, sequences), Total(reference, index, sequences))
 

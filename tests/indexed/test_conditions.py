@@ -110,3 +110,27 @@ def test_many_covariates():
     bound = model.crlb("b1")
     assert bound.quick_check.ok
     assert "N >= 12" in map(str, bound.conditions)
+
+
+@pytest.mark.parametrize(
+    ("pdf", "over", "weight"),
+    [
+        ("exp(y*({0}))/(1 + exp({0}))", "y in 0..1", lambda t: 1 / (2 * np.cosh(t / 2)) ** 2),
+        ("exp(y*({0}) - exp({0}))/y!", "y in 0..oo", np.exp),
+        ("exp(-abs(y - ({0})))/2", "y", np.ones_like),
+    ],
+)
+def test_a_long_linear_predictor(pdf, over, weight):
+    size, random = range(9), np.random.default_rng(0)
+    model = sf.Model(
+        pdf=pdf.format(" + ".join(f"b{j}*x{j}[i]" for j in size)),
+        over=over,
+        params=", ".join(f"b{j}" for j in size),
+        given=", ".join(f"x{j}[i]" for j in size),
+        index=INDEX,
+    )
+    information, design, b = model.fisher(), random.normal(size=(9, 20)), random.normal(size=9) / 3
+    assert information.quick_check.ok
+    assert "eta = " in str(information.steps)
+    point = {f"x{j}": design[j] for j in size} | {f"b{j}": b[j] for j in size}
+    assert information.compile()(**point) == pytest.approx(design * weight(b @ design) @ design.T)
