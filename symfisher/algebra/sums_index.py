@@ -19,7 +19,8 @@ def total_over(summand: sp.Expr, index: Variable) -> sp.Sum:
 
 def totals_in(expr: sp.Basic, index: Variable) -> list[sp.Sum]:
     """The sums over the index."""
-    walk, found = sp.preorder_traversal(expr), {}
+    walk = sp.preorder_traversal(expr)
+    found: dict[sp.Sum, None] = {}
     for part in walk:
         if isinstance(part, sp.Sum) and part.variables[-1] == index.symbol:
             found[part] = None

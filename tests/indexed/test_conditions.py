@@ -107,7 +107,9 @@ def test_many_covariates():
         given=", ".join(f"x{j}[i]" for j in size),
         index=INDEX,
     )
-    bound = model.crlb("b1")
+    bound, design = model.crlb("b1"), np.random.default_rng(0).normal(size=(12, 30))
+    found = bound.compile()(**{f"x{j}": design[j] for j in size})
+    assert found == pytest.approx(np.linalg.inv(design @ design.T)[1, 1])
     assert bound.quick_check.ok
     assert "N >= 12" in map(str, bound.conditions)
 
