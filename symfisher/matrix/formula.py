@@ -93,7 +93,8 @@ class MatrixFormula(Formula):
             for m in matrices
             if m.within in signs
         ]
-        return (*super().conditions, *map(self._as_declared, (*found, *self._provisos)))
+        stated = (*super().conditions, *map(self._as_declared, (*found, *self._provisos)))
+        return tuple(map(writable, stated))
 
     @property
     def _provisos(self) -> tuple[sp.Basic, ...]:

@@ -175,3 +175,9 @@ def test_an_implicit_mean_where_a_limit_depends_on_a_vector():
 def test_arguments_that_are_refused(free, call):
     with pytest.raises((sf.DeclarationError, sf.NoClosedFormError)):
         call(free)
+
+
+def test_the_matrix_of_ones_is_not_printed_as_a_number():
+    line = sf.families.wishart("d", "p").segment(sf.ones("d"), "ar1(d, r)", given="-1 < r < 1")
+    assert "ones(d)" in str(line.interval())
+    assert "ones(d)" in str(line.fisher().conditions)

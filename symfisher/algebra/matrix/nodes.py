@@ -166,9 +166,14 @@ class Written(ByEntries):
         return self.args[0][i, j]
 
     def _sympystr(self, printer: Any) -> str:
-        return printer._print(self.args[0])
+        """SymPy prints the matrix of ones like the number, and the identity like √-1."""
+        if not isinstance(matrix := self.args[0], sp.Identity | sp.OneMatrix):
+            return printer._print(matrix)
+        name = "identity" if isinstance(matrix, sp.Identity) else "ones"
+        return f"{name}({', '.join(map(printer._print, dict.fromkeys(matrix.shape)))})"
 
-    _latex = _sympystr  # type: ignore[assignment]
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
+        return printer._print(self.args[0])
 
 
 class Data(sp.MatrixExpr):

@@ -13,6 +13,7 @@ from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import Unit, difference, inner, product
 from symfisher.algebra.matrix.simplex_nodes import Diagonal
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.matrix.writable import writable
 from symfisher.derive.matrix import bounds
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.family import Family
@@ -131,7 +132,7 @@ def _not_estimable(targets: Sequence[Target], inverse: Form, words: Words) -> Ex
     parts = [gradient(growing.at(lefts, ones), left, words) for left in lefts]
     moving = [(c.symbol, x) for c, x in zip(inverse.coordinates, parts, strict=True) if x != c.zero]
     entries = [x for part in parts for x in (part if isinstance(part, sp.MatrixBase) else [part])]
-    direction = f"({', '.join(map(str, entries))})"
+    direction = f"({', '.join(str(writable(entry)) for entry in entries)})"
     remedy = "Ask for a target that is constant along it, or make a parameter known with fix()."
     if len(moving) == 1 and moving[0][0].is_Matrix:
         name, terms = moving[0][0].name, words.expand(moving[0][1]).terms
