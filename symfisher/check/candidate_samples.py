@@ -40,7 +40,7 @@ def called(function: Function, values: Mapping[str, Any]) -> np.ndarray:
     try:
         with warnings.catch_warnings(action="ignore"):
             found = function.at(values)
-    except (ArithmeticError, ValueError):
+    except (ArithmeticError, ValueError, IndexError):
         return np.array([[arb.nan()]])
     try:
         numbers = np.array(np.nan if found is None else found, dtype=complex, ndmin=2)
@@ -54,7 +54,7 @@ def overflows(function: Function, values: Mapping[str, Any]) -> bool:
     with warnings.catch_warnings(record=True, action="always") as caught:
         try:
             function.at(values)
-        except (ArithmeticError, ValueError) as error:
+        except (ArithmeticError, ValueError, IndexError) as error:
             return isinstance(error, OverflowError)
     return any(_OVERFLOW.search(str(warning.message)) for warning in caught)
 

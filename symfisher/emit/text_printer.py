@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import lru_cache
 
 import sympy as sp
 from sympy.printing.precedence import PRECEDENCE
@@ -127,6 +128,13 @@ def _grid(matrix: sp.MatrixBase) -> list[str]:
     return ("[" + ",\n ".join(rows) + "]").splitlines()
 
 
+@lru_cache(maxsize=16)
+def _nested_lists(matrix: sp.ImmutableMatrix) -> str:
+    """A written matrix may stand in a formula many times over."""
+    rows = (f"[{_TextPrinter().stringify(row, ', ')}]" for row in matrix.tolist())
+    return f"[{', '.join(rows)}]"
+
+
 class _TextPrinter(StrPrinter):
     def __init__(self) -> None:
         super().__init__({"full_prec": False})
@@ -166,8 +174,7 @@ class _TextPrinter(StrPrinter):
         return f"Var[{self._print(variance.args[0])}]"
 
     def _print_MatrixBase(self, matrix: sp.MatrixBase) -> str:
-        rows = (f"[{self.stringify(row, ', ')}]" for row in matrix.tolist())
-        return f"[{', '.join(rows)}]"
+        return _nested_lists(sp.ImmutableMatrix(matrix))
 
     def _print_Between(self, chain: Between) -> str:
         lower, upper = chain.args

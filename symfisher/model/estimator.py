@@ -23,6 +23,7 @@ from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.formula import Formula
 from symfisher.model.base import Source, checked
+from symfisher.model.bounding import _column as column_of
 from symfisher.model.estimator_routes import FirstThatWorks, Route, Sampling
 from symfisher.model.estimator_statistic import Statistic, for_notebook, with_caveats
 from symfisher.model.origins import Claim
@@ -75,7 +76,7 @@ class Estimator:
         """The mean less `target`, a function of the parameters that by default is all of them."""
         wanted = self._target(target)
         claim = _combined(lambda mean: mean - wanted, self._mean)
-        return self._formula(self._with_leading_term(claim), "bias", "b")
+        return self._formula(self._with_leading_term(_about(claim, wanted)), "bias", "b")
 
     def variance(self) -> Formula:
         """The variance. An approximate one is the leading term for large n."""
@@ -95,7 +96,7 @@ class Estimator:
         )
         shifts = [] if (consistent and route.has_slope) or route.shift is None else [route.shift]
         claim = _combined(error, route.variance, route.centre, *shifts)
-        return self._formula(claim, "mean squared error", "MSE")
+        return self._formula(_about(claim, wanted), "mean squared error", "MSE")
 
     def bound(self) -> Formula:
         """The Cramér-Rao bound for estimators with this one's mean, all parameters unknown."""
@@ -143,7 +144,7 @@ class Estimator:
     def _target(self, source: Source) -> sp.ImmutableMatrix:
         scope, count = self._scope, len(as_matrix(self.expr))
         read = scope.params if source is None else source
-        wanted = as_matrix(scope.read(read, "target", observations=False))
+        wanted = sp.ImmutableMatrix(column_of(scope, read, "target"))
         if wanted.shape != (count, 1):
             raise DeclarationError(
                 f"The target needs {count} {'entry' if count == 1 else 'entries'}, as the "
@@ -246,6 +247,14 @@ def _tidied(result: Result) -> sp.ImmutableMatrix:
     named = [d.symbol for d in result.where if isinstance(d, Alias)]
     domain = result.valid_domain
     return matrix.applyfunc(lambda e: e if e.has(*named) else tidy(e, domain))
+
+
+def _about(claim: Claim, target: sp.Matrix) -> Claim:
+    """The claim where its target is real."""
+    result = claim.result
+    if sp.false in (real := where_real(sp.Tuple(*target), result.valid_domain)):
+        raise DeclarationError("The target is not real for any parameters at which this holds.")
+    return Claim(replace(result, conditions=(*result.conditions, *real)), claim.reference)
 
 
 def _combined(function: Callable[..., sp.Matrix], *claims: Claim) -> Claim:

@@ -113,9 +113,12 @@ def as_written(
     """The user's statistic, with a check of the form that the derivations start from."""
     sample = Sample(law, 3)
     expr, domain = as_matrix(sample.written_out(rewritten)), result.domain + sample.domain
-    if sp.false in (real := where_real(sp.Tuple(*expr), domain)):
+    real = where_real(sp.Tuple(*expr), domain)
+    # A power such as (-1)^sum(x) is real for counts.
+    is_power_of_a_sign = any(power.base.is_negative for power in result.expr.atoms(sp.Pow))
+    if result.expr.has(sp.I) or (sp.false in real and not is_power_of_a_sign):
         raise NoClosedFormError(f"{result.expr} is not real for any sample. Check its signs.")
-    trial = Result(expr, domain, real)
+    trial = Result(expr, domain, () if sp.false in real else real)
     reference = check.value_of(sample.written_out(result.expr))
     return Statistic(result, Claim(trial, reference), scope, sample, size)
 

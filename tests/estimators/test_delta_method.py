@@ -24,6 +24,7 @@ POISSON, WAITS = families.poisson(), families.exponential()
         (NORMAL, "sin(mean(n*x))", "become linear"),
         (NORMAL, "log(1 + exp(sum(x)))", "become linear"),
         (NORMAL, "exp(mean(sin(n*x))^2)", "inside a mean"),
+        (NORMAL, "Integral(cos(t*sum(x)), (t, 0, 1))", "become linear"),
         (CENTRED, "1/(1 + n*mean(x)^2)", "smooth"),
         (CENTRED, "atan(sum(x))", "smooth"),
         (CENTRED, "abs(mean(x))", "smooth"),
@@ -83,6 +84,15 @@ def test_conditions_of_the_variance(source, function, excluded):
 )
 def test_special_points_are_excluded(model, source, point):
     assert math.isnan(model.estimator(source).variance().compile()(**point))
+
+
+def test_the_estimator_and_its_target_must_be_real():
+    error = NORMAL.estimator("mean(x)").mse("sqrt(mu)")
+    assert "mu > 0" in map(str, error.conditions)
+    with pytest.raises(sf.NoClosedFormError, match="not real"):
+        NORMAL.estimator("sqrt(n - 2)*mean(x)", n=1)
+    with pytest.raises(sf.DeclarationError, match="not a condition"):
+        NORMAL.estimator("mean(x)").bias("mu > 1")
 
 
 def test_a_target_without_a_slope_is_excluded():

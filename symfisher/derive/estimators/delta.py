@@ -9,7 +9,7 @@ from itertools import product
 
 import sympy as sp
 
-from symfisher.algebra.calculus import derivative, jacobian, substituted
+from symfisher.algebra.calculus import derivative, jacobian, substituted, with_own_bound_symbols
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.linear import independent_columns
 from symfisher.algebra.polynomials import as_linear
@@ -62,6 +62,13 @@ class Expansion:
         """The means that stand inside others."""
         return [symbol for symbol in self.terms if sp.Tuple(*self.terms.values()).has(symbol)]
 
+    def _inner_mean(self, statistic: sp.Expr) -> Result:
+        """A mean that is fit to stand inside another, even if it is an open integral."""
+        found = self.expect(statistic)
+        if not self.is_nested:
+            return found
+        return replace(found, expr=with_own_bound_symbols(found.expr, self.law.support.symbols))
+
     @cached_property
     def _means(self) -> Result:
         values: dict[sp.Symbol, sp.Expr] = {}
@@ -69,7 +76,7 @@ class Expansion:
         for symbol, term in self.terms.items():
             if any(jump.has(*self.terms) for jump in term.atoms(*JUMPS)):
                 raise not_smooth("jumps with a mean that stands inside another")
-            found.append(self.expect(term.xreplace(values)))
+            found.append(self._inner_mean(term.xreplace(values)))
             values[symbol] = found[-1].expr
         return joined(sp.ImmutableMatrix(list(values.values())), self.law.domain, *found)
 
@@ -126,7 +133,7 @@ class Expansion:
         for symbol, term in self.terms.items():
             influence = term.xreplace(self._values)
             for inner in [inner for inner in influences if term.has(inner)]:
-                found.append(self.expect(derivative(term, inner).xreplace(self._values)))
+                found.append(self._inner_mean(derivative(term, inner).xreplace(self._values)))
                 influence += found[-1].expr * influences[inner]
             influences[symbol] = influence
         spread = self.covariance(sp.ImmutableMatrix(list(influences.values())))

@@ -114,6 +114,10 @@ class Neighbourhood:
     def _of_node(self, node: sp.Basic, domain: Domain) -> Iterator[sp.Basic]:
         if node.is_Pow and node.exp.has(self._n, *self._centre):
             self._limit(node.exp * sp.log(node.base), node)
+        if isinstance(node, sp.Integral | sp.Sum) and node.has(self._n):
+            raise self._too_curved(node)
+        if isinstance(node, sp.Piecewise) and node.args[-1].cond is not sp.true:
+            yield sp.Or(*(test.xreplace(self._centre) for _, test in node.args))
         if gaps := gaps_at_corners(node):
             needs_sign = isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer)
             for gap in (gap for gap in gaps if gap.has(*self._centre)):
