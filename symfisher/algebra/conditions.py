@@ -83,8 +83,12 @@ def _margins(node: sp.Basic) -> tuple[sp.Expr, ...]:
         return () if node.exp.is_integer else (node.base,)
     if isinstance(node, sp.log | sp.loggamma | sp.Ci | sp.Chi):
         return (node.args[0],)
-    if isinstance(node, sp.besselk | sp.bessely):
+    if isinstance(node, sp.besselk | sp.bessely | sp.expint):
         return (node.args[1],)
+    if isinstance(node, sp.besseli | sp.besselj | sp.lowergamma | sp.uppergamma):
+        return () if node.args[0].is_integer else (node.args[1],)
+    if isinstance(node, sp.betainc | sp.betainc_regularized):
+        return tuple(gap for end in node.args[2:] for gap in (end, 1 - end))
     if isinstance(node, sp.asin | sp.acos | sp.atanh | sp.erfinv):
         return 1 + node.args[0], 1 - node.args[0]
     if isinstance(node, sp.asec | sp.acsc | sp.acoth):
@@ -93,7 +97,7 @@ def _margins(node: sp.Basic) -> tuple[sp.Expr, ...]:
         return node.args[0], (2 if isinstance(node, sp.erfcinv) else 1) - node.args[0]
     if isinstance(node, sp.acosh):
         return (node.args[0] - 1,)
-    if isinstance(node, sp.polylog | sp.elliptic_k):
+    if isinstance(node, sp.polylog | sp.elliptic_k | sp.elliptic_e):
         return (1 - node.args[-1],)
     return (node.args[0] + sp.exp(-1),) if isinstance(node, sp.LambertW) else ()
 

@@ -101,7 +101,7 @@ class _Survey:
             yield _Fault(
                 0,
                 f"{_NO_BOUND}: the values that {region.axis.name} can take change with "
-                f"{movers[0]}, so the likelihood has no derivative in it. {_remedy(movers)}",
+                f"{movers[0]}, so the likelihood has no derivative in it. {self._remedy(movers)}",
             )
 
     def _continuous_faults(self, region: Region, line: Line, point: Point) -> Iterator[_Fault]:
@@ -119,11 +119,11 @@ class _Survey:
                         f"{_NO_BOUND}: the {word} end of the support of {name} moves with "
                         f"{movers[0]} and the density does not vanish there. The score then has "
                         "a mean other than 0, and estimators can beat the bound. "
-                        + _remedy(movers),
+                        + self._remedy(movers),
                         height.is_finite(),
                     )
                 elif grows(integrand.values, line, -side, effort):
-                    yield _infinite(f"at the {word} end of the support of {name}", movers)
+                    yield self._infinite(f"at the {word} end of the support of {name}", movers)
         for node in region.switches:
             if movers := self._movers(node):
                 for cut in region.cuts([node], line, point, effort):
@@ -134,13 +134,15 @@ class _Survey:
                         yield _Fault(
                             0,
                             f"{_NO_BOUND}: the density jumps at a value of {name} that moves with "
-                            f"{movers[0]}, so estimators can beat the bound. {_remedy(movers)}",
+                            f"{movers[0]}, so estimators can beat the bound. {self._remedy(movers)}",
                             True,
                         )
                     elif grows(integrand.values, left, 1, effort) or grows(
                         integrand.values, right, -1, effort
                     ):
-                        yield _infinite(f"at a value of {name} that moves with {movers[0]}", movers)
+                        yield self._infinite(
+                            f"at a value of {name} that moves with {movers[0]}", movers
+                        )
 
     def _moving(self, limit: Node, point: Point) -> list[Hashable]:
         """The parameters that move a limit here: a piecewise limit may be constant in a branch."""
@@ -166,15 +168,18 @@ class _Survey:
             return arb(0)
         return nearer if log_size(nearer) < log_size(near) + 1e-6 else arb.nan()
 
+    def _infinite(self, place: str, movers: list[Hashable]) -> _Fault:
+        return _Fault(
+            1,
+            f"{_NO_BOUND}: the information is infinite, because the mean of the squared score "
+            f"diverges {place}. {self._remedy(movers)}",
+        )
 
-def _infinite(place: str, movers: list[Hashable]) -> _Fault:
-    return _Fault(
-        1,
-        f"{_NO_BOUND}: the information is infinite, because the mean of the squared score "
-        f"diverges {place}. {_remedy(movers)}",
-    )
-
-
-def _remedy(movers: list[Hashable]) -> str:
-    names = ", ".join(map(str, dict.fromkeys(movers)))
-    return f"If {names} can be taken as known, declare that in `given` instead of `params`."
+    def _remedy(self, movers: list[Hashable]) -> str:
+        names = list(map(str, dict.fromkeys(movers)))
+        if len(names) == len(self._density.law.params):
+            return "The model's moments can still be derived."
+        return (
+            f"If {', '.join(names)} can be taken as known, declare that in `given` instead of "
+            "`params`."
+        )

@@ -124,6 +124,8 @@ def _singular(
         f"{len(params)}, since moving ({names}) along {moves} "
         "leaves the law unchanged to first order."
     )
+    if len(params) == 1:
+        return SingularInformationError(f"{message} Check that the model depends on {names}.")
     identified = [
         part
         for part in _combinations(model, involved)

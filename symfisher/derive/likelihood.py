@@ -81,7 +81,8 @@ def require_no_steps(exprs: Sequence[sp.Expr], params: Sequence[sp.Basic]) -> No
         if rounded or (found and jacobian(exprs, [param]).is_zero_matrix):
             raise NotRegularError(
                 f"Through {min(found, key=str)}, {param} acts in steps, so the Cramér-Rao theory "
-                f"does not apply. Use a smooth function, or make {param} known with fix()."
+                "does not apply. Use a smooth function"
+                f"{f', or make {param} known with fix()' * (len(params) > 1)}."
             )
 
 

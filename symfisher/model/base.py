@@ -8,6 +8,7 @@ from typing import Any, Self
 import sympy as sp
 
 from symfisher.algebra.calculus import with_own_bound_symbols
+from symfisher.algebra.conditions import essential, narrowed, positive
 from symfisher.algebra.signs import sign_of
 from symfisher.declare import Scope
 from symfisher.declare.clauses import bare_name
@@ -82,10 +83,11 @@ def sample_size(scope: Scope, n: Source) -> tuple[Scope, sp.Expr]:
     if isinstance(n, sp.Symbol) or (isinstance(n, str) and bare_name(tree_of(n, "n")[0])):
         return scope.introduce(n, "n", lower=sp.S.Zero, integer=True)
     size = scope.read(n, "n", observations=False)
-    unusable = size.is_Matrix or size.has(*scope.params, sp.oo)
+    unusable = size.is_Matrix or not isinstance(size, sp.Expr) or size.has(*scope.params, sp.oo)
     if unusable or sign_of(size, scope.domain) in (0, -1):
         raise DeclarationError(
             f"n is the number of observations, so it cannot be {size}. "
             'Pass a positive number, or a new name such as n="N".'
         )
-    return scope, size
+    needs = essential([positive(size, scope.domain)], scope.domain)
+    return replace(scope, domain=narrowed(scope.domain, *needs)), size

@@ -71,7 +71,7 @@ def test_an_awkward_density_is_not_refused(pdf, over, params):
     [
         ("1/t", "0 < x < t", "t > 0", "upper end.*does not vanish"),
         ("1", "t < x < t + 1", "t", "does not vanish"),
-        ("exp(mu-x)", "x > mu", "mu", "lower end.*`given`"),
+        ("exp(mu-x)", "x > mu", "mu", "lower end.*moments"),
         ("a*c^a/x^(a+1)", "x > c", "a > 0, c > 0", "moves with c"),
         ("Piecewise((1/t, x < t), (0, True))", "x > 0", "t > 0", "jumps"),
         ("Piecewise((exp(x-mu)/3, x < mu), (2*exp(mu-x)/3, True))", "x", "mu", "jumps"),
