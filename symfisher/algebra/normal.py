@@ -13,12 +13,11 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import Field, Fraction, TooLargeError, collected, is_arithmetic
+from symfisher.algebra.field import Field, Fraction, collected, is_arithmetic
+from symfisher.algebra.long_numbers import raised
 from symfisher.algebra.signs import holds, sign_of
 
 Powers = Mapping[sp.Expr, sp.Expr]
-
-MOST_FACTORS = 10_000
 
 
 @lru_cache(maxsize=8192)
@@ -27,9 +26,7 @@ def normal(expr: sp.Expr, domain: Domain) -> sp.Expr:
 
 
 def product(factors: Powers) -> sp.Expr:
-    if any(b.is_Rational and e.is_Rational and abs(e) > MOST_FACTORS for b, e in factors.items()):
-        raise TooLargeError  # SymPy would write the number out
-    return sp.Mul(*(base**exponent for base, exponent in factors.items()))
+    return sp.Mul(*(raised(base, exponent) for base, exponent in factors.items()))
 
 
 @lru_cache(maxsize=8192)

@@ -93,6 +93,9 @@ def _sign_of_function(expr: sp.Expr, domain: Domain) -> int | None:
         return sign_of(expr.args[0] - 1, domain)
     if isinstance(expr, _POSITIVE_ON_POSITIVES):
         return 1 if all(sign_of(a, domain) in (0, 1) for a in expr.args) else None
+    if isinstance(expr, sp.zeta):
+        margins = (expr.args[0] - 1, *expr.args[1:])
+        return 1 if all(sign_of(margin, domain) == 1 for margin in margins) else None
     if isinstance(expr, sp.polygamma) and expr.args[0].is_positive:
         return (-1) ** int(expr.args[0] + 1) if sign_of(expr.args[1], domain) == 1 else None
     if isinstance(expr, sp.Integral | sp.Sum):

@@ -12,6 +12,7 @@ import sympy as sp
 from flint import arb
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.long_numbers import LongNumber
 from symfisher.check import functions
 from symfisher.check.derivatives import ChainRule, Field
 from symfisher.check.effort import Effort, Point, Unresolved, key
@@ -88,6 +89,8 @@ class Lowering:
             exact = sp.Rational(expr)
             return t.number(int(exact.p), int(exact.q))
         match expr:
+            case LongNumber():
+                return self(expr.value)
             case sp.Integral() | sp.Sum() | sp.Product():
                 return self._total(expr)
             case sp.Piecewise():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import sympy as sp
 from flint import arb, ctx
@@ -111,6 +112,8 @@ class Density:
             except Divergent as error:
                 if effort.far and self.law.normalize:  # the size of a kernel says nothing
                     raise Unresolved(*error.args) from error
+                if not self.law.normalize:
+                    self._require_mass_within_reach(point, effort)
                 raise
             if self.law.normalize:
                 return [total / mass for total in totals]
@@ -119,6 +122,15 @@ class Density:
             return totals
 
         return means
+
+    def _require_mass_within_reach(self, point: Point, effort: Effort) -> None:
+        """The mass is 1, so if it seems to diverge as well, it only lies very far out."""
+        try:
+            self.totals([])(point, replace(effort, bits=8))
+        except Divergent as error:
+            raise Unresolved("the mass lies too far out") from error
+        except Unresolved:
+            return
 
 
 class _LeftOpen(Unresolved):

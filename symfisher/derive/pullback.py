@@ -9,6 +9,7 @@ import sympy as sp
 from symfisher.algebra.calculus import jacobian, substituted
 from symfisher.algebra.conditions import essential, narrowed, positive, where_real
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.long_numbers import held, is_shape
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION, require_no_steps
@@ -62,20 +63,28 @@ class Change:
         require_no_steps(list(self.values.values()), self.params)
         return jacobian([self.values.get(old, old) for old in self.old_params], self.params)
 
+    def values_for(self, expr: sp.Basic) -> dict[sp.Basic, sp.Expr]:
+        """With each long number held, where it gives a shape or a count its value."""
+        return {
+            old: held(new) if old.is_integer or is_shape(old, expr) else new
+            for old, new in self.values.items()
+        }
+
     def of_law(self, law: Law) -> Law:
         """Where the values make the density 0/0, the law is its limit."""
-        variables = tuple(variable.substituted(self.values) for variable in law.support.variables)
+        values = self.values_for(law.density)
+        variables = tuple(variable.substituted(values) for variable in law.support.variables)
         support = replace(law.support, variables=variables)
-        density = at_values(law.density, self.values, law.domain, self.domain + support, "density")
-        has_cdf = law.cdf is not None and not is_special(law.cdf, self.values)
+        density = at_values(law.density, values, law.domain, self.domain + support, "density")
+        has_cdf = law.cdf is not None and not is_special(law.cdf, values)
         return replace(
             law,
             density=density,
             support=support,
             params=self.params,
             domain=self.domain,
-            cdf=substituted(law.cdf, self.values) if has_cdf else None,
-            recorded=law.recorded and substituted(law.recorded, self.values),
+            cdf=substituted(law.cdf, values) if has_cdf else None,
+            recorded=law.recorded and substituted(law.recorded, values),
         )
 
     def of_result(self, result: Result) -> Result:
@@ -91,7 +100,7 @@ class Change:
             step("change of parameters", reused.get(old, old), new) for old, new in changed.items()
         )
         return Result(
-            substituted(result.expr, self.values),
+            substituted(result.expr, self.values_for(result.expr)),
             self.domain,
             carried(result.conditions, self.values, self.domain),
             tuple(d.substituted(self.values) for d in result.where if isinstance(d, Alias | Root)),

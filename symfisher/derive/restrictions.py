@@ -9,6 +9,7 @@ import sympy as sp
 from symfisher.algebra.calculus import with_own_bound_symbols
 from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.long_numbers import held
 from symfisher.algebra.signs import sign_of
 from symfisher.declare import Law
 from symfisher.derive.likelihood import normalised
@@ -20,7 +21,7 @@ from symfisher.errors import DeclarationError
 def truncated(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     """The law given that the observation lies between the limits."""
     if law.support.variables[0].integer:
-        lower, upper = sp.ceiling(lower), sp.floor(upper)
+        lower, upper = held(sp.ceiling(lower)), held(sp.floor(upper))
     [whole], support = law.support.variables, Domain((_clipped(law, lower, upper),))
     # Where an end moves past the other limit, nothing is left to observe.
     below = sp.Le if whole.integer else sp.Lt
@@ -43,6 +44,8 @@ def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
                 f"A count is censored at an integer, and {limit} need not be one. Pass the value "
                 'that is recorded, or a symbol that is declared as in given="c in 1..oo".'
             )
+    if declared.support.variables[0].integer:
+        lower, upper = held(lower), held(upper)
     law, _ = normalised(declared)
     if law.normalize:
         law = replace(law, density=law.density / normalised(declared)[1].expr, normalize=False)

@@ -18,6 +18,7 @@ from symfisher.algebra.field import (
     irreducibles,
     is_arithmetic,
 )
+from symfisher.algebra.long_numbers import raised
 from symfisher.algebra.normal import normal, powers, product
 from symfisher.algebra.polynomials import as_linear, partial_fractions
 from symfisher.algebra.signs import sign_of
@@ -177,7 +178,7 @@ def anatomy(term: sp.Expr, over: Range) -> Anatomy:
     logs, others = {}, {}
     for base, power in powers(term, over.domain).items():
         if not base.has(symbol) and not power.has(symbol):
-            constant *= base**power
+            constant *= raised(base, power)
         elif not base.has(symbol) and sign_of(base, over.outer) == 1:
             exponent += power * sp.log(base)
         elif (
@@ -185,7 +186,7 @@ def anatomy(term: sp.Expr, over: Range) -> Anatomy:
             and (line := _distance(base, over))
             and (power.is_integer or over.side_of(line[1]))
         ):
-            constant *= line[0] ** power
+            constant *= raised(line[0], power)
             distances[line[1]] += power
         elif power.is_Integer and power > 0 and (root := _log_root(base, over)) is not None:
             constant *= base.as_coeff_Mul()[0] ** power

@@ -9,6 +9,7 @@ import sympy as sp
 
 from symfisher.algebra.calculus import with_own_bound_symbols
 from symfisher.algebra.conditions import essential, narrowed, positive
+from symfisher.algebra.long_numbers import released
 from symfisher.algebra.signs import sign_of
 from symfisher.declare import Scope
 from symfisher.declare.clauses import bare_name
@@ -72,7 +73,7 @@ def described(result: Result, scope: Scope, about: About | None) -> Result:
     about = about or result.about
     known = tuple(s for s in scope.domain.symbols if s not in (*scope.params, about.size))
     about = replace(about, support=scope.support, params=scope.params, known=known)
-    result = as_shown(replace(result, about=about), scope)
+    result = as_shown(replace(result, expr=released(result.expr), about=about), scope)
     if result.index is not None:  # its sums are known by the index that they run over
         return result
     return replace(result, expr=with_own_bound_symbols(result.expr, result.expr.free_symbols))

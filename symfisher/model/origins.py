@@ -175,7 +175,7 @@ class Declared(_OfOneObservation):
 
 def _in_the_limit(law: Law, change: Change) -> Declared | None:
     """Where the change makes the density 0/0, nothing is inherited from the law before it."""
-    if not is_special(law.density, change.values):
+    if not is_special(law.density, change.values_for(law.density)):
         return None
     limit = change.of_law(law)
     check.require_limit(law, change.values, limit)
