@@ -175,7 +175,7 @@ def _range_of(atom: sp.Expr, domain: Domain) -> Variable:
         )
     if isinstance(atom, sp.erfc):
         return replace(stand_in, lower=zero, upper=sp.Integer(2))
-    if atom.is_number and (value := atom.evalf(15)).is_Float:
+    if atom.is_number and (value := atom.evalf(15)).is_Float and 1e-300 < abs(value) < 1e300:
         middle = sp.Rational(str(value))
         return replace(
             stand_in, lower=middle - abs(middle) / 10**9, upper=middle + abs(middle) / 10**9

@@ -15,6 +15,7 @@ from symfisher.emit.matrix_sets import lies_in
 from symfisher.emit.matrix_solvers import unvec
 
 _MOST_STEPS, _MOST_HALVINGS = 300, 60
+_LEVELS = (0, -1, 1, -10, 10)  # the entries of a free matrix at the starts that are tried
 
 Point = dict[sp.Basic, Array]
 
@@ -22,7 +23,7 @@ Point = dict[sp.Basic, Array]
 def root_of(root: MatrixRoot, scope: Scope) -> Point:
     """Newton's method with halved steps, in vech coordinates. No root gives nan."""
     gap, hessian, height, coordinates = scope.plan.newton_system(root)
-    point = {c.symbol: _start(c, root, scope) for c in coordinates}
+    point = _valid_start(coordinates, root, scope)
     settled, hopeless = np.False_, np.False_
     for _ in range(_MOST_STEPS):
         here = scope.inner(point)
@@ -92,7 +93,24 @@ def _split(step: Array, coordinates: tuple[Coordinate, ...], scope: Scope) -> Po
     return moves
 
 
-def _start(coordinate: Coordinate, root: MatrixRoot, scope: Scope) -> Array:
+def _valid_start(coordinates: tuple[Coordinate, ...], root: MatrixRoot, scope: Scope) -> Point:
+    """Matrices come first, since the limits of a scalar may depend on them."""
+    order = sorted(root.domain.symbols, key=lambda symbol: not symbol.is_Matrix)
+    own = {c.symbol: c for c in coordinates}
+    found: Point = {}
+    for level in _LEVELS:
+        point: Point = {}
+        for symbol in order:
+            point[symbol] = _start(own[symbol], root, scope.inner(point), level)
+        there = scope.inner(point)
+        is_valid = _is_inside(root, there) & finite(there(root.potential))
+        found = {s: np.where(_spread(is_valid, s), x, found.get(s, x)) for s, x in point.items()}
+        if np.all(is_valid):
+            break
+    return {symbol: found[symbol] for symbol in own}
+
+
+def _start(coordinate: Coordinate, root: MatrixRoot, scope: Scope, level: int) -> Array:
     symbol = coordinate.symbol
     if not symbol.is_Matrix:
         variable = root.domain.variable(symbol)
@@ -102,4 +120,5 @@ def _start(coordinate: Coordinate, root: MatrixRoot, scope: Scope) -> Array:
     within = next(m.within for m in root.domain.matrices if m.symbol == symbol)
     if within in ("PD", "PSD", "-PD"):
         return scope(sp.Identity(symbol.rows)) * (-1 if within == "-PD" else 1)
-    return scope((sp.OneMatrix if within == "Positive" else sp.ZeroMatrix)(*symbol.shape))
+    shape = sp.Identity(symbol.rows) if within == "Sym" else sp.OneMatrix(*symbol.shape)
+    return scope(shape) * (1 if within == "Positive" else level)

@@ -17,6 +17,7 @@ from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.matrix.forms import Form, kronecker_pair
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.algebra.matrix.simplex_nodes import INDEX
+from symfisher.algebra.matrix.simplex_words import DiagonalWords
 from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.emit.compiled import compile_result
@@ -71,14 +72,15 @@ class Plan:
     ) -> tuple[sp.MatrixExpr, sp.MatrixExpr, sp.Expr, tuple[Coordinate, ...]]:
         """The gradient and Hessian, in vech coordinates, of what the root minimises."""
         coordinates = coordinates_of(root.unknowns, root.domain)
-        form = Form(second_differential(root.potential, coordinates, self.words), coordinates)
+        words = (DiagonalWords if root.potential.has(sp.Sum) else Words)(self.words.domain)
+        form = Form(second_differential(root.potential, coordinates, words), coordinates)
         gaps = [
             nodes.product(sp.Transpose(c.spread), nodes.Vec(gap)) if gap.is_Matrix else gap
             for c, gap in zip(
                 coordinates, map(nodes.difference, root.gradients, root.targets), strict=True
             )
         ]
-        hessian = Blocks(form, "vech").matrix(self.words)
+        hessian = Blocks(form, "vech").matrix(words)
         height = root.potential - sum(map(nodes.inner, root.unknowns, root.targets))
         return joined([[gap] for gap in gaps]), joined([[hessian]]), height, coordinates
 

@@ -119,7 +119,6 @@ class VarianceFamily(ExponentialFamily):
         [mean] = self._scope.params
         if mean in change.values:
             return Model._of(scope, self._origin.changed(change))
-        variance = at_values(
-            self._variance, change.values, self._scope.domain, scope.domain, "variance function"
-        )
+        values, old = change.values_for(self._variance), self._scope.domain
+        variance = at_values(self._variance, values, old, scope.domain, "variance function")
         return object.__new__(VarianceFamily)._declare(scope, variance)

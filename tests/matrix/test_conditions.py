@@ -158,7 +158,16 @@ def test_a_target_with_a_corner(free):
 
 def test_an_implicit_mean_where_a_limit_depends_on_a_vector():
     lorentz = family("-p*log(t^2 - s.T*s)", "s in R(d), t < -sqrt(s.T*s)", "p > 0")
-    assert lorentz.variance_function().quick_check.ok
+    mean, signs = np.array([0.5, -1, 3]), np.diag([-1, -1, 1])
+    found = lorentz.variance_function().compile()(m1=mean[:2], m2=mean[2], p=2)
+    assert found == pytest.approx(np.outer(mean, mean) / 2 - (mean @ signs @ mean) * signs / 4)
+
+
+def test_an_implicit_mean_where_zero_is_no_parameter():
+    counts = family("-r*log(1 - Sum(exp(s[i]), (i, 0, K - 1)))", "s in R(K)", "r > 0")
+    mean = np.array([0.5, 1, 3])
+    found = counts.variance_function().compile()(m=mean, r=2)
+    assert found == pytest.approx(np.outer(mean, mean) / 2 + np.diag(mean))
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,10 @@
 """Values that make a density 0/0. The limits are textbook laws, with their known information."""
 
+import pickle
+
 import numpy as np
 import pytest
+from scipy import stats
 from support import assert_formula
 
 import symfisher as sf
@@ -68,3 +71,19 @@ def test_counts_truncated_at_their_first_value_are_whole():
     assert model.mean().compile()(mu=2, c=[0, 1]) == pytest.approx([2, 2 / -np.expm1(-2)])
     assert model.fisher().compile()(mu=2, c=0) == pytest.approx(1 / 2)
     assert model.score().compile()(mu=2, c=0, x=3) == pytest.approx(1 / 2)
+
+
+def test_long_numbers_cost_no_more_than_short_ones():
+    assert_formula(families.t(df=10**6).fix("scale").fisher(), 1000001 / 1000003, scale=1)
+    assert_formula(families.binomial(n=10**6).variance(), 210000, p=0.3)
+    entropy = families.gamma(a=10**5).entropy()
+    assert entropy.compile()(scale=1) == pytest.approx(stats.gamma.entropy(10**5))
+    assert pickle.loads(pickle.dumps(entropy)).expr == entropy.expr
+    xi = 0.123456789
+    assert_formula(families.gpd(xi=xi).fisher(), 1 / (1 + 2 * xi), sigma=1)
+    typed = sf.Model(pdf=f"(1 + {xi}*x/s)^(-1/{xi} - 1)/s", over="x > 0", params="s > 0")
+    assert_formula(typed.fisher(), 1 / (1 + 2 * xi), s=1)
+
+
+def test_mass_that_lies_out_of_reach_is_no_divergence():
+    assert families.weibull(k=1e-4).fisher().compile()(lam=1) == pytest.approx(1e-8)
