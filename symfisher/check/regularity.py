@@ -134,7 +134,8 @@ class _Survey:
                         yield _Fault(
                             0,
                             f"{_NO_BOUND}: the density jumps at a value of {name} that moves with "
-                            f"{movers[0]}, so estimators can beat the bound. {self._remedy(movers)}",
+                            f"{movers[0]}, so estimators can beat the bound. "
+                            + self._remedy(movers),
                             True,
                         )
                     elif grows(integrand.values, left, 1, effort) or grows(
