@@ -11,6 +11,7 @@ from symfisher import check, emit
 from symfisher.algebra.calculus import with_sides_replaced
 from symfisher.check import Reference, Report
 from symfisher.check.limits import AtLargeSize
+from symfisher.derive.indexed_conditions import at_every_index
 from symfisher.derive.indexed_leading import growing_symbol, leading
 from symfisher.emit import plots
 from symfisher.emit.as_sympy import AsSympy
@@ -73,7 +74,7 @@ class Formula(AsSympy, Public):
             strict.get(c.args, c) if isinstance(c, sp.Ge) and c.lhs.is_integer else c
             for c in self._result.valid_domain.conditions
         )
-        return tuple(self._as_declared(condition) for condition in stated)
+        return tuple(self._as_declared(at_every_index(c, self._result)) for c in stated)
 
     @property
     def steps(self) -> Steps:
@@ -158,7 +159,7 @@ class Formula(AsSympy, Public):
         return (check.thorough if thorough else check.quick)(self._result, self._reference)
 
     def _as_declared(self, statement: sp.Basic) -> sp.Basic:
-        return with_sides_replaced(statement, self._own_symbols)
+        return emit.with_named_ones(with_sides_replaced(statement, self._own_symbols))
 
     @property
     def _caveat(self) -> str:

@@ -32,7 +32,7 @@ from symfisher.check.lowering import field
 from symfisher.check.means import Density
 from symfisher.check.reference import Reference
 from symfisher.check.sampling import Draw, Sampler
-from symfisher.check.validity import PRECISION, _require_sign
+from symfisher.check.validity import PRECISION, require_sign
 from symfisher.declare.records import Law
 from symfisher.result import Result
 
@@ -61,7 +61,7 @@ def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Ba
         stated = (*law.domain.conditions, *conditions)
         late = replace(law, domain=Domain(tuple(variables), stated))
         with ctx.workprec(PRECISION), suppress(Unresolved):
-            _require_sign(Density(late), Excursions(Sampler(late.domain), ()))
+            require_sign(Density(late), Excursions(Sampler(late.domain), ()))
 
 
 def _places(index: Variable) -> Callable[[Point, Effort], range]:

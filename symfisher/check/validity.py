@@ -79,7 +79,7 @@ def require_density(law: Law) -> None:
         if law.declared_by == "loglik":
             return
         excursions, totals = Excursions(Sampler(law.domain), sources_of(law)), density.totals([])
-        _require_sign(density, excursions)
+        require_sign(density, excursions)
         with suppress(Exhausted):
             _require_mass(law, totals, rough_effort(8e5))
         if not law.normalize:
@@ -153,7 +153,7 @@ def require_semidefinite(information: Result) -> None:
         require_everywhere(require, domain, Excursions(Sampler(domain), sources))
 
 
-def _require_sign(density: Density, excursions: Excursions) -> None:
+def require_sign(density: Density, excursions: Excursions) -> None:
     law, region = density.law, density.region([])
     program = Program(
         density.tape, [density.node, *([density.lower(law.cdf)] if law.cdf is not None else [])]

@@ -80,6 +80,8 @@ class Inversion:
         return outer * sp.diag(*(1 / d for d in diagonal)) * outer.T - along * along.T / total
 
     def _by_elimination(self, outer: sp.Matrix, matrix: sp.Matrix) -> sp.Matrix | None:
+        if len(matrix.atoms(sp.Sum)) > MOST_EXACT_TERMS:  # each one would be a term of the result
+            return None
         entries = []
         with suppress(TooLargeError):
             exact = outer * solve_linear(matrix, outer.T, self._domain, MOST_EXACT_TERMS)

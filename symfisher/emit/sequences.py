@@ -52,7 +52,7 @@ class SequenceFormula(CompiledFormula):
         self._is_linear = not result.where and all(
             not entry.diff(total).has(*self._totals.values())
             for entry in self._cells.entries
-            for total in self._totals.values()
+            for total in entry.free_symbols & set(self._totals.values())
         )
         ends = sp.Tuple(self._index.lower, size_of(self._index))
         self._ends = Evaluator(list(ends), sorted(ends.free_symbols, key=str))

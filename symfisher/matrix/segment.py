@@ -10,6 +10,7 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher import emit
 from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.structured import Structured
@@ -171,7 +172,7 @@ class MatrixSegment(MatrixModel):
         """The valid values of the parameter: exact, unless that takes a numerical eigensolve."""
         if self._numeric_ends:
             return sp.Interval.open(*self._numeric_ends)
-        return sp.Interval.open(*extent.searched(self._ends.expr))
+        return sp.Interval.open(*map(emit.with_named_ones, extent.searched(self._ends.expr)))
 
     def best_weight(self, at: Source = None) -> BestWeight:
         """The weight whose estimator attains the bound at this value of the parameter."""

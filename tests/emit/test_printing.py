@@ -2,7 +2,8 @@ import pytest
 import sympy as sp
 from emit.results import a, b, domain_of, theta, x
 
-from symfisher.emit import latex, latex_of, text, text_of, with_named_ones
+import symfisher as sf
+from symfisher.emit import latex, latex_of, text, text_of
 from symfisher.result import Alias, Expectation, Result, Root
 
 X, Y = sp.MatrixSymbol("X", 3, 3), sp.MatrixSymbol("Sigma", 3, 3)
@@ -119,5 +120,7 @@ def test_a_written_matrix_is_not_inverted_to_be_printed():
     assert latex_of(expr).count("^{-1}") == 2
 
 
-def test_sympy_can_be_made_to_name_a_matrix_of_ones():
-    assert "ones(3)*X" in str(with_named_ones(sp.Trace(sp.OneMatrix(3, 3) * X) > a))
+def test_a_matrix_of_ones_is_named_in_an_interval_and_in_conditions():
+    line = sf.families.wishart("d", "p").segment(sf.ones("d"), "ar1(d, r)", given="-1 < r < 1")
+    assert "ones(d)*ar1" in str(line.interval())
+    assert "ones(d)*ar1" in str(line.fisher().conditions)

@@ -63,6 +63,10 @@ def test_a_variance_that_changes_with_the_index():
 def test_a_variance_that_is_least_in_the_middle():
     model = sf.Gaussian(mean="a", cov="(i - 20)^2 - b", params="a", given="b", index=INDEX)
     assert np.isnan(model.fisher().compile()(b=2, N=[10, 40])).tolist() == [False, True]
+    stated = model.fisher().conditions[-1]
+    at = [{model.symbol("b"): 2, model.symbol("N"): size} for size in (10, 40)]
+    assert [bool(stated.subs(point).doit()) for point in at] == [True, False]
+    assert {symbol.name for symbol in stated.free_symbols} == {"N", "b"}
 
 
 @pytest.mark.parametrize("cov", ["i - 2.5", "i"])
