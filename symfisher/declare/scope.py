@@ -11,6 +11,7 @@ import sympy as sp
 from symfisher.algebra.calculus import with_zero_powers_as_cases
 from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable, Variable
 from symfisher.declare import names
+from symfisher.declare.build import build
 from symfisher.declare.clauses import Clause, Role, assumed, bare_name, read_clauses
 from symfisher.declare.domains import read_domain
 from symfisher.declare.indexing import index_clause, require_fixed_range, without_subscripts
@@ -225,7 +226,21 @@ def read_scope(
     if index is None:
         return Scope()._declaring(clauses, sources)
     along = index_clause(index)
-    return Scope()._declaring([along, *clauses], sources, along.member)
+    scope = Scope()._declaring([along, *clauses], sources, along.member)
+    _require_whole_index(scope, along)
+    return scope
+
+
+def _require_whole_index(scope: Scope, along: Clause) -> None:
+    """A domain is cut to where all its clauses hold, but no observation may be dropped."""
+    assert scope.index is not None
+    index, table = scope.index, Table.of(scope.symbols)
+    lower, *_, upper = (build(end, along.source, table) for end in along.operands)
+    if (lower, upper) != (index.lower, index.upper):
+        raise DeclarationError(
+            f"The other limits hold only for {index.symbol} in {index.lower}..{index.upper}, and "
+            f"index= is {lower}..{upper}. Give index= a range where they hold."
+        )
 
 
 def _param_clauses(params: Any) -> list[Clause]:

@@ -152,3 +152,11 @@ def test_arguments_of_another_kind_are_refused():
         families.laplace().kl(families.normal())
     with pytest.raises(sf.DeclarationError, match="only scalar symbols"):
         families.poisson().reparametrize({"mu": "exp(z.T*b)"}, "b in R(2)", given="z in R(2)")
+
+
+def test_an_index_is_not_cut_to_where_the_support_has_room():
+    trials = {"pdf": "binomial(40 - i, y)*p^y*(1 - p)^(40 - i - y)", "over": "y in 0..40-i"}
+    with pytest.raises(sf.DeclarationError, match=r"only for i in 0\.\.40"):
+        sf.Model(**trials, params="0 < p < 1", index="i in 0..100")
+    advised = sf.Model(**trials, params="0 < p < 1", index="i in 0..40")
+    assert_formula(advised.fisher(), 4 * 820, p=0.5)
