@@ -13,6 +13,7 @@ from symfisher.algebra.calculus import substituted, with_sides_replaced
 from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.tidy import tidy
+from symfisher.algebra.zero_terms import with_zero_terms
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,8 @@ class Result:
     `domain` holds every declared symbol, used or not. `conditions` narrows it to where the
     expression holds and is finite. Each entry of `where` may use the ones before it. An
     approximation for a large sample is not `exact`. With an `index`, the domain holds sequences
-    such as z[i], and each condition holds at every value of the index.
+    such as z[i], and each condition holds at every value of the index. In an entropy or a
+    divergence, which `is_mean_of_logarithm`, 0·log(0) is 0.
     """
 
     expr: sp.Basic
@@ -192,6 +194,7 @@ class Result:
     exact: bool = True
     index: Variable | None = None
     about: About = field(default_factory=About)
+    is_mean_of_logarithm: bool = False
 
     @property
     def valid_domain(self) -> Domain:
@@ -202,6 +205,22 @@ class Result:
     def written(self) -> sp.Tuple:
         """The expression, and the meanings of its auxiliary symbols."""
         return sp.Tuple(self.expr, *(m for d in self.where for m in d.meanings.values()))
+
+    def for_numbers(self) -> Result:
+        """With 0·log(0) written as 0, in symbols that may be 0 where the domain says so."""
+        is_mean = self.is_mean_of_logarithm
+        if not is_mean and (self.domain.matrices or not self.expr.has(sp.Sum)):
+            return self
+        names: dict[sp.Basic, sp.Basic] = {}
+        for v in (v for v in self.domain.variables if is_mean and v.symbol.is_Symbol):
+            if v.symbol.is_positive and v.lower_closed and not v.lower.is_positive:
+                names[v.symbol] = sp.Symbol(v.symbol.name, nonnegative=True)
+            if v.symbol.is_negative and v.upper_closed and not v.upper.is_negative:
+                names[v.symbol] = sp.Symbol(v.symbol.name, nonpositive=True)
+        own = self.renamed(names) if names else self
+        observation = own.index and own.index.symbol
+        expr = with_zero_terms(own.expr, own.valid_domain, is_mean, observation)
+        return replace(own, expr=expr)
 
     def unfolded(self, expr: sp.Basic) -> sp.Basic:
         """The expression with each of this result's aliases written out."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -38,16 +39,21 @@ class Variable:
         return replace(self, lower=self.lower.xreplace(values), upper=self.upper.xreplace(values))
 
 
+End = tuple[sp.Basic, str]  # a symbol, with "lower" or "upper"
 MatrixSet = Literal["R", "Sym", "PD", "-PD", "PSD", "Positive", "Simplex", "Counts"]
 
 
 @dataclass(frozen=True)
 class MatrixVariable:
-    """A matrix, or a vector as a column, in a named set. Counts add up to `total`."""
+    """A matrix, or a vector as a column, in a named set. Counts add up to `total`.
+
+    A `closed` set of positive entries admits zeros too.
+    """
 
     symbol: sp.MatrixSymbol
     within: MatrixSet
     total: sp.Expr | None = None
+    closed: bool = False
 
     @property
     def symmetric(self) -> bool:
@@ -82,6 +88,20 @@ class Domain:
 
     def variable(self, symbol: sp.Symbol) -> Variable:
         return next(v for v in self.variables if v.symbol == symbol)
+
+    def with_closed(self, ends: Collection[End]) -> Domain:
+        variables = (
+            replace(
+                v,
+                lower_closed=v.lower_closed or (v.symbol, "lower") in ends,
+                upper_closed=v.upper_closed or (v.symbol, "upper") in ends,
+            )
+            for v in self.variables
+        )
+        matrices = (
+            replace(m, closed=m.closed or (m.symbol, "lower") in ends) for m in self.matrices
+        )
+        return Domain(tuple(variables), self.constraints, tuple(matrices))
 
     def extended(self, *variables: Variable) -> Domain:
         return replace(self, variables=self.variables + variables)

@@ -19,6 +19,7 @@ from symfisher.declare.sources import read
 from symfisher.declare.table import Table
 from symfisher.declare.tokens import Source
 from symfisher.errors import ArgumentError, DeclarationError
+from symfisher.precision import users_precision
 from symfisher.result import Result
 
 _LATEX = re.compile(r"[\\$]|[_^]\{")
@@ -33,7 +34,8 @@ class Function:
     keywords: Mapping[str, str]
 
     def at(self, values: Mapping[str, Any]) -> Any:
-        return self.call(**{word: values[name] for word, name in self.keywords.items()})
+        with users_precision():
+            return self.call(**{word: values[name] for word, name in self.keywords.items()})
 
 
 @dataclass(frozen=True)
@@ -65,6 +67,12 @@ class _Symbols(Table):
 
 def read_candidate(source: Any, result: Result, spell: Callable[[sp.Basic], str]) -> Candidate:
     """`spell` gives the LaTeX of a symbol."""
+    if result.is_mean_of_logarithm:  # a candidate need not spell out that 0·log(0) is 0
+        variables = (
+            v if v.integer else replace(v, lower_closed=False, upper_closed=False)
+            for v in result.domain.variables
+        )
+        result = replace(result, domain=replace(result.domain, variables=tuple(variables)))
     try:
         return _read(source, result, spell)
     except (DeclarationError, ArgumentError):

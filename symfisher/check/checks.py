@@ -277,6 +277,7 @@ def _both_infinite(found: Comparison, earlier: Comparison) -> bool:
 
 def formula_field(result: Result) -> Field:
     """The value of a result at a point of its declared symbols."""
+    result = result.for_numbers()
     defined, expr = _definitions(result), field(plainly(result)[0].expr)
     return lambda point, effort: expr(defined(point, effort), effort)
 

@@ -20,7 +20,6 @@ from symfisher.emit.evaluator import BLOCK, Evaluator
 from symfisher.emit.layout import definitions
 from symfisher.emit.portable.ranges import declared_intervals
 from symfisher.emit.region import Region, needed_symbols
-from symfisher.emit.zero_terms import with_zero_terms
 from symfisher.errors import ArgumentError
 from symfisher.precision import own_arb_precision
 from symfisher.progress import progress
@@ -35,6 +34,7 @@ def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]
     if backend not in BACKENDS:
         choices = f"{', '.join(BACKENDS[:-1])} or {BACKENDS[-1]}"
         raise ArgumentError(f"There is no backend {backend!r}. Choose {choices}.")
+    result = result.for_numbers()
     if backend in ("numba", "jax"):
         from symfisher.emit.backends import accelerated
 
@@ -72,7 +72,7 @@ class CompiledFormula:
         self._entrances: dict[tuple[str, ...], Entrance | None] = {}
         self._shortcuts: dict[tuple[str, ...], Callable[..., Any]] = {}
 
-        self._cells = Cells.of(with_zero_terms(result))
+        self._cells = Cells.of(result.expr)
         self._shape, self._columns = self._cells.shape, self._cells.columns
         self._domain = result.valid_domain
         self._evaluator = Evaluator(

@@ -28,7 +28,7 @@ _GUARD_DIGITS = 25
 
 def compile_matrix_result(result: Result, backend: str = "numpy") -> CompiledMatrixFormula:
     """A function that takes the symbols by keyword, and is nan outside the conditions."""
-    return CompiledMatrixFormula(result, backend)
+    return CompiledMatrixFormula(result.for_numbers(), backend)
 
 
 class CompiledMatrixFormula:

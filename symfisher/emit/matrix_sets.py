@@ -28,11 +28,10 @@ def _has_property(matrix: MatrixVariable, values: Array, scope: Scope) -> Array:
         return scope(PositiveDefinite(product(1 if within == "PD" else -1, symbol)))
     if within == "PSD":
         return scope.rounded_eigenvalues(symbol)[..., 0] >= 0
-    if within == "Positive":
-        return _everywhere(values > 0)
     total = values.sum(axis=(-1, -2))
-    if within == "Simplex":
-        return _everywhere(values > 0) & (abs(total - 1) < _SUM_TOLERANCE)
+    if within in ("Positive", "Simplex"):
+        has_sign = _everywhere(values >= 0 if matrix.closed else values > 0)
+        return has_sign & (total > 0 if within == "Positive" else abs(total - 1) < _SUM_TOLERANCE)
     if within == "Counts":
         return _everywhere((values >= 0) & (values % 1 == 0)) & (total == scope(sp.S(matrix.total)))
     return True

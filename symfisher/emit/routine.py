@@ -25,7 +25,6 @@ from symfisher.emit.portable.lowering import (
 from symfisher.emit.portable.ranges import assumed_interval, declared_intervals
 from symfisher.emit.portable.scheme import Scheme, runs_everywhere
 from symfisher.emit.text_printer import text_of
-from symfisher.emit.zero_terms import with_zero_terms
 from symfisher.errors import NotPortableError
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.result import Result
@@ -60,7 +59,7 @@ class Routine:
 
     def __init__(self, result: Result, named: Callable[[Sequence[str]], Sequence[str]]) -> None:
         self.result, domain = result, result.valid_domain
-        self.cells = Cells.of(with_zero_terms(result))
+        self.cells = Cells.of(result.expr)
         exprs, aliases = written_out(self.cells.entries, result.where)
         self._exprs = self._from_zero(exprs)
         aliases = dict(zip(aliases, self._from_zero(list(aliases.values())), strict=True))

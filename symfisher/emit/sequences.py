@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 import mpmath
@@ -46,7 +47,8 @@ class SequenceFormula(CompiledFormula):
         self._totals = {t: sp.Dummy(real=True) for t in totals_in(self._plain.written, self._index)}
         super().__init__(self._plain.renamed(self._totals), backend)
         declared, i = self._plain.domain.symbols, self._index.symbol
-        summands = list(map(summand_of, self._totals))
+        terms = (replace(self._plain, expr=summand_of(total)) for total in self._totals)
+        summands = [term.for_numbers().expr for term in terms]
         inner = sp.Tuple(*summands).free_symbols
         self._sums = Sums(summands, sorted(inner, key=str)) if summands else None
         self._is_linear = not result.where and all(

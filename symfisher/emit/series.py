@@ -178,7 +178,8 @@ class Series:
         radii = map(balls.power_of_two, plan.omitted[:, 0])
         sign = -1 if count < 0 else 1
         values = [balls.widened(sign * z, r) for z, r in zip(sums[:m], radii, strict=True)]
-        return values + [acb(balls.power_of_two(mass)) for mass in plan.sums.log2[m:, 0]]
+        with np.errstate(divide="ignore"):  # every term may be 0
+            return values + [acb(balls.power_of_two(mass)) for mass in plan.sums.log2[m:, 0]]
 
 
 def _fade(bits: int) -> tuple[int, int]:

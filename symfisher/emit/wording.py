@@ -125,6 +125,8 @@ def _of_matrix(matrix: MatrixVariable, show: Show) -> str:
     )
     if matrix.symmetric:
         return f"a {within} matrix {name} of order {show(rows)}"
+    if within and matrix.closed:
+        within = within.replace("positive", "non-negative")
     size = f"of length {show(rows)}" if columns == 1 else f"of size {show(rows)} by {show(columns)}"
     return f"a {'vector' if columns == 1 else 'matrix'} {name} {size} {within or ''}".rstrip()
 

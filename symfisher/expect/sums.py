@@ -45,8 +45,9 @@ def sums(mass: sp.Expr, products: Sequence[Factors], over: Range) -> list[Value]
     for factors in products:
         value = None if count.is_Integer and count <= SHORT else _by_terms(mass, factors, over)
         if value is None or (value.left and count.is_Integer and count <= LONGEST_WRITTEN_OUT):
-            terms = (substituted(sp.Mul(mass, *factors), {k: lower + i}) for i in range(count))
-            value = Value(sp.Add(*terms))
+            places = ({k: lower + i} for i in range(count))
+            possible = (at for at in places if not is_zero(substituted(mass, at), over.outer))
+            value = Value(sp.Add(*(substituted(sp.Mul(mass, *factors), at) for at in possible)))
         values.append(value)
     return values
 

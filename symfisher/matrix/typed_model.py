@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, Self
@@ -17,6 +17,7 @@ from symfisher.algebra.matrix.gaussian_determinants import plain_conditions
 from symfisher.algebra.matrix.gaussian_words import MOST_WRITTEN_ROWS
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.check import typed_references as references
+from symfisher.check.ends import ends_of_kernel
 from symfisher.check.typed_normalisers import is_normalised
 from symfisher.declare import Scope
 from symfisher.declare.typed_kernels import Kernel, Naming
@@ -34,7 +35,7 @@ from symfisher.matrix.simplex import free_of
 from symfisher.matrix.state import State
 from symfisher.model.base import Source
 from symfisher.model.measuring import with_second_parameters
-from symfisher.result import About, Declaration
+from symfisher.result import About, Declaration, Result
 
 _TESTED_SIZE = 3
 
@@ -139,7 +140,7 @@ class KernelModel(MatrixModel):
             quantities.entropy(self._state.family),
             free_of(self._state, references.Entropy),
         )
-        return self._state.formula(result, reference, About("entropy", size=sp.S.One))
+        return _measure(self._state, result, reference, {}, "entropy")
 
     def kl(self, suffix: str = "_2") -> MatrixFormula:
         """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
@@ -157,8 +158,8 @@ class KernelModel(MatrixModel):
         state = self._state.within(scope)
         second = state.bindings.general(second)
         reference = free_of(state, references.Divergence, tuple(second.items()))
-        about = About("Kullback-Leibler divergence", size=sp.S.One)
-        return state.formula(quantities.divergence(state.family, second), reference, about)
+        result = quantities.divergence(state.family, second)
+        return _measure(state, result, reference, second, "Kullback-Leibler divergence")
 
     def _segment(  # type: ignore[override]
         self,
@@ -216,6 +217,21 @@ class KernelMatrixSegment(MatrixSegment, KernelModel):
         )
 
     best_weight = estimator
+
+
+def _measure(
+    state: State,
+    result: Result,
+    reference: references.Entropy | references.Divergence,
+    second: Mapping[sp.Basic, sp.Basic],
+    quantity: str,
+) -> MatrixFormula:
+    """For counts it extends to the ends of the parameters at which the numerics confirm it."""
+    if reference.kernel.support.matrices[0].within == "Counts":
+        result = replace(result, is_mean_of_logarithm=True)
+        ends = ends_of_kernel(result, reference, state.family.params, second)
+        result = replace(result, domain=result.domain.with_closed(ends))
+    return state.formula(result, reference, About(quantity, size=sp.S.One))
 
 
 def _with_small_matrices(state: State) -> State:

@@ -12,6 +12,7 @@ from symfisher.algebra.calculus import substituted
 from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.tidy import length, tidy
+from symfisher.check.ends import ends_of_law
 from symfisher.check.of_information import RootDeterminant
 from symfisher.declare import Law, Scope
 from symfisher.derive import likelihood, priors
@@ -44,9 +45,7 @@ class Measuring(ModelBase):
         self._with_density("entropy")
         typed = -sp.log(self._typed_density(), evaluate=False)
         claim = self._mean_of_logarithm(-self._origin.log_likelihood, typed, self._scope.domain)
-        return checked(
-            totalled(claim, self._scope), self._scope, self._about("entropy", size=sp.S.One)
-        )
+        return self._measure(claim, self._scope, {}, "entropy")
 
     def kl(self, suffix: str = "_2") -> Formula:
         """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
@@ -54,11 +53,21 @@ class Measuring(ModelBase):
         scope, second = with_second_parameters(self._scope, suffix)
         domain = narrowed(scope.domain, *carried(_containment(law, second), {}, scope.domain))
         ratio = log_likelihood - substituted(log_likelihood, second)
-        about = self._about("Kullback-Leibler divergence", size=sp.S.One)
         density = self._typed_density()
         logs = [sp.log(f, evaluate=False) for f in (density, substituted(density, second))]
         claim = self._mean_of_logarithm(ratio, logs[0] - logs[1], domain)
-        return checked(totalled(claim, scope), scope, about)
+        return self._measure(claim, scope, second, "Kullback-Leibler divergence")
+
+    def _measure(
+        self, claim: Claim, scope: Scope, second: dict[sp.Basic, sp.Expr], quantity: str
+    ) -> Formula:
+        """For counts it extends to the ends of the parameters at which the numerics confirm it."""
+        one, law = replace(claim.result, is_mean_of_logarithm=True), self._origin.law
+        is_discrete = all(v.integer for v in law.support.variables) and law.declared_by != "loglik"
+        ends = ends_of_law(one, claim.reference, law, second) if is_discrete else []
+        result, reference = totalled(Claim(one, claim.reference), scope)
+        result = replace(result, domain=result.domain.with_closed(ends), is_mean_of_logarithm=True)
+        return checked(Claim(result, reference), scope, self._about(quantity, size=sp.S.One))
 
     def _typed_density(self) -> sp.Expr:
         """A derived constant enters it, so that is checked by itself."""

@@ -191,7 +191,7 @@ def test_a_traced_complex_argument_is_refused():
 
 @every_backend
 def test_divergence_where_a_probability_is_zero(backend):
-    coin = sf.Model(pdf="p^x*(1 - p)^(1 - x)", over="x in 0..1", params="0 <= p <= 1")
+    coin = sf.families.bernoulli()
     found = coin.kl().compile(backend)(p=np.array([0, 1, 0]), p_2=np.array([0.5, 0.25, 0]))
     np.testing.assert_allclose(found, [np.log(2), np.log(4), 0], 1e-6)
 

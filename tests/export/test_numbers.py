@@ -196,6 +196,15 @@ def test_zero_probabilities(language, tmp_path):
     np.testing.assert_allclose(entropy, [0, stats.binom(3, 0.3).entropy()])
 
 
+@pytest.mark.parametrize("language", ["python", "r", "octave"])
+def test_zeros_in_a_simplex(language, tmp_path):
+    code = sf.families.categorical("K").kl().code(language, "f")
+    firsts = ([1, 0, 0], [0.5, 0.5, 0], [0, 0, 1])
+    found = run(language, tmp_path, [(code, "f", {"p": p, "p_2": [0.5, 0.5, 0]}) for p in firsts])
+    np.testing.assert_allclose(np.ravel(found[:2]), [np.log(2), 0])
+    assert not np.isfinite(found[2])
+
+
 @everywhere
 def test_the_exponential_integral_beside_error_bounds(language, tmp_path):
     source = code(Result(sp.exp(a) * sp.expint(1, a) - 1 / (1 + a), domain_of(a)), language, "f")

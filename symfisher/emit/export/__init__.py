@@ -34,7 +34,7 @@ def code(result: Result, language: str, name: str | None = None, caveat: str = "
     kind = LANGUAGES[language.lower()]
     try:
         name = _function_name(result, name, kind)
-        printer = kind(name, _interface(result, kind, name))
+        printer = kind(name, _interface(result.for_numbers(), kind, name))
         header = [*description(result), wording.validity(result, inline), caveat]
         return printer.module(header if caveat else header[:-1])
     except NotPortableError as error:

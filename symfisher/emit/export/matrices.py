@@ -98,7 +98,9 @@ def _tests_of(matrix: MatrixVariable, writer: _Writer) -> Iterator[str]:
     if within == "PSD":
         yield f"every(spectrum({x}) >= -1e-15 * rows_of({x}) * {size})"
     if within in ("Positive", "Simplex"):
-        yield f"every({x} > 0)"
+        yield f"every({x} {'>=' if matrix.closed else '>'} 0)"
+    if within == "Positive" and matrix.closed:
+        yield f"total_of({x}) > 0"
     if within == "Simplex":
         yield f"abs(total_of({x}) - 1) < 1e-9"
     if within == "Counts":

@@ -6,18 +6,16 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.signs import holds
-from symfisher.result import Result
-
-_MEANS_OF_LOGARITHMS = ("entropy", "Kullback-Leibler divergence")
 
 
-def with_zero_terms(result: Result) -> sp.Basic:
+def with_zero_terms(
+    whole: sp.Basic, valid: Domain, is_mean: bool, observation: sp.Symbol | None
+) -> sp.Basic:
     """The expression, in which a logarithm that may be infinite is 0 wherever its weight is.
 
-    That is done in entropies and divergences, and in any sum over outcomes.
+    That is done all over a mean of a logarithm, and in any sum but that over the `observation`.
+    A sum of sums is left as it is.
     """
-    is_mean = result.about.quantity in _MEANS_OF_LOGARITHMS
-    observation = result.index and result.index.symbol
 
     def guarded(expr: sp.Basic, weights: list[sp.Expr], domain: Domain, applies: bool) -> sp.Basic:
         if not expr.has(sp.log) or isinstance(expr, sp.Integral | sp.Piecewise):
@@ -27,9 +25,12 @@ def with_zero_terms(result: Result) -> sp.Basic:
         if isinstance(expr, sp.log):
             return _guarded_logarithm(expr, weights, domain) if applies else expr
         if isinstance(expr, sp.Sum):
+            if expr.function.has(sp.Sum):  # SymPy would lift the cases out of the inner sum
+                return expr
             indices = (Variable(k, low, high, True, True, True) for k, low, high in expr.limits)
             applies = applies or observation not in expr.variables
-            parts = [guarded(expr.function, [], domain.extended(*indices), applies), *expr.limits]
+            parts = [guarded(expr.function, weights, domain.extended(*indices), applies)]
+            parts += expr.limits
         elif expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
             parts = [guarded(expr.base, weights, domain, applies), expr.exp]
         elif expr.is_Add or expr.is_Mul:
@@ -39,9 +40,7 @@ def with_zero_terms(result: Result) -> sp.Basic:
             return expr
         return expr if tuple(parts) == expr.args else expr.func(*parts)
 
-    if not is_mean and not result.expr.has(sp.Sum):
-        return result.expr
-    return guarded(result.expr, [], result.valid_domain, is_mean)
+    return guarded(whole, [], valid, is_mean)
 
 
 def _guarded_logarithm(logarithm: sp.log, weights: list[sp.Expr], domain: Domain) -> sp.Expr:
