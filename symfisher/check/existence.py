@@ -41,13 +41,18 @@ _ENOUGH_DIVERGENCES = 3
 _LOWEST_COUNTS = 3
 
 
-def is_finite(reference: Reference, domain: Domain) -> bool | None:
-    """True if it has a value at some sample point, and False if it clearly diverges at all."""
+def is_finite(reference: Reference, domain: Domain, afar: bool = True) -> bool | None:
+    """True if it has a value at some sample point, and False if it clearly diverges at all.
+
+    From `afar`, a tail that diverges can be too faint to be seen.
+    """
     effort, divergences = replace(rough_effort(1.5e6), careful=True), 0
     with ctx.workprec(PRECISION), suppress(Unresolved):
         value = reference.field()
         try:
-            for point in _near_then_far(reference, domain, effort):
+            for point in chain(
+                points_of(domain, NEAR + FAR, effort), _far(reference, domain) if afar else ()
+            ):
                 if verdict := _is_finite_at(value, point, effort):
                     return True
                 divergences += verdict is False
@@ -56,8 +61,7 @@ def is_finite(reference: Reference, domain: Domain) -> bool | None:
     return False if divergences else None
 
 
-def _near_then_far(reference: Reference, domain: Domain, effort: Effort) -> Iterator[Point]:
-    yield from points_of(domain, NEAR + FAR, effort)
+def _far(reference: Reference, domain: Domain) -> Iterator[Point]:
     for point, _ in Excursions(Sampler(domain), reference.sources() or ()).visits(_FOR_PLACING):
         yield point
 

@@ -164,7 +164,7 @@ def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Range)
     left = sp.Add(*(integrand for _, integrand in total.left))
     if total.left and (_is_odd(left, over) or (branches[1:] and is_zero(left, over.domain))):
         total = replace(total, left=())
-    if total.conditions and terms[1:]:
+    if total.left or (total.conditions and terms[1:]):
         wholes = [sp.Mul(frame.weight, *branch) for branch in branches]
         # A change of variable keeps convergence, and the first variable often shows it best.
         ends = [convergence_at(sp.Mul(density, *factors), side, original) for side in (1, -1)]

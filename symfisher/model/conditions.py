@@ -54,7 +54,7 @@ def moment(derive: Derive, law: Law, statistic: sp.Basic, reference: check.Refer
     try:
         result = with_special_counts(derive, law, statistic)
     except moments.NoMeanError:
-        if not check.is_finite(reference, law.domain):
+        if not check.is_finite(reference, law.domain, afar=False):
             raise
         return as_integrals()
     may_diverge = likelihood.is_open(result.expr) or moments.may_have_poles(statistic, law)

@@ -92,7 +92,7 @@ class Declared(_OfOneObservation):
         except NotRegularError:
             check.require_regular(self.law)  # which can say more about the cause
             # Terms that diverge one by one can still add up to something finite.
-            if check.is_finite(reference, self.law.domain) is False:
+            if check.is_finite(reference, self.law.domain, afar=False) is False:
                 raise
             result = likelihood.information_as_integrals(self.law)
         except NoClosedFormError:
