@@ -14,12 +14,14 @@ from symfisher.algebra.matrix.nodes import Unit, difference, inner, product
 from symfisher.algebra.matrix.simplex_nodes import Diagonal
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.matrix.writable import writable
+from symfisher.algebra.tidy import length
 from symfisher.derive.matrix import bounds
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.family import Family
 from symfisher.errors import SingularInformationError
 
 _PENALTY = sp.Symbol("#penalty", positive=True)
+_LONGEST_EXPLAINED = 400  # in a longer inverse, naming the direction costs more than the bound
 
 
 def simplices(family: Family) -> list[Coordinate]:
@@ -82,6 +84,8 @@ def bound(form: Form, family: Family, targets: Sequence[Target], nullity: int) -
             found = bounds.bound(inverse, targets, words)
             if not found.expr.has(_PENALTY):
                 return found
+            if length(inverse.expr) > _LONGEST_EXPLAINED:
+                break
             raise _not_estimable(targets, inverse, words)
     raise SingularInformationError(
         f"The information about {_listed(form)} is singular: some change of them leaves the law as "
