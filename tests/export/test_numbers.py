@@ -189,11 +189,11 @@ def test_zero_probabilities(language, tmp_path):
             "f",
             {"p": [0, 1, 0, 0.5], "n": 3, "p_2": [0.5, 0.25, 0, 0]},
         ),
-        (model.entropy().code(language, "g"), "g", {"p": [0, 0.3], "n": 3}),
+        (model.entropy().code(language, "g"), "g", {"p": [0, 0.3, 1], "n": 3}),
     ]
     divergence, entropy = run(language, tmp_path, calls)
     np.testing.assert_allclose(divergence, [3 * np.log(2), 3 * np.log(4), 0, np.nan])
-    np.testing.assert_allclose(entropy, [0, stats.binom(3, 0.3).entropy()])
+    np.testing.assert_allclose(entropy, [0, stats.binom(3, 0.3).entropy(), 0])
 
 
 @pytest.mark.parametrize("language", ["python", "r", "octave"])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import sympy as sp
 
-from symfisher.emit.portable.forms import in_long, value_names
+from symfisher.emit.portable.forms import Input, in_long, value_names
 from symfisher.emit.portable.listing import function_source
 from symfisher.emit.portable.lowering import lower_portably
 from symfisher.emit.program import Program
@@ -36,7 +36,7 @@ def long_source(scheme: Scheme, tolerance: float) -> str:
     lines += [f"{v} = {code}" for v, code in zip(values, judged, strict=True)]
     lines.append(verdict := f"good = negated({' | '.join(f'is_nan({v})' for v in values)})")
     moved = ", ".join(
-        x.name if x.is_sequence else f"nudged({x.name}, {_NUDGE * (2 + i) ** 0.5:.2g})"
+        x.name if x.is_sequence else _nudged(x, _NUDGE * (2 + i) ** 0.5)
         for i, x in enumerate(inputs)
     )
     lines += [
@@ -80,6 +80,14 @@ def _on_both_sides(scheme: Scheme) -> Program:
     pairs = zip(others, scheme.exprs, strict=True)
     exprs = [sp.Piecewise((other, test), (usual, True), evaluate=False) for other, usual in pairs]
     return lower_portably(exprs, list(scheme.inputs))
+
+
+def _nudged(x: Input, amount: float) -> str:
+    """A value close by, which from the upper end of a range lies below."""
+    step, high = f"{amount:.2g}", x.interval.high
+    if math.isfinite(high):
+        step = f"where({x.name} < {float(high)!r}, {step}, -{step})"
+    return f"nudged({x.name}, {step})"
 
 
 def _zeros(scheme: Scheme) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
