@@ -29,7 +29,7 @@ CALL_SECONDS = 10
 # The kernel ends a fork that is stuck in compiled code, which no Python signal handler can stop.
 FORK_SECONDS = 120
 STATUSES = ("answered", "refused", "rightly refused", "unanswered")
-NOTES = ("refusal", "false refusal", "no value", "unsettled", "inconclusive")
+NOTES = ("refusal", "no value", "unsettled", "inconclusive")
 
 
 def fresh(seeds):

@@ -21,6 +21,7 @@ from symfisher.errors import NoClosedFormError
 Polynomial = Any  # flint.fmpz_mpoly
 
 MOST_TERMS = 200_000
+MOST_FACTORED_WORDS = 6000  # of coefficients; one factorisation cannot be interrupted
 HIGHEST_DEGREE = 64
 
 
@@ -89,6 +90,10 @@ class Fraction:
 
 def irreducibles(polynomial: Polynomial) -> tuple[int, list[tuple[Polynomial, int]]]:
     """The constant and the factors."""
+    if len(polynomial) > 100:
+        words = 1 + max(abs(c) for c in polynomial.coeffs()).bit_length() // 64
+        if len(polynomial) * words > MOST_FACTORED_WORDS:
+            raise TooLargeError
     context = polynomial.context()
     try:
         constant, factors = polynomial.factor()

@@ -28,6 +28,8 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
         return sp.ImmutableMatrix(expr.rows, expr.cols, [tidy(entry, domain) for entry in expr])
     if expr.is_Atom or expr.has(sp.nan, sp.zoo):
         return expr
+    # SymPy writes a polylogarithm at -1 so, and no backend knows that function.
+    expr = expr.xreplace({eta: eta.rewrite(sp.zeta) for eta in expr.atoms(sp.dirichlet_eta)})
     if (by_cases := _by_cases(expr, domain)) is not None:
         return by_cases
     try:

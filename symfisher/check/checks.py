@@ -92,7 +92,7 @@ def _check(
     if fault := trial.negative_variance() or _wrong_condition(result, reference):
         return Report("disagrees", reference.route, len(errors) + 1, math.inf, fault)
     if trial.valued == {False}:
-        detail = "the formula has a value at no point that was tried"
+        detail = f"the formula has a value at no point that was tried ({trial.obstacle})"
         return Report("inconclusive", reference.route, 0, worst, detail, has_no_value=True)
     if trial.formula_failed or 2 * len(errors) <= len(draws):
         detail = f"{trial.obstacle} ({len(errors)} of {len(draws)} points agree)"

@@ -29,13 +29,7 @@ Route = Callable[[Sequence[tuple[sp.Expr, ...]], Law], Expectations]
 
 
 class NoMeanError(NoClosedFormError):
-    """Its argument is the statistic."""
-
-    def __str__(self) -> str:
-        return (
-            f"E[{self.args[0]}] does not exist: its integral or sum diverges for every declared "
-            "value of the parameters."
-        )
+    """The rules find that an integral or a sum diverges everywhere."""
 
 
 def expectation(declared: Law, statistic: sp.Basic, route: Route = expectations) -> Result:
@@ -67,6 +61,13 @@ def _concluded(found: Result, matrix: sp.Matrix, rule: str, name: sp.Basic) -> R
     return replace(found, expr=expr, steps=(*found.steps, step(rule, name, expr)))
 
 
+def no_mean(statistic: sp.Basic) -> NoMeanError:
+    return NoMeanError(
+        f"E[{statistic}] does not exist: its integral or sum diverges for every declared value "
+        "of the parameters."
+    )
+
+
 def may_have_poles(statistic: sp.Basic, law: Law) -> bool:
     """Inside the support, where the conditions from its ends do not look."""
     inside, whole = law.domain + law.support, sp.Tuple(statistic)
@@ -86,7 +87,7 @@ def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law, route: Route)
     if law.declared_by != "loglik":
         found = route(products, law)
         if sp.false in found.conditions:
-            raise NoMeanError(squeezed(sp.Matrix(statistics)))
+            raise no_mean(squeezed(sp.Matrix(statistics)))
         values, conditions = list(found.values), conditions + found.conditions
     highest = max(2, HIGHEST_IDENTITY // len(law.params)) if law.declared_by == "loglik" else 2
     for order in range(1, highest + 1):

@@ -60,5 +60,5 @@ def moment(derive: Derive, law: Law, statistic: sp.Basic, reference: check.Refer
     may_diverge = likelihood.is_open(result.expr) or moments.may_have_poles(statistic, law)
     if may_diverge and check.is_finite(reference, result.valid_domain) is False:
         power = 2 if reference.is_variance else 1
-        raise moments.NoMeanError(squeezed(as_matrix(statistic).applyfunc(lambda g: g**power)))
+        raise moments.no_mean(squeezed(as_matrix(statistic).applyfunc(lambda g: g**power)))
     return borne_out(result, reference, as_integrals)

@@ -4,6 +4,7 @@ import pytest
 import sympy as sp
 from support import assert_reads, reader
 
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.probe import probes
 from symfisher.algebra.tidy import is_zero, tidy
 
@@ -89,3 +90,7 @@ def test_tidying_keeps_the_value(seed):
 def test_a_huge_power_is_not_multiplied_out():
     expr = read("(a + b + p + y + z)^60 + (a - y)^900")
     assert is_zero(tidy(expr, DOMAIN) - expr, DOMAIN)
+
+
+def test_a_polylogarithm_at_minus_one_becomes_a_zeta_function():
+    assert tidy(sp.polylog(3, -1), Domain()) == -3 * sp.zeta(3) / 4

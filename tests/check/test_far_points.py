@@ -1,5 +1,7 @@
 """Faults that show only away from 1: at a constant, at a threshold, or at another scale."""
 
+import math
+
 import pytest
 import sympy as sp
 
@@ -157,3 +159,8 @@ def test_a_map_that_saturates_far_away_is_no_disagreement():
 def test_a_mean_map_that_is_hard_to_invert_far_away_is_no_disagreement():
     normal = sf.ExponentialFamily(cumulant="-a^2/(4*b) - log(-b)/2", params="a, b < 0")
     assert normal.by_mean().fisher().verify().ok
+
+
+def test_mass_that_lies_beyond_every_double_is_not_missing():
+    model = sf.Model(pdf="(x + 1)*exp(-2*v)*(1 - exp(-v))^x", over="x in 0..oo", params="v > 0")
+    assert model.mean().compile()(v=1) == pytest.approx(2 * (math.e - 1))

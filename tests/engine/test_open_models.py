@@ -4,6 +4,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 import sympy as sp
+from scipy import integrate, stats
 from support import assert_close, assert_formula, declared, reference_cases
 
 import symfisher as sf
@@ -80,3 +81,16 @@ def test_normal_quantiles_integrate_out_of_a_copula():
     info = sf.Model(pdf=pdf, over="0 < u < 1, 0 < v < 1", params="-1 < r < 1").fisher()
     assert all(len(total.limits) == 1 for total in info.expr.atoms(sp.Integral))
     assert info.compile()(r=0.5) == pytest.approx(1.25 / 0.75**2, rel=1e-9)
+
+
+def test_a_mixture_of_heavy_tails_is_not_factored_for_ever():
+    student = "(1 + (x - 1)^2/(5/2))^(-7/4)/(sqrt(5/2)*Beta(1/2, 5/4))"
+    pdf = f"w/(pi*s*(1 + ((x - 2)/s)^2)) + (1 - w)*{student}"
+    info = sf.Model(pdf=pdf, over="x", params="0 < w < 1, s > 0").fisher()
+
+    def term(x):
+        one, other = stats.cauchy.pdf(x, 2), stats.t.pdf(x, 2.5, 1)
+        return 2 * (one - other) ** 2 / (one + other)
+
+    want = integrate.quad(term, -np.inf, np.inf)[0]
+    assert info.compile()(w=0.5, s=1)[0, 0] == pytest.approx(want, rel=1e-7)

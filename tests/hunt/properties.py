@@ -25,7 +25,7 @@ from .generator import call
 from .numerics import gradient
 from .oracle import scalars
 
-FAULTS = ("wrong", "traceback", "slow")
+FAULTS = ("wrong", "false refusal", "traceback", "slow")
 TOLERANCE = 2e-6
 DECLINED = np.array(np.nan)
 # A refusal in these words makes a claim about the model, which the oracle can contradict.

@@ -8,13 +8,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from functools import cmp_to_key, lru_cache, reduce
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.nodes import product, total
 from symfisher.algebra.matrix.simplex_nodes import Diagonal
@@ -22,7 +23,7 @@ from symfisher.algebra.structured import Structured
 from symfisher.algebra.tidy import length, tidy
 from symfisher.errors import NoClosedFormError
 
-MOST_TERMS, _MOST_TIDYING = 2000, 50_000
+MOST_TERMS, _MOST_TIDYING, _MOST_NODES = 2000, 50_000, 60_000
 SCALARS_OF_MATRICES = (sp.Trace, sp.Determinant, MatrixElement)
 
 
@@ -121,6 +122,8 @@ class Words:
 
     def normal(self, expr: sp.Basic) -> sp.Basic:
         """The normal form of a scalar or a matrix."""
+        if next(islice(sp.preorder_traversal(expr), _MOST_NODES, None), None) is not None:
+            raise TooLargeError
         return self.written(self.expand(expr)) if expr.is_Matrix else self.tidy(self.scalar(expr))
 
     def tidy(self, expr: sp.Expr) -> sp.Expr:
