@@ -247,3 +247,20 @@ def test_a_batch_of_vectors_is_refused(language, tmp_path):
     source = sf.families.dirichlet("K").fisher().code(language, "f")
     with pytest.raises((ValueError, AssertionError), match="one value in each call"):
         run(language, tmp_path, [(source, "f", {"a": Whole(np.ones((4, 3)))})])
+
+
+@everywhere
+def test_an_index_is_no_machine_integer(language, tmp_path):
+    i, n = sp.symbols("i n", integer=True)
+    terms = [
+        3 ** (2 * i) / 2 ** (4 * i),
+        7**i,
+        i**15,
+        (i + 1) ** -i,
+        sp.Piecewise((1, sp.Eq(i, 0)), (1 / i, True)),
+    ]
+    sums = sp.ImmutableMatrix([sp.Sum(term, (i, 0, n)) for term in terms])
+    source = code(Result(sums, domain_of(n)), language, "f")
+    (found,) = run(language, tmp_path, [(source, "f", {"n": 60})])
+    expected = [float(sum(term.subs(i, j) for j in range(61))) for term in terms]
+    np.testing.assert_allclose(found, expected, rtol=1e-12)

@@ -65,7 +65,7 @@ class C(Printer):
         "break": "break;",
         "tuple": "((const double[]){{{}}})",
     }
-    remark, indent, prefixes_recipes = "// ", "    ", True
+    remark, indent, prefixes_recipes, has_integers = "// ", "    ", True, True
 
     @classmethod
     def is_taken(cls, name: str) -> bool:
@@ -76,10 +76,6 @@ class C(Printer):
         # A backslash, or the trigraph for one, would carry a comment on to the next line.
         found = super().comment((line.replace("??", "? ?") for line in lines), indent)
         return [line + "." * line.endswith("\\") for line in found]
-
-    def number(self, value: float) -> str:
-        text = super().number(value)
-        return f"{text}.0" if text.isdigit() else text
 
     def _type(self, kind: str) -> str:
         types = {"Flag": "int ", "Long": f"{self.name}_Long ", "Sequence": "const double *"}

@@ -53,6 +53,7 @@ class Printer:
     assignment: ClassVar[str] = "{} = {}"
     block_end: ClassVar[str] = "}"
     prefixes_recipes: ClassVar[bool] = False
+    has_integers: ClassVar[bool] = False  # whether 2 is one, and so may overflow or be truncated
 
     def __init__(self, name: str, interface: Interface) -> None:
         self.name, self.interface = name, interface
@@ -98,7 +99,8 @@ class Printer:
         return self.assignment.format(name, self.expression(value))
 
     def number(self, value: float) -> str:
-        return f"{value:g}" if float(f"{value:g}") == value else repr(value)
+        text = f"{value:g}" if float(f"{value:g}") == value else repr(value)
+        return f"{text}.0" if self.has_integers and text.isdigit() else text
 
     def spelt(self, word: str) -> str:
         return self.spellings.get(word, word)

@@ -14,6 +14,7 @@ from symfisher.emit.portable.library import parsed
 from symfisher.emit.portable.python import NUMPY_NAMES, SPECIAL, bare
 from symfisher.emit.recipes import primitives
 
+_BUILTINS = ("float", "int", "map", "range")
 _SHARED = ("where", "trips", "item", "binade", "power_of_two", "polynomial")
 _HELPERS = {
     "Parts": inspect.getsource(primitives.Parts).replace(": Real", ": float").rstrip(),
@@ -94,7 +95,7 @@ _CALLS = {
 
 class Python(Printer):
     title = "Python"
-    keywords = frozenset({*keyword.kwlist, "np", "special", "float", "int", "Any", "NamedTuple"})
+    keywords = frozenset({*keyword.kwlist, "np", "special", "Any", "NamedTuple", *_BUILTINS})
     calls = (
         _CALLS
         | {name: f"np.{theirs}" for name, theirs in NUMPY_NAMES.items()}
@@ -104,7 +105,7 @@ class Python(Printer):
         name: bare(parsed(inspect.getsource(getattr(primitives, name)))[0]) for name in _SHARED
     }
     spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]", "lambda": "lambda {}: {}"}  # noqa: RUF012
-    indent, continuation, block_end = "    ", " \\", ""
+    indent, continuation, block_end, has_integers = "    ", " \\", "", True
 
     def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
         names = ", ".join(argument.arg for argument in function.args.args)
@@ -123,7 +124,8 @@ class Python(Printer):
         return [f"{self.helper('redone')}({again})"]
 
     def loop(self, variable: str, count: str) -> str:
-        return f"for {variable} in range({count}):"
+        # Unlike Python's own numbers, NumPy's give inf or nan and raise nothing.
+        return f"for {variable} in map(np.float64, range(int({count}))):"
 
     def branch(self, test: str) -> str:
         return f"if {test}:"

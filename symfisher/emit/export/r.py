@@ -46,7 +46,7 @@ _HELPERS = {
     "sum_over": """sum_over <- function(f, first, last) {
   Reduce(function(total, k) total + f(k), first - 1 + seq_len(max(last - first + 1, 0)), 0)
 }""",
-    "least_over": "least_over <- function(f, first, last) min(f(first:last))",
+    "least_over": "least_over <- function(f, first, last) min(f(first:last + 0))",
     "logdet": """logdet <- function(m) {
   found <- determinant(m)
   if (found$sign > 0) c(found$modulus) else NaN
