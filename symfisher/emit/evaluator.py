@@ -34,6 +34,8 @@ from symfisher.result import Alias, Definition
 
 BLOCK = 16000
 _OPEN_TOLERANCE = 5e-11
+_OPEN_BITS = math.ceil(-math.log2(_OPEN_TOLERANCE))
+_FIRST_PRECISION = 110  # with less, an integral comes out hardly better than it did in doubles
 _USUAL_BITS = 110  # a caller who asks for more is allowed more work
 _SMALLEST = -1080  # the binary exponent below which a double is zero
 
@@ -181,7 +183,7 @@ class Evaluator:
             point = tuple(float(value[index] if np.ndim(value) else value) for value in values)
             if point not in solved:
                 found = self.in_balls(
-                    poor[index], list(map(acb, point)).copy, (53, 40), _SMALLEST, steps
+                    poor[index], list(map(acb, point)).copy, (53, _OPEN_BITS), _SMALLEST, steps
                 )
                 table[index, list(found)] = list(map(float, found.values()))
             table[index] = solved.setdefault(point, table[index])
@@ -220,7 +222,7 @@ class Evaluator:
             return balls.settled(program, point, goal, start), program, point, goal
 
         most, usual = 2 * bits + 128, [self.yardsticks[i] for i in entries]
-        outcome = attempt(usual, 0)
+        outcome = attempt(usual, max(bits + 64, _FIRST_PRECISION))
         if None in outcome[0] and self.magnitudes.keys() & entries:
             lenient = {i: (place, place) for i, place in self.magnitudes.items()}
             outcome = attempt([lenient.get(i, self.yardsticks[i]) for i in entries], most)

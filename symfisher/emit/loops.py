@@ -39,7 +39,7 @@ def unfolded(expr: sp.Basic) -> sp.Basic:
         parts = {t: Magnitude(t) for t in _totals(plain, within_cases=True)}
         return expr if plain == expr.args[0] else plain.xreplace(parts)
     if isinstance(expr, sp.Product):
-        return sp.exp(sp.Sum(sp.log(expr.function), *expr.limits))
+        return _rising(expr) or sp.exp(sp.Sum(sp.log(expr.function), *expr.limits))
     if not isinstance(expr, sp.Integral | sp.Sum):
         return expr
     if len(expr.limits[-1]) != 3:
@@ -62,6 +62,17 @@ def unfolded(expr: sp.Basic) -> sp.Basic:
         below = over(sp.S.One if upper == sp.oo else -upper, sp.oo, -1)
         return below + (over(sp.S.Zero, sp.oo) if upper == sp.oo else 0)
     return expr
+
+
+def _rising(product: sp.Product) -> sp.Expr | None:
+    """A finite product of evenly spaced factors, as a rising factorial, which needs no loop."""
+    (j, first, last), *outer = product.limits
+    step, count = product.function.diff(j), last - first + 1
+    if outer or count.has(sp.oo, -sp.oo) or not (step.is_Rational and step):
+        return None
+    if not product.function.is_polynomial(j):
+        return None
+    return step**count * sp.rf(product.function.subs(j, first) / step, count, evaluate=False)
 
 
 def _totals(expr: sp.Basic, within_cases: bool = False) -> Iterator[sp.Expr]:

@@ -80,6 +80,8 @@ def refine(
         stuck |= split & (spans.end - spans.start < _NARROWEST * spans.end)
         failed[point[stuck | (extend & (spans.end > _FARTHEST))]] = True
         failed |= np.bincount(point, minlength=count) > allowance
+        is_noise = (found.noise > w.OVERFLOW) & (found.noise > mass[point] - 4)
+        failed[point[is_noise.any(axis=1)]] = True
         split, extend = split & ~failed[point], extend & ~failed[point]
         if not (split | extend).any():
             tail = np.where(spans.open[:, None], found.tail, -np.inf)

@@ -141,6 +141,7 @@ class Peaks:
         """The binary logarithms of the parts, then of the sums, at x shaped (points, nodes)."""
         values = on_grid(self._parts, inputs, point, x, run)
         known = values.error < 2 + 1e-3 * abs(values.log2)
+        known &= ~(values.loose & (values.exponent > w.OVERFLOW))
         parts = np.where(known | (values.mantissa == 0), values.log2, np.nan)
         sums = [np.logaddexp2.reduce(parts[rows]) for rows in self._sums]
         return np.stack([*parts, *sums])

@@ -64,11 +64,20 @@ class Program:
     @cached_property
     def floating(self) -> tuple[tuple[int, Instruction], ...]:
         """The numbered instructions that a floating-point evaluation needs."""
+        return self._needed({"same": slice(1)})
+
+    @cached_property
+    def unconditional(self) -> tuple[tuple[int, Instruction], ...]:
+        """Those that ball arithmetic needs whichever branches are taken."""
+        return self._needed({"same": slice(1, 2), "select": slice(1)})
+
+    def _needed(self, used: dict[str, slice]) -> tuple[tuple[int, Instruction], ...]:
+        """An operation in `used` keeps only those arguments."""
         needed, found = set(self.outputs), []
         for place in reversed(range(len(self.instructions))):
             step = self.instructions[place]
             if place in needed:
-                step = Instruction("same", step.args[:1]) if step.op == "same" else step
+                step = step._replace(args=step.args[used[step.op]]) if step.op in used else step
                 needed.update(step.args)
                 found.append((place, step))
         return tuple(reversed(found))

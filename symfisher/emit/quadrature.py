@@ -25,6 +25,7 @@ from symfisher.emit.panels import Estimates, Spans
 from symfisher.emit.peaks import Peaks
 from symfisher.emit.program import Program
 from symfisher.emit.sampling import (
+    NEGLIGIBLE,
     at_node,
     is_gap,
     require_real,
@@ -180,7 +181,10 @@ class _Rule:
         values = w.multiply(w.stacked(found), weight)
         shape = (len(self.bodies), len(spans.piece), len(nodes))
         *parts, gaps = (part.reshape(shape).swapaxes(0, 1) for part in (*values, gaps))
-        return Wide(*parts), gaps
+        samples = Wide(*parts)
+        if program.has_loops:
+            gaps = _lost_in_tail(samples, s.reshape(-1, 1, len(nodes)), spans.piece, pieces)
+        return samples, gaps
 
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
         bits, exact = wanted_bits(), [z.mid() for z in inputs]
@@ -226,6 +230,15 @@ class _Rule:
                 values = [acb("nan") if is_gap(z) else z for z in values]
             rows.append([z * distance * piece.sign for z in values])
         return [list(column) for column in zip(*rows, strict=True)]
+
+
+def _lost_in_tail(samples: Wide, s: Any, piece: Any, pieces: Pieces) -> Any:
+    """The nodes at which an inner total is out of reach, after an infinite tail has died away."""
+    is_faint = (samples.mantissa != 0) & (samples.log2 < NEGLIGIBLE)
+    first = np.full((len(pieces.point), is_faint.shape[1]), np.inf)
+    np.minimum.at(first, piece, np.where(is_faint, s, np.inf).min(axis=-1))
+    first[pieces.growth <= 0] = np.inf
+    return np.isnan(samples.mantissa) & (s > first[piece, :, None])
 
 
 def _added_up(point: Any, found: Estimates, good: Any) -> Wide:

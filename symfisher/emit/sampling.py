@@ -15,7 +15,7 @@ from symfisher.emit.program import Program
 from symfisher.emit.wide import LN2, Wide, from_balls, stacked, wide
 from symfisher.emit.wide_machine import run_wide
 
-_NEGLIGIBLE = -1e7  # a binary exponent so low that an upper bound will do
+NEGLIGIBLE = -1e7  # a binary exponent so low that an upper bound will do
 _FAINT = -500
 _PATIENCE = 20
 _STEPS_TO_CONVERT = 100
@@ -83,7 +83,7 @@ def require_real(program: Program, values: list[acb]) -> list[acb]:
 def at_node(program: Program, point: Sequence[acb], bits: int) -> list[acb]:
     """The outputs to about `bits` bits, or as near as a bounded effort gets."""
     most = bits + 64 if program.has_loops else 2048 + 4 * bits
-    goal = balls.Goal(bits, balls.own_sizes(len(program.outputs)), _NEGLIGIBLE, most)
+    goal = balls.Goal(bits, balls.own_sizes(len(program.outputs)), NEGLIGIBLE, most)
     try:
         return balls.sharpened(program, lambda: point, goal)
     except balls.Undefined:

@@ -13,6 +13,7 @@ from symfisher.emit.program import ROUNDOFF
 
 LN2 = math.log(2)
 NOTHING = -1e305  # the exponent of an exact zero
+OVERFLOW = 1100  # a binary exponent beyond doubles; a bound on noise of this size says nothing
 _SATURATED = 1e290
 _ROUGH = 0.1
 

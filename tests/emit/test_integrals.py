@@ -5,8 +5,11 @@ import numpy as np
 import pytest
 import sympy as sp
 from emit.results import a, b, compiled, k, lam, mu, n, s, x, y, z
+from scipy import special, stats
 from sympy import Integral, Sum, erf, exp, log, oo, pi, sqrt
 
+import symfisher as sf
+from symfisher.emit.quadrature import Quadrature
 from symfisher.errors import AccuracyError
 
 LINE, HALF_LINE, UNIT = (x, -oo, oo), (x, 0, oo), (x, 0, 1)
@@ -236,3 +239,55 @@ def test_a_pole_behind_a_sum_is_given_up():
     gap = difference - 1 / a**2 - 1 / (a + 1) ** 2
     found = compiled(1 / gap, a, n)(a=1.3, n=[1, 2])
     np.testing.assert_allclose(found, [np.nan, 3.3**2], rtol=1e-12)
+
+
+def test_an_inner_integral_is_not_needed_where_the_tail_has_died():
+    blurred = Integral(NORMAL.subs({mu: a * y, s: 1}), (y, 0, 1))
+    slope = Integral(y * (x - a * y) * blurred.function, (y, 0, 1))
+
+    def information(t):
+        density = mp.ncdf(t) - mp.ncdf(t - 1)
+        return (mp.npdf(t - 1) - density) ** 2 / density
+
+    expected = float(mp.quad(information, [-8, -3, 0, 3, 8.5]))
+    assert compiled(Integral(slope**2 / blurred, LINE))(a=1) == pytest.approx(expected, 1e-10)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "mpmath"])
+@pytest.mark.parametrize("step", [1, -2, sp.Rational(1, 3)])
+def test_a_product_of_evenly_spaced_factors(step, backend):
+    product = compiled(sp.Product(mu + step * k, (k, 2, n)), mu, n, backend=backend)
+    for start, last in [(0.5, 1), (0.5, 6), (-3.25, 6), (4, 6), (-4, 6), (-9, 3)]:
+        expected = float(math.prod(start + step * j for j in range(2, last + 1)))
+        assert float(product(mu=start, n=last)) == pytest.approx(expected, 1e-12)
+
+
+def test_a_series_whose_terms_hold_products():
+    model = sf.Model(
+        pdf="Product(a + j, (j, 0, x - 1))/x!*p^a*(1 - p)^x",
+        over="x in 0..oo",
+        params="a > 0",
+        given="0 < p < 1",
+    )
+    counts = np.arange(200)
+    curvature = special.polygamma(1, 2) - special.polygamma(1, 2 + counts)
+    expected = stats.nbinom.pmf(counts, 2, 0.4) @ curvature
+    assert model.fisher().compile()(a=2, p=0.4) == pytest.approx(expected, 1e-10)
+
+
+def test_rounding_noise_in_a_tail_is_no_peak():
+    tail = 1 - exp(-exp(-(x - mu) / s))
+    pdf = -a * b * tail ** (a - 1) * (1 - tail**a) ** (b - 1) * tail.diff(x)
+    term = sp.lambdify(x, (pdf.diff(mu) ** 2 / pdf).subs({mu: 0, s: 1, a: 0.5, b: 2.5}), "mpmath")
+    with mp.workdps(60):  # the trapezium rule converges fast on a smooth bump
+        expected = float(sum(term(mp.mpf(j) / 5) for j in range(-20, 300)) / 5)
+    model = sf.Model(pdf=str(pdf), over="x", params="mu, b > 0, s > 0", given="a > 0")
+    assert model.fisher().compile()(b=2.5, s=1, a=0.5)[0, 0] == pytest.approx(expected, 1e-8)
+
+
+def test_one_pass_in_balls_settles_a_mild_cancellation(monkeypatch):
+    passes, on_balls = [], Quadrature.on_balls
+    monkeypatch.setattr(Quadrature, "on_balls", lambda *args: passes.append(1) or on_balls(*args))
+    found = compiled(Integral(GAMMA * x, HALF_LINE) - a + b)(a=2.5, b=2e-4)
+    assert found == pytest.approx(2e-4, 1e-10)
+    assert len(passes) == 1
