@@ -114,10 +114,14 @@ def with_own_bound_symbols(expr: sp.Basic, taken: Iterable[sp.Basic]) -> sp.Basi
     return expr.replace(lambda node: isinstance(node, BINDERS), renamed) if new else expr
 
 
-def with_zero_powers_as_cases(expr: sp.Basic) -> sp.Basic:
-    """0**x is how people write the indicator of x = 0, and it has no logarithm."""
+def plainly_spelt(expr: sp.Basic) -> sp.Basic:
+    """Without what the rules cannot read: 0**x, and rare functions that SymPy brings in."""
     powers = [power for power in expr.atoms(sp.Pow) if power.base == 0]
-    return expr.xreplace({p: sp.Piecewise((1, sp.Eq(p.exp, 0)), (0, p.exp >= 0)) for p in powers})
+    return expr.xreplace(
+        {p: sp.Piecewise((1, sp.Eq(p.exp, 0)), (0, p.exp >= 0)) for p in powers}
+        | {f: f.rewrite(sp.gamma) for f in expr.atoms(sp.catalan)}
+        | {f: f.rewrite(sp.zeta) for f in expr.atoms(sp.dirichlet_eta)}
+    )
 
 
 def written_out(expr: sp.Expr) -> sp.Expr:

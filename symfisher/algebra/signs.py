@@ -108,13 +108,18 @@ def _sign_of_sum(expr: sp.Expr, domain: Domain) -> int | None:
         signs = {sign_of(term, domain) for term in expr.args}
         if len(signs) == 1 and None not in signs:
             return signs.pop()
-        if expr.is_number:
+        if _is_plain_number(expr):
             value = expr.evalf(20, maxn=60)
             return int(sp.sign(value)) if value.is_Float and abs(value) > 1e-40 else None
     for proof in (_by_constraint, _by_coefficients, _by_monotonicity):
         if (sign := proof(expr, domain)) is not None:
             return sign
     return None
+
+
+def _is_plain_number(expr: sp.Expr) -> bool:
+    """SymPy's own quadrature is slow, and fails on some integrands."""
+    return bool(expr.is_number) and not expr.has(sp.Integral)
 
 
 def _by_constraint(expr: sp.Expr, domain: Domain) -> int | None:
@@ -175,7 +180,11 @@ def _range_of(atom: sp.Expr, domain: Domain) -> Variable:
         )
     if isinstance(atom, sp.erfc):
         return replace(stand_in, lower=zero, upper=sp.Integer(2))
-    if atom.is_number and (value := atom.evalf(15)).is_Float and 1e-300 < abs(value) < 1e300:
+    if (
+        _is_plain_number(atom)
+        and (value := atom.evalf(15)).is_Float
+        and 1e-300 < abs(value) < 1e300
+    ):
         middle = sp.Rational(str(value))
         return replace(
             stand_in, lower=middle - abs(middle) / 10**9, upper=middle + abs(middle) / 10**9

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symfisher.algebra.calculus import with_exponentials
+from symfisher.algebra.calculus import plainly_spelt, with_exponentials
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.field import Field, Fraction, TooLargeError
 from symfisher.algebra.layout import Planner
@@ -28,8 +28,7 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
         return sp.ImmutableMatrix(expr.rows, expr.cols, [tidy(entry, domain) for entry in expr])
     if expr.is_Atom or expr.has(sp.nan, sp.zoo):
         return expr
-    # SymPy writes a polylogarithm at -1 so, and no backend knows that function.
-    expr = expr.xreplace({eta: eta.rewrite(sp.zeta) for eta in expr.atoms(sp.dirichlet_eta)})
+    expr = plainly_spelt(expr) if expr.has(sp.catalan, sp.dirichlet_eta) else expr
     if (by_cases := _by_cases(expr, domain)) is not None:
         return by_cases
     try:

@@ -4,6 +4,7 @@ from symfisher.check.checks import quick, thorough
 from symfisher.check.combinators import bound_from, pulled_back, scaled, substituted, value_of
 from symfisher.check.existence import (
     counts_without_value,
+    divergence,
     false_conditions,
     is_finite,
     require_real,
@@ -35,6 +36,7 @@ __all__ = [
     "counts_without_value",
     "covariance_of",
     "derivative_of",
+    "divergence",
     "expectation_of",
     "false_conditions",
     "from_variance_function",

@@ -20,6 +20,7 @@ from symfisher.check.effort import (
     Effort,
     Exhausted,
     Point,
+    Undefined,
     Unresolved,
     describe,
     key,
@@ -91,7 +92,9 @@ def _check(
     worst = max(errors, default=math.nan)
     if fault := trial.negative_variance() or _wrong_condition(result, reference):
         return Report("disagrees", reference.route, len(errors) + 1, math.inf, fault)
-    if trial.valued == {False}:
+    # An integral that these numerics give up on may still have a value.
+    may_have_value = trial.gave_up and result.written.has(sp.Integral, sp.Sum)
+    if trial.valued == {False} and not may_have_value:
         detail = f"the formula has a value at no point that was tried ({trial.obstacle})"
         return Report("inconclusive", reference.route, 0, worst, detail, has_no_value=True)
     if trial.formula_failed or 2 * len(errors) <= len(draws):
@@ -140,7 +143,7 @@ class Trial:
         self._truth = reference.field()
         self._claim = reference.measured(formula_field(shown))
         self.obstacle = "the work limit was reached"
-        self.formula_failed = False
+        self.formula_failed = self.gave_up = False
         self.valued: set[bool] = set()  # whether the formula had a value, at each point
 
     def settle(self, draw: Draw) -> tuple[Point, Comparison | None]:
@@ -159,10 +162,11 @@ class Trial:
                 self.obstacle = f"the values were too uncertain at {describe(point)}"
             except Unresolved as error:
                 self.obstacle = str(error)
+                self.gave_up |= not isinstance(error, Divergent | Undefined)
                 if isinstance(error, Divergent):  # nothing to compare in this part of the domain
                     draw = Draw(draw.slot + 1, draw.attempt + 20, draw.spread + 0.4)
             except Exhausted:
-                self.obstacle = "the work limit was reached"
+                self.obstacle, self.gave_up = "the work limit was reached", True
             finally:
                 self._left -= self._work - budget.left
             if len(self._ladders) > 1 and (
@@ -207,6 +211,9 @@ class Trial:
             self._sampler,
             [*sources, *kinks(written), *result.domain.conditions],
             lambda draw, effort: self._point(draw, effort.budget),
+            sp.Tuple(*written).atoms(sp.Rel) - set(result.conditions)
+            if self._reference.total()
+            else (),
         )
 
     def _point(self, draw: Draw, budget: Budget) -> Point:

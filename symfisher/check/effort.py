@@ -23,6 +23,10 @@ class Divergent(Unresolved):
     """An integral or a sum is clearly infinite."""
 
 
+class Undefined(Unresolved):
+    """An integrand has no value somewhere."""
+
+
 class Exhausted(Exception):
     """The budget is spent."""
 

@@ -45,7 +45,8 @@ def far_effort(work: float) -> Effort:
 class Excursions:
     """The thresholds and constants of some expressions, and the scales 10^±3 and 10^±6.
 
-    `place` makes a point of a draw, if that takes more than the sampler.
+    `place` makes a point of a draw, if that takes more than the sampler. The points at which the
+    conditions in `ties` turn come first.
     """
 
     def __init__(
@@ -53,6 +54,7 @@ class Excursions:
         sampler: Sampler,
         exprs: Iterable[sp.Basic],
         place: Callable[[Draw, Effort], Point] | None = None,
+        ties: Iterable[sp.Basic] = (),
     ) -> None:
         self._place = place or sampler.draw
         self._own: list[Pin] = []
@@ -64,7 +66,9 @@ class Excursions:
             self._scales = _pins(ranges, _at_scales)
             constants = _constants(whole)
             own = _pins(ranges, _lowest) + _pins(ranges, lambda r: _at_constants(r, constants))
-            self._own = list(dict.fromkeys(_at_thresholds(whole, ranges, base, effort) + own))
+            own = _at_thresholds(whole, ranges, base, effort, _beside) + own
+            on = _at_thresholds(sp.Tuple(*ties), ranges, base, effort, lambda at, _: [at])
+            self._own = list(dict.fromkeys(on + own))
 
     def visits(self, allowance: Allowance) -> Iterator[tuple[Point, Effort]]:
         """Each point with the effort to spend on it, for as long as the allowance lasts."""
@@ -137,9 +141,13 @@ def _at_constants(span: Range, constants: Sequence[float]) -> Iterator[float]:
 
 
 def _at_thresholds(
-    whole: sp.Basic, ranges: Sequence[Range], base: Point, effort: Effort
+    whole: sp.Basic,
+    ranges: Sequence[Range],
+    base: Point,
+    effort: Effort,
+    near: Callable[[float, bool], list[float]],
 ) -> list[Pin]:
-    """The values on both sides of where a condition turns, and for an integer also at it."""
+    """The values that are `near` to where a condition turns."""
     lower = Lowering(Tape())
     parts = [
         part
@@ -155,7 +163,7 @@ def _at_thresholds(
             with suppress(*NO_VERDICT):
                 curve = Program(lower.tape, [node]).along(span.name, base, effort)
                 for root in roots(curve, _probes(span)):
-                    yield from _beside(float(root()), span.integer)
+                    yield from near(float(root()), span.integer)
 
     return _pins(ranges, values)
 

@@ -61,6 +61,17 @@ def is_finite(reference: Reference, domain: Domain, afar: bool = True) -> bool |
     return False if divergences else None
 
 
+def divergence(reference: Reference, domain: Domain) -> Point | None:
+    """A sample point at which it clearly diverges."""
+    effort = replace(rough_effort(1e6), careful=True)
+    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
+        value = reference.field()
+        for point in points_of(domain, NEAR + FAR, effort):
+            if _is_finite_at(value, point, effort) is False:
+                return point
+    return None
+
+
 def _far(reference: Reference, domain: Domain) -> Iterator[Point]:
     for point, _ in Excursions(Sampler(domain), reference.sources() or ()).visits(_FOR_PLACING):
         yield point

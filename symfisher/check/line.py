@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from flint import arb, ctx
 
-from symfisher.check.effort import Effort, Unresolved, log_size
+from symfisher.check.effort import Effort, Undefined, Unresolved, log_size
 
 End = Callable[[], arb]  # a position, to the working precision
 Curve = Callable[[arb], list[arb]]
@@ -107,7 +107,7 @@ def sample(curve: Curve, end: End, offset: arb, floor: arb, effort: Effort) -> l
             ctx.prec *= 2
     finally:
         ctx.prec = start
-    raise Unresolved(f"the integrand has no value near {float(end() + offset):.6g}")
+    raise Undefined(f"the integrand has no value near {float(end() + offset):.6g}")
 
 
 def grows(curve: Curve, line: Line, side: int, effort: Effort, integer: bool = False) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -40,15 +40,16 @@ def require_regular(law: Law) -> None:
 
 
 def _require_regular_somewhere(density: Density, effort: Effort) -> None:
-    survey, faults = _Survey(density, effort), []
+    survey, faults = _Survey(density, effort), list[tuple[_Fault, Point]]()
     for point in points_of(density.law.domain, NEAR + FAR + _EXTREME, effort):
         with suppress(Unresolved):
             fault = min(survey.faults(point), key=lambda fault: fault.rank, default=None)
             if fault is None:
+                _refuse_jumps(faults)
                 return
-            faults.append(fault)
+            faults.append((fault, point))
     if faults:
-        raise NotRegularError(max(faults, key=lambda fault: fault.rank).message)
+        raise NotRegularError(max(faults, key=lambda found: found[0].rank)[0].message)
 
 
 def _require_no_moving_jump(density: Density) -> None:
@@ -56,12 +57,16 @@ def _require_no_moving_jump(density: Density) -> None:
     law = density.law
     for point, effort in Excursions(Sampler(law.domain), sources_of(law)).visits(_FOR_JUMPS):
         with suppress(*NO_VERDICT):
-            for fault in _Survey(density, effort).faults(point):
-                if fault.is_finite_jump:
-                    raise NotRegularError(
-                        f"{fault.message} This happens{at(point)}; "
-                        "if such values are not meant, narrow the domain."
-                    )
+            _refuse_jumps((fault, point) for fault in _Survey(density, effort).faults(point))
+
+
+def _refuse_jumps(faults: Iterable[tuple[_Fault, Point]]) -> None:
+    for fault, point in faults:
+        if fault.is_finite_jump:
+            raise NotRegularError(
+                f"{fault.message} This happens{at(point)}; "
+                "if such values are not meant, narrow the domain."
+            )
 
 
 @dataclass(frozen=True)

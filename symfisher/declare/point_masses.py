@@ -9,17 +9,22 @@ from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.signs import sign_of
 from symfisher.declare.records import Law
 
+_STEPS = (sp.sign, sp.Heaviside)
+
 
 def point_mass(law: Law) -> sp.Basic | None:
     """An equation such as x = 0, where the density has a branch that holds only there."""
+    tests = list(sp.ordered(law.density.atoms(sp.Rel, sp.KroneckerDelta, *_STEPS)))
     for variable in (v for v in law.support.variables if not v.integer):
         x = variable.symbol
-        for test in sp.ordered(law.density.atoms(sp.Rel, sp.KroneckerDelta)):
-            line = as_linear(test.args[0] - test.args[1], x) if x in test.free_symbols else None
-            if line and _stands_alone(law, variable, line[1]):
-                return sp.Eq(x, line[1], evaluate=False)
-            if not line and test.has(x) and not isinstance(test, sp.Lt | sp.Le | sp.Gt | sp.Ge):
+        roots = {test: _root(test, x) for test in tests if x in test.free_symbols}
+        for test, root in roots.items():
+            if root is None and isinstance(test, sp.Eq | sp.Ne | sp.KroneckerDelta):
                 return sp.Eq(*test.args, evaluate=False)
+            if root is not None and _stands_alone(
+                law, variable, root, [t for t in roots if roots[t] == root]
+            ):
+                return sp.Eq(x, root, evaluate=False)
     return None
 
 
@@ -30,15 +35,29 @@ def refusal(atom: sp.Basic) -> str:
     )
 
 
-def _stands_alone(law: Law, variable: Variable, point: sp.Expr) -> bool:
+def _gap(test: sp.Basic) -> sp.Expr:
+    return test.args[0] if isinstance(test, _STEPS) else test.args[0] - test.args[1]
+
+
+def _root(test: sp.Basic, x: sp.Symbol) -> sp.Expr | None:
+    """The one zero of a line, or of its size or a power of it."""
+    base = _gap(test).as_independent(x, as_Add=False)[1].as_base_exp()[0]
+    line = as_linear(base.args[0] if isinstance(base, sp.Abs) else base, x)
+    return line[1] if line else None
+
+
+def _stands_alone(law: Law, variable: Variable, point: sp.Expr, tests: list[sp.Basic]) -> bool:
     def form(side: int) -> sp.Expr:
         chosen = {}
-        for test in law.density.atoms(sp.Rel, sp.KroneckerDelta):
-            line = as_linear(test.args[0] - test.args[1], variable.symbol)
-            if line and line[1] == point:
-                chosen[test] = test.func(side * (sign_of(line[0], law.domain) or 1), 0)
+        for test in tests:
+            sign = sign_of(_gap(test).xreplace({variable.symbol: point + side}), law.domain)
+            sign = side if sign is None else sign
+            rest = test.args[1:] if isinstance(test, _STEPS) else (0,)
+            chosen[test] = test.func(sign, *rest)
         return law.density.xreplace(chosen)
 
     ends = ((-1, variable.lower, variable.lower_closed), (1, variable.upper, variable.upper_closed))
-    sides = [side for side, end, closed in ends if not (closed and end == point)]
-    return form(0) != 0 and all(form(0) != form(side) for side in sides)
+    beside = [form(side) for side, end, closed in ends if not (closed and end == point)]
+    # Between two different pieces, a sign or a step function takes a middle value.
+    is_middle = len(set(beside)) > 1 and all(isinstance(test, _STEPS) for test in tests)
+    return form(0) not in (0, *beside) and not is_middle

@@ -8,7 +8,7 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.calculus import with_zero_powers_as_cases
+from symfisher.algebra.calculus import plainly_spelt
 from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable, Variable
 from symfisher.declare import names
 from symfisher.declare.build import build
@@ -67,7 +67,7 @@ class Scope:
         if self.index:
             sequences = (*self.sequences, *self.support.symbols)
             table = replace(table, index=self.index.symbol, sequences=sequences)
-        value = with_zero_powers_as_cases(read(source, what, table))
+        value = plainly_spelt(read(source, what, table))
         with Source(what).reporting():
             return with_lists_as_cases(value, self.domain + self.support)
 

@@ -11,6 +11,7 @@ from symfisher.algebra.calculus import jacobian
 from symfisher.algebra.conditions import essential, where_real
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.linear import independent_columns, null_space
+from symfisher.algebra.signs import sign_of
 from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.likelihood import require_no_steps
@@ -69,8 +70,12 @@ def _where_smooth(
             "Check the signs under its roots and logarithms."
         )
     gaps = (gap for switch in switches(whole, *params) for gap in gaps_of(switch))
-    corners = (sp.Ne(gap, 0, evaluate=False) for gap in gaps)
-    return essential((*real, *corners), domain)
+    divisors = [p.base for p in whole.atoms(sp.Pow) if p.exp.is_negative]
+    divisors += [f.args[0] for f in whole.atoms(sp.acot)]
+    poles = [d for d in divisors if d.has(*params) and sign_of(d, domain) is None]
+    turns = [1 - f.args[0] ** 2 for f in whole.atoms(sp.asin, sp.acos) if f.has(sp.sin, sp.cos)]
+    corners = [sp.Ne(gap, 0, evaluate=False) for gap in (*gaps, *poles)]
+    return (*essential((*real, *corners), domain), *(sp.Ne(t, 0, evaluate=False) for t in turns))
 
 
 def efficient_information(bound: Result) -> Result:

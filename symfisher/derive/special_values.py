@@ -10,9 +10,8 @@ import sympy as sp
 
 from symfisher.algebra.calculus import (
     BINDERS,
+    plainly_spelt,
     substituted,
-    with_sides_replaced,
-    with_zero_powers_as_cases,
 )
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.expansion import LOG, SMALL, WAVE, NoExpansionError, leading_terms
@@ -46,7 +45,7 @@ def is_special(expr: sp.Basic, values: Values) -> bool:
 def at_values(expr: sp.Expr, values: Values, old: Domain, new: Domain, what: str) -> sp.Expr:
     """`expr` with the values put in, or its limit there. The two domains hold all the symbols."""
     if not is_special(expr, values):
-        return with_zero_powers_as_cases(substituted(expr, values))
+        return plainly_spelt(substituted(expr, values))
     # An old symbol may have the name of a new one.
     names = {symbol: sp.Dummy(**symbol.assumptions0) for symbol in values}
     expr, domain = substituted(expr, names), new.extended(Variable(SMALL, sp.S.Zero))
@@ -54,7 +53,7 @@ def at_values(expr: sp.Expr, values: Values, old: Domain, new: Domain, what: str
         side = -1 if value == old.variable(symbol).upper else 1
         try:
             expr = _at_value(expr, names[symbol], value, side, domain)
-        except NoExpansionError:
+        except (NoExpansionError, TypeError):
             raise DeclarationError(
                 f"With {symbol} = {value} the {what} is undefined, and no finite limit was found. "
                 "Declare the law of that case as a model of its own."
@@ -74,8 +73,15 @@ def _at_value(
             if not is_undefined(found):
                 return found
     if isinstance(expr, sp.Piecewise):
-        pieces = [(form, with_sides_replaced(test, {symbol: value})) for form, test in expr.args]
-        return sp.Piecewise(*((_at_value(f, symbol, value, side, domain), t) for f, t in pieces))
+        pieces = []
+        for form, test in expr.args:
+            if is_special(test, {symbol: value}):
+                raise NoExpansionError
+            if (here := test.xreplace({symbol: value})) is not sp.false:
+                pieces.append((_at_value(form, symbol, value, side, domain), here))
+            if here is sp.true:
+                break
+        return sp.Piecewise(*pieces)
     terms = leading_terms(substituted(expr, {symbol: value + side * SMALL}), domain)
     limit = terms.get(sp.S.Zero, sp.S.Zero)
     if any(order != 0 and sign_of(order, domain) != 1 for order in terms) or limit.has(LOG, WAVE):

@@ -18,11 +18,11 @@ from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.signs import holds
 from symfisher.algebra.tidy import is_zero, length, tidy
 from symfisher.declare import Law
-from symfisher.expect.cases import NoRuleError, by_cases
+from symfisher.expect.cases import Case, NoRuleError, by_cases
 from symfisher.expect.ends import convergence_at
 from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
-from symfisher.expect.pieces import SWITCHES, pieces, with_plain_limits
+from symfisher.expect.pieces import JUMPS, SWITCHES, pieces, with_plain_limits
 from symfisher.expect.sums import sums
 from symfisher.expect.terms import Range, separated
 from symfisher.expect.values import Factors, Value
@@ -62,11 +62,13 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     # A change of variable that a bound symbol suggests would carry it out of its sum.
     is_bound = any(t.function.has_free(*law.support.symbols) for t in parts.atoms(*BINDERS))
     is_hopeless = is_bound or length(law.density) > LONGEST_DENSITY
+    own = parts.atoms(*JUMPS) - law.density.atoms(*JUMPS)
+    has_atoms = law.recorded is not None and any(jump.has(sp.Min, sp.Max) for jump in own)
     orders = () if is_hopeless else _orders(law.support.variables)
     for variables in islice(orders, MOST_ORDERS):
         with suppress(NoRuleError, TooLargeError):
             cases = by_cases(partial(_in_case, products, law, variables), law.domain)
-            return _or_whole_sums(_merged(cases, law.domain), products, law)
+            return _or_whole_sums(_merged(cases, law.domain, has_atoms), products, law)
     found = unevaluated(products, law)
     return found if is_hopeless else replace(found, conditions=_conditions_of_whole(products, law))
 
@@ -256,19 +258,23 @@ def _neatest(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
 
 
 def _merged(
-    cases: list[tuple[tuple[sp.Basic, ...], Domain, Expectations]], domain: Domain
+    cases: list[tuple[tuple[Case, ...], Domain, Expectations]], domain: Domain, has_atoms: bool
 ) -> Expectations:
-    """One formula where the cases agree, and a Piecewise where they do not."""
+    """One formula where the cases agree, and a Piecewise where they do not.
+
+    With `has_atoms`, a jump of a statistic may meet a point mass at any threshold.
+    """
     if len(cases) == 1:
         return cases[0][2]
     finite = [case for case in cases if sp.false not in case[2].conditions]
     if not finite:
         return cases[0][2]
-    conditions = []
-    for assumed, _, found in cases:
+    ties = {case.tie for path, _, _ in cases for case in path if case.jumps or has_atoms}
+    conditions = [tie.negated for tie in ties]
+    for path, _, found in cases:
         for condition in found.conditions:
             elsewhere = all(condition in f.conditions or holds(condition, d) for _, d, f in cases)
-            exempt = [_opposite(a) for a in assumed]
+            exempt = [_opposite(case.assumed) for case in path]
             conditions.append(condition if elsewhere else sp.Or(*exempt, condition))
 
     def one(forms: list[sp.Expr]) -> sp.Expr:
@@ -277,19 +283,19 @@ def _merged(
                 is_zero(form - other, d) for other, (_, d, _) in zip(forms, finite, strict=True)
             ):
                 return form
-        tests = [sp.And(*assumed) for assumed, _, _ in finite[:-1]] + [sp.true]
+        tests = [sp.And(*(case.test for case in path)) for path, _, _ in finite[:-1]] + [sp.true]
         return sp.Piecewise(*zip(forms, tests, strict=True))
 
     values = (one(list(forms)) for forms in zip(*(f.values for _, _, f in finite), strict=True))
-    each = [_with_steps(found, partial(_assuming, assumed)) for assumed, _, found in finite]
+    each = [_with_steps(found, partial(_assuming, path)) for path, _, found in finite]
     work = tuple(sum(steps, ()) for steps in zip(*(found.work for found in each), strict=True))
     shared = tuple(s for found in each for s in found.shared_work)
     mass = one([found.mass for _, _, found in finite])
     return Expectations(tuple(values), mass, essential(conditions, domain), work, shared)
 
 
-def _assuming(assumed: tuple[sp.Basic, ...], s: Step) -> Step:
-    return replace(s, case=(*assumed, *s.case))
+def _assuming(path: tuple[Case, ...], s: Step) -> Step:
+    return replace(s, case=(*(case.assumed for case in path), *s.case))
 
 
 def _opposite(case: sp.Basic) -> sp.Basic:

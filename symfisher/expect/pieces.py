@@ -19,7 +19,8 @@ from symfisher.algebra.signs import sign_of
 from symfisher.expect.cases import NoRuleError, decided_sign
 from symfisher.expect.terms import Range, separated
 
-SWITCHES = (sp.Abs, sp.sign, sp.Heaviside, sp.Min, sp.Max, sp.KroneckerDelta, sp.Rel)
+JUMPS = (sp.sign, sp.Heaviside, sp.KroneckerDelta, sp.Rel)
+SWITCHES = (sp.Abs, sp.Min, sp.Max, *JUMPS)
 
 
 def switches(expr: sp.Basic, *symbols: sp.Symbol) -> list[sp.Basic]:
@@ -55,7 +56,7 @@ def pieces(
     switch = found[0]  # the smallest, so no other is inside it
     gap = _gap(switch)
     cut = _integer_stretches if variable.integer else _stretches
-    for stretch, sign in cut(gap, variable, domain):
+    for stretch, sign in cut(gap, variable, domain, isinstance(switch, JUMPS)):
         chosen = {} if stretch.lower == stretch.upper else {switch: _chosen(switch, sign)}
         yield from pieces(exprs.xreplace(chosen), stretch, domain)
 
@@ -98,13 +99,15 @@ def _is_inside(point: sp.Expr, variable: Variable, domain: Domain) -> bool:
     )
 
 
-def _stretches(gap: sp.Expr, variable: Variable, domain: Domain) -> list[tuple[Variable, int]]:
+def _stretches(
+    gap: sp.Expr, variable: Variable, domain: Domain, jumps: bool
+) -> list[tuple[Variable, int]]:
     """Cut at the zeros and the poles of the gap, with its sign on each stretch."""
     inside = domain.extended(variable)
     if (sign := sign_of(gap, inside)) is not None:
         return [(variable, sign)]
     constant, varying = separated(gap, Range(variable, domain))
-    sign = decided_sign(constant, domain)
+    sign = decided_sign(constant, domain, jumps)
     zeros, poles = (solutions(side, variable.symbol, inside) for side in (varying, 1 / varying))
     if zeros is None or poles is None or varying.has(sp.sin, sp.cos, sp.tan):
         raise NoRuleError
@@ -133,13 +136,13 @@ def _is_real(point: sp.Expr, domain: Domain) -> bool:
 
 
 def _integer_stretches(
-    gap: sp.Expr, variable: Variable, domain: Domain
+    gap: sp.Expr, variable: Variable, domain: Domain, jumps: bool
 ) -> list[tuple[Variable, int]]:
     """The runs below and above the root may be empty, and then add nothing."""
     line = as_linear(gap, variable.symbol)
     if line is None or not (line[1].is_integer or line[1].is_Rational):
         raise NoRuleError
-    slope, root = decided_sign(line[0], domain), line[1]
+    slope, root = decided_sign(line[0], domain, jumps), line[1]
     below, above = (root - 1, root + 1) if root.is_integer else (sp.floor(root), sp.ceiling(root))
     if variable.lower != -sp.oo and decided_sign(variable.lower - above + sp.S.Half, domain) == 1:
         return [(variable, slope)]

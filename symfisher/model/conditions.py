@@ -10,12 +10,13 @@ from functools import partial
 import sympy as sp
 
 from symfisher import check
+from symfisher.check.validity import at
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.derive.special_values import with_case
-from symfisher.errors import SymfisherError
+from symfisher.errors import NoClosedFormError, SymfisherError
 from symfisher.expect import unevaluated
 from symfisher.model.changes import without
 from symfisher.result import Result
@@ -51,14 +52,22 @@ def with_special_counts(derive: Derive, law: Law, *statistics: sp.Basic) -> Resu
 def moment(derive: Derive, law: Law, statistic: sp.Basic, reference: check.Reference) -> Result:
     """The mean or the covariance of a statistic, unless it exists nowhere."""
     as_integrals = partial(derive, law, statistic, unevaluated)
+    may_have_poles = moments.may_have_poles(statistic, law)
     try:
         result = with_special_counts(derive, law, statistic)
     except moments.NoMeanError:
-        if not check.is_finite(reference, law.domain, afar=False):
+        # The numerics cannot see a pole in a tail.
+        if may_have_poles or not check.is_finite(reference, law.domain, afar=False):
             raise
         return as_integrals()
-    may_diverge = likelihood.is_open(result.expr) or moments.may_have_poles(statistic, law)
-    if may_diverge and check.is_finite(reference, result.valid_domain) is False:
-        power = 2 if reference.is_variance else 1
-        raise moments.no_mean(squeezed(as_matrix(statistic).applyfunc(lambda g: g**power)))
+    power, domain = 2 if reference.is_variance else 1, result.valid_domain
+    averaged = squeezed(as_matrix(statistic).applyfunc(lambda g: g**power))
+    may_diverge = may_have_poles or likelihood.is_open(result.expr)
+    if may_diverge and check.is_finite(reference, domain) is False:
+        raise moments.no_mean(averaged)
+    if may_have_poles and (point := check.divergence(reference, domain)) is not None:
+        raise NoClosedFormError(
+            f"E[{averaged}] does not exist{at(point)}, where its integral diverges. Narrow the "
+            "domain in `params` or `given` so that no divisor can be 0."
+        )
     return borne_out(result, reference, as_integrals)

@@ -28,7 +28,10 @@ def survival(law: Law) -> sp.Expr:
         return 1 - law.cdf
     cases = by_cases(partial(with_plain_limits, law.support.variables[0]), law.domain)
     return sp.Piecewise(
-        *((_above(x, replace(law, domain=domain)), sp.And(*case)) for case, domain, x in cases)
+        *(
+            (_above(x, replace(law, domain=domain)), sp.And(*(case.test for case in path)))
+            for path, domain, x in cases
+        )
     )
 
 

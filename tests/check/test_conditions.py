@@ -65,3 +65,14 @@ def test_an_unconfirmed_result_says_so_wherever_it_is_shown(monkeypatch):
     assert info.quick_check.verdict == "inconclusive"
     shown = [repr(info), info._repr_latex_(), sf.report(info), *map(info.code, ("c", "r"))]
     assert all("not confirmed" in text.lower() for text in shown)
+
+
+def test_a_formula_that_is_wrong_only_where_its_cases_meet_disagrees():
+    gapped = sp.Piecewise((1 / (C - 1), C > 2), ((C + 1) / (C**2 - 1), C < 2), (0, True))
+    report = check.quick(Result(gapped, LOMAX.domain, (C > 1,)), check.expectation_of(LOMAX, X))
+    assert "at c = 2," in report.detail
+
+
+def test_an_integral_that_the_check_gives_up_on_is_kept():
+    mean = sf.families.exponential().expect("sin(1/x)")
+    assert "Not confirmed" in repr(mean)

@@ -172,3 +172,19 @@ def test_masses_that_are_a_difference_give_no_condition():
 def test_a_logarithm_decides_on_the_border():
     model = sf.Model(pdf="a/(x*log(x)^(a + 1))", over="x > e", params="a > 0")
     assert stated(model.expect("log(x)")) == {"a > 1"}
+
+
+def test_a_point_where_two_cases_meet_has_its_own_value():
+    recorded = sf.families.laplace().censored(lower=0, upper=1)
+    assert recorded.fisher().compile()(loc=1, scale=1)[1, 1] == pytest.approx(-np.expm1(-1) / 2)
+    distance = sf.families.beta().expect("abs(x - c)", given="c").compile()
+    assert distance(a=2, b=3, c=[0, 1]) == pytest.approx([0.4, 0.6])
+    chance = sf.families.exponential().expect("a < x < b", given="a, b").compile()
+    assert chance(lam=1, a=[0, 1, -1], b=[1, 1, 0]) == pytest.approx([-np.expm1(-1), 0, 0])
+
+
+def test_a_point_where_a_mean_jumps_is_excluded():
+    chance = sf.families.normal().expect("a*x > 0", given="a").compile()
+    assert chance(mu=0, sigma=1, a=[0, 1]) == pytest.approx([np.nan, 0.5], nan_ok=True)
+    below = sf.families.exponential().censored(upper=2).expect("x <= c", given="c > 0").compile()
+    assert below(lam=1, c=[1, 2, 3]) == pytest.approx([-np.expm1(-1), np.nan, 1], nan_ok=True)

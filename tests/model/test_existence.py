@@ -61,6 +61,8 @@ def test_a_bounded_statistic_has_a_mean_under_any_tail(g, function):
         ("asin(mu)", 0.6, 1 / 0.64, 2),
         ("log(mu)", 2, 1 / 4, -1),
         ("abs(mu)", -2, 1, 0),
+        ("atan(1/mu)", 1, 1 / 4, 0),
+        ("acos(cos(mu))", 1, 1, 0),
         ("Piecewise((sqrt(mu), mu > -1), (mu, True))", -2, 1, -0.5),
     ],
 )
@@ -102,3 +104,19 @@ def test_a_change_point_has_no_information():
     with pytest.raises(sf.NotRegularError, match="t acts in steps"):
         model.fisher()
     assert model.fix("t").fisher().compile()(t=2.5, N=6) == pytest.approx(4)
+
+
+def test_a_pole_that_comes_and_goes_with_a_symbol_is_refused():
+    with pytest.raises(sf.NoClosedFormError, match="no divisor can be 0"):
+        families.normal().expect("1/(x^2 + c)", given="c")
+    mean = families.normal().expect("1/(x^2 + c)", given="c > 0").compile()
+    want = stats.norm.expect(lambda x: 1 / (x**2 + 1))
+    assert mean(mu=0, sigma=1, c=1) == pytest.approx(want)
+    with pytest.raises(sf.NoClosedFormError, match="does not exist"):
+        families.poisson().expect("1/(x - 200)")
+
+
+def test_a_jump_is_refused_though_it_fades_for_some_values():
+    pdf = "Piecewise((2, x < b), (1, True))*k*x^(k - 1)/s^k*exp(-(x/s)^k)/(2 - exp(-(b/s)^k))"
+    with pytest.raises(sf.NotRegularError, match="jumps"):
+        sf.Model(pdf=pdf, over="x > 0", params="k > 0, s > 0, b > 0").fisher()

@@ -87,3 +87,13 @@ def test_long_numbers_cost_no_more_than_short_ones():
 
 def test_mass_that_lies_out_of_reach_is_no_divergence():
     assert families.weibull(k=1e-4).fisher().compile()(lam=1) == pytest.approx(1e-8)
+
+
+def test_a_beta_function_of_neighbours_stays_readable():
+    pdf = "(1 + (x - m)^2/3)^-2/(sqrt(3)*Beta(1/2, 3/2))"
+    assert_formula(sf.Model(pdf=pdf, over="x", params="m").fisher(), 2 / 3)
+
+
+def test_a_censored_law_without_a_limit_in_reach_is_refused():
+    with pytest.raises(sf.DeclarationError, match="no finite limit was found"):
+        families.gpd().censored(upper=3).fix(xi=0)

@@ -21,6 +21,8 @@ UNIFORM = {"pdf": "1/t", "over": "0 < x < t", "params": "t > 0"}
         "Piecewise(((1 - p)*exp(-x), x != 1), (p, True))",
         "p*KroneckerDelta(x, 0) + (1 - p)*exp(-x)",
         "p*0^x + (1 - p)*exp(-x)",
+        "p^(1 - sign(x))*((1 - p)*exp(-x))^sign(x)",
+        "Piecewise(((1 - p)*exp(-x), abs(x - 1) > 0), (p, True))",
     ],
 )
 def test_a_point_mass_is_refused(pdf, normalize):
