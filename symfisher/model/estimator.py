@@ -100,7 +100,7 @@ class Estimator:
 
     def bound(self) -> Formula:
         """The Cramér-Rao bound for estimators with this one's mean, all parameters unknown."""
-        return self._formula(self._bound_for(self._route.centre), "Cramér-Rao bound", "B_n")
+        return self._formula(self._bound_for(self._centre(self._route)), "Cramér-Rao bound", "B_n")
 
     def efficiency(self) -> Formula:
         """The bound over the variance, which is 1 for an efficient estimator."""
@@ -111,7 +111,7 @@ class Estimator:
         route = self._route
         if isinstance(route, FirstThatWorks) and not route.variance.result.exact:
             route = route.approximate  # a leading term is set beside a leading term
-        claim = _combined(ratios, self._bound_for(route.centre), route.variance)
+        claim = _combined(ratios, self._bound_for(self._centre(route)), route.variance)
         return self._formula(claim, "efficiency", "efficiency")
 
     @cached_property
@@ -123,17 +123,29 @@ class Estimator:
         return _combined(lambda a, b: a + b, *terms)
 
     def _with_leading_term(self, claim: Claim) -> Claim:
-        """Where the term in 1/n is missing, 0 would only say that nothing was computed."""
-        if not self._route.is_cut_short:
+        """Without what the omitted terms can change. 0 would only say that nothing was computed."""
+        if (expansion := self._route.cut_short) is None:
             return claim
-        result, domain = claim.result, claim.result.valid_domain
-        needed = [c for entry in tidy(result.expr, domain) for c in nonzero(entry, domain)]
+        n, domain = self._sampling.n, claim.result.valid_domain
+        kept = expansion.settled(claim.result.expr)
+        needed = [c for entry in tidy(kept, domain) for c in nonzero(entry, domain)]
         if sp.false in needed:
             raise NoClosedFormError(
-                f"This tends to 0 as {self._sampling.n} grows, and no rule gives its term in "
-                f"1/{self._sampling.n}. Pass a Python function of the sample to simulate() instead."
+                f"No rule gives the leading term of this as {n} grows: the terms that the delta "
+                "method omits may be as large as those that it keeps. "
+                "Pass a Python function of the sample to simulate() instead."
             )
-        return Claim(replace(result, conditions=(*result.conditions, *needed)), claim.reference)
+        dropped = claim.result.unfolded(claim.result.expr - kept)
+        result, reference = _combined(lambda mean: mean - dropped, claim)
+        conditions = (*result.conditions, *needed)
+        return Claim(replace(result, expr=kept, conditions=conditions), reference)
+
+    def _centre(self, route: Route) -> Claim:
+        """What a bound is for. Without a slope, a power of n can lift the shift above the limit."""
+        is_lifted = route.cut_short and route.cut_short.function.has(self._sampling.n)
+        if is_lifted and not route.variance.result.exact and not route.has_slope:
+            return self._with_leading_term(self._mean)
+        return route.centre
 
     def _bound_for(self, mean: Claim) -> Claim:
         centre, reference = mean

@@ -39,8 +39,8 @@ class Route(Protocol):
     def variance(self) -> Claim: ...
 
     @property
-    def is_cut_short(self) -> bool:
-        """Whether the mean lacks a term that may be as large as 1/n."""
+    def cut_short(self) -> Expansion | None:
+        """The expansion, if the mean lacks a term that may be as large as 1/n."""
 
     @property
     def has_slope(self) -> bool:
@@ -107,8 +107,8 @@ class Expanded:
         return None if found is None else self._claim(found, "shift")
 
     @property
-    def is_cut_short(self) -> bool:
-        return not self._exact and self._expansion.omits_a_term_in_one_over_n
+    def cut_short(self) -> Expansion | None:
+        return self._expansion if not self._exact and self._expansion.is_cut_short else None
 
     @property
     def has_slope(self) -> bool:
@@ -144,7 +144,7 @@ class Exact:
     reference: Callable[[bool], check.Reference]
     shift = None
     has_slope = True
-    is_cut_short = False
+    cut_short = None
 
     @cached_property
     def centre(self) -> Claim:
@@ -178,8 +178,8 @@ class FirstThatWorks:
         return self._for_mean.shift
 
     @property
-    def is_cut_short(self) -> bool:
-        return self._for_mean.is_cut_short
+    def cut_short(self) -> Expansion | None:
+        return self._for_mean.cut_short
 
     @property
     def has_slope(self) -> bool:
@@ -258,7 +258,7 @@ class OfMaximum:
     sampling: Sampling
     targets: sp.ImmutableMatrix
     has_slope = True
-    is_cut_short = False
+    cut_short = None
 
     @cached_property
     def centre(self) -> Claim:

@@ -143,10 +143,45 @@ def test_the_bias_from_a_mean_inside_another(model, source, target, point, exact
 
 
 def test_a_bias_that_was_not_computed_is_not_zero():
-    with pytest.raises(sf.NoClosedFormError, match="term in 1/n"):
+    with pytest.raises(sf.NoClosedFormError, match="omits may be as large"):
         CENTRED.estimator("n*(1 - cos(mean(x)))").bias("sigma^2/2")
-    with pytest.raises(sf.NoClosedFormError, match="term in 1/n"):
+    with pytest.raises(sf.NoClosedFormError, match="omits may be as large"):
         WAITS.estimator("mean(exp(-x/mean(x*exp(-x/mean(x)))))").bias("1/5")
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "n^2*mean(x)^4/mean(x^2)^2",
+        "1 + n^2*sin(mean(x))^4",
+        "n*mean(x)^2/mean(x^2) + n^2*mean(x)^4/mean(x^2)^2",
+        "1 + gamma(n + 3/2)/gamma(n - 1/2)*sin(mean(x))^4",
+    ],
+)
+def test_higher_terms_that_a_power_of_n_lifts(source):
+    estimator = CENTRED.estimator(source)
+    for ask in (estimator.mean, lambda: estimator.bias("3")):
+        with pytest.raises(sf.NoClosedFormError, match="omits may be as large"):
+            ask()
+    for ask in (estimator.variance, estimator.mse, estimator.bound):
+        with pytest.raises(sf.NoClosedFormError, match="highest power of n"):
+            ask()
+
+
+def test_a_mean_stops_before_the_terms_that_lifted_ones_change():
+    # The fourth power adds 3 sigma^4/n, which the second-order term of the cosine would leave out.
+    assert CENTRED.estimator("cos(mean(x)) + n*sin(mean(x))^4").mean().expr == 1
+
+
+def test_the_bound_for_a_mean_that_comes_from_the_curvature():
+    # The mean tends to sigma^2/2, and the information of sigma is 2/sigma^2.
+    bound = CENTRED.estimator("n*(1 - cos(mean(x)))").bound()
+    assert_close(value(bound, n=100, sigma=3), 3**4 / 200)
+
+
+def test_a_ratio_of_gamma_functions_lifts_nothing():
+    unbiased = "gamma((n - 1)/2)/gamma(n/2)*sqrt(n/2*(mean(x^2) - mean(x)^2))"
+    assert_close(value(NORMAL.estimator(unbiased).mean(), n=100, sigma=2), 2, 1e-4)
 
 
 @pytest.mark.parametrize("source", ["1/mean(x)", "mean(x)^2", "mean(abs(x - mean(x)))"])

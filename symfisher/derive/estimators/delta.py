@@ -9,6 +9,7 @@ from itertools import product
 
 import sympy as sp
 
+from symfisher.algebra.asymptotics import Order
 from symfisher.algebra.calculus import derivative, jacobian, substituted, with_own_bound_symbols
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.linear import independent_columns
@@ -167,11 +168,26 @@ class Expansion:
         shifts += self._at_centre(self._slopes) * sp.Matrix([bias.expr for bias in biases])
         return joined(sp.ImmutableMatrix(shifts / self.n), self.law.domain, self._spread, *biases)
 
+    @cached_property
+    def _omitted(self) -> list[Order | None]:
+        """For each entry, the order of what its mean lacks, if that may be as large as 1/n.
+
+        The terms after the shift are of the order 1/n^2, times the power of n that lifts them.
+        """
+        after = Order(power=sp.Integer(-1 if self.shift is None else -2))
+        # Inner means bend even a linear function of the outer ones.
+        slopes = self._slopes.tolist() if self.is_nested else self._hessians
+        orders = (self._near.lift(entries).times(after) for entries in slopes)
+        return [None if self._near.is_below(o, Order(power=-sp.S.One)) else o for o in orders]
+
     @property
-    def omits_a_term_in_one_over_n(self) -> bool:
-        """A factor n lifts the term after the shift to the order of 1/n."""
-        entries = (entry for hessian in self._hessians for entry in hessian)
-        return self.shift is None or any(map(self._near.grows_like_n, entries))
+    def is_cut_short(self) -> bool:
+        return any(self._omitted)
+
+    def settled(self, means: sp.Matrix) -> sp.ImmutableMatrix:
+        """The terms of an expanded mean or bias that the omitted ones cannot change."""
+        pairs = zip(means, self._omitted, strict=True)
+        return sp.ImmutableMatrix([self._near.terms_above(m, o) if o else m for m, o in pairs])
 
     def _bias_of_mean(self, term: sp.Expr) -> Result:
         """n times the bias of the sample mean of a term, which comes from the means inside it."""
@@ -221,14 +237,16 @@ class Expansion:
     @cached_property
     def variance(self) -> Result:
         """The leading term, where it does not vanish."""
+        part = f" in its highest power of {self.n}" if self.function.has(self.n) else ""
         if self.order == 1:
             sloped = [c for i in self._moving for c in self._sloped(self._slopes[i, :])]
-            return _under(self.linear_variance, sloped, "has no slope, for large samples,")
+            return _under(self.linear_variance, sloped, f"has no slope{part}")
         matrix = sp.ImmutableMatrix([[(a * b).trace() for a in self._bends] for b in self._bends])
         bends = (self._hessians[i] * self._spread.expr for i in self._moving)
         curved = [c for bend in bends for c in self._near.where_nonzero((bend * bend).trace())]
         found = replace(self._spread, expr=matrix / (2 * self.n**2))
-        return _under(found, [sp.false] if self.is_nested else curved, "has no slope or curvature")
+        fault = f"has no slope or curvature{part}"
+        return _under(found, [sp.false] if self.is_nested else curved, fault)
 
     def _sloped(self, slopes: sp.Matrix) -> list[sp.Basic]:
         """Where the linear term has a variance. With a definite covariance one slope is enough."""

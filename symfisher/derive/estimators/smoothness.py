@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import cmp_to_key
 from itertools import combinations
 
 import sympy as sp
@@ -21,6 +22,7 @@ _ZERO_AT_ZERO = (sp.Abs, sp.sign, sp.atan, sp.asin, sp.sinh, sp.asinh, sp.tanh, 
 # Far from 0 these bend like a power, so a small relative change in the argument is enough.
 _LIKE_POWERS = (sp.polygamma, sp.loggamma, sp.atan, sp.asinh, sp.acosh)
 _LOG_OF_SIZE = sp.Dummy(positive=True)
+_MOST_TERMS = 4
 
 
 def not_smooth(fault: str) -> NoClosedFormError:
@@ -106,10 +108,47 @@ class Neighbourhood:
             expr = self._leading(expr).coefficient
         return nonzero(self._at_centre(expr), self._domain)
 
-    def grows_like_n(self, expr: sp.Expr) -> bool:
-        with suppress(NoClosedFormError):
-            return self._asymptotics.compared(self._leading(expr).order, Order(power=sp.S.One)) >= 0
-        return False
+    def lift(self, derivatives: Iterable[sp.Expr]) -> Order:
+        """How fast the largest of these grows with n. No later derivative grows faster."""
+        sizes = (d.replace(self._is_opaque, self._as_large) for d in derivatives if d.has(self._n))
+        try:
+            orders = [Order(), *(self._leading(size).order for size in sizes)]
+            return max(orders, key=cmp_to_key(self._asymptotics.compared))
+        except NoClosedFormError:
+            raise not_smooth(f"may have higher terms that grow with {self._n}") from None
+
+    def _is_opaque(self, node: sp.Basic) -> bool:
+        is_call = isinstance(node, sp.Function) and not isinstance(node, sp.exp | sp.log | sp.Abs)
+        return is_call and node.has(self._n)
+
+    def _as_large(self, call: sp.Expr) -> sp.Expr:
+        """Powers and logarithms that grow with n no slower. Unknown factors stop cancellation."""
+        z, unknown = call.args[-1], sp.Dummy(positive=True)
+        if isinstance(call, sp.Piecewise):
+            return sp.Add(*(sp.Dummy(positive=True) * form for form, _ in call.args))
+        if isinstance(call, sp.polygamma):
+            return unknown * (1 + 1 / z) / z ** call.args[0]
+        if isinstance(call, sp.loggamma):
+            return unknown * (1 + z)
+        if isinstance(call, sp.gamma | sp.factorial) and not call.has(*self._centre):
+            offset, large = sp.expand_mul(z).as_independent(self._n, as_Add=True)
+            offset += int(isinstance(call, sp.factorial))
+            return sp.gamma(large) * large**offset * (1 + unknown / large)
+        # Any other function of the means is smooth about a limit, or as slow as a logarithm.
+        return unknown if call.has(*self._centre) or isinstance(call, sp.harmonic) else call
+
+    def is_below(self, first: Order, second: Order) -> bool:
+        return self._asymptotics.compared(first, second) < 0
+
+    def terms_above(self, expr: sp.Expr, order: Order) -> sp.Expr:
+        """The first terms for large n of a function of the parameters, down to that order."""
+        kept = sp.S.Zero
+        for _ in range(_MOST_TERMS):
+            rest = tidy(expr - kept, self._domain)
+            if rest == 0 or not self.is_below(order, (term := self._leading(rest)).order):
+                break
+            kept += self._at_centre(self._asymptotics.written(term))
+        return kept
 
     def _of_node(self, node: sp.Basic, domain: Domain) -> Iterator[sp.Basic]:
         if node.is_Pow and node.exp.has(self._n, *self._centre):
