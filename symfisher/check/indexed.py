@@ -5,7 +5,7 @@ A point holds entry k of the sequence z under the key ("z", k).
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -26,7 +26,7 @@ from symfisher.algebra.sums_index import (
 )
 from symfisher.check.combinators import Value, value_of
 from symfisher.check.derivatives import Field
-from symfisher.check.effort import Effort, Point, Unresolved, key
+from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key, widened
 from symfisher.check.excursions import Excursions
 from symfisher.check.lowering import field
 from symfisher.check.means import Density
@@ -50,7 +50,7 @@ def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Ba
         at = {s: sp.Integer(size) for s in ends.free_symbols}
         at[index.symbol] = end.xreplace(at)
         rough = {symbol: sp.Float(value) for symbol, value in at.items()}
-        if any(value_at(c.gts - c.lts, rough) < 0 for c in conditions):
+        if any(value_at(c.gts - c.lts, rough) < 0 for c in conditions if c.rel_op != "!="):
             continue
         variables = (
             Variable(v.symbol, at[v.symbol], at[v.symbol], True, True, True)
@@ -109,9 +109,30 @@ class Total(Reference):
             for k in places(point, effort):
                 yield point | {position: arb(k)} | {name: point[name, k] for name in names}
 
+        def term(point: Point, effort: Effort) -> np.ndarray:
+            try:
+                return one(point, effort)
+            except Divergent:
+                raise
+            except Unresolved as error:
+                with suppress(Unresolved):
+                    return _limit(one, position, point, effort)
+                raise error from None
+
         return lambda point, effort: np.sum(
-            [one(at, effort) for at in observations(point, effort)], 0
+            [term(at, effort) for at in observations(point, effort)], 0
         )
+
+
+def _limit(one: Field, name: Hashable, point: Point, effort: Effort) -> np.ndarray:
+    """For a declaration that is 0/0 at a point: the value beside it, as far as that has settled."""
+    lost = effort.bits + 24
+    with ctx.workprec(ctx.prec + 2 * lost):
+        finer = replace(effort, precision=ctx.prec)
+        near, nearer = (
+            one(point | {name: point[name] + arb(2) ** -k}, finer) for k in (lost - 16, lost)
+        )
+        return np.frompyfunc(widened, 2, 1)(nearer, 16 * (near - nearer))
 
 
 @lru_cache(maxsize=2)

@@ -12,6 +12,7 @@ from symfisher.algebra.signs import sign_of
 from symfisher.algebra.sums import closed_sum
 from symfisher.algebra.sums_index import size_of, total_over
 from symfisher.algebra.tidy import length, tidy
+from symfisher.derive.indexed_gaps import avoiding, limits_at_gaps, with_limits
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.result import Alias, Result, step
 
@@ -85,7 +86,10 @@ class _Adder:
         # Other terms may be large beside their sum, and read worse apart.
         if rest.is_Add and rest.is_polynomial(*self._varying):
             return constant * sp.Add(*map(self._added, rest.args))
-        return constant * total_over(rest, self._index)
+        index, domain = self._index, self._domain
+        limits = limits_at_gaps(rest, index, domain)
+        self.conditions += [avoiding(k, index, domain) for k in limits if limits[k] is None]
+        return constant * total_over(with_limits(rest, index, domain), index)
 
     def _apart(self, product: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """The constant factor and the rest. Each bracket is turned one way, so that sums match."""

@@ -23,6 +23,7 @@ from symfisher.algebra.polynomials import as_linear
 from symfisher.algebra.probe import Point, probes, value_at
 from symfisher.algebra.sums_index import size_of
 from symfisher.derive.indexed import with_plain_indicators
+from symfisher.derive.indexed_gaps import at_every_observation
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import SingularInformationError
 from symfisher.result import Result
@@ -94,7 +95,8 @@ def _with_enough_observations(
 ) -> Result:
     """The total, for the sizes at which it has the rank that its formula appears to have."""
     matrix, size = as_matrix(total.expr), size_of(index)
-    ranks = _ranks(as_matrix(one.expr), total.valid_domain, index, sequences)
+    each = as_matrix(at_every_observation(one, index).expr)
+    ranks = _ranks(each, total.valid_domain, index, sequences)
     seen = []
     switches = _switches(one.expr, index)
     numbers = [abs(number) for part in switches for number in part.atoms(sp.Rational) if number]

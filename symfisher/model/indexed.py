@@ -20,6 +20,7 @@ from symfisher.check.indexed import (
 from symfisher.declare import Law, Scope
 from symfisher.derive import indexed, indexed_rank
 from symfisher.derive.indexed_conditions import along_index, where_valid
+from symfisher.derive.indexed_gaps import at_every_observation, short_of_poles
 from symfisher.derive.indexed_predictor import in_its_predictor, through_predictor
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix
@@ -77,13 +78,14 @@ class Indexed:
     def _validity(self) -> tuple[sp.Basic, ...]:
         """A declaration is tested at the first indices only, so the later ones are seen to here."""
         law = self.one.law
+        poles = short_of_poles(law, self.index)
         # A change of parameters has carried over the limits of the law that it started from.
         source = (
             self.one.parent[0] if isinstance(self.one, Declared) and self.one.parent else self.one
         )
         if not sp.Tuple(source.law.density, *source.law.support.conditions).has(self.index.symbol):
-            return ()
-        conditions = where_valid(law, self.index)
+            return poles
+        conditions = (*where_valid(law, self.index), *poles)
         require_late_densities(law, self.index, conditions)
         return conditions
 
@@ -116,10 +118,12 @@ def totalled(claim: Claim, scope: Scope) -> Claim:
 def _total(claim: Claim, index: Variable, sequences: tuple[sp.Symbol, ...]) -> Claim:
     one, reference = claim
     size = size_of(index) if size_of(index).is_Integer else TYPICAL_SIZE
-    tried = replace(one, domain=with_small_covariates(one.domain, sequences))
     # Past this much work, the one-observation formula is checked once, and then added up itself.
-    if size * len(as_matrix(one.expr)) > MOST_QUADRATURES and check.quick(tried, reference).ok:
-        reference = CheckedFormula(one.expr, reference.route)
+    if size * len(as_matrix(one.expr)) > MOST_QUADRATURES:
+        each = at_every_observation(one, index)
+        tried = replace(each, domain=with_small_covariates(one.domain, sequences))
+        if check.quick(tried, reference).ok:
+            reference = CheckedFormula(each.expr, reference.route)
     return Claim(indexed.total(one, index, sequences), Total(reference, index, sequences))
 
 
