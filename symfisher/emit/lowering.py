@@ -8,6 +8,7 @@ from typing import Any
 import mpmath
 import sympy as sp
 
+from symfisher.emit.constants import as_double, as_fraction
 from symfisher.emit.operations import FUNCTIONS
 from symfisher.emit.program import Instruction, Program
 from symfisher.emit.rewrites import rewritten
@@ -44,6 +45,17 @@ def is_constant(expr: sp.Basic) -> bool:
         return bool(expr.is_number)
     plain = expr.is_Add or expr.is_Mul or expr.is_Pow or isinstance(expr, sp.log | sp.exp)
     return plain and all(map(is_constant, expr.args))
+
+
+def _with_limit_rounded(margin: sp.Expr) -> sp.Expr | None:
+    """For k*(u - c), where no double is c: a margin of that sign between u and the nearest one."""
+    constants, terms = sp.sift(sp.Add.make_args(margin), is_constant, binary=True)
+    scales, factors = sp.sift(sp.Mul.make_args(sp.Add(*terms)), is_constant, binary=True)
+    scale = sp.Mul(*scales)
+    if not (constants and factors and (scale.is_positive or scale.is_negative)):
+        return None
+    limit, is_exact = as_double(-sp.Add(*constants) / scale)
+    return None if is_exact else sp.sign(scale) * (sp.Mul(*factors) - as_fraction(float(limit)))
 
 
 class Builder:
@@ -181,7 +193,19 @@ class Builder:
         left, right, op = condition.lhs, condition.rhs, condition.rel_op
         if op in ("<", "<="):
             left, right, op = right, left, op.replace("<", ">")
-        return self.emit(_TESTS[op], self.place(left - right))
+        return self._comparison(_TESTS[op], left - right)
+
+    def _comparison(self, test: str, margin: sp.Expr) -> int:
+        """The double that is nearest to a constant is equal to it: 0.7 is not below 7/10."""
+        if (rounded := _with_limit_rounded(margin)) is None:
+            return self.emit(test, self.place(margin))
+        return self._or_exactly(self.emit(test, self.place(rounded)), test, margin, rounded)
+
+    def _or_exactly(self, in_doubles: int, test: str, margin: sp.Expr, rounded: sp.Expr) -> int:
+        """Ball arithmetic can also meet the constant itself."""
+        op, tie = ("either", "zero") if test in ("nonnegative", "zero") else ("both", "nonzero")
+        tests = self.emit(test, self.place(margin)), self.emit(tie, self.place(rounded))
+        return self.emit("same", in_doubles, self.emit(op, *tests))
 
     def _call(self, call: sp.Basic) -> int:
         name = "abs" if isinstance(call, sp.Abs) else type(call).__name__

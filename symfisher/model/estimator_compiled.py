@@ -20,6 +20,9 @@ from symfisher.derive.shapes import as_matrix, unused_name
 from symfisher.emit.arguments import Arguments, keyword_for
 from symfisher.emit.region import needed_symbols
 from symfisher.errors import FitError
+from symfisher.numerics.data import rounded_like
+from symfisher.numerics.design import snapped_to_limits
+from symfisher.progress import progress
 from symfisher.result import Result
 
 
@@ -72,6 +75,7 @@ class CompiledStatistic(_OnData):
         self._needs_variety = any(_fails_for_equal_values(c, scope) for c in result.conditions)
         expr = _centred(result, scope)
         everything = sp.Tuple(expr, *result.conditions)
+        self._support, self._formula = scope.support, everything
         calls = dict.fromkeys(e for e in sp.postorder_traversal(everything) if e.func == mean)
         symbols: dict[sp.Basic, sp.Basic] = {}
         domain, self._terms = result.domain, {}
@@ -83,7 +87,30 @@ class CompiledStatistic(_OnData):
         conditions = tuple(with_sides_replaced(c, symbols) for c in result.conditions)
         self._outer = emit.compile_result(Result(expr.xreplace(symbols), domain, conditions))
 
+    def _snapped(self, data: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
+        """The data, with those that were rounded away from a limit back on it."""
+        passed = data | {name: np.asarray(value)[..., None] for name, value in known.items()}
+        columns = {s: passed[name] for name, s in self._arguments.symbols.items() if name in passed}
+        givens = [symbol for symbol in columns if symbol not in self._support.symbols]
+
+        def rounded(name: str, values: Any) -> Any:
+            return rounded_like(passed[keyword_for(name)], values)
+
+        return data | {
+            keyword_for(v.symbol.name): snapped_to_limits(
+                v.symbol,
+                [v.lower] * v.lower_closed + [v.upper] * v.upper_closed,
+                self._formula,
+                columns,
+                givens,
+                rounded,
+            )
+            for v in self._support.variables
+            if v.symbol in columns and not v.integer
+        }
+
     def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
+        data = self._snapped(data, known)
         for name, term in self._terms.items():
             alongside = {name: np.asarray(value)[..., None] for name, value in known.items()}
             with np.errstate(invalid="ignore", over="ignore"):
@@ -121,6 +148,7 @@ class Fitted(_OnData):
         super().__init__(scope, size, used)
         self._target = emit.compile_result(target)
 
+    @progress("fitting")
     def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
         data = {name: np.broadcast_to(v, (*shape, v.shape[-1])) for name, v in data.items()}
         spread = data | {name: np.broadcast_to(value, shape) for name, value in known.items()}

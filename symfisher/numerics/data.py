@@ -70,6 +70,18 @@ class Data:
         )
 
 
+@np.errstate(all="ignore")
+def rounded_like(column: Any, values: Any) -> Any:
+    """The values rounded to singles, if the column of doubles once held singles.
+
+    Singles are known by their digits, since a list or a file forgets their type.
+    """
+    singles, head = column.astype(np.float32), np.ravel(column)[:_SAMPLED_CELLS]
+    was_text = np.all(head == head.astype(np.float32).astype(str).astype(float))
+    was_single = (was_text or np.all(column == singles)) and np.any(column * 256 % 1)
+    return np.asarray(values, np.float32).astype(float) if was_single else values
+
+
 class Lines(list[int]):
     """The line of a file on which each row stands."""
 
@@ -150,18 +162,13 @@ class Table:
         return doubles[()]
 
     def rounded_like(self, name: str, values: Any) -> Any:
-        """The doubles as they would be after storage in the number type of this column.
-
-        Singles are known by their digits, since a list or a file forgets their type.
-        """
+        """The doubles as they would be after storage in the number type of this column."""
+        if not self.has(name):
+            return values
         stored = as_array(self._entry(name), name)
         if stored.dtype.kind in "fV" and stored.dtype.itemsize < 8:
             return np.asarray(values).astype(stored.dtype).astype(float)
-        column = self.column(name)
-        singles, head = column.astype(np.float32), np.ravel(column)[:_SAMPLED_CELLS]
-        was_text = np.all(head == head.astype(np.float32).astype(str).astype(float))
-        was_single = (was_text or np.all(column == singles)) and np.any(column * 256 % 1)
-        return np.asarray(values, np.float32).astype(float) if was_single else values
+        return rounded_like(self.column(name), values)
 
     def _is_reordered(self, index: Any) -> bool:
         """Rows are matched by position, where pandas would match them by label."""

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import chain
 from typing import Any
 
@@ -46,9 +46,12 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
             )
     symbols = [*law.support.symbols, *(s for s in law.domain.symbols if s not in law.params)]
     columns = _columns(law, table, symbols)
-    for variable in law.support.variables:
-        if not variable.integer:
-            columns[variable.symbol] = _snapped_to_limits(law, variable, table, columns)
+    known = [symbol for symbol in columns if symbol not in law.support.symbols]
+    for v in law.support.variables:
+        if not v.integer:
+            columns[v.symbol] = snapped_to_limits(
+                v.symbol, (v.lower, v.upper), law.density, columns, known, table.rounded_like
+            )
     data = read_data(table, columns, weights, event)
     [x, *_] = law.support.symbols
     limits = [] if law.recorded is None else _limits(law.recorded, x)
@@ -70,20 +73,27 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
     return data
 
 
-def _snapped_to_limits(law: Law, x: Variable, table: Table, columns: dict[sp.Basic, Any]) -> Any:
+def snapped_to_limits(
+    x: sp.Symbol,
+    ends: Sequence[sp.Expr],
+    formula: sp.Basic,
+    columns: dict[sp.Basic, Any],
+    known: Sequence[sp.Basic],
+    rounded_like: Callable[[str, Any], Any],
+) -> Any:
     """The observations, where those that differ from a limit only by rounding are set to it.
 
-    The limits are the ends of the support and the values at which the density changes its form.
+    The limits are the ends, and the values at which the formula changes its form.
+    `rounded_like` stores doubles as the column of a given name was stored.
     """
-    tests = (test.args for test in law.density.atoms(sp.Rel) if x.symbol in test.args)
-    known = [symbol for symbol in columns if symbol not in law.support.symbols]
-    values = columns[x.symbol]
-    for limit in sp.ordered({x.lower, x.upper, *chain(*tests)}):
+    tests = (test.args for test in formula.atoms(sp.Rel) if x in test.args)
+    values = columns[x]
+    for limit in sp.ordered({*ends, *chain(*tests)}):
         if limit.free_symbols <= set(known) and not limit.is_infinite and limit != 0:
             [exact] = ArrayFunction([limit], known)(*(columns[symbol] for symbol in known))
             is_at = np.isclose(values, exact, rtol=_TEXT_ROUNDING, atol=0)
-            for name in filter(table.has, (s.name for s in {x.symbol, *limit.free_symbols})):
-                is_at |= table.rounded_like(name, values) == table.rounded_like(name, exact)
+            for name in (s.name for s in {x, *limit.free_symbols}):
+                is_at |= rounded_like(name, values) == rounded_like(name, exact)
             values = np.where(is_at, exact, values)
     return values
 

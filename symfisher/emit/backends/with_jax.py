@@ -17,12 +17,14 @@ from jax import lax
 from jax.scipy import special
 
 from symfisher.emit.compiled import compile_result
+from symfisher.emit.constants import as_double
+from symfisher.emit.lowering import is_constant
 from symfisher.emit.portable.library import parsed
 from symfisher.emit.portable.lowering import without_aliases
 from symfisher.emit.portable.python import NUMPY_NAMES, SPECIAL, Dialect, Expanded, Floats
 from symfisher.emit.routine import Routine
 from symfisher.precision import guarded_property
-from symfisher.result import Result
+from symfisher.result import Alias, Result
 
 
 def compiled(result: Result) -> JaxFormula:
@@ -227,9 +229,25 @@ class _Host:
                     axes = range(value.ndim - 1, wanted.ndim)
                     value = np.expand_dims(value, tuple(axes))
                     value = np.broadcast_to(value, (*wanted.shape, value.shape[-1]))
-                values[name] = value[wanted]
+                values[name] = self._as_doubles(value[wanted])
             out[wanted] = self._plain(**values)
         return out
+
+    @guarded_property
+    def _limits(self) -> set[np.float64]:
+        result = self._routine.result
+        parts = [result.expr, *result.valid_domain.conditions]
+        parts += [d.expr for d in result.where if isinstance(d, Alias)]
+        sides = (side for test in sp.Tuple(*parts).atoms(sp.Rel) for side in test.args)
+        return {as_double(side)[0] for side in sides if is_constant(side)}
+
+    @np.errstate(over="ignore")
+    def _as_doubles(self, values: Any) -> Any:
+        """Without 64 bits, JAX rounds to singles. One that is nearest to a limit stands for it."""
+        doubles = values.astype(float)
+        for limit in self._limits if values.dtype == np.float32 else ():
+            doubles[(values == np.float32(limit)) & (values != 0)] = limit
+        return doubles
 
     def _with_tangent(self, primals: tuple[Any, Any], tangents: tuple[Any, Any]) -> Any:
         passed, wanted = primals

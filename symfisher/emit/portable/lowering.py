@@ -102,6 +102,9 @@ class _PortableBuilder(Builder):
             return self.emit("dilog", self.place(expr.args[1]))
         return super()._lowered(expr)
 
+    def _or_exactly(self, in_doubles: int, test: str, margin: sp.Expr, rounded: sp.Expr) -> int:
+        return in_doubles
+
     def _call(self, call: sp.Basic) -> int:
         name = "abs" if isinstance(call, sp.Abs) else type(call).__name__
         arguments = (*call.args, sp.S.One)[:2] if name == "zeta" else call.args
