@@ -1,4 +1,4 @@
-"""The working precisions of mpmath and Arb, each of which the whole process shares."""
+"""Arb's working precision, which the whole process shares, and an mpmath of our own."""
 
 from __future__ import annotations
 
@@ -17,32 +17,22 @@ _THREAD = threading.local()
 _T = TypeVar("_T")
 
 private_mp = mpmath.MPContext()
-"""An mpmath that no caller can see. Use it only within one of the guards below."""
+"""An mpmath that no caller can see. Use it only within `own_arb_precision`."""
 
 
 @contextmanager
 def own_arb_precision() -> Iterator[None]:
-    """As `own_precision`, for work that leaves mpmath's global precision alone."""
+    """Work at Arb's default precision, one thread at a time, and restore the caller's.
+
+    It may be nested, and `@own_arb_precision()` decorates a function.
+    """
     with _LOCK:
-        vars(_THREAD).setdefault("callers", []).append((mpmath.mp.prec, ctx.prec))
+        vars(_THREAD).setdefault("callers", []).append(ctx.prec)
         try:
             with ctx.workprec(_DEFAULT_BITS):
                 yield
         finally:
             _THREAD.callers.pop()
-
-
-@contextmanager
-def own_precision() -> Iterator[int]:
-    """Work at the libraries' default precisions, one thread at a time, and restore the caller's.
-
-    It yields the caller's mpmath precision in bits. It may be nested, and `@own_precision()`
-    decorates a function.
-    """
-    with own_arb_precision():
-        callers = mpmath.mp.prec
-        with mpmath.workprec(_DEFAULT_BITS):
-            yield callers
 
 
 @contextmanager
@@ -52,8 +42,8 @@ def users_precision() -> Iterator[None]:
     if not callers:
         yield
         return
-    ours, _THREAD.callers = (mpmath.mp.prec, ctx.prec), []
-    mpmath.mp.prec, ctx.prec = callers[0]
+    ours, _THREAD.callers = ctx.prec, []
+    ctx.prec = callers[0]
     for _ in callers:
         _LOCK.release()
     try:
@@ -62,7 +52,7 @@ def users_precision() -> Iterator[None]:
         for _ in callers:
             _LOCK.acquire()
         _THREAD.callers = callers
-        mpmath.mp.prec, ctx.prec = ours
+        ctx.prec = ours
 
 
 class guarded_property(cached_property[_T]):

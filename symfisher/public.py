@@ -7,7 +7,7 @@ from functools import wraps
 from types import FunctionType
 from typing import Any, TypeVar, cast
 
-from symfisher.precision import own_precision
+from symfisher.precision import own_arb_precision
 from symfisher.progress import progress
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -26,7 +26,7 @@ def guarded(function: F) -> F:
 
     @wraps(function)
     def call(*args: Any, **keywords: Any) -> Any:
-        with progress(stage), own_precision():
+        with progress(stage), own_arb_precision():
             return function(*args, **keywords)
 
     return cast(F, call)

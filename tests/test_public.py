@@ -10,6 +10,8 @@ import mpmath
 import pytest
 
 from symfisher import families, progress
+from symfisher.check import matrix_checks
+from symfisher.public import guarded
 
 
 def test_threads_neither_disturb_a_derivation_nor_change_the_precisions(monkeypatch):
@@ -25,6 +27,51 @@ def test_threads_neither_disturb_a_derivation_nor_change_the_precisions(monkeypa
         sys.setswitchinterval(interval)
     assert all(info.quick_check.ok for info in found)
     assert (mpmath.mp.dps, flint.ctx.prec) == (5, 20)
+
+
+def test_a_derivation_leaves_the_precision_of_mpmath_to_the_user(monkeypatch):
+    monkeypatch.setattr(mpmath.mp, "dps", 50)
+    seen = []
+
+    def work():
+        families.gamma().fisher()
+        seen.append(mpmath.mp.dps)
+        mpmath.mp.dps = 40  # as another thread may
+
+    guarded(work)()
+    assert (seen, mpmath.mp.dps) == ([50], 40)
+
+
+def test_results_do_not_depend_on_the_precision_of_mpmath(monkeypatch):
+    def results():
+        fit = families.gamma().fit([1, 2, 4, 7.7])
+        rate = families.binomial().fit({"x": [1, 2, 4], "n": 1234567})
+        checks = (
+            families.named(name)().fisher().verify().verdict for name in ("vonmises", "logser")
+        )
+        return repr(fit), repr(fit.delta("gamma(a)*zeta(3)")), repr(rate), *checks
+
+    monkeypatch.setattr(mpmath.mp, "dps", 3)
+    rough = results()
+    mpmath.mp.dps = 15
+    assert rough == results()
+    assert rough[-2:] == ("agrees", "agrees")
+
+
+@pytest.mark.parametrize("lasts", [True, False])
+def test_a_change_of_arbs_precision_is_no_disagreement(monkeypatch, lasts):
+    """Another thread may still hold its precision when a point is done, or have given it back."""
+    information, pairs, calls = families.dirichlet("K").fisher(), matrix_checks._pairs, []
+
+    def disturbed(*arguments):
+        calls.append(ours := flint.ctx.prec)
+        flint.ctx.prec = 64 if lasts or len(calls) == 1 else ours
+        found = pairs(*arguments)
+        flint.ctx.prec = 64 if lasts else ours
+        return found
+
+    monkeypatch.setattr(matrix_checks, "_pairs", disturbed)
+    assert information.verify().verdict == "inconclusive"
 
 
 class Terminal(io.StringIO):

@@ -15,6 +15,7 @@ import mpmath
 from flint import acb, arb, ctx
 
 from symfisher.check.effort import Unresolved, widened
+from symfisher.precision import private_mp
 
 Function = Callable[..., Any]
 
@@ -77,7 +78,7 @@ def _hyper(upper: int, *args: acb) -> acb:
     if value.is_finite():
         return value
     # Beyond the disc of convergence the function needs continuation.
-    return _by_mpmath(lambda *a: mpmath.hyper(a[:upper], a[upper:-1], a[-1]), *args)
+    return _by_mpmath(lambda *a: private_mp.hyper(a[:upper], a[upper:-1], a[-1]), *args)
 
 
 def hyper(upper: int) -> Function:
@@ -87,13 +88,13 @@ def hyper(upper: int) -> Function:
 def _by_mpmath(function: Function, *args: acb) -> acb:
     if not all(arg.is_finite() and arg.imag.is_zero() for arg in args):
         return acb(arb.nan())
-    with mpmath.workprec(min(ctx.prec, 200)):
+    with private_mp.workprec(min(ctx.prec, 200)):
         try:
-            value = function(*(mpmath.mpf(arg.real.mid()) for arg in args))
+            value = function(*(private_mp.mpf(arg.real.mid()) for arg in args))
         except (ArithmeticError, ValueError, TypeError, mpmath.libmp.NoConvergence):
             return acb(arb.nan())
         ball = acb(arb(value.real), arb(value.imag))
-        return widened(ball, abs(ball) * arb(2) ** (24 - mpmath.mp.prec))
+        return widened(ball, abs(ball) * arb(2) ** (24 - private_mp.prec))
 
 
 _METHODS = (
@@ -144,7 +145,7 @@ _FUNCTIONS: MappingProxyType[str, Function] = MappingProxyType(
         "lerchphi": _through_complex(acb.lerch_phi),
         "LambertW": _through_complex(lambda x, k=0: x.lambertw(int(float(acb(k).real)))),
         "elliptic_k": _through_complex(acb.elliptic_k),
-        "elliptic_e": _through_complex(partial(_by_mpmath, mpmath.ellipe)),
+        "elliptic_e": _through_complex(partial(_by_mpmath, private_mp.ellipe)),
         "elliptic_f": _through_complex(acb.elliptic_f),
         "beta_lower": _through_complex(lambda a, b, x: x.beta_lower(a, b)),
         "Pi": arb.pi,
@@ -171,6 +172,6 @@ def cost(name: str) -> int:
 def named(name: str) -> Function:
     if name in _FUNCTIONS:
         return _FUNCTIONS[name]
-    if name in vars(mpmath.mp) or name in mpmath.mp.defined_functions:
-        return _through_complex(partial(_by_mpmath, getattr(mpmath.mp, name)))
+    if name in vars(private_mp) or name in private_mp.defined_functions:
+        return _through_complex(partial(_by_mpmath, getattr(private_mp, name)))
     raise Unresolved(f"the checker cannot evaluate {name}")

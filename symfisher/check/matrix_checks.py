@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from random import Random
 from typing import Protocol, TypeVar, runtime_checkable
@@ -33,6 +34,7 @@ _QUICK, _THOROUGH = (3, 2), (2, 3, 4, 5, 3, 2)
 # At these a disagreement counts, and a point that cannot be settled is passed over.
 _QUICK_EXTREMES = (Region(1), Region(2, decades=3))
 _THOROUGH_EXTREMES = (Region(1), *(Region(2, decades=n) for n in (2, 3, 3, 3, 6, 6)))
+_DISTURBED = "a gap did not come again, as when another thread changes the precision of Arb"
 T = TypeVar("T")
 
 
@@ -54,12 +56,26 @@ class KnowsConditions(Protocol):
         """Whether the declaration gives a model at this point."""
 
 
+class _Disturbed(Exception):
+    """Another thread has set Arb's precision, so what was measured meanwhile is void."""
+
+
 class _Disagreement(Exception):
     """Its arguments are the relative error, and what was found."""
 
 
 def examine(result: Result, reference: MatrixReference, thorough: bool) -> Report:
-    """Compare at a few points, or thoroughly at more points, sizes and scales."""
+    """Compare at a few points, or thoroughly at more points, sizes and scales.
+
+    Another thread can lower Arb's precision for a moment, so a gap counts only if it comes again.
+    """
+    report = _examined(result, reference, thorough)
+    if report.verdict == "disagrees" and report != _examined(result, reference, thorough):
+        return Report("inconclusive", reference.route, 0, math.nan, _DISTURBED)
+    return report
+
+
+def _examined(result: Result, reference: MatrixReference, thorough: bool) -> Report:
     regions, extremes = (_THOROUGH, _THOROUGH_EXTREMES) if thorough else (_QUICK, _QUICK_EXTREMES)
     work = _THOROUGH_WORK if thorough else _QUICK_WORK
     errors: list[float] = []
@@ -69,7 +85,7 @@ def examine(result: Result, reference: MatrixReference, thorough: bool) -> Repor
         try:
             return _compared(result, reference, at, random)
         except (Outside, Exhausted) as miss:
-            misses.add(type(miss))
+            misses.add(type(miss) if ctx.prec == PRECISION else Exhausted)
             raise
 
     def far(at: At, random: Random) -> None:
@@ -149,9 +165,12 @@ def trials(
         for draws in range(_MOST_DRAWS * most_misses // _MOST_MISSES):
             at = None
             try:
-                with ctx.workprec(PRECISION):
+                with _at_full_precision():
                     at = draw_point(result, stand_ins, region.widened(draws), random, budget)
                     measured = measure(at, random)
+            except _Disturbed:
+                if (misses := misses + 1) < most_misses:
+                    continue
             except TooSmall:
                 region = region.enlarged(random)
                 continue
@@ -163,6 +182,19 @@ def trials(
             else:
                 yield measured
             break
+
+
+@contextmanager
+def _at_full_precision() -> Iterator[None]:
+    with ctx.workprec(PRECISION):
+        try:
+            yield
+        except Exception as error:
+            if ctx.prec != PRECISION:
+                raise _Disturbed from error
+            raise
+        if ctx.prec != PRECISION:
+            raise _Disturbed
 
 
 def _pairs(

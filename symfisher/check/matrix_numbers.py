@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 from itertools import pairwise
 from typing import Any
 
-import mpmath
 import sympy as sp
 from flint import acb, acb_mat, arb, arb_mat, ctx
 
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.precision import private_mp
 
 PRECISION = 384
 STEP = 2.0**-64
@@ -83,9 +83,11 @@ def apply(function: type, args: Sequence[Value]) -> Value:
         return real(acb(reals[1]).polygamma(reals[0]))
     if function in (sp.Max, sp.Min):
         return (max if function is sp.Max else min)(reals)
-    with mpmath.workdps(_DIGITS):
+    with private_mp.workdps(_DIGITS):
         exact = [
-            sp.Integer(int(x.unique_fmpz())) if x.is_integer() else sp.Float(mpmath.mpf(x), _DIGITS)
+            sp.Integer(int(x.unique_fmpz()))
+            if x.is_integer()
+            else sp.Float(private_mp.mpf(x), _DIGITS)
             for x in reals
         ]
     return from_sympy(function(*exact))

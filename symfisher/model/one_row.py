@@ -78,4 +78,5 @@ class OneRow:
 
 
 def _only_value(symbol: sp.Symbol, value: float) -> Variable:
-    return Variable(symbol, sp.Rational(value), sp.Rational(value), True, True)
+    exact = sp.Rational(*float(value).as_integer_ratio())
+    return Variable(symbol, exact, exact, True, True)

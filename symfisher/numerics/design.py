@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher import emit
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Domain
 from symfisher.declare import Law, names
 from symfisher.errors import DataError, FitError
 from symfisher.numerics.arrays import ArrayFunction

@@ -13,7 +13,7 @@ from flint import ctx
 
 import symfisher as sf
 from symfisher.emit import compile_result
-from symfisher.precision import own_precision, users_precision
+from symfisher.precision import own_arb_precision, users_precision
 
 
 def test_doubles_ignore_a_low_precision():
@@ -66,13 +66,13 @@ def test_threads_share_functions():
 
 def test_a_users_function_may_wait_for_another_thread():
     seen = []
-    worker = threading.Thread(target=own_precision()(lambda: seen.append("ran")), daemon=True)
-    with mp.workprec(90), own_precision(), own_precision():
+    worker = threading.Thread(target=own_arb_precision()(lambda: seen.append("ran")), daemon=True)
+    with ctx.workprec(90), own_arb_precision(), own_arb_precision():
         with users_precision():
             worker.start()
             worker.join(30)
-            seen.append(mp.mp.prec)
-        seen.append(mp.mp.prec)
+            seen.append(ctx.prec)
+        seen.append(ctx.prec)
     assert seen == ["ran", 90, 53]
 
 

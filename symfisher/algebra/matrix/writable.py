@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-import mpmath
 import sympy as sp
 
 from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.nodes import Written, can_write_out
 from symfisher.algebra.structured import Structured
+from symfisher.precision import own_arb_precision
+from symfisher.precision import private_mp as mp
 
 _DIGITS = 30
 
@@ -39,9 +40,9 @@ class MatrixPower(sp.MatPow):
             return sp.ImmutableMatrix(sp.diag(*(entry**self.exp for entry in base.diagonal())))
         if base.free_symbols:
             return self.func(base, self.exp)
-        with mpmath.workdps(_DIGITS):
-            values, vectors = mpmath.eigsy(mpmath.matrix(base.evalf(_DIGITS).tolist()))
-            powers = mpmath.diag([value ** mpmath.mpmathify(self.exp) for value in values])
+        with own_arb_precision(), mp.workdps(_DIGITS):
+            values, vectors = mp.eigsy(mp.matrix(base.evalf(_DIGITS).tolist()))
+            powers = mp.diag([value ** mp.mpmathify(self.exp) for value in values])
             return sp.ImmutableMatrix((vectors * powers * vectors.T).tolist())
 
 

@@ -17,7 +17,7 @@ from symfisher.emit.export.r import R
 from symfisher.emit.matrix_compile import needs_matrices
 from symfisher.emit.text_printer import description, inline
 from symfisher.errors import ArgumentError, NotPortableError
-from symfisher.precision import own_precision
+from symfisher.precision import own_arb_precision
 from symfisher.result import Result
 
 LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
@@ -25,7 +25,7 @@ LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
 )
 
 
-@own_precision()
+@own_arb_precision()
 def code(result: Result, language: str, name: str | None = None, caveat: str = "") -> str:
     """The source of a function called `name`, which by default says what the formula is."""
     if not isinstance(language, str) or language.lower() not in LANGUAGES:

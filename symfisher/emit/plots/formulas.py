@@ -18,7 +18,7 @@ from symfisher.emit.arguments import keyword_for
 from symfisher.emit.layout import is_symmetric
 from symfisher.emit.plots.canvas import assignments, axes_for, label
 from symfisher.errors import ArgumentError
-from symfisher.precision import own_precision
+from symfisher.precision import own_arb_precision
 from symfisher.result import Result
 
 POINTS = {1: 400, 2: 90}
@@ -97,7 +97,7 @@ def _cells(result: Result, entry: Any) -> dict[str, tuple[int, ...]]:
     return {", ".join(label(names[i]) for i in place): place for place in kept}
 
 
-@own_precision()
+@own_arb_precision()
 def _grid(symbol: sp.Symbol, ends: Any, result: Result, fixed: dict[str, Any], count: int) -> Any:
     """The given range, or the symbol's own, a little short of its open ends."""
     if ends is None:
