@@ -89,6 +89,22 @@ def test_a_long_stage_shows_in_a_terminal_and_is_cleared_when_interrupted(monkey
     assert sys.stderr.getvalue().endswith(" \r")
 
 
+@pytest.mark.parametrize(
+    ("make", "values", "stage"),
+    [
+        (lambda: families.weibull().mle().compile(), {"x": [[1, 2, 4], [1, 3, 4]]}, "fitting"),
+        (lambda: families.poisson().fisher().compile("numba"), {"mu": [1, 2]}, "compiling"),
+    ],
+)
+def test_long_calls_of_compiled_functions_have_one_line(monkeypatch, make, values, stage):
+    function, lines = make(), []
+    monkeypatch.setattr(sys, "stderr", Terminal())
+    monkeypatch.setattr(progress, "_paint", lambda stages, _: lines.append(stages[0]))
+    function(**values)
+    assert lines[-1] == stage
+    assert "fit" not in lines
+
+
 def test_nothing_is_shown_outside_a_terminal(monkeypatch, capsys):
     monkeypatch.setattr(progress, "QUIET_SECONDS", 0)
     families.poisson().fisher()

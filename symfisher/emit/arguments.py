@@ -33,6 +33,17 @@ def keywords_for(names: Sequence[str]) -> list[str]:
     return found
 
 
+def doubles_of(value: Any) -> np.ndarray:
+    """With nan for what is masked. Unlike NumPy, it refuses to drop an imaginary part."""
+    array = np.asarray(value)
+    kind = array.dtype.kind
+    if kind not in "biufO" or (kind == "O" and any(map(np.iscomplexobj, array.flat))):
+        raise TypeError
+    if isinstance(value, np.ma.MaskedArray):
+        value = np.ma.filled(value.astype(float), np.nan)
+    return np.asarray(value, dtype=float)
+
+
 class Arguments:
     """The declared symbols, of which those in `required` must be passed."""
 
@@ -88,11 +99,7 @@ class Arguments:
         if isinstance(value, float):
             return np.float64(value)
         try:
-            if np.asarray(value).dtype.kind not in "biufO":
-                raise TypeError
-            if isinstance(value, np.ma.MaskedArray):
-                value = np.ma.filled(value.astype(float), np.nan)
-            return np.asarray(value, dtype=float)[()]
+            return doubles_of(value)[()]
         except (TypeError, ValueError, OverflowError):
             raise self.error(f"{name} must be a real number or an array of them") from None
 

@@ -17,6 +17,7 @@ from symfisher.derive.matrix import estimators
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import is_affine, value_conditions
 from symfisher.derive.matrix.line import Line
+from symfisher.emit.arguments import doubles_of
 from symfisher.errors import ArgumentError, NoClosedFormError
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import counted
@@ -123,7 +124,7 @@ class SegmentEstimator:
         is_square, like = self._state.square_scale is not None, with_sizes(self._linear.average)
         axes = like.shape[:1] if is_square or like.cols == 1 != like.rows else like.shape
         try:
-            sample = np.asarray(data, dtype=float)
+            sample = doubles_of(data)
         except (TypeError, ValueError):
             raise ArgumentError("The data must be an array of real numbers.") from None
         sample = sample[None] if sample.ndim == len(axes) else sample

@@ -7,6 +7,7 @@ import pytest
 import sympy as sp
 from emit.results import a, b, compiled, n, x
 
+import symfisher as sf
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.emit import compile_result
 from symfisher.errors import ArgumentError, SymfisherError
@@ -104,3 +105,12 @@ def test_names_that_share_a_keyword_are_refused():
     first, second = sp.symbols("lambda lambda_", real=True)
     with pytest.raises(ArgumentError, match="lambda and lambda_"):
         compiled(first - second)
+
+
+def test_imaginary_parts_are_not_dropped():
+    information = sf.families.poisson().fisher().compile()
+    with pytest.raises(sf.ArgumentError, match="real number"):
+        information(mu=np.array([np.complex128(1 + 2j), 2], dtype=object))
+    segment = sf.families.gaussian_covariance(2).segment([[0, 1], [1, 0]], sf.identity(2))
+    with pytest.raises(sf.ArgumentError, match="real numbers"):
+        segment.estimator()(np.array([[1j, 0.5], [-1, 0]]))

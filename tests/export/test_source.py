@@ -85,3 +85,17 @@ def test_bad_requests(language, name, complaint):
 def test_command_line_prints_the_source_alone(language, capsys):
     main(["fisher", "poisson", "--to", language])
     assert capsys.readouterr().out == sf.families.poisson().fisher().code(language)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_source_is_ascii(language):
+    model = sf.Model(pdf="λ*exp(-λ*größe)", over="größe > 0", params="λ > 0")
+    for formula in (model.crlb(), model.score(), sf.families.normal().crlb()):
+        assert formula.code(language).isascii()
+    assert "Cramer-Rao" in model.crlb().code(language)
+
+
+def test_python_keeps_greek_keywords():
+    model = sf.Model(pdf="exp(-(x - μ)^2/(2*σ^2))", over="x", params="μ, σ > 0", normalize=True)
+    exec(model.crlb("μ").code("python", "f").encode("ascii"), namespace := {})
+    assert namespace["f"](σ=3) == namespace["f"](μ=1, σ=3) == 9

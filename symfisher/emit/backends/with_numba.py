@@ -7,6 +7,7 @@ import math
 import threading
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from symfisher.emit.entrance import Entrance
 from symfisher.emit.evaluator import BLOCK
 from symfisher.emit.portable.forms import value_names
 from symfisher.emit.routine import Routine
+from symfisher.progress import progress
 from symfisher.result import Result
 
 _CHUNK = 2**16
@@ -100,6 +102,7 @@ class _Jittable:
         return {"results": ", ".join(names), "width": width, "stores": "; ".join(stores)}
 
     @cached_property
+    @progress("compiling")
     def jitted(self) -> Any:
         """For one point. Needed arguments come first; a size that a sequence implies is needed."""
         routine, cells = self._routine, self._routine.cells
@@ -153,7 +156,7 @@ class NumbaFormula(_Jittable, CompiledFormula):
     ) -> int:
         """How many points are left."""
         pattern = tuple([type(value) is np.ndarray for value in flat])
-        left = self._loop(self._first, way, pattern)(out, waiting, start, stop, *flat)
+        left = self._run(self._first, way, pattern, out, waiting, start, stop, *flat)
         if not left:
             return 0
         used = flat[: len(way.cascade.scheme.inputs)]
@@ -161,22 +164,26 @@ class NumbaFormula(_Jittable, CompiledFormula):
         for stage in way.cascade.stages(int(way.form is not None)):
             is_built = (stage, pattern) in self._loops
             if is_built or (stage.is_portable and _applies(stage, waiting, start, stop, used)):
-                left -= self._loop(self._later, stage, pattern)(out, waiting, start, stop, *used)
+                left -= self._run(self._later, stage, pattern, out, waiting, start, stop, *used)
             if not left:
                 return 0
         if left >= _FEWEST_FOR_LONG and (way.form or not way.cascade.scheme.has_scipy):
-            left -= self._loop(self._later, way.cascade.long, pattern)(
-                out, waiting, start, stop, *used
+            left -= self._run(
+                self._later, way.cascade.long, pattern, out, waiting, start, stop, *used
             )
         return left
 
-    def _loop(self, build: Callable[..., Any], owner: Any, pattern: tuple[bool, ...]) -> Any:
-        """`pattern` says which of the arguments are arrays."""
+    def _run(
+        self, build: Callable[..., Any], owner: Any, pattern: tuple[bool, ...], *values: Any
+    ) -> int:
+        """A loop, which is compiled at its first use. `pattern` says which inputs are arrays."""
         if (owner, pattern) not in self._loops:
-            with self._lock:
+            with self._lock, progress("compiling"):
                 if (owner, pattern) not in self._loops:
-                    self._loops[owner, pattern] = build(owner, pattern)
-        return self._loops[owner, pattern]
+                    run = build(owner, pattern)
+                    run.compile(tuple(map(numba.typeof, values)))
+                    self._loops[owner, pattern] = run
+        return self._loops[owner, pattern](*values)
 
     def _first(self, way: Entrance, pattern: tuple[bool, ...]) -> Any:
         names = [x.name for x in way.inputs]
@@ -274,7 +281,8 @@ class WithSums(_Jittable):
             for p in parameters
         }
         out = np.empty((math.prod(shape), *self._routine.cells.shape))
-        self._run(out.reshape(-1), *flat.values())
+        with nullcontext() if "_run" in vars(self) else progress("compiling"):
+            self._run(out.reshape(-1), *flat.values())
         if len(lost := np.flatnonzero(~np.isfinite(out).all(axis=tuple(range(1, out.ndim))))):
             out[lost] = self._plain(
                 **{n: flat[n] if n in sequences else flat[n][lost] for n in values}

@@ -9,7 +9,7 @@ from symfisher.emit import wording
 from symfisher.emit.export.c import C
 from symfisher.emit.export.interface import Interface, of_scalars
 from symfisher.emit.export.matrices import of_matrices
-from symfisher.emit.export.names import as_identifier
+from symfisher.emit.export.names import as_identifier, in_ascii
 from symfisher.emit.export.octave import Octave
 from symfisher.emit.export.printer import Printer
 from symfisher.emit.export.python import Python
@@ -36,7 +36,7 @@ def code(result: Result, language: str, name: str | None = None, caveat: str = "
         name = _function_name(result, name, kind)
         printer = kind(name, _interface(result.for_numbers(), kind, name))
         header = [*description(result), wording.validity(result, inline), caveat]
-        return printer.module(header if caveat else header[:-1])
+        return in_ascii(printer.module(header if caveat else header[:-1]))
     except NotPortableError as error:
         raise NotPortableError(
             f"This formula cannot be written in {kind.title}, because {error}. "

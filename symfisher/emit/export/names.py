@@ -14,6 +14,9 @@ _GENERATED = re.compile(
     r"|evaluate|is_valid|direct|careful|in_long|by_remainders|past_branch_point|sized|\w+_sum\d+\w*"
     r"|nan|inf|Parts|Long|Real|Flag|Sequence|exact|range|abs"
 )
+_SIGNS = str.maketrans(
+    {"±": "+/-", "×": "x", "≈": "~", "≠": "!=", "≤": "<=", "≥": ">=", "…": "..."}
+)
 _MACROS = re.compile(  # of math.h, in any of its standards
     r"(FP_|MATH_|HUGE_VAL_?|SNAN)[A-Z0-9_]*[A-Z0-9]|HUGE_VAL|SNAN"
     r"|MAXFLOAT|math_errhandling|float_t|double_t"
@@ -24,9 +27,21 @@ _MACROS = re.compile(  # of math.h, in any of its standards
 
 def as_identifier(name: str) -> str:
     """In ASCII, with Greek letters spelt out."""
-    spelt = "".join(map(_spelt, unicodedata.normalize("NFKD", name)))
-    plain = re.sub(r"[^A-Za-z0-9]+", "_", spelt).strip("_")
+    plain = re.sub(r"[^A-Za-z0-9]+", "_", _spelt_out(name)).strip("_")
     return plain if plain[:1].isalpha() else f"s{plain}"
+
+
+def in_ascii(text: str) -> str:
+    """With letters and signs spelt out. What has no spelling is escaped."""
+    return escaped(_spelt_out(text.translate(_SIGNS)))
+
+
+def escaped(text: str) -> str:
+    return text.encode("ascii", "backslashreplace").decode()
+
+
+def _spelt_out(text: str) -> str:
+    return "".join(map(_spelt, unicodedata.normalize("NFKD", text)))
 
 
 def _spelt(character: str) -> str:

@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import ClassVar
 
 from symfisher.emit.export.interface import Interface
-from symfisher.emit.export.names import is_generated
+from symfisher.emit.export.names import escaped, is_generated
 from symfisher.emit.portable.library import Kinds, linked, recipes
 from symfisher.emit.portable.python import Expanded, masked_call
 
@@ -265,7 +265,7 @@ class Printer:
     def usage(self, names: Sequence[str]) -> list[str]:
         """Sentences on the arguments, which go by these names."""
         pairs = list(zip(self.interface.arguments, names, strict=True))
-        lines = [f"{new} stands for {x.name}." for x, new in pairs if new != x.name]
+        lines = [f"{new} stands for {escaped(x.name)}." for x, new in pairs if new != x.name]
         lines += [f"{new} is a {x.kind}." for x, new in pairs if x.kind != "scalar"]
         return [" ".join([*lines, "The result is NaN where the formula does not hold."])]
 

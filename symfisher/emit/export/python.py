@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from symfisher.emit.arguments import keywords_for
 from symfisher.emit.export.interface import Argument
+from symfisher.emit.export.names import escaped
 from symfisher.emit.export.printer import Printer
 from symfisher.emit.portable.library import parsed
 from symfisher.emit.portable.python import NUMPY_NAMES, SPECIAL, bare
@@ -149,7 +150,9 @@ class Python(Printer):
 
     def _public(self) -> list[str]:
         """The keywords may hide any name, so the function that takes them only passes them on."""
-        interface, keywords = self.interface, self._keywords()
+        interface, wanted = self.interface, self._keywords()
+        own = (x.identifier for x in interface.arguments)
+        keywords = [name if name.isascii() else x for name, x in zip(wanted, own, strict=True)]
         pairs = zip(keywords, interface.arguments, strict=True)
         signature = ", ".join(name + ("" if x.is_needed else "=None") for name, x in pairs)
         names = ", ".join(x.identifier for x in interface.arguments)
@@ -158,6 +161,8 @@ class Python(Printer):
             f"def {self.name}({'*, ' * bool(keywords)}{signature}):",
             f"    return {inner}({', '.join(keywords)})",
         ]
+        if keywords != wanted:
+            first += ["", "", *self._renaming(keywords, wanted)]
         scalars = [x.identifier for x in interface.scalars]
         lines = [self._converted(x) for x in interface.arguments if x.kind != "scalar"]
         targets = ", ".join(["_batch", *scalars]) if scalars else "(_batch,)"
@@ -165,6 +170,20 @@ class Python(Printer):
         lines += self._on_points() if interface.columns is None else self._at_once(names)
         second = ['@np.errstate(all="ignore")', f"def {inner}({names}):"]
         return [self.joined(first), self.joined([*second, *(self.indent + x for x in lines)])]
+
+    def _renaming(self, written: Sequence[str], wanted: Sequence[str]) -> list[str]:
+        """Python has escapes in strings but not in names, and the source is to be ASCII."""
+        changes = (f"{a} as {escaped(b)}" for a, b in zip(written, wanted, strict=True) if a != b)
+        pairs = zip(wanted, self.interface.arguments, strict=True)
+        defaults = {name: None for name, x in pairs if not x.is_needed}
+        code = f"{self.name}.__code__"
+        return [
+            *self.comment(
+                [f"The keywords are the model's own letters: pass {', '.join(changes)}."]
+            ),
+            f"{code} = {code}.replace(co_varnames={tuple(wanted)!a})",
+            *[f"{self.name}.__kwdefaults__ = {defaults!a}"] * bool(defaults),
+        ]
 
     def _at_once(self, names: str) -> list[str]:
         columns = self.interface.columns or []
