@@ -69,7 +69,10 @@ def _nonzero(expr: sp.Expr) -> sp.Basic:
 def inverse_link(forward: Result, mean: sp.Symbol, canonical: sp.Symbol) -> Result:
     """The mean as a function of the canonical parameter, over the range of the link."""
     domain, variable = forward.domain, forward.domain.variable(mean)
-    known = replace(domain, variables=tuple(v for v in domain.variables if v != variable))
+    known = Domain(
+        tuple(v for v in domain.variables if v != variable),
+        tuple(c for c in domain.constraints if not c.has(mean)),
+    )
     ends = [limit_at(forward.expr, side, Range(variable, known)) for side in (1, -1)]
     image = Variable(
         canonical,
@@ -78,7 +81,7 @@ def inverse_link(forward: Result, mean: sp.Symbol, canonical: sp.Symbol) -> Resu
     for inverse in solutions(forward.expr - canonical, mean, domain.extended(image)) or []:
         back = substituted(inverse, {canonical: forward.expr})
         if all(math.isclose(value_at(back, p), p[mean], rel_tol=1e-8) for p in probes(domain, 6)):
-            within = where_defined({mean: inverse}, variable.conditions, known.extended(image))
+            within = where_defined({mean: inverse}, domain.conditions, known.extended(image))
             steps = (*forward.steps, step("inverse of the link", mean, inverse, within))
             return Result(inverse, within, forward.conditions, steps=steps)
     raise NoClosedFormError(

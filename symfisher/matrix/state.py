@@ -251,20 +251,25 @@ class State:
 
 @lru_cache(maxsize=32)
 def convex_family(cumulant: Cumulant) -> Family:
-    """The canonical family, with a condition if its cumulant is convex only in places."""
+    """The canonical family, with a condition unless its cumulant is proved convex."""
     family = canonical_family(cumulant)
-    if is_proved_convex(family):
+    if isinstance(cumulant, Kernel) or is_proved_convex(family):
         return family
     declared, factor = Declared(cumulant, (), family.coordinates), unsigned_factor(family)
-    sides = [] if factor is None else [(positive(x, family.domain),) for x in (factor, -factor)]
-    found = []
-    for conditions in sides or [()]:
-        narrower = replace(family, conditions=(*family.conditions, *conditions))
-        found += (tried := convexity(declared, narrower.result(sp.S.Zero)))
-        if all(tried) and (tried or not sides):
+    found, is_convex = [], False
+    for side in [sp.S.One] if factor is None else [factor, -factor]:
+        signs = () if factor is None else (positive(side, family.domain),)
+        narrower = replace(family, conditions=(*family.conditions, *signs))
+        if signs and is_proved_convex(family, side):
             return narrower
-    if any(found) and not nullity(declared.information_matrix, declared, family.result(sp.S.Zero)):
-        return replace(family, conditions=(*family.conditions, definite_covariance(family)))
+        found += (tried := convexity(declared, narrower.result(sp.S.Zero)))
+        if is_convex := all(tried) and bool(tried or not signs):
+            family = narrower
+            break
+    is_singular = nullity(declared.information_matrix, declared, family.result(sp.S.Zero)) > 0
+    if is_convex or (any(found) and not is_singular):
+        condition = definite_covariance(family, is_singular)
+        return replace(family, conditions=(*family.conditions, condition))
     raise DeclarationError(
         f"The cumulant is not convex{' everywhere' * any(found)}, so it gives a negative variance. "
         "Check its signs, and the sets in params= and given=."

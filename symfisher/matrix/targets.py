@@ -7,6 +7,7 @@ import sympy as sp
 from symfisher.algebra.matrix.nodes import total
 from symfisher.derive.matrix import bounds, simplex_bounds
 from symfisher.derive.matrix.bounds import Target
+from symfisher.derive.matrix.corners import away_from_corners
 from symfisher.derive.matrix.family import value_conditions
 from symfisher.errors import DeclarationError
 from symfisher.matrix.state import State
@@ -35,7 +36,7 @@ def read_targets(state: State, target: Source, bias: Source) -> tuple[State, tup
     whole = [*exprs, *shifts]
     state = state.provided(
         *value_conditions(whole, family.domain, family.conditions),
-        *bounds.away_from_corners(whole, family.params),
+        *away_from_corners(sp.Tuple(*whole), family.params, family.words),
     )
     own = {c.symbol: c for c in state.family.coordinates}
     named = bounds.as_targets(exprs, state.family.words)

@@ -8,9 +8,11 @@ from typing import Any
 import sympy as sp
 
 from symfisher import check
+from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import Cumulant, Scope, read_cumulant, read_scope
 from symfisher.derive import exponential
+from symfisher.derive.convexity import where_convex
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix, unused_name
 from symfisher.errors import DeclarationError
@@ -59,8 +61,11 @@ class ExponentialFamily(Model):
     ) -> None:
         if cumulant is None:
             raise DeclarationError("Pass exactly one of cumulant= and variance=.")
-        self._cumulant, scope = read_cumulant(cumulant, params, given)
-        check.require_convex(self._cumulant)
+        declared, scope = read_cumulant(cumulant, params, given)
+        check.require_convex(declared)
+        convex = where_convex(declared.function, declared.params, declared.domain)
+        self._cumulant = replace(declared, domain=narrowed(declared.domain, *convex))
+        scope = replace(scope, domain=narrowed(scope.domain, *convex))
         self._scope = self._canonical = with_statistic(scope)
         self._origin = Declared(exponential.canonical_law(self._cumulant, self._scope.support))
 

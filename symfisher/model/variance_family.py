@@ -9,6 +9,8 @@ from typing import Self
 import sympy as sp
 
 from symfisher import check
+from symfisher.algebra.conditions import narrowed
+from symfisher.algebra.signs import sign_of
 from symfisher.declare import Cumulant, Scope, read_scope
 from symfisher.derive import exponential, variance_function
 from symfisher.derive.pullback import Change
@@ -58,6 +60,9 @@ class VarianceFamily(ExponentialFamily):
 
     def _declare(self, scope: Scope, variance: sp.Expr) -> Self:
         check.require_positive(variance, scope.domain)
+        if sign_of(variance, scope.domain) != 1:
+            is_positive = sp.Gt(variance, 0, evaluate=False)
+            scope = replace(scope, domain=narrowed(scope.domain, is_positive))
         self._scope, self._variance = scope, variance
         declaration = self._variance, scope.params[0], scope.domain
         self._link = variance_function.link(*declaration)

@@ -62,11 +62,11 @@ def _index_limits(node: sp.Basic, ranges: Ranges) -> Iterator[sp.Basic]:
             for place in places - {sp.S.Zero, size - 1}:
                 yield sp.Gt(size, place, evaluate=False)
                 yield sp.Ge(place, 0, evaluate=False)
-    for part, inner in _parts(node, ranges):
+    for part, inner in parts_of(node, ranges):
         yield from _index_limits(part, inner)
 
 
-def _parts(node: sp.Basic, ranges: Ranges) -> list[tuple[sp.Basic, Ranges]]:
+def parts_of(node: sp.Basic, ranges: Ranges) -> list[tuple[sp.Basic, Ranges]]:
     """The arguments of a node, each with the ranges of the indices that are bound there."""
     if isinstance(node, sp.Sum | sp.Product):
         return [(node.function, (*map(tuple, node.limits), *ranges))]
@@ -79,9 +79,9 @@ def _where_real(node: sp.Basic, words: Words, ranges: Ranges) -> Iterator[sp.Bas
     holders = [node]
     if isinstance(node, sp.Function) or (isinstance(node, sp.Pow) and not node.exp.is_integer):
         conditions, holders = _of_function(node, words)
-        yield from (c for condition in conditions for c in _for_every_index(condition, ranges))
+        yield from (c for condition in conditions for c in for_every_index(condition, ranges))
     for holder in holders:
-        for part, inner in _parts(holder, ranges):
+        for part, inner in parts_of(holder, ranges):
             yield from _where_real(part, words, inner)
 
 
@@ -99,7 +99,7 @@ def _of_function(expr: sp.Expr, words: Words) -> tuple[list[sp.Basic], list[sp.B
     return conditions, [x.as_coeff_Mul()[1] for mask, x in back.items() if plain.has(mask)]
 
 
-def _for_every_index(condition: sp.Basic, ranges: Ranges) -> list[sp.Basic]:
+def for_every_index(condition: sp.Basic, ranges: Ranges) -> list[sp.Basic]:
     """A margin that moves with an index becomes a diagonal matrix that must be definite."""
     moving = [limits for limits in ranges if limits[0] in condition.free_symbols]
     if not moving:

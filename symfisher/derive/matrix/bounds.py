@@ -11,7 +11,6 @@ from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner
 from symfisher.algebra.matrix.words import Words
 from symfisher.derive.shapes import label
-from symfisher.expect.pieces import gaps_of, switches
 
 Target = tuple[Coordinate, sp.Basic]
 
@@ -27,14 +26,6 @@ def as_targets(exprs: Sequence[sp.Basic], words: Words) -> tuple[Target, ...]:
         )
         for place, expr in enumerate(exprs)
     )
-
-
-def away_from_corners(targets: Sequence[sp.Basic], params: Sequence[sp.Basic]) -> list[sp.Basic]:
-    """The conditions under which the targets have a gradient."""
-    whole = sp.Tuple(*targets)
-    gaps = (gap for switch in switches(whole, *params) for gap in gaps_of(switch))
-    outside = (gap for gap in gaps if gap.free_symbols <= whole.free_symbols)
-    return [sp.Ne(gap, 0, evaluate=False) for gap in outside]
 
 
 def bound(inverse: Form, targets: Sequence[Target], words: Words) -> Form:

@@ -1,0 +1,190 @@
+"""Proofs that a function is convex, and the conditions under which an unproved one is."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symfisher.algebra.calculus import jacobian
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.signs import sign_of
+from symfisher.algebra.tidy import tidy
+from symfisher.errors import NoClosedFormError
+
+_LINEAR = (sp.Transpose, sp.Trace, sp.Sum, MatrixElement)
+_LOG_CONVEX = (sp.cosh, sp.gamma, sp.beta, sp.zeta, sp.besselk)
+_MOST_OPERATIONS = 1500
+
+
+@dataclass(frozen=True)
+class Convexity:
+    """Rules of composition. They prove that a Hessian is semi-definite wherever it is real."""
+
+    params: tuple[sp.Basic, ...]
+    domain: Domain
+
+    def sign(self, expr: sp.Expr) -> int | None:
+        return sign_of(expr, self.domain)
+
+    def by_hessian(self, expr: sp.Expr) -> bool:
+        own = tuple(p for p in self.params if expr.has(p))
+        pivots = _unsigned_pivots(expr, own, self.domain)
+        return len(own) <= 3 and next(pivots, True) is True
+
+    def is_square(self, expr: sp.Expr) -> bool:
+        """Whether this is the squared length of something affine."""
+        if not expr.has(*self.params):
+            return self.sign(expr) == 1
+        if expr.is_Add:
+            return all(map(self.is_square, expr.args))
+        factor, rest = self._split(expr)
+        if factor != 1:
+            return self.sign(factor) == 1 and self.is_square(rest)
+        if isinstance(expr, sp.Sum):
+            return self.is_square(expr.function)
+        return expr.is_Pow and expr.exp == 2 and self.is_affine(expr.base)
+
+    def is_affine(self, expr: sp.Basic) -> bool:
+        moving = [arg for arg in expr.args if arg.has(*self.params)]
+        is_linear = expr.is_Add or (len(moving) == 1 and (expr.is_Mul or isinstance(expr, _LINEAR)))
+        return not moving or (is_linear and all(map(self.is_affine, moving)))
+
+    def proves(self, expr: sp.Expr) -> bool:
+        if self.is_affine(expr):
+            return True
+        terms = list(self._terms(expr))
+        if not terms[1:]:
+            return self._by_composition(terms[0]) or self.by_hessian(expr)
+        unproved = [term for term in terms if not self.proves(term)]
+        if not unproved or self._is_log_beta(terms, unproved):
+            return True
+        return any(map(self.by_hessian, dict.fromkeys((sp.Add(*unproved), expr))))
+
+    def _split(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """The known factor, and the rest."""
+        known, moving = sp.sift(sp.Mul.make_args(expr), lambda x: not x.has(*self.params), True)
+        return sp.Mul(*known), sp.Mul(*moving)
+
+    def _terms(self, expr: sp.Expr) -> Iterator[sp.Expr]:
+        factor, rest = self._split(expr)
+        if rest.is_Add:
+            yield from (term for arg in rest.args for term in self._terms(factor * arg))
+        else:
+            yield expr
+
+    def _by_composition(self, term: sp.Expr) -> bool:
+        factor, rest = self._split(term)
+        if not (sign := self.sign(factor)):
+            return False
+        if isinstance(rest, sp.Sum):
+            return self.proves(sign * rest.function)
+        if rest.is_Mul:  # a square over something positive and concave
+            top, bottom = rest.as_numer_denom()
+            side = sign * (self.sign(bottom) or 0)
+            return side == 1 and self.is_square(top) and self.proves(-sign * bottom)
+        is_log = isinstance(rest, sp.log)
+        if is_log and sign == 1 and self._is_log_convex(rest.args[0]):
+            return True
+        if is_log or (rest.is_Pow and rest.exp == sp.S.Half):
+            others = [x for x in self._terms(rest.args[0]) if not self.is_square(-x)]
+            if sign == -1 and len(others) == 1 and self._is_scalar_square(others[0]):
+                return True  # on the Lorentz cone
+            if sign == 1 and not is_log and self.is_square(rest.base):
+                return True
+        return self._by_chain_rule(sign, rest)
+
+    def _is_scalar_square(self, expr: sp.Expr) -> bool:
+        return self.is_square(expr) and (self._split(expr)[1].is_Pow or not expr.has(*self.params))
+
+    def _by_chain_rule(self, sign: int, expr: sp.Expr) -> bool:
+        moving = [arg for arg in expr.args if arg.has(*self.params)]
+        if len(moving) != 1 or not (expr.is_Pow or expr.is_Function) or expr.is_Piecewise:
+            return False
+        (inner,) = moving
+        is_root = expr.is_Pow and inner == expr.base and expr.exp.is_integer is False
+        side = 1 if is_root or isinstance(expr, sp.log | sp.loggamma) else self.sign(inner)
+        t = sp.Dummy(positive=True) if side else sp.Dummy(real=True)
+        outer = sign * expr.func(*((side or 1) * t if x == inner else x for x in expr.args))
+        if self.sign(outer.diff(t, 2)) != 1:
+            return False
+        slope = self.sign((side or 1) * outer.diff(t))
+        return self.is_affine(inner) or bool(slope and self.proves(slope * inner))
+
+    def _is_log_convex(self, expr: sp.Expr) -> bool:
+        """Sums and products of such functions are log-convex too."""
+        if not expr.has(*self.params):
+            return self.sign(expr) == 1
+        if expr.is_Add or expr.is_Mul:
+            return all(map(self._is_log_convex, expr.args))
+        if isinstance(expr, sp.Sum | sp.Product | sp.Integral):
+            is_fixed = not sp.Tuple(*expr.limits).has(*self.params)
+            return is_fixed and self._is_log_convex(expr.function)
+        if isinstance(expr, sp.exp):
+            return self.proves(expr.args[0])
+        if expr.is_Pow and not expr.base.has(*self.params):
+            return self.proves(expr.exp * sp.log(expr.base))
+        if expr.is_Pow:
+            is_fixed = not expr.exp.has(*self.params)
+            return is_fixed and self.sign(expr.exp) == 1 and self._is_log_convex(expr.base)
+        is_known = isinstance(expr, _LOG_CONVEX) or (
+            isinstance(expr, sp.besseli) and expr.order == 0
+        )
+        return is_known and self.sign(expr) == 1 and all(map(self.is_affine, expr.args))
+
+    def _is_log_beta(self, terms: list[sp.Expr], unproved: list[sp.Expr]) -> bool:
+        """Whether all that is unproved is the last term of Σ log Γ(a) - log Γ(Σ a)."""
+        factor, last = self._split(unproved[0])
+        if unproved[1:] or not isinstance(last, sp.loggamma) or self.sign(factor) != -1:
+            return False
+        gap = last.args[0]
+        for weight, part in map(self._split, terms):
+            body = part.function if isinstance(part, sp.Sum) else part
+            if weight == -factor and isinstance(body, sp.loggamma) and self.is_affine(*body.args):
+                gap -= body.args[0] if body is part else sp.Sum(body.args[0], *part.limits)
+        return bool(sp.expand(gap) == 0)
+
+
+def where_convex(
+    function: sp.Expr, params: tuple[sp.Basic, ...], domain: Domain
+) -> tuple[sp.Basic, ...]:
+    """The conditions for a function of scalars, none if it is proved convex."""
+    if Convexity(params, domain).proves(function):
+        return ()
+    pivots = list(_unsigned_pivots(function, params, domain))
+    if None in pivots:
+        raise NoClosedFormError(
+            "The cumulant could not be proved convex, and the condition that it is convex is too "
+            "long to work out. Declare its parameters as one vector."
+        )
+    return tuple(sp.Ge(pivot, 0, evaluate=False) for pivot in dict.fromkeys(pivots))
+
+
+def _unsigned_pivots(
+    function: sp.Expr, params: tuple[sp.Basic, ...], domain: Domain
+) -> Iterator[sp.Expr | None]:
+    """The Hessian is semi-definite where none of these is negative. None if they grow too long."""
+    rest = jacobian(jacobian([function], params), params)
+    while rest.rows:
+        if sp.count_ops(list(rest)) > _MOST_OPERATIONS:
+            yield None
+            return
+        rest = tidy(rest, domain)
+        pivot, row, rest = rest[0, 0], rest[0, 1:], rest[1:, 1:]
+        for margin in [-(x**2) for x in row] if pivot == 0 else [pivot]:
+            if not _is_nonnegative(margin, domain):
+                yield margin
+        if pivot != 0 and rest.rows:
+            rest -= row.T * row / pivot
+
+
+def _is_nonnegative(expr: sp.Expr, domain: Domain) -> bool:
+    """Knowing that ψ'(x) exceeds 1/x for a positive x."""
+    for node in sp.ordered(expr.atoms(sp.polygamma)):
+        if node.args[0] == 1 and sign_of(node.args[1], domain) == 1:
+            excess = sp.Dummy(positive=True)
+            expr = expr.xreplace({node: (1 + excess) / node.args[1]})
+            domain = domain.extended(Variable(excess, sp.S.Zero))
+    return sign_of(expr, domain) in (0, 1)
