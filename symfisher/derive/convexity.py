@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -15,7 +16,7 @@ from symfisher.algebra.tidy import tidy
 from symfisher.errors import NoClosedFormError
 
 _LINEAR = (sp.Transpose, sp.Trace, sp.Sum, MatrixElement)
-_LOG_CONVEX = (sp.cosh, sp.gamma, sp.beta, sp.zeta, sp.besselk)
+_LOG_CONVEX = (sp.cosh, sp.gamma, sp.beta, sp.besselk)
 _MOST_OPERATIONS = 1500
 
 
@@ -56,12 +57,16 @@ class Convexity:
         if self.is_affine(expr):
             return True
         terms = list(self._terms(expr))
-        if not terms[1:]:
-            return self._by_composition(terms[0]) or self.by_hessian(expr)
-        unproved = [term for term in terms if not self.proves(term)]
+        is_proved = self.proves if terms[1:] else self._by_composition
+        unproved = [term for term in terms if not is_proved(term)]
         if not unproved or self._is_log_beta(terms, unproved):
             return True
-        return any(map(self.by_hessian, dict.fromkeys((sp.Add(*unproved), expr))))
+        if any(map(self.by_hessian, dict.fromkeys((sp.Add(*unproved), expr)))):
+            return True
+        for term in unproved:
+            if (left := self._without_transform(term)) is not None:
+                return self.proves(self._collected(sp.Add(*terms) - term + left))
+        return False
 
     def _split(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """The known factor, and the rest."""
@@ -70,10 +75,55 @@ class Convexity:
 
     def _terms(self, expr: sp.Expr) -> Iterator[sp.Expr]:
         factor, rest = self._split(expr)
+        if isinstance(rest, sp.log):
+            rest = self._logarithm(rest.args[0])
         if rest.is_Add:
             yield from (term for arg in rest.args for term in self._terms(factor * arg))
         else:
-            yield expr
+            yield factor * rest
+
+    def _logarithm(self, expr: sp.Expr) -> sp.Expr:
+        """Taken factor by factor, if all are positive."""
+        if expr.is_Mul and all(self.sign(factor) == 1 for factor in expr.args):
+            return sp.Add(*map(self._logarithm, expr.args))
+        base, exponent = expr.as_base_exp()
+        if exponent != 1 and self.sign(base) == 1:
+            return exponent * self._logarithm(base)
+        return sp.loggamma(*expr.args) if isinstance(expr, sp.gamma) else sp.log(expr)
+
+    def _collected(self, expr: sp.Expr) -> sp.Expr:
+        weights: defaultdict[sp.Expr, sp.Expr] = defaultdict(int)
+        for weight, rest in map(self._split, self._terms(expr)):
+            weights[rest] += weight
+        return sp.Add(*(sp.expand(weight) * rest for rest, weight in weights.items()))
+
+    def _without_transform(self, term: sp.Expr) -> sp.Expr | None:
+        """What is left when the logarithm of a Laplace transform is taken out of the term."""
+        weight, rest = self._split(term)
+        if isinstance(rest, sp.log) and self.sign(weight) == 1:
+            for factor in sp.Mul.make_args(rest.args[0]):
+                if (completion := self._completion(factor)) is not None:
+                    return weight * sp.log(rest.args[0] / factor / completion)
+        return None
+
+    def _completion(self, expr: sp.Expr) -> sp.Expr | None:
+        """The factor that makes this a Laplace transform, and so log-convex."""
+        inner = expr.args[-1] if expr.args else expr
+        if isinstance(expr, sp.sinh | sp.besseli):
+            order = expr.order if isinstance(expr, sp.besseli) else sp.S.One
+            is_known = not order.has(*self.params) and self.sign(2 * order + 1) == 1
+            is_length = self.is_affine(inner) or self.is_square(inner**2)
+            return inner**-order if is_known and is_length else None
+        level, rest = expr.as_independent(*self.params, as_Add=True)
+        scale, rest = self._split(rest)
+        if not isinstance(rest, sp.exp | sp.erf | sp.erfc) or not self.is_affine(
+            inner := rest.args[0]
+        ):
+            return None
+        if isinstance(rest, sp.exp):
+            return 1 / (scale * inner) if level == -scale else None
+        tails = (scale, -scale) if isinstance(rest, sp.erf) else (0, -2 * scale)
+        return sp.exp(inner**2) if level in tails else None
 
     def _by_composition(self, term: sp.Expr) -> bool:
         factor, rest = self._split(term)
@@ -117,6 +167,11 @@ class Convexity:
         """Sums and products of such functions are log-convex too."""
         if not expr.has(*self.params):
             return self.sign(expr) == 1
+        # Power series without a negative coefficient.
+        if isinstance(expr + 1, sp.exp) and self._is_log_convex((expr + 1).args[0]):
+            return True
+        if isinstance(-expr, sp.log):
+            return self._is_log_convex(1 - (-expr).args[0])
         if expr.is_Add or expr.is_Mul:
             return all(map(self._is_log_convex, expr.args))
         if isinstance(expr, sp.Sum | sp.Product | sp.Integral):
@@ -130,7 +185,7 @@ class Convexity:
             is_fixed = not expr.exp.has(*self.params)
             return is_fixed and self.sign(expr.exp) == 1 and self._is_log_convex(expr.base)
         is_known = isinstance(expr, _LOG_CONVEX) or (
-            isinstance(expr, sp.besseli) and expr.order == 0
+            isinstance(expr, sp.zeta) and not sp.Tuple(*expr.args[1:]).has(*self.params)
         )
         return is_known and self.sign(expr) == 1 and all(map(self.is_affine, expr.args))
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -60,6 +61,7 @@ class VarianceFamily(ExponentialFamily):
 
     def _declare(self, scope: Scope, variance: sp.Expr) -> Self:
         check.require_positive(variance, scope.domain)
+        self._as_declared = scope
         if sign_of(variance, scope.domain) != 1:
             is_positive = sp.Gt(variance, 0, evaluate=False)
             scope = replace(scope, domain=narrowed(scope.domain, is_positive))
@@ -115,6 +117,14 @@ class VarianceFamily(ExponentialFamily):
         scope, new = self._scope.introduce(name, "name", lower=limits.lower, upper=limits.upper)
         scope = replace(scope, domain=changes.without(scope.domain, [mean]), params=(new,))
         return object.__new__(VarianceFamily)._declare(scope, self._variance.xreplace({mean: new}))
+
+    def fix(self, /, *names: str | sp.Basic, **values: Source) -> Model:
+        """The family in which known symbols take values."""
+        model = copy(self)
+        if self._scope.params[0].name not in values:
+            # The sign is settled anew, as the old condition may be 0/0 at these values.
+            model._scope = self._as_declared
+        return ExponentialFamily.fix(model, *names, **values)
 
     def _declaration(self) -> Declaration:
         return (("variance function", self._variance),)

@@ -8,6 +8,7 @@ import sympy as sp
 
 import symfisher as sf
 from symfisher.check.matrix_checks import examine
+from symfisher.derive.matrix.convexity import is_proved_convex
 
 DESIGN = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])
 
@@ -190,3 +191,72 @@ def test_the_matrix_of_ones_is_not_printed_as_a_number():
     line = sf.families.wishart("d", "p").segment(sf.ones("d"), "ar1(d, r)", given="-1 < r < 1")
     assert "ones(d)" in str(line.interval())
     assert "ones(d)" in str(line.fisher().conditions)
+
+
+@pytest.mark.parametrize(
+    ("cumulant", "params", "inside", "first_entry", "outside"),
+    [
+        ("s.T*s/2 + exp(-(s[0] - 5)^2)", "s in R(d)", [-5, 0], 1, [5, 0]),
+        ("s.T*s/2 - Sum(s[i], (i, 0, d - 1))^2/200", "s in R(d)", [1, 1], 0.99, np.ones(120)),
+        ("Sum(s[i]^2 - s[i]^4/10^9, (i, 0, K - 1))", "s in R(K)", [0, 1], 2, [1e5, 1]),
+        ("-logdet(-s) - trace(s*s)/1e14", "s in -PD(d)", [[-2.0]], 0.25, [[-1e8]]),
+        (
+            "log(Sum(exp(s[i]), (i, 0, d - 1))) + exp(-100*(s[0] - s[1] - 7)^2)",
+            "s in R(d)",
+            [0, 0],
+            0.25,
+            [7, 0],
+        ),
+    ],
+)
+def test_a_cumulant_that_is_concave_in_a_remote_place(
+    cumulant, params, inside, first_entry, outside
+):
+    information = family(cumulant, params).fisher().compile()
+    assert information(s=inside)[0, 0] == pytest.approx(first_entry)
+    assert np.isnan(information(s=outside)).all()
+
+
+@pytest.mark.parametrize(
+    ("cumulant", "params"),
+    [
+        ("-h.T*inv(s)*h/4 - logdet(-2*s)/2", "h in R(d), s in -PD(d)"),
+        ("-h.T*h/(4*t) - d/2*log(-t)", "h in R(d), t < 0"),
+        ("-log(t^2 - s.T*s)", "s in R(d), t < 0"),
+        ("log(Sum(exp(s[i]), (i, 0, d - 1)))", "s in R(d)"),
+        ("Sum(log(1 + exp(s[i])), (i, 0, d - 1))", "s in R(d)"),
+        ("log(besseli(d/2 - 1, sqrt(s.T*s))) - (d/2 - 1)*log(sqrt(s.T*s))", "s in R(d)"),
+        (
+            "Sum(loggamma(s[i]), (i, 0, d - 1)) - loggamma(Sum(s[i], (i, 0, d - 1)))",
+            "s in Positive(d)",
+        ),
+    ],
+)
+def test_the_usual_cumulants_are_proved_convex(cumulant, params):
+    state = family(cumulant, params)._state
+    assert is_proved_convex(state.family)
+    assert not is_proved_convex(state.family, divisor=sp.S.NegativeOne)
+
+
+@pytest.mark.parametrize(
+    ("target", "corner", "bound"),
+    [
+        ("Sum(abs(mu[i]), (i, 0, d - 1))", [0, 1], 2),
+        ("Sum(sqrt(mu[i]^2), (i, 0, d - 1))", [1, 0], 2),
+        ("sqrt(mu.T*mu)", [0, 0], 1),
+        ("sqrt((mu[0] - 1)^2 + mu[1]^2)", [1, 0], 1),
+    ],
+)
+def test_a_target_has_no_bound_at_a_corner(target, corner, bound):
+    found = sf.Gaussian(mean="mu", cov="1", params="mu in R(d)").crlb(target).compile()
+    assert found(mu=[corner, [3, -4]]) == pytest.approx([np.nan, bound], nan_ok=True)
+
+
+def test_a_length_in_scalar_parameters_has_a_corner():
+    found = sf.Gaussian(mean="[a, b]", cov="1", params="a, b").crlb("sqrt(a^2 + b^2)").compile()
+    assert found(a=[0, 3], b=0) == pytest.approx([np.nan, 1], nan_ok=True)
+
+
+def test_a_root_that_is_never_zero_needs_no_condition(free):
+    bound = free.crlb("sqrt(C[0, 0]) + sqrt(trace(C)) + sqrt(1 + mu.T*mu)")
+    assert not sp.Tuple(*bound.conditions).has(sp.Ne)

@@ -5,6 +5,8 @@ import sympy as sp
 from support import assert_close, assert_formula, assert_reads, stated
 
 import symfisher as sf
+from symfisher.declare import read_cumulant
+from symfisher.derive.convexity import Convexity
 
 # Morris's six families and the inverse Gaussian: cumulant, domain, V(m), domain of the mean.
 FAMILIES = [
@@ -101,3 +103,60 @@ def test_a_link_without_a_closed_form():
     assert np.diff(link.compile()(m=[2, 3])) == pytest.approx(want)
     with pytest.raises(sf.NoClosedFormError, match="in_the_mean"):
         family.cumulant()
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [{"cumulant": "s^2/2 + exp(-100*(s - 7)^2)"}, {"variance": "1 - 2*exp(-100*(s - 7)^2)"}],
+)
+@pytest.mark.parametrize("quantity", ["fisher", "crlb", "variance"])
+def test_a_variance_that_is_negative_in_a_narrow_place(declaration, quantity):
+    found = getattr(sf.ExponentialFamily(**declaration, params="s"), quantity)().compile()
+    assert found(s=[0, 7]) == pytest.approx([1, np.nan], nan_ok=True)
+
+
+def test_an_indefinite_covariance_with_a_positive_diagonal():
+    cumulant = "a^2/2 + b^2/2 + a*b*3*exp(-100*(a - 7)^2)*exp(-b^2)"
+    found = sf.ExponentialFamily(cumulant=cumulant, params="a, b").fisher().compile()
+    assert found(a=0, b=0) == pytest.approx(np.eye(2))
+    assert np.isnan(found(a=7, b=0)).all()
+
+
+@pytest.mark.parametrize(
+    ("cumulant", "params"),
+    [
+        ("loggamma(a) - a*log(-b)", "a > 0, b < 0"),
+        ("log(gamma(a)*gamma(b)/gamma(a + b))", "a > 0, b > 0"),
+        ("-2*sqrt(a*b) - log(-b)/2", "a < 0, b < 0"),
+        ("log(exp(a) + exp(b))", "a, b"),
+        ("log(besseli(0, sqrt(a^2 + b^2)))", "a, b"),
+        ("log(sinh(s)/s)", "s"),
+        ("log((exp(s) - 1)/s)", "s"),
+        ("s^2/2 + log(erfc(-s/sqrt(2)))", "s"),
+        ("log(exp(exp(s)) - 1)", "s"),
+        ("log(-log(1 - exp(s)))", "s < 0"),
+        ("log(zeta(-s))", "s < -1"),
+    ],
+)
+def test_the_usual_cumulants_are_proved_convex(cumulant, params):
+    declared = read_cumulant(cumulant, params)[0]
+    rules = Convexity(declared.params, declared.domain)
+    assert rules.proves(declared.function)
+    assert not rules.proves(-declared.function)
+
+
+@pytest.mark.parametrize(
+    ("cumulant", "params"),
+    [
+        ("loggamma(a) - 2*a*log(-b)", "a > 0, b < 0"),
+        ("loggamma(a) + loggamma(b) - loggamma(2*a + b)", "a > 0, b > 0"),
+        ("log(sinh(s))", "s > 0"),
+        ("log(exp(s) - 1)", "s > 0"),
+        ("s^2/3 + log(erfc(-s/sqrt(2)))", "s"),
+        ("log(1 + s^2)", "s"),
+        ("-log(a^2 + b^2)", "a, b"),
+    ],
+)
+def test_their_neighbours_that_are_not_convex_get_no_proof(cumulant, params):
+    declared = read_cumulant(cumulant, params)[0]
+    assert not Convexity(declared.params, declared.domain).proves(declared.function)

@@ -46,7 +46,9 @@ class _InMatrices(Convexity):
 
     def _between_affine(self, expr: sp.Expr) -> sp.MatrixExpr | None:
         """M, if this is tr(Aᵀ M A) with an affine A."""
-        if not isinstance(expr, sp.Trace) or (isinstance(expr.arg, sp.MatMul) and expr.arg.as_coeff_matrices()[0] != 1):
+        if not isinstance(expr, sp.Trace) or (
+            isinstance(expr.arg, sp.MatMul) and expr.arg.as_coeff_matrices()[0] != 1
+        ):
             return None
         word = letters_of(expr.arg)
         half = len(word) // 2
@@ -95,7 +97,10 @@ class _InMatrices(Convexity):
 
 def is_proved_convex(family: Family, divisor: sp.Expr = sp.S.One) -> bool:
     """Whether the cumulant over a known `divisor` is convex wherever it is real."""
-    function, rules = family.cumulant.function, _InMatrices(family.params, family.domain, family.words)
+    function, rules = (
+        family.cumulant.function,
+        _InMatrices(family.params, family.domain, family.words),
+    )
     return rules.proves(sp.Add(*(term / divisor for term in sp.Add.make_args(function))))
 
 

@@ -34,7 +34,9 @@ def _gaps(node: sp.Basic, words: Words) -> list[sp.Expr]:
     """A root whose base has no proved sign already has the condition that it is positive."""
     if isinstance(node, SWITCHES):
         return gaps_of(node)
-    is_root = isinstance(node, sp.Pow) and not node.exp.is_integer and not (node.exp - 1).is_positive
+    is_root = (
+        isinstance(node, sp.Pow) and not node.exp.is_integer and not (node.exp - 1).is_positive
+    )
     return [node.base] if is_root and scalar_sign(node.base, words) else []
 
 
