@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import csv
 import io
-import math
 import re
 import sys
 from collections import defaultdict
@@ -20,9 +19,12 @@ _DELIMITERS = ";\t,"
 _MOST_TITLES = 50
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|true|false", re.IGNORECASE)
 _COULD_BE_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2}[.,]\d{3}")
-_NAME = re.compile(r"(?!(true|false|n/?a|nan|null|none|inf|infinity)$)(# )?[^\W\d].*", re.I)
+_NAME = re.compile(
+    r"(?!\W*(true|false|n/?a|nan|null|none|inf|infinity)\W*$)(# |[^\w#<>]*)[^\W\d].*|[%#]", re.I
+)
 _ROW_NAME = re.compile(rf'"[^"]*"([{_DELIMITERS}])')
-_SUMMARY = re.compile(r"\b(((?:grand |sub-?)?totals?|sum)\b:?|^(mean|average|all):?$)", re.I)
+_ROW_NUMBER = re.compile(r"(\d+),(?!0\d)")
+_SUMMARY = re.compile(r"\b(grand |sub-?)?(totals?|sum|mean|average|avg)\b[.:]?|^all\b", re.I)
 
 
 class Row(NamedTuple):
@@ -51,18 +53,21 @@ class Sheet:
         return values
 
     def _decimal_mark(self, name: str, cells: list[str]) -> str:
-        """The first number that can have no thousands mark settles it, or else other columns do."""
-        if marks := _sure_marks(cells):
+        """The first number that can have no thousands mark settles it.
+
+        Columns that are not fitted may hold dates or codes, so they only confirm the usual mark.
+        """
+        fitted = [row.cells[place] for place in self.places.values() for row in self.rows]
+        if marks := _sure_marks(cells) or _sure_marks(fitted):
             return marks[0]
         if not (unsure := list(filter(_COULD_BE_THOUSANDS.fullmatch, cells))):
             return "."
+        usual = "," if self.delimiter == ";" else "."
         marks = _sure_marks([cell for row in self.rows for cell in row.cells])
-        if len(set(marks)) == 1:
-            return marks[0]
         # A program that pads 1.25 to 1.250 would not write a bare 750.
         is_uneven = any(cell.endswith("0") for cell in unsure) and any(map(str.isdigit, cells))
-        if not (marks or is_uneven or self.delimiter == ";" or "," in "".join(unsure)):
-            return "."
+        if {unsure[0][-4], *(marks or ".")} == {usual} and not is_uneven:
+            return usual
         raise DataError(
             f'{name} is "{unsure[0]}" in line {self.rows[cells.index(unsure[0])].line}, where the '
             "mark could be a decimal one or one for thousands. If it is a decimal one, pass "
@@ -115,8 +120,11 @@ def read_sheet(
             raise _no_header(path, [name], head)
     sheet = Sheet(header, places, rows, delimiter)
     _refuse_lost_rows(sheet, head, [row for row in openings[delimiter] if row.line < head.line])
-    if len(header) == 1:
-        _refuse_unclear_column(head, rows, header[0] or next(iter(wanted)), decimal)
+    title = "".join(header) or next(iter(wanted))
+    if all(sum(map(bool, row.cells)) <= 1 for row in (head, *rows)):
+        _refuse_gaps(head, rows, title)
+    if len(header) == 1 and not decimal:
+        _refuse_row_numbers(rows, title)
     return sheet
 
 
@@ -167,16 +175,19 @@ def _only_heading(rows: list[Row], path: str, wanted: Collection[str], any_name:
     is_wider = len(first.cells) > 1 and any(_width(row.cells) > width for row in rows)
     if not any_name or width > 2 or (is_labelled and first.cells[0]) or is_wider:
         raise _no_header(path, wanted, max(rows, key=lambda row: _width(row.cells)))
-    if _NUMBER.fullmatch(name) and name != "0" and not is_labelled:
+    # pandas heads a nameless column 0, but would not write a bare 0 among floats or truth values.
+    is_pandas = name == "0" and {r.cells[0].lstrip("-").isdigit() for r in rows[1:]} == {False}
+    if _NUMBER.fullmatch(name) and not is_labelled and not is_pandas:
         return Row(first.line, [""] * len(first.cells), [])
-    is_name = _NAME.fullmatch(name) or (is_labelled and name == "0")  # pandas' name for no name
+    is_name = _NAME.fullmatch(name) or (is_labelled and name == "0")
     if is_name and not (rows[1:] and _NAME.fullmatch(rows[1].cells[-1])):
         return first
     doubtful = rows[1] if is_name else first
     raise DataError(
         f'Line {doubtful.line} reads "{doubtful.text[0].strip()[:200]}", which could be a header '
-        f'or a value. If it is the header, pass --column "{doubtful.cells[-1][:200]}". Otherwise '
-        f"write one number on each line, under a first line that reads {', '.join(wanted)}."
+        "or a value. If it is a value, write one number on each line, under a first line that "
+        f"reads {', '.join(wanted)}. If it is the header, pass "
+        f'--column "{doubtful.cells[-1][:200]}".'
     )
 
 
@@ -203,13 +214,14 @@ def _refuse_lost_rows(sheet: Sheet, head: Row, titles: list[Row]) -> None:
                 f"Line {line} looks like an observation, but the header is line {head.line}. "
                 "Move it below the header, or delete it."
             )
-    for line, cells, text in sheet.rows:
-        if text[1:] and sum(holds_data(part.split(sheet.delimiter)) for part in text) > 1:
+    for line, cells, text in (head, *sheet.rows):
+        own = line > head.line or not head.text
+        if text[1:] and sum(holds_data(part.split(sheet.delimiter)) for part in text) > own:
             raise DataError(
                 f"A quote in line {line} stays open until line {line + len(text) - 1}, and hides "
                 "what look like observations. Close or remove the quotes in those lines."
             )
-        if any(cells[len(sheet.header) :]) or len(cells) < width:
+        if own and (any(cells[len(sheet.header) :]) or len(cells) < width):
             raise DataError(
                 f"The header has {width} field{'s' * (width > 1)}, but line {line} has "
                 f"{len(cells)}. Correct the one or the other; a number with a comma needs quotes "
@@ -217,7 +229,7 @@ def _refuse_lost_rows(sheet: Sheet, head: Row, titles: list[Row]) -> None:
             )
 
 
-def _refuse_unclear_column(head: Row, rows: list[Row], name: str, decimal: str | None) -> None:
+def _refuse_gaps(head: Row, rows: list[Row], name: str) -> None:
     """A lone column's empty cell is saved as an empty line, so only even spacing is harmless."""
     numbers = [row.line for row in ([head, *rows] if head.text else rows)]
     steps = {line: after - line for line, after in pairwise(numbers)}
@@ -227,34 +239,46 @@ def _refuse_unclear_column(head: Row, rows: list[Row], name: str, decimal: str |
             f"{name} is missing in line {gaps[0]}: in a file of one column, an empty row cannot "
             "be told from a missing value. Fill it in, or delete the empty lines."
         )
-    for first in (0, 1) if rows and not decimal else ():
-        if all(row.text[0].startswith(f"{count},") for count, row in enumerate(rows, first)):
-            raise DataError(
-                f'{name} is "{rows[0].cells[0]}" in line {rows[0].line}, and the numbers before '
-                'the commas count the rows. If those are decimal commas, pass --decimal ",". '
-                f'Otherwise change the header to "row,{name}".'
-            )
+
+
+def _refuse_row_numbers(rows: list[Row], name: str) -> None:
+    """Row numbers without a heading all differ, or count from 0 in each of some joined tables."""
+    labels = [match[1] for row in rows if (match := _ROW_NUMBER.match(row.text[0]))]
+    if 0 < len(labels) == len(rows) and (len(set(labels)) == len(rows) or labels[:3] == [*"012"]):
+        raise DataError(
+            f'{name} is "{rows[0].cells[0]}" in line {rows[0].line}, and the numbers before the '
+            'commas could label the rows. If those are decimal commas, pass --decimal ",". '
+            f'Otherwise change the header to "row,{name}".'
+        )
 
 
 def _refuse_summaries(rows: list[Row], values: list[float]) -> None:
-    """A label such as "average" may also be a category, which recurs and sums nothing up."""
+    """A category such as "average" recurs, and a name such as "Total Recall" sums nothing up."""
     labelled = defaultdict(list)
     for position, row in enumerate(rows):
         for label in filter(_SUMMARY.search, row.cells):
             labelled[label].append(position)
     marked = sorted({position for positions in labelled.values() for position in positions})
-    starts = {position: before + 1 for before, position in pairwise([-1, *marked])}
-    everything = sum(values) - sum(values[position] for position in marked)
+    blocks = [values[start + 1 : end] for start, end in pairwise([-1, *marked, len(rows)])]
+    sums = [(sum(block), len(block)) for block in blocks]
+    whole = sum(total for total, _ in sums), len(rows) - len(marked)
+    around = {position: (whole, *sums[k : k + 2]) for k, position in enumerate(marked)}
 
     def sums_up(position: int) -> bool:
-        above, value = values[starts[position] : position], values[position]
-        summaries = [everything, sum(above), sum(above) / len(above)] if above else [everything]
-        return any(math.isclose(value, round(s, k)) for s in summaries for k in range(10))
+        value = values[position]
+        last_digit = 0.1 ** len(f"{value:.9f}".rstrip("0").partition(".")[2])
+        summaries = (total / n for total, size in around[position] if size > 1 for n in (1, size))
+        return any(abs(value - s) <= min(1.5 * last_digit, abs(s) / 20) for s in summaries)
 
     for label, positions in labelled.items():
-        word, is_last = _SUMMARY.fullmatch(label), positions[0] == len(rows) - 1
-        is_alone = word and len(positions) == 1 and (word[2] or is_last)
-        if is_alone or all(map(sums_up, positions)):
+        is_bare = _SUMMARY.fullmatch(label) and label != "ALL"  # ALL is a leukaemia
+        if label.lower().startswith("all") and not is_bare:
+            is_summary = False
+        elif len(positions) == 1:
+            is_summary = bool(is_bare) or positions[0] in (0, len(rows) - 1)
+        else:
+            is_summary = bool(is_bare) and not label.islower() and label.lower() != "average"
+        if is_summary or 2 * sum(map(sums_up, positions)) >= len(positions):
             raise DataError(
                 f"Line {rows[positions[0]].line} looks like a summary, not an observation. "
                 f'Delete it, or if it is an observation, use another word than "{label}".'

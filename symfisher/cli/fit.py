@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import sys
 from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 from symfisher.cli import declaration
 from symfisher.cli.arguments import UsageError, text
 from symfisher.cli.csv_file import read_sheet
+from symfisher.progress import progress
 
 if TYPE_CHECKING:
     from symfisher.declare import Scope
@@ -54,7 +56,8 @@ def run(options: Namespace) -> None:
     own = {symbol.name for symbol in model._scope.domain.symbols}
     if (unused := [name for name in constants if name not in own]) and not options.target:
         raise UsageError(f"--at has a value for {unused[0]}, which is no known symbol. Drop it.")
-    data, origin = _data(model, options, constants)
+    with progress(None if options.file == "-" and sys.stdin.isatty() else "reading the file"):
+        data, origin = _data(model, options, constants)
     fit = model.fit(
         data,
         options.information,

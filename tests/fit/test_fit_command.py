@@ -1,4 +1,5 @@
 import shlex
+from contextlib import nullcontext
 
 import pandas as pd
 import pytest
@@ -41,6 +42,14 @@ def as_csv(columns):
         "ID,X\na,1.5\nb,2.5\nc,2\nd,4\n",
         "X,x\n9,1.5\n9,2.5\n9,2\n9,4\n",
         "rating,x\nlow,1.5\naverage,2.5\nhigh,2\naverage,4\n",
+        "rating,x\nAverage,1.5\nGood,2.5\nAverage,2\nPoor,4\n",
+        "dx,x\nAML,1.5\nCML,2.5\nAML,2\nALL,4\n",
+        "film,x\nUp,2.5\nTotal Recall,1.5\nJaws,2\nBig,4\n",
+        "(mm)\n1\n3\n2\n4\n",
+        ".x\n1\n3\n2\n4\n",
+        "x\n1,5\n1,5\n2,5\n4,5\n",
+        "x;y\n1,125;0,5\n3,875;1\n2,125;1\n2,875;1\n",
+        'x,"weight\n(kg)"\n1,1\n3,1\n2,1\n4,1\n',
         "hip,x\ntotal,1.5\npartial,2.5\ntotal,2\npartial,4\n",
         'x,note\n1.5,"two\nlines, even"\n2.5,\n2,5" nail\n4,\n',
         # R's write.csv, write.csv2, and write.table with commas and with tabs
@@ -86,6 +95,17 @@ def test_as_spreadsheets_save_it(content, fit):
         ("id,x\na,1\nb,2\nTotal of 2020,3\n", "Line 4 looks like a summary"),
         ("x\ty\n1.250\t0,5\n750\t1,5\n", 'x is "1.250" in line 2'),
         ("x\n1.250\n750\n", "--decimal"),
+        ("date;x\n1.10;1.251\n2.10;2.500\n", "--decimal"),
+        ("date\tx\n1.10\t1.250\n3.10\t750\n", "--decimal"),
+        ('x,codes\n"1,250","1,2"\n"2,500","3"\n750,4\n', "--decimal"),
+        ("x\n0,120\n2,150\n3,128\n", '"row,x"'),
+        ("x\n7,120\n2,150\n3,128\n", '"row,x"'),
+        ("x\n0,12\n1,15\n2,12\n0,14\n", '"row,x"'),
+        ('x,"note\n1,a\n2,b"\n3,c\n5,d\n', "quote in line 1 stays open until line 3"),
+        ('x,"note\n1,a"\n3,c\n', "quote in line 1 stays open until line 2"),
+        ("x,\n1,\n,\n3,\n5,\n", "x is missing in line 3"),
+        (",x\n,1\n,\n,3\n,5\n", "x is missing in line 3"),
+        ("#N/A\n1\n2\n", "could be a header or a value"),
         ("x\n1\n".encode("utf-16"), "--encoding"),
     ],
 )
@@ -93,6 +113,42 @@ def test_what_cannot_be_read(content, message, fit):
     status, printed = fit(content)
     assert status == 1
     assert message in printed
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,1 b,2 c,3 d,3 Mean,2.3 SD,0.96",
+        "Mean,3 a,1 b,2 c,6",
+        "Total,3 a,1 a,2 Total,9 b,4 b,5",
+        "total,3 a,1 a,2 total,9 b,4 b,5",
+        "men,4 women,6 Total,5.1 men,3 women,7 Total,5.2",
+        "a,1 a,2 a_Average,1.5 b,4 b,5 b_Average,4.5 Grand_Average,3",
+        "a,1 a,2 Average,1.5 SD,0.7 b,4 b,5 Average,4.5 SD,0.7",
+        "a,1 b,2 c,3 d,3 Average_weight,2.3 SD,0.96",
+        "a,1 b,2 c,6 Mean_value,3",
+        "a,1 b,2 c,6 Avg,3",
+        "a,1.4 b,2.4 c,3.4 Total_sales,7.3 Tax,1",
+        "a,1 b,2 ALL,3",
+        "a,1 b,2 All,1.4",
+        "count,4 mean,133.25 std,12.7 min,120",
+    ],
+)
+def test_summaries_are_refused(rows, fit):
+    status, printed = fit("id,x\n" + rows.replace(" ", "\n").replace("_", " "))
+    assert status == 1
+    assert "looks like a summary" in printed
+
+
+def test_a_first_0_among_whole_numbers_is_a_value(fit):
+    printed = fit("0\n1\n1\n0\n1\n", "bernoulli")[1]
+    assert printed.startswith("Read 5 rows: x from the only column.")
+    assert "p       0.6" in printed
+
+
+def test_reading_shows_progress(fit, monkeypatch):
+    monkeypatch.setattr("symfisher.cli.fit.progress", lambda stage: nullcontext(print(stage)))
+    assert fit("x\n1\n4\n")[1].startswith("reading the file")
 
 
 @pytest.mark.parametrize("name", ["x", "wait", None])
@@ -115,7 +171,7 @@ def test_the_output_names_the_columns_and_counts_the_rows(fit):
 @pytest.mark.parametrize(
     ("content", "advice"),
     [
-        ("0\n1.5\n2.5\n2\n4\n", '--column "0"'),
+        ("0\n1.5\n2.5\n2.0\n4.0\n", '--column "0"'),
         ("Survey\n\nwait\n1\n4\n", '--column "wait"'),
         ("x\n1,0\n2,0\n3,0\n4,0\n", '--decimal ","'),
         ("id;x\na;1.500\nb;3.500\n", '--decimal "."'),
