@@ -18,7 +18,16 @@ from symfisher.numerics.waves import Wave
 _ROWS, _STEPS, _CANDIDATES, _PHASES = 100, 60, 4, 4
 _FINEST = 12  # the times may be on a grid that is this much finer than their smallest gap
 _OFF_GRID = 1e-3  # in steps; times in single precision stray less
-_SAME_HEIGHT = 0.01  # in the log-likelihood, which allows for that straying
+_NEAR_GRID = 0.25  # in steps; times that are rounded to a few decimals stray less
+_SAME_HEIGHT = 0.01  # in the log-likelihood, which allows for straying
+
+
+class Grid(NamedTuple):
+    """`times` has the nearest grid point to each time, and `stray` is the most steps to one."""
+
+    step: float
+    times: Any
+    stray: float
 
 
 class Frequency(NamedTuple):
@@ -28,35 +37,47 @@ class Frequency(NamedTuple):
     rate: sp.Expr
     time: sp.Expr
     shift: float
+    grid: Grid
 
 
 def frequencies_in(likelihood: Likelihood, observations: Sequence[sp.Basic]) -> list[Frequency]:
-    """Those that parameters set, and whose times lie on a grid, which may have gaps."""
+    """Those that parameters set, and whose times lie on or near a grid, which may have gaps."""
     expr, data = likelihood.observed.expr, likelihood.data
-    folded = {node.args[0] for node in expr.atoms(sp.Pow, sp.Abs)}  # these may halve the period
-    found: dict[tuple[sp.Expr, ...], float] = {}
+    # A power, a modulus or a product of two waves may halve the period.
+    folded = {node.args[0] for node in expr.atoms(sp.Pow, sp.Abs)}
+    products = [set(product.args) for product in expr.atoms(sp.Mul)]
+    found: dict[tuple[Any, ...], Frequency] = {}
     for wave in sp.ordered(expr.atoms(sp.sin, sp.cos)):
-        terms = sp.Add.make_args(sp.expand_mul(sp.expand_multinomial(wave.args[0])))
+        angle = wave.args[0]
+        is_folded = wave in folded or any({sp.sin(angle), sp.cos(angle)} <= p for p in products)
+        terms = sp.Add.make_args(sp.expand_mul(sp.expand_multinomial(angle)))
         parts = [term.as_independent(*data.varying, as_Add=False) for term in terms]
         for time in sp.ordered({time for _, time in parts}):
             rate = sp.Add(*(factor for factor, other in parts if other == time))
             is_time = time.has(*data.varying) and not time.has(*likelihood.params, *observations)
             if is_time and rate.has(*likelihood.params):
                 [times] = ArrayFunction([time], list(data.columns))(*data.columns.values())
-                if step := _grid_step(times):
-                    found[wave.args[0], rate, time] = np.pi * (1 if wave in folded else 2) / step
-    return [Frequency(angle, rate, time, shift) for (angle, rate, time), shift in found.items()]
+                for grid in _grids(times, _NEAR_GRID if time in data.columns else 0):
+                    shift = np.pi * (1 if is_folded else 2) / grid.step
+                    found[angle, rate, time, grid.step] = Frequency(angle, rate, time, shift, grid)
+    return list(found.values())
 
 
-def _grid_step(times: Any) -> float | None:
-    times = np.unique(times) - times.min()
-    gaps = np.diff(times)
-    gaps = gaps[gaps > 1e-9 * times[-1]]
+def _grids(times: Any, near: float) -> Iterator[Grid]:
+    """The coarsest grid that the times are near, and the coarsest that they are on."""
+    first, span = times.min(), np.ptp(times)
+    gaps = np.diff(np.unique(times))
+    gaps = gaps[gaps > 1e-9 * span]
     for parts in range(1, _FINEST + 1) if len(gaps) > 1 else ():
-        step = times[-1] / np.rint(gaps / gaps.min() * parts).sum()
-        if abs(times / step - np.rint(times / step)).max() < _OFF_GRID / parts:
-            return float(step)
-    return None
+        shortest = gaps[gaps < gaps.min() * (1 + 0.5 / parts)].mean()
+        step = float(span / np.rint(gaps / shortest * parts).sum())
+        nearest = first + step * np.rint((times - first) / step)
+        stray = float(abs(times - nearest).max() / step)
+        if stray < max(_OFF_GRID / parts, near / parts**2):
+            yield Grid(step, nearest, stray)
+            near = 0
+        if stray < _OFF_GRID / parts:
+            return
 
 
 @dataclass(frozen=True)
@@ -72,10 +93,13 @@ class Aliases:
     waves: dict[int, Wave]
     frequencies: Sequence[Frequency]
 
-    def of(self, point: Any, frequency: Frequency) -> Iterator[tuple[Any, bool]]:
-        """Equally likely points from the lowest frequency up, and whether each is the lower."""
+    def of(self, point: Any, frequency: Frequency, start: Any = None) -> Iterator[tuple[Any, bool]]:
+        """Points that are equally likely on the grid, and whether each ranks before `point`.
+
+        They come from the lowest frequency up, or else from the one that is nearest to `start`.
+        """
         rates, origin = self._rates(), self.coordinates.from_params(point)
-        place, now = self.frequencies.index(frequency), rates(origin)
+        place, now = [f is frequency for f in self.frequencies].index(True), rates(origin)
         own, shift = now[place], frequency.shift
         nudged = np.array([rates(origin + 1e-6 * step) for step in np.eye(len(origin))])
         movers = np.argmax(np.nan_to_num(abs(nudged - now)), axis=0)
@@ -85,15 +109,16 @@ class Aliases:
                 lambda v: (rates(v)[[k]] - rate) / self.frequencies[k].shift, u, [movers[k]]
             )
 
-        lowest, tried = rates(with_rate(place, 0, origin))[place], 0
+        goal = 0 if start is None else rates(self.coordinates.from_params(start))[place]
+        closest, tried = rates(with_rate(place, goal, origin))[place], 0
         targets = [
-            (sign * own + shift * (np.rint((lowest - sign * own) / shift) + turns), sign)
+            (sign * own + shift * (np.rint((closest - sign * own) / shift) + turns), sign)
             for sign in (1, -1)
             for turns in range(-2, 3)
         ]
-        for target, sign in sorted(targets, key=lambda pair: _rank(pair[0], shift)):
-            is_lower = _rank(target, shift) < _rank(own, shift) - 1e-7 * shift
-            if abs(abs(target) - abs(own)) < 1e-6 * shift and not is_lower:
+        for target, sign in sorted(targets, key=lambda pair: _rank(pair[0] - goal, shift)):
+            is_before = _rank(target - goal, shift) < _rank(own - goal, shift) - 1e-7 * shift
+            if abs(abs(target) - abs(own)) < 1e-6 * shift and not is_before:
                 continue
             moved = with_rate(place, target, origin)
             if tried == _CANDIDATES or not abs(rates(moved)[place] - target) < 1e-7 * shift:
@@ -102,8 +127,8 @@ class Aliases:
             for k, other in enumerate(self.frequencies):  # a mirror turns the whole angle round
                 if sign < 0 and other.angle == frequency.angle and movers[k] != movers[place]:
                     moved = with_rate(k, -now[k], moved)
-            if (alias := self._matching(point, moved, rates)) is not None:
-                yield alias, is_lower
+            if (alias := self._matching(point, moved, rates, frequency)) is not None:
+                yield alias, is_before
 
     def _rates(self) -> Any:
         steady = {
@@ -113,9 +138,12 @@ class Aliases:
         rates = ArrayFunction([frequency.rate for frequency in self.frequencies], inputs)
         return lambda u: np.array(rates(*self.coordinates.to_params(u), *steady.values()))
 
-    def _matching(self, point: Any, moved: Any, rates: Any) -> Any:
+    def _matching(self, point: Any, moved: Any, rates: Any, frequency: Frequency) -> Any:
         """The point with the rates of `moved` and the laws of `point`, if there is one."""
         likelihood, to_params = self.likelihood, self.coordinates.to_params
+        if frequency.time in (data := likelihood.data).columns:
+            on_grid = data.columns | {frequency.time: frequency.grid.times}
+            likelihood = likelihood.on(replace(data, columns=on_grid))
         params, height = likelihood.params, likelihood.value(point)
         probe = likelihood.on(_with_exchanges(likelihood.data.thinned(_ROWS), self.observations))
         probe = probe.on(probe.data.take(np.isfinite(probe.by_row(point))))
@@ -135,10 +163,11 @@ class Aliases:
         return None
 
     def _with_phases(self, u: Any, misfit: Any, free: Collection[int]) -> list[Any]:
-        """The likeliest starts among u and its changes in one phase."""
+        """The likeliest starts among u and its changes in one phase or one sign."""
         point, starts = self.coordinates.to_params(u), [u]
-        for i, (values, period) in self.waves.items():
-            for value in values if period and i in free else ():
+        for i in free:
+            phases, period = self.waves.get(i, ((), None))
+            for value in phases if period else [-point[i]]:
                 moved = self.coordinates.from_params(np.where(np.arange(len(u)) == i, value, point))
                 starts += [moved] if np.isfinite(moved).all() else []
         return sorted(starts, key=lambda start: np.linalg.norm(misfit(start)))[:_PHASES]

@@ -94,8 +94,16 @@ def snapped_to_limits(
             is_at = np.isclose(values, exact, rtol=_TEXT_ROUNDING, atol=0)
             for name in (s.name for s in {x, *limit.free_symbols}):
                 is_at |= rounded_like(name, values) == rounded_like(name, exact)
-            values = np.where(is_at, exact, values)
+            values = np.where(is_at | _is_single_of(values, exact), exact, values)
     return values
+
+
+def _is_single_of(values: Any, exact: Any) -> Any:
+    """Among doubles, a single is known by its surplus digits, as in 0.699999988079071."""
+    found = np.array(values == np.asarray(exact, np.float32))
+    singles = np.broadcast_to(values, found.shape)[found]
+    found[found] = singles.astype(np.float32).astype(str).astype(float) != singles
+    return found
 
 
 def require_enough(law: Law, data: Data) -> None:

@@ -13,7 +13,7 @@ import sympy as sp
 from symfisher import emit
 from symfisher.errors import FitError
 from symfisher.numerics import forms
-from symfisher.numerics.aliases import Aliases, frequencies_in
+from symfisher.numerics.aliases import Aliases, Frequency, frequencies_in
 from symfisher.numerics.bumps import Bumps, bumps_in
 from symfisher.numerics.climbing import Climb, climbed, without_slopes
 from symfisher.numerics.coordinates import Coordinates
@@ -28,6 +28,8 @@ _STARTS = 12
 _FINER = 5  # times as many rows are needed where only a few may show a bump
 _AGREEMENT = 5  # the number of climbs that settle it by all ending at one height
 _RIVALRY = 10  # a maximum this far behind in a subsample may still win in the whole sample
+_CLEARLY = 6  # by chance, the best of many aliases at rounded times leads by less than this
+_EXACT = 1e-9  # times that stray fewer steps than this from their grid favour no alias
 
 
 class Maximum(NamedTuple):
@@ -73,29 +75,34 @@ class Search:
         aliases = Aliases(
             self.likelihood, self.coordinates, self.observations, self._waves, frequencies
         )
-        noted: set[int] = set()
+        noted: set[tuple[int, float]] = set()
         for frequency in frequencies:
             movers = [i for i, param in enumerate(params) if frequency.rate.has(param)]
-            if noted >= set(movers):  # a harmonic has moved with its fundamental
+            settled = {(i, frequency.grid.step) for i in movers}
+            if noted >= settled:  # a harmonic has moved with its fundamental
                 continue
-            is_chosen, found = (
-                any(i in guesses for i in movers),
-                aliases.of(summit.point, frequency),
-            )
-            other, is_lower = next(found, (None, False))
-            if is_lower and not is_chosen:
-                summit = self._summit_at_alias(other, summit)
-                other, is_lower = next(aliases.of(summit.point, frequency), (None, False))
+            chosen = {i: guesses[i] for i in movers if i in guesses}
+            summit = self._preferred_alias(aliases, frequency, summit, chosen)
+            other, is_lower = next(aliases.of(summit.point, frequency), (None, False))
             if other is not None:
-                noted |= set(movers)
+                noted |= settled
                 values = ", ".join(f"{params[i]} = {other[i]:.6g}" for i in movers)
-                chosen = "the one near your start" if is_chosen else "the lowest frequency"
-                notes += (
-                    f"The values of {emit.text_of(frequency.time)} lie on an even grid, so aliases "
-                    f"such as {values} fit equally well."
-                    + (f" This is {chosen}." if is_chosen or not is_lower else ""),
-                )
+                notes += (_alias_note(frequency, values, bool(chosen), is_lower),)
         return Maximum(summit, notes)
+
+    def _preferred_alias(
+        self, aliases: Aliases, frequency: Frequency, summit: Summit, chosen: dict[int, float]
+    ) -> Summit:
+        """The nearest to the start values, or else the lowest that no other clearly outdoes."""
+        start = np.array([chosen.get(i, value) for i, value in enumerate(summit.point)])
+        found = aliases.of(summit.point, frequency, start if chosen else None)
+        if chosen or frequency.grid.stray < _EXACT:
+            alias, is_before = next(found, (None, False))
+            return self._summit_at_alias(alias, summit) if is_before else summit
+        rivals = [(self._summit_at_alias(alias, summit), is_lower) for alias, is_lower in found]
+        ranked = [s for s, is_lower in rivals if is_lower] + [summit] + [s for s, _ in rivals]
+        highest = max(s.value for s in ranked)
+        return next(s for s in ranked if s.value >= highest - _CLEARLY)
 
     def _summit_at_alias(self, alias: Any, summit: Summit) -> Summit:
         if summit.root is None:
@@ -238,6 +245,18 @@ class Search:
         )
         found = [Summit(end, likelihood.value(end), None) for end in ends if end is not None]
         return max(found, key=lambda summit: summit.value, default=None)
+
+
+def _alias_note(frequency: Frequency, values: str, is_chosen: bool, is_lower: bool) -> str:
+    if frequency.grid.stray < _EXACT:
+        cause = f"on an even grid, so aliases such as {values} fit equally well."
+        choice = ""
+    else:
+        cause = f"near an even grid, so aliases such as {values} may fit about as well."
+        choice = " The lower ones are clearly less likely."
+    if is_chosen or not is_lower:
+        choice = f" This is the {'one near your start' if is_chosen else 'lowest frequency'}."
+    return f"The values of {emit.text_of(frequency.time)} lie {cause}{choice}"
 
 
 def _notes(best: Summit, outcomes: list[_Outcome], spikes: list[Failure]) -> tuple[str, ...]:

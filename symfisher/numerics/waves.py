@@ -56,7 +56,8 @@ def _rates(
     if not rate.has(*likelihood.params) or len(np.unique(times)) < 4:
         return []
     if not rate.has(*data.varying):
-        return [(rate, *spectra.peaks(times, values))]
+        peaks, alias = spectra.peaks(times, values)
+        return [(rate, np.r_[peaks, peaks[::2] / 2], alias)]  # a square doubles a frequency
     if drift.has(*data.varying) or (start := rate.xreplace({time: sp.S.Zero})).has(*data.varying):
         return []
     frequency, slope, alias = spectra.sweep(times, values)

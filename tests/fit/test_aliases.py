@@ -55,3 +55,46 @@ def test_a_start_value_chooses_its_alias():
 def test_no_note_where_there_is_no_alias(params, times):
     fit = fitted("cos(w*t + p)", params, times)
     assert (fit.estimate["w"], fit.notes) == (pytest.approx(1, rel=2e-3), ())
+
+
+def ringing(frequency, times=TIMES / 30, noise=0.05, start=None):
+    """Thirty frames a second, whose times are recorded to a millisecond."""
+    model = sf.Gaussian(
+        mean="o + A*exp(-t/D)*cos(2*pi*f*t + p)",
+        cov="s^2",
+        params="o, A > 0, D > 0, f > 0, p, s > 0",
+        given="t",
+    )
+    signal = 0.4 * np.exp(-TIMES / 25) * np.cos(TURN * frequency * times + 1)
+    y = signal + noise * np.random.RandomState(0).randn(40)
+    return model.fit({"t": times.round(3), "y": y}, start=start)
+
+
+@pytest.mark.parametrize(
+    ("frequency", "options", "expected", "ending"),
+    [
+        (5, {}, 5, "the lowest frequency."),
+        (13, {}, 13, "the lowest frequency."),
+        (5, {"start": {"f": 5}}, 5, "near your start."),
+        (5, {"start": {"f": 34}}, 35, "near your start."),
+        (25, {"times": np.round(TIMES / 30, 3), "noise": 0.002}, 25, "clearly less likely."),
+    ],
+)
+def test_times_that_are_even_up_to_rounding(frequency, options, expected, ending):
+    fit = ringing(frequency, **options)
+    assert fit.estimate["f"] == pytest.approx(expected, abs=0.1)
+    assert fit.notes[-1].endswith(ending)
+
+
+@pytest.mark.parametrize(
+    ("mean", "signal"),
+    [
+        ("A*sin(w*t)^2 + c", np.sin(1.1 * TIMES) ** 2),
+        ("A*sin(w*t)*cos(w*t) + c", np.sin(2.2 * TIMES)),
+    ],
+)
+def test_a_wave_whose_peak_is_at_twice_its_frequency(mean, signal):
+    model = sf.Gaussian(mean=mean, cov="1/2500", params="A, w > 0, c", given="t")
+    fit = model.fit({"t": TIMES, "y": signal + NOISE})
+    assert fit.estimate["w"] == pytest.approx(1.1, rel=1e-3)
+    assert "aliases such as w = 2.04" in fit.notes[-1]

@@ -130,8 +130,9 @@ def test_a_censored_model_has_expected_errors(rng):
         lambda x: np.float32(x).tolist(),
         lambda x: np.round(x, 15),
         lambda x: np.float32(x).astype(str).astype(float),
+        lambda x: [np.float32(v) if k != 1 else v for k, v in enumerate(x)],
     ],
-    ids=["single", "half", "single in a list", "15 digits", "single as text"],
+    ids=["single", "half", "single in a list", "15 digits", "single as text", "mixed"],
 )
 def test_a_rounded_limit_is_still_the_limit(limit, stored):
     def rate(model, multiples, **options):
