@@ -100,7 +100,8 @@ def snapped_to_limits(
 
 def _is_single_of(values: Any, exact: Any) -> Any:
     """Among doubles, a single is known by its surplus digits, as in 0.699999988079071."""
-    found = np.array(values == np.asarray(exact, np.float32))
+    with np.errstate(over="ignore"):
+        found = np.array(values == np.asarray(exact, np.float32))
     singles = np.broadcast_to(values, found.shape)[found]
     found[found] = singles.astype(np.float32).astype(str).astype(float) != singles
     return found
