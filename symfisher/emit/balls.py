@@ -86,13 +86,15 @@ def run_balls(
             return (loops or LoopRunner())(detail, [value(arg) for arg in args])
         return _apply(op, [value(arg) for arg in args], detail)
 
+    quick = 0
     for place, (op, args, _) in program.unconditional:
         if op in _ARITHMETIC and len(args) == 2:  # most steps, so they skip the dispatch
             known[place] = _ARITHMETIC[op](known[args[0]], known[args[1]])
+            quick += 1
         else:
             value(place)
     found = [known[place] for place in program.outputs]
-    spend(5 + sum(z is not None for z in known) * (1.5 + term_steps()))
+    spend(5 + sum(z is not None for z in known) * (1.5 + term_steps()) - 1.3 * quick)
     return found
 
 

@@ -100,7 +100,8 @@ def from_balls(balls: Sequence[acb]) -> Wide:
         if ball.is_finite() and ball.imag.contains(0):
             mantissa, exponent = ball.real.abs_upper().man_exp()
             exponent = int(exponent) + int(mantissa).bit_length()
-            scaled = ball.real * arb(2) ** -exponent
+            # Arb cannot undo an exponent of hundreds of digits, so only the bound is kept.
+            scaled = arb(0, 1) if exponent < -(10**300) else ball.real * arb(2) ** -exponent
             value = float(scaled)
             rounding = 0 if scaled == value else ROUNDOFF * abs(value)
             row[:] = value, float(scaled.rad()) + rounding, max(-(10**300), min(exponent, 10**300))

@@ -153,6 +153,9 @@ def test_refusals(backend, extra, monkeypatch):
         families.skewnorm().fisher().compile(backend)
     with pytest.raises(sf.NotPortableError, match="matrices"):
         families.gaussian_covariance("d").fisher().compile(backend)
+    banded = sf.Gaussian(mean="1", cov="tridiagonal(N, bands=(a, b))", params="a > 0, b").fisher()
+    with pytest.raises(sf.NotPortableError, match=r"matrices.*numpy"):
+        banded.compile(backend)
     monkeypatch.setitem(sys.modules, backend, None)
     with pytest.raises(sf.SymfisherError, match=rf'pip install "symfisher\[{extra}\]"'):
         families.poisson().fisher().compile(backend)

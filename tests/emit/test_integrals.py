@@ -285,6 +285,15 @@ def test_rounding_noise_in_a_tail_is_no_peak():
     assert model.fisher().compile()(b=2.5, s=1, a=0.5)[0, 0] == pytest.approx(expected, 1e-8)
 
 
+def test_a_triple_exponential_tail_needs_no_pass_in_balls(monkeypatch):
+    monkeypatch.delattr(Quadrature, "on_balls")
+    grown = exp(a * exp(x))
+    density = a * exp(x) * grown * exp(1 - grown)
+    share = density / (density + PHI)
+    whole = Integral(share * density, LINE) + Integral(share * PHI, LINE)
+    assert compiled(whole)(a=np.arange(1, 9)) == pytest.approx(1, 1e-10)
+
+
 def test_one_pass_in_balls_settles_a_mild_cancellation(monkeypatch):
     passes, on_balls = [], Quadrature.on_balls
     monkeypatch.setattr(Quadrature, "on_balls", lambda *args: passes.append(1) or on_balls(*args))

@@ -6,6 +6,8 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
+import sympy as sp
+
 from symfisher.emit.compiled import has_matrix_symbols
 from symfisher.errors import NotPortableError, SymfisherError
 from symfisher.result import Result
@@ -20,7 +22,8 @@ def accelerated(result: Result, backend: str) -> Callable[..., Any]:
         command = f'pip install "symfisher[{_EXTRAS[backend]}]"'
         raise SymfisherError(f"This backend needs {backend}. Install it with: {command}") from error
     try:
-        if result.index is None and has_matrix_symbols(result):
+        tests_a_matrix = sp.Tuple(*result.conditions).has(sp.MatrixExpr)
+        if result.index is None and (has_matrix_symbols(result) or tests_a_matrix):
             raise NotPortableError("it holds matrices whose entries are not written out")
         return importlib.import_module(f"{__name__}.with_{backend}").compiled(result)
     except NotPortableError as error:
