@@ -152,8 +152,9 @@ def test_cases_ignore_the_branch_that_is_not_taken():
     np.testing.assert_equal(found, [0, -0.5, 7, 0.05, np.nan, np.nan])
 
 
-def test_a_close_comparison_is_decided_exactly():
-    assert compiled(sp.Piecewise((1, x < sp.Rational(1, 3)), (0, True)))(x=1 / 3) == 1
+def test_a_close_comparison_is_with_the_nearest_double():
+    is_below = compiled(sp.Piecewise((1, x < sp.Rational(1, 3)), (0, True)))
+    assert is_below(x=[np.nextafter(1 / 3, 0), 1 / 3]).tolist() == [1, 0]
 
 
 def test_random_formulas_meet_the_tolerance():
