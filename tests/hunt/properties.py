@@ -12,6 +12,7 @@ import traceback
 from collections import Counter
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
 
@@ -80,6 +81,7 @@ class Trial:
         self.rng = random.Random(f"trial {declared.seed}")
         self.outcome, self.names, self._truths = Outcome(), {"sf": sf}, {}
         self.points = [self.point(is_extreme) for is_extreme in (False, True)]
+        self.points.append(self.round_point())
         self.information = []  # Pairs of a point and the compiled information there.
 
     def point(self, is_extreme=False):
@@ -90,6 +92,14 @@ class Trial:
             point["N"] = rng.choice(declared.sizes)
         for name, r in declared.sequences.items():
             point[name] = [r.draw(rng) for _ in range(point["N"])]
+        return point
+
+    def round_point(self):
+        """Values that people type, which may fall on a limit or where two cases meet."""
+        point, rng = self.point(), self.rng
+        for name, r in (self.declared.params | self.declared.given).items():
+            number = Fraction(rng.choice(r.constants.split()))
+            point[name] = type(r.usual[0])(number)
         return point
 
     def arguments(self, point, spelling=None):
@@ -280,7 +290,7 @@ def another_answer_is_true(trial):
     """A moment, the entropy, the divergence or the score agrees with the oracle."""
     if not trial.declared.questions:
         return
-    question, points = trial.rng.choice(trial.declared.questions), trial.points[:2]
+    question, points = trial.rng.choice(trial.declared.questions), trial.points[:3]
     if question == "kl":
         other = trial.point()
         points = [p | {f"{n}_2": other[n] for n in trial.declared.params} for p in points]
