@@ -73,7 +73,10 @@ def _where_smooth(
     divisors = [p.base for p in whole.atoms(sp.Pow) if p.exp.is_negative]
     divisors += [f.args[0] for f in whole.atoms(sp.acot)]
     poles = [d for d in divisors if d.has(*params) and sign_of(d, domain) is None]
+    # These touch 0 without crossing it, which a proof of their sign passes over.
     turns = [1 - f.args[0] ** 2 for f in whole.atoms(sp.asin, sp.acos) if f.has(sp.sin, sp.cos)]
+    roots = (p.base for p in whole.atoms(sp.Pow) if p.base.is_Add and not p.exp.is_integer)
+    turns += [base for base in roots if base.is_nonnegative and not base.is_positive]
     corners = [sp.Ne(gap, 0, evaluate=False) for gap in (*gaps, *poles)]
     return (*essential((*real, *corners), domain), *(sp.Ne(t, 0, evaluate=False) for t in turns))
 

@@ -120,3 +120,9 @@ def test_a_jump_is_refused_though_it_fades_for_some_values():
     pdf = "Piecewise((2, x < b), (1, True))*k*x^(k - 1)/s^k*exp(-(x/s)^k)/(2 - exp(-(b/s)^k))"
     with pytest.raises(sf.NotRegularError, match="jumps"):
         sf.Model(pdf=pdf, over="x > 0", params="k > 0, s > 0, b > 0").fisher()
+
+
+def test_a_length_has_no_bound_at_the_origin():
+    model = sf.Model(pdf="exp(-(x - a)^2/2 - (y - b)^2/2)/(2*pi)", over="x, y", params="a, b")
+    bound = model.crlb("sqrt(a^2 + b^2)").compile()
+    assert bound(a=[0, 0], b=[0, 2]) == pytest.approx([np.nan, 1], nan_ok=True)
