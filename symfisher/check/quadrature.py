@@ -52,7 +52,7 @@ class Tally:
         ]
         return max(ratios, default=arb(0))
 
-    def negligible(self, terms: Sequence[arb], factor: int = 64) -> bool:
+    def negligible(self, terms: Sequence[arb], factor: float = 64) -> bool:
         return self.share(terms) * factor < self.tolerance
 
 

@@ -67,7 +67,7 @@ class Series:
     def _walk(self, start: int, end: float, side: int) -> None:
         if self._effort.careful:
             self._require_summable(end, side)
-        checkpoint = 3 * self._effort.bits
+        checkpoint, before = 3 * self._effort.bits, math.inf
         for done in range(0, _MOST_TERMS, _BLOCK):
             here = start + side * done
             left = (end - here) * side + 1
@@ -80,7 +80,11 @@ class Series:
             if left <= _BLOCK:
                 return
             seen = done > 40 or any(size > 0 for size in self._tally.sizes)
-            if seen and self._tally.negligible(sizes, 16 * (done + _BLOCK)):
+            # Terms that are tiny but hardly fall still add up, as beside a very wide peak.
+            fall, before = before - log_size(sizes[0]), log_size(sizes[0])
+            blocks = min(left, _BLOCK / max(fall, 1e-300)) if done and math.isfinite(fall) else 0
+            is_known = done > 0 or sizes[0].is_zero()
+            if seen and is_known and self._tally.negligible(sizes, 16 * max(done + _BLOCK, blocks)):
                 rest = [size * self._tally.tolerance / 16 for size in self._tally.sizes]
                 self._tally.add([arb(0)] * len(rest), rest)
                 return

@@ -70,7 +70,9 @@ def _where_smooth(
             "Check the signs under its roots and logarithms."
         )
     gaps = (gap for switch in switches(whole, *params) for gap in gaps_of(switch))
-    divisors = [p.base for p in whole.atoms(sp.Pow) if p.exp.is_negative]
+    # At a pole inside one of these, the target jumps and its slope stays finite.
+    bounded = sp.Tuple(*whole.atoms(sp.atan, sp.tanh, sp.erf))
+    divisors = [p.base for p in bounded.atoms(sp.Pow) if p.exp.is_negative]
     divisors += [f.args[0] for f in whole.atoms(sp.acot)]
     poles = [d for d in divisors if d.has(*params) and sign_of(d, domain) is None]
     # These touch 0 without crossing it, which a proof of their sign passes over.

@@ -161,6 +161,11 @@ def test_a_mean_map_that_is_hard_to_invert_far_away_is_no_disagreement():
     assert normal.by_mean().fisher().verify().ok
 
 
+def test_both_flanks_of_a_very_wide_peak_are_summed():
+    model = sf.Model(pdf="q^4*(x + q^2 + 2)/(q^2 + 1)^(x + 3)", over="x in 0..oo", params="q > 0")
+    assert model.mean().compile()(q=1) == pytest.approx(3 / 2)
+
+
 def test_mass_that_lies_beyond_every_double_is_not_missing():
     model = sf.Model(pdf="(x + 1)*exp(-2*v)*(1 - exp(-v))^x", over="x in 0..oo", params="v > 0")
     assert model.mean().compile()(v=1) == pytest.approx(2 * (math.e - 1))
