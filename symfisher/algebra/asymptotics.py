@@ -255,6 +255,7 @@ class Asymptotics:
         if sign is None and not {ratio, 1 / ratio} & self._decays.keys():
             # Of a bare ratio, it is its own powers that are meant to decay, wherever they stand.
             sign = -int(sp.sign(count)) if isinstance(ratio, sp.exp) else -1
+        if sign:  # at a closed end of the domain, the ratio may be 1
             self.conditions.append(positive(sign * growth, self._domain))
         if sign == 1 or 1 / ratio in self._decays:
             ratio, count = 1 / ratio, -count

@@ -55,6 +55,7 @@ class Effort:
     careful: bool
     budget: Budget
     far: bool = False
+    on_grid: bool = True  # a grid over several variables is quick, and blind to a divergence
 
     @property
     def tolerance(self) -> arb:

@@ -132,7 +132,7 @@ def _refutation(
     side = sp.Not(condition) if beyond else condition
     domain = replace(domain, constraints=(*domain.constraints, side))
     # A divergence shows at once, so within the limit there is no need to wait for the value.
-    effort = replace(rough_effort(6e5 if beyond else 6e4), careful=True)
+    effort = replace(rough_effort(6e5 if beyond else 6e4), careful=True, on_grid=False)
     with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
         value = total.field()
         near = (point for point, _ in Excursions(Sampler(domain), [condition]).visits(_FOR_PLACING))

@@ -80,10 +80,10 @@ class Density:
         grid = Grid(self.tape, region, self.node, quantities)
 
         def totals(point: Point, effort: Effort) -> list[arb]:
-            try:
-                return grid.integrate(point, effort)
-            except Unresolved:
-                return region.integrate(point, effort)
+            if effort.on_grid:
+                with suppress(Unresolved):
+                    return grid.integrate(point, effort)
+            return region.integrate(point, effort)
 
         return totals
 

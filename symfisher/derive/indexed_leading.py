@@ -7,7 +7,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.asymptotics import Asymptotics
-from symfisher.algebra.conditions import narrowed
+from symfisher.algebra.conditions import essential, narrowed
 from symfisher.algebra.tidy import tidy
 from symfisher.declare import Scope
 from symfisher.derive.shapes import as_matrix, squeezed
@@ -41,7 +41,16 @@ def leading(result: Result, n: sp.Symbol) -> Result:
                 return sp.S.Zero
         return asymptotics.written(term)
 
-    conditions = (*result.conditions, *asymptotics.conditions)
+    # Where a symbol removes the leading term but not the entry, another term leads.
+    vanishing = (
+        sp.Ne(symbol, 0, evaluate=False)
+        for exact in matrix.diagonal()
+        for symbol in terms[exact].coefficient.free_symbols & set(result.domain.symbols)
+        if not symbol.is_nonzero and terms[exact].coefficient.xreplace({symbol: 0}) == 0
+        if result.unfolded(exact).xreplace({symbol: 0}) != 0
+    )
+    needs = essential((*asymptotics.conditions, *vanishing), result.valid_domain)
+    conditions = (*result.conditions, *needs)
     expr = squeezed(
         tidy(sp.ImmutableMatrix(*matrix.shape, entry), narrowed(result.domain, *conditions))
     )

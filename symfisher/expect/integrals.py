@@ -32,6 +32,7 @@ from symfisher.expect.values import Factors, Value
 from symfisher.result import Step, step
 
 NEW_DENSITY = "density of the new variable"
+LONGEST_TERMS = 5000  # together; no rule closes what is longer, and looking takes seconds
 MOST_LOGARITHMS = 13  # each one more doubles the size of a moment
 
 
@@ -76,6 +77,8 @@ def products_of_terms(factors: Factors, over: Range) -> dict[sp.Expr, sp.Expr]:
     for choice in product(*(terms_of(factor, over).items() for factor in factors)):
         constant, term = separated(sp.Mul(*(term for term, _ in choice)), over)
         found[term].append(sp.Mul(constant, *(coefficient for _, coefficient in choice)))
+    if sum(map(length, found)) > LONGEST_TERMS:
+        raise TooLargeError
     return {term: sp.Add(*coefficients) for term, coefficients in found.items()}
 
 

@@ -25,10 +25,11 @@ from symfisher.matrix.reading import fitted
 from symfisher.matrix.state import State
 from symfisher.matrix.weights import read_weight, require_gain
 from symfisher.model.base import Source
+from symfisher.public import Public
 from symfisher.result import About, Result
 
 
-class SegmentEstimator:
+class SegmentEstimator(Public):
     """An estimator of the position that is affine in the sample mean. Call it on data.
 
     `expr` is written in `Xbar`, the mean of the sample; or, if the data are vectors x and the

@@ -27,12 +27,13 @@ from symfisher.model.bounding import _column as column_of
 from symfisher.model.estimator_routes import FirstThatWorks, Route, Sampling
 from symfisher.model.estimator_statistic import Statistic, for_notebook, with_caveats
 from symfisher.model.origins import Claim
+from symfisher.public import Public
 from symfisher.result import Alias, Result, step
 
 LARGEST_WRITTEN_OUT = 40
 
 
-class Estimator:
+class Estimator(Public):
     """A function of n independent observations. Its results are exact in n, or else marked ≈.
 
     For a list of estimators the means are columns, and the variance and the bound are matrices.

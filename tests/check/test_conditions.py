@@ -76,3 +76,9 @@ def test_a_formula_that_is_wrong_only_where_its_cases_meet_disagrees():
 def test_an_integral_that_the_check_gives_up_on_is_kept():
     mean = sf.families.exponential().expect("sin(1/x)")
     assert "Not confirmed" in repr(mean)
+
+
+def test_a_true_condition_of_a_double_sum_stays():
+    pair = sf.Model(pdf="p^2*(1 - p)^n", over="n in 0..oo, y in 0..n", params="0 < p < 1")
+    mean = pair.expect("t^y", given="t > 0").compile()
+    assert mean(p=0.5, t=[1.5, 3]) == pytest.approx([2, np.nan], nan_ok=True)

@@ -204,3 +204,8 @@ def test_equal_values_have_no_estimate(family):
     found = estimate(x=[[2, 2, 2], [0.1, 0.1, 0.1], [0.7, 0.7, 0.7], [1, 1, 2]])
     assert np.isnan(found[:3]).all()
     assert np.isfinite(found[3]).all()
+
+
+def test_two_equal_maxima_are_refused_by_name():
+    with pytest.raises(sf.SingularInformationError, match='"s > 0"'):
+        sf.Gaussian(mean="m", cov="s^2", params="m, s").mle()

@@ -63,3 +63,11 @@ def test_decays_that_cannot_be_ranked():
     agrees(leading, bound_of(0.3**i, 0.8**i), p=0.3, q=0.8, s2=1)
     with pytest.raises(sf.NoClosedFormError, match="may be the larger"):
         signal("a*(p^i + q^i)", "a", "p > 1, q > 1, s2 > 0").fisher().leading("N")
+
+
+def test_a_leading_term_excludes_the_values_at_which_another_leads():
+    over = {"cov": "1", "params": "A", "index": "i in 1..N"}
+    decaying = sf.Gaussian(mean="A*r^i", given="0 < r <= 1", **over).crlb().leading("N").compile()
+    assert decaying(r=[0.5, 1], N=50) == pytest.approx([3, np.nan], nan_ok=True)
+    rising = sf.Gaussian(mean="A*(1 + b*i)", given="b", **over).fisher().leading("N").compile()
+    assert rising(b=[1, 0], N=3) == pytest.approx([9, np.nan], nan_ok=True)

@@ -22,7 +22,7 @@ from symfisher.declare import Law
 from symfisher.declare.statistics import mean
 from symfisher.derive.estimators.averages import Averages, parts
 from symfisher.derive.shapes import as_matrix, squeezed, unused_name
-from symfisher.errors import NoClosedFormError
+from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.expect.pieces import switches
 from symfisher.result import Result, Step, step
 
@@ -179,8 +179,14 @@ class Maximum:
             not self._is_maximum(root, sample) for root in roots for sample in self._samples
         ):
             return None
+        if (lead := averages.tidied(heights[0] - heights[1])) == 0:
+            twin = next(p for p in params if roots[0][p] != roots[1][p])
+            raise SingularInformationError(
+                f"The likelihood has two equal maxima, so {twin} is not identified. "
+                f'Declare which is meant, as in "{twin} > 0".'
+            )
         self.has_rivals = True
-        higher = averages.tidied(heights[0] - heights[1]) >= 0
+        higher = lead >= 0
         return {p: sp.Piecewise((roots[0][p], higher), (roots[1][p], True)) for p in params}
 
     def _roots(self, equations: list[sp.Expr], unknowns: Sequence[sp.Basic]) -> Iterator[Solution]:
