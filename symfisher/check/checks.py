@@ -279,7 +279,9 @@ def _steady(found: Comparison, earlier: Comparison) -> bool:
 
 
 def _both_infinite(found: Comparison, earlier: Comparison) -> bool:
-    return all(one.verdict == "disagrees" and one.error == math.inf for one in (found, earlier))
+    """The formula's own integral may diverge unseen, and then its value does not repeat."""
+    diverged = all(one.verdict == "disagrees" and one.error == math.inf for one in (found, earlier))
+    return diverged and abs(found.claim - earlier.claim) <= abs(found.claim) / 1000 + _FAINT
 
 
 def formula_field(result: Result) -> Field:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import sympy as sp
-from scipy import integrate
+from scipy import integrate, stats
 
 import symfisher as sf
 from symfisher import check
@@ -82,3 +82,13 @@ def test_a_true_condition_of_a_double_sum_stays():
     pair = sf.Model(pdf="p^2*(1 - p)^n", over="n in 0..oo, y in 0..n", params="0 < p < 1")
     mean = pair.expect("t^y", given="t > 0").compile()
     assert mean(p=0.5, t=[1.5, 3]) == pytest.approx([2, np.nan], nan_ok=True)
+
+
+def test_an_open_integral_that_diverges_in_places_does_not_disagree():
+    frechet, gompertz = "b/x*(x/v)^-b*exp(-(x/v)^-b)", "2/(3*k)*exp(x/k - 2/3*(exp(x/k) - 1))"
+    pdf, params = f"w*{frechet} + (1 - w)*{gompertz}", "0 < w < 1, v > 0, b > 0, k > 0"
+    variance = sf.Model(pdf=pdf, over="x > 0", params=params).variance().compile()
+    first, second = (
+        (stats.invweibull(5).moment(n) + stats.gompertz(2 / 3).moment(n)) / 2 for n in (1, 2)
+    )
+    assert variance(w=0.5, v=1, b=5, k=1) == pytest.approx(second - first**2)
