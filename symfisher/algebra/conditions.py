@@ -30,6 +30,8 @@ def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
     for variable in reversed(domain.variables):
         line = as_linear(gap, variable.symbol)
         if line and (sign := sign_of(line[0], domain)):
+            if not holds(sp.Ne(line[0], 0, evaluate=False), domain):
+                continue  # the limit would divide by 0 at a closed end, as -1/(N - 1) does
             compare = sp.Gt if sign == 1 else sp.Lt
             limit = normal(line[1], domain)
             whole, rest = sp.expand(limit).as_coeff_Add()[::-1]

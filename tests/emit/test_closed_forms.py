@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 import sympy as sp
 from emit.results import a, b, compiled, d, n, nu, s, theta, x, xi, y
+from scipy import stats
 from sympy import EulerGamma, erf, exp, gamma, log, pi, polygamma, sqrt
 
+import symfisher as sf
 from symfisher.errors import SymfisherError
 
 
@@ -195,3 +197,9 @@ def test_mpmath_backend_gives_matrices_and_nan():
 def test_unknown_function_is_refused():
     with pytest.raises(SymfisherError, match=r"f\(x\) cannot be compiled"):
         compiled(sp.Function("f")(x))
+
+
+def test_a_normal_tail_inside_another_function():
+    model = sf.Model(cdf="sin(pi*(1 + erf((x - m)/sqrt(2)))/4)", over="x", params="m")
+    slope = np.pi / 2 * stats.norm.pdf(3) * np.tan(np.pi / 2 * stats.norm.cdf(3))
+    assert model.score().compile()(m=0, x=3) == pytest.approx(3 + slope)

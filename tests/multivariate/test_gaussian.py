@@ -318,3 +318,10 @@ def test_a_free_covariance_that_is_written_out():
     assert str(bound).count("[c00, c01, c02, c03]") == 1
     with pytest.raises(sf.NoClosedFormError, match=r"C in PD\(6\)"):
         written_in_full(6)
+
+
+def test_a_condition_has_a_value_for_one_observation():
+    cov = "(1 - r)*identity(N) + r*ones(N)"
+    info = sf.Gaussian(mean="m", cov=cov, params="m", given="-1 < r < 1").fisher()
+    assert info.compile("mpmath")(r=-0.5, N=1) == 1
+    assert np.isnan(info.compile()(r=-0.6, N=3))

@@ -69,7 +69,8 @@ def _rearranged(whole: sp.Tuple, arguments: Sequence[sp.Expr]) -> list[sp.Expr] 
         field = Field(expr, *bells)
         fraction, places = field(expr), field.places(*bells)
         if (
-            len({sum(powers) for powers in collected(fraction.bottom, places)}) > 1
+            any(field.generators[place] not in bells for place in places)  # inside a function
+            or len({sum(powers) for powers in collected(fraction.bottom, places)}) > 1
             or fraction.size > _MOST_TERMS
         ):
             return None
