@@ -264,7 +264,10 @@ def _is_odd(integrand: sp.Expr, over: Range) -> bool:
         return False
     # One value refutes it much sooner than algebra does, once slow even functions are left out.
     v = over.symbol
-    even = (f for f in integrand.atoms(sp.besselk, sp.besseli) if f == f.xreplace({v: -v}))
+    slow = integrand.atoms(sp.besselk, sp.besseli, sp.Integral, sp.Sum)
+    even = {f for f in slow if f == f.xreplace({v: -v})}
+    if any(isinstance(f, sp.Integral | sp.Sum) for f in slow - even):
+        return False
     plain = integrand.xreplace({f: sp.sqrt(n) for n, f in enumerate(sp.ordered(even), start=2)})
     for point in probes(over.domain, 1):
         here, there = (

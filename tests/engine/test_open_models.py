@@ -94,3 +94,16 @@ def test_a_mixture_of_heavy_tails_is_not_factored_for_ever():
 
     want = integrate.quad(term, -np.inf, np.inf)[0]
     assert info.compile()(w=0.5, s=1)[0, 0] == pytest.approx(want, rel=1e-7)
+
+
+def test_a_score_that_holds_an_integral_is_not_probed_for_symmetry():
+    pdf = "k*(x/s)^2*exp(-(x/s)^k)/(x*gamma(2/k))"
+    model = sf.Model(pdf=pdf, over="x > 0", params="s > 0, k > 0").truncated(lower=1, upper="3/2")
+    mass, first, second = (
+        integrate.quad(lambda x, n=n: x * np.exp(-((x / 1.5) ** 3)) * (x / 1.5) ** (3 * n), 1, 1.5)[
+            0
+        ]
+        for n in range(3)
+    )
+    want = 4 * (second / mass - (first / mass) ** 2)
+    assert model.fisher().compile()(s=1.5, k=3)[0, 0] == pytest.approx(want)

@@ -89,7 +89,9 @@ class Density:
 
         mass, moment = self._integrals(point, statistic, 1).T
         if self.kept is None:
-            return moment.sum()
+            # What is left of huge pieces of both signs is rounding.
+            is_lost = 1e7 * max(abs(moment.sum()), 1) < abs(moment).sum() < np.inf
+            return np.nan if is_lost else moment.sum()
         if not self.is_censored:
             return moment[self.kept] / mass[self.kept]
         low, high = (float(value(cut, scalars(point))) for cut in self.cuts[self.kept :][:2])
