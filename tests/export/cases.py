@@ -52,6 +52,12 @@ _HARD = {
         lambda: families.truncated_exponential().fisher(),
         {"lam": [1e-9, 1e-3, 1, 900], "b": 2},
     ),
+    "growing_noise": (
+        lambda: sf.Gaussian(
+            mean="b*i^2", cov="exp(a*i)", params="b, a", index="i in 0..N-1"
+        ).fisher(),
+        {"b": 1, "a": [0, 1e-9, -1e-4, 0.3], "N": 5},
+    ),
     "dlaplace": (lambda: families.dlaplace().fisher(), {"a": [1e-3, 1, 30, 600]}),
     "vonmises": (lambda: families.vonmises().fisher(), {"kappa": [1e-3, 2, 30, 1e3], "loc": 0}),
     "jones_faddy": (

@@ -7,7 +7,7 @@ from fractions import Fraction
 
 from .numerics import substituted
 
-NAMES = "a b c e g h k m p q r s u v w S a1 b2 alpha beta gamma delta eta kappa lambda mu nu phi"
+NAMES = "a b c f g h k m p q r s u v w S a1 b2 alpha beta gamma delta eta kappa lambda mu nu phi"
 NAMES += " rho sigma tau theta xi"
 
 

@@ -26,6 +26,9 @@ from symfisher.emit.routine import Routine
 from symfisher.precision import guarded_property
 from symfisher.result import Alias, Result
 
+# XLA takes about 4 ms for a line. The points that later forms would serve go to the callback.
+_MOST_LINES = 1200
+
 
 def compiled(result: Result) -> JaxFormula:
     return JaxFormula(Routine(result, lambda names: [f"x{i}" for i in range(len(names))]))
@@ -114,8 +117,11 @@ class JaxFormula:
     def _forms(self) -> list[tuple[Callable[..., Any], Callable[..., Any]]]:
         scheme = self._routine.scheme
         names = ", ".join(x.name for x in scheme.inputs.values())
-        found = []
+        found, lines = [], 0
         for form in [*self._routine.in_doubles, *scheme.underflowing()]:
+            lines += form.source.count("\n")
+            if found and lines > _MOST_LINES:
+                break
             namespace = _JAX.load(f"{form.source}def region({names}): return {form.region or True}")
             found.append((namespace["region"], namespace[form.name]))
         return found

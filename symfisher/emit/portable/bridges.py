@@ -16,7 +16,7 @@ from symfisher.emit.program import Program
 if TYPE_CHECKING:
     from symfisher.emit.portable.scheme import Scheme
 
-_STEPS = (2.0**-12, 2.0**-24)  # the first for a zero of high order, the second for fine detail
+_STEPS = (2.0**-12, 2.0**-24, 2.0**-8)  # small for fine detail, large for a zero of high order
 _MOST_BRIDGES = 2
 _NUDGE = 1e-9
 _WEIGHTS = tuple((-1) ** j * math.comb(7, j) for j in range(8))
@@ -102,13 +102,17 @@ def _zeros(scheme: Scheme) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
         if others or symbol not in scheme.inputs or symbol.is_integer:
             continue
         span = scheme.inputs[symbol].interval
-        polynomial = divisor.as_poly(symbol)
-        if polynomial is not None and polynomial.degree() <= 4 and polynomial.domain.is_Numerical:
-            roots = polynomial.ground_roots()
-            found |= {
-                (symbol, r) for r in roots if span.low < r - _STEPS[0] and r + _STEPS[0] < span.high
-            }
+        inside = (r for r in _roots(divisor, symbol) if span.low < r - max(_STEPS))
+        found |= {(symbol, r) for r in inside if r + max(_STEPS) < span.high}
     yield from sp.ordered(found)
+
+
+def _roots(divisor: sp.Expr, symbol: sp.Symbol) -> list[sp.Rational]:
+    """The rational roots of a short polynomial. Of exp(a) - 1 or log(a), those at 0 and 1."""
+    polynomial = divisor.as_poly(symbol)
+    if polynomial is not None and polynomial.degree() <= 4 and polynomial.domain.is_Numerical:
+        return list(polynomial.ground_roots())
+    return [r for r in (sp.S.Zero, sp.S.One) if divisor.xreplace({symbol: r}) == 0]
 
 
 def _bridge(name: str, scheme: Scheme, variable: str, zero: sp.Rational) -> str:
