@@ -19,8 +19,8 @@ import symengine
 import sympy as sp
 
 import symfisher as sf
-from symfisher.emit.arguments import keyword_for
-from symfisher.emit.portable.ranges import declared_intervals
+from symfisher.evaluate.accuracy.ranges import declared_intervals
+from symfisher.evaluate.arguments import keyword_for
 
 MILLION = 10**6
 ALWAYS = ("beta", "weibull")

@@ -7,29 +7,28 @@ __version__ = "0.1.0"
 
 # Each public name is imported on first use, so `symfisher --help` does not wait for SymPy.
 _HOMES = {
-    "algebra.structured": "ar1 circulant identity kron ones outer tridiagonal",
+    "algebra.matrix.structured": "ar1 circulant identity kron ones outer tridiagonal",
     "errors": "AccuracyError ArgumentError CheckFailedError DataError DeclarationError FitError "
     "NoClosedFormError "
     "NotPortableError NotRegularError SingularInformationError SymfisherError",
-    "emit.document": "Raw",
-    "formula": "Formula",
-    "numerics.fit": "Fit",
-    "numerics.simulation": "Simulation",
+    "present.document": "Raw",
+    "model.formula": "Formula",
+    "fit.estimate": "Fit",
+    "fit.simulation": "Simulation",
     "model.estimator": "Estimator",
-    "reporting": "report",
+    "model.reporting": "report",
     "model": "ExponentialFamily Gaussian Model",
 }
 
 if TYPE_CHECKING:
     from symfisher import families as families
-    from symfisher.algebra.structured import ar1 as ar1
-    from symfisher.algebra.structured import circulant as circulant
-    from symfisher.algebra.structured import identity as identity
-    from symfisher.algebra.structured import kron as kron
-    from symfisher.algebra.structured import ones as ones
-    from symfisher.algebra.structured import outer as outer
-    from symfisher.algebra.structured import tridiagonal as tridiagonal
-    from symfisher.emit.document import Raw as Raw
+    from symfisher.algebra.matrix.structured import ar1 as ar1
+    from symfisher.algebra.matrix.structured import circulant as circulant
+    from symfisher.algebra.matrix.structured import identity as identity
+    from symfisher.algebra.matrix.structured import kron as kron
+    from symfisher.algebra.matrix.structured import ones as ones
+    from symfisher.algebra.matrix.structured import outer as outer
+    from symfisher.algebra.matrix.structured import tridiagonal as tridiagonal
     from symfisher.errors import AccuracyError as AccuracyError
     from symfisher.errors import ArgumentError as ArgumentError
     from symfisher.errors import CheckFailedError as CheckFailedError
@@ -41,14 +40,15 @@ if TYPE_CHECKING:
     from symfisher.errors import NotRegularError as NotRegularError
     from symfisher.errors import SingularInformationError as SingularInformationError
     from symfisher.errors import SymfisherError as SymfisherError
-    from symfisher.formula import Formula as Formula
+    from symfisher.fit.estimate import Fit as Fit
+    from symfisher.fit.simulation import Simulation as Simulation
     from symfisher.model import ExponentialFamily as ExponentialFamily
     from symfisher.model import Gaussian as Gaussian
     from symfisher.model import Model as Model
     from symfisher.model.estimator import Estimator as Estimator
-    from symfisher.numerics.fit import Fit as Fit
-    from symfisher.numerics.simulation import Simulation as Simulation
-    from symfisher.reporting import report as report
+    from symfisher.model.formula import Formula as Formula
+    from symfisher.model.reporting import report as report
+    from symfisher.present.document import Raw as Raw
 else:
     __all__ = ["families", *" ".join(_HOMES.values()).split()]
 

@@ -9,11 +9,11 @@ from typing import Any, Protocol
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted, with_sides_replaced
-from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.tidy import tidy
-from symfisher.algebra.zero_terms import with_zero_terms
+from symfisher.algebra.scalar.calculus import substituted, with_sides_replaced
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.tidy import tidy
+from symfisher.algebra.scalar.zero_terms import with_zero_terms
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import mpmath
 import pytest
 
 from symfisher import families, progress
-from symfisher.check import matrix_checks
+from symfisher.check.matrices import checks as matrix_checks
 from symfisher.public import guarded
 
 

@@ -1,16 +1,31 @@
 """Independent numerics that every formula is compared with. They start from the declaration."""
 
-from symfisher.check.checks import quick, thorough
-from symfisher.check.combinators import bound_from, pulled_back, scaled, substituted, value_of
-from symfisher.check.existence import (
+from symfisher.check.declarations.existence import (
     counts_without_value,
     divergence,
     false_conditions,
     is_finite,
     require_real,
 )
-from symfisher.check.of_cumulants import derivative_of, from_variance_function, in_the_mean
-from symfisher.check.of_laws import (
+from symfisher.check.declarations.regularity import require_regular
+from symfisher.check.declarations.validity import (
+    require_convex,
+    require_density,
+    require_limit,
+    require_positive,
+    require_semidefinite,
+)
+from symfisher.check.driver import quick, thorough
+from symfisher.check.reference import Reference
+from symfisher.check.references.combinators import (
+    bound_from,
+    pulled_back,
+    scaled,
+    substituted,
+    value_of,
+)
+from symfisher.check.references.cumulants import derivative_of, from_variance_function, in_the_mean
+from symfisher.check.references.laws import (
     covariance_of,
     expectation_of,
     information_of,
@@ -18,16 +33,7 @@ from symfisher.check.of_laws import (
     observed_information_of,
     score_of,
 )
-from symfisher.check.reference import Reference
-from symfisher.check.regularity import require_regular
 from symfisher.check.report import Report
-from symfisher.check.validity import (
-    require_convex,
-    require_density,
-    require_limit,
-    require_positive,
-    require_semidefinite,
-)
 
 __all__ = [
     "Reference",

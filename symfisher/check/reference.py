@@ -6,9 +6,9 @@ from typing import Protocol
 
 import sympy as sp
 
-from symfisher.check.derivatives import Field
 from symfisher.check.effort import Effort, Point
-from symfisher.check.sampling import Draw
+from symfisher.check.numbers.derivatives import Field
+from symfisher.check.points.domain import Draw
 
 
 class Reference(Protocol):

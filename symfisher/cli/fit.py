@@ -86,9 +86,9 @@ def _values(arguments: list[str] | None, scope: Scope, what: str) -> dict[str, A
 
 def _data(model: Model, options: Namespace, constants: dict[str, float]) -> tuple[Any, str]:
     """The columns by symbol, and a sentence that says where they came from."""
+    from symfisher.fit.data import FromFile, Lines
+    from symfisher.fit.design import needed_in_data
     from symfisher.model.one_row import OneRow
-    from symfisher.numerics.data import FromFile, Lines
-    from symfisher.numerics.design import needed_in_data
 
     needed = [symbol.name for symbol in needed_in_data(OneRow.of(model).law)]
     chosen = _chosen_columns(model, options, needed[0], constants)

@@ -11,7 +11,7 @@ from symfisher.cli.arguments import text
 from symfisher.errors import ArgumentError
 
 if TYPE_CHECKING:
-    from symfisher.formula import Formula
+    from symfisher.model.formula import Formula
 
 _LANGUAGES = ("python", "c", "r", "octave", "matlab")
 
@@ -74,7 +74,7 @@ def show(formula: Formula, title: str, options: Namespace) -> None:
 
 
 def _remarks(formula: Formula) -> Iterator[str]:
-    from symfisher.emit import text_of
+    from symfisher.present import text_of
 
     if formula.conditions:
         yield f"Valid for {', '.join(map(text_of, formula.conditions))}."

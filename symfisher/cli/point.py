@@ -7,13 +7,13 @@ from typing import Any
 import mpmath
 import sympy as sp
 
-from symfisher import emit
+from symfisher import present
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.sums_index import bare_names
+from symfisher.algebra.scalar.sequences import bare_names
 from symfisher.declare import Scope, read_values
-from symfisher.emit.region import Region, needed_symbols
 from symfisher.errors import AccuracyError, ArgumentError
-from symfisher.formula import Formula
+from symfisher.evaluate.domain import Region, needed_symbols
+from symfisher.model.formula import Formula
 from symfisher.result import Result
 
 DIGITS = 15
@@ -34,7 +34,7 @@ def decimal_value(formula: Formula, point: str, in_latex: bool) -> str:
         found = formula.compile("mpmath")(**{s.name: value for s, value in values.items()})
         table = mpmath.matrix(found if isinstance(found, mpmath.matrix) else [found])
         if not all(map(mpmath.isfinite, table)):
-            limits = ", ".join(map(emit.text_of, formula.conditions))
+            limits = ", ".join(map(present.text_of, formula.conditions))
             hint = f" It needs {limits}, at every index." if result.index and limits else ""
             raise AccuracyError(f"The formula has no finite value at {_listed(values)}.{hint}")
         cells = [
@@ -78,7 +78,7 @@ def _require_inside(
             involved = needed_symbols(condition, result.where)
             at = _listed({s: value for s, value in values.items() if s in involved})
             raise ArgumentError(
-                f"The formula holds only for {emit.text_of(condition)}, so not at {at}."
+                f"The formula holds only for {present.text_of(condition)}, so not at {at}."
             )
 
 
@@ -97,7 +97,7 @@ def _decimal(table: mpmath.matrix, i: int, j: int, is_closed: bool) -> str:
 
 def _latex(cells: list[list[str]]) -> str:
     numbers = sp.ImmutableMatrix([[sp.Float(cell, DIGITS) for cell in row] for row in cells])
-    return emit.latex_of(numbers[0] if len(numbers) == 1 else numbers)
+    return present.latex_of(numbers[0] if len(numbers) == 1 else numbers)
 
 
 def _text(cells: list[list[str]]) -> str:

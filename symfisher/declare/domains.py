@@ -10,11 +10,11 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.declare import operations
-from symfisher.declare.build import build
-from symfisher.declare.clauses import Clause
 from symfisher.declare.inequalities import Limit, bounded, linear_parts, provable, solved
 from symfisher.declare.roles import Name
-from symfisher.declare.syntax import Node
+from symfisher.declare.syntax.build import build
+from symfisher.declare.syntax.clauses import Clause
+from symfisher.declare.syntax.parser import Node
 from symfisher.declare.table import Table
 
 

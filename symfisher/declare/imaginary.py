@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher.algebra.domain import Variable
 from symfisher.declare import operations
 from symfisher.declare.scope import Scope
-from symfisher.declare.tokens import Source
+from symfisher.declare.syntax.tokens import Source
 
 
 def read_complex(scope: Scope, source: Any, what: str) -> list[sp.Basic]:

@@ -10,10 +10,10 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import names
-from symfisher.declare.clauses import Clause, bare_name, read_clauses
 from symfisher.declare.sources import tree_of
-from symfisher.declare.syntax import Node
-from symfisher.declare.tokens import Source
+from symfisher.declare.syntax.clauses import Clause, bare_name, read_clauses
+from symfisher.declare.syntax.parser import Node
+from symfisher.declare.syntax.tokens import Source
 from symfisher.errors import DeclarationError
 
 _FORM = 'Write one finite range of integers, as in index="i in 0..N-1".'

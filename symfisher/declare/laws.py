@@ -8,15 +8,15 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import limits, names, operations
-from symfisher.declare.build import build
 from symfisher.declare.limits import Refusal
 from symfisher.declare.point_masses import point_mass, refusal
 from symfisher.declare.records import Cumulant, DeclaredBy, Law
 from symfisher.declare.scope import Scope, read_scope
 from symfisher.declare.sources import free_names, tree_of
-from symfisher.declare.syntax import Parser
+from symfisher.declare.syntax.build import build
+from symfisher.declare.syntax.parser import Parser
+from symfisher.declare.syntax.tokens import Source
 from symfisher.declare.table import Table
-from symfisher.declare.tokens import Source
 from symfisher.errors import DeclarationError
 
 

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare.limits import Refusal
 
 

@@ -11,8 +11,8 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra import structured
-from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, entry_of
+from symfisher.algebra.matrix import structured
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, entry_of
 from symfisher.declare import limits
 from symfisher.declare.limits import MAX_INVERTED_SIZE, MAX_MATRIX_ENTRIES, MAX_ORDER, Refusal
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 import sympy as sp
 
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.polynomials import as_linear
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.polynomials import as_linear
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare.records import Law
 
 _STEPS = (sp.sign, sp.Heaviside)

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from types import MappingProxyType
 
 from symfisher.declare import names
-from symfisher.declare.clauses import Clause, Role, bare_name
 from symfisher.declare.sources import free_names
-from symfisher.declare.syntax import Node
+from symfisher.declare.syntax.clauses import Clause, Role, bare_name
+from symfisher.declare.syntax.parser import Node
 from symfisher.errors import NotRegularError
 
 ROLE_NAMES = MappingProxyType[Role, str](

@@ -8,20 +8,20 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.calculus import plainly_spelt
 from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable, Variable
+from symfisher.algebra.scalar.calculus import plainly_spelt
 from symfisher.declare import names
-from symfisher.declare.build import build
-from symfisher.declare.clauses import Clause, Role, assumed, bare_name, read_clauses
 from symfisher.declare.domains import read_domain
 from symfisher.declare.indexing import index_clause, require_fixed_range, without_subscripts
 from symfisher.declare.inequalities import Limit, bounded
 from symfisher.declare.lists import with_lists_as_cases
 from symfisher.declare.roles import ROLE_NAMES, declared_names
 from symfisher.declare.sources import own_symbols, read, readable_trees, size_names, tree_of
-from symfisher.declare.syntax import Node
+from symfisher.declare.syntax.build import build
+from symfisher.declare.syntax.clauses import Clause, Role, assumed, bare_name, read_clauses
+from symfisher.declare.syntax.parser import Node
+from symfisher.declare.syntax.tokens import Source
 from symfisher.declare.table import Table
-from symfisher.declare.tokens import Source
 from symfisher.errors import DeclarationError
 
 

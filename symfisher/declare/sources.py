@@ -8,12 +8,12 @@ from typing import Any
 import sympy as sp
 
 from symfisher.declare import operations
-from symfisher.declare.build import build, function_name, is_range
 from symfisher.declare.objects import BINDERS, as_sympy
 from symfisher.declare.operations import MATRIX_FUNCTIONS
-from symfisher.declare.syntax import Node, parse
+from symfisher.declare.syntax.build import build, function_name, is_range
+from symfisher.declare.syntax.parser import Node, parse
+from symfisher.declare.syntax.tokens import Source
 from symfisher.declare.table import Table
-from symfisher.declare.tokens import Source
 from symfisher.errors import DeclarationError
 
 

@@ -9,14 +9,14 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symfisher.declare import names, operations
-from symfisher.declare.build import build, is_range
 from symfisher.declare.limits import Refusal
 from symfisher.declare.objects import rebuilt
 from symfisher.declare.scope import Scope
 from symfisher.declare.sources import tree_of
-from symfisher.declare.syntax import Node
+from symfisher.declare.syntax.build import build, is_range
+from symfisher.declare.syntax.parser import Node
+from symfisher.declare.syntax.tokens import Source
 from symfisher.declare.table import Table
-from symfisher.declare.tokens import Source
 from symfisher.errors import DeclarationError
 
 mean = sp.Function("mean")

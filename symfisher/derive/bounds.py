@@ -7,12 +7,12 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.calculus import jacobian
-from symfisher.algebra.conditions import essential, where_real
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.linear import independent_columns, null_space
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import is_zero, length, tidy
+from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.scalar.conditions import essential, where_real
+from symfisher.algebra.scalar.linear import independent_columns, null_space
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.likelihood import require_no_steps
 from symfisher.derive.shapes import as_matrix, label, squeezed

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.calculus import jacobian
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.errors import NoClosedFormError
 
 _LINEAR = (sp.Transpose, sp.Trace, sp.Sum, MatrixElement)

@@ -8,14 +8,14 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.calculus import jacobian, substituted
-from symfisher.algebra.conditions import narrowed, where_real
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.equations import system_solutions
-from symfisher.algebra.linear import independent_columns
-from symfisher.algebra.probe import probes, value_at
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.calculus import jacobian, substituted
+from symfisher.algebra.scalar.conditions import narrowed, where_real
+from symfisher.algebra.scalar.equations import system_solutions
+from symfisher.algebra.scalar.linear import independent_columns
+from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Cumulant, Law
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.pullback import carried

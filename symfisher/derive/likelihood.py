@@ -9,13 +9,13 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symfisher.algebra.calculus import derivative, jacobian, log_of, with_own_bound_symbols
-from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import TooLargeError
-from symfisher.algebra.linear import combinations_of
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import length, tidy
+from symfisher.algebra.scalar.calculus import derivative, jacobian, log_of, with_own_bound_symbols
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.linear import combinations_of
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare import Law
 from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError

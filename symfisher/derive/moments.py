@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.conditions import essential
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.conditions import essential
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import (
     is_open,

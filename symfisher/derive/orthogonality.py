@@ -6,10 +6,10 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.antiderivatives import antiderivative
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.normal import powers
-from symfisher.algebra.tidy import is_zero, length, tidy
+from symfisher.algebra.scalar.antiderivatives import antiderivative
+from symfisher.algebra.scalar.normal import powers
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result, step
 

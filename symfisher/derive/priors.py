@@ -7,8 +7,8 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.linear import determinant, independent_columns
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.linear import determinant, independent_columns
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import SingularInformationError

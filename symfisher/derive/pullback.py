@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from symfisher.algebra.calculus import jacobian, substituted
-from symfisher.algebra.conditions import essential, narrowed, positive, where_real
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.long_numbers import held, is_shape
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.calculus import jacobian, substituted
+from symfisher.algebra.scalar.conditions import essential, narrowed, positive, where_real
+from symfisher.algebra.scalar.long_numbers import held, is_shape
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION, require_no_steps
 from symfisher.derive.shapes import as_matrix, label, squeezed, unused_name

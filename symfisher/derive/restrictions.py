@@ -6,11 +6,11 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.calculus import with_own_bound_symbols
-from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.long_numbers import held
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.calculus import with_own_bound_symbols
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.long_numbers import held
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Law
 from symfisher.derive.likelihood import normalised
 from symfisher.derive.moments import expectation

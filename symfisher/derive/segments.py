@@ -7,9 +7,9 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.polynomials import coefficients
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.errors import DeclarationError, NoClosedFormError
 
 

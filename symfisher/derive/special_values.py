@@ -8,14 +8,16 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.calculus import (
-    BINDERS,
-    plainly_spelt,
-    substituted,
-)
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.expansion import LOG, SMALL, WAVE, NoExpansionError, leading_terms
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.asymptotics.expansion import (
+    LOG,
+    SMALL,
+    WAVE,
+    NoExpansionError,
+    leading_terms,
+)
+from symfisher.algebra.scalar.calculus import BINDERS, plainly_spelt, substituted
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import DeclarationError
 from symfisher.result import Result, step

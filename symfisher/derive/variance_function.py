@@ -6,15 +6,15 @@ import math
 
 import sympy as sp
 
-from symfisher.algebra.antiderivatives import antiderivative
-from symfisher.algebra.calculus import substituted
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.equations import solutions
-from symfisher.algebra.field import summands
-from symfisher.algebra.normal import powers, with_normal_atoms
-from symfisher.algebra.probe import probes, value_at
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.antiderivatives import antiderivative
+from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.equations import solutions
+from symfisher.algebra.scalar.field import summands
+from symfisher.algebra.scalar.normal import powers, with_normal_atoms
+from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.derive.exponential import CUMULANT, where_defined
 from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.shapes import unused_name

@@ -8,9 +8,9 @@ from typing import TypeVar
 
 import sympy as sp
 
-from symfisher.algebra.conditions import narrowed, positive
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.conditions import narrowed, positive
+from symfisher.algebra.scalar.signs import sign_of
 
 T = TypeVar("T")
 

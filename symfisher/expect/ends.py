@@ -9,13 +9,20 @@ from itertools import product
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted, with_exponentials
-from symfisher.algebra.conditions import essential, narrowed, positive
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.expansion import LOG, SMALL, WAVE, NoExpansionError, Terms, leading_terms
-from symfisher.algebra.normal import normal, powers
-from symfisher.algebra.signs import holds, sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.asymptotics.expansion import (
+    LOG,
+    SMALL,
+    WAVE,
+    NoExpansionError,
+    Terms,
+    leading_terms,
+)
+from symfisher.algebra.scalar.calculus import substituted, with_exponentials
+from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.scalar.normal import normal, powers
+from symfisher.algebra.scalar.signs import holds, sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.expect.terms import Range
 
 Conditions = tuple[sp.Basic, ...]

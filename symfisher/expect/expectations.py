@@ -11,12 +11,12 @@ from itertools import count, islice, permutations
 
 import sympy as sp
 
-from symfisher.algebra.calculus import BINDERS, written_out
-from symfisher.algebra.conditions import essential
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.field import TooLargeError
-from symfisher.algebra.signs import holds
-from symfisher.algebra.tidy import is_zero, length, tidy
+from symfisher.algebra.scalar.calculus import BINDERS, written_out
+from symfisher.algebra.scalar.conditions import essential
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.signs import holds
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law
 from symfisher.expect.cases import Case, NoRuleError, by_cases
 from symfisher.expect.ends import convergence_at

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from symfisher.algebra.normal import normal
-from symfisher.algebra.polynomials import as_linear, coefficients
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.polynomials import as_linear, coefficients
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.frames import Frame
 
 

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.field import Field
-from symfisher.algebra.normal import normal, powers
-from symfisher.algebra.polynomials import coefficients
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import is_zero
+from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.field import Field
+from symfisher.algebra.scalar.normal import normal, powers
+from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.expect.cases import NoRuleError, decided_sign
 from symfisher.expect.terms import Range, separated
 

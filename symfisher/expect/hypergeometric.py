@@ -8,11 +8,11 @@ from math import comb, factorial
 
 import sympy as sp
 
-from symfisher.algebra.conditions import positive
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.normal import normal
-from symfisher.algebra.polynomials import as_linear
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.conditions import positive
+from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.polynomials import as_linear
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.terms import HIGHEST_POWER, Range
 from symfisher.expect.values import Value
 

@@ -10,9 +10,9 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symfisher.algebra.calculus import derivative
-from symfisher.algebra.field import TooLargeError
-from symfisher.algebra.linear import Weights, combinations_of
+from symfisher.algebra.scalar.calculus import derivative
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.linear import Weights, combinations_of
 from symfisher.declare import Law
 from symfisher.expect.pieces import switches
 

@@ -10,13 +10,13 @@ from itertools import chain, product
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted, with_exponentials
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.field import TooLargeError
-from symfisher.algebra.normal import normal
-from symfisher.algebra.polynomials import as_linear
-from symfisher.algebra.probe import probes, value_at
-from symfisher.algebra.tidy import is_zero, length
+from symfisher.algebra.scalar.calculus import substituted, with_exponentials
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.polynomials import as_linear
+from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.tidy import is_zero, length
 from symfisher.expect.ends import (
     Conditions,
     convergence,

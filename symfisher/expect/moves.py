@@ -9,11 +9,11 @@ from itertools import combinations
 import sympy as sp
 
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.equations import solutions
-from symfisher.algebra.normal import normal
-from symfisher.algebra.polynomials import as_linear, is_rational_in
-from symfisher.algebra.probe import probes, value_at
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.equations import solutions
+from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.polynomials import as_linear, is_rational_in
+from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.cases import NoRuleError
 from symfisher.expect.features import (
     centres,

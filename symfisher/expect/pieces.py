@@ -9,13 +9,13 @@ from itertools import combinations, pairwise
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.equations import solutions
-from symfisher.algebra.normal import normal
-from symfisher.algebra.polynomials import as_linear
-from symfisher.algebra.probe import probes, value_at
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.equations import solutions
+from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.polynomials import as_linear
+from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.cases import NoRuleError, decided_sign
 from symfisher.expect.terms import Range, separated
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.calculus import with_exponentials
+from symfisher.algebra.scalar.calculus import with_exponentials
 from symfisher.expect.cases import NoRuleError
 from symfisher.expect.frames import Frame
 from symfisher.expect.moves import MOVES, logarithms, own_probability

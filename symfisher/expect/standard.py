@@ -7,10 +7,10 @@ from contextlib import suppress
 
 import sympy as sp
 
-from symfisher.algebra.normal import normal
-from symfisher.algebra.polynomials import coefficients
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import is_zero, length
+from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import is_zero, length
 from symfisher.expect.cases import NoRuleError
 from symfisher.expect.features import centres, nodes, standardising
 from symfisher.expect.frames import Frame

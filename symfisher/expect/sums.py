@@ -8,11 +8,11 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted, with_exponentials
-from symfisher.algebra.conditions import positive
-from symfisher.algebra.normal import normal, powers
-from symfisher.algebra.polynomials import coefficients
-from symfisher.algebra.tidy import is_zero, length, tidy
+from symfisher.algebra.scalar.calculus import substituted, with_exponentials
+from symfisher.algebra.scalar.conditions import positive
+from symfisher.algebra.scalar.normal import normal, powers
+from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.expect.ends import convergence_at
 from symfisher.expect.hypergeometric import (
     LONGEST_HEAD,

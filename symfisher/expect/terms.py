@@ -10,7 +10,7 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.field import (
+from symfisher.algebra.scalar.field import (
     Field,
     Fraction,
     collected,
@@ -18,10 +18,10 @@ from symfisher.algebra.field import (
     irreducibles,
     is_arithmetic,
 )
-from symfisher.algebra.long_numbers import raised
-from symfisher.algebra.normal import normal, powers, product
-from symfisher.algebra.polynomials import as_linear, partial_fractions
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.long_numbers import raised
+from symfisher.algebra.scalar.normal import normal, powers, product
+from symfisher.algebra.scalar.polynomials import as_linear, partial_fractions
+from symfisher.algebra.scalar.signs import sign_of
 
 Terms = Mapping[sp.Expr, sp.Expr]
 

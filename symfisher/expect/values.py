@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symfisher.algebra.tidy import length
+from symfisher.algebra.scalar.tidy import length
 from symfisher.expect.terms import Range
 from symfisher.result import Step
 

@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.matrix.definite import Rank
-from symfisher.algebra.structured import as_size
+from symfisher.algebra.matrix.structured import as_size
 from symfisher.declare import Scope, names
 from symfisher.declare.sources import free_names, own_symbols, tree_of
 from symfisher.derive.shapes import unused_name

@@ -14,15 +14,15 @@ from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
 from symfisher.algebra.matrix.nodes import Data, difference, scaled
 from symfisher.declare import Scope, names
 from symfisher.derive.matrix import family as derive
-from symfisher.derive.matrix.line import Line
-from symfisher.emit import text_of
-from symfisher.emit.matrix_compile import compile_matrix_result
+from symfisher.derive.matrix.segments.line import Line
 from symfisher.errors import DeclarationError
+from symfisher.evaluate.matrices.compiled import compile_matrix_result
 from symfisher.matrix import reading
 from symfisher.matrix.ranks import is_met
 from symfisher.matrix.simplex_entries import in_normal_form, name_and_index, read_entrywise
 from symfisher.matrix.state import State, without_params
 from symfisher.model.changes import parameter, remaining
+from symfisher.present import text_of
 from symfisher.result import Result
 
 

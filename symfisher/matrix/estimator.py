@@ -12,13 +12,13 @@ import sympy as sp
 
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.nodes import product
-from symfisher.check import matrix_references, matrix_segments
-from symfisher.derive.matrix import estimators
+from symfisher.check.references import matrices, segments
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import is_affine, value_conditions
-from symfisher.derive.matrix.line import Line
-from symfisher.emit.arguments import doubles_of
+from symfisher.derive.matrix.segments import estimators
+from symfisher.derive.matrix.segments.line import Line
 from symfisher.errors import ArgumentError, NoClosedFormError
+from symfisher.evaluate.arguments import doubles_of
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.model import counted
 from symfisher.matrix.reading import fitted
@@ -88,7 +88,7 @@ class SegmentEstimator(Public):
         conditions = (*mean.conditions, *value_conditions([aim], line.domain))
         return self._state.formula(
             replace(mean, expr=line.words.tidy(mean.expr - aim), conditions=conditions),
-            matrix_references.Same(line.theta - aim),
+            matrices.Same(line.theta - aim),
             About("bias of the estimator", size=self._linear.count),
         )
 
@@ -140,7 +140,7 @@ class SegmentEstimator(Public):
 
     def _checked(self, quantity: Any, result: Result, state: State | None = None) -> MatrixFormula:
         linear = self._linear
-        reference = matrix_segments.OfEstimator(
+        reference = segments.OfEstimator(
             self._state.declared,
             quantity,
             linear.matrix,

@@ -8,7 +8,7 @@ import sympy as sp
 
 from symfisher.algebra.matrix.bindings import Bindings, Requirement
 from symfisher.algebra.matrix.blocks import layout_for
-from symfisher.check import matrix_references as references
+from symfisher.check.references import matrices as references
 from symfisher.declare import read_cumulant
 from symfisher.derive.matrix import means
 from symfisher.derive.matrix.family import mean_times_canonical

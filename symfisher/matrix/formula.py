@@ -11,21 +11,21 @@ from typing import Any
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher import check, emit
+from symfisher import check, evaluate
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import Bindings, rewritten, substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.conditions import size_conditions
 from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDefinite
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, at_index
+from symfisher.algebra.matrix.entrywise.words import DiagonalWords
 from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.algebra.matrix.pencil import approximated
-from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, at_index
-from symfisher.algebra.matrix.simplex_words import DiagonalWords
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.matrix.writable import writable
-from symfisher.check.matrix_checks import MatrixReference, examine
-from symfisher.check.matrix_references import Part
+from symfisher.check.matrices.checks import MatrixReference, examine
+from symfisher.check.references.matrices import Part
 from symfisher.declare import Scope
 from symfisher.declare.sources import free_names, tree_of
 from symfisher.derive.matrix.definitions import (
@@ -35,11 +35,11 @@ from symfisher.derive.matrix.definitions import (
     names,
     needed,
 )
-from symfisher.derive.matrix.extent import decided
+from symfisher.derive.matrix.segments.extent import decided
 from symfisher.derive.shapes import label
-from symfisher.emit.matrix_compile import compile_matrix_result, needs_matrices
 from symfisher.errors import DeclarationError, NoClosedFormError
-from symfisher.formula import Formula
+from symfisher.evaluate.matrices.compiled import compile_matrix_result, needs_matrices
+from symfisher.model.formula import Formula
 from symfisher.result import Alias, Result
 
 _LARGEST_UNFOLDED_POWER = 10**4
@@ -117,7 +117,7 @@ class MatrixFormula(Formula):
             for x in _huge_powers(result.expr)
         }
         expr = result.expr.xreplace({x: x.base**exponent for x, exponent in huge.items()})
-        compiled = emit.compile_result(replace(result, expr=expr), backend)
+        compiled = evaluate.compile_result(replace(result, expr=expr), backend)
         return (
             partial(compiled, **{s.name: int(x.exp) for x, s in huge.items()}) if huge else compiled
         )

@@ -10,21 +10,21 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.definite import PositiveDefinite, scalar_sign
-from symfisher.algebra.matrix.gaussian_determinants import plain_conditions
+from symfisher.algebra.matrix.determinants import plain_conditions
 from symfisher.algebra.matrix.nodes import Data, can_write_out, product, total
 from symfisher.algebra.matrix.words import Polynomial, Words, masked
 from symfisher.declare import Scope, read_scope
 from symfisher.declare.imaginary import read_complex
-from symfisher.declare.typed_kernels import normal_kernel, stacked
+from symfisher.declare.kernels import normal_kernel, stacked
 from symfisher.derive.matrix.definitions import names
 from symfisher.derive.shapes import label, unused_name
-from symfisher.emit import text_of
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.matrix import reading
 from symfisher.matrix.ranks import value_of
 from symfisher.matrix.typed_model import KernelModel, state_of
 from symfisher.model import Gaussian
 from symfisher.model.base import Source
+from symfisher.present import text_of
 
 _MOST_WRITTEN_PARAMS = 15
 

@@ -8,12 +8,12 @@ from typing import Any, Self
 
 import sympy as sp
 
-from symfisher import emit
+from symfisher import present
 from symfisher.algebra.domain import MatrixVariable
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
-from symfisher.check import matrix_references as references
+from symfisher.check.references import matrices as references
 from symfisher.declare import Scope
 from symfisher.derive.matrix import bounds
 from symfisher.derive.matrix.family import closes
@@ -174,7 +174,7 @@ class MatrixModel(Model):
             f"{type(self).__name__} in {', '.join(map(str, self.params))}",
             *(f"{name.removesuffix(' function')} {shown(part, state)}" for name, part in parts),
             *(f"{old} = {shown(value, state)}" for old, value in changes),
-            f"for {', '.join([*map(emit.text_of, domain.conditions), *sets])}",
+            f"for {', '.join([*map(present.text_of, domain.conditions), *sets])}",
         ]
         return "\n  ".join(line for line in lines if line != "for ")
 
@@ -186,7 +186,7 @@ def _membership(matrix: MatrixVariable) -> str:
 
 
 def shown(expr: sp.Basic, state: State) -> str:
-    return emit.text_of(state.bindings.particular(expr))
+    return present.text_of(state.bindings.particular(expr))
 
 
 def counted(state: State, n: Source, given: Source, *sources: Source) -> tuple[State, sp.Expr]:

@@ -10,14 +10,14 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.forms import Form
-from symfisher.check.matrix_curvature import Information, least_sizes
-from symfisher.derive.matrix.extent import decided
+from symfisher.check.matrices.curvature import Information, least_sizes
+from symfisher.derive.matrix.free_coordinates import simplices
 from symfisher.derive.matrix.ranks import rank_conditions
-from symfisher.derive.matrix.simplex_bounds import simplices
-from symfisher.emit import text_of
-from symfisher.emit.matrix_compile import compile_matrix_result
+from symfisher.derive.matrix.segments.extent import decided
 from symfisher.errors import SingularInformationError
+from symfisher.evaluate.matrices.compiled import compile_matrix_result
 from symfisher.matrix.state import State
+from symfisher.present import text_of
 from symfisher.result import Result
 
 _LARGEST_EVALUATED = 2000

@@ -15,10 +15,10 @@ from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.algebra.matrix.pencil import as_rational, signature
 from symfisher.algebra.matrix.words import Words
 from symfisher.declare import Scope, names
-from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
-from symfisher.emit.matrix_arguments import is_symmetric
+from symfisher.declare.syntax.clauses import bare_name
 from symfisher.errors import DeclarationError
+from symfisher.evaluate.matrices.arguments import is_symmetric
 
 _SHORT_DECIMAL = 6
 

@@ -10,13 +10,13 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher import emit
+from symfisher import present
 from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.algebra.matrix.forms import Form
-from symfisher.algebra.structured import Structured
-from symfisher.check import matrix_references, matrix_segments
-from symfisher.derive.matrix import closed, extent, information
-from symfisher.derive.matrix.line import Line
+from symfisher.algebra.matrix.structured import Structured
+from symfisher.check.references import matrices, segments
+from symfisher.derive.matrix.segments import closed, extent, information
+from symfisher.derive.matrix.segments.line import Line
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.matrix import changes
 from symfisher.matrix.estimator import SegmentEstimator
@@ -100,7 +100,7 @@ class MatrixSegment(MatrixModel):
         layout_for(coordinates, "short", "vech")  # either is the same for a scalar
         state, count = counted(self._state, n, given)
         line = self._line.within(state.family.domain)
-        reference = matrix_references.Information(state.declared, count=count)
+        reference = matrices.Information(state.declared, count=count)
         exact = line.is_exact or (form == "closed" and not line.spectrum)
 
         def checked(result: Result, **options: Any) -> MatrixFormula:
@@ -160,7 +160,7 @@ class MatrixSegment(MatrixModel):
 
     def limit(self) -> MatrixFormula:
         """The limit of fisher()/d as the size d grows, where that is valid for every d."""
-        reference = matrix_segments.Growth(self._state.declared, self._line.size)
+        reference = segments.Growth(self._state.declared, self._line.size)
         bindings = replace(self._state.bindings, existence=())
         return replace(self._state, bindings=bindings).formula(
             closed.per_dimension(self._line),
@@ -172,7 +172,7 @@ class MatrixSegment(MatrixModel):
         """The valid values of the parameter: exact, unless that takes a numerical eigensolve."""
         if self._numeric_ends:
             return sp.Interval.open(*self._numeric_ends)
-        return sp.Interval.open(*map(emit.with_named_ones, extent.searched(self._ends.expr)))
+        return sp.Interval.open(*map(present.with_named_ones, extent.searched(self._ends.expr)))
 
     def best_weight(self, at: Source = None) -> BestWeight:
         """The weight whose estimator attains the bound at this value of the parameter."""
@@ -197,7 +197,7 @@ class MatrixSegment(MatrixModel):
 
     @cached_property
     def _ends(self) -> MatrixFormula:
-        line, reference = self._line, matrix_segments.ValidRange(self._state.declared)
+        line, reference = self._line, segments.ValidRange(self._state.declared)
         return self._state.formula(
             extent.interval(line), reference, About("interval"), exact=line.rational is not None
         )

@@ -12,11 +12,11 @@ from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.words import masked
-from symfisher.check import typed_references as references
-from symfisher.check.matrix_curvature import nullity
+from symfisher.check.matrices.curvature import nullity
+from symfisher.check.references import kernels as references
 from symfisher.derive import bounds as scalar_bounds
 from symfisher.derive import priors
-from symfisher.derive.matrix import simplex_bounds
+from symfisher.derive.matrix import free_coordinates
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.family import Family
 from symfisher.derive.shapes import as_matrix
@@ -36,12 +36,12 @@ _SAMPLE = "independent observations add their information"
 
 def free_of(state: State, kind: Any = references.Free, *more: Any) -> Any:
     """A reference of this kind for the state's free coordinates."""
-    return kind(state.declared, simplex_bounds.free_coordinates(state.family)[0], *more)
+    return kind(state.declared, free_coordinates.free_coordinates(state.family)[0], *more)
 
 
 def information_of(state: State, n: Source, given: Source, coordinates: str) -> MatrixFormula:
     state, count = counted(state, n, given)
-    form = simplex_bounds.in_free_coordinates(state.family.information, state.family)
+    form = free_coordinates.in_free_coordinates(state.family.information, state.family)
     blocks = Blocks(replace(form, expr=count * form.expr), layout_for(coordinates, "short", "vech"))
     reference = references.Information(free_of(state), blocks.layout, count)
     return matrix_of(blocks, "J", reference, state, About("expected information", size=count))
@@ -61,7 +61,7 @@ def bound_of(
     state, count = counted(state, n, given, *listed(target), *listed(bias))
     state, targets = read_targets(state, target, bias)
     family = state.family
-    form = simplex_bounds.relevant_part(family, targets)
+    form = free_coordinates.relevant_part(family, targets)
     reference = references.Bound(free_of(state), targets, layout, count, inverted)
     shown = with_sizes(sp.Tuple(*(expr for _, expr in targets)))
     quantity = "efficient information" if inverted else "Cramér-Rao bound"
@@ -78,7 +78,7 @@ def bound_of(
         sides = (sp.Matrix([getattr(c, side) for c in own]) for side in ("left", "right"))
         whole = Form((next(sides).T * as_matrix(result.expr) * next(sides))[0], own)
         return state.formula(result, reference, about, blocks=Blocks(whole, layout))
-    found = simplex_bounds.bound(form, family, targets, short)
+    found = free_coordinates.bound(form, family, targets, short)
     found = replace(found, expr=found.expr / count)
     found = _inverse(found, family) if inverted else found
     state = with_full_rank(state, form, found.expr, free.information, short)

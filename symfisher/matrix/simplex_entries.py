@@ -7,11 +7,11 @@ from typing import Any
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.simplex_nodes import INDEX, Entries, at_index
-from symfisher.algebra.matrix.simplex_words import DiagonalWords
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Entries, at_index
+from symfisher.algebra.matrix.entrywise.words import DiagonalWords
 from symfisher.declare import Scope
-from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
+from symfisher.declare.syntax.clauses import bare_name
 from symfisher.errors import DeclarationError
 
 _COLUMN = sp.Symbol("#column", integer=True)

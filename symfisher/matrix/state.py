@@ -9,30 +9,30 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.conditions import positive
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings, Requirement, substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.definite import PositiveDefinite, Rank, definiteness
 from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.matrix.words import Words
-from symfisher.algebra.structured import Structured
-from symfisher.check.matrix_checks import MatrixReference
-from symfisher.check.matrix_curvature import convexity, nullity
-from symfisher.check.matrix_references import Declared
+from symfisher.algebra.scalar.conditions import positive
+from symfisher.check.matrices.checks import MatrixReference
+from symfisher.check.matrices.curvature import convexity, nullity
+from symfisher.check.references.matrices import Declared
 from symfisher.declare import Scope
+from symfisher.declare.kernels import Kernel
 from symfisher.declare.records import Cumulant
-from symfisher.declare.typed_kernels import Kernel
 from symfisher.derive.matrix.convexity import definite_covariance, is_proved_convex, unsigned_factor
 from symfisher.derive.matrix.definitions import names
-from symfisher.derive.matrix.extent import decided
 from symfisher.derive.matrix.family import Family, canonical_family, defined, inherited_conditions
+from symfisher.derive.matrix.segments.extent import decided
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
-from symfisher.formula import Formula
 from symfisher.matrix import reading
 from symfisher.matrix.formula import MatrixFormula, without_exact
 from symfisher.model.base import described
+from symfisher.model.formula import Formula
 from symfisher.result import About, Declaration, Result
 
 

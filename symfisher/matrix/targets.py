@@ -5,7 +5,7 @@ from __future__ import annotations
 import sympy as sp
 
 from symfisher.algebra.matrix.nodes import total
-from symfisher.derive.matrix import bounds, simplex_bounds
+from symfisher.derive.matrix import bounds, free_coordinates
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.corners import away_from_corners
 from symfisher.derive.matrix.family import value_conditions
@@ -41,7 +41,7 @@ def read_targets(state: State, target: Source, bias: Source) -> tuple[State, tup
     own = {c.symbol: c for c in state.family.coordinates}
     named = bounds.as_targets(exprs, state.family.words)
     targets = tuple((own.get(x, c) if exprs.count(x) == 1 else c, x) for c, x in named)
-    targets = targets or simplex_bounds.own_targets(state.family)
+    targets = targets or free_coordinates.own_targets(state.family)
     if not shifts:
         return state, targets
     if [getattr(x, "shape", ()) for x in shifts] != [getattr(x, "shape", ()) for _, x in targets]:

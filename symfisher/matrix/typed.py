@@ -7,10 +7,10 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.matrix.bindings import Bindings
-from symfisher.check import typed_references as references
+from symfisher.check.references import kernels as references
 from symfisher.declare import Law, Scope, read_law
-from symfisher.derive.matrix.typed_quantities import kernel_of
-from symfisher.derive.matrix.typed_recognition import log_density, recognised
+from symfisher.derive.matrix.kernels.quantities import kernel_of
+from symfisher.derive.matrix.kernels.recognition import log_density, recognised
 from symfisher.errors import CheckFailedError, DeclarationError, NoClosedFormError
 from symfisher.matrix.simplex import free_of
 from symfisher.matrix.state import State

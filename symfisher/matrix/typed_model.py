@@ -9,22 +9,22 @@ from typing import Any, Self
 
 import sympy as sp
 
-from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
-from symfisher.algebra.matrix.gaussian_determinants import plain_conditions
-from symfisher.algebra.matrix.gaussian_words import MOST_WRITTEN_ROWS
+from symfisher.algebra.matrix.determinants import plain_conditions
 from symfisher.algebra.matrix.nodes import Data
-from symfisher.check import typed_references as references
-from symfisher.check.ends import ends_of_kernel
-from symfisher.check.typed_normalisers import is_normalised
+from symfisher.algebra.matrix.traces import MOST_WRITTEN_ROWS
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.check.declarations.ends import ends_of_kernel
+from symfisher.check.references import kernels as references
+from symfisher.check.references.normalisers import is_normalised
 from symfisher.declare import Scope
-from symfisher.declare.typed_kernels import Kernel, Naming
+from symfisher.declare.kernels import Kernel, Naming
 from symfisher.derive import segments
-from symfisher.derive.matrix import simplex_bounds
-from symfisher.derive.matrix import typed_quantities as quantities
+from symfisher.derive.matrix import free_coordinates
 from symfisher.derive.matrix.family import reparametrized
+from symfisher.derive.matrix.kernels import quantities
 from symfisher.derive.shapes import unused_name
 from symfisher.errors import CheckFailedError, DeclarationError, NoClosedFormError
 from symfisher.matrix import changes
@@ -109,7 +109,7 @@ class KernelModel(MatrixModel):
         """Minus the second derivative of the log-density, laid out as `fisher` is."""
         likelihood = quantities.Likelihood(self._state.family)
         state = replace(self._state, family=likelihood.family)
-        form = simplex_bounds.in_free_coordinates(likelihood.observed_information(), state.family)
+        form = free_coordinates.in_free_coordinates(likelihood.observed_information(), state.family)
         blocks = Blocks(form, layout_for(coordinates, "short", "vech"))
         reference = references.Information(free_of(state), blocks.layout, observed=True)
         return matrix_of(

@@ -15,15 +15,15 @@ from symfisher.algebra.matrix.intervals import positive_range
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.spectra import Spectrum
 from symfisher.algebra.matrix.words import Letter
-from symfisher.check import matrix_segments
-from symfisher.declare.clauses import bare_name
+from symfisher.check.references import segments
 from symfisher.declare.sources import tree_of
-from symfisher.derive.matrix import estimators, information
-from symfisher.derive.matrix.extent import decided
-from symfisher.derive.matrix.line import Line
+from symfisher.declare.syntax.clauses import bare_name
+from symfisher.derive.matrix.segments import estimators, information
+from symfisher.derive.matrix.segments.extent import decided
+from symfisher.derive.matrix.segments.line import Line
 from symfisher.derive.shapes import label
-from symfisher.emit.matrix_compile import compile_matrix_result
 from symfisher.errors import DeclarationError
+from symfisher.evaluate.matrices.compiled import compile_matrix_result
 from symfisher.matrix import reading
 from symfisher.matrix.formula import MatrixFormula
 from symfisher.matrix.ranks import value_of
@@ -50,7 +50,7 @@ def best_weight(state: State, line: Line, point: sp.Expr) -> BestWeight:
     result = replace(result, conditions=(*result.conditions, *weight.conditions))
     if line.is_exact:
         result = replace(result, expr=written_out(state.bindings.particular(expr)))
-    reference = matrix_segments.BestWeight(state.declared, point)
+    reference = segments.BestWeight(state.declared, point)
     made = state.formula(
         result, reference, About("best weight"), exact=line.is_exact, kind=BestWeight
     )

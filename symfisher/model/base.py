@@ -7,16 +7,16 @@ from typing import Any, Self
 
 import sympy as sp
 
-from symfisher.algebra.calculus import with_own_bound_symbols
-from symfisher.algebra.conditions import essential, narrowed, positive
-from symfisher.algebra.long_numbers import released
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.calculus import with_own_bound_symbols
+from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.scalar.long_numbers import released
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Scope
-from symfisher.declare.clauses import bare_name
 from symfisher.declare.sources import tree_of
+from symfisher.declare.syntax.clauses import bare_name
 from symfisher.derive.shapes import squeezed
 from symfisher.errors import DeclarationError
-from symfisher.formula import Formula
+from symfisher.model.formula import Formula
 from symfisher.model.indexed import as_shown, over_index
 from symfisher.model.origins import Claim, ImplicitMean, Origin
 from symfisher.public import Public

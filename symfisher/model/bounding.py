@@ -7,15 +7,15 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.tidy import is_zero
-from symfisher.check.of_information import OrthogonalSlopes
+from symfisher.algebra.scalar.tidy import is_zero
+from symfisher.check.references.information import OrthogonalSlopes
 from symfisher.declare import Scope
 from symfisher.derive import bounds, orthogonality
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import DeclarationError
-from symfisher.formula import Formula
 from symfisher.model import changes
 from symfisher.model.base import ModelBase, Source, checked, sample_size
+from symfisher.model.formula import Formula
 from symfisher.model.indexed import invertible
 from symfisher.model.origins import Claim
 from symfisher.result import About

@@ -10,10 +10,10 @@ from typing import TypeVar
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.calculus import jacobian
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.linear import solve_linear
-from symfisher.algebra.tidy import is_zero, length, tidy
+from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.scalar.linear import solve_linear
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law, Scope, names
 from symfisher.declare.sources import free_names, readable_trees
 from symfisher.declare.statistics import mean, read_statistic

@@ -10,22 +10,22 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher import check, emit
-from symfisher.algebra.calculus import with_sides_replaced
-from symfisher.algebra.conditions import positive, where_real
-from symfisher.algebra.polynomials import is_rational_in
-from symfisher.algebra.tidy import is_zero, tidy
-from symfisher.check.estimators import Combined
+from symfisher import check, present
+from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.scalar.conditions import positive, where_real
+from symfisher.algebra.scalar.polynomials import is_rational_in
+from symfisher.algebra.scalar.tidy import is_zero, tidy
+from symfisher.check.references.estimators.moments import Combined
 from symfisher.declare import Scope
 from symfisher.derive.estimators.delta import joined
 from symfisher.derive.estimators.smoothness import necessary, nonzero
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
-from symfisher.formula import Formula
 from symfisher.model.base import Source, checked
 from symfisher.model.bounding import _column as column_of
 from symfisher.model.estimator_routes import FirstThatWorks, Route, Sampling
 from symfisher.model.estimator_statistic import Statistic, for_notebook, with_caveats
+from symfisher.model.formula import Formula
 from symfisher.model.origins import Claim
 from symfisher.public import Public
 from symfisher.result import Alias, Result, step
@@ -207,7 +207,7 @@ class Estimator(Public):
             [with_sides_replaced(c, {n: size}) for c in result.conditions], domain
         )
         if sp.false in conditions:
-            needed = " and ".join(emit.text_of(c) for c in result.conditions if c.has(n))
+            needed = " and ".join(present.text_of(c) for c in result.conditions if c.has(n))
             raise NoClosedFormError(
                 f"The {quantity} of this estimator is finite only for {needed}, and here {n} is "
                 f"{size}. Take a larger sample."
@@ -249,7 +249,7 @@ class EfficientEstimator(Estimator):
 
     def __repr__(self) -> str:
         entries = (as_matrix(formula.expr) for formula in (self, self.target))
-        pairs = (map(emit.text_of, pair) for pair in zip(*entries, strict=True))
+        pairs = (map(present.text_of, pair) for pair in zip(*entries, strict=True))
         shown = "\n".join(" is efficient for ".join(pair) for pair in pairs)
         return with_caveats(shown, self._statistic, self.target)
 

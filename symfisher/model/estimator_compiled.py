@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher import emit
-from symfisher.algebra.calculus import with_sides_replaced
+from symfisher import evaluate
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.tidy import is_zero
+from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.declare import Scope
 from symfisher.declare.statistics import mean
 from symfisher.derive.estimators.averages import Averages
 from symfisher.derive.shapes import as_matrix, unused_name
-from symfisher.emit.arguments import Arguments, keyword_for
-from symfisher.emit.region import needed_symbols
 from symfisher.errors import FitError
-from symfisher.numerics.data import rounded_like
-from symfisher.numerics.design import snapped_to_limits
+from symfisher.evaluate.arguments import Arguments, keyword_for
+from symfisher.evaluate.domain import needed_symbols
+from symfisher.fit.data import rounded_like
+from symfisher.fit.design import snapped_to_limits
 from symfisher.progress import progress
 from symfisher.result import Result
 
@@ -82,10 +82,13 @@ class CompiledStatistic(_OnData):
         for call in calls:
             term = Result(call.args[0].xreplace(symbols), domain + scope.support)
             name = unused_name(f"mean{len(symbols)}", scope.symbols)
-            self._terms[name], symbols[call] = emit.compile_result(term), sp.Symbol(name, real=True)
+            self._terms[name], symbols[call] = (
+                evaluate.compile_result(term),
+                sp.Symbol(name, real=True),
+            )
             domain = domain.extended(Variable(symbols[call]))
         conditions = tuple(with_sides_replaced(c, symbols) for c in result.conditions)
-        self._outer = emit.compile_result(Result(expr.xreplace(symbols), domain, conditions))
+        self._outer = evaluate.compile_result(Result(expr.xreplace(symbols), domain, conditions))
 
     def _snapped(self, data: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
         """The data, with those that were rounded away from a limit back on it."""
@@ -146,7 +149,7 @@ class Fitted(_OnData):
         self._for_fit = {keyword_for(symbol.name): symbol.name for symbol in model._scope.symbols}
         used = model._origin.law.density.free_symbols | needed_symbols(target.expr, target.where)
         super().__init__(scope, size, used)
-        self._target = emit.compile_result(target)
+        self._target = evaluate.compile_result(target)
 
     @progress("fitting")
     def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:

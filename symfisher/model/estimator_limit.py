@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from symfisher import emit
+from symfisher import present
 from symfisher.derive.shapes import as_matrix
-from symfisher.formula import Formula
 from symfisher.model.estimator_statistic import for_notebook, with_caveats
+from symfisher.model.formula import Formula
 from symfisher.result import Result
 
 
@@ -24,11 +24,11 @@ class AsymptoticNormal:
     variance: Formula
 
     def latex(self) -> str:
-        target = emit.latex_of(self.target)
+        target = present.latex_of(self.target)
         subject = rf"\widehat{{{target}}}" if self.of == "mle" else rf"{target} \mid \text{{data}}"
-        parts = (emit.latex_of(formula._result.expr) for formula in (self.mean, self.variance))
+        parts = (present.latex_of(formula._result.expr) for formula in (self.mean, self.variance))
         law = rf"{subject} \mathrel{{\dot\sim}} \mathcal{{N}}\left({', '.join(parts)}\right)"
-        return self._definitions(emit.latex, law)
+        return self._definitions(present.as_latex, law)
 
     def _definitions(self, printer: Callable[[Result], str], head: str) -> str:
         """The auxiliary symbols, as the printer sets them under a formula."""
@@ -42,12 +42,12 @@ class AsymptoticNormal:
         return for_notebook(self.latex(), self.mean, self.variance)
 
     def __repr__(self) -> str:
-        target = ", ".join(map(emit.text_of, as_matrix(self.target)))
+        target = ", ".join(map(present.text_of, as_matrix(self.target)))
         subject = "The MLE" if self.of == "mle" else "The posterior"
         lines = [f"{subject} of {target} is approximately normal in large samples, with"]
         for label, formula in (("mean", self.mean), ("variance", self.variance)):
-            shown = emit.text_of(formula._result.expr).replace("\n", "\n" + " " * 11)
+            shown = present.text_of(formula._result.expr).replace("\n", "\n" + " " * 11)
             lines.append(f"  {label:8} {shown}")
         return with_caveats(
-            self._definitions(emit.text, "\n".join(lines)), self.mean, self.variance
+            self._definitions(present.as_text, "\n".join(lines)), self.mean, self.variance
         )

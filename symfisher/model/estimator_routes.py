@@ -12,9 +12,9 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import TooLargeError
-from symfisher.check import estimators as numerics
-from symfisher.check.estimators_convolution import ByConvolution
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.check.references.estimators import moments as numerics
+from symfisher.check.references.estimators.convolution import ByConvolution
 from symfisher.declare import Law
 from symfisher.derive import bounds, likelihood
 from symfisher.derive.estimators import polynomial, transforms

@@ -8,18 +8,18 @@ from typing import TYPE_CHECKING, Any
 
 import sympy as sp
 
-from symfisher import check, emit
-from symfisher.algebra.conditions import where_real
+from symfisher import check, present
+from symfisher.algebra.scalar.conditions import where_real
 from symfisher.check import Report
-from symfisher.check.candidate import Agreement, compared
-from symfisher.check.estimators_samples import AtMaximum, Sample
+from symfisher.check.references.estimators.samples import AtMaximum, Sample
+from symfisher.compare.agreement import Agreement, compared
 from symfisher.declare import Law, Scope
 from symfisher.declare.statistics import read_statistic
 from symfisher.derive.estimators.maximum import Maximum
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import ArgumentError, NoClosedFormError, NotPortableError
-from symfisher.formula import Formula
 from symfisher.model.estimator_compiled import CompiledStatistic, Fitted
+from symfisher.model.formula import Formula
 from symfisher.model.origins import Claim
 from symfisher.result import Result
 
@@ -91,7 +91,7 @@ class Statistic(Formula):
         read = read_statistic(candidate, self._scope, size, n).xreplace({n: size})
         mine, theirs = (self._sample.written_out(e) for e in (self._result.expr, read))
         result = replace(self._trial.result, expr=mine)
-        return compared(Result(theirs, result.domain), result, emit.latex_of, emit.inline)
+        return compared(Result(theirs, result.domain), result, present.latex_of, present.inline)
 
     def _check(self, thorough: bool) -> Report:
         return (check.thorough if thorough else check.quick)(*self._trial)

@@ -8,16 +8,16 @@ from typing import Any
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.conditions import narrowed
 from symfisher.declare import Cumulant, Scope, read_cumulant, read_scope
 from symfisher.derive import exponential
 from symfisher.derive.convexity import where_convex
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix, unused_name
 from symfisher.errors import DeclarationError
-from symfisher.formula import Formula
 from symfisher.model.base import Source, checked
+from symfisher.model.formula import Formula
 from symfisher.model.model import Model
 from symfisher.model.origins import Claim, Declared, ImplicitMean
 from symfisher.result import About, Result

@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 
 from symfisher.errors import ArgumentError, FitError
+from symfisher.fit import design, problem
+from symfisher.fit.data import as_array
+from symfisher.fit.draws.sampler import Sampler, generator, require_room, whole_number
+from symfisher.fit.estimate import Fit
+from symfisher.fit.simulation import Simulation
 from symfisher.model.base import ModelBase, Source
 from symfisher.model.one_row import OneRow
 from symfisher.model.study import study
 from symfisher.model.survival import survival
-from symfisher.numerics import design, problem
-from symfisher.numerics.data import as_array
-from symfisher.numerics.fit import Fit
-from symfisher.numerics.sampler import Sampler, generator, require_room, whole_number
-from symfisher.numerics.simulation import Simulation
 
 _NOT_REGULAR = (
     "The model is not regular at this estimate: its information is infinite, or its density has a "

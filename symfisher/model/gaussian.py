@@ -8,8 +8,8 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import is_zero
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.declare import Law, Scope, read_scope
 from symfisher.declare.imaginary import read_complex
 from symfisher.derive.pullback import Change

@@ -10,18 +10,18 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.sums_index import entries_of, size_of, totals_in, with_shared_parts
-from symfisher.check.indexed import (
+from symfisher.algebra.scalar.sequences import entries_of, size_of, totals_in, with_shared_parts
+from symfisher.check.references.indexed import (
     CheckedFormula,
     Total,
     require_late_densities,
     with_small_covariates,
 )
 from symfisher.declare import Law, Scope
-from symfisher.derive import indexed, indexed_rank
-from symfisher.derive.indexed_conditions import along_index, where_valid
-from symfisher.derive.indexed_gaps import at_every_observation, short_of_poles
-from symfisher.derive.indexed_predictor import in_its_predictor, through_predictor
+from symfisher.derive.indexed import rank, totals
+from symfisher.derive.indexed.conditions import along_index, where_valid
+from symfisher.derive.indexed.gaps import at_every_observation, short_of_poles
+from symfisher.derive.indexed.predictor import in_its_predictor, through_predictor
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import SymfisherError
@@ -124,7 +124,7 @@ def _total(claim: Claim, index: Variable, sequences: tuple[sp.Symbol, ...]) -> C
         tried = replace(each, domain=with_small_covariates(one.domain, sequences))
         if check.quick(tried, reference).ok:
             reference = CheckedFormula(each.expr, reference.route)
-    return Claim(indexed.total(one, index, sequences), Total(reference, index, sequences))
+    return Claim(totals.total(one, index, sequences), Total(reference, index, sequences))
 
 
 def invertible(information: Claim, origin: Origin) -> Claim:
@@ -132,7 +132,7 @@ def invertible(information: Claim, origin: Origin) -> Claim:
     if not isinstance(origin, Indexed):
         return information
     one, index, sequences = origin.information_of_one.result, origin.index, origin.sequences
-    result = indexed_rank.with_rank_and_size(information.result, one, index, sequences)
+    result = rank.with_rank_and_size(information.result, one, index, sequences)
     return Claim(result, information.reference)
 
 
@@ -142,7 +142,7 @@ def as_shown(result: Result, scope: Scope) -> Result:
         return result
     held = [d for d in result.where if isinstance(d, Alias) and d.symbol.is_Dummy]
     where = tuple(d for d in result.where if d not in held)
-    result = replace(result, expr=indexed.with_upright_divisors(result.expr), where=where)
+    result = replace(result, expr=totals.with_upright_divisors(result.expr), where=where)
     result = result.renamed({alias.symbol: alias.expr for alias in held}) if held else result
     sequences = [
         s for s in (*scope.sequences, *scope.support.symbols) if s in result.domain.symbols

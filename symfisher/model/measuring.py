@@ -8,18 +8,18 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.calculus import substituted
-from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.tidy import length, tidy
-from symfisher.check.ends import ends_of_law
-from symfisher.check.of_information import RootDeterminant
+from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.tidy import length, tidy
+from symfisher.check.declarations.ends import ends_of_law
+from symfisher.check.references.information import RootDeterminant
 from symfisher.declare import Law, Scope
 from symfisher.derive import likelihood, priors
 from symfisher.derive.pullback import carried
 from symfisher.errors import DeclarationError, NoClosedFormError
-from symfisher.formula import Formula
 from symfisher.model.base import ModelBase, checked, described
+from symfisher.model.formula import Formula
 from symfisher.model.indexed import invertible, totalled
 from symfisher.model.origins import Claim
 from symfisher.result import Result, step, superseded

@@ -7,23 +7,23 @@ from typing import Any, get_args
 
 import sympy as sp
 
-from symfisher import check, emit
+from symfisher import check, present
 from symfisher.declare import Scope, read_law, read_scope
 from symfisher.declare.records import DeclaredBy
 from symfisher.derive import likelihood, segments
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import squeezed
-from symfisher.emit import wording
 from symfisher.errors import DeclarationError, NoClosedFormError
-from symfisher.formula import Formula
 from symfisher.model import changes
 from symfisher.model.base import Source, checked
 from symfisher.model.estimation import Estimating
+from symfisher.model.formula import Formula
 from symfisher.model.indexed import over_index, range_of
 from symfisher.model.measuring import Measuring
 from symfisher.model.origins import Declared
 from symfisher.model.plotting import Plotting
 from symfisher.model.restricting import Restricting
+from symfisher.present import wording
 from symfisher.result import Declaration
 
 
@@ -161,7 +161,7 @@ class Model(Plotting, Measuring, Restricting, Estimating):
 
     def _repr_markdown_(self) -> str:
         def show(expr: sp.Basic) -> str:
-            return f"${emit.latex_of(expr)}$"
+            return f"${present.latex_of(expr)}$"
 
         scope, params = self._scope, ", ".join(map(show, self._scope.params))
         lines = [f"{label}: {show(part)}" for label, part in self._declaration()]
@@ -175,14 +175,14 @@ class Model(Plotting, Measuring, Restricting, Estimating):
         scope = self._scope
         lines = [
             f"{type(self).__name__} in {', '.join(map(str, scope.params))}",
-            *(f"{label} {emit.text_of(part)}" for label, part in self._declaration()),
+            *(f"{label} {present.text_of(part)}" for label, part in self._declaration()),
         ]
         for label, domain in (("over", scope.support), ("for", scope.domain)):
             stated = [
                 c for c in domain.conditions if c not in getattr(scope.index, "conditions", ())
             ]
             if stated and not (label == "over" and self._origin.law.recorded):
-                lines.append(f"{label} {', '.join(map(emit.text_of, stated))}")
+                lines.append(f"{label} {', '.join(map(present.text_of, stated))}")
         if scope.index:
             lines.append(range_of(scope))
         return "\n  ".join(lines)

@@ -8,17 +8,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher import check, emit
+from symfisher import check, present
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import Law
 from symfisher.errors import DeclarationError, NotRegularError
-from symfisher.formula import Formula
+from symfisher.fit import design
+from symfisher.fit.data import Data
+from symfisher.fit.targets import Targets
 from symfisher.model.base import ModelBase
+from symfisher.model.formula import Formula
 from symfisher.model.indexed import Indexed
 from symfisher.model.origins import Origin
-from symfisher.numerics import design
-from symfisher.numerics.data import Data
-from symfisher.numerics.targets import Targets
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class OneRow:
         result = Formula(*self.origin.information)._result
         total = design.total_information(result, rows.columns, rows.weights)
         if not np.isfinite(total).all():
-            needs = ", ".join(map(emit.text_of, result.conditions))
+            needs = ", ".join(map(present.text_of, result.conditions))
             raise NotRegularError(
                 f"The expected information is not finite at {rows.values_in(0, self.law.params)}"
                 f"{f': it needs {needs}' if needs else ''}. The usual theory does not apply there."

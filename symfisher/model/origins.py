@@ -11,10 +11,10 @@ from typing import NamedTuple, Protocol
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.calculus import jacobian
-from symfisher.algebra.conditions import narrowed, where_real
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.scalar.conditions import narrowed, where_real
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
 from symfisher.derive.pullback import Change, pullback

@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher.emit import plots
 from symfisher.errors import ArgumentError
+from symfisher.fit import design, problem
 from symfisher.model import changes
 from symfisher.model.base import Source
 from symfisher.model.bounding import Bounding
 from symfisher.model.fitting import Fitting
 from symfisher.model.one_row import OneRow
 from symfisher.model.survival import survival
-from symfisher.numerics import design, problem
+from symfisher.present import plots
 
 
 class Plotting(Bounding, Fitting):

@@ -11,17 +11,17 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher import emit
+from symfisher import present
 from symfisher.declare import names
 from symfisher.derive.shapes import as_matrix
-from symfisher.emit.arguments import keyword_for
 from symfisher.errors import FitError, NoClosedFormError, NotRegularError
+from symfisher.evaluate.arguments import keyword_for
+from symfisher.fit import design, problem
+from symfisher.fit.data import Data
+from symfisher.fit.draws.sampler import Sampler, require_room, whole_number
+from symfisher.fit.simulation import Goal, Study, maximum_likelihood
 from symfisher.model.estimator import Estimator
 from symfisher.model.one_row import OneRow
-from symfisher.numerics import design, problem
-from symfisher.numerics.data import Data
-from symfisher.numerics.sampler import Sampler, require_room, whole_number
-from symfisher.numerics.simulation import Goal, Study, maximum_likelihood
 from symfisher.precision import users_precision
 
 _NO_BOUND = (NotRegularError, NoClosedFormError, FitError)
@@ -75,7 +75,7 @@ def _goal(one: OneRow, rows: Data, target: Any) -> Goal:
 
 
 def _own_mean(estimator: Estimator, rows: Data) -> Goal:
-    labels = [emit.text_of(entry) for entry in as_matrix(estimator.expr)]
+    labels = [present.text_of(entry) for entry in as_matrix(estimator.expr)]
     values = {symbol.name: value for symbol, value in rows.columns.items()}
     values |= {estimator._size.name: len(rows)} if estimator._size.is_Symbol else {}
     means = np.full(len(labels), np.nan)

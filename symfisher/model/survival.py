@@ -13,7 +13,7 @@ from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError
 from symfisher.expect.cases import by_cases
 from symfisher.expect.pieces import with_plain_limits
-from symfisher.formula import Formula
+from symfisher.model.formula import Formula
 from symfisher.model.origins import Declared
 
 

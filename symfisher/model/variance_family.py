@@ -10,17 +10,17 @@ from typing import Self
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.conditions import narrowed
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Cumulant, Scope, read_scope
 from symfisher.derive import exponential, variance_function
 from symfisher.derive.pullback import Change
 from symfisher.derive.special_values import at_values
 from symfisher.errors import DeclarationError
-from symfisher.formula import Formula
 from symfisher.model import changes
 from symfisher.model.base import Source, checked
 from symfisher.model.exponential import ExponentialFamily, with_statistic
+from symfisher.model.formula import Formula
 from symfisher.model.model import Model
 from symfisher.model.origins import Claim, Declared
 from symfisher.result import Declaration

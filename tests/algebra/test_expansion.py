@@ -5,7 +5,12 @@ import sympy as sp
 from support import reader
 
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.expansion import LOG, SMALL, NoExpansionError, leading_terms
+from symfisher.algebra.scalar.asymptotics.expansion import (
+    LOG,
+    SMALL,
+    NoExpansionError,
+    leading_terms,
+)
 
 DOMAIN, READ = reader("a > 0, t > 0, L")
 

@@ -2,13 +2,13 @@ import pytest
 import sympy as sp
 from support import reader
 
-from symfisher.algebra.antiderivatives import antiderivative
-from symfisher.algebra.conditions import essential, positive
-from symfisher.algebra.equations import solutions
-from symfisher.algebra.field import Field, irreducibles
-from symfisher.algebra.polynomials import partial_fractions
-from symfisher.algebra.probe import probes, value_at
-from symfisher.algebra.signs import holds, sign_of
+from symfisher.algebra.scalar.antiderivatives import antiderivative
+from symfisher.algebra.scalar.conditions import essential, positive
+from symfisher.algebra.scalar.equations import solutions
+from symfisher.algebra.scalar.field import Field, irreducibles
+from symfisher.algebra.scalar.polynomials import partial_fractions
+from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.signs import holds, sign_of
 
 DOMAIN, read = reader("a > 0, b > a, 0 < p < 1, s < 0, y, c > y^2, z, n in 0..oo")
 

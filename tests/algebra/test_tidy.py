@@ -5,8 +5,8 @@ import sympy as sp
 from support import assert_reads, reader
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.probe import probes
-from symfisher.algebra.tidy import is_zero, tidy
+from symfisher.algebra.scalar.probe import probes
+from symfisher.algebra.scalar.tidy import is_zero, tidy
 
 DOMAIN, read = reader("a > 0, b > a, 0 < p < 1, s < 0, y, z, n in 0..oo")
 

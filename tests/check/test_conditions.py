@@ -7,7 +7,7 @@ from scipy import integrate, stats
 
 import symfisher as sf
 from symfisher import check
-from symfisher.check import checks
+from symfisher.check import driver
 from symfisher.declare import read_law
 from symfisher.expect import integrals
 from symfisher.result import Result
@@ -60,7 +60,7 @@ def test_a_formula_without_a_value_is_withheld():
 def test_an_unconfirmed_result_says_so_wherever_it_is_shown(monkeypatch):
     model = sf.families.poisson()
     assert "confirmed" not in repr(model.fisher()) + model.fisher().code("c")
-    monkeypatch.setattr(checks, "_ATTEMPTS", 0)
+    monkeypatch.setattr(driver, "_ATTEMPTS", 0)
     info = model.fisher()
     assert info.quick_check.verdict == "inconclusive"
     shown = [repr(info), info._repr_latex_(), sf.report(info), *map(info.code, ("c", "r"))]

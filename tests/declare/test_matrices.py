@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy as sp
 
-from symfisher.algebra import structured
+from symfisher.algebra.matrix import structured
 from symfisher.declare import read_cumulant, read_scope
 from symfisher.errors import DeclarationError
 

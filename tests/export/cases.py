@@ -8,7 +8,7 @@ import sympy as sp
 
 import symfisher as sf
 from symfisher import families
-from symfisher.emit.arguments import keyword_for
+from symfisher.evaluate.arguments import keyword_for
 
 _SIZE = sp.Symbol("d", integer=True, positive=True)
 

@@ -5,16 +5,16 @@ import re
 import numpy as np
 import pytest
 import sympy as sp
-from emit.results import a, b, domain_of, x
+from evaluate.results import a, b, domain_of, x
 from export.cases import NAMES, assert_accurate, by_mpmath, hard
 from export.runners import LANGUAGES, Whole, like, run
 from scipy import special, stats
 
 import symfisher as sf
-from symfisher.emit import operations
-from symfisher.emit.arguments import keyword_for
-from symfisher.emit.export import code
-from symfisher.emit.portable.listing import TEMPORARY
+from symfisher.evaluate.arguments import keyword_for
+from symfisher.evaluate.portable.listing import TEMPORARY
+from symfisher.export import code
+from symfisher.program import operations
 from symfisher.result import Result
 
 everywhere = pytest.mark.parametrize("language", LANGUAGES)

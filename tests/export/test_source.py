@@ -3,12 +3,12 @@ import re
 import numpy as np
 import pytest
 import sympy as sp
-from emit.results import a, domain_of
+from evaluate.results import a, domain_of
 from export.runners import LANGUAGES
 
 import symfisher as sf
 from symfisher.cli import main
-from symfisher.emit.export import code
+from symfisher.export import code
 from symfisher.result import Result
 
 

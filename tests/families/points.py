@@ -7,7 +7,7 @@ import sympy as sp
 from scipy import stats
 
 from symfisher.declare import read_law
-from symfisher.emit.arguments import keyword_for
+from symfisher.evaluate.arguments import keyword_for
 from symfisher.families import GROUPS
 
 SCIPY_NAMED = [f for title, group in GROUPS if title.startswith("SciPy") for f in group]

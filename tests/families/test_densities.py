@@ -9,7 +9,7 @@ from families.points import SCIPY_NAMED, TEXTBOOK, in_scipy, law_of, log_density
 from scipy import stats
 
 from symfisher import families
-from symfisher.emit.arguments import keyword_for
+from symfisher.evaluate.arguments import keyword_for
 
 QUANTILES = (0.03, 0.4, 0.9)
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import symfisher as sf
-from symfisher.numerics.maximum import Search
+from symfisher.fit.maximum import Search
 
 TURN = 2 * np.pi
 TIMES = np.arange(40.0)

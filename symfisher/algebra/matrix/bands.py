@@ -11,8 +11,8 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symfisher.algebra.field import Field
 from symfisher.algebra.matrix.spectra import Eigenspace, Waves
+from symfisher.algebra.scalar.field import Field
 
 
 @dataclass(frozen=True)

@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.calculus import with_sides_replaced
+from symfisher.algebra.matrix.entrywise.nodes import Indexwise
 from symfisher.algebra.matrix.nodes import Data
-from symfisher.algebra.matrix.simplex_nodes import Indexwise
-from symfisher.algebra.structured import Structured
+from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.scalar.calculus import with_sides_replaced
 
 LARGEST_KEPT = 3
 T = TypeVar("T")

@@ -12,6 +12,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.nodes import product, total
+from symfisher.algebra.matrix.structured import AR1, AR1Slope, Banded
 from symfisher.algebra.matrix.words import (
     Polynomial,
     SymmetricSymbol,
@@ -22,7 +23,6 @@ from symfisher.algebra.matrix.words import (
     monomial,
     traced,
 )
-from symfisher.algebra.structured import AR1, AR1Slope, Banded
 from symfisher.errors import NoClosedFormError, NotRegularError
 
 Steps = Mapping[sp.Basic, sp.Basic]

@@ -8,8 +8,6 @@ from dataclasses import replace
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.calculus import with_sides_replaced
-from symfisher.algebra.conditions import where_real
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.definite import (
     PositiveDefinite,
@@ -17,11 +15,13 @@ from symfisher.algebra.matrix.definite import (
     definiteness,
     with_signed_masks,
 )
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Indexwise, at_index
 from symfisher.algebra.matrix.nodes import product
-from symfisher.algebra.matrix.simplex_nodes import INDEX, Diagonal, Indexwise, at_index
+from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.matrix.words import Words, letters_of
-from symfisher.algebra.signs import holds
-from symfisher.algebra.structured import Structured
+from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.scalar.conditions import where_real
+from symfisher.algebra.scalar.signs import holds
 
 Ranges = tuple[tuple[sp.Symbol, sp.Expr, sp.Expr], ...]
 

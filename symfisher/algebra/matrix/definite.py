@@ -9,12 +9,12 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.calculus import with_sides_replaced
+from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.nodes import Printed, product
-from symfisher.algebra.matrix.simplex_nodes import Diagonal
+from symfisher.algebra.matrix.structured import AR1, Banded
 from symfisher.algebra.matrix.words import Letter, Word, Words, letters_of, masked, spelt
-from symfisher.algebra.signs import holds, sign_of
-from symfisher.algebra.structured import AR1, Banded
+from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.scalar.signs import holds, sign_of
 
 
 class PositiveDefinite(Printed, Boolean):

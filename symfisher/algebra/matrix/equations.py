@@ -11,7 +11,7 @@ from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.definite import Sign, definite_sign, definiteness
 from symfisher.algebra.matrix.nodes import difference, product, total
 from symfisher.algebra.matrix.words import Polynomial, Word, Words, masked, monomial, spelt
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.signs import sign_of
 
 
 @dataclass(frozen=True)

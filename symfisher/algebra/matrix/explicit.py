@@ -12,7 +12,7 @@ from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.words import masked, traced
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.tidy import tidy
 
 MOST_EXACT_ROWS = 12
 _MOST_SYMBOLIC_ROWS = 4

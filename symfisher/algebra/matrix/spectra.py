@@ -7,12 +7,12 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
-from symfisher.algebra.field import Field
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.structured import Banded, Circulant, Tridiagonal
 from symfisher.algebra.matrix.words import Word, Words, letters_of, masked, monomial
-from symfisher.algebra.structured import Banded, Circulant, Tridiagonal
+from symfisher.algebra.scalar.field import Field
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.field import TooLargeError
 from symfisher.algebra.matrix import nodes
+from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.nodes import product, total
-from symfisher.algebra.matrix.simplex_nodes import Diagonal
-from symfisher.algebra.structured import Structured
-from symfisher.algebra.tidy import length, tidy
+from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.errors import NoClosedFormError
 
 MOST_TERMS, _MOST_TIDYING, _MOST_NODES = 2000, 50_000, 60_000

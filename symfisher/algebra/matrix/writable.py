@@ -8,7 +8,7 @@ import sympy as sp
 
 from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.nodes import Written, can_write_out
-from symfisher.algebra.structured import Structured
+from symfisher.algebra.matrix.structured import Structured
 from symfisher.precision import own_arb_precision
 from symfisher.precision import private_mp as mp
 

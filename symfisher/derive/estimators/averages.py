@@ -11,8 +11,8 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import length, tidy
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare.statistics import mean
 
 Parts = dict[sp.Expr, sp.Expr]

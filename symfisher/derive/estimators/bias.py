@@ -7,8 +7,8 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.calculus import jacobian
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.estimators.delta import joined
 from symfisher.derive.estimators.polynomial import Expect

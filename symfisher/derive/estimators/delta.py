@@ -9,13 +9,18 @@ from itertools import product
 
 import sympy as sp
 
-from symfisher.algebra.asymptotics import Order
-from symfisher.algebra.calculus import derivative, jacobian, substituted, with_own_bound_symbols
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.linear import independent_columns
-from symfisher.algebra.polynomials import as_linear
-from symfisher.algebra.signs import holds
-from symfisher.algebra.tidy import is_zero, tidy
+from symfisher.algebra.scalar.asymptotics.series import Order
+from symfisher.algebra.scalar.calculus import (
+    derivative,
+    jacobian,
+    substituted,
+    with_own_bound_symbols,
+)
+from symfisher.algebra.scalar.linear import independent_columns
+from symfisher.algebra.scalar.polynomials import as_linear
+from symfisher.algebra.scalar.signs import holds
+from symfisher.algebra.scalar.tidy import is_zero, tidy
 from symfisher.declare import Law
 from symfisher.derive.estimators.averages import JUMPS
 from symfisher.derive.estimators.polynomial import Expect

@@ -9,13 +9,13 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symfisher.algebra.calculus import substituted
-from symfisher.algebra.conditions import narrowed
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.equations import system_solutions
-from symfisher.algebra.normal import with_normal_atoms
-from symfisher.algebra.probe import probes, value_at
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.equations import system_solutions
+from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
 from symfisher.derive.estimators.averages import parts

@@ -10,14 +10,14 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from symfisher.algebra.calculus import jacobian, substituted, with_sides_replaced
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.equations import solutions, system_solutions
-from symfisher.algebra.linear import solve_linear
-from symfisher.algebra.normal import with_normal_atoms
-from symfisher.algebra.probe import Point, probes, value_at
-from symfisher.algebra.signs import holds, sign_of
-from symfisher.algebra.tidy import length, tidy
+from symfisher.algebra.scalar.calculus import jacobian, substituted, with_sides_replaced
+from symfisher.algebra.scalar.equations import solutions, system_solutions
+from symfisher.algebra.scalar.linear import solve_linear
+from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.probe import Point, probes, value_at
+from symfisher.algebra.scalar.signs import holds, sign_of
+from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare import Law
 from symfisher.declare.statistics import mean
 from symfisher.derive.estimators.averages import Averages, parts

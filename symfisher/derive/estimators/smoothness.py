@@ -9,12 +9,12 @@ from itertools import combinations
 
 import sympy as sp
 
-from symfisher.algebra.asymptotics import Asymptotics, Order, Term
-from symfisher.algebra.calculus import jacobian, substituted
-from symfisher.algebra.conditions import essential, narrowed, positive, where_real
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.signs import holds, sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.asymptotics.series import Asymptotics, Order, Term
+from symfisher.algebra.scalar.calculus import jacobian, substituted
+from symfisher.algebra.scalar.conditions import essential, narrowed, positive, where_real
+from symfisher.algebra.scalar.signs import holds, sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.derive.estimators.polynomial import degree
 from symfisher.errors import NoClosedFormError
 

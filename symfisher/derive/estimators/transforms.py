@@ -12,12 +12,12 @@ from functools import cached_property
 
 import sympy as sp
 
-from symfisher.algebra.conditions import essential, narrowed, positive
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.normal import with_normal_atoms
-from symfisher.algebra.polynomials import coefficients
-from symfisher.algebra.signs import sign_of
-from symfisher.algebra.tidy import tidy
+from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.estimators.averages import parts
 from symfisher.derive.estimators.generating import NoExactRule, generating_function

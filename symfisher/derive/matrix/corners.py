@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.matrix.conditions import Ranges, for_every_index, parts_of
 from symfisher.algebra.matrix.definite import definite_sign, scalar_sign
 from symfisher.algebra.matrix.words import Words, letters_of
-from symfisher.algebra.signs import holds
+from symfisher.algebra.scalar.signs import holds
 from symfisher.errors import NoClosedFormError
 from symfisher.expect.pieces import SWITCHES, gaps_of
 

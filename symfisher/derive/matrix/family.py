@@ -21,16 +21,16 @@ from symfisher.algebra.matrix.calculus import (
 )
 from symfisher.algebra.matrix.conditions import where_defined
 from symfisher.algebra.matrix.definite import PositiveDefinite, definite_sign, positive_definite
+from symfisher.algebra.matrix.entrywise.nodes import Indexwise
 from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import Form
-from symfisher.algebra.matrix.gaussian_words import StructuredWords
 from symfisher.algebra.matrix.nodes import inner, product
-from symfisher.algebra.matrix.simplex_nodes import Indexwise
+from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.matrix.traces import StructuredWords
 from symfisher.algebra.matrix.words import Words, masked
-from symfisher.algebra.signs import holds
-from symfisher.algebra.structured import Structured
+from symfisher.algebra.scalar.signs import holds
+from symfisher.declare.kernels import Kernel
 from symfisher.declare.records import Cumulant
-from symfisher.declare.typed_kernels import Kernel
 from symfisher.derive.matrix.definitions import (
     auxiliary_domain,
     defined_symbols,

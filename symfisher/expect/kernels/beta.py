@@ -6,7 +6,7 @@ from math import comb
 
 import sympy as sp
 
-from symfisher.algebra.normal import normal
+from symfisher.algebra.scalar.normal import normal
 from symfisher.expect.kernels.laurent import gamma_series
 from symfisher.expect.terms import Anatomy, Range
 

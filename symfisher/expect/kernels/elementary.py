@@ -7,8 +7,8 @@ from dataclasses import replace
 import sympy as sp
 from sympy.simplify.fu import TR8
 
-from symfisher.algebra.polynomials import as_linear, coefficients
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.polynomials import as_linear, coefficients
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.terms import Anatomy, Range
 
 

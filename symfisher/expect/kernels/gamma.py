@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sympy as sp
 
-from symfisher.algebra.polynomials import coefficients
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.kernels.laurent import gamma_series
 from symfisher.expect.terms import Anatomy, Range
 

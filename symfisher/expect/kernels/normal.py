@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import sympy as sp
 
-from symfisher.algebra.polynomials import coefficients
-from symfisher.algebra.signs import sign_of
+from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.kernels.gamma import higher_pole
 from symfisher.expect.terms import Anatomy, Range, anatomy
 

@@ -1,0 +1,1 @@
+"""Vectors and diagonal matrices that are known by a formula for one entry."""

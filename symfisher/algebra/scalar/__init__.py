@@ -1,0 +1,1 @@
+"""Algebra and calculus on scalar expressions."""

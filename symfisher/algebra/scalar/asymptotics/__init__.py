@@ -1,0 +1,1 @@
+"""Expansions as a symbol grows or falls to 0."""

@@ -1,0 +1,157 @@
+"""Exact linear algebra for small matrices whose entries are formulas."""
+
+from __future__ import annotations
+
+import random
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import reduce
+
+import flint
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collected
+from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.probe import probes
+from symfisher.algebra.scalar.recurrences import aligned
+
+Row = list[Fraction]
+
+LARGEST_ENTRY = 2000
+
+
+def common_field(exprs: Iterable[sp.Expr], domain: Domain) -> tuple[Field, list[Fraction]]:
+    entries = aligned(with_normal_atoms(sp.Tuple(*exprs), domain), domain)
+    field = Field(*entries)
+    return field, [field(entry) for entry in entries]
+
+
+def eliminate(
+    rows: list[Row], columns: int, field: Field, largest: int = LARGEST_ENTRY
+) -> tuple[dict[int, Row], list[Row]]:
+    """Gauss-Jordan on the first `columns`: the row with its leading 1 in each, and the rest."""
+    pivots: dict[int, Row] = {}
+    for column in range(columns):
+        if any(entry.size > largest for row in rows for entry in row):
+            raise TooLargeError
+        candidates = [row for row in rows if row[column]]
+        if not candidates:
+            continue
+        chosen = min(candidates, key=lambda row: sum(entry.size for entry in row))
+        rows = [row for row in rows if row is not chosen]
+        leading = [field.reduced(entry / chosen[column]) for entry in chosen]
+        for row in (*rows, *pivots.values()):
+            if multiple := row[column]:
+                row[:] = [
+                    field.reduced(own - multiple * other) if other else own
+                    for own, other in zip(row, leading, strict=True)
+                ]
+        pivots[column] = leading
+        if any(entry.size > largest for row in (*rows, *pivots.values()) for entry in row):
+            raise TooLargeError
+    return pivots, rows
+
+
+def _rows(matrix: sp.Matrix, domain: Domain) -> tuple[Field, list[Row]]:
+    field, entries = common_field(matrix, domain)
+    return field, [entries[i : i + matrix.cols] for i in range(0, len(entries), matrix.cols)]
+
+
+def solve_linear(
+    matrix: sp.Matrix, right: sp.Matrix, domain: Domain, largest: int = LARGEST_ENTRY
+) -> sp.Matrix | None:
+    """Some X with matrix*X = right at generic values of the symbols, or None if there is none."""
+    field, rows = _rows(sp.Matrix(matrix).row_join(sp.Matrix(right)), domain)
+    pivots, rest = eliminate(rows, matrix.cols, field, largest)
+    if any(any(row) for row in rest):
+        return None
+    return sp.ImmutableMatrix(
+        matrix.cols,
+        right.cols,
+        lambda i, j: field.factored(pivots[i][matrix.cols + j]) if i in pivots else 0,
+    )
+
+
+def inverse(matrix: sp.Matrix, domain: Domain) -> sp.Matrix | None:
+    """The inverse, or None if the matrix is singular."""
+    return solve_linear(matrix, sp.eye(matrix.rows), domain)
+
+
+def determinant(matrix: sp.Matrix) -> sp.Expr:
+    """By expansion in minors, which needs no division and suits the few rows of an information."""
+    total = sp.S.One
+    for block in matrix.connected_components():
+        total *= matrix[block, block].det(method="laplace")
+    return total
+
+
+def null_space(matrix: sp.Matrix, domain: Domain) -> list[sp.Matrix]:
+    """A basis of the vectors that the matrix sends to zero."""
+    field, rows = _rows(matrix, domain)
+    pivots, _ = eliminate(rows, matrix.cols, field)
+    return [
+        sp.ImmutableMatrix(
+            [
+                -field.factored(pivots[i][free]) if i in pivots else int(i == free)
+                for i in range(matrix.cols)
+            ]
+        )
+        for free in range(matrix.cols)
+        if free not in pivots
+    ]
+
+
+def combinations_of(
+    basis: Sequence[sp.Expr],
+    targets: Sequence[sp.Expr],
+    symbols: Sequence[sp.Basic],
+    domain: Domain,
+) -> list[Weights | None]:
+    """For each target, weights free of `symbols` that make it of the basis, if there are any."""
+    field, fractions = common_field([*basis, *targets], domain)
+    places = field.places(*symbols)
+    bottom = reduce(lambda a, b: a * (b / a.gcd(b)), (f.bottom for f in fractions))
+    columns = [collected(f.top * (bottom / f.bottom), places) for f in fractions]
+    zero = field.context.constant(0)
+    rows = [
+        [field.whole(column.get(monomial, zero)) for column in columns]
+        for monomial in sorted({monomial for column in columns for monomial in column})
+    ]
+    pivots, rest = eliminate(rows, len(basis), field)
+    return [
+        None if any(row[place] for row in rest) else Weights(field, pivots, place)
+        for place in range(len(basis), len(fractions))
+    ]
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One column of a solved system. Entries become SymPy expressions only when they are read."""
+
+    field: Field
+    pivots: dict[int, Row]
+    column: int
+
+    def __getitem__(self, place: int) -> sp.Expr:
+        row = self.pivots.get(place)
+        return sp.S.Zero if row is None else self.field.factored(row[self.column])
+
+
+def independent_columns(matrix: sp.Matrix, domain: Domain) -> list[int]:
+    """The pivot columns, found at random values of the atoms, so quickly whatever their number."""
+    try:
+        field, rows = _rows(matrix, domain)
+    except TooLargeError:
+        return _independent_in_numbers(matrix, domain)
+    draws = random.Random(0)
+    values = [flint.fmpz(draws.randrange(2, 10**12)) for _ in range(field.context.nvars())]
+    numbers = [[flint.fmpq(e.top(*values), e.bottom(*values)) for e in row] for row in rows]
+    reduced, rank = flint.fmpq_mat(numbers).rref()
+    return [next(j for j, entry in enumerate(row) if entry) for row in reduced.tolist()[:rank]]
+
+
+def _independent_in_numbers(matrix: sp.Matrix, domain: Domain) -> list[int]:
+    point = {s: sp.Float(v, 60) if v.is_Float else v for s, v in probes(domain)[0].items()}
+    numbers = matrix.xreplace(point).evalf(60)
+    return list(numbers.rref(iszerofunc=lambda x: abs(x) < 1e-40 * max(map(abs, numbers)))[1])

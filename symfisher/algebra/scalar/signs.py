@@ -1,0 +1,266 @@
+"""Proofs of the sign of an expression over a domain."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from functools import lru_cache
+from math import prod
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.field import Field, Polynomial, TooLargeError, collected, irreducibles
+
+MOST_PROVED_TERMS = 24
+
+_ALWAYS_POSITIVE = (sp.exp, sp.cosh, sp.Abs, sp.erfc, sp.besselk, sp.uppergamma, sp.expint, sp.acos)
+_POSITIVE_ON_POSITIVES = (sp.gamma, sp.beta, sp.lowergamma, sp.besseli, sp.factorial, sp.Min)
+_ODD_AND_INCREASING = (sp.erf, sp.erfi, sp.atan, sp.asin, sp.asinh, sp.atanh, sp.sinh, sp.tanh)
+_WITHIN_ONE = (sp.erf, sp.tanh, sp.sin, sp.cos)
+
+
+@lru_cache(maxsize=8192)
+def sign_of(expr: sp.Expr, domain: Domain) -> int | None:
+    """1 or -1 if `expr` has that sign apart from isolated zeros, 0 if it is 0, else None."""
+    if expr.is_Number:
+        return None if expr is sp.nan else int(sp.sign(expr))
+    if expr.is_Symbol and (expr.is_nonnegative or expr.is_nonpositive):
+        return 1 if expr.is_nonnegative else -1
+    if expr.is_Mul:
+        signs = [sign_of(factor, domain) for factor in expr.args]
+        return None if None in signs else prod(s for s in signs if s is not None)
+    if expr.is_Pow:
+        return _sign_of_power(expr, domain)
+    if expr.is_Add or expr.is_Symbol:
+        try:
+            return _sign_of_sum(expr, domain)
+        except TooLargeError:
+            return None
+    return _sign_of_function(expr, domain)
+
+
+def holds(condition: sp.Basic, domain: Domain) -> bool | None:
+    """True or False if the condition is so all over the domain, its closed ends included."""
+    if isinstance(condition, sp.And | sp.Or):
+        deciding = isinstance(condition, sp.Or)
+        parts = [holds(part, domain) for part in condition.args]
+        return deciding if deciding in parts else None if None in parts else not deciding
+    if not isinstance(condition, sp.Rel):
+        return {sp.true: True, sp.false: False}.get(condition)
+    gap = condition.lhs - condition.rhs
+    sign = sign_of(gap, domain)
+    if sign is None:
+        return None
+    verdict = bool(condition.func(sign, 0))
+    if sign and verdict != bool(condition.func(0, 0)) and _may_vanish(gap, domain):
+        return None
+    return verdict
+
+
+def _may_vanish(expr: sp.Expr, domain: Domain) -> bool:
+    for variable in domain.variables:
+        ends = ((variable.lower, variable.lower_closed), (variable.upper, variable.upper_closed))
+        for end, closed in ends:
+            if (closed or variable.integer) and end.is_finite and expr.has(variable.symbol):
+                at_end = expr.xreplace({variable.symbol: end})
+                if not sign_of(at_end, domain) or _may_vanish(at_end, domain):
+                    return True
+    return False
+
+
+def _sign_of_power(power: sp.Pow, domain: Domain) -> int | None:
+    if power.exp.is_even or not power.exp.is_integer:  # a real power needs a positive base
+        return 1
+    base = sign_of(power.base, domain)
+    return base if power.exp.is_odd or base == 1 else None
+
+
+def _sign_of_function(expr: sp.Expr, domain: Domain) -> int | None:
+    if isinstance(expr, _ALWAYS_POSITIVE) or expr.is_NumberSymbol:
+        return 1
+    if isinstance(expr, (*_ODD_AND_INCREASING, sp.sign)):
+        return sign_of(expr.args[0], domain)
+    if isinstance(expr, sp.cos):
+        within = (sign_of(sp.pi / 2 + side * expr.args[0], domain) == 1 for side in (1, -1))
+        return 1 if all(within) else None
+    if isinstance(expr, sp.sin):
+        return (
+            1
+            if sign_of(expr.args[0], domain) == sign_of(sp.pi - expr.args[0], domain) == 1
+            else None
+        )
+    if isinstance(expr, sp.log):
+        return sign_of(expr.args[0] - 1, domain)
+    if isinstance(expr, _POSITIVE_ON_POSITIVES):
+        return 1 if all(sign_of(a, domain) in (0, 1) for a in expr.args) else None
+    if isinstance(expr, sp.zeta):
+        margins = (expr.args[0] - 1, *expr.args[1:])
+        return 1 if all(sign_of(margin, domain) == 1 for margin in margins) else None
+    if isinstance(expr, sp.polygamma) and expr.args[0].is_positive:
+        return (-1) ** int(expr.args[0] + 1) if sign_of(expr.args[1], domain) == 1 else None
+    if isinstance(expr, sp.Integral | sp.Sum):
+        return 1 if sign_of(expr.function, domain) == 1 else None
+    return 1 if expr.is_positive else -1 if expr.is_negative else None
+
+
+def _sign_of_sum(expr: sp.Expr, domain: Domain) -> int | None:
+    if expr.is_Add:
+        signs = {sign_of(term, domain) for term in expr.args}
+        if len(signs) == 1 and None not in signs:
+            return signs.pop()
+        if _is_plain_number(expr):
+            value = expr.evalf(20, maxn=60)
+            return int(sp.sign(value)) if value.is_Float and abs(value) > 1e-40 else None
+    for proof in (_by_constraint, _by_coefficients, _by_monotonicity):
+        if (sign := proof(expr, domain)) is not None:
+            return sign
+    return None
+
+
+def _is_plain_number(expr: sp.Expr) -> bool:
+    """SymPy's own quadrature is slow, and fails on some integrands."""
+    return bool(expr.is_number) and not expr.has(sp.Integral)
+
+
+def _by_constraint(expr: sp.Expr, domain: Domain) -> int | None:
+    """At least as large as something that the domain states to be positive."""
+    for stated in domain.conditions:
+        if isinstance(stated, sp.Rel) and not isinstance(stated, sp.Eq | sp.Ne):
+            gap = stated.gts - stated.lts
+            slack = 1 if gap.is_integer and isinstance(stated, sp.Gt | sp.Lt) else 0
+            for sign in (1, -1):
+                if (excess := sign * expr - gap).is_Rational and excess + slack >= 0:
+                    return sign
+    return None
+
+
+def _by_coefficients(expr: sp.Expr, domain: Domain) -> int | None:
+    """Let each bounded quantity depend on a free positive one, and read the sign off."""
+    field = Field(expr)
+    atoms = {g: _range_of(g, domain) for g in field.generators if not g.is_Symbol}
+    if expr.has(sp.atan, sp.asin):  # their ranges are in terms of pi itself
+        atoms.pop(sp.pi, None)
+    fraction = field(expr)
+    if not fraction or fraction.size > MOST_PROVED_TERMS:
+        return None if fraction else 0
+    top_and_bottom = [fraction.top, fraction.bottom]
+    stand_ins = [atoms[g].symbol if g in atoms else g for g in field.generators]
+    rational = sp.Mul(*(_rebuilt(p, stand_ins) for p in top_and_bottom))
+    for variable in (*atoms.values(), *reversed(domain.variables)):
+        if rational.has(variable.symbol):
+            rational = rational.xreplace({variable.symbol: _sweep(variable)})
+    field = Field(rational)
+    constant, factors = field(rational).factors()
+    signs = [_sign_of_polynomial(p, field) if n % 2 else 1 for p, n in factors]
+    return None if None in signs else int(sp.sign(constant)) * prod(s for s in signs if s)
+
+
+def _rebuilt(polynomial: Polynomial, generators: list[sp.Expr]) -> sp.Expr:
+    return sp.Add(
+        *(
+            sp.Mul(int(c), *(g ** int(n) for g, n in zip(generators, powers, strict=False) if n))
+            for powers, c in polynomial.terms()
+        )
+    )
+
+
+def _range_of(atom: sp.Expr, domain: Domain) -> Variable:
+    stand_in = Variable(sp.Dummy(real=True))
+    zero, one = sp.S.Zero, sp.S.One
+    sign = sign_of(atom, domain)
+    if isinstance(atom, _WITHIN_ONE):
+        return replace(
+            stand_in, lower=zero if sign == 1 else -one, upper=zero if sign == -1 else one
+        )
+    if isinstance(atom, sp.atan | sp.asin):
+        return replace(
+            stand_in,
+            lower=zero if sign == 1 else -sp.pi / 2,
+            upper=zero if sign == -1 else sp.pi / 2,
+        )
+    if isinstance(atom, sp.erfc):
+        return replace(stand_in, lower=zero, upper=sp.Integer(2))
+    if (
+        _is_plain_number(atom)
+        and (value := atom.evalf(15)).is_Float
+        and 1e-300 < abs(value) < 1e300
+    ):
+        middle = sp.Rational(str(value))
+        return replace(
+            stand_in, lower=middle - abs(middle) / 10**9, upper=middle + abs(middle) / 10**9
+        )
+    if sign == 1 and (atom.is_Pow or isinstance(atom, sp.exp)):
+        base, exponent = atom.as_base_exp()
+        growth = sign_of(exponent * sp.log(base), domain)
+        return replace(
+            stand_in, lower=one if growth == 1 else zero, upper=one if growth == -1 else sp.oo
+        )
+    if sign is None:
+        return stand_in
+    return replace(stand_in, lower=zero) if sign == 1 else replace(stand_in, upper=zero)
+
+
+def _sweep(variable: Variable) -> sp.Expr:
+    """An expression in one new positive symbol that takes every value of the variable."""
+    lower = -sp.oo if variable.lower.has(sp.oo, -sp.oo) else variable.lower
+    upper = sp.oo if variable.upper.has(sp.oo, -sp.oo) else variable.upper
+    if upper == sp.oo and (lower == -sp.oo or (lower == 0 and variable.symbol.is_positive)):
+        return variable.symbol
+    free = sp.Dummy(positive=True)
+    if upper == sp.oo:
+        return lower + free
+    return upper - free if lower == -sp.oo else (lower + upper * free) / (1 + free)
+
+
+def _sign_of_polynomial(polynomial: Polynomial, field: Field) -> int | None:
+    if polynomial.is_zero():
+        return 0
+    unsigned = [i for i, g in enumerate(field.generators) if _sign_of_generator(g) != 1]
+    if all(powers[i] % 2 == 0 for powers in polynomial.monoms() for i in unsigned):
+        signs = {1 if c > 0 else -1 for c in polynomial.coeffs()}
+        if len(signs) == 1:
+            return signs.pop()
+    for place in (i for i, degree in enumerate(polynomial.degrees()) if degree == 2):
+        # A quadratic without real roots has the sign of its leading coefficient.
+        terms, zero = collected(polynomial, [place]), field.context.constant(0)
+        c, b, a = (terms.get((n,), zero) for n in range(3))
+        constant, factors = irreducibles(b * b - 4 * a * c)
+        odd = [factor for factor, power in factors if power % 2]
+        if all(len(factor) < len(polynomial) for factor in odd):
+            found = [_sign_of_polynomial(factor, field) or 0 for factor in odd]
+            if all(found) and constant * prod(found) <= 0:
+                return _sign_of_polynomial(a, field)
+    return None
+
+
+def _sign_of_generator(atom: sp.Expr) -> int | None:
+    return (1 if atom.is_nonnegative else None) if atom.is_Symbol else sign_of(atom, Domain())
+
+
+def _by_monotonicity(expr: sp.Expr, domain: Domain) -> int | None:
+    """f(a) - f(b) for an increasing f, and a difference of two positive products."""
+    if not expr.is_Add or len(expr.args) != 2:
+        return None
+    first, second = expr.args[0], -expr.args[1]
+    flip = -1 if first.could_extract_minus_sign() else 1
+    first, second = flip * first, flip * second
+    if isinstance(first, _ODD_AND_INCREASING) and -second != second:
+        outer = -1 if second.could_extract_minus_sign() else 1
+        if isinstance(outer * second, first.func):
+            sign = sign_of(first.args[0] - outer * (outer * second).args[0], domain)
+            return sign and flip * sign
+    (base, exponent), (other_base, other_exponent) = first.as_base_exp(), second.as_base_exp()
+    if isinstance(first, sp.log) and isinstance(second, sp.log):
+        comparison = first.args[0] - second.args[0]
+    elif exponent == other_exponent and not exponent.is_integer:
+        comparison = exponent * (base - other_base)
+    elif base == other_base and sign_of(base, domain) == 1 and not exponent.is_Number:
+        comparison = sp.log(base) * (exponent - other_exponent)
+    elif exponent == sp.S.Half or other_exponent == sp.S.Half:
+        if not sign_of(first, domain) == sign_of(second, domain) == 1:
+            return None
+        comparison = first**2 - second**2
+    else:
+        return None
+    sign = sign_of(comparison, domain)
+    return sign and flip * sign

@@ -1,0 +1,136 @@
+"""Results in the form that a paper would print, in bounded time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.calculus import plainly_spelt, with_exponentials
+from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError
+from symfisher.algebra.scalar.layout import Planner
+from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.recurrences import aligned, alignments, reflected
+from symfisher.algebra.scalar.writing import built, length
+
+__all__ = ["is_zero", "length", "tidy"]
+
+MOST_PRINTED_TERMS = 1500
+_ZETA_TWO = sp.zeta(2, evaluate=False)
+
+
+@lru_cache(maxsize=4096)
+def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
+    """The same value over the domain, with what cancels cancelled. A matrix goes entry by entry."""
+    if isinstance(expr, sp.MatrixBase):
+        return sp.ImmutableMatrix(expr.rows, expr.cols, [tidy(entry, domain) for entry in expr])
+    if expr.is_Atom or expr.has(sp.nan, sp.zoo):
+        return expr
+    expr = plainly_spelt(expr) if expr.has(sp.catalan, sp.dirichlet_eta) else expr
+    if (by_cases := _by_cases(expr, domain)) is not None:
+        return by_cases
+    try:
+        plans = [
+            (Planner(field, length).plan(fraction), field)
+            for spelling in dict.fromkeys(_spellings(expr, domain))
+            for alignment in map(
+                _with_zeta_two, alignments(with_normal_atoms(spelling, domain), domain)
+            )
+            for field in [Field(alignment)]
+            for fraction in _reductions(alignment, field)
+            if fraction.size <= MOST_PRINTED_TERMS
+        ]
+    except (TooLargeError, ZeroDivisionError):
+        return expr
+    if not plans:
+        return expr
+    written = built(*min(plans, key=lambda plan: plan[0].cost), domain, tidy)
+    if written.has(_ZETA_TWO):
+        written = written.xreplace({_ZETA_TWO: sp.pi**2 / 6})
+        if not written.has(sp.EulerGamma, sp.polygamma):
+            return tidy(written, domain)
+    return expr if 3 * length(expr) + 12 < 2 * length(written) else written
+
+
+def _by_cases(expr: sp.Expr, domain: Domain) -> sp.Expr | None:
+    """One Piecewise, in place of sums and products of several that share a condition."""
+    found = expr.atoms(sp.Piecewise)
+    tests = {test for piecewise in found for _, test in piecewise.args} - {sp.true}
+    if (
+        len(found) < 2
+        or len(tests) != 1
+        or not (test := tests.pop()).free_symbols <= expr.free_symbols
+    ):
+        return None
+    if any(total.has(sp.Piecewise) for total in expr.atoms(sp.Integral, sp.Sum)):
+        return None
+    first, second = (tidy(expr.xreplace({test: truth}), domain) for truth in (sp.true, sp.false))
+    return sp.Piecewise((first, test), (second, True))
+
+
+def _spellings(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """The expression, and the same by identities that may or may not shorten it."""
+    yield expr
+    yield expr.xreplace({t**2: sp.cos(*t.args) ** -2 - 1 for t in expr.atoms(sp.tan)})
+    if expr.has(sp.exp) and not expr.has(sp.Integral, sp.Sum):
+        yield with_exponentials(expr, *expr.free_symbols)
+    if expr.has(sp.sign) and not any(s.is_integer for s in expr.free_symbols):
+        yield expr.replace(sp.sign, lambda a: sp.Abs(a) / a)
+    if len(expr.atoms(sp.gamma)) > 1:
+        plain = aligned(with_normal_atoms(expr, domain), domain)
+        if (with_sines := reflected(plain)) != plain:
+            yield with_sines
+
+
+def _with_zeta_two(expr: sp.Expr) -> sp.Expr:
+    """Beside Euler's constant and polygammas, pi**2/6 is one quantity."""
+    if not expr.has(sp.EulerGamma, sp.polygamma):
+        return expr
+    return (
+        expr.xreplace({sp.pi**2: 6 * _ZETA_TWO})
+        if not expr.xreplace({sp.pi**2: 1}).has(sp.pi)
+        else expr
+    )
+
+
+def is_zero(expr: sp.Expr, domain: Domain) -> bool:
+    """True when `expr` is proved to vanish. False decides nothing."""
+    if expr.is_Atom:
+        return bool(expr == 0)
+    expr = aligned(with_normal_atoms(expr, domain), domain)
+    return not all(_reductions(expr, Field(expr)))
+
+
+def _reductions(expr: sp.Expr, field: Field) -> Iterator[Fraction]:
+    """The fraction before and after the relations between its generators are used."""
+    plain = field.fraction(expr)
+    reduced = field.reduced(plain)
+    if reduced.top != plain.top:
+        yield plain
+    yield reduced
+    for other in (field.in_roots(reduced), field.rationalised(reduced)):
+        if other.size < reduced.size:
+            yield other
+    for place, generator in enumerate(field.generators):
+        if partner := _PYTHAGOREAN.get(generator.func):
+            other, constant, sign = partner
+            if other(*generator.args) in field.generators:
+                square = (
+                    field.number(constant) + field.number(sign) * field(other(*generator.args)) ** 2
+                )
+                top, bottom = (
+                    field.lowered(p, place, 2, square) for p in (reduced.top, reduced.bottom)
+                )
+                reduced = top / bottom
+                yield reduced
+
+
+# f**2 = constant + sign * partner**2
+_PYTHAGOREAN = {
+    sp.sin: (sp.cos, 1, -1),
+    sp.cos: (sp.sin, 1, -1),
+    sp.sinh: (sp.cosh, -1, 1),
+    sp.cosh: (sp.sinh, 1, 1),
+}

@@ -1,0 +1,1 @@
+"""Tests of what a declaration claims, before anything is derived from it."""

@@ -1,0 +1,155 @@
+"""The ends of the parameters' ranges at which an entropy or a divergence of counts still holds.
+
+A face puts some parameters at an end each, and leaves the others inside their ranges.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import product
+from random import Random
+
+import sympy as sp
+from flint import arb, arb_mat, ctx
+
+from symfisher.algebra.domain import Domain, End
+from symfisher.algebra.scalar.tidy import is_zero
+from symfisher.check.driver import ROUGH, formula_field
+from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, key
+from symfisher.check.matrices.checks import MatrixReference, trials
+from symfisher.check.matrices.numbers import PRECISION, Outside, Value, real
+from symfisher.check.matrices.values import At
+from symfisher.check.numbers.lowering import field
+from symfisher.check.points.domain import Draw, Sampler
+from symfisher.check.reference import Reference
+from symfisher.check.references.laws import mass_of
+from symfisher.check.report import compare
+from symfisher.declare.records import Law
+from symfisher.result import Result
+
+Face = Mapping[sp.Basic, str]
+Twins = Mapping[sp.Basic, sp.Basic]  # the second law's symbol for each parameter
+
+_MOST_FACES, _WORK_AT_A_POINT = 300, 5e4
+_SIZES, _DEPTHS = (3, 2, 4), (60, 90)
+_POSITIVE_SETS = ("Positive", "Simplex")
+
+
+def ends_of_law(result: Result, reference: Reference, law: Law, second: Twins) -> list[End]:
+    """Where each law has mass 1, and the formula equals the sum or neither has a value."""
+    domain = result.valid_domain
+    closed = domain.with_closed(list(product(domain.symbols, ("lower", "upper"))))
+    formula = formula_field(replace(result, domain=closed, conditions=()))
+    truth, mass = reference.field(), mass_of(law).field()
+
+    def holds_at(point: Point, effort: Effort, may_be_infinite: bool) -> bool:
+        other = point | {key(own): point[key(twin)] for own, twin in second.items()}
+        for total in (mass(at, effort)[0, 0] for at in ([point, other] if second else [point])):
+            if not (total > 0 if law.normalize else abs(total - 1) < ROUGH.tolerance):
+                return False
+        claim = formula(point, effort)
+        try:
+            return compare(claim, truth(point, effort), ROUGH.tolerance).verdict == "agrees"
+        except Unresolved:
+            return may_be_infinite and not claim[0, 0].is_finite()
+
+    def holds(face: Face) -> bool:
+        values, rest = _on_face(domain, face)
+        if any(is_zero(v.upper - v.lower, rest) for v in rest.variables if v.upper != sp.oo):
+            return True  # no point lies on it
+        with ctx.workprec(ROUGH.rungs[0][1]), suppress(Unresolved, Exhausted):
+            sampler, ends = Sampler(rest), field(list(values.values()))
+            for slot in (0, 1) if rest.variables else (0,):
+                effort = Effort(*ROUGH.rungs[0], False, Budget(_WORK_AT_A_POINT))
+                point = sampler.draw(Draw(slot), effort)
+                point |= zip(map(key, values), ends(point, effort).flat, strict=True)
+                if not holds_at(point, effort, any(twin in face for twin in second.values())):
+                    return False
+            return True
+        return False
+
+    return _confirmed(domain, law.params, second, holds)
+
+
+def ends_of_kernel(
+    result: Result, reference: MatrixReference, params: Sequence[sp.Basic], second: Twins
+) -> list[End]:
+    """The outcomes are finitely many, so the true value at an end is its limit from within."""
+    domain = result.valid_domain
+    closed = domain.with_closed(list(product(domain.symbols, ("lower", "upper"))))
+    formula = replace(result, domain=closed, conditions=()).for_numbers()
+    symbols = dict(zip(closed.symbols, formula.domain.symbols, strict=True))
+
+    def moved(at: At, face: Face, gap: arb) -> At:
+        """The first law comes much the nearer, so that its vanishing terms do vanish."""
+        for symbol in (symbol for symbol in domain.symbols if symbol in face):
+            share = gap if symbol in second.values() else gap**2
+            at = at.moved({symbol: _near_end(at, domain, symbol, face[symbol], share)})
+        return at
+
+    def holds(face: Face) -> bool:
+        def holds_at(at: At, random: Random) -> bool:
+            with ctx.workprec(4 * PRECISION):
+                near, nearer = (
+                    real(reference.pairs(sp.S.Zero, moved(at, face, arb(2) ** -n), random)[0][1])
+                    for n in _DEPTHS
+                )
+                end = moved(at, face, arb(0))
+                end = At({**end.values, **{symbols[s]: end(s) for s in symbols}}, at.work)
+                claim = arb.nan()
+                with suppress(Outside, ZeroDivisionError):
+                    claim = real(end.defining(formula.where)(formula.expr))
+            if claim.is_finite():
+                return abs(claim - nearer) < ROUGH.tolerance * (1 + abs(nearer))
+            return nearer > near + ROUGH.tolerance
+
+        verdicts = list(trials(result, reference, holds_at, _SIZES, most_misses=3))
+        return len(verdicts) > 1 and all(verdicts)
+
+    return _confirmed(domain, params, second, holds)
+
+
+def _confirmed(
+    domain: Domain, params: Sequence[sp.Basic], second: Twins, holds: Callable[[Face], bool]
+) -> list[End]:
+    """An end is closed for both laws, if the formula holds on each face that this adds."""
+    ends = {(m.symbol, "lower"): False for m in domain.matrices if m.within in _POSITIVE_SETS}
+    for v, side in product(domain.variables, ("lower", "upper")):
+        if not v.integer and not getattr(v, side).has(sp.oo, -sp.oo):
+            ends[v.symbol, side] = getattr(v, f"{side}_closed")
+    symbols = [*params, *second.values()]
+    closed = [end for end in ends if ends[end] and end[0] in symbols]
+    for param, side in product(params, ("lower", "upper")):
+        new = [(symbol, side) for symbol in {param, second.get(param, param)}]
+        if any(ends.get(end, True) for end in new):
+            continue
+        options = [[None, *(end for end in closed + new if end[0] == s)] for s in symbols]
+        if sp.prod(map(len, options)) <= _MOST_FACES:
+            faces = (filter(None, face) for face in product(*options) if set(face) & set(new))
+            closed += new if all(holds(dict(face)) for face in faces) else []
+    return closed
+
+
+def _on_face(domain: Domain, face: Face) -> tuple[dict[sp.Basic, sp.Basic], Domain]:
+    """The values of the symbols that lie at an end, and the domain of the others."""
+    values: dict[sp.Basic, sp.Basic] = {}
+    rest = []
+    for variable in domain.variables:
+        variable = variable.substituted(values)
+        if variable.symbol in face:
+            values[variable.symbol] = getattr(variable, face[variable.symbol])
+        else:
+            rest.append(variable)
+    return values, Domain(tuple(rest), tuple(c.xreplace(values) for c in domain.constraints))
+
+
+def _near_end(at: At, domain: Domain, symbol: sp.Basic, side: str, share: arb) -> Value:
+    """At this share of its distance from the end. A vector keeps its sum and its later half."""
+    if not symbol.is_Matrix:
+        end = at(getattr(domain.variable(symbol), side))
+        return end + (at(symbol) - end) * share
+    old = at(symbol).entries()
+    new = [x * share if 2 * i < len(old) - 1 else x for i, x in enumerate(old)]
+    return arb_mat([[x] for x in new]) * (sum(old) / sum(new))

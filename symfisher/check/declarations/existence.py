@@ -1,0 +1,159 @@
+"""Whether an integral or a sum exists, and whether a formula's conditions say where it does."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain, islice
+from typing import cast
+
+import sympy as sp
+from flint import ctx
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.check.declarations.validity import (
+    FAR,
+    NEAR,
+    PRECISION,
+    at,
+    is_positive,
+    places,
+    points_of,
+    require_everywhere,
+    rough_effort,
+)
+from symfisher.check.effort import Divergent, Effort, Exhausted, Point, Unresolved, key
+from symfisher.check.integrate.means import Density, sources_of
+from symfisher.check.numbers.derivatives import Field
+from symfisher.check.numbers.lowering import entries, field
+from symfisher.check.points.domain import Draw, Pin, Sampler
+from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints
+from symfisher.check.reference import Reference
+from symfisher.declare.records import Law
+from symfisher.errors import NoClosedFormError
+from symfisher.result import Result
+
+_FOR_PLACING = Allowance(1e4, 1e5, 1e5)
+_ENOUGH_DIVERGENCES = 3
+_LOWEST_COUNTS = 3
+
+
+def is_finite(reference: Reference, domain: Domain, afar: bool = True) -> bool | None:
+    """True if it has a value at some sample point, and False if it clearly diverges at all.
+
+    From `afar`, a tail that diverges can be too faint to be seen.
+    """
+    effort, divergences = replace(rough_effort(1.5e6), careful=True), 0
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        value = reference.field()
+        try:
+            for point in chain(
+                points_of(domain, NEAR + FAR, effort), _far(reference, domain) if afar else ()
+            ):
+                if verdict := _is_finite_at(value, point, effort):
+                    return True
+                divergences += verdict is False
+        except Exhausted:
+            return False if divergences >= _ENOUGH_DIVERGENCES else None
+    return False if divergences else None
+
+
+def divergence(reference: Reference, domain: Domain) -> Point | None:
+    """A sample point at which it clearly diverges."""
+    effort = replace(rough_effort(1e6), careful=True)
+    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
+        value = reference.field()
+        for point in points_of(domain, NEAR + FAR, effort):
+            if _is_finite_at(value, point, effort) is False:
+                return point
+    return None
+
+
+def _far(reference: Reference, domain: Domain) -> Iterator[Point]:
+    for point, _ in FarPoints(Sampler(domain), reference.sources() or ()).visits(_FOR_PLACING):
+        yield point
+
+
+def _is_finite_at(value: Field, point: Point, effort: Effort) -> bool | None:
+    try:
+        return all(entry.is_finite() for entry in value(point, effort).flat) or None
+    except Divergent:
+        return False
+    except (Unresolved, OverflowError, ZeroDivisionError):
+        return None
+
+
+def require_real(law: Law, statistic: sp.Basic) -> None:
+    """Refuse a statistic that is not real at some observation that can occur."""
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        density = Density(law)
+        region, values = density.region([]), field([law.density, *entries(statistic).flat])
+
+        def require(point: Point, effort: Effort) -> None:
+            for place in places(region, point, effort, effort.far):
+                weight, *found = values(place, effort).flat
+                if is_positive(weight) and not all(value.imag.contains(0) for value in found):
+                    raise NoClosedFormError(
+                        f"E[{statistic}] does not exist: it is not real{at(place)}, which can "
+                        "occur. Limit the observation with truncated(), or use abs()."
+                    )
+
+        sources = (*sources_of(law), *entries(statistic).flat)
+        require_everywhere(require, law.domain, FarPoints(Sampler(law.domain), sources))
+
+
+def false_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Point]:
+    """The conditions that are too strong, each with a point beyond it that has a finite value."""
+    return _refuted(result, reference, beyond=True)
+
+
+def weak_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Point]:
+    """The conditions that are too weak, each with a point just within it that has no value."""
+    return _refuted(result, reference, beyond=False)
+
+
+def _refuted(result: Result, reference: Reference, beyond: bool) -> dict[sp.Basic, Point]:
+    total, found = reference.total(), {}
+    for condition in result.conditions if total and sp.false not in result.conditions else ():
+        domain = narrowed(result.domain, *(c for c in result.conditions if c != condition))
+        if (point := _refutation(condition, beyond, cast(Hashable, total), domain)) is not None:
+            found[condition] = point
+    return found
+
+
+@lru_cache(maxsize=64)
+def _refutation(
+    condition: sp.Basic, beyond: bool, total: Reference, domain: Domain
+) -> Point | None:
+    """The first point with a verdict decides, and those next to the limit come first."""
+    side = sp.Not(condition) if beyond else condition
+    domain = replace(domain, constraints=(*domain.constraints, side))
+    # A divergence shows at once, so within the limit there is no need to wait for the value.
+    effort = replace(rough_effort(6e5 if beyond else 6e4), careful=True, on_grid=False)
+    with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
+        value = total.field()
+        near = (point for point, _ in FarPoints(Sampler(domain), [condition]).visits(_FOR_PLACING))
+        for point in chain(islice(near, 2), points_of(domain, NEAR[:2], effort)):
+            if (verdict := _is_finite_at(value, point, effort)) is not None:
+                return point if verdict == beyond else None
+    return None
+
+
+def counts_without_value(
+    result: Result, counts: Sequence[sp.Symbol]
+) -> Iterator[tuple[sp.Symbol, sp.Integer]]:
+    """Those of the lowest values of some integers at which a formula is not finite."""
+    with suppress(*NO_VERDICT):
+        sampler, value = Sampler(result.domain, result.conditions), field(result.expr)
+        for symbol in counts:
+            lower = result.domain.variable(symbol).lower
+            for count in range(lower, lower + _LOWEST_COUNTS) if lower.is_Integer else ():
+                effort, found = rough_effort(1e5), None
+                with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
+                    point = sampler.draw(Draw(0, pin=Pin(key(symbol), count)), effort)
+                    found = value(point, effort)
+                if found is not None and not all(entry.is_finite() for entry in found.flat):
+                    yield symbol, sp.Integer(count)

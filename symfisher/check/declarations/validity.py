@@ -1,0 +1,319 @@
+"""Refusals of a density, a cumulant or a variance function that belongs to no probability law."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+from flint import arb, arb_mat, ctx
+
+from symfisher.algebra.domain import Domain
+from symfisher.check.effort import (
+    Budget,
+    Divergent,
+    Effort,
+    Exhausted,
+    Point,
+    Unresolved,
+    describe,
+    key,
+)
+from symfisher.check.integrate.means import Density, Means, sources_of
+from symfisher.check.integrate.region import Region
+from symfisher.check.numbers.convex import Potential
+from symfisher.check.numbers.functions import real_part
+from symfisher.check.numbers.lowering import entries, field
+from symfisher.check.numbers.tape import Program
+from symfisher.check.points.domain import Draw, Sampler
+from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints, second_look
+from symfisher.declare.point_masses import point_mass, refusal
+from symfisher.declare.records import Cumulant, Law
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.result import Result
+
+PRECISION = 128
+NEAR = tuple(Draw(slot) for slot in range(3))
+FAR = tuple(Draw(slot, attempt, 4.0) for attempt in (1, 2) for slot in range(4))
+_FOR_VALUES, _FOR_MASS = Allowance(2e4, 2e5, 1e5), Allowance(3e4, 1e5, 4e4)
+_REACH = (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3, 20.1, -20.3)
+_APPROACHES = ((1, 0.3), (-1, 0.3), (1, -1.7), (-1, -1.7))  # a shift, and its ratio to the next
+_NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
+
+
+def rough_effort(work: float) -> Effort:
+    return Effort(24, PRECISION, False, Budget(work))
+
+
+def points_of(domain: Domain, draws: Sequence[Draw], effort: Effort) -> Iterator[Point]:
+    sampler = Sampler(domain)
+    for draw in draws if domain.variables else draws[:1]:
+        with suppress(Unresolved):
+            yield sampler.draw(draw, effort)
+
+
+def require_everywhere(
+    require: Callable[[Point, Effort], None], domain: Domain, far_points: FarPoints | None = None
+) -> None:
+    """Apply a test that needs no integral, near 1 and then far from it."""
+    effort = rough_effort(5e5)
+    with suppress(Unresolved, Exhausted):
+        for point in points_of(domain, NEAR + FAR, effort):
+            require(point, effort)
+    for point, effort in far_points.visits(_FOR_VALUES) if far_points else ():
+        with suppress(*NO_VERDICT):
+            require(point, effort)
+
+
+def at(point: Point) -> str:
+    return f" at {describe(point)}" if point else ""
+
+
+def require_density(law: Law) -> None:
+    """Refuse a density that is negative or not real somewhere, or whose mass is not 1."""
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        density = Density(law)
+        _require_value(density)
+        if law.declared_by == "loglik":
+            return
+        far_points, totals = FarPoints(Sampler(law.domain), sources_of(law)), density.totals([])
+        require_sign(density, far_points)
+        with suppress(Exhausted):
+            _require_mass(law, totals, rough_effort(8e5))
+        if not law.normalize:
+            _require_mass_afar(law, totals, far_points)
+
+
+def _require_value(density: Density) -> None:
+    effort, found = rough_effort(2e5), False
+    region, program = density.region([]), Program(density.tape, [density.node])
+    with suppress(Exhausted):
+        for point in points_of(density.law.domain, NEAR + FAR, effort):
+            for place in places(region, point, effort):
+                (value,), found = program.complex(place, effort), True
+                # A complex density is refused with its place, but a log-likelihood is not tested.
+                if value.is_finite() and (
+                    density.law.declared_by != "loglik" or is_positive(value)
+                ):
+                    return
+        if found:
+            what = "log-likelihood" if density.law.declared_by == "loglik" else "density"
+            raise NoClosedFormError(
+                f"The {what} has a real value at no point that was tried, so nothing can be "
+                "derived from it. Check its divisors, its logarithms and the support in `over`."
+            )
+
+
+def is_positive(value: arb) -> bool:
+    return isinstance(value, arb) and value > 0
+
+
+def require_limit(law: Law, values: Mapping[sp.Basic, sp.Expr], limit: Law) -> None:
+    """Refuse the `limit` at some special values, unless `law` nears it from all sides."""
+    with ctx.workprec(4 * PRECISION), suppress(Unresolved):
+        density, images = Density(limit), field(list(values.values()))
+        old, new, inside = field(law.density), field(limit.density), Sampler(law.domain)
+
+        def require(point: Point, effort: Effort) -> None:
+            found = list(zip(map(key, values), images(point, effort).flat, strict=True))
+            for first, ratio in _APPROACHES:
+                shifts = [arb(2) ** -100 * first * ratio**n for n in range(len(found))]
+                near = {name: (x + d).mid() for (name, x), d in zip(found, shifts, strict=True)}
+                if not inside.admits(point | near, effort):
+                    continue
+                for place in places(density.region([]), point, effort, sparse=True):
+                    before, after = old(place | near, effort)[0, 0], new(place, effort)[0, 0]
+                    if abs(before - after) > 1e-9 * (1 + abs(after)):
+                        shown = ", ".join(f"{name} = {value}" for name, value in values.items())
+                        raise DeclarationError(
+                            f"With {shown} the density is undefined, and it has no one limit "
+                            "there. Declare the law of that case as a model of its own."
+                        )
+
+        require_everywhere(require, limit.domain)
+    require_density(limit)
+
+
+def require_semidefinite(information: Result) -> None:
+    """No density is at hand to test, but a negative information betrays a slip all the same."""
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        values, domain = field(information.expr), information.valid_domain
+
+        def require(point: Point, effort: Effort) -> None:
+            rows = [[real_part(entry) for entry in row] for row in values(point, effort)]
+            if _has_negative_direction(arb_mat(rows)):
+                raise DeclarationError(
+                    f"This log-likelihood belongs to no law: its information can be negative, as "
+                    f"it is{at(point)}. Check its signs, and the domain of the parameters."
+                )
+
+        sources = (*entries(information.expr).flat, *domain.conditions)
+        require_everywhere(require, domain, FarPoints(Sampler(domain), sources))
+
+
+def require_sign(density: Density, far_points: FarPoints) -> None:
+    law, region = density.law, density.region([])
+    program = Program(
+        density.tape, [density.node, *([density.lower(law.cdf)] if law.cdf is not None else [])]
+    )
+
+    def require(point: Point, effort: Effort) -> None:
+        for place in places(region, point, effort, effort.far):
+            fault = _sign_fault(law, *program.complex(place, effort))
+            if fault:
+                raise DeclarationError(f"{fault}{at(place)}. {_NARROW}, or the support in `over`.")
+
+    require_everywhere(require, law.domain, far_points)
+
+
+def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
+    subject = "The cdf" if law.declared_by == "cdf" else "The density"
+    if not value.imag.contains(0) or (cdf is not None and not cdf.imag.contains(0)):
+        return f"{subject} is not real"
+    if value.real < 0:
+        negative = f"The density is negative ({float(value.real):.6g})"
+        return "The cdf decreases" if law.declared_by == "cdf" else negative
+    if cdf is not None and (cdf.real < 0 or cdf.real > 1):
+        return f"The cdf is {float(cdf.real):.6g}, which is not between 0 and 1,"
+    return None
+
+
+def places(region: Region, point: Point, effort: Effort, sparse: bool = False) -> Iterator[Point]:
+    """Observations across the support, both central and near its ends."""
+    with suppress(Unresolved):
+        line, sign = region.line(point, effort)
+        if sign <= 0:
+            return
+        sparse = sparse or region.inner is not None
+        xs = [line.position(u) for u in ((0.3, -2.1, 2.2) if sparse else _REACH)]
+        if region.axis.integer:
+            ends = [end() for end in (line.lower, line.upper) if end]
+            xs = [arb(k) for k in dict.fromkeys(round(float(x)) for x in (*ends, *xs))]
+            xs = [x for x in xs if abs(x) < 2**53]  # rounding may put a larger one outside
+        for x in xs:
+            place = {**point, region.axis.name: x}
+            yield from places(region.inner, place, effort, True) if region.inner else [place]
+
+
+def _require_mass(law: Law, totals: Means, effort: Effort) -> None:
+    right = False
+    for point in points_of(law.domain, NEAR, effort):
+        mass = _wrong_mass(law, totals, point, effort)
+        if mass is not None:
+            raise DeclarationError(_mass_message(law, mass, point, right))
+        right = True
+
+
+def _require_mass_afar(law: Law, totals: Means, far_points: FarPoints) -> None:
+    for point, effort in far_points.visits(_FOR_MASS):
+        with suppress(*NO_VERDICT):
+            with suppress(Divergent):
+                if not abs(totals(point, effort)[0] - 1) > 1e-5:
+                    continue
+            mass = _wrong_mass(law, totals, point, replace(second_look(effort), bits=28))
+            if mass is not None:
+                raise DeclarationError(_mass_message(law, mass, point, True))
+
+
+def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float | None:
+    """The mass if it is certainly wrong: a careful look must find what the one before it found."""
+    careful, earlier = replace(effort, careful=True), math.nan
+    for each in (effort, careful, careful.finer(10)):
+        try:
+            (mass,) = totals(point, each)
+        except Divergent:
+            return math.inf
+        except Unresolved:
+            if each.careful:
+                break
+            continue
+        if law.normalize or not abs(mass - 1) > 1e-6:
+            break
+        if effort.far and not float(mass) > 0:  # it may all lie out of reach
+            break
+        if math.isclose(float(mass), earlier, rel_tol=1e-7):
+            return earlier
+        earlier = float(mass)
+    return None
+
+
+def _mass_message(law: Law, mass: float, point: Point, right_elsewhere: bool) -> str:
+    amount = "infinite" if math.isinf(mass) else f"{mass:.8g}"
+    if law.declared_by == "cdf":
+        return (
+            f"The cdf must rise from 0 to 1 over the support, but its rise is {amount}{at(point)}. "
+            f"Check it against the limits in `over`. {_NARROW}."
+        )
+    if law.recorded is None and (atom := point_mass(law)) is not None:
+        return f"The density integrates to {amount}{at(point)}. {refusal(atom)}"
+    found = f"The total mass of the density is {amount}{at(point)}"
+    if math.isinf(mass):
+        return (
+            f"{found}, so no constant makes it 1, not even with normalize=True. "
+            f"Check the limits in `over`. {_NARROW}."
+        )
+    return (
+        f"{found}, not 1. Check the constant factor and the limits in `over`, or pass "
+        f"normalize=True to have the constant derived.{f' {_NARROW}.' * right_elsewhere}"
+    )
+
+
+def require_convex(cumulant: Cumulant) -> None:
+    """Refuse a cumulant that is not real, finite and convex. Its Hessian may be singular."""
+    infinite = cumulant.function.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
+    # Only then is a value that is not finite surely the cumulant's fault, and not ours.
+    infinite = infinite and not cumulant.function.has(sp.Sum, sp.Integral)
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        potential = Potential(cumulant.function, cumulant.params, cumulant.domain)
+
+        def require(point: Point, effort: Effort) -> None:
+            (value,) = potential.value.complex(point, effort)
+            endless = infinite and not value.is_finite() and not effort.far  # else it may overflow
+            if not value.imag.contains(0) or endless:
+                raise DeclarationError(
+                    f"The cumulant is not a finite real number{at(point)}. {_NARROW}."
+                )
+            if _has_negative_direction(potential.hessian(point, effort)):
+                raise DeclarationError(
+                    f"The cumulant is not convex{at(point)}, so it gives a negative variance. "
+                    f"Check its signs. {_NARROW}."
+                )
+
+        sources = (cumulant.function, *cumulant.domain.conditions)
+        require_everywhere(require, cumulant.domain, FarPoints(potential.sampler, sources))
+
+
+def require_positive(variance: sp.Expr, domain: Domain) -> None:
+    """Refuse a variance function that is not real and positive."""
+    with ctx.workprec(PRECISION), suppress(Unresolved):
+        values = field(variance)
+
+        def require(point: Point, effort: Effort) -> None:
+            (value,) = values(point, effort).flat
+            if not value.imag.contains(0) or value.real <= 0:
+                raise DeclarationError(
+                    f"The variance function {variance} is not positive{at(point)}. "
+                    'Limit the mean to where it is, as in params="0 < m < 1".'
+                )
+
+        far_points = FarPoints(Sampler(domain), (variance, *domain.conditions))
+        require_everywhere(require, domain, far_points)
+
+
+def _has_negative_direction(hessian: arb_mat) -> bool:
+    """Whether symmetric elimination certainly meets a negative minor."""
+    rows = hessian.tolist()
+    while rows:
+        size = range(len(rows))
+        if any(
+            rows[i][i] < 0 or rows[i][i] * rows[j][j] < rows[i][j] ** 2 for i in size for j in size
+        ):
+            return True
+        k = max(size, key=lambda i: rows[i][i].abs_lower())
+        if not rows[k][k] > 0:
+            break
+        rest = [i for i in size if i != k]
+        rows = [[rows[i][j] - rows[i][k] * rows[k][j] / rows[k][k] for j in rest] for i in rest]
+    return False

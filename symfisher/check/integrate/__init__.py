@@ -1,0 +1,1 @@
+"""The checker's own integrals and sums."""

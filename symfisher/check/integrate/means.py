@@ -1,0 +1,195 @@
+"""Means under a law: by quadrature, or by signed weights when there is no density."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import sympy as sp
+from flint import arb, ctx
+
+from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key
+from symfisher.check.integrate.features import switches
+from symfisher.check.integrate.grid import Grid
+from symfisher.check.integrate.region import Region
+from symfisher.check.numbers.derivatives import ChainRule
+from symfisher.check.numbers.lowering import Lowering, indicator
+from symfisher.check.numbers.tape import Node, Program, Tape
+from symfisher.check.points.domain import Draw, Sampler
+from symfisher.declare.records import Law
+
+Means = Callable[[Point, Effort], list[arb]]
+
+_MOST_ORDERS = 8  # of identities, shared between the parameters
+
+
+def sources_of(law: Law) -> tuple[sp.Basic, ...]:
+    """The expressions in which a law was declared."""
+    return (law.density, *law.support.conditions, *law.domain.conditions)
+
+
+class Density:
+    """A law on a tape, to which the quantities to be averaged are added."""
+
+    def __init__(self, law: Law) -> None:
+        self.law = law
+        self.tape = Tape(key(symbol) for symbol in law.support.symbols)
+        self.lower = Lowering(self.tape)
+        self.node = self.lower(law.density)
+        if law.support.constraints:
+            inside = self.lower(indicator(law.support))
+            self.node = self.tape.apply("select", inside, self.node, self.tape.zero)
+        self.axes = self.lower.axes(law.support.variables)
+        self._rules = [ChainRule(self.tape, self.lower(param)) for param in law.params]
+
+    @property
+    def scores(self) -> list[Node]:
+        return [rule.log_slope(self.node) for rule in self._rules]
+
+    @property
+    def hessian(self) -> list[Node]:
+        """The lower triangle of the second derivatives of the log-density."""
+        rows = enumerate(self.scores)
+        return [rule.slope(score) for i, score in rows for rule in self._rules[: i + 1]]
+
+    @property
+    def has_moving_kink(self) -> bool:
+        """If so, the mean of the Hessian is not minus the information."""
+        kinks = filter(self.tape.is_observed, switches(self.tape, [self.node]))
+        return any(map(self.movers, kinks))
+
+    def movers(self, node: Node) -> list[Hashable]:
+        """The parameters that a node depends on."""
+        return [key(p) for p in self.law.params if self.tape.depends(node, self.lower(p))]
+
+    def products(self, nodes: Sequence[Node]) -> list[Node]:
+        """The lower triangle of an outer product."""
+        return [self.tape.mul(a, b) for i, a in enumerate(nodes) for b in nodes[: i + 1]]
+
+    def region(self, quantities: Sequence[Node]) -> Region:
+        """The mass, then the total of each quantity against the density."""
+        weighted = [self.tape.mul(self.node, quantity) for quantity in quantities]
+        return Region(self.tape, self.axes, [self.node, *weighted])
+
+    def totals(self, quantities: Sequence[Node]) -> Means:
+        """What the region gives, from the faster grid where that serves."""
+        region = self.region(quantities)
+        if len(self.axes) == 1:
+            return region.integrate
+        grid = Grid(self.tape, region, self.node, quantities)
+
+        def totals(point: Point, effort: Effort) -> list[arb]:
+            if effort.on_grid:
+                with suppress(Unresolved):
+                    return grid.integrate(point, effort)
+            return region.integrate(point, effort)
+
+        return totals
+
+    def identities(self, order: int) -> list[Node]:
+        """1, then the derivatives of the density over the density, whose means are 0."""
+        tape, latest = self.tape, [(0, self.tape.one)]
+        found = [tape.one]
+        for _ in range(1 if self.has_moving_kink else order):
+            latest = [
+                (j, tape.add(self._rules[j].slope(node), tape.mul(self.scores[j], node)))
+                for first, node in latest
+                for j in range(first, len(self._rules))
+            ]
+            found += [node for _, node in latest]
+        return found
+
+    def means(self, quantities: Sequence[Node], order: int = 2) -> Means:
+        """Without a density, the means must follow from identities, tried from this `order` up."""
+        if self.law.declared_by == "loglik":
+            return _by_rising_order(self, quantities, order)
+        integrate = self.totals(quantities)
+
+        def means(point: Point, effort: Effort) -> list[arb]:
+            try:
+                mass, *totals = integrate(point, effort)
+            except Divergent as error:
+                if effort.far and self.law.normalize:  # the size of a kernel says nothing
+                    raise Unresolved(*error.args) from error
+                if not self.law.normalize:
+                    self._require_mass_within_reach(point, effort)
+                raise
+            if self.law.normalize:
+                return [total / mass for total in totals]
+            if not abs(mass - 1).abs_lower() < 16 * effort.tolerance:
+                raise Unresolved("the quadrature did not find a mass of 1")
+            return totals
+
+        return means
+
+    def _require_mass_within_reach(self, point: Point, effort: Effort) -> None:
+        """The mass is 1, so if it seems to diverge as well, it only lies very far out."""
+        try:
+            self.totals([])(point, replace(effort, bits=8))
+        except Divergent as error:
+            raise Unresolved("the mass lies too far out") from error
+        except Unresolved:
+            return
+
+
+class _LeftOpen(Unresolved):
+    """The identities that were used do not settle the mean."""
+
+
+def _by_rising_order(density: Density, quantities: Sequence[Node], order: int) -> Means:
+    highest = order if density.has_moving_kink else _MOST_ORDERS // max(len(density.law.params), 1)
+    weights = _SignedWeights(density, quantities, order)
+
+    def means(point: Point, effort: Effort) -> list[arb]:
+        nonlocal weights, order
+        while order < highest:
+            with suppress(_LeftOpen):
+                return weights(point, effort)
+            order += 1
+            weights = _SignedWeights(density, quantities, order)
+        return weights(point, effort)
+
+    return means
+
+
+class _SignedWeights:
+    """Means that follow from E[1] = 1, E[score] = 0 and E[Hessian + score scoreᵀ] = 0.
+
+    All weights on a few observations that meet these give such a quantity the same mean. It is
+    found by elimination, which also shows when the identities leave the mean open.
+    """
+
+    def __init__(self, density: Density, quantities: Sequence[Node], order: int) -> None:
+        tape, identities = density.tape, density.identities(order)
+        self._count = len(identities)
+        self._program = Program(tape, [*identities, *quantities])
+        self._support = density.law.support
+        self._sampler = Sampler(self._support)
+
+    def __call__(self, point: Point, effort: Effort) -> list[arb]:
+        observed = {key(symbol) for symbol in self._support.symbols}
+        known = {name: value for name, value in point.items() if name not in observed}
+        draws = (Draw(slot, 0, 1.2 + slot / 16) for slot in range(2 * self._count + 10))
+        with ctx.workprec(2 * ctx.prec):
+            columns = [self._program(self._sampler.draw(d, effort, known), effort) for d in draws]
+            columns = [column for column in columns if all(x.is_finite() for x in column)]
+            if len(columns) <= self._count:
+                raise Unresolved("the log-likelihood has no value at most observations")
+            rows = [[*row, arb(i == 0)] for i, row in enumerate(zip(*columns, strict=True))]
+            for index in range(self._count):
+                _eliminate(rows[index], rows[index + 1 :])
+        left = rows[self._count :]
+        if not all(value.is_finite() and value.contains(0) for row in left for value in row[:-1]):
+            raise _LeftOpen("the mean does not follow from E[score] = 0")
+        return [-row[-1] for row in left]
+
+
+def _eliminate(pivot_row: list[arb], rows: list[list[arb]]) -> None:
+    column = max(range(len(pivot_row) - 1), key=lambda j: pivot_row[j].abs_lower())
+    if not pivot_row[column].contains(0):
+        for row in rows:
+            ratio = row[column] / pivot_row[column]
+            row[:] = [a - ratio * b for a, b in zip(row, pivot_row, strict=True)]
+    elif not pivot_row[-1].contains(0):  # an identity that follows from the others has 0 there
+        raise Unresolved("the observations are lost in rounding beside their mean")

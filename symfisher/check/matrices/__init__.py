@@ -1,0 +1,1 @@
+"""Values and checks of expressions in matrices."""

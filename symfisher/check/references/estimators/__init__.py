@@ -1,0 +1,1 @@
+"""References for statistics and their moments."""

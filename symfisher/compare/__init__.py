@@ -1,0 +1,1 @@
+"""The comparison of a user's formula with a derived one."""

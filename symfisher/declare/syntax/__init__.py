@@ -1,0 +1,1 @@
+"""The language of declarations, from text to SymPy."""

@@ -1,0 +1,1 @@
+"""Totals over observations that are independent but not identical."""

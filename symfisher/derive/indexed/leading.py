@@ -1,0 +1,70 @@
+"""The leading term of a result as a number of observations grows."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.scalar.asymptotics.series import Asymptotics
+from symfisher.algebra.scalar.conditions import essential, narrowed
+from symfisher.algebra.scalar.tidy import tidy
+from symfisher.declare import Scope
+from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.result import Alias, Definition, Result, step
+
+
+def growing_symbol(result: Result, name: str | sp.Basic) -> sp.Symbol:
+    symbol = Scope(result.domain).symbol(name)
+    if result.domain.matrices:
+        raise NoClosedFormError("A leading term is found for formulas in scalar symbols only.")
+    if result.domain.variable(symbol).upper != sp.oo:
+        raise DeclarationError(f"{symbol} is bounded above, so it cannot grow. Name a sample size.")
+    return symbol
+
+
+def leading(result: Result, n: sp.Symbol) -> Result:
+    """Entry by entry. One that only oscillates, and is small beside its diagonal, is 0."""
+    aliases = {d.symbol: d.expr for d in result.where if isinstance(d, Alias)}
+    if any(sp.Tuple(*d.meanings.values()).has(n) for d in result.where if not isinstance(d, Alias)):
+        raise NoClosedFormError(f"No leading term is found for a root that depends on {n}.")
+    asymptotics = Asymptotics(n, result.valid_domain, aliases)
+    matrix = as_matrix(result.expr)
+    terms = {entry: asymptotics.leading(entry) for entry in dict.fromkeys(matrix)}
+
+    def entry(i: int, j: int) -> sp.Expr:
+        term = terms[matrix[i, j]]
+        if i != j and matrix == matrix.T and term.coefficient.has(n):
+            diagonal = terms[matrix[i, i]].order.times(terms[matrix[j, j]].order)
+            if asymptotics.compared(term.order.times(term.order), diagonal) < 0:
+                return sp.S.Zero
+        return asymptotics.written(term)
+
+    # Where a symbol removes the leading term but not the entry, another term leads.
+    vanishing = (
+        sp.Ne(symbol, 0, evaluate=False)
+        for exact in matrix.diagonal()
+        for symbol in terms[exact].coefficient.free_symbols & set(result.domain.symbols)
+        if not symbol.is_nonzero and terms[exact].coefficient.xreplace({symbol: 0}) == 0
+        if result.unfolded(exact).xreplace({symbol: 0}) != 0
+    )
+    needs = essential((*asymptotics.conditions, *vanishing), result.valid_domain)
+    conditions = (*result.conditions, *needs)
+    expr = squeezed(
+        tidy(sp.ImmutableMatrix(*matrix.shape, entry), narrowed(result.domain, *conditions))
+    )
+    last = step(f"the leading term for large {n}", sp.Symbol("leading"), expr)
+    named = (Alias(symbol, meaning) for symbol, meaning in asymptotics.names.items())
+    where = _used((*result.where, *named), sp.Tuple(expr, *conditions))
+    steps = (*result.steps, last)
+    return replace(result, expr=expr, conditions=conditions, where=where, steps=steps, exact=False)
+
+
+def _used(where: tuple[Definition, ...], by: sp.Tuple) -> tuple[Definition, ...]:
+    kept: list[Definition] = []
+    for definition in reversed(where):
+        if by.has(*definition.meanings):
+            kept.insert(0, definition)
+            by += tuple(definition.meanings.values())
+    return tuple(kept)

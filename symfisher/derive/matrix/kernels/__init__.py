@@ -1,0 +1,1 @@
+"""Densities over vectors and matrices whose normaliser is known."""

@@ -1,0 +1,1 @@
+"""Straight lines in a matrix parameter."""

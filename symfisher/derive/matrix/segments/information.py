@@ -1,0 +1,148 @@
+"""The information along a segment, as a trace, a log-determinant or a sum over eigenvalues."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.matrix.definite import definite_sign
+from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.spectra import Spectrum, by_joint_spectrum, trace_over
+from symfisher.algebra.matrix.words import Words, masked
+from symfisher.derive.matrix.definitions import needed
+from symfisher.derive.matrix.family import is_affine, mean_times_canonical
+from symfisher.derive.matrix.segments.line import Line
+from symfisher.derive.shapes import label
+from symfisher.errors import NoClosedFormError
+from symfisher.result import Alias, Definition, Result, Step, step
+
+
+def on_line(line: Line, expr: sp.Basic, *steps: Step, where: tuple[Definition, ...] = ()) -> Result:
+    return replace(line.family, conditions=line.conditions, where=line.family.where + where).result(
+        expr, *steps
+    )
+
+
+def as_trace(line: Line, sketch: sp.Expr) -> Result:
+    return on_line(line, line.plainly(sketch))
+
+
+def as_log_determinant(line: Line) -> Result:
+    """∓ d²k/dθ², which needs <m, ψ(m)> to be constant and the mean or ψ to be affine in θ."""
+    parent, cumulant = line.parent, line.parent.cumulant
+    canonical = dict(zip(cumulant.params, parent.canonical, strict=True))
+    pairing = mean_times_canonical(cumulant)
+    on_parent = parent.words.normal(pairing.xreplace(canonical))  # a zero mean drops terms
+    pairing = pairing if parent.where or on_parent.has(line.param) else on_parent
+    if pairing.has(*cumulant.params):
+        raise NoClosedFormError(
+            f"The log-determinant form needs <m, psi(m)> to be constant, but it is {pairing}. "
+            'Use form="trace".'
+        )
+    sign = -1 if is_affine(parent.mean, parent) else 1 if is_affine(parent.canonical, parent) else 0
+    if not sign or parent.where:
+        raise NoClosedFormError(
+            "The log-determinant form needs an explicit inverse mean map, and a segment of means "
+            f'or of canonical parameters, which one in {line.param} is not. Use form="trace".'
+        )
+    function = cumulant.function.xreplace(canonical)
+    function = _with_plain_logdets(parent.words.scalar(function), parent.words)
+    terms = [
+        term.as_independent(line.param)
+        for term in sp.Add.make_args(function)
+        if term.has(line.param)
+    ]
+    expr = sp.Add(
+        *(sign * c * sp.Derivative(line.placed(part), (line.theta, 2)) for c, part in terms)
+    )
+    steps = (
+        step(
+            "the inner product of the mean and the canonical parameter is constant",
+            label("c"),
+            pairing,
+        ),
+        step("so the information is a second derivative of the cumulant", label("J"), expr),
+    )
+    return on_line(line, expr, *steps)
+
+
+def _with_plain_logdets(expr: sp.Expr, words: Words) -> sp.Expr:
+    """log det(c Xᵏ) as k log det(±X), which drops a constant."""
+    changes = {}
+    for log in expr.atoms(sp.log):
+        terms = (
+            words.expand(log.args[0].arg).terms if isinstance(log.args[0], sp.Determinant) else {}
+        )
+        for word, scalar in terms.items() if len(terms) == 1 else ():
+            if (
+                len(word) == 1
+                and not scalar.has(sp.MatrixSymbol)
+                and (sign := definite_sign(word[0].base, words))
+            ):
+                changes[log] = word[0].power * sp.log(sp.Determinant(product(sign, word[0].base)))
+    return expr.xreplace(changes)
+
+
+def over_spectrum(sketch: sp.Expr, spectrum: Spectrum) -> sp.Expr:
+    plain, back = masked(sketch)
+    return plain.xreplace({mask: trace_over(trace.arg, spectrum) for mask, trace in back.items()})
+
+
+def by_structure(line: Line, sketch: sp.Expr, where: tuple[Definition, ...] = ()) -> Result | None:
+    """As sums over eigenvalues that the matrices' structure gives."""
+    if line.spectrum and line.is_congruent(sketch):
+        expr = over_spectrum(sketch, line.spectrum)
+    elif line.common and (found := _jointly(line, line.placed(sketch), where)) is not None:
+        expr = found
+    else:
+        return None
+    expr = line.words.tidy(expr)
+    steps = [
+        step("the eigenvalues along the segment", label(f"lambda_{n}"), space.value(line.param))
+        for n, space in enumerate(line.spectrum or (), start=1)
+    ]
+    return on_line(line, expr, *steps, step("a trace is a sum over eigenvalues", label("J"), expr))
+
+
+def _jointly(line: Line, expr: sp.Expr, where: tuple[Definition, ...]) -> sp.Expr | None:
+    for definition in reversed(needed(line.family.where + where, expr)):
+        if not isinstance(definition, Alias):
+            return None
+        expr = expr.xreplace(definition.meanings)
+    found = by_joint_spectrum(expr, line.size, line.fresh("j k l"))
+    return found and found[0]
+
+
+def by_eigenvalues(line: Line, sketch: sp.Expr) -> Result:
+    """As sums over eigenvalues, which are named if nothing gives them."""
+    if found := by_structure(line, sketch):
+        return found
+    if not line.is_congruent(sketch):
+        raise NoClosedFormError(
+            f"The eigenvalues of {line.direction} relative to {line.base} do not determine this "
+            'result for this family. Use form="trace".'
+        )
+    values = line.rational.eigenvalues(line.origin) if line.rational and line.is_exact else None
+    if values is not None:
+        counted = Counter(values).items()
+        spaces = (
+            line.eigenspace(line.sign * a, sp.S(line.sign), sp.S(k), origin=line.origin)
+            for a, k in counted
+        )
+        expr = over_spectrum(sketch, tuple(spaces))
+        return on_line(line, expr, step("a trace is a sum over eigenvalues", label("J"), expr))
+    relative = line.relative
+    expr = over_spectrum(sketch, relative.spectrum)
+    result = on_line(
+        line,
+        expr,
+        step("a trace is a sum over eigenvalues", label("J"), expr),
+        where=relative.where,
+    )
+    return (
+        result
+        if line.ends
+        else replace(result, conditions=(*line.other_conditions, *relative.conditions))
+    )

@@ -1,6 +1,0 @@
-"""Pictures, on Matplotlib. Each function draws on the axes that it is given, and returns them."""
-
-from symfisher.emit.plots.formulas import plot_formula
-from symfisher.emit.plots.inference import ellipses, likelihood_curve, variances
-
-__all__ = ["ellipses", "likelihood_curve", "plot_formula", "variances"]

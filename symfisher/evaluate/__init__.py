@@ -1,0 +1,5 @@
+"""Formulas as numerical functions."""
+
+from symfisher.evaluate.compiled import compile_result
+
+__all__ = ["compile_result"]

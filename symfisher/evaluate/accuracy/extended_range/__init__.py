@@ -1,0 +1,1 @@
+"""Doubles with an exponent of their own, which cannot overflow or underflow."""

@@ -1,0 +1,172 @@
+"""The forms in which a formula is computed. At each point, the first that is accurate is used."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher.evaluate.accuracy import forms
+from symfisher.evaluate.accuracy.across_poles import long_source
+from symfisher.evaluate.accuracy.forms import TOLERANCE, Form, Input
+from symfisher.evaluate.accuracy.imaginary import past_branch_point
+from symfisher.evaluate.accuracy.parts import Split, splits
+from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
+from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
+from symfisher.evaluate.accuracy.remainders import with_remainders
+from symfisher.evaluate.accuracy.tails import in_tails
+from symfisher.evaluate.portable.lowering import lower_portably
+from symfisher.evaluate.portable.python import ARRAYS, NATIVE
+from symfisher.present.text import text_of
+from symfisher.program.budget import Budget
+from symfisher.program.instructions import ROUNDOFF, Program
+from symfisher.program.operations import FUNCTIONS
+
+_STEPS_FOR_PATCHES = 4e6
+_EVERYWHERE = frozenset(
+    {"input", "const", "add", "sub", "mul", "div", "neg", "abs", "powi", "select", "item", "sum"}
+    | {"positive", "nonnegative", "zero", "nonzero", "both", "either", "polynomial", "same"}
+    | {"digamma", "trigamma", "trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", *NATIVE}
+)
+
+
+def runs_everywhere(program: Program) -> bool:
+    """Whether every language can run it in doubles."""
+    return _operations(program) <= _EVERYWHERE
+
+
+def runs_on_arrays(program: Program) -> bool:
+    """Whether it runs in doubles with SciPy's help."""
+    return all(
+        op in FUNCTIONS and FUNCTIONS[op].slopes for op in _operations(program) - _EVERYWHERE
+    )
+
+
+def _operations(program: Program) -> set[str]:
+    inner = (_operations(step.detail.program) for _, step in program.floating if step.op == "sum")
+    return {step.op for _, step in program.floating}.union(*inner)
+
+
+class Scheme:
+    """`exprs` as functions of `inputs`. Raises NotPortableError if some part has no routine.
+
+    The error of entry i is judged against the geometric mean of the entries `error_scales[i]`.
+    Expressions that keep `aliases` are too long to rearrange.
+    """
+
+    def __init__(
+        self,
+        exprs: Sequence[sp.Expr],
+        inputs: Mapping[sp.Basic, Input],
+        error_scales: Sequence[tuple[int, int]],
+        aliases: dict[sp.Basic, sp.Basic] | None = None,
+    ) -> None:
+        self.exprs, self.inputs, self.error_scales = list(exprs), dict(inputs), error_scales
+        self.program = lower_portably(self.exprs, list(inputs), aliases)
+        self.is_whole, self._budget = not aliases, Budget(_STEPS_FOR_PATCHES)
+        self.has_direct = runs_everywhere(self.program)
+        self.has_scipy = runs_on_arrays(self.program)
+
+    def direct(self, others: Sequence[Input] = (), conditions: Sequence[str] | None = None) -> Form:
+        """The formula as it is written. Only `conditions` use the `others` among the inputs."""
+        inputs = [*self.inputs.values(), *others]
+        note = "The formula as it is written, and whether its rounding errors are harmless."
+        return forms.in_doubles("direct", note, self.program, inputs, self.error_scales, conditions)
+
+    def rearranged(self) -> Iterator[Form]:
+        """Other forms in doubles, for the points where the direct one fails."""
+        if not self.is_whole:
+            return
+        count = 0
+        is_alone = [pair == (i, i) for i, pair in enumerate(self.error_scales)]
+        for split in splits(self.exprs, is_alone):
+            for patch in self._patches(split):
+                count += 1
+                yield self._patched(f"patch{count}", patch)
+        if self.has_direct and (exprs := with_remainders(self.exprs)):
+            note = "With the leading terms of trigamma taken out, so that they cancel exactly."
+            yield self._in_doubles("by_remainders", note, exprs)
+        for count, tail in enumerate(in_tails(self.exprs) if self.has_direct else (), start=1):
+            note = "Far in the tail of erfc, whose leading terms are taken out to cancel exactly."
+            form = self._in_doubles(f"tail{count}", note, tail.exprs, allows_underflow=True)
+            steps = pairwise(["1", *map(self._code, tail.arguments)])
+            yield replace(form, region=" & ".join(f"({b} >= {a})" for a, b in steps))
+        if self.has_direct and self.imaginary:
+            radicand, exprs = self.imaginary
+            note = f"For {text_of(radicand)} < 0, where its square root is imaginary."
+            form = self._in_doubles("past_branch_point", note, exprs)
+            yield replace(form, region=f"({self._code(radicand)} < 0)")
+
+    @cached_property
+    def imaginary(self) -> tuple[sp.Expr, list[sp.Expr]] | None:
+        """A radicand, and the expressions for where it is negative."""
+        if not self.is_whole:
+            return None
+        return past_branch_point(self.exprs, {s: x.interval for s, x in self.inputs.items()})
+
+    def underflowing(self) -> Iterator[Form]:
+        """The direct form again, if it has exponentials that may be too small to matter."""
+        if self.has_direct and self.is_whole and _operations(self.program) & {"exp", "erfc", "pow"}:
+            yield self._in_doubles("faint", "", self.exprs, allows_underflow=True)
+
+    def long(self, tolerance: float = TOLERANCE) -> Form:
+        """In 31 digits and with unlimited exponents. An entry that is still unsure is nan."""
+        source = long_source(self, tolerance)
+        return Form("careful", source, is_long=True)
+
+    def _in_doubles(
+        self, name: str, note: str, exprs: Sequence[sp.Expr], allows_underflow: bool = False
+    ) -> Form:
+        program, inputs = lower_portably(exprs, list(self.inputs)), list(self.inputs.values())
+        return forms.in_doubles(
+            name, note, program, inputs, self.error_scales, None, allows_underflow
+        )
+
+    def _patches(self, split: Split) -> Iterator[Patch]:
+        symbols = [*self.inputs, split.symbol, *split.parts]
+        outer = lower_portably(split.outer, list(dict.fromkeys(symbols)))
+        if split.parts and runs_everywhere(outer):
+            known = self.inputs.get(split.symbol)
+            span = known.interval if known else assumed_interval(split.meaning)
+            tests = {name: _is_poor(f, split.symbol, span) for name, f in split.parts.items()}
+            found = patches(split, span, tests)
+            while patch := self._within_budget(found):
+                yield patch
+
+    def _within_budget(self, found: Iterator[Patch]) -> Patch | None:
+        with self._budget:
+            return next(found, None)
+
+    def _code(self, expr: sp.Expr) -> str:
+        program = lower_portably([expr], list(self.inputs))
+        return forms.condition_code(program, list(self.inputs.values()))[0]
+
+    def _patched(self, name: str, patch: Patch) -> Form:
+        code = self._code(patch.variable)
+        ends = [(patch.low, ">="), (patch.high, "<=")]
+        tests = [f"({code} {sign} {end!r})" for end, sign in ends if math.isfinite(end)]
+        note = (
+            f"For {text_of(patch.variable)} from {patch.low:.4g} to {patch.high:.4g}, "
+            "with polynomials in place of the parts that are hard to compute."
+        )
+        return replace(self._in_doubles(name, note, patch.exprs), region=" & ".join(tests))
+
+
+def _is_poor(part: sp.Expr, symbol: sp.Symbol, span: Interval) -> IsPoor | None:
+    program = lower_portably([part], [symbol])
+    if not runs_everywhere(program):
+        return None
+    function = ARRAYS.load(forms.estimate("part", program, [Input("x", span)]))["part"]
+
+    def test(points: Any) -> Any:
+        with np.errstate(all="ignore"):
+            value, error, good = function(points)
+            return ~(good & np.isfinite(value) & (3 * ROUNDOFF * error <= TOLERANCE * abs(value)))
+
+    return test

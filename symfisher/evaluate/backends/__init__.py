@@ -1,0 +1,33 @@
+"""Formulas compiled by libraries that are extras."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from typing import Any
+
+import sympy as sp
+
+from symfisher.errors import NotPortableError, SymfisherError
+from symfisher.evaluate.compiled import has_matrix_symbols
+from symfisher.result import Result
+
+_EXTRAS = {"numba": "fast", "jax": "jax"}
+
+
+def accelerated(result: Result, backend: str) -> Callable[..., Any]:
+    try:
+        importlib.import_module(backend)
+    except ImportError as error:
+        command = f'pip install "symfisher[{_EXTRAS[backend]}]"'
+        raise SymfisherError(f"This backend needs {backend}. Install it with: {command}") from error
+    try:
+        tests_a_matrix = sp.Tuple(*result.conditions).has(sp.MatrixExpr)
+        if result.index is None and (has_matrix_symbols(result) or tests_a_matrix):
+            raise NotPortableError("it holds matrices whose entries are not written out")
+        return importlib.import_module(f"{__name__}.{backend}").compiled(result)
+    except NotPortableError as error:
+        raise NotPortableError(
+            f"The {backend} backend cannot take this formula, because {error}. "
+            'The backends "numpy" and "mpmath" can.'
+        ) from None

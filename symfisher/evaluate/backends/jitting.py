@@ -1,0 +1,144 @@
+"""Portable source as numba functions."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable
+from itertools import count
+from typing import Any
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic
+
+from symfisher.evaluate.portable.library import kind_of, linked, returned_kinds, simd_routines
+from symfisher.evaluate.portable.python import NUMPY_NAMES, POINT, Floats, OnePoint, bare
+from symfisher.evaluate.routines.primitives import Parts
+
+SEQUENCE = types.Array(types.float64, 1, "A", readonly=True)
+_TYPES = {
+    "Real": types.float64,
+    "Flag": types.boolean,
+    "Long": types.NamedUniTuple(types.float64, 4, Parts),
+    "Sequence": SEQUENCE,
+}
+
+
+def jitted(function: Callable[..., Any], signature: Any = None, **options: Any) -> Any:
+    return numba.njit(signature, error_model="numpy", nogil=True, **options)(function)
+
+
+def _bitcast(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    return builder.bitcast(arguments[0], context.get_value_type(signature.return_type))
+
+
+@intrinsic
+def _bits(_: Any, x: Any) -> Any:
+    return types.int64(types.float64), _bitcast
+
+
+@intrinsic
+def _from_bits(_: Any, bits: Any) -> Any:
+    return types.float64(types.int64), _bitcast
+
+
+def _binade(x: float) -> float:
+    """A whole number below 2**52 is the last bits of the double that is 2**52 more."""
+    return _from_bits((_bits(x) >> 52) & 0x7FF | _bits(2.0**52)) - (2.0**52 + 1023)
+
+
+def _power_of_two(n: float) -> float:
+    return _from_bits(_bits(n + (2.0**52 + 1023)) << 52)
+
+
+def _trips(count: float) -> int:
+    return int(count) if count > 0 else 0
+
+
+def _item(values: Any, index: float) -> float:
+    return values[max(0, min(int(index), len(values) - 1))] if len(values) else math.nan
+
+
+def _select(test: bool, yes: float, no: float) -> float:
+    return yes if test else no
+
+
+_PRIMITIVES = {
+    function.__name__[1:]: jitted(function, forceinline=True, inline="always")
+    for function in (_binade, _power_of_two, _trips, _item)
+} | {"select": jitted(_select, forceinline=True)}
+
+
+class _Eager(ast.NodeTransformer):
+    """Both sides of each choice are computed, as in lanes anyway, so that LLVM can share work."""
+
+    def visit_Name(self, node: ast.Name) -> ast.Name:
+        return ast.Name("select", ast.Load()) if node.id == "where" else node
+
+
+class _Halved(ast.NodeTransformer):
+    """Polynomials by their even and odd parts, which the processor can work on at once."""
+
+    def __init__(self) -> None:
+        self.names = (f"power{i}" for i in count())
+        self.before: list[ast.stmt] = []
+
+    def visit_Assign(self, node: ast.stmt) -> list[ast.AST]:
+        self.before = []
+        changed = self.generic_visit(node)
+        return [*self.before, changed]
+
+    visit_Return = visit_Assign
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        match node:
+            case ast.Call(func=ast.Name(id="polynomial"), args=[x, ast.Tuple(elts=coefficients)]):
+                rising = list(map(ast.unparse, reversed(coefficients)))
+                return ast.parse(self._code(ast.unparse(x), rising), mode="eval").body
+        return node
+
+    def _code(self, x: str, rising: list[str]) -> str:
+        if len(rising) == 1:
+            return rising[0]
+        name = next(self.names)
+        pairs = [
+            f"({name} * ({rising[i + 1]}) + ({rising[i]}))" if rising[i + 1 :] else rising[i]
+            for i in range(0, len(rising), 2)
+        ]
+        self.before += ast.parse(f"{name} = {x}").body
+        return self._code(f"{name} * {name}", pairs)
+
+
+def load(source: str, uses_simd: bool = False) -> dict[str, Any]:
+    """The functions of `source`. With `uses_simd`, a loop that calls them can use vector registers.
+
+    Long numbers need each rounding to happen as it is written, so they cannot be `uses_simd`.
+    """
+    native = {**POINT.names, **{name: getattr(np, theirs) for name, theirs in NUMPY_NAMES.items()}}
+    options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    passes: list[Callable[[], ast.NodeTransformer]] = [Floats, _Halved]
+    if uses_simd:
+        passes.append(_Eager)
+        native = {
+            name: function for name, function in native.items() if name not in simd_routines()
+        }
+        # Sharing a reciprocal costs one rounding, which only floor could turn into an error.
+        liberties = {"contract"} if "floor(" in source else {"contract", "arcp"}
+        options |= {"forceinline": True, "fastmath": liberties}
+    namespace = {"nan": math.nan, "inf": math.inf, "Parts": Parts, **native, **_PRIMITIVES}
+    for function in linked(source, native, simd_routines() if uses_simd else {}):
+        exec(bare(function, *passes, OnePoint), namespace)
+        kinds = [_TYPES[kind] for kind in returned_kinds(function)]
+        returned = kinds[0] if len(kinds) == 1 else types.Tuple(kinds)
+        arguments = (_TYPES[kind_of(argument.annotation)] for argument in function.args.args)
+        namespace[function.name] = jitted(namespace[function.name], returned(*arguments), **options)
+    return namespace
+
+
+def loop(source: str, namespace: dict[str, Any]) -> Any:
+    """The function `run` of plain Python source, which calls those of `namespace`."""
+    exec(source, namespace := {**namespace, "np": np})
+    return jitted(namespace["run"], no_cfunc_wrapper=True)

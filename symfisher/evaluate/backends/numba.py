@@ -1,0 +1,290 @@
+"""The numba backend: one fused loop for each form, on all cores for large arrays."""
+
+from __future__ import annotations
+
+import inspect
+import math
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from functools import cached_property, partial
+from typing import Any
+
+import numba
+import numpy as np
+
+from symfisher.evaluate.accuracy.fallbacks import Stage, picked
+from symfisher.evaluate.accuracy.forms import value_names
+from symfisher.evaluate.backends.jitting import jitted, load, loop
+from symfisher.evaluate.compiled import CompiledFormula, compile_result
+from symfisher.evaluate.evaluator import BLOCK
+from symfisher.evaluate.fast_path import FastPath
+from symfisher.evaluate.routine import Routine
+from symfisher.progress import progress
+from symfisher.result import Result
+
+_CHUNK = 2**16
+_FEWEST_FOR_A_THREAD = 2**17
+_FEWEST_FOR_LONG = 2**13  # compiling the long numbers takes seconds
+_FIRST = """def run(out, waiting, start, stop, {parameters}):
+    out, waiting = out[start * {width} : stop * {width}], waiting[start:stop]
+    {sliced}
+    zero = 0.0 * start  # LLVM makes a memset of plain zeros, and then leaves the loop scalar
+    left = 0
+    for i in range(len(waiting)):
+        {results}, good = direct({values})
+        {zeros}
+        {stores}
+        out[i * {width}] = out[i * {width}] if good else nan
+        left += not good
+    if left:
+        left = 0
+        for i in range(len(waiting)):
+            is_inside = inside({values})
+            waiting[i] = is_inside & np.isnan(out[i * {width}])
+            left += waiting[i]
+            if not is_inside:
+                out[i * {width} : (i + 1) * {width}] = nan
+    return left
+"""
+_LATER = """def run(out, waiting, start, stop, {parameters}):
+    places, goods = np.empty(256, np.int64), np.empty(256, np.bool_)
+    {buffers}
+    solved = 0
+    while start < stop:
+        count = 0
+        while start < stop and count < 256:
+            i = np.uint64(start)
+            places[count] = i
+            {gathers}
+            count += waiting[i] & region({values})
+            start += 1
+        for j in range(count):
+            {buffered}, goods[j] = {name}({gathered})
+        for j in range(count):
+            i = places[j]
+            {results}, = {buffered},
+            {stores}
+            waiting[i] = not goods[j]
+            solved += goods[j]
+    return solved
+"""
+_WHOLE = """def run(out, {parameters}):
+    for i in range(len(out) // {width}):
+        {results} = evaluate({values})
+        {stores}
+"""
+_POINT = """def run({parameters}):
+    {results} = evaluate({values})
+    return {assembled}
+"""
+
+
+def compiled(result: Result) -> Callable[..., Any]:
+    routine = Routine(result, lambda names: [f"x{i}" for i in range(len(names))])
+    has_sums = any(step.op == "sum" for step in routine.scheme.program.instructions)
+    return WithSums(routine) if has_sums or result.index is not None else NumbaFormula(routine)
+
+
+class _Jittable:
+    """Jitted code sees such an object as a function of numbers, with the same keywords."""
+
+    _routine: Routine
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return compile_result, (self._routine.result, "numba")
+
+    def _fields(self) -> dict[str, Any]:
+        cells = self._routine.cells
+        names, width = value_names(len(cells.entries)), len(cells.columns)
+        stores = (f"out[i * {width} + {j}] = {names[i]}" for j, i in enumerate(cells.columns))
+        return {"results": ", ".join(names), "width": width, "stores": "; ".join(stores)}
+
+    @cached_property
+    @progress("compiling")
+    def jitted(self) -> Any:
+        """For one point. Needed arguments come first; a size that a sequence implies is needed."""
+        routine, cells = self._routine, self._routine.cells
+        ordered = sorted(routine.parameters, key=lambda p: not p.is_needed)
+        entries = "".join(f"v{i + 1}, " for i in cells.columns)
+        source = _POINT.format(
+            parameters=", ".join(p.input.name + ("" if p.is_needed else "=nan") for p in ordered),
+            values=", ".join(
+                p.input.name if p.is_needed or not p.input.is_sequence else "np.empty(0)"
+                for p in routine.parameters
+            ),
+            assembled=f"np.array(({entries})).reshape({cells.shape})" if cells.shape else "v1",
+            **self._fields(),
+        )
+        exec(source, namespace := {**load(routine.source()), "np": np})
+        function = namespace["run"]
+        # The users' names enter as data, and never as source.
+        code, count = function.__code__, len(ordered)
+        names = (*(p.keyword for p in ordered), *(f"_{name}" for name in code.co_varnames[count:]))
+        function.__code__ = code.replace(co_varnames=names)
+        return jitted(function)
+
+    @property
+    def _numba_type_(self) -> Any:
+        return numba.types.Dispatcher(self.jitted)
+
+
+class NumbaFormula(_Jittable, CompiledFormula):
+    def __init__(self, routine: Routine) -> None:
+        super().__init__(routine.result, "numba")
+        self._routine = routine
+        self._loops: dict[Any, Any] = {}
+        self._lock = threading.Lock()
+
+    def _fill(self, out: Any, values: dict[str, Any], shape: tuple[int, ...]) -> None:
+        if (way := self._fast_path(tuple(values))) is None:
+            super()._fill(out, values, shape)
+            return
+        flat = [_flattened(value, shape) for value in values.values()]
+        count, waiting = len(out), np.zeros(len(out), bool)
+        chunk = partial(self._chunk, way, out.ravel(), waiting, flat)
+        if left := chunk(0, count) if count <= _CHUNK else _in_threads(chunk, count):
+            places = np.flatnonzero(waiting)
+            tried = sum(stage.is_portable for stage in way.fallbacks.stages())
+            flat = [np.asarray(value)[()] for value in flat]
+            for block in (places[i : i + BLOCK] for i in range(0, left, BLOCK)):
+                self._finish(out, values, [(block, picked(flat, block))], tried)
+
+    def _chunk(
+        self, way: FastPath, out: Any, waiting: Any, flat: Sequence[Any], start: int, stop: int
+    ) -> int:
+        """How many points are left."""
+        pattern = tuple([type(value) is np.ndarray for value in flat])
+        left = self._run(self._first, way, pattern, out, waiting, start, stop, *flat)
+        if not left:
+            return 0
+        used = flat[: len(way.fallbacks.scheme.inputs)]
+        pattern = pattern[: len(used)]
+        for stage in way.fallbacks.stages(int(way.form is not None)):
+            is_built = (stage, pattern) in self._loops
+            if is_built or (stage.is_portable and _applies(stage, waiting, start, stop, used)):
+                left -= self._run(self._later, stage, pattern, out, waiting, start, stop, *used)
+            if not left:
+                return 0
+        if left >= _FEWEST_FOR_LONG and (way.form or not way.fallbacks.scheme.has_scipy):
+            left -= self._run(
+                self._later, way.fallbacks.long, pattern, out, waiting, start, stop, *used
+            )
+        return left
+
+    def _run(
+        self, build: Callable[..., Any], owner: Any, pattern: tuple[bool, ...], *values: Any
+    ) -> int:
+        """A loop, which is compiled at its first use. `pattern` says which inputs are arrays."""
+        if (owner, pattern) not in self._loops:
+            with self._lock, progress("compiling"):
+                if (owner, pattern) not in self._loops:
+                    run = build(owner, pattern)
+                    run.compile(tuple(map(numba.typeof, values)))
+                    self._loops[owner, pattern] = run
+        return self._loops[owner, pattern](*values)
+
+    def _first(self, way: FastPath, pattern: tuple[bool, ...]) -> Any:
+        names = [x.name for x in way.inputs]
+        arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
+        source = _FIRST.format(
+            parameters=", ".join(names),
+            zeros="; ".join(
+                f"v{i + 1} = zero" for i, x in enumerate(self._cells.entries) if x == 0
+            ),
+            sliced="; ".join(f"{name} = {name}[start:stop]" for name in arrays),
+            values=", ".join(f"{name}[i]" if name in arrays else name for name in names),
+            **self._fields(),
+        )
+        return loop(source, load(way.source, uses_simd=True))
+
+    def _later(self, stage: Stage, pattern: tuple[bool, ...]) -> Any:
+        """Gathers the points that the form is for, so that it too runs in vector registers."""
+        names, fields = [f"x{i}" for i in range(len(pattern))], self._fields()
+        arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
+        results = fields["results"].split(", ")
+        source = _LATER.format(
+            name=stage.form.name,
+            parameters=", ".join(names),
+            buffers="; ".join(f"{name}s = np.empty(256)" for name in (*arrays, *results)),
+            gathers="; ".join(f"{name}s[count] = {name}[i]" for name in arrays),
+            values=", ".join(f"{name}[i]" if name in arrays else name for name in names),
+            gathered=", ".join(f"{name}s[j]" if name in arrays else name for name in names),
+            buffered=", ".join(f"{name}s[j]" for name in results),
+            **fields,
+        )
+        return loop(source, load(stage.source, uses_simd=not stage.form.is_long))
+
+
+def _in_threads(chunk: Callable[[int, int], int], count: int) -> int:
+    """Each thread takes one stretch of the points, a chunk at a time. Returns how many are left."""
+    workers = max(1, min(numba.config.NUMBA_NUM_THREADS, count // _FEWEST_FOR_A_THREAD))
+
+    def stretch(worker: int) -> int:
+        start, stop = worker * count // workers, (worker + 1) * count // workers
+        return sum(chunk(i, min(i + _CHUNK, stop)) for i in range(start, stop, _CHUNK))
+
+    with ThreadPoolExecutor(workers) as pool:
+        others = pool.map(stretch, range(1, workers))
+        return stretch(0) + sum(others)
+
+
+def _flattened(value: Any, shape: tuple[int, ...]) -> Any:
+    if value.size == 1:
+        return float(value.flat[0])
+    return np.ascontiguousarray(
+        value if value.shape == shape else np.broadcast_to(value, shape), float
+    ).ravel()
+
+
+def _applies(stage: Stage, waiting: Any, start: int, stop: int, values: Sequence[Any]) -> bool:
+    with np.errstate(all="ignore"):
+        places = start + np.flatnonzero(waiting[start:stop])
+        return bool(np.any(stage.on_arrays[0](*map(np.asarray, picked(values, places)))))
+
+
+class WithSums(_Jittable):
+    """A formula with finite sums. What doubles cannot settle goes to the numpy backend."""
+
+    def __init__(self, routine: Routine) -> None:
+        self._routine, self._plain = routine, compile_result(routine.result)
+        self.__signature__ = inspect.signature(self._plain)
+
+    def __repr__(self) -> str:
+        return repr(self._plain).replace(", numpy>", ", numba>")
+
+    @cached_property
+    def _run(self) -> Any:
+        inputs = [p.input for p in self._routine.parameters]
+        source = _WHOLE.format(
+            parameters=", ".join(x.name for x in inputs),
+            values=", ".join(x.name + ("" if x.is_sequence else "[i]") for x in inputs),
+            **self._fields(),
+        )
+        return loop(source, load(self._routine.source(with_long=False)))
+
+    def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
+        arguments, parameters = self._plain._arguments, self._routine.parameters  # type: ignore[attr-defined]
+        passed = arguments.values(positional, keywords)
+        values = {name: arguments.as_doubles(name, value) for name, value in passed.items()}
+        sequences = {p.keyword for p in parameters if p.input.is_sequence}
+        if not self._routine.takes(values):
+            return self._plain(**keywords)
+        shape = arguments.common_shape(
+            {n: v.shape for n, v in values.items() if n not in sequences}
+        )
+        flat = {
+            p.keyword: values.get(p.keyword, np.empty(0))
+            if p.input.is_sequence
+            else np.broadcast_to(values.get(p.keyword, np.nan), shape).flatten()
+            for p in parameters
+        }
+        out = np.empty((math.prod(shape), *self._routine.cells.shape))
+        with nullcontext() if "_run" in vars(self) else progress("compiling"):
+            self._run(out.reshape(-1), *flat.values())
+        if len(lost := np.flatnonzero(~np.isfinite(out).all(axis=tuple(range(1, out.ndim))))):
+            out[lost] = self._plain(
+                **{n: flat[n] if n in sequences else flat[n][lost] for n in values}
+            )
+        return out.reshape(shape + out.shape[1:]) if shape + out.shape[1:] else float(out[0])

@@ -1,0 +1,57 @@
+"""Derivatives that SymPy leaves unevaluated, such as zeta's, or Bessel's in the order."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+import sympy as sp
+from flint import acb, arb, ctx
+
+from symfisher.evaluate.accuracy.extended_range.interpreter import pointwise
+from symfisher.evaluate.accuracy.extended_range.numbers import Extended
+from symfisher.program.balls import run_balls, widened
+from symfisher.program.lowering import lower
+
+
+class Slope:
+    """A Derivative or a Subs, by central differences in raised precision."""
+
+    def __init__(self, held: sp.Derivative | sp.Subs) -> None:
+        if isinstance(held, sp.Subs):
+            body, self.order, point = (
+                held.expr,
+                0,
+                dict(zip(held.variables, held.point, strict=True)),
+            )
+        else:
+            *inner, (variable, order) = held.variable_count
+            body = sp.Derivative(held.expr, *inner) if inner else held.expr
+            self.order, point = int(order), {variable: variable}
+        if self.order and isinstance(body, sp.zeta) and len(body.args) == 1:
+            body = sp.Function("zeta")(*body.args, 2)  # the first term, 1, would drown the others
+        point |= {symbol: symbol for symbol in sp.ordered(body.free_symbols - point.keys())}
+        self.inputs = list(point.values())
+        self.program = lower([body], list(point))
+
+    def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
+        return pointwise(self.on_balls, inputs, 1)
+
+    def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
+        if self.order == 0:
+            return run_balls(self.program, inputs)
+        depth = ctx.prec // 2
+        with ctx.workprec(ctx.prec + depth * self.order + 20):
+            centre = [z.mid() for z in inputs]
+            value = self._difference(centre, depth)
+            # A second step, at the edge of the inputs' balls, shows both kinds of error.
+            edge = [z.mid() + z.rad() * (1 + i / 7) for i, z in enumerate(inputs)]
+            other = self._difference([z.mid() for z in edge], depth - 1)
+            return [widened(value, 2 * abs(other - value))]
+
+    def _difference(self, point: list[acb], depth: int) -> acb:
+        n, step, total = self.order, arb(2) ** -depth, acb(0)
+        for j in range(n + 1):
+            moved = [point[0] + (n / 2 - j) * step, *point[1:]]
+            total += (-1) ** j * math.comb(n, j) * run_balls(self.program, moved)[0]
+        return total / step**n

@@ -1,0 +1,251 @@
+"""Scalar expressions evaluated to a known accuracy, by the cheapest arithmetic that reaches it.
+
+A closed form goes through its fallbacks. What that leaves, and any integral or sum,
+is tried with unlimited exponents, and then in ball arithmetic.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import acb, arb
+
+from symfisher.errors import AccuracyError, NotPortableError
+from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
+from symfisher.evaluate.accuracy.extended_range.numbers import extended
+from symfisher.evaluate.accuracy.fallbacks import Fallbacks, picked
+from symfisher.evaluate.accuracy.forms import TOLERANCE, Input
+from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
+from symfisher.evaluate.accuracy.scheme import Scheme
+from symfisher.evaluate.portable.lowering import written_out
+from symfisher.precision import guarded_property, own_arb_precision
+from symfisher.program import balls
+from symfisher.program.budget import STEPS_FOR_A_POINT, Budget
+from symfisher.program.constants import as_ball
+from symfisher.program.instructions import Program
+from symfisher.program.lowering import Magnitude, lower
+from symfisher.progress import progress
+from symfisher.result import Alias, Definition
+
+BLOCK = 16000
+_OPEN_TOLERANCE = 5e-11
+_OPEN_BITS = math.ceil(-math.log2(_OPEN_TOLERANCE))
+_FIRST_PRECISION = 110  # with less, an integral comes out hardly better than it did in doubles
+_USUAL_BITS = 110  # a caller who asks for more is allowed more work
+_SMALLEST = -1080  # the binary exponent below which a double is zero
+
+
+def _is_open(expr: sp.Basic) -> bool:
+    """Whether an integral or an infinite sum is left."""
+    return expr.has(sp.Integral) or any(
+        sp.Tuple(*total.limits).has(sp.oo, -sp.oo) for total in expr.atoms(sp.Sum)
+    )
+
+
+class Evaluator:
+    """The values of `exprs` as functions of `inputs`, which lie in `intervals`.
+
+    The error of entry i is judged against its own size, or against the geometric mean of the two
+    entries that `error_scales[i]` names.
+    A lone integral or sum that is zero to within its error is judged against its Magnitude.
+    """
+
+    def __init__(
+        self,
+        exprs: Sequence[sp.Expr],
+        inputs: Sequence[sp.Basic],
+        where: Iterable[Definition] = (),
+        error_scales: Sequence[tuple[int, int]] | None = None,
+        intervals: Mapping[sp.Basic, Interval] | None = None,
+    ) -> None:
+        where = tuple(where)
+        self.inputs, self.count = tuple(inputs), len(exprs)
+        self.error_scales = tuple(error_scales or balls.own_sizes(len(exprs)))
+        outputs = list(exprs)
+        self.magnitudes: dict[int, int] = {}
+        for i, expr in enumerate(exprs):
+            totals = [f for f in sp.Mul.make_args(expr) if isinstance(f, sp.Integral | sp.Sum)]
+            if len(totals) == 1 and _is_open(totals[0]) and self.error_scales[i] == (i, i):
+                self.magnitudes[i] = len(outputs)
+                outputs.append(expr / totals[0] * Magnitude(totals[0]))
+        # A sum is cheap to redo in high precision, so only integrals are called zero in doubles.
+        self.may_vanish = [i for i in self.magnitudes if exprs[i].has(sp.Integral)]
+        self.program = lower(outputs, inputs, where)
+        self._exprs, self._where, self._intervals = exprs, where, intervals or {}
+        open_aliases: list[sp.Basic] = []
+        for alias in (d for d in where if isinstance(d, Alias)):
+            if _is_open(alias.expr) or alias.expr.has(*open_aliases):
+                open_aliases.append(alias.symbol)
+        self.is_open = np.array([_is_open(expr) or expr.has(*open_aliases) for expr in exprs])
+
+    @guarded_property
+    def fallbacks(self) -> Fallbacks | None:
+        """The forms in floating point, if the expressions are closed ones."""
+        inputs = {
+            symbol: Input(f"x{i}", self._intervals.get(symbol) or assumed_interval(symbol))
+            for i, symbol in enumerate(self.inputs)
+        }
+        if self.is_open.any():
+            return None
+        try:
+            exprs, aliases = written_out(self._exprs, self._where)
+            if sp.Tuple(*exprs, *aliases.values()).has(sp.Sum, sp.Product):
+                return None
+            return Fallbacks(Scheme(exprs, inputs, self.error_scales, aliases))
+        except NotPortableError:
+            return None
+
+    def at_point(self, values: Sequence[np.float64]) -> Sequence[float]:
+        """The entries at one finite point."""
+        found = self.fallbacks and self.fallbacks.at_point(list(map(float, values)))
+        return found or self._carefully([np.array([value]) for value in values], 1)[0]
+
+    def fill(self, out: Any, values: Sequence[Any], columns: Sequence[int], skip: int = 0) -> None:
+        """Write entry columns[j] at each point into out[:, j]. Each value is a vector or scalar.
+
+        The first `skip` forms of the fallbacks have been tried already.
+        """
+        table, pending = np.empty((self.count, len(out))), np.arange(len(out))
+        if self.fallbacks:
+            pending = self.fallbacks.fill(table, values, skip)
+        if len(pending):
+            table[:, pending] = self._carefully(picked(values, pending), len(pending)).T
+        for j, i in enumerate(columns):
+            out[:, j] = table[i]
+
+    def precisely(self, values: Sequence[sp.Expr], bits: int) -> list[arb]:
+        """The entries at one exact point, to so many bits."""
+        wanted = np.ones(self.count, bool)
+        found = self.in_balls(wanted, lambda: list(map(as_ball, values)), (bits, bits))
+        return [found[i] for i in range(self.count)]
+
+    @own_arb_precision()
+    @progress("evaluating")
+    def _carefully(self, values: Sequence[Any], size: int) -> Any:
+        """In batches that stay within the work for one point, so that a hard one shows at once."""
+        table, done = np.empty((size, self.count)), 0
+        length = 1 if self.program.has_loops else size
+        while done < size:
+            batch = np.arange(done, min(done + length, size))
+            at = picked(values, batch)
+            try:
+                with (
+                    Budget(STEPS_FOR_A_POINT) as budget,
+                    self._naming([np.ravel(x)[0] for x in at]),
+                ):
+                    rows, poor = self._in_extended(at, len(batch))
+            except AccuracyError:
+                if len(batch) == 1:
+                    raise
+                length = 1
+                continue
+            self._repair(rows, poor, at, STEPS_FOR_A_POINT - budget.spent / len(batch))
+            table[batch], done = rows, done + len(batch)
+            length = max(1, int(len(batch) * STEPS_FOR_A_POINT / 4 / (1 + budget.spent)))
+        return table
+
+    @contextmanager
+    def _naming(self, point: Sequence[Any]) -> Iterator[None]:
+        """Adds the point to the message of a failure."""
+        try:
+            yield
+        except AccuracyError as error:
+            pairs = zip(self.inputs, point, strict=True)
+            at = ", ".join(f"{s}={float(value.real)!r}" for s, value in pairs)
+            raise AccuracyError(
+                f"The formula cannot be evaluated accurately{' at ' if at else ''}{at}: {error}."
+            ) from None
+
+    def _in_extended(self, values: Sequence[Any], size: int) -> tuple[Any, Any]:
+        """The entries at each point, and which of them are not accurate enough."""
+        found = run_extended(self.program, [extended(value) for value in values], size)
+        table, poor = np.empty((size, self.count)), np.empty((size, self.count), bool)
+        with np.errstate(all="ignore"):
+            sizes = [np.where(entry.error < 0.1, entry.log2, -np.inf) for entry in found]
+            for k, (i, j) in enumerate(self.error_scales):
+                tolerance = _OPEN_TOLERANCE if self.is_open[k] else TOLERANCE
+                scale = np.fmax(sizes[k], (sizes[i] + sizes[j]) / 2)
+                if k in self.may_vanish:
+                    scale = np.where(found[k].loose, sizes[self.magnitudes[k]], scale)
+                allowed = np.maximum(scale + math.log2(tolerance), _SMALLEST)
+                poor[:, k] = ~(found[k].log2_error <= allowed)
+                table[:, k] = np.where(found[k].loose, 0.0, found[k].double)
+        return table, poor
+
+    def _repair(self, table: Any, poor: Any, values: Sequence[Any], steps: float) -> None:
+        solved: dict[tuple[float, ...], Any] = {}
+        for index in np.flatnonzero(poor.any(axis=1)):
+            point = tuple(float(value[index] if np.ndim(value) else value) for value in values)
+            if point not in solved:
+                found = self.in_balls(
+                    poor[index], list(map(acb, point)).copy, (53, _OPEN_BITS), _SMALLEST, steps
+                )
+                table[index, list(found)] = list(map(float, found.values()))
+            table[index] = solved.setdefault(point, table[index])
+
+    def in_balls(
+        self,
+        wanted: Any,
+        point: balls.Point,
+        bits: tuple[int, int],
+        floor: float = -math.inf,
+        steps: float = STEPS_FOR_A_POINT,
+    ) -> dict[int, arb]:
+        """The wanted entries at one point. `bits` is for the closed entries, then the open ones."""
+        found: dict[int, arb] = {}
+        with Budget(steps * max(1, bits[0] / _USUAL_BITS) ** 2), self._naming(point()):
+            # Closed entries go apart from open ones, whose integrals are costly to redo.
+            for is_open in (False, True):
+                if entries := np.flatnonzero(wanted & (self.is_open == is_open)).tolist():
+                    found |= self._entries(entries, point, bits[is_open], floor)
+        return found
+
+    def _closed_values(
+        self, entries: list[int], point: balls.Point, bits: int, floor: float
+    ) -> list[acb | None]:
+        program = self.program.only(entries)
+        goal = balls.Goal(bits, balls.own_sizes(len(entries)), floor, max(2**14, 16 * bits))
+        return self._with_limits(balls.settled(program, point, goal), program, point, goal)
+
+    def _open_values(
+        self, entries: list[int], point: balls.Point, bits: int, floor: float
+    ) -> list[acb | None]:
+        def attempt(error_scales: list[tuple[int, int]], start: int) -> tuple[Any, ...]:
+            program = self.program.only([*entries, *(i for pair in error_scales for i in pair)])
+            pairs = tuple((i, i + 1) for i in range(len(entries), len(program.outputs), 2))
+            goal = balls.Goal(bits, pairs, floor, 4096 + most, most)
+            return balls.settled(program, point, goal, start), program, point, goal
+
+        most, usual = 2 * bits + 128, [self.error_scales[i] for i in entries]
+        outcome = attempt(usual, max(bits + 64, _FIRST_PRECISION))
+        if None in outcome[0] and self.magnitudes.keys() & entries:
+            lenient = {i: (place, place) for i, place in self.magnitudes.items()}
+            outcome = attempt([lenient.get(i, self.error_scales[i]) for i in entries], most)
+        found = self._with_limits(*outcome)
+        if None in found:
+            raise AccuracyError("its terms cancel, or it has a pole there")
+        return found
+
+    def _with_limits(
+        self, found: list[acb | None], program: Program, point: balls.Point, goal: balls.Goal
+    ) -> list[acb | None]:
+        if None not in found:
+            return found
+        limits = balls.limit(program, point, goal, [not s.is_integer for s in self.inputs])
+        return [b if a is None else a for a, b in zip(found, limits, strict=True)]
+
+    def _entries(
+        self, entries: list[int], point: balls.Point, bits: int, floor: float
+    ) -> dict[int, arb]:
+        find = self._open_values if self.is_open[entries[0]] else self._closed_values
+        found = find(entries, point, bits, floor)
+        # One entry without a value must not spoil the others.
+        if len(entries) > 1 and any(z is None or z.real.is_nan() for z in found):
+            apart = (self._entries([entry], point, bits, floor) for entry in entries)
+            return {entry: value for part in apart for entry, value in part.items()}
+        return {i: balls.real_part(z, bits) for i, z in zip(entries, found, strict=True)}

@@ -1,0 +1,1 @@
+"""The integrals and infinite sums that a formula leaves open."""

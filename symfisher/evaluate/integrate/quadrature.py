@@ -1,0 +1,261 @@
+"""Integrals over one range, for many parameter points at once.
+
+The range is cut at the integrands' breakpoints and peaks, and halfway between them. Each piece is
+integrated in the logarithm of the distance from its breakpoint, where a peak of any width is a bump
+of width about one, and where a power at an end or in a tail decays exponentially.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+from flint import acb, arb, ctx
+
+from symfisher.errors import AccuracyError
+from symfisher.evaluate.accuracy.extended_range import numbers as w
+from symfisher.evaluate.accuracy.extended_range.numbers import Extended
+from symfisher.evaluate.integrate import panels
+from symfisher.evaluate.integrate.breakpoints import shifted_to
+from symfisher.evaluate.integrate.cuts import Cuts, Pieces
+from symfisher.evaluate.integrate.nodes import (
+    NEGLIGIBLE,
+    at_node,
+    is_gap,
+    require_real,
+    sample,
+    sample_with_gaps,
+    wanted_bits,
+)
+from symfisher.evaluate.integrate.panels import Estimates, Spans
+from symfisher.evaluate.integrate.peaks import Peaks
+from symfisher.evaluate.integrate.zeros import Zeros
+from symfisher.program import balls
+from symfisher.program.budget import spend
+from symfisher.program.instructions import Program
+from symfisher.program.lowering import lower
+
+_BITS = 42
+_POINTS_AT_ONCE = 256
+_SPANS_AT_ONCE = 256
+_EXTRA_SPANS = 1000
+_STEPS_FOR_A_ROUND = 600
+
+
+class Quadrature:
+    """A loop whose values are the integrals of `bodies`, then those of their absolute values."""
+
+    def __init__(
+        self,
+        bodies: Sequence[sp.Expr],
+        x: sp.Symbol,
+        start: sp.Expr,
+        end: sp.Expr,
+        inputs: Sequence[sp.Basic],
+    ) -> None:
+        self._integrals = bodies, (x, start, end), inputs
+        self._rules = {0: _Rule(*self._integrals, 0)}
+        self._peaks = Peaks(bodies, (x, start, end), self._rules[0].cuts.anchors, inputs)
+        self._zeros = Zeros(*self._integrals, with_poles=not self._rules[0].is_inner)
+
+    def _rule(self, peaks: int) -> _Rule:
+        if peaks not in self._rules:
+            self._rules[peaks] = _Rule(*self._integrals, peaks)
+        return self._rules[peaks]
+
+    def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
+        found = w.extended(np.nan).filled((2 * len(self._integrals[0]), size))
+        places, converges = self._places(inputs, size, _BITS)
+        counts = np.isfinite(places).sum(axis=0)
+        for count in np.unique(counts[converges]).tolist():
+            some = np.flatnonzero(converges & (counts == count))
+            at = [
+                v.take(some) for v in (*inputs, *(w.extended(x).filled() for x in places[:count]))
+            ]
+            found.put((..., some), self._rule(count).on_arrays(at, len(some)))
+        return [found.take(j) for j in range(len(found.mantissa))]
+
+    def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
+        with np.errstate(all="ignore"):
+            rough = [w.from_balls([z.mid()]).filled(1) for z in inputs]
+            places, converges = self._places(rough, 1, wanted_bits())
+        if not converges[0]:
+            raise AccuracyError("an integral has a pole inside its range, or a train of spikes")
+        cuts = places[np.isfinite(places)].tolist()
+        return self._rule(len(cuts)).on_balls([*inputs, *map(acb, cuts)])
+
+    def _places(self, inputs: Sequence[Extended], size: int, bits: int) -> tuple[Any, Any]:
+        """The cuts that are found numerically, and the points at which to integrate at all."""
+        places = np.vstack(
+            [self._peaks.find(inputs, size, bits), self._zeros.centres(inputs, size)]
+        )
+        is_hopeless = np.isinf(places).any(axis=0) | self._zeros.has_pole(inputs, size)
+        return np.sort(places, axis=0), ~is_hopeless
+
+
+class _Rule:
+    """The integrals, given the places of so many peaks after the other inputs."""
+
+    def __init__(
+        self,
+        bodies: Sequence[sp.Expr],
+        limits: tuple[sp.Symbol, sp.Expr, sp.Expr],
+        inputs: Sequence[sp.Basic],
+        peaks: int,
+    ) -> None:
+        places = [sp.Dummy("peak", real=True) for _ in range(peaks)]
+        self.bodies, self.x, self.inputs = bodies, limits[0], [*inputs, *places]
+        self.cuts = Cuts(bodies, limits, self.inputs, places)
+        self.is_inner = any(symbol.is_Dummy for symbol in inputs)
+        self._programs: dict[int, Program] = {}
+
+    def _program(self, anchor: int) -> Program:
+        if anchor not in self._programs:
+            t = sp.Dummy("t", real=True)
+            moved = shifted_to(sp.Tuple(*self.bodies), self.x, self.cuts.anchors[anchor], t)
+            self._programs[anchor] = lower(list(moved), [*self.inputs, t])
+        return self._programs[anchor]
+
+    def on_arrays(self, inputs: Sequence[Extended], size: int) -> Extended:
+        found = w.extended(np.nan).filled((2 * len(self.bodies), size))
+        todo = np.arange(size)
+        # Nesting multiplies the cost, so an inner integral first tries its range in one span.
+        methods = [self._at_once] * (self.is_inner and self.cuts.ends == 2) + [self._adaptively]
+        for method in methods:
+            for start in range(0, len(todo), _POINTS_AT_ONCE):
+                batch = todo[start : start + _POINTS_AT_ONCE]
+                at = [values.take(batch) for values in inputs]
+                geometry = w.stacked(sample(self.cuts.geometry, at, len(batch), worst=1e-13))
+                found.put((..., batch), method(at, geometry, *self.cuts.pieces(geometry)))
+            todo = np.flatnonzero(np.isnan(found.mantissa).any(axis=0))
+        return found
+
+    def _at_once(
+        self, inputs: Sequence[Extended], geometry: Extended, pieces: Pieces, valid: Any
+    ) -> Extended:
+        plain = valid & (np.bincount(pieces.point, minlength=len(valid)) == 2)
+        whole = panels.rows(pieces, plain[pieces.point] & (pieces.anchor == 0))
+        whole, zeros = whole._replace(growth=0 * whole.growth), np.zeros(len(whole.point))
+        spans = Spans(np.arange(len(zeros)), zeros, zeros + 1, zeros > 0)
+        found = self._estimates(inputs, geometry, whole, spans)
+        plain[whole.point] = (found.error <= found.mass - _BITS).all(axis=1)
+        return _added_up(whole.point, found, plain)
+
+    def _adaptively(
+        self, inputs: Sequence[Extended], geometry: Extended, pieces: Pieces, valid: Any
+    ) -> Extended:
+        estimate = partial(self._estimates, inputs, geometry, pieces)
+        point, found, good = panels.refine(estimate, pieces, len(valid), _BITS, _EXTRA_SPANS)
+        return _added_up(point, found, good & valid)
+
+    def _estimates(
+        self, inputs: Sequence[Extended], geometry: Extended, pieces: Pieces, spans: Spans
+    ) -> Estimates:
+        found = Estimates(*np.empty((len(Estimates._fields), len(spans.piece), len(self.bodies))))
+        anchors = pieces.anchor[spans.piece]
+        for anchor in np.unique(anchors):
+            rows = np.flatnonzero(anchors == anchor)
+            for start in range(0, len(rows), _SPANS_AT_ONCE):
+                some = rows[start : start + _SPANS_AT_ONCE]
+                chosen = panels.rows(spans, some)
+                samples = self._samples(self._program(anchor), inputs, geometry, pieces, chosen)
+                for part, new in zip(
+                    found, panels.estimates_of_extended(*samples, chosen), strict=True
+                ):
+                    part[some] = new
+        return found
+
+    def _samples(
+        self,
+        program: Program,
+        inputs: Sequence[Extended],
+        geometry: Extended,
+        pieces: Pieces,
+        spans: Spans,
+    ) -> tuple[Extended, Any]:
+        """The weighted integrands and their gaps, shaped (spans, integrands, nodes)."""
+        nodes = panels.rule_in_doubles()[0]
+        s = (spans.start[:, None] + (spans.end - spans.start)[:, None] * nodes).ravel()
+        at = panels.rows(pieces, np.repeat(spans.piece, len(nodes)))
+        length = w.absolute(geometry.take((at.gap, at.point)))
+        scale = w.multiply(w.exp(w.extended(at.growth * s)), length)
+        is_whole = at.growth == 0
+        t = w.multiply(scale, w.extended(at.side * np.where(is_whole, s, 0.5)))
+        weight = w.multiply(scale, w.extended(at.sign * np.where(is_whole, 1, 0.5)))
+        arguments = [*(values.take(at.point) for values in inputs), t]
+        spend(_STEPS_FOR_A_ROUND + len(s) * (1 + len(self.bodies)) / 5)
+        found, gaps = sample_with_gaps(program, arguments, len(s))
+        values = w.multiply(w.stacked(found), weight)
+        shape = (len(self.bodies), len(spans.piece), len(nodes))
+        *parts, gaps = (part.reshape(shape).swapaxes(0, 1) for part in (*values, gaps))
+        samples = Extended(*parts)
+        if program.has_loops:
+            gaps = _lost_in_tail(samples, s.reshape(-1, 1, len(nodes)), spans.piece, pieces)
+        return samples, gaps
+
+    def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
+        bits, exact = wanted_bits(), [z.mid() for z in inputs]
+        geometry = at_node(self.cuts.geometry, exact, bits + 20)
+        with np.errstate(all="ignore"):
+            pieces, valid = self.cuts.pieces(
+                w.from_balls(geometry).filled(len(geometry)).take((..., None))
+            )
+            if not (valid[0] and all(z.is_finite() for z in inputs)):
+                raise balls.Undefined
+            if not len(pieces.point):
+                return [acb(0)] * (2 * len(self.bodies))
+
+            def estimate(spans: Spans) -> Estimates:
+                table = np.empty((len(spans.piece), len(self.bodies), 6), object)
+                for row, piece, start, end in zip(table, *spans[:3], strict=True):
+                    one = Pieces(*(int(part[piece]) for part in pieces))
+                    samples = self._ball_samples(exact, one, abs(geometry[one.gap]), start, end)
+                    row[:] = [panels.estimates_of_balls(z, start, end) for z in samples]
+                return Estimates(table[..., 0], *np.moveaxis(table[..., 1:].astype(float), -1, 0))
+
+            _, found, converged = panels.refine(estimate, pieces, 1, bits, 200 + bits)
+        if not converged[0]:
+            raise AccuracyError("an integral diverges, oscillates too fast or has no value")
+        errors = np.logaddexp2.reduce(found.error)
+        totals = zip(found.value.sum(axis=0), errors, strict=True)
+        masses = [acb(balls.power_of_two(mass)) for mass in np.logaddexp2.reduce(found.mass)]
+        return [balls.widened(z, balls.power_of_two(error)) for z, error in totals] + masses
+
+    def _ball_samples(
+        self, inputs: list[acb], piece: Pieces, length: arb, start: float, end: float
+    ) -> list[list[acb]]:
+        bits, program, rows = wanted_bits(), self._program(piece.anchor), []
+        for node in panels.rule(min(2 * (bits // 2), 400), ctx.prec)[0]:
+            s = node * (arb(end) - start) + start
+            distance = (length / 2 * (piece.growth * s).exp()).mid()
+            point = [*inputs, acb(piece.side * distance)]
+            spend(30 * (1 + len(self.bodies)))
+            values = require_real(program, at_node(program, point, bits + 8))
+            if program.has_loops and not all(z.is_finite() for z in values):
+                raise AccuracyError("an inner integral or sum has no value")
+            if not program.has_loops:
+                values = [acb("nan") if is_gap(z) else z for z in values]
+            rows.append([z * distance * piece.sign for z in values])
+        return [list(column) for column in zip(*rows, strict=True)]
+
+
+def _lost_in_tail(samples: Extended, s: Any, piece: Any, pieces: Pieces) -> Any:
+    """The nodes at which an inner total is out of reach, after an infinite tail has died away."""
+    is_faint = (samples.mantissa != 0) & (samples.log2 < NEGLIGIBLE)
+    first = np.full((len(pieces.point), is_faint.shape[1]), np.inf)
+    np.minimum.at(first, piece, np.where(is_faint, s, np.inf).min(axis=-1))
+    first[pieces.growth <= 0] = np.inf
+    return np.isnan(samples.mantissa) & (s > first[piece, :, None])
+
+
+def _added_up(point: Any, found: Estimates, good: Any) -> Extended:
+    order = np.argsort(point, kind="stable")
+    value, exponent, mass, error, noise, _ = (part[order].T for part in found)
+    radius = np.exp2(np.logaddexp2(error, noise) - exponent)
+    mass = np.exp2(mass - exponent)
+    terms = [*map(w.with_radius, value, radius, exponent), *map(w.extended, mass, exponent)]
+    sums = w.stacked([w.totals(column, point[order], len(good)) for column in terms])
+    return sums._replace(mantissa=np.where(good, sums.mantissa, np.nan))

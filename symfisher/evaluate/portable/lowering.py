@@ -1,0 +1,180 @@
+"""Lowering for code that has no ball arithmetic and no quadrature to fall back on."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import sympy as sp
+from flint import ctx
+
+from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.portable.library import routines
+from symfisher.present.layout import derivative_at
+from symfisher.present.text import text_of
+from symfisher.program import balls
+from symfisher.program.instructions import Program
+from symfisher.program.lowering import Builder, is_constant, lower
+from symfisher.result import Alias, Definition
+
+CONSTANT_BITS = 120
+_OWN = ("trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", "besselk_slope", "dilog")
+_STRUCTURAL = ("abs", "same")
+_LONGEST = 20_000  # nodes
+_STENCIL = range(-4, 5)
+
+
+class Polynomial(sp.Function):
+    """Polynomial(x, coefficients, radius), highest power first, for use where |x| <= radius."""
+
+
+class Summand(NamedTuple):
+    """The term of a finite sum. Its inputs are `symbols`, of which the last is the index."""
+
+    program: Program
+    symbols: tuple[sp.Basic, ...]
+
+
+def without_aliases(exprs: Iterable[sp.Basic], where: Sequence[Definition]) -> list[sp.Basic]:
+    found = list(exprs)
+    for definition in reversed(where):
+        if isinstance(definition, Alias):
+            found = [
+                with_sides_replaced(expr, {definition.symbol: definition.expr}) for expr in found
+            ]
+        elif any(expr.has(*definition.meanings) for expr in found):
+            symbols = ", ".join(map(str, definition.meanings))
+            raise NotPortableError(f"{symbols} is defined only as the root of an equation")
+    return found
+
+
+def written_out(
+    exprs: Sequence[sp.Basic], where: Sequence[Definition]
+) -> tuple[list[sp.Basic], dict[sp.Basic, sp.Basic]]:
+    """The expressions without aliases; or, if that would be too long, with the aliases they use."""
+    lengths: dict[sp.Basic, int] = {}
+
+    def length(expr: sp.Basic) -> int:
+        return sum(lengths.get(part, 1) for part in sp.preorder_traversal(expr))
+
+    plain = [d for d in where if isinstance(d, Alias)]
+    for alias in plain:
+        lengths[alias.symbol] = length(alias.expr)
+    if sum(map(length, exprs)) <= _LONGEST or not plain:
+        return without_aliases(exprs, where), {}
+    used, aliases = sp.Tuple(*exprs).free_symbols, {}
+    for alias in reversed(plain):
+        if alias.symbol in used:
+            used, aliases[alias.symbol] = used | alias.expr.free_symbols, alias.expr
+    without_aliases([sp.Tuple(*used)], [d for d in where if not isinstance(d, Alias)])
+    return list(exprs), aliases
+
+
+def lower_portably(
+    exprs: Sequence[sp.Basic],
+    inputs: Sequence[sp.Basic],
+    aliases: dict[sp.Basic, sp.Basic] | None = None,
+) -> Program:
+    """A program whose every operation has a routine, with these besides those of `lower`:
+
+    polynomial(x), item(sequence, index), and sum(first, last, *inputs), which holds a Summand.
+    """
+    return _PortableBuilder(inputs, aliases or {}, [], exprs).program()
+
+
+class _PortableBuilder(Builder):
+    def _lowered(self, expr: sp.Basic) -> int:
+        if isinstance(expr, sp.Expr) and expr.is_number and not _is_real_constant(expr):
+            return self.emit("const", detail=_folded(expr))
+        if isinstance(expr, sp.Indexed):
+            return self.emit("item", self.place(expr.base), self.place(expr.indices[0]))
+        if isinstance(expr, Polynomial):
+            x, coefficients, radius = expr.args
+            detail = tuple(map(float, coefficients)), float(radius)
+            return self.emit("polynomial", self.place(x), detail=detail)
+        if isinstance(expr, sp.hyper) and len(expr.ap) <= 3 and len(expr.bq) <= 2:
+            counts = len(expr.ap), len(expr.bq)
+            padded = [*counts, *(*expr.ap, 0, 0, 0)[:3], *(*expr.bq, 0, 0)[:2], expr.argument]
+            return self.emit("hyper", *(self.place(sp.S(x)) for x in padded))
+        if isinstance(expr, sp.polylog) and expr.args[0] == 2:
+            return self.emit("dilog", self.place(expr.args[1]))
+        return super()._lowered(expr)
+
+    def _or_exactly(self, in_doubles: int, test: str, margin: sp.Expr, rounded: sp.Expr) -> int:
+        return in_doubles
+
+    def _call(self, call: sp.Basic) -> int:
+        name = "abs" if isinstance(call, sp.Abs) else type(call).__name__
+        arguments = (*call.args, sp.S.One)[:2] if name == "zeta" else call.args
+        if name == "same":
+            return self.place(arguments[0])
+        if name in _STRUCTURAL + _OWN or (name != "hyper" and _has_routine(name)):
+            return self.emit(name, *map(self.place, arguments))
+        if call.is_Function:
+            raise NotPortableError(f"there is no routine for {text_of(call)}")
+        return super()._call(call)
+
+    def _loop(self, expr: sp.Basic) -> int:
+        if isinstance(expr, sp.Integral):
+            raise NotPortableError("it holds an integral")
+        if isinstance(expr, sp.Derivative | sp.Subs):
+            return self.place(_slope(expr))
+        if isinstance(expr, sp.Product):
+            return self.place(sp.exp(sp.Sum(sp.log(expr.function), *expr.limits)))
+        *inner, (index, first, last) = expr.limits
+        if sp.Tuple(first, last).has(sp.oo, -sp.oo):
+            raise NotPortableError("it holds an infinite sum")
+        term = sp.Sum(expr.function, *inner) if inner else expr.function
+        symbols = (*sp.ordered(variables_of(term) - {index}), index)
+        summand = Summand(lower_portably([term], symbols), symbols)
+        return self.emit("sum", *map(self.place, (first, last, *symbols[:-1])), detail=summand)
+
+
+def variables_of(expr: sp.Basic) -> set[sp.Basic]:
+    """The free symbols, with a sequence as its base alone."""
+    bases = {item.base for item in expr.atoms(sp.Indexed)}
+    plain = {symbol for symbol in expr.free_symbols if not isinstance(symbol, sp.Indexed)}
+    return plain - {base.label for base in bases} | bases
+
+
+def _has_routine(name: str) -> bool:
+    return name in ("exp", "log", "trigamma", "digamma") or f"long_{name}" in routines()
+
+
+def _is_real_constant(number: sp.Expr) -> bool:
+    if number.is_Atom:
+        return number is not sp.I
+    return is_constant(number) and not number.has(sp.I, sp.Add)
+
+
+def _folded(number: sp.Expr) -> sp.Expr:
+    """A fraction that is as good as the number, to more digits than a long number holds."""
+    if number.has(sp.Integral):
+        raise NotPortableError("it holds an integral")
+    goal = balls.Goal(CONSTANT_BITS, balls.own_sizes(1), -math.inf, 2**13)
+    (ball,) = balls.settled(lower([number], []), list, goal)
+    value = balls.real_part(ball, CONSTANT_BITS)
+    if not value.is_finite():
+        raise NotPortableError(f"{text_of(number)} is not a real number")
+    with ctx.workprec(CONSTANT_BITS + 10):
+        mantissa, exponent = (+value).mid().man_exp()
+    if abs(exponent) > 10**5:
+        raise NotPortableError(f"{text_of(number)} is out of range")
+    return int(mantissa) * sp.Integer(2) ** int(exponent)
+
+
+def _slope(held: sp.Basic) -> sp.Expr:
+    """The derivatives that SymPy leaves: Bessel's K in its order, and zeta in its exponent."""
+    call, position, order = derivative_at(held) or (held, None, 0)
+    if isinstance(call, sp.besselk) and position == 0:
+        return sp.Function("besselk_slope")(order, *call.args)
+    if not (isinstance(call, sp.zeta) and position == 0 and order <= 2):
+        raise NotPortableError(f"there is no routine for {text_of(held)}")
+    s, *rest = call.args
+    rest = rest or [sp.S(2)]  # the first term, 1, would drown the others
+    step = (s - 1) / (1024 * (1 + abs(s - 1)))  # small beside the distance to the pole
+    weights = sp.finite_diff_weights(order, list(_STENCIL), 0)[order][-1]
+    values = (sp.Function("zeta")(s + k * step, *rest) for k in _STENCIL)
+    return sp.Add(*(w * value for w, value in zip(weights, values, strict=True))) / step**order

@@ -1,0 +1,178 @@
+"""Portable source as Python functions: on NumPy arrays, or on one point at a time."""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from types import MappingProxyType
+from typing import Any
+
+import numpy as np
+
+from symfisher.evaluate.portable.library import call, called, linked
+from symfisher.evaluate.routines import primitives
+from symfisher.program.functions import doubles
+from symfisher.program.operations import FUNCTIONS
+
+_INVERSES = ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
+_PLAIN = ("sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
+SPECIAL = MappingProxyType({"gamma": "gamma", "loggamma": "gammaln", "erf": "erf", "erfc": "erfc"})
+NATIVE = (*_PLAIN, *_INVERSES, *SPECIAL, "pow", "floor")
+"""The functions that every language has, in doubles. Routines also use those of `NUMPY_NAMES`."""
+
+NUMPY_NAMES = MappingProxyType(
+    {name: name for name in (*_PLAIN, "floor", "log2", "arctan2", "arcsinh", "minimum", "maximum")}
+    | {name: "arc" + name[1:] for name in _INVERSES}
+    | {"pow": "power"}
+)
+
+
+class Expanded(ast.NodeTransformer):
+    """With `within` and `polynomial` written out."""
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        name = ast.unparse(node.func)
+        if name == "within":
+            return _between(*node.args)
+        if name == "polynomial" and isinstance(node.args[1], ast.Tuple):
+            total, *rest = node.args[1].elts
+            for coefficient in rest:
+                total = ast.BinOp(
+                    ast.BinOp(total, ast.Mult(), node.args[0]), ast.Add(), coefficient
+                )
+            return total
+        return node
+
+
+def _between(x: ast.expr, low: ast.expr, high: ast.expr) -> ast.expr:
+    tests: list[ast.expr] = []
+    for end, closed, strict, side in ((low, ast.GtE, ast.Gt, -1), (high, ast.LtE, ast.Lt, 1)):
+        limit = float(ast.unparse(end))
+        beyond = math.nextafter(limit, side * math.inf) + 0.0
+        if len(repr(beyond)) + 2 < len(repr(limit)):  # x > 0 reads better than x >= 5e-324
+            tests.append(ast.Compare(x, [strict()], [ast.parse(repr(beyond), mode="eval").body]))
+        elif math.isfinite(limit):
+            tests.append(ast.Compare(x, [closed()], [end]))
+    return ast.BinOp(tests[0], ast.BitAnd(), tests[1]) if tests[1:] else tests[0]
+
+
+class Floats(ast.NodeTransformer):
+    """With every whole number as a float, except the counts of loops."""
+
+    def visit_Constant(self, node: ast.Constant) -> ast.Constant:
+        return ast.Constant(float(node.value)) if type(node.value) is int else node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        is_count = ast.unparse(node.func) == "range" and isinstance(node.args[0], ast.Constant)
+        return node if is_count else self.generic_visit(node)
+
+
+class OnePoint(Expanded):
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        match found := super().visit_Call(node):
+            case ast.Call(func=ast.Name(id="where"), args=[test, yes, no]):
+                return ast.IfExp(test, yes, no)
+            case ast.Call(func=ast.Name(id="negated"), args=[test]):
+                return ast.UnaryOp(ast.Not(), test)
+            case ast.Call(func=ast.Name(id="some" | "every"), args=[test]):
+                return test
+        return found
+
+
+def masked_call(node: ast.If) -> tuple[ast.Tuple, ast.Call] | None:
+    """The results and the call of `if test: a, b = f(x)`, which runs where the test holds."""
+    is_skip = isinstance(node.test, ast.Call) and ast.unparse(node.test.func) in ("some", "every")
+    match node.body:
+        case [ast.Assign(targets=[ast.Tuple() as results], value=ast.Call() as found)] if (
+            not is_skip
+        ):
+            return results, found
+    return None
+
+
+class _SharedExponentials(ast.NodeTransformer):
+    """NumPy's expm1 takes twice as long as its exp, which a formula often needs anyway."""
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
+        self.names: dict[str, str] = {}
+        return self.generic_visit(node) if "expm1" in called(node) else node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        if (function := ast.unparse(node.func)) not in ("exp", "expm1"):
+            return node
+        (x,), text = node.args, ast.unparse(node.args[0])
+        grown: ast.expr = ast.Name(self.names.get(text, ""), ast.Load())
+        if text not in self.names:
+            self.names[text] = f"grown{len(self.names)}"
+            grown = ast.NamedExpr(ast.Name(self.names[text], ast.Store()), call("exp", x))
+        return grown if function == "exp" else call("expm1_from", x, grown)
+
+
+class _Conjunctions(ast.NodeTransformer):
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        return call("both", node.left, node.right) if isinstance(node.op, ast.BitAnd) else node
+
+
+class _Freeing(ast.NodeTransformer):
+    """Drops each array after its last use, so that the working set stays in cache."""
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
+        if all(isinstance(line, ast.Assign | ast.Expr | ast.Return) for line in node.body):
+            names = [[n for n in ast.walk(line) if isinstance(n, ast.Name)] for line in node.body]
+            own = {name.id for line in names for name in line if isinstance(name.ctx, ast.Store)}
+            body: list[ast.stmt] = []
+            for line, used in zip(reversed(node.body), reversed(names), strict=True):
+                dead = sorted(own.intersection(name.id for name in used))
+                own.difference_update(dead)
+                if dead and body:
+                    body.append(ast.Delete([ast.Name(name, ast.Del()) for name in dead]))
+                body.append(line)
+            node.body = body[::-1]
+        return node
+
+
+def bare(function: ast.FunctionDef, *passes: Callable[[], ast.NodeTransformer]) -> str:
+    """The function's source after these passes, without its annotations."""
+    for make in passes:
+        function = make().visit(function)
+    arguments = ast.arguments(
+        [], [ast.arg(x.arg) for x in function.args.args], None, [], [], None, []
+    )
+    return ast.unparse(ast.FunctionDef(function.name, arguments, function.body, [], lineno=0))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    passes: tuple[Callable[[], ast.NodeTransformer], ...]
+    names: Mapping[str, Any]
+
+    def load(self, source: str) -> dict[str, Any]:
+        """The functions of `source`, which holds only names made here and printed numbers."""
+        namespace = {"nan": math.nan, "inf": math.inf, "Parts": primitives.Parts, **self.names}
+        for function in linked(source, self.names):
+            exec(bare(function, *self.passes), namespace)
+        return namespace
+
+
+_PRIMITIVES = ("where", "negated", "some", "every", "trips", "item", "binade", "power_of_two")
+ARRAYS = Dialect(
+    (Floats, _SharedExponentials, _Conjunctions, _Freeing),
+    MappingProxyType(
+        {op: f.array for op, f in FUNCTIONS.items() if op not in ("digamma", "trigamma")}
+        | {name: doubles.scipy(theirs) for name, theirs in SPECIAL.items()}
+        | {name: getattr(np, theirs) for name, theirs in NUMPY_NAMES.items()}
+        | {name: getattr(primitives, name) for name in (*_PRIMITIVES, "within", "polynomial")}
+        | {"both": doubles.both, "expm1_from": doubles.expm1_from, "log1p": doubles.log1p}
+    ),
+)
+POINT = Dialect(
+    (OnePoint, Floats),
+    MappingProxyType(
+        {name: getattr(math, "lgamma" if name == "loggamma" else name) for name in NATIVE}
+    ),
+)

@@ -1,0 +1,189 @@
+"""A whole formula as one portable function, `evaluate`, that is nan outside the conditions."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.scalar.sequences import size_of, total_over
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy import forms
+from symfisher.evaluate.accuracy.forms import Form, Input, value_names
+from symfisher.evaluate.accuracy.ranges import assumed_interval, declared_intervals
+from symfisher.evaluate.accuracy.scheme import Scheme, runs_everywhere
+from symfisher.evaluate.arguments import keyword_for
+from symfisher.evaluate.cells import Cells
+from symfisher.evaluate.fast_path import is_whole
+from symfisher.evaluate.portable.listing import function_source
+from symfisher.evaluate.portable.lowering import (
+    lower_portably,
+    variables_of,
+    without_aliases,
+    written_out,
+)
+from symfisher.precision import guarded_property, own_arb_precision
+from symfisher.present.text import text_of
+from symfisher.result import Result
+
+_LAST_TOLERANCE = 1e-11  # on a bound that adds every rounding at its worst
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """An argument of `evaluate`. One that is not needed may be nan, which stands for no value."""
+
+    symbol: sp.Basic
+    input: Input
+    is_needed: bool
+
+    @property
+    def keyword(self) -> str:
+        return keyword_for(self.symbol.name)
+
+
+def in_declared_order(result: Result, symbols: Iterable[sp.Basic]) -> list[sp.Basic]:
+    """The parameters, then the known symbols, then any that a method introduced."""
+    about = result.about
+    stated = [
+        getattr(s, "base", s).name for s in (*about.params, *about.known) if hasattr(s, "name")
+    ]
+    return sorted(symbols, key=lambda s: stated.index(s.name) if s.name in stated else len(stated))
+
+
+class Routine:
+    """`named` gives an identifier to each of the symbols' names."""
+
+    def __init__(self, result: Result, named: Callable[[Sequence[str]], Sequence[str]]) -> None:
+        self.result, domain = result, result.valid_domain
+        self.cells = Cells.of(result.expr)
+        exprs, aliases = written_out(self.cells.entries, result.where)
+        self._exprs = self._from_zero(exprs)
+        aliases = dict(zip(aliases, self._from_zero(list(aliases.values())), strict=True))
+        needed = variables_of(sp.Tuple(*self._exprs, *aliases.values())) - aliases.keys()
+        declared = [getattr(symbol, "base", symbol) for symbol in domain.symbols]
+        symbols = in_declared_order(result, [*declared, *sp.ordered(needed.difference(declared))])
+        if result.index is not None and any(isinstance(s, sp.IndexedBase) for s in needed):
+            sizes = size_of(result.index).free_symbols
+            needed, symbols = needed | sizes, sorted(symbols, key=sizes.__contains__)
+        spans = {getattr(s, "base", s): span for s, span in declared_intervals(domain).items()}
+        self.parameters = [
+            Parameter(
+                symbol,
+                Input(
+                    name,
+                    spans.get(symbol) or assumed_interval(symbol),
+                    isinstance(symbol, sp.IndexedBase),
+                ),
+                symbol in needed,
+            )
+            for symbol, name in zip(symbols, named([s.name for s in symbols]), strict=True)
+        ]
+        used = {p.symbol: p.input for p in self.parameters if p.is_needed}
+        self.scheme = Scheme(self._exprs, used, self.cells.error_scales, aliases)
+        self.validity = self._validity()
+
+    def _from_zero(self, exprs: Sequence[sp.Basic]) -> list[sp.Basic]:
+        """With each sequence's first entry at position 0."""
+        if (index := self.result.index) is None or index.lower == 0:
+            return list(exprs)
+        items = sp.Tuple(*exprs).atoms(sp.Indexed)
+        moved = {item: item.base[item.indices[0] - index.lower] for item in items}
+        return [with_sides_replaced(expr, moved) for expr in exprs]
+
+    def _conditions(self) -> Iterator[sp.Basic]:
+        domain, index = self.result.valid_domain, self.result.index
+        stated = [*domain.conditions, *(is_whole(v.symbol) for v in domain.variables if v.integer)]
+        for condition in self._from_zero(without_aliases(stated, self.result.where)):
+            if (
+                index is not None
+                and condition.has(index.symbol)
+                and condition.args[0] != index.symbol
+            ):
+                # Hidden, since SymPy would take the condition from the sequence's assumptions.
+                hidden = {x: sp.Function("same")(x, 0) for x in condition.atoms(sp.Indexed)}
+                condition = with_sides_replaced(condition, hidden)
+                failures = sp.Piecewise((0, condition), (1, True), evaluate=False)
+                condition = sp.Eq(total_over(failures, index), 0, evaluate=False)
+            yield condition
+
+    def _validity(self) -> str:
+        """Defines `is_valid`. A condition on a symbol that has no value is not tested."""
+        by_symbol = {p.symbol: p for p in self.parameters}
+        conditions, excuses = [], []
+        for condition in self._conditions():
+            involved = [by_symbol.get(symbol) for symbol in sp.ordered(variables_of(condition))]
+            if all(p and (p.is_needed or not p.input.is_sequence) for p in involved):
+                conditions.append(condition)
+                excuses.append([p.input.name for p in involved if p and not p.is_needed])
+        program = lower_portably(conditions, list(by_symbol))
+        if not runs_everywhere(program):
+            hard = (
+                c for c in conditions if not runs_everywhere(lower_portably([c], list(by_symbol)))
+            )
+            raise NotPortableError(f"the condition {text_of(next(hard))} cannot be tested")
+        finite = [
+            f"(abs({p.input.name}) < inf)"
+            if p.is_needed
+            else f"negated(abs({p.input.name}) == inf)"
+            for p in self.parameters
+            if not p.input.is_sequence
+        ]
+        inputs = [p.input for p in self.parameters]
+        return forms.validity("is_valid", program, inputs, excuses, finite)
+
+    def takes(self, values: Mapping[str, Any]) -> bool:
+        """Whether each sequence among these arrays is a vector as long as the index."""
+        shapes = {
+            values[p.keyword].shape
+            for p in self.parameters
+            if p.input.is_sequence and p.keyword in values
+        }
+        if not shapes or self.result.index is None:
+            return True
+        size = size_of(self.result.index)
+        given = {s: values.get(keyword_for(s.name)) for s in size.free_symbols}
+        if not all(isinstance(value, float) for value in given.values()):
+            return False
+        return shapes == {(float(size.xreplace({s: sp.Float(x) for s, x in given.items()})),)}
+
+    @guarded_property
+    def in_doubles(self) -> list[Form]:
+        direct = [self.scheme.direct()] if self.scheme.has_direct else []
+        return direct if direct and direct[0].is_safe else [*direct, *self.scheme.rearranged()]
+
+    @own_arb_precision()
+    def source(self, with_long: bool = True) -> str:
+        found, scheme = self.in_doubles, self.scheme
+        values = value_names(len(self._exprs))
+        results, used = ", ".join(values), ", ".join(x.name for x in scheme.inputs.values())
+        lines = [f"valid = is_valid({', '.join(p.input.name for p in self.parameters)})"]
+        if scheme.has_direct and found[0].is_safe:
+            inputs = list(scheme.inputs.values())
+            chosen = [forms.unguarded("direct", "The formula.", scheme.program, inputs)]
+            lines.append(f"{results} = direct({used})")
+            lines += [f"{v} = where(valid, {v}, nan)" for v in values]
+        else:
+            chosen = [*found, *([scheme.long(_LAST_TOLERANCE)] * with_long)]
+            if scheme.has_direct:
+                lines += [f"{results}, good = direct({used})", "good = good & valid"]
+                lines += [f"{v} = where(good, {v}, nan)" for v in values]
+            else:
+                lines += [
+                    "good = valid & False",
+                    *(f"{v} = where(valid, nan, nan)" for v in values),
+                ]
+            for form in chosen[scheme.has_direct :]:
+                lines.append(
+                    f"if valid & negated(good){f' & {form.region}' if form.region else ''}:"
+                )
+                lines.append(f"    {results}, good = {form.name}({used})")
+            if not with_long:
+                lines += [f"{v} = where(good, {v}, nan)" for v in values]
+        note = "The distinct entries, each from the first form that is accurate at the point."
+        parameters = [p.input.parameter() for p in self.parameters]
+        main = function_source("evaluate", parameters, note, lines, dict.fromkeys(values, "Real"))
+        return "".join([main, self.validity, *(form.source for form in chosen)])

@@ -1,0 +1,1 @@
+"""Routines on pairs of doubles, which hold about 31 digits."""

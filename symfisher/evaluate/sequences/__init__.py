@@ -1,0 +1,1 @@
+"""Values of formulas with sums over an index."""

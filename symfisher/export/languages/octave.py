@@ -1,0 +1,260 @@
+"""A function file for Octave and MATLAB, in the syntax that both accept."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Sequence
+
+from symfisher.evaluate.portable.library import returned_kinds
+from symfisher.evaluate.portable.python import NATIVE
+from symfisher.export.printer import Printer, by_columns
+
+_KEYWORDS = """break case catch classdef continue do else elseif end endif endfor endwhile endswitch
+endfunction end_try_catch endparfor enumeration events for function global if methods otherwise
+parfor persistent properties return spmd switch try until unwind_protect while arguments nargin
+nargout varargin varargout ans NaN Inf true false isempty reshape cell cat numel zeros double
+prod result_ found_ at_ shape_ k_"""
+# Outside these ranges the built-in functions return complex numbers, or stop with an error.
+_REAL_WHERE = {
+    "sqrt": "x >= 0",
+    "log": "x >= 0",
+    "log2": "x >= 0",
+    "log1p": "x >= -1",
+    "asin": "abs(x) <= 1",
+    "acos": "abs(x) <= 1",
+    "atanh": "abs(x) <= 1",
+    "acosh": "x >= 1",
+    "gammaln": "x >= 0",
+}
+_HELPERS = {
+    f"real_{name}": f"function y = real_{name}(x)\n  x(~({test})) = NaN;\n  y = {name}(x);\nend"
+    for name, test in _REAL_WHERE.items()
+} | {
+    "pow": """function z = pow(x, y)
+  sign = where(x < 0, where(y == floor(y), 1 - 2 * mod(y, 2), NaN), 1);
+  z = sign .* abs(x) .^ y;
+end""",
+    "where": """function result = where(test, yes, no)
+  if isscalar(test)
+    if test, result = yes; else, result = no; end
+  else
+    result = no + zeros(size(test));
+    if isscalar(yes), result(test) = yes; else, result(test) = yes(test); end
+  end
+end""",
+    "polynomial": """function total = polynomial(x, coefficients)
+  total = coefficients(1);
+  for k = 2:numel(coefficients)
+    total = total .* x + coefficients(k);
+  end
+end""",
+    "item": """function found = item(values, index)
+  found = reshape(values(min(max(index + 1, 1), numel(values))), size(index));
+end""",
+    "trips": "function count = trips(wanted)\n  count = floor(max([0; wanted(:)]));\nend",
+    "field": "function value = field(number, name)\n  value = number.(name);\nend",
+    "points": """function [shape, varargout] = points(varargin)
+  % The size that the values broadcast to, and each as a column over the points.
+  blank = 0;
+  for k = 1:nargin
+    blank = blank + zeros(size(varargin{k}));
+  end
+  shape = size(blank);
+  varargout = cell(1, nargin);
+  for k = 1:nargin
+    varargout{k} = reshape(reals(varargin{k}, Inf) + blank, [], 1);
+  end
+end""",
+    "assembled": """function result = assembled(cells, count, shape)
+  result = zeros(numel(cells), count);
+  for k = 1:numel(cells)
+    result(k, :) = cells{k};
+  end
+  result = reshape(result, [shape, count]);
+end""",
+    "entry": "function found = entry(m, i, j)\n  found = item(m, i + size(m, 1) * j);\nend",
+    "tabulated": """function m = tabulated(f, rows, columns)
+  k = (0:rows * columns - 1).';
+  m = reshape(f(mod(k, rows), floor(k / rows)) + 0 * k, rows, columns);
+end""",
+    "sum_over": """function total = sum_over(f, first, last)
+  total = 0;
+  for k = first:last
+    total = total + f(k);
+  end
+end""",
+    "least_over": "function x = least_over(f, first, last)\n  x = min(f((first:last).'));\nend",
+    "logdet": """function x = logdet(m)
+  [~, u, p] = lu(m);
+  x = where(det(p) * prod(sign(diag(u))) > 0, sum(log(abs(diag(u)))), NaN);
+end""",
+    "root_power": """function m = root_power(m, exponent)
+  [vectors, values] = eig((m + m.') / 2);
+  m = vectors * diag(max(diag(values), 0) .^ exponent) * vectors.';
+end""",
+    "spectrum": "function values = spectrum(m)\n  values = sort(eig((m + m.') / 2));\nend",
+    "is_definite": """function holds = is_definite(m)
+  % Without a margin, rounding lets some singular matrices pass.
+  [~, failed] = chol(m - 2^-46 * diag(diag(m)));
+  holds = failed == 0 && all(isfinite(m(:)));
+end""",
+    "reals": """function x = reals(x, most_axes)
+  if ~isreal(x), error('every argument must be real'); end
+  if sum(size(x) > 1) > most_axes, error('a matrix or a vector takes one value in each call'); end
+  x = full(double(x));
+end""",
+    "as_column": "function x = as_column(x)\n  x = reshape(reals(x, 1), [], 1);\nend",
+}
+_PLAIN = (*NATIVE, "abs", "kron", "trace", "det", "rank")
+_CALLS = {name: name for name in _PLAIN if name not in (*_REAL_WHERE, "pow", "loggamma")} | {
+    "arctan2": "atan2",
+    "arcsinh": "asinh",
+    "minimum": "min",
+    "maximum": "max",
+    "binade": "floor(log2({0}))",
+    "power_of_two": "(2 .^ {0})",
+    "negated": "~{0}",
+    "some": "any(reshape({0}, [], 1))",
+    "every": "all(reshape({0}, [], 1))",
+    "Parts": "struct('high', {0}, 'low', {1}, 'scale', {2}, 'error', {3})",
+    "length": "numel",
+    "refuse": "error({0});",
+    "matmul": "({0} * {1})",
+    "solve": "({0} \\ {1})",
+    "transposed": "{0}.'",
+    "eye": "full(eye({0}))",
+    "filled": "({0} + zeros({1}, {2}))",
+    "unvec": "reshape({0}, {1}, [])",
+    "beside": "horzcat",
+    "above": "vertcat",
+    "lower_root": "chol({0}, 'lower')",
+    "rows_of": "size({0}, 1)",
+    "columns_of": "size({0}, 2)",
+    "largest": "max(max({0}))",
+    "total_of": "sum(sum({0}))",
+}
+
+
+class Octave(Printer):
+    title = "Octave"
+    keywords = frozenset({*_KEYWORDS.split(), *_REAL_WHERE, "loggamma"})
+    calls, helpers = _CALLS, _HELPERS
+    spellings = {  # noqa: RUF012
+        "nan": "NaN",
+        "inf": "Inf",
+        "True": "true",
+        "False": "false",
+        "*": ".*",
+        "/": "./",
+        "!=": "~=",
+        "break": "break;",
+        "tuple": "[{}]",
+        "lambda": "@({}) {}",
+    }
+    remark, continuation, assignment, block_end = "% ", " ...", "{} = {};", "end"
+
+    def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
+        last, count = function.body[-1], len(returned_kinds(function))
+        is_listed = isinstance(last, ast.Return) and isinstance(last.value, ast.Tuple)
+        results = self.listed(last.value.elts) if is_listed else "result_"  # type: ignore[attr-defined]
+        names = ", ".join(argument.arg for argument in function.args.args)
+        head = f"function {f'[{results}]' if count > 1 else results} = "
+        notes = self.comment([note] if note else [], self.indent)
+        return [f"{head}{self.function_name(function.name)}({names})", *notes]
+
+    def statement(self, node: ast.stmt) -> list[str]:
+        lines = super().statement(node)
+        leaves_early = isinstance(node, ast.If) and isinstance(node.body[-1], ast.Return)
+        return [*lines[:-1], f"{self.indent}return;", lines[-1]] if leaves_early else lines
+
+    def returning(self, values: Sequence[ast.expr]) -> list[str]:
+        return [] if values[1:] else [f"result_ = {self.listed(values)};"]
+
+    def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
+        return [f"[{', '.join(names)}] = {self.expression(call)};"]
+
+    def masked(self, test: ast.expr, names: Sequence[str], call: ast.Call) -> list[str]:
+        arguments = (
+            f"{ast.unparse(x)}{'(at_)' * (self.kinds.of(x) != 'Sequence')}" for x in call.args
+        )
+        results = ", ".join(f"{name}(at_)" for name in names)
+        again = (
+            f"[{results}] = {self.function_name(ast.unparse(call.func))}({', '.join(arguments)});"
+        )
+        return [f"at_ = {self.expression(test)};", "if any(at_)", self.indent + again, "end"]
+
+    def loop(self, variable: str, count: str) -> str:
+        return f"for {variable} = 0:{count} - 1"
+
+    def branch(self, test: str) -> str:
+        return f"if {test}"
+
+    def field(self, value: ast.expr, name: str) -> str:
+        if isinstance(value, ast.Name):
+            return super().field(value, name)
+        return f"{self.helper('field')}({self.expression(value)}, '{name}')"
+
+    def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
+        name = "gammaln" if name == "loggamma" else name
+        return super().call(f"real_{name}" if name in _REAL_WHERE else name, arguments)
+
+    def module(self, header: Sequence[str]) -> str:
+        interface = self.interface
+        names = [x.identifier for x in interface.arguments]
+        usage = f"Save this as {self.name}.m. Scalar arguments may be arrays that broadcast."
+        usage += " For several points, the result has one more axis, the last." * bool(
+            interface.rank
+        )
+        if optional := [x.identifier for x in interface.arguments if not x.is_needed]:
+            usage += f" {', '.join(optional)} may be [], or left out at the end."
+        head = self.joined([f"function result_ = {self.name}({', '.join(names)})"])
+        notes = self.comment([*header, "", usage, *self.usage(names)])
+        public = "\n".join(
+            [head, *notes, self.joined(self.indent + x for x in self._public()), "end"]
+        )
+        parts = [public, *self.definitions(), *(self.helpers[name] for name in self.used_helpers)]
+        return "\n\n".join(parts) + "\n"
+
+    def _public(self) -> list[str]:
+        interface, lines = self.interface, []
+        for place, x in enumerate(interface.arguments, start=1):
+            name = x.identifier
+            if not x.is_needed:
+                lines.append(f"if nargin < {place} || isempty({name}), {name} = NaN; end")
+            if x.kind != "scalar":
+                form = (
+                    f"{self.helper('reals')}({name}, 2)"
+                    if x.kind == "matrix"
+                    else f"{self.helper('as_column')}({name})"
+                )
+                lines.append(f"{name} = {form};")
+        scalars = [x.identifier for x in interface.scalars]
+        lines.append(
+            f"[{', '.join(['shape_', *scalars])}] = {self.helper('points')}({', '.join(scalars)});"
+        )
+        lines += (
+            self._on_points() if interface.columns is None else self._at_once(interface.columns)
+        )
+        return lines if interface.rank else [*lines, "result_ = reshape(result_, shape_);"]
+
+    def _at_once(self, columns: Sequence[int]) -> list[str]:
+        interface = self.interface
+        results = ", ".join(f"v{i + 1}" for i in range(max(columns) + 1))
+        names = ", ".join(x.identifier for x in interface.arguments)
+        cells = ", ".join(f"v{i + 1}" for i in by_columns(columns, interface.shape))
+        shape = ", ".join(map(str, interface.shape or (1,)))
+        return [
+            f"[{results}] = {self.function_name(interface.main)}({names});",
+            f"result_ = {self.helper('assembled')}({{{cells}}}, prod(shape_), [{shape}]);",
+        ]
+
+    def _on_points(self) -> list[str]:
+        interface = self.interface
+        names = ", ".join(x.identifier + "(k_)" * (x.kind == "scalar") for x in interface.arguments)
+        return [
+            "found_ = cell(1, prod(shape_));",
+            "for k_ = 1:numel(found_)",
+            f"  found_{{k_}} = {self.function_name(interface.main)}({names});",
+            "end",
+            f"result_ = cat({interface.rank + 1}, found_{{:}});",
+        ]

@@ -1,0 +1,198 @@
+"""R, with nothing but its base packages."""
+
+from __future__ import annotations
+
+import ast
+import textwrap
+from collections.abc import Sequence
+
+from symfisher.evaluate.portable.python import NATIVE
+from symfisher.export.names import identifiers
+from symfisher.export.printer import Printer, by_columns
+
+_KEYWORDS = """if else repeat while function for next break in TRUE FALSE NULL Inf NaN NA
+NA_integer_ NA_real_ NA_character_ NA_complex_"""
+_HELPERS = {
+    "where": """where <- function(test, yes, no) {
+  if (length(test) == 1) return(if (isTRUE(test)) yes else no)
+  chosen <- which(test)
+  result <- rep_len(no, length(test))
+  result[chosen] <- if (length(yes) == 1) yes else yes[chosen]
+  result
+}""",
+    "negated": "negated <- function(test) is.na(test) | !test",
+    "polynomial": """polynomial <- function(x, coefficients) {
+  total <- coefficients[1]
+  for (coefficient in coefficients[-1]) total <- total * x + coefficient
+  total
+}""",
+    "erf": """erf <- function(x) {
+  where(abs(x) < 1e-9, 2 / sqrt(base::pi) * x, sign(x) * stats::pchisq(2 * x^2, 1))
+}""",
+    "common_length": """common_length <- function(...) {
+  sizes <- setdiff(lengths(list(...)), 1)
+  if (length(sizes) > 1) stop("each scalar argument needs one value, or one for every point")
+  c(sizes, 1)[1]
+}""",
+    "assembled": """assembled <- function(cells, count, shape) {
+  table <- do.call(rbind, lapply(cells, rep_len, count))
+  if (count == 1 && length(shape) == 1) c(table) else array(table, c(shape, count[count != 1]))
+}""",
+    "entry": "entry <- function(m, i, j) m[1 + i + nrow(m) * j]",
+    "tabulated": """tabulated <- function(f, rows, columns) {
+  k <- seq_len(rows * columns) - 1
+  matrix(f(k %% rows, k %/% rows), rows, columns)
+}""",
+    "sum_over": """sum_over <- function(f, first, last) {
+  Reduce(function(total, k) total + f(k), first - 1 + seq_len(max(last - first + 1, 0)), 0)
+}""",
+    "least_over": "least_over <- function(f, first, last) min(f(first:last + 0))",
+    "logdet": """logdet <- function(m) {
+  found <- determinant(m)
+  if (found$sign > 0) c(found$modulus) else NaN
+}""",
+    "root_power": """root_power <- function(m, exponent) {
+  found <- eigen(m, symmetric = TRUE)
+  found$vectors %*% (pmax(found$values, 0)^exponent * t(found$vectors))
+}""",
+    "spectrum": "spectrum <- function(m) matrix(rev(eigen(m, TRUE, only.values = TRUE)$values))",
+    "is_definite": """is_definite <- function(m) {
+  # Without a margin, rounding lets some singular matrices pass.
+  is.matrix(try(chol(m - 2^-46 * diag(diag(m), nrow(m))), silent = TRUE))
+}""",
+    "reals": """reals <- function(x, most_axes = Inf) {
+  if (is.complex(x)) stop("every argument must be real")
+  if (sum(dim(x) > 1) > most_axes) stop("a matrix or a vector takes one value in each call")
+  x
+}""",
+}
+_CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length", "det") if name != "erf"} | {
+    "loggamma": "lgamma",
+    "erfc": "(2 * stats::pnorm(-sqrt(2) * {0}))",
+    "pow": "({0}^{1})",
+    "arctan2": "atan2",
+    "arcsinh": "asinh",
+    "minimum": "pmin",
+    "maximum": "pmax",
+    "binade": "floor(log2({0}))",
+    "power_of_two": "(2^{0})",
+    "some": "any({0}, na.rm = TRUE)",
+    "every": "isTRUE(all({0}))",
+    "trips": "floor(max(0, {0}, na.rm = TRUE))",
+    "item": "{0}[{1} + 1]",
+    "Parts": "list(high = {0}, low = {1}, scale = {2}, error = {3})",
+    "refuse": "stop",
+    "matmul": "({0} %*% {1})",
+    "solve": "solve({0}, {1}, tol = 0)",
+    "transposed": "t",
+    "kron": "kronecker",
+    "trace": "sum(diag({0}))",
+    "eye": "diag",
+    "filled": "matrix",
+    "unvec": "matrix",
+    "beside": "cbind",
+    "above": "rbind",
+    "lower_root": "t(chol({0}))",
+    "rank": "qr({0}, tol = 1e-12)$rank",
+    "rows_of": "nrow",
+    "columns_of": "ncol",
+    "largest": "max",
+    "total_of": "sum",
+}
+
+
+class R(Printer):
+    title = "R"
+    keywords = frozenset(_KEYWORDS.split())
+    calls, helpers = _CALLS, _HELPERS
+    spellings = {  # noqa: RUF012
+        "nan": "NaN",
+        "inf": "Inf",
+        "True": "TRUE",
+        "False": "FALSE",
+        ".": "$",
+        "tuple": "c({})",
+        "lambda": "function({}) {}",
+    }
+    assignment = "{} <- {}"
+
+    def function_name(self, name: str) -> str:
+        return name  # they are local to the exported function
+
+    def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
+        names = ", ".join(argument.arg for argument in function.args.args)
+        return [*self.comment([note] if note else []), f"{function.name} <- function({names}) {{"]
+
+    def returning(self, values: Sequence[ast.expr]) -> list[str]:
+        return [
+            f"return(list({self.listed(values)}))"
+            if values[1:]
+            else f"return({self.listed(values)})"
+        ]
+
+    def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
+        parts = (f"{name} <- .found[[{i}]]" for i, name in enumerate(names, start=1))
+        return [f".found <- {self.expression(call)}", *parts]
+
+    def masked(self, test: ast.expr, names: Sequence[str], call: ast.Call) -> list[str]:
+        arguments = (
+            f"{ast.unparse(x)}{'[.at]' * (self.kinds.of(x) != 'Sequence')}" for x in call.args
+        )
+        lines = [f".found <- {ast.unparse(call.func)}({', '.join(arguments)})"]
+        lines += [f"{name}[.at] <- .found[[{i}]]" for i, name in enumerate(names, start=1)]
+        head = [f".at <- which({self.expression(test)})", "if (length(.at)) {"]
+        return [*head, *(self.indent + line for line in lines), "}"]
+
+    def loop(self, variable: str, count: str) -> str:
+        return f"for ({variable} in seq_len({count}) - 1) {{"
+
+    def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
+        if name == "Parts" and all(
+            isinstance(x, ast.Constant | ast.UnaryOp) for x in arguments[:2]
+        ):
+            # R may misread the last digit of a decimal, which matters in a long constant.
+            high = ast.unparse(arguments[0])
+            if high[-1].isdigit() and "." in high:
+                arguments = [ast.Name(float(high).hex()), *arguments[1:]]
+        return super().call(name, arguments)
+
+    def module(self, header: Sequence[str]) -> str:
+        interface = self.interface
+        names = identifiers([x.name for x in interface.arguments], self.keywords, strict=False)
+        public = self._public(names)
+        parts = [*self.definitions(), *(self.helpers[name] for name in self.used_helpers)]
+        body = "\n\n".join([f".exported <- {public}", *parts, ".exported"])
+        usage = "A scalar argument takes one value, or a vector with one for every point."
+        usage += " For several points, the result has one more axis, the last." * bool(
+            interface.rank
+        )
+        head = self.comment([*header, "", usage, *self.usage(names)])
+        return "\n".join(
+            [*head, "", f"{self.name} <- local({{", textwrap.indent(body, self.indent), "})", ""]
+        )
+
+    def _public(self, names: Sequence[str]) -> str:
+        interface, pairs = self.interface, list(zip(names, self.interface.arguments, strict=True))
+        signature = ", ".join(name + ("" if x.is_needed else " = NaN") for name, x in pairs)
+        scalars = [name for name, x in pairs if x.kind == "scalar"]
+        lines = [f".count <- {self.helper('common_length')}({', '.join(scalars)})"]
+        forms = {"scalar": "rep_len(as.double({}({})), .count)", "sequence": "as.double({}({}, 1))"}
+        forms |= {"vector": "matrix(as.double({}({}, 1)))", "matrix": "as.matrix({}({}, 2)) + 0"}
+        lines += [f"{n} <- {forms[x.kind].format(self.helper('reals'), n)}" for n, x in pairs]
+        if interface.columns is None:
+            values = ", ".join(name + "[.i]" * (x.kind == "scalar") for name, x in pairs)
+            call = f"suppressWarnings({'c' * (interface.rank < 2)}({interface.main}({values})))"
+            lines.append(f".found <- lapply(seq_len(.count), function(.i) {call})")
+            lines.append("if (.count == 1) .found[[1]] else simplify2array(.found)")
+        else:
+            lines.append(f".found <- suppressWarnings({interface.main}({', '.join(names)}))")
+            lines += self._assembly(interface.columns)
+        return self.joined([f"function({signature}) {{", *(self.indent + x for x in lines), "}"])
+
+    def _assembly(self, columns: Sequence[int]) -> list[str]:
+        if not (shape := self.interface.shape):
+            return ["rep_len(.found, .count)"]
+        order = ", ".join(str(i + 1) for i in by_columns(columns, shape))
+        found = ".found" if max(columns) else "list(.found)"
+        sizes = ", ".join(map(str, shape))
+        return [f"{self.helper('assembled')}({found}[c({order})], .count, c({sizes}))"]

@@ -1,0 +1,1 @@
+"""Proposers of start values for the search."""

@@ -1,0 +1,1 @@
+"""A derivation, as it is read."""

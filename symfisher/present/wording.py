@@ -1,0 +1,135 @@
+"""What a result is, in words. `show` sets a piece of mathematics in the format at hand."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.present.layout import Between
+from symfisher.result import About, Result
+
+Show = Callable[[sp.Basic], str]
+
+_STACKINGS = {
+    "vec": "vec, which stacks the columns of a matrix",
+    "vech": "vech, which stacks the columns of the lower triangle",
+}
+_SETS = {
+    "Sym": "symmetric",
+    "PD": "positive definite",
+    "-PD": "negative definite",
+    "PSD": "positive semidefinite",
+    "Positive": "with positive entries",
+    "Simplex": "with positive entries that add up to 1",
+    "Counts": "with counts as entries",
+}
+
+
+def heading(about: About, show: Show) -> str:
+    """Such as: Expected information from n independent observations."""
+    words = [capitalised(about.quantity)]
+    if about.of is not None:
+        is_moment = about.quantity in ("mean", "variance", "covariance")
+        words += (
+            [] if about.quantity.endswith("of the estimator") else ["of" if is_moment else "for"]
+        )
+        words.append(_grouped(about.axes, show))
+    if about.size is not None:
+        many = f"{show(about.size)} independent observations"
+        words += ["from", "one observation" if about.size == 1 else many]
+    return " ".join(words)
+
+
+def coordinates(about: About, show: Show) -> list[str]:
+    """Sentences that say which symbols are parameters, and which are known."""
+    sentences = []
+    if len(about.params) == 1:
+        sentences.append(f"The parameter is {show(about.params[0])}.")
+    elif about.params:
+        sentences.append(f"The parameters are {_grouped(about.params, show)}, in this order.")
+    if about.stacking:
+        sentences.append(f"Rows and columns follow {_STACKINGS[about.stacking]}.")
+    if about.known:
+        subject, verb = ("value", "is") if len(about.known) == 1 else ("values", "are")
+        sentences.append(f"The {subject} of {listed(map(show, about.known))} {verb} known.")
+    return sentences
+
+
+def validity(result: Result, show: Show, more: Sequence[sp.Basic] = ()) -> str:
+    """The sentence that says where the result holds. `more` limit the directions."""
+    domain = result.valid_domain
+    stated = limits(domain, show)
+    if result.index and sp.Tuple(*domain.conditions).has(result.index.symbol):
+        stated.append(f"every {next(_of_variable(result.index, show))}")
+    gap = "; " if any(isinstance(c, sp.Or) for c in domain.constraints) else ", "
+    proviso = f" It is a quadratic form, for {listed(map(show, more))}." if more else ""
+    return f"The formula holds for {listed(stated or ['all parameter values'], gap)}.{proviso}"
+
+
+def limits(domain: Domain, show: Show, with_real: bool = False) -> list[str]:
+    """A phrase for each symbol that has limits, or for each at all, and for each constraint."""
+    phrases = [
+        phrase
+        for variable in domain.variables
+        if with_real or variable.integer or variable.conditions
+        for phrase in _of_variable(variable, show)
+    ]
+    phrases += [_of_matrix(matrix, show) for matrix in domain.matrices]
+    return list(dict.fromkeys([*phrases, *map(show, domain.constraints)]))
+
+
+def chained(conditions: Sequence[sp.Basic]) -> list[sp.Basic]:
+    """With 0 < p < 1 in place of p > 0 and p < 1."""
+    found: list[sp.Basic] = []
+    for condition in conditions:
+        follows = found and isinstance(found[-1], sp.Gt | sp.Ge)
+        if follows and isinstance(condition, sp.Lt | sp.Le) and found[-1].lhs == condition.lhs:
+            found[-1] = Between(found[-1], condition)
+        else:
+            found.append(condition)
+    return found
+
+
+def listed(phrases: Iterable[str], gap: str = ", ") -> str:
+    *rest, last = phrases
+    return f"{gap.join(rest)}{gap.strip(', ')} and {last}" if rest else last
+
+
+def capitalised(words: str) -> str:
+    return words[:1].upper() + words[1:]
+
+
+def _of_variable(variable: Variable, show: Show) -> Iterator[str]:
+    conditions = variable.conditions
+    plain = [c for c in conditions if not isinstance(c.rhs, sp.Piecewise)]
+    kind = "integer " * variable.integer
+    if not conditions:
+        yield f"{kind or 'real '}{show(variable.symbol)}"
+    yield from (kind + show(chain) for chain in chained(plain))
+    for condition in (c for c in conditions if c not in plain):
+        earlier = sp.false
+        for end, test in condition.rhs.args:
+            if not end.is_infinite:
+                limit = condition.func(variable.symbol, end, evaluate=False)
+                yield f"{kind}{show(limit)} if {show(~earlier if test == sp.true else test)}"
+            earlier |= test
+
+
+def _of_matrix(matrix: MatrixVariable, show: Show) -> str:
+    name, (rows, columns), within = (
+        show(matrix.symbol),
+        matrix.symbol.shape,
+        _SETS.get(matrix.within),
+    )
+    if matrix.symmetric:
+        return f"a {within} matrix {name} of order {show(rows)}"
+    if within and matrix.closed:
+        within = within.replace("positive", "non-negative")
+    size = f"of length {show(rows)}" if columns == 1 else f"of size {show(rows)} by {show(columns)}"
+    return f"a {'vector' if columns == 1 else 'matrix'} {name} {size} {within or ''}".rstrip()
+
+
+def _grouped(items: tuple[sp.Basic, ...], show: Show) -> str:
+    return show(items[0]) if len(items) == 1 else f"({', '.join(map(show, items))})"

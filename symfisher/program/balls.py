@@ -1,0 +1,292 @@
+"""A program in complex ball arithmetic, at whatever precision it takes to settle the answer."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import mpmath
+from flint import acb, arb, ctx
+
+from symfisher.precision import private_mp
+from symfisher.program.budget import spend, spend_on_call
+from symfisher.program.constants import as_ball, from_mpf, log2_of, to_mpf
+from symfisher.program.functions.balls import term_steps
+from symfisher.program.instructions import Loop, Program
+from symfisher.program.operations import FUNCTIONS
+
+_TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
+_PERIODIC = ("sin", "cos", "tan", "besselj", "bessely")
+_DEAR = ("loop", "polygamma", "zeta")
+_ARITHMETIC: dict[str, Callable[..., acb]] = {
+    "add": operator.add,
+    "sub": operator.sub,
+    "mul": operator.mul,
+    "neg": operator.neg,
+    "abs": lambda z: acb(abs(z)),
+}
+COMPARISONS = {
+    "positive": operator.gt,
+    "nonnegative": operator.ge,
+    "zero": operator.eq,
+    "nonzero": operator.ne,
+}
+
+Point = Callable[[], Sequence[acb]]
+"""The inputs, computed afresh at each working precision."""
+
+
+class Undefined(ArithmeticError):
+    """A value is missing at this point, and more precision would not supply it."""
+
+
+class NotReal(Undefined):
+    """A term of a sum or a value of an integrand is not real, so no limit is real either."""
+
+
+class LoopRunner:
+    """Runs the loops at one point, and reuses their values once precision passes `most_bits`."""
+
+    def __init__(self, most_bits: float = math.inf) -> None:
+        self.most_bits = most_bits
+        self.final: dict[Loop, list[acb]] = {}
+
+    def __call__(self, loop: Loop, inputs: list[acb]) -> list[acb]:
+        if ctx.prec < self.most_bits:
+            return loop.on_balls(inputs)
+        if loop not in self.final:
+            with ctx.workprec(self.most_bits):
+                self.final[loop] = loop.on_balls(inputs)
+        return self.final[loop]
+
+
+def run_balls(
+    program: Program, inputs: Sequence[acb], loops: LoopRunner | None = None
+) -> list[acb]:
+    """Evaluate once at the current precision, leaving out branches that are not taken."""
+    known: list[Any] = [None] * len(program.instructions)
+
+    def value(place: int) -> Any:
+        if known[place] is None:
+            known[place] = compute(*program.instructions[place])
+        return known[place]
+
+    def compute(op: str, args: tuple[int, ...], detail: Any) -> Any:
+        if op == "input":
+            return inputs[detail]
+        if op == "same":
+            return value(args[1])
+        if op == "select":
+            test = value(args[0])
+            return value(args[2 if test.is_zero() else 1]) if test.is_finite() else test
+        if op == "loop":
+            return (loops or LoopRunner())(detail, [value(arg) for arg in args])
+        return _apply(op, [value(arg) for arg in args], detail)
+
+    quick = 0
+    for place, (op, args, _) in program.unconditional:
+        if op in _ARITHMETIC and len(args) == 2:  # most steps, so they skip the dispatch
+            known[place] = _ARITHMETIC[op](known[args[0]], known[args[1]])
+            quick += 1
+        else:
+            value(place)
+    found = [known[place] for place in program.outputs]
+    spend(5 + sum(z is not None for z in known) * (1.5 + term_steps()) - 1.3 * quick)
+    return found
+
+
+def _apply(op: str, args: list[Any], detail: Any) -> Any:
+    if op in _ARITHMETIC:
+        return _ARITHMETIC[op](*args)
+    if op == "div":
+        if args[1].is_zero():
+            raise Undefined
+        return args[0] / args[1]
+    if op == "const":
+        return as_ball(detail)
+    if op == "powi":
+        return args[0] ** detail
+    if op in FUNCTIONS or op == "foreign":
+        return call_on_balls(op, args, detail)
+    if op == "part":
+        return args[0][detail]
+    if op in COMPARISONS:
+        return _compare(op, args[0])
+    decisive = acb(op == "either")
+    return decisive if any(arg == decisive for arg in args) else args[0] * args[1]
+
+
+def call_on_balls(op: str, args: Sequence[acb], detail: Any) -> acb:
+    if not all(arg.is_finite() for arg in args):
+        return acb("nan")
+    spend(2 + ctx.prec * term_steps() / 40)
+    if op in _PERIODIC and (bits := log2_of(abs(args[-1]))) > 1000:
+        # Arb finds as many bits of pi, up to a limit at which it gives up.
+        spend(bits**1.5 / 4000 if bits < 2**16 else 0)
+    if op == "foreign":
+        spend_on_call(ctx.prec**2 / 20 + log2_of(abs(args[-1]) + 1) ** 2, detail)
+        return _through_mpmath(detail, args)
+    if op == "floor" and _is_tie(args[0].real - (whole := (args[0].real + 0.5).floor())):
+        return acb(whole)
+    return FUNCTIONS[op].ball(*args)
+
+
+def _is_tie(difference: arb) -> bool:
+    return difference.contains(0) and log2_of(difference) < -_TIE_BITS
+
+
+def _compare(op: str, z: acb) -> acb:
+    x = arb(0) if _is_tie(z.real) else z.real
+    if x.is_nan() or not z.imag.contains(0) or (x.contains(0) and not x.is_zero()):
+        return acb("nan")
+    return acb(int(COMPARISONS[op](x, 0)))
+
+
+def _through_mpmath(name: str, args: Sequence[acb]) -> acb:
+    """mpmath gives no error bound, so the radius comes from moving the arguments."""
+
+    def at(shift: int) -> acb:
+        parts = ((z.real.mid() + shift * z.rad(), z.imag) for z in args)
+        moved = (private_mp.mpc(*(to_mpf(x, private_mp) for x in pair)) for pair in parts)
+        function = getattr(private_mp, name)
+        value = private_mp.mpc(function(*(z if z.imag else z.real for z in moved)))
+        return acb(from_mpf(value.real), from_mpf(value.imag))
+
+    try:
+        with private_mp.workprec(ctx.prec + 20):
+            return widened(at(0), abs(at(1) - at(0)) + abs(at(0)) * arb(2) ** -ctx.prec)
+    except (ValueError, ZeroDivisionError, mpmath.libmp.NoConvergence) as error:
+        raise Undefined from error
+
+
+def power_of_two(exponent: float) -> arb:
+    """Roughly 2**exponent, as an exact number."""
+    if not math.isfinite(exponent):
+        return arb(0 if exponent < 0 else "nan")
+    return arb(2) ** math.floor(exponent) * 2 ** float(exponent % 1)
+
+
+def widened(value: acb, radius: arb) -> acb:
+    spread = arb(0, radius.abs_upper())
+    return value + (acb(spread) if value.imag.is_zero() else acb(spread, spread))
+
+
+@dataclass(frozen=True)
+class Goal:
+    """How well the outputs are wanted.
+
+    Output i is good when its radius is `bits` below its own size, or below the geometric mean of
+    the two outputs that `error_scales[i]` names, or below 2**`floor`. Only the outputs that have
+    an entry in `error_scales` are judged.
+    """
+
+    bits: int
+    error_scales: tuple[tuple[int, int], ...]
+    floor: float
+    most_bits: int
+    most_loop_bits: float = math.inf
+
+    def is_met(self, values: Sequence[acb]) -> list[bool]:
+        met = []
+        for value, pair in zip(values, self.error_scales, strict=False):
+            good = value.is_finite() and value.rel_accuracy_bits() >= self.bits
+            if not good and value.is_finite():
+                scale = sum(log2_of(values[i].abs_lower()) for i in pair) / 2
+                scale = scale if math.isfinite(scale) else -math.inf
+                good = log2_of(value.rad()) <= max(scale - self.bits, self.floor)
+            met.append(good or _is_infinite(value))
+        return met
+
+
+def own_sizes(count: int) -> tuple[tuple[int, int], ...]:
+    return tuple((i, i) for i in range(count))
+
+
+def _is_infinite(value: acb) -> bool:
+    return value.real.rad() == 0 and math.isinf(float(value.real)) and not value.is_finite()
+
+
+def sharpened(program: Program, point: Point, goal: Goal, start: int = 0) -> list[acb]:
+    """Raise the precision until the goal is met, or as far as it allows."""
+    precision, loops = start or goal.bits + 64, LoopRunner(goal.most_loop_bits)
+    while True:
+        with ctx.workprec(precision):
+            inputs = point()
+            values = run_balls(program, inputs, loops)
+        met = goal.is_met(values)
+        if all(met) or precision >= goal.most_bits:
+            return values
+        unbounded = all(good or not z.is_finite() for good, z in zip(met, values, strict=False))
+        if unbounded and precision >= max(2 * start, _bits_for_a_pole(program, inputs, goal)):
+            return values
+        precision = min(2 * precision, goal.most_bits)
+
+
+def _bits_for_a_pole(program: Program, inputs: Sequence[acb], goal: Goal) -> float:
+    """The precision at which an output that is still unbounded is given up, where bits are dear.
+
+    A denominator that cancels in powers of the inputs has shown its sign by then.
+    """
+    if not any(step.op in _DEAR for step in program.instructions):
+        return math.inf
+    sizes = (abs(log2_of(abs(z))) for z in inputs)
+    return 600 + 4 * goal.bits + 8 * sum(filter(math.isfinite, sizes))
+
+
+def settled(program: Program, point: Point, goal: Goal, start: int = 0) -> list[acb | None]:
+    """The outputs, with None for each that could not be found as well as the goal asks."""
+    try:
+        values = sharpened(program, point, goal, start)
+    except Undefined as error:
+        return [acb("nan") if isinstance(error, NotReal) else None] * len(goal.error_scales)
+    return [
+        acb(0)
+        if value.contains(0) and (met or log2_of(abs(value)) < -0.75 * max(goal.most_bits, 2000))
+        else value
+        if met
+        else None
+        for value, met in zip(values, goal.is_met(values), strict=False)
+    ]
+
+
+def limit(program: Program, point: Point, goal: Goal, movable: Sequence[bool]) -> list[acb | None]:
+    """The outputs' limits at a singular point: what approaches from two sides agree on."""
+
+    def approach(depth: int, side: int) -> list[acb | None]:
+        def moved() -> list[acb]:
+            step = side * arb(2) ** -depth
+            # Unequal and changing weights keep the path off any surface such as a = b.
+            return [
+                z
+                + (1 if z.is_zero() else abs(z)) * step * math.sqrt(depth + 7 * i * i * depth**0.5)
+                if free
+                else z
+                for i, (z, free) in enumerate(zip(point(), movable, strict=True))
+            ]
+
+        return settled(program, moved, goal, start=min(4 * depth, goal.most_bits))
+
+    depth = goal.bits + 70
+    far = approach(depth, 1)
+    near = far if all(value is None for value in far) else approach(depth + 60, -1)
+    with ctx.workprec(goal.bits + 64):
+        return [_common_value(a, b, goal.bits) for a, b in zip(far, near, strict=True)]
+
+
+def _common_value(far: acb | None, near: acb | None, bits: int) -> acb | None:
+    if far is None or near is None:
+        return None
+    if log2_of(abs(far - near)) <= log2_of(abs(near)) - bits + 4:
+        return near
+    return acb(0) if log2_of(abs(near)) < log2_of(abs(far)) - 20 else None
+
+
+def real_part(value: acb | None, bits: int) -> arb:
+    """The value if it is real, and else nan."""
+    if value is None:
+        return arb("nan")
+    is_real = value.imag.contains(0) or log2_of(value.imag) < log2_of(value.real) - bits
+    return value.real if is_real else arb("nan")

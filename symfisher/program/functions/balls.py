@@ -1,0 +1,182 @@
+"""Special functions in ball arithmetic, with routes of their own where Arb's would not end.
+
+Each pays for its call in advance, by an estimate from its arguments and the precision.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from itertools import count
+
+from flint import acb, arb, ctx
+
+from symfisher.program.budget import spend, spend_on_call
+
+_LARGE = 100  # a parameter from which Arb's methods slow down
+_FEW_TERMS = 200
+
+
+def _size(*values: acb) -> float:
+    return max((min(float(abs(value).mid()), 1e300) for value in values), default=0.0)
+
+
+def term_steps() -> float:
+    """The cost of one term of a series."""
+    return 0.3 + (ctx.prec / 1500) ** 1.6
+
+
+def _usual_steps() -> float:
+    """The cost of a series that is as long as the precision."""
+    return ctx.prec * term_steps()
+
+
+def of_order(method: Callable[[acb, acb], acb]) -> Callable[[acb, acb], acb]:
+    """One of Arb's confluent functions, with its order first."""
+
+    def call(order: acb, x: acb) -> acb:
+        spend_on_call(_hypergeometric_steps(order, x), method.__name__)
+        return method(x, order)
+
+    return call
+
+
+def hyper(count: acb, *rest: acb) -> acb:
+    """The first `count` parameters are the upper ones."""
+    upper, (*parameters, z) = int(count.real.unique_fmpz()), rest
+    width = math.sqrt(min(_size(*parameters), _size(*parameters) * _size(z) * 100))
+    spend_on_call(_hypergeometric_steps(*rest) + width * ctx.prec / 100, "hyper")
+    return z.hypgeom(parameters[:upper], parameters[upper:])
+
+
+def erfc(z: acb) -> acb:
+    """Arb's own erfc gives a useless radius far in the tail."""
+    if z.real < -1000:
+        return 2 - erfc(-z)
+    return (z * z).gamma_upper(0.5) / arb.const_sqrt_pi() if z.real > 1000 else z.erfc()
+
+
+def _terms_near_the_mean(a: acb, x: acb) -> float:
+    """How many terms the series of an incomplete gamma function takes, on its own side of x = a."""
+    gap = _size((x - a) / (abs(x) + abs(a)))
+    return ctx.prec + min(math.sqrt(2 * ctx.prec * _size(a)), ctx.prec / (gap + 1e-300))
+
+
+def _is_large_and_positive(a: acb, x: acb) -> bool:
+    return bool(a.imag.is_zero() and x.imag.is_zero() and a.real > _LARGE and x.real > 0)
+
+
+def lowergamma(a: acb, x: acb) -> acb:
+    if not _is_large_and_positive(a, x):
+        spend_on_call(_hypergeometric_steps(a, x), "lowergamma")
+        return x.gamma_lower(a)
+    if x.real.mid() > a.real.mid():
+        return a.gamma() - uppergamma(a, x)
+    spend_on_call(_terms_near_the_mean(a, x) * term_steps(), "lowergamma")
+    return _positive_series(lambda k: x / (a + k), arb(0)) * (a * x.log() - x).exp() / a
+
+
+def _positive_series(ratio: Callable[[int], acb], last_ratio: arb) -> acb:
+    """1 + r(1) + r(1)·r(2) + ..., for ratios that move steadily towards `last_ratio`."""
+    total = term = acb(1)
+    for start in count(1, 32):
+        spend(32 * (1 + term_steps()))
+        for k in range(start, start + 32):
+            term *= ratio(k)
+            total += term
+        largest = ratio(start + 32).real.mid().max(last_ratio.mid())
+        rest = 2 * abs(term) / (1 - largest)
+        if not total.is_finite() or (largest < 1 and rest.mid() < abs(total) / 2**ctx.prec):
+            break
+    return total + arb(0, rest.abs_upper())
+
+
+def beta_lower(a: acb, b: acb, x: acb) -> acb:
+    is_inside = all(z.imag.is_zero() and z.real > 0 for z in (a, b, x, 1 - x))
+    if not (is_inside and _size(a, b) > _LARGE):
+        spend_on_call(_hypergeometric_steps(a, b, x) + _size(a, b) * term_steps(), "betainc")
+        return x.beta_lower(a, b)
+
+    def tail(a: acb, b: acb, x: acb) -> acb:
+        series = _positive_series(lambda k: x * (a + b + k - 1) / (a + k), x.real)
+        return series * (a * x.log() + b * (-x).log1p()).exp() / a
+
+    # The series is short on the near side of the mean, and wherever (a + b)·x is small.
+    left, right = (_size((a + b) * side) for side in (x, 1 - x))
+    is_left = left < right if min(left, right) < 10 * _LARGE else left < _size(a)
+    whole = (a.lgamma() + b.lgamma() - (a + b).lgamma()).exp()
+    return tail(a, b, x) if is_left else whole - tail(b, a, 1 - x)
+
+
+def uppergamma(a: acb, x: acb) -> acb:
+    if _is_large_and_positive(a, x) and x.real.mid() <= a.real.mid():
+        return a.gamma() - lowergamma(a, x)
+    steps = 2 * _terms_near_the_mean(a, x) * term_steps()
+    spend_on_call(_hypergeometric_steps(a, x) if a.real < 0 else steps, "uppergamma")
+    return x.gamma_upper(a)
+
+
+def _lerch_series(z: acb, s: acb, a: acb) -> acb | None:
+    """The sum of z**k / (a + k)**s, if a few terms give it."""
+    if not (a.imag.is_zero() and a.real > 0 and s.real > _LARGE and abs(z) <= 1):
+        return None
+    if not s.real * (_FEW_TERMS / a.real).log1p() > ctx.prec + 2 * (a.real + 2).log():
+        return None
+    total = acb(0)
+    for k in count():
+        spend(5 + _usual_steps() / 60)
+        term = (a + k) ** -s
+        rest = abs(term) * (1 + (a.real + k) / (s.real - 1))  # by the integral test
+        if k == _FEW_TERMS or rest < abs(total) * arb(2) ** -ctx.prec:
+            break
+        total += z**k * term
+    return total + arb(0, rest.abs_upper())
+
+
+def _zeta_steps(s: acb, a: acb) -> float:
+    """Euler-Maclaurin summation, which first steps past a negative a."""
+    terms = ctx.prec + (_size(s) if s.real < 0 else min(_size(s), _size(a)))
+    return (terms + _size(a) * (a.real < 0)) * (1 + _usual_steps() / 500)
+
+
+def zeta(s: acb, a: acb | None = None) -> acb:
+    if (found := _lerch_series(acb(1), s, acb(1) if a is None else a)) is not None:
+        return found
+    spend_on_call(_zeta_steps(acb(0), acb(1)) if a is None else _zeta_steps(s, a), "zeta")
+    return s.zeta(a)
+
+
+def polygamma(order: acb, x: acb) -> acb:
+    steps = _zeta_steps(order, x) if x.real < 0 else _usual_steps() * (1 + ctx.prec / 2000)
+    spend_on_call(steps, "polygamma")
+    return acb(2).zeta(x) if order == 1 else x.polygamma(order)
+
+
+def polylog(s: acb, z: acb) -> acb:
+    if (found := _lerch_series(z, s, acb(1))) is not None:
+        return z * found
+    spend_on_call((4 + _size(s) / 100) * _zeta_steps(-abs(s) * acb(1), acb(1)), "polylog")
+    return z.polylog(s)
+
+
+def lerchphi(z: acb, s: acb, a: acb) -> acb:
+    if (found := _lerch_series(z, s, a)) is not None:
+        return found
+    if _size(z) < 0.75:
+        steps = 10 * _zeta_steps(-abs(s) * acb(1), a)
+    else:  # Arb integrates
+        reach = (1 + _size(s) / 10) * (1 + _size(a) / 100) * math.log(3 + _size(z))
+        steps = 3e4 * reach * (ctx.prec / 128) ** 2.5
+    spend_on_call(steps, "lerchphi")
+    return z.lerch_phi(s, a)
+
+
+def _hypergeometric_steps(*arguments: acb) -> float:
+    """For large parameters Arb integrates numerically, unless the last argument is small."""
+    *parameters, z = arguments
+    is_hard = _size(*parameters) > _LARGE and _size(*parameters) * _size(z) > _LARGE
+    if is_hard:
+        return _usual_steps() * (20 + (ctx.prec / 200) ** 2)
+    if _LARGE < _size(z) < ctx.prec:  # neither series is quick, and their terms cancel
+        return _usual_steps() * (1 + (ctx.prec / 500) ** 2)
+    return _usual_steps() / (4 + abs(math.log2(_size(z) + 1e-300)) / 2)

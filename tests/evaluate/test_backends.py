@@ -1,0 +1,205 @@
+"""numba and jax, and sweeps in other processes."""
+
+import pickle
+import sys
+
+import dask
+import jax
+import joblib
+import mpmath as mp
+import numba
+import numpy as np
+import pandas as pd
+import pytest
+import sympy as sp
+from evaluate.results import a, b, compiled, k, x
+from export.cases import assert_accurate, by_mpmath, hard
+from scipy import special, stats
+
+import symfisher as sf
+from symfisher import families
+
+every_backend = pytest.mark.parametrize("backend", ["numpy", "numba", "jax"])
+
+
+@pytest.fixture(autouse=True)
+def doubles_in_jax():
+    before = jax.config.jax_enable_x64
+    jax.config.update("jax_enable_x64", True)
+    yield
+    jax.config.update("jax_enable_x64", before)
+
+
+@pytest.mark.parametrize("backend", ["numba", "jax"])
+@pytest.mark.parametrize("name", ["gev", "beta_bound", "normal_above"])
+def test_hard_cases(name, backend):
+    formula, arguments, expected = hard(name)
+    assert_accurate(np.asarray(formula.compile(backend)(**arguments)), expected)
+
+
+def test_functions_in_vector_registers():
+    expr = sp.ImmutableMatrix(
+        [
+            sp.exp(x),
+            sp.exp(x) - 1,
+            sp.log(a),
+            sp.log(1 + a),
+            sp.gamma(b),
+            sp.digamma(a),
+            sp.trigamma(a),
+            sp.erf(x),
+            sp.erfc(x / 30),
+        ]
+    )
+    generator = np.random.default_rng(3)
+    points = {
+        "x": generator.choice([-1, 1], 40) * 10 ** generator.uniform(-9, 2.8, 40),
+        "a": 10 ** generator.uniform(-20, 20, 40),
+        "b": 10 ** generator.uniform(-1, 1.6, 40),
+    }
+    found = compiled(expr, backend="numba")(**points)
+    np.testing.assert_allclose(found, by_mpmath(expr, points, 320)[..., 0], rtol=1e-13)
+
+
+@every_backend
+def test_inputs_of_any_kind(backend):
+    function = families.weibull().fisher().compile(backend)
+    for shapes in (
+        [1, 2],
+        np.float32([1, 2]),
+        np.int64([1, 2]),
+        pd.Series([1, 2], index=["p", "q"]),
+    ):
+        assert np.asarray(function(k=shapes, lam=2))[:, 1, 1].tolist() == [0.25, 1]
+    assert function(k=[], lam=2).shape == (0, 2, 2)
+    assert function(k=np.ones((3, 1)), lam=np.ones(4)).shape == (3, 4, 2, 2)
+    outside = np.isnan(function(k=[1, -1, np.nan, np.inf, 1], lam=2))
+    assert outside.all(axis=(1, 2)).tolist() == outside.any(axis=(1, 2)).tolist() == [0, 1, 1, 1, 0]
+    for bad in ({"k": 1}, {"k": 1, "lam": 1, "c": 1}, {"k": [1, 2], "lam": [1, 2, 3]}):
+        with pytest.raises(sf.ArgumentError, match=r"\(k, lam\)"):
+            function(**bad)
+
+
+def test_numba_splits_a_large_array_between_threads():
+    shapes = np.linspace(-1, 500, 300_001)
+    expected = np.where(shapes > 0, special.zeta(2, abs(shapes)) - 1 / shapes, np.nan)
+    found = families.nakagami(scale=1).fisher().compile("numba")(nu=shapes)
+    np.testing.assert_allclose(found, expected, rtol=1e-11)
+
+
+def test_numba_inside_jitted_code():
+    bound, rate = (
+        families.gamma().crlb().compile("numba"),
+        families.planck().fisher().compile("numba"),
+    )
+
+    @numba.njit
+    def both(shape):
+        return bound(scale=2.0, a=shape)[0, 0], rate(lambda_=1)
+
+    with mp.workdps(40):
+        expected = float(1e8 / (1e8 * mp.psi(1, 1e8) - 1)), float(mp.e / (mp.e - 1) ** 2)
+    assert both(1e8) == pytest.approx(expected, rel=1e-13)
+    assert np.isnan(both(-1.0)[0])
+
+
+@pytest.mark.parametrize("backend", ["numba", "jax"])
+def test_sums(backend):
+    mean = families.betabinom().expect("log(1 + x)").compile(backend)
+    expected = [stats.betabinom(n, 2.5, 0.7).expect(np.log1p) for n in (1, 9, 300)]
+    np.testing.assert_allclose(mean(a=2.5, b=0.7, n=[1, 9, 300]), expected, rtol=1e-11)
+    model = sf.Gaussian(
+        mean="exp(b*z[i])", cov="1", params="b", given="z[i] > 0", index="i in 1..N"
+    )
+    information, z = model.fisher().compile(backend), np.array([0.5, 1, 2])
+    expected = [np.sum(z**2 * np.exp(2 * slope * z)) for slope in (0.1, -1)]
+    np.testing.assert_allclose(information(b=[0.1, -1], z=z), expected, rtol=1e-13)
+    assert np.isnan(information(b=1, z=z - 1))
+    with pytest.raises(sf.ArgumentError, match="entr"):
+        information(b=1, z=z, N=4)
+
+
+def test_jax_differentiates_every_form():
+    """The last point overflows in doubles, so it goes through the callback."""
+    formula, shapes = families.gev(sigma=1, mu=0).fisher(), np.array([0, 0.01, 0.9, 60])
+    function, slope = formula.compile("jax"), formula.expr.diff(*formula.expr.free_symbols)
+    found = jax.grad(lambda xi: function(xi=xi).sum())(shapes)
+    np.testing.assert_allclose(found, by_mpmath(slope, {"xi": shapes}), rtol=1e-9)
+
+
+def test_jax_transformations_compose():
+    function = families.gamma(scale=1).fisher().compile("jax")
+    shapes = np.array([0.5, 3, 1e80])
+    curvatures = jax.jit(jax.vmap(jax.hessian(lambda shape: function(a=shape))))(shapes)
+    np.testing.assert_allclose(curvatures, special.polygamma(3, shapes), rtol=1e-10)
+
+
+def test_jax_differentiates_in_a_design():
+    model = sf.Gaussian(mean="b*z[i]^2", cov="1", params="b", given="z[i]", index="i in 0..N-1")
+    function, z = model.fisher().compile("jax"), np.array([0.5, -1, 2])
+    np.testing.assert_allclose(jax.grad(lambda design: function(z=design))(z), 4 * z**3)
+
+
+def test_jax_in_single_precision_is_still_accurate():
+    jax.config.update("jax_enable_x64", False)
+    function = families.t(scale=1, loc=0).fisher().compile("jax")
+    value, slope = jax.value_and_grad(lambda df: function(df=df))(1e6)
+    assert (value * 1e24, slope * 1e30) == pytest.approx((3.5, -14), rel=1e-4)
+
+
+@pytest.mark.parametrize(("backend", "extra"), [("numba", "fast"), ("jax", "jax")])
+def test_refusals(backend, extra, monkeypatch):
+    with pytest.raises(sf.NotPortableError, match=r"an integral.*numpy"):
+        families.skewnorm().fisher().compile(backend)
+    with pytest.raises(sf.NotPortableError, match="matrices"):
+        families.gaussian_covariance("d").fisher().compile(backend)
+    banded = sf.Gaussian(mean="1", cov="tridiagonal(N, bands=(a, b))", params="a > 0, b").fisher()
+    with pytest.raises(sf.NotPortableError, match=r"matrices.*numpy"):
+        banded.compile(backend)
+    monkeypatch.setitem(sys.modules, backend, None)
+    with pytest.raises(sf.SymfisherError, match=rf'pip install "symfisher\[{extra}\]"'):
+        families.poisson().fisher().compile(backend)
+
+
+@every_backend
+def test_compiled_functions_pickle_after_use(backend):
+    function = families.poisson().fisher().compile(backend)
+    function(mu=[1, 2])
+    assert pickle.loads(pickle.dumps(function))(mu=4) == 0.25
+
+
+def test_sweeps_in_other_processes():
+    model = families.gamma(scale=1)
+    formula, shapes = model.fisher(), np.array([0.5, 2, 90])
+    function = formula.compile()
+    tasks = [lambda: model.fisher().compile()(a=shapes), lambda: formula.compile()(a=shapes)]
+    tasks.append(lambda: function(a=shapes))
+    found = joblib.Parallel(n_jobs=2)(joblib.delayed(task)() for task in tasks)
+    found += dask.compute(dask.delayed(function)(a=shapes), scheduler="processes", num_workers=1)
+    np.testing.assert_allclose(found, [special.polygamma(1, shapes)] * 4, rtol=1e-13)
+
+
+@pytest.mark.parametrize("backend", ["numpy", "numba", "jax", "mpmath"])
+@pytest.mark.parametrize("value", [1 + 2j, np.complex128(1 + 2j), jax.numpy.asarray(1 + 2j), sp.I])
+def test_complex_arguments_are_refused(backend, value):
+    with pytest.raises(sf.ArgumentError, match="real number"):
+        compiled(1 / a, backend=backend)(a=value)
+
+
+def test_a_traced_complex_argument_is_refused():
+    function = compiled(1 / a, backend="jax")
+    with pytest.raises(sf.ArgumentError, match="real number"):
+        jax.jit(lambda value: function(a=value))(1 + 2j)
+
+
+@every_backend
+def test_divergence_where_a_probability_is_zero(backend):
+    coin = sf.families.bernoulli()
+    found = coin.kl().compile(backend)(p=np.array([0, 1, 0]), p_2=np.array([0.5, 0.25, 0]))
+    np.testing.assert_allclose(found, [np.log(2), np.log(4), 0], 1e-6)
+
+
+def test_entropy_with_an_outcome_that_never_occurs():
+    mass = k * (1 - a) ** 2 * a ** (k - 1)
+    entropy = compiled(-sp.Sum(mass * sp.log(mass), (k, 0, sp.oo)))
+    assert entropy(a=0.3) == pytest.approx(stats.nbinom(2, 0.7).entropy())
