@@ -1,5 +1,7 @@
 """Means and bounds that exist only in places, or nowhere."""
 
+import math
+
 import numpy as np
 import pytest
 from scipy import integrate, stats
@@ -126,3 +128,11 @@ def test_a_length_has_no_bound_at_the_origin():
     model = sf.Model(pdf="exp(-(x - a)^2/2 - (y - b)^2/2)/(2*pi)", over="x, y", params="a, b")
     bound = model.crlb("sqrt(a^2 + b^2)").compile()
     assert bound(a=[0, 0], b=[0, 2]) == pytest.approx([np.nan, 1], nan_ok=True)
+
+
+def test_a_heavy_tail_keeps_its_condition_beside_a_light_one():
+    pdf = "w*k*x^(-k - 1)*exp(-x^(-k)) + (1 - w)*r^2*(1 + x)*exp(-r*x)/(1 + r)"
+    second = sf.Model(pdf=pdf, over="x > 0", params="0 < w < 1, k > 0, r > 0").expect("x^2")
+    value = second.compile()
+    assert math.isnan(value(w=0.5, k=1.9, r=1))
+    assert value(w=0.5, k=4, r=1) == pytest.approx((math.gamma(0.5) + 4) / 2)

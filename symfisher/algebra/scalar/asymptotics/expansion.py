@@ -26,7 +26,7 @@ WAVE = sp.Dummy("wave", real=True)
 
 DEEPEST = 4
 MOST_TERMS = 24
-_FAINT = sp.Integer(1000)  # the order that is given to what vanishes faster than any power
+_FAINT = sp.Dummy("faint", positive=True)  # the order of what vanishes faster than any power
 _UNDEFINED = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.Derivative, sp.Subs, sp.DiracDelta)
 
 Terms = Mapping[sp.Expr, sp.Expr]  # the coefficient of each power
@@ -113,7 +113,7 @@ class _Expander:
         return {order: series.terms[order] for order in lowest}
 
     def _sign(self, expr: sp.Expr) -> int | None:
-        return sign_of(expr, self.domain)
+        return sign_of(sp.diff(expr, _FAINT) or expr, self.domain)
 
     def _lowest(self, orders: Iterable[sp.Expr]) -> tuple[sp.Expr, ...]:
         found = list(dict.fromkeys(orders))
