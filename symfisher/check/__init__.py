@@ -33,6 +33,7 @@ from symfisher.check.references.laws import (
     observed_information_of,
     score_of,
 )
+from symfisher.check.references.results import limit_of, same_as, slope_of
 from symfisher.check.report import Report
 
 __all__ = [
@@ -49,6 +50,7 @@ __all__ = [
     "in_the_mean",
     "information_of",
     "is_finite",
+    "limit_of",
     "mass_of",
     "observed_information_of",
     "pulled_back",
@@ -60,8 +62,10 @@ __all__ = [
     "require_real",
     "require_regular",
     "require_semidefinite",
+    "same_as",
     "scaled",
     "score_of",
+    "slope_of",
     "substituted",
     "thorough",
     "value_of",

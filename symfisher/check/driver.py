@@ -8,10 +8,13 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from typing import Any
 
 import sympy as sp
 from flint import arb, ctx
 
+from symfisher.algebra.matrix.bindings import stand_ins_of
+from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.check.declarations.existence import false_conditions, weak_conditions
 from symfisher.check.effort import (
     Budget,
@@ -26,10 +29,13 @@ from symfisher.check.effort import (
     log_size,
 )
 from symfisher.check.integrate.line import MODERATE
+from symfisher.check.matrices.checks import examine
+from symfisher.check.matrices.numbers import Unsettled
+from symfisher.check.matrices.values import At
 from symfisher.check.numbers.convex import Potential
 from symfisher.check.numbers.derivatives import Field
 from symfisher.check.numbers.functions import real_part
-from symfisher.check.numbers.lowering import entries, field
+from symfisher.check.numbers.lowering import as_array, entries, field, has_matrices, matrix_field
 from symfisher.check.points.domain import Draw, Sampler
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints, kinks, second_look
 from symfisher.check.reference import Reference
@@ -56,6 +62,8 @@ _FOR_SIGNS = Allowance(3e3, 1e4, 2e4)
 
 def quick(result: Result, reference: Reference) -> Report:
     """Compare at a few points to seven digits, and briefly at thresholds and other scales."""
+    if _is_for_matrices(result, reference):
+        return examine(result, _with_pairs(result, reference), False)
     slots = 5 if result.expr.has(sp.Piecewise) else 3
     draws = [Draw(slot) for slot in range(slots)]
     return _check(result, reference, draws, [ROUGH], 1.2e6, Allowance(3e4, 1e5, 1e4))
@@ -66,8 +74,43 @@ def thorough(result: Result, reference: Reference) -> Report:
 
     Then compare to five digits at thresholds and other scales.
     """
+    if _is_for_matrices(result, reference):
+        return examine(result, _with_pairs(result, reference), True)
     draws = [Draw(slot, 10, 1.5 if slot < 4 else 3.0) for slot in range(8)]
     return _check(result, reference, draws, [FINE, ROUGH], 1.5e6, Allowance(2e5, 2e6, 1e6))
+
+
+def _is_for_matrices(result: Result, reference: Reference) -> bool:
+    in_matrices = result.domain.matrices or stand_ins_of(result) or has_matrices(result.written)
+    return hasattr(reference, "pairs") or bool(
+        in_matrices
+        and not result.index
+        and not result.written.has(sp.Integral)
+        and not any(isinstance(d, Root) for d in result.where)
+    )
+
+
+def _with_pairs(result: Result, reference: Any) -> Any:
+    return reference if hasattr(reference, "pairs") else _Pairs(reference)
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    reference: Reference
+
+    @property
+    def route(self) -> str:
+        return self.reference.route
+
+    def pairs(self, claim: sp.Basic, at: At, random: object) -> list[tuple[arb, arb]]:
+        point, found = {key(s): x for s, x in at.values.items()}, as_array(at(claim))
+        try:
+            truth = self.reference.field()(point, Effort(72, ctx.prec, False, Budget(1e7)))
+        except Divergent:
+            truth = found * 0 + arb.pos_inf()
+        except Unresolved:
+            raise Unsettled from None
+        return list(zip(found.flat, truth.flat, strict=True))
 
 
 def _check(
@@ -287,6 +330,11 @@ def _both_infinite(found: Comparison, earlier: Comparison) -> bool:
 def formula_field(result: Result) -> Field:
     """The value of a result at a point of its declared symbols."""
     result = result.for_numbers()
+    if any(
+        isinstance(d, MatrixRoot) or has_matrices(sp.Tuple(*d.meanings, *d.meanings.values()))
+        for d in result.where
+    ):
+        return matrix_field(result.expr, result.where)
     defined, expr = _definitions(result), field(plainly(result)[0].expr)
     return lambda point, effort: expr(defined(point, effort), effort)
 

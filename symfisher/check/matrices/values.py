@@ -133,7 +133,7 @@ class At:
         if isinstance(node, sp.DiagMatrix):
             diagonal = self(node.args[0]).entries()
             return lambda i, j: diagonal[i] if i == j else 0
-        if isinstance(node, sp.MatrixBase):
+        if isinstance(node, sp.MatrixBase | nodes.Data):
             return lambda i, j: real(self(node[i, j]))
         row, column = sp.Dummy(integer=True), sp.Dummy(integer=True)
         entry = node[row, column]

@@ -9,12 +9,15 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.matrix.pencil import Least
 from symfisher.algebra.scalar.long_numbers import LongNumber
-from symfisher.check.effort import Effort, Point, Unresolved, key
+from symfisher.check.effort import Effort, Point, Undefined, Unresolved, key
 from symfisher.check.integrate.region import Axis, Region
+from symfisher.check.matrices.numbers import Outside
+from symfisher.check.matrices.values import At
 from symfisher.check.numbers import functions
 from symfisher.check.numbers.derivatives import ChainRule, Field
 from symfisher.check.numbers.functions import Function
@@ -252,12 +255,56 @@ def entries(expr: Any) -> np.ndarray:
 
 def field(expr: Any) -> Field:
     """An expression as a function of a point. An entry that is not real is a complex ball."""
+    if has_matrices(sp.Tuple(*expr) if isinstance(expr, list | tuple) else sp.S(expr)):
+        return matrix_field(sp.Tuple(*expr) if isinstance(expr, list | tuple) else expr)
     table = entries(expr)
     lower = Lowering(Tape())
     program = Program(lower.tape, [lower(entry) for entry in table.flat])
 
     def evaluate(point: Point, effort: Effort) -> np.ndarray:
         return np.array(program.complex(point, effort), dtype=object).reshape(table.shape)
+
+    return evaluate
+
+
+def has_matrices(expr: sp.Basic) -> bool:
+    parts = expr.args if isinstance(expr, sp.Tuple) else [expr]
+    scalars = (x for part in parts for x in (part if isinstance(part, sp.MatrixBase) else [part]))
+    return any(x.has(sp.MatrixExpr, sp.CRootOf, Least) for x in scalars)
+
+
+def as_array(value: Any) -> np.ndarray:
+    if isinstance(value, tuple):
+        return np.concatenate([as_array(part).T.reshape(-1, 1) for part in value])
+    rows = value.tolist() if isinstance(value, arb_mat) else [[value]]
+    rows = [
+        [arb(x) if isinstance(x, int) else x.real if x.imag.contains(0) else x for x in row]
+        for row in rows
+    ]
+    return np.array(rows, dtype=object)
+
+
+def matrix_field(expr: sp.Basic, where: Sequence[Any] = ()) -> Field:
+    written = sp.Tuple(expr, *(m for d in where for m in d.meanings.values()))
+    defined = {symbol for d in where for symbol in d.meanings}
+    symbols = written.atoms(sp.Symbol, sp.MatrixSymbol) - defined
+    totals = {
+        x: field(x)
+        for x in expr.atoms(sp.Integral, sp.Sum, sp.hyper)
+        if x.has(sp.Integral, sp.oo, sp.hyper)
+    }
+
+    def evaluate(point: Point, effort: Effort) -> np.ndarray:
+        values = {s: point[key(s)] for s in symbols if key(s) in point}
+        values |= {
+            x: total(point, effort)[0, 0]
+            for x, total in totals.items()
+            if all(key(s) in point for s in x.free_symbols)
+        }
+        try:
+            return as_array(At(values, effort.budget, where)(expr))
+        except (Outside, StopIteration):
+            raise Undefined("a matrix has no value") from None
 
     return evaluate
 
