@@ -1,5 +1,33 @@
 """Formulas as numerical functions."""
 
-from symfisher.evaluate.compiled import compile_result
+from __future__ import annotations
 
-__all__ = ["compile_result"]
+from collections.abc import Callable
+from typing import Any
+
+from symfisher.errors import ArgumentError
+from symfisher.evaluate.backends import accelerated
+from symfisher.evaluate.compiled import CompiledFormula
+from symfisher.evaluate.matrices.compiled import CompiledMatrixFormula
+from symfisher.evaluate.preparation import has_matrices, prepared
+from symfisher.evaluate.sequences.compiled import SequenceFormula
+from symfisher.precision import own_arb_precision
+from symfisher.result import Result
+
+__all__ = ["BACKENDS", "compile_result"]
+
+BACKENDS = ("numpy", "numba", "jax", "mpmath")
+
+
+@own_arb_precision()
+def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]:
+    """Makes a function that takes the symbols by keyword, and is nan outside the conditions."""
+    if backend not in BACKENDS:
+        choices = f"{', '.join(BACKENDS[:-1])} or {BACKENDS[-1]}"
+        raise ArgumentError(f"There is no backend {backend!r}. Choose {choices}.")
+    result = prepared(result)
+    if backend in ("numba", "jax"):
+        return accelerated(result, backend)
+    if result.index is not None:
+        return SequenceFormula(result, backend)
+    return (CompiledMatrixFormula if has_matrices(result) else CompiledFormula)(result, backend)

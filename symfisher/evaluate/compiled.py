@@ -11,7 +11,6 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from symfisher.errors import ArgumentError
 from symfisher.evaluate.accuracy.fallbacks import picked
 from symfisher.evaluate.accuracy.ranges import declared_intervals
 from symfisher.evaluate.arguments import Arguments, keyword_for
@@ -20,42 +19,9 @@ from symfisher.evaluate.domain import Region, needed_symbols
 from symfisher.evaluate.evaluator import BLOCK, Evaluator
 from symfisher.evaluate.fast_path import FastPath, fast_path
 from symfisher.precision import own_arb_precision
-from symfisher.present.layout import definitions
 from symfisher.program.constants import to_mpf
 from symfisher.progress import progress
 from symfisher.result import Result
-
-BACKENDS = ("numpy", "numba", "jax", "mpmath")
-
-
-@own_arb_precision()
-def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]:
-    """A function that takes the symbols by keyword, and is nan outside the conditions."""
-    if backend not in BACKENDS:
-        choices = f"{', '.join(BACKENDS[:-1])} or {BACKENDS[-1]}"
-        raise ArgumentError(f"There is no backend {backend!r}. Choose {choices}.")
-    result = result.for_numbers()
-    if backend in ("numba", "jax"):
-        from symfisher.evaluate.backends import accelerated
-
-        return accelerated(result, backend)
-    if result.index is not None:
-        from symfisher.evaluate.sequences.compiled import SequenceFormula
-
-        return SequenceFormula(result, backend)
-    if has_matrix_symbols(result):
-        from symfisher.evaluate.matrices.compiled import compile_matrix_result
-
-        return compile_matrix_result(result, backend)
-    return CompiledFormula(result, backend)
-
-
-def has_matrix_symbols(result: Result) -> bool:
-    entries = list(result.expr) if isinstance(result.expr, sp.MatrixBase) else [result.expr]
-    entries += [part for pair in definitions(result) for part in pair]
-    return bool(result.domain.matrices) or any(
-        not isinstance(entry, sp.Basic) or entry.has(sp.MatrixExpr, sp.Indexed) for entry in entries
-    )
 
 
 class CompiledFormula:
@@ -84,7 +50,7 @@ class CompiledFormula:
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return compile_result, (self._result, self._backend)
+        return type(self), (self._result, self._backend)
 
     def __repr__(self) -> str:
         shape = ", ".join(["...", *map(str, self._shape)])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
 import sympy as sp
 from flint import acb, arb, ctx
@@ -11,28 +12,17 @@ from flint import acb, arb, ctx
 from symfisher.evaluate.accuracy.extended_range.interpreter import pointwise
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
 from symfisher.program.balls import run_balls, widened
-from symfisher.program.lowering import lower
+from symfisher.program.loops import Derivative
 
 
-class Slope:
-    """A Derivative or a Subs, by central differences in raised precision."""
+class Differences:
+    """Finds a derivative by central differences in raised precision."""
 
-    def __init__(self, held: sp.Derivative | sp.Subs) -> None:
-        if isinstance(held, sp.Subs):
-            body, self.order, point = (
-                held.expr,
-                0,
-                dict(zip(held.variables, held.point, strict=True)),
-            )
-        else:
-            *inner, (variable, order) = held.variable_count
-            body = sp.Derivative(held.expr, *inner) if inner else held.expr
-            self.order, point = int(order), {variable: variable}
+    def __init__(self, derivative: Derivative) -> None:
+        self.order, body = derivative.order, derivative.body
         if self.order and isinstance(body, sp.zeta) and len(body.args) == 1:
             body = sp.Function("zeta")(*body.args, 2)  # the first term, 1, would drown the others
-        point |= {symbol: symbol for symbol in sp.ordered(body.free_symbols - point.keys())}
-        self.inputs = list(point.values())
-        self.program = lower([body], list(point))
+        self.program = replace(derivative, body=body).function
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
         return pointwise(self.on_balls, inputs, 1)

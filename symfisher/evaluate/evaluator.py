@@ -22,13 +22,14 @@ from symfisher.evaluate.accuracy.fallbacks import Fallbacks, picked
 from symfisher.evaluate.accuracy.forms import TOLERANCE, Input
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.scheme import Scheme
+from symfisher.evaluate.methods import runnable
 from symfisher.evaluate.portable.lowering import written_out
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.program import balls
 from symfisher.program.budget import STEPS_FOR_A_POINT, Budget
 from symfisher.program.constants import as_ball
 from symfisher.program.instructions import Program
-from symfisher.program.lowering import Magnitude, lower
+from symfisher.program.loops import Magnitude
 from symfisher.progress import progress
 from symfisher.result import Alias, Definition
 
@@ -75,7 +76,7 @@ class Evaluator:
                 outputs.append(expr / totals[0] * Magnitude(totals[0]))
         # A sum is cheap to redo in high precision, so only integrals are called zero in doubles.
         self.may_vanish = [i for i in self.magnitudes if exprs[i].has(sp.Integral)]
-        self.program = lower(outputs, inputs, where)
+        self.program = runnable(outputs, inputs, where)
         self._exprs, self._where, self._intervals = exprs, where, intervals or {}
         open_aliases: list[sp.Basic] = []
         for alias in (d for d in where if isinstance(d, Alias)):

@@ -14,11 +14,10 @@ from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.fallbacks import Fallbacks
 from symfisher.evaluate.accuracy.forms import Input, all_of, condition_code
 from symfisher.evaluate.accuracy.ranges import assumed_interval, declared_intervals
-from symfisher.evaluate.accuracy.scheme import runs_everywhere
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import needed_symbols
 from symfisher.evaluate.portable.lowering import lower_portably, without_aliases
-from symfisher.evaluate.portable.python import ARRAYS, POINT
+from symfisher.evaluate.portable.python import ARRAYS, POINT, runs_everywhere
 from symfisher.precision import own_arb_precision
 from symfisher.result import Definition
 

@@ -7,18 +7,17 @@ from functools import reduce
 from typing import Any
 
 import numpy as np
-import sympy as sp
 from flint import acb, acb_mat, arb, ctx
 
 from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
-from symfisher.evaluate.domain import Region
 from symfisher.evaluate.integrate.nodes import sample
+from symfisher.evaluate.kernel import PointTest
 from symfisher.program import balls
 from symfisher.program.constants import log2_of
 from symfisher.program.instructions import ROUNDOFF
-from symfisher.program.lowering import lower
+from symfisher.program.loops import Solution
 from symfisher.result import Root
 
 _MOST_STEPS = 100
@@ -28,19 +27,18 @@ _FIRST_TRIES = 200
 class Newton:
     """A loop whose values are the unknowns of a Root; nan where there is no solution."""
 
-    def __init__(self, root: Root, aliases: dict[sp.Basic, sp.Basic]) -> None:
-        unknowns, potential = root.unknowns.symbols, root.potential.xreplace(aliases)
-        slopes = [potential.diff(unknown) for unknown in unknowns]
-        excess = [g - m.xreplace(aliases) for g, m in zip(slopes, root.targets, strict=True)]
+    def __init__(self, solution: Solution) -> None:
+        root, lower = solution.root, solution.lower
+        assert isinstance(root, Root)
+        unknowns = root.unknowns.symbols
+        slopes = [root.potential.diff(unknown) for unknown in unknowns]
+        excess = [g - m for g, m in zip(slopes, root.targets, strict=True)]
         curvature = [slope.diff(unknown) for slope in slopes for unknown in unknowns]
-        limits = sp.Tuple(*root.unknowns.conditions).free_symbols
-        used = sp.Tuple(*excess, *curvature).free_symbols | limits
-        self.inputs = sorted(used - set(unknowns), key=sp.default_sort_key)
-        everything = [*self.inputs, *unknowns]
+        everything = [*solution.inputs, *unknowns]
         self.count = len(unknowns)
         self.excess, self.curvature = lower(excess, everything), lower(curvature, everything)
         self.limits = [lower([v.lower, v.upper], everything) for v in root.unknowns.variables]
-        self.region = Region(root.unknowns, (), everything)
+        self.region = PointTest(lower(root.unknowns.conditions, everything))
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
         x, radius = self._solve(inputs, size)

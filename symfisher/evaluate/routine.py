@@ -14,7 +14,7 @@ from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy import forms
 from symfisher.evaluate.accuracy.forms import Form, Input, value_names
 from symfisher.evaluate.accuracy.ranges import assumed_interval, declared_intervals
-from symfisher.evaluate.accuracy.scheme import Scheme, runs_everywhere
+from symfisher.evaluate.accuracy.scheme import Scheme
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.fast_path import is_whole
@@ -25,6 +25,7 @@ from symfisher.evaluate.portable.lowering import (
     without_aliases,
     written_out,
 )
+from symfisher.evaluate.portable.python import runs_everywhere
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.present.text import text_of
 from symfisher.result import Result

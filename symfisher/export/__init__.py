@@ -6,7 +6,7 @@ import re
 from types import MappingProxyType
 
 from symfisher.errors import ArgumentError, NotPortableError
-from symfisher.evaluate.matrices.compiled import needs_matrices
+from symfisher.evaluate.preparation import has_matrices, prepared
 from symfisher.export.interface import Interface, of_scalars
 from symfisher.export.languages.c import C
 from symfisher.export.languages.octave import Octave
@@ -34,7 +34,7 @@ def code(result: Result, language: str, name: str | None = None, caveat: str = "
     kind = LANGUAGES[language.lower()]
     try:
         name = _function_name(result, name, kind)
-        printer = kind(name, _interface(result.for_numbers(), kind, name))
+        printer = kind(name, _interface(prepared(result), kind, name))
         header = [*description(result), wording.validity(result, inline), caveat]
         return in_ascii(printer.module(header if caveat else header[:-1]))
     except NotPortableError as error:
@@ -48,7 +48,7 @@ def _interface(result: Result, kind: type[Printer], name: str) -> Interface:
     symbols = (as_identifier(symbol.name.partition("[")[0]) for symbol in result.domain.symbols)
     # The inner functions carry the name of the exported one.
     reserved = kind.reserved().union(s for s in symbols if s.startswith(f"{name}_"))
-    if result.index is not None or not (result.domain.matrices or needs_matrices(result)):
+    if result.index is not None or not has_matrices(result):
         return of_scalars(result, reserved, knows_lengths=kind is not C)
     if kind is C:
         raise NotPortableError("C has no matrices, as python, r and octave do")

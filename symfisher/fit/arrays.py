@@ -14,8 +14,8 @@ import sympy as sp
 
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import extended
+from symfisher.evaluate.methods import runnable
 from symfisher.fit.machine import Machine
-from symfisher.program.lowering import lower
 from symfisher.result import Alias
 
 _COSTLY = (sp.Integral, sp.Sum, sp.Derivative, sp.Subs)
@@ -39,7 +39,7 @@ class ArrayFunction:
         loops = sp.Tuple(*exprs).atoms(*_COSTLY) if varying else ()
         shared = list(sp.ordered(loop for loop in loops if loop.free_symbols <= set(steady)))
         self._shared = ArrayFunction(shared, steady) if shared else None
-        self._program = lower(exprs, [*inputs, *shared], where)
+        self._program = runnable(exprs, [*inputs, *shared], where)
         self._machine = Machine(self._program)
 
     @property

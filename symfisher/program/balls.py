@@ -6,7 +6,7 @@ import math
 import operator
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import mpmath
 from flint import acb, arb, ctx
@@ -15,7 +15,7 @@ from symfisher.precision import private_mp
 from symfisher.program.budget import spend, spend_on_call
 from symfisher.program.constants import as_ball, from_mpf, log2_of, to_mpf
 from symfisher.program.functions.balls import term_steps
-from symfisher.program.instructions import Loop, Program
+from symfisher.program.instructions import Program
 from symfisher.program.operations import FUNCTIONS
 
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
@@ -47,14 +47,20 @@ class NotReal(Undefined):
     """A term of a sum or a value of an integrand is not real, so no limit is real either."""
 
 
+class Method(Protocol):
+    """What `Program.with_methods` must put in a loop, for it to run on balls."""
+
+    def on_balls(self, inputs: Sequence[acb]) -> list[acb]: ...
+
+
 class LoopRunner:
     """Runs the loops at one point, and reuses their values once precision passes `most_bits`."""
 
     def __init__(self, most_bits: float = math.inf) -> None:
         self.most_bits = most_bits
-        self.final: dict[Loop, list[acb]] = {}
+        self.final: dict[Method, list[acb]] = {}
 
-    def __call__(self, loop: Loop, inputs: list[acb]) -> list[acb]:
+    def __call__(self, loop: Method, inputs: list[acb]) -> list[acb]:
         if ctx.prec < self.most_bits:
             return loop.on_balls(inputs)
         if loop not in self.final:

@@ -2,17 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 import sympy as sp
-
-if TYPE_CHECKING:
-    from flint import acb
-
-    from symfisher.evaluate.accuracy.extended_range.numbers import Extended
 
 ROUNDOFF = 2.0**-53
 
@@ -26,21 +21,13 @@ class Instruction(NamedTuple):
     - add, sub, mul, div, neg, abs, powi (`detail` is the exponent)
     - positive, nonnegative, zero, nonzero, both, either, which give 1 or 0; select(test, yes, no)
     - same(a, b): one value in two forms, a for floating point and b for ball arithmetic
-    - loop (`detail` is a Loop), and part (`detail` says which of the loop's values)
+    - loop (`detail` is a record of `loops`), and part (`detail` says which of the loop's values)
     - foreign (`detail` is the name of a function in mpmath)
     """
 
     op: str
     args: tuple[int, ...] = ()
     detail: Any = None
-
-
-class Loop(Protocol):
-    """Integrals, sums or a root: several values that take a numerical method to find."""
-
-    def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]: ...
-
-    def on_balls(self, inputs: Sequence[acb]) -> list[acb]: ...
 
 
 @dataclass(frozen=True)
@@ -51,6 +38,14 @@ class Program:
 
     def only(self, positions: Sequence[int]) -> Program:
         return replace(self, outputs=tuple(self.outputs[i] for i in positions))
+
+    def with_methods(self, method_for: Callable[[Any], Any]) -> Program:
+        """The program in which each loop holds what `method_for` makes of its record."""
+        steps = (
+            step._replace(detail=method_for(step.detail)) if step.op == "loop" else step
+            for step in self.instructions
+        )
+        return replace(self, instructions=tuple(steps))
 
     @cached_property
     def has_loops(self) -> bool:
@@ -81,3 +76,18 @@ class Program:
                 needed.update(step.args)
                 found.append((place, step))
         return tuple(reversed(found))
+
+
+class Builder:
+    """Collects the instructions of a program, each distinct one once."""
+
+    def __init__(self) -> None:
+        self.instructions: list[Instruction] = []
+        self._numbered: dict[Instruction, int] = {}
+
+    def emit(self, op: str, *args: int, detail: Any = None) -> int:
+        step = Instruction(op, tuple(sorted(args)) if op in ("add", "mul") else args, detail)
+        if step not in self._numbered:
+            self._numbered[step] = len(self.instructions)
+            self.instructions.append(step)
+        return self._numbered[step]

@@ -3,40 +3,45 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Any
+from functools import cached_property, partial
 
 import mpmath
 import sympy as sp
 
+from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.algebra.matrix.pencil import approximated
 from symfisher.errors import SymfisherError
 from symfisher.program.constants import as_double, as_fraction
-from symfisher.program.instructions import Instruction, Program
+from symfisher.program.instructions import Builder, Program
+from symfisher.program.loops import Loops, Magnitude, unfolded, unknowns_of
 from symfisher.program.operations import FUNCTIONS
-from symfisher.program.rewrites import rewritten
+from symfisher.program.rewrites import by_definition, stable_form
 from symfisher.result import Alias, Definition, Root
 
 _TESTS = {">": "positive", ">=": "nonnegative", "==": "zero", "!=": "nonzero"}
-_FOREIGN_NAMES = {"elliptic_k": "ellipk", "elliptic_e": "ellipe", "Si": "si", "Ci": "ci"}
-
-
-class Magnitude(sp.Function):
-    """A rough value of an integral or sum of absolute values, against which errors are judged."""
+_FOREIGN_NAMES = {
+    "elliptic_k": "ellipk",
+    "elliptic_e": "ellipe",
+    "elliptic_f": "ellipf",
+    "factorial2": "fac2",
+    **{name: name.lower() for name in ("Si", "Ci", "Shi", "Chi")},
+}
+_LOOPS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs, Magnitude)
 
 
 def lower(
-    exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic], where: Iterable[Definition] = ()
+    exprs: Sequence[sp.Basic],
+    inputs: Sequence[sp.Basic],
+    where: Iterable[Definition] = (),
+    *,
+    rewrites: bool = True,
 ) -> Program:
-    """A program for scalar expressions or conditions. Any expression may serve as an input."""
-    aliases: dict[sp.Basic, sp.Basic] = {}
-    roots = []
-    for definition in where:
-        if isinstance(definition, Alias):
-            aliases[definition.symbol] = definition.expr
-        elif isinstance(definition, Root):
-            roots.append(definition)
-        else:
-            raise SymfisherError(f"{type(definition).__name__} cannot be compiled for scalars.")
-    return Builder(inputs, aliases, roots, exprs).program()
+    """Makes a program for expressions or conditions. Any expression may serve as an input.
+
+    Without `rewrites`, each operation is computed as it is written, and not in the form that
+    suits floating point.
+    """
+    return Lowering(exprs, inputs, where, rewrites).program()
 
 
 def is_constant(expr: sp.Basic) -> bool:
@@ -58,35 +63,30 @@ def _with_limit_rounded(margin: sp.Expr) -> sp.Expr | None:
     return None if is_exact else sp.sign(scale) * (sp.Mul(*factors) - as_fraction(float(limit)))
 
 
-class Builder:
+class Lowering(Builder):
     def __init__(
         self,
-        inputs: Sequence[sp.Basic],
-        aliases: dict[sp.Basic, sp.Basic],
-        roots: list[Root],
         wanted: Sequence[sp.Basic],
+        inputs: Sequence[sp.Basic],
+        where: Iterable[Definition] = (),
+        rewrites: bool = True,
     ) -> None:
-        self.instructions: list[Instruction] = []
-        self.inputs = tuple(inputs)
-        self.aliases = aliases
-        self.roots = {symbol: root for root in roots for symbol in root.unknowns.symbols}
-        self.wanted = wanted
-        self.numbered: dict[Instruction, int] = {}
-        self.places: dict[sp.Basic, int] = {}
-        self.loops: Any = None
-        for position, symbol in enumerate(inputs):
-            self.places[symbol] = self.emit("input", detail=position)
+        super().__init__()
+        self.wanted, self.inputs, self.rewrites = wanted, tuple(inputs), rewrites
+        self.aliases: dict[sp.Basic, sp.Basic] = {}
+        self.roots: dict[sp.Basic, Root | MatrixRoot] = {}
+        for definition in where:
+            if isinstance(definition, Alias):
+                self.aliases[definition.symbol] = definition.expr
+            elif isinstance(definition, Root | MatrixRoot):
+                self.roots |= dict.fromkeys(unknowns_of(definition), definition)
+            else:
+                raise SymfisherError(f"{type(definition).__name__} cannot be compiled.")
+        self.places = {x: self.emit("input", detail=i) for i, x in enumerate(inputs)}
 
     def program(self) -> Program:
         outputs = tuple(self.place(expr) for expr in self.wanted)
         return Program(self.inputs, tuple(self.instructions), outputs)
-
-    def emit(self, op: str, *args: int, detail: Any = None) -> int:
-        step = Instruction(op, tuple(sorted(args)) if op in ("add", "mul") else args, detail)
-        if step not in self.numbered:
-            self.numbered[step] = len(self.instructions)
-            self.instructions.append(step)
-        return self.numbered[step]
 
     def place(self, expr: sp.Basic) -> int:
         if expr not in self.places:
@@ -100,9 +100,11 @@ class Builder:
             return self.emit("positive", self.place(sp.Integer(bool(expr))))
         if is_constant(expr):
             return self.emit("const", detail=sp.Rational(expr) if expr.is_Float else expr)
+        if isinstance(expr, sp.CRootOf):
+            return self.place(approximated(expr))
         if expr in self.roots or isinstance(expr, _LOOPS):
             return self._loop(expr)
-        if (simpler := rewritten(expr)) != expr:
+        if (simpler := self._rewritten(expr)) != expr:
             return self.place(simpler)
         if expr.is_Add:
             return self._sum(expr)
@@ -114,17 +116,19 @@ class Builder:
             return self._condition(expr)
         return self._call(expr)
 
-    def _loop(self, expr: sp.Basic) -> int:
-        from symfisher.evaluate.loops import (
-            Loops,
-            unfolded,  # they lower their own integrands
-        )
+    def _rewritten(self, expr: sp.Basic) -> sp.Basic:
+        plain = by_definition(expr)
+        return stable_form(expr) if self.rewrites and plain is expr else plain
 
+    @cached_property
+    def _loops(self) -> Loops:
+        return Loops(self.wanted, self.aliases, self.roots, partial(lower, rewrites=self.rewrites))
+
+    def _loop(self, expr: sp.Basic) -> int:
         if (simpler := unfolded(expr)) != expr:
             return self.place(simpler)
-        self.loops = self.loops or Loops(self.wanted, self.aliases, self.roots)
-        factor, loop, inputs, part = self.loops.find(expr)
-        whole = self.emit("loop", *map(self.place, inputs), detail=loop)
+        factor, loop, part = self._loops.find(expr)
+        whole = self.emit("loop", *map(self.place, loop.inputs), detail=loop)
         value = self.emit("part", whole, detail=part)
         return value if factor == 1 else self.emit("mul", self.place(factor), value)
 
@@ -150,7 +154,7 @@ class Builder:
         constants, factors = sp.sift(sp.Mul.make_args(product), is_constant, binary=True)
         constant, above, below = sp.Mul(*constants), [], []
         for factor in factors:
-            if not factor.is_Pow or factor in self.places or rewritten(factor) != factor:
+            if not factor.is_Pow or factor in self.places or self._rewritten(factor) != factor:
                 above.append(self.place(factor))
             elif factor.exp.is_Rational and factor.exp < 0:
                 below.append(self._power(factor.base, -factor.exp))
@@ -200,7 +204,7 @@ class Builder:
 
     def _comparison(self, test: str, margin: sp.Expr) -> int:
         """The double that is nearest to a constant is equal to it: 0.7 is not below 7/10."""
-        if (rounded := _with_limit_rounded(margin)) is None:
+        if not self.rewrites or (rounded := _with_limit_rounded(margin)) is None:
             return self.emit(test, self.place(margin))
         return self._or_exactly(self.emit(test, self.place(rounded)), test, margin, rounded)
 
@@ -220,6 +224,3 @@ class Builder:
         raise SymfisherError(
             f"{call} cannot be compiled: it is neither a declared symbol nor a known function."
         )
-
-
-_LOOPS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs, Magnitude)

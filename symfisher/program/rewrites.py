@@ -94,6 +94,10 @@ _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
         sp.csch: lambda x: 1 / _held("sinh")(x),
         sp.acot: lambda x: _held("atan")(1 / x),
         sp.acoth: lambda x: _held("atanh")(1 / x),
+        sp.asec: lambda x: _held("acos")(1 / x),
+        sp.acsc: lambda x: _held("asin")(1 / x),
+        sp.asech: lambda x: _held("acosh")(1 / x),
+        sp.acsch: lambda x: _held("asinh")(1 / x),
         sp.exp_polar: sp.exp,
         sp.conjugate: lambda z: 2 * _held("re")(z) - z,
         sp.ceiling: lambda x: -_floor(-x),
@@ -103,6 +107,7 @@ _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
         sp.Max: _extreme(sp.Gt),
         sp.sign: lambda x: _steps(x, -1, 0),
         sp.Heaviside: lambda x, at=sp.S.Half: _steps(x, 0, at),
+        sp.DiracDelta: lambda x, *_: _cases((sp.S.Zero, sp.Ne(x, 0, evaluate=False))),
         sp.KroneckerDelta: lambda i, j, *_: _cases(
             (sp.S.One, sp.Eq(i, j, evaluate=False)), (sp.S.Zero, sp.true)
         ),
@@ -110,10 +115,13 @@ _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
 )
 
 
-def rewritten(expr: sp.Basic) -> sp.Basic:
-    """The expression with its outermost operation in a simpler or more accurate form."""
-    if type(expr) in _DEFINITIONS:
-        return _DEFINITIONS[type(expr)](*expr.args)
+def by_definition(expr: sp.Basic) -> sp.Basic:
+    """Writes the outermost function in the operations that a program has."""
+    return _DEFINITIONS[type(expr)](*expr.args) if type(expr) in _DEFINITIONS else expr
+
+
+def stable_form(expr: sp.Basic) -> sp.Basic:
+    """Rewrites the outermost operation so that it loses fewer digits in floating point."""
     if isinstance(expr, sp.log) and _is_one_plus(expr.args[0]):
         return _logarithm(expr.args[0])
     if isinstance(expr, sp.log) and (found := _log_of_normal_probability(expr.args[0])):

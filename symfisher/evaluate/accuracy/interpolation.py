@@ -11,11 +11,11 @@ import sympy as sp
 from flint import acb, arb, arb_mat, arb_poly, ctx, fmpq, fmpz_poly
 
 from symfisher.errors import AccuracyError
+from symfisher.evaluate.methods import runnable
 from symfisher.evaluate.portable.lowering import Polynomial
 from symfisher.program import balls
 from symfisher.program.budget import Budget, spend
 from symfisher.program.constants import as_ball, as_fraction, log2_of
-from symfisher.program.lowering import lower
 
 _NODES = 32
 _BITS = 192
@@ -39,7 +39,7 @@ class Anchor(NamedTuple):
 
 class Interpolator:
     def __init__(self, parts: Sequence[sp.Expr], symbol: sp.Symbol, anchor: Anchor) -> None:
-        self.program, self.symbol, self.anchor = lower(parts, [symbol]), symbol, anchor
+        self.program, self.symbol, self.anchor = runnable(parts, [symbol]), symbol, anchor
         self.goal = balls.Goal(120, balls.own_sizes(len(parts)), -math.inf, 4096)
         self.budget = Budget(_MOST_STEPS)
 

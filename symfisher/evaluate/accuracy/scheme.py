@@ -22,35 +22,17 @@ from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.remainders import with_remainders
 from symfisher.evaluate.accuracy.tails import in_tails
 from symfisher.evaluate.portable.lowering import lower_portably
-from symfisher.evaluate.portable.python import ARRAYS, NATIVE
+from symfisher.evaluate.portable.python import (
+    ARRAYS,
+    operations_of,
+    runs_everywhere,
+    runs_on_arrays,
+)
 from symfisher.present.text import text_of
 from symfisher.program.budget import Budget
-from symfisher.program.instructions import ROUNDOFF, Program
-from symfisher.program.operations import FUNCTIONS
+from symfisher.program.instructions import ROUNDOFF
 
 _STEPS_FOR_PATCHES = 4e6
-_EVERYWHERE = frozenset(
-    {"input", "const", "add", "sub", "mul", "div", "neg", "abs", "powi", "select", "item", "sum"}
-    | {"positive", "nonnegative", "zero", "nonzero", "both", "either", "polynomial", "same"}
-    | {"digamma", "trigamma", "trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", *NATIVE}
-)
-
-
-def runs_everywhere(program: Program) -> bool:
-    """Whether every language can run it in doubles."""
-    return _operations(program) <= _EVERYWHERE
-
-
-def runs_on_arrays(program: Program) -> bool:
-    """Whether it runs in doubles with SciPy's help."""
-    return all(
-        op in FUNCTIONS and FUNCTIONS[op].slopes for op in _operations(program) - _EVERYWHERE
-    )
-
-
-def _operations(program: Program) -> set[str]:
-    inner = (_operations(step.detail.program) for _, step in program.floating if step.op == "sum")
-    return {step.op for _, step in program.floating}.union(*inner)
 
 
 class Scheme:
@@ -112,7 +94,11 @@ class Scheme:
 
     def underflowing(self) -> Iterator[Form]:
         """The direct form again, if it has exponentials that may be too small to matter."""
-        if self.has_direct and self.is_whole and _operations(self.program) & {"exp", "erfc", "pow"}:
+        if (
+            self.has_direct
+            and self.is_whole
+            and operations_of(self.program) & {"exp", "erfc", "pow"}
+        ):
             yield self._in_doubles("faint", "", self.exprs, allows_underflow=True)
 
     def long(self, tolerance: float = TOLERANCE) -> Form:

@@ -6,10 +6,8 @@ import importlib
 from collections.abc import Callable
 from typing import Any
 
-import sympy as sp
-
 from symfisher.errors import NotPortableError, SymfisherError
-from symfisher.evaluate.compiled import has_matrix_symbols
+from symfisher.evaluate.preparation import has_matrices
 from symfisher.result import Result
 
 _EXTRAS = {"numba": "fast", "jax": "jax"}
@@ -22,8 +20,7 @@ def accelerated(result: Result, backend: str) -> Callable[..., Any]:
         command = f'pip install "symfisher[{_EXTRAS[backend]}]"'
         raise SymfisherError(f"This backend needs {backend}. Install it with: {command}") from error
     try:
-        tests_a_matrix = sp.Tuple(*result.conditions).has(sp.MatrixExpr)
-        if result.index is None and (has_matrix_symbols(result) or tests_a_matrix):
+        if result.index is None and has_matrices(result):
             raise NotPortableError("it holds matrices whose entries are not written out")
         return importlib.import_module(f"{__name__}.{backend}").compiled(result)
     except NotPortableError as error:

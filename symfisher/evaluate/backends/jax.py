@@ -16,7 +16,7 @@ import sympy as sp
 from jax import lax
 from jax.scipy import special
 
-from symfisher.evaluate.compiled import compile_result
+from symfisher.evaluate import compile_result
 from symfisher.evaluate.portable.library import parsed
 from symfisher.evaluate.portable.lowering import without_aliases
 from symfisher.evaluate.portable.python import NUMPY_NAMES, SPECIAL, Dialect, Expanded, Floats

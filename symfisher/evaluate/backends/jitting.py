@@ -15,7 +15,7 @@ from numba.extending import intrinsic
 
 from symfisher.evaluate.portable.library import kind_of, linked, returned_kinds, simd_routines
 from symfisher.evaluate.portable.python import NUMPY_NAMES, POINT, Floats, OnePoint, bare
-from symfisher.evaluate.routines.primitives import Parts
+from symfisher.program.routines.primitives import Parts
 
 SEQUENCE = types.Array(types.float64, 1, "A", readonly=True)
 _TYPES = {

@@ -14,10 +14,11 @@ from typing import Any
 import numba
 import numpy as np
 
+from symfisher.evaluate import compile_result
 from symfisher.evaluate.accuracy.fallbacks import Stage, picked
 from symfisher.evaluate.accuracy.forms import value_names
 from symfisher.evaluate.backends.jitting import jitted, load, loop
-from symfisher.evaluate.compiled import CompiledFormula, compile_result
+from symfisher.evaluate.compiled import CompiledFormula
 from symfisher.evaluate.evaluator import BLOCK
 from symfisher.evaluate.fast_path import FastPath
 from symfisher.evaluate.routine import Routine

@@ -11,7 +11,7 @@ import sympy as sp
 
 from symfisher.evaluate.accuracy.extended_range.numbers import LN2, Extended
 from symfisher.evaluate.integrate.breakpoints import breakpoints, crests, is_zero
-from symfisher.program.lowering import lower
+from symfisher.program.loops import Total
 
 _WIDEST = 1100  # the binary logarithm of a gap that is still a double
 _UNBOUNDED_GAP = sp.Rational(19, 8)  # arbitrary, but unlikely to put a node on a special point
@@ -40,14 +40,8 @@ class Cuts:
     come a stand-in for an infinite gap, and the anchors themselves, to tell which are real.
     """
 
-    def __init__(
-        self,
-        bodies: Sequence[sp.Expr],
-        limits: tuple[sp.Symbol, sp.Expr, sp.Expr],
-        inputs: Sequence[sp.Basic],
-        peaks: Sequence[sp.Symbol] = (),
-    ) -> None:
-        x, start, end = limits
+    def __init__(self, total: Total, peaks: Sequence[sp.Symbol] = ()) -> None:
+        bodies, x, start, end = total.bodies, total.variable, total.start, total.end
         ends = [limit for limit in (start, end) if not limit.is_infinite]
         marks = breakpoints(bodies, x) + (crests(bodies, x, start) if len(ends) == 2 else [])
         inner = [p for p in marks if not any(is_zero(p - e) for e in ends)]
@@ -58,7 +52,7 @@ class Cuts:
         self.anchors += peaks
         self.pairs = list(combinations(range(len(self.anchors)), 2))
         gaps = [self.anchors[j] - self.anchors[i] for i, j in self.pairs]
-        self.geometry = lower([*gaps, _UNBOUNDED_GAP, *self.anchors], inputs)
+        self.geometry = total.lower([*gaps, _UNBOUNDED_GAP, *self.anchors], [*total.inputs, *peaks])
 
     def pieces(self, geometry: Extended) -> tuple[Pieces, Any]:
         """The pieces, and which points have a range. `geometry` is shaped (outputs, points)."""

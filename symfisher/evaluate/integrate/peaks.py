@@ -19,7 +19,7 @@ from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
 from symfisher.evaluate.integrate.nodes import Runner, on_grid, sample
-from symfisher.program.lowering import lower
+from symfisher.program.loops import Total
 
 GRID = 10 * np.sinh(np.arange(-24, 25) / 8) + 0.0371
 _STEPS = np.linspace(0, 1, 17)
@@ -73,16 +73,10 @@ def _paths(expr: sp.Expr, x: sp.Symbol) -> Iterator[Path]:
 class Peaks:
     """The search on one range. `known` are the places that need not be found, such as its ends."""
 
-    def __init__(
-        self,
-        bodies: Sequence[sp.Expr],
-        limits: tuple[sp.Symbol, sp.Expr, sp.Expr],
-        known: Sequence[sp.Expr],
-        inputs: Sequence[sp.Basic],
-        integer: bool = False,
-    ) -> None:
-        x, *ends = limits
-        plain = [body for body in bodies if not body.has(sp.Integral, sp.Sum)]
+    def __init__(self, whole: Total, known: Sequence[sp.Expr]) -> None:
+        x, inputs, lower = whole.variable, whole.inputs, whole.lower
+        ends, integer = (whole.start, whole.end), whole.kind is sp.Sum
+        plain = [body for body in whole.bodies if not body.has(sp.Integral, sp.Sum)]
         curves = [(body, path) for body in plain for path in dict.fromkeys(_paths(body, x))]
         curves += [(body, ()) for body in plain if _recurs(body, x) and not integer]
         terms = (path[-1][0] if path else body for body, path in curves)

@@ -36,7 +36,7 @@ from symfisher.evaluate.integrate.zeros import Zeros
 from symfisher.program import balls
 from symfisher.program.budget import spend
 from symfisher.program.instructions import Program
-from symfisher.program.lowering import lower
+from symfisher.program.loops import Total
 
 _BITS = 42
 _POINTS_AT_ONCE = 256
@@ -46,28 +46,20 @@ _STEPS_FOR_A_ROUND = 600
 
 
 class Quadrature:
-    """A loop whose values are the integrals of `bodies`, then those of their absolute values."""
+    """Finds the values of a Total of integrals."""
 
-    def __init__(
-        self,
-        bodies: Sequence[sp.Expr],
-        x: sp.Symbol,
-        start: sp.Expr,
-        end: sp.Expr,
-        inputs: Sequence[sp.Basic],
-    ) -> None:
-        self._integrals = bodies, (x, start, end), inputs
-        self._rules = {0: _Rule(*self._integrals, 0)}
-        self._peaks = Peaks(bodies, (x, start, end), self._rules[0].cuts.anchors, inputs)
-        self._zeros = Zeros(*self._integrals, with_poles=not self._rules[0].is_inner)
+    def __init__(self, total: Total) -> None:
+        self._total, self._rules = total, {0: _Rule(total, 0)}
+        self._peaks = Peaks(total, self._rules[0].cuts.anchors)
+        self._zeros = Zeros(total, with_poles=not self._rules[0].is_inner)
 
     def _rule(self, peaks: int) -> _Rule:
         if peaks not in self._rules:
-            self._rules[peaks] = _Rule(*self._integrals, peaks)
+            self._rules[peaks] = _Rule(self._total, peaks)
         return self._rules[peaks]
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
-        found = w.extended(np.nan).filled((2 * len(self._integrals[0]), size))
+        found = w.extended(np.nan).filled((2 * len(self._total.bodies), size))
         places, converges = self._places(inputs, size, _BITS)
         counts = np.isfinite(places).sum(axis=0)
         for count in np.unique(counts[converges]).tolist():
@@ -99,24 +91,18 @@ class Quadrature:
 class _Rule:
     """The integrals, given the places of so many peaks after the other inputs."""
 
-    def __init__(
-        self,
-        bodies: Sequence[sp.Expr],
-        limits: tuple[sp.Symbol, sp.Expr, sp.Expr],
-        inputs: Sequence[sp.Basic],
-        peaks: int,
-    ) -> None:
+    def __init__(self, total: Total, peaks: int) -> None:
         places = [sp.Dummy("peak", real=True) for _ in range(peaks)]
-        self.bodies, self.x, self.inputs = bodies, limits[0], [*inputs, *places]
-        self.cuts = Cuts(bodies, limits, self.inputs, places)
-        self.is_inner = any(symbol.is_Dummy for symbol in inputs)
+        self.bodies, self.x, self.inputs = total.bodies, total.variable, [*total.inputs, *places]
+        self.cuts, self._lower = Cuts(total, places), total.lower
+        self.is_inner = any(symbol.is_Dummy for symbol in total.inputs)
         self._programs: dict[int, Program] = {}
 
     def _program(self, anchor: int) -> Program:
         if anchor not in self._programs:
             t = sp.Dummy("t", real=True)
             moved = shifted_to(sp.Tuple(*self.bodies), self.x, self.cuts.anchors[anchor], t)
-            self._programs[anchor] = lower(list(moved), [*self.inputs, t])
+            self._programs[anchor] = self._lower(list(moved), [*self.inputs, t])
         return self._programs[anchor]
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> Extended:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -25,7 +26,7 @@ from symfisher.evaluate.integrate.peaks import Peaks
 from symfisher.evaluate.integrate.quadrature import Quadrature
 from symfisher.program import balls
 from symfisher.program.instructions import Program
-from symfisher.program.lowering import lower
+from symfisher.program.loops import Total
 
 _BITS = 54
 _TERMS_AT_ONCE = 2**14
@@ -47,34 +48,24 @@ class Outcome(NamedTuple):
 
 
 class Series:
-    """A loop whose values are the sums of `bodies`, then those of their absolute values."""
+    """Finds the values of a Total of sums."""
 
-    def __init__(
-        self,
-        bodies: Sequence[sp.Expr],
-        k: sp.Symbol,
-        first: sp.Expr,
-        last: sp.Expr,
-        inputs: Sequence[sp.Basic],
-    ) -> None:
-        self.bodies, self.k, self.inputs = bodies, k, inputs
-        self.is_infinite = last == sp.oo
-        marks = breakpoints(bodies, k) if self.is_infinite else [last]
-        self.marks = lower([first, *marks], inputs)
-        self.terms = lower(bodies, [*inputs, k])
-        self.peaks = Peaks(
-            bodies if self.is_infinite else [], (k, first, last), [first], inputs, integer=True
-        )
+    def __init__(self, total: Total) -> None:
+        self._total, self.bodies, self.terms = total, total.bodies, total.terms
+        self.is_infinite = total.end == sp.oo
+        marks = breakpoints(total.bodies, total.variable) if self.is_infinite else [total.end]
+        self.marks = total.lower([total.start, *marks], total.inputs)
+        self.peaks = Peaks(total if self.is_infinite else replace(total, bodies=()), [total.start])
 
     @cached_property
     def _fading(self) -> tuple[Program, Quadrature]:
         """The faded terms and the integral of the rest. Both take a start, a width and a reach."""
         start, width, reach = fade = sp.symbols("start width reach", cls=sp.Dummy, real=True)
-        u = (self.k - start - reach) / width
-        kept = [body * sp.erfc(u) / 2 for body in self.bodies]
-        removed = [body * sp.erfc(-u, evaluate=False) / 2 for body in self.bodies]
-        inputs = [*self.inputs, *fade]
-        return lower(kept, [*inputs, self.k]), Quadrature(removed, self.k, start, sp.oo, inputs)
+        u = (self._total.variable - start - reach) / width
+        kept = tuple(body * sp.erfc(u) / 2 for body in self.bodies)
+        removed = tuple(body * sp.erfc(-u, evaluate=False) / 2 for body in self.bodies)
+        faded = replace(self._total, bodies=kept, start=start, inputs=(*self._total.inputs, *fade))
+        return faded.terms, Quadrature(replace(faded, kind=sp.Integral, bodies=removed))
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
         sums = self._outcome(inputs, size, _BITS).sums

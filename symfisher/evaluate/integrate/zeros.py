@@ -19,7 +19,7 @@ from symfisher.evaluate.integrate.breakpoints import unsolved_centres
 from symfisher.evaluate.integrate.nodes import on_grid
 from symfisher.evaluate.integrate.peaks import GRID, position
 from symfisher.program.instructions import Program
-from symfisher.program.lowering import lower
+from symfisher.program.loops import Total
 
 _NODES = np.concatenate([np.linspace(-700, -120, 6), GRID, np.linspace(120, 700, 6)])
 _ROUNDS, _STEPS = 14, np.linspace(0, 1, 17)
@@ -39,14 +39,9 @@ def _divisors(expr: sp.Basic) -> Iterator[sp.Expr]:
 class Zeros:
     """The search on one range."""
 
-    def __init__(
-        self,
-        bodies: Sequence[sp.Expr],
-        limits: tuple[sp.Symbol, sp.Expr, sp.Expr],
-        inputs: Sequence[sp.Basic],
-        with_poles: bool,
-    ) -> None:
-        x, *ends = limits
+    def __init__(self, total: Total, with_poles: bool) -> None:
+        bodies, x, inputs, lower = total.bodies, total.variable, total.inputs, total.lower
+        ends = total.start, total.end
         plain = [body for body in bodies if with_poles and not body.has(sp.Integral, sp.Sum)]
         found = dict.fromkeys(_divisors(sp.Tuple(*plain)))
         divisors = [d for d in found if d.has(x) and not d.is_nonnegative]

@@ -20,7 +20,7 @@ from symfisher.algebra.matrix.forms import Form, kronecker_pair
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import auxiliary_domain
-from symfisher.evaluate.compiled import compile_result
+from symfisher.evaluate.compiled import CompiledFormula
 from symfisher.evaluate.matrices.factorisations import Array, Doubles
 from symfisher.precision import private_mp
 from symfisher.result import Alias, Result
@@ -93,7 +93,7 @@ class Plan:
 
 def _scalar_function(function: type, fixed: tuple[Any, ...], backend: str) -> Callable[..., Array]:
     args = [sp.Symbol(f"x{i}", real=True) if x is None else x for i, x in enumerate(fixed)]
-    compiled: Any = compile_result(Result(function(*args), Domain()), backend)
+    compiled = CompiledFormula(Result(function(*args), Domain()), backend)
 
     def call(*values: Array) -> Array:
         passed = {f"x{i}": v for i, v in enumerate(values) if fixed[i] is None}

@@ -32,7 +32,7 @@ def simd_routines() -> Definitions:
 
 
 def _read(modules: Iterable[str]) -> Definitions:
-    folder = resources.files("symfisher.evaluate.routines")
+    folder = resources.files("symfisher.program.routines")
     sources = ((folder / f"{module}.py").read_text(encoding="utf-8") for module in modules)
     return MappingProxyType({node.name: node for text in sources for node in parsed(text)})
 

@@ -11,12 +11,13 @@ from flint import ctx
 
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.errors import NotPortableError
+from symfisher.evaluate.methods import runnable
 from symfisher.evaluate.portable.library import routines
 from symfisher.present.layout import derivative_at
 from symfisher.present.text import text_of
 from symfisher.program import balls
 from symfisher.program.instructions import Program
-from symfisher.program.lowering import Builder, is_constant, lower
+from symfisher.program.lowering import Lowering, is_constant
 from symfisher.result import Alias, Definition
 
 CONSTANT_BITS = 120
@@ -81,10 +82,12 @@ def lower_portably(
 
     polynomial(x), item(sequence, index), and sum(first, last, *inputs), which holds a Summand.
     """
-    return _PortableBuilder(inputs, aliases or {}, [], exprs).program()
+    return _PortableLowering(
+        exprs, inputs, [Alias(*pair) for pair in (aliases or {}).items()]
+    ).program()
 
 
-class _PortableBuilder(Builder):
+class _PortableLowering(Lowering):
     def _lowered(self, expr: sp.Basic) -> int:
         if isinstance(expr, sp.Expr) and expr.is_number and not _is_real_constant(expr):
             return self.emit("const", detail=_folded(expr))
@@ -154,7 +157,7 @@ def _folded(number: sp.Expr) -> sp.Expr:
     if number.has(sp.Integral):
         raise NotPortableError("it holds an integral")
     goal = balls.Goal(CONSTANT_BITS, balls.own_sizes(1), -math.inf, 2**13)
-    (ball,) = balls.settled(lower([number], []), list, goal)
+    (ball,) = balls.settled(runnable([number], []), list, goal)
     value = balls.real_part(ball, CONSTANT_BITS)
     if not value.is_finite():
         raise NotPortableError(f"{text_of(number)} is not a real number")

@@ -12,9 +12,10 @@ from typing import Any
 import numpy as np
 
 from symfisher.evaluate.portable.library import call, called, linked
-from symfisher.evaluate.routines import primitives
 from symfisher.program.functions import doubles
+from symfisher.program.instructions import Program
 from symfisher.program.operations import FUNCTIONS
+from symfisher.program.routines import primitives
 
 _INVERSES = ("asin", "acos", "atan", "atan2", "asinh", "acosh", "atanh")
 _PLAIN = ("sqrt", "exp", "expm1", "log", "log1p", "sin", "cos", "tan", "sinh", "cosh", "tanh")
@@ -27,6 +28,30 @@ NUMPY_NAMES = MappingProxyType(
     | {name: "arc" + name[1:] for name in _INVERSES}
     | {"pow": "power"}
 )
+
+
+_EVERYWHERE = frozenset(
+    {"input", "const", "add", "sub", "mul", "div", "neg", "abs", "powi", "select", "item", "sum"}
+    | {"positive", "nonnegative", "zero", "nonzero", "both", "either", "polynomial", "same"}
+    | {"digamma", "trigamma", "trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", *NATIVE}
+)
+
+
+def runs_everywhere(program: Program) -> bool:
+    """Whether every language can run it in doubles."""
+    return operations_of(program) <= _EVERYWHERE
+
+
+def runs_on_arrays(program: Program) -> bool:
+    """Whether it runs in doubles with SciPy's help."""
+    return all(
+        op in FUNCTIONS and FUNCTIONS[op].slopes for op in operations_of(program) - _EVERYWHERE
+    )
+
+
+def operations_of(program: Program) -> set[str]:
+    inner = (operations_of(step.detail.program) for _, step in program.floating if step.op == "sum")
+    return {step.op for _, step in program.floating}.union(*inner)
 
 
 class Expanded(ast.NodeTransformer):

@@ -18,7 +18,7 @@ from symfisher.algebra.scalar.sequences import bare_names, size_of, summand_of, 
 from symfisher.errors import AccuracyError
 from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
-from symfisher.evaluate.compiled import CompiledFormula, compile_result
+from symfisher.evaluate.compiled import CompiledFormula
 from symfisher.evaluate.domain import Region, needed_symbols
 from symfisher.evaluate.evaluator import BLOCK, Evaluator
 from symfisher.evaluate.sequences.arguments import SequenceArguments
@@ -69,7 +69,7 @@ class SequenceFormula(CompiledFormula):
         self._tests: dict[tuple[sp.Basic, ...], Region] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return compile_result, (self._shown, self._backend)
+        return SequenceFormula, (self._shown, self._backend)
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         arguments = self._arguments

@@ -15,10 +15,10 @@ from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
 from symfisher.evaluate.evaluator import Evaluator
 from symfisher.evaluate.kernel import build_kernel
+from symfisher.evaluate.methods import runnable
 from symfisher.program import balls
 from symfisher.program.budget import spend
 from symfisher.program.instructions import ROUNDOFF
-from symfisher.program.lowering import lower
 
 _TERMS_AT_ONCE = 2**13
 _ULPS_OF_A_TERM = 8  # with those of pairwise addition, where the kernel gives no bound
@@ -65,7 +65,7 @@ class Sums:
 
     def __init__(self, summands: Sequence[sp.Expr], inputs: Sequence[sp.Basic]) -> None:
         self.inputs, self._count = inputs, len(summands)
-        self._program = lower(summands, inputs)
+        self._program = runnable(summands, inputs)
         self._kernel = build_kernel(self._program)
         self._careful = Evaluator(summands, inputs)
         self.are_open = self._program.has_loops

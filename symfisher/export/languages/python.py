@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from symfisher.evaluate.arguments import keywords_for
 from symfisher.evaluate.portable.library import parsed
 from symfisher.evaluate.portable.python import NUMPY_NAMES, SPECIAL, bare
-from symfisher.evaluate.routines import primitives
 from symfisher.export.interface import Argument
 from symfisher.export.names import escaped
 from symfisher.export.printer import Printer
+from symfisher.program.routines import primitives
 
 _BUILTINS = ("float", "int", "map", "range")
 _SHARED = ("where", "trips", "item", "binade", "power_of_two", "polynomial")

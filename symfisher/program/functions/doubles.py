@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from symfisher.evaluate.routines import doubles
+from symfisher.program.routines import doubles
 
 
 def scipy(name: str) -> Callable[..., Any]:

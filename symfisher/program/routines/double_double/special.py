@@ -5,7 +5,7 @@ What a series leaves out is added to its error, so one that does not converge gi
 
 from numpy import arcsinh, floor, log1p, nan, sqrt
 
-from symfisher.evaluate.routines.double_double.arithmetic import (
+from symfisher.program.routines.double_double.arithmetic import (
     blurred,
     exact,
     is_negligible,
@@ -14,7 +14,7 @@ from symfisher.evaluate.routines.double_double.arithmetic import (
     scaled,
     whole_power,
 )
-from symfisher.evaluate.routines.double_double.elementary import (
+from symfisher.program.routines.double_double.elementary import (
     long_exp,
     long_log,
     long_log1p,
@@ -22,8 +22,8 @@ from symfisher.evaluate.routines.double_double.elementary import (
     long_pow,
     long_sqrt,
 )
-from symfisher.evaluate.routines.double_double.gamma import bernoulli, long_gamma, long_rgamma
-from symfisher.evaluate.routines.primitives import Long, Parts, Real, every, some, trips, where
+from symfisher.program.routines.double_double.gamma import bernoulli, long_gamma, long_rgamma
+from symfisher.program.routines.primitives import Long, Parts, Real, every, some, trips, where
 
 
 def series(p: Real, q: Real, a: Long, b: Long, c: Long, u: Long, v: Long, z: Long) -> Long:

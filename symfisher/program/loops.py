@@ -1,26 +1,105 @@
-"""The parts of a formula that take a numerical method: integrals, sums, roots and derivatives."""
+"""The parts of a formula that take a numerical method: integrals, sums, roots and derivatives.
+
+Each is a record of expressions with their inner programs. The arguments of its instruction are
+the values of its `inputs`. An interpreter that needs further programs calls the record's `lower`.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import sympy as sp
 
+from symfisher.algebra.matrix.bindings import substituted
+from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.errors import SymfisherError
-from symfisher.evaluate.derivatives import Slope
-from symfisher.evaluate.integrate.quadrature import Quadrature
-from symfisher.evaluate.integrate.series import Series
-from symfisher.evaluate.roots import Newton
-from symfisher.program.instructions import Loop
-from symfisher.program.lowering import Magnitude
+from symfisher.program.instructions import Program
 from symfisher.result import Root
+
+Lower = Callable[[Sequence[sp.Basic], Sequence[sp.Basic]], Program]
+"""Makes a program from expressions and inputs."""
+
+
+class Magnitude(sp.Function):
+    """A rough value of an integral or sum of absolute values, against which errors are judged."""
+
+
+@dataclass(frozen=True, eq=False)
+class Total:
+    """Integrals or sums over one range, as `kind` says. A sum starts at a finite index.
+
+    Its values are the totals of `bodies`, and then those of their absolute values, which only a
+    Magnitude asks for. As in SymPy, reversed limits change the sign.
+    """
+
+    kind: type
+    bodies: tuple[sp.Expr, ...]
+    variable: sp.Symbol
+    start: sp.Expr
+    end: sp.Expr
+    inputs: tuple[sp.Basic, ...]
+    lower: Lower
+
+    @cached_property
+    def terms(self) -> Program:
+        """The bodies, from the inputs and then the variable."""
+        return self.lower(self.bodies, [*self.inputs, self.variable])
+
+    @cached_property
+    def limits(self) -> Program:
+        """The start and the end, from the inputs."""
+        return self.lower([self.start, self.end], self.inputs)
+
+
+@dataclass(frozen=True, eq=False)
+class Derivative:
+    """The derivative of `body` in the first of its `symbols`, which take the values `inputs`.
+
+    With `order` 0 it is the body itself at those values.
+    """
+
+    body: sp.Expr
+    order: int
+    symbols: tuple[sp.Basic, ...]
+    inputs: tuple[sp.Basic, ...]
+    lower: Lower
+
+    @cached_property
+    def function(self) -> Program:
+        return self.lower([self.body], self.symbols)
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Its values are the unknowns of `root`, which mentions no auxiliary symbol but `inputs`."""
+
+    root: Root | MatrixRoot
+    inputs: tuple[sp.Basic, ...]
+    lower: Lower
+
+
+Loop = Total | Derivative | Solution
+
+
+def unknowns_of(root: Root | MatrixRoot) -> tuple[sp.Basic, ...]:
+    return root.unknowns.symbols if isinstance(root, Root) else root.unknowns
+
+
+def symbols_of(root: Root | MatrixRoot) -> set[sp.Basic]:
+    """The symbols that a root depends on, with the sizes of its unknowns."""
+    domain = root.unknowns if isinstance(root, Root) else root.domain
+    sizes = (size for matrix in domain.matrices for size in matrix.symbol.shape)
+    parts = sp.Tuple(root.potential, *root.targets, *domain.conditions, *sizes)
+    return parts.free_symbols - set(domain.symbols)
 
 
 class Range(NamedTuple):
     kind: type
-    lower: sp.Expr
-    upper: sp.Expr
+    start: sp.Expr
+    end: sp.Expr
 
 
 class Found(NamedTuple):
@@ -28,7 +107,6 @@ class Found(NamedTuple):
 
     factor: sp.Expr
     loop: Loop
-    inputs: Sequence[sp.Basic]
     part: int
 
 
@@ -91,14 +169,15 @@ class Loops:
         self,
         wanted: Sequence[sp.Basic],
         aliases: dict[sp.Basic, sp.Basic],
-        roots: dict[sp.Basic, Root],
+        roots: dict[sp.Basic, Root | MatrixRoot],
+        lower: Lower,
     ) -> None:
-        self.roots = roots
+        self.roots, self.lower = roots, lower
         self.aliases: dict[sp.Basic, sp.Basic] = {}
         for symbol, meaning in aliases.items():
             self.aliases[symbol] = meaning.xreplace(self.aliases)
         self.variable = sp.Dummy("x", real=True)
-        self.built: dict[Any, tuple[Loop, Sequence[sp.Basic]]] = {}
+        self.built: dict[object, Loop] = {}
         self.bodies: dict[Range, list[sp.Expr]] = {}
         # A branch that is not taken may diverge, so what stands in a Piecewise shares nothing.
         for total in self._totals_in(wanted, aliases):
@@ -123,24 +202,35 @@ class Loops:
         if expr in self.roots:
             root = self.roots[expr]
             if root not in self.built:
-                newton = Newton(root, self.aliases)
-                self.built[root] = newton, newton.inputs
-            return Found(sp.S.One, *self.built[root], root.unknowns.symbols.index(expr))
+                plain = substituted(root, self.aliases)
+                inputs = tuple(sorted(symbols_of(plain), key=sp.default_sort_key))
+                self.built[root] = Solution(plain, inputs, self.lower)
+            return Found(sp.S.One, self.built[root], unknowns_of(root).index(expr))
         if isinstance(expr, sp.Derivative | sp.Subs):
-            slope = Slope(expr)
-            return Found(sp.S.One, slope, slope.inputs, 0)
+            return Found(sp.S.One, self._derivative(expr), 0)
         is_magnitude = isinstance(expr, Magnitude)
         factor, body, span = self._split(expr.args[0] if is_magnitude else expr)
         shared = self.bodies.get(span, [])
         bodies = tuple(shared if body in shared else [body])
         if (span, bodies) not in self.built:
-            inputs = sp.Tuple(*bodies, *span[1:]).free_symbols - {self.variable}
-            ordered = sorted(inputs, key=sp.default_sort_key)
-            method = Quadrature if span.kind is sp.Integral else Series
-            loop = method(bodies, self.variable, span.lower, span.upper, ordered)
-            self.built[span, bodies] = loop, ordered
+            free = sp.Tuple(*bodies, *span[1:]).free_symbols - {self.variable}
+            ordered = tuple(sorted(free, key=sp.default_sort_key))
+            self.built[span, bodies] = Total(
+                span.kind, bodies, self.variable, span.start, span.end, ordered, self.lower
+            )
         part = bodies.index(body) + is_magnitude * len(bodies)
-        return Found(factor, *self.built[span, bodies], part)
+        return Found(factor, self.built[span, bodies], part)
+
+    def _derivative(self, held: sp.Derivative | sp.Subs) -> Derivative:
+        if isinstance(held, sp.Subs):
+            body, order = held.expr, 0
+            point = dict(zip(held.variables, held.point, strict=True))
+        else:
+            *inner, (variable, order) = held.variable_count
+            body = sp.Derivative(held.expr, *inner) if inner else held.expr
+            point = {variable: variable}
+        point |= {symbol: symbol for symbol in sp.ordered(body.free_symbols - point.keys())}
+        return Derivative(body, int(order), tuple(point), tuple(point.values()), self.lower)
 
     def _split(self, total: sp.Expr) -> tuple[sp.Expr, sp.Expr, Range]:
         """The constant factor, the rest of the outermost integrand, and its range."""

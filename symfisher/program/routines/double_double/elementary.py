@@ -2,8 +2,8 @@
 
 from numpy import arctan2, floor, log1p, log2, nan, sqrt
 
-from symfisher.evaluate.routines.double_double.arithmetic import blurred, exact, rounded, scaled
-from symfisher.evaluate.routines.primitives import Long, Parts, Real, where
+from symfisher.program.routines.double_double.arithmetic import blurred, exact, rounded, scaled
+from symfisher.program.routines.primitives import Long, Parts, Real, where
 
 
 def long_pi() -> Long:

@@ -2,8 +2,8 @@
 
 from numpy import floor, maximum, minimum, nan, sqrt
 
-from symfisher.evaluate.routines.doubles import product_error
-from symfisher.evaluate.routines.primitives import (
+from symfisher.program.routines.doubles import product_error
+from symfisher.program.routines.primitives import (
     Flag,
     Long,
     Parts,

@@ -2,20 +2,20 @@
 
 from numpy import floor, nan
 
-from symfisher.evaluate.routines.double_double.arithmetic import (
+from symfisher.program.routines.double_double.arithmetic import (
     blurred,
     exact,
     rounded,
     scaled,
     whole_power,
 )
-from symfisher.evaluate.routines.double_double.elementary import (
+from symfisher.program.routines.double_double.elementary import (
     long_exp,
     long_log,
     long_pi,
     long_pow,
 )
-from symfisher.evaluate.routines.primitives import Long, Real, item, trips, where
+from symfisher.program.routines.primitives import Long, Real, item, trips, where
 
 
 def bernoulli(k: Real) -> Long:

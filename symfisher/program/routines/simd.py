@@ -2,8 +2,8 @@
 
 from numpy import floor, inf, nan
 
-from symfisher.evaluate.routines.doubles import erfc_rest
-from symfisher.evaluate.routines.primitives import Real, binade, polynomial, power_of_two, where
+from symfisher.program.routines.doubles import erfc_rest
+from symfisher.program.routines.primitives import Real, binade, polynomial, power_of_two, where
 
 
 def nearest_doublings(x: Real) -> Real:

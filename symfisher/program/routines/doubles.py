@@ -2,7 +2,7 @@
 
 from numpy import log
 
-from symfisher.evaluate.routines.primitives import Real, polynomial
+from symfisher.program.routines.primitives import Real, polynomial
 
 
 def digamma(x: Real) -> Real:

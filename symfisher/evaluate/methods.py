@@ -1,0 +1,33 @@
+"""The numerical method that a compiled formula uses for each kind of loop."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.evaluate.derivatives import Differences
+from symfisher.evaluate.integrate.quadrature import Quadrature
+from symfisher.evaluate.integrate.series import Series
+from symfisher.evaluate.roots import Newton
+from symfisher.program.instructions import Program
+from symfisher.program.loops import Derivative, Loop, Solution
+from symfisher.program.lowering import lower
+from symfisher.result import Definition
+
+
+def runnable(
+    exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic], where: Iterable[Definition] = ()
+) -> Program:
+    """Lowers the expressions, and gives each loop its `on_arrays` and `on_balls`."""
+    return lower(exprs, inputs, where).with_methods(_method_for)
+
+
+def _method_for(loop: Loop) -> Differences | Newton | Quadrature | Series:
+    loop = replace(loop, lower=runnable)
+    if isinstance(loop, Derivative):
+        return Differences(loop)
+    if isinstance(loop, Solution):
+        return Newton(loop)
+    return Quadrature(loop) if loop.kind is sp.Integral else Series(loop)

@@ -1,0 +1,47 @@
+"""What is done to a result before any number is computed from it."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.matrix.bindings import rewritten, substituted
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, at_index
+from symfisher.algebra.matrix.pencil import Least, approximated
+from symfisher.algebra.scalar.long_numbers import LARGEST_PLAIN, held
+from symfisher.result import Result
+
+
+def prepared(result: Result) -> Result:
+    """Gives an equal result that is safe to compute with."""
+    result = replace(result.for_numbers(), steps=())
+    # SymPy would work these out exactly, if a number were put into their base.
+    powers = (x for x in result.expr.atoms(sp.Pow) if x.exp.is_Integer and x.exp > LARGEST_PLAIN)
+    expr = substituted(result.expr, {x: x.base ** held(x.exp) for x in powers if not x.is_Matrix})
+    roots = {root: approximated(root) for root in sp.Tuple(*result.conditions).atoms(sp.CRootOf)}
+    result = replace(result, expr=expr, conditions=substituted(result.conditions, roots))
+    return rewritten(result, _with_determinants) if result.written.has(sp.Product) else result
+
+
+def _with_determinants(expr: sp.Basic) -> sp.Basic:
+    """Writes a product over entries as the determinant of a diagonal matrix."""
+    changes = {}
+    for node in expr.atoms(sp.Product):
+        *inner, (index, first, last) = node.limits
+        if node.has(sp.MatrixExpr) and not inner:
+            body = at_index(node.function, INDEX + first, index)
+            changes[node] = sp.Determinant(Diagonal(*[last - first + 1] * 2, body))
+    return substituted(expr, changes)
+
+
+def has_matrices(result: Result) -> bool:
+    """Whether something in the result is beyond a table of scalar formulas."""
+    whole = sp.Tuple(*result.written, *result.conditions, *result.domain.constraints)
+    matrices = whole.atoms(sp.MatrixExpr)
+    return (
+        bool(result.domain.matrices)
+        or isinstance(result.expr, sp.Tuple)
+        or whole.has(Least)
+        or any(not isinstance(x, sp.MatrixBase) or x != result.expr for x in matrices)
+    )
