@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Collection
 from dataclasses import dataclass, replace
-from typing import Literal
 
 import sympy as sp
+
+from symfisher.algebra.sets import MatrixSet
 
 
 @dataclass(frozen=True)
@@ -40,7 +41,6 @@ class Variable:
 
 
 End = tuple[sp.Basic, str]  # a symbol, with "lower" or "upper"
-MatrixSet = Literal["R", "Sym", "PD", "-PD", "PSD", "Positive", "Simplex", "Counts"]
 
 
 @dataclass(frozen=True)
@@ -51,13 +51,16 @@ class MatrixVariable:
     """
 
     symbol: sp.MatrixSymbol
-    within: MatrixSet
+    within: MatrixSet = MatrixSet.REAL
     total: sp.Expr | None = None
     closed: bool = False
 
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "within", MatrixSet(self.within))
+
     @property
     def symmetric(self) -> bool:
-        return self.within in ("Sym", "PD", "-PD", "PSD")
+        return self.within.symmetric
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,25 @@ class Domain:
 
     def variable(self, symbol: sp.Symbol) -> Variable:
         return next(v for v in self.variables if v.symbol == symbol)
+
+    def set_of(self, matrix: sp.Basic) -> MatrixSet:
+        """Return the declared set of a symbol. Any other matrix is merely real."""
+        return next((m.within for m in self.matrices if m.symbol == matrix), MatrixSet.REAL)
+
+    def split(self, symbols: Collection[sp.Basic]) -> tuple[Domain, Domain]:
+        """Return the part that is about these symbols, and the rest."""
+        own, rest = (
+            Domain(
+                tuple(v for v in self.variables if (v.symbol in symbols) == keep),
+                tuple(c for c in self.constraints if c.has(*symbols) == keep),
+                tuple(m for m in self.matrices if (m.symbol in symbols) == keep),
+            )
+            for keep in (True, False)
+        )
+        return own, rest
+
+    def without(self, symbols: Collection[sp.Basic]) -> Domain:
+        return self.split(symbols)[1]
 
     def with_closed(self, ends: Collection[End]) -> Domain:
         variables = (

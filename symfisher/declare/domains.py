@@ -9,6 +9,7 @@ from itertools import pairwise
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import operations
 from symfisher.declare.inequalities import Limit, bounded, linear_parts, provable, solved
 from symfisher.declare.roles import Name
@@ -170,8 +171,8 @@ def _value(
 
 def _matrix(name: str, clause: Clause, table: Table) -> MatrixVariable:
     sizes = [_value(operations.size, size, clause, table) for size in clause.sizes]
-    within = clause.within or "R"
-    total = sizes.pop(0) if within == "Counts" else None
+    within = clause.within or MatrixSet.REAL
+    total = sizes.pop(0) if within is MatrixSet.COUNTS else None
     matrix = MatrixVariable(sp.MatrixSymbol(name, sizes[0], [*sizes, 1][1]), within, total)
     if matrix.symmetric:
         return replace(matrix, symbol=sp.MatrixSymbol(name, sizes[0], sizes[0]))

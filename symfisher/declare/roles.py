@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import names
 from symfisher.declare.sources import free_names
 from symfisher.declare.syntax.clauses import Clause, Role, bare_name
@@ -188,4 +189,4 @@ def _added_names(node: Node) -> list[str]:
 
 
 def _is_counts(record: Name) -> bool:
-    return record.matrix is not None and record.matrix.within == "Counts"
+    return record.matrix is not None and record.matrix.within is MatrixSet.COUNTS

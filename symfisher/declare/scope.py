@@ -8,8 +8,9 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable, Variable
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.scalar.calculus import plainly_spelt
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import names
 from symfisher.declare.domains import read_domain
 from symfisher.declare.indexing import index_clause, require_fixed_range, without_subscripts
@@ -115,7 +116,7 @@ class Scope:
         upper_closed: bool = False,
         integer: bool = False,
         shape: tuple[sp.Expr, sp.Expr] | None = None,
-        within: MatrixSet = "R",
+        within: MatrixSet = MatrixSet.REAL,
     ) -> tuple[Scope, sp.Basic]:
         """Add a name that a method brings in, as a given: a scalar, or a matrix of this `shape`.
 

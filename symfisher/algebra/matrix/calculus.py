@@ -11,11 +11,10 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix import nodes
-from symfisher.algebra.matrix.nodes import product, total
+from symfisher.algebra.matrix.nodes import SymmetricSymbol, product, total
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Banded
 from symfisher.algebra.matrix.words import (
     Polynomial,
-    SymmetricSymbol,
     Word,
     Words,
     letters_of,
@@ -59,7 +58,9 @@ class Coordinate:
         name = f"d{self.symbol.name}{primes}"  # no declared name has a prime
         if not self.symbol.is_Matrix:
             return sp.Symbol(name, real=True)
-        return (SymmetricSymbol if self.symmetric else sp.MatrixSymbol)(name, *self.symbol.shape)
+        return (nodes.SymmetricDirection if self.symmetric else nodes.Direction)(
+            name, *self.symbol.shape
+        )
 
 
 def coordinates_of(params: Sequence[sp.Basic], domain: Domain) -> tuple[Coordinate, ...]:

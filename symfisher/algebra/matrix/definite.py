@@ -12,7 +12,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.nodes import Printed, product
 from symfisher.algebra.matrix.structured import AR1, Banded
-from symfisher.algebra.matrix.words import Letter, Word, Words, letters_of, masked, spelt
+from symfisher.algebra.matrix.words import Letter, Mask, Word, Words, letters_of, masked, spelt
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.algebra.scalar.signs import holds, sign_of
 
@@ -49,9 +49,6 @@ class Sign(NamedTuple):
     strict: bool
 
 
-_OF_SETS = (("PD", Sign(1, True)), ("-PD", Sign(-1, True)), ("PSD", Sign(1, False)))
-
-
 def definiteness(matrix: sp.MatrixExpr, words: Words) -> Sign | None:
     """None when nothing is proved."""
     signs = []
@@ -77,7 +74,7 @@ def with_signed_masks(
     forth, back = {}, {}
     for mask, atom in masked(sp.Tuple(*exprs))[1].items():
         sign = _of_atom(atom, words)
-        mask = sp.Symbol(mask.name, positive=True) if sign else mask
+        mask = Mask(mask.name, positive=True) if sign else mask
         forth[atom], back[mask] = (sign or 1) * mask, (sign or 1) * atom
     return [with_sides_replaced(expr, forth) for expr in exprs], back
 
@@ -93,8 +90,7 @@ def _of_atom(atom: sp.Expr, words: Words) -> int | None:
     if isinstance(atom, sp.Determinant):
         return 1 if definite_sign(atom.arg, words) == 1 else None
     if isinstance(atom, MatrixElement):
-        sets = {matrix.symbol: matrix.within for matrix in words.domain.matrices}
-        if sets.get(atom.parent) in ("Positive", "Simplex"):
+        if words.domain.set_of(atom.parent).has_positive_entries:
             return 1
         is_diagonal = atom.parent.is_square and atom.i == atom.j
         return definite_sign(atom.parent, words) if is_diagonal else None
@@ -170,5 +166,5 @@ def _of_base(base: sp.MatrixExpr, words: Words) -> Sign | None:
         margin = base.bands[0] - 2 * sum(map(abs, base.bands[1:]))
         is_dominant = holds(margin >= 0, words.domain)
         return Sign(1, bool(holds(margin > 0, words.domain))) if is_dominant else None
-    within = next((m.within for m in words.domain.matrices if m.symbol == base), None)
-    return dict(_OF_SETS).get(within or "")
+    within = words.domain.set_of(base)
+    return Sign(within.sign, within.definite) if within.sign else None

@@ -14,12 +14,11 @@ from symfisher.algebra.matrix.entrywise.nodes import (
     entry_of,
     over_entries,
 )
-from symfisher.algebra.matrix.entrywise.sums import is_positive
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.spectra import joint_spectrum
 from symfisher.algebra.matrix.structured import AR1
 from symfisher.algebra.matrix.traces import index_names, written
-from symfisher.algebra.matrix.words import Letter, Words
+from symfisher.algebra.matrix.words import Letter, Words, is_positive
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.linear import determinant
 

@@ -12,6 +12,7 @@ from symfisher.algebra.matrix.definite import Sign, definite_sign, definiteness
 from symfisher.algebra.matrix.nodes import difference, product, total
 from symfisher.algebra.matrix.words import Polynomial, Word, Words, masked, monomial, spelt
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.sets import MatrixSet
 
 
 @dataclass(frozen=True)
@@ -154,7 +155,9 @@ def as_quadratic(
     """The equation as a quadratic in the definite unknown or its inverse, and the unknown by it."""
     sign = definite_sign(unknown, words)
     root = sp.MatrixSymbol(name, *unknown.shape)
-    words = Words(words.domain + Domain(matrices=(MatrixVariable(root, "PD"),)))
+    words = Words(
+        words.domain + Domain(matrices=(MatrixVariable(root, MatrixSet.POSITIVE_DEFINITE),))
+    )
     for value in (sp.Inverse(root), root) if sign else ():
         value = product(sign, value)
         zero = words.expand(difference(left.xreplace({unknown: value}), right))

@@ -10,11 +10,10 @@ import sympy as sp
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.calculus import Coordinate, cofactor, gradient, linear_terms
 from symfisher.algebra.matrix.definite import definite_sign
-from symfisher.algebra.matrix.nodes import difference, inner, product, total
+from symfisher.algebra.matrix.nodes import SymmetricSymbol, difference, inner, product, total
 from symfisher.algebra.matrix.words import (
     Letter,
     Polynomial,
-    SymmetricSymbol,
     Word,
     Words,
     monomial,
@@ -120,13 +119,9 @@ def _as_chain(word: Word, last: sp.Basic, words: Words) -> Word:
     start = next(i for i, letter in enumerate(word) if letter.shape[0] == 1)
     chain = word[start:] + word[:start]
     ends_well = chain[-1].base.has(last) or (
-        not chain[0].base.has(last) and not any(map(_is_direction, chain[-1].base.free_symbols))
+        not chain[0].base.has(last) and not chain[-1].base.has(nodes.Direction)
     )
     return chain if ends_well else words.reversed(chain)
-
-
-def _is_direction(symbol: sp.Basic) -> bool:
-    return symbol.name.endswith("'")
 
 
 def _split_at(chain: Word, direction: sp.Basic, words: Words) -> tuple[Word, Polynomial]:

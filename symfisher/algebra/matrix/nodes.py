@@ -10,6 +10,18 @@ import sympy as sp
 MOST_WRITTEN_ROWS = 150
 
 
+class SymmetricSymbol(sp.MatrixSymbol):
+    """A matrix symbol that is symmetric whatever the domain."""
+
+
+class Direction(sp.MatrixSymbol):
+    """The step of a vector or a matrix in a differential."""
+
+
+class SymmetricDirection(Direction, SymmetricSymbol):
+    """The step of a symmetric matrix."""
+
+
 class Printed:
     """Prints as a call of `label`, and in LaTeX by `template`, with the parts filled in."""
 

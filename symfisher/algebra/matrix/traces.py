@@ -9,12 +9,12 @@ from itertools import count
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.entrywise.nodes import Diagonal, is_direction
-from symfisher.algebra.matrix.entrywise.words import DiagonalWords
-from symfisher.algebra.matrix.nodes import Data, Vec, can_write_out, inner, product
+from symfisher.algebra.matrix.entrywise.nodes import Diagonal
+from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
+from symfisher.algebra.matrix.nodes import Data, Direction, Vec, can_write_out, inner, product
 from symfisher.algebra.matrix.spectra import joint_spectrum, trace_over
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Tridiagonal
-from symfisher.algebra.matrix.words import Letter, Polynomial, Word, letters_of, spelt
+from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, spelt
 from symfisher.algebra.scalar.calculus import log_of
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import solve_linear
@@ -27,83 +27,61 @@ _LONGEST_INVERSE, _MOST_INVERSE_TERMS = 40_000, 120
 _TOEPLITZ = (AR1, AR1Slope, Tridiagonal, sp.OneMatrix, sp.Identity)
 
 
-class StructuredWords(DiagonalWords):
-    """Words whose traces are worked out where the structure of their letters allows."""
-
-    def __init__(self, domain: Domain) -> None:
-        super().__init__(domain)
-        self._closed: dict[sp.Basic, sp.Expr] = {}
-
-    def written(self, polynomial: Polynomial) -> sp.MatrixExpr:
-        """Multiplied out, if it holds a matrix that is written out and all are small."""
-        matrix = super().written(polynomial)
-        if not sp.Tuple(matrix).has(sp.ImmutableMatrix) or not can_write_out(matrix):
-            return matrix
-        whole = sp.zeros(*polynomial.shape)
-        for word, coefficient in polynomial.terms.items():
-            if (
-                term := _multiplied(word or (Letter(sp.Identity(matrix.rows)),), self.domain)
-            ) is None:
-                return matrix
-            whole += coefficient * term
-        return sp.ImmutableMatrix(whole).applyfunc(self.tidy)
-
-    def _trace(self, word: Word, size: sp.Expr) -> sp.Expr:
-        return self._close(super()._trace(word, size))
-
-    def _sandwich(self, word: Word) -> sp.Expr:
-        return self._close(super()._sandwich(word))
-
-    def _close(self, scalar: sp.Expr) -> sp.Expr:
-        if not isinstance(scalar, sp.Trace):
-            return scalar
-        if any(map(is_direction, _inside_diagonals(scalar))):
-            raise NoClosedFormError(
-                "An unknown diagonal matrix stands beside a full one, and there is no rule for "
-                "that at a symbolic size. Write the diagonal out, as in diag([v1, v2, v3])."
-            )
-        if scalar not in self._closed:
-            self._closed[scalar] = scalar
-            word = letters_of(scalar.arg)
-            rules = (self._by_factors, _of_autoregression, _by_spectrum, self._by_entries)
-            found = (value for rule in rules if (value := rule(word)) is not None)
-            self._closed[scalar] = next(map(self.scalar, found), scalar)
-        return self._closed[scalar]
-
-    def _by_factors(self, word: Word) -> sp.Expr | None:
-        """tr(A ⊗ B) = tr A tr B, and vec(X)ᵀ (A ⊗ B) vec(Y) = tr(Xᵀ B Y Aᵀ)."""
-        is_form = word[0].shape[0] == 1
-        halves = [_halves(letter) for letter in (word[1:-1] if is_form else word)]
-        pairs = [pair for pair in halves if pair]
-        if len(pairs) < len(halves) or len({(a.shape, b.shape) for a, b in pairs}) > 1:
+def _multiplied_out(words: Words, polynomial: Polynomial) -> sp.MatrixExpr | None:
+    """Give the entries, if one of the matrices is written out and all are small."""
+    parts = sp.Tuple(
+        *(x.base for word in polynomial.terms for x in word), *polynomial.terms.values()
+    )
+    if not parts.has(sp.ImmutableMatrix) or not can_write_out(polynomial.expr):
+        return None
+    whole = sp.zeros(*polynomial.shape)
+    for word, coefficient in polynomial.terms.items():
+        term = _multiplied(word or (Letter(sp.Identity(whole.rows)),), words.domain)
+        if term is None:
             return None
-        if not pairs:
-            ends = [x.base.args[0] for x in word if isinstance(x.base, Vec)]
-            is_inner = len(ends) == 2 and ends[0].shape == ends[1].shape
-            return self.scalar(inner(*ends)) if is_inner else None
-        outer, near = (product(*factors) for factors in zip(*pairs, strict=True))
-        if not is_form:
-            return self.scalar(sp.Trace(outer) * sp.Trace(near))
-        left, right = (_unstacked(x.base, near.rows, outer.rows) for x in (word[0], word[-1]))
-        if left is None or right is None:
-            return None
-        return self.scalar(inner(left, product(near, right, sp.Transpose(outer))))
+        whole += coefficient * term
+    return sp.ImmutableMatrix(whole).applyfunc(words.tidy)
 
-    def _by_entries(self, word: Word) -> sp.Expr | None:
-        """Beside a matrix that is written out, a vector is written in its entries too."""
-        if sp.Tuple(*(letter.base for letter in word)).has(sp.ImmutableMatrix):
-            word = tuple(map(_in_entries, word))
-        whole = _multiplied(word, self.domain)
-        return None if whole is None else self.tidy(whole.trace())
+
+def _refuse_unknown_diagonal(words: Words, word: Word) -> None:
+    if any(diagonal.has(Direction) for letter in word for diagonal in letter.base.atoms(Diagonal)):
+        raise NoClosedFormError(
+            "An unknown diagonal matrix stands beside a full one, and there is no rule for "
+            "that at a symbolic size. Write the diagonal out, as in diag([v1, v2, v3])."
+        )
+
+
+def _by_factors(words: Words, word: Word) -> sp.Expr | None:
+    """tr(A ⊗ B) = tr A tr B, and vec(X)ᵀ (A ⊗ B) vec(Y) = tr(Xᵀ B Y Aᵀ)."""
+    is_form = word[0].shape[0] == 1
+    halves = [_halves(letter) for letter in (word[1:-1] if is_form else word)]
+    pairs = [pair for pair in halves if pair]
+    if len(pairs) < len(halves) or len({(a.shape, b.shape) for a, b in pairs}) > 1:
+        return None
+    if not pairs:
+        ends = [x.base.args[0] for x in word if isinstance(x.base, Vec)]
+        is_inner = len(ends) == 2 and ends[0].shape == ends[1].shape
+        return words.scalar(inner(*ends)) if is_inner else None
+    outer, near = (product(*factors) for factors in zip(*pairs, strict=True))
+    if not is_form:
+        return words.scalar(sp.Trace(outer) * sp.Trace(near))
+    left, right = (_unstacked(x.base, near.rows, outer.rows) for x in (word[0], word[-1]))
+    if left is None or right is None:
+        return None
+    return words.scalar(inner(left, product(near, right, sp.Transpose(outer))))
+
+
+def _by_entries(words: Words, word: Word) -> sp.Expr | None:
+    """Beside a matrix that is written out, a vector is written in its entries too."""
+    if sp.Tuple(*(letter.base for letter in word)).has(sp.ImmutableMatrix):
+        word = tuple(map(_in_entries, word))
+    whole = _multiplied(word, words.domain)
+    return None if whole is None else words.tidy(whole.trace())
 
 
 def _multiplied(word: Word, domain: Domain) -> sp.ImmutableMatrix | None:
     factors = [written(letter, domain) for letter in word]
     return None if None in factors else sp.prod(factors[1:], start=factors[0])
-
-
-def _inside_diagonals(expr: sp.Basic) -> set[sp.MatrixSymbol]:
-    return sp.Tuple(*expr.atoms(Diagonal)).atoms(sp.MatrixSymbol)
 
 
 @lru_cache(maxsize=256)
@@ -131,7 +109,9 @@ def written(letter: Letter, domain: Domain) -> sp.ImmutableMatrix | None:
 
 def _in_entries(letter: Letter) -> Letter:
     base = letter.base
-    is_vector = isinstance(base, sp.MatrixSymbol) and base.cols == 1 and not is_direction(base)
+    is_vector = (
+        isinstance(base, sp.MatrixSymbol) and base.cols == 1 and not isinstance(base, Direction)
+    )
     is_short = is_vector and base.rows.is_Integer and base.rows <= MOST_WRITTEN_ROWS
     return letter._replace(base=sp.ImmutableMatrix(base.as_explicit())) if is_short else letter
 
@@ -151,22 +131,20 @@ def _unstacked(vector: sp.MatrixExpr, rows: sp.Expr, columns: sp.Expr) -> sp.Mat
     return vector.args[0] if fits else None
 
 
-def _between_ones(word: Word) -> Word | None:
+def _with_ones_joined(word: Word) -> Word:
+    """1ᵀ A 1 is the trace of A times the matrix of ones."""
     is_total = len(word) > 2 and word[0].shape[0] == 1
-    return (
-        word[1:-1]
-        if is_total and all(isinstance(word[k].base, sp.OneMatrix) for k in (0, -1))
-        else None
-    )
+    if is_total and all(isinstance(word[k].base, sp.OneMatrix) for k in (0, -1)):
+        return (*word[1:-1], Letter(sp.OneMatrix(*word[1].shape)))
+    return word
 
 
-def _of_autoregression(word: Word) -> sp.Expr | None:
+def _of_autoregression(words: Words, word: Word) -> sp.Expr | None:
     """The inverse Q of R is tridiagonal, so tr(Q T) takes only two bands of a Toeplitz matrix T.
 
     R is linear in rho on those bands, so tr(Q R'') = 0 and tr((Q R')²) = -(log det R)''.
     """
-    if middle := _between_ones(word):
-        word = (*middle, Letter(sp.OneMatrix(*middle[0].shape)))
+    word = _with_ones_joined(word)
     back = next((x for x in word if isinstance(x.base, AR1) and x.power == -1), None)
     if back is None:
         return None
@@ -185,12 +163,23 @@ def index_names() -> Iterator[str]:
     return (f"j{n or ''}" for n in count())
 
 
-def _by_spectrum(word: Word) -> sp.Expr | None:
-    """1ᵀ A 1 is the trace of A times the matrix of ones."""
-    if middle := _between_ones(word):
-        word = (*middle, Letter(sp.OneMatrix(*middle[0].shape)))
-    matrix = spelt(word)
+def _by_spectrum(words: Words, word: Word) -> sp.Expr | None:
+    matrix = spelt(_with_ones_joined(word))
     if matrix.has(sp.MatrixSymbol, sp.ImmutableMatrix) or matrix.rows == 1:
         return None
     spectrum = joint_spectrum([matrix], matrix.rows, index_names())
     return spectrum and trace_over(matrix, spectrum)
+
+
+# Under these, traces and inverses are worked out as soon as the structure of their letters allows.
+STRUCTURE_RULES = ENTRYWISE_RULES._replace(
+    traces=(
+        *ENTRYWISE_RULES.traces,
+        _refuse_unknown_diagonal,
+        _by_factors,
+        _of_autoregression,
+        _by_spectrum,
+        _by_entries,
+    ),
+    spellings=(_multiplied_out, *ENTRYWISE_RULES.spellings),
+)

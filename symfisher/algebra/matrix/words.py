@@ -6,10 +6,10 @@ so symmetry is tracked here.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cmp_to_key, lru_cache, reduce
 from itertools import islice, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -17,18 +17,21 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal
-from symfisher.algebra.matrix.nodes import product, total
+from symfisher.algebra.matrix.nodes import SymmetricSymbol, product, total
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import length, tidy
+from symfisher.algebra.sets import MatrixSet
 from symfisher.errors import NoClosedFormError
 
 MOST_TERMS, _MOST_TIDYING, _MOST_NODES = 2000, 50_000, 60_000
+T = TypeVar("T")
 SCALARS_OF_MATRICES = (sp.Trace, sp.Determinant, MatrixElement)
 
 
-class SymmetricSymbol(sp.MatrixSymbol):
-    """A matrix symbol that is symmetric whatever the domain."""
+class Mask(sp.Symbol):
+    """A symbol that hides a trace, a determinant, an entry or a sum from the scalar algebra."""
 
 
 class Letter(NamedTuple):
@@ -62,6 +65,13 @@ class Polynomial(NamedTuple):
 
     def times(self, factor: sp.Expr) -> Polynomial:
         return Polynomial(self.shape, {word: factor * c for word, c in self.terms.items()})
+
+    @property
+    def expr(self) -> sp.MatrixExpr:
+        pairs = [(_with_squares_of_ones(word), c) for word, c in self.terms.items()]
+        pairs.sort(key=lambda pair: (len(pair[0]), order(pair[0])))
+        terms = [product(c, spelt(word, self.shape[0])) for word, c in pairs]
+        return total(*terms) if terms else sp.ZeroMatrix(*self.shape)
 
 
 def monomial(word: Sequence[Letter], size: sp.Expr = sp.S.One) -> Polynomial:
@@ -103,22 +113,62 @@ def masked(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
             found.add(node)
             walk.skip()
     atoms = sorted(found, key=cmp_to_key(sp.Basic.compare))
-    masks = {atom: sp.Symbol(f"#{i}", real=True) for i, atom in enumerate(atoms)}
+    masks = {atom: Mask(str(i), real=True) for i, atom in enumerate(atoms)}
     return expr.xreplace(masks), {mask: node for node, mask in masks.items()}
 
 
-def is_worth_tidying(plain: sp.Basic) -> bool:
-    """The search for a short form grows steeply with the length, and the number of symbols."""
-    return plain.has(sp.Add) and length(plain) * len(plain.free_symbols) ** 2 <= _MOST_TIDYING
+def signed(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
+    """Mask as `masked` does, by a positive symbol where a declared set makes the part positive."""
+    plain, back = masked(expr)
+    positive = {
+        mask: Mask(mask.name, positive=True)
+        for mask, atom in back.items()
+        if _is_positive_part(atom, domain)
+    }
+    return plain.xreplace(positive), {positive.get(mask, mask): x for mask, x in back.items()}
+
+
+def is_positive(expr: sp.Expr, domain: Domain) -> bool:
+    return sign_of(signed(expr, domain)[0], domain) == 1
+
+
+def _is_positive_part(atom: sp.Basic, domain: Domain) -> bool:
+    if isinstance(atom, MatrixElement):
+        return domain.set_of(atom.parent).has_positive_entries
+    if isinstance(atom, sp.Determinant):
+        return domain.set_of(atom.arg) is MatrixSet.POSITIVE_DEFINITE
+    return isinstance(atom, sp.Sum) and is_positive(atom.function, domain)
+
+
+class Rules(NamedTuple):
+    """Identities beyond those of all matrices, by the step of `Words` at which they are tried.
+
+    A rule takes the `Words` and the thing to rewrite, and returns None where it does not apply.
+    """
+
+    scalars: tuple[Callable[[Words, sp.Basic], sp.Expr | None], ...] = ()
+    matrices: tuple[Callable[[Words, sp.MatrixExpr], Polynomial | None], ...] = ()
+    products: tuple[Callable[[Words, Word], tuple[Word, sp.Expr] | None], ...] = ()
+    inverses: tuple[Callable[[Words, Polynomial], Polynomial | None], ...] = ()
+    inner_products: tuple[Callable[[Words, Word], sp.Expr | None], ...] = ()
+    traces: tuple[Callable[[Words, Word], sp.Expr | None], ...] = ()
+    spellings: tuple[Callable[[Words, Polynomial], sp.MatrixExpr | None], ...] = ()
+
+
+NO_RULES = Rules()
 
 
 class Words:
     """Arithmetic in the normal form, over a domain that says which symbols are symmetric."""
 
-    def __init__(self, domain: Domain) -> None:
-        self.domain = domain
+    def __init__(self, domain: Domain, rules: Rules = NO_RULES) -> None:
+        self.domain, self.rules = domain, rules
+        self._traces: dict[sp.Trace, sp.Expr] = {}
         self._symmetric = {matrix.symbol: matrix.symmetric for matrix in domain.matrices}
         self._expanded: dict[sp.Basic, Polynomial] = {}
+
+    def _first(self, rules: Iterable[Callable[[Words, Any], T | None]], subject: Any) -> T | None:
+        return next((found for rule in rules if (found := rule(self, subject)) is not None), None)
 
     def normal(self, expr: sp.Basic) -> sp.Basic:
         """The normal form of a scalar or a matrix."""
@@ -129,8 +179,12 @@ class Words:
     def tidy(self, expr: sp.Expr) -> sp.Expr:
         if not expr.has(sp.Add):
             return expr
-        plain, back = masked(expr)
-        return tidy(plain, self.domain).xreplace(back) if is_worth_tidying(plain) else expr
+        plain, back = signed(expr, self.domain)
+        # The search for a short form grows steeply with the length, and the number of symbols.
+        is_short = (
+            plain.has(sp.Add) and length(plain) * len(plain.free_symbols) ** 2 <= _MOST_TIDYING
+        )
+        return tidy(plain, self.domain).xreplace(back) if is_short else expr
 
     def is_symmetric(self, matrix: sp.MatrixExpr) -> bool:
         if matrix.rows != matrix.cols:
@@ -139,13 +193,13 @@ class Words:
         return not self.add(polynomial, self.transpose(polynomial).times(-1)).terms
 
     def written(self, polynomial: Polynomial) -> sp.MatrixExpr:
-        rows = polynomial.shape[0]
-        words = sorted(polynomial.terms, key=lambda word: (len(word), order(word)))
-        terms = [product(polynomial.terms[word], spelt(word, rows)) for word in words]
-        return total(*terms) if terms else sp.ZeroMatrix(*polynomial.shape)
+        found = self._first(self.rules.spellings, polynomial)
+        return polynomial.expr if found is None else found
 
     def scalar(self, expr: sp.Basic) -> sp.Expr:
         """The scalar with each trace, determinant and entry in it made canonical."""
+        if (found := self._first(self.rules.scalars, expr)) is not None:
+            return found
         if isinstance(expr, sp.Trace | MatrixElement):
             return self.trace(self.expand(traced(expr)))
         if isinstance(expr, sp.Determinant):
@@ -156,7 +210,9 @@ class Words:
 
     def expand(self, matrix: sp.MatrixExpr) -> Polynomial:
         if matrix not in self._expanded:
-            self._expanded[matrix] = self._expand(matrix)
+            self._expanded[matrix] = self._first(self.rules.matrices, matrix) or self._expand(
+                matrix
+            )
         return self._expanded[matrix]
 
     def _expand(self, matrix: sp.MatrixExpr) -> Polynomial:
@@ -211,12 +267,15 @@ class Words:
 
     def _without_scalars(self, word: Word) -> tuple[Word, sp.Expr]:
         """A run of letters whose product is 1 × 1 commutes with everything, so it is taken out."""
+        factor = sp.S.One
+        while found := self._first(self.rules.products, word):
+            word, factor = found[0], factor * found[1]
         cuts = [i for i, letter in enumerate(word) if letter.shape[0] == 1]
         cuts += [len(word)] if word and word[-1].shape[1] == 1 else []
         if len(cuts) < 2:
-            return word, sp.S.One
+            return word, factor
         scalars = (self._sandwich(word[start:end]) for start, end in pairwise(cuts))
-        return word[: cuts[0]] + word[cuts[-1] :], sp.Mul(*scalars)
+        return word[: cuts[0]] + word[cuts[-1] :], sp.Mul(factor, *scalars)
 
     def transpose(self, polynomial: Polynomial) -> Polynomial:
         terms = {self.reversed(word): c for word, c in polynomial.terms.items()}
@@ -243,6 +302,8 @@ class Words:
         return base.rows == base.cols and isinstance(base, always)
 
     def power(self, polynomial: Polynomial, exponent: sp.Expr) -> Polynomial:
+        if exponent == -1 and (inverse := self._first(self.rules.inverses, polynomial)):
+            return inverse
         if exponent == 0:
             return monomial((), polynomial.shape[0])
         if not exponent.is_Integer:
@@ -273,7 +334,7 @@ class Words:
         """A scalar and a word. A sum becomes one letter, with its common factor taken out."""
         if len(polynomial.terms) == 1:
             ((word, scalar),) = polynomial.terms.items()
-            return scalar, word
+            return scalar, _with_squares_of_ones(word)
         words = sorted(polynomial.terms, key=lambda word: (len(word), order(word)))
         if self._is_transposed(polynomial):
             scalar, word = self._as_one_word(self.transpose(polynomial))
@@ -335,18 +396,29 @@ class Words:
         best = min([*turns, *map(self.reversed, turns)], key=order)
         period = next(k for k in range(1, len(best) + 1) if best == best[k:] + best[:k])
         if period < len(best):
-            return sp.Trace(sp.MatPow(spelt(best[:period]), len(best) // period))
-        if len(best) == 1 and best[0].power == 1 and not best[0].base.has(sp.MatrixSymbol):
-            return sp.Trace(best[0].expr).doit()
-        return sp.Trace(spelt(best))
+            return self._by_rules(sp.Trace(sp.MatPow(spelt(best[:period]), len(best) // period)))
+        trace = sp.Trace(spelt(best))
+        is_plain = (
+            len(best) == 1 and best[0].power == 1 and not trace.has(sp.MatrixSymbol, Diagonal)
+        )
+        return self._by_rules(trace.doit() if is_plain else trace)
+
+    def _by_rules(self, trace: sp.Expr) -> sp.Expr:
+        if isinstance(trace, sp.Trace) and trace not in self._traces:
+            self._traces[trace] = trace  # a rule may meet this trace again
+            if (found := self._first(self.rules.traces, letters_of(trace.arg))) is not None:
+                self._traces[trace] = self.scalar(found)
+        return self._traces.get(trace, trace)
 
     def _sandwich(self, word: Word) -> sp.Expr:
         """A 1 × 1 product as a scalar: an entry, if it has unit vectors at its ends."""
+        if (found := self._first(self.rules.inner_products, word)) is not None:
+            return found
         word = min(word, self.reversed(word), key=order)
         if isinstance(word[-1].base, nodes.Unit) and not isinstance(word[0].base, nodes.Unit):
             word = self.reversed(word)
         if not isinstance(word[0].base, nodes.Unit):
-            return sp.Trace(spelt(word))
+            return self._by_rules(sp.Trace(spelt(word)))
         row = word[0].base.args[1]
         if not isinstance(word[-1].base, nodes.Unit):
             return MatrixElement(spelt(word[1:]), row, 0)
@@ -366,6 +438,17 @@ def traced(scalar: sp.Trace | MatrixElement) -> sp.MatrixExpr:
     left = [sp.Transpose(nodes.Unit(matrix.rows, row))] if matrix.rows != 1 else []
     right = [nodes.Unit(matrix.cols, column)] if matrix.cols != 1 else []
     return product(*left, matrix, *right)
+
+
+def _with_squares_of_ones(word: Sequence[Letter]) -> Word:
+    letters: list[Letter] = []
+    for letter in word:
+        is_row_of_ones = letter.transposed and isinstance(letter.base, sp.OneMatrix)
+        if is_row_of_ones and letters[-1:] == [Letter(letter.base)]:
+            letters[-1] = Letter(sp.OneMatrix(letter.base.rows, letter.base.rows))
+        else:
+            letters.append(letter)
+    return tuple(letters)
 
 
 def _is_in_vech(word: Word) -> bool:

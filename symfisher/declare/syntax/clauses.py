@@ -3,31 +3,17 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
-from types import MappingProxyType
 from typing import Any, Literal
 
 import sympy as sp
 
-from symfisher.algebra.domain import MatrixSet
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare.sources import free_names, tree_of
 from symfisher.declare.syntax.parser import Node, Parser
 from symfisher.declare.syntax.tokens import Source
 
 Role = Literal["given", "params", "over"]
 
-# Each set, with the numbers of arguments that it takes.
-MATRIX_SETS = MappingProxyType[MatrixSet, tuple[int, ...]](
-    {
-        "R": (1, 2),
-        "Sym": (1,),
-        "PD": (1,),
-        "-PD": (1,),
-        "PSD": (1,),
-        "Positive": (1,),
-        "Simplex": (1,),
-        "Counts": (2,),
-    }
-)
 _SETS = (
     "Write R, Z, an interval such as [0, 1), integers such as 0..1 or 0..oo, or one of R(k), "
     "R(n, k), Positive(K), Simplex(K), Counts(n, K), Sym(d), PD(d), -PD(d) and PSD(d)."
@@ -106,7 +92,11 @@ def _of_object(value: sp.Basic, source: Source, role: Role) -> list[Clause]:
         return [replace(clause, operands=(*nodes((value,)), *clause.operands[1:]))]
     if isinstance(value, sp.MatrixSymbol):
         sizes = nodes(value.shape)
-        return [Clause(role, source, nodes((value,)), member=value.name, within="R", sizes=sizes)]
+        return [
+            Clause(
+                role, source, nodes((value,)), member=value.name, within=MatrixSet.REAL, sizes=sizes
+            )
+        ]
     if isinstance(value, sp.And | sp.Tuple | sp.MatrixBase):
         parts = value if isinstance(value, sp.MatrixBase) else value.args
         return [clause for part in parts for clause in _of_object(part, source, role)]
@@ -182,8 +172,8 @@ def _membership(parser: Parser, clause: Clause) -> Clause:
     if node.kind == "name" and node.value in ("R", "Z"):
         return replace(clause, integer=node.value == "Z")
     call, sign = (node.args[0], "-") if node.kind == "negative" else (node, "")
-    for within, arity in MATRIX_SETS.items():
-        if call.kind == "call" and sign + call.value == within and len(call.args) in arity:
+    for within in MatrixSet:
+        if call.kind == "call" and sign + call.value == within and len(call.args) in within.arities:
             return replace(clause, within=within, sizes=call.args)
     raise parser.source.error(f"this is no known set. {_SETS}", node.start)
 

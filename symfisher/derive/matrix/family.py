@@ -26,7 +26,7 @@ from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner, product
 from symfisher.algebra.matrix.structured import Structured
-from symfisher.algebra.matrix.traces import StructuredWords
+from symfisher.algebra.matrix.traces import STRUCTURE_RULES
 from symfisher.algebra.matrix.words import Words, masked
 from symfisher.algebra.scalar.signs import holds
 from symfisher.declare.kernels import Kernel
@@ -109,7 +109,7 @@ def closes(cumulant: Cumulant) -> bool:
 
 
 def words_for(cumulant: Cumulant, domain: Domain) -> Words:
-    return (StructuredWords if closes(cumulant) else Words)(domain)
+    return Words(domain, STRUCTURE_RULES) if closes(cumulant) else Words(domain)
 
 
 def canonical_family(cumulant: Cumulant) -> Family:

@@ -25,6 +25,7 @@ from symfisher.algebra.matrix.equations import (
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.matrix.definitions import DefiniteAlias, names
 from symfisher.derive.matrix.family import Family, reparametrized, words_for
 from symfisher.derive.shapes import label
@@ -34,7 +35,8 @@ from symfisher.result import Alias, Definition, Result, step
 def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
     """From the family in its canonical parameters."""
     means, own = _means(family, names_of_means)
-    domain = _only(family.domain, family.params, keep=False) + own
+    unknowns, known = family.domain.split(family.params)
+    domain = known + own
     words = words_for(family.cumulant, family.domain + own)
     solution = solve_by_isolation(list(zip(family.mean, means, strict=True)), family.params, words)
     if solution is not None:
@@ -59,7 +61,6 @@ def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
         return _with_sets(
             _with_inverse_variance(replace(solved, covariance=short, steps=solved.steps + steps))
         )
-    unknowns = _only(family.domain, family.params, keep=True)
     root = MatrixRoot(family.params, unknowns, family.cumulant.function, family.mean, means)
     return _with_inverse_variance(_implicit(family, means, domain, root, family.params, ()))
 
@@ -105,8 +106,9 @@ def _means(family: Family, given_names: Sequence[str]) -> tuple[tuple[sp.Basic, 
         if coordinate.symbol.is_Matrix:
             means.append(label(name, mean))
             sign = coordinate.symmetric and definite_sign(mean, family.words)
-            within = {1: "PD", -1: "-PD"}.get(sign or 0, "Sym" if coordinate.symmetric else "R")
-            matrices.append(MatrixVariable(means[-1], within))  # type: ignore[arg-type]
+            matrices.append(
+                MatrixVariable(means[-1], MatrixSet.narrowest(coordinate.symmetric, sign))
+            )
         else:
             sign = scalar_sign(mean, family.words)
             means.append(
@@ -120,15 +122,6 @@ def _means(family: Family, given_names: Sequence[str]) -> tuple[tuple[sp.Basic, 
                 )
             )
     return tuple(means), Domain(tuple(variables), matrices=tuple(matrices))
-
-
-def _only(domain: Domain, symbols: Sequence[sp.Basic], keep: bool) -> Domain:
-    """The part of the domain that is about these symbols, or the rest."""
-    return Domain(
-        tuple(v for v in domain.variables if (v.symbol in symbols) == keep),
-        tuple(c for c in domain.constraints if c.has(*symbols) == keep),
-        tuple(m for m in domain.matrices if (m.symbol in symbols) == keep),
-    )
 
 
 def _implicit(
@@ -169,9 +162,9 @@ def _with_sets(family: Family) -> Family:
     """A condition that a mean is definite becomes its set."""
     matrices, conditions = list(family.domain.matrices), list(family.conditions)
     for place, matrix in enumerate(matrices):
-        for sign, within in ((1, "PD"), (-1, "-PD")):
+        for sign in (1, -1):
             if (condition := PositiveDefinite(product(sign, matrix.symbol))) in conditions:
                 conditions.remove(condition)
-                matrices[place] = replace(matrix, within=within)  # type: ignore[arg-type]
+                matrices[place] = replace(matrix, within=MatrixSet.narrowest(True, sign))
     domain = replace(family.domain, matrices=tuple(matrices))
     return replace(family, domain=domain, conditions=tuple(conditions))

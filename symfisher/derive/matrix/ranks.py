@@ -9,6 +9,7 @@ from symfisher.algebra.matrix.conditions import invertibility_conditions
 from symfisher.algebra.matrix.definite import PositiveDefinite, definiteness, positive_definite
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.matrix.family import Family
 
 
@@ -22,7 +23,10 @@ def rank_conditions(
     """
     words = Words(family.words.domain)
     sets = {m.symbol: m.within for m in family.domain.matrices if m.symbol not in family.params}
-    known, loose = list(sets), [symbol for symbol in sets if sets[symbol] in ("R", "Sym")]
+    known, loose = (
+        list(sets),
+        [symbol for symbol in sets if sets[symbol] in (MatrixSet.REAL, MatrixSet.SYMMETRIC)],
+    )
     inverses = [x for x in sp.ordered(bound.atoms(sp.MatPow)) if x.exp.is_negative]
     plain = [x for x in inverses if (found := definiteness(x.base, words)) and not found.strict]
     others = [x for x in inverses if x.has(*loose) and not definiteness(x.base, words)]

@@ -106,10 +106,6 @@ def covers(size: sp.Expr, other: sp.Expr) -> bool:
     return bool(sp.S(size - other).is_nonnegative)
 
 
-def is_direction(symbol: sp.MatrixSymbol) -> bool:
-    return symbol.name.endswith("'")
-
-
 def entry_of(vector: sp.MatrixExpr) -> sp.Expr:
     """Entry INDEX, with nothing multiplied out."""
     return MatrixElement(vector, INDEX, 0)

@@ -9,37 +9,12 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, at_index, entry_of, over_entries
-from symfisher.algebra.matrix.words import masked
-from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.matrix.words import masked, signed
 
 Terms = dict[sp.Expr, sp.Expr]
 
 _HIGHEST_EXPANDED_POWER = 4
 _MOST_WRITTEN_TERMS = 40
-
-
-def signed(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
-    """As `masked`, with a positive symbol for each entry, sum or determinant known to be so."""
-    plain, back = masked(expr)
-    positive = {
-        mask: sp.Symbol(mask.name, positive=True)
-        for mask, atom in back.items()
-        if _is_positive(atom, domain)
-    }
-    return plain.xreplace(positive), {positive.get(mask, mask): x for mask, x in back.items()}
-
-
-def is_positive(expr: sp.Expr, domain: Domain) -> bool:
-    return sign_of(signed(expr, domain)[0], domain) == 1
-
-
-def _is_positive(atom: sp.Basic, domain: Domain) -> bool:
-    if isinstance(atom, sp.Sum):
-        return is_positive(atom.function, domain)
-    sets = {matrix.symbol: matrix.within for matrix in domain.matrices}
-    if isinstance(atom, MatrixElement):
-        return sets.get(atom.parent) in ("Positive", "Simplex")
-    return isinstance(atom, sp.Determinant) and sets.get(atom.arg) == "PD"
 
 
 def separated(body: sp.Expr, domain: Domain) -> Terms:
@@ -96,7 +71,7 @@ def _total(part: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
     if entries and all(isinstance(x, MatrixElement) and x.parent.rows == size + 1 for x in entries):
         return _total(part, size + 1, domain) - at_index(part, size)
     for matrix in domain.matrices:
-        is_whole = matrix.within in ("Simplex", "Counts") and matrix.symbol.rows == size
+        is_whole = matrix.within.has_fixed_total and matrix.symbol.rows == size
         if is_whole and part == entry_of(matrix.symbol):
             return sp.S.One if matrix.total is None else matrix.total
     return over_entries(part, size)

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.entrywise.calculus import sum_of_logs
 from symfisher.algebra.matrix.entrywise.nodes import (
     INDEX,
@@ -16,155 +15,154 @@ from symfisher.algebra.matrix.entrywise.nodes import (
     at_index,
     covers,
     entry_of,
-    is_direction,
 )
-from symfisher.algebra.matrix.entrywise.sums import is_positive, separated, signed, summed
-from symfisher.algebra.matrix.nodes import Unit, inner, product
+from symfisher.algebra.matrix.entrywise.sums import separated, summed
+from symfisher.algebra.matrix.nodes import Direction, Unit, inner, product
 from symfisher.algebra.matrix.words import (
     Letter,
     Polynomial,
+    Rules,
     Word,
     Words,
-    is_worth_tidying,
+    is_positive,
     masked,
     monomial,
+    signed,
 )
 from symfisher.algebra.scalar.linear import inverse
-from symfisher.algebra.scalar.tidy import length, tidy
+from symfisher.algebra.scalar.tidy import length
 
 _HIGHEST_RANK = 4
 
 
-class DiagonalWords(Words):
-    """Words in which diagonal matrices, vectors of entries and the matrix of ones multiply out."""
+def _sum_over_entries(words: Words, expr: sp.Basic) -> sp.Expr | None:
+    if isinstance(expr, sp.Product) and is_positive(expr.function, words.domain):
+        return sp.exp(words.scalar(sum_of_logs(expr)))
+    if isinstance(expr, sp.Sum) and _runs_over_entries(expr):
+        ((index, _, last),) = expr.limits
+        return _total(words, words.scalar(at_index(expr.function, INDEX, index)), last + 1)
+    if isinstance(expr, sp.Sum) and not expr.has(sp.MatrixExpr):
+        factor, term = expr.function.as_independent(*expr.variables, as_Add=False)
+        return factor * sp.Sum(term, *expr.limits)
+    return None if _named_column(expr) is None else expr
 
-    def tidy(self, expr: sp.Expr) -> sp.Expr:
-        plain, back = signed(expr, self.domain)
-        return (tidy(plain, self.domain) if is_worth_tidying(plain) else plain).xreplace(back)
 
-    def scalar(self, expr: sp.Basic) -> sp.Expr:
-        if isinstance(expr, sp.Product) and is_positive(expr.function, self.domain):
-            return sp.exp(self.scalar(sum_of_logs(expr)))
-        if isinstance(expr, sp.Sum) and _runs_over_entries(expr):
-            ((index, _, last),) = expr.limits
-            body = self.scalar(at_index(expr.function, INDEX, index))
-            return self._summed(body, last + 1)
-        if isinstance(expr, sp.Sum) and not expr.has(sp.MatrixExpr):
-            factor, term = expr.function.as_independent(*expr.variables, as_Add=False)
-            return factor * sp.Sum(term, *expr.limits)
-        return expr if _named_column(expr) is not None else super().scalar(expr)
+def _total(words: Words, body: sp.Expr, size: sp.Expr) -> sp.Expr:
+    """A sum over the entries of directions becomes a product with them."""
+    found = summed(body, size, words.domain)
+    products = {s: _as_product(s) for s in found.atoms(sp.Sum)}
+    return found.xreplace({s: words.scalar(x) for s, x in products.items() if x is not None})
 
-    def written(self, polynomial: Polynomial) -> sp.MatrixExpr:
-        terms = {_with_squares_of_ones(word): c for word, c in polynomial.terms.items()}
-        diagonal = {
-            w: c for w, c in terms.items() if len(w) == 1 and isinstance(w[0].base, Diagonal)
-        }
-        body = sp.Add(*(c * w[0].base.body ** w[0].power for w, c in diagonal.items()))
-        if any(w[0].base.body.has(sp.Add) for w in diagonal) and length(self.tidy(body)) < length(
-            body
-        ):
-            terms = {word: c for word, c in terms.items() if word not in diagonal}
-            terms[Letter(Diagonal(*polynomial.shape, self.tidy(body))),] = sp.S.One
-        return super().written(Polynomial(polynomial.shape, terms))
 
-    def _summed(self, body: sp.Expr, size: sp.Expr) -> sp.Expr:
-        """A sum over the entries of directions becomes a product with them."""
-        found = summed(body, size, self.domain)
-        products = {s: _as_product(s) for s in found.atoms(sp.Sum)}
-        return found.xreplace({s: self.scalar(x) for s, x in products.items() if x is not None})
+def _term_by_term(words: Words, matrix: sp.MatrixExpr) -> Polynomial | None:
+    if isinstance(matrix, sp.OneMatrix) and 1 not in matrix.shape:
+        column, row = (Letter(sp.OneMatrix(size, 1)) for size in matrix.shape)
+        return monomial([column, row._replace(transposed=True)])
+    if isinstance(matrix, sp.DiagMatrix) and matrix.args[0].cols == 1:
+        return words.expand(Diagonal(*matrix.shape, entry_of(matrix.args[0])))
+    if not isinstance(matrix, Indexwise):
+        return None
+    parts = separated(words.scalar(matrix.body), words.domain).items()
+    terms = {_word_of(matrix.func(*matrix.args[:-1], part)): c for part, c in parts}
+    return words.add(Polynomial(matrix.shape, terms))
 
-    def _as_one_word(self, polynomial: Polynomial) -> tuple[sp.Expr, Word]:
-        scalar, word = super()._as_one_word(polynomial)
-        return scalar, _with_squares_of_ones(word)
 
-    def _expand(self, matrix: sp.MatrixExpr) -> Polynomial:
-        if isinstance(matrix, sp.OneMatrix) and 1 not in matrix.shape:
-            column, row = (Letter(sp.OneMatrix(size, 1)) for size in matrix.shape)
-            return monomial([column, row._replace(transposed=True)])
-        if isinstance(matrix, sp.DiagMatrix) and matrix.args[0].cols == 1:
-            return self.expand(Diagonal(*matrix.shape, entry_of(matrix.args[0])))
-        if not isinstance(matrix, Indexwise):
-            return super()._expand(matrix)
-        terms = separated(self.scalar(matrix.body), self.domain).items()
-        words = {_word_of(matrix.func(*matrix.args[:-1], part)): c for part, c in terms}
-        return self.add(Polynomial(matrix.shape, words))
+def _absorb_diagonal(words: Words, word: Word) -> tuple[Word, sp.Expr] | None:
+    """Multiply a diagonal matrix into a neighbour whose entries are known."""
+    for place, letter in enumerate(word):
+        if not isinstance(letter.base, Diagonal):
+            continue
+        if letter.power != 1:
+            raised = Diagonal(*letter.shape, letter.base.body**letter.power)
+            return (*word[:place], Letter(raised), *word[place + 1 :]), sp.S.One
+        for turned, start in ((False, place), (True, place - 1)):
+            pair = word[start : start + 2] if start >= 0 else ()
+            if len(pair) == 2 and (found := _applied(*words.reversed(pair) if turned else pair)):
+                middle = words.reversed(found[0]) if turned else found[0]
+                return (*word[:start], *middle, *word[start + 2 :]), found[1]
+    return None
 
-    def _without_scalars(self, word: Word) -> tuple[Word, sp.Expr]:
-        word, factor = self._folded(word)
-        word, scalar = super()._without_scalars(word)
-        return word, factor * scalar
 
-    def _folded(self, word: Word) -> tuple[Word, sp.Expr]:
-        """With each diagonal matrix multiplied into the neighbours whose entries are known."""
-        for place, letter in enumerate(word):
-            if not isinstance(letter.base, Diagonal):
-                continue
-            if letter.power != 1:
-                raised = Diagonal(*letter.shape, letter.base.body**letter.power)
-                return self._folded((*word[:place], Letter(raised), *word[place + 1 :]))
-            for turned, start in ((False, place), (True, place - 1)):
-                pair = word[start : start + 2] if start >= 0 else ()
-                if len(pair) == 2 and (found := _applied(*self.reversed(pair) if turned else pair)):
-                    middle = self.reversed(found[0]) if turned else found[0]
-                    rest, factor = self._folded((*word[:start], *middle, *word[start + 2 :]))
-                    return rest, factor * found[1]
-        return word, sp.S.One
+def _by_woodbury(words: Words, polynomial: Polynomial) -> Polynomial | None:
+    """(D + U M V)⁻¹ = D⁻¹ - D⁻¹ U M (1 + V D⁻¹ U M)⁻¹ V D⁻¹: for rank one, Sherman-Morrison."""
+    if not (parts := _diagonal_and_rest(polynomial)):
+        return None
+    diagonal, rest = parts
+    back = words.expand(Diagonal(*diagonal.shape, 1 / words.tidy(diagonal.body)))
+    if not rest:
+        return back
+    columns, rows = (list(dict.fromkeys(pair[side] for pair in rest)) for side in (0, 1))
+    weights = sp.Matrix([[rest.get((u, v), 0) for v in rows] for u in columns])
+    lefts = [words.multiply(back, monomial(u)) for u in columns]
+    rights = [words.multiply(monomial(v), back) for v in rows]
+    overlaps = [[words.trace(words.multiply(monomial(v), u)) for u in lefts] for v in rows]
+    small = sp.eye(len(rows)) + sp.Matrix(overlaps) * weights
+    plain, meanings = signed(sp.Tuple(*small), words.domain)
+    if (found := inverse(sp.Matrix(*small.shape, list(plain)), words.domain)) is None:
+        raise ZeroDivisionError("A singular matrix has no inverse.")
+    core = weights * found.xreplace(meanings)
+    corrections = (
+        words.multiply(u, v).times(-core[a, b])
+        for a, u in enumerate(lefts)
+        for b, v in enumerate(rights)
+    )
+    return words.add(back, *corrections)
 
-    def _trace(self, word: Word, size: sp.Expr) -> sp.Expr:
-        if len(word) == 1 and isinstance(word[0].base, Diagonal):
-            return self._summed(word[0].base.body ** word[0].power, size)
-        return super()._trace(word, size)
 
-    def _sandwich(self, word: Word) -> sp.Expr:
-        if len(word) == 1 and (entry := _entries_of(word[0].base)) is not None:
-            return at_index(entry, 0)
-        if len(word) == 1 and isinstance(word[0].base, Diagonal):
-            return at_index(word[0].base.body, 0)
-        if len(word) != 2 or word[0].shape[1] == 1:
-            return super()._sandwich(word)
-        first, second = sorted((x.base for x in word), key=lambda x: not isinstance(x, Unit))
-        left, right = _entries_of(first), _entries_of(second)
-        if isinstance(first, Unit) and right is not None:
-            return at_index(right, first.args[1])
-        if _has_direction(first) or _has_direction(second):
-            left, right = (
-                entry_of(x) if e is None else e for x, e in ((first, left), (second, right))
-            )
-        is_plain = all(isinstance(x, sp.MatrixSymbol) for x in (first, second))
-        if left is None or right is None or is_plain:
-            return super()._sandwich(word)
-        return self._summed(left * right, first.rows)
+def _inner_product(words: Words, word: Word) -> sp.Expr | None:
+    if len(word) == 1:
+        base = word[0].base
+        entry = base.body if isinstance(base, Diagonal) else _entries_of(base)
+        return None if entry is None else at_index(entry, 0)
+    if len(word) != 2 or word[0].shape[1] == 1:
+        return None
+    first, second = sorted((x.base for x in word), key=lambda x: not isinstance(x, Unit))
+    left, right = _entries_of(first), _entries_of(second)
+    if isinstance(first, Unit) and right is not None:
+        return at_index(right, first.args[1])
+    if _has_direction(first) or _has_direction(second):
+        left, right = (entry_of(x) if e is None else e for x, e in ((first, left), (second, right)))
+    is_plain = all(isinstance(x, sp.MatrixSymbol) for x in (first, second))
+    if left is None or right is None or is_plain:
+        return None
+    return _total(words, left * right, first.rows)
 
-    def power(self, polynomial: Polynomial, exponent: sp.Expr) -> Polynomial:
-        parts = _diagonal_and_rest(polynomial) if exponent == -1 else None
-        return self._by_woodbury(*parts) if parts else super().power(polynomial, exponent)
 
-    def _by_woodbury(
-        self, diagonal: Diagonal, rest: dict[tuple[Word, Word], sp.Expr]
-    ) -> Polynomial:
-        """(D + U M V)⁻¹ = D⁻¹ - D⁻¹ U M (1 + V D⁻¹ U M)⁻¹ V D⁻¹: for rank one, Sherman-Morrison."""
-        back = self.expand(Diagonal(*diagonal.shape, 1 / self.tidy(diagonal.body)))
-        if not rest:
-            return back
-        columns, rows = (list(dict.fromkeys(pair[side] for pair in rest)) for side in (0, 1))
-        weights = sp.Matrix([[rest.get((u, v), 0) for v in rows] for u in columns])
-        lefts = [self.multiply(back, monomial(u)) for u in columns]
-        rights = [self.multiply(monomial(v), back) for v in rows]
-        overlaps = [[self.trace(self.multiply(monomial(v), u)) for u in lefts] for v in rows]
-        core = weights * self._small_inverse(sp.eye(len(rows)) + sp.Matrix(overlaps) * weights)
-        corrections = (
-            self.multiply(u, v).times(-core[a, b])
-            for a, u in enumerate(lefts)
-            for b, v in enumerate(rights)
-        )
-        return self.add(back, *corrections)
+def _trace_of_diagonal(words: Words, word: Word) -> sp.Expr | None:
+    base, power, _ = word[0]
+    is_diagonal = len(word) == 1 and isinstance(base, Diagonal)
+    return _total(words, base.body**power, base.rows) if is_diagonal else None
 
-    def _small_inverse(self, matrix: sp.MatrixBase) -> sp.MatrixBase:
-        plain, back = signed(sp.Tuple(*matrix), self.domain)
-        found = inverse(sp.Matrix(*matrix.shape, list(plain)), self.domain)
-        if found is None:
-            raise ZeroDivisionError("A singular matrix has no inverse.")
-        return found.xreplace(back)
+
+def _with_one_diagonal(words: Words, polynomial: Polynomial) -> sp.MatrixExpr | None:
+    """Add up the diagonal terms entry by entry, if that is shorter."""
+    own = {
+        w: c for w, c in polynomial.terms.items() if len(w) == 1 and isinstance(w[0].base, Diagonal)
+    }
+    if not any(word[0].base.body.has(sp.Add) for word in own):
+        return None
+    body = sp.Add(*(c * w[0].base.body ** w[0].power for w, c in own.items()))
+    if length(short := words.tidy(body)) >= length(body):
+        return None
+    terms = {word: c for word, c in polynomial.terms.items() if word not in own}
+    terms[Letter(Diagonal(*polynomial.shape, short)),] = sp.S.One
+    return Polynomial(polynomial.shape, terms).expr
+
+
+# Under these, diagonal matrices, vectors of entries and the matrix of ones multiply out.
+ENTRYWISE_RULES = Rules(
+    scalars=(_sum_over_entries,),
+    matrices=(_term_by_term,),
+    products=(_absorb_diagonal,),
+    inverses=(_by_woodbury,),
+    inner_products=(_inner_product,),
+    traces=(_trace_of_diagonal,),
+    spellings=(_with_one_diagonal,),
+)
+
+
+def DiagonalWords(domain: Domain) -> Words:
+    return Words(domain, ENTRYWISE_RULES)
 
 
 def _runs_over_entries(series: sp.Sum) -> bool:
@@ -184,7 +182,7 @@ def _named_column(entry: sp.Basic) -> sp.MatrixSymbol | None:
 
 def _direction_entries(body: sp.Expr) -> list[MatrixElement]:
     factors = (x for x in sp.Mul.make_args(body) if _named_column(x) is not None)
-    return [x for x in factors if is_direction(x.parent) and x.i == INDEX]
+    return [x for x in factors if isinstance(x.parent, Direction) and x.i == INDEX]
 
 
 def _has_direction(vector: sp.MatrixExpr) -> bool:
@@ -207,7 +205,7 @@ def _entries_of(vector: sp.MatrixExpr) -> sp.Expr | None:
         return None
     if isinstance(vector, Entries | sp.OneMatrix):
         return vector.body if isinstance(vector, Entries) else sp.S.One
-    is_named = isinstance(vector, sp.MatrixSymbol) and not is_direction(vector)
+    is_named = isinstance(vector, sp.MatrixSymbol) and not isinstance(vector, Direction)
     return entry_of(vector) if is_named or isinstance(vector, sp.ImmutableMatrix) else None
 
 
@@ -256,14 +254,3 @@ def _diagonal_and_rest(
     if not diagonal or len({column for column, _ in rest}) > _HIGHEST_RANK:
         return None
     return Diagonal(*polynomial.shape, sp.Add(*diagonal)), rest
-
-
-def _with_squares_of_ones(word: Sequence[Letter]) -> Word:
-    letters: list[Letter] = []
-    for letter in word:
-        is_row_of_ones = letter.transposed and isinstance(letter.base, sp.OneMatrix)
-        if is_row_of_ones and letters[-1:] == [Letter(letter.base)]:
-            letters[-1] = Letter(sp.OneMatrix(letter.base.rows, letter.base.rows))
-        else:
-            letters.append(letter)
-    return tuple(letters)

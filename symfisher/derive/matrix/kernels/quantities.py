@@ -19,10 +19,10 @@ from symfisher.algebra.matrix.calculus import (
 )
 from symfisher.algebra.matrix.determinants import with_plain_determinants
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, at_index, entry_of
-from symfisher.algebra.matrix.entrywise.sums import signed, terms_in
+from symfisher.algebra.matrix.entrywise.sums import terms_in
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Vec, difference, inner, product, total
-from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.matrix.words import Words, signed
 from symfisher.algebra.scalar.tidy import length
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import free_coordinates

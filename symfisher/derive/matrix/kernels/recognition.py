@@ -17,13 +17,14 @@ from symfisher.algebra.matrix.calculus import (
     second_differential,
 )
 from symfisher.algebra.matrix.entrywise.calculus import sum_of_logs
-from symfisher.algebra.matrix.entrywise.nodes import Indexwise, is_direction
-from symfisher.algebra.matrix.entrywise.words import DiagonalWords
+from symfisher.algebra.matrix.entrywise.nodes import Indexwise
+from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
 from symfisher.algebra.matrix.forms import Form
-from symfisher.algebra.matrix.nodes import product, total
+from symfisher.algebra.matrix.nodes import Direction, product, total
 from symfisher.algebra.matrix.traces import written
 from symfisher.algebra.matrix.words import Letter, Polynomial, Words
 from symfisher.algebra.scalar.calculus import log_of
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Law, kernels
 from symfisher.declare.kernels import Kernel, Naming, stacked
 from symfisher.derive.shapes import unused_name
@@ -31,14 +32,6 @@ from symfisher.errors import NoClosedFormError
 
 Reading = tuple[Callable[[Domain, Naming], Kernel], tuple[sp.Basic, ...]]
 Reader = Callable[[sp.Expr, Law, Naming, Words], Iterator[Reading]]
-
-_EXPECTED = {
-    "R": "quadratic in {x}",
-    "PD": "linear in logdet({x}), and in {x} or inv({x})",
-    "Simplex": "linear in the logarithms of the entries of {x}",
-    "Positive": "linear in the entries of {x} and their logarithms",
-    "Counts": "linear in {x}, apart from the factorials of its entries",
-}
 
 
 def recognised(law: Law) -> Reading:
@@ -50,16 +43,18 @@ def recognised(law: Law) -> Reading:
             "Positive(K), Simplex(K) or Counts(n, K). Stack several into one vector."
         )
     x, within = support.symbols[0], support.matrices[0].within
+    read, expected = _READERS[within]
     logarithm, domain = log_density(law.density), law.domain + support
-    words = (DiagonalWords if within != "R" or logarithm.has(sp.Sum, Indexwise) else Words)(domain)
+    by_entries = within is not MatrixSet.REAL or logarithm.has(sp.Sum, Indexwise)
+    words = Words(domain, ENTRYWISE_RULES) if by_entries else Words(domain)
     name = partial(unused_name, symbols=domain.symbols)
     with suppress(NoClosedFormError):
-        for kernel, values in _READERS[within](logarithm, law, name, words):
-            if not any(s == x or is_direction(s) for s in sp.Tuple(*values).atoms(sp.MatrixSymbol)):
+        for kernel, values in read(logarithm, law, name, words):
+            if not sp.Tuple(*values).has(x, Direction):
                 return kernel, values
     raise NoClosedFormError(
         f"This density is no exponential family with a known normaliser: for {x} in {within}, "
-        f"its logarithm must be {_EXPECTED[within].format(x=x)}. For another exponential family, "
+        f"its logarithm must be {expected.format(x=x)}. For another exponential family, "
         "pass its cumulant to ExponentialFamily; for a small size, declare scalar observations."
     )
 
@@ -127,7 +122,7 @@ def _as_matrix_gamma(logarithm: sp.Expr, law: Law, name: Naming, words: Words) -
 
 def _powers_and_rates(logarithm: sp.Expr, x: sp.MatrixSymbol, words: Words) -> tuple[sp.Basic, ...]:
     """One more than the coefficients of log x[i], and minus those of x[i]."""
-    logs = sp.MatrixSymbol("log'", *x.shape)
+    logs = Direction("log", *x.shape)
     split = words.scalar(logarithm).replace(
         lambda node: isinstance(node, sp.log) and node.args[0] in _entries(node, x),
         lambda node: MatrixElement(logs, *node.args[0].indices),
@@ -160,10 +155,14 @@ def _as_multinomial(logarithm: sp.Expr, law: Law, name: Naming, words: Words) ->
     yield kernels.multinomial_kernel, (_written_if_small(slope, words),)
 
 
-_READERS: dict[str, Reader] = {
-    "R": _as_normal,
-    "PD": _as_matrix_gamma,
-    "Simplex": _as_beta,
-    "Positive": _as_gamma,
-    "Counts": _as_multinomial,
+# For each support, what reads a log-density over it, and what that must be like.
+_READERS: dict[MatrixSet, tuple[Reader, str]] = {
+    MatrixSet.REAL: (_as_normal, "quadratic in {x}"),
+    MatrixSet.POSITIVE_DEFINITE: (
+        _as_matrix_gamma,
+        "linear in logdet({x}), and in {x} or inv({x})",
+    ),
+    MatrixSet.SIMPLEX: (_as_beta, "linear in the logarithms of the entries of {x}"),
+    MatrixSet.POSITIVE: (_as_gamma, "linear in the entries of {x} and their logarithms"),
+    MatrixSet.COUNTS: (_as_multinomial, "linear in {x}, apart from the factorials of its entries"),
 }

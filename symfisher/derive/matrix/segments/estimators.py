@@ -12,9 +12,9 @@ from symfisher.algebra.matrix.calculus import differential
 from symfisher.algebra.matrix.definite import PositiveDefinite, positive_definite
 from symfisher.algebra.matrix.explicit import written_out
 from symfisher.algebra.matrix.forms import solved
-from symfisher.algebra.matrix.nodes import difference, inner, product, total
+from symfisher.algebra.matrix.nodes import SymmetricSymbol, difference, inner, product, total
 from symfisher.algebra.matrix.pencil import Interior
-from symfisher.algebra.matrix.words import SymmetricSymbol, Words
+from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import defined_symbols
 from symfisher.derive.matrix.family import value_conditions
 from symfisher.derive.matrix.segments import closed, information

@@ -15,7 +15,7 @@ from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.intervals import Ends, between, positive_range
-from symfisher.algebra.matrix.nodes import product, total
+from symfisher.algebra.matrix.nodes import SymmetricSymbol, product, total
 from symfisher.algebra.matrix.pencil import Eigenvalues, Interior, RationalPencil, as_rational
 from symfisher.algebra.matrix.spectra import (
     Eigenspace,
@@ -25,7 +25,7 @@ from symfisher.algebra.matrix.spectra import (
     joint_spectrum,
     relative_spectrum,
 )
-from symfisher.algebra.matrix.words import SymmetricSymbol, Words, masked
+from symfisher.algebra.matrix.words import Words, masked
 from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.family import Family, defined, inherited_conditions, value_conditions
@@ -79,10 +79,9 @@ class Line:
         return kind(name, *self.param.shape)
 
     @cached_property
-    def sign(self) -> int | None:
-        """1 or -1 if the parameter's set is a cone of definite matrices."""
-        within = next(m.within for m in self.parent.domain.matrices if m.symbol == self.param)
-        return {"PD": 1, "PSD": 1, "-PD": -1}.get(within)
+    def sign(self) -> int:
+        """This is 1 or -1 if the parameter's set is a cone of definite matrices, and else 0."""
+        return self.parent.domain.set_of(self.param).sign
 
     def within(self, domain: Domain) -> Line:
         """With more known symbols."""
