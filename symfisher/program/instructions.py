@@ -23,6 +23,7 @@ class Instruction(NamedTuple):
     - same(a, b): one value in two forms, a for floating point and b for ball arithmetic
     - loop (`detail` is a record of `loops`), and part (`detail` says which of the loop's values)
     - foreign (`detail` is the name of a function in mpmath)
+    - those on matrices, which `matrices` lists
     """
 
     op: str
@@ -30,7 +31,7 @@ class Instruction(NamedTuple):
     detail: Any = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Program:
     inputs: tuple[Any, ...]
     instructions: tuple[Instruction, ...]
@@ -41,15 +42,23 @@ class Program:
 
     def with_methods(self, method_for: Callable[[Any], Any]) -> Program:
         """The program in which each loop holds what `method_for` makes of its record."""
-        steps = (
-            step._replace(detail=method_for(step.detail)) if step.op == "loop" else step
-            for step in self.instructions
-        )
-        return replace(self, instructions=tuple(steps))
+
+        def changed(step: Instruction) -> Instruction:
+            if isinstance(step.detail, Program):
+                return step._replace(detail=step.detail.with_methods(method_for))
+            return step._replace(detail=method_for(step.detail)) if step.op == "loop" else step
+
+        return replace(self, instructions=tuple(map(changed, self.instructions)))
+
+    @cached_property
+    def operations(self) -> frozenset[str]:
+        """Those that a floating-point evaluation needs, in its inner programs too."""
+        inner = (s.detail.operations for _, s in self.floating if isinstance(s.detail, Program))
+        return frozenset(step.op for _, step in self.floating).union(*inner)
 
     @cached_property
     def has_loops(self) -> bool:
-        return any(step.op == "loop" for _, step in self.floating)
+        return "loop" in self.operations
 
     @cached_property
     def is_complex(self) -> bool:

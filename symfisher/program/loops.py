@@ -114,7 +114,7 @@ def unfolded(expr: sp.Basic) -> sp.Basic:
     """The same value, with simpler ranges: plain limits, and sums that start at a finite index."""
     if isinstance(expr, Magnitude):
         plain = unfolded(expr.args[0])
-        parts = {t: Magnitude(t) for t in _totals(plain, within_cases=True)}
+        parts = {t: Magnitude(t) for t in outermost_totals(plain, within_cases=True)}
         return expr if plain == expr.args[0] else plain.xreplace(parts)
     if isinstance(expr, sp.Product):
         return _rising(expr) or sp.exp(sp.Sum(sp.log(expr.function), *expr.limits))
@@ -153,13 +153,13 @@ def _rising(product: sp.Product) -> sp.Expr | None:
     return step**count * sp.rf(product.function.subs(j, first) / step, count, evaluate=False)
 
 
-def _totals(expr: sp.Basic, within_cases: bool = False) -> Iterator[sp.Expr]:
+def outermost_totals(expr: sp.Basic, within_cases: bool = False) -> Iterator[sp.Expr]:
     """The outermost integrals and sums."""
     if isinstance(expr, sp.Integral | sp.Sum):
         yield expr
     elif within_cases or not isinstance(expr, sp.Piecewise):
         for argument in expr.args:
-            yield from _totals(argument, within_cases)
+            yield from outermost_totals(argument, within_cases)
 
 
 class Loops:
@@ -192,7 +192,7 @@ class Loops:
         pending = list(wanted)
         seen = set(pending)
         for expr in pending:
-            yield from (total.xreplace(self.aliases) for total in _totals(expr))
+            yield from (total.xreplace(self.aliases) for total in outermost_totals(expr))
             outside = expr.xreplace(dict.fromkeys(expr.atoms(sp.Piecewise), self.variable))
             fresh = list(sp.ordered(outside.free_symbols & aliases.keys() - seen))
             seen.update(fresh)

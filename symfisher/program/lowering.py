@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from functools import cached_property, partial
+from collections.abc import Callable, Iterable, Sequence
+from copy import copy
+from functools import partial
 
 import mpmath
 import sympy as sp
@@ -13,8 +14,10 @@ from symfisher.algebra.matrix.pencil import approximated
 from symfisher.errors import SymfisherError
 from symfisher.program.constants import as_double, as_fraction
 from symfisher.program.instructions import Builder, Program
-from symfisher.program.loops import Loops, Magnitude, unfolded, unknowns_of
+from symfisher.program.loops import Loops, Magnitude, outermost_totals, unfolded, unknowns_of
+from symfisher.program.matrices import OF_MATRICES, Matrices, is_of_matrices
 from symfisher.program.operations import FUNCTIONS
+from symfisher.program.patterns import remainder, whole
 from symfisher.program.rewrites import by_definition, stable_form
 from symfisher.result import Alias, Definition, Root
 
@@ -26,6 +29,7 @@ _FOREIGN_NAMES = {
     "factorial2": "fac2",
     **{name: name.lower() for name in ("Si", "Ci", "Shi", "Chi")},
 }
+STRUCTURAL = ("abs", "same", "quotient", "remainder", "whole")
 _LOOPS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs, Magnitude)
 
 
@@ -39,7 +43,7 @@ def lower(
     """Makes a program for expressions or conditions. Any expression may serve as an input.
 
     Without `rewrites`, each operation is computed as it is written, and not in the form that
-    suits floating point.
+    suits floating point. A finite sum is a loop, unless it holds a matrix or a sequence.
     """
     return Lowering(exprs, inputs, where, rewrites).program()
 
@@ -49,7 +53,7 @@ def is_constant(expr: sp.Basic) -> bool:
     if expr.is_Atom:
         return bool(expr.is_number)
     plain = expr.is_Add or expr.is_Mul or expr.is_Pow or isinstance(expr, sp.log | sp.exp)
-    return plain and all(map(is_constant, expr.args))
+    return plain and not expr.is_Matrix and all(map(is_constant, expr.args))
 
 
 def _with_limit_rounded(margin: sp.Expr) -> sp.Expr | None:
@@ -64,15 +68,18 @@ def _with_limit_rounded(margin: sp.Expr) -> sp.Expr | None:
 
 
 class Lowering(Builder):
+    """With `tabulates`, every finite sum becomes the instruction `sum`, and not a loop."""
+
     def __init__(
         self,
         wanted: Sequence[sp.Basic],
         inputs: Sequence[sp.Basic],
         where: Iterable[Definition] = (),
         rewrites: bool = True,
+        matrices: Callable[[Lowering], Matrices] = Matrices,
+        tabulates: bool = False,
     ) -> None:
-        super().__init__()
-        self.wanted, self.inputs, self.rewrites = wanted, tuple(inputs), rewrites
+        self.rewrites, self.tabulates, self._make_matrices = rewrites, tabulates, matrices
         self.aliases: dict[sp.Basic, sp.Basic] = {}
         self.roots: dict[sp.Basic, Root | MatrixRoot] = {}
         for definition in where:
@@ -82,27 +89,97 @@ class Lowering(Builder):
                 self.roots |= dict.fromkeys(unknowns_of(definition), definition)
             else:
                 raise SymfisherError(f"{type(definition).__name__} cannot be compiled.")
+        self._outer: Lowering | None = None
+        self._start(wanted, inputs)
+
+    def _start(self, wanted: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> None:
+        Builder.__init__(self)
+        self.wanted, self.inputs = wanted, list(inputs)
         self.places = {x: self.emit("input", detail=i) for i, x in enumerate(inputs)}
+        self.matrices = self._make_matrices(self)
+        self._masks: dict[sp.Basic, sp.Symbol] = {}
+        self._loops: Loops | None = None
 
     def program(self) -> Program:
         outputs = tuple(self.place(expr) for expr in self.wanted)
-        return Program(self.inputs, tuple(self.instructions), outputs)
+        return Program(tuple(self.inputs), tuple(self.instructions), outputs)
 
     def place(self, expr: sp.Basic) -> int:
         if expr not in self.places:
-            self.places[expr] = self._lowered(expr)
+            if self._outer and self._is_invariant(expr):
+                self.inputs.append(expr)
+                self.places[expr] = self.emit("input", detail=len(self.inputs) - 1)
+            else:
+                self.places[expr] = self._lowered(expr)
         return self.places[expr]
+
+    def _is_invariant(self, expr: sp.Basic) -> bool:
+        """Whether an inner program can take the value from the outer one."""
+        is_value = isinstance(expr, sp.Expr) and not is_constant(expr)
+        return is_value and not self._depends(expr, self.inputs[0])
+
+    def _depends(self, expr: sp.Basic, index: sp.Basic) -> bool:
+        free = expr.free_symbols
+        named = (self.aliases[symbol] for symbol in free & self.aliases.keys())
+        return index in free or any(self._depends(meaning, index) for meaning in named)
+
+    def _over(self, op: str, bodies: Sequence[sp.Expr], limits: Sequence[sp.Expr]) -> list[int]:
+        inner = copy(self)
+        inner._outer = self
+        inner._start(bodies, limits[:1])
+        program = inner.program()
+        found = self.emit(op, *map(self.place, (*limits[1:], *inner.inputs[1:])), detail=program)
+        return [self.emit("part", found, detail=k) for k in range(len(bodies))]
+
+    def table(self, body: sp.Expr, index: sp.Symbol, count: sp.Expr) -> int:
+        return self._over("table", [body], (index, sp.S.Zero, count - 1))[0]
+
+    def _finite_sum(self, total: sp.Sum) -> int:
+        """Plain sums over one range share an inner program, and so their common parts."""
+        *inner, limits = total.limits
+        if inner:
+            return self._over("sum", [sp.Sum(total.function, *inner)], limits)[0]
+
+        def is_plain(other: sp.Expr) -> bool:
+            is_alike = isinstance(other, sp.Sum) and other.limits == total.limits
+            return is_alike and not other.function.has(sp.Sum) and other not in self.places
+
+        others = dict.fromkeys(t for expr in self.wanted for t in outermost_totals(expr))
+        shared = list(filter(is_plain, others)) if total in others and is_plain(total) else [total]
+        places = self._over("sum", [other.function for other in shared], limits)
+        self.places |= zip(shared, places, strict=True)
+        return self.places[total]
+
+    def _finite_product(self, product: sp.Product) -> sp.Expr:
+        factor, limits = product.function, product.limits
+
+        def total(test: type, value: sp.Expr) -> sp.Expr:
+            cases = (value, test(factor, 0, evaluate=False)), (sp.S.Zero, sp.true)
+            return sp.Sum(sp.Function("same")(*[sp.Piecewise(*cases, evaluate=False)] * 2), *limits)
+
+        size = sp.exp(total(sp.Ne, sp.log(sp.Abs(factor, evaluate=False))))
+        sign = 1 - 2 * remainder(whole(total(sp.Lt, sp.S.One)), 2)
+        has_zero = sp.Gt(total(sp.Eq, sp.S.One), 0, evaluate=False)
+        return sp.Piecewise((0, has_zero), (sign * size, True), evaluate=False)
 
     def _lowered(self, expr: sp.Basic) -> int:
         if expr in self.aliases:
             return self.place(self.aliases[expr])
         if expr in (sp.true, sp.false):
             return self.emit("positive", self.place(sp.Integer(bool(expr))))
+        if expr in self.roots:
+            return self._loop(expr)
+        if is_of_matrices(expr):
+            return self.matrices.lowered(expr)
         if is_constant(expr):
             return self.emit("const", detail=sp.Rational(expr) if expr.is_Float else expr)
         if isinstance(expr, sp.CRootOf):
             return self.place(approximated(expr))
-        if expr in self.roots or isinstance(expr, _LOOPS):
+        if isinstance(expr, sp.Sum) and self._is_tabulated(expr):
+            return self._finite_sum(expr)
+        if isinstance(expr, sp.Product) and expr.has(*OF_MATRICES):
+            return self.place(self._finite_product(expr))
+        if isinstance(expr, _LOOPS):
             return self._loop(expr)
         if (simpler := self._rewritten(expr)) != expr:
             return self.place(simpler)
@@ -120,23 +197,38 @@ class Lowering(Builder):
         plain = by_definition(expr)
         return stable_form(expr) if self.rewrites and plain is expr else plain
 
-    @cached_property
-    def _loops(self) -> Loops:
-        return Loops(self.wanted, self.aliases, self.roots, partial(lower, rewrites=self.rewrites))
+    def _is_tabulated(self, total: sp.Sum) -> bool:
+        is_finite = not total.limits[-1].has(sp.oo, -sp.oo)
+        return is_finite and (self.tabulates or total.has(*OF_MATRICES))
+
+    def _masked(self, expr: sp.Basic) -> sp.Basic:
+        """Puts a symbol for each scalar of matrices, since a loop takes only scalars."""
+        found = [x for x in expr.atoms(*OF_MATRICES) if x.free_symbols <= expr.free_symbols]
+        for x in found:
+            facts = {"real": True} | ({"positive": True} if x.is_positive else {})
+            self._masks.setdefault(x, sp.Symbol(str(x), **facts))
+        return expr.xreplace({x: self._masks[x] for x in found}) if found else expr
 
     def _loop(self, expr: sp.Basic) -> int:
         if (simpler := unfolded(expr)) != expr:
             return self.place(simpler)
-        factor, loop, part = self._loops.find(expr)
-        whole = self.emit("loop", *map(self.place, loop.inputs), detail=loop)
-        value = self.emit("part", whole, detail=part)
+        if self._loops is None:
+            wanted = list(map(self._masked, self.wanted))
+            inner = partial(lower, rewrites=self.rewrites)
+            self._loops = Loops(wanted, self.aliases, self.roots, inner)
+        factor, loop, part = self._loops.find(self._masked(expr))
+        meanings = {mask: x for x, mask in self._masks.items()}
+        factor, *inputs = (x.xreplace(meanings) for x in (factor, *loop.inputs))
+        value = self.emit(
+            "part", self.emit("loop", *map(self.place, inputs), detail=loop), detail=part
+        )
         return value if factor == 1 else self.emit("mul", self.place(factor), value)
 
-    def _fold(self, op: str, places: list[int]) -> int:
+    def fold(self, op: str, places: list[int]) -> int:
         if len(places) == 1:
             return places[0]
         half = len(places) // 2
-        return self.emit(op, self._fold(op, places[:half]), self._fold(op, places[half:]))
+        return self.emit(op, self.fold(op, places[:half]), self.fold(op, places[half:]))
 
     def _sum(self, total: sp.Add) -> int:
         constants, terms = sp.sift(total.args, is_constant, binary=True)
@@ -145,10 +237,10 @@ class Lowering(Builder):
         added = [self.place(term) for term in plus]
         taken = [self.place(-term) for term in minus]
         if not taken:
-            return self._fold("add", added)
+            return self.fold("add", added)
         if not added:
-            return self.emit("neg", self._fold("add", taken))
-        return self.emit("sub", self._fold("add", added), self._fold("add", taken))
+            return self.emit("neg", self.fold("add", taken))
+        return self.emit("sub", self.fold("add", added), self.fold("add", taken))
 
     def _product(self, product: sp.Expr) -> int:
         constants, factors = sp.sift(sp.Mul.make_args(product), is_constant, binary=True)
@@ -165,8 +257,8 @@ class Lowering(Builder):
             constant, below = sp.Integer(constant.p), [*below, self.place(sp.Integer(constant.q))]
         if constant != 1 or not above:
             above.append(self.place(constant))
-        top = self._fold("mul", above)
-        return self.emit("div", top, self._fold("mul", below)) if below else top
+        top = self.fold("mul", above)
+        return self.emit("div", top, self.fold("mul", below)) if below else top
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> int:
         place = self.place(base)
@@ -190,7 +282,7 @@ class Lowering(Builder):
     def _condition(self, condition: sp.Basic) -> int:
         if isinstance(condition, sp.And | sp.Or):
             op = "both" if isinstance(condition, sp.And) else "either"
-            return self._fold(op, [self.place(part) for part in condition.args])
+            return self.fold(op, [self.place(part) for part in condition.args])
         if isinstance(condition, sp.Contains) and condition.args[1] == sp.S.Integers:
             return self.place(sp.Eq(sp.frac(condition.args[0]), 0, evaluate=False))
         if not condition.is_Relational:
@@ -217,7 +309,7 @@ class Lowering(Builder):
     def _call(self, call: sp.Basic) -> int:
         name = "abs" if isinstance(call, sp.Abs) else type(call).__name__
         foreign = _FOREIGN_NAMES.get(name, name)
-        if call.is_Function and (name in FUNCTIONS or name in ("abs", "same")):
+        if call.is_Function and (name in FUNCTIONS or name in STRUCTURAL):
             return self.emit(name, *map(self.place, call.args))
         if call.is_Function and callable(getattr(mpmath.mp, foreign, None)):
             return self.emit("foreign", *map(self.place, call.args), detail=foreign)

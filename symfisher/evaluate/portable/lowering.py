@@ -105,6 +105,9 @@ class _PortableLowering(Lowering):
             return self.emit("dilog", self.place(expr.args[1]))
         return super()._lowered(expr)
 
+    def _is_tabulated(self, total: sp.Sum) -> bool:
+        return False
+
     def _or_exactly(self, in_doubles: int, test: str, margin: sp.Expr, rounded: sp.Expr) -> int:
         return in_doubles
 
