@@ -7,14 +7,14 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import jacobian, substituted
+from symfisher.algebra.scalar.calculus import is_undefined, jacobian, substituted
 from symfisher.algebra.scalar.conditions import essential, narrowed, positive, where_real
 from symfisher.algebra.scalar.long_numbers import held, is_shape
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION, require_no_steps
 from symfisher.derive.shapes import as_matrix, label, squeezed, unused_name
-from symfisher.derive.special_values import at_values, is_special, is_undefined
+from symfisher.derive.special_values import at_values, is_special
 from symfisher.errors import DeclarationError
 from symfisher.result import Alias, Result, Root, step, superseded
 
@@ -76,6 +76,11 @@ class Change:
         variables = tuple(variable.substituted(values) for variable in law.support.variables)
         support = replace(law.support, variables=variables)
         density = at_values(law.density, values, law.domain, self.domain + support, "density")
+        if density == 0:
+            raise DeclarationError(
+                "With these values all the mass escapes, so the law has no finite limit. "
+                "Choose values inside the model's domain."
+            )
         has_cdf = law.cdf is not None and not is_special(law.cdf, values)
         return replace(
             law,

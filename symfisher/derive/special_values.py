@@ -9,86 +9,216 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.asymptotics.expansion import (
-    LOG,
-    SMALL,
-    WAVE,
-    NoExpansionError,
-    leading_terms,
-)
-from symfisher.algebra.scalar.calculus import BINDERS, plainly_spelt, substituted
-from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.asymptotics.coefficients import DeepExpansion
+from symfisher.algebra.scalar.asymptotics.expansion import LOG, SMALL, NoExpansionError, Series
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, plainly_spelt, substituted
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.signs import holds
+from symfisher.algebra.scalar.tidy import is_zero, tidy
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import DeclarationError
+from symfisher.expect.ends import convergence_at
+from symfisher.expect.terms import Range
 from symfisher.result import Result, step
 
 Values = Mapping[sp.Basic, sp.Expr]
 
-
-def is_undefined(expr: sp.Basic) -> bool:
-    """Infinite ends of integrals and sums do not count."""
-    if isinstance(expr, BINDERS):
-        return expr.has(sp.nan, sp.zoo) or is_undefined(expr.function)
-    return (
-        expr in (sp.nan, sp.zoo, sp.oo, -sp.oo)
-        or isinstance(expr, sp.AccumBounds)
-        or any(map(is_undefined, expr.args))
-    )
+_MOST_CASES = 3
 
 
 def is_special(expr: sp.Basic, values: Values) -> bool:
-    """Whether these values leave an expression undefined that was not."""
+    """Say whether these values leave an expression undefined that was not."""
+    parts, walk = [expr], sp.preorder_traversal(expr)
+    for node in walk:
+        if isinstance(node, sp.Piecewise) or not node.has(*values):
+            walk.skip()
+        elif node.is_Mul:  # a factor 0 would hide them
+            parts += [f for f in node.args if f.has(*values) and not (f.is_Add or f.is_Atom)]
     try:
-        return is_undefined(substituted(expr, values)) and not is_undefined(expr)
+        found = (substituted(part, values) for part in dict.fromkeys(parts))
+        return _has_no_value(sp.Tuple(*found), expr) and not is_undefined(expr)
     except (TypeError, ValueError, ZeroDivisionError):  # SymPy refuses to compare or raise nan
         return True
 
 
+def _has_no_value(expr: sp.Basic, before: sp.Basic) -> bool:
+    """A divisor that has changed may be 0 without looking so."""
+    if is_undefined(expr):
+        return True
+    powers = expr.atoms(sp.Pow) - before.atoms(sp.Pow)
+    divisors = {p.base for p in powers if p.base.is_Add and p.exp.is_negative}
+    with suppress(TooLargeError):
+        return any(is_zero(d, Domain()) for d in divisors if not d.has(sp.MatrixExpr))
+    return False
+
+
 def at_values(expr: sp.Expr, values: Values, old: Domain, new: Domain, what: str) -> sp.Expr:
-    """`expr` with the values put in, or its limit there. The two domains hold all the symbols."""
+    """Put the values into `expr`, or take its limit there. The two domains hold all the symbols.
+
+    The limit must be the same from every direction within the old domain.
+    """
     if not is_special(expr, values):
         return plainly_spelt(substituted(expr, values))
     # An old symbol may have the name of a new one.
     names = {symbol: sp.Dummy(**symbol.assumptions0) for symbol in values}
-    expr, domain = substituted(expr, names), new.extended(Variable(SMALL, sp.S.Zero))
-    for symbol, value in values.items():
-        side = -1 if value == old.variable(symbol).upper else 1
+    expr, waiting = substituted(expr, names), [symbol for symbol in values if expr.has(symbol)]
+    new = new.extended(*map(Variable, names.values()))
+    while waiting:
+        # Symbols go one at a time, unless it takes several of them to make the expression 0/0.
+        alone = [symbol for symbol in waiting if is_special(expr, {names[symbol]: values[symbol]})]
+        moving = alone[:1] or waiting
+        sides = {names[s]: _sides(old.variable(s), values) for s in moving}
         try:
-            expr = _at_value(expr, names[symbol], value, side, domain)
-        except (NoExpansionError, TypeError):
+            expr = _limit(expr, {names[s]: values[s] for s in moving}, sides, new)
+        except (NoExpansionError, TypeError) as error:
+            given = ", ".join(f"{symbol} = {values[symbol]}" for symbol in moving)
+            fault = (
+                error
+                if isinstance(error, _NoLimitError)
+                else "is undefined, and no finite limit was found"
+            )
             raise DeclarationError(
-                f"With {symbol} = {value} the {what} is undefined, and no finite limit was found. "
+                f"With {given} the {what} {fault}. "
                 "Declare the law of that case as a model of its own."
             ) from None
-    return expr
+        waiting = [symbol for symbol in waiting if symbol not in moving]
+    return plainly_spelt(expr)
 
 
-def _at_value(
-    expr: sp.Expr, symbol: sp.Symbol, value: sp.Expr, side: int, domain: Domain
+def _sides(variable: Variable, values: Values) -> tuple[int, ...]:
+    ends, value = variable.substituted(dict(values)), values[variable.symbol]
+    return (1,) if value == ends.lower else (-1,) if value == ends.upper else (1, -1)
+
+
+def _limit(
+    expr: sp.Expr, values: Values, sides: Mapping[sp.Basic, tuple[int, ...]], domain: Domain
 ) -> sp.Expr:
-    if not is_special(expr, {symbol: value}):
-        return substituted(expr, {symbol: value})
-    if expr.args and not isinstance(expr, (*BINDERS, sp.Piecewise)):
+    """The first symbol comes from each of its sides, and the others at any slope to it."""
+    first, *others = values
+    slopes = {
+        s: sp.Dummy(real=True) if sides[s][1:] else sides[s][0] * sp.Dummy(positive=True)
+        for s in others
+    }
+    free = [symbol for slope in slopes.values() for symbol in slope.free_symbols]
+    inside = domain.extended(Variable(SMALL, sp.S.Zero), *map(Variable, free))
+    paths = ({first: side, **slopes} for side in sides[first])
+    limit, *rivals = (
+        _Limit(inside, values, {s: values[s] + path[s] * SMALL for s in path}).of(expr)
+        for path in paths
+    )
+    if limit.has(*free) or not all(
+        other == limit or is_zero(other - limit, domain) for other in rivals
+    ):
+        raise _NoLimitError("has no one limit, as it depends on the direction of approach")
+    return limit
+
+
+class _NoLimitError(NoExpansionError):
+    """The limit is proved not to exist."""
+
+
+class _Limit(DeepExpansion):
+    """`nearby` gives each moving symbol by SMALL, which takes it to its value."""
+
+    deepest = 18
+
+    def __init__(self, domain: Domain, values: Values, nearby: Values) -> None:
+        super().__init__(domain)
+        self._values, self._nearby = values, nearby
+
+    def of(self, expr: sp.Expr) -> sp.Expr:
+        if not is_special(expr, self._values):
+            return substituted(expr, self._values)
         # Part by part, the limit keeps the user's spelling.
         with suppress(NoExpansionError, TypeError, ValueError):
-            found = expr.func(*(_at_value(arg, symbol, value, side, domain) for arg in expr.args))
-            if not is_undefined(found):
+            if not _has_no_value(found := self._by_parts(expr), expr):
                 return found
-    if isinstance(expr, sp.Piecewise):
-        pieces = []
-        for form, test in expr.args:
-            if is_special(test, {symbol: value}):
+        steps = expr.atoms(sp.Min, sp.Max, sp.Heaviside)
+        expr = expr.xreplace({f: f.rewrite(sp.Piecewise) for f in steps})
+        return self._by_cases(substituted(self._near(expr), self._nearby))
+
+    def _by_parts(self, expr: sp.Expr) -> sp.Expr:
+        if isinstance(expr, sp.Piecewise):
+            pieces = []
+            for form, test in expr.args:
+                if (here := self._near(test)) is not sp.false:
+                    pieces.append((self.of(form), here))
+                if here is sp.true:
+                    break
+            return sp.Piecewise(*pieces)
+        if isinstance(expr, sp.Integral | sp.Sum):
+            limits = [sp.Tuple(*map(self.of, limits)) for limits in expr.limits]
+            return self._total(expr.func, self._inside(limits).of(expr.function), limits)
+        if isinstance(expr, BINDERS):
+            raise NoExpansionError
+        return expr.func(*map(self.of, expr.args))
+
+    def _near(self, expr: sp.Basic) -> sp.Basic:
+        """Decide each comparison that is a tie at the values by the leading term of its gap."""
+
+        def near(test: sp.Rel) -> sp.Basic:
+            gap = test.lhs - test.rhs
+            if not is_special(test, self._values) and substituted(gap, self._values) != 0:
+                return substituted(test, self._values)
+            size = self.read(substituted(gap, self._nearby), self.leading_term)[1]
+            if size.has(LOG, SMALL):
                 raise NoExpansionError
-            if (here := test.xreplace({symbol: value})) is not sp.false:
-                pieces.append((_at_value(form, symbol, value, side, domain), here))
-            if here is sp.true:
-                break
-        return sp.Piecewise(*pieces)
-    terms = leading_terms(substituted(expr, {symbol: value + side * SMALL}), domain)
-    limit = terms.get(sp.S.Zero, sp.S.Zero)
-    if any(order != 0 and sign_of(order, domain) != 1 for order in terms) or limit.has(LOG, WAVE):
-        raise NoExpansionError
-    return limit
+            return test.func(size, 0)
+
+        return expr.replace(lambda node: isinstance(node, sp.Rel) and node.has(*self._values), near)
+
+    def _by_cases(self, expr: sp.Expr, *taken: sp.Basic) -> sp.Expr:
+        tests = (t for t in sp.ordered(expr.atoms(sp.Rel)) if t.free_symbols <= expr.free_symbols)
+        if (test := next(tests, None)) is None:
+            return self.read(expr, self._constant_term)
+        if (verdict := holds(test, narrowed(self.domain, *taken))) is not None:
+            return self._by_cases(expr.xreplace({test: sp.S(verdict)}), *taken)
+        if len(taken) == _MOST_CASES:
+            raise NoExpansionError
+        yes = self._by_cases(expr.xreplace({test: sp.true}), *taken, test)
+        no = self._by_cases(expr.xreplace({test: sp.false}), *taken, ~test)
+        return sp.Piecewise((yes, test), (no, True))
+
+    def _constant_term(self, series: Series) -> sp.Expr:
+        sizes = sp.Tuple(*(c for order, c in series.terms.items() if self.sign(order) == -1))
+        if sizes and not sizes.has(SMALL, *BINDERS):  # an open integral may be 0
+            raise _NoLimitError("is infinite, so it has no finite limit")
+        limit = self.limit_and_rest(series)[0]
+        if limit.has(LOG, SMALL) or is_undefined(limit):
+            raise NoExpansionError
+        return tidy(limit, self.domain)
+
+    def expand(self, expr: sp.Expr, depth: int) -> Series:
+        """A sum or an integral between fixed ends is expanded term by term."""
+        if not isinstance(expr, sp.Integral | sp.Sum) or sp.Tuple(*expr.limits).has(SMALL):
+            return super().expand(expr, depth)
+        inner = self._inside(expr.limits).series(expr.function, max(depth, 2))
+        if sp.Tuple(*inner.orders).has(*expr.variables):
+            raise NoExpansionError
+        terms = {order: self._total(expr.func, c, expr.limits) for order, c in inner.terms.items()}
+        return Series(terms, inner.errors)
+
+    def _inside(self, limits: list[sp.Tuple]) -> _Limit:
+        return _Limit(
+            self.domain.extended(*(Variable(*own) for own in reversed(limits))),
+            self._values,
+            self._nearby,
+        )
+
+    def _total(self, kind: type, term: sp.Expr, limits: list[sp.Tuple]) -> sp.Expr:
+        """Where the total of a limit diverges, it says nothing about the limit of the total."""
+        for own in limits if term != 0 else ():
+            over = Range(Variable(*own), self.domain)
+            sides = (
+                s
+                for s, end in zip((1, -1), over.ends, strict=True)
+                if kind is sp.Integral or end.is_infinite
+            )
+            if any(sp.false in (convergence_at(term, side, over) or ()) for side in sides):
+                raise NoExpansionError
+        constant, rest = term.as_independent(*(own[0] for own in limits), as_Add=False)
+        return constant * kind(rest, *limits)
 
 
 def with_case(result: Result, case: sp.Basic, special: Result) -> Result:

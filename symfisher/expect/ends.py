@@ -13,10 +13,11 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.asymptotics.expansion import (
     LOG,
     SMALL,
-    WAVE,
     NoExpansionError,
     Terms,
+    eventual_sign,
     leading_terms,
+    with_large_logarithm,
 )
 from symfisher.algebra.scalar.calculus import substituted, with_exponentials
 from symfisher.algebra.scalar.conditions import essential, narrowed, positive
@@ -77,12 +78,12 @@ def _limit(terms: Terms, over: Range) -> sp.Expr | None:
     if all(sign_of(order, over.outer) == 1 for order in terms):
         return sp.S.Zero
     order, coefficient = _only(terms)
-    trend = None if coefficient.has(WAVE) else sign_of(order, over.outer)
+    trend = None if coefficient.has(SMALL) else sign_of(order, over.outer)
     if trend == 0 and not coefficient.has(LOG):
         return tidy(coefficient, over.outer)
     if trend == 0:
         return None if over.symbol == _SLOW else limit_at(*_in_logarithm(coefficient, over))
-    sign = sign_of(coefficient.xreplace({LOG: sp.Integer(10**9)}), over.outer)
+    sign = eventual_sign(coefficient, over.outer)
     return sign * sp.oo if sign and trend else None
 
 
@@ -115,8 +116,8 @@ def _converges(term: sp.Expr, nearby: sp.Expr, slope: int, over: Range) -> Condi
     ]
     if exponent != 0:
         order, size = _only(_near(exponent, nearby, over))
-        if sign_of(order, over.outer) == -1 and not size.has(WAVE):
-            return (positive(-size.xreplace({LOG: sp.Integer(10**9)}), over.outer),)
+        if sign_of(order, over.outer) == -1 and not size.has(SMALL):
+            return (positive(-with_large_logarithm(size), over.outer),)
         choices.append(_near(sp.exp(exponent), nearby, over))
     found: list[sp.Basic] = []
     for choice in product(*(terms.items() for terms in choices)):

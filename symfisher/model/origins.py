@@ -12,14 +12,14 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.scalar.calculus import is_undefined, jacobian
 from symfisher.algebra.scalar.conditions import narrowed, where_real
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.shapes import as_matrix
-from symfisher.derive.special_values import is_special, is_undefined
+from symfisher.derive.special_values import is_special
 from symfisher.errors import NoClosedFormError, NotRegularError, SymfisherError
 from symfisher.model import conditions
 from symfisher.result import Result

@@ -149,3 +149,24 @@ def with_exponentials(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:
         lambda node: isinstance(node, hyperbolic) and node.has(*symbols),
         lambda node: node.rewrite(sp.exp, deep=False),
     )
+
+
+def is_undefined(expr: sp.Basic) -> bool:
+    """Say whether some part has no finite value. An infinite end of a range does not count."""
+    if isinstance(expr, BINDERS):
+        return expr.has(sp.nan, sp.zoo) or is_undefined(expr.function)
+    # SymPy leaves these as they are at a pole.
+    shapes = (
+        expr.args[:2]
+        if isinstance(expr, sp.beta)
+        else expr.args[:1]
+        if isinstance(expr, sp.lowergamma)
+        else ()
+    )
+    return (
+        expr in (sp.nan, sp.zoo, sp.oo, -sp.oo)
+        or isinstance(expr, sp.AccumBounds)
+        or (isinstance(expr, sp.expint) and expr.args[1] == 0)
+        or any(shape.is_Integer and shape <= 0 for shape in shapes)
+        or any(map(is_undefined, expr.args))
+    )

@@ -42,7 +42,7 @@ def aligned(expr: sp.Expr, domain: Domain, offset: int | None = None) -> sp.Expr
         target = _target(function, origin, sorted(members.values()), offset, domain)
         for atom, shift in members.items():
             if shift != target and abs(shift - target) <= LONGEST_SHIFT:
-                values[atom] = _shifted(atom, origin + target, shift - target)
+                values[atom] = by_recurrence(atom, origin + target, shift - target)
     return with_normal_atoms(expr.xreplace(values), domain) if values else expr
 
 
@@ -132,8 +132,8 @@ def _with_one_spelling(expr: sp.Expr) -> sp.Expr:
     return expr.xreplace(values)
 
 
-def _shifted(atom: sp.Expr, start: sp.Expr, distance: int) -> sp.Expr:
-    """`atom`, whose shifting argument is start + distance, by its recurrence from `start`."""
+def by_recurrence(atom: sp.Expr, start: sp.Expr, distance: int) -> sp.Expr:
+    """Write `atom`, whose shifting argument is start + distance, by its value at `start`."""
     function, last = atom.func, atom.args[-1]
     order = atom.args[0]
 

@@ -10,7 +10,6 @@ from itertools import product
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.asymptotics.series import Order
 from symfisher.algebra.scalar.calculus import (
     derivative,
     jacobian,
@@ -174,25 +173,27 @@ class Expansion:
         return joined(sp.ImmutableMatrix(shifts / self.n), self.law.domain, self._spread, *biases)
 
     @cached_property
-    def _omitted(self) -> list[Order | None]:
-        """For each entry, the order of what its mean lacks, if that may be as large as 1/n.
+    def _omitted(self) -> list[sp.Expr | None]:
+        """For each entry, the power of 1/n that its mean lacks, if that may be as large as 1/n.
 
         The terms after the shift are of the order 1/n^2, times the power of n that lifts them.
         """
-        after = Order(power=sp.Integer(-1 if self.shift is None else -2))
+        after = 1 if self.shift is None else 2
         # Inner means bend even a linear function of the outer ones.
         slopes = self._slopes.tolist() if self.is_nested else self._hessians
-        orders = (self._near.lift(entries).times(after) for entries in slopes)
-        return [None if self._near.is_below(o, Order(power=-sp.S.One)) else o for o in orders]
+        orders = (self._near.lift(entries) + after for entries in slopes)
+        return [None if self._near.growth.is_smaller(o, sp.S.One) else o for o in orders]
 
     @property
     def is_cut_short(self) -> bool:
-        return any(self._omitted)
+        return any(order is not None for order in self._omitted)
 
     def settled(self, means: sp.Matrix) -> sp.ImmutableMatrix:
         """The terms of an expanded mean or bias that the omitted ones cannot change."""
         pairs = zip(means, self._omitted, strict=True)
-        return sp.ImmutableMatrix([self._near.terms_above(m, o) if o else m for m, o in pairs])
+        return sp.ImmutableMatrix(
+            [m if o is None else self._near.terms_above(m, o) for m, o in pairs]
+        )
 
     def _bias_of_mean(self, term: sp.Expr) -> Result:
         """n times the bias of the sample mean of a term, which comes from the means inside it."""

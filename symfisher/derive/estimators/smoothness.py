@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cmp_to_key
+from functools import reduce
 from itertools import combinations
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.asymptotics.series import Asymptotics, Order, Term
+from symfisher.algebra.scalar.asymptotics.expansion import LOG
+from symfisher.algebra.scalar.asymptotics.growth import Growth, Term
 from symfisher.algebra.scalar.calculus import jacobian, substituted
 from symfisher.algebra.scalar.conditions import essential, narrowed, positive, where_real
 from symfisher.algebra.scalar.signs import holds, sign_of
@@ -21,7 +22,6 @@ from symfisher.errors import NoClosedFormError
 _ZERO_AT_ZERO = (sp.Abs, sp.sign, sp.atan, sp.asin, sp.sinh, sp.asinh, sp.tanh, sp.atanh, sp.erf)
 # Far from 0 these bend like a power, so a small relative change in the argument is enough.
 _LIKE_POWERS = (sp.polygamma, sp.loggamma, sp.atan, sp.asinh, sp.acosh)
-_LOG_OF_SIZE = sp.Dummy(positive=True)
 _MOST_TERMS = 4
 
 
@@ -87,8 +87,8 @@ class Neighbourhood:
 
     def __init__(self, centre: Mapping[sp.Symbol, sp.Expr], n: sp.Symbol, domain: Domain) -> None:
         self._centre, self._n, self._domain = centre, n, domain
-        symbols = (s for s in (*centre, _LOG_OF_SIZE) if s not in domain.symbols)
-        self._asymptotics = Asymptotics(n, domain.extended(*map(Variable, symbols)), {})
+        symbols = (s for s in (*centre, LOG) if s not in domain.symbols)
+        self.growth = Growth(n, domain.extended(*map(Variable, symbols)), {})
 
     def where_smooth(self, functions: Sequence[sp.Expr]) -> tuple[sp.Basic, ...]:
         """The conditions under which the functions are real, and close to a polynomial, here."""
@@ -108,12 +108,12 @@ class Neighbourhood:
             expr = self._leading(expr).coefficient
         return nonzero(self._at_centre(expr), self._domain)
 
-    def lift(self, derivatives: Iterable[sp.Expr]) -> Order:
-        """How fast the largest of these grows with n. No later derivative grows faster."""
+    def lift(self, derivatives: Iterable[sp.Expr]) -> sp.Expr:
+        """Return the power of 1/n in the largest of these. No later derivative grows faster."""
         sizes = (d.replace(self._is_opaque, self._as_large) for d in derivatives if d.has(self._n))
         try:
-            orders = [Order(), *(self._leading(size).order for size in sizes)]
-            return max(orders, key=cmp_to_key(self._asymptotics.compared))
+            orders = (self._leading(size).order for size in sizes)
+            return reduce(lambda a, b: b if self.growth.is_smaller(a, b) else a, orders, sp.S.Zero)
         except NoClosedFormError:
             raise not_smooth(f"may have higher terms that grow with {self._n}") from None
 
@@ -137,17 +137,14 @@ class Neighbourhood:
         # Any other function of the means is smooth about a limit, or as slow as a logarithm.
         return unknown if call.has(*self._centre) or isinstance(call, sp.harmonic) else call
 
-    def is_below(self, first: Order, second: Order) -> bool:
-        return self._asymptotics.compared(first, second) < 0
-
-    def terms_above(self, expr: sp.Expr, order: Order) -> sp.Expr:
+    def terms_above(self, expr: sp.Expr, order: sp.Expr) -> sp.Expr:
         """The first terms for large n of a function of the parameters, down to that order."""
         kept = sp.S.Zero
         for _ in range(_MOST_TERMS):
             rest = tidy(expr - kept, self._domain)
-            if rest == 0 or not self.is_below(order, (term := self._leading(rest)).order):
+            if rest == 0 or not self.growth.is_smaller(order, (term := self._leading(rest)).order):
                 break
-            kept += self._at_centre(self._asymptotics.written(term))
+            kept += self._at_centre(self.growth.written(term))
         return kept
 
     def _of_node(self, node: sp.Basic, domain: Domain) -> Iterator[sp.Basic]:
@@ -172,21 +169,12 @@ class Neighbourhood:
             yield from where_real(node.func(*limits, evaluate=False), domain)
 
     def _at_centre(self, expr: sp.Expr) -> sp.Expr:
-        return tidy(
-            substituted(expr, {**self._centre, _LOG_OF_SIZE: sp.log(self._n)}), self._domain
-        )
+        return tidy(substituted(expr, {**self._centre, LOG: sp.log(self._n)}), self._domain)
 
     def _leading(self, expr: sp.Expr) -> Term:
         """A logarithm of n grows so slowly that it counts as a constant."""
-
-        def split(argument: sp.Expr) -> sp.Expr:
-            power = self._asymptotics.leading(argument).order.power
-            return sp.log(argument / self._n**power) + power * _LOG_OF_SIZE
-
-        if not expr.has(self._n):
-            return Term(Order(), expr)
-        order, size = self._asymptotics.leading(expr.replace(sp.log, split))
-        for name, meaning in reversed(self._asymptotics.names.items()):
+        order, size = self.growth.leading(expr)
+        for name, meaning in reversed(self.growth.names.items()):
             size = size.xreplace({name: meaning})
         return Term(order, size)
 
@@ -197,13 +185,13 @@ class Neighbourhood:
         raise self._too_curved(node)
 
     def _grows(self, argument: sp.Expr, node: sp.Basic) -> bool:
-        return self._asymptotics.compared(self._term(argument, node).order, Order()) > 0
+        return self.growth.is_smaller(sp.S.Zero, self._term(argument, node).order)
 
     def _limit(self, argument: sp.Expr, node: sp.Basic) -> sp.Expr:
         if self._grows(argument, node):
             raise self._too_curved(node)
         order, size = self._term(argument, node)
-        return size if order == Order() else sp.S.Zero
+        return size if order == 0 else sp.S.Zero
 
     def _too_curved(self, node: sp.Basic) -> NoClosedFormError:
         part = "a power" if node.is_Pow else f"its {type(node).__name__}()"

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.scalar.asymptotics.series import Asymptotics
+from symfisher.algebra.scalar.asymptotics.growth import Growth
 from symfisher.algebra.scalar.conditions import essential, narrowed
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Scope
@@ -29,17 +29,17 @@ def leading(result: Result, n: sp.Symbol) -> Result:
     aliases = {d.symbol: d.expr for d in result.where if isinstance(d, Alias)}
     if any(sp.Tuple(*d.meanings.values()).has(n) for d in result.where if not isinstance(d, Alias)):
         raise NoClosedFormError(f"No leading term is found for a root that depends on {n}.")
-    asymptotics = Asymptotics(n, result.valid_domain, aliases)
+    growth = Growth(n, result.valid_domain, aliases)
     matrix = as_matrix(result.expr)
-    terms = {entry: asymptotics.leading(entry) for entry in dict.fromkeys(matrix)}
+    terms = {entry: growth.leading(entry) for entry in dict.fromkeys(matrix)}
 
     def entry(i: int, j: int) -> sp.Expr:
         term = terms[matrix[i, j]]
         if i != j and matrix == matrix.T and term.coefficient.has(n):
-            diagonal = terms[matrix[i, i]].order.times(terms[matrix[j, j]].order)
-            if asymptotics.compared(term.order.times(term.order), diagonal) < 0:
+            diagonal = terms[matrix[i, i]].order + terms[matrix[j, j]].order
+            if growth.is_smaller(2 * term.order, diagonal):
                 return sp.S.Zero
-        return asymptotics.written(term)
+        return growth.written(term)
 
     # Where a symbol removes the leading term but not the entry, another term leads.
     vanishing = (
@@ -49,13 +49,13 @@ def leading(result: Result, n: sp.Symbol) -> Result:
         if not symbol.is_nonzero and terms[exact].coefficient.xreplace({symbol: 0}) == 0
         if result.unfolded(exact).xreplace({symbol: 0}) != 0
     )
-    needs = essential((*asymptotics.conditions, *vanishing), result.valid_domain)
+    needs = essential((*growth.conditions, *vanishing), result.valid_domain)
     conditions = (*result.conditions, *needs)
     expr = squeezed(
         tidy(sp.ImmutableMatrix(*matrix.shape, entry), narrowed(result.domain, *conditions))
     )
     last = step(f"the leading term for large {n}", sp.Symbol("leading"), expr)
-    named = (Alias(symbol, meaning) for symbol, meaning in asymptotics.names.items())
+    named = (Alias(symbol, meaning) for symbol, meaning in growth.names.items())
     where = _used((*result.where, *named), sp.Tuple(expr, *conditions))
     steps = (*result.steps, last)
     return replace(result, expr=expr, conditions=conditions, where=where, steps=steps, exact=False)

@@ -1,51 +1,51 @@
-"""The coefficients of an asymptotic series, kept short by naming the long ones."""
+"""Expansions that go deep, and so must keep their coefficients short and see every cancellation."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from itertools import count
+from collections.abc import Sequence
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.asymptotics.expansion import Expansion
+from symfisher.algebra.scalar.calculus import BINDERS
+from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import normal
-from symfisher.algebra.scalar.probe import probes
-from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.algebra.scalar.probe import Point, probes
+from symfisher.algebra.scalar.tidy import length
 
-LONGEST_UNNAMED = 90
-_DIGITS = 80
+_DIGITS, _LONGEST = 80, 5000
 
 
-class Coefficients:
-    """A name hides what would cancel, so sums that hold names are tested at a generic point."""
+class DeepExpansion(Expansion):
+    """A sum that algebra cannot reduce is also tested for 0 at generic points."""
 
-    def __init__(self, n: sp.Symbol, domain: Domain, aliases: Mapping[sp.Basic, sp.Expr]) -> None:
-        self._n, self._domain = n, domain
-        self._taken = {symbol.name for symbol in (*domain.symbols, *aliases)}
-        self.names: dict[sp.Symbol, sp.Expr] = {}
-        probe = next(iter(probes(domain, 1)), {})
-        self._point = {s: v if v.is_Integer else sp.Float(v, _DIGITS) for s, v in probe.items()}
+    def __init__(self, domain: Domain) -> None:
+        super().__init__(domain)
+        # A whole number could be a root of the coefficient.
+        self.points: list[Point] = [
+            {s: sp.Float(v + int(v.is_Integer) / sp.pi.evalf(), _DIGITS) for s, v in point.items()}
+            for point in probes(domain)
+        ] or [{}]
 
-    def added(self, parts: Sequence[sp.Expr]) -> sp.Expr:
-        total = sp.Add(*parts)
-        if len(parts) > 1 and (is_zero(total, self._domain) or self._cancel(parts)):
-            return sp.S.Zero
-        total = normal(total, self._domain)
-        if length(total) <= LONGEST_UNNAMED or total.has(self._n):
-            return total
-        free = (name for k in count(len(self.names) + 1) if (name := f"k_{k}") not in self._taken)
-        symbol = sp.Symbol(next(free), real=True)
-        self._taken.add(symbol.name)
-        self.names[symbol], self._point[symbol] = tidy(total, self._domain), self._value(total)
-        return symbol
+    def total(self, parts: Sequence[sp.Expr]) -> sp.Expr:
+        total = normal(super().total(parts), self.domain)
+        if length(total) > _LONGEST:
+            raise TooLargeError
+        sums = [f.base if f.is_Pow else f for f in sp.Mul.make_args(total)] if parts[1:] else []
+        is_zero = any(s.is_Add and all(_cancels(s, point) for point in self.points) for s in sums)
+        return sp.S.Zero if is_zero else total
 
-    def _cancel(self, parts: Sequence[sp.Expr]) -> bool:
-        values = [self._value(part) for part in parts]
-        if not all(value.is_Float for value in values):
-            return False
-        return bool(abs(sum(values)) * 10 ** (_DIGITS // 2) < max(map(abs, values)))
 
-    def _value(self, expr: sp.Expr) -> sp.Expr:
-        return (
-            sp.nan if expr.has(sp.Sum, sp.Integral) else expr.xreplace(self._point).evalf(_DIGITS)
-        )
+def precise_value(expr: sp.Expr, point: Point) -> sp.Expr:
+    is_slow = expr.has(*BINDERS, sp.Derivative) or not expr.free_symbols <= point.keys()
+    return sp.nan if is_slow else expr.xreplace(point).evalf(_DIGITS)
+
+
+def _cancels(total: sp.Add, point: Point) -> bool:
+    if total.has(sp.Abs, sp.sign, sp.Min, sp.Max, sp.Piecewise):  # it may be 0 in a region only
+        return False
+    values = [precise_value(term, point) for term in total.args]
+    if not all(value.is_number and value.is_finite for value in values):
+        return False
+    return bool(abs(sp.Add(*values)) * 10 ** (_DIGITS // 2) < max(map(abs, values)))

@@ -1,19 +1,25 @@
-"""Expansions as a positive symbol falls to 0, in powers of it whose exponents may be symbols.
+"""Arithmetic on truncated series in a small quantity, whose exponents may be symbols.
 
-A coefficient may hold LOG, which stands for minus the logarithm of that symbol, and WAVE, which
-stands for a bounded oscillation.
+A coefficient may hold LOG, which stands for minus the logarithm of that quantity, and sines and
+cosines that oscillate ever faster, since they are bounded.
 """
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import lru_cache, reduce
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.asymptotics.functions import (
+    X,
+    power_series,
+    taylor_coefficient,
+    without_pole,
+)
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import coefficients
@@ -22,26 +28,23 @@ from symfisher.algebra.scalar.tidy import is_zero
 
 SMALL = sp.Dummy("epsilon", positive=True)
 LOG = sp.Dummy("L", positive=True)
-WAVE = sp.Dummy("wave", real=True)
-
-DEEPEST = 4
-MOST_TERMS = 24
 _FAINT = sp.Dummy("faint", positive=True)  # the order of what vanishes faster than any power
-_UNDEFINED = (sp.nan, sp.zoo, sp.oo, -sp.oo, sp.Derivative, sp.Subs, sp.DiracDelta)
+_DEPTHS = (1, 2, 4, 6, 9, 13, 18)
+_MOST_TERMS, _HIGHEST_MULTIPLIED = 24, 8
 
 Terms = Mapping[sp.Expr, sp.Expr]  # the coefficient of each power
+T = TypeVar("T")
 
 
 class NoExpansionError(Exception):
-    """The behaviour of the expression is not known."""
+    """The behaviour of the expression is not known, for the reason that is given."""
 
 
 class _CancelledError(Exception):
     """The terms that were kept do not show the leading ones."""
 
 
-@dataclass(frozen=True)
-class _Series:
+class Series(NamedTuple):
     """What is left out is no larger than the powers in `errors`, but for logarithms."""
 
     terms: Terms
@@ -52,211 +55,249 @@ class _Series:
         return (*self.terms, *self.errors)
 
 
+def single(value: sp.Expr, order: sp.Expr = sp.S.Zero) -> Series:
+    return Series({order: value} if value != 0 else {})
+
+
 def leading_terms(expr: sp.Expr, domain: Domain) -> Terms:
-    """Several if the parameters decide which of them is the largest, and none for 0."""
-    for depth in range(1, DEEPEST + 1):
-        expander = _Expander(domain, depth)
-        try:
-            return expander.leading(_series(expr, expander))
-        except _CancelledError:
-            continue
-        except (TooLargeError, ZeroDivisionError):
-            break
-    raise NoExpansionError
+    """Return several terms if the parameters decide which is the largest, and none for 0."""
+    expansion = _expansion_over(domain)
+    return expansion.read(expr, expansion.leading_terms)
 
 
-@lru_cache(maxsize=4096)
-def _series(expr: sp.Expr, expander: _Expander) -> _Series:
-    return expander.expanded(expr)
+def eventual_sign(coefficient: sp.Expr, domain: Domain) -> int | None:
+    return sign_of(with_large_logarithm(coefficient), domain)
 
 
-def _constant(value: sp.Expr, order: sp.Expr = sp.S.Zero) -> _Series:
-    return _Series({order: value} if value != 0 else {})
+def with_large_logarithm(coefficient: sp.Expr) -> sp.Expr:
+    return coefficient.xreplace({LOG: sp.Integer(10**9)})
 
 
-@dataclass(frozen=True)
-class _Expander:
-    """Each Taylor series is taken to `depth` terms."""
+class Expansion:
+    """Expands as `symbol` falls to 0. A series of some depth keeps that many sizes of terms."""
 
-    domain: Domain
-    depth: int
+    symbol, deepest = SMALL, 4
 
-    def expanded(self, expr: sp.Expr) -> _Series:
-        if not expr.has(SMALL):
-            return _constant(expr)
-        if expr == SMALL:
-            return _constant(sp.S.One, sp.S.One)
+    def __init__(self, domain: Domain) -> None:
+        self.domain = domain
+        self._known: dict[tuple[sp.Expr, int], Series] = {}
+
+    def read(self, expr: sp.Expr, reading: Callable[[Series], T]) -> T:
+        """Apply `reading` to the shallowest series of `expr` that has enough terms for it."""
+        for depth in (d for d in _DEPTHS if d <= self.deepest):
+            try:
+                return reading(self.series(expr, depth))
+            except _CancelledError:
+                continue
+            except (TooLargeError, ZeroDivisionError):
+                raise NoExpansionError("its terms grow too long") from None
+        raise NoExpansionError(f"its first {self.deepest} terms cancel")
+
+    def series(self, expr: sp.Expr, depth: int) -> Series:
+        if not self.varies(expr):
+            return single(expr)
+        if (expr, depth) not in self._known:
+            self._known[expr, depth] = self.expand(expr, depth)
+        return self._known[expr, depth]
+
+    def varies(self, expr: sp.Basic) -> bool:
+        return bool(expr.has(self.symbol))
+
+    def sign(self, order: sp.Expr) -> int | None:
+        if order.is_Rational:
+            return (order.p > 0) - (order.p < 0)
+        return sign_of(order.diff(_FAINT) or order, self.domain)
+
+    def total(self, parts: Sequence[sp.Expr]) -> sp.Expr:
+        """Add up the parts of one coefficient."""
+        total = sp.Add(*parts)
+        return sp.S.Zero if parts[1:] and is_zero(total, self.domain) else total
+
+    def expand(self, expr: sp.Expr, depth: int) -> Series:
+        if expr == self.symbol:
+            return single(sp.S.One, sp.S.One)
         if expr.is_Add:
-            return self._sum(_series(term, self) for term in expr.args)
+            found = self.sum([self.series(term, depth) for term in expr.args], depth)
+            # Only what cancels is expanded further, so that the rest stays cheap.
+            deeper = [d for d in _DEPTHS if depth < d <= self.deepest]
+            is_lost = found.errors and not found.terms
+            return self.series(expr, deeper[0]) if is_lost and deeper else found
         if expr.is_Mul:
-            return reduce(self._product, (_series(factor, self) for factor in expr.args))
+            return self.product([self.series(factor, depth) for factor in expr.args], depth)
         if isinstance(expr, sp.exp):
-            return self._exponential(_series(expr.exp, self))
-        if expr.is_Pow and expr.exp.has(SMALL):
-            logarithm = self._logarithm(_series(expr.base, self))
-            return self._exponential(self._product(_series(expr.exp, self), logarithm))
+            return self._exponential(self.series(expr.exp, depth), depth)
+        if expr.is_Pow and self.varies(expr.exp):
+            factors = [self.series(expr.exp, depth), self._logarithm(expr.base, depth)]
+            return self._exponential(self.product(factors, depth), depth)
         if expr.is_Pow:
-            return self._power(_series(expr.base, self), expr.exp)
-        moving = [place for place, arg in enumerate(expr.args) if arg.has(SMALL)]
-        if (
-            not expr.is_Function
-            or len(moving) != 1
-            or not isinstance(expr.args[moving[0]], sp.Expr)
-        ):
-            raise NoExpansionError
-        return self._function(expr, moving[0])
+            return self._power(self.series(expr.base, depth), expr.exp, depth)
+        if isinstance(expr, sp.log):
+            return self._logarithm(expr.args[0], depth)
+        if isinstance(expr, sp.Sum | sp.Integral):
+            raise NoExpansionError(f"{expr} has no closed form")
+        moving = [place for place, arg in enumerate(expr.args) if self.varies(arg)]
+        if not expr.is_Function or not all(isinstance(expr.args[k], sp.Expr) for k in moving):
+            raise NoExpansionError(f"no rule expands {expr}")
+        return self._function(expr, moving[-1], depth)
 
-    def leading(self, series: _Series) -> Terms:
+    def leading_terms(self, series: Series) -> Terms:
         lowest = self._lowest(series.terms)
-        if not all(any(self._sign(e - order) == 1 for order in lowest) for e in series.errors):
+        if not all(any(self.sign(e - order) == 1 for order in lowest) for e in series.errors):
             raise _CancelledError
         return {order: series.terms[order] for order in lowest}
 
-    def _sign(self, expr: sp.Expr) -> int | None:
-        return sign_of(sp.diff(expr, _FAINT) or expr, self.domain)
+    def leading_term(self, series: Series) -> tuple[sp.Expr, sp.Expr]:
+        """Return the order and the coefficient, which for 0 are both 0."""
+        first, *rivals = self.leading_terms(series).items() or [(sp.S.Zero, sp.S.Zero)]
+        if rivals:
+            raise NoExpansionError("either of two terms may be the larger")
+        return first
+
+    def limit_and_rest(self, series: Series) -> tuple[sp.Expr, Series]:
+        rest = {order: c for order, c in series.terms.items() if order != 0}
+        if any(self.sign(order) != 1 for order in rest):
+            raise NoExpansionError("a part of it may grow without bound")
+        if any(self.sign(error) != 1 for error in series.errors):
+            raise _CancelledError
+        return series.terms.get(sp.S.Zero, sp.S.Zero), Series(rest, series.errors)
+
+    def sum(self, parts: Sequence[Series], depth: int) -> Series:
+        terms = [(order, c, sp.S.One) for part in parts for order, c in part.terms.items()]
+        return self._truncated(terms, [error for part in parts for error in part.errors], depth)
+
+    def product(self, factors: Sequence[Series], depth: int) -> Series:
+        def times(left: Series, right: Series) -> Series:
+            terms = [(a + b, c, d) for a, c in left.terms.items() for b, d in right.terms.items()]
+            pairs = ((left, right), (right, left))
+            errors = [e + o for a, b in pairs for e in a.errors for o in self._lowest(b.orders)]
+            return self._truncated(terms, errors, depth)
+
+        return reduce(times, factors)
 
     def _lowest(self, orders: Iterable[sp.Expr]) -> tuple[sp.Expr, ...]:
-        found = list(dict.fromkeys(orders))
-        return tuple(a for a in found if not any(self._sign(a - b) == 1 for b in found if b != a))
+        found = tuple(dict.fromkeys(orders))
+        if all(order.is_Rational for order in found):
+            return found and (min(found),)
+        lowest = (a for a in found if not any(self.sign(a - b) == 1 for b in found if b != a))
+        return tuple(lowest) or found
 
-    def _gathered(self, terms: Iterable[tuple[sp.Expr, sp.Expr]], errors: list[sp.Expr]) -> _Series:
-        lowest = self._lowest(map(sp.expand_mul, errors))
-        parts = defaultdict(list)
-        for order, coefficient in terms:
-            parts[sp.expand_mul(order)].append(coefficient)
-        totals = {
-            order: sp.Add(*found)
-            for order, found in parts.items()
-            if not any(self._sign(order - error) in (0, 1) for error in lowest)
-            and not (found[1:] and is_zero(sp.Add(*found), self.domain))
-        }
-        if len(totals) > MOST_TERMS:
-            raise NoExpansionError
-        return _Series(totals, lowest)
+    def _truncated(
+        self, terms: list[tuple[sp.Expr, sp.Expr, sp.Expr]], errors: list[sp.Expr], depth: int
+    ) -> Series:
+        """Each term is an order and two factors, which are multiplied only if it is kept."""
+        lowest, parts = self._lowest(map(_expanded, errors)), defaultdict(list)
+        for order, *factors in terms:
+            parts[_expanded(order)].append(factors)
+        waiting = [o for o in parts if not any(self.sign(o - e) in (0, 1) for e in lowest)]
+        kept: dict[sp.Expr, sp.Expr] = {}
+        while depth and waiting and len(kept) + len(layer := self._lowest(waiting)) <= _MOST_TERMS:
+            totals = {order: self.total([a * b for a, b in parts[order]]) for order in layer}
+            kept |= (found := {order: c for order, c in totals.items() if c != 0})
+            waiting, depth = [order for order in waiting if order not in layer], depth - bool(found)
+        return Series(kept, self._lowest([*lowest, *waiting]))
 
-    def _sum(self, parts: Iterable[_Series]) -> _Series:
-        parts = list(parts)
-        terms = (term for part in parts for term in part.terms.items())
-        return self._gathered(terms, [error for part in parts for error in part.errors])
-
-    def _product(self, left: _Series, right: _Series) -> _Series:
-        terms = ((a + b, c * d) for a, c in left.terms.items() for b, d in right.terms.items())
-        pairs = ((left, right), (right, left))
-        return self._gathered(terms, [e + o for a, b in pairs for e in a.errors for o in b.orders])
-
-    def _first(self, series: _Series) -> tuple[sp.Expr, sp.Expr]:
-        """The order and the coefficient of the one leading term."""
-        found = self.leading(series)
-        if len(found) != 1:
-            raise NoExpansionError
-        return next(iter(found.items()))
-
-    def _factored(self, series: _Series) -> tuple[sp.Expr, sp.Expr, _Series]:
-        """The series as size * SMALL**order * (1 + rest)."""
-        order, size = self._first(series)
-        if size.has(WAVE):
-            raise NoExpansionError
+    def _factored(self, series: Series) -> tuple[sp.Expr, sp.Expr, Series]:
+        """Write the series as size * SMALL**order * (1 + rest)."""
+        order, size = self.leading_term(series)
+        if size == 0 or size.has(self.symbol):
+            raise NoExpansionError(f"a divisor is led by {size}, which may come near 0")
         others = {o - order: c / size for o, c in series.terms.items() if o != order}
-        return size, order, _Series(others, tuple(error - order for error in series.errors))
+        return size, order, Series(others, tuple(error - order for error in series.errors))
 
-    def _power(self, base: _Series, exponent: sp.Expr) -> _Series:
-        if exponent.is_Integer and 0 < exponent <= DEEPEST:
-            return reduce(self._product, [base] * int(exponent))
+    def _power(self, base: Series, exponent: sp.Expr, depth: int) -> Series:
+        if exponent.is_Integer and 0 < exponent <= _HIGHEST_MULTIPLIED:
+            return self.product([base] * int(exponent), depth)
         size, order, rest = self._factored(base)
-        near_one = self._taylor(lambda x: x**exponent, sp.S.One, rest)
-        return self._product(_constant(size**exponent, order * exponent), near_one)
+        near_one = self._taylor(X**exponent, sp.S.One, rest, depth)
+        return self.product([single(size**exponent, order * exponent), near_one], depth)
 
-    def _logarithm(self, argument: _Series) -> _Series:
-        size, order, rest = self._factored(argument)
+    def _logarithm(self, argument: sp.Expr, depth: int) -> Series:
+        size, order, rest = self._factored(self.series(argument, depth))
         whole = normal(sp.log(size), self.domain) - order * LOG
-        return self._sum([_constant(whole), self._taylor(sp.log, sp.S.One, rest)])
+        return self.sum([single(whole), self._taylor(sp.log(X), sp.S.One, rest, depth)], depth)
 
-    def _exponential(self, exponent: _Series) -> _Series:
-        if (side := self._infinite_side(exponent)) is not None:
-            if side != -1:
-                raise NoExpansionError
-            return _Series({}, (_FAINT,))
-        limit, rest = self._limit_and_rest(exponent)
+    def _exponential(self, exponent: Series, depth: int) -> Series:
+        if self._infinite_side(exponent) == -1:
+            return Series({}, (_FAINT,))
+        limit, rest = self.limit_and_rest(exponent)
         slow = {log: sp.Dummy() for log in limit.atoms(sp.log) if log.has(LOG)}
-        line = coefficients(limit.xreplace(slow), LOG) if limit.has(LOG) else {0: limit}
-        if line is None or set(line) - {0, 1} or sp.S(line.get(1, 0)).has(*slow.values(), WAVE):
-            raise NoExpansionError
-        size = sp.exp(sp.S(line.get(0, 0)).xreplace({name: log for log, name in slow.items()}))
-        if len(slow) > 1 or any(limit.xreplace(slow).diff(name, 2) for name in slow.values()):
-            raise NoExpansionError
-        front = _constant(size, -sp.S(line.get(1, 0)))
-        return self._product(front, self._taylor(sp.exp, sp.S.Zero, rest))
+        plain = limit.xreplace(slow)
+        line = coefficients(plain, LOG) or {2: plain}
+        level, slope = (line.get(k, sp.S.Zero) for k in (0, 1))
+        is_curved = set(line) - {0, 1} or any(plain.diff(name, 2) for name in slow.values())
+        if plain != 0 and (is_curved or len(slow) > 1 or slope.has(*slow.values(), self.symbol)):
+            raise NoExpansionError("an exponent is not linear in a logarithm")
+        front = single(sp.exp(level.xreplace({name: log for log, name in slow.items()})), -slope)
+        return self.product([front, self._taylor(sp.exp(X), sp.S.Zero, rest, depth)], depth)
 
-    def _infinite_side(self, series: _Series) -> int | None:
-        """1 or -1 if the series grows like a power towards that infinity, and else None."""
-        if not any(self._sign(order) == -1 for order in series.terms):
-            return None
-        if not (side := self._sign(self._first(series)[1].xreplace({LOG: sp.Integer(10**9)}))):
-            raise NoExpansionError
-        return side
+    def _grows(self, series: Series) -> bool:
+        return any(self.sign(order) == -1 for order in series.terms)
 
-    def _limit_and_rest(self, series: _Series) -> tuple[sp.Expr, _Series]:
-        rest = {order: c for order, c in series.terms.items() if order != 0}
-        if any(self._sign(order) != 1 for order in rest):
-            raise NoExpansionError
-        if any(self._sign(error) != 1 for error in series.errors):
-            raise _CancelledError
-        return series.terms.get(sp.S.Zero, sp.S.Zero), _Series(rest, series.errors)
-
-    def _taylor(
-        self, function: Callable[[sp.Expr], sp.Expr], at: sp.Expr, rest: _Series
-    ) -> _Series:
-        x = sp.Dummy(real=True)
-        slope, power, parts = function(x), _constant(sp.S.One), []
-        for k in range(self.depth):
-            slope = slope.diff(x) if k else slope
-            value = slope.xreplace({x: at}) / sp.factorial(k)
-            if value.has(*_UNDEFINED):
-                raise NoExpansionError
-            parts.append(self._product(_constant(value), power))
-            power = self._product(power, rest) if k + 1 < self.depth else power
-        errors = tuple(self.depth * order for order in self._lowest(rest.orders))
-        return self._sum([*parts, _Series({}, errors)])
-
-    def _function(self, call: sp.Expr, place: int) -> _Series:
-        z = call.args[place]
-        argument = _series(z, self)
-        if isinstance(call, sp.log):
-            return self._logarithm(argument)
-        if isinstance(call, sp.Abs):
-            size, order, rest = self._factored(argument)
-            return self._product(
-                _constant(abs(size), order), self._sum([_constant(sp.S.One), rest])
-            )
-        if isinstance(call, sp.sin | sp.cos) and any(self._sign(o) == -1 for o in argument.terms):
-            return _constant(WAVE)
-        if (side := self._infinite_side(argument)) is not None:
-            if isinstance(call, sp.atan):
-                return _series(side * sp.pi / 2 - sp.atan(1 / z), self)
-            if isinstance(call, sp.erf | sp.erfc | sp.tanh):
-                return _Series(_constant(call.func(side * sp.oo)).terms, (_FAINT,))
-            raise NoExpansionError
-        limit, rest = self._limit_and_rest(argument)
-        if limit.has(LOG) or isinstance(call, sp.sign | sp.Heaviside | sp.floor | sp.ceiling):
-            raise NoExpansionError
-        limit = normal(limit, self.domain)
-        if limit == 0 and place == len(call.args) - 1 and (form := self._near_zero(call)):
-            return form
-
-        def function(x: sp.Expr) -> sp.Expr:
-            return call.func(*call.args[:place], x, *call.args[place + 1 :])
-
-        return self._taylor(function, limit, rest)
-
-    def _near_zero(self, call: sp.Expr) -> _Series | None:
-        """The functions that have no Taylor series where their last argument is 0."""
-        a, z = call.args[0], call.args[-1]
-        if isinstance(call, sp.gamma):
-            return _series(sp.gamma(1 + z) / z, self)
-        if not isinstance(call, sp.lowergamma | sp.uppergamma) or self._sign(a) != 1:
-            return None
-        *kept, next_term = (
-            (-1) ** k * z ** (a + k) / (sp.factorial(k) * (a + k)) for k in range(self.depth + 1)
+    def _infinite_side(self, series: Series) -> int | None:
+        """Return 1 or -1 if the series is proved to grow like a power towards that infinity."""
+        return (
+            eventual_sign(self.leading_term(series)[1], self.domain)
+            if self._grows(series)
+            else None
         )
-        head = sp.Add(*kept) if isinstance(call, sp.lowergamma) else sp.gamma(a) - sp.Add(*kept)
-        return self._sum([_series(head, self), _Series({}, _series(next_term, self).orders)])
+
+    def _taylor(self, function: sp.Expr, at: sp.Expr, rest: Series, depth: int) -> Series:
+        """Expand a function of X, whose other arguments may vary too, at X = at + rest."""
+        parts, power = [], single(sp.S.One)
+        for k in range(depth + 1):
+            if (value := taylor_coefficient(function, at, k)) is None:
+                if not k:
+                    raise NoExpansionError(f"{function.func.__name__} has no value at {at}")
+                # Beyond its last derivative, a function is as rough as a square root.
+                errors = tuple((k - sp.S.Half) * order for order in rest.orders)
+                return self.sum([*parts, Series({}, errors)], depth)
+            if k == depth or (k > 1 and not self.sum([power, Series({}, rest.errors)], 1).terms):
+                break
+            parts.append(self.product([self.series(value, depth), power], depth))
+            power = self.product([power, rest], depth)
+        size = (
+            self.series(value, depth)
+            if value is not None and self.varies(value)
+            else single(sp.S.One)
+        )
+        return self.sum([*parts, self.product([size, Series({}, power.orders)], depth)], depth)
+
+    def _function(self, call: sp.Expr, place: int, depth: int) -> Series:
+        z = call.args[place]
+        argument = self.series(z, depth)
+        if isinstance(call, sp.Abs | sp.sign):
+            size, order, rest = self._factored(argument)
+            if isinstance(call, sp.sign):
+                return single(sp.sign(size))
+            return self.product(
+                [single(abs(size), order), self.sum([single(sp.S.One), rest], depth)], depth
+            )
+        if isinstance(call, sp.sin | sp.cos) and self._grows(argument):
+            return single(call)
+        if side := self._infinite_side(argument):
+            if isinstance(call, sp.atan):
+                return self.series(side * sp.pi / 2 - sp.atan(1 / z), depth)
+            if isinstance(call, sp.erf | sp.erfc | sp.tanh):
+                return Series(single(call.func(side * sp.oo)).terms, (_FAINT,))
+        if self._grows(argument) or isinstance(call, sp.Heaviside | sp.floor | sp.ceiling | sp.Mod):
+            raise NoExpansionError(f"no rule expands {call}")
+        limit, rest = self.limit_and_rest(argument)
+        if limit.has(LOG):
+            raise NoExpansionError(f"no rule expands {call}")
+        limit = normal(limit, self.domain)
+        if (regular := without_pole(call, place, limit)) is not None:
+            return self.series(regular, depth)
+        is_last = limit == 0 and place == len(call.args) - 1
+        if is_last and (terms := power_series(call, depth, self.domain)):
+            left_out = Series({}, self.series(terms[1], depth).orders)
+            return self.sum([self.series(terms[0], depth), left_out], depth)
+        return self._taylor(
+            call.func(*call.args[:place], X, *call.args[place + 1 :]), limit, rest, depth
+        )
+
+
+def _expanded(order: sp.Expr) -> sp.Expr:
+    return order if order.is_Atom else sp.expand_mul(order)
+
+
+_expansion_over = lru_cache(maxsize=64)(Expansion)
