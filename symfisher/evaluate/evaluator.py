@@ -19,9 +19,9 @@ from symfisher.errors import AccuracyError, NotPortableError
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import extended
 from symfisher.evaluate.accuracy.fallbacks import Fallbacks, picked
-from symfisher.evaluate.accuracy.forms import TOLERANCE, Input
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.scheme import Scheme
+from symfisher.evaluate.accuracy.variants import TOLERANCE, Input
 from symfisher.evaluate.methods import runnable
 from symfisher.evaluate.portable.lowering import written_out
 from symfisher.precision import guarded_property, own_arb_precision

@@ -12,13 +12,14 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.fallbacks import Fallbacks
-from symfisher.evaluate.accuracy.forms import Input, all_of, condition_code
 from symfisher.evaluate.accuracy.ranges import assumed_interval, declared_intervals
+from symfisher.evaluate.accuracy.variants import Input, condition_code
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import needed_symbols
 from symfisher.evaluate.portable.lowering import lower_portably, without_aliases
-from symfisher.evaluate.portable.python import ARRAYS, POINT, runs_everywhere
+from symfisher.evaluate.portable.python import ARRAYS, POINT, define, runs_everywhere
 from symfisher.precision import own_arb_precision
+from symfisher.program.instructions import Program
 from symfisher.result import Definition
 
 _SHORTCUT = """def shortcut({parameters}):
@@ -51,11 +52,11 @@ def fast_path(
         program = lower_portably(without_aliases(conditions, where), symbols)
     except NotPortableError:
         return None
-    if not runs_everywhere(program) or any(step.op == "sum" for step in program.instructions):
+    if not runs_everywhere(program) or "sum" in program.operations:
         return None
     spans = declared_intervals(domain)
     inputs = [Input(f"x{i}", spans.get(s) or assumed_interval(s)) for i, s in enumerate(symbols)]
-    return FastPath(fallbacks, inputs, condition_code(program, inputs))
+    return FastPath(fallbacks, inputs, program)
 
 
 def other_conditions(domain: Domain) -> list[sp.Basic]:
@@ -71,13 +72,13 @@ def is_whole(symbol: sp.Basic) -> sp.Basic:
 class FastPath:
     """Its source defines `inside`, and `direct`, whose flag includes `inside`."""
 
-    def __init__(self, fallbacks: Fallbacks, inputs: Sequence[Input], tests: Sequence[str]) -> None:
+    def __init__(self, fallbacks: Fallbacks, inputs: Sequence[Input], tests: Program) -> None:
         self.fallbacks, self.inputs, scheme = fallbacks, inputs, fallbacks.scheme
         limits = (f"within({x.name}, {x.interval.low!r}, {x.interval.high!r})" for x in inputs)
         self.parameters = ", ".join(x.name for x in inputs)
-        self.inside = all_of([*limits, *(f"({test})" for test in tests)])
+        self.inside = " & ".join([*limits, *condition_code(tests, inputs)]) or "True"
         others = inputs[len(scheme.inputs) :]
-        self.form = scheme.direct(others, [f"({t})" for t in tests]) if scheme.has_direct else None
+        self.form = scheme.direct(others, tests) if scheme.has_direct else None
 
     @property
     def source(self) -> str:
@@ -117,8 +118,5 @@ class FastPath:
             else "float(found[0])",
         )
         numbers = frozenset({float, int, np.float64})
-        exec(
-            source,
-            namespace := {**namespace, "rescued": rescued, "array": np.array, "numbers": numbers},
-        )
-        return namespace["shortcut"]
+        names = {**namespace, "rescued": rescued, "array": np.array, "numbers": numbers}
+        return define(source, names)["shortcut"]

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symfisher.evaluate.accuracy import forms
+from symfisher.evaluate.accuracy import variants
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import extended
 from symfisher.evaluate.accuracy.ranges import assumed_interval
@@ -23,12 +23,12 @@ def build_kernel(program: Program, guarded: bool = True) -> Callable[..., Any] |
     """
     if not runs_on_arrays(program):
         return None
-    inputs = [forms.Input(f"x{i}", assumed_interval(x)) for i, x in enumerate(program.inputs)]
+    inputs = [variants.Input(f"x{i}", assumed_interval(x)) for i, x in enumerate(program.inputs)]
     if not guarded:
-        plain = ARRAYS.load(forms.unguarded("kernel", "", program, inputs).source)["kernel"]
+        plain = ARRAYS.load(variants.unguarded("kernel", "", program, inputs).source)["kernel"]
         listed = plain if len(program.outputs) != 1 else lambda *values: [plain(*values)]
         return lambda *values: ([np.asarray(x)[()] for x in listed(*values)], ())
-    function = ARRAYS.load(forms.estimate("kernel", program, inputs))["kernel"]
+    function = ARRAYS.load(variants.estimate("kernel", program, inputs))["kernel"]
 
     def kernel(*values: Any) -> tuple[Any, Any]:
         *found, good = function(*values)

@@ -9,10 +9,10 @@ from typing import Literal
 import sympy as sp
 
 from symfisher.algebra.scalar.sequences import size_of
-from symfisher.evaluate.accuracy.forms import condition_code, value_names
-from symfisher.evaluate.portable.listing import function_source
+from symfisher.evaluate.accuracy.variants import condition_code
 from symfisher.evaluate.portable.lowering import lower_portably
-from symfisher.evaluate.routine import Routine
+from symfisher.evaluate.portable.source import function_source, value_names
+from symfisher.evaluate.standalone import Standalone
 from symfisher.export.names import identifiers
 from symfisher.result import Result
 
@@ -50,10 +50,10 @@ class Interface:
 
 
 def of_scalars(result: Result, reserved: Collection[str], knows_lengths: bool) -> Interface:
-    routine = Routine(result, lambda names: identifiers(names, reserved))
-    source, main, parameters, implied = routine.source(), "evaluate", routine.parameters, None
+    standalone = Standalone(result, lambda names: identifiers(names, reserved))
+    source, main, parameters, implied = standalone.source(), "evaluate", standalone.parameters, None
     if knows_lengths and any(p.input.is_sequence and p.is_needed for p in parameters):
-        checks, implied = _sized(routine)
+        checks, implied = _sized(standalone)
         source, main = checks + source, "sized"
     arguments = [
         Argument(
@@ -64,16 +64,16 @@ def of_scalars(result: Result, reserved: Collection[str], knows_lengths: bool) -
         )
         for p in parameters
     ]
-    cells = routine.cells
+    cells = standalone.cells
     return Interface(source, main, arguments, cells.columns, cells.shape, len(cells.shape))
 
 
-def _sized(routine: Routine) -> tuple[str, sp.Basic | None]:
+def _sized(standalone: Standalone) -> tuple[str, sp.Basic | None]:
     """A function that checks the sequences' lengths, and the symbol that those imply, if any."""
-    assert routine.result.index is not None
-    inputs = {p.symbol: p.input for p in routine.parameters}
-    sequences = [p.input.name for p in routine.parameters if p.input.is_sequence and p.is_needed]
-    size = size_of(routine.result.index)
+    assert standalone.result.index is not None
+    inputs = {p.symbol: p.input for p in standalone.parameters}
+    sequences = [p.input.name for p in standalone.parameters if p.input.is_sequence and p.is_needed]
+    size = size_of(standalone.result.index)
     offset, implied = size.as_coeff_Add()
     lines = []
     if implied in inputs:
@@ -86,7 +86,7 @@ def _sized(routine: Routine) -> tuple[str, sp.Basic | None]:
     for sequence in sequences:
         lines.append(f"if some(length({sequence}) != {count}):")
         lines.append(f"    refuse('{sequence} needs one entry for each observation')")
-    values = value_names(len(routine.cells.entries))
+    values = value_names(len(standalone.cells.entries))
     lines.append(f"{', '.join(values)} = evaluate({', '.join(x.name for x in inputs.values())})")
     parameters = [x.parameter() for x in inputs.values()]
     note = "Checks the lengths of the sequences."

@@ -15,14 +15,14 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.definite import PositiveDefinite, Rank
 from symfisher.algebra.matrix.pencil import Eigenvalues, Interior, Least
 from symfisher.errors import NotPortableError
-from symfisher.evaluate.accuracy.forms import Input, condition_code
+from symfisher.evaluate.accuracy.variants import Input, condition_code
 from symfisher.evaluate.fast_path import is_whole
 from symfisher.evaluate.matrices.arguments import ASYMMETRY
 from symfisher.evaluate.matrices.plan import Plan
-from symfisher.evaluate.portable.listing import function_source
 from symfisher.evaluate.portable.lowering import lower_portably
 from symfisher.evaluate.portable.python import runs_everywhere
-from symfisher.evaluate.routine import in_declared_order
+from symfisher.evaluate.portable.source import function_source
+from symfisher.evaluate.standalone import in_declared_order
 from symfisher.export.interface import Argument, Interface, Kind
 from symfisher.export.names import identifiers
 from symfisher.export.patterns import entry_of

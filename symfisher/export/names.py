@@ -10,9 +10,9 @@ from collections.abc import Collection, Sequence
 from symfisher.evaluate.portable.library import routines
 
 _GENERATED = re.compile(
-    r"([tev]|odd|patch|tail|bridge|index)\d+|good|valid|used|step|spacing|node|weight|term|total"
-    r"|evaluate|is_valid|direct|careful|in_long|by_remainders|past_branch_point|sized|\w+_sum\d+\w*"
-    r"|nan|inf|Parts|Long|Real|Flag|Sequence|exact|range|abs"
+    r"([tev]|odd|patch|tail|across|index)\d+|good|valid|used|step|spacing|node|weight|term|total"
+    r"|evaluate|is_valid|direct|last_resort|in_double_double|by_remainders|past_branch_point|sized|\w+_sum\d+\w*"
+    r"|nan|inf|Parts|DoubleDouble|Real|Flag|Sequence|exact|range|abs"
 )
 _SIGNS = str.maketrans(
     {"±": "+/-", "×": "x", "≈": "~", "≠": "!=", "≤": "<=", "≥": ">=", "…": "..."}

@@ -10,6 +10,15 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 ROUNDOFF = 2.0**-53
+_MAKING_MATRICES = (
+    "table",
+    "filled",
+    "matmul",
+    "diagonal",
+    "dd_filled",
+    "dd_matmul",
+    "dd_diagonal",
+)
 
 
 class Instruction(NamedTuple):
@@ -55,6 +64,11 @@ class Program:
         """Those that a floating-point evaluation needs, in its inner programs too."""
         inner = (s.detail.operations for _, s in self.floating if isinstance(s.detail, Program))
         return frozenset(step.op for _, step in self.floating).union(*inner)
+
+    @cached_property
+    def is_entrywise(self) -> bool:
+        """Whether it makes no matrix, so that an inner program can take all its indices at once."""
+        return self.operations.isdisjoint(_MAKING_MATRICES)
 
     @cached_property
     def has_loops(self) -> bool:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import partial
 from types import MappingProxyType
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from flint import acb, arb
@@ -22,40 +22,43 @@ class Function:
 
     `array` is good to `ulps` roundoffs plus the absolute error `slack`, or gives nan.
     Without it, arrays go point by point.
-    `gain` bounds |x f'(x) / f(x)|. Or `slopes` bound the derivative in each argument, as code in
-    the value v, the last argument x and the first one n. `sign` is its sign wherever `array` gives
-    a number.
+    `gain` bounds |x f'(x) / f(x)|. Or `slopes` bound the derivative in each argument, from the
+    value v, the last argument x and the first one n. A slope holds while that which `linear_while`
+    names is small: the argument's error or relative error, or the change in the value. Some
+    libraries round a function of the argument on the way, which costs `argument_ulps`.
+
+    The value is finite for arguments past `defined_above`. Wherever `array` gives a number, that
+    has the `sign` and is at `most` so large.
     """
 
     ball: Callable[..., acb]
     array: Callable[..., Any] | None = None
     ulps: float = 2
     gain: float | None = None
-    slopes: tuple[str, ...] = ()
-    sign: int = 0
+    slopes: tuple[Callable[[Any, Any, Any], Any], ...] = ()
     slack: float = 0
-    is_steep: bool = False
+    linear_while: Literal["error", "relative error", "change"] | None = "relative error"
+    argument_ulps: float = 0
+    defined_above: float = np.inf
+    sign: int = 0
+    most: float = np.inf
+    is_rising: bool = False
+    is_x_near_zero: bool = False
+    is_for_positives: bool = False
 
     def spread(self, value: Any, arguments: tuple[Any, ...], position: int, error: Any) -> Any:
         """How far the value moves when one argument is off by `error`."""
         x = arguments[position]
         if self.gain is not None:
             return self.gain * error * ((abs(value) + 1e-300) / abs(x))
-        if self.is_steep:  # its slope holds only over a short distance
+        if self.linear_while == "error":  # its slope holds only over a short distance
             error = doubles.where(error < 1e-3, error, np.nan)
         if len(self.slopes) == 1:
-            return _slope(self.slopes[0])(x, value) * error
+            return self.slopes[0](value, x, x) * error
         assert self.array is not None
         nudge = np.maximum(error, 2.0**-40 * abs(x)) + 1e-300
         moved = self.array(*arguments[:position], x + nudge, *arguments[position + 1 :])
         return abs(moved - value) * (error / nudge)
-
-
-@cache
-def _slope(code: str) -> Callable[[Any, Any], Any]:
-    return eval(
-        f"lambda x, v: {code}", {n: getattr(np, n) for n in ("sqrt", "log", "exp", "floor")}
-    )
 
 
 def _real(function: Callable[..., arb]) -> Callable[..., acb]:
@@ -71,64 +74,201 @@ def _power(base: acb, exponent: acb) -> acb:
     return acb(0) if base.is_zero() and exponent.real > 0 else base**exponent
 
 
-_ORDER_SLOPE = "v * (2 + abs(log(x)) + log1p(abs(n)) + 1 / (abs(n) + x))"
-_TAIL_SLOPES = (_ORDER_SLOPE, "v * (1 + (1 + abs(n)) / x)")
+def _order_slope(v: Any, x: Any, n: Any) -> Any:
+    return v * (2 + abs(np.log(x)) + np.log1p(abs(n)) + 1 / (abs(n) + x))
+
+
+_TAIL_SLOPES = (_order_slope, lambda v, x, n: v * (1 + (1 + abs(n)) / x))
 
 
 FUNCTIONS = MappingProxyType(
     {
-        "sqrt": Function(acb.sqrt, np.sqrt, 1, gain=0.5, sign=1),
+        "sqrt": Function(acb.sqrt, np.sqrt, 1, gain=0.5, sign=1, defined_above=0, is_rising=True),
         "pow": Function(_power, np.power),
-        "exp": Function(acb.exp, np.exp, slopes=("v",), sign=1, is_steep=True),
-        "expm1": Function(acb.expm1, np.expm1, 18, slopes=("v + 1",), is_steep=True),
-        "log": Function(acb.log, np.log, slopes=("1 / x",)),
-        "log1p": Function(acb.log1p, np.log1p, 3, slopes=("1 / (1 + x)",)),
-        "sin": Function(acb.sin, np.sin, slopes=("1",)),
-        "cos": Function(acb.cos, np.cos, slopes=("1",)),
-        "tan": Function(acb.tan, np.tan, slopes=("1 + v * v",)),
-        "asin": Function(acb.asin, np.arcsin, slopes=("1 / sqrt(1 - x * x)",)),
-        "acos": Function(acb.acos, np.arccos, slopes=("1 / sqrt(1 - x * x)",)),
-        "atan": Function(acb.atan, np.arctan, gain=1),
-        "atan2": Function(_real(arb.atan2), np.arctan2, slopes=("2 / (abs(n) + abs(x))",) * 2),
-        "sinh": Function(acb.sinh, np.sinh, 4, slopes=("1 + abs(v)",)),
-        "cosh": Function(acb.cosh, np.cosh, 4, slopes=("v",), sign=1),
-        "tanh": Function(acb.tanh, np.tanh, 4, gain=1),
-        "asinh": Function(acb.asinh, np.arcsinh, 4, gain=1),
-        "acosh": Function(acb.acosh, np.arccosh, 4, slopes=("1 / sqrt(x * x - 1)",)),
-        "atanh": Function(acb.atanh, np.arctanh, 4, slopes=("1 / (1 - x * x)",)),
+        "exp": Function(
+            acb.exp,
+            np.exp,
+            slopes=(lambda v, x, n: v,),
+            sign=1,
+            linear_while="error",
+            defined_above=-np.inf,
+            is_rising=True,
+        ),
+        "expm1": Function(
+            acb.expm1,
+            np.expm1,
+            18,
+            slopes=(lambda v, x, n: v + 1,),
+            linear_while="error",
+            defined_above=-np.inf,
+            is_rising=True,
+            is_x_near_zero=True,
+        ),
+        "log": Function(
+            acb.log, np.log, slopes=(lambda v, x, n: 1 / x,), defined_above=0, is_rising=True
+        ),
+        "log1p": Function(
+            acb.log1p,
+            np.log1p,
+            3,
+            slopes=(lambda v, x, n: 1 / (1 + x),),
+            linear_while="change",
+            defined_above=-1,
+            is_rising=True,
+            is_x_near_zero=True,
+        ),
+        "sin": Function(
+            acb.sin,
+            np.sin,
+            slopes=(lambda v, x, n: 1,),
+            linear_while=None,
+            defined_above=-np.inf,
+            most=1,
+            is_x_near_zero=True,
+        ),
+        "cos": Function(
+            acb.cos,
+            np.cos,
+            slopes=(lambda v, x, n: 1,),
+            linear_while=None,
+            defined_above=-np.inf,
+            most=1,
+        ),
+        "tan": Function(
+            acb.tan,
+            np.tan,
+            slopes=(lambda v, x, n: 1 + v * v,),
+            linear_while="change",
+            is_x_near_zero=True,
+        ),
+        "asin": Function(
+            acb.asin,
+            np.arcsin,
+            slopes=(lambda v, x, n: 1 / np.sqrt(1 - x * x),),
+            linear_while="change",
+            most=2,
+            is_x_near_zero=True,
+        ),
+        "acos": Function(
+            acb.acos,
+            np.arccos,
+            slopes=(lambda v, x, n: 1 / np.sqrt(1 - x * x),),
+            linear_while="change",
+            most=4,
+        ),
+        "atan": Function(
+            acb.atan, np.arctan, gain=1, defined_above=-np.inf, is_rising=True, is_x_near_zero=True
+        ),
+        "atan2": Function(
+            _real(arb.atan2),
+            np.arctan2,
+            slopes=(lambda v, x, n: 2 / (abs(n) + abs(x)),) * 2,
+            most=4,
+        ),
+        "sinh": Function(
+            acb.sinh,
+            np.sinh,
+            4,
+            slopes=(lambda v, x, n: 1 + abs(v),),
+            is_rising=True,
+            is_x_near_zero=True,
+        ),
+        "cosh": Function(acb.cosh, np.cosh, 4, slopes=(lambda v, x, n: v,), sign=1),
+        "tanh": Function(
+            acb.tanh, np.tanh, 4, gain=1, defined_above=-np.inf, is_rising=True, is_x_near_zero=True
+        ),
+        "asinh": Function(
+            acb.asinh,
+            np.arcsinh,
+            4,
+            gain=1,
+            defined_above=-np.inf,
+            is_rising=True,
+            is_x_near_zero=True,
+        ),
+        "acosh": Function(
+            acb.acosh,
+            np.arccosh,
+            4,
+            slopes=(lambda v, x, n: 1 / np.sqrt(x * x - 1),),
+            linear_while="change",
+        ),
+        "atanh": Function(
+            acb.atanh,
+            np.arctanh,
+            4,
+            slopes=(lambda v, x, n: 1 / (1 - x * x),),
+            linear_while="change",
+            is_x_near_zero=True,
+        ),
         "floor": Function(
-            _real(arb.floor), np.floor, 0, slopes=("1 / (1e-300 + abs(x - floor(x + 0.5)))",)
+            _real(arb.floor),
+            np.floor,
+            0,
+            slopes=(lambda v, x, n: 1 / (1e-300 + abs(x - np.floor(x + 0.5))),),
+            defined_above=-np.inf,
+            is_rising=True,
         ),
         "gamma": Function(
-            acb.gamma, doubles.gamma, 10, slopes=("v * (0.7 * sqrt(x) + 1 / x)",), sign=1
+            acb.gamma,
+            doubles.gamma,
+            10,
+            slopes=(lambda v, x, n: v * (0.7 * np.sqrt(x) + 1 / x),),
+            sign=1,
+            is_for_positives=True,
+            argument_ulps=2,
         ),
         "rgamma": Function(acb.rgamma),
         "loggamma": Function(
-            acb.lgamma, doubles.loggamma, 8, slopes=("abs(log(x)) + 1 / x",), slack=2e-15
+            acb.lgamma,
+            doubles.loggamma,
+            8,
+            slopes=(lambda v, x, n: abs(np.log(x)) + 1 / x,),
+            slack=2e-15,
+            is_for_positives=True,
         ),
         "digamma": Function(
-            acb.digamma, doubles.digamma, 8, slopes=("(1 + 1 / x) / x",), slack=1e-15
+            acb.digamma,
+            doubles.digamma,
+            8,
+            slopes=(lambda v, x, n: (1 + 1 / x) / x,),
+            slack=1e-15,
+            is_for_positives=True,
         ),
-        "trigamma": Function(partial(balls.polygamma, acb(1)), doubles.trigamma, 7, gain=2, sign=1),
+        "trigamma": Function(
+            partial(balls.polygamma, acb(1)),
+            doubles.trigamma,
+            7,
+            gain=2,
+            sign=1,
+            is_for_positives=True,
+        ),
         "polygamma": Function(
             balls.polygamma,
             in_range(doubles.polygamma),
             16,
-            slopes=("0", "abs(v) * (n + 1) / x"),
+            slopes=(lambda v, x, n: 0, lambda v, x, n: abs(v) * (n + 1) / x),
         ),
         "rf": Function(acb.rising),
-        "erf": Function(acb.erf, scipy("erf"), 4, gain=1),
+        "erf": Function(acb.erf, scipy("erf"), 4, gain=1, defined_above=-np.inf, most=1),
         "erfc": Function(
             balls.erfc,
             doubles.erfc,
             16,
-            slopes=("v * (x + abs(x) + 1.2)",),
+            slopes=(lambda v, x, n: v * (x + abs(x) + 1.2),),
             sign=1,
-            is_steep=True,
+            linear_while="error",
+            argument_ulps=2,
+            defined_above=-np.inf,
+            most=2,
         ),
         "erfi": Function(acb.erfi),
-        "erfinv": Function(_real(arb.erfinv), scipy("erfinv"), 16, slopes=("exp(v * v)",)),
-        "erfcinv": Function(_real(arb.erfcinv), scipy("erfcinv"), 16, slopes=("exp(v * v)",)),
+        "erfinv": Function(
+            _real(arb.erfinv), scipy("erfinv"), 16, slopes=(lambda v, x, n: np.exp(v * v),)
+        ),
+        "erfcinv": Function(
+            _real(arb.erfcinv), scipy("erfcinv"), 16, slopes=(lambda v, x, n: np.exp(v * v),)
+        ),
         "uppergamma": Function(
             balls.uppergamma,
             doubles.incomplete_gamma("gammaincc"),
@@ -139,13 +279,13 @@ FUNCTIONS = MappingProxyType(
             balls.lowergamma,
             doubles.incomplete_gamma("gammainc"),
             1500,
-            slopes=(f"{_ORDER_SLOPE} + v / n", "v * n / x"),
+            slopes=(lambda v, x, n: _order_slope(v, x, n) + v / n, lambda v, x, n: v * n / x),
         ),
         "exp1": Function(
             partial(of_order(acb.expint), acb(1)),
             in_range(scipy("exp1")),
             32,
-            slopes=("v * (1 + 1 / x)",),
+            slopes=(lambda v, x, n: v * (1 + 1 / x),),
         ),
         "expint": Function(of_order(acb.expint)),
         "Ei": Function(acb.ei),
@@ -158,9 +298,24 @@ FUNCTIONS = MappingProxyType(
         "polylog": Function(balls.polylog),
         "lerchphi": Function(balls.lerchphi),
         "hyper": Function(balls.hyper),
-        "LambertW": Function(acb.lambertw, doubles.lambertw, 16, slopes=("exp(-v) / (1 + v)",)),
+        "LambertW": Function(
+            acb.lambertw, doubles.lambertw, 16, slopes=(lambda v, x, n: np.exp(-v) / (1 + v),)
+        ),
         "lambertw_branch": Function(lambda x, k: x.lambertw(k.real.unique_fmpz())),
         "re": Function(lambda z: acb(z.real), np.real, 0, gain=1),
         "im": Function(lambda z: acb(z.imag)),
     }
 )
+
+REARRANGEMENTS = MappingProxyType(
+    dict.fromkeys(("transposed", "reshaped", "diag", "diagonal", "filled", "entry", "item"), 1)
+    | {"rows_at": 1, "per_row": 1, "beside": 2, "above": 2}
+)
+"""The operations that only move entries, with how many of their arguments hold those."""
+
+ROUGH = frozenset(
+    {"rough_inverse", "whitener", "inverse_cholesky", "eigenvectors", "spectrum", "det_sign"}
+    | {"rough_logdet", "rough_tridiagonal", "rough_least", "largest", "definiteness", "interior"}
+    | {"rank", "beyond_rounding", "rows_of"}
+)
+"""The operations on matrices that carry no error bound. Their values count as exact."""

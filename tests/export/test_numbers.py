@@ -12,7 +12,7 @@ from scipy import special, stats
 
 import symfisher as sf
 from symfisher.evaluate.arguments import keyword_for
-from symfisher.evaluate.portable.listing import TEMPORARY
+from symfisher.evaluate.portable.source import TEMPORARY
 from symfisher.export import code
 from symfisher.program import operations
 from symfisher.result import Result

@@ -1,38 +1,39 @@
-"""The last form of a formula: on long numbers, and interpolated across a divisor's zero."""
+"""The last variant of a formula: on double-doubles, and interpolated across a divisor's zero."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
 
-from symfisher.evaluate.accuracy.forms import Input, in_long, value_names
-from symfisher.evaluate.portable.listing import function_source
-from symfisher.evaluate.portable.lowering import lower_portably
+from symfisher.evaluate.accuracy.variants import Input, in_double_double
+from symfisher.evaluate.portable.source import function_source, value_names
 from symfisher.program.instructions import Program
 
-if TYPE_CHECKING:
-    from symfisher.evaluate.accuracy.scheme import Scheme
-
 _STEPS = (2.0**-12, 2.0**-24, 2.0**-8)  # small for fine detail, large for a zero of high order
-_MOST_BRIDGES = 2
+_MOST_ZEROS = 2
 _NUDGE = 1e-9
 _WEIGHTS = tuple((-1) ** j * math.comb(7, j) for j in range(8))
 
 
-def long_source(scheme: Scheme, tolerance: float) -> str:
-    """Defines `careful`."""
-    inputs = list(scheme.inputs.values())
-    values, arguments = value_names(len(scheme.exprs)), ", ".join(x.name for x in inputs)
-    longs = [f"t{i + 1}" for i in range(len(values))]
-    source = in_long("in_long", _on_both_sides(scheme), inputs)
+def last_resort(
+    exprs: Sequence[sp.Expr],
+    program: Program,
+    symbols: Mapping[sp.Basic, Input],
+    error_scales: Sequence[tuple[int, int]],
+    tolerance: float,
+) -> str:
+    """Defines `last_resort`, from a program for the expressions."""
+    inputs = list(symbols.values())
+    values, arguments = value_names(len(exprs)), ", ".join(x.name for x in inputs)
+    precise = [f"t{i + 1}" for i in range(len(values))]
+    source = in_double_double("in_double_double", program, inputs)
     judged = [
-        f"settled({t}, {longs[i]}, {longs[j]}, {tolerance!r})"
-        for t, (i, j) in zip(longs, scheme.error_scales, strict=True)
+        f"settled({t}, {precise[i]}, {precise[j]}, {tolerance!r})"
+        for t, (i, j) in zip(precise, error_scales, strict=True)
     ]
-    lines = [f"{', '.join(longs)} = in_long({arguments})"]
+    lines = [f"{', '.join(precise)} = in_double_double({arguments})"]
     lines += [f"{v} = {code}" for v, code in zip(values, judged, strict=True)]
     lines.append(verdict := f"good = negated({' | '.join(f'is_nan({v})' for v in values)})")
     moved = ", ".join(
@@ -41,18 +42,18 @@ def long_source(scheme: Scheme, tolerance: float) -> str:
     )
     lines += [
         "if some(negated(good)):",
-        f"    {', '.join(f'e{t[1:]}' for t in longs)} = in_long({moved})",
+        f"    {', '.join(f'e{t[1:]}' for t in precise)} = in_double_double({moved})",
     ]
     lines += [
-        f"    v{t[1:]} = where(is_nan(v{t[1:]}), at_root({t}, e{t[1:]}), v{t[1:]})" for t in longs
+        f"    v{t[1:]} = where(is_nan(v{t[1:]}), at_root({t}, e{t[1:]}), v{t[1:]})" for t in precise
     ]
     lines.append(f"    {verdict}")
-    for number, (symbol, zero) in enumerate(list(_zeros(scheme))[:_MOST_BRIDGES], start=1):
-        name = scheme.inputs[symbol].name
-        source += _bridge(f"bridge{number}", scheme, name, zero)
+    for number, (symbol, zero) in enumerate(list(_zeros(exprs, symbols))[:_MOST_ZEROS], start=1):
+        name = symbols[symbol].name
+        source += _interpolated(f"across{number}", inputs, values, name, zero)
         near = f"abs({name} - {float(zero)!r}) < 0.4 * spacing"
         steps = [
-            f"{', '.join(longs)} = bridge{number}({arguments}, spacing)",
+            f"{', '.join(precise)} = across{number}({arguments}, spacing)",
             *(
                 f"{v} = where(used & is_nan({v}), {c}, {v})"
                 for v, c in zip(values, judged, strict=True)
@@ -68,18 +69,9 @@ def long_source(scheme: Scheme, tolerance: float) -> str:
         ]
     note = "In about 31 digits and with unlimited exponents. An entry that is still unsure is nan."
     kinds = dict.fromkeys(values, "Real") | {"good": "Flag"}
-    return source + function_source("careful", [x.parameter() for x in inputs], note, lines, kinds)
-
-
-def _on_both_sides(scheme: Scheme) -> Program:
-    """Of a branch point, if the formula has one."""
-    if not scheme.imaginary:
-        return scheme.program
-    radicand, others = scheme.imaginary
-    test = sp.Lt(radicand, 0, evaluate=False)
-    pairs = zip(others, scheme.exprs, strict=True)
-    exprs = [sp.Piecewise((other, test), (usual, True), evaluate=False) for other, usual in pairs]
-    return lower_portably(exprs, list(scheme.inputs))
+    return source + function_source(
+        "last_resort", [x.parameter() for x in inputs], note, lines, kinds
+    )
 
 
 def _nudged(x: Input, amount: float) -> str:
@@ -90,18 +82,20 @@ def _nudged(x: Input, amount: float) -> str:
     return f"nudged({x.name}, {step})"
 
 
-def _zeros(scheme: Scheme) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
+def _zeros(
+    exprs: Sequence[sp.Expr], symbols: Mapping[sp.Basic, Input]
+) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
     """Numbers inside the domain at which a divisor in a single symbol vanishes."""
-    whole = sp.Tuple(*scheme.exprs)
+    whole = sp.Tuple(*exprs)
     if len(whole.free_symbols) < 2 or not whole.has(sp.Function, sp.Pow):
         return
     divisors = (power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative)
     found = set()
     for divisor in divisors:
         symbol, *others = divisor.free_symbols or {sp.S.One}
-        if others or symbol not in scheme.inputs or symbol.is_integer:
+        if others or symbol not in symbols or symbol.is_integer:
             continue
-        span = scheme.inputs[symbol].interval
+        span = symbols[symbol].interval
         inside = (r for r in _roots(divisor, symbol) if span.low < r - max(_STEPS))
         found |= {(symbol, r) for r in inside if r + max(_STEPS) < span.high}
     yield from sp.ordered(found)
@@ -115,10 +109,10 @@ def _roots(divisor: sp.Expr, symbol: sp.Symbol) -> list[sp.Rational]:
     return [r for r in (sp.S.Zero, sp.S.One) if divisor.xreplace({symbol: r}) == 0]
 
 
-def _bridge(name: str, scheme: Scheme, variable: str, zero: sp.Rational) -> str:
-    """The barycentric formula on eight nodes. The highest differences estimate its error."""
-    inputs = list(scheme.inputs.values())
-    values = value_names(len(scheme.exprs))
+def _interpolated(
+    name: str, inputs: Sequence[Input], values: Sequence[str], variable: str, zero: sp.Rational
+) -> str:
+    """Uses the barycentric formula on eight nodes. The highest differences estimate its error."""
     count = range(1, len(values) + 1)
     centre = f"exact({zero.p}) / {zero.q}" if zero.q > 1 else f"exact({zero.p})"
     arguments = ", ".join("node" if x.name == variable else x.name for x in inputs)
@@ -130,13 +124,15 @@ def _bridge(name: str, scheme: Scheme, variable: str, zero: sp.Rational) -> str:
         f"    weight = item({_WEIGHTS!r}, step)",
         f"    term = weight / ({variable} - node)",
         "    total = total + term",
-        f"    {', '.join(f't{i}' for i in count)} = in_long({arguments})",
+        f"    {', '.join(f't{i}' for i in count)} = in_double_double({arguments})",
     ]
     for i in count:
         lines.append(f"    v{i} = v{i} + term * t{i}")
         lines.append(f"    odd{i} = odd{i} + weight * t{i}")
         lines.append(f"    e{i} = e{i} + weight * (step - 3.5) * t{i}")
-    lines += [f"v{i} = blurred(v{i} / total, scaled(abs(e{i}) + abs(odd{i}), -8))" for i in count]
+    lines += [
+        f"v{i} = dd_widened(v{i} / total, scaled(abs(e{i}) + abs(odd{i}), -8))" for i in count
+    ]
     note = f"By interpolation across the zero of a divisor, at {variable} = {zero}."
-    parameters = [*(x.parameter("Long") for x in inputs), "spacing: Real"]
-    return function_source(name, parameters, note, lines, dict.fromkeys(values, "Long"))
+    parameters = [*(x.parameter("DoubleDouble") for x in inputs), "spacing: Real"]
+    return function_source(name, parameters, note, lines, dict.fromkeys(values, "DoubleDouble"))

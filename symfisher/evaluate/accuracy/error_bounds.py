@@ -1,40 +1,43 @@
-"""A program as source in doubles, with a running bound on its rounding error.
+"""A pass that turns a program into one in doubles, with a running bound on its rounding error.
 
 In units of the roundoff, the bound on a value v is ulps·|v| + excess. The count `ulps` is worked
-out while compiling. The `excess` is code, which appears only after an operation that can cancel,
-so most formulas pay nothing for it.
+out while compiling. The `excess` takes instructions, which appear only after an operation that can
+cancel, so most formulas pay nothing for it.
 """
 
 from __future__ import annotations
 
 import math
-import re
-from collections.abc import Iterable, Mapping, Sequence
+import operator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import reduce
+from typing import Any, NamedTuple
 
-from symfisher.evaluate.accuracy.ranges import LARGEST, Interval, interval_of, size_limits
-from symfisher.evaluate.portable.listing import Listing
+import numpy as np
+import sympy as sp
+
+from symfisher.evaluate.accuracy.ranges import Interval, interval_of, size_limits
+from symfisher.evaluate.portable.source import REAL, SEQUENCE
 from symfisher.program.constants import as_double
 from symfisher.program.instructions import ROUNDOFF, Instruction, Program
 from symfisher.program.operations import FUNCTIONS
+from symfisher.program.terms import Term, Writer
 
 COMPARISONS = {"positive": ">", "nonnegative": ">=", "zero": "==", "nonzero": "!="}
-CONNECTIVES = {"both": "&", "either": "|"}
 _STILL_LINEAR = 1e12  # an error, in roundoffs, that a first derivative accounts for
 _MOST_STATIC = 200
-_ON_POSITIVES = ("gamma", "loggamma", "digamma", "trigamma", "trigamma_rest", "trigamma_gap")
-_TOTAL = ("exp", "expm1", "sin", "cos", "atan", "tanh", "asinh", "erf", "erfc", "floor")
+_ULPS_OF_A_SUM = 4  # it is compensated, or taken in pairs
 # The ulps of each, and a bound on how much it magnifies a relative error.
 _REMAINDERS = {"trigamma_rest": (12, 3), "trigamma_gap": (24, 4), "erfc_rest": (4, 1)}
-_ROUGH_ARGUMENT = ("gamma", "erfc")  # some libraries round a function of it along the way
+_DATA = ("input", "item", "entry", "part")
 
 
 class Ratio(NamedTuple):
     """An excess, the size that it is compared with, and how often it enters a product."""
 
-    excess: str
-    size: str
+    excess: Term
+    size: Term
     weight: float = 1
 
 
@@ -42,166 +45,213 @@ class Ratio(NamedTuple):
 class Value:
     """The bound holds if all `needs` do. `factors` trace a product's excess to its sources."""
 
-    code: str
+    term: Term
     interval: Interval = Interval()  # noqa: RUF009
     ulps: float = 0
-    excess: str | None = None
+    excess: Term | None = None
     factors: tuple[Ratio, ...] = ()
-    needs: frozenset[str | Ratio] = frozenset()
+    needs: frozenset[Term | Ratio] = frozenset()
     may_fail: bool = False
     is_power_of_two: bool = False
     is_whole: bool = False
-    sides: tuple[str, str] | None = None  # of a difference
+    sides: tuple[Term, Term] | None = None  # of a difference
 
 
-def plus(*terms: object) -> str | None:
-    present = [str(term) for term in terms if term]
-    return f"({' + '.join(present)})" if present else None
+def plus(*terms: Any) -> Any:
+    """Adds the terms that are present, and gives None if there is none."""
+    present = [term for term in terms if term]
+    return reduce(operator.add, present) if present else None
 
 
-def times(factor: float, code: str) -> str | None:
-    return None if not factor else code if factor == 1 else f"{math.ceil(factor)} * {code}"
+def _short(number: float, digits: int = 3) -> float:
+    return float(f"{number:.{digits}g}")
 
 
-def _is_whole(step: Instruction, args: Sequence[Value], program: Program) -> bool:
+def is_whole(step: Instruction, args: Sequence[bool], has_power_of_two: bool) -> bool:
     """Counts are small enough for their sums to be exact."""
-    if step.op in ("input", "const"):
-        source = program.inputs[step.detail] if step.op == "input" else step.detail
-        return bool(source.is_integer) and (step.op == "input" or abs(source) < 2**20)
-    is_linear = step.op in ("add", "sub", "neg") or (
-        step.op == "mul" and any(arg.is_power_of_two for arg in args)
-    )
-    return is_linear and all(arg.is_whole for arg in args)
+    if step.op == "const":
+        return bool(step.detail.is_integer and abs(step.detail) < 2**20)
+    is_linear = step.op in ("add", "sub", "neg", "abs") or (step.op == "mul" and has_power_of_two)
+    return step.op in ("quotient", "remainder", "whole") or (is_linear and all(args))
 
 
-class BoundsWriter:
-    """Writes each instruction once. `inputs` are names, with the intervals that they lie in."""
+class Bounds:
+    """Writes the new program. With `allows_underflow`, a tiny value counts as an error."""
 
-    def __init__(self, listing: Listing, inputs: Sequence[tuple[str, Interval]]) -> None:
-        self.listing, self.inputs = listing, inputs
-        self.narrowed: dict[str, Interval] = {}
+    def __init__(self, allows_underflow: bool = False) -> None:
+        self.write, self.allows_underflow = Writer(), allows_underflow
         self.has_range_checks = False
-        self.allows_underflow = False
+        self.narrowed: dict[Term, Interval] | None = None
+        """If it is set, the limits on the inputs' sizes go here, and not among the needs."""
 
-    def outputs(self, program: Program, limited: bool = True) -> list[Value]:
+    def input(self, symbol: Any, interval: Interval) -> Value:
+        is_array = isinstance(symbol, sp.IndexedBase | sp.MatrixExpr)
+        term = self.write.input(SEQUENCE if is_array else REAL)
+        return Value(term, interval, is_whole=not is_array and bool(symbol.is_integer))
+
+    def run(self, program: Program, inputs: Sequence[Value], limited: bool = True) -> list[Value]:
+        """Without `limited`, nothing guards against overflow and underflow."""
         limits = size_limits(program) if limited else {}
-        values: dict[int, Value] = {}
+        values: dict[int, Any] = {}
         for place, step in program.floating:
             args = [values[arg] for arg in step.args]
-            value = self._operation(step, args)
-            if step.op != "select":
-                needs = value.needs.union(*(arg.needs for arg in args))
-                may_fail = value.may_fail or any(arg.may_fail for arg in args)
-                value = replace(value, needs=needs, may_fail=may_fail)
-            if step.op == "sub":
-                value = replace(value, sides=(args[0].code, args[1].code))
-            if _is_whole(step, args, program):
-                value = replace(value, ulps=0, excess=None, factors=(), is_whole=True)
-            if value.excess and not value.factors:
-                value = replace(value, factors=(Ratio(value.excess, self.size(value)),))
-            values[place] = self._limited(value, step, *limits[place]) if place in limits else value
+            value = inputs[step.detail] if step.op == "input" else self.operation(step, args)
+            if isinstance(value, Value):
+                if value.excess and not value.factors:
+                    value = replace(value, factors=(Ratio(value.excess, self.size(value)),))
+                value = self._limited(value, step, *limits[place]) if place in limits else value
+            values[place] = value
         return [values[place] for place in program.outputs]
 
-    def size(self, value: Value) -> str:
+    def inner(self) -> Bounds:
+        """Starts the inner program of a sum."""
+        return Bounds(self.allows_underflow)
+
+    def size(self, value: Value) -> Term:
         if value.interval.sign > 0:
-            return value.code
+            return value.term
         is_number = value.interval.low == value.interval.high
-        return repr(value.interval.most) if is_number else self.listing.named(f"abs({value.code})")
+        return self.write.term(value.interval.most) if is_number else abs(value.term)
 
-    def error(self, value: Value) -> str | None:
+    def error(self, value: Value) -> Term | None:
         if value.interval.low == value.interval.high and not value.excess:
-            return f"{1.01 * value.ulps * value.interval.most:.3g}" if value.ulps else None
-        return plus(times(value.ulps, self.size(value)), value.excess)
+            size = _short(1.01 * value.ulps * value.interval.most)
+            return self.write.term(size) if value.ulps else None
+        ulps = math.ceil(value.ulps)
+        own = ulps and (self.size(value) if ulps == 1 else ulps * self.size(value))
+        return plus(own, value.excess)
 
-    def holding(self, needs: Iterable[str | Ratio]) -> list[str]:
-        """The conditions as code. Of two limits on one ratio, the stricter stays."""
-        tests = {need for need in needs if isinstance(need, str)}
-        limits: dict[tuple[str, str], float] = {}
-        for need in needs:
-            if isinstance(need, Ratio):
-                limits[need[:2]] = min(need.weight, limits.get(need[:2], math.inf))
-        tests |= {f"({e} <= {limit:.4g} * {size})" for (e, size), limit in limits.items()}
-        return sorted(tests)
+    def guarded_error(self, value: Value, more_ulps: float = 0) -> Term:
+        """Gives the error in the shape of the value, and nan wherever a need fails."""
+        error = self.error(replace(value, ulps=value.ulps + more_ulps)) or 0 * value.term
+        if not value.needs:
+            return error
+        return error + self.write("select", self.write.all_of(self.tests(value.needs)), 0, math.nan)
+
+    def tests(self, needs: Iterable[Term | Ratio]) -> list[Term]:
+        """Of two limits on one ratio, the stricter stays."""
+        tests = {need for need in needs if isinstance(need, Term)}
+        limits: dict[tuple[int, int], Ratio] = {}
+        for need in sorted((x for x in needs if isinstance(x, Ratio)), key=lambda x: -x.weight):
+            limits[need.excess.place, need.size.place] = need
+        tests.update(e <= _short(most, 4) * size for _, (e, size, most) in sorted(limits.items()))
+        return sorted(tests, key=lambda test: test.place)
+
+    def within(self, term: Term, low: float, high: float) -> Term:
+        return self.write("within", term, detail=(float(low), float(high)))
 
     def _limited(self, value: Value, step: Instruction, least: float, most: float) -> Value:
         span, kept = value.interval, value.interval.clipped(least, most)
-        is_data = step.op in ("input", "item", "sum")
-        if step.op == "input":
-            self.narrowed[value.code] = kept
-        tests = set()
-        if self.allows_underflow and not is_data and span.least < least:
+        is_data, tests = step.op in _DATA, set()
+        is_declared = step.op == "input" and self.narrowed is not None
+        if is_declared and self.narrowed is not None:
+            self.narrowed[value.term] = kept
+        is_computed = not is_data or value.ulps or value.excess
+        if self.allows_underflow and is_computed and span.least < least:
             return self._limited(self._underflowing(value, least), step, 0, most)
         if least > 0 and span.least == 0:
-            test = f"within({self.size(value)}, {least!r}, {most!r})"
-            tests.add(f"({test} | ({value.code} == 0))" if is_data else test)
+            test = self.within(self.size(value), least, most)
+            tests.add(test | value.term.equals(0) if is_data else test)
             kept = kept if is_data or span.sign < 1 else Interval(least, kept.high)
-        elif kept != span and step.op != "input":
-            tests.add(f"within({value.code}, {kept.low!r}, {kept.high!r})")
+        elif kept != span and not is_declared:
+            tests.add(self.within(value.term, *kept))
         self.has_range_checks |= bool(tests) and not is_data
         return replace(value, interval=kept, needs=value.needs | tests)
 
     def _underflowing(self, value: Value, least: float) -> Value:
         """A value below `least` is taken to be unknown, which is harmless in a larger sum."""
-        lost = f"where({self.size(value)} < {least!r}, {least / ROUNDOFF:.1e}, 0)"
-        excess = self.listing.named(f"{plus(value.excess, lost)}", "e")
-        return replace(value, excess=excess, factors=(Ratio(excess, self.size(value)),))
+        is_known = self.within(self.size(value), least, math.inf)
+        excess = plus(value.excess, self.write("select", is_known, 0, _short(least / ROUNDOFF, 2)))
+        ratio = Ratio(excess, self.size(value))
+        return replace(value, ulps=max(value.ulps, 1), excess=excess, factors=(ratio,))
 
-    def _operation(self, step: Instruction, args: list[Value]) -> Value:
-        op = step.op
-        if op == "input":
-            return Value(*self.inputs[step.detail])
+    def operation(self, step: Instruction, args: list[Any]) -> Value | list[Value]:
+        if step.op == "part":
+            return args[0][step.detail]
+        if step.op == "select":
+            return self._select(interval_of(step, [arg.interval for arg in args]), *args)
+        needs = frozenset().union(*(arg.needs for arg in args))
+        if step.op in ("sum", "table"):
+            return [replace(x, needs=needs) for x in self._over_an_index(step, args)]
+        value = self._own_part(step, args)
+        may_fail = value.may_fail or any(arg.may_fail for arg in args)
+        value = replace(value, needs=value.needs | needs, may_fail=may_fail)
+        if step.op == "sub":
+            value = replace(value, sides=(args[0].term, args[1].term))
+        if is_whole(step, [x.is_whole for x in args], any(x.is_power_of_two for x in args)):
+            value = replace(value, ulps=0, excess=None, factors=(), is_whole=True)
+        return value
+
+    def _own_part(self, step: Instruction, args: list[Value]) -> Value:
+        op, terms = step.op, [arg.term for arg in args]
         if op == "same":
             return args[0]
         if op in COMPARISONS:
             return self._comparison(op, args[0])
-        if op in CONNECTIVES:
-            return Value(self.listing.named(f"{args[0].code} {CONNECTIVES[op]} {args[1].code}"))
-        if op == "item":
-            code = self.listing.named(f"item({args[0].code}, {args[1].code})")
-            return Value(code, args[0].interval)
+        if op in ("both", "either", "item"):
+            return Value(self.write(op, *terms), args[0].interval)
+        if op in ("quotient", "remainder", "whole"):
+            return Value(whole_number(op, *terms))
         span = interval_of(step, [arg.interval for arg in args])
-        if op == "const":
-            number, exact = as_double(step.detail)
-            code = f"({float(number)!r})" if number < 0 else repr(float(number))
+        if op in ("const", "number"):
+            number, exact = as_double(step.detail) if op == "const" else (step.detail, True)
             halves = exact and abs(math.frexp(number)[0]) == 0.5
-            return Value(code, span, 1 - exact, may_fail=code == "nan", is_power_of_two=halves)
-        method = getattr(self, f"_{op}", self._function)
-        return method(step, span, *args)
+            term = self.write.term(number)
+            return Value(term, span, 1 - exact, may_fail=math.isnan(number), is_power_of_two=halves)
+        return getattr(self, f"_{op}", self._function)(step, span, *args)
 
-    def _made(self, code: str, span: Interval, ulps: float, excess: str | None = None) -> Value:
-        excess = excess and self.listing.named(excess, "e")
-        return Value(self.listing.named(code), span, ulps, excess)
+    def _over_an_index(self, step: Instruction, args: list[Value]) -> list[Value]:
+        (first, last, *outer), body = args, step.detail
+        inner = self.inner()
+        span = Interval(first.interval.low, last.interval.high)
+        inputs = [replace(inner.input(body.inputs[0], span), is_whole=True)]
+        passed = [first.term, last.term]
+        for symbol, value in zip(body.inputs[1:], outer, strict=True):
+            own = replace(
+                inner.input(symbol, value.interval), ulps=value.ulps, is_whole=value.is_whole
+            )
+            inputs.append(replace(own, excess=value.excess and inner.write.input(REAL)))
+            passed += filter(None, [value.term, value.excess])
+        terms = inner.run(body, inputs)
+        more = _ULPS_OF_A_SUM * (step.op == "sum")
+        outputs = [x for term in terms for x in (term.term, inner.guarded_error(term, more))]
+        found = self.write(step.op, *passed, detail=inner.write.program(outputs))
+        self.has_range_checks = True
+        return [
+            Value(found.part(2 * k), excess=found.part(2 * k + 1), may_fail=True)
+            for k in range(len(terms))
+        ]
 
     def _comparison(self, op: str, x: Value) -> Value:
         sure = {Ratio(x.excess, self.size(x), 2.0**52)} if x.excess else set()
-        left, right = x.sides or (x.code, "0")
-        code = self.listing.named(f"{left} {COMPARISONS[op]} {right}")
-        return Value(code, needs=frozenset(sure))
+        term = self.write("compare", *x.sides or (x.term, 0), detail=COMPARISONS[op])
+        return Value(term, needs=frozenset(sure))
 
-    def _select(self, _: Instruction, span: Interval, test: Value, yes: Value, no: Value) -> Value:
+    def _select(self, span: Interval, test: Value, yes: Value, no: Value) -> Value:
         excess = (yes.excess or no.excess) and (
-            f"where({test.code}, {yes.excess or 0}, {no.excess or 0})"
+            self.write("select", test.term, yes.excess or 0, no.excess or 0)
         )
-        code = f"where({test.code}, {yes.code}, {no.code})"
         needs = test.needs | (yes.needs & no.needs)
-        for branch, skip in ((yes, f"negated({test.code})"), (no, test.code)):
-            if own := self.holding(branch.needs - needs):
-                needs |= {f"({skip} | {self.listing.named(' & '.join(own))})"}
-        made = self._made(code, span, max(yes.ulps, no.ulps), excess)
-        return replace(made, needs=needs, may_fail=yes.may_fail or no.may_fail)
+        for branch, skip in ((yes, ~test.term), (no, test.term)):
+            if own := self.tests(branch.needs - needs):
+                needs |= {skip | self.write.all_of(own)}
+        term = self.write("select", test.term, yes.term, no.term)
+        may_fail, is_count = yes.may_fail or no.may_fail, yes.is_whole and no.is_whole
+        return Value(
+            term, span, max(yes.ulps, no.ulps), excess, (), needs, may_fail, False, is_count
+        )
 
     def _from_one(self, _: Instruction, span: Interval, x: Value) -> Value:
-        """The same value, in a form that is only for where it is at least 1."""
-        return replace(x, interval=span, needs=frozenset({f"({x.code} >= 1)"}))
+        """Gives the same value, in a variant that is only for where it is at least 1."""
+        return replace(x, interval=span, needs=frozenset({x.term >= 1}))
 
     def _neg(self, step: Instruction, span: Interval, x: Value) -> Value:
-        code = f"-{x.code}" if step.op == "neg" else f"abs({x.code})"
-        return Value(self.listing.named(code), span, x.ulps, x.excess, x.factors)
+        return Value(self.write(step.op, x.term), span, x.ulps, x.excess, x.factors)
 
     _abs = _neg
 
     def _add(self, step: Instruction, span: Interval, a: Value, b: Value) -> Value:
-        code = f"{a.code} {'+' if step.op == 'add' else '-'} {b.code}"
+        term = self.write(step.op, a.term, b.term)
         if a.interval.sign * b.interval.sign == (1 if step.op == "add" else -1):
             ulps = max(a.ulps, b.ulps)
         elif span.least and (a.ulps or b.ulps):
@@ -211,25 +261,24 @@ class BoundsWriter:
         else:
             ulps = math.inf
         if ulps <= max(_MOST_STATIC, a.ulps, b.ulps):
-            return self._made(code, span, ulps + 1, plus(a.excess, b.excess))
-        return self._made(code, span, 1, plus(self.error(a), self.error(b)))
+            return Value(term, span, ulps + 1, plus(a.excess, b.excess))
+        return Value(term, span, 1, plus(self.error(a), self.error(b)))
 
     _sub = _add
 
     def _mul(self, step: Instruction, span: Interval, a: Value, b: Value) -> Value:
         ulps = a.ulps + b.ulps + (not (a.is_power_of_two or b.is_power_of_two))
-        excess = plus(*(x.excess and f"{x.excess} * {self.size(y)}" for x, y in ((a, b), (b, a))))
+        excess = plus(*(x.excess and x.excess * self.size(y) for x, y in ((a, b), (b, a))))
         if a.excess and b.excess:
-            excess = f"{excess} + {ROUNDOFF:.2g} * {a.excess} * {b.excess}"
-        code = f"{b.code} * {a.code}" if b.code[0] in "(0123456789" else f"{a.code} * {b.code}"
-        return replace(self._made(code, span, ulps, excess), factors=a.factors + b.factors)
+            excess += _short(ROUNDOFF, 2) * a.excess * b.excess
+        return Value(a.term * b.term, span, ulps, excess, a.factors + b.factors)
 
     def _div(self, step: Instruction, span: Interval, a: Value, b: Value) -> Value:
-        made = self._made(f"{a.code} / {b.code}", span, a.ulps + b.ulps + 1)
-        spread = plus(a.excess, b.excess and f"{b.excess} * {self.size(made)}")
+        made = Value(a.term / b.term, span, a.ulps + b.ulps + 1)
+        spread = plus(a.excess, b.excess and b.excess * self.size(made))
         return replace(
             made,
-            excess=spread and self.listing.named(f"{spread} / {self.size(b)}", "e"),
+            excess=spread and spread / self.size(b),
             factors=a.factors + b.factors,
             needs=self._nearly_right(b),
             may_fail=not b.interval.least,
@@ -239,91 +288,83 @@ class BoundsWriter:
         return frozenset(ratio._replace(weight=_STILL_LINEAR) for ratio in x.factors)
 
     def _powi(self, step: Instruction, span: Interval, x: Value) -> Value:
-        def raised(code: str, n: int) -> str:
-            if n <= 3:
-                return " * ".join([code] * n)
-            half = self.listing.named(raised(code, n // 2))
-            return f"{half} * {half}" + f" * {code}" * (n % 2)
+        def raised(term: Term, n: int) -> Term:
+            if n == 1:
+                return term
+            square = raised(term, n // 2) * raised(term, n // 2)
+            return square * term if n % 2 else square
 
         n, excess = step.detail, None
         if x.excess:
-            bound = self.listing.named(f"{self.size(x)} + {ROUNDOFF:.2g} * {x.excess}")
-            excess = f"{n} * {x.excess} * {raised(bound, n - 1)}"
+            excess = n * x.excess * raised(self.size(x) + _short(ROUNDOFF, 2) * x.excess, n - 1)
         factors = tuple(ratio._replace(weight=n * ratio.weight) for ratio in x.factors)
-        made = self._made(raised(x.code, n), span, n * x.ulps + n - 1, excess)
-        return replace(made, factors=factors)
+        return Value(raised(x.term, n), span, n * x.ulps + n - 1, excess, factors)
 
     def _pow(self, step: Instruction, span: Interval, x: Value, y: Value) -> Value:
-        made = self._made(f"pow({x.code}, {y.code})", span, 2)
-        relative = plus(math.ceil(x.ulps), x.excess and f"{x.excess} / {self.size(x)}")
+        made = Value(self.write("pow", x.term, y.term), span, 2, may_fail=True)
+        relative = plus(math.ceil(x.ulps), x.excess and x.excess / self.size(x))
+        error = self.error(y)
         spread = plus(
-            relative and f"{relative} * {self.size(y)}",
-            self.error(y) and f"{self.error(y)} * abs(log({self.size(x)}))",
-        )
+            relative and relative * self.size(y), error and error * abs(np.log(self.size(x)))
+        )  # type: ignore[call-overload]
         if not spread:
-            return replace(made, may_fail=True)
-        spread = self.listing.named(spread, "e")
-        excess = self.listing.named(f"{spread} * {self.size(made)}", "e")
-        needs = self._nearly_right(x) | {f"({spread} <= {_STILL_LINEAR:g})"}
-        return replace(made, excess=excess, needs=needs, may_fail=True)
+            return made
+        needs = self._nearly_right(x) | {spread <= _STILL_LINEAR}
+        return replace(made, excess=spread * self.size(made), needs=needs)
 
     def _polynomial(self, step: Instruction, span: Interval, x: Value) -> Value:
         coefficients, radius = step.detail
         terms = [abs(c) * radius**k for k, c in enumerate(reversed(coefficients))]
         slope = sum(k * term for k, term in enumerate(terms)) / radius
         slack = 6 * sum(terms) + (2 + x.ulps) * slope * radius
-        code = f"polynomial({x.code}, {coefficients!r})"
-        moved = x.excess and f"{1.01 * slope:.3g} * {x.excess}"
+        term = self.write("polynomial", x.term, detail=step.detail)
+        moved = x.excess and _short(1.01 * slope) * x.excess
         if slack <= 4 * _MOST_STATIC * span.least:
-            return self._made(code, span, slack / span.least, moved)
-        return self._made(code, span, 0, plus(f"{1.01 * slack:.3g}", moved))
+            return Value(term, span, slack / span.least, moved)
+        return Value(term, span, 0, plus(self.write.term(_short(1.01 * slack)), moved))
 
     def _function(self, step: Instruction, span: Interval, *args: Value) -> Value:
-        op, x = step.op, args[0]
-        needs: set[str | Ratio] = set()
-        if op in _ON_POSITIVES and x.interval.low < 0:
-            x = replace(x, code=self.listing.named(f"where({x.code} > 0, {x.code}, nan)"))
+        op, x, function = step.op, args[0], FUNCTIONS.get(step.op)
+        needs: set[Term | Ratio] = set()
+        if (function.is_for_positives if function else op != "erfc_rest") and x.interval.low < 0:
+            x = replace(x, term=self.write("select", x.term > 0, x.term, math.nan))
             args = (x, *args[1:])
-        made = self._made(f"{op}({', '.join(arg.code for arg in args)})", span, 0)
-        ulps, gain = _REMAINDERS.get(op) or (FUNCTIONS[op].ulps, FUNCTIONS[op].gain)
+        made = Value(self.write(op, *(arg.term for arg in args)), span)
+        ulps, gain = (function.ulps, function.gain) if function else _REMAINDERS[op]
         if gain is not None:
             needs = needs.union(*map(self._nearly_right, args))
             ulps += gain * sum(arg.ulps for arg in args)
-            relative = plus(*(a.excess and f"{a.excess} / {self.size(a)}" for a in args))
-            excess = relative and f"{gain} * {relative} * {self.size(made)}"
+            relative = plus(*(a.excess and a.excess / self.size(a) for a in args))
+            excess = relative and gain * relative * self.size(made)
         else:
-            if op in _ROUGH_ARGUMENT:
-                args = (replace(x, ulps=x.ulps + 2),)
-            excess = self._spread(op, made, args, needs)
-        is_safe = op in _TOTAL or (op in ("sqrt", "log", "log1p") and x.interval.low > 0)
-        return replace(
-            made,
-            ulps=ulps,
-            excess=excess and self.listing.named(excess, "e"),
-            needs=frozenset(needs),
-            may_fail=not is_safe,
+            excess = self._through_slopes(op, made, args, needs)
+        start = function.defined_above if function else math.inf
+        is_safe = start < x.interval.low or start == -math.inf
+        return replace(made, ulps=ulps, excess=excess, needs=frozenset(needs), may_fail=not is_safe)
+
+    def _through_slopes(
+        self, op: str, made: Value, args: Sequence[Value], needs: set[Term | Ratio]
+    ) -> Term | None:
+        """Multiplies the error of each argument by a bound on the slope."""
+        function, terms = FUNCTIONS[op], []
+        for arg, slope in zip(args, function.slopes, strict=True):
+            arg = replace(arg, ulps=arg.ulps + function.argument_ulps)
+            if error := self.error(arg):
+                factor = slope(made.term, args[-1].term, args[0].term)
+                terms.append(error if factor == 1 else error * factor)
+                if function.linear_while == "relative error":
+                    needs |= self._nearly_right(arg)
+                elif function.linear_while:
+                    small = error if function.linear_while == "error" else terms[-1]
+                    needs.add(small <= _STILL_LINEAR)
+        return plus(
+            *terms, function.slack and self.write.term(math.ceil(function.slack / ROUNDOFF))
         )
 
-    def _spread(
-        self, op: str, made: Value, args: Sequence[Value], needs: set[str | Ratio]
-    ) -> str | None:
-        """The errors of the arguments, each times a bound on the slope."""
-        function = FUNCTIONS[op]
-        names: Mapping[str, str] = {"v": made.code, "x": args[-1].code, "n": args[0].code}
-        terms = []
-        for arg, slope in zip(args, function.slopes, strict=True):
-            if error := self.error(arg):
-                error = self.listing.named(error, "e")
-                slope = re.sub(r"\b[vxn]\b", lambda found: names[found[0]], slope)
-                terms.append(error if slope == "1" else f"{error} * ({slope})")
-                if function.is_steep:
-                    needs.add(f"({error} <= {_STILL_LINEAR:g})")
-                elif op in ("log1p", "atanh", "asin", "acos", "acosh", "tan"):
-                    needs.add(f"({terms[-1]} <= {_STILL_LINEAR:g})")
-                elif op not in ("sin", "cos"):
-                    needs |= self._nearly_right(arg)
-        return plus(*terms, function.slack and math.ceil(function.slack / ROUNDOFF))
 
-
-def is_finite(code: str) -> str:
-    return f"within({code}, {-LARGEST!r}, {LARGEST!r})"
+def whole_number(op: str, x: Term, size: Term | None = None) -> Term:
+    """Writes quotient, remainder or whole in operations that every language has."""
+    if size is None:
+        return x.write("floor", x + 0.5)
+    quotient = x.write("floor", (x + 0.5) / size)
+    return quotient if op == "quotient" else x - size * quotient

@@ -9,13 +9,13 @@ from typing import Any
 
 import numpy as np
 
-from symfisher.evaluate.accuracy.forms import Form
 from symfisher.evaluate.accuracy.scheme import Scheme
+from symfisher.evaluate.accuracy.variants import Variant
 from symfisher.evaluate.portable.python import ARRAYS, POINT, Dialect
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.progress import progress
 
-_FEWEST_FOR_LONG = 100  # for fewer points than this, ball arithmetic is quicker
+_FEWEST_FOR_DOUBLE_DOUBLE = 100  # for fewer points than this, ball arithmetic is quicker
 
 
 def picked(values: Sequence[Any], places: Any) -> list[Any]:
@@ -26,7 +26,7 @@ def picked(values: Sequence[Any], places: Any) -> list[Any]:
 class Stage:
     """A form with its region. Without `is_portable` it needs SciPy, even for one point."""
 
-    def __init__(self, form: Form, parameters: str, is_portable: bool = True) -> None:
+    def __init__(self, form: Variant, parameters: str, is_portable: bool = True) -> None:
         self.form, self.is_portable = form, is_portable
         self.source = f"{form.source}def region({parameters}) -> Flag: return {form.region or True}"
 
@@ -74,8 +74,8 @@ class Fallbacks:
             yield self._built[position]
 
     @guarded_property
-    def long(self) -> Stage:
-        return Stage(self.scheme.long(), self.parameters)
+    def double_double(self) -> Stage:
+        return Stage(self.scheme.double_double(), self.parameters)
 
     def at_point(self, values: Sequence[float], skip: int = 0) -> Sequence[float] | None:
         for stage in self.stages(skip):
@@ -95,8 +95,8 @@ class Fallbacks:
                 _run(stage, table, values, waiting)
                 if not waiting.any():
                     break
-            if np.count_nonzero(waiting) >= _FEWEST_FOR_LONG:
-                _run(self.long, table, values, waiting)
+            if np.count_nonzero(waiting) >= _FEWEST_FOR_DOUBLE_DOUBLE:
+                _run(self.double_double, table, values, waiting)
         return np.flatnonzero(waiting)
 
 

@@ -16,10 +16,19 @@ from symfisher.program.operations import FUNCTIONS
 
 LARGEST = float(np.finfo(float).max)
 _SAFE_DIGITS = 270
-_RISING = ("sqrt", "exp", "expm1", "log", "log1p", "atan", "sinh", "tanh", "asinh", "floor")
-_BOUNDED = {"sin": 1, "cos": 1, "erf": 1, "erfc": 2, "asin": 2, "acos": 4, "atan2": 4}
-_LINEAR_AT_ZERO = ("log1p", "sin", "tan", "asin", "atan", "tanh", "asinh", "atanh", "erf")
-_LEVEL = ("const", "log", "cos", "acos", "acosh", "atan2", "polynomial")
+_LEVEL = (
+    "const",
+    "number",
+    "quotient",
+    "remainder",
+    "whole",
+    "log",
+    "cos",
+    "acos",
+    "acosh",
+    "atan2",
+    "polynomial",
+)
 _LOGIC = ("positive", "nonnegative", "zero", "nonzero", "both", "either")
 _PSI_POWERS = {"digamma": 4, "trigamma": 2, "trigamma_rest": 4, "trigamma_gap": 6}
 
@@ -89,6 +98,8 @@ def _corners(step: Instruction, args: list[np.ndarray]) -> Sequence[float] | np.
     op = step.op
     if op == "const":
         return [as_double(step.detail)[0]]
+    if op == "number":
+        return [step.detail]
     if op in ("add", "sub", "mul"):
         return getattr(np, {"sub": "subtract", "mul": "multiply"}.get(op, op)).outer(*args)
     x = Interval(*args[0])
@@ -99,18 +110,19 @@ def _corners(step: Instruction, args: list[np.ndarray]) -> Sequence[float] | np.
     if op in ("abs", "powi"):
         power = step.detail or 1
         return (args[0] if op == "powi" and power % 2 else np.array([x.least, x.most])) ** power
-    if op in _RISING:
-        start = {"sqrt": 0, "log": 0, "log1p": -1}.get(op, -math.inf)
-        return getattr(np, {"atan": "arctan", "asinh": "arcsinh"}.get(op, op))(args[0].clip(start))
+    function = FUNCTIONS.get(op)
+    if function and function.is_rising and function.array:
+        start = function.defined_above
+        return function.array(args[0].clip(start) if math.isfinite(start) else args[0])
     if op in ("from_one", "erfc_rest"):
         return [1, math.inf]
     if op == "polynomial":
         coefficients, radius = step.detail
         values = np.polyval(coefficients, np.linspace(-radius, radius, 65))
         return [values.min() - np.ptp(values) / 4096, values.max() + np.ptp(values) / 4096]
-    most = _BOUNDED.get(op, math.inf)
+    most = function.most if function else math.inf
     is_positive = op in ("trigamma_rest", "trigamma_gap") or (op == "pow" and x.low >= 0)
-    return [0 if is_positive or (op in FUNCTIONS and FUNCTIONS[op].sign > 0) else -most, most]
+    return [0 if is_positive or (function and function.sign > 0) else -most, most]
 
 
 class _Growth(NamedTuple):
@@ -160,6 +172,8 @@ def _growth(
         return still, still
     if op in ("input", "from_one"):
         return own if op == "input" else (own[0], still)
+    if not args:
+        return own
     up, down = args[0]
     if op in ("add", "sub", "select"):
         (up, down), (other_up, other_down) = args[-2:]
@@ -176,4 +190,5 @@ def _growth(
         return (extreme.power(_PSI_POWERS.get(op, 1.1)),) * 2
     if op in ("expm1", "sinh"):
         return own[0], down
-    return (still, down) if op in _LINEAR_AT_ZERO else own
+    is_level = op == "erf" or (op in FUNCTIONS and FUNCTIONS[op].is_x_near_zero)
+    return (still, down) if is_level else own

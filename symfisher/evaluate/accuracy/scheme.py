@@ -12,25 +12,24 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher.evaluate.accuracy import forms
-from symfisher.evaluate.accuracy.across_poles import long_source
-from symfisher.evaluate.accuracy.forms import TOLERANCE, Form, Input
+from symfisher.evaluate.accuracy import variants
+from symfisher.evaluate.accuracy.across_poles import last_resort
 from symfisher.evaluate.accuracy.imaginary import past_branch_point
 from symfisher.evaluate.accuracy.parts import Split, splits
 from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.remainders import with_remainders
 from symfisher.evaluate.accuracy.tails import in_tails
+from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, Variant
 from symfisher.evaluate.portable.lowering import lower_portably
 from symfisher.evaluate.portable.python import (
     ARRAYS,
-    operations_of,
     runs_everywhere,
     runs_on_arrays,
 )
 from symfisher.present.text import text_of
 from symfisher.program.budget import Budget
-from symfisher.program.instructions import ROUNDOFF
+from symfisher.program.instructions import ROUNDOFF, Program
 
 _STEPS_FOR_PATCHES = 4e6
 
@@ -55,13 +54,15 @@ class Scheme:
         self.has_direct = runs_everywhere(self.program)
         self.has_scipy = runs_on_arrays(self.program)
 
-    def direct(self, others: Sequence[Input] = (), conditions: Sequence[str] | None = None) -> Form:
+    def direct(self, others: Sequence[Input] = (), conditions: Program | None = None) -> Variant:
         """The formula as it is written. Only `conditions` use the `others` among the inputs."""
         inputs = [*self.inputs.values(), *others]
         note = "The formula as it is written, and whether its rounding errors are harmless."
-        return forms.in_doubles("direct", note, self.program, inputs, self.error_scales, conditions)
+        return variants.in_doubles(
+            "direct", note, self.program, inputs, self.error_scales, conditions
+        )
 
-    def rearranged(self) -> Iterator[Form]:
+    def rearranged(self) -> Iterator[Variant]:
         """Other forms in doubles, for the points where the direct one fails."""
         if not self.is_whole:
             return
@@ -92,25 +93,27 @@ class Scheme:
             return None
         return past_branch_point(self.exprs, {s: x.interval for s, x in self.inputs.items()})
 
-    def underflowing(self) -> Iterator[Form]:
+    def underflowing(self) -> Iterator[Variant]:
         """The direct form again, if it has exponentials that may be too small to matter."""
-        if (
-            self.has_direct
-            and self.is_whole
-            and operations_of(self.program) & {"exp", "erfc", "pow"}
-        ):
-            yield self._in_doubles("faint", "", self.exprs, allows_underflow=True)
+        if self.has_direct and self.is_whole and self.program.operations & {"exp", "erfc", "pow"}:
+            yield self._in_doubles("with_underflow", "", self.exprs, allows_underflow=True)
 
-    def long(self, tolerance: float = TOLERANCE) -> Form:
+    def double_double(self, tolerance: float = TOLERANCE) -> Variant:
         """In 31 digits and with unlimited exponents. An entry that is still unsure is nan."""
-        source = long_source(self, tolerance)
-        return Form("careful", source, is_long=True)
+        program = self.program
+        if self.imaginary:  # then it serves both sides of the branch point
+            test = sp.Lt(self.imaginary[0], 0, evaluate=False)
+            pairs = zip(self.imaginary[1], self.exprs, strict=True)
+            both = [sp.Piecewise((a, test), (b, True), evaluate=False) for a, b in pairs]
+            program = lower_portably(both, list(self.inputs))
+        source = last_resort(self.exprs, program, self.inputs, self.error_scales, tolerance)
+        return Variant("last_resort", source, is_double_double=True)
 
     def _in_doubles(
         self, name: str, note: str, exprs: Sequence[sp.Expr], allows_underflow: bool = False
-    ) -> Form:
+    ) -> Variant:
         program, inputs = lower_portably(exprs, list(self.inputs)), list(self.inputs.values())
-        return forms.in_doubles(
+        return variants.in_doubles(
             name, note, program, inputs, self.error_scales, None, allows_underflow
         )
 
@@ -131,9 +134,9 @@ class Scheme:
 
     def _code(self, expr: sp.Expr) -> str:
         program = lower_portably([expr], list(self.inputs))
-        return forms.condition_code(program, list(self.inputs.values()))[0]
+        return variants.condition_code(program, list(self.inputs.values()))[0]
 
-    def _patched(self, name: str, patch: Patch) -> Form:
+    def _patched(self, name: str, patch: Patch) -> Variant:
         code = self._code(patch.variable)
         ends = [(patch.low, ">="), (patch.high, "<=")]
         tests = [f"({code} {sign} {end!r})" for end, sign in ends if math.isfinite(end)]
@@ -148,7 +151,7 @@ def _is_poor(part: sp.Expr, symbol: sp.Symbol, span: Interval) -> IsPoor | None:
     program = lower_portably([part], [symbol])
     if not runs_everywhere(program):
         return None
-    function = ARRAYS.load(forms.estimate("part", program, [Input("x", span)]))["part"]
+    function = ARRAYS.load(variants.estimate("part", program, [Input("x", span)]))["part"]
 
     def test(points: Any) -> Any:
         with np.errstate(all="ignore"):

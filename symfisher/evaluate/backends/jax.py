@@ -20,7 +20,7 @@ from symfisher.evaluate import compile_result
 from symfisher.evaluate.portable.library import parsed
 from symfisher.evaluate.portable.lowering import without_aliases
 from symfisher.evaluate.portable.python import NUMPY_NAMES, SPECIAL, Dialect, Expanded, Floats
-from symfisher.evaluate.routine import Routine
+from symfisher.evaluate.standalone import Standalone
 from symfisher.precision import guarded_property
 from symfisher.program.constants import as_double
 from symfisher.program.lowering import is_constant
@@ -31,7 +31,7 @@ _MOST_LINES = 1200
 
 
 def compiled(result: Result) -> JaxFormula:
-    return JaxFormula(Routine(result, lambda names: [f"x{i}" for i in range(len(names))]))
+    return JaxFormula(Standalone(result, lambda names: [f"x{i}" for i in range(len(names))]))
 
 
 class _Loops(ast.NodeTransformer):
@@ -80,14 +80,14 @@ _JAX = Dialect(
 class JaxFormula:
     """A formula that `jax.jit`, `jax.vmap` and `jax.grad` can trace."""
 
-    def __init__(self, routine: Routine) -> None:
-        self._routine, self._plain = routine, compile_result(routine.result)
+    def __init__(self, standalone: Standalone) -> None:
+        self._standalone, self._plain = standalone, compile_result(standalone.result)
         self.__signature__ = inspect.signature(self._plain)
         self._traced = jax.jit(self._values, static_argnums=0)
-        self._host = _Host(lambda: routine.result, routine)
+        self._host = _Host(lambda: standalone.result, standalone)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return compile_result, (self._routine.result, "jax")
+        return compile_result, (self._standalone.result, "jax")
 
     def __repr__(self) -> str:
         return repr(self._plain).replace(", numpy>", ", jax>")
@@ -98,11 +98,11 @@ class JaxFormula:
             name: value if _is_real_array(value) else arguments.as_doubles(name, _untraced(value))
             for name, value in arguments.values(positional, keywords).items()
         }
-        if not self._routine.takes(values):
+        if not self._standalone.takes(values):
             raise arguments.error(
                 "A sequence takes one entry for each observation; use jax.vmap for several"
             )
-        parameters = self._routine.parameters
+        parameters = self._standalone.parameters
         scalars = [p for p in parameters if p.keyword in values and not p.input.is_sequence]
         arguments.common_shape({p.keyword: values[p.keyword].shape for p in scalars})
         whole = (p.keyword for p in scalars if p.symbol.is_integer and self._has_sums)
@@ -111,15 +111,15 @@ class JaxFormula:
 
     @cached_property
     def _has_sums(self) -> bool:
-        return any(step.op == "sum" for step in self._routine.scheme.program.instructions)
+        return any(step.op == "sum" for step in self._standalone.scheme.program.instructions)
 
     @guarded_property
     def _forms(self) -> list[tuple[Callable[..., Any], Callable[..., Any]]]:
-        scheme = self._routine.scheme
+        scheme = self._standalone.scheme
         names = ", ".join(x.name for x in scheme.inputs.values())
         found: list[tuple[Callable[..., Any], Callable[..., Any]]] = []
         lines = 0
-        for form in [*self._routine.in_doubles, *scheme.underflowing()]:
+        for form in [*self._standalone.in_doubles, *scheme.underflowing()]:
             lines += form.source.count("\n")
             if found and lines > _MOST_LINES:
                 break
@@ -128,14 +128,14 @@ class JaxFormula:
         return found
 
     def _values(self, sizes: Sequence[tuple[str, float]], passed: dict[str, Any]) -> Any:
-        routine, cells = self._routine, self._routine.cells
+        standalone, cells = self._standalone, self._standalone.cells
         passed = {name: value.astype(float) for name, value in passed.items()} | dict(sizes)
         if not jax.config.jax_enable_x64:  # the bounds on rounding errors hold for doubles
-            return self._host(passed, jnp.ones(_shape(routine, passed), bool))
-        values = [passed.get(p.keyword, np.float64("nan")) for p in routine.parameters]
-        valid = _JAX.load(routine.validity)["is_valid"](*map(_constant, values))
-        waiting = jnp.broadcast_to(valid, _shape(routine, passed))
-        used = [(p, x) for p, x in zip(routine.parameters, values, strict=True) if p.is_needed]
+            return self._host(passed, jnp.ones(_shape(standalone, passed), bool))
+        values = [passed.get(p.keyword, np.float64("nan")) for p in standalone.parameters]
+        valid = _JAX.load(standalone.validity)["is_valid"](*map(_constant, values))
+        waiting = jnp.broadcast_to(valid, _shape(standalone, passed))
+        used = [(p, x) for p, x in zip(standalone.parameters, values, strict=True) if p.is_needed]
         entries = [jnp.full(waiting.shape, jnp.nan)] * len(cells.entries)
         for region, function in self._forms:
             fixed = [_constant(x) for _, x in used]
@@ -163,8 +163,8 @@ def _untraced(value: Any) -> Any:
     return np.zeros((), value.dtype) if isinstance(value, jax.Array) else value
 
 
-def _shape(routine: Routine, passed: dict[str, Any]) -> tuple[int, ...]:
-    scalars = (p.keyword for p in routine.parameters if not p.input.is_sequence)
+def _shape(standalone: Standalone, passed: dict[str, Any]) -> tuple[int, ...]:
+    scalars = (p.keyword for p in standalone.parameters if not p.input.is_sequence)
     return np.broadcast_shapes(*(np.shape(passed.get(name, 0)) for name in scalars))
 
 
@@ -185,9 +185,9 @@ class _Host:
     Its derivatives are those of the formula, and are compiled only if a point needs them.
     """
 
-    def __init__(self, result: Callable[[], Result], routine: Routine) -> None:
-        self._make, self._routine = result, routine
-        self._sequences = {p.keyword for p in routine.parameters if p.input.is_sequence}
+    def __init__(self, result: Callable[[], Result], standalone: Standalone) -> None:
+        self._make, self._standalone = result, standalone
+        self._sequences = {p.keyword for p in standalone.parameters if p.input.is_sequence}
         self._function = jax.custom_jvp(self._call_back)
         self._function.defjvp(self._with_tangent)
 
@@ -208,9 +208,9 @@ class _Host:
 
     @cached_property
     def _slopes(self) -> dict[str, _Host]:
-        smooth = (p for p in self._routine.parameters if p.is_needed and not p.symbol.is_integer)
+        smooth = (p for p in self._standalone.parameters if p.is_needed and not p.symbol.is_integer)
         return {
-            p.keyword: _Host(partial(self._derivative, p.symbol), self._routine) for p in smooth
+            p.keyword: _Host(partial(self._derivative, p.symbol), self._standalone) for p in smooth
         }
 
     def _derivative(self, symbol: sp.Basic) -> Result:
@@ -220,7 +220,7 @@ class _Host:
 
     def _call_back(self, passed: dict[str, Any], wanted: Any) -> Any:
         like = jax.ShapeDtypeStruct(
-            wanted.shape + self._routine.cells.shape, jnp.result_type(float)
+            wanted.shape + self._standalone.cells.shape, jnp.result_type(float)
         )
         run = partial(self._on_host, like.dtype)
         return jax.pure_callback(run, like, passed, wanted, vmap_method="broadcast_all")
@@ -228,7 +228,7 @@ class _Host:
     def _on_host(self, dtype: Any, passed: dict[str, Any], wanted: Any) -> Any:
         """Under `vmap`, every argument has the same axes in front of its own."""
         wanted = np.asarray(wanted)
-        out = np.zeros(wanted.shape + self._routine.cells.shape, dtype)
+        out = np.zeros(wanted.shape + self._standalone.cells.shape, dtype)
         if wanted.any():
             values = {name: np.asarray(value) for name, value in passed.items()}
             for name, value in values.items():
@@ -242,7 +242,7 @@ class _Host:
 
     @guarded_property
     def _limits(self) -> set[np.float64]:
-        result = self._routine.result
+        result = self._standalone.result
         parts = [result.expr, *result.valid_domain.conditions]
         parts += [d.expr for d in result.where if isinstance(d, Alias)]
         sides = (side for test in sp.Tuple(*parts).atoms(sp.Rel) for side in test.args)
@@ -263,6 +263,6 @@ class _Host:
         for name, slope in self._slopes.items():
             step = tangents[0][name].sum() if name in self._sequences else tangents[0][name]
             change += slope(passed, wanted) * jnp.reshape(
-                step, np.shape(step) + (1,) * len(self._routine.cells.shape)
+                step, np.shape(step) + (1,) * len(self._standalone.cells.shape)
             )
         return value, change

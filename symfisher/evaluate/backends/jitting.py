@@ -14,14 +14,14 @@ from numba import types
 from numba.extending import intrinsic
 
 from symfisher.evaluate.portable.library import kind_of, linked, returned_kinds, simd_routines
-from symfisher.evaluate.portable.python import NUMPY_NAMES, POINT, Floats, OnePoint, bare
+from symfisher.evaluate.portable.python import NUMPY_NAMES, POINT, Floats, OnePoint, bare, define
 from symfisher.program.routines.primitives import Parts
 
 SEQUENCE = types.Array(types.float64, 1, "A", readonly=True)
 _TYPES = {
     "Real": types.float64,
     "Flag": types.boolean,
-    "Long": types.NamedUniTuple(types.float64, 4, Parts),
+    "DoubleDouble": types.NamedUniTuple(types.float64, 4, Parts),
     "Sequence": SEQUENCE,
 }
 
@@ -115,7 +115,7 @@ class _Halved(ast.NodeTransformer):
 def load(source: str, uses_simd: bool = False) -> dict[str, Any]:
     """The functions of `source`. With `uses_simd`, a loop that calls them can use vector registers.
 
-    Long numbers need each rounding to happen as it is written, so they cannot be `uses_simd`.
+    Double-doubles need each rounding to happen as it is written, so they cannot be `uses_simd`.
     """
     native = {**POINT.names, **{name: getattr(np, theirs) for name, theirs in NUMPY_NAMES.items()}}
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
@@ -130,7 +130,7 @@ def load(source: str, uses_simd: bool = False) -> dict[str, Any]:
         options |= {"forceinline": True, "fastmath": liberties}
     namespace = {"nan": math.nan, "inf": math.inf, "Parts": Parts, **native, **_PRIMITIVES}
     for function in linked(source, native, simd_routines() if uses_simd else {}):
-        exec(bare(function, *passes, OnePoint), namespace)
+        define(bare(function, *passes, OnePoint), namespace)
         kinds = [_TYPES[kind] for kind in returned_kinds(function)]
         returned = kinds[0] if len(kinds) == 1 else types.Tuple(kinds)
         arguments = (_TYPES[kind_of(argument.annotation)] for argument in function.args.args)
@@ -140,5 +140,4 @@ def load(source: str, uses_simd: bool = False) -> dict[str, Any]:
 
 def loop(source: str, namespace: dict[str, Any]) -> Any:
     """The function `run` of plain Python source, which calls those of `namespace`."""
-    exec(source, namespace := {**namespace, "np": np})
-    return jitted(namespace["run"], no_cfunc_wrapper=True)
+    return jitted(define(source, {**namespace, "np": np})["run"], no_cfunc_wrapper=True)

@@ -16,18 +16,19 @@ import numpy as np
 
 from symfisher.evaluate import compile_result
 from symfisher.evaluate.accuracy.fallbacks import Stage, picked
-from symfisher.evaluate.accuracy.forms import value_names
 from symfisher.evaluate.backends.jitting import jitted, load, loop
 from symfisher.evaluate.compiled import CompiledFormula
 from symfisher.evaluate.evaluator import BLOCK
 from symfisher.evaluate.fast_path import FastPath
-from symfisher.evaluate.routine import Routine
+from symfisher.evaluate.portable.python import define
+from symfisher.evaluate.portable.source import value_names
+from symfisher.evaluate.standalone import Standalone
 from symfisher.progress import progress
 from symfisher.result import Result
 
 _CHUNK = 2**16
 _FEWEST_FOR_A_THREAD = 2**17
-_FEWEST_FOR_LONG = 2**13  # compiling the long numbers takes seconds
+_FEWEST_FOR_DOUBLE_DOUBLE = 2**13  # compiling the double-doubles takes seconds
 _FIRST = """def run(out, waiting, start, stop, {parameters}):
     out, waiting = out[start * {width} : stop * {width}], waiting[start:stop]
     {sliced}
@@ -83,21 +84,23 @@ _POINT = """def run({parameters}):
 
 
 def compiled(result: Result) -> Callable[..., Any]:
-    routine = Routine(result, lambda names: [f"x{i}" for i in range(len(names))])
-    has_sums = any(step.op == "sum" for step in routine.scheme.program.instructions)
-    return WithSums(routine) if has_sums or result.index is not None else NumbaFormula(routine)
+    standalone = Standalone(result, lambda names: [f"x{i}" for i in range(len(names))])
+    has_sums = any(step.op == "sum" for step in standalone.scheme.program.instructions)
+    return (
+        WithSums(standalone) if has_sums or result.index is not None else NumbaFormula(standalone)
+    )
 
 
 class _Jittable:
     """Jitted code sees such an object as a function of numbers, with the same keywords."""
 
-    _routine: Routine
+    _standalone: Standalone
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return compile_result, (self._routine.result, "numba")
+        return compile_result, (self._standalone.result, "numba")
 
     def _fields(self) -> dict[str, Any]:
-        cells = self._routine.cells
+        cells = self._standalone.cells
         names, width = value_names(len(cells.entries)), len(cells.columns)
         stores = (f"out[i * {width} + {j}] = {names[i]}" for j, i in enumerate(cells.columns))
         return {"results": ", ".join(names), "width": width, "stores": "; ".join(stores)}
@@ -106,20 +109,19 @@ class _Jittable:
     @progress("compiling")
     def jitted(self) -> Any:
         """For one point. Needed arguments come first; a size that a sequence implies is needed."""
-        routine, cells = self._routine, self._routine.cells
-        ordered = sorted(routine.parameters, key=lambda p: not p.is_needed)
+        standalone, cells = self._standalone, self._standalone.cells
+        ordered = sorted(standalone.parameters, key=lambda p: not p.is_needed)
         entries = "".join(f"v{i + 1}, " for i in cells.columns)
         source = _POINT.format(
             parameters=", ".join(p.input.name + ("" if p.is_needed else "=nan") for p in ordered),
             values=", ".join(
                 p.input.name if p.is_needed or not p.input.is_sequence else "np.empty(0)"
-                for p in routine.parameters
+                for p in standalone.parameters
             ),
             assembled=f"np.array(({entries})).reshape({cells.shape})" if cells.shape else "v1",
             **self._fields(),
         )
-        exec(source, namespace := {**load(routine.source()), "np": np})
-        function = namespace["run"]
+        function = define(source, {**load(standalone.source()), "np": np})["run"]
         # The users' names enter as data, and never as source.
         code, count = function.__code__, len(ordered)
         names = (*(p.keyword for p in ordered), *(f"_{name}" for name in code.co_varnames[count:]))
@@ -132,9 +134,9 @@ class _Jittable:
 
 
 class NumbaFormula(_Jittable, CompiledFormula):
-    def __init__(self, routine: Routine) -> None:
-        super().__init__(routine.result, "numba")
-        self._routine = routine
+    def __init__(self, standalone: Standalone) -> None:
+        super().__init__(standalone.result, "numba")
+        self._standalone = standalone
         self._loops: dict[Any, Any] = {}
         self._lock = threading.Lock()
 
@@ -168,9 +170,9 @@ class NumbaFormula(_Jittable, CompiledFormula):
                 left -= self._run(self._later, stage, pattern, out, waiting, start, stop, *used)
             if not left:
                 return 0
-        if left >= _FEWEST_FOR_LONG and (way.form or not way.fallbacks.scheme.has_scipy):
+        if left >= _FEWEST_FOR_DOUBLE_DOUBLE and (way.form or not way.fallbacks.scheme.has_scipy):
             left -= self._run(
-                self._later, way.fallbacks.long, pattern, out, waiting, start, stop, *used
+                self._later, way.fallbacks.double_double, pattern, out, waiting, start, stop, *used
             )
         return left
 
@@ -215,7 +217,7 @@ class NumbaFormula(_Jittable, CompiledFormula):
             buffered=", ".join(f"{name}s[j]" for name in results),
             **fields,
         )
-        return loop(source, load(stage.source, uses_simd=not stage.form.is_long))
+        return loop(source, load(stage.source, uses_simd=not stage.form.is_double_double))
 
 
 def _in_threads(chunk: Callable[[int, int], int], count: int) -> int:
@@ -248,8 +250,8 @@ def _applies(stage: Stage, waiting: Any, start: int, stop: int, values: Sequence
 class WithSums(_Jittable):
     """A formula with finite sums. What doubles cannot settle goes to the numpy backend."""
 
-    def __init__(self, routine: Routine) -> None:
-        self._routine, self._plain = routine, compile_result(routine.result)
+    def __init__(self, standalone: Standalone) -> None:
+        self._standalone, self._plain = standalone, compile_result(standalone.result)
         self.__signature__ = inspect.signature(self._plain)
 
     def __repr__(self) -> str:
@@ -257,20 +259,20 @@ class WithSums(_Jittable):
 
     @cached_property
     def _run(self) -> Any:
-        inputs = [p.input for p in self._routine.parameters]
+        inputs = [p.input for p in self._standalone.parameters]
         source = _WHOLE.format(
             parameters=", ".join(x.name for x in inputs),
             values=", ".join(x.name + ("" if x.is_sequence else "[i]") for x in inputs),
             **self._fields(),
         )
-        return loop(source, load(self._routine.source(with_long=False)))
+        return loop(source, load(self._standalone.source(with_double_double=False)))
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
-        arguments, parameters = self._plain._arguments, self._routine.parameters  # type: ignore[attr-defined]
+        arguments, parameters = self._plain._arguments, self._standalone.parameters  # type: ignore[attr-defined]
         passed = arguments.values(positional, keywords)
         values = {name: arguments.as_doubles(name, value) for name, value in passed.items()}
         sequences = {p.keyword for p in parameters if p.input.is_sequence}
-        if not self._routine.takes(values):
+        if not self._standalone.takes(values):
             return self._plain(**keywords)
         shape = arguments.common_shape(
             {n: v.shape for n, v in values.items() if n not in sequences}
@@ -281,7 +283,7 @@ class WithSums(_Jittable):
             else np.broadcast_to(values.get(p.keyword, np.nan), shape).flatten()
             for p in parameters
         }
-        out = np.empty((math.prod(shape), *self._routine.cells.shape))
+        out = np.empty((math.prod(shape), *self._standalone.cells.shape))
         with nullcontext() if "_run" in vars(self) else progress("compiling"):
             self._run(out.reshape(-1), *flat.values())
         if len(lost := np.flatnonzero(~np.isfinite(out).all(axis=tuple(range(1, out.ndim))))):

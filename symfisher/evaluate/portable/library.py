@@ -1,4 +1,4 @@
-"""The routines as syntax trees, with the arithmetic on long numbers spelt out as calls."""
+"""The routines as syntax trees, with the arithmetic on double-doubles spelt out as calls."""
 
 from __future__ import annotations
 
@@ -9,9 +9,13 @@ from functools import cache
 from importlib import resources
 from types import MappingProxyType
 
-_DOUBLES = ("doubles",)
-_LONG = tuple(f"double_double/{name}" for name in ("arithmetic", "elementary", "gamma", "special"))
-_OPERATORS = {ast.Add: "add", ast.Sub: "subtract", ast.Mult: "multiply", ast.Div: "divide"}
+from symfisher.evaluate.portable.source import DOUBLE_DOUBLE, FLAG, REAL
+
+_MODULES = (
+    "doubles",
+    *(f"double_double/{name}" for name in ("arithmetic", "elementary", "gamma", "special")),
+)
+_OPERATORS = {ast.Add: "dd_add", ast.Sub: "dd_sub", ast.Mult: "dd_mul", ast.Div: "dd_div"}
 _FLAGS = ("negated", "some", "every", "within")
 
 Definitions = Mapping[str, ast.FunctionDef]
@@ -22,8 +26,8 @@ def parsed(source: str) -> list[ast.FunctionDef]:
 
 
 @cache
-def routines(long: bool = True) -> Definitions:
-    return _read(_DOUBLES + _LONG if long else _DOUBLES)
+def routines() -> Definitions:
+    return _read(_MODULES)
 
 
 @cache
@@ -47,16 +51,15 @@ def linked(
 ) -> list[ast.FunctionDef]:
     """The functions of `source` and the routines that they need, each after those that it calls."""
     own = parsed(source)
-    is_long = "Long" in source or "exact(" in source
-    known = {**routines(is_long), **(more or {}), **{node.name: node for node in own}}
+    known = {**routines(), **(more or {}), **{node.name: node for node in own}}
     done: dict[str, ast.FunctionDef] = {}
 
     def include(names: Iterable[str]) -> None:
         for name in names:
             if name in known and name not in done and name not in native:
                 function = known[name] if known[name] in own else copy.deepcopy(known[name])
-                if is_long:
-                    _Widener(Kinds(function, known)).visit(function)
+                if _has_double_doubles(function, known):
+                    _DoubleDoubleCalls(Kinds(function, known)).visit(function)
                 include(called(function))
                 done[name] = function
 
@@ -64,8 +67,14 @@ def linked(
     return list(done.values())
 
 
+def _has_double_doubles(function: ast.FunctionDef, known: Definitions) -> bool:
+    involved = [function, *(known[name] for name in called(function) if name in known)]
+    kinds = (kind_of(x.annotation) for other in involved for x in other.args.args)
+    return DOUBLE_DOUBLE in (*kinds, *(kind for f in involved for kind in returned_kinds(f)))
+
+
 def kind_of(annotation: ast.expr | None) -> str:
-    return annotation.id if isinstance(annotation, ast.Name) else "Real"
+    return annotation.id if isinstance(annotation, ast.Name) else REAL
 
 
 def returned_kinds(function: ast.FunctionDef) -> list[str]:
@@ -76,7 +85,7 @@ def returned_kinds(function: ast.FunctionDef) -> list[str]:
 
 
 class Kinds:
-    """Whether each value of a function is a Real, a Flag, a Long or a Sequence."""
+    """Whether each value of a function is a Real, a Flag, a DoubleDouble or a Sequence."""
 
     def __init__(self, function: ast.FunctionDef, known: Definitions) -> None:
         self.known = known
@@ -94,36 +103,40 @@ class Kinds:
     def of(self, node: ast.expr) -> str:
         match node:
             case ast.Name(id=name):
-                return self.names.get(name, "Real")
+                return self.names.get(name, REAL)
             case ast.Compare() | ast.BinOp(op=ast.BitAnd() | ast.BitOr()) | ast.Constant(bool()):
-                return "Flag"
+                return FLAG
             case ast.BinOp():
-                return "Long" if "Long" in (self.of(node.left), self.of(node.right)) else "Real"
+                return (
+                    DOUBLE_DOUBLE
+                    if DOUBLE_DOUBLE in (self.of(node.left), self.of(node.right))
+                    else REAL
+                )
             case ast.UnaryOp():
                 return self.of(node.operand)
             case ast.Call(func=ast.Name(id=name)):
                 if name in ("where", "abs"):
                     kinds = [self.of(argument) for argument in node.args[name == "where" :]]
-                    return "Long" if "Long" in kinds else kinds[0]
+                    return DOUBLE_DOUBLE if DOUBLE_DOUBLE in kinds else kinds[0]
                 if name in self.known:
                     return returned_kinds(self.known[name])[0]
-                return "Long" if name == "Parts" else "Flag" if name in _FLAGS else "Real"
-        return "Real"
+                return DOUBLE_DOUBLE if name == "Parts" else FLAG if name in _FLAGS else REAL
+        return REAL
 
 
 def call(name: str, *arguments: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(name, ast.Load()), list(arguments), [])
 
 
-class _Widener(ast.NodeTransformer):
+class _DoubleDoubleCalls(ast.NodeTransformer):
     def __init__(self, kinds: Kinds) -> None:
         self.kinds = kinds
 
-    def _is_long(self, *nodes: ast.expr) -> bool:
-        return any(self.kinds.of(node) == "Long" for node in nodes)
+    def _is_precise(self, *nodes: ast.expr) -> bool:
+        return any(self.kinds.of(node) == DOUBLE_DOUBLE for node in nodes)
 
-    def _long(self, node: ast.expr) -> ast.expr:
-        return node if self._is_long(node) else call("exact", node)
+    def _lifted(self, node: ast.expr) -> ast.expr:
+        return node if self._is_precise(node) else call("exact", node)
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)
@@ -132,29 +145,29 @@ class _Widener(ast.NodeTransformer):
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
-        if not self._is_long(node.left, node.right):
+        if not self._is_precise(node.left, node.right):
             return node
-        return call(_OPERATORS[type(node.op)], self._long(node.left), self._long(node.right))
+        return call(_OPERATORS[type(node.op)], self._lifted(node.left), self._lifted(node.right))
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
         self.generic_visit(node)
-        return call("opposite", node.operand) if self._is_long(node.operand) else node
+        return call("dd_neg", node.operand) if self._is_precise(node.operand) else node
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
         sides = (node.left, node.comparators[0])
-        left, right = (call("rounded", side) if self._is_long(side) else side for side in sides)
+        left, right = (call("rounded", side) if self._is_precise(side) else side for side in sides)
         return ast.Compare(left, node.ops, [right])
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         name = ast.unparse(node.func)
-        if name == "abs" and self._is_long(*node.args):
-            return call("magnitude", *node.args)
-        if name == "where" and self._is_long(*node.args):
-            name = "chosen"
+        if name == "abs" and self._is_precise(*node.args):
+            return call("dd_abs", *node.args)
+        if name == "where" and self._is_precise(*node.args):
+            name = "dd_select"
         if name not in self.kinds.known:
             return node
         wanted = (kind_of(arg.annotation) for arg in self.kinds.known[name].args.args)
         pairs = zip(node.args, wanted, strict=True)
-        return call(name, *(self._long(x) if kind == "Long" else x for x, kind in pairs))
+        return call(name, *(self._lifted(x) if kind == DOUBLE_DOUBLE else x for x, kind in pairs))

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 import sympy as sp
 from flint import ctx
 
+from symfisher.algebra.matrix.pencil import Least
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.methods import runnable
@@ -17,25 +17,17 @@ from symfisher.present.layout import derivative_at
 from symfisher.present.text import text_of
 from symfisher.program import balls
 from symfisher.program.instructions import Program
-from symfisher.program.lowering import Lowering, is_constant
+from symfisher.program.lowering import STRUCTURAL, Lowering, is_constant
 from symfisher.result import Alias, Definition
 
 CONSTANT_BITS = 120
 _OWN = ("trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", "besselk_slope", "dilog")
-_STRUCTURAL = ("abs", "same")
 _LONGEST = 20_000  # nodes
 _STENCIL = range(-4, 5)
 
 
 class Polynomial(sp.Function):
     """Polynomial(x, coefficients, radius), highest power first, for use where |x| <= radius."""
-
-
-class Summand(NamedTuple):
-    """The term of a finite sum. Its inputs are `symbols`, of which the last is the index."""
-
-    program: Program
-    symbols: tuple[sp.Basic, ...]
 
 
 def without_aliases(exprs: Iterable[sp.Basic], where: Sequence[Definition]) -> list[sp.Basic]:
@@ -78,21 +70,18 @@ def lower_portably(
     inputs: Sequence[sp.Basic],
     aliases: dict[sp.Basic, sp.Basic] | None = None,
 ) -> Program:
-    """A program whose every operation has a routine, with these besides those of `lower`:
-
-    polynomial(x), item(sequence, index), and sum(first, last, *inputs), which holds a Summand.
-    """
-    return _PortableLowering(
-        exprs, inputs, [Alias(*pair) for pair in (aliases or {}).items()]
-    ).program()
+    """A program whose every operation has a routine, and polynomial(x) besides."""
+    where = [Alias(*pair) for pair in (aliases or {}).items()]
+    return PortableLowering(exprs, inputs, where, tabulates=True).program()
 
 
-class _PortableLowering(Lowering):
+class PortableLowering(Lowering):
     def _lowered(self, expr: sp.Basic) -> int:
-        if isinstance(expr, sp.Expr) and expr.is_number and not _is_real_constant(expr):
+        is_number = (
+            isinstance(expr, sp.Expr) and expr.is_number and not expr.has(sp.MatrixExpr, Least)
+        )
+        if is_number and not _is_real_constant(expr):
             return self.emit("const", detail=_folded(expr))
-        if isinstance(expr, sp.Indexed):
-            return self.emit("item", self.place(expr.base), self.place(expr.indices[0]))
         if isinstance(expr, Polynomial):
             x, coefficients, radius = expr.args
             detail = tuple(map(float, coefficients)), float(radius)
@@ -105,9 +94,6 @@ class _PortableLowering(Lowering):
             return self.emit("dilog", self.place(expr.args[1]))
         return super()._lowered(expr)
 
-    def _is_tabulated(self, total: sp.Sum) -> bool:
-        return False
-
     def _or_exactly(self, in_doubles: int, test: str, margin: sp.Expr, rounded: sp.Expr) -> int:
         return in_doubles
 
@@ -116,7 +102,7 @@ class _PortableLowering(Lowering):
         arguments = (*call.args, sp.S.One)[:2] if name == "zeta" else call.args
         if name == "same":
             return self.place(arguments[0])
-        if name in _STRUCTURAL + _OWN or (name != "hyper" and _has_routine(name)):
+        if name in STRUCTURAL + _OWN or (name != "hyper" and _has_routine(name)):
             return self.emit(name, *map(self.place, arguments))
         if call.is_Function:
             raise NotPortableError(f"there is no routine for {text_of(call)}")
@@ -129,13 +115,9 @@ class _PortableLowering(Lowering):
             return self.place(_slope(expr))
         if isinstance(expr, sp.Product):
             return self.place(sp.exp(sp.Sum(sp.log(expr.function), *expr.limits)))
-        *inner, (index, first, last) = expr.limits
-        if sp.Tuple(first, last).has(sp.oo, -sp.oo):
+        if isinstance(expr, sp.Sum):
             raise NotPortableError("it holds an infinite sum")
-        term = sp.Sum(expr.function, *inner) if inner else expr.function
-        symbols = (*sp.ordered(variables_of(term) - {index}), index)
-        summand = Summand(lower_portably([term], symbols), symbols)
-        return self.emit("sum", *map(self.place, (first, last, *symbols[:-1])), detail=summand)
+        raise NotPortableError(f"{expr} is defined only as the root of an equation")
 
 
 def variables_of(expr: sp.Basic) -> set[sp.Basic]:
@@ -146,7 +128,7 @@ def variables_of(expr: sp.Basic) -> set[sp.Basic]:
 
 
 def _has_routine(name: str) -> bool:
-    return name in ("exp", "log", "trigamma", "digamma") or f"long_{name}" in routines()
+    return name in ("exp", "log", "trigamma", "digamma") or f"dd_{name}" in routines()
 
 
 def _is_real_constant(number: sp.Expr) -> bool:
@@ -156,7 +138,7 @@ def _is_real_constant(number: sp.Expr) -> bool:
 
 
 def _folded(number: sp.Expr) -> sp.Expr:
-    """A fraction that is as good as the number, to more digits than a long number holds."""
+    """A fraction that is as good as the number, to more digits than a double-doubles holds."""
     if number.has(sp.Integral):
         raise NotPortableError("it holds an integral")
     goal = balls.Goal(CONSTANT_BITS, balls.own_sizes(1), -math.inf, 2**13)

@@ -32,6 +32,7 @@ NUMPY_NAMES = MappingProxyType(
 
 _EVERYWHERE = frozenset(
     {"input", "const", "add", "sub", "mul", "div", "neg", "abs", "powi", "select", "item", "sum"}
+    | {"part", "quotient", "remainder", "whole"}
     | {"positive", "nonnegative", "zero", "nonzero", "both", "either", "polynomial", "same"}
     | {"digamma", "trigamma", "trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", *NATIVE}
 )
@@ -39,19 +40,12 @@ _EVERYWHERE = frozenset(
 
 def runs_everywhere(program: Program) -> bool:
     """Whether every language can run it in doubles."""
-    return operations_of(program) <= _EVERYWHERE
+    return program.operations <= _EVERYWHERE
 
 
 def runs_on_arrays(program: Program) -> bool:
     """Whether it runs in doubles with SciPy's help."""
-    return all(
-        op in FUNCTIONS and FUNCTIONS[op].slopes for op in operations_of(program) - _EVERYWHERE
-    )
-
-
-def operations_of(program: Program) -> set[str]:
-    inner = (operations_of(step.detail.program) for _, step in program.floating if step.op == "sum")
-    return {step.op for _, step in program.floating}.union(*inner)
+    return all(op in FUNCTIONS and FUNCTIONS[op].slopes for op in program.operations - _EVERYWHERE)
 
 
 class Expanded(ast.NodeTransformer):
@@ -180,8 +174,14 @@ class Dialect:
         """The functions of `source`, which holds only names made here and printed numbers."""
         namespace = {"nan": math.nan, "inf": math.inf, "Parts": primitives.Parts, **self.names}
         for function in linked(source, self.names):
-            exec(bare(function, *self.passes), namespace)
+            define(bare(function, *self.passes), namespace)
         return namespace
+
+
+def define(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
+    """Runs the definitions that a printer wrote. No text of a user is ever among them."""
+    exec(source, namespace)
+    return namespace
 
 
 _PRIMITIVES = ("where", "negated", "some", "every", "trips", "item", "binade", "power_of_two")

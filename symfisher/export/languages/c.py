@@ -78,7 +78,11 @@ class C(Printer):
         return [line + "." * line.endswith("\\") for line in found]
 
     def _type(self, kind: str) -> str:
-        types = {"Flag": "int ", "Long": f"{self.name}_Long ", "Sequence": "const double *"}
+        types = {
+            "Flag": "int ",
+            "DoubleDouble": f"{self.name}_DoubleDouble ",
+            "Sequence": "const double *",
+        }
         return types.get(kind, "double ")
 
     def _prototype(self, function: ast.FunctionDef) -> str:
@@ -128,7 +132,7 @@ class C(Printer):
 
     def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
         if name == "Parts":
-            return f"({self.name}_Long){{{self.listed(arguments)}}}"
+            return f"({self.name}_DoubleDouble){{{self.listed(arguments)}}}"
         match name, arguments:
             case "polynomial", [x, ast.Tuple(elts=items) as table]:
                 return f"{self.helper(name)}({self.listed([x, table])}, {len(items)})"
@@ -146,7 +150,7 @@ class C(Printer):
         declared += [text.split("\n")[0] + ";" for text in helpers]
         if "exact" in self.functions:
             declared.insert(
-                0, f"typedef struct {{ double high, low, scale, error; }} {self.name}_Long;"
+                0, f"typedef struct {{ double high, low, scale, error; }} {self.name}_DoubleDouble;"
             )
         usage = self.usage([x.identifier for x in interface.arguments])
         if interface.shape:

@@ -150,7 +150,7 @@ class R(Printer):
         if name == "Parts" and all(
             isinstance(x, ast.Constant | ast.UnaryOp) for x in arguments[:2]
         ):
-            # R may misread the last digit of a decimal, which matters in a long constant.
+            # R may misread the last digit of a decimal, which matters in such a constant.
             high = ast.unparse(arguments[0])
             if high[-1].isdigit() and "." in high:
                 arguments = [ast.Name(float(high).hex()), *arguments[1:]]

@@ -3,5 +3,5 @@
 These modules are read as source, and not called. The subset has assignments, `for` over a `range`,
 and the functions of `primitives`. It works alike on one point and on vectors: values are chosen
 with `where`, and `if some(...)` and `if every(...): break` only skip work that would change
-nothing. Arithmetic on a `Long` is turned into calls of `long_arithmetic`.
+nothing. Arithmetic on a `DoubleDouble` is turned into calls of `double_double.arithmetic`.
 """

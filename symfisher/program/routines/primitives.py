@@ -19,7 +19,7 @@ class Parts(NamedTuple):
     error: Real
 
 
-Long = Any
+DoubleDouble = Any
 
 
 def where(test: Flag, yes: Any, no: Any) -> Any:

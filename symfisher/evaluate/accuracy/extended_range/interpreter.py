@@ -19,8 +19,7 @@ from symfisher.program.instructions import ROUNDOFF, Instruction, Program
 from symfisher.program.operations import FUNCTIONS
 
 _ONE, _HALF = w.extended(1.0), w.extended(0.5)
-_LINEAR_AT_ZERO = ("expm1", "log1p", "sin", "tan", "asin", "atan", "sinh", "tanh", "asinh", "atanh")
-_SMOOTH_AT_ZERO = (*_LINEAR_AT_ZERO, "erf", "erfc", "cosh", "acos")
+_SMOOTH_AT_ZERO = ("erf", "erfc", "cosh", "acos")
 _LEVELLING_OFF = ("erf", "tanh", "atan")
 
 
@@ -88,7 +87,7 @@ def _in_doubles(op: str, *args: Extended) -> Extended:
     # An argument too small for a double is known only to be that small.
     xs = tuple(np.where(arg.exponent > 1000, np.nan, arg.double) for arg in args)
     if op not in ("sin", "cos"):  # a slope says nothing of a function over a wide interval
-        reach = -4 if op in _SMOOTH_AT_ZERO else -np.inf
+        reach = -4 if function.is_x_near_zero or op in _SMOOTH_AT_ZERO else -np.inf
         rough = [(arg.error > 0.05) & (arg.exponent + arg.error / w.LN2 > reach) for arg in args]
         xs = tuple(np.where(bad, np.nan, x) for bad, x in zip(rough, xs, strict=True))
     value = function.array(*xs)
@@ -108,7 +107,7 @@ def _function(op: str, *args: Extended) -> Extended:
         x = _capped(x)
         args = (x,)
     result = _in_doubles(op, *args)
-    if op in _LINEAR_AT_ZERO:
+    if FUNCTIONS[op].is_x_near_zero:
         result = _where(x.exponent + x.error / w.LN2 < -60, lambda: x, result)
     if op in _FAR_OUT:
         start, form = _FAR_OUT[op]

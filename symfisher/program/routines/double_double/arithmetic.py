@@ -4,8 +4,8 @@ from numpy import floor, maximum, minimum, nan, sqrt
 
 from symfisher.program.routines.doubles import product_error
 from symfisher.program.routines.primitives import (
+    DoubleDouble,
     Flag,
-    Long,
     Parts,
     Real,
     binade,
@@ -15,7 +15,7 @@ from symfisher.program.routines.primitives import (
 )
 
 
-def balanced(high: Real, low: Real, scale: Real, error: Real) -> Long:
+def balanced(high: Real, low: Real, scale: Real, error: Real) -> DoubleDouble:
     """The number (high + low +- error) * 2^scale, with `high` near 1 and `low` negligible."""
     total = high + low
     size = abs(total) + error
@@ -26,32 +26,32 @@ def balanced(high: Real, low: Real, scale: Real, error: Real) -> Long:
     return Parts(total * factor, rest * factor, moved, error * factor)
 
 
-def exact(x: Real) -> Long:
+def exact(x: Real) -> DoubleDouble:
     return balanced(x, 0, 0, 0)
 
 
-def rounded(x: Long) -> Real:
+def rounded(x: DoubleDouble) -> Real:
     """The nearest double."""
     scale = minimum(maximum(x.scale, -2000), 2000)
     half = floor(scale / 2)
     return x.high * power_of_two(half) * power_of_two(scale - half)
 
 
-def scaled(x: Long, n: Real) -> Long:
+def scaled(x: DoubleDouble, n: Real) -> DoubleDouble:
     """x * 2^n."""
     return Parts(x.high, x.low, x.scale + n, x.error)
 
 
-def blurred(x: Long, amount: Long) -> Long:
+def dd_widened(x: DoubleDouble, amount: DoubleDouble) -> DoubleDouble:
     """x +- amount."""
-    return add(x, Parts(0, 0, amount.scale, abs(amount.high) + amount.error))
+    return dd_add(x, Parts(0, 0, amount.scale, abs(amount.high) + amount.error))
 
 
-def midpoint(x: Long) -> Long:
+def dd_midpoint(x: DoubleDouble) -> DoubleDouble:
     return balanced(x.high, x.low, x.scale, 0)
 
 
-def chosen(test: Flag, yes: Long, no: Long) -> Long:
+def dd_select(test: Flag, yes: DoubleDouble, no: DoubleDouble) -> DoubleDouble:
     return Parts(
         where(test, yes.high, no.high),
         where(test, yes.low, no.low),
@@ -60,15 +60,15 @@ def chosen(test: Flag, yes: Long, no: Long) -> Long:
     )
 
 
-def opposite(x: Long) -> Long:
+def dd_neg(x: DoubleDouble) -> DoubleDouble:
     return Parts(-x.high, -x.low, x.scale, x.error)
 
 
-def magnitude(x: Long) -> Long:
+def dd_abs(x: DoubleDouble) -> DoubleDouble:
     return Parts(abs(x.high), where(x.high < 0, -x.low, x.low), x.scale, x.error)
 
 
-def add(a: Long, b: Long) -> Long:
+def dd_add(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     scale = maximum(a.scale, b.scale)
     left = power_of_two(maximum(a.scale - scale, -900))
     right = power_of_two(maximum(b.scale - scale, -900))
@@ -83,11 +83,11 @@ def add(a: Long, b: Long) -> Long:
     return balanced(total, lost + (a.low * left + b.low * right), scale, error)
 
 
-def subtract(a: Long, b: Long) -> Long:
-    return add(a, opposite(b))
+def dd_sub(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
+    return dd_add(a, dd_neg(b))
 
 
-def multiply(a: Long, b: Long) -> Long:
+def dd_mul(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     product = a.high * b.high
     lost = product_error(a.high, b.high, product)
     rounding = 6e-16 * (abs(a.low) + abs(b.low) + abs(lost))
@@ -95,7 +95,7 @@ def multiply(a: Long, b: Long) -> Long:
     return balanced(product, lost + (a.high * b.low + a.low * b.high), a.scale + b.scale, error)
 
 
-def divide(a: Long, b: Long) -> Long:
+def dd_div(a: DoubleDouble, b: DoubleDouble) -> DoubleDouble:
     quotient = a.high / b.high
     product = quotient * b.high
     lost = a.high - product - product_error(quotient, b.high, product)
@@ -106,15 +106,15 @@ def divide(a: Long, b: Long) -> Long:
     return balanced(quotient, rest, a.scale - b.scale, error)
 
 
-def whole_power(x: Long, n: Real) -> Long:
+def dd_powi(x: DoubleDouble, n: Real) -> DoubleDouble:
     """For a whole number n >= 1."""
     power = x
     for k in range(trips(n - 1)):
-        power = chosen(k + 1 < n, multiply(power, x), power)
+        power = dd_select(k + 1 < n, dd_mul(power, x), power)
     return power
 
 
-def is_negligible(term: Long, total: Long) -> Flag:
+def is_negligible(term: DoubleDouble, total: DoubleDouble) -> Flag:
     """Also true once either is nan, so that a loop ends."""
     return (term.scale < total.scale - 110) | (term.high == 0) | is_nan(term.high + total.high)
 
@@ -123,7 +123,7 @@ def is_nan(x: Real) -> Flag:
     return where(abs(x) >= 0, 0, 1) > 0
 
 
-def settled(x: Long, first: Long, second: Long, tolerance: Real) -> Real:
+def settled(x: DoubleDouble, first: DoubleDouble, second: DoubleDouble, tolerance: Real) -> Real:
     """x as a double if its error is small beside it, or beside sqrt(first * second); else nan."""
     size = (abs(first.high) - first.error) * (abs(second.high) - second.error)
     shift = floor((first.scale + second.scale) / 2) - x.scale
@@ -133,11 +133,11 @@ def settled(x: Long, first: Long, second: Long, tolerance: Real) -> Real:
     return where((x.error <= tolerance * (abs(x.high) + other)) | vanishes, rounded(x), nan)
 
 
-def nudged(x: Real, amount: Real) -> Long:
+def nudged(x: Real, amount: Real) -> DoubleDouble:
     return exact(x + amount * where(x == 0, 1, abs(x)))
 
 
-def at_root(x: Long, nearby: Long) -> Real:
+def at_root(x: DoubleDouble, nearby: DoubleDouble) -> Real:
     """x as a double, if it is negligible beside the value at a point close by; else nan."""
     is_root = (x.scale < nearby.scale - 22) & (abs(nearby.high) > 2 * nearby.error) & (x.error < 4)
     return where(is_root, where(abs(x.high) > x.error, rounded(x), 0), nan)

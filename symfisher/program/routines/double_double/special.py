@@ -1,4 +1,4 @@
-"""Special functions on long numbers, by series and continued fractions.
+"""Special functions on double-doubles, by series and continued fractions.
 
 What a series leaves out is added to its error, so one that does not converge gives no number.
 """
@@ -6,27 +6,44 @@ What a series leaves out is added to its error, so one that does not converge gi
 from numpy import arcsinh, floor, log1p, nan, sqrt
 
 from symfisher.program.routines.double_double.arithmetic import (
-    blurred,
+    dd_midpoint,
+    dd_powi,
+    dd_widened,
     exact,
     is_negligible,
-    midpoint,
     rounded,
     scaled,
-    whole_power,
 )
 from symfisher.program.routines.double_double.elementary import (
-    long_exp,
-    long_log,
-    long_log1p,
-    long_pi,
-    long_pow,
-    long_sqrt,
+    dd_exp,
+    dd_log,
+    dd_log1p,
+    dd_pi,
+    dd_pow,
+    dd_sqrt,
 )
-from symfisher.program.routines.double_double.gamma import bernoulli, long_gamma, long_rgamma
-from symfisher.program.routines.primitives import Long, Parts, Real, every, some, trips, where
+from symfisher.program.routines.double_double.gamma import bernoulli, dd_gamma, dd_rgamma
+from symfisher.program.routines.primitives import (
+    DoubleDouble,
+    Parts,
+    Real,
+    every,
+    some,
+    trips,
+    where,
+)
 
 
-def series(p: Real, q: Real, a: Long, b: Long, c: Long, u: Long, v: Long, z: Long) -> Long:
+def series(
+    p: Real,
+    q: Real,
+    a: DoubleDouble,
+    b: DoubleDouble,
+    c: DoubleDouble,
+    u: DoubleDouble,
+    v: DoubleDouble,
+    z: DoubleDouble,
+) -> DoubleDouble:
     """The hypergeometric series in the first p of (a, b, c) over the first q of (u, v)."""
     term = exact(1)
     total = term
@@ -48,20 +65,29 @@ def series(p: Real, q: Real, a: Long, b: Long, c: Long, u: Long, v: Long, z: Lon
         total = where(done, total, total + term)
         if every(done):
             break
-    return where(is_negligible(term, total), blurred(total, 1000 * term), nan)
+    return where(is_negligible(term, total), dd_widened(total, 1000 * term), nan)
 
 
-def long_hyper(p: Long, q: Long, a: Long, b: Long, c: Long, u: Long, v: Long, z: Long) -> Long:
+def dd_hyper(
+    p: DoubleDouble,
+    q: DoubleDouble,
+    a: DoubleDouble,
+    b: DoubleDouble,
+    c: DoubleDouble,
+    u: DoubleDouble,
+    v: DoubleDouble,
+    z: DoubleDouble,
+) -> DoubleDouble:
     """The series, after Kummer's or Pfaff's transformation where its terms would alternate."""
     kummer = (p == 1) & (q == 1) & (z.high < 0)
     pfaff = (p == 2) & (q == 1) & (z.high < 0)
     point = where(kummer, -z, where(pfaff, z / (z - 1), z))
     first = where(kummer, u - a, a)
     total = series(rounded(p), rounded(q), first, where(pfaff, u - b, b), c, u, v, point)
-    return total * long_exp(where(kummer, z, where(pfaff, -a * long_log1p(-z), 0)))
+    return total * dd_exp(where(kummer, z, where(pfaff, -a * dd_log1p(-z), 0)))
 
 
-def gamma_series(a: Long, x: Long) -> Long:
+def gamma_series(a: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
     """lowergamma(a, x) / (x^a exp(-x))."""
     term = 1 / a
     total = term
@@ -70,39 +96,39 @@ def gamma_series(a: Long, x: Long) -> Long:
         total = total + term
         if every(is_negligible(term, total) & (a > -k)):
             break
-    return where(is_negligible(term, total), blurred(total, 1000 * term), nan)
+    return where(is_negligible(term, total), dd_widened(total, 1000 * term), nan)
 
 
-def gamma_fraction(a: Long, x: Long) -> Long:
+def gamma_fraction(a: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
     """uppergamma(a, x) / (x^a exp(-x)) for x > a, by Legendre's continued fraction."""
     depth = 20 + 450 / rounded(x) + 8 * sqrt(abs(rounded(a)))
     count = trips(where(depth > 20000, 20000, depth))
-    tail = blurred(0, count)
+    tail = dd_widened(0, count)
     for j in range(trips(count)):
         k = count - j
         tail = k * (k - a) / (x - a + (2 * k + 1) - tail)
     return 1 / (x - a + 1 - tail)
 
 
-def incomplete_gamma(a: Long, x: Long, side: Real) -> Long:
+def incomplete_gamma(a: DoubleDouble, x: DoubleDouble, side: Real) -> DoubleDouble:
     """The upper function for side = 1, and the lower one for side = -1."""
     far = (x > 4) & (x > a)
     part = gamma_series(where(far, 1, a), where(far, 0, x))
     if some(far):
         part = where(far, gamma_fraction(where(far, a, 1), where(far, x, 1000)), part)
-    part = part * long_pow(x, a) * long_exp(-x)
-    return where(where(far, side, -side) > 0, part, long_gamma(a) - part)
+    part = part * dd_pow(x, a) * dd_exp(-x)
+    return where(where(far, side, -side) > 0, part, dd_gamma(a) - part)
 
 
-def long_uppergamma(a: Long, x: Long) -> Long:
+def dd_uppergamma(a: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
     return incomplete_gamma(a, x, 1)
 
 
-def long_lowergamma(a: Long, x: Long) -> Long:
+def dd_lowergamma(a: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
     return incomplete_gamma(a, x, -1)
 
 
-def error_function(x: Long, offset: Real) -> Long:
+def error_function(x: DoubleDouble, offset: Real) -> DoubleDouble:
     """erf(x) - offset, from whichever of erf and erfc is the smaller."""
     square = x * x
     far = square > 6
@@ -110,67 +136,67 @@ def error_function(x: Long, offset: Real) -> Long:
     if some(far):
         part = where(far, -gamma_fraction(0.5, where(far, square, 1000)), part)
     limit = where(far, where(x.high < 0, -1, 1), 0)
-    return part * x * long_exp(-square) / long_sqrt(long_pi()) + (limit - offset)
+    return part * x * dd_exp(-square) / dd_sqrt(dd_pi()) + (limit - offset)
 
 
-def long_erf(x: Long) -> Long:
+def dd_erf(x: DoubleDouble) -> DoubleDouble:
     return error_function(x, 0)
 
 
-def long_erfc(x: Long) -> Long:
+def dd_erfc(x: DoubleDouble) -> DoubleDouble:
     return -error_function(x, 1)
 
 
-def long_erfi(x: Long) -> Long:
-    return 2 * x * series(1, 1, 0.5, 0, 0, 1.5, 0, x * x) / long_sqrt(long_pi())
+def dd_erfi(x: DoubleDouble) -> DoubleDouble:
+    return 2 * x * series(1, 1, 0.5, 0, 0, 1.5, 0, x * x) / dd_sqrt(dd_pi())
 
 
-def long_Ei(x: Long) -> Long:
+def dd_Ei(x: DoubleDouble) -> DoubleDouble:
     euler = Parts(1.1544313298030657, -9.88583030486129e-18, -1, 2e-33)
     far = abs(x) > where(x.high < 0, 4, 100)
-    value = euler + long_log(abs(x)) + x * series(2, 2, 1, 1, 0, 2, 2, where(far, 0, x))
+    value = euler + dd_log(abs(x)) + x * series(2, 2, 1, 1, 0, 2, 2, where(far, 0, x))
     if some(far):
         below = -gamma_fraction(0, where(x < -4, -x, 1000))
         above = series(2, 0, 1, 1, 0, 0, 0, where(x > 100, 1 / x, 0)) / x
-        value = where(far, long_exp(x) * where(x.high < 0, below, above), value)
+        value = where(far, dd_exp(x) * where(x.high < 0, below, above), value)
     return value
 
 
-def long_exp1(x: Long) -> Long:
-    return where(x.high > 0, -long_Ei(-x), nan)
+def dd_exp1(x: DoubleDouble) -> DoubleDouble:
+    return where(x.high > 0, -dd_Ei(-x), nan)
 
 
-def long_expint(order: Long, x: Long) -> Long:
+def dd_expint(order: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
     """At a whole order and a small x, the gamma function has a pole: use the recurrence."""
     n = floor(rounded(order))
     climbs = ((order - n).high == 0) & (n >= 1) & (n < 20000) & (x <= 4)
-    value = long_exp1(x)
-    falling = long_exp(-x)
+    value = dd_exp1(x)
+    falling = dd_exp(-x)
     for k in range(trips(where(climbs, n - 1, 0))):
         value = where(k + 1 < n, (falling - x * value) / (k + 1), value)
-    return where(climbs, value, long_pow(x, order - 1) * long_uppergamma(1 - order, x))
+    return where(climbs, value, dd_pow(x, order - 1) * dd_uppergamma(1 - order, x))
 
 
-def long_beta_lower(a: Long, b: Long, x: Long) -> Long:
+def dd_beta_lower(a: DoubleDouble, b: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
     turned = (b.high > 0) & (x > (a + 1) / (a + b + 2))
     first = where(turned, b, a)
     total = series(2, 1, a + b, 1, 0, first + 1, 0, where(turned, 1 - x, x))
-    part = long_pow(x, a) * long_pow(1 - x, b) * total / first
-    return where(turned, long_gamma(a) * long_gamma(b) * long_rgamma(a + b) - part, part)
+    part = dd_pow(x, a) * dd_pow(1 - x, b) * total / first
+    return where(turned, dd_gamma(a) * dd_gamma(b) * dd_rgamma(a + b) - part, part)
 
 
-def long_besseli(order: Long, x: Long) -> Long:
+def dd_besseli(order: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
     n = where((order - floor(rounded(order))).high == 0, abs(order), order)
     far = x > 45 + n * n / 2
     total = series(0, 1, 0, 0, 0, n + 1, 0, where(far, 0, x * x / 4))
-    value = long_pow(x / 2, n) * long_rgamma(n + 1) * total
+    value = dd_pow(x / 2, n) * dd_rgamma(n + 1) * total
     if some(far):
         total = series(2, 0, 0.5 + n, 0.5 - n, 0, 0, 0, where(far, 0.5 / x, 0))
-        value = where(far, long_exp(x) * total / long_sqrt(2 * long_pi() * x), value)
+        value = where(far, dd_exp(x) * total / dd_sqrt(2 * dd_pi() * x), value)
     return value
 
 
-def long_besselk_slope(count: Long, order: Long, x: Long) -> Long:
+def dd_besselk_slope(count: DoubleDouble, order: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
     """A derivative in the order: half the integral of t^count exp(order t - x cosh t).
 
     The trapezoidal rule runs outwards from the peak.
@@ -181,42 +207,42 @@ def long_besselk_slope(count: Long, order: Long, x: Long) -> Long:
     mass = exact(0)
     for side in range(2):
         move = (1 - 2 * side) * step
-        ratio = long_exp(move)
+        ratio = dd_exp(move)
         t = peak + scaled(move, -1)
-        grown = long_exp(t)
+        grown = dd_exp(t)
         for _ in range(20000):
-            term = long_exp(order * t - scaled(x * (grown + 1 / grown), -1))
+            term = dd_exp(order * t - scaled(x * (grown + 1 / grown), -1))
             mass = mass + term
-            total = total + where(count > 0, term * whole_power(t, rounded(count)), term)
+            total = total + where(count > 0, term * dd_powi(t, rounded(count)), term)
             if every(is_negligible(term, mass)):
                 break
             t = t + move
             grown = grown * ratio
-    return where(x.high > 0, scaled(blurred(total, 1e-31 * mass) * step, -1), nan)
+    return where(x.high > 0, scaled(dd_widened(total, 1e-31 * mass) * step, -1), nan)
 
 
-def long_besselk(order: Long, x: Long) -> Long:
-    return long_besselk_slope(0, order, x)
+def dd_besselk(order: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
+    return dd_besselk_slope(0, order, x)
 
 
-def long_dilog(z: Long) -> Long:
+def dd_dilog(z: DoubleDouble) -> DoubleDouble:
     """A series in log(1 - z) between -1 and 1/2, and inversion or reflection beyond."""
     low = z < -1
     high = z > 0.5
-    u = -long_log1p(-where(low, 1 / z, where(high, 1 - z, z)))
+    u = -dd_log1p(-where(low, 1 / z, where(high, 1 - z, z)))
     total = u - u * u / 4
     term = u
     for k in range(15):
         term = term * u * u / ((2 * k + 2) * (2 * k + 3))
         total = total + bernoulli(k) * term
-    total = blurred(total, 2e7 * term)
-    size = long_log(abs(z))
-    whole = long_pi() * long_pi() / 6
-    reflected = whole - total - where((z - 1).high == 0, 0, size * long_log1p(-z))
+    total = dd_widened(total, 2e7 * term)
+    size = dd_log(abs(z))
+    whole = dd_pi() * dd_pi() / 6
+    reflected = whole - total - where((z - 1).high == 0, 0, size * dd_log1p(-z))
     return where(low, -whole - size * size / 2 - total, where(high, reflected, total))
 
 
-def long_LambertW(x: Long) -> Long:
+def dd_LambertW(x: DoubleDouble) -> DoubleDouble:
     """Halley's method, from the series at the branch point or from a logarithm."""
     v = rounded(x)
     p = sqrt(2 + 5.43656365691809 * v)
@@ -224,8 +250,8 @@ def long_LambertW(x: Long) -> Long:
         where(v < -0.25, p * (1 - p / 3) - 1, log1p(v) * (1 - log1p(log1p(v)) / (2 + log1p(v))))
     )
     for _ in range(6):
-        w = midpoint(w)
-        gap = w - x * long_exp(-w)
+        w = dd_midpoint(w)
+        gap = w - x * dd_exp(-w)
         step = gap / (w + 1 - gap * (w + 2) / (2 * w + 2))
-        w = blurred(w - step, step)
+        w = dd_widened(w - step, step)
     return w

@@ -11,14 +11,13 @@ import sympy as sp
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.algebra.scalar.sequences import size_of, total_over
 from symfisher.errors import NotPortableError
-from symfisher.evaluate.accuracy import forms
-from symfisher.evaluate.accuracy.forms import Form, Input, value_names
+from symfisher.evaluate.accuracy import variants
 from symfisher.evaluate.accuracy.ranges import assumed_interval, declared_intervals
 from symfisher.evaluate.accuracy.scheme import Scheme
+from symfisher.evaluate.accuracy.variants import Input, Variant
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.fast_path import is_whole
-from symfisher.evaluate.portable.listing import function_source
 from symfisher.evaluate.portable.lowering import (
     lower_portably,
     variables_of,
@@ -26,6 +25,7 @@ from symfisher.evaluate.portable.lowering import (
     written_out,
 )
 from symfisher.evaluate.portable.python import runs_everywhere
+from symfisher.evaluate.portable.source import function_source, value_names
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.present.text import text_of
 from symfisher.result import Result
@@ -55,7 +55,7 @@ def in_declared_order(result: Result, symbols: Iterable[sp.Basic]) -> list[sp.Ba
     return sorted(symbols, key=lambda s: stated.index(s.name) if s.name in stated else len(stated))
 
 
-class Routine:
+class Standalone:
     """`named` gives an identifier to each of the symbols' names."""
 
     def __init__(self, result: Result, named: Callable[[Sequence[str]], Sequence[str]]) -> None:
@@ -114,27 +114,19 @@ class Routine:
     def _validity(self) -> str:
         """Defines `is_valid`. A condition on a symbol that has no value is not tested."""
         by_symbol = {p.symbol: p for p in self.parameters}
-        conditions, excuses = [], []
+        conditions = []
         for condition in self._conditions():
-            involved = [by_symbol.get(symbol) for symbol in sp.ordered(variables_of(condition))]
+            involved = map(by_symbol.get, variables_of(condition))
             if all(p and (p.is_needed or not p.input.is_sequence) for p in involved):
                 conditions.append(condition)
-                excuses.append([p.input.name for p in involved if p and not p.is_needed])
         program = lower_portably(conditions, list(by_symbol))
         if not runs_everywhere(program):
             hard = (
                 c for c in conditions if not runs_everywhere(lower_portably([c], list(by_symbol)))
             )
             raise NotPortableError(f"the condition {text_of(next(hard))} cannot be tested")
-        finite = [
-            f"(abs({p.input.name}) < inf)"
-            if p.is_needed
-            else f"negated(abs({p.input.name}) == inf)"
-            for p in self.parameters
-            if not p.input.is_sequence
-        ]
         inputs = [p.input for p in self.parameters]
-        return forms.validity("is_valid", program, inputs, excuses, finite)
+        return variants.validity(program, inputs, [not p.is_needed for p in self.parameters])
 
     def takes(self, values: Mapping[str, Any]) -> bool:
         """Whether each sequence among these arrays is a vector as long as the index."""
@@ -152,23 +144,23 @@ class Routine:
         return shapes == {(float(size.xreplace({s: sp.Float(x) for s, x in given.items()})),)}
 
     @guarded_property
-    def in_doubles(self) -> list[Form]:
+    def in_doubles(self) -> list[Variant]:
         direct = [self.scheme.direct()] if self.scheme.has_direct else []
         return direct if direct and direct[0].is_safe else [*direct, *self.scheme.rearranged()]
 
     @own_arb_precision()
-    def source(self, with_long: bool = True) -> str:
+    def source(self, with_double_double: bool = True) -> str:
         found, scheme = self.in_doubles, self.scheme
         values = value_names(len(self._exprs))
         results, used = ", ".join(values), ", ".join(x.name for x in scheme.inputs.values())
         lines = [f"valid = is_valid({', '.join(p.input.name for p in self.parameters)})"]
         if scheme.has_direct and found[0].is_safe:
             inputs = list(scheme.inputs.values())
-            chosen = [forms.unguarded("direct", "The formula.", scheme.program, inputs)]
+            chosen = [variants.unguarded("direct", "The formula.", scheme.program, inputs)]
             lines.append(f"{results} = direct({used})")
             lines += [f"{v} = where(valid, {v}, nan)" for v in values]
         else:
-            chosen = [*found, *([scheme.long(_LAST_TOLERANCE)] * with_long)]
+            chosen = [*found, *([scheme.double_double(_LAST_TOLERANCE)] * with_double_double)]
             if scheme.has_direct:
                 lines += [f"{results}, good = direct({used})", "good = good & valid"]
                 lines += [f"{v} = where(good, {v}, nan)" for v in values]
@@ -182,7 +174,7 @@ class Routine:
                     f"if valid & negated(good){f' & {form.region}' if form.region else ''}:"
                 )
                 lines.append(f"    {results}, good = {form.name}({used})")
-            if not with_long:
+            if not with_double_double:
                 lines += [f"{v} = where(good, {v}, nan)" for v in values]
         note = "The distinct entries, each from the first form that is accurate at the point."
         parameters = [p.input.parameter() for p in self.parameters]

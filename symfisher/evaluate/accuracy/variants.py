@@ -1,0 +1,178 @@
+"""Programs as functions that return their values, and whether those can be trusted."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from symfisher.evaluate.accuracy.double_double import Number, on_double_doubles
+from symfisher.evaluate.accuracy.error_bounds import Bounds, Ratio, Value
+from symfisher.evaluate.accuracy.ranges import LARGEST, Interval
+from symfisher.evaluate.portable.source import (
+    DOUBLE_DOUBLE,
+    FLAG,
+    REAL,
+    SEQUENCE,
+    Function,
+    as_expressions,
+    value_names,
+)
+from symfisher.program.instructions import ROUNDOFF, Program
+from symfisher.program.terms import Term, Writer
+
+TOLERANCE = 5e-13
+
+
+@dataclass(frozen=True)
+class Input:
+    name: str
+    interval: Interval = Interval()  # noqa: RUF009
+    is_sequence: bool = False
+
+    def parameter(self, kind: str = REAL) -> str:
+        return f"{self.name}: {SEQUENCE if self.is_sequence else kind}"
+
+
+@dataclass(frozen=True)
+class Variant:
+    """One way to compute a formula: `source` defines `name`, which returns the values and a flag.
+
+    It is tried only where the code in `region` holds. One that `is_safe` can fail only outside the
+    domain, at a pole, or for inputs of extreme size.
+    """
+
+    name: str
+    source: str
+    region: str | None = None
+    is_safe: bool = False
+    is_double_double: bool = False
+
+
+class _Draft(Bounds):
+    """A function of `inputs` that is being written."""
+
+    def __init__(self, symbols: Sequence[object], inputs: Sequence[Input]) -> None:
+        super().__init__()
+        self.declared, self.narrowed = inputs, {}
+        self.values = [self.input(s, x.interval) for s, x in zip(symbols, inputs, strict=True)]
+
+    def plainly(self, program: Program) -> list[Term]:
+        """Writes the outputs with no regard to rounding, or to the limits of the inputs."""
+        anywhere = [Value(value.term) for value in self.values]
+        return [value.term for value in self.run(program, anywhere, limited=False)]
+
+    def input_tests(self, every: bool) -> list[Term]:
+        """Tests the inputs' sizes; with `every`, their declared limits too."""
+        tests, narrowed = [], self.narrowed or {}
+        for x, value in zip(self.declared, self.values, strict=True):
+            ends = zip(narrowed.get(value.term, x.interval), x.interval, Interval(), strict=True)
+            low, high = (end if every or end != stated else free for end, stated, free in ends)
+            if (low, high) != Interval() and not x.is_sequence:
+                tests.append(self.within(value.term, low, high))
+        return tests
+
+    def source(
+        self, name: str, note: str, results: dict[str, Term], tests: Sequence[Term] | None = None
+    ) -> str:
+        flag = {} if tests is None else {"good": self.write.all_of(tests)}
+        kinds = dict.fromkeys(results, REAL) | dict.fromkeys(flag, FLAG)
+        program = self.write.program([*results.values(), *flag.values()])
+        return Function(name, program, [x.name for x in self.declared], kinds, note).source
+
+
+def _named(values: Sequence[Value]) -> dict[str, Term]:
+    return dict(zip(value_names(len(values)), (value.term for value in values), strict=True))
+
+
+def condition_code(program: Program, inputs: Sequence[Input]) -> list[str]:
+    """Prints each output as one expression, with no regard to rounding."""
+    draft = _Draft(program.inputs, inputs)
+    return as_expressions(draft.write.program(draft.plainly(program)), [x.name for x in inputs])
+
+
+def estimate(name: str, program: Program, inputs: Sequence[Input]) -> str:
+    """Prints a function for each value, its error in roundoffs, and whether those bounds hold."""
+    draft = _Draft(program.inputs, inputs)
+    values, results = draft.run(program, draft.values), {}
+    for label, value in zip(value_names(len(values)), values, strict=True):
+        results |= {label: value.term, f"{label}_error": draft.error(value) or draft.write.term(0)}
+    needs = set().union(*(value.needs for value in values))
+    return draft.source(name, "", results, [*draft.input_tests(False), *draft.tests(needs)])
+
+
+def in_doubles(
+    name: str,
+    note: str,
+    program: Program,
+    inputs: Sequence[Input],
+    error_scales: Sequence[tuple[int, int]],
+    conditions: Program | None = None,
+    allows_underflow: bool = False,
+) -> Variant:
+    """With `conditions`, which take all the inputs, the flag says that they and the limits hold."""
+    draft = _Draft((conditions or program).inputs, inputs)
+    draft.allows_underflow = allows_underflow
+    values = draft.run(program, draft.values)
+    needs = set().union(*(value.needs for value in values))
+    alone = [value for i, value in enumerate(values) if error_scales[i] == (i, i)]
+    for value in alone:
+        share = _budget(value) / max(len(value.factors), 1)
+        needs |= {ratio._replace(weight=share / ratio.weight) for ratio in value.factors}
+    judged = {ratio[:2] for value in alone for ratio in value.factors}
+    for value, pair in zip(values, error_scales, strict=True):
+        if len(value.factors) > 1 or not judged.issuperset(r[:2] for r in value.factors):
+            needs |= _beside_diagonal(draft, value, [values[i] for i in pair])
+    is_hopeless = any(_budget(value) <= 0 for value in values)
+    is_safe = not (is_hopeless or draft.has_range_checks or any(value.excess for value in values))
+    is_safe = is_safe and not any(isinstance(need, Ratio) for need in needs)
+    needs |= {draft.within(value.term, -LARGEST, LARGEST) for value in values if value.may_fail}
+    tests = [*draft.input_tests(conditions is not None), *[draft.write.term(False)] * is_hopeless]
+    tests += [*(draft.plainly(conditions) if conditions else ()), *draft.tests(needs)]
+    return Variant(name, draft.source(name, note, _named(values), tests), is_safe=is_safe)
+
+
+def _budget(value: Value) -> float:
+    return math.floor(TOLERANCE / ROUNDOFF - value.ulps)
+
+
+def _beside_diagonal(draft: _Draft, value: Value, diagonal: Sequence[Value]) -> set[Ratio]:
+    if value is diagonal[0] or not value.excess:
+        return set()
+    first, second = (draft.write("sqrt", draft.size(entry)) for entry in diagonal)
+    return {Ratio(value.excess, first * second, _budget(value))}
+
+
+def unguarded(name: str, note: str, program: Program, inputs: Sequence[Input]) -> Variant:
+    """Gives the values alone, for a program in which nothing can cancel."""
+    draft = _Draft(program.inputs, inputs)
+    values = draft.run(program, draft.values, limited=False)
+    return Variant(name, draft.source(name, note, _named(values)), is_safe=True)
+
+
+def validity(program: Program, inputs: Sequence[Input], is_optional: Sequence[bool]) -> str:
+    """Defines `is_valid`, which tests that the scalars are finite and the conditions hold.
+
+    An optional input may be nan, and then no condition on it is tested.
+    """
+    draft, tests = _Draft(program.inputs, inputs), []
+    terms = [value.term for value in draft.values]
+    for term, x, may_lack in zip(terms, inputs, is_optional, strict=True):
+        if not x.is_sequence:
+            tests.append(~abs(term).equals(math.inf) if may_lack else abs(term) < math.inf)
+    for k, test in enumerate(draft.plainly(program)):
+        for _, step in program.only([k]).floating:
+            if step.op == "input" and is_optional[step.detail]:
+                test |= ~terms[step.detail].equals(terms[step.detail])
+        tests.append(test)
+    return draft.source("is_valid", "Whether the formula holds at the point.", {}, tests)
+
+
+def in_double_double(name: str, program: Program, inputs: Sequence[Input]) -> str:
+    """Prints a function from double-doubles to double-doubles."""
+    write = Writer()
+    kinds = [SEQUENCE if x.is_sequence else DOUBLE_DOUBLE for x in inputs]
+    found = on_double_doubles(write, program, [Number(write.input(kind), kind) for kind in kinds])
+    results = dict.fromkeys(value_names(len(found)), DOUBLE_DOUBLE)
+    whole, note = write.program([x.precise for x in found]), "The formula on double-doubles."
+    return Function(name, whole, [x.name for x in inputs], results, note).source
