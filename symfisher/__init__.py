@@ -12,10 +12,11 @@ _HOMES = {
     "NoClosedFormError "
     "NotPortableError NotRegularError SingularInformationError SymfisherError",
     "present.document": "Raw",
-    "model.formula": "Formula",
+    "model.formulas.formula": "Formula",
+    "model.formulas.expression": "formula",
     "fit.estimate": "Fit",
     "fit.simulation": "Simulation",
-    "model.estimator": "Estimator",
+    "model.estimators.estimator": "Estimator",
     "model.reporting": "report",
     "model": "ExponentialFamily Gaussian Model",
 }
@@ -45,8 +46,9 @@ if TYPE_CHECKING:
     from symfisher.model import ExponentialFamily as ExponentialFamily
     from symfisher.model import Gaussian as Gaussian
     from symfisher.model import Model as Model
-    from symfisher.model.estimator import Estimator as Estimator
-    from symfisher.model.formula import Formula as Formula
+    from symfisher.model.estimators.estimator import Estimator as Estimator
+    from symfisher.model.formulas.expression import formula as formula
+    from symfisher.model.formulas.formula import Formula as Formula
     from symfisher.model.reporting import report as report
     from symfisher.present.document import Raw as Raw
 else:

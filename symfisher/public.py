@@ -13,7 +13,6 @@ from symfisher.progress import progress
 F = TypeVar("F", bound=Callable[..., Any])
 
 _STAGES = {
-    "__new__": "declaring",
     "__init__": "checking",
     "__repr__": "printing",
     "_repr_latex_": "printing",

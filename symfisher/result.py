@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from itertools import count
 from typing import Any, Protocol
 
@@ -150,15 +151,69 @@ class Root:
 Declaration = tuple[tuple[str, sp.Basic], ...]
 
 
+Labels = tuple[sp.Basic, ...]
+
+
+class Quantity(StrEnum):
+    """What a result can be. Each value is its name in prose."""
+
+    FORMULA = "formula"
+    INFORMATION = "expected information"
+    OBSERVED_INFORMATION = "observed information"
+    EFFICIENT_INFORMATION = "efficient information"
+    INFORMATION_PER_DIMENSION = "limit of the information per dimension"
+    BOUND = "Cramér-Rao bound"
+    SCORE = "score"
+    MEAN = "mean"
+    MEAN_OF_STATISTIC = "mean of the sufficient statistic"
+    VARIANCE = "variance"
+    COVARIANCE = "covariance"
+    ENTROPY = "entropy"
+    DIVERGENCE = "Kullback-Leibler divergence"
+    PRIOR = "Jeffreys prior"
+    MASS = "normalising constant"
+    ORTHOGONAL_PARAMETER = "orthogonal parameter"
+    CUMULANT = "cumulant function"
+    CUMULANT_AT_THE_MEAN = "cumulant function at the mean"
+    CANONICAL_PARAMETER = "canonical parameter"
+    VARIANCE_FUNCTION = "variance function"
+    PAIRING = "inner product of the mean and the canonical parameter"
+    INTERVAL = "interval"
+    BEST_WEIGHT = "best weight"
+    ESTIMATOR = "estimator"
+    MLE = "maximum likelihood estimator"
+    POSTERIOR = "posterior"
+    BIAS = "bias"
+    MSE = "mean squared error"
+    EFFICIENCY = "efficiency"
+
+    @property
+    def is_moment(self) -> bool:
+        return self in (Quantity.MEAN, Quantity.VARIANCE, Quantity.COVARIANCE)
+
+    @property
+    def is_square(self) -> bool:
+        """Whether it is an information or a covariance, so that even a scalar has two axes."""
+        informations = (Quantity.INFORMATION, Quantity.EFFICIENT_INFORMATION)
+        return self in (*informations, Quantity.VARIANCE_FUNCTION) or self.power_of_size == -1
+
+    @property
+    def power_of_size(self) -> int:
+        """How it grows with the number of observations."""
+        return -1 if self in (Quantity.BOUND, Quantity.VARIANCE, Quantity.COVARIANCE) else 1
+
+
 @dataclass(frozen=True)
 class About:
     """What a result is. `of` is the statistic or target, and `size` the number of observations.
 
     `declaration` is the model, in labelled parts such as ("density", f), and `support` holds its
     observations. `stacking` is "vec" or "vech" where rows belong to the entries of matrices.
+    A property of an estimator has that as its `subject`. `labels` are those of the rows and of the
+    columns, for a formula that was made from others.
     """
 
-    quantity: str = "formula"
+    quantity: Quantity = Quantity.FORMULA
     of: sp.Basic | None = None
     size: sp.Expr | None = None
     declaration: Declaration = ()
@@ -166,12 +221,27 @@ class About:
     params: tuple[sp.Basic, ...] = ()
     known: tuple[sp.Basic, ...] = ()
     stacking: str = ""
+    subject: Quantity | None = None
+    is_part: bool = False
+    labels: tuple[Labels, Labels] | None = None
 
     @property
-    def axes(self) -> tuple[sp.Basic, ...]:
+    def title(self) -> str:
+        whole = f"{self.quantity} of the {self.subject}" if self.subject else str(self.quantity)
+        return f"part of the {whole}" if self.is_part else whole
+
+    @property
+    def axes(self) -> Labels:
         """What the rows, and the columns of a square result, belong to."""
+        if self.labels is not None:
+            rows, columns = self.labels
+            return rows if columns in (rows, ()) else ()
+        return self.params if self.of is None else self.targets
+
+    @property
+    def targets(self) -> Labels:
         if self.of is None:
-            return self.params
+            return ()
         return tuple(self.of) if isinstance(self.of, sp.MatrixBase | sp.Tuple) else (self.of,)
 
 
@@ -200,6 +270,11 @@ class Result:
     def valid_domain(self) -> Domain:
         """The domain, narrowed by the conditions."""
         return narrowed(self.domain, *self.conditions)
+
+    @property
+    def conclusion(self) -> Step:
+        """The last step, which gives the result its label and its axes."""
+        return self.steps[-1] if self.steps else step("", sp.Symbol("I"), self.expr)
 
     @property
     def written(self) -> sp.Tuple:

@@ -108,9 +108,6 @@ class Domain:
         )
         return own, rest
 
-    def without(self, symbols: Collection[sp.Basic]) -> Domain:
-        return self.split(symbols)[1]
-
     def with_closed(self, ends: Collection[End]) -> Domain:
         variables = (
             replace(
@@ -124,6 +121,17 @@ class Domain:
             replace(m, closed=m.closed or (m.symbol, "lower") in ends) for m in self.matrices
         )
         return Domain(tuple(variables), self.constraints, tuple(matrices))
+
+    def without(self, symbols: Collection[sp.Basic]) -> Domain:
+        """The domain without these symbols, and without the limits that mention them."""
+
+        def freed(variable: Variable) -> Variable:
+            lower = -sp.oo if variable.lower.has(*symbols) else variable.lower
+            upper = sp.oo if variable.upper.has(*symbols) else variable.upper
+            return replace(variable, lower=lower, upper=upper)
+
+        rest = self.split(symbols)[1]
+        return replace(rest, variables=tuple(map(freed, rest.variables)))
 
     def extended(self, *variables: Variable) -> Domain:
         return replace(self, variables=self.variables + variables)

@@ -60,3 +60,12 @@ class MatrixSet(StrEnum):
     @property
     def has_fixed_total(self) -> bool:
         return self in (MatrixSet.SIMPLEX, MatrixSet.COUNTS)
+
+    def includes(self, other: MatrixSet) -> bool:
+        narrower = {
+            MatrixSet.REAL: True,
+            MatrixSet.SYMMETRIC: other.symmetric,
+            MatrixSet.SEMIDEFINITE: other is MatrixSet.POSITIVE_DEFINITE,
+            MatrixSet.POSITIVE: other is MatrixSet.SIMPLEX,
+        }
+        return self is other or narrower.get(self, False)

@@ -11,7 +11,7 @@ from symfisher.cli.arguments import text
 from symfisher.errors import ArgumentError
 
 if TYPE_CHECKING:
-    from symfisher.model.formula import Formula
+    from symfisher.model.formulas.formula import Formula
 
 _LANGUAGES = ("python", "c", "r", "octave", "matlab")
 

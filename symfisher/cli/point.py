@@ -13,7 +13,7 @@ from symfisher.algebra.scalar.sequences import bare_names
 from symfisher.declare import Scope, read_values
 from symfisher.errors import AccuracyError, ArgumentError
 from symfisher.evaluate.domain import Region, needed_symbols
-from symfisher.model.formula import Formula
+from symfisher.model.formulas.formula import Formula
 from symfisher.result import Result
 
 DIGITS = 15

@@ -63,7 +63,7 @@ def _explanations(candidate: Candidate, found: Sequence[Sample]) -> Iterator[str
     def inverse(exponent: int, s: Sample) -> np.ndarray:
         return np.linalg.pinv(times_size(exponent, s), rcond=1e-15)
 
-    power = -1 if "bound" in about.quantity or "variance" in about.quantity else 1
+    power = about.quantity.power_of_size
     if candidate.extra and holds(partial(times_size, power)):
         yield f'It is right for {size} observations, but the result is for one. Pass n="{size}".'
     if size != 1:

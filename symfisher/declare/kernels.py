@@ -7,9 +7,10 @@ from dataclasses import dataclass, field
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, MatrixSet, MatrixVariable, Variable
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.entrywise.nodes import Entries, entry_of, over_entries
 from symfisher.algebra.matrix.nodes import Vec, inner, product, total
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare.records import Cumulant
 
 Naming = Callable[[str], str]
@@ -76,10 +77,10 @@ def normal_kernel(support: Domain, name: Naming) -> Kernel:
     return Kernel(
         sp.Add(*(inner(h, product(sp.Inverse(precision), h)) + spread for h in shifts)) / 2,
         (*shifts, precision),
-        _matrices(*((h, "R") for h in shifts), (precision, "PD")),
+        _matrices(*((h, MatrixSet.REAL) for h in shifts), (precision, MatrixSet.POSITIVE_DEFINITE)),
         support,
         (*vectors, square),
-        usual=_matrices(*((m, "R") for m in means), (cov, "PD")),
+        usual=_matrices(*((m, MatrixSet.REAL) for m in means), (cov, MatrixSet.POSITIVE_DEFINITE)),
         by_usual=(*(product(sp.Inverse(cov), m) for m in means), sp.Inverse(cov)),
     )
 
@@ -93,7 +94,7 @@ def matrix_gamma_kernel(support: Domain, name: Naming, sign: int) -> Kernel:
     return Kernel(
         gamma - p * sp.log(sp.Determinant(product(-1, s))),
         (s, p),
-        Domain((Variable(p, (size - 1) / 2),)) + _matrices((s, "-PD")),
+        Domain((Variable(p, (size - 1) / 2),)) + _matrices((s, MatrixSet.NEGATIVE_DEFINITE)),
         support,
         (x if sign == 1 else sp.Inverse(x), sign * sp.log(sp.Determinant(x))),
         (sp.ZeroMatrix(size, size), -sign * (size + 1) / 2),
@@ -107,7 +108,9 @@ def beta_kernel(support: Domain, name: Naming) -> Kernel:
     whole = over_entries(entry_of(a), x.rows)
     function = over_entries(sp.loggamma(entry_of(a)), x.rows) - sp.loggamma(whole)
     offset = product(-1, sp.OneMatrix(x.rows, 1))
-    return Kernel(function, (a,), _matrices((a, "Positive")), support, (_logs(x),), (offset,))
+    return Kernel(
+        function, (a,), _matrices((a, MatrixSet.POSITIVE)), support, (_logs(x),), (offset,)
+    )
 
 
 def gamma_kernel(support: Domain, name: Naming) -> Kernel:
@@ -117,7 +120,7 @@ def gamma_kernel(support: Domain, name: Naming) -> Kernel:
     return Kernel(
         over_entries(sp.loggamma(entry_of(a)) - entry_of(a) * sp.log(entry_of(b)), x.rows),
         (a, b),
-        _matrices((a, "Positive"), (b, "Positive")),
+        _matrices((a, MatrixSet.POSITIVE), (b, MatrixSet.POSITIVE)),
         support,
         (_logs(x), product(-1, x)),
         (product(-1, sp.OneMatrix(x.rows, 1)),),
@@ -131,4 +134,6 @@ def multinomial_kernel(support: Domain, name: Naming) -> Kernel:
     z = sp.MatrixSymbol(name("eta"), x.rows, 1)
     function = n * sp.log(over_entries(sp.exp(entry_of(z)), x.rows))
     ways = sp.loggamma(n + 1) - over_entries(sp.loggamma(entry_of(x) + 1), x.rows)
-    return Kernel(function, (z,), _matrices((z, "R")), support, (x,), base=ways * int(n != 1))
+    return Kernel(
+        function, (z,), _matrices((z, MatrixSet.REAL)), support, (x,), base=ways * int(n != 1)
+    )

@@ -34,6 +34,11 @@ class Law:
     index: Variable | None = None
     sequences: tuple[sp.Symbol, ...] = ()
 
+    @property
+    def has_density(self) -> bool:
+        """Whether `density` is the whole of it, up to a factor that `normalize` derives."""
+        return self.declared_by != "loglik"
+
 
 @dataclass(frozen=True)
 class Cumulant:

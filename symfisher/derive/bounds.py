@@ -27,13 +27,13 @@ def bound(
     information: Result, params: Sequence[sp.Symbol], targets: Sequence[sp.Expr], model: sp.Basic
 ) -> Result:
     """G I⁻¹ Gᵀ for one observation. `model` is searched for what a singular one does identify."""
-    smooth = _where_smooth(targets, params, information.valid_domain)
+    smooth = where_smooth(targets, params, information.valid_domain)
     information = replace(information, conditions=(*information.conditions, *smooth))
     matrix, domain = as_matrix(information.expr), information.valid_domain
     gradient = jacobian(targets, params)
     kept = independent_columns(matrix, domain)
     steps = [step("gradient of the target", sp.Symbol("G"), squeezed(gradient), domain)]
-    name = str(information.steps[-1].equation.lhs) if information.steps else "I"
+    name = str(information.conclusion.equation.lhs)
     outer, via = label("G", squeezed(gradient)), label(name, squeezed(matrix)) ** -1
     if list(targets) == list(params):
         steps = []
@@ -58,13 +58,13 @@ def bound(
     return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
 
 
-def _where_smooth(
-    targets: Sequence[sp.Expr], params: Sequence[sp.Symbol], domain: Domain
+def where_smooth(
+    targets: Sequence[sp.Expr], params: Sequence[sp.Symbol], domain: Domain, is_real: bool = False
 ) -> tuple[sp.Basic, ...]:
     """The conditions under which the targets are real, and have no corner and no jump."""
     whole = sp.Tuple(*targets)
     require_no_steps(targets, params)
-    if sp.false in (real := where_real(whole, domain)):
+    if sp.false in (real := () if is_real else where_real(whole, domain)):
         raise DeclarationError(
             f"The target {squeezed(sp.Matrix(targets))} is not real for any declared value. "
             "Check the signs under its roots and logarithms."
@@ -94,17 +94,18 @@ def efficient_information(bound: Result) -> Result:
     inversion = Inversion(domain, (s for definition in bound.where for s in definition.meanings))
     expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
     rule, via = "the efficient information is the inverse of the bound", label("B", expr) ** -1
-    last = step(rule, sp.Symbol("I_eff"), expr, via=via, axes=bound.steps[-1].axes)
+    last = step(rule, sp.Symbol("I_eff"), expr, via=via, axes=bound.conclusion.axes)
     steps = (*bound.steps, last)
     return replace(bound, expr=expr, where=(*bound.where, *inversion.aliases), steps=steps)
 
 
-def times(result: Result, factor: sp.Expr, rule: str) -> Result:
+def times(result: Result, factor: sp.Expr) -> Result:
     """The result for a sample, from that for one observation."""
     if factor == 1:
         return result
     expr = squeezed(as_matrix(result.expr).applyfunc(lambda entry: factor * entry))
-    one, axes = result.steps[-1].equation.lhs, result.steps[-1].axes
+    one, axes = result.conclusion.equation.lhs, result.conclusion.axes
+    rule = "independent observations add their information"
     last = step(rule, sp.Symbol(f"{one}_n"), expr, via=factor * one, axes=axes)
     return replace(result, expr=expr, steps=(*result.steps, last))
 

@@ -37,6 +37,7 @@ class Change:
         values: dict[sp.Basic, sp.Expr],
         params: tuple[sp.Basic, ...],
         domain: Domain,
+        what: str = "model",
     ) -> Change:
         """The change whose domain is the part of `domain` that lands in the old one."""
         for old, new in values.items():
@@ -55,7 +56,7 @@ class Change:
                 (c for c in kept if sp.false in carried([c], values, domain)), sp.And(*kept)
             )
             shown = ", ".join(f"{old} = {new}" for old, new in values.items() if broken.has(old))
-            raise DeclarationError(f"With {shown}, the model's condition {broken} never holds.")
+            raise DeclarationError(f"With {shown}, the {what}'s condition {broken} never holds.")
         return Change(old_params, values, params, narrowed(domain, *conditions))
 
     @property

@@ -57,7 +57,7 @@ def _interface(result: Result, kind: type[Printer], name: str) -> Interface:
 
 def _function_name(result: Result, name: str | None, kind: type[Printer]) -> str:
     if name is None:
-        name = as_identifier(result.about.quantity).lower()[:40]
+        name = as_identifier(result.about.title).lower()[:40]
         return f"{name}_of" if kind.is_taken(name) or "_" not in name else name
     if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,39}", name):
         raise ArgumentError(

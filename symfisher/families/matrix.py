@@ -2,20 +2,26 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
 
+from symfisher.algebra.matrix.bindings import Requirement
 from symfisher.algebra.matrix.definite import Rank
+from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import as_size
-from symfisher.declare import Scope, names
+from symfisher.algebra.sets import MatrixSet
+from symfisher.declare import Scope, names, read_cumulant
 from symfisher.declare.sources import free_names, own_symbols, tree_of
 from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError
-from symfisher.matrix import MatrixFamily
+from symfisher.model import ExponentialFamily, Model
+from symfisher.model.sources.matrix.cumulant import MatrixCumulant, source_of
+from symfisher.model.sources.matrix.state import Observation, State
 
 
-def gaussian_covariance(d: Any) -> MatrixFamily:
+def gaussian_covariance(d: Any) -> Model:
     """Centred Gaussian vectors x in d dimensions, with the covariance `Sigma` as the parameter.
 
     The sufficient statistic is -x xᵀ/2, so its mean is -Sigma/2.
@@ -26,12 +32,13 @@ def gaussian_covariance(d: Any) -> MatrixFamily:
     size = _size(d)
     s, scale = (unused_name(name, size.free_symbols) for name in ("s", "Sigma"))
     cumulant = -sp.log(sp.Determinant(sp.MatrixSymbol(s, size, size))) / 2
-    family = MatrixFamily(cumulant=cumulant, params=f"{s} in PD({size})")
-    family = family.of_outer_products(-sp.S.Half)
-    return _by_scale(family, f"inv({scale})", scale, size)
+    state = source_of(*read_cumulant(cumulant, f"{s} in PD({size})", None)).state
+    x = sp.MatrixSymbol("x", state.scope.params[0].rows, 1)
+    seen = Observation(x, MatrixSet.REAL, product(-sp.S.Half, x, sp.Transpose(x)))
+    return _by_scale(replace(state, observation=seen), f"inv({scale})", scale, size)
 
 
-def wishart(d: Any, p: Any) -> MatrixFamily:
+def wishart(d: Any, p: Any) -> Model:
     """The d × d Wishart law with shape p and scale `sigma`, whose mean is p sigma.
 
     The sum of n outer products of N(0, Sigma) vectors has p = n/2 and sigma = 2 Sigma.
@@ -42,7 +49,7 @@ def wishart(d: Any, p: Any) -> MatrixFamily:
     return _wishart(_size(d), p, None)
 
 
-def noncentral_wishart(d: Any, p: Any, a: Any) -> MatrixFamily:
+def noncentral_wishart(d: Any, p: Any, a: Any) -> Model:
     """The noncentral Wishart law with scale `sigma`, whose mean is p sigma + sigma a sigma.
 
     `a` is positive semi-definite: a name, a matrix of numbers, or a structured matrix.
@@ -58,10 +65,10 @@ def noncentral_wishart(d: Any, p: Any, a: Any) -> MatrixFamily:
     family = _wishart(
         size, p, a if isinstance(a, sp.MatrixSymbol) else sp.MatrixSymbol(name, size, size)
     )
-    return family if is_name else family.fix(**{name: a})  # type: ignore[return-value]
+    return family if is_name else family.fix(**{name: a})
 
 
-def _wishart(size: sp.Expr, p: Any, a: sp.MatrixSymbol | None) -> MatrixFamily:
+def _wishart(size: sp.Expr, p: Any, a: sp.MatrixSymbol | None) -> Model:
     taken = [*size.free_symbols, *_shape_symbols(p), *([] if a is None else [a])]
     given: list[Any] = [
         sp.Gt(x, 0, evaluate=False)
@@ -76,27 +83,35 @@ def _wishart(size: sp.Expr, p: Any, a: sp.MatrixSymbol | None) -> MatrixFamily:
     cumulant = -shape.xreplace(scope.own_symbols) * sp.log(sp.Determinant(-s))
     if a is not None:
         cumulant, given = cumulant + sp.Trace(a * sp.Inverse(-s)), [*given, f"{a} in PSD({size})"]
-    family = MatrixFamily(cumulant=cumulant, params=f"{s} in -PD({size})", given=given or None)
-    family = family.existing_when(
+    state = source_of(*read_cumulant(cumulant, f"{s} in -PD({size})", given or None)).state
+    gindikin = Requirement(
         sp.Or(shape > (count - 1) / 2, sp.Eq(sp.Mod(2 * shape, 1), 0)),
         "There is no Wishart law of size {} with p = {}: the Gindikin set has the multiples of "
         "1/2, and every p above {}.",
-        *(count, shape, (count - 1) / 2),
+        (count, shape, (count - 1) / 2),
     )
-    if a is not None:
+    if a is None:
+        x = sp.MatrixSymbol("X", count, count)
+        seen = Observation(
+            x, MatrixSet.POSITIVE_DEFINITE, x, (shape - (count + 1) / 2) * sp.log(sp.Determinant(x))
+        )
+        state = replace(state, observation=seen).requiring(gindikin)
+    else:
         rank = Rank(sp.MatrixSymbol(a.name, count, count))
-        family = family.existing_when(
+        low_rank = Requirement(
             sp.Or(shape >= (count - 1) / 2, rank <= 2 * shape),
             "The rank of a is {}, but with p = {} and size {} it can be at most 2p. "
             "Raise p, or lower the rank.",
-            *(rank, shape, count),
+            (rank, shape, count),
         )
+        state = state.requiring(gindikin, low_rank)
     scale = unused_name("sigma", taken)
-    return _by_scale(family, f"-inv({scale})", scale, size)
+    return _by_scale(state, f"-inv({scale})", scale, size)
 
 
-def _by_scale(family: MatrixFamily, canonical: str, scale: str, size: sp.Expr) -> MatrixFamily:
-    return family.reparametrize({family.params[0].name: canonical}, f"{scale} in PD({size})")  # type: ignore[return-value]
+def _by_scale(state: State, canonical: str, scale: str, size: sp.Expr) -> Model:
+    family = ExponentialFamily.from_source(MatrixCumulant(state))
+    return family.reparametrize({family.params[0].name: canonical}, f"{scale} in PD({size})")
 
 
 def _size(d: Any) -> sp.Expr:

@@ -1,7 +1,8 @@
-"""The public classes for scalar and vector parameters."""
+"""The one class of models, its constructors, and what a new source of information needs."""
 
-from symfisher.model.exponential import ExponentialFamily
-from symfisher.model.gaussian import Gaussian
-from symfisher.model.model import Model, Segment
+from symfisher.model.claims import Claim
+from symfisher.model.constructors import ExponentialFamily, Gaussian
+from symfisher.model.model import Model
+from symfisher.model.sources.scalar.base import ScalarSource
 
-__all__ = ["ExponentialFamily", "Gaussian", "Model", "Segment"]
+__all__ = ["Claim", "ExponentialFamily", "Gaussian", "Model", "ScalarSource"]

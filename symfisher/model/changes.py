@@ -1,163 +1,189 @@
-"""Reading the arguments that ask for new parameters: reparametrize, fix and segment."""
+"""New models from old: the arguments of reparametrize, fix and segment, read and applied."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, Variable
+from symfisher import evaluate
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.bindings import substituted
+from symfisher.algebra.matrix.calculus import coordinates_of
+from symfisher.algebra.matrix.nodes import Data, difference
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope, names
-from symfisher.derive.pullback import Change
-from symfisher.derive.segments import with_limits
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import DeclarationError
+from symfisher.model.reading import values as reading
+from symfisher.model.reading.arguments import Input, parameter, scalar
+from symfisher.model.reading.entrywise import name_and_index, read_entrywise
+from symfisher.model.sources.base import Source
+from symfisher.result import Result
 
 
-def reparametrized(
-    scope: Scope, mapping: Mapping[Any, Any], params: Any, given: Any
-) -> tuple[Scope, Change]:
+def reparametrize(
+    source: Source, mapping: Mapping[Input, Input], params: Input, given: Input
+) -> Source:
     """Old parameters that neither `mapping` nor `params` mentions stay, ahead of the new ones."""
     if not isinstance(mapping, Mapping):
         raise DeclarationError(
             'Give each old parameter by the new ones, as in {"sigma": "exp(t)"}.'
         )
-    sources = {parameter(scope, old): source for old, source in mapping.items()}
-    declared = scope.with_params(params, given, list(sources.values()))
-    _require_scalars(declared)
-    new_names = [symbol.name for symbol in declared.domain.symbols]
-    kept = tuple(p for p in scope.params if p not in sources and not names.find(p.name, new_names))
-    front = without(
-        scope.domain, [s for s in scope.domain.symbols if s not in kept], keep_constraints=False
-    )
-    new = replace(declared, domain=front + declared.domain, params=kept + declared.params)
-    values = {
-        old: scalar(new, sources[old], str(old)) if old in sources else new.symbol(old)
-        for old in scope.params
-    }
+    old = source.scope
+    indices = {parameter(old, name): index for name, index in map(name_and_index, mapping)}
+    texts = {parameter(old, name_and_index(key)[0]): text for key, text in mapping.items()}
+    declared = {symbol.name for symbol in old.with_params(params, given).symbols}
+    if clashing := sorted(declared & set(indices.values())):
+        raise DeclarationError(f"{clashing[0]} is declared, so it cannot be an index. Rename it.")
+    new = old.with_params(params, given, list(texts.values()))
+    # The end of a sum is taken for a new size, but an index is none.
+    domain = new.domain.without([s for s in new.symbols if s.name in indices.values()])
+    taken = [symbol.name for symbol in domain.symbols]
+    kept = tuple(p for p in old.params if p not in texts and not names.find(p.name, taken))
+    front = old.domain.without([s for s in old.domain.symbols if s not in kept])
+    new = replace(new, domain=replace(front, constraints=()) + domain, params=kept + new.params)
+    own = {s: own for s, own in old.own_symbols.items() if s in new.symbols}
+    new = replace(new, own_symbols=own | new.own_symbols)
+    read = {p: read_entrywise(new, texts.get(p, p.name), p, indices.get(p)) for p in old.params}
+    values = {p: reading.fitted(x, f"value for {p}", p, False, new) for p, x in read.items()}
     if unused := [p for p in new.params if not sp.Tuple(*values.values()).has(p)]:
         raise DeclarationError(
             f"No old parameter depends on {unused[0]}. "
             "Use it in the mapping, or drop it from params."
         )
-    own = {s: own for s, own in scope.own_symbols.items() if s in new.symbols}
-    return _changed(scope, replace(new, own_symbols=own | new.own_symbols), values)
+    return source.changed(new, values)
 
 
-def fixed(scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]) -> tuple[Scope, Change]:
-    """The `known` parameters become givens; those in `sources`, and givens there, take a value."""
-    values = {scope.symbol(name): scalar(scope, source, name) for name, source in sources.items()}
+def fix(source: Source, known: Sequence[Input], given: Mapping[str, Input]) -> Source:
+    """The `known` parameters become known symbols, and the symbols in `given` take values."""
+    scope = source.scope
+    leaving = {scope.symbol(name) for name in (*known, *given)}
+    if observed := leaving & set(scope.support.symbols):
+        raise DeclarationError(
+            f"{min(observed, key=str)} is observed, so it cannot be fixed. "
+            "Name a parameter or a known symbol."
+        )
+    if not (params := tuple(param for param in scope.params if param not in leaving)):
+        raise DeclarationError(
+            "That would fix every parameter. To get a value, pass them to the compiled formula."
+        )
+    # The scalars go first and together, since a limit may need them all, and arrays settle sizes.
+    matrices = [name for name in given if scope.symbol(name).is_Matrix]
+    scope = scope.including(*(x for name, x in given.items() if name not in matrices))
+    values = {
+        scope.symbol(name): scalar(scope, x, name)
+        for name, x in given.items()
+        if name not in matrices
+    }
+    _require_free_of_each_other(values)
+    source = source.fixed(replace(scope, params=params), values)
+    for name in matrices:
+        source, scope, (value,) = _read_like(source, None, name, {f"value for {name}": given[name]})
+        _require_free_of_each_other(values := {scope.symbol(name): value})
+        source = source.fixed(scope, values)
+    return source
+
+
+def _require_free_of_each_other(values: Mapping[sp.Basic, sp.Basic]) -> None:
     for symbol, value in values.items():
-        if symbol in scope.support.symbols or value.has(*values):
+        if value.has(*values):
             raise DeclarationError(
                 f"{symbol} cannot be fixed at {value}. "
-                "Give a parameter a number, or an expression in the symbols that remain."
+                "Give it a number, or an expression in the symbols that remain."
             )
         if symbol.is_integer and value.is_integer is False:
             raise DeclarationError(f"{symbol} is an integer, so it cannot be {value}.")
-    params = remaining(scope, known, sources)
-    return _changed(
-        scope, replace(scope, domain=without(scope.domain, list(values)), params=params), values
-    )
 
 
-def remaining(
-    scope: Scope, known: Sequence[Any], sources: Mapping[str, Any]
-) -> tuple[sp.Basic, ...]:
-    """The parameters that are neither `known` nor given a value. There must be one."""
-    leaving = {*(parameter(scope, name) for name in known), *map(scope.symbol, sources)}
-    if params := tuple(param for param in scope.params if param not in leaving):
-        return params
-    raise DeclarationError(
-        "That would fix every parameter. To get a value, pass them to the compiled formula."
-    )
+def segment(
+    source: Source, first: Input, base: Input, param: Input, given: Input, is_between: bool
+) -> tuple[Source, list[tuple[sp.Basic, sp.Basic]]]:
+    """The source along a line, and each parameter's direction and base.
 
-
-def along_segment(
-    scope: Scope, direction: Any, base: Any, param: Any, given: Any, is_between: bool
-) -> tuple[Scope, Change]:
-    """With `is_between`, the first argument is the point at 1, and no direction."""
-    scope.introduce(param, "param")  # refuses the name of an old parameter too
-    known = replace(scope.with_given(given, [direction, base]), params=())
-    _require_scalars(known)
-    known = replace(known, domain=without(known.domain, scope.params))
-    first, origin = (
-        _point(known, source, what, scope.params)
-        for source, what in ((direction, "direction"), (base, "base"))
-    )
-    step = first - origin if is_between else first
-    if step.is_zero_matrix:
-        raise DeclarationError(
-            "The direction of the segment is zero, so no parameter is left to estimate."
+    With `is_between`, the first argument is the point at 1, and no direction.
+    """
+    old = source.scope
+    roles = ("end at 1", "end at 0") if is_between else ("direction", "base")
+    scope = replace(old, domain=old.domain.without(old.params), params=()).with_given(given)
+    if any(p.is_Matrix for p in old.params):
+        line = []
+        for p, ends in zip(old.params, _by_parameter(old.params, first, base), strict=True):
+            suffix = f" for {p}" * bool(old.params[1:])
+            parts = {role + suffix: end for role, end in zip(roles, ends, strict=True)}
+            source, scope, (one, zero) = _read_like(source, scope, p.name, parts)
+            line.append((one, zero))
+    else:
+        scope = scope.including(first, base)
+        points = (
+            _point(scope, *pair, old.params) for pair in ((first, roles[0]), (base, roles[1]))
         )
-    new, theta = known.introduce(param, "param")
-    values = dict(zip(scope.params, theta * step + origin, strict=True))
-    new, change = _changed(scope, replace(new, params=(theta,)), values)
-    domain = with_limits(change.domain, theta)
-    return replace(new, domain=domain), replace(change, domain=domain)
-
-
-def _require_scalars(scope: Scope) -> None:
-    for matrix in scope.domain.matrices:
+        line = list(zip(*points, strict=True))
+    for p in (p for p in old.params if names.find(p.name, [s.name for s in scope.symbols])):
         raise DeclarationError(
-            f"This model takes only scalar symbols, and {matrix.symbol} is a vector or a matrix. "
-            'Write its entries as symbols of their own, as in "b0 + b1*z".'
+            f"{p} is the parameter, so it cannot be a part of its segment. Choose another name."
         )
+    line = [(_difference(one, zero) if is_between else one, zero) for one, zero in line]
+    reading.require_moving([direction for direction, _ in line], scope)
+    scope, theta = scope.introduce(param, "param")
+    return source.along(replace(scope, params=(theta,)), line), line
 
 
-def _changed(old: Scope, new: Scope, values: dict[sp.Basic, sp.Expr]) -> tuple[Scope, Change]:
-    new = new.substituted(values)
-    change = Change.between(
-        old.substituted(values).domain, old.params, values, new.params, new.domain
-    )
-    variables = tuple(variable.substituted(values) for variable in old.support.variables)
-    return replace(new, domain=change.domain, support=Domain(variables)), change
-
-
-def parameter(scope: Scope, name: Any) -> sp.Basic:
-    if (symbol := scope.symbol(name)) not in scope.params:
+def _by_parameter(params: Sequence[sp.Basic], *ends: Input) -> list[tuple[Input, ...]]:
+    """With one matrix as the parameter, a long list holds its entries."""
+    lists = [
+        x if isinstance(x, list | tuple) and (params[1:] or _is_one_part(x)) else [x] for x in ends
+    ]
+    if any(len(parts) != len(params) for parts in lists):
         raise DeclarationError(
-            f"{symbol} is not a parameter; those are {', '.join(map(str, scope.params))}."
+            "The direction and the base each need one part for each of "
+            f"{', '.join(map(str, params))}."
         )
-    return symbol
+    return list(zip(*lists, strict=True))
 
 
-def scalar(scope: Scope, source: Any, what: str) -> sp.Expr:
+def _is_one_part(parts: Sequence[Input]) -> bool:
+    return len(parts) == 1 and not (isinstance(parts[0], list | tuple) and len(parts[0]) == 1)
+
+
+def _point(scope: Scope, source: Input, what: str, params: Sequence[sp.Basic]) -> list[sp.Expr]:
     value = scope.read(source, what, observations=False)
-    if value.is_Matrix or not isinstance(value, sp.Expr):
-        raise DeclarationError(f"{what} is a scalar, so it cannot be {value}.")
-    return value
-
-
-def entries(scope: Scope, source: Any, what: str) -> sp.Basic:
-    """A function of the parameters, or a matrix of them."""
-    value = scope.read(source, what, observations=False)
-    if not (value.is_Matrix or isinstance(value, sp.Expr)):
-        raise DeclarationError(f"{what}= takes functions of the parameters, not a condition.")
-    return value
-
-
-def _point(scope: Scope, source: Any, what: str, params: Sequence[sp.Basic]) -> sp.ImmutableMatrix:
-    column = as_matrix(entries(scope, source, what))
-    if sorted(column.shape) != [1, len(params)]:
+    if not isinstance(value, sp.Expr):
+        raise DeclarationError(f"The {what} takes numbers or known symbols, not a condition.")
+    entries = as_matrix(value)
+    if sorted(entries.shape) != [1, len(params)]:
         raise DeclarationError(
             f"The {what} needs one entry for each of {', '.join(map(str, params))}, "
-            f"but has {len(column)}."
+            f"but has {len(entries)}."
         )
-    return column.reshape(len(params), 1)
+    return list(entries)
 
 
-def without(domain: Domain, symbols: Sequence[sp.Basic], keep_constraints: bool = True) -> Domain:
-    """The domain without these symbols, and without the limits that mention them."""
+def _read_like(
+    source: Source, scope: Scope | None, name: str, parts: Mapping[str, Input]
+) -> tuple[Source, Scope, list[sp.Basic]]:
+    """Values, by their roles, that are shaped like a symbol. Numbers settle a symbolic size."""
+    (like,) = coordinates_of([source.scope.symbol(name)], source.scope.domain)
+    wider = scope or source.scope
+    for part in parts.values():
+        wider = reading.declaring(wider, part, like.symbol, MatrixSet.narrowest(like.symmetric))
+    values = {role: reading.read_value(part, role, wider) for role, part in parts.items()}
+    if sizes := reading.settled_sizes(like.symbol, values.values()):
+        smaller = scope and reading.with_values(scope, sizes)
+        parts = substituted(dict(parts), sizes)
+        return _read_like(source.fixed(source.scope, sizes), smaller, name, parts)
+    fitted = (reading.fitted(x, r, like.symbol, like.symmetric, wider) for r, x in values.items())
+    return source, wider, list(fitted)
 
-    def freed(variable: Variable) -> Variable:
-        lower = -sp.oo if variable.lower.has(*symbols) else variable.lower
-        upper = sp.oo if variable.upper.has(*symbols) else variable.upper
-        return replace(variable, lower=lower, upper=upper)
 
-    return Domain(
-        tuple(freed(v) for v in domain.variables if v.symbol not in symbols),
-        tuple(c for c in domain.constraints if keep_constraints and not c.has(*symbols)),
-    )
+def _difference(one: sp.Basic, zero: sp.Basic) -> sp.Basic:
+    if not any(isinstance(end, Data) for end in (one, zero)):
+        return one - zero if not one.has(sp.MatrixSymbol) else difference(one, zero)
+    if one.free_symbols or zero.free_symbols:
+        raise DeclarationError("An array as one end needs numbers as the other. Or use segment().")
+    arrays = [
+        end.values if isinstance(end, Data) else evaluate.compile_result(Result(end, Domain()))()
+        for end in (one, zero)
+    ]
+    return Data((arrays[0] - arrays[1].reshape(arrays[0].shape)).reshape(*map(int, one.shape)))

@@ -2,32 +2,61 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, get_args
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any, Self
 
+import numpy as np
 import sympy as sp
 
-from symfisher import check, present
-from symfisher.declare import Scope, read_law, read_scope
-from symfisher.declare.records import DeclaredBy
-from symfisher.derive import likelihood, segments
-from symfisher.derive.pullback import Change
-from symfisher.derive.shapes import squeezed
-from symfisher.errors import DeclarationError, NoClosedFormError
-from symfisher.model import changes
-from symfisher.model.base import Source, checked
-from symfisher.model.estimation import Estimating
-from symfisher.model.formula import Formula
-from symfisher.model.indexed import over_index, range_of
-from symfisher.model.measuring import Measuring
-from symfisher.model.origins import Declared
-from symfisher.model.plotting import Plotting
-from symfisher.model.restricting import Restricting
-from symfisher.present import wording
-from symfisher.result import Declaration
+from symfisher import check
+from symfisher.algebra.matrix.blocks import layout_for
+from symfisher.algebra.scalar.conditions import essential, narrowed
+from symfisher.check.references.information import OrthogonalSlopes
+from symfisher.declare import Law, Scope, read_law
+from symfisher.derive import likelihood, orthogonality, restrictions, segments
+from symfisher.errors import DeclarationError
+from symfisher.fit.draws.sampler import generator, whole_number
+from symfisher.fit.estimate import Fit
+from symfisher.fit.simulation import Simulation
+from symfisher.model import changes, plots, priors
+from symfisher.model.claims import Claim
+from symfisher.model.estimators import finding
+from symfisher.model.estimators.asymptotic import AsymptoticNormal
+from symfisher.model.estimators.estimator import EfficientEstimator, Estimator
+from symfisher.model.fitting import fits
+from symfisher.model.formulas.formula import Formula, checked
+from symfisher.model.reading.arguments import (
+    Input,
+    listed,
+    parameter,
+    read_targets,
+    sample_size,
+    second_parameters,
+    together,
+)
+from symfisher.model.restrictions import restricted
+from symfisher.model.simulation import study
+from symfisher.model.sources.base import (
+    HasCumulant,
+    HasDensity,
+    HasExpectations,
+    HasLine,
+    HasMass,
+    HasMoments,
+    HasScore,
+    Source,
+)
+from symfisher.model.sources.matrix import typed
+from symfisher.model.sources.scalar.base import ScalarSource
+from symfisher.model.sources.scalar.indexed import over_index
+from symfisher.model.sources.scalar.law import Declared, ScalarLaw
+from symfisher.present import models
+from symfisher.public import Public
+from symfisher.result import About, Declaration, Quantity
 
 
-class Model(Plotting, Measuring, Restricting, Estimating):
+class Model(Public):
     """A family declared by its density, log-density, distribution function or log-likelihood.
 
     `over` is the observation and its support, `params` are the unknowns in the order of the
@@ -35,38 +64,33 @@ class Model(Plotting, Measuring, Restricting, Estimating):
     With `index="i in 0..N-1"` the density is that of observation i, it may use known sequences such
     as `given="z[i] > 0"`, and results are totals over the index.
 
-    >>> Model(pdf="exp(-x/theta)/theta", over="x > 0", params="theta > 0").fisher().expr
-    theta**(-2)
+    Where a method takes `coordinates`, "vec" stacks all the columns of a symmetric matrix, and
+    "vech" those of its lower triangle.
+
+    >>> Model(pdf="exp(-x/theta)/theta", over="x > 0", params="theta > 0").fisher()
+    1/theta**2
+    >>> pdf, over = "Product(p[i]^x[i], (i, 0, K - 1))", "x in Counts(1, K)"
+    >>> Model(pdf=pdf, over=over, params="p in Simplex(K)").crlb("p[0]")
+    (1 - p[0])*p[0]
     """
 
-    def __new__(cls, **declaration: Any) -> Model:
-        """Vectors and matrices have a class of their own, which is built on this package."""
-        if cls is Model and declaration.get("params") is not None:
-            params, given, over = map(declaration.get, ("params", "given", "over"))
-            sources = [
-                declaration[key] for key in get_args(DeclaredBy) if declaration.get(key) is not None
-            ]
-            scope = read_scope(params, given, over, sources, declaration.get("index"))
-            if (scope.domain + scope.support).matrices:
-                from symfisher.matrix import TypedModel
-
-                return object.__new__(TypedModel)
-        return object.__new__(cls)
+    _source: Source
+    _line: Declaration = ()  # only shown: how a segment of scalars lies in its parent
 
     def __init__(
         self,
         *,
-        pdf: Source = None,
-        logpdf: Source = None,
-        cdf: Source = None,
-        loglik: Source = None,
-        over: Source = None,
-        params: Source,
-        given: Source = None,
-        index: Source = None,
+        pdf: Input = None,
+        logpdf: Input = None,
+        cdf: Input = None,
+        loglik: Input = None,
+        over: Input = None,
+        params: Input,
+        given: Input = None,
+        index: Input = None,
         normalize: bool = False,
     ) -> None:
-        law, self._scope = read_law(
+        law, scope = read_law(
             pdf=pdf,
             logpdf=logpdf,
             cdf=cdf,
@@ -77,135 +101,449 @@ class Model(Plotting, Measuring, Restricting, Estimating):
             index=index,
             normalize=normalize,
         )
+        if (scope.domain + scope.support).matrices:
+            self._source = typed.source_of(law, scope)
+            return
         check.require_density(law)
-        if law.declared_by == "loglik":
+        if not law.has_density:
             likelihood.require_consistent(law)
-        self._origin = over_index(Declared(law), self._scope)
+        self._source = over_index(Declared(scope, law))
 
-    def score(self) -> Formula:
-        """The gradient of the log-density of one observation, or its total over an index."""
-        return checked(self._origin.score(), self._scope, self._about("score", size=sp.S.One))
+    @classmethod
+    def from_source(cls, source: Source) -> Self:
+        """The model whose answers come from this source."""
+        model = object.__new__(cls)
+        model._source = source
+        return model
 
-    def observed_information(self) -> Formula:
-        """Minus the second derivative of the log-density of one observation."""
-        about = self._about("observed information", size=sp.S.One)
-        return checked(self._origin.observed_information(), self._scope, about)
-
-    def expect(self, g: Source, *, given: Source = None) -> Formula:
-        """The mean of a function of the observation or of a list; of a condition, its chance."""
-        scope = self._scope.with_given(given, [g])
-        statistic = scope.read(g, "g")
-        if isinstance(statistic, sp.MatrixExpr) and not isinstance(statistic, sp.MatrixBase):
-            raise DeclarationError(
-                f"g is a function or a list of them, so it cannot be {statistic}."
-            )
-        if not isinstance(statistic, sp.Expr):
-            statistic = sp.Piecewise((1, statistic), (0, True))
-        return self._mean_of(statistic, scope)
-
-    def mean(self) -> Formula:
-        """The mean of the observation; a column if there are several."""
-        return self._mean_of(self._observation, self._scope)
-
-    def _mean_of(self, statistic: sp.Basic, scope: Scope) -> Formula:
-        claim = self._origin.expectation(statistic, scope.domain)
-        return checked(claim, scope, self._about("mean", statistic))
-
-    def variance(self) -> Formula:
-        """The variance of the observation; the covariance matrix if there are several."""
-        claim = self._origin.covariance(self._observation, self._scope.domain)
-        quantity = "covariance" if self._observation.is_Matrix else "variance"
-        return checked(claim, self._scope, self._about(quantity, self._observation))
+    # Symbols
 
     @property
-    def _observation(self) -> sp.Basic:
-        return squeezed(sp.Matrix(self._scope.support.symbols))
+    def params(self) -> tuple[sp.Basic, ...]:
+        """The unknowns, in the order of the information matrix."""
+        return tuple(self.symbol(param) for param in self._scope.params)
+
+    def symbol(self, name: str | sp.Basic) -> sp.Basic:
+        """The SymPy symbol that results use for this name."""
+        symbol = self._scope.symbol(name)
+        own = self._scope.own_symbols.get(symbol, symbol)
+        return sp.IndexedBase(own) if symbol in self._scope.sequences else own
+
+    # Information and bounds
+
+    def fisher(
+        self,
+        n: Input = 1,
+        *,
+        given: Input = None,
+        form: str | None = None,
+        coordinates: str = "vec",
+    ) -> Formula:
+        """The expected information in `n` independent observations; `n` may be a new name.
+
+        For the vec of a symmetric matrix it is the short Kronecker form, which holds on symmetric
+        directions. Along a segment of matrices, `form` is "trace", "logdet", "eigenvalues" or
+        "closed"; by default the plainest is chosen.
+        """
+        scope, size = sample_size(self._with_given(given), n)
+        claim = self._source.information_in(scope, form).matrix(size, _valid(coordinates))
+        return self._checked(claim, scope, Quantity.INFORMATION, size=size)
+
+    def crlb(
+        self,
+        target: Input = None,
+        n: Input = 1,
+        *,
+        bias: Input = None,
+        given: Input = None,
+        coordinates: str = "vec",
+    ) -> Formula:
+        """The least covariance of an estimator of `target` from `n` observations.
+
+        `target` is a function of the parameters or a list of them, and by default all of them.
+        The estimator is unbiased, unless `bias` gives its bias for each target.
+        """
+        scope, size = sample_size(self._with_given(given, target, bias), n)
+        targets = read_targets(scope, target, bias)
+        claim = self._source.information_in(scope).bound(targets, size, _valid(coordinates), False)
+        biased = (("bias", together(targets.biases)),) if targets.biases else ()
+        return self._checked(claim, scope, Quantity.BOUND, targets.shown, size, biased)
+
+    def efficient_information(self, target: Input, n: Input = 1, *, given: Input = None) -> Formula:
+        """The information about `target` that is left when all else is a nuisance."""
+        scope, size = sample_size(self._with_given(given, target), n)
+        targets = read_targets(scope, target)
+        claim = self._source.information_in(scope).bound(targets, size, "vec", True)
+        return self._checked(claim, scope, Quantity.EFFICIENT_INFORMATION, targets.shown, size)
+
+    def are_orthogonal(self, first: Input, second: Input) -> bool:
+        """Whether the information between two parameters, or two lists of them, is zero."""
+        rows, columns = ([parameter(self._scope, x) for x in listed(g)] for g in (first, second))
+        information = self.fisher()
+        return all(information.block(row, column)._is_zero for row in rows for column in columns)
+
+    def orthogonal_parameter(self, to: Input) -> Formula:
+        """In a model with two parameters, one orthogonal to `to`; any function of it is too."""
+        information = self._source.ability(ScalarSource, "orthogonal_parameter").information
+        params = self._scope.params
+        if len(params) != 2:
+            raise DeclarationError(
+                f"An orthogonal parameter is found for two parameters, and this model has "
+                f"{len(params)}. Make the others known with fix()."
+            )
+        kept = params.index(parameter(self._scope, to))
+        result = orthogonality.orthogonal_parameter(information.result, params, kept)
+        claim = Claim(result, OrthogonalSlopes(information.reference, params, kept))
+        return self._checked(claim, self._scope, Quantity.ORTHOGONAL_PARAMETER, params[kept])
+
+    def jeffreys(self) -> priors.Prior:
+        """sqrt(det(information)). For scalar observations it is divided by its mass, if finite."""
+        return priors.jeffreys(self._source)
+
+    # The likelihood and the law
+
+    def score(self) -> Formula:
+        """The gradient of the log-density of one observation, or its total over an index.
+
+        If one of several parameters is a vector or a matrix, it is a tuple of gradients.
+        """
+        claim = self._source.ability(HasScore, "score").score()
+        return self._checked(claim, self._scope, Quantity.SCORE, size=sp.S.One)
+
+    def observed_information(self, *, coordinates: str = "vec") -> Formula:
+        """Minus the second derivative of the log-density of one observation."""
+        source = self._source.ability(HasScore, "observed_information")
+        claim = source.observed_information(_valid(coordinates))
+        return self._checked(claim, self._scope, Quantity.OBSERVED_INFORMATION, size=sp.S.One)
+
+    def expect(self, g: Input, *, given: Input = None) -> Formula:
+        """The mean of a function of the observation or of a list; of a condition, its chance."""
+        source, scope = self._source.ability(HasExpectations, "expect"), self._with_given(given, g)
+        statistic = scope.read(g, "g")
+        if not isinstance(statistic, sp.Expr):
+            statistic = sp.Piecewise((1, statistic), (0, True))
+        return self._checked(source.mean_of(statistic, scope), scope, Quantity.MEAN, statistic)
+
+    def mean(self) -> Formula:
+        """The mean of the observation, or for a cumulant of the sufficient statistic."""
+        claim, observed = self._source.ability(HasMoments, "mean").mean(), self._observation
+        quantity = Quantity.MEAN_OF_STATISTIC if observed is None else Quantity.MEAN
+        return self._checked(claim, self._scope, quantity, observed)
+
+    def variance(self, *, coordinates: str = "vec") -> Formula:
+        """Its variance; for several observations, a vector or a matrix, the covariance matrix."""
+        claim = self._source.ability(HasMoments, "variance").covariance(_valid(coordinates))
+        quantity = Quantity.COVARIANCE if claim.result.expr.is_Matrix else Quantity.VARIANCE
+        return self._checked(claim, self._scope, quantity, self._observation)
+
+    def covariance(self, *, coordinates: str = "vec") -> Formula:
+        """The same as `variance`."""
+        return self.variance(coordinates=coordinates)
+
+    def normalizing_constant(self) -> Formula:
+        """The mass of the density as it was declared, by which `normalize=True` divides."""
+        claim = self._source.ability(HasMass, "normalizing_constant").mass()
+        return self._checked(claim, self._scope, Quantity.MASS)
+
+    def entropy(self) -> Formula:
+        """-E[log f] for one observation, in nats."""
+        claim = self._source.ability(HasDensity, "entropy").entropy()
+        return self._checked(claim, self._scope, Quantity.ENTROPY, size=sp.S.One)
+
+    def kl(self, suffix: str = "_2") -> Formula:
+        """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
+        scope, second = second_parameters(self._scope, suffix)
+        claim = self._source.ability(HasScore, "kl").divergence(scope, second)
+        return self._checked(claim, scope, Quantity.DIVERGENCE, size=sp.S.One)
+
+    # Exponential families
+
+    def cumulant(self, name: Input = None, *, in_the_mean: bool = False) -> Formula:
+        """The cumulant function, in the canonical parameter.
+
+        A family that is declared by its variance calls that parameter `name`, or s, and can also
+        give the function's value `in_the_mean`.
+        """
+        return self._source.ability(HasCumulant, "cumulant").cumulant(name, in_the_mean)
+
+    def inverse_mean(self, name: Input = None) -> Formula:
+        """The canonical parameter as a function of the mean: `name`, or m, or m1, m2, ..."""
+        return self._source.ability(HasCumulant, "inverse_mean").inverse_mean(name)
+
+    def variance_function(self, name: Input = None, *, coordinates: str = "vec") -> Formula:
+        """The covariance of the sufficient statistic as a function of its mean."""
+        source = self._source.ability(HasCumulant, "variance_function")
+        return source.variance_function(name, _valid(coordinates))
+
+    def by_mean(self, name: Input = None) -> Model:
+        """The same family with its mean as the parameter."""
+        return self._holding(self._source.ability(HasCumulant, "by_mean").by_mean(name))
+
+    def mean_times_canonical(self) -> Formula:
+        """<m, ψ(m)> in the canonical parameter. Segments have a "logdet" form if it is constant."""
+        return self._source.ability(HasCumulant, "mean_times_canonical").mean_times_canonical()
+
+    # New models from old
 
     def reparametrize(
-        self, mapping: Mapping[Any, Source], params: Source, *, given: Source = None
+        self, mapping: Mapping[Any, Input], params: Input, *, given: Input = None
     ) -> Model:
-        """The model in new parameters; `mapping` gives the old ones in terms of them."""
-        return self._changed(*changes.reparametrized(self._scope, mapping, params, given))
+        """The model in new parameters; `mapping` gives each old one that changes by them."""
+        return self._holding(changes.reparametrize(self._source, mapping, params, given))
 
-    def fix(self, /, *names: str | sp.Basic, **values: Source) -> Model:
+    def fix(self, /, *names: str | sp.Basic, **values: Input) -> Model:
         """The model in which `names` are known symbols, and the keywords take values."""
-        return self._changed(*changes.fixed(self._scope, names, values))
+        return self._holding(changes.fix(self._source, names, values))
 
-    def _changed(self, scope: Scope, change: Change) -> Model:
-        return Model._of(scope, self._origin.changed(change))
+    def truncated(self, lower: Input = None, upper: Input = None, *, given: Input = None) -> Model:
+        """The model of an observation that is kept only between the limits, which are inclusive.
+
+        A new name in a limit becomes a known symbol, inside the support.
+        """
+        return self._restricted(restrictions.truncated, lower, upper, given)
+
+    def censored(self, lower: Input = None, upper: Input = None, *, given: Input = None) -> Model:
+        """The model in which an observation beyond a limit is recorded as that limit."""
+        return self._restricted(restrictions.censored, lower, upper, given)
 
     def segment(
-        self, direction: Source, base: Source, param: Source = "theta", *, given: Source = None
-    ) -> Segment:
-        """The submodel in which this model's parameters are `param*direction + base`."""
+        self, direction: Input, base: Input, param: Input = "theta", *, given: Input = None
+    ) -> Model:
+        """The submodel in which this model's parameters are `param*direction + base`.
+
+        >>> from symfisher import families, identity, ones
+        >>> line = families.wishart("d", "p").segment(ones("d") - identity("d"), identity("d"))
+        >>> line.interval()
+        Interval.open(-1/(d - 1), 1)
+        """
         return self._segment(direction, base, param, given, is_between=False)
 
     def between(
-        self, one: Source, zero: Source, param: Source = "theta", *, given: Source = None
-    ) -> Segment:
+        self, one: Input, zero: Input, param: Input = "theta", *, given: Input = None
+    ) -> Model:
         """The segment that passes through `zero` at 0 and through `one` at 1."""
         return self._segment(one, zero, param, given, is_between=True)
 
-    def _segment(
-        self,
-        first: Source,
-        base: Source,
-        param: Source,
-        given: Source,
-        is_between: bool,
-    ) -> Segment:
-        scope, change = changes.along_segment(self._scope, first, base, param, given, is_between)
-        segment = Segment._of(scope, self._origin.changed(change))
-        segment._line = change.values
-        return segment
-
-    def _repr_markdown_(self) -> str:
-        def show(expr: sp.Basic) -> str:
-            return f"${present.latex_of(expr)}$"
-
-        scope, params = self._scope, ", ".join(map(show, self._scope.params))
-        lines = [f"{label}: {show(part)}" for label, part in self._declaration()]
-        if scope.support.symbols and lines[0].startswith(("density", "mass")):
-            lines.append(f"over {', '.join(wording.limits(scope.support, show, with_real=True))}")
-        if limits := wording.limits(scope.domain, show):
-            lines.append(f"for {', '.join(limits)}")
-        return "\n- ".join([f"**{type(self).__name__}** in {params}\n", *lines])
-
-    def __repr__(self) -> str:
-        scope = self._scope
-        lines = [
-            f"{type(self).__name__} in {', '.join(map(str, scope.params))}",
-            *(f"{label} {present.text_of(part)}" for label, part in self._declaration()),
-        ]
-        for label, domain in (("over", scope.support), ("for", scope.domain)):
-            stated = [
-                c for c in domain.conditions if c not in getattr(scope.index, "conditions", ())
-            ]
-            if stated and not (label == "over" and self._origin.law.recorded):
-                lines.append(f"{label} {', '.join(map(present.text_of, stated))}")
-        if scope.index:
-            lines.append(range_of(scope))
-        return "\n  ".join(lines)
-
-
-class Segment(Model):
-    """A one-parameter submodel along a straight line in its parent's parameters."""
-
-    _line: dict[sp.Basic, sp.Expr]
-
-    def fisher(self, n: Source = 1, *, given: Source = None, form: str | None = None) -> Formula:
-        """The information about the position on the line."""
-        if form not in (None, "closed"):
-            raise NoClosedFormError(
-                f'The form "{form}" belongs to segments of a matrix parameter. Leave form= out.'
-            )
-        return super().fisher(n, given=given)
+    # Segments
 
     def interval(self) -> sp.Interval:
-        """The values of the parameter for which the line stays inside the parent's domain."""
-        found = segments.interval(self._scope.domain, self._scope.params[0])
+        """The valid values of the one parameter: exact, unless that takes an eigensolve."""
+        for line in self._source.abilities(HasLine):
+            return line.interval()
+        theta, *others = self._scope.params
+        if others or theta.is_Matrix:
+            raise DeclarationError(
+                "interval() needs one scalar parameter. Take a segment(), or fix() the others."
+            )
+        found = segments.interval(self._source.valid_domain, theta)
         return found.xreplace(self._scope.own_symbols)
 
+    def limit(self) -> Formula:
+        """The limit of fisher()/d as the size d grows, where that is valid for every d."""
+        return self._source.ability(HasLine, "limit").limit()
+
+    def best_weight(self, at: Input = None) -> Formula:
+        """The weight whose estimator attains the bound at this value of the parameter."""
+        return self._source.ability(HasLine, "best_weight").best_weight(at)
+
+    # Estimators
+
+    def estimator(
+        self, expr: Input = None, n: Input = "n", *, given: Input = None, weight: Input = None
+    ) -> Estimator:
+        """An estimator from `n` observations, written in sample means such as `mean(x^2)`.
+
+        Without `expr`, for a model whose mean is theta*A + B, it is the projection
+        <mean(x) - B, weight>/<A, weight>. For scalars the default is the efficient weight, or else
+        A. For a matrix it is the inverse of A, or else the best weight at the base.
+
+        >>> model = Model(pdf="lam*exp(-lam*x)", over="x > 0", params="lam > 0")
+        >>> model.estimator("1/mean(x)").bias("lam")
+        lam/(n - 1)
+        """
+        scope, size = sample_size(self._scope.with_given(given), n)
+        return finding.estimator(self._source, expr, weight, scope, size)
+
+    def efficient_estimator(self, n: Input = "n") -> EfficientEstimator:
+        """The estimators T = u·score + v, which attain their bound; `.target` is their mean."""
+        source = self._source.ability(ScalarLaw, "efficient_estimator")
+        return finding.efficient_estimator(source, *sample_size(source.scope, n))
+
+    def mle(self, target: Input = None, *, given: Input = None) -> Formula:
+        """The maximum likelihood estimator of `target`, by default of all the parameters.
+
+        It is written in sample means. What has no closed form is defined in `where`, by equations.
+        """
+        source, scope = self._source.ability(ScalarLaw, "mle"), self._with_given(given, target)
+        scope = replace(scope, support=source.scope.support)
+        return finding.mle(source, read_targets(scope, target), scope)
+
+    def asymptotic_distribution(
+        self, of: str = "mle", target: Input = None, n: Input = "n", *, given: Input = None
+    ) -> AsymptoticNormal:
+        """The normal law that the "mle" of `target`, or its "posterior", approaches for large n."""
+        scope, size = sample_size(self._with_given(given, target), n)
+        targets = read_targets(scope, target)
+        return finding.asymptotic_distribution(self._source, of, targets, scope, size)
+
+    # Data
+
+    def fit(
+        self,
+        data: Any,
+        information: str = "observed",
+        weights: Any = None,
+        event: Any = None,
+        *,
+        given: Any = None,
+        start: Any = None,
+    ) -> Fit:
+        """Maximum likelihood, with standard errors from the "observed" or "expected" information.
+
+        `data` is an array, or a mapping or data frame by symbol name. Known symbols are taken from
+        it or from `given`; an array varies by row. `weights` counts each row, and `event` is 0
+        where it is right-censored; each is an array or a column's name. `start` is optional.
+
+        >>> waits = Model(pdf="lam*exp(-lam*x)", over="x > 0", params="lam > 0")
+        >>> fit = waits.fit([1.0, 2.0, 4.0, 9.0])
+        >>> round(fit.estimate["lam"], 6), round(fit.se["lam"], 6)
+        (0.25, 0.125)
+        """
+        return fits.fit(self._source, data, information, weights, event, given, start)
+
+    def sample(self, size: Any = (), at: Any = None, seed: Any = None) -> Any:
+        """Random observations, in an array of shape `size`, for the values of symbols in `at`.
+
+        With an index, or arrays in `at`, the result has one more axis, which runs along those.
+        """
+        return fits.sample(self._source, size, at, seed)
+
+    def simulate(
+        self,
+        estimator: Any,
+        at: Any,
+        n: Any = None,
+        repeats: Any = 1000,
+        seed: Any = 0,
+        *,
+        target: Input = None,
+    ) -> Simulation:
+        """The mean and variance of an estimator over random samples of size `n`, beside its bound.
+
+        `estimator` is "mle", a Python function of a sample, an expression in sample means, or an
+        `Estimator`. The bound is for `target`: by default the parameters, or for the last two
+        kinds the estimator's own mean. With an index, or arrays in `at`, `n` counts replicates.
+        """
+        repeats = whole_number(repeats, "repeats", 2)
+        return study(self._source, estimator, at, n, target).run(repeats, generator(seed))
+
+    # Plots. Each takes Matplotlib axes as `ax`, and returns them.
+
+    def plot(self, /, *, ax: Any = None, entry: Any = None, **values: Any) -> Any:
+        """The information against the parameters; for a segment, across its interval."""
+        return self.fisher().plot(ax=ax, entry=entry, **values)
+
+    def plot_likelihood(
+        self,
+        data: Any,
+        param: Input = None,
+        *,
+        between: tuple[float, float] | None = None,
+        ax: Any = None,
+        **options: Any,
+    ) -> Any:
+        """The log-likelihood of the data, with the parabola of the observed information.
+
+        Other parameters than `param` stay at their estimates. `options` are those of `fit`.
+        """
+        return plots.likelihood_curve(self._source, data, param, between, ax, options)
+
+    def plot_ellipse(
+        self,
+        at: dict[str, Any],
+        n: Input = 1,
+        params: Any = (),
+        *,
+        levels: Any = (0.68, 0.95),
+        ax: Any = None,
+    ) -> Any:
+        """Where an efficient estimator of two parameters falls, from `n` observations at `at`."""
+        return plots.ellipses(self._scope, self.crlb(n=n), at, params, levels, ax)
+
+    def plot_simulation(
+        self, estimator: Any, at: Any, n: Any, *, ax: Any = None, **options: Any
+    ) -> Any:
+        """An estimator's simulated variance against its bound, for each sample size in `n`.
+
+        `options` are those of `simulate`.
+        """
+        sizes = np.atleast_1d(n).tolist()
+        runs = [self.simulate(estimator, at, size, **options) for size in sizes]
+        return plots.variances(self._scope, sizes, runs, ax)
+
+    def _repr_markdown_(self) -> str:
+        return models.as_markdown(self._kind, self._scope, self._declaration)
+
+    def __repr__(self) -> str:
+        return models.as_text(self._kind, self._scope, self._declaration)
+
+    @property
+    def _scope(self) -> Scope:
+        return self._source.scope
+
+    @property
+    def _kind(self) -> str:
+        return "Segment" if self._line or self._source.has(HasLine) else type(self).__name__
+
+    @property
     def _declaration(self) -> Declaration:
-        line = sp.Tuple(*(sp.Eq(old, new, evaluate=False) for old, new in self._line.items()))
-        return (*super()._declaration(), ("along", line))
+        return (*self._source.declaration, *self._line)
+
+    @property
+    def _observation(self) -> sp.Basic | None:
+        return together(observed) if (observed := self._scope.support.symbols) else None
+
+    def _with_given(self, given: Input, *sources: Input) -> Scope:
+        """The scope with more known symbols, where each formula among the sources holds."""
+        parts = [part for source in sources for part in listed(source)]
+        scope = self._scope.with_given(given, parts)
+        formulas = (part for part in parts if isinstance(part, Formula))
+        needs = [scope.read(c, "a formula") for f in formulas for c in f._result.conditions]
+        return replace(scope, domain=narrowed(scope.domain, *essential(needs, scope.domain)))
+
+    def _checked(
+        self,
+        claim: Claim,
+        scope: Scope,
+        quantity: Quantity,
+        of: sp.Basic | None = None,
+        size: sp.Expr | None = None,
+        more: Declaration = (),
+    ) -> Formula:
+        return checked(claim, scope, About(quantity, of, size, (*self._declaration, *more)))
+
+    def _holding(self, source: Source) -> Model:
+        """An exponential family stays one while it has its cumulant."""
+        return (type(self) if source.has(HasCumulant) else Model).from_source(source)
+
+    def _restricted(
+        self, restrict: Callable[..., Law], lower: Input, upper: Input, given: Input
+    ) -> Model:
+        source = self._source.ability(ScalarLaw, restrict.__name__)
+        return Model.from_source(restricted(source, restrict, lower, upper, given))
+
+    def _segment(
+        self, first: Input, base: Input, param: Input, given: Input, is_between: bool
+    ) -> Model:
+        source, line = changes.segment(self._source, first, base, param, given, is_between)
+        segment, (theta,) = Model.from_source(source), source.scope.params
+        if isinstance(source, ScalarSource):
+            pairs = zip(self._scope.params, line, strict=True)
+            places = (sp.Eq(p, theta * step + start, evaluate=False) for p, (step, start) in pairs)
+            segment._line = (("along", sp.Tuple(*places)),)
+        return segment
+
+
+def _valid(coordinates: str) -> str:
+    layout_for(coordinates, "short", "vech")
+    return coordinates

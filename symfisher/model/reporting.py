@@ -15,7 +15,7 @@ from symfisher.errors import (
     SingularInformationError,
 )
 from symfisher.model import Model
-from symfisher.model.formula import Formula
+from symfisher.model.formulas.formula import Formula
 from symfisher.present.document import Entry, Heading, Part, document
 from symfisher.public import guarded
 
@@ -48,7 +48,7 @@ def report(
     `symbols` gives the spelling of names, and `steps=False` leaves the derivations out.
 
     >>> import symfisher as sf
-    >>> sf.report(sf.families.poisson(), title="Counts").splitlines()[-1]
+    >>> sf.report(sf.families.poisson(), title=MatrixSet.COUNTS).splitlines()[-1]
     '\\\\end{document}'
     """
     parts = list(_parts(contents, {"n": n, "given": given}))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import sympy as sp
 
@@ -116,7 +116,7 @@ class _Writer:
     def _entry(self, entry: Entry) -> Iterator[str]:
         notation, result = self._notation, entry.steps.result
         about = result.about
-        name = notation.words(entry.title or wording.capitalised(about.quantity))
+        name = notation.words(entry.title or wording.capitalised(about.title))
         self._numbers = self._numbers if entry.is_nested else self._numbers[:1]
         self._numbers[-1] += 1
         yield rf"\{'sub' * entry.is_nested}section{{{_wrappable(name)}}}"
@@ -146,8 +146,7 @@ class _Writer:
 
     def _statement(self, result: Result) -> str:
         notation, about, label = self._notation, result.about, label_of(result)
-        subject = replace(about, quantity=notation.words(about.quantity))
-        heading = wording.heading(subject, notation.math)
+        heading = wording.heading(about, notation.math, notation.words)
         lead = " ".join([*wording.coordinates(about, notation.math), f"{heading}:"])
         sides = (result.expr,) if label is None else (label, result.expr)
         display = notation.display([Line(sides, about.axes)], definitions(result), result.exact)

@@ -12,7 +12,7 @@ import sympy as sp
 
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.derive.shapes import unused_name
-from symfisher.result import Result
+from symfisher.result import Quantity, Result
 
 Definitions = Sequence[tuple[sp.Basic, sp.Basic]]
 
@@ -177,12 +177,15 @@ def named_symbols(parts: Iterable[sp.Basic]) -> list[sp.Basic]:
     return sorted(found, key=lambda symbol: symbol.name)
 
 
+_ESTIMATORS = (Quantity.ESTIMATOR, Quantity.MLE)
+
+
 def label_of(result: Result) -> sp.Basic | None:
     """What the derivation calls its result, under a name that the result does not use."""
-    last = result.steps[-1].equation if result.steps else None
+    last = result.conclusion.equation if result.steps else None
     if not isinstance(last, sp.Eq) or last.rhs != result.expr:
         return None
-    if last.lhs in result.about.params and "estimator" in result.about.quantity:
+    if last.lhs in result.about.params and result.about.quantity in _ESTIMATORS:
         return sp.Symbol(f"{last.lhs}_hat")
     if not isinstance(last.lhs, sp.Symbol | sp.MatrixSymbol) or last.lhs.is_real:
         return last.lhs

@@ -8,7 +8,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.present.layout import Between
-from symfisher.result import About, Result
+from symfisher.result import About, Quantity, Result
 
 Show = Callable[[sp.Basic], str]
 
@@ -16,26 +16,18 @@ _STACKINGS = {
     "vec": "vec, which stacks the columns of a matrix",
     "vech": "vech, which stacks the columns of the lower triangle",
 }
-_SETS = {
-    "Sym": "symmetric",
-    "PD": "positive definite",
-    "-PD": "negative definite",
-    "PSD": "positive semidefinite",
-    "Positive": "with positive entries",
-    "Simplex": "with positive entries that add up to 1",
-    "Counts": "with counts as entries",
-}
 
 
-def heading(about: About, show: Show) -> str:
+def preposition(about: About) -> str:
+    return "of" if about.quantity.is_moment and not about.subject else "for"
+
+
+def heading(about: About, show: Show, plain: Callable[[str], str] = str) -> str:
     """Such as: Expected information from n independent observations."""
-    words = [capitalised(about.quantity)]
+    words = [capitalised(plain(about.title))]
     if about.of is not None:
-        is_moment = about.quantity in ("mean", "variance", "covariance")
-        words += (
-            [] if about.quantity.endswith("of the estimator") else ["of" if is_moment else "for"]
-        )
-        words.append(_grouped(about.axes, show))
+        link = [] if about.subject == Quantity.ESTIMATOR else [preposition(about)]
+        words += [*link, _grouped(about.targets, show)]
     if about.size is not None:
         many = f"{show(about.size)} independent observations"
         words += ["from", "one observation" if about.size == 1 else many]
@@ -121,7 +113,7 @@ def _of_matrix(matrix: MatrixVariable, show: Show) -> str:
     name, (rows, columns), within = (
         show(matrix.symbol),
         matrix.symbol.shape,
-        _SETS.get(matrix.within),
+        matrix.within.description,
     )
     if matrix.symmetric:
         return f"a {within} matrix {name} of order {show(rows)}"

@@ -10,6 +10,7 @@ from symfisher import check
 from symfisher.check import driver
 from symfisher.declare import read_law
 from symfisher.expect import integrals
+from symfisher.model import Claim
 from symfisher.result import Result
 
 LOMAX = read_law(pdf="c/(1 + x)^(c + 1)", over="x > 0", params="c > 0")[0]
@@ -54,7 +55,7 @@ def test_a_variance_that_turns_negative_far_away_disagrees():
 def test_a_formula_without_a_value_is_withheld():
     result = Result(1 / (sp.sin(C) ** 2 + sp.cos(C) ** 2 - 1), LOMAX.domain)
     with pytest.raises(sf.NoClosedFormError, match="a value at no point"):
-        sf.Formula(result, check.information_of(LOMAX))
+        sf.Formula(Claim(result, check.information_of(LOMAX)))
 
 
 def test_an_unconfirmed_result_says_so_wherever_it_is_shown(monkeypatch):

@@ -25,7 +25,7 @@ QUESTIONS = {
 
 def verdict(formula, expr, thorough=False):
     return examine(
-        replace(formula._general, expr=expr), formula._matrix_reference, thorough
+        replace(formula._claim.result, expr=expr), formula._claim.reference, thorough
     ).verdict
 
 
@@ -38,7 +38,7 @@ def family():
 def test_a_factor_near_one(family, name):
     formula = QUESTIONS[name](family)
     assert formula.quick_check.ok
-    wrong = scaled(1 + sp.Rational(1, 10**9), formula._general.expr)
+    wrong = scaled(1 + sp.Rational(1, 10**9), formula._claim.result.expr)
     assert verdict(formula, wrong) == verdict(formula, wrong, thorough=True) == "disagrees"
 
 
@@ -49,25 +49,25 @@ def test_matrices_in_the_wrong_order(family):
 
 def test_a_covariance_without_its_symmetrizer(family):
     formula = family.covariance()
-    short = formula._general.expr.xreplace({Symmetrizer(d): sp.Identity(d**2)})
+    short = formula._claim.result.expr.xreplace({Symmetrizer(d): sp.Identity(d**2)})
     assert verdict(formula, short) == "disagrees"
 
 
 def test_a_wrong_inverse_mean_map_fails_everything_in_the_mean():
     means = sf.families.wishart(d, p).by_mean()
     formula = means.fisher()
-    reference = formula._matrix_reference
+    reference = formula._claim.reference
     (chart,) = reference.family.charts
     # The information of this family does not change when the chart is scaled.
     doubled = replace(chart, values=(2 * chart.values[0],))
     misled = replace(reference, family=replace(reference.family, charts=(doubled,)))
-    assert examine(formula._general, misled, False).verdict == "disagrees"
+    assert examine(formula._claim.result, misled, False).verdict == "disagrees"
 
 
 def test_an_interval_that_is_too_wide_or_too_narrow():
     formula = sf.families.wishart(d, p).segment(sf.circulant(d, (0, 1)), sf.identity(d))._ends
     assert verdict(formula, sp.Tuple(-sp.S.Half, sp.S.Half)) == "disagrees"
-    assert verdict(formula, sp.Tuple(-sp.oo, formula._general.expr[1])) == "disagrees"
+    assert verdict(formula, sp.Tuple(-sp.oo, formula._claim.result.expr[1])) == "disagrees"
 
 
 @pytest.mark.parametrize("base", [sf.tridiagonal(d, (-59, -100)), sf.circulant(d, (-59, -100))])

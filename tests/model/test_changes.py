@@ -55,7 +55,7 @@ def test_fixing_a_shape_settles_the_support():
     [
         (lambda m: m.fix(k=-1), "k > 0 never holds"),
         (lambda m: m.fix("kk"), "k"),
-        (lambda m: m.fix("x"), "not a parameter"),
+        (lambda m: m.fix("x"), "x is observed"),
         (lambda m: m.fix("k", "lam"), "every parameter"),
         (lambda m: m.reparametrize({"k": "-t"}, params="t > 0"), "never holds"),
         (lambda m: m.reparametrize({"k": "t"}, params="t > 0, u"), "depends on u"),

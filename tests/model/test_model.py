@@ -155,7 +155,7 @@ def test_a_corrupted_result_fails_both_checks(monkeypatch, factor, entry):
     monkeypatch.setattr(likelihood, "information", lambda law: corrupted)
     with pytest.raises(sf.CheckFailedError):
         weibull().fisher()
-    honest._result = corrupted
+    honest._claim = replace(honest._claim, result=corrupted)
     assert honest.verify().verdict == "disagrees"
 
 

@@ -11,6 +11,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.matrix.nodes import Data
+from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.shapes import unused_name
 from symfisher.result import Alias, Definition
 
@@ -30,9 +31,11 @@ def auxiliary_domain(where: Sequence[Definition]) -> Domain:
     domain = Domain()
     for definition in where:
         if isinstance(definition, DefiniteAlias):
-            domain += Domain(matrices=(MatrixVariable(definition.symbol, "PD"),))
+            domain += Domain(
+                matrices=(MatrixVariable(definition.symbol, MatrixSet.POSITIVE_DEFINITE),)
+            )
         elif isinstance(definition, Alias) and _is_symmetric_array(definition.expr):
-            domain += Domain(matrices=(MatrixVariable(definition.symbol, "Sym"),))
+            domain += Domain(matrices=(MatrixVariable(definition.symbol, MatrixSet.SYMMETRIC),))
         elif isinstance(definition, MatrixRoot):
             domain += definition.domain
     return domain

@@ -15,6 +15,7 @@ from symfisher.algebra.matrix.nodes import Unit, difference, inner, product
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.matrix.writable import writable
 from symfisher.algebra.scalar.tidy import length
+from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.matrix import bounds
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.family import Family
@@ -26,7 +27,7 @@ _LONGEST_EXPLAINED = 400  # in a longer inverse, naming the direction costs more
 
 def simplices(family: Family) -> list[Coordinate]:
     sets = {matrix.symbol: matrix.within for matrix in family.domain.matrices}
-    return [c for c in family.coordinates if sets.get(c.symbol) == "Simplex"]
+    return [c for c in family.coordinates if sets.get(c.symbol) == MatrixSet.SIMPLEX]
 
 
 def _head(coordinate: Coordinate) -> Coordinate:
@@ -75,6 +76,10 @@ def relevant_part(family: Family, targets: Sequence[Target]) -> Form:
 def bound(form: Form, family: Family, targets: Sequence[Target], nullity: int) -> Form:
     """The bound from an information whose rank falls short by `nullity`."""
     words, used = family.words, sp.Tuple(*(expr for _, expr in targets))
+    if len(family.charts) == 1 and family.charts[0].means:  # the covariance is the inverse
+        own = family.coordinates
+        inverse = family.covariance.at([c.left for c in own], [c.right for c in own])
+        return bounds.bound(Form(inverse, own), targets, words)
     nuisance_first = sorted(form.coordinates, key=lambda c: used.has(c.symbol))
     form = replace(form, coordinates=tuple(nuisance_first))
     fixed_sums = [c for c in simplices(family) if c in form.coordinates]

@@ -19,6 +19,7 @@ from symfisher.evaluate.arguments import keyword_for
 from symfisher.precision import own_arb_precision
 from symfisher.present.layout import is_symmetric
 from symfisher.present.plots.canvas import assignments, axes_for, label
+from symfisher.present.wording import preposition
 from symfisher.result import Result
 
 POINTS = {1: 400, 2: 90}
@@ -66,9 +67,8 @@ def plot_formula(
 def _quantity(result: Result) -> str:
     about = result.about
     if about.of is None or about.of.is_Matrix or length(about.of) > LONGEST_LABEL:
-        return about.quantity
-    link = "of" if about.quantity in ("mean", "variance") else "for"
-    return f"{about.quantity} {link} {label(about.of)}"
+        return about.title
+    return f"{about.title} {preposition(about)} {label(about.of)}"
 
 
 def _cells(result: Result, entry: Any) -> dict[str, tuple[int, ...]]:

@@ -18,7 +18,7 @@ def family(cumulant, params="s in -PD(d)", given=None):
 
 
 def verdict(formula, thorough=False, **changes):
-    return examine(replace(formula._general, **changes), formula._matrix_reference, thorough)
+    return examine(replace(formula._claim.result, **changes), formula._claim.reference, thorough)
 
 
 @pytest.fixture(scope="module")
@@ -126,21 +126,21 @@ def test_a_change_that_leaves_no_density(change):
 
 def test_a_formula_without_a_value_is_marked(free):
     formula = free.crlb("mu[0]")
-    report = verdict(formula, expr=sp.log(-formula._general.expr))
+    report = verdict(formula, expr=sp.log(-formula._claim.result.expr))
     assert report.has_no_value
     assert not formula.quick_check.has_no_value
 
 
 def test_the_check_finds_a_formula_that_is_wrong_only_far_out():
     formula = sf.families.wishart("d", "p").crlb("trace(sigma)")
-    expr, (sigma,) = formula._general.expr, formula._general.about.params
+    expr, (sigma,) = formula._claim.result.expr, formula._claim.result.about.params
     wrong = sp.Piecewise((expr, sp.Trace(sigma) < 100), (2 * expr, True))
     assert verdict(formula, True, expr=wrong).verdict == "disagrees"
 
 
 def test_the_check_tests_both_sides_of_a_condition():
     formula = sf.Gaussian(mean="0", cov="identity(m) + a*ones(m)", params="a").fisher()
-    (a,) = formula._general.about.params
+    (a,) = formula._claim.result.about.params
     assert formula.verify().ok
     assert verdict(formula, True, conditions=()).verdict == "disagrees"
     assert "exclude a valid point" in verdict(formula, True, conditions=(a > 0,)).detail
@@ -233,7 +233,7 @@ def test_a_cumulant_that_is_concave_in_a_remote_place(
     ],
 )
 def test_the_usual_cumulants_are_proved_convex(cumulant, params):
-    state = family(cumulant, params)._state
+    state = family(cumulant, params)._source.state
     assert is_proved_convex(state.family)
     assert not is_proved_convex(state.family, divisor=sp.S.NegativeOne)
 

@@ -173,7 +173,8 @@ def test_refusals():
 
 @pytest.mark.parametrize("model", [TIED, families.gamma_rate()])
 def test_the_reference_catches_one_part_in_a_million(model):
-    result, reference = model.mle()._trial
+    trial = model.mle()._trial
+    result, reference = trial.result, trial.reference
     wrong = type(result)(result.expr * sp.Rational(1000001, 1000000), result.domain)
     assert check.quick(wrong, reference).verdict == "disagrees"
 

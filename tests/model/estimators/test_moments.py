@@ -199,7 +199,7 @@ def test_the_references_catch_one_part_in_a_million(model, source):
         assert formula.quick_check.ok
         wrong = replace(formula._result, expr=formula._result.expr * sp.Rational(1000001, 1000000))
         with pytest.raises(sf.CheckFailedError):
-            sf.Formula(wrong, formula._reference)
+            sf.Formula(replace(formula._claim, result=wrong))
 
 
 def test_verify():

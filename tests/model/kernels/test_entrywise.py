@@ -5,7 +5,7 @@ import pytest
 
 import symfisher as sf
 from symfisher.algebra.matrix.entrywise.nodes import Entries
-from symfisher.matrix import changes
+from symfisher.model.sources.matrix import base as changes
 
 X = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0], [1.0, 3.0]])
 B = np.array([0.5, 0.25])

@@ -17,7 +17,7 @@ MODELS = {
     "cumulant": lambda: sf.families.wishart("d", "p"),
     "segment": lambda: MODELS["free"]().fix("mu").segment(sf.ones("d"), sf.identity("d")),
 }
-CHANGES = {"between", "fix", "params", "reparametrize", "segment", "symbol"}
+CHANGES = {"between", "fix", "from_source", "params", "reparametrize", "segment", "symbol"}
 
 
 def arguments(model):
@@ -59,5 +59,7 @@ def test_the_check_rejects_a_result_that_is_slightly_wrong(name):
     model = MODELS[name]()
     for method in ("fisher", "crlb", "score", "mean", "variance", "entropy", "kl"):
         formula = getattr(model, method)()
-        wrong = replace(formula._general, expr=formula._general.expr * sp.Rational(1000001, 10**6))
-        assert examine(wrong, formula._matrix_reference, False).verdict == "disagrees", method
+        wrong = replace(
+            formula._claim.result, expr=formula._claim.result.expr * sp.Rational(1000001, 10**6)
+        )
+        assert examine(wrong, formula._claim.reference, False).verdict == "disagrees", method

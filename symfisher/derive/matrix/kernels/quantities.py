@@ -26,7 +26,7 @@ from symfisher.algebra.matrix.words import Words, signed
 from symfisher.algebra.scalar.tidy import length
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import free_coordinates
-from symfisher.derive.matrix.definitions import names
+from symfisher.derive.matrix.definitions import defined_symbols, names
 from symfisher.derive.matrix.family import Family, canonical_family, reparametrized
 from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
@@ -56,7 +56,9 @@ def _usual(family: Family) -> Family:
 
 def _usual_values(family: Family) -> dict[sp.Basic, sp.Basic]:
     """The usual parameters by the family's own."""
-    first, *later = family.charts[bool(kernel_of(family).by_usual) :]
+    if not kernel_of(family).by_usual:
+        return dict(zip(family.cumulant.params, family.canonical, strict=True))
+    first, *later = family.charts[1:]
     values = first.values
     for chart in later:
         values = substituted(values, dict(zip(chart.params, chart.values, strict=True)))
@@ -110,7 +112,9 @@ def entropy(family: Family) -> Result:
 def divergence(family: Family, second: Values) -> Result:
     """`second` names the other law's parameters. A difference of means stays one factor."""
     kernel, values = kernel_of(family), _usual_values(family)
-    usual = _usual(family)
+    usual, fresh = _usual(family), names("tau omega zeta", family.symbols)
+    second = {**second, **{x: label(next(fresh), x) for x in defined_symbols(family.where)}}
+    family = replace(family, where=(*family.where, *substituted(family.where, second)))
     twins = {x: _twin(x) for x in values}
     gaps = {x: label(f"#gap {x}", x) for x in kernel.usual.symbols[:-1]}
     moved = twins | {x: total(x, gap) for x, gap in gaps.items()}
@@ -141,6 +145,11 @@ class Likelihood:
 
     def __init__(self, family: Family) -> None:
         kernel, values = kernel_of(family), _usual_values(family)
+        if sp.Tuple(*values.values()).has(*defined_symbols(family.where)):
+            raise NoClosedFormError(
+                "The log-likelihood is not available in the mean, since the mean map has no "
+                "explicit inverse. Ask the family in its canonical parameters."
+            )
         usual = _usual(family)
         self._centres: dict[sp.Basic, sp.Basic] = {}
         aliases, shifted = [], {}

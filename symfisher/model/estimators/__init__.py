@@ -1,0 +1,1 @@
+"""Functions of a sample, and what can be said of their laws."""

@@ -1,0 +1,154 @@
+"""An estimator, and what can be said of its law."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import sympy as sp
+
+from symfisher import present
+from symfisher.declare import Scope
+from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.model.formulas.formula import Formula, constant, for_notebook, with_caveats
+from symfisher.model.reading.arguments import Input, column_of
+from symfisher.public import Public
+from symfisher.result import About, Quantity
+
+
+class SamplingLaw(ABC):
+    """The moments of an estimator from `size` observations. A `target` is a column."""
+
+    def __init__(self, scope: Scope, size: sp.Expr) -> None:
+        self.scope, self.size = scope, size
+
+    @abstractmethod
+    def arguments(self, data: Any) -> dict[str, Any]:
+        """What the compiled estimator takes of one sample."""
+
+    @abstractmethod
+    def mean(self) -> Formula: ...
+
+    @abstractmethod
+    def variance(self, by_eigenvalues: bool) -> Formula: ...
+
+    @abstractmethod
+    def bound(self, by_eigenvalues: bool) -> Formula: ...
+
+    @abstractmethod
+    def efficiency(self, by_eigenvalues: bool) -> Formula: ...
+
+    def bias(self, target: sp.ImmutableMatrix) -> Formula:
+        gap = self.mean() - constant(squeezed(target), self.scope)
+        return gap._named(self.about(Quantity.BIAS))
+
+    def mse(self, target: sp.ImmutableMatrix) -> Formula:
+        bias = self.bias(target)
+        return (self.variance(False) + bias @ bias.T)._named(self.about(Quantity.MSE))
+
+    def about(self, quantity: Quantity) -> About:
+        return About(quantity, size=self.size, subject=Quantity.ESTIMATOR)
+
+
+class Estimator(Public):
+    """A function of n independent observations. Its results are exact in n, or else marked ≈.
+
+    For a list of estimators the means are columns, and the variance and the bound are matrices.
+    Along a segment of matrices, form="eigenvalues" writes a result by the segment's eigenvalues.
+    """
+
+    def __init__(self, statistic: Formula, law: SamplingLaw) -> None:
+        self._statistic, self._law = statistic, law
+
+    @property
+    def expr(self) -> sp.Basic:
+        """The estimator in sample means, which for scalars are calls of `Function("mean")`."""
+        return self._statistic.expr
+
+    def latex(self) -> str:
+        return self._statistic.latex()
+
+    def compile(self, backend: str = "numpy") -> Callable[..., Any]:
+        """A function of scalar data along the last axis, or of the mean matrix in `expr`."""
+        return self._statistic.compile(backend)
+
+    def __call__(self, data: Any, /, **known: Any) -> Any:
+        """The estimate from one sample, whose first axis runs over the observations."""
+        return self._compiled(**self._law.arguments(data), **known)
+
+    def mean(self) -> Formula:
+        """The expectation. An approximate one goes as far as the term in 1/n."""
+        return self._law.mean()
+
+    def bias(self, target: Input = None) -> Formula:
+        """The mean less `target`, a function of the parameters that by default is all of them."""
+        return self._law.bias(self._target(target))
+
+    def variance(self, form: str | None = None) -> Formula:
+        """The variance. An approximate one is the leading term for large n."""
+        return self._law.variance(_is_by_eigenvalues(form))
+
+    def mse(self, target: Input = None) -> Formula:
+        """The mean squared error about `target`: the variance plus the squared bias."""
+        return self._law.mse(self._target(target))
+
+    def bound(self, form: str | None = None) -> Formula:
+        """The Cramér-Rao bound for estimators with this one's mean, all parameters unknown."""
+        return self._law.bound(_is_by_eigenvalues(form))
+
+    def efficiency(self, form: str | None = None) -> Formula:
+        """The bound over the variance, which is 1 for an efficient estimator."""
+        return self._law.efficiency(_is_by_eigenvalues(form))
+
+    @cached_property
+    def _compiled(self) -> Callable[..., Any]:
+        return self.compile()
+
+    def _target(self, source: Input) -> sp.ImmutableMatrix:
+        scope, count = self._law.scope, len(as_matrix(self.expr))
+        wanted = column_of(scope, source, "target")
+        if wanted.shape != (count, 1):
+            raise DeclarationError(
+                f"The target needs {count} {'entry' if count == 1 else 'entries'}, as the "
+                f'estimator has. Say what it estimates, as in bias("{scope.params[0]}").'
+            )
+        return wanted
+
+    def _sympy_(self) -> sp.Basic:
+        return self.expr
+
+    def _repr_latex_(self) -> str:
+        return self._statistic._repr_latex_()
+
+    def __repr__(self) -> str:
+        return repr(self._statistic)
+
+
+class EfficientEstimator(Estimator):
+    """An estimator that attains its bound. So does any linear function of it, and nothing else."""
+
+    @cached_property
+    def target(self) -> Formula:
+        """The function of the parameters that it estimates."""
+        return self.mean()
+
+    def _repr_latex_(self) -> str:
+        shown = rf"{self.latex()} \text{{ is efficient for }} {self.target.latex()}"
+        return for_notebook(shown, self._statistic, self.target)
+
+    def __repr__(self) -> str:
+        entries = (as_matrix(formula.expr) for formula in (self, self.target))
+        pairs = (map(present.text_of, pair) for pair in zip(*entries, strict=True))
+        shown = "\n".join(" is efficient for ".join(pair) for pair in pairs)
+        return with_caveats(shown, self._statistic, self.target)
+
+
+def _is_by_eigenvalues(form: str | None) -> bool:
+    if form not in (None, "eigenvalues"):
+        raise NoClosedFormError(
+            f'There is no form {form!r} here. Choose "eigenvalues", or leave form= out.'
+        )
+    return form is not None

@@ -1,0 +1,204 @@
+"""The estimators that a source has: those that the user writes, and those that are found."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TypeVar
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.domain import Variable
+from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.scalar.linear import solve_linear
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.declare import Scope, names
+from symfisher.declare.sources import free_names, readable_trees
+from symfisher.declare.statistics import mean, read_statistic
+from symfisher.derive.estimators.averages import Averages, parts
+from symfisher.derive.estimators.delta import where_linear
+from symfisher.derive.estimators.efficient import efficient_statistics
+from symfisher.derive.shapes import as_matrix, squeezed, unused_name
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.model.claims import Claim, described
+from symfisher.model.estimators.asymptotic import AsymptoticNormal
+from symfisher.model.estimators.estimator import EfficientEstimator, Estimator
+from symfisher.model.estimators.routes import OfMaximum, Sampling, route_for
+from symfisher.model.estimators.sample_means import OfSampleMeans
+from symfisher.model.estimators.statistic import AtEstimate, Statistic, as_written, at_maximum
+from symfisher.model.formulas.formula import Formula, checked
+from symfisher.model.reading.arguments import Input, Targets, column, column_of
+from symfisher.model.sources.base import HasLine, Source
+from symfisher.model.sources.scalar.law import ScalarLaw, ScalarObservations
+from symfisher.result import About, Quantity, Result
+
+Kind = TypeVar("Kind", bound=Estimator)
+
+
+def estimator(whole: Source, expr: Input, weight: Input, scope: Scope, size: sp.Expr) -> Estimator:
+    """A first argument that can only be a weight is taken for one."""
+    if expr is not None and weight is not None:
+        raise DeclarationError("Pass either an expression or weight=, not both.")
+    for line in whole.abilities(HasLine):
+        return line.estimator(weight if expr is None else expr, scope, size)
+    source = _identical(whole.ability(ScalarObservations, "estimator"), "estimator()")
+    scope = replace(scope, support=source.scope.support)
+    if _is_weight(expr, scope):
+        expr, weight = None, expr
+    if isinstance(expr, Statistic) and expr._implicit is not None:
+        return _implicit(source, expr, expr._implicit, scope, size)
+    if expr is None:
+        statistic = _projection(source, weight, scope.including(weight or []))
+    else:
+        statistic = read_statistic(expr, scope, size, _sampling(source, scope, size).n)
+    return _explicit(Estimator, source, statistic, scope, size)
+
+
+def efficient_estimator(source: ScalarLaw, scope: Scope, size: sp.Expr) -> EfficientEstimator:
+    information = _identical(source, "efficient_estimator()").information
+    scores = as_matrix(checked(source.score(), scope)._result.expr)
+    terms = efficient_statistics(list(scores), source.law)
+    statistic = squeezed(sp.Matrix([mean(_completed(source, term)) for term in terms]))
+    found = _explicit(EfficientEstimator, source, statistic, scope, size)
+    targets = list(as_matrix(found.target._result.expr))
+    bound = check.bound_from(information.reference, scope.params, targets, size)
+    checked(Claim(found.variance()._result, bound), scope)  # it does attain the bound
+    return found
+
+
+def mle(source: ScalarLaw, targets: Targets, scope: Scope) -> Statistic:
+    expr = squeezed(column(targets.exprs))
+    about = About(Quantity.MLE, expr, declaration=source.declaration)
+    return at_maximum(source, Result(expr, scope.domain, about=about), scope)
+
+
+def asymptotic_distribution(
+    source: Source, of: str, targets: Targets, scope: Scope, size: sp.Expr
+) -> AsymptoticNormal:
+    if of not in ("mle", "posterior"):
+        raise DeclarationError(f'of= is "mle" or "posterior", not {of!r}.')
+    bound, aims = source.information_in(scope).bound(targets, size, "vec", False), targets.shown
+    subject = Quantity.MLE if of == "mle" else Quantity.POSTERIOR
+    about = About(Quantity.VARIANCE, aims, size, source.declaration, subject=subject)
+    spread = replace(bound.result, exact=False, about=about)
+    if not aims.has(sp.MatrixExpr) or isinstance(aims, sp.MatrixBase):
+        spread = where_linear(as_matrix(aims), scope.params, spread)
+    variance = checked(replace(bound, result=spread), scope)
+    about = replace(about, quantity=Quantity.MEAN)
+    general = bound.bindings.general(aims) if bound.bindings else aims
+    centre = Result(general, spread.domain, spread.conditions, exact=False, about=about)
+    if of == "mle":
+        limit = Claim(centre, check.same_as(centre), bound.bindings)
+        return AsymptoticNormal(of, aims, checked(limit, scope), variance)
+    law = _identical(source.ability(ScalarLaw, "asymptotic_distribution"), "The posterior")
+    spread = replace(spread, expr=spread.unfolded(spread.expr), where=())
+    return AsymptoticNormal(of, aims, *(at_maximum(law, x, scope, size) for x in (centre, spread)))
+
+
+Observed = TypeVar("Observed", bound=ScalarObservations)
+
+
+def _identical(source: Observed, what: str) -> Observed:
+    if source.law.index is not None:
+        raise NoClosedFormError(
+            f"{what} needs observations with one law, and these vary with the index. "
+            "Use mle(), crlb() or simulate() instead."
+        )
+    return source
+
+
+def _explicit(
+    kind: type[Kind], source: ScalarObservations, statistic: sp.Basic, scope: Scope, size: sp.Expr
+) -> Kind:
+    sampling = _sampling(source, scope, size)
+    averages = Averages(sampling.domain, scope.support)
+    function = as_matrix(averages.read(statistic, [sampling.n]))
+    if not (terms := averages.used_in(function)):
+        raise DeclarationError(f"{statistic} is constant: it does not depend on the data.")
+    both = sp.Tuple(statistic, averages.written(function))
+    statistic, rewritten = both.xreplace({sampling.n: size})
+    about = About(Quantity.ESTIMATOR, size=size, declaration=source.declaration)
+    result = described(Result(statistic, scope.domain), scope, about)
+    written = as_written(result, rewritten, replace(source.law, domain=scope.domain), scope, size)
+    route = route_for(sampling, function, terms)
+    return kind(written, OfSampleMeans(result, route, sampling, scope, size))
+
+
+def _implicit(
+    source: ScalarObservations,
+    statistic: Formula,
+    estimate: AtEstimate,
+    scope: Scope,
+    size: sp.Expr,
+) -> Estimator:
+    if estimate.source.law != source.law:
+        raise NoClosedFormError(
+            "This estimator solves the score equations of another model. Only one that is "
+            "explicit in sample means can be studied under a different model."
+        )
+    if missing := estimate.target.expr.free_symbols - set(scope.symbols):
+        raise DeclarationError(f"Declare {min(missing, key=str)} in given= here as well.")
+    sampling = _sampling(source, scope, size)
+    route = OfMaximum(sampling, as_matrix(estimate.target.expr))
+    return Estimator(statistic, OfSampleMeans(statistic._result, route, sampling, scope, size))
+
+
+def _sampling(source: ScalarObservations, scope: Scope, size: sp.Expr) -> Sampling:
+    """Derivations treat n as any positive real, so that they state n > 1 where they need it."""
+    if size.is_integer is False:
+        raise DeclarationError(f"n is the number of observations, so it cannot be {size}.")
+    n = sp.Symbol(size.name if size.is_Symbol else unused_name("n", scope.symbols), positive=True)
+    domain = scope.domain.without([size] if size.is_Symbol else [])
+    return Sampling(source, scope.params, domain.extended(Variable(n, sp.S.Zero)), n)
+
+
+def _projection(source: ScalarObservations, weight: Input, scope: Scope) -> sp.Expr:
+    observed, theta = sp.ImmutableMatrix(scope.support.symbols), scope.params[0]
+    line = as_matrix(source.expectation(squeezed(observed), scope.domain).result.expr)
+    direction = tidy(jacobian(line, [theta]), scope.domain)
+    if len(scope.params) > 1 or direction.has(theta) or direction.is_zero_matrix:
+        raise DeclarationError(
+            'Give the estimator in sample means, as in estimator("mean(x)"). It can be left '
+            "out only where the mean is linear in one parameter, as in by_mean().segment()."
+        )
+    base = tidy(line - theta * direction, scope.domain)
+    chosen = column_of(scope, weight, "weight") if weight is not None else None
+    chosen = _default_weight(source, direction) if chosen is None else chosen
+    if len(chosen) != len(direction) or is_zero(direction.dot(chosen), scope.domain):
+        raise DeclarationError(
+            f"The weight needs one entry for each of {', '.join(map(str, observed))}, and "
+            f"must not be orthogonal to the direction {list(direction)}."
+        )
+    if chosen.has(theta):
+        raise DeclarationError(f"The weight cannot use the unknown {theta}. Give it a value.")
+    return (observed.applyfunc(mean) - base).dot(chosen) / direction.dot(chosen)
+
+
+def _completed(source: ScalarObservations, term: sp.Expr) -> sp.Expr:
+    """Less a known constant, if that is shorter: (x - mu)^2 rather than x^2 - 2*mu*x."""
+    scope = source.scope
+    expected = source.expectation(term, scope.domain).result.expr
+    known = parts(expected, scope.params, scope.params).get(sp.S.One, sp.S.Zero)
+    return min(term, tidy(term - known, scope.domain + scope.support), key=length)
+
+
+def _default_weight(source: ScalarObservations, direction: sp.Matrix) -> sp.Matrix:
+    """V⁻¹A, if it points the same way all along the line."""
+    scope = source.scope
+    variance = source.covariance_of(sp.ImmutableMatrix(scope.support.symbols), scope.domain)
+    best = solve_linear(as_matrix(variance.result.expr), direction, scope.domain)
+    if best is None or variance.result.where:
+        return direction
+    best = tidy(sp.ImmutableMatrix(best / best.dot(direction)), scope.domain)
+    return direction if best.has(*scope.params) else best
+
+
+def _is_weight(source: Input, scope: Scope) -> bool:
+    """Whether it is a vector that is free of the observations."""
+    if source is None or isinstance(source, Statistic):
+        return False
+    observed = [x.name for x in scope.support.symbols]
+    mentioned = (name for tree in readable_trees(source) for name in free_names(tree))
+    if any(names.find(name, observed) for name in mentioned):
+        return False
+    return isinstance(source, list | tuple) or scope.read(source, "weight").is_Matrix

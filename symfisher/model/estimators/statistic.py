@@ -1,0 +1,187 @@
+"""A formula in sample means, which is checked on small samples and compiles to take data."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from typing import Any
+
+import sympy as sp
+
+from symfisher import check, present
+from symfisher.algebra.scalar.conditions import where_real
+from symfisher.check import Report
+from symfisher.check.references.estimators.samples import AtMaximum, Sample
+from symfisher.compare.agreement import Agreement, compared
+from symfisher.declare import Law, Scope
+from symfisher.declare.statistics import read_statistic
+from symfisher.derive import likelihood
+from symfisher.derive.estimators.maximum import Maximum, by_rows
+from symfisher.derive.shapes import as_matrix
+from symfisher.errors import ArgumentError, NoClosedFormError, NotPortableError, NotRegularError
+from symfisher.model.claims import Claim, described
+from symfisher.model.estimators.compiled import CompiledStatistic, Fitted
+from symfisher.model.formulas.formula import Formula
+from symfisher.model.formulas.operands import Operation
+from symfisher.model.sources.scalar.law import ScalarLaw
+from symfisher.result import Result
+
+
+@dataclass(frozen=True)
+class AtEstimate:
+    """The statistic is `target` at the maximum of this source's likelihood.
+
+    It `is_implicit` if equations are left to be solved numerically.
+    """
+
+    source: ScalarLaw
+    target: Result
+    is_implicit: bool
+
+
+class Statistic(Formula):
+    """A function of the sample. `trial` is the same claim about a few observations."""
+
+    def __init__(
+        self,
+        result: Result,
+        trial: Claim,
+        scope: Scope,
+        sample: Sample,
+        size: sp.Expr | None,
+        estimate: AtEstimate | None = None,
+    ) -> None:
+        self._trial, self._scope, self._size, self._sample = trial, scope, size, sample
+        self._estimate = estimate
+        self._implicit = estimate if estimate and estimate.is_implicit else None
+        super().__init__(Claim(result, trial.reference), scope.own_symbols)
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        """What the known symbols and the sample must meet."""
+        params = self._scope.params
+        stated = (c for c in self._result.domain.conditions if not c.has(*params))
+        return tuple(map(self._as_declared, (*stated, *self._result.conditions)))
+
+    @property
+    def is_closed_form(self) -> bool:
+        """False when equations are left to be solved numerically."""
+        return self._implicit is None and super().is_closed_form
+
+    def compile(self, backend: str = "numpy") -> Callable[..., Any]:
+        """A function of the data and the known symbols, with the sample along the last axis."""
+        if backend != "numpy":
+            raise ArgumentError(
+                f'A function of data has only the backend "numpy", not {backend!r}.'
+            )
+        if self._implicit is None:
+            return CompiledStatistic(self._result, self._scope, self._size)
+        return Fitted(self._implicit.source, self._implicit.target, self._scope, self._size)
+
+    def code(self, language: str, name: str | None = None) -> str:
+        """A function of data has no source code."""
+        raise NotPortableError(
+            "A function of data has no source code. Use compile(), or export its mean() or "
+            "variance()."
+        )
+
+    def check(self, candidate: Any) -> Agreement:
+        """Is this function of sample means the same? It is tried on samples of a few values."""
+        if self._implicit is not None or (
+            callable(candidate) and not isinstance(candidate, sp.Basic)
+        ):
+            raise ArgumentError(
+                'Only explicit functions of the sample are compared, as in check("1/mean(x)").'
+            )
+        size, n = self._size or sp.Integer(self._sample.size), sp.Dummy("n", positive=True)
+        read = read_statistic(candidate, self._scope, size, n).xreplace({n: size})
+        mine, theirs = (self._sample.written_out(e) for e in (self._result.expr, read))
+        result = replace(self._trial.result, expr=mine)
+        return compared(Result(theirs, result.domain), result, present.latex_of, present.inline)
+
+    def _check(self, thorough: bool) -> Report:
+        return (check.thorough if thorough else check.quick)(
+            self._trial.result, self._trial.reference
+        )
+
+    def _made(self, operation: Operation, operands: list[Formula]) -> Formula:
+        """What is made of statistics and known symbols is a statistic."""
+        own = [operand for operand in operands if isinstance(operand, Statistic)]
+        if any(x._result.written.has(*self._scope.params) for x in operands if x not in own):
+            raise ArgumentError(
+                "A function of the data is not combined with a formula in the parameters. "
+                "For plain SymPy, use sympy.sympify() on both."
+            )
+        estimate = self._estimate
+        if estimate and all(x._estimate and x._estimate.source is estimate.source for x in own):
+            targets = {
+                id(x): Claim(x._estimate.target, x._claim.reference) for x in own if x._estimate
+            }
+            target = operation(*(targets.get(id(x), x._claim) for x in operands)).claim.result
+            scope = replace(self._scope, domain=target.domain)
+            return _at_maximum(estimate.source, target, scope, self._size)
+        if any(x._implicit for x in own):
+            raise NoClosedFormError(
+                "An estimator that is only implicit is combined with others of its own model alone."
+            )
+        result = operation(*(operand._claim for operand in operands)).claim.result
+        scope = replace(self._scope, domain=result.domain)
+        return as_written(result, result.expr, self._sample.law, scope, self._size)
+
+
+def as_written(
+    result: Result, rewritten: sp.Basic, law: Law, scope: Scope, size: sp.Expr | None
+) -> Statistic:
+    """The user's statistic, with a check of the form that the derivations start from."""
+    sample = Sample(law, 3)
+    expr, domain = as_matrix(sample.written_out(rewritten)), result.domain + sample.domain
+    real = where_real(sp.Tuple(*expr), domain)
+    # A power such as (-1)^sum(x) is real for counts.
+    is_power_of_a_sign = any(power.base.is_negative for power in result.expr.atoms(sp.Pow))
+    if result.expr.has(sp.I) or (sp.false in real and not is_power_of_a_sign):
+        raise NoClosedFormError(f"{result.expr} is not real for any sample. Check its signs.")
+    trial = Result(expr, domain, () if sp.false in real else real)
+    reference = check.value_of(sample.written_out(result.expr))
+    return Statistic(result, Claim(trial, reference), scope, sample, size)
+
+
+def at_maximum(
+    source: ScalarLaw, target: Result, scope: Scope, size: sp.Expr | None = None
+) -> Statistic:
+    """A function of the parameters, at their maximum likelihood estimate."""
+    if scope.index is not None:
+        support = _maximum_of(source)[0].support
+        scope = replace(scope, domain=scope.domain.without(support.symbols), support=support)
+        target = replace(target, domain=scope.domain)
+    return _at_maximum(source, described(target, scope), scope, size)
+
+
+@lru_cache(maxsize=16)
+def _maximum_of(source: ScalarLaw) -> tuple[Law, Maximum]:
+    try:
+        check.require_regular(source.law)
+    except NotRegularError as error:
+        raise NotRegularError(
+            f"The score equation is not the way to this maximum likelihood estimator. {error}"
+        ) from None
+    law = by_rows(likelihood.normalised(source.law)[0])
+    return law, Maximum(law, source.log_likelihood, likelihood.scores_of(law))
+
+
+def _at_maximum(source: ScalarLaw, target: Result, scope: Scope, size: sp.Expr | None) -> Statistic:
+    """The equations that are left must hold at the numerical maximum."""
+    law, maximum = _maximum_of(source)
+    result, sample = maximum.of(target), Sample(law)
+    zeros = [equation.lhs for d in result.where for equation in d.meanings.values()]
+    unhatted = {hat: param for param, hat in maximum.hats.items()}
+    claimed = sp.ImmutableMatrix([*as_matrix(result.expr), *(1 + zero for zero in zeros)])
+    trial = Result(
+        sample.written_out(claimed.xreplace(unhatted)),
+        target.domain + sample.domain,
+        target.conditions,
+    )
+    wanted = sp.ImmutableMatrix([*as_matrix(target.expr), *[1] * len(zeros)])
+    reference = AtMaximum(sample, wanted, maximum.has_rivals)
+    estimate = AtEstimate(source, target, bool(zeros))
+    return Statistic(result, Claim(trial, reference), scope, sample, size, estimate)

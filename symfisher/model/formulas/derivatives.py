@@ -1,0 +1,81 @@
+"""The derivative of a formula, through the symbols that its `where` defines."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.matrix.calculus import differential
+from symfisher.algebra.scalar import calculus
+from symfisher.algebra.scalar.linear import solve_linear
+from symfisher.algebra.scalar.tidy import length
+from symfisher.derive.bounds import where_smooth
+from symfisher.derive.inversion import LONGEST_UNNAMED
+from symfisher.derive.shapes import unused_name
+from symfisher.errors import ArgumentError, NoClosedFormError
+from symfisher.model.claims import Claim
+from symfisher.model.formulas.operands import Made, Workspace, scope_of
+from symfisher.result import Alias, Root
+
+Slopes = dict[sp.Basic, sp.Basic]
+
+
+def derivative(name: str | sp.Basic, claim: Claim) -> Made:
+    work, symbol = Workspace([claim]), scope_of(claim).symbol(name)
+    (term,), written = work.terms, claim.result.written
+    ends = [limit for total in written.atoms(sp.Sum, sp.Product) for limit in total.limits]
+    sizes = [size for matrix in written.atoms(sp.MatrixExpr) for size in matrix.shape]
+    if symbol.is_Matrix or sp.Tuple(*ends, *sizes).has(symbol):
+        raise ArgumentError(
+            f"diff() takes a real scalar, and {symbol} is a matrix, a size or the end of a sum."
+        )
+    if not written.has(sp.MatrixSymbol):
+        smooth = where_smooth(list(written), [symbol], work.valid_domain, is_real=True)
+        work.require(smooth, f"The formula has no derivative in {symbol}.")
+    slopes = _slopes(work, symbol)
+    found = term.mapped(lambda cell: work.tidied(_total(cell, slopes)))
+    if blocks := term.blocks:
+        form = replace(blocks.form, expr=_total(blocks.form.expr, slopes))
+        found = replace(found, blocks=replace(blocks, form=form))
+    reference = check.slope_of(work.as_operand(term.expr), symbol)
+    return work.made(found, f"its derivative in {symbol}", reference=reference)
+
+
+def _slopes(work: Workspace, symbol: sp.Symbol) -> Slopes:
+    """The derivative of each auxiliary symbol that moves. A long one gets a name."""
+    slopes: Slopes = {symbol: sp.S.One}
+    for definition in list(work.where):
+        if not sp.Tuple(*definition.meanings.values()).has(*slopes):
+            continue
+        if isinstance(definition, Root):
+            found = _of_root(work, definition, slopes)
+        elif isinstance(definition, Alias) and not isinstance(definition.symbol, sp.IndexedBase):
+            found = {definition.symbol: _total(definition.expr, slopes)}
+        else:
+            raise NoClosedFormError(f"No rule differentiates {next(iter(definition.meanings))}.")
+        for moved, slope in found.items():
+            if not slope.is_Matrix and length(slope) > LONGEST_UNNAMED:
+                named = sp.Symbol(unused_name(f"d{moved.name}", work.taken), real=True)
+                work.where.append(Alias(named, slope))
+                slope = named
+            slopes[moved] = slope
+    return slopes
+
+
+def _of_root(work: Workspace, root: Root, slopes: Slopes) -> Slopes:
+    """The gradient of the potential keeps step with its target."""
+    unknowns = root.unknowns.symbols
+    gradient = list(calculus.jacobian([root.potential], unknowns))
+    gaps = sp.Matrix([_total(t - g, slopes) for t, g in zip(root.targets, gradient, strict=True)])
+    found = solve_linear(calculus.jacobian(gradient, unknowns), gaps, work.domain + root.unknowns)
+    if found is None:
+        raise NoClosedFormError(f"No rule differentiates {unknowns[0]}.")
+    return dict(zip(unknowns, found, strict=True))
+
+
+def _total(expr: sp.Basic, slopes: Slopes) -> sp.Basic:
+    if expr.has(sp.MatrixExpr):
+        return differential(expr, slopes)
+    return sp.Add(*(calculus.derivative(expr, x) * slope for x, slope in slopes.items()))

@@ -1,0 +1,412 @@
+"""The result of a derivation, as users hold it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher import check, evaluate, present
+from symfisher.algebra.matrix.bindings import with_sizes
+from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDefinite
+from symfisher.algebra.matrix.nodes import Data, product
+from symfisher.algebra.matrix.writable import writable
+from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.scalar.tidy import is_zero
+from symfisher.check import Report
+from symfisher.check.references.limits import AtLargeSize
+from symfisher.compare.agreement import Agreement, compared
+from symfisher.declare import Scope
+from symfisher.derive.indexed.conditions import at_every_index
+from symfisher.derive.indexed.leading import growing_symbol, leading
+from symfisher.derive.matrix.definitions import Abbreviation
+from symfisher.errors import ArgumentError, CheckFailedError, NoClosedFormError
+from symfisher.model.claims import Claim
+from symfisher.model.formulas import arithmetic, derivatives, parts, substitution
+from symfisher.model.formulas.operands import Made, Operation, constant_claim, scope_of
+from symfisher.model.reading.arguments import Input
+from symfisher.present import plots
+from symfisher.present.steps.telling import Steps
+from symfisher.public import Public, guarded
+from symfisher.result import About
+
+_LARGEST_UNFOLDED_POWER = 10**4
+
+
+def _operator(operation: Operation, reflected: bool = False) -> Callable[..., Any]:
+    @guarded
+    def method(self: Formula, other: Any) -> Formula:
+        if isinstance(other, str):
+            raise ArgumentError(
+                'Text is no operand. Write it as in formula("n*J", J=..., given=...).'
+            )
+        second = other if isinstance(other, Formula) else constant(other, self._symbols)
+        return made(operation, [second, self] if reflected else [self, second])
+
+    return method
+
+
+class Formula(Public):
+    """A derived expression, which was compared with independent numerics when it was made.
+
+    `quick_check` is the report of that comparison. Parts, arithmetic and `subs` give formulas too.
+    SymPy's functions take a formula, and `sympy.sympify` gives it as plain SymPy.
+    """
+
+    __iter__ = None
+    __array_ufunc__ = None
+
+    def __init__(
+        self,
+        claim: Claim,
+        own_symbols: Mapping[sp.Basic, sp.Basic] | None = None,
+        operands: Sequence[Formula] = (),
+        is_literal: bool = False,
+    ) -> None:
+        """One that `is_literal` is its `operands` put together as they stand."""
+        self._claim, self._result = claim, claim.shown
+        self._own_symbols = dict(own_symbols or {})
+        self._operands, self._is_literal = tuple(operands), is_literal
+        self.quick_check = self._check(thorough=False)
+        if self.quick_check.verdict == "disagrees":
+            raise CheckFailedError(
+                f"The derived formula was withheld: {self.quick_check}. "
+                "This is a fault in symfisher; please report the declaration."
+            )
+        if self.quick_check.has_no_value:
+            raise NoClosedFormError(
+                f"The result was withheld, since {self.quick_check.detail}. Check that the model, "
+                "and what is asked of it, are real and finite for the declared values."
+            )
+
+    # What it says
+
+    @property
+    def expr(self) -> sp.Basic:
+        """The formula as plain SymPy, in the user's own symbols."""
+        expr = self._result.expr.xreplace(self._own_symbols)
+        for symbol, meaning in reversed(self._abbreviations.items()):
+            expr = expr.xreplace({symbol: meaning})
+        return writable(expr)
+
+    @property
+    def where(self) -> dict[sp.Basic, sp.Basic]:
+        """The definition of each auxiliary symbol in `expr`."""
+        return {
+            symbol.xreplace(self._own_symbols): writable(self._as_declared(meaning))
+            for definition in self._result.where
+            for symbol, meaning in definition.meanings.items()
+            if symbol not in self._abbreviations
+        }
+
+    @property
+    def conditions(self) -> tuple[sp.Basic, ...]:
+        """Where the formula holds and is finite: the declared limits, narrowed by derived ones."""
+        result = self._result
+        # A count's limit reads as it was derived: n > 2 rather than n >= 3.
+        strict = {(c.lhs, c.rhs + 1): c for c in result.conditions if isinstance(c, sp.Gt)}
+        limits = (
+            strict.get(c.args, c) if isinstance(c, sp.Ge) and c.lhs.is_integer else c
+            for c in result.valid_domain.conditions
+        )
+        definite = (
+            PositiveDefinite(product(m.within.sign, m.symbol))
+            for m in result.domain.matrices
+            if m.within.definite
+        )
+        stated = (*(at_every_index(c, result) for c in limits), *definite, *self._provisos)
+        return tuple(writable(self._as_declared(condition)) for condition in stated)
+
+    @property
+    def shape(self) -> tuple[Any, ...]:
+        """The rows and columns, which may be symbols. A scalar has none, and a tuple its length."""
+        expr = self._result.expr.xreplace(self._own_symbols)
+        sizes = (len(expr),) if isinstance(expr, sp.Tuple) else getattr(expr, "shape", ())
+        return tuple(int(size) if sp.S(size).is_Integer else size for size in sizes)
+
+    @property
+    def steps(self) -> Steps:
+        """The derivation as it was carried out: records with a `rule` and an `equation`.
+
+        It prints as text, and has `markdown()` and `latex()`.
+        """
+        return Steps.of(self._result, str(self.quick_check), self._provisos, self._own_symbols)
+
+    @property
+    def is_closed_form(self) -> bool:
+        """False when an integral or an infinite sum is left."""
+        written = self._result.written
+        limits = sp.Tuple(*(limit for total in written.atoms(sp.Sum) for limit in total.limits))
+        return not (written.has(sp.Integral) or limits.has(sp.oo, -sp.oo))
+
+    @property
+    def is_exact(self) -> bool:
+        """False for an approximation that holds for a large sample, which is shown with ≈."""
+        return self._result.exact
+
+    # Formulas from formulas
+
+    def block(self, row: Input, column: Input = None) -> Formula:
+        """The block for two parameters, by name; with one name, its block on the diagonal."""
+        return self[row] if column is None else self[row, column]
+
+    def entry(self, row: Input, column: Input = None) -> Formula:
+        """One entry, as in entry("C[i, j]", "C[k, l]"). Indices count from 0, and may be names."""
+        return self.block(row, column)
+
+    @guarded
+    def __getitem__(self, place: Any) -> Formula:
+        return made(partial(parts.part, place), [self])
+
+    @property
+    def T(self) -> Formula:
+        """The transpose."""
+        return made(arithmetic.transpose, [self])
+
+    def inv(self) -> Formula:
+        """The inverse."""
+        return made(arithmetic.inverse, [self])
+
+    def det(self) -> Formula:
+        """The determinant."""
+        return made(arithmetic.determinant, [self])
+
+    def trace(self) -> Formula:
+        """The sum of the diagonal."""
+        return made(arithmetic.trace, [self])
+
+    def diff(self, name: str | sp.Basic) -> Formula:
+        """The derivative in a scalar symbol, entry by entry."""
+        return made(partial(derivatives.derivative, name), [self])
+
+    def subs(
+        self, values: Any = (), value: Input = None, /, *, given: Input = None, **named: Input
+    ) -> Formula:
+        """The formula with values for symbols: `subs(k=2)`, `subs("k", 2)`, or a mapping.
+
+        A value may be an expression, whose new symbols `given` declares. At a removable
+        singularity the limit is taken, and a value outside the conditions is refused.
+        """
+        pairs = [(values, value)] if value is not None else values
+        pairs = [*(pairs.items() if isinstance(pairs, Mapping) else pairs), *named.items()]
+        others = [new for _, new in pairs if isinstance(new, Formula)]
+        return made(partial(substitution.substitute, pairs, given), [self, *others])
+
+    def leading(self, size: str | sp.Basic = "N") -> Formula:
+        """The leading term of each entry as the symbol `size` grows. It is not exact."""
+        whole = self._result
+        if sp.Tuple(whole.written, *whole.conditions).has(sp.MatrixSymbol, sp.Trace, Data):
+            raise NoClosedFormError("A leading term is found for formulas without matrices only.")
+        whole = replace(whole, domain=replace(whole.domain, matrices=()))
+        symbol = growing_symbol(whole, size)
+        result = leading(whole, symbol)
+        claim = Claim(result, AtLargeSize(whole, result.expr, symbol))
+        return Formula(claim, self._own_symbols, [self])
+
+    __add__, __radd__ = _operator(arithmetic.add), _operator(arithmetic.add, True)
+    __sub__, __rsub__ = _operator(arithmetic.subtract), _operator(arithmetic.subtract, True)
+    __mul__, __rmul__ = _operator(arithmetic.multiply), _operator(arithmetic.multiply, True)
+    __truediv__, __rtruediv__ = _operator(arithmetic.divide), _operator(arithmetic.divide, True)
+    __pow__, __rpow__ = _operator(arithmetic.power), _operator(arithmetic.power, True)
+    __matmul__, __rmatmul__ = __mul__, __rmul__
+
+    def __neg__(self) -> Formula:
+        return self * -1
+
+    def __pos__(self) -> Formula:
+        return self
+
+    # Handing it over
+
+    def latex(self, symbols: Mapping[Any, str] | None = None, *, width: float = 345) -> str:
+        """The formula for a paper, without the surrounding dollar signs.
+
+        `symbols` gives the spelling of names, and lines break to fit `width` points.
+        """
+        sign = "" if self.is_exact else r"\approx "
+        return sign + present.as_latex(self._result, symbols, width)
+
+    def compile(self, backend: str = "numpy") -> Callable[..., Any]:
+        """A function that takes the symbols by keyword and is nan outside the conditions."""
+        return evaluate.compile_result((self._quicker or self)._result, backend)
+
+    def code(self, language: str, name: str | None = None) -> str:
+        """Stand-alone source of the same function, in "python", "c", "r" or "octave" (MATLAB)."""
+        from symfisher import export  # few calls need it, and it is slow to load
+
+        return export.code((self._quicker or self)._result, language, name, self._caveat)
+
+    def plot(self, /, *, ax: Any = None, entry: Any = None, **values: Any) -> Any:
+        """Draw the formula against one or two symbols, and return the Matplotlib axes.
+
+        A tuple is a range to sweep, a number fixes a symbol, and a list draws a curve for each
+        value. A symbol without a value is swept over its domain. `entry` picks one of a matrix.
+        """
+        return plots.plot_formula(self._result, self.compile(), values, entry, ax)
+
+    def verify(self) -> Report:
+        """Compare the formula thoroughly with numerics that start from the declaration."""
+        return self._check(thorough=True)
+
+    def check(self, candidate: Any) -> Agreement:
+        """Is this other formula the same? It is text, LaTeX, SymPy, or a function of keywords.
+
+        >>> from symfisher import families
+        >>> families.poisson().fisher(n="n").check(r"\\frac{n}{\\mu}")
+        proved equal
+        """
+        other = candidate._result if isinstance(candidate, Formula) else candidate
+        return compared(other, self._result, present.latex_of, present.inline, bool(self._provisos))
+
+    def __repr__(self) -> str:
+        text = ("" if self.is_exact else "≈ ") + present.as_text(self._result)
+        return with_caveats(text, self)
+
+    def _repr_latex_(self) -> str:
+        return for_notebook(self.latex(width=520), self)
+
+    # What lets it stand wherever SymPy expects an expression
+
+    def _sympy_(self) -> sp.Basic:
+        """The expression, with the parts that `where` merely names put back."""
+        expr = self.expr
+        for symbol, meaning in reversed(self.where.items()):
+            if isinstance(meaning, sp.Expr) and not meaning.has(Data) and symbol.is_symbol:
+                expr = expr.xreplace({symbol: meaning})
+        return expr
+
+    def _latex(self, printer: Any) -> str:
+        return self.latex()
+
+    def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
+        """This is how SymPy's Matrix reads an object that it does not know."""
+        expr = self._sympy_()
+        return np.array(expr.tolist() if expr.is_Matrix else [[expr]], dtype=dtype or object)
+
+    def __float__(self) -> float:
+        if self.shape or self._sympy_().free_symbols - self.where.keys():
+            raise ArgumentError("This formula is not one number. Use compile() to evaluate it.")
+        return float(self.compile()())
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self._sympy_() == (other._sympy_() if isinstance(other, Formula) else other))
+
+    def __hash__(self) -> int:
+        return hash(self._sympy_())
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A closure does not pickle, so what it makes goes in its place."""
+        claim = replace(self._claim, computed_as=None)
+        return {**vars(self), "_quicker": self._quicker, "_claim": claim}
+
+    def _named(self, about: About) -> Formula:
+        """The same formula, as a quantity that has a name."""
+        old = self._result.about
+        about = replace(old, quantity=about.quantity, subject=about.subject, size=about.size)
+        result = replace(self._claim.result, about=about)
+        return Formula(replace(self._claim, result=result), self._own_symbols, [self], True)
+
+    def _made(self, operation: Operation, operands: list[Formula]) -> Formula:
+        def formula_of(chosen: list[Formula]) -> Formula:
+            found: Made = operation(*(operand._claim for operand in chosen))
+            own = {s.name: x for f in reversed(chosen) for s, x in f._own_symbols.items()}
+            symbols = {s: own[s.name] for s in found.claim.shown.domain.symbols if s.name in own}
+            return Formula(found.claim, symbols, chosen, found.is_literal)
+
+        formula = formula_of(operands)
+        if any(operand._quicker for operand in operands):
+            formula._quicker = formula_of([operand._quicker or operand for operand in operands])
+        return formula
+
+    def _check(self, thorough: bool) -> Report:
+        reports = [f._check(True) if thorough else f.quick_check for f in self._operands]
+        if not (self._is_literal and reports):
+            run = check.thorough if thorough else check.quick
+            reports.append(run(self._claim.result, self._claim.reference))
+        return _joined(reports)
+
+    def _as_declared(self, statement: sp.Basic) -> sp.Basic:
+        return present.with_named_ones(with_sides_replaced(statement, self._own_symbols))
+
+    @cached_property
+    def _quicker(self) -> Formula | None:
+        make = self._claim.computed_as
+        return Formula(make()) if make else None
+
+    @cached_property
+    def _abbreviations(self) -> dict[sp.Basic, sp.Basic]:
+        """They stay beside a huge power, which SymPy would work out if a number were its base."""
+        short = [d for d in self._result.where if isinstance(d, Abbreviation)]
+        powers = self._result.expr.atoms(sp.Pow) if short else ()
+        if any(x.exp.is_Integer and x.exp > _LARGEST_UNFOLDED_POWER for x in powers):
+            return {}
+        return {d.symbol: self._as_declared(d.expr) for d in short}
+
+    @property
+    def _symbols(self) -> Scope:
+        return scope_of(self._claim)
+
+    @property
+    def _is_zero(self) -> bool:
+        expr = self._result.expr
+        if expr.has(sp.MatrixExpr):
+            return isinstance(expr, sp.ZeroMatrix)
+        return is_zero(expr, self._result.valid_domain)
+
+    @property
+    def _provisos(self) -> tuple[sp.Basic, ...]:
+        """Conditions on how the formula is read, which no domain holds."""
+        return tuple(OnSymmetricDirections(with_sizes(x)) for x in self._claim.short_in)
+
+    @property
+    def _caveat(self) -> str:
+        """What stands beside the formula wherever it is shown, unless the check agreed."""
+        return "" if self.quick_check.ok else f"Not confirmed: the check was {self.quick_check}."
+
+
+class _Constant(Formula):
+    """An expression that the user wrote, so that there is nothing to check."""
+
+    def _check(self, thorough: bool) -> Report:
+        return Report("agrees", "", 0, 0.0)
+
+
+def checked(claim: Claim, scope: Scope, about: About | None = None) -> Formula:
+    return Formula(claim.described(scope, about), scope.own_symbols)
+
+
+def constant(value: Input, scope: Scope) -> Formula:
+    """A number, an array or a SymPy expression as an operand."""
+    claim, own_symbols = constant_claim(value, scope)
+    return _Constant(claim, own_symbols)
+
+
+def made(operation: Operation, operands: list[Formula]) -> Formula:
+    """A kind of formula that has its own way of making others decides."""
+    special = (f for f in operands if type(f)._made is not Formula._made)
+    return next(special, operands[0])._made(operation, operands)
+
+
+def with_caveats(text: str, *formulas: Formula) -> str:
+    """A text that shows these formulas, which says so if a check did not confirm one."""
+    return "\n".join([text, *dict.fromkeys(f._caveat for f in formulas if f._caveat)])
+
+
+def for_notebook(latex: str, *formulas: Formula) -> str:
+    is_open = any(formula._caveat for formula in formulas)
+    caveat = r"\quad \text{(not confirmed: the check was inconclusive)}" * is_open
+    return rf"$\displaystyle {latex}{caveat}$"
+
+
+def _joined(reports: Sequence[Report]) -> Report:
+    """A formula is confirmed only as far as each of those that it was made from."""
+    run = [report for report in reports if report.route] or list(reports)
+    worst = max(run, key=lambda r: (r.verdict == "disagrees", r.has_no_value, not r.ok))
+    if not worst.ok or len(run) == 1:
+        return worst
+    route = "; ".join(dict.fromkeys(part for r in run for part in r.route.split("; ")))
+    return Report("agrees", route, min(r.points for r in run), max(r.worst_error for r in run))

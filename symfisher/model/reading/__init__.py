@@ -1,0 +1,1 @@
+"""The arguments of a model's methods, read in its symbols."""

@@ -1,0 +1,143 @@
+"""Sample sizes, parameters by name, targets, and the names that a method brings in."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.declare import Scope
+from symfisher.declare.sources import tree_of
+from symfisher.declare.syntax.clauses import bare_name
+from symfisher.derive.pullback import carried
+from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.errors import DeclarationError
+
+Input = Any  # a string, a SymPy object, a formula, a number, or a list of those
+
+
+@dataclass(frozen=True)
+class Targets:
+    """Functions of the parameters, and the bias of the estimator of each, if there is one.
+
+    Without `stated`, they are the parameters themselves.
+    """
+
+    exprs: tuple[sp.Basic, ...]
+    stated: bool = True
+    biases: tuple[sp.Basic, ...] = ()
+
+    @property
+    def shown(self) -> sp.Basic:
+        return together(self.exprs)
+
+
+def read_targets(scope: Scope, target: Input, bias: Input = None) -> Targets:
+    exprs = scope.params if target is None else _parts(scope, target, "target")
+    return Targets(exprs, target is not None, _parts(scope, bias, "bias"))
+
+
+def column_of(scope: Scope, source: Input, what: str) -> sp.ImmutableMatrix:
+    """Scalar functions of the parameters, which by default are the parameters."""
+    return column(scope.params if source is None else _parts(scope, source, what))
+
+
+def column(parts: Sequence[sp.Basic]) -> sp.ImmutableMatrix:
+    """The entries of scalars and written matrices, row by row."""
+    return sp.ImmutableMatrix([entry for part in parts for entry in as_matrix(part)])
+
+
+def together(parts: Sequence[sp.Basic]) -> sp.Basic:
+    """One part as itself, several scalars as a column, and anything else as a tuple."""
+    if any(part.is_Matrix and not isinstance(part, sp.MatrixBase) for part in parts):
+        return sp.Tuple(*parts) if parts[1:] else parts[0]
+    return squeezed(column(parts))
+
+
+def _parts(scope: Scope, source: Input, what: str) -> tuple[sp.Basic, ...]:
+    """A column that is written out counts as a list."""
+    values = [scope.read(part, what, observations=False) for part in listed(source)]
+    if not all(isinstance(value, sp.Expr) for value in values):
+        raise DeclarationError(f"{what}= takes functions of the parameters, not a condition.")
+    if source is not None and not values:
+        raise DeclarationError(f"{what}= is an empty list. Leave it out, or name a parameter.")
+    is_list = len(values) == 1 and isinstance(values[0], sp.MatrixBase) and values[0].cols == 1
+    return tuple(values[0] if is_list else values)
+
+
+def listed(source: Input) -> list[Input]:
+    return [] if source is None else list(source) if isinstance(source, list | tuple) else [source]
+
+
+def parameter(scope: Scope, name: Input) -> sp.Basic:
+    if (symbol := scope.symbol(name)) not in scope.params:
+        raise DeclarationError(
+            f"{symbol} is not a parameter; those are {', '.join(map(str, scope.params))}."
+        )
+    return symbol
+
+
+def scalar(scope: Scope, source: Input, what: str) -> sp.Expr:
+    value = scope.read(source, what, observations=False)
+    if value.is_Matrix or not isinstance(value, sp.Expr):
+        raise DeclarationError(f"{what} is a scalar, so it cannot be {value}.")
+    return value
+
+
+def sample_size(scope: Scope, n: Input) -> tuple[Scope, sp.Expr]:
+    """A number, an expression in known symbols, or a new name, which joins the scope."""
+    if isinstance(n, sp.Symbol) or (isinstance(n, str) and bare_name(tree_of(n, "n")[0])):
+        return scope.introduce(n, "n", lower=sp.S.Zero, integer=True)
+    size = scope.read(n, "n", observations=False)
+    unusable = size.is_Matrix or not isinstance(size, sp.Expr) or size.has(*scope.params, sp.oo)
+    if unusable or sign_of(size, scope.domain) in (0, -1):
+        raise DeclarationError(
+            f"n is the number of observations, so it cannot be {size}. "
+            'Pass a positive number, or a new name such as n="N".'
+        )
+    needs = essential([positive(size, scope.domain)], scope.domain)
+    return replace(scope, domain=narrowed(scope.domain, *needs)), size
+
+
+def names_of_means(name: Input, count: int) -> list[Input]:
+    """By default m, or m1, m2 and so on."""
+    chosen = list(name) if isinstance(name, list | tuple) else numbered(name or "m", count)
+    if len(chosen) != count:
+        raise DeclarationError(f"name= takes one name, or a list of {count}.")
+    return chosen
+
+
+def numbered(stem: Input, count: int) -> list[Input]:
+    return [stem] if count == 1 else [f"{stem}{i + 1}" for i in range(count)]
+
+
+def second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, sp.Basic]]:
+    """The scope with a second copy of the parameters, and the copy of each."""
+    if not isinstance(suffix, str):
+        raise DeclarationError(
+            'kl() compares two laws of one family, and takes only a suffix such as "_2" for the '
+            "second one's parameters. For another family, pass log(f/g) to expect()."
+        )
+    first = scope.domain
+    second: dict[sp.Basic, sp.Basic] = {}
+    for variable in (v for v in first.variables if v.symbol in scope.params):
+        moved = variable.substituted(second)
+        scope, second[variable.symbol] = scope.introduce(
+            variable.symbol.name + suffix,
+            "suffix",
+            lower=moved.lower,
+            upper=moved.upper,
+            lower_closed=moved.lower_closed,
+            upper_closed=moved.upper_closed,
+        )
+    conditions = carried([c for c in first.conditions if c.has(*second)], second, scope.domain)
+    scope = replace(scope, domain=narrowed(scope.domain, *conditions))
+    for matrix in (m for m in first.matrices if m.symbol in scope.params):
+        scope, second[matrix.symbol] = scope.introduce(
+            matrix.symbol.name + suffix, "suffix", shape=matrix.symbol.shape, within=matrix.within
+        )
+    return scope, second

@@ -1,0 +1,219 @@
+"""What every source of information supplies, and the further abilities that it may have."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar, TypeVar
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.declare import Scope
+from symfisher.errors import NoClosedFormError
+from symfisher.model.claims import Claim
+from symfisher.model.formulas.formula import Formula
+from symfisher.model.reading.arguments import Input, Targets
+from symfisher.result import Declaration
+
+Values = Mapping[sp.Basic, sp.Basic]
+A = TypeVar("A", bound="Ability")
+
+
+class Information(ABC):
+    """The information in one observation, as a bilinear form in the parameters.
+
+    It is stored as dense entries or as matrix words. `coordinates` is "vec" or "vech".
+    """
+
+    @abstractmethod
+    def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
+        """The information in `size` observations."""
+
+    @abstractmethod
+    def bound(self, targets: Targets, size: sp.Expr, coordinates: str, inverted: bool) -> Claim:
+        """The Cramér-Rao bound, or with `inverted` the efficient information."""
+
+    @abstractmethod
+    def root_determinant(self) -> Claim:
+        """Jeffreys' prior, before it is normalised."""
+
+
+class Ability(ABC):
+    """Something that only some sources can do. `needs` and `remedy` make up the refusal."""
+
+    needs: ClassVar[str]
+    remedy: ClassVar[str]
+
+
+class Source(ABC):
+    """Where the information of a model comes from. `scope` holds its symbols."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+
+    @property
+    def declaration(self) -> Declaration:
+        """What the user declared, in labelled parts."""
+        return ()
+
+    @property
+    def valid_domain(self) -> Domain:
+        """The values of the symbols for which there is a model."""
+        return self.scope.domain
+
+    @abstractmethod
+    def information_in(self, scope: Scope, form: str | None = None) -> Information:
+        """`scope` may have more known symbols, and `form` names one way to write the result."""
+
+    @abstractmethod
+    def changed(self, scope: Scope, values: Values) -> Source:
+        """The source in the parameters of `scope`, by which `values` gives each old one."""
+
+    @abstractmethod
+    def fixed(self, scope: Scope, values: Values) -> Source:
+        """The source with only the parameters of `scope`, and with these values for symbols."""
+
+    @abstractmethod
+    def along(self, scope: Scope, line: Sequence[tuple[sp.Basic, sp.Basic]]) -> Source:
+        """The source in the one parameter of `scope`. Each old one has a direction and a base."""
+
+    def abilities(self, kind: type[A]) -> Iterator[A]:
+        """Whatever answers for this source with that ability."""
+        if isinstance(self, kind):
+            yield self
+
+    def has(self, kind: type[Ability]) -> bool:
+        return next(self.abilities(kind), None) is not None
+
+    def ability(self, kind: type[A], method: str) -> A:
+        """The one place where a model refuses a method that it lacks the means for."""
+        for found in self.abilities(kind):
+            return found
+        raise NoClosedFormError(
+            f"{method}() needs {kind.needs}, which this model lacks. {kind.remedy}"
+        )
+
+
+class HasMoments(Ability):
+    needs = "the mean and the covariance of an observation"
+    remedy = "Declare it by a density or a cumulant."
+
+    @abstractmethod
+    def mean(self) -> Claim: ...
+
+    @abstractmethod
+    def covariance(self, coordinates: str) -> Claim: ...
+
+
+class HasScore(Ability):
+    needs = "an explicit log-likelihood"
+    remedy = "Declare it by a density, or ask a family in its canonical parameters."
+
+    @abstractmethod
+    def score(self) -> Claim: ...
+
+    @abstractmethod
+    def observed_information(self, coordinates: str) -> Claim: ...
+
+    @abstractmethod
+    def divergence(self, scope: Scope, second: Values) -> Claim:
+        """From the law whose parameters are named in `second`, which `scope` holds too."""
+
+
+class HasDensity(Ability):
+    needs = "the whole density"
+    remedy = (
+        "A cumulant or a log-likelihood leaves out terms that are free of the parameters. "
+        "Declare it with pdf= or logpdf=."
+    )
+
+    @abstractmethod
+    def entropy(self) -> Claim: ...
+
+
+class HasMass(Ability):
+    needs, remedy = HasDensity.needs, HasDensity.remedy
+
+    @abstractmethod
+    def mass(self) -> Claim:
+        """That of the density as it was declared."""
+
+
+class HasExpectations(Ability):
+    needs = "scalar observations and parameters"
+    remedy = 'For a small fixed size, declare each entry by itself, as in over="x1, x2".'
+
+    @abstractmethod
+    def mean_of(self, statistic: sp.Basic, scope: Scope) -> Claim: ...
+
+
+class HasCumulant(Ability):
+    """`name` is as the user gave it. Some results are in other parameters than the model's."""
+
+    needs = "a cumulant function"
+    remedy = "Declare it with ExponentialFamily, and keep all its parameters."
+
+    @abstractmethod
+    def cumulant(self, name: Input, in_the_mean: bool) -> Formula: ...
+
+    @abstractmethod
+    def inverse_mean(self, name: Input) -> Formula: ...
+
+    @abstractmethod
+    def variance_function(self, name: Input, coordinates: str) -> Formula: ...
+
+    @abstractmethod
+    def by_mean(self, name: Input) -> Source: ...
+
+    @abstractmethod
+    def mean_times_canonical(self) -> Formula: ...
+
+
+class HasLine(Ability):
+    needs = "a segment of one matrix parameter"
+    remedy = "Take segment() or between() of such a family."
+
+    @abstractmethod
+    def interval(self) -> sp.Interval: ...
+
+    @abstractmethod
+    def limit(self) -> Formula: ...
+
+    @abstractmethod
+    def best_weight(self, at: Input) -> Formula: ...
+
+    @abstractmethod
+    def estimator(self, weight: Input, scope: Scope, size: sp.Expr) -> Any: ...
+
+
+class Wrapper(Source):
+    """A source that adds abilities to `inner`, and loses them when its parameters change."""
+
+    def __init__(self, inner: Source) -> None:
+        super().__init__(inner.scope)
+        self.inner = inner
+
+    @property
+    def declaration(self) -> Declaration:
+        return self.inner.declaration
+
+    @property
+    def valid_domain(self) -> Domain:
+        return self.inner.valid_domain
+
+    def information_in(self, scope: Scope, form: str | None = None) -> Information:
+        return self.inner.information_in(scope, form)
+
+    def changed(self, scope: Scope, values: Values) -> Source:
+        return self.inner.changed(scope, values)
+
+    def fixed(self, scope: Scope, values: Values) -> Source:
+        return self.inner.fixed(scope, values)
+
+    def along(self, scope: Scope, line: Sequence[tuple[sp.Basic, sp.Basic]]) -> Source:
+        return self.inner.along(scope, line)
+
+    def abilities(self, kind: type[A]) -> Iterator[A]:
+        yield from super().abilities(kind)
+        yield from self.inner.abilities(kind)

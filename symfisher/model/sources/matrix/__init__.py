@@ -1,0 +1,1 @@
+"""Sources with vectors or matrices among their symbols."""

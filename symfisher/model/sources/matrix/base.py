@@ -1,0 +1,133 @@
+"""A source that is an exponential family of matrices, in whatever parameters."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.bindings import with_sizes
+from symfisher.algebra.matrix.blocks import Blocks, layout_for
+from symfisher.algebra.matrix.nodes import difference, scaled
+from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.check.references import kernels
+from symfisher.declare import Scope
+from symfisher.derive.matrix import free_coordinates
+from symfisher.derive.matrix.kernels import quantities
+from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.model.claims import Claim
+from symfisher.model.reading.entrywise import in_normal_form
+from symfisher.model.sources.base import HasMoments, HasScore, Information, Source, Values
+from symfisher.model.sources.matrix.form import InformationInWords, free_of, read_off
+from symfisher.model.sources.matrix.line import AlongLine
+from symfisher.model.sources.matrix.ranks import is_met
+from symfisher.model.sources.matrix.state import State
+from symfisher.present import text_of
+from symfisher.result import Declaration
+
+
+class MatrixSource(Source, HasMoments, HasScore):
+    def __init__(self, state: State) -> None:
+        super().__init__(state.scope)
+        self.state = state
+
+    @abstractmethod
+    def holding(self, state: State) -> Source:
+        """A source of this kind, after a change."""
+
+    @abstractmethod
+    def with_kernel(self, scope: Scope) -> State:
+        """The state within `scope`, whose cumulant has an observation and its statistics."""
+
+    @property
+    @abstractmethod
+    def has_lines(self) -> bool:
+        """Whether a segment's information can be written by eigenvalues and in other forms."""
+
+    @property
+    def declaration(self) -> Declaration:
+        return self.state.declaration
+
+    @property
+    def valid_domain(self) -> Domain:
+        family = with_sizes(self.state.family)
+        return narrowed(family.domain, *family.conditions)
+
+    def information_in(self, scope: Scope, form: str | None = None) -> Information:
+        if form not in (None, "trace", "closed"):
+            raise NoClosedFormError(
+                f"The form {form!r} belongs to segments of one symmetric matrix. Leave form= out."
+            )
+        return InformationInWords(self.state.within(scope))
+
+    def changed(self, scope: Scope, values: Values) -> Source:
+        typed = tuple(values.get(param, param) for param in self.scope.params)
+        state = self.state.changed(scope, [in_normal_form(value, scope) for value in typed])
+        *earlier, last = state.family.charts
+        last = replace(last, typed=state.bindings.general(typed))
+        return self.holding(replace(state, family=replace(state.family, charts=(*earlier, last))))
+
+    def fixed(self, scope: Scope, values: Values) -> Source:
+        state, params = self.state, self.scope.params
+        if tied := {s: x for s, x in values.items() if s in params and x.has(*scope.params)}:
+            kept = tuple(param for param in params if param not in tied)
+            fewer = replace(scope, domain=scope.domain.without(tied), params=kept)
+            rest = {s: x for s, x in values.items() if s not in tied}
+            return self.changed(fewer, tied).fixed(replace(fewer, params=scope.params), rest)
+        state = state.within(scope) if scope.params == params else state.changed(scope, params)
+        return self.holding(_with_usable_numbers(state.with_values(values)))
+
+    def along(self, scope: Scope, line: Sequence[tuple[sp.Basic, sp.Basic]]) -> Source:
+        state, (theta,), values = self.state, scope.params, []
+        # Whether entries are positive and add up to 1 cannot be seen once they have a name.
+        listed = {
+            m.symbol.name for m in self.scope.domain.matrices if m.within.has_positive_entries
+        }
+        for coordinate, (direction, base) in zip(state.family.coordinates, line, strict=True):
+            is_written = all(isinstance(x, sp.MatrixBase) for x in (direction, base))
+            if is_written and coordinate.symbol.name in listed:
+                values.append(theta * direction + base)
+                continue
+            state, scope, direction = state.naming(direction, "C A", coordinate.symmetric, scope)
+            state, scope, base = state.naming(base, "D B", coordinate.symmetric, scope)
+            if self.has_lines:
+                return AlongLine(type(self), replace(state, scope=scope), direction, base)
+            values.append(difference(scaled(theta, direction), scaled(-1, base)))
+        return self.holding(state.changed(scope, values))
+
+    def score(self) -> Claim:
+        state = self.with_kernel(self.scope)
+        result = quantities.Likelihood(state.family).score()
+        return state.claim(result, free_of(state, kernels.Score))
+
+    def observed_information(self, coordinates: str) -> Claim:
+        state = self.with_kernel(self.scope)
+        likelihood = quantities.Likelihood(state.family)
+        state = replace(state, family=likelihood.family)
+        form = free_coordinates.in_free_coordinates(likelihood.observed_information(), state.family)
+        blocks = Blocks(form, layout_for(coordinates, "short", "vech"))
+        reference = kernels.Information(free_of(state), blocks.layout, observed=True)
+        return read_off(state, blocks, "J", reference)
+
+    def divergence(self, scope: Scope, second: Values) -> Claim:
+        state = self.with_kernel(scope)
+        second = state.bindings.general(dict(second))
+        reference = free_of(state, kernels.Divergence, tuple(second.items()))
+        return state.claim(quantities.divergence(state.family, second), reference)
+
+
+def _with_usable_numbers(state: State) -> State:
+    """The derivation knows a matrix of numbers only by name, so its entries are tested here."""
+    family, values = state.family, state.bindings.values
+    typed = sp.Tuple(family.cumulant.function, *(x for c in family.charts for x in c.values))
+    divisors = (x.base for x in typed.atoms(sp.Pow) if x.exp.is_negative)
+    needs = [*family.conditions, *(sp.Ne(x, 0, evaluate=False) for x in sp.ordered(divisors))]
+    for condition in map(with_sizes, needs):
+        if condition.has(*values) and is_met(condition, values) is False:
+            raise DeclarationError(
+                f"The model needs {text_of(condition)}, which fails for the values that were given."
+            )
+    return state

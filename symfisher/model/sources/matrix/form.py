@@ -1,0 +1,176 @@
+"""An information that is stored as matrix words, and the bounds that follow from it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import sympy as sp
+
+from symfisher.algebra.matrix.bindings import substituted, with_sizes
+from symfisher.algebra.matrix.blocks import Blocks, layout_for
+from symfisher.algebra.matrix.forms import Form, inverse_form
+from symfisher.algebra.matrix.nodes import total
+from symfisher.algebra.matrix.words import masked
+from symfisher.check.matrices.curvature import nullity
+from symfisher.check.references import kernels, matrices
+from symfisher.derive import bounds as dense
+from symfisher.derive import priors
+from symfisher.derive.matrix import bounds, free_coordinates
+from symfisher.derive.matrix.bounds import Target
+from symfisher.derive.matrix.corners import away_from_corners
+from symfisher.derive.matrix.family import Family, closes, value_conditions
+from symfisher.derive.shapes import as_matrix, label
+from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
+from symfisher.model.claims import Claim
+from symfisher.model.reading.arguments import Targets
+from symfisher.model.sources.base import Information
+from symfisher.model.sources.matrix.ranks import with_full_rank
+from symfisher.model.sources.matrix.state import State
+from symfisher.result import Result, step
+
+_MOST_TRACES, _MOST_COUPLED = 140, 6
+
+
+@dataclass(frozen=True)
+class InformationInWords(Information):
+    """With `exact`, it was worked out for the numbers in the matrices.
+
+    With `by_entries`, that about scalars is inverted as a dense one, which gives shorter forms.
+    """
+
+    state: State
+    exact: bool = False
+    by_entries: bool = True
+
+    def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
+        state, layout = self.state, layout_for(coordinates, "short", "vech")
+        form = free_coordinates.in_free_coordinates(state.family.information, state.family)
+        reference: Any = matrices.Information(state.declared, layout, size)
+        if closes(state.family.cumulant):
+            reference = kernels.Information(free_of(state), layout, size)
+        return read_off(state, Blocks(_times(form, size), layout), "J", reference)
+
+    def bound(self, targets: Targets, size: sp.Expr, coordinates: str, inverted: bool) -> Claim:
+        layout = layout_for(coordinates, "symmetrized", "dual vech")
+        state, aims = _with_targets(self.state, targets)
+        family, free = state.family, free_of(state)
+        reference = kernels.Bound(free, aims, layout, size, inverted)
+        form = free_coordinates.relevant_part(family, aims)
+        used = {c.symbol.name for c in form.coordinates}
+        free = replace(
+            free, coordinates=tuple(c for c in free.coordinates if c.symbol.name in used)
+        )
+        short = nullity(free.information, free, state.blank)
+        involved = sp.Tuple(*(x for _, x in aims), *(c.symbol for c in form.coordinates))
+        if self.by_entries and not involved.has(sp.MatrixExpr):
+            result = dense.times(
+                _by_entries(form, family, aims, inverted), size if inverted else 1 / size
+            )
+            state = with_full_rank(state, form, result.expr, free.information, short)
+            return state.claim(replace(result, conditions=state.family.conditions), reference)
+        found = _times(free_coordinates.bound(form, family, aims, short), 1 / size)
+        found = _inverse(found, family) if inverted else found
+        state = with_full_rank(state, form, found.expr, free.information, short)
+        return read_off(state, Blocks(found, layout), "B", reference, self.exact)
+
+    def root_determinant(self) -> Claim:
+        family = self.state.family
+        if matrix := next((p.name for p in family.params if p.is_Matrix), None):
+            raise NoClosedFormError(
+                f"Jeffreys' prior is found for scalar parameters, and {matrix} is not one. "
+                f'Make it known with fix("{matrix}"), or write it out in its entries.'
+            )
+        information, back = _as_scalars(family.information, family)
+        coupled = max(map(len, as_matrix(information.expr).connected_components()))
+        if coupled > (_MOST_COUPLED - 2 if back else _MOST_COUPLED):
+            raise NoClosedFormError(
+                f"The determinant of the information about {coupled} coupled parameters is too "
+                "long to write out. Take that of the value of fisher().compile()."
+            )
+        result = _restored(priors.root_determinant(information), family, back)
+        return self.state.claim(result, free_of(self.state, kernels.RootDeterminant))
+
+
+def free_of(state: State, kind: Any = kernels.Free, *more: Any) -> Any:
+    """A reference of this kind for the state's free coordinates."""
+    return kind(state.declared, free_coordinates.free_coordinates(state.family)[0], *more)
+
+
+def read_off(state: State, blocks: Blocks, name: str, reference: Any, exact: bool = False) -> Claim:
+    """The matrix of a form."""
+    expr = blocks.matrix(state.family.words)
+    last = step("the matrix is read off its bilinear form", label(name, expr), expr)
+    return state.claim(state.family.result(expr, last), reference, blocks, exact)
+
+
+def _times(form: Form, factor: sp.Expr) -> Form:
+    return replace(form, expr=factor * form.expr)
+
+
+def _with_targets(state: State, targets: Targets) -> tuple[State, tuple[Target, ...]]:
+    """The mean of the estimator of each target. One that is a parameter keeps its name."""
+    stated = targets.exprs if targets.stated else ()
+    state = state.admitting(*stated, *targets.biases)
+    exprs, shifts = state.bindings.general((stated, targets.biases))
+    family, whole = state.family, [*exprs, *shifts]
+    state = state.provided(
+        *value_conditions(whole, family.domain, family.conditions),
+        *away_from_corners(sp.Tuple(*whole), family.params, family.words),
+    )
+    own, named = {c.symbol: c for c in family.coordinates}, bounds.as_targets(exprs, family.words)
+    aims = tuple((own.get(x, c) if exprs.count(x) == 1 else c, x) for c, x in named)
+    aims = aims or free_coordinates.own_targets(family)
+    if not shifts:
+        return state, aims
+    if [getattr(x, "shape", ()) for x in shifts] != [getattr(x, "shape", ()) for _, x in aims]:
+        raise DeclarationError(
+            f"bias= needs one part for each of the {len(aims)} targets, in its shape."
+        )
+    means = [total(x, b) if b.is_Matrix else x + b for (_, x), b in zip(aims, shifts, strict=True)]
+    return state, bounds.as_targets(means, family.words)
+
+
+def _inverse(form: Form, family: Family) -> Form:
+    if any(c.symmetric for c in form.coordinates):
+        raise NoClosedFormError(
+            "The efficient information is found for scalars and vectors. For a symmetric matrix, "
+            'invert the value of crlb(coordinates="vech").'
+        )
+    try:
+        return inverse_form(form, family.words)
+    except ZeroDivisionError:
+        raise SingularInformationError(
+            "The targets are constant, or functions of each other, so their information is not "
+            "finite. Keep those that vary independently."
+        ) from None
+
+
+def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
+    """The information as a result in scalar symbols, each named after the trace that it hides."""
+    plain, back = masked(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
+    short = {mask: mask if x.has(sp.ImmutableMatrix) else with_sizes(x) for mask, x in back.items()}
+    named = {mask: sp.Symbol(f"{name} ", real=True) for mask, name in short.items()}
+    if len(named) > _MOST_TRACES:
+        raise NoClosedFormError(
+            f"This information has {len(named)} different traces, and at most {_MOST_TRACES} are "
+            "inverted in symbols. Invert the value of fisher().compile(), or declare a free "
+            'covariance as cov="C" with "C in PD(d)" in params=.'
+        )
+    size = len(form.coordinates)
+    result = family.result(sp.ImmutableMatrix(size, size, list(plain.xreplace(named))))
+    scalar = tuple(c for c in result.conditions if not c.has(sp.MatrixExpr))
+    return replace(result, conditions=scalar), {named[mask]: x for mask, x in back.items()}
+
+
+def _restored(result: Result, family: Family, back: dict[sp.Basic, sp.Basic]) -> Result:
+    return replace(substituted(result, back), conditions=family.conditions)
+
+
+def _by_entries(form: Form, family: Family, targets: Sequence[Target], inverted: bool) -> Result:
+    information, back = _as_scalars(form, family)
+    params, exprs = [c.symbol for c in form.coordinates], [expr for _, expr in targets]
+    result = dense.bound(information, params, exprs, sp.Tuple())
+    result = dense.efficient_information(result) if inverted else result
+    return _restored(result, family, back)

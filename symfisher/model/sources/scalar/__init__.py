@@ -1,0 +1,1 @@
+"""Sources whose parameters and observations are scalars."""
