@@ -180,7 +180,9 @@ class Model(Public):
         """Whether the information between two parameters, or two lists of them, is zero."""
         rows, columns = ([parameter(self._scope, x) for x in listed(g)] for g in (first, second))
         information = self.fisher()
-        return all(information.block(row, column)._is_zero for row in rows for column in columns)
+        return all(
+            information[row.name, column.name]._is_zero for row in rows for column in columns
+        )
 
     def orthogonal_parameter(self, to: Input) -> Formula:
         """In a model with two parameters, one orthogonal to `to`; any function of it is too."""

@@ -48,7 +48,7 @@ def report(
     `symbols` gives the spelling of names, and `steps=False` leaves the derivations out.
 
     >>> import symfisher as sf
-    >>> sf.report(sf.families.poisson(), title=MatrixSet.COUNTS).splitlines()[-1]
+    >>> sf.report(sf.families.poisson(), title="Counts").splitlines()[-1]
     '\\\\end{document}'
     """
     parts = list(_parts(contents, {"n": n, "given": given}))

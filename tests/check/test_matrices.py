@@ -7,6 +7,7 @@ import sympy as sp
 from model.cumulants.direct import d, p
 
 import symfisher as sf
+from symfisher import check
 from symfisher.algebra.matrix.nodes import Symmetrizer, scaled
 from symfisher.check.matrices.checks import examine
 
@@ -24,9 +25,8 @@ QUESTIONS = {
 
 
 def verdict(formula, expr, thorough=False):
-    return examine(
-        replace(formula._claim.result, expr=expr), formula._claim.reference, thorough
-    ).verdict
+    run = check.thorough if thorough else check.quick
+    return run(replace(formula._claim.result, expr=expr), formula._claim.reference).verdict
 
 
 @pytest.fixture(scope="module")
@@ -65,7 +65,9 @@ def test_a_wrong_inverse_mean_map_fails_everything_in_the_mean():
 
 
 def test_an_interval_that_is_too_wide_or_too_narrow():
-    formula = sf.families.wishart(d, p).segment(sf.circulant(d, (0, 1)), sf.identity(d))._ends
+    formula = (
+        sf.families.wishart(d, p).segment(sf.circulant(d, (0, 1)), sf.identity(d))._source._ends
+    )
     assert verdict(formula, sp.Tuple(-sp.S.Half, sp.S.Half)) == "disagrees"
     assert verdict(formula, sp.Tuple(-sp.oo, formula._claim.result.expr[1])) == "disagrees"
 

@@ -57,23 +57,24 @@ class Estimator(Public):
     """A function of n independent observations. Its results are exact in n, or else marked ≈.
 
     For a list of estimators the means are columns, and the variance and the bound are matrices.
+    `formula` is the estimator itself.
     Along a segment of matrices, form="eigenvalues" writes a result by the segment's eigenvalues.
     """
 
     def __init__(self, statistic: Formula, law: SamplingLaw) -> None:
-        self._statistic, self._law = statistic, law
+        self.formula, self._law = statistic, law
 
     @property
     def expr(self) -> sp.Basic:
         """The estimator in sample means, which for scalars are calls of `Function("mean")`."""
-        return self._statistic.expr
+        return self.formula.expr
 
     def latex(self) -> str:
-        return self._statistic.latex()
+        return self.formula.latex()
 
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
         """A function of scalar data along the last axis, or of the mean matrix in `expr`."""
-        return self._statistic.compile(backend)
+        return self.formula.compile(backend)
 
     def __call__(self, data: Any, /, **known: Any) -> Any:
         """The estimate from one sample, whose first axis runs over the observations."""
@@ -121,10 +122,10 @@ class Estimator(Public):
         return self.expr
 
     def _repr_latex_(self) -> str:
-        return self._statistic._repr_latex_()
+        return self.formula._repr_latex_()
 
     def __repr__(self) -> str:
-        return repr(self._statistic)
+        return repr(self.formula)
 
 
 class EfficientEstimator(Estimator):
@@ -137,13 +138,13 @@ class EfficientEstimator(Estimator):
 
     def _repr_latex_(self) -> str:
         shown = rf"{self.latex()} \text{{ is efficient for }} {self.target.latex()}"
-        return for_notebook(shown, self._statistic, self.target)
+        return for_notebook(shown, self.formula, self.target)
 
     def __repr__(self) -> str:
         entries = (as_matrix(formula.expr) for formula in (self, self.target))
         pairs = (map(present.text_of, pair) for pair in zip(*entries, strict=True))
         shown = "\n".join(" is efficient for ".join(pair) for pair in pairs)
-        return with_caveats(shown, self._statistic, self.target)
+        return with_caveats(shown, self.formula, self.target)
 
 
 def _is_by_eigenvalues(form: str | None) -> bool:
