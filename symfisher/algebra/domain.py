@@ -40,6 +40,14 @@ class Variable:
         return replace(self, lower=self.lower.xreplace(values), upper=self.upper.xreplace(values))
 
 
+def range_of_sign(sign: int | None) -> tuple[sp.Expr, sp.Expr]:
+    return sp.S.Zero if sign == 1 else -sp.oo, sp.S.Zero if sign == -1 else sp.oo
+
+
+def assumptions_of_sign(sign: int | None) -> dict[str, bool]:
+    return {"positive" if sign == 1 else "negative" if sign == -1 else "real": True}
+
+
 End = tuple[sp.Basic, str]  # a symbol, with "lower" or "upper"
 
 

@@ -8,19 +8,14 @@ from itertools import product
 
 import sympy as sp
 
-from symfisher.algebra.domain import Variable
+from symfisher.algebra.corners import nonzero
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.conditions import where_real
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.switches import ROUNDINGS, SWITCHES
 
 # A slope that holds one of these may vanish on a whole region, where neither limit applies.
-_FLAT_IN_PLACES = (
-    sp.Min,
-    sp.Max,
-    sp.Abs,
-    sp.sign,
-    sp.floor,
-    sp.ceiling,
-    sp.Heaviside,
-    sp.Piecewise,
-)
+_FLAT_IN_PLACES = (*SWITCHES, *ROUNDINGS)
 
 
 @dataclass(frozen=True)
@@ -33,37 +28,19 @@ class Limit:
 
 
 def provable(gap: sp.Expr, strict: bool, variables: Sequence[Variable]) -> bool:
-    """Whether gap > 0, or gap >= 0, can be shown throughout the variables' ranges."""
+    """Say whether gap > 0, or gap >= 0, can be shown throughout the variables' ranges."""
     if gap.is_extended_positive if strict else gap.is_extended_nonnegative:
         return True
-    if gap.is_Pow and gap.exp.is_real:
-        return provable(gap.base, strict or not gap.exp.is_positive, variables)
-    if gap.is_Mul:
-        sign, unknown = _known_sign(gap, variables)
-        if unknown.is_Add:
-            return provable(sign * unknown, strict, variables)
-        return sign > 0 if unknown == 1 else not strict and bool((sign * unknown).is_nonnegative)
-    last = next((v for v in reversed(variables) if gap.has(v.symbol)), None)
-    if last is None or not gap.is_polynomial(last.symbol):
+    domain = Domain(tuple(variables))
+    # A proof of a sign takes for granted that each part has a real value.
+    if (
+        gap.is_number
+        or sign_of(gap, domain) not in ((1,) if strict else (0, 1))
+        or where_real(gap, domain)
+    ):
         return False
-    slope = gap.diff(last.symbol)
-    curvature = slope.diff(last.symbol)
-    if curvature.has(last.symbol):
-        return False
-
-    def at(ends: sp.Expr, extreme: type, closed: bool) -> bool:
-        return any(
-            provable(gap.xreplace({last.symbol: end}), strict and closed, variables)
-            for end in _alternatives(ends, extreme)
-            if not end.has(sp.oo, -sp.oo, sp.Piecewise)
-        )
-
-    lower, upper = (last.lower, sp.Max, last.lower_closed), (last.upper, sp.Min, last.upper_closed)
-    if provable(slope, True, variables):
-        return at(*lower)
-    if provable(-slope, True, variables):
-        return at(*upper)
-    return provable(-curvature, True, variables) and at(*lower) and at(*upper)
+    divisors = [power.base for power in gap.atoms(sp.Pow) if power.exp.is_negative]
+    return not any(nonzero(part, domain) for part in (*divisors, *[gap] * strict))
 
 
 def linear_parts(gap: sp.Expr, variables: Sequence[Variable]) -> list[sp.Expr]:
@@ -135,10 +112,6 @@ def bounded(
         for lower, upper in product(_unconditional(lowers), _unconditional(uppers))
     ]
     return variable, widths
-
-
-def _alternatives(value: sp.Expr, extreme: type) -> tuple[sp.Expr, ...]:
-    return value.args if value.func is extreme else (value,)
 
 
 def _known_sign(value: sp.Expr, variables: Sequence[Variable]) -> tuple[int, sp.Expr]:

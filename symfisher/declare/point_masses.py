@@ -7,14 +7,15 @@ import sympy as sp
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.switches import STEPS, gaps_of
 from symfisher.declare.records import Law
 
-_STEPS = (sp.sign, sp.Heaviside)
+_SIGNS = (sp.sign, sp.Heaviside)
 
 
 def point_mass(law: Law) -> sp.Basic | None:
     """An equation such as x = 0, where the density has a branch that holds only there."""
-    tests = list(sp.ordered(law.density.atoms(sp.Rel, sp.KroneckerDelta, *_STEPS)))
+    tests = list(sp.ordered(law.density.atoms(*STEPS)))
     for variable in (v for v in law.support.variables if not v.integer):
         x = variable.symbol
         roots = {test: _root(test, x) for test in tests if x in test.free_symbols}
@@ -35,13 +36,9 @@ def refusal(atom: sp.Basic) -> str:
     )
 
 
-def _gap(test: sp.Basic) -> sp.Expr:
-    return test.args[0] if isinstance(test, _STEPS) else test.args[0] - test.args[1]
-
-
 def _root(test: sp.Basic, x: sp.Symbol) -> sp.Expr | None:
     """The one zero of a line, or of its size or a power of it."""
-    base = _gap(test).as_independent(x, as_Add=False)[1].as_base_exp()[0]
+    base = gaps_of(test)[0].as_independent(x, as_Add=False)[1].as_base_exp()[0]
     line = as_linear(base.args[0] if isinstance(base, sp.Abs) else base, x)
     return line[1] if line else None
 
@@ -50,14 +47,14 @@ def _stands_alone(law: Law, variable: Variable, point: sp.Expr, tests: list[sp.B
     def form(side: int) -> sp.Expr:
         chosen = {}
         for test in tests:
-            sign = sign_of(_gap(test).xreplace({variable.symbol: point + side}), law.domain)
+            sign = sign_of(gaps_of(test)[0].xreplace({variable.symbol: point + side}), law.domain)
             sign = side if sign is None else sign
-            rest = test.args[1:] if isinstance(test, _STEPS) else (0,)
+            rest = test.args[1:] if isinstance(test, _SIGNS) else (0,)
             chosen[test] = test.func(sign, *rest)
         return law.density.xreplace(chosen)
 
     ends = ((-1, variable.lower, variable.lower_closed), (1, variable.upper, variable.upper_closed))
     beside = [form(side) for side, end, closed in ends if not (closed and end == point)]
     # Between two different pieces, a sign or a step function takes a middle value.
-    is_middle = len(set(beside)) > 1 and all(isinstance(test, _STEPS) for test in tests)
+    is_middle = len(set(beside)) > 1 and all(isinstance(test, _SIGNS) for test in tests)
     return form(0) not in (0, *beside) and not is_middle

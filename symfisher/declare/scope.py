@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.calculus import plainly_spelt
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import names
@@ -137,9 +138,7 @@ class Scope:
             raise DeclarationError(f'{keyword}= takes a name, such as "t", not {name}.')
         roles = self._roles()
         if found := names.find(text, roles):
-            other = next(
-                f"{text}{i}" for i in range(1, len(roles) + 2) if f"{text}{i}" not in roles
-            )
+            other = next(numbered_names(text, roles, 1))
             raise DeclarationError(
                 f"The model already uses {found} as {ROLE_NAMES[roles[found]]}. "
                 f'Choose another name, as in {keyword}="{other}".'
@@ -196,12 +195,8 @@ class Scope:
         by_place = sorted(added.symbols, key=lambda symbol: new[symbol.name].place)
         params = [symbol for symbol in by_place if new[symbol.name].role == "params"]
         observed = [symbol for symbol in by_place if new[symbol.name].role == "over"]
-        support = Domain(
-            tuple(v for v in added.variables if v.symbol in observed),
-            matrices=tuple(m for m in added.matrices if m.symbol in observed),
-        )
         domain = self.domain + _without(added, observed)
-        support = self.support + support
+        support = self.support + added.split(observed)[0]
         scope = replace(self, domain=domain, params=(*self.params, *params), support=support)
         return scope._noting_own_symbols(trees)
 
@@ -252,11 +247,8 @@ def _param_clauses(params: Any) -> list[Clause]:
 
 
 def _without(domain: Domain, symbols: Sequence[sp.Basic]) -> Domain:
-    return Domain(
-        tuple(_freed(v, symbols) for v in domain.variables if v.symbol not in symbols),
-        tuple(c for c in domain.constraints if not c.has(*symbols)),
-        tuple(m for m in domain.matrices if m.symbol not in symbols),
-    )
+    rest = domain.without(symbols)
+    return replace(rest, variables=tuple(_freed(v, symbols) for v in rest.variables))
 
 
 def _freed(variable: Variable, symbols: Sequence[sp.Basic]) -> Variable:

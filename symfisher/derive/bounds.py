@@ -7,17 +7,16 @@ from dataclasses import replace
 
 import sympy as sp
 
+from symfisher.algebra.corners import necessary, where_differentiable
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import jacobian
-from symfisher.algebra.scalar.conditions import essential, where_real
+from symfisher.algebra.scalar.conditions import narrowed, where_real
 from symfisher.algebra.scalar.linear import independent_columns, null_space
-from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.likelihood import require_no_steps
 from symfisher.derive.shapes import as_matrix, label, squeezed
 from symfisher.errors import DeclarationError, SingularInformationError
-from symfisher.expect.pieces import gaps_of, switches
 from symfisher.result import Result, step
 
 BOUND = sp.Symbol("B")
@@ -69,18 +68,8 @@ def where_smooth(
             f"The target {squeezed(sp.Matrix(targets))} is not real for any declared value. "
             "Check the signs under its roots and logarithms."
         )
-    gaps = (gap for switch in switches(whole, *params) for gap in gaps_of(switch))
-    # At a pole inside one of these, the target jumps and its slope stays finite.
-    bounded = sp.Tuple(*whole.atoms(sp.atan, sp.tanh, sp.erf))
-    divisors = [p.base for p in bounded.atoms(sp.Pow) if p.exp.is_negative]
-    divisors += [f.args[0] for f in whole.atoms(sp.acot)]
-    poles = [d for d in divisors if d.has(*params) and sign_of(d, domain) is None]
-    # These touch 0 without crossing it, which a proof of their sign passes over.
-    turns = [1 - f.args[0] ** 2 for f in whole.atoms(sp.asin, sp.acos) if f.has(sp.sin, sp.cos)]
-    roots = (p.base for p in whole.atoms(sp.Pow) if p.base.is_Add and not p.exp.is_integer)
-    turns += [base for base in roots if base.is_nonnegative and not base.is_positive]
-    corners = [sp.Ne(gap, 0, evaluate=False) for gap in (*gaps, *poles)]
-    return (*essential((*real, *corners), domain), *(sp.Ne(t, 0, evaluate=False) for t in turns))
+    corners = where_differentiable(whole, params, narrowed(domain, *real))
+    return necessary((*real, *corners), domain)
 
 
 def efficient_information(bound: Result) -> Result:

@@ -4,12 +4,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.matrix.calculus import coordinates_of, second_differential
+from symfisher.algebra.matrix.definite import (
+    definite_sign,
+    definiteness,
+    scalar_sign,
+    with_signed_masks,
+)
+from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.matrix.words import Words, letters_of, masked, spelt
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
@@ -17,7 +27,7 @@ from symfisher.errors import NoClosedFormError
 
 _LINEAR = (sp.Transpose, sp.Trace, sp.Sum, MatrixElement)
 _LOG_CONVEX = (sp.cosh, sp.gamma, sp.beta, sp.besselk)
-_MOST_OPERATIONS = 1500
+_MOST_OPERATIONS, _MOST_PIVOTS = 1500, 3
 
 
 @dataclass(frozen=True)
@@ -25,15 +35,19 @@ class Convexity:
     """Rules of composition. They prove that a Hessian is semi-definite wherever it is real."""
 
     params: tuple[sp.Basic, ...]
-    domain: Domain
+    words: Words
+
+    @property
+    def domain(self) -> Domain:
+        return self.words.domain
 
     def sign(self, expr: sp.Expr) -> int | None:
-        return sign_of(expr, self.domain)
+        return scalar_sign(expr, self.words)
 
     def by_hessian(self, expr: sp.Expr) -> bool:
-        own = tuple(p for p in self.params if expr.has(p))
-        pivots = _unsigned_pivots(expr, own, self.domain)
-        return len(own) <= 3 and next(pivots, True) is True
+        if not expr.has(sp.MatrixExpr):
+            return _has_semidefinite_hessian(expr, self.params, self.domain)
+        return self._is_fraction(expr) or self._as_scalars(expr) or self._by_differential(expr)
 
     def is_square(self, expr: sp.Expr) -> bool:
         """Whether this is the squared length of something affine."""
@@ -41,6 +55,10 @@ class Convexity:
             return self.sign(expr) == 1
         if expr.is_Add:
             return all(map(self.is_square, expr.args))
+        middle = self._between_affine(expr)
+        if middle is not None and not middle.has(*self.params):
+            found = definiteness(middle, self.words)
+            return found is not None and found.sign == 1
         factor, rest = self._split(expr)
         if factor != 1:
             return self.sign(factor) == 1 and self.is_square(rest)
@@ -201,12 +219,62 @@ class Convexity:
                 gap -= body.args[0] if body is part else sp.Sum(body.args[0], *part.limits)
         return bool(sp.expand(gap) == 0)
 
+    def _between_affine(self, expr: sp.Expr) -> sp.MatrixExpr | None:
+        """M, if this is tr(Aᵀ M A) with an affine A."""
+        if not isinstance(expr, sp.Trace) or (
+            isinstance(expr.arg, sp.MatMul) and expr.arg.as_coeff_matrices()[0] != 1
+        ):
+            return None
+        word = letters_of(expr.arg)
+        half = len(word) // 2
+        for turn in (word[k:] + word[:k] for k in range(len(word) if half else 0)):
+            side = spelt(turn[-half:])
+            if self.words.reversed(turn[:half]) == turn[-half:] and self.is_affine(side):
+                return spelt(turn[half:-half], side.rows)
+        return None
+
+    def _is_fraction(self, expr: sp.Expr) -> bool:
+        """tr(Aᵀ S⁻¹ A) is convex in A and a positive definite S together."""
+        factor, rest = self._split(expr)
+        middle = self._between_affine(rest)
+        if middle is None or not (sign := definite_sign(middle, self.words)):
+            return False
+        return self.sign(factor) == sign and self.is_affine(self.words.normal(sp.Inverse(middle)))
+
+    def _as_scalars(self, expr: sp.Expr) -> bool:
+        """For a function of affine traces, entries and sums."""
+        (plain,), back = with_signed_masks([expr], self.words)
+        moving = tuple(mask for mask, atom in back.items() if atom.has(*self.params))
+        scalars = (*moving, *(p for p in self.params if not p.is_Matrix))
+        domain = self.domain.extended(*map(Variable, back))
+        is_plain = all(map(self.is_affine, back.values()))
+        return is_plain and _has_semidefinite_hessian(plain, scalars, domain)
+
+    def _by_differential(self, expr: sp.Expr) -> bool:
+        """Whether the second one is a sum of terms tr(Uᵀ A U B) with semi-definite A and B."""
+        own, words = [p for p in self.params if expr.has(p)], self.words
+        if len(own) != 1 or not expr.free_symbols <= {*self.domain.symbols, *self.params}:
+            return False
+        (only,) = coordinates = coordinates_of(own, self.domain)
+        with suppress(NoClosedFormError):
+            form = Form(second_differential(expr, coordinates, words), coordinates)
+            plain, back = masked(words.normal(form.at([only.left], [only.left])))
+            moving = {mask: atom for mask, atom in back.items() if atom.has(only.left)}
+            return bool(moving) and all(
+                isinstance(atom, sp.Trace)
+                and not (weight := plain.diff(mask)).has(*moving)
+                and (sign := _sign_of_square(atom.arg, only.left, words))
+                and scalar_sign(weight.xreplace(back), words) == sign
+                for mask, atom in moving.items()
+            )
+        return False
+
 
 def where_convex(
     function: sp.Expr, params: tuple[sp.Basic, ...], domain: Domain
 ) -> tuple[sp.Basic, ...]:
     """The conditions for a function of scalars, none if it is proved convex."""
-    if Convexity(params, domain).proves(function):
+    if Convexity(params, Words(domain)).proves(function):
         return ()
     pivots = list(_unsigned_pivots(function, params, domain))
     if None in pivots:
@@ -215,6 +283,11 @@ def where_convex(
             "long to work out. Declare its parameters as one vector."
         )
     return tuple(sp.Ge(pivot, 0, evaluate=False) for pivot in dict.fromkeys(pivots))
+
+
+def _has_semidefinite_hessian(expr: sp.Expr, params: tuple[sp.Basic, ...], domain: Domain) -> bool:
+    own = tuple(param for param in params if expr.has(param))
+    return len(own) <= _MOST_PIVOTS and next(_unsigned_pivots(expr, own, domain), True) is True
 
 
 def _unsigned_pivots(
@@ -243,3 +316,17 @@ def _is_nonnegative(expr: sp.Expr, domain: Domain) -> bool:
             expr = expr.xreplace({node: (1 + excess) / node.args[1]})
             domain = domain.extended(Variable(excess, sp.S.Zero))
     return sign_of(expr, domain) in (0, 1)
+
+
+def _sign_of_square(matrix: sp.MatrixExpr, direction: sp.MatrixSymbol, words: Words) -> int | None:
+    word = tuple(
+        single
+        for x in letters_of(matrix)
+        for single in ([x._replace(power=sp.S.One)] * x.power if x.base == direction else [x])
+    )
+    places = [k for k, letter in enumerate(word) if letter.base == direction]
+    if len(places) != 2 or words.reversed((word[places[0]],)) != (word[places[1]],):
+        return None
+    parts = (word[places[0] + 1 : places[1]], word[places[1] + 1 :] + word[: places[0]])
+    signs = [definiteness(spelt(part), words) for part in parts]
+    return None if None in signs else int(sp.prod(found.sign for found in signs if found))

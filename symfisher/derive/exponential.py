@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Domain, Variable, range_of_sign
 from symfisher.algebra.scalar.calculus import jacobian, substituted
 from symfisher.algebra.scalar.conditions import narrowed, where_real
-from symfisher.algebra.scalar.equations import system_solutions
+from symfisher.algebra.scalar.equations import inverse_map
 from symfisher.algebra.scalar.linear import independent_columns
-from symfisher.algebra.scalar.probe import probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Cumulant, Law
@@ -45,28 +43,19 @@ def mean_map(cumulant: Cumulant) -> sp.ImmutableMatrix:
 
 
 def mean_ranges(cumulant: Cumulant) -> list[tuple[sp.Expr, sp.Expr]]:
-    """Limits on each mean: exact for one parameter where they can be found, else by its sign."""
-    ranges = []
-    for mean in mean_map(cumulant):
-        sign = sign_of(mean, cumulant.domain)
-        ranges.append((sp.S.Zero if sign == 1 else -sp.oo, sp.S.Zero if sign == -1 else sp.oo))
-    if len(ranges) == 1:
-        ends = _ends_of_mean(cumulant)
-        ranges = [
-            tuple(rough if end is None else end for rough, end in zip(ranges[0], ends, strict=True))
-        ]
-    return ranges
+    """Return limits on each mean: exact for one parameter if they are found, else by its sign."""
+    ranges = [range_of_sign(sign_of(mean, cumulant.domain)) for mean in mean_map(cumulant)]
+    if ranges[1:]:
+        return ranges
+    lower, upper = _ends_of_mean(cumulant)
+    return [(ranges[0][0] if lower is None else lower, ranges[0][1] if upper is None else upper)]
 
 
 def _ends_of_mean(cumulant: Cumulant) -> list[sp.Expr | None]:
-    over = Range(cumulant.domain.variable(cumulant.params[0]), _known(cumulant))
+    over = Range(
+        cumulant.domain.variable(cumulant.params[0]), cumulant.domain.without(cumulant.params)
+    )
     return [limit_at(mean_map(cumulant)[0], side, over) for side in (1, -1)]
-
-
-def _known(cumulant: Cumulant) -> Domain:
-    variables = tuple(v for v in cumulant.domain.variables if v.symbol not in cumulant.params)
-    constraints = tuple(c for c in cumulant.domain.constraints if not c.has(*cumulant.params))
-    return Domain(variables, constraints)
 
 
 def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
@@ -77,45 +66,29 @@ def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
             "The cumulant is not strictly convex, so the mean does not determine the parameters. "
             "Declare the family with a redundant parameter set to a constant."
         )
-    symbols, domain = [m.symbol for m in means], _known(cumulant).extended(*means)
+    symbols, domain = (
+        [m.symbol for m in means],
+        cumulant.domain.without(cumulant.params).extended(*means),
+    )
     steps = [step("cumulant function", CUMULANT, cumulant.function)]
     steps += [
         step("the mean is its slope", m, slope, via=sp.Derivative(CUMULANT, s))
         for m, slope, s in zip(symbols, gradient, params, strict=True)
     ]
-    equations = [slope - m for slope, m in zip(gradient, symbols, strict=True)]
-    for solution in system_solutions(equations, params, cumulant.domain.extended(*means)):
-        if _inverts(solution, cumulant, dict(zip(symbols, gradient, strict=True))):
-            if params[1:] or cumulant.domain.constraints or None in _ends_of_mean(cumulant):
-                domain = where_defined(solution, cumulant.domain.conditions, domain)
-            expr = squeezed(tidy(sp.ImmutableMatrix([solution[s] for s in params]), domain))
-            steps += [
-                step("inverse mean", s, e) for s, e in zip(params, as_matrix(expr), strict=True)
-            ]
-            return Result(expr, domain, steps=tuple(steps))
-    unknowns = Domain(
-        tuple(v for v in cumulant.domain.variables if v.symbol in params),
-        tuple(c for c in cumulant.domain.constraints if c.has(*params)),
-    )
-    root = Root(unknowns, cumulant.function, tuple(symbols))
+    if solution := inverse_map(dict(zip(means, gradient, strict=True)), params, cumulant.domain):
+        if params[1:] or cumulant.domain.constraints or None in _ends_of_mean(cumulant):
+            domain = preimage(solution, cumulant.domain.conditions, domain)
+        column = tidy(sp.ImmutableMatrix([solution[s] for s in params]), domain)
+        steps += [step("inverse mean", s, e) for s, e in zip(params, column, strict=True)]
+        return Result(squeezed(column), domain, steps=tuple(steps))
+    root = Root(cumulant.domain.split(params)[0], cumulant.function, tuple(symbols))
     return Result(squeezed(sp.Matrix(params)), domain, where=(root,), steps=tuple(steps))
 
 
-def _inverts(
-    solution: dict[sp.Symbol, sp.Expr], cumulant: Cumulant, means: dict[sp.Symbol, sp.Expr]
-) -> bool:
-    """Is this the branch that leads back to the canonical parameters?"""
-    return all(
-        math.isclose(value_at(substituted(root, means), point), point[param], rel_tol=1e-8)
-        for point in probes(cumulant.domain, 6)
-        for param, root in solution.items()
-    )
-
-
-def where_defined(
+def preimage(
     solution: dict[sp.Symbol, sp.Expr], limits: Sequence[sp.Basic], domain: Domain
 ) -> Domain:
-    """The part of the domain where an inverse map is real and lands within the limits."""
+    """Return the part of the domain where an inverse map is real and lands within the limits."""
     domain = narrowed(domain, *where_real(sp.Tuple(*solution.values()), domain))
     limits = [c for c in limits if c.has(*solution)]
     return narrowed(domain, *carried(limits, solution, domain))

@@ -15,6 +15,7 @@ from symfisher.algebra.scalar.conditions import narrowed
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import combinations_of
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.switches import ROUNDINGS, switches
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare import Law
 from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
@@ -27,7 +28,6 @@ from symfisher.expect import (
     has_identities,
     unevaluated,
 )
-from symfisher.expect.pieces import switches
 from symfisher.result import Expectation, Result, Step, step
 
 LOG_DENSITY, INFORMATION, MASS = sp.Symbol("ell"), sp.Symbol("I"), sp.Symbol("Z")
@@ -76,7 +76,7 @@ def require_no_steps(exprs: Sequence[sp.Expr], params: Sequence[sp.Basic]) -> No
     """A derivative of 0 between the steps would pass for a lack of information."""
     whole = sp.Tuple(*exprs)
     for param in params:
-        rounded = [f for f in whole.atoms(sp.floor, sp.ceiling, sp.Mod) if f.has_free(param)]
+        rounded = [f for f in whole.atoms(*ROUNDINGS) if f.has_free(param)]
         found = rounded or switches(whole, param)
         if rounded or (found and jacobian(exprs, [param]).is_zero_matrix):
             raise NotRegularError(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from itertools import count
+from collections.abc import Sequence
 
 import sympy as sp
+
+from symfisher.algebra.names import unused_name as unused_name
 
 
 def as_matrix(expr: sp.Basic) -> sp.ImmutableMatrix:
@@ -29,9 +30,3 @@ def symmetric(size: int, entries: Sequence[sp.Expr]) -> sp.ImmutableMatrix:
     """The matrix with these entries in its upper triangle, row by row."""
     found = dict(zip(upper_triangle(size), entries, strict=True))
     return sp.ImmutableMatrix(size, size, lambda i, j: found[min(i, j), max(i, j)])
-
-
-def unused_name(name: str, symbols: Iterable[sp.Basic]) -> str:
-    """`name`, with as few primes spelt out as keep it apart from these symbols."""
-    taken = {symbol.name for symbol in symbols}
-    return next(found for n in count() if (found := name + "_" * n) not in taken)

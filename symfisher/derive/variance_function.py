@@ -2,20 +2,17 @@
 
 from __future__ import annotations
 
-import math
-
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.antiderivatives import antiderivative
 from symfisher.algebra.scalar.calculus import substituted
-from symfisher.algebra.scalar.equations import solutions
+from symfisher.algebra.scalar.equations import inverse_map
 from symfisher.algebra.scalar.field import summands
 from symfisher.algebra.scalar.normal import powers, with_normal_atoms
-from symfisher.algebra.scalar.probe import probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
-from symfisher.derive.exponential import CUMULANT, where_defined
+from symfisher.derive.exponential import CUMULANT, preimage
 from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.shapes import unused_name
 from symfisher.errors import NoClosedFormError
@@ -68,21 +65,16 @@ def _nonzero(expr: sp.Expr) -> sp.Basic:
 def inverse_link(forward: Result, mean: sp.Symbol, canonical: sp.Symbol) -> Result:
     """The mean as a function of the canonical parameter, over the range of the link."""
     domain, variable = forward.domain, forward.domain.variable(mean)
-    known = Domain(
-        tuple(v for v in domain.variables if v != variable),
-        tuple(c for c in domain.constraints if not c.has(mean)),
-    )
+    known = domain.without([mean])
     ends = [limit_at(forward.expr, side, Range(variable, known)) for side in (1, -1)]
     image = Variable(
         canonical,
         *(-side * sp.oo if end is None else end for side, end in zip((1, -1), ends, strict=True)),
     )
-    for inverse in solutions(forward.expr - canonical, mean, domain.extended(image)) or []:
-        back = substituted(inverse, {canonical: forward.expr})
-        if all(math.isclose(value_at(back, p), p[mean], rel_tol=1e-8) for p in probes(domain, 6)):
-            within = where_defined({mean: inverse}, domain.conditions, known.extended(image))
-            steps = (*forward.steps, step("inverse of the link", mean, inverse, within))
-            return Result(inverse, within, forward.conditions, steps=steps)
+    if inverse := inverse_map({image: forward.expr}, [mean], domain):
+        within = preimage(inverse, domain.conditions, known.extended(image))
+        steps = (*forward.steps, step("inverse of the link", mean, inverse[mean], within))
+        return Result(inverse[mean], within, forward.conditions, steps=steps)
     raise NoClosedFormError(
         f"The link {canonical} = {forward.expr} cannot be solved for {mean}. "
         "cumulant(in_the_mean=True) gives the cumulant as a function of the mean."
@@ -97,11 +89,7 @@ def cumulant(
     constant = sp.Add(*(c * term for term, c in summands(value).items() if not term.has(canonical)))
     expr = tidy(value - constant, inverse.domain)
     conditions = tuple(dict.fromkeys(inverse.conditions + in_mean.conditions))
-    steps = (
-        *inverse.steps,
-        *in_mean.steps,
-        step("cumulant, up to a constant", CUMULANT, expr),
-    )
+    steps = (*inverse.steps, *in_mean.steps, step("cumulant, up to a constant", CUMULANT, expr))
     return Result(expr, inverse.domain, conditions, steps=steps), constant
 
 

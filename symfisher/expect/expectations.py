@@ -2,27 +2,29 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import count, islice, permutations
+from itertools import islice, permutations
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.calculus import BINDERS, written_out
 from symfisher.algebra.scalar.conditions import essential
 from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.signs import holds
+from symfisher.algebra.scalar.switches import JUMPS, SWITCHES
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law
 from symfisher.expect.cases import Case, NoRuleError, by_cases
 from symfisher.expect.ends import convergence_at
 from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
-from symfisher.expect.pieces import JUMPS, SWITCHES, pieces, with_plain_limits
+from symfisher.expect.pieces import pieces, with_plain_limits
 from symfisher.expect.sums import sums
 from symfisher.expect.terms import Range, separated
 from symfisher.expect.values import Factors, Value
@@ -222,24 +224,19 @@ def _on_stretch(
 
 
 def _free_names(law: Law) -> dict[sp.Basic, sp.Basic]:
-    """Symbols for the variables of integration that clash with none of the user's."""
-    taken = {s.name for s in (*law.domain.symbols, *law.support.symbols)}
-
-    def free(variable: sp.Dummy) -> sp.Symbol:
-        names = (f"{variable.name}{n or ''}" for n in count())
-        return sp.Symbol(next(n for n in names if n not in taken), **variable.assumptions0)
-
-    return {variable: free(variable) for variable in (POSITIVE, REAL)}
+    """Name the variables of integration so that they clash with none of the user's symbols."""
+    taken = (law.domain + law.support).symbols
+    return {
+        v: sp.Symbol(next(numbered_names(v.name, taken)), **v.assumptions0)
+        for v in (POSITIVE, REAL)
+    }
 
 
 def _left_over(value: Value, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
     """One integral or sum for each range, with its constant factor outside."""
-    groups = defaultdict(list)
-    for over, expr in value.left:
-        groups[over].append(expr)
     total = sp.S.Zero
-    for over, exprs in groups.items():
-        constant, inside = _neatest(sp.Add(*exprs), over)
+    for over, expr in gather(value.left).items():
+        constant, inside = _neatest(expr, over)
         if constant != 0:
             inside = inside.xreplace(names)
             total += constant * _operator(over.variable)(

@@ -13,8 +13,8 @@ import sympy as sp
 from symfisher.algebra.scalar.calculus import derivative
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import Weights, combinations_of
+from symfisher.algebra.scalar.switches import switches
 from symfisher.declare import Law
-from symfisher.expect.pieces import switches
 
 
 def has_identities(law: Law) -> bool:

@@ -14,6 +14,7 @@ from symfisher.algebra.domain import Variable
 from symfisher.algebra.scalar.calculus import substituted, with_exponentials
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.probe import probes, value_at
 from symfisher.algebra.scalar.tidy import is_zero, length
@@ -181,14 +182,11 @@ def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Range)
 
 def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Value, list[sp.Expr]]:
     """The total, and the integrands that it was made from."""
-    over, coefficients = frame.over, defaultdict(list)
-    for factors in branches:
-        for term, coefficient in products_of_terms(factors, over).items():
-            coefficients[term].append(coefficient)
-    parts, integrands = [], []
-    for term, found in coefficients.items():
+    over, parts, integrands = frame.over, [], []
+    pairs = (pair for factors in branches for pair in products_of_terms(factors, over).items())
+    for term, coefficient in gather(pairs).items():
         constant, integrand = separated(frame.weight * term, over)
-        coefficient, conditions = sp.Add(*found), convergence(integrand, over)
+        conditions = convergence(integrand, over)
         if coefficient == 0 and not conditions:
             continue
         value = replace(_integral(integrand, over), conditions=conditions)

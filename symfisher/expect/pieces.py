@@ -5,26 +5,21 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cmp_to_key
-from itertools import combinations, pairwise
+from itertools import pairwise
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.conditions import margins_of
 from symfisher.algebra.scalar.equations import solutions
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.probe import probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.switches import JUMPS, gaps_of, switches
 from symfisher.expect.cases import NoRuleError, decided_sign
 from symfisher.expect.terms import Range, separated
-
-JUMPS = (sp.sign, sp.Heaviside, sp.KroneckerDelta, sp.Rel)
-SWITCHES = (sp.Abs, sp.Min, sp.Max, *JUMPS)
-
-
-def switches(expr: sp.Basic, *symbols: sp.Symbol) -> list[sp.Basic]:
-    return list(sp.ordered(s for s in expr.atoms(*SWITCHES) if s.has(*symbols)))
 
 
 def with_plain_limits(variable: Variable, domain: Domain) -> Variable:
@@ -32,14 +27,12 @@ def with_plain_limits(variable: Variable, domain: Domain) -> Variable:
 
     def plain(limit: sp.Expr) -> sp.Expr:
         while found := switches(limit, *domain.symbols):
-            limit = limit.xreplace({found[0]: _chosen(found[0], _limit_sign(found[0], domain))})
+            limit = limit.xreplace(
+                {found[0]: _chosen(found[0], decided_sign(gaps_of(found[0])[0], domain))}
+            )
         return normal(limit, domain)
 
     return replace(variable, lower=plain(variable.lower), upper=plain(variable.upper))
-
-
-def _limit_sign(switch: sp.Basic, domain: Domain) -> int:
-    return decided_sign(_gap(switch), domain)
 
 
 def pieces(
@@ -54,25 +47,11 @@ def pieces(
         yield variable, exprs
         return
     switch = found[0]  # the smallest, so no other is inside it
-    gap = _gap(switch)
+    gap = gaps_of(switch)[0]
     cut = _integer_stretches if variable.integer else _stretches
     for stretch, sign in cut(gap, variable, domain, isinstance(switch, JUMPS)):
         chosen = {} if stretch.lower == stretch.upper else {switch: _chosen(switch, sign)}
         yield from pieces(exprs.xreplace(chosen), stretch, domain)
-
-
-def gaps_of(switch: sp.Basic) -> list[sp.Expr]:
-    """The expressions at whose zeros the switch may turn."""
-    if isinstance(switch, sp.Min | sp.Max):
-        return [first - second for first, second in combinations(switch.args, 2)]
-    return [_gap(switch)]
-
-
-def _gap(switch: sp.Basic) -> sp.Expr:
-    """The expression whose sign sets the switch."""
-    if isinstance(switch, sp.Abs | sp.sign | sp.Heaviside):
-        return switch.args[0]
-    return switch.args[0] - switch.args[1]
 
 
 def _chosen(switch: sp.Basic, sign: int) -> sp.Basic:
@@ -123,16 +102,8 @@ def _stretches(
 
 
 def _is_real(point: sp.Expr, domain: Domain) -> bool:
-    for node in sp.postorder_traversal(point):
-        if isinstance(node, sp.erfinv | sp.erfcinv):
-            margin = 1 - (node.args[0] - int(isinstance(node, sp.erfcinv))) ** 2
-        elif isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer):
-            margin = node.args[0]
-        else:
-            continue
-        if decided_sign(margin, domain) == -1:
-            return False
-    return True
+    margins = (margin for node in sp.postorder_traversal(point) for margin in margins_of(node))
+    return all(decided_sign(margin, domain) != -1 for margin in margins)
 
 
 def _integer_stretches(

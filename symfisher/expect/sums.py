@@ -12,6 +12,7 @@ from symfisher.algebra.scalar.calculus import substituted, with_exponentials
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.normal import normal, powers
 from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.sums import Mode, sum_of_mode
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.expect.ends import convergence_at
 from symfisher.expect.hypergeometric import (
@@ -131,20 +132,11 @@ def _by_rule(term: sp.Expr, over: Range) -> Value | None:
 
 def _finite_geometric(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
     """k**n * z**k over a finite run."""
-    degree, (lower, upper) = term.power_at(0), over.ends
-    if upper == sp.oo or term.others or term.logs or term.apart_from(0):
+    degree = term.power_at(0)
+    is_plain = not (over.ends[1] == sp.oo or term.others or term.logs or term.apart_from(0))
+    if not (is_plain and degree.is_Integer and 0 <= degree <= HIGHEST_FINITE_DEGREE):
         return None
-    if not (degree.is_Integer and 0 <= degree <= HIGHEST_FINITE_DEGREE):
-        return None
-    if ratio == 1:
-        return Value(
-            (sp.bernoulli(degree + 1, upper + 1) - sp.bernoulli(degree + 1, lower)) / (degree + 1)
-        )
-    z = sp.Dummy()
-    value = (z**lower - z ** (upper + 1)) / (1 - z)
-    for _ in range(degree):
-        value = z * value.diff(z)
-    return Value(value.xreplace({z: ratio}))
+    return Value(sum_of_mode(Mode(int(degree), ratio), over.variable))
 
 
 def _power_series(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:

@@ -22,11 +22,10 @@ from symfisher.algebra.matrix.words import (
     monomial,
     traced,
 )
+from symfisher.algebra.scalar.switches import ROUNDINGS
 from symfisher.errors import NoClosedFormError, NotRegularError
 
 Steps = Mapping[sp.Basic, sp.Basic]
-
-_STEPS = (sp.floor, sp.ceiling, sp.Mod, sp.sign, sp.Heaviside)
 
 
 @dataclass(frozen=True)
@@ -131,7 +130,7 @@ def cofactor(word: Word, direction: sp.Basic, words: Words) -> Polynomial:
 def partial_slope(plain: sp.Basic, x: sp.Symbol, back: Steps) -> sp.Basic:
     """The derivative of a masked expression. One that hides a jump is refused."""
     slope = plain.diff(x)
-    jumps = [f for f in plain.atoms(*_STEPS) if f.has(x)]
+    jumps = [f for f in plain.atoms(*ROUNDINGS, sp.sign, sp.Heaviside) if f.has(x)]
     is_flat = not any(entry != 0 for entry in (slope if slope.is_Matrix else [slope]))
     jumps += [f for f in plain.atoms(sp.Piecewise) if is_flat and f.has(x)]
     if jumps and (is_flat or slope.has(sp.DiracDelta, sp.Derivative, sp.Subs)):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
@@ -22,17 +22,11 @@ class PositiveDefinite(Printed, Boolean):
 
     label, template = "positive_definite", r"%s \succ 0"
 
-    def __new__(cls, matrix: sp.MatrixExpr) -> Any:
-        return sp.Basic.__new__(cls, matrix)
-
 
 class OnSymmetricDirections(Printed, Boolean):
     """The proviso of a short Kronecker form: it holds between the vecs of symmetric matrices."""
 
     label, template = "acts_on_symmetric_directions", r"\mathrm{d}%s \text{ symmetric}"
-
-    def __new__(cls, matrix: sp.MatrixExpr) -> Any:
-        return sp.Basic.__new__(cls, matrix)
 
 
 class Rank(Printed, sp.Expr):

@@ -14,11 +14,12 @@ from symfisher.algebra.matrix.entrywise.nodes import (
     entry_of,
     over_entries,
 )
+from symfisher.algebra.matrix.explicit import as_entries
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.spectra import joint_spectrum
 from symfisher.algebra.matrix.structured import AR1
-from symfisher.algebra.matrix.traces import index_names, written
 from symfisher.algebra.matrix.words import Letter, Words, is_positive
+from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.linear import determinant
 
@@ -65,10 +66,10 @@ def _of_multiple(scalar: sp.Expr, letter: Letter, words: Words) -> Iterator[Fact
 
 def _of_whole(matrix: sp.MatrixExpr, words: Words, power: sp.Expr = sp.S.One) -> Iterator[Factor]:
     """By its eigenvalues if it has few, or by its leading minors if it is small."""
-    spectrum = joint_spectrum([matrix], matrix.rows, index_names())
+    spectrum = joint_spectrum([matrix], matrix.rows, numbered_names("j"))
     if spectrum and not any(space.spans for space in spectrum):
         yield from ((space.value(matrix), space.multiplicity * power) for space in spectrum)
-    elif (entries := written(Letter(matrix), words.domain)) is not None and entries.is_diagonal():
+    elif (entries := as_entries(matrix, words.domain)) is not None and entries.is_diagonal():
         yield from ((words.tidy(entry), power) for entry in entries.diagonal())
     elif entries is not None and entries.rows <= 5:
         for size in range(1, entries.rows + 1):

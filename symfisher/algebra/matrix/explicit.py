@@ -3,67 +3,64 @@
 from __future__ import annotations
 
 import operator
-from functools import reduce
+from functools import lru_cache, reduce
 
 import sympy as sp
-from sympy.polys.matrices import DomainMatrix
-from sympy.polys.matrices.exceptions import DMNonInvertibleMatrixError
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.nodes import Data
-from symfisher.algebra.matrix.words import masked, traced
-from symfisher.algebra.scalar.tidy import tidy
+from symfisher.algebra.matrix.words import masked
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.linear import solve_linear
+from symfisher.algebra.scalar.tidy import length, tidy
 
 MOST_EXACT_ROWS = 12
-_MOST_SYMBOLIC_ROWS = 4
-
-
-class _TooHard(Exception):
-    pass
+# An information goes through the entries of the inverse once for each pair of its symbols.
+_LONGEST_INVERSE, _MOST_INVERSE_TERMS = 40_000, 120
 
 
 def written_out(expr: sp.Basic) -> sp.Basic:
-    """With each trace, or the matrix itself, computed where that is quick."""
+    """Compute each trace, or the matrix itself, where that is quick."""
     if expr.is_Matrix:
-        found = _attempt(expr)
+        found = as_entries(expr, Domain())
         return expr if found is None else tidy(found, Domain())
     plain, back = masked(expr)
     for mask, atom in back.items():
-        if isinstance(atom, sp.Trace) and (found := _attempt(traced(atom))) is not None:
-            back[mask] = found.trace()
+        if isinstance(atom, sp.Trace) and (found := as_entries(atom.arg, Domain())) is not None:
+            back[mask] = tidy(found.trace(), Domain())
     return plain.xreplace(back)
 
 
-def _attempt(matrix: sp.MatrixExpr) -> sp.ImmutableMatrix | None:
-    sizes = [sp.S(size) for part in matrix.atoms(sp.MatrixExpr) for size in part.shape]
-    if matrix.has(sp.MatrixSymbol, Data) or not all(
-        n.is_Integer and n <= MOST_EXACT_ROWS for n in sizes
-    ):
+@lru_cache(maxsize=256)
+def as_entries(matrix: sp.MatrixExpr, domain: Domain) -> sp.ImmutableMatrix | None:
+    """Return the matrix entry by entry, if it is small and they are known and short."""
+    if not all(sp.S(size).is_Integer and size <= MOST_EXACT_ROWS for size in matrix.shape):
         return None
-    try:
-        return sp.ImmutableMatrix(_value(matrix).to_Matrix())
-    except _TooHard:
+    if not isinstance(matrix, sp.MatAdd | sp.MatMul | sp.Transpose | sp.MatPow):
+        is_known = isinstance(matrix, sp.MatrixBase) or not matrix.has(sp.MatrixSymbol, Data)
+        return sp.ImmutableMatrix(matrix.as_explicit()) if is_known else None
+    parts = [as_entries(x, domain) if x.is_Matrix else written_out(x) for x in matrix.args]
+    if (first := parts[0]) is None or None in parts:
         return None
-    except DMNonInvertibleMatrixError:
-        raise ZeroDivisionError("A singular matrix has no inverse.") from None
-
-
-def _value(matrix: sp.MatrixExpr) -> DomainMatrix:
-    if isinstance(matrix, sp.MatAdd):
-        return reduce(operator.add, map(_value, matrix.args))
-    if isinstance(matrix, sp.MatMul):
-        scalars = [sp.eye(matrix.rows) * written_out(x) for x in matrix.args if not x.is_Matrix]
-        return reduce(
-            operator.mul, map(_value, [*scalars, *(x for x in matrix.args if x.is_Matrix)])
-        )
-    if isinstance(matrix, sp.Transpose):
-        return _value(matrix.arg).transpose()
     if not isinstance(matrix, sp.MatPow):
-        return DomainMatrix.from_Matrix(sp.Matrix(matrix)).to_dense()
-    base = _value(matrix.base)
-    is_quick = base.domain.is_Numerical or (
-        matrix.rows <= _MOST_SYMBOLIC_ROWS and len(matrix.free_symbols) <= 3
+        whole = reduce(operator.add if matrix.is_MatAdd else operator.mul, parts)
+        return first.T if isinstance(matrix, sp.Transpose) else whole
+    if not matrix.exp.is_Integer or first.has(sp.MatrixSymbol):
+        return None
+    base = _inverse(first, domain) if matrix.exp < 0 else first
+    return (
+        None
+        if base is None
+        else sp.prod([base] * abs(int(matrix.exp)), sp.eye(first.rows).as_immutable())
     )
-    if not matrix.exp.is_Integer or (matrix.exp < 0 and (base.domain.is_EX or not is_quick)):
-        raise _TooHard
-    return (base.to_field().inv() if matrix.exp < 0 else base) ** abs(int(matrix.exp))
+
+
+def _inverse(matrix: sp.ImmutableMatrix, domain: Domain) -> sp.ImmutableMatrix | None:
+    try:
+        found = solve_linear(matrix, sp.eye(matrix.rows), domain, _MOST_INVERSE_TERMS)
+    except TooLargeError:
+        return None
+    if found is None:
+        raise ZeroDivisionError("A singular matrix has no inverse.")
+    is_short = sum(map(length, found)) * len(found.free_symbols) ** 2 <= _LONGEST_INVERSE
+    return found if is_short else None

@@ -11,13 +11,7 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.calculus import Coordinate, cofactor, gradient, linear_terms
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, difference, inner, product, total
-from symfisher.algebra.matrix.words import (
-    Letter,
-    Polynomial,
-    Word,
-    Words,
-    monomial,
-)
+from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, monomial
 
 
 @dataclass(frozen=True)

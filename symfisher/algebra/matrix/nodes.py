@@ -188,7 +188,7 @@ class Written(ByEntries):
         return printer._print(self.args[0])
 
 
-class Data(sp.MatrixExpr):
+class Data(Printed, sp.MatrixExpr):
     """A matrix of numbers that is held as an array: of doubles, or of exact SymPy numbers."""
 
     values: np.ndarray
@@ -221,10 +221,7 @@ class Data(sp.MatrixExpr):
     def _sympystr(self, printer: Any) -> str:
         return f"the given {self.rows} × {self.cols} array"
 
-    def _pretty(self, printer: Any) -> Any:
-        return printer._print(sp.Symbol(str(self)))
-
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
         return rf"\text{{the given }} {self.rows} \times {self.cols} \text{{ array}}"
 
 

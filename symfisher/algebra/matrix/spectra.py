@@ -198,16 +198,8 @@ def _leaves(matrix: sp.Basic, size: sp.Expr) -> Iterator[sp.MatrixExpr]:
 
 
 def _is_outer_product(matrix: sp.Basic) -> bool:
-    return (
-        (
-            isinstance(matrix, sp.MatMul)
-            and len(matrix.args) == 2
-            and matrix.args[1] == sp.Transpose(matrix.args[0])
-            and matrix.args[0].cols == 1
-        )
-        if matrix.args and matrix.args[0].is_Matrix
-        else False
-    )
+    first = matrix.args[0] if isinstance(matrix, sp.MatMul) else sp.S.One
+    return first.is_Matrix and first.cols == 1 and matrix.args[1:] == (sp.Transpose(first),)
 
 
 def _grouped(factors: Sequence[sp.Basic]) -> list[sp.Basic]:
@@ -219,22 +211,20 @@ def _grouped(factors: Sequence[sp.Basic]) -> list[sp.Basic]:
     return grouped
 
 
-def by_joint_spectrum(
-    expr: sp.Expr, size: sp.Expr, names: Iterator[str]
-) -> tuple[sp.Expr, Spectrum] | None:
-    """A scalar with its traces as sums over common eigenvalues."""
+def by_joint_spectrum(expr: sp.Expr, size: sp.Expr, names: Iterator[str]) -> sp.Expr | None:
+    """Write the traces in a scalar as sums over common eigenvalues, if they have any."""
+    traces = masked(expr)[1].values()
+    if not all(isinstance(x, sp.Trace) and x.arg.rows in (1, size) for x in traces):
+        return None
+    spectrum = joint_spectrum([trace.arg for trace in traces], size, names)
+    return None if spectrum is None else over_spectrum(expr, spectrum)
+
+
+def over_spectrum(expr: sp.Expr, spectrum: Spectrum) -> sp.Expr:
+    """Write each trace in a scalar as a sum over the spectrum."""
     plain, back = masked(expr)
-    if not all(isinstance(x, sp.Trace) and x.arg.rows in (1, size) for x in back.values()):
-        return None
-    spectrum = joint_spectrum([trace.arg for trace in back.values()], size, names)
-    if spectrum is None:
-        return None
-    sums = {mask: trace_over(trace.arg, spectrum) for mask, trace in back.items()}
-    return plain.xreplace(sums), spectrum
-
-
-def trace_over(matrix: sp.MatrixExpr, spectrum: Spectrum) -> sp.Expr:
-    return sp.Add(*(space.total(space.value(matrix)) for space in spectrum))
+    sums = {x: sp.Add(*(s.total(s.value(back[x].arg)) for s in spectrum)) for x in back}
+    return plain.xreplace(sums)
 
 
 def relative_spectrum(matrices: Sequence[sp.MatrixExpr], words: Words) -> Spectrum | None:

@@ -10,15 +10,14 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher.algebra.matrix.nodes import Printed
 from symfisher.errors import DeclarationError
 
 _NUMBER = re.compile(r"-?\d{1,30}(\.\d{1,30}|/[1-9]\d{0,29})?")
 
 
-class Structured(sp.MatrixExpr):
+class Structured(Printed, sp.MatrixExpr):
     """A symmetric matrix whose first argument is its size."""
-
-    label: str
 
     @property
     def shape(self) -> tuple[sp.Expr, sp.Expr]:
@@ -35,13 +34,7 @@ class Structured(sp.MatrixExpr):
     def _eval_transpose(self) -> Structured:
         return self
 
-    def _sympystr(self, printer: Any) -> str:
-        return f"{self.label}({', '.join(printer._print(arg) for arg in self.args)})"
-
-    def _pretty(self, printer: Any) -> Any:
-        return printer._print(sp.Symbol(str(self)))
-
-    def _latex(self, printer: Any) -> str:
+    def _latex(self, printer: Any, exp: str | None = None) -> str:
         values = ", ".join(printer._print(value) for value in sp.flatten(self.args[1:]))
         size = printer._print(self.rows)
         return rf"\operatorname{{{self.label}}}_{{{size}}}\left({values}\right)"

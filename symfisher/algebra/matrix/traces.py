@@ -2,45 +2,31 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from functools import lru_cache
-from itertools import count
-
 import sympy as sp
 
-from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
-from symfisher.algebra.matrix.nodes import Data, Direction, Vec, can_write_out, inner, product
-from symfisher.algebra.matrix.spectra import joint_spectrum, trace_over
+from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS, as_entries
+from symfisher.algebra.matrix.nodes import Direction, Vec, can_write_out, inner, product
+from symfisher.algebra.matrix.spectra import by_joint_spectrum
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Tridiagonal
 from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, spelt
+from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.calculus import log_of
-from symfisher.algebra.scalar.field import TooLargeError
-from symfisher.algebra.scalar.linear import solve_linear
-from symfisher.algebra.scalar.tidy import length
 from symfisher.errors import NoClosedFormError
 
-MOST_WRITTEN_ROWS = 12
-# An information goes through the entries of the inverse once for each pair of its symbols.
-_LONGEST_INVERSE, _MOST_INVERSE_TERMS = 40_000, 120
+MOST_WRITTEN_ROWS = MOST_EXACT_ROWS
 _TOEPLITZ = (AR1, AR1Slope, Tridiagonal, sp.OneMatrix, sp.Identity)
 
 
 def _multiplied_out(words: Words, polynomial: Polynomial) -> sp.MatrixExpr | None:
     """Give the entries, if one of the matrices is written out and all are small."""
-    parts = sp.Tuple(
-        *(x.base for word in polynomial.terms for x in word), *polynomial.terms.values()
-    )
-    if not parts.has(sp.ImmutableMatrix) or not can_write_out(polynomial.expr):
+    if not all(sp.S(size).is_Integer for size in polynomial.shape):
         return None
-    whole = sp.zeros(*polynomial.shape)
-    for word, coefficient in polynomial.terms.items():
-        term = _multiplied(word or (Letter(sp.Identity(whole.rows)),), words.domain)
-        if term is None:
-            return None
-        whole += coefficient * term
-    return sp.ImmutableMatrix(whole).applyfunc(words.tidy)
+    matrix = polynomial.expr
+    is_known = sp.Tuple(matrix).has(sp.ImmutableMatrix) and can_write_out(matrix)
+    whole = as_entries(matrix, words.domain) if is_known else None
+    return None if whole is None else whole.applyfunc(words.tidy)
 
 
 def _refuse_unknown_diagonal(words: Words, word: Word) -> None:
@@ -75,36 +61,8 @@ def _by_entries(words: Words, word: Word) -> sp.Expr | None:
     """Beside a matrix that is written out, a vector is written in its entries too."""
     if sp.Tuple(*(letter.base for letter in word)).has(sp.ImmutableMatrix):
         word = tuple(map(_in_entries, word))
-    whole = _multiplied(word, words.domain)
+    whole = as_entries(spelt(word), words.domain)
     return None if whole is None else words.tidy(whole.trace())
-
-
-def _multiplied(word: Word, domain: Domain) -> sp.ImmutableMatrix | None:
-    factors = [written(letter, domain) for letter in word]
-    return None if None in factors else sp.prod(factors[1:], start=factors[0])
-
-
-@lru_cache(maxsize=256)
-def written(letter: Letter, domain: Domain) -> sp.ImmutableMatrix | None:
-    """A small matrix of scalars, entry by entry."""
-    base = letter.base
-    is_small = all(sp.S(size).is_Integer and size <= MOST_WRITTEN_ROWS for size in base.shape)
-    is_plain = isinstance(base, sp.MatrixBase) and letter.power == 1
-    is_known = is_plain or not base.has(sp.MatrixSymbol, Data, sp.MatPow)
-    if not (is_small and is_known and letter.power.is_Integer):
-        return None
-    matrix = sp.ImmutableMatrix(base.as_explicit())
-    if letter.power < 0:
-        try:
-            matrix = solve_linear(matrix, sp.eye(matrix.rows), domain, _MOST_INVERSE_TERMS)
-        except TooLargeError:
-            return None
-        if matrix is None:
-            raise ZeroDivisionError("A singular matrix has no inverse.")
-        if sum(map(length, matrix)) * len(matrix.free_symbols) ** 2 > _LONGEST_INVERSE:
-            return None
-    matrix = sp.prod([matrix] * (abs(int(letter.power)) - 1), start=matrix)
-    return matrix.T if letter.transposed else matrix
 
 
 def _in_entries(letter: Letter) -> Letter:
@@ -112,7 +70,7 @@ def _in_entries(letter: Letter) -> Letter:
     is_vector = (
         isinstance(base, sp.MatrixSymbol) and base.cols == 1 and not isinstance(base, Direction)
     )
-    is_short = is_vector and base.rows.is_Integer and base.rows <= MOST_WRITTEN_ROWS
+    is_short = is_vector and base.rows.is_Integer and base.rows <= MOST_EXACT_ROWS
     return letter._replace(base=sp.ImmutableMatrix(base.as_explicit())) if is_short else letter
 
 
@@ -159,16 +117,11 @@ def _of_autoregression(words: Words, word: Word) -> sp.Expr | None:
     return ((size + (size - 2) * rho**2) * diagonal - 2 * (size - 1) * rho * beside) / (1 - rho**2)
 
 
-def index_names() -> Iterator[str]:
-    return (f"j{n or ''}" for n in count())
-
-
 def _by_spectrum(words: Words, word: Word) -> sp.Expr | None:
     matrix = spelt(_with_ones_joined(word))
     if matrix.has(sp.MatrixSymbol, sp.ImmutableMatrix) or matrix.rows == 1:
         return None
-    spectrum = joint_spectrum([matrix], matrix.rows, index_names())
-    return spectrum and trace_over(matrix, spectrum)
+    return by_joint_spectrum(sp.Trace(matrix), matrix.rows, numbered_names("j"))
 
 
 # Under these, traces and inverses are worked out as soon as the structure of their letters allows.

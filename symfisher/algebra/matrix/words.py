@@ -20,6 +20,7 @@ from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, product, total
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.algebra.sets import MatrixSet
@@ -241,10 +242,7 @@ class Words:
         return monomial([Letter(matrix)])
 
     def add(self, *parts: Polynomial) -> Polynomial:
-        terms: dict[Word, sp.Expr] = {}
-        for part in parts:
-            for word, coefficient in part.terms.items():
-                terms[word] = terms.get(word, sp.S.Zero) + coefficient
+        terms = gather(pair for part in parts for pair in part.terms.items())
         tidied = {word: self.tidy(coefficient) for word, coefficient in terms.items()}
         return Polynomial(parts[0].shape, {word: c for word, c in tidied.items() if c != 0})
 

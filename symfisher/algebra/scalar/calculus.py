@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import count
 
 import sympy as sp
+
+from symfisher.algebra.names import numbered_names
 
 BINDERS = (sp.Integral, sp.Sum, sp.Product)
 _MOST_WRITTEN = 8
@@ -96,8 +97,7 @@ def with_sides_replaced(statement: sp.Basic, values: Mapping[sp.Basic, sp.Basic]
 def with_own_bound_symbols(expr: sp.Basic, taken: Iterable[sp.Basic]) -> sp.Basic:
     """So that no sum or integral in `expr` runs over the name of one of the `taken` symbols."""
     clashing = {str(symbol) for symbol in taken}
-    names = clashing | {symbol.name for symbol in expr.atoms(sp.Symbol)}
-    fresh = (name for n in count() if (name := f"j{n or ''}") not in names)
+    fresh = numbered_names("j", (*clashing, *expr.atoms(sp.Symbol)))
     bound = {symbol for total in expr.atoms(*BINDERS) for symbol in total.variables}
     new = {
         s: sp.Symbol(next(fresh), **s.assumptions0) for s in sp.ordered(bound) if s.name in clashing

@@ -51,7 +51,7 @@ def where_real(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:
     for node in _outside_cases(expr):
         if isinstance(node, sp.Piecewise):
             found += _of_cases(node, narrowed(domain, *found))
-        for margin in (m for m in _margins(node) if m.free_symbols <= symbols):
+        for margin in (m for m in margins_of(node) if m.free_symbols <= symbols):
             sign = sign_of(margin, within := narrowed(domain, *found))
             if sign == -1:
                 return (sp.false,)
@@ -79,8 +79,8 @@ def _of_cases(cases: sp.Piecewise, domain: Domain) -> Iterator[sp.Basic]:
         passed.append(sp.Not(test))
 
 
-def _margins(node: sp.Basic) -> tuple[sp.Expr, ...]:
-    """What must be positive for a function to be real."""
+def margins_of(node: sp.Basic) -> tuple[sp.Expr, ...]:
+    """Return what must be positive for a function to be real."""
     if isinstance(node, sp.Pow):
         return () if node.exp.is_integer else (node.base,)
     if isinstance(node, sp.log | sp.loggamma | sp.Ci | sp.Chi):

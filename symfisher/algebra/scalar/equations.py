@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterator, Mapping, Sequence
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import substituted, with_exponentials
 from symfisher.algebra.scalar.field import Field, Polynomial, collected, irreducibles
 from symfisher.algebra.scalar.normal import logarithm, normal, with_normal_atoms
+from symfisher.algebra.scalar.probe import SAME, probes, value_at
 
 _INVERSES = {
     sp.log: sp.exp,
@@ -61,6 +63,22 @@ def system_solutions(
         rest = [substituted(e, {symbol: root}) for i, e in enumerate(equations) if i != place]
         for others in system_solutions(rest, [s for s in symbols if s != symbol], domain):
             yield {**others, symbol: substituted(root, others)}
+
+
+def inverse_map(
+    images: Mapping[Variable, sp.Expr], symbols: Sequence[sp.Symbol], domain: Domain
+) -> dict[sp.Symbol, sp.Expr] | None:
+    """Return the symbols by their images, on the branch that leads back to them."""
+    forward = {image.symbol: value for image, value in images.items()}
+    equations = [value - symbol for symbol, value in forward.items()]
+    for solution in system_solutions(equations, symbols, domain.extended(*images)):
+        if all(
+            math.isclose(value_at(substituted(root, forward), point), point[symbol], rel_tol=SAME)
+            for point in probes(domain, 6)
+            for symbol, root in solution.items()
+        ):
+            return solution
+    return None
 
 
 def _zeros(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:

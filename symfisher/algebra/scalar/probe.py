@@ -13,6 +13,7 @@ from symfisher.algebra.domain import Domain, Variable
 Point = dict[sp.Basic, sp.Expr]
 
 ATTEMPTS = 200
+SAME = 1e-8  # values that are this close, relatively, come from one branch
 
 
 @lru_cache(maxsize=256)

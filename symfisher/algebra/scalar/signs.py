@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from math import prod
@@ -12,6 +14,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.field import Field, Polynomial, TooLargeError, collected, irreducibles
 
 MOST_PROVED_TERMS = 24
+_MARGIN = sp.Rational(1, 10**9)  # widens a range, so that a rounded or an attained end lies inside
 
 _ALWAYS_POSITIVE = (sp.exp, sp.cosh, sp.Abs, sp.erfc, sp.besselk, sp.uppergamma, sp.expint, sp.acos)
 _POSITIVE_ON_POSITIVES = (sp.gamma, sp.beta, sp.lowergamma, sp.besseli, sp.factorial, sp.Min)
@@ -134,25 +137,45 @@ def _by_constraint(expr: sp.Expr, domain: Domain) -> int | None:
     return None
 
 
-def _by_coefficients(expr: sp.Expr, domain: Domain) -> int | None:
+def has_strict_sign(total: sp.Add, domain: Domain, may_vanish: Callable[[sp.Expr], object]) -> bool:
+    """Say whether a sum is proved to have not even an isolated zero, given that test of atoms."""
+    with suppress(TooLargeError):
+        return bool(_by_coefficients(total, domain, may_vanish)) and not _may_vanish(total, domain)
+    return False
+
+
+def _by_coefficients(
+    expr: sp.Expr, domain: Domain, may_vanish: Callable[[sp.Expr], object] | None = None
+) -> int | None:
     """Let each bounded quantity depend on a free positive one, and read the sign off."""
     field = Field(expr)
-    atoms = {g: _range_of(g, domain) for g in field.generators if not g.is_Symbol}
+    functions = (g for g in field.generators if not g.is_Symbol)
+    atoms = {g: Variable(sp.Dummy(real=True), *_range_of(g, domain)) for g in functions}
+    for atom, own in atoms.items() if may_vanish else ():
+        base, exponent = atom.as_base_exp()
+        gap = exponent * sp.log(base) if exponent != 1 and 1 in (own.lower, own.upper) else atom
+        if isinstance(atom, sp.sin | sp.cos | sp.asin) or (may_vanish and may_vanish(gap)):
+            atoms[atom] = replace(own, lower=own.lower - _MARGIN, upper=own.upper + _MARGIN)
     if expr.has(sp.atan, sp.asin):  # their ranges are in terms of pi itself
         atoms.pop(sp.pi, None)
     fraction = field(expr)
     if not fraction or fraction.size > MOST_PROVED_TERMS:
         return None if fraction else 0
-    top_and_bottom = [fraction.top, fraction.bottom]
-    stand_ins = [atoms[g].symbol if g in atoms else g for g in field.generators]
-    rational = sp.Mul(*(_rebuilt(p, stand_ins) for p in top_and_bottom))
+    symbols = [atoms[g].symbol if g in atoms else g for g in field.generators]
+    rational = sp.Mul(*(_rebuilt(p, symbols) for p in (fraction.top, fraction.bottom)))
     for variable in (*atoms.values(), *reversed(domain.variables)):
         if rational.has(variable.symbol):
             rational = rational.xreplace({variable.symbol: _sweep(variable)})
     field = Field(rational)
     constant, factors = field(rational).factors()
-    signs = [_sign_of_polynomial(p, field) if n % 2 else 1 for p, n in factors]
-    return None if None in signs else int(sp.sign(constant)) * prod(s for s in signs if s)
+    strict = may_vanish is not None
+    signs = [_sign_of_polynomial(p, field, strict) if n % 2 or strict else 1 for p, n in factors]
+    return (
+        None
+        if None in signs
+        else int(sp.sign(constant))
+        * prod(s for s, (_, n) in zip(signs, factors, strict=True) if s and n % 2)
+    )
 
 
 def _rebuilt(polynomial: Polynomial, generators: list[sp.Expr]) -> sp.Expr:
@@ -164,40 +187,26 @@ def _rebuilt(polynomial: Polynomial, generators: list[sp.Expr]) -> sp.Expr:
     )
 
 
-def _range_of(atom: sp.Expr, domain: Domain) -> Variable:
-    stand_in = Variable(sp.Dummy(real=True))
-    zero, one = sp.S.Zero, sp.S.One
-    sign = sign_of(atom, domain)
-    if isinstance(atom, _WITHIN_ONE):
-        return replace(
-            stand_in, lower=zero if sign == 1 else -one, upper=zero if sign == -1 else one
-        )
-    if isinstance(atom, sp.atan | sp.asin):
-        return replace(
-            stand_in,
-            lower=zero if sign == 1 else -sp.pi / 2,
-            upper=zero if sign == -1 else sp.pi / 2,
-        )
+def _range_of(atom: sp.Expr, domain: Domain) -> tuple[sp.Expr, sp.Expr]:
+    zero, one, sign = sp.S.Zero, sp.S.One, sign_of(atom, domain)
     if isinstance(atom, sp.erfc):
-        return replace(stand_in, lower=zero, upper=sp.Integer(2))
-    if (
-        _is_plain_number(atom)
-        and (value := atom.evalf(15)).is_Float
-        and 1e-300 < abs(value) < 1e300
-    ):
+        return zero, sp.Integer(2)
+    size = (
+        one
+        if isinstance(atom, _WITHIN_ONE)
+        else sp.pi / 2
+        if isinstance(atom, sp.atan | sp.asin)
+        else sp.oo
+    )
+    value = atom.evalf(15) if size == sp.oo and _is_plain_number(atom) else sp.nan
+    if value.is_Float and 1e-300 < abs(value) < 1e300:
         middle = sp.Rational(str(value))
-        return replace(
-            stand_in, lower=middle - abs(middle) / 10**9, upper=middle + abs(middle) / 10**9
-        )
+        return middle - abs(middle) * _MARGIN, middle + abs(middle) * _MARGIN
     if sign == 1 and (atom.is_Pow or isinstance(atom, sp.exp)):
         base, exponent = atom.as_base_exp()
         growth = sign_of(exponent * sp.log(base), domain)
-        return replace(
-            stand_in, lower=one if growth == 1 else zero, upper=one if growth == -1 else sp.oo
-        )
-    if sign is None:
-        return stand_in
-    return replace(stand_in, lower=zero) if sign == 1 else replace(stand_in, upper=zero)
+        return one if growth == 1 else zero, one if growth == -1 else sp.oo
+    return zero if sign == 1 else -size, zero if sign == -1 else size
 
 
 def _sweep(variable: Variable) -> sp.Expr:
@@ -212,24 +221,27 @@ def _sweep(variable: Variable) -> sp.Expr:
     return upper - free if lower == -sp.oo else (lower + upper * free) / (1 + free)
 
 
-def _sign_of_polynomial(polynomial: Polynomial, field: Field) -> int | None:
+def _sign_of_polynomial(polynomial: Polynomial, field: Field, strict: bool) -> int | None:
     if polynomial.is_zero():
         return 0
     unsigned = [i for i, g in enumerate(field.generators) if _sign_of_generator(g) != 1]
     if all(powers[i] % 2 == 0 for powers in polynomial.monoms() for i in unsigned):
         signs = {1 if c > 0 else -1 for c in polynomial.coeffs()}
-        if len(signs) == 1:
+        loose = [i for i, g in enumerate(field.generators) if strict and not g.is_positive]
+        if len(signs) == 1 and any(not any(m[i] for i in loose) for m in polynomial.monoms()):
             return signs.pop()
     for place in (i for i, degree in enumerate(polynomial.degrees()) if degree == 2):
         # A quadratic without real roots has the sign of its leading coefficient.
         terms, zero = collected(polynomial, [place]), field.context.constant(0)
         c, b, a = (terms.get((n,), zero) for n in range(3))
         constant, factors = irreducibles(b * b - 4 * a * c)
-        odd = [factor for factor, power in factors if power % 2]
-        if all(len(factor) < len(polynomial) for factor in odd):
-            found = [_sign_of_polynomial(factor, field) or 0 for factor in odd]
-            if all(found) and constant * prod(found) <= 0:
-                return _sign_of_polynomial(a, field)
+        factors = [(factor, power) for factor, power in factors if power % 2 or strict]
+        if all(len(factor) < len(polynomial) for factor, _ in factors):
+            found = [
+                (_sign_of_polynomial(factor, field, strict) or 0) ** n for factor, n in factors
+            ]
+            if all(found) and constant * prod(found) <= -strict:
+                return _sign_of_polynomial(a, field, strict)
     return None
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Callable
 from functools import reduce
 from typing import NamedTuple
@@ -12,6 +11,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import with_exponentials
 from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.sequences import size_of
 from symfisher.algebra.scalar.signs import holds
@@ -46,12 +46,12 @@ def closed_sum(
     `power` writes a ratio to the power of an end. A ratio of 1 is a removable singularity.
     """
     try:
-        modes = _Expansion(index.symbol, domain).of(with_exponentials(summand, index.symbol))
+        modes = _ModeReader(index.symbol, domain).of(with_exponentials(summand, index.symbol))
     except _NoRule:
         return None
-    parts: dict[tuple[sp.Expr, sp.Expr], sp.Expr] = defaultdict(lambda: sp.S.Zero)
-    for mode, coefficient in modes.items():
-        parts[mode.ratio, mode.frequency] += coefficient * _sum_of_mode(mode, index, power)
+    parts = gather(
+        ((m.ratio, m.frequency), c * sum_of_mode(m, index, power)) for m, c in modes.items()
+    )
     turning = dict.fromkeys(m.frequency for m in modes if m.frequency != 0 and m.ratio == 1)
     conditions = [_not_a_whole_turn(frequency, domain) for frequency in turning]
     return list(parts.values()), [c for c in conditions if not holds(c, domain)]
@@ -70,7 +70,7 @@ def _not_a_whole_turn(frequency: sp.Expr, domain: Domain) -> sp.Basic:
     return sp.Ne(sp.Mod(top, bottom), 0, evaluate=False)
 
 
-def _sum_of_mode(mode: Mode, index: Variable, power: Power) -> sp.Expr:
+def sum_of_mode(mode: Mode, index: Variable, power: Power = sp.Pow) -> sp.Expr:
     ends, k = (index.lower, index.upper + 1), mode.power
     if mode.ratio != 1:
         return _tail(mode, ends[0], power) - _tail(mode, ends[1], power)
@@ -96,7 +96,7 @@ def _tail(mode: Mode, start: sp.Expr, power: Power) -> sp.Expr:
     return power(mode.ratio, start) * quotient
 
 
-class _Expansion:
+class _ModeReader:
     """Writes an expression as a combination of modes."""
 
     def __init__(self, index: sp.Symbol, domain: Domain) -> None:
@@ -166,7 +166,4 @@ class _Expansion:
 
 
 def _gathered(pairs: list[tuple[Mode, sp.Expr]]) -> Modes:
-    totals: Modes = defaultdict(lambda: sp.S.Zero)
-    for mode, coefficient in pairs:
-        totals[mode] += coefficient
-    return {mode: coefficient for mode, coefficient in totals.items() if coefficient != 0}
+    return {mode: coefficient for mode, coefficient in gather(pairs).items() if coefficient != 0}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import reduce
 from itertools import combinations_with_replacement
@@ -10,71 +9,12 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Domain, Variable, assumptions_of_sign, range_of_sign
+from symfisher.algebra.scalar.parts import parts
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.switches import JUMPS
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare.statistics import mean
-
-Parts = dict[sp.Expr, sp.Expr]
-
-HIGHEST_POWER = 12
-MOST_PARTS = 400
-JUMPS = (sp.Piecewise, sp.sign, sp.Heaviside, sp.floor, sp.ceiling, sp.Mod, sp.KroneckerDelta)
-
-
-def parts(expr: sp.Expr, varying: Sequence[sp.Basic], outside: Sequence[sp.Basic]) -> Parts:
-    """`expr` as a sum of functions of `varying`, each with its constant factor.
-
-    Powers and cases are multiplied out only where they hold a symbol of `outside`.
-    """
-    if not expr.has(*varying):
-        return {sp.S.One: expr}
-    if expr.is_Add:
-        return _gathered(
-            [pair for arg in expr.args for pair in parts(arg, varying, outside).items()]
-        )
-    if expr.is_Mul:
-        return _product([parts(arg, varying, outside) for arg in expr.args], expr)
-    if not expr.has(*outside):
-        return {expr: sp.S.One}
-    if expr.is_Pow and expr.exp.is_Integer and 0 < expr.exp <= HIGHEST_POWER:
-        return _product([parts(expr.base, varying, outside)] * int(expr.exp), expr)
-    if isinstance(expr, sp.exp):
-        terms = parts(expr.exp, varying, outside)
-        constant = terms.pop(sp.S.One, sp.S.Zero)
-        return {sp.exp(total(terms)): sp.exp(constant)}
-    if isinstance(expr, sp.Piecewise):
-        return _by_case(expr, varying, outside)
-    return {expr: sp.S.One}
-
-
-def total(terms: Parts) -> sp.Expr:
-    return sp.Add(*(factor * part for part, factor in terms.items()))
-
-
-def _gathered(pairs: list[tuple[sp.Expr, sp.Expr]]) -> Parts:
-    factors = defaultdict(list)
-    for part, factor in pairs:
-        factors[part].append(factor)
-    return {part: sp.Add(*found) for part, found in factors.items()}
-
-
-def _product(factors: list[Parts], whole: sp.Expr) -> Parts:
-    found = factors[0]
-    for other in factors[1:]:
-        if len(found) * len(other) > MOST_PARTS:
-            return {whole: sp.S.One}
-        found = _gathered([(p * q, a * b) for p, a in found.items() for q, b in other.items()])
-    return found
-
-
-def _by_case(cases: sp.Expr, varying: Sequence[sp.Basic], outside: Sequence[sp.Basic]) -> Parts:
-    pairs = []
-    for place, (value, _) in enumerate(cases.args):
-        for part, factor in parts(value, varying, outside).items():
-            alone = ((part if i == place else 0, test) for i, (_, test) in enumerate(cases.args))
-            pairs.append((sp.Piecewise(*alone), factor))
-    return _gathered(pairs)
 
 
 class Averages:
@@ -83,15 +23,12 @@ class Averages:
     def __init__(self, known: Domain, support: Domain) -> None:
         self.known, self.support = known, support
         self.terms: dict[sp.Symbol, sp.Expr] = {}
-        self._signs = {1: "positive", -1: "negative"}
+        self._has_signs = True
 
     @property
     def domain(self) -> Domain:
-        def limited(symbol: sp.Symbol) -> Variable:
-            lower = sp.S.Zero if symbol.is_positive else -sp.oo
-            return Variable(symbol, lower, sp.S.Zero if symbol.is_negative else sp.oo)
-
-        return self.known.extended(*map(limited, self.terms))
+        signs = {symbol: sign_of(symbol, Domain()) for symbol in self.terms}
+        return self.known.extended(*(Variable(s, *range_of_sign(signs[s])) for s in signs))
 
     def of(self, term: sp.Expr) -> sp.Expr:
         if not term.has(*self.support.symbols):
@@ -99,8 +36,8 @@ class Averages:
         for symbol, seen in self.terms.items():
             if seen == term:
                 return symbol
-        sign = self._signs.get(sign_of(term, self.domain + self.support) or 0)
-        symbol = sp.Dummy(f"m{len(self.terms) + 1}", **{sign or "real": True})
+        sign = sign_of(term, self.domain + self.support) if self._has_signs else None
+        symbol = sp.Dummy(f"m{len(self.terms) + 1}", **assumptions_of_sign(sign))
         self.terms[symbol] = term
         return symbol
 
@@ -113,7 +50,7 @@ class Averages:
         """The statistic in these symbols, with other means and `sizes` taken out of each mean."""
         tests = (*statistic.atoms(*JUMPS), *(p for p in statistic.atoms(sp.Pow) if p.base == 0))
         if sp.Tuple(*tests).has(mean):
-            self._signs = {}  # a mean of counts can be 0, and here that matters
+            self._has_signs = False  # a mean of counts can be 0, and here that matters
 
         def averaged(term: sp.Expr) -> sp.Expr:
             inner = [symbol for symbol in (*self.terms, *sizes) if term.has(symbol)]

@@ -17,11 +17,7 @@ from symfisher.result import Result
 
 
 def shift_of_maximum(
-    targets: sp.Matrix,
-    law: Law,
-    scores: Sequence[sp.Expr],
-    inverse: Result,
-    expect: Expect,
+    targets: sp.Matrix, law: Law, scores: Sequence[sp.Expr], inverse: Result, expect: Expect
 ) -> Result:
     """For one observation. `inverse` is the inverse of the information."""
     params = law.params

@@ -9,6 +9,7 @@ from itertools import product
 
 import sympy as sp
 
+from symfisher.algebra.corners import necessary, nonzero
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import (
     derivative,
@@ -19,17 +20,11 @@ from symfisher.algebra.scalar.calculus import (
 from symfisher.algebra.scalar.linear import independent_columns
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import holds
+from symfisher.algebra.scalar.switches import JUMPS
 from symfisher.algebra.scalar.tidy import is_zero, tidy
 from symfisher.declare import Law
-from symfisher.derive.estimators.averages import JUMPS
 from symfisher.derive.estimators.polynomial import Expect
-from symfisher.derive.estimators.smoothness import (
-    Neighbourhood,
-    gaps_at_corners,
-    necessary,
-    nonzero,
-    not_smooth,
-)
+from symfisher.derive.estimators.smoothness import Neighbourhood, not_smooth, singular_gaps
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result
@@ -115,7 +110,7 @@ class Expansion:
         counts = [v.symbol for v in self.law.support.variables if v.integer]
         inside = self._means.valid_domain + self.law.support
         nodes = sp.postorder_traversal(sp.Tuple(*self.terms.values()))
-        for gap in (gap for node in nodes for gap in gaps_at_corners(node)):
+        for gap in (gap for node in nodes for gap in singular_gaps(node, inside)):
             moves = gap.has(*self.terms) and gap.has(*counts)
             if moves and nonzero(gap := gap.xreplace(self._values), inside):
                 if len(counts) > 1 or not (line := as_linear(gap, counts[0])):

@@ -9,9 +9,9 @@ import sympy as sp
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.linear import combinations_of, independent_columns, solve_linear
 from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.parts import parts
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law
-from symfisher.derive.estimators.averages import parts
 from symfisher.errors import NoClosedFormError
 
 

@@ -14,12 +14,12 @@ from symfisher.algebra.scalar.calculus import substituted
 from symfisher.algebra.scalar.conditions import narrowed
 from symfisher.algebra.scalar.equations import system_solutions
 from symfisher.algebra.scalar.normal import with_normal_atoms
-from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.parts import parts
+from symfisher.algebra.scalar.probe import SAME, probes, value_at
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
-from symfisher.derive.estimators.averages import parts
-from symfisher.derive.exponential import where_defined
+from symfisher.derive.exponential import preimage
 from symfisher.errors import NoClosedFormError
 from symfisher.expect import has_identities
 from symfisher.result import Expectation, Result, step
@@ -69,12 +69,12 @@ def _by_tilting(law: Law, term: sp.Expr, argument: sp.Expr) -> Result:
     for solution in system_solutions(equations, [*moved.values()], law.domain.extended(*unknowns)):
         values = {param: solution[new] for param, new in moved.items()}
         if all(
-            math.isclose(value_at(value, {**point, shift: sp.S.Zero}), point[param], rel_tol=1e-8)
+            math.isclose(value_at(value, {**point, shift: sp.S.Zero}), point[param], rel_tol=SAME)
             for point in probes(law.domain)
             for param, value in values.items()
         ):
             values = {param: value.xreplace({shift: argument}) for param, value in values.items()}
-            valid = where_defined(values, law.domain.conditions, law.domain)
+            valid = preimage(values, law.domain.conditions, law.domain)
             conditions = tuple(c for c in valid.conditions if c not in law.domain.conditions)
             exponent = -substituted(constant, solution).xreplace({shift: argument})
             expr = tidy(sp.exp(exponent), narrowed(law.domain, *conditions))

@@ -15,15 +15,16 @@ from symfisher.algebra.scalar.calculus import jacobian, substituted, with_sides_
 from symfisher.algebra.scalar.equations import solutions, system_solutions
 from symfisher.algebra.scalar.linear import solve_linear
 from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.parts import parts
 from symfisher.algebra.scalar.probe import Point, probes, value_at
 from symfisher.algebra.scalar.signs import holds, sign_of
+from symfisher.algebra.scalar.switches import switches
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare import Law
 from symfisher.declare.statistics import mean
-from symfisher.derive.estimators.averages import Averages, parts
+from symfisher.derive.estimators.averages import Averages
 from symfisher.derive.shapes import as_matrix, squeezed, unused_name
 from symfisher.errors import NoClosedFormError, SingularInformationError
-from symfisher.expect.pieces import switches
 from symfisher.result import Result, Step, step
 
 Solution = dict[sp.Symbol, sp.Expr]
@@ -54,14 +55,13 @@ def by_rows(law: Law) -> Law:
             "The domain of the parameters changes from one observation to the next, so the "
             "maximum may lie on its edge. Find the estimate numerically with fit()."
         )
-    moved, kept = sp.sift(law.domain.variables, lambda v: v.symbol in along, binary=True)
+    own, domain = law.domain.split(along)
     used = sp.Tuple(law.density, *law.support.conditions)
     moved = [
         replace(v, upper=sp.oo) if v.symbol == law.index.symbol else v
-        for v in moved
+        for v in own.variables
         if used.has(v.symbol)
     ]
-    domain = Domain(tuple(kept), tuple(c for c in law.domain.constraints if not c.has(*along)))
     return replace(law, domain=domain, support=Domain(tuple(moved)) + law.support)
 
 

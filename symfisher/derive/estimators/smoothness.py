@@ -5,21 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import reduce
-from itertools import combinations
 
 import sympy as sp
 
+from symfisher.algebra.corners import corner_gaps, necessary, nonzero
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.asymptotics.expansion import LOG
 from symfisher.algebra.scalar.asymptotics.growth import Growth, Term
 from symfisher.algebra.scalar.calculus import jacobian, substituted
-from symfisher.algebra.scalar.conditions import essential, narrowed, positive, where_real
-from symfisher.algebra.scalar.signs import holds, sign_of
+from symfisher.algebra.scalar.conditions import narrowed, positive, where_real
+from symfisher.algebra.scalar.switches import SWITCHES
 from symfisher.algebra.scalar.tidy import tidy
-from symfisher.derive.estimators.polynomial import degree
 from symfisher.errors import NoClosedFormError
 
-_ZERO_AT_ZERO = (sp.Abs, sp.sign, sp.atan, sp.asin, sp.sinh, sp.asinh, sp.tanh, sp.atanh, sp.erf)
 # Far from 0 these bend like a power, so a small relative change in the argument is enough.
 _LIKE_POWERS = (sp.polygamma, sp.loggamma, sp.atan, sp.asinh, sp.acosh)
 _MOST_TERMS = 4
@@ -32,54 +30,12 @@ def not_smooth(fault: str) -> NoClosedFormError:
     )
 
 
-def nonzero(expr: sp.Expr, domain: Domain) -> list[sp.Basic]:
-    """The conditions for expr != 0. Unlike a proof of its sign, they rule out isolated zeros."""
-    if expr.is_number or isinstance(expr, sp.gamma):
-        return [sp.false] if expr == 0 else []
-    if expr.is_Mul:
-        return [condition for factor in expr.args for condition in nonzero(factor, domain)]
-    if expr.is_Pow:
-        return [] if expr.exp.is_negative else nonzero(expr.base, domain)
-    if isinstance(expr, _ZERO_AT_ZERO):
-        return nonzero(expr.args[0], domain)
-    if isinstance(expr, sp.log):
-        return nonzero(tidy(expr.args[0] - 1, domain), domain)
-    if isinstance(expr, sp.Heaviside):
-        return [positive(expr.args[0], domain)]
-    condition = sp.Ne(-expr if expr.could_extract_minus_sign() else expr, 0, evaluate=False)
-    margins = (c.gts - c.lts for c in domain.constraints if isinstance(c, sp.Gt | sp.Lt))
-    if any(tidy(margin / expr, domain).is_Rational for margin in margins):
-        return []
-    if expr.is_Add and (order := degree(expr, list(expr.free_symbols))) > 1:
-        if order == 2 and not (product := sp.factor(expr)).is_Add:
-            return nonzero(product, domain)
-        is_one_sided = {sign_of(term, domain) for term in expr.args} in ({1}, {-1})
-        is_proved = is_one_sided and not all(nonzero(term, domain) for term in expr.args)
-        return [] if is_proved else [condition]
-    return [] if holds(condition, domain) else [condition]
-
-
-def necessary(conditions: Iterable[sp.Basic], domain: Domain) -> tuple[sp.Basic, ...]:
-    """The essential conditions, with those that rule out an isolated zero."""
-    stated = list(conditions)
-    limits = essential([c for c in stated if not isinstance(c, sp.Ne)], domain)
-    if sp.false in limits:
-        return limits
-    within = narrowed(domain, *limits)
-    gaps = (c.lhs - c.rhs for c in stated if isinstance(c, sp.Ne))
-    found = dict.fromkeys((*limits, *(c for gap in gaps for c in nonzero(gap, within))))
-    return (sp.false,) if sp.false in found else tuple(c for c in found if c is not sp.true)
-
-
-def gaps_at_corners(node: sp.Basic) -> list[sp.Expr]:
-    """What is zero where this function has a corner, a jump or a pole."""
-    if isinstance(node, sp.Rel | sp.Max | sp.Min | sp.KroneckerDelta):
-        return [first - second for first, second in combinations(node.args, 2)]
-    if isinstance(node, sp.atan2):  # it jumps across the negative axis
-        return [sp.sqrt(node.args[0] ** 2 + node.args[1] ** 2) + node.args[1]]
+def singular_gaps(node: sp.Basic, domain: Domain) -> list[sp.Expr]:
+    """Return what is 0 where this function has a corner, a jump, a pole or a branch point."""
     is_singular_power = node.is_Pow and not (node.exp.is_integer and node.exp.is_positive)
-    has_corner = isinstance(node, sp.Abs | sp.sign | sp.Heaviside | sp.log)
-    return [node.args[0]] if is_singular_power or has_corner else []
+    if is_singular_power or isinstance(node, sp.log):
+        return [node.args[0]]
+    return corner_gaps(node, domain)
 
 
 class Neighbourhood:
@@ -154,13 +110,14 @@ class Neighbourhood:
             raise self._too_curved(node)
         if isinstance(node, sp.Piecewise) and node.args[-1].cond is not sp.true:
             yield sp.Or(*(test.xreplace(self._centre) for _, test in node.args))
-        if gaps := gaps_at_corners(node):
-            needs_sign = isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer)
-            for gap in (gap for gap in gaps if gap.has(*self._centre)):
-                size = self._at_centre(self._term(gap, node).coefficient)
-                yield from nonzero(size, domain)
-                yield from where_real(sp.log(size, evaluate=False), domain) if needs_sign else ()
-        elif isinstance(node, _LIKE_POWERS) and self._grows(node.args[-1], node):
+        needs_sign = isinstance(node, sp.log) or (node.is_Pow and not node.exp.is_integer)
+        for gap in (gap for gap in singular_gaps(node, domain) if gap.has(*self._centre)):
+            size = self._at_centre(self._term(gap, node).coefficient)
+            yield from nonzero(size, domain)
+            yield from where_real(sp.log(size, evaluate=False), domain) if needs_sign else ()
+        if isinstance(node, (*SWITCHES, sp.log, sp.atan2)):
+            return
+        if isinstance(node, _LIKE_POWERS) and self._grows(node.args[-1], node):
             size = self._at_centre(self._term(node.args[-1], node).coefficient)
             yield from nonzero(size, domain)
             yield sp.true if isinstance(node, sp.atan | sp.asinh) else positive(size, domain)

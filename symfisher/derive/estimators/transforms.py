@@ -15,18 +15,13 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.conditions import essential, narrowed, positive
 from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.parts import parts
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
-from symfisher.derive.estimators.averages import parts
 from symfisher.derive.estimators.generating import NoExactRule, generating_function
-from symfisher.derive.estimators.polynomial import (
-    HIGHEST_DEGREE,
-    Expect,
-    degree,
-    polynomial_means,
-)
+from symfisher.derive.estimators.polynomial import HIGHEST_DEGREE, Expect, degree, polynomial_means
 from symfisher.derive.likelihood import is_open
 from symfisher.derive.pullback import carried
 from symfisher.derive.shapes import as_matrix, unused_name

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Variable, assumptions_of_sign, range_of_sign
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION
@@ -28,9 +28,9 @@ def in_its_predictor(law: Law) -> tuple[Law, Change] | None:
     coefficients = [param for param in law.params if predictor.has(param)]
     if len(coefficients) < FEWEST_COEFFICIENTS:
         return None
-    is_positive = sign_of(predictor, law.domain) == 1
+    sign = int(sign_of(predictor, law.domain) == 1)
     name = unused_name("eta", (law.domain + law.support).symbols)
-    eta = sp.Symbol(name, **{"positive" if is_positive else "real": True})
+    eta = sp.Symbol(name, **assumptions_of_sign(sign))
 
     def shortened(total: sp.Add) -> sp.Expr:
         found = (total + side * (eta - predictor) for side in (1, -1))
@@ -39,9 +39,7 @@ def in_its_predictor(law: Law) -> tuple[Law, Change] | None:
     def reduced(expr: sp.Expr) -> sp.Expr:
         return expr.replace(lambda node: node.is_Add and node.has(*coefficients), shortened)
 
-    kept = tuple(v for v in law.domain.variables if v.symbol not in coefficients)
-    constraints = tuple(c for c in law.domain.constraints if not c.has(*coefficients))
-    domain = Domain((*kept, Variable(eta, sp.S.Zero if is_positive else -sp.oo)), constraints)
+    domain = law.domain.without(coefficients).extended(Variable(eta, *range_of_sign(sign)))
     params = (eta, *(param for param in law.params if param not in coefficients))
     density, cdf = reduced(law.density), law.cdf and reduced(law.cdf)
     if sp.Tuple(density, *(domain + law.support).conditions).has(*coefficients):

@@ -16,12 +16,12 @@ import mpmath
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.conditions import essential
+from symfisher.algebra.scalar.conditions import essential, narrowed, positive
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import combinations_of, independent_columns
-from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.probe import Point, probes, value_at
 from symfisher.algebra.scalar.sequences import size_of
+from symfisher.algebra.scalar.switches import ROUNDINGS, SWITCHES
 from symfisher.derive.indexed.gaps import at_every_observation
 from symfisher.derive.indexed.totals import with_plain_indicators
 from symfisher.derive.shapes import as_matrix, squeezed
@@ -35,13 +35,12 @@ _OPAQUE: tuple[type, ...] = (
     sp.Integral,
     sp.Sum,
     sp.Piecewise,
-    sp.sign,
-    sp.Heaviside,
-    sp.Min,
-    sp.Max,
-    sp.floor,
+    sp.hyper,
+    sp.Derivative,
+    sp.Subs,
+    *ROUNDINGS,
 )
-_OPAQUE += (sp.ceiling, sp.KroneckerDelta, sp.Mod, sp.Abs, sp.hyper, sp.Derivative, sp.Subs)
+_OPAQUE += tuple(switch for switch in SWITCHES if switch is not sp.Rel)
 
 
 def with_rank_and_size(
@@ -121,15 +120,12 @@ def _with_enough_observations(
 
 
 def _at_least(result: Result, size: sp.Expr, least: int) -> Result:
-    """As a limit of the size's one symbol, where it can be."""
-    for place, variable in enumerate(variables := result.domain.variables):
-        line = size.free_symbols == {variable.symbol} and as_linear(size - least, variable.symbol)
-        if line and line[0] > 0 and variable.integer and variable.lower.is_Number:
-            if variable.lower < (lower := sp.ceiling(line[1])):
-                variable = replace(variable, lower=lower, lower_closed=True)
-            variables = (*variables[:place], variable, *variables[place + 1 :])
-            domain = replace(result.domain, variables=variables)
-            return replace(result, domain=domain, conditions=essential(result.conditions, domain))
+    """Narrow the range of the size's one symbol, or else add a condition."""
+    domain = narrowed(
+        result.domain, *essential([positive(size - least + 1, result.domain)], result.domain)
+    )
+    if len(size.free_symbols) == 1 and domain.constraints == result.domain.constraints:
+        return replace(result, domain=domain, conditions=essential(result.conditions, domain))
     return replace(result, conditions=(*result.conditions, sp.Ge(size, least, evaluate=False)))
 
 

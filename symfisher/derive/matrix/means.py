@@ -7,7 +7,13 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.domain import (
+    Domain,
+    MatrixVariable,
+    Variable,
+    assumptions_of_sign,
+    range_of_sign,
+)
 from symfisher.algebra.matrix.bindings import Chart
 from symfisher.algebra.matrix.calculus import coordinates_of
 from symfisher.algebra.matrix.definite import (
@@ -51,16 +57,9 @@ def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
         short = replace(
             solved.covariance, expr=solved.words.normal(quadratic.reduced(solved.covariance.expr))
         )
-        steps = (
-            step(
-                "the mean equation is a quadratic; this is its positive root",
-                quadratic.root,
-                quadratic.solution,
-            ),
-        )
-        return _with_sets(
-            _with_inverse_variance(replace(solved, covariance=short, steps=solved.steps + steps))
-        )
+        rule = "the mean equation is a quadratic; this is its positive root"
+        steps = (*solved.steps, step(rule, quadratic.root, quadratic.solution))
+        return _with_sets(_with_inverse_variance(replace(solved, covariance=short, steps=steps)))
     root = MatrixRoot(family.params, unknowns, family.cumulant.function, family.mean, means)
     return _with_inverse_variance(_implicit(family, means, domain, root, family.params, ()))
 
@@ -74,19 +73,10 @@ def inverse_mean(canonical: Family, by_means: Family) -> tuple[Result, Result]:
     if not found:
         return stable, stable
     quadratic, _ = found
-    shown = (
-        quadratic.solution_by_inverse
-        if definite_sign(quadratic.middle, words)
-        else quadratic.solution
-    )
-    steps = (
-        *stable.steps,
-        step(
-            "for an invertible matrix in the middle, the root is also",
-            quadratic.root,
-            quadratic.solution_by_inverse,
-        ),
-    )
+    other = quadratic.solution_by_inverse
+    shown = other if definite_sign(quadratic.middle, words) else quadratic.solution
+    rule = "for an invertible matrix in the middle, the root is also"
+    steps = (*stable.steps, step(rule, quadratic.root, other))
     return replace(stable, where=(Alias(quadratic.root, shown),), steps=steps), stable
 
 
@@ -111,16 +101,8 @@ def _means(family: Family, given_names: Sequence[str]) -> tuple[tuple[sp.Basic, 
             )
         else:
             sign = scalar_sign(mean, family.words)
-            means.append(
-                sp.Symbol(name, **{{1: "positive", -1: "negative"}.get(sign or 0, "real"): True})
-            )
-            variables.append(
-                Variable(
-                    means[-1],
-                    sp.S.Zero if sign == 1 else -sp.oo,
-                    sp.S.Zero if sign == -1 else sp.oo,
-                )
-            )
+            means.append(sp.Symbol(name, **assumptions_of_sign(sign)))
+            variables.append(Variable(means[-1], *range_of_sign(sign)))
     return tuple(means), Domain(tuple(variables), matrices=tuple(matrices))
 
 
@@ -148,14 +130,9 @@ def _with_inverse_variance(family: Family) -> Family:
     coordinates = coordinates_of(family.mean, family.domain)
     inverse = inverse_form(family.covariance, family.words)
     expr = inverse.at([c.left for c in coordinates], [c.right for c in coordinates])
-    steps = (
-        step(
-            "the information in the mean, as a bilinear form, inverts the variance",
-            label("g"),
-            expr,
-        ),
-    )
-    return replace(family, information=Form(expr, coordinates), steps=family.steps + steps)
+    rule = "the information in the mean, as a bilinear form, inverts the variance"
+    steps = (*family.steps, step(rule, label("g"), expr))
+    return replace(family, information=Form(expr, coordinates), steps=steps)
 
 
 def _with_sets(family: Family) -> Family:

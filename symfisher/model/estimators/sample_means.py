@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher import check, present
+from symfisher.algebra.corners import necessary, nonzero
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.algebra.scalar.conditions import positive, where_real
 from symfisher.algebra.scalar.polynomials import is_rational_in
@@ -18,7 +19,6 @@ from symfisher.algebra.scalar.tidy import is_zero, tidy
 from symfisher.check.references.estimators.moments import Combined
 from symfisher.declare import Scope
 from symfisher.derive.estimators.delta import joined
-from symfisher.derive.estimators.smoothness import necessary, nonzero
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from itertools import count
 from typing import Any
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.nodes import ByEntries
+from symfisher.algebra.names import numbered_names
 from symfisher.errors import NoClosedFormError
 
 # Declared indices have a sign, so none of them is this symbol. The index of a typed sum may be.
@@ -94,9 +94,7 @@ def _renamed(binder: sp.Expr, variable: sp.Symbol, taken: set[str]) -> sp.Expr:
             f"{binder} has an index of its own, so it cannot depend on another. "
             "Move the outer index out of diag()."
         )
-    used = taken | {symbol.name for symbol in binder.atoms(sp.Symbol)}
-    name = next(name for n in count() if (name := f"j{n or ''}") not in used)
-    fresh = sp.Symbol(name, integer=True)
+    fresh = sp.Symbol(next(numbered_names("j", (*taken, *binder.atoms(sp.Symbol)))), integer=True)
     limits = [[at_index(x, fresh, variable) for x in limits] for limits in binder.limits]
     return binder.func(at_index(binder.function, fresh, variable), *map(tuple, limits))
 

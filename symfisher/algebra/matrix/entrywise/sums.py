@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-from functools import reduce
-
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, at_index, entry_of, over_entries
 from symfisher.algebra.matrix.words import masked, signed
-
-Terms = dict[sp.Expr, sp.Expr]
+from symfisher.algebra.scalar.parts import Parts, parts
 
 _HIGHEST_EXPANDED_POWER = 4
 _MOST_WRITTEN_TERMS = 40
 
 
-def separated(body: sp.Expr, domain: Domain) -> Terms:
+def separated(body: sp.Expr, domain: Domain) -> Parts:
     """The coefficient, free of the index, of each function of the index that adds up to `body`."""
     plain, back = signed(body, domain)
     moving = [INDEX, *(mask for mask, atom in back.items() if INDEX in atom.free_symbols)]
@@ -25,34 +22,8 @@ def separated(body: sp.Expr, domain: Domain) -> Terms:
     return {part.xreplace(back): c.xreplace(back) for part, c in terms.items() if c != 0}
 
 
-def terms_in(expr: sp.Expr, moving: list[sp.Basic]) -> Terms:
-    """The coefficient, free of `moving`, of each product of parts that are not."""
-    if not expr.has(*moving):
-        return {sp.S.One: expr}
-    if expr.is_Add:
-        return _gathered([pair for arg in expr.args for pair in terms_in(arg, moving).items()])
-    if expr.is_Mul:
-        return reduce(_times, (terms_in(arg, moving) for arg in expr.args))
-    base, exponent = expr.as_base_exp()
-    if base.is_Add and exponent.is_Integer and 0 < exponent <= _HIGHEST_EXPANDED_POWER:
-        return reduce(_times, [terms_in(base, moving)] * int(exponent))
-    if base.is_Add and exponent.is_Integer:
-        expr = sp.factor_terms(base) ** exponent
-    elif isinstance(expr, sp.exp):
-        expr = sp.Mul(*(sp.exp(part * c) for part, c in terms_in(expr.exp, moving).items()))
-    coefficient, part = expr.as_independent(*moving, as_Add=False)
-    return {part: coefficient}
-
-
-def _times(left: Terms, right: Terms) -> Terms:
-    return _gathered([(p * q, a * b) for p, a in left.items() for q, b in right.items()])
-
-
-def _gathered(pairs: list[tuple[sp.Expr, sp.Expr]]) -> Terms:
-    terms: Terms = {}
-    for part, coefficient in pairs:
-        terms[part] = terms.get(part, sp.S.Zero) + coefficient
-    return terms
+def terms_in(expr: sp.Expr, moving: list[sp.Basic]) -> Parts:
+    return parts(expr, moving, highest_power=_HIGHEST_EXPANDED_POWER)
 
 
 def summed(body: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:

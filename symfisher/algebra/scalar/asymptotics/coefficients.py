@@ -12,6 +12,7 @@ from symfisher.algebra.scalar.calculus import BINDERS
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.probe import Point, probes
+from symfisher.algebra.scalar.switches import SWITCHES
 from symfisher.algebra.scalar.tidy import length
 
 _DIGITS, _LONGEST = 80, 5000
@@ -43,7 +44,7 @@ def precise_value(expr: sp.Expr, point: Point) -> sp.Expr:
 
 
 def _cancels(total: sp.Add, point: Point) -> bool:
-    if total.has(sp.Abs, sp.sign, sp.Min, sp.Max, sp.Piecewise):  # it may be 0 in a region only
+    if total.has(*SWITCHES):  # it may be 0 in a region only
         return False
     values = [precise_value(term, point) for term in total.args]
     if not all(value.is_number and value.is_finite for value in values):

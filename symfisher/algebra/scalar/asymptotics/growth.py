@@ -6,12 +6,12 @@ An order may also hold symbols for rates of exponential decay, which outweigh an
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from itertools import count
 from typing import NamedTuple
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.asymptotics.coefficients import DeepExpansion, precise_value
 from symfisher.algebra.scalar.asymptotics.expansion import LOG, NoExpansionError, Series, single
 from symfisher.algebra.scalar.conditions import positive
@@ -50,7 +50,7 @@ class Growth(DeepExpansion):
         self._decays: dict[
             sp.Expr, sp.Dummy
         ] = {}  # for each ratio in (0, 1), the order of ratio**n
-        self._taken = {symbol.name for symbol in (*domain.symbols, *aliases)}
+        self._taken = (*domain.symbols, *aliases)
         self.names: dict[sp.Symbol, sp.Expr] = {}
         self.conditions: list[sp.Basic] = []
 
@@ -94,9 +94,7 @@ class Growth(DeepExpansion):
             raise NoExpansionError("no rule expands the logarithm of an exponential")
         if length(total) <= _LONGEST_UNNAMED or total.has(self.symbol, LOG):
             return total
-        free = (name for k in count(1) if (name := f"k_{k}") not in self._taken)
-        symbol = sp.Symbol(next(free), real=True)
-        self._taken.add(symbol.name)
+        symbol = sp.Symbol(next(numbered_names("k_", (*self._taken, *self.names), 1)), real=True)
         self.names[symbol] = tidy(total, self.domain)
         for point in self.points:
             point[symbol] = precise_value(total, point)

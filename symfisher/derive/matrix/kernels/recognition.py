@@ -19,9 +19,9 @@ from symfisher.algebra.matrix.calculus import (
 from symfisher.algebra.matrix.entrywise.calculus import sum_of_logs
 from symfisher.algebra.matrix.entrywise.nodes import Indexwise
 from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
+from symfisher.algebra.matrix.explicit import as_entries
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Direction, product, total
-from symfisher.algebra.matrix.traces import written
 from symfisher.algebra.matrix.words import Letter, Polynomial, Words
 from symfisher.algebra.scalar.calculus import log_of
 from symfisher.algebra.sets import MatrixSet
@@ -103,7 +103,7 @@ def _centres(logarithm: sp.Expr, x: sp.MatrixSymbol, words: Words) -> Iterator[s
 
 
 def _written_if_small(matrix: sp.MatrixExpr, words: Words) -> sp.MatrixExpr:
-    entries = written(Letter(matrix), words.domain)
+    entries = as_entries(matrix, words.domain)
     return matrix if entries is None else entries.applyfunc(words.tidy)
 
 

@@ -7,10 +7,9 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.matrix.definite import definite_sign
-from symfisher.algebra.matrix.nodes import product
-from symfisher.algebra.matrix.spectra import Spectrum, by_joint_spectrum, trace_over
-from symfisher.algebra.matrix.words import Words, masked
+from symfisher.algebra.matrix.determinants import with_plain_determinants
+from symfisher.algebra.matrix.spectra import by_joint_spectrum, over_spectrum
+from symfisher.algebra.scalar.parts import parts
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import is_affine, mean_times_canonical
 from symfisher.derive.matrix.segments.line import Line
@@ -47,47 +46,16 @@ def as_log_determinant(line: Line) -> Result:
             "The log-determinant form needs an explicit inverse mean map, and a segment of means "
             f'or of canonical parameters, which one in {line.param} is not. Use form="trace".'
         )
-    function = cumulant.function.xreplace(canonical)
-    function = _with_plain_logdets(parent.words.scalar(function), parent.words)
-    terms = [
-        term.as_independent(line.param)
-        for term in sp.Add.make_args(function)
-        if term.has(line.param)
-    ]
-    expr = sp.Add(
-        *(sign * c * sp.Derivative(line.placed(part), (line.theta, 2)) for c, part in terms)
-    )
+    function = parent.words.scalar(cumulant.function.xreplace(canonical))
+    terms = parts(with_plain_determinants(function, parent.words), [line.param])
+    bends = {part: sp.Derivative(line.placed(part), (line.theta, 2)) for part in terms if part != 1}
+    expr = sp.Add(*(sign * terms[part] * bend for part, bend in bends.items()))
+    rule = "the inner product of the mean and the canonical parameter is constant"
     steps = (
-        step(
-            "the inner product of the mean and the canonical parameter is constant",
-            label("c"),
-            pairing,
-        ),
+        step(rule, label("c"), pairing),
         step("so the information is a second derivative of the cumulant", label("J"), expr),
     )
     return on_line(line, expr, *steps)
-
-
-def _with_plain_logdets(expr: sp.Expr, words: Words) -> sp.Expr:
-    """log det(c Xᵏ) as k log det(±X), which drops a constant."""
-    changes = {}
-    for log in expr.atoms(sp.log):
-        terms = (
-            words.expand(log.args[0].arg).terms if isinstance(log.args[0], sp.Determinant) else {}
-        )
-        for word, scalar in terms.items() if len(terms) == 1 else ():
-            if (
-                len(word) == 1
-                and not scalar.has(sp.MatrixSymbol)
-                and (sign := definite_sign(word[0].base, words))
-            ):
-                changes[log] = word[0].power * sp.log(sp.Determinant(product(sign, word[0].base)))
-    return expr.xreplace(changes)
-
-
-def over_spectrum(sketch: sp.Expr, spectrum: Spectrum) -> sp.Expr:
-    plain, back = masked(sketch)
-    return plain.xreplace({mask: trace_over(trace.arg, spectrum) for mask, trace in back.items()})
 
 
 def by_structure(line: Line, sketch: sp.Expr, where: tuple[Definition, ...] = ()) -> Result | None:
@@ -103,7 +71,7 @@ def by_structure(line: Line, sketch: sp.Expr, where: tuple[Definition, ...] = ()
         step("the eigenvalues along the segment", label(f"lambda_{n}"), space.value(line.param))
         for n, space in enumerate(line.spectrum or (), start=1)
     ]
-    return on_line(line, expr, *steps, step("a trace is a sum over eigenvalues", label("J"), expr))
+    return _as_sum(line, expr, *steps)
 
 
 def _jointly(line: Line, expr: sp.Expr, where: tuple[Definition, ...]) -> sp.Expr | None:
@@ -111,8 +79,7 @@ def _jointly(line: Line, expr: sp.Expr, where: tuple[Definition, ...]) -> sp.Exp
         if not isinstance(definition, Alias):
             return None
         expr = expr.xreplace(definition.meanings)
-    found = by_joint_spectrum(expr, line.size, line.fresh("j k l"))
-    return found and found[0]
+    return by_joint_spectrum(expr, line.size, line.fresh("j k l"))
 
 
 def by_eigenvalues(line: Line, sketch: sp.Expr) -> Result:
@@ -131,18 +98,13 @@ def by_eigenvalues(line: Line, sketch: sp.Expr) -> Result:
             line.eigenspace(line.sign * a, sp.S(line.sign), sp.S(k), origin=line.origin)
             for a, k in counted
         )
-        expr = over_spectrum(sketch, tuple(spaces))
-        return on_line(line, expr, step("a trace is a sum over eigenvalues", label("J"), expr))
+        return _as_sum(line, over_spectrum(sketch, tuple(spaces)))
     relative = line.relative
-    expr = over_spectrum(sketch, relative.spectrum)
-    result = on_line(
-        line,
-        expr,
-        step("a trace is a sum over eigenvalues", label("J"), expr),
-        where=relative.where,
-    )
-    return (
-        result
-        if line.ends
-        else replace(result, conditions=(*line.other_conditions, *relative.conditions))
-    )
+    result = _as_sum(line, over_spectrum(sketch, relative.spectrum), where=relative.where)
+    conditions = (*line.other_conditions, *relative.conditions)
+    return result if line.ends else replace(result, conditions=conditions)
+
+
+def _as_sum(line: Line, expr: sp.Expr, *steps: Step, where: tuple[Definition, ...] = ()) -> Result:
+    last = step("a trace is a sum over eigenvalues", label("J"), expr)
+    return on_line(line, expr, *steps, last, where=where)
