@@ -5,6 +5,7 @@ import sympy as sp
 from support import assert_close, assert_formula, assert_reads, stated
 
 import symfisher as sf
+from symfisher.algebra.matrix.words import Words
 from symfisher.declare import read_cumulant
 from symfisher.derive.convexity import Convexity
 
@@ -140,7 +141,7 @@ def test_an_indefinite_covariance_with_a_positive_diagonal():
 )
 def test_the_usual_cumulants_are_proved_convex(cumulant, params):
     declared = read_cumulant(cumulant, params)[0]
-    rules = Convexity(declared.params, declared.domain)
+    rules = Convexity(declared.params, Words(declared.domain))
     assert rules.proves(declared.function)
     assert not rules.proves(-declared.function)
 
@@ -159,4 +160,4 @@ def test_the_usual_cumulants_are_proved_convex(cumulant, params):
 )
 def test_their_neighbours_that_are_not_convex_get_no_proof(cumulant, params):
     declared = read_cumulant(cumulant, params)[0]
-    assert not Convexity(declared.params, declared.domain).proves(declared.function)
+    assert not Convexity(declared.params, Words(declared.domain)).proves(declared.function)

@@ -15,7 +15,6 @@ from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.calculus import log_of
 from symfisher.errors import NoClosedFormError
 
-MOST_WRITTEN_ROWS = MOST_EXACT_ROWS
 _TOEPLITZ = (AR1, AR1Slope, Tridiagonal, sp.OneMatrix, sp.Identity)
 
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from symfisher.algebra.corners import nonzero
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, Layout
@@ -20,7 +21,6 @@ from symfisher.algebra.matrix.nodes import product, scaled, total
 from symfisher.algebra.matrix.words import masked
 from symfisher.algebra.scalar import linear
 from symfisher.declare.kernels import stacked
-from symfisher.derive.estimators.smoothness import nonzero
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.matrix.determinants import determinant_of
 from symfisher.errors import (

@@ -8,7 +8,8 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Entries, at_index
-from symfisher.algebra.matrix.entrywise.words import DiagonalWords
+from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
+from symfisher.algebra.matrix.words import Words
 from symfisher.declare import Scope
 from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.clauses import bare_name
@@ -48,5 +49,5 @@ def in_normal_form(value: sp.Basic, scope: Scope) -> sp.Basic:
     """A vector that was typed by its entry, as the derivation takes it."""
     if not isinstance(value, sp.FunctionMatrix):
         return value
-    entry = DiagonalWords(scope.domain).scalar(value.lamda.expr)
+    entry = Words(scope.domain, ENTRYWISE_RULES).scalar(value.lamda.expr)
     return Entries(value.rows, at_index(entry, INDEX, value.lamda.variables[0]))

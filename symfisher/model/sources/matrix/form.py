@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher.algebra.corners import where_differentiable
 from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
@@ -19,7 +20,6 @@ from symfisher.derive import bounds as dense
 from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, free_coordinates
 from symfisher.derive.matrix.bounds import Target
-from symfisher.derive.matrix.corners import away_from_corners
 from symfisher.derive.matrix.family import Family, closes, value_conditions
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
@@ -117,7 +117,7 @@ def _with_targets(state: State, targets: Targets) -> tuple[State, tuple[Target, 
     family, whole = state.family, [*exprs, *shifts]
     state = state.provided(
         *value_conditions(whole, family.domain, family.conditions),
-        *away_from_corners(sp.Tuple(*whole), family.params, family.words),
+        *where_differentiable(sp.Tuple(*whole), family.params, family.words.domain),
     )
     own, named = {c.symbol: c for c in family.coordinates}, bounds.as_targets(exprs, family.words)
     aims = tuple((own.get(x, c) if exprs.count(x) == 1 else c, x) for c, x in named)

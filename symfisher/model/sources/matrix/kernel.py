@@ -13,8 +13,8 @@ from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.determinants import plain_conditions
+from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data
-from symfisher.algebra.matrix.traces import MOST_WRITTEN_ROWS
 from symfisher.algebra.sets import MatrixSet
 from symfisher.check.declarations.ends import ends_of_kernel
 from symfisher.check.references import kernels as references
@@ -121,7 +121,7 @@ def _with_small_matrices(state: State) -> State:
     """Exact matrices with few rows take the place of their names, so that traces are worked out."""
     for symbol, value in state.bindings.values.items():
         if not value.has(Data) and all(
-            n.is_Integer and n <= MOST_WRITTEN_ROWS for n in map(sp.S, value.shape)
+            n.is_Integer and n <= MOST_EXACT_ROWS for n in map(sp.S, value.shape)
         ):
             others = {s: x for s, x in state.bindings.values.items() if s != symbol}
             state = replace(state, bindings=replace(state.bindings, values=others))
