@@ -6,17 +6,21 @@ term, so it runs the same programs without that cost.
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 import sympy as sp
+from numpy.typing import NDArray
 
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import extended
 from symfisher.evaluate.methods import runnable
 from symfisher.fit.machine import Machine
 from symfisher.result import Alias
+
+Array = NDArray[Any]
+Values = dict[sp.Basic, Any]  # an array or a NumPy scalar for each symbol
 
 _COSTLY = (sp.Integral, sp.Sum, sp.Derivative, sp.Subs)
 
@@ -47,7 +51,7 @@ class ArrayFunction:
         """False if a value takes quadrature or ball arithmetic."""
         return self._machine.can_run and (self._shared is None or self._shared.is_quick)
 
-    def __call__(self, *values: Any) -> Sequence[Any]:
+    def __call__(self, *values: Array) -> Sequence[Array]:
         """The values. Points at which doubles overflow are redone with unlimited exponents."""
         values = self._completed(values)
         if not self._machine.can_run:
@@ -57,10 +61,10 @@ class ArrayFunction:
             return found
         return self._repaired(values, found, lambda some: self._widely(some)[0])
 
-    def with_error(self, *values: Any, repair: bool = True) -> Sequence[Any]:
+    def with_error(self, *values: Array, repair: bool = True) -> Sequence[Array]:
         """The first expression, and an estimate of its rounding error."""
 
-        def widely(some: Sequence[Any]) -> list[Any]:
+        def widely(some: Sequence[Array]) -> list[Array]:
             return [part[0] for part in self._widely(some)]
 
         values = self._completed(values)
@@ -71,12 +75,12 @@ class ArrayFunction:
             return found
         return self._repaired(values, found, widely)
 
-    def _completed(self, values: Sequence[Any]) -> tuple[Any, ...]:
+    def _completed(self, values: Sequence[Array]) -> tuple[Array, ...]:
         if self._shared is None:
             return tuple(values)
         return (*values, *self._shared(*(values[i] for i in self._steady)))
 
-    def _widely(self, values: Sequence[Any]) -> tuple[list[Any], list[Any]]:
+    def _widely(self, values: Sequence[Array]) -> tuple[list[Array], list[Array]]:
         shape = np.broadcast_shapes(*map(np.shape, values))
         flat = [np.broadcast_to(v, shape).ravel() if np.ndim(v) else v for v in values]
         found = run_extended(self._program, [extended(v) for v in flat], int(np.prod(shape)))
@@ -85,7 +89,11 @@ class ArrayFunction:
         return entries, [np.exp2(error).reshape(shape) for error in errors]
 
     @staticmethod
-    def _repaired(values: Sequence[Any], found: Sequence[Any], redo: Any) -> list[Any]:
+    def _repaired(
+        values: Sequence[Array],
+        found: Sequence[Array],
+        redo: Callable[[Sequence[Array]], Sequence[Array]],
+    ) -> list[Array]:
         shape = np.broadcast_shapes(*map(np.shape, values))
         entries = [np.full(shape, entry, float) for entry in found]
         lost = ~np.isfinite(entries).all(axis=0)
@@ -96,11 +104,11 @@ class ArrayFunction:
         return entries
 
 
-def truth_of(conditions: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Any:
+def truth_of(conditions: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Callable[..., Array]:
     """A function that gives the mask of the points at which every condition holds."""
     tests = ArrayFunction(conditions, inputs)
 
-    def holds(*values: Any) -> Any:
+    def holds(*values: Array) -> Array:
         mask: Any = np.True_
         for test in tests(*values):
             mask = mask & (test > 0)

@@ -2,62 +2,111 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
 import numpy as np
 import sympy as sp
 
+from symfisher import present
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import derivative
-from symfisher.fit.arrays import ArrayFunction
-from symfisher.fit.data import Data
+from symfisher.fit.arrays import Array, ArrayFunction, Values
+from symfisher.fit.parameters import Parameters, Piece
 
 
 class Coordinates:
-    """A free parameter as it is, the log of the distance to one limit, or log odds between two.
+    """Each matrix has coordinates of its own. The scalars go together, as one may limit another.
 
-    Points run along the last axis of an array. A limit that varies by row is left to the
-    likelihood, which tests every condition anyway.
+    A limit that varies by row is left to the likelihood, which tests every condition anyway.
+    `pieces` are in an order in which limits come before their use.
     """
 
-    def __init__(self, params: Sequence[sp.Basic], domain: Domain, data: Data) -> None:
-        steady = {s: column for s, column in data.columns.items() if not column.ndim}
-        self._constants = list(steady.values())
+    def __init__(self, parameters: Parameters, domain: Domain, known: Values) -> None:
+        self.parameters, own = parameters, {piece.symbol: piece for piece in parameters.pieces}
+        self.pieces = [own[symbol] for symbol in domain.symbols if symbol in own]
+        scalars = [piece for piece in self.pieces if not piece.shape]
+        self._scalars = _Intervals(scalars, domain, known) if scalars else None
+        self._parts: list[_Intervals | Piece] = [
+            *filter(None, [self._scalars]),
+            *(p for p in self.pieces if p.shape),
+        ]
+        self.limits = np.zeros(parameters.size, int)
+        for part in self._parts:
+            self.limits[part.places] = part.limits
+
+    def to_params(self, u: Array) -> Array:
+        point = np.empty(u.shape)
+        for part in self._parts:
+            point[..., part.places] = part.from_line(u[..., part.places])
+        return point
+
+    def from_params(self, point: Array) -> Array:
+        u = np.empty(point.shape)
+        for part in self._parts:
+            u[..., part.places] = part.to_line(point[..., part.places])
+        return u
+
+    def jacobian(self, u: Array) -> Array:
+        slopes = np.zeros((len(u), len(u)))
+        for part in self._parts:
+            slopes[part.places[:, None], part.places] = part.jacobian(u[part.places])
+        return slopes
+
+    def bending(self, u: Array, score: Array, basis: Array) -> Array | float:
+        """What the curvature of the scalars' coordinates adds to a Hessian in this basis.
+
+        It shortens a climb, but vanishes at the top, so matrices do without it.
+        """
+        if self._scalars is None:
+            return 0.0
+        places = self._scalars.places
+        return basis[places].T @ self._scalars.bending(u[places], score[places]) @ basis[places]
+
+    def movement(self, place: int, rises: bool) -> str:
+        """Such as "sigma → 0", as the coordinate in this place rises or falls without end."""
+        part = next(part for part in self._parts if place in part.places)
+        return part.movement(list(part.places).index(place), rises)
+
+
+class _Intervals:
+    """A free scalar as it is, the log of the distance to one limit, or log odds between two."""
+
+    def __init__(self, pieces: list[Piece], domain: Domain, known: Values) -> None:
+        steady = {s: column for s, column in known.items() if not column.ndim}
+        self._constants, params = list(steady.values()), [piece.symbol for piece in pieces]
+        self.places = np.concatenate([piece.places for piece in pieces])
         us = [sp.Dummy("u", real=True) for _ in params]
         forward: dict[sp.Basic, sp.Expr] = {}
-        backward, usable = {}, {}
-        for declared in (v for v in domain.variables if v.symbol in params):
-            symbol = declared.symbol
-            usable[symbol] = variable = _with_limits_in(declared, {*steady, *forward})
-            forward[symbol] = _from_line(variable, us[params.index(symbol)]).xreplace(forward)
-            backward[symbol] = _to_line(variable)
-        self.order = [params.index(symbol) for symbol in usable]  # limits come before their use
-        self.variables = [usable[param] for param in params]
-        self.limits = np.array([(v.lower != -sp.oo) + (v.upper != sp.oo) for v in self.variables])
+        self._variables = []
+        for param, u in zip(params, us, strict=True):
+            self._variables.append(_with_limits_in(domain.variable(param), {*steady, *forward}))
+            forward[param] = _from_line(self._variables[-1], u).xreplace(forward)
+        self.limits = np.array([(v.lower != -sp.oo) + (v.upper != sp.oo) for v in self._variables])
 
-        values = [forward[param] for param in params]
+        values = list(forward.values())
         first = [derivative(value, u) for value in values for u in us]
         scores = [sp.Dummy("g", real=True) for _ in params]
         pulled = [derivative(sp.Add(*map(sp.Mul, scores, values)), u) for u in us]
         second = [derivative(slope, u) for slope in pulled for u in us]
         self._forward = ArrayFunction(values, [*us, *steady])
-        self._backward = ArrayFunction([backward[p] for p in params], [*params, *steady])
+        self._backward = ArrayFunction(list(map(_to_line, self._variables)), [*params, *steady])
         self._first = ArrayFunction(first, [*us, *steady])
         self._second = ArrayFunction(second, [*us, *scores, *steady])
 
-    def to_params(self, u: Any) -> Any:
+    def from_line(self, u: Array) -> Array:
         return np.array(self._forward(*u.T, *self._constants)).T
 
-    def from_params(self, point: Any) -> Any:
+    def to_line(self, point: Array) -> Array:
         return np.array(self._backward(*point.T, *self._constants)).T
 
-    def jacobian(self, u: Any) -> Any:
+    def jacobian(self, u: Array) -> Array:
         return np.array(self._first(*u, *self._constants)).reshape(len(u), len(u))
 
-    def bending(self, u: Any, score: Any) -> Any:
-        """What the curvature of the coordinates adds to the Hessian of a function."""
+    def bending(self, u: Array, score: Array) -> Array:
         return np.array(self._second(*u, *score, *self._constants)).reshape(len(u), len(u))
+
+    def movement(self, k: int, rises: bool) -> str:
+        x = self._variables[k]
+        is_reversed = x.lower == -sp.oo and x.upper != sp.oo
+        return f"{x.symbol} → {present.text_of(x.upper if rises != is_reversed else x.lower)}"
 
 
 def _with_limits_in(variable: Variable, symbols: set[sp.Basic]) -> Variable:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any
@@ -16,22 +16,23 @@ from symfisher import present
 from symfisher.algebra.domain import Domain
 from symfisher.declare import names
 from symfisher.errors import DataError
-from symfisher.fit.arrays import truth_of
+from symfisher.fit.arrays import Array, Values, truth_of
 
 _SAMPLED_CELLS = 1000  # printing a whole column would cost more than its fit
 
 
 @dataclass(frozen=True)
-class Data:
+class Rows:
     """A column or one number for each known symbol, and what is known of each row.
 
-    `labels` are the rows' names in the user's table, and `row_word` is what it calls a row.
+    A vector or a matrix has its own two axes last. `labels` are the rows' names in the user's
+    table, and `row_word` is what it calls a row.
     """
 
-    columns: dict[sp.Basic, Any]
-    weights: Any
-    observed: Any
-    labels: Any
+    columns: Values
+    weights: Array
+    observed: Array
+    labels: Array
     row_word: str = "row"
 
     def __len__(self) -> int:
@@ -39,39 +40,46 @@ class Data:
 
     @property
     def varying(self) -> list[sp.Basic]:
-        return [symbol for symbol, column in self.columns.items() if column.ndim]
+        return [symbol for symbol, column in self.columns.items() if column.ndim % 2]
+
+    @property
+    def steady(self) -> Values:
+        return {symbol: column for symbol, column in self.columns.items() if not column.ndim % 2}
 
     @property
     def is_constant(self) -> bool:
-        return all(c.min() == c.max() for c in (*self.columns.values(), self.observed))
+        return all(
+            (c == c[0]).all() for c in (*map(self.columns.__getitem__, self.varying), self.observed)
+        )
 
-    def take(self, rows: Any) -> Data:
-        columns = {s: column[rows] if column.ndim else column for s, column in self.columns.items()}
+    def take(self, rows: Array) -> Rows:
+        columns = self.columns | {symbol: self.columns[symbol][rows] for symbol in self.varying}
         parts = self.weights[rows], self.observed[rows], self.labels[rows]
-        return Data(columns, *parts, self.row_word)
+        return Rows(columns, *parts, self.row_word)
 
-    def thinned(self, size: int) -> Data:
+    def thinned(self, size: int) -> Rows:
         """About `size` random rows, with the extremes of each column, which limit the support."""
         if len(self) <= size:
             return self
-        ends = [pick(self.columns[s]) for s in self.varying for pick in (np.argmin, np.argmax)]
+        scalars = [column for column in self.columns.values() if column.ndim == 1]
+        ends = [pick(column) for column in scalars for pick in (np.argmin, np.argmax)]
         chosen = np.random.default_rng(0).choice(len(self), size, replace=False, shuffle=False)
         return self.take(np.union1d(chosen, np.array(ends, int)))
 
     def row(self, position: int) -> str:
         return f"{self.row_word} {self.labels[position]}"
 
-    def values_in(self, position: int, symbols: Any) -> str:
+    def values_in(self, position: int, symbols: Collection[sp.Basic]) -> str:
         """Such as "x = 3, n = 10"."""
         return ", ".join(
             f"{symbol} = {column[position] if column.ndim else column:.12g}"
             for symbol, column in self.columns.items()
-            if symbol in symbols
+            if symbol in symbols and not symbol.is_Matrix
         )
 
 
 @np.errstate(all="ignore")
-def rounded_like(column: Any, values: Any) -> Any:
+def rounded_like(column: Array, values: Array) -> Array:
     """The values rounded to singles, if the column of doubles once held singles.
 
     Singles are known by their digits, since a list or a file forgets their type.
@@ -93,7 +101,7 @@ class FromFile(dict[str, Any]):
 
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     """Named columns of `size` rows, as the user gave them. `source` says where, for messages."""
 
     entries: dict[str, Any]
@@ -102,23 +110,26 @@ class Table:
     _index: Any = None
 
     @staticmethod
-    def of(data: Any, observations: Sequence[sp.Basic], given: Any) -> Table:
-        """From an array of the observations, a mapping, a data frame or a structured array."""
-        table, first = Table(_entries(data, observations), 0), observations[0].name
-        known = named(given, "given")
+    def of(
+        data: Any, observations: Sequence[sp.Basic], given: Any, others: Collection[str]
+    ) -> DataTable:
+        """From an array of the observations, a mapping, a data frame or a structured array.
+
+        Its size is still to be set. `others` name the columns that are no part of an observation.
+        """
+        table, known = DataTable(_entries(data, observations, others), 0), named(given, "given")
         if twice := [name for name in known if table.has(name)]:
             raise DataError(f"{twice[0]} is in both the data and given=. Keep one.")
-        column = table._entry(first)
-        if len(shape := as_array(column, first).shape) != 1:
-            raise DataError(
-                f"{first} needs one value for each observation, as a flat list or array, but has "
-                f"the shape {shape}."
-            )
-        index = getattr(data, "index", getattr(column, "index", None))
-        return Table(table.entries | known, shape[0], _index=None if callable(index) else index)
+        index = getattr(data, "index", getattr(table._entry(observations[0].name), "index", None))
+        return DataTable(table.entries | known, 0, _index=None if callable(index) else index)
+
+    def of_size(self, size: int) -> DataTable:
+        """The index of a data frame names no rows if it runs along one long observation."""
+        is_fitting = self._index is not None and len(self._index) == size
+        return replace(self, size=size, _index=self._index if is_fitting else None)
 
     @property
-    def labels(self) -> Any:
+    def labels(self) -> Array:
         return np.arange(self.size) if self._index is None else np.asarray(self._index)
 
     @property
@@ -137,17 +148,21 @@ class Table:
             )
         return self.entries[key]
 
-    def column(self, name: str, values: Any = None) -> Any:
+    def column(self, name: str, values: Any = None) -> Array:
         """The doubles in the column of this name, or in `values`: one, or one for each row."""
+        if (doubles := self.numbers(name, values)).shape not in ((), (self.size,)):
+            raise DataError(
+                f"{name} has the shape {doubles.shape}, but there are {self.size} rows. "
+                "Give a value for each row, or a single number."
+            )
+        return doubles
+
+    def numbers(self, name: str, values: Any = None) -> Array:
+        """The same in any shape."""
         values = self._entry(name) if values is None else values
         array = as_array(values, name)
         if array.dtype.kind in "Mm":
             raise DataError(f"{name} holds dates or durations. Convert them to numbers of a unit.")
-        if array.shape not in ((), (self.size,)):
-            raise DataError(
-                f"{name} has the shape {array.shape}, but there are {self.size} rows. "
-                "Give a value for each row, or a single number."
-            )
         if array.ndim and self._is_reordered(getattr(values, "index", None)):
             raise DataError(f"{name} has its rows in another order than the data. Sort them alike.")
         if array.dtype.kind not in "biuf":
@@ -161,7 +176,7 @@ class Table:
             raise self._bad_cell(name, array, position, float(doubles.flat[position]))
         return doubles[()]
 
-    def rounded_like(self, name: str, values: Any) -> Any:
+    def rounded_like(self, name: str, values: Array) -> Array:
         """The doubles as they would be after storage in the number type of this column."""
         if not self.has(name):
             return values
@@ -176,8 +191,11 @@ class Table:
             return False
         return list(index) != list(self._index) and set(index) == set(self._index)
 
-    def _bad_cell(self, name: str, array: Any, position: int, cell: Any) -> DataError:
-        place = f" in {self.row_word} {self.labels[position]}" if array.ndim else ""
+    def _bad_cell(self, name: str, array: Array, position: int, cell: object) -> DataError:
+        place = ""
+        if array.ndim:
+            label = self.of_size(len(array)).labels[position // np.size(array[0])]
+            place = f" in {self.row_word} {label}"
         if str(cell).strip() in ("", "None", "nan", "<NA>", "NaT"):
             return DataError(f"{name} is missing{place}. Fill it in, or drop that row.")
         return DataError(f"{name} is {cell!r}{place}, which is not a finite real number.")
@@ -205,28 +223,44 @@ def by_symbol(values: Any, symbols: Sequence[sp.Basic], what: str) -> dict[sp.Ba
     return found
 
 
-def _entries(data: Any, observations: Sequence[sp.Basic]) -> dict[str, Any]:
-    """The observations y_re and y_im may come as one complex column y."""
-    listed = [symbol.name for symbol in observations]
-    stem = listed[0].removesuffix("_re")
-    entries = _by_name(data, listed)
-    if listed == [f"{stem}_re", f"{stem}_im"] and listed[0] not in entries and stem in entries:
+def complex_name(observations: Sequence[sp.Basic]) -> str | None:
+    """It is y if the observations are y_re and y_im, which come and go as one complex array."""
+    stem = observations[0].name.removesuffix("_re")
+    return stem if [x.name for x in observations] == [f"{stem}_re", f"{stem}_im"] else None
+
+
+def _entries(
+    data: Any, observations: Sequence[sp.Basic], others: Collection[str]
+) -> dict[str, Any]:
+    entries, stem = _by_name(data, observations, others), complex_name(observations)
+    if stem in entries and observations[0].name not in entries:
         whole = as_array(entries.pop(stem), stem)
-        entries |= dict(zip(listed, (whole.real, whole.imag), strict=True))
+        entries |= {observations[0].name: whole.real, observations[1].name: whole.imag}
     return entries
 
 
-def _by_name(data: Any, listed: list[str]) -> dict[str, Any]:
+def _by_name(
+    data: Any, observations: Sequence[sp.Basic], others: Collection[str]
+) -> dict[str, Any]:
+    listed, stem = [symbol.name for symbol in observations], complex_name(observations)
+    name, has_axes = stem or listed[0], any(symbol.is_Matrix for symbol in observations)
     if isinstance(data, Mapping):
         return named(data, "data")
     keys = getattr(data, "columns", getattr(getattr(data, "dtype", None), "names", None))
     if keys is not None:
-        return {str(key): data[key] for key in keys}
+        entries = {str(key): data[key] for key in keys}
+        parts = [column for key, column in entries.items() if key not in others]
+        is_spread = has_axes and parts and not {name, *listed} & set(entries)
+        return entries | ({name: np.column_stack(parts)} if is_spread else {})
     if isinstance(data, str | bytes) or hasattr(data, "__fspath__"):
         raise DataError("The data must be numbers, not a file name. `symfisher fit` reads files.")
+    if has_axes and listed[1:] and not stem:
+        if isinstance(data, tuple | list) and len(data) == len(listed):
+            return dict(zip(listed, data, strict=True))
+        raise DataError(f"The data need an array for each of {', '.join(listed)}, by name.")
     array = as_array(data, "The data")
-    if array.dtype.kind == "c":
-        return {listed[0].removesuffix("_re"): array}
+    if array.dtype.kind == "c" or has_axes:
+        return {name: array}
     if array.ndim == 2 and array.shape[1] == len(listed):
         return dict(zip(listed, array.T, strict=True))
     if len(listed) > 1:
@@ -234,10 +268,12 @@ def _by_name(data: Any, listed: list[str]) -> dict[str, Any]:
             f"The data need a column for each of {', '.join(listed)}, but have the shape "
             f"{array.shape}."
         )
-    return {listed[0]: array}
+    return {name: array}
 
 
-def as_array(values: Any, name: str) -> Any:
+def as_array(values: Any, name: str) -> Array:
+    if isinstance(values, sp.MatrixExpr) and not values.free_symbols:
+        values = values.as_explicit()
     if np.ma.isMaskedArray(values):
         values = values if values.dtype.kind in "biufc" else values.astype(object)
         return np.where(np.ma.getmaskarray(values), np.nan, values)
@@ -249,9 +285,9 @@ def as_array(values: Any, name: str) -> Any:
     return np.asarray(values, object) if array.dtype.kind in "US" else array
 
 
-def read_data(table: Table, columns: dict[sp.Basic, Any], weights: Any, event: Any) -> Data:
+def read_data(table: DataTable, columns: Values, weights: Any, event: Any) -> Rows:
     """The rows of positive weight. `weights` and `event` are arrays, column names or None."""
-    data = Data(
+    data = Rows(
         columns, np.ones(table.size), np.ones(table.size, bool), table.labels, table.row_word
     )
     if event is not None:
@@ -266,12 +302,12 @@ def read_data(table: Table, columns: dict[sp.Basic, Any], weights: Any, event: A
     return replace(data, weights=counts).take(counts > 0)
 
 
-def _per_row(table: Table, source: Any, what: str) -> tuple[str, Any]:
+def _per_row(table: DataTable, source: Any, what: str) -> tuple[str, Array]:
     name, values = (source, None) if isinstance(source, str) else (what, source)
     return name, np.broadcast_to(table.column(name, values), table.size)
 
 
-def _require(data: Data, name: str, values: Any, good: Any, rule: str) -> None:
+def _require(data: Rows, name: str, values: Array, good: Array, rule: str) -> None:
     if not good.all():
         position = int(np.argmin(good))
         raise DataError(
@@ -279,26 +315,26 @@ def _require(data: Data, name: str, values: Any, good: Any, rule: str) -> None:
         )
 
 
-def require_inside(data: Data, domain: Domain, more: Sequence[sp.Basic] = ()) -> None:
+def require_inside(data: Rows, domain: Domain, more: Sequence[sp.Basic] = ()) -> None:
     """Test each condition of the domain, and `more`, that needs no symbol beyond the data."""
-    inputs = list(data.columns)
+    scalars = {symbol: column for symbol, column in data.columns.items() if not symbol.is_Matrix}
+    inputs = list(scalars)
     for variable in domain.variables:
         if variable.integer and variable.symbol in inputs:
             column = data.columns[variable.symbol]
             rule = f"{variable.symbol} to be a whole number"
-            _require_rows(data, column == np.rint(column), [variable.symbol], rule)
+            require_rows(data, column == np.rint(column), [variable.symbol], rule)
     for condition in (*domain.conditions, *more):
         if condition.free_symbols <= set(inputs):
-            good = truth_of([condition], inputs)(*data.columns.values())
-            _require_rows(data, good, condition.free_symbols, present.text_of(condition))
+            good = truth_of([condition], inputs)(*scalars.values())
+            require_rows(data, good, condition.free_symbols, present.text_of(condition))
 
 
-def _require_rows(data: Data, good: Any, symbols: Any, rule: str) -> None:
+def require_rows(data: Rows, good: Array, symbols: Collection[sp.Basic], rule: str) -> None:
     if good.all():
         return
     position, others = int(np.argmin(good)), np.size(good) - np.count_nonzero(good) - 1
     place = f" in {data.row(position)}" if good.ndim else ""
     more = f" So do {others} more {data.row_word}s." if others > 1 else ""
-    raise DataError(
-        f"{data.values_in(position, symbols)}{place} breaks the model, which needs {rule}.{more}"
-    )
+    subject = data.values_in(position, symbols) or ", ".join(sorted(map(str, symbols)))
+    raise DataError(f"{subject}{place} breaks the model, which needs {rule}.{more}")

@@ -10,38 +10,39 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symfisher.errors import ArgumentError, FitError
+from symfisher.fit.arrays import Array, Values
 from symfisher.fit.data import as_array
-from symfisher.fit.draws.sampler import Sampler
-from symfisher.fit.maximum import Search
-from symfisher.fit.tables import Summarised, Summary, figure
+from symfisher.fit.draws.base import Generator, Sampler
+from symfisher.fit.search.maximum import Search
+from symfisher.fit.tables import Summarised, Summary, figure, listed
 from symfisher.progress import QUIET_SECONDS, progress
 
-_BATCH = 2**18  # observations that are drawn at once
+_BATCH = 2**18  # numbers that are drawn at once
 
 
-class Goal(NamedTuple):
+class Truth(NamedTuple):
     """For each target: its name, its true value, and the least variance of an estimator of it."""
 
     names: list[str]
-    values: Any
-    bounds: Any
+    values: Array
+    bounds: Array
     notes: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
 class Study:
-    """`estimates` turns the samples in a batch's rows into one estimate, or vector, for each."""
+    """`estimates` gives one for each sample of a batch, whose first axes are samples and rows."""
 
     sampler: Sampler
-    estimates: Callable[[Any], Iterable[Any]]
-    goal: Goal
+    estimates: Callable[[Values], Iterable[object]]
+    truth: Truth
     replicates: int
 
     @property
     def _size(self) -> int:
         return self.replicates * len(self.sampler.plan)
 
-    def run(self, repeats: int, rng: Any) -> Simulation:
+    def run(self, repeats: int, rng: Generator) -> Simulation:
         from tqdm import tqdm
 
         # None leaves the bar to terminals, which a notebook is not.
@@ -49,7 +50,7 @@ class Study:
         found = self._found(repeats, rng)
         shown = tqdm(found, total=repeats, delay=QUIET_SECONDS, disable=hidden, leave=False)
         with progress(None):
-            table, (names, values, bounds, notes) = np.array(list(shown)), self.goal
+            table, (names, values, bounds, notes) = np.array(list(shown)), self.truth
         if np.isfinite(table).all(axis=1).sum() < 2:
             raise FitError(
                 f"Hardly any of the {repeats} samples gave a finite estimate. "
@@ -64,29 +65,35 @@ class Study:
             table, values, bounds = table[:, 0], values[0], bounds[0]
         return Simulation(names, table, values, bounds, self._size, notes)
 
-    def _found(self, repeats: int, rng: Any) -> Iterator[Any]:
-        step, names = max(1, _BATCH // self._size), self.goal.names
+    def _found(self, repeats: int, rng: Generator) -> Iterator[Array]:
+        step, names = max(1, _BATCH // (self.replicates * self.sampler.entries)), self.truth.names
         for start in range(0, repeats, step):
-            batch = self.sampler.draw((min(step, repeats - start), self.replicates), rng)
-            for estimate in self.estimates(batch.reshape(-1, self._size)):
+            draws = self.sampler.draw(min(step, repeats - start) * self.replicates, rng)
+            batch = {s: x.reshape(-1, self._size, *x.shape[2:]) for s, x in draws.items()}
+            for estimate in self.estimates(batch):
                 vector = as_array(estimate, "An estimate").ravel()
                 if vector.dtype.kind not in "biuf" or len(vector) != len(names):
                     raise ArgumentError(
-                        f"The estimator must give a real number for each of {', '.join(names)}, "
+                        f"The estimator must give a real number for each of {listed(names, ', ')}, "
                         f"but gave {estimate!r}. Say what it estimates with target=."
                     )
                 yield vector.astype(float)
 
 
-def maximum_likelihood(search: Search, truth: Any) -> Callable[[Any], Any]:
+def samples_in(batch: Values) -> Iterator[Values]:
+    return (dict(zip(batch, parts, strict=True)) for parts in zip(*batch.values(), strict=True))
+
+
+def maximum_likelihood(search: Search, truth: Array) -> Callable[[Values], Array]:
     """The function from a sample to its estimate, which is nan if there is no regular maximum."""
-    template, [x] = search.likelihood.data, search.observations
+    template = search.likelihood.data
 
     @np.errstate(all="ignore")
-    def estimate(sample: Any) -> Any:
-        data = replace(template, columns=template.columns | {x: sample})
+    def estimate(sample: Values) -> Array:
+        columns = template.columns | {x: draws.astype(float) for x, draws in sample.items()}
+        likelihood = search.likelihood.on(replace(template, columns=columns))
         try:
-            return replace(search, likelihood=search.likelihood.on(data)).near(truth)
+            return replace(search, likelihood=likelihood).near(truth)
         except FitError:
             return np.full(len(truth), np.nan)
 
@@ -103,14 +110,14 @@ class Simulation(Summarised):
     """
 
     names: list[str]
-    estimates: Any
+    estimates: Array
     truth: Any
     bound: Any
     n: int
     notes: tuple[str, ...] = ()
 
     @property
-    def _finite(self) -> Any:
+    def _finite(self) -> Array:
         return self.estimates[np.isfinite(self.estimates.reshape(self.repeats, -1)).all(axis=1)]
 
     @property

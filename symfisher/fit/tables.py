@@ -7,6 +7,8 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+_MOST_LISTED = 12
+
 
 class Summary(NamedTuple):
     """The first row is the header, and the first column holds names."""
@@ -55,3 +57,10 @@ def figure(value: float, error: float = math.inf, digits: int = 6) -> str:
     if value and 0 < error < abs(value) < math.inf:
         digits = min(16, max(digits, 3 + int(math.log10(abs(value) / error))))
     return f"{value:.{digits}g}"
+
+
+def listed(items: Sequence[str], last: str = " and ") -> str:
+    """The items as a part of a sentence. Of many, the first few stand for all."""
+    if len(items) > _MOST_LISTED:
+        return f"{', '.join(items[: _MOST_LISTED - 2])} and {len(items) - _MOST_LISTED + 2} more"
+    return last.join(filter(None, [", ".join(items[:-1]), *items[-1:]]))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,76 +9,131 @@ import numpy as np
 import sympy as sp
 
 from symfisher import evaluate, present
-from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.matrix.calculus import differential
+from symfisher.algebra.scalar.calculus import derivative
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope, names
-from symfisher.derive.shapes import as_matrix
+from symfisher.derive.matrix.definitions import names as fresh_names
+from symfisher.derive.shapes import label
 from symfisher.errors import DataError, DeclarationError
-from symfisher.fit.data import Table, as_array, named
+from symfisher.fit.arrays import Array, Values
+from symfisher.fit.data import DataTable, named
+from symfisher.fit.parameters import Parameters, entry_names
+from symfisher.fit.shapes import read_matrices
+from symfisher.fit.tables import listed
 from symfisher.result import Result
 
 
 @dataclass(frozen=True)
-class Targets:
+class TargetReader:
     """Reads targets in the symbols of `domain`, some of which have the values `constants`."""
 
-    params: tuple[sp.Basic, ...]
+    parameters: Parameters
     domain: Domain
-    constants: dict[sp.Basic, Any]
+    constants: Values
 
-    def read(self, target: Any, given: Any = None) -> tuple[list[sp.Expr], dict[sp.Basic, Any]]:
-        """The expressions, and a number or a vector for each of their known symbols."""
-        values = named(given, "given")
-        size = max((as_array(value, name).size for name, value in values.items()), default=1)
-        table, scope, known = Table(values, size, "given="), Scope(self.domain), {}
+    def read(self, target: Any, given: Any = None) -> TargetFunction:
+        values, params = named(given, "given"), self.parameters.symbols
+        table, scope, symbols = DataTable(values, 1, "given="), Scope(self.domain), []
         for name in values:
             if names.find(name, [symbol.name for symbol in scope.symbols]) is None:
                 scope, _ = scope.introduce(name, "given")
-            if (symbol := scope.symbol(name)) in self.params:
+            if (symbol := scope.symbol(name)) in params:
                 raise DataError(f"{symbol} is estimated, so given= cannot have a value for it.")
-            if symbol in known or not size:
+            if symbol in symbols or not table.numbers(name).size:
                 raise DataError(f"given= takes one number or one list of numbers for {symbol}.")
-            known[symbol] = table.column(name)
-        read = scope.read(target, "target")
-        exprs = list(as_matrix(read)) if isinstance(read, sp.Expr) else [read]
+            symbols.append(symbol)
+        known = read_matrices(table, [m for m in self.domain.matrices if m.symbol in symbols])
+        scalars = [symbol for symbol in symbols if symbol not in known]
+        table = table.of_size(max((table.numbers(s.name).size for s in scalars), default=1))
+        known |= {symbol: table.column(symbol.name) for symbol in scalars}
+
+        parts = target if isinstance(target, list | tuple) and target else [target]
+        read = [scope.read(part, "target") for part in parts]
+        exprs = [x for part in read for x in (part if isinstance(part, sp.MatrixBase) else [part])]
         if not all(isinstance(expr, sp.Expr) for expr in exprs):
             raise DeclarationError("A target is a function of the parameters, not a condition.")
         used = sp.Tuple(*exprs).free_symbols
         if unused := [s for s in known if s not in used and s not in self.domain.symbols]:
             raise DataError(f"{unused[0]} has a value, but no target uses it. Drop that value.")
-        for symbol in used - {*self.params, *known}:
+        for symbol in used - {*params, *known}:
             is_constant = symbol in self.constants
             known[symbol] = self.constants[symbol] if is_constant else table.column(symbol.name)
-        return exprs, known
+        return TargetFunction(exprs, self.parameters, known, scope.domain)
 
-    def function(self, exprs: list[sp.Expr], known: dict[sp.Basic, Any]) -> Callable[[Any], Any]:
-        """From a point to a row for each target and entry of the vectors: value, then gradient."""
-        symbols = [*self.params, *known]
-        table = sp.Matrix(exprs).row_join(jacobian(exprs, self.params))
-        result = Result(sp.ImmutableMatrix(list(table)), Domain(tuple(map(Variable, symbols))))
-        compiled = evaluate.compile_result(result)
 
-        def rows(point: Any) -> Any:
-            pairs = zip(symbols, [*point, *known.values()], strict=True)
-            return compiled(**{s.name: value for s, value in pairs}).reshape(-1, table.cols)
+class TargetFunction:
+    """The entries of the targets, for each entry of any lists in `known`, by the flat point."""
 
-        return rows
+    def __init__(
+        self, exprs: list[sp.Expr], parameters: Parameters, known: Values, domain: Domain
+    ) -> None:
+        self._exprs, self._parameters, self._known = exprs, parameters, known
+        self._lists = {symbol: value for symbol, value in known.items() if value.ndim == 1}
+        self._length = max(map(len, self._lists.values()), default=1)
+        fresh = fresh_names("step", domain.symbols)
+        self._steps = {param: label(next(fresh), param) for param in parameters.symbols}
+        symbols = [*domain.symbols, *self._steps.values()]
+        self._domain = Domain(
+            tuple(Variable(s) for s in symbols if not s.is_Matrix),
+            matrices=tuple(MatrixVariable(s, MatrixSet.REAL) for s in symbols if s.is_Matrix),
+        )
+        self._values = [evaluate.compile_result(Result(x, self._domain)) for x in exprs]
 
-    def at(
-        self, exprs: list[sp.Expr], known: dict[sp.Basic, Any], point: Any
-    ) -> tuple[list[str], Any, Any]:
-        """The name, the value and the gradient of each target, at each entry of the vectors."""
-        values = {**dict(zip(self.params, point, strict=True)), **known}
-        found = self.function(exprs, known)(point)
-        vectors = {symbol: value for symbol, value in known.items() if value.ndim}
-        labels = [
-            present.text_of(expr) + "".join(f", {s} = {v[row]:.12g}" for s, v in vectors.items())
-            for row in range(len(found) // len(exprs))
-            for expr in exprs
+    def _arguments(self, point: Array) -> dict[str, Array]:
+        return {s.name: x for s, x in (self._parameters.values(point) | self._known).items()}
+
+    def _parts(self, point: Array) -> list[Array]:
+        """The value of each target, with a first axis for the lists."""
+        found = (np.asarray(value(**self._arguments(point))) for value in self._values)
+        return [part if self._lists else part[None] for part in found]
+
+    def __call__(self, point: Array) -> Array:
+        return np.hstack([part.reshape(self._length, -1) for part in self._parts(point)]).ravel()
+
+    def shape(self, point: Array) -> tuple[int, ...]:
+        """A lone target keeps its shape, and several are flat."""
+        first, *others = self._parts(point)
+        return (-1,) if others or self._length > 1 else first.shape[1:]
+
+    def linear(self, point: Array) -> tuple[list[str], Array, Array]:
+        """The name, the value and the gradient of each entry."""
+        size, parts, values = len(point), self._parts(point), self(point)
+        steps = zip(
+            self._steps.values(), self._parameters.steps(np.eye(size)[:, None]), strict=True
+        )
+        arguments = self._arguments(point) | {symbol.name: step for symbol, step in steps}
+        changes = (Result(self._change(expr), self._domain) for expr in self._exprs)
+        found = [evaluate.compile_result(change)(**arguments) for change in changes]
+        slopes = np.dstack([x.reshape(size, self._length, -1) for x in found]).reshape(size, -1).T
+        own = [
+            name
+            for expr, part in zip(self._exprs, parts, strict=True)
+            for name in entry_names(_stem(expr), part.shape[1:], range(part[0].size))
         ]
-        if not (good := np.isfinite(found).all(axis=1)).all():
-            at = ", ".join(f"{s} = {v:.6g}" for s, v in values.items() if s not in vectors)
+        labels = [
+            name + "".join(f", {s} = {v[row]:.12g}" for s, v in self._lists.items())
+            for row in range(self._length)
+            for name in own
+        ]
+        if not (good := np.isfinite(values + slopes.sum(axis=1))).all():
+            scalars = [(s.name, x) for s, x in self._known.items() if not x.ndim]
+            pairs = [*zip(self._parameters.names, point, strict=True), *scalars]
+            at = listed([f"{name} = {value:.6g}" for name, value in pairs], ", ")
             raise DataError(
                 f"The target {labels[np.argmin(good)]} has no finite value and slope at {at}."
             )
-        return labels, found[:, 0], found[:, 1:]
+        return labels, values, slopes
+
+    def _change(self, expr: sp.Expr) -> sp.Basic:
+        if expr.has(sp.MatrixExpr):
+            return differential(expr, self._steps)
+        return sp.Add(
+            *(derivative(expr, x) * step for x, step in self._steps.items() if expr.has(x))
+        )
+
+
+def _stem(expr: sp.Expr) -> str:
+    text = present.text_of(expr)
+    return f"({text})" if expr.is_Matrix and not text.isidentifier() else text

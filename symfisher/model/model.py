@@ -16,7 +16,7 @@ from symfisher.check.references.information import OrthogonalSlopes
 from symfisher.declare import Law, Scope, read_law
 from symfisher.derive import likelihood, orthogonality, restrictions, segments
 from symfisher.errors import DeclarationError
-from symfisher.fit.draws.sampler import generator, whole_number
+from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
 from symfisher.model import changes, plots, priors
@@ -470,7 +470,9 @@ class Model(Public):
         ax: Any = None,
     ) -> Any:
         """Where an efficient estimator of two parameters falls, from `n` observations at `at`."""
-        return plots.ellipses(self._scope, self.crlb(n=n), at, params, levels, ax)
+        return plots.ellipses(
+            self._scope, self.crlb(n=n, coordinates="vech"), at, params, levels, ax
+        )
 
     def plot_simulation(
         self, estimator: Any, at: Any, n: Any, *, ax: Any = None, **options: Any

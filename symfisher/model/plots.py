@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 
+from symfisher import present
 from symfisher.declare import Scope
 from symfisher.errors import ArgumentError
-from symfisher.fit import design, problem
+from symfisher.fit import design
+from symfisher.fit.data import DataTable
+from symfisher.fit.parameters import Parameters
+from symfisher.fit.shapes import read_matrices
 from symfisher.fit.simulation import Simulation
+from symfisher.fit.tables import listed
 from symfisher.model.fitting import fits
-from symfisher.model.fitting.one_row import OneRow
-from symfisher.model.fitting.survival import survival
 from symfisher.model.formulas.formula import Formula
-from symfisher.model.reading.arguments import Input, parameter
+from symfisher.model.reading.arguments import Input
 from symfisher.model.sources.base import Source
 from symfisher.present import plots
 
@@ -25,16 +27,15 @@ from symfisher.present import plots
 def likelihood_curve(
     source: Source, data: Any, param: Input, between: Any, ax: Any, options: Mapping[str, Any]
 ) -> Any:
-    params = source.scope.params
-    if param is None and len(params) > 1:
-        raise ArgumentError(f'Say which parameter to draw, as in param="{params[0]}".')
-    place = 0 if param is None else params.index(parameter(source.scope, param))
-    fit, one = fits.fit(source, data, **options), OneRow.of(source)
+    fit, one = fits.fit(source, data, **options), fits.row_law(source, "plot_likelihood")
+    names = fit.names
+    if param is None and len(names) > 1:
+        raise ArgumentError(f'Say which parameter to draw, as in param="{names[0]}".')
+    axis = sp.Symbol(names[0]) if param is None else source.scope.read(param, "param")
+    if (name := present.text_of(axis)) not in names:
+        raise ArgumentError(f"param= takes one of {listed(names)}, not {name}.")
     rows = design.observed_data(one.law, data, *map(options.get, ("given", "weights", "event")))
-    likelihood = problem.search_for(
-        one.law, one.log_likelihood, rows, partial(survival, one.law)
-    ).likelihood
-    peak = np.array(list(fit.estimate.values()))
+    likelihood, peak, place = one.search(rows).likelihood, fit._point, names.index(name)
 
     @np.errstate(all="ignore")
     def along(grid: Any) -> Any:
@@ -44,7 +45,7 @@ def likelihood_curve(
         return np.where(np.isfinite(heights), heights, np.nan)
 
     curvature = np.linalg.inv(fit.cov)[place, place]
-    return plots.likelihood_curve(along, params[place], peak[place], curvature, between, ax)
+    return plots.likelihood_curve(along, axis, peak[place], curvature, between, ax)
 
 
 def ellipses(
@@ -54,8 +55,13 @@ def ellipses(
     if missing := [p for p in scope.params if p not in values]:
         raise ArgumentError(f"at= needs a value for each parameter, and lacks {missing[0]}.")
     covariance = bound.compile()(**{s.name: v for s, v in values.items()})
-    centre = [values[param] for param in scope.params]
-    return plots.ellipses(centre, covariance, scope.params, params, levels, ax)
+    table = DataTable({symbol.name: value for symbol, value in values.items()}, 1, "at=")
+    known = read_matrices(table, [m for m in scope.domain.matrices if m.symbol in values])
+    parameters = Parameters(scope.params, scope.domain, known)
+    centre = parameters.point({p: table.numbers(p.name) for p in scope.params} | known)
+    return plots.ellipses(
+        centre, covariance, list(map(sp.Symbol, parameters.names)), params, levels, ax
+    )
 
 
 def variances(scope: Scope, sizes: Sequence[int], runs: Sequence[Simulation], ax: Any) -> Any:

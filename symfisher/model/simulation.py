@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -16,23 +17,29 @@ from symfisher.declare import names
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import FitError, NoClosedFormError, NotRegularError
 from symfisher.evaluate.arguments import keyword_for
-from symfisher.fit import design, problem
-from symfisher.fit.data import Data
-from symfisher.fit.draws.sampler import Sampler, require_room, whole_number
-from symfisher.fit.simulation import Goal, Study, maximum_likelihood
+from symfisher.fit import design
+from symfisher.fit.arrays import Array, Values
+from symfisher.fit.data import Rows, as_array
+from symfisher.fit.draws.base import Sampler, require_room, whole_number
+from symfisher.fit.parameters import Parameters, shape_of
+from symfisher.fit.simulation import Study, Truth, maximum_likelihood, samples_in
 from symfisher.model.estimators import finding
 from symfisher.model.estimators.estimator import Estimator
 from symfisher.model.estimators.sample_means import OfSampleMeans
-from symfisher.model.fitting.one_row import OneRow
+from symfisher.model.fitting.base import RowLaw
+from symfisher.model.fitting.fits import row_law
+from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.reading.arguments import sample_size
 from symfisher.model.sources.base import Source
 from symfisher.precision import users_precision
+
+OnBatches = Callable[[Values], Iterable[object]]
 
 _NO_BOUND = (NotRegularError, NoClosedFormError, FitError)
 
 
 def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study:
-    one = OneRow.of(source, "simulate")
+    one = row_law(source, "simulate", needs_density=True)
     is_mle = isinstance(estimator, str) and estimator.strip().lower() == "mle"
     if not is_mle and (not callable(estimator) or isinstance(estimator, sp.Basic)):
         is_taken = names.find("n", [symbol.name for symbol in source.scope.symbols])
@@ -43,26 +50,33 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
         n = int(estimator._law.size) if n is None and estimator._law.size.is_Integer else n
 
     plan = design.planned_data(one.law, at)
-    n = whole_number(1 if n is None and plan.varying else n, "n", 1)
-    require_room(n * len(plan), "n")
+    is_lone = n is None and bool(plan.varying or one.law.support.matrices)
+    n, sampler = whole_number(1 if is_lone else n, "n", 1), one.sampler(plan)
+    require_room(n * sampler.entries, "n")
     rows = plan.take(np.tile(np.arange(len(plan)), n))
-    sampler = Sampler(one.law, one.log_likelihood, plan)
-    is_ours = (
-        isinstance(estimator, Estimator)
-        and isinstance(estimator._law, OfSampleMeans)
-        and estimator._law.sampling.source.law == one.source.law
-    )
-    goal = _own_mean(estimator, rows) if is_ours and target is None else _goal(one, rows, target)
+    is_own = target is None and isinstance(estimator, Estimator) and _is_of(estimator, source, one)
+    truth = _own_mean(estimator, rows) if is_own else _truth(one, rows, target)
     if is_mle:
         apply = _mle(one, rows, target)
-    elif isinstance(estimator, Estimator):
+    elif isinstance(estimator, Estimator) and isinstance(one, ScalarRow):
         apply = _on_batches(estimator, rows)
     else:
-        apply = partial(map, users_precision()(estimator))
-    return Study(sampler, apply, goal, n)
+        function = _of_values(estimator, rows) if isinstance(estimator, Estimator) else estimator
+        shape = () if is_lone and not plan.varying else (len(rows),)
+        apply = _on_samples(
+            function, sampler, shape, one.parameters(rows) if target is None else None
+        )
+    return Study(sampler, apply, truth, n)
 
 
-def _with_givens_of(estimator: Estimator, one: OneRow) -> OneRow:
+def _is_of(estimator: Estimator, source: Source, one: RowLaw) -> bool:
+    """Whether the estimator's own moments are those under this model."""
+    if isinstance(estimator._law, OfSampleMeans):
+        return isinstance(one, ScalarRow) and estimator._law.sampling.source.law == one.source.law
+    return estimator.formula._result.about.declaration == source.declaration
+
+
+def _with_givens_of(estimator: Estimator, one: RowLaw) -> RowLaw:
     domain, scope = one.law.domain, estimator._law.scope
     taken = [symbol.name for symbol in (*domain.symbols, *scope.params)]
     own = (v for v in scope.domain.variables if v.symbol.name not in taken)
@@ -70,18 +84,22 @@ def _with_givens_of(estimator: Estimator, one: OneRow) -> OneRow:
     return replace(one, law=replace(one.law, domain=domain))
 
 
-def _goal(one: OneRow, rows: Data, target: Any) -> Goal:
-    params, targets = one.law.params, one.targets(rows)
-    truth = np.array([rows.columns[param] for param in params])
-    labels, values, slopes = targets.at(*targets.read(params if target is None else target), truth)
+def _truth(one: RowLaw, rows: Rows, target: Any) -> Truth:
+    parameters = one.parameters(rows)
+    point = parameters.point(rows.columns)
+    labels, values, slopes = (
+        parameters.table(point, np.eye(len(point)))
+        if target is None
+        else one.targets(rows).read(target).linear(point)
+    )
     try:
         with np.errstate(all="ignore"):
-            return Goal(labels, values, ((slopes @ one.expected_root(rows)) ** 2).sum(axis=1))
+            return Truth(labels, values, ((slopes @ one.expected_root(rows)) ** 2).sum(axis=1))
     except _NO_BOUND as error:
-        return Goal(labels, values, np.full(len(labels), np.nan), (f"There is no bound. {error}",))
+        return Truth(labels, values, np.full(len(labels), np.nan), (f"There is no bound. {error}",))
 
 
-def _own_mean(estimator: Estimator, rows: Data) -> Goal:
+def _own_mean(estimator: Estimator, rows: Rows) -> Truth:
     labels = [present.text_of(entry) for entry in as_matrix(estimator.expr)]
     values = {symbol.name: value for symbol, value in rows.columns.items()}
     values |= {estimator._law.size.name: len(rows)} if estimator._law.size.is_Symbol else {}
@@ -90,10 +108,10 @@ def _own_mean(estimator: Estimator, rows: Data) -> Goal:
         means = np.ravel(_with_values(estimator.mean().compile(), values)())
         formula = estimator.bound()
     except _NO_BOUND as error:
-        return Goal(labels, means, means * np.nan, (f"There is no bound. {error}",))
+        return Truth(labels, means, means * np.nan, (f"There is no bound. {error}",))
     bounds = np.atleast_2d(_with_values(formula.compile(), values)()).diagonal()
     kind = "" if formula.is_exact else ", as approximated for large n"
-    return Goal(labels, means, bounds, (f"The target is the estimator's own mean{kind}.",))
+    return Truth(labels, means, bounds, (f"The target is the estimator's own mean{kind}.",))
 
 
 def _with_values(function: Callable[..., Any], values: dict[str, Any]) -> Callable[..., Any]:
@@ -101,22 +119,56 @@ def _with_values(function: Callable[..., Any], values: dict[str, Any]) -> Callab
     return partial(function, **{n: v for n, v in values.items() if keyword_for(n) in taken})
 
 
-def _on_batches(estimator: Estimator, rows: Data) -> Callable[[Any], Any]:
+def _on_batches(estimator: Estimator, rows: Rows) -> OnBatches:
     values = {symbol.name: value for symbol, value in rows.columns.items()}
-    compiled, observation = _with_values(estimator.compile(), values), estimator._law.scope.support
-    return lambda batch: compiled(**{observation.symbols[0].name: batch})
+    compiled, names = (
+        _with_values(estimator.compile(), values),
+        estimator._law.scope.support.symbols,
+    )
+    return lambda batch: compiled(
+        **{x.name: v for x, v in zip(names, batch.values(), strict=False)}
+    )
+
+
+def _of_values(estimator: Estimator, rows: Rows) -> Callable[[Array], object]:
+    compiled = _with_values(estimator.compile(), {s.name: x for s, x in rows.steady.items()})
+    return lambda sample: compiled(**estimator._law.arguments(sample))
+
+
+def _on_samples(
+    function: Callable[[Array], object],
+    sampler: Sampler,
+    shape: tuple[int, ...],
+    parameters: Parameters | None,
+) -> OnBatches:
+    """An estimate of the `parameters` may have an array for each, in a list or by name."""
+    function = users_precision()(function)
+
+    def estimate(sample: Values) -> object:
+        found = function(sampler.for_user(sample, shape))
+        return found if parameters is None else _shown_entries(found, parameters)
+
+    return lambda batch: map(estimate, samples_in(batch))
+
+
+def _shown_entries(found: Any, parameters: Parameters) -> object:
+    pieces = parameters.pieces
+    if isinstance(found, Mapping):
+        found = [found.get(piece.symbol.name) for piece in pieces]
+    is_listed = isinstance(found, list | tuple) and len(found) == len(pieces)
+    parts = [as_array(part, "An estimate").ravel() for part in (found if is_listed else [found])]
+    if [part.size for part in parts] != [math.prod(piece.shape) for piece in pieces]:
+        return found
+    return np.concatenate([part[piece.shown] for part, piece in zip(parts, pieces, strict=True)])
 
 
 @np.errstate(all="ignore")
-def _mle(one: OneRow, rows: Data, target: Any) -> Callable[[Any], Any]:
-    law, targets = one.law, one.targets(rows)
+def _mle(one: RowLaw, rows: Rows, target: Any) -> OnBatches:
+    law, parameters = one.law, one.parameters(rows)
     known = {symbol: value for symbol, value in rows.columns.items() if symbol not in law.params}
     # Zeros stand in for the observations, so that the likelihood is ready for them.
-    blank = replace(rows, columns={law.support.symbols[0]: np.zeros(len(rows)), **known})
-    design.require_enough(law, blank)
-    search = problem.search_for(law, one.log_likelihood, blank)
-    fitted = maximum_likelihood(search, np.array([rows.columns[param] for param in law.params]))
-    if target is None:
-        return partial(map, fitted)
-    function = targets.function(*targets.read(target))
-    return partial(map, lambda sample: function(fitted(sample))[:, 0])
+    zeros = {x: np.zeros((len(rows), *shape_of(x, known))) for x in law.support.symbols}
+    design.require_enough(law, blank := replace(rows, columns=zeros | known))
+    fitted = maximum_likelihood(one.search(blank), parameters.point(rows.columns))
+    function = parameters.shown if target is None else one.targets(rows).read(target)
+    return lambda batch: (function(fitted(sample)) for sample in samples_in(batch))

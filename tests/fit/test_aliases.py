@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import symfisher as sf
-from symfisher.fit.maximum import Search
+from symfisher.fit.search.maximum import Search
 
 TURN = 2 * np.pi
 TIMES = np.arange(40.0)

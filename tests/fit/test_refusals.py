@@ -133,7 +133,7 @@ def test_logistic_regression_without_an_estimate(x, y, message):
 
 def test_a_search_that_is_cut_short_gives_no_estimate(monkeypatch):
     for name in ("climbing._ROUNDS", "climbing._STEPS", "local_maximum._STEPS"):
-        monkeypatch.setattr(f"symfisher.fit.{name}", 1)
+        monkeypatch.setattr(f"symfisher.fit.search.{name}", 1)
     with pytest.raises(FitError, match="did not converge"):
         families.normal().fit(EVEN, start=[0.4, 0.2])
 

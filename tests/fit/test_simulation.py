@@ -144,5 +144,5 @@ def test_bad_arguments():
         model.sample(3, {"k": 0, "lam": 1})
     with pytest.raises(sf.ArgumentError, match="2500 different laws"):
         families.binom().sample(at={"p": 0.5, "n": np.arange(1, 2501)})
-    with pytest.raises(sf.DeclarationError, match="whole density"):
+    with pytest.raises(sf.NoClosedFormError, match="whole density"):
         sf.Model(loglik="x*log(m) - m", params="m > 0").sample(3, {"m": 1})

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from symfisher.errors import AccuracyError
+from symfisher.fit.arrays import Array
 
 _LADDER = 2.0 ** np.arange(-1016, 1023, 2)
 _PASSES, _MOST_NODES = 80, 2_000_000
@@ -28,13 +29,13 @@ class Pole(NamedTuple):
     power: float
     mass: float
 
-    def quantiles(self, shares: Any) -> Any:
+    def quantiles(self, shares: Array) -> Array:
         """What doubles cannot tell from the pole is put on the nearest one inside the support."""
         distances = np.maximum(abs(self.reach) * shares ** (1 / self.power), _gap(self.place))
         return self.place + np.sign(self.reach) * distances
 
 
-class Mesh:
+class InverseCdf:
     """`breakpoints` are numbers near which the density may have fine structure.
 
     `atoms` holds the probabilities of the two limits themselves, for a censored law.
@@ -42,7 +43,7 @@ class Mesh:
 
     def __init__(
         self,
-        log_density: Callable[[Any], Any],
+        log_density: Callable[[Array], Array],
         limits: tuple[float, float],
         integer: bool,
         breakpoints: Sequence[float],
@@ -102,11 +103,11 @@ class Mesh:
             return None
         return Pole(place, side * reach, power, np.exp(logs[best, 0] + np.log(reach)) / power)
 
-    def _pole_cells(self) -> Any:
+    def _pole_cells(self) -> Array:
         starts = [min(pole.place, pole.place + pole.reach) for pole in self._poles]
         return np.searchsorted(self._nodes, starts)
 
-    def _masses(self, widths: Any, left: Any, right: Any) -> Any:
+    def _masses(self, widths: Array, left: Array, right: Array) -> Array:
         """Under the straight line between two nodes: its integral, or its sum."""
         return left * ((widths + self._integer) / 2) + right * ((widths - self._integer) / 2)
 
@@ -131,7 +132,7 @@ class Mesh:
             self._nodes = np.insert(nodes, cells + 1, middles)
             self._logs = np.insert(logs, cells + 1, between)
 
-    def quantiles(self, levels: Any) -> Any:
+    def quantiles(self, levels: Array) -> Array:
         """The inverse of the distribution function."""
         cells = np.searchsorted(self._totals[1:-2], levels, "right")
         below = self._totals[cells]
@@ -156,7 +157,7 @@ def _gap(place: float) -> float:
     return float(max(abs(np.spacing(place)), np.finfo(float).tiny))
 
 
-def _first_nodes(limits: tuple[float, float], integer: bool, breakpoints: Sequence[float]) -> Any:
+def _first_nodes(limits: tuple[float, float], integer: bool, breakpoints: Sequence[float]) -> Array:
     """Ladders of distances around 0, and shorter ones around each limit and breakpoint."""
     lower, upper = limits
     ladders = [-_LADDER, np.zeros(1), _LADDER]
@@ -169,7 +170,7 @@ def _first_nodes(limits: tuple[float, float], integer: bool, breakpoints: Sequen
     return np.unique(nodes[(nodes >= lower) & (nodes <= upper)])
 
 
-def _beside_sharp_peaks(logs: Any) -> Any:
+def _beside_sharp_peaks(logs: Array) -> Array:
     """The cells next to a local maximum that is not yet resolved, where a mode may hide."""
     rise, fall = logs[1:-1] - logs[:-2], logs[1:-1] - logs[2:]
     is_peak = (np.minimum(rise, fall) >= 0) & (np.maximum(rise, fall) > 1)

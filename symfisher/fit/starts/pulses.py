@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from symfisher.fit.arrays import ArrayFunction
-from symfisher.fit.likelihood import Likelihood
+from symfisher.fit.arrays import Array, ArrayFunction
+from symfisher.fit.coordinates import Coordinates
+from symfisher.fit.likelihoods.scalar import ScalarLikelihood
+from symfisher.fit.starts.trials import Proposal
 
 _DRAWS = 20
 _LEAST_ROWS = 8
+_DENSITY = 5  # only a few rows may show a bump
 
 
 class Bump(NamedTuple):
@@ -23,15 +26,9 @@ class Bump(NamedTuple):
     strength: float
 
 
-class Bumps(NamedTuple):
-    """Start values by the position of the parameter, and magnitudes that the others may have."""
-
-    places: dict[int, Any]
-    sizes: Any
-
-
-def bumps_in(likelihood: Likelihood, observation: sp.Basic) -> Bumps | None:
-    """If a parameter is subtracted from a covariate or the index, as in x - m or i*h - tau."""
+def pulses(likelihood: ScalarLikelihood, coordinates: Coordinates) -> Proposal | None:
+    """It applies if a parameter is subtracted from a covariate, as in x - m or i*h - tau."""
+    observation = likelihood.observations[0]
     data, axes = likelihood.data, _axes(likelihood, observation)
     if not axes or len(data) < _LEAST_ROWS:
         return None
@@ -44,10 +41,10 @@ def bumps_in(likelihood: Likelihood, observation: sp.Basic) -> Bumps | None:
         places[i] = np.repeat([bump.place for bump in found], np.ceil(_DRAWS * shares).astype(int))
         for _, width, height, _ in found[: len(axes)]:
             sizes += [width, 1 / width, width**2, width**-2, height, height * width]
-    return Bumps(places, np.array(sizes))
+    return Proposal(places, tuple(sizes), density=_DENSITY)
 
 
-def _axes(likelihood: Likelihood, observation: sp.Basic) -> dict[int, sp.Expr]:
+def _axes(likelihood: ScalarLikelihood, observation: sp.Basic) -> dict[int, sp.Expr]:
     """For each such parameter, the value at which its difference vanishes in a row."""
     data = likelihood.data
     found: dict[int, sp.Expr] = {}
@@ -61,7 +58,7 @@ def _axes(likelihood: Likelihood, observation: sp.Basic) -> dict[int, sp.Expr]:
     return found
 
 
-def _strongest(times: Any, values: Any, count: int) -> list[Bump]:
+def _strongest(times: Array, values: Array, count: int) -> list[Bump]:
     """The separate runs of rows, of any length, whose total departure is the least likely."""
     order = np.argsort(times)
     times, departures = times[order], (values - np.median(values))[order]

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
+
+from symfisher.fit.arrays import Array
 
 _PEAKS, _DRAWS = 8, 200
 _PADDING, _MOST_BINS = 8, 2**20
 _FIRST_BINS, _REFINEMENTS = 256, 16
 
 
-def peaks(times: Any, values: Any) -> tuple[Any, float]:
+def peaks(times: Array, values: Array) -> tuple[Array, float]:
     """The angular frequencies at which the periodogram is highest, and that of the sampling."""
     binned, spacing = _binned(times, values)
     size = _PADDING * 2 ** len(binned).bit_length()
@@ -22,7 +22,7 @@ def peaks(times: Any, values: Any) -> tuple[Any, float]:
     return np.repeat(2 * np.pi * tops / (size * spacing), counts), 2 * np.pi / spacing
 
 
-def sweep(times: Any, values: Any) -> tuple[float, float, float]:
+def sweep(times: Array, values: Array) -> tuple[float, float, float]:
     """A chirp's angular frequency at time 0, its slope, and the angular frequency of the sampling.
 
     Every slope is tried on the opening of the record, and the best is refined on ever more of it.
@@ -38,7 +38,7 @@ def sweep(times: Any, values: Any) -> tuple[float, float, float]:
     return frequency - slope * times.min(), slope, 2 * np.pi / spacing
 
 
-def _straightened(binned: Any, slopes: Any) -> tuple[float, float]:
+def _straightened(binned: Array, slopes: Array) -> tuple[float, float]:
     """The frequency and the slope, per bin, that leave the purest tone."""
     size, ramp = 4 * 2 ** len(binned).bit_length(), np.arange(len(binned)) ** 2 / 2
     heights = []
@@ -49,7 +49,7 @@ def _straightened(binned: Any, slopes: Any) -> tuple[float, float]:
     return 2 * np.pi * np.fft.fftfreq(size)[top], slope
 
 
-def _binned(times: Any, values: Any) -> tuple[Any, float]:
+def _binned(times: Array, values: Array) -> tuple[Array, float]:
     """The values without their trend, on an even grid from the first time, and its spacing."""
     distinct = np.unique(times)
     times = times - distinct[0]

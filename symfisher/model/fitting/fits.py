@@ -4,24 +4,35 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from symfisher.errors import ArgumentError, FitError
-from symfisher.fit import design, problem
+from symfisher.fit import design
+from symfisher.fit.arrays import Array
 from symfisher.fit.data import as_array
-from symfisher.fit.draws.sampler import Sampler, generator, require_room, whole_number
+from symfisher.fit.draws.base import generator, require_room, whole_number
 from symfisher.fit.estimate import Fit
-from symfisher.model.fitting.one_row import OneRow
-from symfisher.model.fitting.survival import survival
-from symfisher.model.sources.base import Source
+from symfisher.model.fitting.base import RowLaw
+from symfisher.model.fitting.family import FamilyRow
+from symfisher.model.fitting.scalar import ScalarRow
+from symfisher.model.sources.base import HasDensity, HasScore, Source
+from symfisher.model.sources.matrix.base import MatrixSource
+from symfisher.model.sources.scalar.law import ScalarLaw
 
 _NOT_REGULAR = (
     "The model is not regular at this estimate: its information is infinite, or its density has a "
     "jump that a parameter moves. So there are no standard errors and no Wald intervals."
 )
+
+
+def row_law(source: Source, method: str, needs_density: bool = False) -> RowLaw:
+    """By the density if there is one, and otherwise by the log-likelihood."""
+    kind = HasDensity if needs_density or source.has(HasDensity) else HasScore
+    if isinstance(found := source.ability(kind, method), MatrixSource):
+        return FamilyRow.of(found)
+    return ScalarRow.of(source.ability(ScalarLaw, method))
 
 
 @np.errstate(all="ignore")
@@ -36,9 +47,8 @@ def fit(
 ) -> Fit:
     if not isinstance(information, str) or information not in ("observed", "expected"):
         raise ArgumentError(f'information is "observed" or "expected", not {information!r}.')
-    one = OneRow.of(source)
-    law = one.law
-    rows = design.observed_data(law, data, given, weights, event)
+    one = row_law(source, "fit")
+    rows = design.observed_data(one.law, data, given, weights, event)
     censored = float(rows.weights @ ~rows.observed)
     if censored and information == "expected":
         raise FitError(
@@ -46,9 +56,11 @@ def fit(
             "observed rows would have been censored. Use the observed information. If every "
             'row has a known limit c, fit model.censored(upper="c") without event=.'
         )
-    search = problem.search_for(law, one.log_likelihood, rows, partial(survival, law))
-    (point, value, root), notes = search.maximum(problem.guesses_in(start, law, rows))
-    fitted = replace(rows, columns=rows.columns | dict(zip(law.params, point, strict=True)))
+    search, parameters = one.search(rows), one.parameters(rows)
+    (point, value, root), notes = search.maximum(
+        design.guesses_in(start, one.law, rows, parameters)
+    )
+    fitted = replace(rows, columns=rows.columns | parameters.values(point))
     if not one.is_regular(fitted):
         if root is None:
             raise FitError(f"The search ends at a corner of the likelihood. {_NOT_REGULAR}")
@@ -61,18 +73,16 @@ def fit(
             "The maximum is at a corner of the likelihood, where there is no Hessian and so no "
             f"observed information. {remedy}"
         )
-    estimate = dict(zip((param.name for param in law.params), point.tolist(), strict=True))
     size = float(rows.weights.sum())
-    return Fit(estimate, value, size, censored, information, notes, root, one.targets(rows))
+    return Fit(value, size, censored, information, notes, point, root, one.targets(rows))
 
 
 @np.errstate(all="ignore")
-def sample(source: Source, size: Any, at: Any, seed: Any) -> Any:
+def sample(source: Source, size: Any, at: Any, seed: Any) -> Array:
     counts = np.atleast_1d(as_array(size, "size")).tolist()
     shape = tuple(whole_number(count, "size", 0) for count in counts)
-    one = OneRow.of(source, "sample")
-    plan = design.planned_data(one.law, at)
-    require_room(math.prod(shape) * len(plan), "size")
-    draws = Sampler(one.law, one.log_likelihood, plan).draw(shape, generator(seed))
-    draws = draws.astype(np.int64) if one.law.support.variables[0].integer else draws
-    return draws if plan.varying else draws[..., 0][()]
+    one = row_law(source, "sample", needs_density=True)
+    sampler = one.sampler(plan := design.planned_data(one.law, at))
+    require_room(math.prod(shape) * sampler.entries, "size")
+    draws = sampler.draw(math.prod(shape), generator(seed))
+    return sampler.for_user(draws, (*shape, len(plan)) if plan.varying else shape)[()]

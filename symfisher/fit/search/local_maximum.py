@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from symfisher.fit.climbing import whitening
-from symfisher.fit.likelihood import Likelihood
+from symfisher.fit.arrays import Array
+from symfisher.fit.likelihoods.base import Likelihood
+from symfisher.fit.search.climbing import whitening
 
 _STEPS = 12
 _ACCURACY = 2e-6
@@ -18,12 +19,12 @@ _COARSEST = 0.1  # the spacing of doubles, in the standard errors that one obser
 class LocalMaximum(NamedTuple):
     """A maximum. The inverse of the observed information is root @ root.T; a corner has none."""
 
-    point: Any
+    point: Array
     value: float
-    root: Any
+    root: Array | None
 
 
-def polished(likelihood: Likelihood, point: Any, basis: Any) -> LocalMaximum | None:
+def polished(likelihood: Likelihood, point: Array, basis: Array) -> LocalMaximum | None:
     """Newton's method until the step vanishes and the Hessian stays put, if that happens."""
     identity, last_move = np.eye(len(point)), 0.0
     for count in range(_STEPS):
@@ -39,29 +40,28 @@ def polished(likelihood: Likelihood, point: Any, basis: Any) -> LocalMaximum | N
                 return None  # only the rounding of the parameters keeps the likelihood from rising
             peak = LocalMaximum(point, float(local.value), basis)
             was_nudged = drift < _ACCURACY and last_move > _NUDGE
-            return peak if was_nudged or _survives_a_nudge(likelihood, peak) else None
+            return peak if was_nudged or _survives_a_nudge(likelihood, point, basis) else None
         last_move = float(np.linalg.norm(gradient)) if np.all(point + step != point) else 0.0
         point = point + step
     return None
 
 
-def _is_negligible(step: Any, point: Any, root: Any, share: float) -> bool:
+def _is_negligible(step: Array, point: Array, root: Array, share: float) -> bool:
     """Beside the standard errors, or the spacing of doubles."""
     return bool(np.linalg.norm(np.linalg.solve(root, step)) <= share + 2 * _grain(point, root))
 
 
-def _grain(point: Any, root: Any) -> float:
+def _grain(point: Array, root: Array) -> float:
     """The spacing of doubles, in standard errors."""
     return float(np.linalg.norm(np.linalg.solve(root, np.diag(np.spacing(point)))))
 
 
-def _survives_a_nudge(likelihood: Likelihood, peak: LocalMaximum) -> bool:
+def _survives_a_nudge(likelihood: Likelihood, point: Array, root: Array) -> bool:
     """Whether the Hessian lies midway between its values a nudge to either side.
 
     A nudge changes every rounding error. On a plateau that leads to infinity, where a standard
     error is vast, it also changes the Hessian itself.
     """
-    point, _, root = peak
     nudge = _NUDGE * root.sum(axis=1)
     ahead, behind = (likelihood.local(point + side * nudge, root) for side in (1, -1))
     if ahead is None or behind is None:

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
+from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.likelihood import Likelihood
+from symfisher.fit.likelihoods.base import Likelihood
 
 _ROUNDS, _STEPS = 25, 12
 _NO_GAIN = 1e-9
 _FURTHEST = 60  # in a logarithm; a parameter that has gone so far is running away
 _LEAST_CURVATURE = 0.05  # which keeps a unit step in a logarithm below e**4.5
+_SHIFTS = np.r_[0, np.geomspace(1e-16, 1, 200)]  # of the curvature, to shorten a step
 
 
 @dataclass(frozen=True)
@@ -26,8 +25,8 @@ class Climb:
     one unit at the end.
     """
 
-    path: list[tuple[float, Any]]
-    basis: Any
+    path: list[tuple[float, Array]]
+    basis: Array
     has_stopped: bool
 
     @property
@@ -35,14 +34,14 @@ class Climb:
         return self.path[-1][0]
 
     @property
-    def end(self) -> Any:
+    def end(self) -> Array:
         return self.path[-1][1]
 
-    def first_within(self, gap: float) -> Any:
+    def first_within(self, gap: float) -> Array:
         return next(u for value, u in self.path if value >= self.value - gap)
 
 
-def whitening(matrix: Any, floor: float = 1e-15) -> Any:
+def whitening(matrix: Array, floor: float = 1e-15) -> Array:
     """A basis in which the symmetric matrix has only the eigenvalues 1 and -1."""
     sizes = np.sqrt(abs(matrix.diagonal()))
     sizes = np.where(sizes > 0, sizes, 1)
@@ -50,7 +49,7 @@ def whitening(matrix: Any, floor: float = 1e-15) -> Any:
     return vectors / np.sqrt(np.maximum(abs(values), floor)) / sizes[:, None]
 
 
-def climbed(likelihood: Likelihood, coordinates: Coordinates, start: Any) -> Climb | None:
+def climbed(likelihood: Likelihood, coordinates: Coordinates, start: Array) -> Climb | None:
     """Rounds of trust-region steps, each in the units that suit the point where it begins."""
     path = [(likelihood.value(coordinates.to_params(start)), start)]
     basis, has_stopped = None, False
@@ -71,7 +70,9 @@ def climbed(likelihood: Likelihood, coordinates: Coordinates, start: Any) -> Cli
     return Climb(path, coordinates.jacobian(path[-1][1]) @ basis, has_stopped)
 
 
-def _units(likelihood: Likelihood, coordinates: Coordinates, u: Any, basis: Any) -> Any:
+def _units(
+    likelihood: Likelihood, coordinates: Coordinates, u: Array, basis: Array | None
+) -> Array | None:
     """Whiten the sum of two estimates of the information, since either alone can vanish."""
     point, jacobian = coordinates.to_params(u), coordinates.jacobian(u)
     total = likelihood.data.weights.sum()
@@ -79,12 +80,14 @@ def _units(likelihood: Likelihood, coordinates: Coordinates, u: Any, basis: Any)
         basis = np.eye(len(u)) if basis is None else basis
         if (local := likelihood.local(point, jacobian @ basis)) is None:
             return None
-        sizes = np.sqrt(abs(local.hessian.diagonal()) + local.outer.diagonal())
+        if not np.isfinite(outer := local.outer()).all():
+            return None
+        sizes = np.sqrt(abs(local.hessian.diagonal()) + abs(outer.diagonal()))
         sizes = np.where(sizes > 0, sizes, 1)
         values, vectors = np.linalg.eigh(local.hessian / sizes / sizes[:, None])
         vectors *= sizes[:, None]
         logs = basis[coordinates.limits > 0]
-        metric = ((vectors * abs(values)) @ vectors.T + local.outer) / (2 * total)
+        metric = ((vectors * abs(values)) @ vectors.T + outer) / (2 * total)
         metric += _LEAST_CURVATURE * logs.T @ logs
         if not np.isfinite(metric).all():
             return None
@@ -95,52 +98,55 @@ def _units(likelihood: Likelihood, coordinates: Coordinates, u: Any, basis: Any)
 def _round(
     likelihood: Likelihood,
     coordinates: Coordinates,
-    basis: Any,
-    path: list[tuple[float, Any]],
+    basis: Array,
+    path: list[tuple[float, Array]],
     longest: float,
 ) -> bool:
     """Extend the path, and say whether the slope has vanished."""
-    from scipy.optimize import minimize
+    total = likelihood.data.weights.sum()
 
-    total, size, (height, origin) = likelihood.data.weights.sum(), len(basis), path[-1]
+    def quadratic(u: Array) -> tuple[Array, Array] | None:
+        """The slope and minus the Hessian, for each observation."""
+        local = likelihood.local(coordinates.to_params(u), coordinates.jacobian(u) @ basis)
+        if local is None:
+            return None
+        curvature = -(local.hessian + coordinates.bending(u, local.score, basis)) / total
+        return (local.gradient / total, curvature) if abs(curvature).max() < 1e100 else None
 
-    @lru_cache(maxsize=2)
-    def descent(*step: float) -> tuple[float, Any, Any]:
-        u = origin + basis @ step
-        point = coordinates.to_params(u)
-        value = likelihood.value(point)
-        # A step that goes down is refused, whatever the derivatives are there.
-        if value >= path[-1][0] and (
-            local := likelihood.local(point, coordinates.jacobian(u) @ basis)
-        ):
-            hessian = local.hessian + basis.T @ coordinates.bending(u, local.score) @ basis
-            if abs(hessian).max() < 1e100 * total:
-                path.append((value, u))
-                return (height - value) / total, -local.gradient / total, -hessian / total
-        return np.inf, np.zeros(size), np.eye(size)
-
-    _, slope, curvature = descent(*np.zeros(size))
+    if (first := quadratic(path[-1][1])) is None:
+        return True
+    slope, curvature = first
     newton = np.linalg.norm(slope) ** 3 / (slope @ curvature @ slope)
-    # Where rounding has ruined the Hessian, SciPy can run out of tries before it has any step.
-    with suppress(UnboundLocalError):
-        outcome = minimize(
-            lambda step: descent(*step)[0],
-            np.zeros(size),
-            jac=lambda step: descent(*step)[1],
-            hess=lambda step: descent(*step)[2],
-            method="trust-exact",
-            options={
-                "initial_trust_radius": min(max(1, np.nan_to_num(newton)), longest),
-                "max_trust_radius": 1e12,
-                "maxiter": _STEPS,
-                "gtol": 1e-7 / np.sqrt(total),
-            },
-        )
-        return bool(outcome.success and outcome.nit < 3)
+    radius = min(max(1, np.nan_to_num(newton)), longest)
+    for count in range(_STEPS):
+        if np.linalg.norm(slope) < 1e-7 / np.sqrt(total):
+            return count < 3
+        step, (height, u) = _best_step(slope, curvature, radius), path[-1]
+        promise, u = total * (slope - curvature @ step / 2) @ step, u + basis @ step
+        value, length = likelihood.value(coordinates.to_params(u)), np.linalg.norm(step)
+        if found := value >= height and quadratic(u):
+            path.append((value, u))
+            slope, curvature = found
+        if not found or value - height < promise / 4:
+            radius = length / 4
+        elif value - height > 3 * promise / 4 and length > 0.8 * radius:
+            radius *= 2
     return False
 
 
-def without_slopes(likelihood: Likelihood, point: Any, basis: Any) -> Any:
+def _best_step(slope: Array, curvature: Array, radius: float) -> Array:
+    """The highest point of the quadratic within about this radius."""
+    values, vectors = np.linalg.eigh(curvature)
+    slope = vectors.T @ slope
+    shifts = _SHIFTS * np.linalg.norm(slope) / radius
+    steps = slope / (values - min(values[0], 0) + shifts[:, None])
+    step = steps[np.argmax(np.linalg.norm(steps, axis=1) <= 1.01 * radius)]
+    if values[0] < 0:  # the quadratic rises without end along this axis
+        step[0] = np.copysign(np.sqrt(abs(radius**2 - step[1:] @ step[1:])), slope[0])
+    return vectors @ step
+
+
+def without_slopes(likelihood: Likelihood, point: Array, basis: Array) -> Array | None:
     """The maximum near a point, by the simplex method, for a likelihood with corners."""
     from scipy.optimize import minimize
 

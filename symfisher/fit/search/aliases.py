@@ -2,31 +2,109 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy as sp
 
-from symfisher.fit.arrays import ArrayFunction
+from symfisher import present
+from symfisher.fit.arrays import Array, ArrayFunction
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.data import Data
-from symfisher.fit.likelihood import Likelihood
-from symfisher.fit.starts.tones import Wave
+from symfisher.fit.data import Rows
+from symfisher.fit.likelihoods.scalar import ScalarLikelihood
+from symfisher.fit.search.local_maximum import LocalMaximum
+from symfisher.fit.search.maximum import Guesses, Optimum, Search
+from symfisher.fit.starts.tones import PHASES, phases_in
 
 _ROWS, _STEPS, _CANDIDATES, _PHASES = 100, 60, 4, 4
 _FINEST = 12  # the times may be on a grid that is this much finer than their smallest gap
 _OFF_GRID = 1e-3  # in steps; times in single precision stray less
 _NEAR_GRID = 0.25  # in steps; times that are rounded to a few decimals stray less
 _SAME_HEIGHT = 0.01  # in the log-likelihood, which allows for straying
+_CLEARLY = 6  # by chance, the best of many aliases at rounded times leads by less than this
+_EXACT = 1e-9  # times that stray fewer steps than this from their grid favour no alias
+
+OfPoint = Callable[[Array], Array]
+
+
+class AliasSearch(Search):
+    """A search in scalars, which chooses among the frequencies and phases that fit alike."""
+
+    likelihood: ScalarLikelihood
+
+    def maximum(self, guesses: Guesses) -> Optimum:
+        (peak, notes), value = (
+            self._without_aliases(super().maximum(guesses), guesses),
+            self.likelihood.value,
+        )
+        for i, period in phases_in(self.likelihood).items():
+            if i not in guesses and (turns := np.rint(peak.point[i] / period)):
+                moved = peak.point - turns * period * (np.arange(len(peak.point)) == i)
+                if abs(value(moved) - value(peak.point)) < 1e-6:
+                    peak = peak._replace(point=moved)
+        return Optimum(peak, notes)
+
+    def _without_aliases(self, maximum: Optimum, guesses: Guesses) -> Optimum:
+        """The lowest of equally likely frequencies, unless a start value has chosen another."""
+        (peak, notes), params = maximum, self.likelihood.params
+        if not (frequencies := frequencies_in(self.likelihood)):
+            return maximum
+        aliases = Aliases(self.likelihood, self.coordinates, frequencies)
+        noted: set[tuple[int, float]] = set()
+        for frequency in frequencies:
+            movers = [i for i, param in enumerate(params) if frequency.rate.has(param)]
+            settled = {(i, frequency.grid.step) for i in movers}
+            if noted >= settled:  # a harmonic has moved with its fundamental
+                continue
+            chosen = {i: guesses[i] for i in movers if i in guesses}
+            peak = self._preferred_alias(aliases, frequency, peak, chosen)
+            other, is_lower = next(aliases.of(peak.point, frequency), (None, False))
+            if other is not None:
+                noted |= settled
+                values = ", ".join(f"{params[i]} = {other[i]:.6g}" for i in movers)
+                notes += (_alias_note(frequency, values, bool(chosen), is_lower),)
+        return Optimum(peak, notes)
+
+    def _preferred_alias(
+        self, aliases: Aliases, frequency: Frequency, peak: LocalMaximum, chosen: dict[int, float]
+    ) -> LocalMaximum:
+        """The nearest to the start values, or else the lowest that no other clearly outdoes."""
+        start = np.array([chosen.get(i, value) for i, value in enumerate(peak.point)])
+        found = aliases.of(peak.point, frequency, start if chosen else None)
+        if chosen or frequency.grid.stray < _EXACT:
+            alias, is_before = next(found, (peak.point, False))
+            return self._peak_at_alias(alias, peak) if is_before else peak
+        rivals = [(self._peak_at_alias(alias, peak), is_lower) for alias, is_lower in found]
+        ranked = [s for s, is_lower in rivals if is_lower] + [peak] + [s for s, _ in rivals]
+        highest = max(s.value for s in ranked)
+        return next(s for s in ranked if s.value >= highest - _CLEARLY)
+
+    def _peak_at_alias(self, alias: Array, peak: LocalMaximum) -> LocalMaximum:
+        if peak.root is None:
+            return LocalMaximum(alias, self.likelihood.value(alias), None)
+        outcome = self._from(self.likelihood, alias, peak.root)
+        return outcome.peak if outcome and outcome.peak else peak
+
+
+def _alias_note(frequency: Frequency, values: str, is_chosen: bool, is_lower: bool) -> str:
+    if frequency.grid.stray < _EXACT:
+        cause = f"on an even grid, so aliases such as {values} fit equally well."
+        choice = ""
+    else:
+        cause = f"near an even grid, so aliases such as {values} may fit about as well."
+        choice = " The lower ones are clearly less likely."
+    if is_chosen or not is_lower:
+        choice = f" This is the {'one near your start' if is_chosen else 'lowest frequency'}."
+    return f"The values of {present.text_of(frequency.time)} lie {cause}{choice}"
 
 
 class Grid(NamedTuple):
     """`times` has the nearest grid point to each time, and `stray` is the most steps to one."""
 
     step: float
-    times: Any
+    times: Array
     stray: float
 
 
@@ -40,13 +118,13 @@ class Frequency(NamedTuple):
     grid: Grid
 
 
-def frequencies_in(likelihood: Likelihood, observations: Sequence[sp.Basic]) -> list[Frequency]:
+def frequencies_in(likelihood: ScalarLikelihood) -> list[Frequency]:
     """Those that parameters set, and whose times lie on or near a grid, which may have gaps."""
-    expr, data = likelihood.observed.expr, likelihood.data
+    expr, data, observations = likelihood.observed.expr, likelihood.data, likelihood.observations
     # A power, a modulus or a product of two waves may halve the period.
     folded = {node.args[0] for node in expr.atoms(sp.Pow, sp.Abs)}
     products = [set(product.args) for product in expr.atoms(sp.Mul)]
-    found: dict[tuple[Any, ...], Frequency] = {}
+    found: dict[tuple[object, ...], Frequency] = {}
     for wave in sp.ordered(expr.atoms(sp.sin, sp.cos)):
         angle = wave.args[0]
         is_folded = wave in folded or any({sp.sin(angle), sp.cos(angle)} <= p for p in products)
@@ -63,7 +141,7 @@ def frequencies_in(likelihood: Likelihood, observations: Sequence[sp.Basic]) -> 
     return list(found.values())
 
 
-def _grids(times: Any, near: float) -> Iterator[Grid]:
+def _grids(times: Array, near: float) -> Iterator[Grid]:
     """The coarsest grid that the times are near, and the coarsest that they are on."""
     first, span = times.min(), np.ptp(times)
     gaps = np.diff(np.unique(times))
@@ -87,13 +165,13 @@ class Aliases:
     A row's law is compared at three values of its observation, its own and those of other rows.
     """
 
-    likelihood: Likelihood
+    likelihood: ScalarLikelihood
     coordinates: Coordinates
-    observations: Sequence[sp.Basic]
-    waves: dict[int, Wave]
     frequencies: Sequence[Frequency]
 
-    def of(self, point: Any, frequency: Frequency, start: Any = None) -> Iterator[tuple[Any, bool]]:
+    def of(
+        self, point: Array, frequency: Frequency, start: Array | None = None
+    ) -> Iterator[tuple[Array, bool]]:
         """Points that are equally likely on the grid, and whether each ranks before `point`.
 
         They come from the lowest frequency up, or else from the one that is nearest to `start`.
@@ -104,7 +182,7 @@ class Aliases:
         nudged = np.array([rates(origin + 1e-6 * step) for step in np.eye(len(origin))])
         movers = np.argmax(np.nan_to_num(abs(nudged - now)), axis=0)
 
-        def with_rate(k: int, rate: float, u: Any) -> Any:
+        def with_rate(k: int, rate: float, u: Array) -> Array:
             return _solved(
                 lambda v: (rates(v)[[k]] - rate) / self.frequencies[k].shift, u, [movers[k]]
             )
@@ -130,29 +208,31 @@ class Aliases:
             if (alias := self._matching(point, moved, rates, frequency)) is not None:
                 yield alias, is_before
 
-    def _rates(self) -> Any:
-        steady = {
-            s: column for s, column in self.likelihood.data.columns.items() if not column.ndim
-        }
+    def _rates(self) -> OfPoint:
+        steady = self.likelihood.data.steady
         inputs = [*self.likelihood.params, *steady]
         rates = ArrayFunction([frequency.rate for frequency in self.frequencies], inputs)
         return lambda u: np.array(rates(*self.coordinates.to_params(u), *steady.values()))
 
-    def _matching(self, point: Any, moved: Any, rates: Any, frequency: Frequency) -> Any:
+    def _matching(
+        self, point: Array, moved: Array, rates: OfPoint, frequency: Frequency
+    ) -> Array | None:
         """The point with the rates of `moved` and the laws of `point`, if there is one."""
         likelihood, to_params = self.likelihood, self.coordinates.to_params
         if frequency.time in (data := likelihood.data).columns:
             on_grid = data.columns | {frequency.time: frequency.grid.times}
             likelihood = likelihood.on(replace(data, columns=on_grid))
         params, height = likelihood.params, likelihood.value(point)
-        probe = likelihood.on(_with_exchanges(likelihood.data.thinned(_ROWS), self.observations))
+        probe = likelihood.on(
+            _with_exchanges(likelihood.data.thinned(_ROWS), likelihood.observations)
+        )
         probe = probe.on(probe.data.take(np.isfinite(probe.by_row(point))))
         goal, targets = probe.by_row(point), rates(moved)
         scale, shifts = np.std(goal) + 1, np.array([f.shift for f in self.frequencies])
         setters = [f.rate.free_symbols & set(params) for f in self.frequencies]
         free = [i for i, param in enumerate(params) if {param} not in setters]
 
-        def misfit(u: Any) -> Any:
+        def misfit(u: Array) -> Array:
             laws = (probe.by_row(to_params(u)) - goal) / scale
             return np.r_[laws, 1e3 * (rates(u) - targets) / shifts]
 
@@ -162,12 +242,11 @@ class Aliases:
                 return to_params(u)
         return None
 
-    def _with_phases(self, u: Any, misfit: Any, free: Collection[int]) -> list[Any]:
+    def _with_phases(self, u: Array, misfit: OfPoint, free: Collection[int]) -> list[Array]:
         """The likeliest starts among u and its changes in one phase or one sign."""
-        point, starts = self.coordinates.to_params(u), [u]
+        point, starts, periods = self.coordinates.to_params(u), [u], phases_in(self.likelihood)
         for i in free:
-            phases, period = self.waves.get(i, ((), None))
-            for value in phases if period else [-point[i]]:
+            for value in PHASES * periods[i] if i in periods else [-point[i]]:
                 moved = self.coordinates.from_params(np.where(np.arange(len(u)) == i, value, point))
                 starts += [moved] if np.isfinite(moved).all() else []
         return sorted(starts, key=lambda start: np.linalg.norm(misfit(start)))[:_PHASES]
@@ -178,7 +257,7 @@ def _rank(rate: float, shift: float) -> float:
     return abs(rate) + 1e-6 * shift * (rate < 0)
 
 
-def _with_exchanges(data: Data, observations: Sequence[sp.Basic]) -> Data:
+def _with_exchanges(data: Rows, observations: Sequence[sp.Basic]) -> Rows:
     rows, rng = np.arange(len(data)), np.random.default_rng(0)
     others = np.r_[rows, rng.permutation(rows), rng.permutation(rows)]
     tripled = data.take(np.tile(rows, 3))
@@ -186,16 +265,16 @@ def _with_exchanges(data: Data, observations: Sequence[sp.Basic]) -> Data:
     return replace(tripled, columns=tripled.columns | exchanged)
 
 
-def _solved(misfit: Any, start: Any, free: list[int]) -> Any:
+def _solved(misfit: OfPoint, start: Array, free: list[int]) -> Array:
     """The point of least misfit that differs from `start` only in the `free` coordinates."""
     from scipy.optimize import least_squares
 
-    def placed(values: Any) -> Any:
+    def placed(values: Array) -> Array:
         u = start.copy()
         u[free] = values
         return u
 
-    def bounded(values: Any) -> Any:
+    def bounded(values: Array) -> Array:
         return np.nan_to_num(misfit(placed(values)), nan=1e50).clip(-1e50, 1e50)
 
     if not free:

@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-import sympy as sp
 
-from symfisher import present
-from symfisher.fit.climbing import Climb, whitening
+from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.data import Data
-from symfisher.fit.likelihood import Likelihood
+from symfisher.fit.likelihoods.base import Likelihood
+from symfisher.fit.search.climbing import Climb, whitening
+from symfisher.fit.tables import listed
 
 _NARROW = 1e-4  # a spread this small beside the values can exhaust the digits of a likelihood
 
@@ -36,7 +34,8 @@ def diagnosed(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) ->
     )
     if failure:
         return failure
-    at = ", ".join(f"{p} = {value:.6g}" for p, value in zip(likelihood.params, point, strict=True))
+    pairs = zip(likelihood.parameters.names, point, strict=True)
+    at = listed([f"{name} = {value:.6g}" for name, value in pairs], ", ")
     if climb.has_stopped:
         return Failure(
             f"The likelihood stops rising at {at}, but that is no strict maximum: the Hessian "
@@ -52,10 +51,10 @@ def diagnosed(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) ->
     )
 
 
-def for_want_of_digits(data: Data, observations: Sequence[sp.Basic]) -> str | None:
+def for_want_of_digits(likelihood: Likelihood) -> str | None:
     """Values that almost agree look to the search like equal ones, yet they may have a maximum."""
-    for symbol in observations:
-        column = data.columns[symbol]
+    for symbol in likelihood.observations:
+        column = likelihood.data.columns[symbol]
         if 0 < np.ptp(column) < _NARROW * abs(column).max():
             return (
                 f"The values of {symbol} differ by only {np.ptp(column) / abs(column).max():.1g} "
@@ -66,7 +65,7 @@ def for_want_of_digits(data: Data, observations: Sequence[sp.Basic]) -> str | No
     return None
 
 
-def _at_the_edge(likelihood: Likelihood, point: Any, basis: Any) -> Failure | None:
+def _at_the_edge(likelihood: Likelihood, point: Array, basis: Array) -> Failure | None:
     steps = np.hstack([basis * 0.01 / len(likelihood.data), np.diag(1e-12 * abs(point))]).T
     for moved in (*(point + steps), *(point - steps)):
         inside = likelihood.inside(moved)
@@ -111,21 +110,21 @@ def _unidentified(likelihood: Likelihood, coordinates: Coordinates, climb: Climb
     point, basis = coordinates.to_params(u), coordinates.jacobian(u)
     if (first := likelihood.local(point, basis)) is None:
         return None
-    sizes = np.sqrt(first.outer.diagonal())
+    sizes = np.sqrt(abs((outer := first.outer()).diagonal()))
     involved = sizes == 0
     if not involved.any():
         # A second pass resolves what the first, a sum of squares, leaves at rounding level.
-        change = whitening(first.outer)
+        change = whitening(outer)
         if (second := likelihood.local(point, basis @ change)) is None:
             return None
-        values, vectors = np.linalg.eigh(second.outer)
+        values, vectors = np.linalg.eigh(second.outer())
         flat = np.linalg.norm(sizes[:, None] * change @ vectors[:, values < 1e-10], axis=1)
         involved = flat > 1e-4 * flat.max()
     if not involved.any():
         return None
-    names = _listed([str(p) for p, is_in in zip(likelihood.params, involved, strict=True) if is_in])
+    names = listed(np.array(likelihood.parameters.names)[involved].tolist())
     apart = " separately" if involved.sum() > 1 else ""
-    if likelihood.data.is_constant:
+    if len(likelihood.data) > 1 and likelihood.data.is_constant:
         return Failure(
             f"All the observations are equal, so they do not determine {names}{apart}. "
             "Use more varied data, or fix a parameter."
@@ -161,34 +160,21 @@ def _on_the_boundary(
     )
 
 
-def _runaways(likelihood: Likelihood, coordinates: Coordinates, before: Any, after: Any) -> Any:
+def _runaways(
+    likelihood: Likelihood, coordinates: Coordinates, before: Array, after: Array
+) -> Array:
     """Which parameters moved far between two points."""
     has_grown = abs(after) > 1.5 * abs(before)
     if local := likelihood.local(coordinates.to_params(before), np.diag(after - before)):
-        effects = np.sqrt(abs(local.hessian.diagonal()) + local.outer.diagonal())
+        effects = np.sqrt(abs(local.hessian.diagonal()) + local.outer().diagonal())
         has_grown &= effects > 0.3
     return np.where(coordinates.limits > 0, abs(after - before) > 1.5, has_grown)
 
 
-def _movements(likelihood: Likelihood, coordinates: Coordinates, before: Any, after: Any) -> str:
+def _movements(
+    likelihood: Likelihood, coordinates: Coordinates, before: Array, after: Array
+) -> str:
     """Such as "sigma → 0 and nu → oo"."""
-    has_run = _runaways(likelihood, coordinates, before, after)
-    return _listed(
-        [
-            f"{variable.symbol} → {present.text_of(_limit(variable, bool(rises)))}"
-            for variable, rises, ran in zip(
-                coordinates.variables, after > before, has_run, strict=True
-            )
-            if ran
-        ]
-    )
-
-
-def _limit(variable: Any, rises: bool) -> sp.Expr:
-    """Where a parameter goes as its coordinate rises or falls without end."""
-    is_reversed = variable.lower == -sp.oo and variable.upper != sp.oo
-    return variable.upper if rises != is_reversed else variable.lower
-
-
-def _listed(items: Sequence[str]) -> str:
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+    places = np.flatnonzero(_runaways(likelihood, coordinates, before, after)).tolist()
+    found = (coordinates.movement(place, after[place] > before[place]) for place in places)
+    return listed(list(dict.fromkeys(found)))

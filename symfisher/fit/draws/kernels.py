@@ -1,0 +1,109 @@
+"""Random vectors and matrices: a method for each kind of kernel, on NumPy's generators."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import numpy as np
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.entrywise.nodes import Diagonal, Entries
+from symfisher.algebra.matrix.structured import AR1
+from symfisher.algebra.sets import MatrixSet
+from symfisher.errors import AccuracyError
+from symfisher.fit.arrays import Array
+from symfisher.fit.data import Rows
+from symfisher.fit.draws.base import Generator, Sampler
+from symfisher.fit.likelihoods.family import FamilyFunctions
+from symfisher.fit.parameters import shape_of
+
+Method = Callable[[int, Generator], list[Array]]
+
+_TINY = np.finfo(float).tiny  # a draw that underflows stays inside the support
+
+
+class KernelSampler(Sampler):
+    def __init__(self, functions: FamilyFunctions, plan: Rows, support: Domain) -> None:
+        super().__init__(plan, support)
+        self._functions, self._canonical = functions, functions.family.canonical
+        # The set of the observation settles the kind of its kernel.
+        self._method: Method = {
+            MatrixSet.REAL: self._normal,
+            MatrixSet.POSITIVE_DEFINITE: self._matrix_gamma,
+            MatrixSet.SIMPLEX: self._beta,
+            MatrixSet.POSITIVE: self._gamma,
+            MatrixSet.COUNTS: self._multinomial,
+        }[support.matrices[0].within]()
+
+    def _drawn(self, count: int, rng: Generator) -> list[Array]:
+        return self._method(count, rng)
+
+    def _at(self, *exprs: sp.Basic) -> list[Array]:
+        """The values, with a first axis for the rows of the plan."""
+        found = self._functions.compiled(exprs)(self.plan.columns)
+        if not all(np.isfinite(x).all() for x in found):
+            raise AccuracyError("The law cannot be sampled at these values, as they overflow.")
+        return found if self.plan.varying else [x[None] for x in found]
+
+    def _normal(self) -> Method:
+        family = self._functions.family
+        means = self._at(*family.mean[: self._functions.locations])
+        spread = self._root(family.words.normal(sp.Inverse(self._canonical[-1])))
+        shape = shape_of(self.support.symbols[0], self.plan.columns)
+
+        def method(count: int, rng: Generator) -> list[Array]:
+            stacked = (m + spread(rng.standard_normal((*m.shape[:2], count))) for m in means)
+            return [np.moveaxis(x, 2, 0).reshape(count, len(x), *shape[::-1]).mT for x in stacked]
+
+        return method
+
+    def _root(self, cov: sp.MatrixExpr) -> Callable[[Array], Array]:
+        """Multiplies by the Cholesky factor, which is not formed if its structure is known."""
+        factor, matrix = cov.as_coeff_mmul()
+        [matrix] = matrix.args if len(matrix.args) == 1 else [matrix]
+        if isinstance(matrix, sp.Identity | Diagonal):
+            entry = matrix.body if isinstance(matrix, Diagonal) else 1
+            return np.sqrt(self._at(Entries(cov.rows, factor * entry))[0]).__mul__
+        if not isinstance(matrix, AR1):
+            return np.linalg.cholesky(self._at(cov)[0]).__matmul__
+        variance, rho = (x[:, None] for x in self._at(factor, matrix.rho))
+
+        def autoregression(noise: Array) -> Array:
+            noise[:, 1:] *= np.sqrt(1 - rho**2)[..., None]
+            for t in range(1, noise.shape[1]):
+                noise[:, t] += rho * noise[:, t - 1]
+            return np.sqrt(variance)[..., None] * noise
+
+        return autoregression
+
+    def _matrix_gamma(self) -> Method:
+        """By Bartlett's decomposition."""
+        rate, power = self._at(*self._canonical)
+        root, size = np.linalg.inv(np.linalg.cholesky(-rate)).mT, rate.shape[-1]
+        is_inverse = not self._functions.kernel.observed
+
+        def method(count: int, rng: Generator) -> list[Array]:
+            lower = np.tril(rng.normal(0, 0.5**0.5, (count, *rate.shape)), -1)
+            squares = rng.gamma(power[:, None] - np.arange(size) / 2, size=lower.shape[:-1])
+            half = root @ (lower + np.sqrt(squares)[..., None] * np.eye(size))
+            half = np.linalg.inv(half).mT if is_inverse else half
+            return [half @ half.mT]
+
+        return method
+
+    def _beta(self) -> Method:
+        [powers] = self._at(*self._canonical)
+        return lambda count, rng: [
+            np.stack([rng.dirichlet(row[:, 0], count) for row in powers], 1).clip(_TINY)[..., None]
+        ]
+
+    def _gamma(self) -> Method:
+        powers, rates = self._at(*self._canonical)
+        return lambda count, rng: [rng.gamma(powers, 1 / rates, (count, *rates.shape)).clip(_TINY)]
+
+    def _multinomial(self) -> Method:
+        logits, total = self._at(*self._canonical, sp.S(self.support.matrices[0].total))
+        odds = np.exp(logits - logits.max(axis=1, keepdims=True))[..., 0]
+        shares, total = odds / odds.sum(axis=1, keepdims=True), total.astype(int)
+        return lambda count, rng: [rng.multinomial(total, shares, (count, len(total)))[..., None]]

@@ -1,0 +1,136 @@
+"""Random scalar observations: one variable by inversion, and several by rejection."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+import sympy as sp
+
+from symfisher.declare import Law
+from symfisher.errors import ArgumentError
+from symfisher.fit.arrays import Array, ArrayFunction, truth_of
+from symfisher.fit.data import Rows
+from symfisher.fit.draws.base import Generator, Sampler
+from symfisher.fit.draws.inversion import InverseCdf
+from symfisher.fit.draws.rejection import Envelope
+from symfisher.fit.likelihoods import forms
+from symfisher.fit.likelihoods.scalar import where_possible
+
+_MOST_LAWS = 2000  # each needs a mesh or an envelope of its own
+_FURTHEST = np.array([-1, 1]) * 2.0**1022
+
+
+class _ScalarSampler(Sampler):
+    """Rows whose laws differ at most by a shift share one. `_laws` has its values and its rows."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, law: Law, log_likelihood: sp.Expr, plan: Rows) -> None:
+        super().__init__(plan, law.support)
+        xs, known = law.support.symbols, list(plan.columns)
+        self._inputs, self._is_param = [*xs, *known], np.array([s in law.params for s in known])
+        conditions = where_possible(law) if xs[1:] else forms.outside_zero_pieces(law.density)
+        whole, self._shifts = sp.Tuple(log_likelihood, *conditions), []
+        for x in law.support.variables:
+            is_free = not (x.integer or x.conditions or law.recorded is not None)
+            whole, shift = _centred(whole, x.symbol, plan) if is_free else (whole, 0.0)
+            self._shifts.append(shift)
+        zeros = [*xs, *(s for s, column in plan.columns.items() if not column.all())]
+        expr = forms.with_zeros(forms.stable(whole[0]), zeros, law.params)
+        self._function = ArrayFunction([expr], self._inputs, varying=xs)
+        self._is_possible = truth_of(whole[1:], self._inputs)
+        self._limits = [
+            ArrayFunction([_capped(x.lower), _capped(x.upper)], [*xs[:place], *known])
+            for place, x in enumerate(law.support.variables)
+        ]
+
+        used = sp.Tuple(whole, *law.support.conditions).free_symbols
+        rows = np.column_stack([np.broadcast_to(c, len(plan)) for c in plan.columns.values()])
+        _, firsts, kinds = np.unique(
+            rows * [s in used for s in known], axis=0, return_index=True, return_inverse=True
+        )
+        if len(firsts) > _MOST_LAWS:
+            raise ArgumentError(
+                f"The {len(plan)} rows have {len(firsts)} different laws, and at most {_MOST_LAWS} "
+                "can be sampled. Use a shorter design and replicate it, or round the covariates."
+            )
+        self._laws = [(rows[i], np.flatnonzero(kinds.ravel() == k)) for k, i in enumerate(firsts)]
+
+    def _log_density(self, values: Array, *nodes: Array) -> Array:
+        found, error = self._function.with_error(*nodes, *values)
+        if np.isnan(found).all():  # a removable singularity, such as a shape of exactly 0 or 1
+            nudged = values + self._is_param * np.where(values == 0, 1e-30, 1e-9 * (values == 1))
+            found, error = self._function.with_error(*nodes, *nudged)
+        # Where the digits are lost, a pole keeps its lower bound and a far tail is dropped.
+        unsure = np.where(found > 0, found - error, -np.inf)
+        found = np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)
+        is_possible = self._is_possible(*nodes, *values) & (np.exp(found) < np.inf)
+        return np.where(is_possible, found, -np.inf)
+
+    def _shifted(self, draws: Sequence[Array]) -> list[Array]:
+        return [
+            part.astype(np.int64) if x.integer else part + shift
+            for x, part, shift in zip(self.support.variables, draws, self._shifts, strict=True)
+        ]
+
+
+class OneVariable(_ScalarSampler):
+    @np.errstate(all="ignore")
+    def __init__(self, law: Law, log_likelihood: sp.Expr, plan: Rows) -> None:
+        super().__init__(law, log_likelihood, plan)
+        [x], self._inverses = law.support.variables, []
+        recorded = ArrayFunction([law.recorded or x.symbol], self._inputs)
+        for values, rows in self._laws:
+            log_density = partial(self._log_density, values)
+            # A censored law has the probability of each limit as its density there.
+            [seen] = recorded(np.array(self._limits[0](*values), float), *values)
+            is_atom = (recorded(_FURTHEST, *values)[0] == seen) & (seen != _FURTHEST)
+            atoms = np.where(is_atom & (not x.integer), np.exp(log_density(seen)), 0)
+            inverse = InverseCdf(log_density, tuple(seen), x.integer, values, tuple(atoms))
+            self._inverses.append((inverse, rows))
+            self.rounded += inverse.rounded * len(rows) / len(plan)
+
+    def _drawn(self, count: int, rng: Generator) -> list[Array]:
+        draws = rng.random((count, len(self.plan)))
+        for inverse, rows in self._inverses:
+            draws[:, rows] = inverse.quantiles(draws[:, rows])
+        return self._shifted([draws])
+
+
+class SeveralVariables(_ScalarSampler):
+    @np.errstate(all="ignore")
+    def __init__(self, law: Law, log_likelihood: sp.Expr, plan: Rows) -> None:
+        super().__init__(law, log_likelihood, plan)
+        self._envelopes = [(self._envelope(values), rows) for values, rows in self._laws]
+
+    def _envelope(self, values: Array) -> Envelope:
+        pairs = zip(self.support.variables, self._limits, strict=True)
+        limits = [None if x.integer else lambda xs, f=f: f(*xs, *values) for x, f in pairs]
+        return Envelope(lambda xs: self._log_density(values, *xs), limits)
+
+    def _drawn(self, count: int, rng: Generator) -> list[Array]:
+        draws = np.empty((len(self._limits), count, len(self.plan)))
+        for envelope, rows in self._envelopes:
+            found = envelope.draws(count * len(rows), rng)
+            draws[..., rows] = found.T.reshape(len(draws), count, len(rows))
+        return self._shifted(list(draws))
+
+
+def _centred(whole: sp.Tuple, x: sp.Symbol, plan: Rows) -> tuple[sp.Tuple, Array | float]:
+    """The law of x less a centre, if that removes a centre that varies by row, and the centre."""
+    for total in sp.ordered(whole.atoms(sp.Add)):
+        rest, term = total.as_independent(x, as_Add=True)
+        slope, alone = term.as_independent(x, as_Add=False)
+        if alone == x and slope.is_number and rest.free_symbols <= set(plan.columns):
+            shifted = whole.xreplace({x: x - rest / slope})
+            if rest.has(*plan.varying) and sp.count_ops(shifted) < sp.count_ops(whole):
+                [centre] = ArrayFunction([-rest / slope], list(plan.columns))(
+                    *plan.columns.values()
+                )
+                return (shifted, centre) if np.isfinite(centre).all() else (whole, 0.0)
+    return whole, 0.0
+
+
+def _capped(limit: sp.Expr) -> sp.Expr:
+    return limit.xreplace({sp.oo: sp.Integer(_FURTHEST[1]), -sp.oo: sp.Integer(_FURTHEST[0])})

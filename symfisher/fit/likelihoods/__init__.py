@@ -1,0 +1,1 @@
+"""Log-likelihoods of samples, as functions of a flat point."""

@@ -1,0 +1,1 @@
+"""The search for a maximum, and the reasons why it may find none."""

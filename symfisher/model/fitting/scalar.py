@@ -1,0 +1,113 @@
+"""The law of a row whose observations and parameters are scalars."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+import sympy as sp
+
+from symfisher import check, present
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.declare import Law
+from symfisher.derive.shapes import unused_name
+from symfisher.errors import DeclarationError, NotRegularError
+from symfisher.expect.cases import by_cases
+from symfisher.expect.pieces import with_plain_limits
+from symfisher.fit import design
+from symfisher.fit.arrays import Array
+from symfisher.fit.coordinates import Coordinates
+from symfisher.fit.data import Rows
+from symfisher.fit.draws.base import Sampler
+from symfisher.fit.draws.scalars import OneVariable, SeveralVariables
+from symfisher.fit.likelihoods.scalar import ScalarLikelihood
+from symfisher.fit.search.aliases import AliasSearch
+from symfisher.fit.search.maximum import Search
+from symfisher.model.fitting.base import RowLaw
+from symfisher.model.formulas.formula import Formula
+from symfisher.model.sources.scalar.indexed import Indexed
+from symfisher.model.sources.scalar.law import Declared, ScalarLaw
+
+
+@dataclass(frozen=True)
+class ScalarRow(RowLaw):
+    source: ScalarLaw
+    log_likelihood: sp.Expr
+
+    @staticmethod
+    def of(whole: ScalarLaw) -> ScalarRow:
+        one = whole.one if isinstance(whole, Indexed) else whole
+        return ScalarRow(whole.law, one, whole.log_likelihood)
+
+    def search(self, rows: Rows) -> Search:
+        chance = None if rows.observed.all() else survival(self.law)
+        likelihood = ScalarLikelihood.of(self.law, self.log_likelihood, rows, chance)
+        return AliasSearch(
+            likelihood, Coordinates(likelihood.parameters, self.law.domain, rows.columns)
+        )
+
+    def sampler(self, plan: Rows) -> Sampler:
+        kind = SeveralVariables if self.law.support.symbols[1:] else OneVariable
+        return kind(self.law, self.log_likelihood, plan)
+
+    def information(self, rows: Rows) -> Array:
+        result = Formula(self.source.information)._result
+        total = design.total_information(result, rows.columns, rows.weights)
+        if not np.isfinite(total).all():
+            needs = ", ".join(map(present.text_of, result.conditions))
+            raise NotRegularError(
+                f"The expected information is not finite at {rows.values_in(0, self.law.params)}"
+                f"{f': it needs {needs}' if needs else ''}. The usual theory does not apply there."
+            )
+        return total
+
+    def is_regular(self, rows: Rows) -> bool:
+        """The rows with the extremes of each covariate stand for all."""
+        used = {s: column for s, column in rows.columns.items() if s in self.law.domain.symbols}
+        columns = np.broadcast_arrays(*replace(rows, columns=used).thinned(2).columns.values())
+        points = [
+            Domain(tuple(map(_only_value, used, values)))
+            for values in np.unique(np.column_stack(columns), axis=0)
+        ]
+        laws = [replace(self.law, domain=point) for point in points]
+        try:
+            for law in laws:
+                check.require_regular(law)
+        except NotRegularError:
+            return False
+        if any(variable.integer for variable in self.law.support.variables):
+            return True  # a long sum of special functions can cost far more than the fit
+        return check.is_finite(check.information_of(laws[0]), points[0]) is not False
+
+
+def _only_value(symbol: sp.Symbol, value: float) -> Variable:
+    exact = sp.Rational(*float(value).as_integer_ratio())
+    return Variable(symbol, exact, exact, True, True)
+
+
+def survival(law: Law) -> sp.Expr:
+    """The chance of exceeding the observation. Without a closed form it is an integral or a sum."""
+    if not law.has_density or len(law.support.symbols) != 1 or law.recorded is not None:
+        raise DeclarationError(
+            "event= needs the whole density of one scalar observation that is not censored "
+            "already. Declare it with pdf=, logpdf= or cdf=."
+        )
+    if law.cdf is not None and not law.normalize:
+        return 1 - law.cdf
+    cases = by_cases(partial(with_plain_limits, law.support.variables[0]), law.domain)
+    return sp.Piecewise(
+        *(
+            (_above(x, replace(law, domain=domain)), sp.And(*(case.test for case in path)))
+            for path, domain, x in cases
+        )
+    )
+
+
+def _above(x: Variable, law: Law) -> sp.Expr:
+    name = unused_name("z", [*law.domain.symbols, x.symbol])
+    z = replace(x, symbol=sp.Symbol(name, **x.symbol.assumptions0))
+    density = law.density.xreplace({x.symbol: z.symbol})
+    source = Declared.of(replace(law, density=density, support=Domain((z,)), cdf=None))
+    beyond = sp.Piecewise((1, z.symbol > x.symbol), (0, True))
+    return Formula(source.expectation(beyond, law.domain.extended(x))).expr
