@@ -36,6 +36,16 @@ class Variable:
             found.append(below(self.symbol, self.upper, evaluate=False))
         return tuple(found)
 
+    def without_limits_in(self, symbols: Collection[sp.Basic]) -> Variable:
+        """Drop each limit that mentions these symbols, but keep the variable's own sign."""
+        x, free = self.symbol, self
+        lower, upper = range_of_sign(1 if x.is_nonnegative else -1 if x.is_nonpositive else None)
+        if self.lower.has(*symbols):
+            free = replace(free, lower=lower, lower_closed=lower == 0 and not x.is_positive)
+        if self.upper.has(*symbols):
+            free = replace(free, upper=upper, upper_closed=upper == 0 and not x.is_negative)
+        return free
+
     def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Variable:
         return replace(self, lower=self.lower.xreplace(values), upper=self.upper.xreplace(values))
 
@@ -131,15 +141,9 @@ class Domain:
         return Domain(tuple(variables), self.constraints, tuple(matrices))
 
     def without(self, symbols: Collection[sp.Basic]) -> Domain:
-        """The domain without these symbols, and without the limits that mention them."""
-
-        def freed(variable: Variable) -> Variable:
-            lower = -sp.oo if variable.lower.has(*symbols) else variable.lower
-            upper = sp.oo if variable.upper.has(*symbols) else variable.upper
-            return replace(variable, lower=lower, upper=upper)
-
+        """Return the domain without these symbols, and without the limits that mention them."""
         rest = self.split(symbols)[1]
-        return replace(rest, variables=tuple(map(freed, rest.variables)))
+        return replace(rest, variables=tuple(v.without_limits_in(symbols) for v in rest.variables))
 
     def extended(self, *variables: Variable) -> Domain:
         return replace(self, variables=self.variables + variables)

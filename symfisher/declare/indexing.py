@@ -74,10 +74,6 @@ def without_subscripts(
         if node.kind == "object" and isinstance(node.value, sp.IndexedBase):
             is_along_index(node.value.name, index or "i", clause)
             return replace(node, value=node.value.label)
-        if node.kind == "object":
-            entries = node.value.atoms(sp.Indexed)
-            along = (e for e in entries if is_along_index(e.base.name, str(e.args[1]), clause))
-            return replace(node, value=node.value.xreplace({e: e.base.label for e in along}))
         if node.kind == "entry" and len(node.args) == 2:
             base, subscript = map(bare_name, node.args)
             if base and subscript and is_along_index(base, subscript, clause):

@@ -103,7 +103,7 @@ class Scope:
         is kept as it is, for the caller to write in the new parameters.
         """
         own = {symbol: own for symbol, own in self.own_symbols.items() if symbol not in self.params}
-        kept = replace(self, domain=_without(self.domain, self.params), params=(), own_symbols=own)
+        kept = replace(self, domain=self.domain.without(self.params), params=(), own_symbols=own)
         return kept._declaring([*read_clauses(given, "given"), *_param_clauses(params)], sources)
 
     def introduce(
@@ -195,7 +195,7 @@ class Scope:
         by_place = sorted(added.symbols, key=lambda symbol: new[symbol.name].place)
         params = [symbol for symbol in by_place if new[symbol.name].role == "params"]
         observed = [symbol for symbol in by_place if new[symbol.name].role == "over"]
-        domain = self.domain + _without(added, observed)
+        domain = self.domain + added.without(observed)
         support = self.support + added.split(observed)[0]
         scope = replace(self, domain=domain, params=(*self.params, *params), support=support)
         return scope._noting_own_symbols(trees)
@@ -246,23 +246,6 @@ def _param_clauses(params: Any) -> list[Clause]:
     return clauses
 
 
-def _without(domain: Domain, symbols: Sequence[sp.Basic]) -> Domain:
-    rest = domain.without(symbols)
-    return replace(rest, variables=tuple(_freed(v, symbols) for v in rest.variables))
-
-
-def _freed(variable: Variable, symbols: Sequence[sp.Basic]) -> Variable:
-    """The variable without the limits that mention `symbols`. Its sign stays."""
-    if not (variable.lower.has(*symbols) or variable.upper.has(*symbols)):
-        return variable
-    symbol, zero = variable.symbol, sp.S.Zero
-    lowers = [Limit(zero, not symbol.is_positive)] if symbol.is_nonnegative else []
-    uppers = [Limit(zero, not symbol.is_negative)] if symbol.is_nonpositive else []
-    lowers += _finite(variable.lower, variable.lower_closed, symbols)
-    uppers += _finite(variable.upper, variable.upper_closed, symbols)
-    return replace(bounded(symbol.name, variable.integer, lowers, uppers, ())[0], symbol=symbol)
-
-
-def _finite(end: sp.Expr, closed: bool, barred: Sequence[sp.Basic] = ()) -> list[Limit]:
+def _finite(end: sp.Expr, closed: bool) -> list[Limit]:
     end = sp.sympify(end, strict=True)
-    return [] if end.is_infinite or end.has(*barred) else [Limit(end, closed)]
+    return [] if end.is_infinite else [Limit(end, closed)]

@@ -8,7 +8,7 @@ from typing import Any
 import sympy as sp
 
 from symfisher.declare import operations
-from symfisher.declare.objects import BINDERS, as_sympy
+from symfisher.declare.objects import BINDERS, as_sympy, as_tree
 from symfisher.declare.operations import MATRIX_FUNCTIONS
 from symfisher.declare.syntax.build import build, function_name, is_range
 from symfisher.declare.syntax.parser import Node, parse
@@ -35,7 +35,7 @@ def tree_of(value: Any, what: str) -> tuple[Node, Source]:
         source = Source(what, value)
         return parse(source), source
     with Source(what).reporting():
-        return Node("object", value=as_sympy(value)), Source(what)
+        return as_tree(as_sympy(value)), Source(what)
 
 
 def readable_trees(value: Any) -> Iterator[Node]:
@@ -54,7 +54,7 @@ def free_names(node: Node) -> list[str]:
     """In order of appearance, without functions and bound variables."""
     if node.kind == "name":
         return [node.value]
-    if node.kind == "object":
+    if node.kind == "object" and not node.args:
         return sorted(symbol.name for symbol in own_symbols(node))
     found = dict.fromkeys(name for arg in node.args for name in free_names(arg))
     bound = [item.args[0].value for item in _ranges(node)]
@@ -64,7 +64,7 @@ def free_names(node: Node) -> list[str]:
 def own_symbols(node: Node) -> Iterator[sp.Basic]:
     """The user's free SymPy symbols, those in the shapes of matrices included."""
     for part in node.walk():
-        if part.kind == "object":
+        if part.kind == "object" and not part.args:
             symbols = part.value.free_symbols | _shape_symbols(part.value)
             yield from (s for s in symbols if isinstance(s, sp.Symbol | sp.MatrixSymbol))
 
@@ -75,9 +75,6 @@ def size_names(tree: Node) -> dict[str, bool]:
     counts: set[str] = set()
     for node in tree.walk():
         if node.kind == "object":
-            series = node.value.atoms(sp.Sum, sp.Product)
-            ends = sp.Tuple(*(end for s in series for _, *ends in s.limits for end in ends))
-            counts.update(symbol.name for symbol in ends.free_symbols)
             sizes.update(symbol.name for symbol in _shape_symbols(node.value))
         elif node.kind == "call" and node.args:
             name = function_name(node)

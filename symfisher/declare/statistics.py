@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
 from symfisher.declare import names, operations
 from symfisher.declare.limits import Refusal
-from symfisher.declare.objects import rebuilt
 from symfisher.declare.scope import Scope
 from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.build import build, is_range
+from symfisher.declare.syntax.clauses import bare_name
 from symfisher.declare.syntax.parser import Node
 from symfisher.declare.syntax.tokens import Source
 from symfisher.declare.table import Table
@@ -64,7 +63,7 @@ def _require_statistic(statistic: sp.Basic, outside: sp.Basic, scope: Scope) -> 
 
 @dataclass
 class _Reader:
-    """Puts a stand-in for each mean or sum, innermost first, so that the usual reader applies."""
+    """Puts a symbol for each mean or sum, innermost first, so that the usual reader applies."""
 
     text: Source
     symbols: dict[str, sp.Basic]
@@ -79,10 +78,8 @@ class _Reader:
     def _node(self, node: Node, index: str | None) -> Node:
         args = node.args
         with self.text.reporting(node.start):
-            if node.kind == "object":
-                return replace(node, value=self._object(node.value, None))
-            if node.kind == "entry" and args[0].kind == "name" and self._observed(args[0].value):
-                self._require_index(args[0].value, [arg.value for arg in args[1:]], index)
+            if node.kind == "entry" and self._observed(args[0]):
+                self._require_index(args[0].value, list(map(bare_name, args[1:])), index)
                 return args[0]
             if node.kind == "call" and node.value in (*_AVERAGES, "Sum") and self._has_data(node):
                 kind, inner = node.value, None
@@ -91,35 +88,16 @@ class _Reader:
                     inner = args[1].args[0].value
                 elif len(args) != 1 or kind == "Sum":
                     raise Refusal("write this as mean(x), sum(x) or Sum(x[i], (i, 0, n - 1)).")
-                stand_in = self._average(kind, self.built(args[0], inner))
-                return Node("name", node.start, value=stand_in.name)
+                symbol = self._average(kind, self.built(args[0], inner))
+                return Node("name", node.start, value=symbol.name)
         return replace(node, args=tuple(self._node(arg, index) for arg in args))
 
     def _has_data(self, call: Node) -> bool:
-        parts = (part for part in call.walk() if part.kind == "name")
-        return call.value in _AVERAGES or any(self._observed(part.value) for part in parts)
+        return call.value in _AVERAGES or any(map(self._observed, call.walk()))
 
-    def _object(self, value: sp.Basic, index: str | None) -> sp.Basic:
-        def built(part: sp.Basic, inner: str | None = None) -> sp.Basic:
-            return rebuilt(self._object(part, inner), Table(self.symbols))
-
-        if isinstance(value, sp.Indexed) and self._observed(value.base.name):
-            self._require_index(value.base.name, list(map(str, value.indices)), index)
-            return sp.Symbol(value.base.name)
-        if isinstance(value, AppliedUndef) and value.name in _AVERAGES and len(value.args) == 1:
-            return self._average(value.name, built(value.args[0]))
-        if isinstance(value, sp.Sum) and any(
-            self._observed(s.name) for s in value.atoms(sp.Symbol)
-        ):
-            *inner, (variable, first, last) = value.limits
-            self._require_whole(built(first), built(last))
-            term = sp.Sum(value.function, *inner) if inner else value.function
-            return self._average("sum", built(term, str(variable)))
-        args = tuple(self._object(arg, index) for arg in value.args)
-        return value if args == value.args else value.func(*args)
-
-    def _observed(self, name: str) -> bool:
-        return self.symbols.get(names.find(name, self.symbols) or "") in self.observations
+    def _observed(self, node: Node) -> bool:
+        name = names.find(bare_name(node) or "", self.symbols)
+        return self.symbols.get(name or "") in self.observations
 
     def _require_index(self, name: str, indices: list[Any], index: str | None) -> None:
         if index is None or indices != [index]:
@@ -142,7 +120,7 @@ class _Reader:
         term = operations.scalar(term)
         average = term.xreplace(self.averages)
         average = mean(average) if term.has(*self.observations) else average
-        stand_in = sp.Symbol(f"{kind}(…)" + "'" * len(self.averages), real=True)
-        self.symbols[stand_in.name] = stand_in
-        self.averages[stand_in] = average if kind == "mean" else self.n * average
-        return stand_in
+        symbol = sp.Symbol(f"{kind}(…)" + "'" * len(self.averages), real=True)
+        self.symbols[symbol.name] = symbol
+        self.averages[symbol] = average if kind == "mean" else self.n * average
+        return symbol

@@ -140,7 +140,7 @@ def log_density(density: sp.Expr, law: Law) -> sp.Expr:
 
 
 def log_density_step(law: Law) -> Step:
-    rule = "log-likelihood" if law.declared_by == "loglik" else "log-density"
+    rule = "log-density" if law.has_density else "log-likelihood"
     rule += ", up to its constant" * law.normalize
     if law.recorded is not None:
         rule += ", with the mass beyond a limit spread over a stretch of length 1"
@@ -172,7 +172,7 @@ def information(declared: Law) -> Result:
 
     by_curvature(1)
     wanted = [n for n, entry in enumerate(entries) if entry is None]
-    if wanted and law.declared_by != "loglik":
+    if wanted and law.has_density:
         found = _score_products(law, [pairs[n] for n in wanted], [curvatures[n] for n in wanted])
         if sp.false in found.conditions:
             raise NotRegularError(

@@ -84,12 +84,12 @@ def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law, route: Route)
     values: list[sp.Expr | None] = [None] * len(products)
     conditions, found = mass.conditions, Expectations((), sp.S.One)
     by_identity: dict[int, Step] = {}
-    if law.declared_by != "loglik":
+    if law.has_density:
         found = route(products, law)
         if sp.false in found.conditions:
             raise no_mean(squeezed(sp.Matrix(statistics)))
         values, conditions = list(found.values), conditions + found.conditions
-    highest = max(2, HIGHEST_IDENTITY // len(law.params)) if law.declared_by == "loglik" else 2
+    highest = 2 if law.has_density else max(2, HIGHEST_IDENTITY // len(law.params))
     for order in range(1, highest + 1):
         wanted = [n for n, value in enumerate(values) if value is None or is_open(value)]
         if wanted and has_identities(law):

@@ -9,8 +9,13 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.asymptotics.coefficients import DeepExpansion
-from symfisher.algebra.scalar.asymptotics.expansion import LOG, SMALL, NoExpansionError, Series
+from symfisher.algebra.scalar.asymptotics.expansion import (
+    LOG,
+    SMALL,
+    DeepExpansion,
+    NoExpansionError,
+    Series,
+)
 from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, plainly_spelt, substituted
 from symfisher.algebra.scalar.conditions import narrowed
 from symfisher.algebra.scalar.field import TooLargeError

@@ -27,7 +27,7 @@ from symfisher.expect.ends import (
 )
 from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
-from symfisher.expect.search import routes
+from symfisher.expect.moves import routes
 from symfisher.expect.terms import HIGHEST_POWER, Range, anatomy, separated, terms_of
 from symfisher.expect.values import Factors, Value
 from symfisher.result import Step, step

@@ -5,9 +5,9 @@ import sympy as sp
 from support import assert_close, assert_formula, assert_reads, stated
 
 import symfisher as sf
+from symfisher.algebra.convexity import Convexity
 from symfisher.algebra.matrix.words import Words
 from symfisher.declare import read_cumulant
-from symfisher.derive.convexity import Convexity
 
 # Morris's six families and the inverse Gaussian: cumulant, domain, V(m), domain of the mean.
 FAMILIES = [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import random
+from collections.abc import Iterable
 from functools import lru_cache
 
 import sympy as sp
@@ -27,7 +28,7 @@ def probes(domain: Domain, count: int = 3) -> tuple[Point, ...]:
                 break
             point[variable.symbol] = value
         else:
-            if all(_is_met(constraint, point) for constraint in domain.constraints):
+            if meets(domain.constraints, point):
                 found.append(point)
         if len(found) == count:
             break
@@ -43,10 +44,11 @@ def value_at(expr: sp.Expr, point: Point) -> float:
     return value.real if abs(value.imag) <= 1e-14 * abs(value.real) else math.nan
 
 
-def _is_met(constraint: sp.Basic, point: Point) -> bool:
+def meets(conditions: Iterable[sp.Basic], point: Point) -> bool:
+    """Say whether no condition is false at the point, or has a side that is not real there."""
     try:
-        return constraint.xreplace(point) is not sp.false
-    except TypeError:  # a side is not real there
+        return all(condition.xreplace(point) is not sp.false for condition in conditions)
+    except TypeError:
         return False
 
 

@@ -10,13 +10,16 @@ import sympy as sp
 from symfisher.declare import functions, limits, names, operations
 from symfisher.declare.functions import ALIASES, ANY_ARITY, FUNCTIONS, require_arity
 from symfisher.declare.limits import Refusal
-from symfisher.declare.objects import BINDERS, RELATIONS, rebuilt
+from symfisher.declare.objects import BINDERS, as_tree, read_leaf
 from symfisher.declare.operations import MATRIX_FUNCTIONS
 from symfisher.declare.syntax.parser import Node
 from symfisher.declare.syntax.tokens import Source
 from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
+RELATIONS = {
+    name: getattr(sp, name) for name in ("Eq", "Ne", "Lt", "Le", "Gt", "Ge", "And", "Or", "Not")
+}
 _CALLABLE = (
     *FUNCTIONS,
     *MATRIX_FUNCTIONS,
@@ -61,7 +64,16 @@ class _Builder:
         return [operations.condition(self.value(node)) for node in nodes]
 
     def _object(self, node: Node) -> sp.Basic:
-        return rebuilt(node.value, self.table)
+        own = node.value
+        value = own.func(*self._values(node.args)) if node.args else read_leaf(own, self.table)
+        if isinstance(own, sp.MatrixSymbol):
+            rows, columns = (self.value(as_tree(size)) for size in own.shape)
+            if (rows, columns) != getattr(value, "shape", None):
+                raise Refusal(
+                    f"{own.name} is {rows} × {columns} here, but is declared otherwise. "
+                    f"Declare it with that shape, as in {own.name} in R({rows}, {columns})."
+                )
+        return value
 
     def _number(self, node: Node) -> sp.Basic:
         return limits.decimal(node.value)
@@ -165,7 +177,7 @@ class _Builder:
         if name not in _CALLABLE:
             if written in self.table or written in names.CONSTANTS:
                 raise Refusal(f"{written} is not a function. Write {written}*(...) for a product.")
-        elif written in self.table.symbols and _may_be_a_factor(node):
+        elif self.source.text and written in self.table.symbols and _may_be_a_factor(node):
             spellings = [name, *(alias for alias in ALIASES if ALIASES[alias] == name)]
             free = next((s for s in spellings if s not in self.table.symbols), None)
             remedy = f"write {free}(...)" if free else f"give the symbol {written} another name"
@@ -194,7 +206,7 @@ class _Builder:
     def _bound(self, name: str, args: tuple[Node, ...]) -> sp.Basic:
         ranges = args[1:]
         if not ranges or not all(map(is_range, ranges)):
-            raise Refusal(f"write this as {name}(term, (i, lower, upper)).")
+            raise Refusal(f"this has no range. Write it as {name}(term, (i, lower, upper)).")
         inner, bounds = self, []
         for variable, *ends in (item.args for item in reversed(ranges)):
             values = inner._scalars(tuple(ends))

@@ -8,7 +8,8 @@ from typing import Any, Literal
 import sympy as sp
 
 from symfisher.algebra.sets import MatrixSet
-from symfisher.declare.sources import free_names, tree_of
+from symfisher.declare.objects import as_sympy, as_tree
+from symfisher.declare.sources import free_names
 from symfisher.declare.syntax.parser import Node, Parser
 from symfisher.declare.syntax.tokens import Source
 
@@ -61,8 +62,8 @@ def read_clauses(value: Any, role: Role, what: str | None = None) -> list[Clause
             f"SymPy has already reduced an inequality to {value}, by its symbol's assumptions. "
             "Pass the symbol itself, or the inequality as text."
         )
-    tree, source = tree_of(value, role)
-    return _of_object(tree.value, source, role)
+    with Source(role).reporting():
+        return _of_object(as_sympy(value), Source(role), role)
 
 
 def bare_name(node: Node) -> str | None:
@@ -83,7 +84,7 @@ def assumed(symbol: sp.Symbol, role: Role) -> Clause:
 
 def _of_object(value: sp.Basic, source: Source, role: Role) -> list[Clause]:
     def nodes(values: tuple[sp.Basic, ...]) -> tuple[Node, ...]:
-        return tuple(Node("object", value=item) for item in values)
+        return tuple(map(as_tree, values))
 
     if isinstance(value, sp.Symbol):
         return [assumed(value, role)]

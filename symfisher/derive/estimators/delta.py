@@ -214,7 +214,7 @@ class Expansion:
         if all(variable.integer for variable in law.support.variables):
             return sp.S.Zero
         x, *others = law.support.symbols
-        is_plain = not (others or law.normalize or law.recorded or law.declared_by == "loglik")
+        is_plain = law.has_density and not (others or law.normalize or law.recorded)
         if is_plain and (line := as_linear(delta.args[0], x)):
             at, mark = {x: line[1]}, sp.Dummy()
             weight = statistic.xreplace({delta: mark}).diff(mark)

@@ -18,7 +18,7 @@ from symfisher.errors import NoClosedFormError
 def efficient_statistics(scores: Sequence[sp.Expr], law: Law) -> list[sp.Expr]:
     """A basis of the functions of one observation that are u·score + v and free of parameters."""
     observations, inside = law.support.symbols, law.domain + law.support
-    rows = [parts(with_normal_atoms(s, inside), observations, observations) for s in scores]
+    rows = [parts(with_normal_atoms(s, inside), observations) for s in scores]
     columns = sorted(
         sp.ordered({part for row in rows for part in row} - {sp.S.One}),
         key=lambda part: (not part.has(*law.params), -length(part)),

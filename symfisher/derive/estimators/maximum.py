@@ -16,7 +16,7 @@ from symfisher.algebra.scalar.equations import solutions, system_solutions
 from symfisher.algebra.scalar.linear import solve_linear
 from symfisher.algebra.scalar.normal import with_normal_atoms
 from symfisher.algebra.scalar.parts import parts
-from symfisher.algebra.scalar.probe import Point, probes, value_at
+from symfisher.algebra.scalar.probe import Point, meets, probes, value_at
 from symfisher.algebra.scalar.signs import holds, sign_of
 from symfisher.algebra.scalar.switches import switches
 from symfisher.algebra.scalar.tidy import length, tidy
@@ -229,7 +229,7 @@ class Maximum:
                     {**point, **{x: stretch * value for x, value in one.items()}}
                     for one in drawn[start : start + _PROBED_SIZE]
                 ]
-                if all(_meets(support.conditions, one) for one in sample):
+                if all(meets(support.conditions, one) for one in sample):
                     yield {
                         symbol: sp.Float(sum(value_at(term, x) for x in sample) / len(sample))
                         for symbol, term in self._averages.terms.items()
@@ -243,7 +243,7 @@ class Maximum:
         if not all(map(math.isfinite, values.values())):
             return False
         point = {**sample, **{param: sp.Float(value) for param, value in values.items()}}
-        if not _meets(self._law.domain.conditions, point):
+        if not meets(self._law.domain.conditions, point):
             return False
         slopes = np.array([value_at(equation, point) for equation in self._equations])
         curvature = np.array([value_at(entry, point) for entry in self._curvature])
@@ -288,14 +288,8 @@ class Maximum:
 
 def _term_by_term(equation: sp.Expr) -> sp.Expr:
     top, bottom = sp.fraction(equation)
-    terms = parts(top, *[list(top.atoms(sp.Dummy))] * 2)
+    terms = parts(top, list(top.atoms(sp.Dummy)))
     return sp.Add(*(factor * part / bottom for part, factor in terms.items()))
-
-
-def _meets(conditions: Sequence[sp.Basic], point: Point) -> bool:
-    inequalities = (c for c in conditions if isinstance(c, sp.Gt | sp.Lt | sp.Ge | sp.Le))
-    gaps = ((value_at(c.gts - c.lts, point), c.rel_op) for c in inequalities)
-    return all(gap > 0 or (gap == 0 and "=" in relation) for gap, relation in gaps)
 
 
 def _require_smooth(law: Law) -> None:

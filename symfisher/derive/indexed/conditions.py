@@ -31,7 +31,7 @@ def where_valid(law: Law, index: Variable) -> tuple[sp.Basic, ...]:
     for variable in law.support.variables:
         if not (width := variable.upper - variable.lower).has(sp.oo, -sp.oo, sp.nan, *observed):
             stated.append((sp.Ge if variable.integer else sp.Gt)(width, 0, evaluate=False))
-    if law.declared_by != "loglik":
+    if law.has_density:
         stated += _of_factors(law, narrowed(domain, *stated))
     moving = (c for c in stated if c.has(i) and isinstance(c, _INEQUALITIES))
     return tuple(c for c in dict.fromkeys(moving) if not _is_met(c, domain))
@@ -77,7 +77,7 @@ def along_index(result: Result, index: Variable) -> Result:
             variable = index
         elif not isinstance(variable.symbol, sp.Indexed):
             stated += [c for c in variable.conditions if c.has(i)]
-            variable = _without_limits_in(variable, i)
+            variable = variable.without_limits_in([i])
         variables.append(variable)
     if not (moving := [c for c in stated if c.has(i)]):
         return result
@@ -98,18 +98,6 @@ def along_index(result: Result, index: Variable) -> Result:
     plain = essential([c for c in conditions if not c.has(i)], domain)
     conditions = [*plain, *dict.fromkeys(c for c in conditions if c.has(i))]
     return replace(result, domain=domain, conditions=tuple(conditions))
-
-
-def _without_limits_in(variable: Variable, i: sp.Symbol) -> Variable:
-    """What the symbol's own assumptions say stays."""
-    if variable.lower.has(i):
-        lower = sp.S.Zero if variable.symbol.is_nonnegative else -sp.oo
-        variable = replace(
-            variable, lower=lower, lower_closed=lower == 0 and not variable.symbol.is_positive
-        )
-    if variable.upper.has(i):
-        variable = replace(variable, upper=sp.oo, upper_closed=False)
-    return variable
 
 
 def _without_divisors(condition: sp.Basic, i: sp.Symbol, domain: Domain) -> sp.Basic:

@@ -10,9 +10,10 @@ from symfisher.algebra.scalar.asymptotics.growth import Growth
 from symfisher.algebra.scalar.conditions import essential, narrowed
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Scope
+from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import DeclarationError, NoClosedFormError
-from symfisher.result import Alias, Definition, Result, step
+from symfisher.result import Alias, Result, step
 
 
 def growing_symbol(result: Result, name: str | sp.Basic) -> sp.Symbol:
@@ -56,15 +57,6 @@ def leading(result: Result, n: sp.Symbol) -> Result:
     )
     last = step(f"the leading term for large {n}", sp.Symbol("leading"), expr)
     named = (Alias(symbol, meaning) for symbol, meaning in growth.names.items())
-    where = _used((*result.where, *named), sp.Tuple(expr, *conditions))
+    where = needed((*result.where, *named), expr, *conditions)
     steps = (*result.steps, last)
     return replace(result, expr=expr, conditions=conditions, where=where, steps=steps, exact=False)
-
-
-def _used(where: tuple[Definition, ...], by: sp.Tuple) -> tuple[Definition, ...]:
-    kept: list[Definition] = []
-    for definition in reversed(where):
-        if by.has(*definition.meanings):
-            kept.insert(0, definition)
-            by += tuple(definition.meanings.values())
-    return tuple(kept)

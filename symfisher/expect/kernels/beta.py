@@ -7,7 +7,7 @@ from math import comb
 import sympy as sp
 
 from symfisher.algebra.scalar.normal import normal
-from symfisher.expect.kernels.laurent import gamma_series
+from symfisher.expect.kernels.gamma import gamma_series
 from symfisher.expect.terms import Anatomy, Range
 
 

@@ -20,7 +20,7 @@ from symfisher.derive import bounds, likelihood
 from symfisher.derive.estimators import polynomial, transforms
 from symfisher.derive.estimators.bias import shift_of_maximum
 from symfisher.derive.estimators.delta import Expansion, joined, where_linear, where_smooth
-from symfisher.derive.estimators.generating import NoExactRule
+from symfisher.derive.estimators.transforms import NoExactRule
 from symfisher.derive.shapes import as_matrix, symmetric, upper_triangle
 from symfisher.model.claims import Claim
 from symfisher.model.sources.scalar.law import ScalarLaw, ScalarObservations, Submodel

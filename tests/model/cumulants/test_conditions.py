@@ -8,7 +8,7 @@ import sympy as sp
 
 import symfisher as sf
 from symfisher.check.matrices.checks import examine
-from symfisher.derive.matrix.convexity import is_proved_convex
+from symfisher.derive.convexity import is_proved_convex
 
 DESIGN = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])
 

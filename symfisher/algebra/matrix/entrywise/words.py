@@ -15,8 +15,8 @@ from symfisher.algebra.matrix.entrywise.nodes import (
     at_index,
     covers,
     entry_of,
+    over_entries,
 )
-from symfisher.algebra.matrix.entrywise.sums import separated, summed
 from symfisher.algebra.matrix.nodes import Direction, Unit, inner, product
 from symfisher.algebra.matrix.words import (
     Letter,
@@ -30,9 +30,12 @@ from symfisher.algebra.matrix.words import (
     signed,
 )
 from symfisher.algebra.scalar.linear import inverse
+from symfisher.algebra.scalar.parts import Parts, parts
 from symfisher.algebra.scalar.tidy import length
 
 _HIGHEST_RANK = 4
+_HIGHEST_EXPANDED_POWER = 4
+_MOST_WRITTEN_TERMS = 40
 
 
 def _sum_over_entries(words: Words, expr: sp.Basic) -> sp.Expr | None:
@@ -254,3 +257,37 @@ def _diagonal_and_rest(
     if not diagonal or len({column for column, _ in rest}) > _HIGHEST_RANK:
         return None
     return Diagonal(*polynomial.shape, sp.Add(*diagonal)), rest
+
+
+def separated(body: sp.Expr, domain: Domain) -> Parts:
+    """The coefficient, free of the index, of each function of the index that adds up to `body`."""
+    plain, back = signed(body, domain)
+    moving = [INDEX, *(mask for mask, atom in back.items() if INDEX in atom.free_symbols)]
+    terms = terms_in(sp.expand_log(plain), moving)
+    return {part.xreplace(back): c.xreplace(back) for part, c in terms.items() if c != 0}
+
+
+def terms_in(expr: sp.Expr, moving: list[sp.Basic]) -> Parts:
+    return parts(expr, moving, highest_power=_HIGHEST_EXPANDED_POWER)
+
+
+def summed(body: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
+    """The sum of `body` over the first `size` values of the index."""
+    terms = separated(body, domain).items()
+    return sp.Add(*(coefficient * _total(part, size, domain) for part, coefficient in terms))
+
+
+def _total(part: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
+    if part == 1:
+        return size
+    is_written = part.has(sp.ImmutableMatrix, sp.KroneckerDelta) or size == 1
+    if is_written and size.is_Integer and size <= _MOST_WRITTEN_TERMS:
+        return sp.Add(*(at_index(part, place) for place in range(size)))
+    entries = [x for x in masked(part)[1].values() if INDEX in x.free_symbols]
+    if entries and all(isinstance(x, MatrixElement) and x.parent.rows == size + 1 for x in entries):
+        return _total(part, size + 1, domain) - at_index(part, size)
+    for matrix in domain.matrices:
+        is_whole = matrix.within.has_fixed_total and matrix.symbol.rows == size
+        if is_whole and part == entry_of(matrix.symbol):
+            return sp.S.One if matrix.total is None else matrix.total
+    return over_entries(part, size)

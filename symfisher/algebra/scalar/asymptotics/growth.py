@@ -12,8 +12,14 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.names import numbered_names
-from symfisher.algebra.scalar.asymptotics.coefficients import DeepExpansion, precise_value
-from symfisher.algebra.scalar.asymptotics.expansion import LOG, NoExpansionError, Series, single
+from symfisher.algebra.scalar.asymptotics.expansion import (
+    LOG,
+    DeepExpansion,
+    NoExpansionError,
+    Series,
+    precise_value,
+    single,
+)
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.field import summands
 from symfisher.algebra.scalar.normal import normal

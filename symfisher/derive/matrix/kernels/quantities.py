@@ -19,7 +19,7 @@ from symfisher.algebra.matrix.calculus import (
 )
 from symfisher.algebra.matrix.determinants import with_plain_determinants
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, at_index, entry_of
-from symfisher.algebra.matrix.entrywise.sums import terms_in
+from symfisher.algebra.matrix.entrywise.words import terms_in
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Vec, difference, inner, product, total
 from symfisher.algebra.matrix.words import Words, signed

@@ -23,7 +23,7 @@ from symfisher.check.references.matrices import Declared
 from symfisher.declare import Scope
 from symfisher.declare.kernels import Kernel
 from symfisher.declare.records import Cumulant
-from symfisher.derive.matrix.convexity import definite_covariance, is_proved_convex, unsigned_factor
+from symfisher.derive.convexity import definite_covariance, is_proved_convex, unsigned_factor
 from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.family import (
     Family,

@@ -7,13 +7,13 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher import check
+from symfisher.algebra.convexity import where_convex
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.conditions import narrowed
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Cumulant, Law, Scope
 from symfisher.derive import exponential
-from symfisher.derive.convexity import where_convex
 from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix, squeezed, unused_name
 from symfisher.errors import NoClosedFormError, SymfisherError
