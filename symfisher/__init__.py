@@ -18,7 +18,7 @@ _HOMES = {
     "fit.simulation": "Simulation",
     "model.estimators.estimator": "Estimator",
     "model.reporting": "report",
-    "model": "ExponentialFamily Gaussian Model",
+    "model": "ExponentialFamily Gaussian Model joint",
 }
 
 if TYPE_CHECKING:
@@ -46,6 +46,7 @@ if TYPE_CHECKING:
     from symfisher.model import ExponentialFamily as ExponentialFamily
     from symfisher.model import Gaussian as Gaussian
     from symfisher.model import Model as Model
+    from symfisher.model import joint as joint
     from symfisher.model.estimators.estimator import Estimator as Estimator
     from symfisher.model.formulas.expression import formula as formula
     from symfisher.model.formulas.formula import Formula as Formula

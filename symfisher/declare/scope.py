@@ -34,7 +34,7 @@ class Scope:
     `domain` holds the givens and the parameters, `params` the parameters in the user's order, and
     `support` the observations. `own_symbols` maps a symbol to the user's own SymPy symbol of that
     name, where the two differ. With an `index`, each of `sequences` is a given symbol that stands
-    for its entry at the index, as the observations do.
+    for its entry at the index, as the observations do. `listed` has the values of some of them.
 
     >>> scope = read_scope("k > 0", over="x > 0")
     >>> scope.read("k*x^(k - 1)*e^(-x^k)", "pdf")
@@ -47,6 +47,7 @@ class Scope:
     own_symbols: dict[sp.Basic, sp.Basic] = field(default_factory=dict, hash=False)
     index: Variable | None = None
     sequences: tuple[sp.Symbol, ...] = ()
+    listed: dict[str, sp.Basic] = field(default_factory=dict, hash=False)
 
     @property
     def symbols(self) -> tuple[sp.Basic, ...]:

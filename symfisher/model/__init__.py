@@ -2,7 +2,7 @@
 
 from symfisher.model.claims import Claim
 from symfisher.model.constructors import ExponentialFamily, Gaussian
-from symfisher.model.model import Model
+from symfisher.model.model import Model, joint
 from symfisher.model.sources.scalar.base import ScalarSource
 
-__all__ = ["Claim", "ExponentialFamily", "Gaussian", "Model", "ScalarSource"]
+__all__ = ["Claim", "ExponentialFamily", "Gaussian", "Model", "ScalarSource", "joint"]

@@ -12,6 +12,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.calculus import coordinates_of
 from symfisher.algebra.matrix.nodes import Data, difference
+from symfisher.algebra.scalar.sequences import size_of
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope, names
 from symfisher.derive.shapes import as_matrix
@@ -69,14 +70,12 @@ def fix(source: Source, known: Sequence[Input], given: Mapping[str, Input]) -> S
         raise DeclarationError(
             "That would fix every parameter. To get a value, pass them to the compiled formula."
         )
+    scope, given = _with_listed(scope, given)
     # The scalars go first and together, since a limit may need them all, and arrays settle sizes.
     matrices = [name for name in given if scope.symbol(name).is_Matrix]
-    scope = scope.including(*(x for name, x in given.items() if name not in matrices))
-    values = {
-        scope.symbol(name): scalar(scope, x, name)
-        for name, x in given.items()
-        if name not in matrices
-    }
+    scalars = {name: x for name, x in given.items() if name not in matrices}
+    scope = scope.including(*scalars.values())
+    values = {scope.symbol(name): scalar(scope, x, name) for name, x in scalars.items()}
     _require_free_of_each_other(values)
     source = source.fixed(replace(scope, params=params), values)
     for name in matrices:
@@ -84,6 +83,28 @@ def fix(source: Source, known: Sequence[Input], given: Mapping[str, Input]) -> S
         _require_free_of_each_other(values := {scope.symbol(name): value})
         source = source.fixed(scope, values)
     return source
+
+
+def _with_listed(scope: Scope, given: Mapping[str, Input]) -> tuple[Scope, dict[str, Input]]:
+    """The scope with the lists that are given for sequences, and the other values."""
+    listed, rest = dict(scope.listed), {}
+    for name, source in given.items():
+        symbol = scope.symbol(name)
+        value = reading.read_value(source, name, scope) if symbol in scope.sequences else None
+        if value is None or not value.is_Matrix:
+            rest[name] = source
+        elif value.cols != 1 or value.free_symbols:
+            raise DeclarationError(f"{name} takes a list of numbers, one for each observation.")
+        else:
+            listed[symbol.name] = value
+    if scope.index is not None and listed:
+        size = size_of(scope.index)
+        size = size.xreplace({scope.symbol(n): scalar(scope, x, n) for n, x in rest.items()})
+        lengths = {value.rows for value in listed.values()}
+        if len(lengths | ({size} if size.is_number else set())) > 1:
+            found = ", ".join(f"{name} has {value.rows}" for name, value in listed.items())
+            raise DeclarationError(f"Each sequence needs {size} values, but {found}.")
+    return replace(scope, listed=listed), rest
 
 
 def _require_free_of_each_other(values: Mapping[sp.Basic, sp.Basic]) -> None:

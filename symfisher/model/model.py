@@ -50,9 +50,10 @@ from symfisher.model.sources.base import (
 from symfisher.model.sources.matrix import typed
 from symfisher.model.sources.scalar.base import ScalarSource
 from symfisher.model.sources.scalar.indexed import over_index
+from symfisher.model.sources.scalar.joint import Joint
 from symfisher.model.sources.scalar.law import Declared, ScalarLaw
 from symfisher.present import models
-from symfisher.public import Public
+from symfisher.public import Public, guarded
 from symfisher.result import About, Declaration, Quantity
 
 
@@ -551,3 +552,22 @@ class Model(Public):
 def _valid(coordinates: str) -> str:
     layout_for(coordinates, "short", "vech")
     return coordinates
+
+
+@guarded
+def joint(*models: Model, n: Input = 1) -> Model:
+    """Independent experiments as one model. `n` counts the observations of each, or of all.
+
+    Parameters and known symbols are matched by name.
+
+    >>> from symfisher import families
+    >>> joint(families.poisson(), families.normal(), n=["m", "n"]).crlb("mu")
+    mu*sigma**2/(m*sigma**2 + mu*n)
+    """
+    sizes = listed(n) * (1 if isinstance(n, list | tuple) else len(models))
+    if not models or not all(isinstance(model, Model) for model in models):
+        raise DeclarationError("joint() takes models, as in joint(first, second).")
+    if len(sizes) != len(models):
+        raise DeclarationError(f"n= takes one size, or a list of {len(models)}.")
+    parts = [model._source.ability(ScalarSource, "joint") for model in models]
+    return Model.from_source(Joint(parts, sizes))

@@ -9,11 +9,11 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.scalar.tidy import length, tidy
-from symfisher.declare import Law, Scope
+from symfisher.declare import Law
 from symfisher.derive import likelihood, priors
 from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim
-from symfisher.model.formulas.formula import Formula
+from symfisher.model.formulas.formula import Formula, checked
 from symfisher.model.sources.base import Source
 from symfisher.result import About, Quantity, Result, step, superseded
 
@@ -23,8 +23,8 @@ _LONGEST_TOTAL = 50
 class Prior(Formula):
     """`is_proper` is True once it is normalised, False if its mass is infinite, else None."""
 
-    def __init__(self, claim: Claim, scope: Scope, is_proper: bool | None) -> None:
-        super().__init__(claim, scope.own_symbols)
+    def __init__(self, prior: Formula, is_proper: bool | None) -> None:
+        super().__init__(prior._claim, prior._own_symbols, [prior], is_literal=True)
         self.is_proper = is_proper
 
 
@@ -44,7 +44,7 @@ def jeffreys(source: Source) -> Prior:
         result = replace(result, expr=expr, steps=(*earlier, *mass.steps, last))
         claim = Claim(result, check.scaled(claim.reference, 1 / mass.expr))
     about = About(Quantity.PRIOR, declaration=source.declaration)
-    return Prior(claim.described(scope, about), scope, is_proper)
+    return Prior(checked(claim, scope, about), is_proper)
 
 
 def _mass(law: Law) -> tuple[bool | None, Result | None]:

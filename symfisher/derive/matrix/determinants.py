@@ -7,9 +7,8 @@ from collections.abc import Sequence
 import sympy as sp
 
 from symfisher.algebra.matrix.blocks import joined
-from symfisher.algebra.matrix.determinants import with_plain_determinants
 from symfisher.algebra.matrix.nodes import Duplication, DuplicationInverse
-from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.matrix.words import Words, spelt
 
 
 def determinant_of(grid: Sequence[Sequence[sp.Basic]], words: Words) -> sp.Expr:
@@ -41,4 +40,8 @@ def _of_block(block: sp.Basic, words: Words) -> sp.Expr:
                 # det(Dᵀ (A ⊗ A) D) = 2^(d(d - 1)/2) det(A)^(d + 1)
                 constant = scalar**block.rows * 2 ** (sign * size * (size - 1) / 2)
                 return constant * _of_block(half, words) ** (word[1].power * (size + 1))
-    return with_plain_determinants(sp.Determinant(block), words)
+        if all(letter.shape == block.shape for letter in word):
+            parts = (sp.Determinant(letter.base) ** letter.power for letter in word)
+            return scalar**block.rows * sp.Mul(*parts)
+        return scalar**block.rows * sp.Determinant(spelt(word))
+    return sp.Determinant(block)

@@ -167,7 +167,8 @@ def _applied(work: Workspace, template: sp.Basic, parts: dict[sp.Basic, sp.Basic
             source = dict(zip(parts, work.claims, strict=False)).get(node.base)
             require_nonzero(work, node.base.xreplace(parts), source)
     work.require_real(template, parts)
-    raw = template.xreplace(parts)
+    if (raw := template.xreplace(parts)).has(sp.I) and not sp.Tuple(*parts.values()).has(sp.I):
+        raise DeclarationError(f"{with_sizes(raw)} is not real for any declared value.")
     whole = raw if isinstance(raw, sp.MatrixBase) or not raw.is_Matrix else written_out(raw)
     same = next((t for s, t in zip(parts, work.terms, strict=False) if s == template), None)
     return work.made(same or Term.of(whole).mapped(work.tidied), "the expression", raw)

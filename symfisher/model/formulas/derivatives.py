@@ -32,7 +32,8 @@ def derivative(name: str | sp.Basic, claim: Claim) -> Made:
             f"diff() takes a real scalar, and {symbol} is a matrix, a size or the end of a sum."
         )
     if not written.has(sp.MatrixSymbol):
-        smooth = where_smooth(list(written), [symbol], work.valid_domain, is_real=True)
+        parts = [part for part in written if isinstance(part, sp.Expr)]
+        smooth = where_smooth(parts, [symbol], work.valid_domain, is_real=True)
         work.require(smooth, f"The formula has no derivative in {symbol}.")
     slopes = _slopes(work, symbol)
     found = term.mapped(lambda cell: work.tidied(_total(cell, slopes)))

@@ -28,6 +28,7 @@ from symfisher.errors import ArgumentError, CheckFailedError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas import arithmetic, derivatives, parts, substitution
 from symfisher.model.formulas.operands import Made, Operation, constant_claim, scope_of
+from symfisher.model.formulas.sequences import sequence_names
 from symfisher.model.reading.arguments import Input
 from symfisher.present import plots
 from symfisher.present.steps.telling import Steps
@@ -44,6 +45,8 @@ def _operator(operation: Operation, reflected: bool = False) -> Callable[..., An
             raise ArgumentError(
                 'Text is no operand. Write it as in formula("n*J", J=..., given=...).'
             )
+        if reflected and operation is arithmetic.multiply and np.ndim(other) == 1:
+            other = [other]  # as in NumPy, a flat array on the left is a row
         second = other if isinstance(other, Formula) else constant(other, self._symbols)
         return made(operation, [second, self] if reflected else [self, second])
 
@@ -376,7 +379,9 @@ class _Constant(Formula):
 
 
 def checked(claim: Claim, scope: Scope, about: About | None = None) -> Formula:
-    return Formula(claim.described(scope, about), scope.own_symbols)
+    formula = Formula(claim.described(scope, about), scope.own_symbols)
+    listed = {k: x for k, x in scope.listed.items() if k in sequence_names(formula._result)}
+    return formula.subs(listed) if listed else formula
 
 
 def constant(value: Input, scope: Scope) -> Formula:

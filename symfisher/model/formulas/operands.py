@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import NamedTuple
@@ -24,7 +25,7 @@ from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
 from symfisher.derive.matrix.definitions import auxiliary_domain, defined_symbols, names, needed
 from symfisher.derive.shapes import label, unused_name
-from symfisher.errors import ArgumentError, DeclarationError
+from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading import values as reading
 from symfisher.model.reading.arguments import Input
@@ -143,7 +144,9 @@ class Workspace:
     def tidied(self, cell: sp.Basic) -> sp.Basic:
         """A block in its normal form. Named parts stay as they are."""
         if cell.has(sp.MatrixExpr):
-            return self.words.normal(cell)
+            with suppress(NoClosedFormError):
+                return self.words.normal(cell)
+            return cell
         named = [d.symbol for d in self.where if isinstance(d, Alias)]
         if cell.has(*named, sp.Integral):
             return cell

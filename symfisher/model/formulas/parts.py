@@ -16,8 +16,9 @@ from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.conditions import size_conditions
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Unit, inner, product
-from symfisher.declare import Scope
+from symfisher.declare import Scope, names
 from symfisher.declare.sources import free_names, tree_of
+from symfisher.declare.syntax.clauses import bare_name
 from symfisher.errors import ArgumentError, DeclarationError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Term, Workspace
@@ -93,15 +94,14 @@ def _named(work: Workspace, key: Any, labels: Labels) -> Side:
     tree = tree_of(key, "entry")[0]
     known = {symbol.name for symbol in domain.symbols}
     new = [n for n in free_names(tree)[1:] if n not in known] if tree.kind == "entry" else []
+    if (name := bare_name(tree)) and not names.find(name, [x.name for x in own]):
+        raise _no_such_part(key, labels)
     fresh = [Variable(sp.Symbol(name, integer=True, nonnegative=True)) for name in new]
     value = Scope(domain.extended(*fresh)).read(key, "entry")
     if value in labels:
         return labels.index(value), ()
     if not isinstance(value, MatrixElement) or value.parent not in labels:
-        raise DeclarationError(
-            f"{key} names no part of this formula, whose parts are {', '.join(map(str, labels))}."
-            + ' Write an entry as in "C[i, j]".' * any(x.is_Matrix for x in labels)
-        )
+        raise _no_such_part(key, labels)
     entry = work.general(value)
     for variable in fresh:
         pairs = zip(entry.indices, entry.parent.shape, strict=True)
@@ -110,6 +110,13 @@ def _named(work: Workspace, key: Any, labels: Labels) -> Side:
         work.domain = work.domain.extended(index)
     work.conditions += size_conditions(entry, work.domain)
     return labels.index(value.parent), entry.indices
+
+
+def _no_such_part(key: Any, labels: Labels) -> Exception:
+    return DeclarationError(
+        f"{key} names no part of this formula, whose parts are {', '.join(map(str, labels))}."
+        + ' Write an entry as in "C[i, j]".' * any(x.is_Matrix for x in labels)
+    )
 
 
 def _within(term: Term, part: Term) -> Blocks | None:

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
 import sympy as sp
 
-from symfisher import check, evaluate
+from symfisher import check
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Bindings, substituted, with_sizes
+from symfisher.algebra.matrix.definite import PositiveDefinite, positive_definite
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.scalar import calculus
@@ -25,7 +25,9 @@ from symfisher.derive.special_values import at_values, is_special
 from symfisher.errors import DeclarationError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim
+from symfisher.model.formulas.arrays import with_arrays
 from symfisher.model.formulas.operands import Made, Term, Workspace, scope_of
+from symfisher.model.formulas.sequences import with_vectors
 from symfisher.model.reading import values as reading
 from symfisher.model.reading.arguments import Input
 from symfisher.present import text_of
@@ -38,6 +40,7 @@ def substitute(
     pairs: Sequence[tuple[Input, Input]], given: Input, claim: Claim, *formulas: Claim
 ) -> Made:
     """`formulas` are those among the values, whose symbols and conditions join the first's."""
+    claim = with_vectors(claim, [str(getattr(old, "name", old)) for old, _ in pairs])
     whole = Workspace([claim, *formulas])
     joint = whole.made(whole.terms[0], "", about=whole.claims[0].result.about).claim
     joint = replace(joint, result=replace(joint.result, steps=whole.claims[0].result.steps))
@@ -52,7 +55,7 @@ def substitute(
     rest = {s: x for s, x in values.items() if s not in arrays}
     found = _with_expressions(joint, scope, rest, sizes) if rest else Made(joint, True)
     arrays = substituted(arrays, sizes)
-    return Made(_with_arrays(found.claim, arrays), found.is_literal) if arrays else found
+    return with_arrays(found, arrays) if arrays else found
 
 
 def _read(scope: Scope, named: Mapping[str, Input], given: Input) -> tuple[Scope, Values]:
@@ -111,10 +114,11 @@ def _with_expressions(claim: Claim, scope: Scope, values: Values, sizes: Values)
     held = held.without([s for s in held.symbols if isinstance(s, sp.Indexed)])
     change = Change.between(held, (), scalars, (), domain, "formula")
     conditions = [c for c in plain if not c.has(*scalars)]
-    conditions += substituted(tuple(c for c in old.conditions if c not in plain), values)
+    words = Words(change.domain)
+    conditions += (_tidied(substituted(c, values), words) for c in old.conditions if c not in plain)
     matrices = {s: x for s, x in values.items() if s.is_Matrix}
     sets = Domain(matrices=old.domain.matrices)
-    conditions += inherited_conditions(sets, matrices, Words(change.domain)) if matrices else ()
+    conditions += inherited_conditions(sets, matrices, words) if matrices else ()
     if bindings:
         bindings = _with_existence(bindings, values)
     for broken in (c for c in conditions if decided(with_sizes(c)) is False):
@@ -141,6 +145,12 @@ def _with_expressions(claim: Claim, scope: Scope, values: Values, sizes: Values)
     term: Term = work.terms[0].mapped(lambda cell: released(work.tidied(cell)))
     reference = check.limit_of(old, values)
     return work.made(term, f"with {shown}", reference=reference, about=result.about)
+
+
+def _tidied(condition: sp.Basic, words: Words) -> sp.Basic:
+    if not isinstance(condition, PositiveDefinite):
+        return condition
+    return positive_definite(words.normal(condition.args[0]), words)
 
 
 def _moved(result: Result, values: Values, old: Domain, new: Domain) -> tuple[Result, bool]:
@@ -172,21 +182,3 @@ def _with_existence(bindings: Bindings, values: Values) -> Bindings:
         if decided(need.condition) is False:
             raise DeclarationError(need.complaint.format(*need.parts))
     return bindings
-
-
-def _with_arrays(claim: Claim, arrays: Values) -> Claim:
-    """The formula is known for any such matrix, so these only have to meet its conditions."""
-    shown, bindings = claim.shown, claim.bindings or Bindings()
-    numbers = {
-        s.name: x.values if isinstance(x, Data) else np.array(x.as_explicit().tolist(), float)
-        for s, x in arrays.items()
-        if not x.free_symbols
-    }
-    tested = tuple(m for m in shown.domain.matrices if m.symbol.name in numbers)
-    own = {m.symbol for m in tested}
-    needs = tuple(c for c in shown.conditions if c.free_symbols and c.free_symbols <= own)
-    test = evaluate.compile_result(Result(sp.S.One, Domain(matrices=tested), needs))
-    if test(**{keyword_for(name): x for name, x in numbers.items()}) != 1:
-        stated = [*(f"{m.symbol} in {m.within}" for m in tested), *map(text_of, needs)]
-        raise DeclarationError(f"The formula needs {', '.join(stated)}, which these values fail.")
-    return replace(claim, bindings=replace(bindings, values={**bindings.values, **arrays}))

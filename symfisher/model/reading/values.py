@@ -56,6 +56,8 @@ def _can_match(matrix: sp.MatrixExpr, like: sp.MatrixExpr) -> bool:
 
 def read_value(source: Any, what: str, scope: Scope) -> sp.Basic:
     """An expression; or Data, for floating-point numbers and for many numbers."""
+    if isinstance(source, Data):
+        return source
     array = _as_numbers(source)
     if array is None:
         return scope.read(source, what, observations=False)
@@ -171,7 +173,12 @@ def settled_sizes(like: sp.Basic, values: Iterable[sp.Basic]) -> dict[sp.Basic, 
     """The numbers that values of a definite shape give to the symbolic sizes of `like`."""
     shapes = [value.shape for value in values if value.is_Matrix and like.is_Matrix]
     pairs = (pair for shape in shapes for pair in zip(like.shape, map(sp.S, shape), strict=True))
-    return {size: n for size, n in reversed(list(pairs)) if size.is_Symbol and n.is_Integer}
+    found: dict[sp.Basic, sp.Basic] = {}
+    for size, n in pairs:
+        offset, symbol = sp.S(size).as_coeff_Add()
+        if symbol.is_Symbol and n.is_Integer:
+            found.setdefault(symbol, n - offset)
+    return found
 
 
 def with_values(scope: Scope, values: Mapping[sp.Basic, sp.Basic]) -> Scope:

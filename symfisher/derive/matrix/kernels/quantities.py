@@ -119,7 +119,8 @@ def divergence(family: Family, second: Values) -> Result:
     gaps = {x: label(f"#gap {x}", x) for x in kernel.usual.symbols[:-1]}
     moved = twins | {x: total(x, gap) for x, gap in gaps.items()}
     words = usual.within(usual.domain + substituted(usual.domain, twins)).words
-    ratio = words.normal(_exponent(usual, usual.mean) - _exponent(usual, usual.mean, moved))
+    ratio = _exponent(usual, usual.mean) - _exponent(usual, usual.mean, moved)
+    ratio = _collected(words.normal(ratio), words)
     places = values | {twins[x]: value.xreplace(second) for x, value in values.items()}
     kept = {}
     for x, gap in gaps.items():

@@ -22,7 +22,7 @@ from symfisher.derive.matrix.family import Family, closes, mean_times_canonical
 from symfisher.derive.matrix.kernels.recognition import recognised
 from symfisher.derive.matrix.ranks import rank_conditions
 from symfisher.derive.shapes import label, unused_name
-from symfisher.errors import DeclarationError, SingularInformationError
+from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.reading.arguments import Input, names_of_means, numbered
@@ -79,6 +79,9 @@ class MatrixCumulant(MatrixSource):
     def with_kernel(self, scope: Scope) -> State:
         state = self.state.within(scope)
         cumulant, (support, statistics, _) = state.family.cumulant, self._observed(scope)
+        # A singular law lies on the boundary of the set on which the others have a density.
+        wider = (replace(m, within=MatrixSet.narrowest(m.symmetric)) for m in support.matrices)
+        support = replace(support, matrices=tuple(wider))
         support, statistics = state.bindings.general((support, statistics))
         kernel = Kernel(cumulant.function, cumulant.params, cumulant.domain, support, statistics)
         return replace(state, family=replace(state.family, cumulant=kernel))
@@ -92,7 +95,10 @@ class MatrixCumulant(MatrixSource):
         build, values = recognised(Law(sp.exp(exponent), support, cumulant.params, cumulant.domain))
         values = substituted(values, dict(zip(cumulant.params, family.canonical, strict=True)))
         scope = replace(self.scope, support=support)
-        found = state_of(build, values, scope, state.bindings, self.declaration)
+        try:
+            found = state_of(build, values, scope, state.bindings, self.declaration)
+        except DeclarationError:
+            raise NoClosedFormError("This law is singular, so it has no density.") from None
         return MatrixDensity(found.provided(*state.family.conditions))
 
     def _observed(self, scope: Scope) -> tuple[Domain, tuple[sp.Basic, ...], sp.Expr]:

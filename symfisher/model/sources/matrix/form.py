@@ -20,6 +20,7 @@ from symfisher.derive import bounds as dense
 from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, free_coordinates
 from symfisher.derive.matrix.bounds import Target
+from symfisher.derive.matrix.determinants import determinant_of
 from symfisher.derive.matrix.family import Family, closes, value_conditions
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
@@ -77,11 +78,13 @@ class InformationInWords(Information):
 
     def root_determinant(self) -> Claim:
         family = self.state.family
-        if matrix := next((p.name for p in family.params if p.is_Matrix), None):
-            raise NoClosedFormError(
-                f"Jeffreys' prior is found for scalar parameters, and {matrix} is not one. "
-                f'Make it known with fix("{matrix}"), or write it out in its entries.'
-            )
+        reference = free_of(self.state, kernels.RootDeterminant)
+        if any(param.is_Matrix for param in family.params):
+            form = free_coordinates.in_free_coordinates(family.information, family)
+            value = determinant_of(Blocks(form, "vech").grid(family.words), family.words)
+            expr = family.words.normal(sp.sqrt(value))
+            last = step("the root of the determinant, in vech coordinates", label("prior"), expr)
+            return self.state.claim(family.result(expr, last), reference)
         information, back = _as_scalars(family.information, family)
         coupled = max(map(len, as_matrix(information.expr).connected_components()))
         if coupled > (_MOST_COUPLED - 2 if back else _MOST_COUPLED):
@@ -90,7 +93,7 @@ class InformationInWords(Information):
                 "long to write out. Take that of the value of fisher().compile()."
             )
         result = _restored(priors.root_determinant(information), family, back)
-        return self.state.claim(result, free_of(self.state, kernels.RootDeterminant))
+        return self.state.claim(result, reference)
 
 
 def free_of(state: State, kind: Any = kernels.Free, *more: Any) -> Any:

@@ -17,7 +17,7 @@ from symfisher.derive import likelihood
 from symfisher.derive.pullback import carried
 from symfisher.errors import NoClosedFormError
 from symfisher.model.claims import Claim
-from symfisher.model.formulas.formula import checked
+from symfisher.model.formulas.formula import Formula
 from symfisher.model.sources.base import HasDensity, HasMass
 
 
@@ -59,7 +59,7 @@ def _typed_density(source: Measured) -> sp.Expr:
     """A derived constant enters it, so that is checked by itself."""
     if not source.law.normalize:
         return source.law.density
-    return source.law.density / checked(Density(source).mass(), source.scope)._result.expr
+    return source.law.density / Formula(Density(source).mass())._result.expr
 
 
 def _mean_of_logarithm(

@@ -1,0 +1,84 @@
+"""A formula with matrices of numbers in place of some of its symbols."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from symfisher import evaluate
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.bindings import Bindings
+from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
+from symfisher.algebra.matrix.nodes import Data, can_write_out
+from symfisher.algebra.matrix.writable import writable
+from symfisher.algebra.scalar.calculus import is_undefined
+from symfisher.errors import DeclarationError
+from symfisher.evaluate.arguments import keyword_for
+from symfisher.model.claims import Claim
+from symfisher.model.formulas.operands import Made, Term, Workspace
+from symfisher.present import text_of
+from symfisher.result import Alias, Result
+
+_MOST_ROWS_WITH_SYMBOLS = 3
+
+
+def with_arrays(found: Made, arrays: dict[sp.Basic, sp.Basic]) -> Made:
+    """The formula is known for any such matrices, so these only have to meet its conditions."""
+    claim, bindings = found.claim, found.claim.bindings or Bindings()
+    met = _tested(claim.shown, {s: x for s, x in arrays.items() if not x.free_symbols})
+    conditions = tuple(c for c in claim.result.conditions if bindings.particular(c) not in met)
+    result = replace(claim.result, conditions=conditions)
+    bindings = replace(bindings, values={**bindings.values, **arrays})
+    bound = replace(claim, result=result, bindings=bindings)
+    return _written_out(bound.shown) or Made(bound, found.is_literal)
+
+
+def _tested(result: Result, arrays: dict[sp.Basic, sp.Basic]) -> tuple[sp.Basic, ...]:
+    """The conditions that these arrays settle. One that fails is refused."""
+    sets = tuple(m for m in result.domain.matrices if m.symbol in arrays)
+    needs = tuple(c for c in result.conditions if c.free_symbols and c.free_symbols <= set(arrays))
+    numbers = {
+        keyword_for(s.name): x.values if isinstance(x, Data) else np.array(x.as_explicit(), float)
+        for s, x in arrays.items()
+    }
+    if evaluate.compile_result(Result(sp.S.One, Domain(matrices=sets), needs))(**numbers) != 1:
+        stated = [f"{m.symbol} in {m.within}" for m in sets if m.within.description]
+        raise DeclarationError(
+            f"The formula needs {', '.join([*stated, *map(text_of, needs)])}, and the values that "
+            "were given fail that."
+        )
+    return needs
+
+
+def _written_out(result: Result) -> Made | None:
+    """The entries, if all the matrices are small and exact."""
+    raw = result.unfolded(result.expr)
+    matrices = sp.Tuple(raw).atoms(sp.MatrixExpr)
+    inverted = (
+        x.base if isinstance(x, sp.MatPow) else x.arg for x in raw.atoms(sp.MatPow, sp.Determinant)
+    )
+    is_hard = any(x.free_symbols and x.rows > _MOST_ROWS_WITH_SYMBOLS for x in inverted)
+    is_small = all(can_write_out(x) and x.rows <= MOST_EXACT_ROWS for x in matrices)
+    is_plain = all(isinstance(d, Alias) and d.symbol.is_symbol for d in result.where)
+    if is_hard or not is_small or not is_plain or raw.has(Data) or result.domain.matrices:
+        return None
+    work = Workspace([Claim(replace(result, expr=raw, where=()), None)])  # type: ignore[arg-type]
+    (term,) = work.terms
+
+    def entries(cell: sp.Basic) -> sp.Basic:
+        done = writable(cell).doit()
+        return done.as_explicit().doit() if done.is_Matrix else done
+
+    with suppress(ValueError, ZeroDivisionError):
+        whole = term.mapped(entries).expr
+        whole = whole.as_explicit() if isinstance(whole, sp.BlockMatrix) else whole
+        found = Term.of(whole).mapped(
+            lambda x: x.applyfunc(work.tidied) if x.is_Matrix else work.tidied(x)
+        )
+        if not is_undefined(found.expr):
+            labels = {"rows": term.rows, "columns": term.columns} if found.size == term.size else {}
+            return work.made(replace(found, **labels), "written out", raw, about=result.about)
+    raise DeclarationError("The formula divides by zero at the values that were given.")

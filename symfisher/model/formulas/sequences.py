@@ -1,0 +1,50 @@
+"""Sequences such as x[i] as the entries of vectors, so that they can be given listed values."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
+
+from symfisher.algebra.domain import Domain, MatrixVariable
+from symfisher.algebra.matrix.bindings import Bindings, substituted
+from symfisher.algebra.scalar.sequences import size_of, total_over
+from symfisher.model.claims import Claim
+from symfisher.result import Result
+
+
+def sequence_names(result: Result) -> list[str]:
+    return [s.base.name for s in result.domain.symbols if isinstance(s, sp.Indexed)]
+
+
+def with_vectors(claim: Claim, names: Collection[str]) -> Claim:
+    """If one of the names is a sequence's, the claim with a vector for each of its sequences."""
+    result, index = claim.result, claim.result.index
+    if index is None or not set(names) & set(sequence_names(result)):
+        return claim
+    own = [v for v in result.domain.variables if isinstance(v.symbol, sp.Indexed)]
+    limits, domain = result.domain.split([v.symbol for v in own])
+    whole = (sp.Eq(v.symbol, sp.floor(v.symbol), evaluate=False) for v in own if v.integer)
+    conditions = [*limits.conditions, *whole, *result.conditions]
+    if index.symbol not in domain.symbols:  # a total needs each condition at every index
+        conditions = [
+            sp.Eq(
+                total_over(sp.Piecewise((0, c), (1, True), evaluate=False), index),
+                0,
+                evaluate=False,
+            )
+            if c.has(index.symbol)
+            else c
+            for c in conditions
+        ]
+    vectors = {v.symbol.base: sp.MatrixSymbol(v.symbol.base.name, size_of(index), 1) for v in own}
+    entries = sp.Tuple(result.written, *conditions).atoms(sp.Indexed)
+    places = {x: MatrixElement(vectors[x.base], x.indices[0] - index.lower, 0) for x in entries}
+    domain += Domain(matrices=tuple(map(MatrixVariable, vectors.values())))
+    known = tuple(vectors.get(getattr(s, "base", s), s) for s in result.about.known)
+    expr, where, stated = substituted((result.expr, result.where, tuple(conditions)), places)
+    about = replace(result.about, known=known)
+    result = replace(result, expr=expr, domain=domain, conditions=stated, where=where, index=None)
+    return replace(claim, result=replace(result, about=about), bindings=Bindings())

@@ -1,0 +1,94 @@
+"""Independent experiments, whose informations add."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from symfisher.check.references.estimators.moments import Combined
+from symfisher.declare import Scope
+from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.errors import DeclarationError
+from symfisher.model.claims import Claim
+from symfisher.model.formulas.operands import Workspace
+from symfisher.model.reading.arguments import Input, sample_size
+from symfisher.model.sources.scalar.base import ScalarSource
+from symfisher.result import Declaration, Result, step
+
+
+class Joint(ScalarSource):
+    """Symbols are matched by name, and parameters come in the order of their first appearance."""
+
+    def __init__(self, parts: Sequence[ScalarSource], sizes: Sequence[Input]) -> None:
+        scopes = [part.scope for part in parts]
+        work = Workspace([Claim(Result(sp.S.Zero, s.domain, index=s.index), None) for s in scopes])  # type: ignore[arg-type]
+        named = {symbol.name: symbol for symbol in work.domain.symbols}
+        params, sequences = (
+            tuple(dict.fromkeys(named[x.name] for symbols in lists for x in symbols))
+            for lists in ([s.params for s in scopes], [s.sequences for s in scopes])
+        )
+        own = {
+            named[s.name]: x
+            for scope in scopes
+            for s, x in scope.own_symbols.items()
+            if s.name in named
+        }
+        index = next((s.index for s in scopes if s.index), None)
+        listed = {name: x for scope in scopes for name, x in scope.listed.items()}
+        scope = Scope(
+            work.domain, params, own_symbols=own, index=index, sequences=sequences, listed=listed
+        )
+        for s in scopes:
+            known = {x.name for x in s.domain.symbols} - {x.name for x in s.params}
+            for name in sorted(known & {x.name for x in params}):
+                raise DeclarationError(
+                    f"{name} is known in one experiment and a parameter of another. Rename it, or "
+                    "make it a parameter of both."
+                )
+        self._parts, self._sizes = parts, []
+        for size in sizes:
+            scope, count = (scope, named[size]) if size in named else sample_size(scope, size)
+            named = {symbol.name: symbol for symbol in scope.domain.symbols}
+            self._sizes.append(count)
+        super().__init__(scope)
+
+    @property
+    def declaration(self) -> Declaration:
+        numbered = enumerate(self._parts, start=1)
+        return tuple((f"{x} of experiment {k}", y) for k, p in numbered for x, y in p.declaration)
+
+    def derive_information(self) -> Claim:
+        claims, names = (
+            [part.information for part in self._parts],
+            [p.name for p in self.scope.params],
+        )
+        work = Workspace(claims)
+        found = [as_matrix(claim.result.expr) for claim in work.claims]
+        unknowns = [sp.ImmutableMatrix(*x.shape, lambda *_: sp.Dummy()) for x in found]
+
+        def total(matrices: Sequence[sp.ImmutableMatrix]) -> sp.Basic:
+            whole = sp.zeros(len(names))
+            for matrix, part, size in zip(matrices, self._parts, self._sizes, strict=True):
+                picks = sp.Matrix([[int(p.name == n) for n in names] for p in part.scope.params])
+                whole += size * picks.T * matrix * picks
+            return squeezed(whole)
+
+        expr = squeezed(as_matrix(total(found)).applyfunc(work.tidied))
+        steps = [
+            step(f"information of experiment {k + 1}", sp.Symbol(f"I_{k + 1}"), squeezed(x))
+            for k, x in enumerate(found)
+        ]
+        steps.append(
+            step(
+                "independent experiments add their information",
+                sp.Symbol("I"),
+                expr,
+                axes=self.scope.params,
+            )
+        )
+        result = Result(
+            expr, self.scope.domain, tuple(work.conditions), tuple(work.where), tuple(steps)
+        )
+        references = tuple(zip(unknowns, (claim.reference for claim in claims), strict=True))
+        return Claim(result, Combined(total(unknowns), references))
