@@ -21,7 +21,8 @@ class Kernel(Cumulant):
     """The densities exp(Σ <param + offset, statistic> + base - function) over `support`.
 
     `usual` holds other parameters in which the algebra is shorter, and `by_usual` gives `params`
-    by them. `declaration` is what the user wrote, in labelled parts.
+    by them. `declaration` is what the user wrote, in labelled parts, and `unnormalised` is its
+    logarithm if a constant was left out of it.
     """
 
     support: Domain
@@ -31,6 +32,7 @@ class Kernel(Cumulant):
     usual: Domain = field(default_factory=Domain)
     by_usual: tuple[sp.Basic, ...] = ()
     declaration: tuple[tuple[str, sp.Basic], ...] = ()
+    unnormalised: sp.Expr | None = None
 
     def exponent(self, statistics: Sequence[sp.Basic]) -> sp.Expr:
         """The log-density without its base, at these values of the statistics."""

@@ -27,7 +27,8 @@ def as_text(kind: str, scope: Scope, declaration: Declaration) -> str:
         if stated and (label == "for" or "recorded value" not in dict(declaration)):
             lines.append(f"{label} {', '.join(stated)}")
     if index := scope.index:
-        along = f", with the sequences {', '.join(map(str, scope.sequences))}"
+        named = (f"{s}{' (listed)' * (s.name in scope.listed)}" for s in scope.sequences)
+        along = f", with the sequences {', '.join(named)}"
         ends = f"{index.symbol} in {index.lower}..{index.upper}"
         lines.append(f"independently for {ends}{along * bool(scope.sequences)}")
     return "\n  ".join(lines)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.blocks import joined
-from symfisher.algebra.matrix.nodes import Duplication, DuplicationInverse
-from symfisher.algebra.matrix.words import Words, spelt
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal
+from symfisher.algebra.matrix.nodes import Duplication, DuplicationInverse, product
+from symfisher.algebra.matrix.words import Polynomial, Word, Words, spelt
 
 
 def determinant_of(grid: Sequence[Sequence[sp.Basic]], words: Words) -> sp.Expr:
@@ -30,6 +32,14 @@ def _of_block(block: sp.Basic, words: Words) -> sp.Expr:
     if not block.is_Matrix:
         return block
     terms = words.expand(block).terms
+    diagonal = {w: c for w, c in terms.items() if all(isinstance(x.base, Diagonal) for x in w)}
+    rest = {word: c for word, c in terms.items() if word not in diagonal}
+    if diagonal and len(rest) <= 1 and all(map(_has_rank_one, rest)) and any(diagonal):
+        # det(D + u vᵀ) = det(D) (1 + vᵀ D⁻¹ u)
+        main, update = (words.written(Polynomial(block.shape, x)) for x in (diagonal, rest))
+        entry = words.normal(MatrixElement(main, INDEX, INDEX))
+        whole = sp.Product(entry, (INDEX, 0, block.rows - 1))
+        return whole * (1 + words.normal(sp.Trace(product(sp.Inverse(main), update))))
     if len(terms) == 1:
         ((word, scalar),) = terms.items()
         letters = [letter.base for letter in word]
@@ -45,3 +55,7 @@ def _of_block(block: sp.Basic, words: Words) -> sp.Expr:
             return scalar**block.rows * sp.Mul(*parts)
         return scalar**block.rows * sp.Determinant(spelt(word))
     return sp.Determinant(block)
+
+
+def _has_rank_one(word: Word) -> bool:
+    return any(1 in letter.shape or isinstance(letter.base, sp.OneMatrix) for letter in word)

@@ -8,7 +8,6 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symfisher import present
-from symfisher.derive.shapes import as_matrix
 from symfisher.model.formulas.formula import Formula, for_notebook, with_caveats
 from symfisher.result import Result
 
@@ -41,7 +40,7 @@ class AsymptoticNormal:
         return for_notebook(self.latex(), self.mean, self.variance)
 
     def __repr__(self) -> str:
-        target = ", ".join(map(present.text_of, as_matrix(self.target)))
+        target = ", ".join(map(present.text_of, self.mean._result.about.targets))
         subject = "The MLE" if self.of == "mle" else "The posterior"
         lines = [f"{subject} of {target} is approximately normal in large samples, with"]
         for label, formula in (("mean", self.mean), ("variance", self.variance)):

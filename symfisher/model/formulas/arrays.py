@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import sympy as sp
 
-from symfisher import evaluate
+from symfisher import check, evaluate
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
@@ -19,6 +19,7 @@ from symfisher.errors import DeclarationError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Term, Workspace
+from symfisher.model.formulas.sequences import one_by_one
 from symfisher.present import text_of
 from symfisher.result import Alias, Result
 
@@ -33,7 +34,7 @@ def with_arrays(found: Made, arrays: dict[sp.Basic, sp.Basic]) -> Made:
     result = replace(claim.result, conditions=conditions)
     bindings = replace(bindings, values={**bindings.values, **arrays})
     bound = replace(claim, result=result, bindings=bindings)
-    return _written_out(bound.shown) or Made(bound, found.is_literal)
+    return _written_out(bound) or Made(bound, found.is_literal)
 
 
 def _tested(result: Result, arrays: dict[sp.Basic, sp.Basic]) -> tuple[sp.Basic, ...]:
@@ -53,8 +54,9 @@ def _tested(result: Result, arrays: dict[sp.Basic, sp.Basic]) -> tuple[sp.Basic,
     return needs
 
 
-def _written_out(result: Result) -> Made | None:
+def _written_out(claim: Claim) -> Made | None:
     """The entries, if all the matrices are small and exact."""
+    result = claim.shown
     raw = result.unfolded(result.expr)
     matrices = sp.Tuple(raw).atoms(sp.MatrixExpr)
     inverted = (
@@ -63,9 +65,13 @@ def _written_out(result: Result) -> Made | None:
     is_hard = any(x.free_symbols and x.rows > _MOST_ROWS_WITH_SYMBOLS for x in inverted)
     is_small = all(can_write_out(x) and x.rows <= MOST_EXACT_ROWS for x in matrices)
     is_plain = all(isinstance(d, Alias) and d.symbol.is_symbol for d in result.where)
-    if is_hard or not is_small or not is_plain or raw.has(Data) or result.domain.matrices:
+    if is_hard or not is_small or not is_plain or raw.has(Data):
         return None
-    work = Workspace([Claim(replace(result, expr=raw, where=()), None)])  # type: ignore[arg-type]
+    each = (c for condition in result.conditions for c in one_by_one(condition))
+    result = replace(result, expr=raw, where=(), conditions=tuple(dict.fromkeys(each)))
+    work = Workspace(
+        [Claim(result, check.same_as(result), Bindings(rigid=True), read_as_short=claim.short_in)]
+    )
     (term,) = work.terms
 
     def entries(cell: sp.Basic) -> sp.Basic:

@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.domain import Domain, MatrixVariable
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import Bindings, substituted
 from symfisher.algebra.scalar.sequences import size_of, total_over
 from symfisher.model.claims import Claim
@@ -28,23 +28,29 @@ def with_vectors(claim: Claim, names: Collection[str]) -> Claim:
     limits, domain = result.domain.split([v.symbol for v in own])
     whole = (sp.Eq(v.symbol, sp.floor(v.symbol), evaluate=False) for v in own if v.integer)
     conditions = [*limits.conditions, *whole, *result.conditions]
-    if index.symbol not in domain.symbols:  # a total needs each condition at every index
-        conditions = [
-            sp.Eq(
-                total_over(sp.Piecewise((0, c), (1, True), evaluate=False), index),
-                0,
-                evaluate=False,
-            )
-            if c.has(index.symbol)
-            else c
-            for c in conditions
-        ]
     vectors = {v.symbol.base: sp.MatrixSymbol(v.symbol.base.name, size_of(index), 1) for v in own}
     entries = sp.Tuple(result.written, *conditions).atoms(sp.Indexed)
     places = {x: MatrixElement(vectors[x.base], x.indices[0] - index.lower, 0) for x in entries}
     domain += Domain(matrices=tuple(map(MatrixVariable, vectors.values())))
     known = tuple(vectors.get(getattr(s, "base", s), s) for s in result.about.known)
     expr, where, stated = substituted((result.expr, result.where, tuple(conditions)), places)
+    if index.symbol not in domain.symbols:  # a total needs each condition at every index
+        stated = tuple(_at_every(c, index) if c.has(index.symbol) else c for c in stated)
     about = replace(result.about, known=known)
     result = replace(result, expr=expr, domain=domain, conditions=stated, where=where, index=None)
     return replace(claim, result=replace(result, about=about), bindings=Bindings())
+
+
+def _at_every(condition: sp.Basic, index: Variable) -> sp.Basic:
+    failures = sp.Piecewise((0, condition), (1, True), evaluate=False)
+    return sp.Eq(total_over(failures, index), 0, evaluate=False)
+
+
+def one_by_one(condition: sp.Basic) -> list[sp.Basic]:
+    """A condition at every value of a short index, as one condition for each."""
+    match condition.args:
+        case (sp.Sum(function=sp.Piecewise() as failures, limits=((index, first, last),)), 0):
+            return [
+                substituted(failures.args[0].cond, {index: k}) for k in sp.Range(first, last + 1)
+            ]
+    return [condition]

@@ -113,7 +113,9 @@ def _with_expressions(claim: Claim, scope: Scope, values: Values, sizes: Values)
     held = narrowed(old.domain, *plain)
     held = held.without([s for s in held.symbols if isinstance(s, sp.Indexed)])
     change = Change.between(held, (), scalars, (), domain, "formula")
-    conditions = [c for c in plain if not c.has(*scalars)]
+    # A limit on a large size is decided only once the size is a number again.
+    conditions = [*(c for c in plain if not c.has(*scalars)), *change.domain.constraints]
+    change = replace(change, domain=replace(change.domain, constraints=()))
     words = Words(change.domain)
     conditions += (_tidied(substituted(c, values), words) for c in old.conditions if c not in plain)
     matrices = {s: x for s, x in values.items() if s.is_Matrix}
@@ -135,7 +137,7 @@ def _with_expressions(claim: Claim, scope: Scope, values: Values, sizes: Values)
     result = replace(
         result,
         domain=change.domain,
-        conditions=tuple(c for c in conditions if not decided(with_sizes(c))),
+        conditions=tuple(c for c in dict.fromkeys(conditions) if not decided(c)),
         index=old.index and old.index.substituted(scalars),
         about=replace(about, declaration=old.about.declaration),
     )

@@ -71,8 +71,8 @@ def read_value(source: Any, what: str, scope: Scope) -> sp.Basic:
 
 
 def _as_numbers(source: Any) -> np.ndarray | None:
-    if isinstance(source, sp.MatrixBase):
-        source = source.tolist()
+    if isinstance(source, sp.MatrixBase | range):
+        source = list(source) if isinstance(source, range) else source.tolist()
     if hasattr(source, "toarray"):
         source = source.toarray()
     if isinstance(source, list | tuple):

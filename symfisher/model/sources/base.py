@@ -141,8 +141,11 @@ class HasMass(Ability):
 
 
 class HasExpectations(Ability):
-    needs = "scalar observations and parameters"
-    remedy = 'For a small fixed size, declare each entry by itself, as in over="x1, x2".'
+    needs = "observations and parameters that are scalars"
+    remedy = (
+        "A density over a vector of up to four entries counts as that, if its other symbols are "
+        "scalars: give its size and any known matrix with fix()."
+    )
 
     @abstractmethod
     def mean_of(self, statistic: sp.Basic, scope: Scope) -> Claim: ...

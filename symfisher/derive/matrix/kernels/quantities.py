@@ -51,7 +51,7 @@ def kernel_of(family: Family) -> Kernel:
 
 
 def _usual(family: Family) -> Family:
-    return usual_family(replace(kernel_of(family), declaration=()))
+    return usual_family(replace(kernel_of(family), declaration=(), unnormalised=None))
 
 
 def _usual_values(family: Family) -> dict[sp.Basic, sp.Basic]:
@@ -92,6 +92,33 @@ def _collected(expr: sp.Basic, words: Words) -> sp.Basic:
     parts = [*(x for x, atom in back.items() if isinstance(atom, sp.Trace)), *plain.atoms(sp.log)]
     terms = terms_in(plain, parts).items() if parts else [(sp.S.One, plain)]
     return sp.Add(*(part.xreplace(back) * words.tidy(c.xreplace(back)) for part, c in terms))
+
+
+def log_density(family: Family) -> sp.Expr:
+    """Return it in the family's own parameters and its observation."""
+    kernel, usual = kernel_of(family), _usual(family)
+    words = usual.within(usual.domain + kernel.support).words
+    exponent = words.normal(_exponent(usual, kernel.statistics) + kernel.base)
+    whole = replace(family, domain=family.domain + kernel.support)
+    return _carried(exponent, _usual_values(family), whole)
+
+
+def mass(family: Family) -> tuple[Result, Result]:
+    """Return the ratio of the typed density to the kernel's, and the same before it cancels."""
+    kernel = kernel_of(family)
+    if (typed := kernel.unnormalised) is None:
+        return family.result(sp.S.One), family.result(sp.S.One)
+    for chart in family.charts[1 + bool(kernel.by_usual) :]:
+        typed = substituted(typed, dict(zip(chart.params, chart.values, strict=True)))
+    whole, own = replace(family, domain=family.domain + kernel.support), log_density(family)
+    gap = _collected(whole.words.normal(_carried(typed, {}, whole) - own), whole.words)
+    if gap.has(*kernel.support.symbols):
+        raise NoClosedFormError("The observation does not cancel from the normalising constant.")
+    last = step("the typed density over the normalised one", label("Z"), sp.exp(gap))
+    (x,) = kernel.support.matrices
+    anywhere = sp.Identity(x.symbol.rows) if x.symmetric else sp.OneMatrix(*x.symbol.shape)
+    ratio = sp.exp(typed - own).xreplace({x.symbol: anywhere})
+    return family.result(sp.exp(gap), last), family.result(ratio)
 
 
 def entropy(family: Family) -> Result:

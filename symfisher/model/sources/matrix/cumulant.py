@@ -26,7 +26,7 @@ from symfisher.errors import DeclarationError, NoClosedFormError, SingularInform
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.reading.arguments import Input, names_of_means, numbered
-from symfisher.model.sources.base import A, HasCumulant, HasDensity, Source
+from symfisher.model.sources.base import A, HasCumulant, HasDensity, HasMass, Source
 from symfisher.model.sources.matrix.base import MatrixSource
 from symfisher.model.sources.matrix.form import read_off
 from symfisher.model.sources.matrix.kernel import MatrixDensity, state_of
@@ -64,7 +64,7 @@ class MatrixCumulant(MatrixSource):
         yield from super().abilities(kind)
         if _is_full(self.state.family) and isinstance(full := FullFamily(self.state), kind):
             yield full
-        if self.state.observation and kind is HasDensity:
+        if self.state.observation and kind in (HasDensity, HasMass):
             yield from self.density.abilities(kind)
 
     def mean(self) -> Claim:

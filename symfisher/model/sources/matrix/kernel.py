@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, cast
 
 import sympy as sp
 
+from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
@@ -26,8 +27,9 @@ from symfisher.derive.matrix.kernels import quantities
 from symfisher.derive.shapes import unused_name
 from symfisher.errors import CheckFailedError, DeclarationError
 from symfisher.model.claims import Claim
-from symfisher.model.sources.base import HasDensity, Source, Values
+from symfisher.model.sources.base import A, HasDensity, HasMass, Source, Values
 from symfisher.model.sources.matrix.base import MatrixSource
+from symfisher.model.sources.matrix.entries import ByEntries, by_entries
 from symfisher.model.sources.matrix.form import free_of, read_off
 from symfisher.model.sources.matrix.state import State
 from symfisher.present import text_of
@@ -42,6 +44,7 @@ def state_of(
     scope: Scope,
     bindings: Bindings,
     declaration: Declaration,
+    unnormalised: sp.Expr | None = None,
 ) -> State:
     """The kernel over the scope's support, at these values of its usual parameters."""
     _require_normalised(build, scope.support)
@@ -49,7 +52,8 @@ def state_of(
     kernel = build(bindings.general(scope.support), partial(unused_name, symbols=scope.symbols))
     general = bindings.general((tuple(values), scope.params, scope.domain))
     family = reparametrized(quantities.usual_family(kernel), *general)
-    family = replace(family, cumulant=replace(kernel, declaration=declaration))
+    kernel = replace(kernel, declaration=declaration, unnormalised=bindings.general(unnormalised))
+    family = replace(family, cumulant=kernel)
     return _with_plain_conditions(State(scope, family, bindings))
 
 
@@ -70,7 +74,7 @@ def _require_normalised(build: Callable[[Domain, Naming], Kernel], support: Doma
         )
 
 
-class MatrixDensity(MatrixSource, HasDensity):
+class MatrixDensity(MatrixSource, HasDensity, HasMass):
     """Its moments are those of the observation."""
 
     def __init__(self, state: State) -> None:
@@ -83,6 +87,19 @@ class MatrixDensity(MatrixSource, HasDensity):
     def has_lines(self) -> bool:
         first, *others = self.state.family.coordinates
         return first.symmetric and not others
+
+    def abilities(self, kind: type[A]) -> Iterator[A]:
+        yield from super().abilities(kind)
+        if issubclass(ByEntries, kind) and self._by_entries:
+            yield from self._by_entries.abilities(kind)
+
+    @cached_property
+    def _by_entries(self) -> ByEntries | None:
+        return by_entries(self.state)
+
+    def mass(self) -> Claim:
+        result, ratio = quantities.mass(self.state.family)
+        return self.state.claim(result, check.same_as(ratio))
 
     def with_kernel(self, scope: Scope) -> State:
         return self.state.within(scope)

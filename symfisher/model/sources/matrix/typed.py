@@ -23,9 +23,10 @@ def source_of(law: Law, scope: Scope) -> MatrixDensity:
     """An exponential family, full or curved."""
     _require_density(law, scope)
     build, values = recognised(law)
-    shown = (("log-density", log_density(law.density)),)
+    logarithm = log_density(law.density)
+    shown, typed = (("log-density", logarithm),), logarithm if law.normalize else None
     try:
-        exact = state_of(build, values, scope, Bindings(rigid=True), shown)
+        exact = state_of(build, values, scope, Bindings(rigid=True), shown, typed)
     except DeclarationError as error:
         raise DeclarationError(f"The density has no finite mass. {error}") from None
     bindings, whole = Bindings().admitting(*values), scope.domain + scope.support
@@ -36,7 +37,7 @@ def source_of(law: Law, scope: Scope) -> MatrixDensity:
             "name, such as d, and then call fix(d=...); or pass normalize=True."
         )
     if has_stand_ins:
-        return MatrixDensity(state_of(build, values, scope, bindings, shown))
+        return MatrixDensity(state_of(build, values, scope, bindings, shown, typed))
     return MatrixDensity(replace(exact, bindings=bindings))
 
 

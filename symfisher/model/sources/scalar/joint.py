@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
+from symfisher import check
 from symfisher.check.references.estimators.moments import Combined
 from symfisher.declare import Scope
 from symfisher.derive.shapes import as_matrix, squeezed
@@ -22,7 +23,8 @@ class Joint(ScalarSource):
 
     def __init__(self, parts: Sequence[ScalarSource], sizes: Sequence[Input]) -> None:
         scopes = [part.scope for part in parts]
-        work = Workspace([Claim(Result(sp.S.Zero, s.domain, index=s.index), None) for s in scopes])  # type: ignore[arg-type]
+        blanks = (Result(sp.S.Zero, s.domain, index=s.index) for s in scopes)
+        work = Workspace([Claim(blank, check.same_as(blank)) for blank in blanks])
         named = {symbol.name: symbol for symbol in work.domain.symbols}
         params, sequences = (
             tuple(dict.fromkeys(named[x.name] for symbols in lists for x in symbols))
