@@ -19,7 +19,7 @@ from symfisher.errors import DeclarationError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Term, Workspace
-from symfisher.model.formulas.sequences import one_by_one
+from symfisher.model.formulas.sequences import at_one, one_by_one
 from symfisher.present import text_of
 from symfisher.result import Alias, Result
 
@@ -48,7 +48,7 @@ def _tested(result: Result, arrays: dict[sp.Basic, sp.Basic]) -> tuple[sp.Basic,
     if evaluate.compile_result(Result(sp.S.One, Domain(matrices=sets), needs))(**numbers) != 1:
         stated = [f"{m.symbol} in {m.within}" for m in sets if m.within.description]
         raise DeclarationError(
-            f"The formula needs {', '.join([*stated, *map(text_of, needs)])}, and the values that "
+            f"The formula needs {', '.join([*stated, *(text_of(at_one(c)[0]) for c in needs)])}, and the values that "
             "were given fail that."
         )
     return needs

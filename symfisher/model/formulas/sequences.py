@@ -46,11 +46,18 @@ def _at_every(condition: sp.Basic, index: Variable) -> sp.Basic:
     return sp.Eq(total_over(failures, index), 0, evaluate=False)
 
 
-def one_by_one(condition: sp.Basic) -> list[sp.Basic]:
-    """A condition at every value of a short index, as one condition for each."""
+def at_one(condition: sp.Basic) -> tuple[sp.Basic, sp.Tuple | None]:
+    """What a condition asks at each value of an index, and that index with its ends."""
     match condition.args:
-        case (sp.Sum(function=sp.Piecewise() as failures, limits=((index, first, last),)), 0):
-            return [
-                substituted(failures.args[0].cond, {index: k}) for k in sp.Range(first, last + 1)
-            ]
-    return [condition]
+        case (sp.Sum(function=sp.Piecewise() as failures, limits=[limits]), 0):
+            return failures.args[0].cond, limits
+    return condition, None
+
+
+def one_by_one(condition: sp.Basic) -> list[sp.Basic]:
+    one, limits = at_one(condition)
+    if limits is None:
+        return [one]
+    index, first, last = limits
+    each = (substituted(one, {index: k}) for k in sp.Range(first, last + 1))
+    return [c.func(*(side.doit() for side in c.args), evaluate=False) for c in each]

@@ -53,7 +53,8 @@ class AlongLine(Wrapper, HasLine):
             require_moving([space.value(line.slope) for space in line.spectrum], scope)
         self._kind, self._parent, self._line = kind, parent, line
         self.state = replace(parent, family=replace(line.family, conditions=line.conditions))
-        super().__init__(kind(self.state))
+        # The ends that were found for exact matrices do not hold for the symbols in their place.
+        super().__init__(kind(replace(parent, family=line.family) if line.is_exact else self.state))
         if self._is_empty():
             sign = "positive" if line.sign == 1 else "negative"
             point = present.text_of(bindings.particular(line.point(line.theta)))

@@ -62,10 +62,18 @@ class Indexed(ScalarLaw):
         return self.total(self._where_valid(one), self.law.support.symbols)
 
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        return self._where_valid(self.one.expectation(statistic, domain))
+        return self.of_any_one(self.one.expectation(statistic, domain))
 
     def covariance_of(self, statistic: sp.Basic, domain: Domain) -> Claim:
-        return self._where_valid(self.one.covariance_of(statistic, domain))
+        return self.of_any_one(self.one.covariance_of(statistic, domain))
+
+    def of_any_one(self, claim: Claim) -> Claim:
+        """A result that is the same at every index is shown without it, and checked at the last."""
+        claim = self._where_valid(claim)
+        if claim.result.written.has(self.index.symbol, *self.scope.sequences):
+            return claim
+        last = {self.index.symbol: self.index.upper}
+        return replace(claim, reference=check.substituted(claim.reference, last))
 
     def pulled_back(self, scope: Scope, change: Change) -> ScalarLaw:
         return Indexed(self.one.pulled_back(scope, change))

@@ -99,6 +99,10 @@ class ScalarLaw(ScalarObservations, HasScore):
         """A quantity that adds over independent observations, from that of one."""
         return claim
 
+    def of_any_one(self, claim: Claim) -> Claim:
+        """A quantity that belongs to each observation by itself."""
+        return claim
+
     def with_law(self, scope: Scope, law: Law) -> ScalarLaw:
         """A source that is like this one but for the law of its observation."""
         return Declared(scope, law)

@@ -32,6 +32,8 @@ class Measured(Protocol):
 
     def total(self, claim: Claim) -> Claim: ...
 
+    def of_any_one(self, claim: Claim) -> Claim: ...
+
 
 @dataclass(frozen=True)
 class Density(HasDensity, HasMass):
@@ -44,7 +46,7 @@ class Density(HasDensity, HasMass):
 
     def mass(self) -> Claim:
         law = self.source.law
-        return Claim(likelihood.normalised(law)[1], check.mass_of(law))
+        return self.source.of_any_one(Claim(likelihood.normalised(law)[1], check.mass_of(law)))
 
 
 def divergence(source: Measured, scope: Scope, second: dict[sp.Basic, sp.Expr]) -> Claim:
