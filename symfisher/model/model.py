@@ -35,6 +35,7 @@ from symfisher.model.reading.arguments import (
     second_parameters,
     together,
 )
+from symfisher.model.reading.values import as_array
 from symfisher.model.restrictions import restricted
 from symfisher.model.simulation import study
 from symfisher.model.sources.base import (
@@ -412,14 +413,16 @@ class Model(Public):
         >>> round(fit.estimate["lam"], 6), round(fit.se["lam"], 6)
         (0.25, 0.125)
         """
-        return fits.fit(self._source, data, information, weights, event, given, start)
+        return fits.fit(
+            self._source, data, information, weights, event, self._with_listed(given), start
+        )
 
     def sample(self, size: Any = (), at: Any = None, seed: Any = None) -> Any:
         """Random observations, in an array of shape `size`, for the values of symbols in `at`.
 
         With an index, or arrays in `at`, the result has one more axis, which runs along those.
         """
-        return fits.sample(self._source, size, at, seed)
+        return fits.sample(self._source, size, self._with_listed(at), seed)
 
     def simulate(
         self,
@@ -438,7 +441,8 @@ class Model(Public):
         kinds the estimator's own mean. With an index, or arrays in `at`, `n` counts replicates.
         """
         repeats = whole_number(repeats, "repeats", 2)
-        return study(self._source, estimator, at, n, target).run(repeats, generator(seed))
+        plan = study(self._source, estimator, self._with_listed(at), n, target)
+        return plan.run(repeats, generator(seed))
 
     # Plots. Each takes Matplotlib axes as `ax`, and returns them.
 
@@ -459,6 +463,7 @@ class Model(Public):
 
         Other parameters than `param` stay at their estimates. `options` are those of `fit`.
         """
+        options["given"] = self._with_listed(options.get("given"))
         return plots.likelihood_curve(self._source, data, param, between, ax, options)
 
     def plot_ellipse(
@@ -515,6 +520,11 @@ class Model(Public):
         formulas = (part for part in parts if isinstance(part, Formula))
         needs = [scope.read(c, "a formula") for f in formulas for c in f._result.conditions]
         return replace(scope, domain=narrowed(scope.domain, *essential(needs, scope.domain)))
+
+    def _with_listed(self, values: Any) -> Any:
+        """The values of symbols, with those of the sequences that were fixed."""
+        listed = {name: as_array(x).ravel() for name, x in self._scope.listed.items()}
+        return {**listed, **dict(values if values is not None else {})} if listed else values
 
     def _checked(
         self,

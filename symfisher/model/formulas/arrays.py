@@ -5,7 +5,6 @@ from __future__ import annotations
 from contextlib import suppress
 from dataclasses import replace
 
-import numpy as np
 import sympy as sp
 
 from symfisher import check, evaluate
@@ -20,6 +19,7 @@ from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Term, Workspace
 from symfisher.model.formulas.sequences import at_one, one_by_one
+from symfisher.model.reading.values import as_array
 from symfisher.present import text_of
 from symfisher.result import Alias, Result
 
@@ -41,16 +41,11 @@ def _tested(result: Result, arrays: dict[sp.Basic, sp.Basic]) -> tuple[sp.Basic,
     """The conditions that these arrays settle. One that fails is refused."""
     sets = tuple(m for m in result.domain.matrices if m.symbol in arrays)
     needs = tuple(c for c in result.conditions if c.free_symbols and c.free_symbols <= set(arrays))
-    numbers = {
-        keyword_for(s.name): x.values if isinstance(x, Data) else np.array(x.as_explicit(), float)
-        for s, x in arrays.items()
-    }
+    numbers = {keyword_for(symbol.name): as_array(x) for symbol, x in arrays.items()}
     if evaluate.compile_result(Result(sp.S.One, Domain(matrices=sets), needs))(**numbers) != 1:
         stated = [f"{m.symbol} in {m.within}" for m in sets if m.within.description]
-        raise DeclarationError(
-            f"The formula needs {', '.join([*stated, *(text_of(at_one(c)[0]) for c in needs)])}, and the values that "
-            "were given fail that."
-        )
+        stated += (text_of(at_one(condition)[0]) for condition in needs)
+        raise DeclarationError(f"The formula needs {', '.join(stated)}, which these values fail.")
     return needs
 
 

@@ -151,6 +151,11 @@ def symmetric_part(value: sp.MatrixExpr, scope: Scope) -> sp.MatrixExpr:
     return value if Words(scope.domain).is_symmetric(value) else (value + value.T) / 2
 
 
+def as_array(matrix: sp.MatrixExpr) -> np.ndarray:
+    """The doubles of a matrix of numbers."""
+    return np.array(matrix.values if isinstance(matrix, Data) else matrix.as_explicit(), float)
+
+
 def is_written(value: sp.Basic) -> bool:
     return bool(value.is_Matrix) and sp.Tuple(value).has(Data, sp.ImmutableMatrix)
 

@@ -110,3 +110,10 @@ def test_an_expression_in_symbols_alone():
 def test_a_formula_as_a_target_brings_its_conditions():
     lomax = families.lomax()
     assert np.isnan(lomax.crlb(lomax.mean()).compile()(c=0.5, scale=1))
+
+
+def test_listed_values_serve_samples_and_fits():
+    x = np.arange(8.0)
+    model = sf.Gaussian(**TREND, given="x[i], v > 0").fix(x=x, v=1)
+    y = model.sample(at={"a": 1, "b": 2}, seed=0)
+    assert model.fit(y).estimate["b"] == pytest.approx(np.polyfit(x, y, 1)[0])

@@ -93,7 +93,7 @@ class InformationInWords(Information):
                 "long to write out. Take that of the value of fisher().compile()."
             )
         result = _restored(priors.root_determinant(information), family, back)
-        return self.state.claim(result, reference)
+        return self.state.claim(result, reference, exact=self.exact)
 
 
 def free_of(state: State, kind: Any = kernels.Free, *more: Any) -> Any:

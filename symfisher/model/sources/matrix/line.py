@@ -145,7 +145,7 @@ class _AlongLine(Information):
         )
 
     def root_determinant(self) -> Claim:
-        return InformationInWords(self.state).root_determinant()
+        return self._both(lambda one: self._holding(one).root_determinant())
 
     def _both(self, claim_from: Callable[[Result], Claim]) -> Claim:
         found = _in_form(self.line, self.form)
