@@ -274,10 +274,10 @@ def terms_in(expr: sp.Expr, moving: list[sp.Basic]) -> Parts:
 def summed(body: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
     """The sum of `body` over the first `size` values of the index."""
     terms = separated(body, domain).items()
-    return sp.Add(*(coefficient * _total(part, size, domain) for part, coefficient in terms))
+    return sp.Add(*(coefficient * _sum_of_part(part, size, domain) for part, coefficient in terms))
 
 
-def _total(part: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
+def _sum_of_part(part: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
     if part == 1:
         return size
     is_written = part.has(sp.ImmutableMatrix, sp.KroneckerDelta) or size == 1
@@ -285,7 +285,7 @@ def _total(part: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
         return sp.Add(*(at_index(part, place) for place in range(size)))
     entries = [x for x in masked(part)[1].values() if INDEX in x.free_symbols]
     if entries and all(isinstance(x, MatrixElement) and x.parent.rows == size + 1 for x in entries):
-        return _total(part, size + 1, domain) - at_index(part, size)
+        return _sum_of_part(part, size + 1, domain) - at_index(part, size)
     for matrix in domain.matrices:
         is_whole = matrix.within.has_fixed_total and matrix.symbol.rows == size
         if is_whole and part == entry_of(matrix.symbol):
