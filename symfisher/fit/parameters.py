@@ -7,7 +7,7 @@ matrix, vech for a symmetric one, and all but the last entry for a point of the 
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -211,6 +211,17 @@ class Parameters:
     def names(self) -> list[str]:
         """Those of the free entries."""
         return [piece.name(cell) for piece in self.pieces for cell in piece.free]
+
+    def entries_named(self, texts: Iterable[object]) -> list[str]:
+        """The names in a table for parameters, or entries of them, in any usual spelling."""
+        found = {}
+        for piece in self.pieces:
+            found[piece.symbol.name] = own = list(map(piece.name, piece.shown))
+            if isinstance(piece, Symmetric):
+                for cell, k in enumerate(piece.step(np.arange(len(own))).flat):
+                    found[piece.name(cell)] = [own[k]]
+        spelt = (", ".join(str(text).replace(" ", "").split(",")) for text in texts)
+        return [name for text in spelt for name in found.get(text, [text])]
 
     def values(self, point: Array) -> Values:
         return {p.symbol: p.value(point[..., p.places]) for p in self.pieces}

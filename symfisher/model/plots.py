@@ -31,10 +31,11 @@ def likelihood_curve(
     names = fit.names
     if param is None and len(names) > 1:
         raise ArgumentError(f'Say which parameter to draw, as in param="{names[0]}".')
-    axis = sp.Symbol(names[0]) if param is None else source.scope.read(param, "param")
-    if (name := present.text_of(axis)) not in names:
-        raise ArgumentError(f"param= takes one of {listed(names)}, not {name}.")
     rows = design.observed_data(one.law, data, *map(options.get, ("given", "weights", "event")))
+    spelt = present.text_of(source.scope.read(param or names[0], "param"))
+    name, *others = one.parameters(rows).entries_named([spelt])
+    if others or name not in names:
+        raise ArgumentError(f"param= takes one of {listed(names)}, not {spelt}.")
     likelihood, peak, place = one.search(rows).likelihood, fit._point, names.index(name)
 
     @np.errstate(all="ignore")
@@ -45,7 +46,7 @@ def likelihood_curve(
         return np.where(np.isfinite(heights), heights, np.nan)
 
     curvature = np.linalg.inv(fit.cov)[place, place]
-    return plots.likelihood_curve(along, axis, peak[place], curvature, between, ax)
+    return plots.likelihood_curve(along, sp.Symbol(name), peak[place], curvature, between, ax)
 
 
 def ellipses(
@@ -59,9 +60,8 @@ def ellipses(
     known = read_matrices(table, [m for m in scope.domain.matrices if m.symbol in values])
     parameters = Parameters(scope.params, scope.domain, known)
     centre = parameters.point({p: table.numbers(p.name) for p in scope.params} | known)
-    return plots.ellipses(
-        centre, covariance, list(map(sp.Symbol, parameters.names)), params, levels, ax
-    )
+    axes, chosen = list(map(sp.Symbol, parameters.names)), parameters.entries_named(params)
+    return plots.ellipses(centre, covariance, axes, chosen, levels, ax)
 
 
 def variances(scope: Scope, sizes: Sequence[int], runs: Sequence[Simulation], ax: Any) -> Any:

@@ -244,6 +244,13 @@ def test_ready_families(rng):
     assert_allclose(families.gaussian_covariance("d").fit(x).estimate["Sigma"], x.T @ x / 20)
 
 
+def test_a_singular_wishart_law_has_a_likelihood_but_no_density(rng):
+    x, family = rng.normal(size=(9, 3)), families.wishart(3, 0.5)
+    assert_allclose(family.fit(x[:, None] * x[..., None]).estimate["sigma"], 2 * x.T @ x / 9)
+    with pytest.raises(sf.NoClosedFormError, match="whole density"):
+        family.sample(2, {"sigma": COV})
+
+
 def test_a_cumulant_is_fitted_from_its_statistic(rng):
     family = sf.ExponentialFamily(cumulant="-p*logdet(-s)", params="s in -PD(d)", given="p > 0")
     X = stats.wishart.rvs(5, COV, 20, rng)
@@ -318,13 +325,36 @@ def test_refusals(free, linear, rng):
         with pytest.raises(DataError, match=message):
             fit()
     for fit, message in [
-        (lambda: free.fit(np.c_[y, y.sum(1)]), "unbounded.*C → a singular matrix"),
+        (lambda: free.fit(np.c_[y, y.sum(1)]), "unbounded in C.*2 of their 3 dimensions"),
         (
             lambda: linear.fit(y[:, 0], given={"X": X[:, [0, 1, 1]]}),
             r"b\[1\] and b\[2\] separately",
         ),
         (lambda: families.multinomial(3, 3).fit([[1, 2, 0]] * 2), r"boundary.*p\[2\] → 0"),
+        (lambda: free.fit(rng.normal(size=(40, 50))), "39 of their 50 dimensions"),
+        (lambda: families.wishart(3, 1).fit([X[:3] @ X[:3].T]), "sigma → a singular matrix"),
         (lambda: families.multinomial(3, 3).fit([0, 2, 1]), r"boundary.*p\[0\] → 0"),
     ]:
         with pytest.raises(FitError, match=message):
             fit()
+
+
+def test_plots_take_entries(free, rng):
+    from matplotlib.figure import Figure
+
+    y = rng.normal(size=(30, 2))
+    curve = free.plot_likelihood(y, "C[0,1]", ax=Figure().subplots()).lines[0]
+    place, height = curve.get_xydata()[150]
+    cov = np.cov(y.T, bias=True) * np.eye(2) + place * (1 - np.eye(2))
+    assert height == pytest.approx(stats.multivariate_normal.logpdf(y, y.mean(0), cov).sum())
+    centre = free.fit(y).plot("mu", ax=Figure().subplots()).lines[0]
+    assert_allclose(centre.get_xydata(), [y.mean(0)])
+    ax = free.plot_ellipse(
+        {"mu": [1, 2], "C": COV[:2, :2]},
+        4,
+        ["mu[1]", "C[0, 1]"],
+        levels=0.5,
+        ax=Figure().subplots(),
+    )
+    reach = np.sqrt(2 * np.log(2) * np.array([3, 7]) / 4)
+    assert_allclose(ax.lines[1].get_xydata().max(axis=0), np.add([2, 1], reach), rtol=1e-3)

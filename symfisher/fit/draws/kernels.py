@@ -47,9 +47,8 @@ class KernelSampler(Sampler):
         return found if self.plan.varying else [x[None] for x in found]
 
     def _normal(self) -> Method:
-        family = self._functions.family
-        means = self._at(*family.mean[: self._functions.locations])
-        spread = self._root(family.words.normal(sp.Inverse(self._canonical[-1])))
+        means = self._at(*self._functions.family.mean[: self._functions.locations])
+        spread = self._root(self._functions.covariance)
         shape = shape_of(self.support.symbols[0], self.plan.columns)
 
         def method(count: int, rng: Generator) -> list[Array]:

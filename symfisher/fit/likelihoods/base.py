@@ -71,6 +71,11 @@ class Likelihood(ABC):
         return np.ones(len(self.data), bool)
 
     @property
+    def why_unbounded(self) -> str | None:
+        """The reason, where it is plain without a search."""
+        return None
+
+    @property
     def has_kinks(self) -> bool:
         return False
 

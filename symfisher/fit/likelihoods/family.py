@@ -47,6 +47,11 @@ class FamilyFunctions:
         # So many statistics are the observation itself, of which the mean is a mere location.
         self.locations = len(self.kernel.usual.symbols[:-1])
 
+    @cached_property
+    def covariance(self) -> sp.MatrixExpr:
+        """That of a location family, whose last canonical parameter is its inverse."""
+        return self.family.words.normal(sp.Inverse(self.family.canonical[-1]))
+
     def compiled(self, exprs: Sequence[sp.Basic], support: Domain | None = None) -> Function:
         """Its values are nan where the family has no law. Each matrix keeps its two axes."""
         family = replace(self.family, domain=self.family.domain + (support or Domain()))
@@ -261,6 +266,39 @@ class FamilyLikelihood(Likelihood):
     def is_quick(self) -> bool:
         entries = sum(self.data.columns[x][0].size for x in self.observations)
         return len(self) * (self.parameters.size + entries) <= _MOST_QUICK_ENTRIES
+
+    @property
+    def why_unbounded(self) -> str | None:
+        """A free covariance collapses if the residuals can lie in a subspace."""
+        term, params = self.term, self.term.family.params
+        if not term.locations or len(self) > 1:
+            return None
+        if not (free := [x for x in params if x in (term.family.canonical[-1], term.covariance)]):
+            return None
+        known, means = self._pooled[0], term.family.mean[: term.locations]
+        *averages, scatter = (known[symbol] for symbol in term.inputs)
+        spread = np.hstack(
+            [
+                scatter,
+                *(
+                    x[0]
+                    for x, m in zip(averages, means, strict=True)
+                    if isinstance(m, sp.ZeroMatrix)
+                ),
+            ]
+        )
+        rank = np.linalg.matrix_rank(
+            np.nan_to_num(spread / abs(spread).max(1, keepdims=True)), rtol=1e-10
+        )
+        if rank + sum(m not in params and not isinstance(m, sp.ZeroMatrix) for m in means) >= len(
+            spread
+        ):
+            return None
+        return (
+            f"The likelihood is unbounded in {free[0]}, as the observations vary in only {rank} of "
+            f"their {len(spread)} dimensions. Use more of them, drop an entry that the others "
+            "determine, or give the covariance a structure."
+        )
 
     @cached_property
     def _pooled(self) -> tuple[Values, Array, Array]:

@@ -11,6 +11,7 @@ from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.likelihoods.base import Likelihood
 
 _ROUNDS, _STEPS = 25, 12
+MANY_ENTRIES, _FEW_ROUNDS = 200, 4  # a step in so many costs too much for long climbs
 _NO_GAIN = 1e-9
 _FURTHEST = 60  # in a logarithm; a parameter that has gone so far is running away
 _LEAST_CURVATURE = 0.05  # which keeps a unit step in a logarithm below e**4.5
@@ -53,7 +54,7 @@ def climbed(likelihood: Likelihood, coordinates: Coordinates, start: Array) -> C
     """Rounds of trust-region steps, each in the units that suit the point where it begins."""
     path = [(likelihood.value(coordinates.to_params(start)), start)]
     basis, has_stopped = None, False
-    for _ in range(_ROUNDS):
+    for _ in range(_FEW_ROUNDS if len(start) > MANY_ENTRIES else _ROUNDS):
         before, u = path[-1]
         if not np.isfinite(before) or (units := _units(likelihood, coordinates, u, basis)) is None:
             break

@@ -175,6 +175,10 @@ def _movements(
     likelihood: Likelihood, coordinates: Coordinates, before: Array, after: Array
 ) -> str:
     """Such as "sigma → 0 and nu → oo"."""
-    places = np.flatnonzero(_runaways(likelihood, coordinates, before, after)).tolist()
+    has_run = _runaways(likelihood, coordinates, before, after)
+    matrices = [piece.places for piece in coordinates.pieces if piece.shape]
+    if any((has_run & (coordinates.limits > 0))[places].any() for places in matrices):
+        has_run &= coordinates.limits > 0  # a matrix at the edge of its set drags the rest along
+    places = np.flatnonzero(has_run).tolist()
     found = (coordinates.movement(place, after[place] > before[place]) for place in places)
     return listed(list(dict.fromkeys(found)))

@@ -13,7 +13,7 @@ from symfisher.errors import FitError
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.likelihoods.base import Likelihood
-from symfisher.fit.search.climbing import Climb, climbed, without_slopes
+from symfisher.fit.search.climbing import MANY_ENTRIES, Climb, climbed, without_slopes
 from symfisher.fit.search.diagnosis import Failure, diagnosed, for_want_of_digits
 from symfisher.fit.search.local_maximum import LocalMaximum, polished
 from symfisher.fit.starts import proposals
@@ -47,7 +47,8 @@ class Search:
     coordinates: Coordinates
 
     def maximum(self, guesses: Guesses) -> Optimum:
-        whole = self.likelihood
+        if reason := (whole := self.likelihood).why_unbounded:
+            raise FitError(reason)
         size = _FIRST_ROWS * max(proposal.density for proposal in self._proposals)
         outcomes: list[_Outcome] = []
         while True:
@@ -79,7 +80,8 @@ class Search:
             choices, trial = proposal.choices | choices, part.rough(proposal.density * _TRIAL_ROWS)
             proposal = proposal._replace(choices=choices)
             for u in best_trials(trial, self.coordinates, proposal, count >> rank):
-                if outcome := self._from(part, self.coordinates.to_params(u), None):
+                basis = self.coordinates.jacobian(u) if len(u) > MANY_ENTRIES else None
+                if outcome := self._from(part, self.coordinates.to_params(u), basis):
                     outcomes.append(outcome)
                 if not rank and self._are_enough(outcomes):
                     break

@@ -9,10 +9,16 @@ import numpy as np
 import sympy as sp
 
 from symfisher import evaluate, present
+from symfisher.algebra.matrix.bindings import Bindings
+from symfisher.algebra.matrix.calculus import coordinates_of
+from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.scalar.conditions import narrowed
 from symfisher.declare import Law
+from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix.definitions import needed
+from symfisher.derive.matrix.family import canonical_family
 from symfisher.derive.matrix.kernels.quantities import kernel_of
+from symfisher.derive.shapes import as_matrix
 from symfisher.errors import DataError, DeclarationError
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
@@ -22,9 +28,9 @@ from symfisher.fit.draws.kernels import KernelSampler
 from symfisher.fit.likelihoods.family import FamilyFunctions, FamilyLikelihood, FamilyTerm
 from symfisher.fit.search.maximum import Search
 from symfisher.model.fitting.base import RowLaw
-from symfisher.model.sources.matrix.base import MatrixSource
 from symfisher.model.sources.matrix.state import State
-from symfisher.result import Result
+from symfisher.model.sources.scalar.cumulant import ImplicitMean
+from symfisher.result import Result, Root
 
 
 @dataclass(frozen=True)
@@ -32,8 +38,8 @@ class FamilyRow(RowLaw):
     state: State
 
     @staticmethod
-    def of(source: MatrixSource) -> FamilyRow:
-        state = source.with_kernel(source.scope)
+    def of(state: State) -> FamilyRow:
+        """The family of `state` has a kernel as its cumulant."""
         family, kernel = state.family, kernel_of(state.family)
         values = dict(zip(kernel.params, family.canonical, strict=True))
         shown = state.claim(family.result(kernel.log_density.xreplace(values)), None).shown
@@ -86,6 +92,29 @@ class FamilyRow(RowLaw):
                 raise DataError(
                     f"These values break the model, which needs {present.text_of(condition)}."
                 )
+
+
+def with_implicit_mean(source: ImplicitMean) -> State:
+    """The scalar family as one of matrices, where the canonical parameter may be a root."""
+    result, support = source.information.result, source.scope.support
+    [root] = (definition for definition in result.where if isinstance(definition, Root))
+    domain, coordinates = (
+        result.domain + root.unknowns,
+        coordinates_of(source.scope.params, result.domain),
+    )
+    kernel = Kernel(root.potential, root.unknowns.symbols, domain, support, support.symbols)
+    left, right = (
+        sp.Matrix(side) for side in zip(*((c.left, c.right) for c in coordinates), strict=True)
+    )
+    family = replace(
+        canonical_family(kernel),
+        domain=result.domain,
+        mean=root.targets,
+        information=Form(left.dot(as_matrix(result.expr) * right), coordinates),
+        conditions=result.conditions,
+        where=result.where,
+    )
+    return State(source.scope, family, Bindings())
 
 
 def _is_scalar(condition: sp.Basic, result: Result) -> bool:

@@ -15,10 +15,12 @@ from symfisher.fit.data import as_array
 from symfisher.fit.draws.base import generator, require_room, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.model.fitting.base import RowLaw
-from symfisher.model.fitting.family import FamilyRow
+from symfisher.model.fitting.family import FamilyRow, with_implicit_mean
 from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.sources.base import HasDensity, HasScore, Source
 from symfisher.model.sources.matrix.base import MatrixSource
+from symfisher.model.sources.matrix.cumulant import MatrixCumulant
+from symfisher.model.sources.scalar.cumulant import ImplicitMean
 from symfisher.model.sources.scalar.law import ScalarLaw
 
 _NOT_REGULAR = (
@@ -29,9 +31,16 @@ _NOT_REGULAR = (
 
 def row_law(source: Source, method: str, needs_density: bool = False) -> RowLaw:
     """By the density if there is one, and otherwise by the log-likelihood."""
-    kind = HasDensity if needs_density or source.has(HasDensity) else HasScore
-    if isinstance(found := source.ability(kind, method), MatrixSource):
-        return FamilyRow.of(found)
+    if needs_density or source.has(HasDensity):
+        found: object = source.ability(HasDensity, method)
+    elif source.has(ImplicitMean):
+        return FamilyRow.of(with_implicit_mean(source.ability(ImplicitMean, method)))
+    else:
+        found = source.ability(HasScore, method)
+    if isinstance(found, MatrixCumulant):  # without a density, its statistic is what is observed
+        found = MatrixCumulant(replace(found.state, observation=None))
+    if isinstance(found, MatrixSource):
+        return FamilyRow.of(found.with_kernel(found.scope))
     return ScalarRow.of(source.ability(ScalarLaw, method))
 
 

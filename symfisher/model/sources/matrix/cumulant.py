@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -65,7 +66,8 @@ class MatrixCumulant(MatrixSource):
         if _is_full(self.state.family) and isinstance(full := FullFamily(self.state), kind):
             yield full
         if self.state.observation and kind in (HasDensity, HasMass):
-            yield from self.density.abilities(kind)
+            with suppress(DeclarationError):  # the laws may lie on the boundary of the support
+                yield from self.density.abilities(kind)
 
     def mean(self) -> Claim:
         family = self.state.family
