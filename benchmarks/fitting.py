@@ -58,9 +58,29 @@ def growth(sizes):
             print(f"{title:9} {size:12,} {seconds:8.2f} s {peak / 1e6:10.1f} MB")
 
 
+def matrices():
+    rng = np.random.default_rng(1)
+    free = symfisher.Gaussian(mean="mu", cov="C", params="mu in R(d), C in PD(d)")
+    design = {"mean": "X*b", "given": "X in R(N, k)"}
+    white = symfisher.Gaussian(cov="v", params="b in R(k), v > 0", **design)
+    serial = symfisher.Gaussian(cov="v*ar1(N, r)", params="b in R(k), v > 0, -1 < r < 1", **design)
+    known = {"X": rng.normal(size=(5000, 10))}
+    at = {"b": np.arange(10), "v": 2, **known}
+    vectors = rng.normal(size=(500, 50)) @ rng.normal(size=(50, 50))
+    cases = {
+        "Free mean and covariance, 500 × 50": (free, vectors, None),
+        "X*b in white noise, 5,000 × 10": (white, white.sample(at=at, seed=1), known),
+        "X*b in ar1 noise, 5,000 × 10": (serial, serial.sample(at=at | {"r": 0.8}, seed=1), known),
+    }
+    print()
+    for title, (model, y, given) in cases.items():
+        print(f"{title:36} {timed(partial(model.fit, y, given=given))[1]:8.2f} s")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--size", type=int, default=10**6, help="the middle sample size")
     size = parser.parse_args().size
     compare(size)
     growth([size // 10, size, size * 10])
+    matrices()

@@ -31,6 +31,7 @@ from symfisher.model.fitting.fits import row_law
 from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.reading.arguments import sample_size
 from symfisher.model.sources.base import Source
+from symfisher.model.sources.scalar.law import ScalarObservations
 from symfisher.precision import users_precision
 
 OnBatches = Callable[[Values], Iterable[object]]
@@ -54,7 +55,7 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
     n, sampler = whole_number(1 if is_lone else n, "n", 1), one.sampler(plan)
     require_room(n * sampler.entries, "n")
     rows = plan.take(np.tile(np.arange(len(plan)), n))
-    is_own = target is None and isinstance(estimator, Estimator) and _is_of(estimator, source, one)
+    is_own = target is None and isinstance(estimator, Estimator) and _is_of(estimator, source)
     truth = _own_mean(estimator, rows) if is_own else _truth(one, rows, target)
     if is_mle:
         apply = _mle(one, rows, target)
@@ -69,10 +70,11 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
     return Study(sampler, apply, truth, n)
 
 
-def _is_of(estimator: Estimator, source: Source, one: RowLaw) -> bool:
+def _is_of(estimator: Estimator, source: Source) -> bool:
     """Whether the estimator's own moments are those under this model."""
     if isinstance(estimator._law, OfSampleMeans):
-        return isinstance(one, ScalarRow) and estimator._law.sampling.source.law == one.source.law
+        law = estimator._law.sampling.source.law
+        return any(own.law == law for own in source.abilities(ScalarObservations))
     return estimator.formula._result.about.declaration == source.declaration
 
 

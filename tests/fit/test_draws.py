@@ -187,3 +187,10 @@ def test_values_outside_the_family():
     line = families.gaussian_covariance("d").segment("C", "D", given="C in Sym(d), D in PD(d)")
     with pytest.raises(DataError, match="break the model"):
         line.sample(3, {"theta": -2, "C": COV, "D": COV})
+
+
+def test_an_expression_in_the_entries_of_a_small_vector():
+    model = sf.Gaussian(mean="[0, 0]", cov="[[1, r], [r, 1]]", params="-1 < r < 1")
+    run = model.simulate("2*mean(y1*y2)", {"r": 0.5}, n=20)
+    assert (run.truth, run.bound) == pytest.approx((1, 4 * 0.75**2 / 1.25 / 20))
+    assert run.variance == pytest.approx(4 * 1.25 / 20, abs=4 * run.variance_se)
