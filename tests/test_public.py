@@ -10,7 +10,7 @@ import mpmath
 import pytest
 
 from symfisher import families, progress
-from symfisher.check.matrices import checks as matrix_checks
+from symfisher.check.numbers.tape import Code
 from symfisher.public import guarded
 
 
@@ -58,20 +58,19 @@ def test_results_do_not_depend_on_the_precision_of_mpmath(monkeypatch):
     assert rough[-2:] == ("agrees", "agrees")
 
 
-@pytest.mark.parametrize("lasts", [True, False])
-def test_a_change_of_arbs_precision_is_no_disagreement(monkeypatch, lasts):
+@pytest.mark.parametrize(("lasts", "verdict"), [(True, "inconclusive"), (False, "agrees")])
+def test_a_change_of_arbs_precision_is_no_disagreement(monkeypatch, lasts, verdict):
     """Another thread may still hold its precision when a point is done, or have given it back."""
-    information, pairs, calls = families.dirichlet("K").fisher(), matrix_checks._pairs, []
+    information, run, calls = families.dirichlet("K").fisher(), Code.run, []
 
     def disturbed(*arguments):
         calls.append(ours := flint.ctx.prec)
-        flint.ctx.prec = 64 if lasts or len(calls) == 1 else ours
-        found = pairs(*arguments)
+        flint.ctx.prec = 64 if lasts or len(calls) < 200 else ours
+        run(*arguments)
         flint.ctx.prec = 64 if lasts else ours
-        return found
 
-    monkeypatch.setattr(matrix_checks, "_pairs", disturbed)
-    assert information.verify().verdict == "inconclusive"
+    monkeypatch.setattr(Code, "run", disturbed)
+    assert information.verify().verdict == verdict
 
 
 class Terminal(io.StringIO):

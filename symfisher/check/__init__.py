@@ -16,15 +16,18 @@ from symfisher.check.declarations.validity import (
     require_semidefinite,
 )
 from symfisher.check.driver import quick, thorough
+from symfisher.check.numbers.rows import Rows
 from symfisher.check.reference import Reference
 from symfisher.check.references.combinators import (
     bound_from,
+    integral_of,
+    inverse_of,
     pulled_back,
     scaled,
     substituted,
     value_of,
 )
-from symfisher.check.references.cumulants import derivative_of, from_variance_function, in_the_mean
+from symfisher.check.references.cumulants import from_variance_function, in_the_mean
 from symfisher.check.references.laws import (
     covariance_of,
     expectation_of,
@@ -39,16 +42,18 @@ from symfisher.check.report import Report
 __all__ = [
     "Reference",
     "Report",
+    "Rows",
     "bound_from",
     "counts_without_value",
     "covariance_of",
-    "derivative_of",
     "divergence",
     "expectation_of",
     "false_conditions",
     "from_variance_function",
     "in_the_mean",
     "information_of",
+    "integral_of",
+    "inverse_of",
     "is_finite",
     "limit_of",
     "mass_of",

@@ -6,13 +6,19 @@ Numbers are arb balls: their exponent cannot overflow, and their radius shows lo
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
+import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, arb_mat
 
-Point = dict[Hashable, arb]
+from symfisher.algebra.matrix.bindings import StandIn
+
+Value = arb | arb_mat
+Balls = TypeVar("Balls", arb, np.ndarray)
+Point = dict[Hashable, Value]
 
 
 class Unresolved(Exception):
@@ -25,6 +31,10 @@ class Divergent(Unresolved):
 
 class Undefined(Unresolved):
     """An integrand has no value somewhere."""
+
+
+class Refuted(Unresolved):
+    """The point shows a result to be wrong, if that has a value there."""
 
 
 class Exhausted(Exception):
@@ -65,18 +75,39 @@ class Effort:
         return replace(self, bits=self.bits + bits, precision=self.precision + bits)
 
 
+@dataclass(frozen=True)
+class Ladder:
+    """Ever harder tries at one point, as (bits, precision). All but the first are careful."""
+
+    tolerance: float
+    rungs: tuple[tuple[int, int], ...]
+
+
+ROUGH = Ladder(1e-7, ((28, 128), (34, 192), (44, 384), (64, 1024)))
+FINE = Ladder(1e-20, ((72, 192), (80, 256), (100, 512), (120, 1024)))
+
+Field = Callable[[Point, Effort], np.ndarray]
+
+
 def key(symbol: sp.Basic) -> Hashable:
     """Where a point keeps a symbol's value: symbols are matched by name."""
-    return symbol if isinstance(symbol, sp.Dummy) else symbol.name
+    return symbol if isinstance(symbol, sp.Dummy | StandIn) else symbol.name
 
 
 def describe(point: Point) -> str:
-    return ", ".join(
-        "{}[{}] = {:.6g}".format(*name, float(value))
-        if isinstance(name, tuple)
-        else f"{name} = {float(value):.6g}"
-        for name, value in point.items()
-    )
+    """The scalars of a point."""
+
+    def shown(name: Hashable) -> str:
+        if isinstance(name, tuple):
+            return "{}[{}]".format(*name)
+        return "size" if isinstance(name, StandIn) else str(name)
+
+    scalars = {name: x for name, x in point.items() if not isinstance(x, arb_mat)}
+    return ", ".join(f"{shown(name)} = {float(x):.6g}" for name, x in scalars.items())
+
+
+def at(point: Point) -> str:
+    return f" at {place}" if (place := describe(point)) else ""
 
 
 def log_size(value: arb) -> float:
@@ -86,5 +117,8 @@ def log_size(value: arb) -> float:
     return float(abs(value.mid()).log())
 
 
-def widened(value: arb, error: arb) -> arb:
+def widened(value: Balls, error: Balls) -> Balls:
+    """A ball, or an array of them, with this much more radius."""
+    if isinstance(value, np.ndarray):
+        return np.frompyfunc(widened, 2, 1)(value, error)
     return value + arb(0, error.abs_upper())

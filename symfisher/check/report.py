@@ -48,6 +48,7 @@ class Comparison:
     entry: tuple[int, ...]
     claim: arb
     truth: arb
+    reason: str = ""
 
     def confirms(self, earlier: Comparison) -> bool:
         """Whether two computations of different accuracy saw the same gap."""

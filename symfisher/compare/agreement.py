@@ -12,10 +12,8 @@ import sympy as sp
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.tidy import is_zero
-from symfisher.check.driver import FINE
-from symfisher.check.effort import Unresolved
-from symfisher.compare.matrices import Untried, has_matrices, of_matrices, without_unused_matrices
-from symfisher.compare.points import ScalarTrial
+from symfisher.check.effort import FINE, Unresolved
+from symfisher.compare.points import Sampling, Untried
 from symfisher.compare.reading import Candidate, Function, read_candidate
 from symfisher.compare.samples import Sample
 from symfisher.compare.slips import slip, wrong_entries
@@ -60,7 +58,7 @@ def compared(
     on_symmetric: bool = False,
 ) -> Agreement:
     """`spell` gives LaTeX and `write` text. `on_symmetric` compares forms on symmetric matrices."""
-    candidate = without_unused_matrices(read_candidate(source, result, spell))
+    candidate = _without_unused_matrices(read_candidate(source, result, spell))
     if result.unfolded(result.expr).has(sp.Integral, sp.Sum) and _is_proved(candidate):
         return Agreement("proved equal")
     everything, obstacle = _gathered(candidate, on_symmetric)
@@ -87,17 +85,28 @@ def compared(
     return Agreement("agrees numerically", detail)
 
 
+def _has_matrices(candidate: Candidate) -> bool:
+    result = candidate.result
+    parts = [*result.conditions, *result.written, candidate.value, *result.domain.symbols]
+    nodes = sp.Tuple(*(x for x in parts if isinstance(x, sp.Basic))).atoms(sp.MatrixExpr)
+    return any(not isinstance(node, sp.MatrixBase) for node in nodes)
+
+
+def _without_unused_matrices(candidate: Candidate) -> Candidate:
+    """Formulas in the sizes alone can be compared at any size."""
+    result, value = candidate.result, candidate.value
+    scalar = replace(candidate, result=replace(result, domain=replace(result.domain, matrices=())))
+    names = value.keywords.values() if isinstance(value, Function) else ()
+    is_needed = any(matrix.symbol.name in names for matrix in result.domain.matrices)
+    is_needed |= sp.Tuple(*result.domain.conditions).has(sp.MatrixSymbol)
+    return candidate if is_needed or _has_matrices(scalar) else scalar
+
+
 def _gathered(candidate: Candidate, on_symmetric: bool) -> tuple[list[Sample], Unresolved]:
     """The samples up to a few beyond the first that differs, and why there may be too few."""
     found: list[Sample] = []
     try:
-        in_matrices = has_matrices(candidate)
-        samples = (
-            of_matrices(candidate, on_symmetric)
-            if in_matrices
-            else ScalarTrial(candidate).samples()
-        )
-        for sample in samples:
+        for sample in Sampling(candidate, on_symmetric).samples():
             found.append(sample)
             if len(found) >= _POINTS_FOR_A_SLIP and any(s.verdict == "disagrees" for s in found):
                 break
@@ -116,7 +125,7 @@ def _is_proved(candidate: Candidate) -> bool:
     if getattr(sides[0], "shape", ()) != getattr(sides[1], "shape", ()) or sides[0].has(sp.nan):
         return False
     try:
-        if has_matrices(candidate):
+        if _has_matrices(candidate):
             gap = Words(result.domain).normal(sides[0] - sides[1])
             return gap == 0 or isinstance(gap, sp.ZeroMatrix)
         gaps = sides[0] - sides[1]

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from flint import arb
 
-from symfisher.check.driver import Ladder
+from symfisher.check.effort import Ladder
 from symfisher.check.report import compare
 from symfisher.compare.reading import Function
 from symfisher.errors import ArgumentError

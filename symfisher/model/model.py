@@ -12,7 +12,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.algebra.scalar.conditions import essential, narrowed
-from symfisher.check.references.information import OrthogonalSlopes
+from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Law, Scope, read_law
 from symfisher.derive import likelihood, orthogonality, restrictions, segments
 from symfisher.errors import DeclarationError

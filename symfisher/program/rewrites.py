@@ -7,6 +7,7 @@ from functools import reduce
 from types import MappingProxyType
 
 import sympy as sp
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 
 def _held(name: str) -> Callable[..., sp.Expr]:
@@ -27,7 +28,9 @@ def _rising(a: sp.Expr, n: sp.Expr) -> sp.Expr:
 
 
 def _cases(*branches: tuple[sp.Expr, sp.Basic]) -> sp.Expr:
-    return sp.Piecewise(*branches, evaluate=False)
+    """SymPy's constructor would solve a condition that has cases of its own, at any cost."""
+    pairs = (sp.Basic.__new__(ExprCondPair, *branch) for branch in branches)
+    return sp.Expr.__new__(sp.Piecewise, *pairs)
 
 
 def _extreme(order: type) -> Callable[..., sp.Expr]:

@@ -7,6 +7,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.check.references.cumulants import Covariance, DeclaredFamily, Mean
 from symfisher.declare import read_cumulant, read_law
 from symfisher.result import Alias, Result, Root
 
@@ -338,7 +339,7 @@ def test_an_unknown_function_is_inconclusive():
 
 def test_cumulant_derivatives():
     cumulant, _ = read_cumulant("-a^2/(4*b) - log(-2*b)/2", "a, b < 0")
-    mean, covariance = (check.derivative_of(cumulant, order) for order in (1, 2))
+    mean, covariance = (kind(DeclaredFamily(cumulant)) for kind in (Mean, Covariance))
     assert_discerns(mean, cumulant.domain, "[-a/(2*b), a^2/(4*b^2) - 1/(2*b)]", checks=BOTH)
     text = "[[-1/(2*b), a/(2*b^2)], [a/(2*b^2), 1/(2*b^2) - a^2/(2*b^3)]]"
     assert_discerns(covariance, cumulant.domain, text, checks=BOTH)

@@ -1,5 +1,7 @@
 """The check tests a formula's conditions and its sign, and says when it could not confirm it."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 import sympy as sp
@@ -61,7 +63,7 @@ def test_a_formula_without_a_value_is_withheld():
 def test_an_unconfirmed_result_says_so_wherever_it_is_shown(monkeypatch):
     model = sf.families.poisson()
     assert "confirmed" not in repr(model.fisher()) + model.fisher().code("c")
-    monkeypatch.setattr(driver, "_ATTEMPTS", 0)
+    monkeypatch.setattr(driver, "QUICK", replace(driver.QUICK, attempts=0))
     info = model.fisher()
     assert info.quick_check.verdict == "inconclusive"
     shown = [repr(info), info._repr_latex_(), sf.report(info), *map(info.code, ("c", "r"))]

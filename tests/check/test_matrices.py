@@ -9,7 +9,6 @@ from model.cumulants.direct import d, p
 import symfisher as sf
 from symfisher import check
 from symfisher.algebra.matrix.nodes import Symmetrizer, scaled
-from symfisher.check.matrices.checks import examine
 
 QUESTIONS = {
     "mean": lambda family: family.mean(),
@@ -61,7 +60,7 @@ def test_a_wrong_inverse_mean_map_fails_everything_in_the_mean():
     # The information of this family does not change when the chart is scaled.
     doubled = replace(chart, values=(2 * chart.values[0],))
     misled = replace(reference, family=replace(reference.family, charts=(doubled,)))
-    assert examine(formula._claim.result, misled, False).verdict == "disagrees"
+    assert check.quick(formula._claim.result, misled).verdict == "disagrees"
 
 
 def test_an_interval_that_is_too_wide_or_too_narrow():

@@ -9,20 +9,26 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import product
-from random import Random
 
 import sympy as sp
 from flint import arb, arb_mat, ctx
 
 from symfisher.algebra.domain import Domain, End
 from symfisher.algebra.scalar.tidy import is_zero
-from symfisher.check.driver import ROUGH, formula_field
-from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, key
-from symfisher.check.matrices.checks import MatrixReference, trials
-from symfisher.check.matrices.numbers import PRECISION, Outside, Value, real
-from symfisher.check.matrices.values import At
-from symfisher.check.numbers.lowering import field
-from symfisher.check.points.domain import Draw, Sampler
+from symfisher.check.effort import (
+    ROUGH,
+    Budget,
+    Effort,
+    Exhausted,
+    Field,
+    Point,
+    Unresolved,
+    key,
+)
+from symfisher.check.numbers.lowering import evaluate, field
+from symfisher.check.numbers.results import formula_field
+from symfisher.check.points.results import ResultSampler
+from symfisher.check.points.sampler import Draw, Sampler
 from symfisher.check.reference import Reference
 from symfisher.check.references.laws import mass_of
 from symfisher.check.report import compare
@@ -33,15 +39,13 @@ Face = Mapping[sp.Basic, str]
 Twins = Mapping[sp.Basic, sp.Basic]  # the second law's symbol for each parameter
 
 _MOST_FACES, _WORK_AT_A_POINT = 300, 5e4
-_SIZES, _DEPTHS = (3, 2, 4), (60, 90)
-_POSITIVE_SETS = ("Positive", "Simplex")
+_DRAWS, _DEPTHS = (Draw(0, size=3), Draw(1), Draw(2, size=4)), (60, 90)
 
 
 def ends_of_law(result: Result, reference: Reference, law: Law, second: Twins) -> list[End]:
     """Where each law has mass 1, and the formula equals the sum or neither has a value."""
     domain = result.valid_domain
-    closed = domain.with_closed(list(product(domain.symbols, ("lower", "upper"))))
-    formula = formula_field(replace(result, domain=closed, conditions=()))
+    formula = _with_ends(result)
     truth, mass = reference.field(), mass_of(law).field()
 
     def holds_at(point: Point, effort: Effort, may_be_infinite: bool) -> bool:
@@ -74,48 +78,53 @@ def ends_of_law(result: Result, reference: Reference, law: Law, second: Twins) -
 
 
 def ends_of_kernel(
-    result: Result, reference: MatrixReference, params: Sequence[sp.Basic], second: Twins
+    result: Result, reference: Reference, params: Sequence[sp.Basic], second: Twins
 ) -> list[End]:
     """The outcomes are finitely many, so the true value at an end is its limit from within."""
-    domain = result.valid_domain
-    closed = domain.with_closed(list(product(domain.symbols, ("lower", "upper"))))
-    formula = replace(result, domain=closed, conditions=()).for_numbers()
-    symbols = dict(zip(closed.symbols, formula.domain.symbols, strict=True))
+    domain, sampler = result.valid_domain, ResultSampler(result, reference.sources())
+    formula, truth = _with_ends(result), reference.field()
 
-    def moved(at: At, face: Face, gap: arb) -> At:
+    def moved(point: Point, face: Face, gap: arb, effort: Effort) -> Point:
         """The first law comes much the nearer, so that its vanishing terms do vanish."""
+        point = dict(point)
         for symbol in (symbol for symbol in domain.symbols if symbol in face):
-            share = gap if symbol in second.values() else gap**2
-            at = at.moved({symbol: _near_end(at, domain, symbol, face[symbol], share)})
-        return at
+            share, old = gap if symbol in second.values() else gap**2, point[key(symbol)]
+            if symbol.is_Matrix:
+                point[key(symbol)] = _with_small_entries(old, share)
+            else:
+                end = evaluate(getattr(domain.variable(symbol), face[symbol]), point, effort)
+                point[key(symbol)] = end + (old - end) * share
+        return point
 
     def holds(face: Face) -> bool:
-        def holds_at(at: At, random: Random) -> bool:
-            with ctx.workprec(4 * PRECISION):
+        def holds_at(point: Point, effort: Effort) -> bool:
+            finer = effort.finer(512)
+            with ctx.workprec(finer.precision):
                 near, nearer = (
-                    real(reference.pairs(sp.S.Zero, moved(at, face, arb(2) ** -n), random)[0][1])
-                    for n in _DEPTHS
+                    truth(moved(point, face, arb(2) ** -n, finer), finer)[0, 0] for n in _DEPTHS
                 )
-                end = moved(at, face, arb(0))
-                end = At({**end.values, **{symbols[s]: end(s) for s in symbols}}, at.work)
-                claim = arb.nan()
-                with suppress(Outside, ZeroDivisionError):
-                    claim = real(end.defining(formula.where)(formula.expr))
+                claim = formula(moved(point, face, arb(0), finer), finer)[0, 0]
             if claim.is_finite():
                 return abs(claim - nearer) < ROUGH.tolerance * (1 + abs(nearer))
             return nearer > near + ROUGH.tolerance
 
-        verdicts = list(trials(result, reference, holds_at, _SIZES, most_misses=3))
+        verdicts = list(sampler.measure(holds_at, _DRAWS, attempts=3))
         return len(verdicts) > 1 and all(verdicts)
 
     return _confirmed(domain, params, second, holds)
+
+
+def _with_ends(result: Result) -> Field:
+    domain = result.valid_domain
+    closed = domain.with_closed(list(product(domain.symbols, ("lower", "upper"))))
+    return formula_field(replace(result, domain=closed, conditions=()))
 
 
 def _confirmed(
     domain: Domain, params: Sequence[sp.Basic], second: Twins, holds: Callable[[Face], bool]
 ) -> list[End]:
     """An end is closed for both laws, if the formula holds on each face that this adds."""
-    ends = {(m.symbol, "lower"): False for m in domain.matrices if m.within in _POSITIVE_SETS}
+    ends = {(m.symbol, "lower"): False for m in domain.matrices if m.within.has_positive_entries}
     for v, side in product(domain.variables, ("lower", "upper")):
         if not v.integer and not getattr(v, side).has(sp.oo, -sp.oo):
             ends[v.symbol, side] = getattr(v, f"{side}_closed")
@@ -145,11 +154,8 @@ def _on_face(domain: Domain, face: Face) -> tuple[dict[sp.Basic, sp.Basic], Doma
     return values, Domain(tuple(rest), tuple(c.xreplace(values) for c in domain.constraints))
 
 
-def _near_end(at: At, domain: Domain, symbol: sp.Basic, side: str, share: arb) -> Value:
-    """At this share of its distance from the end. A vector keeps its sum and its later half."""
-    if not symbol.is_Matrix:
-        end = at(getattr(domain.variable(symbol), side))
-        return end + (at(symbol) - end) * share
-    old = at(symbol).entries()
+def _with_small_entries(vector: arb_mat, share: arb) -> arb_mat:
+    """The vector with this share of its earlier half, and with its old sum."""
+    old = vector.entries()
     new = [x * share if 2 * i < len(old) - 1 else x for i, x in enumerate(old)]
     return arb_mat([[x] for x in new]) * (sum(old) / sum(new))

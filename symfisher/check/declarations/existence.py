@@ -18,25 +18,35 @@ from symfisher.check.declarations.validity import (
     FAR,
     NEAR,
     PRECISION,
-    at,
     is_positive,
     places,
     points_of,
     require_everywhere,
     rough_effort,
 )
-from symfisher.check.effort import Divergent, Effort, Exhausted, Point, Unresolved, key
+from symfisher.check.effort import (
+    Divergent,
+    Effort,
+    Exhausted,
+    Field,
+    Point,
+    Refuted,
+    Unresolved,
+    at,
+    key,
+)
 from symfisher.check.integrate.means import Density, sources_of
-from symfisher.check.numbers.derivatives import Field
 from symfisher.check.numbers.lowering import entries, field
-from symfisher.check.points.domain import Draw, Pin, Sampler
+from symfisher.check.numbers.results import aliases_in
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints
+from symfisher.check.points.results import ResultSampler
+from symfisher.check.points.sampler import Draw, Pin, Sampler
 from symfisher.check.reference import Reference
 from symfisher.declare.records import Law
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result
 
-_FOR_PLACING = Allowance(1e4, 1e5, 1e5)
+_FOR_PLACING = Allowance(each=1e4, own=1e5, scales=1e5)
 _ENOUGH_DIVERGENCES = 3
 _LOWEST_COUNTS = 3
 
@@ -73,14 +83,14 @@ def divergence(reference: Reference, domain: Domain) -> Point | None:
 
 
 def _far(reference: Reference, domain: Domain) -> Iterator[Point]:
-    for point, _ in FarPoints(Sampler(domain), reference.sources() or ()).visits(_FOR_PLACING):
+    for point, _ in FarPoints(Sampler(domain), reference.sources()).visits(_FOR_PLACING):
         yield point
 
 
 def _is_finite_at(value: Field, point: Point, effort: Effort) -> bool | None:
     try:
         return all(entry.is_finite() for entry in value(point, effort).flat) or None
-    except Divergent:
+    except (Divergent, Refuted):
         return False
     except (Unresolved, OverflowError, ZeroDivisionError):
         return None
@@ -117,26 +127,29 @@ def weak_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Poin
 
 def _refuted(result: Result, reference: Reference, beyond: bool) -> dict[sp.Basic, Point]:
     total, found = reference.total(), {}
+    where = aliases_in(result.where) if result.index is None else ()
     for condition in result.conditions if total and sp.false not in result.conditions else ():
         domain = narrowed(result.domain, *(c for c in result.conditions if c != condition))
-        if (point := _refutation(condition, beyond, cast(Hashable, total), domain)) is not None:
+        side = sp.Not(condition) if beyond else condition
+        domain = replace(domain, constraints=(*domain.constraints, side))
+        blank = Result(sp.S.Zero, domain, where=where)
+        if (point := _refutation(condition, beyond, cast(Hashable, total), blank)) is not None:
             found[condition] = point
     return found
 
 
 @lru_cache(maxsize=64)
-def _refutation(
-    condition: sp.Basic, beyond: bool, total: Reference, domain: Domain
-) -> Point | None:
+def _refutation(condition: sp.Basic, beyond: bool, total: Reference, blank: Result) -> Point | None:
     """The first point with a verdict decides, and those next to the limit come first."""
-    side = sp.Not(condition) if beyond else condition
-    domain = replace(domain, constraints=(*domain.constraints, side))
     # A divergence shows at once, so within the limit there is no need to wait for the value.
     effort = replace(rough_effort(6e5 if beyond else 6e4), careful=True, on_grid=False)
     with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
+        sampler = ResultSampler(blank, total.sources())
+        if sampler.has_matrices and {*map(key, condition.free_symbols)} <= {*sampler.counts}:
+            return None  # a formula may well be derived for some sizes only
         value = total.field()
-        near = (point for point, _ in FarPoints(Sampler(domain), [condition]).visits(_FOR_PLACING))
-        for point in chain(islice(near, 2), points_of(domain, NEAR[:2], effort)):
+        near = (point for point, _ in FarPoints(sampler, [condition]).visits(_FOR_PLACING))
+        for point in chain(islice(near, 2), sampler.points(NEAR[:2], effort)):
             if (verdict := _is_finite_at(value, point, effort)) is not None:
                 return point if verdict == beyond else None
     return None

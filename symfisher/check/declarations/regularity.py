@@ -8,19 +8,19 @@ from dataclasses import dataclass
 
 from flint import arb, ctx
 
-from symfisher.check.declarations.validity import FAR, NEAR, PRECISION, at, points_of, rough_effort
-from symfisher.check.effort import Effort, Exhausted, Point, Unresolved, log_size
+from symfisher.check.declarations.validity import FAR, NEAR, PRECISION, points_of, rough_effort
+from symfisher.check.effort import Effort, Exhausted, Point, Unresolved, at, log_size
 from symfisher.check.integrate.line import End, Line, grows, sample
 from symfisher.check.integrate.means import Density, sources_of
 from symfisher.check.integrate.region import Region
-from symfisher.check.numbers.tape import Node, Program
-from symfisher.check.points.domain import Draw, Sampler
+from symfisher.check.numbers.tape import Node, Outputs
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints
+from symfisher.check.points.sampler import Draw, Sampler
 from symfisher.declare.records import Law
 from symfisher.errors import NotRegularError
 
 _EXTREME = tuple(Draw(slot, 3, 6.0) for slot in range(4))
-_FOR_JUMPS = Allowance(1e5, 3e5, 0)
+_FOR_JUMPS = Allowance(each=1e5, own=3e5, scales=0)
 _NO_BOUND = "The Cramér-Rao bound does not apply"
 
 
@@ -152,7 +152,7 @@ class _Survey:
 
     def _moving(self, limit: Node, point: Point) -> list[Hashable]:
         """The parameters that move a limit here: a piecewise limit may be constant in a branch."""
-        program = Program(self._tape, [limit])
+        program = Outputs(self._tape, [limit])
         (here,) = program(point, self._effort)
         return [
             name

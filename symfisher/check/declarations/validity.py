@@ -18,17 +18,19 @@ from symfisher.check.effort import (
     Exhausted,
     Point,
     Unresolved,
-    describe,
+    at,
     key,
 )
 from symfisher.check.integrate.means import Density, Means, sources_of
 from symfisher.check.integrate.region import Region
-from symfisher.check.numbers.convex import Potential
 from symfisher.check.numbers.functions import real_part
 from symfisher.check.numbers.lowering import entries, field
-from symfisher.check.numbers.tape import Program
-from symfisher.check.points.domain import Draw, Sampler
+from symfisher.check.numbers.matrices import has_negative_direction
+from symfisher.check.numbers.newton import Potential
+from symfisher.check.numbers.tape import Outputs
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints, second_look
+from symfisher.check.points.sampler import Draw, Sampler
+from symfisher.check.references.results import beside
 from symfisher.declare.point_masses import point_mass, refusal
 from symfisher.declare.records import Cumulant, Law
 from symfisher.errors import DeclarationError, NoClosedFormError
@@ -37,9 +39,11 @@ from symfisher.result import Result
 PRECISION = 128
 NEAR = tuple(Draw(slot) for slot in range(3))
 FAR = tuple(Draw(slot, attempt, 4.0) for attempt in (1, 2) for slot in range(4))
-_FOR_VALUES, _FOR_MASS = Allowance(2e4, 2e5, 1e5), Allowance(3e4, 1e5, 4e4)
+_FOR_VALUES, _FOR_MASS = (
+    Allowance(each=2e4, own=2e5, scales=1e5),
+    Allowance(each=3e4, own=1e5, scales=4e4),
+)
 _REACH = (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3, 20.1, -20.3)
-_APPROACHES = ((1, 0.3), (-1, 0.3), (1, -1.7), (-1, -1.7))  # a shift, and its ratio to the next
 _NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
 
 
@@ -48,10 +52,7 @@ def rough_effort(work: float) -> Effort:
 
 
 def points_of(domain: Domain, draws: Sequence[Draw], effort: Effort) -> Iterator[Point]:
-    sampler = Sampler(domain)
-    for draw in draws if domain.variables else draws[:1]:
-        with suppress(Unresolved):
-            yield sampler.draw(draw, effort)
+    return Sampler(domain).points(draws, effort)
 
 
 def require_everywhere(
@@ -67,16 +68,12 @@ def require_everywhere(
             require(point, effort)
 
 
-def at(point: Point) -> str:
-    return f" at {describe(point)}" if point else ""
-
-
 def require_density(law: Law) -> None:
     """Refuse a density that is negative or not real somewhere, or whose mass is not 1."""
     with ctx.workprec(PRECISION), suppress(Unresolved):
         density = Density(law)
         _require_value(density)
-        if law.declared_by == "loglik":
+        if not law.has_density:
             return
         far_points, totals = FarPoints(Sampler(law.domain), sources_of(law)), density.totals([])
         require_sign(density, far_points)
@@ -88,18 +85,16 @@ def require_density(law: Law) -> None:
 
 def _require_value(density: Density) -> None:
     effort, found = rough_effort(2e5), False
-    region, program = density.region([]), Program(density.tape, [density.node])
+    region, program = density.region([]), Outputs(density.tape, [density.node])
     with suppress(Exhausted):
         for point in points_of(density.law.domain, NEAR + FAR, effort):
             for place in places(region, point, effort):
                 (value,), found = program.complex(place, effort), True
                 # A complex density is refused with its place, but a log-likelihood is not tested.
-                if value.is_finite() and (
-                    density.law.declared_by != "loglik" or is_positive(value)
-                ):
+                if value.is_finite() and (density.law.has_density or is_positive(value)):
                     return
         if found:
-            what = "log-likelihood" if density.law.declared_by == "loglik" else "density"
+            what = "density" if density.law.has_density else "log-likelihood"
             raise NoClosedFormError(
                 f"The {what} has a real value at no point that was tried, so nothing can be "
                 "derived from it. Check its divisors, its logarithms and the support in `over`."
@@ -117,10 +112,8 @@ def require_limit(law: Law, values: Mapping[sp.Basic, sp.Expr], limit: Law) -> N
         old, new, inside = field(law.density), field(limit.density), Sampler(law.domain)
 
         def require(point: Point, effort: Effort) -> None:
-            found = list(zip(map(key, values), images(point, effort).flat, strict=True))
-            for first, ratio in _APPROACHES:
-                shifts = [arb(2) ** -100 * first * ratio**n for n in range(len(found))]
-                near = {name: (x + d).mid() for (name, x), d in zip(found, shifts, strict=True)}
+            there = dict(zip(map(key, values), images(point, effort).flat, strict=True))
+            for near in beside(there, list(there), arb(2) ** -100):
                 if not inside.admits(point | near, effort):
                     continue
                 for place in places(density.region([]), point, effort, sparse=True):
@@ -143,7 +136,7 @@ def require_semidefinite(information: Result) -> None:
 
         def require(point: Point, effort: Effort) -> None:
             rows = [[real_part(entry) for entry in row] for row in values(point, effort)]
-            if _has_negative_direction(arb_mat(rows)):
+            if has_negative_direction(arb_mat(rows)):
                 raise DeclarationError(
                     f"This log-likelihood belongs to no law: its information can be negative, as "
                     f"it is{at(point)}. Check its signs, and the domain of the parameters."
@@ -155,7 +148,7 @@ def require_semidefinite(information: Result) -> None:
 
 def require_sign(density: Density, far_points: FarPoints) -> None:
     law, region = density.law, density.region([])
-    program = Program(
+    program = Outputs(
         density.tape, [density.node, *([density.lower(law.cdf)] if law.cdf is not None else [])]
     )
 
@@ -275,7 +268,7 @@ def require_convex(cumulant: Cumulant) -> None:
                 raise DeclarationError(
                     f"The cumulant is not a finite real number{at(point)}. {_NARROW}."
                 )
-            if _has_negative_direction(potential.hessian(point, effort)):
+            if has_negative_direction(potential.hessian(point, effort)):
                 raise DeclarationError(
                     f"The cumulant is not convex{at(point)}, so it gives a negative variance. "
                     f"Check its signs. {_NARROW}."
@@ -300,20 +293,3 @@ def require_positive(variance: sp.Expr, domain: Domain) -> None:
 
         far_points = FarPoints(Sampler(domain), (variance, *domain.conditions))
         require_everywhere(require, domain, far_points)
-
-
-def _has_negative_direction(hessian: arb_mat) -> bool:
-    """Whether symmetric elimination certainly meets a negative minor."""
-    rows = hessian.tolist()
-    while rows:
-        size = range(len(rows))
-        if any(
-            rows[i][i] < 0 or rows[i][i] * rows[j][j] < rows[i][j] ** 2 for i in size for j in size
-        ):
-            return True
-        k = max(size, key=lambda i: rows[i][i].abs_lower())
-        if not rows[k][k] > 0:
-            break
-        rest = [i for i in size if i != k]
-        rows = [[rows[i][j] - rows[i][k] * rows[k][j] / rows[k][k] for j in rest] for i in rest]
-    return False

@@ -7,18 +7,14 @@ from collections.abc import Iterator, Sequence
 from symfisher.check.numbers.tape import Input, Node, Tape
 
 # The function whose zeros are the poles of each of these.
-_DIVISORS = {
-    **dict.fromkeys(("tan", "sec"), "cos"),
-    **dict.fromkeys(("cot", "csc"), "sin"),
-    **dict.fromkeys(("coth", "csch"), "sinh"),
-    **dict.fromkeys(("gamma", "digamma"), "rgamma"),
-}
+_DIVISORS = {"tan": "cos", "gamma": "rgamma", "digamma": "rgamma"}
+_VANISHING = ("sin", "cos", "tan", "sinh", "tanh", "rgamma")
 
 
 def _factors(tape: Tape, node: Node) -> Iterator[Node]:
     """The parts of a node whose zeros are its zeros or poles."""
     operation, args = tape.steps[node]
-    if operation in ("mul", "square", "inverse", "Abs", "pow"):
+    if operation in ("mul", "square", "reciprocal", "abs", "pow"):
         for arg in args if operation == "mul" else args[:1]:
             yield from _factors(tape, arg)
     else:
@@ -30,10 +26,8 @@ def switches(tape: Tape, outputs: Sequence[Node]) -> list[Node]:
     found: list[Node] = []
     for node in tape.needed(outputs):
         match tape.steps[node]:
-            case "Abs" | "sign", (a,):
+            case "abs" | "sign" | "positive" | "nonnegative" | "zero" | "nonzero", (a,):
                 found += _factors(tape, a)
-            case "less" | "equal", (a, b):
-                found += _factors(tape, tape.sub(a, b))
             case "pow", (a, b) if tape.integer(b) is None:
                 found += (part for square in _squares(tape, a) for part in _factors(tape, square))
     return list(dict.fromkeys(found))
@@ -45,11 +39,11 @@ def turns(tape: Tape, outputs: Sequence[Node]) -> list[Node]:
     return [
         factor
         for operation, args in steps
-        if operation in ("square", "inverse", "pow", "Abs", "log", "exp", "cosh", "sech")
+        if operation in ("square", "reciprocal", "pow", "abs", "log", "exp", "cosh")
         for factor in _factors(tape, args[0])
         if tape.steps[factor][0] in ("add", "log")
         or (isinstance(tape.steps[factor][0], Input) and operation != "exp")
-        or (tape.steps[factor][0] in _DIVISORS.values() and operation == "inverse")
+        or (tape.steps[factor][0] in _VANISHING and operation == "reciprocal")
     ] + [tape.apply(_DIVISORS[op], *args) for op, args in steps if op in _DIVISORS]
 
 
@@ -59,7 +53,7 @@ def dips(tape: Tape, outputs: Sequence[Node]) -> list[Node]:
     bases = (
         a[0]
         for op, a in steps
-        if op in ("log", "inverse") or (op == "pow" and (tape.integer(a[1]) or 0) <= 0)
+        if op in ("log", "reciprocal") or (op == "pow" and (tape.integer(a[1]) or 0) <= 0)
     )
     return [
         factor
@@ -83,7 +77,7 @@ def is_mixture(tape: Tape, node: Node) -> bool:
     operation, args = tape.steps[node]
     if operation == "add" and all(map(tape.is_observed, args)):
         varying = filter(tape.is_observed, tape.needed(args))
-        return any(tape.steps[part][0] in ("exp", "pow", "inverse") for part in varying)
+        return any(tape.steps[part][0] in ("exp", "pow", "reciprocal") for part in varying)
     return operation in ("mul", "add", "select") and any(is_mixture(tape, arg) for arg in args)
 
 

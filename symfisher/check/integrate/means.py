@@ -14,9 +14,9 @@ from symfisher.check.integrate.features import switches
 from symfisher.check.integrate.grid import Grid
 from symfisher.check.integrate.region import Region
 from symfisher.check.numbers.derivatives import ChainRule
-from symfisher.check.numbers.lowering import Lowering, indicator
-from symfisher.check.numbers.tape import Node, Program, Tape
-from symfisher.check.points.domain import Draw, Sampler
+from symfisher.check.numbers.lowering import TapeLowering
+from symfisher.check.numbers.tape import Node, Outputs, Tape
+from symfisher.check.points.sampler import Draw, Sampler
 from symfisher.declare.records import Law
 
 Means = Callable[[Point, Effort], list[arb]]
@@ -35,10 +35,10 @@ class Density:
     def __init__(self, law: Law) -> None:
         self.law = law
         self.tape = Tape(key(symbol) for symbol in law.support.symbols)
-        self.lower = Lowering(self.tape)
+        self.lower = TapeLowering(self.tape)
         self.node = self.lower(law.density)
         if law.support.constraints:
-            inside = self.lower(indicator(law.support))
+            inside = self.lower(sp.And(*law.support.constraints))
             self.node = self.tape.apply("select", inside, self.node, self.tape.zero)
         self.axes = self.lower.axes(law.support.variables)
         self._rules = [ChainRule(self.tape, self.lower(param)) for param in law.params]
@@ -102,7 +102,7 @@ class Density:
 
     def means(self, quantities: Sequence[Node], order: int = 2) -> Means:
         """Without a density, the means must follow from identities, tried from this `order` up."""
-        if self.law.declared_by == "loglik":
+        if not self.law.has_density:
             return _by_rising_order(self, quantities, order)
         integrate = self.totals(quantities)
 
@@ -163,7 +163,7 @@ class _SignedWeights:
     def __init__(self, density: Density, quantities: Sequence[Node], order: int) -> None:
         tape, identities = density.tape, density.identities(order)
         self._count = len(identities)
-        self._program = Program(tape, [*identities, *quantities])
+        self._program = Outputs(tape, [*identities, *quantities])
         self._support = density.law.support
         self._sampler = Sampler(self._support)
 

@@ -15,7 +15,7 @@ from symfisher.check.integrate.line import Curve, End, Line, fixed, grid, rememb
 from symfisher.check.integrate.quadrature import Integrand, Tally, find_peak, integrate
 from symfisher.check.integrate.series import SHORT_SUM, Series, find_mode
 from symfisher.check.numbers.derivatives import ChainRule
-from symfisher.check.numbers.tape import Node, Program, Tape
+from symfisher.check.numbers.tape import Node, Outputs, Tape
 
 _SCAN = 15  # how far the line's coordinate is searched for peaks
 
@@ -40,8 +40,8 @@ class Region:
         self, tape: Tape, axes: Sequence[Axis], outputs: Sequence[Node], oriented: bool = False
     ) -> None:
         self.axis, self._tape, self._outputs, self._oriented = axes[0], tape, outputs, oriented
-        self._limits = Program(tape, [self.axis.lower, self.axis.upper])
-        self._values, self._weight = Program(tape, outputs), Program(tape, outputs[:1])
+        self._limits = Outputs(tape, [self.axis.lower, self.axis.upper])
+        self._values, self._weight = Outputs(tape, outputs), Outputs(tape, outputs[:1])
         self.inner = Region(tape, axes[1:], outputs, oriented) if axes[1:] else None
         self._inner_weight = self.inner
         if self.inner and len(outputs) > 1:
@@ -129,7 +129,7 @@ class Region:
         found: dict[Node, list[End]] = {}
         # Two zeros close together lie on either side of a zero of an inner node, found earlier.
         for node in sorted({*nodes, *self._own(features.turns(self._tape, nodes))}):
-            curve = Program(self._tape, [node]).along(self.axis.name, point, effort)
+            curve = Outputs(self._tape, [node]).along(self.axis.name, point, effort)
             found[node] = list(roots(curve, probes))
             probes += [zero() for zero in found[node]]
         return _distinct([zero for node in nodes for zero in found[node]])
@@ -137,7 +137,7 @@ class Region:
     def _touches(self, line: Line, point: Point, effort: Effort) -> Iterator[End]:
         """The extremes of the dips at which they are 0."""
         for node, slope in self._dips.items():
-            curve = Program(self._tape, [node]).along(self.axis.name, point, effort)
+            curve = Outputs(self._tape, [node]).along(self.axis.name, point, effort)
             for extreme in self.cuts([slope], line, point, effort):
                 if abs(curve(extreme())[0]) < 1e-30:
                     yield extreme
@@ -180,7 +180,7 @@ class Region:
         tape, own = self._tape, features.terms(self._tape, self._outputs[:1])
         for term, total in features.terms(tape, self._outputs):
             share = tape.mul(self._outputs[0], term, tape.inverse(total))
-            curve = Program(tape, [share]).along(self.axis.name, point, effort)
+            curve = Outputs(tape, [share]).along(self.axis.name, point, effort)
             heights = self._heights(curve, line)
             if max(heights) == -math.inf and (term, total) not in own:  # an indicator, cut already
                 continue

@@ -7,16 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from flint import arb, ctx
 
-from symfisher.check.effort import Effort, Point, widened
+from symfisher.check.effort import Effort, Field, Point, widened
 from symfisher.check.numbers.functions import Function
-from symfisher.check.numbers.tape import Copy, Node, Operation, Tape, cost_of, function_of
-
-Field = Callable[[Point, Effort], np.ndarray]
+from symfisher.check.numbers.tape import Constant, Copy, Node, Operation, Tape, cost_of, function_of
 
 
-def _difference(function: Callable[[Any, Effort], Any], x: Any, bits: int, effort: Effort) -> Any:
+def difference(function: Callable[[Any, Effort], Any], x: Any, bits: int, effort: Effort) -> Any:
     """A central difference that is good to `bits`, of a ball or of an array of them."""
     # Far from 1, a value may be huge beside its distance from the end of its range.
     lost = bits // 2 + (72 if effort.far else 8)
@@ -35,7 +34,7 @@ def jacobian(field: Field, names: Sequence[Hashable], point: Point, effort: Effo
         def moved(x: arb, finer: Effort) -> np.ndarray:
             return field({**point, name: x}, finer).ravel()
 
-        return _difference(moved, point[name], effort.bits + 8, effort)
+        return difference(moved, point[name], effort.bits + 8, effort)
 
     return np.array([column(name) for name in names], dtype=object).T
 
@@ -63,7 +62,7 @@ class Partial:
                 exact[self.index] = x
                 return function_of(self.operation, finer)(*exact)
 
-            return _difference(moved, args[self.index], effort.bits + 24, effort)
+            return difference(moved, args[self.index], effort.bits + 24, effort)
 
         return call
 
@@ -96,7 +95,7 @@ class ChainRule:
         match t.steps[node]:
             case "mul", (a, b):
                 return t.add(self.log_slope(a), self.log_slope(b))
-            case "inverse", (a,):
+            case "reciprocal", (a,):
                 return t.neg(self.log_slope(a))
             case "square", (a,):
                 return t.mul(t.number(2), self.log_slope(a))
@@ -134,7 +133,7 @@ class ChainRule:
                 return t.mul(node, self.log_slope(node))
             case "select", (condition, a, b):
                 return t.apply("select", condition, self.slope(a), self.slope(b))
-            case "less" | "equal" | "sign" | "floor", _:
+            case "positive" | "nonnegative" | "zero" | "nonzero" | "sign" | "floor", _:
                 return t.zero
             case Copy(), (a,):
                 return self.slope(a)
@@ -152,12 +151,14 @@ class ChainRule:
         operation, args = t.steps[node]
         a = args[0]
         match operation:
-            case "inverse":
+            case "reciprocal":
                 return t.neg(t.apply("square", node))
             case "square":
                 return t.add(a, a)
-            case "Abs":
+            case "abs":
                 return t.apply("sign", a)
+            case "tan" | "tanh":  # as a product, which does not cancel in the tails
+                return t.inverse(t.apply("square", t.apply(operation.replace("tan", "cos"), a)))
             case "sin" | "sinh" | "cosh" | "loggamma":
                 slopes = {"sin": "cos", "sinh": "cosh", "cosh": "sinh", "loggamma": "digamma"}
                 return t.apply(slopes[operation], a)
@@ -174,5 +175,5 @@ class ChainRule:
             case "erf" | "erfc":
                 bell = t.apply("exp", t.neg(t.apply("square", a)))
                 height = t.number(2 if operation == "erf" else -2)
-                return t.mul(height, t.power(t.apply("Pi"), t.number(-1, 2)), bell)
+                return t.mul(height, t.power(t.apply(Constant(sp.pi)), t.number(-1, 2)), bell)
         return t.apply(Partial(operation, index), *args)

@@ -4,55 +4,52 @@ from __future__ import annotations
 
 import math
 from collections.abc import Hashable, Sequence
-from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
 from symfisher.check.effort import Effort, Point, Unresolved
 from symfisher.check.numbers.functions import Function
-from symfisher.check.numbers.tape import Input, Node, Program, Tape
+from symfisher.check.numbers.tape import Input, Node, Outputs, Tape
+from symfisher.program.balls import COMPARISONS
+from symfisher.program.functions.doubles import scipy
+from symfisher.program.operations import FUNCTIONS
 
-_SAME_NAME = "add exp log square sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh floor"
-_ELEMENTARY: MappingProxyType[str, Function] = MappingProxyType(
-    {
-        **{name: getattr(np, name) for name in _SAME_NAME.split()},
-        "mul": np.multiply,
-        "pow": np.power,
-        "inverse": np.reciprocal,
-        "xlogy": lambda x, y: np.where(x == 0, 0.0, x * np.log(y)),
-        "Abs": np.abs,
-        "sign": np.sign,
-        "less": lambda a, b: np.less(a, b).astype(float),
-        "equal": lambda a, b: np.equal(a, b).astype(float),
-        "select": np.where,
-        "log_size": lambda x: np.log(np.abs(x)),
-        "log_power": lambda exponent, size: np.where(exponent == 0, 0.0, exponent * size),
-    }
-)
-_SPECIAL = MappingProxyType(
-    {"loggamma": "gammaln"} | {name: name for name in ("gamma", "rgamma", "digamma", "erf", "erfc")}
-)
+_OWN: dict[str, Function] = {
+    "add": np.add,
+    "mul": np.multiply,
+    "reciprocal": np.reciprocal,
+    "square": np.square,
+    "xlogy": lambda x, y: np.where(x == 0, 0.0, x * np.log(y)),
+    "abs": np.abs,
+    "sign": np.sign,
+    "select": np.where,
+    "log_size": lambda x: np.log(np.abs(x)),
+    "log_power": lambda exponent, size: np.where(exponent == 0, 0.0, exponent * size),
+}
+# The functions of a program give nan outside the range where they keep their digits.
+_SCIPY = {"loggamma": "gammaln"} | {x: x for x in ("gamma", "rgamma", "digamma", "erf", "erfc")}
 
 
 def _function(operation: Any) -> Function:
-    if operation in _ELEMENTARY:
-        return _ELEMENTARY[operation]
-    if operation not in _SPECIAL:
+    if operation in COMPARISONS:
+        return lambda x: COMPARISONS[operation](x, 0).astype(float)
+    if operation in _SCIPY:
+        return scipy(_SCIPY[operation])
+    found = FUNCTIONS[operation].array if operation in FUNCTIONS else _OWN.get(operation)
+    if found is None or not (operation in _OWN or isinstance(found, np.ufunc)):
         raise Unresolved("the integrand needs balls")
-    import scipy.special
-
-    return getattr(scipy.special, _SPECIAL[operation])
+    return found
 
 
 def logarithm(tape: Tape, node: Node) -> Node:
     """log |node|, factor by factor so that nothing overflows."""
     if not tape.is_observed(node):
-        return tape.apply("log", tape.apply("Abs", node))
+        return tape.apply("log", tape.apply("abs", node))
     match tape.steps[node]:
         case "mul", (a, b):
             return tape.add(logarithm(tape, a), logarithm(tape, b))
-        case "inverse", (a,):
+        case "reciprocal", (a,):
             return tape.neg(logarithm(tape, a))
         case "pow", (a, b):
             return tape.apply("log_power", b, logarithm(tape, a))
@@ -78,7 +75,7 @@ class Doubles:
         self._steps = [
             (n, _function(op), args) for n, (op, args) in moving.items() if n not in self._inputs
         ]
-        values = Program(tape, fixed)(point, effort)
+        values = Outputs(tape, fixed)(point, effort)
         self._fixed = {node: np.float64(float(v)) for node, v in zip(fixed, values, strict=True)}
         self._outputs, self._budget = outputs, effort.budget
 

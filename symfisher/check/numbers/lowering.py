@@ -1,42 +1,40 @@
-"""From SymPy's trees to a tape."""
+"""Expressions on a tape, by the lowering of programs with its rewrites off.
+
+Integrals, sums and derivatives are the checker's own, so that each tests those of compiled code.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+import math
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import arb, arb_mat
 
-from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.matrix.pencil import Least
+from symfisher.algebra.domain import Variable
+from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.scalar.long_numbers import LongNumber
-from symfisher.check.effort import Effort, Point, Undefined, Unresolved, key
+from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, key
 from symfisher.check.integrate.region import Axis, Region
-from symfisher.check.matrices.numbers import Outside
-from symfisher.check.matrices.values import At
-from symfisher.check.numbers import functions
-from symfisher.check.numbers.derivatives import ChainRule, Field
+from symfisher.check.numbers.derivatives import ChainRule, difference
 from symfisher.check.numbers.functions import Function
-from symfisher.check.numbers.tape import Copy, Node, Program, Tape
+from symfisher.check.numbers.matrices import MOST_ROWS, stacked, whole_number
+from symfisher.check.numbers.tape import Code, Constant, Copy, Node, Outputs, Tape
+from symfisher.errors import SymfisherError
+from symfisher.program import lowering
+from symfisher.program.patterns import entry_of
+from symfisher.result import Definition
 
 _MOST_UNROLLED = 24
-
-
-@dataclass(frozen=True)
-class Hypergeometric:
-    upper: int
-    cost = 500
-
-    def function(self, effort: Effort) -> Function:
-        return functions.hyper(self.upper)
+_BY_MATRICES = (sp.MatrixExpr, sp.Indexed)
 
 
 @dataclass(frozen=True, eq=False)
-class Total:
+class _Integral:
     """An integral or a sum inside an expression, as a function of its free symbols."""
 
     region: Region
@@ -45,8 +43,9 @@ class Total:
 
     def function(self, effort: Effort) -> Function:
         def call(*args: Any) -> arb:
-            point = {name: arg.real.mid() for name, arg in zip(self.names, args, strict=True)}
+            values = (getattr(arg, "real", arg).mid() for arg in args)
             try:
+                point = dict(zip(self.names, values, strict=True))
                 return self.region.integrate(point, effort.finer(6))[0]
             except Unresolved:  # it may stand in a branch that is not taken
                 return arb.nan()
@@ -54,18 +53,89 @@ class Total:
         return call
 
 
-class Lowering:
-    """Writes expressions on one tape. A condition becomes 1 where it holds, and 0 elsewhere."""
+class _Over:
+    """What `use` makes of a body as a function of one input, and of some leading arguments."""
 
-    def __init__(self, tape: Tape, bound: dict[sp.Basic, Node] | None = None) -> None:
-        self.tape = tape
-        self._bound = bound or {}
-        self._done = dict(self._bound)
+    cost = 10
 
-    def __call__(self, expr: sp.Basic) -> Node:
-        if expr not in self._done:
-            self._done[expr] = self._lower(expr)
-        return self._done[expr]
+    def __init__(self, tape: Tape, body: Node, bound: Node, use: Function) -> None:
+        moving = [node for node in tape.needed([body]) if tape.depends(node, bound)]
+        self.args = sorted({body, *(a for n in moving for a in tape.steps[n][1])} - set(moving))
+        self._code = Code(tape, [node for node in moving if node != bound], overhead=2)
+        self._body, self._bound, self._use = body, bound, use
+
+    def function(self, effort: Effort) -> Function:
+        def call(*args: Any) -> Any:
+            args = tuple(getattr(arg, "real", arg) for arg in args)
+            own = len(args) - len(self.args)
+            values = dict(zip(self.args, args[own:], strict=True))
+
+            def body(x: arb | int, effort: Effort = effort) -> Any:
+                values[self._bound] = arb(x)
+                self._code.run(values, effort)
+                return values[self._body]
+
+            return self._use(body, effort, *args[:own])
+
+        return call
+
+
+@dataclass(frozen=True)
+class _Unknown:
+    """What cannot be lowered is an obstacle only when its value is asked for."""
+
+    expr: sp.Basic
+    cost = 1
+
+    def function(self, effort: Effort) -> Function:
+        raise Unresolved(f"the checker cannot evaluate {self.expr}")
+
+
+class TapeLowering(lowering.Lowering):
+    """Writes expressions on one tape. A symbol that is no alias is the input of its name."""
+
+    def __init__(
+        self,
+        tape: Tape,
+        aliases: Sequence[Definition] = (),
+        bound: Mapping[sp.Basic, Node] | None = None,
+    ) -> None:
+        super().__init__((), (), rewrites=False)
+        self.tape, self._where, self._bound = tape, aliases, dict(bound or {})
+        self._meanings = {key(s): x for alias in aliases for s, x in alias.meanings.items()}
+        self.places |= self._bound
+
+    def place(self, expr: sp.Basic) -> Node:
+        if expr not in self.places:
+            try:
+                node = self._own(expr)
+                self.places[expr] = super().place(expr) if node is None else node
+            except SymfisherError:
+                self.places[expr] = self.tape.apply(_Unknown(expr))
+        return self.places[expr]
+
+    __call__ = place
+
+    def emit(self, op: str, *args: Node, detail: Any = None) -> Node:
+        t = self.tape
+        match op, args:
+            case "const" | "data", ():
+                return t.apply(Constant(detail))
+            case "same", (_, on_balls):
+                return on_balls
+            case "neg", (a,):
+                return t.neg(a)
+            case "both", (a, b):
+                return t.apply("select", a, b, t.zero)
+            case "either", (a, b):
+                return t.apply("select", a, t.one, b)
+        return t.apply(detail if op == "foreign" else op, *args)
+
+    def table(self, body: sp.Expr, index: sp.Symbol, count: sp.Expr) -> Node:
+        def column(entry: Function, effort: Effort, count: arb) -> arb_mat:
+            return arb_mat([[entry(k)] for k in range(whole_number(count, MOST_ROWS**2, 1))])
+
+        return self._bound_in(body, index, column, count)
 
     def axes(self, variables: Sequence[Variable]) -> tuple[Axis, ...]:
         return tuple(Axis(key(v.symbol), *self.limits(v), v.integer) for v in variables)
@@ -84,157 +154,92 @@ class Lowering:
 
         return t.neg(last(t.neg(lower), variable.lower_closed)), last(upper, variable.upper_closed)
 
-    def _lower(self, expr: sp.Basic) -> Node:
-        t = self.tape
-        if expr.is_Symbol:
-            return t.input(key(expr))
-        if expr.is_Rational or expr.is_Float:
-            exact = sp.Rational(expr)
-            return t.number(int(exact.p), int(exact.q))
+    def _own(self, expr: sp.Basic) -> Node | None:
+        """Arithmetic is left as it was written, since the integrator reads its kinks and peaks."""
+        t, kind = self.tape, type(expr)
+        if kind is sp.Add or kind is sp.Mul or kind is sp.Pow:
+            return {sp.Add: t.add, sp.Mul: t.mul, sp.Pow: t.power}[kind](*map(self, expr.args))
         match expr:
+            case sp.Symbol() | sp.MatrixSymbol() | sp.IndexedBase():
+                meaning = self._meanings.get(key(expr))
+                return t.input(key(expr)) if meaning is None else self(meaning)
+            case sp.Rational() | sp.Float():
+                return t.number(*map(int, sp.Rational(expr).as_numer_denom()))
             case LongNumber():
                 return self(expr.value)
-            case sp.Integral() | sp.Sum() | sp.Product():
-                return self._total(expr)
-            case sp.Piecewise():
-                node = t.apply("NaN")
-                for value, condition in reversed(expr.args):
-                    node = self._select(self(condition), self(value), node)
-                return node
+            case sp.exp() | sp.log():
+                return t.apply(kind.__name__, self(expr.args[0]))
+            case sp.Not():
+                return t.sub(t.one, self(expr.args[0]))
+            case sp.binomial(args=(n, k)):  # as factors, whose logarithms have known slopes
+                below = (t.apply("rgamma", self(x + 1)) for x in (k, n - k))
+                return t.mul(t.apply("gamma", self(n + 1)), *below)
+            case sp.ImmutableMatrix():
+                return t.apply("written", t.number(expr.cols), *map(self, expr))
+            case Structured():
+                lag = sp.Dummy(integer=True)
+                return t.apply(
+                    "toeplitz", self.table(entry_of(expr, lag, sp.S.Zero), lag, expr.rows)
+                )
+            case sp.KroneckerProduct():
+                return self.fold("kronecker", list(map(self, expr.args)))
+            case sp.Subs():
+                return self._with(zip(expr.variables, map(self, expr.point), strict=True))(
+                    expr.expr
+                )
             case sp.Derivative():
                 return self._derivative(expr)
-            case sp.Subs():
-                values = dict(zip(expr.variables, map(self, expr.point), strict=True))
-                return Lowering(t, self._bound | values)(expr.expr)
             case sp.hyper() if expr.argument in (1, -1) and len(expr.ap) > max(2, len(expr.bq)):
                 return self._total(_as_series(expr))
-            case sp.hyper():
-                args = (*expr.ap, *expr.bq, expr.argument)
-                return t.apply(Hypergeometric(len(expr.ap)), *map(self, args))
-        return self._function(type(expr).__name__, [self(arg) for arg in expr.args])
+            case sp.Integral() | sp.Sum() | sp.Product():
+                return self._total(expr)
+        return None
 
-    def _function(self, name: str, args: list[Node]) -> Node:
-        t = self.tape
+    def _with(self, values: Iterable[tuple[sp.Basic, Node]]) -> TapeLowering:
+        return TapeLowering(self.tape, self._where, self._bound | dict(values))
 
-        def factorial(node: Node) -> Node:
-            return t.apply("gamma", t.add(node, t.one))
-
-        match name, args:
-            case "Add", _:
-                return t.add(*args)
-            case "Mul", _:
-                return t.mul(*args)
-            case "Pow", [a, b]:
-                return t.power(a, b)
-            case "factorial", [a]:
-                return factorial(a)
-            case "factorial2", [n]:  # its continuation from both the odd and the even integers
-                half, pi = t.mul(n, t.number(1, 2)), t.apply("Pi")
-                odd = t.mul(t.sub(t.one, t.apply("cos", t.mul(pi, n))), t.number(1, 4))
-                unit = t.power(t.mul(t.number(2), t.inverse(pi)), odd)
-                return t.mul(t.power(t.number(2), half), unit, factorial(half))
-            case "binomial", [n, k]:
-                below = (t.inverse(factorial(k)), t.inverse(factorial(t.sub(n, k))))
-                return t.mul(factorial(n), *below)
-            case "FallingFactorial", [a, k]:
-                return t.apply("RisingFactorial", t.add(t.sub(a, k), t.one), k)
-            case "beta", [a, b]:
-                return t.mul(
-                    t.apply("gamma", a), t.apply("gamma", b), t.apply("rgamma", t.add(a, b))
-                )
-            case "betainc", [a, b, start, stop]:
-                return t.sub(t.apply("beta_lower", a, b, stop), t.apply("beta_lower", a, b, start))
-            case "betainc_regularized", [a, b, _, _]:
-                whole = self._function("beta", [a, b])
-                return t.mul(self._function("betainc", args), t.inverse(whole))
-            case "harmonic", [n] | [n, t.one]:
-                return t.add(t.apply("digamma", t.add(n, t.one)), t.apply("EulerGamma"))
-            case "harmonic", [n, s]:
-                return t.sub(t.apply("zeta", s), t.apply("zeta", s, t.add(n, t.one)))
-            case "acot" | "acoth" | "asec" | "acsc" | "asech" | "acsch", [a]:
-                plain = {"cot": "tan", "sec": "cos", "csc": "sin"}[name[1:4]]
-                return t.apply(f"a{plain}{name[4:]}", t.inverse(a))
-            case "ceiling", [a]:
-                return t.neg(t.apply("floor", t.neg(a)))
-            case "Mod", [a, b]:
-                return t.sub(a, t.mul(b, t.apply("floor", t.mul(a, t.inverse(b)))))
-            case "ImaginaryUnit", []:
-                return t.power(t.minus_one, t.number(1, 2))
-        return self._choice(name, args)
-
-    def _choice(self, name: str, args: list[Node]) -> Node:
-        t = self.tape
-
-        def negated(condition: Node) -> Node:
-            return t.sub(t.one, condition)
-
-        match name, args:
-            case "BooleanTrue" | "BooleanFalse", []:
-                return t.one if name == "BooleanTrue" else t.zero
-            case ("StrictLessThan", [a, b]) | ("StrictGreaterThan", [b, a]):
-                return t.apply("less", a, b)
-            case ("GreaterThan", [a, b]) | ("LessThan", [b, a]):
-                return negated(t.apply("less", a, b))
-            case "Equality" | "KroneckerDelta", [a, b]:
-                return t.apply("equal", a, b)
-            case "Unequality", [a, b]:
-                return negated(t.apply("equal", a, b))
-            case "Not", [a]:
-                return negated(a)
-            case "And", _:
-                return reduce(lambda a, b: self._select(a, b, t.zero), args)
-            case "Or", _:
-                return reduce(lambda a, b: self._select(a, t.one, b), args)
-            case "ITE", _:
-                return self._select(*args)
-            case "Min", _:
-                return reduce(lambda a, b: self._select(t.apply("less", a, b), a, b), args)
-            case "Max", _:
-                return reduce(lambda a, b: self._select(t.apply("less", a, b), b, a), args)
-            case "Heaviside", [a, at_zero]:
-                return self._select(
-                    t.apply("equal", a, t.zero), at_zero, t.apply("less", t.zero, a)
-                )
-            case "DiracDelta", [a, *_]:
-                return self._select(t.apply("equal", a, t.zero), t.apply("NaN"), t.zero)
-        return t.apply(name, *args)
-
-    def _select(self, condition: Node, chosen: Node, otherwise: Node) -> Node:
-        if condition == self.tape.one:
-            return chosen
-        return self.tape.apply("select", condition, chosen, otherwise)
+    def _bound_in(self, body: sp.Basic, symbol: sp.Basic, use: Function, *args: sp.Basic) -> Node:
+        bound = self.tape.input(object())
+        step = _Over(self.tape, self._with([(symbol, bound)])(body), bound, use)
+        return self.tape.apply(step, *map(self, args), *step.args)
 
     def _derivative(self, expr: sp.Derivative) -> Node:
-        copies = {symbol: self.tape.apply(Copy(), self(symbol)) for symbol in set(expr.variables)}
-        node = Lowering(self.tape, self._bound | copies)(expr.expr)
-        for symbol in expr.variables:
-            node = ChainRule(self.tape, copies[symbol]).slope(node)
-        return node
-
-    def _unrolled(self, term: sp.Expr, index: sp.Symbol, values: range) -> Node:
-        """A short sum term by term, so that its kinks and peaks can be seen on the tape."""
-        t = self.tape
-        return t.add(*(Lowering(t, self._bound | {index: t.number(k)})(term) for k in values))
+        *earlier, last = expr.variables
+        body = sp.Derivative(expr.expr, *earlier, evaluate=False) if earlier else expr.expr
+        if expr.has(*_BY_MATRICES):
+            return self._bound_in(body, last, _slope, last)
+        copy = self.tape.apply(Copy(), self(last))
+        return ChainRule(self.tape, copy).slope(self._with([(last, copy)])(body))
 
     def _total(self, expr: sp.Expr) -> Node:
-        if isinstance(expr, sp.Product):
-            return self.tape.apply("exp", self(sp.Sum(sp.log(expr.function), *expr.limits)))
         if any(len(limit) != 3 for limit in expr.limits):
-            raise Unresolved("an integral has no limits")
-        discrete = isinstance(expr, sp.Sum)
-        index, first, last = expr.limits[0]
-        length = last - first if first.is_Integer and last.is_Integer else sp.oo
-        if (
-            discrete
-            and length < _MOST_UNROLLED
-            and not (expr.limits[1:] or expr.function.has(sp.Sum))
-        ):
-            return self._unrolled(expr.function, index, range(first, last + 1))
+            raise SymfisherError
+        t, discrete = self.tape, not isinstance(expr, sp.Integral)
+        *inner, (index, first, last) = expr.limits
+        if discrete and expr.has(*_BY_MATRICES) and not (last - first).has(sp.oo):
+            body = expr.func(expr.function, *inner) if inner else expr.function
+            return self._bound_in(body, index, partial(_finite_total, expr.func), first, last)
+        if isinstance(expr, sp.Product):
+            return t.apply("exp", self(sp.Sum(sp.log(expr.function), *expr.limits)))
+        is_short = first.is_Integer and last.is_Integer and last - first < _MOST_UNROLLED
+        if discrete and is_short and not (inner or expr.function.has(sp.Sum)):
+            # Term by term, so that its kinks and peaks can be seen on the tape.
+            terms = (self._with([(index, t.number(k))]) for k in range(first, last + 1))
+            return t.add(*(lower(expr.function) for lower in terms))
         variables = [Variable(x, a, b, True, True, discrete) for x, a, b in reversed(expr.limits)]
-        inner = Lowering(Tape(key(v.symbol) for v in variables))
-        region = Region(inner.tape, inner.axes(variables), [inner(expr.function)], oriented=True)
-        free = sorted(expr.free_symbols, key=str)
-        return self.tape.apply(Total(region, tuple(map(key, free))), *map(self, free))
+        lower = TapeLowering(Tape(key(v.symbol) for v in variables))
+        region = Region(lower.tape, lower.axes(variables), [lower(expr.function)], oriented=True)
+        free = sorted((s for s in expr.free_symbols if not s.is_Indexed), key=str)
+        return t.apply(_Integral(region, tuple(map(key, free))), *map(self, free))
+
+
+def _slope(body: Function, effort: Effort, x: arb) -> Value:
+    return difference(body, x, effort.bits + 24, effort)
+
+
+def _finite_total(kind: type, term: Function, effort: Effort, first: arb, last: arb) -> arb:
+    terms = map(term, range(whole_number(first), whole_number(last) + 1))
+    return sum(terms, arb(0)) if kind is sp.Sum else math.prod(terms, start=arb(1))
 
 
 def _as_series(expr: sp.hyper) -> sp.Sum:
@@ -250,65 +255,35 @@ def entries(expr: Any) -> np.ndarray:
     if isinstance(expr, sp.MatrixBase):
         return np.array(expr.tolist(), dtype=object).reshape(expr.shape)
     column = expr if isinstance(expr, tuple | list | sp.Tuple) else [expr]
-    return np.array([[sp.S(entry)] for entry in column], dtype=object)
+    found = np.empty((len(column), 1), dtype=object)
+    for place, entry in enumerate(column):  # NumPy would unpack a matrix
+        found[place, 0] = sp.S(entry)
+    return found
 
 
-def field(expr: Any) -> Field:
-    """An expression as a function of a point. An entry that is not real is a complex ball."""
-    if has_matrices(sp.Tuple(*expr) if isinstance(expr, list | tuple) else sp.S(expr)):
-        return matrix_field(sp.Tuple(*expr) if isinstance(expr, list | tuple) else expr)
+@lru_cache(maxsize=256)
+def outputs_of(exprs: tuple[sp.Basic, ...], aliases: tuple[Definition, ...] = ()) -> Outputs:
+    lower = TapeLowering(Tape(), aliases)
+    return Outputs(lower.tape, [lower(expr) for expr in exprs])
+
+
+def evaluate(expr: sp.Basic, point: Point, effort: Effort) -> Value:
+    """The real value of one scalar or matrix."""
+    return outputs_of((expr,)).real(point, effort)[0]
+
+
+def field(expr: Any, aliases: tuple[Definition, ...] = ()) -> Field:
+    """An expression as a function of a point. An entry that is not real is a complex ball.
+
+    The parts of a sequence are stacked in a column, each matrix as its vec.
+    """
     table = entries(expr)
-    lower = Lowering(Tape())
-    program = Program(lower.tape, [lower(entry) for entry in table.flat])
+    outputs, is_matrix = outputs_of(tuple(table.flat), aliases), getattr(expr, "is_Matrix", False)
 
-    def evaluate(point: Point, effort: Effort) -> np.ndarray:
-        return np.array(program.complex(point, effort), dtype=object).reshape(table.shape)
+    def value(point: Point, effort: Effort) -> np.ndarray:
+        found = outputs.complex(point, effort)
+        if is_matrix and isinstance(found[0], arb_mat):
+            return np.array(found[0].tolist(), dtype=object)
+        return np.array(stacked(found), dtype=object).reshape(-1, table.shape[1])
 
-    return evaluate
-
-
-def has_matrices(expr: sp.Basic) -> bool:
-    parts = expr.args if isinstance(expr, sp.Tuple) else [expr]
-    scalars = (x for part in parts for x in (part if isinstance(part, sp.MatrixBase) else [part]))
-    return any(x.has(sp.MatrixExpr, sp.CRootOf, Least) for x in scalars)
-
-
-def as_array(value: Any) -> np.ndarray:
-    if isinstance(value, tuple):
-        return np.concatenate([as_array(part).T.reshape(-1, 1) for part in value])
-    rows = value.tolist() if isinstance(value, arb_mat) else [[value]]
-    rows = [
-        [arb(x) if isinstance(x, int) else x.real if x.imag.contains(0) else x for x in row]
-        for row in rows
-    ]
-    return np.array(rows, dtype=object)
-
-
-def matrix_field(expr: sp.Basic, where: Sequence[Any] = ()) -> Field:
-    written = sp.Tuple(expr, *(m for d in where for m in d.meanings.values()))
-    defined = {symbol for d in where for symbol in d.meanings}
-    symbols = written.atoms(sp.Symbol, sp.MatrixSymbol) - defined
-    totals = {
-        x: field(x)
-        for x in expr.atoms(sp.Integral, sp.Sum, sp.hyper)
-        if x.has(sp.Integral, sp.oo, sp.hyper)
-    }
-
-    def evaluate(point: Point, effort: Effort) -> np.ndarray:
-        values = {s: point[key(s)] for s in symbols if key(s) in point}
-        values |= {
-            x: total(point, effort)[0, 0]
-            for x, total in totals.items()
-            if all(key(s) in point for s in x.free_symbols)
-        }
-        try:
-            return as_array(At(values, effort.budget, where)(expr))
-        except (Outside, StopIteration):
-            raise Undefined("a matrix has no value") from None
-
-    return evaluate
-
-
-def indicator(domain: Domain) -> sp.Expr:
-    """1 where the constraints of a domain hold, and 0 elsewhere."""
-    return sp.Piecewise((1, sp.And(*domain.constraints)), (0, True))
+    return value

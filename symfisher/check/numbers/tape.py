@@ -1,17 +1,21 @@
-"""Expressions as straight-line programs, and their evaluation on balls."""
+"""A program that grows as derivatives are added to it, and its evaluation on real balls."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby
 from typing import Any, Protocol
 
-from flint import acb, arb, ctx
+import sympy as sp
+from flint import acb, arb, arb_mat, ctx
 
 from symfisher.check.effort import Effort, Point, Unresolved
 from symfisher.check.numbers import functions
-from symfisher.check.numbers.functions import Function
+from symfisher.check.numbers.functions import Function, real_part
+from symfisher.check.numbers.matrices import OPERATIONS, table
+from symfisher.program.constants import as_ball
 
 Node = int
 
@@ -35,6 +39,23 @@ class Rational:
 
     def function(self, effort: Effort) -> Function:
         return lambda: arb(self.top) / self.bottom
+
+
+@dataclass(frozen=True)
+class Constant:
+    """A named number, or a matrix of data."""
+
+    value: sp.Expr
+    cost = 1
+
+    def function(self, effort: Effort) -> Function:
+        def number(value: sp.Expr) -> Any:
+            ball = as_ball(sp.Rational(value) if value.is_Float else value)
+            return ball.real if ball.imag.is_zero() else ball
+
+        if self.value.is_Matrix:
+            return lambda: table(*map(int, self.value.shape), lambda i, j: number(self.value[i, j]))
+        return lambda: number(self.value)
 
 
 @dataclass(frozen=True)
@@ -108,7 +129,7 @@ class Tape:
         if whole in (0, 1):
             return base if whole else self.one
         if whole in (-1, 2):
-            return self.apply("square" if whole == 2 else "inverse", base)
+            return self.apply("square" if whole == 2 else "reciprocal", base)
         return self.apply("pow", base, exponent)
 
     def inverse(self, node: Node) -> Node:
@@ -143,13 +164,32 @@ class Tape:
 
 
 def cost_of(operation: Operation | str) -> int:
-    return functions.cost(operation) if isinstance(operation, str) else operation.cost
+    if not isinstance(operation, str):
+        return operation.cost
+    return 5 if operation in OPERATIONS else functions.cost(operation)
 
 
 def function_of(operation: Operation | str, effort: Effort) -> Function:
-    found = functions.named(operation) if isinstance(operation, str) else operation.function(effort)
-    is_special = cost_of(operation) > 100 and (effort.far or isinstance(operation, str))
-    return _charged_by_order(found, effort) if is_special else found
+    if not isinstance(operation, str):
+        found = operation.function(effort)
+        return _charged_by_order(found, effort) if operation.cost > 100 and effort.far else found
+    if operation in OPERATIONS:
+        return _charged_by_size(*OPERATIONS[operation], effort)
+    found = functions.named(operation)
+    return _charged_by_order(found, effort) if functions.cost(operation) > 100 else found
+
+
+def _charged_by_size(function: Function, weight: float, effort: Effort) -> Function:
+    """The `weight` is that of the cube of the size."""
+
+    def call(*args: Any) -> Any:
+        found = function(*(real_part(x) if isinstance(x, acb) else x for x in args))
+        if weight:
+            size = max(x.nrows() * x.ncols() for x in (found, *args) if isinstance(x, arb_mat))
+            effort.budget.spend(size + weight * size**1.5)
+        return found
+
+    return call
 
 
 def _charged_by_order(function: Function, effort: Effort) -> Function:
@@ -168,18 +208,23 @@ def _charged_by_order(function: Function, effort: Effort) -> Function:
     return call
 
 
-class _Code:
-    """Some steps of a tape, bound to their functions."""
+class Code:
+    """Some steps of a tape, with their functions for the latest effort."""
 
-    def __init__(self, tape: Tape, nodes: Iterable[Node], effort: Effort) -> None:
-        steps = [(node, *tape.steps[node]) for node in nodes]
-        self._steps = [(node, function_of(op, effort), args) for node, op, args in steps]
-        self._cost = 20 + sum(cost_of(op) for _, op, _ in steps)
-        self._budget = effort.budget
+    def __init__(self, tape: Tape, nodes: Iterable[Node], overhead: int = 20) -> None:
+        self._operations = [(node, *tape.steps[node]) for node in nodes]
+        self._cost = overhead + sum(cost_of(op) for _, op, _ in self._operations)
+        self._effort: Effort | None = None
 
-    def run(self, values: dict[Node, Any]) -> None:
-        self._budget.spend(self._cost * (1 + (ctx.prec / 400) ** 2))
-        for node, function, args in self._steps:
+    def _steps(self, effort: Effort) -> list[tuple[Node, Function, tuple[Node, ...]]]:
+        if effort is not self._effort:
+            self._bound = [(n, function_of(op, effort), args) for n, op, args in self._operations]
+            self._effort = effort
+        return self._bound
+
+    def run(self, values: dict[Node, Any], effort: Effort) -> None:
+        effort.budget.spend(self._cost * (1 + (ctx.prec / 400) ** 2))
+        for node, function, args in self._steps(effort):
             if len(args) == 2:
                 values[node] = function(values[args[0]], values[args[1]])
             elif len(args) == 1:
@@ -187,55 +232,69 @@ class _Code:
             else:
                 values[node] = function(*[values[arg] for arg in args])
 
-    def run_complex(self, values: dict[Node, Any]) -> None:
-        self._budget.spend(2 * self._cost)
-        for node, function, args in self._steps:
-            values[node] = acb(function(*[acb(values[arg]) for arg in args]))
+    def run_complex(self, values: dict[Node, Any], effort: Effort) -> None:
+        effort.budget.spend(2 * self._cost)
+        for node, function, args in self._steps(effort):
+            found = [values[arg] for arg in args]
+            kind = real_part if any(isinstance(x, arb_mat) for x in found) else acb
+            values[node] = function(*(x if isinstance(x, arb_mat) else kind(x) for x in found))
 
 
-class Program:
+class Outputs:
     """Some nodes of a tape, ready to be evaluated at the working precision."""
 
     def __init__(self, tape: Tape, outputs: Sequence[Node]) -> None:
         self._tape, self._outputs = tape, tuple(outputs)
         operations = {node: tape.steps[node][0] for node in tape.needed(outputs)}
         self._inputs = {n: op.name for n, op in operations.items() if isinstance(op, Input)}
+        self.names = set(self._inputs.values())
         self._order = [node for node in operations if node not in self._inputs]
+        self._parts: dict[Node, list[Code]] = {}
 
-    def __call__(self, point: Point, effort: Effort) -> list[arb]:
+    @cached_property
+    def _code(self) -> Code:
+        return Code(self._tape, self._order)
+
+    def __call__(self, point: Point, effort: Effort) -> list[Any]:
         values = self._load(point)
-        _Code(self._tape, self._order, effort).run(values)
+        self._code.run(values, effort)
         return [values[node] for node in self._outputs]
 
     def complex(self, point: Point, effort: Effort) -> list[Any]:
         """The values, real where they can be, with complex numbers allowed on the way."""
         found = self(point, effort)
-        unreal = [not isinstance(value, arb) or value.is_nan() for value in found]
+        unreal = [isinstance(x, acb) or (isinstance(x, arb) and x.is_nan()) for x in found]
         if not any(unreal):
             return found
         values = self._load(point)
-        _Code(self._tape, self._order, effort).run_complex(values)
+        self._code.run_complex(values, effort)
         again = (values[node] for node in self._outputs)
         return [
-            first if not is_unreal else second.real if second.imag.contains(0) else second
+            first if not is_unreal else second.real if second.imag.contains(0) else acb(second)
             for first, second, is_unreal in zip(found, again, unreal, strict=True)
         ]
+
+    def real(self, point: Point, effort: Effort) -> list[Any]:
+        """The same, with nan for a value that is not real."""
+        return [arb.nan() if isinstance(x, acb) else x for x in self.complex(point, effort)]
 
     def along(self, name: Hashable, point: Point, effort: Effort) -> Callable[[arb], list[arb]]:
         """The outputs as a function of one input. The rest is computed once per precision."""
         tape, variable = self._tape, self._tape.input(name)
         loaded = self._load({**point, name: arb(0)})
-        moving = _Code(tape, (n for n in self._order if tape.depends(n, variable)), effort)
-        fixed = _Code(tape, (n for n in self._order if not tape.depends(n, variable)), effort)
+        if variable not in self._parts:
+            parts = sp.sift(self._order, lambda n: tape.depends(n, variable), binary=True)
+            self._parts[variable] = [Code(tape, part) for part in parts]
+        moving, fixed = self._parts[variable]
         by_precision: dict[int, dict[Node, Any]] = {}
 
         def evaluate(x: arb) -> list[arb]:
             values = by_precision.get(ctx.prec)
             if values is None:
                 values = by_precision[ctx.prec] = loaded.copy()
-                fixed.run(values)
+                fixed.run(values, effort)
             values[variable] = x
-            moving.run(values)
+            moving.run(values, effort)
             return [values[node] for node in self._outputs]
 
         return evaluate

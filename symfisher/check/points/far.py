@@ -11,25 +11,26 @@ from itertools import chain, zip_longest
 import sympy as sp
 from flint import arb
 
-from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved
+from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, key
 from symfisher.check.integrate.features import switches
 from symfisher.check.integrate.line import roots
-from symfisher.check.numbers.lowering import Lowering
-from symfisher.check.numbers.tape import Program, Tape
-from symfisher.check.points.domain import Draw, Pin, Range, Sampler
+from symfisher.check.numbers.lowering import TapeLowering
+from symfisher.check.numbers.tape import Outputs, Tape
+from symfisher.check.points.sampler import Draw, Pin, Range, Sampler
 
 # Far from 1, a limit or an index can also leave the range of doubles.
 NO_VERDICT = (Unresolved, Exhausted, OverflowError, ZeroDivisionError)
 
 _BITS, _PRECISION = 22, 128
 _SCALES = (1037.1, 1 / 1037.1, 1.0371e6, 1 / 1.0371e6)
+_LARGEST_SIZE = 8  # of a matrix
 _USUAL = 3.2  # the usual points cover the magnitudes between this and its reciprocal
 _BESIDE_CONSTANT, _BESIDE_THRESHOLD = 1.371, 0.0371
 _PROBES = tuple(1.0371 * 10 ** (k / 2) for k in range(-18, 19))
 _KINKED = (sp.Rel, sp.Min, sp.Max, sp.Abs, sp.sign, sp.Heaviside, sp.KroneckerDelta)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Allowance:
     """The work for one point, for all that the expressions point to, and for the fixed scales."""
 
@@ -46,7 +47,7 @@ class FarPoints:
     """The thresholds and constants of some expressions, and the scales 10^±3 and 10^±6.
 
     `place` makes a point of a draw, if that takes more than the sampler. The points at which the
-    conditions in `ties` turn come first.
+    conditions in `ties` turn come first, and before them any `draws`.
     """
 
     def __init__(
@@ -55,14 +56,21 @@ class FarPoints:
         exprs: Iterable[sp.Basic],
         place: Callable[[Draw, Effort], Point] | None = None,
         ties: Iterable[sp.Basic] = (),
+        draws: Sequence[Draw] = (),
     ) -> None:
+        self._draws = draws
         self._place = place or sampler.draw
         self._own: list[Pin] = []
         self._scales: list[Pin] = []
         whole, effort = sp.Tuple(*exprs), far_effort(3e5)
         with suppress(*NO_VERDICT):
             base = self._place(Draw(0), effort)
-            ranges = sampler.ranges(base, effort)
+            ranges = [
+                span._replace(upper=min(span.upper, _LARGEST_SIZE))
+                if span.name in sampler.sizes
+                else span
+                for span in sampler.ranges(base, effort)
+            ]
             self._scales = _pins(ranges, _at_scales)
             constants = _constants(whole)
             own = _pins(ranges, _lowest) + _pins(ranges, lambda r: _at_constants(r, constants))
@@ -72,13 +80,18 @@ class FarPoints:
 
     def visits(self, allowance: Allowance) -> Iterator[tuple[Point, Effort]]:
         """Each point with the effort to spend on it, for as long as the allowance lasts."""
-        for pins, left in ((self._own, allowance.own), (self._scales, allowance.scales)):
-            for pin in pins:
+        own, scales = ([Draw(0, pin=pin) for pin in pins] for pins in (self._own, self._scales))
+        for draws, left in (
+            (self._draws, math.inf),
+            (own, allowance.own),
+            (scales, allowance.scales),
+        ):
+            for draw in draws:
                 if left <= 0:
                     break
                 effort = far_effort(allowance.each)
                 try:
-                    point = self._place(Draw(0, pin=pin), effort)
+                    point = self._place(draw, effort)
                 except NO_VERDICT:
                     pass
                 else:
@@ -148,12 +161,12 @@ def _at_thresholds(
     near: Callable[[float, bool], list[float]],
 ) -> list[Pin]:
     """The values that are `near` to where a condition turns."""
-    lower = Lowering(Tape())
+    lower = TapeLowering(Tape())
     parts = [
         part
         for part in kinks([whole])
-        if all(str(symbol) in base for symbol in part.free_symbols)
-        and not part.has(sp.Integral, sp.Sum)
+        if all(key(symbol) in base for symbol in part.free_symbols)
+        and not part.has(sp.Integral, sp.Sum, sp.MatrixExpr)
     ]
     nodes = switches(lower.tape, [lower(part) for part in parts])
 
@@ -161,7 +174,7 @@ def _at_thresholds(
         moved = [node for node in nodes if lower.tape.depends(node, lower.tape.input(span.name))]
         for node in moved:
             with suppress(*NO_VERDICT):
-                curve = Program(lower.tape, [node]).along(span.name, base, effort)
+                curve = Outputs(lower.tape, [node]).along(span.name, base, effort)
                 for root in roots(curve, _probes(span)):
                     yield from near(float(root()), span.integer)
 

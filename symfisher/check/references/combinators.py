@@ -1,4 +1,4 @@
-"""References that are made from other references."""
+"""References that are made from expressions and from other references, of whatever shape."""
 
 from __future__ import annotations
 
@@ -8,23 +8,22 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, arb_mat
 
-from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key, widened
-from symfisher.check.numbers.derivatives import Field, jacobian
-from symfisher.check.numbers.lowering import entries, field
-from symfisher.check.points.domain import Draw
-from symfisher.check.reference import Reference
+from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, key, widened
+from symfisher.check.numbers.derivatives import jacobian
+from symfisher.check.numbers.lowering import entries, field, outputs_of
+from symfisher.check.numbers.matrices import inverse, stacked
+from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
+from symfisher.check.points.sampler import Draw
+from symfisher.check.reference import Along, Reference, Tensor
 from symfisher.check.references.laws import Information
 
 
 @dataclass(frozen=True)
-class Value(Reference):
+class _Value(Reference):
     expr: sp.Basic
-
-    @property
-    def route(self) -> str:
-        return "direct evaluation"
+    route: str = "direct evaluation"
 
     def sources(self) -> tuple[sp.Basic, ...]:
         return tuple(entries(self.expr).flat)
@@ -34,60 +33,110 @@ class Value(Reference):
 
 
 @dataclass(frozen=True)
-class _Derived(Reference):
-    inner: Reference
+class Combined(Reference):
+    """`expr`, in which each symbol of `parts` stands for an entry of a reference."""
+
+    expr: sp.Basic
+    parts: tuple[tuple[sp.ImmutableMatrix, Reference], ...]
 
     @property
     def route(self) -> str:
-        return self.inner.route
+        return " and ".join(dict.fromkeys(reference.route for _, reference in self.parts))
 
-    def sources(self) -> tuple[sp.Basic, ...] | None:
-        return self.inner.sources()
+    def seed(self, draw: Draw, effort: Effort) -> Point:
+        return {k: v for _, part in self.parts for k, v in part.seed(draw, effort).items()}
+
+    def field(self) -> Field:
+        fields = [(list(map(key, symbols)), part.whole()) for symbols, part in self.parts]
+        combine = field(self.expr)
+
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            found = dict(point)
+            for names, part in fields:
+                found.update(zip(names, part(point, effort).flat, strict=True))
+            return combine(found, effort)
+
+        return value
+
+
+@dataclass(frozen=True)
+class _Derived(Reference):
+    """A reference that rests on `inner`, and on the expressions that `_parts` gives."""
+
+    inner: Reference
+    then = ""
+
+    @property
+    def route(self) -> str:
+        return self.inner.route + self.then
+
+    def _parts(self) -> Sequence[sp.Basic]:
+        return ()
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (*found, *self._parts()) if (found := self.inner.sources()) else ()
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return self.inner.seed(draw, effort)
+
+
+@dataclass(frozen=True)
+class _Entrywise(_Derived):
+    """A reference that changes each entry of `inner` alike, and so keeps its layout."""
+
+    def _changed(self, inner: Field) -> Field:
+        raise NotImplementedError
+
+    def field(self) -> Field:
+        return self._changed(self.inner.field())
+
+    def whole(self) -> Field:
+        return self._changed(self.inner.whole())
+
+    def measured(self, formula: Field) -> Field:
+        return self.inner.measured(formula)
+
+    def rows(self) -> Rows | None:
+        return self.inner.rows()
 
     @property
     def is_variance(self) -> bool:
         return self.inner.is_variance
 
-    def measured(self, formula: Field) -> Field:
-        return self.inner.measured(formula)
-
 
 @dataclass(frozen=True)
-class Scaled(_Derived):
+class _Scaled(_Entrywise):
     factor: sp.Expr
 
     def total(self) -> Reference | None:
         return self.inner.total()
 
-    def field(self) -> Field:
-        inner, factor = self.inner.field(), field(self.factor)
+    def _changed(self, inner: Field) -> Field:
+        factor = field(self.factor)
         return lambda point, effort: inner(point, effort) * factor(point, effort)
 
 
 @dataclass(frozen=True)
-class Substituted(_Derived):
+class _Substituted(_Entrywise):
     mapping: tuple[tuple[sp.Basic, sp.Basic], ...]
 
-    def sources(self) -> tuple[sp.Basic, ...] | None:
-        inner = self.inner.sources()
-        return None if inner is None else (*inner, *(sp.S(new) for _, new in self.mapping))
+    def _parts(self) -> Sequence[sp.Basic]:
+        return [new for _, new in self.mapping]
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         replaced = {key(old) for old, new in self.mapping if old != new}
         return {k: v for k, v in self.inner.seed(draw, effort).items() if k not in replaced}
 
-    def field(self) -> Field:
-        inner, images = self.inner.field(), field([new for _, new in self.mapping])
+    def _changed(self, inner: Field) -> Field:
+        images = outputs_of(tuple(self._parts()))
 
         def at_images(point: Point, effort: Effort, radii: int) -> np.ndarray:
             moved = dict(point)
-            for (old, _), image in zip(self.mapping, images(point, effort).flat, strict=True):
-                if not (isinstance(image, arb) and image.is_finite()):
+            for (old, _), image in zip(self.mapping, images.real(point, effort), strict=True):
+                if not all(entry.is_finite() for entry in stacked([image])):
                     raise Unresolved(f"{old} has no real value")
-                moved[key(old)] = (image.mid() + radii * image.rad()).mid()
+                shifted = image if old.is_Matrix else image.mid() + radii * image.rad()
+                moved[key(old)] = shifted.mid()
             return inner(moved, effort)
 
         def value(point: Point, effort: Effort) -> np.ndarray:
@@ -95,55 +144,88 @@ class Substituted(_Derived):
                 return at_images(point, effort, 0)
             # Far from 1, an image may be within rounding of the end of its range.
             below, above = (at_images(point, effort, radii) for radii in (-4, 4))
-            return np.frompyfunc(widened, 2, 1)(below, above - below)
+            return widened(below, above - below)
 
         return value
 
 
-def _finite_part(information: Field, point: Point, effort: Effort) -> np.ndarray:
-    """The information, where an infinite entry need not make what is made of it infinite."""
-    try:
-        return information(point, effort)
-    except Divergent as error:
-        raise Unresolved(*error.args) from error
+@dataclass(frozen=True)
+class _OfVariance(_Derived, Tensor):
+    """A matrix over the rows `own`, which is a function of the whole of `inner`."""
+
+    own: Rows
+
+    @property
+    def is_variance(self) -> bool:
+        return self.inner.is_variance
+
+    def rows(self) -> Rows:
+        return self.own
+
+    def _finite_inner(self) -> Field:
+        """An infinite entry need not make what is made of it infinite."""
+        inner = self.inner.whole()
+
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            try:
+                return inner(point, effort)
+            except Divergent as error:
+                raise Unresolved(*error.args) from error
+
+        return value
 
 
 @dataclass(frozen=True)
-class PulledBack(_Derived):
-    """`inner` is the old information at the mapped point, and `images` are the old parameters."""
+class _PulledBack(_OfVariance):
+    """`inner` is the information about `old` at the mapped point, where they equal `images`."""
 
+    old: Rows
     images: tuple[sp.Basic, ...]
-    params: tuple[sp.Basic, ...]
+    then = ", then a numerical Jacobian"
 
-    @property
-    def route(self) -> str:
-        return f"{self.inner.route}, then a numerical Jacobian"
+    def along(self) -> Along:
+        inner, images, values = self._finite_inner(), field(self.images), outputs_of(self.images)
 
-    def field(self) -> Field:
-        inner, images = self.inner.field(), field(self.images)
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            slopes = jacobian(images, [key(param) for param in self.params], point, effort)
-            return slopes.T @ _finite_part(inner, point, effort) @ slopes
+        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
+            slopes = self.own.slopes(images, point, directions, effort)
+            if not self.old.is_scalar:
+                likes, zeros = values(point, effort), self.old.zeros(point, effort)
+                moves = [self.old.free_entries(unstacked(x, likes), zeros) for x in slopes.T]
+                slopes = np.array(moves, dtype=object).T
+            return slopes.T @ inner(point, effort) @ slopes
 
         return value
 
 
 @dataclass(frozen=True)
-class Bound(_Derived):
-    params: tuple[sp.Basic, ...]
+class _Bound(_OfVariance):
+    params: Rows
     targets: tuple[sp.Basic, ...]
+    then = ", then a numerical inverse"
 
-    @property
-    def route(self) -> str:
-        return f"{self.inner.route}, then a numerical inverse"
+    def _parts(self) -> Sequence[sp.Basic]:
+        return self.targets
 
-    def field(self) -> Field:
-        inner, targets = self.inner.field(), field(self.targets)
+    def along(self) -> Along:
+        inner, targets = self._finite_inner(), field(self.targets)
 
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            slopes = jacobian(targets, [key(param) for param in self.params], point, effort)
-            return _sandwich(slopes, _finite_part(inner, point, effort))
+        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
+            slopes = self.params.slopes(targets, point, self.params.units(point, effort), effort)
+            return _sandwich(as_rows(directions) @ slopes, inner(point, effort))
+
+        return value
+
+
+@dataclass(frozen=True)
+class _Inverse(_OfVariance):
+    then = ", then a numerical inverse"
+
+    def along(self) -> Along:
+        inner = self._finite_inner()
+
+        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
+            slopes = as_rows(directions) @ as_rows(self.own.units(point, effort)).T
+            return slopes @ inverse(inner(point, effort)) @ slopes.T
 
         return value
 
@@ -155,53 +237,108 @@ def _certainty(pivot: arb) -> float:
 def _sandwich(slopes: np.ndarray, information: np.ndarray) -> np.ndarray:
     """G I⁻ Gᵀ by symmetric elimination, which passes over the pivots that vanish."""
     bound = np.full((len(slopes), len(slopes)), arb(0), dtype=object)
-    left = list(range(len(information)))
-    while left:
-        index = max(left, key=lambda i: _certainty(information[i, i]))
-        pivot, row, column = information[index, index], information[[index]], slopes[:, [index]]
-        if not pivot > 0:
+    while len(information):
+        index = max(range(len(information)), key=lambda i: _certainty(information[i, i]))
+        if not (pivot := information[index, index]) > 0:
             break
-        left.remove(index)
-        bound = bound + column * column.T / pivot
-        slopes, information = slopes - column * row / pivot, information - row.T * row / pivot
-    if not all(entry.contains(0) for entry in slopes[:, left].flat):
+        rest = np.delete(np.arange(len(information)), index)
+        row, column = information[[index]][:, rest], slopes[:, [index]]
+        bound = bound + column * (column.T / pivot)
+        slopes = slopes[:, rest] - column * (row / pivot)
+        information = information[np.ix_(rest, rest)] - row.T * (row / pivot)
+    if not all(entry.contains(0) for entry in slopes.flat):
         raise Unresolved("the information is singular to the accuracy reached")
     return bound
 
 
-def value_of(expr: sp.Basic) -> Reference:
-    return Value(expr)
+@dataclass(frozen=True)
+class RootDeterminant(_Derived):
+    then = ", then a numerical determinant"
+
+    def field(self) -> Field:
+        matrix = self.inner.whole()
+        return lambda point, effort: np.array(
+            [[arb_mat(matrix(point, effort).tolist()).det().sqrt()]]
+        )
+
+
+@dataclass(frozen=True)
+class OrthogonalSlopes(Reference):
+    """A function is orthogonal to the parameter `kept` when its slopes are as the other's row."""
+
+    information: Reference
+    params: tuple[sp.Basic, ...]
+    kept: int
+
+    @property
+    def route(self) -> str:
+        return f"{self.information.route}, against the formula's numerical slopes"
+
+    def _ratios(self, row: np.ndarray) -> np.ndarray:
+        return np.array([[row[self.kept], row[1 - self.kept]]]) / row[1 - self.kept]
+
+    def field(self) -> Field:
+        matrix = self.information.whole()
+        return lambda point, effort: self._ratios(matrix(point, effort)[1 - self.kept])
+
+    def measured(self, formula: Field) -> Field:
+        names = [key(param) for param in self.params]
+        return lambda point, effort: self._ratios(jacobian(formula, names, point, effort)[0])
+
+
+def value_of(expr: sp.Basic, route: str = "direct evaluation") -> Reference:
+    """The value of a scalar or a matrix, in which integrals, sums and derivatives may stand."""
+    return _Value(expr, route)
+
+
+def integral_of(integrand: sp.Basic, *over: tuple[sp.Symbol, sp.Basic, sp.Basic]) -> Reference:
+    """The integral of a scalar, or of each entry of a matrix, over ranges as SymPy writes them."""
+    table = sp.ImmutableMatrix(entries(integrand).tolist())
+    return value_of(table.applyfunc(lambda entry: sp.Integral(entry, *over)), "quadrature")
 
 
 def scaled(reference: Reference, factor: sp.Expr | int) -> Reference:
-    return Scaled(reference, sp.S(factor))
+    return reference if factor == 1 else _Scaled(reference, sp.S(factor))
 
 
 def substituted(reference: Reference, mapping: Mapping[sp.Basic, sp.Basic]) -> Reference:
     """The same value at the point where each old symbol equals its expression."""
-    return Substituted(reference, tuple(mapping.items()))
+    return _Substituted(reference, tuple((old, sp.S(new)) for old, new in mapping.items()))
 
 
 def pulled_back(
     reference: Reference,
     mapping: Mapping[sp.Basic, sp.Basic],
     old_params: Sequence[sp.Basic],
-    new_params: Sequence[sp.Basic],
+    new_params: Sequence[sp.Basic] | Rows,
 ) -> Reference:
     """Jᵀ I J. An old parameter that is not in `mapping` stays itself, known or not."""
+    new = new_params if isinstance(new_params, Rows) else Rows.of(new_params)
     images = {old: sp.S(mapping.get(old, old)) for old in old_params}
     if isinstance(reference, Information):  # a known parameter may have infinite information
-        names = set(map(key, new_params))
-        images = {p: e for p, e in images.items() if names & set(map(key, e.free_symbols))}
+        images = {p: e for p, e in images.items() if {*new.names} & {*map(key, e.free_symbols)}}
         reference = Information(replace(reference.law, params=tuple(images)))
-    return PulledBack(substituted(reference, mapping), tuple(images.values()), tuple(new_params))
+    old = reference.rows() or Rows.of(images)
+    return _PulledBack(substituted(reference, mapping), new, old, tuple(images.values()))
 
 
 def bound_from(
-    information_reference: Reference,
+    information: Reference,
     params: Sequence[sp.Basic],
     targets: Sequence[sp.Basic],
     n: sp.Expr | int = 1,
+    rows: Rows | None = None,
 ) -> Reference:
-    """G I⁻¹ Gᵀ / n, where G is the Jacobian of the targets, with a generalised inverse."""
-    return scaled(Bound(information_reference, tuple(params), tuple(targets)), 1 / sp.S(n))
+    """G I⁻¹ Gᵀ / n, where G is the Jacobian of the targets, with a generalised inverse.
+
+    `rows` lays the targets out, if some of them are symmetric matrices.
+    """
+    moved = information.rows() or Rows.of(params)
+    return scaled(_Bound(information, rows or Rows.of(targets), moved, tuple(targets)), 1 / sp.S(n))
+
+
+def inverse_of(bound: Reference) -> Reference:
+    """The efficient information, from what `bound_from` gave."""
+    rows = bound.rows()
+    assert rows is not None
+    return _Inverse(bound, rows)

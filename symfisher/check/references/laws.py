@@ -9,11 +9,11 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from symfisher.check.effort import Effort, Point, key
+from symfisher.check.effort import Effort, Field, Point, key
 from symfisher.check.integrate.means import Density, sources_of
-from symfisher.check.numbers.derivatives import Field, jacobian
+from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import entries
-from symfisher.check.numbers.tape import Node, Program
+from symfisher.check.numbers.tape import Node, Outputs
 from symfisher.check.reference import Reference
 from symfisher.declare.records import Law
 
@@ -49,7 +49,7 @@ def _covariance(density: Density, nodes: Sequence[Node]) -> Field:
 
 
 def _averaging(law: Law, quantity: str) -> str:
-    if law.declared_by == "loglik":
+    if not law.has_density:
         return f"{quantity} under signed weights that give the score mean 0, as there is no density"
     kinds = {"summation" if v.integer else "quadrature" for v in law.support.variables}
     return f"{' and '.join(sorted(kinds))} of {quantity}"
@@ -66,7 +66,7 @@ class _OfLaw(Reference):
 @dataclass(frozen=True)
 class _Total(_OfLaw):
     def total(self) -> Reference | None:
-        return None if self.law.declared_by == "loglik" else self
+        return self if self.law.has_density else None
 
 
 @dataclass(frozen=True)
@@ -83,12 +83,12 @@ class Information(_Total):
 
     @property
     def route(self) -> str:
-        hessian = self.law.declared_by == "loglik" and not Density(self.law).has_moving_kink
+        hessian = not self.law.has_density and not Density(self.law).has_moving_kink
         return _averaging(self.law, "minus the Hessian" if hessian else "the squared score")
 
     def field(self) -> Field:
         density = Density(self.law)
-        if self.law.declared_by == "loglik" and not density.has_moving_kink:
+        if not self.law.has_density and not density.has_moving_kink:
             means = density.means([density.tape.neg(node) for node in density.hessian])
         elif self.law.normalize:
             return _covariance(density, density.scores)
@@ -145,7 +145,7 @@ class LogDerivative(_OfLaw):
 
     def field(self) -> Field:
         density, size = Density(self.law), len(self.law.params)
-        program = Program(density.tape, density.scores if self.order == 1 else density.hessian)
+        program = Outputs(density.tape, density.scores if self.order == 1 else density.hessian)
         means = density.means(density.scores)
         names = [key(param) for param in self.law.params]
 

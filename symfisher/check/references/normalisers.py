@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache, partial
 from random import Random
 
@@ -16,11 +16,12 @@ import sympy as sp
 from flint import arb, arb_mat, ctx
 
 from symfisher.algebra.domain import MatrixVariable
-from symfisher.check.effort import Budget
-from symfisher.check.matrices import numbers
-from symfisher.check.matrices.numbers import dot, real, table
-from symfisher.check.matrices.values import At
+from symfisher.algebra.sets import MatrixSet
+from symfisher.check.effort import Budget, Effort, Point, key
+from symfisher.check.numbers.lowering import outputs_of
+from symfisher.check.numbers.matrices import dot, lower_triangle, square_root, table
 from symfisher.check.points.matrices import draw_matrix
+from symfisher.check.references.cumulants import DeclaredFamily
 from symfisher.declare.kernels import Kernel
 
 # The observation at some real coordinates, and the logarithm of the Jacobian there.
@@ -33,58 +34,55 @@ _TOLERANCE = 1e-8
 @lru_cache(maxsize=32)
 def is_normalised(kernel: Kernel) -> bool:
     """Whether a small kernel has mass 1, and the moments that its usual parameters name."""
-    with ctx.workprec(numbers.PRECISION):
-        usual = _point(kernel)
-        at = usual.moved(dict(zip(kernel.params, map(usual, kernel.by_usual), strict=False)))
-        gaps = [_log_mass(kernel, at), *(_moment_gaps(kernel, at) if kernel.by_usual else ())]
+    effort = Effort(48, 192, False, Budget(math.inf))
+    with ctx.workprec(effort.precision):
+        at = _point(kernel, effort)
+        at |= zip(map(key, kernel.params), outputs_of(kernel.by_usual)(at, effort), strict=False)
+        gaps = [_log_mass(kernel, at, effort), *_moment_gaps(kernel, at, effort)]
         return all(abs(gap) < _TOLERANCE for gap in gaps)
 
 
-def _point(kernel: Kernel) -> At:
+def _point(kernel: Kernel, effort: Effort) -> Point:
     """Shapes are large, so that tails are short."""
     domain, random = kernel.usual if kernel.by_usual else kernel.domain, Random(0)
-    at = At({v.symbol: arb(5.3) for v in domain.variables}, Budget(math.inf))
+    at: Point = {key(v.symbol): arb(5.3) for v in domain.variables}
     for matrix in domain.matrices:
-        value = draw_matrix(matrix, at, random)
-        if matrix.within == "Positive":
-            value = _column([entry + 3 for entry in value.entries()])
-        at = at.moved({matrix.symbol: value})
+        value = draw_matrix(matrix, at, random, effort)
+        is_shape = matrix.within is MatrixSet.POSITIVE
+        at[key(matrix.symbol)] = _column([x + 3 for x in value.entries()]) if is_shape else value
     return at
 
 
-def _moment_gaps(kernel: Kernel, at: At) -> list[arb]:
+def _moment_gaps(kernel: Kernel, at: Point, effort: Effort) -> Iterator[arb]:
     """The usual parameters are the means and the covariance, which the normaliser's slopes give."""
-    *means, covariance = map(at, kernel.usual.symbols)
-    way = table(covariance.nrows(), 1, lambda i, j: i + 1)
-
-    def function(point: At) -> arb:
-        return real(point(kernel.function))
-
-    gaps = []
-    for shift, mean in zip(kernel.params, means, strict=False):
-        gaps.append(at.slope(function, {shift: way}) - dot(mean, way))
-        gaps.append(at.curvature(function, {shift: way}, {shift: way}) - dot(way, covariance * way))
-    return gaps
+    usual, family = outputs_of(kernel.usual.symbols)(at, effort), DeclaredFamily(kernel)
+    for place, mean in enumerate(usual[:-1]):
+        move = family.statistics.zeros(at, effort)
+        move[place] = way = table(mean.nrows(), 1, lambda i, j: i + 1)
+        yield family.mean(at, [move], effort)[0, 0] - dot([mean], [way])
+        yield family.covariance(at, [move], effort)[0, 0] - dot([way], [usual[-1] * way])
 
 
-def _log_mass(kernel: Kernel, at: At) -> arb:
-    height, observed = kernel.log_density + kernel.function, kernel.support.matrices
-    if observed[0].within == "Counts":
-        rows, total = int(observed[0].symbol.rows), at.integer(observed[0].total)
+def _log_mass(kernel: Kernel, at: Point, effort: Effort) -> arb:
+    log_density, observed = outputs_of((kernel.log_density,)), kernel.support.matrices
+
+    def height(*values: arb_mat) -> arb:
+        names = (key(matrix.symbol) for matrix in observed)
+        return log_density(at | dict(zip(names, values, strict=True)), effort)[0]
+
+    if observed[0].within is MatrixSet.COUNTS:
+        rows, total = int(observed[0].symbol.rows), int(observed[0].total)
         cells = (x for x in itertools.product(range(total + 1), repeat=rows) if sum(x) == total)
-        terms = (at.moved({observed[0].symbol: _column(x)})(height).exp() for x in cells)
-        return sum(terms, arb(0)).log() - at(kernel.function)
+        return sum((height(_column(x)).exp() for x in cells), arb(0)).log()
     count, place = _coordinates(observed[0], kernel, at)
 
     def integrand(axis: int, length: float) -> arb:
         values = [arb(length * (k == axis)) for k in range(count * len(observed))]
         placed = [place(values[k :: len(observed)]) for k in range(len(observed))]
-        point = at.moved({m.symbol: x for m, (x, _) in zip(observed, placed, strict=True)})
-        return real(point(height)) + sum(jacobian for _, jacobian in placed)
+        return (height(*(x for x, _ in placed)) + sum(jacobian for _, jacobian in placed)).mid()
 
     centre, axes = integrand(0, 0), range(count * len(observed))
-    along = (_log_integral(partial(integrand, axis)) - centre for axis in axes)
-    return sum(along, centre) - at(kernel.function)
+    return sum((_log_integral(partial(integrand, axis)) - centre for axis in axes), centre)
 
 
 def _log_integral(logarithm: Callable[[float], arb]) -> arb:
@@ -98,17 +96,15 @@ def _log_integral(logarithm: Callable[[float], arb]) -> arb:
     return (sum((term.exp() for term in terms), arb(0)) * _STEP).log()
 
 
-def _coordinates(observed: MatrixVariable, kernel: Kernel, at: At) -> tuple[int, Placement]:
+def _coordinates(observed: MatrixVariable, kernel: Kernel, at: Point) -> tuple[int, Placement]:
     rows = int(observed.symbol.rows)
-    if observed.within == "Positive":
+    if observed.within is MatrixSet.POSITIVE:
         return rows, lambda u: (_column([x.exp() for x in u]), sum(u))
-    if observed.within == "Simplex":
+    if observed.within is MatrixSet.SIMPLEX:
         return rows - 1, _by_broken_stick
     (definite,) = (m for m in kernel.domain.matrices if m.symmetric)
-    root = numbers.square_root(
-        numbers.inverse(at(definite.symbol) * (1 if definite.within == "PD" else -1))
-    )
-    if observed.within == "R":
+    root = square_root(at[key(definite.symbol)].inv() * definite.within.sign)
+    if observed.within is MatrixSet.REAL:
         return rows, lambda u: (root * _column(u) * 3, (root * 3).det().log())
     is_inverse = kernel.statistics[0].has(sp.Inverse)
     return rows * (rows + 1) // 2, partial(_by_triangle, root, is_inverse)
@@ -134,7 +130,7 @@ def _by_triangle(
 ) -> tuple[arb_mat, arb]:
     """The observation, or its inverse, is R T Tᵀ R for a triangle T with a positive diagonal."""
     size = root.nrows()
-    entries = dict(zip(numbers.lower_triangle(size), coordinates, strict=True))
+    entries = dict(zip(lower_triangle(size), coordinates, strict=True))
     triangle = table(
         size, size, lambda i, j: (entries[i, i] / 2).exp() if i == j else entries.get((i, j), 0)
     )
@@ -142,5 +138,5 @@ def _by_triangle(
     jacobian = (size + 1) * root.det().log()
     jacobian += sum((size - i + 1) * entries[i, i] / 2 for i in range(size))
     if is_inverse:
-        return numbers.inverse(matrix), jacobian - (size + 1) * matrix.det().log()
+        return matrix.inv(), jacobian - (size + 1) * matrix.det().log()
     return matrix, jacobian

@@ -2,46 +2,54 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from symfisher.check.driver import formula_field
-from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key, widened
-from symfisher.check.numbers.derivatives import Field, jacobian
-from symfisher.check.numbers.lowering import field
-from symfisher.check.points.far import kinks
+from symfisher.check.effort import Effort, Field, Point, Refuted, Unresolved, key, widened
+from symfisher.check.numbers.derivatives import jacobian
+from symfisher.check.numbers.lowering import entries, outputs_of
+from symfisher.check.numbers.results import formula_field
+from symfisher.check.points.results import ResultSampler
 from symfisher.check.reference import Reference
 from symfisher.result import Result
 
 _APPROACHES = ((1, 0.3), (-1, 0.3), (1, -1.7), (-1, -1.7))  # a shift, and its ratio to the next
+_SIZE_BITS, _NEGLIGIBLE_BITS = 200, 80
+
+
+def beside(point: Point, names: Sequence[Hashable], gap: arb) -> list[Point]:
+    """Points from which some scalars come near to their values, from all sides."""
+
+    def near(x: arb, shift: arb) -> arb:
+        return (x + shift if x.is_finite() else x.sgn() / abs(shift)).mid()
+
+    return [
+        point | {name: near(point[name], gap * first * ratio**k) for k, name in enumerate(names)}
+        for first, ratio in _APPROACHES[: 2 * len(names)]
+    ]
 
 
 @dataclass(frozen=True)
-class SameAs(Reference):
+class _SameAs(Reference):
     other: Result
-
-    @property
-    def route(self) -> str:
-        return "the formulas that it was made from"
+    route = "the formulas that it was made from"
 
     def sources(self) -> tuple[sp.Basic, ...]:
-        return tuple(kinks([self.other.written]))
+        return tuple(self.other.written)
 
     def field(self) -> Field:
         return formula_field(self.other)
 
 
 @dataclass(frozen=True)
-class SlopeOf(SameAs):
+class _SlopeOf(_SameAs):
     symbol: sp.Basic
-
-    @property
-    def route(self) -> str:
-        return "finite differences of the formula that it was made from"
+    route = "finite differences of the formula that it was made from"
 
     def field(self) -> Field:
         other, names = formula_field(self.other), [key(self.symbol)]
@@ -51,64 +59,43 @@ class SlopeOf(SameAs):
 
 
 @dataclass(frozen=True)
-class LimitOf(SameAs):
-    values: tuple[tuple[sp.Basic, sp.Basic], ...]
+class _LimitOf(_SameAs):
+    old: tuple[sp.Basic, ...]
+    new: tuple[sp.Basic, ...]
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (*self.other.written, *self.new)
 
     def field(self) -> Field:
-        other = formula_field(self.other)
-        images = {key(old): field(new) for old, new in self.values}
-        matrices = {key(old) for old, _ in self.values if old.is_Matrix}
-        movable = [key(old) for old, _ in self.values if not (old.is_Matrix or old.is_integer)]
-        stated = [*self.other.domain.conditions, *self.other.conditions]
-        inside = field(
-            [
-                c
-                for c in stated
-                if {*map(key, c.free_symbols)} <= {*map(key, self.other.domain.symbols)}
-                and {*map(key, c.free_symbols)} & {*movable}
-                and not c.has(sp.Indexed)
-            ]
-            or [sp.true]
-        )
+        other, images = formula_field(self.other), outputs_of(self.new)
+        movable = [key(old) for old in self.old if not (old.is_Matrix or old.is_integer)]
 
         def moved(point: Point, effort: Effort) -> Point:
-            from flint import arb_mat
+            return point | dict(zip(map(key, self.old), images.real(point, effort), strict=True))
 
-            found = {name: image(point, effort) for name, image in images.items()}
-            return point | {
-                k: arb_mat(x.tolist()) if k in matrices else x[0, 0] for k, x in found.items()
-            }
-
-        def approach(point: Point, first: int, ratio: float, effort: Effort) -> np.ndarray | None:
-            found = []
-            for depth in (2, 3, 4):
-                near, gap = dict(point), arb(2) ** -(depth * (effort.bits + 20))
-                for place, name in enumerate(movable):
-                    x, shift = point[name], gap * first * ratio**place
-                    near[name] = (x + shift if x.is_finite() else x.sgn() / abs(shift)).mid()
-                if not all(holds == 1 for holds in inside(near, effort).flat):
-                    return None
-                found.append(other(near, effort))
-            return np.frompyfunc(_settled, 3, 1)(*found)
+        def limits(point: Point, effort: Effort) -> list[np.ndarray]:
+            gaps = (arb(2) ** -(depth * (effort.bits + 20)) for depth in (2, 3, 4))
+            paths = zip(*(beside(point, movable, gap) for gap in gaps), strict=True)
+            inside = ResultSampler(self.other, any_length=True)
+            return [
+                np.frompyfunc(_settled, 3, 1)(*(other(near, effort) for near in path))
+                for path in paths
+                if inside.admits(path[0], effort)
+            ]
 
         def value(point: Point, effort: Effort) -> np.ndarray:
-            try:
+            with suppress(Unresolved):
                 found = other(moved(point, effort), effort)
                 if all(entry.is_finite() for entry in found.flat):
                     return found
-            except Unresolved:
-                pass
             if effort.far:
                 raise Unresolved("a limit may be approached too slowly")
             with ctx.workprec(12 * ctx.prec):
-                there = moved(point, effort)
-                limits = (approach(there, *way, effort) for way in _APPROACHES[: 2 * len(movable)])
-                sides = [limit for limit in limits if limit is not None]
+                sides = limits(moved(point, effort), effort)
             if not sides:
-                raise Unresolved("the formula has no value there")
-            for side in sides[1:]:
-                if any(abs(gap) > 0 for gap in (side - sides[0]).flat):
-                    raise Divergent("the formula has no one limit")
+                raise Unresolved("the formula that it was made from has no value there")
+            if any(abs(gap) > 0 for side in sides[1:] for gap in (side - sides[0]).flat):
+                raise Refuted("the formula that it was made from has no one limit")
             return sides[0]
 
         return value
@@ -116,20 +103,56 @@ class LimitOf(SameAs):
 
 def _settled(far: arb, near: arb, nearer: arb) -> arb:
     if abs(nearer - near) > 0.9 * abs(near - far) + arb(2) ** -40 * abs(far):
-        raise Divergent("the formula has a pole")
+        raise Refuted("the formula that it was made from has a pole")
     return widened(nearer, 16 * (nearer - near))
+
+
+@dataclass(frozen=True)
+class AtLargeSize(Reference):
+    """The reference for a leading term. Where that is 0, `exact` must be small by its diagonal."""
+
+    exact: Result
+    leading: sp.Basic
+    size: sp.Symbol
+
+    @property
+    def route(self) -> str:
+        return f"the exact formula at {self.size} = 2^{_SIZE_BITS}"
+
+    def field(self) -> Field:
+        exact = self.measured(formula_field(self.exact))
+        dropped = [
+            (i, j) for (i, j), e in np.ndenumerate(entries(self.leading)) if e == 0 and i != j
+        ]
+
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            found = exact(point, effort)
+            for i, j in dropped if found.shape[0] == found.shape[1] else ():
+                scale = arb.sqrt(abs(found[i, i] * found[j, j]))
+                found[i, j] = widened(found[i, j], scale * arb(2) ** -_NEGLIGIBLE_BITS)
+            return found
+
+        return value
+
+    def measured(self, formula: Field) -> Field:
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            # Terms of every power of the size may cancel, and sines need all its digits.
+            with ctx.workprec(ctx.prec + 10 * _SIZE_BITS):
+                return formula(point | {key(self.size): arb(2**_SIZE_BITS + 1)}, effort)
+
+        return value
 
 
 def same_as(other: Result) -> Reference:
     """The value of another result at the same point."""
-    return SameAs(other)
+    return _SameAs(other)
 
 
 def slope_of(other: Result, symbol: sp.Basic) -> Reference:
     """The derivative of another result in one scalar symbol, entry by entry."""
-    return SlopeOf(other, symbol)
+    return _SlopeOf(other, symbol)
 
 
 def limit_of(other: Result, values: Mapping[sp.Basic, sp.Basic]) -> Reference:
     """The value of another result where some symbols have these values, or its limit there."""
-    return LimitOf(other, tuple((old, sp.S(new)) for old, new in values.items()))
+    return _LimitOf(other, tuple(values), tuple(map(sp.S, values.values())))

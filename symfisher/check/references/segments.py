@@ -2,121 +2,126 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from random import Random
 from typing import Literal
 
+import numpy as np
 import sympy as sp
 from flint import arb
 
-from symfisher.check.matrices import numbers
-from symfisher.check.matrices.numbers import Outside, Unsettled, dot, real
-from symfisher.check.matrices.values import At
-from symfisher.check.points.matrices import draw_direction
-from symfisher.check.references.matrices import Move, OfFamily, Pairs
+from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.check.effort import Effort, Field, Point, Unresolved, key
+from symfisher.check.numbers.lowering import evaluate
+from symfisher.check.numbers.matrices import dot
+from symfisher.check.numbers.results import values_of
+from symfisher.check.numbers.rows import Direction, Rows, as_rows
+from symfisher.check.reference import Along, Tensor
+from symfisher.check.references.cumulants import OfFamily
+from symfisher.result import Definition
+
+_FORWARDS = [[arb(1)]]
 
 
 @dataclass(frozen=True)
-class _OfSegment(OfFamily):
-    @property
-    def forwards(self) -> Move:
-        return {self.family.coordinates[0].symbol: arb(1)}
-
-    def information(self, at: At) -> arb:
-        move = self.forwards
-        return self.family.information(at, move, move)
-
-
-@dataclass(frozen=True)
-class ValidRange(_OfSegment):
+class ValidRange(OfFamily):
     """Just inside each end the canonical parameter is in its domain, and just outside it is not."""
 
-    @property
-    def route(self) -> str:
-        return "the domain of the cumulant"
+    route = "the domain of the cumulant"
 
-    def pairs(self, claim: sp.Basic, at: At, random: Random) -> Pairs:
-        (theta,) = self.forwards
-        found = []
-        for end, outwards in zip(claim, (-1, 1), strict=True):
-            place = real(at(end))
-            hair = outwards * 1e-15 * abs(place - at(theta))
-            tries = (
-                [(place - hair, 1), (place + hair, 0)]
-                if place.is_finite()
-                else [(at(theta) + outwards * 1e6, 1)]
+    def field(self) -> Field:
+        return lambda point, effort: np.array([[arb(1)], [arb(1)]])
+
+    def measured(self, formula: Field) -> Field:
+        family, (theta,) = self.family, self.family.own.names
+
+        def is_right(end: arb, outwards: int, point: Point, effort: Effort) -> arb:
+            def is_valid(x: arb) -> bool:
+                return family.is_inside(family.canonical(point | {theta: x.mid()}, effort), effort)
+
+            if not end.is_finite():
+                return end if end.is_nan() else arb(int(is_valid(point[theta] + outwards * 1e6)))
+            hair = outwards * 1e-15 * abs(end - point[theta])
+            return arb(int(is_valid(end - hair) and not is_valid(end + hair)))
+
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            ends = zip(formula(point, effort).flat, (-1, 1), strict=True)
+            return np.array(
+                [[is_right(end.real, outwards, point, effort)] for end, outwards in ends]
             )
-            found += [(arb(valid), arb(self._is_valid(at.moved({theta: x})))) for x, valid in tries]
-        return found
 
-    def _is_valid(self, at: At) -> int:
-        try:
-            self.family.inside(at)
-        except Outside:
-            return 0
-        return 1
+        return value
 
 
 @dataclass(frozen=True)
-class Growth(_OfSegment):
+class Growth(OfFamily):
     """What one more dimension adds to the information, once that has settled."""
 
     size: sp.Symbol
 
-    def pairs(self, claim: sp.Basic, at: At, random: Random) -> Pairs:
-        first, second, third = (
-            self.information(at.moved({self.size: arb(n)})) for n in (24, 25, 26)
-        )
-        if abs(third - 2 * second + first) > 1e-16 * abs(third - second):
-            raise Unsettled
-        return [(at(claim), third - second)]
+    def field(self) -> Field:
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            first, second, third = (
+                self.family.information(point | {key(self.size): arb(n)}, _FORWARDS, effort)
+                for n in (24, 25, 26)
+            )
+            if abs(third - 2 * second + first)[0, 0] > 1e-16 * abs(third - second)[0, 0]:
+                raise Unresolved("the information has not settled at the size that was tried")
+            return third - second
+
+        return value
 
 
 @dataclass(frozen=True)
-class BestWeight(_OfSegment):
+class BestWeight(OfFamily, Tensor):
     """The score of θ is <ds/dθ, X - m>, so the best weight is ds/dθ."""
 
-    point: sp.Expr
+    position: sp.Expr
+    order = 1
 
-    def pairs(self, claim: sp.Basic, at: At, random: Random) -> Pairs:
-        there = at.moved(dict.fromkeys(self.forwards, at(self.point)))
-        (weight,) = self.family.velocity(there, self.forwards).values()
-        probe = draw_direction(self.family.statistics[0], at, random, symmetric=False)
-        return [
-            *self.family.chart_pairs(there, random),
-            (dot(at(claim), probe), dot(weight, probe)),
-        ]
+    def rows(self) -> Rows:
+        return Rows((Coordinate(self.family.cumulant.params[0]),))
+
+    def along(self) -> Along:
+        family = self.family
+
+        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
+            there = point | dict.fromkeys(family.own.names, evaluate(self.position, point, effort))
+            family.inside(there, effort)
+            return as_rows(directions) @ as_rows(family.velocities(there, _FORWARDS, effort)).T
+
+        return value
 
 
 @dataclass(frozen=True)
-class OfEstimator(_OfSegment):
+class OfEstimator(OfFamily):
     """For the unbiased estimator of θ that is affine in <weight, the sample mean `average`>."""
 
-    quantity: Literal["expr", "mean", "variance", "bound", "efficiency"]
+    quantity: Literal["expr", "variance", "efficiency"]
     weight: sp.Basic
     average: sp.Basic
     count: sp.Expr
+    where: tuple[Definition, ...]
 
-    def pairs(self, claim: sp.Basic, at: At, random: Random) -> Pairs:
-        family, point, weight = self.family, self.family.inside(at), at(self.weight)
-        (statistic,), (theta,) = family.statistics, self.forwards
-        move = {
-            statistic.symbol: (weight + weight.transpose()) / 2 if statistic.symmetric else weight
-        }
-        gain = point.curvature(family.function, move, family.velocity(at, self.forwards))
-        if abs(gain) < numbers.STEP:
-            raise Outside
-        variance = point.curvature(family.function, move, move) / (gain**2 * at(self.count))
-        bound = 1 / (at(self.count) * self.information(at))
-        truths = {
-            "mean": at(theta),
-            "variance": variance,
-            "bound": bound,
-            "efficiency": bound / variance,
-        }
-        if self.quantity == "expr":
-            surprise = dot(at(self.average), move[statistic.symbol]) - point.slope(
-                family.function, move
-            )
-            truths["expr"] = at(theta) + surprise / gain
-        return [*family.chart_pairs(at, random), (at(claim), truths[self.quantity])]
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (*super().sources(), self.weight)
+
+    def field(self) -> Field:
+        family, parts = self.family, values_of((self.weight, self.count), self.where)
+        (statistic,), (theta,) = family.statistics.coordinates, family.own.names
+
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            at, (weight, count) = family.inside(point, effort), parts(point, effort)
+            move = [(weight + weight.transpose()) / 2 if statistic.symmetric else weight]
+            ways = [move, *family.velocities(point, _FORWARDS, effort)]
+            (spread, gain), (_, information) = family.covariance(at, ways, effort)
+            if gain.contains(0):
+                raise Unresolved("the weight is orthogonal to the segment")
+            if self.quantity == "expr":
+                seen = dot([evaluate(self.average, point, effort)], move)
+                return (-family.mean(at, [move], effort) + seen) / gain + point[theta]
+            variance = spread / gain**2
+            is_variance = self.quantity == "variance"
+            return np.array([[variance / count if is_variance else 1 / (information * variance)]])
+
+        return value

@@ -16,7 +16,7 @@ from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.algebra.scalar.conditions import positive, where_real
 from symfisher.algebra.scalar.polynomials import is_rational_in
 from symfisher.algebra.scalar.tidy import is_zero, tidy
-from symfisher.check.references.estimators.moments import Combined
+from symfisher.check.references.combinators import Combined
 from symfisher.declare import Scope
 from symfisher.derive.estimators.delta import joined
 from symfisher.derive.shapes import as_matrix, squeezed

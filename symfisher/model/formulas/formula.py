@@ -18,7 +18,7 @@ from symfisher.algebra.matrix.writable import writable
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.check import Report
-from symfisher.check.references.limits import AtLargeSize
+from symfisher.check.references.results import AtLargeSize
 from symfisher.compare.agreement import Agreement, compared
 from symfisher.declare import Scope
 from symfisher.derive.indexed.conditions import at_every_index

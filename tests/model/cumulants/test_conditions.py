@@ -7,7 +7,7 @@ import pytest
 import sympy as sp
 
 import symfisher as sf
-from symfisher.check.matrices.checks import examine
+from symfisher import check
 from symfisher.derive.convexity import is_proved_convex
 
 DESIGN = np.array([[1.0, 0.0], [1.0, 1.0], [1.0, 2.0]])
@@ -18,7 +18,8 @@ def family(cumulant, params="s in -PD(d)", given=None):
 
 
 def verdict(formula, thorough=False, **changes):
-    return examine(replace(formula._claim.result, **changes), formula._claim.reference, thorough)
+    run = check.thorough if thorough else check.quick
+    return run(replace(formula._claim.result, **changes), formula._claim.reference)
 
 
 @pytest.fixture(scope="module")
@@ -126,8 +127,9 @@ def test_a_change_that_leaves_no_density(change):
 
 def test_a_formula_without_a_value_is_marked(free):
     formula = free.crlb("mu[0]")
-    report = verdict(formula, expr=sp.log(-formula._claim.result.expr))
-    assert report.has_no_value
+    expr = formula._claim.result.expr
+    assert verdict(formula, expr=1 / (sp.sin(expr) ** 2 + sp.cos(expr) ** 2 - 1)).has_no_value
+    assert verdict(formula, expr=sp.log(-expr)).verdict == "disagrees"
     assert not formula.quick_check.has_no_value
 
 

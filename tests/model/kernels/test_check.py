@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 import symfisher as sf
-from symfisher.check.matrices.checks import examine
+from symfisher import check
 
 MODELS = {
     "scalars": lambda: sf.Gaussian(mean="mu", cov="ar1(N, r)", params="mu, -1 < r < 1"),
@@ -23,4 +23,4 @@ def test_the_check_rejects_a_result_that_is_slightly_wrong(name):
         wrong = replace(
             formula._claim.result, expr=formula._claim.result.expr * sp.Rational(1000001, 10**6)
         )
-        assert examine(wrong, formula._claim.reference, False).verdict == "disagrees", method
+        assert check.quick(wrong, formula._claim.reference).verdict == "disagrees", method

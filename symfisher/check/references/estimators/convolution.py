@@ -14,12 +14,11 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from symfisher.check.effort import Effort, Point, Unresolved, key, widened
+from symfisher.check.effort import Effort, Field, Point, Unresolved, key, widened
 from symfisher.check.integrate.line import Line, sample
 from symfisher.check.integrate.means import Density
 from symfisher.check.integrate.quadrature import Integrand, find_peak
 from symfisher.check.integrate.series import find_mode
-from symfisher.check.numbers.derivatives import Field
 from symfisher.check.numbers.lowering import field
 from symfisher.check.reference import Reference
 from symfisher.check.references.estimators.moments import Sampled
@@ -108,7 +107,7 @@ class ByConvolution(Reference):
                 e < 1e-5 * abs(v) + 1e-12 for e, v in zip(errors.flat, fine.flat, strict=True)
             ):
                 raise Unresolved("the convolution did not converge")
-            return np.frompyfunc(widened, 2, 1)(fine, errors)
+            return widened(fine, errors)
 
         return value
 

@@ -8,13 +8,14 @@ from math import comb, prod
 
 import numpy as np
 import sympy as sp
-from flint import arb, arb_mat, ctx
+from flint import arb, ctx
 
-from symfisher.check.effort import Effort, Point, Unresolved, key, widened
+from symfisher.check.effort import Effort, Field, Point, Unresolved, key, widened
 from symfisher.check.integrate.means import Density
-from symfisher.check.numbers.derivatives import ChainRule, Field, gradient, jacobian
+from symfisher.check.numbers.derivatives import ChainRule, gradient, jacobian
 from symfisher.check.numbers.lowering import field
-from symfisher.check.points.domain import Draw
+from symfisher.check.numbers.matrices import inverse
+from symfisher.check.points.sampler import Draw
 from symfisher.check.reference import Reference
 from symfisher.declare.records import Law
 
@@ -33,33 +34,6 @@ class Sampled:
     symbols: tuple[sp.Symbol, ...]
     terms: tuple[sp.Expr, ...]
     n: sp.Symbol
-
-
-@dataclass(frozen=True)
-class Combined(Reference):
-    """`expr`, in which each symbol of `parts` stands for an entry of a reference."""
-
-    expr: sp.Basic
-    parts: tuple[tuple[sp.ImmutableMatrix, Reference], ...]
-
-    @property
-    def route(self) -> str:
-        return " and ".join(dict.fromkeys(reference.route for _, reference in self.parts))
-
-    def seed(self, draw: Draw, effort: Effort) -> Point:
-        return {k: v for _, part in self.parts for k, v in part.seed(draw, effort).items()}
-
-    def field(self) -> Field:
-        fields = [(list(map(key, symbols)), part.field()) for symbols, part in self.parts]
-        combine = field(self.expr)
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            found = dict(point)
-            for names, part in fields:
-                found.update(zip(names, part(point, effort).flat, strict=True))
-            return combine(found, effort)
-
-        return value
 
 
 @dataclass(frozen=True)
@@ -204,13 +178,9 @@ class Linearised(Reference):
                 if not at[name].is_zero():
                     moved = {**at, name: (at[name] + 2 * ball.rad()).mid()}
                     errors = errors + abs(about(moved, matrix, effort) - found)
-            return _widened(found, errors)
+            return widened(found, errors)
 
         return value
-
-
-def _widened(values: np.ndarray, errors: np.ndarray) -> np.ndarray:
-    return np.frompyfunc(widened, 2, 1)(values, errors)
 
 
 @dataclass(frozen=True)
@@ -243,8 +213,8 @@ class InTheLimit(Reference):
                 if not all(m * m < small * spread[i, i] for i, m in enumerate(moved.flat)):
                     raise Unresolved("the estimator is not close to linear")
                 if self.central:
-                    return _widened(spread, spread * small)
-                return _widened(limit(point, effort) + moved, (abs(moved) + small) * small)
+                    return widened(spread, spread * small)
+                return widened(limit(point, effort) + moved, (abs(moved) + small) * small)
 
         return value
 
@@ -274,7 +244,7 @@ class BiasOfMaximum(Reference):
 
         def value(point: Point, effort: Effort) -> np.ndarray:
             found = np.array(moments(point, effort), dtype=object)
-            spread = _inverse(-found[: size**2], size)
+            spread = inverse(-found[: size**2].reshape(size, size))
             cubes = found[size**2 :].reshape(2, size, size, size)
             bias = spread @ ((cubes[0] / 2 + cubes[1]) * spread).sum(axis=(1, 2))
             shifts = [
@@ -285,8 +255,3 @@ class BiasOfMaximum(Reference):
             return np.array([[shift / point[key(self.n)]] for shift in shifts], dtype=object)
 
         return value
-
-
-def _inverse(entries: np.ndarray, size: int) -> np.ndarray:
-    found = arb_mat(size, size, list(entries)).inv(nonstop=True)
-    return np.array(found.entries(), dtype=object).reshape(size, size)

@@ -13,12 +13,11 @@ import sympy as sp
 from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Domain
-from symfisher.check.effort import Effort, Point, Unresolved, key
+from symfisher.check.effort import Effort, Field, Point, Unresolved, key
 from symfisher.check.integrate.means import Density
-from symfisher.check.numbers.derivatives import Field
 from symfisher.check.numbers.lowering import field
-from symfisher.check.numbers.tape import Program
-from symfisher.check.points.domain import Draw, Sampler
+from symfisher.check.numbers.tape import Outputs
+from symfisher.check.points.sampler import Draw, Sampler
 from symfisher.check.reference import Reference
 from symfisher.check.references.estimators.convolution import Discretised
 from symfisher.declare.records import Law
@@ -111,11 +110,11 @@ class _Likelihood:
     def __init__(self, law: Law) -> None:
         density = Density(law)
         self._observed = [key(x) for x in law.support.symbols]
-        has_quantiles = law.declared_by != "loglik" and len(self._observed) == 1
+        has_quantiles = law.has_density and len(self._observed) == 1
         self._discrete = Discretised(law, law.support.symbols[0]) if has_quantiles else None
         self.names = [key(param) for param in law.params]
         self.parameters, self.support = Sampler(law.domain), Sampler(law.support)
-        self._program = Program(density.tape, [density.node, *density.scores, *density.hessian])
+        self._program = Outputs(density.tape, [density.node, *density.scores, *density.hessian])
 
     def data(self, point: Point, size: int, draw: Draw, effort: Effort) -> list[Point]:
         """Near the quantiles of the law if it has any, since such data tend to have a maximum."""

@@ -21,7 +21,7 @@ from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.entrywise import in_normal_form
 from symfisher.model.sources.base import HasMoments, HasScore, Information, Source, Values
-from symfisher.model.sources.matrix.form import InformationInWords, free_of, read_off
+from symfisher.model.sources.matrix.form import InformationInWords, read_off
 from symfisher.model.sources.matrix.line import AlongLine
 from symfisher.model.sources.matrix.ranks import is_met
 from symfisher.model.sources.matrix.state import State
@@ -101,7 +101,7 @@ class MatrixSource(Source, HasMoments, HasScore):
     def score(self) -> Claim:
         state = self.with_kernel(self.scope)
         result = quantities.Likelihood(state.family).score()
-        return state.claim(result, free_of(state, kernels.Score))
+        return state.claim(result, kernels.LogDerivative(state.declared))
 
     def observed_information(self, coordinates: str) -> Claim:
         state = self.with_kernel(self.scope)
@@ -109,13 +109,13 @@ class MatrixSource(Source, HasMoments, HasScore):
         state = replace(state, family=likelihood.family)
         form = free_coordinates.in_free_coordinates(likelihood.observed_information(), state.family)
         blocks = Blocks(form, layout_for(coordinates, "short", "vech"))
-        reference = kernels.Information(free_of(state), blocks.layout, observed=True)
+        reference = kernels.LogDerivative(state.declared, 2, blocks.layout)
         return read_off(state, blocks, "J", reference)
 
     def divergence(self, scope: Scope, second: Values) -> Claim:
         state = self.with_kernel(scope)
         second = state.bindings.general(dict(second))
-        reference = free_of(state, kernels.Divergence, tuple(second.items()))
+        reference = kernels.Divergence(state.declared, tuple(second.items()))
         return state.claim(quantities.divergence(state.family, second), reference)
 
 

@@ -9,13 +9,14 @@ from functools import cached_property
 
 import sympy as sp
 
+from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import Bindings, substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, Layout, layout_for
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner
 from symfisher.algebra.sets import MatrixSet
-from symfisher.check.references import matrices as references
+from symfisher.check.references import cumulants
 from symfisher.declare import Cumulant, Law, Scope
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import means
@@ -73,7 +74,7 @@ class MatrixCumulant(MatrixSource):
         family = self.state.family
         parts = [family.words.normal(part) for part in family.mean]
         result = family.result(parts[0] if len(parts) == 1 else sp.Tuple(*parts))
-        return self.state.claim(result, references.Mean(self.state.declared))
+        return self.state.claim(result, cumulants.Mean(self.state.declared))
 
     def covariance(self, coordinates: str) -> Claim:
         return _covariance(self.state, layout_for(coordinates, "symmetrized", "dual vech"))
@@ -139,19 +140,19 @@ class FullFamily(HasCumulant):
     def cumulant(self, name: Input, in_the_mean: bool) -> Formula:
         state = self._state.canonical()
         function = state.family.cumulant.function
-        claim = state.claim(state.family.result(function), references.Same(function))
+        claim = state.claim(state.family.result(function), check.value_of(function))
         return state.checked(claim, About(Quantity.CUMULANT))
 
     def mean_times_canonical(self) -> Formula:
         state = self._state.canonical()
         result = state.family.result(mean_times_canonical(state.family.cumulant))
-        claim = state.claim(result, references.Pairing(state.declared))
+        claim = state.claim(result, cumulants.Pairing(state.declared))
         return state.checked(claim, About(Quantity.PAIRING))
 
     def inverse_mean(self, name: Input) -> Formula:
         state = self._by_mean(name)
         found = means.inverse_mean(self._state.canonical().family, state.family)
-        shown, stable = (state.claim(x, references.InverseMean(state.declared)) for x in found)
+        shown, stable = (state.claim(x, cumulants.InverseMean(state.declared)) for x in found)
         if shown.result.where != stable.result.where:
             shown = replace(shown, computed_as=lambda: stable)
         return state.checked(shown, About(Quantity.CANONICAL_PARAMETER))
@@ -194,4 +195,4 @@ def _covariance(state: State, layout: Layout) -> Claim:
     form, own = state.family.covariance, state.family.coordinates
     if _is_full(state.family):
         form = Form(form.at([c.left for c in own], [c.right for c in own]), own)
-    return read_off(state, Blocks(form, layout), "V", references.Covariance(state.declared, layout))
+    return read_off(state, Blocks(form, layout), "V", cumulants.Covariance(state.declared, layout))

@@ -7,10 +7,11 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher import check
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.sets import MatrixSet
-from symfisher.check.references import segments
+from symfisher.check.references import cumulants, segments
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import is_affine
 from symfisher.derive.matrix.segments import estimators
@@ -91,9 +92,17 @@ class _Linear(SamplingLaw):
         self, part: Any, result: Result, about: About, state: State | None = None
     ) -> Formula:
         linear, state = self._linear, state or self._state
-        average = product(linear.scale, linear.average)
-        reference = segments.OfEstimator(state.declared, part, linear.matrix, average, self.size)
         known = dict.fromkeys((*linear.line.family.where, *linear.weight.where, *result.where))
         where = needed(list(known), result.expr, linear.matrix, *result.conditions)
+        average, theta = product(linear.scale, linear.average), [linear.line.theta]
+        if part == "mean":
+            reference = check.value_of(linear.line.theta)
+        elif part == "bound":
+            information = cumulants.Information(state.declared)
+            reference = check.bound_from(information, theta, theta, self.size)
+        else:
+            reference = segments.OfEstimator(
+                state.declared, part, linear.matrix, average, self.size, where
+            )
         claim = state.claim(replace(result, where=where), reference, exact=linear.line.is_exact)
         return state.checked(claim, replace(about, size=self.size))

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import sympy as sp
 
+from symfisher import check
 from symfisher.algebra.corners import where_differentiable
 from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import total
 from symfisher.algebra.matrix.words import masked
-from symfisher.check.matrices.curvature import nullity
-from symfisher.check.references import kernels, matrices
+from symfisher.check.declarations.curvature import nullity
+from symfisher.check.references import cumulants
+from symfisher.check.references.combinators import RootDeterminant
 from symfisher.derive import bounds as dense
 from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, free_coordinates
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.determinants import determinant_of
-from symfisher.derive.matrix.family import Family, closes, value_conditions
+from symfisher.derive.matrix.family import Family, value_conditions
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.model.claims import Claim
@@ -48,37 +49,41 @@ class InformationInWords(Information):
     def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
         state, layout = self.state, layout_for(coordinates, "short", "vech")
         form = free_coordinates.in_free_coordinates(state.family.information, state.family)
-        reference: Any = matrices.Information(state.declared, layout, size)
-        if closes(state.family.cumulant):
-            reference = kernels.Information(free_of(state), layout, size)
+        reference = check.scaled(cumulants.Information(state.declared, layout), size)
         return read_off(state, Blocks(_times(form, size), layout), "J", reference)
 
     def bound(self, targets: Targets, size: sp.Expr, coordinates: str, inverted: bool) -> Claim:
         layout = layout_for(coordinates, "symmetrized", "dual vech")
         state, aims = _with_targets(self.state, targets)
-        family, free = state.family, free_of(state)
-        reference = kernels.Bound(free, aims, layout, size, inverted)
+        family, declared, rows = state.family, state.declared, tuple(c for c, _ in aims)
+        reference = check.bound_from(
+            cumulants.Information(declared),
+            family.params,
+            [x for _, x in aims],
+            size,
+            check.Rows(rows, layout),
+        )
+        reference = check.inverse_of(reference) if inverted else reference
         form = free_coordinates.relevant_part(family, aims)
         used = {c.symbol.name for c in form.coordinates}
-        free = replace(
-            free, coordinates=tuple(c for c in free.coordinates if c.symbol.name in used)
-        )
-        short = nullity(free.information, free, state.blank)
+        moved = tuple(c for c in declared.coordinates if c.symbol.name in used)
+        relevant = cumulants.Information(replace(declared, coordinates=moved))
+        short = nullity(relevant, state.blank)
         involved = sp.Tuple(*(x for _, x in aims), *(c.symbol for c in form.coordinates))
         if self.by_entries and not involved.has(sp.MatrixExpr):
             result = dense.times(
                 _by_entries(form, family, aims, inverted), size if inverted else 1 / size
             )
-            state = with_full_rank(state, form, result.expr, free.information, short)
+            state = with_full_rank(state, form, result.expr, relevant, short)
             return state.claim(replace(result, conditions=state.family.conditions), reference)
         found = _times(free_coordinates.bound(form, family, aims, short), 1 / size)
         found = _inverse(found, family) if inverted else found
-        state = with_full_rank(state, form, found.expr, free.information, short)
+        state = with_full_rank(state, form, found.expr, relevant, short)
         return read_off(state, Blocks(found, layout), "B", reference, self.exact)
 
     def root_determinant(self) -> Claim:
         family = self.state.family
-        reference = free_of(self.state, kernels.RootDeterminant)
+        reference = RootDeterminant(cumulants.Information(self.state.declared))
         if any(param.is_Matrix for param in family.params):
             form = free_coordinates.in_free_coordinates(family.information, family)
             value = determinant_of(Blocks(form, "vech").grid(family.words), family.words)
@@ -96,12 +101,9 @@ class InformationInWords(Information):
         return self.state.claim(result, reference, exact=self.exact)
 
 
-def free_of(state: State, kind: Any = kernels.Free, *more: Any) -> Any:
-    """A reference of this kind for the state's free coordinates."""
-    return kind(state.declared, free_coordinates.free_coordinates(state.family)[0], *more)
-
-
-def read_off(state: State, blocks: Blocks, name: str, reference: Any, exact: bool = False) -> Claim:
+def read_off(
+    state: State, blocks: Blocks, name: str, reference: check.Reference, exact: bool = False
+) -> Claim:
     """The matrix of a form."""
     expr = blocks.matrix(state.family.words)
     last = step("the matrix is read off its bilinear form", label(name, expr), expr)

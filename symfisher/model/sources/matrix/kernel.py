@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, cast
 
 import sympy as sp
 
@@ -17,8 +16,9 @@ from symfisher.algebra.matrix.determinants import plain_conditions
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.sets import MatrixSet
+from symfisher.check import Rows
 from symfisher.check.declarations.ends import ends_of_kernel
-from symfisher.check.references import kernels as references
+from symfisher.check.references import kernels
 from symfisher.check.references.normalisers import is_normalised
 from symfisher.declare import Scope
 from symfisher.declare.kernels import Kernel, Naming
@@ -30,7 +30,7 @@ from symfisher.model.claims import Claim
 from symfisher.model.sources.base import A, HasDensity, HasMass, Source, Values
 from symfisher.model.sources.matrix.base import MatrixSource
 from symfisher.model.sources.matrix.entries import ByEntries, by_entries
-from symfisher.model.sources.matrix.form import free_of, read_off
+from symfisher.model.sources.matrix.form import read_off
 from symfisher.model.sources.matrix.state import State
 from symfisher.present import text_of
 from symfisher.result import Declaration
@@ -107,18 +107,18 @@ class MatrixDensity(MatrixSource, HasDensity, HasMass):
     def mean(self) -> Claim:
         family = self.state.family
         own = quantities.observation_coordinates(quantities.kernel_of(family))
-        reference = free_of(self.state, references.Moments, own)
+        reference = kernels.Moments(self.state.declared, Rows(own))
         return self.state.claim(family.result(quantities.mean(family)), reference)
 
     def covariance(self, coordinates: str) -> Claim:
         form = quantities.covariance(self.state.family)
         blocks = Blocks(form, layout_for(coordinates, "symmetrized", "dual vech"))
-        reference = free_of(self.state, references.Moments, form.coordinates, blocks.layout)
+        reference = kernels.Moments(self.state.declared, Rows(form.coordinates, blocks.layout), 2)
         return read_off(self.state, blocks, "V", reference)
 
     def entropy(self) -> Claim:
         result = quantities.entropy(self.state.family)
-        claim = self.state.claim(result, free_of(self.state, references.Entropy))
+        claim = self.state.claim(result, kernels.Entropy(self.state.declared))
         return self._with_ends(claim, {})
 
     def divergence(self, scope: Scope, second: Values) -> Claim:
@@ -130,7 +130,7 @@ class MatrixDensity(MatrixSource, HasDensity, HasMass):
         if self.scope.support.matrices[0].within != MatrixSet.COUNTS:
             return claim
         result = replace(claim.result, is_mean_of_logarithm=True)
-        ends = ends_of_kernel(result, cast(Any, claim.reference), self.state.family.params, second)
+        ends = ends_of_kernel(result, claim.reference, self.state.family.params, second)
         return replace(claim, result=replace(result, domain=result.domain.with_closed(ends)))
 
 

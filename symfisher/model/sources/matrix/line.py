@@ -9,12 +9,12 @@ from functools import cached_property
 
 import sympy as sp
 
-from symfisher import present
+from symfisher import check, present
 from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.structured import Structured
-from symfisher.check.references import matrices, segments
+from symfisher.check.references import cumulants, segments
 from symfisher.declare import Scope
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix.segments import closed, extent, information
@@ -133,7 +133,7 @@ class _AlongLine(Information):
 
     def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
         layout_for(coordinates, "short", "vech")  # either is the same for a scalar
-        reference = matrices.Information(self.state.declared, count=size)
+        reference = check.scaled(cumulants.Information(self.state.declared), size)
         exact = self.line.is_exact or (self.form == "closed" and not self.line.spectrum)
         return self._both(
             lambda one: self.state.claim(replace(one, expr=size * one.expr), reference, exact=exact)

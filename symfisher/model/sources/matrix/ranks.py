@@ -10,7 +10,8 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import substituted, with_sizes
 from symfisher.algebra.matrix.forms import Form
-from symfisher.check.matrices.curvature import Information, least_sizes
+from symfisher.check import Reference
+from symfisher.check.declarations.curvature import least_sizes
 from symfisher.derive.matrix.free_coordinates import simplices
 from symfisher.derive.matrix.ranks import rank_conditions
 from symfisher.derive.matrix.segments.extent import decided
@@ -24,7 +25,7 @@ _LARGEST_EVALUATED = 2000
 
 
 def with_full_rank(
-    state: State, form: Form, bound: sp.Basic, information: Information, nullity: int
+    state: State, form: Form, bound: sp.Basic, information: Reference, nullity: int
 ) -> State:
     """With the conditions under which the information falls short by no more than `nullity`."""
     is_regular = not nullity and not set(simplices(state.family)) & set(form.coordinates)
@@ -35,7 +36,7 @@ def with_full_rank(
                 f"The information is singular, since {text_of(with_sizes(condition))} fails for "
                 "the sizes and arrays that were given. Drop the columns that the others determine."
             )
-    sizes = least_sizes(information, state.declared, state.blank, nullity)
+    sizes = least_sizes(information, state.blank, nullity)
     return state.provided(*sizes, *conditions)
 
 

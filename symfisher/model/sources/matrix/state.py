@@ -18,8 +18,8 @@ from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.sets import MatrixSet
-from symfisher.check.matrices.curvature import convexity, nullity
-from symfisher.check.references.matrices import Declared
+from symfisher.check.declarations.curvature import convexity, nullity
+from symfisher.check.references.cumulants import DeclaredFamily, Information
 from symfisher.declare import Scope
 from symfisher.declare.kernels import Kernel
 from symfisher.declare.records import Cumulant
@@ -32,6 +32,7 @@ from symfisher.derive.matrix.family import (
     inherited_conditions,
     reparametrized,
 )
+from symfisher.derive.matrix.free_coordinates import free_coordinates
 from symfisher.derive.matrix.segments.extent import decided
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
@@ -64,8 +65,10 @@ class State:
     observation: Observation | None = None
 
     @property
-    def declared(self) -> Declared:
-        return Declared(self.family.cumulant, self.family.charts, self.family.coordinates)
+    def declared(self) -> DeclaredFamily:
+        return DeclaredFamily(
+            self.family.cumulant, self.family.charts, free_coordinates(self.family)[0]
+        )
 
     @property
     def declaration(self) -> Declaration:
@@ -85,7 +88,7 @@ class State:
 
     @property
     def is_singular(self) -> bool:
-        return nullity(self.declared.information_matrix, self.declared, self.blank) > 0
+        return nullity(Information(self.declared), self.blank) > 0
 
     def provided(self, *conditions: sp.Basic) -> State:
         """With more conditions, in general form, for what is derived from the family."""
@@ -270,7 +273,7 @@ def convex_family(cumulant: Cumulant) -> Family:
     family = canonical_family(cumulant)
     if isinstance(cumulant, Kernel) or is_proved_convex(family):
         return family
-    declared, factor = Declared(cumulant, (), family.coordinates), unsigned_factor(family)
+    declared, factor = DeclaredFamily(cumulant, (), family.coordinates), unsigned_factor(family)
     found, is_convex = [], False
     for side in [sp.S.One] if factor is None else [factor, -factor]:
         signs = () if factor is None else (positive(side, family.domain),)
@@ -281,7 +284,7 @@ def convex_family(cumulant: Cumulant) -> Family:
         if is_convex := all(tried) and bool(tried or not signs):
             family = narrower
             break
-    is_singular = nullity(declared.information_matrix, declared, family.result(sp.S.Zero)) > 0
+    is_singular = nullity(Information(declared), family.result(sp.S.Zero)) > 0
     if is_convex or (any(found) and not is_singular):
         condition = definite_covariance(family, is_singular)
         return replace(family, conditions=(*family.conditions, condition))

@@ -7,12 +7,12 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.matrix.bindings import Bindings
-from symfisher.check.references import kernels as references
+from symfisher.check.effort import describe
+from symfisher.check.references.kernels import masses
 from symfisher.declare import Law, Scope
 from symfisher.derive.matrix.kernels.quantities import kernel_of
 from symfisher.derive.matrix.kernels.recognition import log_density, recognised
 from symfisher.errors import CheckFailedError, DeclarationError, NoClosedFormError
-from symfisher.model.sources.matrix.form import free_of
 from symfisher.model.sources.matrix.kernel import MatrixDensity, state_of
 from symfisher.model.sources.matrix.state import State
 
@@ -60,7 +60,7 @@ def _mass_was_tested(law: Law, state: State) -> bool:
     """The kernel's density has mass 1, so the ratio of the typed one to it must be 1."""
     family = state.family
     result = replace(family.result(sp.S.Zero), domain=family.domain + kernel_of(family).support)
-    found = references.masses(free_of(state), law.density, result)
+    found = masses(state.declared, law.density, result)
     for first, second, at in found:
         if abs(first - second) > _TOLERANCE * abs(first):
             raise CheckFailedError(
@@ -68,8 +68,7 @@ def _mass_was_tested(law: Law, state: State) -> bool:
                 "symfisher; please report the declaration."
             )
         if first < 0 or (abs(first - 1) > _TOLERANCE and not law.normalize):
-            scalars = [f"{s} = {float(x):.4g}" for s, x in at.values.items() if not s.is_Matrix]
-            place = f", at {', '.join(scalars)}" if scalars else ""
+            place = f", at {scalars}" if (scalars := describe(at)) else ""
             raise DeclarationError(
                 f"The density has mass {float(first):.6g}, not 1{place}. Check its constant, "
                 "or pass normalize=True."

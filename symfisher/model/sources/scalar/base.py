@@ -11,12 +11,11 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.check.references.information import RootDeterminant
+from symfisher.check.references.combinators import RootDeterminant
 from symfisher.declare import Scope
 from symfisher.derive import bounds, priors
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.segments import with_limits
-from symfisher.derive.shapes import as_matrix
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Targets, column
@@ -118,8 +117,7 @@ class DenseInformation(Information):
         reference = check.bound_from(self.source.information.reference, params, list(means))
         if not inverted:
             return _scaled(result, reference, 1 / size)
-        axes = params[: as_matrix(result.expr).rows]
-        reference = check.bound_from(reference, axes, axes)
+        reference = check.inverse_of(reference)
         return _scaled(bounds.efficient_information(result), reference, size)
 
     def root_determinant(self) -> Claim:

@@ -10,7 +10,7 @@ from functools import partial
 import sympy as sp
 
 from symfisher import check
-from symfisher.check.declarations.validity import at
+from symfisher.check.effort import at
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
 from symfisher.derive.pullback import Change

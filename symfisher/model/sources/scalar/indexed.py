@@ -11,12 +11,8 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.sequences import size_of
-from symfisher.check.references.indexed import (
-    CheckedFormula,
-    Total,
-    require_late_densities,
-    with_small_covariates,
-)
+from symfisher.check.points.results import with_small_covariates
+from symfisher.check.references.indexed import Total, require_late_densities
 from symfisher.declare import Law, Scope
 from symfisher.derive.indexed import rank, totals
 from symfisher.derive.indexed.conditions import where_valid
@@ -90,7 +86,8 @@ class Indexed(ScalarLaw):
             each = at_every_observation(one, index)
             tried = replace(each, domain=with_small_covariates(one.domain, sequences))
             if check.quick(tried, reference).ok:
-                reference = CheckedFormula(each.expr, reference.route)
+                route = f"the formula for one observation (which agrees with {reference.route})"
+                reference = check.value_of(each.expr, route)
         return Claim(totals.total(one, index, sequences), Total(reference, index, sequences))
 
     @cached_property

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import sympy as sp
 
 from symfisher import check
-from symfisher.check.references.estimators.moments import Combined
+from symfisher.check.references.combinators import Combined
 from symfisher.declare import Scope
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import DeclarationError

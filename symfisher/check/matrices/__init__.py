@@ -1,1 +1,0 @@
-"""Values and checks of expressions in matrices."""

@@ -1,0 +1,144 @@
+"""The value of a result, through its roots and its sums over an index.
+
+A point holds entry k of the sequence z under the key ("z", k).
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+
+import numpy as np
+import sympy as sp
+from flint import arb, ctx
+
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.algebra.scalar.sequences import bare_names, summand_of, totals_in, with_shared_parts
+from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, Value, key, widened
+from symfisher.check.numbers.lowering import field, outputs_of
+from symfisher.check.numbers.newton import Potential
+from symfisher.program.loops import unknowns_of
+from symfisher.result import Definition, Result, Root
+
+Extension = Callable[[Point, Effort], Point]  # adds the values of some symbols to a point
+
+
+def formula_field(result: Result) -> Field:
+    """The value of a result at a point of its declared symbols."""
+    plain, with_sums = plainly(result.for_numbers())
+    expr, roots = field(plain.expr, aliases_in(plain.where)), with_roots(plain.expr, plain.where)
+    return lambda point, effort: expr(roots(with_sums(point, effort), effort), effort)
+
+
+@lru_cache(maxsize=64)
+def values_of(
+    exprs: tuple[sp.Basic, ...], where: tuple[Definition, ...] = ()
+) -> Callable[[Point, Effort], list[Value]]:
+    """The real value of each scalar or matrix, through these definitions."""
+    values, roots = outputs_of(exprs, aliases_in(where)), with_roots(sp.Tuple(*exprs), where)
+    return lambda point, effort: values.real(roots(point, effort), effort)
+
+
+def aliases_in(where: Iterable[Definition]) -> tuple[Definition, ...]:
+    return tuple(d for d in where if not isinstance(d, Root | MatrixRoot))
+
+
+def domain_of(root: Root | MatrixRoot) -> Domain:
+    return root.unknowns if isinstance(root, Root) else root.domain
+
+
+def potential_of(root: Root | MatrixRoot, where: Iterable[Definition]) -> Potential:
+    gradients = root.gradients if isinstance(root, MatrixRoot) else ()
+    return Potential(
+        root.potential, unknowns_of(root), domain_of(root), gradients, aliases_in(where)
+    )
+
+
+def resting_on(names: Iterable[Hashable], where: Iterable[Definition]) -> Callable[..., bool]:
+    """A test of whether an expression needs one of these symbols, if only through an alias."""
+    names = set(names)
+
+    def rests(expr: sp.Basic) -> bool:
+        return bool(names) and not names.isdisjoint(map(key, sp.Tuple(expr).free_symbols))
+
+    for alias in aliases_in(where):
+        names |= {key(symbol) for symbol, meaning in alias.meanings.items() if rests(meaning)}
+    return rests
+
+
+def with_roots(expr: sp.Basic, where: Sequence[Definition]) -> Extension:
+    """Solves for the last root that the expression needs, and for those before it."""
+    roots = [d for d in where if isinstance(d, Root | MatrixRoot)]
+    while roots and not resting_on(map(key, unknowns_of(roots[-1])), where)(expr):
+        roots.pop()
+    solvers = [(potential_of(r, where), outputs_of(r.targets, aliases_in(where))) for r in roots]
+
+    def extended(point: Point, effort: Effort) -> Point:
+        for potential, targets in solvers:
+            point = point | potential.root(targets.real(point, effort), point, effort)
+        return point
+
+    return extended
+
+
+@lru_cache(maxsize=4)
+def plainly(result: Result) -> tuple[Result, Extension]:
+    """The result without sequences, in which a symbol stands for each sum over the index."""
+    if (index := result.index) is None:
+        return result, lambda point, effort: point
+    names, result = bare_names(result.domain), replace(result, steps=())
+    found = totals_in(sp.Tuple(*result.written, *result.conditions), index)
+    sums = {total: sp.Symbol(f"sum {k}") for k, total in enumerate(found)}
+    plain = result.renamed(names | sums)
+    if not sums:
+        return plain, lambda point, effort: point
+    summands = sp.Tuple(*map(summand_of, sums))
+    summands = field(summands.xreplace(with_shared_parts(names, summands)), aliases_in(plain.where))
+    totals = over_index(summands, index, tuple(names.values()))
+    return (
+        plain,
+        lambda point, effort: (
+            point | dict(zip(map(key, sums.values()), totals(point, effort).flat, strict=True))
+        ),
+    )
+
+
+def values_of_index(index: Variable, point: Point, effort: Effort) -> range:
+    ends = outputs_of((index.lower, index.upper + 1))(point, effort)
+    found = range(*(round(float(end)) for end in ends))
+    effort.budget.spend(len(found))
+    return found
+
+
+def over_index(one: Field, index: Variable, sequences: Sequence[sp.Symbol]) -> Field:
+    """The sum over the index of a field in which each sequence stands for its entry."""
+    position, names = key(index.symbol), list(map(key, sequences))
+
+    def term(k: int, point: Point, effort: Effort) -> np.ndarray:
+        point = point | {position: arb(k)} | {name: point[name, k] for name in names}
+        try:
+            return one(point, effort)
+        except Divergent:
+            raise
+        except Unresolved as error:
+            with suppress(Unresolved):
+                return _limit(one, position, point, effort)
+            raise error from None
+
+    return lambda point, effort: np.sum(
+        [term(k, point, effort) for k in values_of_index(index, point, effort)], 0
+    )
+
+
+def _limit(one: Field, name: Hashable, point: Point, effort: Effort) -> np.ndarray:
+    """For a declaration that is 0/0 at a point: the value beside it, as far as that has settled."""
+    lost = effort.bits + 24
+    with ctx.workprec(ctx.prec + 2 * lost):
+        finer = replace(effort, precision=ctx.prec)
+        near, nearer = (
+            one(point | {name: point[name] + arb(2) ** -k}, finer) for k in (lost - 16, lost)
+        )
+        return widened(nearer, 16 * (near - nearer))
