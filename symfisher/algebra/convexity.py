@@ -19,7 +19,7 @@ from symfisher.algebra.matrix.definite import (
     with_signed_masks,
 )
 from symfisher.algebra.matrix.forms import Form
-from symfisher.algebra.matrix.words import Words, letters_of, masked, spelt
+from symfisher.algebra.matrix.words import Words, letters_of, masked, word_product
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
@@ -50,7 +50,7 @@ class Convexity:
         return self._is_fraction(expr) or self._as_scalars(expr) or self._by_differential(expr)
 
     def is_square(self, expr: sp.Expr) -> bool:
-        """Whether this is the squared length of something affine."""
+        """Say whether this is the squared length of something affine."""
         if not expr.has(*self.params):
             return self.sign(expr) == 1
         if expr.is_Add:
@@ -228,9 +228,9 @@ class Convexity:
         word = letters_of(expr.arg)
         half = len(word) // 2
         for turn in (word[k:] + word[:k] for k in range(len(word) if half else 0)):
-            side = spelt(turn[-half:])
+            side = word_product(turn[-half:])
             if self.words.reversed(turn[:half]) == turn[-half:] and self.is_affine(side):
-                return spelt(turn[half:-half], side.rows)
+                return word_product(turn[half:-half], side.rows)
         return None
 
     def _is_fraction(self, expr: sp.Expr) -> bool:
@@ -273,7 +273,7 @@ class Convexity:
 def where_convex(
     function: sp.Expr, params: tuple[sp.Basic, ...], domain: Domain
 ) -> tuple[sp.Basic, ...]:
-    """The conditions for a function of scalars, none if it is proved convex."""
+    """Return the conditions for a function of scalars, none if it is proved convex."""
     if Convexity(params, Words(domain)).proves(function):
         return ()
     pivots = list(_unsigned_pivots(function, params, domain))
@@ -328,5 +328,5 @@ def _sign_of_square(matrix: sp.MatrixExpr, direction: sp.MatrixSymbol, words: Wo
     if len(places) != 2 or words.reversed((word[places[0]],)) != (word[places[1]],):
         return None
     parts = (word[places[0] + 1 : places[1]], word[places[1] + 1 :] + word[: places[0]])
-    signs = [definiteness(spelt(part), words) for part in parts]
+    signs = [definiteness(word_product(part), words) for part in parts]
     return None if None in signs else int(sp.prod(found.sign for found in signs if found))

@@ -20,3 +20,8 @@ def numbered_names(
     """Yield the unused ones of j, j1, j2, ... for the stem j."""
     taken = {getattr(symbol, "name", symbol) for symbol in symbols}
     return (name for n in count(first) if (name := f"{stem}{n or ''}") not in taken)
+
+
+def internal_name(name: str) -> str:
+    """Return a name that nobody can declare, for a matrix. SymPy has a Dummy only for scalars."""
+    return f"#{name}"

@@ -11,7 +11,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import operations
-from symfisher.declare.inequalities import Limit, bounded, linear_parts, provable, solved
+from symfisher.declare.inequalities import Limit, limits_of, linear_parts, provable, variable_within
 from symfisher.declare.roles import Name
 from symfisher.declare.syntax.build import build
 from symfisher.declare.syntax.clauses import Clause
@@ -33,7 +33,7 @@ class _Inequality:
 
 
 def read_domain(clauses: Sequence[Clause], new: Mapping[str, Name], known: Domain) -> Domain:
-    """The domain of the new names. Those of `known` may appear in its limits."""
+    """Return the domain of the new names. Those of `known` may appear in its limits."""
     # Assumptions follow from limits, so the limits are first read in symbols that have none.
     drafts = {name: _draft(name, record) for name, record in new.items() if not record.matrix}
     scalars = Table.of([*known.symbols, *drafts.values()])
@@ -95,7 +95,7 @@ class _Pass:
                 else:
                     lowers += filter(None, ends[:1])
                     uppers += filter(None, ends[1:])
-        variable, widths = bounded(name, record.integer, lowers, uppers, self.variables)
+        variable, widths = variable_within(name, record.integer, lowers, uppers, self.variables)
         implied = list(self._implied(variable, widths, inequalities))
         self.variables.append(variable)
         self.final[draft] = variable.symbol
@@ -111,7 +111,7 @@ class _Pass:
     ) -> tuple[Limit | None, Limit | None] | None:
         if isinstance(inequality.relation, sp.Ne):
             return None
-        ends = solved(gap, inequality.strict, self.drafts[name], self.variables)
+        ends = limits_of(gap, inequality.strict, self.drafts[name], self.variables)
         is_conditional = ends and any(end and end.factor is not None for end in ends)
         # Only a parameter's sign may decide which end of an observation's range is finite.
         is_of_one_observation = self._observations(gap) == [name]

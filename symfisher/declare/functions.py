@@ -143,7 +143,7 @@ def apply(name: str, args: Sequence[sp.Expr]) -> sp.Expr:
     for arg, most in zip(args, function.largest, strict=False):
         limits.require_at_most(arg, most, f"this argument of {name}")
     try:
-        return limits.checked(function.build(*args))
+        return limits.require_real(function.build(*args))
     except (ArithmeticError, ValueError, TypeError) as error:
         raise Refusal(f"{name} is undefined here ({error}). Check its arguments.") from None
 
@@ -151,11 +151,11 @@ def apply(name: str, args: Sequence[sp.Expr]) -> sp.Expr:
 def hyper(upper: Sequence[sp.Expr], lower: Sequence[sp.Expr], z: sp.Expr) -> sp.Expr:
     for arg in (*upper, *lower, z):
         limits.require_at_most(arg, MAX_FACTORIAL, "this argument of hyper")
-    return limits.checked(sp.hyper(upper, lower, z))
+    return limits.require_real(sp.hyper(upper, lower, z))
 
 
 def derivative(function: sp.Expr, symbol: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
-    """Only those that have no other name: of zeta, and of a Bessel function in its order."""
+    """Read a derivative that has no other name: of zeta, or of a Bessel function in its order."""
     is_nameless = isinstance(function, sp.zeta | BesselBase) and function.args[0] == symbol
     if not (is_nameless and symbol.is_Symbol and order.is_Integer and 0 < order <= MAX_ARGUMENTS):
         raise Refusal(

@@ -14,8 +14,8 @@ from symfisher.declare.syntax.tokens import Source
 
 
 def read_complex(scope: Scope, source: Any, what: str) -> list[sp.Basic]:
-    """The two parts of a scalar, or a matrix alone and whole. An undeclared I is the unit."""
-    # The reader refuses numbers that are not real, so a symbol without assumptions stands in.
+    """Read the two parts of a scalar, or a matrix whole. An undeclared I is the unit."""
+    # The reader refuses numbers that are not real, so a symbol without assumptions takes its place.
     is_declared = any(symbol.name == "I" for symbol in scope.symbols)
     unit = sp.Symbol("I'" if is_declared else "I")
     if isinstance(source, sp.Basic | sp.MatrixBase):

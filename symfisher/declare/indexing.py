@@ -20,7 +20,7 @@ _FORM = 'Write one finite range of integers, as in index="i in 0..N-1".'
 
 
 def index_clause(index: Any) -> Clause:
-    """From text, or from SymPy's (i, first, last)."""
+    """Read the index from text, or from SymPy's (i, first, last)."""
     if isinstance(index, str):
         found = read_clauses(index, "given", "index")
         if len(found) == 1 and found[0].integer and len(found[0].operands) == 3:
@@ -56,7 +56,7 @@ def require_fixed_range(index: Variable, domain: Domain, varying: Sequence[sp.Ba
 def without_subscripts(
     clauses: Sequence[Clause], index: str | None, known: Collection[str]
 ) -> tuple[list[Clause], dict[str, Clause]]:
-    """The clauses with z for each z[i], and for each such name a clause that writes it so."""
+    """Put z for each z[i], and return also a clause that writes each such name so."""
     declared = {*known, *(clause.member for clause in clauses)}
     subscripted: dict[str, Clause] = {}
 

@@ -44,7 +44,7 @@ def provable(gap: sp.Expr, strict: bool, variables: Sequence[Variable]) -> bool:
 
 
 def linear_parts(gap: sp.Expr, variables: Sequence[Variable]) -> list[sp.Expr]:
-    """Gaps that are all positive just when this one is: c - |u| gives c - u and c + u."""
+    """Return gaps that are all positive just when this one is: c - |u| gives c - u and c + u."""
     for term in sp.Add.make_args(gap):
         for factor in sp.Mul.make_args(term):
             weight, rest = term / factor, gap - term
@@ -60,10 +60,10 @@ def linear_parts(gap: sp.Expr, variables: Sequence[Variable]) -> list[sp.Expr]:
     return [gap]
 
 
-def solved(
+def limits_of(
     gap: sp.Expr, strict: bool, symbol: sp.Symbol, earlier: Sequence[Variable]
 ) -> tuple[Limit | None, Limit | None] | None:
-    """The lower and upper limit that a gap sets, or None unless it is linear in `symbol`."""
+    """Return the lower and upper limit that a gap sets, or None unless it is linear in `symbol`."""
     if not gap.is_polynomial(symbol):
         return None
     slope = gap.diff(symbol)
@@ -85,14 +85,14 @@ def solved(
     return lower, upper
 
 
-def bounded(
+def variable_within(
     name: str,
     integer: bool,
     lowers: Sequence[Limit],
     uppers: Sequence[Limit],
     earlier: Sequence[Variable],
 ) -> tuple[Variable, list[tuple[sp.Expr, bool]]]:
-    """The variable within all these limits, and the gaps that keep its range from being empty."""
+    """Return the variable within these limits, and the gaps that keep its range from closing."""
     if integer:
         lowers = [_rounded(limit, 1) for limit in lowers]
         uppers = [_rounded(limit, -1) for limit in uppers]

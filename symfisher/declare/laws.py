@@ -32,7 +32,7 @@ def read_law(
     index: Any = None,
     normalize: bool = False,
 ) -> tuple[Law, Scope]:
-    """A law from one of its four functions. Whether its mass is 1 is not tested here."""
+    """Read a law from one of its four functions. Whether its mass is 1 is not tested here."""
     options = {"pdf": pdf, "logpdf": logpdf, "cdf": cdf, "loglik": loglik}
     passed = [what for what, source in options.items() if source is not None]
     if len(passed) != 1:
@@ -59,13 +59,13 @@ def read_law(
 
 
 def read_cumulant(cumulant: Any, params: Any, given: Any = None) -> tuple[Cumulant, Scope]:
-    """An exponential family from its cumulant function in the canonical parameters."""
+    """Read an exponential family from its cumulant function in the canonical parameters."""
     scope = read_scope(params, given, sources=[cumulant])
     return Cumulant(_read_function(scope, cumulant, "cumulant"), scope.params, scope.domain), scope
 
 
 def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, Any]:
-    """Exact values from text such as `k=2, lam=3.5e-1, p=1/3`, and lists from `z=[1, 2]`."""
+    """Read exact values from text such as `k=2, lam=3.5e-1, p=1/3` or `z=[1, 2]`."""
     source = Source(what, text)
     parser, values = Parser(source), {}
     while parser.next.kind != "end":

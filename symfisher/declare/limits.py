@@ -29,12 +29,12 @@ class Refusal(Exception):
 def total(terms: Sequence[sp.Expr]) -> sp.Expr:
     denominators = {_coefficient(term).q for term in terms}
     require_digits(sum(map(math.log10, denominators)))
-    return defined(sp.Add(*terms))
+    return require_defined(sp.Add(*terms))
 
 
 def product(factors: Sequence[sp.Expr]) -> sp.Expr:
     require_digits(sum(_digits(_coefficient(factor)) for factor in factors))
-    return defined(sp.Mul(*factors))
+    return require_defined(sp.Mul(*factors))
 
 
 def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
@@ -47,17 +47,17 @@ def power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
             _require_small_logarithms(inner * exponent)
         else:
             _require_small_power(root, inner * exponent)
-    return checked(sp.Pow(base, exponent))
+    return require_real(sp.Pow(base, exponent))
 
 
 def exponential(argument: sp.Expr) -> sp.Expr:
     _require_small_logarithms(argument)
-    return checked(sp.exp(argument))
+    return require_real(sp.exp(argument))
 
 
-def checked(value: sp.Expr) -> sp.Expr:
-    """`value`, unless it is undefined, complex, or a constant out of range."""
-    defined(value)
+def require_real(value: sp.Expr) -> sp.Expr:
+    """Return `value`, unless it is undefined, complex, or a constant out of range."""
+    require_defined(value)
     if value.is_Rational:
         require_digits(_digits(value))
     elif not value.is_Atom and _is_constant(value):
@@ -65,7 +65,7 @@ def checked(value: sp.Expr) -> sp.Expr:
     return value
 
 
-def defined(value: sp.Expr) -> sp.Expr:
+def require_defined(value: sp.Expr) -> sp.Expr:
     if value.has(sp.zoo, sp.nan, sp.AccumBounds):
         raise Refusal("this is undefined: a division by zero, a pole or a nan. Check its terms.")
     if value.has(sp.I):
@@ -84,7 +84,7 @@ def require_at_most(value: sp.Basic, most: int, role: str) -> None:
 
 
 def decimal(text: str) -> sp.Rational:
-    """The exact value of a number such as `-3.5e-1`."""
+    """Return the exact value of a number such as `-3.5e-1`."""
     mantissa, _, exponent = text.lower().partition("e")
     whole, _, fraction = mantissa.partition(".")
     require_digits(len(text))

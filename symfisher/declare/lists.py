@@ -11,7 +11,7 @@ from symfisher.declare.limits import Refusal
 
 
 def with_lists_as_cases(expr: sp.Basic, domain: Domain) -> sp.Basic:
-    """Each such entry as a Piecewise, which the rules and the checker can both read."""
+    """Write each such entry as a Piecewise, which the rules and the checker can both read."""
 
     def is_listed(node: sp.Basic) -> bool:
         is_written = isinstance(node, MatrixElement) and isinstance(node.parent, sp.MatrixBase)

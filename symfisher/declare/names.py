@@ -27,7 +27,7 @@ CONSTANTS = MappingProxyType(
 
 
 def find(name: str, declared: Collection[str]) -> str | None:
-    """The declared name that `name` spells, as `θ` spells `theta` and `lambda_` `lambda`."""
+    """Return the declared name that `name` spells, as `θ` spells `theta` and `lambda_` `lambda`."""
     if name in declared:
         return name
     if name in CONSTANTS:
@@ -44,14 +44,14 @@ def in_latin(name: str) -> str:
 
 
 def suggestion(name: str, known: Collection[str]) -> str:
-    """A question that proposes what `name` was meant to be, or nothing."""
+    """Return a question that proposes what `name` was meant to be, or nothing."""
     spellings = {in_latin(other).lower(): other for other in known}
     close = difflib.get_close_matches(in_latin(name).lower(), spellings, n=1, cutoff=0.65)
     meant = _as_product(name, known) or (spellings[close[0]] if close else None)
     return f" Did you mean {meant}?" if meant else ""
 
 
-def undeclared(name: str, declared: Collection[str]) -> str:
+def undeclared_message(name: str, declared: Collection[str]) -> str:
     hint = suggestion(name, ["pi", "π", *declared])
     listed = f" The declared names are {', '.join(declared)}." if declared else ""
     return f"{name} is not declared.{hint}{listed} Declare a known quantity in given=."

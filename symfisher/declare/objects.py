@@ -85,7 +85,7 @@ def read_leaf(value: sp.Basic, table: Table) -> sp.Basic:
         is_double = value._prec == 53 and sys.float_info.min < abs(value) < sys.float_info.max
         return limits.decimal(repr(float(value)) if is_double else str(value))
     if not isinstance(value, sp.Symbol | sp.MatrixSymbol | sp.IndexedBase):
-        return limits.checked(value) if isinstance(value, sp.Expr) else value
+        return limits.require_real(value) if isinstance(value, sp.Expr) else value
     return table.symbol(value.name)
 
 

@@ -97,7 +97,7 @@ def power(base: sp.Basic, exponent: sp.Basic) -> sp.Expr:
     if abs(exponent) == 1:
         return base
     if isinstance(base, sp.MatrixBase) and abs(exponent) <= MAX_INVERTED_SIZE:
-        return (base ** abs(exponent)).applyfunc(limits.checked)
+        return (base ** abs(exponent)).applyfunc(limits.require_real)
     return sp.MatPow(base, abs(exponent))
 
 
@@ -124,7 +124,7 @@ def entry(matrix: sp.Basic, indices: Sequence[sp.Basic]) -> sp.Expr:
 
 
 def literal(rows: Sequence[Any]) -> sp.ImmutableMatrix:
-    """A column from scalars, or a matrix from lists of them."""
+    """Return a column from scalars, or a matrix from lists of them."""
     table = [row if isinstance(row, list) else [row] for row in rows]
     if len({len(row) for row in table}) != 1 or not table[0]:
         raise Refusal("the rows of a matrix must have one length, and at least one entry.")
@@ -227,7 +227,7 @@ MATRIX_FUNCTIONS = MappingProxyType[str, tuple[Callable[..., sp.Expr], tuple[str
         "transpose": (_of_matrix(lambda a: a.T), ("A",)),
         "inv": (_of_matrix(_inverse, lambda x: limits.power(x, sp.S.NegativeOne)), ("A",)),
         "det": (_det, ("A",)),
-        "logdet": (lambda a: limits.checked(sp.log(_det(a))), ("A",)),
+        "logdet": (lambda a: limits.require_real(sp.log(_det(a))), ("A",)),
         "trace": (_of_matrix(_trace), ("A",)),
         "identity": (structured.identity, ("d",)),
         "ones": (structured.ones, ("d",)),

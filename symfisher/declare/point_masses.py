@@ -14,7 +14,7 @@ _SIGNS = (sp.sign, sp.Heaviside)
 
 
 def point_mass(law: Law) -> sp.Basic | None:
-    """An equation such as x = 0, where the density has a branch that holds only there."""
+    """Return an equation such as x = 0, where the density has a branch that holds only there."""
     tests = list(sp.ordered(law.density.atoms(*STEPS)))
     for variable in (v for v in law.support.variables if not v.integer):
         x = variable.symbol

@@ -33,7 +33,7 @@ class Name:
 def declared_names(
     clauses: Sequence[Clause], sizes: Sequence[tuple[str, bool]], known: Mapping[str, Role]
 ) -> dict[str, Name]:
-    """The new names, each after those that its limits mention, and observations last."""
+    """Return the new names, each after those that its limits mention, and observations last."""
     census = _Census(clauses, known)
     undecided = [place for place in range(len(clauses)) if not census.declare_evident(place)]
     census.declare_sizes(sizes)

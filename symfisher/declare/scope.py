@@ -10,17 +10,17 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.names import numbered_names
-from symfisher.algebra.scalar.calculus import plainly_spelt
+from symfisher.algebra.scalar.calculus import respell
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import names
 from symfisher.declare.domains import read_domain
 from symfisher.declare.indexing import index_clause, require_fixed_range, without_subscripts
-from symfisher.declare.inequalities import Limit, bounded
+from symfisher.declare.inequalities import Limit, variable_within
 from symfisher.declare.lists import with_lists_as_cases
 from symfisher.declare.roles import ROLE_NAMES, declared_names
 from symfisher.declare.sources import own_symbols, read, readable_trees, size_names, tree_of
 from symfisher.declare.syntax.build import build
-from symfisher.declare.syntax.clauses import Clause, Role, assumed, bare_name, read_clauses
+from symfisher.declare.syntax.clauses import Clause, Role, bare_name, clause_of, read_clauses
 from symfisher.declare.syntax.parser import Node
 from symfisher.declare.syntax.tokens import Source
 from symfisher.declare.table import Table
@@ -54,14 +54,14 @@ class Scope:
         return (*self.domain.symbols, *self.support.symbols)
 
     def symbol(self, name: str | sp.Basic) -> sp.Basic:
-        """The symbol of this name, or of this SymPy symbol's name."""
+        """Return the symbol of this name, or of this SymPy symbol's name."""
         table, name = Table.of(self.symbols), str(getattr(name, "name", name)).strip()
         if name not in table:
-            raise DeclarationError(names.undeclared(name, table.symbols))
+            raise DeclarationError(names.undeclared_message(name, table.symbols))
         return table.symbol(name)
 
     def read(self, source: Any, what: str, *, observations: bool = True) -> sp.Basic:
-        """Text, a SymPy object, a number or a list of them, in this scope's symbols.
+        """Read text, a SymPy object, a number or a list of them, in this scope's symbols.
 
         `what` names the argument in errors. A list gives a column, and a list of lists a matrix.
         """
@@ -70,12 +70,12 @@ class Scope:
         if self.index:
             sequences = (*self.sequences, *self.support.symbols)
             table = replace(table, index=self.index.symbol, sequences=sequences)
-        value = plainly_spelt(read(source, what, table))
+        value = respell(read(source, what, table))
         with Source(what).reporting():
             return with_lists_as_cases(value, self.domain + self.support)
 
     def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Scope:
-        """With values for some symbols in the ends of the index, and without those sequences."""
+        """Put values into the ends of the index, and drop the sequences that get one."""
         if self.index is None:
             return self
         if self.index.symbol in values:
@@ -90,15 +90,15 @@ class Scope:
         return replace(self, domain=domain, index=index, sequences=sequences)
 
     def including(self, *sources: Any) -> Scope:
-        """This scope, with the sizes and the user's own symbols found in these expressions."""
+        """Add the sizes and the user's own symbols that are found in these expressions."""
         return self._declaring([], sources)
 
     def with_given(self, given: Any, sources: Sequence[Any] = ()) -> Scope:
-        """This scope with more known symbols, and with what `including` finds in `sources`."""
+        """Add known symbols, and what `including` finds in `sources`."""
         return self._declaring(read_clauses(given, "given"), sources)
 
     def with_params(self, params: Any, given: Any = None, sources: Sequence[Any] = ()) -> Scope:
-        """This scope with new parameters in place of the old, whose names are free again.
+        """Put new parameters in place of the old, whose names are free again.
 
         The limits and constraints of givens lose whatever mentions an old parameter. The support
         is kept as it is, for the caller to write in the new parameters.
@@ -127,7 +127,9 @@ class Scope:
         text = self._unused_name(name, keyword)
         if shape is None:
             lowers, uppers = _finite(lower, lower_closed), _finite(upper, upper_closed)
-            added = Domain((bounded(text, integer, lowers, uppers, self.domain.variables)[0],))
+            added = Domain(
+                (variable_within(text, integer, lowers, uppers, self.domain.variables)[0],)
+            )
         else:
             added = Domain(matrices=(MatrixVariable(sp.MatrixSymbol(text, *shape), within),))
         return replace(self, domain=self.domain + added).including(name), added.symbols[0]
@@ -183,7 +185,7 @@ class Scope:
         trees += [node for clause in clauses for node in (*clause.operands, *clause.sizes)]
         # A symbol that an inequality declares keeps its own assumptions too.
         assumptions = [
-            assumed(own, clause.role)
+            clause_of(own, clause.role)
             for clause in clauses
             for operand in clause.operands
             for own in own_symbols(operand)
@@ -218,7 +220,7 @@ class Scope:
 def read_scope(
     params: Any, given: Any = None, over: Any = None, sources: Sequence[Any] = (), index: Any = None
 ) -> Scope:
-    """The scope of a declaration. `sources` are the expressions that are about to be read in it."""
+    """Read the scope of a declaration. `sources` are about to be read in it."""
     clauses = [*read_clauses(given, "given"), *_param_clauses(params), *read_clauses(over, "over")]
     if index is None:
         return Scope()._declaring(clauses, sources)

@@ -39,7 +39,7 @@ def tree_of(value: Any, what: str) -> tuple[Node, Source]:
 
 
 def readable_trees(value: Any) -> Iterator[Node]:
-    """The trees in a source. Its faults are left to `read`, which knows the argument's name."""
+    """Yield the trees in a source. Its faults are left to `read`, which can name the argument."""
     if isinstance(value, list | tuple):
         for item in value:
             yield from readable_trees(item)
@@ -51,7 +51,7 @@ def readable_trees(value: Any) -> Iterator[Node]:
 
 
 def free_names(node: Node) -> list[str]:
-    """In order of appearance, without functions and bound variables."""
+    """Return the names in order of appearance, without functions and bound variables."""
     if node.kind == "name":
         return [node.value]
     if node.kind == "object" and not node.args:
@@ -62,7 +62,7 @@ def free_names(node: Node) -> list[str]:
 
 
 def own_symbols(node: Node) -> Iterator[sp.Basic]:
-    """The user's free SymPy symbols, those in the shapes of matrices included."""
+    """Yield the user's free SymPy symbols, those in the shapes of matrices included."""
     for part in node.walk():
         if part.kind == "object" and not part.args:
             symbols = part.value.free_symbols | _shape_symbols(part.value)
@@ -70,7 +70,7 @@ def own_symbols(node: Node) -> Iterator[sp.Basic]:
 
 
 def size_names(tree: Node) -> dict[str, bool]:
-    """The names used as the size of a matrix (True), or in a limit of a Sum or Product (False)."""
+    """Find the names that size a matrix (True), or end a Sum or a Product (False)."""
     sizes: set[str] = set()
     counts: set[str] = set()
     for node in tree.walk():

@@ -24,7 +24,7 @@ _AVERAGES = ("mean", "sum")
 
 
 def read_statistic(source: Any, scope: Scope, size: sp.Expr, n: sp.Symbol) -> sp.Basic:
-    """A scalar or a column with each observation inside a `mean`, and `n` for the sample size."""
+    """Read a scalar or a column in terms of `mean`, with `n` for the sample size."""
     if isinstance(source, list | tuple):
         with Source("estimator").reporting():
             return operations.literal([read_statistic(item, scope, size, n) for item in source])

@@ -33,13 +33,13 @@ class Table:
     def symbol(self, name: str) -> sp.Basic:
         found = names.find(name, self.symbols)
         if found is None:
-            raise Refusal(names.undeclared(name, self.symbols))
+            raise Refusal(names.undeclared_message(name, self.symbols))
         if self.symbols[found] in self.barred:
             raise Refusal(f"{name} is an observation. Use only parameters and given symbols here.")
         return self.symbols[found]
 
     def entry(self, base: sp.Basic, indices: list[sp.Basic]) -> sp.Basic:
-        """An entry of a matrix, or the one of a sequence that belongs to this observation."""
+        """Return an entry of a matrix, or this observation's entry of a sequence."""
         if self.index is None or operations.is_matrix(base):
             return operations.entry(base, indices)
         own = f"{base}[{self.index}]"
@@ -53,7 +53,7 @@ class Table:
         return base
 
     def binding(self, name: str, over: type, ends: list[sp.Expr]) -> tuple[Table, sp.Symbol]:
-        """The table inside a Sum, Product or Integral, and its bound variable."""
+        """Return the table inside a Sum, Product or Integral, and its bound variable."""
         if over is sp.Integral:
             positive = all(end.is_extended_nonnegative for end in ends)
             assumptions = {"positive" if positive else "real": True}

@@ -21,14 +21,14 @@ def is_proved_convex(family: Family, divisor: sp.Expr = sp.S.One) -> bool:
 
 
 def unsigned_factor(family: Family) -> sp.Expr | None:
-    """A known scalar that multiplies the whole cumulant, and may have either sign."""
+    """Return a known scalar that multiplies the whole cumulant, and may have either sign."""
     plain, back = masked(family.cumulant.function)
     factor = sp.factor_terms(plain).as_independent(*back, *family.params, as_Add=False)[0]
     return None if scalar_sign(factor, family.words) else factor
 
 
 def definite_covariance(family: Family, is_singular: bool) -> sp.Basic:
-    """The condition that serves for any cumulant. A zero eigenvalue is allowed its rounding."""
+    """Return a condition that serves for any cumulant. A zero eigenvalue may be rounded."""
     matrix = Blocks(family.covariance, "vech").matrix(family.words)
     if not matrix.is_Matrix:
         return sp.Gt(matrix, 0, evaluate=False)

@@ -27,7 +27,7 @@ CUMULANT = sp.Symbol("kappa")
 
 
 def canonical_law(cumulant: Cumulant, support: Domain, canonical: Sequence[sp.Expr] = ()) -> Law:
-    """The family's log-likelihood, which lacks the base measure.
+    """Return the family's log-likelihood, which lacks the base measure.
 
     `canonical` gives the canonical parameters, where the cumulant is written in other ones.
     """
@@ -59,7 +59,7 @@ def _ends_of_mean(cumulant: Cumulant) -> list[sp.Expr | None]:
 
 
 def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
-    """The canonical parameters in terms of the means, explicitly or as a Root."""
+    """Return the canonical parameters in terms of the means, explicitly or as a Root."""
     params, gradient = cumulant.params, mean_map(cumulant)
     if len(independent_columns(jacobian(gradient, params), cumulant.domain)) < len(params):
         raise SingularInformationError(
@@ -113,7 +113,7 @@ def variance_function(cumulant: Cumulant, inverse: Result) -> Result:
 
 
 def information_in_the_mean(variance: Result) -> Result:
-    """V⁻¹, which is the pullback of the covariance along an inverse mean that stays implicit."""
+    """Return V⁻¹, the pullback of the covariance along an inverse mean that stays implicit."""
     matrix = as_matrix(variance.expr)
     inversion = Inversion(_with_unknowns(variance), ())
     expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))

@@ -39,7 +39,7 @@ def is_open(expr: sp.Basic) -> bool:
 
 @lru_cache(maxsize=64)
 def normalised(law: Law) -> tuple[Law, Result]:
-    """The law with its missing constant, if that has a closed form, and the declared mass."""
+    """Return the law with its missing constant, if that is closed, and the declared mass."""
     if not law.normalize:
         return law, Result(sp.S.One, law.domain)
     found = expectations([], law)
@@ -57,7 +57,7 @@ def normalised(law: Law) -> tuple[Law, Result]:
 
 @lru_cache(maxsize=64)
 def scores_of(law: Law) -> tuple[sp.Expr, ...]:
-    """Of the density as it stands, so a kernel's are not centred."""
+    """Return the scores of the density as it stands, so a kernel's are not centred."""
     density = law.density
     require_no_steps([density], law.params)
     for count in (v for v in law.support.variables if v.integer and v.lower.is_finite):
@@ -122,7 +122,7 @@ def _pointwise(matrix: sp.Matrix, law: Law, mass: Result, name: str) -> Result:
 
 
 def log_density(density: sp.Expr, law: Law) -> sp.Expr:
-    """The logarithm, split as far as factors are proved positive, and in the user's spelling."""
+    """Take the logarithm, split over the factors that are proved positive."""
     if isinstance(density, sp.Piecewise):
         return sp.Piecewise(
             *((log_density(value, law) if value else 0, test) for value, test in density.args)
@@ -148,7 +148,7 @@ def log_density_step(law: Law) -> Step:
 
 
 def information(declared: Law) -> Result:
-    """The information in one observation. The law must have been found regular."""
+    """Return the information in one observation. The law must have been found regular."""
     law, mass = normalised(declared)
     scores, pairs = scores_of(law), upper_triangle(len(law.params))
     curvatures = [-derivative(scores[i], law.params[j]) for i, j in pairs]

@@ -69,7 +69,7 @@ def no_mean(statistic: sp.Basic) -> NoMeanError:
 
 
 def may_have_poles(statistic: sp.Basic, law: Law) -> bool:
-    """Inside the support, where the conditions from its ends do not look."""
+    """Look for poles inside the support, which the conditions from its ends do not see."""
     inside, whole = law.domain + law.support, sp.Tuple(statistic)
     divisors = [p.base for p in whole.atoms(sp.Pow) if not p.exp.is_nonnegative]
     divisors += [f.args[0] for f in whole.atoms(sp.gamma, sp.coth, sp.csch)]

@@ -15,7 +15,7 @@ from symfisher.result import Result, step
 
 
 def orthogonal_parameter(information: Result, params: tuple[sp.Symbol, ...], kept: int) -> Result:
-    """A function that is constant where d(other)/d(kept) = -I[kept, other]/I[other, other]."""
+    """Find a function that is constant where d(other)/d(kept) = -I[kept, other]/I[other, other]."""
     domain, interest, other = information.valid_domain, params[kept], params[1 - kept]
     cross, own = information.expr[kept, 1 - kept], information.expr[1 - kept, 1 - kept]
     slope = tidy(-cross / own, domain)

@@ -19,7 +19,7 @@ from symfisher.errors import DeclarationError
 
 
 def truncated(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
-    """The law given that the observation lies between the limits."""
+    """Return the law given that the observation lies between the limits."""
     if law.support.variables[0].integer:
         lower, upper = held(sp.ceiling(lower)), held(sp.floor(upper))
     [whole], support = law.support.variables, Domain((_clipped(law, lower, upper),))
@@ -33,7 +33,7 @@ def truncated(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
 
 
 def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
-    """The law of the observation clamped to the limits.
+    """Return the law of the observation clamped to the limits.
 
     For a continuous one, the probability of each limit is spread over a unit interval beyond it.
     That changes no expectation, and leaves an ordinary density.
@@ -75,7 +75,7 @@ def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
         kept = replace(kept, upper=sp.Max(lower, whole.upper))
     if lower == -sp.oo and _may_pass(upper, whole.lower, -1, law.domain):
         kept = replace(kept, lower=sp.Min(upper, whole.lower))
-    # The stand-in interval may reach past 0, so the symbol gives up its sign.
+    # The added interval may reach past 0, so the symbol gives up its sign.
     plain = sp.Symbol(x.name, integer=True) if kept.integer else sp.Symbol(x.name, real=True)
     renamed = {x: plain} if pieces and sign_of(kept.lower, law.domain) not in (0, 1) else {}
     density = sp.Piecewise(

@@ -14,7 +14,7 @@ from symfisher.errors import DeclarationError, NoClosedFormError
 
 
 def with_limits(domain: Domain, theta: sp.Symbol) -> Domain:
-    """The domain with its linear and concave quadratic constraints on theta turned into limits."""
+    """Turn the linear and the concave quadratic constraints on theta into its limits."""
     variable, rest = domain.variable(theta), []
     for constraint in domain.constraints:
         ends = _ends(constraint, theta, domain)

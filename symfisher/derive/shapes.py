@@ -18,7 +18,7 @@ def squeezed(matrix: sp.MatrixBase) -> sp.Basic:
 
 
 def label(name: str, value: sp.Basic = sp.S.One) -> sp.Basic:
-    """A symbol of the value's shape, to stand for it in a step."""
+    """Return a symbol of the value's shape, to stand for it in a step."""
     return sp.MatrixSymbol(name, *value.shape) if value.is_Matrix else sp.Symbol(name)
 
 
@@ -27,6 +27,6 @@ def upper_triangle(size: int) -> list[tuple[int, int]]:
 
 
 def symmetric(size: int, entries: Sequence[sp.Expr]) -> sp.ImmutableMatrix:
-    """The matrix with these entries in its upper triangle, row by row."""
+    """Return the matrix with these entries in its upper triangle, row by row."""
     found = dict(zip(upper_triangle(size), entries, strict=True))
     return sp.ImmutableMatrix(size, size, lambda i, j: found[min(i, j), max(i, j)])

@@ -14,9 +14,9 @@ from symfisher.algebra.scalar.asymptotics.expansion import (
     SMALL,
     DeepExpansion,
     NoExpansionError,
-    Series,
+    TruncatedSeries,
 )
-from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, plainly_spelt, substituted
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, respell, substituted
 from symfisher.algebra.scalar.conditions import narrowed
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.signs import holds
@@ -64,7 +64,7 @@ def at_values(expr: sp.Expr, values: Values, old: Domain, new: Domain, what: str
     The limit must be the same from every direction within the old domain.
     """
     if not is_special(expr, values):
-        return plainly_spelt(substituted(expr, values))
+        return respell(substituted(expr, values))
     # An old symbol may have the name of a new one.
     names = {symbol: sp.Dummy(**symbol.assumptions0) for symbol in values}
     expr, waiting = substituted(expr, names), [symbol for symbol in values if expr.has(symbol)]
@@ -88,7 +88,7 @@ def at_values(expr: sp.Expr, values: Values, old: Domain, new: Domain, what: str
                 "Declare the law of that case as a model of its own."
             ) from None
         waiting = [symbol for symbol in waiting if symbol not in moving]
-    return plainly_spelt(expr)
+    return respell(expr)
 
 
 def _sides(variable: Variable, values: Values) -> tuple[int, ...]:
@@ -185,7 +185,7 @@ class _Limit(DeepExpansion):
         no = self._by_cases(expr.xreplace({test: sp.false}), *taken, ~test)
         return sp.Piecewise((yes, test), (no, True))
 
-    def _constant_term(self, series: Series) -> sp.Expr:
+    def _constant_term(self, series: TruncatedSeries) -> sp.Expr:
         sizes = sp.Tuple(*(c for order, c in series.terms.items() if self.sign(order) == -1))
         if sizes and not sizes.has(SMALL, *BINDERS):  # an open integral may be 0
             raise _NoLimitError("is infinite, so it has no finite limit")
@@ -194,7 +194,7 @@ class _Limit(DeepExpansion):
             raise NoExpansionError
         return tidy(limit, self.domain)
 
-    def expand(self, expr: sp.Expr, depth: int) -> Series:
+    def expand(self, expr: sp.Expr, depth: int) -> TruncatedSeries:
         """A sum or an integral between fixed ends is expanded term by term."""
         if not isinstance(expr, sp.Integral | sp.Sum) or sp.Tuple(*expr.limits).has(SMALL):
             return super().expand(expr, depth)
@@ -202,7 +202,7 @@ class _Limit(DeepExpansion):
         if sp.Tuple(*inner.orders).has(*expr.variables):
             raise NoExpansionError
         terms = {order: self._total(expr.func, c, expr.limits) for order, c in inner.terms.items()}
-        return Series(terms, inner.errors)
+        return TruncatedSeries(terms, inner.errors)
 
     def _inside(self, limits: list[sp.Tuple]) -> _Limit:
         return _Limit(
@@ -227,7 +227,7 @@ class _Limit(DeepExpansion):
 
 
 def with_case(result: Result, case: sp.Basic, special: Result) -> Result:
-    """The result, with the formula of `special` where the case holds."""
+    """Return the result, with the formula of `special` where the case holds."""
     if special.conditions or is_undefined(special.expr):
         return result
     pairs = zip(as_matrix(special.expr), general := as_matrix(result.expr), strict=True)

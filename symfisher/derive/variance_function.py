@@ -22,14 +22,14 @@ from symfisher.result import Result, step
 
 
 def link(variance: sp.Expr, mean: sp.Symbol, domain: Domain) -> Result:
-    """The canonical parameter, up to an added constant."""
+    """Return the canonical parameter, up to an added constant."""
     return _integrated(
         1 / variance, mean, domain, "the slope of the canonical parameter is one over the variance"
     )
 
 
 def cumulant_in_the_mean(variance: sp.Expr, mean: sp.Symbol, domain: Domain) -> Result:
-    """The cumulant function's value at the canonical parameter, up to an added constant."""
+    """Return the cumulant function's value at the canonical parameter, up to an added constant."""
     return _integrated(
         mean / variance, mean, domain, "the slope of the cumulant is the mean over the variance"
     )
@@ -63,7 +63,7 @@ def _nonzero(expr: sp.Expr) -> sp.Basic:
 
 
 def inverse_link(forward: Result, mean: sp.Symbol, canonical: sp.Symbol) -> Result:
-    """The mean as a function of the canonical parameter, over the range of the link."""
+    """Return the mean as a function of the canonical parameter, over the range of the link."""
     domain, variable = forward.domain, forward.domain.variable(mean)
     known = domain.without([mean])
     ends = [limit_at(forward.expr, side, Range(variable, known)) for side in (1, -1)]
@@ -84,7 +84,7 @@ def inverse_link(forward: Result, mean: sp.Symbol, canonical: sp.Symbol) -> Resu
 def cumulant(
     in_mean: Result, inverse: Result, mean: sp.Symbol, canonical: sp.Symbol
 ) -> tuple[Result, sp.Expr]:
-    """The cumulant of the canonical parameter, and the constant that was dropped from it."""
+    """Return the cumulant of the canonical parameter, and the constant that was dropped from it."""
     value = with_normal_atoms(substituted(in_mean.expr, {mean: inverse.expr}), inverse.domain)
     constant = sp.Add(*(c * term for term, c in summands(value).items() if not term.has(canonical)))
     expr = tidy(value - constant, inverse.domain)

@@ -40,7 +40,7 @@ class _OpenSignError(Exception):
 
 
 def decided_sign(expr: sp.Expr, domain: Domain, jumps: bool = False) -> int:
-    """The sign of `expr`. If a parameter decides it, `by_cases` starts again on each side.
+    """Return the sign of `expr`. If a parameter decides it, `by_cases` starts again on each side.
 
     With `jumps`, what depends on the sign need not be continuous at 0.
     """
@@ -57,7 +57,7 @@ def decided_sign(expr: sp.Expr, domain: Domain, jumps: bool = False) -> int:
 def by_cases(
     compute: Callable[[Domain], T], domain: Domain, path: tuple[Case, ...] = ()
 ) -> list[tuple[tuple[Case, ...], Domain, T]]:
-    """For each case that `compute` needs: what it assumes, its domain, and the outcome."""
+    """Return for each case that `compute` needs what it assumes, its domain, and the outcome."""
     try:
         return [(path, domain, compute(domain))]
     except _OpenSignError as open_sign:

@@ -32,14 +32,14 @@ _SLOW = sp.Dummy("slow", positive=True)
 
 
 def convergence(term: sp.Expr, over: Range) -> Conditions:
-    """The conditions for a finite integral, at the ends where the behaviour is known."""
+    """Return the conditions for a finite integral, at the ends where the behaviour is known."""
     return tuple(c for side in (1, -1) for c in convergence_at(term, side, over) or ())
 
 
 def convergence_of_total(
     terms: Sequence[sp.Expr], wholes: Sequence[sp.Expr], over: Range
 ) -> Conditions:
-    """What the `wholes` need, which is less than their terms do where those cancel at an end."""
+    """Return what the `wholes` need, which is less than their terms do if those cancel."""
     found: list[sp.Basic] = []
     for side in (1, -1):
         apart = [c for term in terms for c in convergence_at(term, side, over) or ()]
@@ -57,7 +57,7 @@ def implies(first: Conditions, second: Conditions, domain: Domain) -> bool:
 
 @lru_cache(maxsize=4096)
 def convergence_at(term: sp.Expr, side: int, over: Range) -> Conditions | None:
-    """At the lower end (side 1) or the upper one (side -1). None if that is not known."""
+    """Return the conditions at the lower end (side 1) or the upper one, or None if unknown."""
     for nearby, slope in _approaches(term, side, over):
         with suppress(NoExpansionError):
             found = _converges(term, nearby, slope, over)
@@ -66,7 +66,7 @@ def convergence_at(term: sp.Expr, side: int, over: Range) -> Conditions | None:
 
 
 def limit_at(expr: sp.Expr, side: int, over: Range) -> sp.Expr | None:
-    """The limit at the lower end (side 1) or the upper one (side -1), if it can be found."""
+    """Return the limit at the lower end (side 1) or the upper one (side -1), if it can be found."""
     expr = with_exponentials(expr, over.symbol)
     for nearby, _ in reversed(list(_approaches(expr, side, over))):
         with suppress(NoExpansionError):

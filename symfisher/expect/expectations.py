@@ -12,7 +12,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.names import numbered_names
-from symfisher.algebra.scalar.calculus import BINDERS, written_out
+from symfisher.algebra.scalar.calculus import BINDERS, unroll
 from symfisher.algebra.scalar.conditions import essential
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.parts import gather
@@ -26,7 +26,7 @@ from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
 from symfisher.expect.pieces import pieces, with_plain_limits
 from symfisher.expect.sums import sums
-from symfisher.expect.terms import Range, separated
+from symfisher.expect.terms import Range, split_constant
 from symfisher.expect.values import Factors, Value
 from symfisher.result import Step, step
 
@@ -58,8 +58,8 @@ class Expectations:
 
 def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     """Products are given by their factors, so that each factor is transformed only once."""
-    law = replace(law, density=written_out(law.density))
-    products = [tuple(map(written_out, factors)) for factors in products]
+    law = replace(law, density=unroll(law.density))
+    products = [tuple(map(unroll, factors)) for factors in products]
     parts = sp.Tuple(law.density, *(factor for factors in products for factor in factors))
     # A change of variable that a bound symbol suggests would carry it out of its sum.
     is_bound = any(t.function.has_free(*law.support.symbols) for t in parts.atoms(*BINDERS))
@@ -247,7 +247,7 @@ def _left_over(value: Value, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
 
 def _neatest(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
     """The constant factor and the rest. A mass function may be shortest as it was declared."""
-    constant, varying = separated(expr, over)
+    constant, varying = split_constant(expr, over)
     forms = [(constant, tidy(varying, over.domain))]
     if over.variable.integer:
         forms.append(expr.as_independent(over.symbol, as_Add=False))

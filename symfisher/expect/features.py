@@ -13,12 +13,12 @@ from symfisher.expect.frames import Frame
 
 
 def nodes(expr: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
-    """The subexpressions that depend on `symbol`, outermost first."""
+    """Return the subexpressions that depend on `symbol`, outermost first."""
     return list(dict.fromkeys(node for node in sp.preorder_traversal(expr) if node.has(symbol)))
 
 
 def inner_parts(weight: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
-    """What stands inside the factors: exponents, arguments, and bases that are not linear."""
+    """Return the exponents and arguments in the factors, and the bases that are not linear."""
     parts = []
     for factor in sp.Mul.make_args(weight):
         base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
@@ -31,7 +31,7 @@ def inner_nodes(frame: Frame) -> list[sp.Expr]:
 
 
 def centres(exprs: list[sp.Expr], frame: Frame) -> list[sp.Expr]:
-    """The mean of the roots of each polynomial among the expressions."""
+    """Return the mean of the roots of each polynomial among the expressions."""
     found = []
     for polynomial in _polynomials(exprs, frame.symbol):
         degree = max(polynomial)
@@ -47,8 +47,8 @@ def _polynomials(exprs: list[sp.Expr], symbol: sp.Symbol) -> Iterator[dict[int, 
             yield terms
 
 
-def standardising(quadratic: sp.Expr, frame: Frame) -> sp.Expr | None:
-    """The line t for which the quadratic is a multiple of t**2 + 1, if it has no real root."""
+def standard_line(quadratic: sp.Expr, frame: Frame) -> sp.Expr | None:
+    """Find the line t for which a quadratic without real roots is a multiple of t**2 + 1."""
     terms = coefficients(quadratic, frame.symbol) or {}
     if set(terms) - {0, 1} != {2}:
         return None
@@ -60,7 +60,7 @@ def standardising(quadratic: sp.Expr, frame: Frame) -> sp.Expr | None:
 
 
 def exponents_of(symbol: sp.Symbol, expr: sp.Basic) -> Iterator[sp.Expr]:
-    """Each power to which `symbol` is raised within `expr`."""
+    """Yield each power to which `symbol` is raised within `expr`."""
     if expr == symbol:
         yield sp.S.One
     elif expr.is_Pow and expr.base == symbol and not expr.exp.has(symbol):

@@ -15,7 +15,7 @@ from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.expect.cases import NoRuleError, decided_sign
-from symfisher.expect.terms import Range, separated
+from symfisher.expect.terms import Range, split_constant
 
 # Every frame uses one of these two, so that equal integrals are seen to be equal.
 POSITIVE, REAL = sp.Dummy("u", positive=True), sp.Dummy("z", real=True)
@@ -37,7 +37,7 @@ class Frame:
 
     @staticmethod
     def of(density: sp.Expr, over: Range) -> Frame:
-        return Frame(over, *separated(density, over), (over.symbol,), over.symbol)
+        return Frame(over, *split_constant(density, over), (over.symbol,), over.symbol)
 
     @property
     def symbol(self) -> sp.Symbol:
@@ -50,7 +50,7 @@ class Frame:
         ends: tuple[sp.Expr, sp.Expr],
         direction: int,
     ) -> Frame:
-        """The frame of the variable `forward`; `backward` inverts it, in terms of NEW.
+        """Return the frame of the variable `forward`; `backward` inverts it, in terms of NEW.
 
         `ends` are the images of the lower and the upper end. The weight must agree on all branches.
         """
@@ -60,7 +60,7 @@ class Frame:
         over = Range(Variable(symbol, lower, upper), outer)
         olds = [old.xreplace({NEW: symbol}) for old in backward]
         weight = substituted(self.gathered_weight(), {self.symbol: olds[0]})
-        constant, weight = separated(weight * direction * olds[0].diff(symbol), over)
+        constant, weight = split_constant(weight * direction * olds[0].diff(symbol), over)
         return Frame(
             over,
             self.constant * constant,
@@ -70,7 +70,7 @@ class Frame:
         )
 
     def gathered_weight(self) -> sp.Expr:
-        """With polynomial factors of one power multiplied out, since 1 + v**3 may become 1 + u."""
+        """Multiply out polynomial factors of one power, since 1 + v**3 may become 1 + u."""
         groups, rest = defaultdict(list), []
         for base, power in powers(self.weight, self.over.domain).items():
             if base.is_Add and coefficients(base, self.symbol):
@@ -87,7 +87,7 @@ class Frame:
         return sp.Mul(*rest)
 
     def moebius(self, top: sp.Expr, bottom: sp.Expr = sp.S.One) -> Frame:
-        """top/bottom, for two expressions of degree at most 1 and a pole outside the range."""
+        """Change to top/bottom, for two lines and a pole outside the range."""
         (b, a), (d, c) = (self._line(side) for side in (top, bottom))
         if (a, b, c, d) == (1, 0, 0, 1) and self.symbol in (POSITIVE, REAL):
             return self
@@ -106,7 +106,7 @@ class Frame:
         )
 
     def distance_from(self, point: sp.Expr) -> Frame:
-        """|v - point|, for a point outside the range or a centre of symmetry."""
+        """Change to |v - point|, for a point outside the range or a centre of symmetry."""
         if side := self.over.side_of(point):
             return self.moebius(side * (self.symbol - point))
         lower, upper = self.over.ends
@@ -121,7 +121,7 @@ class Frame:
         return self.changed(abs(self.symbol - point), (point + NEW, point - NEW), ends, 1)
 
     def power(self, exponent: sp.Expr) -> Frame:
-        """v**exponent, for a positive v."""
+        """Change to v**exponent, for a positive v."""
         direction = decided_sign(exponent, self.over.outer)
         extremes = (
             {sp.S.Zero: sp.S.Zero, sp.oo: sp.oo}
@@ -140,12 +140,12 @@ class Frame:
         return self.changed(sp.exp(self.symbol), (sp.log(NEW),), (lower, upper), 1)
 
     def logarithm(self) -> Frame:
-        """log v, for a positive v."""
+        """Change to log v, for a positive v."""
         lower, upper = (-sp.oo if end == 0 else sp.log(end) for end in self.over.ends)
         return self.changed(sp.log(self.symbol), (sp.exp(NEW),), (lower, upper), 1)
 
     def euler(self) -> Frame:
-        """v + sqrt(v**2 + 1), in which that root is rational."""
+        """Change to v + sqrt(v**2 + 1), in which that root is rational."""
         forward = self.symbol + sp.sqrt(self.symbol**2 + 1)
         lower, upper = (
             sp.exp(end) if end.is_infinite else forward.xreplace({self.symbol: end})

@@ -31,14 +31,14 @@ class GammaTerm:
         return sp.Mul(self.ratio**index, *factors)
 
     def with_factorial(self, offset: sp.Expr, length: int) -> GammaTerm:
-        """Times gamma(k + offset + length)/gamma(k + offset)."""
+        """Multiply by gamma(k + offset + length)/gamma(k + offset)."""
         gammas = Counter(self.gammas)
         gammas.update({(1, offset + length): 1})
         gammas.update({(1, offset): -1})
         return GammaTerm(self.ratio, {key: n for key, n in gammas.items() if n})
 
     def natural_start(self) -> sp.Expr | None:
-        """The index below which a factorial in the denominator makes every term vanish."""
+        """Return the index below which a factorial in the denominator makes every term vanish."""
         starts = [1 - o for (s, o), n in self.gammas.items() if s == 1 and n < 0 and o.is_Integer]
         return max(starts, default=None)
 
@@ -56,7 +56,7 @@ def gamma_term(
 
 
 def with_power(term: GammaTerm, degree: int, over: Range) -> Value | None:
-    """The sum of k**degree * term, through factorial powers that merge with one of its gammas."""
+    """Sum k**degree * term, through factorial powers that merge with one of its gammas."""
     if degree > HIGHEST_POWER:
         return None
     start = term.natural_start()
@@ -68,7 +68,7 @@ def with_power(term: GammaTerm, degree: int, over: Range) -> Value | None:
         nodes = [1 - anchor + i if start is not None else -anchor - i for i in range(n + 1)]
         coefficient = _divided_difference(degree, nodes)
         if coefficient != 0:
-            value = summed(
+            value = series_value(
                 term.with_factorial(anchor - n if start is not None else anchor, n), over
             )
             if value is None:
@@ -84,7 +84,7 @@ def _divided_difference(degree: int, nodes: list[sp.Expr]) -> sp.Expr:
     return sp.expand(sp.Add(*terms) / (factorial(order) * spacing**order))
 
 
-def summed(term: GammaTerm, over: Range) -> Value | None:
+def series_value(term: GammaTerm, over: Range) -> Value | None:
     lower, upper = over.ends
     ends_itself = any(
         s == -1 and n < 0 and sp.expand(o - 1 - upper) == 0 for (s, o), n in term.gammas.items()

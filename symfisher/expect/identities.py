@@ -18,7 +18,7 @@ from symfisher.declare import Law
 
 
 def has_identities(law: Law) -> bool:
-    """May one differentiate under the integral sign, as often as one likes?"""
+    """Say whether one may differentiate under the integral sign, as often as one likes."""
     observations = law.support.symbols
     limits = sp.Tuple(*(end for v in law.support.variables for end in (v.lower, v.upper)))
     moving = [s for s in switches(law.density, *observations) if s.has(*law.params)]
@@ -28,13 +28,13 @@ def has_identities(law: Law) -> bool:
 def by_identities(
     statistics: Sequence[sp.Expr], scores: Sequence[sp.Expr], law: Law, order: int
 ) -> list[sp.Expr | None]:
-    """The mean of each statistic that is a constant plus a combination of the identities."""
+    """Return the mean of each statistic that is a constant plus a combination of the identities."""
     found = _combinations([sp.S.One, *_identities(scores, law, order)], statistics, law)
     return [None if weights is None else weights[0] for weights in found]
 
 
 def are_contradictory(scores: Sequence[sp.Expr], law: Law) -> bool:
-    """Whether the first two orders would give the mean 0 to 1, or to the square of a score."""
+    """Say whether the first two orders would give the mean 0 to 1, or to the square of a score."""
     squares = [score**2 for score in scores if score != 0]
     found = _combinations(_identities(scores, law, 2), [sp.S.One, *squares], law)
     return any(weights is not None for weights in found)

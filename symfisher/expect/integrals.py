@@ -16,7 +16,7 @@ from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.polynomials import as_linear
-from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.probe import SAME, probes, value_at
 from symfisher.algebra.scalar.tidy import is_zero, length
 from symfisher.expect.ends import (
     Conditions,
@@ -28,7 +28,7 @@ from symfisher.expect.ends import (
 from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
 from symfisher.expect.moves import routes
-from symfisher.expect.terms import HIGHEST_POWER, Range, anatomy, separated, terms_of
+from symfisher.expect.terms import HIGHEST_POWER, Range, shape_of, split_constant, terms_of
 from symfisher.expect.values import Factors, Value
 from symfisher.result import Step, step
 
@@ -68,7 +68,7 @@ def integrals(
 
 
 def products_of_terms(factors: Factors, over: Range) -> dict[sp.Expr, sp.Expr]:
-    """The product multiplied out, as the coefficient of each term."""
+    """Return the product multiplied out, as the coefficient of each term."""
     found = defaultdict(list)
     sums = (
         p for p in sp.Tuple(*factors).atoms(sp.Pow) if p.base.is_Add and p.base.has(over.symbol)
@@ -76,7 +76,7 @@ def products_of_terms(factors: Factors, over: Range) -> dict[sp.Expr, sp.Expr]:
     if any(p.exp.is_Integer and p.exp > HIGHEST_POWER for p in sums):
         raise TooLargeError
     for choice in product(*(terms_of(factor, over).items() for factor in factors)):
-        constant, term = separated(sp.Mul(*(term for term, _ in choice)), over)
+        constant, term = split_constant(sp.Mul(*(term for term, _ in choice)), over)
         found[term].append(sp.Mul(constant, *(coefficient for _, coefficient in choice)))
     if sum(map(length, found)) > LONGEST_TERMS:
         raise TooLargeError
@@ -96,7 +96,7 @@ def _unfolded(
     if not any(
         p.base.has(v) and not p.exp.is_Integer for e in exprs for p in e.atoms(sp.Pow)
     ) and all(is_zero(right - left, line.domain) for right, left in sides):
-        constant, weight = separated(sides[0][0] / 2, line)
+        constant, weight = split_constant(sides[0][0] / 2, line)
         yield from routes(Frame(line, constant, weight, (lower + REAL,), v - lower))
 
 
@@ -185,7 +185,7 @@ def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Value, list[sp
     over, parts, integrands = frame.over, [], []
     pairs = (pair for factors in branches for pair in products_of_terms(factors, over).items())
     for term, coefficient in gather(pairs).items():
-        constant, integrand = separated(frame.weight * term, over)
+        constant, integrand = split_constant(frame.weight * term, over)
         conditions = convergence(integrand, over)
         if coefficient == 0 and not conditions:
             continue
@@ -202,7 +202,7 @@ def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Value, list[sp
 def under_conditions(
     total: Value, conditions: Conditions, wholes: Sequence[sp.Expr], over: Range
 ) -> Value:
-    """A total of terms, where the `wholes` that they add up to converge, though they may not.
+    """Carry a total to where the `wholes` converge, though their terms may not.
 
     Closed forms carry on analytically, and on these ranges their finite parts add up as well.
     """
@@ -226,7 +226,7 @@ def under_conditions(
 
 @lru_cache(maxsize=4096)
 def _integral(integrand: sp.Expr, over: Range) -> Value:
-    parts = anatomy(integrand, over)
+    parts = shape_of(integrand, over)
     expected_roots = (0, 1) if over.ends == (0, 1) else (0,)
     terms = {integrand: sp.S.One}
     if parts.others or parts.apart_from(*expected_roots):
@@ -246,7 +246,7 @@ def _integral(integrand: sp.Expr, over: Range) -> Value:
 
 
 def _by_rule(term: sp.Expr, over: Range) -> sp.Expr | None:
-    parts = anatomy(term, over)
+    parts = shape_of(term, over)
     if parts.logs and sum(parts.logs.values()) > MOST_LOGARITHMS - 3 * (len(parts.logs) - 1):
         raise TooLargeError
     for rule in RULES:
@@ -271,6 +271,6 @@ def _is_odd(integrand: sp.Expr, over: Range) -> bool:
         here, there = (
             value_at(plain, point | {over.symbol: s * point[over.symbol]}) for s in (1, -1)
         )
-        if abs(here + there) > 1e-9 * abs(here):
+        if abs(here + there) > SAME * abs(here):
             return False
     return is_zero(integrand + integrand.xreplace({over.symbol: -over.symbol}), over.domain)

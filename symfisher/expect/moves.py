@@ -19,7 +19,7 @@ from symfisher.algebra.scalar.calculus import with_exponentials
 from symfisher.algebra.scalar.equations import solutions
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import as_linear, is_rational_in
-from symfisher.algebra.scalar.probe import probes, value_at
+from symfisher.algebra.scalar.probe import SAME, probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.cases import NoRuleError
 from symfisher.expect.features import (
@@ -28,11 +28,11 @@ from symfisher.expect.features import (
     inner_nodes,
     inner_parts,
     nodes,
-    standardising,
+    standard_line,
 )
 from symfisher.expect.frames import NEW, POSITIVE, Frame
-from symfisher.expect.standard import as_kernel, burden, without_location_and_scale
-from symfisher.expect.terms import Range, separated
+from symfisher.expect.standard import as_kernel, complexity, without_location_and_scale
+from symfisher.expect.terms import Range, split_constant
 
 # A move is carried out only when the search reaches it, and may then raise NoRuleError.
 Move = Callable[[], Frame]
@@ -42,7 +42,7 @@ MOST_KERNELS = 3
 
 
 def exponentials(frame: Frame) -> Iterator[Move]:
-    """exp(a*v + b), where that stands inside another function."""
+    """Try exp(a*v + b), where that stands inside another function."""
     for node in inner_nodes(frame):
         if node.is_Pow or isinstance(node, sp.exp):
             base, exponent = node.args if node.is_Pow else node.as_base_exp()
@@ -59,7 +59,7 @@ def logarithms(frame: Frame) -> Iterator[Move]:
 
 
 def powers_of_distance(frame: Frame) -> Iterator[Move]:
-    """|v - c|**k, where the inner parts hold only that power of the distance from c."""
+    """Try |v - c|**k, where the inner parts hold only that power of the distance from c."""
     for centre in centres(inner_nodes(frame), frame):
         yield partial(_common_power, frame, centre)
 
@@ -79,7 +79,7 @@ def _common_power(frame: Frame, centre: sp.Expr) -> Frame:
 
 
 def ratios_of_distances(frame: Frame) -> Iterator[Move]:
-    """A Möbius map that sends a pole or a branch point of the inner parts to infinity."""
+    """Yield a Möbius map that sends a pole or a branch point of the inner parts to infinity."""
     poles, branch_points = [], []
     for node in inner_nodes(frame):
         line = (node.is_Pow or isinstance(node, sp.log)) and as_linear(node.args[0], frame.symbol)
@@ -96,19 +96,19 @@ def ratios_of_distances(frame: Frame) -> Iterator[Move]:
 
 
 def square_roots(frame: Frame) -> Iterator[Move]:
-    """Euler's substitution, for asinh and for the square root of a positive quadratic."""
+    """Try Euler's substitution, for asinh and for the square root of a positive quadratic."""
     for node in inner_nodes(frame):
         line = None
         if isinstance(node, sp.asinh) and as_linear(node.args[0], frame.symbol):
             line = node.args[0]
         elif node.is_Pow and node.exp.is_Rational and node.exp.q == 2:
-            line = standardising(node.base, frame)
+            line = standard_line(node.base, frame)
         if line is not None:
             yield partial(lambda line: frame.moebius(line).euler(), line)
 
 
 def cosines(frame: Frame) -> Iterator[Move]:
-    """(1 + cos t)/2, for an angle t that sweeps half a turn or, symmetrically, a whole one."""
+    """Try (1 + cos t)/2, for an angle t that sweeps half a turn or, symmetrically, a whole one."""
     v, (lower, upper) = frame.symbol, frame.over.ends
     waves = [node for node in nodes(frame.weight, v) if isinstance(node, sp.cos | sp.sin)]
     if waves and as_linear(waves[0].args[0], v) and not (upper - lower).has(sp.oo):
@@ -125,7 +125,7 @@ def _haversine(frame: Frame, angle: sp.Expr) -> Frame:
 
 
 def error_functions(frame: Frame) -> Iterator[Move]:
-    """The normal distribution function, where the weight is a function of it."""
+    """Yield the normal distribution function, where the weight is a function of it."""
     v = frame.symbol
     for node in inner_nodes(frame):
         if isinstance(node, sp.erf) and as_linear(node.args[0], v):
@@ -147,7 +147,7 @@ def _normal_probability(frame: Frame, line: sp.Expr) -> Frame:
 
 
 def normal_quantiles(frame: Frame) -> Iterator[Move]:
-    """erfinv(a*v + b), where the weight is a function of it."""
+    """Try erfinv(a*v + b), where the weight is a function of it."""
     for node in inner_nodes(frame):
         if isinstance(node, sp.erfinv) and as_linear(node.args[0], frame.symbol):
             yield partial(_normal_quantile, frame, node.args[0])
@@ -160,7 +160,7 @@ def _normal_quantile(frame: Frame, line: sp.Expr) -> Frame:
 
 
 def own_probability(frame: Frame, cdf: sp.Expr) -> Frame:
-    """The model's distribution function, under which the density is 1 on the unit interval."""
+    """Change to the model's distribution function, whose density is 1 on the unit interval."""
     unit = Range(Variable(POSITIVE, sp.S.Zero, sp.S.One), frame.over.outer)
     lower, upper = frame.over.ends
     for quantile in (
@@ -169,7 +169,7 @@ def own_probability(frame: Frame, cdf: sp.Expr) -> Frame:
         miss = cdf.xreplace({frame.symbol: quantile}) - POSITIVE
         if all(
             value_at(lower, p) < value_at(quantile, p) < value_at(upper, p)
-            and abs(value_at(miss, p)) < 1e-9
+            and abs(value_at(miss, p)) < SAME
             for p in probes(unit.domain)
         ):
             return Frame(unit, sp.S.One, sp.S.One, (quantile,), cdf)
@@ -189,9 +189,9 @@ MOVES = (
 
 
 def routes(start: Frame, cdf: sp.Expr | None = None) -> Iterator[tuple[str | None, Frame]]:
-    """Frames in which to integrate, with the name of their kernel. The last one has none."""
+    """Yield frames in which to integrate, with the name of their kernel. The last one has none."""
     seen = set()
-    constant, weight = separated(with_exponentials(start.weight, start.symbol), start.over)
+    constant, weight = split_constant(with_exponentials(start.weight, start.symbol), start.over)
     for name, frame in _kernels(replace(start, constant=start.constant * constant, weight=weight)):
         if (frame.weight, frame.over, len(frame.branches)) not in seen:
             seen.add((frame.weight, frame.over, len(frame.branches)))
@@ -205,7 +205,7 @@ def routes(start: Frame, cdf: sp.Expr | None = None) -> Iterator[tuple[str | Non
     for move in logarithms(start):
         with suppress(NoRuleError):
             plain.append(move())
-    yield None, min(map(without_location_and_scale, plain), key=burden)
+    yield None, min(map(without_location_and_scale, plain), key=complexity)
 
 
 def _kernels(start: Frame) -> Iterator[tuple[str, Frame]]:

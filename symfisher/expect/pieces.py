@@ -19,11 +19,11 @@ from symfisher.algebra.scalar.probe import probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.switches import JUMPS, gaps_of, switches
 from symfisher.expect.cases import NoRuleError, decided_sign
-from symfisher.expect.terms import Range, separated
+from symfisher.expect.terms import Range, split_constant
 
 
 def with_plain_limits(variable: Variable, domain: Domain) -> Variable:
-    """The variable, after deciding the signs that its limits depend on."""
+    """Return the variable, after deciding the signs that its limits depend on."""
 
     def plain(limit: sp.Expr) -> sp.Expr:
         while found := switches(limit, *domain.symbols):
@@ -38,7 +38,7 @@ def with_plain_limits(variable: Variable, domain: Domain) -> Variable:
 def pieces(
     exprs: sp.Tuple, variable: Variable, domain: Domain
 ) -> Iterator[tuple[Variable, sp.Tuple]]:
-    """Each stretch on which the expressions are smooth, with their form there."""
+    """Yield each stretch on which the expressions are smooth, with their form there."""
     if variable.lower == variable.upper:
         yield variable, substituted(exprs, {variable.symbol: variable.lower})
         return
@@ -85,7 +85,7 @@ def _stretches(
     inside = domain.extended(variable)
     if (sign := sign_of(gap, inside)) is not None:
         return [(variable, sign)]
-    constant, varying = separated(gap, Range(variable, domain))
+    constant, varying = split_constant(gap, Range(variable, domain))
     sign = decided_sign(constant, domain, jumps)
     zeros, poles = (solutions(side, variable.symbol, inside) for side in (varying, 1 / varying))
     if zeros is None or poles is None or varying.has(sp.sin, sp.cos, sp.tan):

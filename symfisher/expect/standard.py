@@ -12,14 +12,14 @@ from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import is_zero, length
 from symfisher.expect.cases import NoRuleError
-from symfisher.expect.features import centres, nodes, standardising
+from symfisher.expect.features import centres, nodes, standard_line
 from symfisher.expect.frames import Frame
-from symfisher.expect.terms import Anatomy, anatomy
+from symfisher.expect.terms import TermShape, shape_of
 
 
 def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
-    """The kernel's name and its standard frame, if the weight is a kernel times simple factors."""
-    parts = anatomy(frame.weight, frame.over)
+    """Name the kernel and give its standard frame, if the weight is one times simple factors."""
+    parts = shape_of(frame.weight, frame.over)
     if found := _inverse_quadratic(frame, parts):
         return found
     if not all(_is_multiplier(base, power, frame.symbol) for base, power in parts.others.items()):
@@ -43,13 +43,13 @@ def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
     return None
 
 
-def _inverse_quadratic(frame: Frame, parts: Anatomy) -> tuple[str, Frame] | None:
+def _inverse_quadratic(frame: Frame, parts: TermShape) -> tuple[str, Frame] | None:
     """A whole power of a positive quadratic, over a part of the line."""
     polynomial = all(power.is_Integer and power > 0 for power in parts.distances.values())
     if parts.exponent != 0 or parts.logs or not polynomial or len(parts.others) != 1:
         return None
     [(base, power)] = parts.others.items()
-    line = standardising(base, frame) if power.is_Integer and power < 0 else None
+    line = standard_line(base, frame) if power.is_Integer and power < 0 else None
     if line is None or frame.over.ends == (-sp.oo, sp.oo):
         return None
     return "inverse quadratic", frame.moebius(line)
@@ -95,7 +95,7 @@ def _normal(frame: Frame, exponent: dict[int, sp.Expr]) -> tuple[str, Frame] | N
 
 
 def _beta(
-    frame: Frame, parts: Anatomy, branch_points: list[sp.Expr], singular: list[sp.Expr]
+    frame: Frame, parts: TermShape, branch_points: list[sp.Expr], singular: list[sp.Expr]
 ) -> tuple[str, Frame] | None:
     """Send the ends to 0 and 1, and the one other singular point to infinity."""
     v, outer, (lower, upper) = frame.symbol, frame.over.outer, frame.over.ends
@@ -141,7 +141,7 @@ def _truncated_beta(frame: Frame, branch_points: list[sp.Expr]) -> tuple[str, Fr
 
 
 def without_location_and_scale(frame: Frame) -> Frame:
-    """The shifted and rescaled frame that depends on the fewest parameters."""
+    """Return the shifted and rescaled frame that depends on the fewest parameters."""
     v, (lower, upper) = frame.symbol, frame.over.ends
     found = centres(nodes(frame.gathered_weight(), v), frame)
     if lower.is_infinite == upper.is_infinite:
@@ -150,12 +150,12 @@ def without_location_and_scale(frame: Frame) -> Frame:
         points = [upper if lower.is_infinite else lower, *found]
     side = -1 if lower.is_infinite and not upper.is_infinite else 1
     lines = [side * (v - point) for point in dict.fromkeys(points)]
-    frame = min(_shifted(frame, lines or [v]), key=lambda found: burden(found)[0])
+    frame = min(_shifted(frame, lines or [v]), key=lambda found: complexity(found)[0])
     lines = [frame.symbol / scale for scale in dict.fromkeys([*_scales(frame), sp.S.One])]
-    return min(_shifted(frame, lines), key=lambda found: burden(found)[0])
+    return min(_shifted(frame, lines), key=lambda found: complexity(found)[0])
 
 
-def burden(frame: Frame) -> tuple[int, int]:
+def complexity(frame: Frame) -> tuple[int, int]:
     parts = sp.Tuple(frame.weight, *frame.over.ends)
     return len(parts.free_symbols), length(parts)
 

@@ -18,12 +18,12 @@ from symfisher.expect.ends import convergence_at
 from symfisher.expect.hypergeometric import (
     LONGEST_HEAD,
     gamma_term,
-    summed,
+    series_value,
     with_power,
     within_radius,
 )
 from symfisher.expect.integrals import products_of_terms, under_conditions
-from symfisher.expect.terms import Anatomy, Range, anatomy, separated, terms_of
+from symfisher.expect.terms import Range, TermShape, shape_of, split_constant, terms_of
 from symfisher.expect.values import Factors, Value
 from symfisher.result import step
 
@@ -59,7 +59,7 @@ def _by_terms(mass: sp.Expr, factors: Factors, over: Range) -> Value:
         tuple(with_exponentials(sp.Tuple(*factors), over.symbol)), over
     ).items():
         if not is_zero(coefficient, over.outer):
-            constant, summand = separated(mass * term, over)
+            constant, summand = split_constant(mass * term, over)
             parts.append(_sum(summand, over).times(constant * coefficient))
     total = Value.total(parts)
     if (total.conditions or total.left) and over.ends[1] == sp.oo:
@@ -98,7 +98,7 @@ def _sum(summand: sp.Expr, over: Range) -> Value:
 def _meets_a_pole(summand: sp.Expr, over: Range) -> bool:
     roots = [
         r
-        for r, power in anatomy(summand, over).distances.items()
+        for r, power in shape_of(summand, over).distances.items()
         if power.is_negative and r.is_integer
     ]
     lower, upper = over.ends
@@ -111,7 +111,7 @@ def _meets_a_pole(summand: sp.Expr, over: Range) -> bool:
 
 
 def _by_rule(term: sp.Expr, over: Range) -> Value | None:
-    parts = anatomy(term, over)
+    parts = shape_of(term, over)
     exponent = coefficients(parts.exponent, over.symbol)
     if exponent is None or set(exponent) - {0, 1} or over.ends[0] == -sp.oo:
         return None
@@ -130,7 +130,7 @@ def _by_rule(term: sp.Expr, over: Range) -> Value | None:
     return None
 
 
-def _finite_geometric(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
+def _finite_geometric(term: TermShape, ratio: sp.Expr, over: Range) -> Value | None:
     """k**n * z**k over a finite run."""
     degree = term.power_at(0)
     is_plain = not (over.ends[1] == sp.oo or term.others or term.logs or term.apart_from(0))
@@ -139,7 +139,7 @@ def _finite_geometric(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | Non
     return Value(sum_of_mode(Mode(int(degree), ratio), over.variable))
 
 
-def _power_series(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
+def _power_series(term: TermShape, ratio: sp.Expr, over: Range) -> Value | None:
     """z**k * log(k - r)**j/(k - r)**s: zeta functions, polylogarithms and Lerch's function."""
     roots, (lower, upper) = {*term.distances, *term.logs}, over.ends
     if term.others or len(roots) != 1 or upper != sp.oo:
@@ -165,7 +165,7 @@ def _power_series(term: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
     return Value(value, conditions=within_radius(ratio, over.outer))
 
 
-def _hypergeometric_series(parts: Anatomy, ratio: sp.Expr, over: Range) -> Value | None:
+def _hypergeometric_series(parts: TermShape, ratio: sp.Expr, over: Range) -> Value | None:
     term = gamma_term(ratio, dict(parts.others), over.symbol)
     if term is None or parts.logs or not all(p.is_Integer for p in parts.distances.values()):
         return None
@@ -177,4 +177,4 @@ def _hypergeometric_series(parts: Anatomy, ratio: sp.Expr, over: Range) -> Value
     for root, power in poles.items():
         for _ in range(-power):
             term = term.with_factorial(1 - root, -1)
-    return summed(term, over)
+    return series_value(term, over)

@@ -1,4 +1,4 @@
-"""Integrands as sums of simple terms, and the anatomy of one such term."""
+"""Integrands as sums of simple terms, and the shape of one such term."""
 
 from __future__ import annotations
 
@@ -18,14 +18,15 @@ from symfisher.algebra.scalar.field import (
     irreducibles,
     is_arithmetic,
 )
-from symfisher.algebra.scalar.long_numbers import raised
-from symfisher.algebra.scalar.normal import normal, powers, product
+from symfisher.algebra.scalar.long_numbers import held_power
+from symfisher.algebra.scalar.normal import normal, powers, product_of_powers
 from symfisher.algebra.scalar.polynomials import as_linear, partial_fractions
 from symfisher.algebra.scalar.signs import sign_of
 
 Terms = Mapping[sp.Expr, sp.Expr]
 
 HIGHEST_POWER = 24  # a higher moment is too long to find, and to read
+_HIGHEST_SPLIT_POWER = 8
 
 
 @dataclass(frozen=True)
@@ -48,14 +49,14 @@ class Range:
         return self.outer.extended(self.variable)
 
     def side_of(self, point: sp.Expr) -> int | None:
-        """1 if the range lies above the point, -1 if below, None if that is not proved."""
+        """Return 1 if the range is proved to lie above the point, and -1 if below."""
         lower, upper = self.ends
         if lower != -sp.oo and sign_of(lower - point, self.outer) in (0, 1):
             return 1
         return -1 if upper != sp.oo and sign_of(point - upper, self.outer) in (0, 1) else None
 
     def avoids(self, point: sp.Expr) -> bool:
-        """Does the point lie outside, on a side that may depend on the parameters?"""
+        """Say whether the point lies outside, on a side that may depend on the parameters."""
         lower, upper = self.ends
         if self.side_of(point) or lower.is_infinite or upper.is_infinite:
             return bool(self.side_of(point))
@@ -63,20 +64,20 @@ class Range:
 
 
 @lru_cache(maxsize=4096)
-def separated(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
-    """The constant factor of `expr` and the rest, both in normal form."""
+def split_constant(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
+    """Return the constant factor of `expr` and the rest, both in normal form."""
     constant: dict[sp.Expr, sp.Expr] = {}
     varying: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in powers(expr, over.domain).items():
         (varying if base.has(over.symbol) or exponent.has(over.symbol) else constant)[base] = (
             exponent
         )
-    return product(constant), product(varying)
+    return product_of_powers(constant), product_of_powers(varying)
 
 
 @lru_cache(maxsize=4096)
 def terms_of(expr: sp.Expr, over: Range, lowest_powers: bool = False) -> Terms:
-    """The coefficient of each term, after multiplying out and taking partial fractions.
+    """Return the coefficient of each term, after multiplying out and taking partial fractions.
 
     With `lowest_powers`, the whole part of a power such as u**(3/2) joins the partial fractions.
     """
@@ -95,13 +96,13 @@ def terms_of(expr: sp.Expr, over: Range, lowest_powers: bool = False) -> Terms:
 def _split(expr: sp.Expr, over: Range, lowest_powers: bool) -> list[tuple[sp.Expr, sp.Expr]]:
     cosines = {c: 1 - sp.cos(*c.args) ** 2 for c in expr.atoms(sp.cos)}
     squares = {sp.sin(*c.args) ** 2: value for c, value in cosines.items()}
-    constant, varying = separated(expr.xreplace(squares), over)
-    stand_ins: dict[sp.Expr, sp.Expr] = {}
+    constant, varying = split_constant(expr.xreplace(squares), over)
+    masks: dict[sp.Expr, sp.Expr] = {}
     factors = sp.Mul.make_args(varying)
     if lowest_powers:
         factors = [part for factor in factors for part in _whole_and_rest(factor, over.symbol)]
-    rational = sp.Mul(*(_with_stand_ins(factor, over.symbol, stand_ins) for factor in factors))
-    originals = {stand_in: atom for atom, stand_in in stand_ins.items()}
+    rational = sp.Mul(*(_with_masks(factor, over.symbol, masks) for factor in factors))
+    originals = {symbol: atom for atom, symbol in masks.items()}
     field = Field(rational, over.symbol)
     fraction = field(rational)
     place = field.generators.index(over.symbol)
@@ -127,29 +128,33 @@ def _split(expr: sp.Expr, over: Range, lowest_powers: bool) -> list[tuple[sp.Exp
                 for (n,), c in collected(part.top, [place]).items()
             ]
         for piece in pieces:
-            coefficient, term = separated((piece * monomial).xreplace(originals), over)
+            coefficient, term = split_constant((piece * monomial).xreplace(originals), over)
             found.append((term, constant * coefficient))
     return found
 
 
 def _whole_and_rest(factor: sp.Expr, symbol: sp.Symbol) -> tuple[sp.Expr, ...]:
-    if factor.is_Pow and as_linear(factor.base, symbol) and abs(constant_term(factor.exp)) < 8:
+    if (
+        factor.is_Pow
+        and as_linear(factor.base, symbol)
+        and abs(constant_term(factor.exp)) < _HIGHEST_SPLIT_POWER
+    ):
         count = sp.ceiling(constant_term(factor.exp))
         return factor.base**count, factor.base ** (factor.exp - count)
     return (factor,)
 
 
-def _with_stand_ins(expr: sp.Expr, symbol: sp.Symbol, stand_ins: dict[sp.Expr, sp.Expr]) -> sp.Expr:
-    """`expr` as a rational function of `symbol` and of a stand-in for each of its other atoms."""
+def _with_masks(expr: sp.Expr, symbol: sp.Symbol, masks: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+    """`expr` as a rational function of `symbol` and of a symbol for each of its other atoms."""
     if expr == symbol or not expr.has(symbol):
         return expr
     if is_arithmetic(expr):
-        return expr.func(*(_with_stand_ins(arg, symbol, stand_ins) for arg in expr.args))
-    return stand_ins.setdefault(expr, sp.Symbol(f"<{len(stand_ins)}>"))
+        return expr.func(*(_with_masks(arg, symbol, masks) for arg in expr.args))
+    return masks.setdefault(expr, sp.Symbol(f"<{len(masks)}>"))
 
 
 @dataclass(frozen=True)
-class Anatomy:
+class TermShape:
     """constant * exp(exponent) * prod |v - r|**distances[r] * prod log|v - r|**logs[r] * others.
 
     Where r may lie inside the range, |v - r| means v - r.
@@ -172,13 +177,13 @@ class Anatomy:
 
 
 @lru_cache(maxsize=4096)
-def anatomy(term: sp.Expr, over: Range) -> Anatomy:
+def shape_of(term: sp.Expr, over: Range) -> TermShape:
     symbol, constant, exponent = over.symbol, sp.S.One, sp.S.Zero
     distances: dict[sp.Expr, sp.Expr] = defaultdict(int)
     logs, others = {}, {}
     for base, power in powers(term, over.domain).items():
         if not base.has(symbol) and not power.has(symbol):
-            constant *= raised(base, power)
+            constant *= held_power(base, power)
         elif not base.has(symbol) and sign_of(base, over.outer) == 1:
             exponent += power * sp.log(base)
         elif (
@@ -186,14 +191,14 @@ def anatomy(term: sp.Expr, over: Range) -> Anatomy:
             and (line := _distance(base, over))
             and (power.is_integer or over.side_of(line[1]))
         ):
-            constant *= raised(line[0], power)
+            constant *= held_power(line[0], power)
             distances[line[1]] += power
         elif power.is_Integer and power > 0 and (root := _log_root(base, over)) is not None:
             constant *= base.as_coeff_Mul()[0] ** power
             logs[root] = int(power)
         else:
             others[base] = power
-    return Anatomy(constant, exponent, dict(distances), logs, others)
+    return TermShape(constant, exponent, dict(distances), logs, others)
 
 
 def _distance(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr] | None:

@@ -44,7 +44,7 @@ class Value:
 
     @property
     def burden(self) -> tuple[int, int]:
-        """Lower for what is left depending on fewer symbols, then for its being shorter."""
+        """This rises with the symbols in what is left, and then with its length."""
         varying = (expr.as_independent(over.symbol, as_Add=False)[1] for over, expr in self.left)
         parts = sp.Tuple(*varying, *(end for over, _ in self.left[:1] for end in over.ends))
         return len(parts.free_symbols), length(parts)

@@ -33,11 +33,11 @@ class TwoBands:
         return self.waves.size * bulk + edge + weight * sp.log(1 - q**power)
 
     def bulk_power_sum(self, order: int, r: sp.Symbol, q: sp.Symbol) -> sp.Expr:
-        """The limit of `power_sum` over the size, where |q| < 1."""
+        """Return the limit of `power_sum` over the size, where |q| < 1."""
         return _factored(self._power_sum(self._parts(r, q)[0], order, r, q, {}), q)
 
     def power_sum(self, order: int, r: sp.Symbol, q: sp.Symbol) -> sp.Expr:
-        """The sum of (slope of the eigenvalue in theta / eigenvalue)^order."""
+        """Return the sum of (slope of the eigenvalue in theta / eigenvalue)^order."""
         _, edge, weight, power = self._parts(r, q)
         raised, count = sp.Dummy(), sp.Dummy()
         echo = self._power_sum(
@@ -67,7 +67,7 @@ class TwoBands:
 
 
 def two_bands(eigenvalue: sp.Expr, space: Eigenspace, theta: sp.Symbol) -> TwoBands | None:
-    """The eigenvalue as such, if the space is one whole set of waves and it is linear in them."""
+    """Recognise an eigenvalue that is linear in the cosine of one whole set of waves."""
     if len(space.spans) != 1 or not isinstance(waves := space.spans[0], Waves):
         return None
     cosine = sp.Dummy()

@@ -1,4 +1,4 @@
-"""Stand-ins for large sizes and for matrices of numbers.
+"""Symbols for large sizes and for matrices of numbers.
 
 A result is derived and checked with symbols in their place, so its cost does not grow with the
 size. The numbers go back in when it is handed over.
@@ -23,11 +23,22 @@ T = TypeVar("T")
 
 
 class StandIn(sp.Symbol):
-    """A symbol that is named after the size that it stands for."""
+    """A symbol that stands for the size `value`, and prints as that number."""
+
+    __slots__ = ("value",)
+    value: sp.Integer
+
+    def __new__(cls, value: sp.Integer) -> Any:
+        symbol = super().__new__(cls, str(value), integer=True, positive=True)
+        symbol.value = sp.Integer(value)
+        return symbol
+
+    def __getnewargs_ex__(self) -> tuple[tuple[sp.Integer], dict[str, Any]]:
+        return (self.value,), {}
 
 
 class IndexStandIn(StandIn):
-    """The same for the index of an entry."""
+    """A symbol that stands for the index of an entry."""
 
 
 @dataclass(frozen=True)
@@ -59,7 +70,7 @@ class Bindings:
     """How to pass between what was declared and its general form.
 
     The symbols in `values` stand for matrices of numbers. `factors` holds the sizes that are
-    products, and with `rigid` no size has a stand-in. `existence` holds conditions for the law to
+    products, and with `rigid` no size has a symbol. `existence` holds conditions for the law to
     exist, on which no derivative depends.
     """
 
@@ -69,25 +80,21 @@ class Bindings:
     existence: tuple[Requirement, ...] = ()
 
     def general(self, record: T) -> T:
-        """An expression, or a record of them, with stand-ins."""
-        return rewritten(record, self._with_stand_ins)
+        """Put size symbols into an expression, or a record of them."""
+        return rewritten(record, self._with_size_symbols)
 
     def refitted(self, record: T) -> T:
-        """A general record, after `admitting` has changed the stand-ins."""
-        return rewritten(
-            record,
-            lambda x: with_sides_replaced(
-                x, {s: self._size(sp.Integer(s.name)) for s in _size_stand_ins(x)}
-            ),
-        )
+        """Renew the size symbols of a record, after `admitting` has changed them."""
+        sizes = (s for s in stand_ins_of(record) if not isinstance(s, IndexStandIn))
+        return substituted(record, {symbol: self._size(symbol.value) for symbol in sizes})
 
     def particular(self, record: T) -> T:
-        """The reverse of `general`, except that an array keeps its name."""
+        """Put the numbers back, except that an array keeps its name."""
         exact = {symbol: x for symbol, x in self.values.items() if not isinstance(x, Data)}
         return substituted(with_sizes(record), exact)
 
     def admitting(self, *exprs: sp.Basic) -> Bindings:
-        """Bindings under which the shapes in these expressions still fit together."""
+        """Return bindings under which the shapes in these expressions still fit together."""
         whole, factors = sp.Tuple(*exprs), dict(self.factors)
         written = [n for matrix in whole.atoms(sp.ImmutableMatrix) for n in matrix.shape]
         written += [x.rows for x in whole.atoms(Indexwise) if x.rows.is_Integer]
@@ -104,9 +111,9 @@ class Bindings:
             return size
         if size in self.factors:
             return sp.Mul(*map(self._size, self.factors[size]))
-        return StandIn(str(size), integer=True, positive=True)
+        return StandIn(size)
 
-    def _with_stand_ins(self, expr: sp.Basic) -> sp.Basic:
+    def _with_size_symbols(self, expr: sp.Basic) -> sp.Basic:
         changes = {}
         for leaf in expr.atoms(sp.MatrixSymbol, sp.Identity, sp.ZeroMatrix, sp.OneMatrix):
             changes[leaf] = leaf.func(*(self._size(x) if x.is_Number else x for x in leaf.args))
@@ -119,14 +126,14 @@ class Bindings:
 
 
 def with_sizes(record: T) -> T:
-    """With numbers in place of their stand-ins."""
+    """Put the numbers back in place of their size symbols."""
     return rewritten(
-        record, lambda x: with_sides_replaced(x, {s: sp.Integer(s.name) for s in x.atoms(StandIn)})
+        record, lambda x: with_sides_replaced(x, {s: s.value for s in x.atoms(StandIn)})
     )
 
 
 def stand_ins_of(record: object) -> list[StandIn]:
-    """From the smallest to the largest."""
+    """Return the size symbols in a record, from the smallest to the largest."""
     found: set[StandIn] = set()
 
     def note(expr: sp.Basic) -> sp.Basic:
@@ -134,7 +141,7 @@ def stand_ins_of(record: object) -> list[StandIn]:
         return expr
 
     rewritten(record, note)
-    return sorted(found, key=lambda symbol: (int(symbol.name), type(symbol).__name__))
+    return sorted(found, key=lambda symbol: (symbol.value, type(symbol).__name__))
 
 
 def substituted(record: T, values: Mapping[sp.Basic, sp.Basic]) -> T:
@@ -142,7 +149,7 @@ def substituted(record: T, values: Mapping[sp.Basic, sp.Basic]) -> T:
 
 
 def rewritten(record: Any, change: Callable[[sp.Basic], sp.Basic]) -> Any:
-    """A copy of nested dataclasses, tuples and dicts with every expression changed."""
+    """Return a copy of nested dataclasses, tuples and dicts with every expression changed."""
     if isinstance(record, sp.Basic):
         return change(record)
     if isinstance(record, tuple):
@@ -155,10 +162,6 @@ def rewritten(record: Any, change: Callable[[sp.Basic], sp.Basic]) -> Any:
     return record
 
 
-def _size_stand_ins(expr: sp.Basic) -> list[StandIn]:
-    return [s for s in expr.atoms(StandIn) if not isinstance(s, IndexStandIn)]
-
-
 def _index(index: sp.Expr, size: sp.Expr) -> sp.Expr:
     is_far = index.is_Integer and index >= LARGEST_KEPT and not size.is_Integer
-    return IndexStandIn(str(index), integer=True, positive=True) if is_far else index
+    return IndexStandIn(index) if is_far else index

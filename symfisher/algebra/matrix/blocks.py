@@ -23,7 +23,7 @@ Layout = Literal["short", "symmetrized", "vech", "dual vech"]
 
 
 def layout_for(coordinates: str, in_vec: Layout, in_vech: Layout) -> Layout:
-    """The layout that the user's `coordinates=` asks for."""
+    """Return the layout that the user's `coordinates=` asks for."""
     if coordinates not in ("vec", "vech"):
         raise DeclarationError(f'coordinates= is "vec" or "vech", not {coordinates!r}.')
     return in_vec if coordinates == "vec" else in_vech
@@ -37,12 +37,12 @@ class Blocks:
     layout: Layout
 
     def matrix(self, words: Words) -> sp.Basic:
-        """The whole: a scalar, a matrix of scalars, one block, or a BlockMatrix."""
+        """Return the whole: a scalar, a matrix of scalars, one block, or a BlockMatrix."""
         grid = self.grid(words)
         return grid[0][0] if len(grid) == 1 else joined(grid)
 
     def grid(self, words: Words) -> list[list[sp.Basic]]:
-        """Every block. The terms of a row are picked out once, as a form may have very many."""
+        """Return every block. The terms of a row are picked out once, as there may be many."""
         coordinates = self.form.coordinates
         grid: list[list[sp.Basic]] = []
         for row in coordinates:
@@ -76,7 +76,7 @@ class Blocks:
     def entry(
         self, row: tuple[Coordinate, ...], column: tuple[Coordinate, ...], words: Words
     ) -> sp.Expr:
-        """One entry. Each side is a coordinate, then the indices of one of its entries."""
+        """Return one entry. Each side is a coordinate, then the indices of an entry of it."""
         (first, *at_first), (second, *at_second) = row, column
         part = Form(self.form.part(first, second, words), self.form.coordinates)
         left, right = self._unit(first, at_first), self._unit(second, at_second)
@@ -108,7 +108,7 @@ class Blocks:
 
 
 def joined(grid: list[list[sp.Basic]]) -> sp.MatrixExpr:
-    """One matrix from a grid of matrices and scalars."""
+    """Return one matrix from a grid of matrices and scalars."""
     if not any(part.is_Matrix for row in grid for part in row):
         return sp.ImmutableMatrix(grid)
     blocks = [[x if x.is_Matrix else sp.ImmutableMatrix([[x]]) for x in row] for row in grid]

@@ -20,7 +20,7 @@ from symfisher.algebra.matrix.words import (
     letters_of,
     masked,
     monomial,
-    traced,
+    trace_argument,
 )
 from symfisher.algebra.scalar.switches import ROUNDINGS
 from symfisher.errors import NoClosedFormError, NotRegularError
@@ -80,20 +80,20 @@ def rightwards(coordinates: Sequence[Coordinate]) -> Steps:
 
 
 def differential(expr: sp.Basic, steps: Steps) -> sp.Basic:
-    """The first-order change in `expr` when each variable in `steps` moves by its step."""
+    """Return the first-order change in `expr` when each variable in `steps` moves by its step."""
     if expr in steps:
         return steps[expr]
     return rule(expr, steps) if expr.has(*steps) else zero_like(expr)
 
 
 def second_differential(expr: sp.Expr, coordinates: Sequence[Coordinate], words: Words) -> sp.Expr:
-    """The Hessian, as a bilinear form in the coordinates' left and right directions."""
+    """Return the Hessian, as a bilinear form in the coordinates' left and right directions."""
     first = words.scalar(differential(expr, leftwards(coordinates)))
     return words.normal(differential(first, rightwards(coordinates)))
 
 
 def gradient(linear: sp.Expr, direction: sp.Basic, words: Words) -> sp.Basic:
-    """The G for which the terms of `linear` in this direction add up to <G, direction>."""
+    """Return the G for which the terms of `linear` in this direction add up to <G, direction>."""
     if not direction.is_Matrix:
         return words.normal(differential(words.scalar(linear), {direction: sp.S.One}))
     parts = [Polynomial(direction.shape, {})]
@@ -105,17 +105,17 @@ def gradient(linear: sp.Expr, direction: sp.Basic, words: Words) -> sp.Basic:
 def linear_terms(
     linear: sp.Expr, direction: sp.Basic, words: Words
 ) -> Iterator[tuple[sp.Expr, Word]]:
-    """Each trace that holds the direction, as its coefficient and its word."""
+    """Yield each trace that holds the direction, as its coefficient and its word."""
     plain, back = masked(linear)
     for mask, atom in back.items():
         if atom.has(direction):
             if not isinstance(atom, sp.Trace | MatrixElement):
                 raise _no_rule(atom)
-            yield plain.diff(mask).xreplace(back), letters_of(traced(atom))
+            yield plain.diff(mask).xreplace(back), letters_of(trace_argument(atom))
 
 
 def cofactor(word: Word, direction: sp.Basic, words: Words) -> Polynomial:
-    """The G with tr(word) = <G, direction>. It is symmetric if the direction is."""
+    """Return the G with tr(word) = <G, direction>. It is symmetric if the direction is."""
     place = next((i for i, letter in enumerate(word) if letter.base == direction), None)
     if place is None:
         raise _no_rule(next(letter.base for letter in word if letter.base.has(direction)))
@@ -128,7 +128,7 @@ def cofactor(word: Word, direction: sp.Basic, words: Words) -> Polynomial:
 
 
 def partial_slope(plain: sp.Basic, x: sp.Symbol, back: Steps) -> sp.Basic:
-    """The derivative of a masked expression. One that hides a jump is refused."""
+    """Return the derivative of a masked expression. One that hides a jump is refused."""
     slope = plain.diff(x)
     jumps = [f for f in plain.atoms(*ROUNDINGS, sp.sign, sp.Heaviside) if f.has(x)]
     is_flat = not any(entry != 0 for entry in (slope if slope.is_Matrix else [slope]))
@@ -150,7 +150,7 @@ def _no_rule(node: sp.Basic) -> NoClosedFormError:
 
 @singledispatch
 def rule(node: sp.Basic, steps: Steps) -> sp.Basic:
-    """The differential of a node that depends on the variables."""
+    """Return the differential of a node that depends on the variables."""
     if node.is_Matrix or isinstance(node, sp.Sum | sp.Product | sp.Integral):
         raise _no_rule(node)
     plain, back = masked(node)

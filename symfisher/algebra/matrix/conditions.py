@@ -29,7 +29,7 @@ Ranges = tuple[tuple[sp.Symbol, sp.Expr, sp.Expr], ...]
 def where_defined(
     exprs: Sequence[sp.Basic], domain: Domain, known: Sequence[sp.Basic] = ()
 ) -> tuple[sp.Basic, ...]:
-    """Entries exist, functions are real and inverses can be taken. One may be false.
+    """Return the conditions, perhaps false, for entries to exist and for values to be real.
 
     What the `known` conditions state to be definite needs no more to be inverted.
     """
@@ -40,7 +40,7 @@ def where_defined(
 
 
 def size_conditions(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:
-    """The least sizes that the entries and the structured matrices in `expr` need."""
+    """Return the least sizes that the entries and the structured matrices in `expr` need."""
     found = [c for matrix in sp.Tuple(expr).atoms(Structured) for c in matrix.conditions]
     found += [c for c in _index_limits(expr, ()) if not _is_implied(c, domain)]
     return tuple(sp.ordered(set(found)))
@@ -67,7 +67,7 @@ def _index_limits(node: sp.Basic, ranges: Ranges) -> Iterator[sp.Basic]:
 
 
 def parts_of(node: sp.Basic, ranges: Ranges) -> list[tuple[sp.Basic, Ranges]]:
-    """The arguments of a node, each with the ranges of the indices that are bound there."""
+    """Return the arguments of a node, each with the ranges of the indices that are bound there."""
     if isinstance(node, sp.Sum | sp.Product):
         return [(node.function, (*map(tuple, node.limits), *ranges))]
     if isinstance(node, Indexwise):
@@ -114,7 +114,7 @@ def for_every_index(condition: sp.Basic, ranges: Ranges) -> list[sp.Basic]:
 def invertibility_conditions(
     expr: sp.Basic, words: Words, known: Sequence[sp.Basic] = ()
 ) -> list[sp.Basic]:
-    """For each matrix that `expr` inverts, unless it is proved or `known` to be definite."""
+    """Return conditions for each inverted matrix that is not proved or `known` to be definite."""
     inverses = [power for power in sp.Tuple(expr).atoms(sp.MatPow) if power.exp.is_negative]
     words = Words(words.domain)
     try:

@@ -12,7 +12,15 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.nodes import Printed, product
 from symfisher.algebra.matrix.structured import AR1, Banded
-from symfisher.algebra.matrix.words import Letter, Mask, Word, Words, letters_of, masked, spelt
+from symfisher.algebra.matrix.words import (
+    Letter,
+    Mask,
+    Word,
+    Words,
+    letters_of,
+    masked,
+    word_product,
+)
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.algebra.scalar.signs import holds, sign_of
 
@@ -44,7 +52,7 @@ class Sign(NamedTuple):
 
 
 def definiteness(matrix: sp.MatrixExpr, words: Words) -> Sign | None:
-    """None when nothing is proved."""
+    """Return the sign that the matrix is proved to have, or None."""
     signs = []
     for word, coefficient in words.expand(matrix).terms.items():
         scalar, found = scalar_sign(coefficient, words), _of_word(word, words)
@@ -57,14 +65,14 @@ def definiteness(matrix: sp.MatrixExpr, words: Words) -> Sign | None:
 
 
 def scalar_sign(expr: sp.Expr, words: Words) -> int | None:
-    """As `sign_of`, knowing the signs that traces, determinants, entries and sums have."""
+    """Prove a sign as `sign_of` does, knowing those of traces, determinants, entries and sums."""
     return sign_of(with_signed_masks([expr], words)[0][0], words.domain)
 
 
 def with_signed_masks(
     exprs: Sequence[sp.Basic], words: Words
 ) -> tuple[list[sp.Basic], dict[sp.Basic, sp.Basic]]:
-    """As `masked`, with a multiple of a positive symbol for each part whose sign is known."""
+    """Mask each part whose sign is known by a multiple of a positive symbol."""
     forth, back = {}, {}
     for mask, atom in masked(sp.Tuple(*exprs))[1].items():
         sign = _of_atom(atom, words)
@@ -104,13 +112,13 @@ def _of_trace(word: Word, words: Words) -> int | None:
 
 
 def definite_sign(matrix: sp.MatrixExpr, words: Words) -> int | None:
-    """1 or -1 for a matrix that is proved definite."""
+    """Return 1 or -1 for a matrix that is proved definite."""
     found = definiteness(matrix, words)
     return found.sign if found and found.strict else None
 
 
 def positive_definite(matrix: sp.MatrixExpr, words: Words) -> sp.Basic:
-    """The condition in its plainest form: without inverses and positive factors, or decided."""
+    """State that the matrix is definite, without inverses and positive factors, or decide it."""
     if sign := definite_sign(matrix, words):
         return sp.true if sign > 0 else sp.false
     terms = words.expand(matrix).terms
@@ -120,7 +128,7 @@ def positive_definite(matrix: sp.MatrixExpr, words: Words) -> sp.Basic:
         if sign and len(word) == 1 and word[0].power == -1:
             word = (Letter(word[0].base),)
         if sign:
-            return PositiveDefinite(words.normal(product(sign, spelt(word, matrix.rows))))
+            return PositiveDefinite(words.normal(product(sign, word_product(word, matrix.rows))))
     return PositiveDefinite(matrix)
 
 

@@ -24,10 +24,11 @@ from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.linear import determinant
 
 Factor = tuple[sp.Expr, sp.Expr]
+_MOST_MINORS = 5
 
 
 def factors(matrix: sp.MatrixExpr, words: Words) -> Iterator[Factor]:
-    """Scalars that must be positive and matrices that must be definite, each with its power.
+    """Yield scalars that must be positive and matrices that must be definite, each with its power.
 
     The determinant is the product of the powers of the scalars and of the matrices' determinants.
     """
@@ -71,7 +72,7 @@ def _of_whole(matrix: sp.MatrixExpr, words: Words, power: sp.Expr = sp.S.One) ->
         yield from ((space.value(matrix), space.multiplicity * power) for space in spectrum)
     elif (entries := as_entries(matrix, words.domain)) is not None and entries.is_diagonal():
         yield from ((words.tidy(entry), power) for entry in entries.diagonal())
-    elif entries is not None and entries.rows <= 5:
+    elif entries is not None and entries.rows <= _MOST_MINORS:
         for size in range(1, entries.rows + 1):
             yield words.tidy(determinant(entries[:size, :size])), power * (size // entries.rows)
     else:
@@ -79,7 +80,7 @@ def _of_whole(matrix: sp.MatrixExpr, words: Words, power: sp.Expr = sp.S.One) ->
 
 
 def with_plain_determinants(expr: sp.Expr, words: Words) -> sp.Expr:
-    """Each log det of a positive definite matrix, as a sum over its factors."""
+    """Write each log det of a positive definite matrix as a sum over its factors."""
 
     def logarithm(part: sp.Expr) -> sp.Expr:
         if isinstance(part, Diagonal):
@@ -97,7 +98,7 @@ def with_plain_determinants(expr: sp.Expr, words: Words) -> sp.Expr:
 
 
 def plain_conditions(condition: sp.Basic, words: Words) -> Iterator[sp.Basic]:
-    """The condition as limits on scalars, as far as it can be. One may be true or false."""
+    """Yield the condition as limits on scalars, as far as it goes. One may be true or false."""
     if isinstance(condition, sp.Gt) and not condition.has(sp.MatrixExpr):
         yield positive(condition.lhs - condition.rhs, words.domain)
     elif not isinstance(condition, PositiveDefinite):

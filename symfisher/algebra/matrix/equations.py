@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.definite import Sign, definite_sign, definiteness
 from symfisher.algebra.matrix.nodes import difference, product, total
-from symfisher.algebra.matrix.words import Polynomial, Word, Words, masked, monomial, spelt
+from symfisher.algebra.matrix.words import Polynomial, Word, Words, masked, monomial, word_product
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.sets import MatrixSet
 
@@ -34,7 +34,7 @@ class MatrixRoot:
 def solve_by_isolation(
     equations: Sequence[tuple[sp.Basic, sp.Basic]], unknowns: Sequence[sp.Basic], words: Words
 ) -> dict[sp.Basic, sp.Basic] | None:
-    """The solution, if the unknowns can be isolated one after another, each in one equation."""
+    """Solve by isolating the unknowns one after another, each in one equation, if that works."""
     if not unknowns:
         return {}
     for place, (left, right) in enumerate(equations):
@@ -141,7 +141,7 @@ class Quadratic:
         return sp.MatPow(total(product(outside, inside, outside), corner), sp.S.Half)
 
     def reduced(self, expr: sp.Basic) -> sp.Basic:
-        """With M - p X for X A X, where A is a multiple of one symbol."""
+        """Put M - p X in place of X A X, where A is a multiple of one symbol."""
         scalar, symbol = self.middle.as_coeff_mmul()
         if len(symbol.args) != 1 or not isinstance(symbol.args[0], sp.MatrixSymbol):
             return expr
@@ -152,7 +152,7 @@ class Quadratic:
 def as_quadratic(
     left: sp.MatrixExpr, right: sp.MatrixExpr, unknown: sp.MatrixSymbol, name: str, words: Words
 ) -> tuple[Quadratic, sp.MatrixExpr] | None:
-    """The equation as a quadratic in the definite unknown or its inverse, and the unknown by it."""
+    """Write the equation as a quadratic in the definite unknown or its inverse."""
     sign = definite_sign(unknown, words)
     root = sp.MatrixSymbol(name, *unknown.shape)
     words = Words(
@@ -172,7 +172,7 @@ def _read_quadratic(zero: Polynomial, root: sp.MatrixSymbol, words: Words) -> Qu
     sign = sign_of(masked(linear)[0], words.domain)
     if not sign or linear.has(root):
         return None
-    moving = {w: c for w, c in zero.terms.items() if product(c, spelt(w)).has(root)}
+    moving = {w: c for w, c in zero.terms.items() if product(c, word_product(w)).has(root)}
     known = Polynomial(zero.shape, {w: -sign * c for w, c in zero.terms.items() if w not in moving})
     square = words.add(Polynomial(zero.shape, moving), alone.times(-linear)).times(sign)
     inverse = words.expand(sp.Inverse(root))

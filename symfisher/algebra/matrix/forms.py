@@ -22,7 +22,7 @@ class Form:
     coordinates: tuple[Coordinate, ...]
 
     def at(self, left: Sequence[sp.Basic], right: Sequence[sp.Basic]) -> sp.Expr:
-        """The value on two lists of directions, not yet in normal form."""
+        """Return the value on two lists of directions, not yet in normal form."""
         places = {c.left: value for c, value in zip(self.coordinates, left, strict=True)}
         places |= {c.right: value for c, value in zip(self.coordinates, right, strict=True)}
         return self.expr.xreplace(places)
@@ -33,7 +33,7 @@ class Form:
         return words.normal(self.at(left, right))
 
     def block(self, row: Coordinate, column: Coordinate, words: Words) -> Polynomial:
-        """The M with form = vec(left)ᵀ M vec(right), in the short form for symmetric matrices."""
+        """Return M with form = vec(left)ᵀ M vec(right), short for symmetric matrices."""
         return _block(self.part(row, column, words), row.left, column.right, words)
 
 
@@ -128,7 +128,7 @@ def _split_at(chain: Word, direction: sp.Basic, words: Words) -> tuple[Word, Pol
 
 
 def inverse_form(form: Form, words: Words) -> Form:
-    """The form of the inverse matrix, by eliminating one coordinate after another.
+    """Return the form of the inverse matrix, by eliminating one coordinate after another.
 
     Its directions stand for gradients. A block that vanishes raises ZeroDivisionError.
     """
@@ -157,7 +157,7 @@ def inverse_form(form: Form, words: Words) -> Form:
 
 
 def solved(form: Form, target: sp.Basic, words: Words) -> sp.Basic:
-    """The direction W with form(W, v) = <target, v> for every v, in a single coordinate."""
+    """Return the direction W with form(W, v) = <target, v> for every v, in a single coordinate."""
     (only,) = form.coordinates
     return _applied(_inverse_block(form.block(only, only, words), only, words), target, words)
 
@@ -217,7 +217,7 @@ def _paired_by(operator: Polynomial, coordinate: Coordinate, words: Words) -> sp
 def kronecker_pair(
     matrix: sp.MatrixExpr, words: Words
 ) -> tuple[sp.MatrixExpr, sp.MatrixExpr] | None:
-    """(X, Y) with matrix = X ⊗ Y + Y ⊗ X, X symmetric and Y positive definite, if there are such.
+    """Find symmetric X and positive definite Y with matrix = X ⊗ Y + Y ⊗ X, if there are such.
 
     One generalised eigensolve of X and Y inverts such a matrix.
     """

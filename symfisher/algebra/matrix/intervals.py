@@ -34,7 +34,7 @@ def between(
 def positive_range(
     spectrum: Spectrum, slope: sp.MatrixExpr, level: sp.MatrixExpr, theta: sp.Symbol, words: Words
 ) -> Ends:
-    """The ends for θ slope + level, whose eigenvalues the spectrum gives."""
+    """Return the ends for θ slope + level, whose eigenvalues the spectrum gives."""
     lines = [(space.value(slope), space.value(level), space) for space in spectrum]
     lines = [line for line in lines if line[2].multiplicity != 0]
     spans = [span for _, _, space in lines for span in space.spans if isinstance(span, Waves)]
@@ -85,7 +85,7 @@ class _Extremes:
 
     @classmethod
     def of(cls, waves: Waves) -> _Extremes:
-        high, low = (sp.Symbol(f"#{end}{waves.index}", positive=True) for end in ("high", "low"))
+        high, low = (sp.Dummy(f"{end}{waves.index}", positive=True) for end in ("high", "low"))
         top = sp.cos(waves.angle.xreplace({waves.index: waves.first}))
         if not waves.ring:
             return cls((high, -high), {high: top}, (Variable(high, sp.S.Zero, sp.S.One),))

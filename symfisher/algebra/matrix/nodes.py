@@ -231,7 +231,7 @@ def can_write_out(matrix: sp.MatrixExpr) -> bool:
 
 
 def product(*factors: Any) -> sp.MatrixExpr:
-    """Scalars and matrices multiplied as they stand. SymPy's operators would rearrange them."""
+    """Multiply scalars and matrices as they stand. SymPy's operators would rearrange them."""
     flat = [x for f in factors for x in (f.args if isinstance(f, sp.MatMul) else [sp.S(f)])]
     matrices = [factor for factor in flat if factor.is_Matrix]
     scalar = sp.Mul(*(factor for factor in flat if not factor.is_Matrix))
@@ -243,7 +243,7 @@ def product(*factors: Any) -> sp.MatrixExpr:
 
 
 def total(*terms: sp.MatrixExpr) -> sp.MatrixExpr:
-    """Matrices added as they stand."""
+    """Add matrices as they stand."""
     flat = [x for term in terms for x in (term.args if isinstance(term, sp.MatAdd) else [term])]
     kept = [term for term in flat if not isinstance(term, sp.ZeroMatrix)] or flat[:1]
     return kept[0] if len(kept) == 1 else sp.MatAdd(*kept)
@@ -258,12 +258,12 @@ def difference(left: sp.Expr, right: sp.Expr) -> sp.Expr:
 
 
 def inner(left: sp.Expr, right: sp.Expr) -> sp.Expr:
-    """The scalar product tr(leftᵀ right), of two matrices or two scalars."""
+    """Return the scalar product tr(leftᵀ right), of two matrices or two scalars."""
     return sp.Trace(product(sp.Transpose(left), right)) if left.is_Matrix else left * right
 
 
 def with_scalar_blocks(matrix: sp.BlockMatrix) -> sp.MatrixBase:
-    """The grid of blocks, with its entry in place of each 1 × 1 one."""
+    """Return the grid of blocks, with its entry in place of each 1 × 1 one."""
     return matrix.blocks.applyfunc(
         lambda x: x[0, 0] if isinstance(x, sp.MatrixBase) and x.shape == (1, 1) else x
     )

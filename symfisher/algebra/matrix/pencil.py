@@ -14,6 +14,8 @@ from flint import ctx, fmpq, fmpq_mat, fmpq_poly
 from symfisher.algebra.matrix.nodes import ByEntries, Data, Printed, Written, can_write_out, product
 
 MOST_SEARCHED = 10**6
+_ROUNDING = 4e-15  # of a cosine in doubles, beside the largest
+_ROOT_ERROR = Fraction(1, 10**60)  # a root that is nearer to 0 may be 0
 
 
 class Eigenvalues(ByEntries):
@@ -86,7 +88,7 @@ class Least(Printed, sp.Expr):
         with np.errstate(all="ignore"):
             found = sp.lambdify(indices, [value, test], "numpy", dummify=True)(*grid)
         values, tests, _ = np.broadcast_arrays(*found, grid[0])
-        counted = tests > 4e-15 * np.abs(tests).max()
+        counted = tests > _ROUNDING * np.abs(tests).max()
         if not counted.any():
             return sp.oo
         best = np.where(counted, values, np.inf).argmin()
@@ -113,12 +115,12 @@ class RationalPencil:
         return fmpq_poly(powers.solve(values).entries())
 
     def log_determinant(self, theta: sp.Symbol) -> sp.Expr:
-        """Up to a constant."""
+        """Return the logarithm of the determinant, up to a constant."""
         factors = self.determinant.factor()[1]
         return sp.Add(*(k * sp.log(_in_sympy(factor, theta)) for factor, k in factors))
 
     def interval(self) -> tuple[sp.Expr, sp.Rational, sp.Expr] | None:
-        """The ends of the positive definite part with a simple point between, or None."""
+        """Return the ends of the positive definite part with a simple point between, or None."""
         roots = _real_roots(self.determinant, repeated=False) if self.determinant else []
         near = [value for value, _ in roots] or [Fraction(0)]
         width = 4 * max(Fraction(1), -near[0], near[-1])
@@ -130,7 +132,7 @@ class RationalPencil:
         return None
 
     def eigenvalues(self, point: sp.Rational) -> list[sp.Expr] | None:
-        """Those of (point C + D)⁻¹ C, if square roots suffice to write them."""
+        """Return the eigenvalues of (point C + D)⁻¹ C, if square roots suffice to write them."""
         polynomial = (self.at(point).inv() * _in_flint(self.direction)).charpoly()
         if any(factor.degree() > 2 for factor, _ in polynomial.factor()[1]):
             return None
@@ -138,7 +140,7 @@ class RationalPencil:
 
 
 def as_rational(matrix: sp.MatrixExpr) -> sp.ImmutableMatrix | None:
-    """The matrix written out, if it is small and its entries are rational."""
+    """Return the matrix written out, if it is small and its entries are rational."""
     if matrix.free_symbols or not can_write_out(matrix):
         return None
     written = sp.ImmutableMatrix(matrix.as_explicit())
@@ -154,7 +156,7 @@ def _as_exact(matrix: sp.MatrixExpr) -> sp.ImmutableMatrix | None:
 
 
 def signature(matrix: sp.ImmutableMatrix) -> tuple[int, int]:
-    """The numbers of positive and negative eigenvalues of a symmetric matrix of rationals."""
+    """Count the positive and the negative eigenvalues of a symmetric matrix of rationals."""
     signs = [c > 0 for c in _in_flint(matrix).charpoly().coeffs() if c != 0]
     positive = sum(a != b for a, b in pairwise(signs))  # Descartes' rule is exact for real roots
     return positive, _in_flint(matrix).rank() - positive
@@ -165,7 +167,7 @@ def _is_positive_definite(matrix: fmpq_mat) -> bool:
 
 
 def _simple_point(low: Fraction, high: Fraction) -> sp.Rational:
-    if low < 0 < high and min(-low, high) > Fraction(1, 10**60):
+    if low < 0 < high and min(-low, high) > _ROOT_ERROR:
         return sp.S.Zero
     middle, most = (low + high) / 2, 1
     while abs(middle.limit_denominator(most) - middle) > (high - low) / 4:
@@ -191,7 +193,7 @@ def _approximate_roots(polynomial: fmpq_poly) -> list[Fraction]:
 
 
 def approximated(root: sp.CRootOf) -> sp.Rational:
-    """A real root to 120 digits. SymPy's own bisection takes seconds."""
+    """Return a real root to 120 digits. SymPy's own bisection takes seconds."""
     polynomial = fmpq_poly([int(c) for c in reversed(root.poly.all_coeffs())])
     return sp.Rational(*_approximate_roots(polynomial)[root.index].as_integer_ratio())
 

@@ -28,7 +28,7 @@ class Span:
         return sp.Tuple(self.index, self.first, self.last)
 
     def summed(self, term: sp.Expr) -> sp.Expr | None:
-        """The sum over the index, if it has a closed form."""
+        """Return the sum over the index, if it has a closed form."""
         return None if term.has(self.index) else (self.last - self.first + 1) * term
 
 
@@ -45,7 +45,7 @@ class Waves(Span):
         return sp.pi * self.index * (2 / self.size if self.ring else 1 / (self.size + 1))
 
     def summed(self, term: sp.Expr) -> sp.Expr | None:
-        """Also for a polynomial in the cosines, unless small sizes would be exceptions."""
+        """Sum a polynomial in the cosines too, unless small sizes would be exceptions."""
         if not term.has(self.index):
             return super().summed(term)
         z, plain = sp.Dummy(), term
@@ -85,7 +85,7 @@ class Eigenspace:
     spans: tuple[Span, ...] = ()
 
     def value(self, matrix: sp.Basic) -> sp.Expr:
-        """The eigenvalue of an expression in the matrices."""
+        """Return the eigenvalue of an expression in the matrices."""
         if not matrix.is_Matrix:
             return matrix
         if matrix in self.values:
@@ -100,7 +100,7 @@ class Eigenspace:
         return sp.Mul(*map(self.value, factors))
 
     def total(self, term: sp.Expr) -> sp.Expr:
-        """The sum of a function of the eigenvalues over the space."""
+        """Return the sum of a function of the eigenvalues over the space."""
         limits, indices = [], [span.index for span in self.spans]
         if term.has(sp.cos):  # they cancel if the matrices are proportional
             field = Field(term)
@@ -120,7 +120,7 @@ Spectrum = tuple[Eigenspace, ...]
 def joint_spectrum(
     matrices: Sequence[sp.MatrixExpr], size: sp.Expr, names: Iterator[str]
 ) -> Spectrum | None:
-    """Common orthogonal eigenspaces, if the matrices' structure shows that they have any."""
+    """Return common orthogonal eigenspaces, if the matrices' structure shows that they have any."""
     leaves = list(dict.fromkeys(leaf for matrix in matrices for leaf in _leaves(matrix, size)))
     ones = [leaf for leaf in leaves if isinstance(leaf, sp.OneMatrix)]
     others = [leaf for leaf in leaves if leaf not in ones]
@@ -228,7 +228,7 @@ def over_spectrum(expr: sp.Expr, spectrum: Spectrum) -> sp.Expr:
 
 
 def relative_spectrum(matrices: Sequence[sp.MatrixExpr], words: Words) -> Spectrum | None:
-    """Eigenvalues relative to one of the matrices that is definite.
+    """Return eigenvalues relative to one of the matrices that is definite.
 
     They are found when the others are multiples of it, plus multiples of one matrix of rank one.
     """
@@ -261,7 +261,7 @@ def _has_rank_one(word: Word) -> bool:
 
 
 def alternates(trace: sp.Basic, matrices: Sequence[sp.MatrixExpr]) -> bool:
-    """Whether the trace is unchanged when each of the matrices X becomes Rᵀ X R.
+    """Say whether the trace is unchanged when each of the matrices X becomes Rᵀ X R.
 
     Eigenvalues relative to a definite matrix then suffice to compute it.
     """

@@ -48,7 +48,7 @@ class Banded(Structured):
         return tuple(self.args[1])
 
     def offsets(self, band: int) -> set[sp.Expr]:
-        """The values of i - j at which the band lies."""
+        """Return the values of i - j at which the band lies."""
         return {sp.Integer(band), sp.Integer(-band)}
 
     def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
@@ -119,36 +119,36 @@ class AR1Slope(Structured):
 
 
 def identity(d: Any) -> sp.MatrixExpr:
-    """The d × d identity matrix."""
+    """Return the d × d identity matrix."""
     return sp.Identity(as_size(d))
 
 
 def ones(d: Any) -> sp.MatrixExpr:
-    """The d × d matrix whose entries are all 1."""
+    """Return the d × d matrix whose entries are all 1."""
     size = as_size(d)
     return sp.OneMatrix(size, size)
 
 
 def outer(u: Any) -> sp.MatrixExpr:
-    """The matrix u uᵀ of a vector u."""
-    column = as_matrix(u)
+    """Return the matrix u uᵀ of a vector u."""
+    column = read_matrix(u)
     if column.cols != 1:
         raise DeclarationError(f"outer() takes a column vector, not one of shape {column.shape}.")
     return column * column.T
 
 
 def kron(left: Any, right: Any) -> sp.MatrixExpr:
-    """The Kronecker product of two matrices."""
-    return sp.KroneckerProduct(as_matrix(left), as_matrix(right))
+    """Return the Kronecker product of two matrices."""
+    return sp.KroneckerProduct(read_matrix(left), read_matrix(right))
 
 
 def ar1(d: Any, rho: Any) -> sp.MatrixExpr:
-    """The d × d matrix with entries rho^|i - j|."""
-    return AR1(as_size(d), as_scalar(rho))
+    """Return the d × d matrix with entries rho^|i - j|."""
+    return AR1(as_size(d), read_scalar(rho))
 
 
 def tridiagonal(d: Any, bands: Any) -> sp.MatrixExpr:
-    """The d × d matrix with bands[0] on the diagonal and bands[1] on either side of it.
+    """Return the d × d matrix with bands[0] on the diagonal and bands[1] on either side of it.
 
     >>> tridiagonal(3, bands=(2, 1)).as_explicit().tolist()
     [[2, 1, 0], [1, 2, 1], [0, 1, 2]]
@@ -162,7 +162,7 @@ def tridiagonal(d: Any, bands: Any) -> sp.MatrixExpr:
 
 
 def circulant(d: Any, bands: Any) -> sp.MatrixExpr:
-    """The symmetric d × d circulant with bands[k] at distance k from the diagonal.
+    """Return the symmetric d × d circulant with bands[k] at distance k from the diagonal.
 
     The bands must not meet as they wrap round, so d is at least 2 len(bands) - 1.
 
@@ -179,8 +179,8 @@ def circulant(d: Any, bands: Any) -> sp.MatrixExpr:
 
 
 def as_size(d: Any) -> sp.Expr:
-    """A positive integer, or an expression whose symbols are."""
-    size = as_scalar(d)
+    """Read a positive integer, or an expression whose symbols are."""
+    size = read_scalar(d)
     size = size.xreplace(
         {
             symbol: sp.Symbol(symbol.name, integer=True, positive=True)
@@ -193,8 +193,8 @@ def as_size(d: Any) -> sp.Expr:
     return size
 
 
-def as_scalar(value: Any) -> sp.Expr:
-    """A number, name or SymPy scalar. A float stands for the decimal that it prints as."""
+def read_scalar(value: Any) -> sp.Expr:
+    """Read a number, name or SymPy scalar. A float stands for the decimal that it prints as."""
     if isinstance(value, sp.Expr) and not value.is_Matrix:
         return value.xreplace({f: sp.Rational(repr(float(f))) for f in value.atoms(sp.Float)})
     if isinstance(value, numbers.Rational) and not isinstance(value, bool):
@@ -208,22 +208,24 @@ def as_scalar(value: Any) -> sp.Expr:
     raise DeclarationError(f"Expected a finite number, a name or a SymPy scalar, not {value!r}.")
 
 
-def as_matrix(value: Any) -> sp.MatrixExpr:
-    """A SymPy matrix, or rows of scalars. A flat sequence is a column."""
+def read_matrix(value: Any) -> sp.MatrixExpr:
+    """Read a SymPy matrix, or rows of scalars. A flat sequence is a column."""
     if isinstance(value, sp.MatrixBase):
-        return sp.ImmutableMatrix(value).applyfunc(as_scalar)
+        return sp.ImmutableMatrix(value).applyfunc(read_scalar)
     if isinstance(value, sp.MatrixExpr):
         return value
     if not _is_sequence(value):
         raise DeclarationError(f"Expected a matrix or a list of its rows, not {value!r}.")
-    rows = [[as_scalar(x) for x in row] if _is_sequence(row) else [as_scalar(row)] for row in value]
+    rows = [
+        [read_scalar(x) for x in row] if _is_sequence(row) else [read_scalar(row)] for row in value
+    ]
     if len({len(row) for row in rows}) != 1 or not rows[0]:
         raise DeclarationError("The rows of a matrix must all have the same, non-zero length.")
     return sp.ImmutableMatrix(rows)
 
 
 def _as_bands(bands: Any) -> sp.Tuple:
-    values = [as_scalar(value) for value in bands] if _is_sequence(bands) else []
+    values = [read_scalar(value) for value in bands] if _is_sequence(bands) else []
     if not values:
         raise DeclarationError(
             "bands lists the value on the diagonal, then on each off-diagonal, "

@@ -10,7 +10,7 @@ from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS, as_entries
 from symfisher.algebra.matrix.nodes import Direction, Vec, can_write_out, inner, product
 from symfisher.algebra.matrix.spectra import by_joint_spectrum
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Tridiagonal
-from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, spelt
+from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, word_product
 from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.calculus import log_of
 from symfisher.errors import NoClosedFormError
@@ -60,7 +60,7 @@ def _by_entries(words: Words, word: Word) -> sp.Expr | None:
     """Beside a matrix that is written out, a vector is written in its entries too."""
     if sp.Tuple(*(letter.base for letter in word)).has(sp.ImmutableMatrix):
         word = tuple(map(_in_entries, word))
-    whole = as_entries(spelt(word), words.domain)
+    whole = as_entries(word_product(word), words.domain)
     return None if whole is None else words.tidy(whole.trace())
 
 
@@ -117,7 +117,7 @@ def _of_autoregression(words: Words, word: Word) -> sp.Expr | None:
 
 
 def _by_spectrum(words: Words, word: Word) -> sp.Expr | None:
-    matrix = spelt(_with_ones_joined(word))
+    matrix = word_product(_with_ones_joined(word))
     if matrix.has(sp.MatrixSymbol, sp.ImmutableMatrix) or matrix.rows == 1:
         return None
     return by_joint_spectrum(sp.Trace(matrix), matrix.rows, numbered_names("j"))

@@ -71,22 +71,22 @@ class Polynomial(NamedTuple):
     def expr(self) -> sp.MatrixExpr:
         pairs = [(_with_squares_of_ones(word), c) for word, c in self.terms.items()]
         pairs.sort(key=lambda pair: (len(pair[0]), order(pair[0])))
-        terms = [product(c, spelt(word, self.shape[0])) for word, c in pairs]
+        terms = [product(c, word_product(word, self.shape[0])) for word, c in pairs]
         return total(*terms) if terms else sp.ZeroMatrix(*self.shape)
 
 
 def monomial(word: Sequence[Letter], size: sp.Expr = sp.S.One) -> Polynomial:
-    """One word. `size` is that of the identity, if the word is empty."""
+    """Make a sum of one word. `size` is that of the identity, if the word is empty."""
     shape = (word[0].shape[0], word[-1].shape[1]) if word else (size, size)
     return Polynomial(shape, {tuple(word): sp.S.One})
 
 
-def spelt(word: Word, size: sp.Expr = sp.S.One) -> sp.MatrixExpr:
+def word_product(word: Word, size: sp.Expr = sp.S.One) -> sp.MatrixExpr:
     return product(*(letter.expr for letter in word)) if word else sp.Identity(size)
 
 
 def letters_of(matrix: sp.MatrixExpr) -> Word:
-    """The word of a product that is in normal form, such as the argument of a canonical trace."""
+    """Return the word of a product in normal form, such as that in a canonical trace."""
     if isinstance(matrix, sp.MatMul):
         return tuple(letter for factor in matrix.args for letter in letters_of(factor))
     if isinstance(matrix, sp.Transpose):
@@ -107,7 +107,7 @@ _spelling = lru_cache(maxsize=4096)(str)
 
 
 def masked(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
-    """A scalar with symbols in place of what it takes from matrices, and the way back."""
+    """Put symbols for what a scalar takes from matrices, and return the way back too."""
     found, walk = set(), sp.preorder_traversal(expr)
     for node in walk:
         if isinstance(node, (*SCALARS_OF_MATRICES, sp.Sum, sp.Product, sp.Derivative)):
@@ -118,7 +118,7 @@ def masked(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
     return expr.xreplace(masks), {mask: node for node, mask in masks.items()}
 
 
-def signed(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
+def mask_with_signs(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
     """Mask as `masked` does, by a positive symbol where a declared set makes the part positive."""
     plain, back = masked(expr)
     positive = {
@@ -130,7 +130,7 @@ def signed(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, dict[sp.Basic, sp.
 
 
 def is_positive(expr: sp.Expr, domain: Domain) -> bool:
-    return sign_of(signed(expr, domain)[0], domain) == 1
+    return sign_of(mask_with_signs(expr, domain)[0], domain) == 1
 
 
 def _is_positive_part(atom: sp.Basic, domain: Domain) -> bool:
@@ -172,7 +172,7 @@ class Words:
         return next((found for rule in rules if (found := rule(self, subject)) is not None), None)
 
     def normal(self, expr: sp.Basic) -> sp.Basic:
-        """The normal form of a scalar or a matrix."""
+        """Return the normal form of a scalar or a matrix."""
         if next(islice(sp.preorder_traversal(expr), _MOST_NODES, None), None) is not None:
             raise TooLargeError
         return self.written(self.expand(expr)) if expr.is_Matrix else self.tidy(self.scalar(expr))
@@ -180,7 +180,7 @@ class Words:
     def tidy(self, expr: sp.Expr) -> sp.Expr:
         if not expr.has(sp.Add):
             return expr
-        plain, back = signed(expr, self.domain)
+        plain, back = mask_with_signs(expr, self.domain)
         # The search for a short form grows steeply with the length, and the number of symbols.
         is_short = (
             plain.has(sp.Add) and length(plain) * len(plain.free_symbols) ** 2 <= _MOST_TIDYING
@@ -198,11 +198,11 @@ class Words:
         return polynomial.expr if found is None else found
 
     def scalar(self, expr: sp.Basic) -> sp.Expr:
-        """The scalar with each trace, determinant and entry in it made canonical."""
+        """Return the scalar with each trace, determinant and entry in it made canonical."""
         if (found := self._first(self.rules.scalars, expr)) is not None:
             return found
         if isinstance(expr, sp.Trace | MatrixElement):
-            return self.trace(self.expand(traced(expr)))
+            return self.trace(self.expand(trace_argument(expr)))
         if isinstance(expr, sp.Determinant):
             return sp.Determinant(self.normal(expr.arg))
         if not expr.has(*SCALARS_OF_MATRICES):
@@ -312,7 +312,7 @@ class Words:
             raise ZeroDivisionError("The zero matrix has no inverse.")
         scalar, word = self._as_one_word(polynomial)
         if len(word) > 1 and any(letter.shape[0] != letter.shape[1] for letter in word):
-            word = (Letter(spelt(word)),)
+            word = (Letter(word_product(word)),)
         if len(word) == 1 and not isinstance(word[0].base, sp.KroneckerProduct):
             raised = monomial([word[0]._replace(power=word[0].power * exponent)])
         else:
@@ -365,7 +365,9 @@ class Words:
             if small.shape == (1, 1):
                 return other.times(self.trace(small))
         (a, first), (b, second) = self._as_one_word(left), self._as_one_word(right)
-        base = sp.KroneckerProduct(spelt(first, left.shape[0]), spelt(second, right.shape[0]))
+        base = sp.KroneckerProduct(
+            word_product(first, left.shape[0]), word_product(second, right.shape[0])
+        )
         return Polynomial(shape, {(Letter(base),) if first or second else (): a * b})
 
     def vec(self, polynomial: Polynomial) -> Polynomial:
@@ -373,7 +375,7 @@ class Words:
         if 1 in (rows, columns):
             return polynomial if columns == 1 else self.transpose(polynomial)
         terms: dict[Word, sp.Expr] = {
-            (Letter(nodes.Vec(spelt(w, rows))),): c for w, c in polynomial.terms.items()
+            (Letter(nodes.Vec(word_product(w, rows))),): c for w, c in polynomial.terms.items()
         }
         return Polynomial((rows * columns, sp.S.One), terms)
 
@@ -394,8 +396,10 @@ class Words:
         best = min([*turns, *map(self.reversed, turns)], key=order)
         period = next(k for k in range(1, len(best) + 1) if best == best[k:] + best[:k])
         if period < len(best):
-            return self._by_rules(sp.Trace(sp.MatPow(spelt(best[:period]), len(best) // period)))
-        trace = sp.Trace(spelt(best))
+            return self._by_rules(
+                sp.Trace(sp.MatPow(word_product(best[:period]), len(best) // period))
+            )
+        trace = sp.Trace(word_product(best))
         is_plain = (
             len(best) == 1 and best[0].power == 1 and not trace.has(sp.MatrixSymbol, Diagonal)
         )
@@ -416,20 +420,20 @@ class Words:
         if isinstance(word[-1].base, nodes.Unit) and not isinstance(word[0].base, nodes.Unit):
             word = self.reversed(word)
         if not isinstance(word[0].base, nodes.Unit):
-            return self._by_rules(sp.Trace(spelt(word)))
+            return self._by_rules(sp.Trace(word_product(word)))
         row = word[0].base.args[1]
         if not isinstance(word[-1].base, nodes.Unit):
-            return MatrixElement(spelt(word[1:]), row, 0)
+            return MatrixElement(word_product(word[1:]), row, 0)
         column = word[-1].base.args[1]
         if len(word) == 2:
             return sp.KroneckerDelta(row, column)
         if len(word) == 3 and word[1].transposed:
             word, row, column = self.reversed(word), column, row
-        return MatrixElement(spelt(word[1:-1]), row, column)
+        return MatrixElement(word_product(word[1:-1]), row, column)
 
 
-def traced(scalar: sp.Trace | MatrixElement) -> sp.MatrixExpr:
-    """The matrix whose trace is this trace or entry."""
+def trace_argument(scalar: sp.Trace | MatrixElement) -> sp.MatrixExpr:
+    """Return the matrix whose trace is this trace or entry."""
     if isinstance(scalar, sp.Trace):
         return scalar.arg
     matrix, row, column = scalar.args

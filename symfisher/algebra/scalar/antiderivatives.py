@@ -17,7 +17,7 @@ from symfisher.algebra.scalar.tidy import tidy
 
 
 def antiderivative(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> sp.Expr | None:
-    """At generic values of the other symbols; None if it is not of the forms that are tried."""
+    """Return one that holds at generic values, or None if it is of no form that is tried."""
     with suppress(TooLargeError):
         candidates = list(dict.fromkeys(_candidates(expr, symbol, domain)))
         slopes = [candidate.diff(symbol) for candidate in candidates]

@@ -47,7 +47,7 @@ def _leibniz(integrand: sp.Expr, limits: tuple[sp.Expr, ...], symbol: sp.Symbol)
 
 
 def derivative(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
-    """The derivative away from kinks. SymPy's own lets the argument of Abs be complex."""
+    """Return the derivative away from kinks. SymPy's own lets the argument of Abs be complex."""
     if not expr.has(sp.Abs, sp.sign, sp.Heaviside, *_INCOMPLETE):
         return expr.diff(symbol)
     shaped = [
@@ -64,7 +64,7 @@ def jacobian(functions: Sequence[sp.Expr], symbols: Sequence[sp.Symbol]) -> sp.I
 
 
 def log_of(product: sp.Expr) -> sp.Expr:
-    """log|product| as a sum, fit to be differentiated: it drops the bars around each factor."""
+    """Write log|product| as a sum to be differentiated, without bars around its factors."""
     if product.is_Mul:
         return sp.Add(*map(log_of, product.args))
     if isinstance(product, sp.exp):
@@ -80,7 +80,7 @@ def log_of(product: sp.Expr) -> sp.Expr:
 
 
 def substituted(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    """All the values at once. Derivatives and bound symbols need SymPy's slower, careful route."""
+    """Put in all the values at once. Derivatives and bound symbols need SymPy's slower route."""
     bound = (total.variables for total in expr.atoms(sp.Integral, sp.Sum))
     if expr.has(sp.Derivative) or any(symbol in values for names in bound for symbol in names):
         return expr.subs(dict(values), simultaneous=True)
@@ -88,14 +88,14 @@ def substituted(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic
 
 
 def with_sides_replaced(statement: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    """`xreplace` that leaves a relation undecided."""
+    """Replace as `xreplace` does, but leave a relation undecided."""
     if isinstance(statement, sp.Rel):
         return statement.func(*(side.xreplace(values) for side in statement.args), evaluate=False)
     return statement.xreplace(values)
 
 
 def with_own_bound_symbols(expr: sp.Basic, taken: Iterable[sp.Basic]) -> sp.Basic:
-    """So that no sum or integral in `expr` runs over the name of one of the `taken` symbols."""
+    """Rename bound symbols, so that none has the name of one of the `taken` symbols."""
     clashing = {str(symbol) for symbol in taken}
     fresh = numbered_names("j", (*clashing, *expr.atoms(sp.Symbol)))
     bound = {symbol for total in expr.atoms(*BINDERS) for symbol in total.variables}
@@ -114,8 +114,8 @@ def with_own_bound_symbols(expr: sp.Basic, taken: Iterable[sp.Basic]) -> sp.Basi
     return expr.replace(lambda node: isinstance(node, BINDERS), renamed) if new else expr
 
 
-def plainly_spelt(expr: sp.Basic) -> sp.Basic:
-    """Without what the rules cannot read: 0**x, and rare functions that SymPy brings in."""
+def respell(expr: sp.Basic) -> sp.Basic:
+    """Rewrite what the rules cannot read: 0**x, and rare functions that SymPy brings in."""
     powers = [power for power in expr.atoms(sp.Pow) if power.base == 0]
     return expr.xreplace(
         {p: sp.Piecewise((1, sp.Eq(p.exp, 0)), (0, p.exp >= 0)) for p in powers}
@@ -124,8 +124,8 @@ def plainly_spelt(expr: sp.Basic) -> sp.Basic:
     )
 
 
-def written_out(expr: sp.Expr) -> sp.Expr:
-    """With each short sum or product, from one number to another, as its terms."""
+def unroll(expr: sp.Expr) -> sp.Expr:
+    """Write each short sum or product, from one number to another, as its terms."""
 
     def is_short(node: sp.Basic) -> bool:
         if not isinstance(node, sp.Sum | sp.Product):
@@ -136,14 +136,14 @@ def written_out(expr: sp.Expr) -> sp.Expr:
     def terms(node: sp.Expr) -> sp.Expr:
         *inner, (index, first, last) = node.limits
         term = node.func(node.function, *inner) if inner else node.function
-        parts = (written_out(term.subs(index, k)) for k in range(first, last + 1))
+        parts = (unroll(term.subs(index, k)) for k in range(first, last + 1))
         return sp.Add(*parts) if isinstance(node, sp.Sum) else sp.Mul(*parts)
 
     return expr.replace(is_short, terms) if expr.has(sp.Sum, sp.Product) else expr
 
 
 def with_exponentials(expr: sp.Expr, *symbols: sp.Symbol) -> sp.Expr:
-    """Hyperbolic functions of the symbols as exponentials."""
+    """Write hyperbolic functions of the symbols as exponentials."""
     hyperbolic = (sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)
     return expr.replace(
         lambda node: isinstance(node, hyperbolic) and node.has(*symbols),

@@ -15,7 +15,7 @@ from symfisher.algebra.scalar.signs import holds, sign_of
 
 
 def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
-    """The condition expr > 0, as a limit on one symbol where it can be."""
+    """Return the condition expr > 0, as a limit on one symbol where it can be."""
     if (verdict := holds(sp.Gt(expr, 0, evaluate=False), domain)) is not None:
         return sp.true if verdict else sp.false
     gap = sp.S.One
@@ -42,7 +42,7 @@ def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
 
 
 def where_real(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:
-    """The conditions under which each root, logarithm and inverse function in `expr` is real.
+    """Return the conditions for each root, logarithm and inverse function to be real.
 
     They are (false,) if that is nowhere. Parts in symbols outside the domain are passed over.
     """
@@ -105,7 +105,7 @@ def margins_of(node: sp.Basic) -> tuple[sp.Expr, ...]:
 
 
 def narrowed(domain: Domain, *conditions: sp.Basic) -> Domain:
-    """The part of the domain where the conditions hold."""
+    """Return the part of the domain where the conditions hold."""
     return reduce(_narrowed, conditions, domain)
 
 
@@ -135,7 +135,7 @@ def _is_beyond(limit: sp.Expr, end: sp.Expr, side: int, domain: Domain) -> bool:
 
 
 def essential(conditions: Iterable[sp.Basic], domain: Domain) -> tuple[sp.Basic, ...]:
-    """Those that neither the domain nor another implies; (false,) if they cannot all hold."""
+    """Keep the conditions that nothing else implies, or (false,) if they cannot all hold."""
     kept: list[sp.Basic] = []
     for condition in sp.ordered(set(conditions)):
         verdicts = [holds(condition, d) for d in (domain, *(narrowed(domain, c) for c in kept))]

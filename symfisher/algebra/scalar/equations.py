@@ -32,7 +32,7 @@ class _UnsolvedError(Exception):
 
 
 def solutions(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> list[sp.Expr] | None:
-    """Candidates for the zeros of `expr`, or None if it cannot be solved.
+    """Return candidates for the zeros of `expr`, or None if it cannot be solved.
 
     Some may be spurious or complex, and tan is inverted on its principal branch only.
     """
@@ -46,7 +46,7 @@ def solutions(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> list[sp.Expr]
 def system_solutions(
     equations: Sequence[sp.Expr], symbols: Sequence[sp.Symbol], domain: Domain
 ) -> Iterator[dict[sp.Symbol, sp.Expr]]:
-    """Candidates for the common zeros, by eliminating the simplest unknown first."""
+    """Yield candidates for the common zeros, by eliminating the simplest unknown first."""
     if not symbols:
         yield {}
         return

@@ -23,6 +23,8 @@ Polynomial = Any  # flint.fmpz_mpoly
 MOST_TERMS = 200_000
 MOST_FACTORED_WORDS = 6000  # of coefficients; one factorisation cannot be interrupted
 HIGHEST_DEGREE = 64
+_HIGHEST_SPLIT_EXPONENT = 8  # of the numerator and denominator of c in exp(x + c)
+_LARGEST_RATIONALISED, _LARGEST_ALWAYS_FACTORED = 30, 100  # in terms
 
 
 class TooLargeError(NoClosedFormError):
@@ -83,14 +85,14 @@ class Fraction:
         return len(self.top) + len(self.bottom)
 
     def factors(self) -> tuple[sp.Rational, list[tuple[Polynomial, int]]]:
-        """The constant, and the irreducible polynomials with their powers."""
+        """Return the constant, and the irreducible polynomials with their powers."""
         (above, upper), (below, lower) = irreducibles(self.top), irreducibles(self.bottom)
         return sp.Rational(above, below), upper + [(p, -n) for p, n in lower]
 
 
 def irreducibles(polynomial: Polynomial) -> tuple[int, list[tuple[Polynomial, int]]]:
-    """The constant and the factors."""
-    if len(polynomial) > 100:
+    """Return the constant and the factors."""
+    if len(polynomial) > _LARGEST_ALWAYS_FACTORED:
         words = 1 + max(abs(c) for c in polynomial.coeffs()).bit_length() // 64
         if len(polynomial) * words > MOST_FACTORED_WORDS:
             raise TooLargeError
@@ -111,7 +113,7 @@ def _times(left: Polynomial, right: Polynomial) -> Polynomial:
 
 
 def collected(polynomial: Polynomial, places: Collection[int]) -> dict[tuple[int, ...], Polynomial]:
-    """The coefficient of each monomial in the generators at `places`."""
+    """Return the coefficient of each monomial in the generators at `places`."""
     groups: dict[tuple[int, ...], dict[tuple[int, ...], int]] = defaultdict(dict)
     for monomial, coefficient in polynomial.terms():
         rest = tuple(0 if i in places else n for i, n in enumerate(monomial))
@@ -120,7 +122,7 @@ def collected(polynomial: Polynomial, places: Collection[int]) -> dict[tuple[int
 
 
 def is_arithmetic(expr: sp.Basic) -> bool:
-    """Is the top node a rational operation? Very high powers stay closed."""
+    """Say whether the top node is a rational operation. Very high powers stay closed."""
     if expr.is_Pow:
         return bool(expr.exp.is_Integer) and abs(expr.exp.p) <= HIGHEST_DEGREE
     return bool(expr.is_Add or expr.is_Mul)
@@ -131,13 +133,13 @@ def _is_power(expr: sp.Basic) -> bool:
         return False
     if isinstance(expr, sp.exp):  # a decimal in the exponent would make a root of high order
         constant = constant_term(expr.exp)
-        return abs(constant.p) <= 8 and constant.q <= 8
+        return max(abs(constant.p), constant.q) <= _HIGHEST_SPLIT_EXPONENT
     return not expr.exp.is_Rational or abs(expr.exp.p) <= HIGHEST_DEGREE * expr.exp.q
 
 
 @lru_cache(maxsize=4096)
 def summands(expr: sp.Expr) -> dict[sp.Expr, sp.Rational]:
-    """`expr` multiplied out: the rational coefficient of each term, with 1 for the constant."""
+    """Multiply out, and return the rational coefficient of each term, with 1 for the constant."""
     if all(term.as_coeff_Mul()[1].is_Atom for term in sp.Add.make_args(expr)):
         return {term: c for term, c in expr.as_coefficients_dict().items() if c}
     field = Field(expr)
@@ -233,7 +235,7 @@ class Field:
         return self.whole(self.context.gen(place))
 
     def fraction(self, expr: sp.Expr) -> Fraction:
-        """`expr` as it stands: a root's square is not yet replaced by its radicand."""
+        """Convert `expr` as it stands: a root's square is not yet replaced by its radicand."""
         if expr not in self._known:
             self._known[expr] = self._converted(expr)
         return self._known[expr]
@@ -263,7 +265,7 @@ class Field:
         return value
 
     def reduced(self, fraction: Fraction) -> Fraction:
-        """With each root's powers replaced by its radicand; a root that divides goes on top."""
+        """Replace each root's powers by its radicand, and move a root that divides to the top."""
         for radicand, place in self._root_place.items():
             order = self._root_order[radicand]
             below = collected(fraction.bottom, [place])
@@ -276,12 +278,12 @@ class Field:
         return fraction
 
     def rationalised(self, fraction: Fraction) -> Fraction:
-        """With the denominator freed of square roots, by its conjugates."""
+        """Free the denominator of square roots, by its conjugates."""
         for radicand, place in self._root_place.items():
             if (
                 self._root_order[radicand] == 2
                 and fraction.bottom.degrees()[place] == 1
-                and fraction.size < 30
+                and fraction.size < _LARGEST_RATIONALISED
             ):
                 conjugate = 2 * collected(fraction.bottom, [place]).get((0,), 0) - fraction.bottom
                 fraction = self.reduced(
@@ -290,7 +292,7 @@ class Field:
         return fraction
 
     def in_roots(self, fraction: Fraction) -> Fraction:
-        """With each symbol written as a power of its root, which may let more cancel."""
+        """Write each symbol as a power of its root, which may let more cancel."""
         images = list(self.context.gens())
         for radicand, place in self._root_place.items():
             if radicand in self._atom_place:
@@ -298,7 +300,7 @@ class Field:
         return Fraction.of(fraction.top.compose(*images), fraction.bottom.compose(*images))
 
     def lowered(self, polynomial: Polynomial, place: int, order: int, value: Fraction) -> Fraction:
-        """The polynomial, given that the generator at `place` to the `order` equals `value`."""
+        """Reduce the polynomial, given that the generator at `place` to the `order` is `value`."""
         if polynomial.degrees()[place] < order:
             return self.whole(polynomial)
         total = self.number(0)
@@ -311,7 +313,7 @@ class Field:
         return self.reduced(self.fraction(expr))
 
     def places(self, *symbols: sp.Basic) -> list[int]:
-        """Which generators depend on these symbols."""
+        """Return the places of the generators that depend on these symbols."""
         return [i for i, g in enumerate(self.generators) if g.has_free(*symbols)]
 
     def monomial(self, powers: tuple[int, ...]) -> sp.Expr:

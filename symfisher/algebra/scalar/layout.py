@@ -53,7 +53,7 @@ class Planner:
         self._polynomials: dict[str, Layout] = {}
 
     def plan(self, fraction: Fraction) -> Layout:
-        """A product, unless a sum over the special functions is shorter."""
+        """Return a product, unless a sum over the special functions is shorter."""
         options: list[Layout] = []
         if len(fraction.top) > 1 and not fraction.bottom.is_constant():
             options += self._totals(fraction, self._special)

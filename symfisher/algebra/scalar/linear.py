@@ -14,15 +14,16 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collected
 from symfisher.algebra.scalar.normal import with_normal_atoms
 from symfisher.algebra.scalar.probe import probes
-from symfisher.algebra.scalar.recurrences import aligned
+from symfisher.algebra.scalar.recurrences import align
 
 Row = list[Fraction]
 
 LARGEST_ENTRY = 2000
+_DIGITS, _ROUNDING = 60, 1e-40  # for a rank in numbers; what is relatively smaller is 0
 
 
 def common_field(exprs: Iterable[sp.Expr], domain: Domain) -> tuple[Field, list[Fraction]]:
-    entries = aligned(with_normal_atoms(sp.Tuple(*exprs), domain), domain)
+    entries = align(with_normal_atoms(sp.Tuple(*exprs), domain), domain)
     field = Field(*entries)
     return field, [field(entry) for entry in entries]
 
@@ -30,7 +31,7 @@ def common_field(exprs: Iterable[sp.Expr], domain: Domain) -> tuple[Field, list[
 def eliminate(
     rows: list[Row], columns: int, field: Field, largest: int = LARGEST_ENTRY
 ) -> tuple[dict[int, Row], list[Row]]:
-    """Gauss-Jordan on the first `columns`: the row with its leading 1 in each, and the rest."""
+    """Run Gauss-Jordan on the first `columns`. Return each one's pivot row, and the other rows."""
     pivots: dict[int, Row] = {}
     for column in range(columns):
         if any(entry.size > largest for row in rows for entry in row):
@@ -61,7 +62,7 @@ def _rows(matrix: sp.Matrix, domain: Domain) -> tuple[Field, list[Row]]:
 def solve_linear(
     matrix: sp.Matrix, right: sp.Matrix, domain: Domain, largest: int = LARGEST_ENTRY
 ) -> sp.Matrix | None:
-    """Some X with matrix*X = right at generic values of the symbols, or None if there is none."""
+    """Return some X with matrix*X = right at generic values, or None if there is none."""
     field, rows = _rows(sp.Matrix(matrix).row_join(sp.Matrix(right)), domain)
     pivots, rest = eliminate(rows, matrix.cols, field, largest)
     if any(any(row) for row in rest):
@@ -74,12 +75,12 @@ def solve_linear(
 
 
 def inverse(matrix: sp.Matrix, domain: Domain) -> sp.Matrix | None:
-    """The inverse, or None if the matrix is singular."""
+    """Return the inverse, or None if the matrix is singular."""
     return solve_linear(matrix, sp.eye(matrix.rows), domain)
 
 
 def determinant(matrix: sp.Matrix) -> sp.Expr:
-    """By expansion in minors, which needs no division and suits the few rows of an information."""
+    """Expand in minors, which needs no division and suits the few rows of an information."""
     total = sp.S.One
     for block in matrix.connected_components():
         total *= matrix[block, block].det(method="laplace")
@@ -87,7 +88,7 @@ def determinant(matrix: sp.Matrix) -> sp.Expr:
 
 
 def null_space(matrix: sp.Matrix, domain: Domain) -> list[sp.Matrix]:
-    """A basis of the vectors that the matrix sends to zero."""
+    """Return a basis of the vectors that the matrix sends to zero."""
     field, rows = _rows(matrix, domain)
     pivots, _ = eliminate(rows, matrix.cols, field)
     return [
@@ -108,7 +109,7 @@ def combinations_of(
     symbols: Sequence[sp.Basic],
     domain: Domain,
 ) -> list[Weights | None]:
-    """For each target, weights free of `symbols` that make it of the basis, if there are any."""
+    """Find for each target weights free of `symbols` that make it of the basis, if any exist."""
     field, fractions = common_field([*basis, *targets], domain)
     places = field.places(*symbols)
     bottom = reduce(lambda a, b: a * (b / a.gcd(b)), (f.bottom for f in fractions))
@@ -139,7 +140,7 @@ class Weights:
 
 
 def independent_columns(matrix: sp.Matrix, domain: Domain) -> list[int]:
-    """The pivot columns, found at random values of the atoms, so quickly whatever their number."""
+    """Return the pivot columns. They are found at random values of the atoms, which is quick."""
     try:
         field, rows = _rows(matrix, domain)
     except TooLargeError:
@@ -152,6 +153,6 @@ def independent_columns(matrix: sp.Matrix, domain: Domain) -> list[int]:
 
 
 def _independent_in_numbers(matrix: sp.Matrix, domain: Domain) -> list[int]:
-    point = {s: sp.Float(v, 60) if v.is_Float else v for s, v in probes(domain)[0].items()}
-    numbers = matrix.xreplace(point).evalf(60)
-    return list(numbers.rref(iszerofunc=lambda x: abs(x) < 1e-40 * max(map(abs, numbers)))[1])
+    point = {s: sp.Float(v, _DIGITS) if v.is_Float else v for s, v in probes(domain)[0].items()}
+    numbers = matrix.xreplace(point).evalf(_DIGITS)
+    return list(numbers.rref(iszerofunc=lambda x: abs(x) < _ROUNDING * max(map(abs, numbers)))[1])

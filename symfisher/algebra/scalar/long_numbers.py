@@ -55,23 +55,23 @@ class LongNumber(sp.NumberSymbol):
 
 
 def held(value: sp.Expr) -> sp.Expr:
-    """The value, as a LongNumber if it is a rational of many digits."""
+    """Return the value, as a LongNumber if it is a rational of many digits."""
     is_long = value.is_Rational and max(abs(value.p), value.q) > LARGEST_PLAIN
     return sp.sign(value) * LongNumber(abs(value)) if is_long else value
 
 
-def raised(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
-    """The power, which SymPy would write out if both of them are plain numbers."""
+def held_power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    """Return the power, which SymPy would write out if both of them are plain numbers."""
     return base ** (held(exponent) if base.is_Rational and abs(base) != 1 else exponent)
 
 
 def is_shape(symbol: sp.Basic, expr: sp.Basic) -> bool:
-    """Whether the symbol stands in an exponent, a special function or the end of a sum."""
+    """Say whether the symbol stands in an exponent, a special function or the end of a sum."""
     return any(_computes_with(node, symbol) for node in sp.preorder_traversal(expr))
 
 
 def released(expr: sp.Basic) -> sp.Basic:
-    """With plain numbers wherever they cost nothing."""
+    """Put plain numbers back wherever they cost nothing."""
     if isinstance(expr, LongNumber):
         return expr.value
     numbers = expr.atoms(LongNumber)

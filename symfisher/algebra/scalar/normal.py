@@ -14,26 +14,28 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.field import Field, Fraction, collected, is_arithmetic
-from symfisher.algebra.scalar.long_numbers import raised
+from symfisher.algebra.scalar.long_numbers import held_power
 from symfisher.algebra.scalar.signs import holds, sign_of
 
 Powers = Mapping[sp.Expr, sp.Expr]
+_LARGEST_FACTORED, _LARGEST_TRIED_PRIME = 10**18, 1000
 
 
 @lru_cache(maxsize=8192)
 def normal(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    return expr if expr.is_Atom else product(powers(expr, domain))
+    return expr if expr.is_Atom else product_of_powers(powers(expr, domain))
 
 
-def product(factors: Powers) -> sp.Expr:
-    return sp.Mul(*(raised(base, exponent) for base, exponent in factors.items()))
+def product_of_powers(factors: Powers) -> sp.Expr:
+    return sp.Mul(*(held_power(base, exponent) for base, exponent in factors.items()))
 
 
 @lru_cache(maxsize=8192)
 def powers(expr: sp.Expr, domain: Domain) -> Powers:
-    """The exponent of each irreducible factor. Exponentials gather under the base E."""
+    """Return the exponent of each irreducible factor. Exponentials gather under the base E."""
     if expr.is_Rational:
-        primes = sp.factorrat(expr, limit=1000) if max(abs(expr.p), expr.q) < 10**18 else {expr: 1}
+        is_small = max(abs(expr.p), expr.q) < _LARGEST_FACTORED
+        primes = sp.factorrat(expr, limit=_LARGEST_TRIED_PRIME) if is_small else {expr: 1}
         return {sp.S(prime): sp.S(n) for prime, n in primes.items()}
     if expr.is_Mul:
         return _merged((powers(factor, domain) for factor in expr.args), domain)
@@ -69,7 +71,7 @@ def is_scalar(expr: sp.Basic) -> bool:
 
 
 def logarithm(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    """log(expr), as a sum over the factors of `expr`."""
+    """Write log(expr) as a sum over the factors of `expr`."""
     split, rest = _positive_part(powers(expr, domain), domain)
     terms = [exponent * sp.log(base) for base, exponent in split.items()]
     return sp.Add(*terms, sp.log(rest))
@@ -122,7 +124,7 @@ def _positive_part(factors: Powers, domain: Domain) -> tuple[Powers, sp.Expr]:
             split[sp.Abs(base)] = exponent
         else:
             unsure[base] = exponent
-    return split, product(unsure)
+    return split, product_of_powers(unsure)
 
 
 def _power(base: sp.Expr, exponent: sp.Expr, domain: Domain) -> Powers:
@@ -226,7 +228,7 @@ def _rewritten(function: type, args: tuple[sp.Expr, ...], domain: Domain) -> sp.
             growth = powers(sp.exp(first), domain)
             if sp.E not in growth:
                 free = sp.Dummy()
-                return function(free).rewrite(sp.exp).subs(sp.exp(free), product(growth))
+                return function(free).rewrite(sp.exp).subs(sp.exp(free), product_of_powers(growth))
         case sp.erfinv if isinstance(first, sp.erf) or isinstance(-first, sp.erf):
             return first.args[0] if isinstance(first, sp.erf) else -(-first).args[0]
         case sp.asinh:
@@ -234,7 +236,7 @@ def _rewritten(function: type, args: tuple[sp.Expr, ...], domain: Domain) -> sp.
             if not any(
                 isinstance(b, sp.Abs) or (b.is_Add and not n.is_Integer) for b, n in root.items()
             ):
-                return sp.log(first + product(root))
+                return sp.log(first + product_of_powers(root))
         case sp.sin | sp.cos | sp.tan if first.has(sp.acos, sp.atan2):
             angle = sp.expand_mul(first)
             value = sp.expand_trig(function(angle))

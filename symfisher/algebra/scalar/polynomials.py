@@ -12,7 +12,7 @@ from symfisher.algebra.scalar.field import Field, Fraction, Polynomial, collecte
 
 @lru_cache(maxsize=4096)
 def coefficients(expr: sp.Expr, symbol: sp.Symbol) -> dict[int, sp.Expr] | None:
-    """The coefficient of each power of `symbol`, negative ones too; None for other functions."""
+    """Return the coefficient of each whole power of `symbol`, or None for another function."""
     if expr == symbol:
         return {1: sp.S.One}
     if not expr.has(symbol):
@@ -33,7 +33,7 @@ def coefficients(expr: sp.Expr, symbol: sp.Symbol) -> dict[int, sp.Expr] | None:
 
 
 def as_linear(expr: sp.Expr, symbol: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | None:
-    """(slope, root) if `expr` is slope*(symbol - root)."""
+    """Return (slope, root) if `expr` is slope*(symbol - root)."""
     terms = coefficients(expr, symbol)
     if terms is None or set(terms) - {0} != {1}:
         return None
@@ -49,7 +49,7 @@ def is_rational_in(expr: sp.Expr, symbol: sp.Symbol) -> bool:
 def partial_fractions(
     fraction: Fraction, place: int, field: Field
 ) -> list[tuple[Fraction, Polynomial, int]]:
-    """Triples (c, p, n) that sum to the fraction as c*p**n, in the generator at `place`.
+    """Return triples (c, p, n) that sum to the fraction as c*p**n, in the generator at `place`.
 
     The denominator must split into factors that are linear in that generator.
     """

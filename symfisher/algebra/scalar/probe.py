@@ -14,12 +14,13 @@ from symfisher.algebra.domain import Domain, Variable
 Point = dict[sp.Basic, sp.Expr]
 
 ATTEMPTS = 200
-SAME = 1e-8  # values that are this close, relatively, come from one branch
+SAME = 1e-8  # probed values that are this close count as equal
+_ROUNDING = 1e-14  # a relatively smaller imaginary part is noise
 
 
 @lru_cache(maxsize=256)
 def probes(domain: Domain, count: int = 3) -> tuple[Point, ...]:
-    """Points well inside the domain, the same ones every time."""
+    """Return points well inside the domain, the same ones every time."""
     draws, found = random.Random(0), []
     for _ in range(ATTEMPTS):
         point: Point = {}
@@ -36,12 +37,12 @@ def probes(domain: Domain, count: int = 3) -> tuple[Point, ...]:
 
 
 def value_at(expr: sp.Expr, point: Point) -> float:
-    """The value as a float, which is nan unless it is a real number."""
+    """Return the value as a float, which is nan unless it is a real number."""
     try:
         value = complex(expr.xreplace(point).evalf(20))
     except (TypeError, ValueError, OverflowError):
         return math.nan
-    return value.real if abs(value.imag) <= 1e-14 * abs(value.real) else math.nan
+    return value.real if abs(value.imag) <= _ROUNDING * abs(value.real) else math.nan
 
 
 def meets(conditions: Iterable[sp.Basic], point: Point) -> bool:

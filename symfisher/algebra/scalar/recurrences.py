@@ -18,11 +18,11 @@ LONGEST_SHIFT = 12
 
 
 def alignments(expr: sp.Expr, domain: Domain) -> list[sp.Expr]:
-    """The distinct ways to align `expr`, whose atoms must be normal."""
-    return list(dict.fromkeys(aligned(expr, domain, offset) for offset in (None, 0, 1)))
+    """Return the distinct ways to align `expr`, whose atoms must be normal."""
+    return list(dict.fromkeys(align(expr, domain, offset) for offset in (None, 0, 1)))
 
 
-def aligned(expr: sp.Expr, domain: Domain, offset: int | None = None) -> sp.Expr:
+def align(expr: sp.Expr, domain: Domain, offset: int | None = None) -> sp.Expr:
     """Give one argument to all the functions of a kind whose arguments differ by integers.
 
     That is the lowest positive one present, or `offset` above the lowest positive one of all.
@@ -60,8 +60,8 @@ def _clusters(
         yield function, origin, cluster
 
 
-def reflected(expr: sp.Expr) -> sp.Expr:
-    """Each gamma(a)*gamma(n - a) by Euler's reflection formula."""
+def reflect_gammas(expr: sp.Expr) -> sp.Expr:
+    """Rewrite each gamma(a)*gamma(n - a) by Euler's reflection formula."""
     values = {}
     for first, second in combinations(
         sp.ordered(a for a in _outermost(expr) if a.func is sp.gamma), 2

@@ -18,7 +18,7 @@ def total_over(summand: sp.Expr, index: Variable) -> sp.Sum:
 
 
 def totals_in(expr: sp.Basic, index: Variable) -> list[sp.Sum]:
-    """The sums over the index."""
+    """Return the sums over the index."""
     walk = sp.preorder_traversal(expr)
     found: dict[sp.Sum, None] = {}
     for part in walk:
@@ -40,7 +40,7 @@ def entries_of(sequences: Iterable[sp.Symbol], index: Variable) -> dict[sp.Basic
 def with_shared_parts(
     names: Mapping[sp.Basic, sp.Basic], expr: sp.Basic
 ) -> dict[sp.Basic, sp.Basic]:
-    """The names, with what they make of each part of `expr`.
+    """Return the names, with what they make of each part of `expr`.
 
     A linear predictor stands in every entry, and `xreplace` would rebuild it each time.
     """
@@ -58,5 +58,5 @@ def with_shared_parts(
 
 
 def bare_names(domain: Domain) -> dict[sp.Basic, sp.Basic]:
-    """The plain symbol for each entry of a sequence."""
+    """Return the plain symbol for each entry of a sequence."""
     return {entry: entry.base.label for entry in domain.symbols if isinstance(entry, sp.Indexed)}

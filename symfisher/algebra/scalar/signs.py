@@ -7,6 +7,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from math import prod
+from sys import float_info
 
 import sympy as sp
 
@@ -20,11 +21,12 @@ _ALWAYS_POSITIVE = (sp.exp, sp.cosh, sp.Abs, sp.erfc, sp.besselk, sp.uppergamma,
 _POSITIVE_ON_POSITIVES = (sp.gamma, sp.beta, sp.lowergamma, sp.besseli, sp.factorial, sp.Min)
 _ODD_AND_INCREASING = (sp.erf, sp.erfi, sp.atan, sp.asin, sp.asinh, sp.atanh, sp.sinh, sp.tanh)
 _WITHIN_ONE = (sp.erf, sp.tanh, sp.sin, sp.cos)
+_SMALLEST_SIGNED = 1e-40  # 60 digits cannot tell a smaller sum from 0
 
 
 @lru_cache(maxsize=8192)
 def sign_of(expr: sp.Expr, domain: Domain) -> int | None:
-    """1 or -1 if `expr` has that sign apart from isolated zeros, 0 if it is 0, else None."""
+    """Return the sign that `expr` has apart from isolated zeros, or None if none is proved."""
     if expr.is_Number:
         return None if expr is sp.nan else int(sp.sign(expr))
     if expr.is_Symbol and (expr.is_nonnegative or expr.is_nonpositive):
@@ -43,7 +45,7 @@ def sign_of(expr: sp.Expr, domain: Domain) -> int | None:
 
 
 def holds(condition: sp.Basic, domain: Domain) -> bool | None:
-    """True or False if the condition is so all over the domain, its closed ends included."""
+    """Decide a condition over the whole domain with its closed ends, apart from isolated zeros."""
     if isinstance(condition, sp.And | sp.Or):
         deciding = isinstance(condition, sp.Or)
         parts = [holds(part, domain) for part in condition.args]
@@ -113,7 +115,7 @@ def _sign_of_sum(expr: sp.Expr, domain: Domain) -> int | None:
             return signs.pop()
         if _is_plain_number(expr):
             value = expr.evalf(20, maxn=60)
-            return int(sp.sign(value)) if value.is_Float and abs(value) > 1e-40 else None
+            return int(sp.sign(value)) if value.is_Float and abs(value) > _SMALLEST_SIGNED else None
     for proof in (_by_constraint, _by_coefficients, _by_monotonicity):
         if (sign := proof(expr, domain)) is not None:
             return sign
@@ -199,7 +201,7 @@ def _range_of(atom: sp.Expr, domain: Domain) -> tuple[sp.Expr, sp.Expr]:
         else sp.oo
     )
     value = atom.evalf(15) if size == sp.oo and _is_plain_number(atom) else sp.nan
-    if value.is_Float and 1e-300 < abs(value) < 1e300:
+    if value.is_Float and float_info.min < abs(value) < float_info.max:
         middle = sp.Rational(str(value))
         return middle - abs(middle) * _MARGIN, middle + abs(middle) * _MARGIN
     if sign == 1 and (atom.is_Pow or isinstance(atom, sp.exp)):

@@ -41,7 +41,7 @@ class _NoRule(Exception):
 def closed_sum(
     summand: sp.Expr, index: Variable, domain: Domain, power: Power = sp.Pow
 ) -> tuple[list[sp.Expr], list[sp.Basic]] | None:
-    """The sum, in a part for each ratio and frequency, and its conditions; None without a rule.
+    """Return the sum, in a part for each ratio and frequency, and its conditions, or None.
 
     `power` writes a ratio to the power of an end. A ratio of 1 is a removable singularity.
     """

@@ -8,12 +8,12 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import plainly_spelt, with_exponentials
+from symfisher.algebra.scalar.calculus import respell, with_exponentials
 from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError
 from symfisher.algebra.scalar.layout import Planner
 from symfisher.algebra.scalar.normal import with_normal_atoms
-from symfisher.algebra.scalar.recurrences import aligned, alignments, reflected
-from symfisher.algebra.scalar.writing import built, length
+from symfisher.algebra.scalar.recurrences import align, alignments, reflect_gammas
+from symfisher.algebra.scalar.writing import length, write_layout
 
 __all__ = ["is_zero", "length", "tidy"]
 
@@ -23,12 +23,12 @@ _ZETA_TWO = sp.zeta(2, evaluate=False)
 
 @lru_cache(maxsize=4096)
 def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
-    """The same value over the domain, with what cancels cancelled. A matrix goes entry by entry."""
+    """Return the same value over the domain in a short form. A matrix goes entry by entry."""
     if isinstance(expr, sp.MatrixBase):
         return sp.ImmutableMatrix(expr.rows, expr.cols, [tidy(entry, domain) for entry in expr])
     if expr.is_Atom or expr.has(sp.nan, sp.zoo):
         return expr
-    expr = plainly_spelt(expr) if expr.has(sp.catalan, sp.dirichlet_eta) else expr
+    expr = respell(expr) if expr.has(sp.catalan, sp.dirichlet_eta) else expr
     if (by_cases := _by_cases(expr, domain)) is not None:
         return by_cases
     try:
@@ -46,7 +46,7 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
         return expr
     if not plans:
         return expr
-    written = built(*min(plans, key=lambda plan: plan[0].cost), domain, tidy)
+    written = write_layout(*min(plans, key=lambda plan: plan[0].cost), domain, tidy)
     if written.has(_ZETA_TWO):
         written = written.xreplace({_ZETA_TWO: sp.pi**2 / 6})
         if not written.has(sp.EulerGamma, sp.polygamma):
@@ -79,8 +79,8 @@ def _spellings(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
     if expr.has(sp.sign) and not any(s.is_integer for s in expr.free_symbols):
         yield expr.replace(sp.sign, lambda a: sp.Abs(a) / a)
     if len(expr.atoms(sp.gamma)) > 1:
-        plain = aligned(with_normal_atoms(expr, domain), domain)
-        if (with_sines := reflected(plain)) != plain:
+        plain = align(with_normal_atoms(expr, domain), domain)
+        if (with_sines := reflect_gammas(plain)) != plain:
             yield with_sines
 
 
@@ -96,10 +96,10 @@ def _with_zeta_two(expr: sp.Expr) -> sp.Expr:
 
 
 def is_zero(expr: sp.Expr, domain: Domain) -> bool:
-    """True when `expr` is proved to vanish. False decides nothing."""
+    """Say whether `expr` is proved to vanish. False decides nothing."""
     if expr.is_Atom:
         return bool(expr == 0)
-    expr = aligned(with_normal_atoms(expr, domain), domain)
+    expr = align(with_normal_atoms(expr, domain), domain)
     return not all(_reductions(expr, Field(expr)))
 
 

@@ -16,11 +16,12 @@ from symfisher.algebra.scalar.normal import is_scalar
 from symfisher.algebra.scalar.signs import sign_of
 
 LONGEST_WITH_PROVED_SIGN = 30
+_LONGEST_EXPANDED_ARGUMENT = 12
 
 
 @lru_cache(maxsize=8192)
 def length(expr: sp.Basic) -> int:
-    """Roughly the number of signs that it takes to print `expr`."""
+    """Count roughly the signs that it takes to print `expr`."""
     if expr.is_Atom:
         if not expr.is_Rational:
             return 1
@@ -33,7 +34,9 @@ def length(expr: sp.Basic) -> int:
     return sum(map(length, expr.args)) + (not expr.is_Pow)
 
 
-def built(layout: Layout, field: Field, domain: Domain, tidy: Callable[..., sp.Expr]) -> sp.Expr:
+def write_layout(
+    layout: Layout, field: Field, domain: Domain, tidy: Callable[..., sp.Expr]
+) -> sp.Expr:
     """`tidy` is applied to exponents and to the arguments of functions."""
     return _Writer(field, domain, tidy).written(layout)
 
@@ -108,7 +111,11 @@ class _Writer:
         if expr.is_Atom:
             return expr
         factored = self.tidy(expr, self.domain)
-        if not factored.is_Mul or length(factored) > 12 or sp.denom(factored).has(sp.Add):
+        if (
+            not factored.is_Mul
+            or length(factored) > _LONGEST_EXPANDED_ARGUMENT
+            or sp.denom(factored).has(sp.Add)
+        ):
             return factored
         expanded = sp.Add(*(c * term for term, c in summands(factored).items()))
         return expanded if length(expanded) <= length(factored) else factored

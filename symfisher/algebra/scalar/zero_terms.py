@@ -11,7 +11,7 @@ from symfisher.algebra.scalar.signs import holds
 def with_zero_terms(
     whole: sp.Basic, valid: Domain, is_mean: bool, observation: sp.Symbol | None
 ) -> sp.Basic:
-    """The expression, in which a logarithm that may be infinite is 0 wherever its weight is.
+    """Make a logarithm that may be infinite 0 wherever its weight is.
 
     That is done all over a mean of a logarithm, and in any sum but that over the `observation`.
     A sum of sums is left as it is.

@@ -86,7 +86,7 @@ _SPELLINGS = (
 )
 
 
-def parsed(tex: str) -> Tree:
+def parse_latex(tex: str) -> Tree:
     for pattern, plain in _SPELLINGS:
         tex = re.sub(pattern, plain, tex)
     try:

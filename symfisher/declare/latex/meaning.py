@@ -13,7 +13,7 @@ from lark.visitors import Transformer_NonRecursive
 
 from symfisher.declare import names
 from symfisher.declare.functions import ALIASES, FUNCTIONS
-from symfisher.declare.latex.grammar import parsed
+from symfisher.declare.latex.grammar import parse_latex
 from symfisher.declare.limits import Refusal
 
 _FONTS = re.compile(r"\\(?:math(?:rm|it|bf|sf)|boldsymbol|text|operatorname)|[\\{}\s_,]")
@@ -39,14 +39,14 @@ _OPERATORS = ("det", "tr", "trace", "hyper", "psi", "zeta")
 
 
 def key_of(tex: str) -> str:
-    """What is left of a name without its fonts and braces, so that \\sigma_1 matches sigma1."""
+    """Strip a name of its fonts and braces, so that \\sigma_1 matches sigma1."""
     return names.in_latin(_FONTS.sub("", tex))
 
 
-def translated(tex: str, known: Mapping[str, str]) -> str:
+def translate(tex: str, known: Mapping[str, str]) -> str:
     """`known` gives the name for the key of each symbol."""
     try:
-        return _Translator(known).transform(parsed(tex)).text
+        return _Translator(known).transform(parse_latex(tex)).text
     except VisitError as error:
         raise error.orig_exc from None
 
@@ -161,7 +161,7 @@ class _Translator(Transformer_NonRecursive):
         return parts[0] if len(parts) == 1 else _Item(" ".join(texts))
 
     def _text(self, tex: str) -> str:
-        return translated(tex, self._known)
+        return translate(tex, self._known)
 
     def _alone(self, item: _Item) -> str:
         return self._next([item])

@@ -14,7 +14,7 @@ import sympy as sp
 
 from symfisher.declare import names
 from symfisher.declare.functions import ALIASES, FUNCTIONS
-from symfisher.declare.latex.meaning import key_of, translated
+from symfisher.declare.latex.meaning import key_of, translate
 from symfisher.declare.limits import MAX_LENGTH, Refusal
 from symfisher.declare.sources import read
 from symfisher.declare.syntax.tokens import Source
@@ -108,7 +108,7 @@ class _Reader:
 
     def value(self, tex: str) -> sp.Basic:
         tex = self._marked(re.sub(rf"(?:{_BLANK}|[.,;])+$", "", tex))
-        text = translated(tex, self._with_bound(tex))
+        text = translate(tex, self._with_bound(tex))
         for name in [name for name in self._pending if re.search(rf"\b{name}\b", text)]:
             if name in self._pending:
                 self._values[name] = self.value(self._pending.pop(name))

@@ -85,7 +85,7 @@ class _Builder:
                 return names.CONSTANTS[name]
             if name in _CALLABLE:
                 raise Refusal(
-                    f"{names.undeclared(name, self.table.symbols)} "
+                    f"{names.undeclared_message(name, self.table.symbols)} "
                     f"For the function write {name}(x), and {name}(x)^2 for its square."
                 )
         return self.table.symbol(name)
@@ -219,7 +219,7 @@ class _Builder:
         if not args or any(arg.kind != "tuple" or len(arg.args) != 2 for arg in args):
             raise Refusal("write this as Piecewise((a, x < 0), (b, True)).")
         pieces = [(*self._scalars(arg.args[:1]), *self._conditions(arg.args[1:])) for arg in args]
-        return limits.defined(sp.Piecewise(*pieces))
+        return limits.require_defined(sp.Piecewise(*pieces))
 
     def _derivative(self, args: tuple[Node, ...]) -> sp.Basic:
         require_arity("Derivative", len(args), (2,))

@@ -72,8 +72,8 @@ def bare_name(node: Node) -> str | None:
     return node.value if node.kind == "name" else None
 
 
-def assumed(symbol: sp.Symbol, role: Role) -> Clause:
-    """The clause that a SymPy symbol's assumptions stand for."""
+def clause_of(symbol: sp.Symbol, role: Role) -> Clause:
+    """Return the clause that a SymPy symbol's assumptions stand for."""
     node = Node("object", value=symbol)
     clause = Clause(role, Source(role), (node,), (), symbol.name, bool(symbol.is_integer))
     for assumption, sign in _ASSUMPTIONS:
@@ -87,9 +87,9 @@ def _of_object(value: sp.Basic, source: Source, role: Role) -> list[Clause]:
         return tuple(map(as_tree, values))
 
     if isinstance(value, sp.Symbol):
-        return [assumed(value, role)]
+        return [clause_of(value, role)]
     if isinstance(value, sp.Indexed | sp.IndexedBase):
-        clause = assumed(getattr(value, "base", value).label, role)
+        clause = clause_of(getattr(value, "base", value).label, role)
         return [replace(clause, operands=(*nodes((value,)), *clause.operands[1:]))]
     if isinstance(value, sp.MatrixSymbol):
         sizes = nodes(value.shape)

@@ -42,12 +42,12 @@ class Averages:
         return symbol
 
     def linear(self, term: sp.Expr, outside: Sequence[sp.Basic]) -> sp.Expr:
-        """The mean of `term`, with the symbols of `outside` taken out where they can be."""
+        """Return the mean of `term`, with the symbols of `outside` taken out where they can be."""
         found = parts(term, self.support.symbols, outside)
         return sp.Add(*(factor * self.of(part) for part, factor in found.items()))
 
     def read(self, statistic: sp.Basic, sizes: Sequence[sp.Basic] = ()) -> sp.Basic:
-        """The statistic in these symbols, with other means and `sizes` taken out of each mean."""
+        """Write the statistic in these symbols, taking other means and `sizes` out of each."""
         tests = (*statistic.atoms(*JUMPS), *(p for p in statistic.atoms(sp.Pow) if p.base == 0))
         if sp.Tuple(*tests).has(mean):
             self._has_signs = False  # a mean of counts can be 0, and here that matters
@@ -59,19 +59,19 @@ class Averages:
         return statistic.replace(mean, averaged)
 
     def used_in(self, expr: sp.Basic) -> dict[sp.Symbol, sp.Expr]:
-        """The terms that `expr` needs, inner ones first."""
+        """Return the terms that `expr` needs, inner ones first."""
         needed = set(expr.free_symbols)
         for symbol in reversed(self.terms):
             needed |= self.terms[symbol].free_symbols if symbol in needed else set()
         return {symbol: term for symbol, term in self.terms.items() if symbol in needed}
 
     def written(self, expr: sp.Basic) -> sp.Basic:
-        """`expr` in terms of `mean` again."""
+        """Write `expr` in terms of `mean` again."""
         pairs = reversed(self.terms.items())
         return reduce(lambda found, pair: found.xreplace({pair[0]: mean(pair[1])}), pairs, expr)
 
     def centred(self, values: dict[Any, sp.Expr]) -> dict[Any, sp.Expr]:
-        """With centred moments where they are shorter, which also spares a cancellation."""
+        """Use centred moments where they are shorter, which also spares a cancellation."""
         terms = dict(self.terms)
         for a, b in combinations_with_replacement(terms, 2):
             for both in [symbol for symbol, term in terms.items() if term == terms[a] * terms[b]]:

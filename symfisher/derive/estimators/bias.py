@@ -19,7 +19,7 @@ from symfisher.result import Result
 def shift_of_maximum(
     targets: sp.Matrix, law: Law, scores: Sequence[sp.Expr], inverse: Result, expect: Expect
 ) -> Result:
-    """For one observation. `inverse` is the inverse of the information."""
+    """Return that term for one observation. `inverse` is the inverse of the information."""
     params = law.params
     spread, pairs = as_matrix(inverse.expr), upper_triangle(len(params))
     curvature = jacobian(scores, params)

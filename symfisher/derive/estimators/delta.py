@@ -31,7 +31,7 @@ from symfisher.result import Result
 
 
 def joined(expr: sp.Basic, domain: Domain, *sources: Result) -> Result:
-    """A result that rests on these others, and so has their conditions, names and steps."""
+    """Return a result that rests on these others, and so has their conditions, names and steps."""
     return Result(
         expr,
         domain,
@@ -184,7 +184,7 @@ class Expansion:
         return any(order is not None for order in self._omitted)
 
     def settled(self, means: sp.Matrix) -> sp.ImmutableMatrix:
-        """The terms of an expanded mean or bias that the omitted ones cannot change."""
+        """Return the terms of an expanded mean or bias that the omitted ones cannot change."""
         pairs = zip(means, self._omitted, strict=True)
         return sp.ImmutableMatrix(
             [m if o is None else self._near.terms_above(m, o) for m, o in pairs]
@@ -231,7 +231,7 @@ class Expansion:
 
     @cached_property
     def order(self) -> int:
-        """1, or 2 where the linear term vanishes."""
+        """This is 1, or 2 where the linear term vanishes."""
         domain = self._spread.valid_domain
         return 2 if all(is_zero(entry, domain) for entry in self.linear_variance.expr) else 1
 
@@ -260,7 +260,7 @@ class Expansion:
 
 
 def where_smooth(targets: sp.Matrix, params: Sequence[sp.Basic], result: Result) -> Result:
-    """The result, where these functions of the estimated parameters are smooth."""
+    """Return the result, where these functions of the estimated parameters are smooth."""
     estimates = {param: sp.Dummy(real=True) for param in params}
     centre = {estimate: param for param, estimate in estimates.items()}
     near = Neighbourhood(centre, sp.Dummy(positive=True), result.valid_domain)
@@ -268,7 +268,7 @@ def where_smooth(targets: sp.Matrix, params: Sequence[sp.Basic], result: Result)
 
 
 def where_linear(targets: sp.Matrix, params: Sequence[sp.Basic], result: Result) -> Result:
-    """The result, where each target is smooth and has a slope."""
+    """Return the result, where each target is smooth and has a slope."""
     result = where_smooth(targets, params, result)
     domain, sloped = result.valid_domain, []
     for slopes in tidy(jacobian(targets, params), domain).tolist():

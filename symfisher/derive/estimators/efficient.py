@@ -16,7 +16,7 @@ from symfisher.errors import NoClosedFormError
 
 
 def efficient_statistics(scores: Sequence[sp.Expr], law: Law) -> list[sp.Expr]:
-    """A basis of the functions of one observation that are u·score + v and free of parameters."""
+    """Return a basis of the statistics that are u·score + v and free of parameters."""
     observations, inside = law.support.symbols, law.domain + law.support
     rows = [parts(with_normal_atoms(s, inside), observations) for s in scores]
     columns = sorted(

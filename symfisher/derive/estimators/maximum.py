@@ -30,6 +30,7 @@ from symfisher.result import Result, Step, step
 Solution = dict[sp.Symbol, sp.Expr]
 
 _PROBED_SIZE = 3
+_FLAT = 1e-7  # a slope counts as 0 below this many roots of the curvature
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,7 @@ class Equations:
 
 
 def by_rows(law: Law) -> Law:
-    """The law with its index and sequences among the observations, so that means run over them."""
+    """Count the index and the sequences among the observations, so that means run over them."""
     if law.index is None:
         return law
     along = (law.index.symbol, *law.sequences)
@@ -90,7 +91,7 @@ class Maximum:
         }
 
     def of(self, target: Result) -> Result:
-        """A function of the parameters, at the maximum."""
+        """Return a function of the parameters, at the maximum."""
         averages, matrix = self._averages, as_matrix(target.expr)
         values = substituted(matrix, self.solution).applyfunc(self._shortest)
         stated = [c for c in target.valid_domain.conditions if c.has(*self._law.params)]
@@ -250,7 +251,7 @@ class Maximum:
         curvature = curvature.reshape(self._curvature.shape)
         if not np.isfinite(curvature).all() or np.linalg.eigvalsh(curvature).max() >= 0:
             return False
-        return bool((abs(slopes) < 1e-7 * np.sqrt(-np.diag(curvature))).all())
+        return bool((abs(slopes) < _FLAT * np.sqrt(-np.diag(curvature))).all())
 
     def _reduced(self) -> Solution:
         """Solve for one parameter after another, while one has a single root."""

@@ -21,7 +21,7 @@ MOST_TERMS = 3000
 
 
 def degree(expr: sp.Expr, symbols: Sequence[sp.Basic]) -> float:
-    """A bound on the total degree, found without expanding; infinite for no polynomial."""
+    """Return a bound on the total degree, found without expanding; infinite for no polynomial."""
     if not expr.has(*symbols):
         return 0
     if expr.is_Add or expr.is_Mul:
@@ -43,7 +43,7 @@ def is_tractable(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Basic]) -> bool:
 def polynomial_means(
     exprs: Sequence[sp.Expr], terms: Mapping[sp.Symbol, sp.Expr], n: sp.Symbol, expect: Expect
 ) -> Result:
-    """A column with the mean of each polynomial in the sample means of `terms`."""
+    """Return a column with the mean of each polynomial in the sample means of `terms`."""
     polynomials = [sp.Poly(expr, *terms, domain="EX").as_dict() for expr in exprs]
     wanted = {powers for polynomial in polynomials for powers in polynomial}
     statistics = {

@@ -11,7 +11,7 @@ import sympy as sp
 from symfisher.algebra.corners import corner_gaps, necessary, nonzero
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.asymptotics.expansion import LOG
-from symfisher.algebra.scalar.asymptotics.growth import Growth, Term
+from symfisher.algebra.scalar.asymptotics.growth import Asymptotics, Term
 from symfisher.algebra.scalar.calculus import jacobian, substituted
 from symfisher.algebra.scalar.conditions import narrowed, positive, where_real
 from symfisher.algebra.scalar.switches import SWITCHES
@@ -44,10 +44,10 @@ class Neighbourhood:
     def __init__(self, centre: Mapping[sp.Symbol, sp.Expr], n: sp.Symbol, domain: Domain) -> None:
         self._centre, self._n, self._domain = centre, n, domain
         symbols = (s for s in (*centre, LOG) if s not in domain.symbols)
-        self.growth = Growth(n, domain.extended(*map(Variable, symbols)), {})
+        self.growth = Asymptotics(n, domain.extended(*map(Variable, symbols)), {})
 
     def where_smooth(self, functions: Sequence[sp.Expr]) -> tuple[sp.Basic, ...]:
-        """The conditions under which the functions are real, and close to a polynomial, here."""
+        """Return the conditions for the functions to be real, and near a polynomial, here."""
         everything = sp.Tuple(*functions, *jacobian(functions, list(self._centre)))
         nodes = dict.fromkeys(sp.postorder_traversal(everything))
         known = {*self._domain.symbols, *self._centre}
@@ -59,7 +59,7 @@ class Neighbourhood:
         return tuple(found)
 
     def where_nonzero(self, expr: sp.Expr) -> list[sp.Basic]:
-        """The conditions under which the leading term of a function does not vanish here."""
+        """Return the conditions under which the leading term of a function does not vanish here."""
         with suppress(NoClosedFormError):
             expr = self._leading(expr).coefficient
         return nonzero(self._at_centre(expr), self._domain)
@@ -94,7 +94,7 @@ class Neighbourhood:
         return unknown if call.has(*self._centre) or isinstance(call, sp.harmonic) else call
 
     def terms_above(self, expr: sp.Expr, order: sp.Expr) -> sp.Expr:
-        """The first terms for large n of a function of the parameters, down to that order."""
+        """Return a function's first terms for large n, down to that order."""
         kept = sp.S.Zero
         for _ in range(_MOST_TERMS):
             rest = tidy(expr - kept, self._domain)

@@ -230,7 +230,7 @@ class NoExactRule(Exception):
 def generating_function(
     law: Law, term: sp.Expr, argument: sp.Expr, t: Variable, domain: Domain
 ) -> Result:
-    """E[exp(argument·term)], for an argument that is written in `t`."""
+    """Return E[exp(argument·term)], for an argument that is written in `t`."""
     law = replace(law, domain=domain.extended(t))
     if law.recorded is not None:
         term = term.xreplace({law.support.symbols[0]: law.recorded})

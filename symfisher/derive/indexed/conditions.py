@@ -22,7 +22,7 @@ _INEQUALITIES = (sp.Gt, sp.Ge, sp.Lt, sp.Le)
 
 
 def where_valid(law: Law, index: Variable) -> tuple[sp.Basic, ...]:
-    """What keeps the density real and not negative as the index runs on."""
+    """Return what keeps the density real and not negative as the index runs on."""
     i, observed, domain = index.symbol, law.support.symbols, law.domain
     stated = [*where_real(law.density, domain)]
     powers = sp.ordered(law.density.atoms(sp.Pow))
@@ -65,7 +65,7 @@ def _is_met(condition: sp.Basic, domain: Domain) -> bool:
 
 
 def along_index(result: Result, index: Variable) -> Result:
-    """The result with what depends on the index stated at its two ends, where that is enough.
+    """State what depends on the index at its two ends, where that is enough.
 
     A result about one observation keeps its conditions on that observation.
     """
@@ -154,7 +154,7 @@ def _is_least_at_an_end(condition: sp.Basic, i: sp.Symbol, domain: Domain) -> bo
 
 
 def at_every_index(condition: sp.Basic, result: Result) -> sp.Basic:
-    """For a total, that no observation fails the condition. A sequence's limits stay plain."""
+    """State for a total that no observation fails the condition. A sequence's limits stay."""
     index = result.index
     if index is None or index.symbol in result.domain.symbols or not condition.has(index.symbol):
         return condition

@@ -20,7 +20,7 @@ _MOST_TRIED = 64
 
 
 def limits_at_gaps(expr: sp.Expr, index: Variable, domain: Domain) -> dict[sp.Expr, sp.Expr | None]:
-    """For each place where `expr` is undefined, its limit, or None if none is found."""
+    """Return the limit, or None, at each place where `expr` is undefined."""
     i = index.symbol
     limits: dict[sp.Expr, sp.Expr | None] = {}
     places = (k for factor in _critical_factors(expr, index) for k in _zeros(factor, index))
@@ -34,28 +34,28 @@ def limits_at_gaps(expr: sp.Expr, index: Variable, domain: Domain) -> dict[sp.Ex
     return limits
 
 
-def with_limits(expr: sp.Expr, index: Variable, domain: Domain) -> sp.Expr:
-    """With a case for each observation at which it has only a limit."""
+def fill_gaps(expr: sp.Expr, index: Variable, domain: Domain) -> sp.Expr:
+    """Add a case for each observation at which the expression has only a limit."""
     limits = limits_at_gaps(expr, index, domain).items()
     cases = [(limit, sp.Eq(index.symbol, k)) for k, limit in limits if limit is not None]
     return sp.Piecewise(*cases, (expr, True)) if cases else expr
 
 
 def at_every_observation(one: Result, index: Variable) -> Result:
-    """The result for one observation, with those cases in each entry."""
+    """Return the result for one observation, with those cases in each entry."""
     domain = one.valid_domain
-    entries = as_matrix(one.expr).applyfunc(lambda entry: with_limits(entry, index, domain))
+    entries = as_matrix(one.expr).applyfunc(lambda entry: fill_gaps(entry, index, domain))
     return replace(one, expr=squeezed(entries))
 
 
 def short_of_poles(law: Law, index: Variable) -> tuple[sp.Basic, ...]:
-    """What keeps the index from where the density has no limit, or all its mass escapes."""
+    """Return what keeps the index from where the density has no limit, or all its mass escapes."""
     limits = limits_at_gaps(law.density, index, law.domain + law.support)
-    return tuple(avoiding(k, index, law.domain) for k in limits if limits[k] in (None, 0))
+    return tuple(stop_short_of(k, index, law.domain) for k in limits if limits[k] in (None, 0))
 
 
-def avoiding(place: sp.Expr, index: Variable, domain: Domain) -> sp.Basic:
-    """The condition that the index stops short of a place."""
+def stop_short_of(place: sp.Expr, index: Variable, domain: Domain) -> sp.Basic:
+    """Return the condition that the index stops short of a place."""
     i = index.symbol
     starts_before = place.is_integer and _holds(index.lower <= place, domain)
     ends_after = place.is_integer and _holds(place <= index.upper, domain)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.scalar.asymptotics.growth import Growth
+from symfisher.algebra.scalar.asymptotics.growth import Asymptotics
 from symfisher.algebra.scalar.conditions import essential, narrowed
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Scope
@@ -26,11 +26,11 @@ def growing_symbol(result: Result, name: str | sp.Basic) -> sp.Symbol:
 
 
 def leading(result: Result, n: sp.Symbol) -> Result:
-    """Entry by entry. One that only oscillates, and is small beside its diagonal, is 0."""
+    """Take each entry's leading term. One that oscillates, and is small for its row, is 0."""
     aliases = {d.symbol: d.expr for d in result.where if isinstance(d, Alias)}
     if any(sp.Tuple(*d.meanings.values()).has(n) for d in result.where if not isinstance(d, Alias)):
         raise NoClosedFormError(f"No leading term is found for a root that depends on {n}.")
-    growth = Growth(n, result.valid_domain, aliases)
+    growth = Asymptotics(n, result.valid_domain, aliases)
     matrix = as_matrix(result.expr)
     terms = {entry: growth.leading(entry) for entry in dict.fromkeys(matrix)}
 

@@ -18,7 +18,7 @@ FEWEST_COEFFICIENTS = 8
 
 
 def in_its_predictor(law: Law) -> tuple[Law, Change] | None:
-    """The law with the predictor as one parameter, and the change that leads back."""
+    """Return the law with the predictor as one parameter, and the change that leads back."""
     observed = law.support.symbols
     sums = [total for total in sp.ordered(law.density.atoms(sp.Add)) if total.has(*law.params)]
     linear = (
@@ -53,7 +53,7 @@ def _is_term(term: sp.Expr, law: Law) -> bool:
 
 
 def through_predictor(information: Result, change: Change) -> Result:
-    """Jᵀ I J, left as products: tidying each entry with the predictor inside would take long."""
+    """Return Jᵀ I J as products: tidying each entry with the predictor inside would take long."""
     moved, slopes = change.of_result(information), change.jacobian
     inner = as_matrix(moved.expr)
     # Each parameter moves just one of the old ones.

@@ -46,7 +46,7 @@ _OPAQUE += tuple(switch for switch in SWITCHES if switch is not sp.Rel)
 def with_rank_and_size(
     total: Result, one: Result, index: Variable, sequences: Sequence[sp.Symbol]
 ) -> Result:
-    """The total in a form that shows its rank, for the sizes at which it has that rank."""
+    """Return the total in a form that shows its rank, for the sizes at which it has that rank."""
     rows = as_matrix(total.expr).rows
     if rows > _MOST_ROWS_BY_ALGEBRA:  # numbers show a full rank far sooner
         with suppress(SingularInformationError):

@@ -12,7 +12,7 @@ from symfisher.algebra.scalar.sequences import size_of, total_over
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.sums import closed_sum
 from symfisher.algebra.scalar.tidy import length, tidy
-from symfisher.derive.indexed.gaps import avoiding, limits_at_gaps, with_limits
+from symfisher.derive.indexed.gaps import fill_gaps, limits_at_gaps, stop_short_of
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.result import Alias, Result, step
 
@@ -21,7 +21,7 @@ LONGEST_TIDIED = 70
 
 
 def total(one: Result, index: Variable, sequences: Sequence[sp.Symbol]) -> Result:
-    """Closed where a rule applies, and else in sums with their constant factors outside."""
+    """Add over the index: by a rule, or else in sums with their constant factors outside."""
     adder = _Adder(index, sequences, one.valid_domain)
     matrix = as_matrix(with_plain_indicators(one, sequences).expr)
     totals = {entry: adder.total(entry) for entry in dict.fromkeys(matrix)}
@@ -88,8 +88,8 @@ class _Adder:
             return constant * sp.Add(*map(self._added, rest.args))
         index, domain = self._index, self._domain
         limits = limits_at_gaps(rest, index, domain)
-        self.conditions += [avoiding(k, index, domain) for k in limits if limits[k] is None]
-        return constant * total_over(with_limits(rest, index, domain), index)
+        self.conditions += [stop_short_of(k, index, domain) for k in limits if limits[k] is None]
+        return constant * total_over(fill_gaps(rest, index, domain), index)
 
     def _apart(self, product: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """The constant factor and the rest. Each bracket is turned one way, so that sums match."""

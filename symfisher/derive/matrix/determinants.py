@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.matrix.blocks import joined
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal
 from symfisher.algebra.matrix.nodes import Duplication, DuplicationInverse, product
-from symfisher.algebra.matrix.words import Polynomial, Word, Words, spelt
+from symfisher.algebra.matrix.words import Polynomial, Word, Words, word_product
 
 
 def determinant_of(grid: Sequence[Sequence[sp.Basic]], words: Words) -> sp.Expr:
@@ -53,7 +53,7 @@ def _of_block(block: sp.Basic, words: Words) -> sp.Expr:
         if all(letter.shape == block.shape for letter in word):
             parts = (sp.Determinant(letter.base) ** letter.power for letter in word)
             return scalar**block.rows * sp.Mul(*parts)
-        return scalar**block.rows * sp.Determinant(spelt(word))
+        return scalar**block.rows * sp.Determinant(word_product(word))
     return sp.Determinant(block)
 
 

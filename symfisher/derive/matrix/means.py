@@ -39,7 +39,7 @@ from symfisher.result import Alias, Definition, Result, step
 
 
 def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
-    """From the family in its canonical parameters."""
+    """Change the family from its canonical parameters to its means."""
     means, own = _means(family, names_of_means)
     unknowns, known = family.domain.split(family.params)
     domain = known + own
@@ -65,7 +65,7 @@ def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
 
 
 def inverse_mean(canonical: Family, by_means: Family) -> tuple[Result, Result]:
-    """ψ(m) as it is shown, and in a form that is well-conditioned."""
+    """Return ψ(m) as it is shown, and in a form that is well-conditioned."""
     parts = [by_means.words.normal(part) for part in by_means.canonical]
     stable = by_means.result(parts[0] if len(parts) == 1 else sp.Tuple(*parts))
     words = words_for(canonical.cumulant, canonical.domain + by_means.domain)

@@ -8,11 +8,11 @@ from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.kernels.gamma import higher_pole
-from symfisher.expect.terms import Anatomy, Range
+from symfisher.expect.terms import Range, TermShape
 
 
-def bessel_k(term: Anatomy, over: Range) -> sp.Expr | None:
-    """u**(p - 1) * exp(-a*u - b/u) on the half line, with logarithms or over a power of u + c."""
+def bessel_k(term: TermShape, over: Range) -> sp.Expr | None:
+    """Integrate u**(p - 1) * exp(-a*u - b/u) for u > 0, with logarithms or a pole."""
     exponent = coefficients(term.exponent, over.symbol) or {}
     if set(exponent) - {0} != {-1, 1} or over.ends != (0, sp.oo):
         return None
@@ -35,8 +35,8 @@ def bessel_k(term: Anatomy, over: Range) -> sp.Expr | None:
     return constant * higher_pole(simple, free, -power).xreplace({free: -root})
 
 
-def bessel_i(term: Anatomy, over: Range) -> sp.Expr | None:
-    """u**(a - 1) * (1 - u)**(b - 1) * exp(c*u) on the unit interval."""
+def bessel_i(term: TermShape, over: Range) -> sp.Expr | None:
+    """Integrate u**(a - 1) * (1 - u)**(b - 1) * exp(c*u) on the unit interval."""
     exponent = coefficients(term.exponent, over.symbol) or {}
     if set(exponent) - {0} != {1} or over.ends != (0, 1):
         return None

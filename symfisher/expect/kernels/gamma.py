@@ -8,12 +8,12 @@ import sympy as sp
 
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
-from symfisher.expect.terms import Anatomy, Range
+from symfisher.expect.terms import Range, TermShape
 
 LARGEST_EVALUATED = 30
 
 
-def _rate(term: Anatomy, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
+def _rate(term: TermShape, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
     """(b, k) if the term has the factor k*exp(-b*u) and otherwise only distances and log u."""
     exponent = coefficients(term.exponent, over.symbol) or {}
     if term.others or set(exponent) - {0} != {1} or over.side_of(sp.S.Zero) != 1:
@@ -21,7 +21,7 @@ def _rate(term: Anatomy, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
     return -exponent[1], term.constant * sp.exp(exponent.get(0, 0))
 
 
-def gamma(term: Anatomy, over: Range) -> sp.Expr | None:
+def gamma(term: TermShape, over: Range) -> sp.Expr | None:
     found = _rate(term, over)
     if not found or over.ends != (0, sp.oo) or term.apart_from(0) or set(term.logs) - {0}:
         return None
@@ -30,7 +30,7 @@ def gamma(term: Anatomy, over: Range) -> sp.Expr | None:
     return constant * sp.factorial(logs) * gamma_series(term.power_at(0) + 1, logs, rate=rate)[logs]
 
 
-def incomplete_gamma(term: Anatomy, over: Range) -> sp.Expr | None:
+def incomplete_gamma(term: TermShape, over: Range) -> sp.Expr | None:
     found = _rate(term, over)
     if not found or term.apart_from(0) or sign_of(found[0], over.outer) != 1:
         return None
@@ -59,7 +59,7 @@ def _log_tail(shape: int, rate: sp.Expr, start: sp.Expr) -> sp.Expr:
     return (sp.log(start) * sp.uppergamma(shape, at) + sp.gamma(shape) * rest) / rate**shape
 
 
-def gamma_with_pole(term: Anatomy, over: Range) -> sp.Expr | None:
+def gamma_with_pole(term: TermShape, over: Range) -> sp.Expr | None:
     found = _rate(term, over)
     if not found or over.ends != (0, sp.oo) or len({*term.apart_from(0), *term.logs}) != 1:
         return None
@@ -89,14 +89,14 @@ def gamma_with_pole(term: Anatomy, over: Range) -> sp.Expr | None:
 
 
 def higher_pole(simple: sp.Expr, shift: sp.Symbol, order: sp.Integer) -> sp.Expr:
-    """From the integral of f/(u + shift), that of f/(u + shift)**order."""
+    """Turn the integral of f/(u + shift) into that of f/(u + shift)**order."""
     return (-1) ** (order - 1) * simple.diff(shift, order - 1) / sp.factorial(order - 1)
 
 
 def gamma_series(
     at: sp.Expr, order: int, power: int = 1, rate: sp.Expr = sp.S.One
 ) -> dict[int, sp.Expr]:
-    """The coefficients of (gamma(at + d)/rate**(at + d))**power, up to d**order."""
+    """Return the coefficients of (gamma(at + d)/rate**(at + d))**power, up to d**order."""
     logs = [-sp.log(rate), *[sp.S.Zero] * (order + 1)]  # of d, d**2, ... in the logarithm
     lowest, lead, regular = 0, rate**-at, at
     if at.is_Integer and at <= 0:
@@ -116,5 +116,5 @@ def gamma_series(
 
 
 def polygamma(order: int, at: sp.Expr) -> sp.Expr:
-    """Left unevaluated at large numbers, where SymPy would write a harmonic sum out."""
+    """Leave it unevaluated at large numbers, where SymPy would write a harmonic sum out."""
     return sp.polygamma(order, at, evaluate=not (at.is_Rational and at > LARGEST_EVALUATED))

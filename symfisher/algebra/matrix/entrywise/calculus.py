@@ -16,7 +16,7 @@ from symfisher.errors import NoClosedFormError
 
 
 def sum_of_logs(node: sp.Product) -> sp.Sum:
-    """log|node|."""
+    """Write log|node| as a sum."""
     return sp.Sum(log_of(node.function), *node.limits)
 
 

@@ -26,7 +26,7 @@ class Indexwise(ByEntries):
 
     @property
     def length(self) -> sp.Expr:
-        """How many values the index takes."""
+        """The index takes this many values."""
         return self.shape[isinstance(self, Diagonal) and covers(*self.shape)]
 
     @property
@@ -75,7 +75,7 @@ class Diagonal(Indexwise):
 
 
 def at_index(expr: sp.Expr, place: Any, index: sp.Symbol = INDEX) -> sp.Expr:
-    """With a value for the index where it is free. A sum that would capture it is renamed."""
+    """Put in a value for the index where it is free. A sum that would capture it is renamed."""
     changes = {index: sp.S(place)}
     names = {symbol.name for symbol in changes[index].free_symbols}
     for binder in expr.atoms(sp.Sum, sp.Product, Indexwise):
@@ -100,12 +100,12 @@ def _renamed(binder: sp.Expr, variable: sp.Symbol, taken: set[str]) -> sp.Expr:
 
 
 def covers(size: sp.Expr, other: sp.Expr) -> bool:
-    """Whether one size is plainly at least the other."""
+    """Say whether one size is plainly at least the other."""
     return bool(sp.S(size - other).is_nonnegative)
 
 
 def entry_of(vector: sp.MatrixExpr) -> sp.Expr:
-    """Entry INDEX, with nothing multiplied out."""
+    """Return entry INDEX, with nothing multiplied out."""
     return MatrixElement(vector, INDEX, 0)
 
 

@@ -25,9 +25,9 @@ from symfisher.algebra.matrix.words import (
     Word,
     Words,
     is_positive,
+    mask_with_signs,
     masked,
     monomial,
-    signed,
 )
 from symfisher.algebra.scalar.linear import inverse
 from symfisher.algebra.scalar.parts import Parts, parts
@@ -52,7 +52,7 @@ def _sum_over_entries(words: Words, expr: sp.Basic) -> sp.Expr | None:
 
 def _total(words: Words, body: sp.Expr, size: sp.Expr) -> sp.Expr:
     """A sum over the entries of directions becomes a product with them."""
-    found = summed(body, size, words.domain)
+    found = sum_over_index(body, size, words.domain)
     products = {s: _as_product(s) for s in found.atoms(sp.Sum)}
     return found.xreplace({s: words.scalar(x) for s, x in products.items() if x is not None})
 
@@ -65,7 +65,7 @@ def _term_by_term(words: Words, matrix: sp.MatrixExpr) -> Polynomial | None:
         return words.expand(Diagonal(*matrix.shape, entry_of(matrix.args[0])))
     if not isinstance(matrix, Indexwise):
         return None
-    parts = separated(words.scalar(matrix.body), words.domain).items()
+    parts = separate_index(words.scalar(matrix.body), words.domain).items()
     terms = {_word_of(matrix.func(*matrix.args[:-1], part)): c for part, c in parts}
     return words.add(Polynomial(matrix.shape, terms))
 
@@ -100,7 +100,7 @@ def _by_woodbury(words: Words, polynomial: Polynomial) -> Polynomial | None:
     rights = [words.multiply(monomial(v), back) for v in rows]
     overlaps = [[words.trace(words.multiply(monomial(v), u)) for u in lefts] for v in rows]
     small = sp.eye(len(rows)) + sp.Matrix(overlaps) * weights
-    plain, meanings = signed(sp.Tuple(*small), words.domain)
+    plain, meanings = mask_with_signs(sp.Tuple(*small), words.domain)
     if (found := inverse(sp.Matrix(*small.shape, list(plain)), words.domain)) is None:
         raise ZeroDivisionError("A singular matrix has no inverse.")
     core = weights * found.xreplace(meanings)
@@ -259,9 +259,9 @@ def _diagonal_and_rest(
     return Diagonal(*polynomial.shape, sp.Add(*diagonal)), rest
 
 
-def separated(body: sp.Expr, domain: Domain) -> Parts:
-    """The coefficient, free of the index, of each function of the index that adds up to `body`."""
-    plain, back = signed(body, domain)
+def separate_index(body: sp.Expr, domain: Domain) -> Parts:
+    """Return the factor, free of the index, of each function of the index in `body`."""
+    plain, back = mask_with_signs(body, domain)
     moving = [INDEX, *(mask for mask, atom in back.items() if INDEX in atom.free_symbols)]
     terms = terms_in(sp.expand_log(plain), moving)
     return {part.xreplace(back): c.xreplace(back) for part, c in terms.items() if c != 0}
@@ -271,9 +271,9 @@ def terms_in(expr: sp.Expr, moving: list[sp.Basic]) -> Parts:
     return parts(expr, moving, highest_power=_HIGHEST_EXPANDED_POWER)
 
 
-def summed(body: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
-    """The sum of `body` over the first `size` values of the index."""
-    terms = separated(body, domain).items()
+def sum_over_index(body: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
+    """Return the sum of `body` over the first `size` values of the index."""
+    terms = separate_index(body, domain).items()
     return sp.Add(*(coefficient * _sum_of_part(part, size, domain) for part, coefficient in terms))
 
 

@@ -48,7 +48,7 @@ class _CancelledError(Exception):
     """The terms that were kept do not show the leading ones."""
 
 
-class Series(NamedTuple):
+class TruncatedSeries(NamedTuple):
     """What is left out is no larger than the powers in `errors`, but for logarithms."""
 
     terms: Terms
@@ -59,8 +59,8 @@ class Series(NamedTuple):
         return (*self.terms, *self.errors)
 
 
-def single(value: sp.Expr, order: sp.Expr = sp.S.Zero) -> Series:
-    return Series({order: value} if value != 0 else {})
+def single(value: sp.Expr, order: sp.Expr = sp.S.Zero) -> TruncatedSeries:
+    return TruncatedSeries({order: value} if value != 0 else {})
 
 
 def leading_terms(expr: sp.Expr, domain: Domain) -> Terms:
@@ -74,6 +74,7 @@ def eventual_sign(coefficient: sp.Expr, domain: Domain) -> int | None:
 
 
 def with_large_logarithm(coefficient: sp.Expr) -> sp.Expr:
+    """Put in a logarithm that outweighs the constants beside it."""
     return coefficient.xreplace({LOG: sp.Integer(10**9)})
 
 
@@ -84,9 +85,9 @@ class Expansion:
 
     def __init__(self, domain: Domain) -> None:
         self.domain = domain
-        self._known: dict[tuple[sp.Expr, int], Series] = {}
+        self._known: dict[tuple[sp.Expr, int], TruncatedSeries] = {}
 
-    def read(self, expr: sp.Expr, reading: Callable[[Series], T]) -> T:
+    def read(self, expr: sp.Expr, reading: Callable[[TruncatedSeries], T]) -> T:
         """Apply `reading` to the shallowest series of `expr` that has enough terms for it."""
         for depth in (d for d in _DEPTHS if d <= self.deepest):
             try:
@@ -97,7 +98,7 @@ class Expansion:
                 raise NoExpansionError("its terms grow too long") from None
         raise NoExpansionError(f"its first {self.deepest} terms cancel")
 
-    def series(self, expr: sp.Expr, depth: int) -> Series:
+    def series(self, expr: sp.Expr, depth: int) -> TruncatedSeries:
         if not self.varies(expr):
             return single(expr)
         if (expr, depth) not in self._known:
@@ -117,7 +118,7 @@ class Expansion:
         total = sp.Add(*parts)
         return sp.S.Zero if parts[1:] and is_zero(total, self.domain) else total
 
-    def expand(self, expr: sp.Expr, depth: int) -> Series:
+    def expand(self, expr: sp.Expr, depth: int) -> TruncatedSeries:
         if expr == self.symbol:
             return single(sp.S.One, sp.S.One)
         if expr.is_Add:
@@ -144,33 +145,33 @@ class Expansion:
             raise NoExpansionError(f"no rule expands {expr}")
         return self._function(expr, moving[-1], depth)
 
-    def leading_terms(self, series: Series) -> Terms:
+    def leading_terms(self, series: TruncatedSeries) -> Terms:
         lowest = self._lowest(series.terms)
         if not all(any(self.sign(e - order) == 1 for order in lowest) for e in series.errors):
             raise _CancelledError
         return {order: series.terms[order] for order in lowest}
 
-    def leading_term(self, series: Series) -> tuple[sp.Expr, sp.Expr]:
+    def leading_term(self, series: TruncatedSeries) -> tuple[sp.Expr, sp.Expr]:
         """Return the order and the coefficient, which for 0 are both 0."""
         first, *rivals = self.leading_terms(series).items() or [(sp.S.Zero, sp.S.Zero)]
         if rivals:
             raise NoExpansionError("either of two terms may be the larger")
         return first
 
-    def limit_and_rest(self, series: Series) -> tuple[sp.Expr, Series]:
+    def limit_and_rest(self, series: TruncatedSeries) -> tuple[sp.Expr, TruncatedSeries]:
         rest = {order: c for order, c in series.terms.items() if order != 0}
         if any(self.sign(order) != 1 for order in rest):
             raise NoExpansionError("a part of it may grow without bound")
         if any(self.sign(error) != 1 for error in series.errors):
             raise _CancelledError
-        return series.terms.get(sp.S.Zero, sp.S.Zero), Series(rest, series.errors)
+        return series.terms.get(sp.S.Zero, sp.S.Zero), TruncatedSeries(rest, series.errors)
 
-    def sum(self, parts: Sequence[Series], depth: int) -> Series:
+    def sum(self, parts: Sequence[TruncatedSeries], depth: int) -> TruncatedSeries:
         terms = [(order, c, sp.S.One) for part in parts for order, c in part.terms.items()]
         return self._truncated(terms, [error for part in parts for error in part.errors], depth)
 
-    def product(self, factors: Sequence[Series], depth: int) -> Series:
-        def times(left: Series, right: Series) -> Series:
+    def product(self, factors: Sequence[TruncatedSeries], depth: int) -> TruncatedSeries:
+        def times(left: TruncatedSeries, right: TruncatedSeries) -> TruncatedSeries:
             terms = [(a + b, c, d) for a, c in left.terms.items() for b, d in right.terms.items()]
             pairs = ((left, right), (right, left))
             errors = [e + o for a, b in pairs for e in a.errors for o in self._lowest(b.orders)]
@@ -187,7 +188,7 @@ class Expansion:
 
     def _truncated(
         self, terms: list[tuple[sp.Expr, sp.Expr, sp.Expr]], errors: list[sp.Expr], depth: int
-    ) -> Series:
+    ) -> TruncatedSeries:
         """Each term is an order and two factors, which are multiplied only if it is kept."""
         lowest, parts = self._lowest(map(_expanded, errors)), defaultdict(list)
         for order, *factors in terms:
@@ -198,31 +199,31 @@ class Expansion:
             totals = {order: self.total([a * b for a, b in parts[order]]) for order in layer}
             kept |= (found := {order: c for order, c in totals.items() if c != 0})
             waiting, depth = [order for order in waiting if order not in layer], depth - bool(found)
-        return Series(kept, self._lowest([*lowest, *waiting]))
+        return TruncatedSeries(kept, self._lowest([*lowest, *waiting]))
 
-    def _factored(self, series: Series) -> tuple[sp.Expr, sp.Expr, Series]:
+    def _factored(self, series: TruncatedSeries) -> tuple[sp.Expr, sp.Expr, TruncatedSeries]:
         """Write the series as size * SMALL**order * (1 + rest)."""
         order, size = self.leading_term(series)
         if size == 0 or size.has(self.symbol):
             raise NoExpansionError(f"a divisor is led by {size}, which may come near 0")
         others = {o - order: c / size for o, c in series.terms.items() if o != order}
-        return size, order, Series(others, tuple(error - order for error in series.errors))
+        return size, order, TruncatedSeries(others, tuple(error - order for error in series.errors))
 
-    def _power(self, base: Series, exponent: sp.Expr, depth: int) -> Series:
+    def _power(self, base: TruncatedSeries, exponent: sp.Expr, depth: int) -> TruncatedSeries:
         if exponent.is_Integer and 0 < exponent <= _HIGHEST_MULTIPLIED:
             return self.product([base] * int(exponent), depth)
         size, order, rest = self._factored(base)
         near_one = self._taylor(X**exponent, sp.S.One, rest, depth)
         return self.product([single(size**exponent, order * exponent), near_one], depth)
 
-    def _logarithm(self, argument: sp.Expr, depth: int) -> Series:
+    def _logarithm(self, argument: sp.Expr, depth: int) -> TruncatedSeries:
         size, order, rest = self._factored(self.series(argument, depth))
         whole = normal(sp.log(size), self.domain) - order * LOG
         return self.sum([single(whole), self._taylor(sp.log(X), sp.S.One, rest, depth)], depth)
 
-    def _exponential(self, exponent: Series, depth: int) -> Series:
+    def _exponential(self, exponent: TruncatedSeries, depth: int) -> TruncatedSeries:
         if self._infinite_side(exponent) == -1:
-            return Series({}, (_FAINT,))
+            return TruncatedSeries({}, (_FAINT,))
         limit, rest = self.limit_and_rest(exponent)
         slow = {log: sp.Dummy() for log in limit.atoms(sp.log) if log.has(LOG)}
         plain = limit.xreplace(slow)
@@ -234,10 +235,10 @@ class Expansion:
         front = single(sp.exp(level.xreplace({name: log for log, name in slow.items()})), -slope)
         return self.product([front, self._taylor(sp.exp(X), sp.S.Zero, rest, depth)], depth)
 
-    def _grows(self, series: Series) -> bool:
+    def _grows(self, series: TruncatedSeries) -> bool:
         return any(self.sign(order) == -1 for order in series.terms)
 
-    def _infinite_side(self, series: Series) -> int | None:
+    def _infinite_side(self, series: TruncatedSeries) -> int | None:
         """Return 1 or -1 if the series is proved to grow like a power towards that infinity."""
         return (
             eventual_sign(self.leading_term(series)[1], self.domain)
@@ -245,17 +246,21 @@ class Expansion:
             else None
         )
 
-    def _taylor(self, function: sp.Expr, at: sp.Expr, rest: Series, depth: int) -> Series:
+    def _taylor(
+        self, function: sp.Expr, at: sp.Expr, rest: TruncatedSeries, depth: int
+    ) -> TruncatedSeries:
         """Expand a function of X, whose other arguments may vary too, at X = at + rest."""
-        parts, power = list[Series](), single(sp.S.One)
+        parts, power = list[TruncatedSeries](), single(sp.S.One)
         for k in range(depth + 1):
             if (value := taylor_coefficient(function, at, k)) is None:
                 if not k:
                     raise NoExpansionError(f"{function.func.__name__} has no value at {at}")
                 # Beyond its last derivative, a function is as rough as a square root.
                 errors = tuple((k - sp.S.Half) * order for order in rest.orders)
-                return self.sum([*parts, Series({}, errors)], depth)
-            if k == depth or (k > 1 and not self.sum([power, Series({}, rest.errors)], 1).terms):
+                return self.sum([*parts, TruncatedSeries({}, errors)], depth)
+            if k == depth or (
+                k > 1 and not self.sum([power, TruncatedSeries({}, rest.errors)], 1).terms
+            ):
                 break
             parts.append(self.product([self.series(value, depth), power], depth))
             power = self.product([power, rest], depth)
@@ -264,9 +269,11 @@ class Expansion:
             if value is not None and self.varies(value)
             else single(sp.S.One)
         )
-        return self.sum([*parts, self.product([size, Series({}, power.orders)], depth)], depth)
+        return self.sum(
+            [*parts, self.product([size, TruncatedSeries({}, power.orders)], depth)], depth
+        )
 
-    def _function(self, call: sp.Expr, place: int, depth: int) -> Series:
+    def _function(self, call: sp.Expr, place: int, depth: int) -> TruncatedSeries:
         z = call.args[place]
         argument = self.series(z, depth)
         if isinstance(call, sp.Abs | sp.sign):
@@ -282,7 +289,7 @@ class Expansion:
             if isinstance(call, sp.atan):
                 return self.series(side * sp.pi / 2 - sp.atan(1 / z), depth)
             if isinstance(call, sp.erf | sp.erfc | sp.tanh):
-                return Series(single(call.func(side * sp.oo)).terms, (_FAINT,))
+                return TruncatedSeries(single(call.func(side * sp.oo)).terms, (_FAINT,))
         if self._grows(argument) or isinstance(call, sp.Heaviside | sp.floor | sp.ceiling | sp.Mod):
             raise NoExpansionError(f"no rule expands {call}")
         limit, rest = self.limit_and_rest(argument)
@@ -293,7 +300,7 @@ class Expansion:
             return self.series(regular, depth)
         is_last = limit == 0 and place == len(call.args) - 1
         if is_last and (terms := power_series(call, depth, self.domain)):
-            left_out = Series({}, self.series(terms[1], depth).orders)
+            left_out = TruncatedSeries({}, self.series(terms[1], depth).orders)
             return self.sum([self.series(terms[0], depth), left_out], depth)
         return self._taylor(
             call.func(*call.args[:place], X, *call.args[place + 1 :]), limit, rest, depth

@@ -16,7 +16,7 @@ from symfisher.algebra.scalar.asymptotics.expansion import (
     LOG,
     DeepExpansion,
     NoExpansionError,
-    Series,
+    TruncatedSeries,
     precise_value,
     single,
 )
@@ -38,7 +38,7 @@ class Term(NamedTuple):
     coefficient: sp.Expr
 
 
-class Growth(DeepExpansion):
+class Asymptotics(DeepExpansion):
     """`names` gives the meaning of each symbol that stands for a long coefficient.
 
     `conditions` gathers what was assumed: that a power of n which may decay does decay.
@@ -106,7 +106,7 @@ class Growth(DeepExpansion):
             point[symbol] = precise_value(total, point)
         return symbol
 
-    def expand(self, expr: sp.Expr, depth: int) -> Series:
+    def expand(self, expr: sp.Expr, depth: int) -> TruncatedSeries:
         n, (base, exponent) = self.symbol, expr.args if expr.is_Pow else expr.as_base_exp()
         if expr in self._aliases:
             return self.series(self._aliases[expr], depth)
@@ -128,7 +128,7 @@ class Growth(DeepExpansion):
         rest = self.series(base ** normal(exponent - slope * n, self.domain), depth)
         return self.product([rest, *(self._geometric(*pair) for pair in ratios)], depth)
 
-    def _geometric(self, ratio: sp.Expr, count: sp.Rational) -> Series:
+    def _geometric(self, ratio: sp.Expr, count: sp.Rational) -> TruncatedSeries:
         """Expand ratio**(count*n). The sign of a ratio that may be negative oscillates."""
         turning = sp.S.One
         if sign_of(ratio, self.domain) != 1:

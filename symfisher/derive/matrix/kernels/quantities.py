@@ -22,7 +22,7 @@ from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, a
 from symfisher.algebra.matrix.entrywise.words import terms_in
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Vec, difference, inner, product, total
-from symfisher.algebra.matrix.words import Words, signed
+from symfisher.algebra.matrix.words import Words, mask_with_signs
 from symfisher.algebra.scalar.tidy import length
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import free_coordinates
@@ -84,7 +84,7 @@ def _collected(expr: sp.Basic, words: Words) -> sp.Basic:
     """Trace by trace and logarithm by logarithm, which reads better than one long fraction."""
     if expr.is_Matrix:
         return expr
-    plain, back = signed(expr, words.domain)
+    plain, back = mask_with_signs(expr, words.domain)
     # A ratio of determinants would overflow where the difference of their logarithms does not.
     determinants = [x for x, atom in back.items() if isinstance(atom, sp.Determinant)]
     logs = (log for log in plain.atoms(sp.log) if determinants and log.has(*determinants))
@@ -300,6 +300,6 @@ def _moment(kernel: Kernel, powers: Mapping[sp.Basic, int]) -> sp.Expr:
 
     function = kernel.function
     gap = function.xreplace({s: raised(s) for s in function.atoms(sp.Sum)}) - function
-    plain, back = signed(gap, kernel.domain)
+    plain, back = mask_with_signs(gap, kernel.domain)
     ratio = sp.exp(sp.expand(plain.replace(sp.loggamma, lambda x: sp.log(sp.gamma(x)))))
     return sp.expand_func(ratio).xreplace(back)

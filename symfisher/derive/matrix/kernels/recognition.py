@@ -35,7 +35,7 @@ Reader = Callable[[sp.Expr, Law, Naming, Words], Iterator[Reading]]
 
 
 def recognised(law: Law) -> Reading:
-    """What builds the kernel, and values for its usual parameters, or else its canonical ones."""
+    """Return what builds the kernel, and values for its usual or else canonical parameters."""
     support = law.support
     if support.variables or len(support.matrices) > 1 or support.matrices[0].within not in _READERS:
         raise NoClosedFormError(

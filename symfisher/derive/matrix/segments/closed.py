@@ -28,14 +28,14 @@ Orders = dict[sp.Symbol, int]
 
 
 def plainest(line: Line) -> Result:
-    """The form that is given when none is asked for."""
+    """Return the form that is given when none is asked for."""
     if line.is_exact and _orders(line):
         return in_closed_form(line)
     return by_structure(line, line.sketch) or as_trace(line, line.sketch)
 
 
 def quickest(line: Line) -> Result:
-    """The form in which the others are computed: one eigensolve serves every θ."""
+    """Return the form in which the others are computed: one eigensolve serves every θ."""
     if line.is_congruent(line.sketch) and not (line.is_exact and _orders(line)):
         return by_eigenvalues(line, line.sketch)
     return plainest(line)
@@ -62,7 +62,7 @@ def in_closed_form(line: Line) -> Result:
 
 
 def per_dimension(line: Line) -> Result:
-    """The limit of the information over the size, as the size grows."""
+    """Return the limit of the information over the size, as the size grows."""
     if not line.size.is_Symbol or line.bindings.particular(line.size).is_Integer:
         raise NoClosedFormError(f"The size of {line.param} must be a symbol for it to grow.")
     found = by_structure(line, line.sketch)

@@ -34,12 +34,12 @@ class Weight:
 
 
 def mean_direction(line: Line) -> sp.MatrixExpr:
-    """The derivative of the mean in θ, as a sketch."""
+    """Return the derivative of the mean in θ, as a sketch."""
     return line.sketch_words.normal(differential(line.parent.mean[0], {line.param: line.slope}))
 
 
 def given_weight(line: Line, value: sp.MatrixExpr) -> Weight:
-    return Weight(line.letter("#W"), value, (), value_conditions([value], line.domain))
+    return Weight(line.letter("W"), value, (), value_conditions([value], line.domain))
 
 
 def inverse_weight(line: Line) -> Weight:
@@ -52,7 +52,7 @@ def inverse_weight(line: Line) -> Weight:
 
 
 def best_weight(line: Line, point: sp.Expr) -> Weight:
-    """V(m)⁻¹ dm/dθ at θ = point, where its estimator attains the bound."""
+    """Return V(m)⁻¹ dm/dθ at θ = point, where its estimator attains the bound."""
     sketch = solved(line.parent.covariance, mean_direction(line), line.sketch_words)
     if point == line.theta:
         return Weight(sketch)
@@ -92,7 +92,7 @@ class Linear:
 
     @cached_property
     def gain(self) -> sp.Expr:
-        """<A, W>."""
+        """This is <A, W>."""
         return self._reduced(inner(mean_direction(self.line), self.weight.sketch)).expr
 
     def expr(self) -> Result:

@@ -18,7 +18,7 @@ _TRIED_SIZES = (2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 100, 101)
 
 
 def interval(line: Line) -> Result:
-    """The two ends, as a Tuple."""
+    """Return the two ends, as a Tuple."""
     unsolved = [
         c
         for c in (line.other_conditions if line.sign else line.family.conditions)
@@ -44,7 +44,7 @@ def interval(line: Line) -> Result:
 
 
 def is_empty(line: Line) -> bool:
-    """True if no θ is valid. For a symbolic size, that is none at any of a spread of sizes."""
+    """Say whether no θ is valid. For a symbolic size, that is none at any of several sizes."""
     if line.rational:
         return line.rational_interval is None
     if not line.ends:
@@ -63,7 +63,7 @@ def is_empty(line: Line) -> bool:
 
 
 def searched(expr: sp.Basic) -> sp.Basic:
-    """With each search for an extreme carried out, where the sizes are known."""
+    """Carry out each search for an extreme, where the sizes are known."""
     return expr.replace(lambda node: isinstance(node, Least), lambda node: node.doit())
 
 
@@ -85,7 +85,7 @@ def _is_empty(ends: Ends, line: Line) -> bool:
 
 
 def decided(condition: sp.Basic) -> bool | None:
-    """True or False for a condition on numbers alone."""
+    """Return True or False for a condition on numbers alone."""
     if condition.is_Relational and not condition.free_symbols:
         gap = searched(condition.lhs - condition.rhs).evalf(30, chop=True)
         return bool(condition.func(gap, 0)) if gap.is_Number else None

@@ -29,7 +29,7 @@ def as_trace(line: Line, sketch: sp.Expr) -> Result:
 
 
 def as_log_determinant(line: Line) -> Result:
-    """∓ d²k/dθ², which needs <m, ψ(m)> to be constant and the mean or ψ to be affine in θ."""
+    """Return ∓ d²k/dθ², if <m, ψ(m)> is constant and the mean or ψ is affine in θ."""
     parent, cumulant = line.parent, line.parent.cumulant
     canonical = dict(zip(cumulant.params, parent.canonical, strict=True))
     pairing = mean_times_canonical(cumulant)
@@ -59,7 +59,7 @@ def as_log_determinant(line: Line) -> Result:
 
 
 def by_structure(line: Line, sketch: sp.Expr, where: tuple[Definition, ...] = ()) -> Result | None:
-    """As sums over eigenvalues that the matrices' structure gives."""
+    """Write the sketch as sums over eigenvalues that the matrices' structure gives."""
     if line.spectrum and line.is_congruent(sketch):
         expr = over_spectrum(sketch, line.spectrum)
     elif line.common and (found := _jointly(line, line.placed(sketch), where)) is not None:
@@ -83,7 +83,7 @@ def _jointly(line: Line, expr: sp.Expr, where: tuple[Definition, ...]) -> sp.Exp
 
 
 def by_eigenvalues(line: Line, sketch: sp.Expr) -> Result:
-    """As sums over eigenvalues, which are named if nothing gives them."""
+    """Write the sketch as sums over eigenvalues, which are named if nothing gives them."""
     if found := by_structure(line, sketch):
         return found
     if not line.is_congruent(sketch):

@@ -26,6 +26,7 @@ from symfisher.algebra.matrix.spectra import (
     relative_spectrum,
 )
 from symfisher.algebra.matrix.words import Words, masked
+from symfisher.algebra.names import internal_name
 from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.family import Family, defined, inherited_conditions, value_conditions
@@ -68,15 +69,15 @@ class Line:
 
     @property
     def slope(self) -> sp.MatrixSymbol:
-        return self.letter("#C")
+        return self.letter("C")
 
     @property
     def level(self) -> sp.MatrixSymbol:
-        return self.letter("#D")
+        return self.letter("D")
 
     def letter(self, name: str) -> sp.MatrixSymbol:
         kind = SymmetricSymbol if self.parent.coordinates[0].symmetric else sp.MatrixSymbol
-        return kind(name, *self.param.shape)
+        return kind(internal_name(name), *self.param.shape)
 
     @cached_property
     def sign(self) -> int:
@@ -84,7 +85,7 @@ class Line:
         return self.parent.domain.set_of(self.param).sign
 
     def within(self, domain: Domain) -> Line:
-        """With more known symbols."""
+        """Return the segment over a domain with more known symbols."""
         if domain == self.domain:
             return self
         parent = replace(self.parent.within(domain), domain=self.parent.domain)
@@ -107,7 +108,7 @@ class Line:
     @cached_property
     def sketch(self) -> sp.Expr:
         """The information: the pullback along the line through the parent's parameter."""
-        time = Coordinate(sp.Symbol("#t", real=True))
+        time = Coordinate(sp.Dummy("t", real=True))
         line = total(product(time.symbol, self.slope), self.param)
         form = pullback(
             self.parent.information, [line], [time], self.sketch_words, {time.symbol: 0}
@@ -115,7 +116,7 @@ class Line:
         return form.at([sp.S.One], [sp.S.One])
 
     def placed(self, sketch: sp.Basic) -> sp.Basic:
-        """The sketch in the segment's own matrices."""
+        """Return the sketch in the segment's own matrices."""
         values = {
             self.param: self.point(self.theta),
             self.slope: self.direction,
@@ -124,7 +125,7 @@ class Line:
         return sketch.xreplace(values)
 
     def plainly(self, sketch: sp.Basic) -> sp.Basic:
-        """The same, multiplied out if that makes it shorter."""
+        """Place the sketch, and multiply it out if that makes it shorter."""
         placed = self.placed(sketch)
         return min(placed, self.words.normal(placed), key=length)
 
@@ -153,7 +154,7 @@ class Line:
 
     @cached_property
     def other_conditions(self) -> tuple[sp.Basic, ...]:
-        """Those beyond the definiteness of θ C + D."""
+        """These are the conditions beyond the definiteness of θ C + D."""
         change = {self.param: self.point(self.theta)}
         stated = [c for c in self.parent.domain.constraints if c.has(self.param)]
         own = substituted((*self.parent.conditions, *stated), change)
@@ -166,7 +167,7 @@ class Line:
         )
 
     def is_congruent(self, sketch: sp.Expr) -> bool:
-        """Whether relative eigenvalues suffice to compute the sketch."""
+        """Say whether relative eigenvalues suffice to compute the sketch."""
         letters = [self.param, self.slope, self.level]
         return bool(self.sign) and all(alternates(x, letters) for x in masked(sketch)[1].values())
 
@@ -179,7 +180,7 @@ class Line:
 
     @cached_property
     def spectrum(self) -> Spectrum | None:
-        """The same, or else their eigenvalues relative to a definite matrix if those are plain."""
+        """These are the common eigenvalues, or else plain ones relative to a definite matrix."""
         if self.common or not self.sign:
             return self.common
         found = relative_spectrum([self.direction, self.base], self.words)
@@ -201,7 +202,7 @@ class Line:
         spans: tuple[Span, ...] = (),
         origin: sp.Expr = sp.S.Zero,
     ) -> Eigenspace:
-        """With eigenvalue `level` at θ = origin."""
+        """Make the space whose eigenvalue is `level` at θ = origin."""
         values = {
             self.slope: slope,
             self.level: level - origin * slope,
@@ -224,7 +225,7 @@ class Line:
 
     @cached_property
     def is_exact(self) -> bool:
-        """Whether formulas are worked out for the numbers in the matrices."""
+        """Say whether formulas are worked out for the numbers in the matrices."""
         return self.rational is not None and self.is_congruent(self.sketch)
 
     @cached_property
@@ -233,7 +234,7 @@ class Line:
 
     @cached_property
     def ends(self) -> Ends | None:
-        """Where θ C + D is definite, if that has a closed form."""
+        """θ C + D is definite between these, if they have a closed form."""
         if self.spectrum:
             slope, level = (product(self.sign, x) for x in (self.slope, self.level))
             return positive_range(self.spectrum, slope, level, self.theta, self.words)
