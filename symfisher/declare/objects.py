@@ -26,7 +26,8 @@ _KINDS = {
     "product": sp.Mul,
     "power": sp.Pow,
     "entry": sp.Indexed | MatrixElement,
-    "tuple": sp.MatrixBase | sp.Tuple,
+    "list": sp.MatrixBase,
+    "tuple": sp.Tuple,
     "compare": sp.Rel,
 }
 

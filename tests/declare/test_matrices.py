@@ -137,3 +137,10 @@ def test_refusal(source, words):
 def test_set_is_refused(params, words):
     with pytest.raises(DeclarationError, match=words):
         read_scope(params)
+
+
+def test_an_object_is_read_as_its_text_is():
+    scope = read_scope("a", given="d in 1..oo, S in PD(d)")
+    for text in ("a*circulant(d, (a, 1)) + inv(S)", "kron([[1, a], [a, 2]], ar1(d, a))"):
+        value = scope.read(text, "cov")
+        assert scope.read(value, "cov") == value

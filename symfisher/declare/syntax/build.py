@@ -65,7 +65,11 @@ class _Builder:
 
     def _object(self, node: Node) -> sp.Basic:
         own = node.value
-        value = own.func(*self._values(node.args)) if node.args else read_leaf(own, self.table)
+        parts = (
+            sp.Tuple(*self._scalars(arg.args)) if arg.kind == "tuple" else self.value(arg)
+            for arg in node.args
+        )
+        value = own.func(*parts) if node.args else read_leaf(own, self.table)
         if isinstance(own, sp.MatrixSymbol):
             rows, columns = (self.value(as_tree(size)) for size in own.shape)
             if (rows, columns) != getattr(value, "shape", None):
