@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -10,7 +10,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.matrix.bindings import Bindings, substituted, with_sizes
+from symfisher.algebra.matrix.bindings import Bindings, Requirement, substituted, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.scalar.calculus import with_own_bound_symbols
@@ -22,6 +22,7 @@ from symfisher.derive.indexed.conditions import along_index
 from symfisher.derive.matrix.definitions import Abbreviation, defined_symbols, names, needed
 from symfisher.derive.matrix.segments.extent import decided
 from symfisher.derive.shapes import label
+from symfisher.errors import DeclarationError
 from symfisher.result import About, Alias, Result
 
 _MOST_UNNAMED_ENTRIES = 9
@@ -49,7 +50,8 @@ class Claim:
         """The symmetric matrices on whose symmetric directions alone the result holds."""
         is_short = self.blocks is not None and self.blocks.layout == "short"
         coordinates = self.blocks.form.coordinates if self.blocks and is_short else ()
-        return (*(c.symbol for c in coordinates if c.symmetric), *self.read_as_short)
+        own = (c.symbol for c in coordinates if c.symmetric)
+        return tuple(dict.fromkeys((*own, *self.read_as_short)))
 
     @cached_property
     def shown(self) -> Result:
@@ -97,6 +99,29 @@ def without_exact(result: Result, bindings: Bindings) -> Result:
     exact = {symbol for symbol, value in bindings.values.items() if not isinstance(value, Data)}
     matrices = tuple(m for m in result.domain.matrices if with_sizes(m.symbol) not in exact)
     return bindings.particular(replace(result, domain=replace(result.domain, matrices=matrices)))
+
+
+def requiring(bindings: Bindings, *needs: Requirement) -> Bindings:
+    """The bindings with more conditions for the law to exist. Those that can be decided are."""
+    kept = []
+    for need in (*bindings.existence, *needs):
+        if (verdict := decided(need.condition)) is False:
+            raise DeclarationError(need.complaint.format(*need.parts))
+        kept += [] if verdict else [need]
+    return replace(bindings, existence=tuple(kept))
+
+
+def general_values(
+    bindings: Bindings, values: dict[sp.Basic, sp.Basic], within: Sequence[sp.Basic]
+) -> dict[sp.Basic, sp.Basic]:
+    """The values in general form. A large number gets a symbol if it is the size of a matrix."""
+    shapes = sp.Tuple(*(n for x in sp.Tuple(*within).atoms(sp.MatrixExpr) for n in x.shape))
+    return {
+        bindings.general(symbol): bindings.general(sp.Identity(value)).rows
+        if symbol.is_Symbol and shapes.has(symbol) and value.is_positive
+        else bindings.general(value)
+        for symbol, value in values.items()
+    }
 
 
 def _is_stacked(symbol: sp.Basic) -> bool:

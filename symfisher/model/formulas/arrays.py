@@ -80,6 +80,7 @@ def _written_out(claim: Claim) -> Made | None:
             lambda x: x.applyfunc(work.tidied) if x.is_Matrix else work.tidied(x)
         )
         if not is_undefined(found.expr):
-            labels = {"rows": term.rows, "columns": term.columns} if found.size == term.size else {}
-            return work.made(replace(found, **labels), "written out", raw, about=result.about)
+            if found.size == term.size:
+                found = replace(found, rows=term.rows, columns=term.columns)
+            return work.made(found, "written out", raw, about=result.about)
     raise DeclarationError("The formula divides by zero at the values that were given.")

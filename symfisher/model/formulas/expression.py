@@ -44,10 +44,7 @@ def formula(expr: Input, /, *, given: Input = None, **parts: Input) -> Formula:
     sqrt(6)*sigma*z/(2*sqrt(n))
     """
     formulas = [part for part in (expr, *parts.values()) if isinstance(part, Formula)]
-    scope = Scope()
-    if formulas:
-        work = Workspace([part._claim for part in formulas])
-        scope = scope_of(work.made(work.terms[0], "").claim)
+    scope = scope_of(Workspace([part._claim for part in formulas]).first) if formulas else Scope()
     scope = scope.with_given(given, [] if isinstance(expr, Formula) else [expr])
     named = {k: x if isinstance(x, Formula) else constant(x, scope) for k, x in parts.items()}
     if isinstance(expr, Formula):

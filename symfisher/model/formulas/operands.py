@@ -126,6 +126,14 @@ class Workspace:
         )
 
     @property
+    def first(self) -> Claim:
+        """The first operand, with the symbols and the conditions of all."""
+        claim = self.claims[0]
+        whole = self.as_operand(claim.result.expr)
+        result = replace(whole, steps=claim.result.steps, about=claim.result.about)
+        return replace(claim, result=result, bindings=self.bindings)
+
+    @property
     def valid_domain(self) -> Domain:
         scalar = (c for c in self._base.conditions if not c.has(sp.MatrixExpr))
         return narrowed(self.domain, *scalar)
@@ -252,21 +260,19 @@ def constant_claim(value: Input, scope: Scope) -> tuple[Claim, dict[sp.Basic, sp
     return Claim(result, check.same_as(result), bindings), scope.own_symbols
 
 
-def _term_of(claim: Claim) -> Term:
-    term, about = Term.of(claim.result.expr), claim.result.about
-    rows, columns = term.size
+def labels_of(claim: Claim) -> tuple[Labels, Labels]:
+    """What its rows and its columns of blocks belong to, where that is known."""
+    (rows, columns), about = Term.of(claim.result.expr).size, claim.result.about
     if about.labels is not None:
-        labels = about.labels
-    else:
-        axes = (
-            tuple(c.symbol for c in claim.blocks.form.coordinates) if claim.blocks else about.axes
-        )
-        is_square = claim.blocks is not None or columns > 1 or about.quantity.is_square
-        labels = (
-            axes if len(axes) == rows else (),
-            axes if is_square and len(axes) == columns else (),
-        )
-    return replace(term, rows=labels[0], columns=labels[1], blocks=claim.blocks)
+        return about.labels
+    axes = tuple(c.symbol for c in claim.blocks.form.coordinates) if claim.blocks else about.axes
+    is_square = claim.blocks is not None or columns > 1 or about.quantity.is_square
+    return axes * (len(axes) == rows), axes * (is_square and len(axes) == columns)
+
+
+def _term_of(claim: Claim) -> Term:
+    rows, columns = labels_of(claim)
+    return replace(Term.of(claim.result.expr), rows=rows, columns=columns, blocks=claim.blocks)
 
 
 def _with_common_bindings(claims: Sequence[Claim]) -> tuple[Bindings | None, list[Claim]]:

@@ -111,6 +111,8 @@ def fitted(value: sp.Basic, what: str, like: sp.Basic, symmetric: bool, scope: S
     """The value, once its shape and symmetry are those of `like`."""
     if not isinstance(value, sp.Expr):
         raise DeclarationError(f"The {what} must be {_shape(like)}, not a condition.")
+    if like.is_integer and value.is_integer is False:
+        raise DeclarationError(f"{like} is an integer, so it cannot be {value}.")
     if like.is_Matrix and value == 0:
         value = sp.ZeroMatrix(*like.shape)
     if like.is_Matrix and like.shape == (1, 1) and not value.is_Matrix:

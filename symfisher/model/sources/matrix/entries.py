@@ -64,11 +64,9 @@ def by_entries(state: State) -> ByEntries | None:
     conditions = (scalar for c in family.conditions for scalar in _in_entries(c, scope.domain))
     domain = narrowed(replace(scope.domain, matrices=()), *conditions)
     logarithm = _written_out(state.bindings.particular(log_density(state.family)), entries)
-    logs, rest = [], []
-    for term in sp.Add.make_args(logarithm):
-        (logs if term.has(sp.log, sp.loggamma) else rest).append(term)
-    factor = sp.Mul(*(sp.exp(term.rewrite(sp.gamma)) for term in logs))
-    density = factor * sp.exp(tidy(sp.Add(*rest), domain + support))
+    rest, logs = logarithm.as_independent(sp.log, sp.loggamma, as_Add=True)
+    factor = sp.Mul(*(sp.exp(term.rewrite(sp.gamma)) for term in sp.Add.make_args(logs)))
+    density = factor * sp.exp(tidy(rest, domain + support))
     scope = replace(scope, domain=domain, support=support)
     return ByEntries(scope, Law(density, support, scope.params, domain), entries)
 

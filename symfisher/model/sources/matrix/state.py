@@ -36,7 +36,7 @@ from symfisher.derive.matrix.free_coordinates import free_coordinates
 from symfisher.derive.matrix.segments.extent import decided
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
-from symfisher.model.claims import Claim, described, without_exact
+from symfisher.model.claims import Claim, described, general_values, requiring, without_exact
 from symfisher.model.formulas.formula import Formula, checked
 from symfisher.model.reading import values as reading
 from symfisher.result import About, Declaration, Result
@@ -132,13 +132,7 @@ class State:
         return self.requiring(*(Requirement(c, complaint) for c in needs))
 
     def requiring(self, *needs: Requirement) -> State:
-        """With more conditions for the law to exist. Those that can be decided are."""
-        kept = []
-        for need in (*self.bindings.existence, *needs):
-            if (verdict := decided(need.condition)) is False:
-                raise DeclarationError(need.complaint.format(*need.parts))
-            kept += [] if verdict else [need]
-        return replace(self, bindings=replace(self.bindings, existence=tuple(kept)))
+        return replace(self, bindings=requiring(self.bindings, *needs))
 
     def with_values(self, values: Mapping[sp.Basic, sp.Basic]) -> State:
         state = self
@@ -182,14 +176,8 @@ class State:
         old = self.scope.domain
         state = self.admitting(value)._redeclared(lambda _: [], symbol)
         scope = reading.with_values(state.scope, {symbol: value})
-        matrices = (*(old + self.scope.support).matrices, *self.family.domain.matrices)
-        is_size = symbol.is_Symbol and any(m.symbol.has(symbol) for m in matrices)
-        general = (
-            state.bindings.general(sp.Identity(value)).rows
-            if is_size
-            else state.bindings.general(value)
-        )
-        change = {state.bindings.general(symbol): general}
+        symbols = [*self.scope.symbols, *self.family.domain.symbols]
+        change = general_values(state.bindings, {symbol: value}, symbols)
         scalar = (c for c in state.family.conditions if not c.has(sp.MatrixExpr))
         if broken := [c for c in scalar if decided(with_sizes(substituted(c, change))) is False]:
             raise DeclarationError(
@@ -228,17 +216,9 @@ class State:
         )
 
     def canonical(self) -> State:
-        cumulant = self.family.cumulant
-        extra = [
-            s
-            for s in self.family.domain.symbols
-            if s not in (*cumulant.domain.symbols, *self.family.params)
-        ]
-        known = self.family.domain
-        domain = cumulant.domain + Domain(
-            tuple(v for v in known.variables if v.symbol in extra),
-            matrices=tuple(m for m in known.matrices if m.symbol in extra),
-        )
+        cumulant, family = self.family.cumulant, self.family
+        extra = family.domain.split([*cumulant.domain.symbols, *family.params])[1]
+        domain = cumulant.domain + replace(extra, constraints=())
         return self.holding(replace(convex_family(cumulant), domain=domain))
 
     def holding(self, family: Family) -> State:
