@@ -17,7 +17,7 @@ from symfisher.algebra.scalar.calculus import is_undefined
 from symfisher.errors import DeclarationError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim
-from symfisher.model.formulas.operands import Made, Term, Workspace
+from symfisher.model.formulas.operands import Made, Term, Workspace, labels_of
 from symfisher.model.formulas.sequences import at_one, one_by_one
 from symfisher.model.reading.values import as_array
 from symfisher.present import text_of
@@ -31,7 +31,9 @@ def with_arrays(found: Made, arrays: dict[sp.Basic, sp.Basic]) -> Made:
     claim, bindings = found.claim, found.claim.bindings or Bindings()
     met = _tested(claim.shown, {s: x for s, x in arrays.items() if not x.free_symbols})
     conditions = tuple(c for c in claim.result.conditions if bindings.particular(c) not in met)
-    result = replace(claim.result, conditions=conditions)
+    params = tuple(p for p in claim.result.about.params if bindings.particular(p) not in arrays)
+    about = replace(claim.result.about, params=params, labels=labels_of(claim))
+    result = replace(claim.result, conditions=conditions, about=about)
     bindings = replace(bindings, values={**bindings.values, **arrays})
     bound = replace(claim, result=result, bindings=bindings)
     return _written_out(bound) or Made(bound, found.is_literal)
