@@ -9,7 +9,7 @@ from symfisher import present
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import derivative
 from symfisher.fit.arrays import Array, ArrayFunction, Values
-from symfisher.fit.parameters import Parameters, Piece
+from symfisher.fit.parameters import Parameters, PointPiece
 
 
 class Coordinates:
@@ -24,10 +24,8 @@ class Coordinates:
         self.pieces = [own[symbol] for symbol in domain.symbols if symbol in own]
         scalars = [piece for piece in self.pieces if not piece.shape]
         self._scalars = _Intervals(scalars, domain, known) if scalars else None
-        self._parts: list[_Intervals | Piece] = [
-            *filter(None, [self._scalars]),
-            *(p for p in self.pieces if p.shape),
-        ]
+        self._parts: list[_Intervals | PointPiece] = [piece for piece in self.pieces if piece.shape]
+        self._parts += [self._scalars] if self._scalars else []
         self.limits = np.zeros(parameters.size, int)
         for part in self._parts:
             self.limits[part.places] = part.limits
@@ -69,7 +67,7 @@ class Coordinates:
 class _Intervals:
     """A free scalar as it is, the log of the distance to one limit, or log odds between two."""
 
-    def __init__(self, pieces: list[Piece], domain: Domain, known: Values) -> None:
+    def __init__(self, pieces: list[PointPiece], domain: Domain, known: Values) -> None:
         steady = {s: column for s, column in known.items() if not column.ndim}
         self._constants, params = list(steady.values()), [piece.symbol for piece in pieces]
         self.places = np.concatenate([piece.places for piece in pieces])

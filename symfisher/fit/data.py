@@ -48,9 +48,8 @@ class Rows:
 
     @property
     def is_constant(self) -> bool:
-        return all(
-            (c == c[0]).all() for c in (*map(self.columns.__getitem__, self.varying), self.observed)
-        )
+        columns = (*(self.columns[symbol] for symbol in self.varying), self.observed)
+        return all((column == column[0]).all() for column in columns)
 
     def take(self, rows: Array) -> Rows:
         columns = self.columns | {symbol: self.columns[symbol][rows] for symbol in self.varying}

@@ -32,10 +32,7 @@ _TEXT_ROUNDING = 6e-15  # R and spreadsheets write 15 digits
 def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -> Rows:
     """The observations with the known symbols, tested against all that the law says of them."""
     known = [symbol for symbol in law.domain.symbols if symbol not in law.params]
-    others = [
-        *(symbol.name for symbol in known),
-        *(x for x in (weights, event) if isinstance(x, str)),
-    ]
+    others = [x for x in (*(s.name for s in known), weights, event) if isinstance(x, str)]
     table = DataTable.of(source, law.support.symbols, given, others)
     constants = {key: value for key, value in table.entries.items() if np.isscalar(value)}
     passed = by_symbol(given, law.domain.symbols, "given")

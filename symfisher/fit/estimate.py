@@ -110,10 +110,8 @@ class Fit(Summarised):
         if not self._is_regular:
             raise NotRegularError(self.notes[-1])
         names, values, root = self._targets.parameters.table(self._point, self._root)
-        params = tuple(self._targets.parameters.entries_named(params))
-        return plots.ellipses(
-            values, root @ root.T, list(map(sp.Symbol, names)), params, levels, ax
-        )
+        axes, chosen = list(map(sp.Symbol, names)), self._targets.parameters.entries_named(params)
+        return plots.ellipses(values, root @ root.T, axes, chosen, levels, ax)
 
     def summary(self, level: float = 0.95) -> str:
         """The table of estimates, standard errors and Wald intervals."""

@@ -18,7 +18,7 @@ from symfisher.algebra.sets import MatrixSet
 from symfisher.fit.arrays import Array, Values
 
 
-class Piece:
+class PointPiece:
     """A scalar, or a matrix of any real entries. `places` are those of its entries in the point.
 
     A matrix also has coordinates that range over all real numbers while it stays in its set.
@@ -74,7 +74,7 @@ class Piece:
         return entry_names(self.symbol.name, shape_for_user(self.symbol, self.shape), [cell])[0]
 
 
-class Positive(Piece):
+class Positive(PointPiece):
     """Its coordinates are the logarithms of the entries."""
 
     @property
@@ -91,7 +91,7 @@ class Positive(Piece):
         return np.diag(np.exp(u))
 
 
-class Simplex(Piece):
+class Simplex(PointPiece):
     """Its coordinates are the log odds against the last entry."""
 
     def _free_cells(self) -> Array:
@@ -128,7 +128,7 @@ class Simplex(Piece):
         return f"{self.name(len(self.free) if rises else k)} → 0"
 
 
-class Symmetric(Piece):
+class Symmetric(PointPiece):
     def _free_cells(self) -> Array:
         self._columns, self._rows = np.triu_indices(self.shape[0])
         self._is_diagonal = self._rows == self._columns
@@ -185,7 +185,7 @@ class NegativeDefinite(Definite):
     sign = -1
 
 
-_PIECES: Mapping[MatrixSet | None, type[Piece]] = {
+_PIECES: Mapping[MatrixSet | None, type[PointPiece]] = {
     MatrixSet.POSITIVE: Positive,
     MatrixSet.SIMPLEX: Simplex,
     MatrixSet.SYMMETRIC: Symmetric,
@@ -201,9 +201,9 @@ class Parameters:
     def __init__(self, params: Sequence[sp.Basic], domain: Domain, known: Values) -> None:
         sets = {matrix.symbol: matrix.within for matrix in domain.matrices}
         self.symbols, self.size = tuple(params), 0
-        self.pieces: list[Piece] = []
+        self.pieces: list[PointPiece] = []
         for param in params:
-            kind = _PIECES.get(sets.get(param), Piece)
+            kind = _PIECES.get(sets.get(param), PointPiece)
             self.pieces.append(kind(param, shape_of(param, known), self.size))
             self.size += len(self.pieces[-1].places)
 

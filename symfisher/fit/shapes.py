@@ -88,7 +88,6 @@ def require_in_sets(rows: Rows, domain: Domain) -> None:
             found = test(**{s.name: x for s, x in rows.columns.items() if s in own.symbols})
         except ArgumentError:
             raise DataError(f"{matrix.symbol} is not symmetric. Check its entries.") from None
-        rule = f"it {matrix.within.description}" + f" that add up to {matrix.total}" * bool(
-            matrix.total
-        )
+        total = f" that add up to {matrix.total}" if matrix.total else ""
+        rule = f"it {matrix.within.description}{total}"
         require_rows(rows, np.equal(found, 1), [matrix.symbol], rule)

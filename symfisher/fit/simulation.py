@@ -12,7 +12,7 @@ import numpy as np
 from symfisher.errors import ArgumentError, FitError
 from symfisher.fit.arrays import Array, Values
 from symfisher.fit.data import as_array
-from symfisher.fit.draws.base import Generator, Sampler
+from symfisher.fit.draws.base import Generator, RowSampler
 from symfisher.fit.search.maximum import Search
 from symfisher.fit.tables import Summarised, Summary, figure, listed
 from symfisher.progress import QUIET_SECONDS, progress
@@ -33,7 +33,7 @@ class Truth(NamedTuple):
 class Study:
     """`estimates` gives one for each sample of a batch, whose first axes are samples and rows."""
 
-    sampler: Sampler
+    sampler: RowSampler
     estimates: Callable[[Values], Iterable[object]]
     truth: Truth
     replicates: int

@@ -100,10 +100,9 @@ class TargetFunction:
     def linear(self, point: Array) -> tuple[list[str], Array, Array]:
         """The name, the value and the gradient of each entry."""
         size, parts, values = len(point), self._parts(point), self(point)
-        steps = zip(
-            self._steps.values(), self._parameters.steps(np.eye(size)[:, None]), strict=True
-        )
-        arguments = self._arguments(point) | {symbol.name: step for symbol, step in steps}
+        steps = self._parameters.steps(np.eye(size)[:, None])
+        arguments = self._arguments(point)
+        arguments |= zip((symbol.name for symbol in self._steps.values()), steps, strict=True)
         changes = (Result(self._change(expr), self._domain) for expr in self._exprs)
         found = [evaluate.compile_result(change)(**arguments) for change in changes]
         slopes = np.dstack([x.reshape(size, self._length, -1) for x in found]).reshape(size, -1).T
@@ -129,9 +128,7 @@ class TargetFunction:
     def _change(self, expr: sp.Expr) -> sp.Basic:
         if expr.has(sp.MatrixExpr):
             return differential(expr, self._steps)
-        return sp.Add(
-            *(derivative(expr, x) * step for x, step in self._steps.items() if expr.has(x))
-        )
+        return sp.Add(*(derivative(expr, x) * dx for x, dx in self._steps.items() if expr.has(x)))
 
 
 def _stem(expr: sp.Expr) -> str:

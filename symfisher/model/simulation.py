@@ -20,7 +20,7 @@ from symfisher.evaluate.arguments import keyword_for
 from symfisher.fit import design
 from symfisher.fit.arrays import Array, Values
 from symfisher.fit.data import Rows, as_array
-from symfisher.fit.draws.base import Sampler, require_room, whole_number
+from symfisher.fit.draws.base import require_room, whole_number
 from symfisher.fit.parameters import Parameters, shape_of
 from symfisher.fit.simulation import Study, Truth, maximum_likelihood, samples_in
 from symfisher.model.estimators import finding
@@ -34,6 +34,7 @@ from symfisher.model.sources.base import Source
 from symfisher.model.sources.scalar.law import ScalarObservations
 from symfisher.precision import users_precision
 
+OfSample = Callable[[Array], object]
 OnBatches = Callable[[Values], Iterable[object]]
 
 _NO_BOUND = (NotRegularError, NoClosedFormError, FitError)
@@ -64,9 +65,8 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
     else:
         function = _of_values(estimator, rows) if isinstance(estimator, Estimator) else estimator
         shape = () if is_lone and not plan.varying else (len(rows),)
-        apply = _on_samples(
-            function, sampler, shape, one.parameters(rows) if target is None else None
-        )
+        parameters = one.parameters(rows) if target is None else None
+        apply = _on_samples(function, partial(sampler.for_user, shape=shape), parameters)
     return Study(sampler, apply, truth, n)
 
 
@@ -122,32 +122,24 @@ def _with_values(function: Callable[..., Any], values: dict[str, Any]) -> Callab
 
 
 def _on_batches(estimator: Estimator, rows: Rows) -> OnBatches:
-    values = {symbol.name: value for symbol, value in rows.columns.items()}
-    compiled, names = (
-        _with_values(estimator.compile(), values),
-        estimator._law.scope.support.symbols,
-    )
-    return lambda batch: compiled(
-        **{x.name: v for x, v in zip(names, batch.values(), strict=False)}
-    )
+    compiled = _with_values(estimator.compile(), {s.name: x for s, x in rows.columns.items()})
+    names = [symbol.name for symbol in estimator._law.scope.support.symbols]
+    return lambda batch: compiled(**dict(zip(names, batch.values(), strict=False)))
 
 
-def _of_values(estimator: Estimator, rows: Rows) -> Callable[[Array], object]:
+def _of_values(estimator: Estimator, rows: Rows) -> OfSample:
     compiled = _with_values(estimator.compile(), {s.name: x for s, x in rows.steady.items()})
     return lambda sample: compiled(**estimator._law.arguments(sample))
 
 
 def _on_samples(
-    function: Callable[[Array], object],
-    sampler: Sampler,
-    shape: tuple[int, ...],
-    parameters: Parameters | None,
+    function: OfSample, for_user: Callable[[Values], Array], parameters: Parameters | None
 ) -> OnBatches:
     """An estimate of the `parameters` may have an array for each, in a list or by name."""
     function = users_precision()(function)
 
     def estimate(sample: Values) -> object:
-        found = function(sampler.for_user(sample, shape))
+        found = function(for_user(sample))
         return found if parameters is None else _shown_entries(found, parameters)
 
     return lambda batch: map(estimate, samples_in(batch))

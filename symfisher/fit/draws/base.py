@@ -19,7 +19,7 @@ from symfisher.fit.parameters import shape_for_user, shape_of
 _MOST_VALUES = 1e9
 
 
-class Sampler(ABC):
+class RowSampler(ABC):
     """Draws an observation for each row of `plan`, which holds the parameters too."""
 
     rounded = 0.0  # the share of the draws that lie closer to a pole than any double does

@@ -14,8 +14,8 @@ from symfisher.algebra.sets import MatrixSet
 from symfisher.errors import AccuracyError
 from symfisher.fit.arrays import Array
 from symfisher.fit.data import Rows
-from symfisher.fit.draws.base import Generator, Sampler
-from symfisher.fit.likelihoods.family import FamilyFunctions
+from symfisher.fit.draws.base import Generator, RowSampler
+from symfisher.fit.likelihoods.mean_row import FamilyFunctions
 from symfisher.fit.parameters import shape_of
 
 Method = Callable[[int, Generator], list[Array]]
@@ -23,7 +23,7 @@ Method = Callable[[int, Generator], list[Array]]
 _TINY = np.finfo(float).tiny  # a draw that underflows stays inside the support
 
 
-class KernelSampler(Sampler):
+class KernelSampler(RowSampler):
     def __init__(self, functions: FamilyFunctions, plan: Rows, support: Domain) -> None:
         super().__init__(plan, support)
         self._functions, self._canonical = functions, functions.family.canonical

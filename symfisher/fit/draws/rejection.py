@@ -17,12 +17,13 @@ from symfisher.errors import AccuracyError
 from symfisher.fit.arrays import Array
 from symfisher.fit.draws.base import Generator
 
+LogDensity = Callable[[Sequence[Array]], Array]
 Limits = Callable[[Sequence[Array]], Sequence[Array]]  # of a variable, from the earlier ones
 
 _FREEDOM, _WIDTH = 4, 0.9
 _PASSES, _TRIALS, _LEADERS = 60, 4000, 200
 _WIDENINGS = (10, 10, 100, 100, 1e4, 1e4, 1e8)  # of the first bell, to look for another mode
-_MOST_BELLS, _PILOT, _BLOCK = 10, 60_000, 2**18
+_MOST_BELLS, _BLOCK = 10, 2**18
 _MARGIN, _GOOD_HEIGHT, _MOST_HEIGHT = 1.1, 40, 1000
 
 
@@ -34,9 +35,8 @@ class _Bell(NamedTuple):
 
     def drawn(self, count: int, rng: Generator) -> Array:
         spreads = _WIDTH * np.sqrt(_FREEDOM / rng.chisquare(_FREEDOM, (count, 1)))
-        return (
-            self.centre + np.sinh(spreads * rng.normal(size=(count, len(self.root)))) @ self.root.T
-        )
+        y = spreads * rng.normal(size=(count, len(self.root)))
+        return self.centre + np.sinh(y) @ self.root.T
 
     def standardised(self, u: Array) -> Array:
         return np.arcsinh((u - self.centre) @ np.linalg.inv(self.root).T)
@@ -59,34 +59,31 @@ class _Bell(NamedTuple):
 
 
 class Envelope:
-    """`limits` is None for a whole number, which is rounded from the line."""
+    """`limits` is None for a whole number, which is rounded. `pilot` points set the height."""
 
     def __init__(
-        self, log_density: Callable[[Sequence[Array]], Array], limits: Sequence[Limits | None]
+        self, log_density: LogDensity, limits: Sequence[Limits | None], pilot: int
     ) -> None:
-        self._log_density, self._limits, rng = log_density, limits, np.random.default_rng(0)
-        self._bells = [_Bell(np.zeros(len(limits)), np.eye(len(limits)))]
-        widenings = iter(_WIDENINGS)
+        self._log_density, self._limits, self._pilot = log_density, limits, pilot
+        self._bells: list[_Bell] = []
+        bell = _Bell(np.zeros(len(limits)), np.eye(len(limits)))
+        rng, widenings = np.random.default_rng(0), iter(_WIDENINGS)
         for _ in range(_MOST_BELLS):
-            self._adapt(rng)
-            is_whole, at_the_worst = self._measure(rng)
-            if self._height > _GOOD_HEIGHT:
-                bell = at_the_worst
-            elif not is_whole and (widening := next(widenings, 0)):
-                bell = _Bell(self._bells[0].centre, widening * self._bells[0].root)
-            else:
-                break
             self._bells.append(bell)
-        if not self._measure(rng)[0] or self._height > _MOST_HEIGHT:
+            self._adapt(rng)
+            is_whole, bell = self._measure(rng)
+            if self._height < _GOOD_HEIGHT:
+                if is_whole or not (widening := next(widenings, 0)):
+                    break
+                bell = _Bell(self._bells[0].centre, widening * self._bells[0].root)
+        if not is_whole or self._height > _MOST_HEIGHT:
             raise _out_of_reach()
 
     def _proposed(self, count: int, rng: Generator) -> tuple[Array, Array, Array, Array]:
         """Points, their images, the logarithms of the ratios, and the highest bell at each."""
         counts = rng.multinomial(count, np.ones(len(self._bells)) / len(self._bells))
-        points = np.vstack(
-            [bell.drawn(n, rng) for bell, n in zip(self._bells, counts, strict=True)]
-        )
-        points = points[rng.permutation(count)]
+        parts = [bell.drawn(n, rng) for bell, n in zip(self._bells, counts, strict=True)]
+        points = np.vstack(parts)[rng.permutation(count)]
         heights = np.array([bell.log_density(points) for bell in self._bells])
         logs = np.log(len(heights)) - np.logaddexp.reduce(heights)
         images: list[Array] = []
@@ -111,13 +108,13 @@ class Envelope:
 
     def _measure(self, rng: Generator) -> tuple[bool, _Bell]:
         """Sets the height. It gives whether the mass is 1, and a bell for the highest ratio."""
-        points, _, logs, owners = self._proposed(_PILOT, rng)
+        points, _, logs, owners = self._proposed(self._pilot, rng)
         ratios, last, worst = np.exp(logs), len(self._bells) - 1, np.argmax(logs)
         if last and np.mean(ratios * (owners == last)) < 1e-5:  # it has found nothing
             self._bells.pop()
             return self._measure(rng)
         self._height = _MARGIN * ratios.max()
-        is_whole = abs(ratios.mean() - 1) < 5 * ratios.std() / np.sqrt(_PILOT)
+        is_whole = abs(ratios.mean() - 1) < 5 * ratios.std() / np.sqrt(self._pilot)
         return is_whole, _Bell(points[worst], self._bells[owners[worst]].root)
 
     def draws(self, count: int, rng: Generator) -> Array:
@@ -129,10 +126,9 @@ class Envelope:
             self._height = max(self._height, np.exp(logs.max()))
             if self._height > _MOST_HEIGHT:
                 raise _out_of_reach()
-            heights = np.r_[heights, np.exp(logs) / rng.random(size)]
-            kept, heights = (
-                x[heights > self._height] for x in (np.vstack([kept, images]), heights)
-            )
+            heights = np.r_[heights, np.exp(logs) / rng.random(size)]  # below which each is kept
+            is_kept = heights > self._height
+            kept, heights = np.vstack([kept, images])[is_kept], heights[is_kept]
         return kept[:count]
 
 

@@ -12,17 +12,18 @@ from symfisher.declare import Law
 from symfisher.errors import ArgumentError
 from symfisher.fit.arrays import Array, ArrayFunction, truth_of
 from symfisher.fit.data import Rows
-from symfisher.fit.draws.base import Generator, Sampler
+from symfisher.fit.draws.base import Generator, RowSampler
 from symfisher.fit.draws.inversion import InverseCdf
 from symfisher.fit.draws.rejection import Envelope
 from symfisher.fit.likelihoods import forms
 from symfisher.fit.likelihoods.scalar import where_possible
 
 _MOST_LAWS = 2000  # each needs a mesh or an envelope of its own
+_PILOT, _LEAST_PILOT = 60_000, 5000  # points that test the envelopes: in all, and for each
 _FURTHEST = np.array([-1, 1]) * 2.0**1022
 
 
-class _ScalarSampler(Sampler):
+class _ScalarSampler(RowSampler):
     """Rows whose laws differ at most by a shift share one. `_laws` has its values and its rows."""
 
     @np.errstate(all="ignore")
@@ -107,7 +108,8 @@ class SeveralVariables(_ScalarSampler):
     def _envelope(self, values: Array) -> Envelope:
         pairs = zip(self.support.variables, self._limits, strict=True)
         limits = [None if x.integer else lambda xs, f=f: f(*xs, *values) for x, f in pairs]
-        return Envelope(lambda xs: self._log_density(values, *xs), limits)
+        pilot = max(_PILOT // len(self._laws), _LEAST_PILOT)
+        return Envelope(lambda xs: self._log_density(values, *xs), limits, pilot)
 
     def _drawn(self, count: int, rng: Generator) -> list[Array]:
         draws = np.empty((len(self._limits), count, len(self.plan)))
@@ -125,9 +127,8 @@ def _centred(whole: sp.Tuple, x: sp.Symbol, plan: Rows) -> tuple[sp.Tuple, Array
         if alone == x and slope.is_number and rest.free_symbols <= set(plan.columns):
             shifted = whole.xreplace({x: x - rest / slope})
             if rest.has(*plan.varying) and sp.count_ops(shifted) < sp.count_ops(whole):
-                [centre] = ArrayFunction([-rest / slope], list(plan.columns))(
-                    *plan.columns.values()
-                )
+                function = ArrayFunction([-rest / slope], list(plan.columns))
+                [centre] = function(*plan.columns.values())
                 return (shifted, centre) if np.isfinite(centre).all() else (whole, 0.0)
     return whole, 0.0
 

@@ -35,7 +35,7 @@ class Local(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Likelihood(ABC):
+class LogLikelihood(ABC):
     """A function of the flat point of the parameters, which is -inf where the data are impossible.
 
     Its length is the number of terms that a value takes.

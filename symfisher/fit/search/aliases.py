@@ -35,10 +35,8 @@ class AliasSearch(Search):
     likelihood: ScalarLikelihood
 
     def maximum(self, guesses: Guesses) -> Optimum:
-        (peak, notes), value = (
-            self._without_aliases(super().maximum(guesses), guesses),
-            self.likelihood.value,
-        )
+        peak, notes = self._without_aliases(super().maximum(guesses), guesses)
+        value = self.likelihood.value
         for i, period in phases_in(self.likelihood).items():
             if i not in guesses and (turns := np.rint(peak.point[i] / period)):
                 moved = peak.point - turns * period * (np.arange(len(peak.point)) == i)
@@ -100,7 +98,7 @@ def _alias_note(frequency: Frequency, values: str, is_chosen: bool, is_lower: bo
     return f"The values of {present.text_of(frequency.time)} lie {cause}{choice}"
 
 
-class Grid(NamedTuple):
+class TimeGrid(NamedTuple):
     """`times` has the nearest grid point to each time, and `stray` is the most steps to one."""
 
     step: float
@@ -115,7 +113,7 @@ class Frequency(NamedTuple):
     rate: sp.Expr
     time: sp.Expr
     shift: float
-    grid: Grid
+    grid: TimeGrid
 
 
 def frequencies_in(likelihood: ScalarLikelihood) -> list[Frequency]:
@@ -141,7 +139,7 @@ def frequencies_in(likelihood: ScalarLikelihood) -> list[Frequency]:
     return list(found.values())
 
 
-def _grids(times: Array, near: float) -> Iterator[Grid]:
+def _grids(times: Array, near: float) -> Iterator[TimeGrid]:
     """The coarsest grid that the times are near, and the coarsest that they are on."""
     first, span = times.min(), np.ptp(times)
     gaps = np.diff(np.unique(times))
@@ -152,7 +150,7 @@ def _grids(times: Array, near: float) -> Iterator[Grid]:
         nearest = first + step * np.rint((times - first) / step)
         stray = float(abs(times - nearest).max() / step)
         if stray < max(_OFF_GRID / parts, near / parts**2):
-            yield Grid(step, nearest, stray)
+            yield TimeGrid(step, nearest, stray)
             near = 0
         if stray < _OFF_GRID / parts:
             return
@@ -223,9 +221,8 @@ class Aliases:
             on_grid = data.columns | {frequency.time: frequency.grid.times}
             likelihood = likelihood.on(replace(data, columns=on_grid))
         params, height = likelihood.params, likelihood.value(point)
-        probe = likelihood.on(
-            _with_exchanges(likelihood.data.thinned(_ROWS), likelihood.observations)
-        )
+        exchanged = _with_exchanges(likelihood.data.thinned(_ROWS), likelihood.observations)
+        probe = likelihood.on(exchanged)
         probe = probe.on(probe.data.take(np.isfinite(probe.by_row(point))))
         goal, targets = probe.by_row(point), rates(moved)
         scale, shifts = np.std(goal) + 1, np.array([f.shift for f in self.frequencies])

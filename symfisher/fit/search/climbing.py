@@ -8,7 +8,7 @@ import numpy as np
 
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.likelihoods.base import Likelihood
+from symfisher.fit.likelihoods.base import LogLikelihood
 
 _ROUNDS, _STEPS = 25, 12
 MANY_ENTRIES, _FEW_ROUNDS = 200, 4  # a step in so many costs too much for long climbs
@@ -50,7 +50,7 @@ def whitening(matrix: Array, floor: float = 1e-15) -> Array:
     return vectors / np.sqrt(np.maximum(abs(values), floor)) / sizes[:, None]
 
 
-def climbed(likelihood: Likelihood, coordinates: Coordinates, start: Array) -> Climb | None:
+def climbed(likelihood: LogLikelihood, coordinates: Coordinates, start: Array) -> Climb | None:
     """Rounds of trust-region steps, each in the units that suit the point where it begins."""
     path = [(likelihood.value(coordinates.to_params(start)), start)]
     basis, has_stopped = None, False
@@ -72,7 +72,7 @@ def climbed(likelihood: Likelihood, coordinates: Coordinates, start: Array) -> C
 
 
 def _units(
-    likelihood: Likelihood, coordinates: Coordinates, u: Array, basis: Array | None
+    likelihood: LogLikelihood, coordinates: Coordinates, u: Array, basis: Array | None
 ) -> Array | None:
     """Whiten the sum of two estimates of the information, since either alone can vanish."""
     point, jacobian = coordinates.to_params(u), coordinates.jacobian(u)
@@ -97,7 +97,7 @@ def _units(
 
 
 def _round(
-    likelihood: Likelihood,
+    likelihood: LogLikelihood,
     coordinates: Coordinates,
     basis: Array,
     path: list[tuple[float, Array]],
@@ -147,7 +147,7 @@ def _best_step(slope: Array, curvature: Array, radius: float) -> Array:
     return vectors @ step
 
 
-def without_slopes(likelihood: Likelihood, point: Array, basis: Array) -> Array | None:
+def without_slopes(likelihood: LogLikelihood, point: Array, basis: Array) -> Array | None:
     """The maximum near a point, by the simplex method, for a likelihood with corners."""
     from scipy.optimize import minimize
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.likelihoods.base import Likelihood
+from symfisher.fit.likelihoods.base import LogLikelihood
 from symfisher.fit.search.climbing import Climb, whitening
 from symfisher.fit.tables import listed
 
@@ -24,7 +24,7 @@ class Failure(NamedTuple):
     may_be_rounding: bool = False
 
 
-def diagnosed(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) -> Failure:
+def diagnosed(likelihood: LogLikelihood, coordinates: Coordinates, climb: Climb) -> Failure:
     point = coordinates.to_params(climb.end)
     failure = (
         _at_the_edge(likelihood, point, climb.basis)
@@ -51,7 +51,7 @@ def diagnosed(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) ->
     )
 
 
-def for_want_of_digits(likelihood: Likelihood) -> str | None:
+def for_want_of_digits(likelihood: LogLikelihood) -> str | None:
     """Values that almost agree look to the search like equal ones, yet they may have a maximum."""
     for symbol in likelihood.observations:
         column = likelihood.data.columns[symbol]
@@ -65,7 +65,7 @@ def for_want_of_digits(likelihood: Likelihood) -> str | None:
     return None
 
 
-def _at_the_edge(likelihood: Likelihood, point: Array, basis: Array) -> Failure | None:
+def _at_the_edge(likelihood: LogLikelihood, point: Array, basis: Array) -> Failure | None:
     steps = np.hstack([basis * 0.01 / len(likelihood.data), np.diag(1e-12 * abs(point))]).T
     for moved in (*(point + steps), *(point - steps)):
         inside = likelihood.inside(moved)
@@ -84,7 +84,7 @@ def _at_the_edge(likelihood: Likelihood, point: Array, basis: Array) -> Failure 
     return None
 
 
-def _unbounded(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) -> Failure | None:
+def _unbounded(likelihood: LogLikelihood, coordinates: Coordinates, climb: Climb) -> Failure | None:
     """The climb has come far in a logarithm, and the last stretch gained as much as ever."""
     for reach in (8, 4):
         earlier = [
@@ -104,7 +104,7 @@ def _unbounded(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) -
     )
 
 
-def _unidentified(likelihood: Likelihood, coordinates: Coordinates, climb: Climb) -> Failure | None:
+def _unidentified(likelihood: LogLikelihood, coordinates: Coordinates, climb: Climb) -> Failure | None:
     """Some direction changes no row's likelihood, even far from the maximum."""
     u = climb.path[0][1]
     point, basis = coordinates.to_params(u), coordinates.jacobian(u)
@@ -136,7 +136,7 @@ def _unidentified(likelihood: Likelihood, coordinates: Coordinates, climb: Climb
 
 
 def _on_the_boundary(
-    likelihood: Likelihood, coordinates: Coordinates, climb: Climb
+    likelihood: LogLikelihood, coordinates: Coordinates, climb: Climb
 ) -> Failure | None:
     """Parameters went on moving after the likelihood had all but levelled off."""
     gap = max(0.02, 1e-4 * likelihood.data.weights.sum())
@@ -161,7 +161,7 @@ def _on_the_boundary(
 
 
 def _runaways(
-    likelihood: Likelihood, coordinates: Coordinates, before: Array, after: Array
+    likelihood: LogLikelihood, coordinates: Coordinates, before: Array, after: Array
 ) -> Array:
     """Which parameters moved far between two points."""
     has_grown = abs(after) > 1.5 * abs(before)
@@ -172,7 +172,7 @@ def _runaways(
 
 
 def _movements(
-    likelihood: Likelihood, coordinates: Coordinates, before: Array, after: Array
+    likelihood: LogLikelihood, coordinates: Coordinates, before: Array, after: Array
 ) -> str:
     """Such as "sigma → 0 and nu → oo"."""
     has_run = _runaways(likelihood, coordinates, before, after)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symfisher.fit.arrays import Array
-from symfisher.fit.likelihoods.base import Likelihood
+from symfisher.fit.likelihoods.base import LogLikelihood
 from symfisher.fit.search.climbing import whitening
 
 _STEPS = 12
@@ -24,7 +24,7 @@ class LocalMaximum(NamedTuple):
     root: Array | None
 
 
-def polished(likelihood: Likelihood, point: Array, basis: Array) -> LocalMaximum | None:
+def polished(likelihood: LogLikelihood, point: Array, basis: Array) -> LocalMaximum | None:
     """Newton's method until the step vanishes and the Hessian stays put, if that happens."""
     identity, last_move = np.eye(len(point)), 0.0
     for count in range(_STEPS):
@@ -56,7 +56,7 @@ def _grain(point: Array, root: Array) -> float:
     return float(np.linalg.norm(np.linalg.solve(root, np.diag(np.spacing(point)))))
 
 
-def _survives_a_nudge(likelihood: Likelihood, point: Array, root: Array) -> bool:
+def _survives_a_nudge(likelihood: LogLikelihood, point: Array, root: Array) -> bool:
     """Whether the Hessian lies midway between its values a nudge to either side.
 
     A nudge changes every rounding error. On a plateau that leads to infinity, where a standard

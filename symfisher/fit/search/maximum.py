@@ -12,7 +12,7 @@ import numpy as np
 from symfisher.errors import FitError
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.likelihoods.base import Likelihood
+from symfisher.fit.likelihoods.base import LogLikelihood
 from symfisher.fit.search.climbing import MANY_ENTRIES, Climb, climbed, without_slopes
 from symfisher.fit.search.diagnosis import Failure, diagnosed, for_want_of_digits
 from symfisher.fit.search.local_maximum import LocalMaximum, polished
@@ -43,7 +43,7 @@ class _Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class Search:
-    likelihood: Likelihood
+    likelihood: LogLikelihood
     coordinates: Coordinates
 
     def maximum(self, guesses: Guesses) -> Optimum:
@@ -68,7 +68,7 @@ class Search:
     def _proposals(self) -> list[Proposal]:
         return proposals(self.likelihood, self.coordinates)
 
-    def _started(self, part: Likelihood, guesses: Guesses) -> list[_Outcome]:
+    def _started(self, part: LogLikelihood, guesses: Guesses) -> list[_Outcome]:
         """Each proposal adds its choices to the earlier ones, and gets half as many starts."""
         count = _STARTS if part.rough(_TRIAL_ROWS).is_quick else 1
         # A guess of exactly 0 is often a removable singularity.
@@ -99,7 +99,7 @@ class Search:
         is_agreed = len(heights) >= _AGREEMENT and np.ptp(heights) < 1e-4
         return is_agreed and not self.likelihood.is_rugged
 
-    def _resumed(self, part: Likelihood, earlier: list[_Outcome]) -> list[_Outcome]:
+    def _resumed(self, part: LogLikelihood, earlier: list[_Outcome]) -> list[_Outcome]:
         """Go on from each distinct maximum that might win, and from the best failure."""
         ranked = sorted(earlier, key=lambda outcome: -outcome.value)
         kept: list[_Outcome] = []
@@ -110,7 +110,7 @@ class Search:
         found = (self._from(part, o.resume, o.peak and o.peak.root) for o in kept)
         return [outcome for outcome in found if outcome]
 
-    def _from(self, part: Likelihood, point: Array, basis: Array | None) -> _Outcome | None:
+    def _from(self, part: LogLikelihood, point: Array, basis: Array | None) -> _Outcome | None:
         """With a basis, the point is thought to be close enough for Newton's method alone."""
         if basis is not None and (peak := self._peak(part, point, basis)):
             return _Outcome(peak.value, peak.point, peak)
@@ -123,7 +123,7 @@ class Search:
         resume = self.coordinates.to_params(climb.first_within(2))
         return _Outcome(climb.value, resume, climb=climb)
 
-    def _peak(self, part: Likelihood, point: Array, basis: Array) -> LocalMaximum | None:
+    def _peak(self, part: LogLikelihood, point: Array, basis: Array) -> LocalMaximum | None:
         """Far towards a limit, rounding can fake both a zero score and a steady Hessian.
 
         So the fall over half a unit in any logarithm must exceed the likelihood's rounding error.
@@ -184,7 +184,7 @@ def _notes(best: LocalMaximum, outcomes: list[_Outcome], spikes: list[Failure]) 
     return ("This is the highest regular maximum that was found.", *notes) if notes else ()
 
 
-def _possible_near(likelihood: Likelihood, coordinates: Coordinates, u: Array) -> Array | None:
+def _possible_near(likelihood: LogLikelihood, coordinates: Coordinates, u: Array) -> Array | None:
     """u, or the best point around it that allows the rows which it rules out.
 
     The support that suits a subsample may just miss other rows, and a start may be a removable

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.likelihoods.base import Likelihood
+from symfisher.fit.likelihoods.base import LogLikelihood
 from symfisher.fit.likelihoods.family import FamilyLikelihood
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
 from symfisher.fit.starts.moments import moments
@@ -15,15 +15,13 @@ from symfisher.fit.starts.tones import tones
 from symfisher.fit.starts.trials import Proposal
 
 # Each proposer stands with the kind of likelihood that it reads, and may decline with None.
-PROPOSERS: list[tuple[type[Likelihood], Callable[[Any, Coordinates], Proposal | None]]] = [
+PROPOSERS: list[tuple[type[LogLikelihood], Callable[[Any, Coordinates], Proposal | None]]] = [
     (ScalarLikelihood, tones),
     (ScalarLikelihood, pulses),
     (FamilyLikelihood, moments),
 ]
 
 
-def proposals(likelihood: Likelihood, coordinates: Coordinates) -> list[Proposal]:
+def proposals(likelihood: LogLikelihood, coordinates: Coordinates) -> list[Proposal]:
     suited = (propose for kind, propose in PROPOSERS if isinstance(likelihood, kind))
-    return [found for propose in suited if (found := propose(likelihood, coordinates))] or [
-        Proposal({})
-    ]
+    return [found for propose in suited if (found := propose(likelihood, coordinates))]

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 
 from symfisher.fit.arrays import Array
-from symfisher.fit.likelihoods.base import Likelihood
+from symfisher.fit.likelihoods.base import LogLikelihood
 
 NOUGHT = 1e-30  # no effect at any scale, and yet no removable singularity
 
 
-def magnitudes(likelihood: Likelihood, hints: Sequence[float]) -> list[tuple[Array, Array]]:
+def magnitudes(likelihood: LogLikelihood, hints: Sequence[float]) -> list[tuple[Array, Array]]:
     """What a location, a scale, a rate, a shape or a slope might be.
 
     For a coordinate with no limit, with one and with two, it gives all the values that are worth

@@ -11,8 +11,8 @@ import numpy as np
 
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.likelihoods.base import Likelihood
-from symfisher.fit.parameters import Piece
+from symfisher.fit.likelihoods.base import LogLikelihood
+from symfisher.fit.parameters import PointPiece
 from symfisher.fit.starts.magnitudes import NOUGHT, magnitudes
 
 _TRIALS = 80  # for each start
@@ -34,7 +34,7 @@ class Proposal(NamedTuple):
 
 
 def best_trials(
-    likelihood: Likelihood, coordinates: Coordinates, proposal: Proposal, count: int
+    likelihood: LogLikelihood, coordinates: Coordinates, proposal: Proposal, count: int
 ) -> list[Array]:
     """Up to `count` coordinates at which the data are possible, the most promising first."""
     trials = _Trials(likelihood, coordinates, proposal)
@@ -43,7 +43,7 @@ def best_trials(
 
 @dataclass(frozen=True)
 class _Trials:
-    likelihood: Likelihood
+    likelihood: LogLikelihood
     coordinates: Coordinates
     proposal: Proposal
 
@@ -59,7 +59,7 @@ class _Trials:
         return [np.array(u) for u in sorted(heights, key=lambda u: -heights[u])]
 
     @cached_property
-    def _menus(self) -> dict[Piece, list[Array]]:
+    def _menus(self) -> dict[PointPiece, list[Array]]:
         """The coordinates that are worth trying for each parameter, and the likeliest of them."""
         kinds, menus = magnitudes(self.likelihood, self.proposal.sizes), {}
         for piece in self.coordinates.parameters.pieces:
@@ -101,9 +101,8 @@ class _Trials:
             before = value
             for piece in (free[i] for i in rng.permutation(len(free))):
                 own, is_log = u[piece.places], self.coordinates.limits[piece.places] > 0
-                nearby = (
-                    own + np.outer([-3, -1, 1, 3], is_log) if any(is_log) else [own / 2, own * 2]
-                )
+                steps = np.outer([-3, -1, 1, 3], is_log)
+                nearby = own + steps if any(is_log) else np.outer([0.5, 2], own)
                 options = np.tile(u, (len(self._menus[piece][0]) + len(nearby), 1))
                 options[:, piece.places] = np.vstack([self._menus[piece][0], nearby])
                 ratings = self.likelihood.values(self.coordinates.to_params(options), repair)

@@ -9,7 +9,7 @@ from symfisher.declare import Law
 from symfisher.fit import design
 from symfisher.fit.arrays import Array
 from symfisher.fit.data import Rows
-from symfisher.fit.draws.base import Sampler
+from symfisher.fit.draws.base import RowSampler
 from symfisher.fit.parameters import Parameters
 from symfisher.fit.search.maximum import Search
 from symfisher.fit.targets import TargetReader
@@ -25,7 +25,7 @@ class RowLaw(ABC):
     def search(self, rows: Rows) -> Search: ...
 
     @abstractmethod
-    def sampler(self, plan: Rows) -> Sampler: ...
+    def sampler(self, plan: Rows) -> RowSampler: ...
 
     @abstractmethod
     def information(self, rows: Rows) -> Array:

@@ -23,9 +23,10 @@ from symfisher.errors import DataError, DeclarationError
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows
-from symfisher.fit.draws.base import Sampler
+from symfisher.fit.draws.base import RowSampler
 from symfisher.fit.draws.kernels import KernelSampler
-from symfisher.fit.likelihoods.family import FamilyFunctions, FamilyLikelihood, FamilyTerm
+from symfisher.fit.likelihoods.family import FamilyLikelihood
+from symfisher.fit.likelihoods.mean_row import FamilyFunctions, MeanRow, Place
 from symfisher.fit.search.maximum import Search
 from symfisher.model.fitting.base import RowLaw
 from symfisher.model.sources.matrix.state import State
@@ -53,8 +54,8 @@ class FamilyRow(RowLaw):
         return self.state.claim(result, None).shown
 
     @cached_property
-    def _term(self) -> FamilyTerm:
-        return FamilyTerm(self.state.family, self._shown)
+    def _term(self) -> MeanRow:
+        return MeanRow(self.state.family, self._shown)
 
     def search(self, rows: Rows) -> Search:
         if not rows.observed.all():
@@ -64,20 +65,17 @@ class FamilyRow(RowLaw):
         likelihood = FamilyLikelihood(parameters, law.support.symbols, rows, self._term)
         return Search(likelihood, Coordinates(parameters, law.domain, rows.columns))
 
-    def sampler(self, plan: Rows) -> Sampler:
+    def sampler(self, plan: Rows) -> RowSampler:
         self._require_law(plan)
-        return KernelSampler(
-            FamilyFunctions(self.state.family, self._shown), plan, self.law.support
-        )
+        functions = FamilyFunctions(self.state.family, self._shown)
+        return KernelSampler(functions, plan, self.law.support)
 
     def information(self, rows: Rows) -> Array:
         self._require_law(rows)
-        parameters, is_alike = (
-            self.parameters(rows),
-            set(rows.varying) <= set(self.law.support.symbols),
-        )
+        is_alike = set(rows.varying) <= set(self.law.support.symbols)
         weights = rows.weights.sum(keepdims=True) if is_alike else rows.weights
-        return self._term.information(parameters, rows.columns, weights, np.eye(parameters.size))
+        basis = np.eye((parameters := self.parameters(rows)).size)
+        return self._term.information(Place(parameters, rows.columns, weights, basis))
 
     def is_regular(self, rows: Rows) -> bool:
         return True

@@ -19,7 +19,7 @@ from symfisher.fit import design
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows
-from symfisher.fit.draws.base import Sampler
+from symfisher.fit.draws.base import RowSampler
 from symfisher.fit.draws.scalars import OneVariable, SeveralVariables
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
 from symfisher.fit.search.aliases import AliasSearch
@@ -47,7 +47,7 @@ class ScalarRow(RowLaw):
             likelihood, Coordinates(likelihood.parameters, self.law.domain, rows.columns)
         )
 
-    def sampler(self, plan: Rows) -> Sampler:
+    def sampler(self, plan: Rows) -> RowSampler:
         kind = SeveralVariables if self.law.support.symbols[1:] else OneVariable
         return kind(self.law, self.log_likelihood, plan)
 
