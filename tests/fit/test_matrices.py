@@ -247,7 +247,7 @@ def test_ready_families(rng):
 def test_a_singular_wishart_law_has_a_likelihood_but_no_density(rng):
     x, family = rng.normal(size=(9, 3)), families.wishart(3, 0.5)
     assert_allclose(family.fit(x[:, None] * x[..., None]).estimate["sigma"], 2 * x.T @ x / 9)
-    with pytest.raises(sf.NoClosedFormError, match="whole density"):
+    with pytest.raises(sf.NoClosedFormError, match="no density"):
         family.sample(2, {"sigma": COV})
 
 

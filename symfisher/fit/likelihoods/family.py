@@ -9,7 +9,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.fit.arrays import Array, Values
-from symfisher.fit.likelihoods.base import LogLikelihood, Local
+from symfisher.fit.likelihoods.base import Local, LogLikelihood
 from symfisher.fit.likelihoods.mean_row import MeanRow, Place
 
 _MOST_QUICK_ENTRIES = 100  # in the parameters and the observation together

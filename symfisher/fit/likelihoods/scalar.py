@@ -19,7 +19,7 @@ from symfisher.derive.shapes import upper_triangle
 from symfisher.fit.arrays import Array, ArrayFunction, truth_of
 from symfisher.fit.data import Rows
 from symfisher.fit.likelihoods import forms
-from symfisher.fit.likelihoods.base import LogLikelihood, Local
+from symfisher.fit.likelihoods.base import Local, LogLikelihood
 from symfisher.fit.parameters import Parameters
 
 BLOCK = 16000  # rows at once; longer arrays would each be mapped afresh by the allocator

@@ -104,7 +104,9 @@ def _unbounded(likelihood: LogLikelihood, coordinates: Coordinates, climb: Climb
     )
 
 
-def _unidentified(likelihood: LogLikelihood, coordinates: Coordinates, climb: Climb) -> Failure | None:
+def _unidentified(
+    likelihood: LogLikelihood, coordinates: Coordinates, climb: Climb
+) -> Failure | None:
     """Some direction changes no row's likelihood, even far from the maximum."""
     u = climb.path[0][1]
     point, basis = coordinates.to_params(u), coordinates.jacobian(u)

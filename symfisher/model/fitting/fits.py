@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from symfisher.errors import ArgumentError, FitError
+from symfisher.errors import ArgumentError, FitError, NoClosedFormError
 from symfisher.fit import design
 from symfisher.fit.arrays import Array
 from symfisher.fit.data import as_array
@@ -31,11 +31,13 @@ _NOT_REGULAR = (
 
 def row_law(source: Source, method: str, needs_density: bool = False) -> RowLaw:
     """By the density if there is one, and otherwise by the log-likelihood."""
-    if needs_density or source.has(HasDensity):
-        found: object = source.ability(HasDensity, method)
-    elif source.has(ImplicitMean):
+    if not needs_density and source.has(ImplicitMean):
         return FamilyRow.of(with_implicit_mean(source.ability(ImplicitMean, method)))
-    else:
+    try:
+        found: object = source.ability(HasDensity, method)
+    except NoClosedFormError:
+        if needs_density:
+            raise
         found = source.ability(HasScore, method)
     if isinstance(found, MatrixCumulant):  # without a density, its statistic is what is observed
         found = MatrixCumulant(replace(found.state, observation=None))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -67,8 +66,7 @@ class MatrixCumulant(MatrixSource):
         if _is_full(self.state.family) and isinstance(full := FullFamily(self.state), kind):
             yield full
         if self.state.observation and kind in (HasDensity, HasMass):
-            with suppress(DeclarationError):  # the laws may lie on the boundary of the support
-                yield from self.density.abilities(kind)
+            yield from self.density.abilities(kind)
 
     def mean(self) -> Claim:
         family = self.state.family
