@@ -1,13 +1,18 @@
-"""The examples in the README, the manual and the docstrings give what they show."""
+"""The examples in the README, the manual and the docstrings give what they show.
+
+Its links lead somewhere, and its reference lists each public name with the true signature.
+"""
 
 import doctest
 import importlib
+import inspect
 import io
 import pkgutil
 import re
 import shlex
 import textwrap
 from contextlib import redirect_stderr, redirect_stdout
+from functools import reduce
 from pathlib import Path
 
 import pytest
@@ -21,6 +26,7 @@ FLAGS = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 
 FENCE = re.compile(r"^ *```(\w*)[^\n]*\n(.*?)^ *```", re.MULTILINE | re.DOTALL)
 COMMAND = re.compile(r"^\$ (symfisher\b.*)\n((?:(?!\$ ).*\n)*)", re.MULTILINE)
+LINK = re.compile(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)")
 
 
 def blocks(page, language):
@@ -84,3 +90,69 @@ def test_docstrings(module):
     assert tests
     for test in tests:
         assert_passes(test)
+
+
+def prose(page):
+    return FENCE.sub("", page.read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links(page):
+    for name, anchor in LINK.findall(re.sub(r"`[^`]*`", "", prose(page))):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", prose(target), re.MULTILINE)
+            assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_readme_links_every_page():
+    linked = {ROOT / name for name, _ in LINK.findall(prose(PAGES[0]))}
+    assert set(PAGES[1:]) <= linked
+
+
+def entries_of_reference(prefix):
+    """The names in the first cells of its tables, each with its signature or with ""."""
+    cells = re.findall(r"^\| (`.*?`) \|", prose(ROOT / "docs" / "reference.md"), re.MULTILINE)
+    return dict(re.findall(rf"`{prefix}\.([\w.]+)([^`]*)`", " ".join(cells)))
+
+
+def signature_of(member):
+    if not callable(member):
+        return ""
+    parameters = inspect.signature(member).parameters.values()
+    bare = [p.replace(annotation=p.empty) for p in parameters if p.name != "self"]
+    return str(inspect.Signature(bare)).replace("'", '"')
+
+
+@pytest.fixture(scope="module")
+def examples():
+    """One object of each class, as some members exist only on the object."""
+    model = symfisher.families.poisson()
+    return {
+        "Model": model,
+        "Formula": model.fisher(),
+        "Estimator": model.estimator("mean(x)"),
+        "Fit": model.fit([1, 2, 4]),
+        "Simulation": model.simulate("mle", at={"mu": 3}, n=10, repeats=2),
+    }
+
+
+@pytest.mark.parametrize("kind", ["Model", "Formula", "Estimator", "Fit", "Simulation"])
+def test_the_reference_has_each_member_with_its_signature(kind, examples):
+    names = [name for name in dir(examples[kind]) if not name.startswith("_")]
+    members = {name: getattr(getattr(symfisher, kind), name, None) for name in names}
+    assert entries_of_reference(kind.lower()) == {k: signature_of(x) for k, x in members.items()}
+
+
+def test_the_reference_has_each_function_with_its_signature(examples):
+    families = symfisher.families
+    listed = {*families.catalogue(), "Family"}
+    errors = {name for name in symfisher.__all__ if name.endswith("Error")}
+    uncalled = {*errors, *examples, "Raw", "families"} - {"Model"}
+    names = {*symfisher.__all__} - uncalled | {
+        f"families.{x}" for x in {*families.__all__} - listed
+    }
+    found = {name: signature_of(reduce(getattr, name.split("."), symfisher)) for name in names}
+    assert entries_of_reference("sf") == found
+    assert errors == set(re.findall(r"`(\w+Error)`", prose(ROOT / "docs" / "reference.md")))
