@@ -26,7 +26,7 @@ class CheckFailedError(SymfisherError):
 
 
 class ArgumentError(SymfisherError, TypeError):
-    """A compiled formula was called with arguments that it cannot take."""
+    """A function or a method was called with arguments that it cannot take."""
 
 
 class NotPortableError(SymfisherError):

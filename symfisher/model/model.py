@@ -201,7 +201,7 @@ class Model(Public):
         return self._checked(claim, self._scope, Quantity.ORTHOGONAL_PARAMETER, params[kept])
 
     def jeffreys(self) -> priors.Prior:
-        """sqrt(det(information)). For scalar observations it is divided by its mass, if finite."""
+        """Jeffreys' prior. In a model of scalars it is divided by its mass, if that is finite."""
         return priors.jeffreys(self._source)
 
     # The likelihood and the law
@@ -221,7 +221,7 @@ class Model(Public):
         return self._checked(claim, self._scope, Quantity.OBSERVED_INFORMATION, size=sp.S.One)
 
     def expect(self, g: Input, *, given: Input = None) -> Formula:
-        """The mean of a function of the observation or of a list; of a condition, its chance."""
+        """The mean of a function of the observation or a list, or the chance of a condition."""
         source, scope = self._source.ability(HasExpectations, "expect"), self._with_given(given, g)
         statistic = scope.read(g, "g")
         if not isinstance(statistic, sp.Expr):
@@ -235,7 +235,7 @@ class Model(Public):
         return self._checked(claim, self._scope, quantity, observed)
 
     def variance(self, *, coordinates: str = "vec") -> Formula:
-        """Its variance; for several observations, a vector or a matrix, the covariance matrix."""
+        """The variance of the observation, or the covariance matrix of its entries."""
         claim = self._source.ability(HasMoments, "variance").covariance(_valid(coordinates))
         quantity = Quantity.COVARIANCE if claim.result.expr.is_Matrix else Quantity.VARIANCE
         return self._checked(claim, self._scope, quantity, self._observation)
@@ -284,7 +284,7 @@ class Model(Public):
         return self._holding(self._source.ability(HasCumulant, "by_mean").by_mean(name))
 
     def mean_times_canonical(self) -> Formula:
-        """<m, ψ(m)> in the canonical parameter. Segments have a "logdet" form if it is constant."""
+        """The inner product of the mean and the canonical parameter, in terms of the latter."""
         return self._source.ability(HasCumulant, "mean_times_canonical").mean_times_canonical()
 
     # New models from old
@@ -292,7 +292,7 @@ class Model(Public):
     def reparametrize(
         self, mapping: Mapping[Any, Input], params: Input, *, given: Input = None
     ) -> Model:
-        """The model in new parameters; `mapping` gives each old one that changes by them."""
+        """The model in the new `params`. `mapping` writes old parameters in terms of them."""
         return self._holding(changes.reparametrize(self._source, mapping, params, given))
 
     def fix(self, /, *names: str | sp.Basic, **values: Input) -> Model:
@@ -331,7 +331,7 @@ class Model(Public):
     # Segments
 
     def interval(self) -> sp.Interval:
-        """The valid values of the one parameter: exact, unless that takes an eigensolve."""
+        """The valid values of the one parameter. For arrays of floats the ends are numerical."""
         for line in self._source.abilities(HasLine):
             return line.interval()
         theta, *others = self._scope.params
@@ -369,7 +369,7 @@ class Model(Public):
         return finding.estimator(self._source, expr, weight, scope, size)
 
     def efficient_estimator(self, n: Input = "n") -> EfficientEstimator:
-        """The estimators T = u·score + v, which attain their bound; `.target` is their mean."""
+        """The estimator that attains its bound. Its `target` is what it estimates."""
         source = self._source.ability(ScalarLaw, "efficient_estimator")
         return finding.efficient_estimator(source, *sample_size(source.scope, n))
 

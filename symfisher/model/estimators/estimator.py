@@ -73,7 +73,10 @@ class Estimator(Public):
         return self.formula.latex()
 
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
-        """A function of scalar data along the last axis, or of the mean matrix in `expr`."""
+        """A function that takes the data by keyword, with the sample along the last axis.
+
+        Along a segment of matrices it takes the sample's mean matrix, by its name in `expr`.
+        """
         return self.formula.compile(backend)
 
     def __call__(self, data: Any, /, **known: Any) -> Any:
