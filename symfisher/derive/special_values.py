@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -20,7 +20,7 @@ from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, respell, su
 from symfisher.algebra.scalar.conditions import narrowed
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.signs import holds
-from symfisher.algebra.scalar.tidy import is_zero, tidy
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.derive.shapes import as_matrix, squeezed
 from symfisher.errors import DeclarationError
 from symfisher.expect.ends import convergence_at
@@ -30,6 +30,7 @@ from symfisher.result import Result, step
 Values = Mapping[sp.Basic, sp.Expr]
 
 _MOST_CASES = 3
+_MOST_WORK = 150_000  # the length of all the coefficients that are added up for one limit
 
 
 def is_special(expr: sp.Basic, values: Values) -> bool:
@@ -43,7 +44,7 @@ def is_special(expr: sp.Basic, values: Values) -> bool:
     try:
         found = (substituted(part, values) for part in dict.fromkeys(parts))
         return _has_no_value(sp.Tuple(*found), expr) and not is_undefined(expr)
-    except (TypeError, ValueError, ZeroDivisionError):  # SymPy refuses to compare or raise nan
+    except (TypeError, ValueError, ZeroDivisionError, RecursionError):  # SymPy's answers to nan
         return True
 
 
@@ -130,7 +131,13 @@ class _Limit(DeepExpansion):
 
     def __init__(self, domain: Domain, values: Values, nearby: Values) -> None:
         super().__init__(domain)
-        self._values, self._nearby = values, nearby
+        self._values, self._nearby, self._work = values, nearby, 0
+
+    def total(self, parts: Sequence[sp.Expr]) -> sp.Expr:
+        self._work += sum(map(length, parts))
+        if self._work > _MOST_WORK:
+            raise TooLargeError
+        return super().total(parts)
 
     def of(self, expr: sp.Expr) -> sp.Expr:
         if not is_special(expr, self._values):

@@ -26,6 +26,7 @@ def test_what_is_never_zero_needs_no_condition(text):
         ("s + 1/s - 2", {"s": 1}),
         ("1 + cos(a)", {"a": sp.pi}),
         ("sqrt(1 + a^2) - 1", {"a": 0}),
+        ("a^2 + p", {"a": 0, "p": 0}),
         ("p + p^2", {"p": 0}),
         ("log(1 + a^2)", {"a": 0}),
     ],

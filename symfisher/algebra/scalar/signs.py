@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -63,14 +63,16 @@ def holds(condition: sp.Basic, domain: Domain) -> bool | None:
 
 
 def _may_vanish(expr: sp.Expr, domain: Domain) -> bool:
+    return any(not sign_of(x, domain) or _may_vanish(x, domain) for x in _at_ends(expr, domain))
+
+
+def _at_ends(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """Yield the values at each closed end of a symbol's range."""
     for variable in domain.variables:
         ends = ((variable.lower, variable.lower_closed), (variable.upper, variable.upper_closed))
         for end, closed in ends:
             if (closed or variable.integer) and end.is_finite and expr.has(variable.symbol):
-                at_end = expr.xreplace({variable.symbol: end})
-                if not sign_of(at_end, domain) or _may_vanish(at_end, domain):
-                    return True
-    return False
+                yield expr.xreplace({variable.symbol: end})
 
 
 def _sign_of_power(power: sp.Pow, domain: Domain) -> int | None:
@@ -140,9 +142,10 @@ def _by_constraint(expr: sp.Expr, domain: Domain) -> int | None:
 
 
 def has_strict_sign(total: sp.Add, domain: Domain, may_vanish: Callable[[sp.Expr], object]) -> bool:
-    """Say whether a sum is proved to have not even an isolated zero, given that test of atoms."""
+    """Say whether a sum is proved to have not even an isolated zero, given that test of parts."""
     with suppress(TooLargeError):
-        return bool(_by_coefficients(total, domain, may_vanish)) and not _may_vanish(total, domain)
+        if _by_coefficients(total, domain, may_vanish):
+            return not any(map(may_vanish, _at_ends(total, domain)))
     return False
 
 

@@ -36,7 +36,7 @@ def taylor_coefficient(function: sp.Expr, at: sp.Expr, order: int) -> sp.Expr | 
 
 @lru_cache(maxsize=4096)
 def _derivative(function: sp.Expr, order: int) -> sp.Expr:
-    return derivative(_derivative(function, order - 1), X) if order else function
+    return sp.expand_mul(derivative(_derivative(function, order - 1), X)) if order else function
 
 
 def without_pole(call: sp.Expr, place: int, limit: sp.Expr) -> sp.Expr | None:
