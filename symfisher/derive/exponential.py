@@ -81,7 +81,9 @@ def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
         column = tidy(sp.ImmutableMatrix([solution[s] for s in params]), domain)
         steps += [step("inverse mean", s, e) for s, e in zip(params, column, strict=True)]
         return Result(squeezed(column), domain, steps=tuple(steps))
-    root = Root(cumulant.domain.split(params)[0], cumulant.function, tuple(symbols))
+    unknowns = cumulant.domain.split(params)[0]  # in an order of their own, as in "a > b, b"
+    targets = tuple(symbols[params.index(unknown)] for unknown in unknowns.symbols)
+    root = Root(unknowns, cumulant.function, targets)
     return Result(squeezed(sp.Matrix(params)), domain, where=(root,), steps=tuple(steps))
 
 

@@ -161,3 +161,10 @@ def test_the_usual_cumulants_are_proved_convex(cumulant, params):
 def test_their_neighbours_that_are_not_convex_get_no_proof(cumulant, params):
     declared = read_cumulant(cumulant, params)[0]
     assert not Convexity(declared.params, Words(declared.domain)).proves(declared.function)
+
+
+def test_an_implicit_inverse_of_parameters_that_limit_each_other():
+    family = sf.ExponentialFamily(cumulant="loggamma(a - b) + b^2 + exp(b)", params="a > b, b")
+    m1 = float(sp.digamma(1.5))
+    found = family.inverse_mean().compile()(m1=m1, m2=1 + float(sp.exp(0.5)) - m1)
+    assert found.ravel() == pytest.approx([2, 0.5])
