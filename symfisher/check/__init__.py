@@ -1,8 +1,8 @@
 """Independent numerics that every formula is compared with. They start from the declaration."""
 
 from symfisher.check.declarations.existence import (
+    convergence,
     counts_without_value,
-    divergence,
     false_conditions,
     is_finite,
     require_real,
@@ -11,6 +11,7 @@ from symfisher.check.declarations.regularity import require_regular
 from symfisher.check.declarations.validity import (
     require_convex,
     require_density,
+    require_late_densities,
     require_limit,
     require_positive,
     require_semidefinite,
@@ -19,6 +20,7 @@ from symfisher.check.driver import quick, thorough
 from symfisher.check.numbers.rows import Rows
 from symfisher.check.reference import Reference
 from symfisher.check.references.combinators import (
+    added_over,
     bound_from,
     integral_of,
     inverse_of,
@@ -43,10 +45,11 @@ __all__ = [
     "Reference",
     "Report",
     "Rows",
+    "added_over",
     "bound_from",
+    "convergence",
     "counts_without_value",
     "covariance_of",
-    "divergence",
     "expectation_of",
     "false_conditions",
     "from_variance_function",
@@ -62,6 +65,7 @@ __all__ = [
     "quick",
     "require_convex",
     "require_density",
+    "require_late_densities",
     "require_limit",
     "require_positive",
     "require_real",

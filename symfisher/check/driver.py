@@ -30,7 +30,7 @@ from symfisher.check.effort import (
     log_size,
 )
 from symfisher.check.integrate.line import MODERATE
-from symfisher.check.numbers.results import formula_field, plainly
+from symfisher.check.numbers.results import formula_field, without_sequences
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints, kinks, second_look
 from symfisher.check.points.results import ResultSampler
 from symfisher.check.points.sampler import Draw
@@ -44,7 +44,7 @@ _FOR_SIGNS = Allowance(each=3e3, own=1e4, scales=2e4)
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
+class CheckPlan:
     """Where and how closely a check compares. A ladder gives way to the next if it costs much."""
 
     draws: tuple[Draw, ...]
@@ -57,13 +57,13 @@ class Plan:
     tests_conditions: bool = True
 
 
-QUICK = Plan(
+QUICK = CheckPlan(
     draws=tuple(map(Draw, range(3))),
     ladders=(ROUGH,),
     work=1.2e6,
     far=Allowance(each=3e4, own=1e5, scales=1e4),
 )
-THOROUGH = Plan(
+THOROUGH = CheckPlan(
     draws=tuple(Draw(slot, 10, 1.5 if slot < 4 else 3.0) for slot in range(8)),
     ladders=(FINE, ROUGH),
     work=1.5e6,
@@ -71,12 +71,12 @@ THOROUGH = Plan(
 )
 # References in matrices take differences and no integrals, so digits are cheap and points are dear.
 _RUNGS = ((96, 256), (128, 512), (160, 1024))
-QUICK_IN_MATRICES = Plan(
-    draws=(Draw(0), Draw(1), Draw(2, size=3)),
+QUICK_IN_MATRICES = CheckPlan(
+    draws=(Draw(0), Draw(2), Draw(1, size=3)),
     ladders=(Ladder(1e-14, _RUNGS),),
     work=2e6,
     far=Allowance(each=3e5, own=2e3, scales=1),
-    far_draws=(Draw(0, size=1), Draw(3, spread=8)),
+    far_draws=(Draw(1, spread=5, size=1), Draw(0, spread=11)),
     far_ladder=Ladder(1e-6, _RUNGS),
     attempts=20,
     tests_conditions=False,
@@ -88,7 +88,7 @@ THOROUGH_IN_MATRICES = replace(
     far=Allowance(each=2e6, own=3e5, scales=3e5),
     far_draws=(
         Draw(0, size=1),
-        *(Draw(slot, spread=spread) for slot, spread in enumerate((6, 8, 8, 8, 15, 15))),
+        *(Draw(slot, spread=spread) for slot, spread in enumerate((15, 15, 8, 8, 8, 6))),
     ),
     tests_conditions=True,
 )
@@ -108,7 +108,9 @@ def thorough(result: Result, reference: Reference) -> Report:
     return _check(result, reference, THOROUGH, THOROUGH_IN_MATRICES)
 
 
-def _check(result: Result, reference: Reference, in_scalars: Plan, in_matrices: Plan) -> Report:
+def _check(
+    result: Result, reference: Reference, in_scalars: CheckPlan, in_matrices: CheckPlan
+) -> Report:
     try:
         sampler = ResultSampler(result, reference.sources())
         plan = in_matrices if sampler.has_matrices and not sampler.has_integrals else in_scalars
@@ -123,7 +125,7 @@ def _check(result: Result, reference: Reference, in_scalars: Plan, in_matrices: 
             return Report("disagrees", reference.route, len(errors) + 1, found.error, detail)
         errors += [found.error] if found else []
     worst, fault = max(errors, default=math.nan), trial.negative_variance()
-    if fault := fault or (plan.tests_conditions and _wrong_condition(result, reference)):
+    if fault := fault or (_wrong_condition(result, reference) if plan.tests_conditions else ""):
         return Report("disagrees", reference.route, len(errors) + 1, math.inf, fault)
     # An integral that these numerics give up on may still have a value.
     may_have_value = trial.gave_up and result.written.has(sp.Integral, sp.Sum)
@@ -161,7 +163,7 @@ class _Trial:
     """One check in progress, with the work that it has left."""
 
     def __init__(
-        self, result: Result, reference: Reference, sampler: ResultSampler, plan: Plan
+        self, result: Result, reference: Reference, sampler: ResultSampler, plan: CheckPlan
     ) -> None:
         self._result, self._reference, self._sampler, self._plan = result, reference, sampler, plan
         self._ladders, self._left = plan.ladders, 3 * plan.work
@@ -189,8 +191,12 @@ class _Trial:
                 self.obstacle = str(error)
                 self.gave_up |= not isinstance(error, Divergent | Undefined)
                 if isinstance(error, Divergent):  # nothing to compare in this part of the domain
-                    further = {"attempt": draw.attempt + 20, "spread": draw.spread + 0.4}
-                    draw = replace(draw, slot=draw.slot + 1, **further)
+                    draw = replace(
+                        draw,
+                        slot=draw.slot + 1,
+                        attempt=draw.attempt + 20,
+                        spread=draw.spread + 0.4,
+                    )
             except Exhausted:
                 self.obstacle, self.gave_up = "the work limit was reached", True
                 if self._sampler.has_matrices:  # later attempts are only larger
@@ -235,7 +241,7 @@ class _Trial:
     def _far_points(self) -> FarPoints | None:
         if not (sources := self._reference.sources()):
             return None
-        result = plainly(self._result)[0]
+        result = without_sequences(self._result)[0]
         written = sp.Tuple(*result.written, *result.conditions)
         return FarPoints(
             self._sampler,

@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import sympy as sp
@@ -16,8 +16,9 @@ from flint import arb, arb_mat
 
 from symfisher.algebra.matrix.bindings import StandIn
 
-Value = arb | arb_mat
+Value: TypeAlias = arb | arb_mat
 Balls = TypeVar("Balls", arb, np.ndarray)
+Where = tuple[Any, ...]  # definitions, as the key of a cache
 Point = dict[Hashable, Value]
 
 

@@ -13,7 +13,7 @@ from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.check.effort import FINE, Unresolved
-from symfisher.compare.points import Sampling, Untried
+from symfisher.compare.points import Comparer, Untried
 from symfisher.compare.reading import Candidate, Function, read_candidate
 from symfisher.compare.samples import Sample
 from symfisher.compare.slips import slip, wrong_entries
@@ -106,7 +106,7 @@ def _gathered(candidate: Candidate, on_symmetric: bool) -> tuple[list[Sample], U
     """The samples up to a few beyond the first that differs, and why there may be too few."""
     found: list[Sample] = []
     try:
-        for sample in Sampling(candidate, on_symmetric).samples():
+        for sample in Comparer(candidate, on_symmetric).samples():
             found.append(sample)
             if len(found) >= _POINTS_FOR_A_SLIP and any(s.verdict == "disagrees" for s in found):
                 break

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
-from itertools import chain, product
+from itertools import product
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from symfisher.algebra.domain import MatrixVariable, Variable
-from symfisher.algebra.scalar.polynomials import as_linear
-from symfisher.algebra.scalar.probe import value_at
+from symfisher.algebra.scalar.sequences import size_of
 from symfisher.check.effort import (
     FINE,
     ROUGH,
@@ -30,17 +27,25 @@ from symfisher.check.effort import (
     key,
 )
 from symfisher.check.numbers.results import formula_field
+from symfisher.check.points.far import (
+    at_distances,
+    beside,
+    far_effort,
+    kinks,
+    lowest,
+    pins_for,
+    thresholds,
+)
 from symfisher.check.points.results import ResultSampler
-from symfisher.check.points.sampler import Draw
+from symfisher.check.points.sampler import Draw, Pin, Range
 from symfisher.compare.reading import Candidate, Function
 from symfisher.compare.samples import DOUBLES, Sample, aligned, called, judged, overflows
-from symfisher.compare.thresholds import beside, gaps_of, numbers_of, roots_of
-
-Move = tuple[Variable | MatrixVariable, float]  # the value of a scalar, or a factor for a matrix
 
 _SPREADS = (1.2,) * 8 + (3.0, 6.0, 1.2) * 16
 _SIZES = (2, 3, 4, 5, 1, 3, 2, 3)  # of matrices
 _WORK_AT_A_POINT, _ENOUGH_WORK, _ALL_WORK = 1e6, 3e6, 1.5e7
+_BESIDE = (0.3, -0.3, 1e-9, -1e-9, 0)
+_MOST_NUMBERS = 12
 _ENOUGH_POINTS, _LOWEST_COUNTS, _LONGEST_DESIGN, _LARGEST_SIZE = 12, 13, 1001, 64
 
 
@@ -48,7 +53,7 @@ class Untried(Unresolved):
     """A branch of the candidate was not reached."""
 
 
-class Sampling:
+class Comparer:
     """One comparison in progress. `on_symmetric` compares forms on symmetric matrices."""
 
     def __init__(self, candidate: Candidate, on_symmetric: bool) -> None:
@@ -61,87 +66,108 @@ class Sampling:
         self._usual, self._sampler = (
             ResultSampler(result, [self._offered.expr], any_length) for any_length in (False, True)
         )
+        plain = [v for v in result.domain.variables if isinstance(v.symbol, sp.Symbol)]
+        self._scalars = [key(v.symbol) for v in plain]
+        self._reals = [key(v.symbol) for v in plain if not v.integer]
+        self._lengths = [*map(key, size_of(result.index).free_symbols)] if result.index else []
         self._left = _ALL_WORK
         self._agreeing: Point = {}
-        self._reached: list[Point] = []
+        self._too_large: list[Pin] = []
 
     def samples(self) -> Iterator[Sample]:
         """A formula that is dear to evaluate gets fewer, but none fewer beside its switches."""
-        count, bases = 0, []
+        count = 0
         for number, spread in enumerate(_SPREADS):
             draw = Draw(number % 8, 3 + number, spread, size=_SIZES[number % 8])
-            if point := self._drawn(self._usual, draw, {}):
-                bases.append(point := self._shortened(point))
-                for sample in self._at(point, spread > _SPREADS[0]):
+            if point := self._drawn(draw):
+                for sample in self._at(self._shortened(point), spread > _SPREADS[0]):
                     count += 1
                     yield sample
-            if number == 7:
-                for base in bases[-2:]:
-                    yield from self._moved(base, self._beside_switches(base), math.inf)
-            if number == 12 and bases:
-                moves = chain(self._far_along_axes(bases[-1]), self._lowest_counts(bases[-1]))
-                yield from self._moved(bases[-1], moves, _ENOUGH_WORK)
+            if point and number in (6, 7):
+                yield from self._moved(point, self._beside_switches(point, draw), math.inf)
+            if point and number == 10:
+                yield from self._moved(point, self._far_along_axes(point, draw), _ENOUGH_WORK)
             if number >= 12 and count >= _ENOUGH_POINTS and _ALL_WORK - self._left > _ENOUGH_WORK:
                 break
-        self._require_sizes_passed()
+        for name, value in self._too_large:
+            raise Untried(
+                f"the candidate changes where {name} = {value:g}, and that size is too large to try"
+            )
 
-    def _drawn(self, sampler: ResultSampler, draw: Draw, known: Point) -> Point | None:
+    def _drawn(self, draw: Draw) -> Point | None:
+        """A design is short, unless its length is pinned. Other symbols may have to follow a pin."""
+        name, value = draw.pin or (None, 1)
+        sampler = self._sampler if name in self._lengths else self._usual
         effort = Effort(*ROUGH.rungs[0], False, Budget(_WORK_AT_A_POINT))
-        with ctx.workprec(effort.precision), suppress(Unresolved, Exhausted):
-            return sampler.draw(draw, effort, known)
+        for spread in (draw.spread, 2 + abs(math.log(abs(value) or 1)))[: 1 + bool(draw.pin)]:
+            with ctx.workprec(effort.precision), suppress(Unresolved, Exhausted):
+                return sampler.draw(replace(draw, spread=spread), effort)
         return None
 
-    def _require_sizes_passed(self) -> None:
-        """A test of a size that came out one way at every point may hide another branch."""
-        own, sizes = gaps_of(replace(self._candidate, value=sp.S.Zero)), self._sampler.sizes
-        for gap in gaps_of(self._candidate) if sizes else ():
-            if gap not in own and {*map(key, gap.free_symbols)} <= {*sizes}:
-                *seen, beyond = (
-                    np.sign(_value(gap, point))
-                    for point in (*self._reached, dict.fromkeys(sizes, arb(1e30)))
-                )
-                if beyond not in seen and not math.isnan(beyond):
-                    raise Untried(
-                        f"the candidate changes where {gap} = 0, and that size is too large to try"
-                    )
-
-    def _moved(self, base: Point, moves: Iterator[Move], work: float) -> Iterator[Sample]:
+    def _moved(self, base: Point, points: Iterable[Point | None], work: float) -> Iterator[Sample]:
         """Samples with one symbol moved at a time, until this much work is spent on them."""
-        start, counts = self._left, self._sampler.counts
-        rounded = ((v, round(value) if key(v.symbol) in counts else value) for v, value in moves)
-        for variable, value in dict.fromkeys(rounded):
+        start = self._left
+        for point in filter(None, points):
             if start - self._left > work:
                 return
-            if (moved := self._with_value(base, variable, float(value))) and self._admits(moved):
-                yield from self._at(moved, True, base)
+            yield from self._at(point, True, base)
 
-    def _with_value(
-        self, base: Point, variable: Variable | MatrixVariable, value: float
-    ) -> Point | None:
-        name, index = key(variable.symbol), self._result.index
-        if isinstance(variable, MatrixVariable):
-            return base | {name: base[name] * value}
-        moved = base | {name: arb(value)}
-        if name in self._sampler.sizes:
-            is_small = 1 <= value <= _LARGEST_SIZE
-            return self._drawn(self._sampler, Draw(0), {name: arb(value)}) if is_small else None
-        if index and sp.Tuple(index.lower, index.upper).has(variable.symbol):
-            known = {
-                key(v.symbol): moved[key(v.symbol)]
-                for v in self._scalars
-                if v.symbol != index.symbol
-            }
-            is_short = abs(value) <= _LONGEST_DESIGN
-            return self._drawn(self._sampler, Draw(0), known) if is_short else None
-        if not (index or self._admits(moved)) and self._allows(variable, value):
-            # The other symbols may have to follow it.
-            draw = Draw(0, 0, 2 + abs(math.log(abs(value) or 1)))
-            return self._drawn(self._sampler, draw, {name: arb(value)})
-        return moved
+    def _ranges(self, point: Point) -> list[Range]:
+        most = dict.fromkeys(self._lengths, _LONGEST_DESIGN)
+        most |= dict.fromkeys(self._sampler.sizes, _LARGEST_SIZE)
+        return [
+            span._replace(upper=min(span.upper, most.get(span.name, math.inf)))
+            for span in self._sampler.ranges(point, far_effort(_WORK_AT_A_POINT))
+            if span.name in self._scalars
+        ]
 
-    def _allows(self, variable: Variable, value: float) -> bool:
-        lower, upper = (_value(end, {}) for end in (variable.lower, variable.upper))
-        return len(self._scalars) > 1 and not (value <= lower or value >= upper or abs(value) > 1e9)
+    def _beside_switches(self, point: Point, draw: Draw) -> Iterator[Point | None]:
+        """Points on both sides of each place where a formula may change its branch."""
+        numbers, sides = _numbers_in(self._candidate.value), (self._offered.expr, self._result.expr)
+        with ctx.workprec(128):
+            effort, ranges = far_effort(_ENOUGH_WORK), self._ranges(point)
+            offered, own = (thresholds(_tests_in(x), point, effort, decades=30) for x in sides)
+            pins = pins_for(
+                ranges,
+                lambda span: beside(
+                    span, [*numbers, *(-x for x in numbers), *offered(span), *own(span)], _BESIDE
+                ),
+            )
+            self._too_large += pins_for(
+                [
+                    r._replace(lower=r.upper, upper=math.inf)
+                    for r in ranges
+                    if r.name in self._sampler.sizes and r.upper == _LARGEST_SIZE
+                ],
+                lambda span: {*offered(span)} - {*own(span)},
+            )
+        yield from (self._drawn(replace(draw, pin=pin)) for pin in pins)
+        factors = (1e3, 1e-3, 30, *(size * share for size in numbers for share in (1.3, 0.7)))
+        for matrix, factor in product(self._result.domain.matrices, factors):
+            scaled = point | {(name := key(matrix.symbol)): point[name] * factor}
+            yield scaled if not matrix.within.has_fixed_total and self._admits(scaled) else None
+
+    def _far_along_axes(self, point: Point, draw: Draw) -> Iterator[Point | None]:
+        """Values that are large or close to an end, then the ends and the first integers."""
+        reach, ranges = 1e3 if self._function else 1e6, self._ranges(point)
+
+        def far(span: Range) -> Iterator[float]:
+            return at_distances(
+                span, (min(reach, 1e3) if span.integer else reach, 1 / reach, 100, 0.01)
+            )
+
+        ends = [
+            Pin(r.name, end)
+            for r in ranges
+            for end in (r.lower, r.upper)
+            if not r.integer and math.isfinite(end)
+        ]
+        pins = [
+            *pins_for(ranges, far),
+            *ends,
+            *pins_for(ranges, lambda span: lowest(span, _LOWEST_COUNTS)),
+        ]
+        return (self._drawn(replace(draw, pin=pin)) for pin in pins)
 
     def _shortened(self, point: Point) -> Point:
         """With few digits, so that a counterexample is easy to try."""
@@ -155,7 +181,6 @@ class Sampling:
         found = self._measured(point, may_give_way=not is_far)
         if found is None:
             return
-        self._reached.append(point)
         if is_far and not np.isfinite(found.claim).all() and self._is_beyond_doubles(point, base):
             yield replace(found, verdict="overflow", is_far=True)
             return
@@ -177,12 +202,13 @@ class Sampling:
             return False
         if overflows(function, self._values(point)):
             return True
-        start = None if self._sampler.has_matrices else base or self._agreeing
-        reals = [key(variable.symbol) for variable in self._scalars if not variable.integer]
+        start = {} if self._sampler.has_matrices else base or self._agreeing
         low, high, last = 0.0, 1.0, None
         for _ in range(24 if start else 0):
             share = (low + high) / 2
-            between = point | {k: (start[k] + (point[k] - start[k]) * share).mid() for k in reals}
+            between = point | {
+                k: (start[k] + (point[k] - start[k]) * share).mid() for k in self._reals
+            }
             if all(value.is_finite() for value in called(function, self._values(between)).flat):
                 low, last = share, between
             else:
@@ -243,9 +269,8 @@ class Sampling:
             return False
         if self._sampler.has_matrices:  # at another scale, a matrix may be ill-conditioned
             return is_far and found.error < 1e-4
-        reals = [key(variable.symbol) for variable in self._scalars if not variable.integer]
         for stretch in (0.99, 0.997, 1.004, 1.013):
-            moved = point | {name: arb(float(point[name]) * stretch) for name in reals}
+            moved = point | {name: arb(float(point[name]) * stretch) for name in self._reals}
             near = self._measured(moved, may_give_way=False) if self._admits(moved) else None
             if near and not abs(_gap(near, found.entry) / _gap(found, found.entry) - 1) < 0.25:
                 return True
@@ -257,57 +282,11 @@ class Sampling:
             return self._sampler.holds_at(point, effort)
         return False
 
-    def _beside_switches(self, point: Point) -> Iterator[Move]:
-        """Values on both sides of each place where a formula changes its branch."""
-        factors = (x for size in numbers_of(self._candidate) for x in beside(size, False)[:2])
-        yield from product(self._matrices, (1e3, 1e-3, 30, *factors))
-        for variable in self._scalars:
-            roots = [sign * size for size in numbers_of(self._candidate) for sign in (1, -1)]
-            for gap in (gap for gap in gaps_of(self._candidate) if gap.has(variable.symbol)):
-                if gap.has(sp.MatrixExpr):
-                    continue
-                if line := as_linear(gap, variable.symbol):
-                    roots.append(_value(line[1], point))
-                elif not gap.has(sp.Integral, sp.Sum):
-                    roots += roots_of(partial(_value_along, gap, point, key(variable.symbol)))
-            for root in filter(math.isfinite, roots):
-                yield from ((variable, value) for value in beside(root, variable.integer))
-
-    def _lowest_counts(self, point: Point) -> Iterator[Move]:
-        """The closed ends, and each of the first values of an integer."""
-        for variable in self._scalars:
-            ends = [_value(end, point) for end in (variable.lower, variable.upper)]
-            ends = list(filter(math.isfinite, ends))
-            steps = range(_LOWEST_COUNTS if variable.integer else 0)
-            yield from (
-                (variable, value) for value in (*ends, *(min(ends, default=0) + k for k in steps))
-            )
-
-    def _far_along_axes(self, point: Point) -> Iterator[Move]:
-        """Values of one symbol at a time that are large, or close to an end or to 0."""
-        reach = 3 if self._function else 6
-        for variable, power in product(self._scalars, (reach, -reach, 2, -2)):
-            ends = {0.0, *(_value(end, point) for end in (variable.lower, variable.upper))}
-            distance = 10.0 ** (min(abs(power), 3) if variable.integer else power)
-            for end, side in product(sorted(filter(math.isfinite, ends)), (1, -1)):
-                yield variable, end + side * distance
-
-    @property
-    def _scalars(self) -> list[Variable]:
-        return [v for v in self._result.domain.variables if isinstance(v.symbol, sp.Symbol)]
-
-    @property
-    def _matrices(self) -> list[MatrixVariable]:
-        """Those that stay in their sets when they are scaled."""
-        return [m for m in self._result.domain.matrices if not m.within.has_fixed_total]
-
     def _values(self, point: Point) -> dict[str, Any]:
         values: dict[str, Any] = {}
         for variable in self._result.domain.variables:
-            kind, name = (
-                int if variable.integer else float,
-                getattr(variable.symbol, "base", variable.symbol).name,
-            )
+            kind: type = int if variable.integer else float
+            name = getattr(variable.symbol, "base", variable.symbol).name
             entries = [float(v) for k, v in point.items() if isinstance(k, tuple) and k[0] == name]
             values[name] = np.array(entries, dtype=kind) if entries else kind(float(point[name]))
         for symbol in (matrix.symbol for matrix in self._result.domain.matrices):
@@ -331,17 +310,21 @@ def _gap(sample: Sample, entry: tuple[int, ...]) -> complex:
     return (complex(sample.claim[entry]) - truth) / (abs(truth) or 1) or 1e-300
 
 
-def _value(expr: sp.Expr, point: Point) -> float:
-    if expr.has(sp.MatrixExpr):
-        return math.nan
-    return value_at(
-        expr, {s: sp.Float(float(point.get(key(s), math.nan))) for s in expr.free_symbols}
-    )
+def _tests_in(expr: sp.Basic) -> list[sp.Basic]:
+    """The conditions and kinks of a formula, and where it has a step or stops being real."""
+    gaps = [node.args[0] for node in expr.atoms(sp.log)]
+    gaps += [abs(node.args[0]) - 1 for node in expr.atoms(sp.floor, sp.ceiling)]
+    gaps += [node.args[0] - node.args[1] for node in expr.atoms(sp.Mod)]
+    gaps += [p.base for p in expr.atoms(sp.Pow) if p.exp.is_Rational and not p.exp.is_Integer]
+    return [*kinks([expr]), *(sp.Abs(gap, evaluate=False) for gap in gaps)]
 
 
-def _value_along(expr: sp.Expr, point: Point, name: Hashable, value: float) -> float:
-    """Nothing far out for an exponential or a special function, which could take long there."""
-    is_tame = all(isinstance(f, sp.log | sp.Abs) for f in expr.atoms(sp.Function))
-    is_tame = is_tame and all(power.exp.is_Number for power in expr.atoms(sp.Pow))
-    is_near = 1e-4 <= abs(value) <= 1e4
-    return _value(expr, point | {name: arb(value)}) if is_tame or is_near else math.nan
+def _numbers_in(value: sp.Basic | Function) -> list[float]:
+    """The numbers in the candidate's tests, or in a function's code. Any may be a threshold."""
+    if isinstance(value, Function):
+        written = getattr(getattr(value.call, "__code__", None), "co_consts", ())
+        found = {float(c) for c in written if type(c) in (int, float) and abs(c) < 1e300}
+    else:
+        found = set(map(float, sp.Tuple(*_tests_in(value)).atoms(sp.Number)))
+    sizes = {abs(number) for number in found if math.isfinite(number)} - {0.0, 1.0}
+    return sorted(sizes, key=lambda size: -abs(math.log(size)))[:_MOST_NUMBERS]

@@ -28,7 +28,7 @@ from symfisher.check.effort import (
 from symfisher.check.numbers.lowering import evaluate, field
 from symfisher.check.numbers.results import formula_field
 from symfisher.check.points.results import ResultSampler
-from symfisher.check.points.sampler import Draw, Sampler
+from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.check.reference import Reference
 from symfisher.check.references.laws import mass_of
 from symfisher.check.report import compare
@@ -64,7 +64,7 @@ def ends_of_law(result: Result, reference: Reference, law: Law, second: Twins) -
         if any(is_zero(v.upper - v.lower, rest) for v in rest.variables if v.upper != sp.oo):
             return True  # no point lies on it
         with ctx.workprec(ROUGH.rungs[0][1]), suppress(Unresolved, Exhausted):
-            sampler, ends = Sampler(rest), field(list(values.values()))
+            sampler, ends = DomainSampler(rest), field(list(values.values()))
             for slot in (0, 1) if rest.variables else (0,):
                 effort = Effort(*ROUGH.rungs[0], False, Budget(_WORK_AT_A_POINT))
                 point = sampler.draw(Draw(slot), effort)

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import chain, islice, takewhile
 from typing import cast
 
 import sympy as sp
@@ -40,7 +40,7 @@ from symfisher.check.numbers.lowering import entries, field
 from symfisher.check.numbers.results import aliases_in
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints
 from symfisher.check.points.results import ResultSampler
-from symfisher.check.points.sampler import Draw, Pin, Sampler
+from symfisher.check.points.sampler import DomainSampler, Draw, Pin
 from symfisher.check.reference import Reference
 from symfisher.declare.records import Law
 from symfisher.errors import NoClosedFormError
@@ -56,34 +56,32 @@ def is_finite(reference: Reference, domain: Domain, afar: bool = True) -> bool |
 
     From `afar`, a tail that diverges can be too faint to be seen.
     """
-    effort, divergences = replace(rough_effort(1.5e6), careful=True), 0
+    return convergence(reference, domain, afar)[0]
+
+
+def convergence(
+    reference: Reference, domain: Domain, afar: bool = True, seeks_divergence: bool = False
+) -> tuple[bool | None, Point | None]:
+    """What `is_finite` gives, and a sample point at which it clearly diverges, if one was met."""
+    effort = replace(rough_effort(1.5e6), careful=True)
+    finite, divergent, enough = False, list[Point](), 1
     with ctx.workprec(PRECISION), suppress(Unresolved):
-        value = reference.field()
+        value, near = reference.field(), points_of(domain, NEAR + FAR, effort)
+        far = takewhile(lambda _: not finite, _far(reference, domain) if afar else ())
         try:
-            for point in chain(
-                points_of(domain, NEAR + FAR, effort), _far(reference, domain) if afar else ()
-            ):
-                if verdict := _is_finite_at(value, point, effort):
-                    return True
-                divergences += verdict is False
+            for point in chain(near, far):
+                verdict = _is_finite_at(value, point, effort)
+                finite |= verdict is True
+                divergent += [point] * (verdict is False)
+                if finite and (divergent or not seeks_divergence):
+                    break
         except Exhausted:
-            return False if divergences >= _ENOUGH_DIVERGENCES else None
-    return False if divergences else None
-
-
-def divergence(reference: Reference, domain: Domain) -> Point | None:
-    """A sample point at which it clearly diverges."""
-    effort = replace(rough_effort(1e6), careful=True)
-    with ctx.workprec(PRECISION), suppress(Unresolved, Exhausted):
-        value = reference.field()
-        for point in points_of(domain, NEAR + FAR, effort):
-            if _is_finite_at(value, point, effort) is False:
-                return point
-    return None
+            enough = _ENOUGH_DIVERGENCES
+    return finite or (False if len(divergent) >= enough else None), next(iter(divergent), None)
 
 
 def _far(reference: Reference, domain: Domain) -> Iterator[Point]:
-    for point, _ in FarPoints(Sampler(domain), reference.sources()).visits(_FOR_PLACING):
+    for point, _ in FarPoints(DomainSampler(domain), reference.sources()).visits(_FOR_PLACING):
         yield point
 
 
@@ -112,7 +110,7 @@ def require_real(law: Law, statistic: sp.Basic) -> None:
                     )
 
         sources = (*sources_of(law), *entries(statistic).flat)
-        require_everywhere(require, law.domain, FarPoints(Sampler(law.domain), sources))
+        require_everywhere(require, law.domain, FarPoints(DomainSampler(law.domain), sources))
 
 
 def false_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Point]:
@@ -160,7 +158,7 @@ def counts_without_value(
 ) -> Iterator[tuple[sp.Symbol, sp.Integer]]:
     """Those of the lowest values of some integers at which a formula is not finite."""
     with suppress(*NO_VERDICT):
-        sampler, value = Sampler(result.domain, result.conditions), field(result.expr)
+        sampler, value = DomainSampler(result.domain, result.conditions), field(result.expr)
         for symbol in counts:
             lower = result.domain.variable(symbol).lower
             for count in range(lower, lower + _LOWEST_COUNTS) if lower.is_Integer else ():

@@ -10,12 +10,12 @@ from flint import arb, ctx
 
 from symfisher.check.declarations.validity import FAR, NEAR, PRECISION, points_of, rough_effort
 from symfisher.check.effort import Effort, Exhausted, Point, Unresolved, at, log_size
-from symfisher.check.integrate.line import End, Line, grows, sample
+from symfisher.check.integrate.line import End, MappedLine, grows, sample
 from symfisher.check.integrate.means import Density, sources_of
-from symfisher.check.integrate.region import Region
+from symfisher.check.integrate.region import Integrator
 from symfisher.check.numbers.tape import Node, Outputs
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints
-from symfisher.check.points.sampler import Draw, Sampler
+from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.declare.records import Law
 from symfisher.errors import NotRegularError
 
@@ -55,7 +55,7 @@ def _require_regular_somewhere(density: Density, effort: Effort) -> None:
 def _require_no_moving_jump(density: Density) -> None:
     """A jump starts to move at a threshold, so the fixed scales have nothing to add."""
     law = density.law
-    for point, effort in FarPoints(Sampler(law.domain), sources_of(law)).visits(_FOR_JUMPS):
+    for point, effort in FarPoints(DomainSampler(law.domain), sources_of(law)).visits(_FOR_JUMPS):
         with suppress(*NO_VERDICT):
             _refuse_jumps((fault, point) for fault in _Survey(density, effort).faults(point))
 
@@ -87,7 +87,7 @@ class _Survey:
         squares = [self._tape.apply("square", score) for score in self._density.scores]
         return self._faults(self._density.region(squares), point)
 
-    def _faults(self, region: Region, point: Point) -> Iterator[_Fault]:
+    def _faults(self, region: Integrator, point: Point) -> Iterator[_Fault]:
         line, sign = region.line(point, self._effort)
         if sign <= 0:
             raise Unresolved("the support is empty")
@@ -100,7 +100,9 @@ class _Survey:
             x = (x + 0.5).floor() if region.axis.integer else x
             yield from self._faults(region.inner, {**point, region.axis.name: x})
 
-    def _discrete_faults(self, region: Region, line: Line, point: Point) -> Iterator[_Fault]:
+    def _discrete_faults(
+        self, region: Integrator, line: MappedLine, point: Point
+    ) -> Iterator[_Fault]:
         movers = self._movers(region.axis.lower) + self._movers(region.axis.upper)
         if movers:
             yield _Fault(
@@ -109,7 +111,9 @@ class _Survey:
                 f"{movers[0]}, so the likelihood has no derivative in it. {self._remedy(movers)}",
             )
 
-    def _continuous_faults(self, region: Region, line: Line, point: Point) -> Iterator[_Fault]:
+    def _continuous_faults(
+        self, region: Integrator, line: MappedLine, point: Point
+    ) -> Iterator[_Fault]:
         name, effort = region.axis.name, self._effort
         integrand = region.integrand(point, effort)
         ends = (
@@ -162,7 +166,9 @@ class _Survey:
             )
         ]
 
-    def _limit(self, region: Region, point: Point, end: End, side: int, line: Line) -> arb:
+    def _limit(
+        self, region: Integrator, point: Point, end: End, side: int, line: MappedLine
+    ) -> arb:
         """The limit of the density at an end: 0, a positive number, or nan if it is unbounded."""
         weight = region.integrand(point, self._effort).weight
         width = line.upper() - line.lower() if line.lower and line.upper else arb(1)

@@ -6,11 +6,13 @@ import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 
 import sympy as sp
 from flint import arb, arb_mat, ctx
 
-from symfisher.algebra.domain import Domain
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.probe import value_at
 from symfisher.check.effort import (
     Budget,
     Divergent,
@@ -22,15 +24,15 @@ from symfisher.check.effort import (
     key,
 )
 from symfisher.check.integrate.means import Density, Means, sources_of
-from symfisher.check.integrate.region import Region
+from symfisher.check.integrate.region import Integrator
 from symfisher.check.numbers.functions import real_part
 from symfisher.check.numbers.lowering import entries, field
 from symfisher.check.numbers.matrices import has_negative_direction
 from symfisher.check.numbers.newton import Potential
 from symfisher.check.numbers.tape import Outputs
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints, second_look
-from symfisher.check.points.sampler import Draw, Sampler
-from symfisher.check.references.results import beside
+from symfisher.check.points.sampler import DomainSampler, Draw
+from symfisher.check.references.results import approaches
 from symfisher.declare.point_masses import point_mass, refusal
 from symfisher.declare.records import Cumulant, Law
 from symfisher.errors import DeclarationError, NoClosedFormError
@@ -44,6 +46,7 @@ _FOR_VALUES, _FOR_MASS = (
     Allowance(each=3e4, own=1e5, scales=4e4),
 )
 _REACH = (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3, 20.1, -20.3)
+_LATE_SIZES = (40, 1000, 10**6)
 _NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
 
 
@@ -52,7 +55,7 @@ def rough_effort(work: float) -> Effort:
 
 
 def points_of(domain: Domain, draws: Sequence[Draw], effort: Effort) -> Iterator[Point]:
-    return Sampler(domain).points(draws, effort)
+    return DomainSampler(domain).points(draws, effort)
 
 
 def require_everywhere(
@@ -75,7 +78,10 @@ def require_density(law: Law) -> None:
         _require_value(density)
         if not law.has_density:
             return
-        far_points, totals = FarPoints(Sampler(law.domain), sources_of(law)), density.totals([])
+        far_points, totals = (
+            FarPoints(DomainSampler(law.domain), sources_of(law)),
+            density.totals([]),
+        )
         require_sign(density, far_points)
         with suppress(Exhausted):
             _require_mass(law, totals, rough_effort(8e5))
@@ -109,11 +115,11 @@ def require_limit(law: Law, values: Mapping[sp.Basic, sp.Expr], limit: Law) -> N
     """Refuse the `limit` at some special values, unless `law` nears it from all sides."""
     with ctx.workprec(4 * PRECISION), suppress(Unresolved):
         density, images = Density(limit), field(list(values.values()))
-        old, new, inside = field(law.density), field(limit.density), Sampler(law.domain)
+        old, new, inside = field(law.density), field(limit.density), DomainSampler(law.domain)
 
         def require(point: Point, effort: Effort) -> None:
             there = dict(zip(map(key, values), images(point, effort).flat, strict=True))
-            for near in beside(there, list(there), arb(2) ** -100):
+            for near in approaches(there, list(there), arb(2) ** -100):
                 if not inside.admits(point | near, effort):
                     continue
                 for place in places(density.region([]), point, effort, sparse=True):
@@ -143,7 +149,7 @@ def require_semidefinite(information: Result) -> None:
                 )
 
         sources = (*entries(information.expr).flat, *domain.conditions)
-        require_everywhere(require, domain, FarPoints(Sampler(domain), sources))
+        require_everywhere(require, domain, FarPoints(DomainSampler(domain), sources))
 
 
 def require_sign(density: Density, far_points: FarPoints) -> None:
@@ -161,6 +167,29 @@ def require_sign(density: Density, far_points: FarPoints) -> None:
     require_everywhere(require, law.domain, far_points)
 
 
+def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Basic]) -> None:
+    """Refuse a density that turns negative in a long design, where the conditions hold."""
+    ends = sp.Tuple(index.lower, index.upper)
+    if not law.has_density or not ends.free_symbols:
+        return
+    for size, end in product(_LATE_SIZES, (end for end in ends if end.free_symbols)):
+        at = {s: sp.Integer(size) for s in ends.free_symbols}
+        at[index.symbol] = end.xreplace(at)
+        rough = {symbol: sp.Float(value) for symbol, value in at.items()}
+        if any(value_at(c.gts - c.lts, rough) < 0 for c in conditions if c.rel_op != "!="):
+            continue
+        variables = (
+            Variable(v.symbol, at[v.symbol], at[v.symbol], True, True, True)
+            if v.symbol in at
+            else v
+            for v in law.domain.variables
+        )
+        stated = (*law.domain.conditions, *conditions)
+        late = replace(law, domain=Domain(tuple(variables), stated))
+        with ctx.workprec(PRECISION), suppress(Unresolved):
+            require_sign(Density(late), FarPoints(DomainSampler(late.domain), ()))
+
+
 def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
     subject = "The cdf" if law.declared_by == "cdf" else "The density"
     if not value.imag.contains(0) or (cdf is not None and not cdf.imag.contains(0)):
@@ -173,7 +202,9 @@ def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
     return None
 
 
-def places(region: Region, point: Point, effort: Effort, sparse: bool = False) -> Iterator[Point]:
+def places(
+    region: Integrator, point: Point, effort: Effort, sparse: bool = False
+) -> Iterator[Point]:
     """Observations across the support, both central and near its ends."""
     with suppress(Unresolved):
         line, sign = region.line(point, effort)
@@ -291,5 +322,5 @@ def require_positive(variance: sp.Expr, domain: Domain) -> None:
                     'Limit the mean to where it is, as in params="0 < m < 1".'
                 )
 
-        far_points = FarPoints(Sampler(domain), (variance, *domain.conditions))
+        far_points = FarPoints(DomainSampler(domain), (variance, *domain.conditions))
         require_everywhere(require, domain, far_points)

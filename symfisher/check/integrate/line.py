@@ -37,7 +37,7 @@ def remembered(end: End) -> End:
 
 
 @dataclass(frozen=True)
-class Line:
+class MappedLine:
     """An interval, with None for an infinite end.
 
     Its coordinate u is the logarithm of the distance to an end, up to sign, when near that end.
@@ -69,8 +69,8 @@ class Line:
         end, offset, _ = self.place(arb(u))
         return (end() + offset).mid()
 
-    def split(self, cuts: list[End]) -> list[Line]:
-        return [Line(*ends) for ends in pairwise([self.lower, *cuts, self.upper])]
+    def split(self, cuts: list[End]) -> list[MappedLine]:
+        return [MappedLine(*ends) for ends in pairwise([self.lower, *cuts, self.upper])]
 
 
 def grid(step: float) -> list[float]:
@@ -110,7 +110,7 @@ def sample(curve: Curve, end: End, offset: arb, floor: arb, effort: Effort) -> l
     raise Undefined(f"the integrand has no value near {float(end() + offset):.6g}")
 
 
-def grows(curve: Curve, line: Line, side: int, effort: Effort, integer: bool = False) -> bool:
+def grows(curve: Curve, line: MappedLine, side: int, effort: Effort, integer: bool = False) -> bool:
     """Whether some value clearly fails to be integrable at one end of the line.
 
     Near the end, value * dx/du is like exp(a u) u^k. Each doubling of u then adds k log 2 to its

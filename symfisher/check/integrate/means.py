@@ -12,11 +12,11 @@ from flint import arb, ctx
 from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key
 from symfisher.check.integrate.features import switches
 from symfisher.check.integrate.grid import Grid
-from symfisher.check.integrate.region import Region
+from symfisher.check.integrate.region import Integrator
 from symfisher.check.numbers.derivatives import ChainRule
 from symfisher.check.numbers.lowering import TapeLowering
 from symfisher.check.numbers.tape import Node, Outputs, Tape
-from symfisher.check.points.sampler import Draw, Sampler
+from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.declare.records import Law
 
 Means = Callable[[Point, Effort], list[arb]]
@@ -67,10 +67,10 @@ class Density:
         """The lower triangle of an outer product."""
         return [self.tape.mul(a, b) for i, a in enumerate(nodes) for b in nodes[: i + 1]]
 
-    def region(self, quantities: Sequence[Node]) -> Region:
+    def region(self, quantities: Sequence[Node]) -> Integrator:
         """The mass, then the total of each quantity against the density."""
         weighted = [self.tape.mul(self.node, quantity) for quantity in quantities]
-        return Region(self.tape, self.axes, [self.node, *weighted])
+        return Integrator(self.tape, self.axes, [self.node, *weighted])
 
     def totals(self, quantities: Sequence[Node]) -> Means:
         """What the region gives, from the faster grid where that serves."""
@@ -165,7 +165,7 @@ class _SignedWeights:
         self._count = len(identities)
         self._program = Outputs(tape, [*identities, *quantities])
         self._support = density.law.support
-        self._sampler = Sampler(self._support)
+        self._sampler = DomainSampler(self._support)
 
     def __call__(self, point: Point, effort: Effort) -> list[arb]:
         observed = {key(symbol) for symbol in self._support.symbols}

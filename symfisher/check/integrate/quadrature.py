@@ -10,7 +10,17 @@ from functools import partial
 from flint import arb
 
 from symfisher.check.effort import Divergent, Effort, Unresolved, log_size, widened
-from symfisher.check.integrate.line import Curve, End, Line, Peak, climb, fixed, grid, grows, sample
+from symfisher.check.integrate.line import (
+    Curve,
+    End,
+    MappedLine,
+    Peak,
+    climb,
+    fixed,
+    grid,
+    grows,
+    sample,
+)
 
 
 @dataclass(frozen=True)
@@ -60,27 +70,31 @@ def column_sums(rows: Sequence[Sequence[arb]]) -> list[arb]:
     return [sum(column) for column in zip(*rows, strict=True)]
 
 
-def integrate(integrand: Integrand, lines: Sequence[Line], tally: Tally, effort: Effort) -> None:
+def integrate(
+    integrand: Integrand, lines: Sequence[MappedLine], tally: Tally, effort: Effort
+) -> None:
     """Add the integrals over some intervals, the heaviest first so that the others can be rough."""
     rules = [_Rule(integrand, line, tally, effort) for line in lines]
     for rule in sorted(rules, key=lambda rule: -rule.peak.height):
         rule.run()
 
 
-def _height(weight: Curve, line: Line, u: float) -> float:
+def _height(weight: Curve, line: MappedLine, u: float) -> float:
     """The logarithm of the mass per unit of the line's coordinate, or of x if there is no end."""
     end, offset, slope = (arb, arb(u), arb(1)) if line.is_whole else line.place(arb(u))
     return log_size(weight((end() + offset).mid())[0] * slope)
 
 
-def find_peak(weight: Curve, line: Line, start: float) -> Peak:
+def find_peak(weight: Curve, line: MappedLine, start: float) -> Peak:
     return climb(partial(_height, weight, line), start, 1e30 if line.is_whole else 600, 0)
 
 
 class _Rule:
     """The trapezoid rule in t, where the line's coordinate is linear in sinh t."""
 
-    def __init__(self, integrand: Integrand, line: Line, tally: Tally, effort: Effort) -> None:
+    def __init__(
+        self, integrand: Integrand, line: MappedLine, tally: Tally, effort: Effort
+    ) -> None:
         self._integrand, self._line, self._tally, self._effort = integrand, line, tally, effort
         self._whole = line.is_whole
         heavy = self._scan() if effort.careful and not self._whole else [0.0371]

@@ -11,9 +11,9 @@ from flint import arb
 
 from symfisher.check.effort import Effort, Point, Unresolved, log_size
 from symfisher.check.integrate import features
-from symfisher.check.integrate.line import Curve, End, Line, fixed, grid, remembered, roots
+from symfisher.check.integrate.line import Curve, End, MappedLine, fixed, grid, remembered, roots
 from symfisher.check.integrate.quadrature import Integrand, Tally, find_peak, integrate
-from symfisher.check.integrate.series import SHORT_SUM, Series, find_mode
+from symfisher.check.integrate.series import SHORT_SUM, Summation, find_mode
 from symfisher.check.numbers.derivatives import ChainRule
 from symfisher.check.numbers.tape import Node, Outputs, Tape
 
@@ -30,7 +30,7 @@ class Axis:
     integer: bool
 
 
-class Region:
+class Integrator:
     """The totals of some nodes over the axes, outermost first.
 
     The first node is a factor of the others. With `oriented`, reversed limits change the sign.
@@ -42,10 +42,10 @@ class Region:
         self.axis, self._tape, self._outputs, self._oriented = axes[0], tape, outputs, oriented
         self._limits = Outputs(tape, [self.axis.lower, self.axis.upper])
         self._values, self._weight = Outputs(tape, outputs), Outputs(tape, outputs[:1])
-        self.inner = Region(tape, axes[1:], outputs, oriented) if axes[1:] else None
+        self.inner = Integrator(tape, axes[1:], outputs, oriented) if axes[1:] else None
         self._inner_weight = self.inner
         if self.inner and len(outputs) > 1:
-            self._inner_weight = Region(tape, axes[1:], outputs[:1], oriented)
+            self._inner_weight = Integrator(tape, axes[1:], outputs[:1], oriented)
         self._variable = tape.input(self.axis.name)
         self._later = [tape.input(axis.name) for axis in axes[1:]]
         self._parts = [*outputs, *(end for axis in axes[1:] for end in (axis.lower, axis.upper))]
@@ -73,14 +73,14 @@ class Region:
         if effort.careful:
             cuts = _distinct([*cuts, *self._breakpoints(integrand, line, point, effort)])
         if self.axis.integer:
-            series = Series(integrand, self._is_smooth(), tally, effort)
+            series = Summation(integrand, self._is_smooth(), tally, effort)
             for first, last in _runs(line, cuts):
                 series.add(first, last)
         else:
             integrate(integrand, _pieces(line, cuts, effort.careful), tally, effort)
         return [sign * total for total in tally.totals]
 
-    def line(self, point: Point, effort: Effort) -> tuple[Line, int]:
+    def line(self, point: Point, effort: Effort) -> tuple[MappedLine, int]:
         """The interval, and 1, 0 or -1 as its limits are in order, empty or reversed."""
         limits = self._limits(point, effort)
         if any(limit.is_nan() for limit in limits):
@@ -95,10 +95,10 @@ class Region:
 
         lower, upper = (limit.mid() for limit in limits)
         if self.axis.integer:
-            return Line(end(0), end(1)), int(lower <= upper)
+            return MappedLine(end(0), end(1)), int(lower <= upper)
         if lower > upper:
-            return Line(end(1), end(0)), -1
-        return Line(end(0), end(1)), int(lower < upper)
+            return MappedLine(end(1), end(0)), -1
+        return MappedLine(end(0), end(1)), int(lower < upper)
 
     def integrand(self, point: Point, effort: Effort) -> Integrand:
         name, count = self.axis.name, len(self._outputs)
@@ -119,7 +119,9 @@ class Region:
 
         return Integrand(lambda x: inner.integrate({**point, name: x}, full), marginal, count)
 
-    def cuts(self, nodes: Sequence[Node], line: Line, point: Point, effort: Effort) -> list[End]:
+    def cuts(
+        self, nodes: Sequence[Node], line: MappedLine, point: Point, effort: Effort
+    ) -> list[End]:
         """The places inside the line where one of the nodes changes sign, in order."""
 
         if not nodes:
@@ -134,7 +136,7 @@ class Region:
             probes += [zero() for zero in found[node]]
         return _distinct([zero for node in nodes for zero in found[node]])
 
-    def _touches(self, line: Line, point: Point, effort: Effort) -> Iterator[End]:
+    def _touches(self, line: MappedLine, point: Point, effort: Effort) -> Iterator[End]:
         """The extremes of the dips at which they are 0."""
         for node, slope in self._dips.items():
             curve = Outputs(self._tape, [node]).along(self.axis.name, point, effort)
@@ -142,12 +144,12 @@ class Region:
                 if abs(curve(extreme())[0]) < 1e-30:
                     yield extreme
 
-    def _around(self, line: Line) -> Line:
+    def _around(self, line: MappedLine) -> MappedLine:
         """The line, widened for an integer so that its first and last value are inside."""
         if not self.axis.integer:
             return line
         lower, upper = line.lower, line.upper
-        return Line(lower and fixed(lower() - 0.5), upper and fixed(upper() + 0.5))
+        return MappedLine(lower and fixed(lower() - 0.5), upper and fixed(upper() + 0.5))
 
     def _own(self, nodes: Sequence[Node]) -> list[Node]:
         """The nodes that depend on this axis and on no later one."""
@@ -163,7 +165,7 @@ class Region:
         return not any(self._tape.steps[node][0] == "floor" for node in nodes)
 
     def _breakpoints(
-        self, integrand: Integrand, line: Line, point: Point, effort: Effort
+        self, integrand: Integrand, line: MappedLine, point: Point, effort: Effort
     ) -> list[End]:
         """Where a peak or a pole may hide: at the zeros of sums, and at the maxima of a scan."""
         found = self.cuts(self._own(features.turns(self._tape, self._outputs)), line, point, effort)
@@ -174,7 +176,7 @@ class Region:
         return found + [peak for part in parts for peak in self._maxima(part, line, effort)]
 
     def _components(
-        self, line: Line, cuts: list[End], point: Point, effort: Effort
+        self, line: MappedLine, cuts: list[End], point: Point, effort: Effort
     ) -> Iterator[Integrand]:
         """The weight times the share of each term, whose peak no other term's tail can hide."""
         tape, own = self._tape, features.terms(self._tape, self._outputs[:1])
@@ -189,7 +191,7 @@ class Region:
                 raise Unresolved("a peak of the mixture may be missed")
             yield Integrand(curve, curve, 1)
 
-    def _heights(self, curve: Curve, line: Line) -> list[float]:
+    def _heights(self, curve: Curve, line: MappedLine) -> list[float]:
         """The logarithm of the mass per unit of the line's coordinate, on a coarse scan."""
 
         def height(u: float) -> float:
@@ -198,7 +200,7 @@ class Region:
 
         return [height(u) for u in range(-_SCAN, _SCAN + 1)]
 
-    def _maxima(self, integrand: Integrand, line: Line, effort: Effort) -> list[End]:
+    def _maxima(self, integrand: Integrand, line: MappedLine, effort: Effort) -> list[End]:
         coordinates = (k / 8 + 0.0371 for k in range(-8 * _SCAN, 8 * _SCAN + 1))
         places = {self._rounded(line.position(u)): u for u in coordinates}
         scan = [(x, u, log_size(integrand.weight(arb(x))[0])) for x, u in places.items()]
@@ -235,21 +237,21 @@ def _distinct(cuts: list[End]) -> list[End]:
     return kept
 
 
-def _pieces(line: Line, cuts: list[End], halved: bool) -> list[Line]:
+def _pieces(line: MappedLine, cuts: list[End], halved: bool) -> list[MappedLine]:
     """With `halved`, no piece has two cuts as its ends, since each of them may be a peak."""
     if halved:
         cuts = _distinct([*cuts, *(fixed(((a() + b()) / 2).mid()) for a, b in pairwise(cuts))])
     return line.split(cuts)
 
 
-def _bounds(line: Line) -> tuple[float, float]:
+def _bounds(line: MappedLine) -> tuple[float, float]:
     return (
         float(line.lower()) if line.lower else -math.inf,
         float(line.upper()) if line.upper else math.inf,
     )
 
 
-def _runs(line: Line, cuts: list[End]) -> Iterator[tuple[float, float]]:
+def _runs(line: MappedLine, cuts: list[End]) -> Iterator[tuple[float, float]]:
     """Runs of integers without a cut. The integer nearest to a cut is a run of its own."""
     first, last = _bounds(line)
     for nearest in sorted({round(float(cut())) for cut in cuts}):

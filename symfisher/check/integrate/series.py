@@ -10,7 +10,7 @@ from itertools import count, pairwise
 from flint import arb
 
 from symfisher.check.effort import Divergent, Effort, Unresolved, log_size
-from symfisher.check.integrate.line import Line, climb, fixed, grows, sample
+from symfisher.check.integrate.line import MappedLine, climb, fixed, grows, sample
 from symfisher.check.integrate.quadrature import Integrand, Tally, column_sums, integrate
 
 SHORT_SUM = 2000  # a careful sum of fewer terms adds them all
@@ -27,7 +27,7 @@ def find_mode(integrand: Integrand, first: float, last: float, start: float) -> 
     return int(min(max(round(climb(height, start, 1e15, 1.0).centre), first), last))
 
 
-class Series:
+class Summation:
     """Adds terms to a tally. `smooth` says that they have a meaning between the integers too."""
 
     def __init__(self, integrand: Integrand, smooth: bool, tally: Tally, effort: Effort) -> None:
@@ -96,7 +96,7 @@ class Series:
     def _require_summable(self, end: float, side: int) -> None:
         if math.isfinite(end) or self._alternates(side * 1000):
             return
-        if grows(self._integrand.values, Line(None, None), side, self._effort, True):
+        if grows(self._integrand.values, MappedLine(None, None), side, self._effort, True):
             raise Divergent("the sum diverges")
 
     def _add_tail(self, start: int, end: float, side: int) -> bool:
@@ -115,7 +115,7 @@ class Series:
             return False
         ends = (fixed(start), None if stop is None else fixed(stop))
         with suppress(Unresolved):  # the terms may have no value between the integers
-            integrate(self._integrand, [Line(*ends[::side])], self._tally, self._effort)
+            integrate(self._integrand, [MappedLine(*ends[::side])], self._tally, self._effort)
             for correction in filter(None, corrections):
                 self._tally.add(*correction)
             if stop is not None:

@@ -18,8 +18,8 @@ from flint import arb, arb_mat
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.scalar.long_numbers import LongNumber
-from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, key
-from symfisher.check.integrate.region import Axis, Region
+from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, Where, key
+from symfisher.check.integrate.region import Axis, Integrator
 from symfisher.check.numbers.derivatives import ChainRule, difference
 from symfisher.check.numbers.functions import Function
 from symfisher.check.numbers.matrices import MOST_ROWS, stacked, whole_number
@@ -37,7 +37,7 @@ _BY_MATRICES = (sp.MatrixExpr, sp.Indexed)
 class _Integral:
     """An integral or a sum inside an expression, as a function of its free symbols."""
 
-    region: Region
+    region: Integrator
     names: tuple[Hashable, ...]
     cost = 100  # its integrand pays for itself
 
@@ -125,6 +125,8 @@ class TapeLowering(lowering.Lowering):
                 return on_balls
             case "neg", (a,):
                 return t.neg(a)
+            case "sub", (a, b):
+                return t.sub(a, b)
             case "both", (a, b):
                 return t.apply("select", a, b, t.zero)
             case "either", (a, b):
@@ -157,8 +159,10 @@ class TapeLowering(lowering.Lowering):
     def _own(self, expr: sp.Basic) -> Node | None:
         """Arithmetic is left as it was written, since the integrator reads its kinks and peaks."""
         t, kind = self.tape, type(expr)
-        if kind is sp.Add or kind is sp.Mul or kind is sp.Pow:
-            return {sp.Add: t.add, sp.Mul: t.mul, sp.Pow: t.power}[kind](*map(self, expr.args))
+        if kind is sp.Add or kind is sp.Mul:
+            return (t.add if kind is sp.Add else t.mul)(*map(self, expr.args))
+        if kind is sp.Pow:
+            return t.power(*map(self, expr.args))
         match expr:
             case sp.Symbol() | sp.MatrixSymbol() | sp.IndexedBase():
                 meaning = self._meanings.get(key(expr))
@@ -228,7 +232,9 @@ class TapeLowering(lowering.Lowering):
             return t.add(*(lower(expr.function) for lower in terms))
         variables = [Variable(x, a, b, True, True, discrete) for x, a, b in reversed(expr.limits)]
         lower = TapeLowering(Tape(key(v.symbol) for v in variables))
-        region = Region(lower.tape, lower.axes(variables), [lower(expr.function)], oriented=True)
+        region = Integrator(
+            lower.tape, lower.axes(variables), [lower(expr.function)], oriented=True
+        )
         free = sorted((s for s in expr.free_symbols if not s.is_Indexed), key=str)
         return t.apply(_Integral(region, tuple(map(key, free))), *map(self, free))
 
@@ -262,7 +268,7 @@ def entries(expr: Any) -> np.ndarray:
 
 
 @lru_cache(maxsize=256)
-def outputs_of(exprs: tuple[sp.Basic, ...], aliases: tuple[Definition, ...] = ()) -> Outputs:
+def outputs_of(exprs: tuple[sp.Basic, ...], aliases: Where = ()) -> Outputs:
     lower = TapeLowering(Tape(), aliases)
     return Outputs(lower.tape, [lower(expr) for expr in exprs])
 
@@ -272,7 +278,7 @@ def evaluate(expr: sp.Basic, point: Point, effort: Effort) -> Value:
     return outputs_of((expr,)).real(point, effort)[0]
 
 
-def field(expr: Any, aliases: tuple[Definition, ...] = ()) -> Field:
+def field(expr: Any, aliases: Where = ()) -> Field:
     """An expression as a function of a point. An entry that is not real is a complex ball.
 
     The parts of a sequence are stacked in a column, each matrix as its vec.

@@ -1,4 +1,4 @@
-"""The point where the gradient of a convex function takes a given value."""
+"""The point where the gradient of a function takes a given value, and the function is convex."""
 
 from __future__ import annotations
 
@@ -6,20 +6,20 @@ from collections.abc import Sequence
 
 import numpy as np
 import sympy as sp
-from flint import arb, arb_mat, ctx
+from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.calculus import coordinates_of
 from symfisher.check.effort import Effort, Point, Unresolved, Value, widened
 from symfisher.check.numbers.derivatives import ChainRule
 from symfisher.check.numbers.lowering import TapeLowering
-from symfisher.check.numbers.matrices import dot, stacked
+from symfisher.check.numbers.matrices import dot, has_negative_direction, largest, stacked
 from symfisher.check.numbers.rows import Rows, as_rows, unstacked
 from symfisher.check.numbers.tape import Outputs, Tape
-from symfisher.check.points.sampler import Draw, Sampler
+from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.result import Definition
 
-_MOST_STARTS, _MOST_STEPS = 30, 80
+_MOST_STARTS, _MOST_STEPS, _MOST_HALVINGS = 30, 80, 30
 
 
 class Potential:
@@ -36,7 +36,7 @@ class Potential:
         lower = TapeLowering(Tape(), aliases)
         self.rows, self.sampler = (
             Rows(coordinates_of(unknowns, domain)),
-            Sampler(domain, (), aliases),
+            DomainSampler(domain, (), aliases),
         )
         rules = [] if gradients else [ChainRule(lower.tape, lower(symbol)) for symbol in unknowns]
         slopes = [*map(lower, gradients), *(rule.slope(lower(function)) for rule in rules)]
@@ -62,19 +62,20 @@ class Potential:
         for _ in range(_MOST_STEPS):
             pairs = zip(stacked(targets), stacked(self.gradient(point, effort)), strict=True)
             gaps = units * arb_mat([[target - slope] for target, slope in pairs])
-            step = units.transpose() * self.hessian(point, effort).solve(gaps, nonstop=True)
+            hessian = self.hessian(point, effort)
+            step = units.transpose() * (convex := _convex(hessian)).solve(gaps, nonstop=True)
             values = [point[name] for name in names]
             moves = list(zip(stacked(values), step.entries(), strict=True))
             if not all(move.is_finite() for _, move in moves):
                 raise Unresolved("the Hessian is singular")
-            if all(move.abs_lower() <= small * abs(x) for x, move in moves):
+            if convex is hessian and all(move.abs_lower() <= small * abs(x) for x, move in moves):
                 found = (widened(x + move, move) for x, move in moves)
                 return dict(zip(names, unstacked(found, values), strict=True))
             # A flat tail gives a huge step, which would land where the function is flatter still.
             reach = max(abs(move.mid()) / (abs(x) + 1) for x, move in moves)
             way = unstacked((step if reach < 4 else step * (4 / reach)).mid().entries(), values)
             point = self._descend(point, way, targets, effort)
-        raise Unresolved("the mean map was not inverted")
+        raise Unresolved("Newton's method did not converge")
 
     def _start(self, known: Point, effort: Effort) -> Point:
         """The values that the point has for the unknowns are tried first."""
@@ -88,7 +89,7 @@ class Potential:
             point = self.sampler.draw(Draw(attempt % 2, attempt), effort, known)
             if self.value(point, effort)[0].is_finite():
                 return point
-        raise Unresolved("the cumulant has no value")
+        raise Unresolved("no start was found for Newton's method")
 
     def _descend(
         self, point: Point, way: Sequence[Value], targets: Sequence[Value], effort: Effort
@@ -97,15 +98,24 @@ class Potential:
             return self.value(at, effort)[0] - dot([at[name] for name in self.rows.names], targets)
 
         level = objective(point)
-        for halvings in range(ctx.prec // 2):
+        for halvings in range(_MOST_HALVINGS):
             moved = self.rows.moved(point, way, arb(2) ** -halvings)
             moved |= {name: moved[name].mid() for name in self.rows.names}
             if self.sampler.admits(moved, effort):
                 found = objective(moved)
                 if found.is_finite() and not found > level:
                     return moved
-        raise Unresolved("the mean map was not inverted")
+        raise Unresolved("Newton's method did not converge")
 
 
 def _shape(value: Value | None) -> object:
     return (value.nrows(), value.ncols()) if isinstance(value, arb_mat) else type(value)
+
+
+def _convex(hessian: arb_mat) -> arb_mat:
+    """The Hessian with its diagonal raised, as far as a step needs that to descend."""
+    while has_negative_direction(hessian):
+        floor, hessian = largest(hessian) / 1000, hessian.mid()
+        for k in range(hessian.nrows()):
+            hessian[k, k] = (2 * abs(hessian[k, k]) + floor).mid()
+    return hessian

@@ -17,7 +17,17 @@ from flint import arb, ctx
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.scalar.sequences import bare_names, summand_of, totals_in, with_shared_parts
-from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, Value, key, widened
+from symfisher.check.effort import (
+    Divergent,
+    Effort,
+    Field,
+    Point,
+    Unresolved,
+    Value,
+    Where,
+    key,
+    widened,
+)
 from symfisher.check.numbers.lowering import field, outputs_of
 from symfisher.check.numbers.newton import Potential
 from symfisher.program.loops import unknowns_of
@@ -28,21 +38,21 @@ Extension = Callable[[Point, Effort], Point]  # adds the values of some symbols 
 
 def formula_field(result: Result) -> Field:
     """The value of a result at a point of its declared symbols."""
-    plain, with_sums = plainly(result.for_numbers())
+    plain, with_sums = without_sequences(result.for_numbers())
     expr, roots = field(plain.expr, aliases_in(plain.where)), with_roots(plain.expr, plain.where)
     return lambda point, effort: expr(roots(with_sums(point, effort), effort), effort)
 
 
 @lru_cache(maxsize=64)
 def values_of(
-    exprs: tuple[sp.Basic, ...], where: tuple[Definition, ...] = ()
+    exprs: tuple[sp.Basic, ...], where: Where = ()
 ) -> Callable[[Point, Effort], list[Value]]:
     """The real value of each scalar or matrix, through these definitions."""
     values, roots = outputs_of(exprs, aliases_in(where)), with_roots(sp.Tuple(*exprs), where)
     return lambda point, effort: values.real(roots(point, effort), effort)
 
 
-def aliases_in(where: Iterable[Definition]) -> tuple[Definition, ...]:
+def aliases_in(where: Iterable[Definition]) -> Where:
     return tuple(d for d in where if not isinstance(d, Root | MatrixRoot))
 
 
@@ -85,7 +95,7 @@ def with_roots(expr: sp.Basic, where: Sequence[Definition]) -> Extension:
 
 
 @lru_cache(maxsize=4)
-def plainly(result: Result) -> tuple[Result, Extension]:
+def without_sequences(result: Result) -> tuple[Result, Extension]:
     """The result without sequences, in which a symbol stands for each sum over the index."""
     if (index := result.index) is None:
         return result, lambda point, effort: point

@@ -67,7 +67,8 @@ class Rows:
 
         A layout that is true entry by entry is tried on matrices that are not symmetric.
         """
-        random, zeros, directions, rows = Random(0), self.zeros(point, effort), [], []
+        random, zeros = Random(0), self.zeros(point, effort)
+        directions, rows = list[Direction](), []
         for _ in range(2):
             direction, row = [], []
             for c, zero in zip(self.coordinates, zeros, strict=True):

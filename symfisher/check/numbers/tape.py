@@ -54,7 +54,8 @@ class Constant:
             return ball.real if ball.imag.is_zero() else ball
 
         if self.value.is_Matrix:
-            return lambda: table(*map(int, self.value.shape), lambda i, j: number(self.value[i, j]))
+            rows, columns = map(int, self.value.shape)
+            return lambda: table(rows, columns, lambda i, j: number(self.value[i, j]))
         return lambda: number(self.value)
 
 

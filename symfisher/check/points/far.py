@@ -16,7 +16,7 @@ from symfisher.check.integrate.features import switches
 from symfisher.check.integrate.line import roots
 from symfisher.check.numbers.lowering import TapeLowering
 from symfisher.check.numbers.tape import Outputs, Tape
-from symfisher.check.points.sampler import Draw, Pin, Range, Sampler
+from symfisher.check.points.sampler import DomainSampler, Draw, Pin, Range
 
 # Far from 1, a limit or an index can also leave the range of doubles.
 NO_VERDICT = (Unresolved, Exhausted, OverflowError, ZeroDivisionError)
@@ -25,8 +25,7 @@ _BITS, _PRECISION = 22, 128
 _SCALES = (1037.1, 1 / 1037.1, 1.0371e6, 1 / 1.0371e6)
 _LARGEST_SIZE = 8  # of a matrix
 _USUAL = 3.2  # the usual points cover the magnitudes between this and its reciprocal
-_BESIDE_CONSTANT, _BESIDE_THRESHOLD = 1.371, 0.0371
-_PROBES = tuple(1.0371 * 10 ** (k / 2) for k in range(-18, 19))
+_BESIDE_CONSTANT, _BESIDE_THRESHOLD = 1.371, (0.0371, -0.0371)
 _KINKED = (sp.Rel, sp.Min, sp.Max, sp.Abs, sp.sign, sp.Heaviside, sp.KroneckerDelta)
 
 
@@ -52,7 +51,7 @@ class FarPoints:
 
     def __init__(
         self,
-        sampler: Sampler,
+        sampler: DomainSampler,
         exprs: Iterable[sp.Basic],
         place: Callable[[Draw, Effort], Point] | None = None,
         ties: Iterable[sp.Basic] = (),
@@ -71,11 +70,12 @@ class FarPoints:
                 else span
                 for span in sampler.ranges(base, effort)
             ]
-            self._scales = _pins(ranges, _at_scales)
-            constants = _constants(whole)
-            own = _pins(ranges, _lowest) + _pins(ranges, lambda r: _at_constants(r, constants))
-            own = _at_thresholds(whole, ranges, base, effort, _beside) + own
-            on = _at_thresholds(sp.Tuple(*ties), ranges, base, effort, lambda at, _: [at])
+            self._scales = pins_for(ranges, lambda span: at_distances(span, _SCALES))
+            constants, turns = _constants(whole), thresholds([whole], base, effort)
+            own = pins_for(ranges, lambda span: beside(span, turns(span), _BESIDE_THRESHOLD))
+            own += pins_for(ranges, lambda span: lowest(span, 3))
+            own += pins_for(ranges, lambda span: _at_constants(span, constants))
+            on = pins_for(ranges, thresholds(ties, base, effort))
             self._own = list(dict.fromkeys(on + own))
 
     def visits(self, allowance: Allowance) -> Iterator[tuple[Point, Effort]]:
@@ -109,7 +109,7 @@ def second_look(effort: Effort) -> Effort:
     return replace(effort, budget=Budget(1.5e6))
 
 
-def _pins(ranges: Sequence[Range], values: Callable[[Range], Iterable[float]]) -> list[Pin]:
+def pins_for(ranges: Sequence[Range], values: Callable[[Range], Iterable[float]]) -> list[Pin]:
     """The values that lie in their ranges. The symbols take turns, so none uses up the work."""
     columns = [_within(r, values(r)) for r in ranges]
     return [pin for pin in chain(*zip_longest(*columns)) if pin]
@@ -120,20 +120,23 @@ def _within(span: Range, values: Iterable[float]) -> list[Pin]:
     return [Pin(span.name, float(value)) for value in rounded if span.holds(value)]
 
 
-def _at_distance(span: Range, distance: float) -> list[float]:
-    """The values at a distance from each end, and from 0 if that is inside."""
-    if span.integer and distance < 1:
-        return []
-    around_zero = [distance, -distance] if span.lower < 0 < span.upper else []
-    return [span.lower + distance, span.upper - distance, *around_zero]
+def at_distances(span: Range, distances: Iterable[float]) -> Iterator[float]:
+    """The values at some distances from each end, and from 0 if that is inside."""
+    for distance in (d for d in distances if d >= 1 or not span.integer):
+        yield from (span.lower + distance, span.upper - distance)
+        yield from (distance, -distance) if span.lower < 0 < span.upper else ()
 
 
-def _at_scales(span: Range) -> list[float]:
-    return [value for scale in _SCALES for value in _at_distance(span, scale)]
+def lowest(span: Range, count: int) -> list[float]:
+    first = span.lower if math.isfinite(span.lower) else 0
+    return [first + k for k in range(count)] if span.integer else []
 
 
-def _lowest(span: Range) -> list[float]:
-    return [span.lower + k for k in range(3)] if span.integer else []
+def beside(span: Range, places: Iterable[float], shares: Sequence[float]) -> Iterator[float]:
+    """Values next to some places: integers, or else those further by these shares."""
+    for place in places:
+        steps = (0, 1, -1) if span.integer else (share * (abs(place) or 1) for share in shares)
+        yield from (place + step for step in steps)
 
 
 def _constants(whole: sp.Basic) -> list[float]:
@@ -148,47 +151,34 @@ def _at_constants(span: Range, constants: Sequence[float]) -> Iterator[float]:
         yield from (size, -size)
     for power in (1, -1):
         for size in constants:
-            for beside in (size * _BESIDE_CONSTANT, size / _BESIDE_CONSTANT):
+            for near in (size * _BESIDE_CONSTANT, size / _BESIDE_CONSTANT):
                 if power > 0 or not span.integer:
-                    yield from (beside**power, -(beside**power))
+                    yield from (near**power, -(near**power))
 
 
-def _at_thresholds(
-    whole: sp.Basic,
-    ranges: Sequence[Range],
-    base: Point,
-    effort: Effort,
-    near: Callable[[float, bool], list[float]],
-) -> list[Pin]:
-    """The values that are `near` to where a condition turns."""
+def thresholds(
+    exprs: Iterable[sp.Basic], base: Point, effort: Effort, decades: int = 9
+) -> Callable[[Range], Iterator[float]]:
+    """The values of one symbol at which a condition turns, up to 10^±decades from its ends."""
     lower = TapeLowering(Tape())
     parts = [
-        part
-        for part in kinks([whole])
+        lower(part)
+        for part in kinks(exprs)
         if all(key(symbol) in base for symbol in part.free_symbols)
         and not part.has(sp.Integral, sp.Sum, sp.MatrixExpr)
     ]
-    nodes = switches(lower.tape, [lower(part) for part in parts])
+    tape, distances = (
+        lower.tape,
+        [1.0371 * 10 ** (k / 2) for k in range(-2 * decades, 2 * decades + 1)],
+    )
+    nodes = switches(tape, parts)
 
     def values(span: Range) -> Iterator[float]:
-        moved = [node for node in nodes if lower.tape.depends(node, lower.tape.input(span.name))]
-        for node in moved:
+        whole = span._replace(integer=False)
+        for node in (node for node in nodes if tape.depends(node, tape.input(span.name))):
             with suppress(*NO_VERDICT):
-                curve = Outputs(lower.tape, [node]).along(span.name, base, effort)
-                for root in roots(curve, _probes(span)):
-                    yield from near(float(root()), span.integer)
+                probes = [arb(pin.value) for pin in _within(whole, at_distances(whole, distances))]
+                curve = Outputs(tape, [node]).along(span.name, base, effort)
+                yield from (float(root()) for root in roots(curve, probes))
 
-    return _pins(ranges, values)
-
-
-def _probes(span: Range) -> list[arb]:
-    whole = span._replace(integer=False)
-    values = (value for distance in _PROBES for value in _at_distance(whole, distance))
-    return [arb(pin.value) for pin in _within(whole, values)]
-
-
-def _beside(threshold: float, integer: bool) -> list[float]:
-    if integer:
-        return [threshold, threshold + 1, threshold - 1]
-    step = _BESIDE_THRESHOLD * (abs(threshold) or 1)
-    return [threshold + step, threshold - step]
+    return values

@@ -26,7 +26,7 @@ def lies_in(matrix: arb_mat, within: MatrixSet) -> bool:
 def draw_matrix(
     matrix: MatrixVariable, point: Point, random: Random, effort: Effort, reach: float = 0
 ) -> arb_mat:
-    """Its scale is up to exp(±reach). Far out, rows differ in size and entries may share a sign."""
+    """Its scale is up to exp(reach). Far out, rows differ in size and entries may share a sign."""
     value = noise(zero_like(matrix.symbol, point, effort), random)
     rows, columns = value.nrows(), value.ncols()
     if matrix.within is MatrixSet.COUNTS:
@@ -41,15 +41,15 @@ def draw_matrix(
         value = definite * sign if sign else value + value.transpose()
     elif matrix.within is not MatrixSet.REAL:
         value = table(rows, columns, lambda i, j: random.uniform(0.3, 2))
-    elif reach > 0 and (sign := random.choice((0, 1, -1))):
+    elif reach and (sign := random.choice((0, 1, -1))):
         value = arb_mat([[sign * abs(entry) for entry in row] for row in value.tolist()])
-    if reach > 0:
+    if reach:
         uneven = random.choice((0, reach / 3))
         scales = table(
             rows, rows, lambda i, j: (i == j) * math.exp(random.uniform(-uneven, uneven))
         )
         value = scales * value * (scales if matrix.symmetric else arb(1))
-        value = value * math.exp(random.uniform(-reach, reach))
+        value = value * math.exp(reach * random.uniform(0.5, 1))
     if matrix.symmetric:
         value = (value + value.transpose()) / 2
     if matrix.within is MatrixSet.SIMPLEX:  # doubles add up without rounding

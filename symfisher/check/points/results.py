@@ -14,17 +14,17 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.bindings import StandIn
 from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.scalar.sequences import bare_names, size_of
-from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, key
+from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, Where, key
 from symfisher.check.numbers.results import (
     aliases_in,
     domain_of,
-    plainly,
     potential_of,
     resting_on,
     values_of,
     values_of_index,
+    without_sequences,
 )
-from symfisher.check.points.sampler import Draw, Sampler
+from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.result import Result, Root
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ _SPARE_OBSERVATIONS, _MANY_SEQUENCES = 4, 6
 _COST_OF_A_DRAW = 60
 
 
-class ResultSampler(Sampler):
+class ResultSampler(DomainSampler):
     """Draws the symbols of a result. The `sources` of its reference show more sizes of matrices.
 
     A design has a few observations more than it needs, unless it is of `any_length`.
@@ -42,7 +42,7 @@ class ResultSampler(Sampler):
     def __init__(
         self, result: Result, sources: Sequence[sp.Basic] = (), any_length: bool = False
     ) -> None:
-        plain, self._with_sums = plainly(result)
+        plain, self._with_sums = without_sequences(result)
         domain, where, self._index = plain.domain, plain.where, result.index
         roots = [d for d in where if isinstance(d, Root | MatrixRoot)]
         sequences = list(bare_names(result.domain).values())
@@ -75,17 +75,17 @@ class ResultSampler(Sampler):
         super().__init__(domain, early, aliases_in(where), sizes)
         self.has_matrices |= written.has(sp.MatrixSymbol)
         self.has_integrals = written.has(sp.Integral)
-        self._late = values_of(tuple(late), where)
+        self._late = values_of(tuple(late), Where(where))
         self._means = [
             (list(map(key, root.targets)), potential_of(root, where), self._inside(root, late))
             for root in roots
             if all(target in domain.symbols for target in root.targets)
         ]
 
-    def _inside(self, root: Root | MatrixRoot, late: Sequence[sp.Basic]) -> Sampler:
+    def _inside(self, root: Root | MatrixRoot, late: Sequence[sp.Basic]) -> DomainSampler:
         domain = domain_of(root)
         names = {*self.names, *map(key, domain.symbols)}
-        return Sampler(domain, [c for c in late if {*map(key, c.free_symbols)} <= names])
+        return DomainSampler(domain, [c for c in late if {*map(key, c.free_symbols)} <= names])
 
     def holds_at(self, point: Point, effort: Effort) -> bool:
         """Whether a complete point meets all the conditions."""

@@ -73,7 +73,7 @@ class Draw:
         return (index >> (self.slot - 2) // 2 % 3) % 2 == self.slot % 2
 
 
-class Sampler:
+class DomainSampler:
     """Draws the symbols of a domain under further conditions: sizes, matrices, then scalars.
 
     `sizes` says of each size of a matrix whether it gets the extra rows of a draw.
@@ -144,12 +144,14 @@ class Sampler:
             point = (
                 self._with_sizes(dict(fixed), now, random, effort) if self.sizes else dict(fixed)
             )
-            for name, matrix in self._matrices.items():
+            chance_of_flip = min(failures / 30, 0.5)
+            for index, (name, matrix) in enumerate(self._matrices.items()):
                 if name not in fixed:
-                    reach = now.spread - USUAL_SPREAD
+                    is_high = now.is_high(index) != (random.random() < chance_of_flip)
+                    reach = (now.spread - USUAL_SPREAD) * (1 if is_high else -1)
                     point[name] = draw_matrix(matrix, point, random, effort, reach)
             free = [name for name in self._scalars if name not in fixed]
-            if self._set_scalars(point, free, now, min(failures / 30, 0.5), random, effort):
+            if self._set_scalars(point, free, now, chance_of_flip, random, effort):
                 now = replace(now, attempt=now.attempt + 50 * failures, pin=None)
                 point = self._improved(point, fixed, now, effort)
                 if self.admits(point, effort):
@@ -194,16 +196,16 @@ class Sampler:
     ) -> bool:
         """Draws these scalars into the point, unless the range of one is empty."""
         for index, name in enumerate(self._scalars):
-            if name in names or (draw.pin and draw.pin.name == name):
-                span = self._range(name, point, effort)
-                if not (
-                    span.lower <= span.upper if name in names else span.holds(float(point[name]))
-                ):
-                    return False
-            if name in names:
-                is_high = draw.is_high(index) != (random.random() < chance_of_flip)
-                pick = _integer if span.integer else _real
-                point[name] = arb(pick(span.lower, span.upper, is_high, draw.spread, random))
+            is_pinned = draw.pin is not None and draw.pin.name == name
+            if not (name in names or is_pinned):
+                continue
+            _, lower, upper, integer = self._range(name, point, effort)
+            if not (lower <= float(point[name]) <= upper if is_pinned else lower <= upper):
+                return False
+            # A pinned scalar is drawn as well, so that the others stay as they are without it.
+            is_high = draw.is_high(index) != (random.random() < chance_of_flip)
+            value = (_integer if integer else _real)(lower, upper, is_high, draw.spread, random)
+            point[name] = point[name] if is_pinned else arb(value)
         return True
 
     def _improved(self, point: Point, fixed: Collection, draw: Draw, effort: Effort) -> Point:

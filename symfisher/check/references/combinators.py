@@ -10,10 +10,12 @@ import numpy as np
 import sympy as sp
 from flint import arb, arb_mat
 
+from symfisher.algebra.domain import Variable
 from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, key, widened
 from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import entries, field, outputs_of
 from symfisher.check.numbers.matrices import inverse, stacked
+from symfisher.check.numbers.results import over_index
 from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
 from symfisher.check.points.sampler import Draw
 from symfisher.check.reference import Along, Reference, Tensor
@@ -252,6 +254,23 @@ def _sandwich(slopes: np.ndarray, information: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
+class _OverIndex(Reference):
+    inner: Reference
+    index: Variable
+    sequences: tuple[sp.Symbol, ...]
+
+    @property
+    def route(self) -> str:
+        return f"{self.inner.route}, added over {self.index.symbol}"
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return self.inner.sources()
+
+    def field(self) -> Field:
+        return over_index(self.inner.field(), self.index, self.sequences)
+
+
+@dataclass(frozen=True)
 class RootDeterminant(_Derived):
     then = ", then a numerical determinant"
 
@@ -299,6 +318,11 @@ def integral_of(integrand: sp.Basic, *over: tuple[sp.Symbol, sp.Basic, sp.Basic]
 
 def scaled(reference: Reference, factor: sp.Expr | int) -> Reference:
     return reference if factor == 1 else _Scaled(reference, sp.S(factor))
+
+
+def added_over(one: Reference, index: Variable, sequences: Sequence[sp.Symbol]) -> Reference:
+    """The sum over the index of the reference for one observation."""
+    return _OverIndex(one, index, tuple(sequences))
 
 
 def substituted(reference: Reference, mapping: Mapping[sp.Basic, sp.Basic]) -> Reference:

@@ -22,7 +22,7 @@ from symfisher.check.numbers.matrices import dot, has_negative_direction, invers
 from symfisher.check.numbers.newton import Potential
 from symfisher.check.numbers.results import values_of
 from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
-from symfisher.check.points.sampler import Draw, Sampler
+from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.check.reference import Along, Reference, Tensor
 from symfisher.declare.records import Cumulant
 
@@ -30,10 +30,10 @@ InTheMeanQuantity = Literal["canonical", "variance", "information"]
 
 
 @lru_cache(maxsize=32)
-def _sampler_of(domain: Domain) -> Sampler:
+def _sampler_of(domain: Domain) -> DomainSampler:
     """A known matrix that was given as numbers needs no test."""
     named = tuple(m for m in domain.matrices if isinstance(m.symbol, sp.MatrixSymbol))
-    return Sampler(replace(domain, matrices=named))
+    return DomainSampler(replace(domain, matrices=named))
 
 
 @dataclass(frozen=True)

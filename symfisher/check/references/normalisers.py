@@ -71,7 +71,7 @@ def _log_mass(kernel: Kernel, at: Point, effort: Effort) -> arb:
         return log_density(at | dict(zip(names, values, strict=True)), effort)[0]
 
     if observed[0].within is MatrixSet.COUNTS:
-        rows, total = int(observed[0].symbol.rows), int(observed[0].total)
+        rows, total = int(observed[0].symbol.rows), int(sp.S(observed[0].total))
         cells = (x for x in itertools.product(range(total + 1), repeat=rows) if sum(x) == total)
         return sum((height(_column(x)).exp() for x in cells), arb(0)).log()
     count, place = _coordinates(observed[0], kernel, at)

@@ -22,7 +22,7 @@ _APPROACHES = ((1, 0.3), (-1, 0.3), (1, -1.7), (-1, -1.7))  # a shift, and its r
 _SIZE_BITS, _NEGLIGIBLE_BITS = 200, 80
 
 
-def beside(point: Point, names: Sequence[Hashable], gap: arb) -> list[Point]:
+def approaches(point: Point, names: Sequence[Hashable], gap: arb) -> list[Point]:
     """Points from which some scalars come near to their values, from all sides."""
 
     def near(x: arb, shift: arb) -> arb:
@@ -75,7 +75,7 @@ class _LimitOf(_SameAs):
 
         def limits(point: Point, effort: Effort) -> list[np.ndarray]:
             gaps = (arb(2) ** -(depth * (effort.bits + 20)) for depth in (2, 3, 4))
-            paths = zip(*(beside(point, movable, gap) for gap in gaps), strict=True)
+            paths = zip(*(approaches(point, movable, gap) for gap in gaps), strict=True)
             inside = ResultSampler(self.other, any_length=True)
             return [
                 np.frompyfunc(_settled, 3, 1)(*(other(near, effort) for near in path))

@@ -11,14 +11,13 @@ import sympy as sp
 from flint import arb
 
 from symfisher.algebra.matrix.calculus import Coordinate
-from symfisher.check.effort import Effort, Field, Point, Unresolved, key
+from symfisher.check.effort import Effort, Field, Point, Unresolved, Where, key
 from symfisher.check.numbers.lowering import evaluate
 from symfisher.check.numbers.matrices import dot
 from symfisher.check.numbers.results import values_of
 from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.reference import Along, Tensor
 from symfisher.check.references.cumulants import OfFamily
-from symfisher.result import Definition
 
 _FORWARDS = [[arb(1)]]
 
@@ -101,7 +100,7 @@ class OfEstimator(OfFamily):
     weight: sp.Basic
     average: sp.Basic
     count: sp.Expr
-    where: tuple[Definition, ...]
+    where: Where
 
     def sources(self) -> tuple[sp.Basic, ...]:
         return (*super().sources(), self.weight)

@@ -12,7 +12,7 @@ import sympy as sp
 from symfisher import check, present
 from symfisher.algebra.scalar.conditions import where_real
 from symfisher.check import Report
-from symfisher.check.references.estimators.samples import AtMaximum, Sample
+from symfisher.check.references.estimators.samples import AtMaximum, SmallSample
 from symfisher.compare.agreement import Agreement, compared
 from symfisher.declare import Law, Scope
 from symfisher.declare.statistics import read_statistic
@@ -48,7 +48,7 @@ class Statistic(Formula):
         result: Result,
         trial: Claim,
         scope: Scope,
-        sample: Sample,
+        sample: SmallSample,
         size: sp.Expr | None,
         estimate: AtEstimate | None = None,
     ) -> None:
@@ -134,7 +134,7 @@ def as_written(
     result: Result, rewritten: sp.Basic, law: Law, scope: Scope, size: sp.Expr | None
 ) -> Statistic:
     """The user's statistic, with a check of the form that the derivations start from."""
-    sample = Sample(law, 3)
+    sample = SmallSample(law, 3)
     expr, domain = as_matrix(sample.written_out(rewritten)), result.domain + sample.domain
     real = where_real(sp.Tuple(*expr), domain)
     # A power such as (-1)^sum(x) is real for counts.
@@ -172,7 +172,7 @@ def _maximum_of(source: ScalarLaw) -> tuple[Law, Maximum]:
 def _at_maximum(source: ScalarLaw, target: Result, scope: Scope, size: sp.Expr | None) -> Statistic:
     """The equations that are left must hold at the numerical maximum."""
     law, maximum = _maximum_of(source)
-    result, sample = maximum.of(target), Sample(law)
+    result, sample = maximum.of(target), SmallSample(law)
     zeros = [equation.lhs for d in result.where for equation in d.meanings.values()]
     unhatted = {hat: param for param, hat in maximum.hats.items()}
     claimed = sp.ImmutableMatrix([*as_matrix(result.expr), *(1 + zero for zero in zeros)])

@@ -15,7 +15,7 @@ import sympy as sp
 from flint import arb
 
 from symfisher.check.effort import Effort, Field, Point, Unresolved, key, widened
-from symfisher.check.integrate.line import Line, sample
+from symfisher.check.integrate.line import MappedLine, sample
 from symfisher.check.integrate.means import Density
 from symfisher.check.integrate.quadrature import Integrand, find_peak
 from symfisher.check.integrate.series import find_mode
@@ -118,7 +118,7 @@ def _atom(values: list[arb], width: arb | float) -> tuple[float, float]:
 
 
 def _counts(
-    integrand: Integrand, line: Line, grain: _Grain, effort: Effort
+    integrand: Integrand, line: MappedLine, grain: _Grain, effort: Effort
 ) -> Iterator[tuple[float, float]]:
     first = float(line.lower()) if line.lower else -np.inf
     last = float(line.upper()) if line.upper else np.inf
@@ -136,7 +136,7 @@ def _counts(
 
 
 def _nodes(
-    integrand: Integrand, line: Line, grain: _Grain, effort: Effort
+    integrand: Integrand, line: MappedLine, grain: _Grain, effort: Effort
 ) -> Iterator[tuple[float, float]]:
     """The trapezoid rule in t, where the line's coordinate is linear in sinh t."""
     peak = find_peak(integrand.weight, line, 0.0371)

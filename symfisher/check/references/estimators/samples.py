@@ -2,33 +2,29 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from functools import cached_property, lru_cache
 
 import numpy as np
 import sympy as sp
-from flint import arb, arb_mat
+from flint import arb
 
 from symfisher.algebra.domain import Domain
 from symfisher.check.effort import Effort, Field, Point, Unresolved, key
-from symfisher.check.integrate.means import Density
 from symfisher.check.numbers.lowering import field
-from symfisher.check.numbers.tape import Outputs
-from symfisher.check.points.sampler import Draw, Sampler
+from symfisher.check.numbers.newton import Potential
+from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.check.reference import Reference
 from symfisher.check.references.estimators.convolution import Discretised
 from symfisher.declare.records import Law
 from symfisher.declare.statistics import mean
 
-_MOST_STEPS = 40
 _MOST_SAMPLES = 6
 
 
 @dataclass(frozen=True)
-class Sample:
+class SmallSample:
     """A few observations, each with symbols of its own."""
 
     law: Law
@@ -62,7 +58,7 @@ class Sample:
 class AtMaximum(Reference):
     """The value of `expr` where the parameters maximise the likelihood of the sample."""
 
-    sample: Sample
+    sample: SmallSample
     expr: sp.Basic
     has_rivals: bool  # so that the climb must start from several places
 
@@ -73,101 +69,50 @@ class AtMaximum(Reference):
     def field(self) -> Field:
         return field(self.expr)
 
-    @cached_property
-    def _likelihood(self) -> _Likelihood:
-        return _Likelihood(self.sample.law)
-
     def seed(self, draw: Draw, effort: Effort) -> Point:
-        likelihood, sampler = self._likelihood, self._likelihood.parameters
+        potential, sampler = (
+            _minus_log_likelihood(self.sample),
+            DomainSampler(self.sample.law.domain),
+        )
+        names, finer = potential.rows.names, effort.finer(24)
         for attempt in range(_MOST_SAMPLES):
             again = replace(draw, attempt=draw.attempt + 7 * attempt)
             point = sampler.draw(again, effort)
-            data = likelihood.data(point, self.sample.size, again, effort)
-            known = {name: value for name, value in point.items() if name not in likelihood.names}
+            data = _data(self.sample, point, again, effort)
+            known = {name: value for name, value in point.items() if name not in names}
             others = [sampler.draw(Draw(slot), effort, known) for slot in (0, 1) if self.has_rivals]
             tops = []
             for start in (point, *others):
                 with suppress(Unresolved):
-                    tops.append(likelihood.climbed(start, data, effort.finer(40)))
+                    top = potential.root([arb(0)] * len(names), start | data, finer)
+                    tops.append(start | data | {name: x.mid() for name, x in top.items()})
             if tops:
-                observed = {
-                    key(own): one[key(x)]
-                    for copy, one in zip(self.sample.copies, data, strict=True)
-                    for x, own in copy.items()
-                }
-                return max(tops, key=lambda top: top.height.mid()).point | observed
+                return min(tops, key=lambda top: potential.value(top, effort)[0].mid())
         raise Unresolved("no sample had a maximum inside the domain")
 
 
-class _Place(NamedTuple):
-    point: Point
-    height: arb
-    slopes: np.ndarray
-    curvature: np.ndarray
+@lru_cache(maxsize=4)
+def _minus_log_likelihood(sample: SmallSample) -> Potential:
+    law = sample.law
+    logarithms = (sp.log(law.density.xreplace(copy), evaluate=False) for copy in sample.copies)
+    function = sp.Mul(-1, sp.Add(*logarithms, evaluate=False), evaluate=False)
+    moving = (c for c in sample.domain.conditions if c.has(*law.params))
+    return Potential(function, law.params, law.domain + Domain(constraints=tuple(moving)))
 
 
-class _Likelihood:
-    def __init__(self, law: Law) -> None:
-        density = Density(law)
-        self._observed = [key(x) for x in law.support.symbols]
-        has_quantiles = law.has_density and len(self._observed) == 1
-        self._discrete = Discretised(law, law.support.symbols[0]) if has_quantiles else None
-        self.names = [key(param) for param in law.params]
-        self.parameters, self.support = Sampler(law.domain), Sampler(law.support)
-        self._program = Outputs(density.tape, [density.node, *density.scores, *density.hessian])
-
-    def data(self, point: Point, size: int, draw: Draw, effort: Effort) -> list[Point]:
-        """Near the quantiles of the law if it has any, since such data tend to have a maximum."""
-        if self._discrete is None:
-            slots = (i * draw.attempt % 3 for i in range(size))
-            draws = (
-                Draw(slot, 31 * draw.attempt + 97 * draw.slot + i) for i, slot in enumerate(slots)
-            )
-            drawn = [self.support.draw(one, effort, point) for one in draws]
-            return [{name: one[name] for name in self._observed} for one in drawn]
-        places, weights = self._discrete.atoms(point, effort)
+def _data(sample: SmallSample, point: Point, draw: Draw, effort: Effort) -> Point:
+    """Near the quantiles of the law if it has any, since such data tend to have a maximum."""
+    law, size = sample.law, sample.size
+    if law.has_density and len(law.support.symbols) == 1:
+        (x,) = law.support.symbols
+        places, weights = Discretised(law, x).atoms(point, effort)
         jitter = np.random.default_rng([draw.slot, draw.attempt]).uniform(0.1, 0.9, size)
         picks = np.searchsorted(weights.cumsum(), (np.arange(size) + jitter) / size)
-        return [{self._observed[0]: arb(place)} for place in places[picks]]
-
-    def _place(self, point: Point, data: Sequence[Mapping], effort: Effort) -> _Place | None:
-        points = [{**point, **one} for one in data]
-        if not self.parameters.admits(point, effort):
-            return None
-        if not all(self.support.admits(one, effort) for one in points):
-            return None
-        rows = np.array([self._program(one, effort) for one in points], dtype=object)
-        height, totals, size = (
-            sum(map(arb.log, rows[:, 0]), arb(0)),
-            rows.sum(axis=0),
-            len(self.names),
-        )
-        if not all(value.is_finite() for value in (height, *totals)):
-            return None
-        curvature, (i, j) = np.empty((size, size), dtype=object), np.tril_indices(size)
-        curvature[i, j] = curvature[j, i] = -totals[1 + size :]
-        return _Place(point, height, totals[1 : 1 + size], curvature)
-
-    def climbed(self, start: Point, data: Sequence[Mapping], effort: Effort) -> _Place:
-        """Newton's method, damped wherever it would not climb."""
-        place, damping = self._place(start, data, effort), 0.0
-        for _ in range(_MOST_STEPS if place else 0):
-            assert place is not None
-            sizes = np.array([abs(place.point[name]) + 0.1 for name in self.names], dtype=object)
-            scaled = (place.curvature * sizes * sizes[:, None]).astype(float)
-            if not np.isfinite(scaled).all() or max(sizes) > 1e6:
-                break
-            extra = damping + max(0.0, -2 * np.linalg.eigvalsh(scaled)[0])
-            matrix = arb_mat((place.curvature + np.diag(extra / sizes**2)).tolist())
-            step = matrix.solve(arb_mat(place.slopes[:, None].tolist()), nonstop=True).entries()
-            moved = {n: (place.point[n] + s).mid() for n, s in zip(self.names, step, strict=True)}
-            trial = self._place(place.point | moved, data, effort)
-            if trial is None or trial.height < place.height:
-                damping = 6 * damping + 1
-                continue
-            if not extra and all(
-                abs(s) < 1e-18 * size for s, size in zip(step, sizes, strict=True)
-            ):
-                return trial
-            place, damping = trial, damping / 6 if damping > 0.1 else 0.0
-        raise Unresolved("the likelihood has no maximum within reach")
+        drawn = [{key(x): arb(place)} for place in places[picks]]
+    else:
+        support, first = DomainSampler(law.support), 31 * draw.attempt + 97 * draw.slot
+        drawn = [
+            support.draw(Draw(i * draw.attempt % 3, first + i), effort, point) for i in range(size)
+        ]
+    pairs = zip(sample.copies, drawn, strict=True)
+    return {key(own): one[key(x)] for copy, one in pairs for x, own in copy.items()}

@@ -62,9 +62,14 @@ def moment(derive: Derive, law: Law, statistic: sp.Basic, reference: check.Refer
     power, domain = 2 if reference.is_variance else 1, result.valid_domain
     averaged = squeezed(as_matrix(statistic).applyfunc(lambda g: g**power))
     may_diverge = may_have_poles or likelihood.is_open(result.expr)
-    if may_diverge and check.is_finite(reference, domain) is False:
+    is_finite, point = (
+        check.convergence(reference, domain, seeks_divergence=may_have_poles)
+        if may_diverge
+        else (True, None)
+    )
+    if is_finite is False:
         raise moments.no_mean(averaged)
-    if may_have_poles and (point := check.divergence(reference, domain)) is not None:
+    if may_have_poles and point is not None:
         raise NoClosedFormError(
             f"E[{averaged}] does not exist{at(point)}, where its integral diverges. Narrow the "
             "domain in `params` or `given` so that no divisor can be 0."

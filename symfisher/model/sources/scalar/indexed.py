@@ -12,7 +12,6 @@ from symfisher import check
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.sequences import size_of
 from symfisher.check.points.results import with_small_covariates
-from symfisher.check.references.indexed import Total, require_late_densities
 from symfisher.declare import Law, Scope
 from symfisher.derive.indexed import rank, totals
 from symfisher.derive.indexed.conditions import where_valid
@@ -88,7 +87,9 @@ class Indexed(ScalarLaw):
             if check.quick(tried, reference).ok:
                 route = f"the formula for one observation (which agrees with {reference.route})"
                 reference = check.value_of(each.expr, route)
-        return Claim(totals.total(one, index, sequences), Total(reference, index, sequences))
+        return Claim(
+            totals.total(one, index, sequences), check.added_over(reference, index, sequences)
+        )
 
     @cached_property
     def _information_of_one(self) -> Claim:
@@ -111,7 +112,7 @@ class Indexed(ScalarLaw):
         if not sp.Tuple(source.law.density, *source.law.support.conditions).has(self.index.symbol):
             return poles
         conditions = (*where_valid(law, self.index), *poles)
-        require_late_densities(law, self.index, conditions)
+        check.require_late_densities(law, self.index, conditions)
         return conditions
 
     def _where_valid(self, claim: Claim) -> Claim:
