@@ -95,7 +95,7 @@ class Comparer:
             )
 
     def _drawn(self, draw: Draw) -> Point | None:
-        """A design is short, unless its length is pinned. Other symbols may have to follow a pin."""
+        """A design is short unless its length is pinned. Other symbols may have to follow a pin."""
         name, value = draw.pin or (None, 1)
         sampler = self._sampler if name in self._lengths else self._usual
         effort = Effort(*ROUGH.rungs[0], False, Budget(_WORK_AT_A_POINT))

@@ -24,6 +24,8 @@ Function = Callable[..., Any]
 
 
 def real_part(value: Any) -> arb:
+    if isinstance(value, arb):
+        return value
     return value.real if value.imag.contains(0) else arb.nan()
 
 

@@ -21,7 +21,7 @@ from symfisher.algebra.scalar.long_numbers import LongNumber
 from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, Where, key
 from symfisher.check.integrate.region import Axis, Integrator
 from symfisher.check.numbers.derivatives import ChainRule, difference
-from symfisher.check.numbers.functions import Function
+from symfisher.check.numbers.functions import Function, real_part
 from symfisher.check.numbers.matrices import MOST_ROWS, stacked, whole_number
 from symfisher.check.numbers.tape import Code, Constant, Copy, Node, Outputs, Tape
 from symfisher.errors import SymfisherError
@@ -135,7 +135,9 @@ class TapeLowering(lowering.Lowering):
 
     def table(self, body: sp.Expr, index: sp.Symbol, count: sp.Expr) -> Node:
         def column(entry: Function, effort: Effort, count: arb) -> arb_mat:
-            return arb_mat([[entry(k)] for k in range(whole_number(count, MOST_ROWS**2, 1))])
+            return arb_mat(
+                [[real_part(entry(k))] for k in range(whole_number(count, MOST_ROWS**2, 1))]
+            )
 
         return self._bound_in(body, index, column, count)
 

@@ -12,6 +12,7 @@ import numpy as np
 from flint import acb_mat, arb, arb_mat, ctx
 
 from symfisher.check.effort import Exhausted, Unresolved, Value, widened
+from symfisher.check.numbers.functions import real_part
 
 MOST_ROWS = 160
 
@@ -116,11 +117,12 @@ def _kronecker(left: arb_mat, right: arb_mat) -> arb_mat:
 
 
 def whole_number(value: arb, most: float = math.inf, least: float = -math.inf) -> int:
-    if not (math.isfinite(float(value)) and float(value) > least - 0.5):
+    number = float(value.real)
+    if not (math.isfinite(number) and number > least - 0.5):
         raise Unresolved("a size or an index has no value")
-    if float(value) > most:
+    if number > most:
         raise Exhausted
-    return round(float(value))
+    return round(number)
 
 
 def _entry(matrix: arb_mat, row: arb, column: arb | int = 0) -> arb:
@@ -141,7 +143,7 @@ def _definite_point(direction: arb_mat, base: arb_mat) -> arb:
 
 def _filled(entry: arb, rows: arb, columns: arb) -> arb_mat:
     shape = [whole_number(size, MOST_ROWS, 0) for size in (rows, columns)]
-    return arb_mat(*shape, [entry] * math.prod(shape))
+    return arb_mat(*shape, [real_part(entry)] * math.prod(shape))
 
 
 def _diag(column: arb_mat) -> arb_mat:
@@ -153,7 +155,7 @@ def _diag(column: arb_mat) -> arb_mat:
 
 def _by_rows(columns: arb | int, *entries: arb) -> arb_mat:
     count = whole_number(columns, least=1)
-    return arb_mat(len(entries) // count, count, list(entries))
+    return arb_mat(len(entries) // count, count, list(map(real_part, entries)))
 
 
 def _toeplitz(column: arb_mat) -> arb_mat:

@@ -184,13 +184,13 @@ def _charged_by_size(function: Function, weight: float, effort: Effort) -> Funct
     """The `weight` is that of the cube of the size."""
 
     def call(*args: Any) -> Any:
-        found = function(*(real_part(x) if isinstance(x, acb) else x for x in args))
-        if weight:
-            size = max(x.nrows() * x.ncols() for x in (found, *args) if isinstance(x, arb_mat))
-            effort.budget.spend(size + weight * size**1.5)
+        found = function(*args)
+        shaped = found if isinstance(found, arb_mat) else args[0]
+        size = shaped.nrows() * shaped.ncols()
+        effort.budget.spend(size + weight * size**1.5)
         return found
 
-    return call
+    return call if weight else function
 
 
 def _charged_by_order(function: Function, effort: Effort) -> Function:

@@ -112,8 +112,9 @@ class DeclaredFamily:
     def information(
         self, point: Point, directions: Sequence[Direction], effort: Effort
     ) -> np.ndarray:
-        moves = self.velocities(point, directions, effort)
-        return self.covariance(self.inside(point, effort), moves, effort)
+        canonical = self.inside(point, effort)  # from which a root nearby is quickly found
+        moves = self.velocities(canonical | point, directions, effort)
+        return self.covariance(canonical, moves, effort)
 
     def is_convex(self, canonical: Point, directions: Sequence[Direction], effort: Effort) -> bool:
         """Whether the cumulant curves downwards in no combination of these directions."""

@@ -1,0 +1,95 @@
+"""One set of combinators serves the information about scalars and about matrices."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.algebra.matrix.nodes import Duplication
+from symfisher.check.references.combinators import RootDeterminant
+from symfisher.check.references.cumulants import DeclaredFamily, Information
+from symfisher.declare.records import Cumulant
+from symfisher.result import Result
+
+d = sp.Symbol("d", integer=True, positive=True)
+t, w = sp.Symbol("t", positive=True), sp.Symbol("w", real=True)
+S, C = sp.MatrixSymbol("S", d, d), sp.MatrixSymbol("C", d, d)
+SCALAR = Domain((Variable(t, sp.S.Zero),))
+SIZE = Domain((Variable(d, sp.S.One, lower_closed=True, integer=True),))
+IN_S, IN_C = (SIZE + Domain(matrices=(MatrixVariable(x, "PD"),)) for x in (S, C))
+
+# The Wishart law of shape 1 by its precision: the information is tr(S⁻¹ dS S⁻¹ dS).
+CUMULANT = Cumulant(-sp.log(sp.Determinant(S)), (S,), IN_S)
+WISHART = Information(DeclaredFamily(CUMULANT, (), (Coordinate(S, True),)))
+BY_COVARIANCE = check.pulled_back(
+    WISHART, {S: C.I}, [S], check.Rows((Coordinate(C, True),), "vech")
+)
+
+
+@dataclass(frozen=True)
+class Reciprocal(check.Reference):
+    route = "hand"
+
+    def field(self):
+        return lambda point, effort: np.array([[1 / point["t"]]])
+
+
+CASES = {
+    "a reference of two members": (t / 3, SCALAR, check.bound_from(Reciprocal(), [t], [t], 3)),
+    "an integral": (
+        sp.ImmutableMatrix([[1 / t, 0], [0, 2 / t**3]]),
+        SCALAR,
+        check.integral_of(
+            sp.exp(-t * abs(w)) * sp.Matrix([[1, w], [w, w**2]]) / 2, (w, -sp.oo, sp.oo)
+        ),
+    ),
+    "a pullback to a matrix": (
+        Duplication(d).T * sp.KroneckerProduct(C.I, C.I) * Duplication(d),
+        IN_C,
+        BY_COVARIANCE,
+    ),
+    "a pullback to a scalar": (
+        d / t**2,
+        IN_C + SCALAR,
+        check.pulled_back(WISHART, {S: t * C}, [S], [t]),
+    ),
+    "a bound after a pullback": (
+        sp.Trace(C**2) / t,
+        IN_C + SCALAR,
+        check.bound_from(check.scaled(BY_COVARIANCE, t), [C], [sp.Trace(C)]),
+    ),
+    "an efficient information": (
+        1 / d,
+        IN_S,
+        check.inverse_of(check.bound_from(WISHART, [S], [sp.log(sp.Determinant(S))])),
+    ),
+    "a substitution": (
+        sp.KroneckerProduct(C, C),
+        IN_S + Domain(matrices=IN_C.matrices),
+        check.substituted(WISHART, {S: C.I}),
+    ),
+    "the root of a determinant": (
+        2 ** (d * (d - 1) / 4) / sp.Determinant(S) ** ((d + 1) / 2),
+        IN_S,
+        RootDeterminant(WISHART),
+    ),
+}
+
+
+@pytest.mark.parametrize(("expr", "domain", "reference"), CASES.values(), ids=CASES)
+def test_the_right_result_agrees_and_one_close_to_it_does_not(expr, domain, reference):
+    result = Result(expr, domain)
+    assert check.quick(result, reference).ok
+    wrong = replace(result, expr=expr * sp.Rational(100001, 100000))
+    assert check.quick(wrong, reference).verdict == "disagrees"
+
+
+def test_a_pinned_symbol_leaves_the_others_where_a_threshold_was_found():
+    a, b = sp.symbols("a b", positive=True)
+    domain = Domain((Variable(a, sp.S.Zero), Variable(b, sp.S.Zero, sp.Integer(3))))
+    wrong = sp.Piecewise((a, abs(a - 1000 * b) > a / 10), (0, True))
+    assert check.quick(Result(wrong, domain), check.value_of(a)).verdict == "disagrees"
