@@ -8,9 +8,7 @@ from typing import Any
 from symfisher.errors import ArgumentError
 from symfisher.evaluate.backends import accelerated
 from symfisher.evaluate.compiled import CompiledFormula
-from symfisher.evaluate.matrices.compiled import CompiledMatrixFormula
-from symfisher.evaluate.preparation import has_matrices, prepared
-from symfisher.evaluate.sequences.compiled import SequenceFormula
+from symfisher.evaluate.preparation import prepared
 from symfisher.precision import own_arb_precision
 from symfisher.result import Result
 
@@ -28,6 +26,4 @@ def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]
     result = prepared(result)
     if backend in ("numba", "jax"):
         return accelerated(result, backend)
-    if result.index is not None:
-        return SequenceFormula(result, backend)
-    return (CompiledMatrixFormula if has_matrices(result) else CompiledFormula)(result, backend)
+    return CompiledFormula(result, backend)

@@ -6,15 +6,22 @@ import inspect
 import keyword
 import numbers
 import unicodedata
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import mpmath
 import numpy as np
 import sympy as sp
 
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.polynomials import as_linear
+from symfisher.algebra.scalar.sequences import size_of
 from symfisher.errors import ArgumentError
+from symfisher.program.constants import as_fraction
+
+ASYMMETRY = 1e-10
 
 
 def keyword_for(name: str) -> str:
@@ -44,12 +51,61 @@ def doubles_of(value: Any) -> np.ndarray:
     return np.asarray(value, dtype=float)
 
 
-class Arguments:
-    """The declared symbols, of which those in `required` must be passed."""
+def is_symmetric(stack: Any) -> bool:
+    """Whether it is so to rounding, with each entry measured against its own matrix."""
+    gaps = abs(stack - stack.swapaxes(-1, -2)).max(axis=(-1, -2))
+    return not np.any(gaps > ASYMMETRY * abs(stack).max(axis=(-1, -2)))
 
-    def __init__(self, declared: Sequence[sp.Basic], required: Collection[sp.Basic]) -> None:
+
+def _distinct(size: Any) -> tuple[float, ...]:
+    try:
+        return tuple(np.unique(np.asarray(size, float)).tolist())
+    except TypeError:  # it is traced
+        return ()
+
+
+def is_array(symbol: sp.Basic) -> bool:
+    return isinstance(symbol, sp.MatrixSymbol | sp.IndexedBase)
+
+
+def result_shape(expr: sp.Basic, shape: Sequence[Any]) -> tuple[Any, ...]:
+    """Gives the axes of one value, of which a scalar has none and a vector one."""
+    return tuple(shape[: 1 if expr.cols == 1 != expr.rows else 2]) if expr.is_Matrix else ()
+
+
+class Arguments:
+    """The declared symbols. Those `needed` must be passed, unless the size of an array gives them.
+
+    A sequence runs over the `index`, and `domain` says which matrices are symmetric.
+    """
+
+    def __init__(
+        self,
+        declared: Sequence[sp.Basic],
+        needed: Collection[sp.Basic],
+        domain: Domain = Domain(),  # noqa: B008
+        index: Variable | None = None,
+    ) -> None:
         self.symbols = dict(zip(keywords_for([s.name for s in declared]), declared, strict=True))
-        self.required = tuple(name for name, s in self.symbols.items() if s in required)
+        self._names = {symbol: name for name, symbol in self.symbols.items()}
+        self._symmetric = {m.symbol for m in domain.matrices if m.symmetric}
+        self._shapes = {
+            name: s.shape if s.is_Matrix or index is None else (size_of(index), sp.S.One)
+            for name, s in self.symbols.items()
+            if is_array(s)
+        }
+        sizes = {size for shape in self._shapes.values() for size in shape}
+        self._lines = {
+            size: (symbol, line)
+            for size in sizes
+            for symbol in size.free_symbols
+            if len(size.free_symbols) == 1 and (line := as_linear(size, symbol))
+        }
+        implied = {symbol for symbol, _ in self._lines.values()}
+        self._needed = [name for name, s in self.symbols.items() if s in needed]
+        self.required = tuple(name for name in self._needed if self.symbols[name] not in implied)
+        self._in_sizes = [self._names[s] for s in sp.ordered(sp.Tuple(*sizes).free_symbols)]
+        self._sizes = lru_cache(256)(self._implied_sizes)
 
     def __str__(self) -> str:
         return ", ".join(n if n in self.required else f"{n}=None" for n in self.symbols)
@@ -85,9 +141,100 @@ class Arguments:
             raise self.error(f"No value was given for {', '.join(missing)}")
         return passed
 
-    def values(self, positional: Sequence[Any], keywords: Mapping[str, Any]) -> dict[str, Any]:
-        """As `bind`, with any value that the others imply."""
-        return self.bind(positional, keywords)
+    def read(self, passed: Mapping[str, Any], convert: Callable[[str, Any], Any]) -> dict[str, Any]:
+        """Converts the values, makes each vector a column, and adds the sizes that arrays imply."""
+        if not self._shapes:
+            return {name: convert(name, value) for name, value in passed.items()}
+        values = {
+            name: self._value(name, passed[name], convert)
+            for name in self.symbols
+            if name in passed
+        }
+        shapes = tuple((name, values[name].shape[-2:]) for name in self._shapes if name in values)
+        sizes = tuple((name, _distinct(values[name])) for name in self._in_sizes if name in values)
+        values |= {name: convert(name, size) for name, size in self._sizes(shapes, sizes).items()}
+        if missing := [name for name in self._needed if name not in values]:
+            raise self.error(f"No value was given for {', '.join(missing)}")
+        for name in (name for name, _ in shapes if self.symbols[name] in self._symmetric):
+            values[name] = self._symmetrised(name, values[name])
+        return values
+
+    def _value(self, name: str, value: Any, convert: Callable[[str, Any], Any]) -> Any:
+        if name not in self._shapes:
+            return convert(name, value)
+        if isinstance(value, sp.MatrixExpr) and not value.free_symbols:
+            value = value.as_explicit()
+        is_table = isinstance(value, sp.MatrixBase | mpmath.matrix)
+        array, symbol = convert(name, value.tolist() if is_table else value), self.symbols[name]
+        rows, columns = self._shapes[name]
+        is_column = (is_table or symbol.is_Matrix) and np.ndim(array) >= 2 and array.shape[-1] == 1
+        if np.ndim(array) and (not symbol.is_Matrix or columns == 1 != rows) and not is_column:
+            array = array[..., None]
+        if np.ndim(array) < 2 and symbol.is_Matrix:
+            raise self.error(
+                f"{name} must be a {rows} × {columns} array, not one of shape {np.shape(array)}"
+            )
+        if np.ndim(array) < 2:
+            raise self.error(
+                f"{name} is a sequence, so it takes an array with one entry for each observation"
+            )
+        if array.dtype == object and array.ndim > 2:
+            raise self.error(f"With the mpmath backend, {name} takes one value")
+        return array
+
+    def _implied_sizes(
+        self,
+        shapes: Sequence[tuple[str, tuple[int, int]]],
+        passed: Sequence[tuple[str, tuple[float, ...]]],
+    ) -> dict[str, int]:
+        lengths = {name: shape[0] for name, shape in shapes if not self.symbols[name].is_Matrix}
+        if len(set(lengths.values())) > 1:
+            listed = " and ".join(f"{name} has {length}" for name, length in lengths.items())
+            raise self.error(f"The sequences need one length, but {listed} entries")
+        sides = [
+            (name, *pair)
+            for name, shape in shapes
+            for pair in zip(self._shapes[name], shape, strict=True)
+        ]
+        known, implied = {}, {}
+        for own, values in passed:
+            symbol = self.symbols[own]
+            if sized := [name for name, size, _ in sides if size.has(symbol)]:
+                if len(values) != 1 or not np.isfinite(values[0]):
+                    raise self.error(f"{own} is the size of {sized[0]}, so it takes one value")
+                known[symbol] = as_fraction(values[0])
+        for _, size, count in (side for side in sides if side[1] in self._lines):
+            symbol, (slope, root) = self._lines[size]
+            if symbol not in known:
+                known[symbol] = sp.ceiling(root + count / slope)
+                implied[self._names[symbol]] = int(known[symbol])
+        for name, size, count in sides:
+            if (wanted := sp.S(size.xreplace(known))).is_number and wanted != count:
+                raise self.error(self._misfit(name, dict(shapes)[name], known))
+        return implied
+
+    def _misfit(self, name: str, shape: tuple[int, int], known: Mapping[sp.Basic, sp.Expr]) -> str:
+        rows, columns = self._shapes[name]
+        if not self.symbols[name].is_Matrix:
+            size = ("" if rows.is_Number else f"{rows} = ") + f"{float(rows.xreplace(known)):g}"
+            return f"{name} has {shape[0]} entries, but the index has {size}"
+        values = "".join(f", with {s} = {n}" for s, n in known.items() if (rows * columns).has(s))
+        return f"{name} is {shape[0]} × {shape[1]}, but must be {rows} × {columns}{values}"
+
+    def _symmetrised(self, name: str, stack: Any) -> Any:
+        turned = stack.swapaxes(-1, -2)
+        if not isinstance(stack, np.ndarray) or np.array_equal(stack, turned):
+            return stack
+        if not is_symmetric(stack.astype(float)):
+            raise self.error(
+                f"{name} is not symmetric; pass ({name} + {name}.T)/2 if that is meant"
+            )
+        return (stack + turned) / 2
+
+    def batch_shape(self, values: Mapping[str, Any]) -> tuple[int, ...]:
+        """Gives the shape of the points, for values that have been read."""
+        shapes = {n: x.shape[:-2] if n in self._shapes else x.shape for n, x in values.items()}
+        return self.common_shape(shapes) if any(shapes.values()) else ()
 
     def as_reals(self, name: str, value: Any) -> Any:
         """As `as_doubles`, but a large array of another real type is not copied."""
@@ -123,6 +270,11 @@ class Arguments:
             return exact if mpmath.isfinite(value) else sp.nan
         except (TypeError, ValueError, AttributeError, ZeroDivisionError):
             raise self.error(f"With the mpmath backend, {name} must be one real number") from None
+
+    def as_exact_entries(self, name: str, value: Any) -> Any:
+        if name not in self._shapes:
+            return self.as_exact(name, value)
+        return np.frompyfunc(lambda x: self.as_exact(name, x), 1, 1)(np.array(value, object))
 
     def common_shape(self, shapes: Mapping[str, tuple[int, ...]]) -> tuple[int, ...]:
         if len(distinct := set(shapes.values()) - {()}) == 1:

@@ -2,195 +2,86 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import mpmath
 import numpy as np
 import sympy as sp
-from flint import arb
 
-from symfisher.evaluate.accuracy.fallbacks import picked
-from symfisher.evaluate.accuracy.ranges import declared_intervals
-from symfisher.evaluate.arguments import Arguments, keyword_for
-from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import Region, needed_symbols
-from symfisher.evaluate.evaluator import BLOCK, Evaluator
-from symfisher.evaluate.fast_path import FastPath, fast_path
+from symfisher.evaluate.arguments import Arguments, result_shape
+from symfisher.evaluate.domain import arguments_of
+from symfisher.evaluate.matrices.evaluator import MatrixEvaluator
+from symfisher.evaluate.preparation import has_matrices
+from symfisher.evaluate.scalars import ScalarEvaluator
 from symfisher.precision import own_arb_precision
 from symfisher.program.constants import to_mpf
 from symfisher.progress import progress
 from symfisher.result import Result
 
+Engine = Callable[[dict[str, Any], tuple[int, ...]], Any]
+"""Computes one expression, from the arguments that have been read and the shape of the points."""
+
+
+def engine_for(result: Result, arguments: Arguments) -> ScalarEvaluator | MatrixEvaluator:
+    has_arrays = result.index is not None or has_matrices(result)
+    return (MatrixEvaluator if has_arrays else ScalarEvaluator)(result, arguments)
+
 
 class CompiledFormula:
-    """A formula in scalar symbols. Call it with a value or an array for each, by keyword."""
+    """Call it with a value or an array for each symbol, by keyword.
 
-    def __init__(self, result: Result, backend: str) -> None:
+    A matrix has the last two axes of its array, and a vector or a sequence the last one. The axes
+    in front of those broadcast.
+    """
+
+    def __init__(
+        self, result: Result, backend: str, make: Callable[[Result, Arguments], Engine] = engine_for
+    ) -> None:
         self._result, self._backend = result, backend
-        needed = needed_symbols(result.expr, result.where)
-        declared = result.domain.symbols
-        declared += tuple(sorted(needed.difference(declared), key=str))
-        self._arguments = Arguments(declared, needed)
+        self._arguments = arguments_of(result)
         self.__signature__ = self._arguments.signature
-        self._regions: dict[tuple[str, ...], Region] = {}
-        self._fast_paths: dict[tuple[str, ...], FastPath | None] = {}
-        self._shortcuts: dict[tuple[str, ...], Callable[..., Any]] = {}
-
-        self._cells = Cells.of(result.expr)
-        self._shape, self._columns = self._cells.shape, self._cells.columns
-        self._domain = result.valid_domain
-        self._evaluator = Evaluator(
-            self._cells.entries,
-            [symbol for symbol in declared if symbol in needed],
-            result.where,
-            self._cells.error_scales,
-            declared_intervals(self._domain),
+        self._is_tuple = isinstance(result.expr, sp.Tuple)
+        parts = result.expr if self._is_tuple else [result.expr]
+        self._engines: list[Any] = [
+            make(replace(result, expr=part), self._arguments) for part in parts
+        ]
+        first = self._engines[0]
+        is_scalar = isinstance(first, ScalarEvaluator) and not self._is_tuple
+        self._shortcuts: Mapping[Sequence[str], Callable[..., Any]] = (
+            first.shortcuts if is_scalar else {}
         )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._result, self._backend)
 
     def __repr__(self) -> str:
-        shape = ", ".join(["...", *map(str, self._shape)])
-        return f"<compiled formula ({self._arguments}) -> shape ({shape}), {self._backend}>"
+        expr, shape = self._result.expr, ""
+        if not self._is_tuple:
+            sizes = result_shape(expr, expr.shape if expr.is_Matrix else ())
+            shape = f" -> shape ({', '.join(['...', *map(str, sizes)])})"
+        return f"<compiled formula ({self._arguments}){shape}, {self._backend}>"
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
-        spelt = tuple(keywords)
-        shortcut = self._shortcuts.get(spelt)
+        shortcut = self._shortcuts.get(tuple(keywords))
         if shortcut and not positional and (found := shortcut(*keywords.values())) is not None:
             return found
-        passed = self._arguments.bind(positional, keywords)
-        if self._backend == "mpmath":
-            return self.in_mpmath(passed, mpmath.mp)
-        values: dict[str, Any] = dict.fromkeys(self._arguments.required)
-        shapes = {}
-        for name, value in passed.items():
-            values[name] = value = self._arguments.as_reals(name, value)
-            shapes[name] = value.shape
-        if any(shapes.values()):
-            shape = self._arguments.common_shape(shapes)
-            out = np.empty((math.prod(shape), len(self._columns)))
-            if len(out):
-                self._fill(out, values, shape)
-            return out.reshape(shape + self._shape)
-        names = tuple(values)
-        if not shortcut and len(spelt) == len(names) and (way := self._fast_path(names)):
-            self._shortcuts[spelt] = way.shortcut(list(map(names.index, passed)), self._cells)
-        return self._at_point(values)
+        parts = self._parts(self._arguments.bind(positional, keywords))
+        return tuple(parts) if self._is_tuple else parts[0]
 
-    def _at_point(self, values: dict[str, Any]) -> Any:
-        if not self._region(values).contains(list(values.values())):
-            return np.full(self._shape, np.nan) if self._shape else math.nan
-        entries = self._evaluator.at_point([values[name] for name in self._arguments.required])
-        if not self._shape:
-            return float(entries[0])
-        return np.array([entries[i] for i in self._columns]).reshape(self._shape)
+    def _as_numbers(self, name: str, value: Any) -> Any:
+        return self._arguments.as_reals(name, value)
 
-    def _symbols(self, names: Sequence[str]) -> list[sp.Basic]:
-        return [self._arguments.symbols[keyword_for(name)] for name in names]
-
-    def _region(self, passed: dict[str, Any]) -> Region:
-        names, result = tuple(passed), self._result
-        if names not in self._regions:
-            symbols = self._symbols(names)
-            self._regions[names] = Region(result.domain, result.conditions, symbols, result.where)
-        return self._regions[names]
-
-    def _fast_path(self, names: tuple[str, ...]) -> FastPath | None:
-        """`names` starts with the required arguments."""
-        if names not in self._fast_paths:
-            fallbacks, symbols = self._evaluator.fallbacks, self._symbols(names)
-            self._fast_paths[names] = fast_path(
-                fallbacks, self._domain, symbols, self._result.where
-            )
-        return self._fast_paths[names]
-
-    def _fill(self, out: Any, values: dict[str, Any], shape: tuple[int, ...]) -> None:
-        """Points that the first form leaves are gathered, so that later forms see full blocks."""
-        way = self._fast_path(tuple(values))
-        first = way and way.on_arrays
-        waiting: list[tuple[Any, list[Any]]] = []
-        for start, size, block in _blocks(list(values.values()), math.prod(shape)):
-            pending = None
-            if first:
-                *entries, good = first(*block)
-                _store(out[start : start + size], [entries[i] for i in self._columns])
-                if good is np.True_ or np.count_nonzero(good) == np.size(good):
-                    continue
-                pending = np.flatnonzero(~np.broadcast_to(good, size))
-            pending = np.arange(size) if pending is None else pending
-            waiting.append((pending + start, picked(block, pending)))
-            if sum(len(places) for places, _ in waiting) >= BLOCK // 2:
-                self._finish(out, values, waiting, skip=int(bool(first)))
-                waiting = []
-        if waiting:
-            self._finish(out, values, waiting, skip=int(bool(first)))
-
-    def _finish(
-        self, out: Any, passed: dict[str, Any], waiting: list[tuple[Any, list[Any]]], skip: int
-    ) -> None:
-        """`waiting` holds rows of `out`, with the values of the arguments there."""
-        places = np.concatenate([rows for rows, _ in waiting])
-        parts = zip(*(values for _, values in waiting), strict=True)
-        values = [np.concatenate(part) if np.ndim(part[0]) else part[0] for part in parts]
-        inside = self._region(passed).contains(values)
-        if not inside.all():
-            out[places] = np.nan
-            kept = np.flatnonzero(np.broadcast_to(inside, places.shape))
-            places, values = places[kept], picked(values, kept)
-        if len(places):
-            is_run = places[-1] - places[0] + 1 == len(places)
-            rows = (
-                out[places[0] : places[-1] + 1] if is_run else np.empty((len(places), out.shape[1]))
-            )
-            self._evaluator.fill(rows, values[: len(self._arguments.required)], self._columns, skip)
-            if not is_run:
-                out[places] = rows
-
-    @own_arb_precision()
-    @progress("evaluating")
-    def in_mpmath(self, passed: dict[str, Any], context: mpmath.MPContext) -> Any:
-        """The value at one point, to the precision of this mpmath."""
-        found = self._precisely(passed, context.prec + 4) or [arb("nan")] * self._evaluator.count
-        cells = np.array([to_mpf(found[i], context) for i in self._columns], dtype=object)
-        return context.matrix(cells.reshape(self._shape).tolist()) if self._shape else cells[0]
-
-    def _precisely(self, passed: dict[str, Any], bits: int) -> list[arb] | None:
-        """The entries, or None outside the conditions."""
-        values = {name: self._arguments.as_exact(name, value) for name, value in passed.items()}
-        if not self._region(values).contains_exactly(list(values.values())):
-            return None
-        return self._evaluator.precisely([values[n] for n in self._arguments.required], bits)
-
-
-def _store(rows: Any, columns: Sequence[Any]) -> None:
-    """Extended rows are written in one pass, as a pass for each column would outgrow the cache."""
-    is_extended = len(columns) > 4
-    table = np.empty(rows.shape[::-1]) if is_extended else rows.T
-    for j, column in enumerate(columns):
-        table[j] = column
-    if is_extended:
-        rows[:] = table.T
-
-
-def _blocks(values: list[Any], count: int) -> Iterator[tuple[int, int, list[Any]]]:
-    """The start and size of each block of points, and the values there: vectors or scalars.
-
-    Broadcasting and conversion to doubles happen a block at a time, to save memory.
-    """
-    if all(
-        not x.ndim or (x.size == count and x.dtype == float and x.flags.c_contiguous)
-        for x in values
-    ):
-        for start in range(0, count, BLOCK):
-            block = [x.ravel()[start : start + BLOCK] if x.ndim else x for x in values]
-            yield start, min(BLOCK, count - start), block
-        return
-    varying = [x for x in values if x.ndim]
-    flags, types = ("external_loop", "buffered"), [float] * len(varying)
-    chunks = np.nditer(varying, flags, None, types, "C", "unsafe", buffersize=BLOCK)  # type: ignore[call-overload]
-    for chunk in chunks:
-        vectors = [chunk] if len(varying) == 1 else list(chunk)
-        yield chunks.iterindex, len(vectors[0]), [vectors.pop(0) if x.ndim else x for x in values]
+    def _parts(self, passed: dict[str, Any]) -> list[Any]:
+        arguments = self._arguments
+        if self._backend != "mpmath":
+            values = arguments.read(passed, self._as_numbers)
+            batch = arguments.batch_shape(values)
+            return [engine(values, batch) for engine in self._engines]
+        bits = mpmath.mp.prec + 4
+        with own_arb_precision(), progress("evaluating"), np.errstate(all="ignore"):
+            values = arguments.read(passed, arguments.as_exact_entries)
+            found = [engine.precisely(values, bits) for engine in self._engines]
+            rounded = [np.frompyfunc(lambda x: to_mpf(x, mpmath.mp), 1, 1)(x) for x in found]
+        return [mpmath.matrix(x.tolist()) if np.ndim(x) else x for x in rounded]

@@ -34,14 +34,14 @@ from symfisher.progress import progress
 from symfisher.result import Alias, Definition
 
 BLOCK = 16000
-_OPEN_TOLERANCE = 5e-11
-_OPEN_BITS = math.ceil(-math.log2(_OPEN_TOLERANCE))
+OPEN_TOLERANCE = 5e-11
+_OPEN_BITS = math.ceil(-math.log2(OPEN_TOLERANCE))
 _FIRST_PRECISION = 110  # with less, an integral comes out hardly better than it did in doubles
 _USUAL_BITS = 110  # a caller who asks for more is allowed more work
-_SMALLEST = -1080  # the binary exponent below which a double is zero
+SMALLEST = -1080  # the binary exponent below which a double is zero
 
 
-def _is_open(expr: sp.Basic) -> bool:
+def is_open(expr: sp.Basic) -> bool:
     """Whether an integral or an infinite sum is left."""
     return expr.has(sp.Integral) or any(
         sp.Tuple(*total.limits).has(sp.oo, -sp.oo) for total in expr.atoms(sp.Sum)
@@ -71,7 +71,7 @@ class Evaluator:
         self.magnitudes: dict[int, int] = {}
         for i, expr in enumerate(exprs):
             totals = [f for f in sp.Mul.make_args(expr) if isinstance(f, sp.Integral | sp.Sum)]
-            if len(totals) == 1 and _is_open(totals[0]) and self.error_scales[i] == (i, i):
+            if len(totals) == 1 and is_open(totals[0]) and self.error_scales[i] == (i, i):
                 self.magnitudes[i] = len(outputs)
                 outputs.append(expr / totals[0] * Magnitude(totals[0]))
         # A sum is cheap to redo in high precision, so only integrals are called zero in doubles.
@@ -80,9 +80,9 @@ class Evaluator:
         self._exprs, self._where, self._intervals = exprs, where, intervals or {}
         open_aliases: list[sp.Basic] = []
         for alias in (d for d in where if isinstance(d, Alias)):
-            if _is_open(alias.expr) or alias.expr.has(*open_aliases):
+            if is_open(alias.expr) or alias.expr.has(*open_aliases):
                 open_aliases.append(alias.symbol)
-        self.is_open = np.array([_is_open(expr) or expr.has(*open_aliases) for expr in exprs])
+        self.is_open = np.array([is_open(expr) or expr.has(*open_aliases) for expr in exprs])
 
     @guarded_property
     def fallbacks(self) -> Fallbacks | None:
@@ -169,11 +169,11 @@ class Evaluator:
         with np.errstate(all="ignore"):
             sizes = [np.where(entry.error < 0.1, entry.log2, -np.inf) for entry in found]
             for k, (i, j) in enumerate(self.error_scales):
-                tolerance = _OPEN_TOLERANCE if self.is_open[k] else TOLERANCE
+                tolerance = OPEN_TOLERANCE if self.is_open[k] else TOLERANCE
                 scale = np.fmax(sizes[k], (sizes[i] + sizes[j]) / 2)
                 if k in self.may_vanish:
                     scale = np.where(found[k].loose, sizes[self.magnitudes[k]], scale)
-                allowed = np.maximum(scale + math.log2(tolerance), _SMALLEST)
+                allowed = np.maximum(scale + math.log2(tolerance), SMALLEST)
                 poor[:, k] = ~(found[k].log2_error <= allowed)
                 table[:, k] = np.where(found[k].loose, 0.0, found[k].double)
         return table, poor
@@ -184,7 +184,7 @@ class Evaluator:
             point = tuple(float(value[index] if np.ndim(value) else value) for value in values)
             if point not in solved:
                 found = self.in_balls(
-                    poor[index], list(map(acb, point)).copy, (53, _OPEN_BITS), _SMALLEST, steps
+                    poor[index], list(map(acb, point)).copy, (53, _OPEN_BITS), SMALLEST, steps
                 )
                 table[index, list(found)] = list(map(float, found.values()))
             table[index] = solved.setdefault(point, table[index])
@@ -201,9 +201,9 @@ class Evaluator:
         found: dict[int, arb] = {}
         with Budget(steps * max(1, bits[0] / _USUAL_BITS) ** 2), self._naming(point()):
             # Closed entries go apart from open ones, whose integrals are costly to redo.
-            for is_open in (False, True):
-                if entries := np.flatnonzero(wanted & (self.is_open == is_open)).tolist():
-                    found |= self._entries(entries, point, bits[is_open], floor)
+            for kind in (False, True):
+                if entries := np.flatnonzero(wanted & (self.is_open == kind)).tolist():
+                    found |= self._entries(entries, point, bits[kind], floor)
         return found
 
     def _closed_values(

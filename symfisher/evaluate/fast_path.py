@@ -15,7 +15,7 @@ from symfisher.evaluate.accuracy.fallbacks import Fallbacks
 from symfisher.evaluate.accuracy.ranges import assumed_interval, declared_intervals
 from symfisher.evaluate.accuracy.variants import Input, condition_code
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import needed_symbols
+from symfisher.evaluate.domain import is_whole, needed_symbols
 from symfisher.evaluate.portable.lowering import lower_portably, without_aliases
 from symfisher.evaluate.portable.python import ARRAYS, POINT, define, runs_everywhere
 from symfisher.precision import own_arb_precision
@@ -63,10 +63,6 @@ def other_conditions(domain: Domain) -> list[sp.Basic]:
     """Those that the variables' intervals do not express."""
     limits = (c for v in domain.variables for c in v.conditions if not c.rhs.is_number)
     return [*limits, *domain.constraints]
-
-
-def is_whole(symbol: sp.Basic) -> sp.Basic:
-    return sp.Eq(sp.Function("floor")(symbol), symbol, evaluate=False)
 
 
 class FastPath:

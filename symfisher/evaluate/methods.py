@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher.evaluate.derivatives import Differences
 from symfisher.evaluate.integrate.quadrature import Quadrature
 from symfisher.evaluate.integrate.series import Series
-from symfisher.evaluate.roots import Newton
+from symfisher.evaluate.roots import Newton, ScalarEquations
 from symfisher.program.instructions import Program
 from symfisher.program.loops import Derivative, Loop, Solution
 from symfisher.program.lowering import lower
@@ -21,13 +21,13 @@ def runnable(
     exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic], where: Iterable[Definition] = ()
 ) -> Program:
     """Lowers the expressions, and gives each loop its `on_arrays` and `on_balls`."""
-    return lower(exprs, inputs, where).with_methods(_method_for)
+    return lower(exprs, inputs, where).with_methods(method_for)
 
 
-def _method_for(loop: Loop) -> Differences | Newton | Quadrature | Series:
+def method_for(loop: Loop) -> Differences | Newton | Quadrature | Series:
     loop = replace(loop, lower=runnable)
     if isinstance(loop, Derivative):
         return Differences(loop)
     if isinstance(loop, Solution):
-        return Newton(loop)
+        return Newton(ScalarEquations(loop))
     return Quadrature(loop) if loop.kind is sp.Integral else Series(loop)

@@ -6,9 +6,8 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.matrix.bindings import rewritten, substituted
-from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, at_index
-from symfisher.algebra.matrix.pencil import Least, approximated
+from symfisher.algebra.matrix.bindings import substituted
+from symfisher.algebra.matrix.pencil import Least
 from symfisher.algebra.scalar.long_numbers import LARGEST_PLAIN, held
 from symfisher.result import Result
 
@@ -19,20 +18,7 @@ def prepared(result: Result) -> Result:
     # SymPy would work these out exactly, if a number were put into their base.
     powers = (x for x in result.expr.atoms(sp.Pow) if x.exp.is_Integer and x.exp > LARGEST_PLAIN)
     expr = substituted(result.expr, {x: x.base ** held(x.exp) for x in powers if not x.is_Matrix})
-    roots = {root: approximated(root) for root in sp.Tuple(*result.conditions).atoms(sp.CRootOf)}
-    result = replace(result, expr=expr, conditions=substituted(result.conditions, roots))
-    return rewritten(result, _with_determinants) if result.written.has(sp.Product) else result
-
-
-def _with_determinants(expr: sp.Basic) -> sp.Basic:
-    """Writes a product over entries as the determinant of a diagonal matrix."""
-    changes = {}
-    for node in expr.atoms(sp.Product):
-        *inner, (index, first, last) = node.limits
-        if node.has(sp.MatrixExpr) and not inner:
-            body = at_index(node.function, INDEX + first, index)
-            changes[node] = sp.Determinant(Diagonal(*[last - first + 1] * 2, body))
-    return substituted(expr, changes)
+    return replace(result, expr=expr)
 
 
 def has_matrices(result: Result) -> bool:

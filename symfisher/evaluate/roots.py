@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from flint import acb, acb_mat, arb, ctx
@@ -24,9 +24,28 @@ _MOST_STEPS = 100
 _FIRST_TRIES = 200
 
 
-class Newton:
-    """A loop whose values are the unknowns of a Root; nan where there is no solution."""
+class Equations(Protocol):
+    """The gradient that is to vanish, at points x that are the rows of an array.
 
+    Each input has `take`, which gives its values at some of the points.
+    """
+
+    def start(self, inputs: Sequence[Any], size: int) -> Any: ...
+
+    def is_inside(self, inputs: Sequence[Any], x: Any) -> Any: ...
+
+    def gradient(self, inputs: Sequence[Any], x: Any) -> Extended: ...
+
+    def curvature(self, inputs: Sequence[Any], x: Any) -> Extended: ...
+
+    def rough(self, inputs: Sequence[Any]) -> Sequence[Any]:
+        """Turns balls into the inputs of one point."""
+
+    def in_balls(self, inputs: Sequence[Any], x: Sequence[acb]) -> tuple[list[acb], list[acb]]:
+        """Gives the gradient, and the entries of the curvature."""
+
+
+class ScalarEquations:
     def __init__(self, solution: Solution) -> None:
         root, lower = solution.root, solution.lower
         assert isinstance(root, Root)
@@ -36,36 +55,11 @@ class Newton:
         curvature = [slope.diff(unknown) for slope in slopes for unknown in unknowns]
         everything = [*solution.inputs, *unknowns]
         self.count = len(unknowns)
-        self.excess, self.curvature = lower(excess, everything), lower(curvature, everything)
+        self._excess, self._curvature = lower(excess, everything), lower(curvature, everything)
         self.limits = [lower([v.lower, v.upper], everything) for v in root.unknowns.variables]
         self.region = PointTest(lower(root.unknowns.conditions, everything))
 
-    def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
-        x, radius = self._solve(inputs, size)
-        return list(map(w.with_radius, x.T, radius.T))
-
-    def _solve(self, inputs: Sequence[Extended], size: int) -> tuple[Any, Any]:
-        """The roots as rows, and bounds on their errors."""
-        x = self._start(inputs, size)
-        radius = np.full(x.shape, np.nan)
-        todo = np.flatnonzero(np.isfinite(x).all(axis=1))
-        for _ in range(_MOST_STEPS):
-            if not len(todo):
-                break
-            at = [values.take(todo) for values in inputs]
-            step, doubt = self._step(at, x[todo])
-            over = (abs(step) <= 2 * doubt).all(axis=1)
-            radius[todo[over]] = (abs(step) + doubt)[over]
-            moving = ~over & np.isfinite(step).all(axis=1)
-            todo, step = todo[moving], step[moving]
-            if not len(todo):
-                break
-            length = self._length([values.take(moving) for values in at], x[todo], step)
-            x[todo] += length[:, None] * step
-            todo = todo[length > 0]
-        return x, radius
-
-    def _start(self, inputs: Sequence[Extended], size: int) -> Any:
+    def start(self, inputs: Sequence[Extended], size: int) -> Any:
         """A point within the limits, and drawn again where it is excluded or has no slope."""
         x, todo = np.full((size, self.count), np.nan), np.arange(size)
         random = np.random.default_rng(0)
@@ -84,27 +78,71 @@ class Newton:
                     ],
                     spread * share,
                 )
-            inside = np.isfinite(self._slope(at, trial, np.ones(trial.shape)).mantissa)
+            inside = self.is_inside(at, trial)
+            slopes = self.gradient(at, np.where(inside[:, None], trial, np.nan))
+            inside &= np.isfinite(slopes.mantissa).all(axis=0)
             x[todo[inside]], todo = trial[inside], todo[~inside]
             if not len(todo):
                 break
         return x
 
-    def _is_inside(self, inputs: Sequence[Extended], x: Any) -> Any:
+    def is_inside(self, inputs: Sequence[Extended], x: Any) -> Any:
         return self.region.contains([*(values.double for values in inputs), *x.T]) & np.ones(
             len(x), bool
         )
 
-    def _gradient(self, inputs: Sequence[Extended], x: Any) -> Extended:
-        return w.stacked(sample(self.excess, _point(inputs, x), len(x)))
+    def gradient(self, inputs: Sequence[Extended], x: Any) -> Extended:
+        return w.stacked(sample(self._excess, _point(inputs, x), len(x)))
+
+    def curvature(self, inputs: Sequence[Extended], x: Any) -> Extended:
+        return w.stacked(sample(self._curvature, _point(inputs, x), len(x), worst=1e-9))
+
+    def rough(self, inputs: Sequence[acb]) -> list[Extended]:
+        return [w.from_balls([z]).filled(1) for z in inputs]
+
+    def in_balls(self, inputs: Sequence[acb], x: Sequence[acb]) -> tuple[list[acb], list[acb]]:
+        point = [*inputs, *x]
+        return balls.run_balls(self._excess, point), balls.run_balls(self._curvature, point)
+
+
+class Newton:
+    """A loop whose values are the unknowns of a Root; nan where there is no solution."""
+
+    def __init__(self, equations: Equations) -> None:
+        self._equations = equations
+
+    def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
+        x, radius = self.solve(inputs, size)
+        return list(map(w.with_radius, x.T, radius.T))
+
+    def solve(self, inputs: Sequence[Any], size: int) -> tuple[Any, Any]:
+        """The roots as rows, and bounds on their errors."""
+        x = self._equations.start(inputs, size)
+        radius = np.full(x.shape, np.nan)
+        todo = np.flatnonzero(np.isfinite(x).all(axis=1))
+        for _ in range(_MOST_STEPS):
+            if not len(todo):
+                break
+            at = [values.take(todo) for values in inputs]
+            step, doubt = self._step(at, x[todo])
+            over = (abs(step) <= 2 * doubt).all(axis=1)
+            radius[todo[over]] = (abs(step) + doubt)[over]
+            moving = ~over & np.isfinite(step).all(axis=1)
+            todo, step = todo[moving], step[moving]
+            if not len(todo):
+                break
+            length = self._length([values.take(moving) for values in at], x[todo], step)
+            x[todo] += length[:, None] * step
+            todo = todo[length > 0]
+        return x, radius
 
     def _step(self, inputs: Sequence[Extended], x: Any) -> tuple[Any, Any]:
         """Newton's step, and how much of it may be rounding error."""
-        gradient = self._gradient(inputs, x)
-        entries = w.stacked(sample(self.curvature, _point(inputs, x), len(x), worst=1e-9))
+        gradient = self._equations.gradient(inputs, x)
+        entries = self._equations.curvature(inputs, x)
         # Scaling the diagonal to about one keeps every entry within the range of doubles.
-        scale = -np.floor(entries.exponent[:: self.count + 1].T / 2)
-        shape = (len(x), self.count, self.count)
+        scale = -np.floor(entries.exponent[:: x.shape[1] + 1].T / 2)
+        shape = (len(x), x.shape[1], x.shape[1])
         exponents = entries.exponent.T.reshape(shape) + scale[:, :, None] + scale[:, None, :]
         matrix = entries.mantissa.T.reshape(shape) * np.exp2(exponents)
         usable = np.isfinite(matrix).all(axis=(1, 2))
@@ -119,9 +157,9 @@ class Newton:
 
     def _slope(self, inputs: Sequence[Extended], x: Any, step: Any) -> Extended:
         """The function's slope along the step; nan outside the domain."""
-        inside = self._is_inside(inputs, x)
-        gradient = self._gradient(inputs, np.where(inside[:, None], x, np.nan))
-        terms = (w.multiply(gradient.take(j), w.extended(step[:, j])) for j in range(self.count))
+        inside = self._equations.is_inside(inputs, x)
+        gradient = self._equations.gradient(inputs, np.where(inside[:, None], x, np.nan))
+        terms = (w.multiply(gradient.take(j), w.extended(step[:, j])) for j in range(x.shape[1]))
         slope = reduce(w.add, terms)
         return w.extended(
             np.where(inside, slope.mantissa * np.logical_not(slope.loose), np.nan), slope.exponent
@@ -152,19 +190,19 @@ class Newton:
 
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
         with np.errstate(all="ignore"):
-            start, radius = self._solve([w.from_balls([z]).filled(1) for z in inputs], 1)
+            rough = self._equations.rough(inputs)
+            start, radius = self.solve(rough, 1)
         if not np.isfinite(radius).all():
             raise balls.Undefined
-        x, n = [acb(value) for value in start[0].tolist()], self.count
+        x, n = [acb(value) for value in start[0].tolist()], start.shape[1]
         for _ in range(20 + ctx.prec.bit_length()):
-            matrix = acb_mat(n, n, balls.run_balls(self.curvature, [*inputs, *x]))
-            gradient = acb_mat(n, 1, balls.run_balls(self.excess, [*inputs, *x]))
-            step = matrix.solve(gradient, nonstop=True).entries()
+            gradient, curvature = self._equations.in_balls(inputs, x)
+            step = acb_mat(n, n, curvature).solve(acb_mat(n, 1, gradient), nonstop=True).entries()
             floors = [s.rad() + abs(z) * arb(2) ** -ctx.prec for z, s in zip(x, step, strict=True)]
             if all(log2_of(s.mid()) <= log2_of(f) + 2 for s, f in zip(step, floors, strict=True)):
                 return [balls.widened(z, 2 * abs(s)) for z, s in zip(x, step, strict=True)]
             x = [(z - s).mid() for z, s in zip(x, step, strict=True)]
-            if not self.region.contains([np.float64(z.real) for z in (*inputs, *x)]):
+            if not self._equations.is_inside(rough, np.array([[float(z.real) for z in x]]))[0]:
                 break
         raise balls.Undefined
 

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.scalar.calculus import with_sides_replaced
-from symfisher.algebra.scalar.sequences import size_of, total_over
+from symfisher.algebra.scalar.sequences import size_of
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy import variants
 from symfisher.evaluate.accuracy.ranges import assumed_interval, declared_intervals
@@ -17,7 +15,7 @@ from symfisher.evaluate.accuracy.scheme import Scheme
 from symfisher.evaluate.accuracy.variants import Input, Variant
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.fast_path import is_whole
+from symfisher.evaluate.domain import at_all_indices, from_zero, is_whole
 from symfisher.evaluate.portable.lowering import (
     lower_portably,
     variables_of,
@@ -62,8 +60,8 @@ class Standalone:
         self.result, domain = result, result.valid_domain
         self.cells = Cells.of(result.expr)
         exprs, aliases = written_out(self.cells.entries, result.where)
-        self._exprs = self._from_zero(exprs)
-        aliases = dict(zip(aliases, self._from_zero(list(aliases.values())), strict=True))
+        self._exprs = from_zero(exprs, result)
+        aliases = dict(zip(aliases, from_zero(aliases.values(), result), strict=True))
         needed = variables_of(sp.Tuple(*self._exprs, *aliases.values())) - aliases.keys()
         declared = [getattr(symbol, "base", symbol) for symbol in domain.symbols]
         symbols = in_declared_order(result, [*declared, *sp.ordered(needed.difference(declared))])
@@ -87,29 +85,10 @@ class Standalone:
         self.scheme = Scheme(self._exprs, used, self.cells.error_scales, aliases)
         self.validity = self._validity()
 
-    def _from_zero(self, exprs: Sequence[sp.Basic]) -> list[sp.Basic]:
-        """With each sequence's first entry at position 0."""
-        if (index := self.result.index) is None or index.lower == 0:
-            return list(exprs)
-        items = sp.Tuple(*exprs).atoms(sp.Indexed)
-        moved = {item: item.base[item.indices[0] - index.lower] for item in items}
-        return [with_sides_replaced(expr, moved) for expr in exprs]
-
     def _conditions(self) -> Iterator[sp.Basic]:
-        domain, index = self.result.valid_domain, self.result.index
+        domain = self.result.valid_domain
         stated = [*domain.conditions, *(is_whole(v.symbol) for v in domain.variables if v.integer)]
-        for condition in self._from_zero(without_aliases(stated, self.result.where)):
-            if (
-                index is not None
-                and condition.has(index.symbol)
-                and condition.args[0] != index.symbol
-            ):
-                # Hidden, since SymPy would take the condition from the sequence's assumptions.
-                hidden = {x: sp.Function("same")(x, 0) for x in condition.atoms(sp.Indexed)}
-                condition = with_sides_replaced(condition, hidden)
-                failures = sp.Piecewise((0, condition), (1, True), evaluate=False)
-                condition = sp.Eq(total_over(failures, index), 0, evaluate=False)
-            yield condition
+        return at_all_indices(without_aliases(stated, self.result.where), self.result)
 
     def _validity(self) -> str:
         """Defines `is_valid`. A condition on a symbol that has no value is not tested."""
@@ -127,21 +106,6 @@ class Standalone:
             raise NotPortableError(f"the condition {text_of(next(hard))} cannot be tested")
         inputs = [p.input for p in self.parameters]
         return variants.validity(program, inputs, [not p.is_needed for p in self.parameters])
-
-    def takes(self, values: Mapping[str, Any]) -> bool:
-        """Whether each sequence among these arrays is a vector as long as the index."""
-        shapes = {
-            values[p.keyword].shape
-            for p in self.parameters
-            if p.input.is_sequence and p.keyword in values
-        }
-        if not shapes or self.result.index is None:
-            return True
-        size = size_of(self.result.index)
-        given = {s: values.get(keyword_for(s.name)) for s in size.free_symbols}
-        if not all(isinstance(value, float) for value in given.values()):
-            return False
-        return shapes == {(float(size.xreplace({s: sp.Float(x) for s, x in given.items()})),)}
 
     @guarded_property
     def in_doubles(self) -> list[Variant]:

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import mpmath
+import numpy as np
 from flint import acb, arb, ctx
 
 from symfisher.precision import private_mp
@@ -70,8 +71,14 @@ class LoopRunner:
 
 
 def run_balls(
-    program: Program, inputs: Sequence[acb], loops: LoopRunner | None = None
+    program: Program, inputs: Sequence[Any], loops: LoopRunner | None = None
 ) -> list[acb]:
+    """Gives the outputs, with a matrix as its entries by rows."""
+    found = outputs(program, inputs, loops)
+    return [z for x in found for z in (x.flat if isinstance(x, np.ndarray) else (x,))]
+
+
+def outputs(program: Program, inputs: Sequence[Any], loops: LoopRunner | None = None) -> list[Any]:
     """Evaluate once at the current precision, leaving out branches that are not taken."""
     known: list[Any] = [None] * len(program.instructions)
 
@@ -90,7 +97,7 @@ def run_balls(
             return value(args[2 if test.is_zero() else 1]) if test.is_finite() else test
         if op == "loop":
             return (loops or LoopRunner())(detail, [value(arg) for arg in args])
-        return _apply(op, [value(arg) for arg in args], detail)
+        return apply(op, [value(arg) for arg in args], detail)
 
     quick = 0
     for place, (op, args, _) in program.unconditional:
@@ -104,13 +111,15 @@ def run_balls(
     return found
 
 
-def _apply(op: str, args: list[Any], detail: Any) -> Any:
+def apply(op: str, args: list[Any], detail: Any) -> Any:
     if op in _ARITHMETIC:
         return _ARITHMETIC[op](*args)
     if op == "div":
         if args[1].is_zero():
             raise Undefined
         return args[0] / args[1]
+    if op == "call":
+        return detail(*args)
     if op == "const":
         return as_ball(detail)
     if op == "powi":
@@ -238,7 +247,7 @@ def _bits_for_a_pole(program: Program, inputs: Sequence[acb], goal: Goal) -> flo
     """
     if not any(step.op in _DEAR for step in program.instructions):
         return math.inf
-    sizes = (abs(log2_of(abs(z))) for z in inputs)
+    sizes = (abs(log2_of(abs(z))) for z in inputs if isinstance(z, acb))
     return 600 + 4 * goal.bits + 8 * sum(filter(math.isfinite, sizes))
 
 

@@ -10,15 +10,6 @@ from typing import Any, NamedTuple
 import sympy as sp
 
 ROUNDOFF = 2.0**-53
-_MAKING_MATRICES = (
-    "table",
-    "filled",
-    "matmul",
-    "diagonal",
-    "dd_filled",
-    "dd_matmul",
-    "dd_diagonal",
-)
 
 
 class Instruction(NamedTuple):
@@ -32,6 +23,7 @@ class Instruction(NamedTuple):
     - same(a, b): one value in two forms, a for floating point and b for ball arithmetic
     - loop (`detail` is a record of `loops`), and part (`detail` says which of the loop's values)
     - foreign (`detail` is the name of a function in mpmath)
+    - call (`detail` is a function of the values), which an interpreter may put in
     - those on matrices, which `matrices` lists
     """
 
@@ -42,9 +34,12 @@ class Instruction(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Program:
+    """An inner program that `is_entrywise` makes no matrix, and can take many indices at once."""
+
     inputs: tuple[Any, ...]
     instructions: tuple[Instruction, ...]
     outputs: tuple[int, ...]
+    is_entrywise: bool = True
 
     def only(self, positions: Sequence[int]) -> Program:
         return replace(self, outputs=tuple(self.outputs[i] for i in positions))
@@ -64,11 +59,6 @@ class Program:
         """Those that a floating-point evaluation needs, in its inner programs too."""
         inner = (s.detail.operations for _, s in self.floating if isinstance(s.detail, Program))
         return frozenset(step.op for _, step in self.floating).union(*inner)
-
-    @cached_property
-    def is_entrywise(self) -> bool:
-        """Whether it makes no matrix, so that an inner program can take all its indices at once."""
-        return self.operations.isdisjoint(_MAKING_MATRICES)
 
     @cached_property
     def has_loops(self) -> bool:

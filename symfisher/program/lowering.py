@@ -8,6 +8,7 @@ from functools import partial
 
 import mpmath
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.matrix.pencil import approximated
@@ -29,7 +30,7 @@ _FOREIGN_NAMES = {
     "factorial2": "fac2",
     **{name: name.lower() for name in ("Si", "Ci", "Shi", "Chi")},
 }
-STRUCTURAL = ("abs", "same", "quotient", "remainder", "whole")
+STRUCTURAL = ("abs", "same", "quotient", "remainder", "whole", "midpoint")
 _LOOPS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs, Magnitude)
 
 
@@ -99,10 +100,11 @@ class Lowering(Builder):
         self.matrices = self._make_matrices(self)
         self._masks: dict[sp.Basic, sp.Symbol] = {}
         self._loops: Loops | None = None
+        self._is_entrywise = True
 
     def program(self) -> Program:
         outputs = tuple(self.place(expr) for expr in self.wanted)
-        return Program(tuple(self.inputs), tuple(self.instructions), outputs)
+        return Program(tuple(self.inputs), tuple(self.instructions), outputs, self._is_entrywise)
 
     def place(self, expr: sp.Basic) -> int:
         if expr not in self.places:
@@ -128,11 +130,12 @@ class Lowering(Builder):
         inner._outer = self
         inner._start(bodies, limits[:1])
         program = inner.program()
+        self._is_entrywise &= program.is_entrywise and op == "sum"
         found = self.emit(op, *map(self.place, (*limits[1:], *inner.inputs[1:])), detail=program)
         return [self.emit("part", found, detail=k) for k in range(len(bodies))]
 
     def table(self, body: sp.Expr, index: sp.Symbol, count: sp.Expr) -> int:
-        return self._over("table", [body], (index, sp.S.Zero, count - 1))[0]
+        return self._over("table", [body], (index, sp.S.Zero, sp.S(count) - 1))[0]
 
     def _finite_sum(self, total: sp.Sum) -> int:
         """Plain sums over one range share an inner program, and so their common parts."""
@@ -170,6 +173,7 @@ class Lowering(Builder):
         if expr in self.roots:
             return self._loop(expr)
         if is_of_matrices(expr):
+            self._is_entrywise &= isinstance(expr, MatrixElement | sp.Indexed)
             return self.matrices.lowered(expr)
         if is_constant(expr):
             return self.emit("const", detail=sp.Rational(expr) if expr.is_Float else expr)

@@ -36,6 +36,7 @@ OF_MATRICES = (MatrixElement, sp.Indexed, sp.Trace, sp.Determinant, Rank, Interi
 """The scalars that are made from matrices."""
 
 _PLACE = sp.Dummy("k", integer=True)
+_BEYOND_ALL = 2**400
 
 
 class Scalars(Protocol):
@@ -117,7 +118,10 @@ class Matrices:
 
     @singledispatchmethod
     def lowered(self, node: sp.Basic) -> int:
-        """Any other matrix is tabulated from the formula for its entries."""
+        return self.tabulated(node)
+
+    def tabulated(self, node: sp.MatrixExpr) -> int:
+        """Makes a matrix that has no rule of its own, from the formula for its entries."""
         if isinstance(node, sp.MatrixSymbol):
             raise SymfisherError(f"{node} cannot be compiled: it is no declared symbol.")
         column, row = divided(_PLACE, node.rows) if node.cols != 1 else (sp.S.Zero, _PLACE)
@@ -253,8 +257,13 @@ class Matrices:
             place, offset = divided(place, last - first + 1)
             indices[index], count = first + offset, count * (last - first + 1)
         value, test = value.xreplace(indices), test.xreplace(indices)
-        if not test.is_positive:
-            counted = element(BeyondRounding(Tabulated(count, test)), _PLACE, 0)
-            cases = (value, sp.Gt(counted, 0, evaluate=False)), (sp.oo, sp.true)
-            value = sp.Piecewise(*cases, evaluate=False)
-        return self.call("least", Tabulated(count, value))
+        if test.is_positive:
+            return self.call("least", Tabulated(count, value))
+        counted = sp.Gt(
+            element(BeyondRounding(Tabulated(count, test)), _PLACE, 0), 0, evaluate=False
+        )
+        # A finite number stands for none, since an error bound cannot be taken from infinity.
+        value = sp.Piecewise((value, counted), (_BEYOND_ALL, True), evaluate=False)
+        least = self.call("least", Tabulated(count, value))
+        is_none = self.emit("positive", self.emit("sub", least, self.place(_BEYOND_ALL // 2)))
+        return self.emit("select", is_none, self.place(sp.oo), least)

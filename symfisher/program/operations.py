@@ -314,8 +314,9 @@ REARRANGEMENTS = MappingProxyType(
 """The operations that only move entries, with how many of their arguments hold those."""
 
 ROUGH = frozenset(
-    {"rough_inverse", "whitener", "inverse_cholesky", "eigenvectors", "spectrum", "det_sign"}
+    {"rough_inverse", "whitener", "cholesky", "inverse_triangle", "inverse_norm", "det_sign"}
+    | {"eigen", "eigenvectors", "axis_values", "relative_spectrum"}
     | {"rough_logdet", "rough_tridiagonal", "rough_least", "largest", "definiteness", "interior"}
-    | {"rank", "beyond_rounding", "rows_of"}
+    | {"rough_rank", "beyond_rounding", "rows_of", "triangle", "error_norm"}
 )
 """The operations on matrices that carry no error bound. Their values count as exact."""

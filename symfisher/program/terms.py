@@ -81,6 +81,6 @@ class Writer(Builder):
         tests = list(tests)
         return reduce(Term.__and__, tests) if tests else self.term(True)
 
-    def program(self, outputs: Sequence[Term | float]) -> Program:
+    def program(self, outputs: Sequence[Term | float], is_entrywise: bool = True) -> Program:
         places = tuple(self.term(output).place for output in outputs)
-        return Program(tuple(self.inputs), tuple(self.instructions), places)
+        return Program(tuple(self.inputs), tuple(self.instructions), places, is_entrywise)

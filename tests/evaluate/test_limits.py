@@ -71,7 +71,7 @@ def test_work_is_bounded_at_the_first_hard_point(monkeypatch):
 
 
 def test_work_over_observations_is_bounded(monkeypatch):
-    monkeypatch.setattr("symfisher.evaluate.sequences.compiled.STEPS_FOR_A_POINT", 1e4)
+    monkeypatch.setattr("symfisher.evaluate.matrices.evaluator.STEPS_FOR_A_POINT", 1e4)
     model = sf.Gaussian(mean="b*sqrt(log(i + 1))", cov="1", params="b", index="i in 1..N")
     information = model.fisher().compile()
     assert information(N=100) == pytest.approx(math.lgamma(102))

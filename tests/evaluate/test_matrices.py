@@ -80,8 +80,10 @@ def test_badly_scaled_and_nearly_singular_matrices(gaussian):
 
 
 def test_one_eigensolve_serves_every_theta(gaussian, monkeypatch):
-    calls, eigh = [], scipy.linalg.eigh
-    monkeypatch.setattr(scipy.linalg, "eigh", lambda *a, **k: calls.append(1) or eigh(*a, **k))
+    calls, solve = [], scipy.linalg.lapack.dsyev
+    monkeypatch.setattr(
+        scipy.linalg.lapack, "dsyev", lambda *a, **k: calls.append(1) or solve(*a, **k)
+    )
     information = gaussian.segment("C", "D").fisher(form="trace").compile()
     found = information(C=symmetric(50, 0), D=definite(50, 1), theta=np.linspace(-0.2, 0.2, 9000))
     assert len(calls) == 1

@@ -11,7 +11,7 @@ import sympy as sp
 from symfisher.evaluate.accuracy.error_bounds import COMPARISONS, is_whole, whole_number
 from symfisher.evaluate.portable.source import DOUBLE_DOUBLE, REAL
 from symfisher.program.constants import as_fraction
-from symfisher.program.instructions import ROUNDOFF, Instruction, Program
+from symfisher.program.instructions import Instruction, Program
 from symfisher.program.operations import REARRANGEMENTS, ROUGH
 from symfisher.program.terms import Term, Writer
 
@@ -54,9 +54,8 @@ def _step(write: Writer, step: Instruction, args: list[Any]) -> Number | list[Nu
         return _over_an_index(write, step, args)
     if op == "const":
         return _constant(write, step.detail)._replace(is_whole=is_whole(step, [], False))
-    if op in ("number", "data", "roundoff"):
-        term = write.term(ROUNDOFF) if op == "roundoff" else write(op, detail=step.detail)
-        return Number(term, REAL)
+    if op in ("number", "data"):
+        return Number(write(op, detail=step.detail), REAL)
     if op in ("quotient", "remainder", "whole"):
         return Number(whole_number(op, *(x.double for x in args)), REAL, True)
     if op in COMPARISONS:
@@ -70,6 +69,11 @@ def _step(write: Writer, step: Instruction, args: list[Any]) -> Number | list[Nu
     if op == "midpoint" and args[0].is_plain:
         return args[0]
     terms = [x.precise if i < count else x.double for i, x in enumerate(args)]
+    if op in REARRANGEMENTS:
+        fields = ([write("field", x, detail=name) for x in terms[:count]] for name in _FIELDS)
+        parts = (write(op, *field, *terms[count:]) for field in fields)
+        return Number(write("balanced" if op == "diag" else "Parts", *parts))
+    op = "matmul" if op == "spread" else op
     if op == "select":
         terms[0] = args[0].term
     return Number(write(f"dd_{op}", *terms, *[step.detail] * (op == "powi")))
@@ -93,10 +97,10 @@ def _over_an_index(write: Writer, step: Instruction, args: list[Number]) -> list
     terms = [x.precise for x in on_double_doubles(inner, step.detail, inputs)]
     passed = [first.double, last.double, *(x.term for x in outer)]
     if step.op == "sum":
-        found = write("dd_sum", *passed, detail=inner.program(terms))
+        found = write("dd_sum", *passed, detail=inner.program(terms, step.detail.is_entrywise))
         return [Number(found.part(k)) for k in range(len(terms))]
     fields = [inner("field", terms[0], detail=name) for name in _FIELDS]
-    found = write("table", *passed, detail=inner.program(fields))
+    found = write("table", *passed, detail=inner.program(fields, step.detail.is_entrywise))
     return [Number(write("Parts", *map(found.part, range(len(_FIELDS)))))]
 
 

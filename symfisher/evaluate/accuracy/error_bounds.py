@@ -80,7 +80,7 @@ class Bounds:
 
     def __init__(self, allows_underflow: bool = False) -> None:
         self.write, self.allows_underflow = Writer(), allows_underflow
-        self.has_range_checks = False
+        self.has_range_checks = self._is_limited = False
         self.narrowed: dict[Term, Interval] | None = None
         """If it is set, the limits on the inputs' sizes go here, and not among the needs."""
 
@@ -91,7 +91,7 @@ class Bounds:
 
     def run(self, program: Program, inputs: Sequence[Value], limited: bool = True) -> list[Value]:
         """Without `limited`, nothing guards against overflow and underflow."""
-        limits = size_limits(program) if limited else {}
+        limits, self._is_limited = size_limits(program) if limited else {}, limited
         values: dict[int, Any] = {}
         for place, step in program.floating:
             args = [values[arg] for arg in step.args]
@@ -127,6 +127,12 @@ class Bounds:
         if not value.needs:
             return error
         return error + self.write("select", self.write.all_of(self.tests(value.needs)), 0, math.nan)
+
+    def with_needs_as_errors(self, value: Value) -> Value:
+        """Prepares a matrix whose entries are about to move or mix."""
+        if not (value.excess or value.needs):
+            return value
+        return Value(value.term, value.interval, excess=self.guarded_error(value))
 
     def tests(self, needs: Iterable[Term | Ratio]) -> list[Term]:
         """Of two limits on one ratio, the stricter stays."""
@@ -170,9 +176,9 @@ class Bounds:
             return args[0][step.detail]
         if step.op == "select":
             return self._select(interval_of(step, [arg.interval for arg in args]), *args)
-        needs = frozenset().union(*(arg.needs for arg in args))
         if step.op in ("sum", "table"):
-            return [replace(x, needs=needs) for x in self._over_an_index(step, args)]
+            return self._over_an_index(step, args)
+        needs = frozenset().union(*(arg.needs for arg in args))
         value = self._own_part(step, args)
         may_fail = value.may_fail or any(arg.may_fail for arg in args)
         value = replace(value, needs=value.needs | needs, may_fail=may_fail)
@@ -205,20 +211,23 @@ class Bounds:
         inner = self.inner()
         span = Interval(first.interval.low, last.interval.high)
         inputs = [replace(inner.input(body.inputs[0], span), is_whole=True)]
-        passed = [first.term, last.term]
+        passed, needs = [first.term, last.term], first.needs | last.needs
         for symbol, value in zip(body.inputs[1:], outer, strict=True):
+            if symbol.is_Matrix or isinstance(symbol, sp.IndexedBase):
+                value = self.with_needs_as_errors(value)
+            needs |= value.needs
             own = replace(
                 inner.input(symbol, value.interval), ulps=value.ulps, is_whole=value.is_whole
             )
             inputs.append(replace(own, excess=value.excess and inner.write.input(REAL)))
             passed += filter(None, [value.term, value.excess])
-        terms = inner.run(body, inputs)
+        terms = inner.run(body, inputs, self._is_limited)
         more = _ULPS_OF_A_SUM * (step.op == "sum")
         outputs = [x for term in terms for x in (term.term, inner.guarded_error(term, more))]
-        found = self.write(step.op, *passed, detail=inner.write.program(outputs))
+        found = self.write(step.op, *passed, detail=inner.write.program(outputs, body.is_entrywise))
         self.has_range_checks = True
         return [
-            Value(found.part(2 * k), excess=found.part(2 * k + 1), may_fail=True)
+            Value(found.part(2 * k), excess=found.part(2 * k + 1), needs=needs, may_fail=True)
             for k in range(len(terms))
         ]
 

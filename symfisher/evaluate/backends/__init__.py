@@ -7,7 +7,6 @@ from collections.abc import Callable
 from typing import Any
 
 from symfisher.errors import NotPortableError, SymfisherError
-from symfisher.evaluate.preparation import has_matrices
 from symfisher.result import Result
 
 _EXTRAS = {"numba": "fast", "jax": "jax"}
@@ -20,8 +19,6 @@ def accelerated(result: Result, backend: str) -> Callable[..., Any]:
         command = f'pip install "symfisher[{_EXTRAS[backend]}]"'
         raise SymfisherError(f"This backend needs {backend}. Install it with: {command}") from error
     try:
-        if result.index is None and has_matrices(result):
-            raise NotPortableError("it holds matrices whose entries are not written out")
         return importlib.import_module(f"{__name__}.{backend}").compiled(result)
     except NotPortableError as error:
         raise NotPortableError(

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import ast
-import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property, partial
@@ -16,10 +15,13 @@ import sympy as sp
 from jax import lax
 from jax.scipy import special
 
-from symfisher.evaluate import compile_result
+from symfisher.evaluate.arguments import Arguments
+from symfisher.evaluate.backends.jax_matrices import TracedMatrices
+from symfisher.evaluate.compiled import CompiledFormula
 from symfisher.evaluate.portable.library import parsed
 from symfisher.evaluate.portable.lowering import without_aliases
 from symfisher.evaluate.portable.python import NUMPY_NAMES, SPECIAL, Dialect, Expanded, Floats
+from symfisher.evaluate.preparation import has_matrices
 from symfisher.evaluate.standalone import Standalone
 from symfisher.precision import guarded_property
 from symfisher.program.constants import as_double
@@ -31,7 +33,7 @@ _MOST_LINES = 1200
 
 
 def compiled(result: Result) -> JaxFormula:
-    return JaxFormula(Standalone(result, lambda names: [f"x{i}" for i in range(len(names))]))
+    return JaxFormula(result)
 
 
 class _Loops(ast.NodeTransformer):
@@ -77,41 +79,39 @@ _JAX = Dialect(
 )
 
 
-class JaxFormula:
+class JaxFormula(CompiledFormula):
     """A formula that `jax.jit`, `jax.vmap` and `jax.grad` can trace."""
 
-    def __init__(self, standalone: Standalone) -> None:
-        self._standalone, self._plain = standalone, compile_result(standalone.result)
-        self.__signature__ = inspect.signature(self._plain)
+    def __init__(self, result: Result, backend: str = "jax") -> None:
+        is_scalar = result.index is not None or not has_matrices(result)
+        super().__init__(
+            result, backend, _TracedScalars if is_scalar else partial(TracedMatrices, _JAX)
+        )
+
+    def _as_numbers(self, name: str, value: Any) -> Any:
+        return (
+            value if _is_real_array(value) else self._arguments.as_doubles(name, _untraced(value))
+        )
+
+
+class _TracedScalars:
+    def __init__(self, result: Result, arguments: Arguments) -> None:
+        self._standalone = Standalone(result, lambda names: [f"x{i}" for i in range(len(names))])
+        self._arguments, self._host = arguments, _Host(lambda: result, self._standalone)
         self._traced = jax.jit(self._values, static_argnums=0)
-        self._host = _Host(lambda: standalone.result, standalone)
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return compile_result, (self._standalone.result, "jax")
-
-    def __repr__(self) -> str:
-        return repr(self._plain).replace(", numpy>", ", jax>")
-
-    def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
-        arguments = self._plain._arguments  # type: ignore[attr-defined]
-        values = {
-            name: value if _is_real_array(value) else arguments.as_doubles(name, _untraced(value))
-            for name, value in arguments.values(positional, keywords).items()
-        }
-        if not self._standalone.takes(values):
-            raise arguments.error(
-                "A sequence takes one entry for each observation; use jax.vmap for several"
-            )
-        parameters = self._standalone.parameters
-        scalars = [p for p in parameters if p.keyword in values and not p.input.is_sequence]
-        arguments.common_shape({p.keyword: values[p.keyword].shape for p in scalars})
-        whole = (p.keyword for p in scalars if p.symbol.is_integer and self._has_sums)
+    def __call__(self, values: dict[str, Any], batch: tuple[int, ...]) -> Any:
+        passed = [p for p in self._standalone.parameters if p.keyword in values]
+        for name in (p.keyword for p in passed if p.input.is_sequence):
+            if values[name].ndim > 2:
+                raise self._arguments.error(
+                    "A sequence takes one entry for each observation; use jax.vmap for several"
+                )
+            values[name] = values[name][:, 0]
+        has_sums = "sum" in self._standalone.scheme.program.operations
+        whole = (p.keyword for p in passed if p.symbol.is_integer and has_sums)
         sizes = tuple((n, values.pop(n)) for n in whole if isinstance(values[n], np.float64))
         return self._traced(sizes, values)
-
-    @cached_property
-    def _has_sums(self) -> bool:
-        return any(step.op == "sum" for step in self._standalone.scheme.program.instructions)
 
     @guarded_property
     def _forms(self) -> list[tuple[Callable[..., Any], Callable[..., Any]]]:
@@ -204,7 +204,7 @@ class _Host:
 
     @guarded_property
     def _plain(self) -> Callable[..., Any]:
-        return compile_result(self._result)
+        return CompiledFormula(self._result, "numpy")
 
     @cached_property
     def _slopes(self) -> dict[str, _Host]:

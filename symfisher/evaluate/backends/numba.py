@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import inspect
 import math
 import threading
 from collections.abc import Callable, Sequence
@@ -14,14 +13,18 @@ from typing import Any
 import numba
 import numpy as np
 
-from symfisher.evaluate import compile_result
+from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.fallbacks import Stage, picked
+from symfisher.evaluate.arguments import Arguments
 from symfisher.evaluate.backends.jitting import jitted, load, loop
-from symfisher.evaluate.compiled import CompiledFormula
+from symfisher.evaluate.cells import Cells
+from symfisher.evaluate.compiled import CompiledFormula, engine_for
 from symfisher.evaluate.evaluator import BLOCK
 from symfisher.evaluate.fast_path import FastPath
 from symfisher.evaluate.portable.python import define
 from symfisher.evaluate.portable.source import value_names
+from symfisher.evaluate.preparation import has_matrices
+from symfisher.evaluate.scalars import ScalarEvaluator
 from symfisher.evaluate.standalone import Standalone
 from symfisher.progress import progress
 from symfisher.result import Result
@@ -83,27 +86,27 @@ _POINT = """def run({parameters}):
 """
 
 
-def compiled(result: Result) -> Callable[..., Any]:
-    standalone = Standalone(result, lambda names: [f"x{i}" for i in range(len(names))])
-    has_sums = any(step.op == "sum" for step in standalone.scheme.program.instructions)
-    return (
-        WithSums(standalone) if has_sums or result.index is not None else NumbaFormula(standalone)
-    )
+def compiled(result: Result) -> NumbaFormula:
+    if result.index is None and has_matrices(result):
+        raise NotPortableError("it holds matrices, whose time goes into LAPACK in any backend")
+    return NumbaFormula(result)
 
 
-class _Jittable:
-    """Jitted code sees such an object as a function of numbers, with the same keywords."""
+def _fields(cells: Cells) -> dict[str, Any]:
+    names, width = value_names(len(cells.entries)), len(cells.columns)
+    stores = (f"out[i * {width} + {j}] = {names[i]}" for j, i in enumerate(cells.columns))
+    return {"results": ", ".join(names), "width": width, "stores": "; ".join(stores)}
 
-    _standalone: Standalone
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return compile_result, (self._standalone.result, "numba")
+class NumbaFormula(CompiledFormula):
+    """Jitted code sees it as a function of numbers, with the same keywords."""
 
-    def _fields(self) -> dict[str, Any]:
-        cells = self._standalone.cells
-        names, width = value_names(len(cells.entries)), len(cells.columns)
-        stores = (f"out[i * {width} + {j}] = {names[i]}" for j, i in enumerate(cells.columns))
-        return {"results": ", ".join(names), "width": width, "stores": "; ".join(stores)}
+    def __init__(self, result: Result, backend: str = "numba") -> None:
+        self._standalone = standalone = Standalone(
+            result, lambda names: [f"x{i}" for i in range(len(names))]
+        )
+        has_sums = "sum" in standalone.scheme.program.operations or result.index is not None
+        super().__init__(result, backend, partial(_WithSums, standalone) if has_sums else _Loops)
 
     @cached_property
     @progress("compiling")
@@ -119,7 +122,7 @@ class _Jittable:
                 for p in standalone.parameters
             ),
             assembled=f"np.array(({entries})).reshape({cells.shape})" if cells.shape else "v1",
-            **self._fields(),
+            **_fields(cells),
         )
         function = define(source, {**load(standalone.source()), "np": np})["run"]
         # The users' names enter as data, and never as source.
@@ -133,10 +136,9 @@ class _Jittable:
         return numba.types.Dispatcher(self.jitted)
 
 
-class NumbaFormula(_Jittable, CompiledFormula):
-    def __init__(self, standalone: Standalone) -> None:
-        super().__init__(standalone.result, "numba")
-        self._standalone = standalone
+class _Loops(ScalarEvaluator):
+    def __init__(self, result: Result, arguments: Arguments) -> None:
+        super().__init__(result, arguments)
         self._loops: dict[Any, Any] = {}
         self._lock = threading.Lock()
 
@@ -198,13 +200,13 @@ class NumbaFormula(_Jittable, CompiledFormula):
             ),
             sliced="; ".join(f"{name} = {name}[start:stop]" for name in arrays),
             values=", ".join(f"{name}[i]" if name in arrays else name for name in names),
-            **self._fields(),
+            **_fields(self._cells),
         )
         return loop(source, load(way.source, uses_simd=True))
 
     def _later(self, stage: Stage, pattern: tuple[bool, ...]) -> Any:
         """Gathers the points that the form is for, so that it too runs in vector registers."""
-        names, fields = [f"x{i}" for i in range(len(pattern))], self._fields()
+        names, fields = [f"x{i}" for i in range(len(pattern))], _fields(self._cells)
         arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
         results = fields["results"].split(", ")
         source = _LATER.format(
@@ -247,15 +249,11 @@ def _applies(stage: Stage, waiting: Any, start: int, stop: int, values: Sequence
         return bool(np.any(stage.on_arrays[0](*map(np.asarray, picked(values, places)))))
 
 
-class WithSums(_Jittable):
+class _WithSums:
     """A formula with finite sums. What doubles cannot settle goes to the numpy backend."""
 
-    def __init__(self, standalone: Standalone) -> None:
-        self._standalone, self._plain = standalone, compile_result(standalone.result)
-        self.__signature__ = inspect.signature(self._plain)
-
-    def __repr__(self) -> str:
-        return repr(self._plain).replace(", numpy>", ", numba>")
+    def __init__(self, standalone: Standalone, result: Result, arguments: Arguments) -> None:
+        self._standalone, self._plain = standalone, engine_for(result, arguments)
 
     @cached_property
     def _run(self) -> Any:
@@ -263,31 +261,25 @@ class WithSums(_Jittable):
         source = _WHOLE.format(
             parameters=", ".join(x.name for x in inputs),
             values=", ".join(x.name + ("" if x.is_sequence else "[i]") for x in inputs),
-            **self._fields(),
+            **_fields(self._standalone.cells),
         )
         return loop(source, load(self._standalone.source(with_double_double=False)))
 
-    def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
-        arguments, parameters = self._plain._arguments, self._standalone.parameters  # type: ignore[attr-defined]
-        passed = arguments.values(positional, keywords)
-        values = {name: arguments.as_doubles(name, value) for name, value in passed.items()}
+    def __call__(self, values: dict[str, Any], shape: tuple[int, ...]) -> Any:
+        parameters = self._standalone.parameters
         sequences = {p.keyword for p in parameters if p.input.is_sequence}
-        if not self._standalone.takes(values):
-            return self._plain(**keywords)
-        shape = arguments.common_shape(
-            {n: v.shape for n, v in values.items() if n not in sequences}
-        )
+        if any(values[name].ndim > 2 for name in sequences & values.keys()):
+            return self._plain(values, shape)
         flat = {
-            p.keyword: values.get(p.keyword, np.empty(0))
+            p.keyword: np.ravel(values.get(p.keyword, ())).astype(float)
             if p.input.is_sequence
-            else np.broadcast_to(values.get(p.keyword, np.nan), shape).flatten()
+            else np.broadcast_to(values.get(p.keyword, np.nan), shape).astype(float).ravel()
             for p in parameters
         }
         out = np.empty((math.prod(shape), *self._standalone.cells.shape))
         with nullcontext() if "_run" in vars(self) else progress("compiling"):
             self._run(out.reshape(-1), *flat.values())
         if len(lost := np.flatnonzero(~np.isfinite(out).all(axis=tuple(range(1, out.ndim))))):
-            out[lost] = self._plain(
-                **{n: flat[n] if n in sequences else flat[n][lost] for n in values}
-            )
+            some = {n: x if n in sequences else flat[n][lost] for n, x in values.items()}
+            out[lost] = self._plain(some, lost.shape)
         return out.reshape(shape + out.shape[1:]) if shape + out.shape[1:] else float(out[0])

@@ -1,279 +1,322 @@
-"""Values of expressions in matrices, for a batch of points at once.
-
-A scalar is an array over the batch, and a matrix has two more axes. The index of a sum adds an
-axis in front. Each node is computed once, in the outermost scope that has all its symbols.
-"""
+"""A formula in matrices or sequences, by the cheapest arithmetic that is accurate at each point."""
 
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial, reduce, singledispatchmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import nullcontext, suppress
+from functools import cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from sympy.matrices.expressions.matexpr import MatrixElement
+from flint import acb, arb
 
-from symfisher.algebra.matrix import nodes
-from symfisher.algebra.matrix.definite import PositiveDefinite, Rank
-from symfisher.algebra.matrix.pencil import Eigenvalues, Interior, Least
-from symfisher.errors import ArgumentError
-from symfisher.evaluate.matrices import solvers
-from symfisher.evaluate.matrices.cancellation import guarded
-from symfisher.evaluate.matrices.entries import constant_matrix
-from symfisher.evaluate.matrices.factorisations import Array, Doubles, Solver, each, transposed
-from symfisher.evaluate.matrices.plan import Plan
-from symfisher.result import Alias
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.algebra.matrix.pencil import Least
+from symfisher.derive.matrix.definitions import auxiliary_domain
+from symfisher.errors import AccuracyError, ArgumentError, NotPortableError
+from symfisher.evaluate.accuracy.variants import TOLERANCE
+from symfisher.evaluate.arguments import Arguments, is_array, result_shape
+from symfisher.evaluate.domain import Region, from_zero, testable_conditions
+from symfisher.evaluate.evaluator import OPEN_TOLERANCE, SMALLEST, is_open
+from symfisher.evaluate.matrices.balls import as_balls, as_doubles
+from symfisher.evaluate.matrices.machine import NUMPY, Machine, require_room
+from symfisher.evaluate.matrices.problem import Problem, entrywise, last_resort
+from symfisher.evaluate.matrices.roots import MatrixEquations
+from symfisher.evaluate.matrices.structure import LARGE
+from symfisher.precision import guarded_property, own_arb_precision
+from symfisher.program import balls
+from symfisher.program.budget import STEPS_FOR_A_POINT, Budget
+from symfisher.program.loops import Loop, Solution
+from symfisher.progress import progress
+from symfisher.result import Result
 
-MOST_ENTRIES = 2 * 10**8
+_ENTRIES_AT_ONCE = 2**17
+_POINTS_AT_ONCE = 2**11
+_STEPS_FOR_A_DATUM = 1e5
+_STEPS_FOR_A_DATUM_IN_BALLS = 500
+_STEPS_FOR_A_DOUBT = 2e6  # to overturn the finding of double-doubles that a condition fails
 
 
-class Scope:
-    """Values for some symbols, inside a scope that has values for the others."""
+def problem_of(
+    result: Result, inputs: Sequence[sp.Basic], sizes: Mapping[sp.Basic, int]
+) -> tuple[Problem, list[sp.Basic]]:
+    """Gives the problem with the conditions that involve arrays, and the other conditions."""
+
+    def method_for(loop: Loop) -> Any:
+        if isinstance(loop, Solution) and isinstance(loop.root, MatrixRoot):
+            aliases = [d for d in result.where if not isinstance(d, MatrixRoot)]
+            return MatrixEquations(loop, result.domain + auxiliary_domain(aliases))
+        return entrywise(loop)
+
+    on_arrays, on_scalars = testable_conditions(result, inputs)
+    expr, *_ = from_zero([result.expr], result)
+    where = from_zero(result.where, result)
+    return Problem([expr], on_arrays, inputs, result.domain, where, sizes, method_for), on_scalars
+
+
+class _Case:
+    """The formula for calls that pass these inputs, with sizes of this order."""
 
     def __init__(
-        self,
-        plan: Plan,
-        backend: Doubles,
-        values: Mapping[sp.Basic, Array],
-        parent: Scope | None = None,
-        axes: int = 1,
+        self, result: Result, inputs: Sequence[sp.Basic], sizes: dict[sp.Basic, int]
     ) -> None:
-        self.plan, self.backend, self._parent, self._axes = plan, backend, parent, axes
-        self._own = frozenset(values)
-        self._known: dict[Any, Any] = dict(values)
+        self.problem, self.conditions = problem_of(result, inputs, sizes)
+        self.scalars = [i for i, symbol in enumerate(inputs) if not is_array(symbol)]
+        whole = Domain(
+            tuple(Variable(v.symbol, integer=True) for v in result.domain.variables if v.integer)
+        )
+        self.region = Region(
+            whole, self.conditions, [inputs[i] for i in self.scalars], result.where
+        )
+        self.is_open = is_open(result.written)
+        self.tolerance = OPEN_TOLERANCE if self.is_open else TOLERANCE
 
-    def inner(self, values: Mapping[sp.Basic, Array], new_axes: int = 0) -> Scope:
-        return Scope(self.plan, self.backend, values, self, self._axes + new_axes)
+    @guarded_property
+    def in_doubles(self) -> Machine:
+        return Machine(self.problem.in_doubles(self.problem.lowered))
 
-    def __call__(self, node: sp.Basic) -> Any:
-        return self._once(node, node, lambda scope, x: scope._value(x))
+    def _judging(self, precisely: Callable[..., Any]) -> Callable[..., Any]:
+        inputs = self.problem.inputs
+        names = [f"x{i}" for i in range(len(inputs))]
+        source = last_resort(names, list(map(is_array, inputs)), self.tolerance)
+        return NUMPY.load(source, precisely=precisely)["last_resort"]
 
-    def _once(self, key: Any, node: sp.Basic, compute: Callable[[Scope, sp.Basic], Any]) -> Any:
-        scope, symbols = self, self.plan.reach(node)
-        while scope._parent is not None and scope._own.isdisjoint(symbols):
-            scope = scope._parent
-        if key not in scope._known:
-            scope._known[key] = compute(scope, node)
-        return scope._known[key]
+    @guarded_property
+    def in_double_doubles(self) -> Callable[..., Any] | None:
+        with suppress(NotPortableError):
+            return self._judging(Machine(self.problem.in_double_doubles()))
+        return None
 
-    def integer(self, size: sp.Expr) -> int:
-        return int(np.asarray(self(sp.S(size))).flat[0])
+    @guarded_property
+    def in_balls(self) -> Callable[..., Any]:
+        def precisely(*values: Any) -> tuple[Any, Any, Any]:
+            found = self.precisely(
+                values, math.ceil(-math.log2(self.tolerance)) + 12 * (not self.is_open), SMALLEST
+            )
+            value = np.float64("nan") if found is None else as_doubles(found)
+            return (
+                value,
+                np.nan_to_num(2.0**-53 * abs(value), posinf=0),
+                np.bool_(found is not None),
+            )
 
-    def shape(self, matrix: sp.MatrixExpr) -> tuple[int, int]:
-        rows, columns = map(self.integer, matrix.shape)
-        self._require_room(rows * columns, matrix)
+        return self._judging(precisely)
+
+    def precisely(self, values: Sequence[Any], bits: int, floor: float = -math.inf) -> Any:
+        """Gives the value at one point as real balls, or None outside the conditions."""
+        program, point = self.problem.in_balls, lambda: [as_balls(x) for x in values]
+        most = 2 * bits + 128 if self.is_open else max(4096, 16 * bits)
+        tests = program.only(range(1, len(program.outputs)))
+        goal = balls.Goal(10, balls.own_sizes(len(tests.outputs)), -math.inf, most)
+        if not all(z is not None and z.real > 0 for z in balls.settled(tests, point, goal, 128)):
+            return None
+        sizes = {
+            s: sp.Integer(int(x))
+            for s, x in zip(self.problem.inputs, values, strict=True)
+            if s.is_Symbol and s.is_integer
+        }
+        expr = self.problem.exprs[0]
+        rows, columns = (
+            (int(sp.S(n).xreplace(sizes)) for n in expr.shape) if expr.is_Matrix else (1, 1)
+        )
+        # Beside zeros, nothing but the diagonal says how small an error must be.
+        pairs = ((i * (rows + 1), j * (rows + 1)) for i in range(rows) for j in range(rows))
+        is_square = rows == columns and (floor > -math.inf or self.is_open)
+        goal = balls.Goal(
+            bits, tuple(pairs) if is_square else balls.own_sizes(rows * columns), floor, most
+        )
+        found = balls.settled(program.only([0]), point, goal)
+        if any(z is None for z in found):
+            movable = [not (is_array(s) or s.is_integer) for s in self.problem.inputs]
+            limits = balls.limit(program.only([0]), point, goal, movable) if any(movable) else found
+            found = [b if a is None else a for a, b in zip(found, limits, strict=True)]
+        entries = [acb(balls.real_part(z, bits)) for z in found]
+        return np.array(entries, object).reshape(rows, columns)
+
+
+class MatrixEvaluator:
+    """Leading axes of the arguments hold the points."""
+
+    def __init__(self, result: Result, arguments: Arguments) -> None:
+        self._result, self._arguments = result, arguments
+        written = sp.Tuple(*result.written, *result.conditions)
+        extents = [x.shape for x in written.atoms(sp.MatrixExpr)]
+        extents += [limits[1:] for x in written.atoms(sp.Sum, sp.Product) for limits in x.limits]
+        extents += [limits[1:] for x in written.atoms(Least) for limits in x.args[2]]
+        extents += [(result.index.lower, result.index.upper)] if result.index else []
+        self.sizes = sp.Tuple(*(sp.Tuple(*x) for x in extents)).free_symbols
+        self._case, self._shape = cache(self._new_case), cache(self._new_shape)
+
+    def _new_case(self, names: tuple[str, ...], orders: tuple[tuple[int, int], ...]) -> _Case:
+        inputs = [self._arguments.symbols[name] for name in names]
+        with own_arb_precision():
+            return _Case(self._result, inputs, {inputs[i]: size for i, size in orders})
+
+    def _new_shape(
+        self, names: tuple[str, ...], sizes: tuple[tuple[int, float], ...]
+    ) -> tuple[int, int]:
+        expr = self._result.expr
+        known = {self._arguments.symbols[names[i]]: sp.Integer(_whole(x)) for i, x in sizes}
+        rows, columns = (
+            (max(int(sp.S(n).xreplace(known)), 0) for n in expr.shape) if expr.is_Matrix else (1, 1)
+        )
+        require_room(rows, columns)
         return rows, columns
 
-    def _require_room(self, count: int, node: sp.Basic) -> None:
-        if count > MOST_ENTRIES:
-            raise ArgumentError(f"{node} has {count:.3g} entries at this size, which is too many.")
+    def for_sizes(
+        self, names: tuple[str, ...], values: Sequence[Any]
+    ) -> tuple[_Case, tuple[int, int]]:
+        sizes = tuple((i, float(values[i])) for i in self._positions_of_sizes(names))
+        return self._case(names, tuple((i, _order(x)) for i, x in sizes)), self._shape(names, sizes)
 
-    def _solver(self, base: sp.MatrixExpr) -> Solver:
-        def factorise(scope: Scope, matrix: sp.MatrixExpr) -> Solver:
-            if pair := scope.plan.kronecker_pair(matrix):
-                return solvers.pair_solver(scope(pair[0]), scope(pair[1]), scope.backend)
-            return scope.backend.solver(scope(matrix))
+    def _positions_of_sizes(self, names: Sequence[str]) -> list[int]:
+        return [i for i, name in enumerate(names) if self._arguments.symbols[name] in self.sizes]
 
-        return self._once(("solver", base), base, factorise)
+    @np.errstate(all="ignore")
+    def __call__(self, values: dict[str, Any], batch: tuple[int, ...]) -> Any:
+        names, count, out = tuple(values), math.prod(batch), None
+        stacks = [
+            _Stack(x, 2 * is_array(self._arguments.symbols[n]), batch) for n, x in values.items()
+        ]
+        data = sum(stack.table[0].size for stack in stacks if stack.axes and len(stack.table))
+        for points, inputs in self._groups(stacks, self._positions_of_sizes(names), count):
+            case, shape = self.for_sizes(names, inputs)
+            out = np.full((count, *shape), np.nan) if out is None else out
+            if out.shape[1:] != shape:
+                raise ArgumentError("The size of the result must be the same at every point.")
+            inside = case.region.contains([stacks[i].scalars(points) for i in case.scalars])
+            for stack in (stack for stack in stacks if stack.axes):
+                inside = inside & np.isfinite(stack.table).all(axis=(1, 2))[stack.rows(points)]
+            if len(points := points[np.broadcast_to(inside, points.shape)]):
+                steps = len(points) * (STEPS_FOR_A_POINT + _STEPS_FOR_A_DATUM * data)
+                size = max([data, *(inputs[i] for i in self._positions_of_sizes(names))])
+                # Showing progress has a cost, which a small call would notice.
+                is_long = len(points) * size > _ENTRIES_AT_ONCE or case.is_open
+                with progress("evaluating") if is_long else nullcontext():
+                    excess = f"Sums over {size:g} observations need more work than is allowed."
+                    with Budget(steps, excess):
+                        self._fill(out, case, stacks, inputs, points, data)
+        assert out is not None
+        found = out.reshape(batch + result_shape(self._result.expr, out.shape[1:]))
+        return found if found.ndim else float(found)
 
-    def _signed_log(self, matrix: sp.MatrixExpr) -> tuple[Array, Array]:
-        return self._once(
-            ("logdet", matrix), matrix, lambda s, x: s.backend.signed_log_determinant(s(x))
-        )
+    def _groups(
+        self, stacks: Sequence[_Stack], sizes: Sequence[int], count: int
+    ) -> Iterator[tuple[Any, list[Any]]]:
+        """Gives the points that have the same sizes, with None for each input that varies."""
+        shared, points = [stack.shared for stack in stacks], np.arange(count)
+        varying = [i for i in sizes if shared[i] is None]
+        if not (varying and count):
+            yield points, [np.float64(0) if i in varying else x for i, x in enumerate(shared)]
+            return
+        table = np.nan_to_num([stacks[i].scalars(points) for i in varying]).T
+        distinct, groups = np.unique(table, axis=0, return_inverse=True)
+        for k, row in enumerate(distinct):
+            own = dict(zip(varying, row, strict=True))
+            yield points[groups.ravel() == k], [own.get(i, x) for i, x in enumerate(shared)]
 
-    @singledispatchmethod
-    def _value(self, node: sp.Basic) -> Any:
-        if node in self.plan.definitions:
-            return self._defined(node)
-        if node.is_Matrix:
-            return constant_matrix(node, self)
-        if node in (sp.true, sp.false):
-            return np.bool_(bool(node))
-        if node.is_Atom:
-            return np.asarray(self.backend.number(node))
-        if isinstance(node, sp.log) and isinstance(node.args[0], sp.Determinant):
-            sign, size = self._signed_log(node.args[0].arg)
-            return np.where(np.asarray(sign > 0, dtype=bool), size, np.nan)
-        return self.plan.function(node, self.backend)(*map(self, node.args))
+    def _fill(
+        self,
+        out: Any,
+        case: _Case,
+        stacks: Sequence[_Stack],
+        inputs: list[Any],
+        points: Any,
+        data: int,
+    ) -> None:
+        def at(some: Any) -> list[Any]:
+            return [
+                stack.at(some) if x is None else x for stack, x in zip(stacks, inputs, strict=True)
+            ]
 
-    def _defined(self, symbol: sp.Basic) -> Array:
-        definition = self.plan.definitions[symbol]
-        if isinstance(definition, Alias):
-            return self(definition.expr)
-        from symfisher.evaluate.matrices.newton import root_of  # it makes scopes of this class
-
-        self._known.update(root_of(definition, self))
-        return self._known[symbol]
-
-    @_value.register(sp.Add)
-    @_value.register(sp.MatAdd)
-    def _sum(self, node: sp.Add) -> Array:
-        total = np.asarray(reduce(operator.add, map(self, node.args)))
-        return total if node.is_Matrix else guarded(node, total, self)
-
-    @_value.register(sp.Mul)
-    def _product(self, node: sp.Mul) -> Array:
-        return np.asarray(reduce(operator.mul, map(self, node.args)))
-
-    @_value.register(sp.Pow)
-    def _power(self, node: sp.Pow) -> Array:
-        base, exponent = node.args
-        if exponent.is_Integer and exponent < -1:
-            return self.backend.power(self(base**-exponent), -1)
-        return self.backend.power(
-            self(base), int(exponent) if exponent.is_Integer else self(exponent)
-        )
-
-    @_value.register(sp.MatMul)
-    def _chain(self, node: sp.MatMul) -> Array:
-        """From the end that is a vector, if one is, and with solves in place of inverses."""
-        factors = [factor for factor in node.args if factor.is_Matrix]
-        if scalars := [factor for factor in node.args if not factor.is_Matrix]:
-            return np.asarray(self(sp.Mul(*scalars)))[..., None, None] * self(
-                nodes.product(*factors)
+        varying, machine = frozenset(i for i, x in enumerate(inputs) if x is None), case.in_doubles
+        shared = machine.shared(inputs, varying)
+        largest = machine.largest_value(shared, at(points[:0]), varying) if len(points) > 1 else 1
+        length = max(1, min(_ENTRIES_AT_ONCE // largest, _POINTS_AT_ONCE))
+        for start in range(0, len(points), length):
+            some = points[start : start + length]
+            value, error, inside, outside = machine.rest(shared, at(some), varying)
+            out[some] = value = NUMPY["accurate"](value, error, case.tolerance) + np.where(
+                inside, 0, np.nan
             )
-        if len(factors) == 1:
-            return self(factors[0])
-        if isinstance(factors[-1], sp.Inverse) and self.plan.is_symmetric(factors[-1].arg):
-            rest = transposed(self(nodes.product(*factors[:-1])))
-            return transposed(self._solver(factors[-1].arg)(rest))
-        rest = self(nodes.product(*factors[1:]))
-        if isinstance(factors[0], sp.Inverse):
-            return self._solver(factors[0].arg)(rest)
-        return self(factors[0]) @ rest
+            if len(some := some[_each(~(NUMPY["is_known"](value) | outside), some)]):
+                self._repair(out, case, at, some, data)
 
-    @_value.register(sp.MatPow)
-    def _matrix_power(self, node: sp.MatPow) -> Array:
-        base, exponent = node.base, node.exp
-        if not exponent.is_Integer:
-            return solvers.fractional_power(self(base), self.backend.number(exponent), self.backend)
-        if exponent == -1:
-            return self._solver(base)(self(sp.Identity(base.rows)))
-        return solvers.whole_power(
-            self(base if exponent > 0 else sp.Inverse(base)), abs(exponent.p)
+    @progress("evaluating")
+    def _repair(
+        self, out: Any, case: _Case, at: Callable[[Any], list[Any]], points: Any, data: int
+    ) -> None:
+        may_hold: Any = np.ones(len(points), bool)
+        if case.in_double_doubles:
+            value, inside = case.in_double_doubles(*at(points))
+            out[points] = value = value + np.where(inside, 0, np.nan)
+            is_left = _each(~NUMPY["is_known"](value), points)
+            points, may_hold = points[is_left], _each(inside, points)[is_left]
+        allowance = STEPS_FOR_A_POINT + _STEPS_FOR_A_DATUM_IN_BALLS * min(data, 10**5)
+        for point, is_likely in zip(points, may_hold, strict=True):
+            values = [x[0] if np.ndim(x) == 3 else x for x in at(point[None])]
+            values = [x.reshape(())[()] if i in case.scalars else x for i, x in enumerate(values)]
+            try:
+                with own_arb_precision(), Budget(allowance if is_likely else _STEPS_FOR_A_DOUBT):
+                    value, inside = case.in_balls(*values)
+                out[point] = value + np.where(inside, 0, np.nan)
+            except AccuracyError as error:
+                if is_likely:
+                    raise AccuracyError(
+                        f"The formula cannot be evaluated accurately: {error}."
+                    ) from None
+
+    def precisely(self, values: dict[str, Any], bits: int) -> Any:
+        """Gives the value at one exact point as balls."""
+        inputs = list(values.values())
+        case, shape = self.for_sizes(tuple(values), inputs)
+        data, found = sum(map(np.size, inputs)), None
+        is_finite = not any(x is sp.nan for value in inputs for x in np.ravel(value))
+        if is_finite and case.region.contains_exactly([inputs[i] for i in case.scalars]):
+            steps = (4 * STEPS_FOR_A_POINT + _STEPS_FOR_A_DATUM * data) * max(1, bits / 110) ** 2
+            with Budget(steps, "The formula needs more work than is allowed for one point."):
+                found = case.precisely(inputs, bits * 3 // 4 if case.is_open else bits)
+        entries = (
+            np.full(shape, arb("nan"))
+            if found is None
+            else np.array([[z.real for z in row] for row in found], object)
         )
+        return entries.reshape(result_shape(self._result.expr, shape))
 
-    @_value.register(sp.Transpose)
-    def _transpose(self, node: sp.Transpose) -> Array:
-        return transposed(self(node.arg))
 
-    @_value.register(sp.KroneckerProduct)
-    def _kronecker(self, node: sp.KroneckerProduct) -> Array:
-        def pair(left: Array, right: Array) -> Array:
-            blocks = left[..., :, None, :, None] * right[..., None, :, None, :]
-            return blocks.reshape(*blocks.shape[:-4], left.shape[-2] * right.shape[-2], -1)
+class _Stack:
+    """An argument as a table of its distinct values, and the row of each point."""
 
-        self.shape(node)
-        return reduce(pair, map(self, node.args))
+    def __init__(self, value: Any, axes: int, batch: tuple[int, ...]) -> None:
+        leading, own = (value.shape[:-2], value.shape[-2:]) if axes else (value.shape, (1, 1))
+        self.axes, self.table = axes, np.asarray(value, float).reshape(math.prod(leading), *own)
+        self.shared = None
+        if len(self.table) == 1:
+            self.shared = self.table[0] if axes else self.table[0, 0, 0]
+        else:
+            self._rows = np.broadcast_to(np.arange(len(self.table)).reshape(leading), batch).ravel()
 
-    @_value.register(nodes.Vec)
-    def _vec(self, node: nodes.Vec) -> Array:
-        return solvers.vec(self(node.args[0]))
+    def rows(self, points: Any) -> Any:
+        return self._rows[points] if self.shared is None else 0
 
-    @_value.register(nodes.Unvec)
-    def _unvec(self, node: nodes.Unvec) -> Array:
-        return solvers.unvec(self(node.args[0]), self.integer(node.rows))
+    def at(self, points: Any) -> Any:
+        return self.table[self._rows[points]]
 
-    @_value.register(sp.Trace)
-    def _trace(self, node: sp.Trace) -> Array:
-        if isinstance(node.arg, sp.MatPow) and node.arg.exp == 2:
-            half = self(node.arg.base)
-            return np.asarray((half * transposed(half)).sum(axis=(-1, -2)))
-        return np.asarray(np.trace(self(node.arg), axis1=-2, axis2=-1))
+    def scalars(self, points: Any) -> Any:
+        return self.table[self.rows(points), 0, 0]
 
-    @_value.register(sp.Determinant)
-    def _determinant(self, node: sp.Determinant) -> Array:
-        sign, size = self._signed_log(node.arg)
-        return sign * self.backend.power(self(sp.E), size)
 
-    @_value.register(MatrixElement)
-    def _entry(self, node: MatrixElement) -> Array:
-        return self._picked(self(node.parent), self(node.i), self(node.j))
+def _each(flags: Any, points: Any) -> Any:
+    return np.broadcast_to(np.ravel(flags), points.shape)
 
-    @_value.register(sp.Indexed)
-    def _item(self, node: sp.Indexed) -> Array:
-        return self._picked(self(node.base), self(node.indices[0]), 0)
 
-    def _picked(self, stack: Array, row: Array, column: Array) -> Array:
-        row, column = (np.asarray(index).astype(int) for index in (row, column))
-        inside = (row >= 0) & (row < stack.shape[-2]) & (column >= 0) & (column < stack.shape[-1])
-        batch = np.indices(stack.shape[:-2], sparse=True)
-        return np.where(inside, stack[(*batch, row * inside, column * inside)], np.nan)
+def _whole(size: float) -> int:
+    return int(size) if math.isfinite(size) else 0
 
-    def over(self, ranges: Sequence[Sequence[sp.Expr]], parts: Sequence[sp.Basic]) -> list[Array]:
-        """Scalars at every value of some indices, which run along one new first axis."""
-        ends = [(self.integer(low), self.integer(high) + 1) for _, low, high in ranges]
-        self._require_room(math.prod(high - low for low, high in ends), parts[0])
-        grids = np.meshgrid(*(np.arange(*span) for span in ends), indexing="ij")
-        columns = [self.backend.array(g.reshape(g.size, *[1] * self._axes)) for g in grids]
-        inner = self.inner({r[0]: x for r, x in zip(ranges, columns, strict=True)}, new_axes=1)
-        found = np.broadcast_arrays(columns[0], *map(inner, parts))[1:]
-        return list(found)
 
-    @_value.register(sp.Sum)
-    def _series(self, node: sp.Sum) -> Array:
-        return self.over(node.limits, [node.function])[0].sum(axis=0)
-
-    @_value.register(Least)
-    def _least(self, node: Least) -> Array:
-        values, tests = self.over(node.args[2], node.args[:2])
-        counted = tests > 16 * self.backend.rounding * abs(tests).max(axis=0)
-        return np.where(np.asarray(counted, dtype=bool), values, np.inf).min(axis=0)
-
-    @_value.register(Eigenvalues)
-    def _eigenvalues(self, node: Eigenvalues) -> Array:
-        def solve(direction: Array, base: Array) -> Array:
-            return solvers.pencil_eigenvalues(direction, base, self.backend)
-
-        return each(solve, self.shape(node), *map(self, node.args))
-
-    @_value.register(Interior)
-    def _interior(self, node: Interior) -> Array:
-        return each(
-            partial(solvers.interior_point, backend=self.backend), (), *map(self, node.args)
-        )
-
-    @_value.register(PositiveDefinite)
-    def _definite(self, node: PositiveDefinite) -> Array:
-        return solvers.is_surely_definite(self(node.args[0]), self.backend)
-
-    def rounded_eigenvalues(self, matrix: sp.MatrixExpr) -> Array:
-        """With 0 for those that may be rounding in data that came as doubles."""
-        values = self._once(("spectrum", matrix), matrix, lambda s, x: s.backend.eigh(s(x))[0])
-        noise = 4 * values.shape[-1] * Doubles.rounding * abs(values).max(axis=-1, keepdims=True)
-        return np.where(np.asarray(abs(values) <= noise, dtype=bool), 0, values)
-
-    @_value.register(Rank)
-    def _rank(self, node: Rank) -> Array:
-        return (self.rounded_eigenvalues(node.args[0]) != 0).sum(axis=-1)
-
-    @_value.register(sp.Piecewise)
-    def _cases(self, node: sp.Piecewise) -> Array:
-        chosen = np.asarray(np.nan)
-        for value, condition in reversed(node.args):
-            chosen = np.where(self(condition), self(value), chosen)
-        return chosen
-
-    @_value.register(sp.Rel)
-    def _relation(self, node: sp.Rel) -> Array:
-        names = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
-        return np.asarray(getattr(operator, names[node.rel_op])(*map(self, node.args)), dtype=bool)
-
-    @_value.register(sp.And)
-    @_value.register(sp.Or)
-    def _logic(self, node: sp.And | sp.Or) -> Array:
-        return reduce(
-            operator.and_ if isinstance(node, sp.And) else operator.or_, map(self, node.args)
-        )
-
-    @_value.register(sp.Max)
-    @_value.register(sp.Min)
-    def _extreme(self, node: sp.Max | sp.Min) -> Array:
-        return reduce(np.maximum if isinstance(node, sp.Max) else np.minimum, map(self, node.args))
-
-    @_value.register(sp.Mod)
-    def _remainder(self, node: sp.Mod) -> Array:
-        return np.asarray(self(node.args[0]) % self(node.args[1]))
+def _order(size: float) -> int:
+    """Rounds a size up, so that calls with similar sizes share their programs."""
+    return next((n for n in (8, LARGE, 256, 4096) if size <= n), 10**6)

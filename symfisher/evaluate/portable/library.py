@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import copy
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import resources
 from types import MappingProxyType
@@ -13,7 +13,11 @@ from symfisher.evaluate.portable.source import DOUBLE_DOUBLE, FLAG, REAL
 
 _MODULES = (
     "doubles",
-    *(f"double_double/{name}" for name in ("arithmetic", "elementary", "gamma", "special")),
+    "matrices",
+    *(
+        f"double_double/{name}"
+        for name in ("arithmetic", "elementary", "gamma", "special", "matrices")
+    ),
 )
 _OPERATORS = {ast.Add: "dd_add", ast.Sub: "dd_sub", ast.Mult: "dd_mul", ast.Div: "dd_div"}
 _FLAGS = ("negated", "some", "every", "within")
@@ -47,9 +51,12 @@ def called(tree: ast.AST) -> list[str]:
 
 
 def linked(
-    source: str, native: Collection[str] = (), more: Definitions | None = None
+    source: str,
+    native: Collection[str] = (),
+    more: Definitions | None = None,
+    wanted: Sequence[str] = (),
 ) -> list[ast.FunctionDef]:
-    """The functions of `source` and the routines that they need, each after those that it calls."""
+    """Gives the functions of `source`, those `wanted` and all that they call, callees first."""
     own = parsed(source)
     known = {**routines(), **(more or {}), **{node.name: node for node in own}}
     done: dict[str, ast.FunctionDef] = {}
@@ -63,7 +70,7 @@ def linked(
                 include(called(function))
                 done[name] = function
 
-    include(node.name for node in own)
+    include([*wanted, *(node.name for node in own)])
     return list(done.values())
 
 

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import ast
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 
-from symfisher.evaluate.portable.library import call, called, linked
+from symfisher.evaluate.portable.library import call, called, linked, routines
 from symfisher.program.functions import doubles
 from symfisher.program.instructions import Program
 from symfisher.program.operations import FUNCTIONS
@@ -30,22 +30,24 @@ NUMPY_NAMES = MappingProxyType(
 )
 
 
-_EVERYWHERE = frozenset(
-    {"input", "const", "add", "sub", "mul", "div", "neg", "abs", "powi", "select", "item", "sum"}
-    | {"part", "quotient", "remainder", "whole"}
-    | {"positive", "nonnegative", "zero", "nonzero", "both", "either", "polynomial", "same"}
-    | {"digamma", "trigamma", "trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", *NATIVE}
-)
+_IN_DOUBLES = (*NATIVE, "digamma", "trigamma")
+_WITHOUT_DOUBLES = frozenset({*FUNCTIONS, "loop", "foreign", "dilog", "besselk_slope"}) - {
+    *_IN_DOUBLES
+}
 
 
-def runs_everywhere(program: Program) -> bool:
-    """Whether every language can run it in doubles."""
-    return program.operations <= _EVERYWHERE
+def runs_everywhere(program: Program, *more: str) -> bool:
+    """Whether every language can run it in doubles, given `more` functions."""
+    return _WITHOUT_DOUBLES.difference(more).isdisjoint(program.operations)
+
+
+def has_array_form(op: str) -> bool:
+    """Whether the operation runs in doubles with SciPy's help."""
+    return op not in _WITHOUT_DOUBLES or (op in FUNCTIONS and bool(FUNCTIONS[op].slopes))
 
 
 def runs_on_arrays(program: Program) -> bool:
-    """Whether it runs in doubles with SciPy's help."""
-    return all(op in FUNCTIONS and FUNCTIONS[op].slopes for op in program.operations - _EVERYWHERE)
+    return all(map(has_array_form, program.operations))
 
 
 class Expanded(ast.NodeTransformer):
@@ -159,8 +161,9 @@ def bare(function: ast.FunctionDef, *passes: Callable[[], ast.NodeTransformer]) 
     """The function's source after these passes, without its annotations."""
     for make in passes:
         function = make().visit(function)
+    rest = function.args.vararg and ast.arg(function.args.vararg.arg)
     arguments = ast.arguments(
-        [], [ast.arg(x.arg) for x in function.args.args], None, [], [], None, []
+        [], [ast.arg(x.arg) for x in function.args.args], rest, [], [], None, []
     )
     return ast.unparse(ast.FunctionDef(function.name, arguments, function.body, [], lineno=0))
 
@@ -170,12 +173,30 @@ class Dialect:
     passes: tuple[Callable[[], ast.NodeTransformer], ...]
     names: Mapping[str, Any]
 
-    def load(self, source: str) -> dict[str, Any]:
+    def load(self, source: str, wanted: Sequence[str] = ()) -> dict[str, Any]:
         """The functions of `source`, which holds only names made here and printed numbers."""
         namespace = {"nan": math.nan, "inf": math.inf, "Parts": primitives.Parts, **self.names}
-        for function in linked(source, self.names):
+        for function in linked(source, self.names, None, wanted):
             define(bare(function, *self.passes), namespace)
         return namespace
+
+
+class Library:
+    """The functions of a dialect by name. A routine is loaded when it is first asked for."""
+
+    def __init__(self, dialect: Dialect) -> None:
+        self._passes, self._names = dialect.passes, {"Parts": primitives.Parts, **dialect.names}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._names or name in routines()
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in self._names:
+            self._names = Dialect(self._passes, self._names).load("", [name])
+        return self._names[name]
+
+    def load(self, source: str, **names: Any) -> dict[str, Any]:
+        return Dialect(self._passes, self._names | names).load(source)
 
 
 def define(source: str, namespace: dict[str, Any]) -> dict[str, Any]:

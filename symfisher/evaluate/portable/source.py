@@ -12,6 +12,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from symfisher.errors import NotPortableError
 from symfisher.program.instructions import Instruction, Program
 
 MOST_TERMS = 2**25
@@ -122,6 +123,8 @@ class Function:
         fields = {"name": name, "arguments": "".join(f", {x}" for x in names)}
         fields["terms"] = ", ".join(f"t{i}" for i in numbers)
         at_once = self.on_vectors and inner.is_entrywise
+        if step.op == "table" and not at_once:
+            raise NotPortableError("each entry of one of its matrices needs a matrix of its own")
         if at_once:
             whole = "{}" if step.op == "table" else f"{prefix}total({{}})"
             lines = ["used = maximum(last - first + 1, 0)"]

@@ -73,30 +73,45 @@ end""",
   result = reshape(result, [shape, count]);
 end""",
     "entry": "function found = entry(m, i, j)\n  found = item(m, i + size(m, 1) * j);\nend",
-    "tabulated": """function m = tabulated(f, rows, columns)
-  k = (0:rows * columns - 1).';
-  m = reshape(f(mod(k, rows), floor(k / rows)) + 0 * k, rows, columns);
-end""",
-    "sum_over": """function total = sum_over(f, first, last)
-  total = 0;
-  for k = first:last
-    total = total + f(k);
+    "total": """function x = total(m)
+  % In pairs, so that a long sum keeps its digits.
+  x = [m(:); 0];
+  while numel(x) > 1
+    x = sum(reshape([x; zeros(mod(numel(x), 2), 1)], 2, []), 1).';
   end
 end""",
-    "least_over": "function x = least_over(f, first, last)\n  x = min(f((first:last).'));\nend",
-    "logdet": """function x = logdet(m)
+    "column_largest": "function x = column_largest(m)\n  x = max(m, [], 1) + 0 * sum(m, 1);\nend",
+    "largest": "function x = largest(m)\n  x = column_largest(m(:));\nend",
+    "rows_at": "function m = rows_at(m, places)\n  m = m(places + 1, :);\nend",
+    "rough_inverse": "function x = rough_inverse(m)\n  [x, ~] = inv(m);\nend",
+    "cholesky": """function x = cholesky(m)
+  [x, failed] = chol(m, 'lower');
+  if failed, x = NaN(size(m)); end
+end""",
+    "triangle": """function x = triangle(m)
+  [~, x] = qr([m; zeros(size(m, 2))], 0);
+end""",
+    "det_sign": """function x = det_sign(m)
   [~, u, p] = lu(m);
-  x = where(det(p) * prod(sign(diag(u))) > 0, sum(log(abs(diag(u)))), NaN);
+  x = det(p) * prod(sign(diag(u)));
 end""",
-    "root_power": """function m = root_power(m, exponent)
-  [vectors, values] = eig((m + m.') / 2);
-  m = vectors * diag(max(diag(values), 0) .^ exponent) * vectors.';
+    "rough_logdet": "function x = rough_logdet(m)\n  x = sum(log(abs(diag(lu(m)))));\nend",
+    "eigen": """function x = eigen(m)
+  x = NaN(size(m) + [1, 0]);
+  if all(isfinite(m(:)))
+    [vectors, values] = eig((m + m.') / 2);
+    x = [vectors; diag(values).'];
+  end
 end""",
-    "spectrum": "function values = spectrum(m)\n  values = sort(eig((m + m.') / 2));\nend",
-    "is_definite": """function holds = is_definite(m)
-  % Without a margin, rounding lets some singular matrices pass.
-  [~, failed] = chol(m - 2^-46 * diag(diag(m)));
-  holds = failed == 0 && all(isfinite(m(:)));
+    "spectrum": """function x = spectrum(m)
+  x = NaN(size(m, 1), 1);
+  if all(isfinite(m(:))), x = sort(eig((m + m.') / 2)); end
+end""",
+    "rough_tridiagonal": """function x = rough_tridiagonal(middle, side, right)
+  n = numel(middle);
+  [u, failed] = chol(spdiags([side, middle, circshift(side, 1)], -1:1, n, n));
+  x = NaN(size(right));
+  if ~failed && all(isfinite(middle + side)), x = full(u \\ (u.' \\ right)); end
 end""",
     "reals": """function x = reals(x, most_axes)
   if ~isreal(x), error('every argument must be real'); end
@@ -105,7 +120,7 @@ end""",
 end""",
     "as_column": "function x = as_column(x)\n  x = reshape(reals(x, 1), [], 1);\nend",
 }
-_PLAIN = (*NATIVE, "abs", "kron", "trace", "det", "rank")
+_PLAIN = (*NATIVE, "abs")
 _CALLS = {name: name for name in _PLAIN if name not in (*_REAL_WHERE, "pow", "loggamma")} | {
     "arctan2": "atan2",
     "arcsinh": "asinh",
@@ -120,18 +135,19 @@ _CALLS = {name: name for name in _PLAIN if name not in (*_REAL_WHERE, "pow", "lo
     "length": "numel",
     "refuse": "error({0});",
     "matmul": "({0} * {1})",
-    "solve": "({0} \\ {1})",
     "transposed": "{0}.'",
-    "eye": "full(eye({0}))",
     "filled": "({0} + zeros({1}, {2}))",
-    "unvec": "reshape({0}, {1}, [])",
+    "reshaped": "reshape({0}, {1}, [])",
+    "listed": "{0}.'",
+    "indices": "(0:{0} - 1).'",
     "beside": "horzcat",
     "above": "vertcat",
-    "lower_root": "chol({0}, 'lower')",
+    "diag": "full(diag({0}))",
+    "diagonal": "diag",
+    "per_row": "({0})",
     "rows_of": "size({0}, 1)",
     "columns_of": "size({0}, 2)",
-    "largest": "max(max({0}))",
-    "total_of": "sum(sum({0}))",
+    "row_norms": "sqrt(sum({0} .^ 2, 2))",
 }
 
 

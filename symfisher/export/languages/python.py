@@ -13,7 +13,7 @@ from symfisher.evaluate.portable.python import NUMPY_NAMES, SPECIAL, bare
 from symfisher.export.interface import Argument
 from symfisher.export.names import escaped
 from symfisher.export.printer import Printer
-from symfisher.program.routines import primitives
+from symfisher.program.routines import primitives, stacks
 
 _BUILTINS = ("float", "int", "map", "range")
 _SHARED = ("where", "trips", "item", "binade", "power_of_two", "polynomial")
@@ -45,29 +45,6 @@ _HELPERS = {
         table[:, j] = cell
     return table.reshape(batch + shape)[()]""",
     "refuse": "def refuse(message):\n    raise ValueError(message)",
-    "entry": """def entry(matrix, i, j):
-    return matrix[np.asarray(i).astype(int), np.asarray(j).astype(int)]""",
-    "unvec": "def unvec(values, rows):\n    return np.reshape(values, (int(rows), -1), order='F')",
-    "tabulated": """def tabulated(function, rows, columns):
-    j, i = np.divmod(np.arange(rows * columns), rows)
-    return unvec(function(i, j) + np.zeros(len(i)), rows)""",
-    "sum_over": """def sum_over(function, first, last):
-    return sum(function(k) for k in np.arange(first, last + 1.0))""",
-    "least_over": """def least_over(function, first, last):
-    return np.min(function(np.arange(first, last + 1.0)))""",
-    "logdet": """def logdet(matrix):
-    sign, size = np.linalg.slogdet(matrix)
-    return size if sign > 0 else np.nan""",
-    "root_power": """def root_power(matrix, exponent):
-    values, vectors = np.linalg.eigh(matrix)
-    return vectors * np.maximum(values, 0) ** exponent @ vectors.T""",
-    "spectrum": "def spectrum(matrix):\n    return np.linalg.eigvalsh(matrix)[:, None]",
-    "is_definite": """def is_definite(matrix):
-    try:
-        # Without a margin, rounding lets some singular matrices pass.
-        return np.isfinite(np.linalg.cholesky(matrix - 2**-46 * np.diag(np.diag(matrix)))).all()
-    except np.linalg.LinAlgError:
-        return False""",
 }
 _CALLS = {
     "abs": "abs",
@@ -75,22 +52,6 @@ _CALLS = {
     "some": "np.any",
     "every": "np.all",
     "length": "len",
-    "matmul": "({0} @ {1})",
-    "solve": "np.linalg.solve",
-    "transposed": "{0}.T",
-    "kron": "np.kron",
-    "trace": "np.trace",
-    "det": "np.linalg.det",
-    "eye": "np.eye(int({0}))",
-    "filled": "np.full((int({1}), int({2})), {0}, float)",
-    "beside": "np.hstack([{0}, {1}])",
-    "above": "np.vstack([{0}, {1}])",
-    "lower_root": "np.linalg.cholesky",
-    "rank": "np.linalg.matrix_rank",
-    "rows_of": "{0}.shape[0]",
-    "columns_of": "{0}.shape[1]",
-    "largest": "np.max",
-    "total_of": "np.sum",
 }
 
 
@@ -103,7 +64,10 @@ class Python(Printer):
         | {name: f"special.{theirs}" for name, theirs in SPECIAL.items()}
     )
     helpers = _HELPERS | {
-        name: bare(parsed(inspect.getsource(getattr(primitives, name)))[0]) for name in _SHARED
+        function.name: bare(function)
+        for module in (primitives, stacks)
+        for function in parsed(inspect.getsource(module))
+        if module is stacks or function.name in _SHARED
     }
     spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]", "lambda": "lambda {}: {}"}  # noqa: RUF012
     indent, continuation, block_end, has_integers = "    ", " \\", "", True
@@ -197,7 +161,8 @@ class Python(Printer):
     def _on_points(self) -> list[str]:
         interface = self.interface
         names = ", ".join(x.identifier + "[_i]" * (x.kind == "scalar") for x in interface.arguments)
-        call = f"{self.function_name(interface.main)}({names})" + "[:, 0]" * (interface.rank == 1)
+        call = f"{self.function_name(interface.main)}({names})"
+        call = ("np.reshape({}, ())", "{}[:, 0]", "{}")[interface.rank].format(call)
         return [
             f"_found = np.array([{call} for _i in range(np.prod(_batch, dtype=int))], float)",
             "return _found.reshape(_batch + _found.shape[1:])[()]",

@@ -18,6 +18,7 @@ _HELPERS = {
   chosen <- which(test)
   result <- rep_len(no, length(test))
   result[chosen] <- if (length(yes) == 1) yes else yes[chosen]
+  dim(result) <- dim(test)
   result
 }""",
     "negated": "negated <- function(test) is.na(test) | !test",
@@ -38,27 +39,35 @@ _HELPERS = {
   table <- do.call(rbind, lapply(cells, rep_len, count))
   if (count == 1 && length(shape) == 1) c(table) else array(table, c(shape, count[count != 1]))
 }""",
-    "entry": "entry <- function(m, i, j) m[1 + i + nrow(m) * j]",
-    "tabulated": """tabulated <- function(f, rows, columns) {
-  k <- seq_len(rows * columns) - 1
-  matrix(f(k %% rows, k %/% rows), rows, columns)
+    "entry": "entry <- function(m, i, j) m[pmin(pmax(c(1 + i + NROW(m) * j), 1), length(m))]",
+    "attempted": """attempted <- function(m, f) {
+  # A factorisation that fails gives NaN.
+  m <- as.matrix(m)
+  failure <- matrix(NaN, ncol(m), ncol(m))
+  if (all(is.finite(m))) tryCatch(f(m), error = function(e) failure) else failure
 }""",
-    "sum_over": """sum_over <- function(f, first, last) {
-  Reduce(function(total, k) total + f(k), first - 1 + seq_len(max(last - first + 1, 0)), 0)
+    "rough_inverse": "rough_inverse <- function(m) attempted(m, function(m) solve(m, tol = 0))",
+    "cholesky": "cholesky <- function(m) t(attempted(m, chol))",
+    "triangle": """triangle <- function(m) {
+  attempted(m, function(m) qr.R(qr(rbind(m, matrix(0, ncol(m), ncol(m))), tol = 0)))
 }""",
-    "least_over": "least_over <- function(f, first, last) min(f(first:last + 0))",
-    "logdet": """logdet <- function(m) {
-  found <- determinant(m)
-  if (found$sign > 0) c(found$modulus) else NaN
+    "eigen": """eigen <- function(m) {
+  if (!all(is.finite(m))) return(matrix(NaN, NROW(m) + 1, NROW(m)))
+  found <- base::eigen(m, TRUE)
+  rbind(found$vectors, found$values)[, NROW(m):1, drop = FALSE]
 }""",
-    "root_power": """root_power <- function(m, exponent) {
-  found <- eigen(m, symmetric = TRUE)
-  found$vectors %*% (pmax(found$values, 0)^exponent * t(found$vectors))
+    "spectrum": """spectrum <- function(m) {
+  matrix(attempted(m, function(m) rev(base::eigen(m, TRUE, only.values = TRUE)$values))[1:NROW(m)])
 }""",
-    "spectrum": "spectrum <- function(m) matrix(rev(eigen(m, TRUE, only.values = TRUE)$values))",
-    "is_definite": """is_definite <- function(m) {
-  # Without a margin, rounding lets some singular matrices pass.
-  is.matrix(try(chol(m - 2^-46 * diag(diag(m), nrow(m))), silent = TRUE))
+    "rough_tridiagonal": """rough_tridiagonal <- function(middle, side, right) {
+  x <- t(right)
+  n <- length(middle)
+  for (k in seq_len(n - 1)) {
+    middle[k + 1] <- middle[k + 1] - side[k]^2 / middle[k]
+    x[, k + 1] <- x[, k + 1] - side[k] / middle[k] * x[, k]
+  }
+  for (k in n:1) x[, k] <- (x[, k] - side[k] * x[, k %% n + 1]) / middle[k]
+  t(x) + where(all(middle > 0), 0, NaN)
 }""",
     "reals": """reals <- function(x, most_axes = Inf) {
   if (is.complex(x)) stop("every argument must be real")
@@ -66,7 +75,7 @@ _HELPERS = {
   x
 }""",
 }
-_CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length", "det") if name != "erf"} | {
+_CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length") if name != "erf"} | {
     "loggamma": "lgamma",
     "erfc": "(2 * stats::pnorm(-sqrt(2) * {0}))",
     "pow": "({0}^{1})",
@@ -79,25 +88,29 @@ _CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length", "det") if na
     "some": "any({0}, na.rm = TRUE)",
     "every": "isTRUE(all({0}))",
     "trips": "floor(max(0, {0}, na.rm = TRUE))",
-    "item": "{0}[{1} + 1]",
+    "item": "{0}[c({1}) + 1]",
     "Parts": "list(high = {0}, low = {1}, scale = {2}, error = {3})",
     "refuse": "stop",
     "matmul": "({0} %*% {1})",
-    "solve": "solve({0}, {1}, tol = 0)",
     "transposed": "t",
-    "kron": "kronecker",
-    "trace": "sum(diag({0}))",
-    "eye": "diag",
     "filled": "matrix",
-    "unvec": "matrix",
+    "reshaped": "matrix",
+    "listed": "matrix",
+    "indices": "matrix(seq_len({0}) - 1)",
     "beside": "cbind",
     "above": "rbind",
-    "lower_root": "t(chol({0}))",
-    "rank": "qr({0}, tol = 1e-12)$rank",
-    "rows_of": "nrow",
-    "columns_of": "ncol",
+    "diag": "diag(c({0}), NROW({0}))",
+    "diagonal": "matrix(diag(as.matrix({0})))",
+    "rows_at": "as.matrix({0})[c({1}) + 1, , drop = FALSE]",
+    "per_row": "c",
+    "rows_of": "NROW",
+    "columns_of": "NCOL",
+    "total": "sum",
     "largest": "max",
-    "total_of": "sum",
+    "column_largest": "t(apply(as.matrix({0}), 2, max))",
+    "row_norms": "matrix(sqrt(rowSums(as.matrix({0})^2)))",
+    "det_sign": "determinant(as.matrix({0}))$sign",
+    "rough_logdet": "c(determinant(as.matrix({0}))$modulus)",
 }
 
 

@@ -20,7 +20,7 @@ from symfisher.declare import Scope, names
 from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.errors import DeclarationError
-from symfisher.evaluate.matrices.arguments import is_symmetric
+from symfisher.evaluate.arguments import is_symmetric
 
 _SHORT_DECIMAL = 6
 

@@ -71,7 +71,7 @@ def test_models_show_their_declaration(wishart, line):
 def test_a_point_outside_is_not_evaluated(monkeypatch):
     bound, shapes = sf.families.dirichlet("K").crlb().compile(), np.ones((3, 2))
     shapes[1, 0] = -1
-    monkeypatch.delattr("symfisher.evaluate.matrices.cancellation.Digits")
+    monkeypatch.delattr("symfisher.evaluate.matrices.evaluator.MatrixEvaluator._repair")
     found = bound(a=shapes)
     assert np.isnan(found[1]).all()
     expected = inv(np.eye(2) * np.pi**2 / 6 - (np.pi**2 / 6 - 1))

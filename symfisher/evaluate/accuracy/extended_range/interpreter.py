@@ -32,14 +32,16 @@ def run_extended(program: Program, inputs: Sequence[Extended], size: int) -> lis
     with np.errstate(all="ignore"):
         for place, step in program.floating:
             args = [known[arg] for arg in step.args]
-            known[place] = inputs[step.detail] if step.op == "input" else _apply(step, args, size)
+            known[place] = (
+                inputs[step.detail] if step.op == "input" else apply_extended(step, args, size)
+            )
             for arg in set(step.args).difference(program.outputs):
                 if last_use[arg] == place:
                     del known[arg]
     return [known[place].filled(size) for place in program.outputs]
 
 
-def _apply(step: Instruction, args: list[Any], size: int) -> Any:
+def apply_extended(step: Instruction, args: list[Any], size: int) -> Any:
     op = step.op
     if op in _NATIVE:
         return _NATIVE[op](*args)

@@ -16,7 +16,7 @@ from symfisher.derive.matrix.free_coordinates import simplices
 from symfisher.derive.matrix.ranks import rank_conditions
 from symfisher.derive.matrix.segments.extent import decided
 from symfisher.errors import SingularInformationError
-from symfisher.evaluate.matrices.compiled import compile_matrix_result
+from symfisher.evaluate import compile_result
 from symfisher.model.sources.matrix.state import State
 from symfisher.present import text_of
 from symfisher.result import Result
@@ -45,7 +45,7 @@ def value_of(matrix: sp.MatrixExpr, arrays: Mapping[sp.Basic, sp.Basic]) -> np.n
     matrix = substituted(with_sizes(matrix), arrays)
     if matrix.free_symbols or matrix.rows > _LARGEST_EVALUATED:
         return None
-    return np.atleast_2d(compile_matrix_result(Result(sp.MatAdd(matrix), Domain()))())
+    return np.atleast_2d(compile_result(Result(sp.MatAdd(matrix), Domain()))())
 
 
 def is_met(condition: sp.Basic, arrays: Mapping[sp.Basic, sp.Basic]) -> bool | None:
@@ -55,4 +55,4 @@ def is_met(condition: sp.Basic, arrays: Mapping[sp.Basic, sp.Basic]) -> bool | N
         return decided(condition)
     if any(min(matrix.shape) > _LARGEST_EVALUATED for matrix in condition.atoms(sp.MatrixExpr)):
         return None
-    return compile_matrix_result(Result(sp.S.One, Domain(), (condition,)))() == 1
+    return compile_result(Result(sp.S.One, Domain(), (condition,)))() == 1

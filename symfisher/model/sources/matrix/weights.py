@@ -25,7 +25,7 @@ from symfisher.derive.matrix.segments.extent import decided
 from symfisher.derive.matrix.segments.line import Line
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
-from symfisher.evaluate.matrices.compiled import compile_matrix_result
+from symfisher.evaluate import compile_result
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.reading import values as reading
@@ -150,7 +150,7 @@ def require_gain(linear: estimators.Linear, bindings: Bindings) -> None:
         raise DeclarationError("The weight inverts a singular matrix. Pass another.") from None
     pair = bindings.particular(sp.Tuple(line.direction, linear.matrix)).xreplace(bindings.values)
     if linear.weight.value is not None and pair.has(Data) and not pair.free_symbols:
-        direction, weight = compile_matrix_result(Result(pair, Domain()))()
+        direction, weight = compile_result(Result(pair, Domain()))()
         terms = direction * weight
         gain = 0 if abs(terms.sum()) <= _ROUNDING * abs(terms).sum() else gain
     if gain == 0:

@@ -1,1 +1,0 @@
-"""Values of formulas with sums over an index."""
