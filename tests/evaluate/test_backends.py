@@ -147,15 +147,17 @@ def test_jax_in_single_precision_is_still_accurate():
     assert (value * 1e24, slope * 1e30) == pytest.approx((3.5, -14), rel=1e-4)
 
 
+def test_numba_leaves_matrices_to_numpy():
+    banded = sf.Gaussian(mean="1", cov="tridiagonal(N, bands=(a, b))", params="a > 0, b")
+    for model in (families.gaussian_covariance("d"), banded):
+        with pytest.raises(sf.NotPortableError, match=r"matrices.*numpy"):
+            model.fisher().compile("numba")
+
+
 @pytest.mark.parametrize(("backend", "extra"), [("numba", "fast"), ("jax", "jax")])
 def test_refusals(backend, extra, monkeypatch):
     with pytest.raises(sf.NotPortableError, match=r"an integral.*numpy"):
         families.skewnorm().fisher().compile(backend)
-    with pytest.raises(sf.NotPortableError, match="matrices"):
-        families.gaussian_covariance("d").fisher().compile(backend)
-    banded = sf.Gaussian(mean="1", cov="tridiagonal(N, bands=(a, b))", params="a > 0, b").fisher()
-    with pytest.raises(sf.NotPortableError, match=r"matrices.*numpy"):
-        banded.compile(backend)
     monkeypatch.setitem(sys.modules, backend, None)
     with pytest.raises(sf.SymfisherError, match=rf'pip install "symfisher\[{extra}\]"'):
         families.poisson().fisher().compile(backend)

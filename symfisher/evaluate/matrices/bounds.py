@@ -84,6 +84,9 @@ class MatrixBounds(Bounds):
             terms = [*(x.term for x in args), *map(self.guarded_error, args)]
             found: Any = self.write("loop", *terms, detail=method)
             return found if op == "loop" else Value(found.part(0), excess=found.part(1))
+        if op == "select" and any(x.interval.least == math.inf for x in args[1:]):
+            # An infinite end of an interval is exact, so it must not share the other branch's ulps.
+            args = [args[0], *(replace(x, ulps=0, excess=self.error(x)) for x in args[1:])]
         if op in ("both", "either"):
             return self._connective(op, *args)
         if op in ("midpoint", "radius", "widened", "spread", "matmul", "total"):

@@ -71,6 +71,7 @@ class MatrixEquations:
             *root.domain.conditions,
             *(c for m in root.domain.matrices for c in set_conditions(m)),
         ]
+        tests.append(sp.Lt(root.potential, 2**400, evaluate=False))  # which fails where it is nan
         self._problems = [
             Problem(exprs, conditions, [*inputs, x], domain, unknowns)
             for exprs, conditions in (

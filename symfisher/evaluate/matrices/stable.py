@@ -7,10 +7,12 @@ from collections import defaultdict
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.entrywise.nodes import Diagonal, Indexwise
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Indexwise, over_entries
 from symfisher.algebra.matrix.nodes import ByEntries, product, total
+from symfisher.algebra.matrix.pencil import Eigenvalues
 from symfisher.algebra.scalar.calculus import with_sides_replaced
 from symfisher.algebra.scalar.field import Field, TooLargeError
+from symfisher.program.matrices import BeyondRounding
 from symfisher.program.patterns import element
 
 _midpoint = sp.Function("midpoint")
@@ -37,11 +39,28 @@ def stable(expr: sp.Basic) -> sp.Basic:
         expr, {x: y for x in expr.atoms(sp.MatMul) if (y := _whitened(x)) is not None}
     )
     expr = with_sides_replaced(expr, {x: _with_one_weight(x) for x in expr.atoms(sp.MatAdd)})
+    signs = (x for x in expr.atoms(sp.Gt, sp.Lt) if x.rhs == 0 and _is_eigenvalue(x.lhs))
+    expr = expr.xreplace({x: x.func(_with_its_sign(x.lhs), 0, evaluate=False) for x in signs})
     exponents = (x.function.exp for x in expr.atoms(sp.Sum) if isinstance(x.function, sp.exp))
     for logits in sp.ordered({x.parent for x in exponents if isinstance(x, MatrixElement)}):
         expr = _shifted(expr, logits)
     products = (x for x in expr.atoms(sp.Mul) if not x.is_Matrix and x.has(sp.exp))
     return with_sides_replaced(expr, {x: y for x in products if (y := _with_small_exponents(x))})
+
+
+def _is_eigenvalue(x: sp.Expr) -> bool:
+    return isinstance(x, MatrixElement) and isinstance(x.parent, Eigenvalues)
+
+
+def _with_its_sign(eigenvalue: MatrixElement) -> sp.Expr:
+    """By Sylvester's law the direction alone sets the sign. It is 0 where a rank is lost."""
+    direction, size = eigenvalue.parent.args[0], eigenvalue.parent.rows
+    own = sp.Abs(element(direction, INDEX, INDEX), evaluate=False)
+    whole = over_entries(own, size)
+    scales = Diagonal(
+        size, size, own + whole / 10**60 + sp.KroneckerDelta(whole, 0, evaluate=False)
+    )
+    return element(BeyondRounding(Eigenvalues(direction, scales)), *eigenvalue.indices)
 
 
 def _whitened(matrix: sp.MatMul) -> sp.MatrixExpr | None:
