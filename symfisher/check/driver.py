@@ -83,7 +83,7 @@ QUICK_IN_MATRICES = CheckPlan(
 )
 THOROUGH_IN_MATRICES = replace(
     QUICK_IN_MATRICES,
-    draws=tuple(Draw(slot, 10, size=size) for slot, size in enumerate((2, 3, 2, 3, 4, 5))),
+    draws=tuple(Draw(slot, 10, size=size) for slot, size in enumerate((2, 3, 2, 2, 3, 4, 5))),
     work=1e7,
     far=Allowance(each=2e6, own=3e5, scales=3e5),
     far_draws=(

@@ -76,3 +76,8 @@ def test_an_interval_far_from_zero_is_found(base):
     direction = base.func(d, sp.Tuple(sp.Rational(3, 5), sp.S.One))
     line = sf.families.gaussian_covariance(d).segment(direction, base)
     assert line.fisher().verify().ok
+
+
+def test_a_hessian_that_is_lost_in_rounding_refutes_no_condition():
+    cumulant = "log(Sum(exp(s[i]), (i, 0, d - 1))) + exp(-100*(s[0] - s[1] - 7)^2)"
+    assert sf.ExponentialFamily(cumulant=cumulant, params="s in R(d)").fisher().verify().ok

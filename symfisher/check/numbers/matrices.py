@@ -141,6 +141,13 @@ def _definite_point(direction: arb_mat, base: arb_mat) -> arb:
     return arb.nan()
 
 
+def _definite(matrix: arb_mat) -> arb:
+    """A matrix that may be singular gives nan, and so meets neither the test nor its negation."""
+    if is_definite(matrix):
+        return arb(1)
+    return arb(0) if has_negative_direction(matrix) else arb.nan()
+
+
 def _filled(entry: arb, rows: arb, columns: arb) -> arb_mat:
     shape = [whole_number(size, MOST_ROWS, 0) for size in (rows, columns)]
     return arb_mat(*shape, [real_part(entry)] * math.prod(shape))
@@ -187,7 +194,7 @@ OPERATIONS: dict[str, tuple[Callable[..., Value], float]] = {
     "matmul": (operator.mul, 0.2),
     "inverse": (lambda m: m.inv(nonstop=True), 1),
     "det": (arb_mat.det, 0.3),
-    "definite": (lambda m: arb(int(is_definite(m))), 1),
+    "definite": (_definite, 1),
     "square_root": (square_root, 20),
     "eigenvalues": (lambda c, d: _by_rows(1, *eigenvalues(d.inv(nonstop=True) * c)), 20),
     "rank": (lambda m: arb(sum(not x.contains(0) for x in eigenvalues(m))), 20),
