@@ -11,8 +11,9 @@ from typing import Any, Protocol
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import substituted, with_sides_replaced
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.calculus import substitute
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.algebra.scalar.zero_terms import with_zero_terms
 
@@ -41,9 +42,9 @@ class Step:
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Step:
         return replace(
             self,
-            equation=with_sides_replaced(self.equation, values),
+            equation=replace_symbols(self.equation, values),
             via=None if self.via is None else self.via.xreplace(values),
-            case=tuple(with_sides_replaced(condition, values) for condition in self.case),
+            case=tuple(replace_symbols(condition, values) for condition in self.case),
             axes=tuple(axis.xreplace(values) for axis in self.axes),
             then=tuple(later.substituted(values) for later in self.then),
         )
@@ -121,30 +122,42 @@ class Alias:
         return {self.symbol: self.expr}
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Alias:
-        return Alias(self.symbol, substituted(self.expr, values))
+        return Alias(self.symbol, substitute(self.expr, values))
 
 
 @dataclass(frozen=True)
 class Root:
-    """The point of `unknowns` where the gradient of the convex `potential` equals `targets`."""
+    """The point of `unknowns` where the gradient of the convex `potential` equals `targets`.
+
+    A potential in vectors and matrices comes with its `gradients`, which SymPy cannot take.
+    """
 
     unknowns: Domain
     potential: sp.Expr
     targets: tuple[sp.Expr, ...]
+    gradients: tuple[sp.Expr, ...] = ()
+
+    @staticmethod
+    def of(
+        order: Sequence[sp.Basic], unknowns: Domain, potential: sp.Expr, *sides: Sequence[sp.Expr]
+    ) -> Root:
+        """Take the targets and the gradients in this order, which need not be the domain's."""
+        places = [order.index(symbol) for symbol in unknowns.symbols]
+        return Root(unknowns, potential, *(tuple(side[k] for k in places) for side in sides))
 
     @property
     def meanings(self) -> dict[sp.Basic, sp.Basic]:
-        return {
-            symbol: sp.Eq(tidy(self.potential.diff(symbol), self.unknowns), target, evaluate=False)
-            for symbol, target in zip(self.unknowns.symbols, self.targets, strict=True)
-        }
+        symbols = self.unknowns.symbols
+        slopes = self.gradients or [tidy(self.potential.diff(s), self.unknowns) for s in symbols]
+        sides = zip(symbols, slopes, self.targets, strict=True)
+        return {symbol: sp.Eq(left, right, evaluate=False) for symbol, left, right in sides}
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Root:
-        variables = tuple(v.substituted(dict(values)) for v in self.unknowns.variables)
         return Root(
-            replace(self.unknowns, variables=variables),
-            substituted(self.potential, values),
-            tuple(substituted(target, values) for target in self.targets),
+            replace_symbols(self.unknowns, values),
+            substitute(self.potential, values),
+            tuple(substitute(target, values) for target in self.targets),
+            replace_symbols(self.gradients, values),
         )
 
 
@@ -269,7 +282,7 @@ class Result:
     @property
     def valid_domain(self) -> Domain:
         """The domain, narrowed by the conditions."""
-        return narrowed(self.domain, *self.conditions)
+        return narrow(self.domain, *self.conditions)
 
     @property
     def conclusion(self) -> Step:
@@ -312,14 +325,14 @@ class Result:
                 replace(v.substituted(dict(names)), symbol=v.symbol.xreplace(names))
                 for v in domain.variables
             )
-            constraints = (with_sides_replaced(c, names) for c in domain.constraints)
+            constraints = (replace_symbols(c, names) for c in domain.constraints)
             return replace(domain, variables=tuple(variables), constraints=tuple(constraints))
 
         return replace(
             self,
             expr=self.expr.xreplace(names),
             domain=inside(self.domain),
-            conditions=tuple(with_sides_replaced(c, names) for c in self.conditions),
+            conditions=tuple(replace_symbols(c, names) for c in self.conditions),
             where=tuple(d.substituted(names) for d in self.where if isinstance(d, Alias | Root)),
             steps=tuple(
                 s.substituted(names).mapped(

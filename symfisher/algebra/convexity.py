@@ -19,7 +19,7 @@ from symfisher.algebra.matrix.definite import (
     with_signed_masks,
 )
 from symfisher.algebra.matrix.forms import Form
-from symfisher.algebra.matrix.words import Words, letters_of, masked, word_product
+from symfisher.algebra.matrix.words import Words, hide_matrices, letters_of, word_product
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
@@ -258,7 +258,7 @@ class Convexity:
         (only,) = coordinates = coordinates_of(own, self.domain)
         with suppress(NoClosedFormError):
             form = Form(second_differential(expr, coordinates, words), coordinates)
-            plain, back = masked(words.normal(form.at([only.left], [only.left])))
+            plain, back = hide_matrices(words.normal(form.at([only.left], [only.left])))
             moving = {mask: atom for mask, atom in back.items() if atom.has(only.left)}
             return bool(moving) and all(
                 isinstance(atom, sp.Trace)

@@ -11,8 +11,8 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.conditions import Ranges, for_every_index, parts_of
 from symfisher.algebra.matrix.definite import definite_sign, scalar_sign, with_signed_masks
 from symfisher.algebra.matrix.words import SCALARS_OF_MATRICES, Words, letters_of
-from symfisher.algebra.scalar.calculus import with_sides_replaced
-from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.normal import powers
 from symfisher.algebra.scalar.signs import has_strict_sign, holds, sign_of
 from symfisher.algebra.scalar.switches import SWITCHES, gaps_of
@@ -69,7 +69,7 @@ def nonzero(expr: sp.Expr, domain: Domain) -> list[sp.Basic]:
             else Variable(mask)
             for mask, part in back.items()
         )
-        return [with_sides_replaced(c, back) for c in nonzero(plain, domain.extended(*masks))]
+        return [replace_symbols(c, back) for c in nonzero(plain, domain.extended(*masks))]
     if expr.is_number or isinstance(expr, sp.gamma | sp.exp):
         return [sp.false] if expr == 0 else []
     if expr.is_Mul:
@@ -127,7 +127,7 @@ def necessary(conditions: Iterable[sp.Basic], domain: Domain) -> tuple[sp.Basic,
     limits = essential([c for c in stated if not isinstance(c, sp.Ne)], domain)
     if sp.false in limits:
         return limits
-    within = narrowed(domain, *limits)
+    within = narrow(domain, *limits)
     gaps = (c.lhs - c.rhs for c in stated if isinstance(c, sp.Ne))
     found = dict.fromkeys((*limits, *(c for gap in gaps for c in nonzero(gap, within))))
     return (sp.false,) if sp.false in found else tuple(c for c in found if c is not sp.true)

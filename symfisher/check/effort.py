@@ -14,7 +14,7 @@ import numpy as np
 import sympy as sp
 from flint import arb, arb_mat
 
-from symfisher.algebra.matrix.bindings import StandIn
+from symfisher.algebra.matrix.bindings import SizeSymbol
 
 Value: TypeAlias = arb | arb_mat
 Balls = TypeVar("Balls", arb, np.ndarray)
@@ -92,7 +92,7 @@ Field = Callable[[Point, Effort], np.ndarray]
 
 def key(symbol: sp.Basic) -> Hashable:
     """Where a point keeps a symbol's value: symbols are matched by name."""
-    return symbol if isinstance(symbol, sp.Dummy | StandIn) else symbol.name
+    return symbol if isinstance(symbol, sp.Dummy | SizeSymbol) else symbol.name
 
 
 def describe(point: Point) -> str:
@@ -101,7 +101,7 @@ def describe(point: Point) -> str:
     def shown(name: Hashable) -> str:
         if isinstance(name, tuple):
             return "{}[{}]".format(*name)
-        return "size" if isinstance(name, StandIn) else str(name)
+        return "size" if isinstance(name, SizeSymbol) else str(name)
 
     scalars = {name: x for name, x in point.items() if not isinstance(x, arb_mat)}
     return ", ".join(f"{shown(name)} = {float(x):.6g}" for name, x in scalars.items())

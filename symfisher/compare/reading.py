@@ -13,10 +13,10 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.matrix.bindings import substituted
+from symfisher.algebra.records import replace_symbols
 from symfisher.declare import names
 from symfisher.declare.sources import read
-from symfisher.declare.syntax.tokens import Source
+from symfisher.declare.syntax.tokens import Argument
 from symfisher.declare.table import Table
 from symfisher.errors import ArgumentError, DeclarationError
 from symfisher.precision import users_precision
@@ -114,12 +114,12 @@ def _from_result(other: Result, result: Result) -> Candidate:
     used = sp.Tuple(other.expr, *(m for d in other.where for m in d.meanings.values()))
     values = {}
     for symbol in (getattr(s, "base", s) for s in other.domain.symbols if used.has(s)):
-        with Source("the candidate").reporting():
+        with Argument("the candidate").reporting():
             values[symbol] = table.symbol(symbol.name)
     for symbol in (symbol for definition in other.where for symbol in definition.meanings):
         rest = symbol.shape if symbol.is_Matrix else ()
         values[symbol] = symbol.func(f"{symbol.name}'", *rest)
-    expr, where = substituted((other.expr, other.where), values)
+    expr, where = replace_symbols((other.expr, other.where), values)
     return Candidate(expr, replace(result, where=(*result.where, *where)))
 
 

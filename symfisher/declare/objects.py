@@ -68,7 +68,7 @@ def as_tree(value: sp.Basic, bound: Collection[sp.Basic] = ()) -> Node:
         parts = parts[:1]
     elif value.is_Atom or isinstance(value, sp.MatrixSymbol):
         return Node("object", value=value)
-    elif isinstance(value, (sp.Subs, *BINDERS.values())):
+    elif isinstance(value, sp.Subs | sp.Sum | sp.Product | sp.Integral):
         bound = {*bound, *value.variables}
         parts = (value.expr, *value.variables, *value.point) if name == "Subs" else parts
     elif isinstance(value, AppliedUndef) and name in FUNCTIONS:

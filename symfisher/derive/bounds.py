@@ -10,12 +10,12 @@ import sympy as sp
 from symfisher.algebra.corners import necessary, where_differentiable
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import jacobian
-from symfisher.algebra.scalar.conditions import narrowed, where_real
+from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.linear import independent_columns, null_space
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.likelihood import require_no_steps
-from symfisher.derive.shapes import as_matrix, label, squeezed
+from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.result import Result, step
 
@@ -31,9 +31,9 @@ def bound(
     matrix, domain = as_matrix(information.expr), information.valid_domain
     gradient = jacobian(targets, params)
     kept = independent_columns(matrix, domain)
-    steps = [step("gradient of the target", sp.Symbol("G"), squeezed(gradient), domain)]
+    steps = [step("gradient of the target", sp.Symbol("G"), squeeze(gradient), domain)]
     name = str(information.conclusion.equation.lhs)
-    outer, via = label("G", squeezed(gradient)), label(name, squeezed(matrix)) ** -1
+    outer, via = label("G", squeeze(gradient)), label(name, squeeze(matrix)) ** -1
     if list(targets) == list(params):
         steps = []
     else:
@@ -49,7 +49,7 @@ def bound(
     inversion = Inversion(
         domain, (s for definition in information.where for s in definition.meanings)
     )
-    expr = squeezed(inversion.sandwich(gradient[:, kept], matrix[kept, kept]))
+    expr = squeeze(inversion.sandwich(gradient[:, kept], matrix[kept, kept]))
     routes = ", ".join(dict.fromkeys(inversion.routes)) or "nothing to invert"
     rule = "bound" if routes == "reciprocal" else f"bound, with the inverse by {routes}"
     steps.append(step(rule, BOUND, expr, via=via, axes=tuple(targets)))
@@ -65,10 +65,10 @@ def where_smooth(
     require_no_steps(targets, params)
     if sp.false in (real := () if is_real else where_real(whole, domain)):
         raise DeclarationError(
-            f"The target {squeezed(sp.Matrix(targets))} is not real for any declared value. "
+            f"The target {squeeze(sp.Matrix(targets))} is not real for any declared value. "
             "Check the signs under its roots and logarithms."
         )
-    corners = where_differentiable(whole, params, narrowed(domain, *real))
+    corners = where_differentiable(whole, params, narrow(domain, *real))
     return necessary((*real, *corners), domain)
 
 
@@ -81,7 +81,7 @@ def efficient_information(bound: Result) -> Result:
             "finite. Keep those that vary independently."
         )
     inversion = Inversion(domain, (s for definition in bound.where for s in definition.meanings))
-    expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
+    expr = squeeze(inversion.sandwich(sp.eye(matrix.rows), matrix))
     rule, via = "the efficient information is the inverse of the bound", label("B", expr) ** -1
     last = step(rule, sp.Symbol("I_eff"), expr, via=via, axes=bound.conclusion.axes)
     steps = (*bound.steps, last)
@@ -92,7 +92,7 @@ def times(result: Result, factor: sp.Expr) -> Result:
     """The result for a sample, from that for one observation."""
     if factor == 1:
         return result
-    expr = squeezed(as_matrix(result.expr).applyfunc(lambda entry: factor * entry))
+    expr = squeeze(as_matrix(result.expr).applyfunc(lambda entry: factor * entry))
     one, axes = result.conclusion.equation.lhs, result.conclusion.axes
     rule = "independent observations add their information"
     last = step(rule, sp.Symbol(f"{one}_n"), expr, via=factor * one, axes=axes)

@@ -8,7 +8,7 @@ from symfisher.algebra.convexity import Convexity
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.definite import PositiveDefinite, scalar_sign
 from symfisher.algebra.matrix.nodes import product, total
-from symfisher.algebra.matrix.words import masked
+from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.derive.matrix.family import Family
 
 _ROUNDING = sp.Rational(1, 10**13)
@@ -22,7 +22,7 @@ def is_proved_convex(family: Family, divisor: sp.Expr = sp.S.One) -> bool:
 
 def unsigned_factor(family: Family) -> sp.Expr | None:
     """Return a known scalar that multiplies the whole cumulant, and may have either sign."""
-    plain, back = masked(family.cumulant.function)
+    plain, back = hide_matrices(family.cumulant.function)
     factor = sp.factor_terms(plain).as_independent(*back, *family.params, as_Add=False)[0]
     return None if scalar_sign(factor, family.words) else factor
 

@@ -8,8 +8,8 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable, range_of_sign
-from symfisher.algebra.scalar.calculus import jacobian, substituted
-from symfisher.algebra.scalar.conditions import narrowed, where_real
+from symfisher.algebra.scalar.calculus import jacobian, substitute
+from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.equations import inverse_map
 from symfisher.algebra.scalar.linear import independent_columns
 from symfisher.algebra.scalar.signs import sign_of
@@ -17,7 +17,7 @@ from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Cumulant, Law
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.pullback import carried
-from symfisher.derive.shapes import as_matrix, label, squeezed
+from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.errors import SingularInformationError
 from symfisher.expect.ends import limit_at
 from symfisher.expect.terms import Range
@@ -80,33 +80,31 @@ def inverse_mean(cumulant: Cumulant, means: Sequence[Variable]) -> Result:
             domain = preimage(solution, cumulant.domain.conditions, domain)
         column = tidy(sp.ImmutableMatrix([solution[s] for s in params]), domain)
         steps += [step("inverse mean", s, e) for s, e in zip(params, column, strict=True)]
-        return Result(squeezed(column), domain, steps=tuple(steps))
-    unknowns = cumulant.domain.split(params)[0]  # in an order of their own, as in "a > b, b"
-    targets = tuple(symbols[params.index(unknown)] for unknown in unknowns.symbols)
-    root = Root(unknowns, cumulant.function, targets)
-    return Result(squeezed(sp.Matrix(params)), domain, where=(root,), steps=tuple(steps))
+        return Result(squeeze(column), domain, steps=tuple(steps))
+    root = Root.of(params, cumulant.domain.split(params)[0], cumulant.function, symbols)
+    return Result(squeeze(sp.Matrix(params)), domain, where=(root,), steps=tuple(steps))
 
 
 def preimage(
     solution: dict[sp.Symbol, sp.Expr], limits: Sequence[sp.Basic], domain: Domain
 ) -> Domain:
     """Return the part of the domain where an inverse map is real and lands within the limits."""
-    domain = narrowed(domain, *where_real(sp.Tuple(*solution.values()), domain))
+    domain = narrow(domain, *where_real(sp.Tuple(*solution.values()), domain))
     limits = [c for c in limits if c.has(*solution)]
-    return narrowed(domain, *carried(limits, solution, domain))
+    return narrow(domain, *carried(limits, solution, domain))
 
 
 def variance_function(cumulant: Cumulant, inverse: Result) -> Result:
     covariance = jacobian(mean_map(cumulant), cumulant.params)
-    at_mean = substituted(
+    at_mean = substitute(
         covariance, dict(zip(cumulant.params, as_matrix(inverse.expr), strict=True))
     )
-    expr = squeezed(tidy(at_mean, _with_unknowns(inverse)))
+    expr = squeeze(tidy(at_mean, _with_unknowns(inverse)))
     steps = (
         step(
             "the covariance is the second derivative of the cumulant",
             sp.Symbol("v"),
-            squeezed(covariance),
+            squeeze(covariance),
             cumulant.domain,
         ),
         step("variance function, the covariance at the inverse mean", sp.Symbol("V"), expr),
@@ -118,7 +116,7 @@ def information_in_the_mean(variance: Result) -> Result:
     """Return V⁻¹, the pullback of the covariance along an inverse mean that stays implicit."""
     matrix = as_matrix(variance.expr)
     inversion = Inversion(_with_unknowns(variance), ())
-    expr = squeezed(inversion.sandwich(sp.eye(matrix.rows), matrix))
+    expr = squeeze(inversion.sandwich(sp.eye(matrix.rows), matrix))
     last = step("information in the mean", sp.Symbol("I"), expr, via=label("V", expr) ** -1)
     return replace(
         variance,

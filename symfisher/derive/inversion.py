@@ -8,10 +8,11 @@ from contextlib import suppress
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import solve_linear
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
-from symfisher.derive.shapes import symmetric, unused_name, upper_triangle
+from symfisher.derive.shapes import symmetric, upper_triangle
 from symfisher.result import Alias
 
 MOST_EXACT_TERMS = 60

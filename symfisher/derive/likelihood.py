@@ -11,14 +11,14 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import derivative, jacobian, log_of, with_own_bound_symbols
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import combinations_of
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.switches import ROUNDINGS, switches
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare import Law
-from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
+from symfisher.derive.shapes import as_matrix, squeeze, symmetric, upper_triangle
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
 from symfisher.expect import (
     Expectations,
@@ -38,7 +38,7 @@ def is_open(expr: sp.Basic) -> bool:
 
 
 @lru_cache(maxsize=64)
-def normalised(law: Law) -> tuple[Law, Result]:
+def normalise(law: Law) -> tuple[Law, Result]:
     """Return the law with its missing constant, if that is closed, and the declared mass."""
     if not law.normalize:
         return law, Result(sp.S.One, law.domain)
@@ -87,7 +87,7 @@ def require_no_steps(exprs: Sequence[sp.Expr], params: Sequence[sp.Basic]) -> No
 
 
 def score(declared: Law) -> Result:
-    law, mass = normalised(declared)
+    law, mass = normalise(declared)
     scores = sp.Matrix(scores_of(law))
     if law.normalize:
         scores -= sp.Matrix(expectations([(s,) for s in scores], law).values)
@@ -95,7 +95,7 @@ def score(declared: Law) -> Result:
 
 
 def observed_information(declared: Law) -> Result:
-    law, mass = normalised(declared)
+    law, mass = normalise(declared)
     curvature = -jacobian(scores_of(law), law.params)
     if law.normalize:
         means = expectations([(entry,) for entry in curvature], law).values
@@ -111,7 +111,7 @@ _POINTWISE = {
 
 def _pointwise(matrix: sp.Matrix, law: Law, mass: Result, name: str) -> Result:
     domain = law.domain + law.support
-    expr = squeezed(tidy(sp.ImmutableMatrix(matrix), domain))
+    expr = squeeze(tidy(sp.ImmutableMatrix(matrix), domain))
     label, rule = _POINTWISE[name]
     steps = (
         *mass.steps,
@@ -149,7 +149,7 @@ def log_density_step(law: Law) -> Step:
 
 def information(declared: Law) -> Result:
     """Return the information in one observation. The law must have been found regular."""
-    law, mass = normalised(declared)
+    law, mass = normalise(declared)
     scores, pairs = scores_of(law), upper_triangle(len(law.params))
     curvatures = [-derivative(scores[i], law.params[j]) for i, j in pairs]
     inside = law.domain + law.support
@@ -191,7 +191,7 @@ def information(declared: Law) -> Result:
     matrix = symmetric(len(scores), entries)
     if is_open(matrix):
         matrix = _with_evident_rank(matrix, law)
-    expr = squeezed(tidy(matrix, narrowed(law.domain, *conditions)))
+    expr = squeeze(tidy(matrix, narrow(law.domain, *conditions)))
     steps = (*mass.steps, *_information_steps(law, work, expr))
     return Result(expr, law.domain, conditions, steps=steps)
 
@@ -244,10 +244,10 @@ def _information_steps(law: Law, work: list[tuple[Step, ...]], expr: sp.Basic) -
 
 
 def information_as_integrals(declared: Law) -> Result:
-    law, mass = normalised(declared)
+    law, mass = normalise(declared)
     scores = as_matrix(score(declared).expr)
     products = [(scores[i], scores[j]) for i, j in upper_triangle(len(scores))]
-    expr = squeezed(symmetric(len(scores), unevaluated(products, law).values))
+    expr = squeeze(symmetric(len(scores), unevaluated(products, law).values))
     steps = (*mass.steps, *_information_steps(law, [], expr))
     return Result(expr, law.domain, mass.conditions, steps=steps)
 

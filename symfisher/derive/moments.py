@@ -14,11 +14,11 @@ from symfisher.declare import Law
 from symfisher.derive.likelihood import (
     is_open,
     log_density_step,
-    normalised,
+    normalise,
     open_without_density,
     scores_of,
 )
-from symfisher.derive.shapes import as_matrix, squeezed, symmetric, upper_triangle
+from symfisher.derive.shapes import as_matrix, squeeze, symmetric, upper_triangle
 from symfisher.errors import NoClosedFormError
 from symfisher.expect import Expectations, by_identities, expectations, has_identities
 from symfisher.result import Expectation, Result, Step, Variance, step
@@ -50,14 +50,14 @@ def covariance(declared: Law, statistic: sp.Basic, route: Route = expectations) 
     second = _means([(centred[i], centred[j]) for i, j in pairs], declared, route)
     entries = [m - offsets[i] * offsets[j] for m, (i, j) in zip(second.expr, pairs, strict=True)]
     conditions = essential(first.conditions + second.conditions, first.domain)
-    mean = step("mean", Expectation(squeezed(column)), squeezed(means))
+    mean = step("mean", Expectation(squeeze(column)), squeeze(means))
     both = replace(second, conditions=conditions, steps=(*first.steps, mean, *second.steps))
     name = Variance(column[0]) if column.rows == 1 else sp.Symbol("Cov")
     return _concluded(both, symmetric(column.rows, entries), "variance", name)
 
 
 def _concluded(found: Result, matrix: sp.Matrix, rule: str, name: sp.Basic) -> Result:
-    expr = squeezed(tidy(sp.ImmutableMatrix(matrix), found.valid_domain))
+    expr = squeeze(tidy(sp.ImmutableMatrix(matrix), found.valid_domain))
     return replace(found, expr=expr, steps=(*found.steps, step(rule, name, expr)))
 
 
@@ -79,7 +79,7 @@ def may_have_poles(statistic: sp.Basic, law: Law) -> bool:
 
 def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law, route: Route) -> Result:
     """A column of the means: by the density where there is one, then by identities."""
-    law, mass = normalised(declared)
+    law, mass = normalise(declared)
     statistics = [sp.Mul(*factors) for factors in products]
     values: list[sp.Expr | None] = [None] * len(products)
     conditions, found = mass.conditions, Expectations((), sp.S.One)
@@ -87,7 +87,7 @@ def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law, route: Route)
     if law.has_density:
         found = route(products, law)
         if sp.false in found.conditions:
-            raise no_mean(squeezed(sp.Matrix(statistics)))
+            raise no_mean(squeeze(sp.Matrix(statistics)))
         values, conditions = list(found.values), conditions + found.conditions
     highest = 2 if law.has_density else max(2, HIGHEST_IDENTITY // len(law.params))
     for order in range(1, highest + 1):

@@ -7,13 +7,14 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import is_undefined, jacobian, substituted
-from symfisher.algebra.scalar.conditions import essential, narrowed, positive, where_real
-from symfisher.algebra.scalar.long_numbers import held, is_shape
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.scalar.calculus import is_undefined, jacobian, substitute
+from symfisher.algebra.scalar.conditions import essential, narrow, positive, where_real
+from symfisher.algebra.scalar.long_numbers import hold, is_shape
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION, require_no_steps
-from symfisher.derive.shapes import as_matrix, label, squeezed, unused_name
+from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.derive.special_values import at_values, is_special
 from symfisher.errors import DeclarationError
 from symfisher.result import Alias, Result, Root, step, superseded
@@ -48,7 +49,7 @@ class Change:
                 )
             if sp.false in (real := where_real(new, domain)):
                 raise DeclarationError(f"{old} = {new} is not real for any declared value.")
-            domain = narrowed(domain, *real)
+            domain = narrow(domain, *real)
         kept = [c for c in old_domain.conditions if c.has(*values)]
         conditions = carried(kept, values, domain)
         if sp.false in conditions:
@@ -57,7 +58,7 @@ class Change:
             )
             shown = ", ".join(f"{old} = {new}" for old, new in values.items() if broken.has(old))
             raise DeclarationError(f"With {shown}, the {what}'s condition {broken} never holds.")
-        return Change(old_params, values, params, narrowed(domain, *conditions))
+        return Change(old_params, values, params, narrow(domain, *conditions))
 
     @property
     def jacobian(self) -> sp.ImmutableMatrix:
@@ -67,7 +68,7 @@ class Change:
     def values_for(self, expr: sp.Basic) -> dict[sp.Basic, sp.Expr]:
         """With each long number held, where it gives a shape or a count its value."""
         return {
-            old: held(new) if old.is_integer or is_shape(old, expr) else new
+            old: hold(new) if old.is_integer or is_shape(old, expr) else new
             for old, new in self.values.items()
         }
 
@@ -89,8 +90,8 @@ class Change:
             support=support,
             params=self.params,
             domain=self.domain,
-            cdf=substituted(law.cdf, values) if has_cdf else None,
-            recorded=law.recorded and substituted(law.recorded, values),
+            cdf=substitute(law.cdf, values) if has_cdf else None,
+            recorded=law.recorded and substitute(law.recorded, values),
         )
 
     def of_result(self, result: Result) -> Result:
@@ -106,7 +107,7 @@ class Change:
             step("change of parameters", reused.get(old, old), new) for old, new in changed.items()
         )
         return Result(
-            substituted(result.expr, self.values_for(result.expr)),
+            substitute(result.expr, self.values_for(result.expr)),
             self.domain,
             carried(result.conditions, self.values, self.domain),
             tuple(d.substituted(self.values) for d in result.where if isinstance(d, Alias | Root)),
@@ -125,8 +126,8 @@ def carried(
         if isinstance(condition, sp.And | sp.Or):
             return condition.func(*map(one, condition.args))
         if isinstance(condition, sp.Eq | sp.Ne):
-            return substituted(condition, values)
-        gap = substituted(condition.gts - condition.lts, values)
+            return substitute(condition, values)
+        gap = substitute(condition.gts - condition.lts, values)
         if gap.has(sp.nan, sp.zoo, sp.I):
             return sp.false
         found = positive(gap, domain)
@@ -143,16 +144,14 @@ def pullback(information: Result, change: Change) -> Result:
     """Jᵀ I J, where J is the derivative of the old parameters in the new ones."""
     moved = change.of_result(information)
     slopes = change.jacobian
-    expr = squeezed(
+    expr = squeeze(
         tidy(sp.ImmutableMatrix(slopes.T * as_matrix(moved.expr) * slopes), moved.valid_domain)
     )
     earlier, old = superseded(superseded(moved.steps, JACOBIAN)[0], INFORMATION)
-    outer, inner = label("J", squeezed(slopes)), label(old.name, moved.expr)
+    outer, inner = label("J", squeeze(slopes)), label(old.name, moved.expr)
     via = (outer.T if outer.is_Matrix else outer) * inner * outer
     steps = (
-        step(
-            "Jacobian of the old parameters in the new", JACOBIAN, squeezed(slopes), change.domain
-        ),
+        step("Jacobian of the old parameters in the new", JACOBIAN, squeeze(slopes), change.domain),
         step("information in the new parameters", INFORMATION, expr, via=via, axes=change.params),
     )
     return replace(moved, expr=expr, steps=(*earlier, *steps))

@@ -8,31 +8,31 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import with_own_bound_symbols
-from symfisher.algebra.scalar.conditions import narrowed
-from symfisher.algebra.scalar.long_numbers import held
+from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.long_numbers import hold
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Law
-from symfisher.derive.likelihood import normalised
+from symfisher.derive.likelihood import normalise
 from symfisher.derive.moments import expectation
 from symfisher.derive.pullback import carried
 from symfisher.errors import DeclarationError
 
 
-def truncated(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
+def truncate(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     """Return the law given that the observation lies between the limits."""
     if law.support.variables[0].integer:
-        lower, upper = held(sp.ceiling(lower)), held(sp.floor(upper))
+        lower, upper = hold(sp.ceiling(lower)), hold(sp.floor(upper))
     [whole], support = law.support.variables, Domain((_clipped(law, lower, upper),))
     # Where an end moves past the other limit, nothing is left to observe.
     below = sp.Le if whole.integer else sp.Lt
     pairs = [(lower, upper), (lower, whole.upper), (whole.lower, upper)]
     room = [below(a, b, evaluate=False) for a, b in pairs if not (a.is_infinite or b.is_infinite)]
     plain = [condition for condition in room if not condition.has(sp.Piecewise)]
-    domain = narrowed(law.domain, *carried(plain, {}, law.domain))
+    domain = narrow(law.domain, *carried(plain, {}, law.domain))
     return replace(law, support=support, domain=domain, normalize=True, cdf=None)
 
 
-def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
+def censor(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     """Return the law of the observation clamped to the limits.
 
     For a continuous one, the probability of each limit is spread over a unit interval beyond it.
@@ -45,10 +45,10 @@ def censored(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
                 'that is recorded, or a symbol that is declared as in given="c in 1..oo".'
             )
     if declared.support.variables[0].integer:
-        lower, upper = held(lower), held(upper)
-    law, _ = normalised(declared)
+        lower, upper = hold(lower), hold(upper)
+    law, _ = normalise(declared)
     if law.normalize:
-        law = replace(law, density=law.density / normalised(declared)[1].expr, normalize=False)
+        law = replace(law, density=law.density / normalise(declared)[1].expr, normalize=False)
     [whole], kept = law.support.variables, _clipped(law, lower, upper)
     x, margin = kept.symbol, 0 if kept.integer else 1
     pieces, recorded = [], law.recorded or x

@@ -6,14 +6,12 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symfisher.algebra.names import unused_name as unused_name
-
 
 def as_matrix(expr: sp.Basic) -> sp.ImmutableMatrix:
     return sp.ImmutableMatrix(expr if expr.is_Matrix else [expr])
 
 
-def squeezed(matrix: sp.MatrixBase) -> sp.Basic:
+def squeeze(matrix: sp.MatrixBase) -> sp.Basic:
     return matrix[0, 0] if matrix.shape == (1, 1) else sp.ImmutableMatrix(matrix)
 
 

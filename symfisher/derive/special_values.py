@@ -16,12 +16,12 @@ from symfisher.algebra.scalar.asymptotics.expansion import (
     NoExpansionError,
     TruncatedSeries,
 )
-from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, respell, substituted
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, respell, substitute
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.signs import holds
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError
 from symfisher.expect.ends import convergence_at
 from symfisher.expect.terms import Range
@@ -42,7 +42,7 @@ def is_special(expr: sp.Basic, values: Values) -> bool:
         elif node.is_Mul:  # a factor 0 would hide them
             parts += [f for f in node.args if f.has(*values) and not (f.is_Add or f.is_Atom)]
     try:
-        found = (substituted(part, values) for part in dict.fromkeys(parts))
+        found = (substitute(part, values) for part in dict.fromkeys(parts))
         return _has_no_value(sp.Tuple(*found), expr) and not is_undefined(expr)
     except (TypeError, ValueError, ZeroDivisionError, RecursionError):  # SymPy's answers to nan
         return True
@@ -65,10 +65,10 @@ def at_values(expr: sp.Expr, values: Values, old: Domain, new: Domain, what: str
     The limit must be the same from every direction within the old domain.
     """
     if not is_special(expr, values):
-        return respell(substituted(expr, values))
+        return respell(substitute(expr, values))
     # An old symbol may have the name of a new one.
     names = {symbol: sp.Dummy(**symbol.assumptions0) for symbol in values}
-    expr, waiting = substituted(expr, names), [symbol for symbol in values if expr.has(symbol)]
+    expr, waiting = substitute(expr, names), [symbol for symbol in values if expr.has(symbol)]
     new = new.extended(*map(Variable, names.values()))
     while waiting:
         # Symbols go one at a time, unless it takes several of them to make the expression 0/0.
@@ -141,14 +141,14 @@ class _Limit(DeepExpansion):
 
     def of(self, expr: sp.Expr) -> sp.Expr:
         if not is_special(expr, self._values):
-            return substituted(expr, self._values)
+            return substitute(expr, self._values)
         # Part by part, the limit keeps the user's spelling.
         with suppress(NoExpansionError, TypeError, ValueError):
             if not _has_no_value(found := self._by_parts(expr), expr):
                 return found
         steps = expr.atoms(sp.Min, sp.Max, sp.Heaviside)
         expr = expr.xreplace({f: f.rewrite(sp.Piecewise) for f in steps})
-        return self._by_cases(substituted(self._near(expr), self._nearby))
+        return self._by_cases(substitute(self._near(expr), self._nearby))
 
     def _by_parts(self, expr: sp.Expr) -> sp.Expr:
         if isinstance(expr, sp.Piecewise):
@@ -171,9 +171,9 @@ class _Limit(DeepExpansion):
 
         def near(test: sp.Rel) -> sp.Basic:
             gap = test.lhs - test.rhs
-            if not is_special(test, self._values) and substituted(gap, self._values) != 0:
-                return substituted(test, self._values)
-            size = self.read(substituted(gap, self._nearby), self.leading_term)[1]
+            if not is_special(test, self._values) and substitute(gap, self._values) != 0:
+                return substitute(test, self._values)
+            size = self.read(substitute(gap, self._nearby), self.leading_term)[1]
             if size.has(LOG, SMALL):
                 raise NoExpansionError
             return test.func(size, 0)
@@ -184,7 +184,7 @@ class _Limit(DeepExpansion):
         tests = (t for t in sp.ordered(expr.atoms(sp.Rel)) if t.free_symbols <= expr.free_symbols)
         if (test := next(tests, None)) is None:
             return self.read(expr, self._constant_term)
-        if (verdict := holds(test, narrowed(self.domain, *taken))) is not None:
+        if (verdict := holds(test, narrow(self.domain, *taken))) is not None:
             return self._by_cases(expr.xreplace({test: sp.S(verdict)}), *taken)
         if len(taken) == _MOST_CASES:
             raise NoExpansionError
@@ -239,7 +239,7 @@ def with_case(result: Result, case: sp.Basic, special: Result) -> Result:
         return result
     pairs = zip(as_matrix(special.expr), general := as_matrix(result.expr), strict=True)
     entries = [sp.Piecewise((one, case), (other, True)) for one, other in pairs]
-    expr, last = squeezed(sp.ImmutableMatrix(*general.shape, entries)), result.steps[-1]
+    expr, last = squeeze(sp.ImmutableMatrix(*general.shape, entries)), result.steps[-1]
     rule = f"{last.rule}, with the value that is derived apart"
     return replace(
         result,

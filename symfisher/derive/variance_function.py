@@ -5,8 +5,9 @@ from __future__ import annotations
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.antiderivatives import antiderivative
-from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.equations import inverse_map
 from symfisher.algebra.scalar.field import summands
 from symfisher.algebra.scalar.normal import powers, with_normal_atoms
@@ -14,7 +15,6 @@ from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.derive.exponential import CUMULANT, preimage
 from symfisher.derive.likelihood import INFORMATION
-from symfisher.derive.shapes import unused_name
 from symfisher.errors import NoClosedFormError
 from symfisher.expect.ends import limit_at
 from symfisher.expect.terms import Range
@@ -85,7 +85,7 @@ def cumulant(
     in_mean: Result, inverse: Result, mean: sp.Symbol, canonical: sp.Symbol
 ) -> tuple[Result, sp.Expr]:
     """Return the cumulant of the canonical parameter, and the constant that was dropped from it."""
-    value = with_normal_atoms(substituted(in_mean.expr, {mean: inverse.expr}), inverse.domain)
+    value = with_normal_atoms(substitute(in_mean.expr, {mean: inverse.expr}), inverse.domain)
     constant = sp.Add(*(c * term for term, c in summands(value).items() if not term.has(canonical)))
     expr = tidy(value - constant, inverse.domain)
     conditions = tuple(dict.fromkeys(inverse.conditions + in_mean.conditions))

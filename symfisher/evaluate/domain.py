@@ -9,13 +9,11 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable
-from symfisher.algebra.matrix.bindings import rewritten
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, over_entries
-from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.pencil import Eigenvalues, Least
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.records import map_record, replace_symbols
 from symfisher.algebra.scalar.sequences import size_of, total_over
 from symfisher.algebra.sets import MatrixSet
 from symfisher.evaluate.arguments import Arguments
@@ -42,11 +40,7 @@ def needed_symbols(expr: sp.Basic, where: Sequence[Definition]) -> set[sp.Basic]
     for d in reversed(where):
         own = [d.symbol] if isinstance(d, Alias) else d.meanings
         if not needed.isdisjoint(defined := {getattr(symbol, "label", symbol) for symbol in own}):
-            needed |= (
-                symbols_of(d)
-                if isinstance(d, Root | MatrixRoot)
-                else symbols(d.meanings[next(iter(own))])
-            )
+            needed |= symbols_of(d) if isinstance(d, Root) else symbols(d.meanings[next(iter(own))])
             needed = symbols(sp.Tuple(*(s for s in needed if s.is_Matrix))).union(needed) - defined
     return needed
 
@@ -80,17 +74,17 @@ def from_zero(records: Iterable[Any], result: Result) -> list[Any]:
         return list(records)
 
     def moved(expr: sp.Basic) -> sp.Basic:
-        return with_sides_replaced(
+        return replace_symbols(
             expr, {x: x.base[x.indices[0] - index.lower] for x in expr.atoms(sp.Indexed)}
         )
 
-    return [rewritten(record, moved) for record in records]
+    return [map_record(record, moved) for record in records]
 
 
 def _failures(condition: sp.Basic) -> sp.Expr:
     # The entries are hidden, since SymPy would take the condition from their assumptions.
     hidden = {x: sp.Function("same")(x, x) for x in condition.atoms(sp.Indexed)}
-    return sp.Piecewise((0, with_sides_replaced(condition, hidden)), (1, True), evaluate=False)
+    return sp.Piecewise((0, replace_symbols(condition, hidden)), (1, True), evaluate=False)
 
 
 def at_all_indices(conditions: Iterable[sp.Basic], result: Result) -> Iterator[sp.Basic]:
@@ -148,7 +142,7 @@ def testable_conditions(
 
 
 def _of_matrix_roots(where: Sequence[Definition]) -> list[sp.Basic]:
-    return [symbol for d in where if isinstance(d, MatrixRoot) for symbol in d.unknowns]
+    return [s for d in where if isinstance(d, Root) and d.gradients for s in d.unknowns.symbols]
 
 
 class Region(PointTest):

@@ -6,9 +6,9 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.pencil import Least
-from symfisher.algebra.scalar.long_numbers import LARGEST_PLAIN, held
+from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.long_numbers import LARGEST_PLAIN, hold
 from symfisher.result import Result
 
 
@@ -17,7 +17,9 @@ def prepared(result: Result) -> Result:
     result = replace(result.for_numbers(), steps=())
     # SymPy would work these out exactly, if a number were put into their base.
     powers = (x for x in result.expr.atoms(sp.Pow) if x.exp.is_Integer and x.exp > LARGEST_PLAIN)
-    expr = substituted(result.expr, {x: x.base ** held(x.exp) for x in powers if not x.is_Matrix})
+    expr = replace_symbols(
+        result.expr, {x: x.base ** hold(x.exp) for x in powers if not x.is_Matrix}
+    )
     return replace(result, expr=expr)
 
 

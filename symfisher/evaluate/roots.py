@@ -18,7 +18,6 @@ from symfisher.program import balls
 from symfisher.program.constants import log2_of
 from symfisher.program.instructions import ROUNDOFF
 from symfisher.program.loops import Solution
-from symfisher.result import Root
 
 _MOST_STEPS = 100
 _FIRST_TRIES = 200
@@ -48,7 +47,6 @@ class Equations(Protocol):
 class ScalarEquations:
     def __init__(self, solution: Solution) -> None:
         root, lower = solution.root, solution.lower
-        assert isinstance(root, Root)
         unknowns = root.unknowns.symbols
         slopes = [root.potential.diff(unknown) for unknown in unknowns]
         excess = [g - m for g, m in zip(slopes, root.targets, strict=True)]

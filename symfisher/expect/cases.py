@@ -9,7 +9,7 @@ from typing import TypeVar
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.conditions import narrowed, positive
+from symfisher.algebra.scalar.conditions import narrow, positive
 from symfisher.algebra.scalar.signs import sign_of
 
 T = TypeVar("T")
@@ -48,7 +48,7 @@ def decided_sign(expr: sp.Expr, domain: Domain, jumps: bool = False) -> int:
         return sign
     edge = expr + sp.S.Half if expr.is_integer else expr  # an integer 0 goes with the positives
     above, below = sides = positive(edge, domain), positive(-edge, domain)
-    if all(isinstance(c, sp.Rel) and sign_of(expr, narrowed(domain, c)) is not None for c in sides):
+    if all(isinstance(c, sp.Rel) and sign_of(expr, narrow(domain, c)) is not None for c in sides):
         tie = sp.Eq(expr, 0, evaluate=False)
         raise _OpenSignError(Case(above, below.negated, tie, jumps), Case(below, below, tie, jumps))
     raise NoRuleError
@@ -67,5 +67,5 @@ def by_cases(
     return [
         outcome
         for case in cases
-        for outcome in by_cases(compute, narrowed(domain, case.assumed), (*path, case))
+        for outcome in by_cases(compute, narrow(domain, case.assumed), (*path, case))
     ]

@@ -19,8 +19,8 @@ from symfisher.algebra.scalar.asymptotics.expansion import (
     leading_terms,
     with_large_logarithm,
 )
-from symfisher.algebra.scalar.calculus import substituted, with_exponentials
-from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.scalar.calculus import substitute, with_exponentials
+from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.normal import normal, powers
 from symfisher.algebra.scalar.signs import holds, sign_of
 from symfisher.algebra.scalar.tidy import tidy
@@ -51,7 +51,7 @@ def convergence_of_total(
 def implies(first: Conditions, second: Conditions, domain: Domain) -> bool:
     if sp.false in first:
         return True
-    within = narrowed(domain, *essential(first, domain))
+    within = narrow(domain, *essential(first, domain))
     return all(condition in first or holds(condition, within) for condition in second)
 
 
@@ -153,4 +153,4 @@ def _only(terms: Terms) -> tuple[sp.Expr, sp.Expr]:
 @lru_cache(maxsize=4096)
 def _near(expr: sp.Expr, nearby: sp.Expr, over: Range) -> Terms:
     domain = over.outer.extended(Variable(SMALL, sp.S.Zero))
-    return leading_terms(normal(substituted(expr, {over.symbol: nearby}), domain), domain)
+    return leading_terms(normal(substitute(expr, {over.symbol: nearby}), domain), domain)

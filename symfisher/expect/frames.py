@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.field import Field
 from symfisher.algebra.scalar.normal import normal, powers
 from symfisher.algebra.scalar.polynomials import coefficients
@@ -59,7 +59,7 @@ class Frame:
         symbol = POSITIVE if sign_of(lower, outer) in (0, 1) else REAL
         over = Range(Variable(symbol, lower, upper), outer)
         olds = [old.xreplace({NEW: symbol}) for old in backward]
-        weight = substituted(self.gathered_weight(), {self.symbol: olds[0]})
+        weight = substitute(self.gathered_weight(), {self.symbol: olds[0]})
         constant, weight = split_constant(weight * direction * olds[0].diff(symbol), over)
         return Frame(
             over,
@@ -114,7 +114,7 @@ class Frame:
             not (lower + upper).has(sp.oo, -sp.oo)
             and is_zero(lower + upper - 2 * point, self.over.outer)
         )
-        mirrored = substituted(self.weight, {self.symbol: 2 * point - self.symbol})
+        mirrored = substitute(self.weight, {self.symbol: 2 * point - self.symbol})
         if not symmetric or not is_zero(mirrored / self.weight - 1, self.over.domain):
             raise NoRuleError
         ends = (sp.S.Zero, upper if upper == sp.oo else upper - point)

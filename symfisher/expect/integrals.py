@@ -11,7 +11,7 @@ from itertools import chain, product
 import sympy as sp
 
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.scalar.calculus import substituted, with_exponentials
+from symfisher.algebra.scalar.calculus import substitute, with_exponentials
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.parts import gather
@@ -92,7 +92,7 @@ def _unfolded(
         return
     line = Range(Variable(REAL), over.outer)
     exprs = [density, *(sp.Mul(*factors) for factors in products)]
-    sides = [[substituted(e, {v: lower + side * REAL}) for side in (1, -1)] for e in exprs]
+    sides = [[substitute(e, {v: lower + side * REAL}) for side in (1, -1)] for e in exprs]
     if not any(
         p.base.has(v) and not p.exp.is_Integer for e in exprs for p in e.atoms(sp.Pow)
     ) and all(is_zero(right - left, line.domain) for right, left in sides):
@@ -158,7 +158,7 @@ def _substitution(rule: str, frame: Frame, factors: Factors, over: Range) -> lis
 
 @lru_cache(maxsize=4096)
 def _on_branch(factor: sp.Expr, observation: sp.Symbol, branch: sp.Expr) -> sp.Expr:
-    return substituted(factor, {observation: branch})
+    return substitute(factor, {observation: branch})
 
 
 def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Range) -> Value:

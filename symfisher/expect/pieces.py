@@ -10,7 +10,7 @@ from itertools import pairwise
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import substituted
+from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.conditions import margins_of
 from symfisher.algebra.scalar.equations import solutions
 from symfisher.algebra.scalar.normal import normal
@@ -40,7 +40,7 @@ def pieces(
 ) -> Iterator[tuple[Variable, sp.Tuple]]:
     """Yield each stretch on which the expressions are smooth, with their form there."""
     if variable.lower == variable.upper:
-        yield variable, substituted(exprs, {variable.symbol: variable.lower})
+        yield variable, substitute(exprs, {variable.symbol: variable.lower})
         return
     found = switches(exprs, variable.symbol)
     if not found:

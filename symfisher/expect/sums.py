@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symfisher.algebra.scalar.calculus import substituted, with_exponentials
+from symfisher.algebra.scalar.calculus import substitute, with_exponentials
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.normal import normal, powers
 from symfisher.algebra.scalar.polynomials import coefficients
@@ -47,8 +47,8 @@ def sums(mass: sp.Expr, products: Sequence[Factors], over: Range) -> list[Value]
         value = None if count.is_Integer and count <= SHORT else _by_terms(mass, factors, over)
         if value is None or (value.left and count.is_Integer and count <= LONGEST_WRITTEN_OUT):
             places = ({k: lower + i} for i in range(count))
-            possible = (at for at in places if not is_zero(substituted(mass, at), over.outer))
-            value = Value(sp.Add(*(substituted(sp.Mul(mass, *factors), at) for at in possible)))
+            possible = (at for at in places if not is_zero(substitute(mass, at), over.outer))
+            value = Value(sp.Add(*(substitute(sp.Mul(mass, *factors), at) for at in possible)))
         values.append(value)
     return values
 

@@ -13,7 +13,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.field import (
     Field,
     Fraction,
-    collected,
+    collect,
     constant_term,
     irreducibles,
     is_arithmetic,
@@ -114,7 +114,7 @@ def _split(expr: sp.Expr, over: Range, lowest_powers: bool) -> list[tuple[sp.Exp
         for p in poles
     )
     found = []
-    for key, top in collected(fraction.top, others).items():
+    for key, top in collect(fraction.top, others).items():
         monomial = sp.Mul(*(field.generators[i] ** n for i, n in zip(others, key, strict=True)))
         part = Fraction.of(top, fraction.bottom)
         if splits:
@@ -125,7 +125,7 @@ def _split(expr: sp.Expr, over: Range, lowest_powers: bool) -> list[tuple[sp.Exp
         else:
             pieces = [
                 field.factored(Fraction.of(c, part.bottom)) * over.symbol**n
-                for (n,), c in collected(part.top, [place]).items()
+                for (n,), c in collect(part.top, [place]).items()
             ]
         for piece in pieces:
             coefficient, term = split_constant((piece * monomial).xreplace(originals), over)

@@ -10,11 +10,11 @@ import sympy as sp
 from symfisher.algebra.matrix.bindings import Requirement
 from symfisher.algebra.matrix.definite import Rank
 from symfisher.algebra.matrix.nodes import product
-from symfisher.algebra.matrix.structured import as_size
+from symfisher.algebra.matrix.structured import read_size
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope, names, read_cumulant
 from symfisher.declare.sources import free_names, own_symbols, tree_of
-from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError
 from symfisher.model import ExponentialFamily, Model
 from symfisher.model.sources.matrix.cumulant import MatrixCumulant, source_of
@@ -59,7 +59,7 @@ def noncentral_wishart(d: Any, p: Any, a: Any) -> Model:
     """
     is_name = isinstance(a, sp.MatrixSymbol) or (isinstance(a, str) and a.isidentifier())
     size = _size(d)
-    if isinstance(a, sp.MatrixSymbol) and tuple(map(as_size, a.shape)) != (as_size(size),) * 2:
+    if isinstance(a, sp.MatrixSymbol) and tuple(map(read_size, a.shape)) != (read_size(size),) * 2:
         raise DeclarationError(f"{a} is {a.rows} × {a.cols}, but must be {size} × {size}.")
     name = str(a) if is_name else unused_name("a", [*size.free_symbols, *_shape_symbols(p)])
     family = _wishart(
@@ -118,7 +118,7 @@ def _size(d: Any) -> sp.Expr:
     """The user's own symbols are kept, so that results are in them."""
     if isinstance(d, str):
         d = Scope().with_given(None, [f"identity({d})"]).read(d, "d")
-    checked = as_size(d)
+    checked = read_size(d)
     return d if isinstance(d, sp.Expr) and d.free_symbols else checked
 
 

@@ -9,9 +9,9 @@ import sympy as sp
 
 from symfisher import evaluate
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.calculus import coordinates_of
 from symfisher.algebra.matrix.nodes import Data, difference
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.sequences import size_of
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope, names
@@ -192,7 +192,7 @@ def _read_like(
     values = {role: reading.read_value(part, role, wider) for role, part in parts.items()}
     if sizes := reading.settled_sizes(like.symbol, values.values()):
         smaller = scope and reading.with_values(scope, sizes)
-        parts = substituted(dict(parts), sizes)
+        parts = replace_symbols(dict(parts), sizes)
         return _read_like(source.fixed(source.scope, sizes), smaller, name, parts)
     fitted = (reading.fitted(x, r, like.symbol, like.symmetric, wider) for r, x in values.items())
     return source, wider, list(fitted)

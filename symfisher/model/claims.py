@@ -10,17 +10,18 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.matrix.bindings import Bindings, Requirement, substituted, with_sizes
+from symfisher.algebra.matrix.bindings import Bindings, Requirement, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.nodes import Data
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import with_own_bound_symbols
-from symfisher.algebra.scalar.long_numbers import released
+from symfisher.algebra.scalar.long_numbers import release
 from symfisher.algebra.scalar.sequences import entries_of, size_of, totals_in, with_shared_parts
 from symfisher.declare import Scope
 from symfisher.derive.indexed import totals
 from symfisher.derive.indexed.conditions import along_index
 from symfisher.derive.matrix.definitions import Abbreviation, defined_symbols, names, needed
-from symfisher.derive.matrix.segments.extent import decided
+from symfisher.derive.matrix.segments.extent import decide
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
 from symfisher.result import About, Alias, Result
@@ -61,7 +62,7 @@ class Claim:
         result = without_exact(self.result, bindings)
         arrays = [Alias(symbol, x) for symbol, x in bindings.values.items() if isinstance(x, Data)]
         stated = (*(need.condition for need in bindings.existence), *result.conditions)
-        conditions = tuple(dict.fromkeys(c for c in stated if not decided(c)))
+        conditions = tuple(dict.fromkeys(c for c in stated if not decide(c)))
         matrices = tuple(m for m in result.domain.matrices if m.symbol not in bindings.values)
         where = needed([*arrays, *result.where], result.expr, *conditions)
         domain = replace(result.domain, matrices=matrices)
@@ -88,7 +89,7 @@ def described(result: Result, scope: Scope, about: About | None = None) -> Resul
     about = about or result.about
     known = tuple(s for s in scope.domain.symbols if s not in (*scope.params, about.size))
     about = replace(about, support=scope.support, params=scope.params, known=known)
-    result = _with_sequences(replace(result, expr=released(result.expr), about=about), scope)
+    result = _with_sequences(replace(result, expr=release(result.expr), about=about), scope)
     if result.index is not None:  # its sums are known by the index that they run over
         return result
     return replace(result, expr=with_own_bound_symbols(result.expr, result.expr.free_symbols))
@@ -98,14 +99,14 @@ def without_exact(result: Result, bindings: Bindings) -> Result:
     """The result with numbers for sizes and exact matrices. Arrays stay symbols of its domain."""
     exact = {symbol for symbol, value in bindings.values.items() if not isinstance(value, Data)}
     matrices = tuple(m for m in result.domain.matrices if with_sizes(m.symbol) not in exact)
-    return bindings.particular(replace(result, domain=replace(result.domain, matrices=matrices)))
+    return bindings.to_numbers(replace(result, domain=replace(result.domain, matrices=matrices)))
 
 
 def requiring(bindings: Bindings, *needs: Requirement) -> Bindings:
     """The bindings with more conditions for the law to exist. Those that can be decided are."""
     kept = []
     for need in (*bindings.existence, *needs):
-        if (verdict := decided(need.condition)) is False:
+        if (verdict := decide(need.condition)) is False:
             raise DeclarationError(need.complaint.format(*need.parts))
         kept += [] if verdict else [need]
     return replace(bindings, existence=tuple(kept))
@@ -117,9 +118,9 @@ def general_values(
     """The values in general form. A large number gets a symbol if it is the size of a matrix."""
     shapes = sp.Tuple(*(n for x in sp.Tuple(*within).atoms(sp.MatrixExpr) for n in x.shape))
     return {
-        bindings.general(symbol): bindings.general(sp.Identity(value)).rows
+        bindings.to_symbols(symbol): bindings.to_symbols(sp.Identity(value)).rows
         if symbol.is_Symbol and shapes.has(symbol) and value.is_positive
-        else bindings.general(value)
+        else bindings.to_symbols(value)
         for symbol, value in values.items()
     }
 
@@ -137,7 +138,7 @@ def _with_short_names(result: Result) -> Result:
     large = [x for x in sp.ordered(inside) if len(x) > _MOST_UNNAMED_ENTRIES]
     fresh = names("M", [*result.domain.symbols, *defined_symbols(result.where)])
     symbols = {matrix: label(next(fresh), matrix) for matrix in large}
-    expr, where = substituted((result.expr, result.where), symbols)
+    expr, where = replace_symbols((result.expr, result.where), symbols)
     short = (Abbreviation(symbol, matrix) for matrix, symbol in symbols.items())
     return replace(result, expr=expr, where=(*short, *where))
 

@@ -11,7 +11,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.matrix.blocks import layout_for
-from symfisher.algebra.scalar.conditions import essential, narrowed
+from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Law, Scope, read_law
 from symfisher.derive import likelihood, orthogonality, restrictions, segments
@@ -304,11 +304,11 @@ class Model(Public):
 
         A new name in a limit becomes a known symbol, inside the support.
         """
-        return self._restricted(restrictions.truncated, lower, upper, given)
+        return self._restricted(restrictions.truncate, lower, upper, given)
 
     def censored(self, lower: Input = None, upper: Input = None, *, given: Input = None) -> Model:
         """The model in which an observation beyond a limit is recorded as that limit."""
-        return self._restricted(restrictions.censored, lower, upper, given)
+        return self._restricted(restrictions.censor, lower, upper, given)
 
     def segment(
         self, direction: Input, base: Input, param: Input = "theta", *, given: Input = None
@@ -519,7 +519,7 @@ class Model(Public):
         scope = self._scope.with_given(given, parts)
         formulas = (part for part in parts if isinstance(part, Formula))
         needs = [scope.read(c, "a formula") for f in formulas for c in f._result.conditions]
-        return replace(scope, domain=narrowed(scope.domain, *essential(needs, scope.domain)))
+        return replace(scope, domain=narrow(scope.domain, *essential(needs, scope.domain)))
 
     def _with_listed(self, values: Any) -> Any:
         """The values of symbols, with those of the sequences that were fixed."""

@@ -51,7 +51,7 @@ def _mass(law: Law) -> tuple[bool | None, Result | None]:
     """Whether the kernel's mass is finite, and that mass if it is and the numerics agree."""
     reference = check.mass_of(law)
     with suppress(DeclarationError):
-        mass = likelihood.normalised(law)[1]
+        mass = likelihood.normalise(law)[1]
         if not likelihood.is_open(mass.expr) or check.is_finite(reference, law.domain) is not False:
             settled = not mass.conditions and check.quick(mass, reference).ok
             return (True, mass) if settled else (None, None)

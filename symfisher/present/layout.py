@@ -10,8 +10,8 @@ from functools import lru_cache
 
 import sympy as sp
 
-from symfisher.algebra.scalar.calculus import with_sides_replaced
-from symfisher.derive.shapes import unused_name
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.records import replace_symbols
 from symfisher.result import Quantity, Result
 
 Definitions = Sequence[tuple[sp.Basic, sp.Basic]]
@@ -42,7 +42,7 @@ def held(expr: sp.Basic) -> sp.Basic:
     totals = (total for total in expr.atoms(sp.Integral, sp.Sum) if not total.has(sp.Indexed))
     constants = (total for total in totals if total.is_number)
     kinds = {c: (_HeldSum if isinstance(c, sp.Sum) else _HeldIntegral)(*c.args) for c in constants}
-    return with_sides_replaced(expr, kinds) if kinds else expr
+    return replace_symbols(expr, kinds) if kinds else expr
 
 
 @lru_cache(maxsize=256)

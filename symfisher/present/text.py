@@ -10,7 +10,7 @@ from sympy.printing.precedence import PRECEDENCE
 from sympy.printing.str import StrPrinter
 
 from symfisher.algebra.matrix.nodes import with_scalar_blocks
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.records import replace_symbols
 from symfisher.present import wording
 from symfisher.present.layout import (
     Between,
@@ -46,8 +46,8 @@ def text_rows(
 ) -> list[str]:
     parts = [part for line in lines for part in (*line.sides, *line.axes)]
     if names := _names_for_constants([*declared, *parts, *(p for pair in where for p in pair)]):
-        lines = [Line(tuple(with_sides_replaced(s, names) for s in x.sides), x.axes) for x in lines]
-        where = [(symbol, with_sides_replaced(meaning, names)) for symbol, meaning in where]
+        lines = [Line(tuple(replace_symbols(s, names) for s in x.sides), x.axes) for x in lines]
+        where = [(symbol, replace_symbols(meaning, names)) for symbol, meaning in where]
     rows = [row for line in lines for row in _rows(line, relation)]
     for count, (symbol, meaning) in enumerate(where):
         verb = "solves" if isinstance(meaning, sp.Equality) else "="
@@ -103,7 +103,7 @@ def text_of(expr: sp.Basic) -> str:
 def inline(expr: sp.Basic) -> str:
     """An expression on one line."""
     expr = held(sp.sympify(expr, strict=True))
-    expr = with_sides_replaced(expr, names) if (names := _names_for_constants([expr])) else expr
+    expr = replace_symbols(expr, names) if (names := _names_for_constants([expr])) else expr
     return _TextPrinter().doprint(expr)
 
 
@@ -115,7 +115,7 @@ class _Ones(sp.OneMatrix):
 def with_named_ones(expr: sp.Basic) -> sp.Basic:
     """For a SymPy object that users will print themselves: SymPy shows a matrix of ones as 1."""
     named = {ones: _Ones(*ones.shape) for ones in expr.atoms(sp.OneMatrix)}
-    return with_sides_replaced(expr, named) if named else expr
+    return replace_symbols(expr, named) if named else expr
 
 
 def _grid(matrix: sp.MatrixBase) -> list[str]:

@@ -13,8 +13,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symfisher.algebra.matrix.bindings import substituted
-from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.algebra.records import replace_symbols
 from symfisher.errors import SymfisherError
 from symfisher.program.instructions import Program
 from symfisher.result import Root
@@ -76,7 +75,7 @@ class Derivative:
 class Solution:
     """Its values are the unknowns of `root`, which mentions no auxiliary symbol but `inputs`."""
 
-    root: Root | MatrixRoot
+    root: Root
     inputs: tuple[sp.Basic, ...]
     lower: Lower
 
@@ -84,13 +83,9 @@ class Solution:
 Loop = Total | Derivative | Solution
 
 
-def unknowns_of(root: Root | MatrixRoot) -> tuple[sp.Basic, ...]:
-    return root.unknowns.symbols if isinstance(root, Root) else root.unknowns
-
-
-def symbols_of(root: Root | MatrixRoot) -> set[sp.Basic]:
+def symbols_of(root: Root) -> set[sp.Basic]:
     """The symbols that a root depends on, with the sizes of its unknowns."""
-    domain = root.unknowns if isinstance(root, Root) else root.domain
+    domain = root.unknowns
     sizes = (size for matrix in domain.matrices for size in matrix.symbol.shape)
     parts = sp.Tuple(root.potential, *root.targets, *domain.conditions, *sizes)
     return parts.free_symbols - set(domain.symbols)
@@ -169,7 +164,7 @@ class Loops:
         self,
         wanted: Sequence[sp.Basic],
         aliases: dict[sp.Basic, sp.Basic],
-        roots: dict[sp.Basic, Root | MatrixRoot],
+        roots: dict[sp.Basic, Root],
         lower: Lower,
     ) -> None:
         self.roots, self.lower = roots, lower
@@ -202,10 +197,10 @@ class Loops:
         if expr in self.roots:
             root = self.roots[expr]
             if root not in self.built:
-                plain = substituted(root, self.aliases)
+                plain = replace_symbols(root, self.aliases)
                 inputs = tuple(sorted(symbols_of(plain), key=sp.default_sort_key))
                 self.built[root] = Solution(plain, inputs, self.lower)
-            return Found(sp.S.One, self.built[root], unknowns_of(root).index(expr))
+            return Found(sp.S.One, self.built[root], root.unknowns.symbols.index(expr))
         if isinstance(expr, sp.Derivative | sp.Subs):
             return Found(sp.S.One, self._derivative(expr), 0)
         is_magnitude = isinstance(expr, Magnitude)

@@ -10,12 +10,11 @@ import mpmath
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.equations import MatrixRoot
-from symfisher.algebra.matrix.pencil import approximated
+from symfisher.algebra.matrix.pencil import approximate_root
 from symfisher.errors import SymfisherError
 from symfisher.program.constants import as_double, as_fraction
 from symfisher.program.instructions import Builder, Program
-from symfisher.program.loops import Loops, Magnitude, outermost_totals, unfolded, unknowns_of
+from symfisher.program.loops import Loops, Magnitude, outermost_totals, unfolded
 from symfisher.program.matrices import OF_MATRICES, Matrices, is_of_matrices
 from symfisher.program.operations import FUNCTIONS
 from symfisher.program.patterns import remainder, whole
@@ -82,12 +81,12 @@ class Lowering(Builder):
     ) -> None:
         self.rewrites, self.tabulates, self._make_matrices = rewrites, tabulates, matrices
         self.aliases: dict[sp.Basic, sp.Basic] = {}
-        self.roots: dict[sp.Basic, Root | MatrixRoot] = {}
+        self.roots: dict[sp.Basic, Root] = {}
         for definition in where:
             if isinstance(definition, Alias):
                 self.aliases[definition.symbol] = definition.expr
-            elif isinstance(definition, Root | MatrixRoot):
-                self.roots |= dict.fromkeys(unknowns_of(definition), definition)
+            elif isinstance(definition, Root):
+                self.roots |= dict.fromkeys(definition.unknowns.symbols, definition)
             else:
                 raise SymfisherError(f"{type(definition).__name__} cannot be compiled.")
         self._outer: Lowering | None = None
@@ -178,7 +177,7 @@ class Lowering(Builder):
         if is_constant(expr):
             return self.emit("const", detail=sp.Rational(expr) if expr.is_Float else expr)
         if isinstance(expr, sp.CRootOf):
-            return self.place(approximated(expr))
+            return self.place(approximate_root(expr))
         if isinstance(expr, sp.Sum) and self._is_tabulated(expr):
             return self._finite_sum(expr)
         if isinstance(expr, sp.Product) and expr.has(*OF_MATRICES):

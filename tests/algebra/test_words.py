@@ -6,7 +6,7 @@ import sympy as sp
 from support import reader
 
 from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
-from symfisher.algebra.matrix.explicit import written_out
+from symfisher.algebra.matrix.explicit import multiply_out
 from symfisher.algebra.matrix.traces import STRUCTURE_RULES
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.sets import MatrixSet
@@ -37,7 +37,7 @@ def test_rules_close_a_trace_that_is_otherwise_kept(text, rules, want):
 
 
 def test_small_matrices_are_multiplied_out():
-    found = written_out(READ("trace(inv(a*identity(5) + ar1(5, 3/10))^2)"))
+    found = multiply_out(READ("trace(inv(a*identity(5) + ar1(5, 3/10))^2)"))
     assert value(found) == pytest.approx((np.linalg.eigvalsh(2 * np.eye(5) + RHO) ** -2).sum())
 
 

@@ -8,7 +8,7 @@ from model.cumulants.direct import d, p
 
 import symfisher as sf
 from symfisher import check
-from symfisher.algebra.matrix.nodes import Symmetrizer, scaled
+from symfisher.algebra.matrix.nodes import Symmetrizer, scalar_multiple
 
 QUESTIONS = {
     "mean": lambda family: family.mean(),
@@ -37,7 +37,7 @@ def family():
 def test_a_factor_near_one(family, name):
     formula = QUESTIONS[name](family)
     assert formula.quick_check.ok
-    wrong = scaled(1 + sp.Rational(1, 10**9), formula._claim.result.expr)
+    wrong = scalar_multiple(1 + sp.Rational(1, 10**9), formula._claim.result.expr)
     assert verdict(formula, wrong) == verdict(formula, wrong, thorough=True) == "disagrees"
 
 

@@ -8,7 +8,7 @@ import sympy as sp
 
 import symfisher as sf
 from symfisher import check
-from symfisher.algebra.matrix.nodes import scaled
+from symfisher.algebra.matrix.nodes import scalar_multiple
 
 MODELS = {
     "gamma": lambda: sf.families.gamma(),
@@ -41,7 +41,7 @@ def size_in(result):
 
 
 def times(factor):
-    return lambda result: replace(result, expr=scaled(factor(result), result.expr))
+    return lambda result: replace(result, expr=scalar_multiple(factor(result), result.expr))
 
 
 def only_at_size(test):

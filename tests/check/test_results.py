@@ -8,7 +8,6 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
-from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.result import Alias, Result, Root
 
 a, b = sp.symbols("a b", positive=True)
@@ -27,12 +26,11 @@ PAIR = sp.ImmutableMatrix([[a + 1, b], [0, b]])
 SQUARES = sp.Sum(z[i] ** 2, (i, 0, N - 1))
 AREA = sp.Integral(sp.exp(-a * u), (u, 0, sp.oo))
 LOGARITHM = (Root(Domain((Variable(u),)), sp.exp(u), (a,)),)
-INVERSE = MatrixRoot(
-    (S,),
+INVERSE = Root(
     Domain(matrices=(MatrixVariable(S, "-PD"),)),
     -sp.log(sp.Determinant(-S)),
-    (-sp.Inverse(S),),
     (M,),
+    (-sp.Inverse(S),),
 )
 
 

@@ -11,7 +11,7 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import product, total
-from symfisher.algebra.matrix.words import Polynomial, Words
+from symfisher.algebra.matrix.words import Words, WordSum
 from symfisher.errors import DeclarationError
 
 # How the vec of a symmetric matrix is treated on each side of the form's short matrix H:
@@ -39,7 +39,7 @@ class Blocks:
     def matrix(self, words: Words) -> sp.Basic:
         """Return the whole: a scalar, a matrix of scalars, one block, or a BlockMatrix."""
         grid = self.grid(words)
-        return grid[0][0] if len(grid) == 1 else joined(grid)
+        return grid[0][0] if len(grid) == 1 else join_blocks(grid)
 
     def grid(self, words: Words) -> list[list[sp.Basic]]:
         """Return every block. The terms of a row are picked out once, as there may be many."""
@@ -107,7 +107,7 @@ class Blocks:
         return product(copies / 2, total(unit, sp.Transpose(unit)))
 
 
-def joined(grid: list[list[sp.Basic]]) -> sp.MatrixExpr:
+def join_blocks(grid: list[list[sp.Basic]]) -> sp.MatrixExpr:
     """Return one matrix from a grid of matrices and scalars."""
     if not any(part.is_Matrix for row in grid for part in row):
         return sp.ImmutableMatrix(grid)
@@ -115,11 +115,11 @@ def joined(grid: list[list[sp.Basic]]) -> sp.MatrixExpr:
     return sp.BlockMatrix(blocks) if len(grid) * len(grid[0]) > 1 else blocks[0][0]
 
 
-def _starts_symmetric(short: Polynomial) -> bool:
+def _starts_symmetric(short: WordSum) -> bool:
     return all(word and isinstance(word[0].base, nodes.Duplication) for word in short.terms)
 
 
-def _short_entry(short: Polynomial, left: sp.Basic, right: sp.Basic, words: Words) -> sp.Expr:
+def _short_entry(short: WordSum, left: sp.Basic, right: sp.Basic, words: Words) -> sp.Expr:
     """vec(left)ᵀ M vec(right), where the directions need not be symmetric."""
     left, right = (x if x.is_Matrix else sp.Identity(1) for x in (left, right))
     terms = []
@@ -133,7 +133,7 @@ def _short_entry(short: Polynomial, left: sp.Basic, right: sp.Basic, words: Word
                 *(nodes.inner(x, y.base.args[0]) for x, y in zip(sides, word, strict=True))
             )
         else:
-            operator = words.written(Polynomial(short.shape, {word: sp.S.One}))
+            operator = words.written(WordSum(short.shape, {word: sp.S.One}))
             value = nodes.inner(nodes.Vec(left), product(operator, nodes.Vec(right)))
         terms.append(coefficient * value)
     return words.normal(sp.Add(*terms))

@@ -14,11 +14,11 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, product, total
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Banded
 from symfisher.algebra.matrix.words import (
-    Polynomial,
     Word,
     Words,
+    WordSum,
+    hide_matrices,
     letters_of,
-    masked,
     monomial,
     trace_argument,
 )
@@ -96,7 +96,7 @@ def gradient(linear: sp.Expr, direction: sp.Basic, words: Words) -> sp.Basic:
     """Return the G for which the terms of `linear` in this direction add up to <G, direction>."""
     if not direction.is_Matrix:
         return words.normal(differential(words.scalar(linear), {direction: sp.S.One}))
-    parts = [Polynomial(direction.shape, {})]
+    parts = [WordSum(direction.shape, {})]
     for coefficient, word in linear_terms(words.scalar(linear), direction, words):
         parts.append(cofactor(word, direction, words).times(coefficient))
     return words.written(words.add(*parts))
@@ -106,7 +106,7 @@ def linear_terms(
     linear: sp.Expr, direction: sp.Basic, words: Words
 ) -> Iterator[tuple[sp.Expr, Word]]:
     """Yield each trace that holds the direction, as its coefficient and its word."""
-    plain, back = masked(linear)
+    plain, back = hide_matrices(linear)
     for mask, atom in back.items():
         if atom.has(direction):
             if not isinstance(atom, sp.Trace | MatrixElement):
@@ -114,7 +114,7 @@ def linear_terms(
             yield plain.diff(mask).xreplace(back), letters_of(trace_argument(atom))
 
 
-def cofactor(word: Word, direction: sp.Basic, words: Words) -> Polynomial:
+def cofactor(word: Word, direction: sp.Basic, words: Words) -> WordSum:
     """Return the G with tr(word) = <G, direction>. It is symmetric if the direction is."""
     place = next((i for i, letter in enumerate(word) if letter.base == direction), None)
     if place is None:
@@ -153,7 +153,7 @@ def rule(node: sp.Basic, steps: Steps) -> sp.Basic:
     """Return the differential of a node that depends on the variables."""
     if node.is_Matrix or isinstance(node, sp.Sum | sp.Product | sp.Integral):
         raise _no_rule(node)
-    plain, back = masked(node)
+    plain, back = hide_matrices(node)
     if plain.is_Symbol and back:
         raise _no_rule(node)
     moves = {mask: differential(atom, steps) for mask, atom in back.items()}

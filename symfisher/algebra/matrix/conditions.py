@@ -19,7 +19,7 @@ from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Indexwise,
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.matrix.words import Words, letters_of
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import where_real
 from symfisher.algebra.scalar.signs import holds
 
@@ -95,7 +95,7 @@ def _of_function(expr: sp.Expr, words: Words) -> tuple[list[sp.Basic], list[sp.B
         return [sp.false], []
     others = (Variable(s) for s in sp.ordered(plain.free_symbols - set(domain.symbols)))
     scalar = replace(domain, constraints=tuple(stated), matrices=()).extended(*others)
-    conditions = [with_sides_replaced(c, back) for c in where_real(plain, scalar)]
+    conditions = [replace_symbols(c, back) for c in where_real(plain, scalar)]
     return conditions, [x.as_coeff_Mul()[1] for mask, x in back.items() if plain.has(mask)]
 
 

@@ -17,11 +17,11 @@ from symfisher.algebra.matrix.words import (
     Mask,
     Word,
     Words,
+    hide_matrices,
     letters_of,
-    masked,
     word_product,
 )
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.signs import holds, sign_of
 
 
@@ -74,11 +74,11 @@ def with_signed_masks(
 ) -> tuple[list[sp.Basic], dict[sp.Basic, sp.Basic]]:
     """Mask each part whose sign is known by a multiple of a positive symbol."""
     forth, back = {}, {}
-    for mask, atom in masked(sp.Tuple(*exprs))[1].items():
+    for mask, atom in hide_matrices(sp.Tuple(*exprs))[1].items():
         sign = _of_atom(atom, words)
         mask = Mask(mask.name, positive=True) if sign else mask
         forth[atom], back[mask] = (sign or 1) * mask, (sign or 1) * atom
-    return [with_sides_replaced(expr, forth) for expr in exprs], back
+    return [replace_symbols(expr, forth) for expr in exprs], back
 
 
 def _of_atom(atom: sp.Expr, words: Words) -> int | None:

@@ -10,25 +10,16 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.definite import Sign, definite_sign, definiteness
 from symfisher.algebra.matrix.nodes import difference, product, total
-from symfisher.algebra.matrix.words import Polynomial, Word, Words, masked, monomial, word_product
+from symfisher.algebra.matrix.words import (
+    Word,
+    Words,
+    WordSum,
+    hide_matrices,
+    monomial,
+    word_product,
+)
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.sets import MatrixSet
-
-
-@dataclass(frozen=True)
-class MatrixRoot:
-    """The point of `domain` where the `gradients` of the convex `potential` equal `targets`."""
-
-    unknowns: tuple[sp.Basic, ...]
-    domain: Domain
-    potential: sp.Expr
-    gradients: tuple[sp.Basic, ...]
-    targets: tuple[sp.Basic, ...]
-
-    @property
-    def meanings(self) -> dict[sp.Basic, sp.Basic]:
-        sides = zip(self.unknowns, self.gradients, self.targets, strict=True)
-        return {unknown: sp.Eq(left, right, evaluate=False) for unknown, left, right in sides}
 
 
 def solve_by_isolation(
@@ -60,7 +51,7 @@ def _isolated(zero: sp.Basic, unknown: sp.Basic, words: Words) -> sp.Basic | Non
     if any(coefficient.has(unknown) for coefficient in terms.values()):
         return None
     moving = {w: c for w, c in terms.items() if any(letter.base.has(unknown) for letter in w)}
-    known = Polynomial(zero.shape, {w: -c for w, c in terms.items() if w not in moving})
+    known = WordSum(zero.shape, {w: -c for w, c in terms.items() if w not in moving})
     around = _surroundings(moving, unknown, words)
     if around is None or not known.terms:
         return None
@@ -92,7 +83,7 @@ def _surroundings(moving: dict[Word, sp.Expr], unknown: sp.Basic, words: Words) 
     )
 
 
-def _is_invertible(factor: Polynomial, words: Words) -> bool:
+def _is_invertible(factor: WordSum, words: Words) -> bool:
     if len(factor.terms) > 1:
         return bool(definite_sign(words.written(factor), words))
     (word,) = factor.terms
@@ -100,7 +91,7 @@ def _is_invertible(factor: Polynomial, words: Words) -> bool:
 
 
 def _isolated_scalar(zero: sp.Expr, unknown: sp.Symbol, words: Words) -> sp.Expr | None:
-    plain, back = masked(zero)
+    plain, back = hide_matrices(zero)
     top = sp.numer(sp.together(plain))
     slope = top.diff(unknown)
     if slope.has(unknown) or any(atom.has(unknown) for atom in back.values()):
@@ -166,15 +157,15 @@ def as_quadratic(
     return None
 
 
-def _read_quadratic(zero: Polynomial, root: sp.MatrixSymbol, words: Words) -> Quadratic | None:
+def _read_quadratic(zero: WordSum, root: sp.MatrixSymbol, words: Words) -> Quadratic | None:
     alone = words.expand(root)
     linear = zero.terms.get(next(iter(alone.terms)), sp.S.Zero)
-    sign = sign_of(masked(linear)[0], words.domain)
+    sign = sign_of(hide_matrices(linear)[0], words.domain)
     if not sign or linear.has(root):
         return None
     moving = {w: c for w, c in zero.terms.items() if product(c, word_product(w)).has(root)}
-    known = Polynomial(zero.shape, {w: -sign * c for w, c in zero.terms.items() if w not in moving})
-    square = words.add(Polynomial(zero.shape, moving), alone.times(-linear)).times(sign)
+    known = WordSum(zero.shape, {w: -sign * c for w, c in zero.terms.items() if w not in moving})
+    square = words.add(WordSum(zero.shape, moving), alone.times(-linear)).times(sign)
     inverse = words.expand(sp.Inverse(root))
     middle = words.written(words.multiply(inverse, square, inverse))
     if middle.has(root) or definiteness(middle, words) not in (Sign(1, True), Sign(1, False)):

@@ -9,7 +9,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.nodes import Data
-from symfisher.algebra.matrix.words import masked
+from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import solve_linear
 from symfisher.algebra.scalar.tidy import length, tidy
@@ -19,12 +19,12 @@ MOST_EXACT_ROWS = 12
 _LONGEST_INVERSE, _MOST_INVERSE_TERMS = 40_000, 120
 
 
-def written_out(expr: sp.Basic) -> sp.Basic:
+def multiply_out(expr: sp.Basic) -> sp.Basic:
     """Compute each trace, or the matrix itself, where that is quick."""
     if expr.is_Matrix:
         found = as_entries(expr, Domain())
         return expr if found is None else tidy(found, Domain())
-    plain, back = masked(expr)
+    plain, back = hide_matrices(expr)
     for mask, atom in back.items():
         if isinstance(atom, sp.Trace) and (found := as_entries(atom.arg, Domain())) is not None:
             back[mask] = tidy(found.trace(), Domain())
@@ -39,7 +39,7 @@ def as_entries(matrix: sp.MatrixExpr, domain: Domain) -> sp.ImmutableMatrix | No
     if not isinstance(matrix, sp.MatAdd | sp.MatMul | sp.Transpose | sp.MatPow):
         is_known = isinstance(matrix, sp.MatrixBase) or not matrix.has(sp.MatrixSymbol, Data)
         return sp.ImmutableMatrix(matrix.as_explicit()) if is_known else None
-    parts = [as_entries(x, domain) if x.is_Matrix else written_out(x) for x in matrix.args]
+    parts = [as_entries(x, domain) if x.is_Matrix else multiply_out(x) for x in matrix.args]
     if (first := parts[0]) is None or None in parts:
         return None
     if not isinstance(matrix, sp.MatPow):

@@ -11,7 +11,7 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.calculus import Coordinate, cofactor, gradient, linear_terms
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, difference, inner, product, total
-from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, monomial
+from symfisher.algebra.matrix.words import Letter, Word, Words, WordSum, monomial
 
 
 @dataclass(frozen=True)
@@ -32,17 +32,17 @@ class Form:
         right = [c.right if c == column else c.zero for c in self.coordinates]
         return words.normal(self.at(left, right))
 
-    def block(self, row: Coordinate, column: Coordinate, words: Words) -> Polynomial:
+    def block(self, row: Coordinate, column: Coordinate, words: Words) -> WordSum:
         """Return M with form = vec(left)ᵀ M vec(right), short for symmetric matrices."""
         return _block(self.part(row, column, words), row.left, column.right, words)
 
 
-def _block(part: sp.Expr, left: sp.Basic, right: sp.Basic, words: Words) -> Polynomial:
+def _block(part: sp.Expr, left: sp.Basic, right: sp.Basic, words: Words) -> WordSum:
     if not left.is_Matrix:
         return words.transpose(_column(gradient(part, left, words), right, words))
     if not right.is_Matrix:
         return _column(gradient(part, right, words), left, words)
-    terms = [Polynomial((_length(left), _length(right)), {})]
+    terms = [WordSum((_length(left), _length(right)), {})]
     for coefficient, word in linear_terms(part, left, words):
         if any(letter.base.has(right) for letter in word):
             terms.append(_within_trace(word, left, right, words).times(coefficient))
@@ -56,23 +56,23 @@ def _length(direction: sp.Basic) -> sp.Expr:
     return direction.rows * direction.cols if direction.is_Matrix else sp.S.One
 
 
-def _column(linear: sp.Expr, direction: sp.Basic, words: Words) -> Polynomial:
+def _column(linear: sp.Expr, direction: sp.Basic, words: Words) -> WordSum:
     """The g with linear = gᵀ vec(direction)."""
     if not direction.is_Matrix:
         return words.add(monomial(()).times(gradient(linear, direction, words)))
     terms = linear_terms(words.scalar(linear), direction, words)
     parts = [_column_of_word(word, direction, words).times(c) for c, word in terms]
-    return words.add(Polynomial((_length(direction), sp.S.One), {}), *parts)
+    return words.add(WordSum((_length(direction), sp.S.One), {}), *parts)
 
 
-def _column_of_word(word: Word, direction: sp.Basic, words: Words) -> Polynomial:
+def _column_of_word(word: Word, direction: sp.Basic, words: Words) -> WordSum:
     if not _is_stacked(word, direction):
         return words.vec(cofactor(word, direction, words))
     rest, lifted = _split_at(_as_chain(word, direction, words), direction, words)
     return words.transpose(words.multiply(monomial(rest), lifted))
 
 
-def _within_trace(word: Word, left: sp.Basic, right: sp.Basic, words: Words) -> Polynomial:
+def _within_trace(word: Word, left: sp.Basic, right: sp.Basic, words: Words) -> WordSum:
     if _is_stacked(word, left) or _is_stacked(word, right):
         rest, second = _split_at(_as_chain(word, right, words), right, words)
         middle, first = _split_at(words.reversed(rest), left, words)
@@ -85,7 +85,7 @@ def _within_trace(word: Word, left: sp.Basic, right: sp.Basic, words: Words) -> 
     return words.add(*found).times(sp.Rational(1, len(found)))
 
 
-def _read(word: Word, left: sp.Basic, right: sp.Basic, words: Words) -> Polynomial | None:
+def _read(word: Word, left: sp.Basic, right: sp.Basic, words: Words) -> WordSum | None:
     """tr(uᵀ A v B) = vec(u)ᵀ (Bᵀ ⊗ A) vec(v). None if the word has u in place of uᵀ."""
     start = next(i for i, letter in enumerate(word) if letter.base == left)
     if not word[start].transposed and not isinstance(left, SymmetricSymbol):
@@ -93,7 +93,7 @@ def _read(word: Word, left: sp.Basic, right: sp.Basic, words: Words) -> Polynomi
     return _lifted(word[start + 1 :] + word[:start], right, words)
 
 
-def _lifted(word: Word, direction: sp.Basic, words: Words) -> Polynomial:
+def _lifted(word: Word, direction: sp.Basic, words: Words) -> WordSum:
     """The L with vec(word) = L vec(direction)."""
     place = next(i for i, letter in enumerate(word) if letter.base == direction)
     rows, columns = word[place].shape
@@ -118,7 +118,7 @@ def _as_chain(word: Word, last: sp.Basic, words: Words) -> Word:
     return chain if ends_well else words.reversed(chain)
 
 
-def _split_at(chain: Word, direction: sp.Basic, words: Words) -> tuple[Word, Polynomial]:
+def _split_at(chain: Word, direction: sp.Basic, words: Words) -> tuple[Word, WordSum]:
     """The letters before the one that holds the direction, and the map that gives the others."""
     place = next(i for i, letter in enumerate(chain) if letter.base.has(direction))
     if not isinstance(chain[place].base, nodes.Vec):
@@ -156,7 +156,7 @@ def inverse_form(form: Form, words: Words) -> Form:
     return Form(words.normal(own + rest.at(list(moved.values()), mirrored)), everything)
 
 
-def solved(form: Form, target: sp.Basic, words: Words) -> sp.Basic:
+def solve_form(form: Form, target: sp.Basic, words: Words) -> sp.Basic:
     """Return the direction W with form(W, v) = <target, v> for every v, in a single coordinate."""
     (only,) = form.coordinates
     return _applied(_inverse_block(form.block(only, only, words), only, words), target, words)
@@ -170,7 +170,7 @@ def _mirrored(expr: sp.Basic, coordinates: Sequence[Coordinate]) -> sp.Basic:
     return expr.xreplace({c.left: c.right for c in coordinates})
 
 
-def _inverse_block(block: Polynomial, coordinate: Coordinate, words: Words) -> Polynomial:
+def _inverse_block(block: WordSum, coordinate: Coordinate, words: Words) -> WordSum:
     """The inverse on the coordinate's own directions: for a symmetric matrix, symmetric ones."""
     if not block.terms:
         raise ZeroDivisionError(f"The form vanishes in {coordinate.symbol}.")
@@ -182,7 +182,7 @@ def _inverse_block(block: Polynomial, coordinate: Coordinate, words: Words) -> P
     return words.expand(product(spread, core, sp.Transpose(spread)))
 
 
-def _single_product(block: Polynomial) -> tuple[sp.Expr, sp.Basic, sp.Basic] | None:
+def _single_product(block: WordSum) -> tuple[sp.Expr, sp.Basic, sp.Basic] | None:
     """(c, A, B) if the block is c A ⊗ B; for a multiple of the identity A and B are 1."""
     if len(block.terms) != 1:
         return None
@@ -193,7 +193,7 @@ def _single_product(block: Polynomial) -> tuple[sp.Expr, sp.Basic, sp.Basic] | N
     return (coefficient, *word[0].base.args) if is_product and word[0].power == 1 else None
 
 
-def _applied(operator: Polynomial, value: sp.Basic, words: Words) -> sp.Basic:
+def _applied(operator: WordSum, value: sp.Basic, words: Words) -> sp.Basic:
     """The matrix whose vec is the operator times vec(value)."""
     if not value.is_Matrix:
         return words.trace(operator) * value
@@ -207,7 +207,7 @@ def _applied(operator: Polynomial, value: sp.Basic, words: Words) -> sp.Basic:
     return nodes.Unvec(product(words.written(operator), nodes.Vec(value)), *value.shape)
 
 
-def _paired_by(operator: Polynomial, coordinate: Coordinate, words: Words) -> sp.Expr:
+def _paired_by(operator: WordSum, coordinate: Coordinate, words: Words) -> sp.Expr:
     left, right = coordinate.left, coordinate.right
     if _is_rectangle(left) and not _single_product(operator):
         return inner(nodes.Vec(left), product(words.written(operator), nodes.Vec(right)))
@@ -223,7 +223,7 @@ def kronecker_pair(
     """
     terms = {}
     for word, coefficient in words.expand(matrix).terms.items():
-        single = _single_product(Polynomial((), {word: coefficient}))
+        single = _single_product(WordSum((), {word: coefficient}))
         if single is None or not word:
             return None
         terms[single[1:]] = coefficient

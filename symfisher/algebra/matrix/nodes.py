@@ -249,7 +249,7 @@ def total(*terms: sp.MatrixExpr) -> sp.MatrixExpr:
     return kept[0] if len(kept) == 1 else sp.MatAdd(*kept)
 
 
-def scaled(factor: Any, value: sp.Expr) -> sp.Expr:
+def scalar_multiple(factor: Any, value: sp.Expr) -> sp.Expr:
     return product(factor, value) if value.is_Matrix else factor * value
 
 

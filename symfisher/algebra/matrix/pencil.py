@@ -192,7 +192,7 @@ def _approximate_roots(polynomial: fmpq_poly) -> list[Fraction]:
     return sorted(int(x.man_exp()[0]) * Fraction(2) ** int(x.man_exp()[1]) for x in reals)
 
 
-def approximated(root: sp.CRootOf) -> sp.Rational:
+def approximate_root(root: sp.CRootOf) -> sp.Rational:
     """Return a real root to 120 digits. SymPy's own bisection takes seconds."""
     polynomial = fmpq_poly([int(c) for c in reversed(root.poly.all_coeffs())])
     return sp.Rational(*_approximate_roots(polynomial)[root.index].as_integer_ratio())

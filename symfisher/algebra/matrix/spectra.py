@@ -11,7 +11,7 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import Banded, Circulant, Tridiagonal
-from symfisher.algebra.matrix.words import Word, Words, letters_of, masked, monomial
+from symfisher.algebra.matrix.words import Word, Words, hide_matrices, letters_of, monomial
 from symfisher.algebra.scalar.field import Field
 
 
@@ -213,7 +213,7 @@ def _grouped(factors: Sequence[sp.Basic]) -> list[sp.Basic]:
 
 def by_joint_spectrum(expr: sp.Expr, size: sp.Expr, names: Iterator[str]) -> sp.Expr | None:
     """Write the traces in a scalar as sums over common eigenvalues, if they have any."""
-    traces = masked(expr)[1].values()
+    traces = hide_matrices(expr)[1].values()
     if not all(isinstance(x, sp.Trace) and x.arg.rows in (1, size) for x in traces):
         return None
     spectrum = joint_spectrum([trace.arg for trace in traces], size, names)
@@ -222,7 +222,7 @@ def by_joint_spectrum(expr: sp.Expr, size: sp.Expr, names: Iterator[str]) -> sp.
 
 def over_spectrum(expr: sp.Expr, spectrum: Spectrum) -> sp.Expr:
     """Write each trace in a scalar as a sum over the spectrum."""
-    plain, back = masked(expr)
+    plain, back = hide_matrices(expr)
     sums = {x: sp.Add(*(s.total(s.value(back[x].arg)) for s in spectrum)) for x in back}
     return plain.xreplace(sums)
 

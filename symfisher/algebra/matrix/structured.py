@@ -120,12 +120,12 @@ class AR1Slope(Structured):
 
 def identity(d: Any) -> sp.MatrixExpr:
     """Return the d × d identity matrix."""
-    return sp.Identity(as_size(d))
+    return sp.Identity(read_size(d))
 
 
 def ones(d: Any) -> sp.MatrixExpr:
     """Return the d × d matrix whose entries are all 1."""
-    size = as_size(d)
+    size = read_size(d)
     return sp.OneMatrix(size, size)
 
 
@@ -144,7 +144,7 @@ def kron(left: Any, right: Any) -> sp.MatrixExpr:
 
 def ar1(d: Any, rho: Any) -> sp.MatrixExpr:
     """Return the d × d matrix with entries rho^|i - j|."""
-    return AR1(as_size(d), read_scalar(rho))
+    return AR1(read_size(d), read_scalar(rho))
 
 
 def tridiagonal(d: Any, bands: Any) -> sp.MatrixExpr:
@@ -158,7 +158,7 @@ def tridiagonal(d: Any, bands: Any) -> sp.MatrixExpr:
         raise DeclarationError(
             f"tridiagonal() takes two bands, the diagonal and the one beside it, not {len(values)}."
         )
-    return Tridiagonal(as_size(d), values)
+    return Tridiagonal(read_size(d), values)
 
 
 def circulant(d: Any, bands: Any) -> sp.MatrixExpr:
@@ -169,7 +169,7 @@ def circulant(d: Any, bands: Any) -> sp.MatrixExpr:
     >>> circulant(4, bands=(2, 1)).as_explicit().tolist()
     [[2, 1, 0, 1], [1, 2, 1, 0], [0, 1, 2, 1], [1, 0, 1, 2]]
     """
-    matrix = Circulant(as_size(d), _as_bands(bands))
+    matrix = Circulant(read_size(d), _as_bands(bands))
     if sp.false in matrix.conditions:
         raise DeclarationError(
             f"The bands of {matrix} overlap: {len(matrix.bands)} bands need a size of at least "
@@ -178,7 +178,7 @@ def circulant(d: Any, bands: Any) -> sp.MatrixExpr:
     return matrix
 
 
-def as_size(d: Any) -> sp.Expr:
+def read_size(d: Any) -> sp.Expr:
     """Read a positive integer, or an expression whose symbols are."""
     size = read_scalar(d)
     size = size.xreplace(

@@ -10,7 +10,7 @@ from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS, as_entries
 from symfisher.algebra.matrix.nodes import Direction, Vec, can_write_out, inner, product
 from symfisher.algebra.matrix.spectra import by_joint_spectrum
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Tridiagonal
-from symfisher.algebra.matrix.words import Letter, Polynomial, Word, Words, word_product
+from symfisher.algebra.matrix.words import Letter, Word, Words, WordSum, word_product
 from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.calculus import log_of
 from symfisher.errors import NoClosedFormError
@@ -18,7 +18,7 @@ from symfisher.errors import NoClosedFormError
 _TOEPLITZ = (AR1, AR1Slope, Tridiagonal, sp.OneMatrix, sp.Identity)
 
 
-def _multiplied_out(words: Words, polynomial: Polynomial) -> sp.MatrixExpr | None:
+def _multiplied_out(words: Words, polynomial: WordSum) -> sp.MatrixExpr | None:
     """Give the entries, if one of the matrices is written out and all are small."""
     if not all(sp.S(size).is_Integer for size in polynomial.shape):
         return None

@@ -58,14 +58,14 @@ class Letter(NamedTuple):
 Word = tuple[Letter, ...]
 
 
-class Polynomial(NamedTuple):
+class WordSum(NamedTuple):
     """A sum of words with scalar coefficients. The empty word is the identity."""
 
     shape: tuple[sp.Expr, ...]
     terms: dict[Word, sp.Expr]
 
-    def times(self, factor: sp.Expr) -> Polynomial:
-        return Polynomial(self.shape, {word: factor * c for word, c in self.terms.items()})
+    def times(self, factor: sp.Expr) -> WordSum:
+        return WordSum(self.shape, {word: factor * c for word, c in self.terms.items()})
 
     @property
     def expr(self) -> sp.MatrixExpr:
@@ -75,10 +75,10 @@ class Polynomial(NamedTuple):
         return total(*terms) if terms else sp.ZeroMatrix(*self.shape)
 
 
-def monomial(word: Sequence[Letter], size: sp.Expr = sp.S.One) -> Polynomial:
+def monomial(word: Sequence[Letter], size: sp.Expr = sp.S.One) -> WordSum:
     """Make a sum of one word. `size` is that of the identity, if the word is empty."""
     shape = (word[0].shape[0], word[-1].shape[1]) if word else (size, size)
-    return Polynomial(shape, {tuple(word): sp.S.One})
+    return WordSum(shape, {tuple(word): sp.S.One})
 
 
 def word_product(word: Word, size: sp.Expr = sp.S.One) -> sp.MatrixExpr:
@@ -106,7 +106,7 @@ def order(word: Word) -> tuple[tuple[bool, str, str, bool], ...]:
 _spelling = lru_cache(maxsize=4096)(str)
 
 
-def masked(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
+def hide_matrices(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
     """Put symbols for what a scalar takes from matrices, and return the way back too."""
     found, walk = set(), sp.preorder_traversal(expr)
     for node in walk:
@@ -119,8 +119,8 @@ def masked(expr: sp.Basic) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
 
 
 def mask_with_signs(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, dict[sp.Basic, sp.Basic]]:
-    """Mask as `masked` does, by a positive symbol where a declared set makes the part positive."""
-    plain, back = masked(expr)
+    """Mask as `hide_matrices` does, by a positive symbol where a declared set gives that sign."""
+    plain, back = hide_matrices(expr)
     positive = {
         mask: Mask(mask.name, positive=True)
         for mask, atom in back.items()
@@ -148,12 +148,12 @@ class Rules(NamedTuple):
     """
 
     scalars: tuple[Callable[[Words, sp.Basic], sp.Expr | None], ...] = ()
-    matrices: tuple[Callable[[Words, sp.MatrixExpr], Polynomial | None], ...] = ()
+    matrices: tuple[Callable[[Words, sp.MatrixExpr], WordSum | None], ...] = ()
     products: tuple[Callable[[Words, Word], tuple[Word, sp.Expr] | None], ...] = ()
-    inverses: tuple[Callable[[Words, Polynomial], Polynomial | None], ...] = ()
+    inverses: tuple[Callable[[Words, WordSum], WordSum | None], ...] = ()
     inner_products: tuple[Callable[[Words, Word], sp.Expr | None], ...] = ()
     traces: tuple[Callable[[Words, Word], sp.Expr | None], ...] = ()
-    spellings: tuple[Callable[[Words, Polynomial], sp.MatrixExpr | None], ...] = ()
+    spellings: tuple[Callable[[Words, WordSum], sp.MatrixExpr | None], ...] = ()
 
 
 NO_RULES = Rules()
@@ -166,7 +166,7 @@ class Words:
         self.domain, self.rules = domain, rules
         self._traces: dict[sp.Trace, sp.Expr] = {}
         self._symmetric = {matrix.symbol: matrix.symmetric for matrix in domain.matrices}
-        self._expanded: dict[sp.Basic, Polynomial] = {}
+        self._expanded: dict[sp.Basic, WordSum] = {}
 
     def _first(self, rules: Iterable[Callable[[Words, Any], T | None]], subject: Any) -> T | None:
         return next((found for rule in rules if (found := rule(self, subject)) is not None), None)
@@ -193,7 +193,7 @@ class Words:
         polynomial = self.expand(matrix)
         return not self.add(polynomial, self.transpose(polynomial).times(-1)).terms
 
-    def written(self, polynomial: Polynomial) -> sp.MatrixExpr:
+    def written(self, polynomial: WordSum) -> sp.MatrixExpr:
         found = self._first(self.rules.spellings, polynomial)
         return polynomial.expr if found is None else found
 
@@ -209,18 +209,18 @@ class Words:
             return expr
         return expr.func(*map(self.scalar, expr.args))
 
-    def expand(self, matrix: sp.MatrixExpr) -> Polynomial:
+    def expand(self, matrix: sp.MatrixExpr) -> WordSum:
         if matrix not in self._expanded:
             self._expanded[matrix] = self._first(self.rules.matrices, matrix) or self._expand(
                 matrix
             )
         return self._expanded[matrix]
 
-    def _expand(self, matrix: sp.MatrixExpr) -> Polynomial:
+    def _expand(self, matrix: sp.MatrixExpr) -> WordSum:
         if isinstance(matrix, sp.Identity):
             return monomial((), matrix.rows)
         if isinstance(matrix, sp.ZeroMatrix) or _is_written_zero(matrix):
-            return Polynomial(matrix.shape, {})
+            return WordSum(matrix.shape, {})
         if isinstance(matrix, sp.MatAdd):
             return self.add(*map(self.expand, matrix.args))
         if isinstance(matrix, sp.MatMul):
@@ -241,26 +241,26 @@ class Words:
             return monomial([Letter(sp.OneMatrix(matrix.cols, 1), transposed=True)])
         return monomial([Letter(matrix)])
 
-    def add(self, *parts: Polynomial) -> Polynomial:
+    def add(self, *parts: WordSum) -> WordSum:
         terms = gather(pair for part in parts for pair in part.terms.items())
         tidied = {word: self.tidy(coefficient) for word, coefficient in terms.items()}
-        return Polynomial(parts[0].shape, {word: c for word, c in tidied.items() if c != 0})
+        return WordSum(parts[0].shape, {word: c for word, c in tidied.items() if c != 0})
 
-    def multiply(self, *factors: Polynomial) -> Polynomial:
+    def multiply(self, *factors: WordSum) -> WordSum:
         return reduce(self._multiply, factors)
 
-    def _multiply(self, left: Polynomial, right: Polynomial) -> Polynomial:
+    def _multiply(self, left: WordSum, right: WordSum) -> WordSum:
         if len(left.terms) * len(right.terms) > MOST_TERMS:
             raise NoClosedFormError(
                 f"A product of matrices here has more than {MOST_TERMS} terms. "
                 "Declare a matrix symbol for the longest known part of it."
             )
         shape = (left.shape[0], right.shape[1])
-        parts = [Polynomial(shape, {})]
+        parts = [WordSum(shape, {})]
         for first, a in left.terms.items():
             for second, b in right.terms.items():
                 word, scalar = self._without_scalars(_merged(first + second))
-                parts.append(Polynomial(shape, {word: a * b * scalar}))
+                parts.append(WordSum(shape, {word: a * b * scalar}))
         return self.add(*parts)
 
     def _without_scalars(self, word: Word) -> tuple[Word, sp.Expr]:
@@ -275,9 +275,9 @@ class Words:
         scalars = (self._sandwich(word[start:end]) for start, end in pairwise(cuts))
         return word[: cuts[0]] + word[cuts[-1] :], sp.Mul(factor, *scalars)
 
-    def transpose(self, polynomial: Polynomial) -> Polynomial:
+    def transpose(self, polynomial: WordSum) -> WordSum:
         terms = {self.reversed(word): c for word, c in polynomial.terms.items()}
-        return Polynomial(polynomial.shape[::-1], terms)
+        return WordSum(polynomial.shape[::-1], terms)
 
     def reversed(self, word: Word) -> Word:
         return tuple(self._transposed(letter) for letter in reversed(word))
@@ -299,7 +299,7 @@ class Words:
         always = (SymmetricSymbol, Structured, sp.OneMatrix, nodes.Symmetrizer, sp.DiagMatrix)
         return base.rows == base.cols and isinstance(base, always)
 
-    def power(self, polynomial: Polynomial, exponent: sp.Expr) -> Polynomial:
+    def power(self, polynomial: WordSum, exponent: sp.Expr) -> WordSum:
         if exponent == -1 and (inverse := self._first(self.rules.inverses, polynomial)):
             return inverse
         if exponent == 0:
@@ -320,7 +320,7 @@ class Words:
             raised = self.multiply(monomial((), polynomial.shape[0]), *inverses * int(-exponent))
         return raised.times(scalar**exponent)
 
-    def _inverse(self, letter: Letter) -> Polynomial:
+    def _inverse(self, letter: Letter) -> WordSum:
         base = letter.base
         if isinstance(base, sp.KroneckerProduct) and all(f.rows == f.cols for f in base.args):
             return self.expand(
@@ -328,7 +328,7 @@ class Words:
             )
         return monomial([letter._replace(power=-letter.power)])
 
-    def _as_one_word(self, polynomial: Polynomial) -> tuple[sp.Expr, Word]:
+    def _as_one_word(self, polynomial: WordSum) -> tuple[sp.Expr, Word]:
         """A scalar and a word. A sum becomes one letter, with its common factor taken out."""
         if len(polynomial.terms) == 1:
             ((word, scalar),) = polynomial.terms.items()
@@ -339,9 +339,9 @@ class Words:
             return scalar, self.reversed(word)
         if all(_is_in_vech(word) for word in words):
             inside = {word[1:-1]: c for word, c in polynomial.terms.items()}
-            scalar, middle = self._as_one_word(Polynomial((words[0][0].shape[1],) * 2, inside))
+            scalar, middle = self._as_one_word(WordSum((words[0][0].shape[1],) * 2, inside))
             return scalar, (words[0][0], *middle, words[0][-1])
-        plain, back = masked(sp.Tuple(*(polynomial.terms[word] for word in words)))
+        plain, back = hide_matrices(sp.Tuple(*(polynomial.terms[word] for word in words)))
         tags = [sp.Dummy() for _ in words]
         tagged = sp.factor_terms(sp.Add(*(c * tag for c, tag in zip(plain, tags, strict=True))))
         common = tagged.as_independent(*tags, as_Add=False)[0].xreplace(back)
@@ -349,7 +349,7 @@ class Words:
             common = -common
         return common, (Letter(self.written(self.add(polynomial.times(1 / common)))),)
 
-    def _is_transposed(self, polynomial: Polynomial) -> bool:
+    def _is_transposed(self, polynomial: WordSum) -> bool:
         """Of a sum and its transpose only one becomes a letter, so that the two can be matched."""
         own, other = (
             sorted((order(word), str(c)) for word, c in side.terms.items())
@@ -357,10 +357,10 @@ class Words:
         )
         return polynomial.shape[0] == polynomial.shape[1] and other < own
 
-    def kron(self, left: Polynomial, right: Polynomial) -> Polynomial:
+    def kron(self, left: WordSum, right: WordSum) -> WordSum:
         shape = tuple(a * b for a, b in zip(left.shape, right.shape, strict=True))
         if not left.terms or not right.terms:
-            return Polynomial(shape, {})
+            return WordSum(shape, {})
         for small, other in ((left, right), (right, left)):
             if small.shape == (1, 1):
                 return other.times(self.trace(small))
@@ -368,18 +368,18 @@ class Words:
         base = sp.KroneckerProduct(
             word_product(first, left.shape[0]), word_product(second, right.shape[0])
         )
-        return Polynomial(shape, {(Letter(base),) if first or second else (): a * b})
+        return WordSum(shape, {(Letter(base),) if first or second else (): a * b})
 
-    def vec(self, polynomial: Polynomial) -> Polynomial:
+    def vec(self, polynomial: WordSum) -> WordSum:
         rows, columns = polynomial.shape
         if 1 in (rows, columns):
             return polynomial if columns == 1 else self.transpose(polynomial)
         terms: dict[Word, sp.Expr] = {
             (Letter(nodes.Vec(word_product(w, rows))),): c for w, c in polynomial.terms.items()
         }
-        return Polynomial((rows * columns, sp.S.One), terms)
+        return WordSum((rows * columns, sp.S.One), terms)
 
-    def trace(self, polynomial: Polynomial) -> sp.Expr:
+    def trace(self, polynomial: WordSum) -> sp.Expr:
         size = polynomial.shape[0]
         return sp.Add(*(c * self._trace(word, size) for word, c in polynomial.terms.items()))
 

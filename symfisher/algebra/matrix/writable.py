@@ -6,9 +6,9 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.nodes import Written, can_write_out
 from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.records import replace_symbols
 from symfisher.precision import own_arb_precision
 from symfisher.precision import private_mp as mp
 
@@ -48,11 +48,11 @@ class MatrixPower(sp.MatPow):
 
 def writable(expr: sp.Basic) -> sp.Basic:
     leaves = expr.atoms(sp.Identity, sp.OneMatrix, Structured)
-    expr = substituted(expr, {leaf: Written(leaf) for leaf in leaves})
+    expr = replace_symbols(expr, {leaf: Written(leaf) for leaf in leaves})
     inside = (x for slope in expr.atoms(sp.Derivative) for x in slope.atoms(sp.Determinant))
-    return _with_roots(substituted(expr, {x: Determinant(x.arg) for x in inside}))
+    return _with_roots(replace_symbols(expr, {x: Determinant(x.arg) for x in inside}))
 
 
 def _with_roots(expr: sp.Basic) -> sp.Basic:
     roots = (x for x in expr.atoms(sp.MatPow) if not x.exp.is_Integer)
-    return substituted(expr, {x: MatrixPower(_with_roots(x.base), x.exp) for x in roots})
+    return replace_symbols(expr, {x: MatrixPower(_with_roots(x.base), x.exp) for x in roots})

@@ -79,19 +79,12 @@ def log_of(product: sp.Expr) -> sp.Expr:
     return log_of(product.args[0]) if isinstance(product, sp.Abs) else sp.log(product)
 
 
-def substituted(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
+def substitute(expr: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
     """Put in all the values at once. Derivatives and bound symbols need SymPy's slower route."""
     bound = (total.variables for total in expr.atoms(sp.Integral, sp.Sum))
     if expr.has(sp.Derivative) or any(symbol in values for names in bound for symbol in names):
         return expr.subs(dict(values), simultaneous=True)
     return expr.xreplace(values)
-
-
-def with_sides_replaced(statement: sp.Basic, values: Mapping[sp.Basic, sp.Basic]) -> sp.Basic:
-    """Replace as `xreplace` does, but leave a relation undecided."""
-    if isinstance(statement, sp.Rel):
-        return statement.func(*(side.xreplace(values) for side in statement.args), evaluate=False)
-    return statement.xreplace(values)
 
 
 def with_own_bound_symbols(expr: sp.Basic, taken: Iterable[sp.Basic]) -> sp.Basic:

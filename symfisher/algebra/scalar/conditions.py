@@ -50,9 +50,9 @@ def where_real(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:
     symbols = set(domain.symbols)
     for node in _outside_cases(expr):
         if isinstance(node, sp.Piecewise):
-            found += _of_cases(node, narrowed(domain, *found))
+            found += _of_cases(node, narrow(domain, *found))
         for margin in (m for m in margins_of(node) if m.free_symbols <= symbols):
-            sign = sign_of(margin, within := narrowed(domain, *found))
+            sign = sign_of(margin, within := narrow(domain, *found))
             if sign == -1:
                 return (sp.false,)
             if sign is None:
@@ -74,7 +74,7 @@ def _of_cases(cases: sp.Piecewise, domain: Domain) -> Iterator[sp.Basic]:
         if not test.free_symbols <= set(domain.symbols):
             return
         taken = [part for part in (*passed, *sp.And.make_args(test)) if part is not sp.true]
-        for condition in where_real(form, narrowed(domain, *taken)):
+        for condition in where_real(form, narrow(domain, *taken)):
             yield sp.Or(*map(sp.Not, taken), condition)
         passed.append(sp.Not(test))
 
@@ -104,7 +104,7 @@ def margins_of(node: sp.Basic) -> tuple[sp.Expr, ...]:
     return (node.args[0] + sp.exp(-1),) if isinstance(node, sp.LambertW) else ()
 
 
-def narrowed(domain: Domain, *conditions: sp.Basic) -> Domain:
+def narrow(domain: Domain, *conditions: sp.Basic) -> Domain:
     """Return the part of the domain where the conditions hold."""
     return reduce(_narrowed, conditions, domain)
 
@@ -138,10 +138,10 @@ def essential(conditions: Iterable[sp.Basic], domain: Domain) -> tuple[sp.Basic,
     """Keep the conditions that nothing else implies, or (false,) if they cannot all hold."""
     kept: list[sp.Basic] = []
     for condition in sp.ordered(set(conditions)):
-        verdicts = [holds(condition, d) for d in (domain, *(narrowed(domain, c) for c in kept))]
+        verdicts = [holds(condition, d) for d in (domain, *(narrow(domain, c) for c in kept))]
         if False in verdicts:
             return (sp.false,)
         if True not in verdicts:
-            within = narrowed(domain, condition)
+            within = narrow(domain, condition)
             kept = [*(other for other in kept if not holds(other, within)), condition]
     return tuple(kept)

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import substituted, with_exponentials
-from symfisher.algebra.scalar.field import Field, Polynomial, collected, irreducibles
+from symfisher.algebra.scalar.calculus import substitute, with_exponentials
+from symfisher.algebra.scalar.field import Field, Polynomial, collect, irreducibles
 from symfisher.algebra.scalar.normal import logarithm, normal, with_normal_atoms
 from symfisher.algebra.scalar.probe import SAME, probes, value_at
 
@@ -60,9 +60,9 @@ def system_solutions(
         return
     roots, place, symbol = min(options, key=lambda o: sum(sp.count_ops(r) + 5 for r in o[0]))
     for root in roots:
-        rest = [substituted(e, {symbol: root}) for i, e in enumerate(equations) if i != place]
+        rest = [substitute(e, {symbol: root}) for i, e in enumerate(equations) if i != place]
         for others in system_solutions(rest, [s for s in symbols if s != symbol], domain):
-            yield {**others, symbol: substituted(root, others)}
+            yield {**others, symbol: substitute(root, others)}
 
 
 def inverse_map(
@@ -73,7 +73,7 @@ def inverse_map(
     equations = [value - symbol for symbol, value in forward.items()]
     for solution in system_solutions(equations, symbols, domain.extended(*images)):
         if all(
-            math.isclose(value_at(substituted(root, forward), point), point[symbol], rel_tol=SAME)
+            math.isclose(value_at(substitute(root, forward), point), point[symbol], rel_tol=SAME)
             for point in probes(domain, 6)
             for symbol, root in solution.items()
         ):
@@ -97,7 +97,7 @@ def _zeros(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr
 
 
 def _polynomial_roots(polynomial: Polynomial, place: int, field: Field) -> list[sp.Expr]:
-    terms = {n: field.expanded(c) for (n,), c in collected(polynomial, [place]).items()}
+    terms = {n: field.expanded(c) for (n,), c in collect(polynomial, [place]).items()}
     stride = int(sp.gcd(list(terms)))
     c, b, a = (terms.get(n * stride, sp.S.Zero) for n in range(3))
     if max(terms) > 2 * stride:
@@ -143,9 +143,9 @@ def _with_fewer_atoms(
     atoms = [field.generators[i] for i in places]
     for place, atom in zip(places, atoms, strict=True):
         if atom.is_Pow and atom.exp == sp.S.Half and polynomial.degrees()[place] == 1:
-            parts = {n: field.expanded(c) for (n,), c in collected(polynomial, [place]).items()}
+            parts = {n: field.expanded(c) for (n,), c in collect(polynomial, [place]).items()}
             return parts[0] ** 2 - parts[1] ** 2 * atom.base
-    terms = {key: field.expanded(c) for key, c in collected(polynomial, places).items()}
+    terms = {key: field.expanded(c) for key, c in collect(polynomial, places).items()}
     if len(terms) == 2 and all(
         atom.is_Symbol or atom.is_Pow or isinstance(atom, sp.exp) for atom in atoms
     ):

@@ -112,7 +112,7 @@ def _times(left: Polynomial, right: Polynomial) -> Polynomial:
     return left * right
 
 
-def collected(polynomial: Polynomial, places: Collection[int]) -> dict[tuple[int, ...], Polynomial]:
+def collect(polynomial: Polynomial, places: Collection[int]) -> dict[tuple[int, ...], Polynomial]:
     """Return the coefficient of each monomial in the generators at `places`."""
     groups: dict[tuple[int, ...], dict[tuple[int, ...], int]] = defaultdict(dict)
     for monomial, coefficient in polynomial.terms():
@@ -268,7 +268,7 @@ class Field:
         """Replace each root's powers by its radicand, and move a root that divides to the top."""
         for radicand, place in self._root_place.items():
             order = self._root_order[radicand]
-            below = collected(fraction.bottom, [place])
+            below = collect(fraction.bottom, [place])
             lift = self.context.gen(place) ** (-min(below)[0] % order)
             top, bottom = (
                 self.lowered(side * lift, place, order, self.fraction(radicand))
@@ -285,7 +285,7 @@ class Field:
                 and fraction.bottom.degrees()[place] == 1
                 and fraction.size < _LARGEST_RATIONALISED
             ):
-                conjugate = 2 * collected(fraction.bottom, [place]).get((0,), 0) - fraction.bottom
+                conjugate = 2 * collect(fraction.bottom, [place]).get((0,), 0) - fraction.bottom
                 fraction = self.reduced(
                     Fraction(fraction.top * conjugate, fraction.bottom * conjugate)
                 )
@@ -304,7 +304,7 @@ class Field:
         if polynomial.degrees()[place] < order:
             return self.whole(polynomial)
         total = self.number(0)
-        for (power,), coefficient in collected(polynomial, [place]).items():
+        for (power,), coefficient in collect(polynomial, [place]).items():
             whole, rest = divmod(power, order)
             total += self.whole(coefficient) * self.generator(place) ** rest * value**whole
         return total

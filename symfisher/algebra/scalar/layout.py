@@ -11,7 +11,7 @@ from math import prod
 
 import sympy as sp
 
-from symfisher.algebra.scalar.field import Field, Fraction, Polynomial, collected, irreducibles
+from symfisher.algebra.scalar.field import Field, Fraction, Polynomial, collect, irreducibles
 
 SEARCHES = 80
 LONGEST_SEARCHED = 400
@@ -122,7 +122,7 @@ class Planner:
                 ]
         for place in present:
             generator = self._field.generator(place)
-            terms = collected(fraction.top, [place])
+            terms = collect(fraction.top, [place])
             coefficients = {n: Fraction.of(c, fraction.bottom) for (n,), c in terms.items()}
             yield [c * generator**n for n, c in coefficients.items()]
             if (
@@ -144,7 +144,7 @@ class Planner:
         rest = fraction - square
         if len(rest.top) < len(fraction.top):
             yield [square, rest]
-            plain = collected(rest.top, self._special).get((0,) * len(self._special))
+            plain = collect(rest.top, self._special).get((0,) * len(self._special))
             if (
                 plain is not None
                 and len(plain) < len(rest.top)
@@ -154,7 +154,7 @@ class Planner:
 
     def _by_like_coefficients(self, fraction: Fraction, places: list[int]) -> list[Fraction]:
         groups: dict[str, Polynomial] = defaultdict(int)
-        for powers, coefficient in collected(fraction.top, places).items():
+        for powers, coefficient in collect(fraction.top, places).items():
             shape = coefficient.primitive()[1]
             term = coefficient
             for place, power in zip(places, powers, strict=True):

@@ -11,7 +11,7 @@ import flint
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collected
+from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collect
 from symfisher.algebra.scalar.normal import with_normal_atoms
 from symfisher.algebra.scalar.probe import probes
 from symfisher.algebra.scalar.recurrences import align
@@ -113,7 +113,7 @@ def combinations_of(
     field, fractions = common_field([*basis, *targets], domain)
     places = field.places(*symbols)
     bottom = reduce(lambda a, b: a * (b / a.gcd(b)), (f.bottom for f in fractions))
-    columns = [collected(f.top * (bottom / f.bottom), places) for f in fractions]
+    columns = [collect(f.top * (bottom / f.bottom), places) for f in fractions]
     zero = field.context.constant(0)
     rows = [
         [field.whole(column.get(monomial, zero)) for column in columns]

@@ -54,7 +54,7 @@ class LongNumber(sp.NumberSymbol):
         return str(self.value) if self.value.is_Integer else rf"\left({sp.latex(self.value)}\right)"
 
 
-def held(value: sp.Expr) -> sp.Expr:
+def hold(value: sp.Expr) -> sp.Expr:
     """Return the value, as a LongNumber if it is a rational of many digits."""
     is_long = value.is_Rational and max(abs(value.p), value.q) > LARGEST_PLAIN
     return sp.sign(value) * LongNumber(abs(value)) if is_long else value
@@ -62,7 +62,7 @@ def held(value: sp.Expr) -> sp.Expr:
 
 def held_power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
     """Return the power, which SymPy would write out if both of them are plain numbers."""
-    return base ** (held(exponent) if base.is_Rational and abs(base) != 1 else exponent)
+    return base ** (hold(exponent) if base.is_Rational and abs(base) != 1 else exponent)
 
 
 def is_shape(symbol: sp.Basic, expr: sp.Basic) -> bool:
@@ -70,7 +70,7 @@ def is_shape(symbol: sp.Basic, expr: sp.Basic) -> bool:
     return any(_computes_with(node, symbol) for node in sp.preorder_traversal(expr))
 
 
-def released(expr: sp.Basic) -> sp.Basic:
+def release(expr: sp.Basic) -> sp.Basic:
     """Put plain numbers back wherever they cost nothing."""
     if isinstance(expr, LongNumber):
         return expr.value
@@ -78,8 +78,8 @@ def released(expr: sp.Basic) -> sp.Basic:
     if not numbers or any(_computes_with(expr, number) for number in numbers):
         return expr
     if isinstance(expr, sp.MatrixBase):
-        return expr.applyfunc(released)
-    return expr.func(*map(released, expr.args))
+        return expr.applyfunc(release)
+    return expr.func(*map(release, expr.args))
 
 
 def _computes_with(node: sp.Basic, part: sp.Basic) -> bool:

@@ -13,7 +13,7 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.field import Field, Fraction, collected, is_arithmetic
+from symfisher.algebra.scalar.field import Field, Fraction, collect, is_arithmetic
 from symfisher.algebra.scalar.long_numbers import held_power
 from symfisher.algebra.scalar.signs import holds, sign_of
 
@@ -166,7 +166,7 @@ def _exponential(exponent: sp.Expr, domain: Domain) -> Powers:
         if isinstance(g, sp.log) and (above[i], below[i]) == (1, 0)
     ]
     parts = []
-    for key, coefficient in collected(fraction.top, logs).items():
+    for key, coefficient in collect(fraction.top, logs).items():
         present = [field.generators[i] for i, n in zip(logs, key, strict=True) if n]
         term = sp.Mul(field.factored(Fraction.of(coefficient, fraction.bottom)), *present)
         chosen = max(present, key=lambda log: _rank(log, domain), default=None)

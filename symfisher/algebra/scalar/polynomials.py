@@ -7,7 +7,7 @@ from math import comb
 
 import sympy as sp
 
-from symfisher.algebra.scalar.field import Field, Fraction, Polynomial, collected, irreducibles
+from symfisher.algebra.scalar.field import Field, Fraction, Polynomial, collect, irreducibles
 
 
 @lru_cache(maxsize=4096)
@@ -22,13 +22,13 @@ def coefficients(expr: sp.Expr, symbol: sp.Symbol) -> dict[int, sp.Expr] | None:
     if [field.generators[i] for i in places] != [symbol]:
         return None
     fraction = field(expr)
-    below = collected(fraction.bottom, places)
+    below = collect(fraction.bottom, places)
     if len(below) > 1:
         return None
     [((lowest,), bottom)] = below.items()
     return {
         power - lowest: field.factored(Fraction.of(top, bottom))
-        for (power,), top in collected(fraction.top, places).items()
+        for (power,), top in collect(fraction.top, places).items()
     }
 
 
@@ -67,7 +67,7 @@ def partial_fractions(
 
 
 def _listed(polynomial: Polynomial, place: int, field: Field) -> list[Fraction]:
-    terms = collected(polynomial, [place])
+    terms = collect(polynomial, [place])
     zero = field.context.constant(0)
     return [field.whole(terms.get((n,), zero)) for n in range(polynomial.degrees()[place] + 1)]
 

@@ -12,7 +12,7 @@ from sys import float_info
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.field import Field, Polynomial, TooLargeError, collected, irreducibles
+from symfisher.algebra.scalar.field import Field, Polynomial, TooLargeError, collect, irreducibles
 
 MOST_PROVED_TERMS = 24
 _MARGIN = sp.Rational(1, 10**9)  # widens a range, so that a rounded or an attained end lies inside
@@ -237,7 +237,7 @@ def _sign_of_polynomial(polynomial: Polynomial, field: Field, strict: bool) -> i
             return signs.pop()
     for place in (i for i, degree in enumerate(polynomial.degrees()) if degree == 2):
         # A quadratic without real roots has the sign of its leading coefficient.
-        terms, zero = collected(polynomial, [place]), field.context.constant(0)
+        terms, zero = collect(polynomial, [place]), field.context.constant(0)
         c, b, a = (terms.get((n,), zero) for n in range(3))
         constant, factors = irreducibles(b * b - 4 * a * c)
         factors = [(factor, power) for factor, power in factors if power % 2 or strict]

@@ -13,7 +13,7 @@ import sympy as sp
 from flint import ctx
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.check.declarations.validity import (
     FAR,
     NEAR,
@@ -127,7 +127,7 @@ def _refuted(result: Result, reference: Reference, beyond: bool) -> dict[sp.Basi
     total, found = reference.total(), {}
     where = aliases_in(result.where) if result.index is None else ()
     for condition in result.conditions if total and sp.false not in result.conditions else ():
-        domain = narrowed(result.domain, *(c for c in result.conditions if c != condition))
+        domain = narrow(result.domain, *(c for c in result.conditions if c != condition))
         side = sp.Not(condition) if beyond else condition
         domain = replace(domain, constraints=(*domain.constraints, side))
         blank = Result(sp.S.Zero, domain, where=where)

@@ -14,8 +14,7 @@ import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.algebra.domain import Variable
 from symfisher.algebra.scalar.sequences import bare_names, summand_of, totals_in, with_shared_parts
 from symfisher.check.effort import (
     Divergent,
@@ -30,7 +29,6 @@ from symfisher.check.effort import (
 )
 from symfisher.check.numbers.lowering import field, outputs_of
 from symfisher.check.numbers.newton import Potential
-from symfisher.program.loops import unknowns_of
 from symfisher.result import Definition, Result, Root
 
 Extension = Callable[[Point, Effort], Point]  # adds the values of some symbols to a point
@@ -53,17 +51,12 @@ def values_of(
 
 
 def aliases_in(where: Iterable[Definition]) -> Where:
-    return tuple(d for d in where if not isinstance(d, Root | MatrixRoot))
+    return tuple(d for d in where if not isinstance(d, Root))
 
 
-def domain_of(root: Root | MatrixRoot) -> Domain:
-    return root.unknowns if isinstance(root, Root) else root.domain
-
-
-def potential_of(root: Root | MatrixRoot, where: Iterable[Definition]) -> Potential:
-    gradients = root.gradients if isinstance(root, MatrixRoot) else ()
+def potential_of(root: Root, where: Iterable[Definition]) -> Potential:
     return Potential(
-        root.potential, unknowns_of(root), domain_of(root), gradients, aliases_in(where)
+        root.potential, root.unknowns.symbols, root.unknowns, root.gradients, aliases_in(where)
     )
 
 
@@ -81,8 +74,8 @@ def resting_on(names: Iterable[Hashable], where: Iterable[Definition]) -> Callab
 
 def with_roots(expr: sp.Basic, where: Sequence[Definition]) -> Extension:
     """Solves for the last root that the expression needs, and for those before it."""
-    roots = [d for d in where if isinstance(d, Root | MatrixRoot)]
-    while roots and not resting_on(map(key, unknowns_of(roots[-1])), where)(expr):
+    roots = [d for d in where if isinstance(d, Root)]
+    while roots and not resting_on(map(key, roots[-1].unknowns.symbols), where)(expr):
         roots.pop()
     solvers = [(potential_of(r, where), outputs_of(r.targets, aliases_in(where))) for r in roots]
 

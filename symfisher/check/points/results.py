@@ -11,13 +11,11 @@ import sympy as sp
 from flint import arb, ctx
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.matrix.bindings import StandIn
-from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.algebra.matrix.bindings import SizeSymbol
 from symfisher.algebra.scalar.sequences import bare_names, size_of
 from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, Where, key
 from symfisher.check.numbers.results import (
     aliases_in,
-    domain_of,
     potential_of,
     resting_on,
     values_of,
@@ -44,7 +42,7 @@ class ResultSampler(DomainSampler):
     ) -> None:
         plain, self._with_sums = without_sequences(result)
         domain, where, self._index = plain.domain, plain.where, result.index
-        roots = [d for d in where if isinstance(d, Root | MatrixRoot)]
+        roots = [d for d in where if isinstance(d, Root)]
         sequences = list(bare_names(result.domain).values())
         self._sequences = [key(symbol) for symbol in sequences]
         self._has_counts = any(symbol.is_integer for symbol in sequences)
@@ -52,13 +50,11 @@ class ResultSampler(DomainSampler):
             domain = _with_index(domain, result.index, sequences, any_length)
 
         written = sp.Tuple(*plain.written, *plain.conditions, *domain.symbols, *sources)
-        stand_ins = sorted(written.atoms(StandIn), key=lambda s: (int(s.name), type(s).__name__))
-        domain = domain.extended(
-            *(Variable(s, sp.S.One, sp.oo, True, False, True) for s in stand_ins)
-        )
+        large = sorted(written.atoms(SizeSymbol), key=lambda s: (s.value, type(s).__name__))
+        domain = domain.extended(*(Variable(s, sp.S.One, sp.oo, True, False, True) for s in large))
         params = {param.name for param in result.about.params}
         own = _sizes_in(sp.Tuple(*(m.symbol for m in domain.matrices if m.symbol.name in params)))
-        sizes = {size: size not in own for size in (*_sizes_in(written), *stand_ins)}
+        sizes = {size: size not in own for size in (*_sizes_in(written), *large)}
 
         # A condition on a root or on a sum over the index is tested once the point is complete.
         given = {
@@ -82,8 +78,8 @@ class ResultSampler(DomainSampler):
             if all(target in domain.symbols for target in root.targets)
         ]
 
-    def _inside(self, root: Root | MatrixRoot, late: Sequence[sp.Basic]) -> DomainSampler:
-        domain = domain_of(root)
+    def _inside(self, root: Root, late: Sequence[sp.Basic]) -> DomainSampler:
+        domain = root.unknowns
         names = {*self.names, *map(key, domain.symbols)}
         return DomainSampler(domain, [c for c in late if {*map(key, c.free_symbols)} <= names])
 

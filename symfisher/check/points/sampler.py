@@ -13,7 +13,7 @@ import sympy as sp
 from flint import arb
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.bindings import IndexStandIn
+from symfisher.algebra.matrix.bindings import IndexSymbol
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.pencil import Eigenvalues
 from symfisher.check.effort import Effort, Point, Unresolved, key
@@ -176,7 +176,7 @@ class DomainSampler:
             for name, value in zip(free, wanted, strict=True):
                 _, lower, upper, _ = self._range(name, point, effort)
                 value += extra * self.sizes[name]
-                if isinstance(name, IndexStandIn):
+                if isinstance(name, IndexSymbol):
                     value = random.randrange(1, max(size, 2))
                 point[name] = arb(min(value if value >= lower else lower + (draw.slot != 1), upper))
             if all(holds == 1 for holds in self._tests_of_sizes(point, effort)):

@@ -35,7 +35,7 @@ _SPELLINGS = MappingProxyType(
 
 
 @dataclass(frozen=True)
-class Source:
+class Argument:
     """What the user wrote for the argument `what`. A SymPy object has no text."""
 
     what: str
@@ -74,7 +74,7 @@ class Token(NamedTuple):
     end: int
 
 
-def tokenize(source: Source) -> list[Token]:
+def tokenize(source: Argument) -> list[Token]:
     text = source.text or ""
     if len(text) > MAX_LENGTH:
         message = f"the text is longer than {MAX_LENGTH} characters. Shorten it with Sum or given=."
@@ -90,7 +90,7 @@ def tokenize(source: Source) -> list[Token]:
     return [*tokens, Token("end", "", len(text), len(text))]
 
 
-def _token_at(source: Source, text: str, start: int) -> Token:
+def _token_at(source: Argument, text: str, start: int) -> Token:
     char = text[start]
     if match := _NUMBER.match(text, start):
         if text[match.end() : match.end() + 2].lower() in ("e-", "e+", "e−"):

@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
-from symfisher.derive.estimators.delta import joined
+from symfisher.derive.estimators.delta import resting_on
 from symfisher.derive.estimators.polynomial import Expect
 from symfisher.derive.shapes import as_matrix, upper_triangle
 from symfisher.result import Result
@@ -35,5 +35,5 @@ def shift_of_maximum(
     bias = spread * as_matrix(moments.expr) * sp.Matrix([spread[pair] for pair in pairs])
     slopes = jacobian(targets, params)
     bends = [(jacobian(slopes[i, :], params) * spread).trace() / 2 for i in range(slopes.rows)]
-    found = joined(slopes * bias + sp.Matrix(bends), inverse.domain, inverse, moments)
+    found = resting_on(slopes * bias + sp.Matrix(bends), inverse.domain, inverse, moments)
     return replace(found, expr=sp.ImmutableMatrix(found.expr))

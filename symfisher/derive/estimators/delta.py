@@ -14,7 +14,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import (
     derivative,
     jacobian,
-    substituted,
+    substitute,
     with_own_bound_symbols,
 )
 from symfisher.algebra.scalar.linear import independent_columns
@@ -30,7 +30,7 @@ from symfisher.errors import NoClosedFormError
 from symfisher.result import Result
 
 
-def joined(expr: sp.Basic, domain: Domain, *sources: Result) -> Result:
+def resting_on(expr: sp.Basic, domain: Domain, *sources: Result) -> Result:
     """Return a result that rests on these others, and so has their conditions, names and steps."""
     return Result(
         expr,
@@ -43,7 +43,7 @@ def joined(expr: sp.Basic, domain: Domain, *sources: Result) -> Result:
 
 
 @dataclass(frozen=True)
-class Expansion:
+class DeltaMethod:
     """`function` is a column in the symbols of `terms`, each of which stands for a sample mean."""
 
     function: sp.ImmutableMatrix
@@ -78,7 +78,7 @@ class Expansion:
                 raise not_smooth("jumps with a mean that stands inside another")
             found.append(self._inner_mean(term.xreplace(values)))
             values[symbol] = found[-1].expr
-        return joined(sp.ImmutableMatrix(list(values.values())), self.law.domain, *found)
+        return resting_on(sp.ImmutableMatrix(list(values.values())), self.law.domain, *found)
 
     @cached_property
     def _values(self) -> dict[sp.Symbol, sp.Expr]:
@@ -119,7 +119,7 @@ class Expansion:
 
     def _at_centre(self, matrix: sp.Matrix) -> sp.ImmutableMatrix:
         domain = self._centre.valid_domain
-        value = tidy(sp.ImmutableMatrix(substituted(matrix, self._values)), domain)
+        value = tidy(sp.ImmutableMatrix(substitute(matrix, self._values)), domain)
         outside = value.xreplace({total: sp.Dummy() for total in value.atoms(sp.Integral, sp.Sum)})
         if outside.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I) or matrix.has(sp.Derivative, sp.Subs):
             raise not_smooth("is not real and smooth where the means equal their expectations")
@@ -137,7 +137,7 @@ class Expansion:
                 influence += found[-1].expr * influences[inner]
             influences[symbol] = influence
         spread = self.covariance(sp.ImmutableMatrix(list(influences.values())))
-        return joined(as_matrix(spread.expr), self.law.domain, *found, spread)
+        return resting_on(as_matrix(spread.expr), self.law.domain, *found, spread)
 
     @cached_property
     def _slopes(self) -> sp.ImmutableMatrix:
@@ -165,7 +165,9 @@ class Expansion:
         except NoClosedFormError:
             return None
         shifts += self._at_centre(self._slopes) * sp.Matrix([bias.expr for bias in biases])
-        return joined(sp.ImmutableMatrix(shifts / self.n), self.law.domain, self._spread, *biases)
+        return resting_on(
+            sp.ImmutableMatrix(shifts / self.n), self.law.domain, self._spread, *biases
+        )
 
     @cached_property
     def _omitted(self) -> list[sp.Expr | None]:

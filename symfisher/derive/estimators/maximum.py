@@ -11,7 +11,9 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import jacobian, substituted, with_sides_replaced
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.calculus import jacobian, substitute
 from symfisher.algebra.scalar.equations import solutions, system_solutions
 from symfisher.algebra.scalar.linear import solve_linear
 from symfisher.algebra.scalar.normal import with_normal_atoms
@@ -23,7 +25,7 @@ from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare import Law
 from symfisher.declare.statistics import mean
 from symfisher.derive.estimators.averages import Averages
-from symfisher.derive.shapes import as_matrix, squeezed, unused_name
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.result import Result, Step, step
 
@@ -66,7 +68,7 @@ def by_rows(law: Law) -> Law:
     return replace(law, domain=domain, support=Domain(tuple(moved)) + law.support)
 
 
-class Maximum:
+class ScoreEquations:
     """`solution` gives some parameters in sample means and in the rest, which `zeros` settle."""
 
     def __init__(self, law: Law, log_likelihood: sp.Expr, scores: Sequence[sp.Expr]) -> None:
@@ -93,9 +95,9 @@ class Maximum:
     def of(self, target: Result) -> Result:
         """Return a function of the parameters, at the maximum."""
         averages, matrix = self._averages, as_matrix(target.expr)
-        values = substituted(matrix, self.solution).applyfunc(self._shortest)
+        values = substitute(matrix, self.solution).applyfunc(self._shortest)
         stated = [c for c in target.valid_domain.conditions if c.has(*self._law.params)]
-        moved = (with_sides_replaced(c, self.solution) for c in stated)
+        moved = (replace_symbols(c, self.solution) for c in stated)
         conditions = [c for c in moved if not self._is_sure(c)]
         if not self._law.support.conditions:  # squaring may have let in means that cannot occur
             signs = ((m, sign_of(value, self._law.domain)) for m, value in self._expected.items())
@@ -105,7 +107,7 @@ class Maximum:
         def written(expr: sp.Basic) -> sp.Basic:
             if isinstance(expr, sp.Rel):
                 return expr.func(*map(written, expr.args), evaluate=False)
-            return substituted(averages.written(expr), self.hats)
+            return substitute(averages.written(expr), self.hats)
 
         equations = Equations(tuple(self.hats.values()), tuple(map(written, self.zeros)))
         steps: list[Step] = [
@@ -116,7 +118,7 @@ class Maximum:
         steps += [step(rule, param, written(value)) for param, value in self.solution.items()]
         return replace(
             target,
-            expr=written(squeezed(values)),
+            expr=written(squeeze(values)),
             conditions=tuple(map(written, conditions)),
             where=(equations,) if self.hats else (),
             steps=(*target.steps, *steps),
@@ -175,7 +177,7 @@ class Maximum:
         if len(roots) < 2:
             return self._averages.centred(roots[0]) if roots else None
         height = self._averaged(self._log_likelihood)
-        heights = [substituted(height, root) for root in roots]
+        heights = [substitute(height, root) for root in roots]
         if len(roots) > 2 or any(
             not self._is_maximum(root, sample) for root in roots for sample in self._samples
         ):
@@ -197,7 +199,7 @@ class Maximum:
             own = [param for param in unknowns if equation.has(param)]
             if len(own) == 1 and (found := solutions(equation, own[0], domain)):
                 for root in (root for root in found if self._may_hold(own[0], root)):
-                    rest = [substituted(e, {own[0]: root}) for e in equations if e != equation]
+                    rest = [substitute(e, {own[0]: root}) for e in equations if e != equation]
                     for others in self._roots(rest, [p for p in unknowns if p != own[0]]):
                         yield {own[0]: root, **others}
                 return
@@ -283,8 +285,8 @@ class Maximum:
     def _moved(self, expr: sp.Expr, param: sp.Symbol, root: sp.Expr) -> sp.Expr:
         values = {param: root}
         for symbol, term in self._averages.used_in(expr).items():
-            values[symbol] = self._averages.of(substituted(term, values))
-        return self._averages.tidied(substituted(expr, values))
+            values[symbol] = self._averages.of(substitute(term, values))
+        return self._averages.tidied(substitute(expr, values))
 
 
 def _term_by_term(equation: sp.Expr) -> sp.Expr:

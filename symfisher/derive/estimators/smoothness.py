@@ -12,8 +12,8 @@ from symfisher.algebra.corners import corner_gaps, necessary, nonzero
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.asymptotics.expansion import LOG
 from symfisher.algebra.scalar.asymptotics.growth import Asymptotics, Term
-from symfisher.algebra.scalar.calculus import jacobian, substituted
-from symfisher.algebra.scalar.conditions import narrowed, positive, where_real
+from symfisher.algebra.scalar.calculus import jacobian, substitute
+from symfisher.algebra.scalar.conditions import narrow, positive, where_real
 from symfisher.algebra.scalar.switches import SWITCHES
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.errors import NoClosedFormError
@@ -53,7 +53,7 @@ class Neighbourhood:
         known = {*self._domain.symbols, *self._centre}
         found: list[sp.Basic] = []
         for node in (v for v in nodes if v.has(*self._centre) and v.free_symbols <= known):
-            found += self._of_node(node, narrowed(self._domain, *found))
+            found += self._of_node(node, narrow(self._domain, *found))
             if sp.false in (found := list(necessary(found, self._domain))):
                 raise not_smooth("is not real and smooth where the means equal their expectations")
         return tuple(found)
@@ -126,7 +126,7 @@ class Neighbourhood:
             yield from where_real(node.func(*limits, evaluate=False), domain)
 
     def _at_centre(self, expr: sp.Expr) -> sp.Expr:
-        return tidy(substituted(expr, {**self._centre, LOG: sp.log(self._n)}), self._domain)
+        return tidy(substitute(expr, {**self._centre, LOG: sp.log(self._n)}), self._domain)
 
     def _leading(self, expr: sp.Expr) -> Term:
         """A logarithm of n grows so slowly that it counts as a constant."""

@@ -15,8 +15,9 @@ from functools import cached_property, lru_cache
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import substituted
-from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.scalar.calculus import substitute
+from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.equations import system_solutions
 from symfisher.algebra.scalar.normal import with_normal_atoms
 from symfisher.algebra.scalar.parts import parts
@@ -30,7 +31,7 @@ from symfisher.derive.estimators.polynomial import HIGHEST_DEGREE, Expect, degre
 from symfisher.derive.exponential import preimage
 from symfisher.derive.likelihood import is_open
 from symfisher.derive.pullback import carried
-from symfisher.derive.shapes import as_matrix, unused_name
+from symfisher.derive.shapes import as_matrix
 from symfisher.errors import NoClosedFormError
 from symfisher.expect import expectations, has_identities
 from symfisher.result import Expectation, Result, Step, step
@@ -100,7 +101,7 @@ class SumRules:
 
     @property
     def _domain(self) -> Domain:
-        return narrowed(self.law.domain, *(c for c in self.conditions if isinstance(c, sp.Rel)))
+        return narrow(self.law.domain, *(c for c in self.conditions if isinstance(c, sp.Rel)))
 
     def _mean(self, expr: sp.Expr) -> sp.Expr:
         m, n = self.statistic.average, self.n
@@ -252,7 +253,7 @@ def _by_tilting(law: Law, term: sp.Expr, argument: sp.Expr) -> Result:
     moved = {param: sp.Dummy(param.name, **param.assumptions0) for param in law.params}
     shift = sp.Dummy("c", real=True)
     gaps = {
-        part: substituted(factor, moved) - factor - shift * tilt.get(part, 0)
+        part: substitute(factor, moved) - factor - shift * tilt.get(part, 0)
         for part, factor in own.items()
     }
     constant = gaps.pop(sp.S.One, sp.S.Zero) if 1 in own else -shift * tilt.get(sp.S.One, 0)
@@ -271,8 +272,8 @@ def _by_tilting(law: Law, term: sp.Expr, argument: sp.Expr) -> Result:
             values = {param: value.xreplace({shift: argument}) for param, value in values.items()}
             valid = preimage(values, law.domain.conditions, law.domain)
             conditions = tuple(c for c in valid.conditions if c not in law.domain.conditions)
-            exponent = -substituted(constant, solution).xreplace({shift: argument})
-            expr = tidy(sp.exp(exponent), narrowed(law.domain, *conditions))
+            exponent = -substitute(constant, solution).xreplace({shift: argument})
+            expr = tidy(sp.exp(exponent), narrow(law.domain, *conditions))
             rule = "tilting the density only moves its parameters"
             steps = (step(rule, Expectation(sp.exp(argument * term)), expr),)
             return Result(expr, law.domain, conditions, steps=steps)

@@ -9,7 +9,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import derivative
-from symfisher.algebra.scalar.conditions import essential, narrowed, where_real
+from symfisher.algebra.scalar.conditions import essential, narrow, where_real
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.sequences import total_over
 from symfisher.algebra.scalar.signs import holds, sign_of
@@ -32,7 +32,7 @@ def where_valid(law: Law, index: Variable) -> tuple[sp.Basic, ...]:
         if not (width := variable.upper - variable.lower).has(sp.oo, -sp.oo, sp.nan, *observed):
             stated.append((sp.Ge if variable.integer else sp.Gt)(width, 0, evaluate=False))
     if law.has_density:
-        stated += _of_factors(law, narrowed(domain, *stated))
+        stated += _of_factors(law, narrow(domain, *stated))
     moving = (c for c in stated if c.has(i) and isinstance(c, _INEQUALITIES))
     return tuple(c for c in dict.fromkeys(moving) if not _is_met(c, domain))
 

@@ -11,7 +11,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import holds
 from symfisher.declare import Law
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.derive.special_values import at_values, is_special
 from symfisher.errors import DeclarationError
 from symfisher.result import Result
@@ -45,7 +45,7 @@ def at_every_observation(one: Result, index: Variable) -> Result:
     """Return the result for one observation, with those cases in each entry."""
     domain = one.valid_domain
     entries = as_matrix(one.expr).applyfunc(lambda entry: fill_gaps(entry, index, domain))
-    return replace(one, expr=squeezed(entries))
+    return replace(one, expr=squeeze(entries))
 
 
 def short_of_poles(law: Law, index: Variable) -> tuple[sp.Basic, ...]:

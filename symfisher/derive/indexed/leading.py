@@ -7,11 +7,11 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.scalar.asymptotics.growth import Asymptotics
-from symfisher.algebra.scalar.conditions import essential, narrowed
+from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Scope
 from symfisher.derive.matrix.definitions import needed
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.result import Alias, Result, step
 
@@ -52,8 +52,8 @@ def leading(result: Result, n: sp.Symbol) -> Result:
     )
     needs = essential((*growth.conditions, *vanishing), result.valid_domain)
     conditions = (*result.conditions, *needs)
-    expr = squeezed(
-        tidy(sp.ImmutableMatrix(*matrix.shape, entry), narrowed(result.domain, *conditions))
+    expr = squeeze(
+        tidy(sp.ImmutableMatrix(*matrix.shape, entry), narrow(result.domain, *conditions))
     )
     last = step(f"the leading term for large {n}", sp.Symbol("leading"), expr)
     named = (Alias(symbol, meaning) for symbol, meaning in growth.names.items())

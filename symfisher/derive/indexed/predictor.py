@@ -7,11 +7,12 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Variable, assumptions_of_sign, range_of_sign
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.pullback import Change
-from symfisher.derive.shapes import as_matrix, symmetric, unused_name, upper_triangle
+from symfisher.derive.shapes import as_matrix, symmetric, upper_triangle
 from symfisher.result import Result, step, superseded
 
 FEWEST_COEFFICIENTS = 8

@@ -16,7 +16,7 @@ import mpmath
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import combinations_of, independent_columns
 from symfisher.algebra.scalar.probe import Point, probes, value_at
@@ -24,7 +24,7 @@ from symfisher.algebra.scalar.sequences import size_of
 from symfisher.algebra.scalar.switches import ROUNDINGS, SWITCHES
 from symfisher.derive.indexed.gaps import at_every_observation
 from symfisher.derive.indexed.totals import with_plain_indicators
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import SingularInformationError
 from symfisher.result import Result
 
@@ -68,7 +68,7 @@ def _with_evident_rank(total: Result, one: Result, varying: Sequence[sp.Symbol])
         return total
     solved = list(filter(None, found))
     combined = sp.Matrix(*matrix.shape, lambda i, j: solved[j][i])
-    return replace(total, expr=squeezed(combined.T * as_matrix(total.expr) * combined))
+    return replace(total, expr=squeeze(combined.T * as_matrix(total.expr) * combined))
 
 
 def _without_waves(
@@ -121,7 +121,7 @@ def _with_enough_observations(
 
 def _at_least(result: Result, size: sp.Expr, least: int) -> Result:
     """Narrow the range of the size's one symbol, or else add a condition."""
-    domain = narrowed(
+    domain = narrow(
         result.domain, *essential([positive(size - least + 1, result.domain)], result.domain)
     )
     if len(size.free_symbols) == 1 and domain.constraints == result.domain.constraints:

@@ -13,7 +13,7 @@ from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.sums import closed_sum
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.derive.indexed.gaps import fill_gaps, limits_at_gaps, stop_short_of
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.result import Alias, Result, step
 
 HIGHEST_WRITTEN_POWER = 2
@@ -25,7 +25,7 @@ def total(one: Result, index: Variable, sequences: Sequence[sp.Symbol]) -> Resul
     adder = _Adder(index, sequences, one.valid_domain)
     matrix = as_matrix(with_plain_indicators(one, sequences).expr)
     totals = {entry: adder.total(entry) for entry in dict.fromkeys(matrix)}
-    expr = squeezed(matrix.applyfunc(totals.get))
+    expr = squeeze(matrix.applyfunc(totals.get))
     rule = f"the observations are independent, so add over {index.symbol}"
     name = getattr(one.steps[-1].equation.args[0], "name", "M") if one.steps else "M"
     return replace(

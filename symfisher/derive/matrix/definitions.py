@@ -9,11 +9,10 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable
-from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.matrix.nodes import Data
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.sets import MatrixSet
-from symfisher.derive.shapes import unused_name
-from symfisher.result import Alias, Definition
+from symfisher.result import Alias, Definition, Root
 
 
 @dataclass(frozen=True)
@@ -36,8 +35,8 @@ def auxiliary_domain(where: Sequence[Definition]) -> Domain:
             )
         elif isinstance(definition, Alias) and _is_symmetric_array(definition.expr):
             domain += Domain(matrices=(MatrixVariable(definition.symbol, MatrixSet.SYMMETRIC),))
-        elif isinstance(definition, MatrixRoot):
-            domain += definition.domain
+        elif isinstance(definition, Root) and definition.gradients:
+            domain += definition.unknowns
     return domain
 
 

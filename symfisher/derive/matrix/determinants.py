@@ -7,10 +7,10 @@ from collections.abc import Sequence
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.blocks import joined
+from symfisher.algebra.matrix.blocks import join_blocks
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal
 from symfisher.algebra.matrix.nodes import Duplication, DuplicationInverse, product
-from symfisher.algebra.matrix.words import Polynomial, Word, Words, word_product
+from symfisher.algebra.matrix.words import Word, Words, WordSum, word_product
 
 
 def determinant_of(grid: Sequence[Sequence[sp.Basic]], words: Words) -> sp.Expr:
@@ -21,7 +21,7 @@ def determinant_of(grid: Sequence[Sequence[sp.Basic]], words: Words) -> sp.Expr:
         _of_block(grid[first][first], words)
         if not others
         else sp.Determinant(
-            joined([[grid[i][j] for j in (first, *others)] for i in (first, *others)])
+            join_blocks([[grid[i][j] for j in (first, *others)] for i in (first, *others)])
         )
         for first, *others in groups
     )
@@ -36,7 +36,7 @@ def _of_block(block: sp.Basic, words: Words) -> sp.Expr:
     rest = {word: c for word, c in terms.items() if word not in diagonal}
     if diagonal and len(rest) <= 1 and all(map(_has_rank_one, rest)) and any(diagonal):
         # det(D + u vᵀ) = det(D) (1 + vᵀ D⁻¹ u)
-        main, update = (words.written(Polynomial(block.shape, x)) for x in (diagonal, rest))
+        main, update = (words.written(WordSum(block.shape, x)) for x in (diagonal, rest))
         entry = words.normal(MatrixElement(main, INDEX, INDEX))
         whole = sp.Product(entry, (INDEX, 0, block.rows - 1))
         return whole * (1 + words.normal(sp.Trace(product(sp.Inverse(main), update))))

@@ -10,7 +10,7 @@ from functools import cached_property
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.bindings import Chart, substituted, with_sizes
+from symfisher.algebra.matrix.bindings import Chart, with_sizes
 from symfisher.algebra.matrix.calculus import (
     Coordinate,
     coordinates_of,
@@ -22,12 +22,13 @@ from symfisher.algebra.matrix.calculus import (
 from symfisher.algebra.matrix.conditions import where_defined
 from symfisher.algebra.matrix.definite import PositiveDefinite, definite_sign, positive_definite
 from symfisher.algebra.matrix.entrywise.nodes import Indexwise
-from symfisher.algebra.matrix.explicit import written_out
+from symfisher.algebra.matrix.explicit import multiply_out
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner, product
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.matrix.traces import STRUCTURE_RULES
-from symfisher.algebra.matrix.words import Words, masked
+from symfisher.algebra.matrix.words import Words, hide_matrices
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.signs import holds
 from symfisher.declare.kernels import Kernel
 from symfisher.declare.records import Cumulant
@@ -86,12 +87,12 @@ class Family:
         """With symbols replaced in all that is a function of the parameters."""
         return replace(
             self,
-            canonical=substituted(self.canonical, values),
-            mean=substituted(self.mean, values),
+            canonical=replace_symbols(self.canonical, values),
+            mean=replace_symbols(self.mean, values),
             covariance=replace(self.covariance, expr=self.covariance.expr.xreplace(values)),
             information=replace(self.information, expr=self.information.expr.xreplace(values)),
-            conditions=substituted(self.conditions, values),
-            where=substituted(self.where, values),
+            conditions=replace_symbols(self.conditions, values),
+            where=replace_symbols(self.where, values),
         )
 
     def within(self, domain: Domain) -> Family:
@@ -192,7 +193,7 @@ def _pulled_back(
     family = family.within(domain)
     form = pullback(family.information, values, coordinates, family.words)
     if form.expr.has(sp.ImmutableMatrix, sp.Identity, Structured):
-        form = replace(form, expr=family.words.tidy(written_out(form.expr)))
+        form = replace(form, expr=family.words.tidy(multiply_out(form.expr)))
     changes = dict(zip(old.params, values, strict=True))
     steps = (
         *(step("change of parameters", x, value) for x, value in changes.items() if x != value),
@@ -222,7 +223,7 @@ def inherited_conditions(
     kept = []
     for stated, condition in _required(domain, values, words):
         verdict = (
-            holds(masked(condition)[0], words.domain)
+            holds(hide_matrices(condition)[0], words.domain)
             if condition.is_Relational
             else {sp.true: True, sp.false: False}.get(condition)
         )
@@ -238,7 +239,7 @@ def _required(
 ) -> Iterator[tuple[str, sp.Basic]]:
     for condition in domain.conditions:
         if condition.has(*values):
-            yield str(condition), substituted(condition, values)
+            yield str(condition), replace_symbols(condition, values)
     for matrix in domain.matrices:
         if (value := values.get(matrix.symbol)) is None:
             continue
@@ -248,14 +249,11 @@ def _required(
                 f"{matrix.symbol} is symmetric, but {value} is not. Declare its matrices in Sym or "
                 "PD, or add its transpose."
             )
-        if matrix.within in ("PD", "PSD", "-PD"):
-            yield (
-                stated,
-                positive_definite(product(-1 if matrix.within == "-PD" else 1, value), words),
-            )
-        elif matrix.within in ("Positive", "Simplex") and value != matrix.symbol:
+        if matrix.within.sign:
+            yield stated, positive_definite(product(matrix.within.sign, value), words)
+        elif matrix.within.has_positive_entries and value != matrix.symbol:
             whole = inner(sp.OneMatrix(*value.shape), value)
-            if matrix.within == "Simplex" and words.normal(whole) != 1:
+            if matrix.within.has_fixed_total and words.normal(whole) != 1:
                 raise DeclarationError(
                     f"The entries of {matrix.symbol} must add up to 1, not {words.normal(whole)}."
                 )

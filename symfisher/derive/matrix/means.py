@@ -23,7 +23,6 @@ from symfisher.algebra.matrix.definite import (
     scalar_sign,
 )
 from symfisher.algebra.matrix.equations import (
-    MatrixRoot,
     Quadratic,
     as_quadratic,
     solve_by_isolation,
@@ -35,7 +34,7 @@ from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.matrix.definitions import DefiniteAlias, names
 from symfisher.derive.matrix.family import Family, reparametrized, words_for
 from symfisher.derive.shapes import label
-from symfisher.result import Alias, Definition, Result, step
+from symfisher.result import Alias, Definition, Result, Root, step
 
 
 def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
@@ -60,7 +59,7 @@ def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
         rule = "the mean equation is a quadratic; this is its positive root"
         steps = (*solved.steps, step(rule, quadratic.root, quadratic.solution))
         return _with_sets(_with_inverse_variance(replace(solved, covariance=short, steps=steps)))
-    root = MatrixRoot(family.params, unknowns, family.cumulant.function, family.mean, means)
+    root = Root.of(family.params, unknowns, family.cumulant.function, means, family.mean)
     return _with_inverse_variance(_implicit(family, means, domain, root, family.params, ()))
 
 

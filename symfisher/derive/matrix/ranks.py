@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sympy as sp
 
-from symfisher.algebra.matrix.blocks import Blocks, joined
+from symfisher.algebra.matrix.blocks import Blocks, join_blocks
 from symfisher.algebra.matrix.conditions import invertibility_conditions
 from symfisher.algebra.matrix.definite import PositiveDefinite, definiteness, positive_definite
 from symfisher.algebra.matrix.forms import Form
@@ -46,6 +46,6 @@ def _of_rows(
     grid = Blocks(information, "short").grid(words)
     kept = [k for k, row in enumerate(grid) if sp.Tuple(*row).has(*known)]
     if len(kept) > 1:
-        return [PositiveDefinite(joined([[grid[i][j] for j in kept] for i in kept]))]
+        return [PositiveDefinite(join_blocks([[grid[i][j] for j in kept] for i in kept]))]
     alone = [grid[k][k] for k in kept if even_alone and grid[k][k].is_Matrix]
     return [c for block in alone if (c := positive_definite(block, words)) is not sp.true]

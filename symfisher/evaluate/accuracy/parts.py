@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collected
+from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collect
 
 _HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)
 _ROUGH = (sp.Piecewise, sp.Abs, sp.sign, sp.floor, sp.ceiling, sp.Min, sp.Max, sp.Heaviside)
@@ -125,7 +125,7 @@ def in_exponentials(split: Split, names: Sequence[sp.Dummy], direction: int) -> 
         if len(places) > 1 or fraction.bottom.degrees()[places[0]]:
             return None
         terms = []
-        for (power,), top in collected(fraction.top, places).items():
+        for (power,), top in collect(fraction.top, places).items():
             held = sp.Dummy(real=True)
             coefficients[held] = field.factored(Fraction.of(top, fraction.bottom))
             terms.append(held * t ** int(power))

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collected
+from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collect
 
 _MOST_TERMS = 600
 _rest, _gap = sp.Function("trigamma_rest"), sp.Function("trigamma_gap")
@@ -56,7 +56,7 @@ def _by_remainder(total: sp.Expr, remainders: Sequence[sp.Dummy]) -> sp.Expr:
         raise TooLargeError
     places = field.places(*remainders)
     terms = []
-    for powers, coefficient in collected(fraction.top, places).items():
+    for powers, coefficient in collect(fraction.top, places).items():
         factors = (field.generators[i] ** int(n) for i, n in zip(places, powers, strict=True))
         terms.append(field.factored(Fraction.of(coefficient, fraction.bottom)) * sp.Mul(*factors))
     return sp.Add(*terms)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import sympy as sp
 
-from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collected
+from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collect
 
 _MOST_ARGUMENTS = 2
 _MOST_TERMS = 400
@@ -70,7 +70,7 @@ def _rearranged(whole: sp.Tuple, arguments: Sequence[sp.Expr]) -> list[sp.Expr] 
         fraction, places = field(expr), field.places(*bells)
         if (
             any(field.generators[place] not in bells for place in places)  # inside a function
-            or len({sum(powers) for powers in collected(fraction.bottom, places)}) > 1
+            or len({sum(powers) for powers in collect(fraction.bottom, places)}) > 1
             or fraction.size > _MOST_TERMS
         ):
             return None
@@ -109,11 +109,11 @@ def _by_exponential(
 ) -> sp.Expr:
     """The fraction with each exponential as its ratio to the largest, times that one."""
     ratio_of = dict(zip(bells, ratios, strict=True))
-    lowest = min(sum(powers) for powers in collected(fraction.bottom, places))
+    lowest = min(sum(powers) for powers in collect(fraction.bottom, places))
 
     def total(polynomial: object, shift: int) -> sp.Expr:
         terms = []
-        for powers, coefficient in collected(polynomial, places).items():
+        for powers, coefficient in collect(polynomial, places).items():
             pairs = zip(places, powers, strict=True)
             factors = [
                 _same(ratio_of[field.generators[i]], 0) ** int(n)
@@ -125,6 +125,6 @@ def _by_exponential(
         return sp.Add(*terms)
 
     constant, below = field.whole(fraction.bottom).factors()
-    degrees = (min(sum(powers) for powers in collected(p, places)) for p, _ in below)
+    degrees = (min(sum(powers) for powers in collect(p, places)) for p, _ in below)
     divisors = (total(p, degree) ** n for (p, n), degree in zip(below, degrees, strict=True))
     return total(fraction.top, lowest) / sp.Mul(constant, *divisors)

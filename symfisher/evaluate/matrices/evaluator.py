@@ -13,7 +13,6 @@ import sympy as sp
 from flint import acb, arb
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.matrix.equations import MatrixRoot
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.errors import AccuracyError, ArgumentError, NotPortableError
@@ -31,7 +30,7 @@ from symfisher.program import balls
 from symfisher.program.budget import STEPS_FOR_A_POINT, Budget
 from symfisher.program.loops import Loop, Solution
 from symfisher.progress import progress
-from symfisher.result import Result
+from symfisher.result import Result, Root
 
 _ENTRIES_AT_ONCE = 2**17
 _POINTS_AT_ONCE = 2**11
@@ -46,8 +45,8 @@ def problem_of(
     """Gives the problem with the conditions that involve arrays, and the other conditions."""
 
     def method_for(loop: Loop) -> Any:
-        if isinstance(loop, Solution) and isinstance(loop.root, MatrixRoot):
-            aliases = [d for d in result.where if not isinstance(d, MatrixRoot)]
+        if isinstance(loop, Solution) and loop.root.gradients:
+            aliases = [d for d in result.where if not isinstance(d, Root)]
             return MatrixEquations(loop, result.domain + auxiliary_domain(aliases))
         return entrywise(loop)
 

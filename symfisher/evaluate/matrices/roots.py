@@ -11,11 +11,10 @@ from flint import acb
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix import nodes
-from symfisher.algebra.matrix.blocks import Blocks, joined
+from symfisher.algebra.matrix.blocks import Blocks, join_blocks
 from symfisher.algebra.matrix.calculus import coordinates_of, second_differential
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Entries
-from symfisher.algebra.matrix.entrywise.words import DiagonalWords
-from symfisher.algebra.matrix.equations import MatrixRoot
+from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.words import Words
 from symfisher.evaluate.accuracy.extended_range import numbers as w
@@ -48,9 +47,11 @@ class MatrixEquations:
 
     def __init__(self, solution: Solution, known: Domain) -> None:
         root, inputs = solution.root, solution.inputs
-        assert isinstance(root, MatrixRoot)
-        domain, coordinates = known + root.domain, coordinates_of(root.unknowns, root.domain)
-        words = (DiagonalWords if root.potential.has(sp.Sum) else Words)(domain)
+        domain, coordinates = (
+            known + root.unknowns,
+            coordinates_of(root.unknowns.symbols, root.unknowns),
+        )
+        words = Words(domain, ENTRYWISE_RULES) if root.potential.has(sp.Sum) else Words(domain)
         form = Form(second_differential(root.potential, coordinates, words), coordinates)
         sizes = [c.spread.cols if c.symbol.is_Matrix else sp.S.One for c in coordinates]
         x = sp.MatrixSymbol("unknown entries", sp.Add(*sizes), 1)
@@ -68,20 +69,20 @@ class MatrixEquations:
             unknowns.append(Alias(symbol, value if symbol.is_Matrix else element(x, offset, 0)))
             starts.append([nodes.product(back, nodes.Vec(symbol)) if symbol.is_Matrix else symbol])
         tests = [
-            *root.domain.conditions,
-            *(c for m in root.domain.matrices for c in set_conditions(m)),
+            *root.unknowns.conditions,
+            *(c for m in root.unknowns.matrices for c in set_conditions(m)),
         ]
         tests.append(sp.Lt(root.potential, 2**400, evaluate=False))  # which fails where it is nan
         self._problems = [
             Problem(exprs, conditions, [*inputs, x], domain, unknowns)
             for exprs, conditions in (
-                ([joined(gaps)], tests),
-                ([joined([[Blocks(form, "vech").matrix(words)]])], []),
-                (root.unknowns, []),
+                ([join_blocks(gaps)], tests),
+                ([join_blocks([[Blocks(form, "vech").matrix(words)]])], []),
+                (root.unknowns.symbols, []),
             )
         ]
-        first = [Alias(symbol, _start(symbol, root.domain)) for symbol in root.unknowns]
-        self._problems.append(Problem([joined(starts)], [], [*inputs, _LEVEL], domain, first))
+        first = [Alias(symbol, _start(symbol, root.unknowns)) for symbol in root.unknowns.symbols]
+        self._problems.append(Problem([join_blocks(starts)], [], [*inputs, _LEVEL], domain, first))
         self._excess, self._curvature, self._unknowns, self._start = (
             Machine(problem.in_doubles(problem.lowered)) for problem in self._problems
         )

@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Indexwise, over_entries
 from symfisher.algebra.matrix.nodes import ByEntries, product, total
 from symfisher.algebra.matrix.pencil import Eigenvalues
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.field import Field, TooLargeError
 from symfisher.program.matrices import BeyondRounding
 from symfisher.program.patterns import element
@@ -35,17 +35,17 @@ class Factor(ByEntries):
 
 
 def stable(expr: sp.Basic) -> sp.Basic:
-    expr = with_sides_replaced(
+    expr = replace_symbols(
         expr, {x: y for x in expr.atoms(sp.MatMul) if (y := _whitened(x)) is not None}
     )
-    expr = with_sides_replaced(expr, {x: _with_one_weight(x) for x in expr.atoms(sp.MatAdd)})
+    expr = replace_symbols(expr, {x: _with_one_weight(x) for x in expr.atoms(sp.MatAdd)})
     signs = (x for x in expr.atoms(sp.Gt, sp.Lt) if x.rhs == 0 and _is_eigenvalue(x.lhs))
     expr = expr.xreplace({x: x.func(_with_its_sign(x.lhs), 0, evaluate=False) for x in signs})
     exponents = (x.function.exp for x in expr.atoms(sp.Sum) if isinstance(x.function, sp.exp))
     for logits in sp.ordered({x.parent for x in exponents if isinstance(x, MatrixElement)}):
         expr = _shifted(expr, logits)
     products = (x for x in expr.atoms(sp.Mul) if not x.is_Matrix and x.has(sp.exp))
-    return with_sides_replaced(expr, {x: y for x in products if (y := _with_small_exponents(x))})
+    return replace_symbols(expr, {x: y for x in products if (y := _with_small_exponents(x))})
 
 
 def _is_eigenvalue(x: sp.Expr) -> bool:
@@ -173,7 +173,7 @@ def _shifted(expr: sp.Basic, logits: sp.MatrixExpr) -> sp.Basic:
             return {node: power * largest + node.xreplace(changes)}
         return {old: new for part in node.args for old, new in parts(part).items()}
 
-    return with_sides_replaced(expr, parts(expr)) if changes else expr
+    return replace_symbols(expr, parts(expr)) if changes else expr
 
 
 def _degree_of_exponent(exponent: sp.Expr, logits: sp.MatrixExpr) -> sp.Expr | None:

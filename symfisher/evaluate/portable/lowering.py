@@ -9,7 +9,7 @@ import sympy as sp
 from flint import ctx
 
 from symfisher.algebra.matrix.pencil import Least
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.records import replace_symbols
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.methods import runnable
 from symfisher.evaluate.portable.library import routines
@@ -34,9 +34,7 @@ def without_aliases(exprs: Iterable[sp.Basic], where: Sequence[Definition]) -> l
     found = list(exprs)
     for definition in reversed(where):
         if isinstance(definition, Alias):
-            found = [
-                with_sides_replaced(expr, {definition.symbol: definition.expr}) for expr in found
-            ]
+            found = [replace_symbols(expr, {definition.symbol: definition.expr}) for expr in found]
         elif any(expr.has(*definition.meanings) for expr in found):
             symbols = ", ".join(map(str, definition.meanings))
             raise NotPortableError(f"{symbols} is defined only as the root of an equation")

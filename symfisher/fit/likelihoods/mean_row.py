@@ -19,7 +19,7 @@ from symfisher import evaluate
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.calculus import Steps, differential, gradient, leftwards, rightwards
 from symfisher.algebra.matrix.determinants import with_plain_determinants
-from symfisher.algebra.matrix.forms import inverse_form, solved
+from symfisher.algebra.matrix.forms import inverse_form, solve_form
 from symfisher.algebra.matrix.nodes import Vec, difference, product, total
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare.kernels import stacked
@@ -163,7 +163,7 @@ class MeanRow(FamilyFunctions):
         moves = (
             [gradient(inverse.expr, x.left, own.words) for x in own.coordinates]
             if others
-            else [solved(own.covariance, c.right, own.words)]
+            else [solve_form(own.covariance, c.right, own.words)]
         )
         roots = dict(zip(own.params, map(self._new_alias, self.family.canonical), strict=True))
         lefts, rights = ([differential(mean, steps) for mean in means] for steps in (left, right))

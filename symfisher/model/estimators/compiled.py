@@ -11,12 +11,13 @@ import sympy as sp
 
 from symfisher import evaluate
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.declare import Scope
 from symfisher.declare.statistics import mean
 from symfisher.derive.estimators.averages import Averages
-from symfisher.derive.shapes import as_matrix, unused_name
+from symfisher.derive.shapes import as_matrix
 from symfisher.errors import FitError
 from symfisher.evaluate.arguments import Arguments, keyword_for
 from symfisher.evaluate.domain import needed_symbols
@@ -89,7 +90,7 @@ class CompiledStatistic(_OnData):
                 sp.Symbol(name, real=True),
             )
             domain = domain.extended(Variable(symbols[call]))
-        conditions = tuple(with_sides_replaced(c, symbols) for c in result.conditions)
+        conditions = tuple(replace_symbols(c, symbols) for c in result.conditions)
         self._outer = evaluate.compile_result(Result(expr.xreplace(symbols), domain, conditions))
 
     def _snapped(self, data: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:

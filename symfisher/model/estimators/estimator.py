@@ -11,7 +11,7 @@ import sympy as sp
 
 from symfisher import present
 from symfisher.declare import Scope
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.formulas.formula import Formula, constant, for_notebook, with_caveats
 from symfisher.model.reading.arguments import Input, column_of
@@ -42,7 +42,7 @@ class SamplingLaw(ABC):
     def efficiency(self, by_eigenvalues: bool) -> Formula: ...
 
     def bias(self, target: sp.ImmutableMatrix) -> Formula:
-        gap = self.mean() - constant(squeezed(target), self.scope)
+        gap = self.mean() - constant(squeeze(target), self.scope)
         return gap._named(self.about(Quantity.BIAS))
 
     def mse(self, target: sp.ImmutableMatrix) -> Formula:

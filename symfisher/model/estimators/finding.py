@@ -9,6 +9,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Variable
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.linear import solve_linear
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
@@ -18,7 +19,7 @@ from symfisher.declare.statistics import mean, read_statistic
 from symfisher.derive.estimators.averages import Averages, parts
 from symfisher.derive.estimators.delta import where_linear
 from symfisher.derive.estimators.efficient import efficient_statistics
-from symfisher.derive.shapes import as_matrix, squeezed, unused_name
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim, described
 from symfisher.model.estimators.asymptotic import AsymptoticNormal
@@ -58,7 +59,7 @@ def efficient_estimator(source: ScalarLaw, scope: Scope, size: sp.Expr) -> Effic
     information = _identical(source, "efficient_estimator()").information
     scores = as_matrix(checked(source.score(), scope)._result.expr)
     terms = efficient_statistics(list(scores), source.law)
-    statistic = squeezed(sp.Matrix([mean(_completed(source, term)) for term in terms]))
+    statistic = squeeze(sp.Matrix([mean(_completed(source, term)) for term in terms]))
     found = _explicit(EfficientEstimator, source, statistic, scope, size)
     targets = list(as_matrix(found.target._result.expr))
     bound = check.bound_from(information.reference, scope.params, targets, size)
@@ -67,7 +68,7 @@ def efficient_estimator(source: ScalarLaw, scope: Scope, size: sp.Expr) -> Effic
 
 
 def mle(source: ScalarLaw, targets: Targets, scope: Scope) -> Statistic:
-    expr = squeezed(column(targets.exprs))
+    expr = squeeze(column(targets.exprs))
     about = About(Quantity.MLE, expr, declaration=source.declaration)
     return at_maximum(source, Result(expr, scope.domain, about=about), scope)
 
@@ -85,7 +86,7 @@ def asymptotic_distribution(
         spread = where_linear(as_matrix(aims), scope.params, spread)
     variance = checked(replace(bound, result=spread), scope)
     about = replace(about, quantity=Quantity.MEAN)
-    general = bound.bindings.general(aims) if bound.bindings else aims
+    general = bound.bindings.to_symbols(aims) if bound.bindings else aims
     centre = Result(general, spread.domain, spread.conditions, exact=False, about=about)
     if of == "mle":
         limit = Claim(centre, check.same_as(centre), bound.bindings)
@@ -154,7 +155,7 @@ def _sampling(source: ScalarObservations, scope: Scope, size: sp.Expr) -> Sampli
 
 def _projection(source: ScalarObservations, weight: Input, scope: Scope) -> sp.Expr:
     observed, theta = sp.ImmutableMatrix(scope.support.symbols), scope.params[0]
-    line = as_matrix(source.expectation(squeezed(observed), scope.domain).result.expr)
+    line = as_matrix(source.expectation(squeeze(observed), scope.domain).result.expr)
     direction = tidy(jacobian(line, [theta]), scope.domain)
     if len(scope.params) > 1 or direction.has(theta) or direction.is_zero_matrix:
         raise DeclarationError(

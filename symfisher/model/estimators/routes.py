@@ -19,7 +19,7 @@ from symfisher.declare import Law
 from symfisher.derive import bounds, likelihood
 from symfisher.derive.estimators import polynomial, transforms
 from symfisher.derive.estimators.bias import shift_of_maximum
-from symfisher.derive.estimators.delta import Expansion, joined, where_linear, where_smooth
+from symfisher.derive.estimators.delta import DeltaMethod, resting_on, where_linear, where_smooth
 from symfisher.derive.estimators.transforms import NoExactRule
 from symfisher.derive.shapes import as_matrix, symmetric, upper_triangle
 from symfisher.model.claims import Claim
@@ -40,7 +40,7 @@ class Route(Protocol):
     def variance(self) -> Claim: ...
 
     @property
-    def cut_short(self) -> Expansion | None:
+    def cut_short(self) -> DeltaMethod | None:
         """The expansion, if the mean lacks a term that may be as large as 1/n."""
 
     @property
@@ -71,7 +71,7 @@ class Sampling:
         """The Cramér-Rao bound for estimators with these means."""
         information, reference = self.source.information.result, self.source.information.reference
         params, targets = self.params, list(as_matrix(means.expr))
-        information = joined(information.expr, self.domain, means, information)
+        information = resting_on(information.expr, self.domain, means, information)
         one = bounds.bound(information, params, targets, self.source.law.density)
         return Claim(
             replace(one, expr=as_matrix(one.expr) / self.n),
@@ -92,7 +92,7 @@ class Expanded:
         self, sampling: Sampling, function: sp.Matrix, terms: Mapping[sp.Symbol, sp.Expr]
     ) -> None:
         self._sampling, self._sampled = sampling, sampling.sampled(function, terms)
-        self._expansion = Expansion(
+        self._expansion = DeltaMethod(
             function, terms, sampling.n, sampling.law, sampling.expect, sampling.covariance
         )
         linear = all(polynomial.degree(entry, list(terms)) <= 1 for entry in function)
@@ -108,7 +108,7 @@ class Expanded:
         return None if found is None else self._claim(found, "shift")
 
     @property
-    def cut_short(self) -> Expansion | None:
+    def cut_short(self) -> DeltaMethod | None:
         return self._expansion if not self._exact and self._expansion.is_cut_short else None
 
     @property
@@ -156,7 +156,7 @@ class Exact:
         column, first = self.function, self.centre.result
         second = self.means([column[i] * column[j] for i, j in upper_triangle(column.rows)])
         matrix = symmetric(column.rows, list(second.expr)) - first.expr * first.expr.T
-        return Claim(joined(matrix, first.domain, first, second), self.reference(True))
+        return Claim(resting_on(matrix, first.domain, first, second), self.reference(True))
 
 
 @dataclass(frozen=True)
@@ -179,7 +179,7 @@ class FirstThatWorks:
         return self._for_mean.shift
 
     @property
-    def cut_short(self) -> Expansion | None:
+    def cut_short(self) -> DeltaMethod | None:
         return self._for_mean.cut_short
 
     @property
@@ -273,7 +273,7 @@ class OfMaximum:
     @cached_property
     def shift(self) -> Claim | None:
         sampling, n = self.sampling, self.sampling.n
-        law = likelihood.normalised(sampling.law)[0]
+        law = likelihood.normalise(sampling.law)[0]
         inverse = sampling.bound(Result(sp.ImmutableMatrix(law.params), sampling.domain)).result
         inverse = replace(inverse, expr=inverse.expr * n)
         scores = list(as_matrix(sampling.source.ability(ScalarLaw, "bias").score().result.expr))

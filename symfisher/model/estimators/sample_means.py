@@ -12,14 +12,14 @@ import sympy as sp
 
 from symfisher import check, present
 from symfisher.algebra.corners import necessary, nonzero
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import positive, where_real
 from symfisher.algebra.scalar.polynomials import is_rational_in
 from symfisher.algebra.scalar.tidy import is_zero, tidy
 from symfisher.check.references.combinators import Combined
 from symfisher.declare import Scope
-from symfisher.derive.estimators.delta import joined
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.estimators.delta import resting_on
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.estimators.estimator import SamplingLaw
@@ -133,7 +133,7 @@ class OfSampleMeans(SamplingLaw):
         if result.exact or quantity != Quantity.MEAN:  # an expansion stays in its two terms
             result = replace(result, expr=_tidied(result))
         rule = quantity + ("" if result.exact else f", by the expansion for large {n}")
-        last = step(rule, sp.Symbol(name), squeezed(result.expr))
+        last = step(rule, sp.Symbol(name), squeeze(result.expr))
         result = self._at_size(replace(result, steps=(*result.steps, last)), quantity)
         if not self.size.is_Symbol:
             reference = check.substituted(reference, {n: self.size})
@@ -146,7 +146,7 @@ class OfSampleMeans(SamplingLaw):
         )
         named = [symbol for definition in result.where for symbol in definition.meanings]
         where = result.where if sp.Tuple(result.expr, *result.conditions).has(*named) else ()
-        result = replace(result, expr=squeezed(result.expr), where=where)
+        result = replace(result, expr=squeeze(result.expr), where=where)
         return checked(Claim(result, reference), self.scope, about)
 
     @cached_property
@@ -163,9 +163,7 @@ class OfSampleMeans(SamplingLaw):
     def _at_size(self, result: Result, quantity: Quantity) -> Result:
         """The result for the user's own sample size: a name, a number or an expression."""
         n, size, domain = self.sampling.n, self.size, self.scope.domain
-        conditions = necessary(
-            [with_sides_replaced(c, {n: size}) for c in result.conditions], domain
-        )
+        conditions = necessary([replace_symbols(c, {n: size}) for c in result.conditions], domain)
         if sp.false in conditions:
             needed = " and ".join(present.text_of(c) for c in result.conditions if c.has(n))
             raise NoClosedFormError(
@@ -209,4 +207,4 @@ def _combined(function: Callable[..., sp.Matrix], *claims: Claim) -> Claim:
     unknowns = [sp.ImmutableMatrix(*r.expr.shape, lambda *_: sp.Dummy()) for r in results]
     parts = tuple(zip(unknowns, (claim.reference for claim in claims), strict=True))
     reference = Combined(sp.ImmutableMatrix(function(*unknowns)), parts)
-    return Claim(joined(expr, results[0].domain, *results), reference)
+    return Claim(resting_on(expr, results[0].domain, *results), reference)

@@ -17,7 +17,7 @@ from symfisher.compare.agreement import Agreement, compared
 from symfisher.declare import Law, Scope
 from symfisher.declare.statistics import read_statistic
 from symfisher.derive import likelihood
-from symfisher.derive.estimators.maximum import Maximum, by_rows
+from symfisher.derive.estimators.maximum import ScoreEquations, by_rows
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import ArgumentError, NoClosedFormError, NotPortableError, NotRegularError
 from symfisher.model.claims import Claim, described
@@ -158,15 +158,15 @@ def at_maximum(
 
 
 @lru_cache(maxsize=16)
-def _maximum_of(source: ScalarLaw) -> tuple[Law, Maximum]:
+def _maximum_of(source: ScalarLaw) -> tuple[Law, ScoreEquations]:
     try:
         check.require_regular(source.law)
     except NotRegularError as error:
         raise NotRegularError(
             f"The score equation is not the way to this maximum likelihood estimator. {error}"
         ) from None
-    law = by_rows(likelihood.normalised(source.law)[0])
-    return law, Maximum(law, source.log_likelihood, likelihood.scores_of(law))
+    law = by_rows(likelihood.normalise(source.law)[0])
+    return law, ScoreEquations(law, source.log_likelihood, likelihood.scores_of(law))
 
 
 def _at_maximum(source: ScalarLaw, target: Result, scope: Scope, size: sp.Expr | None) -> Statistic:

@@ -12,7 +12,7 @@ from symfisher import evaluate, present
 from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.calculus import coordinates_of
 from symfisher.algebra.matrix.forms import Form
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.declare import Law
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix.definitions import needed
@@ -46,9 +46,9 @@ class FamilyRow(RowLaw):
         shown = state.claim(family.result(kernel.log_density.xreplace(values)), None).shown
         # Limits on a scalar go into its coordinate. Other conditions are left to the likelihood.
         plain = (c for c in shown.conditions if c.is_Relational and _is_scalar(c, shown))
-        support, params = state.bindings.particular((kernel.support, family.params))
+        support, params = state.bindings.to_numbers((kernel.support, family.params))
         density = sp.exp(shown.expr, evaluate=False)
-        return FamilyRow(Law(density, support, params, narrowed(shown.domain, *plain)), state)
+        return FamilyRow(Law(density, support, params, narrow(shown.domain, *plain)), state)
 
     def _shown(self, result: Result) -> Result:
         return self.state.claim(result, None).shown

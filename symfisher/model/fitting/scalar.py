@@ -10,8 +10,8 @@ import sympy as sp
 
 from symfisher import check, present
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.names import unused_name
 from symfisher.declare import Law
-from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError, NotRegularError
 from symfisher.expect.cases import by_cases
 from symfisher.expect.pieces import with_plain_limits

@@ -15,10 +15,10 @@ from symfisher.algebra.matrix.blocks import Blocks, Layout
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.conditions import invertibility_conditions
 from symfisher.algebra.matrix.definite import scalar_sign
-from symfisher.algebra.matrix.explicit import written_out
+from symfisher.algebra.matrix.explicit import multiply_out
 from symfisher.algebra.matrix.forms import inverse_form
-from symfisher.algebra.matrix.nodes import product, scaled, total
-from symfisher.algebra.matrix.words import masked
+from symfisher.algebra.matrix.nodes import product, scalar_multiple, total
+from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.scalar import linear
 from symfisher.declare.kernels import stacked
 from symfisher.derive.inversion import Inversion
@@ -96,7 +96,7 @@ def applied(template: sp.Basic, symbols: Sequence[sp.Basic], *claims: Claim) -> 
     work = Workspace(claims)
     own = {symbol.name: symbol for symbol in with_sizes(work.domain).symbols}
     free = {s: own[s.name] for s in template.free_symbols - set(symbols) if s.name in own}
-    template, symbols = work.general(template.xreplace(free)), work.general(tuple(symbols))
+    template, symbols = work.to_symbols(template.xreplace(free)), work.to_symbols(tuple(symbols))
     return _applied(work, template, {s: t.expr for s, t in zip(symbols, work.terms, strict=False)})
 
 
@@ -132,7 +132,7 @@ def determinant(claim: Claim) -> Made:
     elif max(map(len, term.expr.connected_components())) > _MOST_COUPLED:
         found = raw
     else:
-        plain, back = masked(sp.Tuple(*term.expr))
+        plain, back = hide_matrices(sp.Tuple(*term.expr))
         matrix = sp.ImmutableMatrix(*term.size, list(plain))
         parts = (matrix[sorted(x), sorted(x)] for x in matrix.connected_components())
         found = work.tidied(sp.Mul(*map(linear.determinant, parts)).xreplace(back))
@@ -169,7 +169,7 @@ def _applied(work: Workspace, template: sp.Basic, parts: dict[sp.Basic, sp.Basic
     work.require_real(template, parts)
     if (raw := template.xreplace(parts)).has(sp.I) and not sp.Tuple(*parts.values()).has(sp.I):
         raise DeclarationError(f"{with_sizes(raw)} is not real for any declared value.")
-    whole = raw if isinstance(raw, sp.MatrixBase) or not raw.is_Matrix else written_out(raw)
+    whole = raw if isinstance(raw, sp.MatrixBase) or not raw.is_Matrix else multiply_out(raw)
     same = next((t for s, t in zip(parts, work.terms, strict=False) if s == template), None)
     return work.made(same or Term.of(whole).mapped(work.tidied), "the expression", raw)
 
@@ -222,7 +222,7 @@ def _with_form(blocks: Blocks, change: Callable[[sp.Expr], sp.Expr]) -> Blocks:
 
 def _scaled(work: Workspace, term: Term, factor: sp.Expr, rule: str) -> Made:
     blocks = term.blocks and _with_form(term.blocks, lambda x: factor * x)
-    raw = replace(term.mapped(lambda x: scaled(factor, x)), blocks=blocks)
+    raw = replace(term.mapped(lambda x: scalar_multiple(factor, x)), blocks=blocks)
     return work.made(raw.mapped(work.tidied), rule, raw.expr)
 
 
@@ -287,7 +287,7 @@ def _inverse(work: Workspace, term: Term) -> tuple[Term, sp.Basic]:
 
 
 def _inverse_of_entries(work: Workspace, matrix: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
-    entries, back = masked(sp.Tuple(*matrix))
+    entries, back = hide_matrices(sp.Tuple(*matrix))
     plain, domain = sp.ImmutableMatrix(*matrix.shape, list(entries)), work.valid_domain
     unfolded = sp.ImmutableMatrix(work.as_operand(plain).unfolded(plain))
     if len(linear.independent_columns(unfolded, domain)) < plain.rows:

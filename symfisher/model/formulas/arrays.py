@@ -30,8 +30,8 @@ def with_arrays(found: Made, arrays: dict[sp.Basic, sp.Basic]) -> Made:
     """The formula is known for any such matrices, so these only have to meet its conditions."""
     claim, bindings = found.claim, found.claim.bindings or Bindings()
     met = _tested(claim.shown, {s: x for s, x in arrays.items() if not x.free_symbols})
-    conditions = tuple(c for c in claim.result.conditions if bindings.particular(c) not in met)
-    params = tuple(p for p in claim.result.about.params if bindings.particular(p) not in arrays)
+    conditions = tuple(c for c in claim.result.conditions if bindings.to_numbers(c) not in met)
+    params = tuple(p for p in claim.result.about.params if bindings.to_numbers(p) not in arrays)
     about = replace(claim.result.about, params=params, labels=labels_of(claim))
     result = replace(claim.result, conditions=conditions, about=about)
     bindings = replace(bindings, values={**bindings.values, **arrays})
@@ -67,7 +67,14 @@ def _written_out(claim: Claim) -> Made | None:
     each = (c for condition in result.conditions for c in one_by_one(condition))
     result = replace(result, expr=raw, where=(), conditions=tuple(dict.fromkeys(each)))
     work = Workspace(
-        [Claim(result, check.same_as(result), Bindings(rigid=True), read_as_short=claim.short_in)]
+        [
+            Claim(
+                result,
+                check.same_as(result),
+                Bindings(keeps_sizes=True),
+                read_as_short=claim.short_in,
+            )
+        ]
     )
     (term,) = work.terms
 

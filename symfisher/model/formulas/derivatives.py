@@ -8,12 +8,12 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.matrix.calculus import differential
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar import calculus
 from symfisher.algebra.scalar.linear import solve_linear
 from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.bounds import where_smooth
 from symfisher.derive.inversion import LONGEST_UNNAMED
-from symfisher.derive.shapes import unused_name
 from symfisher.errors import ArgumentError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Workspace, scope_of
@@ -50,7 +50,7 @@ def _slopes(work: Workspace, symbol: sp.Symbol) -> Slopes:
     for definition in list(work.where):
         if not sp.Tuple(*definition.meanings.values()).has(*slopes):
             continue
-        if isinstance(definition, Root):
+        if isinstance(definition, Root) and not definition.gradients:
             found = _of_root(work, definition, slopes)
         elif isinstance(definition, Alias) and not isinstance(definition.symbol, sp.IndexedBase):
             found = {definition.symbol: _total(definition.expr, slopes)}

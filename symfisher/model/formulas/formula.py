@@ -15,7 +15,7 @@ from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDefinite
 from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.algebra.matrix.writable import writable
-from symfisher.algebra.scalar.calculus import with_sides_replaced
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.check import Report
 from symfisher.check.references.results import AtLargeSize
@@ -333,7 +333,7 @@ class Formula(Public):
         return _joined(reports)
 
     def _as_declared(self, statement: sp.Basic) -> sp.Basic:
-        return present.with_named_ones(with_sides_replaced(statement, self._own_symbols))
+        return present.with_named_ones(replace_symbols(statement, self._own_symbols))
 
     @cached_property
     def _quicker(self) -> Formula | None:

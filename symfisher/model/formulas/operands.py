@@ -12,19 +12,21 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable
-from symfisher.algebra.matrix.bindings import Bindings, substituted, with_sizes
-from symfisher.algebra.matrix.blocks import Blocks, joined
+from symfisher.algebra.matrix.bindings import Bindings, with_sizes
+from symfisher.algebra.matrix.blocks import Blocks, join_blocks
 from symfisher.algebra.matrix.conditions import where_defined
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data, with_scalar_blocks
 from symfisher.algebra.matrix.traces import STRUCTURE_RULES
 from symfisher.algebra.matrix.words import Words
-from symfisher.algebra.scalar.conditions import essential, narrowed, where_real
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.conditions import essential, narrow, where_real
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
 from symfisher.derive.matrix.definitions import auxiliary_domain, defined_symbols, names, needed
-from symfisher.derive.shapes import label, unused_name
+from symfisher.derive.shapes import label
 from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading import values as reading
@@ -69,7 +71,7 @@ class Term:
     def expr(self) -> sp.Basic:
         if self.size == (1, 1):
             return self.grid[0][0]
-        return sp.Tuple(*(row[0] for row in self.grid)) if self.is_tuple else joined(self.grid)
+        return sp.Tuple(*(row[0] for row in self.grid)) if self.is_tuple else join_blocks(self.grid)
 
     @property
     def size(self) -> tuple[int, int]:
@@ -136,7 +138,7 @@ class Workspace:
     @property
     def valid_domain(self) -> Domain:
         scalar = (c for c in self._base.conditions if not c.has(sp.MatrixExpr))
-        return narrowed(self.domain, *scalar)
+        return narrow(self.domain, *scalar)
 
     @property
     def words(self) -> Words:
@@ -146,8 +148,8 @@ class Workspace:
     def taken(self) -> list[sp.Basic]:
         return [*self.domain.symbols, *defined_symbols(self.where)]
 
-    def general(self, expr: sp.Basic) -> sp.Basic:
-        return self.bindings.general(expr) if self.bindings else expr
+    def to_symbols(self, expr: sp.Basic) -> sp.Basic:
+        return self.bindings.to_symbols(expr) if self.bindings else expr
 
     def tidied(self, cell: sp.Basic) -> sp.Basic:
         """A block in its normal form. Named parts stay as they are."""
@@ -253,10 +255,10 @@ def constant_claim(value: Input, scope: Scope) -> tuple[Claim, dict[sp.Basic, sp
         domain += Domain(matrices=(MatrixVariable(symbol),))
         expr, bindings = symbol, Bindings(values={symbol: expr})
     elif domain.matrices or (expr.has(sp.MatrixExpr) and not isinstance(expr, sp.MatrixBase)):
-        bindings = Bindings().admitting(expr)
+        bindings = Bindings().allow_for(expr)
     about = About(known=tuple(s for s in domain.symbols if expr.has(s)))
     result = Result(expr, domain, about=about)
-    result = bindings.general(result) if bindings else result
+    result = bindings.to_symbols(result) if bindings else result
     return Claim(result, check.same_as(result), bindings), scope.own_symbols
 
 
@@ -282,9 +284,9 @@ def _with_common_bindings(claims: Sequence[Claim]) -> tuple[Bindings | None, lis
         return next(iter(own), None), list(claims)
     common = Bindings(
         factors={size: parts for bindings in own for size, parts in bindings.factors.items()},
-        rigid=any(bindings.rigid for bindings in own),
+        keeps_sizes=any(bindings.keeps_sizes for bindings in own),
         existence=tuple(dict.fromkeys(need for bindings in own for need in bindings.existence)),
-    ).admitting(*(claim.result.expr for claim in claims if not claim.bindings))
+    ).allow_for(*(claim.result.expr for claim in claims if not claim.bindings))
     found, values = [], dict[sp.Basic, sp.Basic]()
     symbols = [symbol for claim in claims for symbol in claim.result.domain.symbols]
     for claim in claims:
@@ -296,10 +298,10 @@ def _with_common_bindings(claims: Sequence[Claim]) -> tuple[Bindings | None, lis
             if symbol.name in free or any(x != value for x in others):
                 new = label(next(names(symbol.name, symbols)), symbol)
                 symbols.append(new)
-                renaming = (claim.bindings or common).general({symbol: new})
-                (result, blocks), symbol = substituted((result, blocks), renaming), new
+                renaming = (claim.bindings or common).to_symbols({symbol: new})
+                (result, blocks), symbol = replace_symbols((result, blocks), renaming), new
             values[symbol] = value
-        fit = common.refitted if claim.bindings else common.general
+        fit = common.resize if claim.bindings else common.to_symbols
         found.append(replace(claim, result=fit(result), blocks=fit(blocks)))
     return replace(common, values=values), found
 
@@ -324,7 +326,7 @@ def _in_common_symbols(claims: Sequence[Claim]) -> list[Claim]:
         own = map(_base, claim.result.domain.symbols)
         renaming = {s: chosen[s.name] for s in own if s != chosen[s.name]}
         for definition in claim.result.where:
-            if substituted(definition, renaming) not in known:
+            if replace_symbols(definition, renaming) not in known:
                 taken = [*chosen.values(), *defined_symbols(known)]
                 for symbol in definition.meanings:
                     if unused_name(symbol.name, taken) != symbol.name:
@@ -332,8 +334,8 @@ def _in_common_symbols(claims: Sequence[Claim]) -> list[Claim]:
                             symbol.name, [*taken, *defined_symbols(claim.result.where)]
                         )
                         renaming[symbol] = _renamed(symbol, name)
-                known.append(substituted(definition, renaming))
-        result, blocks = substituted((claim.result, claim.blocks), renaming)
+                known.append(replace_symbols(definition, renaming))
+        result, blocks = replace_symbols((claim.result, claim.blocks), renaming)
         found.append(replace(claim, result=result, blocks=blocks))
     return found
 
@@ -356,13 +358,13 @@ def _intersection(first: Domain, second: Domain) -> Domain:
     sets: dict[sp.Basic, MatrixVariable] = {}
     for matrix in (*first.matrices, *second.matrices):
         other = sets.get(matrix.symbol, matrix)
-        narrow, wide = (matrix, other) if other.within.includes(matrix.within) else (other, matrix)
-        if not wide.within.includes(narrow.within):
+        inner, wide = (matrix, other) if other.within.includes(matrix.within) else (other, matrix)
+        if not wide.within.includes(inner.within):
             raise DeclarationError(
-                f"{matrix.symbol} lies in {narrow.within} in one formula, and in {wide.within} in "
+                f"{matrix.symbol} lies in {inner.within} in one formula, and in {wide.within} in "
                 "the other. Rename it in one model."
             )
-        sets[matrix.symbol] = narrow
+        sets[matrix.symbol] = inner
     domain = Domain((*variables, *new), first.constraints, tuple(sets.values()))
     more = [c for c in second.conditions if c not in domain.conditions]
     if sp.false in (limits := essential(more, domain)):
@@ -370,4 +372,4 @@ def _intersection(first: Domain, second: Domain) -> Domain:
             f"The formulas hold for no common value: one needs {' and '.join(map(str, more))}, "
             "which the other rules out. Rename the symbol in one model if they are not the same."
         )
-    return narrowed(domain, *limits)
+    return narrow(domain, *limits)

@@ -102,7 +102,7 @@ def _named(work: Workspace, key: Any, labels: Labels) -> Side:
         return labels.index(value), ()
     if not isinstance(value, MatrixElement) or value.parent not in labels:
         raise _no_such_part(key, labels)
-    entry = work.general(value)
+    entry = work.to_symbols(value)
     for variable in fresh:
         pairs = zip(entry.indices, entry.parent.shape, strict=True)
         size = next(n for i, n in pairs if i.has(variable.symbol))
@@ -177,7 +177,7 @@ def _by_number(work: Workspace, term: Term, places: list[sp.Expr], about: About)
             f"A matrix of size {shape[0]} × {shape[1]} has no entry {tuple(places)}."
         )
     stand_in = sp.MatrixSymbol("whole", *shape)
-    indices = work.general(MatrixElement(stand_in, *places)).indices
+    indices = work.to_symbols(MatrixElement(stand_in, *places)).indices
     raw = MatrixElement(whole, *indices)
     work.conditions += [c for c in size_conditions(raw, work.domain) if c not in work.conditions]
     if term.size != (1, 1):

@@ -9,7 +9,8 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
-from symfisher.algebra.matrix.bindings import Bindings, substituted
+from symfisher.algebra.matrix.bindings import Bindings
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.sequences import size_of, total_over
 from symfisher.model.claims import Claim
 from symfisher.result import Result
@@ -33,7 +34,7 @@ def with_vectors(claim: Claim, names: Collection[str]) -> Claim:
     places = {x: MatrixElement(vectors[x.base], x.indices[0] - index.lower, 0) for x in entries}
     domain += Domain(matrices=tuple(map(MatrixVariable, vectors.values())))
     known = tuple(vectors.get(getattr(s, "base", s), s) for s in result.about.known)
-    expr, where, stated = substituted((result.expr, result.where, tuple(conditions)), places)
+    expr, where, stated = replace_symbols((result.expr, result.where, tuple(conditions)), places)
     if index.symbol not in domain.symbols:  # a total needs each condition at every index
         stated = tuple(_at_every(c, index) if c.has(index.symbol) else c for c in stated)
     about = replace(result.about, known=known)
@@ -59,5 +60,5 @@ def one_by_one(condition: sp.Basic) -> list[sp.Basic]:
     if limits is None:
         return [one]
     index, first, last = limits
-    each = (substituted(one, {index: k}) for k in sp.Range(first, last + 1))
+    each = (replace_symbols(one, {index: k}) for k in sp.Range(first, last + 1))
     return [c.func(*(side.doit() for side in c.args), evaluate=False) for c in each]

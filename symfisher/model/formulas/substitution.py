@@ -9,17 +9,18 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.bindings import substituted, with_sizes
+from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.definite import PositiveDefinite, positive_definite
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar import calculus
-from symfisher.algebra.scalar.conditions import narrowed
-from symfisher.algebra.scalar.long_numbers import released
+from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.long_numbers import release
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
 from symfisher.derive.matrix.family import inherited_conditions
-from symfisher.derive.matrix.segments.extent import decided
+from symfisher.derive.matrix.segments.extent import decide
 from symfisher.derive.pullback import Change
 from symfisher.derive.special_values import at_values, is_special
 from symfisher.errors import DeclarationError
@@ -49,7 +50,7 @@ def substitute(
     arrays = {s: x for s, x in values.items() if reading.is_written(x)}
     rest = {s: x for s, x in values.items() if s not in arrays}
     found = _with_expressions(_within(claim, scope), rest) if rest else Made(claim, True)
-    return with_arrays(found, substituted(arrays, rest)) if arrays else found
+    return with_arrays(found, replace_symbols(arrays, rest)) if arrays else found
 
 
 def _read(scope: Scope, named: Mapping[str, Input], given: Input) -> tuple[Scope, Values]:
@@ -75,35 +76,37 @@ def _within(claim: Claim, scope: Scope) -> Claim:
     added = scope.domain.split(scope_of(claim).symbols)[1]
     constraints = set(scope.domain.constraints) - set(scope_of(claim).domain.constraints)
     added = replace(added, constraints=tuple(sp.ordered(constraints)))
-    domain = claim.result.domain + (claim.bindings.general(added) if claim.bindings else added)
+    domain = claim.result.domain + (claim.bindings.to_symbols(added) if claim.bindings else added)
     return replace(claim, result=replace(claim.result, domain=domain))
 
 
 def _with_expressions(claim: Claim, values: Values) -> Made:
     old, bindings = claim.result, claim.bindings
     if bindings:
-        bindings = requiring(substituted(bindings, values))
+        bindings = requiring(replace_symbols(bindings, values))
         values = general_values(bindings, values, [*old.written, *old.domain.symbols])
     scalars = {s: x for s, x in values.items() if not s.is_Matrix}
-    values = scalars | {s: substituted(x, scalars) for s, x in values.items() if s.is_Matrix}
+    values = scalars | {s: replace_symbols(x, scalars) for s, x in values.items() if s.is_Matrix}
     change, conditions = _carried_over(old, values)
     moved, is_limit = _moved(old, values | change.values_for(old.written), change.domain)
     symbols = with_sizes(change.domain).symbols
-    params = tuple(p for p in substituted(old.about.params, scalars) if p in symbols)
+    params = tuple(p for p in replace_symbols(old.about.params, scalars) if p in symbols)
     about = replace(
         old.about,
-        size=substituted(old.about.size, with_sizes(scalars)),
+        size=replace_symbols(old.about.size, with_sizes(scalars)),
         params=params,
         known=tuple(s for s in symbols if s not in params),
-        labels=substituted(labels_of(claim), {s: x for s, x in scalars.items() if s.is_integer}),
+        labels=replace_symbols(
+            labels_of(claim), {s: x for s, x in scalars.items() if s.is_integer}
+        ),
     )
     index = old.index and old.index.substituted(scalars)
     result = replace(moved, domain=change.domain, conditions=conditions, index=index, about=about)
     has_form = not is_limit and not set(values) & set(about.labels[0] if about.labels else ())
-    blocks = substituted(claim.blocks, values) if has_form else None
+    blocks = replace_symbols(claim.blocks, values) if has_form else None
     work = Workspace([Claim(result, claim.reference, bindings, blocks, None, claim.short_in)])
     shown = ", ".join(f"{s} = {text_of(x)}" for s, x in with_sizes(values).items())
-    term = work.terms[0].mapped(lambda cell: released(work.tidied(cell)))
+    term = work.terms[0].mapped(lambda cell: release(work.tidied(cell)))
     return work.made(term, f"with {shown}", reference=check.limit_of(old, values), about=about)
 
 
@@ -111,23 +114,25 @@ def _carried_over(old: Result, values: Values) -> tuple[Change, tuple[sp.Basic, 
     """The change of the scalars, and the conditions after it. Values that fail one are refused."""
     scalars = {s: x for s, x in values.items() if not s.is_Matrix}
     gone = [symbol for symbol in values if not sp.Tuple(*values.values()).has(symbol)]
-    domain = substituted(old.domain.without(gone), {s: x for s, x in scalars.items() if s in gone})
+    domain = replace_symbols(
+        old.domain.without(gone), {s: x for s, x in scalars.items() if s in gone}
+    )
     plain = [c for c in old.conditions if not c.has(sp.MatrixExpr, sp.Indexed)]
-    held = narrowed(old.domain, *plain)
+    held = narrow(old.domain, *plain)
     held = held.without([s for s in held.symbols if isinstance(s, sp.Indexed)])
     change = Change.between(held, (), scalars, (), domain, "formula")
     words, sets = Words(change.domain), Domain(matrices=old.domain.matrices)
     conditions = [
         *(c for c in plain if not c.has(*scalars)),
         *change.domain.constraints,
-        *(_tidied(substituted(c, values), words) for c in old.conditions if c not in plain),
+        *(_tidied(replace_symbols(c, values), words) for c in old.conditions if c not in plain),
         *inherited_conditions(sets, {s: x for s, x in values.items() if s.is_Matrix}, words),
     ]
     # A limit on a large size is decided only once the size is a number again.
-    for broken in (c for c in with_sizes(tuple(conditions)) if decided(c) is False):
+    for broken in (c for c in with_sizes(tuple(conditions)) if decide(c) is False):
         raise DeclarationError(f"The formula needs {text_of(broken)}, which fails.")
     change = replace(change, domain=replace(change.domain, constraints=()))
-    return change, tuple(c for c in dict.fromkeys(conditions) if not decided(c))
+    return change, tuple(c for c in dict.fromkeys(conditions) if not decide(c))
 
 
 def _tidied(condition: sp.Basic, words: Words) -> sp.Basic:
@@ -139,15 +144,15 @@ def _tidied(condition: sp.Basic, words: Words) -> sp.Basic:
 def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
     """The result at the values, and whether a limit had to be taken."""
     where = [
-        d.substituted(values) if hasattr(d, "substituted") else substituted(d, values)
+        d.substituted(values) if hasattr(d, "substituted") else replace_symbols(d, values)
         for d in result.where
     ]
     aliases = [d for d in result.where if isinstance(d, Alias)]
     is_singular = any(is_special(part, values) for part in result.written) or any(
-        calculus.substituted(d.expr, values) == 0 for d in aliases
+        calculus.substitute(d.expr, values) == 0 for d in aliases
     )
     if not is_singular:
-        moved = replace(result, expr=calculus.substituted(result.expr, values), where=tuple(where))
+        moved = replace(result, expr=calculus.substitute(result.expr, values), where=tuple(where))
         numbers = tuple(d for d in moved.where if isinstance(d, Alias) and not d.expr.has(Data))
         if not sp.Tuple(*(d.expr for d in numbers)).free_symbols - {d.symbol for d in numbers}:
             moved = replace(moved, expr=replace(moved, where=numbers).unfolded(moved.expr))

@@ -8,13 +8,13 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.scalar.conditions import essential, narrowed, positive
+from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Scope
 from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.derive.pullback import carried
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError
 
 Input = Any  # a string, a SymPy object, a formula, a number, or a list of those
@@ -55,7 +55,7 @@ def together(parts: Sequence[sp.Basic]) -> sp.Basic:
     """One part as itself, several scalars as a column, and anything else as a tuple."""
     if any(part.is_Matrix and not isinstance(part, sp.MatrixBase) for part in parts):
         return sp.Tuple(*parts) if parts[1:] else parts[0]
-    return squeezed(column(parts))
+    return squeeze(column(parts))
 
 
 def _parts(scope: Scope, source: Input, what: str) -> tuple[sp.Basic, ...]:
@@ -100,7 +100,7 @@ def sample_size(scope: Scope, n: Input) -> tuple[Scope, sp.Expr]:
             'Pass a positive number, or a new name such as n="N".'
         )
     needs = essential([positive(size, scope.domain)], scope.domain)
-    return replace(scope, domain=narrowed(scope.domain, *needs)), size
+    return replace(scope, domain=narrow(scope.domain, *needs)), size
 
 
 def names_of_means(name: Input, count: int) -> list[Input]:
@@ -135,7 +135,7 @@ def second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, 
             upper_closed=moved.upper_closed,
         )
     conditions = carried([c for c in first.conditions if c.has(*second)], second, scope.domain)
-    scope = replace(scope, domain=narrowed(scope.domain, *conditions))
+    scope = replace(scope, domain=narrow(scope.domain, *conditions))
     for matrix in (m for m in first.matrices if m.symbol in scope.params):
         scope, second[matrix.symbol] = scope.introduce(
             matrix.symbol.name + suffix, "suffix", shape=matrix.symbol.shape, within=matrix.within

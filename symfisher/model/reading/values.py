@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
-from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.algebra.matrix.pencil import as_rational, signature
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope, names
 from symfisher.declare.sources import tree_of
@@ -194,7 +194,7 @@ def with_values(scope: Scope, values: Mapping[sp.Basic, sp.Basic]) -> Scope:
     matrices = tuple(m for m in scope.domain.matrices if m.symbol not in values)
     domain = replace(scope.domain, variables=variables, matrices=matrices)
     own = {s: x for s, x in scope.own_symbols.items() if not s.has(*values)}
-    found = substituted(replace(scope, domain=domain, own_symbols={}), values)
+    found = replace_symbols(replace(scope, domain=domain, own_symbols={}), values)
     return replace(found, own_symbols=own)
 
 

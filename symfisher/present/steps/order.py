@@ -10,9 +10,9 @@ from itertools import combinations, groupby
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.derive.likelihood import LOG_DENSITY
-from symfisher.derive.shapes import unused_name
 from symfisher.present.latex.display import declared_symbols
 from symfisher.present.layout import definitions, named_symbols
 from symfisher.result import Expectation, Result, Step

@@ -10,7 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.matrix.calculus import Steps, differential, partial_slope, rule
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, at_index, entry_of
 from symfisher.algebra.matrix.nodes import inner, product, total
-from symfisher.algebra.matrix.words import masked
+from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.scalar.calculus import log_of
 from symfisher.errors import NoClosedFormError
 
@@ -62,7 +62,7 @@ def _slopes(
     node: sp.Basic, body: sp.Expr, index: sp.Symbol, steps: Steps
 ) -> Iterator[tuple[sp.Expr, sp.Basic]]:
     """Each partial derivative, with the move of its scalar, or of the vector whose entry it is."""
-    plain, back = masked(body)
+    plain, back = hide_matrices(body)
     scalars = {symbol: symbol for symbol in steps if not symbol.is_Matrix}
     for variable, part in (back | scalars).items():
         slope = partial_slope(plain, variable, back).xreplace(back) if part.has(*steps) else 0

@@ -20,13 +20,13 @@ from symfisher.algebra.matrix.entrywise.nodes import (
 from symfisher.algebra.matrix.nodes import Direction, Unit, inner, product
 from symfisher.algebra.matrix.words import (
     Letter,
-    Polynomial,
     Rules,
     Word,
     Words,
+    WordSum,
+    hide_matrices,
     is_positive,
     mask_with_signs,
-    masked,
     monomial,
 )
 from symfisher.algebra.scalar.linear import inverse
@@ -57,7 +57,7 @@ def _total(words: Words, body: sp.Expr, size: sp.Expr) -> sp.Expr:
     return found.xreplace({s: words.scalar(x) for s, x in products.items() if x is not None})
 
 
-def _term_by_term(words: Words, matrix: sp.MatrixExpr) -> Polynomial | None:
+def _term_by_term(words: Words, matrix: sp.MatrixExpr) -> WordSum | None:
     if isinstance(matrix, sp.OneMatrix) and 1 not in matrix.shape:
         column, row = (Letter(sp.OneMatrix(size, 1)) for size in matrix.shape)
         return monomial([column, row._replace(transposed=True)])
@@ -67,7 +67,7 @@ def _term_by_term(words: Words, matrix: sp.MatrixExpr) -> Polynomial | None:
         return None
     parts = separate_index(words.scalar(matrix.body), words.domain).items()
     terms = {_word_of(matrix.func(*matrix.args[:-1], part)): c for part, c in parts}
-    return words.add(Polynomial(matrix.shape, terms))
+    return words.add(WordSum(matrix.shape, terms))
 
 
 def _absorb_diagonal(words: Words, word: Word) -> tuple[Word, sp.Expr] | None:
@@ -86,7 +86,7 @@ def _absorb_diagonal(words: Words, word: Word) -> tuple[Word, sp.Expr] | None:
     return None
 
 
-def _by_woodbury(words: Words, polynomial: Polynomial) -> Polynomial | None:
+def _by_woodbury(words: Words, polynomial: WordSum) -> WordSum | None:
     """(D + U M V)⁻¹ = D⁻¹ - D⁻¹ U M (1 + V D⁻¹ U M)⁻¹ V D⁻¹: for rank one, Sherman-Morrison."""
     if not (parts := _diagonal_and_rest(polynomial)):
         return None
@@ -137,7 +137,7 @@ def _trace_of_diagonal(words: Words, word: Word) -> sp.Expr | None:
     return _total(words, base.body**power, base.rows) if is_diagonal else None
 
 
-def _with_one_diagonal(words: Words, polynomial: Polynomial) -> sp.MatrixExpr | None:
+def _with_one_diagonal(words: Words, polynomial: WordSum) -> sp.MatrixExpr | None:
     """Add up the diagonal terms entry by entry, if that is shorter."""
     own = {
         w: c for w, c in polynomial.terms.items() if len(w) == 1 and isinstance(w[0].base, Diagonal)
@@ -149,7 +149,7 @@ def _with_one_diagonal(words: Words, polynomial: Polynomial) -> sp.MatrixExpr | 
         return None
     terms = {word: c for word, c in polynomial.terms.items() if word not in own}
     terms[Letter(Diagonal(*polynomial.shape, short)),] = sp.S.One
-    return Polynomial(polynomial.shape, terms).expr
+    return WordSum(polynomial.shape, terms).expr
 
 
 # Under these, diagonal matrices, vectors of entries and the matrix of ones multiply out.
@@ -164,14 +164,10 @@ ENTRYWISE_RULES = Rules(
 )
 
 
-def DiagonalWords(domain: Domain) -> Words:
-    return Words(domain, ENTRYWISE_RULES)
-
-
 def _runs_over_entries(series: sp.Sum) -> bool:
     """Whether it starts at 0, and has entries at its index but no sum that depends on it."""
     (index, first, _), *outer = series.limits
-    moving = [x for x in masked(series.function)[1].values() if index in x.free_symbols]
+    moving = [x for x in hide_matrices(series.function)[1].values() if index in x.free_symbols]
     is_plain = not outer and first == 0 and INDEX.name not in map(str, series.free_symbols)
     is_constant = index not in series.function.free_symbols
     return is_plain and (is_constant or {type(x) for x in moving} == {MatrixElement})
@@ -242,7 +238,7 @@ def _applied(first: Letter, second: Letter) -> tuple[Word, sp.Expr] | None:
 
 
 def _diagonal_and_rest(
-    polynomial: Polynomial,
+    polynomial: WordSum,
 ) -> tuple[Diagonal, dict[tuple[Word, Word], sp.Expr]] | None:
     """The diagonal part, and the coefficient of each column times a row, if that is all."""
     diagonal, rest = [], {}
@@ -283,7 +279,7 @@ def _sum_of_part(part: sp.Expr, size: sp.Expr, domain: Domain) -> sp.Expr:
     is_written = part.has(sp.ImmutableMatrix, sp.KroneckerDelta) or size == 1
     if is_written and size.is_Integer and size <= _MOST_WRITTEN_TERMS:
         return sp.Add(*(at_index(part, place) for place in range(size)))
-    entries = [x for x in masked(part)[1].values() if INDEX in x.free_symbols]
+    entries = [x for x in hide_matrices(part)[1].values() if INDEX in x.free_symbols]
     if entries and all(isinstance(x, MatrixElement) and x.parent.rows == size + 1 for x in entries):
         return _sum_of_part(part, size + 1, domain) - at_index(part, size)
     for matrix in domain.matrices:

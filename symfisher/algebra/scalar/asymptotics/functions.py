@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.functions.special.bessel import BesselBase
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import derivative, is_undefined, substituted
+from symfisher.algebra.scalar.calculus import derivative, is_undefined, substitute
 from symfisher.algebra.scalar.recurrences import by_recurrence
 from symfisher.algebra.scalar.signs import sign_of
 
@@ -27,7 +27,7 @@ _QUOTIENTS = {
 @lru_cache(maxsize=4096)
 def taylor_coefficient(function: sp.Expr, at: sp.Expr, order: int) -> sp.Expr | None:
     """Return that of a function of X, or None if it has no such derivative there."""
-    value = substituted(_derivative(function, order), {X: at})
+    value = substitute(_derivative(function, order), {X: at})
     is_unknown = value.has(sp.Derivative, sp.Subs) and not isinstance(
         function, BesselBase | sp.zeta
     )

@@ -9,7 +9,6 @@ from typing import cast
 
 import sympy as sp
 
-from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.calculus import (
     Coordinate,
     differential,
@@ -23,6 +22,7 @@ from symfisher.algebra.matrix.entrywise.words import terms_in
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Vec, difference, inner, product, total
 from symfisher.algebra.matrix.words import Words, mask_with_signs
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.tidy import length
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import free_coordinates
@@ -61,7 +61,7 @@ def _usual_values(family: Family) -> dict[sp.Basic, sp.Basic]:
     first, *later = family.charts[1:]
     values = first.values
     for chart in later:
-        values = substituted(values, dict(zip(chart.params, chart.values, strict=True)))
+        values = replace_symbols(values, dict(zip(chart.params, chart.values, strict=True)))
     return dict(zip(first.params, values, strict=True))
 
 
@@ -69,7 +69,7 @@ def _exponent(
     usual: Family, statistics: Sequence[sp.Basic], second: Values | None = None
 ) -> sp.Expr:
     kernel = kernel_of(usual)
-    canonical = substituted(usual.canonical, second or {})
+    canonical = replace_symbols(usual.canonical, second or {})
     places = [label(f"#{k}", statistic) for k, statistic in enumerate(statistics)]
     values = zip((*kernel.params, *places), (*canonical, *statistics), strict=True)
     return kernel.exponent(places).xreplace(dict(values))
@@ -109,7 +109,7 @@ def mass(family: Family) -> tuple[Result, Result]:
     if (typed := kernel.unnormalised) is None:
         return family.result(sp.S.One), family.result(sp.S.One)
     for chart in family.charts[1 + bool(kernel.by_usual) :]:
-        typed = substituted(typed, dict(zip(chart.params, chart.values, strict=True)))
+        typed = replace_symbols(typed, dict(zip(chart.params, chart.values, strict=True)))
     whole, own = replace(family, domain=family.domain + kernel.support), log_density(family)
     gap = _collected(whole.words.normal(_carried(typed, {}, whole) - own), whole.words)
     if gap.has(*kernel.support.symbols):
@@ -141,11 +141,11 @@ def divergence(family: Family, second: Values) -> Result:
     kernel, values = kernel_of(family), _usual_values(family)
     usual, fresh = _usual(family), names("tau omega zeta", family.symbols)
     second = {**second, **{x: label(next(fresh), x) for x in defined_symbols(family.where)}}
-    family = replace(family, where=(*family.where, *substituted(family.where, second)))
+    family = replace(family, where=(*family.where, *replace_symbols(family.where, second)))
     twins = {x: _twin(x) for x in values}
     gaps = {x: label(f"#gap {x}", x) for x in kernel.usual.symbols[:-1]}
     moved = twins | {x: total(x, gap) for x, gap in gaps.items()}
-    words = usual.within(usual.domain + substituted(usual.domain, twins)).words
+    words = usual.within(usual.domain + replace_symbols(usual.domain, twins)).words
     ratio = _exponent(usual, usual.mean) - _exponent(usual, usual.mean, moved)
     ratio = _collected(words.normal(ratio), words)
     places = values | {twins[x]: value.xreplace(second) for x, value in values.items()}
@@ -158,7 +158,7 @@ def divergence(family: Family, second: Values) -> Result:
             places[gap] = shift
     value = _carried(ratio, places, family).xreplace(kept)
     rule = "the logarithm of the ratio of the densities, at the means of the statistics"
-    conditions = (*family.conditions, *substituted(family.conditions, second))
+    conditions = (*family.conditions, *replace_symbols(family.conditions, second))
     family = replace(family, conditions=tuple(dict.fromkeys(conditions)))
     return family.result(value, step(rule, label("KL"), value))
 
@@ -195,7 +195,7 @@ class Likelihood:
         self.family = replace(
             family, domain=family.domain + kernel.support, where=(*family.where, *aliases)
         )
-        exponent = _exponent(usual, substituted(kernel.statistics, shifted))
+        exponent = _exponent(usual, replace_symbols(kernel.statistics, shifted))
         exponent = usual.within(usual.domain + kernel.support).words.normal(exponent)
         self._expr = _carried(exponent, values, self.family)
 
@@ -286,7 +286,7 @@ def _from_powers(family: Family) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
     column = Entries(size, first)
     spread = Diagonal(size, size, second - ratio * first**2)
     parts = (column, total(spread, product(ratio - 1, column, sp.Transpose(column))))
-    return substituted(parts, _usual_values(family))
+    return replace_symbols(parts, _usual_values(family))
 
 
 def _moment(kernel: Kernel, powers: Mapping[sp.Basic, int]) -> sp.Expr:

@@ -22,19 +22,19 @@ from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
 from symfisher.algebra.matrix.explicit import as_entries
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Direction, product, total
-from symfisher.algebra.matrix.words import Letter, Polynomial, Words
+from symfisher.algebra.matrix.words import Letter, Words, WordSum
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import log_of
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Law, kernels
 from symfisher.declare.kernels import Kernel, Naming, stacked
-from symfisher.derive.shapes import unused_name
 from symfisher.errors import NoClosedFormError
 
 Reading = tuple[Callable[[Domain, Naming], Kernel], tuple[sp.Basic, ...]]
 Reader = Callable[[sp.Expr, Law, Naming, Words], Iterator[Reading]]
 
 
-def recognised(law: Law) -> Reading:
+def recognise(law: Law) -> Reading:
     """Return what builds the kernel, and values for its usual or else canonical parameters."""
     support = law.support
     if support.variables or len(support.matrices) > 1 or support.matrices[0].within not in _READERS:
@@ -116,7 +116,7 @@ def _as_matrix_gamma(logarithm: sp.Expr, law: Law, name: Naming, words: Words) -
         terms = dict(words.expand(_slope(in_w, Coordinate(x, True), words)).terms)
         power = terms.pop((Letter(x, sp.S.NegativeOne),), sp.S.Zero)
         shape = words.tidy(power - kernel.offsets[1])
-        rate = words.written(Polynomial(x.shape, terms))
+        rate = words.written(WordSum(x.shape, terms))
         yield partial(kernels.matrix_gamma_kernel, sign=sign), (rate, shape)
 
 

@@ -8,10 +8,10 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.matrix.bands import TwoBands, two_bands
-from symfisher.algebra.matrix.explicit import written_out
+from symfisher.algebra.matrix.explicit import multiply_out
 from symfisher.algebra.matrix.intervals import positive_range
 from symfisher.algebra.matrix.pencil import RationalPencil
-from symfisher.algebra.matrix.words import letters_of, masked
+from symfisher.algebra.matrix.words import hide_matrices, letters_of
 from symfisher.derive.matrix.definitions import Abbreviation
 from symfisher.derive.matrix.segments.information import (
     as_trace,
@@ -19,7 +19,7 @@ from symfisher.derive.matrix.segments.information import (
     by_structure,
     on_line,
 )
-from symfisher.derive.matrix.segments.line import Line
+from symfisher.derive.matrix.segments.line import Segment
 from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result, Step, step
@@ -27,21 +27,21 @@ from symfisher.result import Result, Step, step
 Orders = dict[sp.Symbol, int]
 
 
-def plainest(line: Line) -> Result:
+def plainest(line: Segment) -> Result:
     """Return the form that is given when none is asked for."""
     if line.is_exact and _orders(line):
         return in_closed_form(line)
     return by_structure(line, line.sketch) or as_trace(line, line.sketch)
 
 
-def quickest(line: Line) -> Result:
+def quickest(line: Segment) -> Result:
     """Return the form in which the others are computed: one eigensolve serves every θ."""
     if line.is_congruent(line.sketch) and not (line.is_exact and _orders(line)):
         return by_eigenvalues(line, line.sketch)
     return plainest(line)
 
 
-def in_closed_form(line: Line) -> Result:
+def in_closed_form(line: Segment) -> Result:
     found = by_structure(line, line.sketch)
     if found and not found.expr.has(sp.Sum):
         return found
@@ -50,7 +50,7 @@ def in_closed_form(line: Line) -> Result:
         return _from_determinant(line, line.rational, orders)
     if orders and (bands := _bands(line)):
         return _from_bands(line, bands, orders)
-    expr = written_out(line.bindings.particular(line.placed(line.sketch)))
+    expr = multiply_out(line.bindings.to_numbers(line.placed(line.sketch)))
     if line.spectrum or sp.Tuple(expr).atoms(sp.MatrixExpr):
         raise NoClosedFormError(
             f"There is no closed form for the direction {line.direction} with the base "
@@ -61,14 +61,14 @@ def in_closed_form(line: Line) -> Result:
     return on_line(line, expr, step("the traces are multiplied out", label("J"), expr))
 
 
-def per_dimension(line: Line) -> Result:
+def per_dimension(line: Segment) -> Result:
     """Return the limit of the information over the size, as the size grows."""
-    if not line.size.is_Symbol or line.bindings.particular(line.size).is_Integer:
+    if not line.size.is_Symbol or line.bindings.to_numbers(line.size).is_Integer:
         raise NoClosedFormError(f"The size of {line.param} must be a symbol for it to grow.")
     found = by_structure(line, line.sketch)
     if found and not (share := line.words.tidy(found.expr / line.size)).has(line.size):
         return on_line(line, share, step("each dimension adds the same", label("J"), share))
-    orders, bands, plain = _orders(line), _bands(line), masked(line.sketch)[0]
+    orders, bands, plain = _orders(line), _bands(line), hide_matrices(line.sketch)[0]
     parts = sp.Tuple(plain, *(x for band in bands for x in (band.diagonal, band.beside)))
     is_linear = orders and not any(plain.diff(mask).has(*orders) for mask in orders)
     if not is_linear or len(bands) != 1 or parts.has(line.size):
@@ -84,48 +84,48 @@ def per_dimension(line: Line) -> Result:
     return replace(result, conditions=(*others, *_for_all_sizes(bands[0], line)))
 
 
-def _orders(line: Line) -> Orders:
+def _orders(line: Segment) -> Orders:
     """k for each trace of the sketch, if all are of the form tr (C S⁻¹)ᵏ."""
     if not line.is_congruent(line.sketch):
         return {}
-    words = {mask: letters_of(trace.arg) for mask, trace in masked(line.sketch)[1].items()}
+    words = {mask: letters_of(trace.arg) for mask, trace in hide_matrices(line.sketch)[1].items()}
     wanted = {(line.slope, 1), (line.param, -1)}
     fits = all({(x.base, x.power) for x in word} == wanted for word in words.values())
     return {mask: len(word) // 2 for mask, word in words.items()} if fits else {}
 
 
-def _from_determinant(line: Line, pencil: RationalPencil, orders: Orders) -> Result:
+def _from_determinant(line: Segment, pencil: RationalPencil, orders: Orders) -> Result:
     logdet, sums = pencil.log_determinant(line.theta), {}
     for mask, k in orders.items():
         slope = logdet
         for _ in range(k):  # asked for several derivatives at once, SymPy also rearranges them
             slope = slope.diff(line.theta)
         sums[mask] = (-1) ** (k - 1) * slope / sp.factorial(k - 1)
-    expr = line.words.tidy(masked(line.sketch)[0].xreplace(sums))
+    expr = line.words.tidy(hide_matrices(line.sketch)[0].xreplace(sums))
     first = step("up to a constant, the log-determinant is", label("L"), logdet)
     return on_line(line, expr, first, step("the traces are its derivatives", label("J"), expr))
 
 
-def _bands(line: Line) -> list[TwoBands]:
+def _bands(line: Segment) -> list[TwoBands]:
     """One for each eigenspace, or none at all."""
     spaces = line.common or ()
     found = [two_bands(line.sign * space.value(line.param), space, line.theta) for space in spaces]
     return [] if None in found else list(filter(None, found))
 
 
-def _from_bands(line: Line, bands: Sequence[TwoBands], orders: Orders) -> Result:
+def _from_bands(line: Segment, bands: Sequence[TwoBands], orders: Orders) -> Result:
     symbols, where, steps = _abbreviated(line, bands)
     sums = dict.fromkeys(orders, sp.S.Zero)
     for space, band, (r, q) in zip(line.common or (), bands, symbols, strict=True):
         for mask, k in orders.items():
             sums[mask] += space.multiplicity * band.power_sum(k, r, q)
-    expr = masked(line.sketch)[0].xreplace(sums)
+    expr = hide_matrices(line.sketch)[0].xreplace(sums)
     last = step("the traces are its derivatives", label("J"), expr)
     return on_line(line, expr, *steps, last, where=where)
 
 
 def _abbreviated(
-    line: Line, bands: Sequence[TwoBands]
+    line: Segment, bands: Sequence[TwoBands]
 ) -> tuple[list[tuple[sp.Symbol, sp.Symbol]], tuple[Abbreviation, ...], list[Step]]:
     """The symbols r and q for each set of bands, their meanings, and a step that uses them."""
     fresh = line.fresh("r q r2 q2 r3 q3 r4 q4")
@@ -138,7 +138,7 @@ def _abbreviated(
     return symbols, tuple(where), steps
 
 
-def _for_all_sizes(band: TwoBands, line: Line) -> tuple[sp.Basic, ...]:
+def _for_all_sizes(band: TwoBands, line: Segment) -> tuple[sp.Basic, ...]:
     values = [band.diagonal + 2 * side * band.beside for side in (1, -1)]
     spaces = tuple(line.eigenspace(x.diff(line.theta), x.xreplace({line.theta: 0})) for x in values)
     return positive_range(spaces, line.slope, line.level, line.theta, line.words).conditions

@@ -7,18 +7,18 @@ from functools import cached_property
 
 import sympy as sp
 
-from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.calculus import differential
 from symfisher.algebra.matrix.definite import PositiveDefinite, positive_definite
-from symfisher.algebra.matrix.explicit import written_out
-from symfisher.algebra.matrix.forms import solved
+from symfisher.algebra.matrix.explicit import multiply_out
+from symfisher.algebra.matrix.forms import solve_form
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, difference, inner, product, total
 from symfisher.algebra.matrix.pencil import Interior
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.records import replace_symbols
 from symfisher.derive.matrix.definitions import defined_symbols
 from symfisher.derive.matrix.family import value_conditions
 from symfisher.derive.matrix.segments import closed, information
-from symfisher.derive.matrix.segments.line import Line
+from symfisher.derive.matrix.segments.line import Segment
 from symfisher.derive.shapes import label
 from symfisher.result import Definition, Result, step
 
@@ -33,34 +33,34 @@ class Weight:
     conditions: tuple[sp.Basic, ...] = ()
 
 
-def mean_direction(line: Line) -> sp.MatrixExpr:
+def mean_direction(line: Segment) -> sp.MatrixExpr:
     """Return the derivative of the mean in θ, as a sketch."""
     return line.sketch_words.normal(differential(line.parent.mean[0], {line.param: line.slope}))
 
 
-def given_weight(line: Line, value: sp.MatrixExpr) -> Weight:
+def given_weight(line: Segment, value: sp.MatrixExpr) -> Weight:
     return Weight(line.letter("W"), value, (), value_conditions([value], line.domain))
 
 
-def inverse_weight(line: Line) -> Weight:
+def inverse_weight(line: Segment) -> Weight:
     sketch = line.sketch_words.normal(sp.Inverse(mean_direction(line)))
     placed = line.placed(sketch)
     is_free = (
-        placed.atoms(sp.MatrixSymbol) - line.bindings.general(dict(line.bindings.values)).keys()
+        placed.atoms(sp.MatrixSymbol) - line.bindings.to_symbols(dict(line.bindings.values)).keys()
     )
     return Weight(sketch, conditions=value_conditions([placed], line.domain) if is_free else ())
 
 
-def best_weight(line: Line, point: sp.Expr) -> Weight:
+def best_weight(line: Segment, point: sp.Expr) -> Weight:
     """Return V(m)⁻¹ dm/dθ at θ = point, where its estimator attains the bound."""
-    sketch = solved(line.parent.covariance, mean_direction(line), line.sketch_words)
+    sketch = solve_form(line.parent.covariance, mean_direction(line), line.sketch_words)
     if point == line.theta:
         return Weight(sketch)
     fresh = line.fresh("tau omega zeta")
     renamed = {symbol: label(next(fresh), symbol) for symbol in defined_symbols(line.parent.where)}
     sketch = sketch.xreplace({line.param: total(product(point, line.slope), line.level), **renamed})
-    where = substituted(line.parent.where, {line.param: line.point(point), **renamed})
-    conditions = substituted(
+    where = replace_symbols(line.parent.where, {line.param: line.point(point), **renamed})
+    conditions = replace_symbols(
         tuple(c for c in line.conditions if c.has(line.theta)), {line.theta: point}
     )
     plain = (_plain(condition, line.words) for condition in conditions)
@@ -80,7 +80,7 @@ class Linear:
     T is the mean of the statistic over `count` draws, which is `scale` times the symbol `average`.
     """
 
-    line: Line
+    line: Segment
     weight: Weight
     average: sp.MatrixSymbol
     scale: sp.Expr
@@ -156,7 +156,7 @@ class Linear:
 
     def _matrix_written(self, matrix: sp.MatrixExpr) -> sp.MatrixExpr:
         if self.line.is_exact:
-            return written_out(self.line.bindings.particular(matrix))
+            return multiply_out(self.line.bindings.to_numbers(matrix))
         return matrix
 
     def _reduced(self, sketch: sp.Expr, by_eigenvalues: bool = False) -> Result:
@@ -169,7 +169,7 @@ class Linear:
             return found
         found = information.as_trace(line, sketch)
         return (
-            replace(found, expr=written_out(line.bindings.particular(found.expr)))
+            replace(found, expr=multiply_out(line.bindings.to_numbers(found.expr)))
             if line.is_exact
             else found
         )

@@ -5,19 +5,19 @@ from __future__ import annotations
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.definite import scalar_sign
 from symfisher.algebra.matrix.intervals import Ends
 from symfisher.algebra.matrix.pencil import Least
+from symfisher.algebra.records import replace_symbols
 from symfisher.derive.matrix.segments.information import on_line
-from symfisher.derive.matrix.segments.line import Line
+from symfisher.derive.matrix.segments.line import Segment
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result
 
 _TRIED_SIZES = (2, 3, 4, 5, 6, 7, 8, 9, 16, 17, 100, 101)
 
 
-def interval(line: Line) -> Result:
+def interval(line: Segment) -> Result:
     """Return the two ends, as a Tuple."""
     unsolved = [
         c
@@ -43,34 +43,34 @@ def interval(line: Line) -> Result:
     return on_line(line, sp.Tuple(lower, upper))
 
 
-def is_empty(line: Line) -> bool:
+def is_empty(line: Segment) -> bool:
     """Say whether no θ is valid. For a symbolic size, that is none at any of several sizes."""
     if line.rational:
         return line.rational_interval is None
     if not line.ends:
         return False
-    ends = line.bindings.particular(line.ends)
-    sizes = line.bindings.particular(line.size).free_symbols
-    stated = line.bindings.particular(line.other_conditions)
+    ends = line.bindings.to_numbers(line.ends)
+    sizes = line.bindings.to_numbers(line.size).free_symbols
+    stated = line.bindings.to_numbers(line.other_conditions)
     verdicts = (
-        _is_empty(substituted(ends, values), line)
+        _is_empty(replace_symbols(ends, values), line)
         for values in (
             dict.fromkeys(sizes, sp.Integer(n)) for n in (_TRIED_SIZES if sizes else (1,))
         )
-        if not any(decided(c) is False for c in substituted(stated, values))
+        if not any(decide(c) is False for c in replace_symbols(stated, values))
     )
     return next(verdicts, False) and all(verdicts)
 
 
-def searched(expr: sp.Basic) -> sp.Basic:
+def run_searches(expr: sp.Basic) -> sp.Basic:
     """Carry out each search for an extreme, where the sizes are known."""
     return expr.replace(lambda node: isinstance(node, Least), lambda node: node.doit())
 
 
-def _is_empty(ends: Ends, line: Line) -> bool:
-    if False in map(decided, ends.conditions):
+def _is_empty(ends: Ends, line: Segment) -> bool:
+    if False in map(decide, ends.conditions):
         return True
-    lower, upper = searched(ends.lower), searched(ends.upper)
+    lower, upper = run_searches(ends.lower), run_searches(ends.upper)
     width = upper - lower
     if not width.is_number or width.has(Least):
         return scalar_sign(width, line.words) in (0, -1)
@@ -80,13 +80,13 @@ def _is_empty(ends: Ends, line: Line) -> bool:
         x for x in ((lower + upper) / 2, lower + 1, upper - 1, sp.S.Zero) if x.evalf().is_finite
     )
     return any(
-        decided(c) is False for c in substituted(ends.conditions, {line.theta: inside.evalf(30)})
+        decide(c) is False for c in replace_symbols(ends.conditions, {line.theta: inside.evalf(30)})
     )
 
 
-def decided(condition: sp.Basic) -> bool | None:
+def decide(condition: sp.Basic) -> bool | None:
     """Return True or False for a condition on numbers alone."""
     if condition.is_Relational and not condition.free_symbols:
-        gap = searched(condition.lhs - condition.rhs).evalf(30, chop=True)
+        gap = run_searches(condition.lhs - condition.rhs).evalf(30, chop=True)
         return bool(condition.func(gap, 0)) if gap.is_Number else None
     return {sp.true: True, sp.false: False}.get(condition)

@@ -12,23 +12,25 @@ from symfisher.algebra.matrix.spectra import by_joint_spectrum, over_spectrum
 from symfisher.algebra.scalar.parts import parts
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import is_affine, mean_times_canonical
-from symfisher.derive.matrix.segments.line import Line
+from symfisher.derive.matrix.segments.line import Segment
 from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Alias, Definition, Result, Step, step
 
 
-def on_line(line: Line, expr: sp.Basic, *steps: Step, where: tuple[Definition, ...] = ()) -> Result:
+def on_line(
+    line: Segment, expr: sp.Basic, *steps: Step, where: tuple[Definition, ...] = ()
+) -> Result:
     return replace(line.family, conditions=line.conditions, where=line.family.where + where).result(
         expr, *steps
     )
 
 
-def as_trace(line: Line, sketch: sp.Expr) -> Result:
+def as_trace(line: Segment, sketch: sp.Expr) -> Result:
     return on_line(line, line.plainly(sketch))
 
 
-def as_log_determinant(line: Line) -> Result:
+def as_log_determinant(line: Segment) -> Result:
     """Return ∓ d²k/dθ², if <m, ψ(m)> is constant and the mean or ψ is affine in θ."""
     parent, cumulant = line.parent, line.parent.cumulant
     canonical = dict(zip(cumulant.params, parent.canonical, strict=True))
@@ -58,7 +60,9 @@ def as_log_determinant(line: Line) -> Result:
     return on_line(line, expr, *steps)
 
 
-def by_structure(line: Line, sketch: sp.Expr, where: tuple[Definition, ...] = ()) -> Result | None:
+def by_structure(
+    line: Segment, sketch: sp.Expr, where: tuple[Definition, ...] = ()
+) -> Result | None:
     """Write the sketch as sums over eigenvalues that the matrices' structure gives."""
     if line.spectrum and line.is_congruent(sketch):
         expr = over_spectrum(sketch, line.spectrum)
@@ -74,7 +78,7 @@ def by_structure(line: Line, sketch: sp.Expr, where: tuple[Definition, ...] = ()
     return _as_sum(line, expr, *steps)
 
 
-def _jointly(line: Line, expr: sp.Expr, where: tuple[Definition, ...]) -> sp.Expr | None:
+def _jointly(line: Segment, expr: sp.Expr, where: tuple[Definition, ...]) -> sp.Expr | None:
     for definition in reversed(needed(line.family.where + where, expr)):
         if not isinstance(definition, Alias):
             return None
@@ -82,7 +86,7 @@ def _jointly(line: Line, expr: sp.Expr, where: tuple[Definition, ...]) -> sp.Exp
     return by_joint_spectrum(expr, line.size, line.fresh("j k l"))
 
 
-def by_eigenvalues(line: Line, sketch: sp.Expr) -> Result:
+def by_eigenvalues(line: Segment, sketch: sp.Expr) -> Result:
     """Write the sketch as sums over eigenvalues, which are named if nothing gives them."""
     if found := by_structure(line, sketch):
         return found
@@ -105,6 +109,8 @@ def by_eigenvalues(line: Line, sketch: sp.Expr) -> Result:
     return result if line.ends else replace(result, conditions=conditions)
 
 
-def _as_sum(line: Line, expr: sp.Expr, *steps: Step, where: tuple[Definition, ...] = ()) -> Result:
+def _as_sum(
+    line: Segment, expr: sp.Expr, *steps: Step, where: tuple[Definition, ...] = ()
+) -> Result:
     last = step("a trace is a sum over eigenvalues", label("J"), expr)
     return on_line(line, expr, *steps, last, where=where)

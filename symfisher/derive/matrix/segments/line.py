@@ -9,7 +9,7 @@ from functools import cached_property
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.bindings import Bindings, Chart, substituted
+from symfisher.algebra.matrix.bindings import Bindings, Chart
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
@@ -25,8 +25,9 @@ from symfisher.algebra.matrix.spectra import (
     joint_spectrum,
     relative_spectrum,
 )
-from symfisher.algebra.matrix.words import Words, masked
+from symfisher.algebra.matrix.words import Words, hide_matrices
 from symfisher.algebra.names import internal_name
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.family import Family, defined, inherited_conditions, value_conditions
@@ -45,7 +46,7 @@ class Relative:
 
 
 @dataclass(frozen=True)
-class Line:
+class Segment:
     """`parent` has a single matrix parameter. `domain` holds θ and the known symbols.
 
     Formulas are first found as sketches: in the parent's parameter, and in the letters `slope` and
@@ -84,7 +85,7 @@ class Line:
         """This is 1 or -1 if the parameter's set is a cone of definite matrices, and else 0."""
         return self.parent.domain.set_of(self.param).sign
 
-    def within(self, domain: Domain) -> Line:
+    def within(self, domain: Domain) -> Segment:
         """Return the segment over a domain with more known symbols."""
         if domain == self.domain:
             return self
@@ -157,7 +158,7 @@ class Line:
         """These are the conditions beyond the definiteness of θ C + D."""
         change = {self.param: self.point(self.theta)}
         stated = [c for c in self.parent.domain.constraints if c.has(self.param)]
-        own = substituted((*self.parent.conditions, *stated), change)
+        own = replace_symbols((*self.parent.conditions, *stated), change)
         return (*own, *value_conditions([self.direction, self.base], self.domain))
 
     @cached_property
@@ -169,7 +170,9 @@ class Line:
     def is_congruent(self, sketch: sp.Expr) -> bool:
         """Say whether relative eigenvalues suffice to compute the sketch."""
         letters = [self.param, self.slope, self.level]
-        return bool(self.sign) and all(alternates(x, letters) for x in masked(sketch)[1].values())
+        return bool(self.sign) and all(
+            alternates(x, letters) for x in hide_matrices(sketch)[1].values()
+        )
 
     @cached_property
     def common(self) -> Spectrum | None:
@@ -213,11 +216,11 @@ class Line:
     @cached_property
     def rational(self) -> RationalPencil | None:
         """The pencil, with the cone's sign, if it is small and exact and has no structure."""
-        size = self.bindings.particular(self.size)
+        size = self.bindings.to_numbers(self.size)
         if self.spectrum or not self.sign or not size.is_Integer or size > MOST_EXACT_ROWS:
             return None
         direction, base = (
-            as_rational(self.bindings.particular(x)) for x in (self.direction, self.base)
+            as_rational(self.bindings.to_numbers(x)) for x in (self.direction, self.base)
         )
         if direction is None or base is None:
             return None

@@ -11,8 +11,8 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
-from symfisher.algebra.matrix.nodes import difference, scaled
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.matrix.nodes import difference, scalar_multiple
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.check.references import kernels
 from symfisher.declare import Scope
 from symfisher.derive.matrix import free_coordinates
@@ -54,7 +54,7 @@ class MatrixSource(Source, HasMoments, HasScore):
     @property
     def valid_domain(self) -> Domain:
         family = with_sizes(self.state.family)
-        return narrowed(family.domain, *family.conditions)
+        return narrow(family.domain, *family.conditions)
 
     def information_in(self, scope: Scope, form: str | None = None) -> Information:
         if form not in (None, "trace", "closed"):
@@ -67,7 +67,7 @@ class MatrixSource(Source, HasMoments, HasScore):
         typed = tuple(values.get(param, param) for param in self.scope.params)
         state = self.state.changed(scope, [in_normal_form(value, scope) for value in typed])
         *earlier, last = state.family.charts
-        last = replace(last, typed=state.bindings.general(typed))
+        last = replace(last, typed=state.bindings.to_symbols(typed))
         return self.holding(replace(state, family=replace(state.family, charts=(*earlier, last))))
 
     def fixed(self, scope: Scope, values: Values) -> Source:
@@ -95,7 +95,7 @@ class MatrixSource(Source, HasMoments, HasScore):
             state, scope, base = state.naming(base, "D B", coordinate.symmetric, scope)
             if self.has_lines:
                 return AlongLine(type(self), replace(state, scope=scope), direction, base)
-            values.append(difference(scaled(theta, direction), scaled(-1, base)))
+            values.append(difference(scalar_multiple(theta, direction), scalar_multiple(-1, base)))
         return self.holding(state.changed(scope, values))
 
     def score(self) -> Claim:
@@ -114,7 +114,7 @@ class MatrixSource(Source, HasMoments, HasScore):
 
     def divergence(self, scope: Scope, second: Values) -> Claim:
         state = self.with_kernel(scope)
-        second = state.bindings.general(dict(second))
+        second = state.bindings.to_symbols(dict(second))
         reference = kernels.Divergence(state.declared, tuple(second.items()))
         return state.claim(quantities.divergence(state.family, second), reference)
 

@@ -10,19 +10,21 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
-from symfisher.algebra.matrix.bindings import Bindings, substituted, with_sizes
+from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, Layout, layout_for
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.sets import MatrixSet
 from symfisher.check.references import cumulants
 from symfisher.declare import Cumulant, Law, Scope
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import means
 from symfisher.derive.matrix.family import Family, closes, mean_times_canonical
-from symfisher.derive.matrix.kernels.recognition import recognised
+from symfisher.derive.matrix.kernels.recognition import recognise
 from symfisher.derive.matrix.ranks import rank_conditions
-from symfisher.derive.shapes import label, unused_name
+from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
@@ -46,8 +48,8 @@ def source_of(declared: Cumulant, scope: Scope) -> MatrixCumulant:
         raise DeclarationError(
             f"The cumulant does not depend on {unused[0]}. Drop it from params=."
         )
-    bindings = Bindings().admitting(declared.function)
-    return MatrixCumulant(State(scope, convex_family(bindings.general(declared)), bindings))
+    bindings = Bindings().allow_for(declared.function)
+    return MatrixCumulant(State(scope, convex_family(bindings.to_symbols(declared)), bindings))
 
 
 class MatrixCumulant(MatrixSource):
@@ -83,7 +85,7 @@ class MatrixCumulant(MatrixSource):
         # A singular law lies on the boundary of the set on which the others have a density.
         wider = (replace(m, within=MatrixSet.narrowest(m.symmetric)) for m in support.matrices)
         support = replace(support, matrices=tuple(wider))
-        support, statistics = state.bindings.general((support, statistics))
+        support, statistics = state.bindings.to_symbols((support, statistics))
         kernel = Kernel(cumulant.function, cumulant.params, cumulant.domain, support, statistics)
         return replace(state, family=replace(state.family, cumulant=kernel))
 
@@ -93,8 +95,8 @@ class MatrixCumulant(MatrixSource):
         state, family = self.state, with_sizes(self.state.family)
         cumulant, (support, statistics, log_base) = family.cumulant, self._observed(self.scope)
         exponent = sp.Add(*map(inner, cumulant.params, statistics)) + log_base
-        build, values = recognised(Law(sp.exp(exponent), support, cumulant.params, cumulant.domain))
-        values = substituted(values, dict(zip(cumulant.params, family.canonical, strict=True)))
+        build, values = recognise(Law(sp.exp(exponent), support, cumulant.params, cumulant.domain))
+        values = replace_symbols(values, dict(zip(cumulant.params, family.canonical, strict=True)))
         scope = replace(self.scope, support=support)
         try:
             found = state_of(build, values, scope, state.bindings, self.declaration)
@@ -108,7 +110,7 @@ class MatrixCumulant(MatrixSource):
         taken = [*scope.symbols, *family.symbols, *family.cumulant.domain.symbols]
         if seen := self.state.observation:
             own = label(unused_name(seen.symbol.name, taken), seen.symbol)
-            seen = substituted(seen, {seen.symbol: own})
+            seen = replace_symbols(seen, {seen.symbol: own})
             return (
                 Domain(matrices=(MatrixVariable(own, seen.within),)),
                 (seen.statistic,),

@@ -7,16 +7,16 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.matrix.bindings import substituted
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.writable import writable
-from symfisher.algebra.scalar.conditions import narrowed, positive
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.conditions import narrow, positive
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Law, Scope
 from symfisher.derive.matrix.kernels.quantities import log_density
-from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import numbered
@@ -42,7 +42,7 @@ class ByEntries(Declared):
 
 def by_entries(state: State) -> ByEntries | None:
     """None unless the other symbols are scalars, and the entries are few and free of each other."""
-    family, scope = state.bindings.particular(state.family), state.scope
+    family, scope = state.bindings.to_numbers(state.family), state.scope
     support, entries = Domain(), {}
     for matrix in scope.support.matrices:
         count = sp.S(matrix.symbol.rows * matrix.symbol.cols)
@@ -62,8 +62,8 @@ def by_entries(state: State) -> ByEntries | None:
     ):
         return None
     conditions = (scalar for c in family.conditions for scalar in _in_entries(c, scope.domain))
-    domain = narrowed(replace(scope.domain, matrices=()), *conditions)
-    logarithm = _written_out(state.bindings.particular(log_density(state.family)), entries)
+    domain = narrow(replace(scope.domain, matrices=()), *conditions)
+    logarithm = _written_out(state.bindings.to_numbers(log_density(state.family)), entries)
     rest, logs = logarithm.as_independent(sp.log, sp.loggamma, as_Add=True)
     factor = sp.Mul(*(sp.exp(term.rewrite(sp.gamma)) for term in sp.Add.make_args(logs)))
     density = factor * sp.exp(tidy(rest, domain + support))
@@ -81,5 +81,5 @@ def _in_entries(condition: sp.Basic, domain: Domain) -> list[sp.Basic]:
 
 
 def _written_out(expr: sp.Basic, entries: dict[sp.Basic, sp.Basic]) -> sp.Basic:
-    done = writable(substituted(expr, entries)).doit()
+    done = writable(replace_symbols(expr, entries)).doit()
     return sp.ImmutableMatrix(done.as_explicit().doit()) if done.is_Matrix else done

@@ -15,7 +15,7 @@ from symfisher.check.references import cumulants, segments
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import is_affine
 from symfisher.derive.matrix.segments import estimators
-from symfisher.derive.matrix.segments.line import Line
+from symfisher.derive.matrix.segments.line import Segment
 from symfisher.errors import ArgumentError, NoClosedFormError
 from symfisher.evaluate.arguments import doubles_of
 from symfisher.model.estimators.estimator import Estimator, SamplingLaw
@@ -26,7 +26,7 @@ from symfisher.model.sources.matrix.weights import read_weight, require_gain
 from symfisher.result import About, Quantity, Result
 
 
-def linear_estimator(state: State, line: Line, weight: Input, size: sp.Expr) -> Estimator:
+def linear_estimator(state: State, line: Segment, weight: Input, size: sp.Expr) -> Estimator:
     """It is written in Xbar, the mean of the sample, or for vectors x in the mean S of x xᵀ."""
     if not is_affine(line.parent.mean, line.parent):
         raise NoClosedFormError(
@@ -43,7 +43,7 @@ def linear_estimator(state: State, line: Line, weight: Input, size: sp.Expr) -> 
         within=MatrixSet.narrowest(line.parent.coordinates[0].symmetric),
     )
     scale = seen.statistic.as_coeff_mmul()[0] if seen else sp.S.One
-    linear = estimators.Linear(line, chosen, state.bindings.general(average), scale, size)
+    linear = estimators.Linear(line, chosen, state.bindings.to_symbols(average), scale, size)
     require_gain(linear, state.bindings)
     law, sampled = _Linear(state, linear, is_square), state.within(scope)
     result = replace(linear.expr(), domain=sampled.family.domain)

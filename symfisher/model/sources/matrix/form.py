@@ -9,11 +9,12 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.corners import where_differentiable
-from symfisher.algebra.matrix.bindings import substituted, with_sizes
+from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import total
-from symfisher.algebra.matrix.words import masked
+from symfisher.algebra.matrix.words import hide_matrices
+from symfisher.algebra.records import replace_symbols
 from symfisher.check.declarations.curvature import nullity
 from symfisher.check.references import cumulants
 from symfisher.check.references.combinators import RootDeterminant
@@ -117,8 +118,8 @@ def _times(form: Form, factor: sp.Expr) -> Form:
 def _with_targets(state: State, targets: Targets) -> tuple[State, tuple[Target, ...]]:
     """The mean of the estimator of each target. One that is a parameter keeps its name."""
     stated = targets.exprs if targets.stated else ()
-    state = state.admitting(*stated, *targets.biases)
-    exprs, shifts = state.bindings.general((stated, targets.biases))
+    state = state.allow_for(*stated, *targets.biases)
+    exprs, shifts = state.bindings.to_symbols((stated, targets.biases))
     family, whole = state.family, [*exprs, *shifts]
     state = state.provided(
         *value_conditions(whole, family.domain, family.conditions),
@@ -154,7 +155,7 @@ def _inverse(form: Form, family: Family) -> Form:
 
 def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
     """The information as a result in scalar symbols, each named after the trace that it hides."""
-    plain, back = masked(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
+    plain, back = hide_matrices(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
     short = {mask: mask if x.has(sp.ImmutableMatrix) else with_sizes(x) for mask, x in back.items()}
     named = {mask: sp.Symbol(f"{name} ", real=True) for mask, name in short.items()}
     if len(named) > _MOST_TRACES:
@@ -170,7 +171,7 @@ def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.B
 
 
 def _restored(result: Result, family: Family, back: dict[sp.Basic, sp.Basic]) -> Result:
-    return replace(substituted(result, back), conditions=family.conditions)
+    return replace(replace_symbols(result, back), conditions=family.conditions)
 
 
 def _by_entries(form: Form, family: Family, targets: Sequence[Target], inverted: bool) -> Result:

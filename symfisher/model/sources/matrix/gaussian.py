@@ -12,12 +12,13 @@ from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.definite import PositiveDefinite, scalar_sign
 from symfisher.algebra.matrix.determinants import plain_conditions
 from symfisher.algebra.matrix.nodes import Data, can_write_out, product, total
-from symfisher.algebra.matrix.words import Polynomial, Words, masked
+from symfisher.algebra.matrix.words import Words, WordSum, hide_matrices
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
 from symfisher.declare.kernels import normal_kernel, stacked
 from symfisher.derive.matrix.definitions import names
-from symfisher.derive.shapes import label, unused_name
+from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.reading import values as reading
 from symfisher.model.sources.matrix.kernel import MatrixDensity, state_of
@@ -42,7 +43,7 @@ def source_of(scope: Scope, mean: sp.Basic, cov: sp.Basic, is_complex: bool) -> 
     scope = _with_observation(scope, centre, is_complex)
     means = list(map(stacked, _parts(centre, scope) if is_complex else [centre]))
     values = (*means, product(sp.Rational(1, len(means)), spread))
-    bindings = replace(bindings, rigid=centre.cols != 1)
+    bindings = replace(bindings, keeps_sizes=centre.cols != 1)
     declaration = (("mean", centre), ("covariance", spread))
     return MatrixDensity(state_of(normal_kernel, values, scope, bindings, declaration))
 
@@ -160,7 +161,7 @@ def _parts(mean: sp.MatrixExpr, scope: Scope) -> list[sp.MatrixExpr]:
     """The real and the imaginary part. Every symbol is real."""
     words, zero = Words(scope.domain), sp.ZeroMatrix(*mean.shape)
     pairs = [
-        _split(scalar, words.written(Polynomial(mean.shape, {word: sp.S.One})))
+        _split(scalar, words.written(WordSum(mean.shape, {word: sp.S.One})))
         for word, scalar in words.expand(mean).terms.items()
     ]
     parts = [total(*terms) for terms in zip((zero, zero), *pairs, strict=True)]
@@ -175,5 +176,5 @@ def _parts(mean: sp.MatrixExpr, scope: Scope) -> list[sp.MatrixExpr]:
 def _split(scalar: sp.Expr, matrix: sp.MatrixExpr) -> tuple[sp.MatrixExpr, ...]:
     if matrix.has(sp.I) and can_write_out(matrix):
         return sp.ImmutableMatrix(scalar * matrix.as_explicit()).as_real_imag()
-    plain, back = masked(scalar)
+    plain, back = hide_matrices(scalar)
     return tuple(product(part.xreplace(back), matrix) for part in plain.as_real_imag())

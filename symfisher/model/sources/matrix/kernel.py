@@ -15,6 +15,7 @@ from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.determinants import plain_conditions
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.sets import MatrixSet
 from symfisher.check import Rows
 from symfisher.check.declarations.ends import ends_of_kernel
@@ -24,7 +25,6 @@ from symfisher.declare import Scope
 from symfisher.declare.kernels import Kernel, Naming
 from symfisher.derive.matrix.family import reparametrized
 from symfisher.derive.matrix.kernels import quantities
-from symfisher.derive.shapes import unused_name
 from symfisher.errors import CheckFailedError, DeclarationError
 from symfisher.model.claims import Claim
 from symfisher.model.sources.base import A, HasDensity, HasMass, Source, Values
@@ -48,11 +48,13 @@ def state_of(
 ) -> State:
     """The kernel over the scope's support, at these values of its usual parameters."""
     _require_normalised(build, scope.support)
-    bindings = bindings.admitting(*values)
-    kernel = build(bindings.general(scope.support), partial(unused_name, symbols=scope.symbols))
-    general = bindings.general((tuple(values), scope.params, scope.domain))
+    bindings = bindings.allow_for(*values)
+    kernel = build(bindings.to_symbols(scope.support), partial(unused_name, symbols=scope.symbols))
+    general = bindings.to_symbols((tuple(values), scope.params, scope.domain))
     family = reparametrized(quantities.usual_family(kernel), *general)
-    kernel = replace(kernel, declaration=declaration, unnormalised=bindings.general(unnormalised))
+    kernel = replace(
+        kernel, declaration=declaration, unnormalised=bindings.to_symbols(unnormalised)
+    )
     family = replace(family, cumulant=kernel)
     return _with_plain_conditions(State(scope, family, bindings))
 
@@ -122,7 +124,7 @@ class MatrixDensity(MatrixSource, HasDensity, HasMass):
         return self._with_ends(claim, {})
 
     def divergence(self, scope: Scope, second: Values) -> Claim:
-        general = self.state.bindings.general(dict(second))
+        general = self.state.bindings.to_symbols(dict(second))
         return self._with_ends(super().divergence(scope, second), general)
 
     def _with_ends(self, claim: Claim, second: Values) -> Claim:
@@ -154,7 +156,7 @@ def _with_plain_conditions(state: State) -> State:
     for condition in family.conditions:
         parts = list(plain_conditions(condition, family.words))
         if sp.false in parts:
-            needed = text_of(state.bindings.particular(condition))
+            needed = text_of(state.bindings.to_numbers(condition))
             raise DeclarationError(
                 f"The law needs {needed}, which never holds. Check the signs, and "
                 "the sets in params= and given=."

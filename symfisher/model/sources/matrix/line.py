@@ -10,15 +10,16 @@ from functools import cached_property
 import sympy as sp
 
 from symfisher import check, present
-from symfisher.algebra.matrix.bindings import substituted, with_sizes
+from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.records import replace_symbols
 from symfisher.check.references import cumulants, segments
 from symfisher.declare import Scope
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix.segments import closed, extent, information
-from symfisher.derive.matrix.segments.line import Line
+from symfisher.derive.matrix.segments.line import Segment
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.estimators.estimator import Estimator
@@ -44,11 +45,11 @@ class AlongLine(Wrapper, HasLine):
     def __init__(
         self, kind: Callable[[State], Source], parent: State, direction: sp.Basic, base: sp.Basic
     ) -> None:
-        parent = parent.admitting(direction, base)
+        parent = parent.allow_for(direction, base)
         scope, bindings = parent.scope, parent.bindings
-        domain, direction, base = bindings.general((scope.domain, direction, base))
+        domain, direction, base = bindings.to_symbols((scope.domain, direction, base))
         family = replace(parent.family.within(domain), domain=parent.family.domain)
-        line = Line(family, domain, scope.params[0], direction, base, bindings)
+        line = Segment(family, domain, scope.params[0], direction, base, bindings)
         if line.spectrum:
             require_moving([space.value(line.slope) for space in line.spectrum], scope)
         self._kind, self._parent, self._line = kind, parent, line
@@ -57,7 +58,7 @@ class AlongLine(Wrapper, HasLine):
         super().__init__(kind(replace(parent, family=line.family) if line.is_exact else self.state))
         if self._is_empty():
             sign = "positive" if line.sign == 1 else "negative"
-            point = present.text_of(bindings.particular(line.point(line.theta)))
+            point = present.text_of(bindings.to_numbers(line.point(line.theta)))
             raise DeclarationError(
                 f"The interval is empty: {line.param} = {point} is not {sign} definite for any "
                 f"{line.theta}. Check the direction and the base."
@@ -70,7 +71,7 @@ class AlongLine(Wrapper, HasLine):
     def fixed(self, scope: Scope, values: Values) -> Source:
         parent = replace(self._parent, scope=scope).with_values(values)
         written = {s: x for s, x in values.items() if s not in parent.bindings.values}
-        pair = substituted(with_sizes((self._line.direction, self._line.base)), written)
+        pair = replace_symbols(with_sizes((self._line.direction, self._line.base)), written)
         return AlongLine(self._kind, parent.with_room_for(sp.Tuple(*pair)), *pair)
 
     def limit(self) -> Formula:
@@ -82,7 +83,7 @@ class AlongLine(Wrapper, HasLine):
     def interval(self) -> sp.Interval:
         if self._numeric_ends:
             return sp.Interval.open(*self._numeric_ends)
-        return sp.Interval.open(*map(present.with_named_ones, extent.searched(self._ends.expr)))
+        return sp.Interval.open(*map(present.with_named_ones, extent.run_searches(self._ends.expr)))
 
     def best_weight(self, at: Input) -> Formula:
         return best_weight(self.state, self._of_one_statistic, at)
@@ -91,7 +92,7 @@ class AlongLine(Wrapper, HasLine):
         return linear_estimator(self.state.within(scope), self._of_one_statistic, weight, size)
 
     @property
-    def _of_one_statistic(self) -> Line:
+    def _of_one_statistic(self) -> Segment:
         if isinstance(self._line.parent.cumulant, Kernel):
             raise NoClosedFormError(
                 "Estimators along a segment are found for a family with one sufficient statistic. "
@@ -115,8 +116,8 @@ class AlongLine(Wrapper, HasLine):
     def _numeric_ends(self) -> tuple[float, float] | None:
         """By an eigensolve, if there are only numbers and no exact way."""
         line = self._line
-        pair = line.bindings.particular(sp.Tuple(line.direction, line.base))
-        size = line.bindings.particular(line.size)
+        pair = line.bindings.to_numbers(sp.Tuple(line.direction, line.base))
+        size = line.bindings.to_numbers(line.size)
         is_solvable = size.is_Integer and size <= _LARGEST_SOLVED
         if line.ends or line.rational or not line.sign or not is_solvable:
             return None
@@ -128,7 +129,7 @@ class _AlongLine(Information):
     """The information in the `form` that was asked for, and computed in the quickest."""
 
     state: State
-    line: Line
+    line: Segment
     form: str | None
 
     def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
@@ -166,12 +167,12 @@ class _AlongLine(Information):
         return InformationInWords(replace(self.state, family=family), self.line.is_exact, False)
 
 
-def _by_eigenvalues(line: Line) -> Result:
+def _by_eigenvalues(line: Segment) -> Result:
     pair = (line.direction, line.base)
     is_structured = all(
         x.has(Structured, sp.OneMatrix) and not x.has(sp.MatrixSymbol) for x in pair
     )
-    if is_structured and not line.spectrum and line.bindings.particular(line.size).free_symbols:
+    if is_structured and not line.spectrum and line.bindings.to_numbers(line.size).free_symbols:
         raise NoClosedFormError(
             f"The direction {line.direction} and the base {line.base} have no common eigenvectors, "
             'so there is no sum of cosines. Use form="trace".'
@@ -179,8 +180,8 @@ def _by_eigenvalues(line: Line) -> Result:
     return information.by_eigenvalues(line, line.sketch)
 
 
-def _in_form(line: Line, form: str | None) -> Result:
-    forms: dict[str | None, Callable[[Line], Result]] = {
+def _in_form(line: Segment, form: str | None) -> Result:
+    forms: dict[str | None, Callable[[Segment], Result]] = {
         None: closed.plainest,
         "trace": lambda line: information.as_trace(line, line.sketch),
         "logdet": information.as_log_determinant,

@@ -8,13 +8,14 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.bindings import substituted, with_sizes
+from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.records import replace_symbols
 from symfisher.check import Reference
 from symfisher.check.declarations.curvature import least_sizes
 from symfisher.derive.matrix.free_coordinates import simplices
 from symfisher.derive.matrix.ranks import rank_conditions
-from symfisher.derive.matrix.segments.extent import decided
+from symfisher.derive.matrix.segments.extent import decide
 from symfisher.errors import SingularInformationError
 from symfisher.evaluate import compile_result
 from symfisher.model.sources.matrix.state import State
@@ -42,7 +43,7 @@ def with_full_rank(
 
 def value_of(matrix: sp.MatrixExpr, arrays: Mapping[sp.Basic, sp.Basic]) -> np.ndarray | None:
     """The numbers of a square matrix in which nothing is unknown, unless it is very large."""
-    matrix = substituted(with_sizes(matrix), arrays)
+    matrix = replace_symbols(with_sizes(matrix), arrays)
     if matrix.free_symbols or matrix.rows > _LARGEST_EVALUATED:
         return None
     return np.atleast_2d(compile_result(Result(sp.MatAdd(matrix), Domain()))())
@@ -50,9 +51,9 @@ def value_of(matrix: sp.MatrixExpr, arrays: Mapping[sp.Basic, sp.Basic]) -> np.n
 
 def is_met(condition: sp.Basic, arrays: Mapping[sp.Basic, sp.Basic]) -> bool | None:
     """Whether a condition holds, if nothing in it is unknown and no matrix is very large."""
-    condition = substituted(with_sizes(condition), arrays)
+    condition = replace_symbols(with_sizes(condition), arrays)
     if condition.free_symbols or not condition.has(sp.MatrixExpr):
-        return decided(condition)
+        return decide(condition)
     if any(min(matrix.shape) > _LARGEST_EVALUATED for matrix in condition.atoms(sp.MatrixExpr)):
         return None
     return compile_result(Result(sp.S.One, Domain(), (condition,)))() == 1

@@ -10,12 +10,13 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable
-from symfisher.algebra.matrix.bindings import Bindings, Requirement, substituted, with_sizes
+from symfisher.algebra.matrix.bindings import Bindings, Requirement, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.definite import PositiveDefinite, Rank, definiteness
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.sets import MatrixSet
 from symfisher.check.declarations.curvature import convexity, nullity
@@ -33,7 +34,7 @@ from symfisher.derive.matrix.family import (
     reparametrized,
 )
 from symfisher.derive.matrix.free_coordinates import free_coordinates
-from symfisher.derive.matrix.segments.extent import decided
+from symfisher.derive.matrix.segments.extent import decide
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim, described, general_values, requiring, without_exact
@@ -79,7 +80,7 @@ class State:
             parts, charts = cumulant.declaration, charts[1 + bool(cumulant.by_usual) :]
         pairs = (pair for chart in charts for pair in zip(chart.params, chart.values, strict=True))
         changes = sp.Tuple(*(sp.Eq(old, new, evaluate=False) for old, new in pairs if old != new))
-        return self.bindings.particular((*parts, ("with", changes)) if changes else parts)
+        return self.bindings.to_numbers((*parts, ("with", changes)) if changes else parts)
 
     @property
     def blank(self) -> Result:
@@ -95,17 +96,17 @@ class State:
         stated = tuple(dict.fromkeys((*self.family.conditions, *conditions)))
         return replace(self, family=replace(self.family, conditions=stated))
 
-    def admitting(self, *exprs: sp.Basic) -> State:
-        """With stand-ins that suit these expressions too."""
-        bindings = self.bindings.admitting(*exprs)
+    def allow_for(self, *exprs: sp.Basic) -> State:
+        """With size symbols that suit these expressions too."""
+        bindings = self.bindings.allow_for(*exprs)
         if bindings == self.bindings:
             return self
-        return replace(self, family=bindings.refitted(self.family), bindings=bindings)
+        return replace(self, family=bindings.resize(self.family), bindings=bindings)
 
     def within(self, scope: Scope) -> State:
         """With more known symbols."""
         return replace(
-            self, scope=scope, family=self.family.within(self.bindings.general(scope.domain))
+            self, scope=scope, family=self.family.within(self.bindings.to_symbols(scope.domain))
         )
 
     def naming(
@@ -121,7 +122,7 @@ class State:
         return self._binding(symbol, value), replace(scope, domain=scope.domain + added), symbol
 
     def _binding(self, symbol: sp.Basic, value: sp.Basic) -> State:
-        value = self.bindings.particular(value)
+        value = self.bindings.to_numbers(value)
         bindings = replace(self.bindings, values={**self.bindings.values, symbol: value})
         return replace(self, bindings=bindings).with_room_for(value)
 
@@ -160,7 +161,7 @@ class State:
             )
         found = definiteness(value, Words(self.scope.domain))
         rank = sum(counts) if counts else value.rows if found and found.strict else Rank(value)
-        existence = substituted(self.bindings.existence, {Rank(symbol): sp.S(rank)})
+        existence = replace_symbols(self.bindings.existence, {Rank(symbol): sp.S(rank)})
         state = replace(self, bindings=replace(self.bindings, existence=existence)).requiring()
         if not reading.is_written(value):
             return state.replacing(symbol, value)
@@ -174,12 +175,12 @@ class State:
 
     def replacing(self, symbol: sp.Basic, value: sp.Basic) -> State:
         old = self.scope.domain
-        state = self.admitting(value)._redeclared(lambda _: [], symbol)
+        state = self.allow_for(value)._redeclared(lambda _: [], symbol)
         scope = reading.with_values(state.scope, {symbol: value})
         symbols = [*self.scope.symbols, *self.family.domain.symbols]
         change = general_values(state.bindings, {symbol: value}, symbols)
         scalar = (c for c in state.family.conditions if not c.has(sp.MatrixExpr))
-        if broken := [c for c in scalar if decided(with_sizes(substituted(c, change))) is False]:
+        if broken := [c for c in scalar if decide(with_sizes(replace_symbols(c, change))) is False]:
             raise DeclarationError(
                 f"{symbol} cannot be {value}, since the model needs {with_sizes(broken[0])}."
             )
@@ -192,12 +193,14 @@ class State:
                 if m.within != MatrixSet.SEMIDEFINITE or not _is_semi_definite(value, old)
             ),
         )
-        conditions = state.bindings.general(
+        conditions = state.bindings.to_symbols(
             inherited_conditions(sets, {symbol: value}, Words(scope.domain))
         )
-        family = defined(partial(substituted, state.family, change), change)
+        family = defined(partial(replace_symbols, state.family, change), change)
         family = replace(family, conditions=(*family.conditions, *conditions))
-        bindings, observation = substituted((state.bindings, state.observation), {symbol: value})
+        bindings, observation = replace_symbols(
+            (state.bindings, state.observation), {symbol: value}
+        )
         return State(scope, family, bindings, observation).requiring()
 
     def _redeclared(self, change: Callable[[Any], list[Any]], symbol: sp.Basic) -> State:
@@ -228,8 +231,8 @@ class State:
 
     def changed(self, scope: Scope, values: Sequence[sp.Basic]) -> State:
         """The state in the parameters of `scope`, by which `values` gives each old one."""
-        state = self.admitting(*values)
-        general = state.bindings.general((tuple(values), scope.params, scope.domain))
+        state = self.allow_for(*values)
+        general = state.bindings.to_symbols((tuple(values), scope.params, scope.domain))
         return replace(state, scope=scope, family=reparametrized(state.family, *general))
 
     def claim(
@@ -239,8 +242,8 @@ class State:
         bindings = self.bindings
         if not exact:
             return Claim(result, reference, bindings, blocks)
-        reference, blocks = bindings.particular((reference, blocks))
-        rigid = replace(bindings, rigid=True)
+        reference, blocks = bindings.to_numbers((reference, blocks))
+        rigid = replace(bindings, keeps_sizes=True)
         return Claim(without_exact(result, bindings), reference, rigid, blocks)
 
     def checked(self, claim: Claim, about: About) -> Formula:

@@ -11,7 +11,7 @@ from symfisher.check.effort import describe
 from symfisher.check.references.kernels import masses
 from symfisher.declare import Law, Scope
 from symfisher.derive.matrix.kernels.quantities import kernel_of
-from symfisher.derive.matrix.kernels.recognition import log_density, recognised
+from symfisher.derive.matrix.kernels.recognition import log_density, recognise
 from symfisher.errors import CheckFailedError, DeclarationError, NoClosedFormError
 from symfisher.model.sources.matrix.kernel import MatrixDensity, state_of
 from symfisher.model.sources.matrix.state import State
@@ -22,21 +22,21 @@ _TOLERANCE = 1e-12
 def source_of(law: Law, scope: Scope) -> MatrixDensity:
     """An exponential family, full or curved."""
     _require_density(law, scope)
-    build, values = recognised(law)
+    build, values = recognise(law)
     logarithm = log_density(law.density)
     shown, typed = (("log-density", logarithm),), logarithm if law.normalize else None
     try:
-        exact = state_of(build, values, scope, Bindings(rigid=True), shown, typed)
+        exact = state_of(build, values, scope, Bindings(keeps_sizes=True), shown, typed)
     except DeclarationError as error:
         raise DeclarationError(f"The density has no finite mass. {error}") from None
-    bindings, whole = Bindings().admitting(*values), scope.domain + scope.support
-    has_stand_ins = bindings.general(whole) != whole
-    if not _mass_was_tested(law, exact) and has_stand_ins and not law.normalize:
+    bindings, whole = Bindings().allow_for(*values), scope.domain + scope.support
+    has_size_symbols = bindings.to_symbols(whole) != whole
+    if not _mass_was_tested(law, exact) and has_size_symbols and not law.normalize:
         raise DeclarationError(
             "The mass of the density cannot be tested at so large a size. Write the size as a "
             "name, such as d, and then call fix(d=...); or pass normalize=True."
         )
-    if has_stand_ins:
+    if has_size_symbols:
         return MatrixDensity(state_of(build, values, scope, bindings, shown, typed))
     return MatrixDensity(replace(exact, bindings=bindings))
 

@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.definite import definite_sign, scalar_sign
-from symfisher.algebra.matrix.explicit import written_out
+from symfisher.algebra.matrix.explicit import multiply_out
 from symfisher.algebra.matrix.intervals import positive_range
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.spectra import Spectrum
@@ -21,8 +21,8 @@ from symfisher.declare import Scope
 from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.derive.matrix.segments import estimators, information
-from symfisher.derive.matrix.segments.extent import decided
-from symfisher.derive.matrix.segments.line import Line
+from symfisher.derive.matrix.segments.extent import decide
+from symfisher.derive.matrix.segments.line import Segment
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
 from symfisher.evaluate import compile_result
@@ -45,25 +45,25 @@ class BestWeight(Formula):
         self.point = point
 
 
-def best_weight(state: State, line: Line, at: Input) -> BestWeight:
+def best_weight(state: State, line: Segment, at: Input) -> BestWeight:
     state, point = read_point(state, line, at)
     line = line.within(state.family.domain)
     weight = estimators.best_weight(line, point)
-    if False in map(decided, state.bindings.particular(weight.conditions)):
+    if False in map(decide, state.bindings.to_numbers(weight.conditions)):
         raise DeclarationError(f"{line.theta} = {point} lies outside the segment's interval.")
     expr = line.plainly(weight.sketch)
     last = step("the best weight", label("W", expr), expr)
     result = information.on_line(line, expr, last, where=weight.where)
     result = replace(result, conditions=(*result.conditions, *weight.conditions))
     if line.is_exact:
-        result = replace(result, expr=written_out(state.bindings.particular(expr)))
+        result = replace(result, expr=multiply_out(state.bindings.to_numbers(expr)))
     reference = segments.BestWeight(state.declared, point)
     claim = state.claim(result, reference, exact=line.is_exact)
     about = About(Quantity.BEST_WEIGHT, declaration=state.declaration)
     return BestWeight(claim.described(state.scope, about), state.scope, point)
 
 
-def read_point(state: State, line: Line, at: Input) -> tuple[State, sp.Expr]:
+def read_point(state: State, line: Segment, at: Input) -> tuple[State, sp.Expr]:
     """A value of the segment's parameter: a number, an expression, or a new name."""
     if at is None:
         return state, line.theta
@@ -79,7 +79,9 @@ def read_point(state: State, line: Line, at: Input) -> tuple[State, sp.Expr]:
     return state, point
 
 
-def read_weight(state: State, line: Line, source: Input) -> tuple[State, Line, estimators.Weight]:
+def read_weight(
+    state: State, line: Segment, source: Input
+) -> tuple[State, Segment, estimators.Weight]:
     if source is None:
         return state, line, _default_weight(state, line)
     if isinstance(source, BestWeight) and source.point != line.theta:
@@ -100,25 +102,25 @@ def read_weight(state: State, line: Line, source: Input) -> tuple[State, Line, e
     if symmetric:  # only the symmetric part of a weight acts on a symmetric statistic
         value = reading.symmetric_part(value, scope)
     state, scope, value = state.naming(value, "W", symmetric, scope)
-    state = state.admitting(value).within(scope)
-    line = state.bindings.refitted(line.within(state.family.domain))
+    state = state.allow_for(value).within(scope)
+    line = state.bindings.resize(line.within(state.family.domain))
     return (
         state,
         replace(line, bindings=state.bindings),
-        estimators.given_weight(line, state.bindings.general(value)),
+        estimators.given_weight(line, state.bindings.to_symbols(value)),
     )
 
 
-def _default_weight(state: State, line: Line) -> estimators.Weight:
+def _default_weight(state: State, line: Segment) -> estimators.Weight:
     if line.param.rows == line.param.cols and _is_invertible(state, line):
         return estimators.inverse_weight(line)
     return estimators.best_weight(line, line.origin if line.sign else sp.S.Zero)
 
 
-def _is_invertible(state: State, line: Line) -> bool:
+def _is_invertible(state: State, line: Segment) -> bool:
     """By its numbers or its structure. A free matrix symbol is taken to be, under a condition."""
     direction = with_sizes(line.direction)
-    values = value_of(state.bindings.particular(direction), state.bindings.values)
+    values = value_of(state.bindings.to_numbers(direction), state.bindings.values)
     if values is not None and (not line.spectrum or direction.has(sp.MatrixSymbol)):
         return bool(np.linalg.matrix_rank(values) == len(values))
     if definite_sign(line.direction, line.words):
@@ -134,7 +136,7 @@ def _is_invertible(state: State, line: Line) -> bool:
     return any(word in terms for word in ((Letter(x),) for x in free))
 
 
-def _is_definite(line: Line, spectrum: Spectrum) -> bool:
+def _is_definite(line: Segment, spectrum: Spectrum) -> bool:
     """Then the direction's own multiples are valid on just one side of 0."""
     zero, theta = sp.ZeroMatrix(*line.slope.shape), line.theta
     ends = positive_range(spectrum, line.slope, zero, theta, line.words)
@@ -145,10 +147,10 @@ def require_gain(linear: estimators.Linear, bindings: Bindings) -> None:
     """Refuse a weight that is orthogonal to the direction, exactly or to rounding."""
     line = linear.line
     try:
-        gain = line.words.tidy(written_out(bindings.particular(linear.gain)))
+        gain = line.words.tidy(multiply_out(bindings.to_numbers(linear.gain)))
     except ZeroDivisionError:
         raise DeclarationError("The weight inverts a singular matrix. Pass another.") from None
-    pair = bindings.particular(sp.Tuple(line.direction, linear.matrix)).xreplace(bindings.values)
+    pair = bindings.to_numbers(sp.Tuple(line.direction, linear.matrix)).xreplace(bindings.values)
     if linear.weight.value is not None and pair.has(Data) and not pair.free_symbols:
         direction, weight = compile_result(Result(pair, Domain()))()
         terms = direction * weight

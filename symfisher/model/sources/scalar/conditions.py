@@ -14,7 +14,7 @@ from symfisher.check.effort import at
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
 from symfisher.derive.pullback import Change
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.derive.special_values import with_case
 from symfisher.errors import NoClosedFormError, SymfisherError
 from symfisher.expect import unevaluated
@@ -60,7 +60,7 @@ def moment(derive: Derive, law: Law, statistic: sp.Basic, reference: check.Refer
             raise
         return as_integrals()
     power, domain = 2 if reference.is_variance else 1, result.valid_domain
-    averaged = squeezed(as_matrix(statistic).applyfunc(lambda g: g**power))
+    averaged = squeeze(as_matrix(statistic).applyfunc(lambda g: g**power))
     may_diverge = may_have_poles or likelihood.is_open(result.expr)
     is_finite, point = (
         check.convergence(reference, domain, seeks_divergence=may_have_poles)

@@ -9,13 +9,14 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.convexity import where_convex
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import jacobian
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Cumulant, Law, Scope
 from symfisher.derive import exponential
 from symfisher.derive.pullback import Change
-from symfisher.derive.shapes import as_matrix, squeezed, unused_name
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import NoClosedFormError, SymfisherError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula, checked
@@ -29,8 +30,8 @@ from symfisher.result import About, Declaration, Quantity, Result
 def source_of(declared: Cumulant, scope: Scope) -> Source:
     check.require_convex(declared)
     convex = where_convex(declared.function, declared.params, declared.domain)
-    cumulant = replace(declared, domain=narrowed(declared.domain, *convex))
-    scope = with_statistic(replace(scope, domain=narrowed(scope.domain, *convex)))
+    cumulant = replace(declared, domain=narrow(declared.domain, *convex))
+    scope = with_statistic(replace(scope, domain=narrow(scope.domain, *convex)))
     canonical = Declared(scope, exponential.canonical_law(cumulant, scope.support))
     return ScalarCumulant(canonical, cumulant, canonical)
 
@@ -123,7 +124,7 @@ class ImplicitMean(ScalarObservations):
 
     @property
     def declaration(self) -> Declaration:
-        return (("mean", squeezed(self._means)),)
+        return (("mean", squeeze(self._means)),)
 
     def derive_information(self) -> Claim:
         return self._information

@@ -8,11 +8,11 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.declare import Law, Scope
 from symfisher.derive.pullback import Change
-from symfisher.derive.shapes import unused_name
 from symfisher.errors import DeclarationError
 from symfisher.model.sources.base import Source
 from symfisher.model.sources.scalar.indexed import over_index

@@ -9,7 +9,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.check.references.combinators import Combined
 from symfisher.declare import Scope
-from symfisher.derive.shapes import as_matrix, squeezed
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Workspace
@@ -74,11 +74,11 @@ class Joint(ScalarSource):
             for matrix, part, size in zip(matrices, self._parts, self._sizes, strict=True):
                 picks = sp.Matrix([[int(p.name == n) for n in names] for p in part.scope.params])
                 whole += size * picks.T * matrix * picks
-            return squeezed(whole)
+            return squeeze(whole)
 
-        expr = squeezed(as_matrix(total(found)).applyfunc(work.tidied))
+        expr = squeeze(as_matrix(total(found)).applyfunc(work.tidied))
         steps = [
-            step(f"information of experiment {k + 1}", sp.Symbol(f"I_{k + 1}"), squeezed(x))
+            step(f"information of experiment {k + 1}", sp.Symbol(f"I_{k + 1}"), squeeze(x))
             for k, x in enumerate(found)
         ]
         steps.append(

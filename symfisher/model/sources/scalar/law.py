@@ -13,7 +13,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import is_undefined
-from symfisher.algebra.scalar.conditions import narrowed, where_real
+from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law, Scope
 from symfisher.derive import likelihood, moments
@@ -64,7 +64,7 @@ class ScalarLaw(ScalarObservations, HasScore):
     @cached_property
     def log_likelihood(self) -> sp.Expr:
         """That of one observation, normalised where the model has a density."""
-        law, mass = likelihood.normalised(self.law)
+        law, mass = likelihood.normalise(self.law)
         density = law.density / mass.expr if law.normalize else law.density
         return likelihood.log_density(density, law)
 
@@ -180,7 +180,7 @@ class Declared(ScalarLaw):
         if sp.false in (real := where_real(statistic, domain)):
             raise NoClosedFormError(f"E[{statistic}] does not exist, as it is never real.")
         law, statistic = (
-            replace(self.law, domain=narrowed(domain, *real)),
+            replace(self.law, domain=narrow(domain, *real)),
             self._as_recorded(statistic),
         )
         may_be_complex = statistic.has(sp.Piecewise) or where_real(

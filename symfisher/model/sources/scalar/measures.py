@@ -9,8 +9,8 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import substituted
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.calculus import substitute
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.check.declarations.ends import ends_of_law
 from symfisher.declare import Law, Scope
 from symfisher.derive import likelihood
@@ -46,14 +46,14 @@ class Density(HasDensity, HasMass):
 
     def mass(self) -> Claim:
         law = self.source.law
-        return self.source.of_any_one(Claim(likelihood.normalised(law)[1], check.mass_of(law)))
+        return self.source.of_any_one(Claim(likelihood.normalise(law)[1], check.mass_of(law)))
 
 
 def divergence(source: Measured, scope: Scope, second: dict[sp.Basic, sp.Expr]) -> Claim:
-    domain = narrowed(scope.domain, *carried(_containment(source.law, second), {}, scope.domain))
-    ratio = source.log_likelihood - substituted(source.log_likelihood, second)
+    domain = narrow(scope.domain, *carried(_containment(source.law, second), {}, scope.domain))
+    ratio = source.log_likelihood - substitute(source.log_likelihood, second)
     density = _typed_density(source)
-    logs = [sp.log(f, evaluate=False) for f in (density, substituted(density, second))]
+    logs = [sp.log(f, evaluate=False) for f in (density, substitute(density, second))]
     return _mean_of_logarithm(source, ratio, logs[0] - logs[1], domain, second)
 
 

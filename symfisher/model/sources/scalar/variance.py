@@ -7,7 +7,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.scalar.conditions import narrowed
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Cumulant, Scope
@@ -29,7 +29,7 @@ class ByVariance(Declared, HasCumulant):
         self._as_declared, self._variance, (self._mean,) = scope, variance, scope.params
         if sign_of(variance, scope.domain) != 1:
             is_positive = sp.Gt(variance, 0, evaluate=False)
-            scope = replace(scope, domain=narrowed(scope.domain, is_positive))
+            scope = replace(scope, domain=narrow(scope.domain, is_positive))
         self._link = variance_function.link(variance, self._mean, scope.domain)
         self._in_mean = variance_function.cumulant_in_the_mean(variance, self._mean, scope.domain)
         function = Cumulant(self._in_mean.expr, scope.params, scope.domain)
