@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
-from scipy import linalg, optimize, stats
+from scipy import linalg, optimize, special, stats
 
 import symfisher as sf
 from symfisher import families
@@ -30,14 +30,14 @@ def linear():
 
 def assert_maximum(fit, log_likelihood, point):
     """The free entries in `point` are a maximum, with the fit's height and covariance."""
-    steps = 1e-3 * np.linalg.cholesky(fit.cov).T
+    steps = 3e-3 * np.linalg.cholesky(fit.cov).T
 
     def height(move):
         return np.sum(log_likelihood(*(point + move)))
 
-    slopes = [(height(a) - height(-a)) / 2e-3 for a in steps]
+    slopes = [(height(a) - height(-a)) / 6e-3 for a in steps]
     curvatures = [
-        [(height(a + b) - height(a - b) - height(b - a) + height(-a - b)) / 4e-6 for a in steps]
+        [(height(a + b) - height(a - b) - height(b - a) + height(-a - b)) / 36e-6 for a in steps]
         for b in steps
     ]
     assert_allclose(slopes, 0, atol=1e-5)
@@ -92,7 +92,7 @@ def test_many_dimensions(free, rng):
     assert_allclose(free.fit(y).estimate["C"], np.cov(y.T, bias=True), atol=1e-6)
 
 
-@pytest.mark.parametrize("size", [30, 300])
+@pytest.mark.parametrize("size", [30, 20000])
 def test_one_long_observation(linear, size, rng):
     X = np.vander(np.linspace(1950, 2020, size), 3)
     y = X @ [0.01, -39, 40000] + rng.normal(size=size)
@@ -276,6 +276,40 @@ def test_a_mean_without_an_explicit_inverse(rng):
 
     fit = family.segment(sf.identity(2), sf.ones(2)).fit(X)
     assert_maximum(fit, log_likelihood, scalars(fit))
+
+
+def test_a_scalar_mean_without_an_explicit_inverse():
+    family = sf.ExponentialFamily(cumulant="exp(s) + s^2/2", params="s").by_mean()
+    fit, root = family.fit([1, 2, 3]), optimize.brentq(lambda s: np.exp(s) + s - 2, 0, 1)
+    assert (fit.estimate["m"], fit.se["m"] ** 2) == pytest.approx((2, (np.exp(root) + 1) / 3))
+
+    def log_likelihood(a, b):
+        s = a + b * t - special.lambertw(np.exp(a + b * t)).real
+        return s * x - np.exp(s) - s**2 / 2
+
+    t, x = np.arange(4), np.array([1, 4, 3, 9])
+    fit = family.reparametrize({"m": "a + b*t"}, "a, b", given="t").fit({"x": x, "t": t})
+    assert_maximum(fit, log_likelihood, scalars(fit))
+
+
+def test_logits_are_not_determined_one_by_one():
+    softmax = {"p[j]": "exp(z[j])/Sum(exp(z[i]), (i, 0, K - 1))"}
+    logits = families.multinomial("n", "K").reparametrize(softmax, "z in R(K)")
+    with pytest.raises(FitError, match=r"z\[1\] and z\[2\] separately"):
+        logits.fit([[1, 2, 3], [3, 3, 1]])
+
+
+def test_logistic_regression_by_a_cumulant(rng):
+    family = sf.ExponentialFamily(
+        cumulant="Sum(log(1 + exp(s[i])), (i, 0, N - 1))", params="s in R(N)"
+    )
+    model = family.reparametrize({"s": "X*b"}, "b in R(k)", given="X in R(N, k)")
+    X = np.c_[np.ones(300), rng.normal(50, 10, 300)]
+    y = rng.random(300) < special.expit(X @ [-5, 0.1])
+    fit = model.fit(y, given={"X": X})
+    assert_maximum(fit, lambda *b: stats.bernoulli.logpmf(y, special.expit(X @ b)), scalars(fit))
+    with pytest.raises(FitError, match=r"boundary.*b\[1\] → oo"):
+        model.fit(X[:, 1] > 50, given={"X": X})
 
 
 @pytest.mark.parametrize("unit", [1, 1e4])

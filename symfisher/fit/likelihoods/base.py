@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import sympy as sp
@@ -44,6 +44,7 @@ class LogLikelihood(ABC):
     parameters: Parameters
     observations: tuple[sp.Basic, ...]
     data: Rows
+    least_information: ClassVar[float]  # the share of `outer` that is not lost in its rounding
 
     @abstractmethod
     def local(self, point: Array, basis: Array) -> Local | None:

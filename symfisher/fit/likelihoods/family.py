@@ -13,7 +13,6 @@ from symfisher.fit.likelihoods.base import Local, LogLikelihood
 from symfisher.fit.likelihoods.mean_row import MeanRow, Place
 
 _MOST_QUICK_ENTRIES = 100  # in the parameters and the observation together
-_ROUNDING = 1e-15
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,7 @@ class FamilyLikelihood(LogLikelihood):
     """The rows are pooled into one, unless a known symbol varies."""
 
     term: MeanRow
+    least_information = 1e-14
 
     def __len__(self) -> int:
         is_alike = set(self.data.varying) <= set(self.observations)
@@ -71,10 +71,13 @@ class FamilyLikelihood(LogLikelihood):
         known = {s: x for s, x in data.columns.items() if s not in self.observations}
         return known | dict(zip(term.inputs, [*statistics, scatter], strict=False)), weights, base
 
+    def _with_error(self, points: Array) -> list[Array]:
+        return self.term.value(self._pooled[0] | self.parameters.values(points[..., None, :]))
+
     def _by_term(self, points: Array) -> Array:
-        known, _, base = self._pooled
-        [found] = self.term.value(known | self.parameters.values(points[..., None, :]))
-        return np.where(np.isfinite(found), found + base, -np.inf)
+        """Rounding errors are taken off, so that no search is drawn to where digits are lost."""
+        found = np.subtract(*self._with_error(points))
+        return np.where(np.isfinite(found), found + self._pooled[2], -np.inf)
 
     def by_row(self, point: Array) -> Array:
         return np.broadcast_to(self._by_term(point), len(self.data))
@@ -83,7 +86,7 @@ class FamilyLikelihood(LogLikelihood):
         return self._by_term(points) @ self._pooled[1]
 
     def mean_error(self, point: Array) -> float:
-        return _ROUNDING * (1 + abs(self._by_term(point)).mean())
+        return float(self._with_error(point)[1].mean())
 
     def local(self, point: Array, basis: Array) -> Local | None:
         (known, weights, base), term = self._pooled, self.term

@@ -15,7 +15,6 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from symfisher import evaluate
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.calculus import Steps, differential, gradient, leftwards, rightwards
 from symfisher.algebra.matrix.determinants import with_plain_determinants
@@ -30,9 +29,8 @@ from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.fit.arrays import Array, Values
 from symfisher.fit.parameters import Parameters
+from symfisher.fit.stacks import StackFunction
 from symfisher.result import Alias, Result
-
-Function = Callable[[Values], list[Array]]
 
 
 class Place(NamedTuple):
@@ -58,21 +56,10 @@ class FamilyFunctions:
         """That of a location family, whose last canonical parameter is its inverse."""
         return self.family.words.normal(sp.Inverse(self.family.canonical[-1]))
 
-    def compiled(self, exprs: Sequence[sp.Basic], support: Domain | None = None) -> Function:
-        """Its values are nan where the family has no law. Each matrix keeps its two axes."""
-        family = replace(self.family, domain=self.family.domain + (support or Domain()))
-        result = self._shown(family.result(sp.Tuple(*exprs)))
-        function, taken = evaluate.compile_result(result), {s.name for s in result.domain.symbols}
-        columns = [bool(x.is_Matrix and x.cols == 1 != x.rows) for x in result.expr]
-
-        def values_at(values: Values) -> list[Array]:
-            found = function(**{s.name: x for s, x in values.items() if s.name in taken})
-            return [
-                x[..., None] if is_column else np.asarray(x)
-                for x, is_column in zip(found, columns, strict=True)
-            ]
-
-        return values_at
+    def compiled(self, exprs: Sequence[sp.Basic], with_errors: bool = False) -> StackFunction:
+        """It also takes the observations, and its values are nan where the family has no law."""
+        family = replace(self.family, domain=self.family.domain + self.kernel.support)
+        return StackFunction(self._shown(family.result(sp.Tuple(*exprs))), with_errors)
 
 
 class MeanRow(FamilyFunctions):
@@ -88,7 +75,7 @@ class MeanRow(FamilyFunctions):
         kernel, located = self.kernel, self.kernel.support.symbols[: self.locations]
         self.can_pool = all(x.cols == 1 for x in located)
         statistics = located or kernel.statistics
-        self.statistics = self.compiled([*statistics, kernel.base], kernel.support)
+        self.statistics = self.compiled([*statistics, kernel.base])
         are_symmetric = (c.symmetric for c in family.covariance.coordinates)
         self.inputs = list(map(self._new_input, statistics, are_symmetric))
         self._lefts, self._rights = (
@@ -152,7 +139,8 @@ class MeanRow(FamilyFunctions):
                 value = words.normal(with_plain_determinants(value, words))
                 first = words.normal(self._moved(value, left))
                 forms = first, words.normal(self._moved(first, right)), family.information.expr
-                return [[value], *([gradient(x, d, words) for d in left.values()] for x in forms)]
+                gradients = [[gradient(x, d, words) for d in left.values()] for x in forms]
+                return [[value.replace(sp.log, _logarithm)], *gradients]
         first = self._moved(value, left)
         return [[value], [first], [self._moved(first, right)], [family.information.expr]]
 
@@ -173,22 +161,23 @@ class MeanRow(FamilyFunctions):
         first = replace(inverse, expr=inverse.expr.xreplace(roots)).at(lefts, gaps)
         return first, differential(first, {**right, **drifts})
 
-    def _function(self, forms: list[list[sp.Basic]]) -> Function:
+    def _function(self, forms: list[list[sp.Basic]]) -> StackFunction:
         coordinates = self.family.coordinates
         directions = [*leftwards(coordinates).values(), *rightwards(coordinates).values()]
         inputs = dict(zip(directions, [*self._lefts, *self._rights], strict=True))
         return self.compiled([part.xreplace(inputs) for form in forms for part in form])
 
     @cached_property
-    def value(self) -> Function:
-        return self._function(self._forms[:1])
+    def value(self) -> StackFunction:
+        """It gives the value and its rounding error."""
+        return self.compiled(self._forms[0], with_errors=True)
 
     @cached_property
-    def _derivatives(self) -> Function:
+    def _derivatives(self) -> StackFunction:
         return self._function(self._forms[:3])
 
     @cached_property
-    def _information(self) -> Function:
+    def _information(self) -> StackFunction:
         return self._function(self._forms[3:])
 
     def derivatives(self, at: Place) -> tuple[float, Array, Array]:
@@ -205,7 +194,7 @@ class MeanRow(FamilyFunctions):
     def _is_in_every_direction(self) -> bool:
         return sp.Tuple(*self._forms[1]).has(*(c.left for c in self.family.coordinates))
 
-    def _totals(self, function: Function, at: Place) -> list[Array]:
+    def _totals(self, function: StackFunction, at: Place) -> list[Array]:
         """The sums over the rows. Their first two axes are the right and the left direction."""
         parameters, values, weights, basis = at
         rights = parameters.steps(basis.T[:, None, None])
@@ -220,6 +209,14 @@ class MeanRow(FamilyFunctions):
             return parts[0]
         pairs = zip(parameters.pieces, parts, strict=True)
         return np.hstack([piece.slopes(part[:, 0]) for piece, part in pairs])
+
+
+def _logarithm(argument: sp.Expr) -> sp.Expr:
+    """log(1 + exp(z)) is written so that it does not overflow."""
+    if not isinstance(power := argument - 1, sp.exp):
+        return sp.log(argument)
+    size = sp.Abs(power.exp, evaluate=False)
+    return (power.exp + size) / 2 + sp.log(1 + sp.exp(-size))
 
 
 def _symmetric(matrix: Array) -> Array:

@@ -101,6 +101,7 @@ class ScalarLikelihood(LogLikelihood):
 
     observed: RowTerm
     censored: RowTerm | None
+    least_information = 1e-25
 
     @staticmethod
     def of(law: Law, expr: sp.Expr, data: Rows, survival: sp.Expr | None) -> ScalarLikelihood:

@@ -120,7 +120,9 @@ def _unidentified(
         if (second := likelihood.local(point, basis @ change)) is None:
             return None
         values, vectors = np.linalg.eigh(second.outer())
-        flat = np.linalg.norm(sizes[:, None] * change @ vectors[:, values < 1e-10], axis=1)
+        axes = sizes[:, None] * change @ vectors
+        is_flat = values < likelihood.least_information * (axes**2).sum(axis=0)
+        flat = np.linalg.norm(axes[:, is_flat], axis=1)
         involved = flat > 1e-4 * flat.max()
     if not involved.any():
         return None

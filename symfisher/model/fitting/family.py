@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 import sympy as sp
 
-from symfisher import evaluate, present
+from symfisher import present
 from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.calculus import coordinates_of
 from symfisher.algebra.matrix.forms import Form
@@ -28,6 +28,7 @@ from symfisher.fit.draws.kernels import KernelSampler
 from symfisher.fit.likelihoods.family import FamilyLikelihood
 from symfisher.fit.likelihoods.mean_row import FamilyFunctions, MeanRow, Place
 from symfisher.fit.search.maximum import Search
+from symfisher.fit.stacks import StackFunction
 from symfisher.model.fitting.base import RowLaw
 from symfisher.model.sources.matrix.state import State
 from symfisher.model.sources.scalar.cumulant import ImplicitMean
@@ -72,21 +73,21 @@ class FamilyRow(RowLaw):
 
     def information(self, rows: Rows) -> Array:
         self._require_law(rows)
-        is_alike = set(rows.varying) <= set(self.law.support.symbols)
+        known = {s: x for s, x in rows.columns.items() if s not in self.law.support.symbols}
+        is_alike = known.keys().isdisjoint(rows.varying)
         weights = rows.weights.sum(keepdims=True) if is_alike else rows.weights
         basis = np.eye((parameters := self.parameters(rows)).size)
-        return self._term.information(Place(parameters, rows.columns, weights, basis))
+        return self._term.information(Place(parameters, known, weights, basis))
 
     def is_regular(self, rows: Rows) -> bool:
         return True
 
     def _require_law(self, rows: Rows) -> None:
         """Tests each condition of the family for which the rows have all the values."""
-        shown = self._shown(self.state.family.result(sp.S.One))
-        values = {s.name: x for s, x in rows.columns.items() if s in shown.domain.symbols}
+        shown = self._shown(self.state.family.result(sp.Tuple(1)))
         for condition in shown.conditions:
             test = replace(shown, conditions=(condition,), where=needed(shown.where, condition))
-            if np.isnan(evaluate.compile_result(test)(**values)).any():
+            if np.isnan(StackFunction(test)(rows.columns)).any():
                 raise DataError(
                     f"These values break the model, which needs {present.text_of(condition)}."
                 )
