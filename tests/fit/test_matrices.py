@@ -164,6 +164,17 @@ def test_structured_covariances(mean, cov, params, law, rng):
     assert_maximum(fit, lambda *p: stats.multivariate_normal.logpdf(y, *law(*p)), scalars(fit))
 
 
+def test_a_long_series_in_autoregressive_noise():
+    model = sf.Gaussian(mean="m", cov="v/(1 - r^2)*ar1(N, r)", params="m, v > 0, -1 < r < 1")
+    y = model.sample(at={"m": 5, "v": 2, "r": 0.8, "N": 20000}, seed=0)
+
+    def log_likelihood(m, v, r):
+        shocks = np.r_[np.sqrt(1 - r**2) * (y[0] - m), y[1:] - m - r * (y[:-1] - m)]
+        return stats.norm.logpdf(shocks, 0, np.sqrt(v)).sum() + np.log(1 - r**2) / 2
+
+    assert_maximum(fit := model.fit(y), log_likelihood, scalars(fit))
+
+
 def test_a_matrix_as_the_mean(rng):
     model = sf.Gaussian(
         mean="X*B",

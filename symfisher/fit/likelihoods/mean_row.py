@@ -18,8 +18,10 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.calculus import Steps, differential, gradient, leftwards, rightwards
 from symfisher.algebra.matrix.determinants import with_plain_determinants
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal
 from symfisher.algebra.matrix.forms import inverse_form, solve_form
 from symfisher.algebra.matrix.nodes import Vec, difference, product, total
+from symfisher.algebra.matrix.structured import AR1, AR1Slope
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare.kernels import stacked
 from symfisher.derive.matrix.definitions import defined_symbols, names
@@ -138,7 +140,8 @@ class MeanRow(FamilyFunctions):
             with suppress(NoClosedFormError):
                 value = words.normal(with_plain_determinants(value, words))
                 first = words.normal(self._moved(value, left))
-                forms = first, words.normal(self._moved(first, right)), family.information.expr
+                second = self._moved(first, right).replace(AR1Slope, _by_first_slope)
+                forms = first, words.normal(second), family.information.expr
                 gradients = [[gradient(x, d, words) for d in left.values()] for x in forms]
                 return [[value.replace(sp.log, _logarithm)], *gradients]
         first = self._moved(value, left)
@@ -209,6 +212,18 @@ class MeanRow(FamilyFunctions):
             return parts[0]
         pairs = zip(parameters.pieces, parts, strict=True)
         return np.hstack([piece.slopes(part[:, 0]) for piece, part in pairs])
+
+
+def _by_first_slope(size: sp.Expr, rho: sp.Expr, order: sp.Expr) -> sp.MatrixExpr:
+    """The second derivative of ar1 would be formed in full. It follows from the banded inverse."""
+    whole, slope = AR1(size, rho), AR1Slope(size, rho, 1)
+    if order != 2:
+        return AR1Slope(size, rho, order)
+    inner = 1 - sp.KroneckerDelta(INDEX, 0) - sp.KroneckerDelta(INDEX, size - 1)
+    rest = total(
+        product(whole, Diagonal(size, size, inner), whole), whole, product(-2 * rho, slope)
+    )
+    return total(product(2, slope, sp.Inverse(whole), slope), product(2 / (rho**2 - 1), rest))
 
 
 def _logarithm(argument: sp.Expr) -> sp.Expr:
