@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
@@ -67,12 +68,12 @@ class Tensor(Reference):
 
     order = 2
 
-    def rows(self) -> Rows:
-        raise NotImplementedError
+    @abstractmethod
+    def rows(self) -> Rows: ...
 
+    @abstractmethod
     def along(self) -> Along:
         """A column with the value on each direction, or a matrix with that on each two."""
-        raise NotImplementedError
 
     def whole(self) -> Field:
         along, rows = self.along(), self.rows()

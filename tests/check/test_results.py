@@ -101,3 +101,12 @@ def test_the_right_result_agrees_and_one_close_to_it_does_not(result, reference)
 @pytest.mark.parametrize("other", [b / t, b * sp.log(t**2), b * sp.sqrt(t**2 + t**4) / t])
 def test_no_value_agrees_at_a_pole_or_a_jump(other):
     assert check.quick(scalar(b), check.limit_of(scalar(other), {t: 0})).verdict == "disagrees"
+
+
+def test_a_condition_on_a_sum_over_the_index_is_met():
+    result = replace(total(abs(SQUARES - a)), conditions=(a < SQUARES,))
+    assert check.quick(result, check.same_as(total(SQUARES - a))).ok
+    assert (
+        check.thorough(replace(result, conditions=()), check.same_as(total(SQUARES - a))).verdict
+        == "disagrees"
+    )

@@ -37,7 +37,6 @@ from symfisher.check.effort import (
 )
 from symfisher.check.integrate.means import Density, sources_of
 from symfisher.check.numbers.lowering import entries, field
-from symfisher.check.numbers.results import aliases_in
 from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints
 from symfisher.check.points.results import ResultSampler
 from symfisher.check.points.sampler import DomainSampler, Draw, Pin
@@ -125,12 +124,11 @@ def weak_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Poin
 
 def _refuted(result: Result, reference: Reference, beyond: bool) -> dict[sp.Basic, Point]:
     total, found = reference.total(), {}
-    where = aliases_in(result.where) if result.index is None else ()
     for condition in result.conditions if total and sp.false not in result.conditions else ():
         domain = narrow(result.domain, *(c for c in result.conditions if c != condition))
         side = sp.Not(condition) if beyond else condition
         domain = replace(domain, constraints=(*domain.constraints, side))
-        blank = Result(sp.S.Zero, domain, where=where)
+        blank = Result(sp.S.Zero, domain, where=result.where)
         if (point := _refutation(condition, beyond, cast(Hashable, total), blank)) is not None:
             found[condition] = point
     return found

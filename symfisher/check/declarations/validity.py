@@ -41,10 +41,8 @@ from symfisher.result import Result
 PRECISION = 128
 NEAR = tuple(Draw(slot) for slot in range(3))
 FAR = tuple(Draw(slot, attempt, 4.0) for attempt in (1, 2) for slot in range(4))
-_FOR_VALUES, _FOR_MASS = (
-    Allowance(each=2e4, own=2e5, scales=1e5),
-    Allowance(each=3e4, own=1e5, scales=4e4),
-)
+_FOR_VALUES = Allowance(each=2e4, own=2e5, scales=1e5)
+_FOR_MASS = Allowance(each=3e4, own=1e5, scales=4e4)
 _REACH = (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3, 20.1, -20.3)
 _LATE_SIZES = (40, 1000, 10**6)
 _NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"

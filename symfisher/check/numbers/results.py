@@ -34,6 +34,10 @@ from symfisher.result import Definition, Result, Root
 Extension = Callable[[Point, Effort], Point]  # adds the values of some symbols to a point
 
 
+class IndexTotal(sp.Symbol):
+    """A symbol that stands for a sum over the index."""
+
+
 def formula_field(result: Result) -> Field:
     """The value of a result at a point of its declared symbols."""
     plain, with_sums = without_sequences(result.for_numbers())
@@ -94,7 +98,7 @@ def without_sequences(result: Result) -> tuple[Result, Extension]:
         return result, lambda point, effort: point
     names, result = bare_names(result.domain), replace(result, steps=())
     found = totals_in(sp.Tuple(*result.written, *result.conditions), index)
-    sums = {total: sp.Symbol(f"sum {k}") for k, total in enumerate(found)}
+    sums = {total: IndexTotal(f"sum {k}") for k, total in enumerate(found)}
     plain = result.renamed(names | sums)
     if not sums:
         return plain, lambda point, effort: point

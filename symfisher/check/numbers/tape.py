@@ -217,25 +217,29 @@ class Code:
         self._cost = overhead + sum(cost_of(op) for _, op, _ in self._operations)
         self._effort: Effort | None = None
 
-    def _steps(self, effort: Effort) -> list[tuple[Node, Function, tuple[Node, ...]]]:
+    def _steps(self, effort: Effort) -> list[tuple[Node, Function, int, tuple[Node, ...]]]:
         if effort is not self._effort:
-            self._bound = [(n, function_of(op, effort), args) for n, op, args in self._operations]
+            self._bound = [
+                (node, function_of(op, effort), len(args), args)
+                for node, op, args in self._operations
+            ]
             self._effort = effort
         return self._bound
 
     def run(self, values: dict[Node, Any], effort: Effort) -> None:
         effort.budget.spend(self._cost * (1 + (ctx.prec / 400) ** 2))
-        for node, function, args in self._steps(effort):
-            if len(args) == 2:
+        steps = self._bound if effort is self._effort else self._steps(effort)
+        for node, function, count, args in steps:
+            if count == 2:
                 values[node] = function(values[args[0]], values[args[1]])
-            elif len(args) == 1:
+            elif count == 1:
                 values[node] = function(values[args[0]])
             else:
                 values[node] = function(*[values[arg] for arg in args])
 
     def run_complex(self, values: dict[Node, Any], effort: Effort) -> None:
         effort.budget.spend(2 * self._cost)
-        for node, function, args in self._steps(effort):
+        for node, function, _, args in self._steps(effort):
             found = [values[arg] for arg in args]
             kind = real_part if any(isinstance(x, arb_mat) for x in found) else acb
             values[node] = function(*(x if isinstance(x, arb_mat) else kind(x) for x in found))

@@ -15,6 +15,7 @@ from symfisher.algebra.matrix.bindings import SizeSymbol
 from symfisher.algebra.scalar.sequences import bare_names, size_of
 from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, Where, key
 from symfisher.check.numbers.results import (
+    IndexTotal,
     aliases_in,
     potential_of,
     resting_on,
@@ -51,23 +52,19 @@ class ResultSampler(DomainSampler):
 
         written = sp.Tuple(*plain.written, *plain.conditions, *domain.symbols, *sources)
         large = sorted(written.atoms(SizeSymbol), key=lambda s: (s.value, type(s).__name__))
-        domain = domain.extended(*(Variable(s, sp.S.One, sp.oo, True, False, True) for s in large))
+        domain = domain.extended(
+            *(Variable(s, sp.S.One, lower_closed=True, integer=True) for s in large)
+        )
         params = {param.name for param in result.about.params}
         own = _sizes_in(sp.Tuple(*(m.symbol for m in domain.matrices if m.symbol.name in params)))
         sizes = {size: size not in own for size in (*_sizes_in(written), *large)}
 
         # A condition on a root or on a sum over the index is tested once the point is complete.
-        given = {
-            *map(key, domain.symbols),
-            *(key(s) for d in aliases_in(where) for s in d.meanings),
-        }
-        stated = (
-            sp.Tuple(*plain.written, *plain.conditions) if result.index or roots else sp.Tuple()
-        )
-        is_late = resting_on(
-            {key(s) for s in stated.free_symbols if s.is_Atom or s.is_Matrix} - given, where
-        )
+        unknowns = (symbol for root in roots for symbol in root.unknowns.symbols)
+        is_late = resting_on(map(key, {*unknowns, *written.atoms(IndexTotal)}), where)
         late, early = sp.sift(plain.conditions, is_late, binary=True)
+        late += filter(is_late, domain.constraints)
+        domain = replace(domain, constraints=tuple(c for c in domain.constraints if c not in late))
         super().__init__(domain, early, aliases_in(where), sizes)
         self.has_matrices |= written.has(sp.MatrixSymbol)
         self.has_integrals = written.has(sp.Integral)

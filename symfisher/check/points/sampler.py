@@ -96,7 +96,7 @@ class DomainSampler:
         self.counts = [name for name, v in self._variables.items() if v.integer]
         self.has_matrices = bool(self._matrices or self.sizes)
         self._limits = {name: self._limits_of(name, conditions) for name in self._variables}
-        self._conditions = conditions
+        self._conditions, self._constant_ranges = conditions, dict[Hashable, Range]()
         stated = [lower(condition) for condition in (*domain.conditions, *conditions)]
         self._tests = Outputs(lower.tape, stated)
         own = (n for n in stated if self.sizes and Outputs(lower.tape, [n]).names <= {*self.sizes})
@@ -129,9 +129,14 @@ class DomainSampler:
         return [self._range(name, point, effort) for name in self._variables]
 
     def _range(self, name: Hashable, point: Point, effort: Effort) -> Range:
+        if name in self._constant_ranges:
+            return self._constant_ranges[name]
         lows, highs = (map(float, side(point, effort)) for side in self._limits[name])
         lower, upper = max(lows, default=-math.inf), min(highs, default=math.inf)
-        return Range(name, lower, upper, self._variables[name].integer)
+        found = Range(name, lower, upper, self._variables[name].integer)
+        if not any(side.names for side in self._limits[name]):
+            self._constant_ranges[name] = found
+        return found
 
     def draw(self, draw: Draw, effort: Effort, known: Point | None = None) -> Point:
         """A point that extends the known values. After each failure it is sought further out."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -86,8 +87,8 @@ class _Derived(Reference):
 class _Entrywise(_Derived):
     """A reference that changes each entry of `inner` alike, and so keeps its layout."""
 
-    def _changed(self, inner: Field) -> Field:
-        raise NotImplementedError
+    @abstractmethod
+    def _changed(self, inner: Field) -> Field: ...
 
     def field(self) -> Field:
         return self._changed(self.inner.field())
