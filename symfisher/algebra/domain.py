@@ -73,9 +73,6 @@ class MatrixVariable:
     total: sp.Expr | None = None
     closed: bool = False
 
-    def __post_init__(self) -> None:
-        object.__setattr__(self, "within", MatrixSet(self.within))
-
     @property
     def symmetric(self) -> bool:
         return self.within.symmetric

@@ -10,6 +10,7 @@ from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.nodes import Duplication
+from symfisher.algebra.sets import MatrixSet
 from symfisher.check.references.combinators import RootDeterminant
 from symfisher.check.references.cumulants import DeclaredFamily, Information
 from symfisher.declare.records import Cumulant
@@ -20,7 +21,7 @@ t, w = sp.Symbol("t", positive=True), sp.Symbol("w", real=True)
 S, C = sp.MatrixSymbol("S", d, d), sp.MatrixSymbol("C", d, d)
 SCALAR = Domain((Variable(t, sp.S.Zero),))
 SIZE = Domain((Variable(d, sp.S.One, lower_closed=True, integer=True),))
-IN_S, IN_C = (SIZE + Domain(matrices=(MatrixVariable(x, "PD"),)) for x in (S, C))
+IN_S, IN_C = (SIZE + Domain(matrices=(MatrixVariable(x, MatrixSet("PD")),)) for x in (S, C))
 
 # The Wishart law of shape 1 by its precision: the information is tr(S⁻¹ dS S⁻¹ dS).
 CUMULANT = Cumulant(-sp.log(sp.Determinant(S)), (S,), IN_S)

@@ -8,6 +8,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.sets import MatrixSet
 from symfisher.result import Alias, Result, Root
 
 a, b = sp.symbols("a b", positive=True)
@@ -19,7 +20,9 @@ C, M, S = (sp.MatrixSymbol(name, d, d) for name in "CMS")
 A, B, T = Variable(a, sp.S.Zero), Variable(b, sp.S.Zero), Variable(t)
 SCALARS = Domain((A, B, T))
 SIZE = Variable(d, sp.S.One, lower_closed=True, integer=True)
-MATRICES = Domain((SIZE, A, T), matrices=(MatrixVariable(C, "PD"), MatrixVariable(M, "PD")))
+MATRICES = Domain(
+    (SIZE, A, T), matrices=(MatrixVariable(C, MatrixSet("PD")), MatrixVariable(M, MatrixSet("PD")))
+)
 INDEX = Variable(i, sp.S.Zero, N - 1, True, True, True)
 DESIGN = Domain((A, replace(SIZE, symbol=N), Variable(z[i])))
 PAIR = sp.ImmutableMatrix([[a + 1, b], [0, b]])
@@ -27,7 +30,7 @@ SQUARES = sp.Sum(z[i] ** 2, (i, 0, N - 1))
 AREA = sp.Integral(sp.exp(-a * u), (u, 0, sp.oo))
 LOGARITHM = (Root(Domain((Variable(u),)), sp.exp(u), (a,)),)
 INVERSE = Root(
-    Domain(matrices=(MatrixVariable(S, "-PD"),)),
+    Domain(matrices=(MatrixVariable(S, MatrixSet("-PD")),)),
     -sp.log(sp.Determinant(-S)),
     (M,),
     (-sp.Inverse(S),),

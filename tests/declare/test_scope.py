@@ -6,6 +6,7 @@ import pytest
 import sympy as sp
 from scipy import stats
 
+from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import read_law, read_scope, read_values
 from symfisher.errors import DeclarationError
 
@@ -59,7 +60,7 @@ def test_with_params_frees_the_old_names():
 def test_introduce():
     scope, n = SCOPE.introduce("n", "n", lower=1, lower_closed=True, integer=True)
     assert n == scope.symbol("n") == sp.Symbol("n", integer=True, positive=True)
-    scope, m = scope.introduce("m", "name", shape=(n, n), within="PD")
+    scope, m = scope.introduce("m", "name", shape=(n, n), within=MatrixSet("PD"))
     assert m == sp.MatrixSymbol("m", n, n) and scope.domain.matrices[0].symmetric
     own = sp.Symbol("theta")
     scope, theta = scope.introduce(own, "param")
