@@ -16,7 +16,7 @@ from symfisher.algebra.domain import Variable
 from symfisher.algebra.records import replace_symbols
 from symfisher.declare import names
 from symfisher.declare.sources import read
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import ArgumentError, DeclarationError
 from symfisher.precision import users_precision
@@ -114,7 +114,7 @@ def _from_result(other: Result, result: Result) -> Candidate:
     used = sp.Tuple(other.expr, *(m for d in other.where for m in d.meanings.values()))
     values = {}
     for symbol in (getattr(s, "base", s) for s in other.domain.symbols if used.has(s)):
-        with Argument("the candidate").reporting():
+        with UserInput("the candidate").reporting():
             values[symbol] = table.symbol(symbol.name)
     for symbol in (symbol for definition in other.where for symbol in definition.meanings):
         rest = symbol.shape if symbol.is_Matrix else ()

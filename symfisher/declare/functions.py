@@ -15,7 +15,7 @@ from symfisher.declare.limits import MAX_ARGUMENTS, MAX_EXPONENT, MAX_FACTORIAL,
 ANY_ARITY = tuple(range(1, MAX_ARGUMENTS + 1))
 
 
-class Function(NamedTuple):
+class ScalarFunction(NamedTuple):
     """`largest` bounds the leading arguments where they are constants, which SymPy expands."""
 
     build: Callable[..., sp.Expr]
@@ -53,13 +53,13 @@ def _binomial(n: sp.Expr, k: sp.Expr) -> sp.Expr:
     return sp.binomial(n, k)
 
 
-def _stepped(function: Callable[..., sp.Expr]) -> Function:
+def _stepped(function: Callable[..., sp.Expr]) -> ScalarFunction:
     def build(start: sp.Expr, steps: sp.Expr) -> sp.Expr:
         limits.require_at_most(steps, MAX_ORDER, "this argument")
         _require_short_product(start, steps)
         return function(start, steps)
 
-    return Function(build, (2,))
+    return ScalarFunction(build, (2,))
 
 
 def _require_short_product(factor: sp.Expr, count: sp.Expr) -> None:
@@ -71,8 +71,8 @@ def _ratio(numerator: sp.Expr, denominator: sp.Expr = sp.S.One) -> sp.Expr:
     return limits.product([numerator, limits.power(denominator, sp.S.NegativeOne)])
 
 
-def _of_sympy(names: str, *arity: int, largest: tuple[int, ...] = ()) -> dict[str, Function]:
-    return {name: Function(getattr(sp, name), arity, largest) for name in names.split()}
+def _of_sympy(names: str, *arity: int, largest: tuple[int, ...] = ()) -> dict[str, ScalarFunction]:
+    return {name: ScalarFunction(getattr(sp, name), arity, largest) for name in names.split()}
 
 
 _TRIGONOMETRIC = "sin cos tan cot sec csc sinh cosh tanh coth sech csch"
@@ -91,20 +91,20 @@ FUNCTIONS = MappingProxyType(
         **_of_sympy("uppergamma lowergamma expint polylog", 2, largest=(MAX_ORDER, MAX_EXPONENT)),
         **_of_sympy("besseli besselj besselk bessely", 2, largest=(MAX_ORDER,)),
         **_of_sympy("lerchphi", 3, largest=(MAX_ORDER, MAX_ORDER, MAX_FACTORIAL)),
-        "exp": Function(limits.exponential),
-        "expm1": Function(lambda x: limits.exponential(x) - 1),
-        "sqrt": Function(lambda x: limits.power(x, sp.S.Half)),
-        "cbrt": Function(lambda x: limits.power(x, sp.Rational(1, 3))),
-        "Pow": Function(limits.power, (2,)),
-        "Rational": Function(_ratio, (1, 2)),
-        "log2": Function(lambda x: sp.log(x, 2)),
-        "log10": Function(lambda x: sp.log(x, 10)),
-        "log1p": Function(lambda x: sp.log(1 + x)),
-        "polygamma": Function(_polygamma, (2,), (MAX_ORDER,)),
-        "digamma": Function(lambda z: _polygamma(sp.S.Zero, z)),
-        "trigamma": Function(lambda z: _polygamma(sp.S.One, z)),
-        "zeta": Function(_zeta, (1, 2), (MAX_FACTORIAL,)),
-        "binomial": Function(_binomial, (2,)),
+        "exp": ScalarFunction(limits.exponential),
+        "expm1": ScalarFunction(lambda x: limits.exponential(x) - 1),
+        "sqrt": ScalarFunction(lambda x: limits.power(x, sp.S.Half)),
+        "cbrt": ScalarFunction(lambda x: limits.power(x, sp.Rational(1, 3))),
+        "Pow": ScalarFunction(limits.power, (2,)),
+        "Rational": ScalarFunction(_ratio, (1, 2)),
+        "log2": ScalarFunction(lambda x: sp.log(x, 2)),
+        "log10": ScalarFunction(lambda x: sp.log(x, 10)),
+        "log1p": ScalarFunction(lambda x: sp.log(1 + x)),
+        "polygamma": ScalarFunction(_polygamma, (2,), (MAX_ORDER,)),
+        "digamma": ScalarFunction(lambda z: _polygamma(sp.S.Zero, z)),
+        "trigamma": ScalarFunction(lambda z: _polygamma(sp.S.One, z)),
+        "zeta": ScalarFunction(_zeta, (1, 2), (MAX_FACTORIAL,)),
+        "binomial": ScalarFunction(_binomial, (2,)),
         "RisingFactorial": _stepped(sp.rf),
         "FallingFactorial": _stepped(sp.ff),
     }

@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher.algebra.domain import Variable
 from symfisher.declare import operations
 from symfisher.declare.scope import Scope
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 
 
 def read_complex(scope: Scope, source: Any, what: str) -> list[sp.Basic]:
@@ -24,12 +24,12 @@ def read_complex(scope: Scope, source: Any, what: str) -> list[sp.Basic]:
     value = scope.read(source, what, observations=False)
     if operations.is_matrix(value):
         return [value.xreplace({unit: sp.I})]
-    with Argument(what).reporting():
+    with UserInput(what).reporting():
         value = operations.scalar(value)
     real: dict[sp.Expr, sp.Dummy] = {}
     parts = _masked(value, unit, real).xreplace({unit: sp.I}).as_real_imag()
     if sp.Tuple(*parts).has(sp.I, sp.re, sp.im, sp.arg, sp.conjugate, sp.atan2):
-        raise Argument(what).error(
+        raise UserInput(what).error(
             "this cannot be split into a real and an imaginary part. "
             "Write each power or root of a complex number in polar form, as in r^k*exp(I*w*k)."
         )

@@ -13,7 +13,7 @@ from symfisher.declare import names
 from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.clauses import Clause, bare_name, read_clauses
 from symfisher.declare.syntax.parser import Node
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.errors import DeclarationError
 
 _FORM = 'Write one finite range of integers, as in index="i in 0..N-1".'
@@ -29,7 +29,7 @@ def index_clause(index: Any) -> Clause:
         name, first, last = (tree_of(part, "index")[0] for part in index)
         if member := bare_name(name):
             return Clause(
-                "given", Argument("index"), (first, name, last), ("<=", "<="), member, True
+                "given", UserInput("index"), (first, name, last), ("<=", "<="), member, True
             )
     raise DeclarationError(f"In index: this is no range. {_FORM}")
 

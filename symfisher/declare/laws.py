@@ -15,7 +15,7 @@ from symfisher.declare.scope import Scope, read_scope
 from symfisher.declare.sources import free_names, tree_of
 from symfisher.declare.syntax.build import build
 from symfisher.declare.syntax.parser import Parser
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
@@ -44,7 +44,7 @@ def read_law(
     if not scope.support.symbols:
         scope = read_scope(params, given, _only_observation(source, what, scope), [source], index)
     function = _read_function(scope, source, what)
-    with Argument(what).reporting():
+    with UserInput(what).reporting():
         density = _density(function, what, scope.support)
     kept = function if what == "cdf" else None
     law = Law(density, scope.support, scope.params, scope.domain, what, normalize, kept)
@@ -66,7 +66,7 @@ def read_cumulant(cumulant: Any, params: Any, given: Any = None) -> tuple[Cumula
 
 def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, Any]:
     """Read exact values from text such as `k=2, lam=3.5e-1, p=1/3` or `z=[1, 2]`."""
-    source = Argument(what, text)
+    source = UserInput(what, text)
     parser, values = Parser(source), {}
     while parser.next.kind != "end":
         name = parser.next
@@ -91,7 +91,7 @@ def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, 
 
 
 def _read_function(scope: Scope, source: Any, what: str) -> sp.Expr:
-    with Argument(what).reporting():
+    with UserInput(what).reporting():
         return operations.scalar(scope.read(source, what))
 
 

@@ -22,7 +22,7 @@ from symfisher.declare.sources import own_symbols, read, readable_trees, size_na
 from symfisher.declare.syntax.build import build
 from symfisher.declare.syntax.clauses import Clause, Role, bare_name, clause_of, read_clauses
 from symfisher.declare.syntax.parser import Node
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
@@ -71,7 +71,7 @@ class Scope:
             sequences = (*self.sequences, *self.support.symbols)
             table = replace(table, index=self.index.symbol, sequences=sequences)
         value = respell(read(source, what, table))
-        with Argument(what).reporting():
+        with UserInput(what).reporting():
             return with_lists_as_cases(value, self.domain + self.support)
 
     def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Scope:

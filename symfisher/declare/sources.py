@@ -12,7 +12,7 @@ from symfisher.declare.objects import BINDERS, as_sympy, as_tree
 from symfisher.declare.operations import MATRIX_FUNCTIONS
 from symfisher.declare.syntax.build import build, function_name, is_range
 from symfisher.declare.syntax.parser import Node, parse
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
@@ -25,17 +25,17 @@ def read(value: Any, what: str, table: Table) -> sp.Basic:
     if rows is None:
         return scalar(value)
     rows = [[row] if (items := _as_list(row)) is None else items for row in rows]
-    with Argument(what).reporting():
+    with UserInput(what).reporting():
         operations.require_few_entries(sum(map(len, rows)))
         return operations.literal([[scalar(item) for item in row] for row in rows])
 
 
-def tree_of(value: Any, what: str) -> tuple[Node, Argument]:
+def tree_of(value: Any, what: str) -> tuple[Node, UserInput]:
     if isinstance(value, str):
-        source = Argument(what, value)
+        source = UserInput(what, value)
         return parse(source), source
-    with Argument(what).reporting():
-        return as_tree(as_sympy(value)), Argument(what)
+    with UserInput(what).reporting():
+        return as_tree(as_sympy(value)), UserInput(what)
 
 
 def readable_trees(value: Any) -> Iterator[Node]:

@@ -14,7 +14,7 @@ from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.build import build, is_range
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.declare.syntax.parser import Node
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
@@ -26,7 +26,7 @@ _AVERAGES = ("mean", "sum")
 def read_statistic(source: Any, scope: Scope, size: sp.Expr, n: sp.Symbol) -> sp.Basic:
     """Read a scalar or a column in terms of `mean`, with `n` for the sample size."""
     if isinstance(source, list | tuple):
-        with Argument("estimator").reporting():
+        with UserInput("estimator").reporting():
             return operations.literal([read_statistic(item, scope, size, n) for item in source])
     tree, text = tree_of(source, "estimator")
     symbols = {symbol.name: symbol for symbol in scope.symbols}
@@ -65,7 +65,7 @@ def _require_statistic(statistic: sp.Basic, outside: sp.Basic, scope: Scope) -> 
 class _Reader:
     """Puts a symbol for each mean or sum, innermost first, so that the usual reader applies."""
 
-    text: Argument
+    text: UserInput
     symbols: dict[str, sp.Basic]
     observations: tuple[sp.Basic, ...]
     size: sp.Expr

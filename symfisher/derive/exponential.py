@@ -20,7 +20,7 @@ from symfisher.derive.pullback import carried
 from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.errors import SingularInformationError
 from symfisher.expect.ends import limit_at
-from symfisher.expect.terms import Range
+from symfisher.expect.terms import Extent
 from symfisher.result import Result, Root, step
 
 CUMULANT = sp.Symbol("kappa")
@@ -52,7 +52,7 @@ def mean_ranges(cumulant: Cumulant) -> list[tuple[sp.Expr, sp.Expr]]:
 
 
 def _ends_of_mean(cumulant: Cumulant) -> list[sp.Expr | None]:
-    over = Range(
+    over = Extent(
         cumulant.domain.variable(cumulant.params[0]), cumulant.domain.without(cumulant.params)
     )
     return [limit_at(mean_map(cumulant)[0], side, over) for side in (1, -1)]

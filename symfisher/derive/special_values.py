@@ -24,7 +24,7 @@ from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError
 from symfisher.expect.ends import convergence_at
-from symfisher.expect.terms import Range
+from symfisher.expect.terms import Extent
 from symfisher.result import Result, step
 
 Values = Mapping[sp.Basic, sp.Expr]
@@ -221,7 +221,7 @@ class _Limit(DeepExpansion):
     def _total(self, kind: type, term: sp.Expr, limits: list[sp.Tuple]) -> sp.Expr:
         """Where the total of a limit diverges, it says nothing about the limit of the total."""
         for own in limits if term != 0 else ():
-            over = Range(Variable(*own), self.domain)
+            over = Extent(Variable(*own), self.domain)
             sides = (
                 s
                 for s, end in zip((1, -1), over.ends, strict=True)

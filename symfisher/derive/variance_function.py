@@ -17,7 +17,7 @@ from symfisher.derive.exponential import CUMULANT, preimage
 from symfisher.derive.likelihood import INFORMATION
 from symfisher.errors import NoClosedFormError
 from symfisher.expect.ends import limit_at
-from symfisher.expect.terms import Range
+from symfisher.expect.terms import Extent
 from symfisher.result import Result, step
 
 
@@ -66,7 +66,7 @@ def inverse_link(forward: Result, mean: sp.Symbol, canonical: sp.Symbol) -> Resu
     """Return the mean as a function of the canonical parameter, over the range of the link."""
     domain, variable = forward.domain, forward.domain.variable(mean)
     known = domain.without([mean])
-    ends = [limit_at(forward.expr, side, Range(variable, known)) for side in (1, -1)]
+    ends = [limit_at(forward.expr, side, Extent(variable, known)) for side in (1, -1)]
     image = Variable(
         canonical,
         *(-side * sp.oo if end is None else end for side, end in zip((1, -1), ends, strict=True)),

@@ -24,20 +24,20 @@ from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.normal import normal, powers
 from symfisher.algebra.scalar.signs import holds, sign_of
 from symfisher.algebra.scalar.tidy import tidy
-from symfisher.expect.terms import Range
+from symfisher.expect.terms import Extent
 
 Conditions = tuple[sp.Basic, ...]
 
 _SLOW = sp.Dummy("slow", positive=True)
 
 
-def convergence(term: sp.Expr, over: Range) -> Conditions:
+def convergence(term: sp.Expr, over: Extent) -> Conditions:
     """Return the conditions for a finite integral, at the ends where the behaviour is known."""
     return tuple(c for side in (1, -1) for c in convergence_at(term, side, over) or ())
 
 
 def convergence_of_total(
-    terms: Sequence[sp.Expr], wholes: Sequence[sp.Expr], over: Range
+    terms: Sequence[sp.Expr], wholes: Sequence[sp.Expr], over: Extent
 ) -> Conditions:
     """Return what the `wholes` need, which is less than their terms do if those cancel."""
     found: list[sp.Basic] = []
@@ -56,7 +56,7 @@ def implies(first: Conditions, second: Conditions, domain: Domain) -> bool:
 
 
 @lru_cache(maxsize=4096)
-def convergence_at(term: sp.Expr, side: int, over: Range) -> Conditions | None:
+def convergence_at(term: sp.Expr, side: int, over: Extent) -> Conditions | None:
     """Return the conditions at the lower end (side 1) or the upper one, or None if unknown."""
     for nearby, slope in _approaches(term, side, over):
         with suppress(NoExpansionError):
@@ -65,7 +65,7 @@ def convergence_at(term: sp.Expr, side: int, over: Range) -> Conditions | None:
     return None
 
 
-def limit_at(expr: sp.Expr, side: int, over: Range) -> sp.Expr | None:
+def limit_at(expr: sp.Expr, side: int, over: Extent) -> sp.Expr | None:
     """Return the limit at the lower end (side 1) or the upper one (side -1), if it can be found."""
     expr = with_exponentials(expr, over.symbol)
     for nearby, _ in reversed(list(_approaches(expr, side, over))):
@@ -74,7 +74,7 @@ def limit_at(expr: sp.Expr, side: int, over: Range) -> sp.Expr | None:
     return None
 
 
-def _limit(terms: Terms, over: Range) -> sp.Expr | None:
+def _limit(terms: Terms, over: Extent) -> sp.Expr | None:
     if all(sign_of(order, over.outer) == 1 for order in terms):
         return sp.S.Zero
     order, coefficient = _only(terms)
@@ -87,12 +87,12 @@ def _limit(terms: Terms, over: Range) -> sp.Expr | None:
     return sign * sp.oo if sign and trend else None
 
 
-def _in_logarithm(coefficient: sp.Expr, over: Range) -> tuple[sp.Expr, int, Range]:
+def _in_logarithm(coefficient: sp.Expr, over: Extent) -> tuple[sp.Expr, int, Extent]:
     """A coefficient as a function of the logarithm in it, at that one's infinite end."""
-    return coefficient.xreplace({LOG: _SLOW}), -1, Range(Variable(_SLOW, sp.S.One), over.outer)
+    return coefficient.xreplace({LOG: _SLOW}), -1, Extent(Variable(_SLOW, sp.S.One), over.outer)
 
 
-def _approaches(expr: sp.Expr, side: int, over: Range) -> Iterator[tuple[sp.Expr, int]]:
+def _approaches(expr: sp.Expr, side: int, over: Extent) -> Iterator[tuple[sp.Expr, int]]:
     """The variable near an end, and the order of SMALL times its derivative."""
     end = over.ends[side == -1]
     if not end.is_infinite:
@@ -103,7 +103,7 @@ def _approaches(expr: sp.Expr, side: int, over: Range) -> Iterator[tuple[sp.Expr
         yield side * sp.log(SMALL), 0
 
 
-def _converges(term: sp.Expr, nearby: sp.Expr, slope: int, over: Range) -> Conditions:
+def _converges(term: sp.Expr, nearby: sp.Expr, slope: int, over: Extent) -> Conditions:
     factors = dict(powers(term, over.domain))
     varying = {base: power for base, power in factors.items() if power.has(over.symbol)}
     if any(sign_of(base, over.domain) != 1 for base in varying):
@@ -134,7 +134,7 @@ def _converges(term: sp.Expr, nearby: sp.Expr, slope: int, over: Range) -> Condi
     return tuple(found)
 
 
-def _of_power(base: sp.Expr, power: sp.Expr, nearby: sp.Expr, over: Range) -> Terms:
+def _of_power(base: sp.Expr, power: sp.Expr, nearby: sp.Expr, over: Extent) -> Terms:
     """A positive power of a sum is as large as that of its largest term."""
     terms = _near(base, nearby, over)
     if len(terms) != 1 and sign_of(power, over.outer) != 1:
@@ -151,6 +151,6 @@ def _only(terms: Terms) -> tuple[sp.Expr, sp.Expr]:
 
 
 @lru_cache(maxsize=4096)
-def _near(expr: sp.Expr, nearby: sp.Expr, over: Range) -> Terms:
+def _near(expr: sp.Expr, nearby: sp.Expr, over: Extent) -> Terms:
     domain = over.outer.extended(Variable(SMALL, sp.S.Zero))
     return leading_terms(normal(substitute(expr, {over.symbol: nearby}), domain), domain)

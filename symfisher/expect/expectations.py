@@ -26,8 +26,8 @@ from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
 from symfisher.expect.pieces import pieces, with_plain_limits
 from symfisher.expect.sums import sums
-from symfisher.expect.terms import Range, split_constant
-from symfisher.expect.values import Factors, Value
+from symfisher.expect.terms import Extent, split_constant
+from symfisher.expect.values import Factors, Outcome
 from symfisher.result import Step, step
 
 LONGEST_DENSITY = 600
@@ -78,7 +78,7 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
 def _conditions_of_whole(products: Sequence[Factors], law: Law) -> tuple[sp.Basic, ...]:
     """Those that the ends of one observed variable show."""
     variable, *others = law.support.variables
-    over = Range(variable, law.domain)
+    over = Extent(variable, law.domain)
     if others or sp.Tuple(*over.ends).has(*SWITCHES):
         return ()
     sides = [
@@ -146,7 +146,7 @@ def _in_case(
         with_plain_limits(v, domain.extended(*variables[:i])) for i, v in enumerate(variables)
     )
     for depth in reversed(range(len(variables))):
-        over = Range(variables[depth], domain.extended(*variables[:depth]))
+        over = Extent(variables[depth], domain.extended(*variables[:depth]))
         mass, *values = _over_pieces(density, [(), *products], over, law.cdf)
         conditions += [c for value in (mass, *values) for c in value.conditions]
         work = [earlier + value.steps for earlier, value in zip(work, values, strict=True)]
@@ -190,8 +190,8 @@ def _with_steps(found: Expectations, change: Callable[[Step], Step]) -> Expectat
 
 
 def _over_pieces(
-    density: sp.Expr, products: Sequence[Factors], over: Range, cdf: sp.Expr | None
-) -> list[Value]:
+    density: sp.Expr, products: Sequence[Factors], over: Extent, cdf: sp.Expr | None
+) -> list[Outcome]:
     factors = list(dict.fromkeys(factor for product in products for factor in product))
     exprs = sp.Tuple(density, *factors)
     parts = []
@@ -199,7 +199,7 @@ def _over_pieces(
         if weight != 0:
             form_of = dict(zip(factors, forms, strict=True))
             here = [tuple(form_of[factor] for factor in product) for product in products]
-            within = Range(stretch, over.outer)
+            within = Extent(stretch, over.outer)
             whole = cdf if stretch == over.variable else None
             values = (
                 sums(weight, here, within)
@@ -209,12 +209,12 @@ def _over_pieces(
             case = tuple(c for c in stretch.conditions if c not in over.variable.conditions)
             originals = dict(zip(forms, factors, strict=True))
             parts.append([_on_stretch(value, case, originals) for value in values])
-    return [Value.total(list(values)) for values in zip(*parts, strict=True)]
+    return [Outcome.total(list(values)) for values in zip(*parts, strict=True)]
 
 
 def _on_stretch(
-    value: Value, case: tuple[sp.Basic, ...], factors: dict[sp.Basic, sp.Basic]
-) -> Value:
+    value: Outcome, case: tuple[sp.Basic, ...], factors: dict[sp.Basic, sp.Basic]
+) -> Outcome:
     """Its substitution says where it holds, and speaks of the factors as they were given."""
     steps = (
         replace(s, case=case, then=tuple(t.with_left(factors) for t in s.then)) if s.then else s
@@ -232,7 +232,7 @@ def _free_names(law: Law) -> dict[sp.Basic, sp.Basic]:
     }
 
 
-def _left_over(value: Value, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
+def _left_over(value: Outcome, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
     """One integral or sum for each range, with its constant factor outside."""
     total = sp.S.Zero
     for over, expr in gather(value.left).items():
@@ -245,7 +245,7 @@ def _left_over(value: Value, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
     return total
 
 
-def _neatest(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
+def _neatest(expr: sp.Expr, over: Extent) -> tuple[sp.Expr, sp.Expr]:
     """The constant factor and the rest. A mass function may be shortest as it was declared."""
     constant, varying = split_constant(expr, over)
     forms = [(constant, tidy(varying, over.domain))]

@@ -15,7 +15,7 @@ from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.expect.cases import NoRuleError, decided_sign
-from symfisher.expect.terms import Range, split_constant
+from symfisher.expect.terms import Extent, split_constant
 
 # Every frame uses one of these two, so that equal integrals are seen to be equal.
 POSITIVE, REAL = sp.Dummy("u", positive=True), sp.Dummy("z", real=True)
@@ -29,14 +29,14 @@ class Frame:
     `branches` give the observation in terms of that variable, and `definition` the reverse.
     """
 
-    over: Range
+    over: Extent
     constant: sp.Expr
     weight: sp.Expr
     branches: tuple[sp.Expr, ...]
     definition: sp.Expr
 
     @staticmethod
-    def of(density: sp.Expr, over: Range) -> Frame:
+    def of(density: sp.Expr, over: Extent) -> Frame:
         return Frame(over, *split_constant(density, over), (over.symbol,), over.symbol)
 
     @property
@@ -57,7 +57,7 @@ class Frame:
         outer = self.over.outer
         lower, upper = (normal(end, outer) for end in ends[::direction])
         symbol = POSITIVE if sign_of(lower, outer) in (0, 1) else REAL
-        over = Range(Variable(symbol, lower, upper), outer)
+        over = Extent(Variable(symbol, lower, upper), outer)
         olds = [old.xreplace({NEW: symbol}) for old in backward]
         weight = substitute(self.gathered_weight(), {self.symbol: olds[0]})
         constant, weight = split_constant(weight * direction * olds[0].diff(symbol), over)

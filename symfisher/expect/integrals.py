@@ -28,8 +28,8 @@ from symfisher.expect.ends import (
 from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
 from symfisher.expect.moves import routes
-from symfisher.expect.terms import HIGHEST_POWER, Range, shape_of, split_constant, terms_of
-from symfisher.expect.values import Factors, Value
+from symfisher.expect.terms import HIGHEST_POWER, Extent, shape_of, split_constant, terms_of
+from symfisher.expect.values import Factors, Outcome
 from symfisher.result import Step, step
 
 NEW_DENSITY = "density of the new variable"
@@ -38,11 +38,11 @@ MOST_LOGARITHMS = 13  # each one more doubles the size of a moment
 
 
 def integrals(
-    density: sp.Expr, products: Sequence[Factors], over: Range, cdf: sp.Expr | None = None
-) -> list[Value]:
+    density: sp.Expr, products: Sequence[Factors], over: Extent, cdf: sp.Expr | None = None
+) -> list[Outcome]:
     """Each product is taken in the first frame that closes it, or else where least is left."""
     turns, over = _one_period(sp.Tuple(density, *(f for fs in products for f in fs)), over)
-    best: dict[Factors, Value] = {}
+    best: dict[Factors, Outcome] = {}
     plain = (
         (_rule(kernel), kernel, frame)
         for kernel, frame in routes(Frame.of(turns * density, over), cdf)
@@ -67,7 +67,7 @@ def integrals(
     return [best[factors] for factors in products]
 
 
-def products_of_terms(factors: Factors, over: Range) -> dict[sp.Expr, sp.Expr]:
+def products_of_terms(factors: Factors, over: Extent) -> dict[sp.Expr, sp.Expr]:
     """Return the product multiplied out, as the coefficient of each term."""
     found = defaultdict(list)
     sums = (
@@ -84,13 +84,13 @@ def products_of_terms(factors: Factors, over: Range) -> dict[sp.Expr, sp.Expr]:
 
 
 def _unfolded(
-    density: sp.Expr, products: Sequence[Factors], over: Range
+    density: sp.Expr, products: Sequence[Factors], over: Extent
 ) -> Iterator[tuple[str | None, Frame]]:
     """Half of the integral over the whole line, if everything is even about the one finite end."""
     v, (lower, upper) = over.symbol, over.ends
     if lower.is_infinite or upper != sp.oo:
         return
-    line = Range(Variable(REAL), over.outer)
+    line = Extent(Variable(REAL), over.outer)
     exprs = [density, *(sp.Mul(*factors) for factors in products)]
     sides = [[substitute(e, {v: lower + side * REAL}) for side in (1, -1)] for e in exprs]
     if not any(
@@ -100,7 +100,7 @@ def _unfolded(
         yield from routes(Frame(line, constant, weight, (lower + REAL,), v - lower))
 
 
-def _one_period(exprs: sp.Tuple, over: Range) -> tuple[sp.Expr, Range]:
+def _one_period(exprs: sp.Tuple, over: Extent) -> tuple[sp.Expr, Extent]:
     """For periodic expressions over whole periods: their number, and one around the mode."""
     v, (lower, upper) = over.symbol, over.ends
     waves = [w for w in sp.ordered(exprs[0].atoms(sp.cos, sp.sin)) if w.has(v)]
@@ -120,7 +120,7 @@ def _one_period(exprs: sp.Tuple, over: Range) -> tuple[sp.Expr, Range]:
         ):
             half = (upper - lower) / (2 * turns)
             centre = line[1] + _phase(exprs[0], waves[0].args[0]) / line[0]
-            return turns, Range(Variable(v, centre - half, centre + half), over.outer)
+            return turns, Extent(Variable(v, centre - half, centre + half), over.outer)
     return sp.S.One, over
 
 
@@ -141,7 +141,7 @@ def _rule(kernel: str | None) -> str:
     return f"substitution to the {kernel} kernel" if kernel else "standardisation"
 
 
-def _substitution(rule: str, frame: Frame, factors: Factors, over: Range) -> list[Step]:
+def _substitution(rule: str, frame: Frame, factors: Factors, over: Extent) -> list[Step]:
     """The new variable, with its density and the factors in it; nothing for a mere new name."""
     if frame.branches == (frame.symbol,):
         return []
@@ -161,7 +161,7 @@ def _on_branch(factor: sp.Expr, observation: sp.Symbol, branch: sp.Expr) -> sp.E
     return substitute(factor, {observation: branch})
 
 
-def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Range) -> Value:
+def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Extent) -> Outcome:
     over = frame.over
     branches = [tuple(_on_branch(f, original.symbol, b) for f in factors) for b in frame.branches]
     total, terms = _term_by_term(branches, frame)
@@ -180,7 +180,7 @@ def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Range)
     return total.times(frame.constant)
 
 
-def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Value, list[sp.Expr]]:
+def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Outcome, list[sp.Expr]]:
     """The total, and the integrands that it was made from."""
     over, parts, integrands = frame.over, [], []
     pairs = (pair for factors in branches for pair in products_of_terms(factors, over).items())
@@ -192,16 +192,16 @@ def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Value, list[sp
         value = replace(_integral(integrand, over), conditions=conditions)
         if (value.left or conditions) and is_zero(coefficient, over.outer):
             # Terms that cancel between the two branches must still be integrable.
-            value = Value(conditions=conditions if branches[1:] else ())
-        if value != Value():
+            value = Outcome(conditions=conditions if branches[1:] else ())
+        if value != Outcome():
             parts.append(value.times(constant * coefficient))
             integrands.append(integrand)
-    return Value.total(parts), integrands
+    return Outcome.total(parts), integrands
 
 
 def under_conditions(
-    total: Value, conditions: Conditions, wholes: Sequence[sp.Expr], over: Range
-) -> Value:
+    total: Outcome, conditions: Conditions, wholes: Sequence[sp.Expr], over: Extent
+) -> Outcome:
     """Carry a total to where the `wholes` converge, though their terms may not.
 
     Closed forms carry on analytically, and on these ranges their finite parts add up as well.
@@ -221,11 +221,11 @@ def under_conditions(
     )
     if (carries_on or adds_up) and is_rest_finite:
         return replace(total, conditions=conditions)
-    return Value(left=tuple((over, whole) for whole in wholes), conditions=conditions)
+    return Outcome(left=tuple((over, whole) for whole in wholes), conditions=conditions)
 
 
 @lru_cache(maxsize=4096)
-def _integral(integrand: sp.Expr, over: Range) -> Value:
+def _integral(integrand: sp.Expr, over: Extent) -> Outcome:
     parts = shape_of(integrand, over)
     expected_roots = (0, 1) if over.ends == (0, 1) else (0,)
     terms = {integrand: sp.S.One}
@@ -240,12 +240,12 @@ def _integral(integrand: sp.Expr, over: Range) -> Value:
     closed = sp.Add(*(terms[t] * value for t, value in values.items() if value is not None))
     left = tuple((over, terms[term] * term) for term, value in values.items() if value is None)
     if left:
-        return Value(closed, left)
+        return Outcome(closed, left)
     integral = sp.Integral(integrand, (over.symbol, *over.ends))
-    return Value(closed, steps=(step("moment", integral, closed, over.outer),))
+    return Outcome(closed, steps=(step("moment", integral, closed, over.outer),))
 
 
-def _by_rule(term: sp.Expr, over: Range) -> sp.Expr | None:
+def _by_rule(term: sp.Expr, over: Extent) -> sp.Expr | None:
     parts = shape_of(term, over)
     if parts.logs and sum(parts.logs.values()) > MOST_LOGARITHMS - 3 * (len(parts.logs) - 1):
         raise TooLargeError
@@ -256,7 +256,7 @@ def _by_rule(term: sp.Expr, over: Range) -> sp.Expr | None:
     return sp.S.Zero if _is_odd(term, over) else None
 
 
-def _is_odd(integrand: sp.Expr, over: Range) -> bool:
+def _is_odd(integrand: sp.Expr, over: Extent) -> bool:
     lower, upper = over.ends
     if lower != -upper:
         return False

@@ -32,7 +32,7 @@ from symfisher.expect.features import (
 )
 from symfisher.expect.frames import NEW, POSITIVE, Frame
 from symfisher.expect.standard import as_kernel, complexity, without_location_and_scale
-from symfisher.expect.terms import Range, split_constant
+from symfisher.expect.terms import Extent, split_constant
 
 # A move is carried out only when the search reaches it, and may then raise NoRuleError.
 Move = Callable[[], Frame]
@@ -161,7 +161,7 @@ def _normal_quantile(frame: Frame, line: sp.Expr) -> Frame:
 
 def own_probability(frame: Frame, cdf: sp.Expr) -> Frame:
     """Change to the model's distribution function, whose density is 1 on the unit interval."""
-    unit = Range(Variable(POSITIVE, sp.S.Zero, sp.S.One), frame.over.outer)
+    unit = Extent(Variable(POSITIVE, sp.S.Zero, sp.S.One), frame.over.outer)
     lower, upper = frame.over.ends
     for quantile in (
         solutions(cdf - POSITIVE, frame.symbol, unit.domain.extended(frame.over.variable)) or []

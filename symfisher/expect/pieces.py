@@ -19,7 +19,7 @@ from symfisher.algebra.scalar.probe import probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.switches import JUMPS, gaps_of, switches
 from symfisher.expect.cases import NoRuleError, decided_sign
-from symfisher.expect.terms import Range, split_constant
+from symfisher.expect.terms import Extent, split_constant
 
 
 def with_plain_limits(variable: Variable, domain: Domain) -> Variable:
@@ -85,7 +85,7 @@ def _stretches(
     inside = domain.extended(variable)
     if (sign := sign_of(gap, inside)) is not None:
         return [(variable, sign)]
-    constant, varying = split_constant(gap, Range(variable, domain))
+    constant, varying = split_constant(gap, Extent(variable, domain))
     sign = decided_sign(constant, domain, jumps)
     zeros, poles = (solutions(side, variable.symbol, inside) for side in (varying, 1 / varying))
     if zeros is None or poles is None or varying.has(sp.sin, sp.cos, sp.tan):

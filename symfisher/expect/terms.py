@@ -30,7 +30,7 @@ _HIGHEST_SPLIT_POWER = 8
 
 
 @dataclass(frozen=True)
-class Range:
+class Extent:
     """The variable of an integral or a sum, and the domain of everything else."""
 
     variable: Variable
@@ -64,7 +64,7 @@ class Range:
 
 
 @lru_cache(maxsize=4096)
-def split_constant(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
+def split_constant(expr: sp.Expr, over: Extent) -> tuple[sp.Expr, sp.Expr]:
     """Return the constant factor of `expr` and the rest, both in normal form."""
     constant: dict[sp.Expr, sp.Expr] = {}
     varying: dict[sp.Expr, sp.Expr] = {}
@@ -76,7 +76,7 @@ def split_constant(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr]:
 
 
 @lru_cache(maxsize=4096)
-def terms_of(expr: sp.Expr, over: Range, lowest_powers: bool = False) -> Terms:
+def terms_of(expr: sp.Expr, over: Extent, lowest_powers: bool = False) -> Terms:
     """Return the coefficient of each term, after multiplying out and taking partial fractions.
 
     With `lowest_powers`, the whole part of a power such as u**(3/2) joins the partial fractions.
@@ -93,7 +93,7 @@ def terms_of(expr: sp.Expr, over: Range, lowest_powers: bool = False) -> Terms:
     return {term: total for term, total in totals.items() if total != 0}
 
 
-def _split(expr: sp.Expr, over: Range, lowest_powers: bool) -> list[tuple[sp.Expr, sp.Expr]]:
+def _split(expr: sp.Expr, over: Extent, lowest_powers: bool) -> list[tuple[sp.Expr, sp.Expr]]:
     cosines = {c: 1 - sp.cos(*c.args) ** 2 for c in expr.atoms(sp.cos)}
     squares = {sp.sin(*c.args) ** 2: value for c, value in cosines.items()}
     constant, varying = split_constant(expr.xreplace(squares), over)
@@ -177,7 +177,7 @@ class TermShape:
 
 
 @lru_cache(maxsize=4096)
-def shape_of(term: sp.Expr, over: Range) -> TermShape:
+def shape_of(term: sp.Expr, over: Extent) -> TermShape:
     symbol, constant, exponent = over.symbol, sp.S.One, sp.S.Zero
     distances: dict[sp.Expr, sp.Expr] = defaultdict(int)
     logs, others = {}, {}
@@ -201,7 +201,7 @@ def shape_of(term: sp.Expr, over: Range) -> TermShape:
     return TermShape(constant, exponent, dict(distances), logs, others)
 
 
-def _distance(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
+def _distance(expr: sp.Expr, over: Extent) -> tuple[sp.Expr, sp.Expr] | None:
     """(c, r) if `expr` is c*|v - r|."""
     if (line := as_linear(expr, over.symbol)) is None:
         return None
@@ -209,7 +209,7 @@ def _distance(expr: sp.Expr, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
     return line[0] * (over.side_of(root) or 1), root
 
 
-def _log_root(base: sp.Expr, over: Range) -> sp.Expr | None:
+def _log_root(base: sp.Expr, over: Extent) -> sp.Expr | None:
     logarithm = base.as_coeff_Mul()[1]
     line = _distance(logarithm.args[0], over) if isinstance(logarithm, sp.log) else None
     return line[1] if line and line[0] == 1 else None

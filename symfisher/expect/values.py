@@ -7,33 +7,33 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symfisher.algebra.scalar.tidy import length
-from symfisher.expect.terms import Range
+from symfisher.expect.terms import Extent
 from symfisher.result import Step
 
 Factors = tuple[sp.Expr, ...]
 
 
 @dataclass(frozen=True)
-class Value:
+class Outcome:
     """`closed`, plus the integral or sum of each expression in `left` over its range."""
 
     closed: sp.Expr = sp.S.Zero
-    left: tuple[tuple[Range, sp.Expr], ...] = ()
+    left: tuple[tuple[Extent, sp.Expr], ...] = ()
     conditions: tuple[sp.Basic, ...] = ()
     steps: tuple[Step, ...] = ()
 
     @staticmethod
-    def total(parts: list[Value]) -> Value:
-        return Value(
+    def total(parts: list[Outcome]) -> Outcome:
+        return Outcome(
             sp.Add(*(part.closed for part in parts)),
             tuple(item for part in parts for item in part.left),
             tuple(dict.fromkeys(c for part in parts for c in part.conditions)),
             tuple(dict.fromkeys(s for part in parts for s in part.steps)),
         )
 
-    def times(self, factor: sp.Expr) -> Value:
+    def times(self, factor: sp.Expr) -> Outcome:
         left = tuple((over, factor * expr) for over, expr in self.left)
-        return Value(factor * self.closed, left, self.conditions, self.steps)
+        return Outcome(factor * self.closed, left, self.conditions, self.steps)
 
     @property
     def is_settled(self) -> bool:

@@ -53,7 +53,7 @@ class Scalars(Protocol):
     def table(self, body: sp.Expr, index: sp.Symbol, count: sp.Expr) -> int: ...
 
 
-class Tabulated(nodes.ByEntries):
+class Tabulated(nodes.KnownByEntries):
     """Tabulated(size, g) is the column of the values of g at each place."""
 
     @property
@@ -68,7 +68,7 @@ class Tabulated(nodes.ByEntries):
         return self.args[1]
 
 
-class BeyondRounding(nodes.ByEntries):
+class BeyondRounding(nodes.KnownByEntries):
     """A column, with 0 for each entry that may be rounding beside the largest."""
 
     @property

@@ -44,7 +44,7 @@ class Printed:
         return plain if exp is None else rf"\left({plain}\right)^{{{exp}}}"
 
 
-class ByEntries(Printed, sp.MatrixExpr):
+class KnownByEntries(Printed, sp.MatrixExpr):
     """A matrix that `doit` writes out as soon as it is small and has no matrix symbol."""
 
     def __new__(cls, *args: Any) -> Any:
@@ -55,7 +55,7 @@ class ByEntries(Printed, sp.MatrixExpr):
         return node.as_explicit() if can_write_out(node) else node
 
 
-class Vec(ByEntries):
+class Vec(KnownByEntries):
     """The columns of a matrix, one under the other."""
 
     label, template = "vec", r"\operatorname{vec}\left(%s\right)"
@@ -69,7 +69,7 @@ class Vec(ByEntries):
         return self.args[0][row, column]
 
 
-class Unvec(ByEntries):
+class Unvec(KnownByEntries):
     """Unvec(v, rows, columns) is the matrix whose vec is v."""
 
     label, template = "unvec", r"\operatorname{vec}^{-1}\left(%s\right)"
@@ -86,7 +86,7 @@ class Unvec(ByEntries):
         return self.args[0][i + j * self.rows, 0]
 
 
-class Unit(ByEntries):
+class Unit(KnownByEntries):
     """Unit(size, i) is column i of the identity matrix."""
 
     label, template = "unit", r"\mathbf{e}_{%s}"
@@ -103,7 +103,7 @@ class Unit(ByEntries):
         return sp.KroneckerDelta(i, self.args[1])
 
 
-class Commutation(ByEntries):
+class Commutation(KnownByEntries):
     """Commutation(rows, columns) turns vec(X) into vec(Xᵀ), for X of that shape."""
 
     label, template = "commutation", "K_{%s,%s}"
@@ -120,7 +120,7 @@ class Commutation(ByEntries):
         return Commutation(*reversed(self.args))
 
 
-class Symmetrizer(ByEntries):
+class Symmetrizer(KnownByEntries):
     """(I + K)/2, which turns vec(X) into vec((X + Xᵀ)/2)."""
 
     label, template = "symmetrizer", r"\frac{I + K_{%s}}{2}"
@@ -136,7 +136,7 @@ class Symmetrizer(ByEntries):
         return self
 
 
-class Duplication(ByEntries):
+class Duplication(KnownByEntries):
     """Turns vech(X) into vec(X), for symmetric X."""
 
     label, template = "duplication", r"\mathcal{D}_{%s}"
@@ -153,7 +153,7 @@ class Duplication(ByEntries):
         return sp.KroneckerDelta(j, column * size - column * (column + 1) / 2 + row)
 
 
-class DuplicationInverse(ByEntries):
+class DuplicationInverse(KnownByEntries):
     """The pseudoinverse of the duplication matrix: it turns vec(X) into vech((X + Xᵀ)/2)."""
 
     label, template = "duplication_pinv", r"\mathcal{D}_{%s}^{+}"
@@ -167,7 +167,7 @@ class DuplicationInverse(ByEntries):
         return Duplication(*self.args)._entry(j, i) * (1 + on_diagonal) / 2
 
 
-class Written(ByEntries):
+class Written(KnownByEntries):
     """Stands for a matrix that SymPy's own `doit` would not write out, such as the identity."""
 
     @property

@@ -11,14 +11,21 @@ import numpy as np
 import sympy as sp
 from flint import ctx, fmpq, fmpq_mat, fmpq_poly
 
-from symfisher.algebra.matrix.nodes import ByEntries, Data, Printed, Written, can_write_out, product
+from symfisher.algebra.matrix.nodes import (
+    Data,
+    KnownByEntries,
+    Printed,
+    Written,
+    can_write_out,
+    product,
+)
 
 MOST_SEARCHED = 10**6
 _ROUNDING = 4e-15  # of a cosine in doubles, beside the largest
 _ROOT_ERROR = Fraction(1, 10**60)  # a root that is nearer to 0 may be 0
 
 
-class Eigenvalues(ByEntries):
+class Eigenvalues(KnownByEntries):
     """Eigenvalues(C, D) lists those of D⁻¹ C in rising order, for positive definite D."""
 
     label, template = "eigenvalues", r"\operatorname{eig}\left(%s\right)"

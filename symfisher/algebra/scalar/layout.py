@@ -18,25 +18,25 @@ LONGEST_SEARCHED = 400
 
 
 @dataclass(frozen=True)
-class Product:
+class ProductLayout:
     cost: int
     constant: sp.Rational
     factors: tuple[tuple[Layout, int], ...]
 
 
 @dataclass(frozen=True)
-class Total:
+class SumLayout:
     cost: int
     terms: tuple[Layout, ...]
 
 
 @dataclass(frozen=True)
-class Expanded:
+class ExpandedLayout:
     cost: int
     polynomial: Polynomial
 
 
-Layout = Product | Total | Expanded
+Layout = ProductLayout | SumLayout | ExpandedLayout
 
 
 class Planner:
@@ -93,13 +93,13 @@ class Planner:
         self, common: Fraction, parts: list[Fraction], inner: Callable[[Fraction], Layout]
     ) -> Layout:
         terms = tuple(map(inner, parts))
-        total = Total(sum(term.cost for term in terms) + len(terms) - 1, terms)
+        total = SumLayout(sum(term.cost for term in terms) + len(terms) - 1, terms)
         if common.top == common.bottom:
             return total
         outside = self._product(
             common, self._expanded if inner == self._roughly else self._irreducible
         )
-        return Product(
+        return ProductLayout(
             outside.cost + 1 + total.cost, outside.constant, (*outside.factors, (total, 1))
         )
 
@@ -162,23 +162,23 @@ class Planner:
             groups[str(shape if shape.leading_coefficient() > 0 else -shape)] += term
         return [Fraction.of(top, fraction.bottom) for top in groups.values()]
 
-    def _product(self, fraction: Fraction, inner: Callable[[Polynomial], Layout]) -> Product:
+    def _product(self, fraction: Fraction, inner: Callable[[Polynomial], Layout]) -> ProductLayout:
         constant, polynomials = fraction.factors()
         factors = tuple((inner(p), n) for p, n in _with_conjugates_joined(polynomials))
         cost = sum(layout.cost + 1 + (abs(n) > 1) for layout, n in factors) - 1
         has_top = any(n > 0 for _, n in factors)
-        return Product(
+        return ProductLayout(
             cost + 2 * (abs(constant.p) > 1 or not has_top) + 2 * (constant.q > 1),
             constant,
             factors,
         )
 
-    def _expanded(self, polynomial: Polynomial) -> Expanded:
+    def _expanded(self, polynomial: Polynomial) -> ExpandedLayout:
         cost = -1
         for powers, coefficient in polynomial.terms():
             parts = [self._costs[i] + 1 + (n > 1) for i, n in enumerate(powers) if n]
             cost += sum(parts) + 2 * (not parts or abs(coefficient) > 1)
-        return Expanded(cost, polynomial)
+        return ExpandedLayout(cost, polynomial)
 
 
 def _with_conjugates_joined(factors: list[tuple[Polynomial, int]]) -> list[tuple[Polynomial, int]]:

@@ -11,7 +11,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.field import Field, summands
-from symfisher.algebra.scalar.layout import Expanded, Layout, Product, Total
+from symfisher.algebra.scalar.layout import ExpandedLayout, Layout, ProductLayout, SumLayout
 from symfisher.algebra.scalar.normal import is_scalar
 from symfisher.algebra.scalar.signs import sign_of
 
@@ -48,20 +48,20 @@ class _Writer:
     tidy: Callable[..., sp.Expr]
 
     def written(self, layout: Layout) -> sp.Expr:
-        if isinstance(layout, Total):
+        if isinstance(layout, SumLayout):
             return self._sum([self.written(term) for term in layout.terms])
-        if isinstance(layout, Expanded):
+        if isinstance(layout, ExpandedLayout):
             terms = layout.polynomial.terms()
             return self._sum(
                 [self._product(sp.Integer(int(c)), [self.field.monomial(m)]) for m, c in terms]
             )
         return self._product(*self._upright_factors(layout))
 
-    def _upright_factors(self, layout: Product) -> tuple[sp.Rational, list[sp.Expr]]:
+    def _upright_factors(self, layout: ProductLayout) -> tuple[sp.Rational, list[sp.Expr]]:
         """Each sum is turned to be positive, or else to have the fewer minus signs."""
         constant, factors, undecided = layout.constant, [], []
         for inner, power in layout.factors:
-            if isinstance(inner, Expanded) and len(inner.polynomial) == 1:
+            if isinstance(inner, ExpandedLayout) and len(inner.polynomial) == 1:
                 factors.append((self.field.expanded(inner.polynomial), power))
                 continue
             factor = self.written(inner)

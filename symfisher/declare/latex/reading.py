@@ -17,7 +17,7 @@ from symfisher.declare.functions import ALIASES, FUNCTIONS
 from symfisher.declare.latex.meaning import key_of, translate
 from symfisher.declare.limits import MAX_LENGTH, Refusal
 from symfisher.declare.sources import read
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 
 _WRAPPERS = re.compile(
@@ -42,7 +42,7 @@ def read_latex(
 
     A matrix of this `shape` may come entry by entry, labelled from 1 or by the LaTeX in `axes`.
     """
-    with Argument("the candidate").reporting():
+    with UserInput("the candidate").reporting():
         if len(tex) > MAX_LENGTH:
             raise Refusal(f"the text is longer than {MAX_LENGTH} characters.")
         main, *rest = _WHERE.split(_WRAPPERS.sub(" ", tex).replace(r"\approx", "="))

@@ -13,7 +13,7 @@ from symfisher.declare.limits import Refusal
 from symfisher.declare.objects import BINDERS, as_tree, read_leaf
 from symfisher.declare.operations import MATRIX_FUNCTIONS
 from symfisher.declare.syntax.parser import Node
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
@@ -34,7 +34,7 @@ _CALLABLE = (
 _SEQUENCES = ("list", "tuple", "group")
 
 
-def build(tree: Node, source: Argument, table: Table) -> sp.Basic:
+def build(tree: Node, source: UserInput, table: Table) -> sp.Basic:
     return _Builder(source, table).value(tree)
 
 
@@ -47,7 +47,7 @@ def function_name(call: Node) -> str:
 class _Builder:
     """One method for each kind of node."""
 
-    source: Argument
+    source: UserInput
     table: Table
 
     def value(self, node: Node) -> sp.Basic:

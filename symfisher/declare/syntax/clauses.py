@@ -11,7 +11,7 @@ from symfisher.algebra.sets import MatrixSet
 from symfisher.declare.objects import as_sympy, as_tree
 from symfisher.declare.sources import free_names
 from symfisher.declare.syntax.parser import Node, Parser
-from symfisher.declare.syntax.tokens import Argument
+from symfisher.declare.syntax.tokens import UserInput
 
 Role = Literal["given", "params", "over"]
 
@@ -31,7 +31,7 @@ class Clause:
     """
 
     role: Role
-    source: Argument
+    source: UserInput
     operands: tuple[Node, ...]
     signs: tuple[str, ...] = ()
     member: str | None = None
@@ -56,14 +56,14 @@ def read_clauses(value: Any, role: Role, what: str | None = None) -> list[Clause
     if isinstance(value, list | tuple):
         return [clause for item in value for clause in read_clauses(item, role)]
     if isinstance(value, str):
-        return _of_text(Argument(what or role, value), role)
+        return _of_text(UserInput(what or role, value), role)
     if isinstance(value, bool | sp.logic.boolalg.BooleanAtom):
-        raise Argument(role).error(
+        raise UserInput(role).error(
             f"SymPy has already reduced an inequality to {value}, by its symbol's assumptions. "
             "Pass the symbol itself, or the inequality as text."
         )
-    with Argument(role).reporting():
-        return _of_object(as_sympy(value), Argument(role), role)
+    with UserInput(role).reporting():
+        return _of_object(as_sympy(value), UserInput(role), role)
 
 
 def bare_name(node: Node) -> str | None:
@@ -75,14 +75,14 @@ def bare_name(node: Node) -> str | None:
 def clause_of(symbol: sp.Symbol, role: Role) -> Clause:
     """Return the clause that a SymPy symbol's assumptions stand for."""
     node = Node("object", value=symbol)
-    clause = Clause(role, Argument(role), (node,), (), symbol.name, bool(symbol.is_integer))
+    clause = Clause(role, UserInput(role), (node,), (), symbol.name, bool(symbol.is_integer))
     for assumption, sign in _ASSUMPTIONS:
         if getattr(symbol, "is_" + assumption):
             return replace(clause, operands=(node, Node("number", value="0")), signs=(sign,))
     return clause
 
 
-def _of_object(value: sp.Basic, source: Argument, role: Role) -> list[Clause]:
+def _of_object(value: sp.Basic, source: UserInput, role: Role) -> list[Clause]:
     def nodes(values: tuple[sp.Basic, ...]) -> tuple[Node, ...]:
         return tuple(map(as_tree, values))
 
@@ -124,7 +124,7 @@ def _of_object(value: sp.Basic, source: Argument, role: Role) -> list[Clause]:
     raise source.error(f"{value} declares nothing. {_FORMS}")
 
 
-def _of_text(source: Argument, role: Role) -> list[Clause]:
+def _of_text(source: UserInput, role: Role) -> list[Clause]:
     parser, clauses = Parser(source), []
     while parser.next.kind != "end":
         clauses.append(_clause(parser, role))

@@ -10,7 +10,7 @@ from typing import Any
 
 from symfisher.declare.functions import ALIASES, FUNCTIONS
 from symfisher.declare.limits import MAX_NESTING
-from symfisher.declare.syntax.tokens import Argument, Token, tokenize
+from symfisher.declare.syntax.tokens import Token, UserInput, tokenize
 from symfisher.errors import DeclarationError
 
 _CLOSING = MappingProxyType({"(": ")", "[": "]", "{": "}"})
@@ -39,7 +39,7 @@ class Node:
             yield from arg.walk()
 
 
-def parse(source: Argument) -> Node:
+def parse(source: UserInput) -> Node:
     parser = Parser(source)
     tree = parser.expression()
     parser.finish()
@@ -49,7 +49,7 @@ def parse(source: Argument) -> Node:
 class Parser:
     """One method for each level of precedence, from the loosest to the tightest."""
 
-    def __init__(self, source: Argument) -> None:
+    def __init__(self, source: UserInput) -> None:
         self.source = source
         self.tokens = tokenize(source)
         self.index = 0

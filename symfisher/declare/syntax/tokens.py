@@ -35,7 +35,7 @@ _SPELLINGS = MappingProxyType(
 
 
 @dataclass(frozen=True)
-class Argument:
+class UserInput:
     """What the user wrote for the argument `what`. A SymPy object has no text."""
 
     what: str
@@ -74,7 +74,7 @@ class Token(NamedTuple):
     end: int
 
 
-def tokenize(source: Argument) -> list[Token]:
+def tokenize(source: UserInput) -> list[Token]:
     text = source.text or ""
     if len(text) > MAX_LENGTH:
         message = f"the text is longer than {MAX_LENGTH} characters. Shorten it with Sum or given=."
@@ -90,7 +90,7 @@ def tokenize(source: Argument) -> list[Token]:
     return [*tokens, Token("end", "", len(text), len(text))]
 
 
-def _token_at(source: Argument, text: str, start: int) -> Token:
+def _token_at(source: UserInput, text: str, start: int) -> Token:
     char = text[start]
     if match := _NUMBER.match(text, start):
         if text[match.end() : match.end() + 2].lower() in ("e-", "e+", "e−"):

@@ -36,7 +36,7 @@ _FLAT = 1e-7  # a slope counts as 0 below this many roots of the curvature
 
 
 @dataclass(frozen=True)
-class Equations:
+class ImplicitEstimates:
     """Estimates that are known only as the solution of as many equations, each `= 0`."""
 
     unknowns: tuple[sp.Symbol, ...]
@@ -109,7 +109,7 @@ class ScoreEquations:
                 return expr.func(*map(written, expr.args), evaluate=False)
             return substitute(averages.written(expr), self.hats)
 
-        equations = Equations(tuple(self.hats.values()), tuple(map(written, self.zeros)))
+        equations = ImplicitEstimates(tuple(self.hats.values()), tuple(map(written, self.zeros)))
         steps: list[Step] = [
             step(f"the score for {param} has sample mean 0", written(zero), sp.S.Zero)
             for param, zero in zip(self._law.params, self._shown_equations, strict=True)

@@ -11,7 +11,7 @@ import sympy as sp
 from symfisher.algebra.corners import corner_gaps, necessary, nonzero
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.asymptotics.expansion import LOG
-from symfisher.algebra.scalar.asymptotics.growth import Asymptotics, Term
+from symfisher.algebra.scalar.asymptotics.growth import Asymptotics, LeadingTerm
 from symfisher.algebra.scalar.calculus import jacobian, substitute
 from symfisher.algebra.scalar.conditions import narrow, positive, where_real
 from symfisher.algebra.scalar.switches import SWITCHES
@@ -128,14 +128,14 @@ class Neighbourhood:
     def _at_centre(self, expr: sp.Expr) -> sp.Expr:
         return tidy(substitute(expr, {**self._centre, LOG: sp.log(self._n)}), self._domain)
 
-    def _leading(self, expr: sp.Expr) -> Term:
+    def _leading(self, expr: sp.Expr) -> LeadingTerm:
         """A logarithm of n grows so slowly that it counts as a constant."""
         order, size = self.growth.leading(expr)
         for name, meaning in reversed(self.growth.names.items()):
             size = size.xreplace({name: meaning})
-        return Term(order, size)
+        return LeadingTerm(order, size)
 
-    def _term(self, argument: sp.Expr, node: sp.Basic) -> Term:
+    def _term(self, argument: sp.Expr, node: sp.Basic) -> LeadingTerm:
         with suppress(NoClosedFormError):
             if not (term := self._leading(argument)).coefficient.has(self._n):
                 return term

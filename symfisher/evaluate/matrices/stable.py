@@ -8,7 +8,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Indexwise, over_entries
-from symfisher.algebra.matrix.nodes import ByEntries, product, total
+from symfisher.algebra.matrix.nodes import KnownByEntries, product, total
 from symfisher.algebra.matrix.pencil import Eigenvalues
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.field import Field, TooLargeError
@@ -18,7 +18,7 @@ from symfisher.program.patterns import element
 _midpoint = sp.Function("midpoint")
 
 
-class BelowLargest(ByEntries):
+class BelowLargest(KnownByEntries):
     """A matrix, less about its largest entry."""
 
     @property
@@ -26,7 +26,7 @@ class BelowLargest(ByEntries):
         return self.args[0].shape
 
 
-class Factor(ByEntries):
+class Factor(KnownByEntries):
     """Some square L for which L Lᵀ is the matrix."""
 
     @property

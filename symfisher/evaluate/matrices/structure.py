@@ -16,7 +16,7 @@ import sympy as sp
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, over_entries
 from symfisher.algebra.matrix.forms import kronecker_pair
-from symfisher.algebra.matrix.nodes import ByEntries, Unit, Written, product, total
+from symfisher.algebra.matrix.nodes import KnownByEntries, Unit, Written, product, total
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Banded, Circulant, Tridiagonal
 from symfisher.algebra.matrix.words import Words
 from symfisher.evaluate.matrices.stable import BelowLargest, Factor
@@ -28,7 +28,7 @@ LARGE = 32
 _MOST_TERMS = 256
 
 
-class Bands(ByEntries):
+class Bands(KnownByEntries):
     """Bands(size, d, e) is symmetric, with d in place (i, i) and e in place (i, i + 1)."""
 
     @property
@@ -40,7 +40,7 @@ class Bands(ByEntries):
         return sp.Tuple(*self.args).free_symbols - {INDEX}
 
 
-class Whitener(ByEntries):
+class Whitener(KnownByEntries):
     """A triangular T for which X T is nearly orthonormal."""
 
     @property
@@ -48,7 +48,7 @@ class Whitener(ByEntries):
         return self.args[0].cols, self.args[0].cols
 
 
-class Formed(ByEntries):
+class Formed(KnownByEntries):
     """A product that is computed first, and then used as one matrix."""
 
     @property

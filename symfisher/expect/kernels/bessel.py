@@ -8,10 +8,10 @@ from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.kernels.gamma import higher_pole
-from symfisher.expect.terms import Range, TermShape
+from symfisher.expect.terms import Extent, TermShape
 
 
-def bessel_k(term: TermShape, over: Range) -> sp.Expr | None:
+def bessel_k(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate u**(p - 1) * exp(-a*u - b/u) for u > 0, with logarithms or a pole."""
     exponent = coefficients(term.exponent, over.symbol) or {}
     if set(exponent) - {0} != {-1, 1} or over.ends != (0, sp.oo):
@@ -35,7 +35,7 @@ def bessel_k(term: TermShape, over: Range) -> sp.Expr | None:
     return constant * higher_pole(simple, free, -power).xreplace({free: -root})
 
 
-def bessel_i(term: TermShape, over: Range) -> sp.Expr | None:
+def bessel_i(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate u**(a - 1) * (1 - u)**(b - 1) * exp(c*u) on the unit interval."""
     exponent = coefficients(term.exponent, over.symbol) or {}
     if set(exponent) - {0} != {1} or over.ends != (0, 1):

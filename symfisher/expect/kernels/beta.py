@@ -8,10 +8,10 @@ import sympy as sp
 
 from symfisher.algebra.scalar.normal import normal
 from symfisher.expect.kernels.gamma import gamma_series
-from symfisher.expect.terms import Range, TermShape
+from symfisher.expect.terms import Extent, TermShape
 
 
-def _shapes(term: TermShape, over: Range) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
+def _shapes(term: TermShape, over: Extent) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
     a, b = term.power_at(0) + 1, term.power_at(1) + 1
     return a, b, normal(a + b, over.outer)
 
@@ -20,7 +20,7 @@ def _is_plain(term: TermShape) -> bool:
     return term.exponent == 0 and not term.others and set(term.logs) <= {0, 1}
 
 
-def beta(term: TermShape, over: Range) -> sp.Expr | None:
+def beta(term: TermShape, over: Extent) -> sp.Expr | None:
     """The logarithms are derivatives of B(a, b), read from the product of three series."""
     if over.ends != (0, 1) or not _is_plain(term) or term.apart_from(0, 1):
         return None
@@ -34,7 +34,7 @@ def beta(term: TermShape, over: Range) -> sp.Expr | None:
     return term.constant * sp.factorial(j) * sp.factorial(k) * value
 
 
-def beta_with_pole(term: TermShape, over: Range) -> sp.Expr | None:
+def beta_with_pole(term: TermShape, over: Extent) -> sp.Expr | None:
     """One more factor |u - r|**n makes it Euler's integral for the hypergeometric function."""
     if over.ends != (0, 1) or not _is_plain(term) or len(term.apart_from(0, 1)) != 1:
         return None
@@ -77,7 +77,7 @@ def _higher_order(value: sp.Expr, z: sp.Symbol, order: int) -> sp.Expr:
     return value
 
 
-def incomplete_beta(term: TermShape, over: Range) -> sp.Expr | None:
+def incomplete_beta(term: TermShape, over: Extent) -> sp.Expr | None:
     if not _is_plain(term) or term.logs or term.apart_from(0, 1):
         return None
     if over.side_of(sp.S.Zero) != 1 or over.side_of(sp.S.One) != -1:

@@ -9,10 +9,10 @@ from sympy.simplify.fu import TR8
 
 from symfisher.algebra.scalar.polynomials import as_linear, coefficients
 from symfisher.algebra.scalar.signs import sign_of
-from symfisher.expect.terms import Range, TermShape
+from symfisher.expect.terms import Extent, TermShape
 
 
-def power_and_logs(term: TermShape, over: Range) -> sp.Expr | None:
+def power_and_logs(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate |v - r|**p * log|v - r|**j."""
     roots = {*term.distances, *term.logs}
     if term.exponent != 0 or term.others:
@@ -41,7 +41,7 @@ def power_and_logs(term: TermShape, over: Range) -> sp.Expr | None:
     return term.constant * (side or 1) * (antiderivative(upper) - antiderivative(lower))
 
 
-def _about_one_root(term: TermShape, over: Range) -> sp.Expr | None:
+def _about_one_root(term: TermShape, over: Extent) -> sp.Expr | None:
     """A whole power of v, expanded about the other root."""
     degree, (root, *more) = term.power_at(0), {*term.apart_from(0), *term.logs}
     side = over.side_of(root)
@@ -57,7 +57,7 @@ def _about_one_root(term: TermShape, over: Range) -> sp.Expr | None:
     return (over.side_of(sp.S.Zero) or 1) ** degree * value
 
 
-def polynomial_and_waves(term: TermShape, over: Range) -> sp.Expr | None:
+def polynomial_and_waves(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate v**n * exp(c*v), times a product of sines and cosines of linear functions."""
     v, degree = over.symbol, term.power_at(0)
     exponent = coefficients(term.exponent, v)
@@ -96,7 +96,7 @@ def _repeated_parts(degree: int, growth: sp.Expr, wave: sp.Expr, v: sp.Symbol) -
     return total * sp.exp(growth * v)
 
 
-def inverse_quadratic(term: TermShape, over: Range) -> sp.Expr | None:
+def inverse_quadratic(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate v**m/(v**2 + c)**n, by the reduction formulas."""
     v, degree = over.symbol, term.power_at(0)
     if term.exponent != 0 or term.logs or term.apart_from(0) or len(term.others) != 1:

@@ -8,12 +8,12 @@ import sympy as sp
 
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
-from symfisher.expect.terms import Range, TermShape
+from symfisher.expect.terms import Extent, TermShape
 
 LARGEST_EVALUATED = 30
 
 
-def _rate(term: TermShape, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
+def _rate(term: TermShape, over: Extent) -> tuple[sp.Expr, sp.Expr] | None:
     """(b, k) if the term has the factor k*exp(-b*u) and otherwise only distances and log u."""
     exponent = coefficients(term.exponent, over.symbol) or {}
     if term.others or set(exponent) - {0} != {1} or over.side_of(sp.S.Zero) != 1:
@@ -21,7 +21,7 @@ def _rate(term: TermShape, over: Range) -> tuple[sp.Expr, sp.Expr] | None:
     return -exponent[1], term.constant * sp.exp(exponent.get(0, 0))
 
 
-def gamma(term: TermShape, over: Range) -> sp.Expr | None:
+def gamma(term: TermShape, over: Extent) -> sp.Expr | None:
     found = _rate(term, over)
     if not found or over.ends != (0, sp.oo) or term.apart_from(0) or set(term.logs) - {0}:
         return None
@@ -30,7 +30,7 @@ def gamma(term: TermShape, over: Range) -> sp.Expr | None:
     return constant * sp.factorial(logs) * gamma_series(term.power_at(0) + 1, logs, rate=rate)[logs]
 
 
-def incomplete_gamma(term: TermShape, over: Range) -> sp.Expr | None:
+def incomplete_gamma(term: TermShape, over: Extent) -> sp.Expr | None:
     found = _rate(term, over)
     if not found or term.apart_from(0) or sign_of(found[0], over.outer) != 1:
         return None
@@ -59,7 +59,7 @@ def _log_tail(shape: int, rate: sp.Expr, start: sp.Expr) -> sp.Expr:
     return (sp.log(start) * sp.uppergamma(shape, at) + sp.gamma(shape) * rest) / rate**shape
 
 
-def gamma_with_pole(term: TermShape, over: Range) -> sp.Expr | None:
+def gamma_with_pole(term: TermShape, over: Extent) -> sp.Expr | None:
     found = _rate(term, over)
     if not found or over.ends != (0, sp.oo) or len({*term.apart_from(0), *term.logs}) != 1:
         return None

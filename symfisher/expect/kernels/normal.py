@@ -7,12 +7,12 @@ import sympy as sp
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.kernels.gamma import higher_pole
-from symfisher.expect.terms import Range, TermShape, shape_of
+from symfisher.expect.terms import Extent, TermShape, shape_of
 
 _LINE = (-sp.oo, sp.oo)
 
 
-def _gaussian(term: TermShape, over: Range) -> tuple[sp.Expr, sp.Expr, int, sp.Expr] | None:
+def _gaussian(term: TermShape, over: Extent) -> tuple[sp.Expr, sp.Expr, int, sp.Expr] | None:
     """(a, b, n, constant)."""
     exponent, degree = coefficients(term.exponent, over.symbol) or {}, term.power_at(0)
     if set(exponent) - {0, 1} != {2} or term.logs or term.apart_from(0):
@@ -23,7 +23,7 @@ def _gaussian(term: TermShape, over: Range) -> tuple[sp.Expr, sp.Expr, int, sp.E
     return -exponent[2], exponent.get(1, sp.S.Zero), int(degree), constant
 
 
-def normal(term: TermShape, over: Range) -> sp.Expr | None:
+def normal(term: TermShape, over: Extent) -> sp.Expr | None:
     if (found := _gaussian(term, over)) is None:
         return None
     a, b, degree, constant = found
@@ -73,7 +73,7 @@ def _with_erf(a: sp.Expr, b: sp.Expr, degree: int, slope: sp.Expr, offset: sp.Ex
     return _by_parts(a, b, mass, [height * moment for moment in narrower])[degree]
 
 
-def exponential_and_erf(term: TermShape, over: Range) -> sp.Expr | None:
+def exponential_and_erf(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate z**n * exp(b*z) * (c + d*erf(line)) on the whole line, by parts."""
     v, degree = over.symbol, term.power_at(0)
     exponent = coefficients(term.exponent, v) or {}
@@ -96,7 +96,7 @@ def exponential_and_erf(term: TermShape, over: Range) -> sp.Expr | None:
     return -term.constant * sp.exp(exponent.get(0, 0)) * height * value
 
 
-def normal_with_poles(term: TermShape, over: Range) -> sp.Expr | None:
+def normal_with_poles(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate such a term over a power of z**2 + c, on the whole line."""
     found = _gaussian(term, over)
     if found is None or found[1] != 0 or over.ends != _LINE or len(term.others) != 1:

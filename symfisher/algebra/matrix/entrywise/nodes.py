@@ -7,7 +7,7 @@ from typing import Any
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.nodes import ByEntries
+from symfisher.algebra.matrix.nodes import KnownByEntries
 from symfisher.algebra.names import numbered_names
 from symfisher.errors import NoClosedFormError
 
@@ -15,7 +15,7 @@ from symfisher.errors import NoClosedFormError
 INDEX = sp.Symbol("i", integer=True)
 
 
-class Indexwise(ByEntries):
+class Indexwise(KnownByEntries):
     """Its last argument is a scalar in which INDEX is bound."""
 
     frame: str

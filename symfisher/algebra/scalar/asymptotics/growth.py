@@ -31,7 +31,7 @@ from symfisher.errors import NoClosedFormError
 _LONGEST_UNNAMED = 90
 
 
-class Term(NamedTuple):
+class LeadingTerm(NamedTuple):
     """This is coefficient/n**order."""
 
     order: sp.Expr
@@ -60,13 +60,13 @@ class Asymptotics(DeepExpansion):
         self.names: dict[sp.Symbol, sp.Expr] = {}
         self.conditions: list[sp.Basic] = []
 
-    def leading(self, expr: sp.Expr) -> Term:
+    def leading(self, expr: sp.Expr) -> LeadingTerm:
         try:
-            return Term(*self.read(expr, self.leading_term))
+            return LeadingTerm(*self.read(expr, self.leading_term))
         except NoExpansionError as error:
             raise self._refusal(str(error)) from None
 
-    def written(self, term: Term) -> sp.Expr:
+    def written(self, term: LeadingTerm) -> sp.Expr:
         n, power = self.symbol, term.order.xreplace(dict.fromkeys(self._decays.values(), sp.S.Zero))
         decays = (ratio ** (term.order.coeff(rate) * n) for ratio, rate in self._decays.items())
         return sp.Mul(term.coefficient.xreplace({LOG: sp.log(n)}), n**-power, *decays)
@@ -74,7 +74,7 @@ class Asymptotics(DeepExpansion):
     def is_smaller(self, first: sp.Expr, second: sp.Expr) -> bool:
         """Say whether a term of the first order is negligible beside one of the second."""
         if (sign := self.sign(first - second)) is None:
-            terms = (self.written(Term(order, sp.S.One)) for order in (first, second))
+            terms = (self.written(LeadingTerm(order, sp.S.One)) for order in (first, second))
             raise self._refusal("either of {} and {} may be the larger".format(*terms))
         return sign == 1
 
