@@ -27,7 +27,7 @@ from symfisher.expect.integrals import NEW_DENSITY, integrals
 from symfisher.expect.pieces import pieces, with_plain_limits
 from symfisher.expect.sums import sums
 from symfisher.expect.terms import Extent, split_constant
-from symfisher.expect.values import Factors, Outcome
+from symfisher.expect.values import Factors, Subtotal
 from symfisher.result import Step, step
 
 LONGEST_DENSITY = 600
@@ -191,7 +191,7 @@ def _with_steps(found: Expectations, change: Callable[[Step], Step]) -> Expectat
 
 def _over_pieces(
     density: sp.Expr, products: Sequence[Factors], over: Extent, cdf: sp.Expr | None
-) -> list[Outcome]:
+) -> list[Subtotal]:
     factors = list(dict.fromkeys(factor for product in products for factor in product))
     exprs = sp.Tuple(density, *factors)
     parts = []
@@ -209,12 +209,12 @@ def _over_pieces(
             case = tuple(c for c in stretch.conditions if c not in over.variable.conditions)
             originals = dict(zip(forms, factors, strict=True))
             parts.append([_on_stretch(value, case, originals) for value in values])
-    return [Outcome.total(list(values)) for values in zip(*parts, strict=True)]
+    return [Subtotal.total(list(values)) for values in zip(*parts, strict=True)]
 
 
 def _on_stretch(
-    value: Outcome, case: tuple[sp.Basic, ...], factors: dict[sp.Basic, sp.Basic]
-) -> Outcome:
+    value: Subtotal, case: tuple[sp.Basic, ...], factors: dict[sp.Basic, sp.Basic]
+) -> Subtotal:
     """Its substitution says where it holds, and speaks of the factors as they were given."""
     steps = (
         replace(s, case=case, then=tuple(t.with_left(factors) for t in s.then)) if s.then else s
@@ -232,7 +232,7 @@ def _free_names(law: Law) -> dict[sp.Basic, sp.Basic]:
     }
 
 
-def _left_over(value: Outcome, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
+def _left_over(value: Subtotal, names: dict[sp.Basic, sp.Basic]) -> sp.Expr:
     """One integral or sum for each range, with its constant factor outside."""
     total = sp.S.Zero
     for over, expr in gather(value.left).items():

@@ -14,7 +14,7 @@ from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.terms import HIGHEST_POWER, Extent
-from symfisher.expect.values import Outcome
+from symfisher.expect.values import Subtotal
 
 LONGEST_HEAD = 12
 
@@ -55,7 +55,7 @@ def gamma_term(
     return GammaTerm(ratio, gammas)
 
 
-def with_power(term: GammaTerm, degree: int, over: Extent) -> Outcome | None:
+def with_power(term: GammaTerm, degree: int, over: Extent) -> Subtotal | None:
     """Sum k**degree * term, through factorial powers that merge with one of its gammas."""
     if degree > HIGHEST_POWER:
         return None
@@ -74,7 +74,7 @@ def with_power(term: GammaTerm, degree: int, over: Extent) -> Outcome | None:
             if value is None:
                 return None
             parts.append(value.times(coefficient))
-    return Outcome.total(parts)
+    return Subtotal.total(parts)
 
 
 def _divided_difference(degree: int, nodes: list[sp.Expr]) -> sp.Expr:
@@ -84,7 +84,7 @@ def _divided_difference(degree: int, nodes: list[sp.Expr]) -> sp.Expr:
     return sp.expand(sp.Add(*terms) / (factorial(order) * spacing**order))
 
 
-def series_value(term: GammaTerm, over: Extent) -> Outcome | None:
+def series_value(term: GammaTerm, over: Extent) -> Subtotal | None:
     lower, upper = over.ends
     ends_itself = any(
         s == -1 and n < 0 and sp.expand(o - 1 - upper) == 0 for (s, o), n in term.gammas.items()
@@ -96,14 +96,14 @@ def series_value(term: GammaTerm, over: Extent) -> Outcome | None:
         if head is None or tail is None or (head.closed + tail.closed).has(sp.hyper):
             return None
         return (
-            Outcome(head.closed - tail.closed)
+            Subtotal(head.closed - tail.closed)
             if not upper.is_Integer or upper <= LONGEST_HEAD
             else None
         )
     return _from(term, lower, ends_itself, over.outer)
 
 
-def _from(term: GammaTerm, start: sp.Expr, finite: bool, domain: Domain) -> Outcome | None:
+def _from(term: GammaTerm, start: sp.Expr, finite: bool, domain: Domain) -> Subtotal | None:
     """The series, taken from its natural start where that makes it a known function."""
     first, head = term.natural_start(), sp.S.Zero
     if first is not None and start.is_Integer and start - first <= LONGEST_HEAD:
@@ -122,12 +122,12 @@ def _from(term: GammaTerm, start: sp.Expr, finite: bool, domain: Domain) -> Outc
     value = _hypergeometric(above, below, normal(z, domain), finite, domain)
     if value is None:
         return None
-    return Outcome(term.at(start) * value.closed - head, conditions=value.conditions)
+    return Subtotal(term.at(start) * value.closed - head, conditions=value.conditions)
 
 
 def _hypergeometric(
     above: list[sp.Expr], below: list[sp.Expr], z: sp.Expr, finite: bool, domain: Domain
-) -> Outcome | None:
+) -> Subtotal | None:
     conditions: tuple[sp.Basic, ...] = ()
     if not finite and len(above) > len(below):
         excess = sp.Add(*below) - sp.Add(*above)
@@ -153,7 +153,7 @@ def _hypergeometric(
             value = sp.hyper(above, below, z)
         case _:
             return None
-    return Outcome(value, conditions=conditions)
+    return Subtotal(value, conditions=conditions)
 
 
 def within_radius(ratio: sp.Expr, domain: Domain) -> tuple[sp.Basic, ...]:

@@ -29,7 +29,7 @@ from symfisher.expect.frames import REAL, Frame
 from symfisher.expect.kernels import RULES
 from symfisher.expect.moves import routes
 from symfisher.expect.terms import HIGHEST_POWER, Extent, shape_of, split_constant, terms_of
-from symfisher.expect.values import Factors, Outcome
+from symfisher.expect.values import Factors, Subtotal
 from symfisher.result import Step, step
 
 NEW_DENSITY = "density of the new variable"
@@ -39,10 +39,10 @@ MOST_LOGARITHMS = 13  # each one more doubles the size of a moment
 
 def integrals(
     density: sp.Expr, products: Sequence[Factors], over: Extent, cdf: sp.Expr | None = None
-) -> list[Outcome]:
+) -> list[Subtotal]:
     """Each product is taken in the first frame that closes it, or else where least is left."""
     turns, over = _one_period(sp.Tuple(density, *(f for fs in products for f in fs)), over)
-    best: dict[Factors, Outcome] = {}
+    best: dict[Factors, Subtotal] = {}
     plain = (
         (_rule(kernel), kernel, frame)
         for kernel, frame in routes(Frame.of(turns * density, over), cdf)
@@ -161,7 +161,7 @@ def _on_branch(factor: sp.Expr, observation: sp.Symbol, branch: sp.Expr) -> sp.E
     return substitute(factor, {observation: branch})
 
 
-def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Extent) -> Outcome:
+def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Extent) -> Subtotal:
     over = frame.over
     branches = [tuple(_on_branch(f, original.symbol, b) for f in factors) for b in frame.branches]
     total, terms = _term_by_term(branches, frame)
@@ -180,7 +180,7 @@ def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Extent
     return total.times(frame.constant)
 
 
-def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Outcome, list[sp.Expr]]:
+def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Subtotal, list[sp.Expr]]:
     """The total, and the integrands that it was made from."""
     over, parts, integrands = frame.over, [], []
     pairs = (pair for factors in branches for pair in products_of_terms(factors, over).items())
@@ -192,16 +192,16 @@ def _term_by_term(branches: list[Factors], frame: Frame) -> tuple[Outcome, list[
         value = replace(_integral(integrand, over), conditions=conditions)
         if (value.left or conditions) and is_zero(coefficient, over.outer):
             # Terms that cancel between the two branches must still be integrable.
-            value = Outcome(conditions=conditions if branches[1:] else ())
-        if value != Outcome():
+            value = Subtotal(conditions=conditions if branches[1:] else ())
+        if value != Subtotal():
             parts.append(value.times(constant * coefficient))
             integrands.append(integrand)
-    return Outcome.total(parts), integrands
+    return Subtotal.total(parts), integrands
 
 
 def under_conditions(
-    total: Outcome, conditions: Conditions, wholes: Sequence[sp.Expr], over: Extent
-) -> Outcome:
+    total: Subtotal, conditions: Conditions, wholes: Sequence[sp.Expr], over: Extent
+) -> Subtotal:
     """Carry a total to where the `wholes` converge, though their terms may not.
 
     Closed forms carry on analytically, and on these ranges their finite parts add up as well.
@@ -221,11 +221,11 @@ def under_conditions(
     )
     if (carries_on or adds_up) and is_rest_finite:
         return replace(total, conditions=conditions)
-    return Outcome(left=tuple((over, whole) for whole in wholes), conditions=conditions)
+    return Subtotal(left=tuple((over, whole) for whole in wholes), conditions=conditions)
 
 
 @lru_cache(maxsize=4096)
-def _integral(integrand: sp.Expr, over: Extent) -> Outcome:
+def _integral(integrand: sp.Expr, over: Extent) -> Subtotal:
     parts = shape_of(integrand, over)
     expected_roots = (0, 1) if over.ends == (0, 1) else (0,)
     terms = {integrand: sp.S.One}
@@ -240,9 +240,9 @@ def _integral(integrand: sp.Expr, over: Extent) -> Outcome:
     closed = sp.Add(*(terms[t] * value for t, value in values.items() if value is not None))
     left = tuple((over, terms[term] * term) for term, value in values.items() if value is None)
     if left:
-        return Outcome(closed, left)
+        return Subtotal(closed, left)
     integral = sp.Integral(integrand, (over.symbol, *over.ends))
-    return Outcome(closed, steps=(step("moment", integral, closed, over.outer),))
+    return Subtotal(closed, steps=(step("moment", integral, closed, over.outer),))
 
 
 def _by_rule(term: sp.Expr, over: Extent) -> sp.Expr | None:

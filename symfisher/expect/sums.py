@@ -24,14 +24,14 @@ from symfisher.expect.hypergeometric import (
 )
 from symfisher.expect.integrals import products_of_terms, under_conditions
 from symfisher.expect.terms import Extent, TermShape, shape_of, split_constant, terms_of
-from symfisher.expect.values import Factors, Outcome
+from symfisher.expect.values import Factors, Subtotal
 from symfisher.result import step
 
 SHORT, LONGEST_WRITTEN_OUT = 2, 5
 HIGHEST_FINITE_DEGREE = 10
 
 
-def sums(mass: sp.Expr, products: Sequence[Factors], over: Extent) -> list[Outcome]:
+def sums(mass: sp.Expr, products: Sequence[Factors], over: Extent) -> list[Subtotal]:
     k, (lower, upper) = over.symbol, over.ends
     if lower == -sp.oo and upper != sp.oo:
         mirrored = sp.Symbol(k.name, integer=True)
@@ -48,12 +48,12 @@ def sums(mass: sp.Expr, products: Sequence[Factors], over: Extent) -> list[Outco
         if value is None or (value.left and count.is_Integer and count <= LONGEST_WRITTEN_OUT):
             places = ({k: lower + i} for i in range(count))
             possible = (at for at in places if not is_zero(substitute(mass, at), over.outer))
-            value = Outcome(sp.Add(*(substitute(sp.Mul(mass, *factors), at) for at in possible)))
+            value = Subtotal(sp.Add(*(substitute(sp.Mul(mass, *factors), at) for at in possible)))
         values.append(value)
     return values
 
 
-def _by_terms(mass: sp.Expr, factors: Factors, over: Extent) -> Outcome:
+def _by_terms(mass: sp.Expr, factors: Factors, over: Extent) -> Subtotal:
     parts = []
     for term, coefficient in products_of_terms(
         tuple(with_exponentials(sp.Tuple(*factors), over.symbol)), over
@@ -61,18 +61,18 @@ def _by_terms(mass: sp.Expr, factors: Factors, over: Extent) -> Outcome:
         if not is_zero(coefficient, over.outer):
             constant, summand = split_constant(mass * term, over)
             parts.append(_sum(summand, over).times(constant * coefficient))
-    total = Outcome.total(parts)
+    total = Subtotal.total(parts)
     if (total.conditions or total.left) and over.ends[1] == sp.oo:
         total = _under_conditions_of_whole(total, sp.Mul(mass, *factors), over)
     whole = sp.Mul(mass, *(tidy(factor, over.domain) for factor in factors)) if total.left else None
     if whole is not None and length(whole) < length(
         sp.Add(total.closed, *(e for _, e in total.left))
     ):
-        return Outcome(left=((over, whole),), conditions=total.conditions)
+        return Subtotal(left=((over, whole),), conditions=total.conditions)
     return total
 
 
-def _under_conditions_of_whole(total: Outcome, whole: sp.Expr, over: Extent) -> Outcome:
+def _under_conditions_of_whole(total: Subtotal, whole: sp.Expr, over: Extent) -> Subtotal:
     """Terms that fall like powers may cancel, and so add up to less than each of them."""
     if any(power.has(over.symbol) for power in powers(whole, over.domain).values()):
         return total
@@ -81,16 +81,16 @@ def _under_conditions_of_whole(total: Outcome, whole: sp.Expr, over: Extent) -> 
 
 
 @lru_cache(maxsize=4096)
-def _sum(summand: sp.Expr, over: Extent) -> Outcome:
+def _sum(summand: sp.Expr, over: Extent) -> Subtotal:
     """Whole if it can be, since its partial fractions may diverge or meet a pole."""
     if _meets_a_pole(summand, over):
-        return Outcome(conditions=(sp.false,))
+        return Subtotal(conditions=(sp.false,))
     value = _by_rule(summand, over)
     if value is None:
         parts = [(_by_rule(term, over), c) for term, c in terms_of(summand, over).items()]
         if any(part is None or sp.false in part.conditions for part, _ in parts):
-            return Outcome(left=((over, summand),))
-        value = Outcome.total([part.times(c) for part, c in parts if part])
+            return Subtotal(left=((over, summand),))
+        value = Subtotal.total([part.times(c) for part, c in parts if part])
     total = sp.Sum(summand, (over.symbol, *over.ends))
     return replace(value, steps=(step("series", total, value.closed, over.outer),))
 
@@ -110,7 +110,7 @@ def _meets_a_pole(summand: sp.Expr, over: Extent) -> bool:
     )
 
 
-def _by_rule(term: sp.Expr, over: Extent) -> Outcome | None:
+def _by_rule(term: sp.Expr, over: Extent) -> Subtotal | None:
     parts = shape_of(term, over)
     exponent = coefficients(parts.exponent, over.symbol)
     if exponent is None or set(exponent) - {0, 1} or over.ends[0] == -sp.oo:
@@ -130,16 +130,16 @@ def _by_rule(term: sp.Expr, over: Extent) -> Outcome | None:
     return None
 
 
-def _finite_geometric(term: TermShape, ratio: sp.Expr, over: Extent) -> Outcome | None:
+def _finite_geometric(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
     """k**n * z**k over a finite run."""
     degree = term.power_at(0)
     is_plain = not (over.ends[1] == sp.oo or term.others or term.logs or term.apart_from(0))
     if not (is_plain and degree.is_Integer and 0 <= degree <= HIGHEST_FINITE_DEGREE):
         return None
-    return Outcome(sum_of_mode(Mode(int(degree), ratio), over.variable))
+    return Subtotal(sum_of_mode(Mode(int(degree), ratio), over.variable))
 
 
-def _power_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Outcome | None:
+def _power_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
     """z**k * log(k - r)**j/(k - r)**s: zeta functions, polylogarithms and Lerch's function."""
     roots, (lower, upper) = {*term.distances, *term.logs}, over.ends
     if term.others or len(roots) != 1 or upper != sp.oo:
@@ -154,7 +154,7 @@ def _power_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Outcome | No
         value = (-1) ** logs * zeta.diff(free, logs).subs(free, s)
         if s.is_Integer and s > 1 and not logs and not start.is_Number:
             value = (-1) ** s * sp.polygamma(s - 1, start) / sp.factorial(s - 1)
-        return Outcome(value, conditions=(positive(s - 1, over.outer),))
+        return Subtotal(value, conditions=(positive(s - 1, over.outer),))
     if logs:
         return None
     if start.is_Integer and start <= LONGEST_HEAD:
@@ -162,10 +162,10 @@ def _power_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Outcome | No
         value = ratio**root * (whole - sp.Add(*(ratio**n / sp.S(n) ** s for n in range(1, start))))
     else:
         value = ratio**lower * sp.lerchphi(ratio, s, start)
-    return Outcome(value, conditions=within_radius(ratio, over.outer))
+    return Subtotal(value, conditions=within_radius(ratio, over.outer))
 
 
-def _hypergeometric_series(parts: TermShape, ratio: sp.Expr, over: Extent) -> Outcome | None:
+def _hypergeometric_series(parts: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
     term = gamma_term(ratio, dict(parts.others), over.symbol)
     if term is None or parts.logs or not all(p.is_Integer for p in parts.distances.values()):
         return None

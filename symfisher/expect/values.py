@@ -14,7 +14,7 @@ Factors = tuple[sp.Expr, ...]
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Subtotal:
     """`closed`, plus the integral or sum of each expression in `left` over its range."""
 
     closed: sp.Expr = sp.S.Zero
@@ -23,17 +23,17 @@ class Outcome:
     steps: tuple[Step, ...] = ()
 
     @staticmethod
-    def total(parts: list[Outcome]) -> Outcome:
-        return Outcome(
+    def total(parts: list[Subtotal]) -> Subtotal:
+        return Subtotal(
             sp.Add(*(part.closed for part in parts)),
             tuple(item for part in parts for item in part.left),
             tuple(dict.fromkeys(c for part in parts for c in part.conditions)),
             tuple(dict.fromkeys(s for part in parts for s in part.steps)),
         )
 
-    def times(self, factor: sp.Expr) -> Outcome:
+    def times(self, factor: sp.Expr) -> Subtotal:
         left = tuple((over, factor * expr) for over, expr in self.left)
-        return Outcome(factor * self.closed, left, self.conditions, self.steps)
+        return Subtotal(factor * self.closed, left, self.conditions, self.steps)
 
     @property
     def is_settled(self) -> bool:
