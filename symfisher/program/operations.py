@@ -288,6 +288,8 @@ FUNCTIONS = MappingProxyType(
             slopes=(lambda v, x, n: v * (1 + 1 / x),),
         ),
         "expint": Function(of_order(acb.expint)),
+        "airyaiprime": Function(lambda z: z.airy_ai(derivative=1)),
+        "airybiprime": Function(lambda z: z.airy_bi(derivative=1)),
         "Ei": Function(acb.ei),
         "beta_lower": Function(balls.beta_lower),
         "besseli": Function(of_order(acb.bessel_i), doubles.bessel("iv"), 600, slopes=_TAIL_SLOPES),

@@ -25,6 +25,8 @@ SPELLINGS = {
     "lowergamma": lambda a, x: mp.gammainc(a, 0, x),
     "exp1": mp.e1,
     "Ei": mp.ei,
+    "airyaiprime": lambda x: mp.airyai(x, derivative=1),
+    "airybiprime": lambda x: mp.airybi(x, derivative=1),
     "beta_lower": lambda a, b, x: mp.betainc(a, b, 0, x),
     "hyper": lambda count, a, b, c, z: mp.hyp2f1(a, b, c, z),
     "LambertW": mp.lambertw,
@@ -111,3 +113,8 @@ def test_a_choice_between_cases_is_lowered_as_it_stands():
     cases = sp.Piecewise((waves, waves > 0), (1, True))
     found = field(sp.Min(cases, 2 * cases, evaluate=False))({"r": arb(0.125)}, EFFORT)
     assert float(found[0, 0]) == pytest.approx(float(waves.subs(r, 0.125)))
+
+
+def test_the_imaginary_unit_is_no_obstacle_to_a_real_value():
+    found = field(sp.Add(sp.exp(sp.I * r), sp.exp(-sp.I * r)))({"r": arb(0.5)}, EFFORT)
+    assert float(found[0, 0]) == pytest.approx(2 * np.cos(0.5))

@@ -171,6 +171,8 @@ class TapeLowering(lowering.Lowering):
                 return t.input(key(expr)) if meaning is None else self(meaning)
             case sp.Rational() | sp.Float():
                 return t.number(*map(int, sp.Rational(expr).as_numer_denom()))
+            case sp.I:  # nan in real balls
+                return t.power(t.minus_one, t.number(1, 2))
             case LongNumber():
                 return self(expr.value)
             case sp.exp() | sp.log():

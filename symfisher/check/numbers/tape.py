@@ -50,8 +50,7 @@ class Constant:
 
     def function(self, effort: Effort) -> Function:
         def number(value: sp.Expr) -> Any:
-            ball = as_ball(sp.Rational(value) if value.is_Float else value)
-            return ball.real if ball.imag.is_zero() else ball
+            return as_ball(sp.Rational(value) if value.is_Float else value).real
 
         if self.value.is_Matrix:
             rows, columns = map(int, self.value.shape)
