@@ -194,3 +194,10 @@ def test_an_expression_in_the_entries_of_a_small_vector():
     run = model.simulate("2*mean(y1*y2)", {"r": 0.5}, n=20)
     assert (run.truth, run.bound) == pytest.approx((1, 4 * 0.75**2 / 1.25 / 20))
     assert run.variance == pytest.approx(4 * 1.25 / 20, abs=4 * run.variance_se)
+
+
+def test_a_kronecker_product_is_not_formed():
+    cov = "kron(C, ar1(N, r))"
+    model = sf.Gaussian(mean="M", cov=cov, params="C in PD(d), -1 < r < 1", given="M in R(N, d)")
+    Y = model.sample(at={"M": np.zeros((SIZE, 2)), "C": COV, "r": 0.5}, seed=0)
+    assert_allclose(np.cov(np.c_[Y[1:], Y[:-1]].T), np.kron([[1, 0.5], [0.5, 1]], COV), atol=0.12)

@@ -310,6 +310,27 @@ def test_logits_are_not_determined_one_by_one():
         logits.fit([[1, 2, 3], [3, 3, 1]])
 
 
+def test_a_link_that_most_coefficients_break(rng):
+    family = sf.ExponentialFamily(cumulant="Sum(exp(s[i]), (i, 0, N - 1))", params="s in R(N)")
+    model = family.reparametrize({"s[j]": "log((X*b)[j])"}, "b in R(k)", given="X in R(N, k)")
+    X = np.c_[np.ones(200), rng.uniform(-100, 100, (200, 3))]
+    fit = model.fit(y := rng.poisson(X @ [30, 0.1, 0, -0.1]), given={"X": X})
+    assert_maximum(fit, lambda *b: y * np.log(X @ b) - X @ b, scalars(fit))
+
+
+def test_many_categories(rng):
+    x = 1 + rng.poisson(5, 300)
+    fit = families.multinomial("n", "K").fit(x)
+    assert_allclose(fit.estimate["p"], x / x.sum())
+    assert fit.loglik == pytest.approx(stats.multinomial.logpmf(x, x.sum(), x / x.sum()))
+
+
+def test_many_variances(rng):
+    model = sf.Gaussian(mean="mu", cov="diag(v)", params="mu in R(d), v in Positive(d)")
+    y = rng.normal(size=(20, 120)) * np.arange(1, 121)
+    assert_allclose(model.fit(y).estimate["v"], y.var(0), rtol=1e-6)
+
+
 def test_logistic_regression_by_a_cumulant(rng):
     family = sf.ExponentialFamily(
         cumulant="Sum(log(1 + exp(s[i])), (i, 0, N - 1))", params="s in R(N)"

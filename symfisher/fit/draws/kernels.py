@@ -8,7 +8,9 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal, Entries
+from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import AR1
 from symfisher.algebra.sets import MatrixSet
 from symfisher.errors import AccuracyError
@@ -59,11 +61,14 @@ class KernelSampler(RowSampler):
 
     def _root(self, cov: sp.MatrixExpr) -> Callable[[Array], Array]:
         """Multiplies by the Cholesky factor, which is not formed if its structure is known."""
-        factor, matrix = cov.as_coeff_mmul()
+        (factor, matrix), words = cov.as_coeff_mmul(), self._functions.family.words
         [matrix] = matrix.args if len(matrix.args) == 1 else [matrix]
         if isinstance(matrix, sp.Identity | Diagonal):
             entry = matrix.body if isinstance(matrix, Diagonal) else 1
             return np.sqrt(self._at(Entries(cov.rows, factor * entry))[0]).__mul__
+        factors = matrix.args if isinstance(matrix, sp.KroneckerProduct) else ()
+        if len(factors) == 2 and all(definite_sign(x, words) == 1 for x in factors):
+            return self._kronecker_root(product(factor, factors[0]), factors[1])
         if not isinstance(matrix, AR1):
             return np.linalg.cholesky(self._at(cov)[0]).__matmul__
         variance, rho = (x[:, None] for x in self._at(factor, matrix.rho))
@@ -75,6 +80,18 @@ class KernelSampler(RowSampler):
             return np.sqrt(variance)[..., None] * noise
 
         return autoregression
+
+    def _kronecker_root(self, *factors: sp.MatrixExpr) -> Callable[[Array], Array]:
+        outer, inner = map(self._root, factors)
+        (m, _), (n, _) = (shape_of(factor, self.plan.columns) for factor in factors)
+
+        def in_turn(noise: Array) -> Array:
+            rows, _, count = noise.shape
+            half = outer(noise.reshape(rows, m, -1)).reshape(rows, m, n, count).swapaxes(1, 2)
+            whole = inner(half.reshape(rows, n, -1)).reshape(rows, n, m, count).swapaxes(1, 2)
+            return whole.reshape(noise.shape)
+
+        return in_turn
 
     def _matrix_gamma(self) -> Method:
         """By Bartlett's decomposition."""

@@ -30,9 +30,12 @@ from symfisher.derive.matrix.kernels.quantities import kernel_of
 from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.fit.arrays import Array, Values
+from symfisher.fit.likelihoods.forms import stable
 from symfisher.fit.parameters import Parameters
 from symfisher.fit.stacks import StackFunction
 from symfisher.result import Alias, Result
+
+_MOST_DIRECTIONS = 150
 
 
 class Place(NamedTuple):
@@ -61,21 +64,24 @@ class FamilyFunctions:
     def compiled(self, exprs: Sequence[sp.Basic], with_errors: bool = False) -> StackFunction:
         """It also takes the observations, and its values are nan where the family has no law."""
         family = replace(self.family, domain=self.family.domain + self.kernel.support)
-        return StackFunction(self._shown(family.result(sp.Tuple(*exprs))), with_errors)
+        result = family.result(sp.Tuple(*exprs).replace(sp.log, _logarithm))
+        return StackFunction(self._shown(result), with_errors)
 
 
 class MeanRow(FamilyFunctions):
     """The log-likelihood by the means of the statistics, with its derivatives and information.
 
     Its `inputs` are the means of the statistics. For a location family they are the mean
-    observations and a root of the scatter about them, so that nothing cancels. Matrices have no
-    such root, so they are not pooled.
+    observations and a root of the scatter about them, so that nothing cancels. No rule takes a
+    gradient through that root for a matrix or a diagonal covariance, so their rows are not pooled.
     """
 
     def __init__(self, family: Family, shown: Callable[[Result], Result]) -> None:
         super().__init__(family, shown)
         kernel, located = self.kernel, self.kernel.support.symbols[: self.locations]
-        self.can_pool = all(x.cols == 1 for x in located)
+        self.can_pool = all(
+            x.cols == 1 and not isinstance(self.covariance, Diagonal) for x in located
+        )
         statistics = located or kernel.statistics
         self.statistics = self.compiled([*statistics, kernel.base])
         are_symmetric = (c.symmetric for c in family.covariance.coordinates)
@@ -143,7 +149,7 @@ class MeanRow(FamilyFunctions):
                 second = self._moved(first, right).replace(AR1Slope, _by_first_slope)
                 forms = first, words.normal(second), family.information.expr
                 gradients = [[gradient(x, d, words) for d in left.values()] for x in forms]
-                return [[value.replace(sp.log, _logarithm)], *gradients]
+                return [[value], *gradients]
         first = self._moved(value, left)
         return [[value], [first], [self._moved(first, right)], [family.information.expr]]
 
@@ -203,6 +209,11 @@ class MeanRow(FamilyFunctions):
         rights = parameters.steps(basis.T[:, None, None])
         values = values | dict(zip(self._rights, rights, strict=True))
         if self._is_in_every_direction:
+            if len(basis) > _MOST_DIRECTIONS:
+                raise NoClosedFormError(
+                    "No rule gives the gradient of this likelihood, so it is fitted in "
+                    f"at most {_MOST_DIRECTIONS} entries of parameters, not {len(basis)}."
+                )
             values |= zip(self._lefts, parameters.steps(np.eye(len(basis))[:, None]), strict=True)
         return [np.moveaxis(part, 2, -1) @ weights for part in function(values)]
 
@@ -227,7 +238,9 @@ def _by_first_slope(size: sp.Expr, rho: sp.Expr, order: sp.Expr) -> sp.MatrixExp
 
 
 def _logarithm(argument: sp.Expr) -> sp.Expr:
-    """log(1 + exp(z)) is written so that it does not overflow."""
+    """Those of gamma functions and of 1 + exp(z) are written so that they do not overflow."""
+    if argument.has(sp.gamma, sp.factorial):
+        return stable(sp.log(argument))
     if not isinstance(power := argument - 1, sp.exp):
         return sp.log(argument)
     size = sp.Abs(power.exp, evaluate=False)

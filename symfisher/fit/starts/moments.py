@@ -10,7 +10,7 @@ from symfisher.fit.starts.trials import Proposal
 
 
 def moments(likelihood: FamilyLikelihood, coordinates: Coordinates) -> Proposal:
-    """The mean and the covariance, and the multiples and inverses that parameters often are."""
+    """The mean, the covariance and least squares, with their usual multiples and inverses."""
     data, shapes = likelihood.data, {piece.shape for piece in likelihood.parameters.pieces}
     found, sizes = [], []
     for column in (data.columns[symbol] for symbol in likelihood.observations):
@@ -21,6 +21,9 @@ def moments(likelihood: FamilyLikelihood, coordinates: Coordinates) -> Proposal:
             centred = (column - mean).reshape(len(data), -1)
             cov = (centred.T * data.weights) @ centred / data.weights.sum()
             found += [cov, 2 * cov, cov + np.outer(mean, mean), np.diag(cov.diagonal())]
+        for design in (x for x in data.steady.values() if x.ndim and mean.ndim):
+            if len(design) == len(mean) and (design.shape[1], mean.shape[1]) in shapes:
+                found += [np.linalg.lstsq(design, y)[0] for y in (mean, 0 * mean + mean.mean())]
         if (mean.size, 1) in shapes:
             found += [np.average((column - mean) ** 2, 0, data.weights).reshape(-1, 1)]
     found = [x for x in found if x.ndim and x.shape in shapes and np.isfinite(x).all()]
