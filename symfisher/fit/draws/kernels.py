@@ -66,7 +66,7 @@ class KernelSampler(RowSampler):
         if isinstance(matrix, sp.Identity | Diagonal):
             entry = matrix.body if isinstance(matrix, Diagonal) else 1
             return np.sqrt(self._at(Entries(cov.rows, factor * entry))[0]).__mul__
-        factors = matrix.args if isinstance(matrix, sp.KroneckerProduct) else ()
+        factors = list(matrix.args) if isinstance(matrix, sp.KroneckerProduct) else []
         if len(factors) == 2 and all(definite_sign(x, words) == 1 for x in factors):
             return self._kronecker_root(product(factor, factors[0]), factors[1])
         if not isinstance(matrix, AR1):
