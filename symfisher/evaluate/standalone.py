@@ -28,7 +28,7 @@ from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.present.text import text_of
 from symfisher.result import Result
 
-_LAST_TOLERANCE = 1e-11  # on a bound that adds every rounding at its worst
+LAST_TOLERANCE = 1e-11  # on a bound that adds every rounding at its worst
 
 
 @dataclass(frozen=True)
@@ -124,7 +124,7 @@ class Standalone:
             lines.append(f"{results} = direct({used})")
             lines += [f"{v} = where(valid, {v}, nan)" for v in values]
         else:
-            chosen = [*found, *([scheme.double_double(_LAST_TOLERANCE)] * with_double_double)]
+            chosen = [*found, *([scheme.double_double(LAST_TOLERANCE)] * with_double_double)]
             if scheme.has_direct:
                 lines += [f"{results}, good = direct({used})", "good = good & valid"]
                 lines += [f"{v} = where(good, {v}, nan)" for v in values]

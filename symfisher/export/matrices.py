@@ -18,12 +18,10 @@ from symfisher.evaluate.matrices.problem import Problem, last_resort, typical_si
 from symfisher.evaluate.portable.lowering import lower_portably, without_aliases
 from symfisher.evaluate.portable.python import runs_everywhere
 from symfisher.evaluate.portable.source import FLAG, REAL, Function, function_source
-from symfisher.evaluate.standalone import in_declared_order
+from symfisher.evaluate.standalone import LAST_TOLERANCE, in_declared_order
 from symfisher.export.interface import Argument, Interface, Kind
 from symfisher.export.names import identifiers
 from symfisher.result import Result
-
-_LAST_TOLERANCE = 1e-12
 
 
 def of_matrices(result: Result, reserved: Collection[str]) -> Interface:
@@ -108,7 +106,7 @@ def _evaluation(problem: Problem, names: Sequence[str]) -> tuple[list[str], str]
         raise NotPortableError("there is no routine that finds a point of the segment")
     results, listed = {"v1": REAL, "v1_error": REAL, "good": FLAG}, ", ".join(names)
     note = "On double-doubles: the value, its error, and whether the conditions hold."
-    source = last_resort(names, [s.is_Matrix for s in problem.inputs], _LAST_TOLERANCE)
+    source = last_resort(names, [s.is_Matrix for s in problem.inputs], LAST_TOLERANCE)
     source += Function("precisely", problem.in_double_doubles(), names, results, note, True).source
     lines = [f"v1, valid = last_resort({listed})", "v1 = v1 + where(valid, 0, nan)"]
     if not runs_everywhere(problem.portable):

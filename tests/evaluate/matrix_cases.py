@@ -175,5 +175,6 @@ def case(name):
     return formula, rows
 
 
+@np.errstate(invalid="ignore")
 def is_accurate(found, expected, allowed):
     return abs(np.asarray(np.reshape(found, np.shape(expected)) - expected, float)) <= allowed

@@ -21,8 +21,10 @@ import symfisher as sf
 @pytest.fixture
 def tolerance(request):
     """Its parameter says whether JAX computes in doubles."""
-    with jax.enable_x64(request.param):
-        yield 1e-6 if request.param else 3e-3
+    before = jax.config.jax_enable_x64
+    jax.config.update("jax_enable_x64", request.param)
+    yield 1e-6 if request.param else 3e-3
+    jax.config.update("jax_enable_x64", before)
 
 
 _ROWS, _STEPS = np.random.default_rng(0).normal(size=(40, 2)), np.arange(40.0)
@@ -80,9 +82,8 @@ def test_vmap_batches_and_points_outside(tolerance):
     assert curvature == pytest.approx(9 / 16, rel=tolerance)
 
 
-def test_a_hard_point_keeps_its_digits():
-    formula, rows = case("least_squares")
-    with jax.enable_x64(True):
-        point, expected, allowed = rows[0]
-        assert is_accurate(np.asarray(formula.compile("jax")(**point)), expected, allowed).all()
+@pytest.mark.parametrize("tolerance", [True], indirect=True)
+def test_a_hard_point_keeps_its_digits(tolerance):
+    formula, ((point, expected, allowed), *_) = case("least_squares")
+    assert is_accurate(np.asarray(formula.compile("jax")(**point)), expected, allowed).all()
     assert np.isnan(linear().crlb().compile("jax")(X=np.ones((4, 2)))).all()

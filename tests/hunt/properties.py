@@ -10,7 +10,7 @@ import tempfile
 import time
 import traceback
 from collections import Counter
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from itertools import pairwise
@@ -359,6 +359,65 @@ def backends_agree(trial):
     trial.compare(f"{backend}, against mpmath,", point, claim, truth, tolerance, 1e-14)
 
 
+def hard_array(values, random):
+    """Badly scaled entries, or nearly equal ones. A symmetric matrix stays symmetric."""
+    values = np.array(values, float)
+    scales = 10 ** random.uniform(-5, 5, len(values))
+    if random.random() < 0.5:
+        return values * (np.outer(scales, scales) if values.ndim == 2 else scales)
+    return abs(values).max() * 10 ** random.uniform(0, 8) + values
+
+
+def rounded_again(arguments, random):
+    """The same arguments, each moved by up to 4 ulp."""
+
+    def moved(value):
+        steps = random.integers(-4, 5, np.shape(value))
+        steps = np.tril(steps) + np.tril(steps, -1).T if np.ndim(value) == 2 else steps
+        return value if isinstance(value, int) else value + steps * np.spacing(value)
+
+    return {name: moved(value) for name, value in arguments.items()}
+
+
+def arrays_keep_their_digits(trial):
+    """numpy and exported Python are within 1e-12 of mpmath, or what rounding the arguments does."""
+    declared, random = trial.declared, np.random.default_rng(trial.declared.seed)
+    arguments = trial.arguments(trial.points[0])
+    if not any(map(np.ndim, arguments.values())):
+        return
+    name = "bound" if "bound_at" in trial.names else "info"
+    hard = {key: hard_array(x, random) if np.ndim(x) else x for key, x in arguments.items()}
+    if declared.packed and random.random() < 0.4:
+        trial.derive("model.kl()", name := "divergence")
+        wanted = inspect.signature(trial.names["divergence_at"]).parameters
+        close = 1 + 10 ** random.uniform(-9, -3)
+        seconds = {f"{key.rstrip('_')}_2": x for key, x in hard.items()}
+        hard |= {key: np.multiply(x, close) for key, x in seconds.items() if key in wanted}
+    if not trial.names[name].is_closed_form:
+        return
+
+    def value(function, at):
+        listed = ", ".join(f"{key}={np.asarray(x).tolist()}" for key, x in at.items())
+        found = trial.run(f"{function}({listed})")
+        return np.squeeze(np.array(found.tolist() if hasattr(found, "tolist") else found, float))
+
+    trial.run(f"{name}.compile('mpmath')", "precise")
+    if not np.isfinite(truth := value("precise", hard)).all():
+        return
+    changes = [abs(value("precise", rounded_again(hard, random)) - truth) for _ in range(3)]
+    if not (floor := np.max(changes, axis=0)).max() < abs(truth).max() / 2:
+        return  # a rank is lost, up to rounding
+    trial.compare(
+        f"the digits of {name}", hard, value(f"{name}_at", hard), truth, 1e-12, floor + 1e-300
+    )
+    trial.names["exported"] = exported
+    with suppress(NoAnswer):  # it may not be portable, and may give nan, but no wrong number
+        trial.run(f"exported({name}, 'python')", "f")
+        claim = value("f", hard)
+        claim = np.where(np.isnan(claim), truth, claim)
+        trial.compare(f"the digits of exported {name}", hard, claim, truth, 1e-12, floor + 1e-300)
+
+
 def result_prints(trial):
     source = trial.rng.choice(["repr(info)", "info.latex()", "str(info.steps)"])
     if not trial.run(source).strip():
@@ -372,6 +431,7 @@ PROPERTIES = [
     another_answer_is_true,
     backends_agree,
     result_prints,
+    arrays_keep_their_digits,
 ]
 
 

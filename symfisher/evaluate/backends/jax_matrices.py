@@ -112,6 +112,7 @@ _MATRICES: Mapping[str, Callable[..., Any]] = {
     "polygamma": lambda n, x: special.polygamma(int(n), x),
     "interior": _interior,
     "det": jnp.linalg.det,
+    "solve": jnp.linalg.solve,
     "eigenvalues": _eigenvalues,
     "square_root": _square_root,
     "lyapunov": _lyapunov,
@@ -190,7 +191,7 @@ class TracedMatrices:
         )
 
         def on_host(is_wanted: Any, *values: Any) -> Any:
-            out = np.zeros((*is_wanted.shape, *shape), jnp.result_type(float))
+            out = np.zeros((*is_wanted.shape, *shape), float if has_doubles else np.float32)
             if (wanted := np.asarray(is_wanted)).any():
                 passed = {
                     name: np.asarray(x, float)[wanted]

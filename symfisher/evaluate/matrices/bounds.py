@@ -21,7 +21,7 @@ from symfisher.program.operations import FUNCTIONS, REARRANGEMENTS, ROUGH
 from symfisher.program.terms import Term
 
 _FACTORISATIONS = ("inverse", "det", "logdet", "square_root", "eigenvalues", "least", "rank")
-_SOLUTIONS = ("lyapunov", "tridiagonal_solve", "factor", "definite")
+_SOLUTIONS = ("lyapunov", "tridiagonal_solve", "factor", "definite", "solve")
 _UNDERFLOW = 1e-300
 
 

@@ -27,6 +27,7 @@ _RULES = (
     "square_root",
     "factor",
     "lyapunov",
+    "solve",
     "tridiagonal_solve",
 )
 _NATIVE_TO_BALLS = ("inverse", "det", "logdet")
@@ -46,7 +47,9 @@ def certified(program: Program, arithmetic: Arithmetic) -> Program:
         args = [terms[place] for place in places]
         detail = certified(detail, arithmetic) if isinstance(detail, Program) else detail
         terms.append(
-            getattr(rules, op)(*args) if op in covered else rules.write(op, *args, detail=detail)
+            getattr(rules, op)(*args, *[detail] * (op == "solve"))
+            if op in covered
+            else rules.write(op, *args, detail=detail)
         )
     outputs = tuple(terms[place].place for place in program.outputs)
     return replace(program, instructions=tuple(rules.write.instructions), outputs=outputs)
@@ -117,8 +120,8 @@ class _Rules:
     def __init__(self, arithmetic: Arithmetic) -> None:
         self.write = Writer()
         self.refines = arithmetic is Arithmetic.DOUBLE_DOUBLES
-        is_in_balls = arithmetic is Arithmetic.BALLS
-        self.unit = self.write("roundoff") if is_in_balls else self.write.term(ROUNDOFF)
+        self.is_in_balls = arithmetic is Arithmetic.BALLS
+        self.unit = self.write("roundoff") if self.is_in_balls else self.write.term(ROUNDOFF)
 
     def inverse(self, m: Term) -> Term:
         if not self.refines:
@@ -130,6 +133,15 @@ class _Rules:
         y = midpoint(y @ rough_inverse(m @ y))
         y = midpoint(y + y @ (diag(ones(m)) - m @ y))
         return scaled(scales, self._with_residual(m, y))
+
+    def solve(self, m: Term, right: Term, is_thin: bool) -> Term:
+        """A residual costs little beside a thin right side, and saves a power of the condition."""
+        inverse = self.write("inverse", m) if self.is_in_balls else self.inverse(m)
+        if self.is_in_balls or not (self.refines or is_thin):
+            return inverse @ right
+        x = midpoint(inverse @ right)
+        x = midpoint(x + inverse @ (right - m @ x))
+        return widened(x, spread(upper(inverse), upper(right - m @ x)))
 
     def _residual(self, m: Term, inverse: Term) -> Term:
         return upper(diag(ones(m)) - m @ inverse)

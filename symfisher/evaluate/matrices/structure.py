@@ -339,8 +339,14 @@ class StructuredMatrices(Matrices):
             solved = self.emit("lyapunov", *map(self.place, pair), square)
             return self.emit("reshaped", solved, self.place(size))
         if not (is_implicit and self.facts.is_narrow(width, matrix.cols)):
+            if isinstance(matrix, sp.Inverse) and self._is_dense(matrix.arg):
+                is_thin = self.facts.is_narrow(width, size)
+                return self.emit("solve", self.place(matrix.arg), place, detail=is_thin)
             return self.emit("matmul", self.place(matrix), place)
         return self._applied_by_parts(matrix, place, width)
+
+    def _is_dense(self, matrix: Matrix) -> bool:
+        return self.structure.inverted(matrix) is None and not self.structure.whitened(matrix)
 
     def _applied_by_parts(self, matrix: Matrix, place: int, width: sp.Expr) -> int:
         size = matrix.rows
@@ -384,14 +390,16 @@ class StructuredMatrices(Matrices):
 
     def trace(self, matrix: Matrix) -> int:
         scale, factors = self.structure.factors(matrix)
-        if isinstance(matrix, sp.MatPow) and matrix.exp.is_even and factors == [matrix]:
-            factors = [sp.MatPow(matrix.base, matrix.exp // 2)] * 2
+        if isinstance(matrix, sp.MatPow) and matrix.exp == 2 and factors == [matrix]:
+            scale, factors = self.structure.factors(sp.MatMul(matrix.base, matrix.base))
         if (simpler := self._trace_by_parts(factors)) is not None:
             return self.place(scale * simpler)
-        start = min(range(len(factors)), key=lambda k: self.facts.size(factors[k].rows))
+        # It starts at the narrowest place, and there with an inverse, which then becomes a solve.
+        keys = [(self.facts.size(x.rows), not isinstance(x, sp.Inverse)) for x in factors]
+        start = keys.index(min(keys))
         factors = [*factors[start:], *factors[:start]]
-        if len(factors) == 1:
-            found = super().trace(factors[0])
+        if len(factors) == 1 or (len(factors) == 2 and isinstance(factors[0], sp.Inverse)):
+            found = super().trace(product(*factors))
         else:
             half = len(factors) // 2 if len({x.shape for x in factors}) == 1 else 1
             left, right = (self.place(product(*x)) for x in (factors[:half], factors[half:]))
