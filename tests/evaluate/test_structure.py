@@ -15,6 +15,7 @@ from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal
 from symfisher.algebra.matrix.structured import AR1Slope
+from symfisher.algebra.sets import MatrixSet
 from symfisher.evaluate import compile_result
 from symfisher.export import code
 from symfisher.result import Result
@@ -28,7 +29,9 @@ DOMAIN = Domain(
         Variable(rho, -sp.S.One, sp.S.One),
         Variable(v, sp.S.Zero),
     ),
-    matrices=(MatrixVariable(X, "R"), MatrixVariable(L, "R"), MatrixVariable(w, "Positive")),
+    matrices=tuple(
+        MatrixVariable(x, MatrixSet(name)) for x, name in {X: "R", L: "R", w: "Positive"}.items()
+    ),
 )
 WEIGHTS, ONE, AR1 = Diagonal(N, N, w[INDEX, 0]), sp.Identity(N), sf.ar1(N, rho)
 COVARIANCES = {

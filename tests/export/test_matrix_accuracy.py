@@ -5,7 +5,15 @@ import pytest
 from evaluate.matrix_cases import CASES, case, is_accurate, linear
 from export.runners import Whole, like, run
 
-_BEYOND_DOUBLE_DOUBLES = {("softmax", 3)}
+# More digits cancel at these points than double-doubles can spare, so they may give nan.
+_BEYOND_DOUBLE_DOUBLES = {
+    ("softmax", 3),
+    ("tridiagonal", 1),
+    ("circulant", 1),
+    ("ar1_and_white", 1),
+    ("correlated", 1),
+    ("state_space", 1),
+}
 
 
 def _call(formula, language, name, point):

@@ -315,7 +315,7 @@ class Bounds:
         error = self.error(y)
         spread = plus(
             relative and relative * self.size(y), error and error * abs(np.log(self.size(x)))
-        )  # type: ignore[call-overload]
+        )
         if not spread:
             return made
         needs = self._nearly_right(x) | {spread <= _STILL_LINEAR}

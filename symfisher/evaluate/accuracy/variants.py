@@ -94,7 +94,8 @@ def condition_code(program: Program, inputs: Sequence[Input]) -> list[str]:
 def estimate(name: str, program: Program, inputs: Sequence[Input]) -> str:
     """Prints a function for each value, its error in roundoffs, and whether those bounds hold."""
     draft = _Draft(program.inputs, inputs)
-    values, results = draft.run(program, draft.values), {}
+    values = draft.run(program, draft.values)
+    results: dict[str, Term] = {}
     for label, value in zip(value_names(len(values)), values, strict=True):
         results |= {label: value.term, f"{label}_error": draft.error(value) or draft.write.term(0)}
     needs = set().union(*(value.needs for value in values))

@@ -101,7 +101,7 @@ _NAMES = {
     "select": ARRAYS.names["where"],
     "expm1": np.expm1,
 }
-_DIRECT = {
+_DIRECT: dict[str, Callable[..., Any]] = {
     "cholesky": _cholesky,
     "inverse_triangle": _inverse_triangle,
     "inverse_norm": _inverse_norm,

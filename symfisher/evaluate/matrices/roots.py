@@ -108,7 +108,7 @@ class MatrixEquations:
         return [_Input(as_doubles(value)) for value in inputs]
 
     def start(self, inputs: Sequence[_Input], size: int) -> Any:
-        found = np.nan
+        found: Any = np.nan
         for level in reversed(_LEVELS):
             x = self._start(*(value.array for value in inputs), np.float64(level))[0][..., 0]
             x = x + np.zeros((size, 1))

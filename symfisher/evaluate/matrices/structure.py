@@ -2,6 +2,7 @@
 
 They cover diagonal, banded and AR(1) matrices, terms of low rank, Kronecker products, and the sums,
 products and inverses of those. They also invert Xᵀ W X through the QR factorisation of X.
+The operations that they add, such as `solve` and `factor`, are defined in `certified` and `bounds`.
 """
 
 from __future__ import annotations
@@ -10,6 +11,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
+from typing import Any, TypeAlias
 
 import sympy as sp
 
@@ -23,7 +25,7 @@ from symfisher.evaluate.matrices.stable import BelowLargest, Factor
 from symfisher.program.matrices import Matrices, Scalars
 from symfisher.program.patterns import element, entry_of, remainder
 
-Matrix = sp.MatrixExpr
+Matrix: TypeAlias = Any  # A SymPy matrix expression.
 LARGE = 32
 _MOST_TERMS = 256
 
@@ -416,7 +418,7 @@ class StructuredMatrices(Matrices):
         if any(x.rows != size for x in factors) or not all(map(structure.is_implicit, factors)):
             return None
         sums = [k for k, x in enumerate(factors) if isinstance(x, sp.MatAdd)]
-        if not sums or math.prod(len(factors[k].args) for k in sums) > _MOST_TERMS:
+        if not sums or math.prod([len(factors[k].args) for k in sums]) > _MOST_TERMS:
             return None
         k = sums[0]
         return sp.Add(

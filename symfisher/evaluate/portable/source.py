@@ -87,7 +87,8 @@ class Function:
         is_value = dict(program.only(values).floating)
         counts: Counter[str] = Counter()
         codes: dict[int, str] = {}
-        helpers, lines = [], []
+        helpers: list[str] = []
+        lines: list[str] = []
 
         def fresh(place: int) -> str:
             counts[prefix := "t" if place in is_value else "e"] += 1
