@@ -97,8 +97,25 @@ def noncentral_segment(rng):
         )
 
 
+def long_designs(rng):
+    logistic = sf.ExponentialFamily(
+        cumulant="Sum(log(1 + exp(z[i])), (i, 0, N - 1))", params="z in R(N)"
+    ).reparametrize({"z": "X*b"}, "b in R(k)", given="X in R(N, k)")
+    trend = sf.Gaussian(
+        mean="a*ones(N, 1) + b*t", cov="ar1(N, r)", params="a, b", given="t in R(N), -1 < r < 1"
+    )
+    information, bound = logistic.fisher().compile(), trend.crlb("b").compile()
+    print("Logistic information in 10 columns, and the bound for a trend in AR(1) noise")
+    for rows in (10**4, 10**5, 10**6):
+        design, times = rng.normal(size=(rows, 10)), 1.7e9 + np.arange(rows)
+        first, _ = best_time(lambda x=design: information(X=x, b=np.linspace(-1, 1, 10)), 2)
+        second, _ = best_time(lambda t=times: bound(t=t, r=0.5), 2)
+        print(f"  N = {rows:<8}{first * 1e3:8.1f} ms {second * 1e3:8.1f} ms")
+
+
 if __name__ == "__main__":
     generator = np.random.default_rng(0)
     dense_segment(generator)
     closed_circulant()
     noncentral_segment(generator)
+    long_designs(generator)

@@ -19,7 +19,7 @@ from symfisher.evaluate.matrices.balls import on_balls
 from symfisher.evaluate.matrices.bounds import Entrywise, MatrixBounds
 from symfisher.evaluate.matrices.certified import Arithmetic, certified
 from symfisher.evaluate.matrices.stable import stable
-from symfisher.evaluate.matrices.structure import Facts, StructuredMatrices
+from symfisher.evaluate.matrices.structure import Facts, StructuredMatrices, needs_whole_ar1
 from symfisher.evaluate.methods import method_for
 from symfisher.evaluate.portable.lowering import PortableLowering
 from symfisher.evaluate.portable.source import REAL
@@ -94,7 +94,8 @@ class Problem:
         wanted = [stable(expr) for expr in (*self.exprs, *self.conditions)]
         where = [replace(d, expr=stable(d.expr)) if isinstance(d, Alias) else d for d in self.where]
         definite = {c.args[0] for c in wanted if isinstance(c, PositiveDefinite)}
-        facts = Facts(Words(self.domain + auxiliary_domain(self.where)), definite, self.sizes)
+        words = Words(self.domain + auxiliary_domain(self.where))
+        facts = Facts(words, definite, self.sizes, any(map(needs_whole_ar1, wanted)))
         rules = partial(StructuredMatrices, facts)
         return kind(wanted, self.inputs, where, matrices=rules, tabulates=True).program()
 

@@ -65,6 +65,7 @@ class Facts:
     words: Words
     definite: Collection[Matrix]
     sizes: Mapping[sp.Basic, int]
+    forms_ar1: bool = False
 
     def size(self, expr: sp.Expr) -> float:
         value = sp.S(expr).xreplace(self.sizes)
@@ -76,6 +77,19 @@ class Facts:
 
     def is_narrow(self, size: sp.Expr, other: sp.Expr) -> bool:
         return 4 * self.size(size) < self.size(other) > LARGE
+
+
+def needs_whole_ar1(expr: sp.Basic) -> bool:
+    """Whether a trace takes every entry of the inverse of a sum that holds an AR(1) matrix.
+
+    The recursion would then save nothing, and it loses more digits than the entries do.
+    """
+    return any(
+        isinstance(inverse.arg, sp.MatAdd) and inverse.has(AR1)
+        for trace in expr.atoms(sp.Trace)
+        if not trace.has(sp.MatrixSymbol, sp.OneMatrix)
+        for inverse in trace.atoms(sp.Inverse)
+    )
 
 
 def _at_end(size: sp.Expr, *places: int) -> sp.Expr:
@@ -129,7 +143,7 @@ class Structure:
 
     def _by_recursion(self, matrix: AR1 | AR1Slope) -> Matrix | None:
         size, rho, *order = matrix.args
-        if order > [1] or not self.facts.is_definite(AR1(size, rho)):
+        if order > [1] or self.facts.forms_ar1 or not self.facts.is_definite(AR1(size, rho)):
             return None
         whole = sp.Inverse(Bands(size, *_precision(size, rho)))
         slopes = (
