@@ -161,10 +161,21 @@ class Root:
         )
 
 
+class Label(StrEnum):
+    """The labels of a declaration that change how it is shown. Any other label is plain text."""
+
+    DENSITY = "density"
+    MASS_FUNCTION = "mass function"
+    DENSITY_KERNEL = "density proportional to"
+    MASS_KERNEL = "mass function proportional to"
+    LOG_DENSITY = "log-density"
+    RECORDED = "recorded value"
+
+
 Declaration = tuple[tuple[str, sp.Basic], ...]
 
 
-Labels = tuple[sp.Basic, ...]
+Axes = tuple[sp.Basic, ...]
 
 
 class Quantity(StrEnum):
@@ -236,7 +247,7 @@ class About:
     stacking: str = ""
     subject: Quantity | None = None
     is_part: bool = False
-    labels: tuple[Labels, Labels] | None = None
+    labels: tuple[Axes, Axes] | None = None
 
     @property
     def title(self) -> str:
@@ -244,7 +255,7 @@ class About:
         return f"part of the {whole}" if self.is_part else whole
 
     @property
-    def axes(self) -> Labels:
+    def axes(self) -> Axes:
         """What the rows, and the columns of a square result, belong to."""
         if self.labels is not None:
             rows, columns = self.labels
@@ -252,7 +263,7 @@ class About:
         return self.params if self.of is None else self.targets
 
     @property
-    def targets(self) -> Labels:
+    def targets(self) -> Axes:
         if self.of is None:
             return ()
         return tuple(self.of) if isinstance(self.of, sp.MatrixBase | sp.Tuple) else (self.of,)

@@ -15,7 +15,7 @@ from symfisher.present.layout import Line, definitions, is_symmetric, label_of
 from symfisher.present.notation import Latex
 from symfisher.present.steps.order import sides
 from symfisher.present.steps.telling import Steps, numbered
-from symfisher.result import About, Result, Step
+from symfisher.result import About, Label, Result, Step
 
 _TEXT_WIDTH = 450.0  # in points, a little under what the preamble leaves
 _PREAMBLE = r"""\documentclass[a4paper]{article}
@@ -132,14 +132,12 @@ class _Writer:
     def _declaration(self, about: About) -> Iterator[str]:
         notation, blocks = self._notation, []
         for place, (label, part) in enumerate(about.declaration):
-            article = "a" if label.endswith("proportional to") else "the"
+            article = "a" if label in (Label.DENSITY_KERNEL, Label.MASS_KERNEL) else "the"
             lead = f"{'and' if place else 'The model has'} {article} {notation.words(label)}"
             is_list = isinstance(part, sp.Tuple)
             lines = [Line(tuple(e.args)) for e in part] if is_list else [Line((part,))]
             blocks += [notation.words(label) if is_list else lead, notation.display(lines)]
-        is_whole = any(label.startswith(("density", "mass")) for label, _ in about.declaration)
-        support = wording.limits(about.support, notation.math, with_real=is_whole)
-        if support and "recorded value" not in dict(about.declaration):
+        if support := wording.observed(about.declaration, about.support, notation.math):
             blocks.append(f"for {wording.listed(support)}.")
         if blocks:
             yield "\n".join(blocks)

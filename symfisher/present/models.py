@@ -12,7 +12,7 @@ from symfisher.declare import Scope
 from symfisher.present import wording
 from symfisher.present.latex.printer import latex_of
 from symfisher.present.text import text_of
-from symfisher.result import Declaration
+from symfisher.result import Declaration, Label
 
 
 def as_text(kind: str, scope: Scope, declaration: Declaration) -> str:
@@ -24,7 +24,7 @@ def as_text(kind: str, scope: Scope, declaration: Declaration) -> str:
         stated = [text_of(c) for c in domain.conditions if c not in ranged]
         used = (m for m in domain.matrices if label == "over" or written.has(m.symbol))
         stated += map(_membership, used)
-        if stated and (label == "for" or "recorded value" not in dict(declaration)):
+        if stated and (label == "for" or Label.RECORDED not in dict(declaration)):
             lines.append(f"{label} {', '.join(stated)}")
     if index := scope.index:
         named = (f"{s}{' (listed)' * (s.name in scope.listed)}" for s in scope.sequences)
@@ -39,8 +39,8 @@ def as_markdown(kind: str, scope: Scope, declaration: Declaration) -> str:
         return f"${latex_of(expr)}$"
 
     lines = [f"{label}: {show(part)}" for label, part in declaration]
-    if scope.support.symbols and lines and lines[0].startswith(("density", "mass", "log-density")):
-        lines.append(f"over {', '.join(wording.limits(scope.support, show, with_real=True))}")
+    if support := wording.observed(declaration, scope.support, show):
+        lines.append(f"over {', '.join(support)}")
     if limits := wording.limits(scope.domain, show):
         lines.append(f"for {', '.join(limits)}")
     return "\n- ".join([f"**{kind}** in {', '.join(map(show, scope.params))}\n", *lines])

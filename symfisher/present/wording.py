@@ -8,7 +8,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.present.layout import Between
-from symfisher.result import About, Quantity, Result
+from symfisher.result import About, Declaration, Label, Quantity, Result
 
 Show = Callable[[sp.Basic], str]
 
@@ -70,6 +70,13 @@ def limits(domain: Domain, show: Show, with_real: bool = False) -> list[str]:
     ]
     phrases += [_of_matrix(matrix, show) for matrix in domain.matrices]
     return list(dict.fromkeys([*phrases, *map(show, domain.constraints)]))
+
+
+def observed(declaration: Declaration, support: Domain, show: Show) -> list[str]:
+    """The limits of the observations, unless censoring records something else."""
+    labels = {label for label, _ in declaration}
+    is_whole = bool(labels & set(Label))
+    return [] if Label.RECORDED in labels else limits(support, show, with_real=is_whole)
 
 
 def chained(conditions: Sequence[sp.Basic]) -> list[sp.Basic]:

@@ -222,8 +222,17 @@ def beside_a_limit(trial, formula, point):
     return []
 
 
+def is_excluded(formula, point):
+    """Whether the point is a zero of a divisor that the formula names, as at a resonance."""
+    values = {s: sp.S(x) for s in formula.expr.free_symbols if (x := scalars(point).get(str(s)))}
+    divisors = {power.base for power in formula.expr.atoms(sp.Pow) if power.exp.is_negative}
+    named = (c.lhs for c in formula.conditions if isinstance(c, sp.Ne) and c.lhs in divisors)
+    return any(divisor.xreplace(values) == 0 for divisor in named)
+
+
 def information_is_true(trial):
     """Values and conditions agree with the oracle, and the matrix is a covariance."""
+    trial.points = [p for p in trial.points if not is_excluded(trial.names["info"], p)]
     trial.points += beside_a_limit(trial, trial.names["info"], trial.points[0])
     for point in trial.points:
         claim = trial.value("info_at", point)

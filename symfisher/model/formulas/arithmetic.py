@@ -31,7 +31,7 @@ from symfisher.errors import (
 )
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Term, Workspace
-from symfisher.result import Alias, Labels
+from symfisher.result import Alias, Axes
 
 _MOST_COUPLED = 6
 _HIGHEST_POWER = 8
@@ -317,7 +317,7 @@ def _spread(coordinate: Coordinate) -> sp.MatrixExpr:
     return sp.Identity(symbol.rows * symbol.cols if symbol.is_Matrix else 1)
 
 
-def _order(work: Workspace, wanted: Labels, own: Labels, count: int) -> list[int]:
+def _order(work: Workspace, wanted: Axes, own: Axes, count: int) -> list[int]:
     """The place in `own` of each of the wanted labels, or else the places as they are."""
     theirs, mine = ([getattr(x, "name", str(x)) for x in labels] for labels in (wanted, own))
     if theirs != mine and sorted(theirs) == sorted(mine):

@@ -31,7 +31,7 @@ from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading import values as reading
 from symfisher.model.reading.arguments import Input
-from symfisher.result import About, Alias, Definition, Labels, Quantity, Result, Step, step
+from symfisher.result import About, Alias, Axes, Definition, Quantity, Result, Step, step
 
 Grid = list[list[sp.Basic]]
 
@@ -54,8 +54,8 @@ class Term:
     """
 
     grid: Grid
-    rows: Labels = ()
-    columns: Labels = ()
+    rows: Axes = ()
+    columns: Axes = ()
     blocks: Blocks | None = None
     is_tuple: bool = False
 
@@ -262,7 +262,7 @@ def constant_claim(value: Input, scope: Scope) -> tuple[Claim, dict[sp.Basic, sp
     return Claim(result, check.same_as(result), bindings), scope.own_symbols
 
 
-def labels_of(claim: Claim) -> tuple[Labels, Labels]:
+def labels_of(claim: Claim) -> tuple[Axes, Axes]:
     """What its rows and its columns of blocks belong to, where that is known."""
     (rows, columns), about = Term.of(claim.result.expr).size, claim.result.about
     if about.labels is not None:

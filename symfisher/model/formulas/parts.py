@@ -22,7 +22,7 @@ from symfisher.declare.syntax.clauses import bare_name
 from symfisher.errors import ArgumentError, DeclarationError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Term, Workspace
-from symfisher.result import About, Labels
+from symfisher.result import About, Axes
 
 Side = tuple[int, tuple[sp.Expr, ...]]  # a block, with the indices of an entry of its parameter
 
@@ -69,7 +69,7 @@ def _is_position(key: Any) -> bool:
     return all(isinstance(x, numbers.Integral | slice) for x in listed)
 
 
-def _sides(work: Workspace, key: Any, labels: Labels, count: int) -> list[Side]:
+def _sides(work: Workspace, key: Any, labels: Axes, count: int) -> list[Side]:
     if isinstance(key, list) and key:
         return [side for one in key for side in _sides(work, one, labels, count)]
     if isinstance(key, slice) and range(count)[key]:
@@ -83,7 +83,7 @@ def _sides(work: Workspace, key: Any, labels: Labels, count: int) -> list[Side]:
     return [_named(work, key, with_sizes(labels))]
 
 
-def _named(work: Workspace, key: Any, labels: Labels) -> Side:
+def _named(work: Workspace, key: Any, labels: Axes) -> Side:
     """A new name among the indices of an entry becomes an integer symbol."""
     own = [x for x in labels if isinstance(x, sp.Symbol | sp.MatrixSymbol)]
     domain = with_sizes(work.domain)
@@ -112,7 +112,7 @@ def _named(work: Workspace, key: Any, labels: Labels) -> Side:
     return labels.index(value.parent), entry.indices
 
 
-def _no_such_part(key: Any, labels: Labels) -> Exception:
+def _no_such_part(key: Any, labels: Axes) -> Exception:
     return DeclarationError(
         f"{key} names no part of this formula, whose parts are {', '.join(map(str, labels))}."
         + ' Write an entry as in "C[i, j]".' * any(x.is_Matrix for x in labels)

@@ -179,7 +179,7 @@ def _across_cases(steps: list[Step]) -> list[Step]:
 
 
 def _renamed(steps: list[Step], result: Result) -> list[Step]:
-    """Labels and variables of integration give way to the user's names."""
+    """Axes and variables of integration give way to the user's names."""
     own = {*declared_symbols(result), *named_symbols(s for s, _ in definitions(result))}
     found = named_symbols(part for s in steps for part in parts_of(s))
     free = sp.Tuple(*(part for s in steps for part in parts_of(s))).free_symbols

@@ -15,6 +15,7 @@ from symfisher.derive.matrix.kernels.recognition import log_density, recognise
 from symfisher.errors import CheckFailedError, DeclarationError, NoClosedFormError
 from symfisher.model.sources.matrix.kernel import MatrixDensity, state_of
 from symfisher.model.sources.matrix.state import State
+from symfisher.result import Label
 
 _TOLERANCE = 1e-12
 
@@ -24,7 +25,7 @@ def source_of(law: Law, scope: Scope) -> MatrixDensity:
     _require_density(law, scope)
     build, values = recognise(law)
     logarithm = log_density(law.density)
-    shown, typed = (("log-density", logarithm),), logarithm if law.normalize else None
+    shown, typed = ((Label.LOG_DENSITY, logarithm),), logarithm if law.normalize else None
     try:
         exact = state_of(build, values, scope, Bindings(keeps_sizes=True), shown, typed)
     except DeclarationError as error:

@@ -25,7 +25,7 @@ from symfisher.model.reading.arguments import together
 from symfisher.model.sources.base import A, HasExpectations, HasMoments, HasScore, Values
 from symfisher.model.sources.scalar import conditions, measures
 from symfisher.model.sources.scalar.base import PulledBack, ScalarSource
-from symfisher.result import Declaration, Result
+from symfisher.result import Declaration, Label, Result
 
 
 class ScalarObservations(ScalarSource, HasMoments, HasExpectations):
@@ -72,12 +72,13 @@ class ScalarLaw(ScalarObservations, HasScore):
     def declaration(self) -> Declaration:
         law = self.law
         if law.recorded is not None:
-            return ("recorded value", law.recorded), ("likelihood", law.density)
+            return (Label.RECORDED, law.recorded), ("likelihood", law.density)
         if not law.has_density:
             return (("log-likelihood", sp.expand_log(sp.log(law.density))),)
         variables = law.support.variables
-        kind = "mass function" if variables and all(v.integer for v in variables) else "density"
-        return ((kind + " proportional to" * law.normalize, law.density),)
+        if variables and all(v.integer for v in variables):
+            return ((Label.MASS_KERNEL if law.normalize else Label.MASS_FUNCTION, law.density),)
+        return ((Label.DENSITY_KERNEL if law.normalize else Label.DENSITY, law.density),)
 
     def abilities(self, kind: type[A]) -> Iterator[A]:
         yield from super().abilities(kind)
