@@ -10,7 +10,9 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.names import numbered_names
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import respell
+from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import names
 from symfisher.declare.domains import read_domain
@@ -159,7 +161,7 @@ class Scope:
     ) -> Scope:
         index = self.index.symbol.name if self.index else new_index
         clauses, subscripted = without_subscripts(clauses, index, self._roles())
-        scope = self._declaring_plainly(clauses, sources)
+        scope = self._declaring_plainly(clauses, sources)._where_formulas_hold(sources)
         if index is None:
             return scope
         sequences = list(self.sequences)
@@ -202,6 +204,28 @@ class Scope:
         support = self.support + added.split(observed)[0]
         scope = replace(self, domain=domain, params=(*self.params, *params), support=support)
         return scope._noting_own_symbols(trees)
+
+    def _where_formulas_hold(self, sources: Sequence[Any]) -> Scope:
+        """A derived formula that is passed as an expression brings its conditions on scalars."""
+        scope, known = self, {v.symbol.name for v in self.domain.variables}
+        for source in sources:
+            if isinstance(source, list | tuple):
+                scope = scope._where_formulas_hold(source)
+            elif hasattr(source, "_sympy_") and hasattr(source, "conditions"):
+                usable = (c for c in source.conditions if set(map(str, c.free_symbols)) <= known)
+                own = {
+                    s: self.symbol(s)
+                    for c in source.conditions
+                    for s in c.free_symbols
+                    if str(s) in known
+                }
+                needs = essential((replace_symbols(c, own) for c in usable), scope.domain)
+                if sp.false in needs:
+                    raise DeclarationError(
+                        f"The formula {source.expr} holds for no declared value."
+                    )
+                scope = replace(scope, domain=narrow(scope.domain, *needs))
+        return scope
 
     def _noting_own_symbols(self, trees: Sequence[Node]) -> Scope:
         table, found = Table.of(self.symbols), dict(self.own_symbols)

@@ -141,9 +141,9 @@ def segment(
             _point(scope, *pair, old.params) for pair in ((first, roles[0]), (base, roles[1]))
         )
         line = list(zip(*points, strict=True))
-    for p in (p for p in old.params if names.find(p.name, [s.name for s in scope.symbols])):
+    if used := [p for p in old.params if names.find(p.name, [s.name for s in scope.symbols])]:
         raise DeclarationError(
-            f"{p} is the parameter, so it cannot be a part of its segment. Choose another name."
+            f"{used[0]} is the parameter, so it cannot be in its segment. Choose another name."
         )
     line = [(_difference(one, zero) if is_between else one, zero) for one, zero in line]
     reading.require_moving([direction for direction, _ in line], scope)

@@ -35,8 +35,8 @@ class Claim:
 
     With `bindings`, both hold symbols in place of large sizes and of matrices of numbers.
     `blocks` is the bilinear form that a matrix was read off. `computed_as` makes an equal claim
-    that is quicker or more accurate to evaluate. `read_as_short` are the symmetric matrices in
-    whose short Kronecker form an operand was.
+    that is quicker or more accurate to evaluate. A matrix that has no `blocks` is in the short
+    Kronecker form of the symmetric matrices in `read_as_short`.
     """
 
     result: Result

@@ -11,7 +11,6 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.matrix.blocks import layout_for
-from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Law, Scope, read_law
 from symfisher.derive import likelihood, orthogonality, restrictions, segments
@@ -223,7 +222,7 @@ class Model(Public):
     def expect(self, g: Input, *, given: Input = None) -> Formula:
         """The mean of a function of the observation or a list, or the chance of a condition."""
         source, scope = self._source.ability(HasExpectations, "expect"), self._with_given(given, g)
-        statistic = scope.read(g, "g")
+        statistic = source.with_observations(scope).read(g, "g")
         if not isinstance(statistic, sp.Expr):
             statistic = sp.Piecewise((1, statistic), (0, True))
         return self._checked(source.mean_of(statistic, scope), scope, Quantity.MEAN, statistic)
@@ -414,7 +413,7 @@ class Model(Public):
         (0.25, 0.125)
         """
         return fits.fit(
-            self._source, data, information, weights, event, self._with_listed(given), start
+            self._source, data, information, weights, event, self._with_sequences(given), start
         )
 
     def sample(self, size: Any = (), at: Any = None, seed: Any = None) -> Any:
@@ -422,7 +421,7 @@ class Model(Public):
 
         With an index, or arrays in `at`, the result has one more axis, which runs along those.
         """
-        return fits.sample(self._source, size, self._with_listed(at), seed)
+        return fits.sample(self._source, size, self._with_sequences(at), seed)
 
     def simulate(
         self,
@@ -441,7 +440,7 @@ class Model(Public):
         kinds the estimator's own mean. With an index, or arrays in `at`, `n` counts replicates.
         """
         repeats = whole_number(repeats, "repeats", 2)
-        plan = study(self._source, estimator, self._with_listed(at), n, target)
+        plan = study(self._source, estimator, self._with_sequences(at), n, target)
         return plan.run(repeats, generator(seed))
 
     # Plots. Each takes Matplotlib axes as `ax`, and returns them.
@@ -463,7 +462,7 @@ class Model(Public):
 
         Other parameters than `param` stay at their estimates. `options` are those of `fit`.
         """
-        options["given"] = self._with_listed(options.get("given"))
+        options["given"] = self._with_sequences(options.get("given"))
         return plots.likelihood_curve(self._source, data, param, between, ax, options)
 
     def plot_ellipse(
@@ -514,14 +513,11 @@ class Model(Public):
         return together(observed) if (observed := self._scope.support.symbols) else None
 
     def _with_given(self, given: Input, *sources: Input) -> Scope:
-        """The scope with more known symbols, where each formula among the sources holds."""
-        parts = [part for source in sources for part in listed(source)]
-        scope = self._scope.with_given(given, parts)
-        formulas = (part for part in parts if isinstance(part, Formula))
-        needs = [scope.read(c, "a formula") for f in formulas for c in f._result.conditions]
-        return replace(scope, domain=narrow(scope.domain, *essential(needs, scope.domain)))
+        return self._scope.with_given(
+            given, [part for source in sources for part in listed(source)]
+        )
 
-    def _with_listed(self, values: Any) -> Any:
+    def _with_sequences(self, values: Any) -> Any:
         """The values of symbols, with those of the sequences that were fixed."""
         listed = {name: as_array(x).ravel() for name, x in self._scope.listed.items()}
         return {**listed, **dict(values if values is not None else {})} if listed else values

@@ -11,7 +11,7 @@ import time
 import traceback
 from collections import Counter
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from itertools import pairwise
 from pathlib import Path
@@ -427,6 +427,30 @@ def arrays_keep_their_digits(trial):
         trial.compare(f"the digits of exported {name}", hard, claim, truth, 1e-12, floor + 1e-300)
 
 
+def values_put_in_are_true(trial):
+    """`subs` keeps the value of the information, and gives none outside its conditions."""
+    if not trial.information or trial.rng.random() > 0.5:
+        return
+    point, _ = trial.rng.choice(trial.information)
+    arguments, truth = trial.arguments(point), trial.truth("fisher", point)
+    wanted = inspect.signature(trial.names["info_at"]).parameters
+    if not (names := [name for name in arguments if name in wanted]):
+        return
+    values = {name: arguments[name] for name in trial.rng.sample(names, (len(names) + 1) // 2)}
+    try:
+        trial.derive(f"info.subs({values})", "there")
+    except NoAnswer as failure:
+        if failure.refusal and np.isfinite(truth).all():
+            is_claim = isinstance(failure.refusal, errors.DeclarationError)
+            trial.note("false refusal" if is_claim else "refusal", f"subs: {failure.refusal!r}")
+        return
+    wanted = inspect.signature(trial.names["there_at"]).parameters
+    rest = replace(
+        trial.declared.model, without=[x.rstrip("_") for x in arguments if x not in wanted]
+    )
+    trial.compare(f"subs({values})", point, trial.value("there_at", point, rest), truth)
+
+
 def result_prints(trial):
     source = trial.rng.choice(["repr(info)", "info.latex()", "str(info.steps)"])
     if not trial.run(source).strip():
@@ -441,6 +465,7 @@ PROPERTIES = [
     backends_agree,
     result_prints,
     arrays_keep_their_digits,
+    values_put_in_are_true,
 ]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import TypeVar
 
@@ -102,8 +103,8 @@ Observed = TypeVar("Observed", bound=ScalarObservations)
 def _identical(source: Observed, what: str) -> Observed:
     if source.law.index is not None:
         raise NoClosedFormError(
-            f"{what} needs observations with one law, and these vary with the index. "
-            "Use mle(), crlb() or simulate() instead."
+            f"{what} needs draws from one law, and this model has an index. "
+            "Use mle(), crlb() or simulate(), or declare it without the index."
         )
     return source
 
@@ -202,4 +203,6 @@ def _is_weight(source: Input, scope: Scope) -> bool:
     mentioned = (name for tree in readable_trees(source) for name in free_names(tree))
     if any(names.find(name, observed) for name in mentioned):
         return False
-    return isinstance(source, list | tuple) or scope.read(source, "weight").is_Matrix
+    with suppress(DeclarationError):  # what is no weight is read, and refused, as an estimator
+        return bool(scope.read(source, "weight").is_Matrix)
+    return False

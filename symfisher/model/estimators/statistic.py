@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any
 
 import sympy as sp
@@ -20,10 +20,12 @@ from symfisher.derive import likelihood
 from symfisher.derive.estimators.maximum import ScoreEquations, by_rows
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import ArgumentError, NoClosedFormError, NotPortableError, NotRegularError
+from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim, described
 from symfisher.model.estimators.compiled import CompiledStatistic, Fitted
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.formulas.operands import Operation
+from symfisher.model.reading.values import as_array
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.result import Result
 
@@ -75,9 +77,14 @@ class Statistic(Formula):
             raise ArgumentError(
                 f'A function of data has only the backend "numpy", not {backend!r}.'
             )
-        if self._implicit is None:
-            return CompiledStatistic(self._result, self._scope, self._size)
-        return Fitted(self._implicit.source, self._implicit.target, self._scope, self._size)
+        scope, implicit = self._scope, self._implicit
+        compiled = (
+            Fitted(implicit.source, implicit.target, scope, self._size)
+            if implicit
+            else CompiledStatistic(self._result, scope, self._size)
+        )
+        listed = {keyword_for(name): as_array(x).ravel() for name, x in scope.listed.items()}
+        return partial(compiled, **listed) if listed else compiled
 
     def code(self, language: str, name: str | None = None) -> str:
         """A function of data has no source code."""

@@ -30,7 +30,7 @@ from symfisher.errors import (
     SingularInformationError,
 )
 from symfisher.model.claims import Claim
-from symfisher.model.formulas.operands import Made, Term, Workspace
+from symfisher.model.formulas.operands import Made, Term, Workspace, labels_of
 from symfisher.result import Alias, Axes
 
 _MOST_COUPLED = 6
@@ -58,7 +58,7 @@ def multiply(*claims: Claim) -> Made:
         factor, term = (left, right) if left.is_scalar else (right, left)
         return _scaled(work, term, factor.expr, "their product")
     found, raw = _product(work, left, right)
-    return work.made(found, "their product", raw)
+    return work.made(found, "their product", raw, keeps_rows=False)
 
 
 def divide(*claims: Claim) -> Made:
@@ -91,6 +91,13 @@ def power(*claims: Claim) -> Made:
     return work.made(found, "its power", raw)
 
 
+def absolute(claim: Claim) -> Made:
+    work, x = Workspace([claim]), sp.Dummy()
+    if not work.terms[0].is_scalar:
+        raise ArgumentError("abs() takes a scalar. Take an entry first.")
+    return _applied(work, sp.Abs(x), {x: work.terms[0].expr})
+
+
 def applied(template: sp.Basic, symbols: Sequence[sp.Basic], *claims: Claim) -> Made:
     """`template` with each of the first operands in place of its symbol."""
     work = Workspace(claims)
@@ -113,7 +120,7 @@ def trace(claim: Claim) -> Made:
     work = Workspace([claim])
     (term,) = work.terms
     _require_square(term, "trace")
-    _require_true_entries(term, "trace", ("short",))
+    _require_true_entries(work, "trace", ("short",))
     cells = (row[i] for i, row in enumerate(term.grid))
     raw = sp.Add(*(sp.Trace(x) if x.is_Matrix else x for x in cells))
     return work.made(Term([[work.tidied(raw)]]), "its trace", raw)
@@ -123,7 +130,7 @@ def determinant(claim: Claim) -> Made:
     work = Workspace([claim])
     (term,) = work.terms
     _require_square(term, "determinant")
-    _require_true_entries(term, "determinant", ("short", "symmetrized"))
+    _require_true_entries(work, "determinant", ("short", "symmetrized"))
     if term.is_scalar:
         return work.made(term, "its determinant")
     raw = sp.Determinant(term.expr)
@@ -152,8 +159,10 @@ def inverse(claim: Claim) -> Made:
 
 def require_nonzero(work: Workspace, divisor: sp.Expr, source: Claim | None = None) -> None:
     """An information or a bound is positive wherever a ratio with it makes sense."""
-    if divisor != 0 and source is not None and source.result.about.quantity.is_square:
-        return
+    if divisor != 0 and source and source.result.about.quantity.is_square:
+        rows, columns = labels_of(source)
+        if rows == columns and (rows or not source.result.about.is_part):
+            return
     if not divisor.has(sp.MatrixExpr):
         needs = nonzero(work.tidied(divisor), work.valid_domain)
     else:
@@ -162,7 +171,8 @@ def require_nonzero(work: Workspace, divisor: sp.Expr, source: Claim | None = No
 
 
 def _applied(work: Workspace, template: sp.Basic, parts: dict[sp.Basic, sp.Basic]) -> Made:
-    for node in sp.ordered(template.atoms(sp.Pow)):
+    guarded = {x for cases in template.atoms(sp.Piecewise) for x in cases.atoms(sp.Pow)}
+    for node in sp.ordered(template.atoms(sp.Pow) - guarded):
         if node.exp.is_negative and node.exp.is_integer and not node.is_Matrix:
             source = dict(zip(parts, work.claims, strict=False)).get(node.base)
             require_nonzero(work, node.base.xreplace(parts), source)
@@ -256,7 +266,7 @@ def _dot(row: Sequence[sp.Basic], column: Sequence[sp.Basic]) -> sp.Basic:
 
 def _inverse(work: Workspace, term: Term) -> tuple[Term, sp.Basic]:
     """The inverse, and the same before it is worked out."""
-    _require_true_entries(term, "inverse", ("symmetrized",))
+    _require_true_entries(work, "inverse", ("symmetrized",))
     raw, labels = sp.Inverse(term.expr), (term.columns, term.rows)
     if term.is_written:
         return Term(_inverse_of_entries(work, term.expr).tolist(), *labels), raw
@@ -322,8 +332,8 @@ def _order(work: Workspace, wanted: Axes, own: Axes, count: int) -> list[int]:
     theirs, mine = ([getattr(x, "name", str(x)) for x in labels] for labels in (wanted, own))
     if theirs != mine and sorted(theirs) == sorted(mine):
         return [mine.index(name) for name in theirs]
-    params = {param.name for param in work.params}
-    if theirs and mine and theirs != mine and params.issuperset([*theirs, *mine]):
+    observed = [x for claim in work.claims for x in claim.result.about.support.symbols]
+    if theirs and mine and theirs != mine and not sp.Tuple(*wanted, *own).has(*observed):
         raise DeclarationError(
             f"One matrix is about ({', '.join(theirs)}) and the other about ({', '.join(mine)}), "
             "so their entries do not belong together. For the information in two independent "
@@ -361,8 +371,9 @@ def _require_square(term: Term, what: str) -> None:
         raise ArgumentError(f"{_described(term).capitalize()} is not square, so it has no {what}.")
 
 
-def _require_true_entries(term: Term, what: str, unusable: Sequence[Layout]) -> None:
-    if term.blocks and term.blocks.layout in unusable and _is_symmetric(term.blocks):
+def _require_true_entries(work: Workspace, what: str, unusable: Sequence[Layout]) -> None:
+    blocks = work.terms[0].blocks
+    if blocks.layout in unusable and _is_symmetric(blocks) if blocks else work.claims[0].short_in:
         raise DeclarationError(
             f"In vec coordinates each entry off the diagonal of a symmetric matrix is there twice, "
             f'so the {what} is not the one that is meant. Ask for coordinates="vech".'

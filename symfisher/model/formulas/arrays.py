@@ -9,7 +9,7 @@ import sympy as sp
 
 from symfisher import check, evaluate
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.bindings import Bindings
+from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data, can_write_out
 from symfisher.algebra.matrix.writable import writable
@@ -61,10 +61,13 @@ def _written_out(claim: Claim) -> Made | None:
     )
     is_hard = any(x.free_symbols and x.rows > _MOST_ROWS_WITH_SYMBOLS for x in inverted)
     is_small = all(can_write_out(x) and x.rows <= MOST_EXACT_ROWS for x in matrices)
-    is_plain = all(isinstance(d, Alias) and d.symbol.is_symbol for d in result.where)
+    is_plain = all(
+        isinstance(d, Alias) and not isinstance(d.symbol, sp.IndexedBase) for d in result.where
+    )
     if is_hard or not is_small or not is_plain or raw.has(Data):
         return None
     each = (c for condition in result.conditions for c in one_by_one(condition))
+    result = replace(result, about=replace(result.about, labels=with_sizes(labels_of(claim))))
     result = replace(result, expr=raw, where=(), conditions=tuple(dict.fromkeys(each)))
     work = Workspace(
         [
@@ -84,7 +87,6 @@ def _written_out(claim: Claim) -> Made | None:
 
     with suppress(ValueError, ZeroDivisionError):
         whole = term.mapped(entries).expr
-        whole = whole.as_explicit() if isinstance(whole, sp.BlockMatrix) else whole
         found = Term.of(whole).mapped(
             lambda x: x.applyfunc(work.tidied) if x.is_Matrix else work.tidied(x)
         )

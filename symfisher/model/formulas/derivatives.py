@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher import check
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.calculus import differential
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar import calculus
@@ -23,7 +24,7 @@ Slopes = dict[sp.Basic, sp.Basic]
 
 
 def derivative(name: str | sp.Basic, claim: Claim) -> Made:
-    work, symbol = Workspace([claim]), scope_of(claim).symbol(name)
+    work, symbol = Workspace([_inside_ends(claim)]), scope_of(claim).symbol(name)
     (term,), written = work.terms, claim.result.written
     ends = [limit for total in written.atoms(sp.Sum, sp.Product) for limit in total.limits]
     sizes = [size for matrix in written.atoms(sp.MatrixExpr) for size in matrix.shape]
@@ -42,6 +43,21 @@ def derivative(name: str | sp.Basic, claim: Claim) -> Made:
         found = replace(found, blocks=replace(blocks, form=form))
     reference = check.slope_of(work.as_operand(term.expr), symbol)
     return work.made(found, f"its derivative in {symbol}", reference=reference)
+
+
+def _inside_ends(claim: Claim) -> Claim:
+    """An entropy has a value where a probability is 0, but no slope."""
+    result, domain = claim.result, claim.result.domain
+    if not result.is_mean_of_logarithm:
+        return claim
+    opened = (
+        v if v.integer else replace(v, lower_closed=False, upper_closed=False)
+        for v in domain.variables
+    )
+    domain = Domain(
+        tuple(opened), domain.constraints, tuple(replace(m, closed=False) for m in domain.matrices)
+    )
+    return replace(claim, result=replace(result, domain=domain, is_mean_of_logarithm=False))
 
 
 def _slopes(work: Workspace, symbol: sp.Symbol) -> Slopes:

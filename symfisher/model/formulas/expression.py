@@ -12,7 +12,9 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.names import internal_name
 from symfisher.declare import Scope
+from symfisher.declare.sources import free_names, readable_trees
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
 from symfisher.model.formulas import arithmetic
@@ -58,8 +60,13 @@ def formula(expr: Input, /, *, given: Input = None, **parts: Input) -> Formula:
     template = replace(scope, domain=scope.domain.without(hidden) + added).read(expr, "formula")
     if not isinstance(template, sp.Expr):
         raise DeclarationError("A formula is a scalar or a matrix, not a condition.")
-    if unused := [symbol.name for symbol in operands if not template.has(symbol)]:
-        raise DeclarationError(f"The expression does not use {unused[0]}. Check its spelling.")
+    if unused := set(named) - {name for tree in readable_trees(expr) for name in free_names(tree)}:
+        raise DeclarationError(f"The expression does not use {min(unused)}. Check its spelling.")
+    if any(total.has(*operands) for total in template.atoms(sp.Integral, sp.Sum, sp.Product)):
+        raise DeclarationError(
+            "A formula cannot stand inside a sum or an integral, which might leave its conditions. "
+            "Write its expression there."
+        )
     return _formula_of(template, operands, scope)
 
 
@@ -88,7 +95,7 @@ def _formula_of(template: sp.Basic, operands: dict[sp.Basic, Formula], scope: Sc
             part = _METHODS[type(node)](*map(value, node.args))
         else:
             return node.func(*map(reduced, node.args))
-        symbol = label(f"#{len(found)}", part._result.expr)
+        symbol = label(internal_name(str(len(found))), part._result.expr)
         found[symbol] = part
         return symbol
 

@@ -53,6 +53,10 @@ def _operator(operation: Operation, reflected: bool = False) -> Callable[..., An
     return method
 
 
+def _comparison(relation: type[sp.Rel]) -> Callable[..., Any]:
+    return lambda self, other: relation(self._sympy_(), sp.sympify(other, strict=True))
+
+
 class Formula(Public):
     """A derived expression, which was compared with independent numerics when it was made.
 
@@ -62,6 +66,7 @@ class Formula(Public):
 
     __iter__ = None
     __array_ufunc__ = None
+    _op_priority = 100.0  # above SymPy's own, so that its operators hand over to these
 
     def __init__(
         self,
@@ -194,8 +199,10 @@ class Formula(Public):
         A value may be an expression, whose new symbols `given` declares. At a removable
         singularity the limit is taken, and a value outside the conditions is refused.
         """
-        pairs = [(values, value)] if value is not None else values
-        pairs = [*(pairs.items() if isinstance(pairs, Mapping) else pairs), *named.items()]
+        try:
+            pairs = [*dict(values if value is None else [(values, value)]).items(), *named.items()]
+        except (TypeError, ValueError):
+            raise ArgumentError("subs takes names with their values, as in subs(k=2).") from None
         others = [new for _, new in pairs if isinstance(new, Formula)]
         return made(partial(substitution.substitute, pairs, given), [self, *others])
 
@@ -219,6 +226,9 @@ class Formula(Public):
 
     def __neg__(self) -> Formula:
         return self * -1
+
+    def __abs__(self) -> Formula:
+        return made(arithmetic.absolute, [self])
 
     def __pos__(self) -> Formula:
         return self
@@ -278,7 +288,11 @@ class Formula(Public):
         """The expression, with the parts that `where` merely names put back."""
         expr = self.expr
         for symbol, meaning in reversed(self.where.items()):
-            if isinstance(meaning, sp.Expr) and not meaning.has(Data) and symbol.is_symbol:
+            if (
+                isinstance(meaning, sp.Expr)
+                and not meaning.has(Data)
+                and not isinstance(symbol, sp.IndexedBase)
+            ):
                 expr = expr.xreplace({symbol: meaning})
         return expr
 
@@ -291,12 +305,15 @@ class Formula(Public):
         return np.array(expr.tolist() if expr.is_Matrix else [[expr]], dtype=dtype or object)
 
     def __float__(self) -> float:
-        if self.shape or self._sympy_().free_symbols - self.where.keys():
+        unknown = {str(getattr(x, "base", x)) for x in self._sympy_().free_symbols}
+        if self.shape or unknown - set(map(str, self.where)):
             raise ArgumentError("This formula is not one number. Use compile() to evaluate it.")
         return float(self.compile()())
 
     def __eq__(self, other: object) -> bool:
         return bool(self._sympy_() == (other._sympy_() if isinstance(other, Formula) else other))
+
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, (sp.Lt, sp.Le, sp.Gt, sp.Ge))
 
     def __hash__(self) -> int:
         return hash(self._sympy_())
@@ -320,7 +337,13 @@ class Formula(Public):
             symbols = {s: own[s.name] for s in found.claim.shown.domain.symbols if s.name in own}
             return Formula(found.claim, symbols, chosen, found.is_literal)
 
-        formula = formula_of(operands)
+        # A derivative that was left standing is no form to work on.
+        formula = formula_of(
+            [
+                f._quicker if f._quicker and f._result.expr.has(sp.Derivative) else f
+                for f in operands
+            ]
+        )
         if any(operand._quicker for operand in operands):
             formula._quicker = formula_of([operand._quicker or operand for operand in operands])
         return formula

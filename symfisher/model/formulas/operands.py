@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
 import sympy as sp
@@ -21,6 +21,7 @@ from symfisher.algebra.matrix.traces import STRUCTURE_RULES
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.calculus import is_undefined, with_own_bound_symbols
 from symfisher.algebra.scalar.conditions import essential, narrow, where_real
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.algebra.sets import MatrixSet
@@ -193,8 +194,12 @@ class Workspace:
         raw: sp.Basic | None = None,
         reference: check.Reference | None = None,
         about: About | None = None,
+        keeps_rows: bool = True,
     ) -> Made:
-        """`raw` is the operation before anything was worked out, unless there is a `reference`."""
+        """`raw` is the operation before anything was worked out, unless there is a `reference`.
+
+        A result that `keeps_rows` is still in the short form if an operand was.
+        """
         expr, conditions = term.expr, tuple(self.conditions)
         raw = expr if raw is None else raw
         about = replace(about or self._about(), labels=(term.rows, term.columns))
@@ -206,7 +211,9 @@ class Workspace:
             about=about,
         )
         is_literal = reference is None and raw == expr
-        short = {x for claim in self.claims for x in claim.short_in} if term.blocks is None else ()
+        short = {
+            x for claim in self.claims for x in claim.short_in if keeps_rows and not term.blocks
+        }
         claim = Claim(
             result,
             reference or check.same_as(self.as_operand(raw)),
@@ -247,8 +254,10 @@ def constant_claim(value: Input, scope: Scope) -> tuple[Claim, dict[sp.Basic, sp
         value = value.tolist() if is_small else value
     scope = reading.declaring(scope, value, sp.S.One, MatrixSet.REAL)
     expr = reading.read_value(value, "operand", scope)
-    if not isinstance(expr, sp.Expr):
-        raise ArgumentError(f"An operand is a number, an array or an expression, not {expr}.")
+    if not isinstance(expr, sp.Expr) or (not isinstance(expr, Data) and is_undefined(expr)):
+        raise ArgumentError(
+            f"An operand is a finite number, an array or an expression, not {expr}."
+        )
     domain, bindings = scope.domain, None
     if isinstance(expr, Data):
         symbol = label(next(names("M", scope.symbols)), expr)
@@ -336,6 +345,14 @@ def _in_common_symbols(claims: Sequence[Claim]) -> list[Claim]:
                         renaming[symbol] = _renamed(symbol, name)
                 known.append(replace_symbols(definition, renaming))
         result, blocks = replace_symbols((claim.result, claim.blocks), renaming)
+        if claims[1:] and result.index is None:
+            # Its own index must stay, since a sequence stands for its entry there.
+            others = [x for x in chosen.values() if x not in result.domain.symbols]
+            apart = partial(with_own_bound_symbols, taken=others)
+            where = (
+                replace(d, expr=apart(d.expr)) if isinstance(d, Alias) else d for d in result.where
+            )
+            result = replace(result, expr=apart(result.expr), where=tuple(where))
         found.append(replace(claim, result=result, blocks=blocks))
     return found
 

@@ -46,8 +46,8 @@ def part(place: Any, claim: Claim) -> Made:
     found = term.picked([i for i, _ in rows], [j for j, _ in columns])
     if not any(indices for _, indices in (*rows, *columns)):
         found = replace(found, blocks=_within(term, found))
-        made = work.made(found, "a part of it", about=about)
-        return made._replace(claim=replace(made.claim, read_as_short=()))
+        is_short = not {*found.rows, *found.columns}.isdisjoint(claim.short_in)
+        return work.made(found, "a part of it", about=about, keeps_rows=is_short)
     if found.size != (1, 1):
         raise ArgumentError("An entry of a vector or a matrix is taken by itself, not in a list.")
     return _by_entry(work, term, rows[0], columns[0], about)
@@ -148,8 +148,7 @@ def _by_entry(work: Workspace, term: Term, row: Side, column: Side, about: About
     coordinates, in_vech = [own[x] for x in term.rows], "vech" in blocks.layout
     raw = MatrixElement(term.expr, *(_place(*side, coordinates, in_vech) for side in sides))
     found = blocks.entry(first, second, work.words)
-    made = work.made(Term([[found]]), "an entry of it", raw, about=about)
-    return made._replace(claim=replace(made.claim, read_as_short=()))
+    return work.made(Term([[found]]), "an entry of it", raw, about=about, keeps_rows=False)
 
 
 def _place(

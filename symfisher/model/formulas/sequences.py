@@ -21,20 +21,21 @@ def sequence_names(result: Result) -> list[str]:
 
 
 def with_vectors(claim: Claim, names: Collection[str]) -> Claim:
-    """If one of the names is a sequence's, the claim with a vector for each of its sequences."""
+    """The claim with a vector for each sequence, if one of them or the index is named."""
     result, index = claim.result, claim.result.index
-    if index is None or not set(names) & set(sequence_names(result)):
+    if index is None or not set(names) & {index.symbol.name, *sequence_names(result)}:
         return claim
     own = [v for v in result.domain.variables if isinstance(v.symbol, sp.Indexed)]
     limits, domain = result.domain.split([v.symbol for v in own])
-    whole = (sp.Eq(v.symbol, sp.floor(v.symbol), evaluate=False) for v in own if v.integer)
-    conditions = [*limits.conditions, *whole, *result.conditions]
+    conditions = [*limits.conditions, *result.conditions]
     vectors = {v.symbol.base: sp.MatrixSymbol(v.symbol.base.name, size_of(index), 1) for v in own}
-    entries = sp.Tuple(result.written, *conditions).atoms(sp.Indexed)
+    entries = sp.Tuple(result.written, *conditions, *limits.symbols).atoms(sp.Indexed)
     places = {x: MatrixElement(vectors[x.base], x.indices[0] - index.lower, 0) for x in entries}
     domain += Domain(matrices=tuple(map(MatrixVariable, vectors.values())))
     known = tuple(vectors.get(getattr(s, "base", s), s) for s in result.about.known)
     expr, where, stated = replace_symbols((result.expr, result.where, tuple(conditions)), places)
+    counts = (places[v.symbol] for v in own if v.integer)
+    stated += tuple(sp.Eq(x, sp.floor(x), evaluate=False) for x in counts)
     if index.symbol not in domain.symbols:  # a total needs each condition at every index
         stated = tuple(_at_every(c, index) if c.has(index.symbol) else c for c in stated)
     about = replace(result.about, known=known)

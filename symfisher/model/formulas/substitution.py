@@ -11,6 +11,7 @@ from symfisher import check
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.definite import PositiveDefinite, positive_definite
+from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.records import replace_symbols
@@ -27,10 +28,18 @@ from symfisher.errors import DeclarationError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim, general_values, requiring
 from symfisher.model.formulas.arrays import with_arrays
-from symfisher.model.formulas.operands import Made, Term, Workspace, labels_of, scope_of
+from symfisher.model.formulas.operands import (
+    Made,
+    Term,
+    Workspace,
+    constant_claim,
+    labels_of,
+    scope_of,
+)
 from symfisher.model.formulas.sequences import with_vectors
 from symfisher.model.reading import values as reading
 from symfisher.model.reading.arguments import Input
+from symfisher.model.reading.numbers import is_met
 from symfisher.present import text_of
 from symfisher.result import Alias, Result
 
@@ -45,11 +54,11 @@ def substitute(
     own = scope_of(claim)
     keywords = {keyword_for(symbol.name): symbol for symbol in own.symbols}
     named = {(keywords.get(str(old)) or own.symbol(old)).name: new for old, new in pairs}
-    claim = Workspace([claim, *formulas]).first
-    scope, values = _read(scope_of(claim), named, given)
+    scope, values = _read(scope_of(Workspace([claim, *formulas]).first), named, given)
+    claim = Workspace([claim, *formulas, constant_claim(0, scope)[0]]).first
     arrays = {s: x for s, x in values.items() if reading.is_written(x)}
     rest = {s: x for s, x in values.items() if s not in arrays}
-    found = _with_expressions(_within(claim, scope), rest) if rest else Made(claim, True)
+    found = _with_expressions(claim, rest) if rest else Made(claim, True)
     return with_arrays(found, replace_symbols(arrays, rest)) if arrays else found
 
 
@@ -59,7 +68,7 @@ def _read(scope: Scope, named: Mapping[str, Input], given: Input) -> tuple[Scope
     for name, source in named.items():
         like = scope.symbol(name)
         within = MatrixSet.narrowest(scope.domain.set_of(like).symmetric)
-        scope = reading.declaring(scope, source, like, within)
+        scope = scope if isinstance(source, str) else reading.declaring(scope, source, like, within)
         values[like] = reading.read_value(source, f"value for {name}", scope)
     for like, value in list(values.items()):
         values = reading.settled_sizes(like, [value]) | values
@@ -71,15 +80,6 @@ def _read(scope: Scope, named: Mapping[str, Input], given: Input) -> tuple[Scope
     return scope, values
 
 
-def _within(claim: Claim, scope: Scope) -> Claim:
-    """The claim with the symbols that the scope adds to its own."""
-    added = scope.domain.split(scope_of(claim).symbols)[1]
-    constraints = set(scope.domain.constraints) - set(scope_of(claim).domain.constraints)
-    added = replace(added, constraints=tuple(sp.ordered(constraints)))
-    domain = claim.result.domain + (claim.bindings.to_symbols(added) if claim.bindings else added)
-    return replace(claim, result=replace(claim.result, domain=domain))
-
-
 def _with_expressions(claim: Claim, values: Values) -> Made:
     old, bindings = claim.result, claim.bindings
     if bindings:
@@ -87,37 +87,41 @@ def _with_expressions(claim: Claim, values: Values) -> Made:
         values = general_values(bindings, values, [*old.written, *old.domain.symbols])
     scalars = {s: x for s, x in values.items() if not s.is_Matrix}
     values = scalars | {s: replace_symbols(x, scalars) for s, x in values.items() if s.is_Matrix}
-    change, conditions = _carried_over(old, values)
+    change, conditions = _carried_over(old, values, bindings.values if bindings else {})
     moved, is_limit = _moved(old, values | change.values_for(old.written), change.domain)
     symbols = with_sizes(change.domain).symbols
+    sizes = {s: x for s, x in scalars.items() if s.is_integer}
     params = tuple(p for p in replace_symbols(old.about.params, scalars) if p in symbols)
     about = replace(
         old.about,
         size=replace_symbols(old.about.size, with_sizes(scalars)),
         params=params,
         known=tuple(s for s in symbols if s not in params),
-        labels=replace_symbols(
-            labels_of(claim), {s: x for s, x in scalars.items() if s.is_integer}
-        ),
+        labels=replace_symbols(labels_of(claim), sizes),
     )
     index = old.index and old.index.substituted(scalars)
     result = replace(moved, domain=change.domain, conditions=conditions, index=index, about=about)
-    has_form = not is_limit and not set(values) & set(about.labels[0] if about.labels else ())
-    blocks = replace_symbols(claim.blocks, values) if has_form else None
+    blocks = None if is_limit else claim.blocks
+    if blocks:  # its coordinates stay what they were, in their new sizes
+        coordinates = replace_symbols(blocks.form.coordinates, sizes)
+        blocks = replace(blocks, form=Form(replace_symbols(blocks.form.expr, values), coordinates))
     work = Workspace([Claim(result, claim.reference, bindings, blocks, None, claim.short_in)])
     shown = ", ".join(f"{s} = {text_of(x)}" for s, x in with_sizes(values).items())
     term = work.terms[0].mapped(lambda cell: release(work.tidied(cell)))
     return work.made(term, f"with {shown}", reference=check.limit_of(old, values), about=about)
 
 
-def _carried_over(old: Result, values: Values) -> tuple[Change, tuple[sp.Basic, ...]]:
+def _carried_over(
+    old: Result, values: Values, arrays: Mapping[sp.Basic, sp.Basic]
+) -> tuple[Change, tuple[sp.Basic, ...]]:
     """The change of the scalars, and the conditions after it. Values that fail one are refused."""
     scalars = {s: x for s, x in values.items() if not s.is_Matrix}
     gone = [symbol for symbol in values if not sp.Tuple(*values.values()).has(symbol)]
     domain = replace_symbols(
         old.domain.without(gone), {s: x for s, x in scalars.items() if s in gone}
     )
-    plain = [c for c in old.conditions if not c.has(sp.MatrixExpr, sp.Indexed)]
+    stated = [c for c in old.conditions if not _is_removable(c, old, scalars)]
+    plain = [c for c in stated if not c.has(sp.MatrixExpr, sp.Indexed)]
     held = narrow(old.domain, *plain)
     held = held.without([s for s in held.symbols if isinstance(s, sp.Indexed)])
     change = Change.between(held, (), scalars, (), domain, "formula")
@@ -125,14 +129,23 @@ def _carried_over(old: Result, values: Values) -> tuple[Change, tuple[sp.Basic, 
     conditions = [
         *(c for c in plain if not c.has(*scalars)),
         *change.domain.constraints,
-        *(_tidied(replace_symbols(c, values), words) for c in old.conditions if c not in plain),
+        *(_tidied(replace_symbols(c, values), words) for c in stated if c not in plain),
         *inherited_conditions(sets, {s: x for s, x in values.items() if s.is_Matrix}, words),
     ]
     # A limit on a large size is decided only once the size is a number again.
-    for broken in (c for c in with_sizes(tuple(conditions)) if decide(c) is False):
-        raise DeclarationError(f"The formula needs {text_of(broken)}, which fails.")
+    if broken := [c for c in conditions if is_met(c, arrays) is False]:
+        raise DeclarationError(f"The formula needs {text_of(with_sizes(broken[0]))}, which fails.")
     change = replace(change, domain=replace(change.domain, constraints=()))
     return change, tuple(c for c in dict.fromkeys(conditions) if not decide(c))
+
+
+def _is_removable(condition: sp.Basic, result: Result, values: Values) -> bool:
+    """Whether it only keeps a divisor from 0, and these values make that 0. A limit decides."""
+    if not isinstance(condition, sp.Ne) or result.written.has(sp.Abs, sp.sign, sp.Piecewise):
+        return False
+    divisors = {power.base for power in result.written.atoms(sp.Pow) if power.exp.is_negative}
+    gap = condition.lhs - condition.rhs
+    return bool(divisors & {gap, -gap}) and calculus.substitute(gap, values) == 0
 
 
 def _tidied(condition: sp.Basic, words: Words) -> sp.Basic:
@@ -158,6 +171,12 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
             moved = replace(moved, expr=replace(moved, where=numbers).unfolded(moved.expr))
         return moved, False
     whole = Term.of(result.unfolded(result.expr))
-    limit = whole.mapped(lambda x: at_values(x, values, result.valid_domain, new, "formula"))
+    try:
+        limit = whole.mapped(lambda x: at_values(x, values, result.valid_domain, new, "formula"))
+    except DeclarationError:
+        given = ", ".join(f"{s} = {x}" for s, x in with_sizes(values).items())
+        raise DeclarationError(
+            f"With {given} the formula has no value and no finite limit."
+        ) from None
     roots = tuple(d for d in where if not isinstance(d, Alias))
     return replace(result, expr=limit.expr, where=roots), True

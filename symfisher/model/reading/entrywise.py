@@ -10,12 +10,13 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Entries, at_index
 from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.names import internal_name
 from symfisher.declare import Scope
 from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.errors import DeclarationError
 
-_COLUMN = sp.Symbol("#column", integer=True)
+_COLUMN = sp.Symbol(internal_name("column"), integer=True)
 
 
 def name_and_index(key: Any) -> tuple[Any, str | None]:

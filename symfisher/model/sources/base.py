@@ -143,9 +143,13 @@ class HasMass(Ability):
 class HasExpectations(Ability):
     needs = "observations and parameters that are scalars"
     remedy = (
-        "A density over a vector of up to four entries counts as that, if its other symbols are "
-        "scalars: give its size and any known matrix with fix()."
+        "A density over up to four entries with no fixed total counts as that, if its other "
+        "symbols are scalars: give its size and any known matrix with fix()."
     )
+
+    def with_observations(self, scope: Scope) -> Scope:
+        """The scope with every name by which an observation goes."""
+        return scope
 
     @abstractmethod
     def mean_of(self, statistic: sp.Basic, scope: Scope) -> Claim: ...

@@ -130,7 +130,7 @@ def test_regression_means_run_over_the_index():
     assert_close(line.mle().compile()(y=DATA[0], z=DATA[1]), np.polyfit(DATA[1], DATA[0], 1))
     trend = sf.Gaussian(mean="a + b*i", cov="1", params="b, a", index="i in 1..N")
     assert_close(trend.mle().compile()(y=DATA[0]), np.polyfit(np.arange(1, 41), DATA[0], 1))
-    with pytest.raises(sf.NoClosedFormError, match="vary with the index"):
+    with pytest.raises(sf.NoClosedFormError, match="has an index"):
         line.estimator("mean(y)")
 
 

@@ -184,3 +184,16 @@ def test_functions_of_the_data_stay_so():
 def test_refusals(operation, message):
     with pytest.raises(sf.SymfisherError, match=message):
         operation(families.weibull().fisher())
+
+
+def test_sympy_on_the_left_gives_a_formula_too():
+    mean = families.lomax().mean()
+    for made in (sp.Rational(1, 2) * mean, sp.Symbol("n") + mean, abs(-mean)):
+        assert isinstance(made, sf.Formula)
+        assert "c > 1" in map(str, made.conditions)
+    assert isinstance(sp.eye(2) + families.normal().fisher(), sf.Formula)
+
+
+def test_a_divergence_has_no_slope_where_a_probability_is_zero():
+    slope = families.poisson().kl().diff("mu").compile()
+    assert_allclose(slope(mu=[0, 2], mu_2=1), [np.nan, np.log(2)])

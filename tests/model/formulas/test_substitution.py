@@ -117,3 +117,83 @@ def test_listed_values_serve_samples_and_fits():
     model = sf.Gaussian(**TREND, given="x[i], v > 0").fix(x=x, v=1)
     y = model.sample(at={"a": 1, "b": 2}, seed=0)
     assert model.fit(y).estimate["b"] == pytest.approx(np.polyfit(x, y, 1)[0])
+
+
+def test_a_made_formula_brings_its_conditions_to_a_target_and_to_a_map():
+    mean = families.lomax().mean()
+    target = mean.subs(c="mu", scale="sigma", given="mu, sigma > 0")
+    assert np.isnan(families.normal().crlb(target).compile()(mu=0.5, sigma=1))
+    counts = families.poisson().reparametrize({"mu": mean**2}, "c > 0", given="scale > 0")
+    assert np.isnan(counts.fisher().compile()(c=0.5, scale=1))
+
+
+@pytest.mark.parametrize("scale", ["V", [[2, 1], [1, 2]]])
+def test_the_short_form_stays_known_for_what_it_is(scale):
+    given = "V in PD(d)" if scale == "V" else None
+    information = families.wishart("d", 1).fisher().subs(sigma=scale, given=given)
+    with pytest.raises(sf.DeclarationError, match="vech"):
+        information.det()
+
+
+def test_definiteness_is_tested_in_either_order():
+    information = families.wishart("d", 1).segment("C", "D", given="D in PD(d)").fisher()
+    pair = {"C": [[0, 1], [1, 0]], "D": [[2, 0], [0, 1]]}
+    for first, second in ((pair, {"theta": 5}), ({"theta": 5}, pair)):
+        with pytest.raises(sf.DeclarationError, match="needs"):
+            information.subs(first).subs(second)
+
+
+@pytest.mark.parametrize("form", ["trace", "logdet", "eigenvalues"])
+def test_each_form_of_a_segment_takes_values(form):
+    line = families.wishart("d", 1).segment("C", "D", given="D in PD(d)")
+    found = line.fisher(form=form).subs(C=[[1, 0], [0, 2]], D=sf.identity(2)).subs(theta=1)
+    assert float(found) == pytest.approx(1 / 4 + 4 / 9)
+
+
+@pytest.mark.parametrize("values", [{"k": 2}, {"X": [[1, 0], [1, 1]]}, {"X": np.eye(2) / 3}])
+def test_parts_keep_their_names(values):
+    model = sf.Gaussian(mean="X*b", cov="v", params="b in R(k), v > 0", given="X in R(N, k)")
+    assert model.fisher().subs(values)["b"].shape == (2, 2)
+
+
+def test_rows_keep_their_parameters():
+    with pytest.raises(sf.DeclarationError, match="do not belong together"):
+        families.weibull().fisher().subs(k=2) + families.normal().fisher()
+
+
+def test_a_value_is_not_captured_by_a_bound_or_an_auxiliary_name():
+    entry = families.skewnorm().fisher()["a"]
+    assert entry.subs(a="z", given="z").compile()(z=1) == pytest.approx(entry.compile()(a=1))
+    variance = sf.ExponentialFamily(cumulant="exp(s) + s^2", params="s").variance_function()
+    assert variance.subs(m="s", given="s").compile()(s=1) == pytest.approx(3)
+
+
+def test_the_index_takes_a_value():
+    mean = sf.Gaussian(**TREND, given="x[i], v > 0").mean().subs(i=2)
+    assert mean.compile()(a=1, b=2, x=[5, 7, 9]) == pytest.approx(15)
+
+
+def test_a_quotient_takes_its_limit_where_a_divisor_vanishes():
+    assert sf.formula("sin(a)/a", given="a").subs(a=0) == 1
+    tone = sf.Gaussian(mean="A*cos(w*i)", cov="1", params="A", given="w", index="i in 1..N")
+    assert tone.fisher().subs(w=0).compile()(N=7) == pytest.approx(7)
+    with pytest.raises(sf.DeclarationError, match="no finite limit"):
+        sf.formula("cos(a)/a", given="a").subs(a=0)
+
+
+def test_listed_counts_must_be_whole():
+    model = sf.Model(pdf="(1 - p)^y*p", over="y in 0..oo", params="0 < p < 1", index="i in 1..N")
+    assert model.score().subs(y=[1, 2], p=0.5) == -2
+    with pytest.raises(sf.DeclarationError, match="floor"):
+        model.score().subs(y=[1, 2.5])
+
+
+def test_an_estimator_uses_the_listed_values():
+    mle = sf.Gaussian(**TREND, given="x[i], v > 0").fix(x=[0, 1, 2], v=1).mle("b")
+    assert mle.compile()(y=[1, 3, 7]) == pytest.approx(3)
+
+
+def test_joined_experiments_do_not_share_listed_values():
+    model = sf.Gaussian(**TREND, given="x[i], v > 0")
+    with pytest.raises(sf.DeclarationError, match="its own name"):
+        sf.joint(model.fix(x=[1, 2, 3]), model.fix(x=[10, 20, 30]))

@@ -20,10 +20,10 @@ from symfisher.derive.matrix.kernels import quantities
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.entrywise import in_normal_form
+from symfisher.model.reading.numbers import is_met
 from symfisher.model.sources.base import HasMoments, HasScore, Information, Source, Values
 from symfisher.model.sources.matrix.form import InformationInWords, read_off
 from symfisher.model.sources.matrix.line import AlongLine
-from symfisher.model.sources.matrix.ranks import is_met
 from symfisher.model.sources.matrix.state import State
 from symfisher.present import text_of
 from symfisher.result import Declaration

@@ -33,6 +33,11 @@ class ByEntries(Declared):
         super().__init__(scope, law)
         self._entries = entries
 
+    def with_observations(self, scope: Scope) -> Scope:
+        whole = {symbol.name for symbol in scope.support.symbols}
+        entries = (v for v in self.scope.support.variables if v.symbol.name not in whole)
+        return replace(scope, support=scope.support.extended(*entries))
+
     def mean_of(self, statistic: sp.Basic, scope: Scope) -> Claim:
         written = _written_out(statistic, self._entries)
         if written.has(sp.MatrixSymbol):

@@ -21,8 +21,8 @@ from symfisher.derive.matrix.definitions import names
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.reading import values as reading
+from symfisher.model.reading.numbers import value_of
 from symfisher.model.sources.matrix.kernel import MatrixDensity, state_of
-from symfisher.model.sources.matrix.ranks import value_of
 from symfisher.present import text_of
 
 _MOST_WRITTEN_PARAMS = 15

@@ -30,7 +30,7 @@ from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.reading import values as reading
 from symfisher.model.reading.arguments import Input
-from symfisher.model.sources.matrix.ranks import value_of
+from symfisher.model.reading.numbers import value_of
 from symfisher.model.sources.matrix.state import State
 from symfisher.result import About, Quantity, Result, step
 

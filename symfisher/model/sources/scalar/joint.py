@@ -41,17 +41,13 @@ class Joint(ScalarSource):
         scope = Scope(
             work.domain, params, own_symbols=own, index=index, sequences=sequences, listed=listed
         )
-        for s in scopes:
-            known = {x.name for x in s.domain.symbols} - {x.name for x in s.params}
-            for name in sorted(known & {x.name for x in params}):
-                raise DeclarationError(
-                    f"{name} is known in one experiment and a parameter of another. Rename it, or "
-                    "make it a parameter of both."
-                )
+        for part in scopes:
+            _require_one_meaning(part, scope)
         self._parts, self._sizes = parts, []
         for size in sizes:
-            scope, count = (scope, named[size]) if size in named else sample_size(scope, size)
-            named = {symbol.name: symbol for symbol in scope.domain.symbols}
+            counts = (v.symbol for v in scope.domain.variables if v.integer)
+            count = next((x for x in counts if x.name == str(size) and x not in sequences), None)
+            scope, count = sample_size(scope, size) if count is None else (scope, count)
             self._sizes.append(count)
         super().__init__(scope)
 
@@ -94,3 +90,16 @@ class Joint(ScalarSource):
         )
         references = tuple(zip(unknowns, (claim.reference for claim in claims), strict=True))
         return Claim(result, Combined(total(unknowns), references))
+
+
+def _require_one_meaning(part: Scope, whole: Scope) -> None:
+    known = {x.name for x in part.domain.symbols} - {x.name for x in part.params}
+    if unknown := known & {x.name for x in whole.params}:
+        raise DeclarationError(
+            f"{min(unknown)} is known in one experiment and a parameter of another. Rename it, or "
+            "make it a parameter of both."
+        )
+    if other := [x for x in known if part.listed.get(x) != whole.listed.get(x)]:
+        raise DeclarationError(
+            f"{min(other)} has other values in each experiment. Give each sequence its own name."
+        )
