@@ -8,7 +8,6 @@ import numbers
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
-from functools import lru_cache
 from typing import Any
 
 import mpmath
@@ -105,7 +104,7 @@ class Arguments:
         self._needed = [name for name, s in self.symbols.items() if s in needed]
         self.required = tuple(name for name in self._needed if self.symbols[name] not in implied)
         self._in_sizes = [self._names[s] for s in sp.ordered(sp.Tuple(*sizes).free_symbols)]
-        self._sizes = lru_cache(256)(self._implied_sizes)
+        self._last: tuple[Any, dict[str, int]] = (None, {})
 
     def __str__(self) -> str:
         return ", ".join(n if n in self.required else f"{n}=None" for n in self.symbols)
@@ -152,7 +151,9 @@ class Arguments:
         }
         shapes = tuple((name, values[name].shape[-2:]) for name in self._shapes if name in values)
         sizes = tuple((name, _distinct(values[name])) for name in self._in_sizes if name in values)
-        values |= {name: convert(name, size) for name, size in self._sizes(shapes, sizes).items()}
+        if (last := self._last)[0] != (shapes, sizes):  # calls in a loop mostly share their shapes
+            last = self._last = (shapes, sizes), self._implied_sizes(shapes, sizes)
+        values |= {name: convert(name, size) for name, size in last[1].items()}
         if missing := [name for name in self._needed if name not in values]:
             raise self.error(f"No value was given for {', '.join(missing)}")
         for name in (name for name, _ in shapes if self.symbols[name] in self._symmetric):

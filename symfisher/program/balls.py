@@ -267,7 +267,13 @@ def settled(program: Program, point: Point, goal: Goal, start: int = 0) -> list[
     ]
 
 
-def limit(program: Program, point: Point, goal: Goal, movable: Sequence[bool]) -> list[acb | None]:
+def limit(
+    program: Program,
+    point: Point,
+    goal: Goal,
+    movable: Sequence[bool],
+    sides: tuple[int, int] = (1, -1),
+) -> list[acb | None]:
     """The outputs' limits at a singular point: what approaches from two sides agree on."""
 
     def approach(depth: int, side: int) -> list[acb | None]:
@@ -285,8 +291,8 @@ def limit(program: Program, point: Point, goal: Goal, movable: Sequence[bool]) -
         return settled(program, moved, goal, start=min(4 * depth, goal.most_bits))
 
     depth = goal.bits + 70
-    far = approach(depth, 1)
-    near = far if all(value is None for value in far) else approach(depth + 60, -1)
+    far = approach(depth, sides[0])
+    near = far if all(value is None for value in far) else approach(depth + 60, sides[1])
     with ctx.workprec(goal.bits + 64):
         return [_common_value(a, b, goal.bits) for a, b in zip(far, near, strict=True)]
 

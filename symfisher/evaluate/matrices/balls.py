@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -12,6 +13,7 @@ import numpy as np
 import sympy as sp
 from flint import acb, acb_mat, arb, ctx
 
+from symfisher.errors import AccuracyError
 from symfisher.evaluate.matrices.machine import NUMPY
 from symfisher.precision import private_mp
 from symfisher.program import balls
@@ -164,7 +166,7 @@ def _terms(program: Program, inputs: list[Any]) -> list[acb]:
         terms = balls.run_balls(program, inputs)
         if all(term.is_finite() for term in terms):
             return terms
-    except balls.Undefined:
+    except (balls.Undefined, AccuracyError):  # as from a series with such a term
         pass
     if len(program.outputs) > 1:
         return [_terms(program.only([k]), inputs)[0] for k in range(len(program.outputs))]
@@ -178,7 +180,13 @@ def _terms(program: Program, inputs: list[Any]) -> list[acb]:
     bits = min(ctx.prec, 400) - 20
     goal = balls.Goal(bits, balls.own_sizes(1), -math.inf, 16 * bits)
     movable = [isinstance(z, acb) and z.is_exact() for z in point]
-    found = balls.limit(replace(program, instructions=tuple(steps)), lambda: point, goal, movable)
+    limit = partial(balls.limit, replace(program, instructions=tuple(steps)), lambda: point, goal)
+    for sides in ((1, -1), (1, 1)):
+        with suppress(AccuracyError):  # at an end of the domain, a series has only one side
+            found = limit(movable, sides)
+            break
+    else:
+        found = limit(movable, (-1, -1))
     return [_NAN if term is None else term for term in found]
 
 

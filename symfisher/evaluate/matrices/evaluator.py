@@ -16,6 +16,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.errors import AccuracyError, ArgumentError, NotPortableError
+from symfisher.evaluate.accuracy.ranges import LARGEST, Interval
 from symfisher.evaluate.accuracy.variants import TOLERANCE
 from symfisher.evaluate.arguments import Arguments, is_array, result_shape
 from symfisher.evaluate.domain import Region, from_zero, testable_conditions
@@ -187,8 +188,9 @@ class MatrixEvaluator:
             if out.shape[1:] != shape:
                 raise ArgumentError("The size of the result must be the same at every point.")
             inside = case.region.contains([stacks[i].scalars(points) for i in case.scalars])
-            for stack in (stack for stack in stacks if stack.axes):
-                inside = inside & np.isfinite(stack.table).all(axis=(1, 2))[stack.rows(points)]
+            for stack, interval in zip(stacks, case.problem.intervals, strict=True):
+                if stack.axes:
+                    inside = inside & stack.lies_within(interval)[stack.rows(points)]
             if len(points := points[np.broadcast_to(inside, points.shape)]):
                 steps = len(points) * (STEPS_FOR_A_POINT + _STEPS_FOR_A_DATUM * data)
                 size = max([data, *(inputs[i] for i in self._positions_of_sizes(names))])
@@ -297,6 +299,11 @@ class _Stack:
             self.shared = self.table[0] if axes else self.table[0, 0, 0]
         else:
             self._rows = np.broadcast_to(np.arange(len(self.table)).reshape(leading), batch).ravel()
+
+    def lies_within(self, interval: Interval) -> Any:
+        """Tests each distinct value. Neither nan nor an infinity passes."""
+        low, high = np.clip(interval, -LARGEST, LARGEST)
+        return ((self.table >= low) & (self.table <= high)).all(axis=(1, 2))
 
     def rows(self, points: Any) -> Any:
         return self._rows[points] if self.shared is None else 0

@@ -108,14 +108,20 @@ class Problem:
         """Raises NotPortableError if some operation has no routine."""
         return self._lowered(PortableLowering)
 
-    def _bounded(self, program: Program, limited: bool = True) -> tuple[MatrixBounds, list[Any]]:
+    @guarded_property
+    def intervals(self) -> list[Interval]:
+        """Where the entries of each input lie. The error bounds assume it."""
         spans = {getattr(s, "base", s): x for s, x in declared_intervals(self.domain).items()}
         spans |= {
             m.symbol: Interval(0) for m in self.domain.matrices if m.within.has_positive_entries
         }
+        return [
+            spans.get(s, Interval() if s.is_Matrix else assumed_interval(s)) for s in self.inputs
+        ]
+
+    def _bounded(self, program: Program, limited: bool = True) -> tuple[MatrixBounds, list[Any]]:
         bounds = MatrixBounds()
-        plain = (Interval() if s.is_Matrix else assumed_interval(s) for s in self.inputs)
-        inputs = [bounds.input(s, spans.get(s, x)) for s, x in zip(self.inputs, plain, strict=True)]
+        inputs = list(map(bounds.input, self.inputs, self.intervals))
         return bounds, bounds.run(program, inputs, limited)
 
     def in_doubles(self, program: Program) -> Program:
