@@ -445,9 +445,8 @@ def values_put_in_are_true(trial):
             trial.note("false refusal" if is_claim else "refusal", f"subs: {failure.refusal!r}")
         return
     wanted = inspect.signature(trial.names["there_at"]).parameters
-    rest = replace(
-        trial.declared.model, without=[x.rstrip("_") for x in arguments if x not in wanted]
-    )
+    spelling, gone = trial.declared.model, (x.rstrip("_") for x in arguments if x not in wanted)
+    rest = replace(spelling, without=(*spelling.without, *gone))
     trial.compare(f"subs({values})", point, trial.value("there_at", point, rest), truth)
 
 
