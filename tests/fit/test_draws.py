@@ -3,11 +3,11 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from scipy import linalg, stats
+from scipy import linalg, special, stats
 
 import symfisher as sf
 from symfisher import families
-from symfisher.errors import DataError
+from symfisher.errors import AccuracyError, DataError
 
 COV = np.array([[2, 1], [1, 3]])
 SIZE = 20000
@@ -130,6 +130,22 @@ def test_laws_on_the_simplex():
     counts = families.multinomial("n", "K").sample(SIZE, {"n": [4, 10], "p": [0.2, 0.8]}, seed=0)
     assert counts.dtype.kind == "i"
     assert_allclose(counts.mean(0), [[0.8, 3.2], [2, 8]], atol=0.04)
+
+
+@pytest.mark.parametrize("size", [3, 20])
+def test_small_shares_keep_their_logarithms(size):
+    draws = families.dirichlet("K").sample(20000, at={"a": [0.05] * size}, seed=1)
+    expected = special.digamma(0.05) - special.digamma(0.05 * size)
+    assert_allclose(np.log(draws).mean(axis=0), expected, atol=0.6)
+
+
+def test_draws_that_overflow_are_refused():
+    logpdf = "-(nu + d + 1)/2*logdet(X) - trace(V*inv(X))/2"
+    model = sf.Model(
+        logpdf=logpdf, over="X in PD(d)", params="V in PD(d), nu > d - 1", normalize=True
+    )
+    with pytest.raises(AccuracyError, match="overflow"):
+        model.sample(2000, at={"V": [[2, 1], [1, 3]], "nu": 1.01}, seed=1)
 
 
 def test_positive_vectors():

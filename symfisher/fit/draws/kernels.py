@@ -102,17 +102,29 @@ class KernelSampler(RowSampler):
         def method(count: int, rng: Generator) -> list[Array]:
             lower = np.tril(rng.normal(0, 0.5**0.5, (count, *rate.shape)), -1)
             squares = rng.gamma(power[:, None] - np.arange(size) / 2, size=lower.shape[:-1])
-            half = root @ (lower + np.sqrt(squares)[..., None] * np.eye(size))
-            half = np.linalg.inv(half).mT if is_inverse else half
+            triangle = lower + np.sqrt(squares)[..., None] * np.eye(size)
+            if is_inverse and squares.min(initial=1) < _TINY:
+                raise AccuracyError("The law cannot be sampled here, as its draws overflow.")
+            # The transpose is upper triangular, so its inverse needs no pivot and cannot fail.
+            half = (
+                np.linalg.inv(root).mT @ np.linalg.inv(triangle.mT)
+                if is_inverse
+                else root @ triangle
+            )
             return [half @ half.mT]
 
         return method
 
     def _beta(self) -> Method:
+        """Gamma draws over their total, in logarithms. NumPy's own method loses small shares."""
         [powers] = self._at(*self._canonical)
-        return lambda count, rng: [
-            np.stack([rng.dirichlet(row[:, 0], count) for row in powers], 1).clip(_TINY)[..., None]
-        ]
+
+        def method(count: int, rng: Generator) -> list[Array]:
+            shape = (count, *powers.shape)
+            logs = np.log(rng.gamma(powers + 1, size=shape)) - rng.exponential(size=shape) / powers
+            return [_shares(logs).clip(_TINY)]
+
+        return method
 
     def _gamma(self) -> Method:
         powers, rates = self._at(*self._canonical)
@@ -120,6 +132,10 @@ class KernelSampler(RowSampler):
 
     def _multinomial(self) -> Method:
         logits, total = self._at(*self._canonical, sp.S(self.support.matrices[0].total))
-        odds = np.exp(logits - logits.max(axis=1, keepdims=True))[..., 0]
-        shares, total = odds / odds.sum(axis=1, keepdims=True), total.astype(int)
+        shares, total = _shares(logits)[..., 0], total.astype(int)
         return lambda count, rng: [rng.multinomial(total, shares, (count, len(total)))[..., None]]
+
+
+def _shares(logits: Array) -> Array:
+    odds = np.exp(logits - logits.max(axis=-2, keepdims=True))
+    return odds / odds.sum(axis=-2, keepdims=True)
