@@ -320,8 +320,16 @@ def exported(formula, language):
     """The exported source as a function of keywords. C takes scalars only."""
     names = {}
     exec(formula.code("python", name="exported"), names)
+
+    def in_python(**point):
+        """A size is required where the formula does not use the vector that would imply it."""
+        wanted = inspect.signature(names["exported"]).parameters.values()
+        sizes = [p.name for p in wanted if p.default is p.empty and p.name == "K"]
+        lengths = (len(x) for x in point.values() if np.ndim(x))
+        return names["exported"](**dict(zip(sizes, lengths, strict=False)) | point)
+
     if language == "python":
-        return names["exported"]
+        return in_python
     with tempfile.TemporaryDirectory() as folder:
         library = Path(folder) / "exported.so"
         command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library, "-lm"]

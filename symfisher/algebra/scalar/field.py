@@ -23,6 +23,7 @@ Polynomial = Any  # flint.fmpz_mpoly
 MOST_TERMS = 200_000
 MOST_FACTORED_WORDS = 6000  # of coefficients; one factorisation cannot be interrupted
 HIGHEST_DEGREE = 64
+_HIGHEST_ROOT = 100
 _HIGHEST_SPLIT_EXPONENT = 8  # of the numerator and denominator of c in exp(x + c)
 _LARGEST_RATIONALISED, _LARGEST_ALWAYS_FACTORED = 30, 100  # in terms
 
@@ -166,8 +167,10 @@ def _exponent_basis(
     echelon: list[tuple[sp.Expr, dict[Any, sp.Rational]]] = []
     coordinates = {}
     for exponent in exponents:
-        # Integer keys record which multiples of the basis have been taken away.
+        # Keys of type int record which multiples of the basis have been taken away.
         row: dict[Any, sp.Rational] = {t: c for t, c in summands(exponent).items() if t != 1}
+        if rest := constant_term(exponent) - _small_part(exponent):
+            row[sp.S.One] = rest
         for pivot, known in echelon:
             if ratio := row.get(pivot, 0) / known[pivot]:
                 row = {k: c for k in row | known if (c := row.get(k, 0) - ratio * known.get(k, 0))}
@@ -179,7 +182,7 @@ def _exponent_basis(
         coordinates[exponent] = {len(basis): sp.S.One}
         if pivot is not None:
             echelon.append((pivot, row | {(len(basis),): sp.S.One}))
-        basis.append(exponent - constant_term(exponent))
+        basis.append(exponent - _small_part(exponent))
     return basis, coordinates
 
 
@@ -344,10 +347,11 @@ def _by_precedence(
 
 
 def _small_part(exponent: sp.Expr) -> sp.Rational:
+    """The constant term. A decimal would make a root of high order, so it counts as a symbol."""
     constant = constant_term(exponent)
     if abs(constant) > 100 * HIGHEST_DEGREE:
         raise TooLargeError
-    return constant
+    return constant if constant.q <= _HIGHEST_ROOT else sp.floor(constant + sp.S.Half)
 
 
 def _leaves(exprs: Collection[sp.Expr]) -> Iterator[sp.Expr]:

@@ -5,6 +5,7 @@ import pytest
 import sympy as sp
 from numpy.testing import assert_allclose
 from scipy import stats
+from scipy.integrate import quad
 
 import symfisher as sf
 from symfisher import families
@@ -197,3 +198,20 @@ def test_joined_experiments_do_not_share_listed_values():
     model = sf.Gaussian(**TREND, given="x[i], v > 0")
     with pytest.raises(sf.DeclarationError, match="its own name"):
         sf.joint(model.fix(x=[1, 2, 3]), model.fix(x=[10, 20, 30]))
+
+
+def test_a_decimal_shape_gives_the_same_information_by_every_route():
+    k, p = 1.7746, 2.0
+    pdf = "k/p*(1 + x/p)^(-k - 1)"
+    free = sf.Model(pdf=pdf, over="x > 0", params="k > 0, p > 0").censored(lower=1)
+    typed = sf.Model(pdf=pdf.replace("k", str(k)), over="x > 0", params="p > 0").censored(lower=1)
+
+    def squared_score(x):
+        return ((k + 1) * x / (p * (p + x)) - 1 / p) ** 2 * k / p * (1 + x / p) ** (-k - 1)
+
+    survival = (1 + 1 / p) ** -k
+    expected = quad(squared_score, 1, np.inf)[0] + (k * survival / (p * (p + 1))) ** 2 / (
+        1 - survival
+    )
+    for found in (free.fisher().subs(k=k)["p"], free.fix(k=k).fisher(), typed.fisher()):
+        assert found.compile()(p=p) == pytest.approx(expected)
