@@ -111,3 +111,11 @@ def test_entropy_with_zeta_exports():
     exec(families.zipf().entropy().code("python", "f"), scope)
     expected = stats.entropy(stats.zipf(6).pmf(np.arange(1, 2000)))
     assert scope["f"](a=6) == pytest.approx(expected)
+
+
+def test_a_series_for_each_row_with_a_logistic_factor():
+    pdf = "exp(v + z[i])^2*(x + exp(v + z[i]) + 2)/(exp(v + z[i]) + 1)^(x + 3)"
+    model = sf.Model(pdf=pdf, over="x in 0..oo", params="v", given="z[i]", index="i in 1..N")
+    x, z = np.arange(400)[:, None], np.array([0.8, -0.4])
+    p, q = (t**2 * (x + t + 2) / (t + 1) ** (x + 3) for t in (np.exp(z - 0.3), np.exp(z + 0.1)))
+    assert model.kl().compile()(v=-0.3, v_2=0.1, z=z) == pytest.approx((p * np.log(p / q)).sum())

@@ -44,7 +44,11 @@ def stable(expr: sp.Basic) -> sp.Basic:
     exponents = (x.function.exp for x in expr.atoms(sp.Sum) if isinstance(x.function, sp.exp))
     for logits in sp.ordered({x.parent for x in exponents if isinstance(x, MatrixElement)}):
         expr = _shifted(expr, logits)
-    products = (x for x in expr.atoms(sp.Mul) if not x.is_Matrix and x.has(sp.exp))
+    # An integral or a series has an arithmetic of its own, which does not overflow.
+    series = (x for x in expr.atoms(sp.Sum) if sp.Tuple(*x.limits).has(sp.oo, -sp.oo))
+    loops = sp.Tuple(*series, *expr.atoms(sp.Integral, sp.Product, sp.Derivative, sp.Subs))
+    outside = expr.atoms(sp.Mul) - loops.atoms(sp.Mul)
+    products = (x for x in outside if not x.is_Matrix and x.has(sp.exp))
     return replace_symbols(expr, {x: y for x in products if (y := _with_small_exponents(x))})
 
 
