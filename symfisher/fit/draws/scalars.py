@@ -39,7 +39,7 @@ class _ScalarSampler(RowSampler):
             self._shifts.append(shift)
         zeros = [*xs, *(s for s, column in plan.columns.items() if not column.all())]
         expr = forms.with_zeros(forms.stable(whole[0]), zeros, law.params)
-        self._function = ArrayFunction([expr], self._inputs, varying=xs)
+        self._function = ArrayFunction([expr], self._inputs, varying=xs, with_errors=True)
         self._is_possible = truth_of(whole[1:], self._inputs)
         self._limits = [
             ArrayFunction([_capped(x.lower), _capped(x.upper)], [*xs[:place], *known])
@@ -59,10 +59,10 @@ class _ScalarSampler(RowSampler):
         self._laws = [(rows[i], np.flatnonzero(kinds.ravel() == k)) for k, i in enumerate(firsts)]
 
     def _log_density(self, values: Array, *nodes: Array) -> Array:
-        found, error = self._function.with_error(*nodes, *values)
+        found, error = self._function(*nodes, *values)
         if np.isnan(found).all():  # a removable singularity, such as a shape of exactly 0 or 1
             nudged = values + self._is_param * np.where(values == 0, 1e-30, 1e-9 * (values == 1))
-            found, error = self._function.with_error(*nodes, *nudged)
+            found, error = self._function(*nodes, *nudged)
         # Where the digits are lost, a pole keeps its lower bound and a far tail is dropped.
         unsure = np.where(found > 0, found - error, -np.inf)
         found = np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)

@@ -42,7 +42,7 @@ class RowTerm:
         inputs, varying = [*params, *data.columns], data.varying
         zeros = [symbol for symbol, column in data.columns.items() if not column.all()]
         expr = forms.with_zeros(forms.stable(expr), zeros, params)
-        self.value = ArrayFunction([expr], inputs, varying=varying)
+        self.value = ArrayFunction([expr], inputs, varying=varying, with_errors=True)
         self.holds = truth_of([c for c in conditions if c.has(*params)], inputs)
 
         expr, predictors = forms.with_predictors(expr, params, list(data.columns))
@@ -176,14 +176,14 @@ class ScalarLikelihood(LogLikelihood):
         values = np.empty(len(self.data))
         for term, rows, known in self.blocks():
             inside = term.holds(*point, *known)
-            found = np.subtract(*term.value.with_error(*point, *known, repair=bool(inside.all())))
+            found = np.subtract(*term.value(*point, *known, repair=bool(inside.all())))
             values[rows] = np.where(inside & np.isfinite(found), found, -np.inf)
         return values
 
     def mean_error(self, point: Array) -> float:
         errors = np.empty(len(self.data))
         for term, rows, known in self.blocks():
-            errors[rows] = term.value.with_error(*point, *known)[1]
+            errors[rows] = term.value(*point, *known)[1]
         return float(np.average(errors, weights=self.data.weights))
 
     def inside(self, point: Array) -> Array:
@@ -199,7 +199,7 @@ class ScalarLikelihood(LogLikelihood):
             step = max(1, 2 * BLOCK // len(weights))
             for start in range(0, len(points), step):
                 values = [*points[start : start + step].T[:, :, None], *known]
-                found = np.subtract(*term.value.with_error(*values, repair=repair))
+                found = np.subtract(*term.value(*values, repair=repair))
                 found = np.where(term.holds(*values), found, -np.inf)
                 totals[start : start + step] += (found * weights).sum(axis=-1)
         return np.where(np.isfinite(totals), totals, -np.inf)
