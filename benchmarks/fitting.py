@@ -5,6 +5,7 @@ the standard errors; SciPy's are for the estimate alone, of the same free parame
 """
 
 import argparse
+import gc
 import time
 import tracemalloc
 from functools import partial
@@ -23,6 +24,7 @@ CASES = {
 
 
 def timed(function):
+    gc.collect()  # a sweep of all that was imported takes half as long as a small fit
     start = time.process_time()
     return function(), time.process_time() - start
 
