@@ -7,6 +7,8 @@ term, so it runs the same programs without that cost.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import and_
 from typing import Any
 
 import numpy as np
@@ -98,14 +100,12 @@ def _in_doubles(program: Program, with_errors: bool) -> Machine | None:
     return Machine(bounds.write.program([*(value.term for value in found), *errors]), _ON_ARRAYS)
 
 
-def truth_of(conditions: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Callable[..., Array]:
+def truth_of(conditions: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Callable[..., Any]:
     """A function that gives the mask of the points at which every condition holds."""
     tests = ArrayFunction(conditions, inputs)
+    return lambda *values: reduce(and_, (test > 0 for test in tests(*values)), np.True_)
 
-    def holds(*values: Array) -> Array:
-        mask: Any = np.True_
-        for test in tests(*values):
-            mask = mask & (test > 0)
-        return mask
 
-    return holds
+def value_of(expr: sp.Basic, values: Values) -> Array:
+    """An expression or a condition in scalars, which is needed only once."""
+    return ArrayFunction([expr], list(values))(*values.values())[0]

@@ -23,9 +23,8 @@ class Coordinates:
         self.parameters, own = parameters, {piece.symbol: piece for piece in parameters.pieces}
         self.pieces = [own[symbol] for symbol in domain.symbols if symbol in own]
         scalars = [piece for piece in self.pieces if not piece.shape]
-        self._scalars = _Intervals(scalars, domain, known) if scalars else None
         self._parts: list[_Intervals | PointPiece] = [piece for piece in self.pieces if piece.shape]
-        self._parts += [self._scalars] if self._scalars else []
+        self._parts += [_Intervals(scalars, domain, known)] if scalars else []
         self.limits = np.zeros(parameters.size, int)
         for part in self._parts:
             self.limits[part.places] = part.limits
@@ -47,16 +46,6 @@ class Coordinates:
         for part in self._parts:
             slopes[part.places[:, None], part.places] = part.jacobian(u[part.places])
         return slopes
-
-    def bending(self, u: Array, score: Array, basis: Array) -> Array | float:
-        """What the curvature of the scalars' coordinates adds to a Hessian in this basis.
-
-        It shortens a climb, but vanishes at the top, so matrices do without it.
-        """
-        if self._scalars is None:
-            return 0.0
-        places = self._scalars.places
-        return basis[places].T @ self._scalars.bending(u[places], score[places]) @ basis[places]
 
     def movement(self, place: int, rises: bool) -> str:
         """Such as "sigma → 0", as the coordinate in this place rises or falls without end."""
@@ -81,13 +70,9 @@ class _Intervals:
 
         values = list(forward.values())
         first = [derivative(value, u) for value in values for u in us]
-        scores = [sp.Dummy("g", real=True) for _ in params]
-        pulled = [derivative(sp.Add(*map(sp.Mul, scores, values)), u) for u in us]
-        second = [derivative(slope, u) for slope in pulled for u in us]
         self._forward = ArrayFunction(values, [*us, *steady])
         self._backward = ArrayFunction(list(map(_to_line, self._variables)), [*params, *steady])
         self._first = ArrayFunction(first, [*us, *steady])
-        self._second = ArrayFunction(second, [*us, *scores, *steady])
 
     def from_line(self, u: Array) -> Array:
         return np.array(self._forward(*u.T, *self._constants)).T
@@ -98,9 +83,6 @@ class _Intervals:
     def jacobian(self, u: Array) -> Array:
         return np.array(self._first(*u, *self._constants)).reshape(len(u), len(u))
 
-    def bending(self, u: Array, score: Array) -> Array:
-        return np.array(self._second(*u, *score, *self._constants)).reshape(len(u), len(u))
-
     def movement(self, k: int, rises: bool) -> str:
         x = self._variables[k]
         is_reversed = x.lower == -sp.oo and x.upper != sp.oo
@@ -108,18 +90,10 @@ class _Intervals:
 
 
 def _with_limits_in(variable: Variable, symbols: set[sp.Basic]) -> Variable:
-    def usable(limit: sp.Expr) -> bool:
-        endless = limit.has(sp.oo, -sp.oo) and limit.free_symbols
-        return limit.free_symbols <= symbols and not endless
-
-    symbol = variable.symbol
-    lowest = sp.S.Zero if symbol.is_nonnegative else -sp.oo
-    highest = sp.S.Zero if symbol.is_nonpositive else sp.oo
-    return Variable(
-        symbol,
-        variable.lower if usable(variable.lower) else lowest,
-        variable.upper if usable(variable.upper) else highest,
-    )
+    """A limit that is finite only in some cases is dropped too."""
+    limits = (variable.lower, variable.upper)
+    unusable = (x.free_symbols - (set() if x.has(sp.oo, -sp.oo) else symbols) for x in limits)
+    return variable.without_limits_in(set().union(*unusable))
 
 
 def _from_line(variable: Variable, u: sp.Symbol) -> sp.Expr:

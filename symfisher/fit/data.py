@@ -16,7 +16,7 @@ from symfisher import present
 from symfisher.algebra.domain import Domain
 from symfisher.declare import names
 from symfisher.errors import DataError
-from symfisher.fit.arrays import Array, Values, truth_of
+from symfisher.fit.arrays import Array, Values, value_of
 
 _SAMPLED_CELLS = 1000  # printing a whole column would cost more than its fit
 
@@ -317,15 +317,14 @@ def _require(data: Rows, name: str, values: Array, good: Array, rule: str) -> No
 def require_inside(data: Rows, domain: Domain, more: Sequence[sp.Basic] = ()) -> None:
     """Test each condition of the domain, and `more`, that needs no symbol beyond the data."""
     scalars = {symbol: column for symbol, column in data.columns.items() if not symbol.is_Matrix}
-    inputs = list(scalars)
     for variable in domain.variables:
-        if variable.integer and variable.symbol in inputs:
+        if variable.integer and variable.symbol in scalars:
             column = data.columns[variable.symbol]
             rule = f"{variable.symbol} to be a whole number"
             require_rows(data, column == np.rint(column), [variable.symbol], rule)
     for condition in (*domain.conditions, *more):
-        if condition.free_symbols <= set(inputs):
-            good = truth_of([condition], inputs)(*scalars.values())
+        if condition.free_symbols <= set(scalars):
+            good = value_of(condition, scalars) > 0
             require_rows(data, good, condition.free_symbols, present.text_of(condition))
 
 

@@ -15,11 +15,11 @@ from symfisher import evaluate
 from symfisher.algebra.domain import Domain
 from symfisher.declare import Law, names
 from symfisher.errors import DataError, FitError
-from symfisher.fit.arrays import Array, ArrayFunction, Values
+from symfisher.fit.arrays import Array, Values, value_of
 from symfisher.fit.data import DataTable, Rows, by_symbol, named, read_data, require_inside
 from symfisher.fit.draws.base import require_room
+from symfisher.fit.likelihoods.base import BLOCK
 from symfisher.fit.likelihoods.forms import outside_zero_pieces
-from symfisher.fit.likelihoods.scalar import BLOCK
 from symfisher.fit.parameters import Parameters, shape_for_user, shape_of
 from symfisher.fit.search.climbing import whitening
 from symfisher.fit.shapes import read_matrices, require_in_sets
@@ -118,7 +118,7 @@ def snapped_to_limits(
     values = columns[x]
     for limit in sp.ordered({*ends, *chain(*tests)}):
         if limit.free_symbols <= set(known) and not limit.is_infinite and limit != 0:
-            [exact] = ArrayFunction([limit], known)(*(columns[symbol] for symbol in known))
+            exact = value_of(limit, {symbol: columns[symbol] for symbol in known})
             is_at = np.isclose(values, exact, rtol=_TEXT_ROUNDING, atol=0)
             for name in (s.name for s in {x, *limit.free_symbols}):
                 is_at |= rounded_like(name, values) == rounded_like(name, exact)

@@ -17,6 +17,8 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.sets import MatrixSet
 from symfisher.fit.arrays import Array, Values
 
+_STEP = 2.0**-40
+
 
 class PointPiece:
     """A scalar, or a matrix of any real entries. `places` are those of its entries in the point.
@@ -25,11 +27,14 @@ class PointPiece:
     `limits` counts the ends that each coordinate has moved to infinity.
     """
 
+    _ends = 0
+
     def __init__(self, symbol: sp.Basic, shape: tuple[int, ...], first: int) -> None:
         self.symbol, self.shape = symbol, shape
         self._cells = np.arange(math.prod(shape)).reshape(shape)
         self.free = self._free_cells()
         self.places = first + np.arange(len(self.free))
+        self.limits = np.full(len(self.free), self._ends)
 
     def _free_cells(self) -> Array:
         return self._cells.T.ravel()
@@ -53,10 +58,6 @@ class PointPiece:
         """The derivatives in the free entries, from those in all of them."""
         return self.entries(gradient)
 
-    @property
-    def limits(self) -> Array:
-        return np.zeros(len(self.places), int)
-
     def from_line(self, u: Array) -> Array:
         return u
 
@@ -64,7 +65,8 @@ class PointPiece:
         return entries
 
     def jacobian(self, u: Array) -> Array:
-        return np.eye(len(u))
+        """By a complex step, in which nothing cancels."""
+        return self.from_line(u + 1j * _STEP * np.eye(len(u))).imag.T / _STEP
 
     def movement(self, k: int, rises: bool) -> str:
         """Where the parameter goes as coordinate k rises or falls without end."""
@@ -77,9 +79,7 @@ class PointPiece:
 class Positive(PointPiece):
     """Its coordinates are the logarithms of the entries."""
 
-    @property
-    def limits(self) -> Array:
-        return np.ones(len(self.places), int)
+    _ends = 1
 
     def from_line(self, u: Array) -> Array:
         return np.exp(u)
@@ -87,12 +87,11 @@ class Positive(PointPiece):
     def to_line(self, entries: Array) -> Array:
         return np.log(entries)
 
-    def jacobian(self, u: Array) -> Array:
-        return np.diag(np.exp(u))
-
 
 class Simplex(PointPiece):
     """Its coordinates are the log odds against the last entry."""
+
+    _ends = 2
 
     def _free_cells(self) -> Array:
         return self._cells.ravel()[:-1]
@@ -110,19 +109,11 @@ class Simplex(PointPiece):
     def slopes(self, gradient: Array) -> Array:
         return self.entries(gradient) - gradient[..., -1, :]
 
-    @property
-    def limits(self) -> Array:
-        return np.full(len(self.places), 2)
-
     def from_line(self, u: Array) -> Array:
         return np.exp(u) / (1 + np.exp(u).sum(axis=-1, keepdims=True))
 
     def to_line(self, entries: Array) -> Array:
         return np.log(entries / (1 - entries.sum(axis=-1, keepdims=True)))
-
-    def jacobian(self, u: Array) -> Array:
-        shares = self.from_line(u)
-        return np.diag(shares) - np.outer(shares, shares)
 
     def movement(self, k: int, rises: bool) -> str:
         return f"{self.name(len(self.free) if rises else k)} → 0"
@@ -147,9 +138,9 @@ class Definite(Symmetric):
 
     sign = 1
 
-    @property
-    def limits(self) -> Array:
-        return self._is_diagonal.astype(int)
+    def __init__(self, symbol: sp.Basic, shape: tuple[int, ...], first: int) -> None:
+        super().__init__(symbol, shape, first)
+        self.limits = self._is_diagonal.astype(int)
 
     def _factors(self, u: Array) -> tuple[Array, Array]:
         """L and sign*L D."""

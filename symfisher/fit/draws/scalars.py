@@ -10,7 +10,7 @@ import sympy as sp
 
 from symfisher.declare import Law
 from symfisher.errors import ArgumentError
-from symfisher.fit.arrays import Array, ArrayFunction, truth_of
+from symfisher.fit.arrays import Array, ArrayFunction, truth_of, value_of
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import Generator, RowSampler
 from symfisher.fit.draws.inversion import InverseCdf
@@ -127,8 +127,7 @@ def _centred(whole: sp.Tuple, x: sp.Symbol, plan: Rows) -> tuple[sp.Tuple, Array
         if alone == x and slope.is_number and rest.free_symbols <= set(plan.columns):
             shifted = whole.xreplace({x: x - rest / slope})
             if rest.has(*plan.varying) and sp.count_ops(shifted) < sp.count_ops(whole):
-                function = ArrayFunction([-rest / slope], list(plan.columns))
-                [centre] = function(*plan.columns.values())
+                centre = value_of(-rest / slope, plan.columns)
                 return (shifted, centre) if np.isfinite(centre).all() else (whole, 0.0)
     return whole, 0.0
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple, Self
 
@@ -14,24 +14,41 @@ from symfisher.fit.arrays import Array
 from symfisher.fit.data import Rows
 from symfisher.fit.parameters import Parameters
 
+BLOCK = 16000  # rows at once; longer arrays would each be mapped afresh by the allocator
+
 
 class Local(NamedTuple):
     """A log-likelihood near a point, in the coordinates of a basis of parameter space.
 
-    `score` is the gradient in the parameters themselves. `outer` gives the covariance of the
-    gradient, or an estimate of it.
+    `outer` gives the covariance of the gradient, or an estimate of it.
     """
 
     value: float
     gradient: Array
     hessian: Array
-    score: Array
     outer: Callable[[], Array]
 
     @property
     def is_finite(self) -> bool:
-        parts = self.value, self.gradient, self.hessian, self.score
-        return all(np.isfinite(part).all() for part in parts)
+        return all(np.isfinite(x).all() for x in (self.value, self.gradient, self.hessian))
+
+
+class Terms(NamedTuple):
+    """What some rows add for each unit of their weight, with the rounding errors.
+
+    The terms run along the last axis, and one may stand for all the rows.
+    """
+
+    rows: Array | slice
+    weights: Array
+    values: Array
+    errors: Array
+
+    @property
+    def assured(self) -> Array:
+        """The errors are taken off, so that no search is drawn to where digits are lost."""
+        found = self.values - self.errors
+        return np.where(np.isfinite(found), found, -np.inf)
 
 
 @dataclass(frozen=True)
@@ -51,21 +68,13 @@ class LogLikelihood(ABC):
         """None where the data are impossible, or a derivative has no value."""
 
     @abstractmethod
-    def by_row(self, point: Array) -> Array:
-        """What each row adds, for each unit of its weight."""
-
-    @abstractmethod
-    def values(self, points: Array, repair: bool = False) -> Array:
-        """`value` for each row of `points`. Without `repair`, what overflows may be impossible."""
+    def terms(self, points: Array, repair: bool = True) -> Iterator[Terms]:
+        """At one point or a row of them. Without `repair`, what overflows may be impossible."""
 
     @property
     @abstractmethod
     def is_quick(self) -> bool:
         """Whether the search can afford many climbs."""
-
-    @abstractmethod
-    def mean_error(self, point: Array) -> float:
-        """The rounding error in the log-likelihood of an average row."""
 
     def inside(self, point: Array) -> Array:
         """Which rows lie in the support that this point gives."""
@@ -99,4 +108,24 @@ class LogLikelihood(ABC):
         return self.thinned(size)
 
     def value(self, point: Array) -> float:
-        return float(self.by_row(point) @ self.data.weights)
+        return float(self._total(point, repair=True))
+
+    def values(self, points: Array, repair: bool = False) -> Array:
+        step = 2 * BLOCK // min(len(self), BLOCK)
+        blocks = (points[start : start + step] for start in range(0, len(points), step))
+        return np.concatenate([self._total(block, repair) for block in blocks])
+
+    def _total(self, points: Array, repair: bool) -> Array:
+        found = ((x.assured * x.weights).sum(axis=-1) for x in self.terms(points, repair))
+        return sum(found, np.zeros(points.shape[:-1]))
+
+    def by_row(self, point: Array) -> Array:
+        found = np.empty(len(self.data))
+        for terms in self.terms(point):
+            found[terms.rows] = terms.assured
+        return found
+
+    def mean_error(self, point: Array) -> float:
+        """The rounding error in the log-likelihood of an average row."""
+        total = sum((terms.errors * terms.weights).sum() for terms in self.terms(point))
+        return float(total / self.data.weights.sum())

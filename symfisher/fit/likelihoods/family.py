@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.fit.arrays import Array, Values
-from symfisher.fit.likelihoods.base import Local, LogLikelihood
+from symfisher.fit.likelihoods.base import Local, LogLikelihood, Terms
 from symfisher.fit.likelihoods.mean_row import MeanRow, Place
 
 _MOST_QUICK_ENTRIES = 100  # in the parameters and the observation together
@@ -71,27 +72,15 @@ class FamilyLikelihood(LogLikelihood):
         known = {s: x for s, x in data.columns.items() if s not in self.observations}
         return known | dict(zip(term.inputs, [*statistics, scatter], strict=False)), weights, base
 
-    def _with_error(self, points: Array) -> list[Array]:
-        return self.term.value(self._pooled[0] | self.parameters.values(points[..., None, :]))
-
-    def _by_term(self, points: Array) -> Array:
-        """Rounding errors are taken off, so that no search is drawn to where digits are lost."""
-        found = np.subtract(*self._with_error(points))
-        return np.where(np.isfinite(found), found + self._pooled[2], -np.inf)
-
-    def by_row(self, point: Array) -> Array:
-        return np.broadcast_to(self._by_term(point), len(self.data))
-
-    def values(self, points: Array, repair: bool = False) -> Array:
-        return self._by_term(points) @ self._pooled[1]
-
-    def mean_error(self, point: Array) -> float:
-        return float(self._with_error(point)[1].mean())
+    def terms(self, points: Array, repair: bool = True) -> Iterator[Terms]:
+        known, weights, base = self._pooled
+        values, errors = self.term.value(known | self.parameters.values(points[..., None, :]))
+        yield Terms(slice(None), weights, values + base, errors)
 
     def local(self, point: Array, basis: Array) -> Local | None:
         (known, weights, base), term = self._pooled, self.term
         at = Place(self.parameters, known | self.parameters.values(point), weights, basis)
-        value, score, hessian = term.derivatives(at)
+        value, gradient, hessian = term.derivatives(at)
         value += (weights * base).sum()
-        found = Local(value, score @ basis, hessian, score, lambda: term.information(at))
+        found = Local(value, gradient, hessian, lambda: term.information(at))
         return found if found.is_finite else None

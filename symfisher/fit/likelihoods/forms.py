@@ -6,6 +6,7 @@ from collections.abc import Collection, Sequence
 
 import sympy as sp
 
+from symfisher.algebra.scalar.switches import switches
 from symfisher.result import Alias
 
 _GAMMA_RATIOS = (sp.factorial, sp.binomial, sp.beta, sp.RisingFactorial, sp.FallingFactorial)
@@ -114,5 +115,4 @@ def with_predictors(
 
 def has_kinks(expr: sp.Expr, params: Sequence[sp.Basic]) -> bool:
     """Whether a parameter moves a point at which the expression changes its form."""
-    corners = expr.atoms(sp.Abs, sp.sign, sp.Heaviside, sp.Max, sp.Min, sp.Rel)
-    return any(corner.has(*params) and corner.free_symbols - set(params) for corner in corners)
+    return any(switch.free_symbols - set(params) for switch in switches(expr, *params))

@@ -190,11 +190,11 @@ class MeanRow(FamilyFunctions):
         return self._function(self._forms[3:])
 
     def derivatives(self, at: Place) -> tuple[float, Array, Array]:
-        """The total value, its gradient, and its Hessian in the basis."""
+        """The total value, with its gradient and its Hessian in the basis."""
         value, *parts = self._totals(self._derivatives, at)
         half = len(parts) // 2
         score, hessian = (self._rows(at.parameters, x) for x in (parts[:half], parts[half:]))
-        return float(value.flat[0]), score[0], _symmetric(hessian @ at.basis)
+        return float(value.flat[0]), score[0] @ at.basis, _symmetric(hessian @ at.basis)
 
     def information(self, at: Place) -> Array:
         return _symmetric(self._rows(at.parameters, self._totals(self._information, at)) @ at.basis)
@@ -226,7 +226,10 @@ class MeanRow(FamilyFunctions):
 
 
 def _by_first_slope(size: sp.Expr, rho: sp.Expr, order: sp.Expr) -> sp.MatrixExpr:
-    """The second derivative of ar1 would be formed in full. It follows from the banded inverse."""
+    """The second derivative of ar1 would be formed in full. It follows from the banded inverse.
+
+    Written so before the normal form, its outer factors cancel against those of the likelihood.
+    """
     whole, slope = AR1(size, rho), AR1Slope(size, rho, 1)
     if order != 2:
         return AR1Slope(size, rho, order)

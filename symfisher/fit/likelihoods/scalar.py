@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, reduce
+from itertools import islice
 from operator import add
 from typing import Self
 
@@ -19,10 +20,8 @@ from symfisher.derive.shapes import upper_triangle
 from symfisher.fit.arrays import Array, ArrayFunction, truth_of
 from symfisher.fit.data import Rows
 from symfisher.fit.likelihoods import forms
-from symfisher.fit.likelihoods.base import Local, LogLikelihood
+from symfisher.fit.likelihoods.base import BLOCK, Local, LogLikelihood, Terms
 from symfisher.fit.parameters import Parameters
-
-BLOCK = 16000  # rows at once; longer arrays would each be mapped afresh by the allocator
 
 
 class RowTerm:
@@ -38,8 +37,7 @@ class RowTerm:
         params: Sequence[sp.Basic],
         data: Rows,
     ) -> None:
-        self.expr, self._size = expr, len(params)
-        inputs, varying = [*params, *data.columns], data.varying
+        self.expr, inputs, varying = expr, [*params, *data.columns], data.varying
         zeros = [symbol for symbol, column in data.columns.items() if not column.all()]
         expr = forms.with_zeros(forms.stable(expr), zeros, params)
         self.value = ArrayFunction([expr], inputs, varying=varying, with_errors=True)
@@ -58,32 +56,28 @@ class RowTerm:
 
     def local(self, values: Sequence[Array], weights: Array, basis: Array) -> tuple[Array, ...]:
         """The parts of a `Local`, for these rows."""
-        found = iter(self.derivatives(*values))
+        found, direct = iter(self.derivatives(*values)), len(self._direct)
         value = (weights * next(found)).sum()
-        slopes = np.empty((self._axes, len(weights)))
-        for slope in slopes:
-            slope[:] = next(found)
-        curvatures = [next(found) for _ in self._pairs]
-        designs = self._designs(list(found), len(weights))
+        slopes = _table(list(islice(found, self._axes)), len(weights))
+        curvatures = list(islice(found, len(self._pairs)))
+        # For each predictor, its slope in each parameter at each row.
+        designs = _table(list(found), len(weights)).reshape(-1, len(basis), len(weights))
 
-        direct, totals = len(self._direct), slopes @ weights
         moves = [*basis[self._direct], *(basis.T @ design for design in designs)]
-        scores, score = basis[self._direct].T @ slopes[:direct], np.zeros(self._size)
-        score[self._direct] = totals[:direct]
-        for slope, design, move in zip(slopes[direct:], designs, moves[direct:], strict=True):
+        scores = basis[self._direct].T @ slopes[:direct]
+        for slope, move in zip(slopes[direct:], moves[direct:], strict=True):
             scores += move * slope
-            score += design @ (weights * slope)
         half = np.zeros((basis.shape[1],) * 2)
         for (i, j), curvature in zip(self._pairs, curvatures, strict=True):
             half += _contracted(moves[i], weights * curvature, moves[j]) / (1 + (i == j))
-        return value, scores @ weights, half + half.T, score, (scores * weights) @ scores.T
+        return value, scores @ weights, half + half.T, (scores * weights) @ scores.T
 
-    def _designs(self, entries: list[Array], rows: int) -> Array:
-        """For each predictor, its slope in each parameter at each row."""
-        designs = np.empty((len(entries), rows))
-        for design, entry in zip(designs, entries, strict=True):
-            design[:] = entry
-        return designs.reshape(-1, self._size, rows)
+
+def _table(entries: list[Array], rows: int) -> Array:
+    table = np.empty((len(entries), rows))
+    for line, entry in zip(table, entries, strict=True):
+        line[:] = entry
+    return table
 
 
 def _contracted(left: Array, weights: Array, right: Array) -> Array:
@@ -147,15 +141,14 @@ class ScalarLikelihood(LogLikelihood):
         is_slow = self.censored and not self.censored.value.is_quick
         return replace(self.thinned(size), censored=None) if is_slow else self.thinned(size)
 
-    def blocks(self, size: int = BLOCK) -> Iterator[tuple[RowTerm, Array | slice, list[Array]]]:
+    def _blocks(self) -> Iterator[tuple[RowTerm, Array | slice, list[Array]]]:
         """Rows that share a term, few enough to stay in cache: the term, their places, the data."""
         columns = self.data.columns.values()
-        for start in range(0, len(self.data), size):
-            parts: list[tuple[RowTerm, Array | slice]] = [
-                (self.observed, slice(start, start + size))
-            ]
+        for start in range(0, len(self.data), BLOCK):
+            block = slice(start, start + BLOCK)
+            parts: list[tuple[RowTerm, Array | slice]] = [(self.observed, block)]
             if self.censored is not None:
-                seen = self.data.observed[start : start + size]
+                seen = self.data.observed[block]
                 masks = (self.observed, seen), (self.censored, ~seen)
                 parts = [(term, start + np.flatnonzero(mask)) for term, mask in masks if mask.any()]
             for term, rows in parts:
@@ -163,46 +156,27 @@ class ScalarLikelihood(LogLikelihood):
 
     def local(self, point: Array, basis: Array) -> Local | None:
         parts = []
-        for term, rows, known in self.blocks():
+        for term, rows, known in self._blocks():
             if not term.holds(*point, *known).all():
                 return None
             parts.append(term.local([*point, *known], self.data.weights[rows], basis))
-        value, gradient, hessian, score, outer = (reduce(add, x) for x in zip(*parts, strict=True))
-        total = Local(value, gradient, hessian, score, lambda: outer)
+        value, gradient, hessian, outer = (reduce(add, x) for x in zip(*parts, strict=True))
+        total = Local(value, gradient, hessian, lambda: outer)
         return total if total.is_finite and np.isfinite(outer).all() else None
 
-    def by_row(self, point: Array) -> Array:
-        """Rounding errors are taken off, so that no search is drawn to where digits are lost."""
-        values = np.empty(len(self.data))
-        for term, rows, known in self.blocks():
-            inside = term.holds(*point, *known)
-            found = np.subtract(*term.value(*point, *known, repair=bool(inside.all())))
-            values[rows] = np.where(inside & np.isfinite(found), found, -np.inf)
-        return values
-
-    def mean_error(self, point: Array) -> float:
-        errors = np.empty(len(self.data))
-        for term, rows, known in self.blocks():
-            errors[rows] = term.value(*point, *known)[1]
-        return float(np.average(errors, weights=self.data.weights))
+    def terms(self, points: Array, repair: bool = True) -> Iterator[Terms]:
+        params = points.T[..., None] if points.ndim > 1 else points
+        for term, rows, known in self._blocks():
+            inside = term.holds(*params, *known)
+            is_worthwhile = repair and bool(np.atleast_1d(inside).all(axis=-1).any())
+            values, errors = term.value(*params, *known, repair=is_worthwhile)
+            yield Terms(rows, self.data.weights[rows], np.where(inside, values, -np.inf), errors)
 
     def inside(self, point: Array) -> Array:
         mask = np.empty(len(self.data), bool)
-        for term, rows, known in self.blocks():
+        for term, rows, known in self._blocks():
             mask[rows] = term.holds(*point, *known)
         return mask
-
-    def values(self, points: Array, repair: bool = False) -> Array:
-        totals = np.zeros(len(points))
-        for term, rows, known in self.blocks():
-            weights = self.data.weights[rows]
-            step = max(1, 2 * BLOCK // len(weights))
-            for start in range(0, len(points), step):
-                values = [*points[start : start + step].T[:, :, None], *known]
-                found = np.subtract(*term.value(*values, repair=repair))
-                found = np.where(term.holds(*values), found, -np.inf)
-                totals[start : start + step] += (found * weights).sum(axis=-1)
-        return np.where(np.isfinite(totals), totals, -np.inf)
 
 
 def where_possible(law: Law) -> list[sp.Basic]:

@@ -10,7 +10,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher import present
-from symfisher.fit.arrays import Array, ArrayFunction
+from symfisher.fit.arrays import Array, ArrayFunction, value_of
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
@@ -132,7 +132,7 @@ def frequencies_in(likelihood: ScalarLikelihood) -> list[Frequency]:
             rate = sp.Add(*(factor for factor, other in parts if other == time))
             is_time = time.has(*data.varying) and not time.has(*likelihood.params, *observations)
             if is_time and rate.has(*likelihood.params):
-                [times] = ArrayFunction([time], list(data.columns))(*data.columns.values())
+                times = value_of(time, data.columns)
                 for grid in _grids(times, _NEAR_GRID if time in data.columns else 0):
                     shift = np.pi * (1 if is_folded else 2) / grid.step
                     found[angle, rate, time, grid.step] = Frequency(angle, rate, time, shift, grid)

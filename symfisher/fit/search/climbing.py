@@ -111,7 +111,7 @@ def _round(
         local = likelihood.local(coordinates.to_params(u), coordinates.jacobian(u) @ basis)
         if local is None:
             return None
-        curvature = -(local.hessian + coordinates.bending(u, local.score, basis)) / total
+        curvature = -local.hessian / total
         return (local.gradient / total, curvature) if abs(curvature).max() < 1e100 else None
 
     if (first := quadratic(path[-1][1])) is None:

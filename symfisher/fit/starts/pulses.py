@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import sympy as sp
 
-from symfisher.fit.arrays import Array, ArrayFunction
+from symfisher.fit.arrays import Array, value_of
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
 from symfisher.fit.starts.trials import Proposal
@@ -34,8 +34,7 @@ def pulses(likelihood: ScalarLikelihood, coordinates: Coordinates) -> Proposal |
         return None
     values, places, sizes = data.columns[observation], {}, []
     for i, axis in axes.items():
-        [times] = ArrayFunction([axis], list(data.columns))(*data.columns.values())
-        if not (found := _strongest(times, values, len(axes) + 1)):
+        if not (found := _strongest(value_of(axis, data.columns), values, len(axes) + 1)):
             return None
         shares = np.array([bump.strength / found[0].strength for bump in found]) ** 2
         places[i] = np.repeat([bump.place for bump in found], np.ceil(_DRAWS * shares).astype(int))

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import sympy as sp
 
-from symfisher.fit.arrays import Array, ArrayFunction
+from symfisher.fit.arrays import Array, value_of
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
 from symfisher.fit.starts import spectra
@@ -77,8 +77,7 @@ class _Curve:
         params, line = likelihood.params, np.linspace(-60, 60, _GRID)
         line = line if coordinates.limits[i] else np.r_[-np.exp(line[::-1]), np.exp(line)]
         values = coordinates.to_params(np.outer(line, np.eye(len(params))[i]))[:, i]
-        steady = likelihood.data.steady
-        [rates] = ArrayFunction([rate], [params[i], *steady])(values, *steady.values())
+        rates = value_of(rate, {params[i]: values} | likelihood.data.steady)
         return _Curve(values, rates, abs(line))
 
     def at_peaks(self, peaks: Array, alias: float, is_complex: bool) -> list[float]:
