@@ -72,7 +72,7 @@ THOROUGH = CheckPlan(
 # References in matrices take differences and no integrals, so digits are cheap and points are dear.
 _RUNGS = ((96, 256), (128, 512), (160, 1024))
 QUICK_IN_MATRICES = CheckPlan(
-    draws=(Draw(0), Draw(2), Draw(1, size=3)),
+    draws=(Draw(0), Draw(2, extra=2), Draw(1, size=3)),
     ladders=(Ladder(1e-14, _RUNGS),),
     work=2e6,
     far=Allowance(each=3e5, own=2e3, scales=1),
@@ -83,7 +83,9 @@ QUICK_IN_MATRICES = CheckPlan(
 )
 THOROUGH_IN_MATRICES = replace(
     QUICK_IN_MATRICES,
-    draws=tuple(Draw(slot, 10, size=size) for slot, size in enumerate((2, 3, 2, 2, 3, 4, 5))),
+    draws=tuple(
+        Draw(slot, 10, size=size, extra=slot % 3) for slot, size in enumerate((2, 3, 2, 2, 3, 4, 5))
+    ),
     work=1e7,
     far=Allowance(each=2e6, own=3e5, scales=3e5),
     far_draws=(

@@ -6,7 +6,9 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symfisher.algebra.matrix.nodes import KnownByEntries, scalar_multiple
 from symfisher.declare import names, operations
 from symfisher.declare.limits import Refusal
 from symfisher.declare.scope import Scope
@@ -20,21 +22,49 @@ from symfisher.errors import DeclarationError
 
 mean = sp.Function("mean")
 
-_AVERAGES = ("mean", "sum")
+
+class MatrixMean(KnownByEntries):
+    """The sample mean of a vector or a matrix."""
+
+    label, template = "mean", r"\overline{%s}"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return self.args[0].shape
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        return MatrixElement(self, i, j)
+
+
+MEANS, _AVERAGES = (mean, MatrixMean), ("mean", "sum")
+
+
+def mean_of(term: sp.Basic) -> sp.Basic:
+    return MatrixMean(term) if term.is_Matrix else mean(term)
+
+
+def means_in(statistic: sp.Basic) -> list[sp.Basic]:
+    """Return the sample means, inner ones first."""
+    return list(dict.fromkeys(x for x in sp.postorder_traversal(statistic) if x.func in MEANS))
 
 
 def read_statistic(source: Any, scope: Scope, size: sp.Expr, n: sp.Symbol) -> sp.Basic:
-    """Read a scalar or a column in terms of `mean`, with `n` for the sample size."""
+    """Read a function of sample means, or a list of them, with `n` for the sample size."""
     if isinstance(source, list | tuple):
+        parts = [read_statistic(item, scope, size, n) for item in source]
+        if scope.support.matrices and any(map(operations.is_matrix, parts)):
+            return sp.Tuple(*parts) if parts[1:] else parts[0]
         with UserInput("estimator").reporting():
-            return operations.literal([read_statistic(item, scope, size, n) for item in source])
+            return operations.literal(parts)
     tree, text = tree_of(source, "estimator")
     symbols = {symbol.name: symbol for symbol in scope.symbols}
     symbols[n.name] = n
     reader = _Reader(text, symbols, scope.support.symbols, size, n)
     with text.reporting():
         found = operations.quantity(reader.built(tree))
-        if operations.is_matrix(found) and found.cols != 1:
+        if operations.is_matrix(found) and found.shape == (1, 1):
+            found = operations.scalar(found)
+        if operations.is_matrix(found) and found.cols != 1 and not scope.support.matrices:
             raise Refusal("an estimator is a scalar or a list of scalars, not a matrix.")
     statistic = found.xreplace(reader.averages)
     _require_statistic(statistic, found, scope)
@@ -54,7 +84,7 @@ def _require_statistic(statistic: sp.Basic, outside: sp.Basic, scope: Scope) -> 
             f"{bare[0]} stands outside a mean, where it could be any of the observations. "
             f"Write the estimator in sample means, such as mean({bare[0]}) or sum({bare[0]}^2)."
         )
-    if not statistic.has(mean):
+    if not means_in(statistic):
         raise DeclarationError(
             f"{statistic} does not depend on the data. "
             f"Write the estimator in sample means, such as mean({scope.support.symbols[0]})."
@@ -97,7 +127,8 @@ class _Reader:
 
     def _observed(self, node: Node) -> bool:
         name = names.find(bare_name(node) or "", self.symbols)
-        return self.symbols.get(name or "") in self.observations
+        symbol = self.symbols.get(name or "")
+        return symbol in self.observations and isinstance(symbol, sp.Symbol)  # a vector has entries
 
     def _require_index(self, name: str, indices: list[Any], index: str | None) -> None:
         if index is None or indices != [index]:
@@ -116,11 +147,15 @@ class _Reader:
                 "Sum over all of them, and pass their number as n=."
             )
 
-    def _average(self, kind: str, term: sp.Basic) -> sp.Symbol:
-        term = operations.scalar(term)
+    def _average(self, kind: str, term: sp.Basic) -> sp.Basic:
+        name = f"{kind}(…)" + "'" * len(self.averages)
+        takes_matrices = any(x.is_Matrix for x in self.observations)
+        if takes_matrices and operations.is_matrix(term) and term.shape != (1, 1):
+            symbol = sp.MatrixSymbol(name, *term.shape)
+        else:
+            symbol, term = sp.Symbol(name, real=True), operations.scalar(term)
         average = term.xreplace(self.averages)
-        average = mean(average) if term.has(*self.observations) else average
-        symbol = sp.Symbol(f"{kind}(…)" + "'" * len(self.averages), real=True)
-        self.symbols[symbol.name] = symbol
-        self.averages[symbol] = average if kind == "mean" else self.n * average
+        average = mean_of(average) if term.has(*self.observations) else average
+        self.symbols[name] = symbol
+        self.averages[symbol] = average if kind == "mean" else scalar_multiple(self.n, average)
         return symbol

@@ -72,22 +72,6 @@ def where_smooth(
     return necessary((*real, *corners), domain)
 
 
-def efficient_information(bound: Result) -> Result:
-    """The inverse of the bound for the targets."""
-    matrix, domain = as_matrix(bound.expr), bound.valid_domain
-    if len(independent_columns(matrix, domain)) < matrix.rows:
-        raise SingularInformationError(
-            "The targets are constant, or functions of each other, so their information is not "
-            "finite. Keep those that vary independently."
-        )
-    inversion = Inversion(domain, (s for definition in bound.where for s in definition.meanings))
-    expr = squeeze(inversion.sandwich(sp.eye(matrix.rows), matrix))
-    rule, via = "the efficient information is the inverse of the bound", label("B", expr) ** -1
-    last = step(rule, sp.Symbol("I_eff"), expr, via=via, axes=bound.conclusion.axes)
-    steps = (*bound.steps, last)
-    return replace(bound, expr=expr, where=(*bound.where, *inversion.aliases), steps=steps)
-
-
 def times(result: Result, factor: sp.Expr) -> Result:
     """The result for a sample, from that for one observation."""
     if factor == 1:

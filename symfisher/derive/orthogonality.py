@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.scalar.antiderivatives import antiderivative
 from symfisher.algebra.scalar.normal import powers
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
@@ -17,16 +18,18 @@ from symfisher.result import Result, step
 def orthogonal_parameter(information: Result, params: tuple[sp.Symbol, ...], kept: int) -> Result:
     """Find a function that is constant where d(other)/d(kept) = -I[kept, other]/I[other, other]."""
     domain, interest, other = information.valid_domain, params[kept], params[1 - kept]
-    cross, own = information.expr[kept, 1 - kept], information.expr[1 - kept, 1 - kept]
+    (cross, own), back = hide_matrices(
+        sp.Tuple(*(information.expr[k, 1 - kept] for k in (kept, 1 - kept)))
+    )
     slope = tidy(-cross / own, domain)
     found = other if slope == 0 else None
+    is_hidden = information.where or any(atom.has(*params) for atom in back.values())
     for scale in (
-        ()
-        if information.where or slope == 0
-        else _integrating_factors(slope, own, interest, other, domain)
+        () if is_hidden or slope == 0 else _integrating_factors(slope, own, interest, other, domain)
     ):
         if found is None:
             found = _potential(-slope * scale, scale, interest, other, domain)
+    slope = slope.xreplace(back)
     if found is None:
         raise NoClosedFormError(
             f"A parameter orthogonal to {interest} is constant along the solutions of "
@@ -35,7 +38,7 @@ def orthogonal_parameter(information: Result, params: tuple[sp.Symbol, ...], kep
     expr = min(
         (tidy(form, domain) for form in (found, sp.exp(found))),
         key=lambda form: length(form) + 3 * form.has(sp.log),
-    )
+    ).xreplace(back)
     steps = (
         step("orthogonal curves", sp.Derivative(other, interest), slope),
         step("their first integral", sp.Symbol("eta"), expr),

@@ -14,7 +14,7 @@ from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Law, Scope, read_law
 from symfisher.derive import likelihood, orthogonality, restrictions, segments
-from symfisher.errors import DeclarationError
+from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
@@ -166,16 +166,24 @@ class Model(Public):
         """
         scope, size = sample_size(self._with_given(given, target, bias), n)
         targets = read_targets(scope, target, bias)
-        claim = self._source.information_in(scope).bound(targets, size, _valid(coordinates), False)
+        claim = self._source.information_in(scope).bound(targets, size, _valid(coordinates))
         biased = (("bias", together(targets.biases)),) if targets.biases else ()
         return self._checked(claim, scope, Quantity.BOUND, targets.shown, size, biased)
 
     def efficient_information(self, target: Input, n: Input = 1, *, given: Input = None) -> Formula:
-        """The information about `target` that is left when all else is a nuisance."""
-        scope, size = sample_size(self._with_given(given, target), n)
-        targets = read_targets(scope, target)
-        claim = self._source.information_in(scope).bound(targets, size, "vec", True)
-        return self._checked(claim, scope, Quantity.EFFICIENT_INFORMATION, targets.shown, size)
+        """The information about `target` that is left when all else is a nuisance.
+
+        A symmetric matrix is taken in vech coordinates.
+        """
+        bound = self.crlb(target, n, given=given, coordinates="vech")
+        about = replace(bound._result.about, quantity=Quantity.EFFICIENT_INFORMATION)
+        try:
+            return bound.inv()._named(about)
+        except (SingularInformationError, DeclarationError):
+            raise SingularInformationError(
+                "The targets are constant, or functions of each other, so their information is not "
+                "finite. Keep those that vary independently."
+            ) from None
 
     def are_orthogonal(self, first: Input, second: Input) -> bool:
         """Whether the information between two parameters, or two lists of them, is zero."""
@@ -187,16 +195,17 @@ class Model(Public):
 
     def orthogonal_parameter(self, to: Input) -> Formula:
         """In a model with two parameters, one orthogonal to `to`; any function of it is too."""
-        information = self._source.ability(ScalarSource, "orthogonal_parameter").information
         params = self._scope.params
-        if len(params) != 2:
+        if len(params) != 2 or any(param.is_Matrix for param in params):
             raise DeclarationError(
-                f"An orthogonal parameter is found for two parameters, and this model has "
-                f"{len(params)}. Make the others known with fix()."
+                "An orthogonal parameter is found for two scalar parameters, and this model has "
+                f"{', '.join(map(str, params))}. Make the others known with fix()."
             )
         kept = params.index(parameter(self._scope, to))
+        information = self._source.information_in(self._scope).matrix(sp.S.One, "vec")
         result = orthogonality.orthogonal_parameter(information.result, params, kept)
-        claim = Claim(result, OrthogonalSlopes(information.reference, params, kept))
+        reference = OrthogonalSlopes(information.reference, params, kept)
+        claim = Claim(result, reference, information.bindings)
         return self._checked(claim, self._scope, Quantity.ORTHOGONAL_PARAMETER, params[kept])
 
     def jeffreys(self) -> priors.Prior:
@@ -369,17 +378,15 @@ class Model(Public):
 
     def efficient_estimator(self, n: Input = "n") -> EfficientEstimator:
         """The estimator that attains its bound. Its `target` is what it estimates."""
-        source = self._source.ability(ScalarLaw, "efficient_estimator")
-        return finding.efficient_estimator(source, *sample_size(source.scope, n))
+        return finding.efficient_estimator(self._source, n)
 
     def mle(self, target: Input = None, *, given: Input = None) -> Formula:
         """The maximum likelihood estimator of `target`, by default of all the parameters.
 
         It is written in sample means. What has no closed form is defined in `where`, by equations.
         """
-        source, scope = self._source.ability(ScalarLaw, "mle"), self._with_given(given, target)
-        scope = replace(scope, support=source.scope.support)
-        return finding.mle(source, read_targets(scope, target), scope)
+        scope = self._with_given(given, target)
+        return finding.mle(self._source, read_targets(scope, target), scope)
 
     def asymptotic_distribution(
         self, of: str = "mle", target: Input = None, n: Input = "n", *, given: Input = None

@@ -14,14 +14,13 @@ import sympy as sp
 
 from symfisher import present
 from symfisher.declare import names
-from symfisher.derive.shapes import as_matrix
 from symfisher.errors import FitError, NoClosedFormError, NotRegularError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.fit import design
 from symfisher.fit.arrays import Array, Values
 from symfisher.fit.data import Rows, as_array
 from symfisher.fit.draws.base import require_room, whole_number
-from symfisher.fit.parameters import Parameters, shape_of
+from symfisher.fit.parameters import Parameters, entry_names, shape_for_user, shape_of
 from symfisher.fit.simulation import Study, Truth, maximum_likelihood, samples_in
 from symfisher.model.estimators import finding
 from symfisher.model.estimators.estimator import Estimator
@@ -29,7 +28,7 @@ from symfisher.model.estimators.sample_means import OfSampleMeans
 from symfisher.model.fitting.base import RowLaw
 from symfisher.model.fitting.fits import row_law
 from symfisher.model.fitting.scalar import ScalarRow
-from symfisher.model.reading.arguments import sample_size
+from symfisher.model.reading.arguments import parts_of, sample_size
 from symfisher.model.sources.base import Source
 from symfisher.model.sources.scalar.law import ScalarObservations
 from symfisher.precision import users_precision
@@ -65,7 +64,8 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
     else:
         function = _of_values(estimator, rows) if isinstance(estimator, Estimator) else estimator
         shape = () if is_lone and not plan.varying else (len(rows),)
-        parameters = one.parameters(rows) if target is None else None
+        parameters = one.parameters(rows) if target is None and not is_own else None
+        function = (lambda sample, f=function: _in_vec_order(f(sample))) if is_own else function
         apply = _on_samples(function, partial(sampler.for_user, shape=shape), parameters)
     return Study(sampler, apply, truth, n)
 
@@ -102,18 +102,27 @@ def _truth(one: RowLaw, rows: Rows, target: Any) -> Truth:
 
 
 def _own_mean(estimator: Estimator, rows: Rows) -> Truth:
-    labels = [present.text_of(entry) for entry in as_matrix(estimator.expr)]
+    labels = []
+    for part in parts_of(estimator.formula._result.expr):
+        shape = shape_for_user(part, shape_of(part, rows.columns))
+        cells = _in_vec_order(np.arange(math.prod(shape)).reshape(shape)).tolist()
+        labels += entry_names(present.text_of(part), shape, cells)
     values = {symbol.name: value for symbol, value in rows.columns.items()}
     values |= {estimator._law.size.name: len(rows)} if estimator._law.size.is_Symbol else {}
     means = np.full(len(labels), np.nan)
     try:
-        means = np.ravel(_with_values(estimator.mean().compile(), values)())
+        means = _in_vec_order(_with_values(estimator.mean().compile(), values)())
         formula = estimator.bound()
     except _NO_BOUND as error:
         return Truth(labels, means, means * np.nan, (f"There is no bound. {error}",))
     bounds = np.atleast_2d(_with_values(formula.compile(), values)()).diagonal()
     kind = "" if formula.is_exact else ", as approximated for large n"
     return Truth(labels, means, bounds, (f"The target is the estimator's own mean{kind}.",))
+
+
+def _in_vec_order(value: Any) -> Array:
+    parts = value if isinstance(value, tuple) else [value]
+    return np.concatenate([np.ravel(part, order="F") for part in parts])
 
 
 def _with_values(function: Callable[..., Any], values: dict[str, Any]) -> Callable[..., Any]:

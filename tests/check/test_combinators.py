@@ -63,11 +63,6 @@ CASES = {
         IN_C + SCALAR,
         check.bound_from(check.scaled(BY_COVARIANCE, t), [C], [sp.Trace(C)]),
     ),
-    "an efficient information": (
-        1 / d,
-        IN_S,
-        check.inverse_of(check.bound_from(WISHART, [S], [sp.log(sp.Determinant(S))])),
-    ),
     "a substitution": (
         sp.KroneckerProduct(C, C),
         IN_S + Domain(matrices=IN_C.matrices),

@@ -56,7 +56,7 @@ KINDS = {
         "X[0, 0]",
     ),
     "Matrix segment": (
-        lambda: families.gaussian_covariance(2).segment([[0, 1], [1, 0]], sf.identity(2)),
+        lambda: families.gaussian_covariance(2).segment("ar1(2, 1/2)", "ar1(2, 1/2)"),
         {"theta": 0.3},
         "x[0]",
     ),
@@ -84,7 +84,6 @@ def arguments(kind, method):
         "estimator": lambda: () if kind == "Matrix segment" else (f"mean({g})",),
         "expect": lambda: (g,),
         "fit": lambda: (data_for(kind),),
-        "orthogonal_parameter": lambda: (params[0],),
         "sample": lambda: (3, at),
         "simulate": lambda: ("mle", at, 1 if kind == "Indexed" else 40, 3),
         "truncated": lambda: (0,),
@@ -120,7 +119,7 @@ def test_a_cell_of_the_table(kind, method, mark):
 
 def test_the_table_has_every_kind_and_every_question():
     changes = {"between", "fix", "from_source", "params", "reparametrize", "segment", "symbol"}
-    of_segments = {"best_weight", "interval", "limit"}
+    of_few_parameters = {"best_weight", "interval", "limit", "orthogonal_parameter"}
     public = {name for name in dir(sf.Model) if not name.startswith(("_", "plot"))}
-    assert {method for _, method, _ in cells()} == public - changes - of_segments
+    assert {method for _, method, _ in cells()} == public - changes - of_few_parameters
     assert {kind for kind, _, _ in cells()} == set(KINDS)

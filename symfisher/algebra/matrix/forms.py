@@ -12,6 +12,7 @@ from symfisher.algebra.matrix.calculus import Coordinate, cofactor, gradient, li
 from symfisher.algebra.matrix.definite import definite_sign
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, difference, inner, product, total
 from symfisher.algebra.matrix.words import Letter, Word, Words, WordSum, monomial
+from symfisher.errors import NoClosedFormError
 
 
 @dataclass(frozen=True)
@@ -78,6 +79,8 @@ def _within_trace(word: Word, left: sp.Basic, right: sp.Basic, words: Words) -> 
         middle, first = _split_at(words.reversed(rest), left, words)
         between = words.transpose(monomial(middle, first.shape[0]))
         return words.multiply(words.transpose(first), between, second)
+    if not {left, right} <= {letter.base for letter in word}:
+        raise NoClosedFormError("No rule gives the matrix of a form in an unknown diagonal matrix.")
     readings = [_read(turned, left, right, words) for turned in (word, words.reversed(word))]
     found = [reading for reading in readings if reading is not None]
     if not isinstance(right, SymmetricSymbol):

@@ -7,10 +7,17 @@ import sympy as sp
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.entrywise.words import ENTRYWISE_RULES
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS, as_entries
-from symfisher.algebra.matrix.nodes import Direction, Vec, can_write_out, inner, product
+from symfisher.algebra.matrix.nodes import (
+    Direction,
+    Symmetrizer,
+    Vec,
+    can_write_out,
+    inner,
+    product,
+)
 from symfisher.algebra.matrix.spectra import by_joint_spectrum
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Tridiagonal
-from symfisher.algebra.matrix.words import Letter, Word, Words, WordSum, word_product
+from symfisher.algebra.matrix.words import Letter, Word, Words, WordSum, letters_of, word_product
 from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.calculus import log_of
 from symfisher.errors import NoClosedFormError
@@ -36,6 +43,26 @@ def _refuse_unknown_diagonal(words: Words, word: Word) -> None:
         )
 
 
+def _without_inverse_pair(words: Words, word: Word) -> tuple[Word, sp.Expr] | None:
+    """The inverse of a product such as XᵀX cancels against that product beside it."""
+    for place, letter in enumerate(word):
+        if letter.power == -1 and letter.base.is_MatMul and not letter.transposed:
+            inside = letters_of(letter.base)
+            for start in (place + 1, place - len(inside)):
+                if start >= 0 and word[start : start + len(inside)] == inside:
+                    first, last = min(start, place), max(start + len(inside), place + 1)
+                    return word[:first] + word[last:], sp.S.One
+    return None
+
+
+def _by_cycling(words: Words, word: Word) -> sp.Expr | None:
+    """Within a trace, such a pair may lie across the ends."""
+    for turn in (word[k:] + word[:k] for k in range(len(word))):
+        if found := _without_inverse_pair(words, turn):
+            return words.scalar(sp.Trace(word_product(found[0], turn[0].shape[0])))
+    return None
+
+
 def _by_factors(words: Words, word: Word) -> sp.Expr | None:
     """tr(A ⊗ B) = tr A tr B, and vec(X)ᵀ (A ⊗ B) vec(Y) = tr(Xᵀ B Y Aᵀ)."""
     is_form = word[0].shape[0] == 1
@@ -54,6 +81,34 @@ def _by_factors(words: Words, word: Word) -> sp.Expr | None:
     if left is None or right is None:
         return None
     return words.scalar(inner(left, product(near, right, sp.Transpose(outer))))
+
+
+def _with_symmetrizer(words: Words, word: Word) -> sp.Expr | None:
+    """With P = (I + K)/2: tr(P (A ⊗ B)) = (tr A tr B + tr(A B))/2, and P symmetrises a vec."""
+    places = [k for k, letter in enumerate(word) if isinstance(letter.base, Symmetrizer)]
+    if len(places) != 1:
+        return None
+    before, after = word[: places[0]], word[places[0] + 1 :]
+    one = sp.Identity(word[places[0]].base.args[0])
+
+    def halves(letters: Word) -> tuple[sp.MatrixExpr, ...] | None:
+        pairs = [(one, one), *map(_halves, letters)]
+        if any(pair is None or pair[0].shape != one.shape for pair in pairs):
+            return None
+        return tuple(product(*factors) for factors in zip(*pairs, strict=True))
+
+    if word[0].shape[0] != 1:
+        pair = halves(after + before)
+        return pair and words.scalar(
+            (sp.Trace(pair[0]) * sp.Trace(pair[1]) + sp.Trace(product(*pair))) / 2
+        )
+    sides = []
+    for *letters, end in (words.reversed(before), after):
+        pair, matrix = halves(tuple(letters)), _unstacked(end.base, one.rows, one.rows)
+        if pair is None or matrix is None:
+            return None
+        sides.append(product(pair[1], matrix, sp.Transpose(pair[0])))
+    return words.scalar((inner(*sides) + sp.Trace(product(*sides))) / 2)
 
 
 def _by_entries(words: Words, word: Word) -> sp.Expr | None:
@@ -125,10 +180,13 @@ def _by_spectrum(words: Words, word: Word) -> sp.Expr | None:
 
 # Under these, traces and inverses are worked out as soon as the structure of their letters allows.
 STRUCTURE_RULES = ENTRYWISE_RULES._replace(
+    products=(*ENTRYWISE_RULES.products, _without_inverse_pair),
     traces=(
         *ENTRYWISE_RULES.traces,
         _refuse_unknown_diagonal,
+        _by_cycling,
         _by_factors,
+        _with_symmetrizer,
         _of_autoregression,
         _by_spectrum,
         _by_entries,

@@ -57,7 +57,8 @@ class ResultSampler(DomainSampler):
         )
         params = {param.name for param in result.about.params}
         own = _sizes_in(sp.Tuple(*(m.symbol for m in domain.matrices if m.symbol.name in params)))
-        sizes = {size: size not in own for size in (*_sizes_in(written), *large)}
+        totals = sp.Tuple(*(m.total for m in domain.matrices if m.total)).free_symbols
+        sizes = {size: size not in own for size in (*_sizes_in(written), *totals, *large)}
 
         # A condition on a root or on a sum over the index is tested once the point is complete.
         unknowns = (symbol for root in roots for symbol in root.unknowns.symbols)

@@ -15,7 +15,7 @@ from symfisher.algebra.domain import Variable
 from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, key, widened
 from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import entries, field, outputs_of
-from symfisher.check.numbers.matrices import inverse, stacked
+from symfisher.check.numbers.matrices import stacked
 from symfisher.check.numbers.results import over_index
 from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
 from symfisher.check.points.sampler import Draw
@@ -219,20 +219,6 @@ class _Bound(_OfVariance):
         return value
 
 
-@dataclass(frozen=True)
-class _Inverse(_OfVariance):
-    then = ", then a numerical inverse"
-
-    def along(self) -> Along:
-        inner = self._finite_inner()
-
-        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
-            slopes = as_rows(directions) @ as_rows(self.own.units(point, effort)).T
-            return slopes @ inverse(inner(point, effort)) @ slopes.T
-
-        return value
-
-
 def _certainty(pivot: arb) -> float:
     return pivot.rel_accuracy_bits() if pivot > 0 else -math.inf
 
@@ -360,10 +346,3 @@ def bound_from(
     """
     moved = information.rows() or Rows.of(params)
     return scaled(_Bound(information, rows or Rows.of(targets), moved, tuple(targets)), 1 / sp.S(n))
-
-
-def inverse_of(bound: Reference) -> Reference:
-    """The efficient information, from what `bound_from` gave."""
-    rows = bound.rows()
-    assert rows is not None
-    return _Inverse(bound, rows)

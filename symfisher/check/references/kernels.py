@@ -25,7 +25,7 @@ from symfisher.result import Result
 
 
 @dataclass(frozen=True)
-class _OfKernel(OfFamily):
+class OfKernel(OfFamily):
     route = "finite differences of the logarithm of the normaliser"
 
     @property
@@ -48,7 +48,7 @@ def _log_density(kernel: Kernel) -> sp.Expr:
 
 
 @dataclass(frozen=True)
-class LogDerivative(_OfKernel, Tensor):
+class LogDerivative(OfKernel, Tensor):
     """The score, or for order 2 the observed information, at an observation."""
 
     order: int = 1
@@ -69,7 +69,7 @@ class LogDerivative(_OfKernel, Tensor):
 
 
 @dataclass(frozen=True)
-class Entropy(_OfKernel):
+class Entropy(OfKernel):
     def field(self) -> Field:
         groups = outputs_of(self.kernel.params), outputs_of(self.kernel.offsets)
 
@@ -82,7 +82,7 @@ class Entropy(_OfKernel):
 
 
 @dataclass(frozen=True)
-class Divergence(_OfKernel):
+class Divergence(OfKernel):
     """The gap between the normaliser's logarithm at the second law and its tangent at the first."""
 
     second: tuple[tuple[sp.Basic, sp.Basic], ...]
@@ -101,7 +101,7 @@ class Divergence(_OfKernel):
 
 
 @dataclass(frozen=True)
-class Moments(_OfKernel, Tensor):
+class Moments(OfKernel, Tensor):
     """The mean of the observation, or for order 2 its covariance."""
 
     observed: Rows

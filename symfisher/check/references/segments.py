@@ -96,7 +96,7 @@ class BestWeight(OfFamily, Tensor):
 class OfEstimator(OfFamily):
     """For the unbiased estimator of θ that is affine in <weight, the sample mean `average`>."""
 
-    quantity: Literal["expr", "variance", "efficiency"]
+    quantity: Literal["expr", "variance"]
     weight: sp.Basic
     average: sp.Basic
     count: sp.Expr
@@ -113,14 +113,12 @@ class OfEstimator(OfFamily):
             at, (weight, count) = family.inside(point, effort), parts(point, effort)
             move = [(weight + weight.transpose()) / 2 if statistic.symmetric else weight]
             ways = [move, *family.velocities(point, _FORWARDS, effort)]
-            (spread, gain), (_, information) = family.covariance(at, ways, effort)
+            spread, gain = family.covariance(at, ways, effort)[0]
             if gain.contains(0):
                 raise Unresolved("the weight is orthogonal to the segment")
             if self.quantity == "expr":
                 seen = dot([evaluate(self.average, point, effort)], move)
                 return (-family.mean(at, [move], effort) + seen) / gain + point[theta]
-            variance = spread / gain**2
-            is_variance = self.quantity == "variance"
-            return np.array([[variance / count if is_variance else 1 / (information * variance)]])
+            return np.array([[spread / gain**2 / count]])
 
         return value

@@ -10,6 +10,7 @@ from symfisher.algebra.matrix.calculus import Coordinate, differential, gradient
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.names import internal_name
 from symfisher.derive.shapes import label
 
 Target = tuple[Coordinate, sp.Basic]
@@ -35,7 +36,8 @@ def bound(inverse: Form, targets: Sequence[Target], words: Words) -> Form:
         return inverse
     # A target's directions must not be mistaken for those of a parameter with its name.
     own = [
-        Coordinate(label(f"#{c.symbol.name}", c.symbol), c.symmetric) for c in inverse.coordinates
+        Coordinate(label(internal_name(c.symbol.name), c.symbol), c.symmetric)
+        for c in inverse.coordinates
     ]
     steps = {c.symbol: mine.left for c, mine in zip(inverse.coordinates, own, strict=True)}
     slope = sp.Add(*(inner(c.left, differential(expr, steps)) for c, expr in targets))

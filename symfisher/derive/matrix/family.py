@@ -75,6 +75,15 @@ class Family:
     def symbols(self) -> list[sp.Basic]:
         return [*self.domain.symbols, *defined_symbols(self.where)]
 
+    @property
+    def is_full(self) -> bool:
+        """Whether the parameters have the shapes of the statistics."""
+        own, statistics = (
+            [(getattr(c.symbol, "shape", ()), c.symmetric) for c in form.coordinates]
+            for form in (self.information, self.covariance)
+        )
+        return own == statistics
+
     @cached_property
     def words(self) -> Words:
         return words_for(self.cumulant, self.domain + auxiliary_domain(self.where))

@@ -14,6 +14,7 @@ from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import Unit, difference, inner, product
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.matrix.writable import writable
+from symfisher.algebra.names import internal_name
 from symfisher.algebra.scalar.tidy import length
 from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.matrix import bounds
@@ -21,7 +22,7 @@ from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.family import Family
 from symfisher.errors import SingularInformationError
 
-_PENALTY = sp.Symbol("#penalty", positive=True)
+_PENALTY = sp.Symbol(internal_name("penalty"), positive=True)
 _LONGEST_EXPLAINED = 400  # in a longer inverse, naming the direction costs more than the bound
 
 

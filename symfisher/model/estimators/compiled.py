@@ -1,8 +1,9 @@
-"""Statistics as functions of data. The sample runs along the last axis."""
+"""Statistics as functions of data. The sample runs along the axis before an observation's own."""
 
 from __future__ import annotations
 
 from contextlib import suppress
+from dataclasses import replace
 from functools import reduce
 from typing import Any
 
@@ -10,49 +11,66 @@ import numpy as np
 import sympy as sp
 
 from symfisher import evaluate
-from symfisher.algebra.domain import Variable
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.declare import Scope
-from symfisher.declare.statistics import mean
+from symfisher.declare.statistics import mean, means_in
 from symfisher.derive.estimators.averages import Averages
+from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import FitError
-from symfisher.evaluate.arguments import Arguments, keyword_for
+from symfisher.evaluate.arguments import Arguments, keyword_for, result_shape
 from symfisher.evaluate.domain import needed_symbols
 from symfisher.fit.data import rounded_like
 from symfisher.fit.design import snapped_to_limits
-from symfisher.model.fitting.fits import fit
-from symfisher.model.sources.scalar.law import ScalarLaw
+from symfisher.model.fitting.fits import fit, row_law
+from symfisher.model.sources.base import Source
 from symfisher.progress import progress
 from symfisher.result import Result
 
+_MOST_ENTRIES = 2**22  # of the squares of the observations that are held at once
+
 
 class _OnData:
-    """Reads the arguments. A sample size that is a name is taken from the data."""
+    """Reads the arguments. A sample size that is a name is taken from the data.
+
+    A vector is held as a column, so the sample is the last axis of a scalar, and else the third.
+    """
 
     def __init__(self, scope: Scope, size: sp.Expr | None, used: set[sp.Basic]) -> None:
         known = [symbol for symbol in scope.domain.symbols if symbol not in scope.params]
         self._size, self._index = size, scope.index
         counter = [scope.index.symbol] if scope.index else []
-        self._observed = [keyword_for(x.name) for x in scope.support.symbols]
+        self._observed = {keyword_for(x.name): x for x in scope.support.symbols}
         self._arguments = Arguments([*scope.support.symbols, *known], used - {size, *counter})
+        self._axes = {name: 2 * x.is_Matrix for name, x in self._arguments.symbols.items()}
         self.__signature__ = self._arguments.signature
 
     def __repr__(self) -> str:
-        return f"<compiled statistic ({self._arguments}), with the sample along the last axis>"
+        place = (
+            "before the axes of one observation"
+            if any(self._axes.values())
+            else "along the last axis"
+        )
+        return f"<compiled statistic ({self._arguments}), with the sample {place}>"
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         arguments = self._arguments
         passed = arguments.bind(positional, keywords)
-        known = {name: arguments.as_doubles(name, value) for name, value in passed.items()}
+        for name, x in self._observed.items():
+            if x.is_Matrix and name in passed:
+                values = arguments.as_doubles(name, passed[name])
+                values = values[..., None] if x.cols == 1 != x.rows else values
+                passed[name] = values[None] if values.ndim == 2 else values
+        known = arguments.read(passed, arguments.as_doubles)
+        shapes = {name: x.shape[: x.ndim - self._axes[name]] for name, x in known.items()}
         data = {name: known.pop(name) for name in self._observed if name in known}
-        lengths = {values.shape[-1] if values.ndim else 0 for values in data.values()}
+        lengths = {shapes[name][-1] if shapes[name] else 0 for name in data}
         if len(lengths) != 1 or 0 in lengths:
             raise arguments.error(f"{' and '.join(data)} must be samples of one length, at least 1")
-        shapes = {name: values.shape[:-1] for name, values in data.items()}
-        shape = arguments.common_shape(shapes | {name: v.shape for name, v in known.items()})
+        shape = arguments.common_shape(shapes | {name: shapes[name][:-1] for name in data})
         [count], stated = lengths, self._size
         if self._index and (name := keyword_for(self._index.symbol.name)) in self._observed:
             data.setdefault(name, float(self._index.lower) + np.arange(count))
@@ -64,9 +82,11 @@ class _OnData:
             and np.any(stated != count)
         ):
             raise arguments.error(f"The sample has {count} observations, not {stated}")
-        return self._value(data, known, shape)
+        return self._value(data, known, shape, count)
 
-    def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
+    def _value(
+        self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...], count: int
+    ) -> Any:
         raise NotImplementedError
 
 
@@ -74,24 +94,33 @@ class CompiledStatistic(_OnData):
     """Each mean is computed in turn, innermost first. Data outside the support give nan."""
 
     def __init__(self, result: Result, scope: Scope, size: sp.Expr | None) -> None:
-        super().__init__(scope, size, result.expr.free_symbols)
-        self._needs_variety = any(_fails_for_equal_values(c, scope) for c in result.conditions)
-        expr = _centred(result, scope)
-        everything = sp.Tuple(expr, *result.conditions)
-        self._support, self._formula = scope.support, everything
-        calls = dict.fromkeys(e for e in sp.postorder_traversal(everything) if e.func == mean)
+        super().__init__(scope, size, needed_symbols(result.expr, result.where))
+        expr = result.expr
+        self._needs_variety = False
+        if not scope.support.matrices:
+            self._needs_variety = any(_fails_for_equal_values(c, scope) for c in result.conditions)
+            expr = _centred(result, scope)
+        self._support, self._formula = scope.support, sp.Tuple(expr, *result.conditions)
         symbols: dict[sp.Basic, sp.Basic] = {}
-        domain, self._terms = result.domain, {}
-        for call in calls:
+        domain, self._terms = result.domain.without(scope.params), {}
+        for call in means_in(self._formula):
             term = Result(call.args[0].xreplace(symbols), domain + scope.support)
+            term = replace(term, where=needed(result.where, term.expr))
             name = unused_name(f"mean{len(symbols)}", scope.symbols)
-            self._terms[name], symbols[call] = (
-                evaluate.compile_result(term),
-                sp.Symbol(name, real=True),
+            axes = len(result_shape(call, call.shape)) if call.is_Matrix else 0
+            self._terms[name], self._axes[name] = (
+                (evaluate.compile_result(term), axes),
+                2 * bool(axes),
             )
-            domain = domain.extended(Variable(symbols[call]))
+            if axes:
+                symbols[call] = sp.MatrixSymbol(name, *call.shape)
+                domain += Domain(matrices=(MatrixVariable(symbols[call]),))
+            else:
+                symbols[call] = sp.Symbol(name, real=True)
+                domain = domain.extended(Variable(symbols[call]))
         conditions = tuple(replace_symbols(c, symbols) for c in result.conditions)
-        self._outer = evaluate.compile_result(Result(expr.xreplace(symbols), domain, conditions))
+        outer = Result(expr.xreplace(symbols), domain, conditions, result.where)
+        self._outer = evaluate.compile_result(outer)
 
     def _snapped(self, data: dict[str, Any], known: dict[str, Any]) -> dict[str, Any]:
         """The data, with those that were rounded away from a limit back on it."""
@@ -115,12 +144,19 @@ class CompiledStatistic(_OnData):
             if v.symbol in columns and not v.integer
         }
 
-    def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
+    def _value(
+        self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...], count: int
+    ) -> Any:
         data = self._snapped(data, known)
-        for name, term in self._terms.items():
-            alongside = {name: np.asarray(value)[..., None] for name, value in known.items()}
+        entries = sum(x.size**2 // count for name, x in data.items() if self._axes[name])
+        pieces = min(count, 1 + entries // _MOST_ENTRIES)
+        split = [np.array_split(x, pieces, -1 - self._axes[name]) for name, x in data.items()]
+        for name, (term, axes) in self._terms.items():
+            beside = {k: np.expand_dims(x, -1 - self._axes[k]) for k, x in known.items()}
             with np.errstate(invalid="ignore", over="ignore"):
-                known[name] = term(**data, **alongside).mean(axis=-1)
+                parts = (dict(zip(data, piece, strict=True)) for piece in zip(*split, strict=True))
+                found: Any = sum(term(**x, **beside).sum(axis=-1 - axes) for x in parts) / count
+            known[name] = found[..., None] if axes == 1 else found
         if self._needs_variety:  # rounding errors could pass for a spread
             varies = reduce(np.logical_or, ((v != v[..., :1]).any(axis=-1) for v in data.values()))
             known |= {name: np.where(varies, known[name], np.nan) for name in self._terms}
@@ -147,25 +183,39 @@ def _centred(result: Result, scope: Scope) -> sp.Basic:
 class Fitted(_OnData):
     """A function of the parameters at a numerical maximum; nan for a sample that has none."""
 
-    def __init__(
-        self, source: ScalarLaw, target: Result, scope: Scope, size: sp.Expr | None
-    ) -> None:
-        self._source, self._params = source, [param.name for param in scope.params]
-        self._for_fit = {keyword_for(symbol.name): symbol.name for symbol in source.scope.symbols}
-        used = source.law.density.free_symbols | needed_symbols(target.expr, target.where)
+    def __init__(self, source: Source, target: Result, scope: Scope, size: sp.Expr | None) -> None:
+        self._source, self._params = source, scope.params
+        law = row_law(source, "mle").law
+        self._for_fit = {keyword_for(x.name): x.name for x in (law.domain + law.support).symbols}
+        used = law.density.free_symbols | needed_symbols(target.expr, target.where)
         super().__init__(scope, size, used)
         self._target = evaluate.compile_result(target)
 
     @progress("fitting")
-    def _value(self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...]) -> Any:
-        data = {name: np.broadcast_to(v, (*shape, v.shape[-1])) for name, v in data.items()}
-        spread = data | {name: np.broadcast_to(value, shape) for name, value in known.items()}
-        estimates = {name: np.full(shape, np.nan) for name in self._params}
+    def _value(
+        self, data: dict[str, Any], known: dict[str, Any], shape: tuple[int, ...], count: int
+    ) -> Any:
+        symbols, spread = self._arguments.symbols, {}
+        for name, x in (data | known).items():
+            own = x.shape[x.ndim - self._axes[name] - (name in data) :]
+            x = np.broadcast_to(x, (*shape, *own))
+            is_vector = symbols[name].is_Matrix and symbols[name].cols == 1 != symbols[name].rows
+            spread[name] = x[..., 0] if is_vector else x
+        sizes = {
+            x: sp.Integer(int(known[k]))
+            for k, x in symbols.items()
+            if x.is_integer and np.ndim(known.get(k, [])) == 0
+        }
+        estimates = {
+            p.name: np.full(
+                (*shape, *(int(sp.S(n).xreplace(sizes)) for n in getattr(p, "shape", ()))), np.nan
+            )
+            for p in self._params
+        }
         for place in np.ndindex(shape):
-            one = {
-                own: spread[name][place] for name, own in self._for_fit.items() if name in spread
-            }
+            one = {own: spread[k][place] for k, own in self._for_fit.items() if k in spread}
+            rows = {name: one.pop(name) for name in list(one) if keyword_for(name) in data}
             with suppress(FitError):
-                for name, value in fit(self._source, one).estimate.items():
-                    estimates[name][place] = value
+                for name, value in fit(self._source, rows, given=one).estimate.items():
+                    estimates[name][place] = np.reshape(value, estimates[name][place].shape)
         return self._target(**estimates, **known)

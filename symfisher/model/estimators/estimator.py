@@ -5,29 +5,35 @@ from __future__ import annotations
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
+import numpy as np
 import sympy as sp
 
 from symfisher import present
 from symfisher.declare import Scope
-from symfisher.derive.shapes import as_matrix, squeeze
-from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
 from symfisher.model.formulas.formula import Formula, constant, for_notebook, with_caveats
-from symfisher.model.reading.arguments import Input, column_of
+from symfisher.model.reading.arguments import Input, parts_of, read_targets
 from symfisher.public import Public
 from symfisher.result import About, Quantity
 
 
 class SamplingLaw(ABC):
-    """The moments of an estimator from `size` observations. A `target` is a column."""
+    """The moments of an estimator from `size` observations. A `target` has its shape."""
 
     def __init__(self, scope: Scope, size: sp.Expr) -> None:
         self.scope, self.size = scope, size
 
-    @abstractmethod
     def arguments(self, data: Any) -> dict[str, Any]:
         """What the compiled estimator takes of one sample."""
+        names = [x.name for x in self.scope.support.symbols]
+        if self.scope.support.matrices and np.iscomplexobj(data) and len(names) == 2:
+            data = np.stack([np.real(data), np.imag(data)], axis=1)
+        columns = [data] if len(names) == 1 else np.atleast_2d(data).swapaxes(0, 1)
+        if len(columns) != len(names):
+            raise ArgumentError(f"The data need one column for each of {', '.join(names)}.")
+        return dict(zip(names, columns, strict=True))
 
     @abstractmethod
     def mean(self) -> Formula: ...
@@ -38,14 +44,15 @@ class SamplingLaw(ABC):
     @abstractmethod
     def bound(self, by_eigenvalues: bool) -> Formula: ...
 
-    @abstractmethod
-    def efficiency(self, by_eigenvalues: bool) -> Formula: ...
+    def efficiency(self, by_eigenvalues: bool) -> Formula:
+        ratio = self.bound(by_eigenvalues) / self.variance(by_eigenvalues)
+        return ratio._named(self.about(Quantity.EFFICIENCY))
 
-    def bias(self, target: sp.ImmutableMatrix) -> Formula:
-        gap = self.mean() - constant(squeeze(target), self.scope)
+    def bias(self, target: sp.Basic) -> Formula:
+        gap = self.mean() - constant(target, self.scope)
         return gap._named(self.about(Quantity.BIAS))
 
-    def mse(self, target: sp.ImmutableMatrix) -> Formula:
+    def mse(self, target: sp.Basic) -> Formula:
         bias = self.bias(target)
         return (self.variance(False) + bias @ bias.T)._named(self.about(Quantity.MSE))
 
@@ -111,12 +118,13 @@ class Estimator(Public):
     def _compiled(self) -> Callable[..., Any]:
         return self.compile()
 
-    def _target(self, source: Input) -> sp.ImmutableMatrix:
-        scope, count = self._law.scope, len(as_matrix(self.expr))
-        wanted = column_of(scope, source, "target")
-        if wanted.shape != (count, 1):
+    def _target(self, source: Input) -> sp.Basic:
+        scope = self._law.scope
+        wanted, own = read_targets(scope, source).shown, self.formula._result.expr
+        if _shapes(wanted) != _shapes(own):
+            sizes = " and ".join(f"{r} × {c}".removesuffix(" × 1") for r, c in _shapes(own))
             raise DeclarationError(
-                f"The target needs {count} {'entry' if count == 1 else 'entries'}, as the "
+                f"The target needs {sizes} {'entry' if sizes == '1' else 'entries'}, as the "
                 f'estimator has. Say what it estimates, as in bias("{scope.params[0]}").'
             )
         return wanted
@@ -129,6 +137,9 @@ class Estimator(Public):
 
     def __repr__(self) -> str:
         return repr(self.formula)
+
+
+Kind = TypeVar("Kind", bound=Estimator)
 
 
 class EfficientEstimator(Estimator):
@@ -144,10 +155,15 @@ class EfficientEstimator(Estimator):
         return for_notebook(shown, self.formula, self.target)
 
     def __repr__(self) -> str:
-        entries = (as_matrix(formula.expr) for formula in (self, self.target))
+        entries = (parts_of(formula.expr) for formula in (self, self.target))
         pairs = (map(present.text_of, pair) for pair in zip(*entries, strict=True))
         shown = "\n".join(" is efficient for ".join(pair) for pair in pairs)
         return with_caveats(shown, self.formula, self.target)
+
+
+def _shapes(whole: sp.Basic) -> list[tuple[sp.Expr, ...]]:
+    parts = whole if isinstance(whole, sp.Tuple) else [whole]
+    return [getattr(part, "shape", (1, 1)) for part in parts]
 
 
 def _is_by_eigenvalues(form: str | None) -> bool:

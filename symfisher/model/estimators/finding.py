@@ -14,6 +14,7 @@ from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.linear import solve_linear
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.check.references.estimators.samples import SmallSample
 from symfisher.declare import Scope, names
 from symfisher.declare.sources import free_names, readable_trees
 from symfisher.declare.statistics import mean, read_statistic
@@ -23,18 +24,18 @@ from symfisher.derive.estimators.efficient import efficient_statistics
 from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim, described
+from symfisher.model.estimators import matrices
 from symfisher.model.estimators.asymptotic import AsymptoticNormal
-from symfisher.model.estimators.estimator import EfficientEstimator, Estimator
+from symfisher.model.estimators.estimator import EfficientEstimator, Estimator, Kind
 from symfisher.model.estimators.routes import OfMaximum, Sampling, route_for
 from symfisher.model.estimators.sample_means import OfSampleMeans
 from symfisher.model.estimators.statistic import AtEstimate, Statistic, as_written, at_maximum
 from symfisher.model.formulas.formula import Formula, checked
-from symfisher.model.reading.arguments import Input, Targets, column, column_of
+from symfisher.model.reading.arguments import Input, Targets, column_of, sample_size
 from symfisher.model.sources.base import HasLine, Source
+from symfisher.model.sources.matrix.base import MatrixSource
 from symfisher.model.sources.scalar.law import ScalarLaw, ScalarObservations
 from symfisher.result import About, Quantity, Result
-
-Kind = TypeVar("Kind", bound=Estimator)
 
 
 def estimator(whole: Source, expr: Input, weight: Input, scope: Scope, size: sp.Expr) -> Estimator:
@@ -42,7 +43,12 @@ def estimator(whole: Source, expr: Input, weight: Input, scope: Scope, size: sp.
     if expr is not None and weight is not None:
         raise DeclarationError("Pass either an expression or weight=, not both.")
     for line in whole.abilities(HasLine):
-        return line.estimator(weight if expr is None else expr, scope, size)
+        if not _is_of_data(expr, whole.ability(MatrixSource, "estimator").with_observations(scope)):
+            return line.estimator(weight if expr is None else expr, scope, size)
+    if family := _in_matrices(whole, expr):
+        if expr is None:
+            raise _needs_expression(family.with_observations(scope))
+        return matrices.estimator(family, expr, scope, size)
     source = _identical(whole.ability(ScalarObservations, "estimator"), "estimator()")
     scope = replace(scope, support=source.scope.support)
     if _is_weight(expr, scope):
@@ -56,7 +62,11 @@ def estimator(whole: Source, expr: Input, weight: Input, scope: Scope, size: sp.
     return _explicit(Estimator, source, statistic, scope, size)
 
 
-def efficient_estimator(source: ScalarLaw, scope: Scope, size: sp.Expr) -> EfficientEstimator:
+def efficient_estimator(whole: Source, n: Input) -> EfficientEstimator:
+    if family := _in_matrices(whole):
+        return matrices.efficient_estimator(family, *sample_size(family.scope, n))
+    source = whole.ability(ScalarLaw, "efficient_estimator")
+    scope, size = sample_size(source.scope, n)
     information = _identical(source, "efficient_estimator()").information
     scores = as_matrix(checked(source.score(), scope)._result.expr)
     terms = efficient_statistics(list(scores), source.law)
@@ -68,10 +78,31 @@ def efficient_estimator(source: ScalarLaw, scope: Scope, size: sp.Expr) -> Effic
     return found
 
 
-def mle(source: ScalarLaw, targets: Targets, scope: Scope) -> Statistic:
-    expr = squeeze(column(targets.exprs))
-    about = About(Quantity.MLE, expr, declaration=source.declaration)
-    return at_maximum(source, Result(expr, scope.domain, about=about), scope)
+def mle(source: Source, targets: Targets, scope: Scope) -> Statistic:
+    about = About(Quantity.MLE, targets.shown, declaration=source.declaration)
+    return _at_maximum(source, Result(targets.shown, scope.domain, about=about), scope, "mle")
+
+
+def _at_maximum(
+    whole: Source, target: Result, scope: Scope, method: str, size: sp.Expr | None = None
+) -> Statistic:
+    if family := _in_matrices(whole):
+        return matrices.at_maximum(family, target, scope, size)
+    source = whole.ability(ScalarLaw, method)
+    return at_maximum(source, target, replace(scope, support=source.scope.support), size)
+
+
+def _in_matrices(whole: Source, expr: Input = None) -> MatrixSource | None:
+    """A small vector is taken by its entries, unless the estimator is written in the whole."""
+    for family in whole.abilities(MatrixSource):
+        entries = next(whole.abilities(ScalarObservations), None)
+        if entries is None:
+            return family
+        if isinstance(expr, Statistic):
+            return family if expr._scope.support.matrices else None
+        is_whole = _is_of_data(expr, family.scope) and not _is_of_data(expr, entries.scope)
+        return family if is_whole else None
+    return None
 
 
 def asymptotic_distribution(
@@ -79,7 +110,7 @@ def asymptotic_distribution(
 ) -> AsymptoticNormal:
     if of not in ("mle", "posterior"):
         raise DeclarationError(f'of= is "mle" or "posterior", not {of!r}.')
-    bound, aims = source.information_in(scope).bound(targets, size, "vec", False), targets.shown
+    bound, aims = source.information_in(scope).bound(targets, size, "vec"), targets.shown
     subject = Quantity.MLE if of == "mle" else Quantity.POSTERIOR
     about = About(Quantity.VARIANCE, aims, size, source.declaration, subject=subject)
     spread = replace(bound.result, exact=False, about=about)
@@ -92,9 +123,13 @@ def asymptotic_distribution(
     if of == "mle":
         limit = Claim(centre, check.same_as(centre), bound.bindings)
         return AsymptoticNormal(of, aims, checked(limit, scope), variance)
-    law = _identical(source.ability(ScalarLaw, "asymptotic_distribution"), "The posterior")
+    for law in source.abilities(ScalarLaw):
+        _identical(law, "The posterior")
     spread = replace(spread, expr=spread.unfolded(spread.expr), where=())
-    return AsymptoticNormal(of, aims, *(at_maximum(law, x, scope, size) for x in (centre, spread)))
+    parts = (
+        _at_maximum(source, x, scope, "asymptotic_distribution", size) for x in (centre, spread)
+    )
+    return AsymptoticNormal(of, aims, *parts)
 
 
 Observed = TypeVar("Observed", bound=ScalarObservations)
@@ -121,7 +156,7 @@ def _explicit(
     statistic, rewritten = both.xreplace({sampling.n: size})
     about = About(Quantity.ESTIMATOR, size=size, declaration=source.declaration)
     result = described(Result(statistic, scope.domain), scope, about)
-    written = as_written(result, rewritten, replace(source.law, domain=scope.domain), scope, size)
+    written = as_written(result, rewritten, SmallSample(source.law.support, 3), scope, size)
     route = route_for(sampling, function, terms)
     return kind(written, OfSampleMeans(result, route, sampling, scope, size))
 
@@ -133,7 +168,7 @@ def _implicit(
     scope: Scope,
     size: sp.Expr,
 ) -> Estimator:
-    if estimate.source.law != source.law:
+    if not isinstance(estimate.source, ScalarLaw) or estimate.source.law != source.law:
         raise NoClosedFormError(
             "This estimator solves the score equations of another model. Only one that is "
             "explicit in sample means can be studied under a different model."
@@ -159,10 +194,7 @@ def _projection(source: ScalarObservations, weight: Input, scope: Scope) -> sp.E
     line = as_matrix(source.expectation(squeeze(observed), scope.domain).result.expr)
     direction = tidy(jacobian(line, [theta]), scope.domain)
     if len(scope.params) > 1 or direction.has(theta) or direction.is_zero_matrix:
-        raise DeclarationError(
-            'Give the estimator in sample means, as in estimator("mean(x)"). It can be left '
-            "out only where the mean is linear in one parameter, as in by_mean().segment()."
-        )
+        raise _needs_expression(scope)
     base = tidy(line - theta * direction, scope.domain)
     chosen = column_of(scope, weight, "weight") if weight is not None else None
     chosen = _default_weight(source, direction) if chosen is None else chosen
@@ -174,6 +206,14 @@ def _projection(source: ScalarObservations, weight: Input, scope: Scope) -> sp.E
     if chosen.has(theta):
         raise DeclarationError(f"The weight cannot use the unknown {theta}. Give it a value.")
     return (observed.applyfunc(mean) - base).dot(chosen) / direction.dot(chosen)
+
+
+def _needs_expression(scope: Scope) -> DeclarationError:
+    return DeclarationError(
+        f'Give the estimator in sample means, as in estimator("mean({scope.support.symbols[0]})"). '
+        "It can be left out only where the mean is linear in one parameter, as in "
+        "by_mean().segment()."
+    )
 
 
 def _completed(source: ScalarObservations, term: sp.Expr) -> sp.Expr:
@@ -195,13 +235,17 @@ def _default_weight(source: ScalarObservations, direction: sp.Matrix) -> sp.Matr
     return direction if best.has(*scope.params) else best
 
 
-def _is_weight(source: Input, scope: Scope) -> bool:
-    """Whether it is a vector that is free of the observations."""
-    if source is None or isinstance(source, Statistic):
-        return False
+def _is_of_data(source: Input, scope: Scope) -> bool:
+    if isinstance(source, Formula):
+        return isinstance(source, Statistic)
     observed = [x.name for x in scope.support.symbols]
     mentioned = (name for tree in readable_trees(source) for name in free_names(tree))
-    if any(names.find(name, observed) for name in mentioned):
+    return any(names.find(name, observed) for name in mentioned)
+
+
+def _is_weight(source: Input, scope: Scope) -> bool:
+    """Whether it is a vector that is free of the observations."""
+    if source is None or _is_of_data(source, scope):
         return False
     with suppress(DeclarationError):  # what is no weight is read, and refused, as an estimator
         return bool(scope.read(source, "weight").is_Matrix)

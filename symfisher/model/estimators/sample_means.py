@@ -5,9 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
-import numpy as np
 import sympy as sp
 
 from symfisher import check, present
@@ -20,7 +18,7 @@ from symfisher.check.references.combinators import Combined
 from symfisher.declare import Scope
 from symfisher.derive.estimators.delta import resting_on
 from symfisher.derive.shapes import as_matrix, squeeze
-from symfisher.errors import ArgumentError, DeclarationError, NoClosedFormError
+from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.estimators.estimator import SamplingLaw
 from symfisher.model.estimators.routes import FirstThatWorks, Route, Sampling
@@ -39,25 +37,19 @@ class OfSampleMeans(SamplingLaw):
         super().__init__(scope, size)
         self._statistic, self._route, self.sampling = statistic, route, sampling
 
-    def arguments(self, data: Any) -> dict[str, Any]:
-        names = [x.name for x in self.scope.support.symbols]
-        columns = [data] if len(names) == 1 else np.atleast_2d(data).T
-        if len(columns) != len(names):
-            raise ArgumentError(f"The data need one column for each of {', '.join(names)}.")
-        return dict(zip(names, columns, strict=True))
-
     def mean(self) -> Formula:
         return self._formula(self._with_leading_term(self._mean), Quantity.MEAN, "E")
 
-    def bias(self, wanted: sp.ImmutableMatrix) -> Formula:
+    def bias(self, target: sp.Basic) -> Formula:
+        wanted = as_matrix(target)
         claim = _combined(lambda mean: mean - wanted, self._mean)
         return self._formula(self._with_leading_term(_about(claim, wanted)), Quantity.BIAS, "b")
 
     def variance(self, by_eigenvalues: bool) -> Formula:
         return self._formula(self._route.variance, Quantity.VARIANCE, "Var")
 
-    def mse(self, wanted: sp.ImmutableMatrix) -> Formula:
-        route = self._route
+    def mse(self, target: sp.Basic) -> Formula:
+        route, wanted = self._route, as_matrix(target)
 
         def error(variance: sp.Matrix, *means: sp.Matrix) -> sp.Matrix:
             gap = sum(means, -wanted)

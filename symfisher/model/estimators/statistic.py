@@ -10,6 +10,8 @@ from typing import Any
 import sympy as sp
 
 from symfisher import check, present
+from symfisher.algebra.matrix.bindings import Bindings, with_sizes
+from symfisher.algebra.matrix.conditions import where_defined
 from symfisher.algebra.scalar.conditions import where_real
 from symfisher.check import Report
 from symfisher.check.references.estimators.samples import AtMaximum, SmallSample
@@ -26,6 +28,7 @@ from symfisher.model.estimators.compiled import CompiledStatistic, Fitted
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.formulas.operands import Operation
 from symfisher.model.reading.values import as_array
+from symfisher.model.sources.base import Source
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.result import Result
 
@@ -34,12 +37,14 @@ from symfisher.result import Result
 class AtEstimate:
     """The statistic is `target` at the maximum of this source's likelihood.
 
-    It `is_implicit` if equations are left to be solved numerically.
+    It `is_implicit` if equations are left to be solved numerically. `at_maximum` makes the
+    statistic for another target.
     """
 
-    source: ScalarLaw
+    source: Source
     target: Result
     is_implicit: bool
+    at_maximum: Callable[..., Statistic]
 
 
 class Statistic(Formula):
@@ -57,7 +62,7 @@ class Statistic(Formula):
         self._trial, self._scope, self._size, self._sample = trial, scope, size, sample
         self._estimate = estimate
         self._implicit = estimate if estimate and estimate.is_implicit else None
-        super().__init__(Claim(result, trial.reference), scope.own_symbols)
+        super().__init__(replace(trial, result=result), scope.own_symbols)
 
     @property
     def conditions(self) -> tuple[sp.Basic, ...]:
@@ -79,7 +84,12 @@ class Statistic(Formula):
             )
         scope, implicit = self._scope, self._implicit
         compiled = (
-            Fitted(implicit.source, implicit.target, scope, self._size)
+            Fitted(
+                implicit.source,
+                replace(self._claim, result=implicit.target).shown,
+                scope,
+                self._size,
+            )
             if implicit
             else CompiledStatistic(self._result, scope, self._size)
         )
@@ -103,7 +113,8 @@ class Statistic(Formula):
             )
         size, n = self._size or sp.Integer(self._sample.size), sp.Dummy("n", positive=True)
         read = read_statistic(candidate, self._scope, size, n).xreplace({n: size})
-        mine, theirs = (self._sample.written_out(e) for e in (self._result.expr, read))
+        read = (self._claim.bindings or Bindings(keeps_sizes=True)).to_symbols(read)
+        mine, theirs = (self._sample.written_out(e) for e in (self._claim.result.expr, read))
         result = replace(self._trial.result, expr=mine)
         return compared(Result(theirs, result.domain), result, present.latex_of, present.inline)
 
@@ -123,34 +134,39 @@ class Statistic(Formula):
         estimate = self._estimate
         if estimate and all(x._estimate and x._estimate.source is estimate.source for x in own):
             targets = {
-                id(x): Claim(x._estimate.target, x._claim.reference) for x in own if x._estimate
+                id(x): replace(x._claim, result=x._estimate.target) for x in own if x._estimate
             }
             target = operation(*(targets.get(id(x), x._claim) for x in operands)).claim.result
-            scope = replace(self._scope, domain=target.domain)
-            return _at_maximum(estimate.source, target, scope, self._size)
+            scope = replace(self._scope, domain=with_sizes(target.domain))
+            return estimate.at_maximum(estimate.source, target, scope, self._size)
         if any(x._implicit for x in own):
             raise NoClosedFormError(
                 "An estimator that is only implicit is combined with others of its own model alone."
             )
-        result = operation(*(operand._claim for operand in operands)).claim.result
-        scope = replace(self._scope, domain=result.domain)
-        return as_written(result, result.expr, self._sample.law, scope, self._size)
+        claim = operation(*(operand._claim for operand in operands)).claim
+        scope = replace(self._scope, domain=with_sizes(claim.result.domain))
+        sample, bindings = self._sample, claim.bindings
+        return as_written(claim.result, claim.result.expr, sample, scope, self._size, bindings)
 
 
 def as_written(
-    result: Result, rewritten: sp.Basic, law: Law, scope: Scope, size: sp.Expr | None
+    result: Result,
+    rewritten: sp.Basic,
+    sample: SmallSample,
+    scope: Scope,
+    size: sp.Expr | None,
+    bindings: Bindings | None = None,
 ) -> Statistic:
     """The user's statistic, with a check of the form that the derivations start from."""
-    sample = SmallSample(law, 3)
-    expr, domain = as_matrix(sample.written_out(rewritten)), result.domain + sample.domain
-    real = where_real(sp.Tuple(*expr), domain)
+    expr, typed = map(sample.written_out, (rewritten, result.expr))
+    domain = result.domain + sample.domain
+    real = where_defined([expr, typed], domain) if bindings else where_real(expr, domain)
     # A power such as (-1)^sum(x) is real for counts.
     is_power_of_a_sign = any(power.base.is_negative for power in result.expr.atoms(sp.Pow))
     if result.expr.has(sp.I) or (sp.false in real and not is_power_of_a_sign):
         raise NoClosedFormError(f"{result.expr} is not real for any sample. Check its signs.")
     trial = Result(expr, domain, () if sp.false in real else real)
-    reference = check.value_of(sample.written_out(result.expr))
-    return Statistic(result, Claim(trial, reference), scope, sample, size)
+    return Statistic(result, Claim(trial, check.value_of(typed), bindings), scope, sample, size)
 
 
 def at_maximum(
@@ -179,7 +195,7 @@ def _maximum_of(source: ScalarLaw) -> tuple[Law, ScoreEquations]:
 def _at_maximum(source: ScalarLaw, target: Result, scope: Scope, size: sp.Expr | None) -> Statistic:
     """The equations that are left must hold at the numerical maximum."""
     law, maximum = _maximum_of(source)
-    result, sample = maximum.of(target), SmallSample(law)
+    result, sample = maximum.of(target), SmallSample(law.support)
     zeros = [equation.lhs for d in result.where for equation in d.meanings.values()]
     unhatted = {hat: param for param, hat in maximum.hats.items()}
     claimed = sp.ImmutableMatrix([*as_matrix(result.expr), *(1 + zero for zero in zeros)])
@@ -189,6 +205,6 @@ def _at_maximum(source: ScalarLaw, target: Result, scope: Scope, size: sp.Expr |
         target.conditions,
     )
     wanted = sp.ImmutableMatrix([*as_matrix(target.expr), *[1] * len(zeros)])
-    reference = AtMaximum(sample, wanted, maximum.has_rivals)
-    estimate = AtEstimate(source, target, bool(zeros))
+    reference = AtMaximum(law, sample, wanted, maximum.has_rivals)
+    estimate = AtEstimate(source, target, bool(zeros), _at_maximum)
     return Statistic(result, Claim(trial, reference), scope, sample, size, estimate)

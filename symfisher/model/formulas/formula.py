@@ -326,7 +326,9 @@ class Formula(Public):
     def _named(self, about: About) -> Formula:
         """The same formula, as a quantity that has a name."""
         old = self._result.about
-        about = replace(old, quantity=about.quantity, subject=about.subject, size=about.size)
+        about = replace(
+            old, quantity=about.quantity, of=about.of, size=about.size, subject=about.subject
+        )
         result = replace(self._claim.result, about=about)
         return Formula(replace(self._claim, result=result), self._own_symbols, [self], True)
 

@@ -58,6 +58,12 @@ def together(parts: Sequence[sp.Basic]) -> sp.Basic:
     return squeeze(column(parts))
 
 
+def parts_of(whole: sp.Basic) -> tuple[sp.Basic, ...]:
+    """What `together` was given."""
+    is_list = isinstance(whole, sp.Tuple) or (isinstance(whole, sp.MatrixBase) and whole.cols == 1)
+    return tuple(whole) if is_list else (whole,)
+
+
 def _parts(scope: Scope, source: Input, what: str) -> tuple[sp.Basic, ...]:
     """A column that is written out counts as a list."""
     values = [scope.read(part, what, observations=False) for part in listed(source)]

@@ -31,8 +31,8 @@ class Information(ABC):
         """The information in `size` observations."""
 
     @abstractmethod
-    def bound(self, targets: Targets, size: sp.Expr, coordinates: str, inverted: bool) -> Claim:
-        """The Cramér-Rao bound, or with `inverted` the efficient information."""
+    def bound(self, targets: Targets, size: sp.Expr, coordinates: str) -> Claim:
+        """The Cramér-Rao bound from `size` observations."""
 
     @abstractmethod
     def root_determinant(self) -> Claim:
@@ -141,11 +141,7 @@ class HasMass(Ability):
 
 
 class HasExpectations(Ability):
-    needs = "observations and parameters that are scalars"
-    remedy = (
-        "A density over up to four entries with no fixed total counts as that, if its other "
-        "symbols are scalars: give its size and any known matrix with fix()."
-    )
+    needs, remedy = "the law of an observation", HasMoments.remedy
 
     def with_observations(self, scope: Scope) -> Scope:
         """The scope with every name by which an observation goes."""

@@ -11,6 +11,8 @@ import sympy as sp
 from flint import arb
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.nodes import scalar_multiple, total
+from symfisher.algebra.records import replace_symbols
 from symfisher.check.effort import Effort, Field, Point, Unresolved, key
 from symfisher.check.numbers.lowering import field
 from symfisher.check.numbers.newton import Potential
@@ -18,7 +20,7 @@ from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.check.reference import Reference
 from symfisher.check.references.estimators.convolution import Discretised
 from symfisher.declare.records import Law
-from symfisher.declare.statistics import mean
+from symfisher.declare.statistics import means_in
 
 _MOST_SAMPLES = 6
 
@@ -27,37 +29,38 @@ _MOST_SAMPLES = 6
 class SmallSample:
     """A few observations, each with symbols of its own."""
 
-    law: Law
+    support: Domain
     size: int = 9
 
     @cached_property
     def copies(self) -> list[dict[sp.Basic, sp.Basic]]:
-        observed = self.law.support.symbols
-        return [
-            {x: sp.Symbol(f"{x.name}[{i}]", real=True) for x in observed} for i in range(self.size)
-        ]
+        def copy(x: sp.Basic, name: str) -> sp.Basic:
+            return sp.MatrixSymbol(name, *x.shape) if x.is_Matrix else sp.Symbol(name, real=True)
+
+        observed = self.support.symbols
+        return [{x: copy(x, f"{x.name}[{i}]") for x in observed} for i in range(self.size)]
 
     @property
     def domain(self) -> Domain:
-        return Domain(
-            tuple(
-                replace(variable.substituted(copy), symbol=copy[variable.symbol])
-                for copy in self.copies
-                for variable in self.law.support.variables
-            )
-        )
+        support = replace(self.support, constraints=())
+        return sum((replace_symbols(support, copy) for copy in self.copies), Domain())
 
     def written_out(self, statistic: sp.Basic) -> sp.Basic:
         """The statistic with each mean as a sum over these observations."""
-        return statistic.replace(
-            mean, lambda term: sp.Add(*(term.xreplace(copy) for copy in self.copies)) / self.size
-        )
+
+        sums: dict[sp.Basic, sp.Basic] = {}
+        for call in means_in(statistic):
+            terms = [call.args[0].xreplace(sums | copy) for copy in self.copies]
+            whole = total(*terms) if call.is_Matrix else sp.Add(*terms)
+            sums[call] = scalar_multiple(sp.Rational(1, self.size), whole)
+        return replace_symbols(statistic, sums)
 
 
 @dataclass(frozen=True)
 class AtMaximum(Reference):
     """The value of `expr` where the parameters maximise the likelihood of the sample."""
 
+    law: Law
     sample: SmallSample
     expr: sp.Basic
     has_rivals: bool  # so that the climb must start from several places
@@ -71,14 +74,14 @@ class AtMaximum(Reference):
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         potential, sampler = (
-            _minus_log_likelihood(self.sample),
-            DomainSampler(self.sample.law.domain),
+            _minus_log_likelihood(self.law, self.sample),
+            DomainSampler(self.law.domain),
         )
         names, finer = potential.rows.names, effort.finer(24)
         for attempt in range(_MOST_SAMPLES):
             again = replace(draw, attempt=draw.attempt + 7 * attempt)
             point = sampler.draw(again, effort)
-            data = _data(self.sample, point, again, effort)
+            data = _data(self.law, self.sample, point, again, effort)
             known = {name: value for name, value in point.items() if name not in names}
             others = [sampler.draw(Draw(slot), effort, known) for slot in (0, 1) if self.has_rivals]
             tops = []
@@ -92,17 +95,16 @@ class AtMaximum(Reference):
 
 
 @lru_cache(maxsize=4)
-def _minus_log_likelihood(sample: SmallSample) -> Potential:
-    law = sample.law
+def _minus_log_likelihood(law: Law, sample: SmallSample) -> Potential:
     logarithms = (sp.log(law.density.xreplace(copy), evaluate=False) for copy in sample.copies)
     function = sp.Mul(-1, sp.Add(*logarithms, evaluate=False), evaluate=False)
     moving = (c for c in sample.domain.conditions if c.has(*law.params))
     return Potential(function, law.params, law.domain + Domain(constraints=tuple(moving)))
 
 
-def _data(sample: SmallSample, point: Point, draw: Draw, effort: Effort) -> Point:
+def _data(law: Law, sample: SmallSample, point: Point, draw: Draw, effort: Effort) -> Point:
     """Near the quantiles of the law if it has any, since such data tend to have a maximum."""
-    law, size = sample.law, sample.size
+    size = sample.size
     if law.has_density and len(law.support.symbols) == 1:
         (x,) = law.support.symbols
         places, weights = Discretised(law, x).atoms(point, effort)

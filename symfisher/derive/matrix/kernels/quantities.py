@@ -22,6 +22,7 @@ from symfisher.algebra.matrix.entrywise.words import terms_in
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Vec, difference, inner, product, total
 from symfisher.algebra.matrix.words import Words, mask_with_signs
+from symfisher.algebra.names import internal_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.tidy import length
 from symfisher.declare.kernels import Kernel
@@ -70,7 +71,7 @@ def _exponent(
 ) -> sp.Expr:
     kernel = kernel_of(usual)
     canonical = replace_symbols(usual.canonical, second or {})
-    places = [label(f"#{k}", statistic) for k, statistic in enumerate(statistics)]
+    places = [label(internal_name(str(k)), statistic) for k, statistic in enumerate(statistics)]
     values = zip((*kernel.params, *places), (*canonical, *statistics), strict=True)
     return kernel.exponent(places).xreplace(dict(values))
 
@@ -143,7 +144,7 @@ def divergence(family: Family, second: Values) -> Result:
     second = {**second, **{x: label(next(fresh), x) for x in defined_symbols(family.where)}}
     family = replace(family, where=(*family.where, *replace_symbols(family.where, second)))
     twins = {x: _twin(x) for x in values}
-    gaps = {x: label(f"#gap {x}", x) for x in kernel.usual.symbols[:-1]}
+    gaps = {x: label(internal_name(f"gap {x}"), x) for x in kernel.usual.symbols[:-1]}
     moved = twins | {x: total(x, gap) for x, gap in gaps.items()}
     words = usual.within(usual.domain + replace_symbols(usual.domain, twins)).words
     ratio = _exponent(usual, usual.mean) - _exponent(usual, usual.mean, moved)
@@ -164,7 +165,7 @@ def divergence(family: Family, second: Values) -> Result:
 
 
 def _twin(symbol: sp.Basic) -> sp.Basic:
-    name = f"#second {symbol}"
+    name = internal_name(f"second {symbol}")
     return label(name, symbol) if symbol.is_Matrix else sp.Symbol(name, **symbol.assumptions0)
 
 
@@ -204,14 +205,14 @@ class Likelihood:
         return self.family.words.normal(differential(expr, {**steps, **drifts}))
 
     @property
-    def _slope(self) -> sp.Expr:
+    def slope(self) -> sp.Expr:
         return self._moved(self._expr, leftwards(self.family.coordinates))
 
     def score(self) -> Result:
         """A column for scalars; the gradient for one matrix, and a tuple for several."""
         family = self.family
         free, lifts = free_coordinates.free_coordinates(family)
-        slope = self._slope.xreplace(lifts)
+        slope = self.slope.xreplace(lifts)
         parts = [_collected(gradient(slope, c.left, family.words), family.words) for c in free]
         is_column = len(parts) > 1 and not any(part.is_Matrix for part in parts)
         expr = (
@@ -224,7 +225,7 @@ class Likelihood:
         )
 
     def observed_information(self) -> Form:
-        coordinates, slope = self.family.coordinates, self._slope
+        coordinates, slope = self.family.coordinates, self.slope
         if length(slope) * len(coordinates) > _LONGEST_SECOND_DERIVATIVE:
             raise NoClosedFormError(
                 "The second derivatives of this log-density are too long to write out. Use "

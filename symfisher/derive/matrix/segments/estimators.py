@@ -141,15 +141,6 @@ class Linear:
         )
         return self._result(1 / (self.count * found.expr), "the bound is 1/(n J)", found)
 
-    def efficiency(self, by_eigenvalues: bool = False) -> Result:
-        bound, variance = self.bound(by_eigenvalues), self.variance(by_eigenvalues)
-        return self._result(
-            bound.expr / variance.expr,
-            "the efficiency is the bound over the variance",
-            bound,
-            variance,
-        )
-
     def _valued(self, sketch: sp.Basic) -> sp.Basic:
         value = self.weight.value
         return sketch if value is None else sketch.xreplace({self.weight.sketch: value})

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -21,7 +21,15 @@ from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.entrywise import in_normal_form
 from symfisher.model.reading.numbers import is_met
-from symfisher.model.sources.base import HasMoments, HasScore, Information, Source, Values
+from symfisher.model.sources.base import (
+    HasExpectations,
+    HasMoments,
+    HasScore,
+    Information,
+    Source,
+    Values,
+)
+from symfisher.model.sources.matrix import moments
 from symfisher.model.sources.matrix.form import InformationInWords, read_off
 from symfisher.model.sources.matrix.line import AlongLine
 from symfisher.model.sources.matrix.state import State
@@ -29,7 +37,7 @@ from symfisher.present import text_of
 from symfisher.result import Declaration
 
 
-class MatrixSource(Source, HasMoments, HasScore):
+class MatrixSource(Source, HasMoments, HasScore, HasExpectations):
     def __init__(self, state: State) -> None:
         super().__init__(state.scope)
         self.state = state
@@ -97,6 +105,17 @@ class MatrixSource(Source, HasMoments, HasScore):
                 return AlongLine(type(self), replace(state, scope=scope), direction, base)
             values.append(difference(scalar_multiple(theta, direction), scalar_multiple(-1, base)))
         return self.holding(state.changed(scope, values))
+
+    def spellings(self, scope: Scope) -> Iterator[State]:
+        """The state with each kernel by which the laws can be written."""
+        yield self.with_kernel(scope)
+
+    def with_observations(self, scope: Scope) -> Scope:
+        kernel = quantities.kernel_of(self.with_kernel(scope).family)
+        return replace(scope, support=with_sizes(kernel.support))
+
+    def mean_of(self, statistic: sp.Basic, scope: Scope) -> Claim:
+        return moments.expectation(self.spellings(scope), statistic)
 
     def score(self) -> Claim:
         state = self.with_kernel(self.scope)

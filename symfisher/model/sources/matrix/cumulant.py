@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 
@@ -21,7 +22,7 @@ from symfisher.check.references import cumulants
 from symfisher.declare import Cumulant, Law, Scope
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import means
-from symfisher.derive.matrix.family import Family, closes, mean_times_canonical
+from symfisher.derive.matrix.family import closes, mean_times_canonical
 from symfisher.derive.matrix.kernels.recognition import recognise
 from symfisher.derive.matrix.ranks import rank_conditions
 from symfisher.derive.shapes import label
@@ -65,7 +66,7 @@ class MatrixCumulant(MatrixSource):
 
     def abilities(self, kind: type[A]) -> Iterator[A]:
         yield from super().abilities(kind)
-        if _is_full(self.state.family) and isinstance(full := FullFamily(self.state), kind):
+        if self.state.family.is_full and isinstance(full := FullFamily(self.state), kind):
             yield full
         if self.state.observation and kind in (HasDensity, HasMass):
             yield from self.density.abilities(kind)
@@ -89,6 +90,13 @@ class MatrixCumulant(MatrixSource):
         kernel = Kernel(cumulant.function, cumulant.params, cumulant.domain, support, statistics)
         return replace(state, family=replace(state.family, cumulant=kernel))
 
+    def spellings(self, scope: Scope) -> Iterator[State]:
+        """The density has further statistics, such as a log-determinant."""
+        yield from super().spellings(scope)
+        if self.state.observation:
+            with suppress(NoClosedFormError):
+                yield self.density.with_kernel(scope)
+
     @cached_property
     def density(self) -> MatrixDensity:
         """The same laws by their density, which is known if the state has an observation."""
@@ -107,7 +115,7 @@ class MatrixCumulant(MatrixSource):
     def _observed(self, scope: Scope) -> tuple[Domain, tuple[sp.Basic, ...], sp.Expr]:
         """The support, the statistics and the logarithm of the base measure, in unused names."""
         family = with_sizes(self.state.family)
-        taken = [*scope.symbols, *family.symbols, *family.cumulant.domain.symbols]
+        taken = [*scope.domain.symbols, *family.symbols, *family.cumulant.domain.symbols]
         if seen := self.state.observation:
             own = label(unused_name(seen.symbol.name, taken), seen.symbol)
             seen = replace_symbols(seen, {seen.symbol: own})
@@ -184,15 +192,9 @@ class FullFamily(HasCumulant):
         )
 
 
-def _is_full(family: Family) -> bool:
-    sides = (family.coordinates, family.covariance.coordinates)
-    own, statistic = ([(getattr(c.symbol, "shape", ()), c.symmetric) for c in x] for x in sides)
-    return own == statistic
-
-
 def _covariance(state: State, layout: Layout) -> Claim:
     """Its blocks go by the names of the parameters, where those have the statistic's shapes."""
     form, own = state.family.covariance, state.family.coordinates
-    if _is_full(state.family):
+    if state.family.is_full:
         form = Form(form.at([c.left for c in own], [c.right for c in own]), own)
     return read_off(state, Blocks(form, layout), "V", cumulants.Covariance(state.declared, layout))

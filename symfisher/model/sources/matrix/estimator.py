@@ -65,10 +65,6 @@ class _Linear(SamplingLaw):
     def bound(self, by_eigenvalues: bool) -> Formula:
         return self.checked("bound", self._linear.bound(by_eigenvalues), About(Quantity.BOUND))
 
-    def efficiency(self, by_eigenvalues: bool) -> Formula:
-        result = self._linear.efficiency(by_eigenvalues)
-        return self.checked("efficiency", result, self.about(Quantity.EFFICIENCY))
-
     def arguments(self, data: Any) -> dict[str, Any]:
         """The first axis of the data runs over the observations."""
         is_square, like = self._is_square, with_sizes(self._linear.average)

@@ -11,7 +11,7 @@ from symfisher import check
 from symfisher.algebra.corners import where_differentiable
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
-from symfisher.algebra.matrix.forms import Form, inverse_form
+from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import total
 from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.records import replace_symbols
@@ -25,7 +25,7 @@ from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.determinants import determinant_of
 from symfisher.derive.matrix.family import Family, value_conditions
 from symfisher.derive.shapes import as_matrix, label
-from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
+from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Targets
 from symfisher.model.sources.base import Information
@@ -53,7 +53,7 @@ class InformationInWords(Information):
         reference = check.scaled(cumulants.Information(state.declared, layout), size)
         return read_off(state, Blocks(_times(form, size), layout), "J", reference)
 
-    def bound(self, targets: Targets, size: sp.Expr, coordinates: str, inverted: bool) -> Claim:
+    def bound(self, targets: Targets, size: sp.Expr, coordinates: str) -> Claim:
         layout = layout_for(coordinates, "symmetrized", "dual vech")
         state, aims = _with_targets(self.state, targets)
         family, declared, rows = state.family, state.declared, tuple(c for c, _ in aims)
@@ -64,7 +64,6 @@ class InformationInWords(Information):
             size,
             check.Rows(rows, layout),
         )
-        reference = check.inverse_of(reference) if inverted else reference
         form = free_coordinates.relevant_part(family, aims)
         used = {c.symbol.name for c in form.coordinates}
         moved = tuple(c for c in declared.coordinates if c.symbol.name in used)
@@ -72,13 +71,10 @@ class InformationInWords(Information):
         short = nullity(relevant, state.blank)
         involved = sp.Tuple(*(x for _, x in aims), *(c.symbol for c in form.coordinates))
         if self.by_entries and not involved.has(sp.MatrixExpr):
-            result = dense.times(
-                _by_entries(form, family, aims, inverted), size if inverted else 1 / size
-            )
+            result = dense.times(_by_entries(form, family, aims), 1 / size)
             state = with_full_rank(state, form, result.expr, relevant, short)
             return state.claim(replace(result, conditions=state.family.conditions), reference)
         found = _times(free_coordinates.bound(form, family, aims, short), 1 / size)
-        found = _inverse(found, family) if inverted else found
         state = with_full_rank(state, form, found.expr, relevant, short)
         return read_off(state, Blocks(found, layout), "B", reference, self.exact)
 
@@ -138,21 +134,6 @@ def _with_targets(state: State, targets: Targets) -> tuple[State, tuple[Target, 
     return state, bounds.as_targets(means, family.words)
 
 
-def _inverse(form: Form, family: Family) -> Form:
-    if any(c.symmetric for c in form.coordinates):
-        raise NoClosedFormError(
-            "The efficient information is found for scalars and vectors. For a symmetric matrix, "
-            'invert the value of crlb(coordinates="vech").'
-        )
-    try:
-        return inverse_form(form, family.words)
-    except ZeroDivisionError:
-        raise SingularInformationError(
-            "The targets are constant, or functions of each other, so their information is not "
-            "finite. Keep those that vary independently."
-        ) from None
-
-
 def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
     """The information as a result in scalar symbols, each named after the trace that it hides."""
     plain, back = hide_matrices(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
@@ -174,9 +155,7 @@ def _restored(result: Result, family: Family, back: dict[sp.Basic, sp.Basic]) ->
     return replace(replace_symbols(result, back), conditions=family.conditions)
 
 
-def _by_entries(form: Form, family: Family, targets: Sequence[Target], inverted: bool) -> Result:
+def _by_entries(form: Form, family: Family, targets: Sequence[Target]) -> Result:
     information, back = _as_scalars(form, family)
     params, exprs = [c.symbol for c in form.coordinates], [expr for _, expr in targets]
-    result = dense.bound(information, params, exprs, sp.Tuple())
-    result = dense.efficient_information(result) if inverted else result
-    return _restored(result, family, back)
+    return _restored(dense.bound(information, params, exprs, sp.Tuple()), family, back)

@@ -27,7 +27,7 @@ from symfisher.derive.matrix.family import reparametrized
 from symfisher.derive.matrix.kernels import quantities
 from symfisher.errors import CheckFailedError, DeclarationError
 from symfisher.model.claims import Claim
-from symfisher.model.sources.base import A, HasDensity, HasMass, Source, Values
+from symfisher.model.sources.base import A, HasDensity, HasExpectations, HasMass, Source, Values
 from symfisher.model.sources.matrix.base import MatrixSource
 from symfisher.model.sources.matrix.entries import ByEntries, by_entries
 from symfisher.model.sources.matrix.form import read_off
@@ -91,9 +91,11 @@ class MatrixDensity(MatrixSource, HasDensity, HasMass):
         return first.symmetric and not others
 
     def abilities(self, kind: type[A]) -> Iterator[A]:
-        yield from super().abilities(kind)
-        if issubclass(ByEntries, kind) and self._by_entries:
+        """By its entries a small vector has more expectations, but its other results stay whole."""
+        is_whole = isinstance(self, kind) and kind is not HasExpectations
+        if not is_whole and issubclass(ByEntries, kind) and self._by_entries:
             yield from self._by_entries.abilities(kind)
+        yield from super().abilities(kind)
 
     @cached_property
     def _by_entries(self) -> ByEntries | None:

@@ -11,7 +11,6 @@ import sympy as sp
 
 from symfisher import check, present
 from symfisher.algebra.matrix.bindings import with_sizes
-from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.records import replace_symbols
@@ -133,17 +132,14 @@ class _AlongLine(Information):
     form: str | None
 
     def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
-        layout_for(coordinates, "short", "vech")  # either is the same for a scalar
         reference = check.scaled(cumulants.Information(self.state.declared), size)
         exact = self.line.is_exact or (self.form == "closed" and not self.line.spectrum)
         return self._both(
             lambda one: self.state.claim(replace(one, expr=size * one.expr), reference, exact=exact)
         )
 
-    def bound(self, targets: Targets, size: sp.Expr, coordinates: str, inverted: bool) -> Claim:
-        return self._both(
-            lambda one: self._holding(one).bound(targets, size, coordinates, inverted)
-        )
+    def bound(self, targets: Targets, size: sp.Expr, coordinates: str) -> Claim:
+        return self._both(lambda one: self._holding(one).bound(targets, size, coordinates))
 
     def root_determinant(self) -> Claim:
         return self._both(lambda one: self._holding(one).root_determinant())

@@ -19,12 +19,16 @@ from symfisher.derive.segments import with_limits
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Targets, column
-from symfisher.model.sources.base import Ability, HasExpectations, Information, Source, Values
+from symfisher.model.sources.base import Ability, Information, Source, Values
 from symfisher.result import Declaration, Result
 
 
 class ScalarSource(Source, Ability):
-    needs, remedy = HasExpectations.needs, HasExpectations.remedy
+    needs = "observations and parameters that are scalars"
+    remedy = (
+        "A density over up to four entries with no fixed total counts as that, if its other "
+        "symbols are scalars: give its size and any known matrix with fix()."
+    )
 
     @abstractmethod
     def derive_information(self) -> Claim:
@@ -104,7 +108,7 @@ class DenseInformation(Information):
     def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
         return _scaled(self._result, self.source.information.reference, size)
 
-    def bound(self, targets: Targets, size: sp.Expr, coordinates: str, inverted: bool) -> Claim:
+    def bound(self, targets: Targets, size: sp.Expr, coordinates: str) -> Claim:
         means, params = column(targets.exprs), self.scope.params
         if targets.biases:
             if (shift := column(targets.biases)).shape != means.shape:
@@ -115,10 +119,7 @@ class DenseInformation(Information):
         declared = sp.Tuple(*(part for _, part in self.source.declaration))
         result = bounds.bound(self.source.showing_rank(self._result), params, list(means), declared)
         reference = check.bound_from(self.source.information.reference, params, list(means))
-        if not inverted:
-            return _scaled(result, reference, 1 / size)
-        reference = check.inverse_of(reference)
-        return _scaled(bounds.efficient_information(result), reference, size)
+        return _scaled(result, reference, 1 / size)
 
     def root_determinant(self) -> Claim:
         result = priors.root_determinant(self.source.showing_rank(self._result))

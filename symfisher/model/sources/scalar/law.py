@@ -59,7 +59,7 @@ class ScalarLaw(ScalarObservations, HasScore):
     """A source that has an explicit log-likelihood for each of its scalar observations."""
 
     needs = "an explicit log-likelihood of scalar observations and parameters"
-    remedy = HasExpectations.remedy
+    remedy = ScalarSource.remedy
 
     @cached_property
     def log_likelihood(self) -> sp.Expr:
