@@ -19,6 +19,7 @@ class Instruction(NamedTuple):
 
     - input (`detail` is its position), const (a SymPy number)
     - add, sub, mul, div, neg, abs, powi (`detail` is the exponent)
+    - pow (`detail` says whether the exponent is known to be whole)
     - positive, nonnegative, zero, nonzero, both, either, which give 1 or 0; select(test, yes, no)
     - same(a, b): one value in two forms, a for floating point and b for ball arithmetic
     - loop (`detail` is a record of `loops`), and part (`detail` says which of the loop's values)

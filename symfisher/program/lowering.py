@@ -266,7 +266,7 @@ class Lowering(Builder):
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> int:
         place = self.place(base)
         if not (exponent.is_Rational and exponent.q <= 2 and 0 < exponent.p <= 64):
-            return self.emit("pow", place, self.place(exponent))
+            return self.emit("pow", place, self.place(exponent), detail=exponent.is_integer)
         if exponent.q == 2:
             place = self.emit("sqrt", place)
         return place if exponent.p == 1 else self.emit("powi", place, detail=exponent.p)

@@ -75,6 +75,22 @@ def test_nan_only_where_the_formula_fails(language, tmp_path):
 
 
 @everywhere
+def test_closed_sums_that_cancel_exactly(language, tmp_path):
+    """The first term has no slope in h, which the closed form shows only by cancelling."""
+    model = sf.Gaussian(mean="c*h^i", cov="1", params="c, -1 < h < 1", index="i in 0..N-1")
+    at = {"c": 2, "h": np.array([-0.2464, 0.56, 0, -0.5, 0]), "N": [1, 1, 1, 2, 2]}
+    expected = [[[1, 0], [0, 0]]] * 3 + [[[1 + h * h, 2 * h], [2 * h, 4]] for h in at["h"][3:]]
+    pole = Result(a / x**2 + sp.exp(x) / x, domain_of(a, x))
+    calls = [
+        (model.fisher().code(language, "f"), "f", at),
+        (code(pole, language, "g"), "g", {"a": 1, "x": 0}),
+    ]
+    found, at_pole = run(language, tmp_path, calls)
+    assert_accurate(like(language, found, np.array(expected)), np.array(expected))
+    assert np.isnan(at_pole).all()
+
+
+@everywhere
 def test_a_matrix_that_is_not_symmetric_keeps_its_rows(language, tmp_path):
     source = code(
         Result(sp.ImmutableMatrix([[a, 2, 3], [4, a, b]]), domain_of(a, b)), language, "f"

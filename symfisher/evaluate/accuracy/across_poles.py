@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 import sympy as sp
 
 from symfisher.evaluate.accuracy.variants import Input, in_double_double
-from symfisher.evaluate.portable.source import function_source, value_names
+from symfisher.evaluate.portable.source import block, function_source, value_names
 from symfisher.program.instructions import Program
 
 _STEPS = (2.0**-12, 2.0**-24, 2.0**-8)  # small for fine detail, large for a zero of high order
@@ -24,49 +24,42 @@ def last_resort(
     error_scales: Sequence[tuple[int, int]],
     tolerance: float,
 ) -> str:
-    """Defines `last_resort`, from a program for the expressions."""
+    """Defines `last_resort`, from a program for the expressions.
+
+    An entry whose error is not small beside it may be at a root. It is then negligible beside its
+    value at inputs that are nudged, and found in the same way.
+    """
     inputs = list(symbols.values())
     values, arguments = value_names(len(exprs)), ", ".join(x.name for x in inputs)
-    precise = [f"t{i + 1}" for i in range(len(values))]
-    source = in_double_double("in_double_double", program, inputs)
+    precise, nearby = ([f"{prefix}{i + 1}" for i in range(len(values))] for prefix in "te")
     judged = [
         f"settled({t}, {precise[i]}, {precise[j]}, {tolerance!r})"
         for t, (i, j) in zip(precise, error_scales, strict=True)
     ]
-    lines = [f"{', '.join(precise)} = in_double_double({arguments})"]
-    lines += [f"{v} = {code}" for v, code in zip(values, judged, strict=True)]
-    lines.append(verdict := f"good = negated({' | '.join(f'is_nan({v})' for v in values)})")
     moved = ", ".join(
         x.name if x.is_sequence else _nudged(x, _NUDGE * (2 + i) ** 0.5)
         for i, x in enumerate(inputs)
     )
-    lines += [
-        "if some(negated(good)):",
-        f"    {', '.join(f'e{t[1:]}' for t in precise)} = in_double_double({moved})",
-    ]
-    lines += [
-        f"    v{t[1:]} = where(is_nan(v{t[1:]}), at_root({t}, e{t[1:]}), v{t[1:]})" for t in precise
-    ]
-    lines.append(f"    {verdict}")
+    verdict = f"good = negated({' | '.join(f'is_nan({v})' for v in values)})"
+
+    def attempt(call: str, store: str, fill: str) -> list[str]:
+        roots = map("at_root({}, {})".format, precise, nearby)
+        again = [f"{', '.join(nearby)} = {call.format(moved)}", *map(fill.format, values, roots)]
+        first = [f"{', '.join(precise)} = {call.format(arguments)}"]
+        first += [*map(store.format, values, judged), verdict]
+        return [*first, *block("if some(negated(good)):", [*again, verdict])]
+
+    source = in_double_double("in_double_double", program, inputs)
+    lines = attempt("in_double_double({})", "{0} = {1}", "{0} = where(is_nan({0}), {1}, {0})")
     for number, (symbol, zero) in enumerate(list(_zeros(exprs, symbols))[:_MOST_ZEROS], start=1):
-        name = symbols[symbol].name
+        name, fill = symbols[symbol].name, "{0} = where(used & is_nan({0}), {1}, {0})"
         source += _interpolated(f"across{number}", inputs, values, name, zero)
-        near = f"abs({name} - {float(zero)!r}) < 0.4 * spacing"
         steps = [
-            f"{', '.join(precise)} = across{number}({arguments}, spacing)",
-            *(
-                f"{v} = where(used & is_nan({v}), {c}, {v})"
-                for v, c in zip(values, judged, strict=True)
-            ),
-            verdict,
+            f"spacing = item({_STEPS!r}, step)",
+            f"used = negated(good) & (abs({name} - {float(zero)!r}) < 0.4 * spacing)",
+            *block("if some(used):", attempt(f"across{number}({{}}, spacing)", fill, fill)),
         ]
-        lines += [
-            f"for step in range({len(_STEPS)}):",
-            f"    spacing = item({_STEPS!r}, step)",
-            f"    used = negated(good) & ({near})",
-            "    if some(used):",
-            *(f"        {step}" for step in steps),
-        ]
+        lines += block(f"for step in range({len(_STEPS)}):", steps)
     note = "In about 31 digits and with unlimited exponents. An entry that is still unsure is nan."
     kinds = dict.fromkeys(values, "Real") | {"good": "Flag"}
     return source + function_source(

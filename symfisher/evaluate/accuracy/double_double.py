@@ -73,7 +73,7 @@ def _step(write: Writer, step: Instruction, args: list[Any]) -> Number | list[Nu
         fields = ([write("field", x, detail=name) for x in terms[:count]] for name in _FIELDS)
         parts = (write(op, *field, *terms[count:]) for field in fields)
         return Number(write("balanced" if op == "diag" else "Parts", *parts))
-    op = "matmul" if op == "spread" else op
+    op = "matmul" if op == "spread" else "whole_pow" if op == "pow" and step.detail else op
     if op == "select":
         terms[0] = args[0].term
     return Number(write(f"dd_{op}", *terms, *[step.detail] * (op == "powi")))

@@ -149,6 +149,7 @@ class MatrixEvaluator:
         extents += [(result.index.lower, result.index.upper)] if result.index else []
         self.sizes = sp.Tuple(*(sp.Tuple(*x) for x in extents)).free_symbols
         self._case, self._shape = cache(self._new_case), cache(self._new_shape)
+        self._last: tuple[Any, int] = (None, 1)
 
     def _new_case(self, names: tuple[str, ...], orders: tuple[tuple[int, int], ...]) -> _Case:
         inputs = [self._arguments.symbols[name] for name in names]
@@ -235,7 +236,13 @@ class MatrixEvaluator:
 
         varying, machine = frozenset(i for i, x in enumerate(inputs) if x is None), case.in_doubles
         shared = machine.shared(inputs, varying)
-        largest = machine.largest_value(shared, at(points[:0]), varying) if len(points) > 1 else 1
+        largest = 1
+        if len(points) > 1:
+            sizes = [x for s, x in zip(case.problem.inputs, inputs, strict=True) if s in self.sizes]
+            layout = case, varying, sizes, [stack.table.shape[1:] for stack in stacks]
+            if (last := self._last)[0] != layout:  # calls in a loop mostly share it
+                last = self._last = layout, machine.largest_value(shared, at(points[:0]), varying)
+            largest = last[1]
         length = max(1, min(_ENTRIES_AT_ONCE // largest, _POINTS_AT_ONCE))
         for start in range(0, len(points), length):
             some = points[start : start + length]
@@ -302,8 +309,9 @@ class _Stack:
 
     def lies_within(self, interval: Interval) -> Any:
         """Tests each distinct value. Neither nan nor an infinity passes."""
-        low, high = np.clip(interval, -LARGEST, LARGEST)
-        return ((self.table >= low) & (self.table <= high)).all(axis=(1, 2))
+        low, high = interval.clipped(0, LARGEST)
+        least, most = self.table.min((1, 2), initial=high), self.table.max((1, 2), initial=low)
+        return (least >= low) & (most <= high)
 
     def rows(self, points: Any) -> Any:
         return self._rows[points] if self.shared is None else 0

@@ -81,22 +81,13 @@ def _if_large(direct: Callable[..., Any], usual: str) -> Callable[..., Any]:
     return call
 
 
-def _within(x: Any, low: float, high: float) -> Any:
-    return (
-        np.True_
-        if not np.size(x) or (np.min(x) >= low and np.max(x) <= high)
-        else (x >= low) & (x <= high)
-    )
-
-
 _NAMES = {
+    **OPERATORS,
     **ARRAYS.names,
     **{name: x for name, x in vars(stacks).items() if callable(x) and name.islower()},
-    **OPERATORS,
     "matmul": _matmul,
     "diag": _diag,
     "filled": _filled,
-    "within": _within,
     "interior": interior,
     "select": ARRAYS.names["where"],
     "expm1": np.expm1,

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,6 +38,10 @@ def value_names(count: int) -> list[str]:
     return [f"v{i + 1}" for i in range(count)]
 
 
+def block(head: str, lines: Iterable[str]) -> list[str]:
+    return [head, *(f"    {line}" for line in lines)]
+
+
 def function_source(
     name: str,
     parameters: Sequence[str],
@@ -49,7 +53,7 @@ def function_source(
     kinds = ", ".join(results.values())
     head = f"def {name}({', '.join(parameters)}) -> ({kinds}):"
     body = [*[repr(note)] * bool(note), *lines, f"return ({', '.join(results)})"]
-    return "\n    ".join([head, *body]) + "\n"
+    return "\n".join(block(head, body)) + "\n"
 
 
 def as_expressions(program: Program, names: Sequence[str]) -> list[str]:

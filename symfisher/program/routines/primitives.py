@@ -61,7 +61,7 @@ def within(x: Real, low: float, high: float) -> Flag:
     """Whether low <= x <= high; a single True if that holds everywhere."""
     x = np.asarray(x)
     # argmin starts up faster than min, and finds a nan too.
-    if x.item(x.argmin()) >= low and x.item(x.argmax()) <= high:
+    if not x.size or (x.item(x.argmin()) >= low and x.item(x.argmax()) <= high):
         return np.True_
     return (x >= low) & (x <= high)
 

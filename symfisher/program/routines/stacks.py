@@ -31,7 +31,8 @@ def listed(values: Any) -> Stack:
 
 
 def filled(x: Stack, rows: Any, columns: Any) -> Stack:
-    return np.broadcast_to(x, (*np.shape(x)[:-2], int(rows), int(columns)))
+    shape = (*np.shape(x)[:-2], int(rows), int(columns))
+    return x if np.shape(x) == shape else np.broadcast_to(x, shape)
 
 
 def transposed(m: Stack) -> Stack:
@@ -83,7 +84,7 @@ def matmul(left: Stack, right: Stack) -> Stack:
 
 
 def total(m: Stack) -> Stack:
-    return np.sum(m, axis=(-2, -1), keepdims=True)
+    return m.sum((-2, -1), keepdims=True)
 
 
 def largest(m: Stack) -> Stack:

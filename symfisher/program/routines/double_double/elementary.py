@@ -75,12 +75,22 @@ def dd_log1p(x: DoubleDouble) -> DoubleDouble:
     return logarithm(x + 1, x)
 
 
-def dd_pow(x: DoubleDouble, y: DoubleDouble) -> DoubleDouble:
+def signed_power(x: DoubleDouble, y: DoubleDouble, slack: Real) -> DoubleDouble:
+    """x^y, where a negative x needs a y within `slack` of a whole number."""
     size = dd_exp(y * dd_log(abs(x)))
-    n = floor(rounded(y))
-    sign = where((y - n).high == 0, 1 - 2 * (n - 2 * floor(n / 2)), nan)
+    n = floor(rounded(y) + slack)
+    sign = where(abs(y - n) <= slack, 1 - 2 * (n - 2 * floor(n / 2)), nan)
     at_zero = where(y.high > 0, 0, where(y.high == 0, 1, nan))
     return where(abs(x.high) + x.error == 0, at_zero, where(x.high < 0, sign * size, size))
+
+
+def dd_pow(x: DoubleDouble, y: DoubleDouble) -> DoubleDouble:
+    return signed_power(x, y, 0)
+
+
+def dd_whole_pow(x: DoubleDouble, y: DoubleDouble) -> DoubleDouble:
+    """For a whole y, or one that has been nudged to see how much the value depends on it."""
+    return signed_power(x, y, 1e-4)
 
 
 def turned_sine(x: DoubleDouble, quarters: Real) -> DoubleDouble:
