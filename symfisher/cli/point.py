@@ -8,11 +8,12 @@ import mpmath
 import sympy as sp
 
 from symfisher import present
-from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.sequences import bare_names
 from symfisher.declare import Scope, read_values
 from symfisher.errors import AccuracyError, ArgumentError
-from symfisher.evaluate.domain import Region, needed_symbols
+from symfisher.evaluate.domain import needed_symbols
+from symfisher.evaluate.methods import runnable
+from symfisher.evaluate.region import Region
 from symfisher.model.formulas.formula import Formula
 from symfisher.result import Result
 
@@ -73,9 +74,10 @@ def _require_inside(
         if symbol.is_integer and not value.is_integer:
             raise ArgumentError(f"{symbol} is an integer, so it cannot be {value}.")
     for condition in conditions:
-        region = Region(Domain(), [condition], list(values), result.where)
+        if not (involved := needed_symbols(condition, result.where)) <= values.keys():
+            continue
+        region = Region(runnable([condition], list(values), result.where))
         if not region.contains_exactly(list(values.values())):
-            involved = needed_symbols(condition, result.where)
             at = _listed({s: value for s, value in values.items() if s in involved})
             raise ArgumentError(
                 f"The formula holds only for {present.text_of(condition)}, so not at {at}."

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import Any
 
+import numpy as np
 import sympy as sp
 
 from symfisher.present.layout import is_symmetric
@@ -20,6 +22,9 @@ class Cells:
     columns: list[int]
     shape: tuple[int, ...]
     error_scales: list[tuple[int, int]]
+
+    def assembled(self, entries: Any) -> Any:
+        return np.array([entries[i] for i in self.columns]).reshape(self.shape)
 
     @staticmethod
     def of(expr: sp.Basic) -> Cells:

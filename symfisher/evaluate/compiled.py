@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.evaluate.arguments import Arguments, result_shape
-from symfisher.evaluate.domain import arguments_of
+from symfisher.evaluate.domain import symbols_taken
 from symfisher.evaluate.matrices.evaluator import MatrixEvaluator
 from symfisher.evaluate.preparation import has_matrices
 from symfisher.evaluate.scalars import ScalarEvaluator
@@ -40,7 +40,7 @@ class CompiledFormula:
         self, result: Result, backend: str, make: Callable[[Result, Arguments], Engine] = engine_for
     ) -> None:
         self._result, self._backend = result, backend
-        self._arguments = arguments_of(result)
+        self._arguments = Arguments(*symbols_taken(result), result.domain, result.index)
         self.__signature__ = self._arguments.signature
         self._is_tuple = isinstance(result.expr, sp.Tuple)
         parts = result.expr if self._is_tuple else [result.expr]

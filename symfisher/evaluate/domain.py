@@ -1,14 +1,13 @@
-"""The test of whether points lie where a formula holds."""
+"""The symbols that a formula takes, and the conditions under which it holds."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, MatrixVariable
+from symfisher.algebra.domain import MatrixVariable
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, over_entries
 from symfisher.algebra.matrix.nodes import product
@@ -16,12 +15,6 @@ from symfisher.algebra.matrix.pencil import Eigenvalues, Least
 from symfisher.algebra.records import map_record, replace_symbols
 from symfisher.algebra.scalar.sequences import size_of, total_over
 from symfisher.algebra.sets import MatrixSet
-from symfisher.evaluate.arguments import Arguments
-from symfisher.evaluate.kernel import PointTest
-from symfisher.evaluate.methods import runnable
-from symfisher.precision import own_arb_precision
-from symfisher.program import balls
-from symfisher.program.constants import as_ball
 from symfisher.program.loops import symbols_of
 from symfisher.program.matrices import BeyondRounding
 from symfisher.program.patterns import element
@@ -45,7 +38,7 @@ def needed_symbols(expr: sp.Basic, where: Sequence[Definition]) -> set[sp.Basic]
     return needed
 
 
-def plain_symbols(expr: sp.Basic, where: Sequence[Definition]) -> set[sp.Basic]:
+def _needed_labels(expr: sp.Basic, where: Sequence[Definition]) -> set[sp.Basic]:
     """Gives the needed symbols, with a sequence as its label alone."""
     return {s for s in needed_symbols(expr, where) if not isinstance(s, sp.Indexed)}
 
@@ -54,14 +47,15 @@ def _label(symbol: sp.Basic) -> sp.Basic:
     return symbol.label if isinstance(symbol, sp.IndexedBase) else symbol
 
 
-def arguments_of(result: Result) -> Arguments:
-    needed = plain_symbols(result.expr, result.where)
+def symbols_taken(result: Result) -> tuple[list[sp.Basic], set[sp.Basic]]:
+    """Gives the symbols that a function for the result takes, and those of them that it needs."""
+    needed = _needed_labels(result.expr, result.where)
     declared = [s.base if isinstance(s, sp.Indexed) else s for s in result.domain.symbols]
     declared += sorted(needed.difference(map(_label, declared)), key=str)
     used = {s for s in declared if _label(s) in needed}
     if result.index and any(isinstance(s, sp.IndexedBase) for s in used):
         used |= size_of(result.index).free_symbols | result.index.lower.free_symbols
-    return Arguments(declared, used, result.domain, result.index)
+    return declared, used
 
 
 def is_whole(x: sp.Basic) -> sp.Basic:
@@ -87,7 +81,7 @@ def _failures(condition: sp.Basic) -> sp.Expr:
     return sp.Piecewise((0, replace_symbols(condition, hidden)), (1, True), evaluate=False)
 
 
-def at_all_indices(conditions: Iterable[sp.Basic], result: Result) -> Iterator[sp.Basic]:
+def _at_all_indices(conditions: Iterable[sp.Basic], result: Result) -> Iterator[sp.Basic]:
     """Writes a condition on each observation as one on the number of its failures."""
     index = result.index
     for condition in from_zero(conditions, result):
@@ -125,14 +119,10 @@ def testable_conditions(
 ) -> tuple[list[sp.Basic], list[sp.Basic]]:
     """Gives the conditions in only these inputs: those that need arrays, and those on scalars."""
     domain, where = result.domain, result.where
-    counts = (
-        is_whole(v.symbol)
-        for v in domain.variables
-        if v.integer and isinstance(v.symbol, sp.Indexed)
-    )
-    stated = list(at_all_indices([*domain.conditions, *result.conditions, *counts], result))
+    counts = (is_whole(v.symbol) for v in domain.variables if v.integer)
+    stated = list(_at_all_indices([*domain.conditions, *result.conditions, *counts], result))
     stated += [c for m in domain.matrices for c in set_conditions(m)]
-    testable = [c for c in stated if plain_symbols(c, where) <= set(map(_label, inputs))]
+    testable = [c for c in stated if _needed_labels(c, where) <= set(map(_label, inputs))]
     on_arrays = (sp.MatrixExpr, sp.Indexed, sp.Sum, Least)
     return sp.sift(
         testable,
@@ -143,28 +133,3 @@ def testable_conditions(
 
 def _of_matrix_roots(where: Sequence[Definition]) -> list[sp.Basic]:
     return [s for d in where if isinstance(d, Root) and d.gradients for s in d.unknowns.symbols]
-
-
-class Region(PointTest):
-    """The points that meet every condition which mentions only `inputs`."""
-
-    @own_arb_precision()
-    def __init__(
-        self,
-        domain: Domain,
-        conditions: Iterable[sp.Basic],
-        inputs: Sequence[sp.Basic],
-        where: Sequence[Definition] = (),
-    ) -> None:
-        whole = {variable.symbol for variable in domain.variables if variable.integer}
-        stated = (*domain.conditions, *conditions)
-        testable = [c for c in stated if needed_symbols(c, where) <= set(inputs)]
-        positions = [i for i, symbol in enumerate(inputs) if symbol in whole]
-        super().__init__(runnable(testable, inputs, where), positions)
-
-    def contains_exactly(self, values: Sequence[sp.Expr]) -> bool:
-        if sp.nan in values or not all(values[i].is_integer for i in self.whole):
-            return False
-        goal = balls.Goal(10, balls.own_sizes(len(self.program.outputs)), -np.inf, 4096)
-        found = balls.settled(self.program, lambda: [as_ball(value) for value in values], goal)
-        return all(test is not None and not test.is_zero() for test in found)

@@ -1,13 +1,9 @@
-"""Scalar expressions evaluated to a known accuracy, by the cheapest arithmetic that reaches it.
-
-A closed form goes through its fallbacks. What that leaves, and any integral or sum,
-is tried with unlimited exponents, and then in ball arithmetic.
-"""
+"""Scalar expressions that doubles cannot settle: with unlimited exponents, and then in balls."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -15,25 +11,19 @@ import numpy as np
 import sympy as sp
 from flint import acb, arb
 
-from symfisher.errors import AccuracyError, NotPortableError
+from symfisher.errors import AccuracyError
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import extended
-from symfisher.evaluate.accuracy.fallbacks import Fallbacks, picked
-from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
-from symfisher.evaluate.accuracy.scheme import Scheme
-from symfisher.evaluate.accuracy.variants import TOLERANCE, Input
+from symfisher.evaluate.accuracy.variants import TOLERANCE
+from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.methods import runnable
-from symfisher.evaluate.portable.lowering import written_out
-from symfisher.precision import guarded_property, own_arb_precision
+from symfisher.precision import own_arb_precision
 from symfisher.program import balls
 from symfisher.program.budget import STEPS_FOR_A_POINT, Budget
-from symfisher.program.constants import as_ball
-from symfisher.program.instructions import Program
 from symfisher.program.loops import Magnitude
 from symfisher.progress import progress
 from symfisher.result import Alias, Definition
 
-BLOCK = 16000
 OPEN_TOLERANCE = 5e-11
 _OPEN_BITS = math.ceil(-math.log2(OPEN_TOLERANCE))
 _FIRST_PRECISION = 110  # with less, an integral comes out hardly better than it did in doubles
@@ -48,25 +38,22 @@ def is_open(expr: sp.Basic) -> bool:
     )
 
 
-class Evaluator:
-    """The values of `exprs` as functions of `inputs`, which lie in `intervals`.
+def picked(values: Sequence[Any], places: Any) -> list[Any]:
+    """Vectors at these places; scalars as they are."""
+    return [value.take(places) if np.ndim(value) else value for value in values]
 
-    The error of entry i is judged against its own size, or against the geometric mean of the two
-    entries that `error_scales[i]` names.
+
+class Evaluator:
+    """The distinct entries of `cells`, as functions of `inputs`.
+
     A lone integral or sum that is zero to within its error is judged against its Magnitude.
     """
 
     def __init__(
-        self,
-        exprs: Sequence[sp.Expr],
-        inputs: Sequence[sp.Basic],
-        where: Iterable[Definition] = (),
-        error_scales: Sequence[tuple[int, int]] | None = None,
-        intervals: Mapping[sp.Basic, Interval] | None = None,
+        self, cells: Cells, inputs: Sequence[sp.Basic], where: Sequence[Definition]
     ) -> None:
-        where = tuple(where)
-        self.inputs, self.count = tuple(inputs), len(exprs)
-        self.error_scales = tuple(error_scales or balls.own_sizes(len(exprs)))
+        exprs, self.error_scales = cells.entries, cells.error_scales
+        self.inputs, self.count = inputs, len(exprs)
         outputs = list(exprs)
         self.magnitudes: dict[int, int] = {}
         for i, expr in enumerate(exprs):
@@ -77,58 +64,19 @@ class Evaluator:
         # A sum is cheap to redo in high precision, so only integrals are called zero in doubles.
         self.may_vanish = [i for i in self.magnitudes if exprs[i].has(sp.Integral)]
         self.program = runnable(outputs, inputs, where)
-        self._exprs, self._where, self._intervals = exprs, where, intervals or {}
         open_aliases: list[sp.Basic] = []
         for alias in (d for d in where if isinstance(d, Alias)):
             if is_open(alias.expr) or alias.expr.has(*open_aliases):
                 open_aliases.append(alias.symbol)
         self.is_open = np.array([is_open(expr) or expr.has(*open_aliases) for expr in exprs])
 
-    @guarded_property
-    def fallbacks(self) -> Fallbacks | None:
-        """The forms in floating point, if the expressions are closed ones."""
-        inputs = {
-            symbol: Input(f"x{i}", self._intervals.get(symbol) or assumed_interval(symbol))
-            for i, symbol in enumerate(self.inputs)
-        }
-        if self.is_open.any():
-            return None
-        try:
-            exprs, aliases = written_out(self._exprs, self._where)
-            if sp.Tuple(*exprs, *aliases.values()).has(sp.Sum, sp.Product):
-                return None
-            return Fallbacks(Scheme(exprs, inputs, self.error_scales, aliases))
-        except NotPortableError:
-            return None
-
-    def at_point(self, values: Sequence[np.float64]) -> Sequence[float]:
-        """The entries at one finite point."""
-        found = self.fallbacks and self.fallbacks.at_point(list(map(float, values)))
-        return found or self._carefully([np.array([value]) for value in values], 1)[0]
-
-    def fill(self, out: Any, values: Sequence[Any], columns: Sequence[int], skip: int = 0) -> None:
-        """Write entry columns[j] at each point into out[:, j]. Each value is a vector or scalar.
-
-        The first `skip` forms of the fallbacks have been tried already.
-        """
-        table, pending = np.empty((self.count, len(out))), np.arange(len(out))
-        if self.fallbacks:
-            pending = self.fallbacks.fill(table, values, skip)
-        if len(pending):
-            table[:, pending] = self._carefully(picked(values, pending), len(pending)).T
-        for j, i in enumerate(columns):
-            out[:, j] = table[i]
-
-    def precisely(self, values: Sequence[sp.Expr], bits: int) -> list[arb]:
-        """The entries at one exact point, to so many bits."""
-        wanted = np.ones(self.count, bool)
-        found = self.in_balls(wanted, lambda: list(map(as_ball, values)), (bits, bits))
-        return [found[i] for i in range(self.count)]
-
     @own_arb_precision()
     @progress("evaluating")
-    def _carefully(self, values: Sequence[Any], size: int) -> Any:
-        """In batches that stay within the work for one point, so that a hard one shows at once."""
+    def carefully(self, values: Sequence[Any], size: int) -> Any:
+        """Gives a row for each point.
+
+        A batch stays within the work for one point, so that a hard one shows at once.
+        """
         table, done = np.empty((size, self.count)), 0
         length = 1 if self.program.has_loops else size
         while done < size:
@@ -211,7 +159,7 @@ class Evaluator:
     ) -> list[acb | None]:
         program = self.program.only(entries)
         goal = balls.Goal(bits, balls.own_sizes(len(entries)), floor, max(2**14, 16 * bits))
-        return self._with_limits(balls.settled(program, point, goal), program, point, goal)
+        return balls.with_limits(balls.settled(program, point, goal), program, point, goal)
 
     def _open_values(
         self, entries: list[int], point: balls.Point, bits: int, floor: float
@@ -227,18 +175,10 @@ class Evaluator:
         if None in outcome[0] and self.magnitudes.keys() & entries:
             lenient = {i: (place, place) for i, place in self.magnitudes.items()}
             outcome = attempt([lenient.get(i, self.error_scales[i]) for i in entries], most)
-        found = self._with_limits(*outcome)
+        found = balls.with_limits(*outcome)
         if None in found:
             raise AccuracyError("its terms cancel, or it has a pole there")
         return found
-
-    def _with_limits(
-        self, found: list[acb | None], program: Program, point: balls.Point, goal: balls.Goal
-    ) -> list[acb | None]:
-        if None not in found:
-            return found
-        limits = balls.limit(program, point, goal, [not s.is_integer for s in self.inputs])
-        return [b if a is None else a for a, b in zip(found, limits, strict=True)]
 
     def _entries(
         self, entries: list[int], point: balls.Point, bits: int, floor: float

@@ -11,12 +11,14 @@ from symfisher.evaluate.derivatives import Differences
 from symfisher.evaluate.integrate.quadrature import Quadrature
 from symfisher.evaluate.integrate.series import Series
 from symfisher.evaluate.roots import Newton, ScalarEquations
+from symfisher.precision import own_arb_precision
 from symfisher.program.instructions import Program
 from symfisher.program.loops import Derivative, Loop, Solution
 from symfisher.program.lowering import lower
 from symfisher.result import Definition
 
 
+@own_arb_precision()
 def runnable(
     exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic], where: Iterable[Definition] = ()
 ) -> Program:

@@ -13,7 +13,7 @@ from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
 from symfisher.evaluate.integrate.nodes import sample
-from symfisher.evaluate.kernel import PointTest
+from symfisher.evaluate.region import Region
 from symfisher.program import balls
 from symfisher.program.constants import log2_of
 from symfisher.program.instructions import ROUNDOFF
@@ -55,7 +55,7 @@ class ScalarEquations:
         self.count = len(unknowns)
         self._excess, self._curvature = lower(excess, everything), lower(curvature, everything)
         self.limits = [lower([v.lower, v.upper], everything) for v in root.unknowns.variables]
-        self.region = PointTest(lower(root.unknowns.conditions, everything))
+        self.region = Region(lower(root.unknowns.conditions, everything))
 
     def start(self, inputs: Sequence[Extended], size: int) -> Any:
         """A point within the limits, and drawn again where it is excluded or has no slope."""
@@ -85,9 +85,7 @@ class ScalarEquations:
         return x
 
     def is_inside(self, inputs: Sequence[Extended], x: Any) -> Any:
-        return self.region.contains([*(values.double for values in inputs), *x.T]) & np.ones(
-            len(x), bool
-        )
+        return self.region.contains([*(values.double for values in inputs), *x.T])
 
     def gradient(self, inputs: Sequence[Extended], x: Any) -> Extended:
         return w.stacked(sample(self._excess, _point(inputs, x), len(x)))

@@ -1,134 +1,247 @@
-"""A scalar formula, or a table of them, at one point or many."""
+"""A scalar formula, or a table of them, at one point or many.
+
+Most calls run only the fast path, which fuses the test of the domain with the first form. A point
+that it leaves goes through the other forms of the `Scheme`, and then to the `Evaluator`.
+"""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import arb
 
-from symfisher.evaluate.accuracy.fallbacks import picked
-from symfisher.evaluate.accuracy.ranges import declared_intervals
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy.scheme import Scheme
+from symfisher.evaluate.accuracy.variants import Input, Variant, condition_code, listed, numbered
 from symfisher.evaluate.arguments import Arguments
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import Region
-from symfisher.evaluate.evaluator import BLOCK, Evaluator
-from symfisher.evaluate.fast_path import FastPath, fast_path
+from symfisher.evaluate.domain import testable_conditions
+from symfisher.evaluate.evaluator import Evaluator, picked
+from symfisher.evaluate.integrate.quadrature import Quadrature
+from symfisher.evaluate.integrate.series import Series
+from symfisher.evaluate.methods import runnable
+from symfisher.evaluate.portable.lowering import lower_portably, without_aliases
+from symfisher.evaluate.portable.python import POINT, define, runs_everywhere
+from symfisher.evaluate.region import Region
+from symfisher.precision import guarded_property, own_arb_precision
+from symfisher.program.constants import as_ball
 from symfisher.result import Result
+
+BLOCK = 16000
+_FEWEST_FOR_DOUBLE_DOUBLE = 100  # for fewer points than this, ball arithmetic is quicker
+_SHORTCUT = """def shortcut({parameters}):
+    if {are_numbers}:
+        try:
+            found = direct({floats})
+        except (ArithmeticError, ValueError):
+            found = (False,)
+        if not found[-1] and not (found := rescued({given})):
+            return None
+        return {assembled}
+"""
+
+
+@dataclass(frozen=True, eq=False)
+class FastPath:
+    """`source` defines `inside`, and `direct`, whose flag includes it. That is `form`, if any."""
+
+    scheme: Scheme
+    inputs: Sequence[Input]
+    source: str
+    form: Variant | None
 
 
 class ScalarEvaluator:
-    """`shortcuts` gains a function of plain numbers for each order of keywords that is used."""
+    """`shortcuts` gains a function of plain numbers for each order of keywords that is used.
+
+    The `names` of a call start with the required arguments.
+    """
 
     def __init__(self, result: Result, arguments: Arguments) -> None:
-        self._result, self._arguments = result, arguments
-        self._regions: dict[tuple[str, ...], Region] = {}
-        self._fast_paths: dict[tuple[str, ...], FastPath | None] = {}
+        self._result, self._arguments, self._cells = result, arguments, Cells.of(result.expr)
+        self._domain, self._used = result.valid_domain, len(arguments.required)
+        self._evaluator = Evaluator(self._cells, self._symbols(arguments.required), result.where)
+        self._region, self._fast_path = cache(self._new_region), cache(self._new_fast_path)
         self.shortcuts: dict[Sequence[str], Callable[..., Any]] = {}
-
-        self._cells = Cells.of(result.expr)
-        self._shape, self._columns = self._cells.shape, self._cells.columns
-        self._domain = result.valid_domain
-        self._evaluator = Evaluator(
-            self._cells.entries,
-            self._symbols(arguments.required),
-            result.where,
-            self._cells.error_scales,
-            declared_intervals(self._domain),
-        )
-
-    def __call__(self, passed: dict[str, Any], shape: tuple[int, ...]) -> Any:
-        values = dict.fromkeys(self._arguments.required) | passed
-        if shape:
-            out = np.empty((math.prod(shape), len(self._columns)))
-            if len(out):
-                self._fill(out, values, shape)
-            return out.reshape(shape + self._shape)
-        names = tuple(values)
-        if tuple(passed) not in self.shortcuts and (way := self._fast_path(names)):
-            self.shortcuts[tuple(passed)] = way.shortcut(
-                list(map(names.index, passed)), self._cells
-            )
-        return self._at_point(values)
-
-    def _at_point(self, values: dict[str, Any]) -> Any:
-        if not self._region(values).contains(list(values.values())):
-            return np.full(self._shape, np.nan) if self._shape else math.nan
-        entries = self._evaluator.at_point([values[name] for name in self._arguments.required])
-        if not self._shape:
-            return float(entries[0])
-        return np.array([entries[i] for i in self._columns]).reshape(self._shape)
 
     def _symbols(self, names: Sequence[str]) -> list[sp.Basic]:
         return [self._arguments.symbols[name] for name in names]
 
-    def _region(self, passed: dict[str, Any]) -> Region:
-        names, result = tuple(passed), self._result
-        if names not in self._regions:
-            symbols = self._symbols(names)
-            self._regions[names] = Region(result.domain, result.conditions, symbols, result.where)
-        return self._regions[names]
+    @guarded_property
+    def _scheme(self) -> Scheme | None:
+        """The forms in floating point, unless the formula has an integral or a sum."""
+        steps = self._evaluator.program.instructions
+        if not any(isinstance(step.detail, Quadrature | Series) for step in steps):
+            with suppress(NotPortableError):
+                inputs = numbered(self._evaluator.inputs, self._domain)
+                scheme = Scheme(self._result, self._cells, inputs)
+                return None if "sum" in scheme.program.operations else scheme
+        return None
 
-    def _fast_path(self, names: tuple[str, ...]) -> FastPath | None:
-        """`names` starts with the required arguments."""
-        if names not in self._fast_paths:
-            fallbacks, symbols = self._evaluator.fallbacks, self._symbols(names)
-            self._fast_paths[names] = fast_path(
-                fallbacks, self._domain, symbols, self._result.where
-            )
-        return self._fast_paths[names]
+    @own_arb_precision()
+    def _new_region(self, names: tuple[str, ...]) -> Region:
+        symbols = self._symbols(names)
+        with_sums, plain = testable_conditions(self._result, symbols)
+        return Region(runnable([*plain, *with_sums], symbols, self._result.where))
 
-    def _fill(self, out: Any, values: dict[str, Any], shape: tuple[int, ...]) -> None:
+    @own_arb_precision()
+    def _new_fast_path(self, names: tuple[str, ...]) -> FastPath | None:
+        symbols, domain, scheme = self._symbols(names), self._domain, self._scheme
+        narrowed = replace(self._result, domain=domain, conditions=())
+        with_sums, plain = testable_conditions(narrowed, symbols)
+        if scheme is None or with_sums:
+            return None
+        in_intervals = {c for v in domain.variables for c in v.conditions if c.rhs.is_number}
+        others = (c for c in plain if c not in in_intervals)
+        try:
+            tests = lower_portably(without_aliases(others, self._result.where), symbols)
+        except NotPortableError:
+            return None
+        if not runs_everywhere(tests) or "sum" in tests.operations:
+            return None
+        inputs, count = numbered(symbols, domain), len(scheme.exprs)
+        limits = (f"within({x.name}, {x.interval.low!r}, {x.interval.high!r})" for x in inputs)
+        inside = " & ".join([*limits, *condition_code(tests, inputs)]) or "True"
+        form = scheme.direct(inputs[self._used :], tests) if scheme.has_direct else None
+        head = f"def direct({listed(inputs)}) -> ({'Real, ' * count}Flag)"
+        source = form.source if form else f"{head}: return {'nan, ' * count}False\n"
+        source += f"def inside({listed(inputs)}) -> Flag: return {inside}"
+        return FastPath(scheme, inputs, source, form)
+
+    def __call__(self, passed: dict[str, Any], shape: tuple[int, ...]) -> Any:
+        names, cells = tuple(dict.fromkeys(self._arguments.required) | passed), self._cells
+        values = [passed[name] for name in names]
+        if shape:
+            out = np.empty((math.prod(shape), len(cells.columns)))
+            if len(out):
+                self._fill(out, names, values, shape)
+            return out.reshape(shape + cells.shape)
+        if tuple(passed) not in self.shortcuts and (way := self._fast_path(names)):
+            self.shortcuts[tuple(passed)] = self._shortcut(way, list(map(names.index, passed)))
+        entries: Any = [math.nan] * len(cells.entries)
+        if self._region(names).contains(values):
+            used = values[: self._used]
+            entries = self._scheme and _at_point(self._scheme, list(map(float, used)))
+            entries = entries or self._evaluator.carefully([np.array([x]) for x in used], 1)[0]
+        return cells.assembled(entries) if cells.shape else float(entries[0])
+
+    def _shortcut(self, way: FastPath, order: Sequence[int]) -> Callable[..., Any]:
+        """A function of plain numbers, in this order. It gives None where it cannot serve."""
+        namespace, cells, skip = POINT.load(way.source), self._cells, int(way.form is not None)
+
+        def rescued(*values: float) -> Sequence[float] | None:
+            try:
+                values = tuple(map(float, values))
+                is_inside = namespace["inside"](*values)
+            except (ArithmeticError, ValueError):
+                return None
+            return _at_point(way.scheme, values[: self._used], skip) if is_inside else None
+
+        entries = "".join(f"found[{i}], " for i in cells.columns)
+        source = _SHORTCUT.format(
+            parameters=listed([way.inputs[i] for i in order]),
+            are_numbers=" and ".join(f"type({x.name}) in numbers" for x in way.inputs) or True,
+            given=listed(way.inputs),
+            floats=", ".join(f"float({x.name})" for x in way.inputs),
+            assembled=f"array(({entries})).reshape{cells.shape}"
+            if cells.shape
+            else "float(found[0])",
+        )
+        numbers = frozenset({float, int, np.float64})
+        names = {**namespace, "rescued": rescued, "array": np.array, "numbers": numbers}
+        return define(source, names)["shortcut"]
+
+    @np.errstate(all="ignore")
+    def _fill(
+        self, out: Any, names: tuple[str, ...], values: list[Any], shape: tuple[int, ...]
+    ) -> None:
         """Points that the first form leaves are gathered, so that later forms see full blocks."""
-        way = self._fast_path(tuple(values))
-        first = way and way.on_arrays
+        way = self._fast_path(names)
+        first = way and way.form and way.form.on_arrays[1]
         waiting: list[tuple[Any, list[Any]]] = []
-        for start, size, block in _blocks(list(values.values()), math.prod(shape)):
-            pending = None
+        for start, size, block in _blocks(values, len(out)):
+            good: Any = np.False_
             if first:
                 *entries, good = first(*block)
-                _store(out[start : start + size], [entries[i] for i in self._columns])
-                if good is np.True_ or np.count_nonzero(good) == np.size(good):
-                    continue
+                _store(out[start : start + size], [entries[i] for i in self._cells.columns])
+            if good is not np.True_ and np.count_nonzero(good) < np.size(good):
                 pending = np.flatnonzero(~np.broadcast_to(good, size))
-            pending = np.arange(size) if pending is None else pending
-            waiting.append((pending + start, picked(block, pending)))
-            if sum(len(places) for places, _ in waiting) >= BLOCK // 2:
-                self._finish(out, values, waiting, skip=int(bool(first)))
-                waiting = []
-        if waiting:
-            self._finish(out, values, waiting, skip=int(bool(first)))
+                waiting.append((pending + start, picked(block, pending)))
+            is_full = sum(len(places) for places, _ in waiting) >= BLOCK // 2
+            if is_full or (waiting and start + size == len(out)):
+                parts = zip(*(values for _, values in waiting), strict=True)
+                gathered = [np.concatenate(x) if np.ndim(x[0]) else x[0] for x in parts]
+                places, waiting = np.concatenate([rows for rows, _ in waiting]), []
+                self._finish(out, names, places, gathered, skip=int(bool(first)))
 
+    @np.errstate(all="ignore")
     def _finish(
-        self, out: Any, passed: dict[str, Any], waiting: list[tuple[Any, list[Any]]], skip: int
+        self, out: Any, names: tuple[str, ...], places: Any, values: list[Any], skip: int
     ) -> None:
-        """`waiting` holds rows of `out`, with the values of the arguments there."""
-        places = np.concatenate([rows for rows, _ in waiting])
-        parts = zip(*(values for _, values in waiting), strict=True)
-        values = [np.concatenate(part) if np.ndim(part[0]) else part[0] for part in parts]
-        inside = self._region(passed).contains(values)
+        """Fills these rows of `out`, for which the first `skip` forms have been tried."""
+        inside = self._region(names).contains(values)
         if not inside.all():
             out[places] = np.nan
             kept = np.flatnonzero(np.broadcast_to(inside, places.shape))
             places, values = places[kept], picked(values, kept)
-        if len(places):
-            is_run = places[-1] - places[0] + 1 == len(places)
-            rows = (
-                out[places[0] : places[-1] + 1] if is_run else np.empty((len(places), out.shape[1]))
-            )
-            self._evaluator.fill(rows, values[: len(self._arguments.required)], self._columns, skip)
-            if not is_run:
-                out[places] = rows
+        if not len(places):
+            return
+        values, waiting = values[: self._used], np.ones(len(places), bool)
+        table = np.empty((len(self._cells.entries), len(places)))
+        if self._scheme:
+            for form in self._scheme.forms(skip):
+                _run(form, table, values, waiting)
+                if not waiting.any():
+                    break
+            if np.count_nonzero(waiting) >= _FEWEST_FOR_DOUBLE_DOUBLE:
+                _run(self._scheme.double_double, table, values, waiting)
+        if len(left := np.flatnonzero(waiting)):
+            table[:, left] = self._evaluator.carefully(picked(values, left), len(left)).T
+        is_run = places[-1] - places[0] + 1 == len(places)
+        out[slice(places[0], places[-1] + 1) if is_run else places] = table[self._cells.columns].T
 
-    def precisely(self, values: dict[str, Any], bits: int) -> Any:
+    def precisely(self, passed: dict[str, Any], bits: int) -> Any:
         """Gives the value at one exact point as balls."""
-        found = [arb("nan")] * self._evaluator.count
-        if self._region(values).contains_exactly(list(values.values())):
-            found = self._evaluator.precisely([values[n] for n in self._arguments.required], bits)
-        return np.array([found[i] for i in self._columns], object).reshape(self._shape)
+        count, used = len(self._cells.entries), [passed[n] for n in self._arguments.required]
+        if not self._region(tuple(passed)).contains_exactly(list(passed.values())):
+            return self._cells.assembled([arb("nan")] * count)
+        every, point = np.ones(count, bool), lambda: list(map(as_ball, used))
+        return self._cells.assembled(self._evaluator.in_balls(every, point, (bits, bits)))
+
+
+def _at_point(scheme: Scheme, values: Sequence[float], skip: int = 0) -> Sequence[float] | None:
+    for form in scheme.forms(skip):
+        region, function = form.on_point
+        try:
+            if region(*values) and (found := function(*values))[-1]:
+                return found[:-1]
+        except (ArithmeticError, ValueError):
+            continue
+    return None
+
+
+def _run(form: Variant, table: Any, values: Sequence[Any], waiting: Any) -> None:
+    """Writes entry i into table[i], at the waiting points that lie in the form's region."""
+    region, function = form.on_arrays
+    chosen = waiting & region(*values)
+    if chosen.all():
+        places: Any = slice(None)
+    elif chosen.any():
+        places = np.flatnonzero(chosen)
+        values = picked(values, places)
+    else:
+        return
+    *entries, good = function(*values)
+    for row, entry in zip(table, entries, strict=True):
+        row[places] = entry
+    waiting[places] = np.logical_not(good)
 
 
 def _store(rows: Any, columns: Sequence[Any]) -> None:

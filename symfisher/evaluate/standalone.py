@@ -2,145 +2,84 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.scalar.sequences import size_of
-from symfisher.errors import NotPortableError
-from symfisher.evaluate.accuracy import variants
-from symfisher.evaluate.accuracy.ranges import assumed_interval, declared_intervals
 from symfisher.evaluate.accuracy.scheme import Scheme
-from symfisher.evaluate.accuracy.variants import Input, Variant
-from symfisher.evaluate.arguments import keyword_for
+from symfisher.evaluate.accuracy.variants import Input, listed, numbered, unguarded
+from symfisher.evaluate.arguments import is_array, shape_of
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import at_all_indices, from_zero, is_whole
-from symfisher.evaluate.portable.lowering import (
-    lower_portably,
-    variables_of,
-    without_aliases,
-    written_out,
-)
-from symfisher.evaluate.portable.python import runs_everywhere
-from symfisher.evaluate.portable.source import function_source, value_names
-from symfisher.precision import guarded_property, own_arb_precision
-from symfisher.present.text import text_of
+from symfisher.evaluate.domain import symbols_taken, testable_conditions
+from symfisher.evaluate.portable.lowering import validity_of
+from symfisher.evaluate.portable.source import block, function_source, value_names
+from symfisher.precision import own_arb_precision
 from symfisher.result import Result
 
 LAST_TOLERANCE = 1e-11  # on a bound that adds every rounding at its worst
 
-
-@dataclass(frozen=True)
-class Parameter:
-    """An argument of `evaluate`. One that is not needed may be nan, which stands for no value."""
-
-    symbol: sp.Basic
-    input: Input
-    is_needed: bool
-
-    @property
-    def keyword(self) -> str:
-        return keyword_for(self.symbol.name)
+Naming = Callable[[Sequence[str]], Sequence[str]]
+"""Gives an identifier to each of the symbols' names."""
 
 
-def in_declared_order(result: Result, symbols: Iterable[sp.Basic]) -> list[sp.Basic]:
-    """The parameters, then the known symbols, then any that a method introduced."""
-    about = result.about
+def inputs_of(result: Result, named: Naming | None = None) -> list[Input]:
+    """The parameters, the known symbols, any that a method introduced, and the sizes of arrays."""
+    (symbols, needed), about = symbols_taken(result), result.about
     stated = [
         getattr(s, "base", s).name for s in (*about.params, *about.known) if hasattr(s, "name")
     ]
-    return sorted(symbols, key=lambda s: stated.index(s.name) if s.name in stated else len(stated))
+    shapes = ((x, size) for x in needed if is_array(x) for size in shape_of(x, result.index))
+    sizes = sp.Tuple(*(size for x, size in shapes if size.is_Symbol or not x.is_Matrix))
+    symbols.sort(key=lambda s: (sizes.has(s), [*stated, s.name].index(s.name)))
+    inputs = [
+        replace(x, is_needed=x.symbol in needed) for x in numbered(symbols, result.valid_domain)
+    ]
+    names = named([s.name for s in symbols]) if named else [x.name for x in inputs]
+    return [replace(x, name=name) for x, name in zip(inputs, names, strict=True)]
 
 
 class Standalone:
-    """`named` gives an identifier to each of the symbols' names."""
+    """`evaluate` and `is_valid` take all of `inputs`, and the forms only those that are needed."""
 
-    def __init__(self, result: Result, named: Callable[[Sequence[str]], Sequence[str]]) -> None:
-        self.result, domain = result, result.valid_domain
-        self.cells = Cells.of(result.expr)
-        exprs, aliases = written_out(self.cells.entries, result.where)
-        self._exprs = from_zero(exprs, result)
-        aliases = dict(zip(aliases, from_zero(aliases.values(), result), strict=True))
-        needed = variables_of(sp.Tuple(*self._exprs, *aliases.values())) - aliases.keys()
-        declared = [getattr(symbol, "base", symbol) for symbol in domain.symbols]
-        symbols = in_declared_order(result, [*declared, *sp.ordered(needed.difference(declared))])
-        if result.index is not None and any(isinstance(s, sp.IndexedBase) for s in needed):
-            sizes = size_of(result.index).free_symbols
-            needed, symbols = needed | sizes, sorted(symbols, key=sizes.__contains__)
-        spans = {getattr(s, "base", s): span for s, span in declared_intervals(domain).items()}
-        self.parameters = [
-            Parameter(
-                symbol,
-                Input(
-                    name,
-                    spans.get(symbol) or assumed_interval(symbol),
-                    isinstance(symbol, sp.IndexedBase),
-                ),
-                symbol in needed,
-            )
-            for symbol, name in zip(symbols, named([s.name for s in symbols]), strict=True)
-        ]
-        used = {p.symbol: p.input for p in self.parameters if p.is_needed}
-        self.scheme = Scheme(self._exprs, used, self.cells.error_scales, aliases)
-        self.validity = self._validity()
-
-    def _conditions(self) -> Iterator[sp.Basic]:
-        domain = self.result.valid_domain
-        stated = [*domain.conditions, *(is_whole(v.symbol) for v in domain.variables if v.integer)]
-        return at_all_indices(without_aliases(stated, self.result.where), self.result)
-
-    def _validity(self) -> str:
-        """Defines `is_valid`. A condition on a symbol that has no value is not tested."""
-        by_symbol = {p.symbol: p for p in self.parameters}
-        conditions = []
-        for condition in self._conditions():
-            involved = map(by_symbol.get, variables_of(condition))
-            if all(p and (p.is_needed or not p.input.is_sequence) for p in involved):
-                conditions.append(condition)
-        program = lower_portably(conditions, list(by_symbol))
-        if not runs_everywhere(program):
-            hard = (
-                c for c in conditions if not runs_everywhere(lower_portably([c], list(by_symbol)))
-            )
-            raise NotPortableError(f"the condition {text_of(next(hard))} cannot be tested")
-        inputs = [p.input for p in self.parameters]
-        return variants.validity(program, inputs, [not p.is_needed for p in self.parameters])
-
-    @guarded_property
-    def in_doubles(self) -> list[Variant]:
-        direct = [self.scheme.direct()] if self.scheme.has_direct else []
-        return direct if direct and direct[0].is_safe else [*direct, *self.scheme.rearranged()]
+    def __init__(self, result: Result, named: Naming | None = None) -> None:
+        self.cells, self.inputs = Cells.of(result.expr), inputs_of(result, named)
+        self.scheme = Scheme(result, self.cells, [x for x in self.inputs if x.is_needed])
+        known = [x.symbol for x in self.inputs if x.is_needed or not x.is_sequence]
+        narrowed = replace(result, domain=result.valid_domain, conditions=())
+        with_sums, plain = testable_conditions(narrowed, known)
+        self.validity = validity_of([*plain, *with_sums], self.inputs, result.where)
 
     @own_arb_precision()
-    def source(self, with_double_double: bool = True) -> str:
-        found, scheme = self.in_doubles, self.scheme
-        values = value_names(len(self._exprs))
-        results, used = ", ".join(values), ", ".join(x.name for x in scheme.inputs.values())
-        lines = [f"valid = is_valid({', '.join(p.input.name for p in self.parameters)})"]
-        if scheme.has_direct and found[0].is_safe:
-            inputs = list(scheme.inputs.values())
-            chosen = [variants.unguarded("direct", "The formula.", scheme.program, inputs)]
-            lines.append(f"{results} = direct({used})")
-            lines += [f"{v} = where(valid, {v}, nan)" for v in values]
+    def source(self, first: Sequence[str] = (), with_double_double: bool = True) -> str:
+        """`first` are lines that come before all others."""
+        scheme, values = self.scheme, value_names(len(self.cells.entries))
+        results, used = ", ".join(values), listed(scheme.inputs)
+        lines = [*first, f"valid = is_valid({listed(self.inputs)})"]
+
+        def only_where(test: str) -> list[str]:
+            return [f"{v} = where({test}, {v}, nan)" for v in values]
+
+        if (direct := scheme.has_direct and scheme.direct()) and direct.is_safe:
+            functions = unguarded("direct", "The formula.", scheme.program, scheme.inputs)
+            lines += [f"{results} = direct({used})", *only_where("valid")]
         else:
-            chosen = [*found, *([scheme.double_double(LAST_TOLERANCE)] * with_double_double)]
-            if scheme.has_direct:
+            functions = direct.source if direct else ""
+            if direct:
                 lines += [f"{results}, good = direct({used})", "good = good & valid"]
-                lines += [f"{v} = where(good, {v}, nan)" for v in values]
+                lines += only_where("good")
             else:
                 lines += [
                     "good = valid & False",
                     *(f"{v} = where(valid, nan, nan)" for v in values),
                 ]
-            for form in chosen[scheme.has_direct :]:
-                lines.append(
-                    f"if valid & negated(good){f' & {form.region}' if form.region else ''}:"
-                )
-                lines.append(f"    {results}, good = {form.name}({used})")
-            if not with_double_double:
-                lines += [f"{v} = where(good, {v}, nan)" for v in values]
+            last = [scheme.last_resort(LAST_TOLERANCE)] if with_double_double else []
+            for form in (*scheme.rearranged(), *last):
+                test = " & ".join(filter(None, ["valid", "negated(good)", form.region]))
+                lines += block(f"if {test}:", [f"{results}, good = {form.name}({used})"])
+                functions += form.source
+            lines += [] if last else only_where("good")
         note = "The distinct entries, each from the first form that is accurate at the point."
-        parameters = [p.input.parameter() for p in self.parameters]
+        parameters = [x.parameter() for x in self.inputs]
         main = function_source("evaluate", parameters, note, lines, dict.fromkeys(values, "Real"))
-        return "".join([main, self.validity, *(form.source for form in chosen)])
+        return main + self.validity + functions

@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import re
+from functools import partial
 from types import MappingProxyType
 
 from symfisher.errors import ArgumentError, NotPortableError
 from symfisher.evaluate.preparation import has_matrices, prepared
-from symfisher.export.interface import Interface, of_scalars
+from symfisher.export.interface import Interface, of_matrices, of_scalars
 from symfisher.export.languages.c import C
 from symfisher.export.languages.octave import Octave
 from symfisher.export.languages.python import Python
 from symfisher.export.languages.r import R
-from symfisher.export.matrices import of_matrices
-from symfisher.export.names import as_identifier, in_ascii
+from symfisher.export.names import as_identifier, identifiers, in_ascii
 from symfisher.export.printer import Printer
 from symfisher.precision import own_arb_precision
 from symfisher.present import wording
@@ -48,11 +48,12 @@ def _interface(result: Result, kind: type[Printer], name: str) -> Interface:
     symbols = (as_identifier(symbol.name.partition("[")[0]) for symbol in result.domain.symbols)
     # The inner functions carry the name of the exported one.
     reserved = kind.reserved().union(s for s in symbols if s.startswith(f"{name}_"))
+    named = partial(identifiers, reserved=reserved)
     if result.index is not None or not has_matrices(result):
-        return of_scalars(result, reserved, knows_lengths=kind is not C)
+        return of_scalars(result, named, knows_lengths=kind is not C)
     if kind is C:
         raise NotPortableError("C has no matrices, as python, r and octave do")
-    return of_matrices(result, reserved)
+    return of_matrices(result, named)
 
 
 def _function_name(result: Result, name: str | None, kind: type[Printer]) -> str:

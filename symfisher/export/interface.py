@@ -2,93 +2,117 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 import sympy as sp
 
-from symfisher.algebra.scalar.sequences import size_of
-from symfisher.evaluate.accuracy.variants import condition_code
-from symfisher.evaluate.portable.lowering import lower_portably
-from symfisher.evaluate.portable.source import function_source, value_names
-from symfisher.evaluate.standalone import Standalone
-from symfisher.export.names import identifiers
+from symfisher.algebra.matrix.nodes import Vec
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, listed
+from symfisher.evaluate.arguments import ASYMMETRY, is_array, result_shape, shape_of
+from symfisher.evaluate.domain import testable_conditions
+from symfisher.evaluate.matrices.evaluator import problem_of
+from symfisher.evaluate.matrices.problem import Problem, last_resort, typical_sizes
+from symfisher.evaluate.portable.lowering import code_of, validity_of
+from symfisher.evaluate.portable.python import runs_everywhere
+from symfisher.evaluate.portable.source import FLAG, REAL, Function, block, function_source
+from symfisher.evaluate.standalone import LAST_TOLERANCE, Naming, Standalone, inputs_of
 from symfisher.result import Result
-
-Kind = Literal["scalar", "sequence", "vector", "matrix"]
-
-
-@dataclass(frozen=True)
-class Argument:
-    """`name` is the symbol's own, and `identifier` stands for it in the source."""
-
-    name: str
-    identifier: str
-    kind: Kind
-    is_needed: bool
 
 
 @dataclass(frozen=True)
 class Interface:
-    """`source` defines the function `main`, which takes `arguments`.
+    """`source` defines the function `evaluate`, which takes `arguments`.
 
     It takes vectors of points and returns entries, of which cell j holds number columns[j]. If
     `columns` is None, it takes one point and returns the whole result, which has `rank` axes.
     """
 
     source: str
-    main: str
-    arguments: list[Argument]
-    columns: list[int] | None
+    arguments: list[Input]
+    rank: int
+    columns: list[int] | None = None
     shape: tuple[int, ...] = ()
-    rank: int = 0
 
     @property
-    def scalars(self) -> list[Argument]:
-        return [argument for argument in self.arguments if argument.kind == "scalar"]
+    def scalars(self) -> list[Input]:
+        return [x for x in self.arguments if not is_array(x.symbol)]
 
 
-def of_scalars(result: Result, reserved: Collection[str], knows_lengths: bool) -> Interface:
-    standalone = Standalone(result, lambda names: identifiers(names, reserved))
-    source, main, parameters, implied = standalone.source(), "evaluate", standalone.parameters, None
-    if knows_lengths and any(p.input.is_sequence and p.is_needed for p in parameters):
-        checks, implied = _sized(standalone)
-        source, main = checks + source, "sized"
-    arguments = [
-        Argument(
-            p.symbol.name,
-            p.input.name,
-            "sequence" if p.input.is_sequence else "scalar",
-            p.is_needed and p.symbol != implied,
-        )
-        for p in parameters
-    ]
-    cells = standalone.cells
-    return Interface(source, main, arguments, cells.columns, cells.shape, len(cells.shape))
+def _sized(result: Result, inputs: list[Input]) -> tuple[list[str], list[Input]]:
+    """Gives lines that imply and check the sizes of arrays, and the inputs with those optional."""
+    scalars = {x.symbol: x for x in inputs if not is_array(x.symbol)}
+    implied: dict[sp.Basic, str] = {}
+    checks = []
+    for x in (x for x in inputs if x.is_needed and is_array(x.symbol)):
+        counts = ["length({})"] if x.is_sequence else ["rows_of({})", "columns_of({})"]
+        wanted = "one entry for each observation" if x.is_sequence else "another size"
+        for template, size in zip(counts, shape_of(x.symbol, result.index), strict=False):
+            count, (offset, symbol) = template.format(x.name), size.as_coeff_Add()
+            if symbol in scalars and symbol not in implied:
+                name, value = scalars[symbol].name, f"{count} - {offset}" if offset else count
+                implied[symbol] = f"{name} = where({name} == {name}, {name}, {value})"
+            test = f"if some({count} != {code_of(size, list(scalars.values()))}):"
+            checks += block(test, [f"refuse('{x.name} needs {wanted}')"])
+    optional = [replace(x, is_needed=False) if x.symbol in implied else x for x in inputs]
+    return [*implied.values(), *checks], optional
 
 
-def _sized(standalone: Standalone) -> tuple[str, sp.Basic | None]:
-    """A function that checks the sequences' lengths, and the symbol that those imply, if any."""
-    assert standalone.result.index is not None
-    inputs = {p.symbol: p.input for p in standalone.parameters}
-    sequences = [p.input.name for p in standalone.parameters if p.input.is_sequence and p.is_needed]
-    size = size_of(standalone.result.index)
-    offset, implied = size.as_coeff_Add()
-    lines = []
-    if implied in inputs:
-        name, length = (
-            inputs[implied].name,
-            f"length({sequences[0]}){f' - {offset}' * bool(offset)}",
-        )
-        lines.append(f"{name} = where({name} == {name}, {name}, {length})")
-    (count,) = condition_code(lower_portably([size], list(inputs)), list(inputs.values()))
-    for sequence in sequences:
-        lines.append(f"if some(length({sequence}) != {count}):")
-        lines.append(f"    refuse('{sequence} needs one entry for each observation')")
-    values = value_names(len(standalone.cells.entries))
-    lines.append(f"{', '.join(values)} = evaluate({', '.join(x.name for x in inputs.values())})")
-    parameters = [x.parameter() for x in inputs.values()]
-    note = "Checks the lengths of the sequences."
-    source = function_source("sized", parameters, note, lines, dict.fromkeys(values, "Real"))
-    return source, implied if implied in inputs else None
+def of_scalars(result: Result, named: Naming, knows_lengths: bool) -> Interface:
+    standalone = Standalone(result, named)
+    cells, inputs = standalone.cells, standalone.inputs
+    lines, inputs = _sized(result, inputs) if knows_lengths else ([], inputs)
+    return Interface(standalone.source(lines), inputs, len(cells.shape), cells.columns, cells.shape)
+
+
+def of_matrices(result: Result, named: Naming) -> Interface:
+    """A tuple is returned as one vector."""
+    if isinstance(result.expr, sp.Tuple):
+        parts = (Vec(x) if x.is_Matrix else sp.ImmutableMatrix([x]) for x in result.expr)
+        result = replace(result, expr=sp.BlockMatrix([[part] for part in parts]))
+    expr, inputs = result.expr, inputs_of(result, named)
+    scalars = [x for x in inputs if not x.symbol.is_Matrix]
+    names = {x.symbol: x.name for x in inputs if x.is_needed}
+    problem, _ = problem_of(result, list(names), typical_sizes(result.domain, result.written))
+    steps, functions = _evaluation(problem, list(names.values()))
+    tests = [f"is_valid({listed(scalars)})"]
+    for matrix in (m for m in result.domain.matrices if m.symbol in names):
+        x = names[matrix.symbol]
+        tests.append(f"every(abs({x}) < inf)")
+        if matrix.symmetric:
+            gap = f"transposed({x}) - {x}"
+            tests.append(f"(largest(abs({gap})) <= {ASYMMETRY} * largest(abs({x})))")
+            steps.insert(0, f"{x} = {x} + ({gap}) / 2")
+    shape = [code_of(sp.S(size), scalars) for size in expr.shape] if expr.is_Matrix else []
+    failure = "filled(nan, {}, {})".format(*shape) if shape else "nan"
+    lines, arguments = _sized(result, inputs)
+    lines += [*block(f"if every(negated({' & '.join(tests)})):", [f"return {failure}"]), *steps]
+    note = "The formula at one point."
+    main = function_source("evaluate", [x.name for x in inputs], note, lines, {"v1": REAL})
+    conditions = testable_conditions(result, [x.symbol for x in scalars])[1]
+    source = main + validity_of(conditions, scalars, result.where) + functions
+    return Interface(source, arguments, len(result_shape(expr, shape)))
+
+
+def _evaluation(problem: Problem, names: Sequence[str]) -> tuple[list[str], str]:
+    """Gives the lines that assign v1, and the functions that they call."""
+    if "interior" in problem.portable.operations:
+        raise NotPortableError("there is no routine that finds a point of the segment")
+    results, arguments = {"v1": REAL, "v1_error": REAL, "good": FLAG}, ", ".join(names)
+    note = "On double-doubles: the value, its error, and whether the conditions hold."
+    source = last_resort(names, [s.is_Matrix for s in problem.inputs], LAST_TOLERANCE)
+    source += Function("precisely", problem.in_double_doubles(), names, results, note, True).source
+    lines = [f"v1, valid = last_resort({arguments})", "v1 = v1 + where(valid, 0, nan)"]
+    if not runs_everywhere(problem.portable):
+        return lines, source
+    note = "In doubles: the value, its error, and whether the conditions surely hold or fail."
+    program = problem.in_doubles(problem.portable)
+    direct = Function("direct", program, names, results | {"used": FLAG}, note, True).source
+    first = [f"v1, e1, good, used = direct({arguments})"]
+    first.append(f"v1 = accurate(v1, e1, {TOLERANCE}) + where(good, 0, nan)")
+    return [
+        *first,
+        *block("if every(is_known(v1) | used):", ["return v1"]),
+        *lines,
+    ], direct + source

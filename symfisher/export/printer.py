@@ -58,6 +58,7 @@ class Printer:
     def __init__(self, name: str, interface: Interface) -> None:
         self.name, self.interface = name, interface
         self.functions = {f.name: f for f in linked(interface.source, self.calls)}
+        self.main = self.function_name("evaluate")
         self.used_helpers: dict[str, None] = {}
 
     @classmethod
@@ -213,9 +214,6 @@ class Printer:
                 return self._operation(node)
             case ast.Tuple(elts=items):
                 return self.spelt("tuple").format(self.listed(items)), _ATOM
-            case ast.Lambda(args=arguments, body=body):
-                names = ", ".join(argument.arg for argument in arguments.args)
-                return self.spelt("lambda").format(names, self.expression(body)), _OR
         assert isinstance(node, ast.Call)
         if ast.unparse(node.func) == "within":
             return self._with_strength(Expanded().visit(node))
@@ -265,7 +263,11 @@ class Printer:
     def usage(self, names: Sequence[str]) -> list[str]:
         """Sentences on the arguments, which go by these names."""
         pairs = list(zip(self.interface.arguments, names, strict=True))
-        lines = [f"{new} stands for {escaped(x.name)}." for x, new in pairs if new != x.name]
+        lines = [
+            f"{new} stands for {escaped(x.symbol.name)}."
+            for x, new in pairs
+            if new != x.symbol.name
+        ]
         lines += [f"{new} is a {x.kind}." for x, new in pairs if x.kind != "scalar"]
         return [" ".join([*lines, "The result is NaN where the formula does not hold."])]
 

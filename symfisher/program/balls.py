@@ -297,6 +297,22 @@ def limit(
         return [_common_value(a, b, goal.bits) for a, b in zip(far, near, strict=True)]
 
 
+def with_limits(
+    found: list[acb | None], program: Program, point: Point, goal: Goal
+) -> list[acb | None]:
+    """Puts the limit for each output that is missing. Only scalars that are not integers move."""
+    if None not in found:
+        return found
+    movable = [
+        isinstance(z, acb) and not s.is_integer
+        for s, z in zip(program.inputs, point(), strict=True)
+    ]
+    if not any(movable):
+        return found
+    limits = limit(program, point, goal, movable)
+    return [b if a is None else a for a, b in zip(found, limits, strict=True)]
+
+
 def _common_value(far: acb | None, near: acb | None, bits: int) -> acb | None:
     if far is None or near is None:
         return None

@@ -22,7 +22,7 @@ def test_hard_cases(name, monkeypatch):
         points = zip(*(values.tolist() for values in arguments.values()), strict=True)
         one_by_one = [function(**dict(zip(arguments, row, strict=True))) for row in points]
         assert_accurate(np.array(one_by_one), expected)
-    monkeypatch.delattr(Evaluator, "_carefully")
+    monkeypatch.delattr(Evaluator, "carefully")
     many = function(**{key: np.tile(values, 100) for key, values in arguments.items()})
     assert_accurate(many[-len(expected) :], expected)
 

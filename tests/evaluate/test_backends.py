@@ -140,6 +140,21 @@ def test_jax_differentiates_in_a_design():
     np.testing.assert_allclose(jax.grad(lambda design: function(z=design))(z), 4 * z**3)
 
 
+@pytest.mark.parametrize("has_doubles", [True, False])
+def test_jax_differentiates_in_a_design_through_the_callback(has_doubles):
+    """The terms cancel to 1e-4 of their size, and without doubles every point is called back."""
+    jax.config.update("jax_enable_x64", has_doubles)
+    model = sf.Gaussian(
+        mean="a + b*z[i]", cov="s", params="a, b", given="z[i], s > 0", index="i in 1..N"
+    )
+    function = model.crlb("b").compile("jax")
+    z = np.array([0.5, -1, 2]) + 200 * has_doubles
+    squares = np.sum((z - z.mean()) ** 2)
+    in_z, in_s = jax.grad(lambda z, s: function(z=z, s=s), (0, 1))(z, 3.0)
+    np.testing.assert_allclose(in_z, -6 * (z - z.mean()) / squares**2, atol=1e-5)
+    assert in_s == pytest.approx(1 / squares, rel=1e-5)
+
+
 def test_jax_in_single_precision_is_still_accurate():
     jax.config.update("jax_enable_x64", False)
     function = families.t(scale=1, loc=0).fisher().compile("jax")

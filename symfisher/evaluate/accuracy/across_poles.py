@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 
 import sympy as sp
 
-from symfisher.evaluate.accuracy.variants import Input, in_double_double
+from symfisher.evaluate.accuracy.variants import Input, in_double_double, listed
 from symfisher.evaluate.portable.source import block, function_source, value_names
 from symfisher.program.instructions import Program
 
@@ -20,7 +20,7 @@ _WEIGHTS = tuple((-1) ** j * math.comb(7, j) for j in range(8))
 def last_resort(
     exprs: Sequence[sp.Expr],
     program: Program,
-    symbols: Mapping[sp.Basic, Input],
+    inputs: Sequence[Input],
     error_scales: Sequence[tuple[int, int]],
     tolerance: float,
 ) -> str:
@@ -29,8 +29,7 @@ def last_resort(
     An entry whose error is not small beside it may be at a root. It is then negligible beside its
     value at inputs that are nudged, and found in the same way.
     """
-    inputs = list(symbols.values())
-    values, arguments = value_names(len(exprs)), ", ".join(x.name for x in inputs)
+    values, arguments = value_names(len(exprs)), listed(inputs)
     precise, nearby = ([f"{prefix}{i + 1}" for i in range(len(values))] for prefix in "te")
     judged = [
         f"settled({t}, {precise[i]}, {precise[j]}, {tolerance!r})"
@@ -51,8 +50,8 @@ def last_resort(
 
     source = in_double_double("in_double_double", program, inputs)
     lines = attempt("in_double_double({})", "{0} = {1}", "{0} = where(is_nan({0}), {1}, {0})")
-    for number, (symbol, zero) in enumerate(list(_zeros(exprs, symbols))[:_MOST_ZEROS], start=1):
-        name, fill = symbols[symbol].name, "{0} = where(used & is_nan({0}), {1}, {0})"
+    for number, (name, zero) in enumerate(_zeros(exprs, inputs)[:_MOST_ZEROS], start=1):
+        fill = "{0} = where(used & is_nan({0}), {1}, {0})"
         source += _interpolated(f"across{number}", inputs, values, name, zero)
         steps = [
             f"spacing = item({_STEPS!r}, step)",
@@ -75,23 +74,19 @@ def _nudged(x: Input, amount: float) -> str:
     return f"nudged({x.name}, {step})"
 
 
-def _zeros(
-    exprs: Sequence[sp.Expr], symbols: Mapping[sp.Basic, Input]
-) -> Iterator[tuple[sp.Symbol, sp.Rational]]:
-    """Numbers inside the domain at which a divisor in a single symbol vanishes."""
-    whole = sp.Tuple(*exprs)
+def _zeros(exprs: Sequence[sp.Expr], inputs: Sequence[Input]) -> list[tuple[str, sp.Rational]]:
+    """Numbers inside the domain at which a divisor in a single input vanishes, with its name."""
+    whole, margin = sp.Tuple(*exprs), max(_STEPS)
     if len(whole.free_symbols) < 2 or not whole.has(sp.Function, sp.Pow):
-        return
-    divisors = (power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative)
+        return []
+    divisors = {power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative}
     found = set()
-    for divisor in divisors:
-        symbol, *others = divisor.free_symbols or {sp.S.One}
-        if others or symbol not in symbols or symbol.is_integer:
-            continue
-        span = symbols[symbol].interval
-        inside = (r for r in _roots(divisor, symbol) if span.low < r - max(_STEPS))
-        found |= {(symbol, r) for r in inside if r + max(_STEPS) < span.high}
-    yield from sp.ordered(found)
+    for x in (x for x in inputs if not x.symbol.is_integer):
+        roots = (r for d in divisors if d.free_symbols == {x.symbol} for r in _roots(d, x.symbol))
+        found |= {
+            (x.name, r) for r in roots if x.interval.low + margin < r < x.interval.high - margin
+        }
+    return sorted(found)
 
 
 def _roots(divisor: sp.Expr, symbol: sp.Symbol) -> list[sp.Rational]:

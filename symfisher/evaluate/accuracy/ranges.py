@@ -75,6 +75,13 @@ def declared_intervals(domain: Domain) -> dict[sp.Basic, Interval]:
     return found
 
 
+def intervals_in(domain: Domain, symbols: Sequence[sp.Basic]) -> list[Interval]:
+    """Where each symbol lies, or every entry of an array. The error bounds assume it."""
+    spans = {getattr(s, "base", s): span for s, span in declared_intervals(domain).items()}
+    spans |= {m.symbol: Interval(0) for m in domain.matrices if m.within.has_positive_entries}
+    return [spans.get(s, Interval() if s.is_Matrix else assumed_interval(s)) for s in symbols]
+
+
 def assumed_interval(expr: sp.Basic) -> Interval:
     least = 1.0 if expr.is_integer else math.ulp(0)
     return Interval(

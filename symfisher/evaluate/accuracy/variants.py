@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Literal
 
+import numpy as np
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
 from symfisher.evaluate.accuracy.double_double import Number, on_double_doubles
 from symfisher.evaluate.accuracy.error_bounds import Bounds, Ratio, Value
-from symfisher.evaluate.accuracy.ranges import LARGEST, Interval
+from symfisher.evaluate.accuracy.ranges import LARGEST, Interval, intervals_in
+from symfisher.evaluate.portable.python import ARRAYS, POINT, Dialect
 from symfisher.evaluate.portable.source import (
     DOUBLE_DOUBLE,
     FLAG,
@@ -26,36 +33,81 @@ TOLERANCE = 5e-13
 
 @dataclass(frozen=True)
 class Input:
+    """A symbol, with its name in the source. One that is not needed may be nan, for no value."""
+
+    symbol: sp.Basic
     name: str
-    interval: Interval = Interval()  # noqa: RUF009
-    is_sequence: bool = False
+    interval: Interval
+    is_needed: bool = True
+
+    @property
+    def is_sequence(self) -> bool:
+        return isinstance(self.symbol, sp.IndexedBase)
+
+    @property
+    def kind(self) -> Literal["scalar", "sequence", "vector", "matrix"]:
+        if not self.symbol.is_Matrix:
+            return "sequence" if self.is_sequence else "scalar"
+        return "vector" if self.symbol.cols == 1 != self.symbol.rows else "matrix"
 
     def parameter(self, kind: str = REAL) -> str:
         return f"{self.name}: {SEQUENCE if self.is_sequence else kind}"
 
 
-@dataclass(frozen=True)
+def numbered(symbols: Sequence[sp.Basic], domain: Domain | None = None) -> list[Input]:
+    intervals = intervals_in(domain or Domain(), symbols)
+    return [Input(symbol, f"x{i}", intervals[i]) for i, symbol in enumerate(symbols)]
+
+
+def listed(inputs: Sequence[Input]) -> str:
+    return ", ".join(x.name for x in inputs)
+
+
+@dataclass(frozen=True, eq=False)
 class Variant:
     """One way to compute a formula: `source` defines `name`, which returns the values and a flag.
 
     It is tried only where the code in `region` holds. One that `is_safe` can fail only outside the
-    domain, at a pole, or for inputs of extreme size.
+    domain, at a pole, or for inputs of extreme size. One that is not portable needs SciPy, even for
+    a single point.
     """
 
     name: str
+    inputs: Sequence[Input]
     source: str
     region: str | None = None
     is_safe: bool = False
-    is_double_double: bool = False
+    is_portable: bool = True
+
+    @property
+    def with_region(self) -> str:
+        """The source, with `region` as a function."""
+        head = f"def region({listed(self.inputs)}) -> Flag"
+        return f"{self.source}{head}: return {self.region or True}"
+
+    def loaded(self, dialect: Dialect) -> tuple[Callable[..., Any], Callable[..., Any]]:
+        namespace = dialect.load(self.with_region)
+        return namespace["region"], namespace[self.name]
+
+    @cached_property
+    def on_arrays(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
+        return self.loaded(ARRAYS)
+
+    @cached_property
+    def on_point(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
+        if self.is_portable:
+            return self.loaded(POINT)
+        region, function = self.on_arrays
+        return region, np.errstate(all="ignore")(lambda *x: function(*map(np.float64, x)))
 
 
 class _Draft(Bounds):
     """A function of `inputs` that is being written."""
 
-    def __init__(self, symbols: Sequence[object], inputs: Sequence[Input]) -> None:
-        super().__init__()
+    def __init__(self, inputs: Sequence[Input], allows_underflow: bool = False) -> None:
+        super().__init__(allows_underflow)
         self.declared, self.narrowed = inputs, {}
-        self.values = [self.input(s, x.interval) for s, x in zip(symbols, inputs, strict=True)]
+        self.values = [self.input(x.symbol, x.interval) for x in inputs]
 
     def plainly(self, program: Program) -> list[Term]:
         """Writes the outputs with no regard to rounding, or to the limits of the inputs."""
@@ -87,19 +139,18 @@ def _named(values: Sequence[Value]) -> dict[str, Term]:
 
 def condition_code(program: Program, inputs: Sequence[Input]) -> list[str]:
     """Prints each output as one expression, with no regard to rounding."""
-    draft = _Draft(program.inputs, inputs)
+    draft = _Draft(inputs)
     return as_expressions(draft.write.program(draft.plainly(program)), [x.name for x in inputs])
 
 
-def estimate(name: str, program: Program, inputs: Sequence[Input]) -> str:
-    """Prints a function for each value, its error in roundoffs, and whether those bounds hold."""
-    draft = _Draft(program.inputs, inputs)
-    values = draft.run(program, draft.values)
-    results: dict[str, Term] = {}
-    for label, value in zip(value_names(len(values)), values, strict=True):
-        results |= {label: value.term, f"{label}_error": draft.error(value) or draft.write.term(0)}
-    needs = set().union(*(value.needs for value in values))
-    return draft.source(name, "", results, [*draft.input_tests(False), *draft.tests(needs)])
+def is_poor(program: Program, x: Input) -> Callable[[Any], Any]:
+    """Gives a test, on arrays, of whether a function of x fails to be well within the tolerance."""
+    draft = _Draft([x])
+    (value,) = draft.run(program, draft.values)
+    size, error = abs(value.term), 3 * ROUNDOFF * draft.guarded_error(value)
+    is_good = [*draft.input_tests(False), size < math.inf, error <= TOLERANCE * size]
+    source = draft.source("test", "", {}, [~draft.write.all_of(is_good)])
+    return np.errstate(all="ignore")(ARRAYS.load(source)["test"])
 
 
 def in_doubles(
@@ -112,8 +163,7 @@ def in_doubles(
     allows_underflow: bool = False,
 ) -> Variant:
     """With `conditions`, which take all the inputs, the flag says that they and the limits hold."""
-    draft = _Draft((conditions or program).inputs, inputs)
-    draft.allows_underflow = allows_underflow
+    draft = _Draft(inputs, allows_underflow)
     values = draft.run(program, draft.values)
     needs = set().union(*(value.needs for value in values))
     alone = [value for i, value in enumerate(values) if error_scales[i] == (i, i)]
@@ -130,7 +180,7 @@ def in_doubles(
     needs |= {draft.within(value.term, -LARGEST, LARGEST) for value in values if value.may_fail}
     tests = [*draft.input_tests(conditions is not None), *[draft.write.term(False)] * is_hopeless]
     tests += [*(draft.plainly(conditions) if conditions else ()), *draft.tests(needs)]
-    return Variant(name, draft.source(name, note, _named(values), tests), is_safe=is_safe)
+    return Variant(name, inputs, draft.source(name, note, _named(values), tests), is_safe=is_safe)
 
 
 def _budget(value: Value) -> float:
@@ -144,26 +194,26 @@ def _beside_diagonal(draft: _Draft, value: Value, diagonal: Sequence[Value]) -> 
     return {Ratio(value.excess, first * second, _budget(value))}
 
 
-def unguarded(name: str, note: str, program: Program, inputs: Sequence[Input]) -> Variant:
+def unguarded(name: str, note: str, program: Program, inputs: Sequence[Input]) -> str:
     """Gives the values alone, for a program in which nothing can cancel."""
-    draft = _Draft(program.inputs, inputs)
+    draft = _Draft(inputs)
     values = draft.run(program, draft.values, limited=False)
-    return Variant(name, draft.source(name, note, _named(values)), is_safe=True)
+    return draft.source(name, note, _named(values))
 
 
-def validity(program: Program, inputs: Sequence[Input], is_optional: Sequence[bool]) -> str:
+def validity(program: Program, inputs: Sequence[Input]) -> str:
     """Defines `is_valid`, which tests that the scalars are finite and the conditions hold.
 
-    An optional input may be nan, and then no condition on it is tested.
+    A condition on an input that has no value is not tested.
     """
-    draft, tests = _Draft(program.inputs, inputs), []
+    draft, tests = _Draft(inputs), []
     terms = [value.term for value in draft.values]
-    for term, x, may_lack in zip(terms, inputs, is_optional, strict=True):
+    for term, x in zip(terms, inputs, strict=True):
         if not x.is_sequence:
-            tests.append(~abs(term).equals(math.inf) if may_lack else abs(term) < math.inf)
+            tests.append(abs(term) < math.inf if x.is_needed else ~abs(term).equals(math.inf))
     for k, test in enumerate(draft.plainly(program)):
         for _, step in program.only([k]).floating:
-            if step.op == "input" and is_optional[step.detail]:
+            if step.op == "input" and not inputs[step.detail].is_needed:
                 test |= ~terms[step.detail].equals(terms[step.detail])
         tests.append(test)
     return draft.source("is_valid", "Whether the formula holds at the point.", {}, tests)

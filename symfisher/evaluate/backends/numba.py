@@ -14,17 +14,16 @@ import numba
 import numpy as np
 
 from symfisher.errors import NotPortableError
-from symfisher.evaluate.accuracy.fallbacks import Stage, picked
-from symfisher.evaluate.arguments import Arguments
+from symfisher.evaluate.accuracy.variants import Variant, listed
+from symfisher.evaluate.arguments import Arguments, keyword_for
 from symfisher.evaluate.backends.jitting import jitted, load, loop
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.compiled import CompiledFormula, engine_for
-from symfisher.evaluate.evaluator import BLOCK
-from symfisher.evaluate.fast_path import FastPath
+from symfisher.evaluate.evaluator import picked
 from symfisher.evaluate.portable.python import define
 from symfisher.evaluate.portable.source import value_names
 from symfisher.evaluate.preparation import has_matrices
-from symfisher.evaluate.scalars import ScalarEvaluator
+from symfisher.evaluate.scalars import BLOCK, FastPath, ScalarEvaluator
 from symfisher.evaluate.standalone import Standalone
 from symfisher.progress import progress
 from symfisher.result import Result
@@ -102,9 +101,7 @@ class NumbaFormula(CompiledFormula):
     """Jitted code sees it as a function of numbers, with the same keywords."""
 
     def __init__(self, result: Result, backend: str = "numba") -> None:
-        self._standalone = standalone = Standalone(
-            result, lambda names: [f"x{i}" for i in range(len(names))]
-        )
+        self._standalone = standalone = Standalone(result)
         has_sums = "sum" in standalone.scheme.program.operations or result.index is not None
         super().__init__(result, backend, partial(_WithSums, standalone) if has_sums else _Loops)
 
@@ -113,21 +110,21 @@ class NumbaFormula(CompiledFormula):
     def jitted(self) -> Any:
         """For one point. Needed arguments come first; a size that a sequence implies is needed."""
         standalone, cells = self._standalone, self._standalone.cells
-        ordered = sorted(standalone.parameters, key=lambda p: not p.is_needed)
+        ordered = sorted(standalone.inputs, key=lambda x: not x.is_needed)
         entries = "".join(f"v{i + 1}, " for i in cells.columns)
         source = _POINT.format(
-            parameters=", ".join(p.input.name + ("" if p.is_needed else "=nan") for p in ordered),
+            parameters=", ".join(x.name + ("" if x.is_needed else "=nan") for x in ordered),
             values=", ".join(
-                p.input.name if p.is_needed or not p.input.is_sequence else "np.empty(0)"
-                for p in standalone.parameters
+                x.name if x.is_needed or not x.is_sequence else "np.empty(0)"
+                for x in standalone.inputs
             ),
             assembled=f"np.array(({entries})).reshape({cells.shape})" if cells.shape else "v1",
             **_fields(cells),
         )
         function = define(source, {**load(standalone.source()), "np": np})["run"]
         # The users' names enter as data, and never as source.
-        code, count = function.__code__, len(ordered)
-        names = (*(p.keyword for p in ordered), *(f"_{name}" for name in code.co_varnames[count:]))
+        code, keywords = function.__code__, [keyword_for(x.symbol.name) for x in ordered]
+        names = (*keywords, *(f"_{name}" for name in code.co_varnames[len(keywords) :]))
         function.__code__ = code.replace(co_varnames=names)
         return jitted(function)
 
@@ -142,19 +139,21 @@ class _Loops(ScalarEvaluator):
         self._loops: dict[Any, Any] = {}
         self._lock = threading.Lock()
 
-    def _fill(self, out: Any, values: dict[str, Any], shape: tuple[int, ...]) -> None:
-        if (way := self._fast_path(tuple(values))) is None:
-            super()._fill(out, values, shape)
+    def _fill(
+        self, out: Any, names: tuple[str, ...], values: list[Any], shape: tuple[int, ...]
+    ) -> None:
+        if (way := self._fast_path(names)) is None:
+            super()._fill(out, names, values, shape)
             return
-        flat = [_flattened(value, shape) for value in values.values()]
+        flat = [_flattened(value, shape) for value in values]
         count, waiting = len(out), np.zeros(len(out), bool)
         chunk = partial(self._chunk, way, out.ravel(), waiting, flat)
         if left := chunk(0, count) if count <= _CHUNK else _in_threads(chunk, count):
             places = np.flatnonzero(waiting)
-            tried = sum(stage.is_portable for stage in way.fallbacks.stages())
+            tried = sum(form.is_portable for form in way.scheme.forms())
             flat = [np.asarray(value)[()] for value in flat]
             for block in (places[i : i + BLOCK] for i in range(0, left, BLOCK)):
-                self._finish(out, values, [(block, picked(flat, block))], tried)
+                self._finish(out, names, block, picked(flat, block), tried)
 
     def _chunk(
         self, way: FastPath, out: Any, waiting: Any, flat: Sequence[Any], start: int, stop: int
@@ -164,17 +163,17 @@ class _Loops(ScalarEvaluator):
         left = self._run(self._first, way, pattern, out, waiting, start, stop, *flat)
         if not left:
             return 0
-        used = flat[: len(way.fallbacks.scheme.inputs)]
-        pattern = pattern[: len(used)]
-        for stage in way.fallbacks.stages(int(way.form is not None)):
-            is_built = (stage, pattern) in self._loops
-            if is_built or (stage.is_portable and _applies(stage, waiting, start, stop, used)):
-                left -= self._run(self._later, stage, pattern, out, waiting, start, stop, *used)
+        used, pattern, scheme = flat[: self._used], pattern[: self._used], way.scheme
+        arguments: Any = pattern, out, waiting, start, stop, *used
+        for form in scheme.forms(int(way.form is not None)):
+            is_built = (form, pattern) in self._loops
+            if is_built or (form.is_portable and _applies(form, waiting, start, stop, used)):
+                left -= self._run(self._later, form, *arguments)
             if not left:
                 return 0
-        if left >= _FEWEST_FOR_DOUBLE_DOUBLE and (way.form or not way.fallbacks.scheme.has_scipy):
+        if left >= _FEWEST_FOR_DOUBLE_DOUBLE and (way.form or not scheme.has_scipy):
             left -= self._run(
-                self._later, way.fallbacks.double_double, pattern, out, waiting, start, stop, *used
+                partial(self._later, uses_simd=False), scheme.double_double, *arguments
             )
         return left
 
@@ -204,13 +203,13 @@ class _Loops(ScalarEvaluator):
         )
         return loop(source, load(way.source, uses_simd=True))
 
-    def _later(self, stage: Stage, pattern: tuple[bool, ...]) -> Any:
+    def _later(self, form: Variant, pattern: tuple[bool, ...], uses_simd: bool = True) -> Any:
         """Gathers the points that the form is for, so that it too runs in vector registers."""
-        names, fields = [f"x{i}" for i in range(len(pattern))], _fields(self._cells)
+        names, fields = [x.name for x in form.inputs], _fields(self._cells)
         arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
         results = fields["results"].split(", ")
         source = _LATER.format(
-            name=stage.form.name,
+            name=form.name,
             parameters=", ".join(names),
             buffers="; ".join(f"{name}s = np.empty(256)" for name in (*arrays, *results)),
             gathers="; ".join(f"{name}s[count] = {name}[i]" for name in arrays),
@@ -219,7 +218,7 @@ class _Loops(ScalarEvaluator):
             buffered=", ".join(f"{name}s[j]" for name in results),
             **fields,
         )
-        return loop(source, load(stage.source, uses_simd=not stage.form.is_double_double))
+        return loop(source, load(form.with_region, uses_simd))
 
 
 def _in_threads(chunk: Callable[[int, int], int], count: int) -> int:
@@ -243,10 +242,10 @@ def _flattened(value: Any, shape: tuple[int, ...]) -> Any:
     ).ravel()
 
 
-def _applies(stage: Stage, waiting: Any, start: int, stop: int, values: Sequence[Any]) -> bool:
+def _applies(form: Variant, waiting: Any, start: int, stop: int, values: Sequence[Any]) -> bool:
     with np.errstate(all="ignore"):
         places = start + np.flatnonzero(waiting[start:stop])
-        return bool(np.any(stage.on_arrays[0](*map(np.asarray, picked(values, places)))))
+        return bool(np.any(form.on_arrays[0](*map(np.asarray, picked(values, places)))))
 
 
 class _WithSums:
@@ -257,24 +256,24 @@ class _WithSums:
 
     @cached_property
     def _run(self) -> Any:
-        inputs = [p.input for p in self._standalone.parameters]
+        inputs = self._standalone.inputs
         source = _WHOLE.format(
-            parameters=", ".join(x.name for x in inputs),
+            parameters=listed(inputs),
             values=", ".join(x.name + ("" if x.is_sequence else "[i]") for x in inputs),
             **_fields(self._standalone.cells),
         )
         return loop(source, load(self._standalone.source(with_double_double=False)))
 
     def __call__(self, values: dict[str, Any], shape: tuple[int, ...]) -> Any:
-        parameters = self._standalone.parameters
-        sequences = {p.keyword for p in parameters if p.input.is_sequence}
+        inputs = {keyword_for(x.symbol.name): x for x in self._standalone.inputs}
+        sequences = {name for name, x in inputs.items() if x.is_sequence}
         if any(values[name].ndim > 2 for name in sequences & values.keys()):
             return self._plain(values, shape)
         flat = {
-            p.keyword: np.ravel(values.get(p.keyword, ())).astype(float)
-            if p.input.is_sequence
-            else np.broadcast_to(values.get(p.keyword, np.nan), shape).astype(float).ravel()
-            for p in parameters
+            name: np.ravel(values.get(name, ())).astype(float)
+            if name in sequences
+            else np.broadcast_to(values.get(name, np.nan), shape).astype(float).ravel()
+            for name in inputs
         }
         out = np.empty((math.prod(shape), *self._standalone.cells.shape))
         with nullcontext() if "_run" in vars(self) else progress("compiling"):

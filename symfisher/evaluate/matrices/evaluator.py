@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb
+from flint import arb
 
-from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.errors import AccuracyError, ArgumentError, NotPortableError
 from symfisher.evaluate.accuracy.ranges import LARGEST, Interval
 from symfisher.evaluate.accuracy.variants import TOLERANCE
 from symfisher.evaluate.arguments import Arguments, is_array, result_shape
-from symfisher.evaluate.domain import Region, from_zero, testable_conditions
+from symfisher.evaluate.domain import from_zero, testable_conditions
 from symfisher.evaluate.evaluator import OPEN_TOLERANCE, SMALLEST, is_open
 from symfisher.evaluate.matrices.balls import as_balls, as_doubles
 from symfisher.evaluate.matrices.machine import NUMPY, Machine, require_room
 from symfisher.evaluate.matrices.problem import Problem, entrywise, last_resort
 from symfisher.evaluate.matrices.roots import MatrixEquations
 from symfisher.evaluate.matrices.structure import LARGE
+from symfisher.evaluate.methods import runnable
+from symfisher.evaluate.region import Region, holds
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.program import balls
 from symfisher.program.budget import STEPS_FOR_A_POINT, Budget
@@ -65,11 +66,8 @@ class _Case:
     ) -> None:
         self.problem, self.conditions = problem_of(result, inputs, sizes)
         self.scalars = [i for i, symbol in enumerate(inputs) if not is_array(symbol)]
-        whole = Domain(
-            tuple(Variable(v.symbol, integer=True) for v in result.domain.variables if v.integer)
-        )
         self.region = Region(
-            whole, self.conditions, [inputs[i] for i in self.scalars], result.where
+            runnable(self.conditions, [inputs[i] for i in self.scalars], result.where)
         )
         self.is_open = is_open(result.written)
         self.tolerance = OPEN_TOLERANCE if self.is_open else TOLERANCE
@@ -109,32 +107,26 @@ class _Case:
         """Gives the value at one point as real balls, or None outside the conditions."""
         program, point = self.problem.in_balls, lambda: [as_balls(x) for x in values]
         most = 2 * bits + 128 if self.is_open else max(4096, 16 * bits)
-        tests = program.only(range(1, len(program.outputs)))
-        goal = balls.Goal(10, balls.own_sizes(len(tests.outputs)), -math.inf, most)
-        if not all(z is not None and z.real > 0 for z in balls.settled(tests, point, goal, 128)):
+        if not holds(program.only(range(1, len(program.outputs))), point, most, 128):
             return None
-        sizes = {
-            s: sp.Integer(int(x))
-            for s, x in zip(self.problem.inputs, values, strict=True)
-            if s.is_Symbol and s.is_integer
-        }
-        expr = self.problem.exprs[0]
-        rows, columns = (
-            (int(sp.S(n).xreplace(sizes)) for n in expr.shape) if expr.is_Matrix else (1, 1)
-        )
+        pairs = zip(self.problem.inputs, values, strict=True)
+        sizes = tuple((s, x) for s, x in pairs if s.is_Symbol and s.is_integer)
+        rows, columns = _shape_at(self.problem.exprs[0], sizes)
         # Beside zeros, nothing but the diagonal says how small an error must be.
-        pairs = ((i * (rows + 1), j * (rows + 1)) for i in range(rows) for j in range(rows))
-        is_square = rows == columns and (floor > -math.inf or self.is_open)
-        goal = balls.Goal(
-            bits, tuple(pairs) if is_square else balls.own_sizes(rows * columns), floor, most
-        )
-        found = balls.settled(program.only([0]), point, goal)
-        if any(z is None for z in found):
-            movable = [not (is_array(s) or s.is_integer) for s in self.problem.inputs]
-            limits = balls.limit(program.only([0]), point, goal, movable) if any(movable) else found
-            found = [b if a is None else a for a, b in zip(found, limits, strict=True)]
-        entries = [acb(balls.real_part(z, bits)) for z in found]
-        return np.array(entries, object).reshape(rows, columns)
+        scales = tuple((i * (rows + 1), j * (rows + 1)) for i in range(rows) for j in range(rows))
+        if rows != columns or not (floor > -math.inf or self.is_open):
+            scales = balls.own_sizes(rows * columns)
+        program, goal = program.only([0]), balls.Goal(bits, scales, floor, most)
+        found = balls.with_limits(balls.settled(program, point, goal), program, point, goal)
+        return np.array([balls.real_part(z, bits) for z in found], object).reshape(rows, columns)
+
+
+def _shape_at(expr: sp.Basic, sizes: Iterable[tuple[sp.Basic, Any]]) -> tuple[int, int]:
+    known = {s: sp.Integer(int(x) if math.isfinite(x) else 0) for s, x in sizes}
+    shape = expr.shape if expr.is_Matrix else (1, 1)
+    rows, columns = (max(int(sp.S(n).xreplace(known)), 0) for n in shape)
+    require_room(rows, columns)
+    return rows, columns
 
 
 class MatrixEvaluator:
@@ -148,30 +140,21 @@ class MatrixEvaluator:
         extents += [limits[1:] for x in written.atoms(Least) for limits in x.args[2]]
         extents += [(result.index.lower, result.index.upper)] if result.index else []
         self.sizes = sp.Tuple(*(sp.Tuple(*x) for x in extents)).free_symbols
-        self._case, self._shape = cache(self._new_case), cache(self._new_shape)
+        self._case, self._shape = cache(self._new_case), cache(partial(_shape_at, result.expr))
         self._last: tuple[Any, int] = (None, 1)
 
-    def _new_case(self, names: tuple[str, ...], orders: tuple[tuple[int, int], ...]) -> _Case:
-        inputs = [self._arguments.symbols[name] for name in names]
-        with own_arb_precision():
-            return _Case(self._result, inputs, {inputs[i]: size for i, size in orders})
-
-    def _new_shape(
-        self, names: tuple[str, ...], sizes: tuple[tuple[int, float], ...]
-    ) -> tuple[int, int]:
-        expr = self._result.expr
-        known = {self._arguments.symbols[names[i]]: sp.Integer(_whole(x)) for i, x in sizes}
-        rows, columns = (
-            (max(int(sp.S(n).xreplace(known)), 0) for n in expr.shape) if expr.is_Matrix else (1, 1)
-        )
-        require_room(rows, columns)
-        return rows, columns
+    @own_arb_precision()
+    def _new_case(self, names: tuple[str, ...], orders: tuple[tuple[sp.Basic, int], ...]) -> _Case:
+        return _Case(self._result, [self._arguments.symbols[name] for name in names], dict(orders))
 
     def for_sizes(
         self, names: tuple[str, ...], values: Sequence[Any]
     ) -> tuple[_Case, tuple[int, int]]:
-        sizes = tuple((i, float(values[i])) for i in self._positions_of_sizes(names))
-        return self._case(names, tuple((i, _order(x)) for i, x in sizes)), self._shape(names, sizes)
+        symbols = self._arguments.symbols
+        sizes = tuple(
+            (symbols[names[i]], float(values[i])) for i in self._positions_of_sizes(names)
+        )
+        return self._case(names, tuple((s, _order(x)) for s, x in sizes)), self._shape(sizes)
 
     def _positions_of_sizes(self, names: Sequence[str]) -> list[int]:
         return [i for i, name in enumerate(names) if self._arguments.symbols[name] in self.sizes]
@@ -287,11 +270,7 @@ class MatrixEvaluator:
             steps = (4 * STEPS_FOR_A_POINT + _STEPS_FOR_A_DATUM * data) * max(1, bits / 110) ** 2
             with Budget(steps, "The formula needs more work than is allowed for one point."):
                 found = case.precisely(inputs, bits * 3 // 4 if case.is_open else bits)
-        entries = (
-            np.full(shape, arb("nan"))
-            if found is None
-            else np.array([[z.real for z in row] for row in found], object)
-        )
+        entries = np.full(shape, arb("nan")) if found is None else found
         return entries.reshape(result_shape(self._result.expr, shape))
 
 
@@ -325,10 +304,6 @@ class _Stack:
 
 def _each(flags: Any, points: Any) -> Any:
     return np.broadcast_to(np.ravel(flags), points.shape)
-
-
-def _whole(size: float) -> int:
-    return int(size) if math.isfinite(size) else 0
 
 
 def _order(size: float) -> int:

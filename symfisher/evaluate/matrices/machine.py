@@ -12,7 +12,7 @@ import numpy as np
 
 from symfisher.errors import ArgumentError
 from symfisher.evaluate.matrices.pencils import interior
-from symfisher.evaluate.portable.python import ARRAYS, Dialect, Library
+from symfisher.evaluate.portable.python import ARRAYS, Dialect
 from symfisher.program.budget import spend
 from symfisher.program.instructions import Instruction, Program
 from symfisher.program.routines import stacks
@@ -98,8 +98,8 @@ _DIRECT: dict[str, Callable[..., Any]] = {
     "inverse_norm": _inverse_norm,
     "relative_spectrum": _relative_spectrum,
 }
-_PORTABLE = Library(Dialect(ARRAYS.passes, _NAMES))
-NUMPY = Library(Dialect(ARRAYS.passes, _NAMES | {n: _if_large(f, n) for n, f in _DIRECT.items()}))
+_PORTABLE = Dialect(ARRAYS.passes, _NAMES)
+NUMPY = Dialect(ARRAYS.passes, _NAMES | {n: _if_large(f, n) for n, f in _DIRECT.items()})
 
 
 class _Step(NamedTuple):

@@ -14,7 +14,7 @@ from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.evaluate.accuracy.double_double import Number, on_double_doubles
-from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval, declared_intervals
+from symfisher.evaluate.accuracy.ranges import Interval, intervals_in
 from symfisher.evaluate.matrices.balls import on_balls
 from symfisher.evaluate.matrices.bounds import Entrywise, MatrixBounds
 from symfisher.evaluate.matrices.certified import Arithmetic, certified
@@ -110,14 +110,7 @@ class Problem:
 
     @guarded_property
     def intervals(self) -> list[Interval]:
-        """Where the entries of each input lie. The error bounds assume it."""
-        spans = {getattr(s, "base", s): x for s, x in declared_intervals(self.domain).items()}
-        spans |= {
-            m.symbol: Interval(0) for m in self.domain.matrices if m.within.has_positive_entries
-        }
-        return [
-            spans.get(s, Interval() if s.is_Matrix else assumed_interval(s)) for s in self.inputs
-        ]
+        return intervals_in(self.domain, self.inputs)
 
     def _bounded(self, program: Program, limited: bool = True) -> tuple[MatrixBounds, list[Any]]:
         bounds = MatrixBounds()

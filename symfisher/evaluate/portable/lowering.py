@@ -11,8 +11,10 @@ from flint import ctx
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.algebra.records import replace_symbols
 from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy.variants import Input, condition_code, validity
 from symfisher.evaluate.methods import runnable
 from symfisher.evaluate.portable.library import routines
+from symfisher.evaluate.portable.python import runs_everywhere
 from symfisher.present.layout import derivative_at
 from symfisher.present.text import text_of
 from symfisher.program import balls
@@ -43,34 +45,42 @@ def without_aliases(exprs: Iterable[sp.Basic], where: Sequence[Definition]) -> l
 
 def written_out(
     exprs: Sequence[sp.Basic], where: Sequence[Definition]
-) -> tuple[list[sp.Basic], dict[sp.Basic, sp.Basic]]:
-    """The expressions without aliases; or, if that would be too long, with the aliases they use."""
+) -> tuple[list[sp.Basic], Sequence[Definition]]:
+    """The expressions without definitions; or, if that would be too long, as they are."""
     lengths: dict[sp.Basic, int] = {}
 
     def length(expr: sp.Basic) -> int:
         return sum(lengths.get(part, 1) for part in sp.preorder_traversal(expr))
 
-    plain = [d for d in where if isinstance(d, Alias)]
-    for alias in plain:
+    for alias in (d for d in where if isinstance(d, Alias)):
         lengths[alias.symbol] = length(alias.expr)
-    if sum(map(length, exprs)) <= _LONGEST or not plain:
-        return without_aliases(exprs, where), {}
-    used, aliases = sp.Tuple(*exprs).free_symbols, {}
-    for alias in reversed(plain):
-        if alias.symbol in used:
-            used, aliases[alias.symbol] = used | alias.expr.free_symbols, alias.expr
-    without_aliases([sp.Tuple(*used)], [d for d in where if not isinstance(d, Alias)])
-    return list(exprs), aliases
+    if sum(map(length, exprs)) <= _LONGEST or not lengths:
+        return without_aliases(exprs, where), ()
+    return list(exprs), where
 
 
 def lower_portably(
-    exprs: Sequence[sp.Basic],
-    inputs: Sequence[sp.Basic],
-    aliases: dict[sp.Basic, sp.Basic] | None = None,
+    exprs: Sequence[sp.Basic], inputs: Sequence[sp.Basic], where: Iterable[Definition] = ()
 ) -> Program:
     """A program whose every operation has a routine, and polynomial(x) besides."""
-    where = [Alias(*pair) for pair in (aliases or {}).items()]
     return PortableLowering(exprs, inputs, where, tabulates=True).program()
+
+
+def code_of(expr: sp.Basic, inputs: Sequence[Input]) -> str:
+    """Prints one expression, with no regard to rounding."""
+    return condition_code(lower_portably([expr], [x.symbol for x in inputs]), inputs)[0]
+
+
+def validity_of(
+    conditions: Sequence[sp.Basic], inputs: Sequence[Input], where: Sequence[Definition]
+) -> str:
+    """Defines `is_valid`, as `variants.validity` does, for any language."""
+    conditions = without_aliases(conditions, where)
+    program = lower_portably(conditions, [x.symbol for x in inputs])
+    for k, condition in enumerate(conditions):
+        if not runs_everywhere(program.only([k])):
+            raise NotPortableError(f"the condition {text_of(condition)} cannot be tested")
+    return validity(program, inputs)
 
 
 class PortableLowering(Lowering):
@@ -112,17 +122,10 @@ class PortableLowering(Lowering):
         if isinstance(expr, sp.Derivative | sp.Subs):
             return self.place(_slope(expr))
         if isinstance(expr, sp.Product):
-            return self.place(sp.exp(sp.Sum(sp.log(expr.function), *expr.limits)))
+            return self.place(self._finite_product(expr))
         if isinstance(expr, sp.Sum):
             raise NotPortableError("it holds an infinite sum")
         raise NotPortableError(f"{expr} is defined only as the root of an equation")
-
-
-def variables_of(expr: sp.Basic) -> set[sp.Basic]:
-    """The free symbols, with a sequence as its base alone."""
-    bases = {item.base for item in expr.atoms(sp.Indexed)}
-    plain = {symbol for symbol in expr.free_symbols if not isinstance(symbol, sp.Indexed)}
-    return plain - {base.label for base in bases} | bases
 
 
 def _has_routine(name: str) -> bool:

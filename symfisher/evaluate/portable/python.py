@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
@@ -24,7 +23,7 @@ NATIVE = (*_PLAIN, *_INVERSES, *SPECIAL, "pow", "floor")
 """The functions that every language has, in doubles. Routines also use those of `NUMPY_NAMES`."""
 
 NUMPY_NAMES = MappingProxyType(
-    {name: name for name in (*_PLAIN, "floor", "log2", "arctan2", "arcsinh", "minimum", "maximum")}
+    {name: name for name in (*_PLAIN, "floor", "log2", "minimum", "maximum")}
     | {name: "arc" + name[1:] for name in _INVERSES}
     | {"pow": "power"}
 )
@@ -168,35 +167,32 @@ def bare(function: ast.FunctionDef, *passes: Callable[[], ast.NodeTransformer]) 
     return ast.unparse(ast.FunctionDef(function.name, arguments, function.body, [], lineno=0))
 
 
-@dataclass(frozen=True)
 class Dialect:
-    passes: tuple[Callable[[], ast.NodeTransformer], ...]
-    names: Mapping[str, Any]
+    """A way to run the source: passes on its syntax, and the functions that it may call by name.
 
-    def load(self, source: str, wanted: Sequence[str] = ()) -> dict[str, Any]:
-        """The functions of `source`, which holds only names made here and printed numbers."""
-        namespace = {"nan": math.nan, "inf": math.inf, "Parts": primitives.Parts, **self.names}
-        for function in linked(source, self.names, None, wanted):
-            define(bare(function, *self.passes), namespace)
-        return namespace
+    A routine is loaded when it is first asked for.
+    """
 
-
-class Library:
-    """The functions of a dialect by name. A routine is loaded when it is first asked for."""
-
-    def __init__(self, dialect: Dialect) -> None:
-        self._passes, self._names = dialect.passes, {"Parts": primitives.Parts, **dialect.names}
+    def __init__(
+        self, passes: Sequence[Callable[[], ast.NodeTransformer]], names: Mapping[str, Any]
+    ) -> None:
+        self.passes, self.names = passes, names
+        self._loaded = {"nan": math.nan, "inf": math.inf, "Parts": primitives.Parts, **names}
 
     def __contains__(self, name: str) -> bool:
-        return name in self._names or name in routines()
+        return name in self._loaded or name in routines()
 
     def __getitem__(self, name: str) -> Any:
-        if name not in self._names:
-            self._names = Dialect(self._passes, self._names).load("", [name])
-        return self._names[name]
+        if name not in self._loaded:
+            self._loaded = self.load("", name)
+        return self._loaded[name]
 
-    def load(self, source: str, **names: Any) -> dict[str, Any]:
-        return Dialect(self._passes, self._names | names).load(source)
+    def load(self, source: str, *wanted: str, **names: Any) -> dict[str, Any]:
+        """The functions of `source`, which holds only names made here and printed numbers."""
+        namespace = self._loaded | names
+        for function in linked(source, namespace, None, wanted):
+            define(bare(function, *self.passes), namespace)
+        return namespace
 
 
 def define(source: str, namespace: dict[str, Any]) -> dict[str, Any]:

@@ -36,8 +36,6 @@ _CALLS = {name: name for name in (*NATIVE, "log2")} | {
     "abs": "fabs",
     "gamma": "tgamma",
     "loggamma": "lgamma",
-    "arctan2": "atan2",
-    "arcsinh": "asinh",
     "minimum": "fmin",
     "maximum": "fmax",
     "binade": "logb",
@@ -152,12 +150,12 @@ class C(Printer):
             declared.insert(
                 0, f"typedef struct {{ double high, low, scale, error; }} {self.name}_DoubleDouble;"
             )
-        usage = self.usage([x.identifier for x in interface.arguments])
+        usage = self.usage([x.name for x in interface.arguments])
         if interface.shape:
             usage.append(
                 f"out receives the {' by '.join(map(str, interface.shape))} result, by rows."
             )
-        if unused := [x.identifier for x in interface.scalars if not x.is_needed]:
+        if unused := [x.name for x in interface.scalars if not x.is_needed]:
             usage.append(f"The value does not depend on {', '.join(unused)}, which may be NAN.")
         usage.append("Link with -lm. Do not compile with -ffast-math.")
         head = "\n".join(self.comment([*header, "", *usage]))
@@ -168,10 +166,10 @@ class C(Printer):
     def _public(self) -> str:
         interface, columns = self.interface, self.interface.columns or []
         kinds = {"scalar": "Real", "sequence": "Sequence"}
-        parameters = [self._type(kinds[x.kind]) + x.identifier for x in interface.arguments]
+        parameters = [self._type(kinds[x.kind]) + x.name for x in interface.arguments]
         names, main = (
-            [x.identifier for x in interface.arguments],
-            self.function_name(interface.main),
+            [x.name for x in interface.arguments],
+            self.main,
         )
         if not interface.shape:
             head = f"double {self.name}({', '.join(parameters) or 'void'})"

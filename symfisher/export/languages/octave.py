@@ -122,8 +122,6 @@ end""",
 }
 _PLAIN = (*NATIVE, "abs")
 _CALLS = {name: name for name in _PLAIN if name not in (*_REAL_WHERE, "pow", "loggamma")} | {
-    "arctan2": "atan2",
-    "arcsinh": "asinh",
     "minimum": "min",
     "maximum": "max",
     "binade": "floor(log2({0}))",
@@ -165,7 +163,6 @@ class Octave(Printer):
         "!=": "~=",
         "break": "break;",
         "tuple": "[{}]",
-        "lambda": "@({}) {}",
     }
     remark, continuation, assignment, block_end = "% ", " ...", "{} = {};", "end"
 
@@ -216,12 +213,12 @@ class Octave(Printer):
 
     def module(self, header: Sequence[str]) -> str:
         interface = self.interface
-        names = [x.identifier for x in interface.arguments]
+        names = [x.name for x in interface.arguments]
         usage = f"Save this as {self.name}.m. Scalar arguments may be arrays that broadcast."
         usage += " For several points, the result has one more axis, the last." * bool(
             interface.rank
         )
-        if optional := [x.identifier for x in interface.arguments if not x.is_needed]:
+        if optional := [x.name for x in interface.arguments if not x.is_needed]:
             usage += f" {', '.join(optional)} may be [], or left out at the end."
         head = self.joined([f"function result_ = {self.name}({', '.join(names)})"])
         notes = self.comment([*header, "", usage, *self.usage(names)])
@@ -234,7 +231,7 @@ class Octave(Printer):
     def _public(self) -> list[str]:
         interface, lines = self.interface, []
         for place, x in enumerate(interface.arguments, start=1):
-            name = x.identifier
+            name = x.name
             if not x.is_needed:
                 lines.append(f"if nargin < {place} || isempty({name}), {name} = NaN; end")
             if x.kind != "scalar":
@@ -244,7 +241,7 @@ class Octave(Printer):
                     else f"{self.helper('as_column')}({name})"
                 )
                 lines.append(f"{name} = {form};")
-        scalars = [x.identifier for x in interface.scalars]
+        scalars = [x.name for x in interface.scalars]
         lines.append(
             f"[{', '.join(['shape_', *scalars])}] = {self.helper('points')}({', '.join(scalars)});"
         )
@@ -256,21 +253,21 @@ class Octave(Printer):
     def _at_once(self, columns: Sequence[int]) -> list[str]:
         interface = self.interface
         results = ", ".join(f"v{i + 1}" for i in range(max(columns) + 1))
-        names = ", ".join(x.identifier for x in interface.arguments)
+        names = ", ".join(x.name for x in interface.arguments)
         cells = ", ".join(f"v{i + 1}" for i in by_columns(columns, interface.shape))
         shape = ", ".join(map(str, interface.shape or (1,)))
         return [
-            f"[{results}] = {self.function_name(interface.main)}({names});",
+            f"[{results}] = {self.main}({names});",
             f"result_ = {self.helper('assembled')}({{{cells}}}, prod(shape_), [{shape}]);",
         ]
 
     def _on_points(self) -> list[str]:
         interface = self.interface
-        names = ", ".join(x.identifier + "(k_)" * (x.kind == "scalar") for x in interface.arguments)
+        names = ", ".join(x.name + "(k_)" * (x.kind == "scalar") for x in interface.arguments)
         return [
             "found_ = cell(1, prod(shape_));",
             "for k_ = 1:numel(found_)",
-            f"  found_{{k_}} = {self.function_name(interface.main)}({names});",
+            f"  found_{{k_}} = {self.main}({names});",
             "end",
             f"result_ = cat({interface.rank + 1}, found_{{:}});",
         ]

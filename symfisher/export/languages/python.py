@@ -7,10 +7,10 @@ import inspect
 import keyword
 from collections.abc import Sequence
 
+from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.arguments import keywords_for
 from symfisher.evaluate.portable.library import parsed
 from symfisher.evaluate.portable.python import NUMPY_NAMES, SPECIAL, bare
-from symfisher.export.interface import Argument
 from symfisher.export.names import escaped
 from symfisher.export.printer import Printer
 from symfisher.program.routines import primitives, stacks
@@ -69,7 +69,7 @@ class Python(Printer):
         for function in parsed(inspect.getsource(module))
         if module is stacks or function.name in _SHARED
     }
-    spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]", "lambda": "lambda {}: {}"}  # noqa: RUF012
+    spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]"}  # noqa: RUF012
     indent, continuation, block_end, has_integers = "    ", " \\", "", True
 
     def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
@@ -108,18 +108,18 @@ class Python(Printer):
         return "\n".join([*head, "", *imports, "", "", text, ""])
 
     def _keywords(self) -> list[str]:
-        own = keywords_for([x.name for x in self.interface.arguments])
+        own = keywords_for([x.symbol.name for x in self.interface.arguments])
         pairs = zip(own, self.interface.arguments, strict=True)
-        return [name if name.isidentifier() else x.identifier for name, x in pairs]
+        return [name if name.isidentifier() else x.name for name, x in pairs]
 
     def _public(self) -> list[str]:
         """The keywords may hide any name, so the function that takes them only passes them on."""
         interface, wanted = self.interface, self._keywords()
-        own = (x.identifier for x in interface.arguments)
+        own = (x.name for x in interface.arguments)
         keywords = [name if name.isascii() else x for name, x in zip(wanted, own, strict=True)]
         pairs = zip(keywords, interface.arguments, strict=True)
         signature = ", ".join(name + ("" if x.is_needed else "=None") for name, x in pairs)
-        names = ", ".join(x.identifier for x in interface.arguments)
+        names = ", ".join(x.name for x in interface.arguments)
         inner = f"_{self.name}"
         first = [
             f"def {self.name}({'*, ' * bool(keywords)}{signature}):",
@@ -127,7 +127,7 @@ class Python(Printer):
         ]
         if keywords != wanted:
             first += ["", "", *self._renaming(keywords, wanted)]
-        scalars = [x.identifier for x in interface.scalars]
+        scalars = [x.name for x in interface.scalars]
         lines = [self._converted(x) for x in interface.arguments if x.kind != "scalar"]
         targets = ", ".join(["_batch", *scalars]) if scalars else "(_batch,)"
         lines.append(f"{targets} = {self.helper('points')}({', '.join(scalars)})")
@@ -154,20 +154,20 @@ class Python(Printer):
         results = ", ".join(f"v{i + 1}" for i in range(max(columns) + 1))
         cells = ", ".join(f"v{i + 1}" for i in columns)
         return [
-            f"{results} = {self.function_name(self.interface.main)}({names})",
+            f"{results} = {self.main}({names})",
             f"return {self.helper('assembled')}([{cells}], _batch, {self.interface.shape})",
         ]
 
     def _on_points(self) -> list[str]:
         interface = self.interface
-        names = ", ".join(x.identifier + "[_i]" * (x.kind == "scalar") for x in interface.arguments)
-        call = f"{self.function_name(interface.main)}({names})"
+        names = ", ".join(x.name + "[_i]" * (x.kind == "scalar") for x in interface.arguments)
+        call = f"{self.main}({names})"
         call = ("np.reshape({}, ())", "{}[:, 0]", "{}")[interface.rank].format(call)
         return [
             f"_found = np.array([{call} for _i in range(np.prod(_batch, dtype=int))], float)",
             "return _found.reshape(_batch + _found.shape[1:])[()]",
         ]
 
-    def _converted(self, argument: Argument) -> str:
+    def _converted(self, argument: Input) -> str:
         helper = self.helper("as_matrix" if argument.kind == "matrix" else "as_column")
-        return f"{argument.identifier} = {helper}({argument.identifier})"
+        return f"{argument.name} = {helper}({argument.name})"

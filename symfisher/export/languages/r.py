@@ -79,8 +79,6 @@ _CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length") if name != "
     "loggamma": "lgamma",
     "erfc": "(2 * stats::pnorm(-sqrt(2) * {0}))",
     "pow": "({0}^{1})",
-    "arctan2": "atan2",
-    "arcsinh": "asinh",
     "minimum": "pmin",
     "maximum": "pmax",
     "binade": "floor(log2({0}))",
@@ -125,7 +123,6 @@ class R(Printer):
         "False": "FALSE",
         ".": "$",
         "tuple": "c({})",
-        "lambda": "function({}) {}",
     }
     assignment = "{} <- {}"
 
@@ -171,7 +168,9 @@ class R(Printer):
 
     def module(self, header: Sequence[str]) -> str:
         interface = self.interface
-        names = identifiers([x.name for x in interface.arguments], self.keywords, strict=False)
+        names = identifiers(
+            [x.symbol.name for x in interface.arguments], self.keywords, strict=False
+        )
         public = self._public(names)
         parts = [*self.definitions(), *(self.helpers[name] for name in self.used_helpers)]
         body = "\n\n".join([f".exported <- {public}", *parts, ".exported"])
@@ -194,11 +193,11 @@ class R(Printer):
         lines += [f"{n} <- {forms[x.kind].format(self.helper('reals'), n)}" for n, x in pairs]
         if interface.columns is None:
             values = ", ".join(name + "[.i]" * (x.kind == "scalar") for name, x in pairs)
-            call = f"suppressWarnings({'c' * (interface.rank < 2)}({interface.main}({values})))"
+            call = f"suppressWarnings({'c' * (interface.rank < 2)}({self.main}({values})))"
             lines.append(f".found <- lapply(seq_len(.count), function(.i) {call})")
             lines.append("if (.count == 1) .found[[1]] else simplify2array(.found)")
         else:
-            lines.append(f".found <- suppressWarnings({interface.main}({', '.join(names)}))")
+            lines.append(f".found <- suppressWarnings({self.main}({', '.join(names)}))")
             lines += self._assembly(interface.columns)
         return self.joined([f"function({signature}) {{", *(self.indent + x for x in lines), "}"])
 

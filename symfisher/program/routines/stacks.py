@@ -131,14 +131,14 @@ def rough_logdet(m: Stack) -> Stack:
 
 def spectrum(m: Stack) -> Stack:
     is_finite = np.isfinite(total(m))
-    values = np.linalg.eigvalsh(m if is_finite.all() else np.where(is_finite, m, 0))
+    values = np.linalg.eigvalsh(np.where(is_finite, m, 0))
     return np.where(is_finite, values[..., None], np.nan)
 
 
 def eigen(m: Stack) -> Stack:
     """The eigenvectors of a symmetric matrix, with the rising eigenvalues in a row below them."""
     is_finite = np.isfinite(total(m))
-    values, vectors = np.linalg.eigh(m if is_finite.all() else np.where(is_finite, m, 0))
+    values, vectors = np.linalg.eigh(np.where(is_finite, m, 0))
     return above(vectors, np.where(is_finite, values[..., None, :], np.nan))
 
 

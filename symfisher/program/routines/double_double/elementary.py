@@ -1,6 +1,6 @@
 """The elementary functions, on double-doubles."""
 
-from numpy import arctan2, floor, log1p, log2, nan, sqrt
+from numpy import atan2, floor, log1p, log2, nan, sqrt
 
 from symfisher.program.routines.double_double.arithmetic import dd_widened, exact, rounded, scaled
 from symfisher.program.routines.primitives import DoubleDouble, Parts, Real, where
@@ -120,7 +120,7 @@ def dd_tan(x: DoubleDouble) -> DoubleDouble:
 
 
 def dd_atan2(y: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
-    guess = exact(arctan2(rounded(y), rounded(x)))
+    guess = exact(atan2(rounded(y), rounded(x)))
     sine = dd_sin(guess)
     cosine = dd_cos(guess)
     step = (y * cosine - x * sine) / (x * cosine + y * sine)

@@ -3,7 +3,7 @@
 What a series leaves out is added to its error, so one that does not converge gives no number.
 """
 
-from numpy import arcsinh, floor, log1p, nan, sqrt
+from numpy import asinh, floor, log1p, nan, sqrt
 
 from symfisher.program.routines.double_double.arithmetic import (
     dd_midpoint,
@@ -202,7 +202,7 @@ def dd_besselk_slope(count: DoubleDouble, order: DoubleDouble, x: DoubleDouble) 
     The trapezoidal rule runs outwards from the peak.
     """
     step = exact(1 / sqrt(70 + 5 * (abs(rounded(order)) + rounded(x))))
-    peak = exact(arcsinh(rounded(order / x)))
+    peak = exact(asinh(rounded(order / x)))
     total = exact(0)
     mass = exact(0)
     for side in range(2):

@@ -1,0 +1,161 @@
+"""What JAX supplies to the portable source, and to the programs on matrices."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+from jax.scipy import linalg, special
+
+from symfisher.evaluate.matrices.machine import NUMPY, OPERATORS
+from symfisher.evaluate.portable.library import parsed
+from symfisher.evaluate.portable.python import (
+    NUMPY_NAMES,
+    SPECIAL,
+    Dialect,
+    Expanded,
+    Floats,
+    define,
+)
+from symfisher.program.operations import ROUGH
+from symfisher.program.routines import stacks
+
+
+class _Loops(ast.NodeTransformer):
+    """Turns the loop of a sum into a function of its step and of the values that it carries."""
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
+        for place, line in enumerate(node.body):
+            match line:
+                case ast.For(iter=ast.Call(args=[ast.Call(args=[count])])):
+                    state = ", ".join(sorted(_assigned(node.body[:place]) & _assigned(line.body)))
+                    (body,) = parsed(
+                        f"def body({ast.unparse(line.target)}, {state}): return {state}"
+                    )
+                    body.body[:0] = line.body
+                    run = ast.parse(f"{state} = repeated({ast.unparse(count)}, body, {state})")
+                    node.body[place : place + 1] = [body, *run.body]
+        return node
+
+
+def _assigned(lines: Sequence[ast.stmt]) -> set[str]:
+    names = (node for line in lines for node in ast.walk(line) if isinstance(node, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+
+
+def _repeated(count: Any, body: Callable[..., Any], *state: Any) -> Any:
+    """A count that is known while tracing makes the loop differentiable in reverse."""
+    count = jnp.nanmax(count, initial=0).astype(int) if isinstance(count, jax.Array) else int(count)
+    like = jax.eval_shape(body, 0.0, *state)
+    start = tuple(jnp.full(x.shape, value, x.dtype) for value, x in zip(state, like, strict=True))
+    return lax.fori_loop(0, count, lambda step, carried: body(step * 1.0, *carried), start)
+
+
+def _where(test: Any, yes: Any, no: Any) -> Any:
+    return (yes if test else no) if isinstance(test, bool | np.bool_) else jnp.where(test, yes, no)
+
+
+JAX = Dialect(
+    (Expanded, Floats, _Loops),
+    {name: getattr(jnp, theirs) for name, theirs in NUMPY_NAMES.items()}
+    | {name: getattr(special, theirs) for name, theirs in SPECIAL.items()}
+    | {"where": _where, "negated": jnp.logical_not, "repeated": _repeated},
+)
+
+
+def _whole(x: Any) -> Any:
+    return jnp.asarray(x).astype(int)
+
+
+def _eigenvalues(direction: Any, base: Any) -> Any:
+    root = jnp.linalg.cholesky(base)
+    half = linalg.solve_triangular(root, direction, lower=True)
+    return jnp.linalg.eigvalsh(linalg.solve_triangular(root, half.T, lower=True))[:, None]
+
+
+def _lyapunov(first: Any, second: Any, right: Any) -> Any:
+    """JAX differentiates through the equation, so repeated eigenvalues do no harm."""
+    root = jnp.linalg.inv(jnp.linalg.cholesky(lax.stop_gradient(second)))
+    values, axes = jnp.linalg.eigh(root @ lax.stop_gradient(first) @ root.T)
+    basis = root.T @ axes
+
+    def solve(_: Any, m: Any) -> Any:
+        return basis @ (basis.T @ m @ basis / (values + values[:, None])) @ basis.T
+
+    return lax.custom_linear_solve(
+        lambda z: first @ z @ second + second @ z @ first, right, solve, symmetric=True
+    )
+
+
+@jax.custom_jvp
+def _square_root(m: Any) -> Any:
+    values, axes = jnp.linalg.eigh(m)
+    return axes * jnp.sqrt(values) @ axes.T
+
+
+@_square_root.defjvp
+def _(primals: tuple[Any], tangents: tuple[Any]) -> tuple[Any, Any]:
+    root = _square_root(*primals)
+    return root, _lyapunov(root, jnp.eye(len(root)), *tangents)
+
+
+def _tridiagonal(middle: Any, side: Any, *rest: Any) -> Any:
+    middle, side, right = (jnp.asarray(x, float) for x in (middle[:, 0], side[:, 0], rest[-1]))
+    return lax.linalg.tridiagonal_solve(jnp.roll(side, 1), middle, side, right)
+
+
+def _interior(direction: Any, base: Any) -> Any:
+    like = jax.ShapeDtypeStruct((1, 1), jnp.result_type(float))
+
+    def on_host(*pair: Any) -> Any:
+        return NUMPY["interior"](*(np.asarray(m, float) for m in pair)).astype(like.dtype)
+
+    return jax.pure_callback(on_host, like, direction, base, vmap_method="broadcast_all")
+
+
+_STACKS = define(inspect.getsource(stacks), {})
+_STACKS["np"] = jnp  # so that this copy of the functions runs on JAX's arrays
+_MATRICES: Mapping[str, Callable[..., Any]] = {
+    **OPERATORS,
+    **_STACKS,
+    "rows_of": lambda m: np.float64(np.shape(m)[0] if np.ndim(m) else 1),
+    "columns_of": lambda m: np.float64(np.shape(m)[1] if np.ndim(m) else 1),
+    "entry": lambda m, i, j: jnp.asarray(m)[_whole(i), _whole(j)],
+    "indices": stacks.indices,
+    "least": jnp.min,
+    "within": lambda x, low, high: (x >= low) & (x <= high),
+    "select": jnp.where,
+    "every": lambda test: not isinstance(test, jax.Array) and np.all(test),
+    "factor": jnp.linalg.cholesky,
+    "polygamma": lambda n, x: special.polygamma(int(n), x),
+    "interior": _interior,
+    "det": jnp.linalg.det,
+    "solve": jnp.linalg.solve,
+    "eigenvalues": _eigenvalues,
+    "square_root": _square_root,
+    "lyapunov": _lyapunov,
+    "inverse": jnp.linalg.inv,
+    "logdet": lambda m: jnp.linalg.slogdet(m)[1],
+    **dict.fromkeys(("tridiagonal_solve", "rough_tridiagonal"), _tridiagonal),
+}
+
+
+class OnMatrices:
+    """What involves no traced array is computed by NumPy, so that sizes stay numbers."""
+
+    _traced = Dialect(JAX.passes, {**JAX.names, **_MATRICES})
+
+    def __getitem__(self, name: str) -> Callable[..., Any]:
+        def call(*args: Any) -> Any:
+            if name in NUMPY and not any(isinstance(x, jax.Array) for x in args):
+                with np.errstate(all="ignore"):
+                    return NUMPY[name](*args)
+            return self._traced[name](*(map(lax.stop_gradient, args) if name in ROUGH else args))
+
+        return call
