@@ -144,11 +144,7 @@ class Printer:
     def _wrapped(self, line: str) -> Iterator[str]:
         margin = line[: len(line) - len(line.lstrip())] + "    "
         while len(line) > WIDTH and not line.lstrip().startswith((self.remark, '"""')):
-            gaps = [
-                gap.start()
-                for gap in _BREAK.finditer(line)
-                if len(margin) < gap.start() < WIDTH - 4
-            ]
+            gaps = [gap.start() for gap in _BREAK.finditer(line, len(margin) + 1, WIDTH - 4)]
             if not gaps:
                 break
             yield line[: gaps[-1]] + self.continuation
@@ -221,22 +217,10 @@ class Printer:
 
     def _operation(self, node: ast.BinOp) -> tuple[str, int]:
         sign, strength = _OPERATORS[type(node.op)]
-        if strength <= _AND:
-            sides = (
-                self.expression(
-                    side,
-                    strength
-                    if isinstance(side, ast.BinOp) and type(side.op) is type(node.op)
-                    else _SUM,
-                )
-                for side in (node.left, node.right)
-            )
-            return f" {self.spelt(sign)} ".join(sides), strength
-        left, right = (
-            self.expression(node.left, strength),
-            self.expression(node.right, strength + 1),
-        )
-        return f"{left} {self.spelt(sign)} {right}", strength
+        sides, least = (node.left, node.right), [strength, strength + 1]
+        if strength <= _AND:  # languages differ in how tightly these bind
+            least = [strength if _is_like(side, node) else _SUM for side in sides]
+        return f" {self.spelt(sign)} ".join(map(self.expression, sides, least)), strength
 
     def field(self, value: ast.expr, name: str) -> str:
         return f"{self.operand(value)}{self.spelt('.')}{name}"
@@ -249,16 +233,13 @@ class Printer:
         template = self.calls[name]
         if "{" not in template:
             return f"{template}({self.listed(arguments)})"
-        is_bare = [
-            f"({{{i}}}" in template or f", {{{i}}}" in template for i in range(len(arguments))
-        ]
-        is_bare = [
-            bare and not re.search(rf"\{{{i}\}}[^,)]", template) for i, bare in enumerate(is_bare)
-        ]
-        pairs = zip(arguments, is_bare, strict=True)
-        return template.format(
-            *(self.expression(x) if bare else self.operand(x) for x, bare in pairs)
+        # An argument needs no brackets where it is only ever an argument of a call.
+        outside = re.sub(r"(?<=\(|(?<=,) ){\d}(?=[,)])", "", template)
+        texts = (
+            self.expression(x, _ATOM if f"{{{i}}}" in outside else _OR)
+            for i, x in enumerate(arguments)
         )
+        return template.format(*texts)
 
     def usage(self, names: Sequence[str]) -> list[str]:
         """Sentences on the arguments, which go by these names."""
@@ -270,6 +251,10 @@ class Printer:
         ]
         lines += [f"{new} is a {x.kind}." for x, new in pairs if x.kind != "scalar"]
         return [" ".join([*lines, "The result is NaN where the formula does not hold."])]
+
+
+def _is_like(side: ast.expr, whole: ast.BinOp) -> bool:
+    return isinstance(side, ast.BinOp) and type(side.op) is type(whole.op)
 
 
 def by_columns(cells: Sequence[int], shape: tuple[int, ...]) -> list[int]:

@@ -20,8 +20,6 @@ from symfisher.fit.parameters import shape_of
 from symfisher.precision import own_arb_precision
 from symfisher.result import Result
 
-_ENTRIES_AT_ONCE = 2**17
-
 
 class StackFunction:
     """The parts of a result's tuple, which are nan unless its conditions surely hold.
@@ -63,18 +61,13 @@ class StackFunction:
             else:
                 stacks[i] = x.reshape(x.shape[-2:] if symbol.is_Matrix else ())[()]
 
-        def some(points: slice) -> list[Array]:
+        def at(points: Array) -> list[Array]:
             return [x[points] if i in varying else x for i, x in enumerate(stacks)]
 
-        shared, count = machine.shared(stacks, varying), math.prod(batch)
-        largest = machine.largest_value(shared, some(slice(0)), varying) if count > 16 else 1
+        count = math.prod(batch)
         shapes = [shape_of(part, given) for part in self._result.expr for _ in range(self._copies)]
-        found, step = (
-            [np.empty((count, *(x or (1, 1)))) for x in shapes],
-            _ENTRIES_AT_ONCE // largest + 1,
-        )
-        for points in (slice(start, start + step) for start in range(0, count, step)):
-            *parts, inside = machine.rest(shared, some(points), varying)
+        found = [np.empty((count, *(x or (1, 1)))) for x in shapes]
+        for points, (*parts, inside) in machine.in_batches(at, varying, np.arange(count)):
             for out, part in zip(found, parts, strict=True):
                 out[points] = np.where(inside, part, np.nan)
         return [out.reshape(batch + shape) for out, shape in zip(found, shapes, strict=True)]

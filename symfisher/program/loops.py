@@ -112,7 +112,7 @@ def unfolded(expr: sp.Basic) -> sp.Basic:
         parts = {t: Magnitude(t) for t in outermost_totals(plain, within_cases=True)}
         return expr if plain == expr.args[0] else plain.xreplace(parts)
     if isinstance(expr, sp.Product):
-        return _rising(expr) or sp.exp(sp.Sum(sp.log(expr.function), *expr.limits))
+        return _rising(expr) or by_logarithms(expr)
     if not isinstance(expr, sp.Integral | sp.Sum):
         return expr
     if len(expr.limits[-1]) != 3:
@@ -135,6 +135,17 @@ def unfolded(expr: sp.Basic) -> sp.Basic:
         below = over(sp.S.One if upper == sp.oo else -upper, sp.oo, -1)
         return below + (over(sp.S.Zero, sp.oo) if upper == sp.oo else 0)
     return expr
+
+
+def by_logarithms(product: sp.Product) -> sp.Expr:
+    """A product as sums. A finite one also counts its factors that are zero or negative."""
+    factor, limits = product.function, product.limits
+    if factor.is_positive or sp.Tuple(*limits).has(sp.oo, -sp.oo):
+        return sp.exp(sp.Sum(sp.log(factor), *limits))
+    is_zero = sp.KroneckerDelta(factor, 0, evaluate=False)
+    terms = sp.log(sp.Abs(factor + is_zero, evaluate=False)), sp.Heaviside(-factor, 0), is_zero
+    size, negatives, zeros = (sp.Sum(term, *limits) for term in terms)
+    return sp.KroneckerDelta(zeros, 0, evaluate=False) * sp.cos(sp.pi * negatives) * sp.exp(size)
 
 
 def _rising(product: sp.Product) -> sp.Expr | None:

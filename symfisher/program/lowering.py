@@ -14,10 +14,9 @@ from symfisher.algebra.matrix.pencil import approximate_root
 from symfisher.errors import SymfisherError
 from symfisher.program.constants import as_double, as_fraction
 from symfisher.program.instructions import Builder, Program
-from symfisher.program.loops import Loops, Magnitude, outermost_totals, unfolded
+from symfisher.program.loops import Loops, Magnitude, by_logarithms, outermost_totals, unfolded
 from symfisher.program.matrices import OF_MATRICES, Matrices, is_of_matrices
 from symfisher.program.operations import FUNCTIONS
-from symfisher.program.patterns import remainder, whole
 from symfisher.program.rewrites import by_definition, stable_form
 from symfisher.result import Alias, Definition, Root
 
@@ -65,6 +64,14 @@ def _with_limit_rounded(margin: sp.Expr) -> sp.Expr | None:
         return None
     limit, is_exact = as_double(-sp.Add(*constants) / scale)
     return None if is_exact else sp.sign(scale) * (sp.Mul(*factors) - as_fraction(float(limit)))
+
+
+def _in_order(first: sp.Expr, last: sp.Expr) -> tuple[Sequence[sp.Expr], sp.Expr]:
+    """As in SymPy, a sum whose limits are reversed is minus that of the terms between them."""
+    if (count := last - first + 1).is_nonnegative:
+        return (first, last), sp.S.One
+    ends = sp.Min(first, last + 1, evaluate=False), sp.Max(last, first - 1, evaluate=False)
+    return ends, sp.sign(count + sp.S.Half, evaluate=False)
 
 
 class Lowering(Builder):
@@ -130,8 +137,12 @@ class Lowering(Builder):
         inner._start(bodies, limits[:1])
         program = inner.program()
         self._is_entrywise &= program.is_entrywise and op == "sum"
-        found = self.emit(op, *map(self.place, (*limits[1:], *inner.inputs[1:])), detail=program)
-        return [self.emit("part", found, detail=k) for k in range(len(bodies))]
+        ends, sign = _in_order(*limits[1:]) if op == "sum" else (limits[1:], sp.S.One)
+        found = self.emit(op, *map(self.place, (*ends, *inner.inputs[1:])), detail=program)
+        return [self.times(sign, self.emit("part", found, detail=k)) for k in range(len(bodies))]
+
+    def times(self, factor: sp.Expr, place: int) -> int:
+        return place if factor == 1 else self.emit("mul", self.place(factor), place)
 
     def table(self, body: sp.Expr, index: sp.Symbol, count: sp.Expr) -> int:
         return self._over("table", [body], (index, sp.S.Zero, sp.S(count) - 1))[0]
@@ -152,18 +163,6 @@ class Lowering(Builder):
         self.places |= zip(shared, places, strict=True)
         return self.places[total]
 
-    def _finite_product(self, product: sp.Product) -> sp.Expr:
-        factor, limits = product.function, product.limits
-
-        def total(test: type, value: sp.Expr) -> sp.Expr:
-            cases = (value, test(factor, 0, evaluate=False)), (sp.S.Zero, sp.true)
-            return sp.Sum(sp.Function("same")(*[sp.Piecewise(*cases, evaluate=False)] * 2), *limits)
-
-        size = sp.exp(total(sp.Ne, sp.log(sp.Abs(factor, evaluate=False))))
-        sign = 1 - 2 * remainder(whole(total(sp.Lt, sp.S.One)), 2)
-        has_zero = sp.Gt(total(sp.Eq, sp.S.One), 0, evaluate=False)
-        return sp.Piecewise((0, has_zero), (sign * size, True), evaluate=False)
-
     def _lowered(self, expr: sp.Basic) -> int:
         if expr in self.aliases:
             return self.place(self.aliases[expr])
@@ -181,7 +180,7 @@ class Lowering(Builder):
         if isinstance(expr, sp.Sum) and self._is_tabulated(expr):
             return self._finite_sum(expr)
         if isinstance(expr, sp.Product) and expr.has(*OF_MATRICES):
-            return self.place(self._finite_product(expr))
+            return self.place(by_logarithms(expr))
         if isinstance(expr, _LOOPS):
             return self._loop(expr)
         if (simpler := self._rewritten(expr)) != expr:
@@ -222,10 +221,8 @@ class Lowering(Builder):
         factor, loop, part = self._loops.find(self._masked(expr))
         meanings = {mask: x for x, mask in self._masks.items()}
         factor, *inputs = (x.xreplace(meanings) for x in (factor, *loop.inputs))
-        value = self.emit(
-            "part", self.emit("loop", *map(self.place, inputs), detail=loop), detail=part
-        )
-        return value if factor == 1 else self.emit("mul", self.place(factor), value)
+        values = self.emit("loop", *map(self.place, inputs), detail=loop)
+        return self.times(factor, self.emit("part", values, detail=part))
 
     def fold(self, op: str, places: list[int]) -> int:
         if len(places) == 1:

@@ -50,6 +50,8 @@ class Scalars(Protocol):
 
     def fold(self, op: str, places: list[int]) -> int: ...
 
+    def times(self, factor: sp.Expr, place: int) -> int: ...
+
     def table(self, body: sp.Expr, index: sp.Symbol, count: sp.Expr) -> int: ...
 
 
@@ -68,12 +70,28 @@ class Tabulated(nodes.KnownByEntries):
         return self.args[1]
 
 
-class BeyondRounding(nodes.KnownByEntries):
-    """A column, with 0 for each entry that may be rounding beside the largest."""
+class SameShape(nodes.KnownByEntries):
+    """A matrix that has the shape of its argument."""
 
     @property
     def shape(self) -> tuple[sp.Expr, sp.Expr]:
         return self.args[0].shape
+
+
+class BeyondRounding(SameShape):
+    """A column, with 0 for each entry that may be rounding beside the largest."""
+
+
+_PLAIN = {
+    sp.Transpose: "transposed",
+    sp.Adjoint: "transposed",
+    Eigenvalues: "eigenvalues",
+    Interior: "interior",
+    BeyondRounding: "beyond_rounding",
+    Rank: "rank",
+    sp.Indexed: "item",
+}
+"""The nodes that are one operation on their arguments."""
 
 
 def is_of_matrices(expr: sp.Basic) -> bool:
@@ -86,7 +104,7 @@ class Matrices:
 
     def __init__(self, scalars: Scalars) -> None:
         self.aliases, self.emit, self.fold = scalars.aliases, scalars.emit, scalars.fold
-        self._place, self.table = scalars.place, scalars.table
+        self._place, self.times, self.table = scalars.place, scalars.times, scalars.table
 
     def place(self, expr: sp.Basic | int) -> int:
         return self._place(sp.S(expr))
@@ -118,7 +136,8 @@ class Matrices:
 
     @singledispatchmethod
     def lowered(self, node: sp.Basic) -> int:
-        return self.tabulated(node)
+        op = _PLAIN.get(type(node))
+        return self.call(op, *node.args) if op else self.tabulated(node)
 
     def tabulated(self, node: sp.MatrixExpr) -> int:
         """Makes a matrix that has no rule of its own, from the formula for its entries."""
@@ -179,9 +198,7 @@ class Matrices:
     def _(self, node: sp.MatMul) -> int:
         factors, scalars = sp.sift(node.args, lambda factor: factor.is_Matrix, binary=True)
         product, scale = self.chain(factors), sp.Mul(*scalars)
-        if scale == -1:
-            return self.emit("neg", product)
-        return product if scale == 1 else self.emit("mul", self.place(scale), product)
+        return self.emit("neg", product) if scale == -1 else self.times(scale, product)
 
     @lowered.register
     def _(self, node: sp.MatPow) -> int:
@@ -202,36 +219,12 @@ class Matrices:
         return self.chain([half, half, *[base] * (exponent.p % 2)])
 
     @lowered.register
-    def _(self, node: sp.Transpose | sp.Adjoint) -> int:
-        return self.call("transposed", node.arg)
-
-    @lowered.register
     def _(self, node: nodes.Vec | nodes.Unvec) -> int:
         return self.call("reshaped", node.args[0], node.rows)
 
     @lowered.register
-    def _(self, node: Eigenvalues) -> int:
-        return self.call("eigenvalues", *node.args)
-
-    @lowered.register
-    def _(self, node: Interior) -> int:
-        return self.call("interior", *node.args)
-
-    @lowered.register
-    def _(self, node: BeyondRounding) -> int:
-        return self.call("beyond_rounding", *node.args)
-
-    @lowered.register
-    def _(self, node: Rank) -> int:
-        return self.call("rank", *node.args)
-
-    @lowered.register
     def _(self, node: MatrixElement) -> int:
         return self.entry(*node.args)
-
-    @lowered.register
-    def _(self, node: sp.Indexed) -> int:
-        return self.call("item", node.base, *node.indices)
 
     @lowered.register
     def _(self, node: sp.Trace) -> int:

@@ -80,85 +80,43 @@ def _order_slope(v: Any, x: Any, n: Any) -> Any:
 
 _TAIL_SLOPES = (_order_slope, lambda v, x, n: v * (1 + (1 + abs(n)) / x))
 
+# What kinds of functions share. One that is `_steep` has a pole or a branch point nearby.
+_entire = partial(Function, defined_above=-np.inf)
+_exponential = partial(_entire, linear_while="error", is_rising=True)
+_wave = partial(_entire, slopes=(lambda v, x, n: 1,), linear_while=None, most=1)
+_sigmoid = partial(_entire, gain=1, is_rising=True, is_x_near_zero=True)
+_steep = partial(Function, linear_while="change")
+_odd_steep = partial(_steep, is_x_near_zero=True)
+_of_positives = partial(Function, is_for_positives=True)
+_ARC_SLOPE = (lambda v, x, n: 1 / np.sqrt(abs(1 - x * x)),)
+_QUANTILE_SLOPE = (lambda v, x, n: np.exp(v * v),)
 
 FUNCTIONS = MappingProxyType(
     {
         "sqrt": Function(acb.sqrt, np.sqrt, 1, gain=0.5, sign=1, defined_above=0, is_rising=True),
         "pow": Function(_power, np.power),
-        "exp": Function(
-            acb.exp,
-            np.exp,
-            slopes=(lambda v, x, n: v,),
-            sign=1,
-            linear_while="error",
-            defined_above=-np.inf,
-            is_rising=True,
-        ),
-        "expm1": Function(
-            acb.expm1,
-            np.expm1,
-            18,
-            slopes=(lambda v, x, n: v + 1,),
-            linear_while="error",
-            defined_above=-np.inf,
-            is_rising=True,
-            is_x_near_zero=True,
+        "exp": _exponential(acb.exp, np.exp, slopes=(lambda v, x, n: v,), sign=1),
+        "expm1": _exponential(
+            acb.expm1, np.expm1, 18, slopes=(lambda v, x, n: v + 1,), is_x_near_zero=True
         ),
         "log": Function(
             acb.log, np.log, slopes=(lambda v, x, n: 1 / x,), defined_above=0, is_rising=True
         ),
-        "log1p": Function(
+        "log1p": _steep(
             acb.log1p,
             np.log1p,
             3,
             slopes=(lambda v, x, n: 1 / (1 + x),),
-            linear_while="change",
             defined_above=-1,
             is_rising=True,
             is_x_near_zero=True,
         ),
-        "sin": Function(
-            acb.sin,
-            np.sin,
-            slopes=(lambda v, x, n: 1,),
-            linear_while=None,
-            defined_above=-np.inf,
-            most=1,
-            is_x_near_zero=True,
-        ),
-        "cos": Function(
-            acb.cos,
-            np.cos,
-            slopes=(lambda v, x, n: 1,),
-            linear_while=None,
-            defined_above=-np.inf,
-            most=1,
-        ),
-        "tan": Function(
-            acb.tan,
-            np.tan,
-            slopes=(lambda v, x, n: 1 + v * v,),
-            linear_while="change",
-            is_x_near_zero=True,
-        ),
-        "asin": Function(
-            acb.asin,
-            np.arcsin,
-            slopes=(lambda v, x, n: 1 / np.sqrt(1 - x * x),),
-            linear_while="change",
-            most=2,
-            is_x_near_zero=True,
-        ),
-        "acos": Function(
-            acb.acos,
-            np.arccos,
-            slopes=(lambda v, x, n: 1 / np.sqrt(1 - x * x),),
-            linear_while="change",
-            most=4,
-        ),
-        "atan": Function(
-            acb.atan, np.arctan, gain=1, defined_above=-np.inf, is_rising=True, is_x_near_zero=True
-        ),
+        "sin": _wave(acb.sin, np.sin, is_x_near_zero=True),
+        "cos": _wave(acb.cos, np.cos),
+        "tan": _odd_steep(acb.tan, np.tan, slopes=(lambda v, x, n: 1 + v * v,)),
+        "asin": _odd_steep(acb.asin, np.arcsin, slopes=_ARC_SLOPE, most=2),
+        "acos": _steep(acb.acos, np.arccos, slopes=_ARC_SLOPE, most=4),
+        "atan": _sigmoid(acb.atan, np.arctan),
         "atan2": Function(
             _real(arb.atan2),
             np.arctan2,
@@ -174,74 +132,38 @@ FUNCTIONS = MappingProxyType(
             is_x_near_zero=True,
         ),
         "cosh": Function(acb.cosh, np.cosh, 4, slopes=(lambda v, x, n: v,), sign=1),
-        "tanh": Function(
-            acb.tanh, np.tanh, 4, gain=1, defined_above=-np.inf, is_rising=True, is_x_near_zero=True
-        ),
-        "asinh": Function(
-            acb.asinh,
-            np.arcsinh,
-            4,
-            gain=1,
-            defined_above=-np.inf,
-            is_rising=True,
-            is_x_near_zero=True,
-        ),
-        "acosh": Function(
-            acb.acosh,
-            np.arccosh,
-            4,
-            slopes=(lambda v, x, n: 1 / np.sqrt(x * x - 1),),
-            linear_while="change",
-        ),
-        "atanh": Function(
-            acb.atanh,
-            np.arctanh,
-            4,
-            slopes=(lambda v, x, n: 1 / (1 - x * x),),
-            linear_while="change",
-            is_x_near_zero=True,
-        ),
-        "floor": Function(
+        "tanh": _sigmoid(acb.tanh, np.tanh, 4),
+        "asinh": _sigmoid(acb.asinh, np.arcsinh, 4),
+        "acosh": _steep(acb.acosh, np.arccosh, 4, slopes=_ARC_SLOPE),
+        "atanh": _odd_steep(acb.atanh, np.arctanh, 4, slopes=(lambda v, x, n: 1 / (1 - x * x),)),
+        "floor": _entire(
             _real(arb.floor),
             np.floor,
             0,
             slopes=(lambda v, x, n: 1 / (1e-300 + abs(x - np.floor(x + 0.5))),),
-            defined_above=-np.inf,
             is_rising=True,
         ),
-        "gamma": Function(
+        "gamma": _of_positives(
             acb.gamma,
             doubles.gamma,
             10,
             slopes=(lambda v, x, n: v * (0.7 * np.sqrt(x) + 1 / x),),
             sign=1,
-            is_for_positives=True,
             argument_ulps=2,
         ),
         "rgamma": Function(acb.rgamma),
-        "loggamma": Function(
+        "loggamma": _of_positives(
             acb.lgamma,
             doubles.loggamma,
             8,
             slopes=(lambda v, x, n: abs(np.log(x)) + 1 / x,),
             slack=2e-15,
-            is_for_positives=True,
         ),
-        "digamma": Function(
-            acb.digamma,
-            doubles.digamma,
-            8,
-            slopes=(lambda v, x, n: (1 + 1 / x) / x,),
-            slack=1e-15,
-            is_for_positives=True,
+        "digamma": _of_positives(
+            acb.digamma, doubles.digamma, 8, slopes=(lambda v, x, n: (1 + 1 / x) / x,), slack=1e-15
         ),
-        "trigamma": Function(
-            partial(balls.polygamma, acb(1)),
-            doubles.trigamma,
-            7,
-            gain=2,
-            sign=1,
-            is_for_positives=True,
+        "trigamma": _of_positives(
+            partial(balls.polygamma, acb(1)), doubles.trigamma, 7, gain=2, sign=1
         ),
         "polygamma": Function(
             balls.polygamma,
@@ -250,8 +172,8 @@ FUNCTIONS = MappingProxyType(
             slopes=(lambda v, x, n: 0, lambda v, x, n: abs(v) * (n + 1) / x),
         ),
         "rf": Function(acb.rising),
-        "erf": Function(acb.erf, scipy("erf"), 4, gain=1, defined_above=-np.inf, most=1),
-        "erfc": Function(
+        "erf": _entire(acb.erf, scipy("erf"), 4, gain=1, most=1),
+        "erfc": _entire(
             balls.erfc,
             doubles.erfc,
             16,
@@ -259,21 +181,13 @@ FUNCTIONS = MappingProxyType(
             sign=1,
             linear_while="error",
             argument_ulps=2,
-            defined_above=-np.inf,
             most=2,
         ),
         "erfi": Function(acb.erfi),
-        "erfinv": Function(
-            _real(arb.erfinv), scipy("erfinv"), 16, slopes=(lambda v, x, n: np.exp(v * v),)
-        ),
-        "erfcinv": Function(
-            _real(arb.erfcinv), scipy("erfcinv"), 16, slopes=(lambda v, x, n: np.exp(v * v),)
-        ),
+        "erfinv": Function(_real(arb.erfinv), scipy("erfinv"), 16, slopes=_QUANTILE_SLOPE),
+        "erfcinv": Function(_real(arb.erfcinv), scipy("erfcinv"), 16, slopes=_QUANTILE_SLOPE),
         "uppergamma": Function(
-            balls.uppergamma,
-            doubles.incomplete_gamma("gammaincc"),
-            600,
-            slopes=_TAIL_SLOPES,
+            balls.uppergamma, doubles.incomplete_gamma("gammaincc"), 600, slopes=_TAIL_SLOPES
         ),
         "lowergamma": Function(
             balls.lowergamma,
@@ -314,6 +228,12 @@ REARRANGEMENTS = MappingProxyType(
     | {"rows_at": 1, "per_row": 1, "beside": 2, "above": 2}
 )
 """The operations that only move entries, with how many of their arguments hold those."""
+
+FACTORISATIONS = frozenset(
+    {"inverse", "det", "logdet", "square_root", "factor", "eigenvalues", "least", "rank"}
+    | {"definite", "solve", "tridiagonal_solve", "lyapunov"}
+)
+"""The operations on matrices whose errors have to be found from a residual."""
 
 ROUGH = frozenset(
     {"rough_inverse", "whitener", "cholesky", "inverse_triangle", "inverse_norm", "det_sign"}

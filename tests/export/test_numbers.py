@@ -5,14 +5,13 @@ import re
 import numpy as np
 import pytest
 import sympy as sp
-from evaluate.results import a, b, domain_of, x
+from evaluate.results import a, b, compiled, domain_of, k, n, x
 from export.cases import NAMES, assert_accurate, by_mpmath, hard
 from export.runners import LANGUAGES, Whole, like, run
 from scipy import special, stats
 
 import symfisher as sf
 from symfisher.evaluate.arguments import keyword_for
-from symfisher.evaluate.portable.source import TEMPORARY
 from symfisher.export import code
 from symfisher.program import operations
 from symfisher.result import Result
@@ -136,6 +135,21 @@ def test_finite_sum(language, tmp_path):
 
 
 @everywhere
+def test_reversed_limits_and_factors_of_any_sign(language, tmp_path):
+    parts = [
+        sp.Sum(a**k / (k + 1), (k, 3, n)),
+        sp.Product(a - k**2, (k, 1, n)),
+        sp.Product(a + k**2, (k, 3, n)),
+    ]
+    arguments = {"a": [2, 2, 2, 4], "n": [1, 2, 3, 3]}
+    expected = [[-4 / 3, 1, 1 / 6], [0, -2, 1], [2, 14, 11], [16, 0, 13]]
+    source = code(Result(sp.ImmutableMatrix(parts), domain_of(a, n)), language, "f")
+    (found,) = run(language, tmp_path, [(source, "f", arguments)])
+    np.testing.assert_allclose(found.reshape(4, 3), expected, rtol=1e-12)
+    np.testing.assert_allclose(compiled(parts)(**arguments), expected, rtol=1e-12)
+
+
+@everywhere
 def test_sums_over_a_sequence(language, tmp_path):
     model = sf.Model(
         pdf="exp(-(a + b*z[i])*y)*(a + b*z[i])", over="y > 0", params="a > 0, b > 0",
@@ -226,7 +240,7 @@ def test_the_exponential_integral_beside_error_bounds(language, tmp_path):
     source = code(Result(sp.exp(a) * sp.expint(1, a) - 1 / (1 + a), domain_of(a)), language, "f")
     (found,) = run(language, tmp_path, [(source, "f", {"a": [0.1, 3]})])
     np.testing.assert_allclose(found, [np.exp(v) * special.exp1(v) - 1 / (1 + v) for v in (0.1, 3)])
-    assert not [op for op in operations.FUNCTIONS if TEMPORARY.fullmatch(op)]
+    assert not [op for op in operations.FUNCTIONS if re.fullmatch(r"[tev]\d+", op)]
 
 
 @everywhere

@@ -10,26 +10,15 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.program.balls import COMPARISONS
 from symfisher.program.constants import as_double
 from symfisher.program.instructions import Instruction, Program
 from symfisher.program.operations import FUNCTIONS
 
 LARGEST = float(np.finfo(float).max)
 _SAFE_DIGITS = 270
-_LEVEL = (
-    "const",
-    "number",
-    "quotient",
-    "remainder",
-    "whole",
-    "log",
-    "cos",
-    "acos",
-    "acosh",
-    "atan2",
-    "polynomial",
-)
-_LOGIC = ("positive", "nonnegative", "zero", "nonzero", "both", "either")
+_WHOLE = ("quotient", "remainder", "whole", "both", "either", *COMPARISONS)
+_LEVEL = ("const", "number", "log", "cos", "acos", "acosh", "atan2", "polynomial", *_WHOLE)
 _PSI_POWERS = {"digamma": 4, "trigamma": 2, "trigamma_rest": 4, "trigamma_gap": 6}
 
 
@@ -175,7 +164,7 @@ def _growth(
     """How large, and how small without being zero, the value can be."""
     op, still = step.op, _Growth()
     own = _Growth(1, frozenset({(place, True)})), _Growth(1, frozenset({(place, False)}))
-    if op in _LEVEL or op in _LOGIC:
+    if op in _LEVEL:
         return still, still
     if op in ("input", "from_one"):
         return own if op == "input" else (own[0], still)

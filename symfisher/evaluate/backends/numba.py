@@ -8,13 +8,14 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numba
 import numpy as np
 
 from symfisher.errors import NotPortableError
-from symfisher.evaluate.accuracy.variants import Variant, listed
+from symfisher.evaluate.accuracy.variants import Input, Variant, listed
 from symfisher.evaluate.arguments import Arguments, keyword_for
 from symfisher.evaluate.backends.jitting import jitted, load, loop
 from symfisher.evaluate.cells import Cells
@@ -91,10 +92,17 @@ def compiled(result: Result) -> NumbaFormula:
     return NumbaFormula(result)
 
 
-def _fields(cells: Cells) -> dict[str, Any]:
+def _fields(cells: Cells, inputs: Sequence[Input], arrays: Sequence[str] = ()) -> dict[str, Any]:
+    """What all the templates need. `arrays` names the inputs that have a value for each point."""
     names, width = value_names(len(cells.entries)), len(cells.columns)
     stores = (f"out[i * {width} + {j}] = {names[i]}" for j, i in enumerate(cells.columns))
-    return {"results": ", ".join(names), "width": width, "stores": "; ".join(stores)}
+    return {
+        "parameters": listed(inputs),
+        "values": ", ".join(f"{x.name}[i]" if x.name in arrays else x.name for x in inputs),
+        "results": ", ".join(names),
+        "width": width,
+        "stores": "; ".join(stores),
+    }
 
 
 class NumbaFormula(CompiledFormula):
@@ -119,7 +127,7 @@ class NumbaFormula(CompiledFormula):
                 for x in standalone.inputs
             ),
             assembled=f"np.array(({entries})).reshape({cells.shape})" if cells.shape else "v1",
-            **_fields(cells),
+            results=", ".join(value_names(len(cells.entries))),
         )
         function = define(source, {**load(standalone.source()), "np": np})["run"]
         # The users' names enter as data, and never as source.
@@ -190,33 +198,28 @@ class _Loops(ScalarEvaluator):
         return self._loops[owner, pattern](*values)
 
     def _first(self, way: FastPath, pattern: tuple[bool, ...]) -> Any:
-        names = [x.name for x in way.inputs]
-        arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
+        arrays = [x.name for x in compress(way.inputs, pattern)]
+        zeros = (f"v{i + 1} = zero" for i, x in enumerate(self._cells.entries) if x == 0)
         source = _FIRST.format(
-            parameters=", ".join(names),
-            zeros="; ".join(
-                f"v{i + 1} = zero" for i, x in enumerate(self._cells.entries) if x == 0
-            ),
+            zeros="; ".join(zeros),
             sliced="; ".join(f"{name} = {name}[start:stop]" for name in arrays),
-            values=", ".join(f"{name}[i]" if name in arrays else name for name in names),
-            **_fields(self._cells),
+            **_fields(self._cells, way.inputs, arrays),
         )
         return loop(source, load(way.source, uses_simd=True))
 
     def _later(self, form: Variant, pattern: tuple[bool, ...], uses_simd: bool = True) -> Any:
         """Gathers the points that the form is for, so that it too runs in vector registers."""
-        names, fields = [x.name for x in form.inputs], _fields(self._cells)
-        arrays = [name for name, is_array in zip(names, pattern, strict=True) if is_array]
-        results = fields["results"].split(", ")
+        arrays = [x.name for x in compress(form.inputs, pattern)]
+        results = value_names(len(self._cells.entries))
         source = _LATER.format(
             name=form.name,
-            parameters=", ".join(names),
             buffers="; ".join(f"{name}s = np.empty(256)" for name in (*arrays, *results)),
             gathers="; ".join(f"{name}s[count] = {name}[i]" for name in arrays),
-            values=", ".join(f"{name}[i]" if name in arrays else name for name in names),
-            gathered=", ".join(f"{name}s[j]" if name in arrays else name for name in names),
+            gathered=", ".join(
+                f"{x.name}s[j]" if x.name in arrays else x.name for x in form.inputs
+            ),
             buffered=", ".join(f"{name}s[j]" for name in results),
-            **fields,
+            **_fields(self._cells, form.inputs, arrays),
         )
         return loop(source, load(form.with_region, uses_simd))
 
@@ -257,11 +260,8 @@ class _WithSums:
     @cached_property
     def _run(self) -> Any:
         inputs = self._standalone.inputs
-        source = _WHOLE.format(
-            parameters=listed(inputs),
-            values=", ".join(x.name + ("" if x.is_sequence else "[i]") for x in inputs),
-            **_fields(self._standalone.cells),
-        )
+        scalars = [x.name for x in inputs if not x.is_sequence]
+        source = _WHOLE.format(**_fields(self._standalone.cells, inputs, scalars))
         return loop(source, load(self._standalone.source(with_double_double=False)))
 
     def __call__(self, values: dict[str, Any], shape: tuple[int, ...]) -> Any:

@@ -17,11 +17,9 @@ from symfisher.evaluate.accuracy.extended_range.interpreter import apply_extende
 from symfisher.evaluate.accuracy.ranges import Interval
 from symfisher.evaluate.portable.python import has_array_form
 from symfisher.program.instructions import ROUNDOFF, Instruction
-from symfisher.program.operations import FUNCTIONS, REARRANGEMENTS, ROUGH
+from symfisher.program.operations import FACTORISATIONS, FUNCTIONS, REARRANGEMENTS, ROUGH
 from symfisher.program.terms import Term
 
-_FACTORISATIONS = ("inverse", "det", "logdet", "square_root", "eigenvalues", "least", "rank")
-_SOLUTIONS = ("lyapunov", "tridiagonal_solve", "factor", "definite", "solve")
 _UNDERFLOW = 1e-300
 
 
@@ -58,9 +56,7 @@ class MatrixBounds(Bounds):
 
     def __init__(self) -> None:
         super().__init__(allows_underflow=True)
-        self._full: set[Term | None] = (
-            set()
-        )  # the errors that are known to have their value's shape
+        self._full: set[Term | None] = set()  # errors that are known to have their value's shape
 
     def inner(self) -> Bounds:
         return MatrixBounds()
@@ -77,7 +73,7 @@ class MatrixBounds(Bounds):
             return Value(value, excess=error)
         if op in REARRANGEMENTS:
             return self._rearranged(op, args)
-        if op in ROUGH or op in ("data", *_FACTORISATIONS, *_SOLUTIONS):
+        if op in ROUGH or op in FACTORISATIONS or op == "data":
             return Value(self.write(op, *(x.term for x in args), detail=step.detail))
         if op in ("loop", "foreign") or (op in FUNCTIONS and not has_array_form(op)):
             method = step.detail if op == "loop" else Entrywise(step._replace(args=()))

@@ -11,26 +11,15 @@ other product, says how far it is from the truth. The pass writes these operatio
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum
 
 from symfisher.program.instructions import ROUNDOFF, Program
+from symfisher.program.operations import FACTORISATIONS
 from symfisher.program.terms import Term, Writer
 
-_RULES = (
-    "definite",
-    "least",
-    "rank",
-    "eigenvalues",
-    "square_root",
-    "factor",
-    "lyapunov",
-    "solve",
-    "tridiagonal_solve",
-)
-_NATIVE_TO_BALLS = ("inverse", "det", "logdet")
+_NATIVE_TO_BALLS = frozenset({"inverse", "det", "logdet"})
 
 
 class Arithmetic(Enum):
@@ -41,7 +30,7 @@ class Arithmetic(Enum):
 
 def certified(program: Program, arithmetic: Arithmetic) -> Program:
     rules = _Rules(arithmetic)
-    covered = _RULES + _NATIVE_TO_BALLS * (arithmetic is not Arithmetic.BALLS)
+    covered = FACTORISATIONS - _NATIVE_TO_BALLS if rules.is_in_balls else FACTORISATIONS
     terms: list[Term] = []
     for op, places, detail in program.instructions:
         args = [terms[place] for place in places]
@@ -97,12 +86,12 @@ def across(column: Term) -> Term:
     return column @ ones(column).T
 
 
-def both_sides(times: Callable[[Term, Term], Term], a: Term, m: Term) -> Term:
-    return times(a, times(a, m).T).T
+def congruent(a: Term, m: Term) -> Term:
+    return (a @ (a @ m).T).T
 
 
 def scaled(scales: Term, m: Term) -> Term:
-    return both_sides(operator.mul, per_row(scales), m)
+    return (per_row(scales) * (per_row(scales) * m).T).T
 
 
 def balancing(m: Term) -> Term:
@@ -161,10 +150,8 @@ class _Rules:
     def _signed_log(self, m: Term) -> tuple[Term, Term]:
         write, scales = self.write, balancing(m)
         if not self.refines:
-            size, error = (
-                write("rough_logdet", m),
-                total(diagonal(self._residual(m, rough_inverse(m)))),
-            )
+            size = write("rough_logdet", m)
+            error = total(diagonal(self._residual(m, rough_inverse(m))))
             pivots = 2 * self.unit * (abs(size) + 2 * total(abs(log(scales))))
             return write("det_sign", m), widened(size, 1.2 * error + pivots, 0.1 - error)
         # Triangular factors, whose determinants are plain, make the matrix orthogonal.
@@ -193,7 +180,7 @@ class _Rules:
             return self.write("positive", midpoint(1 - 32 * self.unit * self._condition(m)))
         m = scaled(balancing(m), m)
         for _ in range(2 * self.refines):
-            m = both_sides(operator.matmul, axes_of(m)[0].T, m)
+            m = congruent(axes_of(m)[0].T, m)
             m = scaled(balancing(m), m)
         margins = midpoint(radius(m) @ ones(m) + 64 * self.unit * ones(m))
         verdict = widened(self.write("definiteness", m, margins), 0.25 + 0 * total(margins))
@@ -221,10 +208,10 @@ class _Rules:
     def _rayleigh_quotients(self, direction: Term, base: Term) -> Term:
         basis = diag(balancing(base))
         for remaining in reversed(range(3)):
-            top, bottom = (both_sides(operator.matmul, basis, x) for x in (direction, base))
+            top, bottom = (congruent(basis, x) for x in (direction, base))
             if remaining:
                 root = inverse_triangle(cholesky(bottom))
-                axes = axes_of(both_sides(operator.matmul, root, top))[0]
+                axes = axes_of(congruent(root, top))[0]
                 basis = midpoint(axes.T @ root @ basis)
         values = diagonal(top) / diagonal(bottom)
         coupling = upper(top - per_row(values) * bottom)
@@ -261,12 +248,8 @@ class _Rules:
         """
         sums = midpoint(across(values) + across(values).T)
 
-        def solve(m: Term) -> Term:
-            return both_sides(
-                operator.matmul, basis, both_sides(operator.matmul, basis.T, m) / sums
-            )
-
-        return solve, self.write("rough_least", abs(sums))
+        least = self.write("rough_least", abs(sums))
+        return lambda m: congruent(basis, congruent(basis.T, m) / sums), least
 
     def square_root(self, m: Term) -> Term:
         axes, values = axes_of(m)
@@ -289,7 +272,7 @@ class _Rules:
     def lyapunov(self, first: Term, second: Term, right: Term) -> Term:
         """Solves first Z second + second Z first = right, for a positive definite `second`."""
         root = inverse_triangle(cholesky(second))
-        axes, values = axes_of(both_sides(operator.matmul, root, first))
+        axes, values = axes_of(congruent(root, first))
         basis = midpoint(root.T @ axes)
         solve, least = self._by_pairs(basis, values)
         guess, pairs = midpoint(solve(right)), ((first, second), (second, first))
@@ -307,10 +290,8 @@ class _Rules:
         write = self.write
 
         def residual(x: Term) -> Term:
-            sides = per_row(e) * write("rows_at", x, ahead) + write(
-                "rows_at", per_row(e) * x, behind
-            )
-            return right - (per_row(d) * x + sides)
+            after, before = write("rows_at", x, ahead), write("rows_at", per_row(e) * x, behind)
+            return right - (per_row(d) * x + (per_row(e) * after + before))
 
         def solver(side: Term) -> Callable[[Term], Term]:
             return lambda m: write("rough_tridiagonal", d, side, m)

@@ -21,7 +21,7 @@ from symfisher.evaluate.arguments import Arguments, is_array, result_shape
 from symfisher.evaluate.domain import from_zero, testable_conditions
 from symfisher.evaluate.evaluator import OPEN_TOLERANCE, SMALLEST, is_open
 from symfisher.evaluate.matrices.balls import as_balls, as_doubles
-from symfisher.evaluate.matrices.machine import NUMPY, Machine, require_room
+from symfisher.evaluate.matrices.machine import ENTRIES_AT_ONCE, NUMPY, Machine, require_room
 from symfisher.evaluate.matrices.problem import Problem, entrywise, last_resort
 from symfisher.evaluate.matrices.roots import MatrixEquations
 from symfisher.evaluate.matrices.structure import LARGE
@@ -34,8 +34,6 @@ from symfisher.program.loops import Loop, Solution
 from symfisher.progress import progress
 from symfisher.result import Result, Root
 
-_ENTRIES_AT_ONCE = 2**17
-_POINTS_AT_ONCE = 2**11
 _STEPS_FOR_A_DATUM = 1e5
 _STEPS_FOR_A_DATUM_IN_BALLS = 500
 _STEPS_FOR_A_DOUBT = 2e6  # to overturn the finding of double-doubles that a condition fails
@@ -90,16 +88,13 @@ class _Case:
 
     @guarded_property
     def in_balls(self) -> Callable[..., Any]:
+        bits = math.ceil(-math.log2(self.tolerance)) + 12 * (not self.is_open)
+
         def precisely(*values: Any) -> tuple[Any, Any, Any]:
-            found = self.precisely(
-                values, math.ceil(-math.log2(self.tolerance)) + 12 * (not self.is_open), SMALLEST
-            )
+            found = self.precisely(values, bits, SMALLEST)
             value = np.float64("nan") if found is None else as_doubles(found)
-            return (
-                value,
-                np.nan_to_num(2.0**-53 * abs(value), posinf=0),
-                np.bool_(found is not None),
-            )
+            error = np.nan_to_num(2.0**-53 * abs(value), posinf=0)
+            return value, error, np.bool_(found is not None)
 
         return self._judging(precisely)
 
@@ -141,7 +136,6 @@ class MatrixEvaluator:
         extents += [(result.index.lower, result.index.upper)] if result.index else []
         self.sizes = sp.Tuple(*(sp.Tuple(*x) for x in extents)).free_symbols
         self._case, self._shape = cache(self._new_case), cache(partial(_shape_at, result.expr))
-        self._last: tuple[Any, int] = (None, 1)
 
     @own_arb_precision()
     def _new_case(self, names: tuple[str, ...], orders: tuple[tuple[sp.Basic, int], ...]) -> _Case:
@@ -179,7 +173,7 @@ class MatrixEvaluator:
                 steps = len(points) * (STEPS_FOR_A_POINT + _STEPS_FOR_A_DATUM * data)
                 size = max([data, *(inputs[i] for i in self._positions_of_sizes(names))])
                 # Showing progress has a cost, which a small call would notice.
-                is_long = len(points) * size > _ENTRIES_AT_ONCE or case.is_open
+                is_long = len(points) * size > ENTRIES_AT_ONCE or case.is_open
                 with progress("evaluating") if is_long else nullcontext():
                     excess = f"Sums over {size:g} observations need more work than is allowed."
                     with Budget(steps, excess):
@@ -217,22 +211,11 @@ class MatrixEvaluator:
                 stack.at(some) if x is None else x for stack, x in zip(stacks, inputs, strict=True)
             ]
 
-        varying, machine = frozenset(i for i, x in enumerate(inputs) if x is None), case.in_doubles
-        shared = machine.shared(inputs, varying)
-        largest = 1
-        if len(points) > 1:
-            sizes = [x for s, x in zip(case.problem.inputs, inputs, strict=True) if s in self.sizes]
-            layout = case, varying, sizes, [stack.table.shape[1:] for stack in stacks]
-            if (last := self._last)[0] != layout:  # calls in a loop mostly share it
-                last = self._last = layout, machine.largest_value(shared, at(points[:0]), varying)
-            largest = last[1]
-        length = max(1, min(_ENTRIES_AT_ONCE // largest, _POINTS_AT_ONCE))
-        for start in range(0, len(points), length):
-            some = points[start : start + length]
-            value, error, inside, outside = machine.rest(shared, at(some), varying)
-            out[some] = value = NUMPY["accurate"](value, error, case.tolerance) + np.where(
-                inside, 0, np.nan
-            )
+        varying = frozenset(i for i, x in enumerate(inputs) if x is None)
+        for some, found in case.in_doubles.in_batches(at, varying, points):
+            value, error, inside, outside = found
+            value = NUMPY["accurate"](value, error, case.tolerance)
+            out[some] = value = value + np.where(inside, 0, np.nan)
             if len(some := some[_each(~(NUMPY["is_known"](value) | outside), some)]):
                 self._repair(out, case, at, some, data)
 

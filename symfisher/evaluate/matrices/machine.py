@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ from symfisher.program.routines import stacks
 from symfisher.program.routines.primitives import Parts
 
 MOST_ENTRIES = 2 * 10**8
+ENTRIES_AT_ONCE = 2**17
+_POINTS_AT_ONCE = 2**11
 _TERMS_AT_ONCE = 2**14
 _SIGNS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 OPERATORS: Mapping[str, Callable[..., Any]] = {
@@ -117,6 +119,12 @@ def _run(steps: Sequence[_Step], known: dict[int, Any]) -> dict[int, Any]:
     return known
 
 
+def _most_entries(steps: Sequence[_Step], known: dict[int, Any]) -> int:
+    """Counts the entries that one point has in any value, by a run on no point."""
+    found = _run([step._replace(finished=()) for step in steps], dict(known)).values()
+    return max([1, *(x.shape[1] * x.shape[2] for x in found if getattr(x, "ndim", 0) == 3)])
+
+
 class Machine:
     """Runs a program with these functions. A sum takes its terms in blocks, unless `is_nested`.
 
@@ -132,37 +140,36 @@ class Machine:
     ) -> None:
         self.program, self._functions, self._block = program, functions, block
         self._is_nested = is_nested
-        self._inputs = {
-            place: step.detail for place, step in program.floating if step.op == "input"
-        }
+        self._inputs = {p: s.detail for p, s in program.floating if s.op == "input"}
         self._bound = {p: self._function(s) for p, s in program.floating if s.op != "input"}
         self._plans: dict[frozenset[int], list[list[_Step]]] = {}
+        self._last: tuple[Any, int] = (None, 1)
 
     def __call__(self, *inputs: Any) -> list[Any]:
-        return self.rest(self.shared(inputs, frozenset()), inputs, frozenset())
-
-    def shared(self, inputs: Sequence[Any], varying: frozenset[int]) -> dict[int, Any]:
-        """Computes all that does not depend on the inputs at these positions."""
-        fixed = {place: inputs[i] for place, i in self._inputs.items() if i not in varying}
-        return _run(self._plan(varying)[1], self._constants | fixed)
-
-    def rest(
-        self, shared: dict[int, Any], inputs: Sequence[Any], varying: frozenset[int]
-    ) -> list[Any]:
-        own = {place: inputs[i] for place, i in self._inputs.items() if i in varying}
-        found = _run(self._plan(varying)[2], shared | own)
+        found = _run(self._plan(frozenset())[1], self._constants | self._placed(inputs))
         return [found[place] for place in self.program.outputs]
 
-    def largest_value(
-        self, shared: dict[int, Any], empty: Sequence[Any], varying: frozenset[int]
-    ) -> int:
-        """Counts the entries that one point has in any value, by a run on no point."""
-        own = {place: empty[i] for place, i in self._inputs.items() if i in varying}
-        found = _run([step._replace(finished=()) for step in self._plan(varying)[2]], shared | own)
-        return max(
-            (x.shape[1] * x.shape[2] for x in found.values() if getattr(x, "ndim", 0) == 3),
-            default=1,
-        )
+    def in_batches(
+        self, inputs_at: Callable[[Any], list[Any]], varying: frozenset[int], points: Any
+    ) -> Iterator[tuple[Any, list[Any]]]:
+        """Gives some of the points at a time, with the outputs there.
+
+        The inputs at the positions `varying` have one value for each point. What does not depend
+        on those is computed once.
+        """
+        (_, first, rest), empty = self._plan(varying), inputs_at(points[:0])
+        shared = _run(first, self._constants | self._placed(empty))
+        layout, length = [np.shape(x) or float(x) for x in empty], 1
+        if len(points) > 1:
+            if (last := self._last)[0] != layout:  # calls in a loop mostly share it
+                last = self._last = layout, _most_entries(rest, shared)
+            length = max(1, min(ENTRIES_AT_ONCE // last[1], _POINTS_AT_ONCE))
+        for some in (points[start : start + length] for start in range(0, len(points), length)):
+            found = _run(rest, shared | self._placed(inputs_at(some)))
+            yield some, [found[place] for place in self.program.outputs]
+
+    def _placed(self, inputs: Sequence[Any]) -> dict[int, Any]:
+        return {place: inputs[i] for place, i in self._inputs.items()}
 
     @cached_property
     def _constants(self) -> dict[int, Any]:

@@ -47,19 +47,16 @@ class MatrixEquations:
 
     def __init__(self, solution: Solution, known: Domain) -> None:
         root, inputs = solution.root, solution.inputs
-        domain, coordinates = (
-            known + root.unknowns,
-            coordinates_of(root.unknowns.symbols, root.unknowns),
-        )
+        domain = known + root.unknowns
+        coordinates = coordinates_of(root.unknowns.symbols, root.unknowns)
         words = Words(domain, ENTRYWISE_RULES) if root.potential.has(sp.Sum) else Words(domain)
         form = Form(second_differential(root.potential, coordinates, words), coordinates)
         sizes = [c.spread.cols if c.symbol.is_Matrix else sp.S.One for c in coordinates]
         x = sp.MatrixSymbol("unknown entries", sp.Add(*sizes), 1)
         gaps, unknowns, starts = [], [], []
-        for n, (c, slope, target) in enumerate(
-            zip(coordinates, root.gradients, root.targets, strict=True)
-        ):
-            gap, offset, symbol = nodes.difference(slope, target), sp.Add(*sizes[:n]), c.symbol
+        for n, c in enumerate(coordinates):
+            gap = nodes.difference(root.gradients[n], root.targets[n])
+            offset, symbol = sp.Add(*sizes[:n]), c.symbol
             if symbol.is_Matrix:
                 part = Entries(sizes[n], element(x, INDEX + offset, 0))
                 value = nodes.Unvec(nodes.product(c.spread, part), *symbol.shape)
@@ -68,10 +65,8 @@ class MatrixEquations:
             gaps.append([gap])
             unknowns.append(Alias(symbol, value if symbol.is_Matrix else element(x, offset, 0)))
             starts.append([nodes.product(back, nodes.Vec(symbol)) if symbol.is_Matrix else symbol])
-        tests = [
-            *root.unknowns.conditions,
-            *(c for m in root.unknowns.matrices for c in set_conditions(m)),
-        ]
+        tests = [*root.unknowns.conditions]
+        tests += [c for m in root.unknowns.matrices for c in set_conditions(m)]
         tests.append(sp.Lt(root.potential, 2**400, evaluate=False))  # which fails where it is nan
         self._problems = [
             Problem(exprs, conditions, [*inputs, x], domain, unknowns)
@@ -112,10 +107,8 @@ class MatrixEquations:
         for level in reversed(_LEVELS):
             x = self._start(*(value.array for value in inputs), np.float64(level))[0][..., 0]
             x = x + np.zeros((size, 1))
-            is_valid = self.is_inside(inputs, x) & np.isfinite(
-                self.gradient(inputs, x).mantissa
-            ).all(axis=0)
-            found = np.where(is_valid[:, None], x, found)
+            has_slope = np.isfinite(self.gradient(inputs, x).mantissa).all(axis=0)
+            found = np.where((self.is_inside(inputs, x) & has_slope)[:, None], x, found)
         return found
 
     def _at(self, machine: Machine, inputs: Sequence[_Input], x: Any) -> list[Any]:

@@ -8,30 +8,22 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Indexwise, over_entries
-from symfisher.algebra.matrix.nodes import KnownByEntries, product, total
+from symfisher.algebra.matrix.nodes import product, total
 from symfisher.algebra.matrix.pencil import Eigenvalues
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.field import Field, TooLargeError
-from symfisher.program.matrices import BeyondRounding
+from symfisher.program.matrices import BeyondRounding, SameShape
 from symfisher.program.patterns import element
 
 _midpoint = sp.Function("midpoint")
 
 
-class BelowLargest(KnownByEntries):
+class BelowLargest(SameShape):
     """A matrix, less about its largest entry."""
 
-    @property
-    def shape(self) -> tuple[sp.Expr, sp.Expr]:
-        return self.args[0].shape
 
-
-class Factor(KnownByEntries):
+class Factor(SameShape):
     """Some square L for which L Lᵀ is the matrix."""
-
-    @property
-    def shape(self) -> tuple[sp.Expr, sp.Expr]:
-        return self.args[0].shape
 
 
 def stable(expr: sp.Basic) -> sp.Basic:

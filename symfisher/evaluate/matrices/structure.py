@@ -22,7 +22,7 @@ from symfisher.algebra.matrix.nodes import KnownByEntries, Unit, Written, produc
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Banded, Circulant, Tridiagonal
 from symfisher.algebra.matrix.words import Words
 from symfisher.evaluate.matrices.stable import BelowLargest, Factor
-from symfisher.program.matrices import Matrices, Scalars
+from symfisher.program.matrices import Matrices, SameShape, Scalars
 from symfisher.program.patterns import element, entry_of, remainder
 
 Matrix: TypeAlias = Any  # A SymPy matrix expression.
@@ -50,12 +50,8 @@ class Whitener(KnownByEntries):
         return self.args[0].cols, self.args[0].cols
 
 
-class Formed(KnownByEntries):
+class Formed(SameShape):
     """A product that is computed first, and then used as one matrix."""
-
-    @property
-    def shape(self) -> tuple[sp.Expr, sp.Expr]:
-        return self.args[0].shape
 
 
 @dataclass(frozen=True)
@@ -105,6 +101,17 @@ def _transposed(matrix: Matrix) -> Matrix:
     if isinstance(matrix, sp.MatAdd | sp.KroneckerProduct):
         return matrix.func(*map(sp.Transpose, matrix.args))
     return matrix.arg if isinstance(matrix, sp.Transpose) else sp.Transpose(matrix)
+
+
+def _as_multiple(matrix: Matrix) -> tuple[sp.Expr, Matrix]:
+    """Takes out the scalar factor of a multiple of one matrix."""
+    scale, factors = matrix.as_coeff_matrices() if matrix.is_MatMul else (sp.S.One, [matrix])
+    return (sp.S.One, matrix) if factors[1:] else (scale, factors[0])
+
+
+def _moved_by(size: sp.Expr, steps: int) -> Matrix:
+    """Gives the places of a ring, so many steps on."""
+    return Entries(size, remainder(INDEX + size + steps, size))
 
 
 class Structure:
@@ -228,14 +235,13 @@ class Structure:
 
     def _inverted(self, matrix: Matrix) -> Matrix | None:
         size, matrix = matrix.rows, self.aliases.get(matrix, matrix)
-        scale, plain = matrix.as_coeff_matrices() if matrix.is_MatMul else (sp.S.One, [matrix])
+        scale, plain = _as_multiple(matrix)
         if isinstance(matrix, Bands):
             return None
-        if len(plain) == 1 and isinstance(plain[0], AR1):
-            return product(1 / scale, Bands(size, *_precision(size, plain[0].rho)))
-        kronecker = plain[0].args if isinstance(plain[0], sp.KroneckerProduct) else ()
-        if len(plain) == 1 and kronecker and all(x.rows == x.cols for x in kronecker):
-            return product(1 / scale, sp.KroneckerProduct(*map(sp.Inverse, kronecker)))
+        if isinstance(plain, AR1):
+            return product(1 / scale, Bands(size, *_precision(size, plain.rho)))
+        if isinstance(plain, sp.KroneckerProduct) and all(x.rows == x.cols for x in plain.args):
+            return product(1 / scale, sp.KroneckerProduct(*map(sp.Inverse, plain.args)))
         if (bands := self.bands(matrix)) and bands[1] == 0:
             return Diagonal(size, size, 1 / bands[0])
         if self.facts.size(size) <= LARGE:
@@ -319,19 +325,19 @@ class StructuredMatrices(Matrices):
         cut = min(reversed(range(len(sizes))), key=lambda k: self.facts.size(sizes[k]))
         halves = []
         if left := factors[:cut]:
-            halves.append(self._times(left[:-1], self.place(left[-1]), sizes[cut]))
+            halves.append(self._multiplied(left[:-1], self.place(left[-1]), sizes[cut]))
         if right := [_transposed(x) for x in reversed(factors[cut:])]:
-            turned = self._times(right[:-1], self.place(right[-1]), sizes[cut])
+            turned = self._multiplied(right[:-1], self.place(right[-1]), sizes[cut])
             halves.append(self.emit("transposed", turned))
         found = self.emit("matmul", *halves) if halves[1:] else halves[0]
-        return found if scale == 1 else self.emit("mul", self.place(scale), found)
+        return self.times(scale, found)
 
-    def _times(self, factors: Sequence[Matrix], place: int, width: sp.Expr) -> int:
+    def _multiplied(self, factors: Sequence[Matrix], place: int, width: sp.Expr) -> int:
         for factor in reversed(factors):
             scale, parts = self.structure.factors(factor)
             for part in reversed(parts):
                 place = self._applied(part, place, width)
-            place = place if scale == 1 else self.emit("mul", self.place(scale), place)
+            place = self.times(scale, place)
         return place
 
     def _applied(self, matrix: Matrix, place: int, width: sp.Expr) -> int:
@@ -347,7 +353,7 @@ class StructuredMatrices(Matrices):
         if isinstance(matrix, sp.Inverse) and isinstance(matrix.arg, Bands):
             _, middle, side = matrix.arg.args
             columns = (Entries(size, x) for x in (middle, side * (1 - _at_end(size, -1))))
-            moves = (Entries(size, remainder(INDEX + size + k, size)) for k in (1, -1))
+            moves = (_moved_by(size, k) for k in (1, -1))
             return self.emit("tridiagonal_solve", *map(self.place, (*columns, *moves)), place)
         is_candidate = isinstance(matrix, sp.Inverse) and matrix.has(sp.KroneckerProduct)
         if is_candidate and width == 1 and (pair := kronecker_pair(matrix.arg, self.facts.words)):
@@ -367,7 +373,7 @@ class StructuredMatrices(Matrices):
     def _applied_by_parts(self, matrix: Matrix, place: int, width: sp.Expr) -> int:
         size = matrix.rows
         if isinstance(matrix, sp.MatAdd):
-            return self.fold("add", [self._times([x], place, width) for x in matrix.args])
+            return self.fold("add", [self._multiplied([x], place, width) for x in matrix.args])
         if isinstance(matrix, Tridiagonal):
             return self._applied(Bands(size, *matrix.bands), place, width)
         if isinstance(matrix, Circulant):
@@ -381,9 +387,9 @@ class StructuredMatrices(Matrices):
         def reshaped(place: int, rows: sp.Expr) -> int:
             return self.emit("reshaped", place, self.place(rows))
 
-        place = self._times([last], reshaped(place, last.cols), first.cols * width)
+        place = self._multiplied([last], reshaped(place, last.cols), first.cols * width)
         place = reshaped(self.emit("transposed", place), first.cols)
-        place = reshaped(self._times([first], place, last.rows * width), first.rows * width)
+        place = reshaped(self._multiplied([first], place, last.rows * width), first.rows * width)
         return reshaped(self.emit("transposed", place), size)
 
     def _scaled(self, size: sp.Expr, weight: sp.Expr, place: int) -> int:
@@ -392,8 +398,7 @@ class StructuredMatrices(Matrices):
         return self.emit("mul", factor, place)
 
     def _rolled(self, size: sp.Expr, steps: int, place: int) -> int:
-        places = Entries(size, remainder(INDEX + size + steps, size))
-        return self.emit("rows_at", place, self.place(places)) if steps else place
+        return self.emit("rows_at", place, self.place(_moved_by(size, steps))) if steps else place
 
     def inverse(self, matrix: Matrix) -> int:
         if isinstance(matrix, Bands):
@@ -420,7 +425,7 @@ class StructuredMatrices(Matrices):
             half = len(factors) // 2 if len({x.shape for x in factors}) == 1 else 1
             left, right = (self.place(product(*x)) for x in (factors[:half], factors[half:]))
             found = self.emit("total", self.emit("mul", self.emit("transposed", left), right))
-        return found if scale == 1 else self.emit("mul", self.place(scale), found)
+        return self.times(scale, found)
 
     def _trace_by_parts(self, factors: Sequence[Matrix]) -> sp.Expr | None:
         size, structure = factors[0].rows, self.structure
@@ -486,12 +491,11 @@ class StructuredMatrices(Matrices):
             return None
         if (value := structure.spectrum(matrix)) is not None:
             return over_entries(sp.log(value), size)
-        scale, plain = matrix.as_coeff_matrices() if matrix.is_MatMul else (sp.S.One, [matrix])
-        if len(plain) == 1 and isinstance(plain[0], AR1):
-            return size * sp.log(scale) + (size - 1) * sp.log(1 - plain[0].rho ** 2)
-        kronecker = plain[0].args if isinstance(plain[0], sp.KroneckerProduct) else ()
-        if len(plain) == 1 and kronecker and all(map(self.facts.is_definite, kronecker)):
-            return size * sp.log(scale) + sp.Add(*(size / x.rows * logdet(x) for x in kronecker))
+        scale, plain = _as_multiple(matrix)
+        if isinstance(plain, AR1):
+            return size * sp.log(scale) + (size - 1) * sp.log(1 - plain.rho**2)
+        if isinstance(plain, sp.KroneckerProduct) and all(map(self.facts.is_definite, plain.args)):
+            return size * sp.log(scale) + sp.Add(*(size / x.rows * logdet(x) for x in plain.args))
         if parts := structure.with_low_rank(matrix):
             return logdet(parts[0]) + logdet(_capacitance(structure.inverted(parts[0]), *parts[1:]))
         return None

@@ -19,6 +19,7 @@ from symfisher.present.layout import derivative_at
 from symfisher.present.text import text_of
 from symfisher.program import balls
 from symfisher.program.instructions import Program
+from symfisher.program.loops import by_logarithms
 from symfisher.program.lowering import STRUCTURAL, Lowering, is_constant
 from symfisher.result import Alias, Definition
 
@@ -122,7 +123,7 @@ class PortableLowering(Lowering):
         if isinstance(expr, sp.Derivative | sp.Subs):
             return self.place(_slope(expr))
         if isinstance(expr, sp.Product):
-            return self.place(self._finite_product(expr))
+            return self.place(by_logarithms(expr))
         if isinstance(expr, sp.Sum):
             raise NotPortableError("it holds an infinite sum")
         raise NotPortableError(f"{expr} is defined only as the root of an equation")

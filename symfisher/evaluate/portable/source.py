@@ -17,7 +17,6 @@ from symfisher.program.instructions import Instruction, Program
 
 MOST_TERMS = 2**25
 REAL, FLAG, DOUBLE_DOUBLE, SEQUENCE = "Real", "Flag", "DoubleDouble", "Sequence"
-TEMPORARY = re.compile(r"[te]\d+")
 _LONGEST_INLINE = 36
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "both": "&", "either": "|"}
 _OVER_AN_INDEX = ("sum", "dd_sum", "table")

@@ -167,10 +167,7 @@ class C(Printer):
         interface, columns = self.interface, self.interface.columns or []
         kinds = {"scalar": "Real", "sequence": "Sequence"}
         parameters = [self._type(kinds[x.kind]) + x.name for x in interface.arguments]
-        names, main = (
-            [x.name for x in interface.arguments],
-            self.main,
-        )
+        names, main = [x.name for x in interface.arguments], self.main
         if not interface.shape:
             head = f"double {self.name}({', '.join(parameters) or 'void'})"
             return self.joined([head, "{", f"    return {main}({', '.join(names)});", "}"])

@@ -21,6 +21,7 @@ from symfisher.program.operations import FUNCTIONS
 _ONE, _HALF = w.extended(1.0), w.extended(0.5)
 _SMOOTH_AT_ZERO = ("erf", "erfc", "cosh", "acos")
 _LEVELLING_OFF = ("erf", "tanh", "atan")
+_LEVEL_BELOW = ("expm1", "erfc")
 
 
 @own_arb_precision()
@@ -105,8 +106,8 @@ def _in_doubles(op: str, *args: Extended) -> Extended:
 
 def _function(op: str, *args: Extended) -> Extended:
     x = args[-1]
-    if op in _LEVELLING_OFF:
-        x = _capped(x)
+    if op in _LEVELLING_OFF or op in _LEVEL_BELOW:
+        x = _capped(x) if op in _LEVELLING_OFF else w.choose(x.mantissa < 0, _capped(x), x)
         args = (x,)
     result = _in_doubles(op, *args)
     if FUNCTIONS[op].is_x_near_zero:
@@ -146,10 +147,6 @@ def _erfc_tail(x: Extended) -> Extended:
     return w.multiply(slow, w.exp(w.negative(w.whole_power(x, 2))))
 
 
-def _erfc(x: Extended) -> Extended:
-    return _function("erfc", w.choose(x.mantissa < 0, _capped(x), x))
-
-
 def _bessel(
     name: str, growth: Callable[[Extended], Extended], constant: float
 ) -> Callable[..., Extended]:
@@ -183,10 +180,6 @@ _FAR_OUT: dict[str, tuple[float, Callable[..., Extended]]] = {
 }
 
 
-def _expm1(x: Extended) -> Extended:
-    return _function("expm1", w.choose(x.mantissa < 0, _capped(x), x))
-
-
 def _select(test: Extended, yes: Extended, no: Extended) -> Extended:
     chosen = w.choose(test.mantissa == 0, no, yes)
     return chosen._replace(mantissa=chosen.mantissa + 0 * test.mantissa)
@@ -212,8 +205,6 @@ _NATIVE: dict[str, Callable[..., Extended]] = {
     "pow": w.power,
     "exp": w.exp,
     "log": w.log,
-    "expm1": _expm1,
-    "erfc": _erfc,
     "select": _select,
     "both": _logic(0),
     "either": _logic(1),
