@@ -204,8 +204,10 @@ class ScalarEvaluator:
                 _run(self._scheme.double_double, table, values, waiting)
         if len(left := np.flatnonzero(waiting)):
             table[:, left] = self._evaluator.carefully(picked(values, left), len(left)).T
-        is_run = places[-1] - places[0] + 1 == len(places)
-        out[slice(places[0], places[-1] + 1) if is_run else places] = table[self._cells.columns].T
+        if places[-1] - places[0] + 1 == len(places):
+            _store(out[places[0] : places[-1] + 1], [table[i] for i in self._cells.columns])
+        else:
+            out[places] = table[self._cells.columns].T
 
     def precisely(self, passed: dict[str, Any], bits: int) -> Any:
         """Gives the value at one exact point as balls."""

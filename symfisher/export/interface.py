@@ -47,7 +47,11 @@ def _sized(result: Result, inputs: list[Input]) -> tuple[list[str], list[Input]]
     checks = []
     for x in (x for x in inputs if x.is_needed and is_array(x.symbol)):
         counts = ["length({})"] if x.is_sequence else ["rows_of({})", "columns_of({})"]
-        wanted = "one entry for each observation" if x.is_sequence else "another size"
+        wanted = (
+            "one entry for each observation"
+            if x.is_sequence
+            else "the size that the formula states"
+        )
         for template, size in zip(counts, shape_of(x.symbol, result.index), strict=False):
             count, (offset, symbol) = template.format(x.name), size.as_coeff_Add()
             if symbol in scalars and symbol not in implied:
