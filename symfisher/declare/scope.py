@@ -37,6 +37,7 @@ class Scope:
     `support` the observations. `own_symbols` maps a symbol to the user's own SymPy symbol of that
     name, where the two differ. With an `index`, each of `sequences` is a given symbol that stands
     for its entry at the index, as the observations do. `listed` has the values of some of them.
+    It no longer `is_exact` once an approximate formula has been read as an expression.
 
     >>> scope = read_scope("k > 0", over="x > 0")
     >>> scope.read("k*x^(k - 1)*e^(-x^k)", "pdf")
@@ -50,6 +51,7 @@ class Scope:
     index: Variable | None = None
     sequences: tuple[sp.Symbol, ...] = ()
     listed: dict[str, sp.Basic] = field(default_factory=dict, hash=False)
+    is_exact: bool = True
 
     @property
     def symbols(self) -> tuple[sp.Basic, ...]:
@@ -224,7 +226,8 @@ class Scope:
                     raise DeclarationError(
                         f"The formula {source.expr} holds for no declared value."
                     )
-                scope = replace(scope, domain=narrow(scope.domain, *needs))
+                is_exact = scope.is_exact and source.is_exact
+                scope = replace(scope, domain=narrow(scope.domain, *needs), is_exact=is_exact)
         return scope
 
     def _noting_own_symbols(self, trees: Sequence[Node]) -> Scope:

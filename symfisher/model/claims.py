@@ -89,7 +89,9 @@ def described(result: Result, scope: Scope, about: About | None = None) -> Resul
     about = about or result.about
     known = tuple(s for s in scope.domain.symbols if s not in (*scope.params, about.size))
     about = replace(about, support=scope.support, params=scope.params, known=known)
-    result = _with_sequences(replace(result, expr=release(result.expr), about=about), scope)
+    is_exact = result.exact and scope.is_exact
+    result = replace(result, expr=release(result.expr), about=about, exact=is_exact)
+    result = _with_sequences(result, scope)
     if result.index is not None:  # its sums are known by the index that they run over
         return result
     return replace(result, expr=with_own_bound_symbols(result.expr, result.expr.free_symbols))

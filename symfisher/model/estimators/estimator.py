@@ -39,13 +39,13 @@ class SamplingLaw(ABC):
     def mean(self) -> Formula: ...
 
     @abstractmethod
-    def variance(self, by_eigenvalues: bool) -> Formula: ...
+    def variance(self) -> Formula: ...
 
     @abstractmethod
-    def bound(self, by_eigenvalues: bool) -> Formula: ...
+    def bound(self) -> Formula: ...
 
-    def efficiency(self, by_eigenvalues: bool) -> Formula:
-        ratio = self.bound(by_eigenvalues) / self.variance(by_eigenvalues)
+    def efficiency(self) -> Formula:
+        ratio = self.bound() / self.variance()
         return ratio._named(self.about(Quantity.EFFICIENCY))
 
     def bias(self, target: sp.Basic) -> Formula:
@@ -54,7 +54,16 @@ class SamplingLaw(ABC):
 
     def mse(self, target: sp.Basic) -> Formula:
         bias = self.bias(target)
-        return (self.variance(False) + bias @ bias.T)._named(self.about(Quantity.MSE))
+        return (self.variance() + bias @ bias.T)._named(self.about(Quantity.MSE))
+
+    def in_form(self, form: str | None) -> SamplingLaw:
+        """The law that writes its results as `form=` asks."""
+        if form is not None:
+            raise NoClosedFormError(
+                f"There is no form {form!r} here. Only the estimator of a matrix segment has one, "
+                '"eigenvalues". Leave form= out.'
+            )
+        return self
 
     def about(self, quantity: Quantity) -> About:
         return About(quantity, size=self.size, subject=Quantity.ESTIMATOR)
@@ -100,7 +109,7 @@ class Estimator(Public):
 
     def variance(self, form: str | None = None) -> Formula:
         """The variance. An approximate one is the leading term for large n."""
-        return self._law.variance(_is_by_eigenvalues(form))
+        return self._law.in_form(form).variance()
 
     def mse(self, target: Input = None) -> Formula:
         """The mean squared error about `target`: the variance plus the squared bias."""
@@ -108,11 +117,11 @@ class Estimator(Public):
 
     def bound(self, form: str | None = None) -> Formula:
         """The Cramér-Rao bound for estimators with this one's mean, all parameters unknown."""
-        return self._law.bound(_is_by_eigenvalues(form))
+        return self._law.in_form(form).bound()
 
     def efficiency(self, form: str | None = None) -> Formula:
         """The bound over the variance, which is 1 for an efficient estimator."""
-        return self._law.efficiency(_is_by_eigenvalues(form))
+        return self._law.in_form(form).efficiency()
 
     @cached_property
     def _compiled(self) -> Callable[..., Any]:
@@ -164,11 +173,3 @@ class EfficientEstimator(Estimator):
 def _shapes(whole: sp.Basic) -> list[tuple[sp.Expr, ...]]:
     parts = whole if isinstance(whole, sp.Tuple) else [whole]
     return [getattr(part, "shape", (1, 1)) for part in parts]
-
-
-def _is_by_eigenvalues(form: str | None) -> bool:
-    if form not in (None, "eigenvalues"):
-        raise NoClosedFormError(
-            f'There is no form {form!r} here. Choose "eigenvalues", or leave form= out.'
-        )
-    return form is not None

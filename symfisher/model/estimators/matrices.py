@@ -57,13 +57,13 @@ class _InMatrices(SamplingLaw):
     def _limits(self) -> tuple[sp.Basic, ...]:
         """What its parts tend to as the sample grows."""
 
-    def bound(self, by_eigenvalues: bool) -> Formula:
+    def bound(self) -> Formula:
         mean = self.mean()._claim.result
         return self._bound_for(parts_of(mean.expr) if mean.exact else self._limits)
 
-    def efficiency(self, by_eigenvalues: bool) -> Formula:
+    def efficiency(self) -> Formula:
         """For vectors and matrices it is the ratio of the traces."""
-        bound, variance = self._bound_for(self._limits), self.variance(False)
+        bound, variance = self._bound_for(self._limits), self.variance()
         if any(part.is_Matrix for part in self._limits) or not self._limits[1:]:
             found = bound.trace() / variance.trace()
         else:
@@ -101,7 +101,7 @@ class _OfMeans(_InMatrices):
     def mean(self) -> Formula:
         return self._checked(self._smooth.mean(self.size), Quantity.MEAN)
 
-    def variance(self, by_eigenvalues: bool) -> Formula:
+    def variance(self) -> Formula:
         return self._checked(self._smooth.variance(self.size), Quantity.VARIANCE)
 
     def bias(self, target: sp.Basic) -> Formula:
@@ -139,12 +139,12 @@ class _OfMaximum(_InMatrices):
         return parts_of(self._targets)
 
     def mean(self) -> Formula:
-        conditions = self.variance(False)._claim.result.conditions
+        conditions = self.variance()._claim.result.conditions
         result = self._state.provided(*conditions).family.result(together(self._limits))
         claim = self._state.claim(replace(result, exact=False), check.same_as(result))
         return self._checked(claim, Quantity.MEAN)
 
-    def variance(self, by_eigenvalues: bool) -> Formula:
+    def variance(self) -> Formula:
         return self._bound_for(self._limits, Quantity.VARIANCE)
 
     def bias(self, target: sp.Basic) -> Formula:
@@ -186,10 +186,8 @@ def efficient_estimator(source: MatrixSource, scope: Scope, size: sp.Expr) -> Ef
     for term in with_sizes(candidates):
         with suppress(SymfisherError):
             law = _explicit(Estimator, source, mean_of(term), scope, size)._law
-            bound = law.bound(False)._claim
-            variance = replace(
-                law.variance(False)._claim.result, conditions=bound.result.conditions
-            )
+            bound = law.bound()._claim
+            variance = replace(law.variance()._claim.result, conditions=bound.result.conditions)
             kept += [mean_of(term)] * check.quick(variance, bound.reference).ok
     if not kept:
         raise NoClosedFormError(

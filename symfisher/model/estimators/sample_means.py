@@ -45,7 +45,7 @@ class OfSampleMeans(SamplingLaw):
         claim = _combined(lambda mean: mean - wanted, self._mean)
         return self._formula(self._with_leading_term(_about(claim, wanted)), Quantity.BIAS, "b")
 
-    def variance(self, by_eigenvalues: bool) -> Formula:
+    def variance(self) -> Formula:
         return self._formula(self._route.variance, Quantity.VARIANCE, "Var")
 
     def mse(self, target: sp.Basic) -> Formula:
@@ -63,10 +63,10 @@ class OfSampleMeans(SamplingLaw):
         claim = _combined(error, route.variance, route.centre, *shifts)
         return self._formula(_about(claim, wanted), Quantity.MSE, "MSE")
 
-    def bound(self, by_eigenvalues: bool) -> Formula:
+    def bound(self) -> Formula:
         return self._formula(self._bound_for(self._centre(self._route)), Quantity.BOUND, "B_n")
 
-    def efficiency(self, by_eigenvalues: bool) -> Formula:
+    def efficiency(self) -> Formula:
         def ratios(bound: sp.Matrix, variance: sp.Matrix) -> sp.Matrix:
             return sp.Matrix([bound[i, i] / variance[i, i] for i in range(bound.rows)])
 

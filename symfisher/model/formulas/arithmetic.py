@@ -309,6 +309,11 @@ def _inverse_of_entries(work: Workspace, matrix: sp.ImmutableMatrix) -> sp.Immut
         found = (inversion.sandwich(sp.eye(plain.rows), plain.T * plain) * plain.T).applyfunc(
             work.tidied
         )
+    # Where one entry has a pole the rank is lost, though the others may stay finite.
+    divisors = (x.base for x in sp.ordered(found.atoms(sp.Pow)) if x.exp.is_negative)
+    known = set(domain.symbols)
+    poles = [x for x in divisors if x.free_symbols <= known and x.is_polynomial()]
+    work.require((c for x in poles for c in nonzero(x, domain)), str(_singular()))
     work.where += [Alias(alias.symbol, alias.expr.xreplace(back)) for alias in inversion.aliases]
     return found.xreplace(back)
 

@@ -14,14 +14,14 @@ from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data, can_write_out
 from symfisher.algebra.matrix.writable import writable
 from symfisher.algebra.scalar.calculus import is_undefined
-from symfisher.errors import DeclarationError
+from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Term, Workspace, labels_of
 from symfisher.model.formulas.sequences import at_one, one_by_one
 from symfisher.model.reading.values import as_array
 from symfisher.present import text_of
-from symfisher.result import Alias, Result
+from symfisher.result import Alias, Quantity, Result
 
 _MOST_ROWS_WITH_SYMBOLS = 3
 
@@ -94,4 +94,9 @@ def _written_out(claim: Claim) -> Made | None:
             if found.size == term.size:
                 found = replace(found, rows=term.rows, columns=term.columns)
             return work.made(found, "written out", raw, about=result.about)
+    if result.about.quantity == Quantity.BOUND:
+        raise SingularInformationError(
+            "The information is singular at the values that were given, so there is no bound. "
+            "Vary the design, or make a parameter known with fix()."
+        )
     raise DeclarationError("The formula divides by zero at the values that were given.")

@@ -166,3 +166,16 @@ def test_the_efficient_information_about_a_covariance(vectors):
     found = vectors.efficient_information("C").compile()(C=C)
     spread = np.array([[1, 0, 0], [0, 1, 0], [0, 1, 0], [0, 0, 1]])
     assert found == pytest.approx(spread.T @ np.kron(*[np.linalg.inv(C)] * 2) @ spread / 2)
+
+
+def test_a_wishart_score_takes_singular_matrices_but_no_indefinite_ones():
+    score, u = families.wishart("d", "p").score().compile(), np.array([0.1, 0.7])
+    inverse = np.linalg.inv(C)
+    expected = inverse @ np.outer(u, u) @ inverse - inverse / 2
+    assert score(X=np.outer(u, u), sigma=C, p=0.5) == pytest.approx(expected)
+    assert np.isnan(score(X=A, sigma=C, p=3)).all()
+
+
+def test_only_a_segment_has_a_form_by_eigenvalues(vectors):
+    with pytest.raises(sf.NoClosedFormError, match="Leave form= out"):
+        vectors.estimator("mean(y)").variance(form="eigenvalues")

@@ -197,3 +197,24 @@ def test_sympy_on_the_left_gives_a_formula_too():
 def test_a_divergence_has_no_slope_where_a_probability_is_zero():
     slope = families.poisson().kl().diff("mu").compile()
     assert_allclose(slope(mu=[0, 2], mu_2=1), [np.nan, np.log(2)])
+
+
+def test_an_inverse_has_no_entry_where_the_rank_is_lost():
+    line = sf.Gaussian(mean="A + B*i", cov="v", params="A, B", given="v > 0", index="i in 0..N-1")
+    inverse = line.fisher().inv().compile()
+    assert np.isnan(inverse(v=1, N=1)).all()
+    assert inverse(v=1, N=2) == pytest.approx(np.linalg.inv([[2, 1], [1, 1]]))
+
+
+def test_what_is_derived_from_an_approximation_is_one_too():
+    normal = sf.families.normal()
+    mean = normal.estimator("sqrt(mean(x))", n=5).mean()
+    assert not normal.crlb(mean).is_exact
+    assert normal.crlb(normal.variance()).is_exact
+
+
+def test_a_constant_design_has_no_bound():
+    given, index = "v > 0, z[i]", "i in 0..N-1"
+    line = sf.Gaussian(mean="A + B*z[i]", cov="v", params="A, B", given=given, index=index)
+    with pytest.raises(sf.SingularInformationError):
+        line.fix(z=[1, 1, 1]).crlb()

@@ -84,7 +84,10 @@ class MatrixCumulant(MatrixSource):
         state = self.state.within(scope)
         cumulant, (support, statistics, _) = state.family.cumulant, self._observed(scope)
         # A singular law lies on the boundary of the set on which the others have a density.
-        wider = (replace(m, within=MatrixSet.narrowest(m.symmetric)) for m in support.matrices)
+        wider = (
+            replace(m, within=MatrixSet.SEMIDEFINITE) if m.within.definite else m
+            for m in support.matrices
+        )
         support = replace(support, matrices=tuple(wider))
         support, statistics = state.bindings.to_symbols((support, statistics))
         kernel = Kernel(cumulant.function, cumulant.params, cumulant.domain, support, statistics)

@@ -51,19 +51,29 @@ def linear_estimator(state: State, line: Segment, weight: Input, size: sp.Expr) 
 
 
 class _Linear(SamplingLaw):
-    def __init__(self, state: State, linear: estimators.Linear, is_square: bool) -> None:
+    def __init__(
+        self, state: State, linear: estimators.Linear, is_square: bool, by_eigenvalues: bool = False
+    ) -> None:
         super().__init__(state.scope, linear.count)
         self._state, self._linear, self._is_square = state, linear, is_square
+        self._by_eigenvalues = by_eigenvalues
+
+    def in_form(self, form: str | None) -> SamplingLaw:
+        if form == "eigenvalues":
+            return _Linear(self._state, self._linear, self._is_square, True)
+        return super().in_form(form)
 
     def mean(self) -> Formula:
         return self.checked("mean", self._linear.mean(), self.about(Quantity.MEAN))
 
-    def variance(self, by_eigenvalues: bool) -> Formula:
-        result = self._linear.variance(by_eigenvalues)
+    def variance(self) -> Formula:
+        result = self._linear.variance(self._by_eigenvalues)
         return self.checked("variance", result, self.about(Quantity.VARIANCE))
 
-    def bound(self, by_eigenvalues: bool) -> Formula:
-        return self.checked("bound", self._linear.bound(by_eigenvalues), About(Quantity.BOUND))
+    def bound(self) -> Formula:
+        return self.checked(
+            "bound", self._linear.bound(self._by_eigenvalues), About(Quantity.BOUND)
+        )
 
     def arguments(self, data: Any) -> dict[str, Any]:
         """The first axis of the data runs over the observations."""
