@@ -205,7 +205,8 @@ class ScalarEvaluator:
         if len(left := np.flatnonzero(waiting)):
             table[:, left] = self._evaluator.carefully(picked(values, left), len(left)).T
         if places[-1] - places[0] + 1 == len(places):
-            _store(out[places[0] : places[-1] + 1], [table[i] for i in self._cells.columns])
+            for j, i in enumerate(self._cells.columns):
+                out[places[0] : places[-1] + 1, j] = table[i]
         else:
             out[places] = table[self._cells.columns].T
 

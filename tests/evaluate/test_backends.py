@@ -155,6 +155,16 @@ def test_jax_differentiates_in_a_design_through_the_callback(has_doubles):
     assert in_s == pytest.approx(1 / squares, rel=1e-5)
 
 
+def test_jax_refuses_a_derivative_that_it_cannot_take_in_a_design():
+    model = sf.Gaussian(
+        mean="b*polylog(2, -z[i])", cov="1", params="b", given="z[i] > 0", index="i in 1..N"
+    )
+    function, z = model.fisher().compile("jax"), np.array([0.5, 2])
+    assert function(z=z) == pytest.approx(np.sum(special.spence(1 + z) ** 2), rel=1e-12)
+    with pytest.raises(sf.NotPortableError, match="differentiate"):
+        jax.grad(lambda design: function(z=design))(z)
+
+
 def test_jax_in_single_precision_is_still_accurate():
     jax.config.update("jax_enable_x64", False)
     function = families.t(scale=1, loc=0).fisher().compile("jax")

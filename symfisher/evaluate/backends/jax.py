@@ -221,7 +221,6 @@ class _TracedArrays:
         # The bounds on rounding errors hold for doubles only.
         is_bounded = has_doubles and runs_everywhere(problem.portable)
         bounded = is_bounded and Machine(problem.in_doubles(problem.portable), functions, math.inf)
-        plain = Machine(problem.plainly(), functions, math.inf)
 
         @jax.custom_jvp
         def settled(*traced: Any) -> Any:
@@ -242,6 +241,7 @@ class _TracedArrays:
         def _(values: Sequence[Any], changes: Sequence[Any]) -> tuple[Any, Any]:
             if not self._has_derivatives:
                 raise NotPortableError("JAX cannot differentiate one of this formula's functions.")
+            plain = Machine(problem.plainly(), functions, math.inf)
             change = jax.jvp(lambda *x: plain(*x, *fixed)[0] + jnp.zeros(shape), values, changes)[1]
             return settled(*values), change
 
