@@ -65,14 +65,50 @@ def test_several_counts():
     assert model.fit(draws).estimate == pytest.approx({"m": k.mean(), "p": j.sum() / k.sum()})
 
 
-def test_a_mode_that_is_missed_is_no_silent_loss():
-    pdf = "(exp(-x^2/2) + exp(-(x - m)^2/2))*exp(-y^2/2)/(4*pi)"
-    model = sf.Model(pdf=pdf, over="x, y", params="m")
-    assert np.mean(model.sample(SIZE, {"m": 50}, seed=0)[:, 0] > 25) == pytest.approx(
-        0.5, abs=0.015
-    )
-    with pytest.raises(sf.AccuracyError, match="distant"):
-        model.sample(3, {"m": 1e7})
+NARROW = "((1 - w)*exp(-x^2/2) + 100*w*exp(-5000*(x - m)^2))*exp(-y^2/2)/(2*pi)"
+COUNTS = "((1 - w)*exp(-2)*2^x + w*exp(-m)*m^x)/(x!*2^(y + 1))"
+ISLAND = "Piecewise((1 - w, x < 1), (w, (x > m) & (x < m + 1)), (0, True))*exp(-y)"
+# The hyperbolic cosine hides that this is a mixture of normal laws at 0 and m, with odds w.
+HIDDEN = (
+    "cosh(m/2*(x - m/2) + log(w)/2)*exp(-(x - m/2)^2/2 - m^2/8 - (y - x)^2/2 - z^2/2)"
+    "/((2*pi)^(3/2)*cosh(log(w)/2))"
+)
+
+
+@pytest.mark.parametrize(
+    ("pdf", "over", "m"),
+    [
+        (ISLAND, "x > 0, y > 0", 1e6),
+        (NARROW, "x, y", 1e7),
+        (COUNTS, "x in 0..oo, y in 0..oo", 500),
+        (HIDDEN, "x, y, z", 1000),
+    ],
+)
+def test_a_light_distant_mode_has_its_share(pdf, over, m):
+    model = sf.Model(pdf=pdf, over=over, params="0 < w < 1", given="m > 1")
+    draws = model.sample(5 * SIZE, {"m": m, "w": 5e-4}, seed=0)
+    assert stats.binomtest(np.sum(draws[:, 0] > m / 2), len(draws), 5e-4).pvalue > 1e-3
+
+
+def test_mass_that_is_out_of_reach_is_no_silent_loss():
+    pdf = "gamma(3*a)/gamma(a)^3*(x*y*(1 - x - y))^(a - 1)"
+    model = sf.Model(pdf=pdf, over="0 < x < 1, 0 < y < 1 - x", params="a > 0")
+    assert stats.beta(0.15, 0.3).cdf(1e-17) > 1e-3  # so much of 1 - x - y is lost in rounding
+    with pytest.raises(AccuracyError, match="pole"):
+        model.sample(3, {"a": 0.15})
+
+
+def test_the_advice_for_noncentral_wishart_draws_works():
+    a, family = np.array([[1, 0.5], [0.5, 2]]), families.noncentral_wishart(2, 1, "a")
+    with pytest.raises(sf.NoClosedFormError, match=r"Y @ Y\.T.*sigma/2.*sigma @ a @ sigma"):
+        family.sample(3, {"sigma": COV, "a": a})
+    columns = sf.Gaussian(mean="m", cov="C", params="C in PD(d)", given="m in R(d)")
+    means = np.linalg.cholesky(COV @ a @ COV)
+    Y = columns.sample(SIZE, {"m": means.T, "C": COV / 2}, seed=0).mT
+    X = Y @ Y.mT
+    assert_allclose(family.fit(X, given={"a": a}).estimate["sigma"], COV, rtol=0.02)
+    variance = family.variance().compile()(sigma=COV, a=a)
+    assert_allclose(np.cov(X.reshape(SIZE, -1).T), variance, rtol=0.06)
 
 
 def test_a_complex_tone():

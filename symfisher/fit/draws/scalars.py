@@ -13,6 +13,7 @@ from symfisher.errors import ArgumentError
 from symfisher.fit.arrays import Array, ArrayFunction, truth_of, value_of
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import Generator, RowSampler
+from symfisher.fit.draws.components import components
 from symfisher.fit.draws.inversion import InverseCdf
 from symfisher.fit.draws.rejection import Envelope
 from symfisher.fit.likelihoods import forms
@@ -38,8 +39,11 @@ class _ScalarSampler(RowSampler):
             whole, shift = _centred(whole, x.symbol, plan) if is_free else (whole, 0.0)
             self._shifts.append(shift)
         zeros = [*xs, *(s for s, column in plan.columns.items() if not column.all())]
-        expr = forms.with_zeros(forms.stable(whole[0]), zeros, law.params)
-        self._function = ArrayFunction([expr], self._inputs, varying=xs, with_errors=True)
+        parts = components(whole[0], whole[1:], xs) if xs[1:] else []
+        exprs = (forms.with_zeros(forms.stable(x), zeros, law.params) for x in (whole[0], *parts))
+        self._function, *self._components = (
+            ArrayFunction([expr], self._inputs, varying=xs, with_errors=True) for expr in exprs
+        )
         self._is_possible = truth_of(whole[1:], self._inputs)
         self._limits = [
             ArrayFunction([_capped(x.lower), _capped(x.upper)], [*xs[:place], *known])
@@ -59,15 +63,18 @@ class _ScalarSampler(RowSampler):
         self._laws = [(rows[i], np.flatnonzero(kinds.ravel() == k)) for k, i in enumerate(firsts)]
 
     def _log_density(self, values: Array, *nodes: Array) -> Array:
-        found, error = self._function(*nodes, *values)
-        if np.isnan(found).all():  # a removable singularity, such as a shape of exactly 0 or 1
-            nudged = values + self._is_param * np.where(values == 0, 1e-30, 1e-9 * (values == 1))
-            found, error = self._function(*nodes, *nudged)
-        # Where the digits are lost, a pole keeps its lower bound and a far tail is dropped.
-        unsure = np.where(found > 0, found - error, -np.inf)
-        found = np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)
+        found = self._trusted(self._function, values, *nodes)
         is_possible = self._is_possible(*nodes, *values) & (np.exp(found) < np.inf)
         return np.where(is_possible, found, -np.inf)
+
+    def _trusted(self, function: ArrayFunction, values: Array, *nodes: Array) -> Array:
+        found, error = function(*nodes, *values)
+        if np.isnan(found).all():  # a removable singularity, such as a shape of exactly 0 or 1
+            nudged = values + self._is_param * np.where(values == 0, 1e-30, 1e-9 * (values == 1))
+            found, error = function(*nodes, *nudged)
+        # Where the digits are lost, a pole keeps its lower bound and a far tail is dropped.
+        unsure = np.where(found > 0, found - error, -np.inf)
+        return np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)
 
     def _shifted(self, draws: Sequence[Array]) -> list[Array]:
         return [
@@ -109,7 +116,8 @@ class SeveralVariables(_ScalarSampler):
         pairs = zip(self.support.variables, self._limits, strict=True)
         limits = [None if x.integer else lambda xs, f=f: f(*xs, *values) for x, f in pairs]
         pilot = max(_PILOT // len(self._laws), _LEAST_PILOT)
-        return Envelope(lambda xs: self._log_density(values, *xs), limits, pilot)
+        parts = [partial(self._trusted, function, values) for function in self._components]
+        return Envelope(partial(self._log_density, values), parts, limits, pilot)
 
     def _drawn(self, count: int, rng: Generator) -> list[Array]:
         draws = np.empty((len(self._limits), count, len(self.plan)))

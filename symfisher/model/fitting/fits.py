@@ -27,12 +27,21 @@ _NOT_REGULAR = (
     "The model is not regular at this estimate: its information is infinite, or its density has a "
     "jump that a parameter moves. So there are no standard errors and no Wald intervals."
 )
+_NO_MATRIX_DENSITY = (
+    "needs the whole density, which this model lacks. In vectors or matrices, pdf= and logpdf= "
+    "take only normal, gamma, Dirichlet, multinomial, central and inverse Wishart laws. Draw any "
+    "other from those: a noncentral Wishart matrix is Y @ Y.T, where the 2p columns of Y are "
+    "Gaussian with covariance sigma/2, and their means M have M @ M.T = sigma @ a @ sigma."
+)
 
 
 def row_law(source: Source, method: str, needs_density: bool = False) -> RowLaw:
     """By the density if there is one, and otherwise by the log-likelihood."""
     if not needs_density and source.has(ImplicitMean):
         return FamilyRow.of(with_implicit_mean(source.ability(ImplicitMean, method)))
+    is_of_matrices = any(isinstance(x, MatrixSource) for x in source.abilities(HasScore))
+    if needs_density and is_of_matrices and not source.has(HasDensity):
+        raise NoClosedFormError(f"{method}() {_NO_MATRIX_DENSITY}")
     try:
         found: object = source.ability(HasDensity, method)
     except NoClosedFormError:
