@@ -22,7 +22,6 @@ from symfisher.check.reference import Reference
 from symfisher.check.references.combinators import (
     added_over,
     bound_from,
-    integral_of,
     pulled_back,
     scaled,
     substituted,
@@ -54,7 +53,6 @@ __all__ = [
     "from_variance_function",
     "in_the_mean",
     "information_of",
-    "integral_of",
     "is_finite",
     "limit_of",
     "mass_of",

@@ -6,7 +6,7 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
@@ -169,7 +169,10 @@ class _Trial:
     ) -> None:
         self._result, self._reference, self._sampler, self._plan = result, reference, sampler, plan
         self._ladders, self._left = plan.ladders, 3 * plan.work
-        self._truth, self._claim = reference.field(), reference.measured(formula_field(result))
+        self._truth, self._claim = (
+            reference.value,
+            partial(reference.measured, formula_field(result)),
+        )
         self._negative = ""
         self.obstacle = "the work limit was reached"
         self.formula_failed = self.gave_up = False

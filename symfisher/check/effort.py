@@ -6,7 +6,7 @@ Numbers are arb balls: their exponent cannot overflow, and their radius shows lo
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
@@ -93,6 +93,10 @@ Field = Callable[[Point, Effort], np.ndarray]
 def key(symbol: sp.Basic) -> Hashable:
     """Where a point keeps a symbol's value: symbols are matched by name."""
     return symbol if isinstance(symbol, sp.Dummy | SizeSymbol) else symbol.name
+
+
+def bound_to(symbols: Iterable[sp.Basic], values: Iterable[Value]) -> Point:
+    return dict(zip(map(key, symbols), values, strict=True))
 
 
 def describe(point: Point) -> str:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Sequence
-from typing import Protocol
+from collections.abc import Sequence
+from dataclasses import fields
+from typing import Any, Protocol
 
 import numpy as np
 import sympy as sp
@@ -13,29 +14,27 @@ from symfisher.check.effort import Effort, Field, Point
 from symfisher.check.numbers.rows import Direction, Rows
 from symfisher.check.points.sampler import Draw
 
-Along = Callable[[Point, Sequence[Direction], Effort], np.ndarray]
-
 
 class Reference(Protocol):
     """The true value of a result, by a route that is independent of its derivation.
 
-    Only `route` and `field` have to be written.
+    It is a frozen dataclass, of which only `route` and `value` have to be written.
     """
 
     @property
     def route(self) -> str:
         """The route, in words."""
 
-    def field(self) -> Field:
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
         """The value at a point, as a two-dimensional array of balls."""
 
-    def measured(self, formula: Field) -> Field:
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
         """The function of the formula that is to equal the value."""
-        return formula
+        return formula(point, effort)
 
-    def whole(self) -> Field:
-        """All the entries, where `field` gives only a few combinations of them."""
-        return self.field()
+    def whole(self, point: Point, effort: Effort) -> np.ndarray:
+        """All the entries, where `value` gives only a few combinations of them."""
+        return self.value(point, effort)
 
     def rows(self) -> Rows | None:
         """What the rows belong to. Without this, each belongs to one scalar."""
@@ -58,6 +57,10 @@ class Reference(Protocol):
         """Whether the value is positive semidefinite, as an information and a bound are too."""
         return False
 
+    def __getstate__(self: Any) -> dict[str, Any]:
+        """Cached programs cannot be pickled, and are made again."""
+        return {part.name: getattr(self, part.name) for part in fields(self)}
+
 
 class Tensor(Reference):
     """A vector, or for `order` 2 a square matrix, that is known by its values along directions.
@@ -72,25 +75,19 @@ class Tensor(Reference):
     def rows(self) -> Rows: ...
 
     @abstractmethod
-    def along(self) -> Along:
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
         """A column with the value on each direction, or a matrix with that on each two."""
 
-    def whole(self) -> Field:
-        along, rows = self.along(), self.rows()
-        return lambda point, effort: along(point, rows.units(point, effort), effort)
+    def whole(self, point: Point, effort: Effort) -> np.ndarray:
+        return self.along(point, self.rows().units(point, effort), effort)
 
-    def field(self) -> Field:
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
         if (rows := self.rows()).is_scalar:
-            return self.whole()
-        along = self.along()
-        return lambda point, effort: along(point, rows.probes(point, effort)[0], effort)
+            return self.whole(point, effort)
+        return self.along(point, rows.probes(point, effort)[0], effort)
 
-    def measured(self, formula: Field) -> Field:
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
         if (rows := self.rows()).is_scalar:
-            return formula
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            probes, claim = rows.probes(point, effort)[1], formula(point, effort)
-            return probes @ (claim @ probes.T if self.order == 2 else claim.T.reshape(-1, 1))
-
-        return value
+            return formula(point, effort)
+        probes, claim = rows.probes(point, effort)[1], formula(point, effort)
+        return probes @ (claim @ probes.T if self.order == 2 else claim.T.reshape(-1, 1))

@@ -8,6 +8,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.matrix.bindings import Chart
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.nodes import Duplication
 from symfisher.algebra.sets import MatrixSet
@@ -26,8 +27,9 @@ IN_S, IN_C = (SIZE + Domain(matrices=(MatrixVariable(x, MatrixSet("PD")),)) for 
 # The Wishart law of shape 1 by its precision: the information is tr(S⁻¹ dS S⁻¹ dS).
 CUMULANT = Cumulant(-sp.log(sp.Determinant(S)), (S,), IN_S)
 WISHART = Information(DeclaredFamily(CUMULANT, (), (Coordinate(S, True),)))
-BY_COVARIANCE = check.pulled_back(
-    WISHART, {S: C.I}, [S], check.Rows((Coordinate(C, True),), "vech")
+BY_COVARIANCE, BY_SCALE = (
+    Information(DeclaredFamily(CUMULANT, (Chart((S,), (image,)),), (coordinate,)), "vech")
+    for image, coordinate in ((C.I, Coordinate(C, True)), (t * C, Coordinate(t)))
 )
 
 
@@ -35,8 +37,8 @@ BY_COVARIANCE = check.pulled_back(
 class Reciprocal(check.Reference):
     route = "hand"
 
-    def field(self):
-        return lambda point, effort: np.array([[1 / point["t"]]])
+    def value(self, point, effort):
+        return np.array([[1 / point["t"]]])
 
 
 CASES = {
@@ -44,8 +46,10 @@ CASES = {
     "an integral": (
         sp.ImmutableMatrix([[1 / t, 0], [0, 2 / t**3]]),
         SCALAR,
-        check.integral_of(
-            sp.exp(-t * abs(w)) * sp.Matrix([[1, w], [w, w**2]]) / 2, (w, -sp.oo, sp.oo)
+        check.value_of(
+            sp.ImmutableMatrix([[1, w], [w, w**2]]).applyfunc(
+                lambda g: sp.Integral(g * sp.exp(-t * abs(w)) / 2, (w, -sp.oo, sp.oo))
+            )
         ),
     ),
     "a pullback to a matrix": (
@@ -56,7 +60,7 @@ CASES = {
     "a pullback to a scalar": (
         d / t**2,
         IN_C + SCALAR,
-        check.pulled_back(WISHART, {S: t * C}, [S], [t]),
+        BY_SCALE,
     ),
     "a bound after a pullback": (
         sp.Trace(C**2) / t,

@@ -80,10 +80,8 @@ def least_sizes(information: Reference, result: Result, nullity: int) -> list[sp
 def _shortfalls(
     information: Reference, sampler: ResultSampler, draws: Sequence[Draw]
 ) -> Iterator[int]:
-    whole = information.whole()
-
     def shortfall(point: Point, effort: Effort) -> int:
-        values = eigenvalues(arb_mat(whole(point, effort).tolist()))
+        values = eigenvalues(arb_mat(information.whole(point, effort).tolist()))
         if not values[0].is_finite():
             raise Undefined("the information has no value")
         return sum(value.abs_lower() < 1e-50 for value in values)

@@ -46,7 +46,7 @@ def ends_of_law(result: Result, reference: Reference, law: Law, second: Twins) -
     """Where each law has mass 1, and the formula equals the sum or neither has a value."""
     domain = result.valid_domain
     formula = _with_ends(result)
-    truth, mass = reference.field(), mass_of(law).field()
+    truth, mass = reference.value, mass_of(law).value
 
     def holds_at(point: Point, effort: Effort, may_be_infinite: bool) -> bool:
         other = point | {key(own): point[key(twin)] for own, twin in second.items()}
@@ -82,7 +82,7 @@ def ends_of_kernel(
 ) -> list[End]:
     """The outcomes are finitely many, so the true value at an end is its limit from within."""
     domain, sampler = result.valid_domain, ResultSampler(result, reference.sources())
-    formula, truth = _with_ends(result), reference.field()
+    formula, truth = _with_ends(result), reference.value
 
     def moved(point: Point, face: Face, gap: arb, effort: Effort) -> Point:
         """The first law comes much the nearer, so that its vanishing terms do vanish."""

@@ -65,7 +65,7 @@ def convergence(
     effort = replace(rough_effort(1.5e6), careful=True)
     finite, divergent, enough = False, list[Point](), 1
     with ctx.workprec(PRECISION), suppress(Unresolved):
-        value, near = reference.field(), points_of(domain, NEAR + FAR, effort)
+        value, near = reference.value, points_of(domain, NEAR + FAR, effort)
         far = takewhile(lambda _: not finite, _far(reference, domain) if afar else ())
         try:
             for point in chain(near, far):
@@ -143,7 +143,7 @@ def _refutation(condition: sp.Basic, beyond: bool, total: Reference, blank: Resu
         sampler = ResultSampler(blank, total.sources())
         if sampler.has_matrices and {*map(key, condition.free_symbols)} <= {*sampler.counts}:
             return None  # a formula may well be derived for some sizes only
-        value = total.field()
+        value = total.value
         near = (point for point, _ in FarPoints(sampler, [condition]).visits(_FOR_PLACING))
         for point in chain(islice(near, 2), sampler.points(NEAR[:2], effort)):
             if (verdict := _is_finite_at(value, point, effort)) is not None:

@@ -50,6 +50,11 @@ class MappedLine:
     def is_whole(self) -> bool:
         return not (self.lower or self.upper)
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        lower, upper = self.lower, self.upper
+        return float(lower()) if lower else -math.inf, float(upper()) if upper else math.inf
+
     def place(self, u: arb) -> tuple[End, arb, arb]:
         """The nearer end, the offset from it, and dx/du."""
         if self.lower and self.upper:

@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
+import numpy as np
 import sympy as sp
 from flint import arb, ctx
+from numpy.typing import ArrayLike
 
-from symfisher.check.effort import Divergent, Effort, Point, Unresolved, key
+from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, key
 from symfisher.check.integrate.features import switches
 from symfisher.check.integrate.grid import Grid
 from symfisher.check.integrate.region import Integrator
@@ -41,17 +44,17 @@ class Density:
             inside = self.lower(sp.And(*law.support.constraints))
             self.node = self.tape.apply("select", inside, self.node, self.tape.zero)
         self.axes = self.lower.axes(law.support.variables)
-        self._rules = [ChainRule(self.tape, self.lower(param)) for param in law.params]
+        self.rules = [ChainRule(self.tape, self.lower(param)) for param in law.params]
 
     @property
     def scores(self) -> list[Node]:
-        return [rule.log_slope(self.node) for rule in self._rules]
+        return [rule.log_slope(self.node) for rule in self.rules]
 
     @property
-    def hessian(self) -> list[Node]:
-        """The lower triangle of the second derivatives of the log-density."""
-        rows = enumerate(self.scores)
-        return [rule.slope(score) for i, score in rows for rule in self._rules[: i + 1]]
+    def hessian(self) -> np.ndarray:
+        """The second derivatives of the log-density."""
+        scores = self.scores
+        return _symmetric(len(scores), lambda i, j: self.rules[j].slope(scores[i]))
 
     @property
     def has_moving_kink(self) -> bool:
@@ -63,9 +66,9 @@ class Density:
         """The parameters that a node depends on."""
         return [key(p) for p in self.law.params if self.tape.depends(node, self.lower(p))]
 
-    def products(self, nodes: Sequence[Node]) -> list[Node]:
-        """The lower triangle of an outer product."""
-        return [self.tape.mul(a, b) for i, a in enumerate(nodes) for b in nodes[: i + 1]]
+    def products(self, nodes: Sequence[Node]) -> np.ndarray:
+        """The outer product."""
+        return _symmetric(len(nodes), lambda i, j: self.tape.mul(nodes[i], nodes[j]))
 
     def region(self, quantities: Sequence[Node]) -> Integrator:
         """The mass, then the total of each quantity against the density."""
@@ -93,35 +96,41 @@ class Density:
         found = [tape.one]
         for _ in range(1 if self.has_moving_kink else order):
             latest = [
-                (j, tape.add(self._rules[j].slope(node), tape.mul(self.scores[j], node)))
+                (j, tape.add(self.rules[j].slope(node), tape.mul(self.scores[j], node)))
                 for first, node in latest
-                for j in range(first, len(self._rules))
+                for j in range(first, len(self.rules))
             ]
             found += [node for _, node in latest]
         return found
 
-    def means(self, quantities: Sequence[Node], order: int = 2) -> Means:
-        """Without a density, the means must follow from identities, tried from this `order` up."""
-        if not self.law.has_density:
-            return _by_rising_order(self, quantities, order)
-        integrate = self.totals(quantities)
+    def means(self, quantities: ArrayLike, order: int = 2) -> Field:
+        """The mean of each node in an array.
 
-        def means(point: Point, effort: Effort) -> list[arb]:
-            try:
-                mass, *totals = integrate(point, effort)
-            except Divergent as error:
-                if effort.far and self.law.normalize:  # the size of a kernel says nothing
-                    raise Unresolved(*error.args) from error
-                if not self.law.normalize:
-                    self._require_mass_within_reach(point, effort)
-                raise
-            if self.law.normalize:
-                return [total / mass for total in totals]
-            if not abs(mass - 1).abs_lower() < 16 * effort.tolerance:
-                raise Unresolved("the quadrature did not find a mass of 1")
-            return totals
+        Without a density, the means must follow from identities, tried from this `order` up.
+        """
+        table = np.array(quantities, dtype=object)
+        nodes = list(dict.fromkeys(table.flat))
+        places = np.reshape(list(map(nodes.index, table.flat)), table.shape).astype(int)
+        if self.law.has_density:
+            means: Means = partial(self._over_mass, self.totals(nodes))
+        else:
+            means = _SignedWeights(self, nodes, order)
+        return lambda point, effort: np.array(means(point, effort), dtype=object)[places]
 
-        return means
+    def _over_mass(self, integrate: Means, point: Point, effort: Effort) -> list[arb]:
+        try:
+            mass, *totals = integrate(point, effort)
+        except Divergent as error:
+            if effort.far and self.law.normalize:  # the size of a kernel says nothing
+                raise Unresolved(*error.args) from error
+            if not self.law.normalize:
+                self._require_mass_within_reach(point, effort)
+            raise
+        if self.law.normalize:
+            return [total / mass for total in totals]
+        if not abs(mass - 1).abs_lower() < 16 * effort.tolerance:
+            raise Unresolved("the quadrature did not find a mass of 1")
+        return totals
 
     def _require_mass_within_reach(self, point: Point, effort: Effort) -> None:
         """The mass is 1, so if it seems to diverge as well, it only lies very far out."""
@@ -133,24 +142,9 @@ class Density:
             return
 
 
-class _LeftOpen(Unresolved):
-    """The identities that were used do not settle the mean."""
-
-
-def _by_rising_order(density: Density, quantities: Sequence[Node], order: int) -> Means:
-    highest = order if density.has_moving_kink else _MOST_ORDERS // max(len(density.law.params), 1)
-    weights = _SignedWeights(density, quantities, order)
-
-    def means(point: Point, effort: Effort) -> list[arb]:
-        nonlocal weights, order
-        while order < highest:
-            with suppress(_LeftOpen):
-                return weights(point, effort)
-            order += 1
-            weights = _SignedWeights(density, quantities, order)
-        return weights(point, effort)
-
-    return means
+def _symmetric(size: int, lower: Callable[[int, int], Node]) -> np.ndarray:
+    rows = [[lower(max(i, j), min(i, j)) for j in range(size)] for i in range(size)]
+    return np.array(rows, dtype=object).reshape(size, size)
 
 
 class _SignedWeights:
@@ -161,28 +155,47 @@ class _SignedWeights:
     """
 
     def __init__(self, density: Density, quantities: Sequence[Node], order: int) -> None:
-        tape, identities = density.tape, density.identities(order)
-        self._count = len(identities)
-        self._program = Outputs(tape, [*identities, *quantities])
-        self._support = density.law.support
-        self._sampler = DomainSampler(self._support)
+        self._density, self._quantities, self._order = density, quantities, order
+        shared = _MOST_ORDERS // max(len(density.law.params), 1)
+        self._highest = order if density.has_moving_kink else max(order, shared)
+        self._programs: dict[int, Outputs] = {}
+        self._sampler, self._drawn = DomainSampler(density.law.support), dict[int, Point]()
+        support = density.law.support
+        self._is_fixed = sp.Tuple(*support.conditions).free_symbols <= {*support.symbols}
 
     def __call__(self, point: Point, effort: Effort) -> list[arb]:
-        observed = {key(symbol) for symbol in self._support.symbols}
-        known = {name: value for name, value in point.items() if name not in observed}
-        draws = (Draw(slot, 0, 1.2 + slot / 16) for slot in range(2 * self._count + 10))
-        with ctx.workprec(2 * ctx.prec):
-            columns = [self._program(self._sampler.draw(d, effort, known), effort) for d in draws]
-            columns = [column for column in columns if all(x.is_finite() for x in column)]
-            if len(columns) <= self._count:
-                raise Unresolved("the log-likelihood has no value at most observations")
-            rows = [[*row, arb(i == 0)] for i, row in enumerate(zip(*columns, strict=True))]
-            for index in range(self._count):
-                _eliminate(rows[index], rows[index + 1 :])
-        left = rows[self._count :]
-        if not all(value.is_finite() and value.contains(0) for row in left for value in row[:-1]):
-            raise _LeftOpen("the mean does not follow from E[score] = 0")
-        return [-row[-1] for row in left]
+        for order in range(self._order, self._highest + 1):
+            self._order = order  # what one point needed, the next will need too
+            with ctx.workprec(2 * ctx.prec):
+                left = self._reduced(order, point, effort)
+            if all(value.is_finite() and value.contains(0) for row in left for value in row[:-1]):
+                return [-row[-1] for row in left]
+        raise Unresolved("the mean does not follow from E[score] = 0")
+
+    def _reduced(self, order: int, point: Point, effort: Effort) -> list[list[arb]]:
+        """A row for each quantity: what the identities leave of its values, and minus its mean."""
+        if order not in self._programs:
+            nodes = [*self._density.identities(order), *self._quantities]
+            self._programs[order] = Outputs(self._density.tape, nodes)
+        program = self._programs[order]
+        count = len(program.outputs) - len(self._quantities)
+        known = {name: x for name, x in point.items() if name not in self._sampler.names}
+        seen = (known | self._observation(slot, known, effort) for slot in range(2 * count + 10))
+        columns = [program(place, effort) for place in seen]
+        columns = [column for column in columns if all(x.is_finite() for x in column)]
+        if len(columns) <= count:
+            raise Unresolved("the log-likelihood has no value at most observations")
+        rows = [[*row, arb(i == 0)] for i, row in enumerate(zip(*columns, strict=True))]
+        for index in range(count):
+            _eliminate(rows[index], rows[index + 1 :])
+        return rows[count:]
+
+    def _observation(self, slot: int, known: Point, effort: Effort) -> Point:
+        """A support that does not move is drawn from once, since that costs more than the rest."""
+        if not (self._is_fixed and slot in self._drawn):
+            point = self._sampler.draw(Draw(slot, 0, 1.2 + slot / 16), effort, known)
+            self._drawn[slot] = {name: point[name] for name in self._sampler.names}
+        return self._drawn[slot]
 
 
 def _eliminate(pivot_row: list[arb], rows: list[list[arb]]) -> None:

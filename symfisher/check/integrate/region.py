@@ -169,7 +169,7 @@ class Integrator:
     ) -> list[End]:
         """Where a peak or a pole may hide: at the zeros of sums, and at the maxima of a scan."""
         found = self.cuts(self._own(features.turns(self._tape, self._outputs)), line, point, effort)
-        first, last = _bounds(line)
+        first, last = line.bounds
         if self.inner or (self.axis.integer and last - first < SHORT_SUM):
             return found
         parts = [integrand, *(self._components(line, found, point, effort) if effort.far else ())]
@@ -208,7 +208,7 @@ class Integrator:
         if len(tops) > 12:  # an oscillation
             return []
         if self.axis.integer:
-            return [fixed(find_mode(integrand, *_bounds(line), x)) for x, _, _ in tops]
+            return [fixed(find_mode(integrand, *line.bounds, x)) for x, _, _ in tops]
         peaks = [find_peak(integrand.weight, line, x if line.is_whole else u) for x, u, _ in tops]
         if effort.far and any(peak.width < 1e-11 * (1 + abs(peak.centre)) for peak in peaks):
             raise Unresolved("a peak is too narrow to be resolved")
@@ -244,16 +244,9 @@ def _pieces(line: MappedLine, cuts: list[End], halved: bool) -> list[MappedLine]
     return line.split(cuts)
 
 
-def _bounds(line: MappedLine) -> tuple[float, float]:
-    return (
-        float(line.lower()) if line.lower else -math.inf,
-        float(line.upper()) if line.upper else math.inf,
-    )
-
-
 def _runs(line: MappedLine, cuts: list[End]) -> Iterator[tuple[float, float]]:
     """Runs of integers without a cut. The integer nearest to a cut is a run of its own."""
-    first, last = _bounds(line)
+    first, last = line.bounds
     for nearest in sorted({round(float(cut())) for cut in cuts}):
         if first <= nearest <= last:
             yield first, nearest - 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -27,20 +28,24 @@ def difference(function: Callable[[Any, Effort], Any], x: Any, bits: int, effort
         return slope * widened(arb(1), arb(2) ** (-bits - 4))
 
 
+def partial_slope(field: Field, name: Hashable, point: Point, effort: Effort) -> np.ndarray:
+    """A finite difference of each entry of a field."""
+
+    def moved(x: arb, finer: Effort) -> np.ndarray:
+        return field({**point, name: x}, finer)
+
+    return difference(moved, point[name], effort.bits + 8, effort)
+
+
 def jacobian(field: Field, names: Sequence[Hashable], point: Point, effort: Effort) -> np.ndarray:
     """Finite differences of a field: a row for each of its entries, a column for each name."""
-
-    def column(name: Hashable) -> np.ndarray:
-        def moved(x: arb, finer: Effort) -> np.ndarray:
-            return field({**point, name: x}, finer).ravel()
-
-        return difference(moved, point[name], effort.bits + 8, effort)
-
-    return np.array([column(name) for name in names], dtype=object).T
+    return np.array([partial_slope(field, name, point, effort).ravel() for name in names]).T
 
 
-def gradient(field: Field, names: Sequence[Hashable]) -> Field:
-    return lambda point, effort: jacobian(field, names, point, effort).T
+def hessians(field: Field, names: Sequence[Hashable], point: Point, effort: Effort) -> np.ndarray:
+    """A matrix of second differences for each entry of a field."""
+    found = jacobian(partial(jacobian, field, names), names, point, effort)
+    return found.reshape(-1, len(names), len(names))
 
 
 @dataclass(frozen=True)

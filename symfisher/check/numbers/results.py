@@ -104,13 +104,12 @@ def without_sequences(result: Result) -> tuple[Result, Extension]:
         return plain, lambda point, effort: point
     summands = sp.Tuple(*map(summand_of, sums))
     summands = field(summands.xreplace(with_shared_parts(names, summands)), aliases_in(plain.where))
-    totals = over_index(summands, index, tuple(names.values()))
-    return (
-        plain,
-        lambda point, effort: (
-            point | dict(zip(map(key, sums.values()), totals(point, effort).flat, strict=True))
-        ),
-    )
+
+    def with_sums(point: Point, effort: Effort) -> Point:
+        totals = over_index(summands, index, names.values(), point, effort)
+        return point | dict(zip(map(key, sums.values()), totals.flat, strict=True))
+
+    return plain, with_sums
 
 
 def values_of_index(index: Variable, point: Point, effort: Effort) -> range:
@@ -120,24 +119,24 @@ def values_of_index(index: Variable, point: Point, effort: Effort) -> range:
     return found
 
 
-def over_index(one: Field, index: Variable, sequences: Sequence[sp.Symbol]) -> Field:
+def over_index(
+    one: Field, index: Variable, sequences: Iterable[sp.Symbol], point: Point, effort: Effort
+) -> np.ndarray:
     """The sum over the index of a field in which each sequence stands for its entry."""
     position, names = key(index.symbol), list(map(key, sequences))
 
-    def term(k: int, point: Point, effort: Effort) -> np.ndarray:
-        point = point | {position: arb(k)} | {name: point[name, k] for name in names}
+    def term(k: int) -> np.ndarray:
+        there = point | {position: arb(k)} | {name: point[name, k] for name in names}
         try:
-            return one(point, effort)
+            return one(there, effort)
         except Divergent:
             raise
         except Unresolved as error:
             with suppress(Unresolved):
-                return _limit(one, position, point, effort)
+                return _limit(one, position, there, effort)
             raise error from None
 
-    return lambda point, effort: np.sum(
-        [term(k, point, effort) for k in values_of_index(index, point, effort)], 0
-    )
+    return np.sum(list(map(term, values_of_index(index, point, effort))), 0)
 
 
 def _limit(one: Field, name: Hashable, point: Point, effort: Effort) -> np.ndarray:

@@ -54,14 +54,6 @@ class Rows:
             for place in places_in(zero, c.symmetric)
         ]
 
-    def free_entries(self, direction: Direction, zeros: Direction) -> list[arb]:
-        """The multiples of the units that add up to a direction."""
-        return [
-            step[place] if place else step
-            for c, step, zero in zip(self.coordinates, direction, zeros, strict=True)
-            for place in places_in(zero, c.symmetric)
-        ]
-
     def probes(self, point: Point, effort: Effort) -> tuple[list[Direction], np.ndarray]:
         """Two seeded directions, and each as the row by which this layout is multiplied.
 

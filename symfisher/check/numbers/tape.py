@@ -247,9 +247,9 @@ class Code:
 class Outputs:
     """Some nodes of a tape, ready to be evaluated at the working precision."""
 
-    def __init__(self, tape: Tape, outputs: Sequence[Node]) -> None:
-        self._tape, self._outputs = tape, tuple(outputs)
-        operations = {node: tape.steps[node][0] for node in tape.needed(outputs)}
+    def __init__(self, tape: Tape, outputs: Iterable[Node]) -> None:
+        self._tape, self.outputs = tape, tuple(outputs)
+        operations = {node: tape.steps[node][0] for node in tape.needed(self.outputs)}
         self._inputs = {n: op.name for n, op in operations.items() if isinstance(op, Input)}
         self.names = set(self._inputs.values())
         self._order = [node for node in operations if node not in self._inputs]
@@ -262,7 +262,7 @@ class Outputs:
     def __call__(self, point: Point, effort: Effort) -> list[Any]:
         values = self._load(point)
         self._code.run(values, effort)
-        return [values[node] for node in self._outputs]
+        return [values[node] for node in self.outputs]
 
     def complex(self, point: Point, effort: Effort) -> list[Any]:
         """The values, real where they can be, with complex numbers allowed on the way."""
@@ -272,7 +272,7 @@ class Outputs:
             return found
         values = self._load(point)
         self._code.run_complex(values, effort)
-        again = (values[node] for node in self._outputs)
+        again = (values[node] for node in self.outputs)
         return [
             first if not is_unreal else second.real if second.imag.contains(0) else acb(second)
             for first, second, is_unreal in zip(found, again, unreal, strict=True)
@@ -299,7 +299,7 @@ class Outputs:
                 fixed.run(values, effort)
             values[variable] = x
             moving.run(values, effort)
-            return [values[node] for node in self._outputs]
+            return [values[node] for node in self.outputs]
 
         return evaluate
 

@@ -17,9 +17,9 @@ from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import entries, field, outputs_of
 from symfisher.check.numbers.matrices import stacked
 from symfisher.check.numbers.results import over_index
-from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
+from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.points.sampler import Draw
-from symfisher.check.reference import Along, Reference, Tensor
+from symfisher.check.reference import Reference, Tensor
 from symfisher.check.references.laws import Information
 
 
@@ -31,8 +31,8 @@ class _Value(Reference):
     def sources(self) -> tuple[sp.Basic, ...]:
         return tuple(entries(self.expr).flat)
 
-    def field(self) -> Field:
-        return field(self.expr)
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return field(self.expr)(point, effort)
 
 
 @dataclass(frozen=True)
@@ -49,17 +49,11 @@ class Combined(Reference):
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return {k: v for _, part in self.parts for k, v in part.seed(draw, effort).items()}
 
-    def field(self) -> Field:
-        fields = [(list(map(key, symbols)), part.whole()) for symbols, part in self.parts]
-        combine = field(self.expr)
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            found = dict(point)
-            for names, part in fields:
-                found.update(zip(names, part(point, effort).flat, strict=True))
-            return combine(found, effort)
-
-        return value
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        found = dict(point)
+        for symbols, part in self.parts:
+            found.update(zip(map(key, symbols), part.whole(point, effort).flat, strict=True))
+        return field(self.expr)(found, effort)
 
 
 @dataclass(frozen=True)
@@ -73,6 +67,10 @@ class _Derived(Reference):
     def route(self) -> str:
         return self.inner.route + self.then
 
+    @property
+    def is_variance(self) -> bool:
+        return self.inner.is_variance
+
     def _parts(self) -> Sequence[sp.Basic]:
         return ()
 
@@ -82,29 +80,32 @@ class _Derived(Reference):
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return self.inner.seed(draw, effort)
 
+    def _finite_inner(self, point: Point, effort: Effort) -> np.ndarray:
+        """An infinite entry need not make what is made of it infinite."""
+        try:
+            return self.inner.whole(point, effort)
+        except Divergent as error:
+            raise Unresolved(*error.args) from error
+
 
 @dataclass(frozen=True)
 class _Entrywise(_Derived):
     """A reference that changes each entry of `inner` alike, and so keeps its layout."""
 
     @abstractmethod
-    def _changed(self, inner: Field) -> Field: ...
+    def _changed(self, inner: Field, point: Point, effort: Effort) -> np.ndarray: ...
 
-    def field(self) -> Field:
-        return self._changed(self.inner.field())
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return self._changed(self.inner.value, point, effort)
 
-    def whole(self) -> Field:
-        return self._changed(self.inner.whole())
+    def whole(self, point: Point, effort: Effort) -> np.ndarray:
+        return self._changed(self.inner.whole, point, effort)
 
-    def measured(self, formula: Field) -> Field:
-        return self.inner.measured(formula)
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
+        return self.inner.measured(formula, point, effort)
 
     def rows(self) -> Rows | None:
         return self.inner.rows()
-
-    @property
-    def is_variance(self) -> bool:
-        return self.inner.is_variance
 
 
 @dataclass(frozen=True)
@@ -114,109 +115,72 @@ class _Scaled(_Entrywise):
     def total(self) -> Reference | None:
         return self.inner.total()
 
-    def _changed(self, inner: Field) -> Field:
-        factor = field(self.factor)
-        return lambda point, effort: inner(point, effort) * factor(point, effort)
+    def _changed(self, inner: Field, point: Point, effort: Effort) -> np.ndarray:
+        return inner(point, effort) * field(self.factor)(point, effort)
 
 
 @dataclass(frozen=True)
 class _Substituted(_Entrywise):
     mapping: tuple[tuple[sp.Basic, sp.Basic], ...]
 
-    def _parts(self) -> Sequence[sp.Basic]:
-        return [new for _, new in self.mapping]
+    def _parts(self) -> tuple[sp.Basic, ...]:
+        return tuple(new for _, new in self.mapping)
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         replaced = {key(old) for old, new in self.mapping if old != new}
         return {k: v for k, v in self.inner.seed(draw, effort).items() if k not in replaced}
 
-    def _changed(self, inner: Field) -> Field:
-        images = outputs_of(tuple(self._parts()))
+    def _changed(self, inner: Field, point: Point, effort: Effort) -> np.ndarray:
+        images = outputs_of(self._parts()).real(point, effort)
 
-        def at_images(point: Point, effort: Effort, radii: int) -> np.ndarray:
+        def shifted(radii: int) -> np.ndarray:
             moved = dict(point)
-            for (old, _), image in zip(self.mapping, images.real(point, effort), strict=True):
+            for (old, _), image in zip(self.mapping, images, strict=True):
                 if not all(entry.is_finite() for entry in stacked([image])):
                     raise Unresolved(f"{old} has no real value")
-                shifted = image if old.is_Matrix else image.mid() + radii * image.rad()
-                moved[key(old)] = shifted.mid()
+                there = image if old.is_Matrix else image.mid() + radii * image.rad()
+                moved[key(old)] = there.mid()
             return inner(moved, effort)
 
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            if not (effort.far and effort.careful):
-                return at_images(point, effort, 0)
-            # Far from 1, an image may be within rounding of the end of its range.
-            below, above = (at_images(point, effort, radii) for radii in (-4, 4))
-            return widened(below, above - below)
-
-        return value
+        if not (effort.far and effort.careful):
+            return shifted(0)
+        # Far from 1, an image may be within rounding of the end of its range.
+        below, above = shifted(-4), shifted(4)
+        return widened(below, above - below)
 
 
 @dataclass(frozen=True)
-class _OfVariance(_Derived, Tensor):
-    """A matrix over the rows `own`, which is a function of the whole of `inner`."""
+class _PulledBack(_Derived):
+    """`inner` is the information at the mapped point, where its parameters equal `images`."""
 
-    own: Rows
-
-    @property
-    def is_variance(self) -> bool:
-        return self.inner.is_variance
-
-    def rows(self) -> Rows:
-        return self.own
-
-    def _finite_inner(self) -> Field:
-        """An infinite entry need not make what is made of it infinite."""
-        inner = self.inner.whole()
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            try:
-                return inner(point, effort)
-            except Divergent as error:
-                raise Unresolved(*error.args) from error
-
-        return value
-
-
-@dataclass(frozen=True)
-class _PulledBack(_OfVariance):
-    """`inner` is the information about `old` at the mapped point, where they equal `images`."""
-
-    old: Rows
+    params: tuple[sp.Basic, ...]
     images: tuple[sp.Basic, ...]
     then = ", then a numerical Jacobian"
 
-    def along(self) -> Along:
-        inner, images, values = self._finite_inner(), field(self.images), outputs_of(self.images)
-
-        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
-            slopes = self.own.slopes(images, point, directions, effort)
-            if not self.old.is_scalar:
-                likes, zeros = values(point, effort), self.old.zeros(point, effort)
-                moves = [self.old.free_entries(unstacked(x, likes), zeros) for x in slopes.T]
-                slopes = np.array(moves, dtype=object).T
-            return slopes.T @ inner(point, effort) @ slopes
-
-        return value
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        slopes = jacobian(field(self.images), list(map(key, self.params)), point, effort)
+        return slopes.T @ self._finite_inner(point, effort) @ slopes
 
 
 @dataclass(frozen=True)
-class _Bound(_OfVariance):
+class _Bound(_Derived, Tensor):
+    """The rows `own` belong to `targets`, and those of `inner` to `params`."""
+
+    own: Rows
     params: Rows
     targets: tuple[sp.Basic, ...]
     then = ", then a numerical inverse"
 
+    def rows(self) -> Rows:
+        return self.own
+
     def _parts(self) -> Sequence[sp.Basic]:
         return self.targets
 
-    def along(self) -> Along:
-        inner, targets = self._finite_inner(), field(self.targets)
-
-        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
-            slopes = self.params.slopes(targets, point, self.params.units(point, effort), effort)
-            return _sandwich(as_rows(directions) @ slopes, inner(point, effort))
-
-        return value
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        units = self.params.units(point, effort)
+        slopes = self.params.slopes(field(self.targets), point, units, effort)
+        return _sandwich(as_rows(ways) @ slopes, self._finite_inner(point, effort))
 
 
 def _certainty(pivot: arb) -> float:
@@ -241,8 +205,7 @@ def _sandwich(slopes: np.ndarray, information: np.ndarray) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class _OverIndex(Reference):
-    inner: Reference
+class _OverIndex(_Derived):
     index: Variable
     sequences: tuple[sp.Symbol, ...]
 
@@ -250,22 +213,16 @@ class _OverIndex(Reference):
     def route(self) -> str:
         return f"{self.inner.route}, added over {self.index.symbol}"
 
-    def sources(self) -> tuple[sp.Basic, ...]:
-        return self.inner.sources()
-
-    def field(self) -> Field:
-        return over_index(self.inner.field(), self.index, self.sequences)
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return over_index(self.inner.value, self.index, self.sequences, point, effort)
 
 
 @dataclass(frozen=True)
 class RootDeterminant(_Derived):
     then = ", then a numerical determinant"
 
-    def field(self) -> Field:
-        matrix = self.inner.whole()
-        return lambda point, effort: np.array(
-            [[arb_mat(matrix(point, effort).tolist()).det().sqrt()]]
-        )
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return np.array([[arb_mat(self.inner.whole(point, effort).tolist()).det().sqrt()]])
 
 
 @dataclass(frozen=True)
@@ -283,13 +240,11 @@ class OrthogonalSlopes(Reference):
     def _ratios(self, row: np.ndarray) -> np.ndarray:
         return np.array([[row[self.kept], row[1 - self.kept]]]) / row[1 - self.kept]
 
-    def field(self) -> Field:
-        matrix = self.information.whole()
-        return lambda point, effort: self._ratios(matrix(point, effort)[1 - self.kept])
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return self._ratios(self.information.whole(point, effort)[1 - self.kept])
 
-    def measured(self, formula: Field) -> Field:
-        names = [key(param) for param in self.params]
-        return lambda point, effort: self._ratios(jacobian(formula, names, point, effort)[0])
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
+        return self._ratios(jacobian(formula, list(map(key, self.params)), point, effort)[0])
 
 
 def value_of(expr: sp.Basic, route: str = "direct evaluation") -> Reference:
@@ -297,19 +252,13 @@ def value_of(expr: sp.Basic, route: str = "direct evaluation") -> Reference:
     return _Value(expr, route)
 
 
-def integral_of(integrand: sp.Basic, *over: tuple[sp.Symbol, sp.Basic, sp.Basic]) -> Reference:
-    """The integral of a scalar, or of each entry of a matrix, over ranges as SymPy writes them."""
-    table = sp.ImmutableMatrix(entries(integrand).tolist())
-    return value_of(table.applyfunc(lambda entry: sp.Integral(entry, *over)), "quadrature")
+def added_over(one: Reference, index: Variable, sequences: Sequence[sp.Symbol]) -> Reference:
+    """The sum over the index of the reference for one observation."""
+    return _OverIndex(one, index, tuple(sequences))
 
 
 def scaled(reference: Reference, factor: sp.Expr | int) -> Reference:
     return reference if factor == 1 else _Scaled(reference, sp.S(factor))
-
-
-def added_over(one: Reference, index: Variable, sequences: Sequence[sp.Symbol]) -> Reference:
-    """The sum over the index of the reference for one observation."""
-    return _OverIndex(one, index, tuple(sequences))
 
 
 def substituted(reference: Reference, mapping: Mapping[sp.Basic, sp.Basic]) -> Reference:
@@ -321,16 +270,15 @@ def pulled_back(
     reference: Reference,
     mapping: Mapping[sp.Basic, sp.Basic],
     old_params: Sequence[sp.Basic],
-    new_params: Sequence[sp.Basic] | Rows,
+    new_params: Sequence[sp.Basic],
 ) -> Reference:
-    """Jᵀ I J. An old parameter that is not in `mapping` stays itself, known or not."""
-    new = new_params if isinstance(new_params, Rows) else Rows.of(new_params)
+    """Jᵀ I J, for scalars. An old parameter that is not in `mapping` stays itself, known or not."""
+    new = {*map(key, new_params)}
     images = {old: sp.S(mapping.get(old, old)) for old in old_params}
     if isinstance(reference, Information):  # a known parameter may have infinite information
-        images = {p: e for p, e in images.items() if {*new.names} & {*map(key, e.free_symbols)}}
+        images = {p: e for p, e in images.items() if new & {*map(key, e.free_symbols)}}
         reference = Information(replace(reference.law, params=tuple(images)))
-    old = reference.rows() or Rows.of(images)
-    return _PulledBack(substituted(reference, mapping), new, old, tuple(images.values()))
+    return _PulledBack(substituted(reference, mapping), tuple(new_params), tuple(images.values()))
 
 
 def bound_from(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import numpy as np
@@ -16,14 +16,14 @@ from symfisher.algebra.matrix.bindings import Chart
 from symfisher.algebra.matrix.blocks import Layout
 from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
 from symfisher.check.effort import Effort, Field, Point, Refuted, Undefined, Unresolved, key
-from symfisher.check.numbers.derivatives import gradient
-from symfisher.check.numbers.lowering import field
+from symfisher.check.numbers.derivatives import jacobian
+from symfisher.check.numbers.lowering import evaluate, field
 from symfisher.check.numbers.matrices import dot, has_negative_direction, inverse, stacked
 from symfisher.check.numbers.newton import Potential
 from symfisher.check.numbers.results import values_of
 from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
 from symfisher.check.points.sampler import DomainSampler, Draw
-from symfisher.check.reference import Along, Reference, Tensor
+from symfisher.check.reference import Reference, Tensor
 from symfisher.declare.records import Cumulant
 
 InTheMeanQuantity = Literal["canonical", "variance", "information"]
@@ -51,7 +51,7 @@ class DeclaredFamily:
     def own(self) -> Rows:
         return Rows(self.coordinates)
 
-    @property
+    @cached_property
     def statistics(self) -> Rows:
         return Rows(coordinates_of(self.cumulant.params, self.cumulant.domain))
 
@@ -75,17 +75,17 @@ class DeclaredFamily:
             raise fault("its conditions hold where the declaration gives no model")
         found = {name: value.mid() for name, value in found.items()}
         if self.charts and (means := self.charts[0].means):  # derived, and so held to the cumulant
-            given, probes = (
+            given, way = (
                 self.canonical(point, effort, 1),
-                self.statistics.probes(found, effort)[0],
+                self.statistics.probes(found, effort)[0][0],
             )
-            claim = dot([given[key(mean)] for mean in means], probes[0])
-            if abs(claim - self.mean(found, probes[:1], effort)[0, 0]) > 1e-14 * abs(claim):
+            claim = dot([given[key(mean)] for mean in means], way)
+            if abs(claim - self.mean(found, [way], effort)[0, 0]) > 1e-14 * abs(claim):
                 raise Refuted("the canonical parameter that was derived has another mean")
         return found
 
     def velocities(
-        self, point: Point, directions: Sequence[Direction], effort: Effort
+        self, point: Point, ways: Sequence[Direction], effort: Effort
     ) -> list[Direction]:
         """How the canonical parameters move when the model's own do."""
         names = self.statistics.names
@@ -94,31 +94,20 @@ class DeclaredFamily:
             return as_rows([list(map(self.canonical(near, finer).get, names))])
 
         zeros = self.statistics.zeros(point, effort)
-        return [unstacked(x, zeros) for x in self.own.slopes(values, point, directions, effort).T]
+        return [unstacked(x, zeros) for x in self.own.slopes(values, point, ways, effort).T]
 
     def value(self, canonical: Point, effort: Effort) -> arb:
-        return values_of((self.cumulant.function,))(canonical, effort)[0]
+        return evaluate(self.cumulant.function, canonical, effort)
 
-    def mean(self, canonical: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
-        function = field(self.cumulant.function)
-        return self.statistics.slopes(function, canonical, directions, effort).T
+    def mean(self, canonical: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        return self.statistics.slopes(field(self.cumulant.function), canonical, ways, effort).T
 
-    def covariance(
-        self, canonical: Point, directions: Sequence[Direction], effort: Effort
-    ) -> np.ndarray:
-        function = field(self.cumulant.function)
-        return self.statistics.hessian(function, canonical, directions, effort)
+    def covariance(self, canonical: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        return self.statistics.hessian(field(self.cumulant.function), canonical, ways, effort)
 
-    def information(
-        self, point: Point, directions: Sequence[Direction], effort: Effort
-    ) -> np.ndarray:
-        canonical = self.inside(point, effort)  # from which a root nearby is quickly found
-        moves = self.velocities(canonical | point, directions, effort)
-        return self.covariance(canonical, moves, effort)
-
-    def is_convex(self, canonical: Point, directions: Sequence[Direction], effort: Effort) -> bool:
+    def is_convex(self, canonical: Point, ways: Sequence[Direction], effort: Effort) -> bool:
         """Whether the cumulant curves downwards in no combination of these directions."""
-        hessian = self.covariance(canonical, directions, effort)
+        hessian = self.covariance(canonical, ways, effort)
         if not all(entry.is_finite() for entry in hessian.flat):
             raise Undefined("the cumulant has no value")
         return not has_negative_direction(hessian)
@@ -144,8 +133,10 @@ class Information(OfFamily, Tensor):
     def rows(self) -> Rows:
         return Rows(self.family.coordinates, self.layout)
 
-    def along(self) -> Along:
-        return self.family.information
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        canonical = self.family.inside(point, effort)  # from which a root nearby is quickly found
+        moves = self.family.velocities(canonical | point, ways, effort)
+        return self.family.covariance(canonical, moves, effort)
 
     def total(self) -> Reference:
         return _Validity(self.family)
@@ -155,82 +146,60 @@ class Information(OfFamily, Tensor):
 class _Validity(OfFamily):
     """It has a value where the declaration gives a model."""
 
-    def field(self) -> Field:
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
         family = self.family
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            with ctx.workprec(ctx.prec + 256):
-                finer = Effort(128, ctx.prec, False, effort.budget)
-                canonical = family.inside(point, finer)
-                if not family.is_convex(canonical, family.statistics.units(point, finer), finer):
-                    raise Refuted("the cumulant is not convex")
-            return np.array([[arb(1)]])
-
-        return value
-
-
-@dataclass(frozen=True)
-class Covariance(OfFamily, Tensor):
-    """The covariance of the sufficient statistic."""
-
-    layout: Layout = "symmetrized"
-    is_variance = True
-
-    def rows(self) -> Rows:
-        return Rows(self.family.statistics.coordinates, self.layout)
-
-    def along(self) -> Along:
-        family = self.family
-        return lambda point, ways, effort: family.covariance(
-            family.inside(point, effort), ways, effort
-        )
+        with ctx.workprec(ctx.prec + 256):
+            finer = Effort(128, ctx.prec, False, effort.budget)
+            canonical = family.inside(point, finer)
+            if not family.is_convex(canonical, family.statistics.units(point, finer), finer):
+                raise Refuted("the cumulant is not convex")
+        return np.array([[arb(1)]])
 
 
 @dataclass(frozen=True)
 class Mean(OfFamily, Tensor):
     """The mean of the sufficient statistic."""
 
+    layout: Layout = "symmetrized"
     order = 1
 
     def rows(self) -> Rows:
-        return Rows(self.family.statistics.coordinates, "symmetrized")
+        return Rows(self.family.statistics.coordinates, self.layout)
 
-    def along(self) -> Along:
-        family = self.family
-        return lambda point, ways, effort: family.mean(family.inside(point, effort), ways, effort)
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        moment = self.family.mean if self.order == 1 else self.family.covariance
+        return moment(self.family.inside(point, effort), ways, effort)
+
+
+@dataclass(frozen=True)
+class Covariance(Mean):
+    order = 2
+    is_variance = True
 
 
 @dataclass(frozen=True)
 class InverseMean(OfFamily):
     """The canonical parameter is right if the mean there is the model's own parameter."""
 
-    def field(self) -> Field:
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            means = as_rows([[point[name] for name in self.family.own.names]])
-            return as_rows(self.family.statistics.probes(point, effort)[0]) @ means.T
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        means = as_rows([[point[name] for name in self.family.own.names]])
+        return as_rows(self.family.statistics.probes(point, effort)[0]) @ means.T
 
-        return value
-
-    def measured(self, formula: Field) -> Field:
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
         family, rows = self.family, self.family.statistics
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            claim = unstacked(formula(point, effort).T.flat, rows.zeros(point, effort))
-            there = point | {name: x.mid() for name, x in zip(rows.names, claim, strict=True)}
-            if all(x.is_finite() for x in stacked(claim)) and not family.is_inside(there, effort):
-                return np.full((2, 1), arb.nan() if effort.far else arb(0), dtype=object)
-            return family.mean(there, rows.probes(point, effort)[0], effort)
-
-        return value
+        claim = unstacked(formula(point, effort).T.flat, rows.zeros(point, effort))
+        there = point | {name: x.mid() for name, x in zip(rows.names, claim, strict=True)}
+        if all(x.is_finite() for x in stacked(claim)) and not family.is_inside(there, effort):
+            return np.full((2, 1), arb.nan() if effort.far else arb(0), dtype=object)
+        return family.mean(there, rows.probes(point, effort)[0], effort)
 
 
 @dataclass(frozen=True)
 class Pairing(OfFamily):
     """<m, s> is the slope of the cumulant along s itself."""
 
-    def field(self) -> Field:
-        names = self.family.statistics.names
-        return lambda point, effort: self.family.mean(point, [[point[s] for s in names]], effort)
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return self.family.mean(point, [[point[s] for s in self.family.statistics.names]], effort)
 
 
 @dataclass(frozen=True)
@@ -239,30 +208,27 @@ class _InTheMean(OfFamily):
     quantity: InTheMeanQuantity
     route = "Newton's method on the mean map, and finite differences of the cumulant"
 
+    @cached_property
     def _potential(self) -> Potential:
         cumulant = self.family.cumulant
         return Potential(cumulant.function, cumulant.params, cumulant.domain)
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
-        potential = self._potential()
+        potential = self._potential
         point = potential.sampler.draw(Draw(draw.slot, draw.attempt, draw.spread, draw.pin), effort)
         means = zip(self.means, potential.gradient(point, effort), strict=True)
         given = {name: value for name, value in point.items() if name not in potential.rows.names}
         return given | {key(symbol): value.mid() for symbol, value in means}
 
-    def field(self) -> Field:
-        potential, hessian = self._potential(), Covariance(self.family).whole()
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            root = potential.root([point[key(mean)] for mean in self.means], point, effort)
-            if self.quantity == "canonical":
-                return np.array([[entry] for entry in root.values()], dtype=object)
-            if effort.far and any(x.rel_accuracy_bits() < effort.bits for x in root.values()):
-                raise Unresolved("the mean map was not inverted")
-            variance = hessian(point | {name: x.mid() for name, x in root.items()}, effort)
-            return variance if self.quantity == "variance" else inverse(variance)
-
-        return value
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        root = self._potential.root([point[key(mean)] for mean in self.means], point, effort)
+        if self.quantity == "canonical":
+            return np.array([[entry] for entry in root.values()], dtype=object)
+        if effort.far and any(x.rel_accuracy_bits() < effort.bits for x in root.values()):
+            raise Unresolved("the mean map was not inverted")
+        there = point | {name: x.mid() for name, x in root.items()}
+        variance = Covariance(self.family).whole(there, effort)
+        return variance if self.quantity == "variance" else inverse(variance)
 
 
 @dataclass(frozen=True)
@@ -276,11 +242,11 @@ class _Antiderivative(Reference):
     def sources(self) -> tuple[sp.Basic, ...]:
         return (self.slope,)
 
-    def field(self) -> Field:
-        return field(self.slope)
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return field(self.slope)(point, effort)
 
-    def measured(self, formula: Field) -> Field:
-        return gradient(formula, [key(self.symbol)])
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
+        return jacobian(formula, [key(self.symbol)], point, effort)
 
 
 def in_the_mean(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property
 from random import Random
 
 import numpy as np
@@ -12,13 +12,13 @@ import sympy as sp
 from flint import arb
 
 from symfisher.algebra.matrix.blocks import Layout
-from symfisher.check.effort import Effort, Field, Point, Undefined, key
+from symfisher.check.effort import Effort, Point, Undefined, key
 from symfisher.check.numbers.lowering import evaluate, field, outputs_of
 from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.points.matrices import draw_matrix
 from symfisher.check.points.results import ResultSampler
 from symfisher.check.points.sampler import Draw
-from symfisher.check.reference import Along, Tensor
+from symfisher.check.reference import Tensor
 from symfisher.check.references.cumulants import DeclaredFamily, OfFamily
 from symfisher.declare.kernels import Kernel
 from symfisher.result import Result
@@ -33,18 +33,17 @@ class OfKernel(OfFamily):
         assert isinstance(self.family.cumulant, Kernel)
         return self.family.cumulant
 
+    @cached_property
+    def _log_density(self) -> sp.Expr:
+        return self.kernel.log_density
+
     def log_density(self, point: Point, effort: Effort) -> np.ndarray:
-        return field(_log_density(self.kernel))(self.family.canonical(point, effort), effort)
+        return field(self._log_density)(self.family.canonical(point, effort), effort)
 
     def _mean_along(self, canonical: Point, steps: Direction, effort: Effort) -> np.ndarray:
         """The mean of the first statistics, each multiplied by its step."""
         rest = self.family.statistics.zeros(canonical, effort)[len(steps) :]
         return self.family.mean(canonical, [[*steps, *rest]], effort)
-
-
-@lru_cache(maxsize=32)
-def _log_density(kernel: Kernel) -> sp.Expr:
-    return kernel.log_density
 
 
 @dataclass(frozen=True)
@@ -58,27 +57,20 @@ class LogDerivative(OfKernel, Tensor):
     def rows(self) -> Rows:
         return Rows(self.family.coordinates, self.layout)
 
-    def along(self) -> Along:
-        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
-            self.family.inside(point, effort)
-            if self.order == 1:
-                return self.rows().slopes(self.log_density, point, directions, effort).T
-            return -self.rows().hessian(self.log_density, point, directions, effort)
-
-        return value
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        self.family.inside(point, effort)
+        if self.order == 1:
+            return self.rows().slopes(self.log_density, point, ways, effort).T
+        return -self.rows().hessian(self.log_density, point, ways, effort)
 
 
 @dataclass(frozen=True)
 class Entropy(OfKernel):
-    def field(self) -> Field:
-        groups = outputs_of(self.kernel.params), outputs_of(self.kernel.offsets)
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            at = self.family.inside(point, effort)
-            linear = sum(self._mean_along(at, group(at, effort), effort) for group in groups)
-            return -linear + self.family.value(at, effort)
-
-        return value
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        at = self.family.inside(point, effort)
+        groups = (outputs_of(x)(at, effort) for x in (self.kernel.params, self.kernel.offsets))
+        linear = sum(self._mean_along(at, group, effort) for group in groups)
+        return -linear + self.family.value(at, effort)
 
 
 @dataclass(frozen=True)
@@ -87,17 +79,13 @@ class Divergence(OfKernel):
 
     second: tuple[tuple[sp.Basic, sp.Basic], ...]
 
-    def field(self) -> Field:
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
         family = self.family
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            other = point | {key(own): point[key(twin)] for own, twin in self.second}
-            near, far = family.inside(point, effort), family.inside(other, effort)
-            way = [far[name] - near[name] for name in family.statistics.names]
-            rise = family.value(far, effort) - family.value(near, effort)
-            return -self._mean_along(near, way, effort) + rise
-
-        return value
+        other = point | {key(own): point[key(twin)] for own, twin in self.second}
+        near, far = family.inside(point, effort), family.inside(other, effort)
+        way = [far[name] - near[name] for name in family.statistics.names]
+        rise = family.value(far, effort) - family.value(near, effort)
+        return -self._mean_along(near, way, effort) + rise
 
 
 @dataclass(frozen=True)
@@ -114,30 +102,20 @@ class Moments(OfKernel, Tensor):
     def rows(self) -> Rows:
         return self.observed
 
-    def along(self) -> Along:
-        return self._of_statistics if self.kernel.observed else self._by_raising
-
-    def _of_statistics(
-        self, point: Point, directions: Sequence[Direction], effort: Effort
-    ) -> np.ndarray:
-        family, moves = self.family, []
-        for direction in directions:
-            moves.append(move := family.statistics.zeros(point, effort))
-            for (place, sign), step in zip(self.kernel.observed.items(), direction, strict=True):
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        family, at = self.family, self.family.inside(point, effort)
+        if not self.kernel.observed:
+            return self._by_raising(at, as_rows(ways), effort)
+        moves = [family.statistics.zeros(point, effort) for _ in ways]
+        for move, way in zip(moves, ways, strict=True):
+            for (place, sign), step in zip(self.kernel.observed.items(), way, strict=True):
                 move[place] = step * sign
-        moment = family.mean if self.order == 1 else family.covariance
-        return moment(family.inside(point, effort), moves, effort)
+        return (family.mean if self.order == 1 else family.covariance)(at, moves, effort)
 
-    def _by_raising(
-        self, point: Point, directions: Sequence[Direction], effort: Effort
-    ) -> np.ndarray:
+    def _by_raising(self, at: Point, weights: np.ndarray, effort: Effort) -> np.ndarray:
         """Where the statistic is log x, a factor x[j] raises canonical entry j by 1."""
         family, first = self.family, Rows.of(self.kernel.params[:1])
-        at, units, weights = (
-            family.inside(point, effort),
-            first.units(point, effort),
-            as_rows(directions),
-        )
+        units = first.units(at, effort)
         level, ups = family.value(at, effort), [first.moved(at, unit, arb(1)) for unit in units]
 
         def ratios(points: Sequence[Point]) -> list[arb]:

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
 from flint import arb
 
-from symfisher.check.effort import Effort, Field, Point, key
+from symfisher.check.effort import Effort, Field, Point, bound_to, key
 from symfisher.check.integrate.means import Density, sources_of
 from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import entries
@@ -18,151 +20,128 @@ from symfisher.check.reference import Reference
 from symfisher.declare.records import Law
 
 
-def _column(values: Sequence[arb]) -> np.ndarray:
-    return np.array([[value] for value in values], dtype=object)
-
-
-def _symmetric(triangle: Sequence[arb], size: int) -> np.ndarray:
-    matrix = np.empty((size, size), dtype=object)
-    rows, columns = np.tril_indices(size)
-    matrix[rows, columns] = matrix[columns, rows] = triangle
-    return matrix
-
-
 def _covariance(density: Density, nodes: Sequence[Node]) -> Field:
     tape, centres = density.tape, [sp.Dummy() for _ in nodes]
     nodes = [tape.sub(node, tape.input(c)) for node, c in zip(nodes, centres, strict=True)]
-    means = density.means([*nodes, *density.products(nodes)])
-
-    def about(centre: Sequence[arb], point: Point, effort: Effort) -> tuple[np.ndarray, np.ndarray]:
-        found = means(point | dict(zip(centres, centre, strict=True)), effort)
-        first = _column(found[: len(nodes)])
-        return first, _symmetric(found[len(nodes) :], len(nodes)) - first * first.T
+    means = density.means([nodes, *density.products(nodes)])
 
     def covariance(point: Point, effort: Effort) -> np.ndarray:
-        first, found = about([arb(0)] * len(nodes), point, effort)
-        if all(mean * mean < 8 * found[i, i] for i, mean in enumerate(first.flat)):
-            return found
-        return about([mean.mid() for mean in first.flat], point, effort)[1]  # digits cancelled
+        centre = [arb(0)] * len(nodes)
+        for _ in range(2):  # again about the means, if digits cancelled
+            first, *second = means(point | bound_to(centres, centre), effort)
+            found = second - np.outer(first, first)
+            if all(mean * mean < 8 * found[i, i] for i, mean in enumerate(first)):
+                break
+            centre = [mean.mid() for mean in first]
+        return found
 
     return covariance
 
 
-def _averaging(law: Law, quantity: str) -> str:
-    if not law.has_density:
-        return f"{quantity} under signed weights that give the score mean 0, as there is no density"
-    kinds = {"summation" if v.integer else "quadrature" for v in law.support.variables}
-    return f"{' and '.join(sorted(kinds))} of {quantity}"
-
-
 @dataclass(frozen=True)
-class _OfLaw(Reference):
+class OfLaw(Reference):
+    """A reference whose program is made once, for its conditions and for its checks."""
+
     law: Law
 
-    def sources(self) -> tuple[sp.Basic, ...]:
-        return sources_of(self.law)
+    @abstractmethod
+    def _field_of(self, density: Density) -> Field: ...
+
+    @cached_property
+    def _field(self) -> Field:
+        return self._field_of(Density(self.law))
+
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return self._field(point, effort)
 
 
 @dataclass(frozen=True)
-class _Total(_OfLaw):
-    def total(self) -> Reference | None:
-        return self if self.law.has_density else None
+class _Average(OfLaw):
+    quantity: sp.Basic = sp.S.One
 
+    @property
+    @abstractmethod
+    def averaged(self) -> str: ...
 
-@dataclass(frozen=True)
-class _OfQuantity(_Total):
-    quantity: sp.Basic
+    @property
+    def route(self) -> str:
+        if not self.law.has_density:
+            weights = "signed weights that give the score mean 0, as there is no density"
+            return f"{self.averaged} under {weights}"
+        kinds = {"summation" if v.integer else "quadrature" for v in self.law.support.variables}
+        return f"{' and '.join(sorted(kinds))} of {self.averaged}"
 
     def sources(self) -> tuple[sp.Basic, ...]:
         return (*sources_of(self.law), *entries(self.quantity).flat)
 
+    def total(self) -> Reference | None:
+        return self if self.law.has_density else None
 
-@dataclass(frozen=True)
-class Information(_Total):
+
+class Information(_Average):
     is_variance = True
 
-    @property
-    def route(self) -> str:
-        hessian = not self.law.has_density and not Density(self.law).has_moving_kink
-        return _averaging(self.law, "minus the Hessian" if hessian else "the squared score")
+    @cached_property
+    def _is_by_hessian(self) -> bool:
+        return not (self.law.has_density or Density(self.law).has_moving_kink)
 
-    def field(self) -> Field:
-        density = Density(self.law)
-        if not self.law.has_density and not density.has_moving_kink:
-            means = density.means([density.tape.neg(node) for node in density.hessian])
-        elif self.law.normalize:
+    @property
+    def averaged(self) -> str:
+        return "minus the Hessian" if self._is_by_hessian else "the squared score"
+
+    def _field_of(self, density: Density) -> Field:
+        if self._is_by_hessian:
+            return density.means(np.frompyfunc(density.tape.neg, 1, 1)(density.hessian))
+        if self.law.normalize:
             return _covariance(density, density.scores)
-        else:
-            means = density.means(density.products(density.scores))
-        return lambda point, effort: _symmetric(means(point, effort), len(self.law.params))
+        return density.means(density.products(density.scores))
+
+
+class _Mean(_Average):
+    averaged = "the quantity"
+
+    def _field_of(self, density: Density) -> Field:
+        return density.means([list(map(density.lower, row)) for row in entries(self.quantity)])
+
+
+class _Covariance(_Average):
+    averaged, is_variance = "the first two moments", True
+
+    def _field_of(self, density: Density) -> Field:
+        return _covariance(density, list(map(density.lower, entries(self.quantity).flat)))
+
+
+class _Mass(_Average):
+    averaged = "the density"
+
+    def _field_of(self, density: Density) -> Field:
+        totals = density.totals([])
+        return lambda point, effort: np.array([totals(point, effort)])
 
 
 @dataclass(frozen=True)
-class Mean(_OfQuantity):
-    @property
-    def route(self) -> str:
-        return _averaging(self.law, "the quantity")
-
-    def field(self) -> Field:
-        density, table = Density(self.law), entries(self.quantity)
-        means = density.means([density.lower(entry) for entry in table.flat])
-        return lambda point, effort: _column(means(point, effort)).reshape(table.shape)
-
-
-@dataclass(frozen=True)
-class Covariance(_OfQuantity):
-    is_variance = True
-
-    @property
-    def route(self) -> str:
-        return _averaging(self.law, "the first two moments")
-
-    def field(self) -> Field:
-        density = Density(self.law)
-        return _covariance(density, [density.lower(g) for g in entries(self.quantity).flat])
-
-
-@dataclass(frozen=True)
-class Mass(_Total):
-    @property
-    def route(self) -> str:
-        return _averaging(self.law, "the density")
-
-    def field(self) -> Field:
-        totals = Density(self.law).totals([])
-        return lambda point, effort: _column(totals(point, effort))
-
-
-@dataclass(frozen=True)
-class LogDerivative(_OfLaw):
+class _LogDerivative(OfLaw):
     """The score, or for order 2 the observed information, at an observation."""
 
     order: int
+    route = "numerical differentiation of the log-density"
 
-    @property
-    def route(self) -> str:
-        return "numerical differentiation of the log-density"
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return sources_of(self.law)
 
-    def field(self) -> Field:
-        density, size = Density(self.law), len(self.law.params)
-        program = Outputs(density.tape, density.scores if self.order == 1 else density.hessian)
-        means = density.means(density.scores)
-        names = [key(param) for param in self.law.params]
+    def _field_of(self, density: Density) -> Field:
+        names, normaliser_slope = list(map(key, self.law.params)), density.means(density.scores)
+        program = Outputs(density.tape, density.scores if self.order == 1 else density.hessian.flat)
 
-        def normaliser_slope(point: Point, effort: Effort) -> np.ndarray:
-            return _column(means(point, effort))
+        def value(point: Point, effort: Effort) -> np.ndarray:
+            found = np.reshape(program(point, effort), (len(names), -1))
+            if self.law.normalize and self.order == 1:
+                found -= normaliser_slope(point, effort)[:, None]
+            elif self.law.normalize:
+                found -= jacobian(normaliser_slope, names, point, effort)
+            return found if self.order == 1 else -found
 
-        def score(point: Point, effort: Effort) -> np.ndarray:
-            found = _column(program(point, effort))
-            return found - normaliser_slope(point, effort) if self.law.normalize else found
-
-        def observed(point: Point, effort: Effort) -> np.ndarray:
-            found = -_symmetric(program(point, effort), size)
-            if self.law.normalize:
-                return found + jacobian(normaliser_slope, names, point, effort)
-            return found
-
-        return score if self.order == 1 else observed
+        return value
 
 
 def information_of(law: Law) -> Reference:
@@ -172,22 +151,22 @@ def information_of(law: Law) -> Reference:
 
 def expectation_of(law: Law, g: sp.Basic) -> Reference:
     """The mean of a scalar or a matrix."""
-    return Mean(law, g)
+    return _Mean(law, g)
 
 
 def covariance_of(law: Law, g: sp.Basic) -> Reference:
     """The variance of a scalar, or the covariance of a column."""
-    return Covariance(law, g)
+    return _Covariance(law, g)
 
 
 def mass_of(law: Law) -> Reference:
     """The integral of the density as it was declared."""
-    return Mass(law)
+    return _Mass(law)
 
 
 def score_of(law: Law) -> Reference:
-    return LogDerivative(law, 1)
+    return _LogDerivative(law, 1)
 
 
 def observed_information_of(law: Law) -> Reference:
-    return LogDerivative(law, 2)
+    return _LogDerivative(law, 2)

@@ -5,13 +5,14 @@ from __future__ import annotations
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from symfisher.check.effort import Effort, Field, Point, Refuted, Unresolved, key, widened
-from symfisher.check.numbers.derivatives import jacobian
+from symfisher.check.effort import Effort, Field, Point, Refuted, Unresolved, bound_to, key, widened
+from symfisher.check.numbers.derivatives import partial_slope
 from symfisher.check.numbers.lowering import entries, outputs_of
 from symfisher.check.numbers.results import formula_field
 from symfisher.check.points.results import ResultSampler
@@ -42,8 +43,12 @@ class _SameAs(Reference):
     def sources(self) -> tuple[sp.Basic, ...]:
         return tuple(self.other.written)
 
-    def field(self) -> Field:
+    @cached_property
+    def _other(self) -> Field:
         return formula_field(self.other)
+
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return self._other(point, effort)
 
 
 @dataclass(frozen=True)
@@ -51,11 +56,8 @@ class _SlopeOf(_SameAs):
     symbol: sp.Basic
     route = "finite differences of the formula that it was made from"
 
-    def field(self) -> Field:
-        other, names = formula_field(self.other), [key(self.symbol)]
-        return lambda point, effort: jacobian(other, names, point, effort).reshape(
-            other(point, effort).shape
-        )
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return partial_slope(self._other, key(self.symbol), point, effort)
 
 
 @dataclass(frozen=True)
@@ -66,39 +68,34 @@ class _LimitOf(_SameAs):
     def sources(self) -> tuple[sp.Basic, ...]:
         return (*self.other.written, *self.new)
 
-    def field(self) -> Field:
-        other, images = formula_field(self.other), outputs_of(self.new)
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        with suppress(Unresolved):
+            found = self._other(self._moved(point, effort), effort)
+            if all(entry.is_finite() for entry in found.flat):
+                return found
+        if effort.far:
+            raise Unresolved("a limit may be approached too slowly")
+        with ctx.workprec(12 * ctx.prec):
+            sides = self._limits(self._moved(point, effort), effort)
+        if not sides:
+            raise Unresolved("the formula that it was made from has no value there")
+        if any(abs(gap) > 0 for side in sides[1:] for gap in (side - sides[0]).flat):
+            raise Refuted("the formula that it was made from has no one limit")
+        return sides[0]
+
+    def _moved(self, point: Point, effort: Effort) -> Point:
+        return point | bound_to(self.old, outputs_of(self.new).real(point, effort))
+
+    def _limits(self, point: Point, effort: Effort) -> list[np.ndarray]:
         movable = [key(old) for old in self.old if not (old.is_Matrix or old.is_integer)]
-
-        def moved(point: Point, effort: Effort) -> Point:
-            return point | dict(zip(map(key, self.old), images.real(point, effort), strict=True))
-
-        def limits(point: Point, effort: Effort) -> list[np.ndarray]:
-            gaps = (arb(2) ** -(depth * (effort.bits + 20)) for depth in (2, 3, 4))
-            paths = zip(*(approaches(point, movable, gap) for gap in gaps), strict=True)
-            inside = ResultSampler(self.other, any_length=True)
-            return [
-                np.frompyfunc(_settled, 3, 1)(*(other(near, effort) for near in path))
-                for path in paths
-                if inside.admits(path[0], effort)
-            ]
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            with suppress(Unresolved):
-                found = other(moved(point, effort), effort)
-                if all(entry.is_finite() for entry in found.flat):
-                    return found
-            if effort.far:
-                raise Unresolved("a limit may be approached too slowly")
-            with ctx.workprec(12 * ctx.prec):
-                sides = limits(moved(point, effort), effort)
-            if not sides:
-                raise Unresolved("the formula that it was made from has no value there")
-            if any(abs(gap) > 0 for side in sides[1:] for gap in (side - sides[0]).flat):
-                raise Refuted("the formula that it was made from has no one limit")
-            return sides[0]
-
-        return value
+        gaps = (arb(2) ** -(depth * (effort.bits + 20)) for depth in (2, 3, 4))
+        paths = zip(*(approaches(point, movable, gap) for gap in gaps), strict=True)
+        inside = ResultSampler(self.other, any_length=True)
+        return [
+            np.frompyfunc(_settled, 3, 1)(*(self._other(near, effort) for near in path))
+            for path in paths
+            if inside.admits(path[0], effort)
+        ]
 
 
 def _settled(far: arb, near: arb, nearer: arb) -> arb:
@@ -119,28 +116,22 @@ class AtLargeSize(Reference):
     def route(self) -> str:
         return f"the exact formula at {self.size} = 2^{_SIZE_BITS}"
 
-    def field(self) -> Field:
-        exact = self.measured(formula_field(self.exact))
-        dropped = [
-            (i, j) for (i, j), e in np.ndenumerate(entries(self.leading)) if e == 0 and i != j
-        ]
+    @cached_property
+    def _exact(self) -> Field:
+        return formula_field(self.exact)
 
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            found = exact(point, effort)
-            for i, j in dropped if found.shape[0] == found.shape[1] else ():
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        found = self.measured(self._exact, point, effort)
+        for (i, j), leading in np.ndenumerate(entries(self.leading)):
+            if leading == 0 and i != j and found.shape[0] == found.shape[1]:
                 scale = arb.sqrt(abs(found[i, i] * found[j, j]))
                 found[i, j] = widened(found[i, j], scale * arb(2) ** -_NEGLIGIBLE_BITS)
-            return found
+        return found
 
-        return value
-
-    def measured(self, formula: Field) -> Field:
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            # Terms of every power of the size may cancel, and sines need all its digits.
-            with ctx.workprec(ctx.prec + 10 * _SIZE_BITS):
-                return formula(point | {key(self.size): arb(2**_SIZE_BITS + 1)}, effort)
-
-        return value
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
+        # Terms of every power of the size may cancel, and sines need all its digits.
+        with ctx.workprec(ctx.prec + 10 * _SIZE_BITS):
+            return formula(point | {key(self.size): arb(2**_SIZE_BITS + 1)}, effort)
 
 
 def same_as(other: Result) -> Reference:

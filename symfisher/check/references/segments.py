@@ -16,8 +16,8 @@ from symfisher.check.numbers.lowering import evaluate
 from symfisher.check.numbers.matrices import dot
 from symfisher.check.numbers.results import values_of
 from symfisher.check.numbers.rows import Direction, Rows, as_rows
-from symfisher.check.reference import Along, Tensor
-from symfisher.check.references.cumulants import OfFamily
+from symfisher.check.reference import Tensor
+from symfisher.check.references.cumulants import Information, OfFamily
 
 _FORWARDS = [[arb(1)]]
 
@@ -28,28 +28,23 @@ class ValidRange(OfFamily):
 
     route = "the domain of the cumulant"
 
-    def field(self) -> Field:
-        return lambda point, effort: np.array([[arb(1)], [arb(1)]])
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return np.array([[arb(1)], [arb(1)]])
 
-    def measured(self, formula: Field) -> Field:
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
         family, (theta,) = self.family, self.family.own.names
 
-        def is_right(end: arb, outwards: int, point: Point, effort: Effort) -> arb:
-            def is_valid(x: arb) -> bool:
-                return family.is_inside(family.canonical(point | {theta: x.mid()}, effort), effort)
+        def is_valid(x: arb) -> bool:
+            return family.is_inside(family.canonical(point | {theta: x.mid()}, effort), effort)
 
+        def is_right(end: arb, outwards: int) -> arb:
             if not end.is_finite():
                 return end if end.is_nan() else arb(int(is_valid(point[theta] + outwards * 1e6)))
             hair = outwards * 1e-15 * abs(end - point[theta])
             return arb(int(is_valid(end - hair) and not is_valid(end + hair)))
 
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            ends = zip(formula(point, effort).flat, (-1, 1), strict=True)
-            return np.array(
-                [[is_right(end.real, outwards, point, effort)] for end, outwards in ends]
-            )
-
-        return value
+        lower, upper = formula(point, effort).flat
+        return np.array([[is_right(lower.real, -1)], [is_right(upper.real, 1)]])
 
 
 @dataclass(frozen=True)
@@ -58,17 +53,14 @@ class Growth(OfFamily):
 
     size: sp.Symbol
 
-    def field(self) -> Field:
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            first, second, third = (
-                self.family.information(point | {key(self.size): arb(n)}, _FORWARDS, effort)
-                for n in (24, 25, 26)
-            )
-            if abs(third - 2 * second + first)[0, 0] > 1e-16 * abs(third - second)[0, 0]:
-                raise Unresolved("the information has not settled at the size that was tried")
-            return third - second
-
-        return value
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        first, second, third = (
+            Information(self.family).value(point | {key(self.size): arb(n)}, effort)
+            for n in (24, 25, 26)
+        )
+        if abs(third - 2 * second + first)[0, 0] > 1e-16 * abs(third - second)[0, 0]:
+            raise Unresolved("the information has not settled at the size that was tried")
+        return third - second
 
 
 @dataclass(frozen=True)
@@ -81,15 +73,11 @@ class BestWeight(OfFamily, Tensor):
     def rows(self) -> Rows:
         return Rows((Coordinate(self.family.cumulant.params[0]),))
 
-    def along(self) -> Along:
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
         family = self.family
-
-        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
-            there = point | dict.fromkeys(family.own.names, evaluate(self.position, point, effort))
-            family.inside(there, effort)
-            return as_rows(directions) @ as_rows(family.velocities(there, _FORWARDS, effort)).T
-
-        return value
+        there = point | dict.fromkeys(family.own.names, evaluate(self.position, point, effort))
+        family.inside(there, effort)
+        return as_rows(ways) @ as_rows(family.velocities(there, _FORWARDS, effort)).T
 
 
 @dataclass(frozen=True)
@@ -105,20 +93,16 @@ class OfEstimator(OfFamily):
     def sources(self) -> tuple[sp.Basic, ...]:
         return (*super().sources(), self.weight)
 
-    def field(self) -> Field:
-        family, parts = self.family, values_of((self.weight, self.count), self.where)
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        family, at = self.family, self.family.inside(point, effort)
         (statistic,), (theta,) = family.statistics.coordinates, family.own.names
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            at, (weight, count) = family.inside(point, effort), parts(point, effort)
-            move = [(weight + weight.transpose()) / 2 if statistic.symmetric else weight]
-            ways = [move, *family.velocities(point, _FORWARDS, effort)]
-            spread, gain = family.covariance(at, ways, effort)[0]
-            if gain.contains(0):
-                raise Unresolved("the weight is orthogonal to the segment")
-            if self.quantity == "expr":
-                seen = dot([evaluate(self.average, point, effort)], move)
-                return (-family.mean(at, [move], effort) + seen) / gain + point[theta]
-            return np.array([[spread / gain**2 / count]])
-
-        return value
+        weight, count = values_of((self.weight, self.count), self.where)(point, effort)
+        move = [(weight + weight.transpose()) / 2 if statistic.symmetric else weight]
+        ways = [move, *family.velocities(point, _FORWARDS, effort)]
+        spread, gain = family.covariance(at, ways, effort)[0]
+        if gain.contains(0):
+            raise Unresolved("the weight is orthogonal to the segment")
+        if self.quantity == "expr":
+            seen = dot([evaluate(self.average, point, effort)], move)
+            return (-family.mean(at, [move], effort) + seen) / gain + point[theta]
+        return np.array([[spread / gain**2 / count]])

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property, partial
 from itertools import count
 from typing import NamedTuple
 
@@ -14,14 +15,14 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from symfisher.check.effort import Effort, Field, Point, Unresolved, key, widened
+from symfisher.check.effort import Effort, Point, Unresolved, key, widened
 from symfisher.check.integrate.line import MappedLine, sample
 from symfisher.check.integrate.means import Density
 from symfisher.check.integrate.quadrature import Integrand, find_peak
 from symfisher.check.integrate.series import find_mode
 from symfisher.check.numbers.lowering import field
 from symfisher.check.reference import Reference
-from symfisher.check.references.estimators.moments import Sampled
+from symfisher.check.references.estimators.moments import Sampled, repeated
 from symfisher.declare.records import Law
 
 _MOST_BITS = 64  # beyond this a check asks for more than doubles hold
@@ -74,42 +75,33 @@ class ByConvolution(Reference):
 
     sampled: Sampled
     central: bool
+    route = "numerical convolution of the law of one observation"
 
-    @property
-    def route(self) -> str:
-        return "numerical convolution of the law of one observation"
+    @cached_property
+    def _one(self) -> Discretised:
+        return Discretised(self.sampled.law, *self.sampled.terms)
 
-    def field(self) -> Field:
-        sampled = self.sampled
-        [symbol], [term] = sampled.symbols, sampled.terms
-        discrete = Discretised(sampled.law, term)
-        function = field(sampled.function)
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        if effort.bits > _MOST_BITS:
+            raise Unresolved("the convolution is in double precision")
+        with np.errstate(all="ignore"):
+            coarse, fine = (self._moment(grain, point, effort) for grain in (_COARSE, _FINE))
+        errors = 10 * abs(fine - coarse) + 2e-13 * abs(fine)
+        if not (errors < 1e-5 * abs(fine) + 1e-12).all():
+            raise Unresolved("the convolution did not converge")
+        return widened(fine, errors)
 
-        def at(grain: _Grain, point: Point, effort: Effort) -> np.ndarray:
-            n = int(point[key(sampled.n)].unique_fmpz())
-            effort.budget.spend(100 * grain.points * n.bit_length())
-            law = _repeated(discrete.atoms(point, effort, grain), n, grain.points)
-            means = ({**point, key(symbol): arb(place) / n} for place in law.places)
-            values = np.array([function(mean, effort)[:, 0] for mean in means])
-            shares = np.array([arb(weight) for weight in law.weights], dtype=object)
-            centre = shares @ values
-            if self.central:
-                return (values - centre).T * shares @ (values - centre)
-            return centre[:, None]
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            if effort.bits > _MOST_BITS:
-                raise Unresolved("the convolution is in double precision")
-            with np.errstate(all="ignore"):
-                coarse, fine = (at(grain, point, effort) for grain in (_COARSE, _FINE))
-            errors = 10 * abs(fine - coarse) + 2e-13 * abs(fine)
-            if not all(
-                e < 1e-5 * abs(v) + 1e-12 for e, v in zip(errors.flat, fine.flat, strict=True)
-            ):
-                raise Unresolved("the convolution did not converge")
-            return widened(fine, errors)
-
-        return value
+    def _moment(self, grain: _Grain, point: Point, effort: Effort) -> np.ndarray:
+        (symbol,), function = self.sampled.symbols, field(self.sampled.function)
+        n = int(point[key(self.sampled.n)].unique_fmpz())
+        effort.budget.spend(100 * grain.points * n.bit_length())
+        one = _thinned(self._one.atoms(point, effort, grain), grain.points)
+        law = repeated(partial(_added, grain.points), one, n)
+        means = ({**point, key(symbol): arb(place) / n} for place in law.places)
+        values = np.array([function(mean, effort)[:, 0] for mean in means])
+        shares = np.array([arb(weight) for weight in law.weights], dtype=object)
+        centre = shares @ values
+        return (values - centre).T * shares @ (values - centre) if self.central else centre[:, None]
 
 
 def _atom(values: list[arb], width: arb | float) -> tuple[float, float]:
@@ -120,8 +112,7 @@ def _atom(values: list[arb], width: arb | float) -> tuple[float, float]:
 def _counts(
     integrand: Integrand, line: MappedLine, grain: _Grain, effort: Effort
 ) -> Iterator[tuple[float, float]]:
-    first = float(line.lower()) if line.lower else -np.inf
-    last = float(line.upper()) if line.upper else np.inf
+    first, last = line.bounds
     mode = find_mode(integrand, first, last, min(max(0, first), last))
     for start, side in ((mode, 1), (mode - 1, -1)):
         for k in count(start, side):
@@ -155,16 +146,9 @@ def _nodes(
             yield atom
 
 
-def _repeated(one: _Atoms, n: int, points: int) -> _Atoms:
-    def added(left: _Atoms, right: _Atoms) -> _Atoms:
-        places = np.add.outer(left.places, right.places).ravel()
-        return _thinned(_Atoms(places, np.outer(left.weights, right.weights).ravel()), points)
-
-    found = one = _thinned(one, points)
-    for digit in f"{n:b}"[1:]:
-        found = added(found, found)
-        found = added(found, one) if digit == "1" else found
-    return found
+def _added(points: int, left: _Atoms, right: _Atoms) -> _Atoms:
+    places = np.add.outer(left.places, right.places).ravel()
+    return _thinned(_Atoms(places, np.outer(left.weights, right.weights).ravel()), points)
 
 
 def _thinned(atoms: _Atoms, points: int) -> _Atoms:

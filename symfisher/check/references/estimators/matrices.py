@@ -12,7 +12,7 @@ from flint import arb
 from symfisher.check.effort import Effort, Field, Point, key
 from symfisher.check.numbers.lowering import evaluate, field
 from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
-from symfisher.check.reference import Along, Tensor
+from symfisher.check.reference import Tensor
 from symfisher.check.references.estimators.samples import SmallSample
 from symfisher.check.references.kernels import OfKernel
 
@@ -50,42 +50,31 @@ class OfMeans(Tensor):
     def rows(self) -> Rows:
         return self.outputs
 
-    def along(self) -> Along:
-        functions, means, covariance = (
-            field(self.functions),
-            self.mean.whole(),
-            self.covariance.whole(),
-        )
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        rows, weights, functions = self.averages, as_rows(ways), field(self.functions)
+        units, zeros = rows.units(point, effort), rows.zeros(point, effort)
+        # An entry is the value on its unit over that unit's squared length and its scale.
+        scaled = [[x * float(c) for x, c in zip(u, self.scales, strict=True)] for u in units]
+        lengths = (as_rows(units) * as_rows(scaled)).sum(axis=1)[:, None]
+        centre = as_rows(units).T @ (self.mean.whole(point, effort.finer(32)) / lengths)
+        spread = self.covariance.whole(point, effort) / (lengths @ lengths.T)
+        spread = spread / evaluate(self.count, point, effort)
 
-        def value(point: Point, directions: Sequence[Direction], effort: Effort) -> np.ndarray:
-            rows, weights = self.averages, as_rows(directions)
-            units, zeros = rows.units(point, effort), rows.zeros(point, effort)
-            # An entry is the value on its unit over that unit's squared length and its scale.
-            scaled = [[x * float(c) for x, c in zip(u, self.scales, strict=True)] for u in units]
-            lengths = (as_rows(units) * as_rows(scaled)).sum(axis=1)[:, None]
-            centre = as_rows(units).T @ (means(point, effort.finer(32)) / lengths)
-            spread = covariance(point, effort) / (lengths @ lengths.T)
-            spread = spread / evaluate(self.count, point, effort)
+        def at(stretch: int) -> Point:
+            values = unstacked((centre * stretch).flat, zeros)
+            return point | {name: x.mid() for name, x in zip(rows.names, values, strict=True)}
 
-            def at(stretch: int) -> Point:
-                values = unstacked((centre * stretch).flat, zeros)
-                return point | {name: x.mid() for name, x in zip(rows.names, values, strict=True)}
+        def weighted(row: np.ndarray) -> Field:
+            return lambda near, finer: row[None] @ functions(near, finer)
 
-            found = weights @ functions(at(1), effort)
-            for place, row in enumerate(weights if self.stretch else ()):
-                bends = rows.hessian(
-                    lambda *near, row=row: row[None] @ functions(*near),
-                    at(self.stretch),
-                    units,
-                    effort,
-                )
-                found[place] += (bends * spread).sum() / 2
-            if self.order == 1:
-                return found
-            slopes = weights @ rows.slopes(functions, at(1), units, effort)
-            return slopes @ spread @ slopes.T + found @ found.T * bool(self.stretch)
-
-        return value
+        found = weights @ functions(at(1), effort)
+        for place, row in enumerate(weights if self.stretch else ()):
+            bends = rows.hessian(weighted(row), at(self.stretch), units, effort)
+            found[place] += (bends * spread).sum() / 2
+        if self.order == 1:
+            return found
+        slopes = weights @ rows.slopes(functions, at(1), units, effort)
+        return slopes @ spread @ slopes.T + found @ found.T * bool(self.stretch)
 
 
 @dataclass(frozen=True)
@@ -96,23 +85,19 @@ class LocalMaximum(OfKernel):
     params: tuple[sp.Basic, ...]
     route = "finite differences of the likelihood of a small sample"
 
-    def field(self) -> Field:
-        return lambda point, effort: np.array([[arb(1)], [arb(1)]])
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return np.array([[arb(1)], [arb(1)]])
 
-    def measured(self, formula: Field) -> Field:
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
         rows, whole = self.family.own, Rows.of(self.params)
+        claim = unstacked(formula(point, effort).T.flat, whole.zeros(point, effort))
+        point = point | {name: x.mid() for name, x in zip(whole.names, claim, strict=True)}
+        ways = rows.probes(point, effort)[0]
+        slopes = rows.slopes(self._log_likelihood, point, ways, effort).ravel()
+        bends = rows.hessian(self._log_likelihood, point, ways, effort).diagonal()
+        pairs = zip(slopes, bends, strict=True)
+        return np.array([[arb(0) if b > 0 else 1 + s / (-b).sqrt()] for s, b in pairs])
 
-        def height(point: Point, effort: Effort) -> np.ndarray:
-            seen = ({key(x): point[key(y)] for x, y in c.items()} for c in self.sample.copies)
-            return np.sum([self.log_density(point | one, effort) for one in seen], axis=0)
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            claim = unstacked(formula(point, effort).T.flat, whole.zeros(point, effort))
-            point = point | {name: x.mid() for name, x in zip(whole.names, claim, strict=True)}
-            ways = rows.probes(point, effort)[0]
-            slopes = rows.slopes(height, point, ways, effort).ravel()
-            bends = rows.hessian(height, point, ways, effort).diagonal()
-            pairs = zip(slopes, bends, strict=True)
-            return np.array([[arb(0) if b > 0 else 1 + s / (-b).sqrt()] for s, b in pairs])
-
-        return value
+    def _log_likelihood(self, point: Point, effort: Effort) -> np.ndarray:
+        seen = ({key(x): point[key(y)] for x, y in c.items()} for c in self.sample.copies)
+        return np.sum([self.log_density(point | one, effort) for one in seen], axis=0)

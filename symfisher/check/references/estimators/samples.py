@@ -13,7 +13,7 @@ from flint import arb
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.nodes import scalar_multiple, total
 from symfisher.algebra.records import replace_symbols
-from symfisher.check.effort import Effort, Field, Point, Unresolved, key
+from symfisher.check.effort import Effort, Point, Unresolved, key
 from symfisher.check.numbers.lowering import field
 from symfisher.check.numbers.newton import Potential
 from symfisher.check.points.sampler import DomainSampler, Draw
@@ -64,19 +64,14 @@ class AtMaximum(Reference):
     sample: SmallSample
     expr: sp.Basic
     has_rivals: bool  # so that the climb must start from several places
+    route = "numerical maximisation of the likelihood of a small sample"
 
-    @property
-    def route(self) -> str:
-        return "numerical maximisation of the likelihood of a small sample"
-
-    def field(self) -> Field:
-        return field(self.expr)
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return field(self.expr)(point, effort)
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
-        potential, sampler = (
-            _minus_log_likelihood(self.law, self.sample),
-            DomainSampler(self.law.domain),
-        )
+        potential = _minus_log_likelihood(self.law, self.sample)
+        sampler = DomainSampler(self.law.domain)
         names, finer = potential.rows.names, effort.finer(24)
         for attempt in range(_MOST_SAMPLES):
             again = replace(draw, attempt=draw.attempt + 7 * attempt)
