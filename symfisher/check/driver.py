@@ -13,9 +13,11 @@ import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from symfisher.check.declarations.existence import false_conditions, weak_conditions
+from symfisher.check.declarations.existence import false_conditions
 from symfisher.check.effort import (
+    FAR,
     FINE,
+    NO_VERDICT,
     ROUGH,
     Budget,
     Divergent,
@@ -28,17 +30,17 @@ from symfisher.check.effort import (
     Unresolved,
     at,
     log_size,
+    tentative,
 )
 from symfisher.check.integrate.line import MODERATE
 from symfisher.check.numbers.results import formula_field, without_sequences
-from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints, kinks, second_look
+from symfisher.check.points.far import Allowance, FarPoints, kinks, second_look
 from symfisher.check.points.results import ResultSampler
 from symfisher.check.points.sampler import Draw
 from symfisher.check.reference import Reference
-from symfisher.check.report import Comparison, Report, compare
+from symfisher.check.report import Comparison, Report, aligned, compare
 from symfisher.result import Result
 
-_FAR = Ladder(1e-5, ((22, 128), (28, 192), (36, 384), (44, 1024)))
 _FAINT = 1e-40  # far from 1, a smaller gap may lie in terms that the numerics neglect
 _FOR_SIGNS = Allowance(each=3e3, own=1e4, scales=2e4)
 
@@ -52,7 +54,7 @@ class CheckPlan:
     work: float  # for one point; all the near points have three times as much
     far: Allowance
     far_draws: tuple[Draw, ...] = ()
-    far_ladder: Ladder = _FAR
+    far_ladder: Ladder = FAR
     attempts: int = 5
     tests_conditions: bool = True
 
@@ -113,12 +115,9 @@ def thorough(result: Result, reference: Reference) -> Report:
 def _check(
     result: Result, reference: Reference, in_scalars: CheckPlan, in_matrices: CheckPlan
 ) -> Report:
-    try:
-        sampler = ResultSampler(result, reference.sources())
-        plan = in_matrices if sampler.has_matrices and not sampler.has_integrals else in_scalars
-        trial = _Trial(result, reference, sampler, plan)
-    except Unresolved as error:
-        return Report("inconclusive", reference.route, 0, math.nan, str(error))
+    sampler = ResultSampler(result, reference.sources())
+    plan = in_matrices if sampler.has_matrices and not sampler.has_integrals else in_scalars
+    trial = _Trial(result, reference, sampler, plan)
     draws = plan.draws if sampler.names else plan.draws[:1]
     errors: list[float] = []
     for point, found in chain(map(trial.settle, draws), trial.faults_afar()):
@@ -143,7 +142,7 @@ def _check(
 def _wrong_condition(result: Result, reference: Reference) -> str:
     for condition, point in false_conditions(result, reference).items():
         return f"the formula needs {condition}, so its conditions exclude a valid point{at(point)}"
-    for condition, point in weak_conditions(result, reference).items():
+    for condition, point in false_conditions(result, reference, beyond=False).items():
         return f"{condition} is not enough, as the numerics diverge{at(point)}"
     return ""
 
@@ -196,12 +195,8 @@ class _Trial:
                 self.obstacle = str(error)
                 self.gave_up |= not isinstance(error, Divergent | Undefined)
                 if isinstance(error, Divergent):  # nothing to compare in this part of the domain
-                    draw = replace(
-                        draw,
-                        slot=draw.slot + 1,
-                        attempt=draw.attempt + 20,
-                        spread=draw.spread + 0.4,
-                    )
+                    slot, spread = draw.slot + 1, draw.spread + 0.4
+                    draw = replace(draw, slot=slot, attempt=draw.attempt + 20, spread=spread)
             except Exhausted:
                 self.obstacle, self.gave_up = "the work limit was reached", True
                 if self._sampler.has_matrices:  # later attempts are only larger
@@ -220,7 +215,7 @@ class _Trial:
         ladder = self._plan.far_ladder
         for point, effort in self._far_points.visits(self._plan.far) if self._far_points else ():
             with suppress(*NO_VERDICT):
-                effort = Effort(*ladder.rungs[0], False, effort.budget, far=True)
+                effort = ladder.efforts(effort.budget, far=True)[0]
                 found = self._compare(point, effort, ladder.tolerance)
                 if _is_plain_fault(found):
                     found = self._climb(point, ladder, second_look(effort).budget, far=True)
@@ -231,7 +226,7 @@ class _Trial:
         """The formula alone is cheap, so its sign is tested at more points than its value."""
         if self._reference.is_variance and self._far_points and not self._sampler.has_matrices:
             for point, effort in self._far_points.visits(_FOR_SIGNS):
-                with ctx.workprec(effort.precision), suppress(*NO_VERDICT):
+                with tentative(effort):
                     self._signed_claim(point, effort)
         return self._negative
 
@@ -257,21 +252,19 @@ class _Trial:
         )
 
     def _point(self, draw: Draw, budget: Budget) -> Point:
-        effort = Effort(*ROUGH.rungs[0], False, budget)
+        effort = ROUGH.efforts(budget)[0]
         with ctx.workprec(effort.precision):
             return self._sampler.draw(draw, effort, self._reference.seed(draw, effort))
 
     def _climb(self, point: Point, ladder: Ladder, budget: Budget, far: bool) -> Comparison:
         """Try harder until the values agree, or two tries see the same gap."""
         earlier, failures = None, 0
-        for index, rung in enumerate(ladder.rungs):
+        for effort in (efforts := ladder.efforts(budget, far)):
             try:
-                found = self._compare(
-                    point, Effort(*rung, index > 0, budget, far), ladder.tolerance
-                )
+                found = self._compare(point, effort, ladder.tolerance)
             except Unresolved:
                 failures += 1
-                if failures > 1 or rung == ladder.rungs[-1]:
+                if failures > 1 or effort is efforts[-1]:
                     raise
                 continue
             if found.verdict == "agrees":
@@ -298,12 +291,8 @@ class _Trial:
                 return Comparison("disagrees", math.inf, (0, 0), claim[0, 0], arb.pos_inf(), reason)
             if not all(isinstance(entry, arb) for entry in truth.flat):
                 raise Unresolved("the true value is not real")
-            if 1 in claim.shape and claim.T.shape == truth.shape:
-                claim = claim.T
-            if claim.shape != truth.shape:
-                raise ValueError(
-                    f"a result of shape {claim.shape} has a reference of {truth.shape}"
-                )
+            if (claim := aligned(claim, truth)).shape != truth.shape:
+                raise ValueError(f"the result has shape {claim.shape}, and not {truth.shape}")
             return compare(claim, truth, tolerance)
 
 

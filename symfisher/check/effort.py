@@ -6,13 +6,14 @@ Numbers are arb balls: their exponent cannot overflow, and their radius shows lo
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import sympy as sp
-from flint import arb, arb_mat
+from flint import arb, arb_mat, ctx
 
 from symfisher.algebra.matrix.bindings import SizeSymbol
 
@@ -40,6 +41,10 @@ class Refuted(Unresolved):
 
 class Exhausted(Exception):
     """The budget is spent."""
+
+
+# Far from 1, a limit or an index can also leave the range of doubles.
+NO_VERDICT = (Unresolved, Exhausted, OverflowError, ZeroDivisionError)
 
 
 @dataclass
@@ -83,11 +88,30 @@ class Ladder:
     tolerance: float
     rungs: tuple[tuple[int, int], ...]
 
+    def efforts(self, budget: Budget, far: bool = False) -> list[Effort]:
+        return [Effort(*rung, place > 0, budget, far) for place, rung in enumerate(self.rungs)]
+
 
 ROUGH = Ladder(1e-7, ((28, 128), (34, 192), (44, 384), (64, 1024)))
 FINE = Ladder(1e-20, ((72, 192), (80, 256), (100, 512), (120, 1024)))
+FAR = Ladder(1e-5, ((22, 128), (28, 192), (36, 384), (44, 1024)))
 
 Field = Callable[[Point, Effort], np.ndarray]
+
+
+def rough_effort(work: float, bits: int = ROUGH.rungs[0][0]) -> Effort:
+    return Effort(bits, ROUGH.rungs[0][1], False, Budget(work))
+
+
+def far_effort(work: float) -> Effort:
+    return Effort(*FAR.rungs[0], False, Budget(work), far=True)
+
+
+@contextmanager
+def tentative(effort: Effort) -> Iterator[Effort]:
+    """A block at the effort's precision, which is given up where the numerics reach no verdict."""
+    with ctx.workprec(effort.precision), suppress(*NO_VERDICT):
+        yield effort
 
 
 def key(symbol: sp.Basic) -> Hashable:

@@ -58,6 +58,11 @@ class Comparison:
         return (gap - earlier_gap).abs_lower() < abs(gap) / 100
 
 
+def aligned(claim: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """A row stands for a column, and a column for a row."""
+    return claim.T if 1 in claim.shape and claim.T.shape == truth.shape else claim
+
+
 def compare(claim: np.ndarray, truth: np.ndarray, tolerance: float) -> Comparison:
     """Compare two arrays of balls of one shape, entry by entry.
 

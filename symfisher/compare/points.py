@@ -24,22 +24,18 @@ from symfisher.check.effort import (
     Ladder,
     Point,
     Unresolved,
+    far_effort,
     key,
+    rough_effort,
+    tentative,
 )
 from symfisher.check.numbers.results import formula_field
-from symfisher.check.points.far import (
-    at_distances,
-    beside,
-    far_effort,
-    kinks,
-    lowest,
-    pins_for,
-    thresholds,
-)
+from symfisher.check.points.far import at_distances, beside, kinks, lowest, pins_for, thresholds
 from symfisher.check.points.results import ResultSampler
 from symfisher.check.points.sampler import Draw, Pin, Range
+from symfisher.check.report import aligned
 from symfisher.compare.reading import Candidate, Function
-from symfisher.compare.samples import DOUBLES, Sample, aligned, called, judged, overflows
+from symfisher.compare.samples import DOUBLES, Sample, called, judged, overflows
 
 _SPREADS = (1.2,) * 8 + (3.0, 6.0, 1.2) * 16
 _SIZES = (2, 3, 4, 5, 1, 3, 2, 3)  # of matrices
@@ -98,9 +94,9 @@ class Comparer:
         """A design is short unless its length is pinned. Other symbols may have to follow a pin."""
         name, value = draw.pin or (None, 1)
         sampler = self._sampler if name in self._lengths else self._usual
-        effort = Effort(*ROUGH.rungs[0], False, Budget(_WORK_AT_A_POINT))
+        effort = rough_effort(_WORK_AT_A_POINT)
         for spread in (draw.spread, 2 + abs(math.log(abs(value) or 1)))[: 1 + bool(draw.pin)]:
-            with ctx.workprec(effort.precision), suppress(Unresolved, Exhausted):
+            with tentative(effort):
                 return sampler.draw(replace(draw, spread=spread), effort)
         return None
 
@@ -115,11 +111,8 @@ class Comparer:
     def _ranges(self, point: Point) -> list[Range]:
         most = dict.fromkeys(self._lengths, _LONGEST_DESIGN)
         most |= dict.fromkeys(self._sampler.sizes, _LARGEST_SIZE)
-        return [
-            span._replace(upper=min(span.upper, most.get(span.name, math.inf)))
-            for span in self._sampler.ranges(point, far_effort(_WORK_AT_A_POINT))
-            if span.name in self._scalars
-        ]
+        ranges = self._sampler.ranges(point, far_effort(_WORK_AT_A_POINT), most)
+        return [span for span in ranges if span.name in self._scalars]
 
     def _beside_switches(self, point: Point, draw: Draw) -> Iterator[Point | None]:
         """Points on both sides of each place where a formula may change its branch."""
@@ -127,20 +120,13 @@ class Comparer:
         with ctx.workprec(128):
             effort, ranges = far_effort(_ENOUGH_WORK), self._ranges(point)
             offered, own = (thresholds(_tests_in(x), point, effort, decades=30) for x in sides)
-            pins = pins_for(
-                ranges,
-                lambda span: beside(
-                    span, [*numbers, *(-x for x in numbers), *offered(span), *own(span)], _BESIDE
-                ),
+            places = [*numbers, *(-x for x in numbers)]
+            pins = pins_for(ranges, lambda r: beside(r, [*places, *offered(r), *own(r)], _BESIDE))
+            sizes = (
+                r for r in ranges if r.name in self._sampler.sizes and r.upper == _LARGEST_SIZE
             )
-            self._too_large += pins_for(
-                [
-                    r._replace(lower=r.upper, upper=math.inf)
-                    for r in ranges
-                    if r.name in self._sampler.sizes and r.upper == _LARGEST_SIZE
-                ],
-                lambda span: {*offered(span)} - {*own(span)},
-            )
+            beyond = [r._replace(lower=r.upper, upper=math.inf) for r in sizes]
+            self._too_large += pins_for(beyond, lambda r: {*offered(r)} - {*own(r)})
         yield from (self._drawn(replace(draw, pin=pin)) for pin in pins)
         factors = (1e3, 1e-3, 30, *(size * share for size in numbers for share in (1.3, 0.7)))
         for matrix, factor in product(self._result.domain.matrices, factors):
@@ -152,21 +138,12 @@ class Comparer:
         reach, ranges = 1e3 if self._function else 1e6, self._ranges(point)
 
         def far(span: Range) -> Iterator[float]:
-            return at_distances(
-                span, (min(reach, 1e3) if span.integer else reach, 1 / reach, 100, 0.01)
-            )
+            furthest = min(reach, 1e3) if span.integer else reach
+            return at_distances(span, (furthest, 1 / reach, 100, 0.01))
 
-        ends = [
-            Pin(r.name, end)
-            for r in ranges
-            for end in (r.lower, r.upper)
-            if not r.integer and math.isfinite(end)
-        ]
-        pins = [
-            *pins_for(ranges, far),
-            *ends,
-            *pins_for(ranges, lambda span: lowest(span, _LOWEST_COUNTS)),
-        ]
+        ends = (Pin(r.name, end) for r in ranges if not r.integer for end in (r.lower, r.upper))
+        pins = pins_for(ranges, far) + [end for end in ends if math.isfinite(end.value)]
+        pins += pins_for(ranges, lambda span: lowest(span, _LOWEST_COUNTS))
         return (self._drawn(replace(draw, pin=pin)) for pin in pins)
 
     def _shortened(self, point: Point) -> Point:
@@ -232,12 +209,13 @@ class Comparer:
         return None
 
     def _compared(self, point: Point, ladder: Ladder, budget: Budget) -> Sample | None:
-        for bits, precision in ladder.rungs:
-            effort = Effort(bits, precision, bits > ladder.rungs[0][0], budget)
-            with ctx.workprec(precision):
+        for effort in ladder.efforts(budget):
+            with ctx.workprec(effort.precision):
                 truth = self._truth(point, effort)
                 budget.spend(40 * truth.size * self._sampler.has_matrices)
                 claim = aligned(self._offered_at(point, effort), truth)
+                if claim.size == 1 and not claim.flat[0].is_finite():
+                    claim = np.full(truth.shape, claim.flat[0])
                 if self._on_symmetric and claim.shape == truth.shape:
                     truth, claim = _symmetrised(truth), _symmetrised(claim)
                 if self._function and self._sampler.has_matrices:  # small entries cancel
@@ -277,8 +255,7 @@ class Comparer:
         return is_far and abs((found.claim - found.truth)[found.entry]) < 1e-13
 
     def _admits(self, point: Point) -> bool:
-        effort = Effort(*ROUGH.rungs[0], False, Budget(_WORK_AT_A_POINT))
-        with ctx.workprec(effort.precision), suppress(Unresolved, Exhausted):
+        with tentative(rough_effort(_WORK_AT_A_POINT)) as effort:
             return self._sampler.holds_at(point, effort)
         return False
 

@@ -63,12 +63,6 @@ def floats(balls: np.ndarray) -> np.ndarray:
     return np.array([complex(ball) for ball in balls.flat]).reshape(balls.shape)
 
 
-def aligned(claim: np.ndarray, truth: np.ndarray) -> np.ndarray:
-    if claim.size == 1 and not claim.flat[0].is_finite():
-        return np.full(truth.shape, claim.flat[0])
-    return claim.T if 1 in claim.shape and claim.T.shape == truth.shape else claim
-
-
 def judged(
     point: Mapping[str, Any], truth: np.ndarray, claim: np.ndarray, tolerance: float
 ) -> Sample:
@@ -84,8 +78,6 @@ def judged(
         return replace(found, entry=missing[0])
     if tolerance >= DOUBLES.tolerance:  # doubles leave dust where the true value is 0
         dust = arb(0, np.abs(found.truth).max() * 1e-14)
-        truth = np.vectorize(
-            lambda ball: ball + dust if ball.contains(0) else ball, otypes=[object]
-        )(truth)
+        truth = np.frompyfunc(lambda ball: ball + dust if ball.contains(0) else ball, 1, 1)(truth)
     judged = compare(claim, truth, tolerance)
     return replace(found, verdict=judged.verdict, entry=judged.entry, error=judged.error)

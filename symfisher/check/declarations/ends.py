@@ -6,7 +6,6 @@ A face puts some parameters at an end each, and leaves the others inside their r
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
@@ -17,13 +16,14 @@ from symfisher.algebra.domain import Domain, End
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.check.effort import (
     ROUGH,
-    Budget,
     Effort,
-    Exhausted,
     Field,
     Point,
     Unresolved,
+    bound_to,
     key,
+    rough_effort,
+    tentative,
 )
 from symfisher.check.numbers.lowering import evaluate, field
 from symfisher.check.numbers.results import formula_field
@@ -63,16 +63,17 @@ def ends_of_law(result: Result, reference: Reference, law: Law, second: Twins) -
         values, rest = _on_face(domain, face)
         if any(is_zero(v.upper - v.lower, rest) for v in rest.variables if v.upper != sp.oo):
             return True  # no point lies on it
-        with ctx.workprec(ROUGH.rungs[0][1]), suppress(Unresolved, Exhausted):
-            sampler, ends = DomainSampler(rest), field(list(values.values()))
-            for slot in (0, 1) if rest.variables else (0,):
-                effort = Effort(*ROUGH.rungs[0], False, Budget(_WORK_AT_A_POINT))
+        sampler, ends = DomainSampler(rest), field(list(values.values()))
+        may_be_infinite = any(twin in face for twin in second.values())
+
+        def holds_in(slot: int) -> bool:
+            with tentative(rough_effort(_WORK_AT_A_POINT)) as effort:
                 point = sampler.draw(Draw(slot), effort)
-                point |= zip(map(key, values), ends(point, effort).flat, strict=True)
-                if not holds_at(point, effort, any(twin in face for twin in second.values())):
-                    return False
-            return True
-        return False
+                point |= bound_to(values, ends(point, effort).flat)
+                return holds_at(point, effort, may_be_infinite)
+            return False
+
+        return all(map(holds_in, (0, 1) if rest.variables else (0,)))
 
     return _confirmed(domain, law.params, second, holds)
 

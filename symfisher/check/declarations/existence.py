@@ -3,41 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from itertools import chain, islice, takewhile
 from typing import cast
 
 import sympy as sp
-from flint import ctx
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.conditions import narrow
-from symfisher.check.declarations.validity import (
-    FAR,
-    NEAR,
-    PRECISION,
-    is_positive,
-    places,
-    points_of,
-    require_everywhere,
-    rough_effort,
-)
+from symfisher.check.declarations.validity import DRAWS, NEAR, is_positive, require_at_observations
 from symfisher.check.effort import (
     Divergent,
     Effort,
-    Exhausted,
-    Field,
     Point,
     Refuted,
     Unresolved,
     at,
     key,
+    rough_effort,
+    tentative,
 )
 from symfisher.check.integrate.means import Density, sources_of
 from symfisher.check.numbers.lowering import entries, field
-from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints
+from symfisher.check.points.far import Allowance, FarPoints
 from symfisher.check.points.results import ResultSampler
 from symfisher.check.points.sampler import DomainSampler, Draw, Pin
 from symfisher.check.reference import Reference
@@ -62,31 +51,28 @@ def convergence(
     reference: Reference, domain: Domain, afar: bool = True, seeks_divergence: bool = False
 ) -> tuple[bool | None, Point | None]:
     """What `is_finite` gives, and a sample point at which it clearly diverges, if one was met."""
-    effort = replace(rough_effort(1.5e6), careful=True)
-    finite, divergent, enough = False, list[Point](), 1
-    with ctx.workprec(PRECISION), suppress(Unresolved):
-        value, near = reference.value, points_of(domain, NEAR + FAR, effort)
-        far = takewhile(lambda _: not finite, _far(reference, domain) if afar else ())
-        try:
-            for point in chain(near, far):
-                verdict = _is_finite_at(value, point, effort)
-                finite |= verdict is True
-                divergent += [point] * (verdict is False)
-                if finite and (divergent or not seeks_divergence):
-                    break
-        except Exhausted:
-            enough = _ENOUGH_DIVERGENCES
+    finite, divergent, sampler = False, list[Point](), DomainSampler(domain)
+
+    def far_points() -> Iterator[Point]:
+        for point, _ in FarPoints(sampler, reference.sources()).visits(_FOR_PLACING):
+            yield point
+
+    enough = _ENOUGH_DIVERGENCES  # if the work runs out
+    with tentative(replace(rough_effort(1.5e6, bits=24), careful=True)) as effort:
+        far = takewhile(lambda _: not finite, far_points() if afar else ())
+        for point in chain(sampler.points(DRAWS, effort), far):
+            verdict = _is_finite_at(reference, point, effort)
+            finite |= verdict is True
+            divergent += [point] * (verdict is False)
+            if finite and (divergent or not seeks_divergence):
+                break
+        enough = 1
     return finite or (False if len(divergent) >= enough else None), next(iter(divergent), None)
 
 
-def _far(reference: Reference, domain: Domain) -> Iterator[Point]:
-    for point, _ in FarPoints(DomainSampler(domain), reference.sources()).visits(_FOR_PLACING):
-        yield point
-
-
-def _is_finite_at(value: Field, point: Point, effort: Effort) -> bool | None:
+def _is_finite_at(reference: Reference, point: Point, effort: Effort) -> bool | None:
     try:
-        return all(entry.is_finite() for entry in value(point, effort).flat) or None
+        return all(entry.is_finite() for entry in reference.value(point, effort).flat) or None
     except (Divergent, Refuted):
         return False
     except (Unresolved, OverflowError, ZeroDivisionError):
@@ -95,34 +81,28 @@ def _is_finite_at(value: Field, point: Point, effort: Effort) -> bool | None:
 
 def require_real(law: Law, statistic: sp.Basic) -> None:
     """Refuse a statistic that is not real at some observation that can occur."""
-    with ctx.workprec(PRECISION), suppress(Unresolved):
-        density = Density(law)
-        region, values = density.region([]), field([law.density, *entries(statistic).flat])
+    parts = entries(statistic).ravel()
+    values = field([law.density, *parts])
 
-        def require(point: Point, effort: Effort) -> None:
-            for place in places(region, point, effort, effort.far):
-                weight, *found = values(place, effort).flat
-                if is_positive(weight) and not all(value.imag.contains(0) for value in found):
-                    raise NoClosedFormError(
-                        f"E[{statistic}] does not exist: it is not real{at(place)}, which can "
-                        "occur. Limit the observation with truncated(), or use abs()."
-                    )
+    def require(place: Point, effort: Effort) -> None:
+        weight, *found = values(place, effort).flat
+        if is_positive(weight) and not all(value.imag.contains(0) for value in found):
+            raise NoClosedFormError(
+                f"E[{statistic}] does not exist: it is not real{at(place)}, which can "
+                "occur. Limit the observation with truncated(), or use abs()."
+            )
 
-        sources = (*sources_of(law), *entries(statistic).flat)
-        require_everywhere(require, law.domain, FarPoints(DomainSampler(law.domain), sources))
+    far_points = FarPoints.of(law.domain, *sources_of(law), *parts)
+    require_at_observations(require, Density(law), far_points)
 
 
-def false_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Point]:
-    """The conditions that are too strong, each with a point beyond it that has a finite value."""
-    return _refuted(result, reference, beyond=True)
+def false_conditions(
+    result: Result, reference: Reference, beyond: bool = True
+) -> dict[sp.Basic, Point]:
+    """The conditions that are too strong, each with a point `beyond` it that has a finite value.
 
-
-def weak_conditions(result: Result, reference: Reference) -> dict[sp.Basic, Point]:
-    """The conditions that are too weak, each with a point just within it that has no value."""
-    return _refuted(result, reference, beyond=False)
-
-
-def _refuted(result: Result, reference: Reference, beyond: bool) -> dict[sp.Basic, Point]:
+    Or else those that are too weak, each with a point just within it that has no value.
+    """
     total, found = reference.total(), {}
     for condition in result.conditions if total and sp.false not in result.conditions else ():
         domain = narrow(result.domain, *(c for c in result.conditions if c != condition))
@@ -137,32 +117,29 @@ def _refuted(result: Result, reference: Reference, beyond: bool) -> dict[sp.Basi
 @lru_cache(maxsize=64)
 def _refutation(condition: sp.Basic, beyond: bool, total: Reference, blank: Result) -> Point | None:
     """The first point with a verdict decides, and those next to the limit come first."""
+    sampler = ResultSampler(blank, total.sources())
+    if sampler.has_matrices and {*map(key, condition.free_symbols)} <= {*sampler.counts}:
+        return None  # a formula may well be derived for some sizes only
     # A divergence shows at once, so within the limit there is no need to wait for the value.
-    effort = replace(rough_effort(6e5 if beyond else 6e4), careful=True, on_grid=False)
-    with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
-        sampler = ResultSampler(blank, total.sources())
-        if sampler.has_matrices and {*map(key, condition.free_symbols)} <= {*sampler.counts}:
-            return None  # a formula may well be derived for some sizes only
-        value = total.value
+    effort = replace(rough_effort(6e5 if beyond else 6e4, bits=24), careful=True, on_grid=False)
+    with tentative(effort):
         near = (point for point, _ in FarPoints(sampler, [condition]).visits(_FOR_PLACING))
         for point in chain(islice(near, 2), sampler.points(NEAR[:2], effort)):
-            if (verdict := _is_finite_at(value, point, effort)) is not None:
+            if (verdict := _is_finite_at(total, point, effort)) is not None:
                 return point if verdict == beyond else None
     return None
 
 
 def counts_without_value(
     result: Result, counts: Sequence[sp.Symbol]
-) -> Iterator[tuple[sp.Symbol, sp.Integer]]:
+) -> list[tuple[sp.Symbol, sp.Integer]]:
     """Those of the lowest values of some integers at which a formula is not finite."""
-    with suppress(*NO_VERDICT):
-        sampler, value = DomainSampler(result.domain, result.conditions), field(result.expr)
-        for symbol in counts:
-            lower = result.domain.variable(symbol).lower
-            for count in range(lower, lower + _LOWEST_COUNTS) if lower.is_Integer else ():
-                effort, found = rough_effort(1e5), None
-                with ctx.workprec(PRECISION), suppress(*NO_VERDICT):
-                    point = sampler.draw(Draw(0, pin=Pin(key(symbol), count)), effort)
-                    found = value(point, effort)
-                if found is not None and not all(entry.is_finite() for entry in found.flat):
-                    yield symbol, sp.Integer(count)
+    sampler, value, found = DomainSampler(result.domain, result.conditions), field(result.expr), []
+    for symbol in counts:
+        lower = result.domain.variable(symbol).lower
+        for count in range(lower, lower + _LOWEST_COUNTS) if lower.is_Integer else ():
+            with tentative(rough_effort(1e5)) as effort:
+                point = sampler.draw(Draw(0, pin=Pin(key(symbol), count)), effort)
+                if not all(entry.is_finite() for entry in value(point, effort).flat):
+                    found.append((symbol, sp.Integer(count)))
+    return found

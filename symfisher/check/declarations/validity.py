@@ -8,20 +8,21 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import product
 
+import numpy as np
 import sympy as sp
-from flint import arb, arb_mat, ctx
+from flint import arb
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.probe import value_at
 from symfisher.check.effort import (
-    Budget,
     Divergent,
     Effort,
-    Exhausted,
     Point,
     Unresolved,
     at,
-    key,
+    bound_to,
+    rough_effort,
+    tentative,
 )
 from symfisher.check.integrate.means import Density, Means, sources_of
 from symfisher.check.integrate.region import Integrator
@@ -30,7 +31,7 @@ from symfisher.check.numbers.lowering import entries, field
 from symfisher.check.numbers.matrices import has_negative_direction
 from symfisher.check.numbers.newton import Potential
 from symfisher.check.numbers.tape import Outputs
-from symfisher.check.points.far import NO_VERDICT, Allowance, FarPoints, second_look
+from symfisher.check.points.far import Allowance, FarPoints, second_look
 from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.check.references.results import approaches
 from symfisher.declare.point_masses import point_mass, refusal
@@ -38,9 +39,10 @@ from symfisher.declare.records import Cumulant, Law
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.result import Result
 
-PRECISION = 128
+Test = Callable[[Point, Effort], None]
+
 NEAR = tuple(Draw(slot) for slot in range(3))
-FAR = tuple(Draw(slot, attempt, 4.0) for attempt in (1, 2) for slot in range(4))
+DRAWS = (*NEAR, *(Draw(slot, attempt, 4.0) for attempt in (1, 2) for slot in range(4)))
 _FOR_VALUES = Allowance(each=2e4, own=2e5, scales=1e5)
 _FOR_MASS = Allowance(each=3e4, own=1e5, scales=4e4)
 _REACH = (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3, 20.1, -20.3)
@@ -48,51 +50,41 @@ _LATE_SIZES = (40, 1000, 10**6)
 _NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
 
 
-def rough_effort(work: float) -> Effort:
-    return Effort(24, PRECISION, False, Budget(work))
-
-
-def points_of(domain: Domain, draws: Sequence[Draw], effort: Effort) -> Iterator[Point]:
-    return DomainSampler(domain).points(draws, effort)
-
-
-def require_everywhere(
-    require: Callable[[Point, Effort], None], domain: Domain, far_points: FarPoints | None = None
-) -> None:
+def _require_everywhere(require: Test, far_points: FarPoints) -> None:
     """Apply a test that needs no integral, near 1 and then far from it."""
-    effort = rough_effort(5e5)
-    with suppress(Unresolved, Exhausted):
-        for point in points_of(domain, NEAR + FAR, effort):
+    with tentative(rough_effort(5e5)) as effort:
+        for point in far_points.sampler.points(DRAWS, effort):
             require(point, effort)
-    for point, effort in far_points.visits(_FOR_VALUES) if far_points else ():
-        with suppress(*NO_VERDICT):
+    for point, effort in far_points.visits(_FOR_VALUES):
+        with tentative(effort):
             require(point, effort)
+
+
+def require_at_observations(require: Test, density: Density, far_points: FarPoints) -> None:
+    region = density.region([])
+
+    def at_each(point: Point, effort: Effort) -> None:
+        for place in _places(region, point, effort, effort.far):
+            require(place, effort)
+
+    _require_everywhere(at_each, far_points)
 
 
 def require_density(law: Law) -> None:
     """Refuse a density that is negative or not real somewhere, or whose mass is not 1."""
-    with ctx.workprec(PRECISION), suppress(Unresolved):
-        density = Density(law)
-        _require_value(density)
-        if not law.has_density:
-            return
-        far_points, totals = (
-            FarPoints(DomainSampler(law.domain), sources_of(law)),
-            density.totals([]),
-        )
-        require_sign(density, far_points)
-        with suppress(Exhausted):
-            _require_mass(law, totals, rough_effort(8e5))
-        if not law.normalize:
-            _require_mass_afar(law, totals, far_points)
+    density, sampler = Density(law), DomainSampler(law.domain)
+    _require_value(density, sampler)
+    if law.has_density:
+        far_points = FarPoints(sampler, sources_of(law))
+        _require_sign(density, far_points)
+        _require_mass(law, density.totals([]), far_points)
 
 
-def _require_value(density: Density) -> None:
-    effort, found = rough_effort(2e5), False
-    region, program = density.region([]), Outputs(density.tape, [density.node])
-    with suppress(Exhausted):
-        for point in points_of(density.law.domain, NEAR + FAR, effort):
-            for place in places(region, point, effort):
+def _require_value(density: Density, sampler: DomainSampler) -> None:
+    region, program, found = density.region([]), Outputs(density.tape, [density.node]), False
+    with tentative(rough_effort(2e5)) as effort:
+        for point in sampler.points(DRAWS, effort):
+            for place in _places(region, point, effort):
                 (value,), found = program.complex(place, effort), True
                 # A complex density is refused with its place, but a log-likelihood is not tested.
                 if value.is_finite() and (density.law.has_density or is_positive(value)):
@@ -111,58 +103,48 @@ def is_positive(value: arb) -> bool:
 
 def require_limit(law: Law, values: Mapping[sp.Basic, sp.Expr], limit: Law) -> None:
     """Refuse the `limit` at some special values, unless `law` nears it from all sides."""
-    with ctx.workprec(4 * PRECISION), suppress(Unresolved):
-        density, images = Density(limit), field(list(values.values()))
-        old, new, inside = field(law.density), field(limit.density), DomainSampler(law.domain)
-
-        def require(point: Point, effort: Effort) -> None:
-            there = dict(zip(map(key, values), images(point, effort).flat, strict=True))
-            for near in approaches(there, list(there), arb(2) ** -100):
-                if not inside.admits(point | near, effort):
-                    continue
-                for place in places(density.region([]), point, effort, sparse=True):
-                    before, after = old(place | near, effort)[0, 0], new(place, effort)[0, 0]
-                    if abs(before - after) > 1e-9 * (1 + abs(after)):
-                        shown = ", ".join(f"{name} = {value}" for name, value in values.items())
-                        raise DeclarationError(
-                            f"With {shown} the density is undefined, and it has no one limit "
-                            "there. Declare the law of that case as a model of its own."
-                        )
-
-        require_everywhere(require, limit.domain)
+    region, images = Density(limit).region([]), field(list(values.values()))
+    old, new, inside = field(law.density), field(limit.density), DomainSampler(law.domain)
+    with tentative(replace(rough_effort(5e5), precision=512)) as effort:
+        for point in DomainSampler(limit.domain).points(DRAWS, effort):
+            there = bound_to(values, images(point, effort).flat)
+            sides = approaches(there, list(there), arb(2) ** -100)
+            sides = [near for near in sides if inside.admits(point | near, effort)]
+            for near, place in product(sides, _places(region, point, effort, sparse=True)):
+                before, after = old(place | near, effort)[0, 0], new(place, effort)[0, 0]
+                if abs(before - after) > 1e-9 * (1 + abs(after)):
+                    shown = ", ".join(f"{name} = {value}" for name, value in values.items())
+                    raise DeclarationError(
+                        f"With {shown} the density is undefined, and it has no one limit "
+                        "there. Declare the law of that case as a model of its own."
+                    )
     require_density(limit)
 
 
 def require_semidefinite(information: Result) -> None:
     """No density is at hand to test, but a negative information betrays a slip all the same."""
-    with ctx.workprec(PRECISION), suppress(Unresolved):
-        values, domain = field(information.expr), information.valid_domain
-
-        def require(point: Point, effort: Effort) -> None:
-            rows = [[real_part(entry) for entry in row] for row in values(point, effort)]
-            if has_negative_direction(arb_mat(rows)):
-                raise DeclarationError(
-                    f"This log-likelihood belongs to no law: its information can be negative, as "
-                    f"it is{at(point)}. Check its signs, and the domain of the parameters."
-                )
-
-        sources = (*entries(information.expr).flat, *domain.conditions)
-        require_everywhere(require, domain, FarPoints(DomainSampler(domain), sources))
-
-
-def require_sign(density: Density, far_points: FarPoints) -> None:
-    law, region = density.law, density.region([])
-    program = Outputs(
-        density.tape, [density.node, *([density.lower(law.cdf)] if law.cdf is not None else [])]
-    )
+    values, parts = field(information.expr), entries(information.expr).flat
 
     def require(point: Point, effort: Effort) -> None:
-        for place in places(region, point, effort, effort.far):
-            fault = _sign_fault(law, *program.complex(place, effort))
-            if fault:
-                raise DeclarationError(f"{fault}{at(place)}. {_NARROW}, or the support in `over`.")
+        if has_negative_direction(np.frompyfunc(real_part, 1, 1)(values(point, effort))):
+            raise DeclarationError(
+                f"This log-likelihood belongs to no law: its information can be negative, as "
+                f"it is{at(point)}. Check its signs, and the domain of the parameters."
+            )
 
-    require_everywhere(require, law.domain, far_points)
+    _require_everywhere(require, FarPoints.of(information.valid_domain, *parts))
+
+
+def _require_sign(density: Density, far_points: FarPoints) -> None:
+    law = density.law
+    cdf = [] if law.cdf is None else [density.lower(law.cdf)]
+    program = Outputs(density.tape, [density.node, *cdf])
+
+    def require(place: Point, effort: Effort) -> None:
+        if fault := _sign_fault(law, *program.complex(place, effort)):
+            raise DeclarationError(f"{fault}{at(place)}. {_NARROW}, or the support in `over`.")
+
+    require_at_observations(require, density, far_points)
 
 
 def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Basic]) -> None:
@@ -184,8 +166,7 @@ def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Ba
         )
         stated = (*law.domain.conditions, *conditions)
         late = replace(law, domain=Domain(tuple(variables), stated))
-        with ctx.workprec(PRECISION), suppress(Unresolved):
-            require_sign(Density(late), FarPoints(DomainSampler(late.domain), ()))
+        _require_sign(Density(late), FarPoints(DomainSampler(late.domain), ()))
 
 
 def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
@@ -200,7 +181,7 @@ def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
     return None
 
 
-def places(
+def _places(
     region: Integrator, point: Point, effort: Effort, sparse: bool = False
 ) -> Iterator[Point]:
     """Observations across the support, both central and near its ends."""
@@ -216,21 +197,16 @@ def places(
             xs = [x for x in xs if abs(x) < 2**53]  # rounding may put a larger one outside
         for x in xs:
             place = {**point, region.axis.name: x}
-            yield from places(region.inner, place, effort, True) if region.inner else [place]
+            yield from _places(region.inner, place, effort, True) if region.inner else [place]
 
 
-def _require_mass(law: Law, totals: Means, effort: Effort) -> None:
-    right = False
-    for point in points_of(law.domain, NEAR, effort):
-        mass = _wrong_mass(law, totals, point, effort)
-        if mass is not None:
-            raise DeclarationError(_mass_message(law, mass, point, right))
-        right = True
-
-
-def _require_mass_afar(law: Law, totals: Means, far_points: FarPoints) -> None:
-    for point, effort in far_points.visits(_FOR_MASS):
-        with suppress(*NO_VERDICT):
+def _require_mass(law: Law, totals: Means, far_points: FarPoints) -> None:
+    with tentative(rough_effort(8e5, bits=24)) as effort:
+        for earlier, point in enumerate(far_points.sampler.points(NEAR, effort)):
+            if (mass := _wrong_mass(law, totals, point, effort)) is not None:
+                raise DeclarationError(_mass_message(law, mass, point, earlier > 0))
+    for point, effort in () if law.normalize else far_points.visits(_FOR_MASS):
+        with tentative(effort):
             with suppress(Divergent):
                 if not abs(totals(point, effort)[0] - 1) > 1e-5:
                     continue
@@ -287,38 +263,33 @@ def require_convex(cumulant: Cumulant) -> None:
     infinite = cumulant.function.has(sp.oo, -sp.oo, sp.zoo, sp.nan)
     # Only then is a value that is not finite surely the cumulant's fault, and not ours.
     infinite = infinite and not cumulant.function.has(sp.Sum, sp.Integral)
-    with ctx.workprec(PRECISION), suppress(Unresolved):
-        potential = Potential(cumulant.function, cumulant.params, cumulant.domain)
+    potential = Potential(cumulant.function, cumulant.params, cumulant.domain)
 
-        def require(point: Point, effort: Effort) -> None:
-            (value,) = potential.value.complex(point, effort)
-            endless = infinite and not value.is_finite() and not effort.far  # else it may overflow
-            if not value.imag.contains(0) or endless:
-                raise DeclarationError(
-                    f"The cumulant is not a finite real number{at(point)}. {_NARROW}."
-                )
-            if has_negative_direction(potential.hessian(point, effort)):
-                raise DeclarationError(
-                    f"The cumulant is not convex{at(point)}, so it gives a negative variance. "
-                    f"Check its signs. {_NARROW}."
-                )
+    def require(point: Point, effort: Effort) -> None:
+        (value,) = potential.value.complex(point, effort)
+        endless = infinite and not value.is_finite() and not effort.far  # else it may overflow
+        if not value.imag.contains(0) or endless:
+            raise DeclarationError(
+                f"The cumulant is not a finite real number{at(point)}. {_NARROW}."
+            )
+        if has_negative_direction(potential.hessian(point, effort)):
+            raise DeclarationError(
+                f"The cumulant is not convex{at(point)}, so it gives a negative variance. "
+                f"Check its signs. {_NARROW}."
+            )
 
-        sources = (cumulant.function, *cumulant.domain.conditions)
-        require_everywhere(require, cumulant.domain, FarPoints(potential.sampler, sources))
+    _require_everywhere(require, FarPoints.of(cumulant.domain, cumulant.function))
 
 
 def require_positive(variance: sp.Expr, domain: Domain) -> None:
     """Refuse a variance function that is not real and positive."""
-    with ctx.workprec(PRECISION), suppress(Unresolved):
-        values = field(variance)
 
-        def require(point: Point, effort: Effort) -> None:
-            (value,) = values(point, effort).flat
-            if not value.imag.contains(0) or value.real <= 0:
-                raise DeclarationError(
-                    f"The variance function {variance} is not positive{at(point)}. "
-                    'Limit the mean to where it is, as in params="0 < m < 1".'
-                )
+    def require(point: Point, effort: Effort) -> None:
+        (value,) = field(variance)(point, effort).flat
+        if not value.imag.contains(0) or value.real <= 0:
+            raise DeclarationError(
+                f"The variance function {variance} is not positive{at(point)}. "
+                'Limit the mean to where it is, as in params="0 < m < 1".'
+            )
 
-        far_points = FarPoints(DomainSampler(domain), (variance, *domain.conditions))
-        require_everywhere(require, domain, far_points)
+    _require_everywhere(require, FarPoints.of(domain, variance))

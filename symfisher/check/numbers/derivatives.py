@@ -12,7 +12,6 @@ import sympy as sp
 from flint import arb, ctx
 
 from symfisher.check.effort import Effort, Field, Point, widened
-from symfisher.check.numbers.functions import Function
 from symfisher.check.numbers.tape import Constant, Copy, Node, Operation, Tape, cost_of, function_of
 
 
@@ -59,17 +58,14 @@ class Partial:
     def cost(self) -> int:
         return 10 + 3 * cost_of(self.operation)
 
-    def function(self, effort: Effort) -> Function:
-        def call(*args: Any) -> Any:
-            exact = [arg.mid() for arg in args]
+    def __call__(self, effort: Effort, *args: Any) -> Any:
+        function, exact = function_of(self.operation), [arg.mid() for arg in args]
 
-            def moved(x: Any, finer: Effort) -> Any:
-                exact[self.index] = x
-                return function_of(self.operation, finer)(*exact)
+        def moved(x: Any, finer: Effort) -> Any:
+            exact[self.index] = x
+            return function(finer, *exact)
 
-            return difference(moved, args[self.index], effort.bits + 24, effort)
-
-        return call
+        return difference(moved, args[self.index], effort.bits + 24, effort)
 
 
 class ChainRule:

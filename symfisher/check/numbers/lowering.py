@@ -6,10 +6,10 @@ Integrals, sums and derivatives are the checker's own, so that each tests those 
 from __future__ import annotations
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import sympy as sp
@@ -18,7 +18,7 @@ from flint import arb, arb_mat
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.scalar.long_numbers import LongNumber
-from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, Where, key
+from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, Where, bound_to, key
 from symfisher.check.integrate.region import Axis, Integrator
 from symfisher.check.numbers.derivatives import ChainRule, difference
 from symfisher.check.numbers.functions import Function, real_part
@@ -38,19 +38,15 @@ class _Integral:
     """An integral or a sum inside an expression, as a function of its free symbols."""
 
     region: Integrator
-    names: tuple[Hashable, ...]
+    symbols: Sequence[sp.Basic]
     cost = 100  # its integrand pays for itself
 
-    def function(self, effort: Effort) -> Function:
-        def call(*args: Any) -> arb:
-            values = (getattr(arg, "real", arg).mid() for arg in args)
-            try:
-                point = dict(zip(self.names, values, strict=True))
-                return self.region.integrate(point, effort.finer(6))[0]
-            except Unresolved:  # it may stand in a branch that is not taken
-                return arb.nan()
-
-        return call
+    def __call__(self, effort: Effort, *args: Any) -> arb:
+        values = (getattr(arg, "real", arg).mid() for arg in args)
+        try:
+            return self.region.integrate(bound_to(self.symbols, values), effort.finer(6))[0]
+        except Unresolved:  # it may stand in a branch that is not taken
+            return arb.nan()
 
 
 class _Over:
@@ -64,20 +60,17 @@ class _Over:
         self._code = Code(tape, [node for node in moving if node != bound], overhead=2)
         self._body, self._bound, self._use = body, bound, use
 
-    def function(self, effort: Effort) -> Function:
-        def call(*args: Any) -> Any:
-            args = tuple(getattr(arg, "real", arg) for arg in args)
-            own = len(args) - len(self.args)
-            values = dict(zip(self.args, args[own:], strict=True))
+    def __call__(self, effort: Effort, *args: Any) -> Any:
+        args = tuple(getattr(arg, "real", arg) for arg in args)
+        own = len(args) - len(self.args)
+        values = dict(zip(self.args, args[own:], strict=True))
 
-            def body(x: arb | int, effort: Effort = effort) -> Any:
-                values[self._bound] = arb(x)
-                self._code.run(values, effort)
-                return values[self._body]
+        def body(x: arb | int, effort: Effort = effort) -> Any:
+            values[self._bound] = arb(x)
+            self._code.run(values, effort)
+            return values[self._body]
 
-            return self._use(body, effort, *args[:own])
-
-        return call
+        return self._use(body, effort, *args[:own])
 
 
 @dataclass(frozen=True)
@@ -87,7 +80,7 @@ class _Unknown:
     expr: sp.Basic
     cost = 1
 
-    def function(self, effort: Effort) -> Function:
+    def __call__(self, effort: Effort) -> NoReturn:
         raise Unresolved(f"the checker cannot evaluate {self.expr}")
 
 
@@ -135,9 +128,8 @@ class TapeLowering(lowering.Lowering):
 
     def table(self, body: sp.Expr, index: sp.Symbol, count: sp.Expr) -> Node:
         def column(entry: Function, effort: Effort, count: arb) -> arb_mat:
-            return arb_mat(
-                [[real_part(entry(k))] for k in range(whole_number(count, MOST_ROWS**2, 1))]
-            )
+            places = range(whole_number(count, MOST_ROWS**2, 1))
+            return arb_mat([[real_part(entry(k))] for k in places])
 
         return self._bound_in(body, index, column, count)
 
@@ -186,15 +178,13 @@ class TapeLowering(lowering.Lowering):
                 return t.apply("written", t.number(expr.cols), *map(self, expr))
             case Structured():
                 lag = sp.Dummy(integer=True)
-                return t.apply(
-                    "toeplitz", self.table(entry_of(expr, lag, sp.S.Zero), lag, expr.rows)
-                )
+                bands = self.table(entry_of(expr, lag, sp.S.Zero), lag, expr.rows)
+                return t.apply("toeplitz", bands)
             case sp.KroneckerProduct():
                 return self.fold("kronecker", list(map(self, expr.args)))
             case sp.Subs():
-                return self._with(zip(expr.variables, map(self, expr.point), strict=True))(
-                    expr.expr
-                )
+                inner = self._with(zip(expr.variables, map(self, expr.point), strict=True))
+                return inner(expr.expr)
             case sp.Derivative():
                 return self._derivative(expr)
             case sp.hyper() if expr.argument in (1, -1) and len(expr.ap) > max(2, len(expr.bq)):
@@ -240,7 +230,7 @@ class TapeLowering(lowering.Lowering):
             lower.tape, lower.axes(variables), [lower(expr.function)], oriented=True
         )
         free = sorted((s for s in expr.free_symbols if not s.is_Indexed), key=str)
-        return t.apply(_Integral(region, tuple(map(key, free))), *map(self, free))
+        return t.apply(_Integral(region, free), *map(self, free))
 
 
 def _slope(body: Function, effort: Effort, x: arb) -> Value:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import groupby
 from typing import Any, Protocol
 
 import sympy as sp
 from flint import acb, arb, arb_mat, ctx
 
-from symfisher.check.effort import Effort, Point, Unresolved
+from symfisher.check.effort import Effort, Point, Unresolved, Value
 from symfisher.check.numbers import functions
 from symfisher.check.numbers.functions import Function, real_part
 from symfisher.check.numbers.matrices import OPERATIONS, table
@@ -19,7 +19,7 @@ from symfisher.program.constants import as_ball
 
 Node = int
 
-_HIGHEST_ORDER = 1e8
+_DEAR, _HIGHEST_ORDER = 100, 1e8
 
 
 class Operation(Protocol):
@@ -28,7 +28,7 @@ class Operation(Protocol):
     @property
     def cost(self) -> int: ...
 
-    def function(self, effort: Effort) -> Function: ...
+    def __call__(self, effort: Effort, *args: Any) -> Any: ...
 
 
 @dataclass(frozen=True)
@@ -37,8 +37,8 @@ class Rational:
     bottom: int = 1
     cost = 1
 
-    def function(self, effort: Effort) -> Function:
-        return lambda: arb(self.top) / self.bottom
+    def __call__(self, effort: Effort) -> arb:
+        return arb(self.top) / self.bottom
 
 
 @dataclass(frozen=True)
@@ -48,14 +48,14 @@ class Constant:
     value: sp.Expr
     cost = 1
 
-    def function(self, effort: Effort) -> Function:
-        def number(value: sp.Expr) -> Any:
+    def __call__(self, effort: Effort) -> Value:
+        def number(value: sp.Expr) -> arb:
             return as_ball(sp.Rational(value) if value.is_Float else value).real
 
         if self.value.is_Matrix:
             rows, columns = map(int, self.value.shape)
-            return lambda: table(rows, columns, lambda i, j: number(self.value[i, j]))
-        return lambda: number(self.value)
+            return table(rows, columns, lambda i, j: number(self.value[i, j]))
+        return number(self.value)
 
 
 @dataclass(frozen=True)
@@ -63,14 +63,13 @@ class Input:
     name: Hashable
 
 
-@dataclass(frozen=True, eq=False)
 class Copy:
     """A value under a new identity, so that a derivative can be taken with respect to it."""
 
     cost = 1
 
-    def function(self, effort: Effort) -> Function:
-        return lambda value: value
+    def __call__(self, effort: Effort, value: Any) -> Any:
+        return value
 
 
 class Tape:
@@ -169,79 +168,72 @@ def cost_of(operation: Operation | str) -> int:
     return 5 if operation in OPERATIONS else functions.cost(operation)
 
 
-def function_of(operation: Operation | str, effort: Effort) -> Function:
+def function_of(operation: Operation | str) -> Function:
+    """It takes the effort first, which pays for what the cost of the operation leaves out."""
     if not isinstance(operation, str):
-        found = operation.function(effort)
-        return _charged_by_order(found, effort) if operation.cost > 100 and effort.far else found
+        return operation
     if operation in OPERATIONS:
-        return _charged_by_size(*OPERATIONS[operation], effort)
-    found = functions.named(operation)
-    return _charged_by_order(found, effort) if functions.cost(operation) > 100 else found
+        return partial(_charged_by_size, *OPERATIONS[operation])
+    function = functions.named(operation)
+    if cost_of(operation) > _DEAR:
+        return partial(_charged_by_order, function)
+    return lambda effort, *args: function(*args)
 
 
-def _charged_by_size(function: Function, weight: float, effort: Effort) -> Function:
+def _charged_by_size(function: Function, weight: float, effort: Effort, *args: Any) -> Any:
     """The `weight` is that of the cube of the size."""
-
-    def call(*args: Any) -> Any:
-        found = function(*args)
+    found = function(*args)
+    if weight:
         shaped = found if isinstance(found, arb_mat) else args[0]
         size = shaped.nrows() * shaped.ncols()
         effort.budget.spend(size + weight * size**1.5)
-        return found
-
-    return call if weight else function
+    return found
 
 
-def _charged_by_order(function: Function, effort: Effort) -> Function:
+def _charged_by_order(function: Function, effort: Effort, *args: Any) -> Any:
     """The time that a special function takes grows with its arguments before the last."""
-
-    def call(*args: Any) -> Any:
-        order = sum(float(abs(arg)) for arg in args[:-1] if arg.is_finite())
-        if effort.far:
-            effort.budget.spend(min(order, _HIGHEST_ORDER) ** 1.5)
-        elif order > _HIGHEST_ORDER:  # as in the tail of a sum, where one call may never return
-            return arb.nan()
-        else:
-            effort.budget.spend(min(order, 2000) * ctx.prec / 128)
-        return function(*args)
-
-    return call
+    order = sum(float(abs(arg)) for arg in args[:-1] if arg.is_finite())
+    if effort.far:
+        effort.budget.spend(min(order, _HIGHEST_ORDER) ** 1.5)
+    elif order > _HIGHEST_ORDER:  # as in the tail of a sum, where one call may never return
+        return arb.nan()
+    else:
+        effort.budget.spend(min(order, 2000) * ctx.prec / 128)
+    return function(*args)
 
 
 class Code:
-    """Some steps of a tape, with their functions for the latest effort."""
+    """Some steps of a tape. A cheap function of one or two balls is called without the effort."""
 
     def __init__(self, tape: Tape, nodes: Iterable[Node], overhead: int = 20) -> None:
-        self._operations = [(node, *tape.steps[node]) for node in nodes]
-        self._cost = overhead + sum(cost_of(op) for _, op, _ in self._operations)
-        self._effort: Effort | None = None
-
-    def _steps(self, effort: Effort) -> list[tuple[Node, Function, int, tuple[Node, ...]]]:
-        if effort is not self._effort:
-            self._bound = [
-                (node, function_of(op, effort), len(args), args)
-                for node, op, args in self._operations
-            ]
-            self._effort = effort
-        return self._bound
+        self._steps: list[tuple[Node, Function, int, tuple[Node, ...]]] = []
+        self._cost = overhead
+        for node in nodes:
+            operation, args = tape.steps[node]
+            self._cost += (cost := cost_of(operation))
+            is_named = isinstance(operation, str) and operation not in OPERATIONS
+            if is_named and cost <= _DEAR and len(args) <= 2:
+                self._steps.append((node, functions.named(operation), len(args), args))
+            else:
+                self._steps.append((node, function_of(operation), 0, args))
 
     def run(self, values: dict[Node, Any], effort: Effort) -> None:
         effort.budget.spend(self._cost * (1 + (ctx.prec / 400) ** 2))
-        steps = self._bound if effort is self._effort else self._steps(effort)
-        for node, function, count, args in steps:
+        for node, function, count, args in self._steps:
             if count == 2:
                 values[node] = function(values[args[0]], values[args[1]])
             elif count == 1:
                 values[node] = function(values[args[0]])
             else:
-                values[node] = function(*[values[arg] for arg in args])
+                values[node] = function(effort, *[values[arg] for arg in args])
 
     def run_complex(self, values: dict[Node, Any], effort: Effort) -> None:
         effort.budget.spend(2 * self._cost)
-        for node, function, _, args in self._steps(effort):
+        for node, function, count, args in self._steps:
             found = [values[arg] for arg in args]
             kind = real_part if any(isinstance(x, arb_mat) for x in found) else acb
-            values[node] = function(*(x if isinstance(x, arb_mat) else kind(x) for x in found))
+            found = [x if isinstance(x, arb_mat) else kind(x) for x in found]
+            values[node] = function(*found) if count else function(effort, *found)
 
 
 class Outputs:

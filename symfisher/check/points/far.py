@@ -11,17 +11,14 @@ from itertools import chain, zip_longest
 import sympy as sp
 from flint import arb
 
-from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, key
+from symfisher.algebra.domain import Domain
+from symfisher.check.effort import NO_VERDICT, Budget, Effort, Point, far_effort, key, tentative
 from symfisher.check.integrate.features import switches
 from symfisher.check.integrate.line import roots
 from symfisher.check.numbers.lowering import TapeLowering
 from symfisher.check.numbers.tape import Outputs, Tape
 from symfisher.check.points.sampler import DomainSampler, Draw, Pin, Range
 
-# Far from 1, a limit or an index can also leave the range of doubles.
-NO_VERDICT = (Unresolved, Exhausted, OverflowError, ZeroDivisionError)
-
-_BITS, _PRECISION = 22, 128
 _SCALES = (1037.1, 1 / 1037.1, 1.0371e6, 1 / 1.0371e6)
 _LARGEST_SIZE = 8  # of a matrix
 _USUAL = 3.2  # the usual points cover the magnitudes between this and its reciprocal
@@ -36,10 +33,6 @@ class Allowance:
     each: float
     own: float
     scales: float
-
-
-def far_effort(work: float) -> Effort:
-    return Effort(_BITS, _PRECISION, False, Budget(work), far=True)
 
 
 class FarPoints:
@@ -57,19 +50,11 @@ class FarPoints:
         ties: Iterable[sp.Basic] = (),
         draws: Sequence[Draw] = (),
     ) -> None:
-        self._draws = draws
-        self._place = place or sampler.draw
-        self._own: list[Pin] = []
-        self._scales: list[Pin] = []
-        whole, effort = sp.Tuple(*exprs), far_effort(3e5)
-        with suppress(*NO_VERDICT):
+        self.sampler, self._draws, self._place = sampler, draws, place or sampler.draw
+        self._own, self._scales, whole = list[Pin](), list[Pin](), sp.Tuple(*exprs)
+        with tentative(far_effort(3e5)) as effort:
             base = self._place(Draw(0), effort)
-            ranges = [
-                span._replace(upper=min(span.upper, _LARGEST_SIZE))
-                if span.name in sampler.sizes
-                else span
-                for span in sampler.ranges(base, effort)
-            ]
+            ranges = sampler.ranges(base, effort, dict.fromkeys(sampler.sizes, _LARGEST_SIZE))
             self._scales = pins_for(ranges, lambda span: at_distances(span, _SCALES))
             constants, turns = _constants(whole), thresholds([whole], base, effort)
             own = pins_for(ranges, lambda span: beside(span, turns(span), _BESIDE_THRESHOLD))
@@ -78,23 +63,22 @@ class FarPoints:
             on = pins_for(ranges, thresholds(ties, base, effort))
             self._own = list(dict.fromkeys(on + own))
 
+    @classmethod
+    def of(cls, domain: Domain, *exprs: sp.Basic) -> FarPoints:
+        return cls(DomainSampler(domain), (*exprs, *domain.conditions))
+
     def visits(self, allowance: Allowance) -> Iterator[tuple[Point, Effort]]:
         """Each point with the effort to spend on it, for as long as the allowance lasts."""
         own, scales = ([Draw(0, pin=pin) for pin in pins] for pins in (self._own, self._scales))
-        for draws, left in (
-            (self._draws, math.inf),
-            (own, allowance.own),
-            (scales, allowance.scales),
-        ):
+        shares = (math.inf, allowance.own, allowance.scales)
+        for draws, left in zip((self._draws, own, scales), shares, strict=True):
             for draw in draws:
                 if left <= 0:
                     break
-                effort = far_effort(allowance.each)
-                try:
+                point = None
+                with tentative(far_effort(allowance.each)) as effort:
                     point = self._place(draw, effort)
-                except NO_VERDICT:
-                    pass
-                else:
+                if point is not None:
                     yield point, effort
                 left -= allowance.each - max(effort.budget.left, 0)
 
@@ -167,11 +151,8 @@ def thresholds(
         if all(key(symbol) in base for symbol in part.free_symbols)
         and not part.has(sp.Integral, sp.Sum, sp.MatrixExpr)
     ]
-    tape, distances = (
-        lower.tape,
-        [1.0371 * 10 ** (k / 2) for k in range(-2 * decades, 2 * decades + 1)],
-    )
-    nodes = switches(tape, parts)
+    tape, nodes = lower.tape, switches(lower.tape, parts)
+    distances = [1.0371 * 10 ** (k / 2) for k in range(-2 * decades, 2 * decades + 1)]
 
     def values(span: Range) -> Iterator[float]:
         whole = span._replace(integer=False)

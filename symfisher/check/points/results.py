@@ -8,12 +8,20 @@ from dataclasses import replace
 from typing import TypeVar
 
 import sympy as sp
-from flint import arb, ctx
+from flint import arb
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.bindings import SizeSymbol
 from symfisher.algebra.scalar.sequences import bare_names, size_of
-from symfisher.check.effort import Budget, Effort, Exhausted, Point, Unresolved, Where, key
+from symfisher.check.effort import (
+    Budget,
+    Effort,
+    Point,
+    Unresolved,
+    Where,
+    key,
+    tentative,
+)
 from symfisher.check.numbers.results import (
     IndexTotal,
     aliases_in,
@@ -135,8 +143,8 @@ class ResultSampler(DomainSampler):
     ) -> Iterator[T]:
         """A measurement to many digits for each draw, at the first point that allows one."""
         for draw in draws:
-            effort, found = Effort(128, 384, False, Budget(work)), []
-            with ctx.workprec(effort.precision), suppress(Exhausted):
+            found = []
+            with tentative(Effort(128, 384, False, Budget(work))) as effort:
                 for attempt in range(attempts):
                     with suppress(Unresolved):
                         found.append(function(self.draw(draw.again(attempt), effort), effort))

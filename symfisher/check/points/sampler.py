@@ -100,7 +100,7 @@ class DomainSampler:
         stated = [lower(condition) for condition in (*domain.conditions, *conditions)]
         self._tests = Outputs(lower.tape, stated)
         own = (n for n in stated if self.sizes and Outputs(lower.tape, [n]).names <= {*self.sizes})
-        self._tests_of_sizes = Outputs(lower.tape, list(own))
+        self._tests_of_sizes = Outputs(lower.tape, own)
 
     def _limits_of(self, name: Hashable, conditions: Sequence[sp.Basic]) -> list[Outputs]:
         """The lower limits and the upper ones, as far as they rest on what is drawn earlier."""
@@ -125,8 +125,10 @@ class DomainSampler:
             lies_in(point[name], matrix.within) for name, matrix in self._matrices.items()
         )
 
-    def ranges(self, point: Point, effort: Effort) -> list[Range]:
-        return [self._range(name, point, effort) for name in self._variables]
+    def ranges(self, point: Point, effort: Effort, most: Mapping[Hashable, float]) -> list[Range]:
+        """`most` gives some symbols a lower upper limit."""
+        found = (self._range(name, point, effort) for name in self._variables)
+        return [r._replace(upper=min(r.upper, most.get(r.name, math.inf))) for r in found]
 
     def _range(self, name: Hashable, point: Point, effort: Effort) -> Range:
         if name in self._constant_ranges:
@@ -146,10 +148,9 @@ class DomainSampler:
         for failures in range(0, _MOST_FAILURES, 30 if draw.pin else 1):
             spread, extra = min(failures / 20, 5), min(failures // 6, 8) * (1 - failures % 2)
             now = replace(draw, spread=draw.spread + spread, extra=draw.extra + extra)
-            point = (
-                self._with_sizes(dict(fixed), now, random, effort) if self.sizes else dict(fixed)
-            )
-            chance_of_flip = min(failures / 30, 0.5)
+            point, chance_of_flip = dict(fixed), min(failures / 30, 0.5)
+            if self.sizes:
+                self._set_sizes(point, now, random, effort)
             for index, (name, matrix) in enumerate(self._matrices.items()):
                 if name not in fixed:
                     is_high = now.is_high(index) != (random.random() < chance_of_flip)
@@ -169,12 +170,9 @@ class DomainSampler:
             with suppress(Unresolved):
                 yield self.draw(draw, effort)
 
-    def _with_sizes(self, point: Point, draw: Draw, random: Random, effort: Effort) -> Point:
-        free, size, extra = (
-            [name for name in self.sizes if name not in point],
-            draw.size,
-            draw.extra,
-        )
+    def _set_sizes(self, point: Point, draw: Draw, random: Random, effort: Effort) -> None:
+        free = [name for name in self.sizes if name not in point]
+        size, extra = draw.size, draw.extra
         for _ in range(_MOST_REDRAWS if free else 1):
             wanted = [size + (size > 1 and place % 2) for place in range(len(free))]
             random.shuffle(wanted)  # a formula may need either of two sizes to be the larger
@@ -185,7 +183,7 @@ class DomainSampler:
                     value = random.randrange(1, max(size, 2))
                 point[name] = arb(min(value if value >= lower else lower + (draw.slot != 1), upper))
             if all(holds == 1 for holds in self._tests_of_sizes(point, effort)):
-                return point
+                return
             grows = random.random() < 0.5
             size, extra = size + grows, extra + (not grows)
         raise Unresolved("no sizes were found that meet the conditions")
@@ -239,9 +237,7 @@ class DomainSampler:
             if isinstance(c, sp.Gt | sp.Lt | PositiveDefinite)
             and c.has(self._variables[name].symbol)
         ]
-        curve = Outputs(self._lower.tape, list(map(self._lower, margins))).along(
-            name, point, effort
-        )
+        curve = Outputs(self._lower.tape, map(self._lower, margins)).along(name, point, effort)
         x, low, high = point[name], -20.0, 21.0
         for _ in range(40 if margins else 0):
             if all(margin > 0 for margin in curve(x)):

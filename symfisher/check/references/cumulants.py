@@ -15,7 +15,16 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Chart
 from symfisher.algebra.matrix.blocks import Layout
 from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
-from symfisher.check.effort import Effort, Field, Point, Refuted, Undefined, Unresolved, key
+from symfisher.check.effort import (
+    Effort,
+    Field,
+    Point,
+    Refuted,
+    Undefined,
+    Unresolved,
+    bound_to,
+    key,
+)
 from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import evaluate, field
 from symfisher.check.numbers.matrices import dot, has_negative_direction, inverse, stacked
@@ -59,7 +68,7 @@ class DeclaredFamily:
         """The point with the parameters of the chart number `start`."""
         for chart in reversed(self.charts[start:]):
             values = values_of(chart.typed or chart.values, chart.where)(point, effort)
-            point = point | dict(zip(map(key, chart.params), values, strict=True))
+            point = point | bound_to(chart.params, values)
         return point
 
     def is_inside(self, canonical: Point, effort: Effort) -> bool:
