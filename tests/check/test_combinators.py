@@ -1,12 +1,13 @@
 """One set of combinators serves the information about scalars and about matrices."""
 
+import pickle
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
 import sympy as sp
 
-from symfisher import check
+from symfisher import Model, check
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import Chart
 from symfisher.algebra.matrix.calculus import Coordinate
@@ -86,6 +87,18 @@ def test_the_right_result_agrees_and_one_close_to_it_does_not(expr, domain, refe
     assert check.quick(result, reference).ok
     wrong = replace(result, expr=expr * sp.Rational(100001, 100000))
     assert check.quick(wrong, reference).verdict == "disagrees"
+
+
+def test_a_reference_that_has_been_used_can_be_pickled():
+    claim = Model(pdf="t*exp(-t*x)", over="x > 0", params="t > 0").crlb()._claim
+    assert check.quick(claim.result, claim.reference).ok
+    assert check.quick(claim.result, pickle.loads(pickle.dumps(claim.reference))).ok
+
+
+def test_observations_are_drawn_anew_where_the_support_moves():
+    """Those for one value of c would leave the logarithm without a value at the next."""
+    model = Model(loglik="t*log(x - c) - exp(t)", over="x > c", params="t", given="c > 0")
+    assert model.fisher().verify().points == 8
 
 
 def test_a_pinned_symbol_leaves_the_others_where_a_threshold_was_found():

@@ -7,7 +7,7 @@ axes outside it. What this quick route cannot settle is left to nested quadratur
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -22,7 +22,6 @@ from symfisher.check.numbers.derivatives import ChainRule
 from symfisher.check.numbers.tape import Node, Tape
 
 Observed = dict[Hashable, np.ndarray]
-Limits = Callable[[Observed], list[np.ndarray]]
 
 _MOST_BITS, _SHORT_SUM = 44, 16
 _MOST_NODES = 1_200_000
@@ -57,9 +56,8 @@ class Grid:
     def integrate(self, point: Point, effort: Effort) -> list[arb]:
         if effort.bits > _MOST_BITS:
             raise Unresolved("doubles are too coarse")
-        if (effort.careful and self._levels[0].is_mixture) or self._levels[0].may_miss_a_peak(
-            effort
-        ):
+        region = self._levels[0]
+        if (effort.careful and region.is_mixture) or region.may_miss_a_peak(effort):
             raise Unresolved("the grid follows one peak, and may miss another")
         axes = [level.axis for level in self._levels]
         pieces = [self._pieces(level, point, effort) for level in self._levels]
@@ -130,7 +128,7 @@ class _ProductRule:
     """`height` gives the log-density, and `values` gives it and then the quantities."""
 
     def __init__(
-        self, axes: Sequence[Axis], limits: Sequence[Limits], height: Doubles, values: Doubles
+        self, axes: Sequence[Axis], limits: Sequence[_Piece], height: Doubles, values: Doubles
     ) -> None:
         self._axes, self._limits, self._height, self._values = axes, limits, height, values
         self._outermost = self._locate(0, {}, ())
@@ -153,19 +151,12 @@ class _ProductRule:
             if not (np.isfinite(sizes).all() and sizes[0] > 0):
                 break
             sizes[sizes == 0] = 1e-300
-            if any(
-                np.abs(t[blurred]).sum() > tolerance * s for t, s in zip(terms, sizes, strict=True)
-            ):
+            if ([np.abs(term[blurred]).sum() for term in terms] > tolerance * sizes).any():
                 break
+            shares = (np.array(own) / sizes[:, None, None] for own in zip(*profiles, strict=True))
             verdicts = [
-                _adjusted(
-                    span,
-                    axis.integer,
-                    np.array([p[k] for p in profiles]) / sizes[:, None, None],
-                    tolerance,
-                    effort.careful,
-                )
-                for k, (span, axis) in enumerate(zip(spans, self._axes, strict=True))
+                _adjusted(span, axis.integer, share, tolerance, effort.careful)
+                for span, axis, share in zip(spans, self._axes, shares, strict=True)
             ]
             spans = [span for span, _ in verdicts]
             if all(done for _, done in verdicts):

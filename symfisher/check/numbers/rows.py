@@ -76,6 +76,11 @@ class Rows:
             rows.append(row)
         return directions, np.array(rows, dtype=object)
 
+    def placed(self, point: Point, entries: Iterable[arb], effort: Effort) -> Point:
+        """The point at which the coordinates have these vecs, without their radii."""
+        values = unstacked(entries, self.zeros(point, effort))
+        return point | {name: x.mid() for name, x in zip(self.names, values, strict=True)}
+
     def moved(self, point: Point, direction: Direction, length: arb) -> Point:
         """A vector on a simplex has one entry more than its step, and that keeps the sum."""
         point = dict(point)

@@ -239,11 +239,12 @@ class DomainSampler:
         ]
         curve = Outputs(self._lower.tape, map(self._lower, margins)).along(name, point, effort)
         x, low, high = point[name], -20.0, 21.0
-        for _ in range(40 if margins else 0):
-            if all(margin > 0 for margin in curve(x)):
+        found = curve(x)
+        for _ in range(40):
+            if all(margin > 0 for margin in found):
                 break
-            x = arb((low + high) / 2).sinh().mid()
-            is_rising = min(curve(x + 1e-20)) > min(curve(x))
+            found = curve(x := arb((low + high) / 2).sinh().mid())
+            is_rising = min(curve(x + 1e-20)) > min(found)
             low, high = ((low + high) / 2, high) if is_rising else (low, (low + high) / 2)
         return point | {name: x}
 

@@ -26,6 +26,7 @@ from symfisher.check.effort import (
     key,
 )
 from symfisher.check.numbers.derivatives import jacobian
+from symfisher.check.numbers.functions import real_part
 from symfisher.check.numbers.lowering import evaluate, field
 from symfisher.check.numbers.matrices import dot, has_negative_direction, inverse, stacked
 from symfisher.check.numbers.newton import Potential
@@ -196,9 +197,9 @@ class InverseMean(OfFamily):
 
     def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
         family, rows = self.family, self.family.statistics
-        claim = unstacked(formula(point, effort).T.flat, rows.zeros(point, effort))
-        there = point | {name: x.mid() for name, x in zip(rows.names, claim, strict=True)}
-        if all(x.is_finite() for x in stacked(claim)) and not family.is_inside(there, effort):
+        claim = list(map(real_part, formula(point, effort).T.flat))
+        there = rows.placed(point, claim, effort)
+        if all(x.is_finite() for x in claim) and not family.is_inside(there, effort):
             return np.full((2, 1), arb.nan() if effort.far else arb(0), dtype=object)
         return family.mean(there, rows.probes(point, effort)[0], effort)
 

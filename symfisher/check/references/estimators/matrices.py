@@ -11,7 +11,7 @@ from flint import arb
 
 from symfisher.check.effort import Effort, Field, Point, key
 from symfisher.check.numbers.lowering import evaluate, field
-from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
+from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.reference import Tensor
 from symfisher.check.references.estimators.samples import SmallSample
 from symfisher.check.references.kernels import OfKernel
@@ -52,28 +52,25 @@ class OfMeans(Tensor):
 
     def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
         rows, weights, functions = self.averages, as_rows(ways), field(self.functions)
-        units, zeros = rows.units(point, effort), rows.zeros(point, effort)
+        units = rows.units(point, effort)
         # An entry is the value on its unit over that unit's squared length and its scale.
         scaled = [[x * float(c) for x, c in zip(u, self.scales, strict=True)] for u in units]
         lengths = (as_rows(units) * as_rows(scaled)).sum(axis=1)[:, None]
         centre = as_rows(units).T @ (self.mean.whole(point, effort.finer(32)) / lengths)
         spread = self.covariance.whole(point, effort) / (lengths @ lengths.T)
         spread = spread / evaluate(self.count, point, effort)
-
-        def at(stretch: int) -> Point:
-            values = unstacked((centre * stretch).flat, zeros)
-            return point | {name: x.mid() for name, x in zip(rows.names, values, strict=True)}
+        at, afar = (rows.placed(point, (centre * k).flat, effort) for k in (1, self.stretch))
 
         def weighted(row: np.ndarray) -> Field:
             return lambda near, finer: row[None] @ functions(near, finer)
 
-        found = weights @ functions(at(1), effort)
+        found = weights @ functions(at, effort)
         for place, row in enumerate(weights if self.stretch else ()):
-            bends = rows.hessian(weighted(row), at(self.stretch), units, effort)
+            bends = rows.hessian(weighted(row), afar, units, effort)
             found[place] += (bends * spread).sum() / 2
         if self.order == 1:
             return found
-        slopes = weights @ rows.slopes(functions, at(1), units, effort)
+        slopes = weights @ rows.slopes(functions, at, units, effort)
         return slopes @ spread @ slopes.T + found @ found.T * bool(self.stretch)
 
 
@@ -89,9 +86,8 @@ class LocalMaximum(OfKernel):
         return np.array([[arb(1)], [arb(1)]])
 
     def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
-        rows, whole = self.family.own, Rows.of(self.params)
-        claim = unstacked(formula(point, effort).T.flat, whole.zeros(point, effort))
-        point = point | {name: x.mid() for name, x in zip(whole.names, claim, strict=True)}
+        point = Rows.of(self.params).placed(point, formula(point, effort).T.flat, effort)
+        rows = self.family.own
         ways = rows.probes(point, effort)[0]
         slopes = rows.slopes(self._log_likelihood, point, ways, effort).ravel()
         bends = rows.hessian(self._log_likelihood, point, ways, effort).diagonal()
