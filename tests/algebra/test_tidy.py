@@ -5,6 +5,7 @@ import sympy as sp
 from support import assert_reads, reader
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.field import Field
 from symfisher.algebra.scalar.probe import probes
 from symfisher.algebra.scalar.tidy import is_zero, tidy
 
@@ -94,3 +95,33 @@ def test_a_huge_power_is_not_multiplied_out():
 
 def test_a_polylogarithm_at_minus_one_becomes_a_zeta_function():
     assert tidy(sp.polylog(3, -1), Domain()) == -3 * sp.zeta(3) / 4
+
+
+@pytest.mark.parametrize(
+    ("base", "first", "second"),
+    [
+        ("E", "1/4", "11/4"),
+        ("E", "0.123", "3.333"),
+        ("E", "12", "12"),
+        ("E", "30", "40"),
+        ("E", "y - 11/4", "y - 23/4"),
+        ("E", "0.123*y", "3.333*y"),
+        ("2", "0.123", "3.333"),
+        ("a", "0.333", "0.333"),
+    ],
+)
+def test_powers_of_one_base_are_not_independent(base, first, second):
+    """The factor beside them puts the base itself among the generators."""
+    x, y = (read(f"{base}^({exponent})") for exponent in (first, second))
+    beside = read(f"1 + {base}")
+    assert is_zero(beside * ((1 + x) * (1 + y) - 1 - x - y - x * y), DOMAIN)
+    assert not is_zero(beside * ((1 + x) * (1 + y) - 1 - x - y - x * y**2), DOMAIN)
+
+
+def test_unrelated_decimal_exponents_keep_a_low_degree():
+    draws = random.Random(1)
+    total = sp.E + sum(sp.exp(sp.Rational(draws.randrange(10**5), 10**4)) for _ in range(12))
+    field = Field(total)
+    fraction = field(total)
+    assert fraction.top.total_degree() < 64
+    assert abs(field.factored(fraction).evalf(30) / total.evalf(30) - 1) < 1e-25

@@ -1,11 +1,12 @@
 """Laws that hold for every model, on seeded draws of models, transforms and parameters."""
 
+import math
 import random
 
 import numpy as np
 import pytest
 import sympy as sp
-from support import assert_close
+from support import assert_close, assert_formula
 
 import symfisher as sf
 
@@ -81,3 +82,13 @@ def test_information_is_positive_semidefinite(density):
     matrices = positive_model(density).fisher().compile()(a=a_values, b=b_values)
     scale = np.sqrt(np.einsum("...ii->...i", matrices))
     assert (np.linalg.eigvalsh(matrices / scale[:, :, None] / scale[:, None, :]) > -1e-12).all()
+
+
+@pytest.mark.parametrize(("scale", "lower", "upper"), [(1, 0.25, 3), (2, 0.25, 3), (2, 1, 13)])
+def test_a_logistic_law_between_two_numbers_closes(scale, lower, upper):
+    """Its score is linear in its distribution function, which is uniform between the ends."""
+    model = sf.Model(cdf=f"1/(1 + exp(-(x - q)/{scale}))", over="x", params="q")
+    info = model.truncated(lower=lower, upper=upper).fisher()
+    first, last = (1 / (1 + math.exp(-(end - 0.7) / scale)) for end in (lower, upper))
+    assert info.is_closed_form
+    assert_formula(info, (last - first) ** 2 / (3 * scale**2), q=0.7)

@@ -19,12 +19,14 @@ import sympy as sp
 from symfisher.errors import NoClosedFormError
 
 Polynomial = Any  # flint.fmpz_mpoly
+Vector = dict[Any, sp.Rational]  # the coefficients of a linear combination
 
 MOST_TERMS = 200_000
 MOST_FACTORED_WORDS = 6000  # of coefficients; one factorisation cannot be interrupted
 HIGHEST_DEGREE = 64
 _HIGHEST_ROOT = 100
 _HIGHEST_SPLIT_EXPONENT = 8  # of the numerator and denominator of c in exp(x + c)
+_LONGEST_RELATION = 8  # in factors, as 3 for exp(a)*exp(b) = exp(a + b)
 _LARGEST_RATIONALISED, _LARGEST_ALWAYS_FACTORED = 30, 100  # in terms
 
 
@@ -129,12 +131,14 @@ def is_arithmetic(expr: sp.Basic) -> bool:
     return bool(expr.is_Add or expr.is_Mul)
 
 
+def base_and_exponent(expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+    """Unlike `as_base_exp`, this does not turn (1/2)**k into 2**-k."""
+    return expr.args if expr.is_Pow else expr.as_base_exp()
+
+
 def _is_power(expr: sp.Basic) -> bool:
-    if not (expr.is_Pow or isinstance(expr, sp.exp)):
-        return False
-    if isinstance(expr, sp.exp):  # a decimal in the exponent would make a root of high order
-        constant = constant_term(expr.exp)
-        return max(abs(constant.p), constant.q) <= _HIGHEST_SPLIT_EXPONENT
+    if not expr.is_Pow:
+        return isinstance(expr, sp.exp)
     return not expr.exp.is_Rational or abs(expr.exp.p) <= HIGHEST_DEGREE * expr.exp.q
 
 
@@ -159,31 +163,55 @@ def constant_term(expr: sp.Expr) -> sp.Rational:
     return summands(expr).get(sp.S.One, sp.S.Zero)
 
 
-def _exponent_basis(
-    exponents: Sequence[sp.Expr],
-) -> tuple[list[sp.Expr], dict[sp.Expr, dict[int, sp.Rational]]]:
-    """The first exponents that span all of them up to constants, and each one's coordinates."""
-    basis: list[sp.Expr] = []
-    echelon: list[tuple[sp.Expr, dict[Any, sp.Rational]]] = []
-    coordinates = {}
-    for exponent in exponents:
-        # Keys of type int record which multiples of the basis have been taken away.
-        row: dict[Any, sp.Rational] = {t: c for t, c in summands(exponent).items() if t != 1}
-        if rest := constant_term(exponent) - _small_part(exponent):
-            row[sp.S.One] = rest
+def _exponent_basis(vectors: Sequence[Vector]) -> tuple[list[int], list[Vector]]:
+    """The places of the first exponents that span all of them, and each one's coordinates."""
+    basis: list[int] = []
+    echelon: list[tuple[sp.Expr, Vector]] = []
+    coordinates: list[Vector] = []
+    for place, row in enumerate(vectors):
+        # Keys that are tuples record which multiples of the basis have been taken away.
         for pivot, known in echelon:
-            if ratio := row.get(pivot, 0) / known[pivot]:
-                row = {k: c for k in row | known if (c := row.get(k, 0) - ratio * known.get(k, 0))}
-        pivot = next((key for key in row if isinstance(key, sp.Basic)), None)
-        # A ratio such as 4567/123 would make polynomials of that degree, so it is let go.
-        if pivot is None and all(abs(c.p) * c.q <= HIGHEST_DEGREE for c in row.values()):
-            coordinates[exponent] = {place[0]: -c for place, c in row.items()}
-            continue
-        coordinates[exponent] = {len(basis): sp.S.One}
-        if pivot is not None:
-            echelon.append((pivot, row | {(len(basis),): sp.S.One}))
-        basis.append(exponent - _small_part(exponent))
+            row = _plus(row, -row[pivot] / known[pivot], known) if pivot in row else row
+        found: Vector | None = None
+        if (pivot := next((key for key in row if isinstance(key, sp.Basic)), None)) is not None:
+            echelon.append((pivot, row | {(place,): sp.S.One}))
+        elif _degree(row) <= HIGHEST_DEGREE:
+            found = {key[0]: -c for key, c in row.items()}
+        else:  # a ratio such as 4567/123 would make polynomials of that degree
+            found = _by_short_relation(vectors[: place + 1], coordinates)
+        if found is None:
+            basis.append(place)
+        coordinates.append({place: sp.S.One} if found is None else found)
     return basis, coordinates
+
+
+def _by_short_relation(vectors: Sequence[Vector], coordinates: Sequence[Vector]) -> Vector | None:
+    """The coordinates of the last exponent, if it is a sum of a few others, as 0.579 is of two.
+
+    Lattice reduction finds the relation. Whatever it leaves over is weighted to be too long.
+    """
+    count, terms = len(vectors), dict.fromkeys(term for vector in vectors for term in vector)
+    weight = 1000 * _LONGEST_RELATION * lcm(*(c.q for v in vectors for c in v.values()))
+    lattice = [
+        [*(int(i == j) for j in range(count)), *(int(weight * vector.get(t, 0)) for t in terms)]
+        for i, vector in enumerate(vectors)
+    ]
+    for relation in flint.fmpz_mat(lattice).lll().tolist():
+        if (own := int(relation[count - 1])) and sum(map(abs, relation)) <= _LONGEST_RELATION:
+            found: Vector = {}
+            for times, known in zip(relation, coordinates, strict=False):
+                found = _plus(found, sp.Rational(-int(times), own), known)
+            if _degree(found) <= _LONGEST_RELATION * HIGHEST_DEGREE:
+                return found
+    return None
+
+
+def _plus(first: Vector, times: sp.Rational, second: Vector) -> Vector:
+    return {k: c for k in first | second if (c := first.get(k, 0) + times * second.get(k, 0))}
+
+
+def _degree(coordinates: Vector) -> int:
+    return max((abs(c.p) * c.q for c in coordinates.values()), default=0)
 
 
 class Field:
@@ -195,37 +223,54 @@ class Field:
     def __init__(self, *exprs: sp.Expr) -> None:
         atoms: set[sp.Expr] = set()
         exponents: dict[sp.Expr, set[sp.Expr]] = defaultdict(set)
-        self._root_order: dict[sp.Expr, int] = defaultdict(lambda: 1)
         for leaf in _leaves(exprs):
             if _is_power(leaf):
-                base, exponent = leaf.as_base_exp() if isinstance(leaf, sp.exp) else leaf.args
+                base, exponent = base_and_exponent(leaf)
                 exponents[base].add(exponent)
-                self._root_order[base] = lcm(self._root_order[base], _small_part(exponent).q)
             else:
                 atoms.add(leaf)
-        radicands = sp.ordered(base for base, order in self._root_order.items() if order > 1)
         self.generators: list[sp.Expr] = sorted(atoms, key=sp.default_sort_key)
         self._atom_place = {atom: place for place, atom in enumerate(self.generators)}
+        self._root_order: dict[sp.Expr, int] = {}
+        # For each power, the rational part of its exponent and the powers of the other generators.
+        self._parts: dict[tuple[sp.Expr, ...], tuple[sp.Rational, dict[sp.Expr, int]]] = {}
+        powers = [
+            generator
+            for base in sorted(exponents, key=sp.default_sort_key)
+            for generator in self._split_powers(base, _by_precedence(base, exponents[base], exprs))
+        ]
+        radicands = sp.ordered(base for base, order in self._root_order.items() if order > 1)
         self._root_place: dict[sp.Expr, int] = {}
         for base in reversed(list(radicands)):  # the outer of two nested roots comes first
             self._root_place[base] = len(self.generators)
             self.generators.append(base ** sp.Rational(1, self._root_order[base]))
-        self._symbolic_parts: dict[tuple[sp.Expr, sp.Expr], dict[int, int]] = {}
-        for base in sorted(exponents, key=sp.default_sort_key):
-            self._add_powers(base, _by_precedence(base, exponents[base], exprs))
+        self._power_place = {
+            power: place for place, power in enumerate(powers, len(self.generators))
+        }
+        self.generators += [base**exponent for base, exponent in powers]
         self.context = flint.fmpz_mpoly_ctx.get(("g", max(len(self.generators), 1)), "lex")
         self._known: dict[sp.Expr, Fraction] = {}
 
-    def _add_powers(self, base: sp.Expr, exponents: list[sp.Expr]) -> None:
-        basis, coordinates = _exponent_basis(exponents)
-        orders = [
-            lcm(*(row[i].q for row in coordinates.values() if i in row)) for i in range(len(basis))
-        ]
-        first = len(self.generators)
-        self.generators += [base ** (e / order) for e, order in zip(basis, orders, strict=True)]
-        for exponent, row in coordinates.items():
-            parts = {first + i: int(c * orders[i]) for i, c in row.items()}
-            self._symbolic_parts[base, exponent] = parts
+    def _split_powers(
+        self, base: sp.Expr, exponents: list[sp.Expr]
+    ) -> list[tuple[sp.Expr, sp.Expr]]:
+        """Note how each power of the base is made, and return the generators beside its root."""
+        small = {exponent: _small_part(base, exponent) for exponent in exponents}
+        # The root comes first in the basis, so that exp(11/4) is a power of exp(1/4).
+        unit = sp.Rational(1, lcm(*(constant.q for constant in small.values())))
+        has_root = base is not sp.E or base in self._atom_place
+        rests = [_plus(summands(e), -small[e], {sp.S.One: sp.S.One}) for e in exponents]
+        basis, (_, *rows) = _exponent_basis([{sp.S.One: unit} if has_root else {}, *rests])
+        orders = {i: lcm(*(row[i].q for row in rows if i in row)) for i in basis if i}
+        steps = {i: (exponents[i - 1] - small[exponents[i - 1]]) / n for i, n in orders.items()}
+        for exponent, row in zip(exponents, rows, strict=True):
+            constant = small[exponent] + unit * row.get(0, 0)
+            self._parts[base, exponent] = (
+                constant,
+                {steps[i]: int(c * orders[i]) for i, c in row.items() if i},
+            )
+            self._root_order[base] = lcm(self._root_order.get(base, 1), constant.q)
+        return [(base, step) for step in steps.values()]
 
     def number(self, value: Any) -> Fraction:
         value = sp.Rational(value)
@@ -246,10 +291,12 @@ class Field:
     def _converted(self, expr: sp.Expr) -> Fraction:
         if expr.is_Rational:
             return self.number(expr)
+        if expr is sp.E and expr in self._root_place:  # beside its root, it would hide factors
+            return self.generator(self._root_place[expr]) ** self._root_order[expr]
         if expr in self._atom_place:
             return self.generator(self._atom_place[expr])
         if not is_arithmetic(expr):
-            return self._power(*(expr.as_base_exp() if isinstance(expr, sp.exp) else expr.args))
+            return self._power(*base_and_exponent(expr))
         if expr.is_Pow:
             return self.fraction(expr.base) ** int(expr.exp)
         total, *rest = map(self.fraction, expr.args)
@@ -258,13 +305,13 @@ class Field:
         return total
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Fraction:
-        constant = _small_part(exponent)
+        constant, steps = self._parts[base, exponent]
         if constant.q > 1:
             value = self.generator(self._root_place[base]) ** int(constant * self._root_order[base])
         else:
             value = self.fraction(base) ** int(constant) if constant else self.number(1)
-        for place, power in self._symbolic_parts[base, exponent].items():
-            value *= self.generator(place) ** power
+        for step, power in steps.items():
+            value *= self.generator(self._power_place[base, step]) ** power
         return value
 
     def reduced(self, fraction: Fraction) -> Fraction:
@@ -333,7 +380,7 @@ class Field:
 def _by_precedence(
     base: sp.Expr, exponents: set[sp.Expr], exprs: Sequence[sp.Expr]
 ) -> list[sp.Expr]:
-    """Powers in a denominator make the most natural generators, and after them the shortest."""
+    """Numbers make the most natural generators, then powers in a denominator, then the shortest."""
     if len(exponents) == 1:
         return list(exponents)
     below = [
@@ -343,12 +390,15 @@ def _by_precedence(
         if p.base.is_Add and p.exp.is_Integer and p.exp < 0
     ]
     first = set(_leaves(below))
-    return sorted(sp.ordered(exponents), key=lambda exponent: base**exponent not in first)
+    return sorted(sp.ordered(exponents), key=lambda e: (not e.is_Rational, base**e not in first))
 
 
-def _small_part(exponent: sp.Expr) -> sp.Rational:
+def _small_part(base: sp.Expr, exponent: sp.Expr) -> sp.Rational:
     """The constant term. A decimal would make a root of high order, so it counts as a symbol."""
     constant = constant_term(exponent)
+    if base is sp.E:
+        is_small = max(abs(constant.p), constant.q) <= _HIGHEST_SPLIT_EXPONENT
+        return constant if is_small else sp.S.Zero
     if abs(constant) > 100 * HIGHEST_DEGREE:
         raise TooLargeError
     return constant if constant.q <= _HIGHEST_ROOT else sp.floor(constant + sp.S.Half)
@@ -365,5 +415,7 @@ def _leaves(exprs: Collection[sp.Expr]) -> Iterator[sp.Expr]:
             pending += expr.args
             continue
         yield expr
-        if _is_power(expr) and constant_term(expr.exp):
+        if _is_power(expr) and (
+            constant_term(expr.exp) if expr.is_Pow else _small_part(sp.E, expr.exp)
+        ):
             pending.append(expr.base)
