@@ -7,10 +7,8 @@ import sympy as sp
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
-from symfisher.algebra.scalar.switches import STEPS, gaps_of
+from symfisher.algebra.scalar.switches import STEPS, gaps_of, on_side
 from symfisher.declare.records import Law
-
-_SIGNS = (sp.sign, sp.Heaviside)
 
 
 def point_mass(law: Law) -> sp.Basic | None:
@@ -48,13 +46,11 @@ def _stands_alone(law: Law, variable: Variable, point: sp.Expr, tests: list[sp.B
         chosen = {}
         for test in tests:
             sign = sign_of(gaps_of(test)[0].xreplace({variable.symbol: point + side}), law.domain)
-            sign = side if sign is None else sign
-            rest = test.args[1:] if isinstance(test, _SIGNS) else (0,)
-            chosen[test] = test.func(sign, *rest)
+            chosen[test] = on_side(test, side if sign is None else sign)
         return law.density.xreplace(chosen)
 
     ends = ((-1, variable.lower, variable.lower_closed), (1, variable.upper, variable.upper_closed))
     beside = [form(side) for side, end, closed in ends if not (closed and end == point)]
     # Between two different pieces, a sign or a step function takes a middle value.
-    is_middle = len(set(beside)) > 1 and all(isinstance(test, _SIGNS) for test in tests)
+    is_middle = len(set(beside)) > 1 and all(isinstance(t, sp.sign | sp.Heaviside) for t in tests)
     return form(0) not in (0, *beside) and not is_middle

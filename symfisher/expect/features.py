@@ -6,8 +6,9 @@ from collections.abc import Iterator
 
 import sympy as sp
 
+from symfisher.algebra.scalar.field import base_and_exponent
 from symfisher.algebra.scalar.normal import normal
-from symfisher.algebra.scalar.polynomials import as_linear, coefficients
+from symfisher.algebra.scalar.polynomials import as_linear, coefficients, completed_square
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.frames import Frame
 
@@ -21,7 +22,7 @@ def inner_parts(weight: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
     """Return the exponents and arguments in the factors, and the bases that are not linear."""
     parts = []
     for factor in sp.Mul.make_args(weight):
-        base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
+        base, exponent = base_and_exponent(factor)
         parts += [exponent] if as_linear(base, symbol) else [base, exponent]
     return [part for part in parts if part.has(symbol)]
 
@@ -49,14 +50,10 @@ def _polynomials(exprs: list[sp.Expr], symbol: sp.Symbol) -> Iterator[dict[int, 
 
 def standard_line(quadratic: sp.Expr, frame: Frame) -> sp.Expr | None:
     """Find the line t for which a quadratic without real roots is a multiple of t**2 + 1."""
-    terms = coefficients(quadratic, frame.symbol) or {}
-    if set(terms) - {0, 1} != {2}:
+    square = completed_square(quadratic, frame.symbol)
+    if not square or sign_of(square.spread, frame.over.outer) != 1:
         return None
-    centre = -terms.get(1, 0) / (2 * terms[2])
-    spread = terms.get(0, 0) / terms[2] - centre**2
-    if sign_of(spread, frame.over.outer) != 1:
-        return None
-    return (frame.symbol - centre) / normal(sp.sqrt(spread), frame.over.outer)
+    return (frame.symbol - square.centre) / normal(sp.sqrt(square.spread), frame.over.outer)
 
 
 def exponents_of(symbol: sp.Symbol, expr: sp.Basic) -> Iterator[sp.Expr]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import sympy as sp
@@ -46,16 +47,23 @@ class Frame:
     def changed(
         self,
         forward: sp.Expr,
-        backward: tuple[sp.Expr, ...],
-        ends: tuple[sp.Expr, sp.Expr],
-        direction: int,
+        *backward: sp.Expr,
+        direction: int = 1,
+        images: Mapping[sp.Expr, sp.Expr] | None = None,
     ) -> Frame:
         """Return the frame of the variable `forward`; `backward` inverts it, in terms of NEW.
 
-        `ends` are the images of the lower and the upper end. The weight must agree on all branches.
+        `images` holds those of the ends that cannot just be put in. The weight must agree on all
+        branches.
         """
         outer = self.over.outer
-        lower, upper = (normal(end, outer) for end in ends[::direction])
+        lower, upper = (
+            normal(
+                images[end] if images and end in images else forward.xreplace({self.symbol: end}),
+                outer,
+            )
+            for end in self.over.ends[::direction]
+        )
         symbol = POSITIVE if sign_of(lower, outer) in (0, 1) else REAL
         over = Extent(Variable(symbol, lower, upper), outer)
         olds = [old.xreplace({NEW: symbol}) for old in backward]
@@ -99,11 +107,9 @@ class Frame:
             above, below = (a, c) if end.is_infinite else (a * end + b, c * end + d)
             return side * direction * sp.oo if is_zero(below, self.over.outer) else above / below
 
-        lower, upper = self.over.ends
+        images = {end: image(end, side) for end, side in zip(self.over.ends, (-1, 1), strict=True)}
         backward = (d * NEW - b) / (a - c * NEW)
-        return self.changed(
-            top / bottom, (backward,), (image(lower, -1), image(upper, 1)), direction
-        )
+        return self.changed(top / bottom, backward, direction=direction, images=images)
 
     def distance_from(self, point: sp.Expr) -> Frame:
         """Change to |v - point|, for a point outside the range or a centre of symmetry."""
@@ -117,41 +123,27 @@ class Frame:
         mirrored = substitute(self.weight, {self.symbol: 2 * point - self.symbol})
         if not symmetric or not is_zero(mirrored / self.weight - 1, self.over.domain):
             raise NoRuleError
-        ends = (sp.S.Zero, upper if upper == sp.oo else upper - point)
-        return self.changed(abs(self.symbol - point), (point + NEW, point - NEW), ends, 1)
+        images = {lower: sp.S.Zero, upper: upper if upper == sp.oo else upper - point}
+        return self.changed(abs(self.symbol - point), point + NEW, point - NEW, images=images)
 
     def power(self, exponent: sp.Expr) -> Frame:
         """Change to v**exponent, for a positive v."""
-        direction = decided_sign(exponent, self.over.outer)
-        extremes = (
-            {sp.S.Zero: sp.S.Zero, sp.oo: sp.oo}
-            if direction == 1
-            else {sp.S.Zero: sp.oo, sp.oo: sp.S.Zero}
-        )
-        lower, upper = (
-            extremes[end] if end in extremes else end**exponent for end in self.over.ends
-        )
-        return self.changed(
-            self.symbol**exponent, (NEW ** (1 / exponent),), (lower, upper), direction
-        )
+        direction, extremes = decided_sign(exponent, self.over.outer), (sp.S.Zero, sp.oo)
+        images = dict(zip(extremes, extremes[::direction], strict=True))
+        forward, backward = self.symbol**exponent, NEW ** (1 / exponent)
+        return self.changed(forward, backward, direction=direction, images=images)
 
     def exponential(self) -> Frame:
-        lower, upper = map(sp.exp, self.over.ends)
-        return self.changed(sp.exp(self.symbol), (sp.log(NEW),), (lower, upper), 1)
+        return self.changed(sp.exp(self.symbol), sp.log(NEW))
 
     def logarithm(self) -> Frame:
         """Change to log v, for a positive v."""
-        lower, upper = (-sp.oo if end == 0 else sp.log(end) for end in self.over.ends)
-        return self.changed(sp.log(self.symbol), (sp.exp(NEW),), (lower, upper), 1)
+        return self.changed(sp.log(self.symbol), sp.exp(NEW), images={sp.S.Zero: -sp.oo})
 
     def euler(self) -> Frame:
         """Change to v + sqrt(v**2 + 1), in which that root is rational."""
         forward = self.symbol + sp.sqrt(self.symbol**2 + 1)
-        lower, upper = (
-            sp.exp(end) if end.is_infinite else forward.xreplace({self.symbol: end})
-            for end in self.over.ends
-        )
-        return self.changed(forward, ((NEW - 1 / NEW) / 2,), (lower, upper), 1)
+        return self.changed(forward, (NEW - 1 / NEW) / 2, images={-sp.oo: sp.S.Zero})
 
     def _line(self, expr: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         terms = coefficients(expr, self.symbol) or {}

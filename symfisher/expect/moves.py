@@ -17,6 +17,7 @@ import sympy as sp
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.scalar.calculus import with_exponentials
 from symfisher.algebra.scalar.equations import solutions
+from symfisher.algebra.scalar.field import base_and_exponent
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import as_linear, is_rational_in
 from symfisher.algebra.scalar.probe import SAME, probes, value_at
@@ -44,12 +45,9 @@ MOST_KERNELS = 3
 def exponentials(frame: Frame) -> Iterator[Move]:
     """Try exp(a*v + b), where that stands inside another function."""
     for node in inner_nodes(frame):
-        if node.is_Pow or isinstance(node, sp.exp):
-            base, exponent = node.args if node.is_Pow else node.as_base_exp()
-            if not base.has(frame.symbol) and as_linear(exponent, frame.symbol):
-                yield partial(
-                    lambda line: frame.moebius(line).exponential(), exponent * sp.log(base)
-                )
+        base, exponent = base_and_exponent(node)
+        if not base.has(frame.symbol) and as_linear(exponent, frame.symbol):
+            yield partial(lambda line: frame.moebius(line).exponential(), exponent * sp.log(base))
 
 
 def logarithms(frame: Frame) -> Iterator[Move]:
@@ -120,43 +118,32 @@ def _haversine(frame: Frame, angle: sp.Expr) -> Frame:
     frame = frame.moebius(angle).distance_from(sp.S.Zero)
     if frame.over.ends != (0, sp.pi):
         raise NoRuleError
-    forward = (1 + sp.cos(frame.symbol)) / 2
-    return frame.changed(forward, (sp.acos(2 * NEW - 1),), (sp.S.One, sp.S.Zero), -1)
+    return frame.changed((1 + sp.cos(frame.symbol)) / 2, sp.acos(2 * NEW - 1), direction=-1)
 
 
 def error_functions(frame: Frame) -> Iterator[Move]:
-    """Yield the normal distribution function, where the weight is a function of it."""
-    v = frame.symbol
-    for node in inner_nodes(frame):
-        if isinstance(node, sp.erf) and as_linear(node.args[0], v):
-            yield partial(_normal_probability, frame, node.args[0])
+    """Try the normal distribution function or its inverse, where the weight is a function of it."""
+    for kind, move in ((sp.erf, _normal_probability), (sp.erfinv, _normal_quantile)):
+        for node in inner_nodes(frame):
+            if isinstance(node, kind) and as_linear(node.args[0], frame.symbol):
+                yield partial(move, frame, node.args[0])
+
+
+def _normal_quantile(frame: Frame, line: sp.Expr) -> Frame:
+    frame = frame.moebius(line)
+    return frame.changed(sp.erfinv(frame.symbol), sp.erf(NEW))
 
 
 def _normal_probability(frame: Frame, line: sp.Expr) -> Frame:
     if sign_of(line.diff(frame.symbol), frame.over.outer) is None:
         raise NoRuleError
     frame = frame.moebius(line)
-    lower, upper = ((1 + sp.erf(end)) / 2 for end in frame.over.ends)
-    forward = (1 + sp.erf(frame.symbol)) / 2
-    frame = frame.changed(forward, (sp.erfinv(2 * NEW - 1),), (lower, upper), 1)
+    frame = frame.changed((1 + sp.erf(frame.symbol)) / 2, sp.erfinv(2 * NEW - 1))
     if not all(
         is_rational_in(part, frame.symbol) for part in inner_parts(frame.weight, frame.symbol)
     ):
         raise NoRuleError
     return frame
-
-
-def normal_quantiles(frame: Frame) -> Iterator[Move]:
-    """Try erfinv(a*v + b), where the weight is a function of it."""
-    for node in inner_nodes(frame):
-        if isinstance(node, sp.erfinv) and as_linear(node.args[0], frame.symbol):
-            yield partial(_normal_quantile, frame, node.args[0])
-
-
-def _normal_quantile(frame: Frame, line: sp.Expr) -> Frame:
-    frame = frame.moebius(line)
-    lower, upper = map(sp.erfinv, frame.over.ends)
-    return frame.changed(sp.erfinv(frame.symbol), (sp.erf(NEW),), (lower, upper), 1)
 
 
 def own_probability(frame: Frame, cdf: sp.Expr) -> Frame:
@@ -184,7 +171,6 @@ MOVES = (
     square_roots,
     cosines,
     error_functions,
-    normal_quantiles,
 )
 
 

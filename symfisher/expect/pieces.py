@@ -17,7 +17,7 @@ from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.probe import probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
-from symfisher.algebra.scalar.switches import JUMPS, gaps_of, switches
+from symfisher.algebra.scalar.switches import JUMPS, gaps_of, on_side, switches
 from symfisher.expect.cases import NoRuleError, decided_sign
 from symfisher.expect.terms import Extent, split_constant
 
@@ -27,9 +27,8 @@ def with_plain_limits(variable: Variable, domain: Domain) -> Variable:
 
     def plain(limit: sp.Expr) -> sp.Expr:
         while found := switches(limit, *domain.symbols):
-            limit = limit.xreplace(
-                {found[0]: _chosen(found[0], decided_sign(gaps_of(found[0])[0], domain))}
-            )
+            sign = decided_sign(gaps_of(found[0])[0], domain)
+            limit = limit.xreplace({found[0]: on_side(found[0], sign)})
         return normal(limit, domain)
 
     return replace(variable, lower=plain(variable.lower), upper=plain(variable.upper))
@@ -50,17 +49,8 @@ def pieces(
     gap = gaps_of(switch)[0]
     cut = _integer_stretches if variable.integer else _stretches
     for stretch, sign in cut(gap, variable, domain, isinstance(switch, JUMPS)):
-        chosen = {} if stretch.lower == stretch.upper else {switch: _chosen(switch, sign)}
+        chosen = {} if stretch.lower == stretch.upper else {switch: on_side(switch, sign)}
         yield from pieces(exprs.xreplace(chosen), stretch, domain)
-
-
-def _chosen(switch: sp.Basic, sign: int) -> sp.Basic:
-    if isinstance(switch, sp.Abs):
-        return sign * switch.args[0]
-    if isinstance(switch, sp.Min | sp.Max):
-        winner = switch.args[0 if (sign == 1) == isinstance(switch, sp.Max) else 1]
-        return switch.func(winner, *switch.args[2:])
-    return switch.func(sign) if isinstance(switch, sp.sign | sp.Heaviside) else switch.func(sign, 0)
 
 
 def _sign_on(gap: sp.Expr, stretch: Variable, domain: Domain) -> int:

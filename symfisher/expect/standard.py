@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 
 import sympy as sp
@@ -29,10 +29,9 @@ def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
         return None
     branch_points = [r for r, p in singular.items() if not p.is_Integer] + list(parts.logs)
     branch_points = list(dict.fromkeys(branch_points))
-    if parts.exponent == 0:
+    if not (exponent := parts.exponent):
         return _beta(frame, parts, branch_points, list(singular))
-    exponent = coefficients(parts.exponent, frame.symbol) or {}
-    degrees = set(exponent) - {0}
+    degrees = set(exponent)
     if degrees == {1}:
         return _gamma(frame, exponent[1], branch_points, list(singular))
     if degrees in ({2}, {1, 2}) and not singular and not branch_points:
@@ -46,7 +45,7 @@ def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
 def _inverse_quadratic(frame: Frame, parts: TermShape) -> tuple[str, Frame] | None:
     """A whole power of a positive quadratic, over a part of the line."""
     polynomial = all(power.is_Integer and power > 0 for power in parts.distances.values())
-    if parts.exponent != 0 or parts.logs or not polynomial or len(parts.others) != 1:
+    if parts.exponent or parts.logs or not polynomial or len(parts.others) != 1:
         return None
     [(base, power)] = parts.others.items()
     line = standard_line(base, frame) if power.is_Integer and power < 0 else None
@@ -86,7 +85,7 @@ def _gamma(
     return "gamma", frame.moebius(-slope * (v - origin))
 
 
-def _normal(frame: Frame, exponent: dict[int, sp.Expr]) -> tuple[str, Frame] | None:
+def _normal(frame: Frame, exponent: Mapping[int, sp.Expr]) -> tuple[str, Frame] | None:
     if sign_of(exponent[2], frame.over.outer) != -1:
         return None
     centre = -exponent.get(1, 0) / (2 * exponent[2])

@@ -112,17 +112,14 @@ def _meets_a_pole(summand: sp.Expr, over: Extent) -> bool:
 
 def _by_rule(term: sp.Expr, over: Extent) -> Subtotal | None:
     parts = shape_of(term, over)
-    exponent = coefficients(parts.exponent, over.symbol)
-    if exponent is None or set(exponent) - {0, 1} or over.ends[0] == -sp.oo:
+    if set(parts.exponent) - {1} or over.ends[0] == -sp.oo:
         return None
-    ratio = normal(sp.exp(exponent.get(1, 0)), over.outer)
-    constant = parts.constant * sp.exp(exponent.get(0, 0))
+    ratio, constant = normal(sp.exp(parts.exponent.get(1, 0)), over.outer), parts.signed
     for base, power in parts.others.items():  # a base of either sign, to a whole power
         steps = None if base.has(over.symbol) else coefficients(power, over.symbol)
         if steps and set(steps) <= {0, 1} and all(step.is_integer for step in steps.values()):
             ratio, constant = ratio * base ** steps.get(1, 0), constant * base ** steps.get(0, 0)
             parts = replace(parts, others={b: p for b, p in parts.others.items() if b != base})
-    constant *= sp.Mul(*((over.side_of(r) or 1) ** p for r, p in parts.distances.items()))
     for rule in (_finite_geometric, _power_series, _hypergeometric_series):
         value = rule(parts, ratio, over)
         if value is not None and not value.closed.has(sp.nan, sp.zoo, sp.oo, sp.I):
@@ -132,19 +129,18 @@ def _by_rule(term: sp.Expr, over: Extent) -> Subtotal | None:
 
 def _finite_geometric(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
     """k**n * z**k over a finite run."""
-    degree = term.power_at(0)
-    is_plain = not (over.ends[1] == sp.oo or term.others or term.logs or term.apart_from(0))
-    if not (is_plain and degree.is_Integer and 0 <= degree <= HIGHEST_FINITE_DEGREE):
+    degree = None if over.ends[1] == sp.oo or term.others else term.degree
+    if degree is None or degree > HIGHEST_FINITE_DEGREE:
         return None
-    return Subtotal(sum_of_mode(Mode(int(degree), ratio), over.variable))
+    return Subtotal(sum_of_mode(Mode(degree, ratio), over.variable))
 
 
 def _power_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
     """z**k * log(k - r)**j/(k - r)**s: zeta functions, polylogarithms and Lerch's function."""
-    roots, (lower, upper) = {*term.distances, *term.logs}, over.ends
-    if term.others or len(roots) != 1 or upper != sp.oo:
+    lower, upper = over.ends
+    if term.others or len(term.roots) != 1 or upper != sp.oo:
         return None
-    [root] = roots
+    [root] = term.roots
     s, logs, start = -term.power_at(root), term.log_at(root), lower - root
     if (s.is_Integer and s <= 0) or over.side_of(root) != 1 or start == 0:
         return None
@@ -169,12 +165,11 @@ def _hypergeometric_series(parts: TermShape, ratio: sp.Expr, over: Extent) -> Su
     term = gamma_term(ratio, dict(parts.others), over.symbol)
     if term is None or parts.logs or not all(p.is_Integer for p in parts.distances.values()):
         return None
-    poles = {root: power for root, power in parts.distances.items() if power < 0}
-    if not poles:
-        return None if parts.apart_from(0) else with_power(term, int(parts.power_at(0)), over)
-    if len(poles) < len(parts.distances):
+    if parts.degree is not None:
+        return with_power(term, parts.degree, over)
+    if any(power >= 0 for power in parts.distances.values()):
         return None
-    for root, power in poles.items():
+    for root, power in parts.distances.items():
         for _ in range(-power):
             term = term.with_factorial(1 - root, -1)
     return series_value(term, over)

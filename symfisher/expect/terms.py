@@ -20,7 +20,7 @@ from symfisher.algebra.scalar.field import (
 )
 from symfisher.algebra.scalar.long_numbers import held_power
 from symfisher.algebra.scalar.normal import normal, powers, product_of_powers
-from symfisher.algebra.scalar.polynomials import as_linear, partial_fractions
+from symfisher.algebra.scalar.polynomials import as_linear, coefficients, partial_fractions
 from symfisher.algebra.scalar.signs import sign_of
 
 Terms = Mapping[sp.Expr, sp.Expr]
@@ -69,9 +69,8 @@ def split_constant(expr: sp.Expr, over: Extent) -> tuple[sp.Expr, sp.Expr]:
     constant: dict[sp.Expr, sp.Expr] = {}
     varying: dict[sp.Expr, sp.Expr] = {}
     for base, exponent in powers(expr, over.domain).items():
-        (varying if base.has(over.symbol) or exponent.has(over.symbol) else constant)[base] = (
-            exponent
-        )
+        part = varying if base.has(over.symbol) or exponent.has(over.symbol) else constant
+        part[base] = exponent
     return product_of_powers(constant), product_of_powers(varying)
 
 
@@ -115,8 +114,7 @@ def _split(expr: sp.Expr, over: Extent, lowest_powers: bool) -> list[tuple[sp.Ex
     )
     found = []
     for key, top in collect(fraction.top, others).items():
-        monomial = sp.Mul(*(field.generators[i] ** n for i, n in zip(others, key, strict=True)))
-        part = Fraction.of(top, fraction.bottom)
+        monomial, part = field.monomial(key, others), Fraction.of(top, fraction.bottom)
         if splits:
             pieces = [
                 field.factored(c) * field.expanded(p) ** n
@@ -157,14 +155,27 @@ def _with_masks(expr: sp.Expr, symbol: sp.Symbol, masks: dict[sp.Expr, sp.Expr])
 class TermShape:
     """constant * exp(exponent) * prod |v - r|**distances[r] * prod log|v - r|**logs[r] * others.
 
-    Where r may lie inside the range, |v - r| means v - r.
+    `exponent` holds the coefficient of each power of v but the constant. Where r may lie inside
+    the range, |v - r| means v - r. `signed` is the constant if it means that for every r.
     """
 
     constant: sp.Expr
-    exponent: sp.Expr
+    signed: sp.Expr
+    exponent: Mapping[int, sp.Expr]
     distances: Terms
     logs: Mapping[sp.Expr, int]
     others: Terms
+
+    @property
+    def roots(self) -> set[sp.Expr]:
+        return {*self.distances, *self.logs}
+
+    @property
+    def degree(self) -> int | None:
+        """This is n if the distances and the logarithms amount to a plain v**n."""
+        power = self.power_at(0)
+        is_plain = power.is_Integer and power >= 0 and not (self.logs or self.apart_from(0))
+        return int(power) if is_plain else None
 
     def power_at(self, root: sp.Expr | int) -> sp.Expr:
         return self.distances.get(sp.S(root), sp.S.Zero)
@@ -198,7 +209,12 @@ def shape_of(term: sp.Expr, over: Extent) -> TermShape:
             logs[root] = int(power)
         else:
             others[base] = power
-    return TermShape(constant, exponent, dict(distances), logs, others)
+    if (growth := coefficients(exponent, symbol)) is None:
+        growth, others[sp.E] = {}, exponent
+    constant *= sp.exp(growth.get(0, 0))
+    signed = constant * sp.Mul(*((over.side_of(r) or 1) ** p for r, p in distances.items()))
+    growth = {n: c for n, c in growth.items() if n}
+    return TermShape(constant, signed, growth, dict(distances), logs, others)
 
 
 def _distance(expr: sp.Expr, over: Extent) -> tuple[sp.Expr, sp.Expr] | None:

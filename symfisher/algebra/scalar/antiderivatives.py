@@ -11,7 +11,11 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.field import TooLargeError, summands
 from symfisher.algebra.scalar.linear import combinations_of
 from symfisher.algebra.scalar.normal import normal, powers, with_normal_atoms
-from symfisher.algebra.scalar.polynomials import as_linear, coefficients, is_rational_in
+from symfisher.algebra.scalar.polynomials import (
+    as_linear,
+    coefficients,
+    completed_square,
+)
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
 
@@ -46,32 +50,24 @@ def _like(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]
         elif base.has(symbol):
             if not power.is_Integer or power < 0:
                 carrier *= base**power
-                yield from _transcendental_parts(base, terms, power, symbol, domain)
             degree += max(terms) * (int(abs(power)) if power.is_Integer else 1)
+    for part in sp.ordered(carrier.atoms(sp.Pow)):
+        if part.base.has(symbol) and coefficients(part.base, symbol):
+            yield from _transcendental_parts(*part.args, symbol, domain)
     yield from (carrier * symbol**n for n in range(degree + 1))
-    if not is_rational_in(carrier, symbol):
-        yield from _inverse_functions(carrier, symbol, domain)
 
 
 def _transcendental_parts(
-    base: sp.Expr, terms: dict[int, sp.Expr], power: sp.Expr, symbol: sp.Symbol, domain: Domain
+    base: sp.Expr, power: sp.Expr, symbol: sp.Symbol, domain: Domain
 ) -> Iterator[sp.Expr]:
-    if not power.is_Integer or not (sign := sign_of(base, domain)):
+    """What a divisor, or the square root of a quadratic, integrates to."""
+    if power.is_Integer and power < 0 and (sign := sign_of(base, domain)):
+        yield sp.log(sign * base)
+    elif not (power.is_Rational and power.q == 2):
         return
-    yield sp.log(sign * base)
-    if max(terms) == 2:
-        c, b, a = (terms.get(n, sp.S.Zero) for n in range(3))
-        spread = 4 * a * c - b**2
-        if side := sign_of(spread, domain):
-            ratio = normal((2 * a * symbol + b) / sp.sqrt(side * spread), domain)
-            yield sp.atan(ratio) if side == 1 else sp.log((ratio - 1) ** 2 / (ratio + 1) ** 2)
-
-
-def _inverse_functions(carrier: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]:
-    """What the square root of a quadratic integrates to."""
-    for root in carrier.atoms(sp.Pow):
-        terms = coefficients(root.base, symbol) or {}
-        if root.exp.is_Rational and root.exp.q == 2 and max(terms, default=0) == 2:
-            c, b, a = (terms.get(n, sp.S.Zero) for n in range(3))
-            if sign_of(4 * a * c - b**2, domain) == 1:
-                yield sp.asinh(normal((2 * a * symbol + b) / sp.sqrt(4 * a * c - b**2), domain))
+    if (square := completed_square(base, symbol)) and (side := sign_of(square.spread, domain)):
+        line = normal((symbol - square.centre) / sp.sqrt(side * square.spread), domain)
+        if side == 1:
+            yield sp.atan(line) if power.is_Integer else sp.asinh(line)
+        elif power.is_Integer:
+            yield sp.log((line - 1) ** 2 / (line + 1) ** 2)

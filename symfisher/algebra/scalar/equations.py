@@ -9,7 +9,14 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import substitute, with_exponentials
-from symfisher.algebra.scalar.field import Field, Polynomial, collect, irreducibles
+from symfisher.algebra.scalar.field import (
+    Field,
+    Polynomial,
+    base_and_exponent,
+    by_power,
+    collect,
+    irreducibles,
+)
 from symfisher.algebra.scalar.normal import logarithm, normal, with_normal_atoms
 from symfisher.algebra.scalar.probe import SAME, probes, value_at
 
@@ -118,7 +125,7 @@ def _undone(atom: sp.Expr, value: sp.Expr, symbol: sp.Symbol, domain: Domain) ->
     elif atom.func in _INVERSES:
         yield from _zeros(atom.args[0] - _INVERSES[atom.func](value), symbol, domain)
     elif atom.is_Pow or isinstance(atom, sp.exp):
-        base, exponent = atom.args if atom.is_Pow else atom.as_base_exp()
+        base, exponent = base_and_exponent(atom)
         value = normal(value, domain)
         if base.has(symbol) and exponent.has(symbol):
             raise _UnsolvedError
@@ -143,15 +150,13 @@ def _with_fewer_atoms(
     atoms = [field.generators[i] for i in places]
     for place, atom in zip(places, atoms, strict=True):
         if atom.is_Pow and atom.exp == sp.S.Half and polynomial.degrees()[place] == 1:
-            parts = {n: field.expanded(c) for (n,), c in collect(polynomial, [place]).items()}
-            return parts[0] ** 2 - parts[1] ** 2 * atom.base
+            rest, factor = map(field.expanded, by_power(polynomial, place))
+            return rest**2 - factor**2 * atom.base
     terms = {key: field.expanded(c) for key, c in collect(polynomial, places).items()}
     if len(terms) == 2 and all(
         atom.is_Symbol or atom.is_Pow or isinstance(atom, sp.exp) for atom in atoms
     ):
-        first, second = (
-            c * sp.Mul(*(a**n for a, n in zip(atoms, key, strict=True))) for key, c in terms.items()
-        )
+        first, second = (c * field.monomial(key, places) for key, c in terms.items())
         logs = logarithm(-first / second, domain)
         if len(Field(logs).places(symbol)) == 1:
             return logs

@@ -7,7 +7,7 @@ function and every symbolic power is a generator, and the arithmetic takes micro
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from math import comb, lcm
@@ -122,6 +122,12 @@ def collect(polynomial: Polynomial, places: Collection[int]) -> dict[tuple[int, 
         rest = tuple(0 if i in places else n for i, n in enumerate(monomial))
         groups[tuple(int(monomial[i]) for i in places)][rest] = coefficient
     return {key: polynomial.context().from_dict(terms) for key, terms in groups.items()}
+
+
+def by_power(polynomial: Polynomial, place: int) -> list[Polynomial]:
+    """Return the coefficient of each power of one generator, from the constant upwards."""
+    terms, zero = collect(polynomial, [place]), polynomial.context().constant(0)
+    return [terms.get((n,), zero) for n in range(polynomial.degrees()[place] + 1)]
 
 
 def is_arithmetic(expr: sp.Basic) -> bool:
@@ -335,7 +341,7 @@ class Field:
                 and fraction.bottom.degrees()[place] == 1
                 and fraction.size < _LARGEST_RATIONALISED
             ):
-                conjugate = 2 * collect(fraction.bottom, [place]).get((0,), 0) - fraction.bottom
+                conjugate = 2 * by_power(fraction.bottom, place)[0] - fraction.bottom
                 fraction = self.reduced(
                     Fraction(fraction.top * conjugate, fraction.bottom * conjugate)
                 )
@@ -366,8 +372,10 @@ class Field:
         """Return the places of the generators that depend on these symbols."""
         return [i for i, g in enumerate(self.generators) if g.has_free(*symbols)]
 
-    def monomial(self, powers: tuple[int, ...]) -> sp.Expr:
-        return sp.Mul(*(g ** int(n) for g, n in zip(self.generators, powers, strict=False) if n))
+    def monomial(self, powers: Iterable[int], places: Iterable[int] | None = None) -> sp.Expr:
+        """The powers are of the generators at `places`, as in a key of `collect`, or of all."""
+        pairs = enumerate(powers) if places is None else zip(places, powers, strict=True)
+        return sp.Mul(*(self.generators[i] ** int(n) for i, n in pairs if n))
 
     def expanded(self, polynomial: Polynomial) -> sp.Expr:
         return sp.Add(*(int(c) * self.monomial(powers) for powers, c in polynomial.terms()))

@@ -67,11 +67,8 @@ def solve_linear(
     pivots, rest = eliminate(rows, matrix.cols, field, largest)
     if any(any(row) for row in rest):
         return None
-    return sp.ImmutableMatrix(
-        matrix.cols,
-        right.cols,
-        lambda i, j: field.factored(pivots[i][matrix.cols + j]) if i in pivots else 0,
-    )
+    columns = [Weights(field, pivots, matrix.cols + j) for j in range(right.cols)]
+    return sp.ImmutableMatrix(matrix.cols, right.cols, lambda i, j: columns[j][i])
 
 
 def inverse(matrix: sp.Matrix, domain: Domain) -> sp.Matrix | None:
@@ -91,16 +88,9 @@ def null_space(matrix: sp.Matrix, domain: Domain) -> list[sp.Matrix]:
     """Return a basis of the vectors that the matrix sends to zero."""
     field, rows = _rows(matrix, domain)
     pivots, _ = eliminate(rows, matrix.cols, field)
-    return [
-        sp.ImmutableMatrix(
-            [
-                -field.factored(pivots[i][free]) if i in pivots else int(i == free)
-                for i in range(matrix.cols)
-            ]
-        )
-        for free in range(matrix.cols)
-        if free not in pivots
-    ]
+    places = range(matrix.cols)
+    free = (Weights(field, pivots, column) for column in places if column not in pivots)
+    return [sp.ImmutableMatrix([int(i == w.column) - w[i] for i in places]) for w in free]
 
 
 def combinations_of(

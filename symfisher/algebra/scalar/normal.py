@@ -216,8 +216,6 @@ def _rewritten(function: type, args: tuple[sp.Expr, ...], domain: Domain) -> sp.
             return sp.gamma(first + last) / sp.gamma(first)
         case sp.FallingFactorial if sign_of(first + 1, domain) == 1:
             return sp.gamma(first + 1) / sp.gamma(first - last + 1)
-        case sp.digamma | sp.trigamma:
-            return sp.polygamma(int(function is sp.trigamma), first)
         case sp.Ei if sign_of(first, domain) == -1:
             return -sp.expint(1, -first)
         case sp.besselk if abs(first) == sp.S.Half:

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 from functools import lru_cache
 from math import comb
+from typing import NamedTuple
 
 import sympy as sp
 
-from symfisher.algebra.scalar.field import Field, Fraction, Polynomial, collect, irreducibles
+from symfisher.algebra.scalar.field import (
+    Field,
+    Fraction,
+    Polynomial,
+    by_power,
+    collect,
+    irreducibles,
+)
 
 
 @lru_cache(maxsize=4096)
@@ -40,6 +48,22 @@ def as_linear(expr: sp.Expr, symbol: sp.Symbol) -> tuple[sp.Expr, sp.Expr] | Non
     return terms[1], -terms.get(0, sp.S.Zero) / terms[1]
 
 
+class Square(NamedTuple):
+    """This is scale*((x - centre)**2 + spread)."""
+
+    scale: sp.Expr
+    centre: sp.Expr
+    spread: sp.Expr
+
+
+def completed_square(expr: sp.Expr, symbol: sp.Symbol) -> Square | None:
+    terms = coefficients(expr, symbol) or {}
+    if set(terms) - {0, 1} != {2}:
+        return None
+    centre = -terms.get(1, 0) / (2 * terms[2])
+    return Square(terms[2], centre, terms.get(0, 0) / terms[2] - centre**2)
+
+
 def is_rational_in(expr: sp.Expr, symbol: sp.Symbol) -> bool:
     if expr.is_Add or expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer):
         return all(is_rational_in(arg, symbol) for arg in expr.args)
@@ -67,9 +91,7 @@ def partial_fractions(
 
 
 def _listed(polynomial: Polynomial, place: int, field: Field) -> list[Fraction]:
-    terms = collect(polynomial, [place])
-    zero = field.context.constant(0)
-    return [field.whole(terms.get((n,), zero)) for n in range(polynomial.degrees()[place] + 1)]
+    return [field.whole(coefficient) for coefficient in by_power(polynomial, place)]
 
 
 def _centred(terms: list[Fraction], centre: Fraction, field: Field) -> list[Fraction]:

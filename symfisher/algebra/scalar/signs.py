@@ -12,7 +12,13 @@ from sys import float_info
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.field import Field, Polynomial, TooLargeError, collect, irreducibles
+from symfisher.algebra.scalar.field import (
+    Field,
+    Polynomial,
+    TooLargeError,
+    by_power,
+    irreducibles,
+)
 
 MOST_PROVED_TERMS = 24
 _MARGIN = sp.Rational(1, 10**9)  # widens a range, so that a rounded or an attained end lies inside
@@ -87,27 +93,24 @@ def _sign_of_function(expr: sp.Expr, domain: Domain) -> int | None:
         return 1
     if isinstance(expr, (*_ODD_AND_INCREASING, sp.sign)):
         return sign_of(expr.args[0], domain)
-    if isinstance(expr, sp.cos):
-        within = (sign_of(sp.pi / 2 + side * expr.args[0], domain) == 1 for side in (1, -1))
-        return 1 if all(within) else None
-    if isinstance(expr, sp.sin):
-        return (
-            1
-            if sign_of(expr.args[0], domain) == sign_of(sp.pi - expr.args[0], domain) == 1
-            else None
-        )
     if isinstance(expr, sp.log):
         return sign_of(expr.args[0] - 1, domain)
     if isinstance(expr, _POSITIVE_ON_POSITIVES):
         return 1 if all(sign_of(a, domain) in (0, 1) for a in expr.args) else None
-    if isinstance(expr, sp.zeta):
-        margins = (expr.args[0] - 1, *expr.args[1:])
-        return 1 if all(sign_of(margin, domain) == 1 for margin in margins) else None
-    if isinstance(expr, sp.polygamma) and expr.args[0].is_positive:
-        return (-1) ** int(expr.args[0] + 1) if sign_of(expr.args[1], domain) == 1 else None
-    if isinstance(expr, sp.Integral | sp.Sum):
-        return 1 if sign_of(expr.function, domain) == 1 else None
-    return 1 if expr.is_positive else -1 if expr.is_negative else None
+    # These have a sign where all their margins are positive.
+    sign = 1
+    if isinstance(expr, sp.sin | sp.cos):
+        angle = expr.args[0] + (sp.pi / 2 if isinstance(expr, sp.cos) else 0)
+        margins = [angle, sp.pi - angle]
+    elif isinstance(expr, sp.zeta):
+        margins = [expr.args[0] - 1, *expr.args[1:]]
+    elif isinstance(expr, sp.polygamma) and expr.args[0].is_positive:
+        sign, margins = (-1) ** int(expr.args[0] + 1), [expr.args[1]]
+    elif isinstance(expr, sp.Integral | sp.Sum):
+        margins = [expr.function]
+    else:
+        return 1 if expr.is_positive else -1 if expr.is_negative else None
+    return sign if all(sign_of(margin, domain) == 1 for margin in margins) else None
 
 
 def _sign_of_sum(expr: sp.Expr, domain: Domain) -> int | None:
@@ -166,29 +169,25 @@ def _by_coefficients(
     fraction = field(expr)
     if not fraction or fraction.size > MOST_PROVED_TERMS:
         return None if fraction else 0
-    symbols = [atoms[g].symbol if g in atoms else g for g in field.generators]
-    rational = sp.Mul(*(_rebuilt(p, symbols) for p in (fraction.top, fraction.bottom)))
+    # From here on the field writes each atom as its symbol.
+    field.generators = [atoms[g].symbol if g in atoms else g for g in field.generators]
+    rational = field.expanded(fraction.top) * field.expanded(fraction.bottom)
     for variable in (*atoms.values(), *reversed(domain.variables)):
         if rational.has(variable.symbol):
             rational = rational.xreplace({variable.symbol: _sweep(variable)})
     field = Field(rational)
-    constant, factors = field(rational).factors()
-    strict = may_vanish is not None
+    return _sign_of_product(*field(rational).factors(), field, strict=may_vanish is not None)
+
+
+def _sign_of_product(
+    constant: sp.Rational, factors: list[tuple[Polynomial, int]], field: Field, strict: bool
+) -> int | None:
+    """An even power has the sign 1, unless its zeros matter too."""
     signs = [_sign_of_polynomial(p, field, strict) if n % 2 or strict else 1 for p, n in factors]
-    return (
-        None
-        if None in signs
-        else int(sp.sign(constant))
-        * prod(s for s, (_, n) in zip(signs, factors, strict=True) if s and n % 2)
-    )
-
-
-def _rebuilt(polynomial: Polynomial, generators: list[sp.Expr]) -> sp.Expr:
-    return sp.Add(
-        *(
-            sp.Mul(int(c), *(g ** int(n) for g, n in zip(generators, powers, strict=False) if n))
-            for powers, c in polynomial.terms()
-        )
+    if None in signs:
+        return None
+    return int(sp.sign(constant)) * prod(
+        s ** abs(n) for s, (_, n) in zip(signs, factors, strict=True) if s
     )
 
 
@@ -227,8 +226,6 @@ def _sweep(variable: Variable) -> sp.Expr:
 
 
 def _sign_of_polynomial(polynomial: Polynomial, field: Field, strict: bool) -> int | None:
-    if polynomial.is_zero():
-        return 0
     unsigned = [i for i, g in enumerate(field.generators) if _sign_of_generator(g) != 1]
     if all(powers[i] % 2 == 0 for powers in polynomial.monoms() for i in unsigned):
         signs = {1 if c > 0 else -1 for c in polynomial.coeffs()}
@@ -237,15 +234,11 @@ def _sign_of_polynomial(polynomial: Polynomial, field: Field, strict: bool) -> i
             return signs.pop()
     for place in (i for i, degree in enumerate(polynomial.degrees()) if degree == 2):
         # A quadratic without real roots has the sign of its leading coefficient.
-        terms, zero = collect(polynomial, [place]), field.context.constant(0)
-        c, b, a = (terms.get((n,), zero) for n in range(3))
+        c, b, a = by_power(polynomial, place)
         constant, factors = irreducibles(b * b - 4 * a * c)
-        factors = [(factor, power) for factor, power in factors if power % 2 or strict]
-        if all(len(factor) < len(polynomial) for factor, _ in factors):
-            found = [
-                (_sign_of_polynomial(factor, field, strict) or 0) ** n for factor, n in factors
-            ]
-            if all(found) and constant * prod(found) <= -strict:
+        if all(len(factor) < len(polynomial) for factor, n in factors if n % 2 or strict):
+            sign = _sign_of_product(constant, factors, field, strict)
+            if sign == -1 or (sign == 0 and not strict):
                 return _sign_of_polynomial(a, field, strict)
     return None
 

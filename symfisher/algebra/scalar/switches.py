@@ -21,3 +21,14 @@ def gaps_of(switch: sp.Basic) -> list[sp.Expr]:
     if isinstance(switch, sp.Abs | sp.sign | sp.Heaviside):
         return [switch.args[0]]
     return [first - second for first, second in combinations(switch.args, 2)]
+
+
+def on_side(switch: sp.Basic, sign: int) -> sp.Basic:
+    """Return what the switch is where its first gap has this sign."""
+    if isinstance(switch, sp.Abs):
+        return sign * switch.args[0]
+    if isinstance(switch, sp.Min | sp.Max):
+        winner = switch.args[0 if (sign == 1) == isinstance(switch, sp.Max) else 1]
+        return switch.func(winner, *switch.args[2:])
+    rest = switch.args[1:] if isinstance(switch, sp.sign | sp.Heaviside) else (0,)
+    return switch.func(sign, *rest)

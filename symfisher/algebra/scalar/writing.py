@@ -10,7 +10,7 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.field import Field, summands
+from symfisher.algebra.scalar.field import Field, base_and_exponent, summands
 from symfisher.algebra.scalar.layout import ExpandedLayout, Layout, ProductLayout, SumLayout
 from symfisher.algebra.scalar.normal import is_scalar
 from symfisher.algebra.scalar.signs import sign_of
@@ -83,7 +83,7 @@ class _Writer:
         exponents = defaultdict(list)
         number, rest = sp.Mul(*factors).as_coeff_Mul()
         for factor in sp.Mul.make_args(rest):
-            base, exponent = factor.args if factor.is_Pow else factor.as_base_exp()
+            base, exponent = base_and_exponent(factor)
             exponents[base].append(exponent)
         bases: dict[sp.Expr, sp.Expr] = {}
         roots: dict[sp.Expr, sp.Expr] = {}

@@ -17,7 +17,7 @@ def _shapes(term: TermShape, over: Extent) -> tuple[sp.Expr, sp.Expr, sp.Expr]:
 
 
 def _is_plain(term: TermShape) -> bool:
-    return term.exponent == 0 and not term.others and set(term.logs) <= {0, 1}
+    return not (term.exponent or term.others) and set(term.logs) <= {0, 1}
 
 
 def beta(term: TermShape, over: Extent) -> sp.Expr | None:

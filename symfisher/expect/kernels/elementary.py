@@ -2,24 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import sympy as sp
 from sympy.simplify.fu import TR8
 
-from symfisher.algebra.scalar.polynomials import as_linear, coefficients
+from symfisher.algebra.scalar.polynomials import as_linear, completed_square
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.terms import Extent, TermShape
 
 
 def power_and_logs(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate |v - r|**p * log|v - r|**j."""
-    roots = {*term.distances, *term.logs}
-    if term.exponent != 0 or term.others:
+    if term.exponent or term.others:
         return None
-    if len(roots) > 1:
+    if len(term.roots) > 1:
         return _about_one_root(term, over)
-    root = next(iter(roots), sp.S.Zero)
+    root = next(iter(term.roots), sp.S.Zero)
     power, logs, side = term.power_at(root) + 1, term.log_at(root), over.side_of(root)
     if side is None and (logs or not (power.is_Integer and power > 0)):
         return None
@@ -30,15 +30,19 @@ def power_and_logs(term: TermShape, over: Extent) -> sp.Expr | None:
             return sp.S.Zero
         if power == 0:
             return sp.log(distance) ** (logs + 1) / (logs + 1)
-        return distance**power * sp.Add(
-            *(
-                (-1) ** n * sp.ff(logs, n) * sp.log(distance) ** (logs - n) / power ** (n + 1)
-                for n in range(logs + 1)
-            )
-        )
+        powers = [sp.log(distance) ** n for n in range(logs + 1)]
+        return distance**power * against_exponential(powers, power)
 
     lower, upper = over.ends
     return term.constant * (side or 1) * (antiderivative(upper) - antiderivative(lower))
+
+
+def against_exponential(powers: Sequence[sp.Expr], rate: sp.Expr) -> sp.Expr:
+    """Return the antiderivative of t**n * exp(rate*t) over its exponential, from t**0 to t**n."""
+    n = len(powers) - 1
+    return sp.Add(
+        *((-1) ** k * sp.ff(n, k) * powers[n - k] / rate ** (k + 1) for k in range(n + 1))
+    )
 
 
 def _about_one_root(term: TermShape, over: Extent) -> sp.Expr | None:
@@ -59,25 +63,23 @@ def _about_one_root(term: TermShape, over: Extent) -> sp.Expr | None:
 
 def polynomial_and_waves(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate v**n * exp(c*v), times a product of sines and cosines of linear functions."""
-    v, degree = over.symbol, term.power_at(0)
-    exponent = coefficients(term.exponent, v)
-    if exponent is None or set(exponent) - {0, 1} or term.logs or term.apart_from(0):
+    v = over.symbol
+    if set(term.exponent) - {1} or term.degree is None:
         return None
-    waves = sp.Mul(*(base**power for base, power in term.others.items()))
-    if not (degree.is_Integer and degree >= 0) or not all(
+    if not all(
         _is_wave(base.as_coeff_Mul()[1], v) and power.is_Integer and power > 0
         for base, power in term.others.items()
     ):
         return None
-    growth, total = exponent.get(1, sp.S.Zero), sp.S.Zero
+    waves = sp.Mul(*(base**power for base, power in term.others.items()))
+    growth, total = term.exponent.get(1, sp.S.Zero), sp.S.Zero
     for part in sp.Add.make_args(sp.expand_mul(TR8(waves))):
         size, wave = part.as_independent(v, as_Add=False)
         if wave != 1 and not _is_wave(wave, v):
             return None
-        total += size * _repeated_parts(int(degree), growth, wave, v)
+        total += size * _repeated_parts(term.degree, growth, wave, v)
     lower, upper = (0 if end.is_infinite else total.xreplace({v: end}) for end in over.ends)
-    sign = (over.side_of(sp.S.Zero) or 1) ** degree
-    return term.constant * sign * sp.exp(exponent.get(0, 0)) * (upper - lower)
+    return term.signed * (upper - lower)
 
 
 def _is_wave(expr: sp.Expr, symbol: sp.Symbol) -> bool:
@@ -96,19 +98,23 @@ def _repeated_parts(degree: int, growth: sp.Expr, wave: sp.Expr, v: sp.Symbol) -
     return total * sp.exp(growth * v)
 
 
-def inverse_quadratic(term: TermShape, over: Extent) -> sp.Expr | None:
-    """Integrate v**m/(v**2 + c)**n, by the reduction formulas."""
-    v, degree = over.symbol, term.power_at(0)
-    if term.exponent != 0 or term.logs or term.apart_from(0) or len(term.others) != 1:
+def quadratic_divisor(term: TermShape, over: Extent) -> tuple[sp.Expr, sp.Expr, sp.Integer] | None:
+    """Return (k, c, n) if the constant and the other factors are k/(v**2 + c)**n, with c > 0."""
+    if len(term.others) != 1:
         return None
     [(base, power)] = term.others.items()
-    quadratic = coefficients(base, v) or {}
-    if set(quadratic) != {0, 2} or not (degree.is_Integer and degree >= 0 and power.is_Integer):
+    square = completed_square(base, over.symbol) if power.is_Integer and power < 0 else None
+    if not square or square.centre != 0 or sign_of(square.spread, over.outer) != 1:
         return None
-    shift = quadratic[0] / quadratic[2]
-    if sign_of(shift, over.outer) != 1:
+    return term.signed * square.scale**power, square.spread, -power
+
+
+def inverse_quadratic(term: TermShape, over: Extent) -> sp.Expr | None:
+    """Integrate v**m/(v**2 + c)**n, by the reduction formulas."""
+    if term.exponent or term.degree is None or not (found := quadratic_divisor(term, over)):
         return None
-    if degree + 2 * power >= -1 and any(end.is_infinite for end in over.ends):
+    constant, shift, order = found
+    if term.degree - 2 * order >= -1 and any(end.is_infinite for end in over.ends):
         return None
 
     def antiderivative(m: int, n: int, at: sp.Expr) -> sp.Expr:
@@ -121,12 +127,9 @@ def inverse_quadratic(term: TermShape, over: Extent) -> sp.Expr | None:
         if (m, n) == (1, 1):
             return sp.log(at**2 + shift) / 2
         edge = 0 if at.is_infinite else at ** (1 - m) / (at**2 + shift) ** (n - 1) / (2 * n - 2)
-        return (
-            -edge
-            if m
-            else (edge + antiderivative(0, n - 1, at) * (2 * n - 3) / (2 * n - 2)) / shift
-        )
+        if m == 1:
+            return -edge
+        return (edge + antiderivative(0, n - 1, at) * (2 * n - 3) / (2 * n - 2)) / shift
 
-    lower, upper = (antiderivative(int(degree), int(-power), end) for end in over.ends)
-    sign = (over.side_of(sp.S.Zero) or 1) ** degree
-    return term.constant * sign * quadratic[2] ** power * (upper - lower)
+    lower, upper = (antiderivative(term.degree, int(order), end) for end in over.ends)
+    return constant * (upper - lower)

@@ -6,46 +6,40 @@ from collections import defaultdict
 
 import sympy as sp
 
-from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.terms import Extent, TermShape
 
 LARGEST_EVALUATED = 30
 
 
-def _rate(term: TermShape, over: Extent) -> tuple[sp.Expr, sp.Expr] | None:
-    """(b, k) if the term has the factor k*exp(-b*u) and otherwise only distances and log u."""
-    exponent = coefficients(term.exponent, over.symbol) or {}
-    if term.others or set(exponent) - {0} != {1} or over.side_of(sp.S.Zero) != 1:
-        return None
-    return -exponent[1], term.constant * sp.exp(exponent.get(0, 0))
+def _rate(term: TermShape, over: Extent) -> sp.Expr | None:
+    """b, if the term has the factor exp(-b*u) and otherwise only distances and logarithms."""
+    is_plain = not term.others and set(term.exponent) == {1} and over.side_of(sp.S.Zero) == 1
+    return -term.exponent[1] if is_plain else None
 
 
 def gamma(term: TermShape, over: Extent) -> sp.Expr | None:
-    found = _rate(term, over)
-    if not found or over.ends != (0, sp.oo) or term.apart_from(0) or set(term.logs) - {0}:
+    rate, shape, logs = _rate(term, over), term.power_at(0) + 1, term.log_at(0)
+    if rate is None or over.ends != (0, sp.oo) or term.roots - {0}:
         return None
-    rate, constant = found
-    logs = term.log_at(0)
-    return constant * sp.factorial(logs) * gamma_series(term.power_at(0) + 1, logs, rate=rate)[logs]
+    return term.constant * sp.factorial(logs) * gamma_series(shape, logs, rate=rate)[logs]
 
 
 def incomplete_gamma(term: TermShape, over: Extent) -> sp.Expr | None:
-    found = _rate(term, over)
-    if not found or term.apart_from(0) or sign_of(found[0], over.outer) != 1:
+    rate, shape = _rate(term, over), term.power_at(0) + 1
+    if rate is None or term.apart_from(0) or sign_of(rate, over.outer) != 1:
         return None
-    (rate, constant), shape = found, term.power_at(0) + 1
     if not term.logs:
         lower, upper = (rate * end if end != sp.oo else end for end in over.ends)
         if lower == 0:
             whole = None if shape.is_nonpositive else sp.lowergamma(shape, upper)
         else:
             whole = sp.uppergamma(shape, lower) - sp.uppergamma(shape, upper)
-        return None if whole is None else constant * whole / rate**shape
+        return None if whole is None else term.constant * whole / rate**shape
     if term.logs != {0: 1} or not (shape.is_Integer and shape > 0):
         return None
     tails = [_log_tail(int(shape), rate, end) for end in over.ends]
-    return constant * (tails[0] - tails[1])
+    return term.constant * (tails[0] - tails[1])
 
 
 def _log_tail(shape: int, rate: sp.Expr, start: sp.Expr) -> sp.Expr:
@@ -60,10 +54,9 @@ def _log_tail(shape: int, rate: sp.Expr, start: sp.Expr) -> sp.Expr:
 
 
 def gamma_with_pole(term: TermShape, over: Extent) -> sp.Expr | None:
-    found = _rate(term, over)
-    if not found or over.ends != (0, sp.oo) or len({*term.apart_from(0), *term.logs}) != 1:
+    rate, shape = _rate(term, over), term.power_at(0) + 1
+    if rate is None or over.ends != (0, sp.oo) or len({*term.apart_from(0), *term.logs}) != 1:
         return None
-    (rate, constant), shape = found, term.power_at(0) + 1
     [root] = {*term.apart_from(0), *term.logs}
     power, shift = term.power_at(root), sp.Dummy(positive=True)
     if root == 0 or over.side_of(root) != 1:
@@ -76,7 +69,7 @@ def gamma_with_pole(term: TermShape, over: Extent) -> sp.Expr | None:
         else:
             moved = sp.uppergamma(power + 1, free_rate * shift) / free_rate ** (power + 1)
         value = (-1) ** (shape - 1) * (sp.exp(free_rate * shift) * moved).diff(free_rate, shape - 1)
-        return constant * value.xreplace({free_rate: rate, shift: -root})
+        return term.constant * value.xreplace({free_rate: rate, shift: -root})
     if term.logs or not (power.is_Integer and power < 0) or shape.is_Integer:
         return None
     simple = (
@@ -85,7 +78,7 @@ def gamma_with_pole(term: TermShape, over: Extent) -> sp.Expr | None:
         * sp.exp(rate * shift)
         * sp.uppergamma(1 - shape, rate * shift)
     )
-    return constant * higher_pole(simple, shift, -power).xreplace({shift: -root})
+    return term.constant * higher_pole(simple, shift, -power).xreplace({shift: -root})
 
 
 def higher_pole(simple: sp.Expr, shift: sp.Symbol, order: sp.Integer) -> sp.Expr:

@@ -4,44 +4,40 @@ from __future__ import annotations
 
 import sympy as sp
 
-from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.expect.kernels.elementary import against_exponential, quadratic_divisor
 from symfisher.expect.kernels.gamma import higher_pole
 from symfisher.expect.terms import Extent, TermShape, shape_of
 
 _LINE = (-sp.oo, sp.oo)
 
 
-def _gaussian(term: TermShape, over: Extent) -> tuple[sp.Expr, sp.Expr, int, sp.Expr] | None:
-    """(a, b, n, constant)."""
-    exponent, degree = coefficients(term.exponent, over.symbol) or {}, term.power_at(0)
-    if set(exponent) - {0, 1} != {2} or term.logs or term.apart_from(0):
+def _gaussian(term: TermShape) -> tuple[sp.Expr, sp.Expr, int] | None:
+    """(a, b, n)."""
+    if set(term.exponent) - {1} != {2} or term.degree is None:
         return None
-    if not (degree.is_Integer and degree >= 0):
-        return None
-    constant = term.constant * sp.exp(exponent.get(0, 0)) * (over.side_of(sp.S.Zero) or 1) ** degree
-    return -exponent[2], exponent.get(1, sp.S.Zero), int(degree), constant
+    return -term.exponent[2], term.exponent.get(1, sp.S.Zero), term.degree
 
 
 def normal(term: TermShape, over: Extent) -> sp.Expr | None:
-    if (found := _gaussian(term, over)) is None:
+    if (found := _gaussian(term)) is None:
         return None
-    a, b, degree, constant = found
+    a, b, degree = found
     if over.ends != _LINE and sign_of(a, over.outer) != 1:
         return None
     if not term.others:
-        return constant * _moments(a, b, degree, over.ends)[degree]
+        return term.signed * _moments(a, b, degree, over.ends)[degree]
     (factor, power), *more = term.others.items()
     sign, factor = factor.as_coeff_Mul()
     if more or power != 1 or over.ends != _LINE or not isinstance(factor, sp.erf | sp.erfc):
         return None
-    line = coefficients(factor.args[0], over.symbol) or {}
-    if set(line) - {0} != {1}:
+    if not (line := as_linear(factor.args[0], over.symbol)):
         return None
-    value = _with_erf(a, b, degree, line[1], line.get(0, sp.S.Zero))
+    value = _with_erf(a, b, degree, line[0], -line[0] * line[1])
     if isinstance(factor, sp.erfc):
         value = _moments(a, b, degree, _LINE)[degree] - value
-    return constant * sign * value
+    return term.signed * sign * value
 
 
 def _by_parts(a: sp.Expr, b: sp.Expr, mass: sp.Expr, extras: list[sp.Expr]) -> list[sp.Expr]:
@@ -75,43 +71,25 @@ def _with_erf(a: sp.Expr, b: sp.Expr, degree: int, slope: sp.Expr, offset: sp.Ex
 
 def exponential_and_erf(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate z**n * exp(b*z) * (c + d*erf(line)) on the whole line, by parts."""
-    v, degree = over.symbol, term.power_at(0)
-    exponent = coefficients(term.exponent, v) or {}
-    if set(exponent) - {0} != {1} or over.ends != _LINE or term.logs or term.apart_from(0):
-        return None
-    if list(term.others.values()) != [1] or not (degree.is_Integer and degree >= 0):
+    if set(term.exponent) != {1} or over.ends != _LINE or list(term.others.values()) != [1]:
         return None
     [factor] = term.others
-    slope = shape_of(factor.diff(v), over)
-    if (found := _gaussian(slope, over)) is None or slope.others or found[2]:
+    slope = shape_of(factor.diff(over.symbol), over)
+    if term.degree is None or (found := _gaussian(slope)) is None or slope.others or slope.degree:
         return None
-    (a, b, _, height), growth = found, exponent[1]
-    moments = _moments(a, b + growth, degree, _LINE)
-    value = sp.Add(
-        *(
-            (-1) ** n * sp.ff(degree, n) * moments[degree - n] / growth ** (n + 1)
-            for n in range(degree + 1)
-        )
-    )
-    return -term.constant * sp.exp(exponent.get(0, 0)) * height * value
+    moments = _moments(found[0], found[1] + term.exponent[1], term.degree, _LINE)
+    return -term.constant * slope.constant * against_exponential(moments, term.exponent[1])
 
 
 def normal_with_poles(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate such a term over a power of z**2 + c, on the whole line."""
-    found = _gaussian(term, over)
-    if found is None or found[1] != 0 or over.ends != _LINE or len(term.others) != 1:
+    found, poles = _gaussian(term), quadratic_divisor(term, over)
+    if found is None or poles is None or over.ends != _LINE:
         return None
-    (a, _, degree, constant), [(base, power)] = found, term.others.items()
-    quadratic = coefficients(base, over.symbol) or {}
-    if set(quadratic) != {0, 2} or not (power.is_Integer and power < 0) or degree % 2:
-        return None
-    if sign_of(quadratic[0] / quadratic[2], over.outer) != 1:
+    (a, b, degree), (constant, c, order) = found, poles
+    if b != 0 or degree % 2:
         return None
     rate, shift = sp.Dummy(positive=True), sp.Dummy(positive=True)
     simple = sp.pi / sp.sqrt(shift) * sp.exp(rate * shift) * sp.erfc(sp.sqrt(rate * shift))
-    value = (-1) ** (degree // 2) * higher_pole(simple, shift, -power).diff(rate, degree // 2)
-    return (
-        constant
-        * quadratic[2] ** power
-        * value.xreplace({rate: a, shift: quadratic[0] / quadratic[2]})
-    )
+    value = (-1) ** (degree // 2) * higher_pole(simple, shift, order).diff(rate, degree // 2)
+    return constant * value.xreplace({rate: a, shift: c})

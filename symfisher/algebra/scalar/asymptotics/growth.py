@@ -21,7 +21,7 @@ from symfisher.algebra.scalar.asymptotics.expansion import (
     single,
 )
 from symfisher.algebra.scalar.conditions import positive
-from symfisher.algebra.scalar.field import summands
+from symfisher.algebra.scalar.field import base_and_exponent, summands
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.signs import sign_of
@@ -107,7 +107,7 @@ class Asymptotics(DeepExpansion):
         return symbol
 
     def expand(self, expr: sp.Expr, depth: int) -> TruncatedSeries:
-        n, (base, exponent) = self.symbol, expr.args if expr.is_Pow else expr.as_base_exp()
+        n, (base, exponent) = self.symbol, base_and_exponent(expr)
         if expr in self._aliases:
             return self.series(self._aliases[expr], depth)
         if expr == n:
