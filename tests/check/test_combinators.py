@@ -97,8 +97,9 @@ def test_a_reference_that_has_been_used_can_be_pickled():
 
 def test_observations_are_drawn_anew_where_the_support_moves():
     """Those for one value of c would leave the logarithm without a value at the next."""
-    model = Model(loglik="t*log(x - c) - exp(t)", over="x > c", params="t", given="c > 0")
-    assert model.fisher().verify().points == 8
+    loglik = "t*log((x - c)/(c + 1/100 - x)) - t^2/2"
+    model = Model(loglik=loglik, over="c < x < c + 1/100", params="t", given="c > 0")
+    assert model.fisher().verify().ok
 
 
 def test_a_pinned_symbol_leaves_the_others_where_a_threshold_was_found():
