@@ -53,7 +53,7 @@ def _like(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> Iterator[sp.Expr]
             degree += max(terms) * (int(abs(power)) if power.is_Integer else 1)
     for part in sp.ordered(carrier.atoms(sp.Pow)):
         if part.base.has(symbol) and coefficients(part.base, symbol):
-            yield from _transcendental_parts(*part.args, symbol, domain)
+            yield from _transcendental_parts(part.base, part.exp, symbol, domain)
     yield from (carrier * symbol**n for n in range(degree + 1))
 
 
