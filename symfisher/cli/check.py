@@ -2,7 +2,7 @@
 
 from argparse import ArgumentParser, Namespace
 
-from symfisher.cli import crlb, declaration, output
+from symfisher.cli import crlb, declaration, fisher, output
 from symfisher.cli.arguments import UsageError, text
 
 SUMMARY = "compare your formula with the derived information or bound"
@@ -22,16 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace) -> int:
     if options.target and options.crlb is None:
         raise UsageError("--target goes with --crlb.")
-    model, given = declaration.model_of(options)
-    if options.crlb is None:
-        title = output.heading("Fisher information about", model.params, options)
-        formula, candidate = model.fisher(options.n, given=given), options.fisher
-    else:
-        title = output.heading("Cramér-Rao bound for", options.target or model.params, options)
-        formula, candidate = (
-            model.crlb(crlb.target_of(options), options.n, given=given),
-            options.crlb,
-        )
-    agreement = formula.check(candidate)
+    formula, title = (fisher if options.crlb is None else crlb).derived(options)
+    agreement = formula.check(options.fisher if options.crlb is None else options.crlb)
     print(title, formula, f"Your formula: {agreement}", sep="\n")
     return 0 if agreement.ok else _DIFFERS if agreement.verdict == "differs" else _UNDECIDED

@@ -12,7 +12,11 @@ def configure(parser: ArgumentParser) -> None:
     output.configure(parser)
 
 
-def run(options: Namespace) -> None:
+def derived(options: Namespace) -> output.Titled:
     model, given = declaration.model_of(options)
     title = output.heading("Fisher information about", model.params, options)
-    output.show(model.fisher(options.n, given=given), title, options)
+    return model.fisher(options.n, given=given), title
+
+
+def run(options: Namespace) -> None:
+    output.show(*derived(options), options)

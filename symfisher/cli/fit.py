@@ -86,7 +86,7 @@ def _values(arguments: list[str] | None, scope: Scope, what: str) -> dict[str, A
 
 def _data(model: Model, options: Namespace, constants: dict[str, float]) -> tuple[Any, str]:
     """The columns by symbol, and a sentence that says where they came from."""
-    from symfisher.fit.data import FromFile, Lines
+    from symfisher.fit.data import FromFile
     from symfisher.fit.design import needed_in_data
     from symfisher.model.sources.scalar.law import ScalarLaw
 
@@ -98,7 +98,7 @@ def _data(model: Model, options: Namespace, constants: dict[str, float]) -> tupl
     wanted, any_name = dict.fromkeys(headings.values()), len(headings) == 1 and not chosen
     sheet = read_sheet(options.file, options.encoding, wanted, options.decimal, any_name)
     data = FromFile({name: sheet.numbers(h, options.decimal) for name, h in headings.items()})
-    data.index = Lines(row.line for row in sheet.rows)
+    data.index = [row.line for row in sheet.rows]
     sources = ", ".join(
         f"{name.lstrip('-')} from " + (f'column "{title}"' if title else "the only column")
         for name, heading in headings.items()

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from symfisher.model.formulas.formula import Formula
 
 _LANGUAGES = ("python", "c", "r", "octave", "matlab")
+Titled = tuple["Formula", str]
 
 
 def configure(parser: ArgumentParser) -> None:

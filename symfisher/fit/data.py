@@ -89,14 +89,10 @@ def rounded_like(column: Array, values: Array) -> Array:
     return np.asarray(values, np.float32).astype(float) if was_single else values
 
 
-class Lines(list[int]):
-    """The line of a file on which each row stands."""
-
-
 class FromFile(dict[str, Any]):
     """Columns whose rows are named by their lines, as a data frame names them by its index."""
 
-    index: Lines
+    index: list[int]
 
 
 @dataclass(frozen=True)
@@ -106,6 +102,7 @@ class DataTable:
     entries: dict[str, Any]
     size: int
     source: str = "the data"
+    row_word: str = "row"
     _index: Any = None
 
     @staticmethod
@@ -116,11 +113,16 @@ class DataTable:
 
         Its size is still to be set. `others` name the columns that are no part of an observation.
         """
-        table, known = DataTable(_entries(data, observations, others), 0), named(given, "given")
+        entries, stem = _by_name(data, observations, others), complex_name(observations)
+        if stem in entries and observations[0].name not in entries:
+            whole = as_array(entries.pop(stem), stem)
+            entries |= {observations[0].name: whole.real, observations[1].name: whole.imag}
+        table, known = DataTable(entries, 0), named(given, "given")
         if twice := [name for name in known if table.has(name)]:
             raise DataError(f"{twice[0]} is in both the data and given=. Keep one.")
         index = getattr(data, "index", getattr(table._entry(observations[0].name), "index", None))
-        return DataTable(table.entries | known, 0, _index=None if callable(index) else index)
+        table = DataTable(table.entries | known, 0, _index=None if callable(index) else index)
+        return replace(table, row_word="line") if isinstance(data, FromFile) else table
 
     def of_size(self, size: int) -> DataTable:
         """The index of a data frame names no rows if it runs along one long observation."""
@@ -130,10 +132,6 @@ class DataTable:
     @property
     def labels(self) -> Array:
         return np.arange(self.size) if self._index is None else np.asarray(self._index)
-
-    @property
-    def row_word(self) -> str:
-        return "line" if isinstance(self._index, Lines) else "row"
 
     def has(self, name: str) -> bool:
         return names.find(name, self.entries) is not None
@@ -226,16 +224,6 @@ def complex_name(observations: Sequence[sp.Basic]) -> str | None:
     """It is y if the observations are y_re and y_im, which come and go as one complex array."""
     stem = observations[0].name.removesuffix("_re")
     return stem if [x.name for x in observations] == [f"{stem}_re", f"{stem}_im"] else None
-
-
-def _entries(
-    data: Any, observations: Sequence[sp.Basic], others: Collection[str]
-) -> dict[str, Any]:
-    entries, stem = _by_name(data, observations, others), complex_name(observations)
-    if stem in entries and observations[0].name not in entries:
-        whole = as_array(entries.pop(stem), stem)
-        entries |= {observations[0].name: whole.real, observations[1].name: whole.imag}
-    return entries
 
 
 def _by_name(

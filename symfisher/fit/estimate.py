@@ -10,7 +10,6 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-import sympy as sp
 
 from symfisher.errors import ArgumentError, NotRegularError
 from symfisher.fit.arrays import Array
@@ -110,8 +109,8 @@ class Fit(Summarised):
         if not self._is_regular:
             raise NotRegularError(self.notes[-1])
         names, values, root = self._targets.parameters.table(self._point, self._root)
-        axes, chosen = list(map(sp.Symbol, names)), self._targets.parameters.entries_named(params)
-        return plots.ellipses(values, root @ root.T, axes, chosen, levels, ax)
+        chosen = self._targets.parameters.entries_named(params)
+        return plots.ellipses(values, root @ root.T, names, chosen, levels, ax)
 
     def summary(self, level: float = 0.95) -> str:
         """The table of estimates, standard errors and Wald intervals."""

@@ -60,8 +60,8 @@ def ellipses(
     known = read_matrices(table, [m for m in scope.domain.matrices if m.symbol in values])
     parameters = Parameters(scope.params, scope.domain, known)
     centre = parameters.point({p: table.numbers(p.name) for p in scope.params} | known)
-    axes, chosen = list(map(sp.Symbol, parameters.names)), parameters.entries_named(params)
-    return plots.ellipses(centre, covariance, axes, chosen, levels, ax)
+    names, chosen = parameters.names, parameters.entries_named(params)
+    return plots.ellipses(centre, covariance, names, chosen, levels, ax)
 
 
 def variances(scope: Scope, sizes: Sequence[int], runs: Sequence[Simulation], ax: Any) -> Any:

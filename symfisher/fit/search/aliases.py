@@ -15,7 +15,7 @@ from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
 from symfisher.fit.search.local_maximum import LocalMaximum
-from symfisher.fit.search.maximum import Guesses, Optimum, Search
+from symfisher.fit.search.maximum import Guesses, Search
 from symfisher.fit.starts.tones import PHASES, phases_in
 
 _ROWS, _STEPS, _CANDIDATES, _PHASES = 100, 60, 4, 4
@@ -34,21 +34,22 @@ class AliasSearch(Search):
 
     likelihood: ScalarLikelihood
 
-    def maximum(self, guesses: Guesses) -> Optimum:
-        peak, notes = self._without_aliases(super().maximum(guesses), guesses)
-        value = self.likelihood.value
+    def maximum(self, guesses: Guesses) -> LocalMaximum:
+        peak, value = (
+            self._without_aliases(super().maximum(guesses), guesses),
+            self.likelihood.value,
+        )
         for i, period in phases_in(self.likelihood).items():
             if i not in guesses and (turns := np.rint(peak.point[i] / period)):
                 moved = peak.point - turns * period * (np.arange(len(peak.point)) == i)
                 if abs(value(moved) - value(peak.point)) < 1e-6:
                     peak = peak._replace(point=moved)
-        return Optimum(peak, notes)
+        return peak
 
-    def _without_aliases(self, maximum: Optimum, guesses: Guesses) -> Optimum:
+    def _without_aliases(self, peak: LocalMaximum, guesses: Guesses) -> LocalMaximum:
         """The lowest of equally likely frequencies, unless a start value has chosen another."""
-        (peak, notes), params = maximum, self.likelihood.params
-        if not (frequencies := frequencies_in(self.likelihood)):
-            return maximum
+        notes, params = peak.notes, self.likelihood.params
+        frequencies = frequencies_in(self.likelihood)
         aliases = Aliases(self.likelihood, self.coordinates, frequencies)
         noted: set[tuple[int, float]] = set()
         for frequency in frequencies:
@@ -63,7 +64,7 @@ class AliasSearch(Search):
                 noted |= settled
                 values = ", ".join(f"{params[i]} = {other[i]:.6g}" for i in movers)
                 notes += (_alias_note(frequency, values, bool(chosen), is_lower),)
-        return Optimum(peak, notes)
+        return peak._replace(notes=notes)
 
     def _preferred_alias(
         self, aliases: Aliases, frequency: Frequency, peak: LocalMaximum, chosen: dict[int, float]
@@ -83,7 +84,7 @@ class AliasSearch(Search):
         if peak.root is None:
             return LocalMaximum(alias, self.likelihood.value(alias), None)
         outcome = self._from(self.likelihood, alias, peak.root)
-        return outcome.peak if outcome and outcome.peak else peak
+        return outcome if isinstance(outcome, LocalMaximum) else peak
 
 
 def _alias_note(frequency: Frequency, values: str, is_chosen: bool, is_lower: bool) -> str:

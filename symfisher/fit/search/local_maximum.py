@@ -22,6 +22,7 @@ class LocalMaximum(NamedTuple):
     point: Array
     value: float
     root: Array | None
+    notes: tuple[str, ...] = ()
 
 
 def polished(likelihood: LogLikelihood, point: Array, basis: Array) -> LocalMaximum | None:

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,20 +24,7 @@ _AGREEMENT = 5  # the number of climbs that settle it by all ending at one heigh
 _RIVALRY = 10  # a maximum this far behind in a subsample may still win in the whole sample
 
 Guesses = Mapping[int, float]  # start values, by their place in the point
-
-
-class Optimum(NamedTuple):
-    peak: LocalMaximum
-    notes: tuple[str, ...]
-
-
-class _Outcome(NamedTuple):
-    """How a start ended. A larger sample goes on from `resume`, a point in the parameters."""
-
-    value: float
-    resume: Array
-    peak: LocalMaximum | None = None
-    climb: Climb | None = None
+_Outcome = LocalMaximum | Climb  # a start ends at a maximum, or its climb has found none
 
 
 @dataclass(frozen=True)
@@ -46,7 +32,7 @@ class Search:
     likelihood: LogLikelihood
     coordinates: Coordinates
 
-    def maximum(self, guesses: Guesses) -> Optimum:
+    def maximum(self, guesses: Guesses) -> LocalMaximum:
         if reason := (whole := self.likelihood).why_unbounded:
             raise FitError(reason)
         size = _FIRST_ROWS * max(proposal.density for proposal in self._proposals)
@@ -62,7 +48,7 @@ class Search:
     def near(self, point: Array) -> Array:
         """The point of the maximum that is reached from a good guess."""
         outcome = self._from(self.likelihood, point, np.eye(len(point)))
-        return self._best([outcome] if outcome else [], {}).peak.point
+        return self._best([outcome] if outcome else [], {}).point
 
     @cached_property
     def _proposals(self) -> list[Proposal]:
@@ -86,42 +72,37 @@ class Search:
                 if not rank and self._are_enough(outcomes):
                     break
         best = max(outcomes, key=lambda outcome: outcome.value, default=None)
-        if best and best.climb:  # it may have stalled at an inflection or a saddle, so look beyond
-            beyond = self.coordinates.to_params(2 * best.climb.end - best.climb.first_within(0.5))
-            beyond += 0.01 * best.climb.basis.sum(axis=1)
-            outcomes += [o for o in [self._from(part, beyond, None)] if o and o.peak]
+        if isinstance(best, Climb):  # it may have stalled at an inflection or a saddle
+            beyond = self.coordinates.to_params(2 * best.end - best.first_within(0.5))
+            outcomes += _peaks([self._from(part, beyond + 0.01 * best.basis.sum(axis=1), None)])
         return outcomes
 
     def _are_enough(self, outcomes: list[_Outcome]) -> bool:
         if not self.likelihood.is_quick:
-            return len(outcomes) > 1 or any(outcome.peak for outcome in outcomes)
+            return len(outcomes) > 1 or bool(_peaks(outcomes))
         heights = [outcome.value for outcome in outcomes]
         is_agreed = len(heights) >= _AGREEMENT and np.ptp(heights) < 1e-4
         return is_agreed and not self.likelihood.is_rugged
 
     def _resumed(self, part: LogLikelihood, earlier: list[_Outcome]) -> list[_Outcome]:
         """Go on from each distinct maximum that might win, and from the best failure."""
-        ranked = sorted(earlier, key=lambda outcome: -outcome.value)
-        kept: list[_Outcome] = []
-        for outcome in (o for o in ranked if o.peak):
-            if not kept or 1e-4 < kept[-1].value - outcome.value < _RIVALRY:
-                kept.append(outcome)
-        kept += [o for o in ranked[:1] if not o.peak]
-        found = (self._from(part, o.resume, o.peak and o.peak.root) for o in kept)
+        kept: list[LocalMaximum] = []
+        for peak in _peaks(earlier):
+            if not kept or 1e-4 < kept[-1].value - peak.value < _RIVALRY:
+                kept.append(peak)
+        found = [self._from(part, peak.point, peak.root) for peak in kept]
+        if isinstance(best := max(earlier, key=lambda o: o.value, default=None), Climb):
+            found.append(self._from(part, self.coordinates.to_params(best.first_within(2)), None))
         return [outcome for outcome in found if outcome]
 
     def _from(self, part: LogLikelihood, point: Array, basis: Array | None) -> _Outcome | None:
         """With a basis, the point is thought to be close enough for Newton's method alone."""
         if basis is not None and (peak := self._peak(part, point, basis)):
-            return _Outcome(peak.value, peak.point, peak)
+            return peak
         u = _possible_near(part, self.coordinates, self.coordinates.from_params(point))
         if u is None or (climb := climbed(part, self.coordinates, u)) is None:
             return None
-        end = self.coordinates.to_params(climb.end)
-        if peak := self._peak(part, end, climb.basis):
-            return _Outcome(peak.value, peak.point, peak)
-        resume = self.coordinates.to_params(climb.first_within(2))
-        return _Outcome(climb.value, resume, climb=climb)
+        return self._peak(part, self.coordinates.to_params(climb.end), climb.basis) or climb
 
     def _peak(self, part: LogLikelihood, point: Array, basis: Array) -> LocalMaximum | None:
         """Far towards a limit, rounding can fake both a zero score and a steady Hessian.
@@ -139,22 +120,22 @@ class Search:
         rounding = part.thinned(_TRIAL_ROWS).mean_error(peak.point)
         return None if 8 * widest**2 * rounding * part.data.weights.sum() > 1 else peak
 
-    def _best(self, outcomes: list[_Outcome], guesses: Guesses) -> Optimum:
+    def _best(self, outcomes: list[_Outcome], guesses: Guesses) -> LocalMaximum:
         if not outcomes:
             raise FitError(
                 "No parameter values were found at which every row has a finite log-likelihood "
                 "and score. Check that the model allows these data, and pass "
                 f"{'other values' if guesses else 'such values'} as start=."
             )
-        peak = max((o.peak for o in outcomes if o.peak), key=lambda s: s.value, default=None)
+        peak = peaks[0] if (peaks := _peaks(outcomes)) else None
         floor = peak.value + 1e-4 if peak else -np.inf
-        climbs = [o.climb for o in outcomes if o.climb and o.value > floor]
+        climbs = [o for o in outcomes if isinstance(o, Climb) and o.value > floor]
         climbs.sort(key=lambda climb: -climb.value)
         failures = [diagnosed(self.likelihood, self.coordinates, climb) for climb in climbs]
         if corner := self._corner(climbs, failures):
-            return Optimum(corner, ("The maximum is at a corner, so it may not be unique.",))
+            return corner._replace(notes=("The maximum is at a corner, so it may not be unique.",))
         if peak and all(failure.spike for failure in failures):
-            return Optimum(peak, _notes(peak, outcomes, failures))
+            return peak._replace(notes=_notes(peak, peaks, failures))
         rivals = [
             failure
             for climb, failure in zip(climbs, failures, strict=True)
@@ -176,10 +157,15 @@ class Search:
         return max(found, key=lambda peak: peak.value, default=None)
 
 
-def _notes(best: LocalMaximum, outcomes: list[_Outcome], spikes: list[Failure]) -> tuple[str, ...]:
+def _peaks(outcomes: Sequence[_Outcome | None]) -> list[LocalMaximum]:
+    """The maxima among them, the highest first."""
+    return sorted((o for o in outcomes if isinstance(o, LocalMaximum)), key=lambda o: -o.value)
+
+
+def _notes(best: LocalMaximum, peaks: list[LocalMaximum], spikes: list[Failure]) -> tuple[str, ...]:
     notes = [f"Elsewhere the likelihood shoots up, {spike.spike}." for spike in spikes[:1]]
     lower = best.value - 1e-4 - 1e-13 * abs(best.value)
-    if gaps := [best.value - o.value for o in outcomes if o.peak and o.value < lower]:
+    if gaps := [best.value - peak.value for peak in peaks if peak.value < lower]:
         notes += [f"Another maximum is lower by only {min(gaps):.2g}."] * (min(gaps) < _RIVALRY)
     return ("This is the highest regular maximum that was found.", *notes) if notes else ()
 

@@ -77,9 +77,7 @@ def fit(
             'row has a known limit c, fit model.censored(upper="c") without event=.'
         )
     search, parameters = one.search(rows), one.parameters(rows)
-    (point, value, root), notes = search.maximum(
-        design.guesses_in(start, one.law, rows, parameters)
-    )
+    point, value, root, notes = search.maximum(design.guesses_in(start, one.law, rows, parameters))
     fitted = replace(rows, columns=rows.columns | parameters.values(point))
     if not one.is_regular(fitted):
         if root is None:

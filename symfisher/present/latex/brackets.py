@@ -25,6 +25,11 @@ def bracketed(inside: str) -> str:
     return rf"\left({inside}\right)"
 
 
+def raised_whole(base: str, exponent: str | None) -> str:
+    """For a base such as log x, of which a bare exponent would seem to raise only a part."""
+    return base if exponent is None else raised(bracketed(base), exponent)
+
+
 def _spaced(tex: str) -> str:
     """A thin space keeps a name that is a word apart from the next factor."""
     return _BESIDE_A_WORD.sub(r"\1 \\, ", tex).replace(TIMES, " ")

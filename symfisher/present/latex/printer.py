@@ -55,8 +55,7 @@ class PaperPrinter(ScalarPrinter):
 
     def _print_Trace(self, trace: sp.Trace, exp: str | None = None) -> str:
         if trace.arg.rows == 1:
-            inside = bracketed(self._print(trace.arg))
-            return inside if exp is None else raised(inside, exp)
+            return raised(bracketed(self._print(trace.arg)), exp)
         return self._operator(r"\operatorname{tr}", trace.arg, exp)
 
     def _print_Determinant(self, determinant: sp.Determinant, exp: str | None = None) -> str:

@@ -12,7 +12,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from sympy.printing.latex import LatexPrinter
 from sympy.printing.precedence import PRECEDENCE
 
-from symfisher.present.latex.brackets import TIMES, bracketed, raised
+from symfisher.present.latex.brackets import TIMES, bracketed, raised, raised_whole
 from symfisher.present.latex.names import latex_name
 from symfisher.present.latex.width import TALL
 from symfisher.present.layout import Between, as_fraction, derivative_at, ordered_terms, signed
@@ -27,6 +27,7 @@ _CONSTANTS = {
 _LETTERS = {
     sp.gamma: r"\Gamma",
     sp.loggamma: r"\Gamma",
+    sp.beta: r"\mathrm{B}",
     sp.zeta: r"\zeta",
     sp.Heaviside: r"\theta",
     sp.LambertW: "W",
@@ -34,10 +35,6 @@ _LETTERS = {
 _SIMPLE_FRACTION = re.compile(
     r"\\frac\{((?:[\w\\\x01]|\^\{\d\})+)\}\{(\w+|\\[a-zA-Z]+(?:\{\w+\})?)\}(?=$| [-+])"
 )
-
-
-def _primes(order: sp.Expr | int) -> str | None:
-    return "'" * int(order) if order in (0, 1, 2) else None
 
 
 def _letter_of(call: sp.Function) -> str | None:
@@ -89,8 +86,7 @@ class ScalarPrinter(LatexPrinter):
     def _by_another_name(self, call: sp.Function, exp: str | None) -> str:
         """A function whose letter a symbol has taken would read as a product."""
         if isinstance(call, sp.gamma):
-            factorial = f"{bracketed(self._flat(call.args[0] - 1))}!"
-            return factorial if exp is None else raised(bracketed(factorial), exp)
+            return raised_whole(f"{bracketed(self._flat(call.args[0] - 1))}!", exp)
         if isinstance(call, sp.zeta):
             return self._call(r"\zeta", [*call.args, sp.S.One][:2], exp)
         arguments = call.args[:1] if isinstance(call, sp.Heaviside) else call.args
@@ -192,8 +188,7 @@ class ScalarPrinter(LatexPrinter):
         exponent = power.args[0]
         if sp.count_ops(exponent) > 4:
             return self._call(r"\exp", [exponent], exp)
-        base = raised(self._print(sp.E), self._flat(exponent))
-        return base if exp is None else raised(bracketed(base), exp)
+        return raised_whole(raised(self._print(sp.E), self._flat(exponent)), exp)
 
     def _call(self, name: str, arguments: list[sp.Basic], exp: str | None) -> str:
         inside = ", ".join(map(self._flat, arguments))
@@ -201,36 +196,29 @@ class ScalarPrinter(LatexPrinter):
 
     def _operator(self, name: str, operand: sp.Basic, exp: str | None) -> str:
         """A prefix such as tr, whose power goes outside: (tr X)^2."""
-        bare = operand.is_Symbol or isinstance(operand, sp.MatrixSymbol)
-        applied = self._call(name, [operand], None)
-        if bare and exp is not None:
-            applied = f"{name} {self._print(operand)}"
-        return applied if exp is None else raised(bracketed(applied), exp)
+        if exp is not None and isinstance(operand, sp.Symbol | sp.MatrixSymbol):
+            return raised_whole(f"{name} {self._print(operand)}", exp)
+        return raised_whole(self._call(name, [operand], None), exp)
 
     def _derivative_name(self, name: str, order: sp.Expr | int) -> str:
-        primes = _primes(order)
-        return f"{name}^{{({self._print(order)})}}" if primes is None else name + primes
+        is_low = order in (0, 1, 2)
+        return name + "'" * int(order) if is_low else f"{name}^{{({self._print(order)})}}"
 
     def _print_polygamma(self, call: sp.Expr, exp: str | None = None) -> str:
         return self._call(self._derivative_name(r"\psi", call.args[0]), [call.args[1]], exp)
 
     def _print_loggamma(self, call: sp.Expr, exp: str | None = None) -> str:
-        applied = self._call(r"\log \Gamma", [call.args[0]], None)
-        return applied if exp is None else raised(bracketed(applied), exp)
+        return raised_whole(self._call(r"\log \Gamma", call.args, None), exp)
 
-    def _print_beta(self, call: sp.Expr, exp: str | None = None) -> str:
-        return self._call(r"\mathrm{B}", call.args, exp)
+    def _print_gamma(self, call: sp.Expr, exp: str | None = None) -> str:
+        return self._call(_LETTERS[type(call)], call.args, exp)
+
+    _print_beta = _print_zeta = _print_gamma
 
     def _print_sin(self, call: sp.Expr, exp: str | None = None) -> str:
         return self._call(raised(rf"\{type(call).__name__}", exp), call.args, None)
 
     _print_cos = _print_tan = _print_sinh = _print_cosh = _print_tanh = _print_sin
-
-    def _print_zeta(self, call: sp.Expr, exp: str | None = None) -> str:
-        return self._call(r"\zeta", call.args, exp)
-
-    def _print_gamma(self, call: sp.Expr, exp: str | None = None) -> str:
-        return self._call(r"\Gamma", [call.args[0]], exp)
 
     def _print_log(self, call: sp.Expr, exp: str | None = None) -> str:
         if isinstance(call.args[0], sp.Determinant):
@@ -277,8 +265,7 @@ class ScalarPrinter(LatexPrinter):
         if not (isinstance(call, BesselBase) and place == 0):
             return None
         operator = raised(r"\partial_{\nu}", None if order == 1 else str(order))
-        applied = f"{operator} {self._print(call)}"
-        return applied if exp is None else raised(bracketed(applied), exp)
+        return raised_whole(f"{operator} {self._print(call)}", exp)
 
     def _print_Pow(self, power: sp.Pow) -> str:
         base, exponent = power.args

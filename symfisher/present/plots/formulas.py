@@ -17,7 +17,7 @@ from symfisher.algebra.scalar.writing import length
 from symfisher.errors import ArgumentError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.precision import own_arb_precision
-from symfisher.present.layout import is_symmetric
+from symfisher.present.layout import distinct_entries
 from symfisher.present.plots.canvas import assignments, axes_for, label
 from symfisher.present.wording import preposition
 from symfisher.result import Result
@@ -79,15 +79,10 @@ def _cells(result: Result, entry: Any) -> dict[str, tuple[int, ...]]:
     if not isinstance(matrix, sp.MatrixBase):
         raise ArgumentError("A matrix of symbolic size cannot be drawn. Plot one entry() of it.")
     names = list(axes) if len(axes) == matrix.rows else list(map(sp.Integer, range(matrix.rows)))
-    places: list[tuple[int, ...]] = [(i,) for i in range(matrix.rows)]
-    if matrix.cols > 1:
-        places = [(i, j) for i, j in product(range(matrix.rows), range(matrix.cols))]
-        places = [(i, j) for i, j in places if i <= j or not is_symmetric(matrix)]
+    places = [place for place, _ in distinct_entries(matrix)]
     if entry is not None:
         wanted = list(entry) if isinstance(entry, tuple | list) else [entry] * len(places[0])
-        known = {str(name): i for i, name in enumerate(names)} | {
-            str(i): i for i in range(matrix.rows)
-        }
+        known = {str(key): i for keys in (names, range(matrix.rows)) for i, key in enumerate(keys)}
         if len(wanted) != len(places[0]) or not all(str(part) in known for part in wanted):
             raise ArgumentError(
                 f"entry= takes names among {', '.join(map(str, names))}, not {entry}."

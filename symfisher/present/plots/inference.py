@@ -57,14 +57,13 @@ def likelihood_curve(
 def ellipses(
     centre: Any,
     covariance: Any,
-    axes: Sequence[sp.Basic],
-    chosen: Sequence[Any],
+    names: list[str],
+    chosen: Sequence[str],
     levels: Any,
     ax: Any,
 ) -> Any:
-    """Regions of the normal law with this covariance, for two of the `axes`."""
-    names = [str(axis) for axis in axes]
-    chosen = [str(name) for name in chosen] or names
+    """Regions of the normal law with this covariance, for two of the `names`."""
+    chosen = chosen or names
     if len(chosen) != 2 or len(set(chosen) & set(names)) != 2:
         raise ArgumentError(f"An ellipse is drawn for two of {', '.join(names)}. Name the two.")
     levels = sorted(np.atleast_1d(levels).tolist())
@@ -90,7 +89,7 @@ def ellipses(
         ax.plot(
             *curve, ["-", "--", ":"][rank % 3], color=point.get_color(), label=f"{100 * level:g}%"
         )
-    ax.set(xlabel=label(axes[places[0]]), ylabel=label(axes[places[1]]))
+    ax.set(xlabel=label(sp.Symbol(chosen[0])), ylabel=label(sp.Symbol(chosen[1])))
     ax.legend()
     ax.grid(alpha=0.3)
     return ax
