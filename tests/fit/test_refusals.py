@@ -150,3 +150,13 @@ def test_bad_questions():
         fit.delta("mu", given={"mu": 0})
     with pytest.raises(DataError, match="no target uses it"):
         fit.delta("mu", given={"c": 0})
+
+
+@pytest.mark.parametrize("scale", [1e-7, 1e-3, 1, 1e5, 1e7])
+def test_light_tails_send_the_degrees_of_freedom_up(scale):
+    """Near 1e7 degrees of freedom the digits are lost, and a climb may turn back."""
+    for seed in range(5):
+        x = np.random.default_rng(seed).normal(size=120)
+        if stats.kurtosis(x) < 0:  # the slope in 1/nu at the normal law
+            with pytest.raises(sf.FitError, match="rising as nu → oo,"):
+                sf.families.student_t().fit(scale * x)

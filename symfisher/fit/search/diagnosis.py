@@ -13,6 +13,7 @@ from symfisher.fit.search.climbing import Climb, whitening
 from symfisher.fit.tables import listed
 
 _NARROW = 1e-4  # a spread this small beside the values can exhaust the digits of a likelihood
+_STRIDE = 6  # in a logarithm
 
 
 class Failure(NamedTuple):
@@ -144,7 +145,8 @@ def _on_the_boundary(
 ) -> Failure | None:
     """Parameters went on moving after the likelihood had all but levelled off."""
     gap = max(0.02, 1e-4 * likelihood.data.weights.sum())
-    before = climb.first_within(gap)
+    sides = _level_sides(likelihood, coordinates, climb, gap)
+    before = np.where(sides, climb.end - _STRIDE * sides, climb.first_within(gap))
     has_run = _runaways(likelihood, coordinates, before, climb.end)
     if not has_run[coordinates.limits > 0].any():
         # A free parameter may only have been crossing an inflection.
@@ -162,6 +164,24 @@ def _on_the_boundary(
         f"is no estimate with a standard error. {remedy}Fit the simpler model that this limit "
         "gives, or fix a parameter."
     )
+
+
+def _level_sides(
+    likelihood: LogLikelihood, coordinates: Coordinates, climb: Climb, gap: float
+) -> Array:
+    """For each logarithm, 1 or -1 if only that way may the likelihood stay level, and else 0.
+
+    A climb that runs away stops or even turns back where the digits are lost.
+    """
+
+    def may_be_level(step: Array) -> int:
+        point = coordinates.to_params(climb.end + step)
+        error = likelihood.mean_error(point) * likelihood.data.weights.sum()
+        return int(-2 * error < likelihood.value(point) - climb.value < gap)
+
+    is_tried = (coordinates.limits > 0) & climb.has_stopped & likelihood.is_quick
+    steps = np.diag(_STRIDE * is_tried)
+    return np.array([x.any() and may_be_level(x) - may_be_level(-x) for x in steps], int)
 
 
 def _runaways(
