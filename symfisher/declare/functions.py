@@ -7,7 +7,6 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 import sympy as sp
-from sympy.functions.special.bessel import BesselBase
 
 from symfisher.declare import limits
 from symfisher.declare.limits import MAX_ARGUMENTS, MAX_EXPONENT, MAX_FACTORIAL, MAX_ORDER, Refusal
@@ -146,28 +145,6 @@ def apply(name: str, args: Sequence[sp.Expr]) -> sp.Expr:
         return limits.require_real(function.build(*args))
     except (ArithmeticError, ValueError, TypeError) as error:
         raise Refusal(f"{name} is undefined here ({error}). Check its arguments.") from None
-
-
-def hyper(upper: Sequence[sp.Expr], lower: Sequence[sp.Expr], z: sp.Expr) -> sp.Expr:
-    for arg in (*upper, *lower, z):
-        limits.require_at_most(arg, MAX_FACTORIAL, "this argument of hyper")
-    return limits.require_real(sp.hyper(upper, lower, z))
-
-
-def derivative(function: sp.Expr, symbol: sp.Expr, order: sp.Expr = sp.S.One) -> sp.Expr:
-    """Read a derivative that has no other name: of zeta, or of a Bessel function in its order."""
-    is_nameless = isinstance(function, sp.zeta | BesselBase) and function.args[0] == symbol
-    if not (is_nameless and symbol.is_Symbol and order.is_Integer and 0 < order <= MAX_ARGUMENTS):
-        raise Refusal(
-            "a derivative is read only as in Derivative(zeta(s), (s, 2)). Write others out."
-        )
-    return sp.Derivative(function, (symbol, order))
-
-
-def at(slope: sp.Basic, symbol: sp.Symbol, value: sp.Expr) -> sp.Expr:
-    if not isinstance(slope, sp.Derivative):
-        raise Refusal("Subs is read only around a Derivative. Write the value in.")
-    return slope.subs(symbol, value)
 
 
 def require_arity(name: str, count: int, arity: tuple[int, ...]) -> None:

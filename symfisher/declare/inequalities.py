@@ -10,7 +10,7 @@ import sympy as sp
 
 from symfisher.algebra.corners import nonzero
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.conditions import where_real
+from symfisher.algebra.scalar.conditions import strongest, where_real
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.switches import ROUNDINGS, SWITCHES
 
@@ -152,11 +152,7 @@ def _tightest(limits: Sequence[Limit], side: int, earlier: Sequence[Variable]) -
             margin = margin.xreplace({factor: sp.Dummy(positive=True) / sign})
         return provable(margin, strong.closed and not weak.closed, earlier)
 
-    kept: list[Limit] = []
-    for limit in limits:
-        if not any(implies(other, limit) for other in kept):
-            kept = [*(other for other in kept if not implies(limit, other)), limit]
-    return kept
+    return strongest(limits, implies)
 
 
 def _sign_assumption(

@@ -32,8 +32,8 @@ _SLOW = sp.Dummy("slow", positive=True)
 
 
 def convergence(term: sp.Expr, over: Extent) -> Conditions:
-    """Return the conditions for a finite integral, at the ends where the behaviour is known."""
-    return tuple(c for side in (1, -1) for c in convergence_at(term, side, over) or ())
+    """Return the conditions for a finite total, at the ends where the behaviour is known."""
+    return tuple(c for side in over.open_sides for c in convergence_at(term, side, over) or ())
 
 
 def convergence_of_total(

@@ -21,7 +21,7 @@ from symfisher.algebra.scalar.switches import JUMPS, SWITCHES
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law
 from symfisher.expect.cases import Case, NoRuleError, by_cases
-from symfisher.expect.ends import convergence_at
+from symfisher.expect.ends import convergence
 from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
 from symfisher.expect.pieces import pieces, with_plain_limits
@@ -81,15 +81,9 @@ def _conditions_of_whole(products: Sequence[Factors], law: Law) -> tuple[sp.Basi
     over = Extent(variable, law.domain)
     if others or sp.Tuple(*over.ends).has(*SWITCHES):
         return ()
-    sides = [
-        s
-        for s, end in zip((1, -1), over.ends, strict=True)
-        if end.is_infinite or not variable.integer
-    ]
     wholes = [sp.Mul(law.density, *factors) for factors in ((), *products) if 0 not in factors]
     with suppress(TooLargeError):
-        found = (convergence_at(whole, side, over) for whole in wholes for side in sides)
-        return essential((c for conditions in found for c in conditions or ()), law.domain)
+        return essential((c for whole in wholes for c in convergence(whole, over)), law.domain)
     return ()
 
 

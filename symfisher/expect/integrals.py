@@ -217,7 +217,7 @@ def under_conditions(
         (needs := convergence_at(rest, side, over)) is not None
         and implies(conditions, needs, over.outer)
         for _, rest in total.left
-        for side in ((-1,) if over.variable.integer else (1, -1))
+        for side in over.open_sides
     )
     if (carries_on or adds_up) and is_rest_finite:
         return replace(total, conditions=conditions)

@@ -48,6 +48,12 @@ class Extent:
     def domain(self) -> Domain:
         return self.outer.extended(self.variable)
 
+    @property
+    def open_sides(self) -> list[int]:
+        """The total may diverge at these ends: 1 is the lower one, and -1 the upper."""
+        ends = zip((1, -1), self.ends, strict=True)
+        return [side for side, end in ends if end.is_infinite or not self.variable.integer]
+
     def side_of(self, point: sp.Expr) -> int | None:
         """Return 1 if the range is proved to lie above the point, and -1 if below."""
         lower, upper = self.ends

@@ -49,6 +49,10 @@ INTEGRALS = [
     ("x^2/cosh(a*x)^2", "x > 0"),
     ("x^2*cos(b*x)^2*exp(m*x)", "0 < x < 2"),
     ("x^2/(x^2 + c)^3", "-1 < x < b"),
+    ("x^3/(2*x^2 + c)^2", "-1 < x < b"),
+    ("x^3/(x^2 + c)", "-2 < x < -1"),
+    ("log(x)^2/x", "c < x < 3"),
+    ("x^(a-1)*exp(-b*x)", "0 < x < c"),
     ("1/(x^2 + 2*m*x + m^2 + c)^2", "x > 0"),
     ("|x - m|^a*exp(-b*|x - m|)", "x"),
     ("Max(x, c)*exp(-a*x)", "x > 0"),
@@ -106,3 +110,18 @@ def test_sum(term, over):
     closed, function, (lower, upper) = total(term, over)
     counts = range(int(max(lower, -200)), int(min(upper, 3000)) + 1)
     assert closed == pytest.approx(float(mp.fsum(function(mp.mpf(k)) for k in counts)), rel=1e-9)
+
+
+def test_poles_of_a_statistic_under_an_uneven_normal_weight():
+    """An even weight would go to the gamma kernel instead."""
+    pdf = "(x + m)^2*exp(-a*x^2)"
+    law, scope = read_law(pdf=pdf, over="x", params="a > 0", given=GIVEN, normalize=True)
+    [mean] = expectations([(scope.read("1/(2*x^2 + c)^2", "statistic"),)], law).values
+    assert not mean.has(sp.Integral)
+
+    def weight(x):
+        return (x - 0.4) ** 2 * mp.exp(-1.3 * x**2)
+
+    line = [-mp.inf, 0, mp.inf]
+    want = mp.quad(lambda x: weight(x) / (2 * x**2 + 0.6) ** 2, line) / mp.quad(weight, line)
+    assert value(mean, **POINT) == pytest.approx(float(want), rel=1e-11)

@@ -14,6 +14,7 @@ from symfisher.algebra.matrix.definite import scalar_sign
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.algebra.matrix.spectra import Eigenspace, Spectrum, Waves
 from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.scalar.conditions import strongest
 
 
 @dataclass(frozen=True)
@@ -129,27 +130,19 @@ def _end(corners: Sequence[_Corner], side: int, words: Words) -> sp.Expr:
         if x.sign is None and not any(_is_steeper(other, x, side, words) for other in sure):
             end = words.tidy(-x.level / x.slope)
             ends.append(sp.Piecewise((end, side * x.slope > 0), (-side * sp.oo, True)))
-    return _tightest(ends, side, words)
+
+    def beats(end: sp.Expr, other: sp.Expr) -> bool:
+        is_plain = not sp.Tuple(end, other).has(sp.Piecewise)
+        return is_plain and scalar_sign(words.tidy(end - other), words) in (side, 0)
+
+    kept = strongest(dict.fromkeys(ends), beats)
+    return (sp.Max if side > 0 else sp.Min)(*kept) if kept else -side * sp.oo
 
 
 def _is_steeper(first: _Corner, second: _Corner, side: int, words: Words) -> bool:
     """From one positive level, the steeper eigenvalue reaches 0 first."""
     is_level = first.level == second.level and scalar_sign(first.level, words) == 1
     return is_level and scalar_sign(first.slope - second.slope, words) == side
-
-
-def _tightest(ends: list[sp.Expr], side: int, words: Words) -> sp.Expr:
-    kept: list[sp.Expr] = []
-    for end in dict.fromkeys(ends):
-        if not any(_beats(other, end, side, words) for other in kept):
-            kept = [*(other for other in kept if not _beats(end, other, side, words)), end]
-    return (sp.Max if side > 0 else sp.Min)(*kept) if kept else -side * sp.oo
-
-
-def _beats(end: sp.Expr, other: sp.Expr, side: int, words: Words) -> bool:
-    if sp.Tuple(end, other).has(sp.Piecewise):
-        return False
-    return scalar_sign(words.tidy(end - other), words) in (side, 0)
 
 
 def _with_cosines(end: sp.Expr, meanings: dict[sp.Symbol, sp.Expr]) -> sp.Expr:

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import reduce
+from typing import TypeVar
 
 import sympy as sp
 
@@ -12,6 +13,8 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.normal import normal, powers
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import holds, sign_of
+
+T = TypeVar("T")
 
 
 def positive(expr: sp.Expr, domain: Domain) -> sp.Basic:
@@ -145,3 +148,12 @@ def essential(conditions: Iterable[sp.Basic], domain: Domain) -> tuple[sp.Basic,
             within = narrow(domain, condition)
             kept = [*(other for other in kept if not holds(other, within)), condition]
     return tuple(kept)
+
+
+def strongest(limits: Iterable[T], implies: Callable[[T, T], bool]) -> list[T]:
+    """Keep the limits that no other implies, and the first of any that are equivalent."""
+    kept: list[T] = []
+    for limit in limits:
+        if not any(implies(other, limit) for other in kept):
+            kept = [*(other for other in kept if not implies(limit, other)), limit]
+    return kept

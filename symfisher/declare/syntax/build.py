@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import sympy as sp
+from sympy.functions.special.bessel import BesselBase
 
 from symfisher.declare import functions, limits, names, operations
 from symfisher.declare.functions import ALIASES, ANY_ARITY, FUNCTIONS, require_arity
@@ -20,17 +21,6 @@ from symfisher.errors import DeclarationError
 RELATIONS = {
     name: getattr(sp, name) for name in ("Eq", "Ne", "Lt", "Le", "Gt", "Ge", "And", "Or", "Not")
 }
-_CALLABLE = (
-    *FUNCTIONS,
-    *MATRIX_FUNCTIONS,
-    *BINDERS,
-    *RELATIONS,
-    "Piecewise",
-    "hyper",
-    "Derivative",
-    "Subs",
-    *ALIASES,
-)
 _SEQUENCES = ("list", "tuple", "group")
 
 
@@ -163,12 +153,8 @@ class _Builder:
         if name in RELATIONS:
             require_arity(name, len(node.args), (2,))
             return RELATIONS[name](*self._scalars(node.args))
-        if name == "Piecewise":
-            return self._piecewise(node.args)
-        if name in ("Derivative", "Subs"):
-            return self._derivative(node.args) if name == "Derivative" else self._at(node.args)
-        if name == "hyper":
-            return self._hyper(node.args)
+        if name in _FORMS:
+            return _FORMS[name](self, node.args)
         hint = names.suggestion(node.value, [f for f in _CALLABLE if len(f) > 2 or f == "ln"])
         raise Refusal(
             f"{node.value} is no known function.{hint} "
@@ -226,23 +212,47 @@ class _Builder:
         return limits.require_defined(sp.Piecewise(*pieces))
 
     def _derivative(self, args: tuple[Node, ...]) -> sp.Basic:
+        """Only one that has no other name: of zeta, or of a Bessel function in its order."""
         require_arity("Derivative", len(args), (2,))
         by = args[1].args if args[1].kind == "tuple" else args[1:]
-        return functions.derivative(*self._scalars((args[0], *by[:2])))
+        function, symbol, order, *_ = *self._scalars((args[0], *by[:2])), sp.S.One
+        is_nameless = isinstance(function, sp.zeta | BesselBase) and function.args[0] == symbol
+        if not (
+            is_nameless
+            and symbol.is_Symbol
+            and order.is_Integer
+            and 0 < order <= limits.MAX_ARGUMENTS
+        ):
+            raise Refusal(
+                "a derivative is read only as in Derivative(zeta(s), (s, 2)). Write others out."
+            )
+        return sp.Derivative(function, (symbol, order))
 
     def _at(self, args: tuple[Node, ...]) -> sp.Basic:
         if len(args) != 3 or args[1].kind != "name":
             raise Refusal("write this as Subs(Derivative(zeta(s), s), s, a + 1).")
         table, symbol = self.table.binding(args[1].value, sp.Integral, [-sp.oo, sp.oo])
-        return functions.at(
-            replace(self, table=table).value(args[0]), symbol, *self._scalars(args[2:])
-        )
+        if not isinstance(slope := replace(self, table=table).value(args[0]), sp.Derivative):
+            raise Refusal("Subs is read only around a Derivative. Write the value in.")
+        return slope.subs(symbol, *self._scalars(args[2:]))
 
     def _hyper(self, args: tuple[Node, ...]) -> sp.Basic:
         if len(args) != 3 or any(arg.kind not in _SEQUENCES for arg in args[:2]):
             raise Refusal("write this as hyper([a, b], [c], z).")
-        upper, lower = (self._scalars(arg.args) for arg in args[:2])
-        return functions.hyper(upper, lower, *self._scalars(args[2:]))
+        upper, lower, (z,) = map(self._scalars, (args[0].args, args[1].args, args[2:]))
+        for value in (*upper, *lower, z):
+            limits.require_at_most(value, limits.MAX_FACTORIAL, "this argument of hyper")
+        return limits.require_real(sp.hyper(upper, lower, z))
+
+
+# These calls each take their arguments in a form of their own.
+_FORMS = {
+    "Piecewise": _Builder._piecewise,
+    "hyper": _Builder._hyper,
+    "Derivative": _Builder._derivative,
+    "Subs": _Builder._at,
+}
+_CALLABLE = (*FUNCTIONS, *MATRIX_FUNCTIONS, *BINDERS, *RELATIONS, *_FORMS, *ALIASES)
 
 
 def is_range(node: Node) -> bool:
