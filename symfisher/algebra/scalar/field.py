@@ -26,7 +26,7 @@ MOST_FACTORED_WORDS = 6000  # of coefficients; one factorisation cannot be inter
 HIGHEST_DEGREE = 64
 _HIGHEST_ROOT = 100
 _HIGHEST_SPLIT_EXPONENT = 8  # of the numerator and denominator of c in exp(x + c)
-_LONGEST_RELATION = 8  # in factors, as 3 for exp(a)*exp(b) = exp(a + b)
+_LONGEST_RELATION = 4  # in factors, as 3 for exp(a)*exp(b) = exp(a + b)
 _LARGEST_RATIONALISED, _LARGEST_ALWAYS_FACTORED = 30, 100  # in terms
 
 
@@ -169,7 +169,7 @@ def constant_term(expr: sp.Expr) -> sp.Rational:
     return summands(expr).get(sp.S.One, sp.S.Zero)
 
 
-def _exponent_basis(vectors: Sequence[Vector]) -> tuple[list[int], list[Vector]]:
+def _exponent_basis(vectors: Sequence[Vector], relate: bool) -> tuple[list[int], list[Vector]]:
     """The places of the first exponents that span all of them, and each one's coordinates."""
     basis: list[int] = []
     echelon: list[tuple[sp.Expr, Vector]] = []
@@ -183,7 +183,7 @@ def _exponent_basis(vectors: Sequence[Vector]) -> tuple[list[int], list[Vector]]
             echelon.append((pivot, row | {(place,): sp.S.One}))
         elif _degree(row) <= HIGHEST_DEGREE:
             found = {key[0]: -c for key, c in row.items()}
-        else:  # a ratio such as 4567/123 would make polynomials of that degree
+        elif relate:  # a ratio such as 4567/123 would make polynomials of that degree
             found = _by_short_relation(vectors[: place + 1], coordinates)
         if found is None:
             basis.append(place)
@@ -223,10 +223,12 @@ def _degree(coordinates: Vector) -> int:
 class Field:
     """The rational functions of the atoms in `exprs`.
 
-    Powers of one base share generators, so b**(2*k - 1) is known to be (b**k)**2/b.
+    Powers of one base share generators, so b**(2*k - 1) is known to be (b**k)**2/b. Unless
+    `relate` is off, so do those whose decimal exponents have a short relation.
     """
 
-    def __init__(self, *exprs: sp.Expr) -> None:
+    def __init__(self, *exprs: sp.Expr, relate: bool = True) -> None:
+        self._relate = relate
         atoms: set[sp.Expr] = set()
         exponents: dict[sp.Expr, set[sp.Expr]] = defaultdict(set)
         for leaf in _leaves(exprs):
@@ -266,7 +268,9 @@ class Field:
         unit = sp.Rational(1, lcm(*(constant.q for constant in small.values())))
         has_root = base is not sp.E or base in self._atom_place
         rests = [_plus(summands(e), -small[e], {sp.S.One: sp.S.One}) for e in exponents]
-        basis, (_, *rows) = _exponent_basis([{sp.S.One: unit} if has_root else {}, *rests])
+        basis, (_, *rows) = _exponent_basis(
+            [{sp.S.One: unit} if has_root else {}, *rests], self._relate
+        )
         orders = {i: lcm(*(row[i].q for row in rows if i in row)) for i in basis if i}
         steps = {i: (exponents[i - 1] - small[exponents[i - 1]]) / n for i, n in orders.items()}
         for exponent, row in zip(exponents, rows, strict=True):

@@ -38,7 +38,7 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
             for alignment in map(
                 _with_zeta_two, alignments(with_normal_atoms(spelling, domain), domain)
             )
-            for field in [Field(alignment)]
+            for field in [Field(alignment, relate=False)]  # relations scramble a sum of powers
             for fraction in _reductions(alignment, field)
             if fraction.size <= MOST_PRINTED_TERMS
         ]
