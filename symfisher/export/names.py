@@ -11,7 +11,8 @@ from symfisher.evaluate.portable.library import routines
 
 _GENERATED = re.compile(
     r"([tev]|odd|patch|tail|across|index)\d+|good|valid|used|step|spacing|node|weight|term|total"
-    r"|evaluate|is_valid|direct|last_resort|precisely|v1_error|in_double_double|by_remainders|past_branch_point|\w+_sum\d+\w*"
+    r"|pole|evaluate|is_valid|direct|last_resort|precisely|v1_error|in_double_double|by_remainders"
+    r"|past_branch_point|\w+_sum\d+\w*"
     r"|nan|inf|Parts|DoubleDouble|Real|Flag|Sequence|exact|range|abs"
 )
 _SIGNS = str.maketrans(

@@ -90,6 +90,22 @@ def test_closed_sums_that_cancel_exactly(language, tmp_path):
 
 
 @everywhere
+def test_closed_sums_at_a_double_root_and_at_a_third_pole(language, tmp_path):
+    """The first has the factor (N - 1)² at h = 0. The second divides by h, h - 1 and h + 1."""
+    cases = {
+        "c*i*exp(h*i)": ([0, 0, 0], lambda i, h: [i * np.exp(h * i), 2 * i * i * np.exp(h * i)]),
+        "c*i*h^i": ([1, -1, 1], lambda i, h: [i * h**i, 2 * i * i * h ** (i - 1)]),
+    }
+    for mean, (rates, slopes) in cases.items():
+        model = sf.Gaussian(mean=mean, cov="1", params="c, h", index="i in 0..N-1")
+        at = {"c": 2, "h": np.array(rates, float), "N": [1, 2, 3]}
+        rows = (np.array(slopes(np.arange(n), h)) for h, n in zip(at["h"], at["N"], strict=True))
+        expected = np.array([x @ x.T for x in rows])
+        (found,) = run(language, tmp_path, [(model.fisher().code(language, "f"), "f", at)])
+        assert_accurate(like(language, found, expected), expected)
+
+
+@everywhere
 def test_a_matrix_that_is_not_symmetric_keeps_its_rows(language, tmp_path):
     source = code(
         Result(sp.ImmutableMatrix([[a, 2, 3], [4, a, b]]), domain_of(a, b)), language, "f"

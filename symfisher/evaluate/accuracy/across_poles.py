@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import islice, product
 
 import sympy as sp
 
@@ -12,8 +13,9 @@ from symfisher.evaluate.portable.source import block, function_source, value_nam
 from symfisher.program.instructions import Program
 
 _STEPS = (2.0**-12, 2.0**-24, 2.0**-8)  # small for fine detail, large for a zero of high order
-_MOST_ZEROS = 2
+_MOST_VARIABLES = 2
 _NUDGE = 1e-9
+_BITS_BELOW_NUDGED, _BITS_BELOW_NEXT = 22, 46
 _WEIGHTS = tuple((-1) ** j * math.comb(7, j) for j in range(8))
 
 
@@ -27,7 +29,8 @@ def last_resort(
     """Defines `last_resort`, from a program for the expressions.
 
     An entry whose error is not small beside it may be at a root. It is then negligible beside its
-    value at inputs that are nudged, and found in the same way.
+    value at inputs that are nudged, and found in the same way. A multiple root in a count is too
+    flat for that, and shows beside the value at the next count.
     """
     values, arguments = value_names(len(exprs)), listed(inputs)
     precise, nearby = ([f"{prefix}{i + 1}" for i in range(len(values))] for prefix in "te")
@@ -35,30 +38,40 @@ def last_resort(
         f"settled({t}, {precise[i]}, {precise[j]}, {tolerance!r})"
         for t, (i, j) in zip(precise, error_scales, strict=True)
     ]
-    moved = ", ".join(
-        x.name if x.is_sequence else _nudged(x, _NUDGE * (2 + i) ** 0.5)
-        for i, x in enumerate(inputs)
-    )
+    nudged = [_nudged(x, _NUDGE * (2 + i) ** 0.5) for i, x in enumerate(inputs)]
+    probes = [(", ".join(nudged), _BITS_BELOW_NUDGED)]
+    counts = [x for x in inputs if x.symbol.is_integer]
+    if counts and not any(x.is_sequence for x in inputs):  # a sequence has no next entry
+        raised = (f"{x.name} + 1" if x in counts else x.name for x in inputs)
+        probes.append((", ".join(raised), _BITS_BELOW_NEXT))
     verdict = f"good = negated({' | '.join(f'is_nan({v})' for v in values)})"
 
     def attempt(call: str, store: str, fill: str) -> list[str]:
-        roots = map("at_root({}, {})".format, precise, nearby)
-        again = [f"{', '.join(nearby)} = {call.format(moved)}", *map(fill.format, values, roots)]
-        first = [f"{', '.join(precise)} = {call.format(arguments)}"]
-        first += [*map(store.format, values, judged), verdict]
-        return [*first, *block("if some(negated(good)):", [*again, verdict])]
+        lines = [f"{', '.join(precise)} = {call.format(arguments)}"]
+        lines += [*map(store.format, values, judged), verdict]
+        for moved, bits in probes:
+            roots = (f"at_root({t}, {e}, {bits})" for t, e in zip(precise, nearby, strict=True))
+            again = [
+                f"{', '.join(nearby)} = {call.format(moved)}",
+                *map(fill.format, values, roots),
+            ]
+            lines += block("if some(negated(good)):", [*again, verdict])
+        return lines
 
     source = in_double_double("in_double_double", program, inputs)
     lines = attempt("in_double_double({})", "{0} = {1}", "{0} = where(is_nan({0}), {1}, {0})")
-    for number, (name, zero) in enumerate(_zeros(exprs, inputs)[:_MOST_ZEROS], start=1):
+    for number, (name, zeros) in enumerate(islice(_zeros(exprs, inputs), _MOST_VARIABLES), start=1):
         fill = "{0} = where(used & is_nan({0}), {1}, {0})"
-        source += _interpolated(f"across{number}", inputs, values, name, zero)
+        source += _interpolated(f"across{number}", inputs, values, name)
+        cases = [(spacing, zero.p, zero.q) for spacing, zero in product(_STEPS, zeros)]
+        spacings, tops, bottoms = zip(*cases, strict=True)
         steps = [
-            f"spacing = item({_STEPS!r}, step)",
-            f"used = negated(good) & (abs({name} - {float(zero)!r}) < 0.4 * spacing)",
-            *block("if some(used):", attempt(f"across{number}({{}}, spacing)", fill, fill)),
+            f"spacing = item({spacings!r}, step)",
+            f"pole = exact(item({tops!r}, step)) / item({bottoms!r}, step)",
+            f"used = negated(good) & (abs({name} - pole) < 0.4 * spacing)",
+            *block("if some(used):", attempt(f"across{number}({{}}, pole, spacing)", fill, fill)),
         ]
-        lines += block(f"for step in range({len(_STEPS)}):", steps)
+        lines += block(f"for step in range({len(cases)}):", steps)
     note = "In about 31 digits and with unlimited exponents. An entry that is still unsure is nan."
     kinds = dict.fromkeys(values, "Real") | {"good": "Flag"}
     return source + function_source(
@@ -68,25 +81,26 @@ def last_resort(
 
 def _nudged(x: Input, amount: float) -> str:
     """A value close by, which from the upper end of a range lies below."""
+    if x.is_sequence:
+        return x.name
     step, high = f"{amount:.2g}", x.interval.high
     if math.isfinite(high):
         step = f"where({x.name} < {float(high)!r}, {step}, -{step})"
     return f"nudged({x.name}, {step})"
 
 
-def _zeros(exprs: Sequence[sp.Expr], inputs: Sequence[Input]) -> list[tuple[str, sp.Rational]]:
-    """Numbers inside the domain at which a divisor in a single input vanishes, with its name."""
+def _zeros(
+    exprs: Sequence[sp.Expr], inputs: Sequence[Input]
+) -> Iterator[tuple[str, list[sp.Rational]]]:
+    """The name of each input, with the numbers inside its range at which a divisor vanishes."""
     whole, margin = sp.Tuple(*exprs), max(_STEPS)
     if len(whole.free_symbols) < 2 or not whole.has(sp.Function, sp.Pow):
-        return []
+        return
     divisors = {power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative}
-    found = set()
     for x in (x for x in inputs if not x.symbol.is_integer):
-        roots = (r for d in divisors if d.free_symbols == {x.symbol} for r in _roots(d, x.symbol))
-        found |= {
-            (x.name, r) for r in roots if x.interval.low + margin < r < x.interval.high - margin
-        }
-    return sorted(found)
+        roots = {r for d in divisors if d.free_symbols == {x.symbol} for r in _roots(d, x.symbol)}
+        if inside := [r for r in roots if x.interval.low + margin < r < x.interval.high - margin]:
+            yield x.name, sorted(inside)
 
 
 def _roots(divisor: sp.Expr, symbol: sp.Symbol) -> list[sp.Rational]:
@@ -97,18 +111,15 @@ def _roots(divisor: sp.Expr, symbol: sp.Symbol) -> list[sp.Rational]:
     return [r for r in (sp.S.Zero, sp.S.One) if divisor.xreplace({symbol: r}) == 0]
 
 
-def _interpolated(
-    name: str, inputs: Sequence[Input], values: Sequence[str], variable: str, zero: sp.Rational
-) -> str:
+def _interpolated(name: str, inputs: Sequence[Input], values: Sequence[str], variable: str) -> str:
     """Uses the barycentric formula on eight nodes. The highest differences estimate its error."""
     count = range(1, len(values) + 1)
-    centre = f"exact({zero.p}) / {zero.q}" if zero.q > 1 else f"exact({zero.p})"
     arguments = ", ".join("node" if x.name == variable else x.name for x in inputs)
     lines = ["total = exact(0)"]
     lines += [f"{prefix}{i} = exact(0)" for prefix in ("v", "e", "odd") for i in count]
     lines += [
         "for step in range(8):",
-        f"    node = {centre} + (step - 3.5) * spacing",
+        "    node = pole + (step - 3.5) * spacing",
         f"    weight = item({_WEIGHTS!r}, step)",
         f"    term = weight / ({variable} - node)",
         "    total = total + term",
@@ -121,6 +132,10 @@ def _interpolated(
     lines += [
         f"v{i} = dd_widened(v{i} / total, scaled(abs(e{i}) + abs(odd{i}), -8))" for i in count
     ]
-    note = f"By interpolation across the zero of a divisor, at {variable} = {zero}."
-    parameters = [*(x.parameter("DoubleDouble") for x in inputs), "spacing: Real"]
+    note = f"By interpolation across the zero of a divisor, at {variable} = pole."
+    parameters = [
+        *(x.parameter("DoubleDouble") for x in inputs),
+        "pole: DoubleDouble",
+        "spacing: Real",
+    ]
     return function_source(name, parameters, note, lines, dict.fromkeys(values, "DoubleDouble"))

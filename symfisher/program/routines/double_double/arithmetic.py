@@ -137,7 +137,8 @@ def nudged(x: Real, amount: Real) -> DoubleDouble:
     return exact(x + amount * where(x == 0, 1, abs(x)))
 
 
-def at_root(x: DoubleDouble, nearby: DoubleDouble) -> Real:
-    """x as a double, if it is negligible beside the value at a point close by; else nan."""
-    is_root = (x.scale < nearby.scale - 22) & (abs(nearby.high) > 2 * nearby.error) & (x.error < 4)
+def at_root(x: DoubleDouble, nearby: DoubleDouble, bits: Real) -> Real:
+    """x as a double, if it is so many bits below the value at a point close by; else nan."""
+    is_known = abs(nearby.high) > 2 * nearby.error
+    is_root = (x.scale < nearby.scale - bits) & is_known & (x.error < 4)
     return where(is_root, where(abs(x.high) > x.error, rounded(x), 0), nan)
