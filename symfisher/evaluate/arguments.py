@@ -56,11 +56,11 @@ def is_symmetric(stack: Any) -> bool:
     return not np.any(gaps > ASYMMETRY * abs(stack).max(axis=(-1, -2)))
 
 
-def _distinct(size: Any) -> tuple[float, ...]:
+def _distinct(size: Any) -> tuple[float, ...] | None:
     try:
         return tuple(np.unique(np.asarray(size, float)).tolist())
     except TypeError:  # it is traced
-        return ()
+        return None
 
 
 def is_array(symbol: sp.Basic) -> bool:
@@ -150,16 +150,21 @@ class Arguments:
             for name in self.symbols
             if name in passed
         }
+        for name, size in self.implied_sizes(values).items():
+            values.setdefault(name, convert(name, size))
+        if missing := [name for name in self._needed if name not in values]:
+            raise self.error(f"No value was given for {', '.join(missing)}")
+        for name in [name for name in values if self.symbols[name] in self._symmetric]:
+            values[name] = self._symmetrised(name, values[name])
+        return values
+
+    def implied_sizes(self, values: Mapping[str, Any]) -> dict[str, int]:
+        """The sizes that arrays give, except those that have a value which can be read."""
         shapes = tuple((name, values[name].shape[-2:]) for name in self._shapes if name in values)
         sizes = tuple((name, _distinct(values[name])) for name in self._in_sizes if name in values)
         if (last := self._last)[0] != (shapes, sizes):  # calls in a loop mostly share their shapes
             last = self._last = (shapes, sizes), self._implied_sizes(shapes, sizes)
-        values |= {name: convert(name, size) for name, size in last[1].items()}
-        if missing := [name for name in self._needed if name not in values]:
-            raise self.error(f"No value was given for {', '.join(missing)}")
-        for name in (name for name, _ in shapes if self.symbols[name] in self._symmetric):
-            values[name] = self._symmetrised(name, values[name])
-        return values
+        return last[1]
 
     def _value(self, name: str, value: Any, convert: Callable[[str, Any], Any]) -> Any:
         if name not in self._shapes:
@@ -187,7 +192,7 @@ class Arguments:
     def _implied_sizes(
         self,
         shapes: Sequence[tuple[str, tuple[int, int]]],
-        passed: Sequence[tuple[str, tuple[float, ...]]],
+        passed: Sequence[tuple[str, tuple[float, ...] | None]],
     ) -> dict[str, int]:
         lengths = {name: shape[0] for name, shape in shapes if not self.symbols[name].is_Matrix}
         if len(set(lengths.values())) > 1:
@@ -201,7 +206,8 @@ class Arguments:
         known, implied = {}, {}
         for own, values in passed:
             symbol = self.symbols[own]
-            if sized := [name for name, size, _ in sides if size.has(symbol)]:
+            sized = [name for name, size, _ in sides if size.has(symbol)]
+            if sized and values is not None:
                 if len(values) != 1 or not np.isfinite(values[0]):
                     raise self.error(f"{own} is the size of {sized[0]}, so it takes one value")
                 known[symbol] = as_fraction(values[0])

@@ -140,6 +140,30 @@ def test_jax_differentiates_in_a_design():
     np.testing.assert_allclose(jax.grad(lambda design: function(z=design))(z), 4 * z**3)
 
 
+def test_jax_traces_a_size_that_a_sequence_implies():
+    model = sf.Gaussian(mean="exp(b*z[i])", cov="1", params="b", given="z[i]", index="i in 1..N")
+    function, z = model.fisher().compile("jax"), np.array([0.5, -1, 2])
+    slopes = np.array([0.1, -1])
+    terms = z**2 * np.exp(2 * slopes[:, None] * z)
+    for size in ({}, {"N": 3}):
+        np.testing.assert_allclose(jax.jit(function)(b=slopes, z=z, **size), terms.sum(axis=1))
+    in_b = jax.vmap(jax.grad(lambda b, size: function(b=b, z=z, N=size)))
+    np.testing.assert_allclose(jax.jit(in_b)(slopes, np.array([3, 3])), terms @ (2 * z))
+    found = jax.jit(function)(b=0.1, z=z, N=np.array([3, 4]))
+    np.testing.assert_allclose(found, [terms[0].sum(), np.nan])
+
+
+def test_jax_traces_a_size_when_the_sequence_is_not_needed():
+    model = sf.Gaussian(
+        mean="b*sqrt(log(1 + i)) + z[i]", cov="1", params="b", given="z[i]", index="i in 1..N"
+    )
+    function, sizes = model.fisher().compile("jax"), np.array([1, 3, 8])
+    expected = special.gammaln(sizes + 2)
+    np.testing.assert_allclose(jax.jit(function)(N=sizes), expected)
+    np.testing.assert_allclose(jax.vmap(lambda size: function(N=size))(sizes), expected)
+    assert jax.jit(function)(z=np.ones(3)) == pytest.approx(expected[1])
+
+
 @pytest.mark.parametrize("has_doubles", [True, False])
 def test_jax_differentiates_in_a_design_through_the_callback(has_doubles):
     """The terms cancel to 1e-4 of their size, and without doubles every point is called back."""

@@ -43,9 +43,7 @@ class JaxFormula(CompiledFormula):
     """A formula that `jax.jit`, `jax.vmap` and `jax.grad` can trace."""
 
     def __init__(self, result: Result, backend: str = "jax") -> None:
-        has_sequences = any(isinstance(s, sp.Indexed) for s in result.domain.symbols)
-        has_arrays = has_sequences or (result.index is None and has_matrices(result))
-        super().__init__(result, backend, _TracedArrays if has_arrays else _TracedScalars)
+        super().__init__(result, backend, _engine_for)
 
     def _as_numbers(self, name: str, value: Any) -> Any:
         if not isinstance(value, jax.Array):
@@ -56,6 +54,20 @@ class JaxFormula(CompiledFormula):
 
 
 compiled = JaxFormula
+
+
+def _engine_for(result: Result, arguments: Arguments) -> Engine:
+    """A call that passes no array loops over its sums, so that their limits can be traced."""
+    arrays = {name for name, symbol in arguments.symbols.items() if is_array(symbol)}
+    if (result.index is None and has_matrices(result)) or arrays.intersection(arguments.required):
+        return _TracedArrays(result, arguments)
+    on_scalars = _TracedScalars(result, arguments)
+    on_arrays = cache(partial(_TracedArrays, result, arguments))
+
+    def engine(values: dict[str, Any], batch: tuple[int, ...]) -> Any:
+        return (on_scalars if arrays.isdisjoint(values) else on_arrays())(values, batch)
+
+    return engine
 
 
 class _Host:
@@ -189,24 +201,33 @@ class _TracedArrays:
         self._host, self._at_point = _Host(lambda: result, arguments), cache(self._new_function)
         assert isinstance(self._host.engine, MatrixEvaluator)
         self._evaluator, inputs = self._host.engine, list(arguments.symbols.values())
+        self._size_names = {n for n, s in arguments.symbols.items() if s in self._evaluator.sizes}
         problem, _ = problem_of(result, inputs, typical_sizes(result.domain, result.written))
         self._has_derivatives = runs_everywhere(problem.portable, "polygamma")
 
     def __call__(self, values: dict[str, Any], batch: tuple[int, ...]) -> Any:
         symbols, sizes, traced = self._arguments.symbols, {}, {}
-        for name, x in values.items():
-            if symbols[name] not in self._evaluator.sizes:
+        # A traced size cannot be refused, so one that does not fit its array gives nan.
+        has_traced = any(isinstance(values.get(n), jax.core.Tracer) for n in self._size_names)
+        implied = self._arguments.implied_sizes(values) if has_traced else {}
+        misfit = sum(jnp.where(values[name] == size, 0, jnp.nan) for name, size in implied.items())
+        for name, x in (values | {name: np.float64(n) for name, n in implied.items()}).items():
+            if name not in self._size_names:
                 own = x.shape[-2:] if is_array(symbols[name]) else ()
                 x = x if x.shape == own else jnp.broadcast_to(x, batch + own).reshape(-1, *own)
                 traced[name] = jnp.asarray(x, float)
             elif isinstance(x, jax.core.Tracer) or np.size(x) != 1:
-                raise self._arguments.error(f"{name} is a size, so it takes one plain number")
+                raise self._arguments.error(
+                    f"{name} is a size that no array implies, so it takes one plain number"
+                )
             else:
                 sizes[name] = float(x.item())
         function = self._at_point(tuple(traced), tuple(sizes.items()), jax.config.jax_enable_x64)
         axes = [0 if x.ndim % 2 else None for x in traced.values()]
         found = (jax.vmap(function, axes) if 0 in axes else function)(*traced.values())
-        return found.reshape(batch + result_shape(self._result.expr, found.shape[-2:]))
+        shape = result_shape(self._result.expr, found.shape[-2:])
+        found = jnp.broadcast_to(found.reshape((batch if 0 in axes else ()) + shape), batch + shape)
+        return found + _over(shape, misfit) if implied else found
 
     @own_arb_precision()
     def _new_function(
