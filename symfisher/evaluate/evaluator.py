@@ -154,37 +154,26 @@ class Evaluator:
                     found |= self._entries(entries, point, bits[kind], floor)
         return found
 
-    def _closed_values(
-        self, entries: list[int], point: balls.Point, bits: int, floor: float
-    ) -> list[acb | None]:
-        program = self.program.only(entries)
-        goal = balls.Goal(bits, balls.own_sizes(len(entries)), floor, max(2**14, 16 * bits))
-        return balls.with_limits(balls.settled(program, point, goal), program, point, goal)
-
-    def _open_values(
-        self, entries: list[int], point: balls.Point, bits: int, floor: float
-    ) -> list[acb | None]:
-        def attempt(error_scales: list[tuple[int, int]], start: int) -> tuple[Any, ...]:
-            program = self.program.only([*entries, *(i for pair in error_scales for i in pair)])
-            pairs = tuple((i, i + 1) for i in range(len(entries), len(program.outputs), 2))
-            goal = balls.Goal(bits, pairs, floor, 4096 + most, most)
-            return balls.settled(program, point, goal, start), program, point, goal
-
-        most, usual = 2 * bits + 128, [self.error_scales[i] for i in entries]
-        outcome = attempt(usual, max(bits + 64, _FIRST_PRECISION))
-        if None in outcome[0] and self.magnitudes.keys() & entries:
-            lenient = {i: (place, place) for i, place in self.magnitudes.items()}
-            outcome = attempt([lenient.get(i, self.error_scales[i]) for i in entries], most)
-        found = balls.with_limits(*outcome)
-        if None in found:
-            raise AccuracyError("its terms cancel, or it has a pole there")
-        return found
-
     def _entries(
         self, entries: list[int], point: balls.Point, bits: int, floor: float
     ) -> dict[int, arb]:
-        find = self._open_values if self.is_open[entries[0]] else self._closed_values
-        found = find(entries, point, bits, floor)
+        """They are all open or all closed. Only an open one is judged against other values."""
+
+        def attempt(error_scales: Sequence[tuple[int, int]], start: int) -> tuple[Any, ...]:
+            program = self.program.only([*entries, *(i for pair in error_scales for i in pair)])
+            pairs = [(i, i + 1) for i in range(len(entries), len(program.outputs), 2)]
+            limits = (4096 + most, floor, pairs, most) if pairs else (max(2**14, 16 * bits), floor)
+            goal = balls.Goal(bits, *limits)
+            return balls.settled(program, point, goal, start), program, point, goal
+
+        is_open, most = self.is_open[entries[0]], 2 * bits + 128
+        usual = [self.error_scales[i] for i in entries if is_open]
+        outcome = attempt(usual, max(bits + 64, _FIRST_PRECISION) if is_open else 0)
+        if None in outcome[0] and self.magnitudes.keys() & entries:
+            lenient = {i: (place, place) for i, place in self.magnitudes.items()}
+            outcome = attempt([lenient.get(i, self.error_scales[i]) for i in entries], most)
+        if None in (found := balls.with_limits(*outcome)) and is_open:
+            raise AccuracyError("its terms cancel, or it has a pole there")
         # One entry without a value must not spoil the others.
         if len(entries) > 1 and any(z is None or z.real.is_nan() for z in found):
             apart = (self._entries([entry], point, bits, floor) for entry in entries)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,5 +42,5 @@ class Region:
 
 def holds(tests: Program, point: balls.Point, most_bits: int = 4096, start: int = 0) -> bool:
     """Whether ball arithmetic shows every output to be true."""
-    goal = balls.Goal(10, balls.own_sizes(len(tests.outputs)), -math.inf, most_bits)
-    return all(z is not None and z.real > 0 for z in balls.settled(tests, point, goal, start))
+    found = balls.settled(tests, point, balls.Goal(10, most_bits), start)
+    return all(z is not None and z.real > 0 for z in found)

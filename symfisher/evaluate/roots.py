@@ -20,7 +20,6 @@ from symfisher.program.instructions import ROUNDOFF
 from symfisher.program.loops import Solution
 
 _MOST_STEPS = 100
-_FIRST_TRIES = 200
 
 
 class Equations(Protocol):
@@ -29,22 +28,26 @@ class Equations(Protocol):
     Each input has `take`, which gives its values at some of the points.
     """
 
-    def start(self, inputs: Sequence[Any], size: int) -> Any: ...
+    tries: int
 
-    def is_inside(self, inputs: Sequence[Any], x: Any) -> Any: ...
+    def start(self, inputs: Sequence[Any], size: int, attempt: int) -> Any:
+        """Proposes a first point, which is another one at each of the `tries`."""
 
-    def gradient(self, inputs: Sequence[Any], x: Any) -> Extended: ...
+    def gradient(self, inputs: Sequence[Any], x: Any) -> Extended:
+        """It is nan outside the domain."""
 
     def curvature(self, inputs: Sequence[Any], x: Any) -> Extended: ...
 
     def rough(self, inputs: Sequence[Any]) -> Sequence[Any]:
         """Turns balls into the inputs of one point."""
 
-    def in_balls(self, inputs: Sequence[Any], x: Sequence[acb]) -> tuple[list[acb], list[acb]]:
-        """Gives the gradient, and the entries of the curvature."""
+    def in_balls(self, inputs: Sequence[Any], x: Sequence[acb]) -> list[acb]:
+        """Gives the gradient, and then the entries of the curvature."""
 
 
 class ScalarEquations:
+    tries = 200
+
     def __init__(self, solution: Solution) -> None:
         root, lower = solution.root, solution.lower
         unknowns = root.unknowns.symbols
@@ -52,53 +55,42 @@ class ScalarEquations:
         excess = [g - m for g, m in zip(slopes, root.targets, strict=True)]
         curvature = [slope.diff(unknown) for slope in slopes for unknown in unknowns]
         everything = [*solution.inputs, *unknowns]
-        self.count = len(unknowns)
         self._excess, self._curvature = lower(excess, everything), lower(curvature, everything)
-        self.limits = [lower([v.lower, v.upper], everything) for v in root.unknowns.variables]
-        self.region = Region(lower(root.unknowns.conditions, everything))
+        self._limits = [lower([v.lower, v.upper], everything) for v in root.unknowns.variables]
+        self._region = Region(lower(root.unknowns.conditions, everything))
 
-    def start(self, inputs: Sequence[Extended], size: int) -> Any:
-        """A point within the limits, and drawn again where it is excluded or has no slope."""
-        x, todo = np.full((size, self.count), np.nan), np.arange(size)
-        random = np.random.default_rng(0)
-        for attempt in range(_FIRST_TRIES):
-            at, trial = [values.take(todo) for values in inputs], np.zeros((len(todo), self.count))
-            for j, limits in enumerate(self.limits):
-                low, high = (v.double for v in run_extended(limits, _point(at, trial), len(todo)))
-                spread, share = np.exp(random.normal() * attempt / 20), random.uniform(-1, 1)
-                share *= attempt > 0
-                trial[:, j] = np.select(
-                    [np.isfinite(high - low), np.isfinite(low), np.isfinite(high)],
-                    [
-                        low + (high - low) * (1 + share) / 2,
-                        low + spread * (1 + abs(low) / 8),
-                        high - spread * (1 + abs(high) / 8),
-                    ],
-                    spread * share,
-                )
-            inside = self.is_inside(at, trial)
-            slopes = self.gradient(at, np.where(inside[:, None], trial, np.nan))
-            inside &= np.isfinite(slopes.mantissa).all(axis=0)
-            x[todo[inside]], todo = trial[inside], todo[~inside]
-            if not len(todo):
-                break
+    def start(self, inputs: Sequence[Extended], size: int, attempt: int) -> Any:
+        """The middle of the limits at first, and then random points ever farther from it."""
+        x, random = np.zeros((size, len(self._limits))), np.random.default_rng(attempt)
+        for j, limits in enumerate(self._limits):
+            low, high = (v.double for v in run_extended(limits, _point(inputs, x), size))
+            spread = np.exp(random.normal() * attempt / 20)
+            share = random.uniform(-1, 1) if attempt else 0
+            x[:, j] = np.select(
+                [np.isfinite(high - low), np.isfinite(low), np.isfinite(high)],
+                [
+                    low + (high - low) * (1 + share) / 2,
+                    low + spread * (1 + abs(low) / 8),
+                    high - spread * (1 + abs(high) / 8),
+                ],
+                spread * share,
+            )
         return x
 
-    def is_inside(self, inputs: Sequence[Extended], x: Any) -> Any:
-        return self.region.contains([*(values.double for values in inputs), *x.T])
-
     def gradient(self, inputs: Sequence[Extended], x: Any) -> Extended:
-        return w.stacked(sample(self._excess, _point(inputs, x), len(x)))
+        inside = self._region.contains([*(values.double for values in inputs), *x.T])
+        point = _point(inputs, np.where(inside[:, None], x, np.nan))
+        return w.stacked(sample(self._excess, point, len(x)))
 
     def curvature(self, inputs: Sequence[Extended], x: Any) -> Extended:
         return w.stacked(sample(self._curvature, _point(inputs, x), len(x), worst=1e-9))
 
     def rough(self, inputs: Sequence[acb]) -> list[Extended]:
-        return [w.from_balls([z]).filled(1) for z in inputs]
+        return w.at_one_point(inputs)
 
-    def in_balls(self, inputs: Sequence[acb], x: Sequence[acb]) -> tuple[list[acb], list[acb]]:
+    def in_balls(self, inputs: Sequence[acb], x: Sequence[acb]) -> list[acb]:
         point = [*inputs, *x]
-        return balls.run_balls(self._excess, point), balls.run_balls(self._curvature, point)
+        return balls.run_balls(self._excess, point) + balls.run_balls(self._curvature, point)
 
 
 class Newton:
@@ -113,24 +105,38 @@ class Newton:
 
     def solve(self, inputs: Sequence[Any], size: int) -> tuple[Any, Any]:
         """The roots as rows, and bounds on their errors."""
-        x = self._equations.start(inputs, size)
+        x = self._start(inputs, size)
         radius = np.full(x.shape, np.nan)
         todo = np.flatnonzero(np.isfinite(x).all(axis=1))
         for _ in range(_MOST_STEPS):
             if not len(todo):
                 break
-            at = [values.take(todo) for values in inputs]
-            step, doubt = self._step(at, x[todo])
+            step, doubt = self._step(w.taken(inputs, todo), x[todo])
             over = (abs(step) <= 2 * doubt).all(axis=1)
             radius[todo[over]] = (abs(step) + doubt)[over]
             moving = ~over & np.isfinite(step).all(axis=1)
             todo, step = todo[moving], step[moving]
             if not len(todo):
                 break
-            length = self._length([values.take(moving) for values in at], x[todo], step)
+            length = self._length(w.taken(inputs, todo), x[todo], step)
             x[todo] += length[:, None] * step
             todo = todo[length > 0]
         return x, radius
+
+    def _start(self, inputs: Sequence[Any], size: int) -> Any:
+        """The first proposal at which the function has a slope, and nan if there is none."""
+        equations = self._equations
+        x, todo = equations.start(inputs, size, 0), np.arange(size)
+        for attempt in range(1, equations.tries + 1):
+            todo = todo[~self._has_slope(w.taken(inputs, todo), x[todo])]
+            if not len(todo):
+                break
+            x[todo] = equations.start(w.taken(inputs, todo), len(todo), attempt)
+        x[todo] = np.nan
+        return x
+
+    def _has_slope(self, inputs: Sequence[Any], x: Any) -> Any:
+        return np.isfinite(self._equations.gradient(inputs, x).mantissa).all(axis=0)
 
     def _step(self, inputs: Sequence[Extended], x: Any) -> tuple[Any, Any]:
         """Newton's step, and how much of it may be rounding error."""
@@ -153,21 +159,18 @@ class Newton:
 
     def _slope(self, inputs: Sequence[Extended], x: Any, step: Any) -> Extended:
         """The function's slope along the step; nan outside the domain."""
-        inside = self._equations.is_inside(inputs, x)
-        gradient = self._equations.gradient(inputs, np.where(inside[:, None], x, np.nan))
+        gradient = self._equations.gradient(inputs, x)
         terms = (w.multiply(gradient.take(j), w.extended(step[:, j])) for j in range(x.shape[1]))
         slope = reduce(w.add, terms)
-        return w.extended(
-            np.where(inside, slope.mantissa * np.logical_not(slope.loose), np.nan), slope.exponent
-        )
+        return w.extended(slope.mantissa * np.logical_not(slope.loose), slope.exponent)
 
     def _length(self, inputs: Sequence[Extended], x: Any, step: Any) -> Any:
         """A multiple of the step that stays inside, and nearly flattens the slope along it."""
         start, rows = self._slope(inputs, x, step), np.arange(len(x))
         short, long, trial = np.zeros(len(x)), np.full(len(x), np.inf), np.ones(len(x))
         for attempt in range(_MOST_STEPS):
-            at, moved = [v.take(rows) for v in inputs], x[rows] + trial[:, None] * step[rows]
-            slope = self._slope(at, moved, step[rows])
+            moved = x[rows] + trial[:, None] * step[rows]
+            slope = self._slope(w.taken(inputs, rows), moved, step[rows])
             left = w.divide(slope, start.take(rows)).double
             left = np.where(start.mantissa[rows] < 0, left, 0 * slope.mantissa)  # lost in rounding
             # A full step may overshoot a little, which keeps the convergence quadratic.
@@ -184,21 +187,21 @@ class Newton:
             trial = np.where(high == np.inf, 8 * low, trial)
         return short
 
+    @np.errstate(all="ignore")
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
-        with np.errstate(all="ignore"):
-            rough = self._equations.rough(inputs)
-            start, radius = self.solve(rough, 1)
+        rough = self._equations.rough(inputs)
+        start, radius = self.solve(rough, 1)
         if not np.isfinite(radius).all():
             raise balls.Undefined
         x, n = [acb(value) for value in start[0].tolist()], start.shape[1]
         for _ in range(20 + ctx.prec.bit_length()):
-            gradient, curvature = self._equations.in_balls(inputs, x)
-            step = acb_mat(n, n, curvature).solve(acb_mat(n, 1, gradient), nonstop=True).entries()
+            found = self._equations.in_balls(inputs, x)
+            step = acb_mat(n, n, found[n:]).solve(acb_mat(n, 1, found[:n]), nonstop=True).entries()
             floors = [s.rad() + abs(z) * arb(2) ** -ctx.prec for z, s in zip(x, step, strict=True)]
             if all(log2_of(s.mid()) <= log2_of(f) + 2 for s, f in zip(step, floors, strict=True)):
                 return [balls.widened(z, 2 * abs(s)) for z, s in zip(x, step, strict=True)]
             x = [(z - s).mid() for z, s in zip(x, step, strict=True)]
-            if not self._equations.is_inside(rough, np.array([[float(z.real) for z in x]]))[0]:
+            if not self._has_slope(rough, np.array([[float(z.real) for z in x]]))[0]:
                 break
         raise balls.Undefined
 

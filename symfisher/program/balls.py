@@ -1,22 +1,29 @@
-"""A program in complex ball arithmetic, at whatever precision it takes to settle the answer."""
+"""A program in complex ball arithmetic, at whatever precision it takes to settle the answer.
+
+A matrix is an array of balls. A program with factorisations must have been certified.
+"""
 
 from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import partial, reduce
 from typing import Any, Protocol
 
 import mpmath
 import numpy as np
 from flint import acb, arb, ctx
 
+from symfisher.errors import AccuracyError
 from symfisher.precision import private_mp
 from symfisher.program.budget import spend, spend_on_call
 from symfisher.program.constants import as_ball, from_mpf, log2_of, to_mpf
-from symfisher.program.functions.balls import term_steps
-from symfisher.program.instructions import Program
+from symfisher.program.functions.ball_matrices import OPERATIONS, as_balls, entrywise
+from symfisher.program.functions.balls import NotReal, Undefined, term_steps, widened
+from symfisher.program.instructions import Instruction, Program
 from symfisher.program.operations import FUNCTIONS
 
 _TIE_BITS = 1500  # two numbers that agree to this many bits are taken to be equal
@@ -26,6 +33,7 @@ _ARITHMETIC: dict[str, Callable[..., acb]] = {
     "add": operator.add,
     "sub": operator.sub,
     "mul": operator.mul,
+    "div": operator.truediv,
     "neg": operator.neg,
     "abs": lambda z: acb(abs(z)),
 }
@@ -38,14 +46,6 @@ COMPARISONS = {
 
 Point = Callable[[], Sequence[acb]]
 """The inputs, computed afresh at each working precision."""
-
-
-class Undefined(ArithmeticError):
-    """A value is missing at this point, and more precision would not supply it."""
-
-
-class NotReal(Undefined):
-    """A term of a sum or a value of an integrand is not real, so no limit is real either."""
 
 
 class Method(Protocol):
@@ -97,11 +97,11 @@ def outputs(program: Program, inputs: Sequence[Any], loops: LoopRunner | None = 
             return value(args[2 if test.is_zero() else 1]) if test.is_finite() else test
         if op == "loop":
             return (loops or LoopRunner())(detail, [value(arg) for arg in args])
-        return apply(op, [value(arg) for arg in args], detail)
+        return _apply(op, [value(arg) for arg in args], detail)
 
     quick = 0
     for place, (op, args, _) in program.unconditional:
-        if op in _ARITHMETIC and len(args) == 2:  # most steps, so they skip the dispatch
+        if op in ("add", "sub", "mul"):  # most steps, so they skip the dispatch
             known[place] = _ARITHMETIC[op](known[args[0]], known[args[1]])
             quick += 1
         else:
@@ -111,19 +111,23 @@ def outputs(program: Program, inputs: Sequence[Any], loops: LoopRunner | None = 
     return found
 
 
-def apply(op: str, args: list[Any], detail: Any) -> Any:
-    if op in _ARITHMETIC:
-        return _ARITHMETIC[op](*args)
-    if op == "div":
-        if args[1].is_zero():
-            raise Undefined
-        return args[0] / args[1]
-    if op == "call":
-        return detail(*args)
+def _apply(op: str, args: list[Any], detail: Any) -> Any:
     if op == "const":
         return as_ball(detail)
     if op == "powi":
         return args[0] ** detail
+    if op in OPERATIONS:
+        return OPERATIONS[op](*args)
+    if op in ("sum", "table"):
+        return _over_an_index(op, detail, *args)
+    if op in ("number", "data"):
+        return as_balls(detail.values if op == "data" else detail)
+    if np.ndarray in map(type, args):
+        return entrywise(_ARITHMETIC.get(op) or (lambda *z: call_on_balls(op, z, detail)), *args)
+    if op == "div" and args[1].is_zero():
+        raise Undefined
+    if op in _ARITHMETIC:
+        return _ARITHMETIC[op](*args)
     if op in FUNCTIONS or op == "foreign":
         return call_on_balls(op, args, detail)
     if op == "part":
@@ -132,6 +136,47 @@ def apply(op: str, args: list[Any], detail: Any) -> Any:
         return _compare(op, args[0])
     decisive = acb(op == "either")
     return decisive if any(arg == decisive for arg in args) else args[0] * args[1]
+
+
+def _over_an_index(op: str, program: Program, first: acb, last: acb, *args: Any) -> list[Any]:
+    count = round(float((last - first).real)) + 1
+    rows = (_terms(program, [first + k, *args]) for k in range(count))
+    if op == "table":
+        spend(count)
+        return [np.array([row[0] for row in rows], object)[:, None]]
+    return sum_of_rows(rows, len(program.outputs))
+
+
+def sum_of_rows(rows: Iterable[Sequence[acb]], width: int) -> list[acb]:
+    return reduce(lambda sums, row: list(map(operator.add, sums, row)), rows, [acb(0)] * width)
+
+
+def _terms(program: Program, inputs: list[Any]) -> list[acb]:
+    """A term without a value, such as x log(x) at an entry that is 0, may have a limit."""
+    with suppress(Undefined, AccuracyError):  # as from a series with such a term
+        terms = run_balls(program, inputs)
+        if all(term.is_finite() for term in terms):
+            return terms
+    if len(program.outputs) > 1:
+        return [_terms(program.only([k]), inputs)[0] for k in range(len(program.outputs))]
+    # The entries become inputs, so that they can move.
+    steps = list(program.instructions)
+    entries = [k for k, step in enumerate(steps) if step.op in ("entry", "item")]
+    point = [*inputs, *run_balls(replace(program, outputs=tuple(entries)), inputs)]
+    for position, k in enumerate(entries, start=len(inputs)):
+        steps[k] = Instruction("input", (), position)
+    if not all(z.is_finite() for z in point if isinstance(z, acb)):
+        return [acb("nan")]
+    program, bits = replace(program, instructions=tuple(steps)), min(ctx.prec, 400) - 20
+    movable = [isinstance(z, acb) and z.is_exact() for z in point]
+    limit = partial(_limit, program, lambda: point, Goal(bits, 16 * bits), movable)
+    for sides in ((1, -1), (1, 1)):
+        with suppress(AccuracyError):  # at an end of the domain, a series has only one side
+            found = limit(sides)
+            break
+    else:
+        found = limit((-1, -1))
+    return [acb("nan") if term is None else term for term in found]
 
 
 def call_on_balls(op: str, args: Sequence[acb], detail: Any) -> acb:
@@ -184,29 +229,24 @@ def power_of_two(exponent: float) -> arb:
     return arb(2) ** math.floor(exponent) * 2 ** float(exponent % 1)
 
 
-def widened(value: acb, radius: arb) -> acb:
-    spread = arb(0, radius.abs_upper())
-    return value + (acb(spread) if value.imag.is_zero() else acb(spread, spread))
-
-
 @dataclass(frozen=True)
 class Goal:
     """How well the outputs are wanted.
 
     Output i is good when its radius is `bits` below its own size, or below the geometric mean of
-    the two outputs that `error_scales[i]` names, or below 2**`floor`. Only the outputs that have
-    an entry in `error_scales` are judged.
+    the two outputs that `error_scales[i]` names, or below 2**`floor`. If there are `error_scales`,
+    only the outputs that have one are judged.
     """
 
     bits: int
-    error_scales: tuple[tuple[int, int], ...]
-    floor: float
     most_bits: int
+    floor: float = -math.inf
+    error_scales: Sequence[tuple[int, int]] = ()
     most_loop_bits: float = math.inf
 
     def is_met(self, values: Sequence[acb]) -> list[bool]:
-        met = []
-        for value, pair in zip(values, self.error_scales, strict=False):
+        met, own = [], ((i, i) for i in range(len(values)))
+        for value, pair in zip(values, self.error_scales or own, strict=False):
             good = value.is_finite() and value.rel_accuracy_bits() >= self.bits
             if not good and value.is_finite():
                 scale = sum(log2_of(values[i].abs_lower()) for i in pair) / 2
@@ -214,10 +254,6 @@ class Goal:
                 good = log2_of(value.rad()) <= max(scale - self.bits, self.floor)
             met.append(good or _is_infinite(value))
         return met
-
-
-def own_sizes(count: int) -> tuple[tuple[int, int], ...]:
-    return tuple((i, i) for i in range(count))
 
 
 def _is_infinite(value: acb) -> bool:
@@ -256,7 +292,8 @@ def settled(program: Program, point: Point, goal: Goal, start: int = 0) -> list[
     try:
         values = sharpened(program, point, goal, start)
     except Undefined as error:
-        return [acb("nan") if isinstance(error, NotReal) else None] * len(goal.error_scales)
+        count = len(goal.error_scales or program.outputs)
+        return [acb("nan") if isinstance(error, NotReal) else None] * count
     return [
         acb(0)
         if value.contains(0) and (met or log2_of(abs(value)) < -0.75 * max(goal.most_bits, 2000))
@@ -267,12 +304,8 @@ def settled(program: Program, point: Point, goal: Goal, start: int = 0) -> list[
     ]
 
 
-def limit(
-    program: Program,
-    point: Point,
-    goal: Goal,
-    movable: Sequence[bool],
-    sides: tuple[int, int] = (1, -1),
+def _limit(
+    program: Program, point: Point, goal: Goal, movable: Sequence[bool], sides: tuple[int, int]
 ) -> list[acb | None]:
     """The outputs' limits at a singular point: what approaches from two sides agree on."""
 
@@ -309,7 +342,7 @@ def with_limits(
     ]
     if not any(movable):
         return found
-    limits = limit(program, point, goal, movable)
+    limits = _limit(program, point, goal, movable, (1, -1))
     return [b if a is None else a for a, b in zip(found, limits, strict=True)]
 
 

@@ -24,7 +24,6 @@ class Instruction(NamedTuple):
     - same(a, b): one value in two forms, a for floating point and b for ball arithmetic
     - loop (`detail` is a record of `loops`), and part (`detail` says which of the loop's values)
     - foreign (`detail` is the name of a function in mpmath)
-    - call (`detail` is a function of the values), which an interpreter may put in
     - those on matrices, which `matrices` lists
     """
 

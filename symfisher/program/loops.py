@@ -42,6 +42,11 @@ class Total:
     inputs: tuple[sp.Basic, ...]
     lower: Lower
 
+    @property
+    def is_inner(self) -> bool:
+        """Whether it depends on the variable of an enclosing total."""
+        return any(symbol.is_Dummy for symbol in self.inputs)
+
     @cached_property
     def terms(self) -> Program:
         """The bodies, from the inputs and then the variable."""

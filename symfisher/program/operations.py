@@ -237,8 +237,8 @@ FACTORISATIONS = frozenset(
 
 ROUGH = frozenset(
     {"rough_inverse", "whitener", "cholesky", "inverse_triangle", "inverse_norm", "det_sign"}
-    | {"eigen", "eigenvectors", "axis_values", "relative_spectrum"}
-    | {"rough_logdet", "rough_tridiagonal", "rough_least", "largest", "definiteness", "interior"}
-    | {"rough_rank", "beyond_rounding", "rows_of", "triangle", "error_norm"}
+    | {"eigenvectors", "relative_spectrum", "rough_logdet", "rough_tridiagonal", "largest"}
+    | {"definiteness", "interior", "rough_rank", "beyond_rounding", "rows_of", "triangle"}
+    | {"error_norm"}
 )
 """The operations on matrices that carry no error bound. Their values count as exact."""

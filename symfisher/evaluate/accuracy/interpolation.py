@@ -40,7 +40,6 @@ class Anchor(NamedTuple):
 class Interpolator:
     def __init__(self, parts: Sequence[sp.Expr], symbol: sp.Symbol, anchor: Anchor) -> None:
         self.program, self.symbol, self.anchor = runnable(parts, [symbol]), symbol, anchor
-        self.goal = balls.Goal(120, balls.own_sizes(len(parts)), -math.inf, 4096)
         self.budget = Budget(_MOST_STEPS)
 
     def _values(self, offset: arb) -> list[arb]:
@@ -50,7 +49,7 @@ class Interpolator:
         try:
             with self.budget:
                 spend(1)
-                found = balls.settled(self.program, point, self.goal, start=_BITS)
+                found = balls.settled(self.program, point, balls.Goal(120, 4096), start=_BITS)
         except AccuracyError:
             return [arb("nan")] * len(self.program.outputs)
         return [balls.real_part(value, 66) for value in found]

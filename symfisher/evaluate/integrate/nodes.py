@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from flint import acb, ctx
 
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
@@ -20,13 +21,22 @@ from symfisher.program import balls
 from symfisher.program.budget import spend
 from symfisher.program.constants import log2_of
 from symfisher.program.instructions import Program
+from symfisher.program.loops import Total
 
 NEGLIGIBLE = -1e7  # a binary exponent so low that an upper bound will do
+GRID = 10 * np.sinh(np.arange(-24, 25) / 8) + 0.0371  # where a scan starts, on an `Axis`
+ZOOM = np.linspace(0, 1, 17)  # the nodes of each finer scan
+_AT_ONCE = 256
 _FAINT = -500
 _PATIENCE = 20
 _STEPS_TO_CONVERT = 100
 
 Runner = Callable[[Program, Sequence[Extended], int], list[Extended]]
+
+
+def batches(numbers: Any) -> Iterator[Any]:
+    """Gives so many points or spans at a time that all their nodes fit in the cache."""
+    return (numbers[start : start + _AT_ONCE] for start in range(0, len(numbers), _AT_ONCE))
 
 
 def sample(
@@ -79,6 +89,36 @@ def on_grid(
     return Extended(*(part.reshape(-1, *x.shape) for part in stacked(run(program, at, x.size))))
 
 
+class Axis:
+    """The range of a total at `size` points.
+
+    Near an end, its coordinate u is the logarithm of the distance to that end, up to sign.
+    """
+
+    def __init__(self, total: Total, inputs: Sequence[Extended], size: int) -> None:
+        self.inputs, self.size, self.is_whole = inputs, size, total.kind is sp.Sum
+        self.has_ends = not total.start.is_infinite, not total.end.is_infinite
+        self._ends = self.doubles(total.limits)
+
+    def doubles(self, program: Program) -> Any:
+        """The outputs of a program of the inputs, shaped (outputs, points)."""
+        return np.array([x.double for x in run_extended(program, self.inputs, self.size)])
+
+    def position(self, point: Any, u: Any) -> Any:
+        """Row i is for point[i]."""
+        start, end, u = np.broadcast_arrays(*self._ends[:, point, None], u)
+        match self.has_ends:
+            case True, True:
+                offset = (end - start) / (1 + np.exp(abs(u)))
+                x = np.where(u < 0, start + offset, end - offset)
+                return np.where((x == start) | (x == end), np.nan, x)  # an end may be singular
+            case True, False:
+                return start + (np.floor(np.exp(u)) if self.is_whole else np.exp(u))
+            case False, True:
+                return end - np.exp(-u)
+        return np.sinh(u)
+
+
 def require_real(program: Program, values: list[acb]) -> list[acb]:
     """A term that is not real leaves the total without a value, however small it is."""
     if any(z.is_finite() and not z.imag.contains(0) for z in values) and not program.is_complex:
@@ -89,9 +129,8 @@ def require_real(program: Program, values: list[acb]) -> list[acb]:
 def at_node(program: Program, point: Sequence[acb], bits: int) -> list[acb]:
     """The outputs to about `bits` bits, or as near as a bounded effort gets."""
     most = bits + 64 if program.has_loops else 2048 + 4 * bits
-    goal = balls.Goal(bits, balls.own_sizes(len(program.outputs)), NEGLIGIBLE, most)
     try:
-        return balls.sharpened(program, lambda: point, goal)
+        return balls.sharpened(program, lambda: point, balls.Goal(bits, most, NEGLIGIBLE))
     except balls.Undefined:
         if len(program.outputs) == 1:
             return [acb("nan")]

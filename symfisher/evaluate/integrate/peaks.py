@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,13 +16,9 @@ import sympy as sp
 
 from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
-from symfisher.evaluate.accuracy.extended_range.numbers import Extended
-from symfisher.evaluate.integrate.nodes import Runner, on_grid, sample
+from symfisher.evaluate.integrate.nodes import GRID, ZOOM, Axis, Runner, on_grid, sample
 from symfisher.program.loops import Total
 
-GRID = 10 * np.sinh(np.arange(-24, 25) / 8) + 0.0371
-_STEPS = np.linspace(0, 1, 17)
-_POINTS_AT_ONCE = 256
 _MOST_ROUNDS = 18
 _MOST_ON_A_CURVE = 3
 _SPIKE = 5e-3  # a width that the nodes can miss
@@ -71,11 +66,8 @@ def _paths(expr: sp.Expr, x: sp.Symbol) -> Iterator[Path]:
 
 
 class Peaks:
-    """The search on one range. `known` are the places that need not be found, such as its ends."""
-
     def __init__(self, whole: Total, known: Sequence[sp.Expr]) -> None:
-        x, inputs, lower = whole.variable, whole.inputs, whole.lower
-        ends, integer = (whole.start, whole.end), whole.kind is sp.Sum
+        x, inputs, integer = whole.variable, whole.inputs, whole.kind is sp.Sum
         plain = [body for body in whole.bodies if not body.has(sp.Integral, sp.Sum)]
         curves = [(body, path) for body in plain for path in dict.fromkeys(_paths(body, x))]
         curves += [(body, ()) for body in plain if _recurs(body, x) and not integer]
@@ -90,50 +82,34 @@ class Peaks:
             (row[body], [(row[term], below[total]) for term, total in path])
             for body, path in curves
         ]
-        self._integer, self._finite = integer, [not end.is_infinite for end in ends]
+        self.is_needed = bool(curves)
         if curves:
-            self._parts = lower(parts, [*inputs, x])
-            self._places = lower([sp.S.Zero if e.is_infinite else e for e in ends], inputs)
-            self._known = lower(known, inputs)
+            self._parts, self._known = whole.lower(parts, [*inputs, x]), whole.lower(known, inputs)
 
-    def find(self, inputs: Sequence[Extended], size: int, bits: int) -> Any:
-        """The places, shaped (peaks, points). A point with fewer than the others ends in nan.
+    def find(self, axis: Axis, bits: int) -> Iterator[tuple[int, float]]:
+        """Gives each point with a place. The narrowest peak stands for those within its reach."""
+        brackets, totals = self._scan(axis)
+        x, width, height = self._refined(axis, brackets)
+        point, body = brackets.point, np.array([row for row, _ in self._curves])[brackets.curve]
+        mass = height + np.log2(width)
+        np.fmax.at(totals, (body, point), mass)
+        known = axis.doubles(self._known)[:, point]
+        distance = np.fmin.reduce(abs(x - known), axis=0, initial=np.inf)
+        remote = (abs(np.log(distance)) > _REMOTE) & (4 * distance > width)
+        hidden = axis.is_whole | remote | (distance > 3 * width)
+        kept = np.flatnonzero(hidden & (mass > totals[body, point] - bits - _MARGIN))
+        places: list[list[float]] = [[] for _ in range(axis.size)]
+        for i in kept[np.argsort(width[kept])]:
+            if all(abs(x[i] - other) > 4 * width[i] for other in places[point[i]]):
+                places[point[i]].append(x[i])
+                yield point[i], x[i]
+        # On a finite range, the crests of one period are among the known places.
+        is_spike = (hidden | (not all(axis.has_ends))) & (width < _SPIKE * (1 + abs(x)))
+        yield from ((i, np.inf) for i in point[is_spike & self._recurs[brackets.curve]])
 
-        An infinite place stands for more spikes than the scan can follow.
-        """
-        if not self._curves:
-            return np.empty((0, size))
-        tables = []
-        for start in range(0, size, _POINTS_AT_ONCE):
-            batch = np.arange(start, min(start + _POINTS_AT_ONCE, size))
-            tables += self._at([values.take(batch) for values in inputs], len(batch), bits)
-        return np.array(list(zip_longest(*tables, fillvalue=np.nan))).reshape(-1, size)
-
-    def _at(self, inputs: Sequence[Extended], size: int, bits: int) -> list[list[float]]:
-        with np.errstate(all="ignore"):
-            ends, known = (
-                np.array([value.double for value in run_extended(program, inputs, size)])
-                for program in (self._places, self._known)
-            )
-            brackets, totals = self._scan(inputs, ends, size)
-            x, width, height = self._refined(inputs, ends, brackets)
-            point, body = brackets.point, np.array([row for row, _ in self._curves])[brackets.curve]
-            mass = height + np.log2(width)
-            np.fmax.at(totals, (body, point), mass)
-            distance = np.fmin.reduce(abs(x - known[:, point]), axis=0, initial=np.inf)
-            remote = (abs(np.log(distance)) > _REMOTE) & (4 * distance > width)
-            hidden = self._integer | remote | (distance > 3 * width)
-            kept = hidden & (mass > totals[body, point] - bits - _MARGIN)
-            # On a finite range, the crests of one period are among the known places.
-            is_spike = (hidden | (not all(self._finite))) & (width < _SPIKE * (1 + abs(x)))
-        columns = _distinct(point[kept], x[kept], width[kept], size)
-        for i in np.unique(point[is_spike & self._recurs[brackets.curve]]):
-            columns[i].append(np.inf)
-        return columns
-
-    def _logarithms(self, inputs: Sequence[Extended], point: Any, x: Any, run: Runner) -> Any:
+    def _logarithms(self, axis: Axis, point: Any, x: Any, run: Runner) -> Any:
         """The binary logarithms of the parts, then of the sums, at x shaped (points, nodes)."""
-        values = on_grid(self._parts, inputs, point, x, run)
+        values = on_grid(self._parts, axis.inputs, point, x, run)
         known = values.error < 2 + 1e-3 * abs(values.log2)
         known &= ~(values.loose & (values.exponent > w.OVERFLOW))
         parts = np.where(known | (values.mantissa == 0), values.log2, np.nan)
@@ -145,18 +121,18 @@ class Peaks:
         found = logarithms[body] + sum(logarithms[term] - logarithms[s] for term, s in shares)
         return np.where(logarithms[body] == -np.inf, -np.inf, found)
 
-    def _scan(self, inputs: Sequence[Extended], ends: Any, size: int) -> tuple[_Brackets, Any]:
+    def _scan(self, axis: Axis) -> tuple[_Brackets, Any]:
         """The maxima on a grid, and roughly the logarithm of each part's total."""
-        u = GRID[GRID > 0] if self._integer else GRID
-        x = position(self._finite, ends[..., None], u, self._integer)
-        logarithms, found = self._logarithms(inputs, np.arange(size), x, run_extended), []
+        every, u = np.arange(axis.size), GRID[GRID > 0] if axis.is_whole else GRID
+        x = axis.position(every, u)
+        logarithms, found = self._logarithms(axis, every, x, run_extended), []
         for curve in range(len(self._curves)):
             heights = self._heights(logarithms, curve)
             before, after = _known_neighbours(heights)
             heights = np.where(np.isnan(heights), -np.inf, heights)
             left, right = (np.take_along_axis(heights, cells, 1) for cells in (before, after))
             middle = heights[:, 1:-1]
-            sharp = self._integer | (2 * middle - left - right > 6) | (abs(u[1:-1]) > _REMOTE)
+            sharp = axis.is_whole | (2 * middle - left - right > 6) | (abs(u[1:-1]) > _REMOTE)
             tops = np.where((middle > left) & (middle > right) & sharp, middle, -np.inf)
             best = np.argsort(-tops, axis=1)[:, :_MOST_ON_A_CURVE]
             point, rank = np.nonzero(np.take_along_axis(tops, best, 1) > -np.inf)
@@ -165,7 +141,7 @@ class Peaks:
         totals = np.fmax.reduce(logarithms[..., 1:] + np.log2(abs(np.diff(x))), axis=-1)
         return _Brackets(*map(np.concatenate, zip(*found, strict=True))), totals
 
-    def _refined(self, inputs: Sequence[Extended], ends: Any, brackets: _Brackets) -> Any:
+    def _refined(self, axis: Axis, brackets: _Brackets) -> Any:
         """The place, the width and the height of each maximum, by ever finer scans around it."""
         point, curve, low, high = brackets
         found, todo = np.full((3, len(point)), np.nan), np.arange(len(point))
@@ -175,10 +151,10 @@ class Peaks:
             # Curves that peak together share their nodes.
             spans, shared = np.unique([point[todo], low, high], axis=1, return_inverse=True)
             owner, shared = spans[0].astype(int), shared.ravel()
-            u = spans[1][:, None] + (spans[2] - spans[1])[:, None] * _STEPS
-            x = position(self._finite, ends[:, owner, None], u, self._integer)
-            logarithms = self._logarithms(inputs, owner, x, partial(sample, worst=0.1))
-            heights = np.empty((len(todo), len(_STEPS)))
+            u = spans[1][:, None] + (spans[2] - spans[1])[:, None] * ZOOM
+            x = axis.position(owner, u)
+            logarithms = self._logarithms(axis, owner, x, partial(sample, worst=0.1))
+            heights = np.empty((len(todo), len(ZOOM)))
             for one in np.unique(curve[todo]):
                 rows = curve[todo] == one
                 heights[rows] = self._heights(logarithms, one)[shared[rows]]
@@ -190,25 +166,10 @@ class Peaks:
             step = abs(x[:, 2] - x[:, 0]) / 2
             fall = heights[:, 1] - (heights[:, 0] + heights[:, 2]) / 2
             width = step / np.sqrt(np.clip(2 * w.LN2 * np.nan_to_num(fall), 1 / 64, 1))
-            found[:, todo] = x[:, 1], np.maximum(width, self._integer), heights[:, 1]
-            going = (fall > 1) & (step > np.maximum(self._integer, 1e-15 * abs(x[:, 1])))
+            found[:, todo] = x[:, 1], np.maximum(width, axis.is_whole), heights[:, 1]
+            going = (fall > 1) & (step > np.maximum(axis.is_whole, 1e-15 * abs(x[:, 1])))
             todo, low, high = todo[going], u[going, 0], u[going, 2]
         return found
-
-
-def position(finite: Sequence[bool], ends: Any, u: Any, integer: bool = False) -> Any:
-    """Near an end, the coordinate u is the logarithm of the distance to it, up to sign."""
-    start, end = ends
-    match finite:
-        case True, True:
-            offset = (end - start) / (1 + np.exp(abs(u)))
-            x = np.where(u < 0, start + offset, end - offset)
-            return np.where((x == start) | (x == end), np.nan, x)  # an end may be singular
-        case True, False:
-            return start + (np.floor(np.exp(u)) if integer else np.exp(u))
-        case False, True:
-            return end - np.exp(-u)
-    return np.sinh(u) + start
 
 
 def _known_neighbours(heights: Any) -> tuple[Any, Any]:
@@ -217,12 +178,3 @@ def _known_neighbours(heights: Any) -> tuple[Any, Any]:
     before = np.maximum.accumulate(np.where(unknown, 0, nodes), axis=1)
     after = np.minimum.accumulate(np.where(unknown, nodes[-1], nodes)[:, ::-1], axis=1)[:, ::-1]
     return before[:, :-2], after[:, 2:]
-
-
-def _distinct(point: Any, x: Any, width: Any, size: int) -> list[list[float]]:
-    """The places at each point, where the narrowest stands for those within its reach."""
-    columns: list[list[float]] = [[] for _ in range(size)]
-    for i in np.argsort(width):
-        if all(abs(x[i] - other) > 4 * width[i] for other in columns[point[i]]):
-            columns[point[i]].append(x[i])
-    return columns

@@ -8,7 +8,7 @@ of width about one, and where a power at an end or in a tail decays exponentiall
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -24,6 +24,7 @@ from symfisher.evaluate.integrate.cuts import Cuts, Pieces
 from symfisher.evaluate.integrate.nodes import (
     NEGLIGIBLE,
     at_node,
+    batches,
     is_gap,
     require_real,
     sample,
@@ -31,16 +32,13 @@ from symfisher.evaluate.integrate.nodes import (
     wanted_bits,
 )
 from symfisher.evaluate.integrate.panels import Estimates, Spans
-from symfisher.evaluate.integrate.peaks import Peaks
-from symfisher.evaluate.integrate.zeros import Zeros
+from symfisher.evaluate.integrate.scan import Scan
 from symfisher.program import balls
 from symfisher.program.budget import spend
 from symfisher.program.instructions import Program
 from symfisher.program.loops import Total
 
 _BITS = 42
-_POINTS_AT_ONCE = 256
-_SPANS_AT_ONCE = 256
 _EXTRA_SPANS = 1000
 _STEPS_FOR_A_ROUND = 600
 
@@ -49,74 +47,50 @@ class Quadrature:
     """Finds the values of a Total of integrals."""
 
     def __init__(self, total: Total) -> None:
-        self._total, self._rules = total, {0: _Rule(total, 0)}
-        self._peaks = Peaks(total, self._rules[0].cuts.anchors)
-        self._zeros = Zeros(total, with_poles=not self._rules[0].is_inner)
-
-    def _rule(self, peaks: int) -> _Rule:
-        if peaks not in self._rules:
-            self._rules[peaks] = _Rule(self._total, peaks)
-        return self._rules[peaks]
+        self._count, self._rule = len(total.bodies), cache(partial(_Rule, total))
+        self._scan = Scan(total, self._rule(0).cuts.anchors)
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
-        found = w.extended(np.nan).filled((2 * len(self._total.bodies), size))
-        places, converges = self._places(inputs, size, _BITS)
-        counts = np.isfinite(places).sum(axis=0)
+        found = w.extended(np.nan).filled((2 * self._count, size))
+        places = self._scan.places(inputs, size, _BITS)
+        counts, converges = np.isfinite(places).sum(axis=0), ~np.isinf(places).any(axis=0)
         for count in np.unique(counts[converges]).tolist():
             some = np.flatnonzero(converges & (counts == count))
-            at = [
-                v.take(some) for v in (*inputs, *(w.extended(x).filled() for x in places[:count]))
-            ]
+            at = w.taken([*inputs, *map(w.extended, places[:count])], some)
             found.put((..., some), self._rule(count).on_arrays(at, len(some)))
         return [found.take(j) for j in range(len(found.mantissa))]
 
+    @np.errstate(all="ignore")
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
-        with np.errstate(all="ignore"):
-            rough = [w.from_balls([z.mid()]).filled(1) for z in inputs]
-            places, converges = self._places(rough, 1, wanted_bits())
-        if not converges[0]:
+        places = self._scan.places(w.at_one_point([z.mid() for z in inputs]), 1, wanted_bits())
+        if np.isinf(places).any():
             raise AccuracyError("an integral has a pole inside its range, or a train of spikes")
         cuts = places[np.isfinite(places)].tolist()
         return self._rule(len(cuts)).on_balls([*inputs, *map(acb, cuts)])
-
-    def _places(self, inputs: Sequence[Extended], size: int, bits: int) -> tuple[Any, Any]:
-        """The cuts that are found numerically, and the points at which to integrate at all."""
-        places = np.vstack(
-            [self._peaks.find(inputs, size, bits), self._zeros.centres(inputs, size)]
-        )
-        is_hopeless = np.isinf(places).any(axis=0) | self._zeros.has_pole(inputs, size)
-        return np.sort(places, axis=0), ~is_hopeless
 
 
 class _Rule:
     """The integrals, given the places of so many peaks after the other inputs."""
 
     def __init__(self, total: Total, peaks: int) -> None:
-        places = [sp.Dummy("peak", real=True) for _ in range(peaks)]
-        self.bodies, self.x, self.inputs = total.bodies, total.variable, [*total.inputs, *places]
-        self.cuts, self._lower = Cuts(total, places), total.lower
-        self.is_inner = any(symbol.is_Dummy for symbol in total.inputs)
-        self._programs: dict[int, Program] = {}
+        self._places = [sp.Dummy("peak", real=True) for _ in range(peaks)]
+        self._total, self.bodies, self.cuts = total, total.bodies, Cuts(total, self._places)
+        self._program = cache(self._from_anchor)
 
-    def _program(self, anchor: int) -> Program:
-        if anchor not in self._programs:
-            t = sp.Dummy("t", real=True)
-            moved = shifted_to(sp.Tuple(*self.bodies), self.x, self.cuts.anchors[anchor], t)
-            self._programs[anchor] = self._lower(list(moved), [*self.inputs, t])
-        return self._programs[anchor]
+    def _from_anchor(self, anchor: int) -> Program:
+        total, t = self._total, sp.Dummy("t", real=True)
+        moved = shifted_to(sp.Tuple(*self.bodies), total.variable, self.cuts.anchors[anchor], t)
+        return total.lower(list(moved), [*total.inputs, *self._places, t])
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> Extended:
         found = w.extended(np.nan).filled((2 * len(self.bodies), size))
-        todo = np.arange(size)
         # Nesting multiplies the cost, so an inner integral first tries its range in one span.
-        methods = [self._at_once] * (self.is_inner and self.cuts.ends == 2) + [self._adaptively]
-        for method in methods:
-            for start in range(0, len(todo), _POINTS_AT_ONCE):
-                batch = todo[start : start + _POINTS_AT_ONCE]
-                at = [values.take(batch) for values in inputs]
+        first = [self._at_once] if self._total.is_inner and self.cuts.ends == 2 else []
+        for method in (*first, self._adaptively):
+            for batch in batches(np.flatnonzero(np.isnan(found.mantissa).any(axis=0))):
+                at = w.taken(inputs, batch)
                 geometry = w.stacked(sample(self.cuts.geometry, at, len(batch), worst=1e-13))
                 found.put((..., batch), method(at, geometry, *self.cuts.pieces(geometry)))
-            todo = np.flatnonzero(np.isnan(found.mantissa).any(axis=0))
         return found
 
     def _at_once(
@@ -143,14 +117,11 @@ class _Rule:
         found = Estimates(*np.empty((len(Estimates._fields), len(spans.piece), len(self.bodies))))
         anchors = pieces.anchor[spans.piece]
         for anchor in np.unique(anchors):
-            rows = np.flatnonzero(anchors == anchor)
-            for start in range(0, len(rows), _SPANS_AT_ONCE):
-                some = rows[start : start + _SPANS_AT_ONCE]
+            for some in batches(np.flatnonzero(anchors == anchor)):
                 chosen = panels.rows(spans, some)
                 samples = self._samples(self._program(anchor), inputs, geometry, pieces, chosen)
-                for part, new in zip(
-                    found, panels.estimates_of_extended(*samples, chosen), strict=True
-                ):
+                estimates = panels.estimates_of_extended(*samples, chosen)
+                for part, new in zip(found, estimates, strict=True):
                     part[some] = new
         return found
 
@@ -171,9 +142,8 @@ class _Rule:
         is_whole = at.growth == 0
         t = w.multiply(scale, w.extended(at.side * np.where(is_whole, s, 0.5)))
         weight = w.multiply(scale, w.extended(at.sign * np.where(is_whole, 1, 0.5)))
-        arguments = [*(values.take(at.point) for values in inputs), t]
         spend(_STEPS_FOR_A_ROUND + len(s) * (1 + len(self.bodies)) / 5)
-        found, gaps = sample_with_gaps(program, arguments, len(s))
+        found, gaps = sample_with_gaps(program, [*w.taken(inputs, at.point), t], len(s))
         values = w.multiply(w.stacked(found), weight)
         shape = (len(self.bodies), len(spans.piece), len(nodes))
         *parts, gaps = (part.reshape(shape).swapaxes(0, 1) for part in (*values, gaps))
@@ -185,24 +155,22 @@ class _Rule:
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
         bits, exact = wanted_bits(), [z.mid() for z in inputs]
         geometry = at_node(self.cuts.geometry, exact, bits + 20)
-        with np.errstate(all="ignore"):
-            pieces, valid = self.cuts.pieces(
-                w.from_balls(geometry).filled(len(geometry)).take((..., None))
-            )
-            if not (valid[0] and all(z.is_finite() for z in inputs)):
-                raise balls.Undefined
-            if not len(pieces.point):
-                return [acb(0)] * (2 * len(self.bodies))
+        rough = w.from_balls(geometry).filled(len(geometry))
+        pieces, valid = self.cuts.pieces(rough.take((..., None)))
+        if not (valid[0] and all(z.is_finite() for z in inputs)):
+            raise balls.Undefined
+        if not len(pieces.point):
+            return [acb(0)] * (2 * len(self.bodies))
 
-            def estimate(spans: Spans) -> Estimates:
-                table = np.empty((len(spans.piece), len(self.bodies), 6), object)
-                for row, piece, start, end in zip(table, *spans[:3], strict=True):
-                    one = Pieces(*(int(part[piece]) for part in pieces))
-                    samples = self._ball_samples(exact, one, abs(geometry[one.gap]), start, end)
-                    row[:] = [panels.estimates_of_balls(z, start, end) for z in samples]
-                return Estimates(table[..., 0], *np.moveaxis(table[..., 1:].astype(float), -1, 0))
+        def estimate(spans: Spans) -> Estimates:
+            table = np.empty((len(spans.piece), len(self.bodies), 6), object)
+            for row, piece, start, end in zip(table, *spans[:3], strict=True):
+                one = Pieces(*(int(part[piece]) for part in pieces))
+                samples = self._ball_samples(exact, one, abs(geometry[one.gap]), start, end)
+                row[:] = [panels.estimates_of_balls(z, start, end) for z in samples]
+            return Estimates(table[..., 0], *np.moveaxis(table[..., 1:].astype(float), -1, 0))
 
-            _, found, converged = panels.refine(estimate, pieces, 1, bits, 200 + bits)
+        _, found, converged = panels.refine(estimate, pieces, 1, bits, 200 + bits)
         if not converged[0]:
             raise AccuracyError("an integral diverges, oscillates too fast or has no value")
         errors = np.logaddexp2.reduce(found.error)

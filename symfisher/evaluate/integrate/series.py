@@ -22,8 +22,8 @@ from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
 from symfisher.evaluate.integrate.breakpoints import breakpoints
 from symfisher.evaluate.integrate.nodes import at_node, on_grid, require_real, sample, wanted_bits
-from symfisher.evaluate.integrate.peaks import Peaks
 from symfisher.evaluate.integrate.quadrature import Quadrature
+from symfisher.evaluate.integrate.scan import Scan
 from symfisher.program import balls
 from symfisher.program.instructions import Program
 from symfisher.program.loops import Total
@@ -55,7 +55,7 @@ class Series:
         self.is_infinite = total.end == sp.oo
         marks = breakpoints(total.bodies, total.variable) if self.is_infinite else [total.end]
         self.marks = total.lower([total.start, *marks], total.inputs)
-        self.peaks = Peaks(total if self.is_infinite else replace(total, bodies=()), [total.start])
+        self._scan = Scan(total if self.is_infinite else replace(total, bodies=()), [total.start])
 
     @cached_property
     def _fading(self) -> tuple[Program, Quadrature]:
@@ -74,7 +74,7 @@ class Series:
     def _outcome(self, inputs: Sequence[Extended], size: int, bits: int) -> Outcome:
         first, *marks = (mark.double for mark in sample(self.marks, inputs, size, worst=1e-13))
         if self.is_infinite:
-            places = [*marks, *self.peaks.find(inputs, size, bits)]
+            places = [*marks, *self._scan.places(inputs, size, bits)]
             return self._infinite(inputs, first, np.reshape(places, (-1, size)), bits)
         count = marks[0] - first + 1
         good = (abs(count) <= _MOST_FINITE_TERMS) & (abs(count - np.rint(count)) < 1e-9)
@@ -96,7 +96,7 @@ class Series:
         farthest = np.fmax.reduce(marks, axis=0, initial=-np.inf)
         todo, done = np.arange(size), 0
         while len(todo) and done < _MOST_TERMS:
-            at, length = [values.take(todo) for values in inputs], max(done, 64)
+            at, length = w.taken(inputs, todo), max(done, 64)
             block = _sum(self.terms, at, first[todo] + done, np.full(len(todo), length))
             total = w.add(sums.take((..., todo)), block).filled()
             done = found.terms[todo] = done + length
@@ -107,9 +107,7 @@ class Series:
             if done in _HEADS and len(rest) and not sp.Tuple(*self.bodies).has(*_PERIODIC):
                 start, ahead = first[todo[rest]] + done, marks[:, todo[rest]]
                 head = total.take((..., rest))
-                whole, smooth = self._with_tail(
-                    [v.take(rest) for v in at], head, start, ahead, bits
-                )
+                whole, smooth = self._with_tail(w.taken(at, rest), head, start, ahead, bits)
                 total.put((..., rest[smooth]), whole.take((..., smooth)))
                 found.faded[todo[rest[smooth]]], rest = True, rest[~smooth]
             found.omitted[:, todo[over]] = omitted[:, over]
@@ -148,10 +146,10 @@ class Series:
             smooth &= np.isfinite(terms.mantissa).all(axis=(0, 2))
         return whole, smooth & np.isfinite(whole.mantissa).all(axis=0)
 
+    @np.errstate(all="ignore")
     def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
         bits, exact, m = wanted_bits(), [z.mid() for z in inputs], len(self.bodies)
-        with np.errstate(all="ignore"):
-            plan = self._outcome([w.from_balls([z]).filled(1) for z in exact], 1, bits)
+        plan = self._outcome(w.at_one_point(exact), 1, bits)
         count = int(plan.terms[0])
         if np.isnan(plan.sums.mantissa).any() and (self.is_infinite or count == 0):
             raise AccuracyError("a sum diverges, converges too slowly or has too many terms")
@@ -160,17 +158,12 @@ class Series:
         if plan.faded[0]:
             (kept, removed), (width, reach) = self._fading, _fade(bits)
             at = [*inputs, first + count, acb(width), acb(reach)]
-            parts = (
-                sums,
-                _sum_of_balls(kept, at, first + count, 2 * reach),
-                removed.on_balls(at)[:m],
-            )
-            sums = [sum(values) for values in zip(*parts, strict=True)]
+            fading = _sum_of_balls(kept, at, first + count, 2 * reach)
+            sums = balls.sum_of_rows([sums, fading, removed.on_balls(at)[:m]], m)
         radii = map(balls.power_of_two, plan.omitted[:, 0])
         sign = -1 if count < 0 else 1
         values = [balls.widened(sign * z, r) for z, r in zip(sums[:m], radii, strict=True)]
-        with np.errstate(divide="ignore"):  # every term may be 0
-            return values + [acb(balls.power_of_two(mass)) for mass in plan.sums.log2[m:, 0]]
+        return values + [acb(balls.power_of_two(mass)) for mass in plan.sums.log2[m:, 0]]
 
 
 def _fade(bits: int) -> tuple[int, int]:
@@ -187,7 +180,7 @@ def _sum(program: Program, inputs: Sequence[Extended], first: Any, counts: Any) 
         flat = np.arange(start, min(start + _TERMS_AT_ONCE, ends[-1]))
         point = np.searchsorted(ends, flat, side="right")
         index = w.extended(first[point] + (flat - (ends - counts)[point]))
-        terms = sample(program, [*(values.take(point) for values in inputs), index], len(flat))
+        terms = sample(program, [*w.taken(inputs, point), index], len(flat))
         touched, group = np.arange(point[0], point[-1] + 1), point - point[0]
         parts = [w.totals(t, group, len(touched)) for t in (*terms, *map(w.absolute, terms))]
         sums.put((..., touched), w.add(sums.take((..., touched)), w.stacked(parts)))
@@ -197,8 +190,5 @@ def _sum(program: Program, inputs: Sequence[Extended], first: Any, counts: Any) 
 def _sum_of_balls(program: Program, inputs: Sequence[acb], first: acb, count: int) -> list[acb]:
     if count > _MOST_BALL_TERMS:
         raise AccuracyError("a sum needs extra precision, and has too many terms for that")
-    sums = [acb(0)] * len(program.outputs)
-    for offset in range(count):
-        terms = require_real(program, balls.run_balls(program, [*inputs, first + offset]))
-        sums = [total + term for total, term in zip(sums, terms, strict=True)]
-    return sums
+    rows = (balls.run_balls(program, [*inputs, first + offset]) for offset in range(count))
+    return balls.sum_of_rows((require_real(program, row) for row in rows), len(program.outputs))

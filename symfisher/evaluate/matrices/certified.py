@@ -56,10 +56,14 @@ rough_inverse, cholesky, inverse_triangle, error_norm = map(
 )
 
 
+def rough_least(m: Term) -> Term:
+    return -largest(-m)
+
+
 def axes_of(m: Term) -> tuple[Term, Term]:
-    """Gives rough eigenvectors and eigenvalues."""
-    both = m.write("eigen", m)
-    return m.write("eigenvectors", both), m.write("axis_values", both)
+    """Gives rough eigenvectors, and their Rayleigh quotients as the eigenvalues."""
+    axes = m.write("eigenvectors", m)
+    return axes, midpoint((axes * (m @ axes)).T @ ones(m))
 
 
 def upper(x: Term) -> Term:
@@ -187,7 +191,7 @@ class _Rules:
         return self.write("positive", verdict)
 
     def least(self, m: Term) -> Term:
-        value, lowest = (self.write("rough_least", x) for x in (m, midpoint(m) - radius(m)))
+        value, lowest = rough_least(m), rough_least(midpoint(m) - radius(m))
         return widened(value, value - lowest + 2 * self.unit * abs(value))
 
     def rank(self, m: Term) -> Term:
@@ -247,9 +251,7 @@ class _Rules:
         It also gives the least of those factors.
         """
         sums = midpoint(across(values) + across(values).T)
-
-        least = self.write("rough_least", abs(sums))
-        return lambda m: congruent(basis, congruent(basis.T, m) / sums), least
+        return lambda m: congruent(basis, congruent(basis.T, m) / sums), rough_least(abs(sums))
 
     def square_root(self, m: Term) -> Term:
         axes, values = axes_of(m)
@@ -257,7 +259,7 @@ class _Rules:
         solve, least = self._by_pairs(axes, roots)
         guess = axes @ (per_row(roots) * axes.T)
         x, residual = self._refined(guess, lambda x: m - x @ x, solve, self._backward_error(m))
-        margin = self.write("rough_least", values) - 256 * self.unit * largest(values)
+        margin = rough_least(values) - 256 * self.unit * largest(values)
         return widened(x, largest(residual) / least, margin)
 
     def factor(self, m: Term) -> Term:

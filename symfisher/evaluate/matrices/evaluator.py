@@ -20,7 +20,6 @@ from symfisher.evaluate.accuracy.variants import TOLERANCE
 from symfisher.evaluate.arguments import Arguments, is_array, result_shape
 from symfisher.evaluate.domain import from_zero, testable_conditions
 from symfisher.evaluate.evaluator import OPEN_TOLERANCE, SMALLEST, is_open
-from symfisher.evaluate.matrices.balls import as_balls, as_doubles
 from symfisher.evaluate.matrices.machine import ENTRIES_AT_ONCE, NUMPY, Machine, require_room
 from symfisher.evaluate.matrices.problem import Problem, entrywise, last_resort
 from symfisher.evaluate.matrices.roots import MatrixEquations
@@ -30,6 +29,7 @@ from symfisher.evaluate.region import Region, holds
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.program import balls
 from symfisher.program.budget import STEPS_FOR_A_POINT, Budget
+from symfisher.program.functions.ball_matrices import as_balls, as_doubles
 from symfisher.program.loops import Loop, Solution
 from symfisher.progress import progress
 from symfisher.result import Result, Root
@@ -110,8 +110,8 @@ class _Case:
         # Beside zeros, nothing but the diagonal says how small an error must be.
         scales = tuple((i * (rows + 1), j * (rows + 1)) for i in range(rows) for j in range(rows))
         if rows != columns or not (floor > -math.inf or self.is_open):
-            scales = balls.own_sizes(rows * columns)
-        program, goal = program.only([0]), balls.Goal(bits, scales, floor, most)
+            scales = tuple((i, i) for i in range(rows * columns))
+        program, goal = program.only([0]), balls.Goal(bits, most, floor, scales)
         found = balls.with_limits(balls.settled(program, point, goal), program, point, goal)
         return np.array([balls.real_part(z, bits) for z in found], object).reshape(rows, columns)
 

@@ -11,9 +11,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symfisher.errors import ArgumentError
-from symfisher.evaluate.matrices.pencils import interior
 from symfisher.evaluate.portable.python import ARRAYS, Dialect
 from symfisher.program.budget import spend
+from symfisher.program.functions.pencils import interior
 from symfisher.program.instructions import Instruction, Program
 from symfisher.program.routines import stacks
 from symfisher.program.routines.primitives import Parts

@@ -15,7 +15,6 @@ from symfisher.algebra.matrix.words import Words
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.evaluate.accuracy.double_double import Number, on_double_doubles
 from symfisher.evaluate.accuracy.ranges import Interval, intervals_in
-from symfisher.evaluate.matrices.balls import on_balls
 from symfisher.evaluate.matrices.bounds import Entrywise, MatrixBounds
 from symfisher.evaluate.matrices.certified import Arithmetic, certified
 from symfisher.evaluate.matrices.stable import stable
@@ -144,4 +143,4 @@ class Problem:
 
     @guarded_property
     def in_balls(self) -> Program:
-        return on_balls(certified(self.lowered, Arithmetic.BALLS))
+        return certified(self.lowered, Arithmetic.BALLS)

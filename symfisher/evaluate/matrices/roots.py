@@ -19,11 +19,11 @@ from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.words import Words
 from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.domain import set_conditions
-from symfisher.evaluate.matrices.balls import as_doubles
 from symfisher.evaluate.matrices.machine import Machine
 from symfisher.evaluate.matrices.problem import Problem
 from symfisher.evaluate.roots import Newton
 from symfisher.program import balls
+from symfisher.program.functions.ball_matrices import as_doubles
 from symfisher.program.instructions import ROUNDOFF
 from symfisher.program.loops import Solution
 from symfisher.program.patterns import element
@@ -44,6 +44,8 @@ class _Input(NamedTuple):
 
 class MatrixEquations:
     """The values of a Solution. `known` is the domain of its inputs."""
+
+    tries = len(_LEVELS)
 
     def __init__(self, solution: Solution, known: Domain) -> None:
         root, inputs = solution.root, solution.inputs
@@ -102,34 +104,26 @@ class MatrixEquations:
     def rough(self, inputs: Sequence[Any]) -> list[_Input]:
         return [_Input(as_doubles(value)) for value in inputs]
 
-    def start(self, inputs: Sequence[_Input], size: int) -> Any:
-        found: Any = np.nan
-        for level in reversed(_LEVELS):
-            x = self._start(*(value.array for value in inputs), np.float64(level))[0][..., 0]
-            x = x + np.zeros((size, 1))
-            has_slope = np.isfinite(self.gradient(inputs, x).mantissa).all(axis=0)
-            found = np.where((self.is_inside(inputs, x) & has_slope)[:, None], x, found)
-        return found
+    def start(self, inputs: Sequence[_Input], size: int, attempt: int) -> Any:
+        level = np.float64(_LEVELS[attempt % self.tries])
+        return self._start(*(value.array for value in inputs), level)[0][..., 0] + np.zeros(
+            (size, 1)
+        )
 
     def _at(self, machine: Machine, inputs: Sequence[_Input], x: Any) -> list[Any]:
         found = machine(*(value.array for value in inputs), x[..., None])
         return [(part + np.zeros((len(x), 1, 1))).reshape(len(x), -1).T for part in found]
 
-    def is_inside(self, inputs: Sequence[_Input], x: Any) -> Any:
-        return self._at(self._excess, inputs, x)[2][0] > 0
-
     def gradient(self, inputs: Sequence[_Input], x: Any) -> w.Extended:
-        return w.with_radius(*self._at(self._excess, inputs, x)[:2]).filled()
+        value, error, inside, _ = self._at(self._excess, inputs, x)
+        return w.with_radius(np.where(inside, value, np.nan), error).filled()
 
     def curvature(self, inputs: Sequence[_Input], x: Any) -> w.Extended:
         return w.extended(self._at(self._curvature, inputs, x)[0])
 
-    def in_balls(self, inputs: Sequence[Any], x: Sequence[acb]) -> tuple[list[acb], list[acb]]:
+    def in_balls(self, inputs: Sequence[Any], x: Sequence[acb]) -> list[acb]:
         point = [*inputs, np.array(x, object)[:, None]]
-        gradient, curvature = (
-            balls.run_balls(p.in_balls.only([0]), point) for p in self._problems[:2]
-        )
-        return gradient, curvature
+        return [z for p in self._problems[:2] for z in balls.run_balls(p.in_balls.only([0]), point)]
 
 
 def _start(symbol: sp.Basic, domain: Domain) -> sp.Expr:

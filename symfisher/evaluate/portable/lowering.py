@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable, Sequence
 
 import sympy as sp
@@ -143,8 +142,7 @@ def _folded(number: sp.Expr) -> sp.Expr:
     """A fraction that is as good as the number, to more digits than a double-doubles holds."""
     if number.has(sp.Integral):
         raise NotPortableError("it holds an integral")
-    goal = balls.Goal(CONSTANT_BITS, balls.own_sizes(1), -math.inf, 2**13)
-    (ball,) = balls.settled(runnable([number], []), list, goal)
+    (ball,) = balls.settled(runnable([number], []), list, balls.Goal(CONSTANT_BITS, 2**13))
     value = balls.real_part(ball, CONSTANT_BITS)
     if not value.is_finite():
         raise NotPortableError(f"{text_of(number)} is not a real number")

@@ -96,12 +96,9 @@ end""",
   x = det(p) * prod(sign(diag(u)));
 end""",
     "rough_logdet": "function x = rough_logdet(m)\n  x = sum(log(abs(diag(lu(m)))));\nend",
-    "eigen": """function x = eigen(m)
-  x = NaN(size(m) + [1, 0]);
-  if all(isfinite(m(:)))
-    [vectors, values] = eig((m + m.') / 2);
-    x = [vectors; diag(values).'];
-  end
+    "eigenvectors": """function x = eigenvectors(m)
+  x = NaN(size(m));
+  if all(isfinite(m(:))), [x, ~] = eig((m + m.') / 2); end
 end""",
     "spectrum": """function x = spectrum(m)
   x = NaN(size(m, 1), 1);

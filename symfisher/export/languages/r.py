@@ -51,10 +51,8 @@ _HELPERS = {
     "triangle": """triangle <- function(m) {
   attempted(m, function(m) qr.R(qr(rbind(m, matrix(0, ncol(m), ncol(m))), tol = 0)))
 }""",
-    "eigen": """eigen <- function(m) {
-  if (!all(is.finite(m))) return(matrix(NaN, NROW(m) + 1, NROW(m)))
-  found <- base::eigen(m, TRUE)
-  rbind(found$vectors, found$values)[, NROW(m):1, drop = FALSE]
+    "eigenvectors": """eigenvectors <- function(m) {
+  attempted(m, function(m) base::eigen(m, TRUE)$vectors[, NROW(m):1, drop = FALSE])
 }""",
     "spectrum": """spectrum <- function(m) {
   matrix(attempted(m, function(m) rev(base::eigen(m, TRUE, only.values = TRUE)$values))[1:NROW(m)])

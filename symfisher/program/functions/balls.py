@@ -17,6 +17,19 @@ _LARGE = 100  # a parameter from which Arb's methods slow down
 _FEW_TERMS = 200
 
 
+class Undefined(ArithmeticError):
+    """A value is missing at this point, and more precision would not supply it."""
+
+
+class NotReal(Undefined):
+    """A term of a sum or a value of an integrand is not real, so no limit is real either."""
+
+
+def widened(value: acb, radius: arb) -> acb:
+    spread = arb(0, radius.abs_upper())
+    return value + (acb(spread) if value.imag.is_zero() else acb(spread, spread))
+
+
 def _size(*values: acb) -> float:
     return max((min(float(abs(value).mid()), 1e300) for value in values), default=0.0)
 

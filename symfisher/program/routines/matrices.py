@@ -16,7 +16,6 @@ from symfisher.program.routines.stacks import (
     per_row,
     rough_inverse,
     row_norms,
-    rows_at,
     rows_of,
     spectrum,
     total,
@@ -61,10 +60,6 @@ def error_norm(errors: Real) -> Real:
     return 2 * largest(row_norms(errors)) + 1e-150
 
 
-def rough_least(m: Real) -> Real:
-    return -largest(-m)
-
-
 def inverse_triangle(root: Real) -> Real:
     return rough_inverse(root)
 
@@ -79,15 +74,6 @@ def relative_spectrum(m: Real, root: Real) -> Real:
     """The eigenvalues of m relative to the matrix that has this Cholesky factor."""
     t = rough_inverse(root)
     return spectrum(matmul(t, matmul(m, transposed(t))))
-
-
-def eigenvectors(both: Real) -> Real:
-    """From the result of `eigen`, as is `axis_values`."""
-    return rows_at(both, indices(columns_of(both)))
-
-
-def axis_values(both: Real) -> Real:
-    return transposed(rows_at(both, filled(columns_of(both), 1, 1)))
 
 
 def whitener(x: Real) -> Real:

@@ -135,11 +135,9 @@ def spectrum(m: Stack) -> Stack:
     return np.where(is_finite, values[..., None], np.nan)
 
 
-def eigen(m: Stack) -> Stack:
-    """The eigenvectors of a symmetric matrix, with the rising eigenvalues in a row below them."""
-    is_finite = np.isfinite(total(m))
-    values, vectors = np.linalg.eigh(np.where(is_finite, m, 0))
-    return above(vectors, np.where(is_finite, values[..., None, :], np.nan))
+def eigenvectors(m: Stack) -> Stack:
+    """Those of a symmetric matrix, in the order of `spectrum`."""
+    return np.linalg.eigh(np.where(np.isfinite(total(m)), m, 0))[1]
 
 
 def rough_tridiagonal(middle: Stack, side: Stack, right: Stack) -> Stack:

@@ -112,6 +112,14 @@ def from_balls(balls: Sequence[acb]) -> Extended:
     return found._replace(error=found.error + inexact * abs(rows[:, 2]) * 2.0**-50)
 
 
+def at_one_point(balls: Sequence[acb]) -> list[Extended]:
+    return [from_balls([z]).filled(1) for z in balls]
+
+
+def taken(inputs: Sequence[Any], points: Any) -> list[Any]:
+    return [values.take(points) for values in inputs]
+
+
 def stacked(rows: Sequence[Extended]) -> Extended:
     return Extended(*map(np.stack, zip(*(row.filled() for row in rows), strict=True)))
 
