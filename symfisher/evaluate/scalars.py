@@ -19,7 +19,7 @@ from flint import arb
 
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.scheme import Scheme
-from symfisher.evaluate.accuracy.variants import Input, Variant, condition_code, listed, numbered
+from symfisher.evaluate.accuracy.variants import Input, Variant, in_doubles, listed, numbered
 from symfisher.evaluate.arguments import Arguments
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import testable_conditions
@@ -107,12 +107,10 @@ class ScalarEvaluator:
         if not runs_everywhere(tests) or "sum" in tests.operations:
             return None
         inputs, count = numbered(symbols, domain), len(scheme.exprs)
-        limits = (f"within({x.name}, {x.interval.low!r}, {x.interval.high!r})" for x in inputs)
-        inside = " & ".join([*limits, *condition_code(tests, inputs)]) or "True"
         form = scheme.direct(inputs[self._used :], tests) if scheme.has_direct else None
         head = f"def direct({listed(inputs)}) -> ({'Real, ' * count}Flag)"
         source = form.source if form else f"{head}: return {'nan, ' * count}False\n"
-        source += f"def inside({listed(inputs)}) -> Flag: return {inside}"
+        source += in_doubles("inside", "", tests.only([]), inputs, (), tests).source
         return FastPath(scheme, inputs, source, form)
 
     def __call__(self, passed: dict[str, Any], shape: tuple[int, ...]) -> Any:
@@ -170,7 +168,7 @@ class ScalarEvaluator:
             good: Any = np.False_
             if first:
                 *entries, good = first(*block)
-                _store(out[start : start + size], [entries[i] for i in self._cells.columns])
+                self._store(out, slice(start, start + size), entries)
             if good is not np.True_ and np.count_nonzero(good) < np.size(good):
                 pending = np.flatnonzero(~np.broadcast_to(good, size))
                 waiting.append((pending + start, picked(block, pending)))
@@ -204,11 +202,12 @@ class ScalarEvaluator:
                 _run(self._scheme.double_double, table, values, waiting)
         if len(left := np.flatnonzero(waiting)):
             table[:, left] = self._evaluator.carefully(picked(values, left), len(left)).T
-        if places[-1] - places[0] + 1 == len(places):
-            for j, i in enumerate(self._cells.columns):
-                out[places[0] : places[-1] + 1, j] = table[i]
-        else:
-            out[places] = table[self._cells.columns].T
+        is_run = places[-1] - places[0] + 1 == len(places)
+        self._store(out, slice(places[0], places[-1] + 1) if is_run else places, table)
+
+    def _store(self, out: Any, rows: Any, entries: Sequence[Any]) -> None:
+        for j, i in enumerate(self._cells.columns):
+            out[rows, j] = entries[i]
 
     def precisely(self, passed: dict[str, Any], bits: int) -> Any:
         """Gives the value at one exact point as balls."""
@@ -245,16 +244,6 @@ def _run(form: Variant, table: Any, values: Sequence[Any], waiting: Any) -> None
     for row, entry in zip(table, entries, strict=True):
         row[places] = entry
     waiting[places] = np.logical_not(good)
-
-
-def _store(rows: Any, columns: Sequence[Any]) -> None:
-    """Wide rows are written in one pass, as a pass for each column would outgrow the cache."""
-    is_wide = len(columns) > 4
-    table = np.empty(rows.shape[::-1]) if is_wide else rows.T
-    for j, column in enumerate(columns):
-        table[j] = column
-    if is_wide:
-        rows[:] = table.T
 
 
 def _blocks(values: list[Any], count: int) -> Iterator[tuple[int, int, list[Any]]]:

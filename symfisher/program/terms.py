@@ -57,9 +57,11 @@ class Writer(Builder):
     (`detail` is the sign), negated, and within (`detail` holds the two ends).
     """
 
-    def __init__(self) -> None:
+    def __init__(self, start: Program | None = None) -> None:
         super().__init__()
-        self.inputs: list[Any] = []
+        self.inputs: list[Any] = list(start.inputs) if start else []
+        for op, args, detail in start.instructions if start else ():
+            self.emit(op, *args, detail=detail)
 
     def __call__(self, op: str, *args: Term | float, detail: Any = None) -> Term:
         return Term(self, self.emit(op, *(self.term(x).place for x in args), detail=detail))

@@ -22,7 +22,7 @@ from symfisher.evaluate.portable.source import (
     REAL,
     SEQUENCE,
     Function,
-    as_expressions,
+    as_expression,
     value_names,
 )
 from symfisher.program.instructions import ROUNDOFF, Program
@@ -137,10 +137,10 @@ def _named(values: Sequence[Value]) -> dict[str, Term]:
     return dict(zip(value_names(len(values)), (value.term for value in values), strict=True))
 
 
-def condition_code(program: Program, inputs: Sequence[Input]) -> list[str]:
-    """Prints each output as one expression, with no regard to rounding."""
+def as_one_expression(program: Program, inputs: Sequence[Input]) -> str:
+    """Prints the output with no regard to rounding."""
     draft = _Draft(inputs)
-    return as_expressions(draft.write.program(draft.plainly(program)), [x.name for x in inputs])
+    return as_expression(draft.write.program(draft.plainly(program)), [x.name for x in inputs])
 
 
 def is_poor(program: Program, x: Input) -> Callable[[Any], Any]:

@@ -61,21 +61,10 @@ def _item(values: Any, index: float) -> float:
     return values[max(0, min(int(index), len(values) - 1))] if len(values) else math.nan
 
 
-def _select(test: bool, yes: float, no: float) -> float:
-    return yes if test else no
-
-
 _PRIMITIVES = {
     function.__name__[1:]: jitted(function, forceinline=True, inline="always")
     for function in (_binade, _power_of_two, _trips, _item)
-} | {"select": jitted(_select, forceinline=True)}
-
-
-class _Eager(ast.NodeTransformer):
-    """Both sides of each choice are computed, as in lanes anyway, so that LLVM can share work."""
-
-    def visit_Name(self, node: ast.Name) -> ast.Name:
-        return ast.Name("select", ast.Load()) if node.id == "where" else node
+}
 
 
 class _Halved(ast.NodeTransformer):
@@ -119,9 +108,7 @@ def load(source: str, uses_simd: bool = False) -> dict[str, Any]:
     """
     native = {**POINT.names, **{name: getattr(np, theirs) for name, theirs in NUMPY_NAMES.items()}}
     options: dict[str, Any] = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    passes: list[Callable[[], ast.NodeTransformer]] = [Floats, _Halved]
     if uses_simd:
-        passes.append(_Eager)
         native = {
             name: function for name, function in native.items() if name not in simd_routines()
         }
@@ -130,7 +117,7 @@ def load(source: str, uses_simd: bool = False) -> dict[str, Any]:
         options |= {"forceinline": True, "fastmath": liberties}
     namespace = {"nan": math.nan, "inf": math.inf, "Parts": Parts, **native, **_PRIMITIVES}
     for function in linked(source, native, simd_routines() if uses_simd else {}):
-        define(bare(function, *passes, OnePoint), namespace)
+        define(bare(function, Floats, _Halved, OnePoint), namespace)
         kinds = [_TYPES[kind] for kind in returned_kinds(function)]
         returned = kinds[0] if len(kinds) == 1 else types.Tuple(kinds)
         arguments = (_TYPES[kind_of(argument.annotation)] for argument in function.args.args)

@@ -12,6 +12,7 @@ import numpy as np
 
 from symfisher.errors import ArgumentError
 from symfisher.evaluate.portable.python import ARRAYS, Dialect
+from symfisher.evaluate.portable.source import one_turn
 from symfisher.program.budget import spend
 from symfisher.program.functions.pencils import interior
 from symfisher.program.instructions import Instruction, Program
@@ -92,7 +93,6 @@ _NAMES = {
     "filled": _filled,
     "interior": interior,
     "select": ARRAYS.names["where"],
-    "expm1": np.expm1,
 }
 _DIRECT: dict[str, Callable[..., Any]] = {
     "cholesky": _cholesky,
@@ -210,8 +210,11 @@ class Machine:
         if not isinstance(detail, Program):
             return self._functions[op]
         at_once = detail.is_entrywise and not self._is_nested
-        inner = Machine(detail, self._functions, self._block, self._is_nested or at_once)
-        return partial(self._in_blocks if at_once or op == "table" else self._in_turn, op, inner)
+        if at_once or op == "table":
+            inner = Machine(detail, self._functions, self._block, self._is_nested or at_once)
+            return partial(self._in_blocks, op, inner)
+        inner = Machine(one_turn(step), self._functions, self._block, self._is_nested)
+        return partial(self._in_turn, op, inner)
 
     def _in_blocks(
         self, op: str, inner: Machine, first: float, last: float, *args: Any
@@ -240,17 +243,9 @@ class Machine:
 
     def _in_turn(self, op: str, inner: Machine, first: Any, last: Any, *args: Any) -> list[Any]:
         """Adds term by term. The limits may differ between the terms of an enclosing sum."""
-        call, count = self._functions, len(inner.program.outputs)
-        zero = call["exact"](np.float64(0)) if op == "dd_sum" else np.float64(0)
-        sums, carries = [zero] * count, [zero] * count
+        zero = self._functions["exact"](np.float64(0)) if op == "dd_sum" else np.float64(0)
+        state = [zero] * len(inner.program.outputs)
         for step in range(int(np.max(last - first, initial=-1)) + 1):
             spend(len(inner._bound) * (60 if op == "dd_sum" else 2))
-            is_used = first + step <= last
-            for k, term in enumerate(inner(first + step, *args)):
-                if op == "dd_sum":
-                    sums[k] = call["dd_add"](sums[k], call["dd_select"](is_used, term, zero))
-                else:
-                    term = call["select"](is_used, term, zero) - carries[k]
-                    grown = sums[k] + term
-                    sums[k], carries[k] = grown, grown - sums[k] - term
-        return sums
+            state = inner(first + step, *args, last, *state)
+        return state

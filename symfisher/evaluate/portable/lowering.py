@@ -10,7 +10,7 @@ from flint import ctx
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.algebra.records import replace_symbols
 from symfisher.errors import NotPortableError
-from symfisher.evaluate.accuracy.variants import Input, condition_code, validity
+from symfisher.evaluate.accuracy.variants import Input, as_one_expression, validity
 from symfisher.evaluate.methods import runnable
 from symfisher.evaluate.portable.library import routines
 from symfisher.evaluate.portable.python import runs_everywhere
@@ -68,7 +68,7 @@ def lower_portably(
 
 def code_of(expr: sp.Basic, inputs: Sequence[Input]) -> str:
     """Prints one expression, with no regard to rounding."""
-    return condition_code(lower_portably([expr], [x.symbol for x in inputs]), inputs)[0]
+    return as_one_expression(lower_portably([expr], [x.symbol for x in inputs]), inputs)
 
 
 def validity_of(

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from symfisher.evaluate.portable.library import call, called, linked, routines
+from symfisher.evaluate.portable.library import call, linked, routines
 from symfisher.program.functions import doubles
 from symfisher.program.instructions import Program
 from symfisher.program.operations import FUNCTIONS
@@ -113,47 +113,10 @@ def masked_call(node: ast.If) -> tuple[ast.Tuple, ast.Call] | None:
     return None
 
 
-class _SharedExponentials(ast.NodeTransformer):
-    """NumPy's expm1 takes twice as long as its exp, which a formula often needs anyway."""
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.AST:
-        self.names: dict[str, str] = {}
-        return self.generic_visit(node) if "expm1" in called(node) else node
-
-    def visit_Call(self, node: ast.Call) -> ast.expr:
-        self.generic_visit(node)
-        if (function := ast.unparse(node.func)) not in ("exp", "expm1"):
-            return node
-        (x,), text = node.args, ast.unparse(node.args[0])
-        grown: ast.expr = ast.Name(self.names.get(text, ""), ast.Load())
-        if text not in self.names:
-            self.names[text] = f"grown{len(self.names)}"
-            grown = ast.NamedExpr(ast.Name(self.names[text], ast.Store()), call("exp", x))
-        return grown if function == "exp" else call("expm1_from", x, grown)
-
-
 class _Conjunctions(ast.NodeTransformer):
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
         return call("both", node.left, node.right) if isinstance(node.op, ast.BitAnd) else node
-
-
-class _Freeing(ast.NodeTransformer):
-    """Drops each array after its last use, so that the working set stays in cache."""
-
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
-        if all(isinstance(line, ast.Assign | ast.Expr | ast.Return) for line in node.body):
-            names = [[n for n in ast.walk(line) if isinstance(n, ast.Name)] for line in node.body]
-            own = {name.id for line in names for name in line if isinstance(name.ctx, ast.Store)}
-            body: list[ast.stmt] = []
-            for line, used in zip(reversed(node.body), reversed(names), strict=True):
-                dead = sorted(own.intersection(name.id for name in used))
-                own.difference_update(dead)
-                if dead and body:
-                    body.append(ast.Delete([ast.Name(name, ast.Del()) for name in dead]))
-                body.append(line)
-            node.body = body[::-1]
-        return node
 
 
 def bare(function: ast.FunctionDef, *passes: Callable[[], ast.NodeTransformer]) -> str:
@@ -203,13 +166,13 @@ def define(source: str, namespace: dict[str, Any]) -> dict[str, Any]:
 
 _PRIMITIVES = ("where", "negated", "some", "every", "trips", "item", "binade", "power_of_two")
 ARRAYS = Dialect(
-    (Floats, _SharedExponentials, _Conjunctions, _Freeing),
+    (Floats, _Conjunctions),
     MappingProxyType(
         {op: f.array for op, f in FUNCTIONS.items() if op not in ("digamma", "trigamma")}
         | {name: doubles.scipy(theirs) for name, theirs in SPECIAL.items()}
         | {name: getattr(np, theirs) for name, theirs in NUMPY_NAMES.items()}
         | {name: getattr(primitives, name) for name in (*_PRIMITIVES, "within", "polynomial")}
-        | {"both": doubles.both, "expm1_from": doubles.expm1_from, "log1p": doubles.log1p}
+        | {"both": doubles.both}
     ),
 )
 POINT = Dialect(

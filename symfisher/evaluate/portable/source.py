@@ -14,23 +14,13 @@ import numpy as np
 
 from symfisher.errors import NotPortableError
 from symfisher.program.instructions import Instruction, Program
+from symfisher.program.terms import Term, Writer
 
 MOST_TERMS = 2**25
 REAL, FLAG, DOUBLE_DOUBLE, SEQUENCE = "Real", "Flag", "DoubleDouble", "Sequence"
 _LONGEST_INLINE = 36
 _SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "both": "&", "either": "|"}
 _OVER_AN_INDEX = ("sum", "dd_sum", "table")
-_LOOP = """good = last - first < {most}
-{starts}
-for step in range(trips(where(good, last - first + 1, 0))):
-    used = first + step <= last
-    {terms} = {name}_term(first + step{arguments})
-{additions}
-{ends}"""
-_COMPENSATED = """    t{0} = where(used, t{0}, 0) - e{0}
-    grown = v{0} + t{0}
-    e{0} = grown - v{0} - t{0}
-    v{0} = grown"""
 
 
 def value_names(count: int) -> list[str]:
@@ -55,13 +45,31 @@ def function_source(
     return "\n".join(block(head, body)) + "\n"
 
 
-def as_expressions(program: Program, names: Sequence[str]) -> list[str]:
-    """Prints each output with no temporary."""
+def as_expression(program: Program, names: Sequence[str]) -> str:
+    """Prints the output with no temporary."""
     codes: dict[int, str] = {}
     for place, step in program.floating:
         args = [codes[arg] for arg in step.args]
         codes[place] = f"({names[step.detail] if step.op == 'input' else _code(step, args)})"
-    return [codes[place] for place in program.outputs]
+    return codes[program.outputs[0]]
+
+
+def one_turn(total: Instruction) -> Program:
+    """Extends the inner program of a sum, so that it adds its terms unless the index is too high.
+
+    After its own inputs it takes the last index and the state, and it gives the new state. That is
+    the sums, and in doubles then what rounding has lost from each, as in Kahan's method.
+    """
+    write = Writer(total.detail)
+    is_used = write("input", detail=0) <= write.input(REAL)
+    terms = [Term(write, place) for place in total.detail.outputs]
+    if total.op == "dd_sum":
+        terms = [write("dd_select", is_used, x, write("exact", 0)) for x in terms]
+        return write.program([write("dd_add", write.input(DOUBLE_DOUBLE), x) for x in terms])
+    sums = [write.input(REAL) for _ in terms]
+    terms = [write("select", is_used, x, 0) - write.input(REAL) for x in terms]
+    pairs = list(zip(sums, terms, strict=True))
+    return write.program([*(s + x for s, x in pairs), *(s + x - s - x for s, x in pairs)])
 
 
 @dataclass(frozen=True)
@@ -120,33 +128,32 @@ class Function:
 
     def _over_an_index(self, name: str, step: Instruction) -> str:
         inner: Program = step.detail
-        numbers = range(1, len(inner.outputs) + 1)
         kind, prefix = (DOUBLE_DOUBLE, "dd_") if step.op == "dd_sum" else (REAL, "")
-        results = dict.fromkeys(value_names(len(numbers)), kind)
+        results = dict.fromkeys(value_names(len(inner.outputs)), kind)
         names = [f"x{i}" for i in range(1, len(inner.inputs))]
-        fields = {"name": name, "arguments": "".join(f", {x}" for x in names)}
-        fields["terms"] = ", ".join(f"t{i}" for i in numbers)
         at_once = self.on_vectors and inner.is_entrywise
         if step.op == "table" and not at_once:
             raise NotPortableError("each entry of one of its matrices needs a matrix of its own")
+        body = inner if at_once else one_turn(step)
+        found = value_names(len(body.outputs))
+        passed = (
+            ["first + indices(used)", *names]
+            if at_once
+            else ["first + step", *names, "last", *found]
+        )
+        call = f"{', '.join(found)} = {name}_term({', '.join(passed)})"
         if at_once:
             whole = "{}" if step.op == "table" else f"{prefix}total({{}})"
-            lines = ["used = maximum(last - first + 1, 0)"]
-            lines.append("{terms} = {name}_term(first + indices(used){arguments})".format(**fields))
-            lines += [f"v{i} = " + whole.format(f"{prefix}filled(t{i}, used, 1)") for i in numbers]
+            lines = ["used = maximum(last - first + 1, 0)", call]
+            lines += [f"{v} = " + whole.format(f"{prefix}filled({v}, used, 1)") for v in results]
         else:
-            start = "v{0} = exact(0)" if prefix else "v{0} = 0\ne{0} = 0"
-            addition = "    v{0} = v{0} + where(used, t{0}, 0)" if prefix else _COMPENSATED
-            parts = {
-                "starts": start,
-                "additions": addition,
-                "ends": "v{0} = where(good, v{0}, nan)",
-            }
-            fields |= {key: "\n".join(map(text.format, numbers)) for key, text in parts.items()}
-            lines = _LOOP.format(most=MOST_TERMS, **fields).split("\n")
-        term = Function(
-            f"{name}_term", inner, ["k", *names], results, "", self.on_vectors and not at_once
-        )
+            lines = [f"good = last - first < {MOST_TERMS}"]
+            lines += [f"{v} = {'exact(0)' if prefix else 0}" for v in found]
+            lines += block("for step in range(trips(where(good, last - first + 1, 0))):", [call])
+            lines += [f"{v} = where(good, {v}, nan)" for v in results]
+        own = ["k", *(f"x{i}" for i in range(1, len(body.inputs)))]
+        on_vectors = self.on_vectors and not at_once
+        term = Function(f"{name}_term", body, own, dict.fromkeys(found, kind), "", on_vectors)
         kinds = zip(["first", "last", *names], [REAL, *inner.inputs], strict=True)
         parameters = [f"{x}: {kind}" for x, kind in kinds]
         return term.source + function_source(name, parameters, "", lines, results)

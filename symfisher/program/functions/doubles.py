@@ -43,21 +43,6 @@ def both(a: Any, b: Any) -> Any:
     return b if a is np.True_ else a if b is np.True_ else a & b
 
 
-def expm1_from(x: Any, grown: Any) -> Any:
-    """expm1(x), given exp(x). The subtraction loses at most three bits."""
-    if not np.ndim(x):
-        return np.expm1(x)
-    value, small = grown - 1, np.nonzero(abs(x) < 0.125)
-    value[small] = np.expm1(x[small])
-    return value
-
-
-def log1p(x: Any) -> Any:
-    """From log, which is twice as quick, and what rounding took from 1 + x."""
-    y = 1 + x
-    return np.log(y) + np.fmin((x - (y - 1)) / y, 1)  # which is nan only where the log is infinite
-
-
 def trigamma(x: Any) -> Any:
     return where(x > 0, doubles.trigamma(x), np.nan)
 

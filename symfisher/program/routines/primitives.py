@@ -21,21 +21,11 @@ class Parts(NamedTuple):
 
 DoubleDouble = Any
 
+negated, some, every = np.logical_not, np.any, np.all
+
 
 def where(test: Flag, yes: Any, no: Any) -> Any:
     return np.where(test, yes, no)[()]
-
-
-def negated(test: Flag) -> Flag:
-    return np.logical_not(test)
-
-
-def some(test: Flag) -> Flag:
-    return np.any(test)
-
-
-def every(test: Flag) -> Flag:
-    return np.all(test)
 
 
 def trips(count: Real) -> int:
