@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import jax
@@ -14,7 +14,6 @@ from jax import lax
 from jax.scipy import linalg, special
 
 from symfisher.evaluate.matrices.machine import NUMPY, OPERATORS
-from symfisher.evaluate.portable.library import parsed
 from symfisher.evaluate.portable.python import (
     NUMPY_NAMES,
     SPECIAL,
@@ -30,23 +29,15 @@ from symfisher.program.routines import stacks
 class _Loops(ast.NodeTransformer):
     """Turns the loop of a sum into a function of its step and of the values that it carries."""
 
-    def visit_FunctionDef(self, node: ast.FunctionDef) -> ast.FunctionDef:
-        for place, line in enumerate(node.body):
-            match line:
-                case ast.For(iter=ast.Call(args=[ast.Call(args=[count])])):
-                    state = ", ".join(sorted(_assigned(node.body[:place]) & _assigned(line.body)))
-                    (body,) = parsed(
-                        f"def body({ast.unparse(line.target)}, {state}): return {state}"
-                    )
-                    body.body[:0] = line.body
-                    run = ast.parse(f"{state} = repeated({ast.unparse(count)}, body, {state})")
-                    node.body[place : place + 1] = [body, *run.body]
+    def visit_For(self, node: ast.For) -> ast.stmt:
+        match node.iter, node.body:
+            case ast.Call(args=[ast.Call(args=[count])]), [ast.Assign([ast.Tuple(names)], turn)]:
+                state = ", ".join(map(ast.unparse, names))
+                body = f"lambda {ast.unparse(node.target)}, {state}: {ast.unparse(turn)}"
+                return ast.parse(f"{state} = repeated({ast.unparse(count)}, {body}, {state})").body[
+                    0
+                ]
         return node
-
-
-def _assigned(lines: Sequence[ast.stmt]) -> set[str]:
-    names = (node for line in lines for node in ast.walk(line) if isinstance(node, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
 
 
 def _repeated(count: Any, body: Callable[..., Any], *state: Any) -> Any:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import ast
 import math
 from collections.abc import Callable
-from itertools import count
 from typing import Any
 
 import numba
@@ -13,7 +12,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from symfisher.evaluate.portable.library import kind_of, linked, returned_kinds, simd_routines
+from symfisher.evaluate.portable.library import call, kind_of, linked, returned_kinds, simd_routines
 from symfisher.evaluate.portable.python import NUMPY_NAMES, POINT, Floats, OnePoint, bare, define
 from symfisher.program.routines.primitives import Parts
 
@@ -70,35 +69,15 @@ _PRIMITIVES = {
 class _Halved(ast.NodeTransformer):
     """Polynomials by their even and odd parts, which the processor can work on at once."""
 
-    def __init__(self) -> None:
-        self.names = (f"power{i}" for i in count())
-        self.before: list[ast.stmt] = []
-
-    def visit_Assign(self, node: ast.stmt) -> list[ast.AST]:
-        self.before = []
-        changed = self.generic_visit(node)
-        return [*self.before, changed]
-
-    visit_Return = visit_Assign
-
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         match node:
             case ast.Call(func=ast.Name(id="polynomial"), args=[x, ast.Tuple(elts=coefficients)]):
-                rising = list(map(ast.unparse, reversed(coefficients)))
-                return ast.parse(self._code(ast.unparse(x), rising), mode="eval").body
+                square, rising = ast.BinOp(x, ast.Mult(), x), coefficients[::-1]
+                halves = (ast.Tuple(rising[k::2][::-1]) for k in range(2))
+                even, odd = (call("polynomial", square, half) for half in halves)
+                return ast.BinOp(even, ast.Add(), ast.BinOp(x, ast.Mult(), odd))
         return node
-
-    def _code(self, x: str, rising: list[str]) -> str:
-        if len(rising) == 1:
-            return rising[0]
-        name = next(self.names)
-        pairs = [
-            f"({name} * ({rising[i + 1]}) + ({rising[i]}))" if rising[i + 1 :] else rising[i]
-            for i in range(0, len(rising), 2)
-        ]
-        self.before += ast.parse(f"{name} = {x}").body
-        return self._code(f"{name} * {name}", pairs)
 
 
 def load(source: str, uses_simd: bool = False) -> dict[str, Any]:
