@@ -205,7 +205,7 @@ class ScalarEvaluator:
         is_run = places[-1] - places[0] + 1 == len(places)
         self._store(out, slice(places[0], places[-1] + 1) if is_run else places, table)
 
-    def _store(self, out: Any, rows: Any, entries: Sequence[Any]) -> None:
+    def _store(self, out: Any, rows: Any, entries: Any) -> None:
         for j, i in enumerate(self._cells.columns):
             out[rows, j] = entries[i]
 
