@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import sympy as sp
 
-from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError, collect
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.polynomials import coefficients
 
 _HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)
 _ROUGH = (sp.Piecewise, sp.Abs, sp.sign, sp.floor, sp.ceiling, sp.Min, sp.Max, sp.Heaviside)
@@ -114,21 +115,17 @@ def in_exponentials(split: Split, names: Sequence[sp.Dummy], direction: int) -> 
         return None
     unit = -direction * abs(sp.gcd_list(list(rates.values())))
     parts = parts.xreplace({call: w ** (rate / unit) for call, rate in rates.items()})
-    coefficients: dict[sp.Dummy, sp.Expr] = {}
+    weights: dict[sp.Dummy, sp.Expr] = {}
     totals = {}
     for name, part in zip(names, parts, strict=True):
         try:
-            field = Field(part, t)
-            fraction, places = field(part), field.places(t)
+            terms = coefficients(part, t)
         except TooLargeError:
             return None
-        if len(places) > 1 or fraction.bottom.degrees()[places[0]]:
+        if terms is None or min(terms, default=0) < 0:
             return None
-        terms = []
-        for (power,), top in collect(fraction.top, places).items():
-            held = sp.Dummy(real=True)
-            coefficients[held] = field.factored(Fraction.of(top, fraction.bottom))
-            terms.append(held * t ** int(power))
-        totals[name] = sp.Add(*terms)
+        held = {power: sp.Dummy(real=True) for power in terms}
+        weights |= {held[power]: weight for power, weight in terms.items()}
+        totals[name] = sp.Add(*(weight * t**power for power, weight in held.items()))
     meaning = sp.exp(unit * split.meaning)
-    return Split(w, meaning, split.joined(totals), coefficients, set(coefficients))
+    return Split(w, meaning, split.joined(totals), weights, set(weights))

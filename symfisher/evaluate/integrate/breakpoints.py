@@ -9,9 +9,14 @@ from collections.abc import Iterable, Iterator
 
 import sympy as sp
 
-_ODD = (sp.sinh, sp.asinh, sp.tanh, sp.atanh, sp.atan, sp.asin, sp.erf, sp.Abs, sp.sign)
-_INVERSES = {sp.log: sp.exp, sp.asinh: sp.sinh, sp.sinh: sp.asinh, sp.atanh: sp.tanh}
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.equations import solutions
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.polynomials import as_linear
+from symfisher.algebra.scalar.switches import SWITCHES, gaps_of
+
 _MOST_OPERATIONS = 60
+_MOST_CORNERS = 2
 
 
 def breakpoints(bodies: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
@@ -21,9 +26,8 @@ def breakpoints(bodies: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     parts = dict.fromkeys(part for part in sp.preorder_traversal(whole) if part.has(x))
     equations = dict.fromkeys(g for part in parts for g in _telling_zeros(part, x))
     found: list[sp.Expr] = []
-    for point in (point for g in equations for point in _solutions(g, sp.S.Zero, x)):
-        usable = point.free_symbols <= known and not point.has(sp.nan, sp.zoo, sp.oo, -sp.oo, sp.I)
-        if usable and not any(is_zero(point - other) for other in found):
+    for point in (point for g in equations for point in _zeros(g, x)):
+        if point.free_symbols <= known and not any(is_zero(point - other) for other in found):
             found.append(point)
     return found
 
@@ -36,12 +40,9 @@ def unsolved_centres(bodies: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     even = sp.Tuple(*insides).atoms(sp.Pow, sp.Abs, sp.cosh)
     found = {part.args[0] for part in even if not part.is_Pow or part.exp.is_even}
     plain = (g for g in found if g.has(x) and not g.has(sp.Integral, sp.Sum, sp.sin, sp.cos))
-    return [
-        g
-        for g in sp.ordered(plain)
-        if g.free_symbols <= whole.free_symbols
-        and not (g.is_positive or _solutions(g, sp.S.Zero, x))
-    ]
+    own = (g for g in plain if g.free_symbols <= whole.free_symbols and not g.is_positive)
+    # Of tan, only one branch is solved.
+    return [g for g in sp.ordered(own) if g.has(sp.tan) or not _zeros(g, x)]
 
 
 def crests(bodies: Iterable[sp.Expr], x: sp.Symbol, start: sp.Expr) -> list[sp.Expr]:
@@ -49,12 +50,8 @@ def crests(bodies: Iterable[sp.Expr], x: sp.Symbol, start: sp.Expr) -> list[sp.E
     whole, found = sp.Tuple(*bodies), []
     for wave in sp.ordered(whole.atoms(sp.cos) or whole.atoms(sp.sin)):
         angle = wave.args[0] + (sp.pi / 2 if isinstance(wave, sp.sin) else 0)
-        if (
-            _degree(angle, x) == 1
-            and angle.free_symbols <= whole.free_symbols
-            and not is_zero(angle.diff(x))
-        ):
-            (crest,), spacing = _polynomial_roots(angle, x), sp.pi / abs(angle.diff(x))
+        if angle.free_symbols <= whole.free_symbols and (line := as_linear(angle, x)):
+            spacing, crest = sp.pi / abs(line[0]), line[1]
             passed = sp.floor((start - crest) / spacing)
             found += [crest + (passed + count) * spacing for count in (1, 2)]
     return found
@@ -71,10 +68,8 @@ def is_zero(expr: sp.Expr) -> bool:
 
 def _telling_zeros(part: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
     """Expressions whose zeros mark a feature of `part`."""
-    if part.is_Relational:
-        yield part.lhs - part.rhs
-    elif isinstance(part, sp.Min | sp.Max | sp.KroneckerDelta):
-        yield from (a - b for i, a in enumerate(part.args) for b in part.args[:i])
+    if isinstance(part, SWITCHES):
+        yield from gaps_of(part)
     elif isinstance(part, sp.exp):
         yield from _turning_points(part, x)
         if _degree(part.exp, x) == 1:
@@ -134,68 +129,21 @@ def _step_ratio(base: sp.Expr, exponent: sp.Expr, x: sp.Symbol) -> sp.Expr | Non
     return ratio
 
 
-def _solutions(g: sp.Expr, level: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """Where g equals `level`, by undoing one operation at a time."""
-    if g == x:
-        return [level]
+def _zeros(g: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
+    """Each factor goes alone, so that one which cannot be solved does not hide the others."""
     if x not in g.free_symbols:
         return []
-    if g.is_Add or g.is_Mul:
-        constant, rest = g.as_independent(x, as_Add=g.is_Add)
-        if rest != g:
-            return _solutions(rest, level - constant if g.is_Add else level / constant, x)
-        if g.is_Mul and level == 0:
-            return [point for factor in g.args for point in _solutions(factor, level, x)]
-        return _polynomial_roots(g - level, x)
-    if isinstance(g, sp.exp) or (g.is_Pow and not g.base.has(x)):
-        base, exponent = g.as_base_exp()
-        return _solutions(exponent, sp.log(abs(level)) / sp.log(base), x) if level != 0 else []
-    if g.is_Pow and not g.exp.has(x):
-        return _power_solutions(g, level, x)
-    if type(g) in _INVERSES:
-        return _solutions(g.args[0], _INVERSES[type(g)](level), x)
-    if isinstance(g, _ODD) and level == 0:
-        return _solutions(g.args[0], level, x)
-    if isinstance(g, sp.Abs):
-        return _solutions(g.args[0], level, x) + _solutions(g.args[0], -level, x)
-    return []
-
-
-def _power_solutions(power: sp.Pow, level: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    if level == 0:
-        return _solutions(power.base, level, x)
-    if power.exp.is_even and level.is_negative:
+    if g.is_Mul or g.is_Pow:
+        return [point for part in g.args[: None if g.is_Mul else 1] for point in _zeros(part, x)]
+    corners = [part for part in sp.ordered(g.atoms(sp.Abs)) if part.has(x)]
+    if 0 < len(corners) <= _MOST_CORNERS:
+        sides = (g.xreplace({corners[0]: side * corners[0].args[0]}) for side in (1, -1))
+        return [point for side in sides for point in _zeros(side, x)]
+    exact = g.xreplace({number: sp.Rational(number) for number in g.atoms(sp.Float)})
+    try:
+        return solutions(exact, x, Domain()) or []
+    except TooLargeError:
         return []
-    size = abs(level) ** (1 / power.exp)
-    sides = (size, -size) if power.exp.is_Integer else (size,)
-    return [point for side in sides for point in _solutions(power.base, side, x)]
-
-
-def _polynomial_roots(g: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    if _degree(g, x) > 2:
-        numerator = g.as_numer_denom()[0]
-        if _degree(numerator, x) > 2:
-            return _solutions_through_one_part(g, x)
-        g = numerator
-    c, b, a = (g.diff(x, j).xreplace({x: sp.S.Zero}) / sp.factorial(j) for j in range(3))
-    if is_zero(a):
-        return [] if is_zero(b) else [-c / b]
-    if is_zero(c):
-        return [sp.S.Zero, -b / a]
-    root = sp.sqrt(b**2 - 4 * a * c)
-    return [(side * root - b) / (2 * a) for side in (1, -1)]
-
-
-def _solutions_through_one_part(g: sp.Expr, x: sp.Symbol) -> list[sp.Expr]:
-    """Zeros of an expression that is linear in one function of x, such as log(x)."""
-    u = sp.Dummy(real=True)
-    for part in sp.ordered(g.atoms(sp.log, sp.exp, sp.asinh)):
-        simpler = g.xreplace({part: u})
-        if not simpler.has(x) and _degree(simpler, u) == 1:
-            return [
-                p for level in _polynomial_roots(simpler, u) for p in _solutions(part, level, x)
-            ]
-    return []
 
 
 def shifted_to(expr: sp.Basic, x: sp.Symbol, anchor: sp.Expr, t: sp.Symbol) -> sp.Basic:
