@@ -163,8 +163,10 @@ BELL, CURVE = NORMAL.subs({mu: 0, s: 1}), x + exp(x)
             ),
             -500,
         ),
+        (Integral(exp(-x) + NORMAL.subs(x, log(x) + x) * (1 / x + 1), (x, 0, oo)), -500),
+        (Integral(x / 6 + NORMAL.subs(x, sp.tan(x)) / sp.cos(x) ** 2, (x, 2, 4)), 0.3),
     ],
-    ids=["inside a function", "nested", "remote"],
+    ids=["inside a function", "nested", "remote", "remote and implicit", "second branch"],
 )
 def test_a_spike_whose_place_cannot_be_solved_for(integral, centre):
     assert compiled(integral)(mu=centre, s=1e-4) == pytest.approx(2, rel=1e-9)
