@@ -9,6 +9,8 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.structured import Banded, Circulant
 
 quotient, remainder, whole = (sp.Function(name) for name in ("quotient", "remainder", "whole"))
+_REORDERINGS = (nodes.Commutation, nodes.Symmetrizer, nodes.Duplication, nodes.DuplicationInverse)
+_ROW, _COLUMN = sp.symbols("i j", cls=sp.Dummy, integer=True)
 
 
 def entry_of(node: sp.MatrixExpr, i: sp.Expr, j: sp.Expr) -> sp.Expr:
@@ -21,15 +23,8 @@ def entry_of(node: sp.MatrixExpr, i: sp.Expr, j: sp.Expr) -> sp.Expr:
         first = sp.KroneckerProduct(*earlier) if earlier[1:] else earlier[0]
         (a, b), (c, d) = divided(i, last.rows), divided(j, last.cols)
         return element(first, a, c) * element(last, b, d)
-    if isinstance(node, nodes.Commutation):
-        return _delta(j, _transposed_place(i, *node.args))
-    if isinstance(node, nodes.Symmetrizer):
-        return (_delta(i, j) + _delta(j, _transposed_place(i, *node.args * 2))) / 2
-    if isinstance(node, nodes.Duplication):
-        return _delta(j, _vech_place(i, node.args[0]))
-    if isinstance(node, nodes.DuplicationInverse):
-        size = node.args[0]
-        return _delta(i, _vech_place(j, size)) * (1 + _delta(*divided(j, size))) / 2
+    if isinstance(node, _REORDERINGS):
+        return _in_whole_numbers(node._entry(_ROW, _COLUMN)).xreplace({_ROW: i, _COLUMN: j})
     return node._entry(i, j)
 
 
@@ -46,14 +41,8 @@ def _delta(a: sp.Expr, b: sp.Expr | int) -> sp.Expr:
     return sp.KroneckerDelta(a, b, evaluate=False)
 
 
-def _transposed_place(place: sp.Expr, rows: sp.Expr, columns: sp.Expr) -> sp.Expr:
-    row, column = divided(place, columns)
-    return whole(row + rows * column)
-
-
-def _vech_place(place: sp.Expr, size: sp.Expr) -> sp.Expr:
-    """Gives the place in vech of the entry that has this place in vec."""
-    a, b = divided(place, size)
-    gap = sp.Abs(a - b, evaluate=False)
-    column = (a + b - gap) / 2
-    return whole(column * size - column * (column - 1) / 2 + gap)
+def _in_whole_numbers(entry: sp.Expr) -> sp.Expr:
+    """Writes the arithmetic on indices with the operations that have no rounding error."""
+    entry = entry.replace(sp.KroneckerDelta, lambda a, b: _delta(whole(a), whole(b)))
+    entry = entry.replace(sp.floor, lambda ratio: quotient(*ratio.as_numer_denom()))
+    return entry.replace(sp.Mod, remainder)
