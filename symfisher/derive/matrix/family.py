@@ -45,7 +45,7 @@ from symfisher.result import Definition, Result, Step, step
 
 
 @dataclass(frozen=True)
-class Family:
+class MatrixFamily:
     """`canonical`, `mean`, `covariance` and `information` are functions of the parameters.
 
     `charts` lead from the cumulant's parameters to these. The directions of `covariance` are
@@ -92,7 +92,7 @@ class Family:
         where = needed(self.where, expr, *self.conditions)
         return Result(expr, self.domain, self.conditions, where, self.steps + steps)
 
-    def at(self, values: Mapping[sp.Basic, sp.Basic]) -> Family:
+    def at(self, values: Mapping[sp.Basic, sp.Basic]) -> MatrixFamily:
         """With symbols replaced in all that is a function of the parameters."""
         return replace(
             self,
@@ -104,7 +104,25 @@ class Family:
             where=replace_symbols(self.where, values),
         )
 
-    def within(self, domain: Domain) -> Family:
+    def with_values(self, values: Mapping[sp.Basic, sp.Basic]) -> MatrixFamily:
+        """With values for known symbols. One that was a parameter gets it in its own chart."""
+        places = [k for k, chart in enumerate(self.charts) if set(chart.params) & set(values)]
+        if not places:
+            return replace_symbols(self, values)
+        earlier, (own, *later) = self.charts[: places[-1]], self.charts[places[-1] :]
+        charts = (
+            replace(replace_symbols(own, values), params=own.params),
+            *replace_symbols(tuple(later), values),
+        )
+        fixed = (step("a parameter takes a value", *pair) for pair in values.items())
+        return replace(
+            self.at(values),
+            charts=(*earlier, *charts),
+            domain=replace_symbols(self.domain, values),
+            steps=(*self.steps, *fixed),
+        )
+
+    def within(self, domain: Domain) -> MatrixFamily:
         """Over a domain with other symbols. Auxiliary symbols give way to their names."""
         taken = {symbol.name for symbol in domain.symbols}
         fresh = names("tau omega zeta", [*domain.symbols, *self.symbols])
@@ -122,7 +140,7 @@ def words_for(cumulant: Cumulant, domain: Domain) -> Words:
     return Words(domain, STRUCTURE_RULES) if closes(cumulant) else Words(domain)
 
 
-def canonical_family(cumulant: Cumulant) -> Family:
+def canonical_family(cumulant: Cumulant) -> MatrixFamily:
     """The mean is the gradient of the cumulant; covariance and information are its Hessian."""
     words = words_for(cumulant, cumulant.domain)
     coordinates = coordinates_of(cumulant.params, cumulant.domain)
@@ -147,7 +165,7 @@ def canonical_family(cumulant: Cumulant) -> Family:
         if isinstance(cumulant, Kernel)
         else value_conditions([cumulant.function], cumulant.domain)
     )
-    return Family(
+    return MatrixFamily(
         cumulant,
         (),
         cumulant.domain,
@@ -162,14 +180,16 @@ def canonical_family(cumulant: Cumulant) -> Family:
 
 
 def reparametrized(
-    family: Family, values: Sequence[sp.Basic], params: Sequence[sp.Basic], domain: Domain
-) -> Family:
+    family: MatrixFamily, values: Sequence[sp.Basic], params: Sequence[sp.Basic], domain: Domain
+) -> MatrixFamily:
     """The family in new parameters, where `values` gives each old one by them."""
     change = dict(zip(family.params, values, strict=True))
     return defined(lambda: _pulled_back(family, values, params, domain), change)
 
 
-def defined(changed: Callable[[], Family], values: Mapping[sp.Basic, sp.Basic]) -> Family:
+def defined(
+    changed: Callable[[], MatrixFamily], values: Mapping[sp.Basic, sp.Basic]
+) -> MatrixFamily:
     """The family after a change to these values, unless they divide by zero or are infinite."""
     with suppress(ZeroDivisionError):
         if _is_finite(sp.Tuple(*values.values())):
@@ -196,8 +216,8 @@ def _is_finite(expr: sp.Basic) -> bool:
 
 
 def _pulled_back(
-    family: Family, values: Sequence[sp.Basic], params: Sequence[sp.Basic], domain: Domain
-) -> Family:
+    family: MatrixFamily, values: Sequence[sp.Basic], params: Sequence[sp.Basic], domain: Domain
+) -> MatrixFamily:
     old, coordinates = family, coordinates_of(params, domain)
     family = family.within(domain)
     form = pullback(family.information, values, coordinates, family.words)
@@ -297,7 +317,7 @@ def mean_times_canonical(cumulant: Cumulant) -> sp.Expr:
     return words.normal(sp.Add(*map(inner, family.mean, family.canonical)))
 
 
-def is_affine(parts: Sequence[sp.Basic], family: Family) -> bool:
+def is_affine(parts: Sequence[sp.Basic], family: MatrixFamily) -> bool:
     """Whether these are provably affine in the family's parameters."""
     if sp.Tuple(*parts).has(*defined_symbols(family.where), sp.S.ImaginaryUnit):
         return False

@@ -8,7 +8,6 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.matrix.calculus import Coordinate, differential, gradient
-from symfisher.algebra.matrix.conditions import where_defined
 from symfisher.algebra.matrix.equations import solve_by_isolation
 from symfisher.algebra.matrix.forms import Form, solve_form
 from symfisher.algebra.matrix.nodes import difference, product, total
@@ -112,7 +111,7 @@ def _inside(solution: Solution, statistics: Statistics, target: Result) -> tuple
         for m in family.domain.matrices
     )
     domain = replace(family.domain, matrices=tuple(matrices))
-    stated = (*family.conditions, *target.conditions, *where_defined([target.expr], domain))
+    stated = (*family.conditions, *target.conditions)
     inherited = inherited_conditions(domain, solution, statistics.words)
     return tuple(dict.fromkeys((*replace_symbols(stated, solution), *inherited)))
 

@@ -32,12 +32,12 @@ from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.matrix.definitions import DefiniteAlias, names
-from symfisher.derive.matrix.family import Family, reparametrized, words_for
+from symfisher.derive.matrix.family import MatrixFamily, reparametrized, words_for
 from symfisher.derive.shapes import label
 from symfisher.result import Alias, Definition, Result, Root, step
 
 
-def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
+def by_mean(family: MatrixFamily, names_of_means: Sequence[str]) -> MatrixFamily:
     """Change the family from its canonical parameters to its means."""
     means, own = _means(family, names_of_means)
     unknowns, known = family.domain.split(family.params)
@@ -63,7 +63,7 @@ def by_mean(family: Family, names_of_means: Sequence[str]) -> Family:
     return _with_inverse_variance(_implicit(family, means, domain, root, family.params, ()))
 
 
-def inverse_mean(canonical: Family, by_means: Family) -> tuple[Result, Result]:
+def inverse_mean(canonical: MatrixFamily, by_means: MatrixFamily) -> tuple[Result, Result]:
     """Return ψ(m) as it is shown, and in a form that is well-conditioned."""
     parts = [by_means.words.normal(part) for part in by_means.canonical]
     stable = by_means.result(parts[0] if len(parts) == 1 else sp.Tuple(*parts))
@@ -80,7 +80,7 @@ def inverse_mean(canonical: Family, by_means: Family) -> tuple[Result, Result]:
 
 
 def _quadratic(
-    family: Family, means: Sequence[sp.Basic], words: Words
+    family: MatrixFamily, means: Sequence[sp.Basic], words: Words
 ) -> tuple[Quadratic, sp.MatrixExpr] | None:
     if len(means) != 1 or not family.coordinates[0].symmetric:
         return None
@@ -88,7 +88,7 @@ def _quadratic(
     return as_quadratic(family.mean[0], means[0], family.params[0], name, words)
 
 
-def _means(family: Family, given_names: Sequence[str]) -> tuple[tuple[sp.Basic, ...], Domain]:
+def _means(family: MatrixFamily, given_names: Sequence[str]) -> tuple[tuple[sp.Basic, ...], Domain]:
     """Symbols for the means, in the sets that their signs prove."""
     variables, matrices, means = [], [], []
     for name, coordinate, mean in zip(given_names, family.coordinates, family.mean, strict=True):
@@ -106,13 +106,13 @@ def _means(family: Family, given_names: Sequence[str]) -> tuple[tuple[sp.Basic, 
 
 
 def _implicit(
-    family: Family,
+    family: MatrixFamily,
     means: tuple[sp.Basic, ...],
     domain: Domain,
     definition: Definition,
     values: tuple[sp.Basic, ...],
     conditions: tuple[sp.Basic, ...],
-) -> Family:
+) -> MatrixFamily:
     moved = family.at(dict(zip(family.params, values, strict=True)))
     return replace(
         moved,
@@ -124,7 +124,7 @@ def _implicit(
     )
 
 
-def _with_inverse_variance(family: Family) -> Family:
+def _with_inverse_variance(family: MatrixFamily) -> MatrixFamily:
     """The differential of ψ is V⁻¹, so the pullback V⁻¹ V V⁻¹ of the information is V⁻¹."""
     coordinates = coordinates_of(family.mean, family.domain)
     inverse = inverse_form(family.covariance, family.words)
@@ -134,7 +134,7 @@ def _with_inverse_variance(family: Family) -> Family:
     return replace(family, information=Form(expr, coordinates), steps=steps)
 
 
-def _with_sets(family: Family) -> Family:
+def _with_sets(family: MatrixFamily) -> MatrixFamily:
     """A condition that a mean is definite becomes its set."""
     matrices, conditions = list(family.domain.matrices), list(family.conditions)
     for place, matrix in enumerate(matrices):

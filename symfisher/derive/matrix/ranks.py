@@ -10,11 +10,11 @@ from symfisher.algebra.matrix.definite import PositiveDefinite, definiteness, po
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.sets import MatrixSet
-from symfisher.derive.matrix.family import Family
+from symfisher.derive.matrix.family import MatrixFamily
 
 
 def rank_conditions(
-    information: Form, bound: sp.Basic, family: Family, is_regular: bool
+    information: Form, bound: sp.Basic, family: MatrixFamily, is_regular: bool
 ) -> list[sp.Basic]:
     """Known matrices, such as a design, must leave the information its full rank.
 

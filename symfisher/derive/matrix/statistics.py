@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import combinations_with_replacement
 
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
@@ -22,7 +23,7 @@ from symfisher.algebra.sets import MatrixSet
 from symfisher.declare.kernels import stacked
 from symfisher.declare.statistics import MEANS
 from symfisher.derive.matrix import bounds
-from symfisher.derive.matrix.family import Family
+from symfisher.derive.matrix.family import MatrixFamily
 from symfisher.derive.matrix.kernels import quantities
 from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
@@ -35,14 +36,14 @@ class Statistics:
     Those are the terms times `scales`, as they stand in the density, and a matrix may be stacked.
     """
 
-    family: Family
+    family: MatrixFamily
     terms: tuple[sp.Basic, ...]
     scales: tuple[sp.Expr, ...]
     means: tuple[sp.Basic, ...]
     covariance: Form
 
     @staticmethod
-    def sufficient(family: Family) -> Statistics:
+    def sufficient(family: MatrixFamily) -> Statistics:
         words, terms, scales = _words(family), [], []
         for statistic in quantities.kernel_of(family).statistics:
             if statistic.is_Matrix:
@@ -55,7 +56,7 @@ class Statistics:
         return Statistics(family, tuple(terms), tuple(scales), family.mean, family.covariance)
 
     @staticmethod
-    def observed(family: Family) -> Statistics:
+    def observed(family: MatrixFamily) -> Statistics:
         terms, mean = quantities.kernel_of(family).support.symbols, quantities.mean(family)
         means = tuple(mean) if terms[1:] else (mean,)
         return Statistics(
@@ -134,9 +135,14 @@ class Statistics:
         hessian = self._hessian(function, own)
         if hessian.expr == 0:
             return zero_like(function)
-        bends, spread = Blocks(hessian, "short"), Blocks(self._covariance, "symmetrized")
-        pairs = ((bends.block(a, b, words), spread.block(b, a, words)) for a in own for b in own)
-        whole = sp.Add(*(sp.Trace(product(h, v)) if h.is_Matrix else h * v for h, v in pairs))
+        whole = sp.S.Zero
+        for pair in combinations_with_replacement(own, 2):
+            # The trace is over the thinner of the two, which spares Kronecker products.
+            a, b = sorted(pair, key=lambda c: c.symmetric)
+            pull = gradient(hessian.part(a, b, words), b.right, words)
+            spread = self._covariance.part(b, a, words).xreplace({b.left: pull})
+            block = Blocks(Form(words.normal(spread), (a,)), "symmetrized").block(a, a, words)
+            whole += (sp.Trace(block) if block.is_Matrix else block) * (1 if a == b else 2)
         return gradient(words.normal(whole.xreplace(self.centre) / 2), _dual(function), words)
 
     def linear_variance(self, functions: Sequence[sp.Basic]) -> Form:
@@ -229,7 +235,7 @@ class Statistics:
         return NoClosedFormError(f"No rule writes {function} in {self.terms}.")
 
 
-def _words(family: Family, more: Domain = Domain()) -> Words:  # noqa: B008
+def _words(family: MatrixFamily, more: Domain = Domain()) -> Words:  # noqa: B008
     support = quantities.kernel_of(family).support
     return replace(family, domain=family.domain + support + more).words
 

@@ -25,7 +25,7 @@ from symfisher.algebra.matrix.structured import AR1, AR1Slope
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare.kernels import stacked
 from symfisher.derive.matrix.definitions import defined_symbols, names
-from symfisher.derive.matrix.family import Family, canonical_family
+from symfisher.derive.matrix.family import MatrixFamily, canonical_family
 from symfisher.derive.matrix.kernels.quantities import kernel_of
 from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
@@ -50,7 +50,7 @@ class Place(NamedTuple):
 class FamilyFunctions:
     """Compiles expressions in a family's symbols. `shown` puts its sizes and arrays in a result."""
 
-    def __init__(self, family: Family, shown: Callable[[Result], Result]) -> None:
+    def __init__(self, family: MatrixFamily, shown: Callable[[Result], Result]) -> None:
         self.family, self.kernel, self._shown = family, kernel_of(family), shown
         self._names = names("t", [*family.symbols, *self.kernel.support.symbols])
         # So many statistics are the observation itself, of which the mean is a mere location.
@@ -76,7 +76,7 @@ class MeanRow(FamilyFunctions):
     gradient through that root for a matrix or a diagonal covariance, so their rows are not pooled.
     """
 
-    def __init__(self, family: Family, shown: Callable[[Result], Result]) -> None:
+    def __init__(self, family: MatrixFamily, shown: Callable[[Result], Result]) -> None:
         super().__init__(family, shown)
         kernel, located = self.kernel, self.kernel.support.symbols[: self.locations]
         self.can_pool = all(

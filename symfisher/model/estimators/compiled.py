@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -62,6 +63,9 @@ class _OnData:
         for name, x in self._observed.items():
             if x.is_Matrix and name in passed:
                 values = arguments.as_doubles(name, passed[name])
+                if x.shape == (1, 1):  # it may come as a scalar, a vector or a matrix
+                    axes = next((k for k in (2, 1) if values.shape[1:][-k:] == (1,) * k), 0)
+                    values = values.reshape(*values.shape[: values.ndim - axes], 1, 1)
                 values = values[..., None] if x.cols == 1 != x.rows else values
                 passed[name] = values[None] if values.ndim == 2 else values
         known = arguments.read(passed, arguments.as_doubles)
@@ -155,12 +159,20 @@ class CompiledStatistic(_OnData):
             beside = {k: np.expand_dims(x, -1 - self._axes[k]) for k, x in known.items()}
             with np.errstate(invalid="ignore", over="ignore"):
                 parts = (dict(zip(data, piece, strict=True)) for piece in zip(*split, strict=True))
-                found: Any = sum(term(**x, **beside).sum(axis=-1 - axes) for x in parts) / count
+                found = _mean((term(**part, **beside) for part in parts), -1 - axes, count)
             known[name] = found[..., None] if axes == 1 else found
         if self._needs_variety:  # rounding errors could pass for a spread
             varies = reduce(np.logical_or, ((v != v[..., :1]).any(axis=-1) for v in data.values()))
             known |= {name: np.where(varies, known[name], np.nan) for name in self._terms}
         return self._outer(**known)
+
+
+def _mean(pieces: Iterable[Any], axis: int, count: int) -> Any:
+    """It stays within the values, so that equal ones leave no spread of rounding errors."""
+    totals, lows, highs = zip(
+        *((x.sum(axis), x.min(axis), x.max(axis)) for x in pieces), strict=True
+    )
+    return np.clip(sum(totals) / count, np.min(lows, axis=0), np.max(highs, axis=0))
 
 
 def _fails_for_equal_values(condition: sp.Basic, scope: Scope) -> bool:
@@ -187,7 +199,11 @@ class Fitted(_OnData):
         self._source, self._params = source, scope.params
         law = row_law(source, "mle").law
         self._for_fit = {keyword_for(x.name): x.name for x in (law.domain + law.support).symbols}
+        if scope.support.matrices:  # a fit may have its own name for a statistic
+            pairs = zip(scope.support.symbols, law.support.symbols, strict=True)
+            self._for_fit |= {keyword_for(own.name): x.name for own, x in pairs}
         used = law.density.free_symbols | needed_symbols(target.expr, target.where)
+        used |= set(scope.support.symbols if scope.support.matrices else ())
         super().__init__(scope, size, used)
         self._target = evaluate.compile_result(target)
 
@@ -214,7 +230,7 @@ class Fitted(_OnData):
         }
         for place in np.ndindex(shape):
             one = {own: spread[k][place] for k, own in self._for_fit.items() if k in spread}
-            rows = {name: one.pop(name) for name in list(one) if keyword_for(name) in data}
+            rows = {own: one.pop(own) for k, own in self._for_fit.items() if k in data}
             with suppress(FitError):
                 for name, value in fit(self._source, rows, given=one).estimate.items():
                     estimates[name][place] = np.reshape(value, estimates[name][place].shape)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any, TypeVar
 
@@ -28,9 +28,15 @@ class SamplingLaw(ABC):
     def arguments(self, data: Any) -> dict[str, Any]:
         """What the compiled estimator takes of one sample."""
         names = [x.name for x in self.scope.support.symbols]
-        if self.scope.support.matrices and np.iscomplexobj(data) and len(names) == 2:
-            data = np.stack([np.real(data), np.imag(data)], axis=1)
-        columns = [data] if len(names) == 1 else np.atleast_2d(data).swapaxes(0, 1)
+        if isinstance(data, Mapping):
+            return dict(data)
+        if self.scope.support.matrices and names[1:]:
+            if not (isinstance(data, np.ndarray) and np.iscomplexobj(data) and len(names) == 2):
+                raise ArgumentError(
+                    f"Pass a dictionary with a sample of each of {', '.join(names)}."
+                )
+            return dict(zip(names, (data.real, data.imag), strict=True))
+        columns = [data] if len(names) == 1 else np.atleast_2d(data).T
         if len(columns) != len(names):
             raise ArgumentError(f"The data need one column for each of {', '.join(names)}.")
         return dict(zip(names, columns, strict=True))
@@ -152,7 +158,7 @@ Kind = TypeVar("Kind", bound=Estimator)
 
 
 class EfficientEstimator(Estimator):
-    """An estimator that attains its bound. So does any linear function of it, and nothing else."""
+    """An estimator that attains its bound. So does any linear function of it."""
 
     @cached_property
     def target(self) -> Formula:

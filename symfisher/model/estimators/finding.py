@@ -42,6 +42,8 @@ def estimator(whole: Source, expr: Input, weight: Input, scope: Scope, size: sp.
     """A first argument that can only be a weight is taken for one."""
     if expr is not None and weight is not None:
         raise DeclarationError("Pass either an expression or weight=, not both.")
+    if size.is_integer is False:
+        raise DeclarationError(f"n is the number of observations, so it cannot be {size}.")
     for line in whole.abilities(HasLine):
         if not _is_of_data(expr, whole.ability(MatrixSource, "estimator").with_observations(scope)):
             return line.estimator(weight if expr is None else expr, scope, size)
@@ -114,8 +116,9 @@ def asymptotic_distribution(
     subject = Quantity.MLE if of == "mle" else Quantity.POSTERIOR
     about = About(Quantity.VARIANCE, aims, size, source.declaration, subject=subject)
     spread = replace(bound.result, exact=False, about=about)
-    if not aims.has(sp.MatrixExpr) or isinstance(aims, sp.MatrixBase):
-        spread = where_linear(as_matrix(aims), scope.params, spread)
+    if not aims.has(sp.MatrixSymbol):
+        scalars = [param for param in scope.params if not param.is_Matrix]
+        spread = where_linear(as_matrix(aims), scalars, spread)
     variance = checked(replace(bound, result=spread), scope)
     about = replace(about, quantity=Quantity.MEAN)
     general = bound.bindings.to_symbols(aims) if bound.bindings else aims
@@ -182,8 +185,6 @@ def _implicit(
 
 def _sampling(source: ScalarObservations, scope: Scope, size: sp.Expr) -> Sampling:
     """Derivations treat n as any positive real, so that they state n > 1 where they need it."""
-    if size.is_integer is False:
-        raise DeclarationError(f"n is the number of observations, so it cannot be {size}.")
     n = sp.Symbol(size.name if size.is_Symbol else unused_name("n", scope.symbols), positive=True)
     domain = scope.domain.without([size] if size.is_Symbol else [])
     return Sampling(source, scope.params, domain.extended(Variable(n, sp.S.Zero)), n)

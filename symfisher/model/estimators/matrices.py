@@ -12,16 +12,18 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.matrix.bindings import with_sizes
+from symfisher.algebra.matrix.conditions import size_conditions, where_defined
 from symfisher.algebra.matrix.definite import definite_sign
-from symfisher.algebra.matrix.nodes import inner
+from symfisher.algebra.matrix.nodes import difference, inner
 from symfisher.algebra.matrix.words import WordSum, hide_matrices
 from symfisher.algebra.names import internal_name, unused_name
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.sets import MatrixSet
 from symfisher.check.references import kernels
 from symfisher.check.references.estimators.matrices import LocalMaximum
 from symfisher.check.references.estimators.samples import SmallSample
 from symfisher.declare import Scope
-from symfisher.declare.statistics import mean_of, read_statistic
+from symfisher.declare.statistics import MEANS, mean_of, read_statistic
 from symfisher.derive.estimators.maximum import ImplicitEstimates
 from symfisher.derive.estimators.smoothness import not_smooth
 from symfisher.derive.matrix import maximum
@@ -35,7 +37,7 @@ from symfisher.model.estimators.estimator import EfficientEstimator, Estimator, 
 from symfisher.model.estimators.statistic import AtEstimate, Statistic, as_written
 from symfisher.model.formulas.expression import formula
 from symfisher.model.formulas.formula import Formula
-from symfisher.model.reading.arguments import Targets, parts_of, together
+from symfisher.model.reading.arguments import Input, Targets, listed, parts_of, together
 from symfisher.model.sources.matrix import moments
 from symfisher.model.sources.matrix.base import MatrixSource
 from symfisher.model.sources.matrix.form import InformationInWords
@@ -43,6 +45,7 @@ from symfisher.model.sources.matrix.state import State
 from symfisher.result import About, Quantity, Result, step
 
 _SAMPLE_SIZE = 6  # more than the rows of any matrix in a check, so that a square has full rank
+_NO_BIAS = 'No rule gives the bias of an implicit estimator in matrices. Use simulate("mle", ...).'
 
 
 class _InMatrices(SamplingLaw):
@@ -105,12 +108,29 @@ class _OfMeans(_InMatrices):
         return self._checked(self._smooth.variance(self.size), Quantity.VARIANCE)
 
     def bias(self, target: sp.Basic) -> Formula:
-        error = self._smooth.less(self._general(target))
-        return self._checked(error.mean(self.size), Quantity.BIAS)
+        mean, targets, words = self.mean(), self._general(target), self._function.statistics.words
+        result = mean._claim.result
+        gaps = list(map(difference, self._general(result.expr), targets))
+        sizes = size_conditions(sp.Tuple(*targets), result.domain)
+        expr = together(list(map(words.normal, gaps)))
+        steps = (*result.steps, step("less the target", label("b", expr), expr))
+        conditions = tuple(dict.fromkeys((*result.conditions, *sizes)))
+        claim = replace(
+            mean._claim,
+            result=replace(result, expr=expr, steps=steps, conditions=conditions),
+            reference=check.same_as(replace(result, expr=together(gaps))),
+        )
+        about = replace(result.about, quantity=Quantity.BIAS)
+        return Formula(claim.described(self.scope, about), self.scope.own_symbols, [mean])
 
     def mse(self, target: sp.Basic) -> Formula:
         error = self._smooth.less(self._general(target))
         return self._checked(error.mean_square(self.size), Quantity.MSE)
+
+    def _checked(self, claim: Claim, quantity: Quantity) -> Formula:
+        if self.size == 1 and not claim.result.exact:
+            raise not_smooth("rests on a single observation")
+        return super()._checked(claim, quantity)
 
     @cached_property
     def _smooth(self) -> moments.OfStatistics:
@@ -148,31 +168,35 @@ class _OfMaximum(_InMatrices):
         return self._bound_for(self._limits, Quantity.VARIANCE)
 
     def bias(self, target: sp.Basic) -> Formula:
-        raise NoClosedFormError(
-            "No rule gives the bias of an implicit estimator in vectors or matrices. "
-            'Use simulate("mle", ...).'
-        )
+        raise NoClosedFormError(_NO_BIAS)
 
     def mse(self, target: sp.Basic) -> Formula:
         if self._general(target) != self._limits:
-            return self.bias(target)
+            raise NoClosedFormError(_NO_BIAS)
         return self._bound_for(self._limits, Quantity.MSE)
 
 
-def estimator(source: MatrixSource, expr: object, scope: Scope, size: sp.Expr) -> Estimator:
+def estimator(source: MatrixSource, expr: Input, scope: Scope, size: sp.Expr) -> Estimator:
     scope = source.with_observations(scope)
     if isinstance(expr, Statistic) and (estimate := expr._implicit):
-        if estimate.source is not source:
+        if (estimate.source.declaration, expr._scope.params) != (source.declaration, scope.params):
             raise NoClosedFormError("This estimator solves the score equations of another model.")
         return Estimator(expr, _OfMaximum(source.with_kernel(scope), estimate.target.expr, size))
-    if isinstance(expr, Statistic):
-        statistic = expr._result.expr
-        if missing := statistic.free_symbols - set(scope.symbols):
-            raise DeclarationError(f"Declare {min(missing, key=str)} in given= here as well.")
-    else:
-        n = size if size.is_Symbol else sp.Symbol(unused_name("n", scope.symbols), positive=True)
-        statistic = read_statistic(expr, scope, size, n).xreplace({n: size})
-    return _explicit(Estimator, source, statistic, scope, size)
+    n = size if size.is_Symbol else sp.Symbol(unused_name("n", scope.symbols), positive=True)
+    parts, conditions = list[sp.Basic](), list[sp.Basic]()
+    for item in listed(expr):
+        if not isinstance(item, Statistic):
+            parts.append(read_statistic(item, scope, size, n).xreplace({n: size}))
+            continue
+        if item._implicit:
+            raise NoClosedFormError("Ask mle() for the whole list of targets at once.")
+        result = with_sizes(item._claim.result)
+        parts += parts_of(result.expr)
+        conditions += result.conditions
+    known = {*scope.symbols, *with_sizes(source.state.family.domain.symbols)}
+    if missing := sp.Tuple(*parts).free_symbols - known:
+        raise DeclarationError(f"Declare {min(missing, key=str)} in given= here as well.")
+    return _explicit(Estimator, source, together(parts), scope, size, tuple(conditions))
 
 
 def efficient_estimator(source: MatrixSource, scope: Scope, size: sp.Expr) -> EfficientEstimator:
@@ -198,14 +222,21 @@ def efficient_estimator(source: MatrixSource, scope: Scope, size: sp.Expr) -> Ef
 
 
 def _of_data_alone(statistics: Statistics) -> Iterator[sp.Basic]:
+    """A lone estimate that is linear, or else the parts of the score that hold no parameter."""
     family, words = statistics.family, statistics.words
+    if not family.params[1:] and (found := maximum.estimates(statistics)):
+        (estimate,) = found.values()
+        if statistics.degree(estimate) == 1:
+            by_symbol = dict(zip(statistics.symbols, statistics.terms, strict=True))
+            yield words.normal(estimate.xreplace(by_symbol))
+            return
     score, observations = Likelihood(family).score(), kernel_of(family).support.symbols
     for part in map(words.normal, parts_of(score.unfolded(score.expr))):
         if part.is_Matrix:
-            found = [WordSum(part.shape, {w: sp.S.One}).expr for w in words.expand(part).terms]
+            terms = [WordSum(part.shape, {w: sp.S.One}).expr for w in words.expand(part).terms]
         else:
-            found = list(hide_matrices(part)[1].values())
-        for term in (x for x in found if x.has(*observations)):
+            terms = list(hide_matrices(part)[1].values())
+        for term in (x for x in terms if x.has(*observations)):
             with suppress(ZeroDivisionError):  # along a segment, it is taken at the base
                 if not family.params[1:] and family.params[0].is_Symbol:
                     term = words.normal(term.xreplace({family.params[0]: sp.S.Zero}))
@@ -213,37 +244,53 @@ def _of_data_alone(statistics: Statistics) -> Iterator[sp.Basic]:
 
 
 def _explicit(
-    kind: type[Kind], source: MatrixSource, statistic: sp.Basic, scope: Scope, size: sp.Expr
+    kind: type[Kind],
+    source: MatrixSource,
+    statistic: sp.Basic,
+    scope: Scope,
+    size: sp.Expr,
+    conditions: tuple[sp.Basic, ...] = (),
 ) -> Kind:
-    needs = "each sample mean must be linear in"
-    found = moments.in_statistics(source.spellings(scope), statistic, Statistics.of_sample, needs)
+    """`conditions` are what the sample must meet."""
+    found, needs = None, "each sample mean must be linear in"
+    with suppress(NoClosedFormError):
+        if size == 1:  # then a quadratic function of the observation has an exact variance too
+            alone = statistic.replace(lambda node: node.func in MEANS, lambda call: call.args[0])
+            whole = together([mean_of(part) for part in parts_of(alone)])
+            found = moments.in_statistics(
+                source.spellings(scope), whole, Statistics.of_sample, needs
+            )
+    found = found or moments.in_statistics(
+        source.spellings(scope), statistic, Statistics.of_sample, needs
+    )
     state, statistics = found.state, found.statistics
     if not sp.Tuple(*found.parts).has(*statistics.symbols):
         raise DeclarationError(f"{statistic} is constant: it does not depend on the data.")
-    means = dict(zip(statistics.symbols, map(mean_of, statistics.terms), strict=True))
+    typed, conditions = state.bindings.to_symbols((statistic, conditions))
+    conditions = tuple(dict.fromkeys((*conditions, *size_conditions(typed, state.family.domain))))
     about = About(Quantity.ESTIMATOR, size=size, declaration=source.declaration)
-    result = described(
-        Result(state.bindings.to_symbols(statistic), state.family.domain), scope, about
-    )
+    result = described(Result(typed, state.family.domain, conditions), scope, about)
+    means = dict(zip(statistics.symbols, map(mean_of, statistics.terms), strict=True))
     rewritten = together(found.parts).xreplace(means)
-    written = as_written(result, rewritten, _sample(state), scope, size, state.bindings)
+    written = as_written(result, rewritten, _sample(state, size), scope, size, state.bindings)
     return kind(written, _OfMeans(found, size))
 
 
-def _sample(state: State) -> SmallSample:
+def _sample(state: State, size: sp.Expr | None = None) -> SmallSample:
     """A statistic whose mean is definite is drawn so, as its sample mean must mostly be."""
     family = state.family
     kernel = kernel_of(family)
-    signs = {
-        kernel.statistics[k]: definite_sign(family.mean[k], family.words) for k in kernel.observed
-    }
+    means = {kernel.statistics[k]: family.mean[k] for k in kernel.observed}
+    signs = {x: definite_sign(mean, family.words) for x, mean in means.items() if x.is_Matrix}
     matrices = (
         replace(m, within=MatrixSet.narrowest(True, signs[m.symbol]))
         if m.symmetric and signs.get(m.symbol)
         else m
         for m in kernel.support.matrices
     )
-    return SmallSample(replace(kernel.support, matrices=tuple(matrices)), _SAMPLE_SIZE)
+    return SmallSample(
+        replace(kernel.support, matrices=tuple(matrices)), 1 if size == 1 else _SAMPLE_SIZE
+    )
 
 
 def at_maximum(
@@ -254,13 +301,16 @@ def at_maximum(
     state = source.with_kernel(scope).allow_for(target.expr)
     family, sample = state.family, _sample(state)
     target = described(state.bindings.to_symbols(target), scope)
+    defined = (*target.conditions, *where_defined([target.expr], family.domain))
+    target = replace(target, conditions=tuple(dict.fromkeys(defined)))
     statistics = Statistics.sufficient(family)
     if (solution := maximum.estimates(statistics)) is None:
         score = Likelihood(family).score()
         taken = [*scope.symbols, *family.symbols]
         values = {p: maximum.hat(p, unused_name(f"{p.name}_hat", taken)) for p in family.params}
         zeros = (mean_of(x.xreplace(values)) for x in parts_of(score.unfolded(score.expr)))
-        result = replace(target, where=(ImplicitEstimates(tuple(values.values()), tuple(zeros)),))
+        where = (ImplicitEstimates(tuple(values.values()), tuple(zeros)),)
+        result = replace(target, where=where, conditions=replace_symbols(target.conditions, values))
         trial = state.claim(score, kernels.LogDerivative(state.declared))
     else:
         values, conditions = maximum.in_sample_means(solution, statistics, target)
@@ -273,6 +323,6 @@ def at_maximum(
         )
         trial = state.claim(written, LocalMaximum(state.declared, sample, family.params))
     expr = target.unfolded(target.expr).xreplace(values)
-    result = replace(result, expr=expr, where=needed(result.where, expr))
+    result = replace(result, expr=expr, where=needed(result.where, expr, *result.conditions))
     estimate = AtEstimate(source, target, solution is None, at_maximum)
     return Statistic(result, trial, scope, sample, size, estimate)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from typing import Any
@@ -82,7 +83,10 @@ class Statistic(Formula):
             raise ArgumentError(
                 f'A function of data has only the backend "numpy", not {backend!r}.'
             )
-        scope, implicit = self._scope, self._implicit
+        scope, implicit, bindings = self._scope, self._implicit, self._claim.bindings
+        scope = replace(
+            scope, domain=scope.domain.without(list(bindings.values if bindings else ()))
+        )
         compiled = (
             Fitted(
                 implicit.source,
@@ -118,6 +122,25 @@ class Statistic(Formula):
         result = replace(self._trial.result, expr=mine)
         return compared(Result(theirs, result.domain), result, present.latex_of, present.inline)
 
+    def subs(self, *arguments: Any, **named: Any) -> Formula:
+        """The statistic with values for known symbols."""
+        return Formula.subs(self._as_written(), *arguments, **named)
+
+    def diff(self, name: str | sp.Basic) -> Formula:
+        """The derivative in a known symbol."""
+        return Formula.diff(self._as_written(), name)
+
+    def _as_written(self) -> Statistic:
+        """An estimate depends on known symbols through its model too, and not only its target."""
+        if self._implicit:
+            raise NoClosedFormError(
+                "An estimator that is only implicit takes no values and has no derivative. "
+                "Call fix() on the model before mle()."
+            )
+        plain = copy(self)
+        plain._estimate = None
+        return plain
+
     def _check(self, thorough: bool) -> Report:
         return (check.thorough if thorough else check.quick)(
             self._trial.result, self._trial.reference
@@ -146,6 +169,12 @@ class Statistic(Formula):
         claim = operation(*(operand._claim for operand in operands)).claim
         scope = replace(self._scope, domain=with_sizes(claim.result.domain))
         sample, bindings = self._sample, claim.bindings
+        ends = (x for m in scope.support.matrices for x in (*m.symbol.shape, m.total or 0))
+        used = sp.Tuple(*scope.support.conditions, *ends).free_symbols - set(scope.symbols)
+        if used := used or sp.Tuple(*scope.params).free_symbols - set(scope.symbols):
+            raise ArgumentError(
+                f"{min(used, key=str)} belongs to the model, so give it its value with fix()."
+            )
         return as_written(claim.result, claim.result.expr, sample, scope, self._size, bindings)
 
 

@@ -37,8 +37,10 @@ def part(place: Any, claim: Claim) -> Made:
     is_by_number = all(isinstance(key, numbers.Integral) for key in keys)
     if is_by_number and not term.is_written and not term.is_tuple:
         return _by_number(work, term, [sp.Integer(key) for key in keys], about)
-    if not term.is_written and not term.is_tuple and any(map(_is_position, keys)) and term.columns:
-        raise ArgumentError("A matrix of symbolic blocks takes two numbers, or names.")
+    is_cut = any(isinstance(key, slice | list) and _is_position(key) for key in keys)
+    is_mixed = any(map(_is_position, keys)) and term.columns
+    if not term.is_written and not term.is_tuple and (is_cut or is_mixed):
+        raise ArgumentError("A matrix that is not written out takes two numbers, or names.")
     rows, columns = (
         _sides(work, key, labels, count)
         for key, labels, count in zip(keys, (term.rows, term.columns), term.size, strict=True)

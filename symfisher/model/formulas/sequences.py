@@ -40,7 +40,11 @@ def with_vectors(claim: Claim, names: Collection[str]) -> Claim:
         stated = tuple(_at_every(c, index) if c.has(index.symbol) else c for c in stated)
     about = replace(result.about, known=known)
     result = replace(result, expr=expr, domain=domain, conditions=stated, where=where, index=None)
-    return replace(claim, result=replace(result, about=about), bindings=Bindings())
+    return replace(
+        claim,
+        result=replace(result, about=about),
+        bindings=Bindings(keeps_sizes=size_of(index).is_Integer),
+    )
 
 
 def _at_every(condition: sp.Basic, index: Variable) -> sp.Basic:

@@ -179,3 +179,51 @@ def test_a_wishart_score_takes_singular_matrices_but_no_indefinite_ones():
 def test_only_a_segment_has_a_form_by_eigenvalues(vectors):
     with pytest.raises(sf.NoClosedFormError, match="Leave form= out"):
         vectors.estimator("mean(y)").variance(form="eigenvalues")
+
+
+def test_an_estimate_has_no_value_outside_its_conditions(vectors):
+    sample = np.random.default_rng(4).normal(size=(9, 2))
+    assert np.isnan(vectors.estimator("mean(y[3])")(sample))
+    assert np.isnan(vectors.estimator(vectors.mle("logdet(C)"))(sample[:2]))
+    level = np.column_stack([sample[:, 0], np.full(9, 0.7)])
+    assert np.isnan(vectors.mle("C").compile()(y=level)).all()
+    shares = np.random.default_rng(4).dirichlet([1, 2, 3], 50)
+    assert np.isnan(families.dirichlet("K").mle("a[5]").compile()(x=shares))
+
+
+def test_one_run_of_a_design_has_exact_results_or_none(regression, vectors):
+    variance = regression.estimator(regression.mle("v"), n=1).variance()
+    assert variance.is_exact
+    assert variance.compile()(X=DESIGN, v=3) == pytest.approx(stats.chi2(5).var() * (3 / 7) ** 2)
+    with pytest.raises(sf.NoClosedFormError, match="single observation"):
+        vectors.estimator("exp(mean(y[0]))", n=1).mean()
+
+
+def test_the_bias_of_a_log_determinant(vectors):
+    n, bias = 10**4, vectors.estimator(vectors.mle("logdet(C)")).bias("logdet(C)")
+    exact = sum(special.digamma((n - j) / 2) + np.log(2 / n) for j in (1, 2))
+    assert bias.compile()(d=2, n=n) == pytest.approx(exact, rel=1e-3)
+
+
+def test_a_known_symbol_takes_its_value_in_the_whole_estimate(vectors):
+    rates = sf.Model(pdf="m*r*exp(-m*r*x)", over="x > 0", params="r > 0", given="m > 0")
+    assert rates.mle().subs(m=2).compile()(x=[1, 3]) == pytest.approx(1 / 4)
+    assert rates.mle().diff("m").compile()(x=[1, 3], m=2) == pytest.approx(-1 / 8)
+    halved = families.wishart("d", "p").mle().subs(p=2)
+    assert halved.compile()(X=[C]) == pytest.approx(C / 2)
+    with pytest.raises(sf.ArgumentError, match=r"fix\(\)"):
+        vectors.mle("C").subs(d=2)
+
+
+def test_an_implicit_estimate_takes_fixed_arrays_and_single_entries():
+    given, y = "X in R(N, k)", np.random.default_rng(5).normal(size=7)
+    model = sf.Gaussian(mean="exp(a)*X*b", cov="1", params="a", given=f"{given}, b in R(k)")
+    slopes = np.linalg.lstsq(DESIGN, y)[0]
+    estimate = model.fix(X=DESIGN, b=slopes * 2).mle().compile()(y=y)
+    assert estimate == pytest.approx(-np.log(2))
+    assert families.wishart(1, 3).mle().compile()(X=[1, 2]).item() == pytest.approx(0.5)
+
+
+def test_a_slice_of_a_matrix_that_is_not_written_out_is_refused(vectors):
+    with pytest.raises(sf.ArgumentError, match="two numbers"):
+        vectors.mle("C")[0, :]

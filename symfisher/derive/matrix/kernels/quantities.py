@@ -28,7 +28,7 @@ from symfisher.algebra.scalar.tidy import length
 from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import free_coordinates
 from symfisher.derive.matrix.definitions import defined_symbols, names
-from symfisher.derive.matrix.family import Family, canonical_family, reparametrized
+from symfisher.derive.matrix.family import MatrixFamily, canonical_family, reparametrized
 from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Alias, Result, step
@@ -39,7 +39,7 @@ _LONGEST_SECOND_DERIVATIVE = 12_000
 
 
 @lru_cache(maxsize=32)
-def usual_family(kernel: Kernel) -> Family:
+def usual_family(kernel: Kernel) -> MatrixFamily:
     """The kernel in its usual parameters, if it has any."""
     family = canonical_family(kernel)
     if not kernel.by_usual:
@@ -47,15 +47,15 @@ def usual_family(kernel: Kernel) -> Family:
     return reparametrized(family, kernel.by_usual, kernel.usual.symbols, kernel.usual)
 
 
-def kernel_of(family: Family) -> Kernel:
+def kernel_of(family: MatrixFamily) -> Kernel:
     return cast(Kernel, family.cumulant)
 
 
-def _usual(family: Family) -> Family:
+def _usual(family: MatrixFamily) -> MatrixFamily:
     return usual_family(replace(kernel_of(family), declaration=(), unnormalised=None))
 
 
-def _usual_values(family: Family) -> dict[sp.Basic, sp.Basic]:
+def _usual_values(family: MatrixFamily) -> dict[sp.Basic, sp.Basic]:
     """The usual parameters by the family's own."""
     if not kernel_of(family).by_usual:
         return dict(zip(family.cumulant.params, family.canonical, strict=True))
@@ -67,7 +67,7 @@ def _usual_values(family: Family) -> dict[sp.Basic, sp.Basic]:
 
 
 def _exponent(
-    usual: Family, statistics: Sequence[sp.Basic], second: Values | None = None
+    usual: MatrixFamily, statistics: Sequence[sp.Basic], second: Values | None = None
 ) -> sp.Expr:
     kernel = kernel_of(usual)
     canonical = replace_symbols(usual.canonical, second or {})
@@ -76,7 +76,7 @@ def _exponent(
     return kernel.exponent(places).xreplace(dict(values))
 
 
-def _carried(expr: sp.Expr, values: Values, family: Family) -> sp.Expr:
+def _carried(expr: sp.Expr, values: Values, family: MatrixFamily) -> sp.Expr:
     words = family.words
     return _collected(words.normal(with_plain_determinants(expr.xreplace(values), words)), words)
 
@@ -95,7 +95,7 @@ def _collected(expr: sp.Basic, words: Words) -> sp.Basic:
     return sp.Add(*(part.xreplace(back) * words.tidy(c.xreplace(back)) for part, c in terms))
 
 
-def log_density(family: Family) -> sp.Expr:
+def log_density(family: MatrixFamily) -> sp.Expr:
     """Return it in the family's own parameters and its observation."""
     kernel, usual = kernel_of(family), _usual(family)
     words = usual.within(usual.domain + kernel.support).words
@@ -104,7 +104,7 @@ def log_density(family: Family) -> sp.Expr:
     return _carried(exponent, _usual_values(family), whole)
 
 
-def mass(family: Family) -> tuple[Result, Result]:
+def mass(family: MatrixFamily) -> tuple[Result, Result]:
     """Return the ratio of the typed density to the kernel's, and the same before it cancels."""
     kernel = kernel_of(family)
     if (typed := kernel.unnormalised) is None:
@@ -122,7 +122,7 @@ def mass(family: Family) -> tuple[Result, Result]:
     return family.result(sp.exp(gap), last), family.result(ratio)
 
 
-def entropy(family: Family) -> Result:
+def entropy(family: MatrixFamily) -> Result:
     """The log-density is linear in the statistics, so its mean is its value at their means."""
     if kernel_of(family).base != 0:
         raise NoClosedFormError(
@@ -137,7 +137,7 @@ def entropy(family: Family) -> Result:
     return family.result(value, step(rule, label("H"), value))
 
 
-def divergence(family: Family, second: Values) -> Result:
+def divergence(family: MatrixFamily, second: Values) -> Result:
     """`second` names the other law's parameters. A difference of means stays one factor."""
     kernel, values = kernel_of(family), _usual_values(family)
     usual, fresh = _usual(family), names("tau omega zeta", family.symbols)
@@ -172,7 +172,7 @@ def _twin(symbol: sp.Basic) -> sp.Basic:
 class Likelihood:
     """The log-density of one observation, written in its residual if it has one."""
 
-    def __init__(self, family: Family) -> None:
+    def __init__(self, family: MatrixFamily) -> None:
         kernel, values = kernel_of(family), _usual_values(family)
         if sp.Tuple(*values.values()).has(*defined_symbols(family.where)):
             raise NoClosedFormError(
@@ -243,7 +243,7 @@ def observation_coordinates(kernel: Kernel) -> tuple[Coordinate, ...]:
     )
 
 
-def mean(family: Family) -> sp.Basic:
+def mean(family: MatrixFamily) -> sp.Basic:
     kernel, words = kernel_of(family), family.words
     if not kernel.observed:
         return words.normal(_from_powers(family)[0])
@@ -256,7 +256,7 @@ def mean(family: Family) -> sp.Basic:
     return parts[0].args[0] if is_stacked else parts[0]
 
 
-def covariance(family: Family) -> Form:
+def covariance(family: MatrixFamily) -> Form:
     kernel = kernel_of(family)
     own = observation_coordinates(kernel)
     if not kernel.observed:
@@ -273,7 +273,7 @@ def covariance(family: Family) -> Form:
     return Form(family.words.normal(family.covariance.at(left, right)), own)
 
 
-def _from_powers(family: Family) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
+def _from_powers(family: MatrixFamily) -> tuple[sp.MatrixExpr, sp.MatrixExpr]:
     """The mean and covariance of x when the statistic is log x: E x^t is a ratio of normalisers."""
     kernel = kernel_of(family)
     if not isinstance(kernel.statistics[0], Entries):

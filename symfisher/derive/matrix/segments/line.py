@@ -30,7 +30,12 @@ from symfisher.algebra.names import internal_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.matrix.definitions import names
-from symfisher.derive.matrix.family import Family, defined, inherited_conditions, value_conditions
+from symfisher.derive.matrix.family import (
+    MatrixFamily,
+    defined,
+    inherited_conditions,
+    value_conditions,
+)
 from symfisher.derive.matrix.pullback import pullback
 from symfisher.derive.shapes import label
 from symfisher.result import Alias, Definition, step
@@ -53,7 +58,7 @@ class Segment:
     `level` for the direction and the base, so that sums within those are not multiplied out.
     """
 
-    parent: Family
+    parent: MatrixFamily
     domain: Domain
     theta: sp.Symbol
     direction: sp.MatrixExpr
@@ -131,7 +136,7 @@ class Segment:
         return min(placed, self.words.normal(placed), key=length)
 
     @cached_property
-    def family(self) -> Family:
+    def family(self) -> MatrixFamily:
         """The family in θ, with its information as a trace."""
         change = {self.param: self.point(self.theta)}
         moved = replace(defined(lambda: self.parent.at(change), change), domain=self.domain)

@@ -23,7 +23,7 @@ from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, free_coordinates
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.determinants import determinant_of
-from symfisher.derive.matrix.family import Family, value_conditions
+from symfisher.derive.matrix.family import MatrixFamily, value_conditions
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
@@ -134,7 +134,7 @@ def _with_targets(state: State, targets: Targets) -> tuple[State, tuple[Target, 
     return state, bounds.as_targets(means, family.words)
 
 
-def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
+def _as_scalars(form: Form, family: MatrixFamily) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
     """The information as a result in scalar symbols, each named after the trace that it hides."""
     plain, back = hide_matrices(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
     short = {mask: mask if x.has(sp.ImmutableMatrix) else with_sizes(x) for mask, x in back.items()}
@@ -151,11 +151,11 @@ def _as_scalars(form: Form, family: Family) -> tuple[Result, dict[sp.Basic, sp.B
     return replace(result, conditions=scalar), {named[mask]: x for mask, x in back.items()}
 
 
-def _restored(result: Result, family: Family, back: dict[sp.Basic, sp.Basic]) -> Result:
+def _restored(result: Result, family: MatrixFamily, back: dict[sp.Basic, sp.Basic]) -> Result:
     return replace(replace_symbols(result, back), conditions=family.conditions)
 
 
-def _by_entries(form: Form, family: Family, targets: Sequence[Target]) -> Result:
+def _by_entries(form: Form, family: MatrixFamily, targets: Sequence[Target]) -> Result:
     information, back = _as_scalars(form, family)
     params, exprs = [c.symbol for c in form.coordinates], [expr for _, expr in targets]
     return _restored(dense.bound(information, params, exprs, sp.Tuple()), family, back)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -13,6 +13,7 @@ from symfisher.algebra.corners import nonzero, where_differentiable
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.calculus import zero_like
+from symfisher.algebra.matrix.conditions import size_conditions
 from symfisher.algebra.matrix.determinants import with_plain_determinants
 from symfisher.algebra.matrix.nodes import difference, inner, scalar_multiple
 from symfisher.algebra.records import replace_symbols
@@ -58,8 +59,9 @@ class OfStatistics:
         """The functions, with each term in place of its symbol."""
         return together(replace_symbols(self.parts, self._terms))
 
-    def less(self, targets: Iterable[sp.Basic]) -> OfStatistics:
-        return replace(self, parts=tuple(map(difference, self.parts, targets)))
+    def less(self, targets: Sequence[sp.Basic]) -> OfStatistics:
+        state = self.state.provided(*_sizes_for(sp.Tuple(*targets), self.state))
+        return replace(self, state=state, parts=tuple(map(difference, self.parts, targets)))
 
     def mean(self, count: sp.Expr) -> Claim:
         """Over `count` observations. It is exact up to degree 2, and else has the term in 1/n."""
@@ -132,6 +134,11 @@ class OfStatistics:
         )
 
 
+def _sizes_for(expr: sp.Basic, state: State) -> tuple[sp.Basic, ...]:
+    """An entry must exist, even if it cancels from a result."""
+    return size_conditions(expr, state.family.domain)
+
+
 def sufficient(state: State) -> OfStatistics:
     """The sufficient statistics themselves."""
     statistics = Statistics.sufficient(state.family)
@@ -165,7 +172,9 @@ def in_statistics(
             )
         for choose in (sufficient, _observed):
             with suppress(NoClosedFormError):
-                found = choose(state)
+                found = choose(
+                    state.provided(*_sizes_for(state.bindings.to_symbols(function), state))
+                )
                 tried += with_sizes(found.statistics.terms)
                 parts = parts_of(state.bindings.to_symbols(function))
                 return replace(found, parts=tuple(rewrite(found.statistics, x) for x in parts))

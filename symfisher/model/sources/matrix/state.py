@@ -27,7 +27,7 @@ from symfisher.declare.records import Cumulant
 from symfisher.derive.convexity import definite_covariance, is_proved_convex, unsigned_factor
 from symfisher.derive.matrix.definitions import names
 from symfisher.derive.matrix.family import (
-    Family,
+    MatrixFamily,
     canonical_family,
     defined,
     inherited_conditions,
@@ -61,7 +61,7 @@ class State:
     """`observation` is known for some families that are declared by their cumulant."""
 
     scope: Scope
-    family: Family
+    family: MatrixFamily
     bindings: Bindings
     observation: Observation | None = None
 
@@ -196,7 +196,7 @@ class State:
         conditions = state.bindings.to_symbols(
             inherited_conditions(sets, {symbol: value}, Words(scope.domain))
         )
-        family = defined(partial(replace_symbols, state.family, change), change)
+        family = defined(partial(state.family.with_values, change), change)
         family = replace(family, conditions=(*family.conditions, *conditions))
         bindings, observation = replace_symbols(
             (state.bindings, state.observation), {symbol: value}
@@ -212,7 +212,9 @@ class State:
             return tuple(entry for found in lists for entry in found)
 
         family = self.family
-        cumulant = replace(family.cumulant, domain=changed(family.cumulant.domain))
+        cumulant = family.cumulant
+        if symbol.name not in (param.name for param in cumulant.params):
+            cumulant = replace(cumulant, domain=changed(cumulant.domain))
         family = replace(family, cumulant=cumulant, domain=changed(family.domain))
         return replace(
             self, scope=replace(self.scope, domain=changed(self.scope.domain)), family=family
@@ -224,7 +226,7 @@ class State:
         domain = cumulant.domain + replace(extra, constraints=())
         return self.holding(replace(convex_family(cumulant), domain=domain))
 
-    def holding(self, family: Family) -> State:
+    def holding(self, family: MatrixFamily) -> State:
         """With the family in other parameters, whose names it has chosen itself."""
         domain, params = with_sizes((family.domain, family.params))
         return replace(self, scope=replace(self.scope, domain=domain, params=params), family=family)
@@ -251,7 +253,7 @@ class State:
 
 
 @lru_cache(maxsize=32)
-def convex_family(cumulant: Cumulant) -> Family:
+def convex_family(cumulant: Cumulant) -> MatrixFamily:
     """The canonical family, with a condition unless its cumulant is proved convex."""
     family = canonical_family(cumulant)
     if isinstance(cumulant, Kernel) or is_proved_convex(family):
