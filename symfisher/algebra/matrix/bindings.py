@@ -143,5 +143,5 @@ def size_symbols(record: object) -> list[SizeSymbol]:
 
 
 def _index(index: sp.Expr, size: sp.Expr) -> sp.Expr:
-    is_far = index.is_Integer and index >= LARGEST_KEPT and not size.is_Integer
+    is_far = index.is_Integer and index >= LARGEST_KEPT and not sp.S(size).is_Integer
     return IndexSymbol(index) if is_far else index
