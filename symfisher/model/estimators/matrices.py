@@ -9,6 +9,7 @@ from dataclasses import replace
 from functools import cached_property
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher import check
 from symfisher.algebra.matrix.bindings import with_sizes
@@ -235,7 +236,7 @@ def _of_data_alone(statistics: Statistics) -> Iterator[sp.Basic]:
         if part.is_Matrix:
             terms = [WordSum(part.shape, {w: sp.S.One}).expr for w in words.expand(part).terms]
         else:
-            terms = list(hide_matrices(part)[1].values())
+            terms = [x for x in hide_matrices(part)[1].values() if not isinstance(x, MatrixElement)]
         for term in (x for x in terms if x.has(*observations)):
             with suppress(ZeroDivisionError):  # along a segment, it is taken at the base
                 if not family.params[1:] and family.params[0].is_Symbol:

@@ -25,6 +25,7 @@ from symfisher.derive.indexed.conditions import at_every_index
 from symfisher.derive.indexed.leading import growing_symbol, leading
 from symfisher.derive.matrix.definitions import Abbreviation
 from symfisher.errors import ArgumentError, CheckFailedError, NoClosedFormError
+from symfisher.evaluate.evaluator import is_open
 from symfisher.model.claims import Claim
 from symfisher.model.formulas import arithmetic, derivatives, parts, substitution
 from symfisher.model.formulas.operands import Made, Operation, constant_claim, scope_of
@@ -147,9 +148,7 @@ class Formula(Public):
     @property
     def is_closed_form(self) -> bool:
         """False when an integral or an infinite sum is left."""
-        written = self._result.written
-        limits = sp.Tuple(*(limit for total in written.atoms(sp.Sum) for limit in total.limits))
-        return not (written.has(sp.Integral) or limits.has(sp.oo, -sp.oo))
+        return not is_open(self._result.written)
 
     @property
     def is_exact(self) -> bool:

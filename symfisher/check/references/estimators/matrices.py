@@ -11,7 +11,7 @@ from flint import arb
 
 from symfisher.check.effort import Effort, Field, Point, key
 from symfisher.check.numbers.lowering import evaluate, field
-from symfisher.check.numbers.rows import Direction, Rows, as_rows
+from symfisher.check.numbers.rows import Direction, Rows, as_rows, unstacked
 from symfisher.check.reference import Tensor
 from symfisher.check.references.estimators.samples import SmallSample
 from symfisher.check.references.kernels import OfKernel
@@ -22,8 +22,9 @@ class OfMeans(Tensor):
     """The mean, or for order 2 the covariance, of `functions` of the sample means `averages`.
 
     `mean` and `covariance` belong to the averaged terms times `scales`, for one of `count`
-    observations. The curvature is taken at the means times `stretch`, which only a quadratic
-    function does not feel. With a stretch, order 2 is the second moment about 0.
+    observations. With `is_about_zero`, order 2 is the second moment. A function is only claimed to
+    be affine, or quadratic for `degree` 2, so it is also taken away from the means, where any other
+    would differ.
     """
 
     functions: tuple[sp.Basic, ...]
@@ -33,8 +34,9 @@ class OfMeans(Tensor):
     mean: Tensor
     covariance: Tensor
     count: sp.Expr
+    degree: int
     order: int = 1
-    stretch: int = 0
+    is_about_zero: bool = False
 
     @property
     def route(self) -> str:
@@ -57,21 +59,29 @@ class OfMeans(Tensor):
         scaled = [[x * float(c) for x, c in zip(u, self.scales, strict=True)] for u in units]
         lengths = (as_rows(units) * as_rows(scaled)).sum(axis=1)[:, None]
         centre = as_rows(units).T @ (self.mean.whole(point, effort.finer(32)) / lengths)
-        spread = self.covariance.whole(point, effort) / (lengths @ lengths.T)
-        spread = spread / evaluate(self.count, point, effort)
-        at, afar = (rows.placed(point, (centre * k).flat, effort) for k in (1, self.stretch))
+        count = evaluate(self.count, point, effort)
+        zero, at, afar = (rows.placed(point, (centre * k).flat, effort) for k in range(3))
 
-        def weighted(row: np.ndarray) -> Field:
-            return lambda near, finer: row[None] @ functions(near, finer)
+        def mean(row: np.ndarray) -> np.ndarray:
+            def value(near: Point, finer: Effort) -> np.ndarray:
+                return row[None] @ functions(near, finer)
 
-        found = weights @ functions(at, effort)
-        for place, row in enumerate(weights if self.stretch else ()):
-            bends = rows.hessian(weighted(row), afar, units, effort)
-            found[place] += (bends * spread).sum() / 2
+            if self.degree == 1:
+                return (value(zero, effort) + value(afar, effort))[0] / 2
+            bends = rows.hessian(value, afar if self.degree == 2 else at, units, effort)
+            return value(at, effort)[0] + (bends * spread).sum() / (2 * count)
+
+        means = np.zeros((len(weights), 1), dtype=object)
+        if self.order == 1 or self.is_about_zero:
+            if self.degree > 1:
+                spread = self.covariance.whole(point, effort) / (lengths @ lengths.T)
+            means = np.array(list(map(mean, weights)), dtype=object)
         if self.order == 1:
-            return found
-        slopes = weights @ rows.slopes(functions, at, units, effort)
-        return slopes @ spread @ slopes.T + found @ found.T * bool(self.stretch)
+            return means
+        slopes = weights @ rows.slopes(functions, at, units, effort.finer(32)) / lengths.T
+        zeros = self.covariance.rows().zeros(point, effort)
+        moves = [unstacked(row, zeros) for row in slopes @ as_rows(units)]
+        return self.covariance.along(point, moves, effort) / count + means @ means.T
 
 
 @dataclass(frozen=True)

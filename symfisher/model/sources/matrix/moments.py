@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import sympy as sp
 
@@ -46,7 +47,7 @@ class OfStatistics:
     references: tuple[Tensor, Tensor]
     parts: tuple[sp.Basic, ...]
 
-    @property
+    @cached_property
     def degree(self) -> int:
         return max(map(self.statistics.degree, self.parts))
 
@@ -70,7 +71,7 @@ class OfStatistics:
         result = replace(
             state.family.result(expr, step(rule, label("E", expr), expr)), exact=is_exact
         )
-        return state.claim(result, self._reference(count, 1, 1 + is_exact))
+        return state.claim(result, self._reference(count, 1))
 
     def mean_square(self, count: sp.Expr) -> Claim:
         """Beside the leading term of the variance, the square of a mean in 1/n is negligible."""
@@ -93,7 +94,7 @@ class OfStatistics:
             left = sp.Add(*(inner(c.left, mean) for c, mean in pairs))
             expr += left * sp.Add(*(inner(c.right, mean) for c, mean in pairs))
         blocks = Blocks(replace(form, expr=expr), "symmetrized")
-        claim = read_off(state, blocks, "V", self._reference(count, 2, int(is_about_zero)))
+        claim = read_off(state, blocks, "V", self._reference(count, 2, is_about_zero))
         return replace(claim, result=replace(claim.result, exact=self.degree == 1))
 
     def _means(self, count: sp.Expr) -> list[sp.Basic]:
@@ -119,7 +120,9 @@ class OfStatistics:
                 return self.state.provided(*real, *smooth)
         raise not_smooth("is not real and smooth where the means equal their expectations")
 
-    def _reference(self, count: sp.Expr, order: int, stretch: int) -> check.Reference:
+    def _reference(
+        self, count: sp.Expr, order: int, is_about_zero: bool = False
+    ) -> check.Reference:
         statistics = self.statistics
         outputs = tuple(c for c, _ in bounds.as_targets(self.parts, statistics.words))
         return OfMeans(
@@ -129,8 +132,9 @@ class OfStatistics:
             statistics.scales,
             *self.references,
             count,
+            self.degree,
             order,
-            stretch,
+            is_about_zero,
         )
 
 
