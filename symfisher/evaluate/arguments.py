@@ -177,6 +177,8 @@ class Arguments:
         is_column = (is_table or symbol.is_Matrix) and np.ndim(array) >= 2 and array.shape[-1] == 1
         if np.ndim(array) and (not symbol.is_Matrix or columns == 1 != rows) and not is_column:
             array = array[..., None]
+        if np.shape(array) == (1,) and (rows, columns) == (1, 1):
+            array = array[None]
         if np.ndim(array) < 2 and symbol.is_Matrix:
             raise self.error(
                 f"{name} must be a {rows} × {columns} array, not one of shape {np.shape(array)}"

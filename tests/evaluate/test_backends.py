@@ -254,3 +254,19 @@ def test_entropy_with_an_outcome_that_never_occurs():
     mass = k * (1 - a) ** 2 * a ** (k - 1)
     entropy = compiled(-sp.Sum(mass * sp.log(mass), (k, 0, sp.oo)))
     assert entropy(a=0.3) == pytest.approx(stats.nbinom(2, 0.7).entropy())
+
+
+def test_jax_gives_no_gradient_that_has_lost_its_digits():
+    jax.config.update("jax_enable_x64", True)
+    given, index = "z[i], s > 0", "i in 1..N"
+    line = sf.Gaussian(mean="a + b*z[i]", cov="s", params="a, b", given=given, index=index)
+    bound, stamps = line.crlb("b").compile("jax"), 1.7e9 + np.arange(10.0)
+    assert jax.grad(lambda s: bound(s=s, z=stamps))(2.0) == pytest.approx(1 / 82.5)
+    assert jax.jacfwd(lambda s: bound(s=s, z=stamps))(2.0) == pytest.approx(1 / 82.5)
+    in_z, in_s = jax.grad(lambda z, s: bound(s=s, z=z), (0, 1))(stamps, 2.0)
+    assert np.isnan(in_z).all()
+    assert in_s == pytest.approx(1 / 82.5)
+    curve = sf.Gaussian(mean="(t[i]^a - 1)/a", cov="1", params="a", given="t[i] > 0", index=index)
+    information, t = curve.fisher().compile("jax"), np.array([1.0, 2, 3])
+    slopes = jax.vmap(jax.grad(lambda a: information(a=a, t=t)))(np.array([1e-8, 0]))
+    np.testing.assert_allclose(slopes, np.sum(np.log(t) ** 5) / 3, rtol=1e-6)

@@ -180,3 +180,20 @@ def test_a_train_of_spikes_is_refused(floor):
                 BELL * exp((sp.cos(3 * x + 33 * sp.S.One / 10) - 1) / s**2) + floor * BELL, LINE
             )
         )(s=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("wave", "end", "zeros"),
+    [
+        (sp.sin(x), 2 * sp.pi, np.pi * np.arange(1, 2)),
+        (sp.sin(x), 10, np.pi * np.arange(1, 4)),
+        (sp.cos(x) - sp.S.Half, 2 * sp.pi, np.pi * np.array([1, 5]) / 3),
+    ],
+)
+@pytest.mark.parametrize("fold", [abs, lambda y: y**2])
+def test_spikes_over_a_few_periods(wave, end, zeros, fold):
+    height = sp.lambdify(x, exp(-(10**4) * fold(wave)), "mpmath")
+    near = [z + step for z in (0, *zeros, float(end)) for step in (-0.05, 0, 0.05)]
+    expected = mp.quad(height, [z for z in near if 0 <= z <= float(end)])
+    found = compiled(Integral(exp(-fold(wave) / s), (x, 0, end)))(s=1e-4)
+    assert found == pytest.approx(float(expected), rel=1e-8)

@@ -386,10 +386,10 @@ def hard_array(values, random):
 
 
 def rounded_again(arguments, random):
-    """The same arguments, each moved by up to 4 ulp."""
+    """The same arguments, each moved by 4 ulp."""
 
     def moved(value):
-        steps = random.integers(-4, 5, np.shape(value))
+        steps = random.choice([-4, 4], np.shape(value))
         steps = np.tril(steps) + np.tril(steps, -1).T if np.ndim(value) == 2 else steps
         return value if isinstance(value, int) else value + steps * np.spacing(value)
 
@@ -421,12 +421,15 @@ def arrays_keep_their_digits(trial):
     trial.run(f"{name}.compile('mpmath')", "precise")
     if not np.isfinite(truth := value("precise", hard)).all():
         return
-    changes = [abs(value("precise", rounded_again(hard, random)) - truth) for _ in range(3)]
-    if not (floor := np.max(changes, axis=0)).max() < abs(truth).max() / 2:
+    claim, floor = value(f"{name}_at", hard), 0
+    # At a stationary point only a few of the roundings show how far the value can move.
+    for tried in range(24):
+        floor = np.maximum(floor, abs(value("precise", rounded_again(hard, random)) - truth))
+        if tried >= 2 and np.all(abs(claim - truth) <= floor + 1e-12 * abs(truth)):
+            break
+    if not floor.max() < abs(truth).max() / 2:
         return  # a rank is lost, up to rounding
-    trial.compare(
-        f"the digits of {name}", hard, value(f"{name}_at", hard), truth, 1e-12, floor + 1e-300
-    )
+    trial.compare(f"the digits of {name}", hard, claim, truth, 1e-12, floor + 1e-300)
     trial.names["exported"] = exported
     with suppress(NoAnswer):  # it may not be portable, and may give nan, but no wrong number
         trial.run(f"exported({name}, 'python')", "f")

@@ -8,6 +8,7 @@ import sympy as sp
 
 from symfisher.algebra.matrix.nodes import Written, can_write_out
 from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.names import internal_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.precision import own_arb_precision
 from symfisher.precision import private_mp as mp
@@ -51,6 +52,25 @@ def writable(expr: sp.Basic) -> sp.Basic:
     expr = replace_symbols(expr, {leaf: Written(leaf) for leaf in leaves})
     inside = (x for slope in expr.atoms(sp.Derivative) for x in slope.atoms(sp.Determinant))
     return _with_roots(replace_symbols(expr, {x: Determinant(x.arg) for x in inside}))
+
+
+def worked_out(expr: sp.Basic) -> sp.Basic:
+    """Return the entries of a small expression. Integrals and long sums stay, as SymPy may hang."""
+    held = {
+        kind: sp.Function(internal_name(kind.__name__))
+        for kind in (sp.Integral, sp.Sum, sp.Product)
+    }
+
+    def is_long(node: sp.Basic) -> bool:
+        is_loop = isinstance(node, sp.Sum | sp.Product)
+        is_short = is_loop and all(end.is_Integer for own in node.limits for end in own[1:])
+        return type(node) in held and not is_short
+
+    done = writable(expr).replace(is_long, lambda node: held[type(node)](*node.args)).doit()
+    done = sp.ImmutableMatrix(done.as_explicit().doit()) if done.is_Matrix else done
+    for kind, call in held.items():
+        done = done.replace(call, kind)
+    return done
 
 
 def _with_roots(expr: sp.Basic) -> sp.Basic:

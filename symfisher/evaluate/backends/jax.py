@@ -1,7 +1,8 @@
 """The jax backend: doubles as JAX operations, and a callback for any point that they leave.
 
 A formula in scalars is differentiated through its forms, and in the callback by SymPy. One in
-arrays takes its value from the program with error bounds, and its derivatives from the plain one.
+arrays takes its value from the program with error bounds, and its derivatives from the plain one,
+as long as that agrees.
 """
 
 from __future__ import annotations
@@ -17,6 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 import sympy as sp
 from jax import lax
+from jax.custom_derivatives import SymbolicZero
 
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import TOLERANCE, numbered
@@ -37,6 +39,7 @@ from symfisher.result import Alias, Result
 
 # XLA takes about 4 ms for a line. The points that later forms would serve go to the callback.
 _MOST_LINES = 1200
+_KEPT_SHARE = 0.6  # of the digits, which a plain value must keep for its derivatives to be used
 
 
 class JaxFormula(CompiledFormula):
@@ -116,10 +119,12 @@ class _Host:
         return doubles
 
     @cached_property
-    def _slopes(self) -> dict[str, _Host]:
-        """Each is compiled only if a point needs it."""
+    def slopes(self) -> dict[str, _Host]:
+        """Each is compiled only if a point needs it. SymPy takes none in or beside a matrix."""
         symbols = self._arguments.symbols
-        smooth = (name for name in self._arguments.required if not symbols[name].is_integer)
+        scalars = (name for name in self._arguments.required if not is_array(symbols[name]))
+        is_plain = not any(symbol.is_Matrix for symbol in symbols.values())
+        smooth = (name for name in scalars if is_plain and not symbols[name].is_integer)
         return {n: _Host(partial(self._derivative, symbols[n]), self._arguments) for n in smooth}
 
     def _derivative(self, symbol: sp.Basic) -> Result:
@@ -129,7 +134,7 @@ class _Host:
     def _with_tangent(self, shape: tuple[int, ...], primals: Any, tangents: Any) -> Any:
         value = self.differentiable(shape, *primals)
         change = jnp.zeros_like(value)
-        for name, slope in self._slopes.items():
+        for name, slope in self.slopes.items():
             change += slope.differentiable(shape, *primals) * _over(shape, tangents[0][name])
         return value, change
 
@@ -258,19 +263,47 @@ class _TracedArrays:
             call = partial(self._host.call_back, shape, passed, is_wanted)
             return jnp.where(is_wanted, lax.cond(is_wanted, call, lambda: found), found)
 
-        @settled.defjvp
-        def _(values: Sequence[Any], changes: Sequence[Any]) -> tuple[Any, Any]:
+        def with_tangent(values: Sequence[Any], changes: Sequence[Any]) -> tuple[Any, Any]:
+            """Where the plain program has lost its digits, its derivatives have too."""
             if not self._has_derivatives:
                 raise NotPortableError("JAX cannot differentiate one of this formula's functions.")
-            plain = Machine(problem.plainly(), functions, math.inf)
-            change = jax.jvp(lambda *x: plain(*x, *fixed)[0] + jnp.zeros(shape), values, changes)[1]
-            return settled(*values), change
+            machine, value = Machine(problem.plainly(), functions, math.inf), settled(*values)
+            moving = [k for k, x in enumerate(changes) if not isinstance(x, SymbolicZero)]
+
+            def plain(*moved: Any) -> Any:
+                others = dict(enumerate(values)) | dict(zip(moving, moved, strict=True))
+                return machine(*others.values(), *fixed)[0] + jnp.zeros(shape)
+
+            gaps = abs(_constant(plain(*(values[k] for k in moving)) - value))
+            is_kept = jnp.all(gaps <= jnp.finfo(value.dtype).eps ** _KEPT_SHARE * _scales(value))
+            steps = [jnp.where(is_kept, changes[k], 0) for k in moving]
+            change = jnp.where(is_kept, jax.jvp(plain, [values[k] for k in moving], steps)[1], 0)
+            passed = dict(zip(every, [*values, *fixed], strict=True))
+            for k in moving:
+                host = self._host.slopes.get(every[k])
+                slope = (
+                    host.differentiable(shape, passed, ~is_kept)
+                    if host
+                    else jnp.where(is_kept, 0, jnp.nan)
+                )
+                change += slope * changes[k].sum()
+            return value, change
+
+        settled.defjvp(with_tangent, symbolic_zeros=True)
 
         def function(*values: Any) -> Any:
             pairs = zip(problem.inputs, values, strict=False)
             return settled(*(_symmetric(x) if symbol in symmetric else x for symbol, x in pairs))
 
         return jax.jit(function)
+
+
+def _scales(value: Any) -> Any:
+    """An entry of a square matrix is measured against its diagonal, and a zero against the rest."""
+    sizes = abs(_constant(value))
+    if sizes.shape[0] == sizes.shape[1]:
+        sizes = jnp.maximum(sizes, jnp.sqrt(jnp.outer(*[sizes.diagonal()] * 2)))
+    return jnp.where(sizes == 0, sizes.max(), sizes)
 
 
 def _symmetric(m: Any) -> Any:

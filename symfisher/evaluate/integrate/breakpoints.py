@@ -17,6 +17,7 @@ from symfisher.algebra.scalar.switches import SWITCHES, gaps_of
 
 _MOST_OPERATIONS = 60
 _MOST_CORNERS = 2
+_MOST_CRESTS = 8
 
 
 def breakpoints(bodies: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
@@ -45,15 +46,28 @@ def unsolved_centres(bodies: Iterable[sp.Expr], x: sp.Symbol) -> list[sp.Expr]:
     return [g for g in sp.ordered(own) if g.has(sp.tan) or not _zeros(g, x)]
 
 
-def crests(bodies: Iterable[sp.Expr], x: sp.Symbol, start: sp.Expr) -> list[sp.Expr]:
-    """The first two extremes of each sine and cosine after `start`: all in one full period."""
+def crests(bodies: Iterable[sp.Expr], x: sp.Symbol, start: sp.Expr, end: sp.Expr) -> list[sp.Expr]:
+    """The extremes of each sine and cosine, and the zeros of what is folded or squared in them.
+
+    They fill a range of a few periods, and otherwise the first period after `start`.
+    """
     whole, found = sp.Tuple(*bodies), []
+    folded = [p.args[0] for p in whole.atoms(sp.Abs, sp.Pow) if not p.is_Pow or p.exp.is_even]
+    exponents = sp.Tuple(*(call.exp for call in whole.atoms(sp.exp)))
     for wave in sp.ordered(whole.atoms(sp.cos) or whole.atoms(sp.sin)):
         angle = wave.args[0] + (sp.pi / 2 if isinstance(wave, sp.sin) else 0)
         if angle.free_symbols <= whole.free_symbols and (line := as_linear(angle, x)):
-            spacing, crest = sp.pi / abs(line[0]), line[1]
-            passed = sp.floor((start - crest) / spacing)
-            found += [crest + (passed + count) * spacing for count in (1, 2)]
+            spacing, crest, level = sp.pi / abs(line[0]), line[1], sp.Dummy()
+            passed, count = sp.floor((start - crest) / spacing), (end - start) / spacing
+            count = sp.ceiling(count) if count.is_number and 2 < count <= _MOST_CRESTS else 2
+            lines = (
+                as_linear(g.xreplace({wave: level}), level) for g in folded if exponents.has(g)
+            )
+            levels = (own[1] for own in lines if own and own[1].free_symbols <= whole.free_symbols)
+            shares = [sp.acos(y) / sp.pi for y in levels if not y.has(x)]
+            places = [*range(1, count + 1)]
+            places += [k + side for k in range(count + 1) for s in shares for side in (s, 1 - s)]
+            found += [crest + (passed + place) * spacing for place in dict.fromkeys(places)]
     return found
 
 

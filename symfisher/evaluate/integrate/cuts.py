@@ -43,7 +43,7 @@ class Cuts:
     def __init__(self, total: Total, peaks: Sequence[sp.Symbol] = ()) -> None:
         bodies, x, start, end = total.bodies, total.variable, total.start, total.end
         ends = [limit for limit in (start, end) if not limit.is_infinite]
-        marks = breakpoints(bodies, x) + (crests(bodies, x, start) if len(ends) == 2 else [])
+        marks = breakpoints(bodies, x) + (crests(bodies, x, start, end) if len(ends) == 2 else [])
         inner = [p for p in marks if not any(is_zero(p - e) for e in ends)]
         self.ends, self.has_start = len(ends), start != -sp.oo
         self.anchors = [*ends, *inner]

@@ -103,7 +103,7 @@ class Peaks:
             if all(abs(x[i] - other) > 4 * width[i] for other in places[point[i]]):
                 places[point[i]].append(x[i])
                 yield point[i], x[i]
-        # On a finite range, the crests of one period are among the known places.
+        # On a finite range, the crests of a few periods are among the known places.
         is_spike = (hidden | (not all(axis.has_ends))) & (width < _SPIKE * (1 + abs(x)))
         yield from ((i, np.inf) for i in point[is_spike & self._recurs[brackets.curve]])
 

@@ -12,7 +12,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data, can_write_out
-from symfisher.algebra.matrix.writable import writable
+from symfisher.algebra.matrix.writable import worked_out
 from symfisher.algebra.scalar.calculus import is_undefined
 from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.evaluate.arguments import keyword_for
@@ -81,12 +81,8 @@ def _written_out(claim: Claim) -> Made | None:
     )
     (term,) = work.terms
 
-    def entries(cell: sp.Basic) -> sp.Basic:
-        done = writable(cell).doit()
-        return done.as_explicit().doit() if done.is_Matrix else done
-
     with suppress(ValueError, ZeroDivisionError):
-        whole = term.mapped(entries).expr
+        whole = term.mapped(worked_out).expr
         found = Term.of(whole).mapped(
             lambda x: x.applyfunc(work.tidied) if x.is_Matrix else work.tidied(x)
         )

@@ -10,6 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import Bindings
+from symfisher.algebra.matrix.writable import worked_out
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.sequences import size_of, total_over
 from symfisher.model.claims import Claim
@@ -66,4 +67,4 @@ def one_by_one(condition: sp.Basic) -> list[sp.Basic]:
         return [one]
     index, first, last = limits
     each = (replace_symbols(one, {index: k}) for k in sp.Range(first, last + 1))
-    return [c.func(*(side.doit() for side in c.args), evaluate=False) for c in each]
+    return [c.func(*map(worked_out, c.args), evaluate=False) for c in each]

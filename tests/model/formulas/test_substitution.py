@@ -215,3 +215,14 @@ def test_a_decimal_shape_gives_the_same_information_by_every_route():
     )
     for found in (free.fisher().subs(k=k)["p"], free.fix(k=k).fisher(), typed.fisher()):
         assert found.compile()(p=p) == pytest.approx(expected)
+
+
+def test_an_integral_is_left_alone_when_a_sequence_is_written_out():
+    pdf = "g*z[i]*exp(x*z[i]/r - g*(exp(x*z[i]/r) - 1))/r"
+    model = sf.Model(
+        pdf=pdf, over="x > 0", params="g > 0, r > 0", given="z[i] > 0", index="i in 1..N"
+    )
+    information = model.fisher()
+    listed = information.subs(g=0.5, z=[1, 2])
+    assert not listed.is_closed_form
+    assert listed.compile()(r=2) == pytest.approx(information.compile()(g=0.5, r=2, z=[1, 2]))

@@ -9,7 +9,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.nodes import Data
-from symfisher.algebra.matrix.writable import writable
+from symfisher.algebra.matrix.writable import worked_out
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import narrow, positive
@@ -86,5 +86,4 @@ def _in_entries(condition: sp.Basic, domain: Domain) -> list[sp.Basic]:
 
 
 def _written_out(expr: sp.Basic, entries: dict[sp.Basic, sp.Basic]) -> sp.Basic:
-    done = writable(replace_symbols(expr, entries)).doit()
-    return sp.ImmutableMatrix(done.as_explicit().doit()) if done.is_Matrix else done
+    return worked_out(replace_symbols(expr, entries))
