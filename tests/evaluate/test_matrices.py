@@ -3,6 +3,7 @@
 import pickle
 import tracemalloc
 
+import mpmath
 import numpy as np
 import pytest
 import scipy.linalg
@@ -129,3 +130,17 @@ def test_plain_sympy_and_both_backends_agree(question, coordinates):
     assert_allclose(
         np.array(formula.compile("mpmath")(sigma=scale).tolist(), float), np.array(by_sympy, float)
     )
+
+
+def test_a_divergence_keeps_its_digits_where_it_is_nearly_stationary():
+    entry = "1 + t[j]^2 + Sum(1 + t[i]^2, (i, 0, K - 1))"
+    divergence = sf.families.dirichlet("K").reparametrize({"a[j]": entry}, "t in R(K)").kl()
+    near, far = [1431460.223172107, 1431462.0994721071], [1431477.620612031, 1431479.496934835]
+    with mpmath.workdps(80):
+        a, b = ([1 + mpmath.mpf(x) ** 2 for x in t] for t in (near, far))
+        a, b = ([x + sum(side) for x in side] for side in (a, b))
+        slopes = [mpmath.psi(0, x) - mpmath.psi(0, sum(a)) for x in a]
+        expected = mpmath.log(mpmath.beta(*b) / mpmath.beta(*a))
+        expected += sum((x - y) * slope for x, y, slope in zip(a, b, slopes, strict=True))
+    # Moving each argument by 4 ulp can change it by 4.7e-18.
+    assert divergence.compile()(t=near, t_2=far) == pytest.approx(float(expected), abs=4.7e-18)

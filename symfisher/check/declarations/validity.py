@@ -202,9 +202,16 @@ def _places(
 
 def _require_mass(law: Law, totals: Means, far_points: FarPoints) -> None:
     with tentative(rough_effort(8e5, bits=24)) as effort:
-        for earlier, point in enumerate(far_points.sampler.points(NEAR, effort)):
-            if (mass := _wrong_mass(law, totals, point, effort)) is not None:
-                raise DeclarationError(_mass_message(law, mass, point, earlier > 0))
+        points, flat = list(far_points.sampler.points(NEAR, effort)), 0
+        for earlier, point in enumerate(points):
+            if (mass := _wrong_mass(law, totals, point, effort)) is None:
+                continue
+            # A very wide law is level as far as it is followed, and looks so at some points only.
+            if mass == math.inf != _wrong_mass(law, totals, point, replace(effort, far=True)):
+                flat += 1
+                if flat < len(points):
+                    continue
+            raise DeclarationError(_mass_message(law, mass, point, earlier > flat))
     for point, effort in () if law.normalize else far_points.visits(_FOR_MASS):
         with tentative(effort):
             with suppress(Divergent):
@@ -229,7 +236,7 @@ def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float 
             continue
         if law.normalize or not abs(mass - 1) > 1e-6:
             break
-        if effort.far and not float(mass) > 0:  # it may all lie out of reach
+        if effort.far and not float(mass) > 1e-6:  # it may nearly all lie out of reach
             break
         if math.isclose(float(mass), earlier, rel_tol=1e-7):
             return earlier

@@ -41,7 +41,7 @@ _AT_NEARBY_DATA = """    if every(is_known(accurate(v1, e1, 1e-20)) | negated(va
     used = 2 * (abs(t1) + e2) < abs(v1) - e1
     if some(negated(is_known(v2)) | (largest(where(used, 1, 0)) > 0)):
         t1, e2, good = precisely({far})
-        v2 = or_sensitive(v2, v1, e1, (abs(t1 - v1) - e1 - e2) * 1.5e-11)
+        v2 = or_sensitive(v2, v1, e1, where(abs(v1) > e1, 0, (abs(t1 - v1) - e1 - e2) * 1.5e-11))
         valid = valid & (largest(where(used & (2 * abs(t1) < abs(v1)), 1, 0)) == 0)
 """
 
@@ -50,7 +50,8 @@ def last_resort(names: Sequence[str], is_array: Sequence[bool], tolerance: float
     """Prints the function that judges what `precisely` gives: a value, its error and validity.
 
     An error is also small enough if moving the data by a few ulp changes the value by more. A value
-    that such a move halves, and a larger move too, is that of a rank which is lost.
+    that such a move halves, and a larger move too, is that of a rank which is lost. The larger move
+    also shows a double zero, but says nothing of other values, which may change with its square.
     """
 
     def moved(amount: float) -> str:
