@@ -5,6 +5,8 @@ import pytest
 from evaluate.matrix_cases import CASES, case, is_accurate, linear
 from export.runners import Whole, like, run
 
+import symfisher as sf
+
 # More digits cancel at these points than double-doubles can spare, so they may give nan.
 _BEYOND_DOUBLE_DOUBLES = {
     ("softmax", 3),
@@ -58,3 +60,12 @@ def test_a_rank_that_is_lost(language, tmp_path):
     t = np.random.default_rng(0).normal(size=50)
     calls = [_call(linear().crlb(), language, "f", {"X": np.c_[t, c * t]}) for c in (0, 1, 3)]
     assert np.isnan(run(language, tmp_path, calls)).all()
+
+
+def test_a_product_with_a_matrix_of_zeros_is_exactly_zero():
+    """One observation says nothing about a correlation."""
+    model = sf.Gaussian(cov="ar1(N, rho) + v*identity(N)", params="0 < rho < 1, v > 0")
+    namespace = {}
+    exec(model.fisher().code("python", name="information"), namespace)
+    found = namespace["information"](rho=0.4, v=1.5, N=1)
+    np.testing.assert_allclose(found, [[0, 0], [0, 1 / (2 * 2.5**2)]])

@@ -41,6 +41,7 @@ def scales_of(scale: Real) -> Real:
 def aligned(x: DoubleDouble, shift: Real) -> DoubleDouble:
     """x * 2^shift with the scale 0, for a shift that leaves no entry above 2."""
     factor = power_of_two(maximum(x.scale + shift, -450))
+    factor = where(x.scale < -1e200, 0, factor)  # the scale of an exact zero
     high = x.high * factor
     error = x.error * factor + where(x.scale + shift < -450, abs(high), 0)
     return Parts(high, x.low * factor, 0, error)
