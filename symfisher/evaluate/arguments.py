@@ -243,6 +243,8 @@ class Arguments:
 
     def batch_shape(self, values: Mapping[str, Any]) -> tuple[int, ...]:
         """Gives the shape of the points, for values that have been read."""
+        if not self._shapes and len(distinct := {x.shape for x in values.values()}) == 1:
+            return distinct.pop()
         shapes = {n: x.shape[:-2] if n in self._shapes else x.shape for n, x in values.items()}
         return self.common_shape(shapes) if any(shapes.values()) else ()
 

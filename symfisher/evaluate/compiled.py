@@ -41,7 +41,7 @@ class CompiledFormula:
     ) -> None:
         self._result, self._backend = result, backend
         self._arguments = Arguments(*symbols_taken(result), result.domain, result.index)
-        self.__signature__ = self._arguments.signature
+        self.__signature__, self._as_numbers = self._arguments.signature, self._arguments.as_reals
         self._is_tuple = isinstance(result.expr, sp.Tuple)
         parts = result.expr if self._is_tuple else [result.expr]
         self._engines: list[Any] = [
@@ -67,19 +67,19 @@ class CompiledFormula:
         shortcut = self._shortcuts.get(tuple(keywords))
         if shortcut and not positional and (found := shortcut(*keywords.values())) is not None:
             return found
-        parts = self._parts(self._arguments.bind(positional, keywords))
-        return tuple(parts) if self._is_tuple else parts[0]
-
-    def _as_numbers(self, name: str, value: Any) -> Any:
-        return self._arguments.as_reals(name, value)
-
-    def _parts(self, passed: dict[str, Any]) -> list[Any]:
         arguments = self._arguments
-        if self._backend != "mpmath":
-            values = arguments.read(passed, self._as_numbers)
-            batch = arguments.batch_shape(values)
-            return [engine(values, batch) for engine in self._engines]
-        bits = mpmath.mp.prec + 4
+        passed = arguments.bind(positional, keywords)
+        if self._backend == "mpmath":
+            parts = self._precisely(passed)
+            return tuple(parts) if self._is_tuple else parts[0]
+        values = arguments.read(passed, self._as_numbers)
+        batch = arguments.batch_shape(values)
+        if self._is_tuple:
+            return tuple(engine(values, batch) for engine in self._engines)
+        return self._engines[0](values, batch)
+
+    def _precisely(self, passed: dict[str, Any]) -> list[Any]:
+        arguments, bits = self._arguments, mpmath.mp.prec + 4
         with own_arb_precision(), progress("evaluating"), np.errstate(all="ignore"):
             values = arguments.read(passed, arguments.as_exact_entries)
             found = [engine.precisely(values, bits) for engine in self._engines]

@@ -114,7 +114,9 @@ class ScalarEvaluator:
         return FastPath(scheme, inputs, source, form)
 
     def __call__(self, passed: dict[str, Any], shape: tuple[int, ...]) -> Any:
-        names, cells = tuple(dict.fromkeys(self._arguments.required) | passed), self._cells
+        names, cells = self._arguments.required, self._cells
+        if len(passed) > len(names):
+            names = tuple(dict.fromkeys(names) | passed)
         values = [passed[name] for name in names]
         if shape:
             out = np.empty((math.prod(shape), len(cells.columns)))

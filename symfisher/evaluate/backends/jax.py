@@ -47,8 +47,9 @@ class JaxFormula(CompiledFormula):
 
     def __init__(self, result: Result, backend: str = "jax") -> None:
         super().__init__(result, backend, _engine_for)
+        self._as_numbers = self._as_traced
 
-    def _as_numbers(self, name: str, value: Any) -> Any:
+    def _as_traced(self, name: str, value: Any) -> Any:
         if not isinstance(value, jax.Array):
             return self._arguments.as_doubles(name, value)
         # A traced array cannot be read, so one number of its type is put to the test.

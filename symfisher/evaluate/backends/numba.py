@@ -155,8 +155,11 @@ class _Loops(ScalarEvaluator):
             return
         flat = [_flattened(value, shape) for value in values]
         count, waiting = len(out), np.zeros(len(out), bool)
-        chunk = partial(self._chunk, way, out.ravel(), waiting, flat)
-        if left := chunk(0, count) if count <= _CHUNK else _in_threads(chunk, count):
+        if count <= _CHUNK:
+            left = self._chunk(way, out.ravel(), waiting, flat, 0, count)
+        else:
+            left = _in_threads(partial(self._chunk, way, out.ravel(), waiting, flat), count)
+        if left:
             places = np.flatnonzero(waiting)
             tried = sum(form.is_portable for form in way.scheme.forms())
             flat = [np.asarray(value)[()] for value in flat]
