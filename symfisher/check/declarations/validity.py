@@ -10,7 +10,7 @@ from itertools import product
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import arb, ctx
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.probe import value_at
@@ -224,10 +224,13 @@ def _require_mass(law: Law, totals: Means, far_points: FarPoints) -> None:
 
 def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float | None:
     """The mass if it is certainly wrong: a careful look must find what the one before it found."""
-    careful, earlier = replace(effort, careful=True), math.nan
+    # Far from 1 the mass may lie within rounding of an end, which more digits would show.
+    precision, earlier = effort.precision * (1 + effort.far), math.nan
+    careful = replace(effort, careful=True, precision=precision)
     for each in (effort, careful, careful.finer(10)):
         try:
-            (mass,) = totals(point, each)
+            with ctx.workprec(each.precision):
+                (mass,) = totals(point, each)
         except Divergent:
             return math.inf
         except Unresolved:
@@ -236,7 +239,7 @@ def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float 
             continue
         if law.normalize or not abs(mass - 1) > 1e-6:
             break
-        if effort.far and not float(mass) > 1e-6:  # it may nearly all lie out of reach
+        if effort.far and not float(mass) > 0:  # it may all lie out of reach
             break
         if math.isclose(float(mass), earlier, rel_tol=1e-7):
             return earlier
