@@ -20,6 +20,11 @@ def label(name: str, value: sp.Basic = sp.S.One) -> sp.Basic:
     return sp.MatrixSymbol(name, *value.shape) if value.is_Matrix else sp.Symbol(name)
 
 
+def renamed(symbol: sp.Basic, name: str) -> sp.Basic:
+    """Return a symbol of the same shape and assumptions under another name."""
+    return label(name, symbol) if symbol.is_Matrix else sp.Symbol(name, **symbol.assumptions0)
+
+
 def upper_triangle(size: int) -> list[tuple[int, int]]:
     return [(i, j) for i in range(size) for j in range(i, size)]
 

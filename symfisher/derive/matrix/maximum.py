@@ -19,7 +19,6 @@ from symfisher.declare.statistics import mean_of
 from symfisher.derive.matrix.family import inherited_conditions
 from symfisher.derive.matrix.kernels.quantities import Likelihood, kernel_of
 from symfisher.derive.matrix.statistics import Statistics
-from symfisher.derive.shapes import label
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result
 
@@ -114,7 +113,3 @@ def _inside(solution: Solution, statistics: Statistics, target: Result) -> tuple
     stated = (*family.conditions, *target.conditions)
     inherited = inherited_conditions(domain, solution, statistics.words)
     return tuple(dict.fromkeys((*replace_symbols(stated, solution), *inherited)))
-
-
-def hat(param: sp.Basic, name: str) -> sp.Basic:
-    return label(name, param) if param.is_Matrix else sp.Symbol(name, **param.assumptions0)

@@ -31,7 +31,7 @@ from symfisher.derive.matrix import maximum
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.kernels.quantities import Likelihood, kernel_of
 from symfisher.derive.matrix.statistics import Statistics
-from symfisher.derive.shapes import label
+from symfisher.derive.shapes import label, renamed
 from symfisher.errors import DeclarationError, NoClosedFormError, SymfisherError
 from symfisher.model.claims import Claim, described
 from symfisher.model.estimators.estimator import EfficientEstimator, Estimator, Kind, SamplingLaw
@@ -308,7 +308,7 @@ def at_maximum(
     if (solution := maximum.estimates(statistics)) is None:
         score = Likelihood(family).score()
         taken = [*scope.symbols, *family.symbols]
-        values = {p: maximum.hat(p, unused_name(f"{p.name}_hat", taken)) for p in family.params}
+        values = {p: renamed(p, unused_name(f"{p.name}_hat", taken)) for p in family.params}
         zeros = (mean_of(x.xreplace(values)) for x in parts_of(score.unfolded(score.expr)))
         where = (ImplicitEstimates(tuple(values.values()), tuple(zeros)),)
         result = replace(target, where=where, conditions=replace_symbols(target.conditions, values))

@@ -29,7 +29,7 @@ from symfisher.declare.kernels import Kernel
 from symfisher.derive.matrix import free_coordinates
 from symfisher.derive.matrix.definitions import defined_symbols, names
 from symfisher.derive.matrix.family import MatrixFamily, canonical_family, reparametrized
-from symfisher.derive.shapes import label
+from symfisher.derive.shapes import label, renamed
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Alias, Result, step
 
@@ -143,7 +143,7 @@ def divergence(family: MatrixFamily, second: Values) -> Result:
     usual, fresh = _usual(family), names("tau omega zeta", family.symbols)
     second = {**second, **{x: label(next(fresh), x) for x in defined_symbols(family.where)}}
     family = replace(family, where=(*family.where, *replace_symbols(family.where, second)))
-    twins = {x: _twin(x) for x in values}
+    twins = {x: renamed(x, internal_name(f"second {x}")) for x in values}
     gaps = {x: label(internal_name(f"gap {x}"), x) for x in kernel.usual.symbols[:-1]}
     moved = twins | {x: total(x, gap) for x, gap in gaps.items()}
     words = usual.within(usual.domain + replace_symbols(usual.domain, twins)).words
@@ -162,11 +162,6 @@ def divergence(family: MatrixFamily, second: Values) -> Result:
     conditions = (*family.conditions, *replace_symbols(family.conditions, second))
     family = replace(family, conditions=tuple(dict.fromkeys(conditions)))
     return family.result(value, step(rule, label("KL"), value))
-
-
-def _twin(symbol: sp.Basic) -> sp.Basic:
-    name = internal_name(f"second {symbol}")
-    return label(name, symbol) if symbol.is_Matrix else sp.Symbol(name, **symbol.assumptions0)
 
 
 class Likelihood:

@@ -53,8 +53,7 @@ class OfStatistics:
 
     @property
     def limits(self) -> tuple[sp.Basic, ...]:
-        self._where_smooth()
-        return tuple(map(self.statistics.limit, self.parts))
+        return self._at_means[1]
 
     def by_terms(self) -> sp.Basic:
         """The functions, with each term in place of its symbol."""
@@ -66,7 +65,7 @@ class OfStatistics:
 
     def mean(self, count: sp.Expr) -> Claim:
         """Over `count` observations. It is exact up to degree 2, and else has the term in 1/n."""
-        state, is_exact, expr = self._where_smooth(), self.degree <= 2, together(self._means(count))
+        state, is_exact, expr = self._at_means[0], self.degree <= 2, together(self._means(count))
         rule = "the value at the means, plus half the trace of the curvature times the covariance"
         result = replace(
             state.family.result(expr, step(rule, label("E", expr), expr)), exact=is_exact
@@ -79,7 +78,7 @@ class OfStatistics:
 
     def variance(self, count: sp.Expr, is_about_zero: bool = False) -> Claim:
         """It is exact for affine functions, and otherwise the leading term."""
-        statistics, state = self.statistics, self._where_smooth()
+        statistics, state = self.statistics, self._at_means[0]
         form = statistics.linear_variance(self.parts)
         for part, c in zip(self.parts, form.coordinates, strict=True):
             if statistics.degree(part) > 1:
@@ -107,17 +106,20 @@ class OfStatistics:
     def _terms(self) -> dict[sp.Basic, sp.Basic]:
         return dict(zip(self.statistics.symbols, self.statistics.terms, strict=True))
 
-    def _where_smooth(self) -> State:
+    @cached_property
+    def _at_means(self) -> tuple[State, tuple[sp.Basic, ...]]:
+        """The state in which the functions are smooth at the means, and their values there."""
         statistics, family = self.statistics, self.state.family
         whole, domain = sp.Tuple(*self.parts), statistics.words.domain
         gaps = [c.lhs - c.rhs for c in where_differentiable(whole, statistics.symbols, domain)]
         gaps += [x.base for x in sp.ordered(whole.atoms(sp.Pow)) if x.exp.is_negative]
         with suppress(ZeroDivisionError, DeclarationError):
             smooth = [c for gap in gaps for c in nonzero(statistics.limit(gap), domain)]
-            at_means = [whole.xreplace(statistics.centre), *map(statistics.limit, self.parts)]
+            centred = whole.xreplace(statistics.centre)
+            limits = tuple(map(statistics.limit, self.parts))
             if sp.false not in smooth:
-                real = value_conditions(at_means, family.words.domain, family.conditions)
-                return self.state.provided(*real, *smooth)
+                real = value_conditions([centred, *limits], family.words.domain, family.conditions)
+                return self.state.provided(*real, *smooth), limits
         raise not_smooth("is not real and smooth where the means equal their expectations")
 
     def _reference(
@@ -176,12 +178,11 @@ def in_statistics(
             )
         for choose in (sufficient, _observed):
             with suppress(NoClosedFormError):
-                found = choose(
-                    state.provided(*_sizes_for(state.bindings.to_symbols(function), state))
-                )
+                typed = state.bindings.to_symbols(function)
+                found = choose(state.provided(*_sizes_for(typed, state)))
                 tried += with_sizes(found.statistics.terms)
-                parts = parts_of(state.bindings.to_symbols(function))
-                return replace(found, parts=tuple(rewrite(found.statistics, x) for x in parts))
+                parts = tuple(rewrite(found.statistics, x) for x in parts_of(typed))
+                return replace(found, parts=parts)
     raise NoClosedFormError(
         f"No rule gives the moments of {text_of(function)}. In this family of vectors or matrices, "
         f"{needs} {' or '.join(map(text_of, dict.fromkeys(tried)))}. Use sample() or simulate()."
