@@ -11,9 +11,11 @@ from typing import Any, Protocol
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.implicit import Antiderivative, ImplicitRoot
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.algebra.scalar.zero_terms import with_zero_terms
 
@@ -188,6 +190,12 @@ class Quantity(StrEnum):
     INFORMATION_PER_DIMENSION = "limit of the information per dimension"
     BOUND = "Cramér-Rao bound"
     SCORE = "score"
+    DENSITY = "density"
+    LOG_DENSITY = "log-density"
+    CDF = "distribution function"
+    SURVIVAL = "survival function"
+    HAZARD = "hazard"
+    QUANTILE = "quantile"
     MEAN = "mean"
     MEAN_OF_STATISTIC = "mean of the sufficient statistic"
     VARIANCE = "variance"
@@ -320,6 +328,28 @@ class Result:
         observation = own.index and own.index.symbol
         expr = with_zero_terms(own.expr, own.valid_domain, is_mean, observation)
         return replace(own, expr=expr)
+
+    def with_named_roots(self) -> Result:
+        """With a symbol and an entry in `where` for each implicit root."""
+        found = self.written.atoms(ImplicitRoot)
+        if not found:
+            return self
+        node = min(sp.ordered(found), key=lambda root: root.count(ImplicitRoot))
+        (function, level), x = node.args[:2], node.unknown
+        taken = [*self.domain.symbols, *(s for d in self.where for s in d.meanings)]
+        name = unused_name(f"{x.symbol.name.removesuffix('_q')}_q", taken)
+        x = replace(x, symbol=sp.Symbol(name, **x.symbol.assumptions0))
+        potential = Antiderivative(function.xreplace({node.args[2]: x.symbol}), x.symbol)
+        expr, conditions, where = replace_symbols(
+            (self.expr, self.conditions, self.where), {node: x.symbol}
+        )
+        place = next((k for k, d in enumerate(where) if d != self.where[k]), len(where))
+        where = (*where[:place], Root(Domain((x,)), potential, (level,)), *where[place:])
+        steps = tuple(s.substituted({node: x.symbol}) for s in self.steps)
+        named = replace(self, expr=expr, conditions=conditions, where=where, steps=steps)
+        return replace(
+            named, about=replace_symbols(self.about, {node: x.symbol})
+        ).with_named_roots()
 
     def unfolded(self, expr: sp.Basic) -> sp.Basic:
         """The expression with each of this result's aliases written out."""

@@ -7,6 +7,9 @@ from itertools import count
 
 import sympy as sp
 
+# Short forms of the Greek letters whose names are keywords or long.
+GREEK_ALIASES = {"lam": "lambda", "lamda": "lambda", "Lam": "Lambda", "Lamda": "Lambda", "ℓ": "ell"}
+
 
 def unused_name(name: str, symbols: Iterable[sp.Basic]) -> str:
     """Return `name` with as few underscores as keep it apart from these symbols."""

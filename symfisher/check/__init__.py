@@ -36,7 +36,7 @@ from symfisher.check.references.laws import (
     observed_information_of,
     score_of,
 )
-from symfisher.check.references.results import limit_of, same_as, slope_of
+from symfisher.check.references.results import checked_apart, limit_of, same_as, slope_of
 from symfisher.check.report import Report
 
 __all__ = [
@@ -45,6 +45,7 @@ __all__ = [
     "Rows",
     "added_over",
     "bound_from",
+    "checked_apart",
     "convergence",
     "counts_without_value",
     "covariance_of",

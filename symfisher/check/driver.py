@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from itertools import chain
+from functools import cached_property, lru_cache, partial
+from itertools import chain, starmap
 
 import numpy as np
 import sympy as sp
@@ -38,7 +38,7 @@ from symfisher.check.points.far import Allowance, FarPoints, kinks, second_look
 from symfisher.check.points.results import ResultSampler
 from symfisher.check.points.sampler import Draw
 from symfisher.check.reference import Reference
-from symfisher.check.report import Comparison, Report, aligned, compare
+from symfisher.check.report import Comparison, Report, aligned, compare, joined
 from symfisher.result import Result
 
 _FAINT = 1e-40  # far from 1, a smaller gap may lie in terms that the numerics neglect
@@ -101,7 +101,11 @@ THOROUGH_IN_MATRICES = replace(
 def quick(result: Result, reference: Reference) -> Report:
     """Compare at a few points to seven digits, and briefly at thresholds and other scales."""
     more = (Draw(3), Draw(4)) if result.expr.has(sp.Piecewise) else ()
-    return _check(result, reference, replace(QUICK, draws=QUICK.draws + more), QUICK_IN_MATRICES)
+    own = _check(result, reference, replace(QUICK, draws=QUICK.draws + more), QUICK_IN_MATRICES)
+    return joined([*starmap(_quick_premise, reference.premises()), own])
+
+
+_quick_premise = lru_cache(maxsize=32)(quick)
 
 
 def thorough(result: Result, reference: Reference) -> Report:
@@ -109,7 +113,8 @@ def thorough(result: Result, reference: Reference) -> Report:
 
     Then compare to five digits at thresholds and other scales.
     """
-    return _check(result, reference, THOROUGH, THOROUGH_IN_MATRICES)
+    own = _check(result, reference, THOROUGH, THOROUGH_IN_MATRICES)
+    return joined([*starmap(thorough, reference.premises()), own])
 
 
 def _check(

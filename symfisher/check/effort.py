@@ -72,6 +72,7 @@ class Effort:
     budget: Budget
     far: bool = False
     on_grid: bool = True  # a grid over several variables is quick, and blind to a divergence
+    point_mass: sp.Basic | None = None  # the test of the one at which a density is taken
 
     @property
     def tolerance(self) -> arb:

@@ -13,6 +13,7 @@ import sympy as sp
 from symfisher.check.effort import Effort, Field, Point
 from symfisher.check.numbers.rows import Direction, Rows
 from symfisher.check.points.sampler import Draw
+from symfisher.result import Result
 
 
 class Reference(Protocol):
@@ -51,6 +52,10 @@ class Reference(Protocol):
     def total(self) -> Reference | None:
         """A reference that is finite exactly where the formula's conditions are to hold."""
         return None
+
+    def premises(self) -> tuple[tuple[Result, Reference], ...]:
+        """Results that the value takes on trust, each with its own reference."""
+        return ()
 
     @property
     def is_variance(self) -> bool:

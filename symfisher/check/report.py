@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -101,3 +102,13 @@ def _compare_entry(
         verdict = "inconclusive" if small_but_off else "agrees"
     error = float(gap.mid() / scale) if scale > 0 else math.inf
     return Comparison(verdict, error, entry, claim, truth)
+
+
+def joined(reports: Sequence[Report]) -> Report:
+    """A formula is confirmed only as far as each of those that it was made from."""
+    run = [report for report in reports if report.route] or list(reports)
+    worst = max(run, key=lambda r: (r.verdict == "disagrees", r.has_no_value, not r.ok))
+    if not worst.ok or len(run) == 1:
+        return worst
+    route = "; ".join(dict.fromkeys(part for r in run for part in r.route.split("; ")))
+    return Report("agrees", route, min(r.points for r in run), max(r.worst_error for r in run))

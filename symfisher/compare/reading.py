@@ -129,7 +129,9 @@ def _from_latex(tex: str, result: Result, spell: Callable[[sp.Basic], str]) -> C
     table = _table(result)
     spellings = {name: spell(symbol) for name, symbol in table.symbols.items()}
     shape = result.expr.shape if isinstance(result.expr, sp.MatrixBase) else (1, 1)
-    value = read_latex(tex, table, spellings, list(map(spell, result.about.axes)), shape)
+    value = read_latex(
+        tex, table, "the candidate", spellings, list(map(spell, result.about.axes)), shape
+    )
     return Candidate(value, result, is_latex=True)
 
 

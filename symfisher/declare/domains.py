@@ -109,7 +109,7 @@ class _Pass:
     def _limits(
         self, inequality: _Inequality, gap: sp.Expr, name: str
     ) -> tuple[Limit | None, Limit | None] | None:
-        if isinstance(inequality.relation, sp.Ne):
+        if isinstance(inequality.relation, sp.Ne | sp.Or):
             return None
         ends = limits_of(gap, inequality.strict, self.drafts[name], self.variables)
         is_conditional = ends and any(end and end.factor is not None for end in ends)
@@ -142,6 +142,9 @@ class _Pass:
 
     def _constrain(self, inequality: _Inequality, gap: sp.Expr) -> None:
         strict, relation = inequality.strict, inequality.relation
+        if isinstance(relation, sp.Or):
+            self.constraints.append(relation.xreplace(self.final))
+            return
         if provable(gap, strict, self.variables):
             return
         if relation is None:
@@ -179,7 +182,26 @@ def _matrix(name: str, clause: Clause, table: Table) -> MatrixVariable:
     return matrix
 
 
+def _of_listed(clause: Clause, table: Table) -> Iterator[_Inequality]:
+    """Listed integers are a range, less the values in it that are left out."""
+    member = _value(operations.scalar, clause.operands[0], clause, table)
+    values = {_value(operations.scalar, node, clause, table) for node in clause.values}
+    if len(values) < 2 or not all(value.is_Integer for value in values):
+        raise clause.source.error(
+            "a set in braces lists two or more integers. For other values, number the outcomes, "
+            "and pass their chances as probabilities=.",
+            clause.start,
+        )
+    yield _Inequality(member - min(values), False, clause)
+    yield _Inequality(max(values) - member, False, clause)
+    if len(values) <= max(values) - min(values):
+        cases = sp.Or(*(sp.Eq(member, value) for value in values))
+        yield _Inequality(member, False, clause, cases)
+
+
 def _inequalities(clause: Clause, table: Table) -> Iterator[_Inequality]:
+    if clause.values:
+        yield from _of_listed(clause, table)
     if not clause.signs:
         return
     sides = [_value(operations.scalar, operand, clause, table) for operand in clause.operands]

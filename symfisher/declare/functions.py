@@ -99,6 +99,10 @@ FUNCTIONS = MappingProxyType(
         "log2": ScalarFunction(lambda x: sp.log(x, 2)),
         "log10": ScalarFunction(lambda x: sp.log(x, 10)),
         "log1p": ScalarFunction(lambda x: sp.log(1 + x)),
+        "Phi": ScalarFunction(lambda x: sp.erfc(-x / sp.sqrt(2)) / 2),
+        "sigmoid": ScalarFunction(lambda x: 1 / (1 + limits.exponential(-x))),
+        "logit": ScalarFunction(lambda p: sp.log(_ratio(p, 1 - p))),
+        "softplus": ScalarFunction(lambda x: sp.log(1 + limits.exponential(x))),
         "polygamma": ScalarFunction(_polygamma, (2,), (MAX_ORDER,)),
         "digamma": ScalarFunction(lambda z: _polygamma(sp.S.Zero, z)),
         "trigamma": ScalarFunction(lambda z: _polygamma(sp.S.One, z)),
@@ -117,6 +121,7 @@ ALIASES = MappingProxyType(
         **dict.fromkeys(("rf", "poch"), "RisingFactorial"),
         "ff": "FallingFactorial",
         "ln": "log",
+        "expit": "sigmoid",
         "Identity": "identity",
         "abs": "Abs",
         "sgn": "sign",
@@ -134,6 +139,15 @@ ALIASES = MappingProxyType(
         "Transpose": "transpose",
     }
 )
+
+
+# The other calls that take one argument, with the sample statistics of an estimator.
+_OTHER_UNARY = "transpose inv det logdet trace identity ones diag outer And Or Not Piecewise mean"
+
+
+def takes_one_argument(name: str) -> bool:
+    name = ALIASES.get(name, name)
+    return 1 in FUNCTIONS[name].arity if name in FUNCTIONS else name in _OTHER_UNARY.split()
 
 
 def apply(name: str, args: Sequence[sp.Expr]) -> sp.Expr:

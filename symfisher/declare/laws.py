@@ -2,72 +2,78 @@
 
 from __future__ import annotations
 
-from typing import Any, cast
+import itertools
+from dataclasses import replace
+from typing import Any, cast, get_args
 
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Variable
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.scalar.calculus import substitute
 from symfisher.declare import limits, names, operations
 from symfisher.declare.limits import Refusal
-from symfisher.declare.point_masses import point_mass, refusal
+from symfisher.declare.point_masses import with_plain_point_masses
 from symfisher.declare.records import Cumulant, DeclaredBy, Law
 from symfisher.declare.scope import Scope, read_scope
-from symfisher.declare.sources import free_names, tree_of
+from symfisher.declare.sources import free_names, readable_trees
 from symfisher.declare.syntax.build import build
 from symfisher.declare.syntax.parser import Parser
 from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
+_CUMULATIVE = ("cdf", "survival", "hazard")
+
 
 def read_law(
     *,
-    pdf: Any = None,
-    logpdf: Any = None,
-    cdf: Any = None,
-    loglik: Any = None,
     over: Any = None,
-    params: Any,
+    params: Any = None,
     given: Any = None,
     index: Any = None,
+    where: Any = None,
     normalize: bool = False,
+    **functions: Any,
 ) -> tuple[Law, Scope]:
-    """Read a law from one of its four functions. Whether its mass is 1 is not tested here."""
-    options = {"pdf": pdf, "logpdf": logpdf, "cdf": cdf, "loglik": loglik}
-    passed = [what for what, source in options.items() if source is not None]
+    """Read a law from one of its `functions`. Whether its mass is 1 is not tested here."""
+    passed = [what for what, source in functions.items() if source is not None]
     if len(passed) != 1:
         found = f", not {' and '.join(passed)}" if passed else ""
-        raise DeclarationError(f"Pass exactly one of pdf=, logpdf=, cdf= and loglik={found}.")
+        *ways, last = (f"{way}=" for way in get_args(DeclaredBy))
+        raise DeclarationError(f"Pass exactly one of {', '.join(ways)} and {last}{found}.")
     what = cast(DeclaredBy, passed[0])
-    source = options[what]
-    scope = read_scope(params, given, over, [source], index)
-    if not scope.support.symbols:
-        scope = read_scope(params, given, _only_observation(source, what, scope), [source], index)
-    function = _read_function(scope, source, what)
-    with UserInput(what).reporting():
-        density = _density(function, what, scope.support)
-    kept = function if what == "cdf" else None
-    law = Law(density, scope.support, scope.params, scope.domain, what, normalize, kept)
-    if normalize and what == "cdf":
+    source = functions[what]
+    scope = read_scope(params, given, over, [source], index, where)
+    if what == "probabilities" or not scope.support.symbols:
+        observed = _outcomes if what == "probabilities" else _only_observation
+        scope = read_scope(params, given, observed(source, what, scope), [source], index, where)
+    if normalize and what in _CUMULATIVE:
         raise DeclarationError(
             "normalize=True would drop any jump of a cdf, and any mass at its ends. "
             "Write the cdf so that it rises from 0 to 1, or pass pdf=."
         )
-    if normalize and (atom := point_mass(law)) is not None:
-        raise DeclarationError(f"This density cannot be normalised. {refusal(atom)}")
-    return law, scope
+    with UserInput(what).reporting():
+        function = _listed(scope, source) if what == "probabilities" else None
+        function = _read_function(scope, source, what) if function is None else function
+        density, cdf = _density_and_cdf(function, what, scope)
+        law = Law(density, scope.support, scope.params, scope.domain, what, normalize, cdf)
+        law = _on_listed_values(replace(law, density=with_plain_point_masses(law)))
+    return law, replace(scope, support=law.support)
 
 
-def read_cumulant(cumulant: Any, params: Any, given: Any = None) -> tuple[Cumulant, Scope]:
+def read_cumulant(
+    cumulant: Any, params: Any, given: Any = None, where: Any = None
+) -> tuple[Cumulant, Scope]:
     """Read an exponential family from its cumulant function in the canonical parameters."""
-    scope = read_scope(params, given, sources=[cumulant])
+    scope = read_scope(params, given, sources=[cumulant], where=where)
     return Cumulant(_read_function(scope, cumulant, "cumulant"), scope.params, scope.domain), scope
 
 
 def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, Any]:
     """Read exact values from text such as `k=2, lam=3.5e-1, p=1/3` or `z=[1, 2]`."""
     source = UserInput(what, text)
-    parser, values = Parser(source), {}
+    parser, values = Parser(source, in_list=True), {}
     while parser.next.kind != "end":
         name = parser.next
         if not (parser.take("name") and parser.take("=")):
@@ -97,8 +103,12 @@ def _read_function(scope: Scope, source: Any, what: str) -> sp.Expr:
 
 def _only_observation(source: Any, what: str, scope: Scope) -> sp.Symbol:
     table = Table.of(scope.symbols)
-    mentioned = free_names(tree_of(source, what)[0])
-    missing = [name for name in mentioned if name not in table and name not in names.CONSTANTS]
+    trees = readable_trees([source, *scope.abbreviations.values()])
+    mentioned = dict.fromkeys(name for tree in trees for name in free_names(tree))
+    known = (*names.CONSTANTS, *scope.abbreviations)
+    missing = [name for name in mentioned if name not in table and name not in known]
+    if not missing:
+        scope.read(source, what)  # which says why it cannot be read
     if what == "loglik" and len(missing) == 1:
         return sp.Symbol(missing[0], real=True)
     message = f'Declare the observation with over=, as in over="{[*missing, "x"][0]} > 0".'
@@ -108,20 +118,75 @@ def _only_observation(source: Any, what: str, scope: Scope) -> sp.Symbol:
     raise DeclarationError(message)
 
 
-def _density(function: sp.Expr, what: DeclaredBy, support: Domain) -> sp.Expr:
-    if what == "pdf":
-        return function
-    if what != "cdf":
-        return limits.exponential(function)
-    variables = support.variables
-    if support.matrices or (len(variables) > 1 and any(v.integer for v in variables)):
-        raise Refusal("a cdf takes real scalar observations, or one integer. Use pdf= instead.")
+def _outcomes(source: Any, what: str, scope: Scope) -> str:
+    """The range of the observation, which `over` may name, and start at another integer."""
+    chances = scope.read(source, what, observations=False)
+    if not isinstance(chances, sp.MatrixBase) or min(chances.shape) != 1 or len(chances) < 2:
+        raise DeclarationError('probabilities= takes a list of two or more, as in "[p, 1 - p]".')
+    x, *others = scope.support.variables or [Variable(sp.Symbol(unused_name("x", scope.symbols)))]
+    is_range = x.integer and x.upper - x.lower + 1 == len(chances) and not scope.support.constraints
+    if others or not (is_range or x == Variable(x.symbol)):
+        raise DeclarationError(
+            f"{len(chances)} probabilities need one observation with as many values, as in "
+            f'over="{x.symbol} in 0..{len(chances) - 1}". Or leave over= out.'
+        )
+    first = x.lower if is_range else 0
+    return f"{x.symbol} in {first}..{first + len(chances) - 1}"
+
+
+def _listed(scope: Scope, source: Any) -> sp.Expr:
+    *chances, last = scope.read(source, "probabilities")
+    [x] = scope.support.variables
+    cases = ((chance, sp.Eq(x.symbol, x.lower + k)) for k, chance in enumerate(chances))
+    return sp.Piecewise(*cases, (last, True))
+
+
+def _on_listed_values(law: Law) -> Law:
+    """A support such as {-1, 1} is a range, in which the density is 0 at the other values."""
+    if not (law.has_density and (listed := law.support.constraints)):
+        return law
+    cases = itertools.product(*(one.args for one in listed))
+    pieces = [(law.density.xreplace(dict(test.args for test in c)), sp.And(*c)) for c in cases]
+    support = replace(law.support, constraints=())
+    return replace(law, density=sp.Piecewise(*pieces, (0, True)), support=support, cdf=None)
+
+
+def _density_and_cdf(
+    function: sp.Expr, what: DeclaredBy, scope: Scope
+) -> tuple[sp.Expr, sp.Expr | None]:
+    if what not in _CUMULATIVE:
+        return limits.exponential(function) if what in ("logpdf", "loglik") else function, None
+    variables = scope.support.variables
+    is_joint = what == "cdf" and not any(v.integer for v in variables)
+    if scope.support.matrices or (variables[1:] and not is_joint):
+        also = "real scalar observations, or one integer" if what == "cdf" else "one observation"
+        raise Refusal(f"{what}= takes {also}. Use pdf= instead.")
+    if what == "hazard":
+        return _by_hazard(function, variables[0], scope)
+    density = cdf = function if what == "cdf" else 1 - function
     for variable in variables:
-        if not function.has(variable.symbol):
+        if not density.has(variable.symbol):
             raise Refusal(f"this does not depend on {variable.symbol}. Check it and over=.")
         step = _difference if variable.integer else _derivative
-        function = step(function, variable)
-    return function
+        density = step(density, variable)
+    return density, cdf
+
+
+def _by_hazard(hazard: sp.Expr, variable: Variable, scope: Scope) -> tuple[sp.Expr, sp.Expr]:
+    """That of a count is the chance of a value, given that no lower one has come."""
+    x, first = variable.symbol, variable.lower
+    t = sp.Symbol(unused_name("t", [*scope.symbols, *hazard.atoms(sp.Symbol)]), **x.assumptions0)
+    earlier = substitute(hazard, {x: t})
+    if not variable.integer:
+        survival = sp.exp(-sp.Integral(earlier, (t, first, x)))
+        return hazard * survival, 1 - survival
+
+    def beyond(last: sp.Expr) -> sp.Expr:
+        if hazard.has(x):
+            return sp.Product(1 - earlier, (t, first, last))
+        return (1 - hazard) ** (last - first + 1)
+
+    return hazard * beyond(x - 1), 1 - beyond(x)
 
 
 def _difference(cdf: sp.Expr, variable: Variable) -> sp.Expr:

@@ -13,6 +13,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.declare import limits, operations
 from symfisher.declare.functions import FUNCTIONS
 from symfisher.declare.limits import MAX_NESTING, Refusal
@@ -66,7 +67,7 @@ def as_tree(value: sp.Basic, bound: Collection[sp.Basic] = ()) -> Node:
         parts = [sp.Tuple(*row) for row in value.tolist()]
     elif isinstance(value, sp.Inverse):
         parts = parts[:1]
-    elif value.is_Atom or isinstance(value, sp.MatrixSymbol):
+    elif value.is_Atom or isinstance(value, sp.MatrixSymbol | ImplicitRoot):
         return Node("object", value=value)
     elif isinstance(value, sp.Subs | sp.Sum | sp.Product | sp.Integral):
         bound = {*bound, *value.variables}
@@ -85,6 +86,8 @@ def read_leaf(value: sp.Basic, table: Table) -> sp.Basic:
     if isinstance(value, sp.Float):
         is_double = value._prec == 53 and sys.float_info.min < abs(value) < sys.float_info.max
         return limits.decimal(repr(float(value)) if is_double else str(value))
+    if isinstance(value, ImplicitRoot):
+        return value.xreplace({symbol: table.symbol(symbol.name) for symbol in value.free_symbols})
     if not isinstance(value, sp.Symbol | sp.MatrixSymbol | sp.IndexedBase):
         return limits.require_real(value) if isinstance(value, sp.Expr) else value
     return table.symbol(value.name)

@@ -12,7 +12,13 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix import structured
-from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, entry_of
+from symfisher.algebra.matrix.entrywise.nodes import (
+    INDEX,
+    Diagonal,
+    Entries,
+    entry_of,
+    general_entry,
+)
 from symfisher.declare import limits
 from symfisher.declare.limits import MAX_INVERTED_SIZE, MAX_MATRIX_ENTRIES, MAX_ORDER, Refusal
 
@@ -53,16 +59,44 @@ def condition(value: sp.Basic) -> sp.Basic:
     return value
 
 
+def is_column(value: sp.Basic) -> bool:
+    return is_matrix(value) and value.cols == 1 != value.rows
+
+
+def entrywise(function: Callable[..., sp.Expr], args: Sequence[sp.Basic]) -> sp.Expr:
+    """Apply a function of scalars to them, or to each entry of the columns among them."""
+    columns = [arg for arg in args if is_column(arg)]
+    args = [arg if is_column(arg) else scalar(arg) for arg in args]
+    if not columns:
+        return function(*args)
+    if other := [column for column in columns if column.rows != columns[0].rows]:
+        raise Refusal(
+            f"{_described(columns[0])} and {_described(other[0])} differ in length. "
+            "Declare both with one size."
+        )
+    if all(isinstance(column, sp.MatrixBase) for column in columns):
+        rows = ([arg[k] if is_matrix(arg) else arg for arg in args] for k in range(columns[0].rows))
+        return sp.ImmutableMatrix([function(*row) for row in rows])
+    if INDEX in sp.Tuple(*args).free_symbols:
+        raise Refusal(
+            f"a vector has an index {INDEX} of its own. Give that of the sum another name."
+        )
+    entries = (general_entry(arg) if is_matrix(arg) else arg for arg in args)
+    return Entries(columns[0].rows, function(*entries))
+
+
 def add(terms: Sequence[sp.Basic]) -> sp.Expr:
     terms = [_collapsed(quantity(term)) for term in terms]
     first = next(filter(is_matrix, terms), None)
     if first is None:
         return limits.total(terms)
+    if is_column(first) and not all(map(is_matrix, terms)):
+        return entrywise(lambda *entries: limits.total(entries), terms)
     for term in terms:
         if not is_matrix(term) or term.shape != first.shape:
             raise Refusal(
                 f"{_described(first)} and {_described(term)} cannot be added. Give them one "
-                "shape; c*identity(d) adds c to a diagonal, and c*ones(d, 1) to a vector."
+                "shape; c*identity(d) adds c to a diagonal."
             )
     return reduce(lambda left, right: left + right, terms)
 
@@ -70,6 +104,8 @@ def add(terms: Sequence[sp.Basic]) -> sp.Expr:
 def multiply(factors: Sequence[sp.Basic]) -> sp.Expr:
     scalars, matrix = [], None
     for factor in map(quantity, factors):
+        if is_column(factor) and is_column(matrix):
+            factor, matrix = entrywise(lambda *pair: limits.product(pair), [matrix, factor]), None
         if is_matrix(factor) and matrix is not None:
             if matrix.cols != factor.rows:
                 raise Refusal(
@@ -87,9 +123,10 @@ def multiply(factors: Sequence[sp.Basic]) -> sp.Expr:
 
 
 def power(base: sp.Basic, exponent: sp.Basic) -> sp.Expr:
-    base, exponent = _collapsed(quantity(base)), scalar(exponent)
-    if not is_matrix(base):
-        return limits.power(base, exponent)
+    base = _collapsed(quantity(base))
+    if is_column(base) or not is_matrix(base):
+        return entrywise(limits.power, [base, exponent])
+    exponent = scalar(exponent)
     if not exponent.is_Integer:
         raise Refusal(f"{_described(base)} has only whole powers. Did you mean det(A)^p?")
     limits.require_at_most(exponent, MAX_ORDER, "this power of a matrix")

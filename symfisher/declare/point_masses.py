@@ -1,37 +1,47 @@
-"""Point masses in a density, which an integral would pass over."""
+"""Point masses in a density, however they are spelt."""
 
 from __future__ import annotations
 
 import sympy as sp
 
 from symfisher.algebra.domain import Variable
+from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.switches import STEPS, gaps_of, on_side
+from symfisher.declare.limits import Refusal
 from symfisher.declare.records import Law
 
 
-def point_mass(law: Law) -> sp.Basic | None:
-    """Return an equation such as x = 0, where the density has a branch that holds only there."""
+def with_plain_point_masses(law: Law) -> sp.Expr:
+    """Return the density with a first branch for each point at which it stands alone."""
+    variables = [v for v in law.support.variables if not v.integer]
     tests = list(sp.ordered(law.density.atoms(*STEPS)))
-    for variable in (v for v in law.support.variables if not v.integer):
+    masses, beside = [], {}
+    for variable in variables if law.has_density else ():
         x = variable.symbol
         roots = {test: _root(test, x) for test in tests if x in test.free_symbols}
-        for test, root in roots.items():
-            if root is None and isinstance(test, sp.Eq | sp.Ne | sp.KroneckerDelta):
-                return sp.Eq(*test.args, evaluate=False)
-            if root is not None and _stands_alone(
-                law, variable, root, [t for t in roots if roots[t] == root]
-            ):
-                return sp.Eq(x, root, evaluate=False)
-    return None
+        for point in dict.fromkeys(roots.values()):
+            own = [test for test in roots if roots[test] == point]
+            equations = [t for t in own if isinstance(t, sp.Eq | sp.Ne | sp.KroneckerDelta)]
+            beside |= {test: on_side(test, 1) for test in equations}
+            if point is None and equations:
+                raise Refusal(f"write a point mass as {x} == 0, with {x} alone on one side.")
+            if point is not None and _stands_alone(law, variable, point, own):
+                masses.append((_at(law, variable, point, own), sp.Eq(x, point)))
+                side = {variable.lower: 1, variable.upper: -1}.get(point)
+                beside |= _sides(law, variable, point, own, side) if side else {}
+    if masses and law.support.variables[1:]:
+        raise Refusal(
+            "a point mass needs one observed variable. Declare whether it occurs as an integer "
+            "variable of its own."
+        )
+    return sp.Piecewise(*masses, (law.density.xreplace(beside), True))
 
 
-def refusal(atom: sp.Basic) -> str:
-    return (
-        f"Its branch for {atom.lhs} = {atom.rhs} is a point mass, which a law over real values "
-        "cannot have. Declare the continuous part alone, or make the mass with censored()."
-    )
+def _at(law: Law, variable: Variable, point: sp.Expr, tests: list[sp.Basic]) -> sp.Expr:
+    form = law.density.xreplace(_sides(law, variable, point, tests, 0))
+    return substitute(form, {variable.symbol: point})
 
 
 def _root(test: sp.Basic, x: sp.Symbol) -> sp.Expr | None:
@@ -41,14 +51,24 @@ def _root(test: sp.Basic, x: sp.Symbol) -> sp.Expr | None:
     return line[1] if line else None
 
 
+def _sides(
+    law: Law, variable: Variable, point: sp.Expr, tests: list[sp.Basic], side: int
+) -> dict[sp.Basic, sp.Basic]:
+    """What each test is on one side of the point, or for the side 0 at the point."""
+    chosen = {}
+    for test in tests:
+        sign = sign_of(gaps_of(test)[0].xreplace({variable.symbol: point + side}), law.domain)
+        chosen[test] = on_side(test, side if sign is None else sign)
+    return chosen
+
+
 def _stands_alone(law: Law, variable: Variable, point: sp.Expr, tests: list[sp.Basic]) -> bool:
     def form(side: int) -> sp.Expr:
-        chosen = {}
-        for test in tests:
-            sign = sign_of(gaps_of(test)[0].xreplace({variable.symbol: point + side}), law.domain)
-            chosen[test] = on_side(test, side if sign is None else sign)
-        return law.density.xreplace(chosen)
+        return law.density.xreplace(_sides(law, variable, point, tests, side))
 
+    gaps = (point - variable.lower, variable.upper - point)
+    if any(gap.is_finite and sign_of(gap, law.domain) == -1 for gap in gaps):
+        return False
     ends = ((-1, variable.lower, variable.lower_closed), (1, variable.upper, variable.upper_closed))
     beside = [form(side) for side, end, closed in ends if not (closed and end == point)]
     # Between two different pieces, a sign or a step function takes a middle value.

@@ -54,6 +54,11 @@ class _Census:
         """Declare the names that a clause declares whatever the other clauses say."""
         clause = self.clauses[place]
         subjects = _evident_subjects(clause)
+        if _is_one_series(clause):  # some of them may have another role
+            subjects = [
+                name for name in subjects if self.roles.get(name, clause.role) == clause.role
+            ]
+            subjects = [name for name in subjects if name in self.new or name not in self.roles]
         for subject in subjects:
             name = self._declare(subject, place)
             name.integer |= clause.integer
@@ -161,7 +166,7 @@ class _Census:
 
     def _subjects(self, clause: Clause) -> list[str]:
         """The names whose limits a clause is written to give."""
-        if len(clause.operands) > 3:
+        if len(clause.operands) > 3 or _is_one_series(clause):
             return []
         inner = clause.operands[1:-1] or clause.operands
         bare = [names.find(bare_name(operand) or "", self.roles) for operand in inner]
@@ -172,6 +177,8 @@ class _Census:
 def _evident_subjects(clause: Clause) -> list[str]:
     if clause.member:
         return [clause.member]
+    if _is_one_series(clause):
+        return clause.names
     if inner := [name for node in clause.operands[1:-1] if (name := bare_name(node))]:
         return inner
     if bare_name(clause.operands[0]) in ("E", "e"):
@@ -179,6 +186,13 @@ def _evident_subjects(clause: Clause) -> list[str]:
     variable = [name for name in clause.names if name not in names.CONSTANTS]
     candidates = variable or [name for name in clause.names if name in ("E", "e", "pi", "π")]
     return candidates if len(candidates) == 1 else []
+
+
+def _is_one_series(clause: Clause) -> bool:
+    """Whether it orders names such as c1 < c2 < c3, of which none can be a slip."""
+    found = [bare_name(node) or "" for node in clause.operands]
+    stems = {name.rstrip("0123456789") for name in found}
+    return len(stems) == 1 and stems.isdisjoint(found) and clause.role != "over"
 
 
 def _added_names(node: Node) -> list[str]:

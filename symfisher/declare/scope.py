@@ -16,11 +16,12 @@ from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import names
 from symfisher.declare.domains import read_domain
+from symfisher.declare.expressions import read_abbreviations, read_expression, with_abbreviations
 from symfisher.declare.indexing import index_clause, require_fixed_range, without_subscripts
 from symfisher.declare.inequalities import Limit, variable_within
 from symfisher.declare.lists import with_lists_as_cases
 from symfisher.declare.roles import ROLE_NAMES, declared_names
-from symfisher.declare.sources import own_symbols, read, readable_trees, size_names, tree_of
+from symfisher.declare.sources import own_symbols, readable_trees, size_names, tree_of
 from symfisher.declare.syntax.build import build
 from symfisher.declare.syntax.clauses import Clause, Role, bare_name, clause_of, read_clauses
 from symfisher.declare.syntax.parser import Node
@@ -38,6 +39,7 @@ class Scope:
     name, where the two differ. With an `index`, each of `sequences` is a given symbol that stands
     for its entry at the index, as the observations do. `listed` has the values of some of them.
     It no longer `is_exact` once an approximate formula has been read as an expression.
+    `abbreviations` has the text of each name in `where=`.
 
     >>> scope = read_scope("k > 0", over="x > 0")
     >>> scope.read("k*x^(k - 1)*e^(-x^k)", "pdf")
@@ -52,6 +54,7 @@ class Scope:
     sequences: tuple[sp.Symbol, ...] = ()
     listed: dict[str, sp.Basic] = field(default_factory=dict, hash=False)
     is_exact: bool = True
+    abbreviations: dict[str, Any] = field(default_factory=dict, hash=False)
 
     @property
     def symbols(self) -> tuple[sp.Basic, ...]:
@@ -74,7 +77,7 @@ class Scope:
         if self.index:
             sequences = (*self.sequences, *self.support.symbols)
             table = replace(table, index=self.index.symbol, sequences=sequences)
-        value = respell(read(source, what, table))
+        value = respell(read_expression(source, what, table, self.abbreviations))
         with UserInput(what).reporting():
             return with_lists_as_cases(value, self.domain + self.support)
 
@@ -108,7 +111,8 @@ class Scope:
         is kept as it is, for the caller to write in the new parameters.
         """
         own = {symbol: own for symbol, own in self.own_symbols.items() if symbol not in self.params}
-        kept = replace(self, domain=self.domain.without(self.params), params=(), own_symbols=own)
+        domain = self.domain.without(self.params)
+        kept = replace(self, domain=domain, params=(), own_symbols=own, abbreviations={})
         return kept._declaring([*read_clauses(given, "given"), *_param_clauses(params)], sources)
 
     def introduce(
@@ -198,6 +202,8 @@ class Scope:
         if any(clause.integer or clause.signs for clause in assumptions):
             clauses = [*clauses, *assumptions]
             new = declared_names(clauses, sizes, self._roles())
+        if twice := [name for name in new if names.find(name, self.abbreviations)]:
+            raise DeclarationError(f"{twice[0]} is an abbreviation in where=. Choose another name.")
         added = read_domain(clauses, new, self.domain + self.support)
         by_place = sorted(added.symbols, key=lambda symbol: new[symbol.name].place)
         params = [symbol for symbol in by_place if new[symbol.name].role == "params"]
@@ -245,14 +251,23 @@ class Scope:
 
 
 def read_scope(
-    params: Any, given: Any = None, over: Any = None, sources: Sequence[Any] = (), index: Any = None
+    params: Any,
+    given: Any = None,
+    over: Any = None,
+    sources: Sequence[Any] = (),
+    index: Any = None,
+    where: Any = None,
 ) -> Scope:
     """Read the scope of a declaration. `sources` are about to be read in it."""
-    clauses = [*read_clauses(given, "given"), *_param_clauses(params), *read_clauses(over, "over")]
+    own = [] if params is None else _param_clauses(params)
+    clauses = [*read_clauses(given, "given"), *own, *read_clauses(over, "over")]
+    empty = Scope(abbreviations=read_abbreviations(where))
+    clauses = with_abbreviations(clauses, empty.abbreviations)
+    sources = [*sources, *empty.abbreviations.values()]
     if index is None:
-        return Scope()._declaring(clauses, sources)
+        return empty._declaring(clauses, sources)
     along = index_clause(index)
-    scope = Scope()._declaring([along, *clauses], sources, along.member)
+    scope = empty._declaring([along, *clauses], sources, along.member)
     _require_whole_index(scope, along)
     return scope
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import sympy as sp
@@ -17,9 +17,13 @@ from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
 
-def read(value: Any, what: str, table: Table) -> sp.Basic:
+def read(
+    value: Any, what: str, table: Table, entry: Callable[..., sp.Basic] | None = None
+) -> sp.Basic:
+    """`entry` is another way to read each entry of a list."""
+
     def scalar(item: Any) -> sp.Basic:
-        return build(*tree_of(item, what), table)
+        return entry(item, what, table) if entry else build(*tree_of(item, what), table)
 
     rows = _as_list(value)
     if rows is None:

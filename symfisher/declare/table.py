@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import sympy as sp
 
@@ -15,23 +15,27 @@ from symfisher.declare.limits import Refusal
 class Table:
     """`barred` holds the observations, where an expression must be free of them.
 
-    Each of `sequences` stands for its entry at `index`.
+    Each of `sequences` stands for its entry at `index`. An abbreviation stands in `symbols` with
+    its value, or in `unread` with the reason why it has none here.
     """
 
     symbols: Mapping[str, sp.Basic]
     barred: tuple[sp.Basic, ...] = ()
     index: sp.Symbol | None = None
     sequences: tuple[sp.Basic, ...] = ()
+    unread: Mapping[str, Exception] = field(default_factory=dict)
 
     @classmethod
     def of(cls, symbols: Iterable[sp.Basic], barred: tuple[sp.Basic, ...] = ()) -> Table:
         return cls({symbol.name: symbol for symbol in symbols}, barred)
 
     def __contains__(self, name: str) -> bool:
-        return names.find(name, self.symbols) is not None
+        return names.find(name, [*self.symbols, *self.unread]) is not None
 
     def symbol(self, name: str) -> sp.Basic:
         found = names.find(name, self.symbols)
+        if found is None and (abbreviation := names.find(name, self.unread)):
+            raise self.unread[abbreviation]
         if found is None:
             raise Refusal(names.undeclared_message(name, self.symbols))
         if self.symbols[found] in self.barred:

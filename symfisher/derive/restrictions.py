@@ -7,13 +7,12 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import with_own_bound_symbols
 from symfisher.algebra.scalar.conditions import narrow
-from symfisher.algebra.scalar.long_numbers import hold
+from symfisher.algebra.scalar.long_numbers import NEVER, hold
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Law
+from symfisher.derive.distribution import chance
 from symfisher.derive.likelihood import normalise
-from symfisher.derive.moments import expectation
 from symfisher.derive.pullback import carried
 from symfisher.errors import DeclarationError
 
@@ -29,7 +28,28 @@ def truncate(law: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     room = [below(a, b, evaluate=False) for a, b in pairs if not (a.is_infinite or b.is_infinite)]
     plain = [condition for condition in room if not condition.has(sp.Piecewise)]
     domain = narrow(law.domain, *carried(plain, {}, law.domain))
-    return replace(law, support=support, domain=domain, normalize=True, cdf=None)
+    density = _without_masses_beyond(law, lower, upper, ())
+    return replace(law, density=density, support=support, domain=domain, normalize=True, cdf=None)
+
+
+def _without_masses_beyond(
+    law: Law, lower: sp.Expr, upper: sp.Expr, ties: tuple[int, ...]
+) -> sp.Expr:
+    """The density without the point masses beyond the limits. With `ties` (0,), nor at them."""
+    [x], lost = law.support.variables, {}
+    for test, place in law.point_masses.items():
+        for limit, end, side in ((lower, x.lower, -1), (upper, x.upper, 1)):
+            if limit.is_infinite or limit == end:
+                continue
+            sign = 1 if place == NEVER else sign_of(place - limit, law.domain)
+            if sign is None:
+                raise DeclarationError(
+                    f"The limit {limit} may lie on either side of the point mass at {place}. "
+                    f'Declare its side, as in given="{limit} > {place}".'
+                )
+            if sign in (side, *ties):
+                lost[test] = sp.false
+    return law.density.xreplace(lost)
 
 
 def censor(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
@@ -53,13 +73,13 @@ def censor(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     x, margin = kept.symbol, 0 if kept.integer else 1
     pieces, recorded = [], law.recorded or x
     if kept.lower != whole.lower:
-        pieces.append((_probability(law, x <= lower), sp.Le(x, lower, evaluate=False)))
+        pieces.append((chance(law, sp.Le, lower).expr, sp.Le(x, lower, evaluate=False)))
         kept, recorded = (
             replace(kept, lower=lower - margin),
             recorded.xreplace({x: sp.Max(x, lower)}),
         )
     if kept.upper != whole.upper:
-        pieces.append((_probability(law, x >= upper), sp.Ge(x, upper, evaluate=False)))
+        pieces.append((chance(law, sp.Ge, upper).expr, sp.Ge(x, upper, evaluate=False)))
         kept, recorded = (
             replace(kept, upper=upper + margin),
             recorded.xreplace({x: sp.Min(x, upper)}),
@@ -80,7 +100,7 @@ def censor(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     renamed = {x: plain} if pieces and sign_of(kept.lower, law.domain) not in (0, 1) else {}
     density = sp.Piecewise(
         *((p, test.func(renamed.get(x, x), test.rhs)) for p, test in pieces),
-        (law.density.xreplace(renamed), True),
+        (_without_masses_beyond(law, lower, upper, (0,)).xreplace(renamed), True),
     )
     support = Domain((replace(kept, symbol=renamed.get(x, x)),))
     return replace(
@@ -93,11 +113,6 @@ def _may_pass(limit: sp.Expr, end: sp.Expr, side: int, domain: Domain) -> bool:
     return (
         not (limit.is_infinite or end.is_infinite) and _tighter(limit, end, -side, domain) != limit
     )
-
-
-def _probability(law: Law, event: sp.Basic) -> sp.Expr:
-    chance = expectation(replace(law, recorded=None), sp.Piecewise((1, event), (0, True))).expr
-    return with_own_bound_symbols(chance, (law.domain + law.support).symbols)
 
 
 def _clipped(law: Law, lower: sp.Expr, upper: sp.Expr) -> Variable:

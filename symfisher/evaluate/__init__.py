@@ -23,7 +23,7 @@ def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]
     if backend not in BACKENDS:
         choices = f"{', '.join(BACKENDS[:-1])} or {BACKENDS[-1]}"
         raise ArgumentError(f"There is no backend {backend!r}. Choose {choices}.")
-    result = prepared(result)
+    result = prepared(result.with_named_roots())
     if backend in ("numba", "jax"):
         return accelerated(result, backend)
     return CompiledFormula(result, backend)

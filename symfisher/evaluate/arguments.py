@@ -8,6 +8,7 @@ import numbers
 import unicodedata
 from collections.abc import Callable, Collection, Mapping, Sequence
 from fractions import Fraction
+from functools import partial
 from typing import Any
 
 import mpmath
@@ -296,3 +297,9 @@ class Arguments:
         except ValueError:
             listed = ", ".join(f"{name} {shape}" for name, shape in shapes.items())
             raise self.error(f"These shapes do not broadcast: {listed}") from None
+
+
+def with_values(function: Callable[..., Any], values: Mapping[str, Any]) -> Callable[..., Any]:
+    """Binds those of the values, by name, that a compiled function takes."""
+    taken = inspect.signature(function).parameters
+    return partial(function, **{n: v for n, v in values.items() if keyword_for(n) in taken})

@@ -12,16 +12,17 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.names import numbered_names
-from symfisher.algebra.scalar.calculus import BINDERS, unroll
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, substitute, unroll
 from symfisher.algebra.scalar.conditions import essential
 from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.signs import holds
 from symfisher.algebra.scalar.switches import JUMPS, SWITCHES
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law
 from symfisher.expect.cases import Case, NoRuleError, by_cases
-from symfisher.expect.ends import convergence
+from symfisher.expect.ends import convergence, limit_at
 from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
 from symfisher.expect.pieces import pieces, with_plain_limits
@@ -58,6 +59,8 @@ class Expectations:
 
 def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     """Products are given by their factors, so that each factor is transformed only once."""
+    if law.point_masses:
+        return _with_point_masses(expectations, products, law)
     law = replace(law, density=unroll(law.density))
     products = [tuple(map(unroll, factors)) for factors in products]
     parts = sp.Tuple(law.density, *(factor for factors in products for factor in factors))
@@ -87,7 +90,42 @@ def _conditions_of_whole(products: Sequence[Factors], law: Law) -> tuple[sp.Basi
     return ()
 
 
+def _with_point_masses(
+    route: Callable[..., Expectations], products: Sequence[Factors], law: Law
+) -> Expectations:
+    """The means under the continuous part, mixed with the values at the points."""
+    masses = {test: _at_point(law.density, test, law) for test in law.point_masses}
+    share = sp.S.One if law.normalize else tidy(1 - sp.Add(*masses.values()), law.domain)
+    beside = [tuple(law.on_point_mass(None, factor) for factor in factors) for factors in products]
+    density = law.on_point_mass(None, law.density)
+    # The rules divide by the mass that they find, unless an integral is left.
+    found = route(beside, replace(law, density=density / share, cdf=None))
+    share = found.mass if law.normalize else share
+    mass = share + sp.Add(*masses.values()) if law.normalize else sp.S.One
+    values = [
+        share * value
+        + sum(m * _at_point(sp.Mul(*factors), test, law) for test, m in masses.items())
+        for value, factors in zip(found.values, products, strict=True)
+    ]
+    conditions = (sp.false,) if any(map(is_undefined, values)) else found.conditions
+    places = sp.Tuple(*law.point_masses.values())
+    last = step("the point masses are added to the continuous part", sp.Symbol("points"), places)
+    values = [value / mass for value in values]
+    return Expectations(tuple(values), mass, conditions, found.work, (*found.shared_work, last))
+
+
+def _at_point(expr: sp.Expr, test: sp.Basic, law: Law) -> sp.Expr:
+    [x], place, form = law.support.variables, law.point_masses[test], law.on_point_mass(test, expr)
+    value = substitute(form, {x.symbol: sp.oo if place == NEVER else place})
+    if place == NEVER and is_undefined(value):
+        value = limit_at(form, -1, Extent(x, law.domain))
+    return sp.nan if value is None else value
+
+
 def unevaluated(products: Sequence[Factors], law: Law) -> Expectations:
+    if law.point_masses:
+        return _with_point_masses(unevaluated, products, law)
+
     def total(expr: sp.Expr) -> sp.Expr:
         for variable in reversed(law.support.variables):
             expr = _operator(variable)(expr, (variable.symbol, variable.lower, variable.upper))
@@ -158,7 +196,8 @@ def _in_case(
     names = _free_names(law)
     total = mass.closed + _left_over(mass, names)
     # Dividing by the mass, rather than trusting the declared constant, spares proving it to be 1.
-    closed_share = total if law.normalize or not mass.left else sp.S.One
+    is_plain = not mass.left and not mass.closed.has(sp.betainc)  # whose pieces would stay apart
+    closed_share = total if law.normalize or is_plain else sp.S.One
     left_share = total if law.normalize else sp.S.One
     means = (
         value.closed / closed_share + _left_over(value, names) / left_share for value in values

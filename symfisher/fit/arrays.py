@@ -7,7 +7,7 @@ term, so it runs the same programs without that cost.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import and_
 from typing import Any
 
@@ -107,5 +107,10 @@ def truth_of(conditions: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Call
 
 
 def value_of(expr: sp.Basic, values: Values) -> Array:
-    """An expression or a condition in scalars, which is needed only once."""
-    return ArrayFunction([expr], list(values))(*values.values())[0]
+    """An expression or a condition in scalars, at these values."""
+    return _function_of(expr, tuple(values))(*values.values())[0]
+
+
+@lru_cache(maxsize=256)
+def _function_of(expr: sp.Basic, inputs: tuple[sp.Basic, ...]) -> ArrayFunction:
+    return ArrayFunction([expr], inputs)

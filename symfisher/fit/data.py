@@ -104,6 +104,7 @@ class DataTable:
     source: str = "the data"
     row_word: str = "row"
     _index: Any = None
+    may_be_infinite: str = ""  # the name of a lifetime that may never end
 
     @staticmethod
     def of(
@@ -168,7 +169,8 @@ class DataTable:
                 if not is_real or (isinstance(cell, int) and abs(cell) > sys.float_info.max):
                     raise self._bad_cell(name, array, position, cell)
         doubles = np.asarray(array, float, order="C")
-        if not (finite := np.isfinite(doubles)).all():
+        finite = doubles > -np.inf if name == self.may_be_infinite else np.isfinite(doubles)
+        if not finite.all():
             position = int(np.argmin(finite))
             raise self._bad_cell(name, array, position, float(doubles.flat[position]))
         return doubles[()]
@@ -218,6 +220,12 @@ def by_symbol(values: Any, symbols: Sequence[sp.Basic], what: str) -> dict[sp.Ba
             raise DataError(f"{what}= has two values for {name}. Keep one.")
         found[declared[name]] = value
     return found
+
+
+def only(values: Mapping[str, Any], symbols: Collection[sp.Basic]) -> dict[str, Any]:
+    """The values that belong to these symbols."""
+    declared = [symbol.name for symbol in symbols]
+    return {key: value for key, value in values.items() if names.find(key, declared)}
 
 
 def complex_name(observations: Sequence[sp.Basic]) -> str | None:

@@ -13,6 +13,7 @@ import sympy as sp
 
 from symfisher import evaluate
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.declare import Law, names
 from symfisher.errors import DataError, FitError
 from symfisher.fit.arrays import Array, Values, value_of
@@ -34,6 +35,8 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
     known = [symbol for symbol in law.domain.symbols if symbol not in law.params]
     others = [x for x in (*(s.name for s in known), weights, event) if isinstance(x, str)]
     table = DataTable.of(source, law.support.symbols, given, others)
+    if NEVER in law.point_masses.values():
+        table = replace(table, may_be_infinite=law.support.symbols[0].name)
     constants = {key: value for key, value in table.entries.items() if np.isscalar(value)}
     passed = by_symbol(given, law.domain.symbols, "given")
     for param in law.params:
@@ -63,6 +66,11 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
     require_in_sets(data, law.domain + law.support)
     if pieces := outside_zero_pieces(law.density):
         require_inside(data.take(data.observed), Domain(), pieces)
+    return data
+
+
+def require_informative(law: Law, data: Rows) -> None:
+    """Refuse data that plainly cannot settle the parameters by themselves."""
     require_enough(law, data)
     if not data.observed.any():
         raise DataError(
@@ -74,7 +82,6 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
             f"{', '.join(map(str, law.params))}: the likelihood is flat, unbounded, or highest on "
             "the boundary. Use more varied data, or fix a parameter."
         )
-    return data
 
 
 def guesses_in(start: Any, law: Law, data: Rows, parameters: Parameters) -> dict[int, float]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 import sympy as sp
@@ -16,6 +17,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.sets import MatrixSet
 from symfisher.fit.arrays import Array, Values
+from symfisher.fit.data import by_symbol
 
 _STEP = 2.0**-40
 
@@ -216,6 +218,13 @@ class Parameters:
 
     def values(self, point: Array) -> Values:
         return {p.symbol: p.value(point[..., p.places]) for p in self.pieces}
+
+    def read(self, values: Mapping[str, Any]) -> Values:
+        """The parameters in their shapes, from values by name that have been tested."""
+        found = by_symbol(values, self.symbols, "at")
+        return {
+            p.symbol: np.reshape(np.asarray(found[p.symbol], float), p.shape) for p in self.pieces
+        }
 
     def steps(self, move: Array) -> list[Array]:
         return [piece.step(move[..., piece.places]) for piece in self.pieces]

@@ -13,6 +13,7 @@ from symfisher.errors import ArgumentError, FitError
 from symfisher.fit.arrays import Array, Values
 from symfisher.fit.data import as_array
 from symfisher.fit.draws.base import Generator, RowSampler
+from symfisher.fit.likelihoods.base import LogLikelihood
 from symfisher.fit.search.maximum import Search
 from symfisher.fit.tables import Summarised, Summary, figure, listed
 from symfisher.progress import QUIET_SECONDS, progress
@@ -31,16 +32,11 @@ class Truth(NamedTuple):
 
 @dataclass(frozen=True)
 class Study:
-    """`estimates` gives one for each sample of a batch, whose first axes are samples and rows."""
+    """`estimates` gives one for each of some random samples, which hold `size` observations."""
 
-    sampler: RowSampler
-    estimates: Callable[[Values], Iterable[object]]
+    estimates: Callable[[int, Generator], Iterable[object]]
     truth: Truth
-    replicates: int
-
-    @property
-    def _size(self) -> int:
-        return self.replicates * len(self.sampler.plan)
+    size: int
 
     def run(self, repeats: int, rng: Generator) -> Simulation:
         from tqdm import tqdm
@@ -56,28 +52,45 @@ class Study:
                 f"Hardly any of the {repeats} samples gave a finite estimate. "
                 "Fit one from sample() to see why."
             )
-        if self.sampler.rounded > 1e-5:
-            notes += (
-                f"{100 * self.sampler.rounded:.2g}% of the draws lie closer to a pole of the "
-                "density than doubles can tell, and are rounded.",
-            )
         if len(names) == 1:
             table, values, bounds = table[:, 0], values[0], bounds[0]
-        return Simulation(names, table, values, bounds, self._size, notes)
+        return Simulation(names, table, values, bounds, self.size, notes)
 
     def _found(self, repeats: int, rng: Generator) -> Iterator[Array]:
-        step, names = max(1, _BATCH // (self.replicates * self.sampler.entries)), self.truth.names
-        for start in range(0, repeats, step):
-            draws = self.sampler.draw(min(step, repeats - start) * self.replicates, rng)
-            batch = {s: x.reshape(-1, self._size, *x.shape[2:]) for s, x in draws.items()}
-            for estimate in self.estimates(batch):
-                vector = as_array(estimate, "An estimate").ravel()
-                if vector.dtype.kind not in "biuf" or len(vector) != len(names):
-                    raise ArgumentError(
-                        f"The estimator must give a real number for each of {listed(names, ', ')}, "
-                        f"but gave {estimate!r}. Say what it estimates with target=."
-                    )
-                yield vector.astype(float)
+        for estimate in self.estimates(repeats, rng):
+            vector, names = as_array(estimate, "An estimate").ravel(), self.truth.names
+            if vector.dtype.kind not in "biuf" or len(vector) != len(names):
+                raise ArgumentError(
+                    f"The estimator must give a real number for each of {listed(names, ', ')}, "
+                    f"but gave {estimate!r}. Say what it estimates with target=."
+                )
+            yield vector.astype(float)
+
+
+def batch_sizes(repeats: int, entries: int) -> Iterator[int]:
+    """How many samples of so many numbers to draw at a time."""
+    step = max(1, _BATCH // max(entries, 1))
+    return (min(step, repeats - start) for start in range(0, repeats, step))
+
+
+def of_rows(
+    sampler: RowSampler, estimates: Callable[[Values], Iterable[object]], truth: Truth, n: int
+) -> Study:
+    """`estimates` takes a batch, whose first axes are the samples and the rows."""
+    size = n * len(sampler.plan)
+
+    def found(repeats: int, rng: Generator) -> Iterator[object]:
+        for count in batch_sizes(repeats, n * sampler.entries):
+            draws = sampler.draw(count * n, rng)
+            yield from estimates({s: x.reshape(-1, size, *x.shape[2:]) for s, x in draws.items()})
+
+    note = (
+        f"{100 * sampler.rounded:.2g}% of the draws lie closer to a pole of the density than "
+        "doubles can tell, and are rounded."
+    )
+    return Study(
+        found, truth._replace(notes=truth.notes + (note,) * (sampler.rounded > 1e-5)), size
+    )
 
 
 def samples_in(batch: Values) -> Iterator[Values]:
@@ -88,16 +101,19 @@ def maximum_likelihood(search: Search, truth: Array) -> Callable[[Values], Array
     """The function from a sample to its estimate, which is nan if there is no regular maximum."""
     template = search.likelihood.data
 
-    @np.errstate(all="ignore")
     def estimate(sample: Values) -> Array:
         columns = template.columns | {x: draws.astype(float) for x, draws in sample.items()}
-        likelihood = search.likelihood.on(replace(template, columns=columns))
-        try:
-            return replace(search, likelihood=likelihood).near(truth)
-        except FitError:
-            return np.full(len(truth), np.nan)
+        return maximum_near(search, search.likelihood.on(replace(template, columns=columns)), truth)
 
     return estimate
+
+
+@np.errstate(all="ignore")
+def maximum_near(search: Search, likelihood: LogLikelihood, truth: Array) -> Array:
+    try:
+        return replace(search, likelihood=likelihood).near(truth)
+    except FitError:
+        return np.full(len(truth), np.nan)
 
 
 @dataclass(frozen=True, repr=False, eq=False)

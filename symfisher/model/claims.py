@@ -91,7 +91,7 @@ def described(result: Result, scope: Scope, about: About | None = None) -> Resul
     about = replace(about, support=scope.support, params=scope.params, known=known)
     is_exact = result.exact and scope.is_exact
     result = replace(result, expr=release(result.expr), about=about, exact=is_exact)
-    result = _with_sequences(result, scope)
+    result = _with_sequences(result.with_named_roots(), scope)
     if result.index is not None:  # its sums are known by the index that they run over
         return result
     return replace(result, expr=with_own_bound_symbols(result.expr, result.expr.free_symbols))

@@ -33,16 +33,24 @@ class ExponentialFamily(Model):
     """
 
     def __init__(
-        self, *, cumulant: Input = None, variance: Input = None, params: Input, given: Input = None
+        self,
+        *,
+        cumulant: Input = None,
+        variance: Input = None,
+        params: Input,
+        given: Input = None,
+        where: Input = None,
     ) -> None:
         if (cumulant is None) == (variance is None):
             raise DeclarationError("Pass exactly one of cumulant= and variance=.")
         if variance is None:
-            declared, scope = read_cumulant(cumulant, params, given)
+            declared, scope = read_cumulant(
+                cumulant, () if params is None else params, given, where
+            )
             kind = matrix_cumulant if scope.domain.matrices else scalar_cumulant
             self._source = kind.source_of(declared, scope)
             return
-        scope = read_scope(params, given, sources=[variance])
+        scope = read_scope(() if params is None else params, given, sources=[variance], where=where)
         function = scalar(scope, variance, "variance")
         if len(scope.params) > 1 or scope.domain.matrices:
             raise DeclarationError(
@@ -71,16 +79,17 @@ class Gaussian(Model):
         *,
         mean: Input = 0,
         cov: Input = None,
-        params: Input,
+        params: Input = None,
         given: Input = None,
         index: Input = None,
         over: Input = None,
+        where: Input = None,
         complex: bool = False,
     ) -> None:
         if cov is None:
             raise DeclarationError('Give the variance or the covariance, as in cov="sigma^2".')
         texts = [x for x in (mean, cov) if not isinstance(x, np.ndarray)]
-        scope = read_scope(params, given, over, texts, index)
+        scope = read_scope(params, given, over, texts, index, where)
         means, covs = _read(scope, mean, "mean", complex), _read(scope, cov, "cov", complex)
         if (scope.domain + scope.support).matrices or means[0].is_Matrix or covs[0].is_Matrix:
             self._source = vector_gaussian.source_of(scope, _whole(*means), _whole(*covs), complex)

@@ -9,16 +9,15 @@ from typing import Any, Self
 import numpy as np
 import sympy as sp
 
-from symfisher import check
 from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Law, Scope, read_law
-from symfisher.derive import likelihood, orthogonality, restrictions, segments
-from symfisher.errors import DeclarationError, SingularInformationError
+from symfisher.derive import orthogonality, restrictions, segments
+from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
-from symfisher.model import changes, plots, priors
+from symfisher.model import changes, declaring, functions, plots, priors
 from symfisher.model.claims import Claim
 from symfisher.model.estimators import finding
 from symfisher.model.estimators.asymptotic import AsymptoticNormal
@@ -28,11 +27,13 @@ from symfisher.model.formulas.formula import Formula, checked
 from symfisher.model.reading.arguments import (
     Input,
     listed,
+    number_or_name,
     parameter,
     read_targets,
     sample_size,
     second_parameters,
     together,
+    with_symbols_of,
 )
 from symfisher.model.reading.values import as_array
 from symfisher.model.restrictions import restricted
@@ -47,21 +48,20 @@ from symfisher.model.sources.base import (
     HasScore,
     Source,
 )
-from symfisher.model.sources.matrix import typed
 from symfisher.model.sources.scalar.base import ScalarSource
-from symfisher.model.sources.scalar.indexed import over_index
 from symfisher.model.sources.scalar.joint import Joint
-from symfisher.model.sources.scalar.law import Declared, ScalarLaw
+from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.present import models
 from symfisher.public import Public, guarded
 from symfisher.result import About, Declaration, Quantity
 
 
 class Model(Public):
-    """A family declared by its density, log-density, distribution function or log-likelihood.
+    """A family declared by one of its functions, such as its density or its hazard.
 
     `over` is the observation and its support, `params` are the unknowns in the order of the
-    information matrix, and `given` are known symbols. `normalize=True` derives a missing constant.
+    information matrix, and `given` are known symbols. `where` names parts of the function, and
+    `normalize=True` derives a missing constant.
     With `index="i in 0..N-1"` the density is that of observation i, it may use known sequences such
     as `given="z[i] > 0"`, and results are totals over the index.
 
@@ -84,31 +84,33 @@ class Model(Public):
         pdf: Input = None,
         logpdf: Input = None,
         cdf: Input = None,
+        survival: Input = None,
+        hazard: Input = None,
+        probabilities: Input = None,
         loglik: Input = None,
         over: Input = None,
-        params: Input,
+        params: Input = None,
         given: Input = None,
         index: Input = None,
+        where: Mapping[Any, Input] | None = None,
         normalize: bool = False,
     ) -> None:
         law, scope = read_law(
             pdf=pdf,
             logpdf=logpdf,
             cdf=cdf,
+            survival=survival,
+            hazard=hazard,
+            probabilities=probabilities,
             loglik=loglik,
             over=over,
             params=params,
             given=given,
             index=index,
+            where=where,
             normalize=normalize,
         )
-        if (scope.domain + scope.support).matrices:
-            self._source = typed.source_of(law, scope)
-            return
-        check.require_density(law)
-        if not law.has_density:
-            likelihood.require_consistent(law)
-        self._source = over_index(Declared(scope, law))
+        self._source = declaring.source_of(law, scope)
 
     @classmethod
     def from_source(cls, source: Source) -> Self:
@@ -164,7 +166,7 @@ class Model(Public):
         `target` is a function of the parameters or a list of them, and by default all of them.
         The estimator is unbiased, unless `bias` gives its bias for each target.
         """
-        scope, size = sample_size(self._with_given(given, target, bias), n)
+        scope, size = sample_size(self._for_targets(given, target, bias), n)
         targets = read_targets(scope, target, bias)
         claim = self._source.information_in(scope).bound(targets, size, _valid(coordinates))
         biased = (("bias", together(targets.biases)),) if targets.biases else ()
@@ -251,6 +253,48 @@ class Model(Public):
     def covariance(self, *, coordinates: str = "vec") -> Formula:
         """The same as `variance`."""
         return self.variance(coordinates=coordinates)
+
+    def moment(self, r: Input, *, given: Input = None) -> Formula:
+        """E[x^r]. The order may be a new name, which is an integer unless x is never negative."""
+        x = self._one_variable("moment")
+        ends = {"lower": sp.S.Zero, "integer": not x.is_nonnegative} if not x.is_positive else {}
+        scope, order = number_or_name(self._with_given(given, r), r, "r", **ends)
+        claim = self._source.ability(HasExpectations, "moment").mean_of(x**order, scope)
+        return self._checked(claim, scope, Quantity.MEAN, x**order)
+
+    def mgf(self, t: Input = "t", *, given: Input = None) -> Formula:
+        """The moment generating function, E[exp(t*x)]. `t` may be a new name."""
+        scope, t = number_or_name(self._with_given(given, t), t, "t")
+        statistic = sp.exp(t * self._one_variable("mgf"))
+        claim = self._source.ability(HasExpectations, "mgf").mean_of(statistic, scope)
+        return self._checked(claim, scope, Quantity.MEAN, statistic)
+
+    def pdf(self) -> Formula:
+        """The density on the support, or the chance of a count or of a point mass."""
+        return self._function("pdf", Quantity.DENSITY, functions.density)
+
+    def logpdf(self) -> Formula:
+        """The logarithm of `pdf`."""
+        return self._function("logpdf", Quantity.LOG_DENSITY, functions.density, True)
+
+    def cdf(self) -> Formula:
+        """The chance of a value up to x, which stands for a point of the support."""
+        return self._function("cdf", Quantity.CDF, functions.cumulative, sp.Le)
+
+    def survival(self) -> Formula:
+        """The chance of a value above x."""
+        return self._function("survival", Quantity.SURVIVAL, functions.cumulative, sp.Gt)
+
+    def hazard(self) -> Formula:
+        """The density at x over the chance of a value of at least x."""
+        return self._function("hazard", Quantity.HAZARD, functions.hazard)
+
+    def quantile(self, q: Input = "q", *, given: Input = None) -> Formula:
+        """Where the cdf reaches `q`, which may be a new name. It may be a root in `where`."""
+        ends = {"lower": sp.S.Zero, "upper": sp.S.One}
+        scope, level = number_or_name(self._with_given(given, q), q, "q", **ends)
+        claim = functions.quantile(self._scalar_density("quantile"), scope, level)
+        return self._checked(claim, scope, Quantity.QUANTILE, level)
 
     def normalizing_constant(self) -> Formula:
         """The mass of the density as it was declared, by which `normalize=True` divides."""
@@ -385,14 +429,14 @@ class Model(Public):
 
         It is written in sample means. What has no closed form is defined in `where`, by equations.
         """
-        scope = self._with_given(given, target)
+        scope = self._for_targets(given, target)
         return finding.mle(self._source, read_targets(scope, target), scope)
 
     def asymptotic_distribution(
         self, of: str = "mle", target: Input = None, n: Input = "n", *, given: Input = None
     ) -> AsymptoticNormal:
         """The normal law that the "mle" of `target`, or its "posterior", approaches for large n."""
-        scope, size = sample_size(self._with_given(given, target), n)
+        scope, size = sample_size(self._for_targets(given, target), n)
         targets = read_targets(scope, target)
         return finding.asymptotic_distribution(self._source, of, targets, scope, size)
 
@@ -519,10 +563,36 @@ class Model(Public):
     def _observation(self) -> sp.Basic | None:
         return together(observed) if (observed := self._scope.support.symbols) else None
 
+    def _scalar_density(self, method: str) -> ScalarLaw:
+        self._source.ability(HasDensity, method)
+        return self._source.ability(ScalarLaw, method)
+
+    def _function(
+        self, method: str, quantity: Quantity, derive: Callable[..., Claim], *args: Any
+    ) -> Formula:
+        source = self._scalar_density(method)
+        return self._checked(derive(source, *args), source.scope, quantity)
+
+    def _one_variable(self, method: str) -> sp.Symbol:
+        x, *others = (
+            self._source.ability(HasExpectations, method)
+            .with_observations(self._scope)
+            .support.symbols
+        )
+        if others or x.is_Matrix:
+            raise NoClosedFormError(
+                f"{method}() needs one scalar observation. Otherwise, use expect()."
+            )
+        return x
+
     def _with_given(self, given: Input, *sources: Input) -> Scope:
         return self._scope.with_given(
             given, [part for source in sources for part in listed(source)]
         )
+
+    def _for_targets(self, given: Input, *sources: Input) -> Scope:
+        parts = [part for source in sources for part in listed(source)]
+        return with_symbols_of(self._scope.with_given(given), parts).including(*parts)
 
     def _with_sequences(self, values: Any) -> Any:
         """The values of symbols, with those of the sequences that were fixed."""
@@ -547,8 +617,12 @@ class Model(Public):
     def _restricted(
         self, restrict: Callable[..., Law], lower: Input, upper: Input, given: Input
     ) -> Model:
-        source = self._source.ability(ScalarLaw, restrict.__name__)
-        return Model.from_source(restricted(source, restrict, lower, upper, given))
+        def change(one: Source) -> Source:
+            return restricted(
+                one.ability(ScalarLaw, restrict.__name__), restrict, lower, upper, given
+            )
+
+        return Model.from_source(self._source.for_each_row(change))
 
     def _segment(
         self, first: Input, base: Input, param: Input, given: Input, is_between: bool

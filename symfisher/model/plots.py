@@ -11,13 +11,13 @@ import sympy as sp
 from symfisher import present
 from symfisher.declare import Scope
 from symfisher.errors import ArgumentError
-from symfisher.fit import design
 from symfisher.fit.data import DataTable
 from symfisher.fit.parameters import Parameters
 from symfisher.fit.shapes import read_matrices
 from symfisher.fit.simulation import Simulation
 from symfisher.fit.tables import listed
 from symfisher.model.fitting import fits
+from symfisher.model.fitting.records import Sample, records_of
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.reading.arguments import Input
 from symfisher.model.sources.base import Source
@@ -27,16 +27,18 @@ from symfisher.present import plots
 def likelihood_curve(
     source: Source, data: Any, param: Input, between: Any, ax: Any, options: Mapping[str, Any]
 ) -> Any:
-    fit, one = fits.fit(source, data, **options), fits.row_law(source, "plot_likelihood")
+    fit = fits.fit(source, data, **options)
     names = fit.names
     if param is None and len(names) > 1:
         raise ArgumentError(f'Say which parameter to draw, as in param="{names[0]}".')
-    rows = design.observed_data(one.law, data, *map(options.get, ("given", "weights", "event")))
+    found = Sample(
+        source, records_of(source, data, *map(options.get, ("given", "weights", "event")))
+    )
     spelt = present.text_of(source.scope.read(param or names[0], "param"))
-    name, *others = one.parameters(rows).entries_named([spelt])
+    name, *others = found.parameters.entries_named([spelt])
     if others or name not in names:
         raise ArgumentError(f"param= takes one of {listed(names)}, not {spelt}.")
-    likelihood, peak, place = one.search(rows).likelihood, fit._point, names.index(name)
+    likelihood, peak, place = found.likelihood(), fit._point, names.index(name)
 
     @np.errstate(all="ignore")
     def along(grid: Any) -> Any:

@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
 import math
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -14,19 +13,27 @@ import sympy as sp
 
 from symfisher import present
 from symfisher.declare import names
-from symfisher.errors import FitError, NoClosedFormError, NotRegularError
-from symfisher.evaluate.arguments import keyword_for
+from symfisher.errors import ArgumentError, FitError, NoClosedFormError, NotRegularError
+from symfisher.evaluate.arguments import with_values
 from symfisher.fit import design
 from symfisher.fit.arrays import Array, Values
-from symfisher.fit.data import Rows, as_array
-from symfisher.fit.draws.base import require_room, whole_number
+from symfisher.fit.data import Rows, as_array, named, only
+from symfisher.fit.draws.base import Generator, generator, require_room, whole_number
 from symfisher.fit.parameters import Parameters, entry_names, shape_for_user, shape_of
-from symfisher.fit.simulation import Study, Truth, maximum_likelihood, samples_in
+from symfisher.fit.simulation import (
+    Study,
+    Truth,
+    batch_sizes,
+    maximum_likelihood,
+    maximum_near,
+    of_rows,
+    samples_in,
+)
 from symfisher.model.estimators import finding
 from symfisher.model.estimators.estimator import Estimator
 from symfisher.model.estimators.sample_means import OfSampleMeans
-from symfisher.model.fitting.base import RowLaw
-from symfisher.model.fitting.fits import row_law
+from symfisher.model.fitting.base import HasRecords, Part, Record, RowLaw
+from symfisher.model.fitting.records import Sample, draws_of, lone, records_of, row_law
 from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.reading.arguments import parts_of, sample_size
 from symfisher.model.sources.base import Source
@@ -40,8 +47,10 @@ _NO_BOUND = (NotRegularError, NoClosedFormError, FitError)
 
 
 def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study:
-    one = row_law(source, "simulate", needs_density=True)
     is_mle = isinstance(estimator, str) and estimator.strip().lower() == "mle"
+    if source.has(HasRecords):
+        return _of_records(source, None if is_mle else estimator, at, n, target)
+    one = row_law(source, "simulate", needs_density=True)
     if not is_mle and (not callable(estimator) or isinstance(estimator, sp.Basic)):
         is_taken = names.find("n", [symbol.name for symbol in source.scope.symbols])
         counted = sample_size(source.scope, whole_number(n, "n", 1) if is_taken else "n")
@@ -56,7 +65,8 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
     require_room(n * sampler.entries, "n")
     rows = plan.take(np.tile(np.arange(len(plan)), n))
     is_own = target is None and isinstance(estimator, Estimator) and _is_of(estimator, source)
-    truth = _own_mean(estimator, rows) if is_own else _truth(one, rows, target)
+    planned = Sample(source, [Record([Part(one, rows)])])
+    truth = _own_mean(estimator, rows) if is_own else _truth(planned, rows.columns, target)
     if is_mle:
         apply = _mle(one, rows, target)
     elif isinstance(estimator, Estimator) and isinstance(one, ScalarRow):
@@ -67,7 +77,45 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
         parameters = one.parameters(rows) if target is None and not is_own else None
         function = (lambda sample, f=function: _in_vec_order(f(sample))) if is_own else function
         apply = _on_samples(function, partial(sampler.for_user, shape=shape), parameters)
-    return Study(sampler, apply, truth, n)
+    return of_rows(sampler, apply, truth, n)
+
+
+@np.errstate(all="ignore")
+def _of_records(source: Source, function: Any, at: Any, n: Any, target: Any) -> Study:
+    """Each sample is read as a user's data would be. Without a function, it is fitted."""
+    if function is not None and (
+        not callable(function) or isinstance(function, sp.Basic | Estimator)
+    ):
+        raise ArgumentError('The estimator of this model is "mle", or a function of a sample.')
+    scope, draws, replicates = (
+        source.scope,
+        draws_of(source, at),
+        whole_number(1 if n is None else n, "n", 1),
+    )
+    given = only(named(at, "at"), [s for s in scope.domain.symbols if s not in scope.params])
+
+    def read(data: Any) -> Sample:
+        return Sample(source, records_of(source, data, given))
+
+    first = read(draws(replicates, 1, generator(0))[0])
+    parameters = first.parameters
+    values = parameters.read(only(named(at, "at"), scope.params))
+    point, truth = parameters.point(values), _truth(first, values, target)
+    if function is None:
+        search = first.search()
+        shown = parameters.shown if target is None else first.targets.read(target)
+
+    def estimate(data: Any) -> object:
+        if function is None:
+            return shown(maximum_near(search, read(data).likelihood(), point))
+        found = users_precision()(function)(lone(source, data) if n is None else data)
+        return _shown_entries(found, parameters) if target is None else found
+
+    def estimates(repeats: int, rng: Generator) -> Iterator[object]:
+        for count in batch_sizes(repeats, int(first.size)):
+            yield from map(np.errstate(all="ignore")(estimate), draws(replicates, count, rng))
+
+    return Study(estimates, truth, round(first.size))
 
 
 def _is_of(estimator: Estimator, source: Source) -> bool:
@@ -86,17 +134,18 @@ def _with_givens_of(estimator: Estimator, one: RowLaw) -> RowLaw:
     return replace(one, law=replace(one.law, domain=domain))
 
 
-def _truth(one: RowLaw, rows: Rows, target: Any) -> Truth:
-    parameters = one.parameters(rows)
-    point = parameters.point(rows.columns)
+def _truth(sample: Sample, at: Values, target: Any) -> Truth:
+    parameters = sample.parameters
+    point = parameters.point(at)
     labels, values, slopes = (
         parameters.table(point, np.eye(len(point)))
         if target is None
-        else one.targets(rows).read(target).linear(point)
+        else sample.targets.read(target).linear(point)
     )
     try:
         with np.errstate(all="ignore"):
-            return Truth(labels, values, ((slopes @ one.expected_root(rows)) ** 2).sum(axis=1))
+            root = design.root_of_inverse(sample.information(point))
+            return Truth(labels, values, ((slopes @ root) ** 2).sum(axis=1))
     except _NO_BOUND as error:
         return Truth(labels, values, np.full(len(labels), np.nan), (f"There is no bound. {error}",))
 
@@ -111,11 +160,11 @@ def _own_mean(estimator: Estimator, rows: Rows) -> Truth:
     values |= {estimator._law.size.name: len(rows)} if estimator._law.size.is_Symbol else {}
     means = np.full(len(labels), np.nan)
     try:
-        means = _in_vec_order(_with_values(estimator.mean().compile(), values)())
+        means = _in_vec_order(with_values(estimator.mean().compile(), values)())
         formula = estimator.bound()
     except _NO_BOUND as error:
         return Truth(labels, means, means * np.nan, (f"There is no bound. {error}",))
-    bounds = np.atleast_2d(_with_values(formula.compile(), values)()).diagonal()
+    bounds = np.atleast_2d(with_values(formula.compile(), values)()).diagonal()
     kind = "" if formula.is_exact else ", as approximated for large n"
     return Truth(labels, means, bounds, (f"The target is the estimator's own mean{kind}.",))
 
@@ -125,19 +174,14 @@ def _in_vec_order(value: Any) -> Array:
     return np.concatenate([np.ravel(part, order="F") for part in parts])
 
 
-def _with_values(function: Callable[..., Any], values: dict[str, Any]) -> Callable[..., Any]:
-    taken = inspect.signature(function).parameters
-    return partial(function, **{n: v for n, v in values.items() if keyword_for(n) in taken})
-
-
 def _on_batches(estimator: Estimator, rows: Rows) -> OnBatches:
-    compiled = _with_values(estimator.compile(), {s.name: x for s, x in rows.columns.items()})
+    compiled = with_values(estimator.compile(), {s.name: x for s, x in rows.columns.items()})
     names = [symbol.name for symbol in estimator._law.scope.support.symbols]
     return lambda batch: compiled(**dict(zip(names, batch.values(), strict=False)))
 
 
 def _of_values(estimator: Estimator, rows: Rows) -> OfSample:
-    compiled = _with_values(estimator.compile(), {s.name: x for s, x in rows.steady.items()})
+    compiled = with_values(estimator.compile(), {s.name: x for s, x in rows.steady.items()})
     return lambda sample: compiled(**estimator._law.arguments(sample))
 
 

@@ -11,13 +11,13 @@ import numpy as np
 import sympy as sp
 from flint import acb, arb, ctx
 
-from symfisher.algebra.scalar.long_numbers import release
+from symfisher.algebra.scalar.long_numbers import NEVER, release
 
 
 @lru_cache(maxsize=4096)
 def as_double(number: sp.Expr) -> tuple[np.float64, bool]:
     """The nearest double and whether it is exact; nan if it is complex or out of range."""
-    number = release(number)
+    number = release(number).xreplace({NEVER: sp.oo})
     if number in (0, sp.oo, -sp.oo):
         return np.float64(number), True
     value = number.evalf(25)
@@ -37,7 +37,7 @@ def as_ball(number: sp.Expr) -> acb:
 
 @lru_cache(maxsize=4096)
 def _as_ball(number: sp.Expr, precision: int) -> acb:
-    number = release(number)
+    number = release(number).xreplace({NEVER: sp.oo})
     if number.is_Rational:
         return acb(number.p) if number.q == 1 else acb(number.p) / number.q
     if number in (sp.oo, -sp.oo):

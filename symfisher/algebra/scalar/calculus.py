@@ -32,6 +32,8 @@ class _Incomplete(sp.Function):
 
     def _eval_derivative(self, symbol: sp.Symbol) -> sp.Expr:
         [function], t = self.args, _BOUND
+        if isinstance(function, _Incomplete):  # a derivative within a derivative
+            return function.diff(symbol)
         match function.args:
             case (a, z) if isinstance(function, sp.expint):
                 return _leibniz(t**-a * sp.exp(-z * t), (t, 1, sp.oo), symbol)

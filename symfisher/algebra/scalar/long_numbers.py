@@ -54,6 +54,24 @@ class LongNumber(sp.NumberSymbol):
         return str(self.value) if self.value.is_Integer else rf"\left({sp.latex(self.value)}\right)"
 
 
+class Never(sp.AtomicExpr):
+    """The time of an event that does not happen. SymPy would decide that x == oo is false."""
+
+    is_number = is_real = is_positive = True
+
+    def _eval_evalf(self, precision: int) -> sp.Expr:
+        return sp.oo
+
+    def _sympystr(self, printer: Any) -> str:
+        return "oo"
+
+    def _latex(self, printer: Any) -> str:
+        return r"\infty"
+
+
+NEVER = Never()
+
+
 def hold(value: sp.Expr) -> sp.Expr:
     """Return the value, as a LongNumber if it is a rational of many digits."""
     is_long = value.is_Rational and max(abs(value.p), value.q) > LARGEST_PLAIN

@@ -34,7 +34,6 @@ from symfisher.check.numbers.tape import Outputs
 from symfisher.check.points.far import Allowance, FarPoints, second_look
 from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.check.references.results import approaches
-from symfisher.declare.point_masses import point_mass, refusal
 from symfisher.declare.records import Cumulant, Law
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.result import Result
@@ -47,6 +46,20 @@ _FOR_VALUES = Allowance(each=2e4, own=2e5, scales=1e5)
 _FOR_MASS = Allowance(each=3e4, own=1e5, scales=4e4)
 _REACH = (0.3, -0.4, 0.9, -1.1, 1.7, -1.9, 3.1, -3.3, 8.1, -8.3, 20.1, -20.3)
 _LATE_SIZES = (40, 1000, 10**6)
+# What was declared, and how it shows that the density is negative.
+_SUBJECTS = {
+    "cdf": ("The cdf", "decreases"),
+    "survival": ("The survival function", "increases"),
+    "hazard": ("The hazard", "is negative"),
+    "probabilities": ("A probability", ""),
+}
+_LIMITS = "Check it against the limits in `over`."
+_MASSES = {
+    "cdf": f"The cdf must rise from 0 to 1 over the support, but its rise is {{}}. {_LIMITS}",
+    "survival": f"The survival function must fall from 1 to 0, but its fall is {{}}. {_LIMITS}",
+    "hazard": f"This hazard gives the support a chance of {{}}, not 1. {_LIMITS}",
+    "probabilities": "The probabilities add up to {}, not 1. Check them, or pass normalize=True.",
+}
 _NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
 
 
@@ -144,7 +157,15 @@ def _require_sign(density: Density, far_points: FarPoints) -> None:
         if fault := _sign_fault(law, *program.complex(place, effort)):
             raise DeclarationError(f"{fault}{at(place)}. {_NARROW}, or the support in `over`.")
 
+    def require_masses(point: Point, effort: Effort) -> None:
+        for (mass,), place in zip(masses(point, effort), law.point_masses.values(), strict=True):
+            if mass < 0:
+                raise DeclarationError(f"The mass at {place} is negative{at(point)}. {_NARROW}.")
+
     require_at_observations(require, density, far_points)
+    if law.point_masses:
+        masses = density.at_point_masses([density.node])
+        _require_everywhere(require_masses, far_points)
 
 
 def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Basic]) -> None:
@@ -170,14 +191,16 @@ def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Ba
 
 
 def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
-    subject = "The cdf" if law.declared_by == "cdf" else "The density"
+    subject, when_negative = _SUBJECTS.get(law.declared_by, ("The density", ""))
     if not value.imag.contains(0) or (cdf is not None and not cdf.imag.contains(0)):
         return f"{subject} is not real"
     if value.real < 0:
-        negative = f"The density is negative ({float(value.real):.6g})"
-        return "The cdf decreases" if law.declared_by == "cdf" else negative
+        return f"{subject} {when_negative or f'is negative ({float(value.real):.6g})'}"
     if cdf is not None and (cdf.real < 0 or cdf.real > 1):
-        return f"The cdf is {float(cdf.real):.6g}, which is not between 0 and 1,"
+        if law.declared_by == "hazard":
+            return "The hazard is no probability" if law.support.variables[0].integer else None
+        value = 1 - cdf if law.declared_by == "survival" else cdf
+        return f"{subject} is {float(value.real):.6g}, which is not between 0 and 1,"
     return None
 
 
@@ -249,13 +272,8 @@ def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float 
 
 def _mass_message(law: Law, mass: float, point: Point, right_elsewhere: bool) -> str:
     amount = "infinite" if math.isinf(mass) else f"{mass:.8g}"
-    if law.declared_by == "cdf":
-        return (
-            f"The cdf must rise from 0 to 1 over the support, but its rise is {amount}{at(point)}. "
-            f"Check it against the limits in `over`. {_NARROW}."
-        )
-    if law.recorded is None and (atom := point_mass(law)) is not None:
-        return f"The density integrates to {amount}{at(point)}. {refusal(atom)}"
+    if law.declared_by in _MASSES:
+        return f"{_MASSES[law.declared_by].format(amount + at(point))} {_NARROW}."
     found = f"The total mass of the density is {amount}{at(point)}"
     if math.isinf(mass):
         return (

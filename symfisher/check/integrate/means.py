@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -12,18 +12,20 @@ import sympy as sp
 from flint import arb, ctx
 from numpy.typing import ArrayLike
 
+from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, key
 from symfisher.check.integrate.features import switches
 from symfisher.check.integrate.grid import Grid
 from symfisher.check.integrate.region import Integrator
 from symfisher.check.numbers.derivatives import ChainRule
-from symfisher.check.numbers.lowering import TapeLowering
+from symfisher.check.numbers.lowering import TapeLowering, evaluate
 from symfisher.check.numbers.tape import Node, Outputs, Tape
 from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.declare.records import Law
 
 Means = Callable[[Point, Effort], list[arb]]
 
+_FAR_OFF = arb(2) ** 1000
 _MOST_ORDERS = 8  # of identities, shared between the parameters
 
 
@@ -32,13 +34,25 @@ def sources_of(law: Law) -> tuple[sp.Basic, ...]:
     return (law.density, *law.support.conditions, *law.domain.conditions)
 
 
+@dataclass(frozen=True)
+class _AtPointMass:
+    """A test that fails all through a quadrature, even at a node that falls on the point."""
+
+    test: sp.Basic
+    cost = 1
+
+    def __call__(self, effort: Effort) -> arb:
+        return arb(effort.point_mass == self.test)
+
+
 class Density:
     """A law on a tape, to which the quantities to be averaged are added."""
 
     def __init__(self, law: Law) -> None:
         self.law = law
         self.tape = Tape(key(symbol) for symbol in law.support.symbols)
-        self.lower = TapeLowering(self.tape)
+        tests = {test: self.tape.apply(_AtPointMass(test)) for test in law.point_masses}
+        self.lower = TapeLowering(self.tape, bound=tests)
         self.node = self.lower(law.density)
         if law.support.constraints:
             inside = self.lower(sp.And(*law.support.constraints))
@@ -75,9 +89,30 @@ class Density:
         weighted = [self.tape.mul(self.node, quantity) for quantity in quantities]
         return Integrator(self.tape, self.axes, [self.node, *weighted])
 
+    def at_point_masses(self, nodes: Sequence[Node]) -> Callable[..., Iterator[list[arb]]]:
+        """The values of the nodes at each point mass."""
+        places, program = self.law.point_masses, Outputs(self.tape, nodes)
+
+        def values(point: Point, effort: Effort) -> Iterator[list[arb]]:
+            for test, place in places.items():
+                x = _FAR_OFF if place == NEVER else evaluate(place, point, effort)
+                yield program(point | {self.axes[0].name: x}, replace(effort, point_mass=test))
+
+        return values
+
     def totals(self, quantities: Sequence[Node]) -> Means:
-        """What the region gives, from the faster grid where that serves."""
+        """What the region gives, from the faster grid where that serves, and the point masses."""
         region = self.region(quantities)
+        if self.law.point_masses:
+            masses = self.at_point_masses([self.node, *quantities])
+
+            def with_masses(point: Point, effort: Effort) -> list[arb]:
+                found = (
+                    [m, *(m * g for g in gs)] for m, *gs in masses(point, effort) if not m.is_zero()
+                )
+                return list(np.sum([region.integrate(point, effort), *found], axis=0))
+
+            return with_masses
         if len(self.axes) == 1:
             return region.integrate
         grid = Grid(self.tape, region, self.node, quantities)

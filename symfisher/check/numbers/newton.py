@@ -10,6 +10,7 @@ from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.calculus import coordinates_of
+from symfisher.algebra.scalar.implicit import Antiderivative
 from symfisher.check.effort import Effort, Point, Unresolved, Value, widened
 from symfisher.check.numbers.derivatives import ChainRule
 from symfisher.check.numbers.lowering import TapeLowering
@@ -38,8 +39,12 @@ class Potential:
             Rows(coordinates_of(unknowns, domain)),
             DomainSampler(domain, (), aliases),
         )
+        # A function that is known only by its slope has that in its place.
+        self._is_slope = isinstance(function, Antiderivative)
+        function = function.args[0] if self._is_slope else function
         rules = [] if gradients else [ChainRule(lower.tape, lower(symbol)) for symbol in unknowns]
         slopes = [*map(lower, gradients), *(rule.slope(lower(function)) for rule in rules)]
+        slopes = [lower(function)] if self._is_slope else slopes
         self.value = Outputs(lower.tape, [lower(function)])
         self.gradient = Outputs(lower.tape, slopes)
         self._hessian = Outputs(lower.tape, [rule.slope(s) for s in slopes for rule in rules])
@@ -95,6 +100,8 @@ class Potential:
         self, point: Point, way: Sequence[Value], targets: Sequence[Value], effort: Effort
     ) -> Point:
         def objective(at: Point) -> arb:
+            if self._is_slope:
+                return abs(self.value(at, effort)[0] - targets[0])
             return self.value(at, effort)[0] - dot([at[name] for name in self.rows.names], targets)
 
         level = objective(point)

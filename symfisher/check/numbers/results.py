@@ -14,7 +14,8 @@ import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from symfisher.algebra.domain import Variable
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.algebra.scalar.sequences import bare_names, summand_of, totals_in, with_shared_parts
 from symfisher.check.effort import (
     Divergent,
@@ -43,6 +44,14 @@ def formula_field(result: Result) -> Field:
     plain, with_sums = without_sequences(result.for_numbers())
     expr, roots = field(plain.expr, aliases_in(plain.where)), with_roots(plain.expr, plain.where)
     return lambda point, effort: expr(roots(with_sums(point, effort), effort), effort)
+
+
+def field_with_roots(expr: sp.Basic | tuple[sp.Basic, ...]) -> Field:
+    """The value of an expression, or of a column of them, that may hold implicit roots."""
+    whole = sp.Tuple(*expr) if isinstance(expr, tuple) else expr
+    if not whole.has(ImplicitRoot):
+        return field(expr)
+    return formula_field(Result(whole, Domain()).with_named_roots())
 
 
 @lru_cache(maxsize=64)

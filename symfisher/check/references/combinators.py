@@ -16,11 +16,12 @@ from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, 
 from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import entries, field, outputs_of
 from symfisher.check.numbers.matrices import stacked
-from symfisher.check.numbers.results import over_index
+from symfisher.check.numbers.results import field_with_roots, over_index
 from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.points.sampler import Draw
 from symfisher.check.reference import Reference, Tensor
 from symfisher.check.references.laws import Information
+from symfisher.result import Result
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class _Value(Reference):
         return tuple(entries(self.expr).flat)
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
-        return field(self.expr)(point, effort)
+        return field_with_roots(self.expr)(point, effort)
 
 
 @dataclass(frozen=True)
@@ -48,6 +49,9 @@ class Combined(Reference):
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return {k: v for _, part in self.parts for k, v in part.seed(draw, effort).items()}
+
+    def premises(self) -> tuple[tuple[Result, Reference], ...]:
+        return tuple(premise for _, part in self.parts for premise in part.premises())
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
         found = dict(point)
@@ -79,6 +83,9 @@ class _Derived(Reference):
 
     def seed(self, draw: Draw, effort: Effort) -> Point:
         return self.inner.seed(draw, effort)
+
+    def premises(self) -> tuple[tuple[Result, Reference], ...]:
+        return self.inner.premises()
 
     def _finite_inner(self, point: Point, effort: Effort) -> np.ndarray:
         """An infinite entry need not make what is made of it infinite."""
@@ -179,7 +186,7 @@ class _Bound(_Derived, Tensor):
 
     def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
         units = self.params.units(point, effort)
-        slopes = self.params.slopes(field(self.targets), point, units, effort)
+        slopes = self.params.slopes(field_with_roots(self.targets), point, units, effort)
         return _sandwich(as_rows(ways) @ slopes, self._finite_inner(point, effort))
 
 

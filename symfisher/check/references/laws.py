@@ -14,10 +14,13 @@ from flint import arb
 from symfisher.check.effort import Effort, Field, Point, bound_to, key
 from symfisher.check.integrate.means import Density, sources_of
 from symfisher.check.numbers.derivatives import jacobian
-from symfisher.check.numbers.lowering import entries
+from symfisher.check.numbers.functions import real_part
+from symfisher.check.numbers.lowering import entries, field
 from symfisher.check.numbers.tape import Node, Outputs
 from symfisher.check.reference import Reference
 from symfisher.declare.records import Law
+
+_LIMIT = sp.Dummy("limit", real=True)
 
 
 def _covariance(density: Density, nodes: Sequence[Node]) -> Field:
@@ -142,6 +145,46 @@ class _LogDerivative(OfLaw):
             return found if self.order == 1 else -found
 
         return value
+
+
+@dataclass(frozen=True)
+class ChanceBeyond(Reference):
+    """The chance that an observation compares so with the value that the point has for it."""
+
+    law: Law
+    compare: type[sp.Rel]
+    route = "quadrature or summation of the density"
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return sources_of(self.law)
+
+    @cached_property
+    def _chance(self) -> Reference:
+        event = self.compare(self.law.support.symbols[0], _LIMIT)
+        return _Mean(self.law, sp.Piecewise((1, event), (0, True)))
+
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        limit = point[key(self.law.support.symbols[0])]
+        return self._chance.value(point | {key(_LIMIT): limit}, effort)
+
+
+@dataclass(frozen=True)
+class LevelReached(Reference):
+    """A quantile is right if the chance below it is the level."""
+
+    below: ChanceBeyond
+    level: sp.Expr
+    route = "quadrature of the density up to the quantile"
+
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        return field(self.level)(point, effort)
+
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
+        if not (place := real_part(formula(point, effort.finer(12))[0, 0])).is_finite():
+            return np.array([[place]])
+        return self.below.value(
+            point | {key(self.below.law.support.symbols[0]): place.mid()}, effort
+        )
 
 
 def information_of(law: Law) -> Reference:

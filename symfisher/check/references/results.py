@@ -52,6 +52,20 @@ class _SameAs(Reference):
 
 
 @dataclass(frozen=True)
+class _CheckedApart(_SameAs):
+    reference: Reference
+
+    route = "the formulas for its parts"
+
+    @property
+    def is_variance(self) -> bool:
+        return self.reference.is_variance
+
+    def premises(self) -> tuple[tuple[Result, Reference], ...]:
+        return ((self.other, self.reference),)
+
+
+@dataclass(frozen=True)
 class _SlopeOf(_SameAs):
     symbol: sp.Basic
     route = "finite differences of the formula that it was made from"
@@ -137,6 +151,11 @@ class AtLargeSize(Reference):
 def same_as(other: Result) -> Reference:
     """The value of another result at the same point."""
     return _SameAs(other)
+
+
+def checked_apart(other: Result, reference: Reference) -> Reference:
+    """The value of a result that is compared with its own reference first, at its own points."""
+    return _CheckedApart(other, reference)
 
 
 def slope_of(other: Result, symbol: sp.Basic) -> Reference:

@@ -12,6 +12,7 @@ from itertools import product
 
 import sympy as sp
 
+from symfisher.algebra.names import GREEK_ALIASES
 from symfisher.declare import names
 from symfisher.declare.functions import ALIASES, FUNCTIONS
 from symfisher.declare.latex.meaning import key_of, translate
@@ -34,15 +35,16 @@ _TOKEN = re.compile(r"\\\\(?:\[[\d.]+[a-z]{2}\])?|\\(?:begin|end)\{\w+\}|\\[a-zA
 def read_latex(
     tex: str,
     table: Table,
-    spellings: Mapping[str, str],
-    axes: Sequence[str],
-    shape: tuple[int, int],
+    what: str,
+    spellings: Mapping[str, str] | None = None,
+    axes: Sequence[str] = (),
+    shape: tuple[int, int] = (1, 1),
 ) -> sp.Basic:
-    """`spellings` gives the LaTeX of the table's names.
+    """`what` names the argument in errors, and `spellings` gives the LaTeX of the table's names.
 
     A matrix of this `shape` may come entry by entry, labelled from 1 or by the LaTeX in `axes`.
     """
-    with UserInput("the candidate").reporting():
+    with UserInput(what).reporting():
         if len(tex) > MAX_LENGTH:
             raise Refusal(f"the text is longer than {MAX_LENGTH} characters.")
         main, *rest = _WHERE.split(_WRAPPERS.sub(" ", tex).replace(r"\approx", "="))
@@ -53,7 +55,7 @@ def read_latex(
             )
         where = r" \\ ".join(rest).replace(r"\text{and}", ",")
         definitions = list(_equations(where, ","))
-        reader = _Reader(table, spellings, definitions)
+        reader = _Reader(table, what, spellings or {}, definitions)
         equations = list(_equations(main))
         if len(equations) > 1:
             return _from_entries(equations, reader, axes, shape)
@@ -86,13 +88,13 @@ def _equations(tex: str, also: str = "") -> Iterator[list[str]]:
 
 class _Reader:
     def __init__(
-        self, table: Table, spellings: Mapping[str, str], definitions: list[list[str]]
+        self, table: Table, what: str, spellings: Mapping[str, str], definitions: list[list[str]]
     ) -> None:
         if unnamed := [sides[0] for sides in definitions if len(sides) < 2]:
             raise Refusal(
                 f'"{unnamed[0].strip()}" after "where" is no definition such as A = x + 1.'
             )
-        self._table = table
+        self._table, self._what = table, what
         self._values: dict[str, sp.Basic] = {}
         self._known: dict[str, str] = {}
         self._pending: dict[str, str] = {}
@@ -100,8 +102,10 @@ class _Reader:
             safe = _safe(name)
             self._values[safe] = symbol
             has_entries = symbol.is_Matrix or isinstance(symbol, sp.IndexedBase)
-            for key in (key_of(name), key_of(spellings[name])):
-                self._known |= {key: safe, **({f"{key}[]": safe} if has_entries else {})}
+            keys = [key_of(name), key_of(spellings.get(name) or _in_full(name, table))]
+            keys += [f"{key}[]" for key in keys if has_entries or symbol in table.sequences]
+            self._known |= dict.fromkeys(keys, safe)
+        self._known |= {key_of(name): name for name in table.unread}
         for sides in definitions:
             safe = self._known.setdefault(key_of(sides[0]), _safe(key_of(sides[0])))
             self._pending[safe] = sides[-1]
@@ -113,7 +117,7 @@ class _Reader:
             if name in self._pending:
                 self._values[name] = self.value(self._pending.pop(name))
         return read(
-            text, "the candidate, as translated", replace(self._table, symbols=self._values)
+            text, f"{self._what}, as translated", replace(self._table, symbols=self._values)
         )
 
     def _marked(self, tex: str) -> str:
@@ -132,6 +136,12 @@ class _Reader:
     def _with_bound(self, tex: str) -> dict[str, str]:
         bound = re.findall(rf"(?:ⅆ|\\(?:sum|prod)(?:\\limits)?_\{{){_LETTER}", tex)
         return {key_of(letter): _safe(key_of(letter)) for letter in bound} | self._known
+
+
+def _in_full(name: str, table: Table) -> str:
+    """The name lam1 is written as lambda1, unless that is declared too."""
+    full = re.sub(r"^[^\W\d_]+", lambda stem: GREEK_ALIASES.get(stem[0], stem[0]), name)
+    return name if full in table else full
 
 
 def _safe(name: str) -> str:

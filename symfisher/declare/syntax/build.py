@@ -77,6 +77,8 @@ class _Builder:
         if name not in self.table:
             if name in names.CONSTANTS:
                 return names.CONSTANTS[name]
+            if (self.source.text or "")[node.start + len(name) :].lstrip().startswith("("):
+                raise self._unknown_call(node, 1)
             if name in _CALLABLE:
                 raise Refusal(
                     f"{names.undeclared_message(name, self.table.symbols)} "
@@ -92,7 +94,7 @@ class _Builder:
 
     def _reciprocal(self, node: Node) -> sp.Basic:
         divisor = self.value(node.args[0])
-        if operations.is_matrix(divisor) and divisor.shape != (1, 1):
+        if operations.is_matrix(divisor) and divisor.cols != 1:
             raise Refusal("a matrix cannot be a divisor. Multiply by inv() of it.")
         return operations.power(divisor, sp.S.NegativeOne)
 
@@ -142,7 +144,9 @@ class _Builder:
         name = function_name(node)
         self._refuse_product(node, name)
         if name in FUNCTIONS:
-            return functions.apply(name, self._scalars(node.args))
+            return operations.entrywise(
+                lambda *x: functions.apply(name, x), self._values(node.args)
+            )
         if name in MATRIX_FUNCTIONS:
             return self._matrix_call(name, node.args)
         if name in BINDERS:
@@ -155,14 +159,23 @@ class _Builder:
             return RELATIONS[name](*self._scalars(node.args))
         if name in _FORMS:
             return _FORMS[name](self, node.args)
+        raise self._unknown_call(node, len(node.args))
+
+    def _unknown_call(self, node: Node, count: int) -> Refusal:
+        if (name := function_name(node)) in FUNCTIONS:
+            require_arity(name, count, FUNCTIONS[name].arity)
+        if name in MATRIX_FUNCTIONS:
+            require_arity(name, count, (len(MATRIX_FUNCTIONS[name][1]),))
+        if name in _CALLABLE:
+            return Refusal(f"{name} takes more than one argument.")
         hint = names.suggestion(node.value, [f for f in _CALLABLE if len(f) > 2 or f == "ln"])
-        raise Refusal(
+        return Refusal(
             f"{node.value} is no known function.{hint} "
-            f"For a product, declare {node.value} and write {node.value}*(...)."
+            f"For a product, declare {node.value} in given=."
         )
 
     def _refuse_product(self, node: Node, name: str) -> None:
-        """A symbol before a bracket may be meant as a factor, as in p(1 - p)."""
+        """A symbol before a bracket may be meant as a factor, as in gamma(1 - p)."""
         written = node.value
         if name not in _CALLABLE:
             if written in self.table or written in names.CONSTANTS:

@@ -16,7 +16,7 @@ from symfisher.declare.syntax.tokens import UserInput
 Role = Literal["given", "params", "over"]
 
 _SETS = (
-    "Write R, Z, an interval such as [0, 1), integers such as 0..1 or 0..oo, or one of R(k), "
+    "Write R, Z, an interval such as [0, 1), integers such as 0..oo or {-1, 1}, or one of R(k), "
     "R(n, k), Positive(K), Simplex(K), Counts(n, K), Sym(d), PD(d), -PD(d) and PSD(d)."
 )
 _FORMS = "Write a name, an inequality such as 0 < p < 1, or a set such as x in 0..n."
@@ -38,6 +38,7 @@ class Clause:
     integer: bool = False
     within: MatrixSet | None = None
     sizes: tuple[Node, ...] = ()
+    values: tuple[Node, ...] = ()  # all that `member` may be
 
     @property
     def start(self) -> int:
@@ -45,7 +46,7 @@ class Clause:
 
     @property
     def names(self) -> list[str]:
-        parts = (*self.operands, *self.sizes)
+        parts = (*self.operands, *self.sizes, *self.values)
         return list(dict.fromkeys(name for part in parts for name in free_names(part)))
 
 
@@ -125,7 +126,7 @@ def _of_object(value: sp.Basic, source: UserInput, role: Role) -> list[Clause]:
 
 
 def _of_text(source: UserInput, role: Role) -> list[Clause]:
-    parser, clauses = Parser(source), []
+    parser, clauses = Parser(source, in_list=True), []
     while parser.next.kind != "end":
         clauses.append(_clause(parser, role))
         if parser.next.kind != "end" and not parser.take(",", "and"):
@@ -159,6 +160,8 @@ def _chain(clause: Clause) -> Clause:
 
 def _membership(parser: Parser, clause: Clause) -> Clause:
     (name,), start = clause.operands, parser.index
+    if parser.take("{"):
+        return replace(clause, values=parser.items("{"), integer=True)
     if opening := parser.take("(", "["):
         lower = parser.sum()
         if parser.take(","):

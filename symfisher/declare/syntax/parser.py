@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from types import MappingProxyType
 from typing import Any
 
-from symfisher.declare.functions import ALIASES, FUNCTIONS
+from symfisher.declare import names
+from symfisher.declare.functions import ALIASES, FUNCTIONS, takes_one_argument
 from symfisher.declare.limits import MAX_NESTING
 from symfisher.declare.syntax.tokens import Token, UserInput, tokenize
 from symfisher.errors import DeclarationError
@@ -49,12 +50,13 @@ def parse(source: UserInput) -> Node:
 class Parser:
     """One method for each level of precedence, from the loosest to the tightest."""
 
-    def __init__(self, source: UserInput) -> None:
+    def __init__(self, source: UserInput, in_list: bool = False) -> None:
         self.source = source
         self.tokens = tokenize(source)
         self.index = 0
         self.depth = 0
         self.in_bars = False
+        self.in_list = in_list  # where a space may stand for a missing comma
 
     @property
     def next(self) -> Token:
@@ -135,13 +137,17 @@ class Parser:
             return touching and not self.in_bars and not _is_condition(left)
         if token.kind not in ("name", "number", "(", "[", "{", "√"):
             return False
-        if touching and token.kind != "number":
+        if token.kind != "number" and (touching or not self.in_list or self._is_bracketed()):
             return True
         raise self.source.error(
             f"an operator is missing between {before.text} and {token.text}. Write * for a "
             "product, a comma between items, and brackets round an argument, as in log(x).",
             token.start,
         )
+
+    def _is_bracketed(self) -> bool:
+        """Whether the next token opens the bracket of p (1 - p)."""
+        return self.next.kind == "(" and self.tokens[self.index - 1].kind == "name"
 
     def _refuse_adjacent(self, sign: Token, operand: Node, start: int) -> None:
         """1/2x, e^2x and √2x each have two readings."""
@@ -172,7 +178,10 @@ class Parser:
             return base
         with self._deeper(self.in_bars):
             exponent = self._signed()
-        if exponent.kind != "group":
+        is_set_off = (
+            exponent.kind != "negative" and self.next.start > self.tokens[self.index - 1].end
+        )
+        if exponent.kind != "group" and not is_set_off:
             self._refuse_adjacent(token, exponent, base.start)
         return Node("power", base.start, (base, exponent))
 
@@ -190,7 +199,7 @@ class Parser:
             elif self.take("ᵀ") or self._takes_transpose(node):
                 node = Node("call", node.start, (node,), "transpose")
             elif node.kind != "number" and self.take("["):
-                node = Node("entry", node.start, (node, *self._items("[")))
+                node = Node("entry", node.start, (node, *self.items("[")))
             else:
                 return node
         raise self._too_deep()
@@ -212,8 +221,8 @@ class Parser:
         token = self.take("number", "name", "(", "[", "{", "|", "√")
         if token is None:
             raise self.unexpected("a number, a name or a bracket")
-        if token.kind == "name" and (opening := self.take("(", "{")):
-            return Node("call", token.start, self._items(opening.kind), token.text)
+        if token.kind == "name" and self._is_call(token.text) and (opening := self.take("(", "{")):
+            return Node("call", token.start, self.items(opening.kind), token.text)
         if token.kind in ("number", "name"):
             return Node(token.kind, token.start, value=token.text)
         if token.kind == "|":
@@ -223,11 +232,24 @@ class Parser:
             return Node("call", token.start, (inside,), "Abs")
         if token.kind == "√":
             return self._root(token)
-        items = self._items(token.kind)
+        items = self.items(token.kind)
         if token.kind == "[":
             return Node("list", token.start, items)
         is_group = len(items) == 1 and self.tokens[self.index - 2].kind != ","
         return Node("group" if is_group else "tuple", token.start, items)
+
+    def _is_call(self, name: str) -> bool:
+        """A bracket without a comma is a factor, as in p(1 - p), unless a function takes it."""
+        if self.next.kind not in ("(", "{") or takes_one_argument(names.in_latin(name)):
+            return True
+        if "in" in (token.kind for token in self.tokens[max(self.index - 3, 0) : self.index]):
+            return True  # a set, such as R(k) or -PD(d)
+        depth = 0
+        for token in self.tokens[self.index :]:
+            depth += (token.kind in _CLOSING) - (token.kind in _CLOSING.values())
+            if depth == 0 or (depth == 1 and token.kind == ","):
+                break
+        return depth == 1
 
     def _root(self, sign: Token) -> Node:
         with self._deeper(self.in_bars):
@@ -239,9 +261,9 @@ class Parser:
             self._refuse_adjacent(sign, operand, sign.start)
         return Node("call", sign.start, (operand,), "sqrt")
 
-    def _items(self, opening: str) -> tuple[Node, ...]:
+    def items(self, opening: str) -> tuple[Node, ...]:
         start, closing = self.tokens[self.index - 1].start, _CLOSING[opening]
-        items = []
+        items, outer, self.in_list = [], self.in_list, opening == "["
         with self._deeper(in_bars=False):
             while self.next.kind not in (closing, "end"):
                 items.append(self._item())
@@ -249,6 +271,7 @@ class Parser:
                     break
         if self.next.kind == "end":
             raise self.source.error(f"this {opening} is never closed. Add a {closing}.", start)
+        self.in_list = outer
         self.expect(closing)
         return tuple(items)
 

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
+from itertools import accumulate
 
 import numpy as np
 import sympy as sp
@@ -104,6 +106,27 @@ class OneVariable(_ScalarSampler):
         for inverse, rows in self._inverses:
             draws[:, rows] = inverse.quantiles(draws[:, rows])
         return self._shifted([draws])
+
+
+class WithPointMasses(RowSampler):
+    """Each draw falls on a point mass with its chance, and otherwise on the continuous part."""
+
+    @np.errstate(all="ignore")
+    def __init__(self, law: Law, log_likelihood: sp.Expr, plan: Rows) -> None:
+        super().__init__(plan, law.support)
+        masses = [sp.exp(law.on_point_mass(test, log_likelihood)) for test in law.point_masses]
+        rest = law.on_point_mass(None, log_likelihood) - sp.log(1 - sp.Add(*masses))
+        self._rest = OneVariable(
+            replace(law, density=law.on_point_mass(None, law.density)), rest, plan
+        )
+        self._chances = [value_of(mass, plan.columns) for mass in masses]
+        self._places = [value_of(place, plan.columns) for place in law.point_masses.values()]
+
+    def _drawn(self, count: int, rng: Generator) -> list[Array]:
+        [draws] = self._rest._drawn(count, rng)
+        levels = rng.random(draws.shape)
+        cases = [levels < total for total in accumulate(self._chances)]
+        return [np.select(cases, self._places, draws)]
 
 
 class SeveralVariables(_ScalarSampler):

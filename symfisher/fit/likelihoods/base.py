@@ -97,6 +97,13 @@ class LogLikelihood(ABC):
     def __len__(self) -> int:
         return len(self.data)
 
+    def columns(self) -> tuple[list[Array], list[Array]]:
+        """The finite values of each observed symbol, and those of each covariate."""
+        columns = self.data.columns
+        known = (column for s, column in columns.items() if s not in self.observations)
+        observed = [columns[s][np.isfinite(columns[s])] for s in self.observations]
+        return [x for x in observed if x.size], [column.ravel() for column in known if column.ndim]
+
     def on(self, data: Rows) -> Self:
         return replace(self, data=data)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, lru_cache, reduce
 from itertools import islice
 from operator import add
 from typing import Self
@@ -27,7 +27,8 @@ from symfisher.fit.parameters import Parameters
 class RowTerm:
     """What one row adds to the log-likelihood, provided that `conditions` hold.
 
-    Its functions take the parameters and then the `known` symbols.
+    Its functions take the parameters and then the `known` symbols. Of those, `varying` differ by
+    row, and `zeros` are 0 in some row.
     """
 
     def __init__(
@@ -35,15 +36,16 @@ class RowTerm:
         expr: sp.Expr,
         conditions: Sequence[sp.Basic],
         params: Sequence[sp.Basic],
-        data: Rows,
+        known: Sequence[sp.Basic],
+        varying: Sequence[sp.Basic],
+        zeros: Sequence[sp.Basic],
     ) -> None:
-        self.expr, inputs, varying = expr, [*params, *data.columns], data.varying
-        zeros = [symbol for symbol, column in data.columns.items() if not column.all()]
+        self.expr, inputs = expr, [*params, *known]
         expr = forms.with_zeros(forms.stable(expr), zeros, params)
         self.value = ArrayFunction([expr], inputs, varying=varying, with_errors=True)
         self.holds = truth_of([c for c in conditions if c.has(*params)], inputs)
 
-        expr, predictors = forms.with_predictors(expr, params, list(data.columns))
+        expr, predictors = forms.with_predictors(expr, params, known)
         self._direct = [i for i, param in enumerate(params) if expr.has(param)]
         axes = [params[i] for i in self._direct] + [p.symbol for p in predictors]
         self._axes, self._pairs = len(axes), upper_triangle(len(axes))
@@ -71,6 +73,15 @@ class RowTerm:
         for (i, j), curvature in zip(self._pairs, curvatures, strict=True):
             half += _contracted(moves[i], weights * curvature, moves[j]) / (1 + (i == j))
         return value, scores @ weights, half + half.T, (scores * weights) @ scores.T
+
+
+_row_term = lru_cache(maxsize=32)(RowTerm)  # a simulation asks for the same ones again and again
+
+
+def _term_for(expr: sp.Expr, conditions: Sequence[sp.Basic], law: Law, data: Rows) -> RowTerm:
+    zeros = tuple(symbol for symbol, column in data.columns.items() if not column.all())
+    symbols = law.params, tuple(data.columns), tuple(data.varying), zeros
+    return _row_term(expr, tuple(conditions), *symbols)
 
 
 def _table(entries: list[Array], rows: int) -> Array:
@@ -102,7 +113,7 @@ class ScalarLikelihood(LogLikelihood):
         """`survival` is the chance of exceeding the observation, if a row is censored."""
         known = {*law.params, *data.columns}
         limits = [c for c in law.domain.conditions if c.free_symbols <= known]
-        observed, censored = RowTerm(expr, [*limits, *where_possible(law)], law.params, data), None
+        observed, censored = _term_for(expr, [*limits, *where_possible(law)], law, data), None
         if survival is not None:
             [x] = law.support.variables
             expr = log_density(survival, law)
@@ -111,7 +122,7 @@ class ScalarLikelihood(LogLikelihood):
                 expr = sp.Piecewise((expr, above), (0, True))
             limits += forms.outside_zero_pieces(survival)
             limits += _inequalities(Domain((replace(x, lower=-sp.oo),)))
-            censored = RowTerm(expr, limits, law.params, data)
+            censored = _term_for(expr, limits, law, data)
         parameters = Parameters(law.params, law.domain, {})
         return ScalarLikelihood(parameters, law.support.symbols, data, observed, censored)
 

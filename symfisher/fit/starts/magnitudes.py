@@ -18,11 +18,8 @@ def magnitudes(likelihood: LogLikelihood, hints: Sequence[float]) -> list[tuple[
     For a coordinate with no limit, with one and with two, it gives all the values that are worth
     trying, and the likeliest.
     """
-    data = likelihood.data
-    observed = [data.columns[symbol].ravel() for symbol in likelihood.observations]
+    observed, covariates = likelihood.columns()
     logs = [np.log(column[column > 0]) for column in observed if (column > 0).any()]
-    known = (column for s, column in data.columns.items() if s not in likelihood.observations)
-    covariates = [column.ravel() for column in known if column.ndim]
     own, others = _sizes([*observed, *logs]), _sizes(covariates)
     slopes = np.outer([1, *own[:2]], 1 / others).ravel()
     small = [0.1, -0.1, NOUGHT]

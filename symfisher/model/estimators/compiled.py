@@ -26,7 +26,8 @@ from symfisher.evaluate.arguments import Arguments, keyword_for, result_shape
 from symfisher.evaluate.domain import needed_symbols
 from symfisher.fit.data import rounded_like
 from symfisher.fit.design import snapped_to_limits
-from symfisher.model.fitting.fits import fit, row_law
+from symfisher.model.fitting.fits import fit
+from symfisher.model.fitting.records import row_law
 from symfisher.model.sources.base import Source
 from symfisher.progress import progress
 from symfisher.result import Result

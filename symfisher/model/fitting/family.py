@@ -21,13 +21,11 @@ from symfisher.derive.matrix.kernels.quantities import kernel_of
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import DataError, DeclarationError
 from symfisher.fit.arrays import Array
-from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import RowSampler
 from symfisher.fit.draws.kernels import KernelSampler
 from symfisher.fit.likelihoods.family import FamilyLikelihood
 from symfisher.fit.likelihoods.mean_row import FamilyFunctions, MeanRow, Place
-from symfisher.fit.search.maximum import Search
 from symfisher.fit.stacks import StackFunction
 from symfisher.model.fitting.base import RowLaw
 from symfisher.model.sources.matrix.state import State
@@ -58,13 +56,11 @@ class FamilyRow(RowLaw):
     def _term(self) -> MeanRow:
         return MeanRow(self.state.family, self._shown)
 
-    def search(self, rows: Rows) -> Search:
+    def likelihood(self, rows: Rows) -> FamilyLikelihood:
         if not rows.observed.all():
             raise DeclarationError("event= needs a scalar observation, as a vector has no order.")
         self._require_law(rows)
-        parameters, law = self.parameters(rows), self.law
-        likelihood = FamilyLikelihood(parameters, law.support.symbols, rows, self._term)
-        return Search(likelihood, Coordinates(parameters, law.domain, rows.columns))
+        return FamilyLikelihood(self.parameters(rows), self.law.support.symbols, rows, self._term)
 
     def sampler(self, plan: Rows) -> RowSampler:
         self._require_law(plan)

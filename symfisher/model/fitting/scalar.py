@@ -2,32 +2,30 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache
 
 import numpy as np
 import sympy as sp
 
 from symfisher import check, present
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.names import unused_name
+from symfisher.check.references.laws import ChanceBeyond
 from symfisher.declare import Law
+from symfisher.derive import distribution
 from symfisher.errors import DeclarationError, NotRegularError
-from symfisher.expect.cases import by_cases
-from symfisher.expect.pieces import with_plain_limits
 from symfisher.fit import design
 from symfisher.fit.arrays import Array
-from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import RowSampler
-from symfisher.fit.draws.scalars import OneVariable, SeveralVariables
+from symfisher.fit.draws.scalars import OneVariable, SeveralVariables, WithPointMasses
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
-from symfisher.fit.search.aliases import AliasSearch
-from symfisher.fit.search.maximum import Search
+from symfisher.model.claims import Claim
 from symfisher.model.fitting.base import RowLaw
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.sources.scalar.indexed import Indexed
-from symfisher.model.sources.scalar.law import Declared, ScalarLaw
+from symfisher.model.sources.scalar.law import ScalarLaw
 
 
 @dataclass(frozen=True)
@@ -40,15 +38,15 @@ class ScalarRow(RowLaw):
         one = whole.one if isinstance(whole, Indexed) else whole
         return ScalarRow(whole.law, one, whole.log_likelihood)
 
-    def search(self, rows: Rows) -> Search:
+    def likelihood(self, rows: Rows) -> ScalarLikelihood:
         chance = None if rows.observed.all() else survival(self.law)
-        likelihood = ScalarLikelihood.of(self.law, self.log_likelihood, rows, chance)
-        return AliasSearch(
-            likelihood, Coordinates(likelihood.parameters, self.law.domain, rows.columns)
-        )
+        return ScalarLikelihood.of(self.law, self.log_likelihood, rows, chance)
 
     def sampler(self, plan: Rows) -> RowSampler:
-        kind = SeveralVariables if self.law.support.symbols[1:] else OneVariable
+        kind: Callable[..., RowSampler] = (
+            SeveralVariables if self.law.support.symbols[1:] else OneVariable
+        )
+        kind = WithPointMasses if self.law.point_masses else kind
         return kind(self.law, self.log_likelihood, plan)
 
     def information(self, rows: Rows) -> Array:
@@ -86,6 +84,7 @@ def _only_value(symbol: sp.Symbol, value: float) -> Variable:
     return Variable(symbol, exact, exact, True, True)
 
 
+@lru_cache(maxsize=16)
 def survival(law: Law) -> sp.Expr:
     """The chance of exceeding the observation. Without a closed form it is an integral or a sum."""
     if not law.has_density or len(law.support.symbols) != 1 or law.recorded is not None:
@@ -95,19 +94,6 @@ def survival(law: Law) -> sp.Expr:
         )
     if law.cdf is not None and not law.normalize:
         return 1 - law.cdf
-    cases = by_cases(partial(with_plain_limits, law.support.variables[0]), law.domain)
-    return sp.Piecewise(
-        *(
-            (_above(x, replace(law, domain=domain)), sp.And(*(case.test for case in path)))
-            for path, domain, x in cases
-        )
-    )
-
-
-def _above(x: Variable, law: Law) -> sp.Expr:
-    name = unused_name("z", [*law.domain.symbols, x.symbol])
-    z = replace(x, symbol=sp.Symbol(name, **x.symbol.assumptions0))
-    density = law.density.xreplace({x.symbol: z.symbol})
-    source = Declared.of(replace(law, density=density, support=Domain((z,)), cdf=None))
-    beyond = sp.Piecewise((1, z.symbol > x.symbol), (0, True))
-    return Formula(source.expectation(beyond, law.domain.extended(x))).expr
+    return Formula(
+        Claim(distribution.cumulative(law, sp.Gt), ChanceBeyond(law, sp.Gt))
+    )._result.expr

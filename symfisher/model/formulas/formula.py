@@ -16,9 +16,10 @@ from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDef
 from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.algebra.matrix.writable import writable
 from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.implicit import Antiderivative, ImplicitRoot
 from symfisher.algebra.scalar.tidy import is_zero
-from symfisher.check import Report
 from symfisher.check.references.results import AtLargeSize
+from symfisher.check.report import Report, joined
 from symfisher.compare.agreement import Agreement, compared
 from symfisher.declare import Scope
 from symfisher.derive.indexed.conditions import at_every_index
@@ -34,7 +35,7 @@ from symfisher.model.reading.arguments import Input
 from symfisher.present import plots
 from symfisher.present.steps.telling import Steps
 from symfisher.public import Public, guarded
-from symfisher.result import About
+from symfisher.result import About, Root
 
 _LARGEST_UNFOLDED_POWER = 10**4
 
@@ -286,7 +287,15 @@ class Formula(Public):
     def _sympy_(self) -> sp.Basic:
         """The expression, with the parts that `where` merely names put back."""
         expr = self.expr
-        for symbol, meaning in reversed(self.where.items()):
+        roots = {
+            x.symbol: ImplicitRoot.of(d.potential.args[0], d.targets[0], x).xreplace(
+                self._own_symbols
+            )
+            for d in self._result.where
+            if isinstance(d, Root) and isinstance(d.potential, Antiderivative)
+            for x in d.unknowns.variables
+        }
+        for symbol, meaning in reversed((self.where | roots).items()):
             if (
                 isinstance(meaning, sp.Expr)
                 and not meaning.has(Data)
@@ -354,7 +363,7 @@ class Formula(Public):
         if not (self._is_literal and reports):
             run = check.thorough if thorough else check.quick
             reports.append(run(self._claim.result, self._claim.reference))
-        return _joined(reports)
+        return joined(reports)
 
     def _as_declared(self, statement: sp.Basic) -> sp.Basic:
         return present.with_named_ones(replace_symbols(statement, self._own_symbols))
@@ -429,13 +438,3 @@ def for_notebook(latex: str, *formulas: Formula) -> str:
     is_open = any(formula._caveat for formula in formulas)
     caveat = r"\quad \text{(not confirmed: the check was inconclusive)}" * is_open
     return rf"$\displaystyle {latex}{caveat}$"
-
-
-def _joined(reports: Sequence[Report]) -> Report:
-    """A formula is confirmed only as far as each of those that it was made from."""
-    run = [report for report in reports if report.route] or list(reports)
-    worst = max(run, key=lambda r: (r.verdict == "disagrees", r.has_no_value, not r.ok))
-    if not worst.ok or len(run) == 1:
-        return worst
-    route = "; ".join(dict.fromkeys(part for r in run for part in r.route.split("; ")))
-    return Report("agrees", route, min(r.points for r in run), max(r.worst_error for r in run))

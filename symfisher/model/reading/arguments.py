@@ -10,8 +10,8 @@ import sympy as sp
 
 from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.signs import sign_of
-from symfisher.declare import Scope
-from symfisher.declare.sources import tree_of
+from symfisher.declare import Scope, names
+from symfisher.declare.sources import readable_trees, tree_of
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.derive.pullback import carried
 from symfisher.derive.shapes import as_matrix, squeeze
@@ -39,6 +39,20 @@ class Targets:
 def read_targets(scope: Scope, target: Input, bias: Input = None) -> Targets:
     exprs = scope.params if target is None else _parts(scope, target, "target")
     return Targets(exprs, target is not None, _parts(scope, bias, "bias"))
+
+
+def with_symbols_of(scope: Scope, targets: Sequence[Input]) -> Scope:
+    """A formula that is a target brings its own scalars, and takes an observation as known."""
+    for target in (target for target in targets if hasattr(target, "_result")):
+        used, observed = sp.sympify(target).free_symbols, scope.support.symbols
+        own = [v for v in target._result.domain.variables if v.symbol.name in map(str, used)]
+        if scope.index is None and (moved := [x for x in observed if x.name in map(str, used)]):
+            scope = replace(scope, support=scope.support.without(moved))
+        taken = {symbol.name: symbol for symbol in scope.symbols}
+        same = {s: taken[s.name] for s in target._result.domain.symbols if s.name in taken}
+        new = (v.substituted(same) for v in own if v.symbol.name not in taken)
+        scope = replace(scope, domain=scope.domain.extended(*new))
+    return scope
 
 
 def column_of(scope: Scope, source: Input, what: str) -> sp.ImmutableMatrix:
@@ -107,6 +121,16 @@ def sample_size(scope: Scope, n: Input) -> tuple[Scope, sp.Expr]:
         )
     needs = essential([positive(size, scope.domain)], scope.domain)
     return replace(scope, domain=narrow(scope.domain, *needs)), size
+
+
+def number_or_name(scope: Scope, source: Input, what: str, **limits: Any) -> tuple[Scope, sp.Expr]:
+    """A scalar in the scope's symbols, or a new name, which joins it within these limits."""
+    is_text = isinstance(source, str | sp.Symbol)
+    name = next((bare_name(tree) for tree in readable_trees(source)), None) if is_text else None
+    known = [*(symbol.name for symbol in scope.domain.symbols), *scope.abbreviations]
+    if name and name not in names.CONSTANTS and not names.find(name, known):
+        return scope.introduce(source, what, **limits)
+    return scope, scalar(scope, source, what)
 
 
 def names_of_means(name: Input, count: int) -> list[Input]:

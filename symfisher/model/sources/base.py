@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, TypeVar
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.declare import Scope
-from symfisher.errors import NoClosedFormError
+from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.reading.arguments import Input, Targets
@@ -78,16 +78,28 @@ class Source(ABC):
     def along(self, scope: Scope, line: Sequence[tuple[sp.Basic, sp.Basic]]) -> Source:
         """The source in the one parameter of `scope`. Each old one has a direction and a base."""
 
+    def for_each_row(self, change: Callable[[Source], Source]) -> Source:
+        """The source after a change of what is recorded, which a regression makes in each row."""
+        return change(self)
+
     def abilities(self, kind: type[A]) -> Iterator[A]:
         """Whatever answers for this source with that ability."""
         if isinstance(self, kind):
             yield self
+
+    def require_parameters(self) -> None:
+        if not self.scope.params:
+            raise DeclarationError(
+                "This law is fixed, so there is nothing to estimate. Name its unknowns in params=."
+            )
 
     def has(self, kind: type[Ability]) -> bool:
         return next(self.abilities(kind), None) is not None
 
     def ability(self, kind: type[A], method: str) -> A:
         """The one place where a model refuses a method that it lacks the means for."""
+        if kind is HasScore:
+            self.require_parameters()
         for found in self.abilities(kind):
             return found
         raise NoClosedFormError(

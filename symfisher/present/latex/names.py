@@ -6,13 +6,14 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 
+from symfisher.algebra.names import GREEK_ALIASES
+
 _GREEK = (
     *("alpha", "beta", "gamma", "delta", "epsilon", "zeta", "eta", "theta", "iota", "kappa"),
     *("lambda", "mu", "nu", "xi", "pi", "rho", "sigma", "tau", "upsilon", "phi", "chi", "psi"),
     *("omega", "varepsilon", "vartheta", "varphi", "varrho", "ell"),
     *("Gamma", "Delta", "Theta", "Lambda", "Xi", "Pi", "Sigma", "Upsilon", "Phi", "Psi", "Omega"),
 )
-_SPELLINGS = {"lam": "lambda", "lamda": "lambda", "Lam": "Lambda", "Lamda": "Lambda", "ℓ": "ell"}
 # Each combining mark with its command in mathematics and in text.
 _ACCENTS = {
     "\u0300": ("grave", "`"),
@@ -149,7 +150,7 @@ def _letter(name: str) -> str | None:
     words = unicodedata.name(name, "").split() if len(name) == 1 else []
     if words[:1] == ["GREEK"]:
         name = words[-1].capitalize() if "CAPITAL" in words else words[-1].lower()
-    name = _SPELLINGS.get(name, name)
+    name = GREEK_ALIASES.get(name, name)
     return "\\" + name if name in _GREEK else None
 
 

@@ -109,5 +109,17 @@ def entry_of(vector: sp.MatrixExpr) -> sp.Expr:
     return MatrixElement(vector, INDEX, 0)
 
 
+def general_entry(vector: sp.MatrixExpr) -> sp.Expr:
+    """Return entry INDEX, taken through sums and scalar multiples."""
+    if isinstance(vector, Entries | sp.OneMatrix):
+        return vector.body if isinstance(vector, Entries) else sp.S.One
+    if isinstance(vector, sp.MatAdd):
+        return sp.Add(*map(general_entry, vector.args))
+    if isinstance(vector, sp.MatMul):
+        factor, (first, *others) = vector.as_coeff_matrices()
+        return factor * (entry_of(sp.MatMul(first, *others)) if others else general_entry(first))
+    return entry_of(vector)
+
+
 def over_entries(body: sp.Expr, size: sp.Expr) -> sp.Sum:
     return sp.Sum(body, (INDEX, 0, size - 1))

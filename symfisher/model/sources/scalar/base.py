@@ -36,6 +36,7 @@ class ScalarSource(Source, Ability):
 
     @cached_property
     def information(self) -> Claim:
+        self.require_parameters()
         return self.derive_information()
 
     def showing_rank(self, information: Result) -> Result:

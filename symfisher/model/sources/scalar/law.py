@@ -126,6 +126,12 @@ class Declared(ScalarLaw):
                 "would give it away. Censor at a number, or at a new name for a known limit."
             )
 
+        if moving := [p for p in law.params if sp.Tuple(*law.point_masses.values()).has(p)]:
+            raise NotRegularError(
+                f"A point mass moves with the parameter {moving[0]}, so an observation there would "
+                "give it away. Declare its place in given=."
+            )
+
     @staticmethod
     def of(law: Law) -> Declared:
         """The source of a law that no user has declared."""

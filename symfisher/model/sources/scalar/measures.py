@@ -41,7 +41,7 @@ class Density(HasDensity, HasMass):
 
     def entropy(self) -> Claim:
         source = self.source
-        typed = -sp.log(_typed_density(source), evaluate=False)
+        typed = -sp.log(typed_density(source), evaluate=False)
         return _mean_of_logarithm(source, -source.log_likelihood, typed, source.scope.domain, {})
 
     def mass(self) -> Claim:
@@ -52,12 +52,12 @@ class Density(HasDensity, HasMass):
 def divergence(source: Measured, scope: Scope, second: dict[sp.Basic, sp.Expr]) -> Claim:
     domain = narrow(scope.domain, *carried(_containment(source.law, second), {}, scope.domain))
     ratio = source.log_likelihood - substitute(source.log_likelihood, second)
-    density = _typed_density(source)
+    density = typed_density(source)
     logs = [sp.log(f, evaluate=False) for f in (density, substitute(density, second))]
     return _mean_of_logarithm(source, ratio, logs[0] - logs[1], domain, second)
 
 
-def _typed_density(source: Measured) -> sp.Expr:
+def typed_density(source: Measured) -> sp.Expr:
     """A derived constant enters it, so that is checked by itself."""
     if not source.law.normalize:
         return source.law.density
