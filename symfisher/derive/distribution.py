@@ -126,9 +126,9 @@ def _no_start(lower: sp.Expr) -> DeclarationError:
 def _at_end(expr: sp.Expr, side: int, over: Extent) -> sp.Expr | None:
     end = over.ends[side == -1]
     with suppress(TypeError, ValueError):
-        if end.is_finite and not is_undefined(value := substitute(expr, {over.symbol: end})):
-            if not any(power.base == 0 for power in value.atoms(sp.Pow)):
-                return value
+        value = substitute(expr, {over.symbol: end}) if end.is_finite else sp.nan
+        if not (is_undefined(value) or any(power.base == 0 for power in value.atoms(sp.Pow))):
+            return value
     return limit_at(expr, side, over)
 
 

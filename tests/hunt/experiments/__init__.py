@@ -1,0 +1,1 @@
+"""Generators of experiments, each with its information by numerics of its own."""
