@@ -142,7 +142,9 @@ ALIASES = MappingProxyType(
 
 
 # The other calls that take one argument, with the sample statistics of an estimator.
-_OTHER_UNARY = "transpose inv det logdet trace identity ones diag outer And Or Not Piecewise mean sum"
+_OTHER_UNARY = (
+    "transpose inv det logdet trace identity ones diag outer And Or Not Piecewise mean sum"
+)
 
 
 def takes_one_argument(name: str) -> bool:

@@ -17,7 +17,8 @@ def with_plain_point_masses(law: Law) -> sp.Expr:
     """Return the density with a first branch for each point at which it stands alone."""
     variables = [v for v in law.support.variables if not v.integer]
     tests = list(sp.ordered(law.density.atoms(*STEPS)))
-    masses, beside = [], {}
+    masses = []
+    beside: dict[sp.Basic, sp.Basic] = {}
     for variable in variables if law.has_density else ():
         x = variable.symbol
         roots = {test: _root(test, x) for test in tests if x in test.free_symbols}
@@ -40,8 +41,17 @@ def with_plain_point_masses(law: Law) -> sp.Expr:
 
 
 def _at(law: Law, variable: Variable, point: sp.Expr, tests: list[sp.Basic]) -> sp.Expr:
-    form = law.density.xreplace(_sides(law, variable, point, tests, 0))
-    return substitute(form, {variable.symbol: point})
+    """In a sum such as p*KroneckerDelta(x, 0) + (1 - p)*f, the term f has no mass at the point."""
+    x = variable.symbol
+    factor, whole = law.density.as_independent(x, as_Add=False)
+    own = sp.Add(*(term for term in sp.Add.make_args(whole) if term.has(*tests)))
+    rest = whole - own
+    if law.normalize and substitute(rest, {x: point}) != 0:
+        raise Refusal(
+            f"the point mass at {point} may or may not include {factor * rest}. Give it a branch, "
+            f"as in Piecewise((mass, {x} == {point}), (density, True))."
+        )
+    return substitute(factor * own.xreplace(_sides(law, variable, point, tests, 0)), {x: point})
 
 
 def _root(test: sp.Basic, x: sp.Symbol) -> sp.Expr | None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from typing import Any
 
 import sympy as sp
 
@@ -19,9 +20,31 @@ from symfisher.declare import Law, Scope
 from symfisher.derive import distribution
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
+from symfisher.model.reading.arguments import Input
+from symfisher.model.sources.base import HasExpectations, Source
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.model.sources.scalar.measures import typed_density
 from symfisher.result import Result, step
+
+
+def one_variable(
+    source: Source, method: str, given: Input, argument: Input
+) -> tuple[HasExpectations, Scope, sp.Symbol]:
+    """What takes means, its scope, and the observation. A vector of one entry is a scalar."""
+    source = next(source.abilities(ScalarLaw), source)
+    means = source.ability(HasExpectations, method)
+    scope = source.scope.with_given(given, [argument])
+    x, *others = means.with_observations(scope).support.symbols
+    if others or x.is_Matrix:
+        raise NoClosedFormError(
+            f"{method}() needs one scalar observation. Otherwise, use expect()."
+        )
+    return means, scope, x
+
+
+def orders_for(x: sp.Symbol) -> dict[str, Any]:
+    """The limits of the orders r for which x^r is real."""
+    return {} if x.is_positive else {"lower": sp.S.Zero, "integer": not x.is_nonnegative}
 
 
 def density(source: ScalarLaw, is_logarithm: bool = False) -> Claim:

@@ -13,7 +13,7 @@ from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Law, Scope, read_law
 from symfisher.derive import orthogonality, restrictions, segments
-from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
+from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
@@ -256,18 +256,16 @@ class Model(Public):
 
     def moment(self, r: Input, *, given: Input = None) -> Formula:
         """E[x^r]. The order may be a new name, which is an integer unless x is never negative."""
-        x = self._one_variable("moment")
-        ends = {"lower": sp.S.Zero, "integer": not x.is_nonnegative} if not x.is_positive else {}
-        scope, order = number_or_name(self._with_given(given, r), r, "r", **ends)
-        claim = self._source.ability(HasExpectations, "moment").mean_of(x**order, scope)
-        return self._checked(claim, scope, Quantity.MEAN, x**order)
+        source, scope, x = functions.one_variable(self._source, "moment", given, r)
+        scope, order = number_or_name(scope, r, "r", **functions.orders_for(x))
+        return self._checked(source.mean_of(x**order, scope), scope, Quantity.MEAN, x**order)
 
     def mgf(self, t: Input = "t", *, given: Input = None) -> Formula:
         """The moment generating function, E[exp(t*x)]. `t` may be a new name."""
-        scope, t = number_or_name(self._with_given(given, t), t, "t")
-        statistic = sp.exp(t * self._one_variable("mgf"))
-        claim = self._source.ability(HasExpectations, "mgf").mean_of(statistic, scope)
-        return self._checked(claim, scope, Quantity.MEAN, statistic)
+        source, scope, x = functions.one_variable(self._source, "mgf", given, t)
+        scope, t = number_or_name(scope, t, "t")
+        statistic = sp.exp(t * x)
+        return self._checked(source.mean_of(statistic, scope), scope, Quantity.MEAN, statistic)
 
     def pdf(self) -> Formula:
         """The density on the support, or the chance of a count or of a point mass."""
@@ -572,18 +570,6 @@ class Model(Public):
     ) -> Formula:
         source = self._scalar_density(method)
         return self._checked(derive(source, *args), source.scope, quantity)
-
-    def _one_variable(self, method: str) -> sp.Symbol:
-        x, *others = (
-            self._source.ability(HasExpectations, method)
-            .with_observations(self._scope)
-            .support.symbols
-        )
-        if others or x.is_Matrix:
-            raise NoClosedFormError(
-                f"{method}() needs one scalar observation. Otherwise, use expect()."
-            )
-        return x
 
     def _with_given(self, given: Input, *sources: Input) -> Scope:
         return self._scope.with_given(

@@ -178,7 +178,7 @@ def test_sympy_declarations():
         ({"over": "x, y, x*y < 1"}, "observation y", {"over": "x > 0, y, x*y < 1"}),
         ({"over": "|x| > 1"}, "linear", {"over": "x > 1"}),
         ({"over": "x, x^2 < y < 1"}, "observation x", {"over": "|x| < 1, x^2 < y < 1"}),
-        ({"over": "x in {0, 1}"}, "0..1", {"over": "x in 0..1"}),
+        ({"over": "x in {0}"}, "two or more", {"over": "x in {0, 1}"}),
         ({"over": "x in N"}, "0..oo", {"over": "x in 0..oo"}),
         ({"over": "x in R+"}, "x > 0", {"over": "x > 0"}),
         ({"params": "a > 0 b > 0"}, "comma", {"params": "a > 0, b > 0"}),

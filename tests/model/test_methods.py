@@ -84,6 +84,7 @@ def arguments(kind, method):
         "estimator": lambda: () if kind == "Matrix segment" else (f"mean({g})",),
         "expect": lambda: (g,),
         "fit": lambda: (data_for(kind),),
+        "moment": lambda: (2,),
         "sample": lambda: (3, at),
         "simulate": lambda: ("mle", at, 1 if kind == "Indexed" else 40, 3),
         "truncated": lambda: (0,),

@@ -12,22 +12,29 @@ from symfisher import families
 UNIFORM = {"pdf": "1/t", "over": "0 < x < t", "params": "t > 0"}
 
 
-@pytest.mark.parametrize("normalize", [False, True])
+IN_BRANCHES = [
+    "Piecewise((p, x == 0), ((1 - p)*exp(-x), True))",
+    "Piecewise((p, x <= 0), ((1 - p)*exp(-x), True))",
+    "Piecewise(((1 - p)*exp(-x), x != 1), (p, True))",
+    "p^(1 - sign(x))*((1 - p)*exp(-x))^sign(x)",
+    "Piecewise(((1 - p)*exp(-x), abs(x - 1) > 0), (p, True))",
+]
+AS_SUMS = ["p*KroneckerDelta(x, 0) + (1 - p)*exp(-x)", "p*0^x + (1 - p)*exp(-x)"]
+
+
 @pytest.mark.parametrize(
-    "pdf",
-    [
-        "Piecewise((p, x == 0), ((1 - p)*exp(-x), True))",
-        "Piecewise((p, x <= 0), ((1 - p)*exp(-x), True))",
-        "Piecewise(((1 - p)*exp(-x), x != 1), (p, True))",
-        "p*KroneckerDelta(x, 0) + (1 - p)*exp(-x)",
-        "p*0^x + (1 - p)*exp(-x)",
-        "p^(1 - sign(x))*((1 - p)*exp(-x))^sign(x)",
-        "Piecewise(((1 - p)*exp(-x), abs(x - 1) > 0), (p, True))",
-    ],
+    ("pdf", "normalize"),
+    [*((pdf, False) for pdf in IN_BRANCHES + AS_SUMS), *((pdf, True) for pdf in IN_BRANCHES)],
 )
-def test_a_point_mass_is_refused(pdf, normalize):
+def test_a_point_mass_counts(pdf, normalize):
+    model = sf.Model(pdf=pdf, over="x >= 0", params="0 < p < 1", normalize=normalize)
+    assert_formula(model.fisher(), 16 / 3, p=0.25)
+
+
+@pytest.mark.parametrize("pdf", AS_SUMS)
+def test_a_point_mass_that_no_total_settles_is_refused(pdf):
     with pytest.raises(sf.DeclarationError, match="point mass"):
-        sf.Model(pdf=pdf, over="x >= 0", params="0 < p < 1", normalize=normalize)
+        sf.Model(pdf=pdf, over="x >= 0", params="0 < p < 1", normalize=True)
 
 
 def test_two_pieces_are_no_point_mass():

@@ -52,8 +52,8 @@ class JointLikelihood(LogLikelihood):
                 return None
             found.append(local)
         *sums, outers = zip(*found, strict=True)
-        value, gradient, hessian = map(sum, sums)
-        return Local(value, gradient, hessian, lambda: sum(outer() for outer in outers))
+        value, gradient, hessian = (np.sum(terms, axis=0) for terms in sums)
+        return Local(value, gradient, hessian, lambda: np.sum([f() for f in outers], axis=0))
 
     def terms(self, points: Array, repair: bool = True) -> Iterator[Terms]:
         for part, rows, places in self._parts:

@@ -89,7 +89,7 @@ def draws_of(source: Source, at: Any) -> Draws:
 def draws_by(one: RowLaw, plan: Rows) -> Draws:
     sampler, rows = one.sampler(plan), (len(plan),) * bool(plan.varying)
 
-    def draws(n: int, count: int, rng: Generator) -> Array:
+    def draws(n: int, count: int, rng: Generator) -> Any:
         require_room(n * count * sampler.entries, "size")
         return sampler.for_user(sampler.draw(n * count, rng), (count, n, *rows))
 
@@ -131,7 +131,8 @@ class Sample:
         """The source's symbols, with the values that are the same throughout."""
         if self.is_plain:
             return self.parts[0].one.law, self.parts[0].rows
-        scope, found = self.source.scope, {}
+        scope = self.source.scope
+        found: dict[str, Any] = {}
         for values in (*(rows.steady for _, rows in self.parts), *(r.values for r in self.records)):
             found |= {symbol.name: value for symbol, value in values.items()}
         own = (s for s in scope.domain.symbols if s.name in found and s not in scope.params)
