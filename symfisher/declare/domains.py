@@ -11,6 +11,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import operations
+from symfisher.declare.complex_numbers import as_real
 from symfisher.declare.inequalities import Limit, limits_of, linear_parts, provable, variable_within
 from symfisher.declare.roles import Name
 from symfisher.declare.syntax.build import build
@@ -169,7 +170,7 @@ def _value(
     kind: Callable[[sp.Basic], sp.Expr], node: Node, clause: Clause, table: Table
 ) -> sp.Expr:
     with clause.source.reporting(node.start):
-        return kind(build(node, clause.source, table))
+        return kind(as_real(build(node, clause.source, table)))
 
 
 def _matrix(name: str, clause: Clause, table: Table) -> MatrixVariable:
@@ -199,6 +200,10 @@ def _of_listed(clause: Clause, table: Table) -> Iterator[_Inequality]:
         yield _Inequality(member, False, clause, cases)
 
 
+def _is_modulus(side: sp.Expr) -> bool:
+    return side.is_Pow and side.exp == sp.S.Half and bool(side.base.is_nonnegative)
+
+
 def _inequalities(clause: Clause, table: Table) -> Iterator[_Inequality]:
     if clause.values:
         yield from _of_listed(clause, table)
@@ -213,6 +218,8 @@ def _inequalities(clause: Clause, table: Table) -> Iterator[_Inequality]:
             message = "the ends of a range must be integers. Write a < x < b for real values."
             raise clause.source.error(message, clause.start)
         small, large = (left, right) if sign[0] == "<" else (right, left)
+        if _is_modulus(small) and large.is_Number and large > 0:
+            left, right, small, large = left**2, right**2, small**2, large**2
         relation = sp.Rel(left, right, sign, evaluate=False)
         if small == sp.oo or large == -sp.oo:
             message = f"the domain is empty, as {relation} never holds. Check it."

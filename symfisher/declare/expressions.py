@@ -11,8 +11,18 @@ from typing import Any
 import sympy as sp
 
 from symfisher.declare import names, sources
+from symfisher.declare.complex_numbers import (
+    UNIT,
+    PartOf,
+    as_real,
+    complex_names,
+    joined,
+    pair_of,
+    parts_of,
+)
 from symfisher.declare.syntax.clauses import Clause, bare_name
 from symfisher.declare.syntax.parser import Node
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
@@ -22,8 +32,36 @@ _SCRIPT = re.compile(r"_\{|\^\{")
 _ESCAPED = re.compile(r"[\a\b\f\v](?=[a-z])|\t(?=heta|au\b|imes|ext\{)|\n(?=u\b)|\r(?=ho|ight)")
 
 
-def read_expression(source: Any, what: str, table: Table, where: Mapping[str, Any]) -> sp.Basic:
-    """`where` holds abbreviations, which may use each other in any order."""
+def read_expression(
+    source: Any, what: str, table: Table, where: Mapping[str, Any], imaginary: bool = False
+) -> sp.Basic:
+    """`where` holds abbreviations. The value must be real, unless it may be `imaginary`."""
+    if isinstance(source, PartOf):
+        whole = read_expression(source.source, what, table, where, imaginary=True)
+        with UserInput(what).reporting():
+            return parts_of(whole)[source.which]
+    table = _with_meanings(_with_complex_names(table, where, imaginary), where)
+    value = _read(source, what, table)
+    with UserInput(what).reporting():
+        return value.xreplace({UNIT: sp.I}) if imaginary else as_real(value)
+
+
+def _with_complex_names(table: Table, where: Mapping[str, Any], imaginary: bool) -> Table:
+    """Beside any complex symbol, an undeclared I is the unit."""
+    stems, found = complex_names(table.symbols), {}
+    for stem in stems:
+        real, other = (table.symbols[name] for name in pair_of(stem))
+        is_alike = getattr(real, "shape", ()) == getattr(other, "shape", ())
+        if is_alike and real not in table.barred:
+            found[stem] = joined(real, other)
+    if not (stems or imaginary):
+        return table
+    found = {name: x for name, x in {"I": UNIT, **found}.items() if name not in where}
+    return replace(table, symbols={**found, **table.symbols}, has_unit=True)
+
+
+def _with_meanings(table: Table, where: Mapping[str, Any]) -> Table:
+    """Abbreviations may use each other in any order."""
     waiting = {name: value for name, value in where.items() if name not in table}
     while waiting:
         count = len(waiting)
@@ -37,7 +75,7 @@ def read_expression(source: Any, what: str, table: Table, where: Mapping[str, An
                 del waiting[name]
         if len(waiting) == count:
             break
-    return _read(source, what, table)
+    return table
 
 
 def _without(mapping: Mapping[str, Any], name: str) -> dict[str, Any]:

@@ -147,6 +147,9 @@ _OTHER_UNARY = (
 )
 
 
+_OTHER_UNARY += " conj conjugate adjoint re Re im Im arg"
+
+
 def takes_one_argument(name: str) -> bool:
     name = ALIASES.get(name, name)
     return 1 in FUNCTIONS[name].arity if name in FUNCTIONS else name in _OTHER_UNARY.split()

@@ -2,44 +2,38 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from collections.abc import Mapping
 from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.domain import Variable
-from symfisher.declare import operations
+from symfisher.declare import names, operations
+from symfisher.declare.complex_numbers import PartOf, complex_names, pair_of, parts_of
 from symfisher.declare.scope import Scope
 from symfisher.declare.syntax.tokens import UserInput
 
 
 def read_complex(scope: Scope, source: Any, what: str) -> list[sp.Basic]:
     """Read the two parts of a scalar, or a matrix whole. An undeclared I is the unit."""
-    # The reader refuses numbers that are not real, so a symbol without assumptions takes its place.
-    is_declared = any(symbol.name == "I" for symbol in scope.symbols)
-    unit = sp.Symbol("I'" if is_declared else "I")
-    if isinstance(source, sp.Basic | sp.MatrixBase):
-        source = source.xreplace({sp.I: unit})
-    scope = replace(scope, domain=scope.domain.extended(Variable(unit)))
-    value = scope.read(source, what, observations=False)
-    if operations.is_matrix(value):
-        return [value.xreplace({unit: sp.I})]
+    value = scope.read(source, what, observations=False, imaginary=True)
     with UserInput(what).reporting():
-        value = operations.scalar(value)
-    real: dict[sp.Expr, sp.Dummy] = {}
-    parts = _masked(value, unit, real).xreplace({unit: sp.I}).as_real_imag()
-    if sp.Tuple(*parts).has(sp.I, sp.re, sp.im, sp.arg, sp.conjugate, sp.atan2):
-        raise UserInput(what).error(
-            "this cannot be split into a real and an imaginary part. "
-            "Write each power or root of a complex number in polar form, as in r^k*exp(I*w*k)."
-        )
-    return [part.xreplace({mask: piece for piece, mask in real.items()}) for part in parts]
+        if operations.is_matrix(value):
+            parts_of(value)  # so that a matrix without parts is refused here, by its argument
+            return [value]
+        return list(parts_of(operations.scalar(value)))
 
 
-def _masked(value: sp.Basic, unit: sp.Symbol, real: dict[sp.Expr, sp.Dummy]) -> sp.Basic:
-    """SymPy cannot tell that such parts as sqrt(a - b) are real, so symbols take their place."""
-    if value.is_Atom or not isinstance(value, sp.Expr):
-        return value
-    if not value.has(unit):
-        return real.setdefault(value, sp.Dummy(real=True))
-    return value.func(*(_masked(arg, unit, real) for arg in value.args))
+def names_of_parts(scope: Scope, name: Any) -> list[Any]:
+    """The two parts of a complex symbol, and any other name as it is."""
+    stems = complex_names([symbol.name for symbol in scope.symbols])
+    stem = names.find(str(getattr(name, "name", name)).strip(), stems)
+    return list(pair_of(stem)) if stem else [name]
+
+
+def by_parts(scope: Scope, values: Mapping[Any, Any]) -> dict[Any, Any]:
+    """The mapping with an entry for each part of a complex symbol, for `Scope.read`."""
+    found: dict[Any, Any] = {}
+    for key, value in values.items():
+        own = names_of_parts(scope, key)
+        found |= {name: PartOf(value, k) if own[1:] else value for k, name in enumerate(own)}
+    return found

@@ -15,6 +15,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.declare import limits, operations
+from symfisher.declare.complex_numbers import UNIT
 from symfisher.declare.functions import FUNCTIONS
 from symfisher.declare.limits import MAX_NESTING, Refusal
 from symfisher.declare.syntax.parser import Node
@@ -32,11 +33,13 @@ _KINDS = {
     "compare": sp.Rel,
 }
 
+_CALLED = ("Transpose", "Adjoint", "Inverse")
+
 # A level of brackets holds a sum of products of powers.
 _MAX_DEPTH = 3 * MAX_NESTING
 
 
-def as_sympy(value: Any) -> sp.Basic:
+def as_sympy(value: Any, is_complex: bool = False) -> sp.Basic:
     """Make a SymPy object from anything but text and lists."""
     if isinstance(value, sp.MatrixBase):
         operations.require_few_entries(len(value))
@@ -46,6 +49,8 @@ def as_sympy(value: Any) -> sp.Basic:
         return value
     if hasattr(value, "_sympy_"):
         return as_sympy(value._sympy_())
+    if is_complex and isinstance(value, numbers.Complex) and not isinstance(value, numbers.Real):
+        return as_sympy(value.real) + sp.I * as_sympy(value.imag)
     if isinstance(value, numbers.Rational) and not isinstance(value, bool):
         return sp.Rational(int(value.numerator), int(value.denominator))
     if isinstance(value, numbers.Real | Decimal) and not isinstance(value, bool):
@@ -77,7 +82,7 @@ def as_tree(value: sp.Basic, bound: Collection[sp.Basic] = ()) -> Node:
     args = tuple(as_tree(part, bound) for part in parts)
     if kind := next((kind for kind, types in _KINDS.items() if isinstance(value, types)), None):
         return Node(kind, args=args, value=(value.rel_op,) if kind == "compare" else None)
-    has_no_text = isinstance(value, sp.MatrixExpr | sp.ITE) and name not in ("Transpose", "Inverse")
+    has_no_text = isinstance(value, sp.MatrixExpr | sp.ITE) and name not in _CALLED
     return Node("object", args=args, value=value) if has_no_text else Node("call", 0, args, name)
 
 
@@ -86,6 +91,8 @@ def read_leaf(value: sp.Basic, table: Table) -> sp.Basic:
     if isinstance(value, sp.Float):
         is_double = value._prec == 53 and sys.float_info.min < abs(value) < sys.float_info.max
         return limits.decimal(repr(float(value)) if is_double else str(value))
+    if value is sp.I and table.has_unit:
+        return UNIT
     if isinstance(value, ImplicitRoot):
         return value.xreplace({symbol: table.symbol(symbol.name) for symbol in value.free_symbols})
     if not isinstance(value, sp.Symbol | sp.MatrixSymbol | sp.IndexedBase):

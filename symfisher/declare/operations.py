@@ -16,6 +16,7 @@ from symfisher.algebra.matrix.entrywise.nodes import (
     INDEX,
     Diagonal,
     Entries,
+    at_index,
     entry_of,
     general_entry,
 )
@@ -166,6 +167,15 @@ def literal(rows: Sequence[Any]) -> sp.ImmutableMatrix:
     if len({len(row) for row in table}) != 1 or not table[0]:
         raise Refusal("the rows of a matrix must have one length, and at least one entry.")
     return sp.ImmutableMatrix([[scalar(value) for value in row] for row in table])
+
+
+def vector(entry: sp.Expr, index: sp.Symbol, first: sp.Expr, last: sp.Expr) -> sp.Expr:
+    """Return the column that has this entry for each value of the index."""
+    if INDEX in sp.Tuple(entry, first, last).free_symbols - {index}:
+        raise Refusal(
+            f"a vector has an index {INDEX} of its own. Give that of the sum another name."
+        )
+    return Entries(size(last - first + 1), at_index(entry, INDEX + first, index))
 
 
 def require_few_entries(count: int) -> None:

@@ -23,7 +23,14 @@ from symfisher.declare.lists import with_lists_as_cases
 from symfisher.declare.roles import ROLE_NAMES, declared_names
 from symfisher.declare.sources import own_symbols, readable_trees, size_names, tree_of
 from symfisher.declare.syntax.build import build
-from symfisher.declare.syntax.clauses import Clause, Role, bare_name, clause_of, read_clauses
+from symfisher.declare.syntax.clauses import (
+    Clause,
+    Role,
+    bare_name,
+    clause_of,
+    in_real_parts,
+    read_clauses,
+)
 from symfisher.declare.syntax.parser import Node
 from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
@@ -67,17 +74,20 @@ class Scope:
             raise DeclarationError(names.undeclared_message(name, table.symbols))
         return table.symbol(name)
 
-    def read(self, source: Any, what: str, *, observations: bool = True) -> sp.Basic:
+    def read(
+        self, source: Any, what: str, *, observations: bool = True, imaginary: bool = False
+    ) -> sp.Basic:
         """Read text, a SymPy object, a number or a list of them, in this scope's symbols.
 
         `what` names the argument in errors. A list gives a column, and a list of lists a matrix.
+        With `imaginary` the value may be complex, and an undeclared I is the unit.
         """
         barred = () if observations else self.support.symbols
         table = Table.of(self.symbols, barred)
         if self.index:
             sequences = (*self.sequences, *self.support.symbols)
             table = replace(table, index=self.index.symbol, sequences=sequences)
-        value = respell(read_expression(source, what, table, self.abbreviations))
+        value = respell(read_expression(source, what, table, self.abbreviations, imaginary))
         with UserInput(what).reporting():
             return with_lists_as_cases(value, self.domain + self.support)
 
@@ -166,6 +176,7 @@ class Scope:
         self, clauses: list[Clause], sources: Sequence[Any], new_index: str | None = None
     ) -> Scope:
         index = self.index.symbol.name if self.index else new_index
+        clauses = in_real_parts(clauses, self._roles())
         clauses, subscripted = without_subscripts(clauses, index, self._roles())
         scope = self._declaring_plainly(clauses, sources)._where_formulas_hold(sources)
         if index is None:
@@ -242,8 +253,8 @@ class Scope:
             symbol = table.symbol(own.name)
             if own.is_Symbol and not own.is_Matrix and own.is_complex and not own.is_real:
                 raise DeclarationError(
-                    f"The symbol {own} is complex, and only real ones are taken. Declare its "
-                    f"parts as two symbols, and write {own}_re + I*{own}_im in a complex Gaussian."
+                    f"The symbol {own} is complex, and is declared as a real one. Declare it as "
+                    f'"{own} in C", which is the pair {own}_re, {own}_im.'
                 )
             if own != symbol and own.is_Matrix == symbol.is_Matrix:
                 found.setdefault(symbol, own)

@@ -23,7 +23,11 @@ def read(
     """`entry` is another way to read each entry of a list."""
 
     def scalar(item: Any) -> sp.Basic:
-        return entry(item, what, table) if entry else build(*tree_of(item, what), table)
+        return (
+            entry(item, what, table)
+            if entry
+            else build(*tree_of(item, what, table.has_unit), table)
+        )
 
     rows = _as_list(value)
     if rows is None:
@@ -34,12 +38,12 @@ def read(
         return operations.literal([[scalar(item) for item in row] for row in rows])
 
 
-def tree_of(value: Any, what: str) -> tuple[Node, UserInput]:
+def tree_of(value: Any, what: str, is_complex: bool = False) -> tuple[Node, UserInput]:
     if isinstance(value, str):
         source = UserInput(what, value)
         return parse(source), source
     with UserInput(what).reporting():
-        return as_tree(as_sympy(value)), UserInput(what)
+        return as_tree(as_sympy(value, is_complex)), UserInput(what)
 
 
 def readable_trees(value: Any) -> Iterator[Node]:
@@ -84,13 +88,15 @@ def size_names(tree: Node) -> dict[str, bool]:
             name = function_name(node)
             if name in MATRIX_FUNCTIONS and MATRIX_FUNCTIONS[name][1][0] == "d":
                 sizes.update(free_names(node.args[0]))
+            elif name == "vector":
+                sizes.update(name for item in _ranges(node) for name in free_names(item.args[2]))
             elif name != "Integral":
                 counts.update(name for item in _ranges(node) for name in free_names(item))
     return {name: name in sizes for name in free_names(tree) if name in sizes | counts}
 
 
 def _ranges(node: Node) -> list[Node]:
-    if node.kind != "call" or function_name(node) not in BINDERS:
+    if node.kind != "call" or function_name(node) not in (*BINDERS, "vector"):
         return []
     return [item for item in node.args[1:] if is_range(item)]
 

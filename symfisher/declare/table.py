@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import permutations
 
 import sympy as sp
 
 from symfisher.declare import names, operations
+from symfisher.declare.complex_numbers import joined
 from symfisher.declare.limits import Refusal
 
 
@@ -16,7 +18,8 @@ class Table:
     """`barred` holds the observations, where an expression must be free of them.
 
     Each of `sequences` stands for its entry at `index`. An abbreviation stands in `symbols` with
-    its value, or in `unread` with the reason why it has none here.
+    its value, or in `unread` with the reason why it has none here. Complex numbers are read
+    only if it `has_unit`.
     """
 
     symbols: Mapping[str, sp.Basic]
@@ -24,6 +27,7 @@ class Table:
     index: sp.Symbol | None = None
     sequences: tuple[sp.Basic, ...] = ()
     unread: Mapping[str, Exception] = field(default_factory=dict)
+    has_unit: bool = False
 
     @classmethod
     def of(cls, symbols: Iterable[sp.Basic], barred: tuple[sp.Basic, ...] = ()) -> Table:
@@ -47,7 +51,7 @@ class Table:
         if self.index is None or operations.is_matrix(base):
             return operations.entry(base, indices)
         own = f"{base}[{self.index}]"
-        if base not in self.sequences:
+        if base not in self.sequences and not self._is_complex_sequence(base):
             raise Refusal(f'{base} is no sequence. Declare a known one as in given="{own}".')
         if indices != [self.index]:
             raise Refusal(
@@ -55,6 +59,9 @@ class Table:
                 "Declare any other known quantity as a sequence or a symbol of its own."
             )
         return base
+
+    def _is_complex_sequence(self, base: sp.Basic) -> bool:
+        return any(base == joined(*pair) for pair in permutations(self.sequences, 2))
 
     def binding(self, name: str, over: type, ends: list[sp.Expr]) -> tuple[Table, sp.Symbol]:
         """Return the table inside a Sum, Product or Integral, and its bound variable."""

@@ -6,7 +6,7 @@ import inspect
 import keyword
 import numbers
 import unicodedata
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import partial
 from typing import Any
@@ -49,6 +49,16 @@ def doubles_of(value: Any) -> np.ndarray:
     if isinstance(value, np.ma.MaskedArray):
         value = np.ma.filled(value.astype(float), np.nan)
     return np.asarray(value, dtype=float)
+
+
+def with_parts(values: Mapping[Any, Any], declared: Collection[str]) -> Iterator[tuple[Any, Any]]:
+    """The items, with c_re and c_im in place of a value for the complex symbol c."""
+    for name, value in values.items():
+        if name in declared or f"{name}_re" not in declared or f"{name}_im" not in declared:
+            yield name, value
+        elif value is not None:
+            whole = value if hasattr(value, "imag") else np.asarray(value)
+            yield from ((f"{name}_re", whole.real), (f"{name}_im", whole.imag))
 
 
 def is_symmetric(stack: Any) -> bool:
@@ -130,7 +140,7 @@ class Arguments:
         if positional:
             raise self.error("Values must be passed by name")
         passed = {}
-        for spelling, value in keywords.items():
+        for spelling, value in with_parts(keywords, self.symbols):
             name = spelling if spelling in self.symbols else keyword_for(spelling)
             if name not in self.symbols:
                 raise self.error(f"There is no argument {spelling}")

@@ -16,6 +16,7 @@ from symfisher import present
 from symfisher.algebra.domain import Domain
 from symfisher.declare import names
 from symfisher.errors import DataError
+from symfisher.evaluate.arguments import with_parts
 from symfisher.fit.arrays import Array, Values, value_of
 
 _SAMPLED_CELLS = 1000  # printing a whole column would cost more than its fit
@@ -210,7 +211,7 @@ def named(values: Any, what: str) -> dict[str, Any]:
 def by_symbol(values: Any, symbols: Sequence[sp.Basic], what: str) -> dict[sp.Basic, Any]:
     """The values of `what`=, whose keys must each name another of these symbols."""
     declared, found = {symbol.name: symbol for symbol in symbols}, {}
-    for key, value in named(values, what).items():
+    for key, value in with_parts(named(values, what), declared):
         if (name := names.find(key, declared)) is None:
             raise DataError(
                 f"{what}= has a value for {key}, but the model has only {', '.join(declared)}."

@@ -15,6 +15,7 @@ from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.sequences import size_of
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope, names
+from symfisher.declare.imaginary import by_parts, names_of_parts
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import DeclarationError
 from symfisher.model.reading import values as reading
@@ -33,6 +34,7 @@ def reparametrize(
             'Give each old parameter by the new ones, as in {"sigma": "exp(t)"}.'
         )
     old = source.scope
+    mapping = by_parts(old, mapping)
     indices = {parameter(old, name): index for name, index in map(name_and_index, mapping)}
     texts = {parameter(old, name_and_index(key)[0]): text for key, text in mapping.items()}
     declared = {symbol.name for symbol in old.with_params(params, given).symbols}
@@ -60,6 +62,10 @@ def reparametrize(
 def fix(source: Source, known: Sequence[Input], given: Mapping[str, Input]) -> Source:
     """The `known` parameters become known symbols, and the symbols in `given` take values."""
     scope = source.scope
+    known, given = (
+        [x for name in known for x in names_of_parts(scope, name)],
+        by_parts(scope, given),
+    )
     leaving = {scope.symbol(name) for name in (*known, *given)}
     if observed := leaving & set(scope.support.symbols):
         raise DeclarationError(

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.functions.special.bessel import BesselBase
 
 from symfisher.declare import functions, limits, names, operations
+from symfisher.declare.complex_numbers import COMPLEX_FUNCTIONS, UNIT, joined
 from symfisher.declare.functions import ALIASES, ANY_ARITY, FUNCTIONS, require_arity
 from symfisher.declare.limits import Refusal
 from symfisher.declare.objects import BINDERS, as_tree, read_leaf
@@ -86,6 +87,9 @@ class _Builder:
                 )
         return self.table.symbol(name)
 
+    def _pair(self, node: Node) -> sp.Basic:
+        return joined(*self._values(node.args))
+
     def _group(self, node: Node) -> sp.Basic:
         return self.value(node.args[0])
 
@@ -108,6 +112,8 @@ class _Builder:
         base, exponent = node.args
         if exponent.kind == "name" and exponent.value == "T" and "T" not in self.table:
             raise Refusal("T is not declared. Write A.T for a transpose, or declare T in given=.")
+        if exponent.kind == "name" and exponent.value == "H" and "H" not in self.table:
+            return COMPLEX_FUNCTIONS["adjoint"](self.value(base))
         return operations.power(self.value(base), self.value(exponent))
 
     def _entry(self, node: Node) -> sp.Basic:
@@ -143,10 +149,12 @@ class _Builder:
     def _call(self, node: Node) -> sp.Basic:
         name = function_name(node)
         self._refuse_product(node, name)
-        if name in FUNCTIONS:
-            return operations.entrywise(
-                lambda *x: functions.apply(name, x), self._values(node.args)
-            )
+        if name in FUNCTIONS or name in COMPLEX_FUNCTIONS:
+            values = self._values(node.args)
+            if name in COMPLEX_FUNCTIONS and (name != "Abs" or sp.Tuple(*values).has(UNIT)):
+                require_arity(name, len(values), (1,))
+                return COMPLEX_FUNCTIONS[name](*values)
+            return operations.entrywise(lambda *x: functions.apply(name, x), values)
         if name in MATRIX_FUNCTIONS:
             return self._matrix_call(name, node.args)
         if name in BINDERS:
@@ -218,6 +226,15 @@ class _Builder:
             bounds.append((symbol, *values))
         return BINDERS[name](*inner._scalars(args[:1]), *reversed(bounds))
 
+    def _vector(self, args: tuple[Node, ...]) -> sp.Basic:
+        if len(args) != 2 or not is_range(args[1]):
+            raise Refusal("write this as vector(entry, (j, 0, M - 1)).")
+        variable, *ends = args[1].args
+        first, last = self._scalars(tuple(ends))
+        table, j = self.table.binding(variable.value, sp.Sum, [first, last])
+        (entry,) = replace(self, table=table)._scalars(args[:1])
+        return operations.vector(entry, j, first, last)
+
     def _piecewise(self, args: tuple[Node, ...]) -> sp.Basic:
         if not args or any(arg.kind != "tuple" or len(arg.args) != 2 for arg in args):
             raise Refusal("write this as Piecewise((a, x < 0), (b, True)).")
@@ -261,11 +278,20 @@ class _Builder:
 # These calls each take their arguments in a form of their own.
 _FORMS = {
     "Piecewise": _Builder._piecewise,
+    "vector": _Builder._vector,
     "hyper": _Builder._hyper,
     "Derivative": _Builder._derivative,
     "Subs": _Builder._at,
 }
-_CALLABLE = (*FUNCTIONS, *MATRIX_FUNCTIONS, *BINDERS, *RELATIONS, *_FORMS, *ALIASES)
+_CALLABLE = (
+    *FUNCTIONS,
+    *COMPLEX_FUNCTIONS,
+    *MATRIX_FUNCTIONS,
+    *BINDERS,
+    *RELATIONS,
+    *_FORMS,
+    *ALIASES,
+)
 
 
 def is_range(node: Node) -> bool:

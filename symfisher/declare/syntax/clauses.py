@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import sympy as sp
 
 from symfisher.algebra.sets import MatrixSet
+from symfisher.declare import names
+from symfisher.declare.complex_numbers import pair_of
 from symfisher.declare.objects import as_sympy, as_tree
 from symfisher.declare.sources import free_names
 from symfisher.declare.syntax.parser import Node, Parser
@@ -16,8 +19,9 @@ from symfisher.declare.syntax.tokens import UserInput
 Role = Literal["given", "params", "over"]
 
 _SETS = (
-    "Write R, Z, an interval such as [0, 1), integers such as 0..oo or {-1, 1}, or one of R(k), "
-    "R(n, k), Positive(K), Simplex(K), Counts(n, K), Sym(d), PD(d), -PD(d) and PSD(d)."
+    "Write R, Z, C, an interval such as [0, 1), integers such as 0..oo or {-1, 1}, or one of R(k), "
+    "R(n, k), C(k), C(n, k), Positive(K), Simplex(K), Counts(n, K), Sym(d), PD(d), -PD(d) and "
+    "PSD(d)."
 )
 _FORMS = "Write a name, an inequality such as 0 < p < 1, or a set such as x in 0..n."
 _ASSUMPTIONS = (("positive", ">"), ("negative", "<"), ("nonnegative", ">="), ("nonpositive", "<="))
@@ -39,6 +43,7 @@ class Clause:
     within: MatrixSet | None = None
     sizes: tuple[Node, ...] = ()
     values: tuple[Node, ...] = ()  # all that `member` may be
+    is_complex: bool = False
 
     @property
     def start(self) -> int:
@@ -65,6 +70,35 @@ def read_clauses(value: Any, role: Role, what: str | None = None) -> list[Clause
         )
     with UserInput(role).reporting():
         return _of_object(as_sympy(value), UserInput(role), role)
+
+
+def in_real_parts(clauses: Sequence[Clause], known: Collection[str]) -> list[Clause]:
+    """Put two real symbols for each complex one, and their pair where a limit mentions it."""
+    stems = [clause.member for clause in clauses if clause.is_complex and clause.member]
+
+    def part(node: Node, name: str) -> Node:
+        if node.kind == "entry":  # of a sequence
+            return replace(node, args=(part(node.args[0], name), *node.args[1:]))
+        return replace(node, value=name)
+
+    def paired(node: Node) -> Node:
+        base = node.args[0] if node.kind == "entry" else node
+        if stem := names.find(bare_name(base) or "", stems):
+            return Node("pair", node.start, tuple(part(node, name) for name in pair_of(stem)))
+        return replace(node, args=tuple(map(paired, node.args)))
+
+    found = []
+    for clause in clauses:
+        stem = names.find(clause.member or "", stems)
+        if stem and (not clause.is_complex or names.find(stem, known)):
+            message = f"{stem} is declared as complex, and otherwise too. Declare it once."
+            raise clause.source.error(message, clause.start)
+        for name in pair_of(stem) if stem else ():
+            operands = (part(clause.operands[0], name),)
+            found.append(replace(clause, operands=operands, member=name, is_complex=False))
+        if not stem:
+            found.append(replace(clause, operands=tuple(map(paired, clause.operands))))
+    return found
 
 
 def bare_name(node: Node) -> str | None:
@@ -175,6 +209,9 @@ def _membership(parser: Parser, clause: Clause) -> Clause:
         return replace(clause, operands=operands, signs=("<=", "<="), integer=True)
     if node.kind == "name" and node.value in ("R", "Z"):
         return replace(clause, integer=node.value == "Z")
+    if node.value == "C" and (node.kind == "name" or len(node.args) in (1, 2)):
+        within = MatrixSet.REAL if node.args else None
+        return replace(clause, within=within, sizes=node.args, is_complex=True)
     call, sign = (node.args[0], "-") if node.kind == "negative" else (node, "")
     for within in MatrixSet:
         if call.kind == "call" and sign + call.value == within and len(call.args) in within.arities:

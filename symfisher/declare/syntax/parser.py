@@ -196,26 +196,28 @@ class Parser:
                     message = "!! is ambiguous. Write factorial2(x) or factorial(factorial(x))."
                     raise self.source.error(message, self.next.start)
                 node = Node("call", node.start, (node,), "factorial")
-            elif self.take("ᵀ") or self._takes_transpose(node):
-                node = Node("call", node.start, (node,), "transpose")
+            elif name := "transpose" if self.take("ᵀ") else self._after_dot(node):
+                node = Node("call", node.start, (node,), name)
             elif node.kind != "number" and self.take("["):
                 node = Node("entry", node.start, (node, *self.items("[")))
             else:
                 return node
         raise self._too_deep()
 
-    def _takes_transpose(self, node: Node) -> bool:
+    def _after_dot(self, node: Node) -> str | None:
         dot = self.take(".")
         if dot is None:
-            return False
-        if self.next.text == "T":
-            return bool(self.take("name"))
+            return None
+        if self.next.text in ("T", "H"):
+            return "transpose" if self.expect("name").text == "T" else "adjoint"
         if node.kind == "name" and self.next.kind == "name":
             message = (
                 f"a dot cannot join names. Leave out a prefix such as {node.value}., or write *."
             )
             raise self.source.error(message, node.start)
-        raise self.source.error("only .T may follow a dot. Write * / ^ without one.", dot.start)
+        raise self.source.error(
+            "only .T and .H may follow a dot. Write * / ^ without one.", dot.start
+        )
 
     def _atom(self) -> Node:
         token = self.take("number", "name", "(", "[", "{", "|", "√")

@@ -20,6 +20,7 @@ from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.long_numbers import release
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
+from symfisher.declare.imaginary import by_parts
 from symfisher.derive.matrix.family import inherited_conditions
 from symfisher.derive.matrix.segments.extent import decide
 from symfisher.derive.pullback import Change
@@ -53,6 +54,7 @@ def substitute(
     claim = with_vectors(claim, [str(getattr(old, "name", old)) for old, _ in pairs])
     own = scope_of(claim)
     keywords = {keyword_for(symbol.name): symbol for symbol in own.symbols}
+    pairs = list(by_parts(own, dict(pairs)).items())
     named = {(keywords.get(str(old)) or own.symbol(old)).name: new for old, new in pairs}
     scope, values = _read(scope_of(Workspace([claim, *formulas]).first), named, given)
     claim = Workspace([claim, *formulas, constant_claim(0, scope)[0]]).first

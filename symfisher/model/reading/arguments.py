@@ -11,8 +11,10 @@ import sympy as sp
 from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Scope, names
+from symfisher.declare.complex_numbers import complex_names, real_values
 from symfisher.declare.sources import readable_trees, tree_of
 from symfisher.declare.syntax.clauses import bare_name
+from symfisher.declare.syntax.tokens import UserInput
 from symfisher.derive.pullback import carried
 from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError
@@ -79,14 +81,16 @@ def parts_of(whole: sp.Basic) -> tuple[sp.Basic, ...]:
 
 
 def _parts(scope: Scope, source: Input, what: str) -> tuple[sp.Basic, ...]:
-    """A column that is written out counts as a list."""
-    values = [scope.read(part, what, observations=False) for part in listed(source)]
+    """A column that is written out counts as a list, and a complex value as its two parts."""
+    imaginary = bool(complex_names([symbol.name for symbol in scope.symbols]))
+    values = [scope.read(x, what, observations=False, imaginary=imaginary) for x in listed(source)]
     if not all(isinstance(value, sp.Expr) for value in values):
         raise DeclarationError(f"{what}= takes functions of the parameters, not a condition.")
     if source is not None and not values:
         raise DeclarationError(f"{what}= is an empty list. Leave it out, or name a parameter.")
     is_list = len(values) == 1 and isinstance(values[0], sp.MatrixBase) and values[0].cols == 1
-    return tuple(values[0] if is_list else values)
+    with UserInput(what).reporting():
+        return tuple(x for value in (values[0] if is_list else values) for x in real_values(value))
 
 
 def listed(source: Input) -> list[Input]:

@@ -169,7 +169,7 @@ def test_a_wrong_total_is_withheld(monkeypatch):
         ({"cov": "-s2"}, "must be positive"),
         ({"over": "y > 0"}, "truncated"),
         ({"mean": "a*exp(I*i)"}, "I is not declared"),
-        ({"mean": "(a + I)^i", "complex": True}, "polar form"),
+        ({"mean": "gamma(a + I*i)", "complex": True}, "cannot be split"),
     ],
 )
 def test_faulty_declarations(change, message):
