@@ -17,6 +17,7 @@ _HOMES = {
     "fit.estimate": "Fit",
     "fit.simulation": "Simulation",
     "model.estimators.estimator": "Estimator",
+    "model.series": "Markov Stationary",
     "model.reporting": "report",
     "model": "ExponentialFamily Gaussian Model joint",
 }
@@ -51,6 +52,8 @@ if TYPE_CHECKING:
     from symfisher.model.formulas.expression import formula as formula
     from symfisher.model.formulas.formula import Formula as Formula
     from symfisher.model.reporting import report as report
+    from symfisher.model.series import Markov as Markov
+    from symfisher.model.series import Stationary as Stationary
     from symfisher.present.document import Raw as Raw
 else:
     __all__ = ["families", *" ".join(_HOMES.values()).split()]

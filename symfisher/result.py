@@ -256,6 +256,7 @@ class About:
     subject: Quantity | None = None
     is_part: bool = False
     labels: tuple[Axes, Axes] | None = None
+    is_rate: bool = False  # the observations form a series
 
     @property
     def title(self) -> str:

@@ -58,7 +58,7 @@ def read_law(
         function = _read_function(scope, source, what) if function is None else function
         density, cdf = _density_and_cdf(function, what, scope)
         law = Law(density, scope.support, scope.params, scope.domain, what, normalize, cdf)
-        law = _on_listed_values(replace(law, density=with_plain_point_masses(law)))
+        law = on_listed_values(replace(law, density=with_plain_point_masses(law)))
     return law, replace(scope, support=law.support)
 
 
@@ -141,7 +141,7 @@ def _listed(scope: Scope, source: Any) -> sp.Expr:
     return sp.Piecewise(*cases, (last, True))
 
 
-def _on_listed_values(law: Law) -> Law:
+def on_listed_values(law: Law) -> Law:
     """A support such as {-1, 1} is a range, in which the density is 0 at the other values."""
     if not (law.has_density and (listed := law.support.constraints)):
         return law

@@ -46,6 +46,7 @@ class Scope:
     name, where the two differ. With an `index`, each of `sequences` is a given symbol that stands
     for its entry at the index, as the observations do. `listed` has the values of some of them.
     It no longer `is_exact` once an approximate formula has been read as an expression.
+    Information that `is_rate` belongs to each observation of a long series.
     `abbreviations` has the text of each name in `where=`.
 
     >>> scope = read_scope("k > 0", over="x > 0")
@@ -61,6 +62,7 @@ class Scope:
     sequences: tuple[sp.Symbol, ...] = ()
     listed: dict[str, sp.Basic] = field(default_factory=dict, hash=False)
     is_exact: bool = True
+    is_rate: bool = False
     abbreviations: dict[str, Any] = field(default_factory=dict, hash=False)
 
     @property

@@ -72,13 +72,14 @@ def where_smooth(
     return necessary((*real, *corners), domain)
 
 
-def times(result: Result, factor: sp.Expr) -> Result:
+def times(result: Result, factor: sp.Expr, is_rate: bool = False) -> Result:
     """The result for a sample, from that for one observation."""
     if factor == 1:
         return result
     expr = squeeze(as_matrix(result.expr).applyfunc(lambda entry: factor * entry))
     one, axes = result.conclusion.equation.lhs, result.conclusion.axes
     rule = "independent observations add their information"
+    rule = "the information in a long series grows as its length" if is_rate else rule
     last = step(rule, sp.Symbol(f"{one}_n"), expr, via=factor * one, axes=axes)
     return replace(result, expr=expr, steps=(*result.steps, last))
 

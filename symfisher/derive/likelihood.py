@@ -190,13 +190,13 @@ def information(declared: Law) -> Result:
         raise open_without_density(statistic, law, inside)
     matrix = symmetric(len(scores), entries)
     if is_open(matrix):
-        matrix = _with_evident_rank(matrix, law)
+        matrix = with_evident_rank(matrix, law)
     expr = squeeze(tidy(matrix, narrow(law.domain, *conditions)))
     steps = (*mass.steps, *_information_steps(law, work, expr))
     return Result(expr, law.domain, conditions, steps=steps)
 
 
-def _with_evident_rank(matrix: sp.Matrix, law: Law) -> sp.Matrix:
+def with_evident_rank(matrix: sp.Matrix, law: Law) -> sp.Matrix:
     """Open integrals hide that a score depends on the others, so its row is made from theirs."""
     scores, constants = scores_of(law), [sp.S.One] * law.normalize
     with suppress(TooLargeError):

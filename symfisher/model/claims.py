@@ -89,7 +89,8 @@ def described(result: Result, scope: Scope, about: About | None = None) -> Resul
     about = about or result.about
     known = tuple(s for s in scope.domain.symbols if s not in (*scope.params, about.size))
     about = replace(about, support=scope.support, params=scope.params, known=known)
-    is_exact = result.exact and scope.is_exact
+    about = replace(about, is_rate=scope.is_rate)
+    is_exact = result.exact and scope.is_exact and (about.size in (None, 1) or not scope.is_rate)
     result = replace(result, expr=release(result.expr), about=about, exact=is_exact)
     result = _with_sequences(result.with_named_roots(), scope)
     if result.index is not None:  # its sums are known by the index that they run over

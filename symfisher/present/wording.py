@@ -28,7 +28,10 @@ def heading(about: About, show: Show, plain: Callable[[str], str] = str) -> str:
     if about.of is not None:
         link = [] if about.subject == Quantity.ESTIMATOR else [preposition(about)]
         words += [*link, _grouped(about.targets, show)]
-    if about.size is not None:
+    if about.size is not None and about.is_rate:
+        many = f"from a series of {show(about.size)} observations"
+        words += ["per observation of a long series" if about.size == 1 else many]
+    elif about.size is not None:
         many = f"{show(about.size)} independent observations"
         words += ["from", "one observation" if about.size == 1 else many]
     return " ".join(words)

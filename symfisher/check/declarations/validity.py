@@ -60,10 +60,10 @@ _MASSES = {
     "hazard": f"This hazard gives the support a chance of {{}}, not 1. {_LIMITS}",
     "probabilities": "The probabilities add up to {}, not 1. Check them, or pass normalize=True.",
 }
-_NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
+NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
 
 
-def _require_everywhere(require: Test, far_points: FarPoints) -> None:
+def require_everywhere(require: Test, far_points: FarPoints) -> None:
     """Apply a test that needs no integral, near 1 and then far from it."""
     with tentative(rough_effort(5e5)) as effort:
         for point in far_points.sampler.points(DRAWS, effort):
@@ -77,10 +77,10 @@ def require_at_observations(require: Test, density: Density, far_points: FarPoin
     region = density.region([])
 
     def at_each(point: Point, effort: Effort) -> None:
-        for place in _places(region, point, effort, effort.far):
+        for place in places_in(region, point, effort, effort.far):
             require(place, effort)
 
-    _require_everywhere(at_each, far_points)
+    require_everywhere(at_each, far_points)
 
 
 def require_density(law: Law) -> None:
@@ -97,7 +97,7 @@ def _require_value(density: Density, sampler: DomainSampler) -> None:
     region, program, found = density.region([]), Outputs(density.tape, [density.node]), False
     with tentative(rough_effort(2e5)) as effort:
         for point in sampler.points(DRAWS, effort):
-            for place in _places(region, point, effort):
+            for place in places_in(region, point, effort):
                 (value,), found = program.complex(place, effort), True
                 # A complex density is refused with its place, but a log-likelihood is not tested.
                 if value.is_finite() and (density.law.has_density or is_positive(value)):
@@ -123,7 +123,7 @@ def require_limit(law: Law, values: Mapping[sp.Basic, sp.Expr], limit: Law) -> N
             there = bound_to(values, images(point, effort).flat)
             sides = approaches(there, list(there), arb(2) ** -100)
             sides = [near for near in sides if inside.admits(point | near, effort)]
-            for near, place in product(sides, _places(region, point, effort, sparse=True)):
+            for near, place in product(sides, places_in(region, point, effort, sparse=True)):
                 before, after = old(place | near, effort)[0, 0], new(place, effort)[0, 0]
                 if abs(before - after) > 1e-9 * (1 + abs(after)):
                     shown = ", ".join(f"{name} = {value}" for name, value in values.items())
@@ -145,7 +145,7 @@ def require_semidefinite(information: Result) -> None:
                 f"it is{at(point)}. Check its signs, and the domain of the parameters."
             )
 
-    _require_everywhere(require, FarPoints.of(information.valid_domain, *parts))
+    require_everywhere(require, FarPoints.of(information.valid_domain, *parts))
 
 
 def _require_sign(density: Density, far_points: FarPoints) -> None:
@@ -155,17 +155,17 @@ def _require_sign(density: Density, far_points: FarPoints) -> None:
 
     def require(place: Point, effort: Effort) -> None:
         if fault := _sign_fault(law, *program.complex(place, effort)):
-            raise DeclarationError(f"{fault}{at(place)}. {_NARROW}, or the support in `over`.")
+            raise DeclarationError(f"{fault}{at(place)}. {NARROW}, or the support in `over`.")
 
     def require_masses(point: Point, effort: Effort) -> None:
         for (mass,), place in zip(masses(point, effort), law.point_masses.values(), strict=True):
             if mass < 0:
-                raise DeclarationError(f"The mass at {place} is negative{at(point)}. {_NARROW}.")
+                raise DeclarationError(f"The mass at {place} is negative{at(point)}. {NARROW}.")
 
     require_at_observations(require, density, far_points)
     if law.point_masses:
         masses = density.at_point_masses([density.node])
-        _require_everywhere(require_masses, far_points)
+        require_everywhere(require_masses, far_points)
 
 
 def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Basic]) -> None:
@@ -204,7 +204,7 @@ def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
     return None
 
 
-def _places(
+def places_in(
     region: Integrator, point: Point, effort: Effort, sparse: bool = False
 ) -> Iterator[Point]:
     """Observations across the support, both central and near its ends."""
@@ -220,7 +220,7 @@ def _places(
             xs = [x for x in xs if abs(x) < 2**53]  # rounding may put a larger one outside
         for x in xs:
             place = {**point, region.axis.name: x}
-            yield from _places(region.inner, place, effort, True) if region.inner else [place]
+            yield from places_in(region.inner, place, effort, True) if region.inner else [place]
 
 
 def _require_mass(law: Law, totals: Means, far_points: FarPoints) -> None:
@@ -273,16 +273,16 @@ def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float 
 def _mass_message(law: Law, mass: float, point: Point, right_elsewhere: bool) -> str:
     amount = "infinite" if math.isinf(mass) else f"{mass:.8g}"
     if law.declared_by in _MASSES:
-        return f"{_MASSES[law.declared_by].format(amount + at(point))} {_NARROW}."
+        return f"{_MASSES[law.declared_by].format(amount + at(point))} {NARROW}."
     found = f"The total mass of the density is {amount}{at(point)}"
     if math.isinf(mass):
         return (
             f"{found}, so no constant makes it 1, not even with normalize=True. "
-            f"Check the limits in `over`. {_NARROW}."
+            f"Check the limits in `over`. {NARROW}."
         )
     return (
         f"{found}, not 1. Check the constant factor and the limits in `over`, or pass "
-        f"normalize=True to have the constant derived.{f' {_NARROW}.' * right_elsewhere}"
+        f"normalize=True to have the constant derived.{f' {NARROW}.' * right_elsewhere}"
     )
 
 
@@ -298,15 +298,15 @@ def require_convex(cumulant: Cumulant) -> None:
         endless = infinite and not value.is_finite() and not effort.far  # else it may overflow
         if not value.imag.contains(0) or endless:
             raise DeclarationError(
-                f"The cumulant is not a finite real number{at(point)}. {_NARROW}."
+                f"The cumulant is not a finite real number{at(point)}. {NARROW}."
             )
         if has_negative_direction(potential.hessian(point, effort)):
             raise DeclarationError(
                 f"The cumulant is not convex{at(point)}, so it gives a negative variance. "
-                f"Check its signs. {_NARROW}."
+                f"Check its signs. {NARROW}."
             )
 
-    _require_everywhere(require, FarPoints.of(cumulant.domain, cumulant.function))
+    require_everywhere(require, FarPoints.of(cumulant.domain, cumulant.function))
 
 
 def require_positive(variance: sp.Expr, domain: Domain) -> None:
@@ -320,4 +320,4 @@ def require_positive(variance: sp.Expr, domain: Domain) -> None:
                 'Limit the mean to where it is, as in params="0 < m < 1".'
             )
 
-    _require_everywhere(require, FarPoints.of(domain, variance))
+    require_everywhere(require, FarPoints.of(domain, variance))

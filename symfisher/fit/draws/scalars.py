@@ -102,10 +102,15 @@ class OneVariable(_ScalarSampler):
             self.rounded += inverse.rounded * len(rows) / len(plan)
 
     def _drawn(self, count: int, rng: Generator) -> list[Array]:
-        draws = rng.random((count, len(self.plan)))
+        return [self.quantiles(rng.random((count, len(self.plan))))]
+
+    @np.errstate(all="ignore")
+    def quantiles(self, levels: Array) -> Array:
+        """The levels have a column for each row of the plan."""
+        found = np.empty(levels.shape)
         for inverse, rows in self._inverses:
-            draws[:, rows] = inverse.quantiles(draws[:, rows])
-        return self._shifted([draws])
+            found[:, rows] = inverse.quantiles(levels[:, rows])
+        return self._shifted([found])[0]
 
 
 class WithPointMasses(RowSampler):

@@ -107,7 +107,7 @@ class DenseInformation(Information):
     scope: Scope
 
     def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
-        return _scaled(self._result, self.source.information.reference, size)
+        return self._scaled(self._result, self.source.information.reference, size)
 
     def bound(self, targets: Targets, size: sp.Expr, coordinates: str) -> Claim:
         means, params = column(targets.exprs), self.scope.params
@@ -120,7 +120,7 @@ class DenseInformation(Information):
         declared = sp.Tuple(*(part for _, part in self.source.declaration))
         result = bounds.bound(self.source.showing_rank(self._result), params, list(means), declared)
         reference = check.bound_from(self.source.information.reference, params, list(means))
-        return _scaled(result, reference, 1 / size)
+        return self._scaled(result, reference, 1 / size)
 
     def root_determinant(self) -> Claim:
         result = priors.root_determinant(self.source.showing_rank(self._result))
@@ -130,6 +130,6 @@ class DenseInformation(Information):
     def _result(self) -> Result:
         return replace(self.source.information.result, domain=self.scope.domain)
 
-
-def _scaled(result: Result, reference: check.Reference, factor: sp.Expr) -> Claim:
-    return Claim(bounds.times(result, factor), check.scaled(reference, factor))
+    def _scaled(self, result: Result, reference: check.Reference, factor: sp.Expr) -> Claim:
+        scaled = bounds.times(result, factor, self.scope.is_rate)
+        return Claim(scaled, check.scaled(reference, factor))

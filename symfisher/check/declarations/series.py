@@ -1,0 +1,106 @@
+"""Refusals of a spectrum or a chain that describes no stationary series."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import sympy as sp
+from flint import arb
+
+from symfisher.algebra.domain import Domain
+from symfisher.check.declarations.validity import NARROW, NEAR, places_in, require_everywhere
+from symfisher.check.effort import Effort, Point, at, key, rough_effort, tentative
+from symfisher.check.integrate.means import Density, sources_of
+from symfisher.check.numbers.lowering import field
+from symfisher.check.points.far import FarPoints
+from symfisher.check.references.laws import expectation_of
+from symfisher.declare.records import Law
+from symfisher.declare.spectra import Spectrum
+from symfisher.errors import DeclarationError
+
+# Unevenly spaced, so that no seasonal wave has the same phase at all of them.
+_FREQUENCIES = (1e-3, *(0.05 + 3.05 * (k * 0.6180339887 % 1) for k in range(14)), 3.1406)
+
+
+def require_spectrum(spectrum: Spectrum) -> None:
+    """Refuse a spectrum that is not real, not positive or not even."""
+    parts, w = field(spectrum.parts), spectrum.frequency.symbol
+    signs, has_value = (1, -1)[: 1 + spectrum.is_two_sided], False
+
+    def require(point: Point, effort: Effort) -> None:
+        nonlocal has_value
+        for frequency in _FREQUENCIES[:: 1 + 2 * effort.far]:
+            found = []
+            for place in (point | {key(w): arb(sign * frequency)} for sign in signs):
+                real, imaginary = parts(place, effort).flat
+                if not (real.imag.contains(0) and imaginary.contains(0)):
+                    raise DeclarationError(
+                        f"The spectrum is not real{at(place)}. Put a complex or negative factor "
+                        f"in abs(), as in abs(1 - a*exp(-I*{w}))^2. {NARROW}."
+                    )
+                if real.real < 0:
+                    raise DeclarationError(
+                        f"The spectrum is negative ({float(real.real):.6g}){at(place)}. {NARROW}."
+                    )
+                found.append(real.real)
+            has_value |= found[0] > 0
+            if abs(found[0] - found[-1]) > 1e-9 * found[0]:
+                raise DeclarationError(
+                    f"The spectrum is not even, as that of a real series is: it differs at {w} and "
+                    f'-{w}{at(place)}. For a formula that holds on one half, pass over="0 < {w} < pi".'
+                )
+
+    require_everywhere(require, FarPoints.of(spectrum.domain, *spectrum.parts))
+    if not has_value:
+        raise DeclarationError("The spectrum is positive at no point that was tried.")
+
+
+def require_transitions(transitions: sp.ImmutableMatrix, domain: Domain, first: int) -> None:
+    """`first` is the state of the first row."""
+    chances = field(transitions)
+
+    def require(point: Point, effort: Effort) -> None:
+        for i, row in enumerate(chances(point, effort), first):
+            for j, chance in enumerate(row, first):
+                if not chance.imag.contains(0) or chance.real < 0:
+                    fault = "negative" if chance.imag.contains(0) else "not real"
+                    raise DeclarationError(
+                        f"The chance of a step from state {i} to state {j} is {fault}{at(point)}. "
+                        f"{NARROW}."
+                    )
+            if abs((total := sum(row).real) - 1) > 1e-12:
+                raise DeclarationError(
+                    f"The row for state {i} adds up to {float(total):.13g}{at(point)}, not 1. "
+                    "Each row holds the chances of the steps from one state."
+                )
+
+    if transitions.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
+        raise DeclarationError("Each chance in transitions= must be a finite number.")
+    require_everywhere(require, FarPoints.of(domain, *transitions))
+
+
+def require_stationary(step: Law, stationary: Law) -> None:
+    """Refuse a density of the previous value that a step does not keep."""
+    [x], [y] = stationary.support.symbols, step.support.symbols
+    arrival = sp.Piecewise((step.density, sp.And(*step.support.conditions)), (0, True))
+    after = expectation_of(replace(stationary, domain=stationary.domain + step.support), arrival)
+    before, region = field(stationary.density), Density(stationary).region([])
+    far_points = FarPoints.of(stationary.domain, *sources_of(stationary), step.density)
+
+    def require(point: Point, effort: Effort, sparse: bool) -> None:
+        for place in places_in(region, point, effort, sparse):
+            old, moved = before(place, effort)[0, 0], point | {key(y): place[key(x)]}
+            if not old > 1e-6:
+                continue
+            careful = replace(effort, careful=True)
+            if all(abs(after.value(moved, e)[0, 0] - old) > 1e-5 * old for e in (effort, careful)):
+                raise DeclarationError(
+                    f"stationary= is not a stationary law of this chain: it is {float(old):.6g}"
+                    f"{at(place)}, and one step later the density there is "
+                    f"{float(after.value(moved, careful)[0, 0]):.6g}. Check it against pdf=."
+                )
+
+    for draw in NEAR:
+        with tentative(rough_effort(4e5, bits=22)) as effort:
+            for point in far_points.sampler.points([draw], effort):
+                require(point, effort, draw.slot > 0)

@@ -1,0 +1,1 @@
+"""Information rates of dependent observations: spectra and Markov chains."""

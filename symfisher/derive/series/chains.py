@@ -1,0 +1,145 @@
+"""The information in each step of a Markov chain that is in its stationary state."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.scalar.calculus import jacobian
+from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.declare import Law
+from symfisher.derive import likelihood
+from symfisher.derive.shapes import squeeze, symmetric, upper_triangle
+from symfisher.errors import DeclarationError, NotRegularError
+from symfisher.result import Alias, Expectation, Result, step, superseded
+
+_LONGEST_RATE, _LONGEST_WEIGHT = 60, 14  # that stay without a name
+
+
+def lasting_states(transitions: sp.ImmutableMatrix, first: int = 0) -> list[int]:
+    """The one class of states that the chain never leaves. It leaves all others for good."""
+    classes = [sorted(states) for states in transitions.strongly_connected_components()]
+    closed = sorted(
+        states
+        for states in classes
+        if all(
+            transitions[i, j] == 0
+            for i in states
+            for j in range(transitions.rows)
+            if j not in states
+        )
+    )
+    if closed[1:]:
+        one, other = (", ".join(str(first + k) for k in states) for states in closed[:2])
+        raise DeclarationError(
+            f"The chain has no one stationary law: it never leaves the states {{{one}}}, nor "
+            f"{{{other}}}. Declare each such class as a chain of its own."
+        )
+    return closed[0]
+
+
+def with_plain_zeros(transitions: sp.ImmutableMatrix, domain: Domain) -> sp.ImmutableMatrix:
+    return transitions.applyfunc(lambda chance: sp.S.Zero if is_zero(chance, domain) else chance)
+
+
+class _Names:
+    """Names what is too long to repeat."""
+
+    def __init__(self, domain: Domain) -> None:
+        self._domain = domain
+        self.aliases: list[Alias] = []
+
+    def kept(self, name: str, expr: sp.Expr, longest: int) -> sp.Expr:
+        if length(expr := tidy(expr, self._domain)) <= longest:
+            return expr
+        taken = [*self._domain.symbols, *(alias.symbol for alias in self.aliases)]
+        self.aliases.append(Alias(sp.Symbol(unused_name(name, taken), positive=True), expr))
+        return self.aliases[-1].symbol
+
+
+def stationary_law(
+    transitions: sp.ImmutableMatrix, domain: Domain
+) -> tuple[list[sp.Expr], sp.Expr, list[Alias]]:
+    """The weight of each state, their total, and the names in both.
+
+    States are removed one by one, as by Grassmann, Taksar and Heyman, which never subtracts.
+    """
+    states, names = lasting_states(transitions), _Names(domain)
+    rates = {(i, j): transitions[i, j] for i in states for j in states if i != j}
+    for place, k in reversed(list(enumerate(states))[1:]):
+        left = states[:place]
+        leaving = names.kept(f"s_{k}", sp.Add(*(rates[k, j] for j in left)), _LONGEST_RATE)
+        for i in (i for i in left if rates[i, k] != 0):
+            rates[i, k] /= leaving
+            for j in (j for j in left if j != i and rates[k, j] != 0):
+                through = rates[i, j] + rates[i, k] * rates[k, j]
+                rates[i, j] = names.kept(f"q_{i}_{j}_{k}", through, _LONGEST_RATE)
+    weights = {states[0]: sp.S.One}
+    for k in states[1:]:
+        inflow = sp.Add(*(weight * rates[i, k] for i, weight in weights.items()))
+        weights[k] = names.kept(f"w_{k}", inflow, _LONGEST_RATE)
+    if not names.aliases:
+        for k in states:
+            below = sp.denom(weights[k])
+            weights = {i: tidy(weight * below, domain) for i, weight in weights.items()}
+        weights = {k: names.kept(f"w_{k}", x, _LONGEST_WEIGHT) for k, x in weights.items()}
+    total = names.kept("W", sp.Add(*weights.values()), _LONGEST_WEIGHT)
+    return [weights.get(k, sp.S.Zero) for k in range(transitions.rows)], total, names.aliases
+
+
+def of_transitions(
+    transitions: sp.ImmutableMatrix, params: Sequence[sp.Symbol], domain: Domain, first: int
+) -> Result:
+    likelihood.require_no_steps(list(transitions), params)
+    weights, total, aliases = stationary_law(transitions, domain)
+    pairs, size = upper_triangle(len(params)), len(params)
+    shares = sp.ImmutableMatrix(weights) / total
+    steps = [step("stationary law, which solves πᵀP = πᵀ", sp.Symbol("pi"), shares)]
+    whole = sp.zeros(size)
+    for state, weight in enumerate(weights):
+        if weight == 0:
+            continue
+        chances = [chance for chance in transitions[state, :] if chance != 0]
+        slopes = jacobian(chances, params)
+        products = (
+            sp.Add(*(slopes[k, i] * slopes[k, j] / chance for k, chance in enumerate(chances)))
+            for i, j in pairs
+        )
+        own = tidy(symmetric(size, list(products)), domain)
+        rule = f"information in a step from state {first + state}"
+        steps.append(
+            step(rule, sp.Symbol(f"J_{state + max(first, 0)}"), squeeze(own), axes=tuple(params))
+        )
+        whole += weight * own
+    expr = squeeze(tidy(sp.ImmutableMatrix(whole / total), domain))
+    steps.append(step(_AVERAGED, likelihood.INFORMATION, expr, axes=tuple(params)))
+    return Result(expr, domain, where=tuple(aliases), steps=tuple(steps))
+
+
+_AVERAGED = "information per step, the mean of that under the stationary law"
+
+
+def where_finite(given_previous: Result, stationary: Law) -> Law:
+    """The stationary law, for the parameters at which a step has finite information."""
+    [previous] = stationary.support.symbols
+    for condition in (c for c in given_previous.conditions if c.has(previous)):
+        raise NotRegularError(
+            f"The information in a step is finite only where {condition}, and {previous} is not "
+            "known to stay there. Narrow the domain in `params` or `previous`."
+        )
+    return replace(stationary, domain=narrow(stationary.domain, *given_previous.conditions))
+
+
+def of_step(given_previous: Result, stationary: Law, mean: Result) -> Result:
+    """`mean` is that of the information in a step from each previous value."""
+    earlier, own = superseded(given_previous.steps, likelihood.INFORMATION)
+    last = step(_AVERAGED, likelihood.INFORMATION, mean.expr, axes=stationary.params)
+    last = last if mean.expr.is_Matrix else replace(last, via=Expectation(own))
+    conditions = (*given_previous.conditions, *mean.conditions)
+    steps = (*earlier, *mean.steps[:-1], last)
+    return replace(mean, domain=stationary.domain, conditions=conditions, steps=steps)

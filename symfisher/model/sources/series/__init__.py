@@ -1,0 +1,1 @@
+"""Sources whose observations form a series, so that their information is a rate."""

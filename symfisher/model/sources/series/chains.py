@@ -1,0 +1,190 @@
+"""Markov chains in their stationary state. A fit is conditional on the first value."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cached_property, partial
+
+import numpy as np
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.calculus import substitute
+from symfisher.check.declarations.series import require_stationary, require_transitions
+from symfisher.check.references.series import OfTransitions, OverPrevious
+from symfisher.declare import Law, Scope
+from symfisher.derive import moments
+from symfisher.derive.pullback import Change
+from symfisher.derive.series import chains
+from symfisher.errors import DataError, DeclarationError, NoClosedFormError, NotRegularError
+from symfisher.fit import design
+from symfisher.fit.arrays import Array, Values, value_of
+from symfisher.fit.data import require_inside
+from symfisher.fit.draws import series as draws
+from symfisher.fit.draws.base import Generator
+from symfisher.fit.draws.scalars import OneVariable
+from symfisher.model.claims import Claim
+from symfisher.model.fitting.base import Part, Record
+from symfisher.model.fitting.scalar import ScalarRow
+from symfisher.model.sources.base import Source
+from symfisher.model.sources.scalar.law import Declared, ScalarLaw
+from symfisher.model.sources.series.base import SeriesSource, rows_of
+from symfisher.result import Declaration
+
+
+class ByTransitions(SeriesSource):
+    def __init__(self, scope: Scope, transitions: sp.ImmutableMatrix) -> None:
+        super().__init__(scope)
+        self._typed, self._state = transitions, scope.support.variables[-1]
+        self._first = int(self._state.lower)
+        require_transitions(transitions, scope.domain, self._first)
+        self._transitions = chains.with_plain_zeros(transitions, scope.domain)
+        chains.lasting_states(self._transitions, self._first)
+
+    @property
+    def declaration(self) -> Declaration:
+        return (("transition matrix", self._typed),)
+
+    def derive_information(self) -> Claim:
+        params, domain = self.scope.params, self.scope.domain
+        result = chains.of_transitions(self._transitions, params, domain, self._first)
+        return Claim(result, OfTransitions(self._typed, params))
+
+    def pulled_back(self, scope: Scope, change: Change) -> Source:
+        return ByTransitions(scope, substitute(self._typed, change.values))
+
+    def sampler(self, values: Values, n: int) -> Callable[[int, Generator], Array]:
+        size = self._transitions.rows
+        chances = np.reshape([value_of(x, values) for x in self._transitions], (size, size))
+        system = (np.eye(size) - chances + 1).T
+        if np.linalg.matrix_rank(system) < size:
+            raise DataError("At these values the chain has no one stationary law to start from.")
+        shares = np.linalg.solve(system, np.ones(size)).clip(0)
+        step = draws.finite_step(chances)
+        return lambda count, rng: (
+            self._first
+            + draws.walks(rng.choice(size, count, p=shares / shares.sum()), step, n, rng)
+        )
+
+    def record(self, series: Array, known: Values) -> Record:
+        x, size = self._state.symbol, self._transitions.rows
+        require_inside(rows_of({x: series.ravel()}, np.ones(series.size)), Domain((self._state,)))
+        states, counts = series.astype(int) - self._first, np.zeros((size, size))
+        np.add.at(counts, (states[:, :-1], states[:, 1:]), 1)
+        for i, j in (pair for pair in np.argwhere(counts) if self._transitions[tuple(pair)] == 0):
+            raise DataError(
+                f"The data step from state {i + self._first} to state {j + self._first}, which "
+                "the chain never does."
+            )
+        parts = [
+            Part(
+                one, rows_of({x: np.arange(float(size)) + self._first, **known}, row).take(row > 0)
+            )
+            for one, row in zip(self._rows, counts, strict=True)
+        ]
+        return Record(parts, known, self, counts.sum(), counts.sum())
+
+    @cached_property
+    def _rows(self) -> list[ScalarRow]:
+        """The law of a step from each state."""
+        x, scope, found = self._state.symbol, self.scope, []
+        for row in self._transitions.tolist():
+            cases = [
+                (chance, sp.Eq(x, k)) for k, chance in enumerate(row, self._first) if chance != 0
+            ]
+            density = sp.Piecewise(*cases, (0, True))
+            law = Law(density, Domain((self._state,)), scope.params, scope.domain)
+            found.append(ScalarRow.of(Declared.of(law)))
+        return found
+
+
+class ByStep(SeriesSource):
+    """The previous value is a known symbol of `step`, and the observation of `stationary`."""
+
+    def __init__(self, scope: Scope, step: ScalarLaw, stationary: Law) -> None:
+        super().__init__(scope)
+        self._step, self._stationary = step, stationary
+
+    @staticmethod
+    def tested(scope: Scope, step: ScalarLaw, stationary: Law) -> ByStep:
+        if stationary.point_masses or step.law.point_masses:
+            raise NoClosedFormError(
+                "A chain takes a density or a mass function, but no mixture of the two."
+            )
+        if stationary.support.variables[0].integer != step.law.support.variables[0].integer:
+            raise DeclarationError("over= and previous= must both be integers, or both be real.")
+        try:
+            check.require_density(stationary)
+        except DeclarationError as error:
+            fault = str(error).partition(". ")[0]
+            raise DeclarationError(
+                f"stationary= is no law of the previous value. {fault}."
+            ) from None
+        require_stationary(step.law, stationary)
+        return ByStep(scope, step, stationary)
+
+    @property
+    def declaration(self) -> Declaration:
+        kind = "mass function" if self._stationary.support.variables[0].integer else "density"
+        return (f"{kind} of a step", self._step.law.density), (
+            f"stationary {kind}",
+            self._stationary.density,
+        )
+
+    def derive_information(self) -> Claim:
+        one = self._step.information
+        law = chains.where_finite(one.result, self._stationary)
+        try:
+            mean = Declared.of(law).expectation(one.result.unfolded(one.result.expr), law.domain)
+        except moments.NoMeanError:
+            raise NotRegularError(
+                "The information is infinite: that in a step has no finite mean under the "
+                "stationary law, so the Cramér-Rao bound does not apply."
+            ) from None
+        result = chains.of_step(one.result, self._stationary, mean.result)
+        return Claim(result, OverPrevious(law, one.result, one.reference))
+
+    def pulled_back(self, scope: Scope, change: Change) -> Source:
+        stationary = change.of_law(self._stationary)
+        domain = change.domain + stationary.support
+        own = replace(scope, domain=domain, support=Domain(scope.support.variables[1:]))
+        return ByStep(
+            scope, self._step.pulled_back(own, replace(change, domain=domain)), stationary
+        )
+
+    def sampler(self, values: Values, n: int) -> Callable[[int, Generator], Array]:
+        [x], one = self._stationary.support.variables, self._row
+        own = Declared.of(self._stationary)
+        start = OneVariable(own.law, own.log_likelihood, rows_of(values, np.ones(1)))
+
+        def after(states: Array) -> OneVariable:
+            plan = rows_of(values | {x.symbol: states}, np.ones(len(states)))
+            return OneVariable(one.law, one.log_likelihood, plan)
+
+        def drawn(sampler: OneVariable, count: int, rng: Generator) -> Array:
+            return sampler.quantiles(rng.random((count, 1)))[:, 0]
+
+        if x.integer:
+            step = draws.step_by_state(
+                lambda state: partial(drawn, after(np.full(1, state, float)))
+            )
+        else:
+            step = draws.interpolated_step(
+                lambda levels: start.quantiles(levels[:, None])[:, 0],
+                lambda knots, levels: (
+                    after(knots).quantiles(np.outer(levels, np.ones(len(knots)))).T
+                ),
+            )
+        return lambda count, rng: draws.walks(drawn(start, count, rng), step, n, rng)
+
+    def record(self, series: Array, known: Values) -> Record:
+        x, y = (symbol.name for symbol in self.scope.support.symbols)
+        steps = {x: series[:, :-1].ravel(), y: series[:, 1:].ravel()}
+        rows = design.observed_data(self._row.law, steps, known, None, None)
+        return Record([Part(self._row, rows)], known, self, len(rows))
+
+    @cached_property
+    def _row(self) -> ScalarRow:
+        return ScalarRow.of(self._step)

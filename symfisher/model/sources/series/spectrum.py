@@ -1,0 +1,124 @@
+"""A stationary Gaussian series, by its spectrum."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.scalar.calculus import is_undefined, substitute
+from symfisher.algebra.scalar.conditions import narrow
+from symfisher.check.declarations.series import require_spectrum
+from symfisher.check.references.series import Whittle
+from symfisher.declare import Law, Scope
+from symfisher.declare.spectra import Spectrum
+from symfisher.derive import likelihood
+from symfisher.derive.pullback import Change, pullback
+from symfisher.derive.series import whittle
+from symfisher.derive.series.cepstrum import Cepstrum
+from symfisher.errors import DataError, NotRegularError
+from symfisher.fit.arrays import Array, Values
+from symfisher.fit.data import Rows
+from symfisher.fit.draws.base import Generator
+from symfisher.fit.draws.series import gaussian_series
+from symfisher.model.claims import Claim
+from symfisher.model.fitting.base import Part, Record
+from symfisher.model.fitting.scalar import ScalarRow
+from symfisher.model.sources.base import Source
+from symfisher.model.sources.scalar.law import Declared
+from symfisher.model.sources.series.base import SeriesSource, rows_of
+from symfisher.result import Declaration, Result
+
+
+class BySpectrum(SeriesSource):
+    """A spectrum as it was declared, or as a change of parameters made it from its `parent`."""
+
+    name = "y"
+
+    def __init__(
+        self, scope: Scope, spectrum: Spectrum, parent: tuple[BySpectrum, Change] | None = None
+    ) -> None:
+        super().__init__(scope)
+        self.spectrum, self.parent = spectrum, parent
+        if parent is None:
+            require_spectrum(spectrum)
+        self._cepstrum = Cepstrum(spectrum, scope.params)
+
+    @property
+    def declaration(self) -> Declaration:
+        return (("spectrum", self.spectrum.typed),)
+
+    @cached_property
+    def valid_domain(self) -> Domain:
+        return narrow(self.scope.domain, *self._cepstrum.conditions)
+
+    def derive_information(self) -> Claim:
+        reference = Whittle(self.spectrum.law)
+        result = self._inherited() or whittle.information(self.spectrum, self._cepstrum)
+        is_open = likelihood.is_open(result.expr)
+        if is_open and check.is_finite(reference, result.valid_domain, afar=False) is False:
+            raise whittle.infinite_information()
+        return Claim(result, reference)
+
+    def _inherited(self) -> Result | None:
+        """The parent knows which of a polynomial and its reverse was meant to be stable."""
+        if self.parent is None:
+            return None
+        parent, change = self.parent
+        with suppress(NotRegularError):
+            inherited = parent.information.result
+            if not likelihood.is_open(inherited.expr):
+                result = pullback(inherited, change)
+                return (
+                    None if is_undefined(result.expr) or sp.false in result.conditions else result
+                )
+        return None
+
+    def pulled_back(self, scope: Scope, change: Change) -> Source:
+        typed = substitute(self.spectrum.typed, change.values)
+        spectrum = replace(self.spectrum, typed=typed, params=change.params, domain=change.domain)
+        only_fixes = not any(value.has(*change.params) for value in change.values.values())
+        return BySpectrum(scope, spectrum, None if only_fixes else (self, change))
+
+    def sampler(self, values: Values, n: int) -> Callable[[int, Generator], Array]:
+        return gaussian_series(self.spectrum.law, values, n)
+
+    def record(self, series: Array, known: Values) -> Record:
+        """The frequency 0 is left out, and with it the mean of each series."""
+        count, n = series.shape
+        if not np.ptp(series, axis=1).any():
+            raise DataError("The series is constant, so it says nothing of a spectrum.")
+        centred = series - series.mean(axis=1, keepdims=True)
+        powers = (abs(np.fft.rfft(centred)[:, 1:]) ** 2).mean(axis=0) / n
+        turns = np.arange(1, len(powers) + 1) / n
+        one = self._ordinate
+        [power], [w] = one.law.support.symbols, self.spectrum.law.support.symbols
+        columns = {power: powers, w: 2 * np.pi * turns, **known}
+        part = Part(one, rows_of(columns, np.where(turns == 0.5, 0.5, 1) * count))
+        return Record([part], known, self, series.size, series.size)
+
+    @cached_property
+    def _ordinate(self) -> _Ordinate:
+        half = self.spectrum.law
+        f, [w] = half.density, half.support.symbols
+        power = sp.Symbol(unused_name("periodogram", self.scope.symbols), nonnegative=True)
+        support = Domain((Variable(power, sp.S.Zero, lower_closed=True),))
+        domain = self.valid_domain.extended(Variable(w, sp.S.Zero))
+        law = Law(sp.exp(-power / f) / f, support, half.params, domain)
+        # With this constant, the sum approaches the log-density of the series itself.
+        term = -sp.log(2 * sp.pi) - likelihood.log_density(f, half) - power / f
+        return _Ordinate(law, Declared.of(law), term)
+
+
+class _Ordinate(ScalarRow):
+    """Whittle's likelihood takes the periodogram for independent exponentials around the spectrum."""
+
+    def is_regular(self, rows: Rows) -> bool:
+        return True
