@@ -7,6 +7,7 @@ from dataclasses import replace
 import sympy as sp
 from flint import arb
 
+from symfisher.algebra.complex_parts import complex_parts
 from symfisher.algebra.domain import Domain
 from symfisher.check.declarations.validity import NARROW, NEAR, places_in, require_everywhere
 from symfisher.check.effort import Effort, Point, at, key, rough_effort, tentative
@@ -24,7 +25,8 @@ _FREQUENCIES = (1e-3, *(0.05 + 3.05 * (k * 0.6180339887 % 1) for k in range(14))
 
 def require_spectrum(spectrum: Spectrum) -> None:
     """Refuse a spectrum that is not real, not positive or not even."""
-    parts, w = field(spectrum.parts), spectrum.frequency.symbol
+    typed = complex_parts(spectrum.typed)
+    parts, w = field(typed), spectrum.frequency.symbol
     signs, has_value = (1, -1)[: 1 + spectrum.is_two_sided], False
 
     def require(point: Point, effort: Effort) -> None:
@@ -47,10 +49,11 @@ def require_spectrum(spectrum: Spectrum) -> None:
             if abs(found[0] - found[-1]) > 1e-9 * found[0]:
                 raise DeclarationError(
                     f"The spectrum is not even, as that of a real series is: it differs at {w} and "
-                    f'-{w}{at(place)}. For a formula that holds on one half, pass over="0 < {w} < pi".'
+                    f"-{w}{at(place)}. For a formula that holds on one half, pass "
+                    f'over="0 < {w} < pi".'
                 )
 
-    require_everywhere(require, FarPoints.of(spectrum.domain, *spectrum.parts))
+    require_everywhere(require, FarPoints.of(spectrum.domain, *typed))
     if not has_value:
         raise DeclarationError("The spectrum is positive at no point that was tried.")
 

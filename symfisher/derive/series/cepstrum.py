@@ -37,8 +37,8 @@ class Cepstrum:
         self._spectrum, self._moving, self.domain = spectrum, moving, spectrum.domain
         self._w = spectrum.frequency.symbol
         self.level = self.rest = sp.S.Zero
-        self.powers: dict[Filter, sp.Expr] = defaultdict(lambda: sp.S.Zero)
-        self.cosines: dict[int, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+        self.powers: dict[Filter, sp.Expr] = defaultdict(int)
+        self.cosines: dict[int, sp.Expr] = defaultdict(int)
         self.aliases: list[Alias] = []
         self._needs: list[sp.Basic] = []
         self._slopes: dict[tuple[sp.Basic, sp.Basic], sp.Expr] = {}
@@ -158,7 +158,7 @@ class Cepstrum:
         return first, stable
 
     def _by_roots(self, terms: tuple[sp.Expr, ...], step: int) -> tuple[sp.Expr, Filter] | None:
-        """Write a polynomial of degree 1 or 2 in cos(w) as size·|filter|², as Fejér and Riesz do."""
+        """Write a polynomial of degree 1 or 2 in cos(w) as size·|filter|² (Fejér and Riesz)."""
         order, domain = len(terms) // 2, self.domain
         middle = terms[order]
         is_negative = any(value_at(middle, point) < 0 for point in probes(domain)[:1])
@@ -212,7 +212,7 @@ class Cepstrum:
 
     def _require_finite_variance(self) -> None:
         """A pole on the circle has to be weak. One in the rest might cancel it."""
-        powers: dict[sp.Rational, sp.Expr] = defaultdict(lambda: sp.S.Zero)
+        powers: dict[sp.Rational, sp.Expr] = defaultdict(int)
         for unit in (a for a in self.powers if a.has_unit_roots):
             for k in range(int(unit.coefficients[0] == 1), unit.step + 1, 2):
                 powers[sp.Rational(k, unit.step)] += self.powers[unit]

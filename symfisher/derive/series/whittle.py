@@ -113,6 +113,6 @@ def _steps(spectrum: Spectrum, cepstrum: Cepstrum) -> list[Step]:
     level = tidy(cepstrum.level, cepstrum.domain)
     rule = "log-spectrum, by polynomials that have no zero inside the unit circle"
     return [
-        step("the lag", z, sp.exp(-spectrum.unit * w)),
+        step("the lag", z, sp.exp(-sp.I * w)),
         step(rule, log_spectrum, sp.Add(level, *terms)),
     ]

@@ -90,7 +90,7 @@ def step_by_state(sampler_at: Callable[[float], Callable[[int, Generator], Array
         for state in np.unique(states).tolist():
             if state not in samplers:
                 samplers[state] = sampler_at(state)
-            found[states == state] = samplers[state](np.count_nonzero(states == state), rng)
+            found[states == state] = samplers[state](int((states == state).sum()), rng)
         return found
 
     return step

@@ -24,4 +24,5 @@ PROPOSERS: list[tuple[type[LogLikelihood], Callable[[Any, Coordinates], Proposal
 
 def proposals(likelihood: LogLikelihood, coordinates: Coordinates) -> list[Proposal]:
     suited = (propose for kind, propose in PROPOSERS if isinstance(likelihood, kind))
-    return [found for propose in suited if (found := propose(likelihood, coordinates))]
+    found = [one for propose in suited if (one := propose(likelihood, coordinates))]
+    return found or [Proposal({})]

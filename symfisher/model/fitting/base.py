@@ -21,7 +21,7 @@ from symfisher.fit.targets import TargetReader
 from symfisher.model.sources.base import Ability, Source
 
 # From the number of replicates, the number of samples and a generator, to those samples.
-Draws = Callable[[int, int, Generator], Sequence[Any]]
+Draws = Callable[[int, int, Generator], Sequence[Any] | Array]
 
 
 @dataclass(frozen=True)

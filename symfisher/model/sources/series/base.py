@@ -45,7 +45,8 @@ class SeriesSource(ScalarSource, HasRecords):
     ) -> list[Record]:
         if weights is not None or event is not None:
             raise DataError(
-                "The observations of a series depend on each other, so they take no weights= and no event=."
+                "The observations of a series depend on each other, so they take no weights= and "
+                "no event=."
             )
         scope, name = self.scope, self.name
         for param in (p for p in scope.params if names.find(p.name, given)):

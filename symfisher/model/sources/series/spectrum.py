@@ -53,7 +53,7 @@ class BySpectrum(SeriesSource):
 
     @property
     def declaration(self) -> Declaration:
-        return (("spectrum", self.spectrum.typed),)
+        return (("spectrum", self.spectrum.shown),)
 
     @cached_property
     def valid_domain(self) -> Domain:
@@ -118,7 +118,7 @@ class BySpectrum(SeriesSource):
 
 
 class _Ordinate(ScalarRow):
-    """Whittle's likelihood takes the periodogram for independent exponentials around the spectrum."""
+    """Whittle's likelihood takes the periodogram for independent exponentials with mean f."""
 
     def is_regular(self, rows: Rows) -> bool:
         return True
