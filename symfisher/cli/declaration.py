@@ -7,6 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 import symfisher as sf
+from symfisher.cli import recording
 from symfisher.cli.arguments import UsageError, text
 
 if TYPE_CHECKING:
@@ -16,6 +17,9 @@ _LAWS = {
     "pdf": "the density, or the mass function of an integer observation (the default)",
     "logpdf": "the logarithm of the density",
     "cdf": "the distribution function",
+    "survival": "the chance of a value above the observation",
+    "hazard": "the hazard function of a lifetime",
+    "probabilities": 'the chances of the outcomes 0, 1, ...: "[p, 1 - p]"',
     "loglik": "the log-likelihood, which may lack terms free of the parameters",
 }
 _EXPONENTIAL_FAMILIES = {
@@ -46,6 +50,7 @@ def configure(parser: ArgumentParser) -> None:
         ("--over", "DOMAIN", 'the observation and its support: "x > 0", "x in 0..n"'),
         ("--params", "DOMAIN", 'the unknowns, in the order of the matrix: "mu, sigma > 0"'),
         ("--given", "DOMAIN", 'known symbols: "r > 0"'),
+        ("--where", "NAME=EXPR", 'an abbreviation in the expression: "z=(x - mu)/sigma"'),
         ("--fix", "NAME[=VALUE]", "make a parameter known, or give it or a known symbol a value"),
     ):
         symbols.add_argument(option, action="append", type=text, metavar=metavar, help=meaning)
@@ -56,19 +61,28 @@ def configure(parser: ArgumentParser) -> None:
         help='for observations that differ, as in "i in 0..N-1" with --given "z[i]"',
     )
     parser.add_argument("--normalize", action="store_true", help="derive the missing constant")
+    recording.configure(parser)
 
 
 def model_of(options: Namespace) -> tuple[Model, Any]:
     """The model, and the known symbols that it does not hold, to be passed to its methods."""
+    model, given = _declared(options)
+    model, given = recording.applied(model, given, options)
+    return _fixed(model, options.fix), given
+
+
+def _declared(options: Namespace) -> tuple[Model, Any]:
     way = next((way for way in _WAYS if getattr(options, way) is not None), None)
     given = _joined(options.given)
     if options.mean or options.cov or options.complex:
-        return _fixed(_gaussian(options, given), options.fix), None
+        return _gaussian(options, given), None
     if way is None and _names_a_family(options):
         family = sf.families.named(options.model)
-        _refuse(options, ("over", "params", "index", "normalize"), f"the family {family.name}")
-        return _fixed(family(), options.fix), given
-    return _fixed(_typed(way or "pdf", options, given), options.fix), None
+        _refuse(
+            options, ("over", "params", "index", "normalize", "where"), f"the family {family.name}"
+        )
+        return family(), given
+    return _typed(way or "pdf", options, given), None
 
 
 def _names_a_family(options: Namespace) -> bool:
@@ -87,6 +101,7 @@ def _typed(way: str, options: Namespace, given: str | None) -> Model:
             "Keep one, and put quotes round it if it has spaces."
         )
     declaration: dict[str, Any] = {way: expression, "params": _params(options), "given": given}
+    declaration["where"] = _abbreviations(options)
     if way in _LAWS:
         over = _joined(options.over)
         return sf.Model(**declaration, over=over, index=options.index, normalize=options.normalize)
@@ -107,6 +122,7 @@ def _gaussian(options: Namespace, given: str | None) -> Model:
         given=given,
         index=options.index,
         over=_joined(options.over),
+        where=_abbreviations(options),
         complex=options.complex,
     )
 
@@ -115,6 +131,14 @@ def _params(options: Namespace) -> str:
     if not options.params:
         raise UsageError('Name the parameters, as in --params "mu, sigma > 0".')
     return ", ".join(options.params)
+
+
+def _abbreviations(options: Namespace) -> dict[str, str] | None:
+    clauses = [clause.partition("=") for clause in options.where or ()]
+    found = {name.strip(): meaning for name, _, meaning in clauses if meaning.strip()}
+    if len(found) < len(clauses):
+        raise UsageError('--where defines each name once, as in --where "z=(x - mu)/sigma".')
+    return found or None
 
 
 def _refuse(options: Namespace, names: tuple[str, ...], declared_by: str) -> None:

@@ -52,6 +52,12 @@ def _without_masses_beyond(
     return law.density.xreplace(lost)
 
 
+def with_constant(declared: Law) -> Law:
+    """Return the law with its normalising constant, even if that is an integral."""
+    law, mass = normalise(declared)
+    return replace(law, density=law.density / mass.expr, normalize=False) if law.normalize else law
+
+
 def censor(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     """Return the law of the observation clamped to the limits.
 
@@ -66,9 +72,7 @@ def censor(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
             )
     if declared.support.variables[0].integer:
         lower, upper = hold(lower), hold(upper)
-    law, _ = normalise(declared)
-    if law.normalize:
-        law = replace(law, density=law.density / normalise(declared)[1].expr, normalize=False)
+    law = with_constant(declared)
     [whole], kept = law.support.variables, _clipped(law, lower, upper)
     x, margin = kept.symbol, 0 if kept.integer else 1
     pieces, recorded = [], law.recorded or x

@@ -48,7 +48,7 @@ def orders_for(x: sp.Symbol) -> dict[str, Any]:
 
 
 def density(source: ScalarLaw, is_logarithm: bool = False) -> Claim:
-    whole, typed = source.scope.domain + _as_recorded(source.law), typed_density(source)
+    whole, typed = source.scope.domain + as_recorded(source.law), typed_density(source)
     expr = source.log_likelihood if is_logarithm else typed
     expr = min(expr, tidy(expr, whole), key=length)
     last = step("as it was declared", sp.Symbol("ell" if is_logarithm else "f"), expr)
@@ -66,15 +66,15 @@ def _cumulative(source: ScalarLaw, compare: type[sp.Rel]) -> Claim:
     result = distribution.cumulative(law, compare)
     if law.recorded is not None:
         # Between its limits a censored law has the cdf of the whole one.
-        [x] = _as_recorded(law).variables
+        [x] = as_recorded(law).variables
         below = (sp.Lt(x.symbol, x.upper),) if x.upper != law.support.variables[0].upper else ()
         x = replace(x, upper_closed=x.upper_closed and not below)
-        expr = _within(result.expr, law.domain.extended(replace(x, lower_closed=False)))
+        expr = within(result.expr, law.domain.extended(replace(x, lower_closed=False)))
         result = replace(result, expr=expr, domain=law.domain.extended(x))
     return Claim(result, ChanceBeyond(law, compare))
 
 
-def _within(expr: sp.Expr, domain: Domain) -> sp.Expr:
+def within(expr: sp.Expr, domain: Domain) -> sp.Expr:
     verdicts = {test: holds(test, domain) for test in expr.atoms(sp.Rel)}
     return expr.xreplace({test: sp.S(x) for test, x in verdicts.items() if x is not None})
 
@@ -83,7 +83,7 @@ def hazard(source: ScalarLaw) -> Claim:
     """For a count, it is the chance of a value given that no lower one has come."""
     beyond, typed = _cumulative(source, sp.Ge), typed_density(source)
     domain, chance = beyond.result.valid_domain, sp.Dummy()
-    expr = tidy(_within(typed, domain) / beyond.result.expr, domain)
+    expr = tidy(within(typed, domain) / beyond.result.expr, domain)
     last = step("the density over the chance of getting so far", sp.Symbol("h"), expr)
     result = replace(beyond.result, expr=expr, steps=(*beyond.result.steps, last))
     parts = ((sp.ImmutableMatrix([chance]), beyond.reference),)
@@ -93,14 +93,14 @@ def hazard(source: ScalarLaw) -> Claim:
 def quantile(source: ScalarLaw, scope: Scope, level: sp.Expr) -> Claim:
     """Where the level is not reached inside the support, the quantile is left undefined."""
     law = replace(_of_one_variable(source.law), domain=scope.domain)
-    [x] = _as_recorded(law).variables
+    [x] = as_recorded(law).variables
     if x.integer:
         raise NoClosedFormError(
             "The quantile of a count moves in steps, so it has no formula. Compile cdf(), and "
             "find the first value at which it reaches the level."
         )
     inside = replace(x, lower_closed=False, upper_closed=False)
-    cdf = _within(distribution.cumulative(law).expr, law.domain.extended(inside))
+    cdf = within(distribution.cumulative(law).expr, law.domain.extended(inside))
     least, most = _continuous_levels(law, cdf, x)
     needs = essential(
         (positive(gap, law.domain) for gap in (level - least, most - level)), law.domain
@@ -141,7 +141,7 @@ def _of_one_variable(law: Law) -> Law:
     return law
 
 
-def _as_recorded(law: Law) -> Domain:
+def as_recorded(law: Law) -> Domain:
     """The support of what is seen, which ends at the limits of censoring."""
     if law.recorded is None or law.support.symbols[1:]:
         return law.support

@@ -11,13 +11,13 @@ import sympy as sp
 
 from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.check.references.combinators import OrthogonalSlopes
-from symfisher.declare import Law, Scope, read_law
-from symfisher.derive import orthogonality, restrictions, segments
+from symfisher.declare import Scope, read_law
+from symfisher.derive import orthogonality, segments
 from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
-from symfisher.model import changes, declaring, functions, plots, priors
+from symfisher.model import changes, declaring, functions, plots, priors, restrictions
 from symfisher.model.claims import Claim
 from symfisher.model.estimators import finding
 from symfisher.model.estimators.asymptotic import AsymptoticNormal
@@ -36,7 +36,6 @@ from symfisher.model.reading.arguments import (
     with_symbols_of,
 )
 from symfisher.model.reading.values import as_array
-from symfisher.model.restrictions import restricted
 from symfisher.model.simulation import study
 from symfisher.model.sources.base import (
     HasCumulant,
@@ -354,11 +353,63 @@ class Model(Public):
 
         A new name in a limit becomes a known symbol, inside the support.
         """
-        return self._restricted(restrictions.truncate, lower, upper, given)
+        return self._recording(restrictions.truncated, lower, upper, given)
 
-    def censored(self, lower: Input = None, upper: Input = None, *, given: Input = None) -> Model:
-        """The model in which an observation beyond a limit is recorded as that limit."""
-        return self._restricted(restrictions.censor, lower, upper, given)
+    def censored(
+        self,
+        lower: Input = None,
+        upper: Input = None,
+        *,
+        quantile: Input = None,
+        given: Input = None,
+    ) -> Model:
+        """The model in which an observation beyond a limit is recorded as that limit.
+
+        `upper` may be the model of an independent random limit, whose parameters are then known.
+        With `quantile`, a large sample is watched until that share fails. Results are per item.
+        """
+        if quantile is not None and upper is not None:
+            raise DeclarationError("Pass quantile= or upper=. For both, call censored() twice.")
+        if isinstance(lower, Model):
+            raise DeclarationError("Only the upper limit can be random. Pass the model as upper=.")
+        if quantile is None and not isinstance(upper, Model):
+            return self._recording(restrictions.censored, lower, upper, given)
+        if lower is not None:
+            return self.censored(lower, given=given).censored(None, upper, quantile=quantile)
+        if quantile is None:
+            return self._recording(restrictions.at_random, upper._source, given)
+        return self._recording(restrictions.at_quantile, quantile, given)
+
+    def grouped(self, cuts: Input, *, given: Input = None) -> Model:
+        """The model that records only how many of the rising `cuts` lie below the observation.
+
+        A new name in a cut becomes a known symbol.
+
+        >>> from symfisher import families
+        >>> families.normal().fix(sigma=1).grouped(["c"]).fisher().subs(c="mu")
+        2/pi
+        """
+        return self._recording(restrictions.grouped, cuts, given)
+
+    def order_statistics(
+        self,
+        n: Input = None,
+        *,
+        first: Input = None,
+        ranks: Input = None,
+        removals: Input = None,
+        given: Input = None,
+    ) -> Model:
+        """The experiment that records the `first` few of `n` items, or `ranks` counted from 1.
+
+        With `removals`, so many living items are taken out at each failure, and `n` follows.
+        One observation of the new model is the whole experiment.
+
+        >>> life = Model(pdf="exp(-x/theta)/theta", over="x > 0", params="theta > 0")
+        >>> life.order_statistics(n="n", first="r").crlb()
+        theta**2/r
+        """
+        return self._recording(restrictions.ordered, n, first, ranks, removals, given)
 
     def segment(
         self, direction: Input, base: Input, param: Input = "theta", *, given: Input = None
@@ -600,15 +651,8 @@ class Model(Public):
         """An exponential family stays one while it has its cumulant."""
         return (type(self) if source.has(HasCumulant) else Model).from_source(source)
 
-    def _restricted(
-        self, restrict: Callable[..., Law], lower: Input, upper: Input, given: Input
-    ) -> Model:
-        def change(one: Source) -> Source:
-            return restricted(
-                one.ability(ScalarLaw, restrict.__name__), restrict, lower, upper, given
-            )
-
-        return Model.from_source(self._source.for_each_row(change))
+    def _recording(self, change: Callable[..., Source], *arguments: Any) -> Model:
+        return Model.from_source(self._source.for_each_row(lambda one: change(one, *arguments)))
 
     def _segment(
         self, first: Input, base: Input, param: Input, given: Input, is_between: bool

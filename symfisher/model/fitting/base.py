@@ -21,7 +21,7 @@ from symfisher.fit.targets import TargetReader
 from symfisher.model.sources.base import Ability, Source
 
 # From the number of replicates, the number of samples and a generator, to those samples.
-Draws = Callable[[int, int, Generator], Sequence[Any] | Array]
+Draws = Callable[[int, int, Generator], Any]
 
 
 @dataclass(frozen=True)
@@ -68,13 +68,14 @@ class Record:
     """The data of one experiment. `values` has the known symbols that its parts lack.
 
     The expected information is `n` times that of `source`, or without one, that of the parts.
+    If values vary by row, `n` has a count for each.
     `size` is the number of observations, if the weights of the rows do not count them.
     """
 
     parts: Sequence[Part]
     values: Values = field(default_factory=dict)
     source: Source | None = None
-    n: float = 1
+    n: float | Array = 1
     size: float | None = None
 
 

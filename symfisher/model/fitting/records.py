@@ -14,7 +14,7 @@ from symfisher.declare import Law
 from symfisher.errors import NoClosedFormError, NotRegularError
 from symfisher.evaluate.arguments import with_values
 from symfisher.fit import design
-from symfisher.fit.arrays import Array, Values
+from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows, by_symbol, named
 from symfisher.fit.draws.base import Generator, require_room
@@ -134,7 +134,7 @@ class Sample:
         scope = self.source.scope
         found: dict[str, Any] = {}
         for values in (*(rows.steady for _, rows in self.parts), *(r.values for r in self.records)):
-            found |= {symbol.name: value for symbol, value in values.items()}
+            found |= {symbol.name: x for symbol, x in values.items() if not np.ndim(x) % 2}
         own = (s for s in scope.domain.symbols if s.name in found and s not in scope.params)
         rows = Rows({s: found[s.name] for s in own}, np.ones(1), np.ones(1, bool), np.zeros(1))
         return Law(sp.S.One, scope.support, scope.params, scope.domain), rows
@@ -172,8 +172,8 @@ class Sample:
         total = np.zeros((len(point),) * 2)
         for record in self.records:
             if record.source is not None:
-                places, found = self._by_formula(record.source, record.values, point)
-                total[np.ix_(places, places)] += record.n * found
+                places, found = self._by_formula(record.source, record, point)
+                total[np.ix_(places, places)] += np.tensordot(record.n, found, np.ndim(record.n))
             for part in record.parts if record.source is None else ():
                 rows, places = self._at(part, point)
                 total[np.ix_(places, places)] += part.one.information(rows)
@@ -185,13 +185,15 @@ class Sample:
         places = list(map(self.parameters.names.index, own.names))
         return replace(part.rows, columns=part.rows.columns | own.values(point[places])), places
 
-    def _by_formula(self, source: Source, known: Values, point: Array) -> tuple[list[int], Array]:
-        scope = source.scope
+    def _by_formula(self, source: Source, record: Record, point: Array) -> tuple[list[int], Array]:
+        scope, known = source.scope, record.values
         own = Parameters(scope.params, scope.domain, known)
         places = list(map(self.parameters.names.index, own.names))
         values = {s.name: x for s, x in (known | own.values(point[places])).items()}
         formula = checked(source.information_in(scope).matrix(sp.S.One, "vech"), scope)
-        found = np.reshape(with_values(formula.compile(), values)(), (len(places),) * 2)
+        found = with_values(formula.compile(), values)()
+        rows, square = np.shape(record.n), (len(places),) * 2
+        found = np.broadcast_to(np.reshape(found, (-1,) * len(rows) + square), rows + square)
         if not np.isfinite(found).all():
             raise NotRegularError("The expected information is not finite at these values.")
         return places, found
