@@ -1,7 +1,7 @@
 """Which kind of model answers which method. The table is the one that the manual prints."""
 
 import re
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
@@ -84,6 +84,7 @@ def arguments(kind, method):
         "estimator": lambda: () if kind == "Matrix segment" else (f"mean({g})",),
         "expect": lambda: (g,),
         "fit": lambda: (data_for(kind),),
+        "grouped": lambda: ([0, 1],),
         "moment": lambda: (2,),
         "sample": lambda: (3, at),
         "simulate": lambda: ("mle", at, 1 if kind == "Indexed" else 40, 3),
@@ -109,6 +110,7 @@ def cells():
 @pytest.mark.parametrize(("kind", "method", "mark"), list(cells()))
 def test_a_cell_of_the_table(kind, method, mark):
     ask = getattr(model_of(kind), method)
+    ask = partial(ask, n=3, first=2) if method == "order_statistics" else ask
     if mark == "✓":
         answer = ask(*arguments(kind, method))
         assert not isinstance(answer, sf.Formula) or (answer.quick_check.ok and answer.latex())
