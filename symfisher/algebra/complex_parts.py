@@ -118,10 +118,8 @@ def _of_matrix(matrix: sp.MatrixExpr) -> Pair:
         case sp.MatrixBase():
             x, y = (matrix.applyfunc(lambda z, k=k: complex_parts(z)[k]) for k in (0, 1))
         case Indexwise():
-            x, y = (
-                matrix.func(*matrix.args[:-1], part) if part != 0 else sp.ZeroMatrix(*matrix.shape)
-                for part in complex_parts(matrix.body)
-            )
+            signed = (part.as_coeff_Mul() for part in complex_parts(matrix.body))
+            x, y = (product(c, matrix.func(*matrix.args[:-1], part)) for c, part in signed)
         case sp.MatAdd():
             x, y = (total(*terms) for terms in zip(*map(complex_parts, matrix.args), strict=True))
         case sp.MatMul():

@@ -128,10 +128,14 @@ def _singular(
 def _combinations(model: sp.Basic, params: list[sp.Symbol]) -> list[sp.Expr]:
     """The parts of the model that hold these parameters and nothing else, shortest first."""
     others = model.free_symbols - set(params)
+    nodes = (
+        x.as_coeff_matrices()[0] if isinstance(x, sp.MatMul) else x
+        for x in sp.preorder_traversal(model)
+    )
     parts = {
-        node.as_independent(*others, as_Add=node.is_Add)[0] if others else node
-        for node in sp.preorder_traversal(model)
-        if node.is_Add or node.is_Mul
+        node.as_independent(*others, sp.I, as_Add=node.is_Add)[0]
+        for node in nodes
+        if (node.is_Add or node.is_Mul) and not node.has(sp.MatrixExpr)
     }
     parts = {part.as_coeff_Mul()[1] for part in parts if part.free_symbols}
     parts = {-part if part.could_extract_minus_sign() else part for part in parts}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 import sympy as sp
 
+from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.declare import Scope, read_cumulant, read_scope
 from symfisher.declare.imaginary import read_complex
 from symfisher.errors import DeclarationError
@@ -64,7 +65,7 @@ class Gaussian(Model):
 
     The observation is y, unless `over` names it. Beside a vector, a scalar mean is repeated and a
     scalar `cov` is that multiple of the identity. If the mean is a matrix, `cov` is the covariance
-    of its vec. `complex=True` is circular noise of total covariance `cov`, which is real: the mean
+    of its vec. `complex=True` is circular noise of total covariance `cov`, which is Hermitian: both
     may use the imaginary unit I, and the observation is the pair y_re, y_im.
 
     >>> line = Gaussian(mean="A + B*i", cov="v", params="A, B", given="v > 0", index="i in 0..N-1")
@@ -91,15 +92,17 @@ class Gaussian(Model):
         texts = [x for x in (mean, cov) if not isinstance(x, np.ndarray)]
         scope = read_scope(params, given, over, texts, index, where)
         means, covs = _read(scope, mean, "mean", complex), _read(scope, cov, "cov", complex)
+        if covs[1:] and not is_zero(covs.pop(), scope.domain):
+            raise DeclarationError("cov= is a variance, so it must be real. Take abs() or re().")
         if (scope.domain + scope.support).matrices or means[0].is_Matrix or covs[0].is_Matrix:
-            self._source = vector_gaussian.source_of(scope, _whole(*means), _whole(*covs), complex)
+            self._source = vector_gaussian.source_of(scope, _whole(*means), covs[0], complex)
         else:
-            self._source = scalar_gaussian.source_of(scope, means, scalar(scope, cov, "cov"))
+            self._source = scalar_gaussian.source_of(scope, means, covs[0])
 
 
 def _read(scope: Scope, source: Input, what: str, is_complex: bool) -> list[sp.Basic]:
     """The value, or the two parts of a complex scalar."""
-    if is_complex and not (isinstance(source, np.ndarray) and source.ndim):
+    if is_complex and not (isinstance(source, np.ndarray) and source.ndim and np.isrealobj(source)):
         return read_complex(scope, source, what)
     if not isinstance(value := read_value(source, what, scope), sp.Expr):
         raise DeclarationError(f"{what}= takes a function of the parameters, not a condition.")

@@ -14,6 +14,7 @@ from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Scope, read_law
 from symfisher.derive import orthogonality, segments
 from symfisher.errors import DeclarationError, SingularInformationError
+from symfisher.evaluate.arguments import with_parts
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
@@ -632,7 +633,9 @@ class Model(Public):
         return with_symbols_of(self._scope.with_given(given), parts).including(*parts)
 
     def _with_sequences(self, values: Any) -> Any:
-        """The values of symbols, with those of the sequences that were fixed."""
+        """The values of symbols, with those of the sequences that were fixed, and in real parts."""
+        if isinstance(values, Mapping):
+            values = dict(with_parts(values, [symbol.name for symbol in self._scope.symbols]))
         listed = {name: as_array(x).ravel() for name, x in self._scope.listed.items()}
         return {**listed, **dict(values if values is not None else {})} if listed else values
 

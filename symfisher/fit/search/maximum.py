@@ -157,6 +157,16 @@ class Search:
         return max(found, key=lambda peak: peak.value, default=None)
 
 
+class NearestSearch(Search):
+    """Of maxima that are equally high, as aliases are, it takes the one nearest to 0."""
+
+    def _best(self, outcomes: list[_Outcome], guesses: Guesses) -> LocalMaximum:
+        peaks = _peaks(outcomes)
+        tied = [peak for peak in peaks if peak.value > peaks[0].value - 1e-6]
+        others = sorted(tied, key=lambda peak: abs(peak.point).sum())[1:]
+        return super()._best([o for o in outcomes if all(o is not x for x in others)], guesses)
+
+
 def _peaks(outcomes: Sequence[_Outcome | None]) -> list[LocalMaximum]:
     """The maxima among them, the highest first."""
     return sorted((o for o in outcomes if isinstance(o, LocalMaximum)), key=lambda o: -o.value)

@@ -8,7 +8,9 @@ from typing import Any
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.likelihoods.base import LogLikelihood
 from symfisher.fit.likelihoods.family import FamilyLikelihood
+from symfisher.fit.likelihoods.gaussian import GaussianLikelihood
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
+from symfisher.fit.starts.beams import beams
 from symfisher.fit.starts.moments import moments
 from symfisher.fit.starts.pulses import pulses
 from symfisher.fit.starts.tones import tones
@@ -19,6 +21,7 @@ PROPOSERS: list[tuple[type[LogLikelihood], Callable[[Any, Coordinates], Proposal
     (ScalarLikelihood, tones),
     (ScalarLikelihood, pulses),
     (FamilyLikelihood, moments),
+    (GaussianLikelihood, beams),
 ]
 
 

@@ -25,10 +25,12 @@ from symfisher.fit.search.maximum import Search
 from symfisher.fit.targets import TargetReader
 from symfisher.model.fitting.base import Draws, HasRecords, Part, Record, RowLaw
 from symfisher.model.fitting.family import FamilyRow, with_implicit_mean
+from symfisher.model.fitting.gaussian import GaussianRow
 from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.formulas.formula import checked
 from symfisher.model.sources.base import HasDensity, HasScore, Source
 from symfisher.model.sources.matrix.base import MatrixSource
+from symfisher.model.sources.matrix.by_moments import ByMoments
 from symfisher.model.sources.matrix.cumulant import MatrixCumulant
 from symfisher.model.sources.scalar.cumulant import ImplicitMean
 from symfisher.model.sources.scalar.law import ScalarLaw
@@ -44,6 +46,8 @@ _NO_MATRIX_DENSITY = (
 @lru_cache(maxsize=16)
 def row_law(source: Source, method: str, needs_density: bool = False) -> RowLaw:
     """By the density if there is one, and otherwise by the log-likelihood."""
+    for own in source.abilities(ByMoments):
+        return GaussianRow.of(own)
     if not needs_density and source.has(ImplicitMean):
         return FamilyRow.of(with_implicit_mean(source.ability(ImplicitMean, method)))
     is_of_matrices = any(isinstance(x, MatrixSource) for x in source.abilities(HasScore))

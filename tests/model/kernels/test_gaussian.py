@@ -272,7 +272,7 @@ def test_bad_covariances_are_named(cov, params, message):
         ({"cov": "tridiagonal(10, bands=(1, 1))", "params": "mu"}, "never positive definite"),
         ({"cov": "identity(3)", "params": "mu", "over": "y > 0"}, "only names"),
         ({"cov": "identity(3)", "params": "mu", "index": "i in 0..N-1"}, "Stack them"),
-        ({"cov": "[[1, I*r], [-I*r, 1]]", "params": "mu, r", "complex": True}, "must be real"),
+        ({"cov": "[[1, I*r], [I*r, 1]]", "params": "mu, r", "complex": True}, "not Hermitian"),
         ({"cov": "A + diag(v)", "params": "mu, v in Positive(d), A in PD(d)"}, "diagonal"),
     ],
 )

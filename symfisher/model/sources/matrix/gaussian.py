@@ -7,12 +7,15 @@ from dataclasses import replace
 import numpy as np
 import sympy as sp
 
+from symfisher.algebra.complex_parts import complex_parts
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.definite import PositiveDefinite, scalar_sign
 from symfisher.algebra.matrix.determinants import plain_conditions
-from symfisher.algebra.matrix.nodes import Data, can_write_out, product, total
-from symfisher.algebra.matrix.words import Words, WordSum, hide_matrices
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Indexwise
+from symfisher.algebra.matrix.moments import Moments
+from symfisher.algebra.matrix.nodes import Data, product
+from symfisher.algebra.matrix.words import Words, hide_matrices
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
@@ -20,28 +23,56 @@ from symfisher.declare.kernels import normal_kernel, stacked
 from symfisher.derive.matrix.definitions import names
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.fit.data import complex_name
 from symfisher.model.reading import values as reading
 from symfisher.model.reading.numbers import value_of
+from symfisher.model.sources.base import Source
+from symfisher.model.sources.matrix.by_moments import ByMoments, written
 from symfisher.model.sources.matrix.kernel import MatrixDensity, state_of
 from symfisher.present import text_of
 
 _MOST_WRITTEN_PARAMS = 15
 
 
-def source_of(scope: Scope, mean: sp.Basic, cov: sp.Basic, is_complex: bool) -> MatrixDensity:
+def source_of(scope: Scope, mean: sp.Basic, cov: sp.Basic, is_complex: bool) -> Source:
     if scope.index is not None:
         raise NoClosedFormError(
             "index= is for scalar observations. Stack them into one vector, as in "
             'mean="X*b" with given="X in R(N, k)", or count identical vectors with n=.'
         )
-    scope, bindings, centre, spread = _with_names(scope, mean, cov)
-    _require_covariance(spread, scope)
-    if unused := [p for p in scope.params if not sp.Tuple(centre, spread).has(p)]:
+    is_in_scalars = not any(param.is_Matrix for param in scope.params)
+    is_column = not mean.is_Matrix or 1 in mean.shape
+    if cov.has(sp.I) and not (is_in_scalars and is_column):
+        raise NoClosedFormError(
+            "A covariance that is not real needs a vector as the mean, and scalars as the "
+            'parameters. Write its entries out, as in "[[a, c], [conj(c), b]]" with "c in C".'
+        )
+    if is_in_scalars and is_column and (cov.has(sp.I) or _has_formula(mean, cov)):
+        centre, spread = _fitted(*(written(x, scope) for x in (mean, cov)))
+        scope = _with_observation(_using_all(scope, centre, spread), centre, is_complex)
+        return ByMoments(scope, Moments(centre, spread, is_complex), source_of, _as_family)
+    return _as_family(scope, mean, cov, is_complex)
+
+
+def _has_formula(*matrices: sp.Basic) -> bool:
+    """Whether the entries of some vector are complex, or are a function of their place."""
+    bodies = (hide_matrices(x.body)[0] for x in sp.Tuple(*matrices).atoms(Indexwise))
+    return any(body.has(sp.I, INDEX) for body in bodies)
+
+
+def _using_all(scope: Scope, *moments: sp.Basic) -> Scope:
+    if unused := [p for p in scope.params if not sp.Tuple(*moments).has(p)]:
         raise DeclarationError(
             f"Neither the mean nor the covariance depends on {unused[0]}. Drop it from params=."
         )
-    scope = _with_observation(scope, centre, is_complex)
-    means = list(map(stacked, _parts(centre, scope) if is_complex else [centre]))
+    return scope
+
+
+def _as_family(scope: Scope, mean: sp.Basic, cov: sp.Basic, is_complex: bool) -> Source:
+    scope, bindings, centre, spread = _with_names(scope, mean, cov)
+    _require_covariance(spread, scope)
+    scope = _with_observation(_using_all(scope, centre, spread), centre, is_complex)
+    means = list(map(stacked, complex_parts(centre) if is_complex else [centre]))
     values = (*means, product(sp.Rational(1, len(means)), spread))
     bindings = replace(bindings, keeps_sizes=centre.cols != 1)
     declaration = (("mean", centre), ("covariance", spread))
@@ -55,11 +86,6 @@ def _shown(matrix: sp.Basic) -> str:
 def _with_names(
     scope: Scope, first: sp.Basic, second: sp.Basic
 ) -> tuple[Scope, Bindings, sp.MatrixExpr, sp.MatrixExpr]:
-    if second.has(sp.I):
-        raise NoClosedFormError(
-            "cov= must be real. For a Hermitian covariance A + I*B, declare the real and "
-            "imaginary parts as one real vector, whose covariance is [[A, -B], [B, A]]/2."
-        )
     second = _as_covariance(second, scope) if isinstance(second, Data) else second
     scope, centre = _named(first, "mu m", MatrixSet.REAL, scope)
     scope, spread = _named(second, "C V", MatrixSet.POSITIVE_DEFINITE, scope)
@@ -136,6 +162,8 @@ def _require_covariance(cov: sp.MatrixExpr, scope: Scope) -> None:
 
 def _with_observation(scope: Scope, mean: sp.MatrixExpr, is_complex: bool) -> Scope:
     support = scope.support
+    if is_complex and support.matrices and complex_name(support.symbols):
+        support = Domain(matrices=support.matrices[:1])
     fits = all(
         m.within == MatrixSet.REAL and m.symbol.shape == mean.shape for m in support.matrices
     )
@@ -150,31 +178,9 @@ def _with_observation(scope: Scope, mean: sp.MatrixExpr, is_complex: bool) -> Sc
             f'{mean.rows} × {mean.cols} here. Write over="y", or leave it out.'
         )
     name = support.symbols[0].name if support.symbols else "y"
+    name = name.removesuffix("_re") if is_complex else name
     stems = [f"{name}_re", f"{name}_im"] if is_complex else [name]
     symbols = (label(unused_name(stem, scope.domain.symbols), mean) for stem in stems)
     own = {s: x for s, x in scope.own_symbols.items() if s not in support.variables}
     support = Domain(matrices=tuple(MatrixVariable(symbol) for symbol in symbols))
     return replace(scope, support=support, own_symbols=own)
-
-
-def _parts(mean: sp.MatrixExpr, scope: Scope) -> list[sp.MatrixExpr]:
-    """The real and the imaginary part. Every symbol is real."""
-    words, zero = Words(scope.domain), sp.ZeroMatrix(*mean.shape)
-    pairs = [
-        _split(scalar, words.written(WordSum(mean.shape, {word: sp.S.One})))
-        for word, scalar in words.expand(mean).terms.items()
-    ]
-    parts = [total(*terms) for terms in zip((zero, zero), *pairs, strict=True)]
-    if sp.Tuple(*parts).has(sp.I, sp.re, sp.im, sp.arg, sp.atan2):
-        raise DeclarationError(
-            f"The mean {_shown(mean)} cannot be split into a real and an imaginary part. "
-            "Write it as u + I*v, with real u and v."
-        )
-    return parts
-
-
-def _split(scalar: sp.Expr, matrix: sp.MatrixExpr) -> tuple[sp.MatrixExpr, ...]:
-    if matrix.has(sp.I) and can_write_out(matrix):
-        return sp.ImmutableMatrix(scalar * matrix.as_explicit()).as_real_imag()
-    plain, back = hide_matrices(scalar)
-    return tuple(product(part.xreplace(back), matrix) for part in plain.as_real_imag())

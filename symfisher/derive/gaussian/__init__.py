@@ -1,0 +1,1 @@
+"""The information in a Gaussian vector, real or complex, whose parameters are scalars."""
