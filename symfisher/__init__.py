@@ -19,7 +19,7 @@ _HOMES = {
     "model.estimators.estimator": "Estimator",
     "model.series": "Markov Stationary",
     "model.reporting": "report",
-    "model": "ExponentialFamily Gaussian Model joint",
+    "model": "ExponentialFamily Gaussian Model PoissonProcess joint",
 }
 
 if TYPE_CHECKING:
@@ -47,6 +47,7 @@ if TYPE_CHECKING:
     from symfisher.model import ExponentialFamily as ExponentialFamily
     from symfisher.model import Gaussian as Gaussian
     from symfisher.model import Model as Model
+    from symfisher.model import PoissonProcess as PoissonProcess
     from symfisher.model import joint as joint
     from symfisher.model.estimators.estimator import Estimator as Estimator
     from symfisher.model.formulas.expression import formula as formula

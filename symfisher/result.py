@@ -257,6 +257,7 @@ class About:
     is_part: bool = False
     labels: tuple[Axes, Axes] | None = None
     is_rate: bool = False  # the observations form a series
+    unit: str = "observation"  # what `size` counts
 
     @property
     def title(self) -> str:

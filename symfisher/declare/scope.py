@@ -14,10 +14,9 @@ from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import respell
 from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.sets import MatrixSet
-from symfisher.declare import names
+from symfisher.declare import indexing, names
 from symfisher.declare.domains import read_domain
 from symfisher.declare.expressions import read_abbreviations, read_expression, with_abbreviations
-from symfisher.declare.indexing import index_clause, require_fixed_range, without_subscripts
 from symfisher.declare.inequalities import Limit, variable_within
 from symfisher.declare.lists import with_lists_as_cases
 from symfisher.declare.roles import ROLE_NAMES, declared_names
@@ -45,6 +44,8 @@ class Scope:
     `support` the observations. `own_symbols` maps a symbol to the user's own SymPy symbol of that
     name, where the two differ. With an `index`, each of `sequences` is a given symbol that stands
     for its entry at the index, as the observations do. `listed` has the values of some of them.
+    `indices` are those that are continuous, infinite or one of several. They are among the givens
+    for one observation, and not for the whole experiment: see `opened` and `closed`.
     It no longer `is_exact` once an approximate formula has been read as an expression.
     Information that `is_rate` belongs to each observation of a long series.
     `abbreviations` has the text of each name in `where=`.
@@ -64,10 +65,21 @@ class Scope:
     is_exact: bool = True
     is_rate: bool = False
     abbreviations: dict[str, Any] = field(default_factory=dict, hash=False)
+    indices: tuple[Variable, ...] = ()
+    axes: tuple[str, ...] = ()  # the names of `index` and `indices`, as they were declared
 
     @property
     def symbols(self) -> tuple[sp.Basic, ...]:
-        return (*self.domain.symbols, *self.support.symbols)
+        return (*self.opened().domain.symbols, *self.support.symbols)
+
+    def opened(self) -> Scope:
+        """The scope at one place, where the indices are known symbols."""
+        missing = [v for v in self.indices if v.symbol not in self.domain.symbols]
+        return replace(self, domain=self.domain.extended(*missing)) if missing else self
+
+    def closed(self) -> Scope:
+        """The scope of totals, without the indices and the limits that mention them."""
+        return replace(self, domain=self.domain.without([v.symbol for v in self.indices]))
 
     def symbol(self, name: str | sp.Basic) -> sp.Basic:
         """Return the symbol of this name, or of this SymPy symbol's name."""
@@ -95,14 +107,22 @@ class Scope:
 
     def substituted(self, values: dict[sp.Basic, sp.Basic]) -> Scope:
         """Put values into the ends of the index, and drop the sequences that get one."""
+        for own in (v for v in (*self.indices, self.index) if v and v.symbol in values):
+            raise DeclarationError(
+                f"{own.symbol} is the index, so it has no one value. Change index= instead."
+            )
+        if self.indices:
+            moved = {v.symbol: v.substituted(values) for v in self.indices}
+            indexing.require_region(Domain(tuple(moved.values())), Domain())
+            held = tuple(moved.get(v.symbol, v) for v in self.domain.variables)
+            bare = replace(self, domain=replace(self.domain, variables=held), indices=())
+            return replace(bare.substituted(values), indices=tuple(moved.values()))
         if self.index is None:
             return self
-        if self.index.symbol in values:
-            raise DeclarationError(
-                f"{self.index.symbol} is the index, so it has no one value. Change index= instead."
-            )
         index = self.index.substituted(values)
-        require_fixed_range(index, self.domain, (index.symbol, *self.params, *self.sequences))
+        indexing.require_fixed_range(
+            index, self.domain, (index.symbol, *self.params, *self.sequences)
+        )
         variables = tuple(index if v.symbol == index.symbol else v for v in self.domain.variables)
         sequences = tuple(symbol for symbol in self.sequences if symbol not in values)
         domain = replace(self.domain, variables=variables)
@@ -169,7 +189,7 @@ class Scope:
         return text
 
     def _roles(self) -> dict[str, Role]:
-        roles: dict[str, Role] = {symbol.name: "given" for symbol in self.domain.symbols}
+        roles: dict[str, Role] = {symbol.name: "given" for symbol in self.symbols}
         roles.update((symbol.name, "params") for symbol in self.params)
         roles.update((symbol.name, "over") for symbol in self.support.symbols)
         return roles
@@ -179,7 +199,7 @@ class Scope:
     ) -> Scope:
         index = self.index.symbol.name if self.index else new_index
         clauses = in_real_parts(clauses, self._roles())
-        clauses, subscripted = without_subscripts(clauses, index, self._roles())
+        clauses, subscripted = indexing.without_subscripts(clauses, index, self._roles())
         scope = self._declaring_plainly(clauses, sources)._where_formulas_hold(sources)
         if index is None:
             return scope
@@ -196,7 +216,9 @@ class Scope:
                 )
             sequences.append(symbol)
         variable = self.index or scope.domain.variable(scope.symbol(index))
-        require_fixed_range(variable, scope.domain + scope.support, (*scope.params, *sequences))
+        indexing.require_fixed_range(
+            variable, scope.domain + scope.support, (*scope.params, *sequences)
+        )
         return replace(scope, index=variable, sequences=tuple(sequences))
 
     def _declaring_plainly(self, clauses: list[Clause], sources: Sequence[Any]) -> Scope:
@@ -217,7 +239,7 @@ class Scope:
             new = declared_names(clauses, sizes, self._roles())
         if twice := [name for name in new if names.find(name, self.abbreviations)]:
             raise DeclarationError(f"{twice[0]} is an abbreviation in where=. Choose another name.")
-        added = read_domain(clauses, new, self.domain + self.support)
+        added = read_domain(clauses, new, self.opened().domain + self.support)
         by_place = sorted(added.symbols, key=lambda symbol: new[symbol.name].place)
         params = [symbol for symbol in by_place if new[symbol.name].role == "params"]
         observed = [symbol for symbol in by_place if new[symbol.name].role == "over"]
@@ -279,10 +301,20 @@ def read_scope(
     sources = [*sources, *empty.abbreviations.values()]
     if index is None:
         return empty._declaring(clauses, sources)
-    along = index_clause(index)
-    scope = empty._declaring([along, *clauses], sources, along.member)
-    _require_whole_index(scope, along)
-    return scope
+    along, rest, axes = indexing.index_clauses(index, clauses)
+    others = [along, *clauses] if along else clauses
+    named, ends = indexing.names_in(rest, [c for c in others if c.role != "over"])
+    scope = empty._declaring([*ends, *rest, *others], sources, along.member if along else None)
+    if along:
+        _require_whole_index(scope, along)
+    if not rest:
+        return scope
+    symbols, support = list(map(scope.symbol, named)), scope.support
+    indices = support.without([s for s in support.symbols if s not in symbols])
+    indexing.require_region(indices, scope.domain + support)
+    variables = tuple(v for v in support.variables if v.symbol not in symbols)
+    support = replace(support, variables=variables)
+    return replace(scope, support=support, indices=indices.variables, axes=axes).opened()
 
 
 def _require_whole_index(scope: Scope, along: Clause) -> None:

@@ -91,6 +91,11 @@ def described(result: Result, scope: Scope, about: About | None = None) -> Resul
     about = replace(about, support=scope.support, params=scope.params, known=known)
     about = replace(about, is_rate=scope.is_rate)
     is_exact = result.exact and scope.is_exact and (about.size in (None, 1) or not scope.is_rate)
+    if scope.indices:  # a whole record lies over them
+        known = tuple(s for s in known if s not in (v.symbol for v in scope.indices))
+        about = replace(
+            about, support=Domain(scope.indices) + scope.support, known=known, unit="record"
+        )
     result = replace(result, expr=release(result.expr), about=about, exact=is_exact)
     result = _with_sequences(result.with_named_roots(), scope)
     if result.index is not None:  # its sums are known by the index that they run over
@@ -174,10 +179,11 @@ def _with_sequences(result: Result, scope: Scope) -> Result:
 
 
 def _about(about: About, index: Variable, entries: dict[sp.Basic, sp.Basic]) -> About:
+    count = size_of(index) if about.unit == "observation" else 1
     return replace(
         about,
         of=None if about.of is None else about.of.xreplace(entries),
-        size=None if about.size is None else about.size * size_of(index),
+        size=None if about.size is None else about.size * count,
         declaration=tuple((label, part.xreplace(entries)) for label, part in about.declaration),
         support=Domain(tuple(v.substituted(entries) for v in about.support.variables)),
         known=tuple(entries.get(s, s) for s in about.known if s != index.symbol),

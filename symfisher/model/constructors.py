@@ -14,6 +14,7 @@ from symfisher.model.reading.arguments import Input, scalar
 from symfisher.model.reading.values import read_value
 from symfisher.model.sources.matrix import cumulant as matrix_cumulant
 from symfisher.model.sources.matrix import gaussian as vector_gaussian
+from symfisher.model.sources.regions.points import Points
 from symfisher.model.sources.scalar import cumulant as scalar_cumulant
 from symfisher.model.sources.scalar import gaussian as scalar_gaussian
 from symfisher.model.sources.scalar.variance import ByVariance
@@ -98,6 +99,35 @@ class Gaussian(Model):
             self._source = vector_gaussian.source_of(scope, _whole(*means), covs[0], complex)
         else:
             self._source = scalar_gaussian.source_of(scope, means, covs[0])
+
+
+class PoissonProcess(Model):
+    """Points that fall independently in the window `index`, with a mean number per unit of it.
+
+    One observation is the whole record. `mean` is that of the number of points, and `expect(g)`
+    that of the total of g over the points.
+
+    >>> decay = PoissonProcess(intensity="A*exp(-t/tau)", index="t > 0", params="A > 0, tau > 0")
+    >>> decay.crlb("tau")
+    tau/A
+    """
+
+    def __init__(
+        self,
+        *,
+        intensity: Input,
+        index: Input,
+        params: Input = None,
+        given: Input = None,
+        where: Input = None,
+    ) -> None:
+        scope = read_scope(params, given, None, [intensity], index, where)
+        if not scope.indices:
+            raise DeclarationError(
+                'The points need a window, as in index="0 < t < T" or "x, y". For counts in a row '
+                "of bins, declare their Poisson law with Model and index=."
+            )
+        self._source = Points(scope, [scalar(scope, intensity, "intensity")])
 
 
 def _read(scope: Scope, source: Input, what: str, is_complex: bool) -> list[sp.Basic]:

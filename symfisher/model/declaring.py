@@ -16,7 +16,7 @@ from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.sources.base import Source
 from symfisher.model.sources.matrix import typed
-from symfisher.model.sources.scalar.indexed import over_index
+from symfisher.model.sources.regions.cells import over_indices
 from symfisher.model.sources.scalar.law import Declared
 from symfisher.result import Result
 
@@ -27,7 +27,7 @@ def source_of(law: Law, scope: Scope) -> Source:
     law = _tested(_with_closed_hazard(law) if law.declared_by == "hazard" else law)
     if not law.has_density:
         likelihood.require_consistent(law)
-    return over_index(Declared(scope, law))
+    return over_indices(Declared(scope, law))
 
 
 def _with_closed_hazard(law: Law) -> Law:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 import sympy as sp
 
-from symfisher.algebra.domain import MatrixVariable
+from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
 from symfisher.present import wording
@@ -31,6 +31,8 @@ def as_text(kind: str, scope: Scope, declaration: Declaration) -> str:
         along = f", with the sequences {', '.join(named)}"
         ends = f"{index.symbol} in {index.lower}..{index.upper}"
         lines.append(f"independently for {ends}{along * bool(scope.sequences)}")
+    if scope.indices:
+        lines.append(f"throughout {wording.region(scope.indices)}")
     return "\n  ".join(lines)
 
 
@@ -41,6 +43,8 @@ def as_markdown(kind: str, scope: Scope, declaration: Declaration) -> str:
     lines = [f"{label}: {show(part)}" for label, part in declaration]
     if support := wording.observed(declaration, scope.support, show):
         lines.append(f"over {', '.join(support)}")
+    if scope.indices:
+        lines.append(f"throughout {', '.join(wording.limits(Domain(scope.indices), show, True))}")
     if limits := wording.limits(scope.domain, show):
         lines.append(f"for {', '.join(limits)}")
     return "\n- ".join([f"**{kind}** in {', '.join(map(show, scope.params))}\n", *lines])

@@ -32,8 +32,8 @@ def heading(about: About, show: Show, plain: Callable[[str], str] = str) -> str:
         many = f"from a series of {show(about.size)} observations"
         words += ["per observation of a long series" if about.size == 1 else many]
     elif about.size is not None:
-        many = f"{show(about.size)} independent observations"
-        words += ["from", "one observation" if about.size == 1 else many]
+        many = f"{show(about.size)} independent {about.unit}s"
+        words += ["from", f"one {about.unit}" if about.size == 1 else many]
     return " ".join(words)
 
 
@@ -80,6 +80,16 @@ def observed(declaration: Declaration, support: Domain, show: Show) -> list[str]
     labels = {label for label, _ in declaration}
     is_whole = bool(labels & set(Label))
     return [] if Label.RECORDED in labels else limits(support, show, with_real=is_whole)
+
+
+def region(indices: Sequence[Variable]) -> str:
+    """The indices, as they may be typed."""
+    return ", ".join(
+        f"{v.symbol} in {v.lower}..{v.upper}"
+        if v.integer
+        else f"{v.lower} < {v.symbol} < {v.upper}"
+        for v in indices
+    )
 
 
 def chained(conditions: Sequence[sp.Basic]) -> list[sp.Basic]:

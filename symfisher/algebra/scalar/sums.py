@@ -1,4 +1,4 @@
-"""Finite sums of polynomials, exponentials and sinusoids in the index, and of their products."""
+"""Sums of polynomials, exponentials and sinusoids in the index, and of their products."""
 
 from __future__ import annotations
 
@@ -10,11 +10,12 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import with_exponentials
+from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.sequences import size_of
-from symfisher.algebra.scalar.signs import holds
+from symfisher.algebra.scalar.signs import holds, sign_of
 
 MOST_MODES = 200
 HIGHEST_POWER = 24
@@ -44,17 +45,33 @@ def closed_sum(
     """Return the sum, in a part for each ratio and frequency, and its conditions, or None.
 
     `power` writes a ratio to the power of an end. A ratio of 1 is a removable singularity.
+    If the index has no last value, each ratio must lie between -1 and 1.
     """
     try:
         modes = _ModeReader(index.symbol, domain).of(with_exponentials(summand, index.symbol))
     except _NoRule:
         return None
+    if index.upper == sp.oo:
+        gaps = dict.fromkeys(_room_below_one(m.ratio, domain) for m in modes)
+        if sp.false in (needs := [positive(gap, domain) for gap in gaps]):
+            return [], [sp.false]
+        tails = (
+            ((m.ratio, m.frequency), c * _tail(m, index.lower, power)) for m, c in modes.items()
+        )
+        return list(gather(tails).values()), [c for c in needs if c is not sp.true]
     parts = gather(
         ((m.ratio, m.frequency), c * sum_of_mode(m, index, power)) for m, c in modes.items()
     )
     turning = dict.fromkeys(m.frequency for m in modes if m.frequency != 0 and m.ratio == 1)
     conditions = [_not_a_whole_turn(frequency, domain) for frequency in turning]
     return list(parts.values()), [c for c in conditions if not holds(c, domain)]
+
+
+def _room_below_one(ratio: sp.Expr, domain: Domain) -> sp.Expr:
+    if isinstance(ratio, sp.exp):
+        return -ratio.exp
+    is_signed = ratio.is_nonnegative or sign_of(ratio, domain) == 1
+    return 1 - (ratio if is_signed else ratio**2)
 
 
 def _not_a_whole_turn(frequency: sp.Expr, domain: Domain) -> sp.Basic:

@@ -51,6 +51,21 @@ def require_regular(law: Law) -> None:
             _refuse_jumps(_Survey(density, region, point, effort).faults())
 
 
+def require_steady_jumps(law: Law, subject: str) -> None:
+    """Refuse a function of one index, given as a density, that has a jump which a parameter moves.
+
+    The other indices are among the known symbols, and it may show at only some of their values.
+    """
+    density, sampler = Density(law), DomainSampler(law.domain)
+    if not density.has_moving_kink:
+        return
+    region = density.region([])
+    with tentative(rough_effort(1.5e6, bits=24)) as effort:
+        for point in sampler.points(DRAWS + _EXTREME, effort):
+            with suppress(Unresolved):
+                _refuse_jumps(_Survey(density, region, point, effort, subject).faults())
+
+
 @dataclass(frozen=True)
 class _Fault:
     rank: int  # the lowest is the plainest
@@ -75,6 +90,7 @@ class _Survey:
     region: Integrator
     point: Point
     effort: Effort
+    subject: str = "density"
 
     def faults(self) -> Iterator[_Fault]:
         axis, inner = self.region.axis, self.region.inner
@@ -117,7 +133,7 @@ class _Survey:
                 sides = list(zip(line.split([cut]), (1, -1), strict=True))
                 below, above = (_limit(integrand.weight, *side, effort) for side in sides)
                 if abs(above - below) > 1e-6 * (above + below):
-                    cause = f"the density jumps at {place}, so estimators can beat the bound"
+                    cause = f"the {self.subject} jumps at {place}, so estimators can beat the bound"
                     yield self._fault(0, cause, movers, True)
                 elif any(grows(integrand.values, *side, effort) for side in sides):
                     yield self._fault(1, f"{infinite} {place}", movers)

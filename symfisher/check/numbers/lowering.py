@@ -6,7 +6,7 @@ Integrals, sums and derivatives are the checker's own, so that each tests those 
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NoReturn
@@ -19,7 +19,8 @@ from symfisher.algebra.domain import Variable
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.scalar.long_numbers import LongNumber
 from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, Where, bound_to, key
-from symfisher.check.integrate.region import Axis, Integrator
+from symfisher.check.integrate.grid import totals_of
+from symfisher.check.integrate.region import Axis
 from symfisher.check.numbers.derivatives import ChainRule, difference
 from symfisher.check.numbers.functions import Function, real_part
 from symfisher.check.numbers.matrices import MOST_ROWS, stacked, whole_number
@@ -37,14 +38,14 @@ _BY_MATRICES = (sp.MatrixExpr, sp.Indexed)
 class _Integral:
     """An integral or a sum inside an expression, as a function of its free symbols."""
 
-    region: Integrator
+    totals: Callable[[Point, Effort], list[arb]]
     symbols: Sequence[sp.Basic]
     cost = 100  # its integrand pays for itself
 
     def __call__(self, effort: Effort, *args: Any) -> arb:
         values = (getattr(arg, "real", arg).mid() for arg in args)
         try:
-            return self.region.integrate(bound_to(self.symbols, values), effort.finer(6))[0]
+            return self.totals(bound_to(self.symbols, values), effort.finer(6))[0]
         except Unresolved:  # it may stand in a branch that is not taken
             return arb.nan()
 
@@ -226,11 +227,9 @@ class TapeLowering(lowering.Lowering):
             return t.add(*(lower(expr.function) for lower in terms))
         variables = [Variable(x, a, b, True, True, discrete) for x, a, b in reversed(expr.limits)]
         lower = TapeLowering(Tape(key(v.symbol) for v in variables))
-        region = Integrator(
-            lower.tape, lower.axes(variables), [lower(expr.function)], oriented=True
-        )
+        totals = totals_of(lower.tape, lower.axes(variables), [lower(expr.function)])
         free = sorted((s for s in expr.free_symbols if not s.is_Indexed), key=str)
-        return t.apply(_Integral(region, free), *map(self, free))
+        return t.apply(_Integral(totals, free), *map(self, free))
 
 
 def _slope(body: Function, effort: Effort, x: arb) -> Value:

@@ -22,6 +22,7 @@ from symfisher.algebra.scalar.linear import combinations_of, independent_columns
 from symfisher.algebra.scalar.probe import Point, probes, value_at
 from symfisher.algebra.scalar.sequences import size_of
 from symfisher.algebra.scalar.switches import ROUNDINGS, SWITCHES
+from symfisher.declare import Scope
 from symfisher.derive.indexed.gaps import at_every_observation
 from symfisher.derive.indexed.totals import with_plain_indicators
 from symfisher.derive.shapes import as_matrix, squeeze
@@ -55,6 +56,77 @@ def with_rank_and_size(
     total = _with_evident_rank(total, plain, (index.symbol, *sequences))
     rank = len(independent_columns(as_matrix(total.expr), total.valid_domain))
     return _with_enough_observations(total, one, index, sequences, rank)
+
+
+def over_region(total: Result, one: Result, scope: Scope) -> Result:
+    """The same for a total over the `indices` of a scope, and any `index` beside them."""
+    indices = (*filter(None, [scope.index]), *scope.indices)
+    one = with_plain_indicators(replace(one, expr=one.unfolded(one.expr)), scope.sequences)
+    if total.expr.is_Matrix:
+        total = _with_evident_rank(total, one, (*(v.symbol for v in indices), *scope.sequences))
+    if one.expr.has(*_OPAQUE) or not (counted := [v for v in indices if v.integer]):
+        return total
+    matrix, domain = as_matrix(one.expr), total.valid_domain
+    ends = sp.Tuple(*(end for v in counted for end in (v.lower, v.upper)))
+    sizes = [v for v in domain.variables if ends.has(v.symbol) and v.lower.is_Integer]
+    ample = {v.symbol: v.lower + matrix.rows for v in sizes}
+
+    def rank_at(values: Point) -> int:
+        return _rank_on_grid(matrix, domain, indices, scope.sequences, ample | values)
+
+    rank = len(independent_columns(as_matrix(total.expr), domain))
+    if (found := rank_at({})) < rank:
+        raise SingularInformationError(
+            f"The information has rank {found} of {matrix.rows}, since these observations cannot "
+            "tell some parameters apart. Lengthen an index, or make a parameter known with fix()."
+        )
+    for size in sizes:
+        counts = range(size.lower, ample[size.symbol] + 1)
+        least = next(k for k in counts if rank_at({size.symbol: sp.Integer(k)}) >= rank)
+        total = total if least == size.lower else _at_least(total, size.symbol, least)
+    return total
+
+
+def _rank_on_grid(
+    matrix: sp.Matrix,
+    domain: Domain,
+    indices: Sequence[Variable],
+    sequences: Sequence[sp.Symbol],
+    sizes: Point,
+) -> int:
+    """The rank of a total at a generic point, from a few values of each index; full if unknown."""
+    draws, context, basis = random.Random(0), mpmath.mp.clone(), dict[int, list[mpmath.mpc]]()
+    context.dps, most = _DIGITS, 2 * matrix.rows + 1
+
+    def near(value: sp.Expr) -> sp.Expr:
+        return sp.Float((float(value) or 0.5) * draws.uniform(0.9, 1.1), _DIGITS)
+
+    def places(point: Point, depth: int = 0) -> Iterator[Point]:
+        if depth == len(indices):
+            yield point
+            return
+        v = indices[depth]
+        lower, upper = (end.xreplace(point) for end in (v.lower, v.upper))
+        first = lower if lower.is_finite else min(upper - most, 0)
+        width = min(upper - first, most)
+        steps = (
+            range(width + 1)
+            if v.integer
+            else (near(width * k / (most + 2)) for k in range(1, most))
+        )
+        for offset in steps:
+            entries = {s: near(point[s]) for s in sequences if not depth}
+            yield from places(point | entries | {v.symbol: first + offset}, depth + 1)
+
+    for probe in probes(domain, 1):
+        start = {symbol: x if x.is_Integer else near(x) for symbol, x in probe.items()} | sizes
+        for place in places(start):
+            if len(basis) == matrix.rows or (rows := _numbers(matrix, place, context)) is None:
+                return matrix.rows
+            for row in rows:
+                _extended(basis, row)
+        return len(basis)
+    return matrix.rows
 
 
 def _with_evident_rank(total: Result, one: Result, varying: Sequence[sp.Symbol]) -> Result:

@@ -12,7 +12,12 @@ from symfisher.expect.kernels.elementary import (
     power_and_logs,
 )
 from symfisher.expect.kernels.gamma import gamma, gamma_with_pole, incomplete_gamma
-from symfisher.expect.kernels.normal import exponential_and_erf, normal, normal_with_poles
+from symfisher.expect.kernels.normal import (
+    exponential_and_erf,
+    normal,
+    normal_and_waves,
+    normal_with_poles,
+)
 
 RULES = (
     gamma,
@@ -25,6 +30,7 @@ RULES = (
     beta_with_pole,
     incomplete_beta,
     normal_with_poles,
+    normal_and_waves,
     exponential_and_erf,
     inverse_quadratic,
     bessel_k,

@@ -12,6 +12,8 @@ from symfisher.algebra.scalar.polynomials import as_linear, completed_square
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.terms import Extent, TermShape
 
+_MOST_FOLDINGS = 2
+
 
 def power_and_logs(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate |v - r|**p * log|v - r|**j."""
@@ -63,23 +65,26 @@ def _about_one_root(term: TermShape, over: Extent) -> sp.Expr | None:
 
 def polynomial_and_waves(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate v**n * exp(c*v), times a product of sines and cosines of linear functions."""
-    v = over.symbol
-    if set(term.exponent) - {1} or term.degree is None:
+    v, growth = over.symbol, term.exponent.get(1, sp.S.Zero)
+    if set(term.exponent) - {1} or term.degree is None or (waves := single_waves(term, v)) is None:
         return None
+    total = sp.Add(*(size * _repeated_parts(term.degree, growth, wave, v) for size, wave in waves))
+    lower, upper = (0 if end.is_infinite else total.xreplace({v: end}) for end in over.ends)
+    return term.signed * (upper - lower)
+
+
+def single_waves(term: TermShape, v: sp.Symbol) -> list[tuple[sp.Expr, sp.Expr]] | None:
+    """The other factors as a sum of multiples of 1 and of waves, if they are all waves."""
     if not all(
         _is_wave(base.as_coeff_Mul()[1], v) and power.is_Integer and power > 0
         for base, power in term.others.items()
     ):
         return None
-    waves = sp.Mul(*(base**power for base, power in term.others.items()))
-    growth, total = term.exponent.get(1, sp.S.Zero), sp.S.Zero
-    for part in sp.Add.make_args(sp.expand_mul(TR8(waves))):
-        size, wave = part.as_independent(v, as_Add=False)
-        if wave != 1 and not _is_wave(wave, v):
-            return None
-        total += size * _repeated_parts(term.degree, growth, wave, v)
-    lower, upper = (0 if end.is_infinite else total.xreplace({v: end}) for end in over.ends)
-    return term.signed * (upper - lower)
+    waves = sp.expand_mul(TR8(sp.Mul(*(base**power for base, power in term.others.items()))))
+    for _ in range(_MOST_FOLDINGS):  # a high power leaves products of waves
+        waves = sp.expand_mul(TR8(waves))
+    parts = [part.as_independent(v, as_Add=False) for part in sp.Add.make_args(waves)]
+    return parts if all(wave == 1 or _is_wave(wave, v) for _, wave in parts) else None
 
 
 def _is_wave(expr: sp.Expr, symbol: sp.Symbol) -> bool:

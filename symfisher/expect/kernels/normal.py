@@ -6,7 +6,7 @@ import sympy as sp
 
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
-from symfisher.expect.kernels.elementary import against_exponential, quadratic_divisor
+from symfisher.expect.kernels.elementary import against_exponential, quadratic_divisor, single_waves
 from symfisher.expect.kernels.gamma import higher_pole
 from symfisher.expect.terms import Extent, TermShape, shape_of
 
@@ -38,6 +38,25 @@ def normal(term: TermShape, over: Extent) -> sp.Expr | None:
     if isinstance(factor, sp.erfc):
         value = _moments(a, b, degree, _LINE)[degree] - value
     return term.signed * sign * value
+
+
+def normal_and_waves(term: TermShape, over: Extent) -> sp.Expr | None:
+    """Integrate such a term times sines and cosines of linear functions, on the whole line."""
+    found, waves = _gaussian(term), single_waves(term, over.symbol)
+    if found is None or waves is None or over.ends != _LINE:
+        return None
+    (a, b, degree), total = found, sp.S.Zero
+    for size, wave in waves:
+        # A wave is the real part of an exponential, which gives b an imaginary part.
+        lag = sp.pi / 2 if isinstance(wave, sp.sin) else 0
+        angle = sp.S.Zero if wave == 1 else wave.args[0] - lag
+        rate, x, y = angle.diff(over.symbol), sp.Dummy(real=True), sp.Dummy(real=True)
+        moment = sp.expand(_by_parts(a, x + sp.I * y, sp.S.One, [sp.S.Zero] * degree)[degree])
+        real, imaginary = moment.xreplace({sp.I: 0}), moment.coeff(sp.I)
+        turn = sp.expand(angle.xreplace({over.symbol: b / (2 * a)}))
+        along = (real * sp.cos(turn) - imaginary * sp.sin(turn)).xreplace({x: b, y: rate})
+        total += size * along * sp.exp((b**2 - rate**2) / (4 * a))
+    return term.signed * sp.sqrt(sp.pi / a) * total
 
 
 def _by_parts(a: sp.Expr, b: sp.Expr, mass: sp.Expr, extras: list[sp.Expr]) -> list[sp.Expr]:

@@ -23,7 +23,7 @@ def tones(likelihood: ScalarLikelihood, coordinates: Coordinates) -> Proposal:
     params, data, observations = likelihood.params, likelihood.data, likelihood.observations
     rates: dict[int, Array] = {}
     for angle in _angles(likelihood):
-        for time in (s for s in data.varying if s not in observations and angle.has(s)):
+        for time in (s for s in data.varying if angle.has(s)):
             for rate, peaks, alias in _rates(angle, time, likelihood, observations[0]):
                 unknown = [i for i, param in enumerate(params) if rate.has(param)]
                 if len(unknown) == 1 and unknown[0] not in rates:
@@ -55,8 +55,13 @@ def _rates(
     times, values, drift = data.columns[time], data.columns[observation], rate.diff(time)
     if not rate.has(*likelihood.params) or len(np.unique(times)) < 4:
         return []
+    if time in likelihood.observations:  # the wave is in the density of the points
+        times, values = spectra.counts(times)
     if not rate.has(*data.varying):
-        peaks, alias = spectra.peaks(times, values)
+        others = (data.columns[s] for s in data.varying if s != time and angle.has(s))
+        is_image = time not in likelihood.observations and 2 * len(np.unique(times)) < len(times)
+        lines = next((x for x in others if is_image and 4 * len(np.unique(x)) <= len(x)), 0)
+        peaks, alias = spectra.peaks(times, values, lines)
         return [(rate, np.r_[peaks, peaks[::2] / 2], alias)]  # a square doubles a frequency
     if drift.has(*data.varying) or (start := rate.xreplace({time: sp.S.Zero})).has(*data.varying):
         return []

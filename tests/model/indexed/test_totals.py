@@ -159,8 +159,8 @@ def test_a_wrong_total_is_withheld(monkeypatch):
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"index": "i"}, "no range"),
-        ({"index": "i in 0..oo"}, "known integers"),
+        ({"index": "i in R(2)"}, "no range"),
+        ({"index": "i in 0..oo"}, "one finite range"),
         ({"index": None}, 'Pass index="i in 0..N-1"'),
         ({"given": "x, s2 > 0"}, r'given="x\[i\]"'),
         ({"given": "x[j], s2 > 0"}, r"Write x\[i\]"),

@@ -35,7 +35,7 @@ _MOST_WRITTEN_PARAMS = 15
 
 
 def source_of(scope: Scope, mean: sp.Basic, cov: sp.Basic, is_complex: bool) -> Source:
-    if scope.index is not None:
+    if scope.index is not None or scope.indices:
         raise NoClosedFormError(
             "index= is for scalar observations. Stack them into one vector, as in "
             'mean="X*b" with given="X in R(N, k)", or count identical vectors with n=.'

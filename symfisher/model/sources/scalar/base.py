@@ -69,16 +69,21 @@ class ScalarSource(Source, Ability):
         return self.pulled_back(replace(scope, domain=domain), replace(change, domain=domain))
 
     def change_to(self, scope: Scope, values: Values) -> tuple[Scope, Change]:
-        for matrix in scope.domain.matrices:
-            raise DeclarationError(
-                f"This model takes only scalar symbols, and {matrix.symbol} is a vector or a "
-                'matrix. Write its entries as symbols of their own, as in "b0 + b1*z".'
-            )
-        values = dict(values)
-        old, scope = self.scope.substituted(values), scope.substituted(values)
-        change = Change.between(old.domain, old.params, values, scope.params, scope.domain)
-        support = Domain(tuple(v.substituted(values) for v in old.support.variables))
-        return replace(scope, domain=change.domain, support=support), change
+        return change_between(self.scope, scope, values)
+
+
+def change_between(old: Scope, scope: Scope, values: Values) -> tuple[Scope, Change]:
+    """The new scope, cut to where the values land in the old one, and the change."""
+    for matrix in scope.domain.matrices:
+        raise DeclarationError(
+            f"This model takes only scalar symbols, and {matrix.symbol} is a vector or a "
+            'matrix. Write its entries as symbols of their own, as in "b0 + b1*z".'
+        )
+    values = dict(values)
+    old, scope = old.substituted(values), scope.substituted(values)
+    change = Change.between(old.domain, old.params, values, scope.params, scope.domain)
+    support = Domain(tuple(v.substituted(values) for v in old.support.variables))
+    return replace(scope, domain=change.domain, support=support), change
 
 
 class PulledBack(ScalarSource):

@@ -15,7 +15,8 @@ from symfisher.declare import Law, Scope
 from symfisher.derive.pullback import Change
 from symfisher.errors import DeclarationError
 from symfisher.model.sources.base import Source
-from symfisher.model.sources.scalar.indexed import over_index
+from symfisher.model.sources.regions.cells import over_indices
+from symfisher.model.sources.regions.noise import WhiteNoise
 from symfisher.model.sources.scalar.law import Declared
 
 
@@ -24,11 +25,13 @@ def source_of(scope: Scope, means: Sequence[sp.Expr], variance: sp.Expr) -> Sour
     scope = _with_observation(scope, len(means) > 1)
     if is_zero(variance, scope.domain) or sign_of(variance, scope.domain) == -1:
         raise DeclarationError(f"cov= is a variance, so it must be positive, not {variance}.")
+    if not all(index.integer for index in scope.indices):
+        return WhiteNoise(scope, (*means, variance))
     standard = _standard(scope)
     values = dict(zip(standard.params, (*means, variance / len(means)), strict=True))
     change = Change.between(standard.domain, standard.params, values, scope.params, scope.domain)
     scope = replace(scope, domain=change.domain)
-    return over_index(Declared.of(standard).pulled_back(scope, change))
+    return over_indices(Declared.of(standard).pulled_back(scope, change))
 
 
 def _with_observation(scope: Scope, is_complex: bool) -> Scope:

@@ -29,7 +29,7 @@ TYPICAL_SIZE = 6
 
 
 def over_index(one: ScalarLaw) -> ScalarLaw:
-    """The source of all the observations, from that of one."""
+    """The source of the observations along one finite range, from that of one."""
     return Indexed(one) if one.scope.index else one
 
 

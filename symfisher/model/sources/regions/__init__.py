@@ -1,0 +1,1 @@
+"""Sources that total their information over indices: continuous, infinite or several."""
