@@ -24,6 +24,7 @@ from symfisher.declare.table import Table
 from symfisher.errors import DeclarationError
 
 _CUMULATIVE = ("cdf", "survival", "hazard")
+_MOST_LISTED = 30  # values of a count whose chances are written out
 
 
 def read_law(
@@ -172,7 +173,7 @@ def _density_and_cdf(
     return density, cdf
 
 
-def _by_hazard(hazard: sp.Expr, variable: Variable, scope: Scope) -> tuple[sp.Expr, sp.Expr]:
+def _by_hazard(hazard: sp.Expr, variable: Variable, scope: Scope) -> tuple[sp.Expr, sp.Expr | None]:
     """That of a count is the chance of a value, given that no lower one has come."""
     x, first = variable.symbol, variable.lower
     t = sp.Symbol(unused_name("t", [*scope.symbols, *hazard.atoms(sp.Symbol)]), **x.assumptions0)
@@ -181,12 +182,19 @@ def _by_hazard(hazard: sp.Expr, variable: Variable, scope: Scope) -> tuple[sp.Ex
         survival = sp.exp(-sp.Integral(earlier, (t, first, x)))
         return hazard * survival, 1 - survival
 
-    def beyond(last: sp.Expr) -> sp.Expr:
-        if hazard.has(x):
-            return sp.Product(1 - earlier, (t, first, last))
-        return (1 - hazard) ** (last - first + 1)
-
-    return hazard * beyond(x - 1), 1 - beyond(x)
+    if (count := variable.upper - first).is_Integer and count < _MOST_LISTED:
+        cases, left = [], sp.S.One
+        for value in (first + k for k in range(count + 1)):
+            chance = substitute(hazard, {x: value})
+            cases.append((chance * left, sp.Eq(x, value)))
+            left *= 1 - chance
+        return sp.Piecewise(*cases[:-1], (cases[-1][0], True)), None
+    if first.is_infinite:
+        raise Refusal(f'a count with a hazard has a first value, as in over="{x} in 0..oo".')
+    survival = (1 - hazard) ** (x - first + 1)
+    if hazard.has(x):
+        survival = sp.exp(sp.Sum(sp.log(1 - earlier), (t, first, x)))
+    return hazard * survival.xreplace({x: x - 1}), 1 - survival
 
 
 def _difference(cdf: sp.Expr, variable: Variable) -> sp.Expr:

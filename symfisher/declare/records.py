@@ -8,6 +8,7 @@ from typing import Literal
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.long_numbers import NEVER
 
 DeclaredBy = Literal["pdf", "logpdf", "cdf", "survival", "hazard", "probabilities", "loglik"]
 
@@ -44,10 +45,11 @@ class Law:
     def point_masses(self) -> dict[sp.Basic, sp.Expr]:
         """The test for each point mass, with its place. That of a cure fraction is NEVER."""
         x, *others = self.support.variables or [None]
-        if x is None or others or x.integer or not self.has_density:
+        if x is None or others or not self.has_density:
             return {}
         tests = (test for test in sp.ordered(self.density.atoms(sp.Eq)) if x.symbol in test.args)
-        return {test: test.rhs if test.lhs == x.symbol else test.lhs for test in tests}
+        places = {test: test.rhs if test.lhs == x.symbol else test.lhs for test in tests}
+        return {test: place for test, place in places.items() if place == NEVER or not x.integer}
 
     def on_point_mass(self, test: sp.Basic | None, expr: sp.Basic) -> sp.Basic:
         """The form of an expression at the point mass with this test, or for None beside all."""

@@ -1,34 +1,38 @@
-"""The distribution function of one observed variable, its inverse, and what it leaves over."""
+"""The distribution function of one observed variable, and its inverse."""
 
 from __future__ import annotations
 
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.names import unused_name
-from symfisher.algebra.scalar.antiderivatives import antiderivative
-from symfisher.algebra.scalar.calculus import is_undefined, substitute, with_own_bound_symbols
+from symfisher.algebra.scalar.calculus import (
+    BINDERS,
+    is_undefined,
+    substitute,
+    with_own_bound_symbols,
+)
 from symfisher.algebra.scalar.equations import inverse_map
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.algebra.scalar.signs import holds, sign_of
+from symfisher.algebra.scalar.switches import switches
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law
-from symfisher.derive.likelihood import is_open
+from symfisher.derive.likelihood import is_open, normalise
 from symfisher.derive.moments import expectation
 from symfisher.derive.shapes import renamed
-from symfisher.errors import DeclarationError
 from symfisher.expect import expectations
-from symfisher.expect.cases import NoRuleError, by_cases, decided_sign
-from symfisher.expect.ends import limit_at
+from symfisher.expect.cases import NoRuleError, by_cases
 from symfisher.expect.pieces import pieces, with_plain_limits
-from symfisher.expect.terms import Extent
 from symfisher.result import Result, step
+
+MOST_LISTED = 12  # values of a count whose chances are added one by one
 
 
 def chance(law: Law, compare: type[sp.Rel], limit: sp.Expr) -> Result:
@@ -65,28 +69,169 @@ def _follows_from_cdf(law: Law, compare: type[sp.Rel], limit: sp.Expr) -> bool:
 
 def cumulative(law: Law, compare: type[sp.Rel] = sp.Le) -> Result:
     """Return the chance that another observation compares so with this one, on the support."""
-    [x] = law.support.variables
-    other = replace(x, symbol=renamed(x.symbol, unused_name("z", [*law.domain.symbols, x.symbol])))
+    [x], (whole, mass) = law.support.variables, normalise(law)
+    is_below, places = compare in (sp.Le, sp.Lt), law.point_masses
+    is_strict, has_jumps = compare in (sp.Lt, sp.Ge), set(places.values()) - {NEVER}
+    if law.cdf is not None and not law.normalize and not (is_strict and has_jumps):
+        below = _before(law.cdf, x, law.domain) if is_strict else law.cdf
+        expr, rule = below if is_below else 1 - below, "by the declared function"
+    else:
+        rule = f"the {'sum' if x.integer else 'integral'} of the density"
+        expr = _total(whole, compare, mass.expr if whole.normalize else sp.S.One)
+    expr = by_stretches(expr, x, law.domain, places.values())
+    last = step(rule, sp.Symbol("F" if is_below else "S"), expr)
+    return Result(expr, law.domain + law.support, mass.conditions, steps=(*mass.steps, last))
 
-    def in_case(domain: Domain) -> Result:
-        plain, names = with_plain_limits(x, domain), {x.symbol: other.symbol}
-        moved = replace(
-            law,
-            density=substitute(law.density, names),
-            cdf=law.cdf and substitute(law.cdf, names),
-            support=Domain((replace(plain, symbol=other.symbol),)),
-            domain=domain.extended(plain),
+
+def hazard(law: Law) -> Result:
+    """Return the density over the chance of getting so far."""
+    [x], beyond, (whole, mass) = law.support.variables, cumulative(law, sp.Ge), normalise(law)
+    density = whole.density / mass.expr if whole.normalize else whole.density
+    density = density.xreplace({t: sp.false for t, at in law.point_masses.items() if at == NEVER})
+    ratios = [density / beyond.expr]
+    if law.cdf is not None and not set(law.point_masses.values()) - {NEVER}:
+        ratios.append(density / (1 - _before(law.cdf, x, law.domain)))
+    forms = (by_stretches(ratio, x, law.domain, law.point_masses.values()) for ratio in ratios)
+    expr = min(forms, key=length)
+    last = step("the density over the chance of getting so far", sp.Symbol("h"), expr)
+    return replace(beyond, expr=expr, steps=(*beyond.steps, last))
+
+
+def _before(cdf: sp.Expr, x: Variable, domain: Domain) -> sp.Expr:
+    """The chance of a value below x, where no point mass is."""
+    before = substitute(cdf, {x.symbol: x.symbol - int(x.integer)})
+    if not x.integer or x.lower.is_infinite or is_at(before, x, x.lower, 0, domain):
+        return before
+    return sp.Piecewise((0, sp.Eq(x.symbol, x.lower)), (before, True))
+
+
+def value_at(expr: sp.Expr, x: Variable, place: sp.Expr, domain: Domain) -> sp.Expr:
+    """Return a function of x at one place, without the ranges that are empty or whole there."""
+    there = substitute(expr, {x.symbol: place})
+    known: dict[sp.Basic, sp.Basic] = {}
+    for part in there.atoms(sp.Sum, sp.Integral, sp.betainc):
+        *_, lower, upper = part.args if isinstance(part, sp.betainc) else part.limits[-1]
+        if upper - lower == -isinstance(part, sp.Sum):
+            known[part] = sp.S.Zero
+        elif isinstance(part, sp.betainc) and (lower, upper) == (0, 1):
+            known[part] = sp.beta(*part.args[:2]).rewrite(sp.gamma)
+    verdicts = {test: holds(test, domain) for test in there.atoms(sp.Rel)}
+    known |= {test: sp.S(verdict) for test, verdict in verdicts.items() if verdict is not None}
+    return there.xreplace(known)
+
+
+def is_at(expr: sp.Expr, x: Variable, place: sp.Expr, value: sp.Expr, domain: Domain) -> bool:
+    """Say whether a function of x is proved to take this value at the place."""
+    with suppress(TypeError, ValueError, ZeroDivisionError, TooLargeError):
+        there = value_at(expr, x, place, domain)
+        return not is_undefined(there) and is_zero(there - value, domain)
+    return False
+
+
+def _total(law: Law, compare: type[sp.Rel], mass: sp.Expr) -> sp.Expr:
+    """The chance by the total on one side of x, or by 1 less that on the other if it is closed."""
+    [x], opposite = law.support.variables, compare(sp.Dummy(), 0).negated.func
+
+    def in_case(domain: Domain) -> sp.Expr:
+        own, other = (_side(replace(law, domain=domain), c) / mass for c in (compare, opposite))
+        inside = domain.extended(x)
+        return min(own, 1 - other, key=lambda form: (_openness(form), length(tidy(form, inside))))
+
+    return in_cases(in_case, law.domain)
+
+
+def _side(law: Law, compare: type[sp.Rel]) -> sp.Expr:
+    """The total of the density on one side of x."""
+    x, density = with_plain_limits(law.support.variables[0], law.domain), law.density
+    taken = [*law.domain.symbols, *density.atoms(sp.Symbol), x.symbol]
+    t = renamed(x.symbol, unused_name("j" if x.integer else "t", taken))
+    here = law.on_point_mass(None, density)
+    term, is_below = substitute(here, {x.symbol: t}), compare in (sp.Le, sp.Lt)
+    atoms = sp.S.Zero
+    for test, place in law.point_masses.items():
+        is_met = not is_below if place == NEVER else compare(place, x.symbol)
+        atoms += _if(law.on_point_mass(test, density), is_met)
+    if values := listed_values(x):
+        return sp.Add(*(_if(substitute(term, {t: k}), compare(k, x.symbol)) for k in values))
+
+    def beside(gap: int) -> Variable:
+        end = {"upper": x.symbol - gap} if is_below else {"lower": x.symbol + gap}
+        return replace(x, symbol=t, **end)
+
+    # The rules need a run that is never empty, and the chance of x makes up the difference.
+    gap = int(x.integer and compare in (sp.Lt, sp.Gt))
+    safe = int(x.integer and (x.lower if is_below else x.upper).is_infinite is True)
+    kernel = Law(term, Domain((beside(safe),)), (), law.domain.extended(x), normalize=True)
+    total = expectations([], kernel).mass
+    if is_undefined(total) or total.has_free(t) or total.atoms(*BINDERS) - term.atoms(*BINDERS):
+        factor, rest = term.as_independent(t, as_Add=False)
+        operator, over = sp.Sum if x.integer else sp.Integral, beside(gap)
+        return atoms + factor * operator(rest, (t, over.lower, over.upper))
+    if x.symbol.is_nonnegative and x.integer:
+        total = total.xreplace({sp.gamma(x.symbol + 2): (x.symbol + 1) * sp.factorial(x.symbol)})
+    return atoms + total + (safe - gap) * here
+
+
+def listed_values(x: Variable) -> list[sp.Expr]:
+    """Return the values of a count, if they are few."""
+    is_short = x.integer and (count := x.upper - x.lower).is_Integer and count < MOST_LISTED
+    return [x.lower + k for k in range(count + 1)] if is_short else []
+
+
+def _if(value: sp.Expr, test: sp.Basic) -> sp.Expr:
+    return sp.Piecewise((value, test), (0, True))
+
+
+def _openness(expr: sp.Expr) -> tuple[bool, bool, bool]:
+    """An endless sum is the worst. A hypergeometric function says no more than a finite sum."""
+    sums = expr.atoms(sp.Sum)
+    endless = any(total.has(sp.oo, -sp.oo) for total in sums)
+    return endless, expr.has(sp.Integral), expr.has(sp.hyper, sp.lerchphi) or bool(sums)
+
+
+def in_cases(compute: Callable[[Domain], sp.Expr], domain: Domain) -> sp.Expr:
+    """Return one expression, with a branch for each case that the computation asks for."""
+    cases = by_cases(compute, domain)
+    *earlier, (last, _) = ((form, sp.And(*(c.test for c in path))) for path, _, form in cases)
+    return sp.Piecewise(*earlier, (last, True))
+
+
+def neatest(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    return min(expr, tidy(expr, domain), key=length)
+
+
+def by_stretches(
+    expr: sp.Expr, x: Variable, domain: Domain, points: Collection[sp.Expr] = ()
+) -> sp.Expr:
+    """Return a function of x with one neat branch for each stretch, and for each of the points."""
+
+    def in_case(domain: Domain) -> sp.Expr:
+        branches: list[tuple[sp.Expr, sp.Basic]] = []
+        for stretch, (form,) in pieces(sp.Tuple(expr), with_plain_limits(x, domain), domain):
+            compare = sp.Le if x.integer else sp.Lt
+            branch = neatest(form, domain.extended(stretch)), compare(x.symbol, stretch.upper)
+            if branches and _goes_on(branches[-1][0], branch[0], stretch, domain):
+                branch = branches.pop()[0], branch[1]
+            branches.append(branch)
+        branches[-1] = branches[-1][0], sp.true
+        values = {p: value_at(expr, x, p, domain) for p in points if p != NEVER}
+        own = (
+            (neatest(value, domain), sp.Eq(x.symbol, point))
+            for point, value in values.items()
+            if not is_at(sp.Piecewise(*branches), x, point, value, domain)
         )
-        return chance(moved, compare, x.symbol)
+        return sp.Piecewise(*own, *branches)
 
-    cases = by_cases(in_case, law.domain)
-    forms = ((found.expr, sp.And(*(case.test for case in path))) for path, _, found in cases)
-    *earlier, (last, _) = forms
-    conditions = tuple(dict.fromkeys(c for _, _, found in cases for c in found.conditions))
-    steps = tuple(s for _, _, found in cases for s in found.steps)
-    return Result(
-        sp.Piecewise(*earlier, (last, True)), law.domain + law.support, conditions, (), steps
-    )
+    if switches(expr, x.symbol) and not any(switches(t, x.symbol) for t in expr.atoms(*BINDERS)):
+        with suppress(NoRuleError, TooLargeError):
+            return in_cases(in_case, domain)
+    return expr if is_open(expr) else neatest(expr, domain.extended(x))
+
+
+def _goes_on(earlier: sp.Expr, form: sp.Expr, stretch: Variable, domain: Domain) -> bool:
+    if stretch.lower == stretch.upper:
+        return is_at(earlier, stretch, stretch.lower, form, domain)
+    return is_zero(earlier - form, domain.extended(stretch))
 
 
 def inverse(cdf: sp.Expr, x: Variable, level: sp.Expr, domain: Domain) -> sp.Expr:
@@ -94,82 +239,7 @@ def inverse(cdf: sp.Expr, x: Variable, level: sp.Expr, domain: Domain) -> sp.Exp
     u = Variable(sp.Dummy("u", positive=True), sp.S.Zero, sp.S.One)
     if not (is_open(cdf) or cdf.has(sp.Piecewise, sp.Abs, sp.sign)):
         with suppress(TooLargeError):
-            if found := inverse_map({u: cdf}, [x.symbol], domain.extended(x)):
+            plain = cdf.replace(sp.erfc, lambda z: 1 - sp.erf(z))  # SymPy cannot evaluate erfcinv
+            if found := inverse_map({u: plain}, [x.symbol], domain.extended(x)):
                 return substitute(tidy(found[x.symbol], domain.extended(u)), {u.symbol: level})
     return ImplicitRoot.of(cdf, level, x)
-
-
-def closed_integral(total: sp.Integral, domain: Domain) -> sp.Expr:
-    """Return an integral from the start of a support to the observation, or else itself."""
-    [(t, lower, upper)], integrand = total.limits, total.function
-    over = Extent(Variable(t, lower, upper), domain)
-    terms = [] if integrand.has(sp.Piecewise) else sp.Add.make_args(integrand)
-    parts = [antiderivative(term, t, over.domain) for term in terms]
-    whole = sp.Add(*parts) if parts and None not in parts else None
-    if whole is not None and (start := _at_end(whole, 1, over)) is not None:
-        if start.is_infinite:
-            raise _no_start(lower)
-        return substitute(whole, {t: upper}) - start
-    found = expectations([], Law(integrand, Domain((over.variable,)), (), domain, normalize=True))
-    if sp.false in found.conditions:
-        raise _no_start(lower)
-    return total if is_open(found.mass) or found.conditions else tidy(found.mass, domain)
-
-
-def _no_start(lower: sp.Expr) -> DeclarationError:
-    return DeclarationError(
-        f"The integral of the hazard diverges at {lower}, so nothing would survive the start. "
-        "Check its powers, and the limits in over=."
-    )
-
-
-def _at_end(expr: sp.Expr, side: int, over: Extent) -> sp.Expr | None:
-    end = over.ends[side == -1]
-    with suppress(TypeError, ValueError):
-        value = substitute(expr, {over.symbol: end}) if end.is_finite else sp.nan
-        if not (is_undefined(value) or any(power.base == 0 for power in value.atoms(sp.Pow))):
-            return value
-    return limit_at(expr, side, over)
-
-
-def with_masses_at_ends(law: Law) -> Law:
-    """Return the law with what its cdf leaves at infinity, and holds at a closed lower end."""
-    x, *others = law.support.variables
-    if law.cdf is None or others or x.integer:
-        return law
-    masses = []
-    if x.lower_closed and (first := _at_end(law.cdf, 1, Extent(x, law.domain))) is not None:
-        masses.append((first, x.lower))
-    if x.upper == sp.oo and (cured := _left_at_infinity(law.cdf, x, law.domain)) is not None:
-        masses.append((cured, NEVER))
-    kept = [(m, sp.Eq(x.symbol, at)) for m, at in masses if not is_zero(m, law.domain)]
-    return replace(law, density=sp.Piecewise(*kept, (law.density, True)))
-
-
-def _at_infinity(expr: sp.Expr, over: Extent) -> sp.Expr | None:
-    """An exponential of an exponential has no series, so it goes by the limit of its exponent."""
-    if (found := limit_at(expr, -1, over)) is not None:
-        return found
-    inner = {e: limit_at(e.exp, -1, over) for e in expr.atoms(sp.exp) if e.exp.has(sp.exp)}
-    value = expr.xreplace({e: sp.exp(limit) for e, limit in inner.items() if limit is not None})
-    return None if value.has(over.symbol, sp.nan) else value
-
-
-def _left_at_infinity(cdf: sp.Expr, x: Variable, domain: Domain) -> sp.Expr | None:
-    """The sign of a rate may decide whether any mass is left."""
-    rates = (p.exp.as_independent(x.symbol, as_Add=False)[0] for p in sp.ordered(cdf.atoms(sp.exp)))
-
-    def in_case(rates: list[sp.Expr], domain: Domain) -> sp.Expr:
-        *_, (last, (form,)) = pieces(sp.Tuple(1 - cdf), x, domain)
-        found = _at_infinity(form, Extent(last, domain))
-        for rate in rates if found is None else ():
-            decided_sign(rate, domain)
-        if found is None or found.is_infinite:
-            raise NoRuleError
-        return found
-
-    with suppress(NoRuleError, TooLargeError):
-        cases = by_cases(partial(in_case, list(rates)), domain)
-        *earlier, (last, _) = ((m, sp.And(*(case.test for case in path))) for path, _, m in cases)
-        return sp.Piecewise(*earlier, (last, True))
-    return None

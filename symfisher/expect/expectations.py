@@ -18,13 +18,14 @@ from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.signs import holds
-from symfisher.algebra.scalar.switches import JUMPS, SWITCHES
+from symfisher.algebra.scalar.switches import JUMPS, SWITCHES, gaps_of, on_side, switches
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law
-from symfisher.expect.cases import Case, NoRuleError, by_cases
-from symfisher.expect.ends import convergence, limit_at
+from symfisher.expect.cases import Case, NoRuleError, by_cases, decided_sign
+from symfisher.expect.ends import convergence
 from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
+from symfisher.expect.limits import value_at_end
 from symfisher.expect.pieces import pieces, with_plain_limits
 from symfisher.expect.sums import sums
 from symfisher.expect.terms import Extent, split_constant
@@ -65,7 +66,8 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     products = [tuple(map(unroll, factors)) for factors in products]
     parts = sp.Tuple(law.density, *(factor for factors in products for factor in factors))
     # A change of variable that a bound symbol suggests would carry it out of its sum.
-    is_bound = any(t.function.has_free(*law.support.symbols) for t in parts.atoms(*BINDERS))
+    moving = (t if isinstance(t, sp.Integral) else t.function for t in parts.atoms(*BINDERS))
+    is_bound = any(part.has_free(*law.support.symbols) for part in moving)
     is_hopeless = is_bound or length(law.density) > LONGEST_DENSITY
     own = parts.atoms(*JUMPS) - law.density.atoms(*JUMPS)
     has_atoms = law.recorded is not None and any(jump.has(sp.Min, sp.Max) for jump in own)
@@ -93,8 +95,25 @@ def _conditions_of_whole(products: Sequence[Factors], law: Law) -> tuple[sp.Basi
 def _with_point_masses(
     route: Callable[..., Expectations], products: Sequence[Factors], law: Law
 ) -> Expectations:
+    """A sign may decide whether a cure fraction exists, and what a statistic is there."""
+    with suppress(NoRuleError):
+        cases = by_cases(
+            lambda case: _mixed(route, products, replace(law, domain=case)), law.domain
+        )
+        return _merged(cases, law.domain, has_atoms=False)
+    return Expectations((sp.nan,) * len(products), sp.nan, (sp.false,))
+
+
+def _mixed(
+    route: Callable[..., Expectations], products: Sequence[Factors], law: Law
+) -> Expectations:
     """The means under the continuous part, mixed with the values at the points."""
     masses = {test: _at_point(law.density, test, law) for test in law.point_masses}
+    masses = {test: mass for test, mass in masses.items() if mass != 0}
+    atoms = [
+        sum(m * _at_point(sp.Mul(*factors), test, law) for test, m in masses.items())
+        for factors in products
+    ]
     share = sp.S.One if law.normalize else tidy(1 - sp.Add(*masses.values()), law.domain)
     beside = [tuple(law.on_point_mass(None, factor) for factor in factors) for factors in products]
     density = law.on_point_mass(None, law.density)
@@ -102,11 +121,7 @@ def _with_point_masses(
     found = route(beside, replace(law, density=density / share, cdf=None))
     share = found.mass if law.normalize else share
     mass = share + sp.Add(*masses.values()) if law.normalize else sp.S.One
-    values = [
-        share * value
-        + sum(m * _at_point(sp.Mul(*factors), test, law) for test, m in masses.items())
-        for value, factors in zip(found.values, products, strict=True)
-    ]
+    values = [share * value + atom for value, atom in zip(found.values, atoms, strict=True)]
     conditions = (sp.false,) if any(map(is_undefined, values)) else found.conditions
     places = sp.Tuple(*law.point_masses.values())
     last = step("the point masses are added to the continuous part", sp.Symbol("points"), places)
@@ -116,10 +131,12 @@ def _with_point_masses(
 
 def _at_point(expr: sp.Expr, test: sp.Basic, law: Law) -> sp.Expr:
     [x], place, form = law.support.variables, law.point_masses[test], law.on_point_mass(test, expr)
-    value = substitute(form, {x.symbol: sp.oo if place == NEVER else place})
-    if place == NEVER and is_undefined(value):
-        value = limit_at(form, -1, Extent(x, law.domain))
-    return sp.nan if value is None else value
+    if place != NEVER:
+        return substitute(form, {x.symbol: place})
+    while found := [s for s in switches(form, *law.params) if not s.has(x.symbol)]:
+        sign = decided_sign(gaps_of(found[0])[0], law.domain)
+        form = form.xreplace({found[0]: on_side(found[0], sign)})
+    return value_at_end(form, -1, Extent(x, law.domain))
 
 
 def unevaluated(products: Sequence[Factors], law: Law) -> Expectations:

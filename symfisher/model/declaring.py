@@ -7,8 +7,9 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher import check
+from symfisher.check.declarations.validity import require_chance
 from symfisher.declare import Law, Scope
-from symfisher.derive import distribution, likelihood
+from symfisher.derive import lifetimes, likelihood
 from symfisher.errors import DeclarationError
 from symfisher.expect.ends import limit_at
 from symfisher.expect.terms import Extent
@@ -32,20 +33,31 @@ def source_of(law: Law, scope: Scope) -> Source:
 
 def _with_closed_hazard(law: Law) -> Law:
     """The checks will start from the closed form, so it is first compared with the integral."""
-    assert law.cdf is not None
     [x], whole = law.support.variables, law.domain + law.support
-    for total in (t for t in law.cdf.atoms(sp.Integral) if t.limits[-1][2] == x.symbol):
-        if (closed := distribution.closed_integral(total, whole)) != total:
+    if x.integer:
+        require_chance(law, _typed_hazard(law))
+    if law.cdf is None:
+        return law
+    totals = law.cdf.atoms(sp.Integral, sp.Sum)
+    for total in (t for t in totals if t.limits[-1][2] == x.symbol):
+        if (closed := lifetimes.closed_total(total, x, law.domain)) != total:
             Formula(Claim(Result(closed, whole), check.value_of(total)))
-            density, cdf = (part.xreplace({total: closed}) for part in (law.density, law.cdf))
-            return replace(law, density=density, cdf=cdf)
+            before = {x.symbol: x.symbol - 1}
+            forms = {total: closed, total.xreplace(before): closed.xreplace(before)}
+            return replace(law, density=law.density.xreplace(forms), cdf=law.cdf.xreplace(forms))
     return law
+
+
+def _typed_hazard(law: Law) -> sp.Expr:
+    """Where the chances of a count are written out, so that no cdf is kept, each is tested."""
+    x = law.support.symbols[0]
+    return law.density if law.cdf is None else law.density / (1 - law.cdf.xreplace({x: x - 1}))
 
 
 def _tested(law: Law) -> Law:
     """A branch for one point is no point mass if the rest has all the mass, or leads up to it."""
     if not law.point_masses:
-        check.require_density(law := distribution.with_masses_at_ends(law))
+        check.require_density(law := lifetimes.with_masses_at_ends(law))
         return law
     plain = replace(law, density=law.on_point_mass(None, law.density))
     if law.normalize and all(_is_removable(law, test) for test in law.point_masses):

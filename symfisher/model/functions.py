@@ -8,19 +8,19 @@ from typing import Any
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import substitute
-from symfisher.algebra.scalar.conditions import essential, positive
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.algebra.scalar.signs import holds
-from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.check.references.combinators import Combined
 from symfisher.check.references.laws import ChanceBeyond, LevelReached
 from symfisher.declare import Law, Scope
-from symfisher.derive import distribution
+from symfisher.derive import distribution, likelihood, quantiles
 from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.fit.likelihoods.forms import outside_zero_pieces
 from symfisher.model.claims import Claim
-from symfisher.model.reading.arguments import Input
+from symfisher.model.reading.arguments import Input, number_or_name
 from symfisher.model.sources.base import HasExpectations, Source
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.model.sources.scalar.measures import typed_density
@@ -47,31 +47,63 @@ def orders_for(x: sp.Symbol) -> dict[str, Any]:
     return {} if x.is_positive else {"lower": sp.S.Zero, "integer": not x.is_nonnegative}
 
 
+def read_argument(scope: Scope, source: Input, what: str, **limits: Any) -> tuple[Scope, sp.Expr]:
+    """A level, an order or the argument of an mgf. By default it is a name that is still free."""
+    taken = [*scope.symbols, *scope.abbreviations]
+    source = unused_name(what, taken) if source is None else source
+    scope, value = number_or_name(scope, source, what, **limits)
+    if used := [param for param in scope.params if value.has(param)]:
+        raise DeclarationError(
+            f"{what}= cannot depend on the parameter {used[0]}. Pass a number, or a new name such "
+            f'as "{unused_name(what, taken)}".'
+        )
+    return scope, value
+
+
 def density(source: ScalarLaw, is_logarithm: bool = False) -> Claim:
-    whole, typed = source.scope.domain + as_recorded(source.law), typed_density(source)
-    expr = source.log_likelihood if is_logarithm else typed
-    expr = min(expr, tidy(expr, whole), key=length)
+    law, typed = as_recorded(source.law), _at_finite_values(typed_density(source))
+    expr, whole = typed, source.scope.domain + law.support
+    if is_logarithm:
+        whole = replace(whole, constraints=(*whole.constraints, *outside_zero_pieces(typed)))
+        kernel = _at_finite_values(source.law.density).replace(
+            sp.Piecewise, lambda *cases: sp.Piecewise(*(case for case in cases if case[0] != 0))
+        )
+        mass = likelihood.normalise(source.law)[1].expr
+        expr = likelihood.log_density(kernel, source.law) - sp.log(mass)
+        typed = sp.log(typed, evaluate=False)
     last = step("as it was declared", sp.Symbol("ell" if is_logarithm else "f"), expr)
-    reference = check.value_of(sp.log(typed, evaluate=False) if is_logarithm else typed)
-    return source.of_any_one(Claim(Result(expr, whole, steps=(last,)), reference))
+    return source.of_any_one(Claim(Result(expr, whole, steps=(last,)), check.value_of(typed)))
 
 
 def cumulative(source: ScalarLaw, compare: type[sp.Rel]) -> Claim:
     """The chance that an observation compares so with the value that its symbol stands for."""
-    return source.of_any_one(_cumulative(source, compare))
+    result = distribution.cumulative(law := _of_one_variable(source), compare)
+    [x], ends = law.support.variables, []
+    for name, end, is_all in (("lower", x.lower, sp.Gt), ("upper", x.upper, sp.Le)):
+        if end.is_finite and distribution.is_at(
+            result.expr, x, end, int(compare is is_all), law.domain
+        ):
+            ends.append((x.symbol, name))
+    result = replace(result, domain=result.domain.with_closed(ends))
+    return source.of_any_one(Claim(result, ChanceBeyond(source.law, compare)))
 
 
-def _cumulative(source: ScalarLaw, compare: type[sp.Rel]) -> Claim:
-    law = _of_one_variable(source.law)
-    result = distribution.cumulative(law, compare)
-    if law.recorded is not None:
-        # Between its limits a censored law has the cdf of the whole one.
-        [x] = as_recorded(law).variables
-        below = (sp.Lt(x.symbol, x.upper),) if x.upper != law.support.variables[0].upper else ()
-        x = replace(x, upper_closed=x.upper_closed and not below)
-        expr = within(result.expr, law.domain.extended(replace(x, lower_closed=False)))
-        result = replace(result, expr=expr, domain=law.domain.extended(x))
-    return Claim(result, ChanceBeyond(law, compare))
+def hazard(source: ScalarLaw) -> Claim:
+    """For a count, it is the chance of a value given that no lower one has come."""
+    law, typed, chance = _of_one_variable(source), typed_density(source), sp.Dummy()
+    result = distribution.hazard(law)
+    parts = ((sp.ImmutableMatrix([chance]), ChanceBeyond(source.law, sp.Ge)),)
+    return source.of_any_one(Claim(result, Combined(_at_finite_values(typed) / chance, parts)))
+
+
+def quantile(source: ScalarLaw, scope: Scope, level: sp.Expr) -> Claim:
+    needs = essential((positive(gap, scope.domain) for gap in (level, 1 - level)), scope.domain)
+    if sp.false in needs:
+        raise DeclarationError(f"The level must lie between 0 and 1, and is {level}.")
+    domain = narrow(scope.domain, *needs)
+    result = quantiles.quantile(replace(_of_one_variable(source), domain=domain), level)
+    below = ChanceBeyond(replace(source.law, domain=domain), sp.Le)
+    return source.of_any_one(Claim(result, LevelReached(below, level)))
 
 
 def within(expr: sp.Expr, domain: Domain) -> sp.Expr:
@@ -79,81 +111,34 @@ def within(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return expr.xreplace({test: sp.S(x) for test, x in verdicts.items() if x is not None})
 
 
-def hazard(source: ScalarLaw) -> Claim:
-    """For a count, it is the chance of a value given that no lower one has come."""
-    beyond, typed = _cumulative(source, sp.Ge), typed_density(source)
-    domain, chance = beyond.result.valid_domain, sp.Dummy()
-    expr = tidy(within(typed, domain) / beyond.result.expr, domain)
-    last = step("the density over the chance of getting so far", sp.Symbol("h"), expr)
-    result = replace(beyond.result, expr=expr, steps=(*beyond.result.steps, last))
-    parts = ((sp.ImmutableMatrix([chance]), beyond.reference),)
-    return source.of_any_one(Claim(result, Combined(typed / chance, parts)))
+def _at_finite_values(expr: sp.Expr) -> sp.Expr:
+    return expr.xreplace({test: sp.false for test in expr.atoms(sp.Eq) if NEVER in test.args})
 
 
-def quantile(source: ScalarLaw, scope: Scope, level: sp.Expr) -> Claim:
-    """Where the level is not reached inside the support, the quantile is left undefined."""
-    law = replace(_of_one_variable(source.law), domain=scope.domain)
-    [x] = as_recorded(law).variables
-    if x.integer:
-        raise NoClosedFormError(
-            "The quantile of a count moves in steps, so it has no formula. Compile cdf(), and "
-            "find the first value at which it reaches the level."
-        )
-    inside = replace(x, lower_closed=False, upper_closed=False)
-    cdf = within(distribution.cumulative(law).expr, law.domain.extended(inside))
-    least, most = _continuous_levels(law, cdf, x)
-    needs = essential(
-        (positive(gap, law.domain) for gap in (level - least, most - level)), law.domain
-    )
-    if sp.false in needs:
-        raise DeclarationError(f"The level must lie between {least} and {most}, and is {level}.")
-    expr = distribution.inverse(cdf, inside, level, law.domain)
-    steps = (
-        step("distribution function", sp.Symbol("F"), cdf),
-        step("where it reaches the level", sp.Symbol("Q"), expr),
-    )
-    result = Result(expr, law.domain, needs, steps=steps)
-    return source.of_any_one(Claim(result, LevelReached(ChanceBeyond(law, sp.Le), level)))
-
-
-def _continuous_levels(law: Law, cdf: sp.Expr, x: Variable) -> tuple[sp.Expr, sp.Expr]:
-    """The levels between which the cdf has no jump."""
-    [whole], masses = law.support.variables, {}
-    for test, place in law.point_masses.items():
-        if place not in (x.lower, x.upper, NEVER):
-            raise NoClosedFormError(
-                f"The quantile has no one formula, since the cdf jumps at {place}. "
-                "Truncate the law to one side of that point."
-            )
-        masses[place] = law.on_point_mass(test, law.density)
-    least = masses.get(x.lower, sp.S.Zero)
-    most = 1 - masses.get(x.upper, 0) - masses.get(NEVER, sp.S.Zero)
-    least = least if x.lower == whole.lower else substitute(cdf, {x.symbol: x.lower})
-    return least, most if x.upper == whole.upper else substitute(cdf, {x.symbol: x.upper})
-
-
-def _of_one_variable(law: Law) -> Law:
-    if not law.has_density or law.support.symbols[1:]:
+def _of_one_variable(source: ScalarLaw) -> Law:
+    if not source.law.has_density or source.law.support.symbols[1:]:
         raise NoClosedFormError(
             "This needs the whole density of one scalar observation. For several, pass an event "
             'to expect(), as in expect("x < a and y < b", given="a, b").'
         )
-    return law
+    if source.law.normalize:
+        typed_density(source)  # which checks the constant
+    return as_recorded(source.law)
 
 
-def as_recorded(law: Law) -> Domain:
-    """The support of what is seen, which ends at the limits of censoring."""
+def as_recorded(law: Law) -> Law:
+    """The law of what is seen. That ends at the limits of censoring, with point masses there."""
     if law.recorded is None or law.support.symbols[1:]:
-        return law.support
-    [x] = law.support.variables
-    for clamp in law.recorded.atoms(sp.Min, sp.Max):
-        limits = (
-            [limit for limit in clamp.args if not limit.has(x.symbol)]
-            if clamp.has(x.symbol)
-            else []
-        )
-        if limits and isinstance(clamp, sp.Min):
-            x = replace(x, upper=sp.Min(*limits), upper_closed=True)
-        elif limits:
-            x = replace(x, lower=sp.Max(*limits), lower_closed=True)
-    return Domain((x,))
+        return law
+    [x], limits = law.support.variables, []
+    for clamp in sp.ordered(c for c in law.recorded.atoms(sp.Min, sp.Max) if c.has(x.symbol)):
+        limits.append(limit := clamp.func(*(arg for arg in clamp.args if not arg.has(x.symbol))))
+        end = "upper" if isinstance(clamp, sp.Min) else "lower"
+        x = replace(x, **{end: limit, f"{end}_closed": True})
+    tests = {
+        test: sp.Eq(x.symbol, limit)
+        for test in (() if x.integer else law.density.atoms(sp.Le, sp.Ge))
+        for limit in limits
+        if set(test.args) == {x.symbol, limit} and (test.gts == limit) == (limit == x.lower)
+    }
+    return replace(law, density=law.density.xreplace(tests), support=Domain((x,)), recorded=None)

@@ -53,11 +53,11 @@ _SUBJECTS = {
     "hazard": ("The hazard", "is negative"),
     "probabilities": ("A probability", ""),
 }
-_LIMITS = "Check it against the limits in `over`."
+_LIMITS = "Check it against the limits in `over`, and declare a jump as a point mass in pdf=."
 _MASSES = {
     "cdf": f"The cdf must rise from 0 to 1 over the support, but its rise is {{}}. {_LIMITS}",
     "survival": f"The survival function must fall from 1 to 0, but its fall is {{}}. {_LIMITS}",
-    "hazard": f"This hazard gives the support a chance of {{}}, not 1. {_LIMITS}",
+    "hazard": "This hazard gives the support a chance of {}, not 1. Check it against `over`.",
     "probabilities": "The probabilities add up to {}, not 1. Check them, or pass normalize=True.",
 }
 NARROW = "If those values are not meant to be allowed, narrow the domain in `params` or `given`"
@@ -168,6 +168,21 @@ def _require_sign(density: Density, far_points: FarPoints) -> None:
         require_everywhere(require_masses, far_points)
 
 
+def require_chance(law: Law, hazard: sp.Expr) -> None:
+    """Refuse a hazard of counts that leaves the range from 0 to 1."""
+    density, sampler = Density(law), DomainSampler(law.domain)
+    program = Outputs(density.tape, [density.lower(hazard)])
+
+    def require(place: Point, effort: Effort) -> None:
+        if (value := program(place, effort)[0]) < 0 or value > 1:
+            raise DeclarationError(
+                f"The hazard of a count is a chance, but it is {float(value):.6g}{at(place)}. "
+                f"{_NARROW}, or the support in `over`."
+            )
+
+    require_at_observations(require, density, FarPoints(sampler, sources_of(law)))
+
+
 def require_late_densities(law: Law, index: Variable, conditions: Sequence[sp.Basic]) -> None:
     """Refuse a density that turns negative in a long design, where the conditions hold."""
     ends = sp.Tuple(index.lower, index.upper)
@@ -196,9 +211,7 @@ def _sign_fault(law: Law, value: arb, cdf: arb | None = None) -> str | None:
         return f"{subject} is not real"
     if value.real < 0:
         return f"{subject} {when_negative or f'is negative ({float(value.real):.6g})'}"
-    if cdf is not None and (cdf.real < 0 or cdf.real > 1):
-        if law.declared_by == "hazard":
-            return "The hazard is no probability" if law.support.variables[0].integer else None
+    if cdf is not None and law.declared_by != "hazard" and (cdf.real < 0 or cdf.real > 1):
         value = 1 - cdf if law.declared_by == "survival" else cdf
         return f"{subject} is {float(value.real):.6g}, which is not between 0 and 1,"
     return None

@@ -25,7 +25,7 @@ from symfisher.declare.records import Law
 
 Means = Callable[[Point, Effort], list[arb]]
 
-_FAR_OFF = arb(2) ** 1000
+_FAR_OFF = (arb(2) ** 500, arb(2) ** 1000)
 _MOST_ORDERS = 8  # of identities, shared between the parameters
 
 
@@ -90,13 +90,18 @@ class Density:
         return Integrator(self.tape, self.axes, [self.node, *weighted])
 
     def at_point_masses(self, nodes: Sequence[Node]) -> Callable[..., Iterator[list[arb]]]:
-        """The values of the nodes at each point mass."""
+        """The values of the nodes at each point mass. The first of them is the density."""
         places, program = self.law.point_masses, Outputs(self.tape, nodes)
 
         def values(point: Point, effort: Effort) -> Iterator[list[arb]]:
             for test, place in places.items():
-                x = _FAR_OFF if place == NEVER else evaluate(place, point, effort)
-                yield program(point | {self.axes[0].name: x}, replace(effort, point_mass=test))
+                xs = _FAR_OFF if place == NEVER else [evaluate(place, point, effort)]
+                there = replace(effort, point_mass=test)
+                rows = [program(point | {self.axes[0].name: x}, there) for x in xs]
+                pairs = zip(rows[0], rows[-1], strict=True)
+                if not rows[0][0].is_zero() and any(abs(b) > 1.1 * abs(a) for a, b in pairs):
+                    raise Divergent("the quantity is infinite where the event never happens")
+                yield rows[-1]
 
         return values
 

@@ -160,7 +160,7 @@ class ChanceBeyond(Reference):
 
     @cached_property
     def _chance(self) -> Reference:
-        event = self.compare(self.law.support.symbols[0], _LIMIT)
+        event = self.compare(self.law.recorded or self.law.support.symbols[0], _LIMIT)
         return _Mean(self.law, sp.Piecewise((1, event), (0, True)))
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
@@ -170,7 +170,7 @@ class ChanceBeyond(Reference):
 
 @dataclass(frozen=True)
 class LevelReached(Reference):
-    """A quantile is right if the chance below it is the level."""
+    """A quantile is right if the cdf is the level there, or passes it in a jump."""
 
     below: ChanceBeyond
     level: sp.Expr
@@ -182,9 +182,18 @@ class LevelReached(Reference):
     def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
         if not (place := real_part(formula(point, effort.finer(12))[0, 0])).is_finite():
             return np.array([[place]])
-        return self.below.value(
-            point | {key(self.below.law.support.symbols[0]): place.mid()}, effort
-        )
+        law = self.below.law
+
+        def chance(limit: arb) -> arb:
+            return self.below.value(point | {key(law.support.symbols[0]): limit.mid()}, effort)[
+                0, 0
+            ]
+
+        if not (law.support.variables[0].integer or law.point_masses or law.recorded):
+            return np.array([[chance(place)]])
+        step = (abs(place) + 2.0**-20) * 2.0 ** -(effort.bits + 8)
+        level = self.value(point, effort)[0, 0]
+        return np.array([[level.max(chance(place - step)).min(chance(place + step))]])
 
 
 def information_of(law: Law) -> Reference:

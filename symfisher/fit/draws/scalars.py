@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -23,6 +23,7 @@ from symfisher.fit.likelihoods.scalar import where_possible
 
 _MOST_LAWS = 2000  # each needs a mesh or an envelope of its own
 _PILOT, _LEAST_PILOT = 60_000, 5000  # points that test the envelopes: in all, and for each
+_MOST_DOUBLINGS = 17
 _FURTHEST = np.array([-1, 1]) * 2.0**1022
 
 
@@ -53,7 +54,8 @@ class _ScalarSampler(RowSampler):
         ]
 
         used = sp.Tuple(whole, *law.support.conditions).free_symbols
-        rows = np.column_stack([np.broadcast_to(c, len(plan)) for c in plan.columns.values()])
+        columns = [np.broadcast_to(c, len(plan)) for c in plan.columns.values()]
+        rows = np.reshape(columns, (len(known), len(plan))).T
         _, firsts, kinds = np.unique(
             rows * [s in used for s in known], axis=0, return_index=True, return_inverse=True
         )
@@ -97,6 +99,8 @@ class OneVariable(_ScalarSampler):
             [seen] = recorded(np.array(self._limits[0](*values), float), *values)
             is_atom = (recorded(_FURTHEST, *values)[0] == seen) & (seen != _FURTHEST)
             atoms = np.where(is_atom & (not x.integer), np.exp(log_density(seen)), 0)
+            if any(t.limits[-1][2].has(x.symbol) for t in law.density.atoms(sp.Sum, sp.Integral)):
+                seen[1] = _reach(log_density, *seen)
             inverse = InverseCdf(log_density, tuple(seen), x.integer, values, tuple(atoms))
             self._inverses.append((inverse, rows))
             self.rounded += inverse.rounded * len(rows) / len(plan)
@@ -153,6 +157,17 @@ class SeveralVariables(_ScalarSampler):
             found = envelope.draws(count * len(rows), rng)
             draws[..., rows] = found.T.reshape(len(draws), count, len(rows))
         return self._shifted(list(draws))
+
+
+def _reach(log_density: Callable[[Array], Array], lower: float, upper: float) -> float:
+    """Where the tail has become negligible, for a density that costs more the further out it is."""
+    start, before = lower if np.isfinite(lower) and abs(lower) < 2**53 else 0, -np.inf
+    for end in start + 2.0 ** np.arange(_MOST_DOUBLINGS):
+        height = -np.inf if end >= upper else log_density(np.array([end])).item()
+        if end >= upper or height < min(before, -40 - np.log(end - start)):
+            break
+        before = height
+    return float(min(end, upper))
 
 
 def _centred(whole: sp.Tuple, x: sp.Symbol, plan: Rows) -> tuple[sp.Tuple, Array | float]:

@@ -50,7 +50,7 @@ class Discretised:
 
     def __init__(self, law: Law, term: sp.Expr) -> None:
         density = Density(law)
-        self._point_masses = density.at_point_masses([density.lower(term), density.node])
+        self._point_masses = density.at_point_masses([density.node, density.lower(term)])
         # The absolute value makes the region cut at the zeros of the term.
         self._region = density.region(
             [density.lower(e) for e in (term, sp.Abs(term, evaluate=False))]
@@ -64,7 +64,7 @@ class Discretised:
         else:
             pieces = line.split(region.cuts(region.switches, line, point, effort))
             pairs = [pair for piece in pieces for pair in _nodes(integrand, piece, grain, effort)]
-        pairs += [(float(x), float(mass)) for x, mass in self._point_masses(point, effort)]
+        pairs += [(float(x), float(mass)) for mass, x in self._point_masses(point, effort)]
         if not pairs:
             raise Unresolved("the mass was not found")
         places, weights = np.array(sorted(pairs)).T

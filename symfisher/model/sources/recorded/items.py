@@ -8,7 +8,6 @@ from functools import lru_cache
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.domain import Domain
 from symfisher.check.references.laws import ChanceBeyond
 from symfisher.declare import Law
 from symfisher.derive import distribution, restrictions
@@ -39,22 +38,7 @@ def item_of(source: Source, method: str) -> ScalarLaw:
 
 def plain_law(law: Law) -> Law:
     """The law with its constant, and with a point mass at each limit of censoring."""
-    law = restrictions.with_constant(replace(law, index=None, sequences=()))
-    if law.recorded is None:
-        return law
-    [whole], [x] = law.support.variables, functions.as_recorded(law).variables
-    if x.integer:
-        return replace(law, recorded=None)
-    ends = [end for end in (x.lower, x.upper) if end not in (whole.lower, whole.upper)]
-    masses = [(law.density.xreplace({x.symbol: end}), sp.Eq(x.symbol, end)) for end in ends]
-    beyond = [sp.Le(x.symbol, x.lower), sp.Ge(x.symbol, x.upper)]
-    rest = (case for case in law.density.args if case.cond.canonical not in _canonical(beyond))
-    density = sp.Piecewise(*masses, *rest)
-    return replace(law, density=density, support=Domain((x,)), recorded=None)
-
-
-def _canonical(tests: list[sp.Basic]) -> list[sp.Basic]:
-    return [test.canonical for test in tests]
+    return functions.as_recorded(restrictions.with_constant(replace(law, index=None, sequences=())))
 
 
 @lru_cache(maxsize=32)
