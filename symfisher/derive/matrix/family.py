@@ -12,7 +12,6 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Chart, with_sizes
 from symfisher.algebra.matrix.calculus import (
-    Coordinate,
     coordinates_of,
     differential,
     gradient,
@@ -35,17 +34,16 @@ from symfisher.declare.records import Cumulant
 from symfisher.derive.matrix.definitions import (
     auxiliary_domain,
     defined_symbols,
-    names,
-    needed,
 )
+from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.matrix.pullback import pullback
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError, NoClosedFormError
-from symfisher.result import Definition, Result, Step, step
+from symfisher.result import step
 
 
-@dataclass(frozen=True)
-class MatrixFamily:
+@dataclass(frozen=True, kw_only=True)
+class MatrixFamily(Metric):
     """`canonical`, `mean`, `covariance` and `information` are functions of the parameters.
 
     `charts` lead from the cumulant's parameters to these. The directions of `covariance` are
@@ -54,26 +52,17 @@ class MatrixFamily:
 
     cumulant: Cumulant
     charts: tuple[Chart, ...]
-    domain: Domain
     canonical: tuple[sp.Basic, ...]
     mean: tuple[sp.Basic, ...]
     covariance: Form
-    information: Form
-    conditions: tuple[sp.Basic, ...] = ()
-    where: tuple[Definition, ...] = ()
-    steps: tuple[Step, ...] = ()
 
     @property
-    def coordinates(self) -> tuple[Coordinate, ...]:
-        return self.information.coordinates
-
-    @property
-    def params(self) -> tuple[sp.Basic, ...]:
-        return tuple(coordinate.symbol for coordinate in self.coordinates)
-
-    @property
-    def symbols(self) -> list[sp.Basic]:
-        return [*self.domain.symbols, *defined_symbols(self.where)]
+    def known_inverse(self) -> Form | None:
+        """In the mean, it is the covariance."""
+        if len(self.charts) != 1 or not self.charts[0].means:
+            return None
+        own = self.coordinates
+        return Form(self.covariance.at([c.left for c in own], [c.right for c in own]), own)
 
     @property
     def is_full(self) -> bool:
@@ -88,20 +77,12 @@ class MatrixFamily:
     def words(self) -> Words:
         return words_for(self.cumulant, self.domain + auxiliary_domain(self.where))
 
-    def result(self, expr: sp.Basic, *steps: Step) -> Result:
-        where = needed(self.where, expr, *self.conditions)
-        return Result(expr, self.domain, self.conditions, where, self.steps + steps)
-
     def at(self, values: Mapping[sp.Basic, sp.Basic]) -> MatrixFamily:
-        """With symbols replaced in all that is a function of the parameters."""
         return replace(
-            self,
+            super().at(values),
             canonical=replace_symbols(self.canonical, values),
             mean=replace_symbols(self.mean, values),
             covariance=replace(self.covariance, expr=self.covariance.expr.xreplace(values)),
-            information=replace(self.information, expr=self.information.expr.xreplace(values)),
-            conditions=replace_symbols(self.conditions, values),
-            where=replace_symbols(self.where, values),
         )
 
     def with_values(self, values: Mapping[sp.Basic, sp.Basic]) -> MatrixFamily:
@@ -121,14 +102,6 @@ class MatrixFamily:
             domain=replace_symbols(self.domain, values),
             steps=(*self.steps, *fixed),
         )
-
-    def within(self, domain: Domain) -> MatrixFamily:
-        """Over a domain with other symbols. Auxiliary symbols give way to their names."""
-        taken = {symbol.name for symbol in domain.symbols}
-        fresh = names("tau omega zeta", [*domain.symbols, *self.symbols])
-        clashing = [symbol for symbol in defined_symbols(self.where) if symbol.name in taken]
-        renamed = {symbol: label(next(fresh), symbol) for symbol in clashing}
-        return replace(self.at(renamed) if renamed else self, domain=domain)
 
 
 def closes(cumulant: Cumulant) -> bool:
@@ -166,16 +139,15 @@ def canonical_family(cumulant: Cumulant) -> MatrixFamily:
         else value_conditions([cumulant.function], cumulant.domain)
     )
     return MatrixFamily(
-        cumulant,
-        (),
         cumulant.domain,
-        cumulant.params,
-        mean,
-        hessian,
         hessian,
         conditions,
-        (),
-        steps,
+        steps=steps,
+        cumulant=cumulant,
+        charts=(),
+        canonical=cumulant.params,
+        mean=mean,
+        covariance=hessian,
     )
 
 

@@ -19,14 +19,14 @@ from symfisher.algebra.scalar.tidy import length
 from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.matrix import bounds
 from symfisher.derive.matrix.bounds import Target
-from symfisher.derive.matrix.family import MatrixFamily
+from symfisher.derive.matrix.metric import Metric
 from symfisher.errors import SingularInformationError
 
 _PENALTY = sp.Symbol(internal_name("penalty"), positive=True)
 _LONGEST_EXPLAINED = 400  # in a longer inverse, naming the direction costs more than the bound
 
 
-def simplices(family: MatrixFamily) -> list[Coordinate]:
+def simplices(family: Metric) -> list[Coordinate]:
     sets = {matrix.symbol: matrix.within for matrix in family.domain.matrices}
     return [c for c in family.coordinates if sets.get(c.symbol) == MatrixSet.SIMPLEX]
 
@@ -36,7 +36,7 @@ def _head(coordinate: Coordinate) -> Coordinate:
 
 
 def free_coordinates(
-    family: MatrixFamily,
+    family: Metric,
 ) -> tuple[tuple[Coordinate, ...], dict[sp.Basic, sp.Basic]]:
     """A simplex keeps all but its last entry. Also each old direction, by the free one."""
     heads = {c: _head(c) for c in simplices(family)}
@@ -49,12 +49,12 @@ def free_coordinates(
     return tuple(heads.get(c, c) for c in family.coordinates), lifts
 
 
-def in_free_coordinates(form: Form, family: MatrixFamily) -> Form:
+def in_free_coordinates(form: Form, family: Metric) -> Form:
     free, lifts = free_coordinates(family)
     return Form(family.words.normal(form.expr.xreplace(lifts)), free) if lifts else form
 
 
-def own_targets(family: MatrixFamily) -> tuple[Target, ...]:
+def own_targets(family: Metric) -> tuple[Target, ...]:
     """The free coordinates, as functions of the parameters."""
     return tuple(
         (c, c.symbol)
@@ -64,7 +64,7 @@ def own_targets(family: MatrixFamily) -> tuple[Target, ...]:
     )
 
 
-def relevant_part(family: MatrixFamily, targets: Sequence[Target]) -> Form:
+def relevant_part(family: Metric, targets: Sequence[Target]) -> Form:
     """The information without the parameters that are orthogonal to all that the targets use."""
     form, used = family.information, sp.Tuple(*(expr for _, expr in targets))
     reached = [c for c in form.coordinates if used.has(c.symbol)] or list(form.coordinates[:1])
@@ -76,13 +76,11 @@ def relevant_part(family: MatrixFamily, targets: Sequence[Target]) -> Form:
     return Form(expr, tuple(c for c in form.coordinates if c in reached))
 
 
-def bound(form: Form, family: MatrixFamily, targets: Sequence[Target], nullity: int) -> Form:
+def bound(form: Form, family: Metric, targets: Sequence[Target], nullity: int) -> Form:
     """The bound from an information whose rank falls short by `nullity`."""
     words, used = family.words, sp.Tuple(*(expr for _, expr in targets))
-    if len(family.charts) == 1 and family.charts[0].means:  # the covariance is the inverse
-        own = family.coordinates
-        inverse = family.covariance.at([c.left for c in own], [c.right for c in own])
-        return bounds.bound(Form(inverse, own), targets, words)
+    if known := family.known_inverse:
+        return bounds.bound(known, targets, words)
     nuisance_first = sorted(form.coordinates, key=lambda c: used.has(c.symbol))
     form = replace(form, coordinates=tuple(nuisance_first))
     fixed_sums = [c for c in simplices(family) if c in form.coordinates]

@@ -10,11 +10,11 @@ from symfisher.algebra.matrix.definite import PositiveDefinite, definiteness, po
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.sets import MatrixSet
-from symfisher.derive.matrix.family import MatrixFamily
+from symfisher.derive.matrix.metric import Metric
 
 
 def rank_conditions(
-    information: Form, bound: sp.Basic, family: MatrixFamily, is_regular: bool
+    information: Form, bound: sp.Basic, family: Metric, is_regular: bool
 ) -> list[sp.Basic]:
     """Known matrices, such as a design, must leave the information its full rank.
 

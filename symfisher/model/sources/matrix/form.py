@@ -10,27 +10,27 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.corners import where_differentiable
 from symfisher.algebra.matrix.bindings import with_sizes
-from symfisher.algebra.matrix.blocks import Blocks, layout_for
+from symfisher.algebra.matrix.blocks import Blocks, Layout, layout_for
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import total
 from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.records import replace_symbols
 from symfisher.check.declarations.curvature import nullity
-from symfisher.check.references import cumulants
 from symfisher.check.references.combinators import RootDeterminant
 from symfisher.derive import bounds as dense
 from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, free_coordinates
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.determinants import determinant_of
-from symfisher.derive.matrix.family import MatrixFamily, value_conditions
+from symfisher.derive.matrix.family import value_conditions
+from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Targets
 from symfisher.model.sources.base import Information
+from symfisher.model.sources.matrix.general import General
 from symfisher.model.sources.matrix.ranks import with_full_rank
-from symfisher.model.sources.matrix.state import State
 from symfisher.result import Result, step
 
 _MOST_TRACES, _MOST_COUPLED = 140, 6
@@ -43,22 +43,22 @@ class InformationInWords(Information):
     With `by_entries`, that about scalars is inverted as a dense one, which gives shorter forms.
     """
 
-    state: State
+    state: General
     exact: bool = False
     by_entries: bool = True
 
     def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
         state, layout = self.state, layout_for(coordinates, "short", "vech")
         form = free_coordinates.in_free_coordinates(state.family.information, state.family)
-        reference = check.scaled(cumulants.Information(state.declared, layout), size)
+        reference = check.scaled(_reference(state, layout), size)
         return read_off(state, Blocks(_times(form, size), layout), "J", reference)
 
     def bound(self, targets: Targets, size: sp.Expr, coordinates: str) -> Claim:
         layout = layout_for(coordinates, "symmetrized", "dual vech")
         state, aims = _with_targets(self.state, targets)
-        family, declared, rows = state.family, state.declared, tuple(c for c, _ in aims)
+        family, rows = state.family, tuple(c for c, _ in aims)
         reference = check.bound_from(
-            cumulants.Information(declared),
+            _reference(state),
             family.params,
             [x for _, x in aims],
             size,
@@ -66,8 +66,8 @@ class InformationInWords(Information):
         )
         form = free_coordinates.relevant_part(family, aims)
         used = {c.symbol.name for c in form.coordinates}
-        moved = tuple(c for c in declared.coordinates if c.symbol.name in used)
-        relevant = cumulants.Information(replace(declared, coordinates=moved))
+        free = free_coordinates.free_coordinates(family)[0]
+        relevant = state.reference(check.Rows(tuple(c for c in free if c.symbol.name in used)))
         short = nullity(relevant, state.blank)
         involved = sp.Tuple(*(x for _, x in aims), *(c.symbol for c in form.coordinates))
         if self.by_entries and not involved.has(sp.MatrixExpr):
@@ -80,7 +80,7 @@ class InformationInWords(Information):
 
     def root_determinant(self) -> Claim:
         family = self.state.family
-        reference = RootDeterminant(cumulants.Information(self.state.declared))
+        reference = RootDeterminant(_reference(self.state))
         if any(param.is_Matrix for param in family.params):
             form = free_coordinates.in_free_coordinates(family.information, family)
             value = determinant_of(Blocks(form, "vech").grid(family.words), family.words)
@@ -99,7 +99,7 @@ class InformationInWords(Information):
 
 
 def read_off(
-    state: State, blocks: Blocks, name: str, reference: check.Reference, exact: bool = False
+    state: General, blocks: Blocks, name: str, reference: check.Reference, exact: bool = False
 ) -> Claim:
     """The matrix of a form."""
     expr = blocks.matrix(state.family.words)
@@ -107,11 +107,15 @@ def read_off(
     return state.claim(state.family.result(expr, last), reference, blocks, exact)
 
 
+def _reference(state: General, layout: Layout = "short") -> check.Reference:
+    return state.reference(check.Rows(free_coordinates.free_coordinates(state.family)[0], layout))
+
+
 def _times(form: Form, factor: sp.Expr) -> Form:
     return replace(form, expr=factor * form.expr)
 
 
-def _with_targets(state: State, targets: Targets) -> tuple[State, tuple[Target, ...]]:
+def _with_targets(state: General, targets: Targets) -> tuple[General, tuple[Target, ...]]:
     """The mean of the estimator of each target. One that is a parameter keeps its name."""
     stated = targets.exprs if targets.stated else ()
     state = state.allow_for(*stated, *targets.biases)
@@ -134,7 +138,7 @@ def _with_targets(state: State, targets: Targets) -> tuple[State, tuple[Target, 
     return state, bounds.as_targets(means, family.words)
 
 
-def _as_scalars(form: Form, family: MatrixFamily) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
+def _as_scalars(form: Form, family: Metric) -> tuple[Result, dict[sp.Basic, sp.Basic]]:
     """The information as a result in scalar symbols, each named after the trace that it hides."""
     plain, back = hide_matrices(sp.Tuple(*as_matrix(Blocks(form, "short").matrix(family.words))))
     short = {mask: mask if x.has(sp.ImmutableMatrix) else with_sizes(x) for mask, x in back.items()}
@@ -151,11 +155,11 @@ def _as_scalars(form: Form, family: MatrixFamily) -> tuple[Result, dict[sp.Basic
     return replace(result, conditions=scalar), {named[mask]: x for mask, x in back.items()}
 
 
-def _restored(result: Result, family: MatrixFamily, back: dict[sp.Basic, sp.Basic]) -> Result:
+def _restored(result: Result, family: Metric, back: dict[sp.Basic, sp.Basic]) -> Result:
     return replace(replace_symbols(result, back), conditions=family.conditions)
 
 
-def _by_entries(form: Form, family: MatrixFamily, targets: Sequence[Target]) -> Result:
+def _by_entries(form: Form, family: Metric, targets: Sequence[Target]) -> Result:
     information, back = _as_scalars(form, family)
     params, exprs = [c.symbol for c in form.coordinates], [expr for _, expr in targets]
     return _restored(dense.bound(information, params, exprs, sp.Tuple()), family, back)

@@ -12,13 +12,13 @@ from symfisher.derive.matrix.free_coordinates import simplices
 from symfisher.derive.matrix.ranks import rank_conditions
 from symfisher.errors import SingularInformationError
 from symfisher.model.reading.numbers import is_met
-from symfisher.model.sources.matrix.state import State
+from symfisher.model.sources.matrix.general import General
 from symfisher.present import text_of
 
 
 def with_full_rank(
-    state: State, form: Form, bound: sp.Basic, information: Reference, nullity: int
-) -> State:
+    state: General, form: Form, bound: sp.Basic, information: Reference, nullity: int
+) -> General:
     """With the conditions under which the information falls short by no more than `nullity`."""
     is_regular = not nullity and not set(simplices(state.family)) & set(form.coordinates)
     conditions = rank_conditions(form, bound, state.family, is_regular)

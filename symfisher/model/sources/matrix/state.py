@@ -10,8 +10,7 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable
-from symfisher.algebra.matrix.bindings import Bindings, Requirement, with_sizes
-from symfisher.algebra.matrix.blocks import Blocks
+from symfisher.algebra.matrix.bindings import Requirement, with_sizes
 from symfisher.algebra.matrix.definite import PositiveDefinite, Rank, definiteness
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import Structured
@@ -19,6 +18,7 @@ from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.sets import MatrixSet
+from symfisher.check import Rows
 from symfisher.check.declarations.curvature import convexity, nullity
 from symfisher.check.references.cumulants import DeclaredFamily, Information
 from symfisher.declare import Scope
@@ -37,10 +37,11 @@ from symfisher.derive.matrix.free_coordinates import free_coordinates
 from symfisher.derive.matrix.segments.extent import decide
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
-from symfisher.model.claims import Claim, described, general_values, requiring, without_exact
+from symfisher.model.claims import Claim, general_values, requiring
 from symfisher.model.formulas.formula import Formula, checked
 from symfisher.model.reading import values as reading
-from symfisher.result import About, Declaration, Result
+from symfisher.model.sources.matrix.general import General
+from symfisher.result import About, Declaration
 
 
 @dataclass(frozen=True)
@@ -57,12 +58,10 @@ class Observation:
 
 
 @dataclass(frozen=True)
-class State:
+class State(General):
     """`observation` is known for some families that are declared by their cumulant."""
 
-    scope: Scope
     family: MatrixFamily
-    bindings: Bindings
     observation: Observation | None = None
 
     @property
@@ -70,6 +69,9 @@ class State:
         return DeclaredFamily(
             self.family.cumulant, self.family.charts, free_coordinates(self.family)[0]
         )
+
+    def reference(self, rows: Rows) -> Information:
+        return Information(replace(self.declared, coordinates=rows.coordinates), rows.layout)
 
     @property
     def declaration(self) -> Declaration:
@@ -83,31 +85,8 @@ class State:
         return self.bindings.to_numbers((*parts, ("with", changes)) if changes else parts)
 
     @property
-    def blank(self) -> Result:
-        """A result without a formula, which says where the family is to be tried."""
-        return described(self.family.result(sp.S.Zero), self.scope)
-
-    @property
     def is_singular(self) -> bool:
         return nullity(Information(self.declared), self.blank) > 0
-
-    def provided(self, *conditions: sp.Basic) -> State:
-        """With more conditions, in general form, for what is derived from the family."""
-        stated = tuple(dict.fromkeys((*self.family.conditions, *conditions)))
-        return replace(self, family=replace(self.family, conditions=stated))
-
-    def allow_for(self, *exprs: sp.Basic) -> State:
-        """With size symbols that suit these expressions too."""
-        bindings = self.bindings.allow_for(*exprs)
-        if bindings == self.bindings:
-            return self
-        return replace(self, family=bindings.resize(self.family), bindings=bindings)
-
-    def within(self, scope: Scope) -> State:
-        """With more known symbols."""
-        return replace(
-            self, scope=scope, family=self.family.within(self.bindings.to_symbols(scope.domain))
-        )
 
     def naming(
         self, value: sp.Basic, choices: str, symmetric: bool, scope: Scope
@@ -236,17 +215,6 @@ class State:
         state = self.allow_for(*values)
         general = state.bindings.to_symbols((tuple(values), scope.params, scope.domain))
         return replace(state, scope=scope, family=reparametrized(state.family, *general))
-
-    def claim(
-        self, result: Result, reference: Any, blocks: Blocks | None = None, exact: bool = False
-    ) -> Claim:
-        """An `exact` result was worked out for the matrices' numbers, and is checked on them."""
-        bindings = self.bindings
-        if not exact:
-            return Claim(result, reference, bindings, blocks)
-        reference, blocks = bindings.to_numbers((reference, blocks))
-        rigid = replace(bindings, keeps_sizes=True)
-        return Claim(without_exact(result, bindings), reference, rigid, blocks)
 
     def checked(self, claim: Claim, about: About) -> Formula:
         return checked(claim, self.scope, replace(about, declaration=self.declaration))
