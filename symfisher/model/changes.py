@@ -60,6 +60,15 @@ def reparametrize(
 
 
 def fix(source: Source, known: Sequence[Input], given: Mapping[str, Input]) -> Source:
+    """As `with_values`, but a parameter has to be left."""
+    if set(source.scope.params) <= {source.scope.symbol(name) for name in (*known, *given)}:
+        raise DeclarationError(
+            "That would fix every parameter. To get a value, pass them to the compiled formula."
+        )
+    return with_values(source, known, given)
+
+
+def with_values(source: Source, known: Sequence[Input], given: Mapping[str, Input]) -> Source:
     """The `known` parameters become known symbols, and the symbols in `given` take values."""
     scope = source.scope
     known, given = (
@@ -72,10 +81,7 @@ def fix(source: Source, known: Sequence[Input], given: Mapping[str, Input]) -> S
             f"{min(observed, key=str)} is observed, so it cannot be fixed. "
             "Name a parameter or a known symbol."
         )
-    if not (params := tuple(param for param in scope.params if param not in leaving)):
-        raise DeclarationError(
-            "That would fix every parameter. To get a value, pass them to the compiled formula."
-        )
+    params = tuple(param for param in scope.params if param not in leaving)
     scope, given = _with_listed(scope, given)
     # The scalars go first and together, since a limit may need them all, and arrays settle sizes.
     matrices = [name for name in given if scope.symbol(name).is_Matrix]

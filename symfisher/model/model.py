@@ -23,6 +23,7 @@ from symfisher.model.claims import Claim
 from symfisher.model.estimators import finding
 from symfisher.model.estimators.asymptotic import AsymptoticNormal
 from symfisher.model.estimators.estimator import EfficientEstimator, Estimator
+from symfisher.model.experiments.regression import regression
 from symfisher.model.fitting import fits
 from symfisher.model.formulas.formula import Formula, checked
 from symfisher.model.reading.arguments import (
@@ -348,6 +349,20 @@ class Model(Public):
     def fix(self, /, *names: str | sp.Basic, **values: Input) -> Model:
         """The model in which `names` are known symbols, and the keywords take values."""
         return self._holding(changes.fix(self._source, names, values))
+
+    def regression(
+        self, predictors: Mapping[Any, Input], params: Input = None, *, given: Input = None
+    ) -> Model:
+        """One observation for each row of a design. `predictors` gives symbols by row.
+
+        The parameters without a predictor are shared, and come before the new `params`.
+
+        >>> from symfisher import families
+        >>> design = dict(params="b in R(k)", given="X in R(N, k)")
+        >>> families.normal().regression({"mu": "X*b"}, **design).crlb("b")
+        sigma**2*inv(X.T*X)
+        """
+        return Model.from_source(regression(self._source, predictors, params, given))
 
     def truncated(self, lower: Input = None, upper: Input = None, *, given: Input = None) -> Model:
         """The model of an observation that is kept only between the limits, which are inclusive.

@@ -15,7 +15,13 @@ from symfisher.algebra.matrix.definite import (
     definiteness,
     with_signed_masks,
 )
-from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Indexwise, at_index
+from symfisher.algebra.matrix.entrywise.nodes import (
+    INDEX,
+    Diagonal,
+    Indexwise,
+    at_index,
+    over_entries,
+)
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.matrix.words import Words, letters_of
@@ -109,6 +115,14 @@ def for_every_index(condition: sp.Basic, ranges: Ranges) -> list[sp.Basic]:
         return []
     margin = at_index(condition.gts - condition.lts, INDEX + first, index)
     return [PositiveDefinite(Diagonal(size, size, margin))]
+
+
+def at_every_entry(condition: sp.Basic, size: sp.Expr) -> sp.Basic:
+    """A condition on entry INDEX, for all: by a diagonal matrix, or by a count of its failures."""
+    if isinstance(condition, sp.Gt | sp.Lt):
+        return PositiveDefinite(Diagonal(size, size, condition.gts - condition.lts))
+    failures = sp.Piecewise((0, condition), (1, True), evaluate=False)
+    return sp.Eq(over_entries(failures, size), 0, evaluate=False)
 
 
 def invertibility_conditions(

@@ -54,6 +54,7 @@ class _SameAs(Reference):
 @dataclass(frozen=True)
 class _CheckedApart(_SameAs):
     reference: Reference
+    checked: Result
 
     route = "the formulas for its parts"
 
@@ -62,7 +63,7 @@ class _CheckedApart(_SameAs):
         return self.reference.is_variance
 
     def premises(self) -> tuple[tuple[Result, Reference], ...]:
-        return ((self.other, self.reference),)
+        return ((self.checked, self.reference),)
 
 
 @dataclass(frozen=True)
@@ -153,9 +154,12 @@ def same_as(other: Result) -> Reference:
     return _SameAs(other)
 
 
-def checked_apart(other: Result, reference: Reference) -> Reference:
-    """The value of a result that is compared with its own reference first, at its own points."""
-    return _CheckedApart(other, reference)
+def checked_apart(other: Result, reference: Reference, checked: Result | None = None) -> Reference:
+    """The value of a result that is compared with its own reference first, at its own points.
+
+    `checked` is the same result in the symbols that the reference has, if those are others.
+    """
+    return _CheckedApart(other, reference, checked or other)
 
 
 def slope_of(other: Result, symbol: sp.Basic) -> Reference:

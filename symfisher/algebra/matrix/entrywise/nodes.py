@@ -33,6 +33,10 @@ class Indexwise(KnownByEntries):
     def free_symbols(self) -> set[sp.Basic]:
         return sp.Tuple(*self.args).free_symbols - {INDEX}
 
+    def doit(self, **hints: Any) -> sp.MatrixExpr:
+        """SymPy would write an entry of a product of symbols as a sum."""
+        return self if self.body.has(sp.MatrixSymbol) else super().doit(**hints)
+
     @property
     def printed_parts(self) -> tuple[sp.Basic, ...]:
         """The range of the index is shown, unless a vector in the body gives it."""

@@ -1,0 +1,245 @@
+"""The formulas of one observation, carried to the rows of a design and added over them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.matrix.calculus import (
+    Coordinate,
+    Steps,
+    differential,
+    leftwards,
+    rightwards,
+)
+from symfisher.algebra.matrix.conditions import at_every_entry
+from symfisher.algebra.matrix.entrywise.nodes import (
+    INDEX,
+    Diagonal,
+    Entries,
+    entry_of,
+    over_entries,
+)
+from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.matrix.nodes import inner, product
+from symfisher.algebra.matrix.words import Words, hide_matrices, mask_with_signs
+from symfisher.algebra.names import unused_name
+from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.calculus import derivative, with_own_bound_symbols
+from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.parts import parts
+from symfisher.algebra.scalar.tidy import length, tidy
+from symfisher.derive.likelihood import require_no_steps
+from symfisher.derive.matrix.definitions import needed
+from symfisher.derive.matrix.family import inherited_conditions
+from symfisher.derive.matrix.metric import Metric
+from symfisher.derive.pullback import Change
+from symfisher.derive.shapes import label
+from symfisher.errors import NoClosedFormError
+from symfisher.result import Alias, Definition, Result, step
+
+Values = Mapping[sp.Basic, sp.Basic]
+
+
+def varies(expr: sp.Basic) -> bool:
+    """Whether it differs from row to row."""
+    return INDEX in expr.free_symbols
+
+
+def column_of(entry: sp.Expr, size: sp.Expr) -> sp.MatrixExpr:
+    """The vector with this general entry."""
+    return entry.parent if getattr(entry, "indices", ()) == (INDEX, 0) else Entries(size, entry)
+
+
+def conditions_for(
+    old: Domain, values: Values, domain: Domain, size: sp.Expr
+) -> tuple[sp.Basic, ...]:
+    """What it takes, beyond `domain`, for the values of some symbols of `old` to lie in it."""
+    scalars = {s: x for s, x in values.items() if not s.is_Matrix}
+    plain, leaves = _masked(scalars, domain)
+    within = _with_leaves(domain, leaves)
+    tied, free = sp.sift(old.constraints, lambda c: c.has(sp.MatrixExpr), binary=True)
+    change = Change.between(Domain(old.variables, tuple(free)), (), plain, (), within)
+    found = [c for c in change.domain.conditions if c not in within.conditions]
+    found += [c for c in free if not c.has(*values) and c not in within.conditions]
+    found = [*replace_symbols(tuple(found), leaves), *replace_symbols(tuple(tied), values)]
+    counts = (x for s, x in scalars.items() if s.is_integer and not x.is_integer)
+    found += (sp.Eq(x, sp.floor(x, evaluate=False), evaluate=False) for x in counts)
+    matrices = {s: x for s, x in values.items() if s.is_Matrix and s != x}
+    if matrices:
+        found += inherited_conditions(Domain(matrices=old.matrices), matrices, Words(domain))
+    return tuple(dict.fromkeys(at_every_entry(c, size) if varies(c) else c for c in found))
+
+
+def _masked(values: Values, domain: Domain) -> tuple[dict, dict[sp.Basic, sp.Basic]]:
+    """The values with a symbol for each entry of a matrix, and the way back."""
+    plain, back = mask_with_signs(sp.Tuple(*values.values()), domain)
+    named = {m: sp.Symbol(str(x).replace(", 0]", "]"), **m.assumptions0) for m, x in back.items()}
+    leaves = {named[mask]: x for mask, x in back.items()}
+    return dict(zip(values, plain.xreplace(named), strict=True)), leaves
+
+
+def _with_leaves(domain: Domain, leaves: Iterable[sp.Symbol]) -> Domain:
+    variables = (Variable(x, sp.S.Zero if x.is_positive else -sp.oo) for x in leaves)
+    return replace(domain, matrices=()).extended(*variables)
+
+
+class Rowwise:
+    """A result about one observation, whose symbols take `values` that may differ by row.
+
+    What differs by row is named once, as a vector in `where`.
+    """
+
+    def __init__(self, one: Result, values: Values, domain: Domain, size: sp.Expr) -> None:
+        self.one, self.domain, self.size = one, domain, size
+        self.conditions = conditions_for(narrow(one.domain, *one.conditions), values, domain, size)
+        self.where: list[Definition] = []
+        # The old symbols get other names meanwhile, since the new ones may reuse theirs.
+        self._held = {s: sp.Dummy(s.name, **s.assumptions0) for s in values if not s.is_Matrix}
+        self._values = values
+        self._plain, self._leaves = _masked({s: values[s] for s in self._held}, domain)
+        self._back = {s: x for s, x in values.items() if s.is_Matrix} | self._leaves
+        for symbol, held in self._held.items():
+            self._back[held] = self._named(symbol.name, values[symbol])
+        for definition in one.where:
+            self._define(definition)
+        own = replace_symbols(one.valid_domain.split(list(self._held))[0], self._held)
+        self._tidying = _with_leaves(domain, self._leaves) + replace(own, constraints=())
+
+    def result(self, expr: sp.Basic, rule: str) -> Result:
+        last = step(rule, label("F", expr), expr)
+        where = needed(self.where, expr, *self.conditions)
+        found = Result(expr, self.domain, self.conditions, where, (*self.one.steps, last))
+        return replace(found, is_mean_of_logarithm=self.one.is_mean_of_logarithm)
+
+    def entry(self, expr: sp.Basic) -> sp.Basic:
+        """An expression in the old symbols, at a general row."""
+        return self._restored(expr.xreplace(self._held))
+
+    def _restored(self, expr: sp.Basic) -> sp.Basic:
+        return with_own_bound_symbols(expr, [INDEX, *self.domain.symbols]).xreplace(self._back)
+
+    def _define(self, definition: Definition) -> None:
+        meanings = {symbol: self.entry(x) for symbol, x in definition.meanings.items()}
+        if isinstance(definition, Alias) and not definition.symbol.is_Matrix:
+            symbol = definition.symbol
+            self._held[symbol] = held = sp.Dummy(symbol.name, **symbol.assumptions0)
+            self._back[held] = self._named(symbol.name, meanings[symbol])
+        elif any(map(varies, meanings.values())):
+            raise NoClosedFormError(
+                f"The formula for one observation needs {min(meanings, key=str)}, which has no "
+                "closed form and would differ by row. Put the predictor on another parameter."
+            )
+        else:
+            self.where.append(replace_symbols(definition, self._values))
+
+    def _named(self, name: str, entry: sp.Expr) -> sp.Expr:
+        """The entry of a vector that has a name, if it differs by row."""
+        if not varies(entry):
+            return entry
+        column = column_of(entry, self.size)
+        known = (d.symbol for d in self.where if isinstance(d, Alias) and d.expr == column)
+        symbol = column if isinstance(column, sp.MatrixSymbol) else next(known, None)
+        if symbol is None:
+            taken = [*self.domain.symbols, *(s for d in self.where for s in d.meanings)]
+            symbol = sp.MatrixSymbol(unused_name(name, taken), self.size, 1)
+            self.where.append(Alias(symbol, column))
+        return entry_of(symbol)
+
+    def summed(self, form: Form, coordinates: Sequence[Coordinate]) -> Metric:
+        """A linear or bilinear form, pulled back and added over the rows, such as Jᵀ I J.
+
+        Each coefficient becomes a diagonal matrix.
+        """
+        moves: dict[sp.Basic, sp.Basic] = {}
+        directions = {}
+        for c in form.coordinates:
+            for old, side in ((c.left, leftwards), (c.right, rightwards)):
+                directions[old] = self._direction(c.symbol, side(coordinates), moves)
+        plain, hidden = hide_matrices(form.expr.xreplace(self._held))
+        for mask, x in hidden.items():
+            if x.has(*directions):
+                moves[mask] = self._restored(x.xreplace(directions))
+                if varies(moves[mask]):
+                    raise NoClosedFormError(
+                        "A symbol inside a matrix cannot have a predictor. Declare the model with "
+                        "index= instead."
+                    )
+        kept = {mask: x for mask, x in hidden.items() if mask not in moves}
+        found = parts(plain.xreplace(kept | directions), list(moves))
+        weights = {w: self._split(w) for w in dict.fromkeys(found.values())}
+        cores = list(dict.fromkeys(core for _, core in weights.values() if not core.is_Atom))
+        names = {core: f"w_{k}" if cores[1:] else "w" for k, core in enumerate(cores, start=1)}
+        terms = []
+        for pair, weight in found.items():
+            factor, core = weights[weight]
+            entry = self._restored(factor) * self._named(names.get(core, ""), self._restored(core))
+            terms.append(self._total(entry, [moves[x] for x in sp.Mul.make_args(pair)]))
+        metric = Metric(self.domain, Form(sp.Add(*terms), tuple(coordinates)), self.conditions)
+        metric = replace(metric, where=tuple(self.where))
+        expr = metric.words.normal(metric.information.expr)
+        last = step(
+            "the sum over the rows, by the chain rule, as a form in the directions",
+            sp.Symbol("g"),
+            expr,
+        )
+        steps = (*self.one.steps, last)
+        return replace(metric, information=Form(expr, tuple(coordinates)), steps=steps)
+
+    def _direction(self, old: sp.Basic, steps: Steps, moves: dict) -> sp.Basic:
+        """The move of an old parameter. A symbol stands for each new move, and joins `moves`."""
+        if old not in self._plain:
+            return (
+                differential(self._values.get(old, old), steps)
+                if old.is_Matrix
+                else (self._placeholder(steps[old], moves))
+            )
+        value, terms = self._plain[old], []
+        for x in sp.ordered(value.free_symbols):
+            if (meaning := self._leaves.get(x, x)).has(*steps):
+                require_no_steps([value], [x])
+                move = differential(meaning.parent if varies(meaning) else meaning, steps)
+                slope = self._by_value(derivative(value, x), old)
+                terms.append(slope * self._placeholder(move, moves))
+        return sp.Add(*terms)
+
+    def _placeholder(self, move: sp.Basic, moves: dict) -> sp.Symbol:
+        symbol = next((symbol for symbol, x in moves.items() if x == move), sp.Dummy(real=True))
+        moves[symbol] = move
+        return symbol
+
+    def _by_value(self, slope: sp.Expr, old: sp.Basic) -> sp.Expr:
+        """The slope of a link in terms of its value, if that is shorter and brings no pole."""
+        value, mu = self._plain[old], self._held[old]
+        found = [slope]
+        for factor in (mu, mu**2, 1 - mu, mu * (1 - mu)) if not slope.is_Atom else ():
+            rest = tidy(slope / factor.xreplace({mu: value}), self._tidying)
+            if not any(power.exp.is_negative for power in rest.atoms(sp.Pow)):
+                found.append(factor * rest)
+        return min(found, key=lambda x: (len(x.free_symbols & {*self._leaves}), length(x)))
+
+    def _split(self, weight: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """A weight's constants and covariates, and the rest of it, which is worth a name."""
+        if not weight.has(sp.Integral, sp.Sum):
+            weight = min(weight, tidy(weight, self._tidying), key=length)
+
+        def is_plain(factor: sp.Expr) -> bool:
+            base = self._leaves.get(factor.as_base_exp()[0])
+            is_covariate = isinstance(getattr(base, "parent", None), sp.MatrixSymbol)
+            return not varies(self._restored(factor)) or (
+                is_covariate and factor.as_base_exp()[1].is_Integer and factor.as_base_exp()[1] > 0
+            )
+
+        plain, rest = sp.sift(sp.Mul.make_args(weight), is_plain, binary=True)
+        return sp.Mul(*plain), sp.Mul(*rest)
+
+    def _total(self, weight: sp.Expr, moves: Sequence[sp.Basic]) -> sp.Expr:
+        """The sum over the rows of a weight times moves, each a scalar or a vector."""
+        vectors, scalars = sp.sift(moves, lambda x: bool(x.is_Matrix), binary=True)
+        if not vectors:
+            return sp.Mul(*scalars, over_entries(weight, self.size))
+        left, right = [*vectors, sp.OneMatrix(self.size, 1)][:2]
+        return sp.Mul(*scalars, inner(left, product(Diagonal(self.size, self.size, weight), right)))

@@ -1,0 +1,103 @@
+"""Any source as a bilinear form in matrix words, and the sources that are made of such forms."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.matrix.bindings import with_sizes
+from symfisher.algebra.matrix.blocks import Blocks
+from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.matrix.nodes import product, total
+from symfisher.check.references.experiments import Composed
+from symfisher.declare import Scope
+from symfisher.derive.shapes import as_matrix
+from symfisher.errors import NoClosedFormError
+from symfisher.model.claims import Claim
+from symfisher.model.formulas.sequences import sequence_names, with_vectors
+from symfisher.model.sources.base import Information, Source
+from symfisher.model.sources.matrix.form import InformationInWords
+from symfisher.model.sources.matrix.general import General
+from symfisher.result import Result
+
+
+@dataclass(frozen=True)
+class Assembled(General):
+    """An information whose reference is put together from those of its parts."""
+
+    composed: Composed
+
+    def reference(self, rows: check.Rows) -> check.Reference:
+        return replace(self.composed, own=rows)
+
+    def allow_for(self, *exprs: sp.Basic) -> Self:
+        found = super().allow_for(*exprs)
+        if found is self:
+            return self
+        return replace(found, composed=found.bindings.resize(self.composed))
+
+
+class InWords(Source):
+    """A source that supplies its information as a form, and writes a segment as any change."""
+
+    @abstractmethod
+    def derive_information(self) -> General: ...
+
+    @cached_property
+    def general(self) -> General:
+        self.require_parameters()
+        return self.derive_information()
+
+    def information_in(self, scope: Scope, form: str | None = None) -> Information:
+        if form not in (None, "trace", "closed"):
+            raise NoClosedFormError(
+                f"The form {form!r} belongs to segments of one symmetric matrix. Leave form= out."
+            )
+        return InformationInWords(self.general.within(scope))
+
+    def along(self, scope: Scope, line: Sequence[tuple[sp.Basic, sp.Basic]]) -> Source:
+        (theta,) = scope.params
+        points = (
+            total(product(theta, step), start) if step.is_Matrix else theta * step + start
+            for step, start in line
+        )
+        return self.changed(scope, dict(zip(self.scope.params, points, strict=True)))
+
+
+def in_vectors(claim: Claim, scope: Scope) -> Claim:
+    """The claim with a vector for each sequence. Its reference is its own value, checked apart."""
+    claim = claim.described(scope)
+    found = with_vectors(claim, sequence_names(claim.result))
+    reference = check.checked_apart(found.result, claim.reference, claim.result)
+    return replace(found, reference=reference)
+
+
+def scope_in_vectors(scope: Scope) -> Scope:
+    """The symbols of a source as its results have them in `in_vectors`."""
+    if scope.index is None:
+        return scope
+    blank = Result(sp.S.Zero, scope.domain)
+    result = with_sizes(in_vectors(Claim(blank, check.same_as(blank)), scope).result)
+    return replace(scope, domain=result.domain, index=None, sequences=())
+
+
+def information_of(source: Source) -> Claim:
+    """The matrix in free coordinates, whose `blocks` hold the form in whole ones."""
+    information = source.information_in(source.scope)
+    claim = in_vectors(information.matrix(sp.S.One, "vech"), source.scope)
+    if isinstance(information, InformationInWords):
+        form = information.state.family.information
+    else:
+        own, matrix = tuple(map(Coordinate, source.scope.params)), as_matrix(claim.result.expr)
+        pairs = (
+            (a.left * b.right, matrix[i, j]) for i, a in enumerate(own) for j, b in enumerate(own)
+        )
+        form = Form(sp.Add(*(pair * entry for pair, entry in pairs)), own)
+    return replace(claim, blocks=Blocks(form, "short"))
