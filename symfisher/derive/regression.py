@@ -21,15 +21,15 @@ from symfisher.algebra.matrix.entrywise.nodes import (
     Diagonal,
     Entries,
     entry_of,
-    over_entries,
 )
+from symfisher.algebra.matrix.entrywise.words import sum_over_index
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner, product
 from symfisher.algebra.matrix.words import Words, hide_matrices, mask_with_signs
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import derivative, with_own_bound_symbols
-from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.scalar.parts import parts
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.derive.likelihood import require_no_steps
@@ -62,9 +62,10 @@ def conditions_for(
     plain, leaves = _masked(scalars, domain)
     within = _with_leaves(domain, leaves)
     tied, free = sp.sift(old.constraints, lambda c: c.has(sp.MatrixExpr), binary=True)
-    change = Change.between(Domain(old.variables, tuple(free)), (), plain, (), within)
+    plain_old = Domain(old.variables, tuple(free))
+    change = Change.between(plain_old, (), plain, (), within)
     found = [c for c in change.domain.conditions if c not in within.conditions]
-    found += [c for c in free if not c.has(*values) and c not in within.conditions]
+    found += essential([c for c in plain_old.conditions if not c.has(*values)], within)
     found = [*replace_symbols(tuple(found), leaves), *replace_symbols(tuple(tied), values)]
     counts = (x for s, x in scalars.items() if s.is_integer and not x.is_integer)
     found += (sp.Eq(x, sp.floor(x, evaluate=False), evaluate=False) for x in counts)
@@ -240,6 +241,6 @@ class Rowwise:
         """The sum over the rows of a weight times moves, each a scalar or a vector."""
         vectors, scalars = sp.sift(moves, lambda x: bool(x.is_Matrix), binary=True)
         if not vectors:
-            return sp.Mul(*scalars, over_entries(weight, self.size))
+            return sp.Mul(*scalars, sum_over_index(weight, self.size, self.domain))
         left, right = [*vectors, sp.OneMatrix(self.size, 1)][:2]
         return sp.Mul(*scalars, inner(left, product(Diagonal(self.size, self.size, weight), right)))

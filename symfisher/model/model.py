@@ -14,7 +14,6 @@ from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Scope, read_law
 from symfisher.derive import orthogonality, segments
 from symfisher.errors import DeclarationError, SingularInformationError
-from symfisher.evaluate.arguments import with_parts
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
@@ -23,6 +22,7 @@ from symfisher.model.claims import Claim
 from symfisher.model.estimators import finding
 from symfisher.model.estimators.asymptotic import AsymptoticNormal
 from symfisher.model.estimators.estimator import EfficientEstimator, Estimator
+from symfisher.model.experiments.joint import joined
 from symfisher.model.experiments.regression import regression
 from symfisher.model.fitting import fits
 from symfisher.model.formulas.formula import Formula, checked
@@ -37,7 +37,7 @@ from symfisher.model.reading.arguments import (
     together,
     with_symbols_of,
 )
-from symfisher.model.reading.values import as_array
+from symfisher.model.reading.values import with_lists
 from symfisher.model.simulation import study
 from symfisher.model.sources.base import (
     HasCumulant,
@@ -50,7 +50,6 @@ from symfisher.model.sources.base import (
     Source,
 )
 from symfisher.model.sources.scalar.base import ScalarSource
-from symfisher.model.sources.scalar.joint import Joint
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.present import models
 from symfisher.public import Public, guarded
@@ -529,7 +528,7 @@ class Model(Public):
         (0.25, 0.125)
         """
         return fits.fit(
-            self._source, data, information, weights, event, self._with_sequences(given), start
+            self._source, data, information, weights, event, with_lists(self._scope, given), start
         )
 
     def sample(self, size: Any = (), at: Any = None, seed: Any = None) -> Any:
@@ -537,7 +536,7 @@ class Model(Public):
 
         With an index, or arrays in `at`, the result has one more axis, which runs along those.
         """
-        return fits.sample(self._source, size, self._with_sequences(at), seed)
+        return fits.sample(self._source, size, with_lists(self._scope, at), seed)
 
     def simulate(
         self,
@@ -556,7 +555,7 @@ class Model(Public):
         kinds the estimator's own mean. With an index, or arrays in `at`, `n` counts replicates.
         """
         repeats = whole_number(repeats, "repeats", 2)
-        plan = study(self._source, estimator, self._with_sequences(at), n, target)
+        plan = study(self._source, estimator, with_lists(self._scope, at), n, target)
         return plan.run(repeats, generator(seed))
 
     # Plots. Each takes Matplotlib axes as `ax`, and returns them.
@@ -578,7 +577,7 @@ class Model(Public):
 
         Other parameters than `param` stay at their estimates. `options` are those of `fit`.
         """
-        options["given"] = self._with_sequences(options.get("given"))
+        options["given"] = with_lists(self._scope, options.get("given"))
         return plots.likelihood_curve(self._source, data, param, between, ax, options)
 
     def plot_ellipse(
@@ -647,13 +646,6 @@ class Model(Public):
         parts = [part for source in sources for part in listed(source)]
         return with_symbols_of(self._scope.with_given(given), parts).including(*parts)
 
-    def _with_sequences(self, values: Any) -> Any:
-        """The values of symbols, with those of the sequences that were fixed, and in real parts."""
-        if isinstance(values, Mapping):
-            values = dict(with_parts(values, [symbol.name for symbol in self._scope.symbols]))
-        listed = {name: as_array(x).ravel() for name, x in self._scope.listed.items()}
-        return {**listed, **dict(values if values is not None else {})} if listed else values
-
     def _checked(
         self,
         claim: Claim,
@@ -704,5 +696,4 @@ def joint(*models: Model, n: Input = 1) -> Model:
         raise DeclarationError("joint() takes models, as in joint(first, second).")
     if len(sizes) != len(models):
         raise DeclarationError(f"n= takes one size, or a list of {len(models)}.")
-    parts = [model._source.ability(ScalarSource, "joint") for model in models]
-    return Model.from_source(Joint(parts, sizes))
+    return Model.from_source(joined([model._source for model in models], sizes))

@@ -122,6 +122,10 @@ class Regression(InWords):
         pairs = (sp.Eq(s, x, evaluate=False) for s, x in self.design.values.items())
         return (*self.design.base.declaration, ("in row i", sp.Tuple(*pairs)))
 
+    @property
+    def arrays(self) -> Values:
+        return {**self.design.base.arrays, **self.design.arrays}
+
     def abilities(self, kind: type[A]) -> Iterator[A]:
         yield from super().abilities(kind)
         if isinstance(self._data, kind):

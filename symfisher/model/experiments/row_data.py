@@ -19,13 +19,13 @@ from symfisher.derive.regression import varies
 from symfisher.errors import DataError
 from symfisher.evaluate.arguments import with_values
 from symfisher.fit.arrays import Array, Values
-from symfisher.fit.data import DataTable, Rows, as_array, complex_name, only, require_inside
+from symfisher.fit.data import DataTable, Rows, as_array, only, require_inside
 from symfisher.fit.draws.base import Generator
 from symfisher.fit.parameters import Parameters, entry_names, shape_of
 from symfisher.fit.shapes import read_matrices, require_in_sets
 from symfisher.model.experiments.design import Design
 from symfisher.model.fitting.base import Draws, HasRecords, Record
-from symfisher.model.fitting.records import draws_of, lone, records_of
+from symfisher.model.fitting.records import axes_of_rows, draws_of, lone, records_of
 from symfisher.model.reading import values as reading
 from symfisher.model.sources.base import Source
 from symfisher.result import Result
@@ -128,10 +128,7 @@ class RegressionData(HasRecords):
 
     def _stacked(self, data: Any, count: int) -> tuple[Any, int]:
         """Replicates of the design, one under the other, and their number."""
-        observed = self.design.base.scope.support.symbols
-        first = observed[0]
-        axes = (1 + (first.cols != 1)) if first.is_Matrix else 0
-        axes += 1 + bool(observed[1:] and not complex_name(observed))
+        axes = axes_of_rows(self.design.base.scope.support)
         if isinstance(data, np.ndarray | list) and (array := as_array(data, "The data")).ndim:
             if array.ndim == axes + 1 and array.shape[1] == count:
                 return array.reshape(-1, *array.shape[2:]), len(array)

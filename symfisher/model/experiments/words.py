@@ -11,6 +11,7 @@ from typing import Self
 import sympy as sp
 
 from symfisher import check
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.calculus import Coordinate
@@ -21,7 +22,7 @@ from symfisher.declare import Scope
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import NoClosedFormError
 from symfisher.model.claims import Claim
-from symfisher.model.formulas.sequences import sequence_names, with_vectors
+from symfisher.model.formulas.sequences import with_vectors
 from symfisher.model.sources.base import Information, Source
 from symfisher.model.sources.matrix.form import InformationInWords
 from symfisher.model.sources.matrix.general import General
@@ -36,6 +37,12 @@ class Assembled(General):
 
     def reference(self, rows: check.Rows) -> check.Reference:
         return replace(self.composed, own=rows)
+
+    def within(self, scope: Scope) -> Self:
+        """The matrices of numbers that its parts have stay in the domain."""
+        named = [s.name for s in self.bindings.values if s not in scope.domain.symbols]
+        own = tuple(m for m in with_sizes(self.family.domain).matrices if m.symbol.name in named)
+        return super().within(replace(scope, domain=scope.domain + Domain(matrices=own)))
 
     def allow_for(self, *exprs: sp.Basic) -> Self:
         found = super().allow_for(*exprs)
@@ -74,7 +81,8 @@ class InWords(Source):
 def in_vectors(claim: Claim, scope: Scope) -> Claim:
     """The claim with a vector for each sequence. Its reference is its own value, checked apart."""
     claim = claim.described(scope)
-    found = with_vectors(claim, sequence_names(claim.result))
+    index = claim.result.index
+    found = with_vectors(claim, [index.symbol.name]) if index else claim
     reference = check.checked_apart(found.result, claim.reference, claim.result)
     return replace(found, reference=reference)
 

@@ -10,13 +10,14 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from symfisher.algebra.domain import Domain
 from symfisher.declare import Law
 from symfisher.errors import NoClosedFormError, NotRegularError
 from symfisher.evaluate.arguments import with_values
 from symfisher.fit import design
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.data import Rows, by_symbol, named
+from symfisher.fit.data import Rows, by_symbol, complex_name, named
 from symfisher.fit.draws.base import Generator, require_room
 from symfisher.fit.likelihoods.base import LogLikelihood
 from symfisher.fit.likelihoods.joint import JointLikelihood
@@ -98,6 +99,13 @@ def draws_by(one: RowLaw, plan: Rows) -> Draws:
         return sampler.for_user(sampler.draw(n * count, rng), (count, n, *rows))
 
     return draws
+
+
+def axes_of_rows(support: Domain) -> int:
+    """How many axes an array of observations has."""
+    first, *others = observed = support.symbols
+    own = 1 + (first.cols != 1) if first.is_Matrix else 0
+    return 1 + own + bool(others and not complex_name(observed))
 
 
 def lone(source: Source, sample: Any) -> Any:

@@ -30,7 +30,6 @@ from symfisher.evaluate.evaluator import is_open
 from symfisher.model.claims import Claim
 from symfisher.model.formulas import arithmetic, derivatives, parts, substitution
 from symfisher.model.formulas.operands import Made, Operation, constant_claim, scope_of
-from symfisher.model.formulas.sequences import sequence_names
 from symfisher.model.reading.arguments import Input
 from symfisher.present import plots
 from symfisher.present.steps.telling import Steps
@@ -413,7 +412,8 @@ class _Constant(Formula):
 
 def checked(claim: Claim, scope: Scope, about: About | None = None) -> Formula:
     formula = Formula(claim.described(scope, about), scope.own_symbols)
-    listed = {k: x for k, x in scope.listed.items() if k in sequence_names(formula._result)}
+    used = {getattr(symbol, "base", symbol).name for symbol in formula._result.domain.symbols}
+    listed = {name: x for name, x in scope.listed.items() if name in used}
     return formula.subs(listed) if listed else formula
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import sympy as sp
 
@@ -35,6 +35,7 @@ from symfisher.model.reading.arguments import Input
 from symfisher.result import About, Alias, Axes, Definition, Quantity, Result, Step, step
 
 Grid = list[list[sp.Basic]]
+T = TypeVar("T")
 
 
 class Made(NamedTuple):
@@ -149,7 +150,7 @@ class Workspace:
     def taken(self) -> list[sp.Basic]:
         return [*self.domain.symbols, *defined_symbols(self.where)]
 
-    def to_symbols(self, expr: sp.Basic) -> sp.Basic:
+    def to_symbols(self, expr: T) -> T:
         return self.bindings.to_symbols(expr) if self.bindings else expr
 
     def tidied(self, cell: sp.Basic) -> sp.Basic:

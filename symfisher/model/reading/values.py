@@ -20,7 +20,7 @@ from symfisher.declare import Scope, names
 from symfisher.declare.sources import tree_of
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.errors import DeclarationError
-from symfisher.evaluate.arguments import is_symmetric
+from symfisher.evaluate.arguments import is_symmetric, with_parts
 
 _SHORT_DECIMAL = 6
 
@@ -156,6 +156,14 @@ def symmetric_part(value: sp.MatrixExpr, scope: Scope) -> sp.MatrixExpr:
 def as_array(matrix: sp.MatrixExpr) -> np.ndarray:
     """The doubles of a matrix of numbers."""
     return np.array(matrix.values if isinstance(matrix, Data) else matrix.as_explicit(), float)
+
+
+def with_lists(scope: Scope, values: Any) -> Any:
+    """The values of symbols, with those of the sequences that were fixed, and in real parts."""
+    if isinstance(values, Mapping):
+        values = dict(with_parts(values, [symbol.name for symbol in scope.symbols]))
+    listed = {name: as_array(x).ravel() for name, x in scope.listed.items()}
+    return {**listed, **dict(values if values is not None else {})} if listed else values
 
 
 def is_written(value: sp.Basic) -> bool:

@@ -49,8 +49,15 @@ class Ability(ABC):
 class Source(ABC):
     """Where the information of a model comes from. `scope` holds its symbols."""
 
+    instead: ClassVar[str] = ""  # a better remedy than an ability's own
+
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
+
+    @property
+    def arrays(self) -> Values:
+        """The known symbols that stand for matrices of numbers, with those."""
+        return {}
 
     @property
     def declaration(self) -> Declaration:
@@ -103,7 +110,7 @@ class Source(ABC):
         for found in self.abilities(kind):
             return found
         raise NoClosedFormError(
-            f"{method}() needs {kind.needs}, which this model lacks. {kind.remedy}"
+            f"{method}() needs {kind.needs}, which this model lacks. {self.instead or kind.remedy}"
         )
 
 
@@ -216,6 +223,10 @@ class Wrapper(Source):
     @property
     def valid_domain(self) -> Domain:
         return self.inner.valid_domain
+
+    @property
+    def arrays(self) -> Values:
+        return self.inner.arrays
 
     def information_in(self, scope: Scope, form: str | None = None) -> Information:
         return self.inner.information_in(scope, form)

@@ -60,6 +60,10 @@ class MatrixSource(Source, HasMoments, HasScore, HasExpectations):
         return self.state.declaration
 
     @property
+    def arrays(self) -> Values:
+        return self.state.bindings.values
+
+    @property
     def valid_domain(self) -> Domain:
         family = with_sizes(self.state.family)
         return narrow(family.domain, *family.conditions)

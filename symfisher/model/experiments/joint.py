@@ -1,0 +1,152 @@
+"""Independent experiments, whose informations add."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import cached_property
+
+import sympy as sp
+
+from symfisher import check
+from symfisher.algebra.matrix.bindings import Bindings
+from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
+from symfisher.algebra.matrix.forms import Form
+from symfisher.check.references.experiments import Added
+from symfisher.declare import Scope
+from symfisher.derive.matrix.free_coordinates import free_coordinates
+from symfisher.derive.matrix.metric import Metric
+from symfisher.derive.shapes import as_matrix, label, squeeze
+from symfisher.model.claims import Claim
+from symfisher.model.experiments import names
+from symfisher.model.experiments.joint_data import JointData
+from symfisher.model.experiments.words import Assembled, InWords, in_vectors, information_of
+from symfisher.model.formulas.operands import Workspace
+from symfisher.model.reading import values as reading
+from symfisher.model.reading.arguments import Input, sample_size
+from symfisher.model.sources.base import A, Information, Source, Values
+from symfisher.model.sources.scalar.base import ScalarSource
+from symfisher.result import Declaration, Result, Step, step
+
+_ADDED = "independent experiments add their information"
+
+
+def joined(parts: Sequence[Source], sizes: Sequence[Input]) -> Joint:
+    """A size that names a count of one of the experiments is that count."""
+    parts = names.with_common_sizes(parts)
+    scope, counts = names.common_scope(parts), []
+    for size in sizes:
+        known = (v.symbol for v in scope.domain.variables if v.integer)
+        count = next((x for x in known if x.name == str(size) and x not in scope.sequences), None)
+        scope, count = sample_size(scope, size) if count is None else (scope, count)
+        counts.append(count)
+    return Joint(parts, counts, scope)
+
+
+class Joint(InWords):
+    """Symbols are matched by name. `scope` has the order of the parameters, and more limits."""
+
+    instead = "Each experiment keeps its own observation, so ask each by itself."
+
+    def __init__(self, parts: Sequence[Source], sizes: Sequence[sp.Expr], scope: Scope) -> None:
+        super().__init__(names.common_scope(parts, scope))
+        self.parts, self.sizes = tuple(parts), tuple(sizes)
+
+    @property
+    def declaration(self) -> Declaration:
+        numbered = enumerate(self.parts, start=1)
+        return tuple((f"{x} of experiment {k}", y) for k, p in numbered for x, y in p.declaration)
+
+    def abilities(self, kind: type[A]) -> Iterator[A]:
+        yield from super().abilities(kind)
+        if isinstance(data := JointData(self.parts, self.sizes), kind):
+            yield data
+
+    def information_in(self, scope: Scope, form: str | None = None) -> Information:
+        if self._dense:
+            return self._dense.information_in(scope, form)
+        return super().information_in(scope, form)
+
+    @cached_property
+    def _dense(self) -> _Dense | None:
+        is_dense = all(isinstance(part, ScalarSource | Joint) for part in self.parts)
+        is_dense &= all(part._dense for part in self.parts if isinstance(part, Joint))
+        return _Dense(self) if is_dense and not self.scope.domain.matrices else None
+
+    @property
+    def informative(self) -> list[tuple[Source, sp.Expr]]:
+        return [pair for pair in zip(self.parts, self.sizes, strict=True) if pair[0].scope.params]
+
+    def derive_information(self) -> Assembled:
+        parts, sizes = zip(*self.informative, strict=True)
+        claims = list(map(information_of, parts))
+        own = Result(sp.S.Zero, self.scope.domain)
+        work = Workspace([Claim(own, check.same_as(own)), *claims])
+        total, references = sp.S.Zero, []
+        for claim, old, size in zip(work.claims[1:], claims, sizes, strict=True):
+            assert claim.blocks is not None
+            ((checked, reference),), form = old.reference.premises(), claim.blocks.form
+            reference = check.scaled(check.checked_apart(claim.result, reference, checked), size)
+            references.append((reference, free_coordinates(Metric(work.domain, form))[0]))
+            total += size * form.expr
+        coordinates = coordinates_of(work.to_symbols(self.scope.params), work.domain)
+        metric = Metric(work.domain, Form(total, coordinates), (*work.conditions,), (*work.where,))
+        total = metric.words.normal(total)
+        steps = (
+            *_of_parts(work.claims[1:]),
+            step(f"{_ADDED}, as bilinear forms", label("g"), total),
+        )
+        metric = replace(metric, information=Form(total, coordinates), steps=steps)
+        reference = Added(check.Rows(()), tuple(references))
+        return Assembled(self.scope, metric, work.bindings or Bindings(), reference)
+
+    def changed(self, scope: Scope, values: Values) -> Source:
+        parts = [part.changed(*names.for_part(part, scope, values, True)) for part in self.parts]
+        return Joint(parts, self.sizes, scope)
+
+    def fixed(self, scope: Scope, values: Values) -> Source:
+        parts = [part.fixed(*names.for_part(part, scope, values, False)) for part in self.parts]
+        sizes = [size.xreplace(values) for size in self.sizes]
+        return Joint(parts, sizes, reading.with_values(scope.substituted(dict(values)), values))
+
+    def for_each_row(self, change: Callable[[Source], Source]) -> Source:
+        return Joint([part.for_each_row(change) for part in self.parts], self.sizes, self.scope)
+
+
+class _Dense(ScalarSource):
+    """The information of experiments in scalars, entry by entry."""
+
+    def __init__(self, joint: Joint) -> None:
+        super().__init__(joint.scope)
+        self.joint = joint
+
+    @property
+    def declaration(self) -> Declaration:
+        return self.joint.declaration
+
+    def derive_information(self) -> Claim:
+        parts, sizes = zip(*self.joint.informative, strict=True)
+        claims = [part.information_in(part.scope).matrix(sp.S.One, "vec") for part in parts]
+        if self.scope.index is None:
+            pairs = zip(claims, (part.scope for part in parts), strict=True)
+            claims = [in_vectors(claim, own) if own.index else claim for claim, own in pairs]
+        own = Result(sp.S.Zero, self.scope.domain)
+        work, params = Workspace([Claim(own, check.same_as(own)), *claims]), self.scope.params
+        total, references = sp.zeros(len(params)), []
+        for claim, part, size in zip(work.claims[1:], parts, sizes, strict=True):
+            picks = sp.Matrix([[int(p.name == x.name) for x in params] for p in part.scope.params])
+            total += size * picks.T * as_matrix(claim.result.expr) * picks
+            coordinates = tuple(map(Coordinate, part.scope.params))
+            references.append((check.scaled(claim.reference, size), coordinates))
+        expr = squeeze(total.applyfunc(work.tidied))
+        steps = (*_of_parts(work.claims[1:]), step(_ADDED, sp.Symbol("I"), expr, axes=params))
+        result = Result(expr, self.scope.domain, (*work.conditions,), (*work.where,), steps)
+        is_exact = all(claim.result.exact for claim in claims)
+        reference = Added(check.Rows.of(params), tuple(references))
+        return Claim(replace(result, exact=is_exact), reference)
+
+
+def _of_parts(claims: Sequence[Claim]) -> Iterator[Step]:
+    for k, claim in enumerate(claims, start=1):
+        expr = claim.result.expr
+        yield step(f"information of experiment {k}", label(f"I_{k}", expr), expr)

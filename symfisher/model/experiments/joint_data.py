@@ -1,0 +1,85 @@
+"""The data of several experiments: a list with those of each."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher.errors import DataError
+from symfisher.fit.data import DataTable, only
+from symfisher.fit.draws.base import Generator, whole_number
+from symfisher.model.fitting.base import Draws, HasRecords, Record
+from symfisher.model.fitting.records import axes_of_rows, draws_of, lone, records_of
+from symfisher.model.reading.values import with_lists
+from symfisher.model.sources.base import Source
+
+
+@dataclass(frozen=True)
+class JointData(HasRecords):
+    """The data tell how many observations each experiment has, so `sizes` serve only for draws."""
+
+    parts: Sequence[Source]
+    sizes: Sequence[sp.Expr]
+
+    def records(
+        self, data: Any, given: Mapping[str, Any], weights: Any, event: Any
+    ) -> list[Record]:
+        lists = (self._listed(x, what) for x, what in ((weights, "weights"), (event, "event")))
+        found = []
+        for k, (part, own, *more) in enumerate(
+            zip(self.parts, self._listed(data, "data"), *lists, strict=True), start=1
+        ):
+            known = _values_of(part, given)
+            try:
+                found += [
+                    r
+                    for x in _replicates(part, own, known)
+                    for r in records_of(part, x, known, *more)
+                ]
+            except DataError as error:
+                raise DataError(f"In experiment {k}: {error}") from None
+        return found
+
+    def draws(self, at: Mapping[str, Any]) -> Draws:
+        table, each = DataTable(dict(at), 1, "at="), []
+        for part, size in zip(self.parts, self.sizes, strict=True):
+            count = size.xreplace({s: sp.Rational(table.column(s.name)) for s in size.free_symbols})
+            each.append((draws_of(part, _values_of(part, at)), whole_number(count, str(size), 1)))
+
+        def draws(n: int, count: int, rng: Generator) -> list[Any]:
+            by_part = (one(n * size, count, rng) for one, size in each)
+            return [list(sample) for sample in zip(*by_part, strict=True)]
+
+        return draws
+
+    def lone(self, sample: Any) -> Any:
+        parts = zip(self.parts, self.sizes, sample, strict=True)
+        return [lone(part, own) if size == 1 else own for part, size, own in parts]
+
+    def _listed(self, values: Any, what: str) -> Sequence[Any]:
+        if values is None and what != "data":
+            return [None] * len(self.parts)
+        if not isinstance(values, list | tuple) or len(values) != len(self.parts):
+            raise DataError(
+                f"{what} is a list with one part for each of the {len(self.parts)} experiments."
+            )
+        return values
+
+
+def _values_of(part: Source, values: Mapping[str, Any]) -> dict[str, Any]:
+    symbols = [symbol for symbol in part.scope.domain.symbols if symbol not in part.arrays]
+    return with_lists(part.scope, only(values, symbols))
+
+
+def _replicates(part: Source, data: Any, known: Mapping[str, Any]) -> Sequence[Any]:
+    """Rows that differ, by an index or by a known array, may come several times over."""
+    if part.has(HasRecords) or not isinstance(data, np.ndarray | np.number | float | int):
+        return [data]
+    scalars = only(known, [v.symbol for v in part.scope.domain.variables])
+    has_design = part.scope.index or any(map(np.ndim, scalars.values()))
+    is_stacked = has_design and np.ndim(data) > axes_of_rows(part.scope.support)
+    return list(np.asarray(data)) if is_stacked else [np.atleast_1d(data)]
