@@ -13,8 +13,9 @@ from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.linear import independent_columns, null_space
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
-from symfisher.derive.inversion import Inversion
+from symfisher.derive.inversion import Inverses, Inversion
 from symfisher.derive.likelihood import require_no_steps
+from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.result import Result, step
@@ -23,7 +24,11 @@ BOUND = sp.Symbol("B")
 
 
 def bound(
-    information: Result, params: Sequence[sp.Symbol], targets: Sequence[sp.Expr], model: sp.Basic
+    information: Result,
+    params: Sequence[sp.Symbol],
+    targets: Sequence[sp.Expr],
+    model: sp.Basic,
+    known: Inverses | None = None,
 ) -> Result:
     """G I⁻¹ Gᵀ for one observation. `model` is searched for what a singular one does identify."""
     smooth = where_smooth(targets, params, information.valid_domain)
@@ -47,13 +52,17 @@ def bound(
         steps += [step(rule, sp.Symbol(f"v_{n + 1}"), v) for n, v in enumerate(directions)]
         via = None
     inversion = Inversion(
-        domain, (s for definition in information.where for s in definition.meanings)
+        domain, (s for definition in information.where for s in definition.meanings), known
     )
     expr = squeeze(inversion.sandwich(gradient[:, kept], matrix[kept, kept]))
     routes = ", ".join(dict.fromkeys(inversion.routes)) or "nothing to invert"
     rule = "bound" if routes == "reciprocal" else f"bound, with the inverse by {routes}"
     steps.append(step(rule, BOUND, expr, via=via, axes=tuple(targets)))
     where = (*information.where, *inversion.aliases)
+    if known:  # such an inverse does without the named parts of the information
+        whole, where = where, needed(where, expr, *information.conditions)
+        parts = (part for d in whole if d not in where for part in d.meanings.items())
+        steps[:0] = (step("part of the information", *part) for part in parts)
     return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
 
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 import sympy as sp
@@ -15,19 +15,25 @@ from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.derive.shapes import symmetric, upper_triangle
 from symfisher.result import Alias
 
+Inverses = Mapping[sp.Basic, sp.Basic]  # of diagonal blocks
+
 MOST_EXACT_TERMS = 60
 LONGEST_ENTRY = 160
 LONGEST_UNNAMED = 8
+_MOST_TIDIED_ROWS = 7  # of a known inverse
 
 
 class Inversion:
     """Inverts block by block, and names parts where a written-out inverse would be unreadable."""
 
-    def __init__(self, domain: Domain, taken: Iterable[sp.Basic]) -> None:
-        self._domain = domain
+    def __init__(
+        self, domain: Domain, taken: Iterable[sp.Basic], known: Inverses | None = None
+    ) -> None:
+        self._domain, self._known = domain, known or {}
         self._taken = [*domain.symbols, *taken]
         self.aliases: list[Alias] = []
         self.routes: list[str] = []
+        self._is_vast = False
 
     def sandwich(self, outer: sp.Matrix, matrix: sp.Matrix) -> sp.ImmutableMatrix:
         total = sp.zeros(outer.rows)
@@ -38,9 +44,13 @@ class Inversion:
                     outer[:, block], matrix[block, block], [i + 1 for i in block]
                 )
         total = sp.ImmutableMatrix(total)
-        return total if self.aliases else tidy(total, self._domain)
+        return total if self.aliases or self._is_vast else tidy(total, self._domain)
 
     def _of_block(self, outer: sp.Matrix, matrix: sp.Matrix, labels: list[int]) -> sp.Matrix:
+        if (inverse := self._known.get(sp.ImmutableMatrix(matrix))) is not None:
+            self.routes.append("the form that the model gives it")
+            self._is_vast |= outer.rows > _MOST_TIDIED_ROWS
+            return outer * inverse * outer.T
         for route in (self._by_rank_one, self._by_elimination):
             if (found := route(outer, matrix)) is not None:
                 return found

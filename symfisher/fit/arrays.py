@@ -100,9 +100,11 @@ def _in_doubles(program: Program, with_errors: bool) -> Machine | None:
     return Machine(bounds.write.program([*(value.term for value in found), *errors]), _ON_ARRAYS)
 
 
-def truth_of(conditions: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> Callable[..., Any]:
+def truth_of(
+    conditions: Sequence[sp.Basic], inputs: Sequence[sp.Basic], where: Sequence[Alias] = ()
+) -> Callable[..., Any]:
     """A function that gives the mask of the points at which every condition holds."""
-    tests = ArrayFunction(conditions, inputs)
+    tests = ArrayFunction(conditions, inputs, where)
     return lambda *values: reduce(and_, (test > 0 for test in tests(*values)), np.True_)
 
 

@@ -24,6 +24,7 @@ from symfisher.result import Definition
 
 USUAL_SPREAD = 1.2
 _MOST_FAILURES, _MOST_REDRAWS, _FEW_SCALARS = 300, 30, 4
+_BEFORE_SHRINKING = 60  # failures
 
 
 class Pin(NamedTuple):
@@ -160,6 +161,8 @@ class DomainSampler:
             if self._set_scalars(point, free, now, chance_of_flip, random, effort):
                 now = replace(now, attempt=now.attempt + 50 * failures, pin=None)
                 point = self._improved(point, fixed, now, effort)
+                if failures >= _BEFORE_SHRINKING and failures % 4 == 0:
+                    point = self._shrunk(point, free, random, effort)
                 if self.admits(point, effort):
                     return {name: point[name] for name in (*(known or ()), *self.names, *point)}
         raise Unresolved("no point was found that meets the conditions")
@@ -210,6 +213,16 @@ class DomainSampler:
             value = (_integer if integer else _real)(lower, upper, is_high, draw.spread, random)
             point[name] = point[name] if is_pinned else arb(value)
         return True
+
+    def _shrunk(
+        self, point: Point, names: Sequence[Hashable], random: Random, effort: Effort
+    ) -> Point:
+        """Many numbers seldom meet a condition such as stability, unless they are all small."""
+        for name in (name for name in names if name not in self.counts):
+            _, lower, upper, _ = self._range(name, point, effort)
+            if lower < (small := random.uniform(-1.5, 1.5) / len(names)) < upper:
+                point = point | {name: arb(small)}
+        return point
 
     def _improved(self, point: Point, fixed: Collection, draw: Draw, effort: Effort) -> Point:
         """A point that is likelier to meet conditions of definiteness, which chance seldom does."""

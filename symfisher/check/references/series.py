@@ -40,6 +40,34 @@ class Whittle(OfLaw):
         )
 
 
+def _stationary(transitions: np.ndarray, effort: Effort) -> list[arb]:
+    """Adding a matrix of ones makes πᵀ(I - P) = 0 and Σπ = 1 into one regular system."""
+    size = len(transitions)
+    effort.budget.spend(size**3)
+    system = arb_mat((np.eye(size, dtype=int).astype(object) - transitions + 1).T.tolist())
+    try:
+        return list(system.solve(arb_mat(size, 1, [1] * size)).entries())
+    except ZeroDivisionError:
+        raise Unresolved("the stationary law is not unique to the accuracy reached") from None
+
+
+@dataclass(frozen=True)
+class OverStates(Reference):
+    """The mean of what has these `values` in the states."""
+
+    transitions: sp.ImmutableMatrix
+    values: tuple[sp.Basic, ...]
+    route = "a numerical stationary law"
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return tuple(self.transitions)
+
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        shares = _stationary(field(self.transitions)(point, effort), effort)
+        pairs = zip(self.values, shares, strict=True)
+        return np.sum([field(x)(point, effort) * share for x, share in pairs], axis=0)
+
+
 @dataclass(frozen=True)
 class OfTransitions(Reference):
     transitions: sp.ImmutableMatrix
@@ -52,21 +80,14 @@ class OfTransitions(Reference):
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
         chances, size = field(self.transitions), self.transitions.rows
-        matrix, slopes = (
-            chances(point, effort),
-            jacobian(chances, [*map(key, self.params)], point, effort),
-        )
-        effort.budget.spend(size**3 + slopes.size * len(self.params))
-        # Adding a matrix of ones makes πᵀ(I - P) = 0 and Σπ = 1 into one regular system.
-        system = arb_mat((np.eye(size, dtype=int).astype(object) - matrix + 1).T.tolist())
-        try:
-            shares = system.solve(arb_mat(size, 1, [1] * size))
-        except ZeroDivisionError:
-            raise Unresolved("the stationary law is not unique to the accuracy reached") from None
+        matrix = chances(point, effort)
+        slopes = jacobian(chances, [*map(key, self.params)], point, effort)
+        shares = _stationary(matrix, effort)
+        effort.budget.spend(slopes.size * len(self.params))
         total = np.full((len(self.params),) * 2, arb(0), dtype=object)
         for place, (chance, slope) in enumerate(zip(matrix.flat, slopes, strict=True)):
             if not (chance.contains(0) and all(x.contains(0) for x in slope)):
-                total = total + np.outer(slope, slope) * (shares[place // size, 0] / chance)
+                total = total + np.outer(slope, slope) * (shares[place // size] / chance)
         return total
 
 
@@ -100,3 +121,19 @@ class OverPrevious(Reference):
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
         return self._mean.value(point, effort)
+
+
+@dataclass(frozen=True)
+class OverPairs(OfLaw):
+    """`law` is that of two values in a row, and `step` is the density of the second."""
+
+    step: sp.Expr
+    route = "quadrature or summation of the squared score of a step, over both its values"
+    is_variance = True
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return sources_of(self.law)
+
+    def _field_of(self, density: Density) -> Field:
+        scores = [rule.log_slope(density.lower(self.step)) for rule in density.rules]
+        return density.means(density.products(scores))

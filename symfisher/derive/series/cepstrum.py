@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from math import gcd
 
 import sympy as sp
 
-from symfisher.algebra.names import unused_name
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import derivative, jacobian
 from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.field import Field, Fraction, Polynomial, TooLargeError, by_power
@@ -20,6 +21,7 @@ from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare.spectra import Spectrum
 from symfisher.derive.series.filters import Filter
+from symfisher.derive.series.naming import Names
 from symfisher.errors import DeclarationError
 from symfisher.result import Alias
 
@@ -30,7 +32,7 @@ class Cepstrum:
     """log f = level + Σ power·log|filter(z)|² + Σ 2·cosine·cos(kw) + rest, where z = exp(-iw).
 
     It holds under the `conditions`. A filter that takes roots to find has its coefficients named
-    in `aliases`. Factors that are free of the `moving` symbols are left in the rest.
+    in `aliases`. Factors in other symbols than the `moving` ones are left in the rest.
     """
 
     def __init__(self, spectrum: Spectrum, moving: tuple[sp.Basic, ...]) -> None:
@@ -39,18 +41,23 @@ class Cepstrum:
         self.level = self.rest = sp.S.Zero
         self.powers: dict[Filter, sp.Expr] = defaultdict(int)
         self.cosines: dict[int, sp.Expr] = defaultdict(int)
-        self.aliases: list[Alias] = []
+        self._names = Names(spectrum.domain + Domain((spectrum.frequency,)))
         self._needs: list[sp.Basic] = []
         self._slopes: dict[tuple[sp.Basic, sp.Basic], sp.Expr] = {}
         self._known: dict[tuple[object, ...], tuple[sp.Expr, Filter] | None] = {}
         self._add(spectrum.real, sp.S.One)
         self.powers = {a: power for a, power in self.powers.items() if power != 0}
         self._require_finite_variance()
-        self.conditions = essential(self._needs, spectrum.domain)
+        self.conditions, self.aliases = essential(self._needs, spectrum.domain), self._names.aliases
+
+    @property
+    def roots(self) -> set[sp.Basic]:
+        """The aliases that stand for the coefficients of filters."""
+        return {symbol for symbol, _ in self._slopes}
 
     def slope(self, expr: sp.Expr, param: sp.Basic) -> sp.Expr:
         """The derivative, through the aliases too."""
-        named = (alias.symbol for alias in self.aliases if expr.has(alias.symbol))
+        named = expr.free_symbols & self.roots
         through = (expr.diff(symbol) * self._slopes[symbol, param] for symbol in named)
         return derivative(expr, param) + sp.Add(*through)
 
@@ -91,8 +98,10 @@ class Cepstrum:
         with suppress(TooLargeError):
             for even, share in self._even_forms(factor):
                 if (found := _on_circle(even, self._w)) and (pieces := _pieces(*found)):
+                    sign = sign_of(factor, self.domain.extended(self._spectrum.frequency))
                     for terms, step, times in pieces:
-                        self._add_polynomial(terms, step, power * share * times)
+                        has_one_sign = bool(sign and times % 2)
+                        self._add_polynomial(terms, step, power * share * times, has_one_sign)
                     return True
         return False
 
@@ -105,7 +114,9 @@ class Cepstrum:
         if self._spectrum.is_two_sided and plain == factor:  # the odd parts of all factors cancel
             yield factor * factor.xreplace({w: -w}), sp.S.Half
 
-    def _add_polynomial(self, terms: tuple[sp.Expr, ...], step: int, power: sp.Expr) -> None:
+    def _add_polynomial(
+        self, terms: tuple[sp.Expr, ...], step: int, power: sp.Expr, has_one_sign: bool
+    ) -> None:
         """Add power·log|p|, for an irreducible p in z^step. Its reverse has the same size."""
         if len(terms) == 1:
             self.level += power * self._log_size(terms[0])
@@ -114,12 +125,13 @@ class Cepstrum:
         terms = min(ways, key=self._plainness)
         if len(terms) == 2 and terms[1] in (terms[0], -terms[0]):
             found: tuple[sp.Expr, Filter] | None = terms[0], Filter((terms[1] / terms[0],), step)
-        elif not sp.Tuple(*terms, power).has(*self._moving):
+        elif (used := sp.Tuple(*terms, power).free_symbols) and used.isdisjoint(self._moving):
             found = None
         elif (terms, step) in self._known:
             found = self._known[terms, step]
         else:
-            find = self._by_roots if terms == terms[::-1] else self._stable
+            by_roots = partial(self._by_roots, has_one_sign=has_one_sign)
+            find = by_roots if terms == terms[::-1] else self._stable
             found = self._known[terms, step] = None
             with suppress(TooLargeError):
                 found = self._known[terms, step] = find(terms, step)
@@ -147,7 +159,7 @@ class Cepstrum:
         found = []
         for first, *others in (terms, terms[::-1]):
             stable = Filter(tuple(tidy(c / first, self.domain) for c in others), step)
-            if (needs := self._conditions(list(stable.margins()))) is not None:
+            if (needs := self._conditions(stable.margins(self._names))) is not None:
                 found.append((needs, first, stable))
                 if not needs or (first.is_number and len(others) > 1):
                     break
@@ -157,7 +169,9 @@ class Cepstrum:
         self._assume(needs)
         return first, stable
 
-    def _by_roots(self, terms: tuple[sp.Expr, ...], step: int) -> tuple[sp.Expr, Filter] | None:
+    def _by_roots(
+        self, terms: tuple[sp.Expr, ...], step: int, has_one_sign: bool
+    ) -> tuple[sp.Expr, Filter] | None:
         """Write a polynomial of degree 1 or 2 in cos(w) as size·|filter|² (Fejér and Riesz)."""
         order, domain = len(terms) // 2, self.domain
         middle = terms[order]
@@ -168,18 +182,18 @@ class Cepstrum:
         c0, c1, c2 = (*(sign * c for c in terms[order:]), sp.S.Zero)[:3]
         at_ends = [tidy(c0 + 2 * side * c1 + 2 * c2, domain) for side in (1, -1)]
         mean = sp.sqrt(at_ends[0]) / 2 + sp.sqrt(at_ends[1]) / 2  # of the filter, at 1 and -1
-        if (needs := self._conditions([*at_ends, *[mean**2 - 4 * c2] * (order - 1)])) is None:
+        margins = [] if has_one_sign else [*at_ends, *[mean**2 - 4 * c2] * (order - 1)]
+        if (needs := self._conditions(margins)) is None:
             return None
         self._assume(needs)
-        size = self._named("kappa", True)
-        weights = [self._named("theta", False) for _ in range(order)]
         if order == 1:
-            meanings = [(c0 + sp.sqrt(tidy(sp.Mul(*at_ends), domain))) / 2, c1 / size]
+            size = self._named("kappa_", (c0 + sp.sqrt(at_ends[0] * at_ends[1])) / 2)
+            weights = [self._named("theta_", c1 / size)]
         else:
-            root = (mean + sp.sqrt(mean**2 - 4 * c2)) / 2
-            meanings = [root**2, c1 / (size + c2), c2 / size]
+            mean = self._named("m_", mean)
+            size = self._named("kappa_", (mean + sp.sqrt(mean**2 - 4 * c2)) ** 2 / 4)
+            weights = [self._named("theta_", x) for x in (c1 / (size + c2), c2 / size)]
         symbols = [size, *weights]
-        self.aliases[-len(symbols) :] = map(Alias, symbols, meanings)
         whole = [1, *weights]
         lagged = [
             size * sum(a * b for a, b in zip(whole, whole[k:], strict=False))
@@ -193,12 +207,9 @@ class Cepstrum:
                 self._slopes[symbol, param] = slopes[i, j]
         return size, Filter(tuple(weights), step)
 
-    def _named(self, stem: str, is_positive: bool) -> sp.Symbol:
-        own = [alias.symbol for alias in self.aliases]
-        count = sum(symbol.name.startswith(stem) for symbol in own)
-        name = unused_name(f"{stem}_{count + 1}", [*self.domain.symbols, self._w, *own])
-        symbol = sp.Symbol(name, **{"positive" if is_positive else "real": True})
-        self.aliases.append(Alias(symbol, symbol))
+    def _named(self, stem: str, meaning: sp.Expr) -> sp.Symbol:
+        symbol = self._names.fresh(stem, stem == "kappa_")
+        self._names.aliases.append(Alias(symbol, meaning))
         return symbol
 
     def _conditions(self, margins: list[sp.Expr]) -> tuple[sp.Basic, ...] | None:

@@ -4,21 +4,26 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial, reduce
+from operator import add
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.conditions import narrow
-from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.algebra.scalar.polynomials import as_linear
+from symfisher.algebra.scalar.tidy import is_zero, tidy
 from symfisher.declare import Law
-from symfisher.derive import likelihood
-from symfisher.derive.shapes import squeeze, symmetric, upper_triangle
+from symfisher.derive import likelihood, moments
+from symfisher.derive.series.naming import Names
+from symfisher.derive.shapes import as_matrix, squeeze, symmetric, upper_triangle
 from symfisher.errors import DeclarationError, NotRegularError
 from symfisher.result import Alias, Expectation, Result, step, superseded
 
 _LONGEST_RATE, _LONGEST_WEIGHT = 60, 14  # that stay without a name
+_STATIONARY = "stationary law, which a step leaves as it is"
+_AVERAGED = "information per step, as a mean under the stationary law"
 
 
 def lasting_states(transitions: sp.ImmutableMatrix, first: int = 0) -> list[int]:
@@ -47,21 +52,6 @@ def with_plain_zeros(transitions: sp.ImmutableMatrix, domain: Domain) -> sp.Immu
     return transitions.applyfunc(lambda chance: sp.S.Zero if is_zero(chance, domain) else chance)
 
 
-class _Names:
-    """Names what is too long to repeat."""
-
-    def __init__(self, domain: Domain) -> None:
-        self._domain = domain
-        self.aliases: list[Alias] = []
-
-    def kept(self, name: str, expr: sp.Expr, longest: int) -> sp.Expr:
-        if length(expr := tidy(expr, self._domain)) <= longest:
-            return expr
-        taken = [*self._domain.symbols, *(alias.symbol for alias in self.aliases)]
-        self.aliases.append(Alias(sp.Symbol(unused_name(name, taken), positive=True), expr))
-        return self.aliases[-1].symbol
-
-
 def stationary_law(
     transitions: sp.ImmutableMatrix, domain: Domain
 ) -> tuple[list[sp.Expr], sp.Expr, list[Alias]]:
@@ -69,26 +59,26 @@ def stationary_law(
 
     States are removed one by one, as by Grassmann, Taksar and Heyman, which never subtracts.
     """
-    states, names = lasting_states(transitions), _Names(domain)
+    states, names = lasting_states(transitions), Names(domain)
+    keep = partial(names.kept, is_positive=True)
     rates = {(i, j): transitions[i, j] for i in states for j in states if i != j}
     for place, k in reversed(list(enumerate(states))[1:]):
         left = states[:place]
-        leaving = names.kept(f"s_{k}", sp.Add(*(rates[k, j] for j in left)), _LONGEST_RATE)
+        leaving = keep(f"s_{k}", sp.Add(*(rates[k, j] for j in left)), _LONGEST_RATE)
         for i in (i for i in left if rates[i, k] != 0):
             rates[i, k] /= leaving
             for j in (j for j in left if j != i and rates[k, j] != 0):
                 through = rates[i, j] + rates[i, k] * rates[k, j]
-                rates[i, j] = names.kept(f"q_{i}_{j}_{k}", through, _LONGEST_RATE)
+                rates[i, j] = keep(f"q_{i}_{j}_{k}", through, _LONGEST_RATE)
     weights = {states[0]: sp.S.One}
     for k in states[1:]:
         inflow = sp.Add(*(weight * rates[i, k] for i, weight in weights.items()))
-        weights[k] = names.kept(f"w_{k}", inflow, _LONGEST_RATE)
-    if not names.aliases:
-        for k in states:
-            below = sp.denom(weights[k])
-            weights = {i: tidy(weight * below, domain) for i, weight in weights.items()}
-        weights = {k: names.kept(f"w_{k}", x, _LONGEST_WEIGHT) for k, x in weights.items()}
-    total = names.kept("W", sp.Add(*weights.values()), _LONGEST_WEIGHT)
+        weights[k] = keep(f"w_{k}", inflow, _LONGEST_RATE)
+    for k in () if names.aliases else states:
+        below = sp.denom(weights[k])
+        weights = {i: tidy(weight * below, domain) for i, weight in weights.items()}
+    weights = {k: keep(f"w_{k}", x, _LONGEST_WEIGHT) for k, x in weights.items()}
+    total = keep("W", sp.Add(*weights.values()), _LONGEST_WEIGHT)
     return [weights.get(k, sp.S.Zero) for k in range(transitions.rows)], total, names.aliases
 
 
@@ -99,7 +89,7 @@ def of_transitions(
     weights, total, aliases = stationary_law(transitions, domain)
     pairs, size = upper_triangle(len(params)), len(params)
     shares = sp.ImmutableMatrix(weights) / total
-    steps = [step("stationary law, which solves πᵀP = πᵀ", sp.Symbol("pi"), shares)]
+    steps = [step(_STATIONARY, sp.Symbol("pi"), shares)]
     whole = sp.zeros(size)
     for state, weight in enumerate(weights):
         if weight == 0:
@@ -121,7 +111,40 @@ def of_transitions(
     return Result(expr, domain, where=tuple(aliases), steps=tuple(steps))
 
 
-_AVERAGED = "information per step, the mean of that under the stationary law"
+def mean_over_states(
+    transitions: sp.ImmutableMatrix, values: Sequence[sp.Basic], domain: Domain
+) -> Result:
+    """The mean of what has these values in the states."""
+    weights, total, aliases = stationary_law(transitions, domain)
+    terms = (
+        weight * as_matrix(x) for weight, x in zip(weights, values, strict=True) if weight != 0
+    )
+    expr = squeeze(tidy(sp.ImmutableMatrix(reduce(add, terms) / total), domain))
+    first = step(_STATIONARY, sp.Symbol("pi"), sp.ImmutableMatrix(weights) / total)
+    return Result(expr, domain, where=tuple(aliases), steps=(first,))
+
+
+def of_few_moves(law: Law) -> Result | None:
+    """The information in a step that has few outcomes, such as y == x + 1, however many states."""
+    [y] = law.support.variables
+    tests = [test for test in sp.ordered(law.density.atoms(sp.Eq)) if test.has(y.symbol)]
+    lines = [as_linear(test.lhs - test.rhs, y.symbol) for test in tests]
+    places = list(dict.fromkeys(line[1] for line in lines if line and line[1].is_integer))
+    elsewhere = law.density.xreplace(dict.fromkeys(tests, sp.false))
+    if not y.integer or elsewhere != 0 or not all(line and line[1] in places for line in lines):
+        return None
+    scores, total = sp.Matrix(likelihood.scores_of(law)), sp.zeros(len(law.params))
+    for k, place in enumerate(places):
+        at = {y.symbol: place}
+        is_inside = (c.func(*(side.xreplace(at) for side in c.args)) for c in y.conditions)
+        counts = sp.And(*is_inside, *(sp.Ne(place, other) for other in places[:k]))
+        terms = (law.density * scores * scores.T).xreplace(at)
+        total += terms * sp.Piecewise((1, counts), (0, True))
+    expr = squeeze(sp.ImmutableMatrix(total))
+    rule = "information in a step, added over its few outcomes"
+    return Result(
+        expr, law.domain, steps=(step(rule, likelihood.INFORMATION, expr, axes=law.params),)
+    )
 
 
 def where_finite(given_previous: Result, stationary: Law) -> Law:
@@ -143,3 +166,11 @@ def of_step(given_previous: Result, stationary: Law, mean: Result) -> Result:
     conditions = (*given_previous.conditions, *mean.conditions)
     steps = (*earlier, *mean.steps[:-1], last)
     return replace(mean, domain=stationary.domain, conditions=conditions, steps=steps)
+
+
+def of_pairs(law: Law, pair: Law) -> Result:
+    """The information in a step of this `law`, as one mean over its two values."""
+    scores = sp.ImmutableMatrix(likelihood.scores_of(law))
+    found = moments.expectation(pair, squeeze(scores * scores.T))
+    last = step(_AVERAGED, likelihood.INFORMATION, found.expr, axes=law.params)
+    return replace(found, steps=(likelihood.log_density_step(law), *found.steps[:-1], last))

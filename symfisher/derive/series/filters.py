@@ -3,16 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 from math import gcd, lcm
+from operator import mul
 
 import sympy as sp
 
 from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError
 from symfisher.algebra.scalar.linear import eliminate
+from symfisher.derive.series.naming import Names
 
-_HIGHEST_ORDER, _LONGEST_LAG, _MOST_TERMS = 26, 1000, 1500
+_HIGHEST_ORDER, _LONGEST_LAG = 30, 1000
+_MOST_TERMS = 60  # of a formula that is written out; a longer one is built up from named parts
 
 
 @dataclass(frozen=True)
@@ -35,14 +40,54 @@ class Filter:
     def has_unit_roots(self) -> bool:
         return self.coefficients in ((1,), (-1,))
 
+    @staticmethod
+    def product(factors: list[Filter], step: int = 1, least_degree: int = 0) -> Filter:
+        """In a step that divides theirs, with zeros for coefficients up to the least degree."""
+        order = max(least_degree, sum(a.degree for a in factors)) // step
+        if order > _HIGHEST_ORDER:
+            raise TooLargeError
+        terms = [sp.S.One, *[sp.S.Zero] * order]
+        for a in factors:
+            terms = [
+                own
+                + sp.Add(*(c * terms[n - k // step] for k, c in a.terms.items() if k <= n * step))
+                for n, own in enumerate(terms)
+            ]
+        return Filter(tuple(terms[1:]), step)
+
     def at(self, y: sp.Expr) -> sp.Expr:
         return 1 + sp.Add(*(c * y**k for k, c in enumerate(self.coefficients, 1)))
 
-    def margins(self) -> Iterator[sp.Expr]:
-        """These are all positive just if no zero lies in the closed disc (Jury's test)."""
-        yield from (self.at(sp.S.One), self.at(sp.S.NegativeOne))
-        if (order := len(self.coefficients)) > _HIGHEST_ORDER:
+    def margins(self, names: Names) -> list[sp.Expr]:
+        """These are all positive just if no zero lies in the closed disc."""
+        if len(self.coefficients) > _HIGHEST_ORDER:
             raise TooLargeError
+        with suppress(TooLargeError):
+            return [self.at(sp.S.One), self.at(sp.S.NegativeOne), *self._inners()]
+        return [1 + sign * c[-1] for c in self.predictors(names) for sign in (1, -1)]
+
+    def predictors(self, names: Names) -> list[list[sp.Expr]]:
+        """Levinson's recursion, backwards: the coefficients of each order, from the first."""
+        found = [[names.named("phi_", c) for c in self.coefficients]]
+        while len(found[0]) > 1:
+            *rest, k = found[0]
+            pairs = zip(rest, reversed(rest), strict=True)
+            found.insert(0, [names.named("phi_", (c - k * d) / (1 - k**2)) for c, d in pairs])
+        return found
+
+    def inverse_covariance(self) -> sp.ImmutableMatrix:
+        """That of p values of white noise through 1/filter, by Gohberg and Semencul."""
+        c, p = (sp.S.One, *self.coefficients), len(self.coefficients)
+
+        def entry(i: int, j: int) -> sp.Expr:
+            lags = range(min(i, j) + 1)
+            return sp.Add(*(c[i - k] * c[j - k] - c[p - i + k] * c[p - j + k] for k in lags))
+
+        return sp.ImmutableMatrix(p, p, entry)
+
+    def _inners(self) -> Iterator[sp.Expr]:
+        """The determinants of Jury's test."""
+        order = len(self.coefficients)
         field = Field(*self.coefficients)
         c = dict(enumerate(map(field, (sp.S.One, *self.coefficients))))
         zero = field.number(0)
@@ -82,16 +127,15 @@ class Series:
     lag: int = 0
 
 
-def inner_product(first: Series, second: Series, variable: sp.Symbol) -> sp.Expr | None:
-    """The sum of the products of their coefficients. An integral runs over `variable`."""
+def inner_product(first: Series, second: Series, names: Names) -> sp.Expr | None:
+    """The sum of the products of their coefficients, or None if no rule gives it."""
     first, second = sorted((first, second), key=lambda s: (s.lag > 0, s.filter.degree))
     a, b = first.filter, second.filter
     if first.lag:
-        return _covariances(a, b)[second.lag - first.lag]
+        lag, written = second.lag - first.lag, _covariances(a, b)
+        return written[lag] if written else _by_recursion(a, b, lag, names)
     if second.lag and b.coefficients == (0,):  # one coefficient, read off the derivative
-        slopes = (
-            (k * c, inner_product(Series(a, k), second, variable)) for k, c in a.terms.items()
-        )
+        slopes = ((k * c, inner_product(Series(a, k), second, names)) for k, c in a.terms.items())
         return sp.Add(*(c * found for c, found in slopes)) / second.lag
     if len(a.coefficients) > 1:
         is_at_root = second.lag and len(b.coefficients) == 1 and a.step % b.step == 0
@@ -104,15 +148,40 @@ def inner_product(first: Series, second: Series, variable: sp.Symbol) -> sp.Expr
             return sp.log(1 - r**m * q**n) / (m * q)
         return sp.polylog(2, r**m * q**n) / (m * n)
     if second.lag and common == b.step:
-        m = common // a.step
+        m, variable = common // a.step, names.fresh("t", False)
         integrand = variable ** (second.lag // b.step - 1) / b.at(variable)
         return -sp.Integral(integrand, (variable, 0, r**m)) / m
     return None
 
 
 @lru_cache(maxsize=256)
-def _covariances(a: Filter, b: Filter) -> _Covariances:
-    return _Covariances(a, b)
+def _covariances(a: Filter, b: Filter) -> _Covariances | None:
+    with suppress(TooLargeError):
+        return _Covariances(a, b)
+    return None
+
+
+def _by_recursion(a: Filter, b: Filter, lag: int, names: Names) -> sp.Expr:
+    """Both series are sums of values of one autoregression, whose filter is a, or a times b."""
+    if a == b:
+        return _autocovariances(a, names)[abs(lag) // a.step]
+    step = gcd(a.step, b.step)
+    covariances = _autocovariances(Filter.product([a, b], step), names)
+    pairs = product(({0: 1} | b.terms).items(), ({0: 1} | a.terms).items())
+    terms = (
+        c * d * covariances[abs(lag + k - j) // step] for (j, c), (k, d) in pairs if c * d != 0
+    )
+    return names.named("gamma_", sp.Add(*terms))
+
+
+def _autocovariances(a: Filter, names: Names) -> list[sp.Expr]:
+    if a not in names.known:
+        predictors = Filter.product([a], a.step).predictors(names)
+        found = [names.named("gamma_", 1 / sp.Mul(*(1 - c[-1] ** 2 for c in predictors)))]
+        for c in predictors:
+            found.append(names.named("gamma_", -sp.Add(*map(mul, c, reversed(found)))))
+        names.known[a] = found
+    return names.known[a]
 
 
 class _Covariances:

@@ -1,27 +1,37 @@
-"""Whittle's formula for the information in each observation of a long Gaussian series."""
+"""Means over the frequencies: Whittle's information, and those of a spectrum and its logarithm."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import sympy as sp
 
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import derivative
 from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.scalar.field import TooLargeError
-from symfisher.algebra.scalar.tidy import tidy
+from symfisher.algebra.scalar.linear import independent_columns
+from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare.spectra import Spectrum
 from symfisher.derive import likelihood
+from symfisher.derive.matrix.definitions import needed
+from symfisher.derive.moments import no_mean
 from symfisher.derive.series.cepstrum import Cepstrum
 from symfisher.derive.series.filters import Filter, Series, inner_product
+from symfisher.derive.series.naming import Names
 from symfisher.derive.shapes import squeeze, symmetric, upper_triangle
 from symfisher.errors import NotRegularError
-from symfisher.expect import expectations
-from symfisher.result import Result, Step, step
+from symfisher.expect import expectations, unevaluated
+from symfisher.result import Alias, Result, Step, step
+
+_LONGEST_WEIGHT, _LONGEST_COVARIANCE = 8, 75  # that stay without a name
+_LONGEST_SLOPE = 40  # of log f; the rules close no longer one, and only scramble it
 
 
 class Score(NamedTuple):
@@ -36,13 +46,17 @@ def information(spectrum: Spectrum, cepstrum: Cepstrum) -> Result:
     law, params = spectrum.law, spectrum.params
     slopes = likelihood.scores_of(law)
     scores, pairs = [_score(cepstrum, param) for param in params], upper_triangle(len(params))
-    t = sp.Symbol(unused_name("t", law.domain.symbols), real=True)
-    entries = {(i, j): _closed(scores[i], scores[j], t) for i, j in pairs}
-    conditions, steps = cepstrum.conditions, _steps(spectrum, cepstrum)
+    names = Names(cepstrum.domain + law.support, cepstrum.aliases)
+    longest = _LONGEST_COVARIANCE
+    if len(cepstrum.roots) > 2:
+        scores, longest = _with_named_weights(scores, names), _LONGEST_WEIGHT
+    entries = {(i, j): _closed(scores[i], scores[j], names, longest) for i, j in pairs}
+    conditions, steps, is_short = cepstrum.conditions, _steps(spectrum, cepstrum), True
     if left := [pair for pair in pairs if entries[pair] is None]:
         uniform = replace(law, density=1 / sp.pi, domain=cepstrum.domain)
-        neat = [tidy(slope, cepstrum.domain + law.support) for slope in slopes]
-        found = expectations([(neat[i], neat[j]) for i, j in left], uniform)
+        products = [(slopes[i], slopes[j]) for i, j in left]
+        is_short = all(length(slope) <= _LONGEST_SLOPE for pair in products for slope in pair)
+        found = (expectations if is_short else unevaluated)(products, uniform)
         conditions = essential((*conditions, *found.conditions), law.domain)
         if sp.false in conditions:
             raise infinite_information()
@@ -50,7 +64,10 @@ def information(spectrum: Spectrum, cepstrum: Cepstrum) -> Result:
     matrix = symmetric(len(params), list(entries.values()))
     if left and likelihood.is_open(matrix):
         matrix = likelihood.with_evident_rank(matrix, law)
-    expr = squeeze(tidy(matrix, narrow(law.domain, *conditions)))
+    domain = narrow(law.domain, *conditions)
+    expr = squeeze(
+        matrix.applyfunc(lambda x: x if x.has(sp.Integral) and not is_short else tidy(x, domain))
+    )
     rule = "information per observation, by Whittle's formula"
     if len(left) < len(pairs) and cepstrum.powers:
         rule += ", whose integral Parseval's identity turns into covariances of filtered noise"
@@ -58,7 +75,60 @@ def information(spectrum: Spectrum, cepstrum: Cepstrum) -> Result:
     outer = sp.Derivative(sp.log(f), params[0], evaluate=False) ** 2
     via = None if params[1:] else sp.Integral(outer, (w, -sp.pi, sp.pi)) / (4 * sp.pi)
     steps.append(step(rule, likelihood.INFORMATION, expr, via=via, axes=params))
-    return Result(expr, law.domain, conditions, tuple(cepstrum.aliases), tuple(steps))
+    where = needed(names.aliases, expr, *conditions, *(s.equation for s in steps))
+    return Result(expr, law.domain, conditions, where, tuple(steps))
+
+
+def inverse_blocks(cepstrum: Cepstrum, information: Result) -> dict[sp.Basic, sp.Basic]:
+    """The covariances of each filter as the result has them, with their inverse, which is short."""
+    names = Names(
+        cepstrum.domain, (alias for alias in information.where if isinstance(alias, Alias))
+    )
+    found = {}
+    for a in (a for a in cepstrum.powers if len(a.coefficients) > 2):
+        scores = [Score(sp.S.Zero, {Series(a, lag): sp.S.One}) for lag in a.terms]
+        lags = [_closed(scores[0], score, names, _LONGEST_COVARIANCE) for score in scores]
+        if None not in lags:
+            block = sp.ImmutableMatrix(len(lags), len(lags), lambda i, j, x=lags: x[abs(i - j)])
+            found[block] = a.inverse_covariance()
+    return found
+
+
+def mean(spectrum: Spectrum, of_value: sp.Expr, of_logarithm: sp.Expr) -> Result:
+    """The mean over the frequencies of these multiples of f and of log f."""
+    law, cepstrum = spectrum.law, Cepstrum(spectrum, spectrum.domain.symbols)
+    names = Names(cepstrum.domain + law.support, cepstrum.aliases)
+    rest = sp.S(cepstrum.rest).xreplace({spectrum.frequency.symbol: law.support.symbols[0]})
+    # The logarithm of a stable filter has the mean 0, as a cosine has.
+    closed, left = of_logarithm * cepstrum.level, of_logarithm * rest
+    if of_value and (variance := _variance(cepstrum, names)) is not None:
+        closed += of_value * variance
+    else:
+        left += of_value * law.density
+    found = expectations([(left,)], replace(law, density=1 / sp.pi, domain=cepstrum.domain))
+    conditions = essential((*cepstrum.conditions, *found.conditions), law.domain)
+    if sp.false in conditions:
+        raise no_mean(left)
+    expr = tidy(closed + found.values[0], narrow(law.domain, *conditions))
+    steps = _steps(spectrum, cepstrum)
+    where = needed(names.aliases, expr, *conditions, *(s.equation for s in steps))
+    return Result(expr, law.domain, conditions, where, tuple(steps))
+
+
+def _variance(cepstrum: Cepstrum, names: Names) -> sp.Expr | None:
+    """That of white noise through one ratio of polynomials."""
+    powers = cepstrum.powers
+    if cepstrum.rest != 0 or cepstrum.cosines or not all(n.is_Integer for n in powers.values()):
+        return None
+    with suppress(TooLargeError):
+        above = Filter.product([a for a, n in powers.items() for _ in range(n)])
+        below = Filter.product(
+            [a for a, n in powers.items() for _ in range(-n)], 1, above.degree + 1
+        )
+        weights = {Series(below, k + 1): c for k, c in {0: sp.S.One, **above.terms}.items()}
+        found = _closed(series := Score(sp.S.Zero, weights), series, names, _LONGEST_COVARIANCE)
+        return None if found is None else sp.exp(cepstrum.level) * found
+    return None
 
 
 def infinite_information() -> NotRegularError:
@@ -82,16 +152,31 @@ def _score(cepstrum: Cepstrum, param: sp.Basic) -> Score | None:
     return Score(constant, {series: weight for series, weight in weights.items() if weight != 0})
 
 
-def _closed(first: Score | None, second: Score | None, variable: sp.Symbol) -> sp.Expr | None:
+def _with_named_weights(scores: list[Score | None], names: Names) -> list[Score | None]:
+    """Slopes of roots are long. Names would hide a singular information, which keeps them."""
+    found = [score for score in scores if score]
+    series = list(dict.fromkeys(one for score in found for one in score.weights))
+    table = sp.Matrix([[s.constant, *(s.weights.get(one, 0) for one in series)] for s in found])
+    if None in scores or len(independent_columns(table.T, Domain())) < len(scores):
+        return scores
+    keep = partial(names.kept, "g_", longest=_LONGEST_WEIGHT)
+    return [Score(keep(s.constant), {k: keep(x) for k, x in s.weights.items()}) for s in found]
+
+
+def _closed(
+    first: Score | None, second: Score | None, names: Names, longest: int
+) -> sp.Expr | None:
     if first is None or second is None:
         return None
     with suppress(TooLargeError):
         total = first.constant * second.constant / 2
-        for a, x in first.weights.items():
-            for b, y in second.weights.items():
-                if (found := inner_product(a, b, variable)) is None:
-                    return None
-                total += x * y * found
+        for (a, x), (b, y) in product(first.weights.items(), second.weights.items()):
+            if (found := inner_product(a, b, names)) is None:
+                return None
+            if length(found) > longest:
+                above, below = sp.fraction(found)
+                found = names.kept("gamma_", above / names.kept("Delta_", below, longest // 3), 0)
+            total += x * y * found
         return total
     return None
 

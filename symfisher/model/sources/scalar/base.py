@@ -14,6 +14,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.check.references.combinators import RootDeterminant
 from symfisher.declare import Scope
 from symfisher.derive import bounds, priors
+from symfisher.derive.inversion import Inverses
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.segments import with_limits
 from symfisher.errors import DeclarationError, NoClosedFormError
@@ -42,6 +43,10 @@ class ScalarSource(Source, Ability):
     def showing_rank(self, information: Result) -> Result:
         """The information in a form whose rank can be seen."""
         return information
+
+    def known_inverses(self) -> Inverses:
+        """Those of some diagonal blocks of the information, which elimination would not find."""
+        return {}
 
     def pulled_back(self, scope: Scope, change: Change) -> Source:
         """The source after any change of its symbols. A law may know a better way."""
@@ -123,7 +128,8 @@ class DenseInformation(Information):
                 )
             means += shift
         declared = sp.Tuple(*(part for _, part in self.source.declaration))
-        result = bounds.bound(self.source.showing_rank(self._result), params, list(means), declared)
+        shown = self.source.showing_rank(self._result)
+        result = bounds.bound(shown, params, list(means), declared, self.source.known_inverses())
         reference = check.bound_from(self.source.information.reference, params, list(means))
         return self._scaled(result, reference, 1 / size)
 

@@ -12,16 +12,19 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.declare import Law, Scope, names
-from symfisher.errors import DataError
+from symfisher.errors import DataError, NoClosedFormError
 from symfisher.fit import design
 from symfisher.fit.arrays import Array, Values
 from symfisher.fit.data import DataTable, Rows, as_array, named
 from symfisher.fit.draws.base import Generator, require_room
+from symfisher.model.claims import Claim
 from symfisher.model.fitting.base import Draws, HasRecords, Record
+from symfisher.model.sources.base import HasDensity, HasScore
 from symfisher.model.sources.scalar.base import ScalarSource
+from symfisher.result import step
 
 
-class SeriesSource(ScalarSource, HasRecords):
+class SeriesSource(ScalarSource, HasRecords, HasScore, HasDensity):
     """The replicates of `HasRecords` are the observations of one series."""
 
     def __init__(self, scope: Scope) -> None:
@@ -39,6 +42,15 @@ class SeriesSource(ScalarSource, HasRecords):
     @abstractmethod
     def sampler(self, values: Values, n: int) -> Callable[[int, Generator], Array]:
         """From a count and a generator to that many series of length n."""
+
+    def score(self) -> Claim:
+        raise NoClosedFormError(
+            "A series has no score and no observed information for each observation. fit() gives "
+            "the observed information in a whole series."
+        )
+
+    def observed_information(self, coordinates: str) -> Claim:
+        return self.score()
 
     def records(
         self, data: Any, given: Mapping[str, Any], weights: Any, event: Any
@@ -99,3 +111,8 @@ class SeriesSource(ScalarSource, HasRecords):
 
 def rows_of(columns: Values, weights: Array) -> Rows:
     return Rows(columns, weights, np.ones(len(weights), bool), np.arange(len(weights)))
+
+
+def concluded(claim: Claim, rule: str, label: str) -> Claim:
+    last = step(rule, sp.Symbol(label), claim.result.expr)
+    return replace(claim, result=replace(claim.result, steps=(*claim.result.steps, last)))

@@ -11,9 +11,9 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import substitute
+from symfisher.algebra.scalar.calculus import is_undefined, substitute
 from symfisher.check.declarations.series import require_stationary, require_transitions
-from symfisher.check.references.series import OfTransitions, OverPrevious
+from symfisher.check.references.series import OfTransitions, OverPairs, OverPrevious, OverStates
 from symfisher.declare import Law, Scope
 from symfisher.derive import moments
 from symfisher.derive.pullback import Change
@@ -28,13 +28,17 @@ from symfisher.fit.draws.scalars import OneVariable
 from symfisher.model.claims import Claim
 from symfisher.model.fitting.base import Part, Record
 from symfisher.model.fitting.scalar import ScalarRow
-from symfisher.model.sources.base import Source
+from symfisher.model.sources.base import HasExpectations, Source
+from symfisher.model.sources.base import Values as Substitution
 from symfisher.model.sources.scalar.law import Declared, ScalarLaw
-from symfisher.model.sources.series.base import SeriesSource, rows_of
+from symfisher.model.sources.series.base import SeriesSource, concluded, rows_of
 from symfisher.result import Declaration
 
+_ENTROPY = "entropy rate, that of a step from the stationary state"
+_DIVERGENCE = "divergence rate, that of a step from the stationary state of the first chain"
 
-class ByTransitions(SeriesSource):
+
+class ByTransitions(SeriesSource, HasExpectations):
     def __init__(self, scope: Scope, transitions: sp.ImmutableMatrix) -> None:
         super().__init__(scope)
         self._typed, self._state = transitions, scope.support.variables[-1]
@@ -51,6 +55,36 @@ class ByTransitions(SeriesSource):
         params, domain = self.scope.params, self.scope.domain
         result = chains.of_transitions(self._transitions, params, domain, self._first)
         return Claim(result, OfTransitions(self._typed, params))
+
+    def mean_of(self, statistic: sp.Basic, scope: Scope) -> Claim:
+        states = range(self._first, self._first + self._typed.rows)
+        values = [substitute(statistic, {self._state.symbol: sp.Integer(k)}) for k in states]
+        if any(map(is_undefined, values)):
+            raise NoClosedFormError(
+                f"E[{statistic}] does not exist: it has no value in some state."
+            )
+        return concluded(self._mean(values, scope.domain), "stationary mean", "E")
+
+    def entropy(self) -> Claim:
+        values = self._logarithms(self._transitions, -1)
+        return concluded(self._mean(values, self.scope.domain), _ENTROPY, "H")
+
+    def divergence(self, scope: Scope, second: Substitution) -> Claim:
+        own, other = self._transitions, substitute(self._transitions, second)
+        ratios = sp.Matrix(*own.shape, lambda i, j: own[i, j] and own[i, j] / other[i, j])
+        return concluded(self._mean(self._logarithms(ratios, 1), scope.domain), _DIVERGENCE, "D")
+
+    def _logarithms(self, table: sp.Matrix, sign: int) -> list[sp.Expr]:
+        """From each state, the mean over a step of the logarithm of its entry in the table."""
+        rows = zip(self._transitions.tolist(), table.tolist(), strict=True)
+        return [
+            sp.Add(*(sign * p * sp.log(x) for p, x in zip(*row, strict=True) if p != 0))
+            for row in rows
+        ]
+
+    def _mean(self, values: list[sp.Basic], domain: Domain) -> Claim:
+        result = chains.mean_over_states(self._transitions, values, domain)
+        return Claim(result, OverStates(self._typed, tuple(values)))
 
     def pulled_back(self, scope: Scope, change: Change) -> Source:
         return ByTransitions(scope, substitute(self._typed, change.values))
@@ -100,7 +134,7 @@ class ByTransitions(SeriesSource):
         return found
 
 
-class ByStep(SeriesSource):
+class ByStep(SeriesSource, HasExpectations):
     """The previous value is a known symbol of `step`, and the observation of `stationary`."""
 
     def __init__(self, scope: Scope, step: ScalarLaw, stationary: Law) -> None:
@@ -134,17 +168,52 @@ class ByStep(SeriesSource):
         )
 
     def derive_information(self) -> Claim:
-        one = self._step.information
-        law = chains.where_finite(one.result, self._stationary)
         try:
-            mean = Declared.of(law).expectation(one.result.unfolded(one.result.expr), law.domain)
+            return self._information()
         except moments.NoMeanError:
             raise NotRegularError(
                 "The information is infinite: that in a step has no finite mean under the "
                 "stationary law, so the Cramér-Rao bound does not apply."
             ) from None
+
+    def _information(self) -> Claim:
+        """That in a step is averaged, unless it is an open integral for each previous value."""
+        step, few = self._step.law, chains.of_few_moves(self._step.law)
+        one = self._step.information if few is None else Claim(few, check.information_of(step))
+        law, expr = (
+            chains.where_finite(one.result, self._stationary),
+            one.result.unfolded(one.result.expr),
+        )
+        if any(total.has(*law.support.symbols) for total in expr.atoms(sp.Integral, sp.Sum)):
+            pair = replace(self._pair.law, domain=law.domain)
+            return Claim(chains.of_pairs(step, pair), OverPairs(pair, step.density))
+        mean = Declared.of(law).expectation(expr, law.domain)
         result = chains.of_step(one.result, self._stationary, mean.result)
         return Claim(result, OverPrevious(law, one.result, one.reference))
+
+    @cached_property
+    def _pair(self) -> Declared:
+        """The law of two values in a row."""
+        first, step = self._stationary, self._step.law
+        support = first.support + step.support
+        return Declared.of(replace(first, density=first.density * step.density, support=support))
+
+    def mean_of(self, statistic: sp.Basic, scope: Scope) -> Claim:
+        x, y = self._pair.law.support.symbols
+        if statistic.has(x) and statistic.has(y):
+            return self._pair.mean_of(statistic, scope)
+        return Declared.of(self._stationary).mean_of(statistic.xreplace({y: x}), scope)
+
+    def entropy(self) -> Claim:
+        return concluded(self._pair.mean_of(-self._step.log_likelihood, self.scope), _ENTROPY, "H")
+
+    def divergence(self, scope: Scope, second: Substitution) -> Claim:
+        if sp.Tuple(*self._step.law.support.conditions).has(*second):
+            raise NoClosedFormError(
+                "A parameter moves the range of a step, so the divergence may be infinite."
+            )
+        ratio = self._step.log_likelihood - substitute(self._step.log_likelihood, second)
+        return concluded(self._pair.mean_of(ratio, scope), _DIVERGENCE, "D")
 
     def pulled_back(self, scope: Scope, change: Change) -> Source:
         stationary = change.of_law(self._stationary)

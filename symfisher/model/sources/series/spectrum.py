@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
-from functools import cached_property
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 import sympy as sp
@@ -15,29 +16,35 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import is_undefined, substitute
 from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.check.declarations.series import require_spectrum
 from symfisher.check.references.series import Whittle
 from symfisher.declare import Law, Scope
 from symfisher.declare.spectra import Spectrum
 from symfisher.derive import likelihood
+from symfisher.derive.inversion import Inverses
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.series import whittle
 from symfisher.derive.series.cepstrum import Cepstrum
-from symfisher.errors import DataError, NotRegularError
-from symfisher.fit.arrays import Array, Values
+from symfisher.errors import DataError, NoClosedFormError, NotRegularError
+from symfisher.fit.arrays import Array, Values, truth_of
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import Generator
 from symfisher.fit.draws.series import gaussian_series
+from symfisher.fit.likelihoods.scalar import ScalarLikelihood
 from symfisher.model.claims import Claim
 from symfisher.model.fitting.base import Part, Record
 from symfisher.model.fitting.scalar import ScalarRow
-from symfisher.model.sources.base import Source
+from symfisher.model.sources.base import HasMoments, Source
+from symfisher.model.sources.base import Values as Substitution
 from symfisher.model.sources.scalar.law import Declared
-from symfisher.model.sources.series.base import SeriesSource, rows_of
-from symfisher.result import Declaration, Result
+from symfisher.model.sources.series.base import SeriesSource, concluded, rows_of
+from symfisher.result import Alias, Declaration, Result
+
+_truth = lru_cache(maxsize=8)(truth_of)
 
 
-class BySpectrum(SeriesSource):
+class BySpectrum(SeriesSource, HasMoments):
     """A spectrum as it was declared, or as a change of parameters made it from its `parent`."""
 
     name = "y"
@@ -57,7 +64,9 @@ class BySpectrum(SeriesSource):
 
     @cached_property
     def valid_domain(self) -> Domain:
-        return narrow(self.scope.domain, *self._cepstrum.conditions)
+        domain = self.scope.domain
+        plain = (c for c in self._cepstrum.conditions if c.free_symbols <= set(domain.symbols))
+        return narrow(domain, *plain)
 
     def derive_information(self) -> Claim:
         reference = Whittle(self.spectrum.law)
@@ -66,6 +75,9 @@ class BySpectrum(SeriesSource):
         if is_open and check.is_finite(reference, result.valid_domain, afar=False) is False:
             raise whittle.infinite_information()
         return Claim(result, reference)
+
+    def known_inverses(self) -> Inverses:
+        return whittle.inverse_blocks(self._cepstrum, self.information.result)
 
     def _inherited(self) -> Result | None:
         """The parent knows which of a polynomial and its reverse was meant to be stable."""
@@ -80,6 +92,23 @@ class BySpectrum(SeriesSource):
                     None if is_undefined(result.expr) or sp.false in result.conditions else result
                 )
         return None
+
+    def mean(self) -> Claim:
+        raise NoClosedFormError("A spectrum says nothing of the mean of its series.")
+
+    def covariance(self, coordinates: str) -> Claim:
+        return concluded(_mean(self.spectrum, 1, 0), "variance, the mean of the spectrum", "V")
+
+    def entropy(self) -> Claim:
+        scaled = replace(self.spectrum, typed=2 * sp.pi * sp.E * self.spectrum.typed)
+        rule = "entropy rate, half the mean of the logarithm of 2πe times the spectrum"
+        return concluded(_mean(scaled, 0, sp.S.Half), rule, "H")
+
+    def divergence(self, scope: Scope, second: Substitution) -> Claim:
+        f = self.spectrum.real
+        ratio = replace(self.spectrum, typed=f / substitute(f, second), domain=scope.domain)
+        rule = "divergence rate, the mean of (f - log f - 1)/2 for the ratio f of the spectra"
+        return concluded(_mean(ratio, sp.S.Half, -sp.S.Half, -sp.S.Half), rule, "D")
 
     def pulled_back(self, scope: Scope, change: Change) -> Source:
         typed = substitute(self.spectrum.typed, change.values)
@@ -114,11 +143,38 @@ class BySpectrum(SeriesSource):
         law = Law(sp.exp(-power / f) / f, support, half.params, domain)
         # With this constant, the sum approaches the log-density of the series itself.
         term = -sp.log(2 * sp.pi) - likelihood.log_density(f, half) - power / f
-        return _Ordinate(law, Declared.of(law), term)
+        return _Ordinate(
+            law, Declared.of(law), term, self._cepstrum.conditions, tuple(self._cepstrum.aliases)
+        )
 
 
+def _mean(
+    spectrum: Spectrum, of_value: sp.Expr, of_logarithm: sp.Expr, constant: sp.Expr = sp.S.Zero
+) -> Claim:
+    law = spectrum.law
+    typed = of_value * law.density + of_logarithm * sp.log(law.density, evaluate=False) + constant
+    reference = check.expectation_of(replace(law, density=1 / sp.pi), typed)
+    result = whittle.mean(spectrum, of_value, of_logarithm)
+    result = replace(result, expr=tidy(result.expr + constant, result.valid_domain))
+    # The conditions say which form holds, so the mean may well be finite beyond them.
+    return Claim(result, check.substituted(reference, {}))
+
+
+@dataclass(frozen=True)
 class _Ordinate(ScalarRow):
     """Whittle's likelihood takes the periodogram for independent exponentials with mean f."""
+
+    conditions: tuple[sp.Basic, ...]
+    where: tuple[Alias, ...]
+
+    def likelihood(self, rows: Rows) -> ScalarLikelihood:
+        """Conditions on named parts cannot be limits of the law."""
+        found, inputs = super().likelihood(rows), (*self.law.params, *rows.columns)
+        if not self.where:
+            return found
+        term, usable = copy(found.observed), _truth(self.conditions, inputs, self.where)
+        term.holds = lambda *values: found.observed.holds(*values) & usable(*values)
+        return replace(found, observed=term)
 
     def is_regular(self, rows: Rows) -> bool:
         return True
