@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import random
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import reduce
 
@@ -19,6 +20,7 @@ from symfisher.algebra.scalar.recurrences import align
 Row = list[Fraction]
 
 LARGEST_ENTRY = 2000
+_LONGEST_FOR_SYMPY, _MOST_DETERMINANT_TERMS = 150, 400
 _DIGITS, _ROUNDING = 60, 1e-40  # for a rank in numbers; what is relatively smaller is 0
 
 
@@ -80,8 +82,41 @@ def determinant(matrix: sp.Matrix) -> sp.Expr:
     """Expand in minors, which needs no division and suits the few rows of an information."""
     total = sp.S.One
     for block in matrix.connected_components():
-        total *= matrix[block, block].det(method="laplace")
+        part = matrix[block, block]
+        is_short = part.rows < 6 and sp.count_ops(part) < _LONGEST_FOR_SYMPY
+        total *= part.det(method="laplace") if is_short else _long_determinant(part)
     return total
+
+
+def _long_determinant(matrix: sp.Matrix) -> sp.Expr:
+    """SymPy simplifies each minor, which takes minutes unless the entries are hidden from it."""
+    with suppress(TooLargeError):
+        field, rows = _rows(matrix, Domain())
+        return field.factored(product_of_pivots(rows, field, _MOST_DETERMINANT_TERMS))
+    if matrix.rows > 7:
+        raise TooLargeError
+    masks = {entry: sp.Dummy() for entry in matrix if entry != 0}
+    hidden = matrix.applyfunc(lambda entry: masks.get(entry, entry)).det(method="laplace")
+    return hidden.xreplace({mask: entry for entry, mask in masks.items()})
+
+
+def product_of_pivots(rows: list[Row], field: Field, largest: int = LARGEST_ENTRY) -> Fraction:
+    """The determinant, by elimination."""
+    total = field.number(1)
+    while rows:
+        place = next((k for k, row in enumerate(rows) if row[0]), None)
+        if place is None:
+            return field.number(0)
+        pivot, *rest = rows.pop(place)
+        if (total := total * pivot * field.number((-1) ** place)).size > largest:
+            raise TooLargeError
+        rows = [
+            [a - row[0] / pivot * b for a, b in zip(row[1:], rest, strict=True)]
+            if row[0]
+            else row[1:]
+            for row in rows
+        ]
+    return field.reduced(total)
 
 
 def null_space(matrix: sp.Matrix, domain: Domain) -> list[sp.Matrix]:

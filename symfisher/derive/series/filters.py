@@ -13,7 +13,7 @@ from operator import mul
 import sympy as sp
 
 from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError
-from symfisher.algebra.scalar.linear import eliminate
+from symfisher.algebra.scalar.linear import eliminate, product_of_pivots
 from symfisher.derive.series.naming import Names
 
 _HIGHEST_ORDER, _LONGEST_LAG = 30, 1000
@@ -98,25 +98,7 @@ class Filter:
                     for js in [range(size)]
                     for i in js
                 ]
-                yield field.factored(_determinant(rows, field))
-
-
-def _determinant(rows: list[list[Fraction]], field: Field) -> Fraction:
-    total = field.number(1)
-    while rows:
-        place = next((k for k, row in enumerate(rows) if row[0]), None)
-        if place is None:
-            return field.number(0)
-        pivot, *rest = rows.pop(place)
-        if (total := total * pivot * field.number((-1) ** place)).size > _MOST_TERMS:
-            raise TooLargeError
-        rows = [
-            [a - row[0] / pivot * b for a, b in zip(row[1:], rest, strict=True)]
-            if row[0]
-            else row[1:]
-            for row in rows
-        ]
-    return field.reduced(total)
+                yield field.factored(product_of_pivots(rows, field, _MOST_TERMS))
 
 
 @dataclass(frozen=True)

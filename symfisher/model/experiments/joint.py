@@ -49,7 +49,9 @@ class Joint(InWords):
     instead = "Each experiment keeps its own observation, so ask each by itself."
 
     def __init__(self, parts: Sequence[Source], sizes: Sequence[sp.Expr], scope: Scope) -> None:
-        super().__init__(names.common_scope(parts, scope))
+        scope = names.common_scope(parts, scope)
+        is_scaled = any(p.scope.is_rate and n != 1 for p, n in zip(parts, sizes, strict=True))
+        super().__init__(replace(scope, is_exact=scope.is_exact and not is_scaled))
         self.parts, self.sizes = tuple(parts), tuple(sizes)
 
     @property

@@ -65,6 +65,7 @@ def common_scope(parts: Sequence[Source], outer: Scope | None = None) -> Scope:
         sequences=sequences,
         listed={name: x for scope in scopes for name, x in scope.listed.items()},
         is_exact=all(scope.is_exact for scope in scopes),
+        is_rate=any(scope.is_rate for scope in scopes),
     )
 
 

@@ -21,6 +21,7 @@ from symfisher.algebra.scalar.long_numbers import release
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
 from symfisher.declare.imaginary import by_parts
+from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.family import inherited_conditions
 from symfisher.derive.matrix.segments.extent import decide
 from symfisher.derive.pullback import Change
@@ -89,8 +90,9 @@ def _with_expressions(claim: Claim, values: Values) -> Made:
         values = general_values(bindings, values, [*old.written, *old.domain.symbols])
     scalars = {s: x for s, x in values.items() if not s.is_Matrix}
     values = scalars | {s: replace_symbols(x, scalars) for s, x in values.items() if s.is_Matrix}
-    change, conditions = _carried_over(old, values, bindings.values if bindings else {})
-    moved, is_limit = _moved(old, values | change.values_for(old.written), change.domain)
+    plain = _with_settled_aliases(old, scalars)
+    change, conditions = _carried_over(plain, values, bindings.values if bindings else {})
+    moved, is_limit = _moved(plain, values | change.values_for(old.written), change.domain)
     symbols = with_sizes(change.domain).symbols
     sizes = {s: x for s, x in scalars.items() if s.is_integer}
     params = tuple(p for p in replace_symbols(old.about.params, scalars) if p in symbols)
@@ -111,6 +113,32 @@ def _with_expressions(claim: Claim, values: Values) -> Made:
     shown = ", ".join(f"{s} = {text_of(x)}" for s, x in with_sizes(values).items())
     term = work.terms[0].mapped(lambda cell: release(work.tidied(cell)))
     return work.made(term, f"with {shown}", reference=check.limit_of(old, values), about=about)
+
+
+def _with_settled_aliases(result: Result, values: Values) -> Result:
+    """Where conditions are on named parts, those that the values make numbers are put in."""
+    aliases = [d for d in result.where if isinstance(d, Alias) and d.symbol.is_Symbol]
+    if not sp.Tuple(*result.conditions).has(*(alias.symbol for alias in aliases)):
+        return result
+    numbers = Values()
+    for alias in aliases:
+        value = calculus.substitute(alias.expr, values | numbers)
+        if value.is_number and not calculus.is_undefined(value):
+            numbers[alias.symbol] = value
+    for condition in (c for c in result.conditions if c.xreplace(numbers) is sp.false):
+        shown = ", ".join(f"{s} = {x}" for s, x in values.items())
+        raise DeclarationError(f"With {shown}, the formula's condition {condition} never holds.")
+    conditions = (condition.xreplace(numbers) for condition in result.conditions)
+    return replace(
+        result,
+        expr=result.expr.xreplace(numbers),
+        conditions=tuple(c for c in conditions if c is not sp.true),
+        where=tuple(
+            replace_symbols(d, numbers)
+            for d in result.where
+            if numbers.keys().isdisjoint(d.meanings)
+        ),
+    )
 
 
 def _carried_over(
@@ -180,5 +208,6 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
         raise DeclarationError(
             f"With {given} the formula has no value and no finite limit."
         ) from None
-    roots = tuple(d for d in where if not isinstance(d, Alias))
+    tested = needed(where, *result.conditions)
+    roots = tuple(d for d in where if not isinstance(d, Alias) or d in tested)
     return replace(result, expr=limit.expr, where=roots), True
