@@ -177,7 +177,7 @@ def require_chance(law: Law, hazard: sp.Expr) -> None:
         if (value := program(place, effort)[0]) < 0 or value > 1:
             raise DeclarationError(
                 f"The hazard of a count is a chance, but it is {float(value):.6g}{at(place)}. "
-                f"{_NARROW}, or the support in `over`."
+                f"{NARROW}, or the support in `over`."
             )
 
     require_at_observations(require, density, FarPoints(sampler, sources_of(law)))
