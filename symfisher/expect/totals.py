@@ -11,17 +11,19 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import BINDERS
-from symfisher.algebra.scalar.conditions import essential, narrow
+from symfisher.algebra.scalar.conditions import essential, narrow, positive
+from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.sums import closed_sum
-from symfisher.algebra.scalar.tidy import length, tidy
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.expect.cases import NoRuleError, by_cases
 from symfisher.expect.ends import convergence_at
 from symfisher.expect.expectations import LONGEST_DENSITY, Expectations, _merged
 from symfisher.expect.integrals import integrals, products_of_terms
+from symfisher.expect.kernels.elementary import single_waves
 from symfisher.expect.pieces import pieces, with_plain_limits
 from symfisher.expect.sums import sums
-from symfisher.expect.terms import Extent
+from symfisher.expect.terms import Extent, shape_of
 from symfisher.expect.values import Subtotal
 
 LONGEST_TIDIED = 120  # one denominator for more takes long, and reads no better
@@ -105,7 +107,10 @@ def _in_case(expr: sp.Expr, index: Variable, domain: Domain) -> Expectations:
 
 
 def _convergence(expr: sp.Expr, over: Extent) -> list[sp.Basic]:
-    """A wave that runs on for ever does not make a total finite, so its envelope decides."""
+    """A wave that runs on for ever does not make a total finite, so its envelope decides.
+
+    A pole must lie outside the range.
+    """
     v = over.symbol
     waves = (w for w in expr.atoms(sp.sin, sp.cos) if w.has(v) and w.args[0].is_polynomial(v))
     levels = {wave: sp.Rational(k + 2, 2 * k + 7) for k, wave in enumerate(sp.ordered(waves))}
@@ -113,6 +118,12 @@ def _convergence(expr: sp.Expr, over: Extent) -> list[sp.Basic]:
     for side in over.open_sides:
         envelope = expr.xreplace(levels) if over.ends[side == -1].is_infinite else expr
         found += convergence_at(envelope, side, over) or () if envelope != 0 else ()
+    divisors = (f.base for f in sp.Mul.make_args(expr) if f.is_Pow and f.exp.is_negative)
+    lines = filter(None, (as_linear(base, v) for base in divisors if not over.variable.integer))
+    for root in (line[1] for line in lines if not over.avoids(line[1])):
+        if sp.false in (convergence_at(expr, 1, Extent(Variable(v, root), over.outer)) or ()):
+            gaps = [over.ends[0] - root, root - over.ends[1]]
+            found.append(sp.Or(*(positive(gap, over.outer) for gap in gaps if not gap.has(-sp.oo))))
     return found
 
 
@@ -122,6 +133,13 @@ def _on_stretch(expr: sp.Expr, over: Extent) -> Subtotal:
         domain = narrow(over.outer, *closed[1])
         parts = (tidy(x, domain) if length(x) <= LONGEST_TIDIED else x for x in closed[0])
         return Subtotal(sp.Add(*parts), conditions=tuple(closed[1]))
+    if (value := _band_limited(expr, over)) is not None:
+        return Subtotal(value)
+    if _has_bump_in_divisor(expr, over) and index.lower.is_finite and index.upper.is_finite:
+        odd = is_zero(
+            expr + expr.xreplace({over.symbol: sum(over.ends) - over.symbol}), over.domain
+        )
+        return Subtotal(left=() if odd else ((over, expr),))
     whole = _against_kernel(expr, over)
     if not whole.left:
         return whole
@@ -138,6 +156,39 @@ def _on_stretch(expr: sp.Expr, over: Extent) -> Subtotal:
         if part.left or part.conditions:
             return whole
     return Subtotal.total(found)
+
+
+def _has_bump_in_divisor(expr: sp.Expr, over: Extent) -> bool:
+    """No substitution closes a spot on a background, and the search for one is long."""
+    divisors = (p.base for p in expr.atoms(sp.Pow) if p.base.is_Add and p.exp.is_negative)
+    bends = (e.exp.diff(over.symbol, 2) for base in divisors for e in base.atoms(sp.exp))
+    return any(bend != 0 and not bend.has(over.symbol) for bend in bends)
+
+
+def _band_limited(expr: sp.Expr, over: Extent) -> sp.Expr | None:
+    """Waves over powers on the whole line, such as sinc pulses, whose poles cancel.
+
+    Each term gives its finite part, which is the Fourier transform of a power.
+    """
+    v, total, roots = over.symbol, sp.S.Zero, set()
+    expr = expr.replace(sp.sinc, lambda x: sp.sin(x) / x)
+    if over.ends != (-sp.oo, sp.oo) or over.variable.integer or not expr.has(sp.sin, sp.cos):
+        return None
+    for term, coefficient in products_of_terms((expr,), over).items():
+        shape = shape_of(term, over)
+        waves = None if shape.exponent or shape.logs else single_waves(shape, v)
+        if waves is None or len(shape.distances) != 1:
+            return None
+        [(root, power)] = shape.distances.items()
+        if not (power.is_Integer and power < 0):
+            return None
+        roots.add(root)
+        for size, wave in (pair for pair in waves if pair[1] != 1):
+            rate, turned = wave.args[0].diff(v), wave.args[0].subs(v, root) - power * sp.pi / 2
+            value = sp.sign(rate) * rate ** (-power - 1) * wave.func(sp.expand(turned))
+            total += coefficient * shape.signed * size * sp.pi * value / sp.factorial(-power - 1)
+    beside = (Extent(Variable(v, root), over.outer) for root in roots)
+    return total if all(convergence_at(expr, 1, side) == () for side in beside) else None
 
 
 def _against_kernel(expr: sp.Expr, over: Extent) -> Subtotal:

@@ -115,10 +115,13 @@ def totals_of(
 def _by_gauss(
     tape: Tape, region: Integrator, nodes: Sequence[Node], point: Point, effort: Effort
 ) -> list[arb]:
-    """Gauss's rule in a bounded part of the plane, where two orders of it agree."""
+    """Gauss's rule in a bounded part of the plane, where two orders of it agree.
+
+    It gives 13 digits at most, since balls would take too long over more.
+    """
     inner = region.inner
     is_smooth = inner and not (inner.inner or inner.switches or region.switches)
-    if not inner or not is_smooth or effort.bits > _MOST_BITS or (effort.far and effort.careful):
+    if not inner or not is_smooth or (effort.far and effort.careful):
         raise Unresolved("the region is no smooth part of the plane")
     values, earlier = Doubles(tape, nodes, point, effort), np.array(np.nan)
     tolerance = max(2.0**-effort.bits, 1e-13)

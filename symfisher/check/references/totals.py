@@ -8,14 +8,16 @@ from functools import cached_property
 
 import numpy as np
 import sympy as sp
+from flint import arb
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.check.effort import Effort, Field, Point, key
 from symfisher.check.integrate.grid import totals_of
+from symfisher.check.integrate.waves import under_windows
 from symfisher.check.numbers.derivatives import ChainRule, hessians, jacobian
 from symfisher.check.numbers.lowering import TapeLowering, entries, field
 from symfisher.check.numbers.results import over_index
-from symfisher.check.numbers.tape import Node, Tape
+from symfisher.check.numbers.tape import Node, Outputs, Tape
 from symfisher.check.reference import Reference
 from symfisher.result import Result
 
@@ -42,6 +44,17 @@ class _OverIndices(Reference):
     def value(self, point: Point, effort: Effort) -> np.ndarray:
         return self._field(point, effort)
 
+    @property
+    def _fades_slowly(self) -> bool:
+        """Whether it has only waves and whole powers, along the whole line."""
+        index, *others = self.indices.variables
+        parts = sp.Tuple(*self.sources()).atoms(sp.Function, sp.Pow)
+        kinds = {
+            x.func for x in parts if x.has(index.symbol) and not (x.is_Pow and x.exp.is_Integer)
+        }
+        is_line = not (others or index.integer or index.conditions)
+        return is_line and bool(kinds) and kinds <= {sp.sin, sp.cos, sp.sinc}
+
     @cached_property
     def _field(self) -> Field:
         lower = TapeLowering(tape := Tape(map(key, self.indices.symbols)))
@@ -52,6 +65,12 @@ class _OverIndices(Reference):
         diagonal = table.diagonal()
         weight = tape.add(*diagonal) if self.is_variance else None
         totals = totals_of(tape, lower.axes(self.indices.variables), nodes, weight)
+        if self._fades_slowly:
+            program, name = Outputs(tape, nodes), key(self.indices.symbols[0])
+
+            def totals(point: Point, effort: Effort) -> list[arb]:
+                return under_windows(program.along(name, point, effort), effort)
+
         return lambda point, effort: np.array(totals(point, effort), dtype=object)[places]
 
 
