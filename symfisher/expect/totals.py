@@ -12,8 +12,8 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import BINDERS
 from symfisher.algebra.scalar.conditions import essential, narrow, positive
-from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.sums import closed_sum
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.expect.cases import NoRuleError, by_cases

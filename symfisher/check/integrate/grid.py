@@ -7,10 +7,8 @@ axes outside it. What this quick route cannot settle is left to nested quadratur
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
-from contextlib import suppress
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
 from itertools import product
 
 import numpy as np
@@ -27,8 +25,6 @@ Observed = dict[Hashable, np.ndarray]
 
 _MOST_BITS, _SHORT_SUM = 44, 16
 _MOST_NODES = 1_200_000
-_ORDERS = (36, 54, 80, 120, 180, 270)
-_gauss = cache(np.polynomial.legendre.leggauss)
 _STENCIL = np.array([-1.0, 0.0, 1.0])
 
 
@@ -88,59 +84,6 @@ class Grid:
         ]
         parts = Doubles(tape, [axis.lower, axis.upper, *cuts], point, effort)
         return [_Piece(axis.name, parts, index) for index in range(len(cuts) + 1)]
-
-
-def totals_of(
-    tape: Tape, axes: Sequence[Axis], nodes: Sequence[Node], weight: Node | None = None
-) -> Callable[[Point, Effort], list[arb]]:
-    """The totals of nodes of any sign. `weight` is not negative, and is large where any node is."""
-    region = Integrator(tape, axes, nodes if weight is None else [weight, *nodes], oriented=True)
-    if not axes[1:] or any(axis.integer for axis in axes):
-        return lambda point, effort: region.integrate(point, effort)[-len(nodes) :]
-    weight = tape.add(*(tape.mul(node, node) for node in nodes)) if weight is None else weight
-    grid = Grid(tape, region, weight, [tape.mul(node, tape.inverse(weight)) for node in nodes])
-
-    def totals(point: Point, effort: Effort) -> list[arb]:
-        if effort.on_grid:
-            with suppress(Unresolved):
-                return _by_gauss(tape, region, nodes, point, effort)
-            with suppress(Unresolved):
-                return grid.integrate(point, effort)[1:]
-        return region.integrate(point, effort)[-len(nodes) :]
-
-    return totals
-
-
-@np.errstate(all="ignore")
-def _by_gauss(
-    tape: Tape, region: Integrator, nodes: Sequence[Node], point: Point, effort: Effort
-) -> list[arb]:
-    """Gauss's rule in a bounded part of the plane, where two orders of it agree.
-
-    It gives 13 digits at most, since balls would take too long over more.
-    """
-    inner = region.inner
-    is_smooth = inner and not (inner.inner or inner.switches or region.switches)
-    if not inner or not is_smooth or (effort.far and effort.careful):
-        raise Unresolved("the region is no smooth part of the plane")
-    values, earlier = Doubles(tape, nodes, point, effort), np.array(np.nan)
-    tolerance = max(2.0**-effort.bits, 1e-13)
-    for order in _ORDERS[3 * effort.careful :]:
-        (places, shares), weights = _gauss(order), np.ones(())
-        observed: Observed = {}
-        for axis in (region.axis, inner.axis):
-            observed = {name: x[..., None] for name, x in observed.items()}
-            lower, upper = Doubles(tape, [axis.lower, axis.upper], point, effort)(observed)
-            if not np.isfinite(lower + upper).all():
-                raise Unresolved("the region is not bounded")
-            observed[axis.name] = lower + (upper - lower) * (places + 1) / 2
-            weights = weights[..., None] * shares * (upper - lower) / 2
-        terms = [weights * value for value in values(observed)]
-        totals, sizes = (np.array([f(term).sum() for term in terms]) for f in (np.real, np.abs))
-        if (abs(totals - earlier) <= tolerance * sizes).all() and sizes.max() > 1e-200:
-            return [arb(total, tolerance * size) for total, size in zip(totals, sizes, strict=True)]
-        earlier = totals
-    raise Unresolved("Gauss's rule did not converge")
 
 
 @dataclass(frozen=True)

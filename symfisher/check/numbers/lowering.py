@@ -19,8 +19,8 @@ from symfisher.algebra.domain import Variable
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.scalar.long_numbers import LongNumber
 from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, Where, bound_to, key
-from symfisher.check.integrate.grid import totals_of
 from symfisher.check.integrate.region import Axis
+from symfisher.check.integrate.totals import totals_of
 from symfisher.check.numbers.derivatives import ChainRule, difference
 from symfisher.check.numbers.functions import Function, real_part
 from symfisher.check.numbers.matrices import MOST_ROWS, stacked, whole_number

@@ -12,7 +12,7 @@ from flint import arb
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.check.effort import Effort, Field, Point, key
-from symfisher.check.integrate.grid import totals_of
+from symfisher.check.integrate.totals import totals_of
 from symfisher.check.integrate.waves import under_windows
 from symfisher.check.numbers.derivatives import ChainRule, hessians, jacobian
 from symfisher.check.numbers.lowering import TapeLowering, entries, field
