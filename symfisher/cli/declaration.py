@@ -26,7 +26,8 @@ _EXPONENTIAL_FAMILIES = {
     "cumulant": "the cumulant function of an exponential family, in its canonical parameters",
     "variance": "the variance function of an exponential family, in its mean",
 }
-_WAYS = _LAWS | _EXPONENTIAL_FAMILIES
+_PROCESSES = {"intensity": "the intensity of a Poisson process, over the window --index"}
+_WAYS = _LAWS | _EXPONENTIAL_FAMILIES | _PROCESSES
 _NAME = re.compile(r"[^\W\d][\w .-]*")  # wide enough for slips such as "log-normal"
 
 
@@ -58,7 +59,7 @@ def configure(parser: ArgumentParser) -> None:
         "--index",
         type=text,
         metavar="RANGE",
-        help='for observations that differ, as in "i in 0..N-1" with --given "z[i]"',
+        help='where the observations lie: "i in 0..N-1" with --given "z[i]", "0 < t < T", "x, y"',
     )
     parser.add_argument("--normalize", action="store_true", help="derive the missing constant")
     recording.configure(parser)
@@ -105,6 +106,11 @@ def _typed(way: str, options: Namespace, given: str | None) -> Model:
     if way in _LAWS:
         over = _joined(options.over)
         return sf.Model(**declaration, over=over, index=options.index, normalize=options.normalize)
+    if way in _PROCESSES:
+        _refuse(options, ("over", "normalize"), f"--{way}")
+        if not options.index:
+            raise UsageError('Give the window of the points, as in --index "0 < t < T".')
+        return sf.PoissonProcess(**declaration, index=options.index)
     _refuse(options, ("over", "index", "normalize"), f"--{way}")
     return sf.ExponentialFamily(**declaration)
 

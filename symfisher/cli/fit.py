@@ -88,9 +88,11 @@ def _data(model: Model, options: Namespace, constants: dict[str, float]) -> tupl
     """The columns by symbol, and a sentence that says where they came from."""
     from symfisher.fit.data import FromFile
     from symfisher.fit.design import needed_in_data
+    from symfisher.model.sources.regions.base import OverRegion
     from symfisher.model.sources.scalar.law import ScalarLaw
 
-    law = model._source.ability(ScalarLaw, "fit").law
+    source = model._source
+    law = source.row_law if isinstance(source, OverRegion) else source.ability(ScalarLaw, "fit").law
     needed = [symbol.name for symbol in needed_in_data(law)]
     chosen = _chosen_columns(model, options, needed[0], constants)
     headings = {name: name for name in needed if name == needed[0] or name not in constants}

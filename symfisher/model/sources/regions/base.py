@@ -45,6 +45,11 @@ class OverRegion(ScalarSource):
     @abstractmethod
     def reference_of_information(self) -> check.Reference: ...
 
+    @property
+    @abstractmethod
+    def row_law(self) -> Law:
+        """The law of a row, in a table of the data."""
+
     def derive_information(self) -> Claim:
         ends = sp.Tuple(*self.indices.conditions)
         if moving := [param for param in self.scope.params if ends.has(param)]:

@@ -11,7 +11,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.check.references.totals import TotalOf
-from symfisher.declare import Scope
+from symfisher.declare import Law, Scope
 from symfisher.derive.indexed.conditions import where_valid
 from symfisher.derive.pullback import Change
 from symfisher.errors import DeclarationError, NoClosedFormError
@@ -104,6 +104,10 @@ class Cells(OverRegion, HasMoments, HasExpectations, HasScore, HasDensity, HasRe
         )
 
     score = observed_information = _refuse
+
+    @property
+    def row_law(self) -> Law:
+        return self.one.ability(ScalarLaw, "fit").law
 
     def records(
         self, data: Any, given: Mapping[str, Any], weights: Any, event: Any

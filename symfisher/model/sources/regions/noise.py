@@ -9,7 +9,7 @@ from typing import Any, NoReturn
 import sympy as sp
 
 from symfisher import check
-from symfisher.declare import Scope
+from symfisher.declare import Law, Scope
 from symfisher.derive.indexed import regions
 from symfisher.errors import NoClosedFormError, NotRegularError
 from symfisher.model.claims import Claim
@@ -76,5 +76,9 @@ class WhiteNoise(Profile, HasMoments, HasScore, HasRecords):
             f'Sample it: declare index="i in 0..N-1" with i*dt in place of {x}, and divide cov= by '
             "dt. For small dt that model has the same bounds."
         )
+
+    @property
+    def row_law(self) -> Law:
+        self._refuse()
 
     covariance = score = observed_information = records = draws = _refuse

@@ -15,7 +15,7 @@ from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import jacobian, log_of, with_own_bound_symbols
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.check.references.totals import PointSlopes
-from symfisher.declare import Scope
+from symfisher.declare import Law, Scope
 from symfisher.derive.indexed import regions, totals
 from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import NoClosedFormError
@@ -121,6 +121,10 @@ class Points(Profile, HasMoments, HasExpectations, HasScore, HasRecords):
     @cached_property
     def _row(self) -> PointRow:
         return PointRow.of(self, self.intensity, self._count)
+
+    @property
+    def row_law(self) -> Law:
+        return self._row.law
 
     def records(
         self, data: Any, given: Mapping[str, Any], weights: Any, event: Any
