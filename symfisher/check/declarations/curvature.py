@@ -84,6 +84,8 @@ def _shortfalls(
         values = eigenvalues(arb_mat(information.whole(point, effort).tolist()))
         if not values[0].is_finite():
             raise Undefined("the information has no value")
+        if sampler.has_loops:  # they give few digits, so a wide ball tells nothing
+            return sum(value.abs_upper() < 1e-11 * values[-1] for value in values)
         return sum(value.abs_lower() < 1e-50 for value in values)
 
-    return sampler.measure(shortfall, draws, attempts=6)
+    return sampler.measure(shortfall, draws, attempts=6, bits=44 if sampler.has_loops else 128)

@@ -77,6 +77,9 @@ class ResultSampler(DomainSampler):
         super().__init__(domain, early, aliases_in(where), sizes)
         self.has_matrices |= written.has(sp.MatrixSymbol)
         self.has_integrals = written.has(sp.Integral)
+        self.has_loops = self.has_integrals or any(
+            sp.Tuple(*total.limits).has(sp.oo) for total in written.atoms(sp.Sum)
+        )
         self._late = values_of(tuple(late), Where(where))
         self._means = [
             (list(map(key, root.targets)), potential_of(root, where), self._inside(root, late))
@@ -140,11 +143,12 @@ class ResultSampler(DomainSampler):
         draws: Iterable[Draw],
         attempts: int,
         work: float = 2e6,
+        bits: int = 128,
     ) -> Iterator[T]:
         """A measurement to many digits for each draw, at the first point that allows one."""
         for draw in draws:
             found = []
-            with tentative(Effort(128, 384, False, Budget(work))) as effort:
+            with tentative(Effort(bits, 3 * bits, False, Budget(work))) as effort:
                 for attempt in range(attempts):
                     with suppress(Unresolved):
                         found.append(function(self.draw(draw.again(attempt), effort), effort))

@@ -74,7 +74,7 @@ class InEachRow(Reference):
         return f"{self.one.route}, row by row"
 
     def sources(self) -> tuple[sp.Basic, ...]:
-        return self.values
+        return (*self.values, *self.one.sources())
 
     def premises(self) -> tuple[tuple[Result, Reference], ...]:
         return self.one.premises()

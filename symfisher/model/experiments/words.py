@@ -67,7 +67,7 @@ class InWords(Source):
             raise NoClosedFormError(
                 f"The form {form!r} belongs to segments of one symmetric matrix. Leave form= out."
             )
-        return InformationInWords(self.general.within(scope))
+        return InformationInWords(self.general.within(scope), names_inverses=True)
 
     def along(self, scope: Scope, line: Sequence[tuple[sp.Basic, sp.Basic]]) -> Source:
         (theta,) = scope.params

@@ -24,6 +24,7 @@ from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.determinants import determinant_of
 from symfisher.derive.matrix.family import value_conditions
 from symfisher.derive.matrix.metric import Metric
+from symfisher.derive.matrix.named_inverse import with_named_inverse
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
@@ -41,11 +42,13 @@ class InformationInWords(Information):
     """With `exact`, it was worked out for the numbers in the matrices.
 
     With `by_entries`, that about scalars is inverted as a dense one, which gives shorter forms.
+    One that `names_inverses` has no structure by which a large inverse would become short.
     """
 
     state: General
     exact: bool = False
     by_entries: bool = True
+    names_inverses: bool = False
 
     def matrix(self, size: sp.Expr, coordinates: str) -> Claim:
         state, layout = self.state, layout_for(coordinates, "short", "vech")
@@ -74,7 +77,9 @@ class InformationInWords(Information):
             result = dense.times(_by_entries(form, family, aims), 1 / size)
             state = with_full_rank(state, form, result.expr, relevant, short)
             return state.claim(replace(result, conditions=state.family.conditions), reference)
-        found = _times(free_coordinates.bound(form, family, aims, short), 1 / size)
+        if self.names_inverses and not (short or free_coordinates.simplices(family)):
+            state = replace(state, family=with_named_inverse(family, form))
+        found = _times(free_coordinates.bound(form, state.family, aims, short), 1 / size)
         state = with_full_rank(state, form, found.expr, relevant, short)
         return read_off(state, Blocks(found, layout), "B", reference, self.exact)
 
