@@ -49,6 +49,8 @@ def scalar(value: sp.Basic) -> sp.Expr:
 
 def size(value: sp.Basic) -> sp.Expr:
     value = scalar(value)
+    if value.is_Symbol and not value.is_integer:
+        raise Refusal(f"{value} is a real number here, so it is no size. Choose another name.")
     if not value.is_integer or value.is_nonpositive:
         raise Refusal(f"{value} is no size. Use a positive integer, or a name for one.")
     return value

@@ -147,6 +147,11 @@ class Scope:
         kept = replace(self, domain=domain, params=(), own_symbols=own, abbreviations={})
         return kept._declaring([*read_clauses(given, "given"), *_param_clauses(params)], sources)
 
+    def with_more(self, params: Any, given: Any, sources: Sequence[Any]) -> Scope:
+        """Add parameters, if there are any, after the old ones, and known symbols."""
+        own = [] if params is None else _param_clauses(params)
+        return self._declaring([*read_clauses(given, "given"), *own], sources)
+
     def introduce(
         self,
         name: str | sp.Basic,

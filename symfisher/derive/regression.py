@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -20,6 +20,7 @@ from symfisher.algebra.matrix.entrywise.nodes import (
     INDEX,
     Diagonal,
     Entries,
+    Indexwise,
     entry_of,
 )
 from symfisher.algebra.matrix.entrywise.words import sum_over_index
@@ -42,6 +43,8 @@ from symfisher.errors import NoClosedFormError
 from symfisher.result import Alias, Definition, Result, step
 
 Values = Mapping[sp.Basic, sp.Basic]
+
+_SHORT = 12
 
 
 def varies(expr: sp.Basic) -> bool:
@@ -83,6 +86,13 @@ def _masked(values: Values, domain: Domain) -> tuple[dict, dict[sp.Basic, sp.Bas
     return dict(zip(values, plain.xreplace(named), strict=True)), leaves
 
 
+def _inside_matrix() -> NoClosedFormError:
+    return NoClosedFormError(
+        "A symbol inside a vector or a matrix cannot have a predictor. Give all the predictors in "
+        "one call, or declare the model with index=."
+    )
+
+
 def _with_leaves(domain: Domain, leaves: Iterable[sp.Symbol]) -> Domain:
     variables = (Variable(x, sp.S.Zero if x.is_positive else -sp.oo) for x in leaves)
     return replace(domain, matrices=()).extended(*variables)
@@ -98,6 +108,9 @@ class Rowwise:
         self.one, self.domain, self.size = one, domain, size
         self.conditions = conditions_for(narrow(one.domain, *one.conditions), values, domain, size)
         self.where: list[Definition] = []
+        moving = [symbol for symbol, x in values.items() if varies(x)]
+        if any(vector.has(*moving) for vector in one.written.atoms(Indexwise)):
+            raise _inside_matrix()
         # The old symbols get other names meanwhile, since the new ones may reuse theirs.
         self._held = {s: sp.Dummy(s.name, **s.assumptions0) for s in values if not s.is_Matrix}
         self._values = values
@@ -150,10 +163,13 @@ class Rowwise:
             self.where.append(Alias(symbol, column))
         return entry_of(symbol)
 
-    def summed(self, form: Form, coordinates: Sequence[Coordinate]) -> Metric:
+    def summed(
+        self, form: Form, coordinates: Sequence[Coordinate], bends: Values | None = None
+    ) -> Metric:
         """A linear or bilinear form, pulled back and added over the rows, such as Jᵀ I J.
 
-        Each coefficient becomes a diagonal matrix.
+        Each coefficient becomes a diagonal matrix. `bends` has a factor for the second
+        differential of some old parameters, which is added.
         """
         moves: dict[sp.Basic, sp.Basic] = {}
         directions = {}
@@ -165,19 +181,26 @@ class Rowwise:
             if x.has(*directions):
                 moves[mask] = self._restored(x.xreplace(directions))
                 if varies(moves[mask]):
-                    raise NoClosedFormError(
-                        "A symbol inside a matrix cannot have a predictor. Declare the model with "
-                        "index= instead."
-                    )
+                    raise _inside_matrix()
         kept = {mask: x for mask, x in hidden.items() if mask not in moves}
-        found = parts(plain.xreplace(kept | directions), list(moves))
+        whole = plain.xreplace(kept | directions)
+        for old, factor in (bends or {}).items():
+            whole += factor.xreplace(self._held) * self._bend(old, coordinates, moves)
+        found = parts(whole, list(moves))
         weights = {w: self._split(w) for w in dict.fromkeys(found.values())}
-        cores = list(dict.fromkeys(core for _, core in weights.values() if not core.is_Atom))
-        names = {core: f"w_{k}" if cores[1:] else "w" for k, core in enumerate(cores, start=1)}
+        # Under a plain sum, a short weight reads better than a name.
+        is_vector = {pair: any(moves[x].is_Matrix for x in pair.free_symbols) for pair in found}
+        cores = [(weights[w][1], is_vector[pair]) for pair, w in found.items()]
+        named = [x for x, in_matrix in cores if length(x) > (0 if in_matrix else _SHORT)]
+        named = [x for x in dict.fromkeys(named) if not x.is_Atom]
+        names = {core: f"w_{k}" if named[1:] else "w" for k, core in enumerate(named, start=1)}
         terms = []
         for pair, weight in found.items():
             factor, core = weights[weight]
-            entry = self._restored(factor) * self._named(names.get(core, ""), self._restored(core))
+            entry = self._restored(core)
+            entry = self._restored(factor) * (
+                self._named(names[core], entry) if core in names else entry
+            )
             terms.append(self._total(entry, [moves[x] for x in sp.Mul.make_args(pair)]))
         metric = Metric(self.domain, Form(sp.Add(*terms), tuple(coordinates)), self.conditions)
         metric = replace(metric, where=tuple(self.where))
@@ -192,20 +215,30 @@ class Rowwise:
 
     def _direction(self, old: sp.Basic, steps: Steps, moves: dict) -> sp.Basic:
         """The move of an old parameter. A symbol stands for each new move, and joins `moves`."""
-        if old not in self._plain:
-            return (
-                differential(self._values.get(old, old), steps)
-                if old.is_Matrix
-                else (self._placeholder(steps[old], moves))
-            )
-        value, terms = self._plain[old], []
+        if old.is_Matrix:
+            return differential(self._values.get(old, old), steps)
+        value = self._plain.get(old, old)
+        slopes = self._slopes(value, steps)
+        return sp.Add(*(self._by_value(s, old) * self._placeholder(x, moves) for s, x in slopes))
+
+    def _bend(self, old: sp.Basic, coordinates: Sequence[Coordinate], moves: dict) -> sp.Expr:
+        terms, right = [], rightwards(coordinates)
+        for slope, move in self._slopes(self._plain.get(old, old), leftwards(coordinates)):
+            for bend, other in self._slopes(slope, right):
+                pair = self._placeholder(move, moves) * self._placeholder(other, moves)
+                terms.append(self._by_value(bend, old) * pair)
+            if move.has(*right):
+                turn = self._placeholder(differential(move, right), moves)
+                terms.append(self._by_value(slope, old) * turn)
+        return sp.Add(*terms)
+
+    def _slopes(self, value: sp.Expr, steps: Steps) -> Iterator[tuple[sp.Expr, sp.Basic]]:
+        """Each partial derivative, with the move of its scalar or of its vector."""
         for x in sp.ordered(value.free_symbols):
             if (meaning := self._leaves.get(x, x)).has(*steps):
                 require_no_steps([value], [x])
-                move = differential(meaning.parent if varies(meaning) else meaning, steps)
-                slope = self._by_value(derivative(value, x), old)
-                terms.append(slope * self._placeholder(move, moves))
-        return sp.Add(*terms)
+                moved = meaning.parent if varies(meaning) else meaning
+                yield derivative(value, x), differential(moved, steps)
 
     def _placeholder(self, move: sp.Basic, moves: dict) -> sp.Symbol:
         symbol = next((symbol for symbol, x in moves.items() if x == move), sp.Dummy(real=True))
@@ -214,9 +247,10 @@ class Rowwise:
 
     def _by_value(self, slope: sp.Expr, old: sp.Basic) -> sp.Expr:
         """The slope of a link in terms of its value, if that is shorter and brings no pole."""
-        value, mu = self._plain[old], self._held[old]
-        found = [slope]
-        for factor in (mu, mu**2, 1 - mu, mu * (1 - mu)) if not slope.is_Atom else ():
+        if slope.is_Atom:
+            return slope
+        value, mu, found = self._plain[old], self._held[old], [slope]
+        for factor in (mu, mu**2, 1 - mu, mu * (1 - mu), mu * (1 - mu) * (1 - 2 * mu)):
             rest = tidy(slope / factor.xreplace({mu: value}), self._tidying)
             if not any(power.exp.is_negative for power in rest.atoms(sp.Pow)):
                 found.append(factor * rest)
@@ -225,14 +259,15 @@ class Rowwise:
     def _split(self, weight: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """A weight's constants and covariates, and the rest of it, which is worth a name."""
         if not weight.has(sp.Integral, sp.Sum):
-            weight = min(weight, tidy(weight, self._tidying), key=length)
+            values = {self._held[symbol]: x for symbol, x in self._plain.items()}
+            forms = (tidy(x, self._tidying) for x in (weight, weight.xreplace(values)))
+            weight = min(weight, *forms, key=lambda x: (varies(self._restored(x)), length(x)))
 
         def is_plain(factor: sp.Expr) -> bool:
-            base = self._leaves.get(factor.as_base_exp()[0])
-            is_covariate = isinstance(getattr(base, "parent", None), sp.MatrixSymbol)
-            return not varies(self._restored(factor)) or (
-                is_covariate and factor.as_base_exp()[1].is_Integer and factor.as_base_exp()[1] > 0
-            )
+            base, power = factor.as_base_exp()
+            is_covariate = isinstance(getattr(self._leaves.get(base), "parent", 0), sp.MatrixSymbol)
+            is_power = bool(power.is_Integer and power.is_positive)
+            return (is_covariate and is_power) or not varies(self._restored(factor))
 
         plain, rest = sp.sift(sp.Mul.make_args(weight), is_plain, binary=True)
         return sp.Mul(*plain), sp.Mul(*rest)

@@ -207,6 +207,11 @@ class Data(Printed, sp.MatrixExpr):
         return self._content
 
     @property
+    def func(self) -> Any:
+        """SymPy rebuilds a node from its arguments, and this one has none."""
+        return lambda: self
+
+    @property
     def shape(self) -> tuple[sp.Expr, sp.Expr]:
         return tuple(map(sp.Integer, self.values.shape))
 

@@ -23,6 +23,11 @@ def lies_in(matrix: arb_mat, within: MatrixSet) -> bool:
     return not within.has_positive_entries or all(x > 0 for x in matrix.entries())
 
 
+def with_counts(like: arb_mat, least: int) -> arb_mat:
+    """A matrix of that shape, whose entries are two whole numbers in turn."""
+    return table(like.nrows(), like.ncols(), lambda i, j: least + (i + j) % 2)
+
+
 def draw_matrix(
     matrix: MatrixVariable, point: Point, random: Random, effort: Effort, reach: float = 0
 ) -> arb_mat:

@@ -19,7 +19,7 @@ from symfisher.algebra.matrix.pencil import Eigenvalues
 from symfisher.check.effort import Effort, Point, Unresolved, key
 from symfisher.check.numbers.lowering import TapeLowering
 from symfisher.check.numbers.tape import Outputs, Tape
-from symfisher.check.points.matrices import draw_matrix, lies_in
+from symfisher.check.points.matrices import draw_matrix, lies_in, with_counts
 from symfisher.result import Definition
 
 USUAL_SPREAD = 1.2
@@ -97,6 +97,8 @@ class DomainSampler:
         self.counts = [name for name, v in self._variables.items() if v.integer]
         self.has_matrices = bool(self._matrices or self.sizes)
         self._limits = {name: self._limits_of(name, conditions) for name in self._variables}
+        rounded = sp.Tuple(*sp.Tuple(*conditions).atoms(sp.floor))
+        self._of_counts = {key(x) for x in rounded.atoms(sp.MatrixSymbol)}
         self._conditions, self._constant_ranges = conditions, dict[Hashable, Range]()
         stated = [lower(condition) for condition in (*domain.conditions, *conditions)]
         self._tests = Outputs(lower.tape, stated)
@@ -157,6 +159,8 @@ class DomainSampler:
                     is_high = now.is_high(index) != (random.random() < chance_of_flip)
                     reach = (now.spread - USUAL_SPREAD) * (1 if is_high else -1)
                     point[name] = draw_matrix(matrix, point, random, effort, reach)
+                    if name in self._of_counts:
+                        point[name] = with_counts(point[name], (failures + 2) % 8)
             free = [name for name in self._scalars if name not in fixed]
             if self._set_scalars(point, free, now, chance_of_flip, random, effort):
                 now = replace(now, attempt=now.attempt + 50 * failures, pin=None)

@@ -38,32 +38,31 @@ def regression(
     old = scope_in_vectors(base.scope)
     texts = {old.symbol(name): text for name, text in predictors.items()}
     for symbol in texts:
-        if symbol in old.support.symbols or symbol.is_Matrix:
-            what = "a vector or a matrix" if symbol.is_Matrix else "the observation"
+        roles = {
+            "the observation": symbol in old.support.symbols,
+            "a vector or a matrix": symbol.is_Matrix,
+            "a size": any(sp.Tuple(*m.symbol.shape).has(symbol) for m in old.domain.matrices),
+        }
+        for what in (role for role, is_so in roles.items() if is_so):
             raise DeclarationError(
                 f"{symbol} is {what}. A predictor is for a scalar parameter or known symbol."
             )
     shared = tuple(p for p in old.params if p not in texts)
     own = {s: x for s, x in old.own_symbols.items() if s not in texts}
-    rest = replace(old, domain=old.domain.without(texts), params=(), own_symbols=own)
+    rest = replace(old, domain=old.domain.without(texts), params=shared, own_symbols=own)
     rest = replace(rest, support=_without_limits(old.support, texts), abbreviations={})
-    sources = list(texts.values())
-    scope = (
-        rest.with_given(given, sources)
-        if params is None
-        else rest.with_params(params, given, sources)
-    )
+    scope = rest.with_more(params, given, list(texts.values()))
     read = {
         s: scope.read(text, f"the predictor of {s}", observations=False)
         for s, text in texts.items()
     }
     size = _rows_of(read)
-    if unused := [p for p in scope.params if not sp.Tuple(*read.values()).has(p)]:
+    if unused := [p for p in scope.params[len(shared) :] if not sp.Tuple(*read.values()).has(p)]:
         raise DeclarationError(
             f"No predictor depends on {unused[0]}. Use it in one, or drop it from params."
         )
     values = {s.name: general_entry(x) if x.is_Matrix else x for s, x in read.items()}
-    return Regression.of(replace(scope, params=(*shared, *scope.params)), base, values, size, {})
+    return Regression.of(scope, base, values, size, {})
 
 
 def _without_limits(support: Domain, symbols: Mapping[sp.Basic, Input]) -> Domain:

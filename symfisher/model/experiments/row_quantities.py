@@ -8,21 +8,19 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, MatrixVariable
-from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
-from symfisher.algebra.matrix.calculus import Coordinate, differential, gradient, rightwards
+from symfisher.algebra.matrix.calculus import Coordinate, gradient
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal, entry_of, over_entries
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.records import replace_symbols
 from symfisher.check.references.experiments import SlopesOf
 from symfisher.declare import Scope
-from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.regression import column_of
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
-from symfisher.model.experiments.design import Design
-from symfisher.model.experiments.words import in_vectors
+from symfisher.model.experiments.design import Carried, Design
+from symfisher.model.experiments.words import form_of, in_vectors
 from symfisher.model.reading.arguments import second_parameters, together
 from symfisher.model.sources.base import (
     HasDensity,
@@ -100,37 +98,40 @@ class RowQuantities(HasMoments, HasExpectations, HasScore, HasDensity):
         return Claim(result, replace(each, layout=layout), bindings)  # type: ignore[arg-type]
 
     def score(self) -> Claim:
-        slope, function, bindings = self._slope()
-        own = slope.coordinates
-        expr = together([gradient(slope.information.expr, c.left, slope.words) for c in own])
-        result = slope.result(expr, step("the score is its gradient", label("s", expr), expr))
+        (one, rows, _, bindings), function = self._with_data(self._law.score())
+        old, own = tuple(map(Coordinate, self._law.scope.params)), self.design.coordinates(bindings)
+        slopes = zip(old, as_matrix(one.result.expr), strict=True)
+        total = rows.summed(Form(sp.Add(*(c.left * x for c, x in slopes)), old), own)
+        expr = together([gradient(total.information.expr, c.left, total.words) for c in own])
+        result = total.result(expr, step("the score is its gradient", label("s", expr), expr))
         return Claim(result, SlopesOf(check.Rows(own, "symmetrized"), function), bindings)
 
     def observed_information(self, coordinates: str) -> Claim:
-        slope, function, bindings = self._slope()
-        own, words, linear = slope.coordinates, slope.words, slope.information.expr
-        first = words.scalar(slope.result(linear).unfolded(linear))
-        form = Form(words.normal(-differential(first, rightwards(own))), own)
-        blocks = Blocks(form, layout_for(coordinates, "short", "vech"))
-        expr = blocks.matrix(words)
-        result = slope.result(expr, step("minus its differential", label("J", expr), expr))
-        reference = SlopesOf(check.Rows(own, blocks.layout), -function, 2)
-        return Claim(result, reference, bindings, blocks)
+        law, layout = self._law, layout_for(coordinates, "short", "vech")
+        (one, rows, _, bindings), function = self._with_data(law.observed_information("vec"))
+        score, own = law.score().result, self.design.coordinates(bindings)
+        bends = dict(zip(law.scope.params, -as_matrix(score.unfolded(score.expr)), strict=True))
+        total = rows.summed(form_of(one.result.expr, law.scope.params), own, bends)
+        blocks = Blocks(total.information, layout)
+        expr = blocks.matrix(total.words)
+        result = total.result(expr, step("its matrix", label("J", expr), expr))
+        return Claim(result, SlopesOf(check.Rows(own, layout), -function, 2), bindings, blocks)
 
-    def _slope(self) -> tuple[Metric, sp.Expr, Bindings]:
-        """The differential of the log-likelihood, and that function as it was declared."""
-        design, base = self.design, self.design.base
-        if not isinstance(base, ScalarLaw) or base.scope.index:
+    @property
+    def _law(self) -> ScalarLaw:
+        if not isinstance(base := self.design.base, ScalarLaw) or base.scope.index:
             raise NoClosedFormError(
                 f"The score of a regression needs, in each row, {ScalarLaw.needs}."
             )
-        vectors = {x: sp.MatrixSymbol(x.name, design.size, 1) for x in base.scope.support.symbols}
+        return base
+
+    def _with_data(self, one: Claim) -> tuple[Carried, sp.Expr]:
+        """The claim with a vector for each observed symbol, and the log-likelihood of those."""
+        design, law = self.design, self._law
+        vectors = {x: sp.MatrixSymbol(x.name, design.size, 1) for x in law.scope.support.symbols}
         observed = Domain(matrices=tuple(map(MatrixVariable, vectors.values())))
         scope = replace(design.scope, domain=design.scope.domain + observed)
         entries = {x: entry_of(vector) for x, vector in vectors.items()}
-        one, rows, _, bindings = design.carried(base.score(), scope, entries)
-        old = tuple(map(Coordinate, base.scope.params))
-        linear = sp.Add(*(c.left * x for c, x in zip(old, as_matrix(one.result.expr), strict=True)))
-        typed = base.log_likelihood.xreplace(bindings.to_symbols(design.values | entries))
-        slope = rows.summed(Form(linear, old), design.coordinates(bindings))
-        return slope, over_entries(typed, rows.size), bindings
+        found = design.carried(one, scope, entries)
+        typed = law.log_likelihood.xreplace(found.bindings.to_symbols(design.values | entries))
+        return found, over_entries(typed, found.rows.size)

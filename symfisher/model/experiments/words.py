@@ -96,6 +96,13 @@ def scope_in_vectors(scope: Scope) -> Scope:
     return replace(scope, domain=result.domain, index=None, sequences=())
 
 
+def form_of(expr: sp.Basic, params: Sequence[sp.Basic]) -> Form:
+    """That of a matrix whose rows and columns belong to these scalars."""
+    own, matrix = tuple(map(Coordinate, params)), as_matrix(expr)
+    terms = (a.left * b.right * matrix[i, j] for i, a in enumerate(own) for j, b in enumerate(own))
+    return Form(sp.Add(*terms), own)
+
+
 def information_of(source: Source) -> Claim:
     """The matrix in free coordinates, whose `blocks` hold the form in whole ones."""
     information = source.information_in(source.scope)
@@ -103,9 +110,5 @@ def information_of(source: Source) -> Claim:
     if isinstance(information, InformationInWords):
         form = information.state.family.information
     else:
-        own, matrix = tuple(map(Coordinate, source.scope.params)), as_matrix(claim.result.expr)
-        pairs = (
-            (a.left * b.right, matrix[i, j]) for i, a in enumerate(own) for j, b in enumerate(own)
-        )
-        form = Form(sp.Add(*(pair * entry for pair, entry in pairs)), own)
+        form = form_of(claim.result.expr, source.scope.params)
     return replace(claim, blocks=Blocks(form, "short"))

@@ -21,6 +21,7 @@ from symfisher.derive import bounds as dense
 from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, free_coordinates
 from symfisher.derive.matrix.bounds import Target
+from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.determinants import determinant_of
 from symfisher.derive.matrix.family import value_conditions
 from symfisher.derive.matrix.metric import Metric
@@ -76,7 +77,7 @@ class InformationInWords(Information):
         if self.by_entries and not involved.has(sp.MatrixExpr):
             result = dense.times(_by_entries(form, family, aims), 1 / size)
             state = with_full_rank(state, form, result.expr, relevant, short)
-            return state.claim(replace(result, conditions=state.family.conditions), reference)
+            return state.claim(_restored(result, state.family, {}), reference)
         if self.names_inverses and not (short or free_coordinates.simplices(family)):
             state = replace(state, family=with_named_inverse(family, form))
         found = _times(free_coordinates.bound(form, state.family, aims, short), 1 / size)
@@ -161,7 +162,10 @@ def _as_scalars(form: Form, family: Metric) -> tuple[Result, dict[sp.Basic, sp.B
 
 
 def _restored(result: Result, family: Metric, back: dict[sp.Basic, sp.Basic]) -> Result:
-    return replace(replace_symbols(result, back), conditions=family.conditions)
+    result = replace_symbols(result, back)
+    own = (d for d in result.where if d not in family.where)
+    where = needed([*family.where, *own], result.expr, *family.conditions)
+    return replace(result, conditions=family.conditions, where=where)
 
 
 def _by_entries(form: Form, family: Metric, targets: Sequence[Target]) -> Result:
