@@ -12,6 +12,7 @@ from symfisher.algebra.domain import Variable
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import substitute
 from symfisher.declare import limits, names, operations
+from symfisher.declare.complex_numbers import UNIT, complex_names, pair_of, parts_of
 from symfisher.declare.limits import Refusal
 from symfisher.declare.point_masses import with_plain_point_masses
 from symfisher.declare.records import Cumulant, DeclaredBy, Law
@@ -74,24 +75,33 @@ def read_cumulant(
 def read_values(text: str, scope: Scope, what: str = "--at") -> dict[sp.Symbol, Any]:
     """Read exact values from text such as `k=2, lam=3.5e-1, p=1/3` or `z=[1, 2]`."""
     source = UserInput(what, text)
-    parser, values = Parser(source, in_list=True), {}
+    parser, values = Parser(source, in_list=True), dict[sp.Symbol, Any]()
+    stems = complex_names([symbol.name for symbol in scope.symbols])
     while parser.next.kind != "end":
         name = parser.next
         if not (parser.take("name") and parser.take("=")):
             raise source.error("write each value as name=number, as in k=2,lam=0.5.", name.start)
-        symbol, tree = scope.symbol(name.text), parser.sum()
-        value = None if free_names(tree) else build(tree, source, Table({}))
-        if symbol in scope.sequences:
-            value = list(value) if isinstance(value, sp.MatrixBase) and value.cols == 1 else [None]
-            if not all(isinstance(entry, sp.Rational) for entry in value):
-                message = f"a sequence takes a list of numbers, as in {symbol}=[1, 2.5, 1/3]."
+        own = list(map(scope.symbol, pair_of(name.text) if name.text in stems else [name.text]))
+        tree, table = parser.sum(), Table({"I": UNIT} if own[1:] else {})
+        whole = None if set(free_names(tree)) - set(table.symbols) else build(tree, source, table)
+        with source.reporting(tree.start):
+            parts = parts_of(whole) if own[1:] and whole is not None else [whole]
+        for symbol, value in zip(own, parts, strict=False):
+            if symbol in scope.sequences:
+                value = (
+                    list(value) if isinstance(value, sp.MatrixBase) and value.cols == 1 else [None]
+                )
+                if not all(isinstance(entry, sp.Rational) for entry in value):
+                    message = f"a sequence takes a list of numbers, as in {symbol}=[1, 2.5, 1/3]."
+                    raise source.error(message, tree.start)
+            elif not isinstance(value, sp.Rational) or operations.is_matrix(symbol):
+                message = (
+                    "only a scalar takes a value here, as a decimal or a fraction such as 1/3."
+                )
                 raise source.error(message, tree.start)
-        elif not isinstance(value, sp.Rational) or operations.is_matrix(symbol):
-            message = "only a scalar takes a value here, as a decimal or a fraction such as 1/3."
-            raise source.error(message, tree.start)
-        if symbol in values:
-            raise source.error(f"{name.text} has two values. Keep one.", name.start)
-        values[symbol] = value
+            if symbol in values:
+                raise source.error(f"{name.text} has two values. Keep one.", name.start)
+            values[symbol] = value
         if parser.next.kind != "end":
             parser.expect(",")
     return values

@@ -53,6 +53,7 @@ def suggestion(name: str, known: Collection[str]) -> str:
 
 def undeclared_message(name: str, declared: Collection[str]) -> str:
     hint = suggestion(name, ["pi", "π", *declared])
+    hint = " It is the imaginary unit in a Gaussian with complex=True." if name == "I" else hint
     listed = f" The declared names are {', '.join(declared)}." if declared else ""
     return f"{name} is not declared.{hint}{listed} Declare a known quantity in given=."
 

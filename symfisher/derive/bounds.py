@@ -146,6 +146,7 @@ def _combinations(model: sp.Basic, params: list[sp.Symbol]) -> list[sp.Expr]:
         for node in nodes
         if (node.is_Add or node.is_Mul) and not node.has(sp.MatrixExpr)
     }
-    parts = {part.as_coeff_Mul()[1] for part in parts if part.free_symbols}
+    parts = {part.as_coeff_Mul()[1] for part in parts if part.has(*params)}
+    parts = {part for part in parts if part.free_symbols <= set(params)}
     parts = {-part if part.could_extract_minus_sign() else part for part in parts}
     return sorted(sp.ordered(parts), key=lambda part: (length(part), sp.denom(part) != 1))

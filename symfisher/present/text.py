@@ -206,6 +206,9 @@ class _TextPrinter(StrPrinter):
     def _print_Transpose(self, transpose: sp.Transpose) -> str:
         return f"{self.parenthesize(transpose.arg, PRECEDENCE['Pow'])}.T"
 
+    def _print_Adjoint(self, adjoint: sp.Adjoint) -> str:
+        return f"{self.parenthesize(adjoint.arg, PRECEDENCE['Pow'])}.H"
+
     def _print_Trace(self, trace: sp.Trace) -> str:
         return self._call("" if trace.arg.rows == 1 else "trace", trace.arg)
 

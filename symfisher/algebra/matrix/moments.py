@@ -2,14 +2,23 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy as sp
 
 from symfisher.algebra.complex_parts import complex_parts
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.calculus import differential
+from symfisher.algebra.matrix.entrywise.nodes import Indexwise
 from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.names import numbered_names
+from symfisher.algebra.records import map_record
 from symfisher.algebra.scalar.calculus import derivative
+
+_LARGEST_KEPT = 6
+_SIZED = (sp.Identity, sp.ZeroMatrix, sp.OneMatrix, sp.MatrixSymbol, Indexwise, Structured, sp.Sum)
 
 
 def slope_of(matrix: sp.MatrixExpr, param: sp.Symbol) -> sp.MatrixExpr:
@@ -45,3 +54,36 @@ class Moments:
         (x, y), (a, b) = complex_parts(self.mean), complex_parts(self.cov)
         cov = product(sp.S.Half, sp.BlockMatrix([[a, product(-1, b)], [b, a]]))
         return Moments(sp.BlockMatrix([[x], [y]]), cov, False)
+
+
+def with_symbolic_sizes(
+    moments: Moments, domain: Domain, taken: Sequence[sp.Basic]
+) -> tuple[Moments, Domain, dict[sp.Basic, sp.Basic]]:
+    """With symbols for large sizes, so that a check is quick; and the value of each symbol."""
+    size, whole = moments.size, moments.written
+    if not size.is_Integer or size <= _LARGEST_KEPT or whole.has(sp.ImmutableMatrix):
+        return moments, domain, {}
+    grids = {tuple(max(x.shape) for x in k.args) for k in whole.atoms(sp.KroneckerProduct)}
+    lengths, *others = grids or [(size,)]
+    if others or sp.Mul(*lengths) != size or 1 in lengths:
+        return moments, domain, {}
+    names = numbered_names("size", taken)
+    symbols = {n: sp.Symbol(next(names), integer=True, positive=True) for n in set(lengths)}
+    sizes = symbols | {size: sp.Mul(*map(symbols.get, lengths))}
+
+    def resized(node: sp.Basic) -> sp.Basic:
+        if isinstance(node, sp.Sum):
+            ends = ((i, a, sizes.get(b + 1, b + 1) - 1 if a == 0 else b) for i, a, b in node.limits)
+            return sp.Sum(node.function, *ends)
+        count = 1 if isinstance(node, Structured) else len(node.args) - isinstance(node, Indexwise)
+        return node.func(*(sizes.get(x, x) for x in node.args[:count]), *node.args[count:])
+
+    def general(expr: sp.Basic) -> sp.Basic:
+        found: dict[sp.Basic, sp.Basic] = {}
+        for node in sorted(expr.atoms(*_SIZED), key=lambda x: len(x.atoms(*_SIZED))):
+            found[node] = resized(node.func(*(arg.xreplace(found) for arg in node.args)))
+        return expr.xreplace(found)
+
+    moments, domain = map_record((moments, domain), general)
+    added = (Variable(x, sp.S.One, lower_closed=True, integer=True) for x in symbols.values())
+    return moments, Domain(tuple(added)) + domain, {x: n for n, x in symbols.items()}

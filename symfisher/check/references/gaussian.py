@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,7 +31,7 @@ from symfisher.check.reference import Reference
 from symfisher.errors import DeclarationError
 from symfisher.result import Result
 
-_WORK, _NEGLIGIBLE = 3e6, 1e-24
+_WORK, _NEGLIGIBLE, _SPARE_ENTRIES = 3e6, 1e-24, 4
 
 
 @dataclass(frozen=True)
@@ -101,19 +100,34 @@ class GaussianInformation(Reference):
                 return True
         return False
 
-    def ranks(self, information: Result, size: sp.Basic | None, most: int) -> Iterator[int | None]:
-        """Those at generic points, where the symbol `size` is 1, 2, and so on. None is unknown."""
-        sampler = ResultSampler(information, self.sources())
-        for count in range(1, most + 1):
-            found = []
-            for slot in range(2):
+    def rank_and_least_sizes(self, information: Result) -> tuple[int, dict[sp.Basic, int]]:
+        """The rank at a generic point, and the value that each size needs for it.
+
+        Where the numerics find no point, nothing is held against a full rank.
+        """
+        sampler, count = ResultSampler(information, self.sources()), len(self.params)
+
+        def rank_at(known: Point) -> int | None:
+            found: list[int] = []
+            for slot in (2, 3):
                 with tentative(_effort()) as effort:
-                    known = {} if size is None else {key(size): arb(count)}
-                    point = sampler.draw(Draw(slot + 2, size=3), effort, known)
+                    point = sampler.draw(Draw(slot, size=3), effort, known)
                     found.append(_rank(self.value(point, effort)))
-                if len(self.params) in found:
+                if count in found:
                     break
-            yield max(found, default=None)
+            return max(found, default=None)
+
+        ranks: dict[sp.Basic, list[int | None]] = {x: [] for x in self.moments.size.free_symbols}
+        for size, seen in ranks.items():
+            while len(seen) < count + _SPARE_ENTRIES and count not in seen:
+                seen.append(rank_at({key(size): arb(len(seen) + 1)}))
+        every = [x for seen in ranks.values() for x in seen] if ranks else [rank_at({})]
+        rank = max((x for x in every if x is not None), default=count)
+        return rank, {
+            size: 1
+            + max((k for k, x in enumerate(seen, 1) if x is not None and x < rank), default=0)
+            for size, seen in ranks.items()
+        }
 
 
 def _effort() -> Effort:

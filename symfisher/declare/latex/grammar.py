@@ -40,7 +40,7 @@ test: sum (RELATION sum)+
 SEPARATOR: "," | ";"
 SIGN: "+" | "-"
 OPERATION: "*" | "/"
-MARK: "'" | "!" | "ᵀ"
+MARK: "'" | "!" | "ᵀ" | "ᴴ"
 LOGIC: "∧" | "∨"
 RELATION: "≤" | "≥" | "≠" | "<" | ">" | "="
 NUMBER: /[0-9]+(\.[0-9]+)?|\.[0-9]+/
@@ -81,6 +81,8 @@ _SPELLINGS = (
     (r"\\math(?:sf|rm)\{T\}|\\intercal", r"\\top"),
     (r"\^\s*\{\s*-\s*\\top\s*\}", "^{-1}ᵀ"),
     (r"\^\s*(?:\\top|\{\s*\\top\s*\})", "ᵀ"),
+    (r"\\math(?:sf|rm)\{H\}", r"\\dagger"),
+    (r"\^\s*(?:\\dagger|\{\s*\\dagger\s*\})", "ᴴ"),
     (r"(?:\{\})?\s*_\{?\d\}?\s*F_(?:\{\d\}|\d)", r"\\hyper"),
     (r"\\(?:displaystyle|textstyle|limits|allowbreak|q?quad)|(?<!\\)\\[,;:! ]|~", " "),
 )

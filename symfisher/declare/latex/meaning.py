@@ -67,7 +67,7 @@ class _Item:
 
     def with_marks(self, text: str) -> str:
         for mark in self.marks:
-            plain = {"!": f"factorial({text})", "ᵀ": f"transpose({text})"}
+            plain = {"!": f"factorial({text})", "ᵀ": f"transpose({text})", "ᴴ": f"adjoint({text})"}
             if mark == "'":
                 raise Refusal(
                     r"a prime is read only on \psi and \zeta. Write a transpose as ^\top."

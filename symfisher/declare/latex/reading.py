@@ -127,6 +127,8 @@ class _Reader:
             tex = re.sub(rf"(?:\\mathrm\{{d\}}|\\, ?d{bare})(?={_LETTER})", "ⅆ", tex)
         if "T" not in self._known:
             tex = re.sub(r"\^(?:T|\{T\})", r"^\\top ", tex)
+        if "H" not in self._known:
+            tex = re.sub(r"\^(?:H|\{H\})", r"^\\dagger ", tex)
         return re.sub(
             r"\\(?:math..|text|operatorname|begin|end)\{[^{}]*\}|\\[a-zA-Z]+|([a-zA-Z]{2,})",
             lambda word: rf"\mathrm{{{word[1]}}}" if word[1] in self._known else word[0],

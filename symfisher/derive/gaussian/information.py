@@ -25,8 +25,9 @@ from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.field import Fraction, TooLargeError
 from symfisher.algebra.scalar.signs import holds
-from symfisher.derive.gaussian.arithmetic import Arithmetic, Grid, Notebook
+from symfisher.derive.gaussian.arithmetic import Arithmetic, Grid
 from symfisher.derive.gaussian.low_rank import LowRank, NoStructure, as_low_rank
+from symfisher.derive.gaussian.notes import Notes
 from symfisher.derive.likelihood import INFORMATION, require_no_steps
 from symfisher.derive.matrix.definitions import DefiniteAlias, needed
 from symfisher.derive.shapes import label, squeeze, symmetric, upper_triangle
@@ -54,7 +55,7 @@ def information(moments: Moments, params: Sequence[sp.Symbol], domain: Domain) -
     scalars = (x for x in moments.written.atoms(sp.Function) if not x.has(sp.MatrixExpr))
     require_no_steps(list(scalars), params)
     for route in (_by_woodbury, _by_entries, _in_traces):
-        notes = Notebook(domain)
+        notes = Notes(domain)
         with suppress(NoStructure, TooLargeError):
             found = route(moments, params, notes)
             break
@@ -65,10 +66,12 @@ def information(moments: Moments, params: Sequence[sp.Symbol], domain: Domain) -
     where = needed([*found.where, *notes.aliases], expr, *conditions)
     rule = f"the formula of Slepian and Bangs, {found.route}"
     last = step(rule, INFORMATION, expr, axes=tuple(params))
-    return Result(expr, domain, conditions, where, (last,))
+    named = {alias.symbol for alias in notes.aliases} - {x for d in where for x in d.meanings}
+    steps = (s for s in notes.steps if not s.equation.has(*named))
+    return Result(expr, domain, conditions, where, (*steps, last))
 
 
-def _all_positive(values: Iterable[sp.Expr], notes: Notebook) -> list[sp.Basic]:
+def _all_positive(values: Iterable[sp.Expr], notes: Notes) -> list[sp.Basic]:
     found = [positive(notes.tidied(value), notes.domain) for value in values]
     if sp.false in found:
         raise NotDefinite
@@ -79,7 +82,7 @@ def _adjoint(matrix: sp.Matrix) -> sp.Matrix:
     return conjugate(sp.ImmutableMatrix(matrix)).T
 
 
-def _by_entries(moments: Moments, params: Sequence[sp.Symbol], notes: Notebook) -> _Found:
+def _by_entries(moments: Moments, params: Sequence[sp.Symbol], notes: Notes) -> _Found:
     """For small matrices that can be written out."""
     mean, cov = (as_entries(x, notes.domain) for x in moments.written)
     if mean is None or cov is None:
@@ -87,25 +90,26 @@ def _by_entries(moments: Moments, params: Sequence[sp.Symbol], notes: Notebook) 
     shifts, slopes = ([slope_of(x, p) for p in params] for x in (mean, cov))
     turned = list(map(_adjoint, shifts))
     exact = Arithmetic(cov, *shifts, *turned, *slopes)
-    adjugate, sums = exact.adjugate(exact.of(cov))
-    if any(x.size > _MOST_INVERSE_TERMS for x in sums):
+    corners = [exact.adjugate(exact.of(cov[:k, :k])) for k in range(1, cov.rows + 1)]
+    adjugate, minors = corners[-1][0], [sums[-1] for _, sums in corners]
+    if any(x.size > _MOST_INVERSE_TERMS for x in minors):
         raise TooLargeError
-    conditions = _all_positive(values := [exact.parts(x)[0] for x in sums], notes)
+    conditions = _all_positive(values := [exact.parts(x)[0] for x in minors], notes)
     moves, pulls = ([exact.product(adjugate, exact.of(x)) for x in xs] for xs in (slopes, shifts))
     # The determinant cancels best in exact fractions, but it must not bring phases below the line.
     is_plain = not values[-1].has(sp.cos, sp.sin)
-    inside, outside = (sums[-1] ** 2, 1) if is_plain else (exact.number(1), values[-1] ** 2)
+    inside, outside = (minors[-1] ** 2, 1) if is_plain else (exact.number(1), values[-1] ** 2)
 
     def entry(a: int, b: int) -> sp.Expr:
         of_cov = exact.trace(moves[a], moves[b]) / exact.number(2)
-        of_mean = exact.trace(exact.of(turned[a]), pulls[b]) * sums[-1]
+        of_mean = exact.trace(exact.of(turned[a]), pulls[b]) * minors[-1]
         return exact.parts((of_cov + of_mean) / inside)[0] / outside
 
     entries = [entry(a, b) for a, b in upper_triangle(len(params))]
     return _Found(entries, "with the inverse by cofactors", conditions)
 
 
-def _by_woodbury(moments: Moments, params: Sequence[sp.Symbol], notes: Notebook) -> _Found:
+def _by_woodbury(moments: Moments, params: Sequence[sp.Symbol], notes: Notes) -> _Found:
     """For R = D + U S V, whose inverse is D⁻¹ - D⁻¹ U T V D⁻¹ with T = S (1 + V D⁻¹ U S)⁻¹.
 
     All the rest is in products of rows and columns, which are sums over the entries.
@@ -140,9 +144,9 @@ def _by_woodbury(moments: Moments, params: Sequence[sp.Symbol], notes: Notebook)
     forms = notes.matrix(exact, _difference(exact.of(plain), taken), "h")
     tilts = [x.diagonal / diagonal for x in slopes]
     weighted = [products(tilt / diagonal, columns, rows) for tilt in tilts]
-    squared = [_between_inverses(x, plain, core, notes) for x in weighted]
-
     moves = [x.core(columns, rows) for x in slopes]
+    squared = [_between_inverses(x, plain, core, moves, notes) for x in weighted]
+
     pulls = [x.core(columns, [sp.S.One]) for x in shifts]
     turned = [_conjugate_row(x, rows) for x in shifts]
     places = upper_triangle(len(params))
@@ -166,7 +170,7 @@ def _by_woodbury(moments: Moments, params: Sequence[sp.Symbol], notes: Notebook)
     return _Found([entry(a, b) for a, b in places], route, conditions)
 
 
-def _where_positive(diagonal: sp.Expr, size: sp.Expr, notes: Notebook) -> sp.Basic:
+def _where_positive(diagonal: sp.Expr, size: sp.Expr, notes: Notes) -> sp.Basic:
     places = notes.domain.extended(Variable(INDEX, sp.S.Zero, size - 1, True, True, True))
     if (sign := scalar_sign(diagonal, Words(places))) in (0, -1):
         raise NotDefinite
@@ -176,7 +180,7 @@ def _where_positive(diagonal: sp.Expr, size: sp.Expr, notes: Notebook) -> sp.Bas
 
 
 def _woodbury_core(
-    cov: LowRank, products: sp.Matrix, notes: Notebook
+    cov: LowRank, products: sp.Matrix, notes: Notes
 ) -> tuple[sp.Matrix, list[sp.Basic]]:
     """T, and the conditions for R to be positive definite where D is."""
     core = cov.core(cov.columns, cov.rows)
@@ -189,7 +193,7 @@ def _woodbury_core(
     return notes.matrix(exact, above, "t", below), conditions
 
 
-def _is_semidefinite(cov: LowRank, notes: Notebook) -> bool:
+def _is_semidefinite(cov: LowRank, notes: Notes) -> bool:
     """Whether the terms are proved to be U S Uᴴ, for an S without a negative eigenvalue."""
     if set(rows := list(map(conjugate, cov.columns))) != set(cov.rows):
         return False
@@ -199,15 +203,18 @@ def _is_semidefinite(cov: LowRank, notes: Notebook) -> bool:
 
 
 def _between_inverses(
-    weighted: sp.Matrix, plain: sp.Matrix, core: sp.Matrix, notes: Notebook
+    weighted: sp.Matrix, plain: sp.Matrix, core: sp.Matrix, moves: list[sp.Matrix], notes: Notes
 ) -> sp.Matrix:
-    """The products through R⁻¹ E R⁻¹, from those through D⁻¹ E D⁻¹ and through D⁻¹."""
+    """Those products through R⁻¹ E R⁻¹ that some move needs, from those through D⁻¹ E D⁻¹."""
     if weighted.is_zero_matrix:
         return weighted
     exact = Arithmetic(weighted, plain, core)
     k, g, t = map(exact.of, (weighted, plain, core))
     half = _difference(k, exact.product(k, t, g))
-    return notes.matrix(exact, _difference(half, exact.product(g, t, half)), "k")
+    whole = _difference(half, exact.product(g, t, half))
+    for i, row in enumerate(whole):
+        row[:] = [x * exact.number(int(any(m[j, i] for m in moves))) for j, x in enumerate(row)]
+    return notes.matrix(exact, whole, "k")
 
 
 def _difference(left: Grid, right: Grid) -> Grid:
@@ -219,7 +226,7 @@ def _conjugate_row(vector: LowRank, rows: Sequence[sp.Expr]) -> sp.Matrix:
     return sp.Matrix(1, len(rows), [own.get(v, 0) for v in rows])
 
 
-def _in_traces(moments: Moments, params: Sequence[sp.Symbol], notes: Notebook) -> _Found:
+def _in_traces(moments: Moments, params: Sequence[sp.Symbol], notes: Notes) -> _Found:
     """For any matrices. A complex vector is the real one of its two parts."""
     where: list[Alias] = []
     vectors: dict[sp.Basic, sp.Basic] = {}

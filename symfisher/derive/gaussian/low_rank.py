@@ -10,7 +10,14 @@ from itertools import chain
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, entry_of
+from symfisher.algebra.matrix.entrywise.nodes import (
+    INDEX,
+    Diagonal,
+    Entries,
+    at_index,
+    entry_of,
+    general_entry,
+)
 from symfisher.algebra.scalar.calculus import derivative
 from symfisher.algebra.scalar.parts import gather
 
@@ -23,6 +30,12 @@ _MOST_TERMS = 200
 
 class NoStructure(Exception):
     """The matrix is not of this form."""
+
+
+class Along(sp.Function):
+    """Along(i, stride, length) is the place of entry i on one axis of a grid."""
+
+    is_integer = True
 
 
 @dataclass(frozen=True)
@@ -79,6 +92,7 @@ def _apart(entry: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 
 def as_low_rank(matrix: sp.MatrixExpr, params: Sequence[sp.Basic], total: Total) -> LowRank:
     """Raises NoStructure if it is none, or if SymPy could not differentiate its entries."""
+    matrix = matrix.replace(_is_entry_of_formula, lambda x: at_index(general_entry(x.parent), x.i))
     if any(x.has(*params) for x in matrix.atoms(MatrixElement, sp.Trace, sp.Determinant)):
         raise NoStructure
 
@@ -105,6 +119,14 @@ def as_low_rank(matrix: sp.MatrixExpr, params: Sequence[sp.Basic], total: Total)
             case sp.MatMul():
                 scalar, factors = node.as_coeff_matrices()
                 return reduce(times, factors, LowRank.of(scalar))
+            case sp.KroneckerProduct():
+                first, *others = node.args
+                start, (rows, columns) = of(first), first.shape
+                terms = (
+                    (c, _on_grid(_ONE, u, rows), _on_grid(_ONE, v, columns))
+                    for c, u, v in start.listed
+                )
+                return reduce(beside, others, LowRank.of(start.diagonal, terms))
         if node.cols == 1 and not node.has(sp.I, *params):
             return LowRank.of(_ZERO, [(_ONE, entry_of(node), _ONE)])
         raise NoStructure
@@ -120,7 +142,31 @@ def as_low_rank(matrix: sp.MatrixExpr, params: Sequence[sp.Basic], total: Total)
         )
         return LowRank.of(d * e, terms)
 
+    def beside(left: LowRank, matrix: sp.MatrixExpr) -> LowRank:
+        """The Kronecker product. The factors so far take steps of this matrix's size."""
+        right, (rows, columns) = of(matrix), matrix.shape
+        is_mixed = (left.diagonal and right.terms) or (left.terms and right.diagonal)
+        if is_mixed or sp.Tuple(left.diagonal, right.diagonal).has(INDEX):
+            raise NoStructure
+        terms = (
+            (a * b, _on_grid(u, x, rows), _on_grid(v, y, columns))
+            for a, u, v in left.listed
+            for b, x, y in right.listed
+        )
+        return LowRank.of(left.diagonal * right.diagonal, terms)
+
     return of(matrix)
+
+
+def _is_entry_of_formula(node: sp.Basic) -> bool:
+    return isinstance(node, MatrixElement) and node.parent.cols == 1 and node.parent.has(Entries)
+
+
+def _on_grid(outer: sp.Expr, inner: sp.Expr, length: sp.Expr) -> sp.Expr:
+    """The general entry of a Kronecker product. The `outer` one is on axes already."""
+    axes = {x: Along(INDEX, x.args[1] * length, x.args[2]) for x in outer.atoms(Along)}
+    own = inner if inner.has(Along) else at_index(inner, Along(INDEX, 1, length))
+    return outer.xreplace(axes) * own
 
 
 def _unit(place: int, size: int) -> sp.Expr:

@@ -17,6 +17,7 @@ from symfisher.algebra.matrix.conditions import size_conditions
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Unit, inner, product
 from symfisher.declare import Scope, names
+from symfisher.declare.complex_numbers import complex_names, pair_of
 from symfisher.declare.sources import free_names, tree_of
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.errors import ArgumentError, DeclarationError
@@ -82,7 +83,8 @@ def _sides(work: Workspace, key: Any, labels: Axes, count: int) -> list[Side]:
         return [(int(key) % count, ())]
     if not labels:
         raise ArgumentError(f"This formula has no part that is named {key}. Take one by number.")
-    return [_named(work, key, with_sizes(labels))]
+    is_complex = isinstance(key, str) and key in complex_names(list(map(str, labels)))
+    return [_named(work, x, with_sizes(labels)) for x in (pair_of(key) if is_complex else [key])]
 
 
 def _named(work: Workspace, key: Any, labels: Axes) -> Side:

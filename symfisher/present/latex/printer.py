@@ -85,6 +85,12 @@ class PaperPrinter(ScalarPrinter):
             return self._matrix_power(transpose.arg.arg, r"-\top")
         return self._matrix_power(transpose.arg, r"\top")
 
+    def _print_Adjoint(self, adjoint: sp.Adjoint) -> str:
+        return self._matrix_power(adjoint.arg, r"\mathsf{H}")
+
+    def _print_ImaginaryUnit(self, unit: sp.Expr) -> str:
+        return r"\mathrm{i}"
+
     def _print_Inverse(self, inverse: sp.Inverse) -> str:
         if isinstance(inverse.arg, sp.Transpose):
             return self._matrix_power(inverse.arg.arg, r"-\top")

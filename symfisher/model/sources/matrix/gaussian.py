@@ -55,9 +55,11 @@ def source_of(scope: Scope, mean: sp.Basic, cov: sp.Basic, is_complex: bool) -> 
 
 
 def _has_formula(*matrices: sp.Basic) -> bool:
-    """Whether the entries of some vector are complex, or are a function of their place."""
-    bodies = (hide_matrices(x.body)[0] for x in sp.Tuple(*matrices).atoms(Indexwise))
-    return any(body.has(sp.I, INDEX) for body in bodies)
+    """Whether the entries of some vector are complex, or a function of their place, or phases."""
+    whole = sp.Tuple(*matrices)
+    bodies = (hide_matrices(x.body)[0] for x in whole.atoms(Indexwise))
+    powers = sp.Tuple(*whole.atoms(sp.ImmutableMatrix)).atoms(sp.exp)
+    return any(body.has(sp.I, INDEX) for body in bodies) or sum(x.has(sp.I) for x in powers) > 1
 
 
 def _using_all(scope: Scope, *moments: sp.Basic) -> Scope:
