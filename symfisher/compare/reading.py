@@ -15,6 +15,8 @@ import sympy as sp
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.records import replace_symbols
 from symfisher.declare import names
+from symfisher.declare.complex_numbers import as_real
+from symfisher.declare.expressions import with_complex_names
 from symfisher.declare.sources import read
 from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
@@ -100,12 +102,17 @@ def _read(source: Any, result: Result, spell: Callable[[sp.Basic], str]) -> Cand
     if isinstance(source, str) and _LATEX.search(source):
         return _from_latex(source, result, spell)
     try:
-        return Candidate(read(source, "the candidate", table), result)
+        return Candidate(_real(read(source, "the candidate", with_complex_names(table))), result)
     except DeclarationError:
         if isinstance(source, str):  # LaTeX without a command, such as "n p (1 - p)"
             with suppress(DeclarationError):
                 return _from_latex(source, result, spell)
         raise
+
+
+def _real(value: sp.Basic) -> sp.Basic:
+    with UserInput("the candidate").reporting():
+        return as_real(value)
 
 
 def _from_result(other: Result, result: Result) -> Candidate:
@@ -130,9 +137,14 @@ def _from_latex(tex: str, result: Result, spell: Callable[[sp.Basic], str]) -> C
     spellings = {name: spell(symbol) for name, symbol in table.symbols.items()}
     shape = result.expr.shape if isinstance(result.expr, sp.MatrixBase) else (1, 1)
     value = read_latex(
-        tex, table, "the candidate", spellings, list(map(spell, result.about.axes)), shape
+        tex,
+        with_complex_names(table),
+        "the candidate",
+        spellings,
+        list(map(spell, result.about.axes)),
+        shape,
     )
-    return Candidate(value, result, is_latex=True)
+    return Candidate(_real(value), result, is_latex=True)
 
 
 def _function(call: Callable[..., Any], result: Result) -> Function:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -40,13 +40,13 @@ def read_expression(
         whole = read_expression(source.source, what, table, where, imaginary=True)
         with UserInput(what).reporting():
             return parts_of(whole)[source.which]
-    table = _with_meanings(_with_complex_names(table, where, imaginary), where)
+    table = _with_meanings(with_complex_names(table, where, imaginary), where)
     value = _read(source, what, table)
     with UserInput(what).reporting():
         return value.xreplace({UNIT: sp.I}) if imaginary else as_real(value)
 
 
-def _with_complex_names(table: Table, where: Mapping[str, Any], imaginary: bool) -> Table:
+def with_complex_names(table: Table, where: Collection[str] = (), imaginary: bool = False) -> Table:
     """Beside any complex symbol, an undeclared I is the unit."""
     stems, found = complex_names(table.symbols), {}
     for stem in stems:

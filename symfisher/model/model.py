@@ -12,6 +12,7 @@ import sympy as sp
 from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Scope, read_law
+from symfisher.declare.imaginary import names_of_parts
 from symfisher.derive import orthogonality, segments
 from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.fit.draws.base import generator, whole_number
@@ -189,7 +190,11 @@ class Model(Public):
 
     def are_orthogonal(self, first: Input, second: Input) -> bool:
         """Whether the information between two parameters, or two lists of them, is zero."""
-        rows, columns = ([parameter(self._scope, x) for x in listed(g)] for g in (first, second))
+        scope = self._scope
+        rows, columns = (
+            [parameter(scope, part) for x in listed(group) for part in names_of_parts(scope, x)]
+            for group in (first, second)
+        )
         information = self.fisher()
         return all(
             information[row.name, column.name]._is_zero for row in rows for column in columns

@@ -6,16 +6,18 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.complex_parts import complex_parts
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.calculus import differential
 from symfisher.algebra.matrix.entrywise.nodes import Indexwise
 from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.names import numbered_names
-from symfisher.algebra.records import map_record
+from symfisher.algebra.records import map_record, replace_symbols
 from symfisher.algebra.scalar.calculus import derivative
+from symfisher.algebra.sets import MatrixSet
 
 _LARGEST_KEPT = 6
 _SIZED = (sp.Identity, sp.ZeroMatrix, sp.OneMatrix, sp.MatrixSymbol, Indexwise, Structured, sp.Sum)
@@ -59,8 +61,14 @@ class Moments:
 def with_symbolic_sizes(
     moments: Moments, domain: Domain, taken: Sequence[sp.Basic]
 ) -> tuple[Moments, Domain, dict[sp.Basic, sp.Basic]]:
-    """With symbols for large sizes, so that a check is quick; and the value of each symbol."""
-    size, whole = moments.size, moments.written
+    """With symbols for large sizes and long lists, so that a check is quick; and their values."""
+    size, parents = moments.size, {x.parent for x in moments.written.atoms(MatrixElement)}
+    lists = (x for x in sp.ordered(parents) if x.shape == (size, 1) and not x.free_symbols)
+    names = numbered_names("z", taken)
+    columns = {
+        x: sp.MatrixSymbol(next(names), size, 1) for x in lists if isinstance(x, sp.MatrixBase)
+    }
+    whole = moments.written.xreplace(columns)
     if not size.is_Integer or size <= _LARGEST_KEPT or whole.has(sp.ImmutableMatrix):
         return moments, domain, {}
     grids = {tuple(max(x.shape) for x in k.args) for k in whole.atoms(sp.KroneckerProduct)}
@@ -84,6 +92,9 @@ def with_symbolic_sizes(
             found[node] = resized(node.func(*(arg.xreplace(found) for arg in node.args)))
         return expr.xreplace(found)
 
-    moments, domain = map_record((moments, domain), general)
+    sets = {x: MatrixSet.POSITIVE if min(x) > 0 else MatrixSet.REAL for x in columns}
+    domain += Domain(matrices=tuple(MatrixVariable(columns[x], sets[x]) for x in columns))
+    moments, domain = map_record((replace_symbols(moments, columns), domain), general)
+    values = {general(symbol): value for value, symbol in (symbols | columns).items()}
     added = (Variable(x, sp.S.One, lower_closed=True, integer=True) for x in symbols.values())
-    return moments, Domain(tuple(added)) + domain, {x: n for n, x in symbols.items()}
+    return moments, Domain(tuple(added)) + domain, values

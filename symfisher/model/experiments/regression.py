@@ -15,6 +15,7 @@ from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.check.references.experiments import OverRows
 from symfisher.declare import Scope, names
+from symfisher.declare.imaginary import by_parts
 from symfisher.derive.regression import conditions_for
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model import changes
@@ -36,7 +37,7 @@ def regression(
     if not isinstance(predictors, Mapping) or not predictors:
         raise DeclarationError('Give the predictors by name, as in {"mu": "exp(X*b)"}.')
     old = scope_in_vectors(base.scope)
-    texts = {old.symbol(name): text for name, text in predictors.items()}
+    texts = {old.symbol(name): text for name, text in by_parts(old, predictors).items()}
     for symbol in texts:
         roles = {
             "the observation": symbol in old.support.symbols,

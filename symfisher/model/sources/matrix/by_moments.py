@@ -12,6 +12,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.complex_parts import conjugate
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.entrywise.nodes import at_index
 from symfisher.algebra.matrix.moments import Moments, with_symbolic_sizes
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.structured import Structured
@@ -78,6 +79,8 @@ class ByMoments(ScalarSource):
             return self._derived
         domain = self.scope.domain
         found = replace_symbols(replace(self._derived, domain=Domain()), self._sizes)
+        sums = {x: _added(x) for x in found.written.atoms(sp.Sum) if x.has(sp.ImmutableMatrix)}
+        found = replace(found, where=replace_symbols(found.where, sums))
         expr, (*earlier, last) = tidy(found.expr, domain), found.steps
         steps = (*earlier, replace(last, equation=sp.Eq(last.equation.lhs, expr, evaluate=False)))
         plain, others = sp.sift(found.conditions, lambda c: c.is_Relational, binary=True)
@@ -160,6 +163,14 @@ class ByMoments(ScalarSource):
 
 def _is_of_family(kind: type) -> bool:
     return issubclass(MatrixDensity, kind) or issubclass(ByEntries, kind)
+
+
+def _added(total: sp.Sum) -> sp.Expr:
+    """A sum over the entries of listed numbers, as a number if it is one."""
+    ((index, first, last),) = total.limits
+    if total.free_symbols or total.has(sp.Function):
+        return total
+    return sp.Add(*(at_index(total.function, k, index) for k in range(first, last + 1)))
 
 
 def _as_typed(matrix: sp.MatrixExpr) -> sp.MatrixExpr:

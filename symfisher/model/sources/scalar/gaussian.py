@@ -14,6 +14,7 @@ from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.declare import Law, Scope
 from symfisher.derive.pullback import Change
 from symfisher.errors import DeclarationError
+from symfisher.fit.data import complex_name
 from symfisher.model.sources.base import Source
 from symfisher.model.sources.regions.cells import over_indices
 from symfisher.model.sources.regions.noise import WhiteNoise
@@ -36,6 +37,8 @@ def source_of(scope: Scope, means: Sequence[sp.Expr], variance: sp.Expr) -> Sour
 
 def _with_observation(scope: Scope, is_complex: bool) -> Scope:
     variables = scope.support.variables
+    if is_complex and variables and complex_name(scope.support.symbols):
+        variables = (Variable(sp.Symbol(variables[0].symbol.name.removesuffix("_re"))),)
     if len(variables) > 1 or scope.support.conditions or any(v.integer for v in variables):
         raise DeclarationError(
             "over= only names a Gaussian's observation, which takes every real value. "
