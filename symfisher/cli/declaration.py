@@ -27,7 +27,11 @@ _EXPONENTIAL_FAMILIES = {
     "variance": "the variance function of an exponential family, in its mean",
 }
 _PROCESSES = {"intensity": "the intensity of a Poisson process, over the window --index"}
-_WAYS = _LAWS | _EXPONENTIAL_FAMILIES | _PROCESSES
+_SERIES = {
+    "spectrum": "the spectrum of a Gaussian series, in the frequency --over (default: w)",
+    "transitions": 'the matrix of a Markov chain: "[[1 - a, a], [b, 1 - b]]"',
+}
+_WAYS = _LAWS | _EXPONENTIAL_FAMILIES | _PROCESSES | _SERIES
 _NAME = re.compile(r"[^\W\d][\w .-]*")  # wide enough for slips such as "log-normal"
 
 
@@ -46,6 +50,9 @@ def configure(parser: ArgumentParser) -> None:
     gaussian.add_argument(
         "--complex", action="store_true", help="circular noise, with I as the imaginary unit"
     )
+    chain = parser.add_argument_group("a chain", "These make the density that of a Markov step.")
+    chain.add_argument("--previous", type=text, metavar="DOMAIN", help="the value before the step")
+    chain.add_argument("--stationary", type=text, metavar="EXPR", help="the density of that value")
     symbols = parser.add_argument_group("symbols", "These options may be repeated.")
     for option, metavar, meaning in (
         ("--over", "DOMAIN", 'the observation and its support: "x > 0", "x in 0..n"'),
@@ -75,12 +82,17 @@ def model_of(options: Namespace) -> tuple[Model, Any]:
 def _declared(options: Namespace) -> tuple[Model, Any]:
     way = next((way for way in _WAYS if getattr(options, way) is not None), None)
     given = _joined(options.given)
-    if options.mean or options.cov or options.complex:
+    is_gaussian = options.mean or options.cov or options.complex
+    if (options.previous or options.stationary) and (is_gaussian or way not in (None, "pdf")):
+        raise UsageError("--previous and --stationary go with the density of a step.")
+    if is_gaussian:
         return _gaussian(options, given), None
     if way is None and _names_a_family(options):
         family = sf.families.named(options.model)
         _refuse(
-            options, ("over", "params", "index", "normalize", "where"), f"the family {family.name}"
+            options,
+            ("over", "params", "index", "normalize", "where", "previous", "stationary"),
+            f"the family {family.name}",
         )
         return family(), given
     return _typed(way or "pdf", options, given), None
@@ -103,6 +115,8 @@ def _typed(way: str, options: Namespace, given: str | None) -> Model:
         )
     declaration: dict[str, Any] = {way: expression, "params": _params(options), "given": given}
     declaration["where"] = _abbreviations(options)
+    if way in _SERIES or options.previous or options.stationary:
+        return _series(declaration, options)
     if way in _LAWS:
         over = _joined(options.over)
         return sf.Model(**declaration, over=over, index=options.index, normalize=options.normalize)
@@ -113,6 +127,15 @@ def _typed(way: str, options: Namespace, given: str | None) -> Model:
         return sf.PoissonProcess(**declaration, index=options.index)
     _refuse(options, ("over", "index", "normalize"), f"--{way}")
     return sf.ExponentialFamily(**declaration)
+
+
+def _series(declaration: dict[str, Any], options: Namespace) -> Model:
+    _refuse(options, ("index", "normalize"), "a series")
+    over = _joined(options.over)
+    if "spectrum" in declaration:
+        return sf.Stationary(**declaration, over=over or "w")
+    step = {"previous": options.previous, "stationary": options.stationary}
+    return sf.Markov(**declaration, over=over, **step)
 
 
 def _gaussian(options: Namespace, given: str | None) -> Model:

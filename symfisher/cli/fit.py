@@ -90,10 +90,18 @@ def _data(model: Model, options: Namespace, constants: dict[str, float]) -> tupl
     from symfisher.fit.design import needed_in_data
     from symfisher.model.sources.regions.base import OverRegion
     from symfisher.model.sources.scalar.law import ScalarLaw
+    from symfisher.model.sources.series.base import SeriesSource
 
     source = model._source
-    law = source.row_law if isinstance(source, OverRegion) else source.ability(ScalarLaw, "fit").law
-    needed = [symbol.name for symbol in needed_in_data(law)]
+    if isinstance(source, SeriesSource):
+        needed = [source.name]
+    else:
+        law = (
+            source.row_law
+            if isinstance(source, OverRegion)
+            else source.ability(ScalarLaw, "fit").law
+        )
+        needed = [symbol.name for symbol in needed_in_data(law)]
     chosen = _chosen_columns(model, options, needed[0], constants)
     headings = {name: name for name in needed if name == needed[0] or name not in constants}
     headings |= chosen

@@ -42,7 +42,9 @@ def heading(what: str, subjects: Sequence[object], options: Namespace) -> str:
     """What a result is: a matrix's rows follow the order of `subjects`."""
     size = options.n
     sample = "one observation" if size == "1" else f"{size} observations"
-    if options.index and ".." not in options.index:
+    if options.previous or options.spectrum is not None or options.transitions is not None:
+        sample = "each observation of a long series" if size == "1" else f"a series of {sample}"
+    elif options.index and ".." not in options.index:
         sample = f"{'one record' if size == '1' else f'{size} records'} over {options.index}"
     elif options.index:
         sample = (

@@ -27,6 +27,11 @@ from symfisher.result import step
 class SeriesSource(ScalarSource, HasRecords, HasScore, HasDensity):
     """The replicates of `HasRecords` are the observations of one series."""
 
+    instead = (
+        "Its observations depend on each other. Ask for the information, a bound or a fit, or for "
+        "expect() of a chain."
+    )
+
     def __init__(self, scope: Scope) -> None:
         super().__init__(replace(scope, is_rate=True))
 
