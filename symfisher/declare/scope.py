@@ -47,7 +47,8 @@ class Scope:
     `indices` are those that are continuous, infinite or one of several. They are among the givens
     for one observation, and not for the whole experiment: see `opened` and `closed`.
     It no longer `is_exact` once an approximate formula has been read as an expression.
-    Information that `is_rate` belongs to each observation of a long series.
+    Information that `is_rate` belongs to each observation of a long series. `unit` is what a
+    sample size counts.
     `abbreviations` has the text of each name in `where=`.
 
     >>> scope = read_scope("k > 0", over="x > 0")
@@ -64,6 +65,7 @@ class Scope:
     listed: dict[str, sp.Basic] = field(default_factory=dict, hash=False)
     is_exact: bool = True
     is_rate: bool = False
+    unit: str = "observation"
     abbreviations: dict[str, Any] = field(default_factory=dict, hash=False)
     indices: tuple[Variable, ...] = ()
     axes: tuple[str, ...] = ()  # the names of `index` and `indices`, as they were declared

@@ -204,10 +204,10 @@ class Rowwise:
             terms.append(self._total(entry, [moves[x] for x in sp.Mul.make_args(pair)]))
         metric = Metric(self.domain, Form(sp.Add(*terms), tuple(coordinates)), self.conditions)
         metric = replace(metric, where=tuple(self.where))
-        expr = metric.words.normal(metric.information.expr)
+        expr = metric.words.scalar(metric.information.expr)
         last = step(
             "the sum over the rows, by the chain rule, as a form in the directions",
-            sp.Symbol("g"),
+            label(unused_name("g", metric.symbols)),
             expr,
         )
         steps = (*self.one.steps, last)

@@ -89,7 +89,7 @@ def described(result: Result, scope: Scope, about: About | None = None) -> Resul
     about = about or result.about
     known = tuple(s for s in scope.domain.symbols if s not in (*scope.params, about.size))
     about = replace(about, support=scope.support, params=scope.params, known=known)
-    about = replace(about, is_rate=scope.is_rate)
+    about = replace(about, is_rate=scope.is_rate, unit=scope.unit)
     is_exact = result.exact and scope.is_exact and (about.size in (None, 1) or not scope.is_rate)
     if scope.indices:  # a whole record lies over them
         known = tuple(s for s in known if s not in (v.symbol for v in scope.indices))

@@ -125,6 +125,14 @@ def at_every_entry(condition: sp.Basic, size: sp.Expr) -> sp.Basic:
     return sp.Eq(over_entries(failures, size), 0, evaluate=False)
 
 
+def at_one(condition: sp.Basic) -> tuple[sp.Basic, sp.Tuple | None]:
+    """What a condition asks at each value of an index, and that index with its ends."""
+    match condition.args:
+        case (sp.Sum(function=sp.Piecewise() as failures, limits=[limits]), 0):
+            return failures.args[0].cond, limits
+    return condition, None
+
+
 def invertibility_conditions(
     expr: sp.Basic, words: Words, known: Sequence[sp.Basic] = ()
 ) -> list[sp.Basic]:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sympy as sp
 
 from symfisher.algebra.matrix.blocks import Blocks, join_blocks
 from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, Unit, inner, product, total
+from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.matrix.definitions import DefiniteAlias, names
 from symfisher.derive.matrix.metric import Metric
+from symfisher.derive.shapes import label, upper_triangle
 from symfisher.result import Alias, Definition
 
 _MOST_ELIMINATED = 2  # with three blocks, the Schur complements run to many pages
+_LONGEST_UNNAMED = 6
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,18 +31,32 @@ class _Inverted(Metric):
         return self.inverse
 
 
-def with_named_inverse(metric: Metric, form: Form) -> Metric:
-    """`form` is a part of the information that has full rank. Small groups are eliminated."""
+def with_named_inverse(metric: Metric, form: Form) -> tuple[Metric, Form]:
+    """`form` is a part of the information that has full rank in general.
+
+    Its small groups are eliminated, and returned too, since they have no condition yet.
+    """
     groups, words = _coupled(form, metric), metric.words
     if not any(map(_is_large, groups)):
-        return metric
-    where, inverse = list(metric.where), sp.S.Zero
+        return metric, form
+    where, inverse, rest = list(metric.where), sp.S.Zero, form.expr
     for group in groups:
-        zeros = {d: c.zero for c in form.coordinates if c not in group for d in (c.left, c.right)}
+        zeros = _still(c for c in form.coordinates if c not in group)
         own = Form(words.normal(form.expr.xreplace(zeros)), group)
-        inverse += _named(own, metric, where) if _is_large(group) else inverse_form(own, words).expr
-    parts = (metric.domain, metric.information, metric.conditions, tuple(where), metric.steps)
-    return _Inverted(*parts, inverse=Form(inverse, form.coordinates))
+        if _is_large(group):
+            inverse, rest = inverse + _named(own, metric, where), rest.xreplace(_still(group))
+        else:
+            inverse += inverse_form(own, words).expr
+    inverted = (d.expr.arg for d in where[len(metric.where) :] if isinstance(d, DefiniteAlias))
+    conditions = (*metric.conditions, *map(PositiveDefinite, inverted))
+    parts = (metric.domain, metric.information, conditions, tuple(where), metric.steps)
+    found = _Inverted(*parts, inverse=Form(inverse, form.coordinates))
+    left = (c for group in groups if not _is_large(group) for c in group)
+    return found, Form(words.normal(rest), tuple(left))
+
+
+def _still(coordinates: Iterable[Coordinate]) -> dict[sp.Basic, sp.Basic]:
+    return {direction: c.zero for c in coordinates for direction in (c.left, c.right)}
 
 
 def _coupled(form: Form, metric: Metric) -> list[tuple[Coordinate, ...]]:
@@ -60,8 +79,14 @@ def _named(form: Form, metric: Metric, where: list[Definition]) -> sp.Expr:
 
     sizes = [c.symbol.rows if c.symbol.is_Matrix else sp.S.One for c in form.coordinates]
     size, places = sp.Add(*sizes), []
+    grid = Blocks(form, "short").grid(metric.words)
+    for i, j in upper_triangle(len(grid)):
+        if length(cell := grid[i][j]) > _LONGEST_UNNAMED:
+            grid[i][j] = name = label(fresh(f"J_{i + 1}{j + 1}"), cell)
+            grid[j][i] = sp.Transpose(name) if name.is_Matrix and i != j else name
+            where.append(Alias(name, cell))
     whole = SymmetricSymbol(fresh("V"), size, size)
-    where.append(DefiniteAlias(whole, sp.Inverse(Blocks(form, "short").matrix(metric.words))))
+    where.append(DefiniteAlias(whole, sp.Inverse(join_blocks(grid))))
     for k, c in enumerate(form.coordinates):
         if not c.symbol.is_Matrix:
             places.append(Unit(size, sp.Add(*sizes[:k])))

@@ -12,6 +12,7 @@ from symfisher import check
 from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
 from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.names import unused_name
 from symfisher.check.references.experiments import Added
 from symfisher.declare import Scope
 from symfisher.derive.matrix.free_coordinates import free_coordinates
@@ -56,8 +57,12 @@ class Joint(InWords):
 
     @property
     def declaration(self) -> Declaration:
-        numbered = enumerate(self.parts, start=1)
-        return tuple((f"{x} of experiment {k}", y) for k, p in numbered for x, y in p.declaration)
+        """A list of changes goes on from what it follows, and so needs no number."""
+        return tuple(
+            (name if isinstance(x, sp.Tuple) else f"{name} of experiment {k}", x)
+            for k, part in enumerate(self.parts, start=1)
+            for name, x in part.declaration
+        )
 
     def abilities(self, kind: type[A]) -> Iterator[A]:
         yield from super().abilities(kind)
@@ -93,10 +98,10 @@ class Joint(InWords):
             total += size * form.expr
         coordinates = coordinates_of(work.to_symbols(self.scope.params), work.domain)
         metric = Metric(work.domain, Form(total, coordinates), (*work.conditions,), (*work.where,))
-        total = metric.words.normal(total)
+        total = metric.words.scalar(total)
         steps = (
             *_of_parts(work.claims[1:]),
-            step(f"{_ADDED}, as bilinear forms", label("g"), total),
+            step(f"{_ADDED}, as bilinear forms", label(unused_name("g", work.taken)), total),
         )
         metric = replace(metric, information=Form(total, coordinates), steps=steps)
         reference = Added(check.Rows(()), tuple(references))

@@ -10,13 +10,13 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.matrix.entrywise.nodes import general_entry
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, general_entry
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.check.references.experiments import OverRows
 from symfisher.declare import Scope, names
 from symfisher.declare.imaginary import by_parts
-from symfisher.derive.regression import conditions_for
+from symfisher.derive.regression import conditions_for, varies
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model import changes
 from symfisher.model.experiments.design import Design
@@ -119,8 +119,15 @@ class Regression(InWords):
 
     @property
     def declaration(self) -> Declaration:
-        pairs = (sp.Eq(s, x, evaluate=False) for s, x in self.design.values.items())
-        return (*self.design.base.declaration, ("in row i", sp.Tuple(*pairs)))
+        found, values = self.design.base.declaration, self.design.values
+        shared = [sp.Eq(s, x, evaluate=False) for s, x in values.items() if not varies(x)]
+        by_row = [
+            sp.Eq(sp.IndexedBase(s.name)[INDEX], x, evaluate=False)
+            for s, x in values.items()
+            if varies(x) and str(getattr(x, "parent", "")) != s.name
+        ]
+        lists = (("with", shared), ("with, in each row,", by_row))
+        return (*found, *((label, sp.Tuple(*own)) for label, own in lists if own))
 
     @property
     def arrays(self) -> Values:

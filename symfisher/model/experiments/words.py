@@ -54,6 +54,9 @@ class Assembled(General):
 class InWords(Source):
     """A source that supplies its information as a form, and writes a segment as any change."""
 
+    def __init__(self, scope: Scope) -> None:
+        super().__init__(replace(scope, unit="replicate"))
+
     @abstractmethod
     def derive_information(self) -> General: ...
 

@@ -10,6 +10,7 @@ import sympy as sp
 from symfisher import check, evaluate
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
+from symfisher.algebra.matrix.conditions import at_one
 from symfisher.algebra.matrix.explicit import MOST_EXACT_ROWS
 from symfisher.algebra.matrix.nodes import Data, can_write_out
 from symfisher.algebra.matrix.writable import worked_out
@@ -18,7 +19,7 @@ from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Term, Workspace, labels_of
-from symfisher.model.formulas.sequences import at_one, one_by_one
+from symfisher.model.formulas.sequences import one_by_one
 from symfisher.model.reading.values import as_array
 from symfisher.present import text_of
 from symfisher.result import Alias, Quantity, Result

@@ -10,6 +10,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import Bindings
+from symfisher.algebra.matrix.conditions import at_one
 from symfisher.algebra.matrix.writable import worked_out
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.sequences import size_of, total_over
@@ -51,14 +52,6 @@ def with_vectors(claim: Claim, names: Collection[str]) -> Claim:
 def _at_every(condition: sp.Basic, index: Variable) -> sp.Basic:
     failures = sp.Piecewise((0, condition), (1, True), evaluate=False)
     return sp.Eq(total_over(failures, index), 0, evaluate=False)
-
-
-def at_one(condition: sp.Basic) -> tuple[sp.Basic, sp.Tuple | None]:
-    """What a condition asks at each value of an index, and that index with its ends."""
-    match condition.args:
-        case (sp.Sum(function=sp.Piecewise() as failures, limits=[limits]), 0):
-            return failures.args[0].cond, limits
-    return condition, None
 
 
 def one_by_one(condition: sp.Basic) -> list[sp.Basic]:

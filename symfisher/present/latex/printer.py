@@ -17,6 +17,10 @@ from symfisher.present.layout import held, named_symbols, ordered_terms, split_p
 
 MOST_COLUMNS = 10  # the limit of amsmath's matrix environments
 _HOLE = re.compile(r"\0(\d+)\0")
+# SymPy sets the argument of a function in braces, which no line could be broken in.
+_BRACED_CALL = re.compile(
+    r"(\\operatorname\{\w+\}|\\(?!frac|sqrt|overline)[A-Za-z]+)\{(\\left\S[^{}]*\\right\S)\}"
+)
 
 
 def latex_of(expr: sp.Basic) -> str:
@@ -42,7 +46,7 @@ class PaperPrinter(ScalarPrinter):
         """Those of the parts that stand outside all braces, and the text around them."""
         printer = PaperPrinter(self.names)
         printer._holes = parts
-        tex = re.sub(r"\{(\\left\S[^{}]*\\right\S)\}", r"\1", printer._print(expr))
+        tex = _BRACED_CALL.sub(r"\1\2", printer._print(expr))
         texts, holes = [""], []
         for place, text in enumerate(_HOLE.split(tex)):
             braces = re.sub(r"\\[{}]", "", "".join(texts))
@@ -62,7 +66,8 @@ class PaperPrinter(ScalarPrinter):
         return self._operator(r"\det", determinant.arg, exp)
 
     def _matrix_power(self, base: sp.Basic, exponent: str) -> str:
-        bare = isinstance(base, sp.MatrixSymbol | sp.MatrixBase | Vec | Duplication | Unit)
+        is_grid = isinstance(base, sp.MatrixBase | sp.BlockMatrix)
+        bare = is_grid or isinstance(base, sp.MatrixSymbol | Vec | Duplication | Unit)
         return raised(self._print(base) if bare else bracketed(self._print(base)), exponent)
 
     def _print_MatPow(self, power: sp.MatPow) -> str:

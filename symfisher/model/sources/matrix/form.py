@@ -79,8 +79,9 @@ class InformationInWords(Information):
             state = with_full_rank(state, form, result.expr, relevant, short)
             return state.claim(_restored(result, state.family, {}), reference)
         if self.names_inverses and not (short or free_coordinates.simplices(family)):
-            state = replace(state, family=with_named_inverse(family, form))
-        found = _times(free_coordinates.bound(form, state.family, aims, short), 1 / size)
+            family, form = with_named_inverse(family, form)
+            state = replace(state, family=family)
+        found = _times(free_coordinates.bound(form, family, aims, short), 1 / size)
         state = with_full_rank(state, form, found.expr, relevant, short)
         return read_off(state, Blocks(found, layout), "B", reference, self.exact)
 
