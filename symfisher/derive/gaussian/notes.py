@@ -21,7 +21,7 @@ from symfisher.result import Alias, Step, step
 _MOST_WRITTEN_TERMS = 200
 # Once many parts have names, a long formula in them is no easier to read than one more name.
 _FEW_NAMES = 3
-_LONGEST_UNNAMED, _LONGEST_TIDIED = (160, 10), (400, 110)
+_LONGEST_UNNAMED, _LONGEST_TIDIED = (160, 4), (400, 110)
 
 
 class Notes:

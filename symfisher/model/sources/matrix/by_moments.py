@@ -79,8 +79,9 @@ class ByMoments(ScalarSource):
             return self._derived
         domain = self.scope.domain
         found = replace_symbols(replace(self._derived, domain=Domain()), self._sizes)
-        sums = {x: _added(x) for x in found.written.atoms(sp.Sum) if x.has(sp.ImmutableMatrix)}
-        found = replace(found, where=replace_symbols(found.where, sums))
+        numbers = {s: _added(x) for d in found.where for s, x in d.meanings.items() if _is_number(x)}
+        where = tuple(d for d in found.where if numbers.keys().isdisjoint(d.meanings))
+        found = replace_symbols(replace(found, where=where), numbers)
         expr, (*earlier, last) = tidy(found.expr, domain), found.steps
         steps = (*earlier, replace(last, equation=sp.Eq(last.equation.lhs, expr, evaluate=False)))
         plain, others = sp.sift(found.conditions, lambda c: c.is_Relational, binary=True)
@@ -165,11 +166,14 @@ def _is_of_family(kind: type) -> bool:
     return issubclass(MatrixDensity, kind) or issubclass(ByEntries, kind)
 
 
+def _is_number(value: sp.Basic) -> bool:
+    """Whether it is a sum over listed numbers, with a rational value."""
+    is_listed = isinstance(value, sp.Sum) and value.has(sp.ImmutableMatrix)
+    return is_listed and not value.free_symbols and not value.has(sp.Function)
+
+
 def _added(total: sp.Sum) -> sp.Expr:
-    """A sum over the entries of listed numbers, as a number if it is one."""
     ((index, first, last),) = total.limits
-    if total.free_symbols or total.has(sp.Function):
-        return total
     return sp.Add(*(at_index(total.function, k, index) for k in range(first, last + 1)))
 
 
