@@ -140,11 +140,16 @@ class _Dense(ScalarSource):
         own = Result(sp.S.Zero, self.scope.domain)
         work, params = Workspace([Claim(own, check.same_as(own)), *claims]), self.scope.params
         total, references = sp.zeros(len(params)), []
-        for claim, part, size in zip(work.claims[1:], parts, sizes, strict=True):
+        # A check in matrices asks for more digits than a quadrature can afford.
+        is_apart = any(part.scope.support.matrices for part in parts)
+        for claim, old, part, size in zip(work.claims[1:], claims, parts, sizes, strict=True):
+            apart = check.checked_apart(claim.result, old.reference, old.result)
             picks = sp.Matrix([[int(p.name == x.name) for x in params] for p in part.scope.params])
             total += size * picks.T * as_matrix(claim.result.expr) * picks
             coordinates = tuple(map(Coordinate, part.scope.params))
-            references.append((check.scaled(claim.reference, size), coordinates))
+            references.append(
+                (check.scaled(apart if is_apart else claim.reference, size), coordinates)
+            )
         expr = squeeze(total.applyfunc(work.tidied))
         steps = (*_of_parts(work.claims[1:]), step(_ADDED, sp.Symbol("I"), expr, axes=params))
         result = Result(expr, self.scope.domain, (*work.conditions,), (*work.where,), steps)

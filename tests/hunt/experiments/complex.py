@@ -7,7 +7,9 @@ from .case import Case
 # Each vector with its entries at the places j, for a parameter w.
 STEERINGS = {
     "vector(exp(I*w*j), (j, 0, M - 1))": lambda w, j: np.exp(1j * w * j),
-    "vector(exp(-I*pi*sin(w)*j), (j, 1, M))": lambda w, j: np.exp(-1j * np.pi * np.sin(w) * (j + 1)),
+    "vector(exp(-I*pi*sin(w)*j), (j, 1, M))": lambda w, j: np.exp(
+        -1j * np.pi * np.sin(w) * (j + 1)
+    ),
     "vector(exp(I*w*(j - (M - 1)/2)), (j, 0, M - 1))": lambda w, j: np.exp(1j * w * (j - j.mean())),
     "vector(exp(I*w*j^2/8), (j, 0, M - 1))": lambda w, j: np.exp(1j * w * j**2 / 8),
     "vector(exp((I*w - 1/5)*j), (j, 0, M - 1))": lambda w, j: np.exp((1j * w - 0.2) * j),
@@ -28,7 +30,12 @@ NOISES = {
 }
 AMPLITUDES = [
     ("c", "c in C", {"c_re": 0.8, "c_im": -1.1}, lambda x: x["c_re"] + 1j * x["c_im"]),
-    ("conj(c)^2", "c in C", {"c_re": 0.8, "c_im": 0.5}, lambda x: (x["c_re"] - 1j * x["c_im"]) ** 2),
+    (
+        "conj(c)^2",
+        "c in C",
+        {"c_re": 0.8, "c_im": 0.5},
+        lambda x: (x["c_re"] - 1j * x["c_im"]) ** 2,
+    ),
     ("1/c", "c in C", {"c_re": -0.6, "c_im": 0.9}, lambda x: 1 / (x["c_re"] + 1j * x["c_im"])),
     ("A*exp(I*phi)", "A > 0, phi", {"A": 1.3, "phi": 2}, lambda x: x["A"] * np.exp(1j * x["phi"])),
     ("A", "A", {"A": -0.7}, lambda x: x["A"]),

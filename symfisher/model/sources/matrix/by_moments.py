@@ -79,7 +79,9 @@ class ByMoments(ScalarSource):
             return self._derived
         domain = self.scope.domain
         found = replace_symbols(replace(self._derived, domain=Domain()), self._sizes)
-        numbers = {s: _added(x) for d in found.where for s, x in d.meanings.items() if _is_number(x)}
+        numbers = {
+            s: _added(x) for d in found.where for s, x in d.meanings.items() if _is_number(x)
+        }
         where = tuple(d for d in found.where if numbers.keys().isdisjoint(d.meanings))
         found = replace_symbols(replace(found, where=where), numbers)
         expr, (*earlier, last) = tidy(found.expr, domain), found.steps
