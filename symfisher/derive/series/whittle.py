@@ -13,7 +13,6 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.names import unused_name
-from symfisher.algebra.scalar.calculus import derivative
 from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import independent_columns
@@ -139,7 +138,7 @@ def infinite_information() -> NotRegularError:
 
 
 def _score(cepstrum: Cepstrum, param: sp.Basic) -> Score | None:
-    if cepstrum.rest.has(param) and derivative(cepstrum.rest, param) != 0:
+    if sp.S(cepstrum.rest).has(param):
         return None
     weights: dict[Series, sp.Expr] = defaultdict(lambda: sp.S.Zero)
     for stable, power in cepstrum.powers.items():

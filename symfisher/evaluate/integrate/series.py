@@ -53,6 +53,10 @@ class Series:
     def __init__(self, total: Total) -> None:
         self._total, self.bodies, self.terms = total, total.bodies, total.terms
         self.is_infinite = total.end == sp.oo
+        # A convolution inside a double sum costs the cube of its index, which limits the probes.
+        inner = sp.Tuple(*total.bodies).atoms(sp.Sum)
+        ends = (sp.Tuple(*s.limits).free_symbols for s in inner)
+        self._grows_dearer = any(total.variable in used and len(used) > 2 for used in ends)
         marks = breakpoints(total.bodies, total.variable) if self.is_infinite else [total.end]
         self.marks = total.lower([total.start, *marks], total.inputs)
         self._scan = Scan(total if self.is_infinite else replace(total, bodies=()), [total.start])
@@ -123,7 +127,10 @@ class Series:
 
     def _beyond(self, inputs: Sequence[Extended], index: Any, done: int) -> Any:
         """A rough bound on the terms from `index` on, from probes ever farther out."""
-        steps = np.concatenate([np.arange(6), done * (2 ** np.arange(1, 7) - 1) + np.arange(6)])
+        reach = done * (2 ** np.arange(1, 7) - 1)
+        if self._grows_dearer:
+            reach = done * np.arange(1, 7) // 6
+        steps = np.concatenate([np.arange(6), reach + np.arange(6)])
         terms = self._around(inputs, index[:, None] + steps)
         return (terms.log2 + terms.error / w.LN2 + np.log2(16 * (done + steps))).max(axis=-1)
 
