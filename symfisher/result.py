@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.names import unused_name
+from symfisher.algebra.names import numbered_names
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.conditions import narrow
@@ -139,6 +139,11 @@ class Root:
     targets: tuple[sp.Expr, ...]
     gradients: tuple[sp.Expr, ...] = ()
 
+    @property
+    def is_of_count(self) -> bool:
+        """If so, it is the least integer at which the gradient reaches the target."""
+        return any(unknown.integer for unknown in self.unknowns.variables)
+
     @staticmethod
     def of(
         order: Sequence[sp.Basic], unknowns: Domain, potential: sp.Expr, *sides: Sequence[sp.Expr]
@@ -152,7 +157,8 @@ class Root:
         symbols = self.unknowns.symbols
         slopes = self.gradients or [tidy(self.potential.diff(s), self.unknowns) for s in symbols]
         sides = zip(symbols, slopes, self.targets, strict=True)
-        return {symbol: sp.Eq(left, right, evaluate=False) for symbol, left, right in sides}
+        compare = sp.Ge if self.is_of_count else sp.Eq
+        return {symbol: compare(left, right, evaluate=False) for symbol, left, right in sides}
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Root:
         return Root(
@@ -339,7 +345,7 @@ class Result:
         node = min(sp.ordered(found), key=lambda root: root.count(ImplicitRoot))
         (function, level), x = node.args[:2], node.unknown
         taken = [*self.domain.symbols, *(s for d in self.where for s in d.meanings)]
-        name = unused_name(f"{x.symbol.name.removesuffix('_q')}_q", taken)
+        name = next(numbered_names(f"{x.symbol.name.partition('_q')[0]}_q", taken))
         x = replace(x, symbol=sp.Symbol(name, **x.symbol.assumptions0))
         potential = Antiderivative(function.xreplace({node.args[2]: x.symbol}), x.symbol)
         expr, conditions, where = replace_symbols(

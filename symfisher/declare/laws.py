@@ -13,12 +13,14 @@ from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import substitute
 from symfisher.declare import limits, names, operations
 from symfisher.declare.complex_numbers import UNIT, complex_names, pair_of, parts_of
+from symfisher.declare.expressions import is_latex
 from symfisher.declare.limits import Refusal
 from symfisher.declare.point_masses import with_plain_point_masses
 from symfisher.declare.records import Cumulant, DeclaredBy, Law
 from symfisher.declare.scope import Scope, read_scope
 from symfisher.declare.sources import free_names, readable_trees
 from symfisher.declare.syntax.build import build
+from symfisher.declare.syntax.clauses import read_clauses
 from symfisher.declare.syntax.parser import Parser
 from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
@@ -47,7 +49,8 @@ def read_law(
     what = cast(DeclaredBy, passed[0])
     source = functions[what]
     scope = read_scope(params, given, over, [source], index, where)
-    if what == "probabilities" or not scope.support.symbols:
+    values = _values_in(over) if what == "probabilities" else []
+    if (what == "probabilities" and not values) or not scope.support.symbols:
         observed = _outcomes if what == "probabilities" else _only_observation
         scope = read_scope(params, given, observed(source, what, scope), [source], index, where)
     if normalize and what in _CUMULATIVE:
@@ -56,7 +59,7 @@ def read_law(
             "Write the cdf so that it rises from 0 to 1, or pass pdf=."
         )
     with UserInput(what).reporting():
-        function = _listed(scope, source) if what == "probabilities" else None
+        function = _listed(scope, source, values) if what == "probabilities" else None
         function = _read_function(scope, source, what) if function is None else function
         density, cdf = _density_and_cdf(function, what, scope)
         law = Law(density, scope.support, scope.params, scope.domain, what, normalize, cdf)
@@ -118,7 +121,7 @@ def _only_observation(source: Any, what: str, scope: Scope) -> sp.Symbol:
     mentioned = dict.fromkeys(name for tree in trees for name in free_names(tree))
     known = (*names.CONSTANTS, *scope.abbreviations)
     missing = [name for name in mentioned if name not in table and name not in known]
-    if not missing:
+    if not missing and not is_latex(source):
         scope.read(source, what)  # which says why it cannot be read
     if what == "loglik" and len(missing) == 1:
         return sp.Symbol(missing[0], real=True)
@@ -131,9 +134,7 @@ def _only_observation(source: Any, what: str, scope: Scope) -> sp.Symbol:
 
 def _outcomes(source: Any, what: str, scope: Scope) -> str:
     """The range of the observation, which `over` may name, and start at another integer."""
-    chances = scope.read(source, what, observations=False)
-    if not isinstance(chances, sp.MatrixBase) or min(chances.shape) != 1 or len(chances) < 2:
-        raise DeclarationError('probabilities= takes a list of two or more, as in "[p, 1 - p]".')
+    chances = _chances(source, scope)
     x, *others = scope.support.variables or [Variable(sp.Symbol(unused_name("x", scope.symbols)))]
     is_range = x.integer and x.upper - x.lower + 1 == len(chances) and not scope.support.constraints
     if others or not (is_range or x == Variable(x.symbol)):
@@ -145,10 +146,30 @@ def _outcomes(source: Any, what: str, scope: Scope) -> str:
     return f"{x.symbol} in {first}..{first + len(chances) - 1}"
 
 
-def _listed(scope: Scope, source: Any) -> sp.Expr:
-    *chances, last = scope.read(source, "probabilities")
+def _chances(source: Any, scope: Scope) -> list[sp.Expr]:
+    chances = scope.read(source, "probabilities", observations=False)
+    if not isinstance(chances, sp.MatrixBase) or min(chances.shape) != 1 or len(chances) < 2:
+        raise DeclarationError('probabilities= takes a list of two or more, as in "[p, 1 - p]".')
+    return list(chances)
+
+
+def _values_in(over: Any) -> list[sp.Expr]:
+    """Those of a set in braces, in the order in which they are written."""
+    clauses = read_clauses(over, "over")
+    return [
+        build(x, one.source, Table({})) for one in clauses if not clauses[1:] for x in one.values
+    ]
+
+
+def _listed(scope: Scope, source: Any, values: list[sp.Expr]) -> sp.Expr:
+    *chances, last = _chances(source, scope)
     [x] = scope.support.variables
-    cases = ((chance, sp.Eq(x.symbol, x.lower + k)) for k, chance in enumerate(chances))
+    if values and not len(values) == len(set(values)) == len(chances) + 1:
+        raise Refusal(f"{len(chances) + 1} probabilities need as many different values in over=.")
+    values = values or [x.lower + k for k in range(len(chances))]
+    cases = (
+        (chance, sp.Eq(x.symbol, value)) for chance, value in zip(chances, values, strict=False)
+    )
     return sp.Piecewise(*cases, (last, True))
 
 

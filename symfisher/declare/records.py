@@ -35,6 +35,7 @@ class Law:
     recorded: sp.Expr | None = None
     index: Variable | None = None
     sequences: tuple[sp.Symbol, ...] = ()
+    uncensored_cdf: sp.Expr | None = None
 
     @property
     def has_density(self) -> bool:

@@ -178,7 +178,7 @@ def _evident_subjects(clause: Clause) -> list[str]:
     if clause.member:
         return [clause.member]
     if _is_one_series(clause):
-        return clause.names
+        return [name for name in clause.names if name not in names.CONSTANTS]
     if inner := [name for node in clause.operands[1:-1] if (name := bare_name(node))]:
         return inner
     if bare_name(clause.operands[0]) in ("E", "e"):
@@ -190,9 +190,13 @@ def _evident_subjects(clause: Clause) -> list[str]:
 
 def _is_one_series(clause: Clause) -> bool:
     """Whether it orders names such as c1 < c2 < c3, of which none can be a slip."""
-    found = [bare_name(node) or "" for node in clause.operands]
+    found = [bare_name(node) or "" for node in clause.operands if _has_symbols(node)]
     stems = {name.rstrip("0123456789") for name in found}
-    return len(stems) == 1 and stems.isdisjoint(found) and clause.role != "over"
+    return len(stems) == 1 < len(found) and stems.isdisjoint(found) and clause.role != "over"
+
+
+def _has_symbols(node: Node) -> bool:
+    return any(name not in names.CONSTANTS for name in free_names(node))
 
 
 def _added_names(node: Node) -> list[str]:

@@ -186,6 +186,8 @@ class Scope:
         text = getattr(name, "name", "") if is_symbol else bare_name(tree_of(name, keyword)[0])
         if not text:
             raise DeclarationError(f'{keyword}= takes a name, such as "t", not {name}.')
+        if found := names.find(text, self.abbreviations):
+            raise DeclarationError(f"{found} is an abbreviation in where=. Choose another name.")
         roles = self._roles()
         if found := names.find(text, roles):
             other = next(numbered_names(text, roles, 1))

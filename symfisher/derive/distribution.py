@@ -67,13 +67,42 @@ def _follows_from_cdf(law: Law, compare: type[sp.Rel], limit: sp.Expr) -> bool:
     return inside and all(sign_of(limit - place, law.domain) in (1, -1) for place in places)
 
 
+def as_recorded(law: Law) -> Law:
+    """The law of what is seen. That ends at the limits of censoring, with point masses there."""
+    if law.recorded is None or law.support.symbols[1:]:
+        return law
+    [x], limits = law.support.variables, []
+    for clamp in sp.ordered(c for c in law.recorded.atoms(sp.Min, sp.Max) if c.has(x.symbol)):
+        limits.append(limit := clamp.func(*(arg for arg in clamp.args if not arg.has(x.symbol))))
+        end = "upper" if isinstance(clamp, sp.Min) else "lower"
+        x = replace(x, **{end: limit, f"{end}_closed": True})
+    tests = {
+        test: sp.Eq(x.symbol, limit)
+        for test in (() if x.integer else law.density.atoms(sp.Le, sp.Ge))
+        for limit in limits
+        if set(test.args) == {x.symbol, limit} and (test.gts == limit) == (limit == x.lower)
+    }
+    cdf = law.uncensored_cdf
+    if cdf is not None and x.upper in limits:
+        cdf = sp.Piecewise((1, sp.Ge(x.symbol, x.upper)), (cdf, True))
+    density, support = law.density.xreplace(tests), Domain((x,))
+    return replace(
+        law, density=density, support=support, cdf=cdf, recorded=None, uncensored_cdf=None
+    )
+
+
+def within(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Return the expression without the tests that the domain decides."""
+    verdicts = {test: holds(test, domain) for test in expr.atoms(sp.Rel)}
+    return expr.xreplace({test: sp.S(x) for test, x in verdicts.items() if x is not None})
+
+
 def cumulative(law: Law, compare: type[sp.Rel] = sp.Le) -> Result:
     """Return the chance that another observation compares so with this one, on the support."""
     [x], (whole, mass) = law.support.variables, normalise(law)
     is_below, places = compare in (sp.Le, sp.Lt), law.point_masses
-    is_strict, has_jumps = compare in (sp.Lt, sp.Ge), set(places.values()) - {NEVER}
-    if law.cdf is not None and not law.normalize and not (is_strict and has_jumps):
-        below = _before(law.cdf, x, law.domain) if is_strict else law.cdf
+    if law.cdf is not None and not law.normalize:
+        below = _before(law) if compare in (sp.Lt, sp.Ge) else law.cdf
         expr, rule = below if is_below else 1 - below, "by the declared function"
     else:
         rule = f"the {'sum' if x.integer else 'integral'} of the density"
@@ -89,18 +118,21 @@ def hazard(law: Law) -> Result:
     density = whole.density / mass.expr if whole.normalize else whole.density
     density = density.xreplace({t: sp.false for t, at in law.point_masses.items() if at == NEVER})
     ratios = [density / beyond.expr]
-    if law.cdf is not None and not set(law.point_masses.values()) - {NEVER}:
-        ratios.append(density / (1 - _before(law.cdf, x, law.domain)))
+    if law.cdf is not None and not law.normalize:  # as declared, its factors may cancel at once
+        ratios.append(density / (1 - _before(law)))
     forms = (by_stretches(ratio, x, law.domain, law.point_masses.values()) for ratio in ratios)
     expr = min(forms, key=length)
     last = step("the density over the chance of getting so far", sp.Symbol("h"), expr)
     return replace(beyond, expr=expr, steps=(*beyond.steps, last))
 
 
-def _before(cdf: sp.Expr, x: Variable, domain: Domain) -> sp.Expr:
-    """The chance of a value below x, where no point mass is."""
-    before = substitute(cdf, {x.symbol: x.symbol - int(x.integer)})
-    if not x.integer or x.lower.is_infinite or is_at(before, x, x.lower, 0, domain):
+def _before(law: Law) -> sp.Expr:
+    """The chance of a value below x, by the cdf."""
+    assert law.cdf is not None
+    [x], jumps = law.support.variables, (t for t, at in law.point_masses.items() if at != NEVER)
+    before = substitute(law.cdf, {x.symbol: x.symbol - int(x.integer)})
+    before -= sp.Add(*(_if(law.on_point_mass(test, law.density), test) for test in jumps))
+    if not x.integer or x.lower.is_infinite or is_at(before, x, x.lower, 0, law.domain):
         return before
     return sp.Piecewise((0, sp.Eq(x.symbol, x.lower)), (before, True))
 
@@ -115,9 +147,7 @@ def value_at(expr: sp.Expr, x: Variable, place: sp.Expr, domain: Domain) -> sp.E
             known[part] = sp.S.Zero
         elif isinstance(part, sp.betainc) and (lower, upper) == (0, 1):
             known[part] = sp.beta(*part.args[:2]).rewrite(sp.gamma)
-    verdicts = {test: holds(test, domain) for test in there.atoms(sp.Rel)}
-    known |= {test: sp.S(verdict) for test, verdict in verdicts.items() if verdict is not None}
-    return there.xreplace(known)
+    return within(there.xreplace(known), domain)
 
 
 def is_at(expr: sp.Expr, x: Variable, place: sp.Expr, value: sp.Expr, domain: Domain) -> bool:

@@ -83,14 +83,18 @@ class Change:
                 "With these values all the mass escapes, so the law has no finite limit. "
                 "Choose values inside the model's domain."
             )
-        has_cdf = law.cdf is not None and not is_special(law.cdf, values)
+        cdf, uncensored_cdf = (
+            None if f is None or is_special(f, values) else substitute(f, values)
+            for f in (law.cdf, law.uncensored_cdf)
+        )
         return replace(
             law,
             density=density,
             support=support,
             params=self.params,
             domain=self.domain,
-            cdf=substitute(law.cdf, values) if has_cdf else None,
+            cdf=cdf,
+            uncensored_cdf=uncensored_cdf,
             recorded=law.recorded and substitute(law.recorded, values),
         )
 

@@ -85,21 +85,16 @@ def _of_real(law: Law, cdf: sp.Expr, level: sp.Expr) -> sp.Expr:
 
 
 def _of_count(law: Law, cdf: sp.Expr, level: sp.Expr) -> sp.Expr:
-    """A cdf that rises between the integers too is inverted there. Otherwise values are counted."""
+    """A cdf that has an inverse between the integers gives the next integer above that."""
     [x], domain = law.support.variables, law.domain
     if values := listed_values(x):
         return _chosen([(k, substitute(cdf, {x.symbol: k})) for k in values], level, domain)
     if not (cdf.has(sp.Sum, sp.Piecewise) or x.lower.is_infinite):
         y = Variable(sp.Symbol(x.symbol.name, positive=True), sp.S.Zero, x.upper - x.lower + 2)
         below = substitute(cdf, {x.symbol: x.lower + y.symbol - 1})
-        return x.lower - 1 + sp.ceiling(inverse(below, y, level, domain))
-    if x.lower.is_infinite:
-        raise NoClosedFormError(
-            "The quantile of a count that has no first value has no formula. Compile cdf(), and "
-            "find the first value at which it reaches the level."
-        )
-    short = sp.Heaviside(level - cdf, 0)
-    return x.lower + sp.Sum(short, (x.symbol, x.lower, x.upper - 1))
+        if not (found := inverse(below, y, level, domain)).has(ImplicitRoot):
+            return x.lower - 1 + sp.ceiling(found)
+    return ImplicitRoot.of(cdf, level, x)
 
 
 def _chosen(branches: list[Branch], level: sp.Expr, domain: Domain) -> sp.Expr:

@@ -108,7 +108,14 @@ def censor(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
     )
     support = Domain((replace(kept, symbol=renamed.get(x, x)),))
     return replace(
-        law, density=density, support=support, cdf=None, recorded=recorded.xreplace(renamed)
+        law,
+        density=density,
+        support=support,
+        cdf=None,
+        recorded=recorded.xreplace(renamed),
+        uncensored_cdf=law.cdf.xreplace(renamed)
+        if law.cdf and all(p != 0 for p, _ in pieces)
+        else None,
     )
 
 

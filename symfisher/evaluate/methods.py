@@ -10,7 +10,7 @@ import sympy as sp
 from symfisher.evaluate.derivatives import Differences
 from symfisher.evaluate.integrate.quadrature import Quadrature
 from symfisher.evaluate.integrate.series import Series
-from symfisher.evaluate.roots import Newton, ScalarEquations
+from symfisher.evaluate.roots import LeastInteger, Newton, equations_of
 from symfisher.precision import own_arb_precision
 from symfisher.program.instructions import Program
 from symfisher.program.loops import Derivative, Loop, Solution
@@ -26,10 +26,10 @@ def runnable(
     return lower(exprs, inputs, where).with_methods(method_for)
 
 
-def method_for(loop: Loop) -> Differences | Newton | Quadrature | Series:
+def method_for(loop: Loop) -> Differences | LeastInteger | Newton | Quadrature | Series:
     loop = replace(loop, lower=runnable)
     if isinstance(loop, Derivative):
         return Differences(loop)
     if isinstance(loop, Solution):
-        return Newton(ScalarEquations(loop))
+        return LeastInteger(loop) if loop.root.is_of_count else Newton(equations_of(loop))
     return Quadrature(loop) if loop.kind is sp.Integral else Series(loop)

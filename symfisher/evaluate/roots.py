@@ -9,6 +9,8 @@ from typing import Any, Protocol
 import numpy as np
 from flint import acb, acb_mat, arb, ctx
 
+from symfisher.algebra.scalar.calculus import derivative
+from symfisher.algebra.scalar.implicit import Antiderivative
 from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
@@ -53,7 +55,7 @@ class ScalarEquations:
         unknowns = root.unknowns.symbols
         slopes = [root.potential.diff(unknown) for unknown in unknowns]
         excess = [g - m for g, m in zip(slopes, root.targets, strict=True)]
-        curvature = [slope.diff(unknown) for slope in slopes for unknown in unknowns]
+        curvature = [derivative(slope, unknown) for slope in slopes for unknown in unknowns]
         everything = [*solution.inputs, *unknowns]
         self._excess, self._curvature = lower(excess, everything), lower(curvature, everything)
         self._limits = [lower([v.lower, v.upper], everything) for v in root.unknowns.variables]
@@ -91,6 +93,88 @@ class ScalarEquations:
     def in_balls(self, inputs: Sequence[acb], x: Sequence[acb]) -> list[acb]:
         point = [*inputs, *x]
         return balls.run_balls(self._excess, point) + balls.run_balls(self._curvature, point)
+
+
+class RisingEquation(ScalarEquations):
+    """Newton's method is lost in the flat tails of a cdf, so bisection finds its start."""
+
+    tries = 1
+
+    def __init__(self, solution: Solution) -> None:
+        super().__init__(solution)
+        self._level = solution.lower(list(solution.root.targets), list(solution.inputs))
+
+    def start(self, inputs: Sequence[Extended], size: int, attempt: int) -> Any:
+        if attempt:
+            return super().start(inputs, size, 0)
+        origin = _point(inputs, np.zeros((size, 1)))
+        low, high = (
+            np.broadcast_to(v.double, size) for v in run_extended(self._limits[0], origin, size)
+        )
+        level = np.broadcast_to(run_extended(self._level, inputs, size)[0].double, size)
+        u, x, rows = np.zeros(size), np.full((size, 1), np.nan), np.arange(size)
+        below, above = np.full(size, -np.inf), np.full(size, np.inf)
+        for _ in range(_MOST_STEPS):
+            x[rows, 0] = _between(low[rows], high[rows], u[rows])
+            excess = self.gradient(w.taken(inputs, rows), x[rows]).double[0]
+            is_above = np.where(np.isnan(excess), u[rows] > 0, excess > 0)
+            above[rows[is_above]], below[rows[~is_above]] = u[rows[is_above]], u[rows[~is_above]]
+            is_near = abs(excess) < 0.05 * np.minimum(abs(level), abs(1 - level))[rows]
+            rows = rows[~is_near & ((above - below)[rows] > 4 * np.spacing(abs(u[rows])))]
+            if not len(rows):
+                break
+            middle = (below + above)[rows] / 2
+            u[rows] = np.where(np.isinf(middle), 2 * u[rows] + np.sign(middle), middle)
+        return x
+
+
+def _between(low: Any, high: Any, u: Any) -> Any:
+    """A rising map of the line onto the range, which reaches all scales beside each end."""
+    near = (high - low) / (1 + np.exp(abs(u)))
+    return np.select(
+        [np.isfinite(near), np.isfinite(low), np.isfinite(high)],
+        [np.where(u < 0, low + near, high - near), low + np.exp(u), high - np.exp(-u)],
+        np.sinh(u),
+    )
+
+
+def equations_of(solution: Solution) -> ScalarEquations:
+    is_rising = isinstance(solution.root.potential, Antiderivative)
+    return (RisingEquation if is_rising else ScalarEquations)(solution)
+
+
+class LeastInteger:
+    """A loop whose value is the first integer at which a rising function reaches its target."""
+
+    def __init__(self, solution: Solution) -> None:
+        root, [x] = solution.root, solution.root.unknowns.variables
+        excess = root.potential.diff(x.symbol) - root.targets[0]
+        self._excess = solution.lower([excess], [*solution.inputs, x.symbol])
+        self._ends = solution.lower([x.lower - 1, x.upper], list(solution.inputs))
+
+    def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
+        below, above = (np.full(size, v.double) for v in run_extended(self._ends, inputs, size))
+        for doublings in range(_MOST_STEPS):
+            if not len(rows := np.flatnonzero(~(above - below <= 1) & ~np.isnan(above))):
+                break
+            trials = np.array([(below + above) / 2, below + 2.0**doublings, above - 2.0**doublings])
+            trial = np.floor(np.select(list(np.isfinite(trials)), list(trials), 0))[rows]
+            point = [*w.taken(inputs, rows), w.extended(trial)]
+            [excess] = sample(self._excess, point, len(rows))
+            is_short = np.array(np.broadcast_to(excess.mantissa < 0, len(rows)))
+            for k in np.flatnonzero(np.broadcast_to(excess.loose, len(rows))):
+                exact = [values.take(k).midpoint() for values in point]
+                with ctx.workprec(256):
+                    is_short[k] = balls.run_balls(self._excess, exact)[0].real < 0
+            below[rows[is_short]], above[rows[~is_short]] = trial[is_short], trial[~is_short]
+            above[rows[np.isnan(excess.mantissa) | (abs(trial) > 2**52)]] = np.nan
+        return [w.extended(np.where(above - below <= 1, above, np.nan))]
+
+    @np.errstate(all="ignore")
+    def on_balls(self, inputs: Sequence[acb]) -> list[acb]:
+        if np.isnan(found := self.on_arrays(w.at_one_point(inputs), 1)[0].double.item()):
+            raise balls.Undefined
+        return [acb(found)]
 
 
 class Newton:

@@ -12,7 +12,14 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.names import numbered_names
-from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, substitute, unroll
+from symfisher.algebra.scalar.calculus import (
+    BINDERS,
+    derivative,
+    is_undefined,
+    log_of,
+    substitute,
+    unroll,
+)
 from symfisher.algebra.scalar.conditions import essential
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.long_numbers import NEVER
@@ -256,10 +263,26 @@ def _over_pieces(
                 if stretch.integer
                 else integrals(weight, here, within, whole)
             )
+            if values[0].left and not stretch.integer:
+                values[0] = _mass_of_a_hazard(weight, within) or values[0]
             case = tuple(c for c in stretch.conditions if c not in over.variable.conditions)
             originals = dict(zip(forms, factors, strict=True))
             parts.append([_on_stretch(value, case, originals) for value in values])
     return [Subtotal.total(list(values)) for values in zip(*parts, strict=True)]
+
+
+def _mass_of_a_hazard(density: sp.Expr, over: Extent) -> Subtotal | None:
+    """Such a density is the slope of its own exponential factor, times a constant."""
+    x, factors = over.symbol, sp.Mul.make_args(density)
+    survival = sp.Mul(*(f for f in factors if isinstance(f, sp.exp) and f.has(x)))
+    if survival == 1:
+        return None
+    ratio = tidy(density / survival / derivative(log_of(survival), x), over.domain)
+    with suppress(NoRuleError):
+        ends = [] if ratio.has(x) else [value_at_end(survival, side, over) for side in (-1, 1)]
+        if ends and not any(map(is_undefined, ends)):
+            return Subtotal(ratio * (ends[0] - ends[1]))
+    return None
 
 
 def _on_stretch(

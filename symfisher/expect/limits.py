@@ -7,7 +7,8 @@ from contextlib import suppress
 import sympy as sp
 
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.scalar.calculus import is_undefined, substitute
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, substitute
+from symfisher.algebra.scalar.switches import switches
 from symfisher.expect.cases import NoRuleError, decided_sign
 from symfisher.expect.ends import convergence_at, limit_at
 from symfisher.expect.pieces import pieces
@@ -19,7 +20,7 @@ def value_at_end(expr: sp.Expr, side: int, over: Extent) -> sp.Expr:
     if not expr.has_free(over.symbol):
         return expr
     end = over.ends[side == -1]
-    if not expr.has(sp.Integral, sp.Sum):
+    if not any(switches(total, over.symbol) for total in expr.atoms(*BINDERS)):
         stretches = list(pieces(sp.Tuple(expr), over.variable, over.outer))
         stretch, (expr,) = stretches[0 if side == 1 else -1]
         over = Extent(stretch, over.outer)
@@ -40,7 +41,7 @@ def _limit(expr: sp.Expr, side: int, over: Extent) -> sp.Expr:
         return found
     if expr.is_Pow and not expr.exp.is_Integer:
         expr = sp.exp(sp.Mul(expr.exp, sp.log(expr.base)), evaluate=False)
-    if not (expr.is_Add or expr.is_Mul or expr.is_Pow or expr.is_Function):
+    if not isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.Function) or expr.is_Piecewise:
         raise NoRuleError
     parts = [_limit(part, side, over) for part in expr.args]
     if expr.is_Mul and any(part.is_infinite for part in parts):

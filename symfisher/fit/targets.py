@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,9 @@ import sympy as sp
 from symfisher import evaluate, present
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.calculus import differential
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import derivative
+from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope, names
 from symfisher.derive.matrix.definitions import names as fresh_names
@@ -24,6 +27,8 @@ from symfisher.fit.shapes import read_matrices
 from symfisher.fit.tables import listed
 from symfisher.result import Result
 
+_QUANTILE = sp.Function("quantile")
+
 
 @dataclass(frozen=True)
 class TargetReader:
@@ -32,6 +37,7 @@ class TargetReader:
     parameters: Parameters
     domain: Domain
     constants: Values
+    abbreviations: Mapping[str, Any] = field(default_factory=dict)
 
     def read(self, target: Any, given: Any = None) -> TargetFunction:
         values, params = named(given, "given"), self.parameters.symbols
@@ -50,7 +56,8 @@ class TargetReader:
         known |= {symbol: table.column(symbol.name) for symbol in scalars}
 
         parts = target if isinstance(target, list | tuple) and target else [target]
-        read = [scope.read(part, "target") for part in parts]
+        where = {key: x for key, x in self.abbreviations.items() if key not in values}
+        read = [replace(scope, abbreviations=where).read(part, "target") for part in parts]
         exprs = [x for part in read for x in (part if isinstance(part, sp.MatrixBase) else [part])]
         if not all(isinstance(expr, sp.Expr) for expr in exprs):
             raise DeclarationError("A target is a function of the parameters, not a condition.")
@@ -60,16 +67,30 @@ class TargetReader:
         for symbol in used - {*params, *known}:
             is_constant = symbol in self.constants
             known[symbol] = self.constants[symbol] if is_constant else table.column(symbol.name)
-        return TargetFunction(exprs, self.parameters, known, scope.domain)
+        # A derived formula, such as an mgf, has no value where its conditions fail.
+        own = {str(s): s for s in (*params, *known) if not s.is_Matrix}
+        needs = tuple(
+            replace_symbols(c, {s: own[str(s)] for s in c.free_symbols})
+            for part in parts
+            for c in getattr(part, "conditions", ())
+            if set(map(str, c.free_symbols)) <= set(own) & set(map(str, used))
+        )
+        return TargetFunction(exprs, self.parameters, known, scope.domain, needs)
 
 
 class TargetFunction:
     """The entries of the targets, for each entry of any lists in `known`, by the flat point."""
 
     def __init__(
-        self, exprs: list[sp.Expr], parameters: Parameters, known: Values, domain: Domain
+        self,
+        exprs: list[sp.Expr],
+        parameters: Parameters,
+        known: Values,
+        domain: Domain,
+        conditions: tuple[sp.Basic, ...] = (),
     ) -> None:
         self._exprs, self._parameters, self._known = exprs, parameters, known
+        self._conditions = conditions
         self._lists = {symbol: value for symbol, value in known.items() if value.ndim == 1}
         self._length = max(map(len, self._lists.values()), default=1)
         fresh = fresh_names("step", domain.symbols)
@@ -79,7 +100,7 @@ class TargetFunction:
             tuple(Variable(s) for s in symbols if not s.is_Matrix),
             matrices=tuple(MatrixVariable(s, MatrixSet.REAL) for s in symbols if s.is_Matrix),
         )
-        self._values = [evaluate.compile_result(Result(x, self._domain)) for x in exprs]
+        self._values = [evaluate.compile_result(Result(x, self._domain, conditions)) for x in exprs]
 
     def _arguments(self, point: Array) -> dict[str, Array]:
         return {s.name: x for s, x in (self._parameters.values(point) | self._known).items()}
@@ -103,7 +124,9 @@ class TargetFunction:
         steps = self._parameters.steps(np.eye(size)[:, None])
         arguments = self._arguments(point)
         arguments |= zip((symbol.name for symbol in self._steps.values()), steps, strict=True)
-        changes = (Result(self._change(expr), self._domain) for expr in self._exprs)
+        changes = (
+            Result(self._change(expr), self._domain, self._conditions) for expr in self._exprs
+        )
         found = [evaluate.compile_result(change)(**arguments) for change in changes]
         slopes = np.dstack([x.reshape(size, self._length, -1) for x in found]).reshape(size, -1).T
         own = [
@@ -132,5 +155,5 @@ class TargetFunction:
 
 
 def _stem(expr: sp.Expr) -> str:
-    text = present.text_of(expr)
+    text = present.text_of(expr.replace(ImplicitRoot, lambda _, q, *rest: _QUANTILE(q)))
     return f"({text})" if expr.is_Matrix and not text.isidentifier() else text

@@ -9,7 +9,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.check.declarations.validity import require_chance
 from symfisher.declare import Law, Scope
-from symfisher.derive import lifetimes, likelihood
+from symfisher.derive import hazards, likelihood
 from symfisher.errors import DeclarationError
 from symfisher.expect.ends import limit_at
 from symfisher.expect.terms import Extent
@@ -40,7 +40,7 @@ def _with_closed_hazard(law: Law) -> Law:
         return law
     totals = law.cdf.atoms(sp.Integral, sp.Sum)
     for total in (t for t in totals if t.limits[-1][2] == x.symbol):
-        if (closed := lifetimes.closed_total(total, x, law.domain)) != total:
+        if (closed := hazards.closed_total(total, x, law.domain)) != total:
             Formula(Claim(Result(closed, whole), check.value_of(total)))
             before = {x.symbol: x.symbol - 1}
             forms = {total: closed, total.xreplace(before): closed.xreplace(before)}
@@ -57,7 +57,7 @@ def _typed_hazard(law: Law) -> sp.Expr:
 def _tested(law: Law) -> Law:
     """A branch for one point is no point mass if the rest has all the mass, or leads up to it."""
     if not law.point_masses:
-        check.require_density(law := lifetimes.with_masses_at_ends(law))
+        check.require_density(law := hazards.with_masses_at_ends(law))
         return law
     plain = replace(law, density=law.on_point_mass(None, law.density))
     if law.normalize and all(_is_removable(law, test) for test in law.point_masses):

@@ -8,11 +8,9 @@ from typing import Any
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.domain import Domain
-from symfisher.algebra.names import unused_name
+from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.long_numbers import NEVER
-from symfisher.algebra.scalar.signs import holds
 from symfisher.check.references.combinators import Combined
 from symfisher.check.references.laws import ChanceBeyond, LevelReached
 from symfisher.declare import Law, Scope
@@ -49,19 +47,18 @@ def orders_for(x: sp.Symbol) -> dict[str, Any]:
 
 def read_argument(scope: Scope, source: Input, what: str, **limits: Any) -> tuple[Scope, sp.Expr]:
     """A level, an order or the argument of an mgf. By default it is a name that is still free."""
-    taken = [*scope.symbols, *scope.abbreviations]
-    source = unused_name(what, taken) if source is None else source
-    scope, value = number_or_name(scope, source, what, **limits)
+    free = next(numbered_names(what, [*scope.symbols, *scope.abbreviations]))
+    scope, value = number_or_name(scope, free if source is None else source, what, **limits)
     if used := [param for param in scope.params if value.has(param)]:
         raise DeclarationError(
             f"{what}= cannot depend on the parameter {used[0]}. Pass a number, or a new name such "
-            f'as "{unused_name(what, taken)}".'
+            f'as "{free}".'
         )
     return scope, value
 
 
 def density(source: ScalarLaw, is_logarithm: bool = False) -> Claim:
-    law, typed = as_recorded(source.law), _at_finite_values(typed_density(source))
+    law, typed = distribution.as_recorded(source.law), _at_finite_values(typed_density(source))
     expr, whole = typed, source.scope.domain + law.support
     if is_logarithm:
         whole = replace(whole, constraints=(*whole.constraints, *outside_zero_pieces(typed)))
@@ -106,11 +103,6 @@ def quantile(source: ScalarLaw, scope: Scope, level: sp.Expr) -> Claim:
     return source.of_any_one(Claim(result, LevelReached(below, level)))
 
 
-def within(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    verdicts = {test: holds(test, domain) for test in expr.atoms(sp.Rel)}
-    return expr.xreplace({test: sp.S(x) for test, x in verdicts.items() if x is not None})
-
-
 def _at_finite_values(expr: sp.Expr) -> sp.Expr:
     return expr.xreplace({test: sp.false for test in expr.atoms(sp.Eq) if NEVER in test.args})
 
@@ -123,22 +115,4 @@ def _of_one_variable(source: ScalarLaw) -> Law:
         )
     if source.law.normalize:
         typed_density(source)  # which checks the constant
-    return as_recorded(source.law)
-
-
-def as_recorded(law: Law) -> Law:
-    """The law of what is seen. That ends at the limits of censoring, with point masses there."""
-    if law.recorded is None or law.support.symbols[1:]:
-        return law
-    [x], limits = law.support.variables, []
-    for clamp in sp.ordered(c for c in law.recorded.atoms(sp.Min, sp.Max) if c.has(x.symbol)):
-        limits.append(limit := clamp.func(*(arg for arg in clamp.args if not arg.has(x.symbol))))
-        end = "upper" if isinstance(clamp, sp.Min) else "lower"
-        x = replace(x, **{end: limit, f"{end}_closed": True})
-    tests = {
-        test: sp.Eq(x.symbol, limit)
-        for test in (() if x.integer else law.density.atoms(sp.Le, sp.Ge))
-        for limit in limits
-        if set(test.args) == {x.symbol, limit} and (test.gts == limit) == (limit == x.lower)
-    }
-    return replace(law, density=law.density.xreplace(tests), support=Domain((x,)), recorded=None)
+    return distribution.as_recorded(source.law)

@@ -30,7 +30,6 @@ from symfisher.model.formulas.formula import Formula, checked
 from symfisher.model.reading.arguments import (
     Input,
     listed,
-    number_or_name,
     parameter,
     read_targets,
     sample_size,
@@ -262,13 +261,13 @@ class Model(Public):
     def moment(self, r: Input, *, given: Input = None) -> Formula:
         """E[x^r]. The order may be a new name, which is an integer unless x is never negative."""
         source, scope, x = functions.one_variable(self._source, "moment", given, r)
-        scope, order = number_or_name(scope, r, "r", **functions.orders_for(x))
+        scope, order = functions.read_argument(scope, r, "r", **functions.orders_for(x))
         return self._checked(source.mean_of(x**order, scope), scope, Quantity.MEAN, x**order)
 
-    def mgf(self, t: Input = "t", *, given: Input = None) -> Formula:
-        """The moment generating function, E[exp(t*x)]. `t` may be a new name."""
+    def mgf(self, t: Input = None, *, given: Input = None) -> Formula:
+        """The moment generating function, E[exp(t*x)]. `t` may be a new name, and is by default."""
         source, scope, x = functions.one_variable(self._source, "mgf", given, t)
-        scope, t = number_or_name(scope, t, "t")
+        scope, t = functions.read_argument(scope, t, "t")
         statistic = sp.exp(t * x)
         return self._checked(source.mean_of(statistic, scope), scope, Quantity.MEAN, statistic)
 
@@ -292,10 +291,10 @@ class Model(Public):
         """The density at x over the chance of a value of at least x."""
         return self._function("hazard", Quantity.HAZARD, functions.hazard)
 
-    def quantile(self, q: Input = "q", *, given: Input = None) -> Formula:
-        """Where the cdf reaches `q`, which may be a new name. It may be a root in `where`."""
+    def quantile(self, q: Input = None, *, given: Input = None) -> Formula:
+        """The least x at which the cdf reaches `q`, which may be a new name, and is by default."""
         ends = {"lower": sp.S.Zero, "upper": sp.S.One}
-        scope, level = number_or_name(self._with_given(given, q), q, "q", **ends)
+        scope, level = functions.read_argument(self._with_given(given, q), q, "q", **ends)
         claim = functions.quantile(self._scalar_density("quantile"), scope, level)
         return self._checked(claim, scope, Quantity.QUANTILE, level)
 
@@ -455,6 +454,7 @@ class Model(Public):
         """The valid values of the one parameter. For arrays of floats the ends are numerical."""
         for line in self._source.abilities(HasLine):
             return line.interval()
+        self._source.require_parameters()
         theta, *others = self._scope.params
         if others or theta.is_Matrix:
             raise DeclarationError(
@@ -498,6 +498,7 @@ class Model(Public):
 
         It is written in sample means. What has no closed form is defined in `where`, by equations.
         """
+        self._source.require_parameters()
         scope = self._for_targets(given, target)
         return finding.mle(self._source, read_targets(scope, target), scope)
 

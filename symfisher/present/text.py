@@ -50,7 +50,7 @@ def text_rows(
         where = [(symbol, replace_symbols(meaning, names)) for symbol, meaning in where]
     rows = [row for line in lines for row in _rows(line, relation)]
     for count, (symbol, meaning) in enumerate(where):
-        verb = "solves" if isinstance(meaning, sp.Equality) else "="
+        verb = {sp.Eq: "solves", sp.Ge: "is the least that solves"}.get(type(meaning), "=")
         for place, row in enumerate(_rows(Line((symbol, meaning)), verb)):
             rows.append(("      " if count or place else "where ") + row)
     return rows

@@ -106,7 +106,9 @@ def sample(curve: Curve, end: End, offset: arb, floor: arb, effort: Effort) -> l
                         return values
                     best = accuracy
                 elif values[0].is_zero() or abs(values[0]) * arb(2) ** 400 < floor:
-                    return [arb(0)] * len(values)
+                    # Far from 1, so small a term may be all of the information in a parameter.
+                    lost = values[0].abs_upper() * 2**200 if effort.far else 0
+                    return [arb(0, lost)] * len(values)
                 elif ctx.prec > 4 * start and abs(log_size(offset)) < ctx.prec / 8:
                     break  # no cancellation explains it
             ctx.prec *= 2

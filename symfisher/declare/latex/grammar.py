@@ -66,6 +66,8 @@ _SPELLINGS = (
     (r"\\begin\{cases\}", "⌊"),
     (r"(?:\\\\\s*)?\\end\{cases\}", "⌋"),
     (r"\\text\{\s*(?:for|if|otherwise|else)\s*\}", " "),
+    (r"[,.;]\s*(?=&|\\\\|⌋)", " "),
+    (r"\{([^{}]*)\\choose([^{}]*)\}", r"\\binom{\1}{\2}"),
     (r"\\text\{\s*and\s*\}|\\wedge", "∧"),
     (r"\\text\{\s*or\s*\}|\\vee", "∨"),
     (r"\\leq?(?![a-z])", "≤"),
@@ -96,6 +98,13 @@ def parse_latex(tex: str) -> Tree:
     except UnexpectedInput as error:
         at_end = getattr(getattr(error, "token", None), "type", "") == "$END"
         rest = " ".join(tex[error.pos_in_stream or 0 :].split())[:30]
+        if (
+            re.match(r"[,;_]?[^&]*[<>≤≥]|.*\\in\b", tex[error.pos_in_stream or 0 :])
+            and "⌊" not in tex
+        ):
+            raise Refusal(
+                f'a formula takes no limits, as at "{rest}". Put them in over= or params=.'
+            ) from None
         where = "its end, which comes too early" if at_end else f'"{rest}"'
         raise Refusal(
             f"the LaTeX cannot be read at {where}. Check its brackets, "

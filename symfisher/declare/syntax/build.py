@@ -176,6 +176,8 @@ class _Builder:
             require_arity(name, count, (len(MATRIX_FUNCTIONS[name][1]),))
         if name in _CALLABLE:
             return Refusal(f"{name} takes more than one argument.")
+        if name == "DiracDelta":
+            return Refusal("write a point mass as Piecewise((mass, x == 0), (density, True)).")
         hint = names.suggestion(node.value, [f for f in _CALLABLE if len(f) > 2 or f == "ln"])
         return Refusal(
             f"{node.value} is no known function.{hint} "

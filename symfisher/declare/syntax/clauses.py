@@ -11,6 +11,7 @@ import sympy as sp
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import names
 from symfisher.declare.complex_numbers import pair_of
+from symfisher.declare.latex.domains import plain_domain
 from symfisher.declare.objects import as_sympy, as_tree
 from symfisher.declare.sources import free_names
 from symfisher.declare.syntax.parser import Node, Parser
@@ -62,7 +63,7 @@ def read_clauses(value: Any, role: Role, what: str | None = None) -> list[Clause
     if isinstance(value, list | tuple):
         return [clause for item in value for clause in read_clauses(item, role)]
     if isinstance(value, str):
-        return _of_text(UserInput(what or role, value), role)
+        return _of_text(UserInput(what or role, plain_domain(value)), role)
     if isinstance(value, bool | sp.logic.boolalg.BooleanAtom):
         raise UserInput(role).error(
             f"SymPy has already reduced an inequality to {value}, by its symbol's assumptions. "

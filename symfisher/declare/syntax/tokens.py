@@ -17,10 +17,6 @@ _CONTEXT = 45
 _NUMBER = re.compile(r"(?:[0-9]+(?:\.(?!\.)[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?")
 _SUPERSCRIPT = re.compile("[⁺⁻]?[⁰¹²³⁴⁵⁶⁷⁸⁹]+")
 _SIGN = re.compile(r"\*\*|\.\.|[<>=!]=|&&|[-+*/^()\[\]{},<>=!|&.~√ᵀ]")
-_COMMAND = re.compile(r"\\([a-zA-Z]+)")
-_COMMANDS = MappingProxyType(
-    {"le": "≤", "leq": "≤", "ge": "≥", "geq": "≥", "ne": "≠", "neq": "≠", "in": "∈", "infty": "∞"}
-)
 _WORDS = ("in", "and", "or", "not")
 _SPELLINGS = MappingProxyType(
     {
@@ -86,11 +82,7 @@ def tokenize(source: UserInput) -> list[Token]:
     tokens = []
     position = 0
     while position < len(text):
-        if (
-            text[position].isspace()
-            or text[position] == "$"
-            or unicodedata.category(text[position]) == "Cf"
-        ):
+        if text[position].isspace() or unicodedata.category(text[position]) == "Cf":
             position += 1
         else:
             tokens.append(_token_at(source, text, position))
@@ -114,9 +106,6 @@ def _token_at(source: UserInput, text: str, start: int) -> Token:
         return Token("superscript", digits, start, match.end())
     if match := _SIGN.match(text, start):
         return Token(_SPELLINGS.get(match[0], match[0]), match[0], start, match.end())
-    if (match := _COMMAND.match(text, start)) and not text.startswith("{", match.end()):
-        plain = _token_at(source, _COMMANDS.get(match[1], match[1]), 0)
-        return plain._replace(start=start, end=match.end())
     if char in _SPELLINGS:
         return Token(_SPELLINGS[char], char, start, start + 1)
     if char == "∞":

@@ -86,7 +86,7 @@ class Lifetime:
     def means(self, products: Sequence[Factors]) -> tuple[list[sp.Expr], tuple[sp.Basic, ...]]:
         """The means of products that count as 0 at the point masses and at the last value."""
         x, tests = self.variable, self.law.point_masses
-        if x.integer and self.last is not None:
+        if x.integer and self.last not in (None, NEVER):
             tests = {sp.Ge(x.symbol, self.last): self.last}
         if tests:
             products = [

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import accumulate
@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.declare import Law
+from symfisher.derive.likelihood import normalise
 from symfisher.errors import ArgumentError
 from symfisher.fit.arrays import Array, ArrayFunction, truth_of, value_of
 from symfisher.fit.data import Rows
@@ -18,12 +19,12 @@ from symfisher.fit.draws.base import Generator, RowSampler
 from symfisher.fit.draws.components import components
 from symfisher.fit.draws.inversion import InverseCdf
 from symfisher.fit.draws.rejection import Envelope
+from symfisher.fit.draws.running import RunningTotal, reach, running_totals
 from symfisher.fit.likelihoods import forms
 from symfisher.fit.likelihoods.scalar import where_possible
 
 _MOST_LAWS = 2000  # each needs a mesh or an envelope of its own
 _PILOT, _LEAST_PILOT = 60_000, 5000  # points that test the envelopes: in all, and for each
-_MOST_DOUBLINGS = 17
 _FURTHEST = np.array([-1, 1]) * 2.0**1022
 
 
@@ -43,9 +44,13 @@ class _ScalarSampler(RowSampler):
             self._shifts.append(shift)
         zeros = [*xs, *(s for s, column in plan.columns.items() if not column.all())]
         parts = components(whole[0], whole[1:], xs) if xs[1:] else []
-        exprs = (forms.with_zeros(forms.stable(x), zeros, law.params) for x in (whole[0], *parts))
+        totals = {} if xs[1:] else {t: sp.Dummy(real=True) for t in running_totals(whole[0], *xs)}
+        self._totals = [RunningTotal(total, self._inputs) for total in totals]
+        first = whole[0].xreplace(totals)
+        exprs = (forms.with_zeros(forms.stable(x), zeros, law.params) for x in (first, *parts))
+        inputs, varying = [*self._inputs, *totals.values()], [*xs, *totals.values()]
         self._function, *self._components = (
-            ArrayFunction([expr], self._inputs, varying=xs, with_errors=True) for expr in exprs
+            ArrayFunction([expr], inputs, varying=varying, with_errors=True) for expr in exprs
         )
         self._is_possible = truth_of(whole[1:], self._inputs)
         self._limits = [
@@ -72,10 +77,11 @@ class _ScalarSampler(RowSampler):
         return np.where(is_possible, found, -np.inf)
 
     def _trusted(self, function: ArrayFunction, values: Array, *nodes: Array) -> Array:
-        found, error = function(*nodes, *values)
+        totals = [total(*nodes, *values) for total in self._totals]
+        found, error = function(*nodes, *values, *totals)
         if np.isnan(found).all():  # a removable singularity, such as a shape of exactly 0 or 1
             nudged = values + self._is_param * np.where(values == 0, 1e-30, 1e-9 * (values == 1))
-            found, error = function(*nodes, *nudged)
+            found, error = function(*nodes, *nudged, *totals)
         # Where the digits are lost, a pole keeps its lower bound and a far tail is dropped.
         unsure = np.where(found > 0, found - error, -np.inf)
         return np.where(error < 0.01 + 1e-6 * abs(found), found, unsure)
@@ -99,8 +105,8 @@ class OneVariable(_ScalarSampler):
             [seen] = recorded(np.array(self._limits[0](*values), float), *values)
             is_atom = (recorded(_FURTHEST, *values)[0] == seen) & (seen != _FURTHEST)
             atoms = np.where(is_atom & (not x.integer), np.exp(log_density(seen)), 0)
-            if any(t.limits[-1][2].has(x.symbol) for t in law.density.atoms(sp.Sum, sp.Integral)):
-                seen[1] = _reach(log_density, *seen)
+            if self._totals:
+                seen[1] = reach(log_density, *seen)
             inverse = InverseCdf(log_density, tuple(seen), x.integer, values, tuple(atoms))
             self._inverses.append((inverse, rows))
             self.rounded += inverse.rounded * len(rows) / len(plan)
@@ -123,12 +129,15 @@ class WithPointMasses(RowSampler):
     @np.errstate(all="ignore")
     def __init__(self, law: Law, log_likelihood: sp.Expr, plan: Rows) -> None:
         super().__init__(plan, law.support)
-        masses = [sp.exp(law.on_point_mass(test, log_likelihood)) for test in law.point_masses]
-        rest = law.on_point_mass(None, log_likelihood) - sp.log(1 - sp.Add(*masses))
-        self._rest = OneVariable(
-            replace(law, density=law.on_point_mass(None, law.density)), rest, plan
-        )
+        total = normalise(law)[1].expr
+        masses = [law.on_point_mass(test, law.density) / total for test in law.point_masses]
         self._chances = [value_of(mass, plan.columns) for mass in masses]
+        share = sp.Dummy(positive=True)
+        self._rest = OneVariable(
+            replace(law, density=law.on_point_mass(None, law.density)),
+            law.on_point_mass(None, log_likelihood) - sp.log(share),
+            replace(plan, columns=plan.columns | {share: np.asarray(1 - sum(self._chances))}),
+        )
         self._places = [value_of(place, plan.columns) for place in law.point_masses.values()]
 
     def _drawn(self, count: int, rng: Generator) -> list[Array]:
@@ -157,17 +166,6 @@ class SeveralVariables(_ScalarSampler):
             found = envelope.draws(count * len(rows), rng)
             draws[..., rows] = found.T.reshape(len(draws), count, len(rows))
         return self._shifted(list(draws))
-
-
-def _reach(log_density: Callable[[Array], Array], lower: float, upper: float) -> float:
-    """Where the tail has become negligible, for a density that costs more the further out it is."""
-    start, before = lower if np.isfinite(lower) and abs(lower) < 2**53 else 0, -np.inf
-    for end in start + 2.0 ** np.arange(_MOST_DOUBLINGS):
-        height = -np.inf if end >= upper else log_density(np.array([end])).item()
-        if end >= upper or height < min(before, -40 - np.log(end - start)):
-            break
-        before = height
-    return float(min(end, upper))
 
 
 def _centred(whole: sp.Tuple, x: sp.Symbol, plan: Rows) -> tuple[sp.Tuple, Array | float]:

@@ -14,6 +14,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import derivative
+from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.declare import Law
 from symfisher.derive.likelihood import log_density
 from symfisher.derive.shapes import upper_triangle
@@ -111,6 +112,9 @@ class ScalarLikelihood(LogLikelihood):
     @staticmethod
     def of(law: Law, expr: sp.Expr, data: Rows, survival: sp.Expr | None) -> ScalarLikelihood:
         """`survival` is the chance of exceeding the observation, if a row is censored."""
+        never = [test for test, place in law.point_masses.items() if place == NEVER]
+        if never and np.isfinite(data.columns[law.support.symbols[0]]).all():
+            expr = expr.xreplace({never[0]: sp.false})  # a cure fraction may be a long series
         known = {*law.params, *data.columns}
         limits = [c for c in law.domain.conditions if c.free_symbols <= known]
         observed, censored = _term_for(expr, [*limits, *where_possible(law)], law, data), None

@@ -14,6 +14,7 @@ from symfisher import check, present
 from symfisher.algebra.matrix.bindings import Bindings, with_sizes
 from symfisher.algebra.matrix.conditions import where_defined
 from symfisher.algebra.scalar.conditions import where_real
+from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.check import Report
 from symfisher.check.references.estimators.samples import AtMaximum, SmallSample
 from symfisher.compare.agreement import Agreement, compared
@@ -202,6 +203,11 @@ def at_maximum(
     source: ScalarLaw, target: Result, scope: Scope, size: sp.Expr | None = None
 ) -> Statistic:
     """A function of the parameters, at their maximum likelihood estimate."""
+    if target.expr.has(ImplicitRoot):
+        raise NoClosedFormError(
+            "This target is the root of an equation, so its estimator has no formula. "
+            "Find it with fit(data).delta(target)."
+        )
     if scope.index is not None:
         support = _maximum_of(source)[0].support
         scope = replace(scope, domain=scope.domain.without(support.symbols), support=support)

@@ -159,7 +159,9 @@ class Sample:
     @property
     def targets(self) -> TargetReader:
         law, rows = self.whole
-        return TargetReader(self.parameters, law.domain, rows.steady)
+        return TargetReader(
+            self.parameters, law.domain, rows.steady, self.source.scope.abbreviations
+        )
 
     def likelihood(self) -> LogLikelihood:
         found = [one.likelihood(rows) for one, rows in self.parts if one.law.params]

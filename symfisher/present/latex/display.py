@@ -100,7 +100,8 @@ class Typesetter:
             lines, where = self._abbreviated(lines, where)
         found = [row for line in lines for row in self._spread(line, relation, unnamed)]
         for place, (symbol, meaning) in enumerate(where):
-            verb = r"\text{ solves }" if isinstance(meaning, sp.Equality) else "="
+            verbs = {sp.Eq: r"\text{ solves }", sp.Ge: r"\text{ is the least that solves }"}
+            verb = verbs.get(type(meaning), "=")
             first, *rest = self._spread(Line((symbol, meaning)), verb, None)
             found += [first._replace(lead=_UNDER_WHERE if place else _WHERE), *rest]
         lefts = [width(_WHERE * (row.lead == _WHERE) + self._tex(row.left)) for row in found]

@@ -13,7 +13,6 @@ from symfisher.declare import Law
 from symfisher.derive import distribution, restrictions
 from symfisher.derive.recorded.lifetimes import Lifetime
 from symfisher.errors import DeclarationError
-from symfisher.model import functions
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.sources.base import Source
@@ -38,7 +37,9 @@ def item_of(source: Source, method: str) -> ScalarLaw:
 
 def plain_law(law: Law) -> Law:
     """The law with its constant, and with a point mass at each limit of censoring."""
-    return functions.as_recorded(restrictions.with_constant(replace(law, index=None, sequences=())))
+    return distribution.as_recorded(
+        restrictions.with_constant(replace(law, index=None, sequences=()))
+    )
 
 
 @lru_cache(maxsize=32)
@@ -48,7 +49,7 @@ def chance_of(law: Law, compare: type[sp.Rel]) -> Claim:
     found = distribution.cumulative(law, compare)
     inside = x if x.integer else replace(x, lower_closed=False, upper_closed=False)
     domain = law.domain.extended(inside)
-    result = replace(found, expr=functions.within(found.expr, domain), domain=domain)
+    result = replace(found, expr=distribution.within(found.expr, domain), domain=domain)
     Formula(claim := Claim(result, ChanceBeyond(law, compare)))
     return claim
 

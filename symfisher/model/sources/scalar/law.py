@@ -16,7 +16,7 @@ from symfisher.algebra.scalar.calculus import is_undefined
 from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law, Scope
-from symfisher.derive import likelihood, moments
+from symfisher.derive import hazards, likelihood, moments
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.special_values import is_special
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
@@ -139,10 +139,10 @@ class Declared(ScalarLaw):
 
     def derive_information(self) -> Claim:
         reference = check.information_of(self.law)
+        is_by_hazard = self.law.declared_by == "hazard" and not self.law.support.symbols[1:]
+        derive = hazards.information if is_by_hazard else likelihood.information
         try:
-            result = self._inherited() or conditions.with_special_counts(
-                likelihood.information, self.law
-            )
+            result = self._inherited() or conditions.with_special_counts(derive, self.law)
         except NotRegularError:
             check.require_regular(self.law)  # which can say more about the cause
             # Terms that diverge one by one can still add up to something finite.
@@ -153,7 +153,9 @@ class Declared(ScalarLaw):
             check.require_regular(self.law)
             raise
         result = conditions.borne_out(
-            result, reference, lambda: likelihood.information_as_integrals(self.law)
+            result,
+            reference,
+            lambda: likelihood.information_as_integrals(self.law),
         )
         check.require_regular(replace(self.law, domain=result.valid_domain))
         if not self.law.has_density:

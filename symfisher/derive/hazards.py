@@ -9,22 +9,26 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.antiderivatives import antiderivative
-from symfisher.algebra.scalar.calculus import log_of, substitute
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, log_of, substitute
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.algebra.scalar.normal import powers
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.sums import closed_sum
-from symfisher.algebra.scalar.tidy import is_zero, tidy
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.declare import Law
-from symfisher.derive.distribution import by_stretches
-from symfisher.derive.likelihood import is_open
+from symfisher.derive import likelihood
+from symfisher.derive.distribution import as_recorded, by_stretches, cumulative, within
+from symfisher.derive.likelihood import INFORMATION, is_open, normalise, with_evident_rank
+from symfisher.derive.recorded.lifetimes import Lifetime, with_random_limit
+from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError
 from symfisher.expect import expectations
 from symfisher.expect.cases import NoRuleError, by_cases
 from symfisher.expect.limits import value_at_end
 from symfisher.expect.terms import Extent
+from symfisher.result import Result, step
 
 
 def closed_total(total: sp.Expr, x: Variable, domain: Domain) -> sp.Expr:
@@ -100,9 +104,61 @@ def _left(chance: sp.Expr, side: int, x: Variable, domain: Domain) -> sp.Expr:
         left = [(mass, path) for path, within, mass in cases if not is_zero(mass, within)]
         if len(left) < len(cases):  # a threshold goes with the side on which nothing is left
             forms = [(mass, sp.And(*(case.assumed for case in path))) for mass, path in left]
-            forms.append((sp.S.Zero, sp.true))
+            forms = [*((_only_if(test, mass), test) for mass, test in forms), (sp.S.Zero, sp.true)]
         else:
             forms = [(mass, sp.And(*(case.test for case in path))) for mass, path in left]
         if not any(mass.is_infinite for mass, _ in forms):
             return sp.Piecewise(*forms[:-1], (forms[-1][0], True))
     return sp.S.Zero
+
+
+def _only_if(test: sp.Basic, mass: sp.Expr) -> sp.Expr:
+    """Every branch is evaluated, and a total that diverges in the other case would take long."""
+    return mass.xreplace(
+        {
+            total: total.func(sp.Piecewise((total.function, test), (0, True)), *total.limits)
+            for total in mass.atoms(sp.Sum, sp.Integral)
+        }
+    )
+
+
+def information(declared: Law) -> Result:
+    """It is also the mean product of the slopes of the log-hazard, which needs no total of them."""
+    [x], (law, _) = declared.support.variables, normalise(declared)
+    if law.normalize or sp.Tuple(*x.conditions).has(*law.params):
+        return likelihood.information(declared)
+    if any(total.limits[0][2].has(x.symbol) for total in law.density.atoms(*BINDERS)):
+        return _by_hazard(law) or likelihood.information(declared)
+    found = likelihood.information(declared)
+    other = _by_hazard(law) if is_open(found.expr) else None
+    if other is None or other.conditions != found.conditions:
+        return found
+    return min(
+        found, other, key=lambda one: (is_open(one.expr), length(sp.Add(*as_matrix(one.expr))))
+    )
+
+
+def _by_hazard(law: Law) -> Result | None:
+    [x] = (law := as_recorded(law)).support.variables
+    inside = x if x.integer else replace(x, lower_closed=False, upper_closed=False)
+    inside = replace(inside, upper=x.upper - int(x.integer))  # the last value has no weight
+    survival = cumulative(law, sp.Gt).expr if law.cdf is None else 1 - law.cdf
+    survival = within(survival, law.domain.extended(inside))
+    before = {x.symbol: x.symbol - 1}
+    sums = {  # one sum for the density and the survival, so that it cancels in the hazard
+        total.xreplace(before): total - substitute(total.function, {total.variables[0]: x.symbol})
+        for total in survival.atoms(sp.Sum)
+        if total.limits[0][2] == x.symbol
+    }
+    life = Lifetime(replace(law, density=law.density.xreplace(sums)), survival)
+    other = with_random_limit(life, sp.S.One)
+    if sp.false in other.conditions or is_undefined(other.expr):
+        return None
+    rule = "information, the mean of the products of those slopes"
+    expr = (
+        squeeze(with_evident_rank(as_matrix(other.expr), law))
+        if is_open(other.expr)
+        else other.expr
+    )
+    last = step(rule, INFORMATION, expr, axes=law.params)
+    return replace(other, expr=expr, steps=(*other.steps[:-2], last))
