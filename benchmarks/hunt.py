@@ -1,6 +1,7 @@
 """The long search for wrong results, raw tracebacks and hangs among seeded declarations.
 
     python benchmarks/hunt.py --start 0 --count 1000 --jobs 2
+    python benchmarks/hunt.py --experiments --count 300
     python benchmarks/hunt.py 17 423    # Replay these seeds, and print the Python that they run.
 
 Each declaration runs in a fresh fork, and is measured in CPU seconds. The generator and the
@@ -20,6 +21,7 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
+from hunt.experiments import trials
 from hunt.generator import declaration
 from hunt.properties import FAULTS, Outcome, examine
 
@@ -32,10 +34,10 @@ STATUSES = ("answered", "refused", "rightly refused", "unanswered")
 NOTES = ("refusal", "no value", "unsettled", "inconclusive")
 
 
-def fresh(seeds):
+def fresh(seeds, draw):
     """The declarations of these seeds, without repeats."""
     seen = set()
-    for declared in map(declaration, seeds):
+    for declared in map(draw, seeds):
         if declared.model.source not in seen:
             seen.add(declared.model.source)
             yield declared
@@ -43,7 +45,8 @@ def fresh(seeds):
 
 def in_fork(declared, show, pipe):
     resource.setrlimit(resource.RLIMIT_CPU, (FORK_SECONDS, FORK_SECONDS))
-    outcome = examine(declared, CALL_SECONDS, show)
+    test = trials.examine if isinstance(declared, trials.Experiment) else examine
+    outcome = test(declared, CALL_SECONDS, show)
     outcome.counts["seconds"] = time.process_time()
     pipe.send(outcome)
 
@@ -106,13 +109,15 @@ def main():
     parser.add_argument("--start", type=int, default=0, help="the first seed")
     parser.add_argument("--count", type=int, default=1000, help="how many fresh declarations")
     parser.add_argument("--jobs", type=int, default=1, help="how many run at once")
+    parser.add_argument("--experiments", action="store_true", help="draw experiments, not laws")
     options = parser.parse_args()
     sys.stdout.reconfigure(line_buffering=True)
     os.environ["JAX_ENABLE_X64"] = "1"  # Otherwise JAX only calls the numpy backend.
     # What a first call loads is loaded once here, and not in every fork.
     sf.families.gamma().fisher().compile()
     seeds = options.seeds or itertools.count(options.start)
-    declarations, finished = itertools.islice(fresh(seeds), options.count), []
+    draw = trials.experiment if options.experiments else declaration
+    declarations, finished = itertools.islice(fresh(seeds, draw), options.count), []
     for declared, outcome in outcomes(declarations, options.jobs, print if options.seeds else None):
         finished.append((declared, outcome))
         for kind, text in outcome.findings:
