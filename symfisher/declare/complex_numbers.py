@@ -93,6 +93,11 @@ def _conjugate(value: sp.Expr) -> sp.Expr:
 
 
 def _adjoint(value: sp.Expr) -> sp.Expr:
+    if not (value.is_Matrix or value.has(UNIT)):  # t^H would silently be t
+        raise Refusal(
+            f"{value} is a real scalar, so it has no conjugate transpose. "
+            "For a power, declare H in given=."
+        )
     return operations.MATRIX_FUNCTIONS["transpose"][0](_conjugate(value))
 
 
