@@ -61,7 +61,9 @@ def reparametrize(
 
 def fix(source: Source, known: Sequence[Input], given: Mapping[str, Input]) -> Source:
     """As `with_values`, but a parameter has to be left."""
-    if set(source.scope.params) <= {source.scope.symbol(name) for name in (*known, *given)}:
+    scope = source.scope
+    leaving = (part for name in (*known, *given) for part in names_of_parts(scope, name))
+    if set(scope.params) <= set(map(scope.symbol, leaving)):
         raise DeclarationError(
             "That would fix every parameter. To get a value, pass them to the compiled formula."
         )

@@ -14,23 +14,24 @@ from itertools import chain
 import sympy as sp
 
 from symfisher.algebra.complex_parts import complex_parts, conjugate
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.definite import PositiveDefinite, scalar_sign
-from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, Indexwise, at_index
 from symfisher.algebra.matrix.explicit import as_entries
 from symfisher.algebra.matrix.moments import Moments, slope_of
 from symfisher.algebra.matrix.nodes import inner, product
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.names import unused_name
-from symfisher.algebra.scalar.conditions import positive
+from symfisher.algebra.scalar.conditions import narrow, positive, where_real
 from symfisher.algebra.scalar.field import Fraction, TooLargeError
 from symfisher.algebra.scalar.signs import holds
 from symfisher.derive.gaussian.arithmetic import Arithmetic, Grid
 from symfisher.derive.gaussian.low_rank import LowRank, NoStructure, as_low_rank
-from symfisher.derive.gaussian.notes import Notes
+from symfisher.derive.gaussian.notes import Notes, places_in
 from symfisher.derive.likelihood import INFORMATION, require_no_steps
 from symfisher.derive.matrix.definitions import DefiniteAlias, needed
 from symfisher.derive.shapes import label, squeeze, symmetric, upper_triangle
+from symfisher.errors import DeclarationError
 from symfisher.result import Alias, Result, step
 
 _HIGHEST_RANK = 4
@@ -54,14 +55,15 @@ class _Found:
 def information(moments: Moments, params: Sequence[sp.Symbol], domain: Domain) -> Result:
     scalars = (x for x in moments.written.atoms(sp.Function) if not x.has(sp.MatrixExpr))
     require_no_steps(list(scalars), params)
+    real = _where_real(moments, domain)
     for route in (_by_woodbury, _by_entries, _in_traces):
-        notes = Notes(domain)
+        notes = Notes(narrow(domain, *real))
         with suppress(NoStructure, TooLargeError):
             found = route(moments, params, notes)
             break
     entries = [notes.tidied((1 + moments.is_complex) * entry) for entry in found.entries]
     expr = squeeze(symmetric(len(params), entries))
-    conditions = tuple(dict.fromkeys(chain(found.conditions, notes.conditions)))
+    conditions = tuple(dict.fromkeys(chain(real, found.conditions, notes.conditions)))
     conditions = tuple(c for c in conditions if c is not sp.true)
     where = needed([*found.where, *notes.aliases], expr, *conditions)
     rule = f"the formula of Slepian and Bangs, {found.route}"
@@ -69,6 +71,20 @@ def information(moments: Moments, params: Sequence[sp.Symbol], domain: Domain) -
     named = {alias.symbol for alias in notes.aliases} - {x for d in where for x in d.meanings}
     steps = (s for s in notes.steps if not s.equation.has(*named))
     return Result(expr, domain, conditions, where, (*steps, last))
+
+
+def _where_real(moments: Moments, domain: Domain) -> tuple[sp.Basic, ...]:
+    """For each root or logarithm of a real number; in a vector, at its two ends."""
+    vectors = moments.written.atoms(Indexwise)
+    ends = (at_index(x.body, place) for x in vectors for place in (0, x.length - 1))
+    nodes = sp.Tuple(moments.written, *ends).xreplace({sp.I: sp.Dummy()})
+    found = where_real(nodes, Domain(domain.variables, domain.constraints))
+    if sp.false in found:
+        raise DeclarationError(
+            "The mean or the covariance takes the root or the logarithm of a negative number, for "
+            "all the declared values. Check the signs."
+        )
+    return found
 
 
 def _all_positive(values: Iterable[sp.Expr], notes: Notes) -> list[sp.Basic]:
@@ -171,7 +187,7 @@ def _by_woodbury(moments: Moments, params: Sequence[sp.Symbol], notes: Notes) ->
 
 
 def _where_positive(diagonal: sp.Expr, size: sp.Expr, notes: Notes) -> sp.Basic:
-    places = notes.domain.extended(Variable(INDEX, sp.S.Zero, size - 1, True, True, True))
+    places = notes.domain.extended(places_in(size))
     if (sign := scalar_sign(diagonal, Words(places))) in (0, -1):
         raise NotDefinite
     if not diagonal.has(INDEX, sp.MatrixExpr):

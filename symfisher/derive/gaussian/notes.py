@@ -12,16 +12,22 @@ from symfisher.algebra.matrix.entrywise.nodes import INDEX, at_index, over_entri
 from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.parts import parts
+from symfisher.algebra.scalar.signs import holds
 from symfisher.algebra.scalar.sums import closed_sum
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.derive.gaussian.arithmetic import Arithmetic, Grid
 from symfisher.derive.gaussian.low_rank import Along, NoStructure
+from symfisher.derive.indexed.gaps import fill_gaps
 from symfisher.result import Alias, Step, step
 
 _MOST_WRITTEN_TERMS = 200
 # Once many parts have names, a long formula in them is no easier to read than one more name.
 _FEW_NAMES = 3
 _LONGEST_UNNAMED, _LONGEST_TIDIED = (160, 4), (400, 110)
+
+
+def places_in(size: sp.Expr) -> Variable:
+    return Variable(INDEX, sp.S.Zero, size - 1, True, True, True)
 
 
 class Notes:
@@ -72,8 +78,18 @@ class Notes:
         """The sum of a complex general entry over a vector."""
         plain, back = hide_matrices(entry)
         moving = [INDEX, *(mask for mask, atom in back.items() if INDEX in atom.free_symbols)]
-        found = parts(plain, moving).items()
+        found = list(parts(plain, moving).items())
+        if found[1:] and not back and self._may_have_pole(plain, size):  # it may be removable
+            factor, whole = sp.factor_terms(sp.Add(*(c * x for x, c in found))).as_independent(
+                INDEX, as_Add=False
+            )
+            found = [(whole, factor)]
         return sp.Add(*(c.xreplace(back) * self._of_part(x.xreplace(back), size) for x, c in found))
+
+    def _may_have_pole(self, entry: sp.Expr, size: sp.Expr) -> bool:
+        places = self.domain.extended(places_in(size))
+        below = (x.base for x in entry.atoms(sp.Pow) if x.exp.is_negative and x.base.has(INDEX))
+        return not all(x.has(sp.I) or holds(sp.Ne(x, 0, evaluate=False), places) for x in below)
 
     def _of_part(self, entry: sp.Expr, size: sp.Expr) -> sp.Expr:
         if entry.has(Along):
@@ -104,7 +120,7 @@ class Notes:
         return self._sums[entry, size]
 
     def _added(self, entry: sp.Expr, size: sp.Expr) -> sp.Expr:
-        index = Variable(INDEX, sp.S.Zero, size - 1, True, True, True)
+        index = places_in(size)
         is_written = size == 1 or entry.has(sp.ImmutableMatrix, sp.KroneckerDelta)
         if is_written and size.is_Integer and size <= _MOST_WRITTEN_TERMS:
             found = sp.Add(*(at_index(entry, place) for place in range(size)))
@@ -114,6 +130,7 @@ class Notes:
             self.conditions += closed[1]
             found = sp.Add(*map(self.tidied, closed[0]))
         else:
+            entry = entry if entry.has(sp.MatrixExpr) else fill_gaps(entry, index, self.domain)
             return self.named(over_entries(entry, size), "s")
         if not found.is_polynomial(*size.free_symbols) or found.has(sp.sin, sp.cos):
             found = self.named(found, "s")
