@@ -1,0 +1,205 @@
+"""Regressions, against sums over rows that SciPy's laws and hand algebra give."""
+
+import pickle
+from random import Random
+
+import numpy as np
+import pytest
+from hunt.experiments.regressions import nudged, regressions
+from numpy.testing import assert_allclose
+from scipy import special, stats
+
+import symfisher as sf
+
+F = sf.families
+DESIGN = {"params": "u in R(q)", "given": "X in R(N, q)"}
+X, U = np.column_stack([np.ones(6), [-1, -0.5, 0, 0.3, 0.8, 1.5]]), np.array([0.4, -0.3])
+MU = np.exp(X @ U)
+
+
+def weighted(weights):
+    return (X.T * weights) @ X
+
+
+def at(formula, **point):
+    assert formula.quick_check.ok, formula.quick_check
+    return formula.compile()(**point)
+
+
+@pytest.fixture(scope="module")
+def gamma():
+    return F.gamma().regression({"scale": "exp(X*u)"}, **DESIGN)
+
+
+@pytest.fixture(scope="module")
+def poisson():
+    return F.poisson().regression({"mu": "exp(X*u)"}, **DESIGN)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_information_and_bound_of_a_drawn_regression(seed):
+    case = regressions(Random(seed))
+    model, truth = eval(case.code), case.information(case.at)
+    assert_allclose(at(model.fisher(), **case.at), truth, rtol=1e-5, atol=1e-7)
+    assert_allclose(at(model.crlb(n=3), **case.at) @ truth * 3, np.eye(len(truth)), atol=1e-3)
+
+
+def test_weights_are_named_once():
+    beta = sf.Model(
+        pdf="y^(mu*phi - 1)*(1 - y)^((1 - mu)*phi - 1)/beta(mu*phi, (1 - mu)*phi)",
+        over="0 < y < 1",
+        params="0 < mu < 1, phi > 0",
+    )
+    model = beta.regression({"mu": "1/(1 + exp(-X*u))"}, **DESIGN)
+    assert [p.name for p in model.params] == ["phi", "u"]
+    assert str(model.fisher()).count("exp(") == 1
+    mu = special.expit(X @ U)
+    both = special.polygamma(1, 5 * mu) + special.polygamma(1, 5 - 5 * mu)
+    truth = weighted(25 * both * (mu * (1 - mu)) ** 2)
+    assert_allclose(at(model.fisher().block("u"), X=X, u=U, phi=5), truth)
+    assert_allclose(
+        at(model.fix(X=X).crlb(), u=U, phi=5) @ at(model.fisher(), X=X, u=U, phi=5),
+        np.eye(3),
+        atol=1e-10,
+    )
+
+
+def test_many_coupled_blocks_are_parts_of_one_inverse():
+    model = F.gev().regression({"mu": "X*u"}, **DESIGN)
+    point, bound = {"X": X, "u": U, "sigma": 2, "xi": 0.2}, model.crlb("u")
+    assert len(str(bound)) < 1500
+    assert_allclose(at(bound, **point), np.linalg.inv(at(model.fisher(), **point))[2:, 2:])
+    assert np.isnan(at(bound, **point | {"xi": -0.6})).all()
+    assert r"\frac(" not in bound.latex(width=200)
+
+
+def test_a_known_count_by_row():
+    model = F.binomial().regression(
+        {"p": "sigmoid(X*u)", "n": "n"}, "u in R(q)", given="X in R(N, q), n in R(N)"
+    )
+    n, p = np.arange(1, 7), special.expit(X @ U)
+    assert_allclose(at(model.fisher(), X=X, u=U, n=n), weighted(n * p * (1 - p)))
+    assert np.isnan(at(model.fisher(), X=X, u=U, n=n + 0.5)).all()
+
+
+def test_a_known_symbol_may_get_parameters():
+    model = F.normal().fix("sigma").regression({"mu": "X*u", "sigma": "exp(X*u)"}, **DESIGN)
+    assert_allclose(at(model.fisher(), X=X, u=U), weighted(2 + MU**-2))
+    shaped = sf.ExponentialFamily(cumulant="-p*log(-s)", params="s < 0", given="p > 0")
+    with pytest.raises(sf.NoClosedFormError, match="p is known"):
+        shaped.regression({"p": "exp(X*u)"}, **DESIGN)
+
+
+def test_a_parameter_without_new_ones_becomes_known():
+    shifted = sf.Model(pdf="h*exp(-h*(x - c))", over="x > c", params="h > 0, c")
+    model = shifted.regression({"c": "z"}, given="z in R(N)")
+    assert_allclose(at(model.fisher(), z=X[:, 1], h=2), 6 / 4)
+
+
+def test_rows_share_a_matrix_parameter():
+    vectors = sf.Gaussian(mean="m*ones(d, 1)", cov="C", params="m, C in PD(d)")
+    C = np.array([[2.0, 1], [1, 3]])
+    found = at(vectors.regression({"m": "X*u"}, **DESIGN).fisher().block("u"), X=X, u=U, C=C)
+    assert_allclose(found, np.linalg.inv(C).sum() * X.T @ X)
+
+
+def test_censoring_commutes_with_regression():
+    link, truth = {"lam": "exp(X*u)"}, weighted(-np.expm1(-1.5 * MU))
+    before = F.exponential().censored(upper="c").regression(link, **DESIGN)
+    after = F.exponential().regression(link, **DESIGN).censored(upper="c")
+    for model in (before, after):
+        assert_allclose(at(model.fisher(), X=X, u=U, c=1.5), truth)
+
+
+def test_changes_of_parameters(gamma):
+    A = np.array([[1.0], [2.0]])
+    narrow = gamma.fix(a=3).reparametrize({"u": "A*g"}, "g in R(r)", given="A in R(q, r)")
+    assert_allclose(at(narrow.fisher(), X=X, A=A, g=[0.1]), 3 * (X @ A).T @ (X @ A))
+    assert_allclose(at(gamma.fix("u").fisher(), X=X, u=U, a=2), 6 * special.polygamma(1, 2))
+    line = gamma.fix("a").segment("d", "e")
+    assert_allclose(at(line.fisher(), X=X, d=U, e=U, theta=1, a=2), 2 * U @ X.T @ X @ U)
+
+
+def test_moments_and_functions_by_row(gamma):
+    point, law = {"X": X, "u": U, "a": 2.5}, stats.gamma(2.5, scale=MU)
+    assert_allclose(at(gamma.mean(), **point).ravel(), law.mean())
+    assert_allclose(at(gamma.variance(), **point), np.diag(law.var()))
+    assert_allclose(at(gamma.expect("x^2"), **point).ravel(), law.var() + law.mean() ** 2)
+    assert_allclose(at(gamma.entropy(), **point), law.entropy().sum())
+    assert_allclose(at(gamma.survival(), x=1.5, **point).ravel(), law.sf(1.5))
+    weibull = F.weibull().regression({"lam": "exp(X*u)"}, **DESIGN)
+    median = stats.weibull_min(2, scale=MU).median()
+    assert_allclose(at(weibull.quantile("p"), X=X, u=U, k=2, p=0.5).ravel(), median)
+
+
+def test_a_divergence(poisson):
+    other = np.exp(X @ U[::-1])
+    truth = (MU * np.log(MU / other) - MU + other).sum()
+    assert_allclose(at(poisson.kl(), X=X, u=U, u_2=U[::-1]), truth)
+
+
+def test_score_and_observed_information(gamma):
+    point, x = {"a": 2.5, "u": U}, np.arange(1.0, 7)
+
+    def slopes(function, v):
+        return np.array([(function(a) - function(b)) / 2e-4 for a, b in nudged(v, point, 1e-4)])
+
+    def score(v):
+        return slopes(lambda w: stats.gamma.logpdf(x, w["a"], 0, np.exp(X @ w["u"])).sum(), v)
+
+    found = at(gamma.score(), X=X, x=x, **point)
+    assert_allclose(np.hstack([np.ravel(part) for part in found]), score(point), rtol=1e-6)
+    found = at(gamma.observed_information(), X=X, x=x, **point)
+    assert_allclose(found, -slopes(score, point), rtol=1e-5)
+
+
+def test_a_simulation_agrees_with_the_bound(poisson):
+    study = poisson.simulate("mle", {"X": X, "u": U}, n=40, repeats=300)
+    assert_allclose(study.bound, np.linalg.inv(40 * weighted(MU)).diagonal())
+    assert_allclose(study.variance, study.bound, rtol=0.25)
+
+
+def test_the_design_may_come_with_the_data_or_be_fixed(poisson):
+    y = [3, 1, 2, 0, 1, 1]
+    fits = [poisson.fit({"x": y, "X": X}), poisson.fix(X=X).fit(y, "expected")]
+    fits.append(pickle.loads(pickle.dumps(poisson)).fit(y, "expected", np.ones(6), given={"X": X}))
+    for fit in fits:
+        mu = np.exp(X @ fit.estimate["u"])
+        assert_allclose(X.T @ (y - mu), 0, atol=1e-8)
+        assert_allclose(fit.se["u"] ** 2, np.linalg.inv(weighted(mu)).diagonal())
+    with pytest.raises(sf.DataError, match="6 rows, but the data have 5"):
+        poisson.fit(y[1:], given={"X": X})
+
+
+def test_a_whole_record_in_each_row():
+    tests = F.exponential().order_statistics(n=8, first=5).regression({"lam": "exp(X*u)"}, **DESIGN)
+    fit = tests.fit(tests.sample(at={"X": X, "u": U}, seed=0), "expected", given={"X": X})
+    assert_allclose(fit.se["u"] ** 2, np.linalg.inv(5 * X.T @ X).diagonal())
+
+
+@pytest.mark.parametrize(
+    ("predictors", "given", "cause"),
+    [
+        ({"sigma": "-exp(X*u)"}, "X in R(N, q)", "sigma > 0 never holds"),
+        ({"mu": "X*u"}, "X in R(N, k)", "cannot be multiplied"),
+        ({"mu": "X*u*u.T"}, "X in R(N, q)", "one entry for each row"),
+        ({"mu": "X*u", "sigma": "exp(z)"}, "X in R(N, q), z in R(M)", "one number of rows"),
+        ({"mu": "u[0]"}, None, "No predictor has rows"),
+        ({"mu": "z"}, "z in R(N)", "No predictor depends on u"),
+        ({"x": "X*u"}, "X in R(N, q)", "x is the observation"),
+        ({"nu": "X*u"}, "X in R(N, q)", "nu is not declared"),
+        ({"mu": "X*u"}, "X in R(sigma, q)", "sigma is a real number"),
+        ("X*u", "X in R(N, q)", "predictors by name"),
+    ],
+)
+def test_bad_declarations(predictors, given, cause):
+    with pytest.raises(sf.DeclarationError, match=cause):
+        F.normal().regression(predictors, "u in R(q)", given=given)
+
+
+def test_parameters_that_the_design_cannot_tell_apart():
+    model = F.poisson().regression(
+        {"mu": "exp(X*u + X*g)"}, "u in R(q), g in R(q)", given="X in R(N, q)"
+    )
+    with pytest.raises(sf.SingularInformationError):
+        model.crlb()
