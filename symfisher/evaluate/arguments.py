@@ -311,5 +311,6 @@ class Arguments:
 
 def with_values(function: Callable[..., Any], values: Mapping[str, Any]) -> Callable[..., Any]:
     """Binds those of the values, by name, that a compiled function takes."""
-    taken = inspect.signature(function).parameters
+    arguments = getattr(function, "_arguments", None)  # an entry's name is in no signature
+    taken = {*inspect.signature(function).parameters, *getattr(arguments, "symbols", ())}
     return partial(function, **{n: v for n, v in values.items() if keyword_for(n) in taken})

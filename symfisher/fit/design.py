@@ -21,6 +21,7 @@ from symfisher.fit.data import DataTable, Rows, by_symbol, named, read_data, req
 from symfisher.fit.draws.base import require_room
 from symfisher.fit.likelihoods.base import BLOCK
 from symfisher.fit.likelihoods.forms import outside_zero_pieces
+from symfisher.fit.likelihoods.scalar import censoring_limits
 from symfisher.fit.parameters import Parameters, shape_for_user, shape_of
 from symfisher.fit.search.climbing import whitening
 from symfisher.fit.shapes import read_matrices, require_in_sets
@@ -60,8 +61,7 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
             v.symbol, (v.lower, v.upper), law.density, columns, scalars, table.rounded_like
         )
     data = read_data(table, columns, weights, event)
-    limits = [] if law.recorded is None else _limits(law.recorded, x)
-    require_inside(data, law.domain, limits)
+    require_inside(data, law.domain, censoring_limits(law))
     require_inside(data, law.support)
     require_in_sets(data, law.domain + law.support)
     if pieces := outside_zero_pieces(law.density):
@@ -156,16 +156,6 @@ def require_enough(law: Law, data: Rows) -> None:
             f"There are too few observations: fitting {', '.join(map(str, law.params))} takes at "
             f"least {needed}, and {counted} {total:g}."
         )
-
-
-def _limits(recorded: sp.Expr, x: sp.Symbol) -> list[sp.Basic]:
-    """A censored model records nothing beyond its limits."""
-    return [
-        (sp.Le if isinstance(clamp, sp.Min) else sp.Ge)(x, limit, evaluate=False)
-        for clamp in recorded.atoms(sp.Min, sp.Max)
-        for limit in clamp.args
-        if clamp.has(x) and not limit.has(x)
-    ]
 
 
 def planned_data(law: Law, at: Any) -> Rows:

@@ -19,10 +19,15 @@ from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.fit.likelihoods.forms import outside_zero_pieces
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Input, number_or_name
-from symfisher.model.sources.base import HasExpectations, Source
+from symfisher.model.sources.base import HasDensity, HasExpectations, Source
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.model.sources.scalar.measures import typed_density
 from symfisher.result import Result, step
+
+
+def scalar_density(source: Source, method: str) -> ScalarLaw:
+    source.ability(HasDensity, method)
+    return source.ability(ScalarLaw, method)
 
 
 def one_variable(

@@ -295,7 +295,12 @@ class Model(Public):
         """The least x at which the cdf reaches `q`, which may be a new name, and is by default."""
         ends = {"lower": sp.S.Zero, "upper": sp.S.One}
         scope, level = functions.read_argument(self._with_given(given, q), q, "q", **ends)
-        claim = functions.quantile(self._scalar_density("quantile"), scope, level)
+        claim = self._source.in_each_row(
+            lambda one, own: functions.quantile(
+                functions.scalar_density(one, "quantile"), own, level
+            ),
+            scope,
+        )
         return self._checked(claim, scope, Quantity.QUANTILE, level)
 
     def normalizing_constant(self) -> Formula:
@@ -633,15 +638,14 @@ class Model(Public):
     def _observation(self) -> sp.Basic | None:
         return together(observed) if (observed := self._scope.support.symbols) else None
 
-    def _scalar_density(self, method: str) -> ScalarLaw:
-        self._source.ability(HasDensity, method)
-        return self._source.ability(ScalarLaw, method)
-
     def _function(
         self, method: str, quantity: Quantity, derive: Callable[..., Claim], *args: Any
     ) -> Formula:
-        source = self._scalar_density(method)
-        return self._checked(derive(source, *args), source.scope, quantity)
+        scope = next(self._source.abilities(ScalarLaw), self._source).scope
+        claim = self._source.in_each_row(
+            lambda one, _: derive(functions.scalar_density(one, method), *args), scope
+        )
+        return self._checked(claim, scope, quantity)
 
     def _with_given(self, given: Input, *sources: Input) -> Scope:
         return self._scope.with_given(

@@ -21,7 +21,7 @@ from symfisher.fit.draws.inversion import InverseCdf
 from symfisher.fit.draws.rejection import Envelope
 from symfisher.fit.draws.running import RunningTotal, reach, running_totals
 from symfisher.fit.likelihoods import forms
-from symfisher.fit.likelihoods.scalar import where_possible
+from symfisher.fit.likelihoods.scalar import censoring_limits, where_possible
 
 _MOST_LAWS = 2000  # each needs a mesh or an envelope of its own
 _PILOT, _LEAST_PILOT = 60_000, 5000  # points that test the envelopes: in all, and for each
@@ -131,14 +131,19 @@ class WithPointMasses(RowSampler):
         super().__init__(plan, law.support)
         total = normalise(law)[1].expr
         masses = [law.on_point_mass(test, law.density) / total for test in law.point_masses]
-        self._chances = [value_of(mass, plan.columns) for mass in masses]
+        places = [value_of(place, plan.columns) for place in law.point_masses.values()]
+        self._places, self._chances, (x,) = places, [], law.support.symbols
+        # A point mass at or beyond a censoring limit is part of the chance of that limit.
+        ends = [sp.Gt(c.gts, c.lts, evaluate=False) for c in censoring_limits(law)]
+        for mass, place in zip(masses, places, strict=True):
+            own = sp.Piecewise((mass, sp.And(*ends)), (0, True))
+            self._chances.append(value_of(own, plan.columns | {x: place}))
         share = sp.Dummy(positive=True)
         self._rest = OneVariable(
             replace(law, density=law.on_point_mass(None, law.density)),
             law.on_point_mass(None, log_likelihood) - sp.log(share),
             replace(plan, columns=plan.columns | {share: np.asarray(1 - sum(self._chances))}),
         )
-        self._places = [value_of(place, plan.columns) for place in law.point_masses.values()]
 
     def _drawn(self, count: int, rng: Generator) -> list[Array]:
         [draws] = self._rest._drawn(count, rng)

@@ -199,6 +199,17 @@ def where_possible(law: Law) -> list[sp.Basic]:
     return [*_inequalities(law.support), *forms.outside_zero_pieces(law.density)]
 
 
+def censoring_limits(law: Law) -> list[sp.Basic]:
+    """A censored model records nothing beyond its limits."""
+    x = law.support.symbols[0]
+    return [
+        (sp.Le if isinstance(clamp, sp.Min) else sp.Ge)(x, limit, evaluate=False)
+        for clamp in sp.Tuple(law.recorded or 0).atoms(sp.Min, sp.Max)
+        for limit in clamp.args
+        if clamp.has(x) and not limit.has(x)
+    ]
+
+
 def _inequalities(support: Domain) -> list[sp.Basic]:
     """The conditions, with a limit that is finite only in some cases written out for those."""
     found = []

@@ -29,19 +29,17 @@ class JointData(HasRecords):
         self, data: Any, given: Mapping[str, Any], weights: Any, event: Any
     ) -> list[Record]:
         lists = (self._listed(x, what) for x, what in ((weights, "weights"), (event, "event")))
-        found = []
-        for k, (part, own, *more) in enumerate(
-            zip(self.parts, self._listed(data, "data"), *lists, strict=True), start=1
-        ):
-            known = _values_of(part, given)
+        each = enumerate(zip(self.parts, self._listed(data, "data"), *lists, strict=True), start=1)
+        found, sizes = list[Record](), dict[str, Any]()
+        for k, (part, own, *more) in sorted(each, key=lambda pair: len(_untold(pair[1][0]))):
+            known = only(sizes, _untold(part)) | _values_of(part, given)
             try:
-                found += [
-                    r
-                    for x in _replicates(part, own, known)
-                    for r in records_of(part, x, known, *more)
-                ]
+                for one in _replicates(part, own, known):
+                    found += records_of(part, one, known, *more)
             except DataError as error:
                 raise DataError(f"In experiment {k}: {error}") from None
+            for values in (found[-1].values, *(rows.steady for _, rows in found[-1].parts)):
+                sizes |= {symbol.name: value for symbol, value in values.items()}
         return found
 
     def draws(self, at: Mapping[str, Any]) -> Draws:
@@ -68,6 +66,17 @@ class JointData(HasRecords):
                 f"{what} is a list with one part for each of the {len(self.parts)} experiments."
             )
         return values
+
+
+def _untold(part: Source) -> set[sp.Basic]:
+    """The sizes that only parameters have, so that the data of another experiment must tell."""
+    scope = part.scope
+    seen = (x for x in scope.symbols if x.is_Matrix and x not in scope.params)
+    own, told = (
+        sp.Tuple(*(n for x in group if x.is_Matrix for n in x.shape)).free_symbols
+        for group in (scope.params, seen)
+    )
+    return own - told
 
 
 def _values_of(part: Source, values: Mapping[str, Any]) -> dict[str, Any]:

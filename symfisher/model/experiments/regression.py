@@ -19,6 +19,7 @@ from symfisher.declare.imaginary import by_parts
 from symfisher.derive.regression import conditions_for, varies
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model import changes
+from symfisher.model.claims import Claim
 from symfisher.model.experiments.design import Design
 from symfisher.model.experiments.row_data import RegressionData
 from symfisher.model.experiments.row_quantities import RowQuantities
@@ -94,6 +95,8 @@ def _rows_of(predictors: Values) -> sp.Expr:
 
 
 class Regression(InWords):
+    instead = "Ask the model of one row, or call fit()."
+
     def __init__(self, design: Design) -> None:
         super().__init__(design.scope)
         self.design = design
@@ -164,6 +167,9 @@ class Regression(InWords):
             design = replace(self.design, arrays=self.design.arrays | arrays)
             return Regression(design).changed(scope, {})
         return self.changed(reading.with_values(scope, values), values)
+
+    def in_each_row(self, derive: Callable[[Source, Scope], Claim], scope: Scope) -> Claim:
+        return RowQuantities(self.design).column(derive, scope)
 
     def for_each_row(self, change: Callable[[Source], Source]) -> Source:
         design, scope = self.design, self.scope

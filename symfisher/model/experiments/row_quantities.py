@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -27,6 +28,7 @@ from symfisher.model.sources.base import (
     HasExpectations,
     HasMoments,
     HasScore,
+    Source,
     Values,
 )
 from symfisher.model.sources.scalar.law import ScalarLaw
@@ -47,17 +49,25 @@ class RowQuantities(HasMoments, HasExpectations, HasScore, HasDensity):
         return self.by_row(one, layout="diagonal")
 
     def mean_of(self, statistic: sp.Basic, scope: Scope) -> Claim:
-        base = self.design.base
-        taken = [s.name for s in base.scope.symbols]
-        own = [s for s in scope.domain.symbols if statistic.has(s) and s.name not in taken]
         if statistic.has(sp.MatrixSymbol, *self.design.values.keys() & set(scope.domain.symbols)):
             raise DeclarationError(
                 f"g is a function of one row's observation and of scalars, not {statistic}."
             )
-        added = scope.domain.without([s for s in scope.domain.symbols if s not in own])
-        wider = replace(base.scope, domain=base.scope.domain + added)
-        one = base.ability(HasExpectations, "expect").mean_of(statistic, wider)
-        return self.by_row(one, wider, scope)
+
+        def mean(one: Source, own: Scope) -> Claim:
+            return one.ability(HasExpectations, "expect").mean_of(statistic, own)
+
+        return self.column(mean, scope)
+
+    def column(self, derive: Callable[[Source, Scope], Claim], scope: Scope) -> Claim:
+        """The base gets to know the scalars that only this question or the predictors have."""
+        base = self.design.base
+        taken = [symbol.name for symbol in base.scope.symbols]
+        added = scope.domain.without(
+            [s for s in scope.domain.symbols if s.is_Matrix or s.name in taken]
+        )
+        own = replace(base.scope, domain=base.scope.domain + added)
+        return self.by_row(derive(base, own), own, scope)
 
     def entropy(self) -> Claim:
         return self.by_row(self.design.base.ability(HasDensity, "entropy").entropy(), layout="sum")
@@ -87,7 +97,13 @@ class RowQuantities(HasMoments, HasExpectations, HasScore, HasDensity):
                 "Each row would have a vector or a matrix. Ask expect() for one entry at a time."
             )
         one = in_vectors(one, own or self.design.base.scope)
-        one, rows, each, bindings = self.design.carried(one, scope or self.design.scope, more)
+        scope = scope or self.design.scope
+        # A function of the law is taken at one value of the observation, in every row.
+        observed = scope.support.without(
+            [x for x in scope.support.symbols if x not in one.result.domain.symbols]
+        )
+        scope = replace(scope, domain=scope.domain + observed)
+        one, rows, each, bindings = self.design.carried(one, scope, more)
         entry, size = rows.entry(one.result.expr), rows.size
         expr = {
             "column": column_of(entry, size),

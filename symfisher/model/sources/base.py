@@ -89,6 +89,10 @@ class Source(ABC):
         """The source after a change of what is recorded, which a regression makes in each row."""
         return change(self)
 
+    def in_each_row(self, derive: Callable[[Source, Scope], Claim], scope: Scope) -> Claim:
+        """A quantity of one observation, of which a regression has a vector."""
+        return derive(self, scope)
+
     def abilities(self, kind: type[A]) -> Iterator[A]:
         """Whatever answers for this source with that ability."""
         if isinstance(self, kind):
