@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING, Any
 
 import symfisher as sf
-from symfisher.cli import recording
+from symfisher.cli import recording, regression
 from symfisher.cli.arguments import UsageError, text
 
 if TYPE_CHECKING:
@@ -70,13 +70,14 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--normalize", action="store_true", help="derive the missing constant")
     recording.configure(parser)
+    regression.configure(parser)
 
 
 def model_of(options: Namespace) -> tuple[Model, Any]:
     """The model, and the known symbols that it does not hold, to be passed to its methods."""
     model, given = _declared(options)
     model, given = recording.applied(model, given, options)
-    return _fixed(model, options.fix), given
+    return _fixed(regression.applied(model, options), options.fix), given
 
 
 def _declared(options: Namespace) -> tuple[Model, Any]:

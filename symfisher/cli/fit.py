@@ -14,8 +14,10 @@ from symfisher.progress import progress
 if TYPE_CHECKING:
     from symfisher.declare import Scope
     from symfisher.model import Model
+    from symfisher.model.sources.base import Source
 
 SUMMARY = "fit a model to a CSV file by maximum likelihood, with standard errors"
+_ONES = "1"  # among the columns of a design, the intercept
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -86,35 +88,68 @@ def _values(arguments: list[str] | None, scope: Scope, what: str) -> dict[str, A
 
 def _data(model: Model, options: Namespace, constants: dict[str, float]) -> tuple[Any, str]:
     """The columns by symbol, and a sentence that says where they came from."""
+    import numpy as np
+
     from symfisher.fit.data import FromFile
+
+    needed = _needed(model._source)
+    chosen = _chosen_columns(model, options, needed[0], constants)
+    headings = {name: name for name in needed if name == needed[0] or name not in constants}
+    headings |= chosen
+    wide = {m.symbol.name for m in model._scope.domain.matrices if m.symbol.cols != 1}
+    if lacking := sorted(wide & {*headings} - {*chosen}):
+        raise UsageError(
+            f"Name the columns of {lacking[0]}, as in --column {lacking[0]}=1,age,dose."
+        )
+    lists = {
+        n: [x.strip() for x in h.split(",")] if n in wide else [h] for n, h in headings.items()
+    }
+    wanted = dict.fromkeys(
+        h for n, own in lists.items() for h in own if h != _ONES or n not in wide
+    )
+    any_name = len(headings) == 1 and not chosen
+    sheet = read_sheet(options.file, options.encoding, wanted, options.decimal, any_name)
+    columns = {_ONES: np.ones(len(sheet.rows))} | {
+        h: sheet.numbers(h, options.decimal) for h in wanted
+    }
+    data = FromFile(
+        {
+            name: np.column_stack([columns[h] for h in own]) if name in wide else columns[own[0]]
+            for name, own in lists.items()
+        }
+    )
+    data.index = [row.line for row in sheet.rows]
+
+    def source(heading: str) -> str:
+        if heading not in wanted:
+            return "ones"
+        title = sheet.header[sheet.places[heading]]
+        return f'column "{title}"' if title else "the only column"
+
+    sources = ", ".join(
+        f"{n.lstrip('-')} from {' and '.join(map(source, x))}" for n, x in lists.items()
+    )
+    return data, f"Read {len(sheet.rows)} row{'s' * (len(sheet.rows) != 1)}: {sources}."
+
+
+def _needed(source: Source) -> list[str]:
+    """The names of the observations, and then of the known symbols that a fit needs."""
     from symfisher.fit.design import needed_in_data
+    from symfisher.model.experiments.regression import Regression
     from symfisher.model.sources.regions.base import OverRegion
     from symfisher.model.sources.scalar.law import ScalarLaw
     from symfisher.model.sources.series.base import SeriesSource
 
-    source = model._source
+    if isinstance(source, Regression):
+        values, scope = source.design.values, source.scope
+        own = [n for n in _needed(source.design.base) if n not in (s.name for s in values)]
+        used = (s for s in scope.domain.symbols if any(x.has(s) for x in values.values()))
+        sizes = {n for m in scope.domain.matrices for n in m.symbol.shape}
+        return [*own, *(s.name for s in used if s not in (*scope.params, *source.arrays, *sizes))]
     if isinstance(source, SeriesSource):
-        needed = [source.name]
-    else:
-        law = (
-            source.row_law
-            if isinstance(source, OverRegion)
-            else source.ability(ScalarLaw, "fit").law
-        )
-        needed = [symbol.name for symbol in needed_in_data(law)]
-    chosen = _chosen_columns(model, options, needed[0], constants)
-    headings = {name: name for name in needed if name == needed[0] or name not in constants}
-    headings |= chosen
-    wanted, any_name = dict.fromkeys(headings.values()), len(headings) == 1 and not chosen
-    sheet = read_sheet(options.file, options.encoding, wanted, options.decimal, any_name)
-    data = FromFile({name: sheet.numbers(h, options.decimal) for name, h in headings.items()})
-    data.index = [row.line for row in sheet.rows]
-    sources = ", ".join(
-        f"{name.lstrip('-')} from " + (f'column "{title}"' if title else "the only column")
-        for name, heading in headings.items()
-        for title in [sheet.header[sheet.places[heading]]]
-    )
-    return data, f"Read {len(sheet.rows)} row{'s' * (len(sheet.rows) != 1)}: {sources}."
+        return [source.name]
+    law = source.row_law if isinstance(source, OverRegion) else source.ability(ScalarLaw, "fit").law
+    return [symbol.name for symbol in needed_in_data(law)]
 
 
 def _chosen_columns(

@@ -42,6 +42,8 @@ def heading(what: str, subjects: Sequence[object], options: Namespace) -> str:
     """What a result is: a matrix's rows follow the order of `subjects`."""
     size = options.n
     sample = "one observation" if size == "1" else f"{size} observations"
+    if options.predictor:
+        sample = "the design" if size == "1" else f"{size} replicates of the design"
     if options.previous or options.spectrum is not None or options.transitions is not None:
         sample = "each observation of a long series" if size == "1" else f"a series of {sample}"
     elif options.index and ".." not in options.index:
@@ -79,10 +81,10 @@ def show(formula: Formula, title: str, options: Namespace) -> None:
 
 
 def _remarks(formula: Formula) -> Iterator[str]:
-    from symfisher.present import text_of
+    from symfisher.present import text_of, wording
 
-    if formula.conditions:
-        yield f"Valid for {', '.join(map(text_of, formula.conditions))}."
+    if stated := [wording.condition_in_words(c, text_of) for c in formula.conditions]:
+        yield f"Valid for {', '.join(stated)}."
     if not formula.is_closed_form:
         yield "No closed form was found: an integral or a sum is left, which --at evaluates."
     if not formula.quick_check.ok:

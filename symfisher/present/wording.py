@@ -75,7 +75,19 @@ def limits(domain: Domain, show: Show, with_real: bool = False) -> list[str]:
         for phrase in _of_variable(variable, show)
     ]
     phrases += [_of_matrix(matrix, show) for matrix in domain.matrices]
-    return list(dict.fromkeys([*phrases, *(_of_constraint(c, show) for c in domain.constraints)]))
+    return list(
+        dict.fromkeys([*phrases, *(condition_in_words(c, show) for c in domain.constraints)])
+    )
+
+
+def condition_in_words(condition: sp.Basic, show: Show) -> str:
+    """One that holds for each entry is stated for a general one."""
+    one, limits = at_one(condition)
+    if isinstance(one, PositiveDefinite) and isinstance(one.args[0], Diagonal):
+        one, limits = sp.Gt(one.args[0].body, 0, evaluate=False), [INDEX]
+    is_whole = isinstance(one, sp.Eq) and one.rhs == sp.floor(one.lhs, evaluate=False)
+    text = f"integer {show(one.lhs)}" if is_whole else show(one)
+    return text if limits is None else f"{text} at every {show(limits[0])}"
 
 
 def observed(declaration: Declaration, support: Domain, show: Show) -> list[str]:
@@ -130,16 +142,6 @@ def _of_variable(variable: Variable, show: Show) -> Iterator[str]:
                 limit = condition.func(variable.symbol, end, evaluate=False)
                 yield f"{kind}{show(limit)} if {show(~earlier if test == sp.true else test)}"
             earlier |= test
-
-
-def _of_constraint(condition: sp.Basic, show: Show) -> str:
-    """One that holds for each entry is stated for a general one."""
-    one, limits = at_one(condition)
-    if isinstance(one, PositiveDefinite) and isinstance(one.args[0], Diagonal):
-        one, limits = sp.Gt(one.args[0].body, 0, evaluate=False), [INDEX]
-    is_whole = isinstance(one, sp.Eq) and one.rhs == sp.floor(one.lhs, evaluate=False)
-    text = f"integer {show(one.lhs)}" if is_whole else show(one)
-    return text if limits is None else f"{text} at every {show(limits[0])}"
 
 
 def _of_matrix(matrix: MatrixVariable, show: Show) -> str:

@@ -75,16 +75,16 @@ def test_a_censored_inflated_regression_with_a_calibration():
     rows = item.regression(
         {"m": "exp(X*b)", "p": "sigmoid(X*g)"}, "b in R(k), g in R(k)", given="X in R(N, k)"
     )
-    study = sf.joint(rows, G(mean="b[0]", cov="1/2", params="b in R(k)"), n=[40, 10])
+    study = sf.joint(rows, G(mean="b[0]", cov="1/2", params="b in R(k)"), n=[150, 10])
     point, p = {"X": X, "b": B, "g": B, "c": 2}, special.expit(X @ B)
     weights = (1 - p) * -np.expm1(-2 * np.exp(-X @ B))
-    truth = np.linalg.inv(40 * (X.T * weights) @ X + np.diag([20, 0]))
+    truth = np.linalg.inv(150 * (X.T * weights) @ X + np.diag([20, 0]))
     bound = study.crlb("b")
     assert_allclose(at(bound, **point), truth)
     exec(bound.code("python", "bound"), exported := {})
     assert_allclose(exported["bound"](X=X, b=B, g=B, c=2), truth)
     assert "experiment 2" in str(sf.report(bound))
-    run = study.simulate("mle", point, repeats=200)
+    run = study.simulate("mle", point, repeats=250)
     assert_allclose(run.bound[:2], truth.diagonal())
     assert_allclose(run.variance, run.bound, rtol=0.3)
 
