@@ -178,6 +178,8 @@ class Label(StrEnum):
     MASS_KERNEL = "mass function proportional to"
     LOG_DENSITY = "log-density"
     RECORDED = "recorded value"
+    INTENSITY = "intensity"
+    NOISE_DENSITY = "spectral density of the white noise"
 
 
 Declaration = tuple[tuple[str, sp.Basic], ...]

@@ -70,8 +70,7 @@ def _clauses(index: Any) -> list[Clause]:
         return [clause for part in index for clause in _clauses(part)]
     name, first, last = (tree_of(part, "index")[0] for part in index)
     member, source = bare_name(name), UserInput("index")
-    is_real = isinstance(index[0], sp.Symbol) and index[0].is_integer is None and index[0].is_real
-    ranged = Clause("given", source, (first, name, last), ("<=", "<="), member, not is_real)
+    ranged = Clause("given", source, (first, name, last), ("<=", "<="), member, True)
     return [ranged] if member else []
 
 

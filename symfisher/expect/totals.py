@@ -41,6 +41,8 @@ def total_of(expr: sp.Expr, indices: Sequence[Variable], domain: Domain) -> Tota
     if expr == 0 or not indices:
         return expr, ()
     needs: tuple[sp.Basic, ...] = ()
+    constant, part = expr.as_independent(*(v.symbol for v in indices), as_Add=False)
+    as_it_is = constant * _unevaluated(part, indices)
     for inner in reversed(indices):
         rest = [v for v in indices if v != inner]
         if any(sp.Tuple(v.lower, v.upper).has(inner.symbol) for v in rest):
@@ -55,9 +57,13 @@ def total_of(expr: sp.Expr, indices: Sequence[Variable], domain: Domain) -> Tota
             value = _unevaluated(part, [inner])
         if value is not None and not sp.Tuple(*needs).has(*outer):
             whole, more = total_of(constant * value, rest, narrow(domain, *needs))
-            return whole, essential((*needs, *more), domain)
-    constant, part = expr.as_independent(*(v.symbol for v in indices), as_Add=False)
-    return constant * _unevaluated(part, indices), needs
+            needs = essential((*needs, *more), domain)
+            # A long closed form inside an open total reads worse, and cancels.
+            is_inside = any(total.has(*outer) for total in whole.atoms(*BINDERS))
+            if not is_inside or length(whole) < 2 * length(as_it_is):
+                return whole, needs
+            break
+    return as_it_is, needs
 
 
 def _apart(expr: sp.Expr, index: Variable, outer: Sequence[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:

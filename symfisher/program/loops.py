@@ -252,7 +252,8 @@ class Loops:
             factor, rest = _apart(body, limit[0])
             body = factor * total.func(rest, limit)
         factor, rest = _apart(body, variable)
-        return factor, _renamed(rest, variable, self.variable), Range(total.func, lower, upper)
+        kind = next((k for k in (sp.Integral, sp.Sum) if isinstance(total, k)), total.func)
+        return factor, _renamed(rest, variable, self.variable), Range(kind, lower, upper)
 
 
 def _apart(product: sp.Expr, variable: sp.Symbol) -> tuple[sp.Expr, sp.Expr]:

@@ -12,6 +12,7 @@ POINT = {"a": "13/10", "b": "17/10", "c": "3/5", "m": "-2/5", "n": 6}
 GIVEN = "b > 0, 0 < c < 1, m, n in 2..oo"
 
 INTEGRALS = [
+    ("x^2*exp(-a*x^2 + m*x)*cos(b*x + c)*sin(x)", "x"),
     ("x^(a-1)*log(x)^3*exp(-b*x)", "x > 0"),
     ("x^(a-1)*exp(-b*x)", "c < x < 2"),
     ("x^2*log(x)*exp(-b*x)", "x > c"),

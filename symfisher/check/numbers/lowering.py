@@ -238,7 +238,7 @@ def _slope(body: Function, effort: Effort, x: arb) -> Value:
 
 def _finite_total(kind: type, term: Function, effort: Effort, first: arb, last: arb) -> arb:
     terms = map(term, range(whole_number(first), whole_number(last) + 1))
-    return sum(terms, arb(0)) if kind is sp.Sum else math.prod(terms, start=arb(1))
+    return math.prod(terms, start=arb(1)) if kind is sp.Product else sum(terms, arb(0))
 
 
 def _as_series(expr: sp.hyper) -> sp.Sum:

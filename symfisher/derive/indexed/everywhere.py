@@ -22,7 +22,8 @@ from symfisher.expect.pieces import pieces
 from symfisher.expect.terms import Extent
 
 _INEQUALITIES = (sp.Gt, sp.Ge, sp.Lt, sp.Le)
-_TRIED_POINTS, _TRIED_PLACES = 40, 200
+_GOLDEN = 0.6180339887
+_TRIED_POINTS, _TRIED_PLACES, _SOME_PLACES = 40, 200, 24
 
 
 class Failures(sp.Integral):
@@ -32,6 +33,8 @@ class Failures(sp.Integral):
 
 
 class FailedCount(sp.Sum):
+    """The same for integers."""
+
     is_number = False
 
 
@@ -62,6 +65,30 @@ def everywhere(
     return (sp.Le(failures, 0, evaluate=False),)
 
 
+def at_some_places(condition: sp.Basic) -> list[sp.Basic]:
+    """In place of a condition on `Failures`, a few that a search can test quickly."""
+    for failures in condition.atoms(Failures, FailedCount):
+        found, count = [failures.function.args[0].cond], _SOME_PLACES // len(failures.limits) ** 2
+        for x, lower, upper in failures.limits:
+            shares = (
+                sp.Float(math.sin(math.pi * (k + 0.5) / (2 * count)) ** 2) for k in range(count)
+            )
+            places = [_between(lower, upper, share) for share in shares]
+            places = [sp.floor(place + 0.5) if x.is_integer else place for place in places]
+            found = [one.xreplace({x: place}) for one in found for place in places]
+        return [one for one in found if one is not sp.true]
+    return [condition]
+
+
+def _between(lower: sp.Expr, upper: sp.Expr, share: sp.Expr) -> sp.Expr:
+    if not (lower.is_infinite or upper.is_infinite):
+        return lower + share * (upper - lower)
+    start = sum(end for end in (lower, upper) if not end.is_infinite)
+    return (
+        start + int(upper == sp.oo) * share / (1 - share) - int(lower == -sp.oo) * (1 / share - 1)
+    )
+
+
 def _by_rules(
     condition: sp.Rel, indices: Sequence[Variable], domain: Domain
 ) -> tuple[sp.Basic, ...] | None:
@@ -80,7 +107,7 @@ def _unsettled(margins: Sequence[sp.Expr], domain: Domain) -> list[sp.Expr]:
 
 
 def _places(point: Point, indices: Sequence[Variable], count: int = 0) -> Iterator[Point]:
-    """A grid across the region, whose steps grow towards an infinite end."""
+    """Scattered places, so that a failure shows soon. They thin out towards an infinite end."""
     if not indices:
         yield point
         return
@@ -88,7 +115,7 @@ def _places(point: Point, indices: Sequence[Variable], count: int = 0) -> Iterat
     lower, upper = (math.asinh(value_at(end, point)) for end in (v.lower, v.upper))
     lower, upper = max(lower, min(upper, 0) - 8), min(upper, max(lower, 0) + 8)
     for k in range(count):
-        x = math.sinh(lower + (upper - lower) * (k + 0.5) / count)
+        x = math.sinh(lower + (upper - lower) * ((k + 1) * _GOLDEN % 1))
         there = {v.symbol: sp.Integer(round(x)) if v.integer else sp.Float(x)}
         yield from _places(point | there, indices[1:], count)
 

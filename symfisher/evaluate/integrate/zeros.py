@@ -55,6 +55,9 @@ class Zeros:
             # Taking both sides cancels the slope of the integrand's other factors.
             growth = np.where(values.loose, np.nan, values.log2) @ np.array([-1, -1, 1, 1]) / 2
             is_pole = (growth > 0.99 * _NEARER).any(axis=0)  # it grows at least as 1/distance
+            # Far out, where a wave loses its digits, a Gaussian's own bend would pass for a pole.
+            divisors = on_grid(self._parts, axis.inputs, point, x[:, None] + offsets).log2
+            is_pole &= ~(divisors[part, np.arange(len(x))] @ np.array([1, 1, -1, -1]) < _NEARER / 4)
             yield from ((i, np.inf) for i in point[is_pole & ~is_centre])
 
     def _sign_changes(self, axis: Axis) -> tuple[Any, Any, Any]:

@@ -11,6 +11,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import Law
+from symfisher.derive.indexed.everywhere import at_some_places
 from symfisher.derive.likelihood import log_density
 from symfisher.errors import DataError, NotRegularError
 from symfisher.fit import design
@@ -34,14 +35,15 @@ class PointRow(RowLaw):
 
     source: ScalarSource
     count: sp.Expr
+    valid_domain: Domain
 
     @staticmethod
     def of(source: ScalarSource, intensity: sp.Expr, count: Result) -> PointRow:
-        scope = source.scope
-        law = Law(
-            intensity, Domain(scope.indices), scope.params, count.valid_domain, normalize=True
-        )
-        return PointRow(law, source, count.expr)
+        scope, whole = source.scope, count.valid_domain
+        quick = tuple(one for condition in whole.constraints for one in at_some_places(condition))
+        domain = replace(whole, constraints=quick)
+        law = Law(intensity, Domain(scope.indices), scope.params, domain, normalize=True)
+        return PointRow(law, source, count.expr, whole)
 
     def record(self, data: Any, given: Mapping[str, Any], weights: Any, event: Any) -> Record:
         if event is not None:
@@ -99,7 +101,7 @@ class PointRow(RowLaw):
         return kind(self.law, term, plan)
 
     def draws(self, at: Mapping[str, Any]) -> Draws:
-        plan = design.planned_data(self.law, at)
+        plan = design.planned_data(replace(self.law, domain=self.valid_domain), at)
         for symbol in plan.varying:
             raise DataError(f"{symbol} is the same for the whole record, so it takes one number.")
         mean = float(value_of(self.count, plan.columns))

@@ -17,7 +17,7 @@ from symfisher.model.fitting.base import HasRecords
 from symfisher.model.reading.arguments import together
 from symfisher.model.sources.base import HasMoments, HasScore, Values
 from symfisher.model.sources.regions.base import Profile
-from symfisher.result import Declaration, Result
+from symfisher.result import Declaration, Label, Result
 
 
 class WhiteNoise(Profile, HasMoments, HasScore, HasRecords):
@@ -37,7 +37,7 @@ class WhiteNoise(Profile, HasMoments, HasScore, HasRecords):
     @property
     def declaration(self) -> Declaration:
         mean = self.signals[0] + sp.I * sp.Add(*self.signals[1:])
-        return ("mean", mean), ("spectral density of the white noise", self.parts[-1])
+        return ("mean", mean), (Label.NOISE_DENSITY, self.parts[-1])
 
     def stated(self) -> list[sp.Basic]:
         return [*super().stated(), sp.Gt(self.parts[-1], 0, evaluate=False)]

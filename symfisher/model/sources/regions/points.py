@@ -25,7 +25,7 @@ from symfisher.model.fitting.points import PointRow
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.sources.base import HasExpectations, HasMoments, HasScore, Values
 from symfisher.model.sources.regions.base import Profile
-from symfisher.result import Declaration, Result, step
+from symfisher.result import Declaration, Label, Result, step
 
 
 class Points(Profile, HasMoments, HasExpectations, HasScore, HasRecords):
@@ -39,7 +39,7 @@ class Points(Profile, HasMoments, HasExpectations, HasScore, HasRecords):
 
     @property
     def declaration(self) -> Declaration:
-        return (("intensity", self.intensity),)
+        return ((Label.INTENSITY, self.intensity),)
 
     def stated(self) -> list[sp.Basic]:
         return [*super().stated(), sp.Ge(self.intensity, 0, evaluate=False)]
