@@ -82,7 +82,7 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     for variables in islice(orders, MOST_ORDERS):
         with suppress(NoRuleError, TooLargeError):
             cases = by_cases(partial(_in_case, products, law, variables), law.domain)
-            return _or_whole_sums(_merged(cases, law.domain, has_atoms), products, law)
+            return _or_whole_sums(merged(cases, law.domain, has_atoms), products, law)
     found = unevaluated(products, law)
     return found if is_hopeless else replace(found, conditions=_conditions_of_whole(products, law))
 
@@ -107,7 +107,7 @@ def _with_point_masses(
         cases = by_cases(
             lambda case: _mixed(route, products, replace(law, domain=case)), law.domain
         )
-        return _merged(cases, law.domain, has_atoms=False)
+        return merged(cases, law.domain, has_atoms=False)
     return Expectations((sp.nan,) * len(products), sp.nan, (sp.false,))
 
 
@@ -327,7 +327,7 @@ def _neatest(expr: sp.Expr, over: Extent) -> tuple[sp.Expr, sp.Expr]:
     return min(forms, key=lambda form: length(form[0]) + length(form[1]))
 
 
-def _merged(
+def merged(
     cases: list[tuple[tuple[Case, ...], Domain, Expectations]], domain: Domain, has_atoms: bool
 ) -> Expectations:
     """One formula where the cases agree, and a Piecewise where they do not.

@@ -18,7 +18,7 @@ from symfisher.algebra.scalar.sums import closed_sum
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.expect.cases import NoRuleError, by_cases
 from symfisher.expect.ends import convergence_at
-from symfisher.expect.expectations import LONGEST_DENSITY, Expectations, _merged
+from symfisher.expect.expectations import LONGEST_DENSITY, Expectations, merged
 from symfisher.expect.integrals import integrals, products_of_terms
 from symfisher.expect.kernels.elementary import single_waves
 from symfisher.expect.pieces import pieces, with_plain_limits
@@ -92,7 +92,7 @@ def _over_one(expr: sp.Expr, over: Extent) -> tuple[sp.Expr | None, tuple[sp.Bas
         return None, ()
     with suppress(NoRuleError, TooLargeError):
         cases = by_cases(partial(_in_case, expr, over.variable), over.outer)
-        found = _merged(cases, over.outer, has_atoms=False)
+        found = merged(cases, over.outer, has_atoms=False)
         return None if found.values[0].has(_OPEN) else found.values[0], found.conditions
     with suppress(TooLargeError):
         return None, essential(_convergence(expr, over), over.outer)
