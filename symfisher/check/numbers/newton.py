@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -11,7 +10,6 @@ from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.calculus import coordinates_of
-from symfisher.algebra.scalar.implicit import Antiderivative
 from symfisher.check.effort import Effort, Point, Unresolved, Value, widened
 from symfisher.check.numbers.derivatives import ChainRule
 from symfisher.check.numbers.lowering import TapeLowering
@@ -40,19 +38,11 @@ class Potential:
             Rows(coordinates_of(unknowns, domain)),
             DomainSampler(domain, (), aliases),
         )
-        # A function that is known only by its slope has that in its place.
-        self._is_slope = isinstance(function, Antiderivative)
-        function = function.args[0] if self._is_slope else function
         rules = [] if gradients else [ChainRule(lower.tape, lower(symbol)) for symbol in unknowns]
         slopes = [*map(lower, gradients), *(rule.slope(lower(function)) for rule in rules)]
-        slopes = [lower(function)] if self._is_slope else slopes
         self.value = Outputs(lower.tape, [lower(function)])
         self.gradient = Outputs(lower.tape, slopes)
-        counts = [x for x in domain.variables if self._is_slope and x.integer]
-        ends = [lower(end) for x in counts for end in (x.lower, x.upper)]
-        self._ends = Outputs(lower.tape, ends) if ends else None
-        bends = [] if ends else [rule.slope(s) for s in slopes for rule in rules]
-        self._hessian = Outputs(lower.tape, bends)
+        self._hessian = Outputs(lower.tape, [rule.slope(s) for s in slopes for rule in rules])
 
     def hessian(self, point: Point, effort: Effort) -> arb_mat:
         """In the free entries of the unknowns."""
@@ -66,8 +56,6 @@ class Potential:
 
     def root(self, targets: Sequence[Value], known: Point, effort: Effort) -> Point:
         """The unknowns as balls, by Newton's method with steps halved until they descend."""
-        if self._ends:
-            return self._least(self._ends(known, effort), targets[0], known, effort)
         names, small = self.rows.names, arb(2) ** -(effort.bits + 16)
         point = self._start(known, effort)
         units = arb_mat(as_rows(self.rows.units(point, effort)).tolist())
@@ -89,19 +77,6 @@ class Potential:
             point = self._descend(point, way, targets, effort)
         raise Unresolved("Newton's method did not converge")
 
-    def _least(self, ends: Sequence[arb], level: Value, known: Point, effort: Effort) -> Point:
-        """The first integer at which a rising function reaches the level."""
-        [name], below, above = self.rows.names, float(ends[0]) - 1, float(ends[1])
-        for doublings in range(_MOST_STEPS):
-            if above - below <= 1:
-                return {name: arb(above)}
-            trials = ((below + above) / 2, below + 2**doublings, above - 2**doublings, 0)
-            trial = math.floor(next(filter(math.isfinite, trials)))
-            if not (value := self.value(known | {name: arb(trial)}, effort)[0]).is_finite():
-                break
-            below, above = (trial, above) if value < level else (below, trial)
-        raise Unresolved("no integer was found at which the level is reached")
-
     def _start(self, known: Point, effort: Effort) -> Point:
         """The values that the point has for the unknowns are tried first."""
         names, zeros = self.rows.names, self.rows.zeros(known, effort)
@@ -120,8 +95,6 @@ class Potential:
         self, point: Point, way: Sequence[Value], targets: Sequence[Value], effort: Effort
     ) -> Point:
         def objective(at: Point) -> arb:
-            if self._is_slope:
-                return abs(self.value(at, effort)[0] - targets[0])
             return self.value(at, effort)[0] - dot([at[name] for name in self.rows.names], targets)
 
         level = objective(point)

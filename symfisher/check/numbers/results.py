@@ -15,7 +15,7 @@ import sympy as sp
 from flint import arb, ctx
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.implicit import ImplicitRoot
+from symfisher.algebra.scalar.implicit import Antiderivative, ImplicitRoot
 from symfisher.algebra.scalar.sequences import bare_names, summand_of, totals_in, with_shared_parts
 from symfisher.check.effort import (
     Divergent,
@@ -28,8 +28,10 @@ from symfisher.check.effort import (
     key,
     widened,
 )
+from symfisher.check.numbers.derivatives import partial_slope
 from symfisher.check.numbers.lowering import field, outputs_of
 from symfisher.check.numbers.newton import Potential
+from symfisher.check.numbers.rising import Rising
 from symfisher.result import Definition, Result, Root
 
 Extension = Callable[[Point, Effort], Point]  # adds the values of some symbols to a point
@@ -54,6 +56,22 @@ def field_with_roots(expr: sp.Basic | tuple[sp.Basic, ...]) -> Field:
     return formula_field(Result(whole, Domain()).with_named_roots())
 
 
+def field_near(exprs: tuple[sp.Basic, ...], point: Point, effort: Effort) -> tuple[Field, Point]:
+    """A field with the same slopes at the point, in which a root is one step of Newton's method.
+
+    So the root is found once, and not again for each difference.
+    """
+    steps = {}
+    for k, root in enumerate(sp.ordered(sp.Tuple(*exprs).atoms(ImplicitRoot))):
+        function, level, t = root.args[:3]
+        place, slope = sp.symbols(f"#x{k} #d{k}", real=True)
+        there = function.xreplace({t: place})
+        point = point | {key(place): field_with_roots(root)(point, effort.finer(6))[0, 0].mid()}
+        found = partial_slope(field_with_roots(there), key(place), point, effort)[0, 0]
+        point, steps[root] = point | {key(slope): found.mid()}, place - (there - level) / slope
+    return field_with_roots(tuple(expr.xreplace(steps) for expr in exprs)), point
+
+
 @lru_cache(maxsize=64)
 def values_of(
     exprs: tuple[sp.Basic, ...], where: Where = ()
@@ -73,6 +91,12 @@ def potential_of(root: Root, where: Iterable[Definition]) -> Potential:
     )
 
 
+def _solver(root: Root, where: Iterable[Definition]) -> Potential | Rising:
+    if isinstance(root.potential, Antiderivative):
+        return Rising(root.potential.args[0], root.unknowns.variables[0], aliases_in(where))
+    return potential_of(root, where)
+
+
 def resting_on(names: Iterable[Hashable], where: Iterable[Definition]) -> Callable[..., bool]:
     """A test of whether an expression needs one of these symbols, if only through an alias."""
     names = set(names)
@@ -90,7 +114,7 @@ def with_roots(expr: sp.Basic, where: Sequence[Definition]) -> Extension:
     roots = [d for d in where if isinstance(d, Root)]
     while roots and not resting_on(map(key, roots[-1].unknowns.symbols), where)(expr):
         roots.pop()
-    solvers = [(potential_of(r, where), outputs_of(r.targets, aliases_in(where))) for r in roots]
+    solvers = [(_solver(r, where), outputs_of(r.targets, aliases_in(where))) for r in roots]
 
     def extended(point: Point, effort: Effort) -> Point:
         for potential, targets in solvers:

@@ -16,7 +16,7 @@ from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, 
 from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import entries, field, outputs_of
 from symfisher.check.numbers.matrices import stacked
-from symfisher.check.numbers.results import field_with_roots, over_index
+from symfisher.check.numbers.results import field_near, field_with_roots, over_index
 from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.points.sampler import Draw
 from symfisher.check.reference import Reference, Tensor
@@ -186,7 +186,7 @@ class _Bound(_Derived, Tensor):
 
     def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
         units = self.params.units(point, effort)
-        slopes = self.params.slopes(field_with_roots(self.targets), point, units, effort)
+        slopes = self.params.slopes(*field_near(self.targets, point, effort), units, effort)
         return _sandwich(as_rows(ways) @ slopes, self._finite_inner(point, effort))
 
 
