@@ -7,13 +7,16 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.long_numbers import NEVER, hold
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.distribution import chance
 from symfisher.derive.likelihood import normalise
 from symfisher.derive.pullback import carried
+from symfisher.derive.recorded.ties import binomial_chance
 from symfisher.errors import DeclarationError
 
 
@@ -117,6 +120,26 @@ def censor(declared: Law, lower: sp.Expr, upper: sp.Expr) -> Law:
         if law.cdf and all(p != 0 for p, _ in pieces)
         else None,
     )
+
+
+def one_rank(law: Law, survival: sp.Expr, n: sp.Expr, rank: sp.Expr) -> Law:
+    """Return the law of one order statistic, at whose value other items may tie."""
+    [x], smooth = law.support.variables, law.on_point_mass(None, law.density)
+
+    def beyond(chance: sp.Expr) -> sp.Expr:
+        chance = tidy(chance, law.domain + law.support)
+        return binomial_chance(n - rank + 1, n, n, chance, 1 - chance)
+
+    if x.integer:
+        return replace(law, density=beyond(survival + smooth) - beyond(survival), cdf=None)
+    cases = []
+    for test, place in law.point_masses.items():
+        mass = substitute(law.on_point_mass(test, law.density), {x.symbol: place})
+        is_last = place == NEVER or (place == x.upper and NEVER not in law.point_masses.values())
+        later = sp.S.Zero if is_last else substitute(survival, {x.symbol: place})
+        cases.append((beyond(later + mass) - beyond(later), test))
+    share = rank * sp.binomial(n, rank) * (1 - survival) ** (rank - 1) * survival ** (n - rank)
+    return replace(law, density=sp.Piecewise(*cases, (share * smooth, True)), cdf=None)
 
 
 def _may_pass(limit: sp.Expr, end: sp.Expr, side: int, domain: Domain) -> bool:

@@ -32,4 +32,4 @@ def method_for(loop: Loop) -> Differences | LeastInteger | Newton | Quadrature |
         return Differences(loop)
     if isinstance(loop, Solution):
         return LeastInteger(loop) if loop.root.is_of_count else Newton(equations_of(loop))
-    return Quadrature(loop) if loop.kind is sp.Integral else Series(loop)
+    return Series(loop) if loop.kind is sp.Sum else Quadrature(loop)

@@ -28,7 +28,7 @@ from symfisher.model.sources.base import Source
 from symfisher.model.sources.recorded import groups
 from symfisher.model.sources.recorded.base import Scheme
 from symfisher.model.sources.recorded.censoring import CensoredAtQuantile, RandomlyCensored
-from symfisher.model.sources.recorded.items import item_of, plain_law
+from symfisher.model.sources.recorded.items import item_of, lifetime_of, plain_law
 from symfisher.model.sources.recorded.orders import OrderStatistics
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.present import text_of
@@ -218,7 +218,11 @@ def ordered(
             least = runs[-1][1] + 1 if runs else one
             scope, rank = _count(scope, part, "ranks", least, size)
             runs.append((runs.pop()[0] if runs and rank == least else rank, rank))
-        plan = Plan(size, tuple(runs))
+        plan, item = Plan(size, tuple(runs)), _within(item, scope)
+        life = lifetime_of(item.law)[0]
+        if plan.gaps and plan.count == 1 and (life.variable.integer or life.law.point_masses):
+            law = restrictions.one_rank(life.law, life.survival, size, rank)
+            return item.with_law(replace(scope, support=law.support), law)
     return OrderStatistics(_within(item, scope), plan)
 
 

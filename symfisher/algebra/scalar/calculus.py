@@ -165,3 +165,7 @@ def is_undefined(expr: sp.Basic) -> bool:
         or any(shape.is_Integer and shape <= 0 for shape in shapes)
         or any(map(is_undefined, expr.args))
     )
+
+
+class OneHumped(sp.Integral):
+    """A double integral whose integrand is smooth, and has no narrow peak beside its main one."""

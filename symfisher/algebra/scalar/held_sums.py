@@ -44,7 +44,7 @@ class HeldSum(sp.NumberSymbol):
 
     def _sympystr(self, printer: Any) -> str:
         shown = self.parts[-1]
-        return f"({printer._print(shown)})" if shown.is_Add else printer._print(shown)
+        return printer._print(shown).join("()" if shown.is_Add else ("", ""))
 
     def _latex(self, printer: Any) -> str:
         return rf"\left({printer._print(self.parts[-1])}\right)"

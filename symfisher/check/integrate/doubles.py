@@ -21,6 +21,8 @@ _OWN: dict[str, Function] = {
     "reciprocal": np.reciprocal,
     "square": np.square,
     "xlogy": lambda x, y: np.where(x == 0, 0.0, x * np.log(y)),
+    "uppergamma": lambda a, x: scipy("gammaincc")(a, x) * scipy("gamma")(a),
+    "lowergamma": lambda a, x: scipy("gammainc")(a, x) * scipy("gamma")(a),
     "abs": np.abs,
     "sign": np.sign,
     "select": np.where,
@@ -28,7 +30,9 @@ _OWN: dict[str, Function] = {
     "log_power": lambda exponent, size: np.where(exponent == 0, 0.0, exponent * size),
 }
 # The functions of a program give nan outside the range where they keep their digits.
-_SCIPY = {"loggamma": "gammaln"} | {x: x for x in ("gamma", "rgamma", "digamma", "erf", "erfc")}
+_SCIPY = {"loggamma": "gammaln"} | {
+    x: x for x in ("gamma", "rgamma", "digamma", "erf", "erfc", "erfinv", "erfcinv")
+}
 
 
 def _function(operation: Any) -> Function:

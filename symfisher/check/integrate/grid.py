@@ -100,7 +100,7 @@ class _Span:
 
 
 @dataclass(frozen=True)
-class _Interval:
+class Interval:
     """The limits of an axis, for each value of the axes outside it."""
 
     lower: np.ndarray
@@ -165,10 +165,10 @@ class _ProductRule:
                 return [arb(t, tolerance * s) * scale for t, s in zip(totals, sizes, strict=True)]
         raise Unresolved("the grid did not converge")
 
-    def _interval(self, k: int, outer: Observed) -> _Interval:
+    def _interval(self, k: int, outer: Observed) -> Interval:
         lower, upper = map(np.asarray, self._limits[k](outer))
         margin = 0.5 * self._axes[k].integer
-        return _Interval(lower - margin, upper + margin)
+        return Interval(lower - margin, upper + margin)
 
     def _locate(
         self, k: int, outer: Observed, shape: tuple[int, ...]
@@ -223,7 +223,7 @@ class _ProductRule:
 
 
 def _nodes(
-    integer: bool, interval: _Interval, span: _Span, centre: np.ndarray, width: np.ndarray
+    integer: bool, interval: Interval, span: _Span, centre: np.ndarray, width: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """The nodes of an axis, and the logarithms of their weights."""
     t = span.indices * span.step

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from flint import arb
 
 from symfisher.check.effort import Effort, Point, Unresolved
 from symfisher.check.integrate.doubles import Doubles
-from symfisher.check.integrate.grid import Grid, Observed
+from symfisher.check.integrate.grid import Grid, Interval, Observed
 from symfisher.check.integrate.region import Axis, Integrator
 from symfisher.check.numbers.derivatives import ChainRule
 from symfisher.check.numbers.tape import Node, Tape
@@ -25,7 +26,11 @@ _GAUSSIAN_REACH, _EXPONENTIAL_REACH = 10, 60  # in widths
 
 
 def totals_of(
-    tape: Tape, axes: Sequence[Axis], nodes: Sequence[Node], weight: Node | None = None
+    tape: Tape,
+    axes: Sequence[Axis],
+    nodes: Sequence[Node],
+    weight: Node | None = None,
+    has_one_hump: bool = False,
 ) -> Callable[[Point, Effort], list[arb]]:
     """`weight` is not negative, and is large where any node is."""
     region = Integrator(tape, axes, nodes if weight is None else [weight, *nodes], oriented=True)
@@ -34,6 +39,8 @@ def totals_of(
         for node in tape.needed(nodes)
     )
     quick: list[Callable[[Point, Effort], list[arb]]] = []
+    if has_one_hump:
+        quick.append(partial(_by_trapezoids, tape, axes, nodes))
     if axes[1:] or (has_waves and not axes[0].integer):
         quick.append(_ProductOfPanels(tape, region, nodes))
     if axes[1:] and not any(axis.integer for axis in axes):
@@ -48,6 +55,32 @@ def totals_of(
         return region.integrate(point, effort)[-len(nodes) :]
 
     return totals
+
+
+@np.errstate(all="ignore")
+def _by_trapezoids(
+    tape: Tape, axes: Sequence[Axis], nodes: Sequence[Node], point: Point, effort: Effort
+) -> list[arb]:
+    """The double-exponential rule. Beside a node without a value, the terms must vanish."""
+    tolerance, values = max(2.0**-effort.bits, _FINEST), Doubles(tape, nodes, point, effort)
+    for count in (65, 129, 257, 513):
+        observed: Observed = {}
+        t, weights = np.linspace(-4, 4, count), np.ones(())
+        for axis in axes:
+            observed = {name: x[..., None] for name, x in observed.items()}
+            ends = Doubles(tape, [axis.lower, axis.upper], point, effort)(observed)
+            x, slope = Interval(*map(np.asarray, ends)).place(3 * np.sinh(t))
+            observed[axis.name] = x
+            weights = weights[..., None] * np.exp(slope) * 3 * np.cosh(t) * (t[1] - t[0])
+        terms = np.array([weights * x for x in values(observed)])
+        lost = np.pad(~np.isfinite(terms), ((0, 0), (1, 1), (1, 1)), constant_values=True)
+        beside = lost[:, :-2, 1:-1] | lost[:, 2:, 1:-1] | lost[:, 1:-1, :-2] | lost[:, 1:-1, 2:]
+        terms[~np.isfinite(terms)] = 0
+        totals, sizes, missed = (x.sum((1, 2)) for x in (terms, abs(terms), abs(terms * beside)))
+        changes = abs(totals - 4 * terms[:, ::2, ::2].sum((1, 2)))
+        if (changes + missed < tolerance * sizes).all():
+            return [arb(x, tolerance * size) for x, size in zip(totals, sizes, strict=True)]
+    raise Unresolved("the trapezoids did not converge")
 
 
 class _Bump(NamedTuple):

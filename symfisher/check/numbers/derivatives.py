@@ -158,6 +158,9 @@ class ChainRule:
                 return t.add(a, a)
             case "abs":
                 return t.apply("sign", a)
+            case "lowergamma" | "uppergamma" if index == 1:
+                slope = t.mul(t.power(args[1], t.sub(a, t.one)), t.apply("exp", t.neg(args[1])))
+                return slope if operation == "lowergamma" else t.neg(slope)
             case "tan" | "tanh":  # as a product, which does not cancel in the tails
                 return t.inverse(t.apply("square", t.apply(operation.replace("tan", "cos"), a)))
             case "sin" | "sinh" | "cosh" | "loggamma":

@@ -17,6 +17,7 @@ from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.scalar.calculus import OneHumped
 from symfisher.algebra.scalar.long_numbers import LongNumber
 from symfisher.check.effort import Effort, Field, Point, Unresolved, Value, Where, bound_to, key
 from symfisher.check.integrate.region import Axis
@@ -40,12 +41,16 @@ class _Integral:
 
     totals: Callable[[Point, Effort], list[arb]]
     symbols: Sequence[sp.Basic]
+    latest: dict[tuple[int, bool], arb]
     cost = 100  # its integrand pays for itself
 
     def __call__(self, effort: Effort, *args: Any) -> arb:
         values = (getattr(arg, "real", arg).mid() for arg in args)
+        place = effort.bits, effort.careful
         try:
-            return self.totals(bound_to(self.symbols, values), effort.finer(6))[0]
+            if args or place not in self.latest:  # a constant is the same at every point
+                self.latest[place] = self.totals(bound_to(self.symbols, values), effort.finer(6))[0]
+            return self.latest[place]
         except Unresolved:  # it may stand in a branch that is not taken
             return arb.nan()
 
@@ -227,9 +232,15 @@ class TapeLowering(lowering.Lowering):
             return t.add(*(lower(expr.function) for lower in terms))
         variables = [Variable(x, a, b, True, True, discrete) for x, a, b in reversed(expr.limits)]
         lower = TapeLowering(Tape(key(v.symbol) for v in variables))
-        totals = totals_of(lower.tape, lower.axes(variables), [lower(expr.function)])
+        totals = totals_of(
+            lower.tape,
+            lower.axes(variables),
+            [lower(expr.function)],
+            None,
+            isinstance(expr, OneHumped),
+        )
         free = sorted((s for s in expr.free_symbols if not s.is_Indexed), key=str)
-        return t.apply(_Integral(totals, free), *map(self, free))
+        return t.apply(_Integral(totals, free, {}), *map(self, free))
 
 
 def _slope(body: Function, effort: Effort, x: arb) -> Value:

@@ -8,13 +8,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 import sympy as sp
 
-from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import substitute
+from symfisher.algebra.scalar.calculus import OneHumped, substitute
+from symfisher.algebra.scalar.switches import SWITCHES
 from symfisher.check.effort import Effort, Point, Unresolved, key
 from symfisher.check.numbers.functions import real_part
 from symfisher.check.numbers.results import field_with_roots
@@ -58,7 +58,8 @@ def _squares(law: Law, *terms: tuple[sp.Expr, sp.Expr]) -> sp.ImmutableMatrix:
 
     def entry(i: int, j: int) -> sp.Expr:
         p, q = law.params[i], law.params[j]
-        return sp.Add(*(w * sp.Derivative(f, p) * sp.Derivative(f, q) / f**2 for w, f in terms))
+        logs = ((weight, sp.log(chance, evaluate=False)) for weight, chance in terms)
+        return sp.Add(*(w * sp.Derivative(g, p) * sp.Derivative(g, q) for w, g in logs))
 
     return sp.ImmutableMatrix(len(law.params), len(law.params), entry)
 
@@ -115,7 +116,7 @@ def _progressive(plan: Plan, above: sp.Expr, counts: Sequence[sp.Expr]) -> sp.Ex
 
 
 def ordered(law: Law, survival: sp.Expr, plan: Plan, last: sp.Expr | None) -> tuple[Reference, ...]:
-    """No items tie, except at the `last` value: those that get so far are known to have it."""
+    """All but the items between ranks. None tie, except at the `last` value."""
     [x], n, density = law.support.variables, plan.n, law.on_point_mass(None, law.density)
 
     def seen(above: sp.Expr) -> sp.Expr:
@@ -136,18 +137,29 @@ def ordered(law: Law, survival: sp.Expr, plan: Plan, last: sp.Expr | None) -> tu
         at_last = _squares(law, (seen(mass), mass))
         cases = (sp.Piecewise((g, test), (h, True)) for g, h in zip(at_last, singles, strict=True))
         singles = sp.ImmutableMatrix(*singles.shape, list(cases))
-    inner = (_between(law, survival, n, a, b) for a, b in plan.gaps if a != 0)
-    return expectation_of(law, singles), *inner
+    return (expectation_of(law, singles),)
 
 
-def _between(law: Law, survival: sp.Expr, n: sp.Expr, a: sp.Expr, b: sp.Expr) -> Reference:
-    [x] = law.support.variables
-    y = Variable(sp.Dummy("y", **x.symbol.assumptions0), x.symbol, x.upper)
-    later, moved = (substitute(g, {x.symbol: y.symbol}) for g in (survival, law.density))
-    joint = law.density * _density(n, a, survival) * moved / survival
-    joint *= _density(n - a, b - a, later / survival)
-    both = replace(law, density=joint, support=Domain((x, y)), cdf=None)
-    return expectation_of(both, _squares(law, (b - a - 1, survival - later)))
+def between(
+    law: Law, survival: sp.Expr, quantile: sp.Lambda | None, n: sp.Expr, a: sp.Expr, b: sp.Expr
+) -> Reference:
+    """The items between two ranks. `quantile` is the inverse of the survival, if that is closed."""
+    [x], s, t = law.support.variables, *(sp.Dummy(name, positive=True) for name in "st")
+    y = sp.Dummy("y", **x.symbol.assumptions0)
+    later, moved = (substitute(g, {x.symbol: y}) for g in (survival, law.density))
+    weight = (b - a - 1) * _density(n, a, s) * _density(n - a, b - a, t) / (s * (1 - t)) ** 2
+    slopes = [sp.Derivative(survival - later, param) for param in law.params]
+    if quantile is None:
+        weight = (
+            weight.xreplace({s: survival, t: later / survival}) * law.density * moved / survival
+        )
+        limits = (y, x.symbol, x.upper), (x.symbol, x.lower, x.upper)
+    else:
+        slopes = [sp.Subs(g, (x.symbol, y), (quantile(s), quantile(s * t))) for g in slopes]
+        limits = (t, 0, 1), (s, 0, 1)
+    kind = sp.Integral if weight.has(*SWITCHES) else OneHumped
+    squares = sp.ImmutableMatrix([[kind(g * h * weight, *limits) for h in slopes] for g in slopes])
+    return value_of(_where(b > a + 1, squares))
 
 
 def tied(law: Law, survival: sp.Expr, plan: Plan, last: sp.Expr | None) -> tuple[Reference, ...]:
@@ -172,8 +184,8 @@ def tied(law: Law, survival: sp.Expr, plan: Plan, last: sp.Expr | None) -> tuple
         return value_of(at(mass, later, place == x.lower))
 
     if x.integer:
-        middle = sp.And(x.symbol > x.lower, x.symbol < x.upper)
-        rest = expectation_of(law, _where(middle, at(law.density, survival, False) / law.density))
+        later, values = at(law.density, survival, False), (x.symbol, x.lower + 1, x.upper - 1)
+        rest = value_of(later.applyfunc(lambda g: sp.Sum(g, values)))
         return rest, *(at_place(law.density, end) for end in (x.lower,) if end.is_finite)
     hazard = law.on_point_mass(None, law.density) / survival
     beside = _squares(law, (_densities(n, sp.S.One, r, survival), hazard)).applyfunc(

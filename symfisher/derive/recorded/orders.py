@@ -21,6 +21,7 @@ from symfisher.algebra.scalar.calculus import is_undefined, substitute
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.held_sums import HeldSum
 from symfisher.algebra.scalar.parts import parts
+from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.sums import closed_sum
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare import Law
@@ -28,7 +29,7 @@ from symfisher.declare.plans import Plan
 from symfisher.derive.likelihood import is_open
 from symfisher.derive.recorded.lifetimes import Lifetime
 from symfisher.derive.recorded.standard import Standard
-from symfisher.derive.recorded.ties import tie_weight
+from symfisher.derive.recorded.ties import binomial_chance, tie_weight
 from symfisher.expect import expectations
 from symfisher.expect.values import Factors
 from symfisher.result import Result, step
@@ -92,18 +93,37 @@ class _Orders:
         return self.settled(routes, lambda: self.standard.hazard_integrals(weight))
 
     def over_gap(self, a: sp.Expr, b: sp.Expr) -> list[sp.Expr]:
-        routes = [partial(self.by_quantiles, a, b)] if a == 0 or (b - a).is_number else []
+        routes = []
+        if self.standard.quantile is not None and (a == 0 or (b - a).is_number):
+            routes.append(partial(self.by_quantiles, a, b))
         if a == 0 and b.is_number and b > 2:
             routes.append(partial(self.first_gap_by_minima, b))
-        return self.settled(routes, lambda: self.standard.gap_integrals(self.n, a, b))
+        found = self.settled(routes, lambda: self.standard.gap_integrals(self.n, a, b))
+        # A closed form in symbols may be 0/0 where only one or two items lie beyond a rank.
+        for beyond in (a or b) - 1, (a or b) - 2, self.n - b, self.n - b - 1:
+            symbol = min(beyond.free_symbols, key=str, default=None)
+            if symbol is None or not (line := as_linear(beyond, symbol)):
+                continue
+            n, *ranks = sp.Tuple(self.n, a, b).xreplace(at := {symbol: line[1]})
+            is_possible = line[1].is_integer and not (n - ranks[1]).is_negative
+            if is_possible and any(lost := [is_undefined(substitute(x, at)) for x in found]):
+                work = _Orders(self.life, replace(self.plan, n=n))
+                special = work.over_gap(*ranks) if ranks[1] != 1 else work.over_run(*2 * ranks[1:])
+                found = [
+                    sp.Piecewise((own, sp.Eq(symbol, line[1])), (x, True)) if is_lost else x
+                    for own, x, is_lost in zip(special, found, lost, strict=True)
+                ]
+        return found
 
     def over_ties(self) -> list[sp.Expr]:
         life, x = self.life, self.life.variable
         weight = partial(tie_weight, self.n, self.plan.count, self.index)
 
         def terms(place: sp.Expr, mass: sp.Expr, slopes: Sequence[sp.Expr]) -> list[sp.Expr]:
-            found = weight(life.at(mass, place), life.at(life.survival, place), place == x.lower)
-            return [found * life.at(g * h, place) for g, h in self.products(slopes)]
+            parts = (mass + life.survival, mass / (mass + life.survival))
+            reach, hazard = (life.neat(life.at(g, place)) for g in parts)
+            found = weight(reach, hazard, place == x.lower)
+            return [found * life.neat(life.at(g * h, place)) for g, h in self.products(slopes)]
 
         if not x.integer:
             each = [terms(at, m, life.odds_scores(at)) for at, m in life.early_masses.items()]
@@ -143,7 +163,9 @@ class _Orders:
 
     def mixed(self, mean: sp.Expr, first: sp.Expr, last: sp.Expr) -> sp.Expr | None:
         """The total over a run, from the mean at the least of m."""
-        terms = []
+        terms, least = [], (self.plan.at_risk or [self.n - last + 1])[-1]
+        if _has_pole(mean, _LEAST_OF, least):
+            return None
         for part, factor in parts(mean, [_LEAST_OF], self.domain.symbols).items():
             if part == 1:
                 terms.append(factor * (last - first + 1))
@@ -181,7 +203,9 @@ class _Orders:
             shown = sp.Add(*terms) if is_cheap else None
         else:
             shown = sp.Sum(weight * mean.xreplace({m: n - j}), (j, 0, r - 1))
-        return shown and HeldSum(mean, m, sp.Tuple(*sizes), sp.Tuple(*weights), shown)
+        if shown is None or shown.is_Mul:  # all the weights but one are 0
+            return shown
+        return HeldSum(mean, m, sp.Tuple(*sizes), sp.Tuple(*weights), shown)
 
     def first_gap_by_minima(self, b: sp.Expr) -> Entries:
         """The items on both sides add the squares of the scores of their chances."""
@@ -207,8 +231,11 @@ class _Orders:
         found = expectations(products, replace(law, density=density, domain=wider, cdf=None))
         ranks = Variable(k, first, last, True, True, True)
 
-        def total(mean: sp.Expr) -> sp.Expr:
-            mean = substitute(tidy(mean, wider), {_BELOW: k, _ABOVE: self.n - k + 1})
+        def total(mean: sp.Expr) -> sp.Expr | None:
+            mean = tidy(mean, wider)
+            if _has_pole(mean, _BELOW, first) or _has_pole(mean, _ABOVE, self.n - last + 1):
+                return None
+            mean = substitute(mean, {_BELOW: k, _ABOVE: self.n - k + 1})
             mean = tidy(mean, self.domain.extended(ranks))
             if (last - first).is_Integer and last - first < MOST_WRITTEN:
                 return sp.Add(*(mean.xreplace({k: first + i}) for i in range(last - first + 1)))
@@ -221,21 +248,21 @@ class _Orders:
 
     def by_quantiles(self, a: sp.Expr, b: sp.Expr) -> Entries:
         """The survival at rank a, and its ratio to that at b, are independent beta variables."""
-        if (found := self.standard.by_survival) is None:
-            return [None] * len(self.life.pairs)
-        n, (level, at_level) = self.n, found
+        life, n, at = self.life, self.n, self.standard.by_level
         s, t = (Variable(sp.Dummy(x, positive=True), sp.S.Zero, sp.S.One) for x in "st")
-        start = s.symbol if a != 0 else sp.S.One
-        before = [g.xreplace({level: start}) if a != 0 else 0 for _, g in at_level]
-        scores = []
-        for earlier, both in zip(before, at_level, strict=True):
-            own, later = (g.xreplace({level: start * t.symbol}) for g in both)
+        end, scores = t.symbol * (s.symbol if a != 0 else 1), []
+        for score, tail in zip(life.scores, life.survival_scores, strict=True):
+            own, later = at(score, end), at(tail, end)
+            earlier = at(tail, s.symbol) if a != 0 else 0
             between = (earlier - t.symbol * later) / (1 - t.symbol)
             scores.append(own + (b - a - 1) * between + (n - b) * later - (n - a) * earlier)
         kernel = t.symbol ** (n - b) * (1 - t.symbol) ** (b - a - 1)
         kernel *= s.symbol ** (n - a) * (1 - s.symbol) ** (a - 1) if a != 0 else 1
         support = Domain((s, t) if a != 0 else (t,))
         scores = [tidy(score, self.domain + support) for score in scores]
+        mixed = (f for f in sp.Tuple(*scores).atoms(sp.Function) if f.has(s.symbol))
+        if any(f.has(t.symbol) for f in mixed):  # no rule takes a function of both
+            return [None] * len(life.pairs)
         means = expectations(
             self.products(scores), Law(kernel, support, (), self.domain, normalize=True)
         )
@@ -244,17 +271,16 @@ class _Orders:
     # Integrals
 
     def weight(self, first: sp.Expr, last: sp.Expr, above: sp.Expr) -> sp.Expr:
-        """The densities of a run of order statistics over that of one item. No terms cancel."""
-        n, below, j = self.n, 1 - above, self.index
+        """The densities of a run of order statistics over that of one item."""
         if self.plan.removals:
             return _progressive_weight(self.plan.at_risk, above)
-        if (first, last) == (1, n):
-            return n
-        term = n * sp.binomial(n - 1, j) * below**j * above ** (n - 1 - j)
-        if (last - first).is_Integer and last - first < MOST_WRITTEN:
-            ranks = (first - 1 + k for k in range(last - first + 1))
-            return sp.Add(*(term.xreplace({j: k}) for k in ranks))
-        return sp.Sum(term, (j, first - 1, last - 1))
+        return self.n * binomial_chance(first - 1, last - 1, self.n - 1, 1 - above, above)
+
+
+def _has_pole(mean: sp.Expr, count: sp.Symbol, least: sp.Expr) -> bool:
+    """A squared score may hold 1/S**2, which leaves 0/0 at the two lowest counts."""
+    values = (sp.Integer(k) for k in (1, 2) if not (least - k).is_positive)
+    return any(is_undefined(substitute(mean, {count: value})) for value in values)
 
 
 def _mixture(sizes: Sequence[sp.Expr]) -> list[sp.Expr]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import cache, partial
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -32,6 +33,7 @@ from symfisher.evaluate.integrate.nodes import (
     wanted_bits,
 )
 from symfisher.evaluate.integrate.panels import Estimates, Spans
+from symfisher.evaluate.integrate.product_rule import ProductRule
 from symfisher.evaluate.integrate.scan import Scan
 from symfisher.program import balls
 from symfisher.program.budget import spend
@@ -49,8 +51,13 @@ class Quadrature:
     def __init__(self, total: Total) -> None:
         self._count, self._rule = len(total.bodies), cache(partial(_Rule, total))
         self._scan = Scan(total, self._rule(0).cuts.anchors)
+        self._product = ProductRule(total) if ProductRule.takes(total) else None
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
+        if self._product:
+            each = (self._product.at(w.taken(inputs, k), _BITS) for k in range(size))
+            if len(quick := list(filter(None, takewhile(bool, each)))) == size:
+                return [w.stacked(quick).take((..., j)) for j in range(2 * self._count)]
         found = w.extended(np.nan).filled((2 * self._count, size))
         places = self._scan.places(inputs, size, _BITS)
         counts, converges = np.isfinite(places).sum(axis=0), ~np.isinf(places).any(axis=0)

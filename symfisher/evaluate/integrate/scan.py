@@ -21,7 +21,7 @@ class Scan:
 
     def __init__(self, total: Total, known: Sequence[sp.Expr]) -> None:
         searches: list[Peaks | Zeros] = [Peaks(total, known)]
-        searches += [Zeros(total)] if total.kind is sp.Integral else []
+        searches += [Zeros(total)] if total.kind is not sp.Sum else []
         self._total, self._searches = total, [search for search in searches if search.is_needed]
 
     @np.errstate(all="ignore")

@@ -57,7 +57,9 @@ class RegressionData(HasRecords):
         shared = design.base.scope.domain.symbols
         self._own = [m for m in design.scope.domain.matrices if m.symbol not in shared]
         # Then the observation of one row is a whole record, and no row of one table.
-        self._is_nested = design.base.has(HasRecords) or design.base.scope.index is not None
+        axes = (own.axes_of_table for own in design.base.abilities(HasRecords))
+        self._axes = next(axes, axes_of_rows(design.base.scope.support))
+        self._is_nested = self._axes is None or design.base.scope.index is not None
 
     def __getstate__(self) -> dict[str, Any]:
         return {**vars(self), "_written": {}}
@@ -81,7 +83,7 @@ class RegressionData(HasRecords):
         ((_, rows),) = record.parts
         is_alike = not set(rows.varying) & set(self.design.scope.domain.symbols)
         if not (weights is None and event is None and is_alike):
-            return [replace(record, values=values)]
+            return [replace(record, values=record.values | values)]
         steady = {s: x for s, x in rows.steady.items() if s in self.design.scope.domain.symbols}
         return [replace(record, values=values | steady, source=self.source, n=n)]
 
@@ -128,9 +130,8 @@ class RegressionData(HasRecords):
 
     def _stacked(self, data: Any, count: int) -> tuple[Any, int]:
         """Replicates of the design, one under the other, and their number."""
-        axes = axes_of_rows(self.design.base.scope.support)
         if isinstance(data, np.ndarray | list) and (array := as_array(data, "The data")).ndim:
-            if array.ndim == axes + 1 and array.shape[1] == count:
+            if array.ndim - 1 == self._axes and array.shape[1] == count:
                 return array.reshape(-1, *array.shape[2:]), len(array)
             if len(array) != count:
                 raise DataError(f"The design has {count} rows, but the data have {len(array)}.")

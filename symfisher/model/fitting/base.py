@@ -84,6 +84,7 @@ class HasRecords(Ability):
 
     needs = "observations that can be written down"
     remedy = "Declare the record that is kept of the experiment."
+    axes_of_table: int | None = None  # if its data are one table, with a row for each replicate
 
     @abstractmethod
     def records(

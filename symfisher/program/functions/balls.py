@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from itertools import count
+from functools import lru_cache
+from itertools import accumulate, count
 
-from flint import acb, arb, ctx
+from flint import acb, acb_poly, arb, ctx
 
 from symfisher.program.budget import spend, spend_on_call
 
+_MOST_WHOLE = 20_000
 _LARGE = 100  # a parameter from which Arb's methods slow down
 _FEW_TERMS = 200
 
@@ -104,7 +106,19 @@ def _positive_series(ratio: Callable[[int], acb], last_ratio: arb) -> acb:
     return total + arb(0, rest.abs_upper())
 
 
+@lru_cache(maxsize=16)
+def _negative_binomial(a: int, b: int, precision: int) -> acb_poly:
+    """For whole shapes, the incomplete beta function is x**a times this polynomial in 1 - x."""
+    first = 1 / (acb(a) * arb.bin_uiui(a + b - 1, a))
+    return acb_poly(list(accumulate(range(1, b), lambda c, k: c * (a + k - 1) / k, initial=first)))
+
+
 def beta_lower(a: acb, b: acb, x: acb) -> acb:
+    if all(z.is_exact() and z.contains_integer() and z.real > 0 for z in (a, b)):
+        p, q = (int(z.real.unique_fmpz()) for z in (a, b))
+        if q <= _MOST_WHOLE and p < 2**50 and abs(x - 0.5) < 0.6:  # Arb's own way is slow near 1
+            spend(q * term_steps() / 8)
+            return x**p * _negative_binomial(p, q, ctx.prec)(1 - x)
     is_inside = all(z.imag.is_zero() and z.real > 0 for z in (a, b, x, 1 - x))
     if not (is_inside and _size(a, b) > _LARGE):
         spend_on_call(_hypergeometric_steps(a, b, x) + _size(a, b) * term_steps(), "betainc")

@@ -147,6 +147,17 @@ def _erfc_tail(x: Extended) -> Extended:
     return w.multiply(slow, w.exp(w.negative(w.whole_power(x, 2))))
 
 
+def _gamma_tail(a: Extended, x: Extended) -> Extended:
+    """The upper incomplete gamma function, by a series that soon dies out if a is well below x."""
+
+    def series(a: Any, x: Any) -> Any:
+        ratios = (np.asarray(a)[..., None] - np.arange(1, 50)) / np.asarray(x)[..., None]
+        return np.where(abs(a) < x / 2, 1 + np.cumprod(ratios, axis=-1).sum(axis=-1), np.nan)
+
+    logarithm = w.subtract(w.multiply(w.subtract(a, _ONE), w.log(x)), x)
+    return w.multiply(_scaled(series, 16, a, x), w.exp(logarithm))
+
+
 def _bessel(
     name: str, growth: Callable[[Extended], Extended], constant: float
 ) -> Callable[..., Extended]:
@@ -175,6 +186,8 @@ _FAR_OUT: dict[str, tuple[float, Callable[..., Extended]]] = {
     "digamma": (1e20, w.log),
     "trigamma": (1e20, lambda x: w.divide(_ONE, x)),
     "erfc": (1, _erfc_tail),
+    "uppergamma": (99, _gamma_tail),
+    "lowergamma": (99, lambda a, x: w.subtract(_function("gamma", a), _gamma_tail(a, x))),
     "besseli": (300, _bessel("ive", lambda x: x, (2 * np.pi) ** -0.5)),
     "besselk": (300, _bessel("kve", w.negative, (np.pi / 2) ** 0.5)),
 }

@@ -12,7 +12,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.scalar.conditions import essential
-from symfisher.declare import Scope
+from symfisher.declare import Law, Scope
 from symfisher.derive.indexed import rank
 from symfisher.derive.pullback import Change
 from symfisher.derive.recorded.lifetimes import Lifetime
@@ -82,9 +82,9 @@ class Scheme(ScalarSource, HasRecords):
         law = replace(plain_law(self.item.law), index=None)
         return ScalarRow.of(Declared.of(law))
 
-    def read(self, data: Any, given: Mapping[str, Any], weights: Any, event: Any) -> Rows:
+    def read(self, law: Law, data: Any, given: Mapping[str, Any], weights: Any, event: Any) -> Rows:
         """An item that gets as far as the last value is known to have it."""
-        rows = design.observed_data(self.item.law, data, given, weights, event)
+        rows = design.observed_data(law, data, given, weights, event)
         return replace(rows, observed=rows.observed | self.is_last(rows.columns))
 
     def is_last(self, columns: dict[sp.Basic, Array]) -> Array:

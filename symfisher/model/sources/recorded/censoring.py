@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.implicit import ImplicitRoot
@@ -22,7 +23,7 @@ from symfisher.derive.shapes import renamed
 from symfisher.errors import DataError
 from symfisher.fit import design
 from symfisher.fit.arrays import Array, value_of
-from symfisher.fit.data import as_array
+from symfisher.fit.data import as_array, require_inside
 from symfisher.fit.draws.base import Generator
 from symfisher.model import functions
 from symfisher.model.claims import Claim
@@ -38,7 +39,7 @@ from symfisher.result import Declaration, Result, step
 class RandomlyCensored(Scheme):
     """The lesser of a lifetime and an independent `limit` is recorded, and which of them it is."""
 
-    kept = "randomly censored times"
+    kept, axes_of_table = "randomly censored times", 2
 
     def __init__(self, item: ScalarLaw, limit: Law) -> None:
         super().__init__(item)
@@ -82,10 +83,23 @@ class RandomlyCensored(Scheme):
                     "or 0 for a censored one. Or pass the second as event=."
                 )
             data, event = pairs.T
-        rows = self.read(data, given, weights, event)
-        if not rows.observed.any():
+        # A limit may come before the support starts, or between two values of a count.
+        [x], anywhere = (
+            self.life.law.support.variables,
+            Domain((Variable(self.life.variable.symbol),)),
+        )
+        law = replace(self.item.law, support=anywhere, recorded=None)
+        every = self.read(law, data, given, weights, event)
+        if not every.observed.any():
             raise DataError("Every row is censored, so there is nothing to fit.")
-        return self.record([Part(self.row, rows)], rows)
+        times = every.columns[x.symbol]
+        times = np.where(every.observed, times, np.floor(times)) if x.integer else times
+        rows = replace(every, columns=every.columns | {x.symbol: times})
+        if not x.lower.has(*law.params):
+            begun = sp.And(*replace(x, upper=sp.oo).conditions)
+            rows = rows.take(rows.observed | (value_of(begun, rows.columns) > 0))
+        require_inside(rows, self.life.law.support)
+        return self.record([Part(self.row, rows)], every)
 
     def draws(self, at: Mapping[str, Any]) -> Draws:
         law, life = self.item.law, self.life
@@ -157,7 +171,7 @@ class CensoredAtQuantile(Scheme):
         self, data: Any, given: Mapping[str, Any], weights: Any, event: Any
     ) -> list[Record]:
         """Without `event`, the highest value of each law is one failure, and censored items."""
-        rows = self.read(data, given, weights, event)
+        rows = self.read(self.item.law, data, given, weights, event)
         if event is not None:
             return self.record([Part(self.row, rows)], rows)
         x = rows.columns[self.life.variable.symbol]

@@ -12,11 +12,15 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.check.references import recorded
+from symfisher.check.references.laws import ChanceBeyond, LevelReached
 from symfisher.declare import Law
 from symfisher.declare.plans import Plan
+from symfisher.derive import distribution
 from symfisher.derive.pullback import Change
 from symfisher.derive.recorded import orders
+from symfisher.derive.recorded.standard import LEVEL
 from symfisher.errors import DataError, NoClosedFormError
 from symfisher.fit import design
 from symfisher.fit.arrays import Array, Values, value_of
@@ -28,7 +32,6 @@ from symfisher.model.fitting.records import draws_by
 from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.sources.recorded.base import Scheme
 from symfisher.model.sources.recorded.items import premises
-from symfisher.model.sources.scalar.conditions import with_special_cases
 from symfisher.model.sources.scalar.law import Declared, ScalarLaw
 from symfisher.result import Declaration, Result
 
@@ -44,7 +47,9 @@ class OrderStatistics(Scheme):
         super().__init__(item)
         self.plan, life = plan, self.life
         self.has_ties = bool(life.variable.integer or life.early_masses)
-        if (self.has_ties and plan.removals) or (plan.gaps and (life.last or self.has_ties)):
+        if (self.has_ties and plan.removals) or (
+            plan.gaps and (life.last is not None or self.has_ties)
+        ):
             raise NoClosedFormError(
                 "Items of this law can tie, which is derived for first=, for one rank, and for "
                 "removals= where they tie only at the highest value. Use one of those."
@@ -74,15 +79,17 @@ class OrderStatistics(Scheme):
         terms = (recorded.tied if self.has_ties else recorded.ordered)(
             life.law, life.survival, plan, life.last
         )
-        counts = sp.Tuple(*(b for _, b in plan.gaps)).free_symbols
-        result = with_special_cases(result, list(sp.ordered(counts)), self._at_count)
-        return Claim(result, recorded.Recorded(terms, premises(self.survival)))
-
-    def _at_count(self, symbol: sp.Symbol, value: sp.Integer) -> Result:
-        domain, params = self.scope.domain, self.scope.params
-        change = Change.between(domain, params, {symbol: value}, params, domain.without([symbol]))
-        life = replace(self.life, law=change.of_law(self.life.law))
-        return orders.information(life, replace_symbols(self.plan, change.values))
+        trusted = [self.survival]
+        if inner := [(a, b) for a, b in plan.gaps if a != 0]:
+            level, law = LEVEL.symbol, life.law
+            place = distribution.inverse(life.survival, life.variable, level, law.domain)
+            quantile = None if place.has(ImplicitRoot) else sp.Lambda(level, place)
+            terms += tuple(
+                recorded.between(law, life.survival, quantile, plan.n, *x) for x in inner
+            )
+            reached = LevelReached(ChanceBeyond(law, sp.Gt), level)
+            trusted += [Claim(Result(place, law.domain.extended(LEVEL)), reached)] * bool(quantile)
+        return Claim(result, recorded.Recorded(terms, premises(*trusted)))
 
     # Data
 

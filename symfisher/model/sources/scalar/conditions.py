@@ -37,22 +37,14 @@ def with_special_counts(derive: Derive, law: Law, *statistics: sp.Basic) -> Resu
     result = derive(law, *statistics)
     limits = sp.Tuple(*law.support.conditions)
     counts = [v.symbol for v in law.domain.variables if v.integer and limits.has(v.symbol)]
-
-    def at_count(symbol: sp.Symbol, value: sp.Integer) -> Result:
-        values, rest = {symbol: value}, law.domain.without([symbol])
-        change = Change.between(law.domain, law.params, values, law.params, rest)
-        return derive(change.of_law(law), *(g.xreplace(values) for g in statistics))
-
-    return with_special_cases(result, counts, at_count)
-
-
-def with_special_cases(result: Result, counts: list[sp.Symbol], at_count: Derive) -> Result:
-    """`at_count` derives the result where a count has one value."""
     if not counts or likelihood.is_open(result.expr):
         return result
     for symbol, value in list(check.counts_without_value(result, counts)):
         with suppress(SymfisherError):
-            result = with_case(result, sp.Eq(symbol, value), at_count(symbol, value))
+            values, rest = {symbol: value}, law.domain.without([symbol])
+            change = Change.between(law.domain, law.params, values, law.params, rest)
+            special = derive(change.of_law(law), *(g.xreplace(values) for g in statistics))
+            result = with_case(result, sp.Eq(symbol, value), special)
     return result
 
 
