@@ -10,10 +10,8 @@ from symfisher.algebra.domain import Domain
 from symfisher.declare import Law, Scope, chains
 from symfisher.declare.spectra import read_spectrum
 from symfisher.errors import DeclarationError
-from symfisher.model import declaring
 from symfisher.model.model import Model
 from symfisher.model.reading.arguments import Input
-from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.model.sources.series.chains import ByStep, ByTransitions
 from symfisher.model.sources.series.spectrum import BySpectrum
 
@@ -79,25 +77,29 @@ class Markov(Model):
             self._source = ByTransitions(scope, matrix)
             return
         law, own, before = chains.read_step(pdf, over, previous, params, given, where)
-        step = declaring.source_of(law, own).ability(ScalarLaw, "Markov")
         scope = replace(own, domain=own.domain.without(before.symbols))
         if stationary is None:
             self._source = _of_few_states(law, scope, before)
             return
         kept = chains.read_stationary(stationary, own, before)
-        self._source = ByStep.tested(replace(scope, support=kept.support + law.support), step, kept)
+        self._source = ByStep.tested(
+            replace(scope, support=kept.support + law.support), own, law, kept
+        )
 
 
 def _of_few_states(step: Law, scope: Scope, previous: Domain) -> ByTransitions:
     [x], [y] = previous.variables, step.support.variables
     is_fixed = x.integer and y.integer and x.lower.is_Integer and x.upper.is_Integer
-    if not is_fixed or x.upper - x.lower >= _MOST_STATES or previous.constraints:
+    if not is_fixed or x.upper - x.lower >= _MOST_STATES:
         raise DeclarationError(
             f"Give the stationary density of {x.symbol} in stationary=. It is derived only for a "
             f'range of up to {_MOST_STATES} integers, such as over="{y.symbol} in 0..5".'
         )
     states = [sp.Integer(k) for k in range(x.lower, x.upper + 1)]
     chance = sp.Piecewise((step.density, sp.And(*y.conditions)), (0, True))
-    rows = [[chance.subs({x.symbol: i, y.symbol: j}).doit() for j in states] for i in states]
+    listed = [i for i in states if sp.And(*previous.constraints).subs(x.symbol, i)]
+    # A value that a set such as {-1, 1} skips is a state that no step enters.
+    starts = [i if i in listed else listed[0] for i in states]
+    rows = [[chance.subs({x.symbol: i, y.symbol: j}).doit() for j in states] for i in starts]
     support = Domain((replace(x, symbol=y.symbol),))
     return ByTransitions(replace(scope, support=support), sp.ImmutableMatrix(rows))

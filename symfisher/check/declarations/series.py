@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from contextlib import suppress
 from dataclasses import replace
 
 import sympy as sp
@@ -9,15 +11,22 @@ from flint import arb
 
 from symfisher.algebra.complex_parts import complex_parts
 from symfisher.algebra.domain import Domain
-from symfisher.check.declarations.validity import NARROW, NEAR, places_in, require_everywhere
-from symfisher.check.effort import Effort, Point, at, key, rough_effort, tentative
-from symfisher.check.integrate.means import Density, sources_of
+from symfisher.check.declarations.validity import (
+    DRAWS,
+    NARROW,
+    is_positive,
+    places_in,
+    require_everywhere,
+)
+from symfisher.check.effort import Effort, Point, Unresolved, at, key, rough_effort, tentative
+from symfisher.check.integrate.means import Density
 from symfisher.check.numbers.lowering import field
 from symfisher.check.points.far import FarPoints
+from symfisher.check.points.sampler import DomainSampler
 from symfisher.check.references.laws import expectation_of
 from symfisher.declare.records import Law
 from symfisher.declare.spectra import Spectrum
-from symfisher.errors import DeclarationError
+from symfisher.errors import DeclarationError, NoClosedFormError
 
 # Unevenly spaced, so that no seasonal wave has the same phase at all of them.
 _FREQUENCIES = (1e-3, *(0.05 + 3.05 * (k * 0.6180339887 % 1) for k in range(14)), 3.1406)
@@ -87,23 +96,50 @@ def require_stationary(step: Law, stationary: Law) -> None:
     [x], [y] = stationary.support.symbols, step.support.symbols
     arrival = sp.Piecewise((step.density, sp.And(*step.support.conditions)), (0, True))
     after = expectation_of(replace(stationary, domain=stationary.domain + step.support), arrival)
-    before, region = field(stationary.density), Density(stationary).region([])
-    far_points = FarPoints.of(stationary.domain, *sources_of(stationary), step.density)
+    inside = sp.Piecewise((stationary.density, sp.And(*stationary.support.conditions)), (0, True))
+    before, region = field(inside), Density(stationary).region([])
+    moments, is_tested = expectation_of(stationary, sp.ImmutableMatrix([x, x**2])), False
 
-    def require(point: Point, effort: Effort, sparse: bool) -> None:
-        for place in places_in(region, point, effort, sparse):
-            old, moved = before(place, effort)[0, 0], point | {key(y): place[key(x)]}
-            if not old > 1e-6:
-                continue
-            careful = replace(effort, careful=True)
-            if all(abs(after.value(moved, e)[0, 0] - old) > 1e-5 * old for e in (effort, careful)):
-                raise DeclarationError(
-                    f"stationary= is not a stationary law of this chain: it is {float(old):.6g}"
-                    f"{at(place)}, and one step later the density there is "
-                    f"{float(after.value(moved, careful)[0, 0]):.6g}. Check it against pdf=."
-                )
+    def places(point: Point, effort: Effort) -> list[Point]:
+        """A few of those where the density is high, wherever its mass lies."""
+        found = list(places_in(region, point, effort))
+        with tentative(replace(rough_effort(1e5, bits=12), careful=True)) as brief:
+            mean, square = moments.value(point, brief).flat
+            near = (float(mean + k * (square - mean**2).sqrt()) for k in (0.1, -0.9, 1.2))
+            found[:0] = (
+                point | {key(x): arb(round(v) if x.is_integer else v)}
+                for v in near
+                if math.isfinite(v)
+            )
+        heights = [before(place, effort)[0, 0] for place in found]
+        least = max((h for h in heights if is_positive(h)), default=arb(0)) / 1e4
+        return [
+            place for place, h in zip(found, heights, strict=True) if is_positive(h) and h > least
+        ]
 
-    for draw in NEAR:
-        with tentative(rough_effort(4e5, bits=22)) as effort:
-            for point in far_points.sampler.points([draw], effort):
-                require(point, effort, draw.slot > 0)
+    def require(place: Point, effort: Effort) -> None:
+        old, moved = before(place, effort)[0, 0], place | {key(y): place[key(x)]}
+        with suppress(Unresolved):
+            if not abs(after.value(moved, effort)[0, 0] - old) > 1e-5 * old:
+                return
+        if (
+            not abs((new := after.value(moved, replace(effort, careful=True))[0, 0]) - old)
+            > 1e-5 * old
+        ):
+            return
+        raise DeclarationError(
+            f"stationary= is not a stationary law of this chain: it is {float(old):.6g}{at(place)}"
+            f", and one step later the density there is {float(new):.6g}. Check it against pdf=."
+        )
+
+    with tentative(rough_effort(5e5)) as effort:
+        points = list(DomainSampler(stationary.domain).points(DRAWS[:5], effort))
+        for place in (place for point in points for place in places(point, effort)[:5]):
+            with tentative(rough_effort(1e5, bits=22)) as own:
+                require(place, own)
+                is_tested = True
+    if not is_tested:
+        raise NoClosedFormError(
+            "stationary= cannot be tested, as the numerics settle no integral of a step over it. "
+            "Write the chain on a scale near 1."
+        )

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial, reduce
-from operator import add
+from functools import partial
 
 import sympy as sp
 
@@ -19,7 +18,7 @@ from symfisher.derive import likelihood, moments
 from symfisher.derive.series.naming import Names
 from symfisher.derive.shapes import as_matrix, squeeze, symmetric, upper_triangle
 from symfisher.errors import DeclarationError, NotRegularError
-from symfisher.result import Alias, Expectation, Result, step, superseded
+from symfisher.result import Expectation, Result, step, superseded
 
 _LONGEST_RATE, _LONGEST_WEIGHT = 60, 14  # that stay without a name
 _STATIONARY = "stationary law, which a step leaves as it is"
@@ -54,7 +53,7 @@ def with_plain_zeros(transitions: sp.ImmutableMatrix, domain: Domain) -> sp.Immu
 
 def stationary_law(
     transitions: sp.ImmutableMatrix, domain: Domain
-) -> tuple[list[sp.Expr], sp.Expr, list[Alias]]:
+) -> tuple[list[sp.Expr], sp.Expr, Names]:
     """The weight of each state, their total, and the names in both.
 
     States are removed one by one, as by Grassmann, Taksar and Heyman, which never subtracts.
@@ -79,18 +78,18 @@ def stationary_law(
         weights = {i: tidy(weight * below, domain) for i, weight in weights.items()}
     weights = {k: keep(f"w_{k}", x, _LONGEST_WEIGHT) for k, x in weights.items()}
     total = keep("W", sp.Add(*weights.values()), _LONGEST_WEIGHT)
-    return [weights.get(k, sp.S.Zero) for k in range(transitions.rows)], total, names.aliases
+    return [weights.get(k, sp.S.Zero) for k in range(transitions.rows)], total, names
 
 
 def of_transitions(
     transitions: sp.ImmutableMatrix, params: Sequence[sp.Symbol], domain: Domain, first: int
 ) -> Result:
     likelihood.require_no_steps(list(transitions), params)
-    weights, total, aliases = stationary_law(transitions, domain)
+    weights, total, names = stationary_law(transitions, domain)
     pairs, size = upper_triangle(len(params)), len(params)
     shares = sp.ImmutableMatrix(weights) / total
     steps = [step(_STATIONARY, sp.Symbol("pi"), shares)]
-    whole = sp.zeros(size)
+    each = {}
     for state, weight in enumerate(weights):
         if weight == 0:
             continue
@@ -105,23 +104,34 @@ def of_transitions(
         steps.append(
             step(rule, sp.Symbol(f"J_{state + max(first, 0)}"), squeeze(own), axes=tuple(params))
         )
-        whole += weight * own
-    expr = squeeze(tidy(sp.ImmutableMatrix(whole / total), domain))
+        each[state] = own
+    expr = _mean(each, weights, total, domain)
     steps.append(step(_AVERAGED, likelihood.INFORMATION, expr, axes=tuple(params)))
-    return Result(expr, domain, where=tuple(aliases), steps=tuple(steps))
+    return names.result(expr, domain, steps)
+
+
+def _mean(
+    values: Mapping[int, sp.Matrix], weights: Sequence[sp.Expr], total: sp.Expr, domain: Domain
+) -> sp.Basic:
+    """What all states share needs no weights."""
+
+    def entry(i: int, j: int) -> sp.Expr:
+        own = {state: value[i, j] for state, value in values.items()}
+        first, *others = set(own.values())
+        return sp.Add(*(weights[k] * x for k, x in own.items())) / total if others else first
+
+    return squeeze(tidy(sp.ImmutableMatrix(*next(iter(values.values())).shape, entry), domain))
 
 
 def mean_over_states(
     transitions: sp.ImmutableMatrix, values: Sequence[sp.Basic], domain: Domain
 ) -> Result:
     """The mean of what has these values in the states."""
-    weights, total, aliases = stationary_law(transitions, domain)
-    terms = (
-        weight * as_matrix(x) for weight, x in zip(weights, values, strict=True) if weight != 0
-    )
-    expr = squeeze(tidy(sp.ImmutableMatrix(reduce(add, terms) / total), domain))
+    weights, total, names = stationary_law(transitions, domain)
+    each = {k: as_matrix(value) for k, value in enumerate(values) if weights[k] != 0}
+    expr = _mean(each, weights, total, domain)
     first = step(_STATIONARY, sp.Symbol("pi"), sp.ImmutableMatrix(weights) / total)
-    return Result(expr, domain, where=tuple(aliases), steps=(first,))
+    return names.result(expr, domain, [first])
 
 
 def of_few_moves(law: Law) -> Result | None:

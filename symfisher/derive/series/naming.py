@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.names import numbered_names, unused_name
 from symfisher.algebra.scalar.tidy import length, tidy
-from symfisher.result import Alias
+from symfisher.derive.matrix.definitions import needed
+from symfisher.result import Alias, Result, Step, step
 
 
 class Names:
@@ -36,3 +37,21 @@ class Names:
         is_stem = name.endswith("_")
         name = next(numbered_names(name, taken, 1)) if is_stem else unused_name(name, taken)
         return sp.Symbol(name, **{"positive" if is_positive else "real": True})
+
+    def result(
+        self,
+        expr: sp.Basic,
+        domain: Domain,
+        steps: Sequence[Step],
+        conditions: Sequence[sp.Basic] = (),
+    ) -> Result:
+        """A name that only the steps use is defined among them."""
+        where = needed(self.aliases, expr, *conditions)
+        told = needed(self.aliases, *(s.equation for s in steps))
+        first = (
+            step("abbreviation", *part)
+            for d in told
+            if d not in where
+            for part in d.meanings.items()
+        )
+        return Result(expr, domain, tuple(conditions), where, (*first, *steps))

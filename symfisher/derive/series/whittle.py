@@ -19,7 +19,6 @@ from symfisher.algebra.scalar.linear import independent_columns
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare.spectra import Spectrum
 from symfisher.derive import likelihood
-from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.moments import no_mean
 from symfisher.derive.series.cepstrum import Cepstrum
 from symfisher.derive.series.filters import Filter, Series, inner_product
@@ -74,8 +73,7 @@ def information(spectrum: Spectrum, cepstrum: Cepstrum) -> Result:
     outer = sp.Derivative(sp.log(f), params[0], evaluate=False) ** 2
     via = None if params[1:] else sp.Integral(outer, (w, -sp.pi, sp.pi)) / (4 * sp.pi)
     steps.append(step(rule, likelihood.INFORMATION, expr, via=via, axes=params))
-    where = needed(names.aliases, expr, *conditions, *(s.equation for s in steps))
-    return Result(expr, law.domain, conditions, where, tuple(steps))
+    return names.result(expr, law.domain, steps, conditions)
 
 
 def inverse_blocks(cepstrum: Cepstrum, information: Result) -> dict[sp.Basic, sp.Basic]:
@@ -110,8 +108,7 @@ def mean(spectrum: Spectrum, of_value: sp.Expr, of_logarithm: sp.Expr) -> Result
         raise no_mean(left)
     expr = tidy(closed + found.values[0], narrow(law.domain, *conditions))
     steps = _steps(spectrum, cepstrum)
-    where = needed(names.aliases, expr, *conditions, *(s.equation for s in steps))
-    return Result(expr, law.domain, conditions, where, tuple(steps))
+    return names.result(expr, law.domain, steps, conditions)
 
 
 def _variance(cepstrum: Cepstrum, names: Names) -> sp.Expr | None:

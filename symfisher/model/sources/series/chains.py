@@ -142,22 +142,24 @@ class ByStep(SeriesSource, HasExpectations):
         self._step, self._stationary = step, stationary
 
     @staticmethod
-    def tested(scope: Scope, step: ScalarLaw, stationary: Law) -> ByStep:
-        if stationary.point_masses or step.law.point_masses:
+    def tested(scope: Scope, of_step: Scope, step: Law, stationary: Law) -> ByStep:
+        if stationary.point_masses or step.point_masses:
             raise NoClosedFormError(
                 "A chain takes a density or a mass function, but no mixture of the two."
             )
-        if stationary.support.variables[0].integer != step.law.support.variables[0].integer:
+        if stationary.support.variables[0].integer != step.support.variables[0].integer:
             raise DeclarationError("over= and previous= must both be integers, or both be real.")
-        try:
-            check.require_density(stationary)
-        except DeclarationError as error:
-            fault = str(error).partition(". ")[0]
-            raise DeclarationError(
-                f"stationary= is no law of the previous value. {fault}."
-            ) from None
-        require_stationary(step.law, stationary)
-        return ByStep(scope, step, stationary)
+        for what, law in (("pdf", step), ("stationary", stationary)):
+            try:
+                check.require_density(law)
+            except DeclarationError as error:  # whose advice on normalize= does not apply
+                fault = str(error).partition(". ")[0]
+                raise DeclarationError(
+                    f"{what}= is no law of {law.support.symbols[0]}. {fault}. Check it, and the "
+                    "ranges in `over`, `previous` and `params`."
+                ) from None
+        require_stationary(step, stationary)
+        return ByStep(scope, Declared(of_step, step), stationary)
 
     @property
     def declaration(self) -> Declaration:

@@ -26,7 +26,7 @@ from symfisher.derive.inversion import Inverses
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.series import whittle
 from symfisher.derive.series.cepstrum import Cepstrum
-from symfisher.errors import DataError, NoClosedFormError, NotRegularError
+from symfisher.errors import DataError, DeclarationError, NoClosedFormError, NotRegularError
 from symfisher.fit.arrays import Array, Values, truth_of
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import Generator
@@ -57,6 +57,12 @@ class BySpectrum(SeriesSource, HasMoments):
         if parent is None:
             require_spectrum(spectrum)
         self._cepstrum = Cepstrum(spectrum, scope.params)
+        variance, may_have_poles = check.mass_of(spectrum.law), self._cepstrum.rest != 0
+        if may_have_poles and check.is_finite(variance, self.valid_domain, afar=False) is False:
+            raise DeclarationError(
+                "The integral of the spectrum is infinite, so the series has no variance and is "
+                "not stationary. Declare the spectrum of its differences."
+            )
 
     @property
     def declaration(self) -> Declaration:
