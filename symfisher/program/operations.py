@@ -12,7 +12,7 @@ import numpy as np
 from flint import acb, arb
 
 from symfisher.program.functions import balls, doubles
-from symfisher.program.functions.balls import of_order
+from symfisher.program.functions.balls import bessel_i, of_order
 from symfisher.program.functions.doubles import in_range, scipy
 
 
@@ -206,7 +206,7 @@ FUNCTIONS = MappingProxyType(
         "airybiprime": Function(lambda z: z.airy_bi(derivative=1)),
         "Ei": Function(acb.ei),
         "beta_lower": Function(balls.beta_lower),
-        "besseli": Function(of_order(acb.bessel_i), doubles.bessel("iv"), 600, slopes=_TAIL_SLOPES),
+        "besseli": Function(of_order(bessel_i), doubles.bessel("iv"), 600, slopes=_TAIL_SLOPES),
         "besselk": Function(of_order(acb.bessel_k), doubles.bessel("kv"), 600, slopes=_TAIL_SLOPES),
         "besselj": Function(of_order(acb.bessel_j)),
         "bessely": Function(of_order(acb.bessel_y)),

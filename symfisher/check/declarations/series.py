@@ -23,7 +23,7 @@ from symfisher.check.integrate.means import Density
 from symfisher.check.numbers.lowering import field
 from symfisher.check.points.far import FarPoints
 from symfisher.check.points.sampler import DomainSampler
-from symfisher.check.references.laws import expectation_of
+from symfisher.check.references.laws import covariance_of, expectation_of
 from symfisher.declare.records import Law
 from symfisher.declare.spectra import Spectrum
 from symfisher.errors import DeclarationError, NoClosedFormError
@@ -98,14 +98,14 @@ def require_stationary(step: Law, stationary: Law) -> None:
     after = expectation_of(replace(stationary, domain=stationary.domain + step.support), arrival)
     inside = sp.Piecewise((stationary.density, sp.And(*stationary.support.conditions)), (0, True))
     before, region = field(inside), Density(stationary).region([])
-    moments, is_tested = expectation_of(stationary, sp.ImmutableMatrix([x, x**2])), False
+    moments, is_tested = (expectation_of(stationary, x), covariance_of(stationary, x)), False
 
     def places(point: Point, effort: Effort) -> list[Point]:
         """A few of those where the density is high, wherever its mass lies."""
         found = list(places_in(region, point, effort))
-        with tentative(replace(rough_effort(1e5, bits=12), careful=True)) as brief:
-            mean, square = moments.value(point, brief).flat
-            near = (float(mean + k * (square - mean**2).sqrt()) for k in (0.1, -0.9, 1.2))
+        with tentative(replace(rough_effort(1e5, bits=22), careful=True)) as brief:
+            mean, variance = (moment.value(point, brief)[0, 0] for moment in moments)
+            near = (float(mean + k * variance.sqrt()) for k in (0.1, -0.9, 1.2))
             found[:0] = (
                 point | {key(x): arb(round(v) if x.is_integer else v)}
                 for v in near

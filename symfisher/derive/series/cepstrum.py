@@ -82,6 +82,9 @@ class Cepstrum:
         return sp.log(sign * value) if sign else sp.log(value**2) / 2
 
     def _add_cosines(self, term: sp.Expr, weight: sp.Expr) -> None:
+        if not term.has(self._w):
+            self.level += weight * term
+            return
         if found := _on_circle(term.xreplace({sp.Abs(self._w): self._w}), self._w):
             field, fraction, step = found
             top, bottom = (_listed(side, field) for side in (fraction.top, fraction.bottom))

@@ -205,7 +205,8 @@ class Sample:
         places = list(map(self.parameters.names.index, own.names))
         values = {s.name: x for s, x in (known | own.values(point[places])).items()}
         formula = checked(source.information_in(scope).matrix(sp.S.One, "vech"), scope)
-        found = with_values(formula.compile(), values)()
+        entries = [s.name for s in scope.domain.symbols if not s.name.isidentifier()]  # as b[0] is
+        found = with_values(formula.compile(), values)(**{name: values[name] for name in entries})
         rows, square = np.shape(record.n), (len(places),) * 2
         found = np.broadcast_to(np.reshape(found, (-1,) * len(rows) + square), rows + square)
         if not np.isfinite(found).all():

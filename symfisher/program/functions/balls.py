@@ -56,6 +56,11 @@ def of_order(method: Callable[[acb, acb], acb]) -> Callable[[acb, acb], acb]:
     return call
 
 
+def bessel_i(x: acb, order: acb) -> acb:
+    """Far out the exponential has no digits left, and Arb would try quadrature to get some."""
+    return x.bessel_i(order, scaled=True) * x.exp() if x.real > 1e6 else x.bessel_i(order)
+
+
 def hyper(count: acb, *rest: acb) -> acb:
     """The first `count` parameters are the upper ones."""
     upper, (*parameters, z) = int(count.real.unique_fmpz()), rest
