@@ -16,6 +16,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.long_numbers import NEVER
 from symfisher.declare import Law, names
 from symfisher.errors import DataError, FitError
+from symfisher.evaluate.arguments import with_parts
 from symfisher.fit.arrays import Array, Values, value_of
 from symfisher.fit.data import DataTable, Rows, by_symbol, named, read_data, require_inside
 from symfisher.fit.draws.base import require_room
@@ -36,6 +37,7 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
     known = [symbol for symbol in law.domain.symbols if symbol not in law.params]
     others = [x for x in (*(s.name for s in known), weights, event) if isinstance(x, str)]
     table = DataTable.of(source, law.support.symbols, given, others)
+    table = replace(table, entries=dict(with_parts(table.entries, [s.name for s in known])))
     if NEVER in law.point_masses.values():
         table = replace(table, may_be_infinite=law.support.symbols[0].name)
     constants = {key: value for key, value in table.entries.items() if np.isscalar(value)}

@@ -57,7 +57,7 @@ def test_a_power_of_zero_marks_a_count():
 @pytest.mark.parametrize("assumption", ["complex", "imaginary"])
 def test_a_complex_symbol_is_refused(assumption):
     c = sp.Symbol("c", **{assumption: True})
-    with pytest.raises(sf.DeclarationError, match=r"c_re \+ I\*c_im"):
+    with pytest.raises(sf.DeclarationError, match="c in C"):
         sf.Gaussian(mean=c, cov="1", complex=True, params=[c])
     advised = sf.Gaussian(
         mean="c_re + I*c_im", cov="v", complex=True, params="c_re, c_im", given="v > 0"

@@ -45,7 +45,7 @@ def test_a_known_complex_sequence():
     )
     assert_allclose(channel.crlb().compile()(s=pilot), np.eye(2) / 55)
     data = channel.sample(at={"h": 1 - 1j, "s": pilot}, seed=0)
-    found, least_squares = channel.fit(data, given={"s": pilot}).estimate, pilot.conj() @ data / 55
+    found, least_squares = channel.fit({"y": data, "s": pilot}).estimate, pilot.conj() @ data / 55
     assert found["h_re"] + 1j * found["h_im"] == pytest.approx(least_squares)
 
 
