@@ -15,9 +15,12 @@ from symfisher.algebra.names import numbered_names
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.implicit import Antiderivative, ImplicitRoot
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.algebra.scalar.zero_terms import with_zero_terms
+
+_MOST_UNFOLDED = 200_000
 
 
 @dataclass(frozen=True)
@@ -361,8 +364,24 @@ class Result:
             named, about=replace_symbols(self.about, {node: x.symbol})
         ).with_named_roots()
 
+    def can_unfold(self, expr: sp.Basic, most: int = _MOST_UNFOLDED) -> bool:
+        """Whether that gives few enough nodes. Each name in a chain may multiply their number."""
+        sizes: dict[sp.Basic, int] = {}
+
+        def size(node: sp.Basic) -> int:
+            if node not in sizes:
+                sizes[node] = 1 + sum(map(size, node.args))
+            return sizes[node]
+
+        aliases = [d for d in self.where if isinstance(d, Alias)]
+        for alias in aliases:
+            sizes[alias.symbol] = size(alias.expr)
+        return not aliases or size(expr) <= most
+
     def unfolded(self, expr: sp.Basic) -> sp.Basic:
         """The expression with each of this result's aliases written out."""
+        if not self.can_unfold(expr):
+            raise TooLargeError
         for definition in reversed(self.where):
             if isinstance(definition, Alias) and not isinstance(definition.symbol, sp.IndexedBase):
                 expr = expr.xreplace(definition.meanings)

@@ -59,7 +59,7 @@ def compared(
 ) -> Agreement:
     """`spell` gives LaTeX and `write` text. `on_symmetric` compares forms on symmetric matrices."""
     candidate = _without_unused_matrices(read_candidate(source, result, spell))
-    if result.unfolded(result.expr).has(sp.Integral, sp.Sum) and _is_proved(candidate):
+    if result.written.has(sp.Integral, sp.Sum) and _is_proved(candidate):
         return Agreement("proved equal")
     everything, obstacle = _gathered(candidate, on_symmetric)
     found = [sample for sample in everything if sample.verdict != "overflow"]
@@ -121,6 +121,8 @@ def _is_proved(candidate: Candidate) -> bool:
     result, sides = candidate.result, sp.Tuple(candidate.value, candidate.result.expr)
     if sides[0] == sides[1]:
         return True
+    if not result.can_unfold(sides):
+        return False
     sides = result.unfolded(sides)
     if getattr(sides[0], "shape", ()) != getattr(sides[1], "shape", ()) or sides[0].has(sp.nan):
         return False

@@ -224,7 +224,7 @@ class Comparer:
             is_sure = found.verdict == "agrees" or effort.careful
             if found.verdict != "inconclusive" and is_sure and np.isfinite(found.claim).all():
                 return found
-        offered = self._offered.unfolded(self._offered.expr)
+        offered = self._offered.written
         limits = (sp.Tuple(*total.limits) for total in offered.atoms(sp.Sum))
         is_open = offered.has(sp.Integral, sp.hyper) or any(e.has(sp.oo, -sp.oo) for e in limits)
         is_extreme = any(

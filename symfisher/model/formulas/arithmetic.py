@@ -299,7 +299,8 @@ def _inverse(work: Workspace, term: Term) -> tuple[Term, sp.Basic]:
 def _inverse_of_entries(work: Workspace, matrix: sp.ImmutableMatrix) -> sp.ImmutableMatrix:
     entries, back = hide_matrices(sp.Tuple(*matrix))
     plain, domain = sp.ImmutableMatrix(*matrix.shape, list(entries)), work.valid_domain
-    unfolded = sp.ImmutableMatrix(work.as_operand(plain).unfolded(plain))
+    operand = work.as_operand(plain)
+    unfolded = sp.ImmutableMatrix(operand.unfolded(plain)) if operand.can_unfold(plain) else plain
     if len(linear.independent_columns(unfolded, domain)) < plain.rows:
         raise _singular()
     inversion = Inversion(domain, work.taken)

@@ -55,6 +55,8 @@ def _tested(result: Result, arrays: dict[sp.Basic, sp.Basic]) -> tuple[sp.Basic,
 def _written_out(claim: Claim) -> Made | None:
     """The entries, if all the matrices are small and exact."""
     result = claim.shown
+    if not result.can_unfold(result.expr):
+        return None
     raw = result.unfolded(result.expr)
     matrices = sp.Tuple(raw).atoms(sp.MatrixExpr)
     inverted = (

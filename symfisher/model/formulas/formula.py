@@ -16,6 +16,7 @@ from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDef
 from symfisher.algebra.matrix.nodes import Data, product
 from symfisher.algebra.matrix.writable import writable
 from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.implicit import Antiderivative, ImplicitRoot
 from symfisher.algebra.scalar.tidy import is_zero
 from symfisher.check.references.results import AtLargeSize
@@ -283,8 +284,15 @@ class Formula(Public):
 
     # What lets it stand wherever SymPy expects an expression
 
+    @property
+    def _is_chain(self) -> bool:
+        """Whether it is too long to be written without the names in `where`."""
+        return not self._result.can_unfold(self._result.expr)
+
     def _sympy_(self) -> sp.Basic:
         """The expression, with the parts that `where` merely names put back."""
+        if self._is_chain:
+            raise TooLargeError
         expr = self.expr
         roots = {
             x.symbol: ImplicitRoot.of(d.potential.args[0], d.targets[0], x).xreplace(
@@ -312,18 +320,21 @@ class Formula(Public):
         return np.array(expr.tolist() if expr.is_Matrix else [[expr]], dtype=dtype or object)
 
     def __float__(self) -> float:
-        unknown = {str(getattr(x, "base", x)) for x in self._sympy_().free_symbols}
+        whole = self._result.written if self._is_chain else self._sympy_()
+        unknown = {str(getattr(x, "base", x)) for x in whole.free_symbols}
         if self.shape or unknown - set(map(str, self.where)):
             raise ArgumentError("This formula is not one number. Use compile() to evaluate it.")
         return float(self.compile()())
 
     def __eq__(self, other: object) -> bool:
+        if self._is_chain or getattr(other, "_is_chain", False):
+            return isinstance(other, Formula) and self._result.written == other._result.written
         return bool(self._sympy_() == (other._sympy_() if isinstance(other, Formula) else other))
 
     __lt__, __le__, __gt__, __ge__ = map(_comparison, (sp.Lt, sp.Le, sp.Gt, sp.Ge))
 
     def __hash__(self) -> int:
-        return hash(self._sympy_())
+        return hash(self._result.expr if self._is_chain else self._sympy_())
 
     def __getstate__(self) -> dict[str, Any]:
         """A closure does not pickle, so what it makes goes in its place."""

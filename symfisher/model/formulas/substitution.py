@@ -47,6 +47,8 @@ from symfisher.result import Alias, Result
 
 Values = dict[sp.Basic, sp.Basic]
 
+_MOST_NODES_OF_A_NUMBER = 2000
+
 
 def substitute(
     pairs: Sequence[tuple[Input, Input]], given: Input, claim: Claim, *formulas: Claim
@@ -197,7 +199,8 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
     if not is_singular:
         moved = replace(result, expr=calculus.substitute(result.expr, values), where=tuple(where))
         numbers = tuple(d for d in moved.where if isinstance(d, Alias) and not d.expr.has(Data))
-        if not sp.Tuple(*(d.expr for d in numbers)).free_symbols - {d.symbol for d in numbers}:
+        unknown = sp.Tuple(*(d.expr for d in numbers)).free_symbols - {d.symbol for d in numbers}
+        if not unknown and moved.can_unfold(moved.expr, _MOST_NODES_OF_A_NUMBER):
             moved = replace(moved, expr=replace(moved, where=numbers).unfolded(moved.expr))
         return moved, False
     whole = Term.of(result.unfolded(result.expr))

@@ -5,6 +5,7 @@ import random
 
 import numpy as np
 import pytest
+import sympy as sp
 from hunt.experiments.complex import GENERATORS, information_of
 from numpy.testing import assert_allclose
 from scipy import stats
@@ -94,6 +95,14 @@ def test_two_correlated_sources(pair):
     gains = powers @ steering.conj().T @ np.linalg.solve(cov, steering) @ powers
     found = closed(pair.crlb(["w", "u"]), w=0.3, u=0.8, P=1, Q=2, r=0.3 + 0.4j, v=0.5, M=6)
     assert_allclose(found, np.linalg.inv((rest * gains.T).real) / 4)
+
+
+def test_a_long_chain_of_names_is_never_written_out(pair):
+    bound, at = pair.crlb("w"), {"w": 0.25, "u": 1, "P": 1, "Q": 2, "r": 0.5j, "v": 1, "M": 6}
+    assert float(bound.subs(**at)) == pytest.approx(bound.compile()(**at))
+    assert len({bound, bound}) == 1
+    with pytest.raises(sf.NoClosedFormError, match="too large"):
+        sp.sympify(bound)
 
 
 def test_a_complex_correlation():

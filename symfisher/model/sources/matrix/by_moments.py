@@ -107,7 +107,8 @@ class ByMoments(ScalarSource):
         """Sums hide both a dependence and the number of entries that the parameters need."""
         count, (rank, least) = len(self.scope.params), self._rank_and_least_sizes
         if rank < count:
-            information = replace(information, expr=information.unfolded(information.expr))
+            if information.can_unfold(information.expr):
+                information = replace(information, expr=information.unfolded(information.expr))
             if len(independent_columns(as_matrix(information.expr), information.domain)) > rank:
                 raise SingularInformationError(
                     f"The information has rank {rank} of {count}, since some parameters change the "
