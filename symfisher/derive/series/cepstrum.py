@@ -185,7 +185,7 @@ class Cepstrum:
         c0, c1, c2 = (*(sign * c for c in terms[order:]), sp.S.Zero)[:3]
         at_ends = [tidy(c0 + 2 * side * c1 + 2 * c2, domain) for side in (1, -1)]
         mean = sp.sqrt(at_ends[0]) / 2 + sp.sqrt(at_ends[1]) / 2  # of the filter, at 1 and -1
-        margins = [] if has_one_sign else [*at_ends, *[mean**2 - 4 * c2] * (order - 1)]
+        margins = [c0] if has_one_sign else [*at_ends, *[mean**2 - 4 * c2] * (order - 1)]
         if (needs := self._conditions(margins)) is None:
             return None
         self._assume(needs)
