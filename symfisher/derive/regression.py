@@ -44,7 +44,7 @@ from symfisher.result import Alias, Definition, Result, step
 
 Values = Mapping[sp.Basic, sp.Basic]
 
-_SHORT = 12
+_SHORT, _MOST_WRITTEN_OUT = 12, 8
 
 
 def varies(expr: sp.Basic) -> bool:
@@ -111,6 +111,12 @@ class Rowwise:
         moving = [symbol for symbol, x in values.items() if varies(x)]
         if any(vector.has(*moving) for vector in one.written.atoms(Indexwise)):
             raise _inside_matrix()
+        tested = (d for d in needed(one.where, *one.conditions) if isinstance(d, Alias))
+        for alias in (d for d in tested if d.symbol.is_Symbol and d.expr.has(*moving)):
+            raise NoClosedFormError(
+                f"The formula for one observation has a condition that rests on {alias.symbol}, "
+                "which would differ by row. Put the predictor on another parameter, or use joint()."
+            )
         # The old symbols get other names meanwhile, since the new ones may reuse theirs.
         self._held = {s: sp.Dummy(s.name, **s.assumptions0) for s in values if not s.is_Matrix}
         self._values = values
@@ -140,6 +146,11 @@ class Rowwise:
         meanings = {symbol: self.entry(x) for symbol, x in definition.meanings.items()}
         if isinstance(definition, Alias) and not definition.symbol.is_Matrix:
             symbol = definition.symbol
+            # A recursion that is the same in all rows would grow exponentially if written out.
+            is_recursive = len(self.one.where) > _MOST_WRITTEN_OUT and not varies(meanings[symbol])
+            if is_recursive and symbol.name == unused_name(symbol.name, self.domain.symbols):
+                self.where.append(Alias(symbol, meanings[symbol]))
+                return
             self._held[symbol] = held = sp.Dummy(symbol.name, **symbol.assumptions0)
             self._back[held] = self._named(symbol.name, meanings[symbol])
         elif any(map(varies, meanings.values())):

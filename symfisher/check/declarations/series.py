@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from symfisher.algebra.domain import Domain
 from symfisher.check.declarations.validity import (
     DRAWS,
     NARROW,
+    NEAR,
     is_positive,
     places_in,
     require_everywhere,
@@ -27,6 +29,7 @@ from symfisher.check.references.laws import covariance_of, expectation_of
 from symfisher.declare.records import Law
 from symfisher.declare.spectra import Spectrum
 from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.result import Alias
 
 # Unevenly spaced, so that no seasonal wave has the same phase at all of them.
 _FREQUENCIES = (1e-3, *(0.05 + 3.05 * (k * 0.6180339887 % 1) for k in range(14)), 3.1406)
@@ -65,6 +68,13 @@ def require_spectrum(spectrum: Spectrum) -> None:
     require_everywhere(require, FarPoints.of(spectrum.domain, *typed))
     if not has_value:
         raise DeclarationError("The spectrum is positive at no point that was tried.")
+
+
+def can_be_met(domain: Domain, conditions: Sequence[sp.Basic], where: Sequence[Alias]) -> bool:
+    """False if a full search finds no point that meets them."""
+    with tentative(rough_effort(2e6)) as effort:
+        return any(True for _ in DomainSampler(domain, conditions, where).points(NEAR, effort))
+    return True
 
 
 def require_transitions(transitions: sp.ImmutableMatrix, domain: Domain, first: int) -> None:

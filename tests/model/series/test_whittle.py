@@ -106,6 +106,24 @@ def test_values_are_held_to_conditions_on_named_parts():
         info.subs(**SIX | {"a": 1.5})
 
 
+def test_conditions_that_no_value_meets_give_way_to_the_integral():
+    info = series(AR6, list(SIX)).fix(a=1.5, b=0, c=0, d=0, g=0).fisher()
+    at = dict.fromkeys(SIX, 0) | {"a": 1.5, "h": 0.2}
+    assert info.compile()(h=0.2) == pytest.approx(whittle(in_numpy(AR6), ["h"], at)[0, 0])
+
+
+def test_conditions_on_named_parts_cannot_differ_by_row():
+    rows = series(AR6, list(SIX)).regression({"a": "u*t"}, "u", given="t in R(N)")
+    with pytest.raises(sf.NoClosedFormError, match="differ by row"):
+        rows.fisher()
+    scales = series(f"v*{AR6}", [*SIX, "v > 0"]).regression(
+        {"v": "exp(u*t)"}, "u", given="t in R(N)"
+    )
+    info = scales.fisher()["a", "a"].compile()
+    assert info(**SIX, t=[1, 2]) == pytest.approx(2 * whittle(in_numpy(AR6), ["a"], SIX)[0, 0])
+    assert np.isnan(info(**SIX | {"a": 1.5}, t=[1, 2]))
+
+
 def test_a_rate_times_n_is_near_the_exact_information_and_says_so():
     model, n = series("1/abs(1 - a*z)^2", "-1 < a < 1"), 1000
     assert model.fisher().is_exact and not model.fisher(n=n).is_exact

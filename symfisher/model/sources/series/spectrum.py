@@ -17,7 +17,7 @@ from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import is_undefined, substitute
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.tidy import tidy
-from symfisher.check.declarations.series import require_spectrum
+from symfisher.check.declarations.series import can_be_met, require_spectrum
 from symfisher.check.references.series import Whittle
 from symfisher.declare import Law, Scope
 from symfisher.declare.spectra import Spectrum
@@ -57,6 +57,8 @@ class BySpectrum(SeriesSource, HasMoments):
         if parent is None:
             require_spectrum(spectrum)
         self._cepstrum = Cepstrum(spectrum, scope.params)
+        if not can_be_met(scope.domain, self._cepstrum.conditions, self._cepstrum.aliases):
+            self._cepstrum = Cepstrum(spectrum, ())  # the integral needs no stable filter
         variance, may_have_poles = check.mass_of(spectrum.law), self._cepstrum.rest != 0
         if may_have_poles and check.is_finite(variance, self.valid_domain, afar=False) is False:
             raise DeclarationError(
