@@ -4,12 +4,14 @@ import numpy as np
 import pytest
 from families.points import SCIPY_NAMED, in_scipy, seeded_points
 from numpy.testing import assert_allclose
+from scipy.linalg import block_diag
 
 import symfisher as sf
+from symfisher.evaluate.arguments import keyword_for
 
 
 @pytest.mark.parametrize("family", sf.families.catalogue().values(), ids=lambda f: f.name)
-def test_information_is_checked_definite_and_inverted_by_the_bound(family):
+def test_information_is_checked_definite_inverted_and_serves_a_regression(family):
     model = family()
     information, bound = model.fisher(), model.crlb()
     assert information.quick_check.ok, information.quick_check
@@ -21,6 +23,25 @@ def test_information_is_checked_definite_and_inverted_by_the_bound(family):
     assert_allclose(matrix, matrix.T, rtol=1e-12)
     assert np.linalg.eigvalsh(matrix).min() > 0
     assert_allclose(inverse @ matrix, np.eye(len(matrix)), atol=1e-11 * np.linalg.cond(matrix))
+    _assert_takes_a_predictor(model, information.compile(), point)
+
+
+def _assert_takes_a_predictor(model, information, point):
+    """The last parameter differs a little by row. The truth adds up the rows by the chain rule."""
+    name, design = model.params[-1].name, np.column_stack([np.ones(4), np.linspace(-1, 1, 4)])
+    rows = model.regression({name: "exp(D*u)*top"}, "u in R(j)", given="D in R(rows, j), top")
+    slopes, shared = np.array([-0.02, 0.01]), dict(point)
+    top, truth = shared.pop(keyword_for(name)), 0
+    for row in design:
+        value = top * np.exp(row @ slopes)
+        moves = block_diag(np.eye(len(model.params) - 1), value * row)
+        truth += (
+            moves.T @ np.atleast_2d(information(**shared, **{keyword_for(name): value})) @ moves
+        )
+    found = rows.fisher()
+    assert found.quick_check.ok, found.quick_check
+    values = found.compile()(**shared, D=design, u=slopes, top=top)
+    assert_allclose(values, truth, rtol=1e-8, atol=1e-9 * truth.max())
 
 
 @pytest.mark.parametrize("family", SCIPY_NAMED, ids=lambda f: f.name)
