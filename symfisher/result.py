@@ -127,7 +127,8 @@ class Alias:
         return {self.symbol: self.expr}
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Alias:
-        return Alias(self.symbol, substitute(self.expr, values))
+        sizes = {s: x for s, x in values.items() if s.is_integer and self.symbol.is_Matrix}
+        return type(self)(self.symbol.xreplace(sizes), substitute(self.expr, values))
 
 
 @dataclass(frozen=True)

@@ -140,7 +140,14 @@ class Rowwise:
         return self._restored(expr.xreplace(self._held))
 
     def _restored(self, expr: sp.Basic) -> sp.Basic:
+        expr = expr.replace(sp.Derivative, self._at_a_point) if expr.has(sp.Derivative) else expr
         return with_own_bound_symbols(expr, [INDEX, *self.domain.symbols]).xreplace(self._back)
+
+    def _at_a_point(self, function: sp.Expr, *orders: sp.Tuple) -> sp.Expr:
+        """A derivative is taken in a symbol of its own, since it cannot be in an entry."""
+        own = {x: sp.Dummy("s", real=True) for x, _ in orders if x in self._back}
+        slope = sp.Derivative(function.xreplace(own), *sp.Tuple(*orders).xreplace(own))
+        return sp.Subs(slope, list(own.values()), list(own)) if own else slope
 
     def _define(self, definition: Definition) -> None:
         meanings = {symbol: self.entry(x) for symbol, x in definition.meanings.items()}
@@ -269,7 +276,7 @@ class Rowwise:
 
     def _split(self, weight: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """A weight's constants and covariates, and the rest of it, which is worth a name."""
-        if not weight.has(sp.Integral, sp.Sum):
+        if not weight.has(sp.Integral, sp.Sum, sp.Derivative):
             values = {self._held[symbol]: x for symbol, x in self._plain.items()}
             forms = (tidy(x, self._tidying) for x in (weight, weight.xreplace(values)))
             weight = min(weight, *forms, key=lambda x: (varies(self._restored(x)), length(x)))

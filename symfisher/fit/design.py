@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from itertools import chain
 from typing import Any
@@ -41,13 +41,8 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
     if NEVER in law.point_masses.values():
         table = replace(table, may_be_infinite=law.support.symbols[0].name)
     constants = {key: value for key, value in table.entries.items() if np.isscalar(value)}
-    passed = by_symbol(given, law.domain.symbols, "given")
-    for param in law.params:
-        if param in passed or names.find(param.name, constants):
-            raise DataError(
-                f"{param} is a parameter, so the fit would estimate it and not use your value. To "
-                f'make it known, fit model.fix("{param}") instead.'
-            )
+    by_symbol(given, law.domain.symbols, "given")
+    require_unknown(law.params, [*named(given, "given"), *constants])
     [x, *_], matrices = law.support.symbols, [m for m in law.domain.matrices if m.symbol in known]
     columns = read_matrices(table, matrices, law.support.matrices)
     if not x.is_Matrix and (first := table.numbers(x.name)).ndim != 1:
@@ -69,6 +64,14 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
     if pieces := outside_zero_pieces(law.density):
         require_inside(data.take(data.observed), Domain(), pieces)
     return data
+
+
+def require_unknown(params: Sequence[sp.Basic], passed: Collection[str]) -> None:
+    for param in (param for param in params if names.find(param.name, passed)):
+        raise DataError(
+            f"{param} is a parameter, so the fit would estimate it and not use your value. To "
+            f'make it known, fit model.fix("{param}") instead.'
+        )
 
 
 def require_informative(law: Law, data: Rows) -> None:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -44,13 +45,13 @@ class TargetReader:
         table, scope, symbols = DataTable(values, 1, "given="), Scope(self.domain), []
         for name in values:
             if names.find(name, [symbol.name for symbol in scope.symbols]) is None:
-                scope, _ = scope.introduce(name, "given")
+                scope, _ = scope.introduce(name, "given", shape=self._shape(name, target, table))
             if (symbol := scope.symbol(name)) in params:
                 raise DataError(f"{symbol} is estimated, so given= cannot have a value for it.")
             if symbol in symbols or not table.numbers(name).size:
                 raise DataError(f"given= takes one number or one list of numbers for {symbol}.")
             symbols.append(symbol)
-        known = read_matrices(table, [m for m in self.domain.matrices if m.symbol in symbols])
+        known = read_matrices(table, [m for m in scope.domain.matrices if m.symbol in symbols])
         scalars = [symbol for symbol in symbols if symbol not in known]
         table = table.of_size(max((table.numbers(s.name).size for s in scalars), default=1))
         known |= {symbol: table.column(symbol.name) for symbol in scalars}
@@ -76,6 +77,17 @@ class TargetReader:
             if set(map(str, c.free_symbols)) <= set(own) & set(map(str, used))
         )
         return TargetFunction(exprs, self.parameters, known, scope.domain, needs)
+
+    def _shape(self, name: str, target: Any, table: DataTable) -> tuple[sp.Expr, sp.Expr] | None:
+        """A list is a vector like a parameter where a target multiplies the two, as in x0.T*b."""
+        word, length = re.escape(name), table.numbers(name).size
+        for piece in self.parameters.pieces:
+            own = re.escape(piece.symbol.name)
+            if re.search(rf"\b({word}\.T\s*[*@]\s*{own}|{own}\.T\s*[*@]\s*{word})\b", str(target)):
+                if piece.shape != (length, 1):
+                    raise DataError(f"{name} needs one entry for each of {piece.symbol}.")
+                return piece.symbol.shape
+        return None
 
 
 class TargetFunction:

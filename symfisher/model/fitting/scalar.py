@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
 
@@ -14,11 +15,12 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.check.references.laws import ChanceBeyond
 from symfisher.declare import Law
 from symfisher.derive import distribution
-from symfisher.errors import DeclarationError, NotRegularError
+from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
 from symfisher.fit import design
 from symfisher.fit.arrays import Array
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import RowSampler
+from symfisher.fit.draws.many_laws import ByBisection, BySummation
 from symfisher.fit.draws.scalars import OneVariable, SeveralVariables, WithPointMasses
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
 from symfisher.model.claims import Claim
@@ -26,6 +28,8 @@ from symfisher.model.fitting.base import RowLaw
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.sources.scalar.indexed import Indexed
 from symfisher.model.sources.scalar.law import ScalarLaw
+
+_MOST_MESHES = 200
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,26 @@ class ScalarRow(RowLaw):
         return ScalarLikelihood.of(self.law, self.log_likelihood, rows, chance)
 
     def sampler(self, plan: Rows) -> RowSampler:
+        if (together := self._for_many_laws(plan)) and together.works:
+            return together
         kind: Callable[..., RowSampler] = (
             SeveralVariables if self.law.support.symbols[1:] else OneVariable
         )
         kind = WithPointMasses if self.law.point_masses else kind
         return kind(self.law, self.log_likelihood, plan)
+
+    def _for_many_laws(self, plan: Rows) -> BySummation | ByBisection | None:
+        law, (x, *others) = self.law, self.law.support.variables
+        if others or law.point_masses or law.recorded is not None or not plan.varying:
+            return None
+        rows = np.column_stack([plan.columns[symbol] for symbol in plan.varying])
+        if len(np.unique(rows, axis=0)) <= _MOST_MESHES:
+            return None
+        if x.integer:
+            return BySummation(law, self.log_likelihood, plan) if x.lower_closed else None
+        with suppress(NoClosedFormError):
+            return ByBisection(law, survival(law), plan)
+        return None
 
     def information(self, rows: Rows) -> Array:
         result = Formula(self.source.information)._result

@@ -69,7 +69,7 @@ def _written_out(claim: Claim) -> Made | None:
     )
     if is_hard or not is_small or not is_plain or raw.has(Data):
         return None
-    each = (c for condition in result.conditions for c in one_by_one(condition))
+    each = (c for condition in result.conditions for c in one_by_one(result.unfolded(condition)))
     result = replace(result, about=replace(result.about, labels=with_sizes(labels_of(claim))))
     result = replace(result, expr=raw, where=(), conditions=tuple(dict.fromkeys(each)))
     work = Workspace(

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 import sympy as sp
 
@@ -203,6 +205,9 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
         if not unknown and moved.can_unfold(moved.expr, _MOST_NODES_OF_A_NUMBER):
             moved = replace(moved, expr=replace(moved, where=numbers).unfolded(moved.expr))
         return moved, False
+    if any(d.symbol.is_Matrix for d in aliases) and not is_special(result.expr, values):
+        with suppress(DeclarationError):  # conditions may rest on the names, so those stay
+            return _by_named_parts(result, values, new, where), False
     whole = Term.of(result.unfolded(result.expr))
     try:
         limit = whole.mapped(lambda x: at_values(x, values, result.valid_domain, new, "formula"))
@@ -214,3 +219,15 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
     tested = needed(where, *result.conditions)
     roots = tuple(d for d in where if not isinstance(d, Alias) or d in tested)
     return replace(result, expr=limit.expr, where=roots), True
+
+
+def _by_named_parts(result: Result, values: Values, new: Domain, where: Sequence[Any]) -> Result:
+    """The result in which each named part takes its own limit. None of them may vanish."""
+    found = list(where)
+    for place, part in enumerate(result.where):
+        if isinstance(part, Alias):
+            limit = at_values(part.expr, values, result.valid_domain, new, "formula")
+            if limit == 0:
+                raise DeclarationError(f"{part.symbol} vanishes.")
+            found[place] = replace(where[place], expr=limit)
+    return replace(result, expr=calculus.substitute(result.expr, values), where=tuple(found))

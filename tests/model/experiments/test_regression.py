@@ -159,6 +159,39 @@ def test_a_simulation_agrees_with_the_bound(poisson):
     assert_allclose(study.variance, study.bound, rtol=0.25)
 
 
+@pytest.mark.parametrize(
+    ("family", "name", "shared", "law"),
+    [
+        (F.gamma, "a", {"scale": 2}, lambda e: stats.gamma(e, scale=2)),
+        (F.gev, "sigma", {"mu": 50, "xi": -0.3}, lambda e: stats.genextreme(0.3, 50, e)),
+        (F.negative_binomial, "mu", {"r": 2}, lambda e: stats.nbinom(2, 2 / (2 + e))),
+        (F.zero_inflated_poisson, "lam", {"w": 0.3}, None),
+    ],
+)
+def test_thousands_of_different_rows_are_drawn(family, name, shared, law):
+    rng = np.random.default_rng(0)
+    design = rng.normal(size=(5000, 2))
+    model, means = family().regression({name: "5*exp(X*u)"}, **DESIGN), 5 * np.exp(design @ U)
+    y = model.sample(at={"X": design, "u": U, **shared}, seed=1)
+    cdf = law(means).cdf if law else lambda y: 0.3 * (y >= 0) + 0.7 * stats.poisson.cdf(y, means)
+    below = cdf(y - 1) if y.dtype.kind == "i" else cdf(y)
+    assert stats.kstest(below + (cdf(y) - below) * rng.random(5000), "uniform").pvalue > 0.01
+
+
+def test_a_prediction_from_a_fit(poisson):
+    fit, row = poisson.fit([3, 1, 2, 0, 1, 1], given={"X": X}), np.array([1, 2.0])
+    found = fit.delta("x0.T*u", given={"x0": row})
+    assert_allclose(found.se, np.sqrt(row @ fit.cov @ row))
+    with pytest.raises(sf.DataError, match="u is a parameter"):
+        poisson.fit([3, 1, 2, 0, 1, 1], given={"X": X, "u": U})
+
+
+def test_values_for_a_design_and_a_limit(poisson):
+    assert_allclose(at(poisson.fisher().subs(X=[[1, 0], [1, 1]], u=[0, 0])), [[2, 1], [1, 1]])
+    gumbel = F.gev().regression({"mu": "X*u"}, **DESIGN).fisher().block("u").subs(xi=0)
+    assert_allclose(at(gumbel, X=X, u=U, sigma=2), X.T @ X / 4)
+
+
 def test_the_design_may_come_with_the_data_or_be_fixed(poisson):
     y = [3, 1, 2, 0, 1, 1]
     fits = [poisson.fit({"x": y, "X": X}), poisson.fix(X=X).fit(y, "expected")]
