@@ -13,13 +13,14 @@ import sys
 from collections.abc import Sequence
 
 from symfisher import __version__
-from symfisher.cli import check, crlb, families, fisher, fit, report
+from symfisher.cli import check, crlb, families, fisher, fit, law, report
 from symfisher.cli.arguments import UsageError, shielded
 from symfisher.errors import SymfisherError
 
 COMMANDS = {
     "fisher": fisher,
     "crlb": crlb,
+    "law": law,
     "report": report,
     "check": check,
     "fit": fit,

@@ -157,7 +157,9 @@ def _gaussian(options: Namespace, given: str | None) -> Model:
     )
 
 
-def _params(options: Namespace) -> str:
+def _params(options: Namespace) -> str | None:
+    if not options.params and options.command == "law":
+        return None
     if not options.params:
         raise UsageError('Name the parameters, as in --params "mu, sigma > 0".')
     return ", ".join(options.params)

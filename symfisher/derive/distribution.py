@@ -130,9 +130,14 @@ def _before(law: Law) -> sp.Expr:
     """The chance of a value below x, by the cdf."""
     assert law.cdf is not None
     [x], jumps = law.support.variables, (t for t, at in law.point_masses.items() if at != NEVER)
-    before = substitute(law.cdf, {x.symbol: x.symbol - int(x.integer)})
-    before -= sp.Add(*(_if(law.on_point_mass(test, law.density), test) for test in jumps))
-    if not x.integer or x.lower.is_infinite or is_at(before, x, x.lower, 0, law.domain):
+    atoms = sp.Add(*(_if(law.on_point_mass(test, law.density), test) for test in jumps))
+    return just_before(law.cdf, x, law.domain) - atoms
+
+
+def just_before(total: sp.Expr, x: Variable, domain: Domain) -> sp.Expr:
+    """Return a total up to a count without its last term. That leaves 0 at the first value."""
+    before = substitute(total, {x.symbol: x.symbol - int(x.integer)})
+    if not x.integer or x.lower.is_infinite or is_at(before, x, x.lower, 0, domain):
         return before
     return sp.Piecewise((0, sp.Eq(x.symbol, x.lower)), (before, True))
 

@@ -115,7 +115,9 @@ def _converges(term: sp.Expr, nearby: sp.Expr, slope: int, over: Extent) -> Cond
         if base not in varying
     ]
     if exponent != 0:
-        order, size = _only(_near(exponent, nearby, over))
+        if len(rivals := _near(exponent, nearby, over)) == 2:
+            return (_falls(rivals, over.outer),)
+        order, size = _only(rivals)
         if sign_of(order, over.outer) == -1 and not size.has(SMALL):
             return (positive(-with_large_logarithm(size), over.outer),)
         choices.append(_near(sp.exp(exponent), nearby, over))
@@ -132,6 +134,21 @@ def _converges(term: sp.Expr, nearby: sp.Expr, slope: int, over: Extent) -> Cond
         else:
             raise NoExpansionError
     return tuple(found)
+
+
+def _falls(rivals: Terms, domain: Domain) -> sp.Basic:
+    """When an exponent of two growing terms, such as t*x - x**k, tends to minus infinity."""
+    if any(sign_of(order, domain) != -1 or size.has(SMALL, LOG) for order, size in rivals.items()):
+        raise NoExpansionError
+    (first, rest), (second, fall) = sorted(
+        rivals.items(), key=lambda t: sign_of(t[1], domain) == -1
+    )
+    if sign_of(fall, domain) != -1 or not isinstance(
+        wins := positive(first - second, domain), sp.Rel
+    ):
+        raise NoExpansionError
+    tie = sp.And(sp.Eq(wins.lhs, wins.rhs), positive(-rest - fall, domain))
+    return sp.Or(~positive(rest, domain), wins, tie)
 
 
 def _of_power(base: sp.Expr, power: sp.Expr, nearby: sp.Expr, over: Extent) -> Terms:

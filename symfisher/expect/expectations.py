@@ -128,7 +128,7 @@ def _mixed(
     found = route(beside, replace(law, density=density / share, cdf=None))
     share = found.mass if law.normalize else share
     mass = share + sp.Add(*masses.values()) if law.normalize else sp.S.One
-    values = [share * value + atom for value, atom in zip(found.values, atoms, strict=True)]
+    values = [_scaled(value, share, atom) for value, atom in zip(found.values, atoms, strict=True)]
     conditions = (sp.false,) if any(map(is_undefined, values)) else found.conditions
     places = sp.Tuple(*law.point_masses.values())
     last = step("the point masses are added to the continuous part", sp.Symbol("points"), places)
@@ -136,11 +136,17 @@ def _mixed(
     return Expectations(tuple(values), mass, conditions, found.work, (*found.shared_work, last))
 
 
+def _scaled(value: sp.Expr, factor: sp.Expr, shift: sp.Expr) -> sp.Expr:
+    """In each case by itself, where the factor may cancel."""
+    cases = value.args if isinstance(value, sp.Piecewise) else [(value, sp.true)]
+    return sp.Piecewise(*((factor * form + shift, test) for form, test in cases))
+
+
 def _at_point(expr: sp.Expr, test: sp.Basic, law: Law) -> sp.Expr:
     [x], place, form = law.support.variables, law.point_masses[test], law.on_point_mass(test, expr)
     if place != NEVER:
         return substitute(form, {x.symbol: place})
-    while found := [s for s in switches(form, *law.params) if not s.has(x.symbol)]:
+    while found := [s for s in switches(form, *law.domain.symbols) if not s.has(x.symbol)]:
         sign = decided_sign(gaps_of(found[0])[0], law.domain)
         form = form.xreplace({found[0]: on_side(found[0], sign)})
     return value_at_end(form, -1, Extent(x, law.domain))

@@ -64,7 +64,8 @@ def _whole(total: sp.Expr, side: int, over: Extent) -> sp.Expr:
     with suppress(NoRuleError):
         if (last := _limit(total.function, -1, within)) != 0:
             return (last if last.is_infinite else decided_sign(last, over.outer)) * sp.oo
-    if (needs := convergence_at(total.function, -1, within)) is None:
+    needs = convergence_at(total.function, -1, within)
+    if needs is None or any(isinstance(need, sp.Or) for need in needs):
         raise NoRuleError
     if sp.false in needs or any(decided_sign(c.gts - c.lts, over.outer) != 1 for c in needs):
         return decided_sign(total.function, within.domain) * sp.oo

@@ -9,7 +9,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.check.declarations.validity import require_chance
 from symfisher.declare import Law, Scope
-from symfisher.derive import hazards, likelihood
+from symfisher.derive import distribution, hazards, likelihood
 from symfisher.errors import DeclarationError
 from symfisher.expect.ends import limit_at
 from symfisher.expect.terms import Extent
@@ -42,8 +42,8 @@ def _with_closed_hazard(law: Law) -> Law:
     for total in (t for t in totals if t.limits[-1][2] == x.symbol):
         if (closed := hazards.closed_total(total, x, law.domain)) != total:
             Formula(Claim(Result(closed, whole), check.value_of(total)))
-            before = {x.symbol: x.symbol - 1}
-            forms = {total: closed, total.xreplace(before): closed.xreplace(before)}
+            earlier = total.xreplace({x.symbol: x.symbol - 1})
+            forms = {total: closed, earlier: distribution.just_before(closed, x, law.domain)}
             return replace(law, density=law.density.xreplace(forms), cdf=law.cdf.xreplace(forms))
     return law
 

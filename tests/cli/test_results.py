@@ -146,3 +146,9 @@ def test_families_lists_the_catalogue(symfisher):
 def test_families_keeps_the_lines_with_a_word(symfisher):
     _, line = symfisher("families DAGUM").out.splitlines()
     assert line.split("  ")[:3] == ["burr", "c > 0, d > 0, scale > 0", "x > 0"]
+
+
+def test_a_function_of_a_fixed_law(symfisher):
+    found = symfisher('law "quantile(1/2)" "exp(-x)" --over "x > 0" --to latex')
+    assert found.out.strip() == r"\log(2)"
+    assert symfisher("law median gamma").status == symfisher("law cdf gamma --n 3").status == 2

@@ -21,7 +21,10 @@ class loggamma(sp.Function):
 
 def stable(log_likelihood: sp.Expr) -> sp.Expr:
     """Without overflowing gamma functions, and with 1 - 1/(1 + t) as t/(1 + t)."""
-    return log_likelihood.replace(sp.log, _logarithm)
+    # Split apart, the tiny terms of an endless series would be differences of large ones.
+    series = {total: sp.Dummy() for total in log_likelihood.atoms(sp.Sum) if total.has(sp.oo)}
+    split = log_likelihood.xreplace(series).replace(sp.log, _logarithm)
+    return split.xreplace({mask: total for total, mask in series.items()})
 
 
 def _logarithm(argument: sp.Expr) -> sp.Expr:

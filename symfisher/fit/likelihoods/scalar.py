@@ -107,16 +107,20 @@ class ScalarLikelihood(LogLikelihood):
 
     observed: RowTerm
     censored: RowTerm | None
+    cured: RowTerm | None = None  # for the rows whose observation is infinite
     least_information = 1e-25
 
     @staticmethod
     def of(law: Law, expr: sp.Expr, data: Rows, survival: sp.Expr | None) -> ScalarLikelihood:
         """`survival` is the chance of exceeding the observation, if a row is censored."""
-        never = [test for test, place in law.point_masses.items() if place == NEVER]
-        if never and np.isfinite(data.columns[law.support.symbols[0]]).all():
-            expr = expr.xreplace({never[0]: sp.false})  # a cure fraction may be a long series
         known = {*law.params, *data.columns}
         limits = [c for c in law.domain.conditions if c.free_symbols <= known]
+        cured = None
+        for test in (test for test, place in law.point_masses.items() if place == NEVER):
+            exists = forms.outside_zero_pieces(law.on_point_mass(test, law.density))
+            cured = _term_for(law.on_point_mass(test, expr), [*limits, *exists], law, data)
+            expr = expr.xreplace({test: sp.false})
+            law = replace(law, density=law.density.xreplace({test: sp.false}))
         observed, censored = _term_for(expr, [*limits, *where_possible(law)], law, data), None
         if survival is not None:
             [x] = law.support.variables
@@ -128,7 +132,7 @@ class ScalarLikelihood(LogLikelihood):
             limits += _inequalities(Domain((replace(x, lower=-sp.oo),)))
             censored = _term_for(expr, limits, law, data)
         parameters = Parameters(law.params, law.domain, {})
-        return ScalarLikelihood(parameters, law.support.symbols, data, observed, censored)
+        return ScalarLikelihood(parameters, law.support.symbols, data, observed, censored, cured)
 
     @property
     def params(self) -> tuple[sp.Basic, ...]:
@@ -162,10 +166,12 @@ class ScalarLikelihood(LogLikelihood):
         for start in range(0, len(self.data), BLOCK):
             block = slice(start, start + BLOCK)
             parts: list[tuple[RowTerm, Array | slice]] = [(self.observed, block)]
-            if self.censored is not None:
+            if self.censored or self.cured:
                 seen = self.data.observed[block]
-                masks = (self.observed, seen), (self.censored, ~seen)
-                parts = [(term, start + np.flatnonzero(mask)) for term, mask in masks if mask.any()]
+                never = np.isinf(self.data.columns[self.observations[0]][block]) & bool(self.cured)
+                masks = seen & ~never, ~seen & ~never, never
+                pairs = zip((self.observed, self.censored, self.cured), masks, strict=True)
+                parts = [(t, start + np.flatnonzero(mask)) for t, mask in pairs if t and mask.any()]
             for term, rows in parts:
                 yield term, rows, [column[rows] if column.ndim else column for column in columns]
 
