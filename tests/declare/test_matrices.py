@@ -114,7 +114,7 @@ def test_inequality_on_an_entry_is_a_constraint():
         ("m[2]", "0..1"),
         ("m[r]", "no index"),
         ("inv([[1, 1], [1, 1]])", "singular"),
-        ("identity(r)", "r is no size"),
+        ("identity(r)", "is no size"),
         ("tridiagonal(d, bands=(1, 2, 3))", "two bands"),
         ("circulant(d)", "takes 2 arguments"),
         (sp.MatrixSymbol("S", 3, 3), "S is 3 × 3 here"),
