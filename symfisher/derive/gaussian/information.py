@@ -34,7 +34,7 @@ from symfisher.derive.shapes import label, squeeze, symmetric, upper_triangle
 from symfisher.errors import DeclarationError
 from symfisher.result import Alias, Result, step
 
-_HIGHEST_RANK = 4
+_HIGHEST_RANK = 3
 _MOST_INVERSE_TERMS = 120
 
 

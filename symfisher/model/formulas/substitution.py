@@ -19,7 +19,9 @@ from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar import calculus
 from symfisher.algebra.scalar.conditions import narrow
+from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.long_numbers import release
+from symfisher.algebra.scalar.tidy import length
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import Scope
 from symfisher.declare.imaginary import by_parts
@@ -49,7 +51,7 @@ from symfisher.result import Alias, Result
 
 Values = dict[sp.Basic, sp.Basic]
 
-_MOST_NODES_OF_A_NUMBER = 2000
+_MOST_NODES_OF_A_NUMBER, _MOST_NODES_OF_A_LIMIT = 2000, 20_000
 
 
 def substitute(
@@ -127,7 +129,8 @@ def _with_settled_aliases(result: Result, values: Values) -> Result:
     numbers = Values()
     for alias in aliases:
         value = calculus.substitute(alias.expr, values | numbers)
-        if value.is_number and not calculus.is_undefined(value):
+        is_short = length(value) <= _MOST_NODES_OF_A_NUMBER
+        if is_short and value.is_number and not calculus.is_undefined(value):
             numbers[alias.symbol] = value
     for condition in (c for c in result.conditions if c.xreplace(numbers) is sp.false):
         shown = ", ".join(f"{s} = {x}" for s, x in values.items())
@@ -195,8 +198,9 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
         for d in result.where
     ]
     aliases = [d for d in result.where if isinstance(d, Alias)]
+    is_short = result.can_unfold(result.expr, _MOST_NODES_OF_A_LIMIT)
     is_singular = any(is_special(part, values) for part in result.written) or any(
-        calculus.substitute(d.expr, values) == 0 for d in aliases
+        is_short and calculus.substitute(d.expr, values) == 0 for d in aliases
     )
     if not is_singular:
         moved = replace(result, expr=calculus.substitute(result.expr, values), where=tuple(where))
@@ -208,6 +212,8 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
     if any(d.symbol.is_Matrix for d in aliases) and not is_special(result.expr, values):
         with suppress(DeclarationError):  # conditions may rest on the names, so those stay
             return _by_named_parts(result, values, new, where), False
+    if not is_short:
+        raise TooLargeError
     whole = Term.of(result.unfolded(result.expr))
     try:
         limit = whole.mapped(lambda x: at_values(x, values, result.valid_domain, new, "formula"))
