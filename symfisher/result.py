@@ -182,6 +182,7 @@ class Label(StrEnum):
     MASS_KERNEL = "mass function proportional to"
     LOG_DENSITY = "log-density"
     RECORDED = "recorded value"
+    QUANTILE = "censored at the sample quantile of level"
     INTENSITY = "intensity"
     NOISE_DENSITY = "spectral density of the white noise"
 

@@ -6,6 +6,10 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symfisher.algebra.scalar.long_numbers import LongNumber, hold
+
+_MOST_PLAIN = 20
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -17,6 +21,16 @@ class Plan:
     n: sp.Expr
     runs: tuple[tuple[sp.Expr, sp.Expr], ...]
     removals: tuple[sp.Expr, ...] = ()
+
+    def with_long_numbers_held(self) -> Plan:
+        """SymPy would write out the binomial coefficients of a large sample."""
+        if self.removals or hold(self.n) == self.n:
+            return self
+
+        def held(count: sp.Expr) -> sp.Expr:
+            return LongNumber(count) if count.is_Integer and count > _MOST_PLAIN else count
+
+        return Plan(held(self.n), tuple((held(a), held(b)) for a, b in self.runs))
 
     @property
     def count(self) -> sp.Expr:

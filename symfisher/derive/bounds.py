@@ -88,7 +88,7 @@ def times(result: Result, factor: sp.Expr, is_rate: bool = False) -> Result:
     expr = squeeze(as_matrix(result.expr).applyfunc(lambda entry: factor * entry))
     one, axes = result.conclusion.equation.lhs, result.conclusion.axes
     rule = "independent observations add their information"
-    rule = "the information in a long series grows as its length" if is_rate else rule
+    rule = "the information in a long record grows as its length" if is_rate else rule
     last = step(rule, sp.Symbol(f"{one}_n"), expr, via=factor * one, axes=axes)
     return replace(result, expr=expr, steps=(*result.steps, last))
 

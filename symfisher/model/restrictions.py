@@ -160,6 +160,15 @@ def at_quantile(source: Source, quantile: Input, given: Input) -> Source:
             "The quantile of a count moves in steps, so there is no one formula. Censor at its "
             "value with upper=, or use order_statistics()."
         )
+    life = lifetime_of(item.law)[0]
+    for place, mass in life.early_masses.items():
+        if place != life.variable.lower:
+            raise NoClosedFormError(
+                f"The quantile may fall on the point mass at {place}, where there is no limit of "
+                "this kind. Use order_statistics(), or censor at a value with upper=."
+            )
+        complaint = f"The share {level} must exceed the point mass {mass} at {place}."
+        scope = _requiring(scope, sp.Gt(level, mass, evaluate=False), complaint)
     return CensoredAtQuantile(_within(item, scope), level)
 
 

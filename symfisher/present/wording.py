@@ -31,7 +31,10 @@ def heading(about: About, show: Show, plain: Callable[[str], str] = str) -> str:
     if about.of is not None:
         link = [] if about.subject == Quantity.ESTIMATOR else [preposition(about)]
         words += [*link, _grouped(about.targets, show)]
-    if about.size is not None and about.is_rate:
+    if about.size is not None and Label.QUANTILE in dict(about.declaration):
+        many = f"from a large sample of {show(about.size)} items"
+        words += ["per item of a large sample" if about.size == 1 else many]
+    elif about.size is not None and about.is_rate:
         many = f"from a series of {show(about.size)} observations"
         words += ["per observation of a long series" if about.size == 1 else many]
     elif about.size is not None:

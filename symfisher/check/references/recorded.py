@@ -25,6 +25,8 @@ from symfisher.declare.plans import Plan
 from symfisher.declare.records import Law
 from symfisher.result import Result
 
+_MOST_LISTED = 40
+
 Premises = tuple[tuple[Result, Reference], ...]
 
 
@@ -183,6 +185,8 @@ def tied(law: Law, survival: sp.Expr, plan: Plan, last: sp.Expr | None) -> tuple
         mass, later = (substitute(g, {x.symbol: place}) for g in (mass, survival))
         return value_of(at(mass, later, place == x.lower))
 
+    if x.integer and (size := x.upper - x.lower).is_Integer and size <= _MOST_LISTED:
+        return tuple(at_place(law.density, x.lower + k) for k in range(size))
     if x.integer:
         later, values = at(law.density, survival, False), (x.symbol, x.lower + 1, x.upper - 1)
         rest = value_of(later.applyfunc(lambda g: sp.Sum(g, values)))

@@ -21,6 +21,7 @@ from symfisher.expect.values import Factors
 from symfisher.result import Result, Step, step
 
 LOG_HAZARD = sp.Symbol("eta")
+_MOST_STEPS = 12
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,11 @@ def on_the_line(chance: sp.Expr, x: Variable, at: Variable, is_strict: bool) -> 
     whole = (sp.floor if is_strict else sp.ceiling)(t) if x.integer else t
     below, above = (sp.Lt, sp.Ge) if is_strict else (sp.Le, sp.Gt)
     cases = [(1, below(t, x.lower))] if x.lower != -sp.oo else []
+    size = x.upper - x.lower
+    if x.integer and not at.integer and size.is_Integer and size <= _MOST_STEPS:
+        ends = (x.lower + k for k in range(1, size + 1))
+        steps = ((substitute(chance, {x.symbol: e - int(is_strict)}), below(t, e)) for e in ends)
+        return sp.Piecewise(*cases, *steps, (0, True))
     cases += [(0, above(t, x.upper))] if x.upper != sp.oo else []
     return sp.Piecewise(*cases, (substitute(chance, {x.symbol: whole}), True))
 

@@ -36,7 +36,8 @@ from symfisher.result import Result, step
 
 MOST_WRITTEN = 6  # terms of a sum over ranks
 MOST_HELD = 300  # terms of an alternating sum of numbers
-_LONGEST_NUMBER = 40
+_MOST_ITEMS = 40  # of a plan, or values of a count, that get a term each
+_LONGEST_NUMBER, _LONGEST_TIDIED = 40, 400
 _LEAST_OF = sp.Dummy("m", positive=True)
 _BELOW, _ABOVE = sp.Dummy("below", positive=True), sp.Dummy("above", positive=True)
 
@@ -62,7 +63,11 @@ def information(life: Lifetime, plan: Plan) -> Result:
     if len(found) == 1:
         result = life.information(sums, f"information, the {next(iter(found))}")
     else:
-        sums = [x if is_open(x) else min(tidy(x, domain), x, key=length) for x in sums]
+        is_long = [is_open(x) or length(x) > _LONGEST_TIDIED for x in sums]
+        sums = [
+            x if long else min(tidy(x, domain), x, key=length)
+            for x, long in zip(sums, is_long, strict=True)
+        ]
         result = life.information(sums, "information, to which each step adds its own", steps)
     return replace(result, conditions=tuple(dict.fromkeys(work.conditions)))
 
@@ -127,7 +132,7 @@ class _Orders:
 
         if not x.integer:
             each = [terms(at, m, life.odds_scores(at)) for at, m in life.early_masses.items()]
-        elif (size := x.upper - x.lower).is_Integer and size <= 2 * MOST_WRITTEN:
+        elif (size := x.upper - x.lower).is_Integer and size <= _MOST_ITEMS:
             each = [terms(x.lower + k, life.density, life.hazard_scores) for k in range(size)]
         else:
             limits = (x.symbol, x.lower + 1, x.upper - 1)
@@ -300,7 +305,7 @@ def _mixture(sizes: Sequence[sp.Expr]) -> list[sp.Expr]:
 def _progressive_weight(sizes: Sequence[sp.Expr], above: sp.Expr) -> sp.Expr:
     """With numbers, it is a polynomial in the two tails whose coefficients are positive."""
     pairs = list(zip(_mixture(sizes), sizes, strict=True))
-    if not all(size.is_Integer for size in sizes):
+    if not all(size.is_Integer for size in sizes) or sizes[0] > _MOST_ITEMS:
         return sp.Add(*(weight * size * above ** (size - 1) for weight, size in pairs))
     n, scale = sizes[0], sp.ilcm(1, *(weight.q for weight, _ in pairs))
     terms = (int(w * m * scale) * fmpz_poly([1, 1]) ** int(n - m) for w, m in pairs)

@@ -16,7 +16,7 @@ from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.check.references import recorded
 from symfisher.declare import Law
-from symfisher.derive import restrictions
+from symfisher.derive import distribution, restrictions
 from symfisher.derive.pullback import Change, carried
 from symfisher.derive.recorded.lifetimes import on_the_line, with_random_limit
 from symfisher.derive.shapes import renamed
@@ -33,7 +33,7 @@ from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.sources.recorded.base import Scheme
 from symfisher.model.sources.recorded.items import chance_of, premises
 from symfisher.model.sources.scalar.law import Declared, ScalarLaw
-from symfisher.result import Declaration, Result, step
+from symfisher.result import Declaration, Label, Result, step
 
 
 class RandomlyCensored(Scheme):
@@ -129,11 +129,11 @@ class CensoredAtQuantile(Scheme):
 
     def __init__(self, item: ScalarLaw, level: sp.Expr) -> None:
         super().__init__(item)
-        self.level = level
+        self.scope, self.level = replace(self.scope, is_rate=True), level
 
     @property
     def declaration(self) -> Declaration:
-        return *self.item.declaration, ("censored at the sample quantile of level", self.level)
+        return *self.item.declaration, (Label.QUANTILE, self.level)
 
     def on(self, item: ScalarLaw, change: Change | None = None) -> Scheme:
         return CensoredAtQuantile(
@@ -145,7 +145,7 @@ class CensoredAtQuantile(Scheme):
         law = self.life.law
         [x], one = law.support.variables, Declared.of(law)
         quantile = functions.quantile(one, one.scope, self.level)
-        place = quantile.result.expr
+        place = distribution.within(quantile.result.expr, quantile.result.valid_domain)
         c = renamed(x.symbol, unused_name("c", self.scope.symbols))
         domain = law.domain.extended(replace(x, symbol=c, lower_closed=False, upper_closed=False))
         fixed = Declared.of(restrictions.censor(replace(law, domain=domain), -sp.oo, c)).information

@@ -11,7 +11,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.records import replace_symbols
-from symfisher.algebra.scalar.calculus import derivative, substitute
+from symfisher.algebra.scalar.calculus import derivative, substitute, unroll
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.check.references.recorded import Premises, Recorded
 from symfisher.declare import Law, Scope
@@ -24,15 +24,15 @@ from symfisher.model.sources.scalar.indexed import over_index
 from symfisher.model.sources.scalar.law import Declared, ScalarLaw
 from symfisher.result import Declaration, Result, step
 
-_MOST_JOINED = 3  # groups
+_MOST_JOINED, _MOST_TIDIED = 3, 12  # groups
 
 
 def grouped(item: ScalarLaw, scope: Scope, cuts: Sequence[sp.Expr]) -> ScalarLaw:
     """The number of the cuts that lie below the item."""
     law = plain_law(item.law)
     [x], below = law.support.variables, chance_of(law, sp.Le)
-    levels = [substitute(below.result.expr, {x.symbol: cut}) for cut in cuts]
-    chances = [_neat(b - a, scope.domain) for a, b in pairwise([0, *levels, 1])]
+    levels = [unroll(substitute(below.result.expr, {x.symbol: cut})) for cut in cuts]
+    chances = _neat([b - a for a, b in pairwise([0, *levels, 1])], scope.domain)
     cell = sp.Symbol(x.symbol.name, integer=True, nonnegative=True)
     support = Domain((Variable(cell, sp.S.Zero, sp.Integer(len(cuts)), True, True, True),))
     cases = ((chance, sp.Eq(cell, k)) for k, chance in enumerate(chances[:-1]))
@@ -43,8 +43,10 @@ def grouped(item: ScalarLaw, scope: Scope, cuts: Sequence[sp.Expr]) -> ScalarLaw
     return over_index(Grouped(scope, law, tuple(cuts), premises(below)))
 
 
-def _neat(expr: sp.Expr, domain: Domain) -> sp.Expr:
-    return min(tidy(expr, domain), expr, key=length)
+def _neat(exprs: list[sp.Expr], domain: Domain) -> list[sp.Expr]:
+    if len(exprs) > _MOST_TIDIED:
+        return exprs
+    return [min(tidy(expr, domain), expr, key=length) for expr in exprs]
 
 
 class Grouped(Declared):
@@ -56,18 +58,20 @@ class Grouped(Declared):
 
     @property
     def declaration(self) -> Declaration:
-        return ("grouped at the cuts", sp.Tuple(*self.cuts)), *super().declaration
+        return ("grouped at the cuts", sp.ImmutableMatrix([self.cuts])), *super().declaration
 
     def derive_information(self) -> Claim:
         law, params, domain = self.law, self.law.params, self.law.domain
         require_no_steps([law.density], params)
-        chances = [law.density.xreplace({law.support.symbols[0]: k}) for k in self._cells]
-        slopes = [[_neat(derivative(p, param), domain) for param in params] for p in chances]
+        chances = list(map(self._chance, self._cells))
+        columns = (_neat([derivative(p, param) for p in chances], domain) for param in params)
+        slopes = list(zip(*columns, strict=True))
         cells = [(p, row) for p, row in zip(chances, slopes, strict=True) if p != 0]
         entries = []
         for i, j in upper_triangle(len(params)):
-            total = sp.factor_terms(sp.Add(*(row[i] * row[j] / p for p, row in cells)))
-            entries.append(_neat(total, domain) if len(cells) <= _MOST_JOINED else total)
+            total = sp.Add(*(row[i] * row[j] / p for p, row in cells))
+            total = sp.factor_terms(total) if len(cells) <= _MOST_TIDIED else total
+            entries += _neat([total], domain) if len(cells) <= _MOST_JOINED else [total]
         expr = squeeze(symmetric(len(params), entries))
         names = [sp.Symbol(f"P_{k}") for k in self._cells]
         steps = [step("chance of a group", *pair) for pair in zip(names, chances, strict=True)]
@@ -79,6 +83,13 @@ class Grouped(Declared):
         rule = "information, the products of the slopes over the chance, added over the groups"
         result = Result(expr, domain, steps=(*steps, step(rule, INFORMATION, expr, axes=params)))
         return Claim(result, Recorded((check.information_of(law),), self._cdf))
+
+    def _chance(self, cell: sp.Integer) -> sp.Expr:
+        density, at = self.law.density, {self.law.support.symbols[0]: cell}
+        cases = density.args if density.is_Piecewise else [(density, sp.true)]
+        tests = ((p, test.xreplace(at)) for p, test in cases)
+        chance, test = next(case for case in tests if case[1] != sp.false)
+        return (chance if test == sp.true else density).xreplace(at)
 
     @property
     def _cells(self) -> list[sp.Integer]:

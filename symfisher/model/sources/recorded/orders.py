@@ -46,6 +46,8 @@ class OrderStatistics(Scheme):
     def __init__(self, item: ScalarLaw, plan: Plan) -> None:
         super().__init__(item)
         self.plan, life = plan, self.life
+        if self.scope.index is None:
+            self.scope = replace(self.scope, unit="experiment")
         self.has_ties = bool(life.variable.integer or life.early_masses)
         if (self.has_ties and plan.removals) or (
             plan.gaps and (life.last is not None or self.has_ties)
@@ -59,12 +61,12 @@ class OrderStatistics(Scheme):
     def declaration(self) -> Declaration:
         plan = self.plan
         if plan.removals:
-            parts = [("items removed at each failure", sp.Tuple(*plan.removals))]
+            parts = [("items removed at each failure", sp.ImmutableMatrix([plan.removals]))]
         else:
             parts = [
                 ("recorded rank", a)
                 if a == b
-                else ("recorded ranks, first and last", sp.Tuple(a, b))
+                else ("first and last of the recorded ranks", sp.ImmutableMatrix([[a, b]]))
                 for a, b in plan.runs
             ]
         return *self.item.declaration, ("items in the sample", plan.n), *parts
@@ -73,7 +75,7 @@ class OrderStatistics(Scheme):
         return OrderStatistics(item, replace_symbols(self.plan, change.values if change else {}))
 
     def derive_one(self) -> Claim:
-        life, plan = self.life, self.plan
+        life, plan = self.life, self.plan.with_long_numbers_held()
         self.where_regular(Result(sp.S.Zero, life.law.domain))  # or else nothing need be derived
         result = self.where_regular(orders.information(life, plan))
         terms = (recorded.tied if self.has_ties else recorded.ordered)(
