@@ -182,7 +182,7 @@ class Label(StrEnum):
     MASS_KERNEL = "mass function proportional to"
     LOG_DENSITY = "log-density"
     RECORDED = "recorded value"
-    QUANTILE = "censored at the sample quantile of level"
+    QUANTILE = "share of failures that ends the test"
     INTENSITY = "intensity"
     NOISE_DENSITY = "spectral density of the white noise"
 

@@ -136,6 +136,7 @@ def _needed(source: Source) -> list[str]:
     """The names of the observations, and then of the known symbols that a fit needs."""
     from symfisher.fit.design import needed_in_data
     from symfisher.model.experiments.regression import Regression
+    from symfisher.model.sources.recorded.base import Scheme
     from symfisher.model.sources.regions.base import OverRegion
     from symfisher.model.sources.scalar.law import ScalarLaw
     from symfisher.model.sources.series.base import SeriesSource
@@ -146,6 +147,8 @@ def _needed(source: Source) -> list[str]:
         used = (s for s in scope.domain.symbols if any(x.has(s) for x in values.values()))
         sizes = {n for m in scope.domain.matrices for n in m.symbol.shape}
         return [*own, *(s.name for s in used if s not in (*scope.params, *source.arrays, *sizes))]
+    if isinstance(source, Scheme):
+        return _needed(source.item)
     if isinstance(source, SeriesSource):
         return [source.name]
     law = source.row_law if isinstance(source, OverRegion) else source.ability(ScalarLaw, "fit").law

@@ -32,3 +32,17 @@ def test_an_option(options, want, capsys):
 def test_half_an_option_is_refused(options, capsys):
     assert main(["fisher", *HAZARD, *options]) == 2
     assert options[0] in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "estimate"),
+    [
+        (["--items", "5", "--first", "3"], " 7 "),
+        (["--censor-by", "lomax", "--event", "failed"], " 4.5 "),
+        (["--censor-quantile", "0.9"], " 3 "),
+    ],
+)
+def test_a_fit_of_what_is_recorded(options, estimate, tmp_path, capsys):
+    (file := tmp_path / "test.csv").write_text("x,failed\n1,1\n2,0\n6,1\n")
+    assert main(["fit", str(file), *HAZARD, *options]) == 0
+    assert estimate in capsys.readouterr().out

@@ -48,11 +48,8 @@ class RandomlyCensored(Scheme):
     @property
     def declaration(self) -> Declaration:
         [c] = self.limit.support.variables
-        stated = sp.Tuple(self.limit.density, *c.conditions)
-        return *self.item.declaration, (
-            f"censored at an independent {c.symbol} with the law",
-            stated,
-        )
+        density = sp.Piecewise((self.limit.density, sp.And(*c.conditions)), (0, True))
+        return (f"random limit {c.symbol} with the law", density), *self.item.declaration
 
     def on(self, item: ScalarLaw, change: Change | None = None) -> Scheme:
         limit = self.limit
@@ -133,7 +130,7 @@ class CensoredAtQuantile(Scheme):
 
     @property
     def declaration(self) -> Declaration:
-        return *self.item.declaration, (Label.QUANTILE, self.level)
+        return (Label.QUANTILE, self.level), *self.item.declaration
 
     def on(self, item: ScalarLaw, change: Change | None = None) -> Scheme:
         return CensoredAtQuantile(

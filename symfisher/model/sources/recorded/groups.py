@@ -58,7 +58,7 @@ class Grouped(Declared):
 
     @property
     def declaration(self) -> Declaration:
-        return ("grouped at the cuts", sp.ImmutableMatrix([self.cuts])), *super().declaration
+        return ("groups between the cuts", sp.ImmutableMatrix([self.cuts])), *super().declaration
 
     def derive_information(self) -> Claim:
         law, params, domain = self.law, self.law.params, self.law.domain

@@ -59,17 +59,14 @@ class OrderStatistics(Scheme):
 
     @property
     def declaration(self) -> Declaration:
-        plan = self.plan
+        plan, firsts = self.plan, [first for first, _ in self.plan.runs]
         if plan.removals:
-            parts = [("items removed at each failure", sp.ImmutableMatrix([plan.removals]))]
+            label, rows = "removals at each failure", [plan.removals]
+        elif plan.count == len(firsts):
+            label, rows = "recorded ranks", [tuple(firsts)]
         else:
-            parts = [
-                ("recorded rank", a)
-                if a == b
-                else ("first and last of the recorded ranks", sp.ImmutableMatrix([[a, b]]))
-                for a, b in plan.runs
-            ]
-        return *self.item.declaration, ("items in the sample", plan.n), *parts
+            label, rows = "recorded ranks from and to", list(plan.runs)
+        return ("sample size", plan.n), (label, sp.ImmutableMatrix(rows)), *self.item.declaration
 
     def on(self, item: ScalarLaw, change: Change | None = None) -> Scheme:
         return OrderStatistics(item, replace_symbols(self.plan, change.values if change else {}))
