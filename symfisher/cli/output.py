@@ -42,6 +42,10 @@ def heading(what: str, subjects: Sequence[object], options: Namespace) -> str:
     """What a result is: a matrix's rows follow the order of `subjects`."""
     size = options.n
     sample = "one observation" if size == "1" else f"{size} observations"
+    if options.first or options.ranks or options.removals:
+        sample = "one experiment" if size == "1" else f"{size} experiments"
+    if options.censor_quantile:
+        sample = "each item of a large sample" if size == "1" else f"a large sample of {size} items"
     if options.predictor:
         sample = "the design" if size == "1" else f"{size} replicates of the design"
     if options.previous or options.spectrum is not None or options.transitions is not None:

@@ -130,6 +130,7 @@ LIMITS = [
 def curvature(expected, params):
     """`expected(true)` is the mean log-likelihood, as a function of the point."""
 
+    @np.errstate(all="ignore")
     def information(at):
         mean, steps = expected(at), {name: 2e-3 * abs(at[name]) for name in params}
 

@@ -44,7 +44,6 @@ def weibull_first(n, r):
 
 @pytest.mark.parametrize("seed", [1])
 @pytest.mark.parametrize("generator", recorded.GENERATORS, ids=lambda g: g.__name__)
-@np.errstate(all="ignore")
 def test_the_information_is_the_curvature_of_the_expected_log_likelihood(generator, seed):
     case = generator(random.Random(seed))
     want = case.information(case.at)

@@ -96,7 +96,7 @@ class Grouped(Declared):
         return list(map(sp.Integer, range(len(self.cuts) + 1)))
 
     def with_law(self, scope: Scope, law: Law) -> ScalarLaw:
-        if (law.density, law.support) != (self.law.density, self.law.support):
+        if law.normalize or law.support != self.law.support:
             return Declared(scope, law)
         return Grouped(scope, law, self.cuts, self._cdf)
 
