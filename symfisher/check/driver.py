@@ -123,7 +123,7 @@ def _check(
     sampler = ResultSampler(result, reference.sources())
     plan = in_matrices if sampler.has_matrices and not sampler.has_loops else in_scalars
     if sampler.has_matrices and sampler.has_loops:  # each row of a design takes its own quadrature
-        few = (replace(draw, size=1 + draw.slot // 2 % 2, extra=3) for draw in plan.draws)
+        few = (replace(draw, size=1 + draw.slot // 2 % 2, extra=1) for draw in plan.draws)
         plan = replace(plan, draws=tuple(few), work=3 * plan.work)
     trial = _Trial(result, reference, sampler, plan)
     draws = plan.draws if sampler.names else plan.draws[:1]

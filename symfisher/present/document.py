@@ -134,7 +134,7 @@ class _Writer:
         for place, (label, part) in enumerate(about.declaration):
             article = "a" if label in (Label.DENSITY_KERNEL, Label.MASS_KERNEL) else "the"
             lead = f"{'and' if place else 'The model has'} {article} {notation.words(label)}"
-            is_list = isinstance(part, sp.Tuple)
+            is_list = wording.is_list_of_changes(part)
             lines = [Line(tuple(e.args)) for e in part] if is_list else [Line((part,))]
             blocks += [notation.words(label) if is_list else lead, notation.display(lines)]
         if support := wording.observed(about.declaration, about.support, notation.math):

@@ -93,6 +93,11 @@ def condition_in_words(condition: sp.Basic, show: Show) -> str:
     return text if limits is None else f"{text} at every {show(limits[0])}"
 
 
+def is_list_of_changes(part: sp.Basic) -> bool:
+    """Such a part of a declaration goes on from the one before it."""
+    return isinstance(part, sp.Tuple) and all(isinstance(x, sp.Eq) for x in part)
+
+
 def observed(declaration: Declaration, support: Domain, show: Show) -> list[str]:
     """The limits of the observations, unless censoring records something else."""
     labels = {label for label, _ in declaration}

@@ -27,6 +27,7 @@ from symfisher.model.reading import values as reading
 from symfisher.model.reading.arguments import Input, sample_size
 from symfisher.model.sources.base import A, Information, Source, Values
 from symfisher.model.sources.scalar.base import ScalarSource
+from symfisher.present.wording import is_list_of_changes
 from symfisher.result import Declaration, Result, Step, step
 
 _ADDED = "independent experiments add their information"
@@ -57,9 +58,8 @@ class Joint(InWords):
 
     @property
     def declaration(self) -> Declaration:
-        """A list of changes goes on from what it follows, and so needs no number."""
         return tuple(
-            (name if isinstance(x, sp.Tuple) else f"{name} of experiment {k}", x)
+            (name if is_list_of_changes(x) else f"{name} of experiment {k}", x)
             for k, part in enumerate(self.parts, start=1)
             for name, x in part.declaration
         )

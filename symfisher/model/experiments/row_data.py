@@ -58,8 +58,8 @@ class RegressionData(HasRecords):
         shared = design.base.scope.domain.symbols
         self._own = [m for m in design.scope.domain.matrices if m.symbol not in shared]
         # Then the observation of one row is a whole record, and no row of one table.
-        axes = (own.axes_of_table for own in design.base.abilities(HasRecords))
-        self._axes = next(axes, axes_of_rows(design.base.scope.support))
+        own = next(design.base.abilities(HasRecords), None)
+        self._axes = own.axes_of_table if own else axes_of_rows(design.base.scope.support)
         self._is_nested = self._axes is None or design.base.scope.index is not None
 
     def __getstate__(self) -> dict[str, Any]:

@@ -159,7 +159,9 @@ def _as_scalars(form: Form, family: Metric) -> tuple[Result, dict[sp.Basic, sp.B
     size = len(form.coordinates)
     result = family.result(sp.ImmutableMatrix(size, size, list(plain.xreplace(named))))
     scalar = tuple(c for c in result.conditions if not c.has(sp.MatrixExpr))
-    return replace(result, conditions=scalar), {named[mask]: x for mask, x in back.items()}
+    # The named parts are hidden in the traces, but their names are taken.
+    result = replace(result, conditions=scalar, where=family.where)
+    return result, {named[mask]: x for mask, x in back.items()}
 
 
 def _restored(result: Result, family: Metric, back: dict[sp.Basic, sp.Basic]) -> Result:
