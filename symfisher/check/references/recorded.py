@@ -82,7 +82,8 @@ def randomly_censored(
     seen = _squares(law, (watched, law.density))
     if last is not None and x.upper == sp.oo:  # to live for ever is to outlive any limit
         seen = seen.applyfunc(lambda g: sp.Piecewise((0, sp.Eq(x.symbol, last)), (g, True)))
-    hidden = _where(hides, _squares(law, (survival, survival)))
+    alive = survival + sp.exp(-200)  # far out, rounding may leave a survival of 0
+    hidden = _where(hides, _squares(law, (alive, alive)))
     return expectation_of(law, seen), expectation_of(limit, hidden)
 
 

@@ -100,6 +100,22 @@ def test_a_simulation_agrees_with_the_bound(model, at, n):
     assert study.efficiency == pytest.approx(1, abs=0.25)
 
 
+@pytest.mark.parametrize(
+    ("record", "failures"),
+    [
+        (lambda model: model.censored(upper=DROPOUT).fix(h=2), 20 * (1 / 2 + 3 / 4)),
+        (lambda model: model.censored(quantile=0.5), 20),
+        (lambda model: model.order_statistics(n=3, first=2), 80),
+    ],
+)
+def test_replicates_of_rows_that_differ(record, failures):
+    rows = {"given": "z[i] > 0", "index": "i in 1..N"}
+    model = record(sf.Model(hazard="a*z[i]", over="x > 0", params="a > 0", **rows))
+    fit = model.fit(model.sample(20, {"a": 2, "z": [1, 3]}, seed=0), given={"z": [1, 3]})
+    assert fit.n - fit.censored == pytest.approx(failures, rel=0.25)
+    assert abs(fit.estimate["a"] - 2) < 3 * fit.se["a"]
+
+
 def test_progressive_draws_have_exponential_spacings():
     draws = LIFE.order_statistics(removals=[2, 0, 3]).sample(20_000, {"theta": 1}, seed=0)
     assert_allclose(np.diff(draws, prepend=0).mean(axis=0), 1 / np.array([8, 5, 4]), rtol=0.03)

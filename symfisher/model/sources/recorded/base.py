@@ -84,8 +84,24 @@ class Scheme(ScalarSource, HasRecords):
 
     def read(self, law: Law, data: Any, given: Mapping[str, Any], weights: Any, event: Any) -> Rows:
         """An item that gets as far as the last value is known to have it."""
+        if self.has_replicates(data, given, 1):
+            events = event if np.ndim(event) == 2 else [event] * len(data)
+            each = [self.read(law, x, given, weights, e) for x, e in zip(data, events, strict=True)]
+            rows, x = (
+                each[0].take(np.tile(np.arange(len(each[0])), len(each))),
+                law.support.symbols[0],
+            )
+            columns = rows.columns | {x: np.concatenate([one.columns[x] for one in each])}
+            return replace(
+                rows, columns=columns, observed=np.concatenate([r.observed for r in each])
+            )
         rows = design.observed_data(law, data, given, weights, event)
         return replace(rows, observed=rows.observed | self.is_last(rows.columns))
+
+    def has_replicates(self, data: Any, given: Mapping[str, Any], axes: int) -> bool:
+        """Whether rows that differ come several times, along one more axis in front."""
+        has_rows = self.scope.index is not None or any(map(np.ndim, given.values()))
+        return has_rows and isinstance(data, np.ndarray) and data.ndim == axes + 1
 
     def is_last(self, columns: dict[sp.Basic, Array]) -> Array:
         if (last := self.life.last) is None:

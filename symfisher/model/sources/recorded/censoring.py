@@ -63,7 +63,9 @@ class RandomlyCensored(Scheme):
         watched = on_the_line(reached.result.expr, c, life.variable, is_strict=False)
         survival = on_the_line(life.survival, life.variable, c, is_strict=True)
         terms = recorded.randomly_censored(life.law, watched, limit, survival, life.last)
-        result = self.where_regular(with_random_limit(life, watched))
+        result = with_random_limit(life, watched)
+        needs = (*result.conditions, *reached.result.conditions)
+        result = self.where_regular(replace(result, conditions=needs))
         return Claim(result, recorded.Recorded(terms, premises(self.survival, reached)))
 
     def records(
@@ -74,12 +76,12 @@ class RandomlyCensored(Scheme):
         if event is None and (is_table or getattr(getattr(data, "dtype", 0), "names", None)):
             event = "event"
         elif event is None:
-            if (pairs := as_array(data, "The data")).ndim != 2 or pairs.shape[1] != 2:
+            if (pairs := as_array(data, "The data")).ndim < 2 or pairs.shape[-1] != 2:
                 raise DataError(
                     f"Randomly censored data are two columns: {name}, and 1 for an observed value "
                     "or 0 for a censored one. Or pass the second as event=."
                 )
-            data, event = pairs.T
+            data, event = np.moveaxis(pairs, -1, 0)
         # A limit may come before the support starts, or between two values of a count.
         [x], anywhere = (
             self.life.law.support.variables,

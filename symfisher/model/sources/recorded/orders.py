@@ -98,6 +98,8 @@ class OrderStatistics(Scheme):
         """Each replicate is a row of values in rising order."""
         if event is not None:
             raise DataError("The plan says which items are censored, so leave event= out.")
+        if self.has_replicates(data, given, 2):
+            return [record for one in data for record in self.records(one, given, weights, None)]
         x = self.life.variable.symbol
         values, given, weights = self._table(data, given, weights)
         count = values.shape[1]
