@@ -41,8 +41,8 @@ def observed_data(law: Law, source: Any, given: Any, weights: Any, event: Any) -
     if NEVER in law.point_masses.values():
         table = replace(table, may_be_infinite=law.support.symbols[0].name)
     constants = {key: value for key, value in table.entries.items() if np.isscalar(value)}
-    by_symbol(given, law.domain.symbols, "given")
-    require_unknown(law.params, [*named(given, "given"), *constants])
+    passed = by_symbol(given, law.domain.symbols, "given")
+    require_unknown(law.params, [*(symbol.name for symbol in passed), *constants])
     [x, *_], matrices = law.support.symbols, [m for m in law.domain.matrices if m.symbol in known]
     columns = read_matrices(table, matrices, law.support.matrices)
     if not x.is_Matrix and (first := table.numbers(x.name)).ndim != 1:

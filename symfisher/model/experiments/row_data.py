@@ -19,7 +19,7 @@ from symfisher.derive.regression import varies
 from symfisher.errors import DataError
 from symfisher.evaluate.arguments import with_values
 from symfisher.fit.arrays import Array, Values
-from symfisher.fit.data import DataTable, Rows, as_array, only, require_inside
+from symfisher.fit.data import DataTable, Rows, as_array, by_symbol, only, require_inside
 from symfisher.fit.design import require_unknown
 from symfisher.fit.draws.base import Generator
 from symfisher.fit.parameters import Parameters, entry_names, shape_of
@@ -68,7 +68,8 @@ class RegressionData(HasRecords):
     def records(
         self, data: Any, given: Mapping[str, Any], weights: Any, event: Any
     ) -> list[Record]:
-        require_unknown(self.design.scope.params, given)
+        passed = by_symbol(given, self.design.scope.domain.symbols, "given")
+        require_unknown(self.design.scope.params, [symbol.name for symbol in passed])
         beside = data if isinstance(data, Mapping) else {}
         known = [m for m in self._own if m.symbol not in self.design.scope.params]
         table = self._table({**only(beside, [m.symbol for m in known]), **given}, "given=")
