@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable, Sequence
 from functools import reduce
 from types import MappingProxyType
@@ -11,7 +12,7 @@ import sympy as sp
 from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix import structured
+from symfisher.algebra.matrix import nodes, structured
 from symfisher.algebra.matrix.entrywise.nodes import (
     INDEX,
     Diagonal,
@@ -101,7 +102,7 @@ def add(terms: Sequence[sp.Basic]) -> sp.Expr:
                 f"{_described(first)} and {_described(term)} cannot be added. Give them one "
                 "shape; c*identity(d) adds c to a diagonal."
             )
-    return reduce(lambda left, right: left + right, terms)
+    return nodes.total(*terms) if _has_formula(*terms) else reduce(operator.add, terms)
 
 
 def multiply(factors: Sequence[sp.Basic]) -> sp.Expr:
@@ -115,14 +116,23 @@ def multiply(factors: Sequence[sp.Basic]) -> sp.Expr:
                     f"{_described(matrix)} and {_described(factor)} cannot be multiplied. "
                     "Check their order, and transpose with .T where needed."
                 )
-            factor, matrix = matrix * factor, None
+            factor, matrix = _times(matrix, factor), None
         factor = _collapsed(factor)
         if is_matrix(factor):
             matrix = factor
         else:
             scalars.append(factor)
     coefficient = limits.product(scalars)
-    return coefficient if matrix is None else coefficient * matrix
+    return coefficient if matrix is None else _times(coefficient, matrix)
+
+
+def _times(left: sp.Expr, right: sp.Expr) -> sp.Expr:
+    return nodes.product(left, right) if _has_formula(left, right) else left * right
+
+
+def _has_formula(*values: sp.Basic) -> bool:
+    """SymPy's operators would write out a vector that is known by its general entry."""
+    return any(map(nodes.can_write_out, sp.Tuple(*values).atoms(Entries)))
 
 
 def power(base: sp.Basic, exponent: sp.Basic) -> sp.Expr:

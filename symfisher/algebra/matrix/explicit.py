@@ -8,6 +8,7 @@ from functools import lru_cache, reduce
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.matrix.entrywise.nodes import Indexwise
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.scalar.field import TooLargeError
@@ -17,6 +18,7 @@ from symfisher.algebra.scalar.tidy import length, tidy
 MOST_EXACT_ROWS = 12
 # An information goes through the entries of the inverse once for each pair of its symbols.
 _LONGEST_INVERSE, _MOST_INVERSE_TERMS = 40_000, 120
+_MOST_CALLS = 4  # a formula such as cos(i*w) gives each entry a function of its own
 
 
 def multiply_out(expr: sp.Basic) -> sp.Basic:
@@ -38,7 +40,11 @@ def as_entries(matrix: sp.MatrixExpr, domain: Domain) -> sp.ImmutableMatrix | No
         return None
     if not isinstance(matrix, sp.MatAdd | sp.MatMul | sp.Transpose | sp.MatPow):
         is_known = isinstance(matrix, sp.MatrixBase) or not matrix.has(sp.MatrixSymbol, Data)
-        return sp.ImmutableMatrix(matrix.as_explicit()) if is_known else None
+        if not is_known:
+            return None
+        found = sp.ImmutableMatrix(matrix.as_explicit())
+        calls = [call for call in found.atoms(sp.Function) if call.free_symbols]
+        return None if isinstance(matrix, Indexwise) and len(calls) > _MOST_CALLS else found
     parts = [as_entries(x, domain) if x.is_Matrix else multiply_out(x) for x in matrix.args]
     if (first := parts[0]) is None or None in parts:
         return None

@@ -124,12 +124,12 @@ def grows(curve: Curve, line: MappedLine, side: int, effort: Effort, integer: bo
     logarithm, and a further amount that itself doubles and has the sign of a.
     """
 
-    def sizes(u: int) -> list[float]:
+    def sizes(u: float) -> list[float]:
         end, offset, slope = line.place(arb(side * u))
         values = sample(curve, end, offset.mid().floor() if integer else offset, arb(0), effort)
         return [log_size(value * slope) for value in values]
 
-    def rises(*coordinates: int) -> list[list[float]]:
+    def rises(*coordinates: float) -> list[list[float]]:
         """For each value, the changes of its logarithm from one coordinate to the next."""
         columns = zip(*map(sizes, coordinates), strict=True)
         return [[b - a for a, b in pairwise(column)] for column in columns]
@@ -150,14 +150,20 @@ def grows(curve: Curve, line: MappedLine, side: int, effort: Effort, integer: bo
             far = rises(200, 400, 800, 1600)
             # While the first value has yet to die out, the others may still turn and fall.
             told = far if far[0][-1] < -15 else far[:1]
-            return any(_keeps_rising(*changes) for changes in told) and is_vast(1600)
+            # A wave moves the logarithm even over the least step, and so blurs the bend.
+            blurs = (
+                sum(map(abs, changes)) for changes in rises(*(200 + k / 2**30 for k in range(6)))
+            )
+            pairs = zip(told, blurs, strict=False)
+            return any(_keeps_rising(changes, blur) for changes, blur in pairs) and is_vast(1600)
     return False
 
 
-def _keeps_rising(first: float, second: float, third: float) -> bool:
+def _keeps_rising(changes: list[float], blur: float) -> bool:
     """Whether changes over doubling distances show no fall, nor a bend toward a far peak."""
+    first, second, third = changes
     rising = all(b > max(a, 0) - 0.01 for a, b in pairwise((0, first, second, third)))
-    return rising and third - second > 2 * (second - first) - 0.1
+    return rising and third - second > 2 * (second - first) - 0.1 - 4 * blur
 
 
 def roots(curve: Curve, probes: Iterable[arb]) -> Iterator[End]:
