@@ -18,7 +18,9 @@ from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.shapes import label, upper_triangle
 from symfisher.result import Alias, Definition
 
-_MOST_ELIMINATED = 2  # with three blocks, the Schur complements run to many pages
+_MOST_ELIMINATED = (
+    2  # with three blocks, the Schur complements run to many pages; scalars take one more
+)
 _LONGEST_UNNAMED = 6
 
 
@@ -67,7 +69,7 @@ def _coupled(form: Form, metric: Metric) -> list[tuple[Coordinate, ...]]:
 
 def _is_large(group: tuple[Coordinate, ...]) -> bool:
     columns = [c.symbol.cols for c in group if c.symbol.is_Matrix]
-    return len(group) > _MOST_ELIMINATED and set(columns) == {1}
+    return len(group) > _MOST_ELIMINATED + (not columns) and set(columns) <= {1}
 
 
 def _named(form: Form, metric: Metric, where: list[Definition]) -> sp.Expr:

@@ -205,3 +205,18 @@ def test_a_simulation_attains_the_bound(line):
     run = line.simulate("mle", at={"w": 2.3, "P": 2, "v": 1, "M": 8}, n=50, repeats=150)
     assert run.bound[0] == pytest.approx(one_source(range(8), 2, 1) / 50)
     assert_allclose(run.variance, run.bound, rtol=0.3)
+
+
+def test_a_size_that_is_typed_as_a_number_keeps_the_formula():
+    steering, cov = {"a": "vector(exp(I*w*j), (j, 0, 63))"}, "P*a*a.H + identity(64)"
+    line = sf.Gaussian(cov=cov, where=steering, complex=True, params="w", given="P > 0")
+    assert line.fisher().compile()(P=2) == pytest.approx(4 * 64**2 * (64**2 - 1) / 6 / 129)
+
+
+def test_a_short_tone_in_structured_noise():
+    tone = sf.Gaussian(mean="vector(cos(w*j), (j, 0, M - 1))", cov="ar1(M, 1/3)", params="w")
+    j = np.arange(9)
+    slope, cov = j * np.sin(0.7 * j), 3.0 ** -abs(j - j[:, None])
+    assert tone.fix(M=9).fisher().compile()(w=0.7) == pytest.approx(
+        slope @ np.linalg.solve(cov, slope)
+    )

@@ -236,3 +236,11 @@ def test_parameters_that_the_design_cannot_tell_apart():
     )
     with pytest.raises(sf.SingularInformationError):
         model.crlb()
+
+
+def test_many_coupled_scalars():
+    curve = {"mu": "a + c/(1 + exp(-(z - h)*s))"}
+    model = F.poisson().regression(curve, "a > 0, c > 0, h, s > 0", given="z in R(N)")
+    point = {"z": 3 * X[:, 1], "a": 1, "c": 4, "h": 0.5, "s": 2}
+    assert len(str(model.crlb("h"))) < 2000
+    assert_allclose(at(model.crlb("h"), **point), np.linalg.inv(at(model.fisher(), **point))[2, 2])

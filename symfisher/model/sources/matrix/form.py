@@ -74,13 +74,14 @@ class InformationInWords(Information):
         relevant = state.reference(check.Rows(tuple(c for c in free if c.symbol.name in used)))
         short = nullity(relevant, state.blank)
         involved = sp.Tuple(*(x for _, x in aims), *(c.symbol for c in form.coordinates))
-        if self.by_entries and not involved.has(sp.MatrixExpr):
-            result = dense.times(_by_entries(form, family, aims), 1 / size)
-            state = with_full_rank(state, form, result.expr, relevant, short)
-            return state.claim(_restored(result, state.family, {}), reference)
         if self.names_inverses and not (short or free_coordinates.simplices(family)):
             family, form = with_named_inverse(family, form)
             state = replace(state, family=family)
+        is_named = self.names_inverses and family.known_inverse is not None
+        if self.by_entries and not is_named and not involved.has(sp.MatrixExpr):
+            result = dense.times(_by_entries(form, family, aims), 1 / size)
+            state = with_full_rank(state, form, result.expr, relevant, short)
+            return state.claim(_restored(result, state.family, {}), reference)
         found = _times(free_coordinates.bound(form, family, aims, short), 1 / size)
         state = with_full_rank(state, form, found.expr, relevant, short)
         return read_off(state, Blocks(found, layout), "B", reference, self.exact)
