@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from scipy.special import polygamma
 
+from hunt.experiments import trials
 from hunt.generator import KINDS, Declaration, Spelling, declaration
 from hunt.laws import RANGES
 from hunt.oracle import Density
@@ -37,6 +38,18 @@ def test_a_seeded_declaration_has_every_property(seed):
     outcome = examine(declared)
     assert outcome.faults == []
     assert outcome.status == ("answered" if declared.oracle else "rightly refused")
+
+
+@pytest.mark.parametrize("seed", range(200, 212))
+def test_a_seeded_experiment_has_every_property(seed):
+    outcome = trials.examine(trials.experiment(seed))
+    assert (outcome.status, outcome.faults) == ("answered", [])
+
+
+def test_a_wrong_information_of_an_experiment_is_caught():
+    found = trials.experiment(5)
+    twice = replace(found.oracle, information=lambda at: 2 * found.oracle.information(at))
+    assert {kind for kind, _ in trials.examine(replace(found, oracle=twice)).faults} == {"wrong"}
 
 
 def test_the_short_run_meets_every_kind():
