@@ -13,6 +13,7 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 from sympy.matrices.expressions.matexpr import MatrixElement
 
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries
 from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.declare import limits, operations
 from symfisher.declare.complex_numbers import UNIT
@@ -33,7 +34,7 @@ _KINDS = {
     "compare": sp.Rel,
 }
 
-_CALLED = ("Transpose", "Adjoint", "Inverse")
+_CALLED = ("Transpose", "Adjoint", "Inverse", "vector")
 
 # A level of brackets holds a sum of products of powers.
 _MAX_DEPTH = 3 * MAX_NESTING
@@ -70,6 +71,11 @@ def as_tree(value: sp.Basic, bound: Collection[sp.Basic] = ()) -> Node:
         parts = (value.base.label, *value.indices)
     elif isinstance(value, sp.MatrixBase):
         parts = [sp.Tuple(*row) for row in value.tolist()]
+    elif isinstance(value, Entries):
+        name, bound = "vector", {*bound, INDEX}
+        parts = (value.body, sp.Tuple(INDEX, 0, value.rows - 1))
+    elif isinstance(value, Diagonal) and value.is_square:
+        return Node("call", 0, (as_tree(Entries(value.rows, value.body), bound),), "diag")
     elif isinstance(value, sp.Inverse):
         parts = parts[:1]
     elif value.is_Atom or isinstance(value, sp.MatrixSymbol | ImplicitRoot):

@@ -86,7 +86,7 @@ def _masked(values: Values, domain: Domain) -> tuple[dict, dict[sp.Basic, sp.Bas
     return dict(zip(values, plain.xreplace(named), strict=True)), leaves
 
 
-def _inside_matrix() -> NoClosedFormError:
+def inside_matrix() -> NoClosedFormError:
     return NoClosedFormError(
         "A symbol inside a vector or a matrix cannot have a predictor. Give all the predictors in "
         "one call, or declare the model with index=."
@@ -110,7 +110,7 @@ class Rowwise:
         self.where: list[Definition] = []
         moving = [symbol for symbol, x in values.items() if varies(x)]
         if any(vector.has(*moving) for vector in one.written.atoms(Indexwise)):
-            raise _inside_matrix()
+            raise inside_matrix()
         tested = (d for d in needed(one.where, *one.conditions) if isinstance(d, Alias))
         for alias in (d for d in tested if d.symbol.is_Symbol and d.expr.has(*moving)):
             raise NoClosedFormError(
@@ -199,7 +199,7 @@ class Rowwise:
             if x.has(*directions):
                 moves[mask] = self._restored(x.xreplace(directions))
                 if varies(moves[mask]):
-                    raise _inside_matrix()
+                    raise inside_matrix()
         kept = {mask: x for mask, x in hidden.items() if mask not in moves}
         whole = plain.xreplace(kept | directions)
         for old, factor in (bends or {}).items():
@@ -276,7 +276,9 @@ class Rowwise:
 
     def _split(self, weight: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """A weight's constants and covariates, and the rest of it, which is worth a name."""
-        if not weight.has(sp.Integral, sp.Sum, sp.Derivative):
+        # Tidying takes the square of a sign as 1, but a covariate may well be 0.
+        signs = sp.Tuple(*self._plain.values()).atoms(sp.sign)
+        if not weight.has(sp.Integral, sp.Sum, sp.Derivative, *signs):
             values = {self._held[symbol]: x for symbol, x in self._plain.items()}
             forms = (tidy(x, self._tidying) for x in (weight, weight.xreplace(values)))
             weight = min(weight, *forms, key=lambda x: (varies(self._restored(x)), length(x)))

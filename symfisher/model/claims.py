@@ -13,6 +13,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.bindings import Bindings, Requirement, with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
 from symfisher.algebra.matrix.nodes import Data
+from symfisher.algebra.matrix.writable import with_constants_worked_out
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import with_own_bound_symbols
 from symfisher.algebra.scalar.long_numbers import release
@@ -60,6 +61,8 @@ class Claim:
         if (bindings := self.bindings) is None:
             return self.result
         result = without_exact(self.result, bindings)
+        if any(isinstance(x, sp.MatrixBase) for x in bindings.values.values()):
+            result = replace(result, expr=with_constants_worked_out(result.expr))
         arrays = [Alias(symbol, x) for symbol, x in bindings.values.items() if isinstance(x, Data)]
         stated = (*(need.condition for need in bindings.existence), *result.conditions)
         conditions = tuple(dict.fromkeys(c for c in stated if not decide(c)))

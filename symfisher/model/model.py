@@ -672,7 +672,10 @@ class Model(Public):
         return (type(self) if source.has(HasCumulant) else Model).from_source(source)
 
     def _recording(self, change: Callable[..., Source], *arguments: Any) -> Model:
-        return Model.from_source(self._source.for_each_row(lambda one: change(one, *arguments)))
+        """The last argument has the new known symbols."""
+        source, given = self._source.with_covariates(arguments[-1])
+        changed = source.for_each_row(lambda one: change(one, *arguments[:-1], given))
+        return Model.from_source(changed)
 
     def _segment(
         self, first: Input, base: Input, param: Input, given: Input, is_between: bool
@@ -692,18 +695,20 @@ def _valid(coordinates: str) -> str:
 
 
 @guarded
-def joint(*models: Model, n: Input = 1) -> Model:
+def joint(*models: Model, n: Input = 1, given: Input = None) -> Model:
     """Independent experiments as one model. `n` counts the observations of each, or of all.
 
-    Parameters and known symbols are matched by name.
+    Parameters and known symbols are matched by name. A new name in `n` is a count, unless `given`
+    declares it.
 
     >>> from symfisher import families
     >>> joint(families.poisson(), families.normal(), n=["m", "n"]).crlb("mu")
     mu*sigma**2/(m*sigma**2 + mu*n)
     """
+    n = n.tolist() if isinstance(n, np.ndarray) else n
     sizes = listed(n) * (1 if isinstance(n, list | tuple) else len(models))
     if not models or not all(isinstance(model, Model) for model in models):
         raise DeclarationError("joint() takes models, as in joint(first, second).")
     if len(sizes) != len(models):
         raise DeclarationError(f"n= takes one size, or a list of {len(models)}.")
-    return Model.from_source(joined([model._source for model in models], sizes))
+    return Model.from_source(joined([model._source for model in models], sizes, given))

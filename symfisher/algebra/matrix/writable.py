@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
+from sympy.matrices.exceptions import NonInvertibleMatrixError
+from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.nodes import Written, can_write_out
+from symfisher.algebra.matrix.nodes import Data, Written, can_write_out
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.names import internal_name
 from symfisher.algebra.records import replace_symbols
@@ -71,6 +74,18 @@ def worked_out(expr: sp.Basic) -> sp.Basic:
     for kind, call in held.items():
         done = done.replace(call, kind)
     return done
+
+
+def with_constants_worked_out(expr: sp.Basic) -> sp.Basic:
+    """Multiply, invert and add up what holds only rational numbers, such as a written design."""
+    done = {}
+    for node in expr.atoms(sp.MatMul, sp.Inverse, sp.Sum, MatrixElement):
+        written = node.atoms(sp.ImmutableMatrix)
+        is_rational = all(x.is_Rational for matrix in written for x in matrix)
+        if written and is_rational and not node.free_symbols and not node.has(Data):
+            with suppress(NonInvertibleMatrixError):
+                done[node] = worked_out(node)
+    return replace_symbols(expr, done) if done else expr
 
 
 def _with_roots(expr: sp.Basic) -> sp.Basic:

@@ -133,7 +133,7 @@ class Rows:
 def zero_like(expr: sp.Basic, point: Point, effort: Effort) -> Value:
     if not expr.is_Matrix:
         return arb(0)
-    shape = outputs_of(expr.shape)(point, effort)
+    shape = outputs_of(sp.Tuple(*expr.shape).args)(point, effort)
     return arb_mat(*(whole_number(size, MOST_ROWS, least=1) for size in shape))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
 
 import sympy as sp
-from flint import arb
+from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Domain
 from symfisher.check.effort import NO_VERDICT, Budget, Effort, Point, far_effort, key, tentative
@@ -148,7 +148,8 @@ def thresholds(
     parts = [
         lower(part)
         for part in kinks(exprs)
-        if all(key(symbol) in base for symbol in part.free_symbols)
+        # One row of a regression may have a scalar with the name of a vector of the whole.
+        if all(key(x) in base and not isinstance(base[key(x)], arb_mat) for x in part.free_symbols)
         and not part.has(sp.Integral, sp.Sum, sp.MatrixExpr)
     ]
     tape, nodes = lower.tape, switches(lower.tape, parts)

@@ -143,6 +143,8 @@ def _not_estimable(targets: Sequence[Target], inverse: Form, words: Words) -> Ex
     moving = [(c.symbol, x) for c, x in zip(inverse.coordinates, parts, strict=True) if x != c.zero]
     entries = [x for part in parts for x in (part if isinstance(part, sp.MatrixBase) else [part])]
     direction = f"({', '.join(str(writable(entry)) for entry in entries)})"
+    if not moving:  # the direction is orthogonal to all ones
+        direction = "some direction"
     remedy = "Ask for a target that is constant along it, or make a parameter known with fix()."
     if len(moving) == 1 and moving[0][0].is_Matrix:
         name, terms = moving[0][0].name, words.expand(moving[0][1]).terms

@@ -21,6 +21,7 @@ from symfisher.declare.statistics import mean, read_statistic
 from symfisher.derive.estimators.averages import Averages, parts
 from symfisher.derive.estimators.delta import where_linear
 from symfisher.derive.estimators.efficient import efficient_statistics
+from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim, described
@@ -122,7 +123,8 @@ def asymptotic_distribution(
     variance = checked(replace(bound, result=spread), scope)
     about = replace(about, quantity=Quantity.MEAN)
     general = bound.bindings.to_symbols(aims) if bound.bindings else aims
-    centre = Result(general, spread.domain, spread.conditions, exact=False, about=about)
+    where = needed(spread.where, *spread.conditions)
+    centre = Result(general, spread.domain, spread.conditions, where, exact=False, about=about)
     if of == "mle":
         limit = Claim(centre, check.same_as(centre), bound.bindings)
         return AsymptoticNormal(of, aims, checked(limit, scope), variance)

@@ -15,16 +15,19 @@ from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.names import unused_name
 from symfisher.check.references.experiments import Added
 from symfisher.declare import Scope
+from symfisher.declare.names import CONSTANTS, find
+from symfisher.declare.sources import free_names, readable_trees
 from symfisher.derive.matrix.free_coordinates import free_coordinates
 from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.shapes import as_matrix, label, squeeze
+from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim
 from symfisher.model.experiments import names
 from symfisher.model.experiments.joint_data import JointData
 from symfisher.model.experiments.words import Assembled, InWords, in_vectors, information_of
 from symfisher.model.formulas.operands import Workspace
 from symfisher.model.reading import values as reading
-from symfisher.model.reading.arguments import Input, sample_size
+from symfisher.model.reading.arguments import Input, known_size
 from symfisher.model.sources.base import A, Information, Source, Values
 from symfisher.model.sources.scalar.base import ScalarSource
 from symfisher.present.wording import is_list_of_changes
@@ -33,14 +36,17 @@ from symfisher.result import Declaration, Result, Step, step
 _ADDED = "independent experiments add their information"
 
 
-def joined(parts: Sequence[Source], sizes: Sequence[Input]) -> Joint:
+def joined(parts: Sequence[Source], sizes: Sequence[Input], given: Input) -> Joint:
     """A size that names a count of one of the experiments is that count."""
     parts = names.with_common_sizes(parts)
-    scope, counts = names.common_scope(parts), []
+    scope, counts = names.common_scope(parts).with_given(given), []
     for size in sizes:
-        known = (v.symbol for v in scope.domain.variables if v.integer)
-        count = next((x for x in known if x.name == str(size) and x not in scope.sequences), None)
-        scope, count = sample_size(scope, size) if count is None else (scope, count)
+        for name in (name for tree in readable_trees(size) for name in free_names(tree)):
+            if not find(name, [*CONSTANTS, *(symbol.name for symbol in scope.symbols)]):
+                scope, _ = scope.introduce(name, "n", lower=sp.S.Zero, integer=True)
+        scope, count = known_size(scope.including(size), size)
+        if count.has(*scope.sequences, *[scope.index.symbol] if scope.index else []):
+            raise DeclarationError(f"n takes one size for each experiment, and {count} varies.")
         counts.append(count)
     return Joint(parts, counts, scope)
 
@@ -60,8 +66,8 @@ class Joint(InWords):
     def declaration(self) -> Declaration:
         return tuple(
             (name if is_list_of_changes(x) else f"{name} of experiment {k}", x)
-            for k, part in enumerate(self.parts, start=1)
-            for name, x in part.declaration
+            for k, (part, size) in enumerate(zip(self.parts, self.sizes, strict=True), start=1)
+            for name, x in (*part.declaration, *[("size", size)] * (size != 1))
         )
 
     def abilities(self, kind: type[A]) -> Iterator[A]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,22 +11,27 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, general_entry
+from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.check.references.experiments import OverRows
 from symfisher.declare import Scope, names
 from symfisher.declare.imaginary import by_parts
-from symfisher.derive.regression import conditions_for, varies
+from symfisher.declare.syntax.clauses import Clause, read_clauses
+from symfisher.derive.regression import conditions_for, inside_matrix, varies
+from symfisher.derive.shapes import renamed
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model import changes
 from symfisher.model.claims import Claim
 from symfisher.model.experiments.design import Design
+from symfisher.model.experiments.joint import Joint
 from symfisher.model.experiments.row_data import RegressionData
 from symfisher.model.experiments.row_quantities import RowQuantities
 from symfisher.model.experiments.words import Assembled, InWords, information_of, scope_in_vectors
 from symfisher.model.reading import values as reading
 from symfisher.model.reading.arguments import Input
 from symfisher.model.sources.base import A, HasDensity, Source, Values
+from symfisher.model.sources.recorded.base import Scheme
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.result import Declaration
 
@@ -37,6 +42,7 @@ def regression(
     """The parameters without a predictor are shared, and come first."""
     if not isinstance(predictors, Mapping) or not predictors:
         raise DeclarationError('Give the predictors by name, as in {"mu": "exp(X*b)"}.')
+    base = _apart_from(base, [*read_clauses(given, "given"), *read_clauses(params, "params")])
     old = scope_in_vectors(base.scope)
     texts = {old.symbol(name): text for name, text in by_parts(old, predictors).items()}
     for symbol in texts:
@@ -64,7 +70,32 @@ def regression(
             f"No predictor depends on {unused[0]}. Use it in one, or drop it from params."
         )
     values = {s.name: general_entry(x) if x.is_Matrix else x for s, x in read.items()}
+    if isinstance(base, Regression) and base.design.size == size:
+        return base.in_the_same_rows(scope, {s: values[s.name] for s in read})
+    if _has_design_of(base, size):
+        raise DeclarationError(
+            f"One of these experiments has {size} rows already. Give it its predictors before "
+            "joint(), or give the number of the new rows another name."
+        )
     return Regression.of(scope, base, values, size, {})
+
+
+def _has_design_of(source: Source, size: sp.Expr) -> bool:
+    if isinstance(source, Joint):
+        return any(_has_design_of(part, size) for part in source.parts)
+    return isinstance(source, Regression) and source.design.size == size
+
+
+def _apart_from(base: Source, clauses: Sequence[Clause]) -> Source:
+    """A covariate may be called x, as most laws call their observation. That is then y."""
+    taken = [clause.member for clause in clauses if clause.member]
+    item = base.item if isinstance(base, Scheme) else base
+    if not isinstance(item, ScalarLaw):
+        return base
+    for x in (x for x in item.scope.support.symbols if x.name in taken):
+        new = {x: renamed(x, unused_name("y", [*item.scope.symbols, *map(sp.Symbol, taken)]))}
+        item = item.with_law(*replace_symbols((item.scope, item.law), new))
+    return base.on(item) if isinstance(base, Scheme) else item
 
 
 def _without_limits(support: Domain, symbols: Mapping[sp.Basic, Input]) -> Domain:
@@ -82,7 +113,7 @@ def _rows_of(predictors: Values) -> sp.Expr:
                 f"The predictor of {symbol} is {shape}, but must have one entry for each row, "
                 'as "X*b" has with "X in R(N, k)" and "b in R(k)".'
             )
-        sizes |= {value.rows: symbol} if value.is_Matrix else {}
+        sizes |= {sp.S(value.rows): symbol} if value.is_Matrix else {}
     if len(sizes) > 1:
         found = ", and ".join(f"that of {symbol} has {size}" for size, symbol in sizes.items())
         raise DeclarationError(f"The predictors need one number of rows, but {found}.")
@@ -162,6 +193,17 @@ class Regression(InWords):
         size, arrays = replace_symbols((design.size, design.arrays), values)
         return Regression.of(scope, design.base, named, size, arrays)
 
+    def in_the_same_rows(self, scope: Scope, values: Values) -> Source:
+        """More predictors, for symbols that the rows have shared so far."""
+        if any(x.has(*values) for x in sp.Tuple(*self.design.values.values()).atoms(sp.MatrixExpr)):
+            raise inside_matrix()
+        return self.changed(scope, values)
+
+    def with_covariates(self, given: Input) -> tuple[Source, Input]:
+        if not any(clause.within for clause in read_clauses(given, "given")):
+            return self, given
+        return self.changed(self.design.scope.with_given(given), {}), None
+
     def fixed(self, scope: Scope, values: Values) -> Source:
         if arrays := {s: x for s, x in values.items() if reading.is_written(x)}:
             design = replace(self.design, arrays=self.design.arrays | arrays)
@@ -177,16 +219,26 @@ class Regression(InWords):
         before = [s.name for s in design.base.scope.domain.symbols]
         own = scope_in_vectors(base.scope)
         added = own.domain.without([s for s in own.domain.symbols if s.name in before])
-        for symbol in (*added.symbols, *own.support.symbols):
-            if names.find(symbol.name, [s.name for s in scope.domain.symbols]):
-                raise DeclarationError(
-                    f"{symbol} is a symbol of the regression, which one row does not know. Change "
-                    "the model of one row first, and then give the new symbol a predictor."
-                )
-        support = _without_limits(own.support, design.values)
-        scope = replace(scope, domain=scope.domain + added, support=support)
-        named = {s.name: x for s, x in design.values.items()}
+        taken = [symbol.name for symbol in scope.domain.symbols]
+        found = {s: self._in_a_row(s) for s in added.symbols if names.find(s.name, taken)}
+        values = design.values | found
+        support = _without_limits(own.support, values)
+        scope = replace(scope, domain=scope.domain + added.without(list(found)), support=support)
+        named = {s.name: x for s, x in values.items()}
         return Regression.of(scope, base, named, design.size, design.arrays)
+
+    def _in_a_row(self, name: sp.Basic) -> sp.Basic:
+        """What a known symbol of the regression is to one row, as a limit or a count."""
+        symbol = self.scope.symbol(name)
+        if symbol in self.scope.params or getattr(symbol, "shape", None) not in (
+            None,
+            (self.design.size, 1),
+        ):
+            raise DeclarationError(
+                f"{symbol} cannot say what a row records. That takes a known scalar, or a known "
+                f'vector with an entry for each row, as in given="c in R({self.design.size})".'
+            )
+        return general_entry(symbol) if symbol.is_Matrix else symbol
 
 
 def _with_parameters(base: Source, params: tuple[sp.Basic, ...]) -> Source:

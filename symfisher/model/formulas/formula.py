@@ -317,12 +317,20 @@ class Formula(Public):
     def __array__(self, dtype: Any = None, copy: Any = None) -> Any:
         """This is how SymPy's Matrix reads an object that it does not know."""
         expr = self._sympy_()
+        if expr.is_Matrix and not isinstance(expr, sp.MatrixBase):
+            if self._unknown_names:
+                raise ArgumentError("This formula is no array of numbers. Use compile().")
+            return np.asarray(self.compile()(), dtype=dtype)
         return np.array(expr.tolist() if expr.is_Matrix else [[expr]], dtype=dtype or object)
 
-    def __float__(self) -> float:
+    @property
+    def _unknown_names(self) -> set[str]:
         whole = self._result.written if self._is_chain else self._sympy_()
-        unknown = {str(getattr(x, "base", x)) for x in whole.free_symbols}
-        if self.shape or unknown - set(map(str, self.where)):
+        found = {str(getattr(x, "base", x)) for x in whole.free_symbols}
+        return found - set(map(str, self.where))
+
+    def __float__(self) -> float:
+        if self.shape or self._unknown_names:
             raise ArgumentError("This formula is not one number. Use compile() to evaluate it.")
         return float(self.compile()())
 

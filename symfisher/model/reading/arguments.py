@@ -116,6 +116,11 @@ def sample_size(scope: Scope, n: Input) -> tuple[Scope, sp.Expr]:
     """A number, an expression in known symbols, or a new name, which joins the scope."""
     if isinstance(n, sp.Symbol) or (isinstance(n, str) and bare_name(tree_of(n, "n")[0])):
         return scope.introduce(n, "n", lower=sp.S.Zero, integer=True)
+    return known_size(scope, n)
+
+
+def known_size(scope: Scope, n: Input) -> tuple[Scope, sp.Expr]:
+    """A size in known symbols, and the scope in which it is positive."""
     size = scope.read(n, "n", observations=False)
     unusable = size.is_Matrix or not isinstance(size, sp.Expr) or size.has(*scope.params, sp.oo)
     if unusable or sign_of(size, scope.domain) in (0, -1):

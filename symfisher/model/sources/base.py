@@ -89,6 +89,10 @@ class Source(ABC):
         """The source after a change of what is recorded, which a regression makes in each row."""
         return change(self)
 
+    def with_covariates(self, given: Any) -> tuple[Source, Any]:
+        """The source with those new known symbols that differ by row, and what is left of them."""
+        return self, given
+
     def in_each_row(self, derive: Callable[[Source, Scope], Claim], scope: Scope) -> Claim:
         """A quantity of one observation, of which a regression has a vector."""
         return derive(self, scope)

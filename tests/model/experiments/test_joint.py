@@ -106,3 +106,13 @@ def test_clashes(other, cause):
 def test_a_question_about_one_observation_is_refused(arms):
     with pytest.raises(sf.NoClosedFormError, match="ask each by itself"):
         arms.mean()
+
+
+def test_sizes_are_expressions_in_new_names():
+    first, second = G(mean="a", cov=1, params="a"), G(mean="a + d", cov=4, params="a, d")
+    assert at(sf.joint(first, second, n=["m", "2*m"]).crlb("d"), m=6) == pytest.approx(0.5)
+    shared = sf.joint(first, second, n=["f*n", "(1 - f)*n"], given="0 < f < 1")
+    assert at(shared.crlb("d"), f=1 / 3, n=18) == pytest.approx(0.5)
+    rest = sf.joint(first, second, n=["m", "n - m"]).crlb("d")
+    assert_allclose(at(rest, m=6, n=[18, 5]), [0.5, np.nan])
+    assert "size of experiment 2" in str(shared)

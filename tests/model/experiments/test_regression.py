@@ -244,3 +244,59 @@ def test_many_coupled_scalars():
     point = {"z": 3 * X[:, 1], "a": 1, "c": 4, "h": 0.5, "s": 2}
     assert len(str(model.crlb("h"))) < 2000
     assert_allclose(at(model.crlb("h"), **point), np.linalg.inv(at(model.fisher(), **point))[2, 2])
+
+
+def test_a_second_call_gives_predictors_to_the_same_rows():
+    first = F.normal().regression({"mu": "X*u"}, **DESIGN)
+    more = {"predictors": {"sigma": "exp(Z*g)"}, "params": "g in R(q)"}
+    same = first.regression(**more, given="Z in R(N, q)").fisher().block("u")
+    assert_allclose(at(same, X=X, Z=X, g=U), weighted(MU**-2))
+    crossed = first.regression(**more, given="Z in R(M, q)").fisher().block("u")
+    assert_allclose(at(crossed, X=X, Z=X[:2], g=U), weighted(sum(MU[:2] ** -2)))
+    with pytest.raises(sf.DeclarationError, match="has N rows already"):
+        sf.joint(first, F.normal()).regression(**more, given="Z in R(N, q)")
+
+
+def test_the_means_of_the_rows_as_a_target(poisson):
+    truth = np.outer(MU, MU) * (X @ np.linalg.inv(weighted(MU)) @ X.T)
+    assert_allclose(at(poisson.crlb(poisson.mean()), X=X, u=U), truth)
+    assert at(poisson.crlb(poisson.variance()[1, 1]), X=X, u=U) == pytest.approx(truth[1, 1])
+
+
+def test_limits_and_counts_by_row():
+    lives, t = F.expon().regression({"scale": "exp(X*u)"}, **DESIGN), np.arange(1, 7)
+    staggered = lives.censored(upper="T - t", given="T > 0, t in Positive(N)").fisher()
+    assert_allclose(at(staggered, X=X, u=U, t=t, T=7), weighted(-np.expm1((t - 7) / MU)))
+    stopped = lives.order_statistics(n=9, first="r", given="r in R(N)").fisher()
+    assert_allclose(at(stopped, X=X, u=U, r=t), weighted(t))
+    for name in "uX":
+        with pytest.raises(sf.DeclarationError, match="cannot say what a row records"):
+            lives.censored(upper=name)
+
+
+def test_a_covariate_may_be_called_x():
+    model = F.poisson().regression({"mu": "exp(a + c*x)"}, "a, c", given="x in R(N)")
+    assert_allclose(at(model.fisher(), x=X[:, 1], a=U[0], c=U[1]), weighted(MU))
+    assert model.fit({"x": [0, 1, 2], "y": [1, 2, 4]}).estimate["c"] == pytest.approx(np.log(2))
+
+
+def test_a_design_that_is_written_out():
+    doses = F.poisson().regression({"mu": "exp(a + c*[0, 1, 2])"}, "a, c")
+    assert_allclose(at(doses.fisher(), a=0, c=0), [[3, 3], [3, 5]])
+    line = F.normal().fix(sigma=1).regression({"mu": "X*u"}, **DESIGN)
+    assert 2 * line.fix(X=[[1, 0], [1, 1], [1, 2]]).crlb("u[1]").expr == 1
+
+
+def test_the_sign_of_a_covariate_may_be_zero():
+    model = F.normal().fix(sigma=1).regression({"mu": "c*sign(z)"}, "c", given="z in R(N)")
+    assert at(model.fisher(), z=[-1, 0, 2]) == 2
+
+
+def test_the_limit_law_of_the_estimate_is_confirmed(poisson):
+    assert poisson.asymptotic_distribution().mean.quick_check.ok
+
+
+def test_a_formula_with_all_its_values_is_an_array(poisson):
+    assert_allclose(np.array(poisson.fisher().subs(X=X, u=U)), weighted(MU))
+    with pytest.raises(sf.ArgumentError, match="no array of numbers"):
+        np.array(poisson.fisher())

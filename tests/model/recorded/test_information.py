@@ -269,3 +269,9 @@ def test_a_model_is_shown_and_pickled(model):
 def test_a_refusal_names_its_cause(change, words):
     with pytest.raises((sf.DeclarationError, sf.NoClosedFormError), match=words):
         change()
+
+
+def test_all_the_order_statistics_tell_what_the_sample_does():
+    whole = families.normal().order_statistics(n="n", first="n").fisher()
+    assert whole.is_closed_form and whole.quick_check.ok
+    assert whole.compile()(n=5, sigma=1).tolist() == [[5, 0], [0, 10]]

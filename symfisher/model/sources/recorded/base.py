@@ -69,9 +69,14 @@ class Scheme(ScalarSource, HasRecords):
     def survival(self) -> Claim:
         return lifetime_of(self.item.law)[1]
 
+    @property
+    def of_one_item(self) -> Claim:
+        """The information in an item that is seen whole."""
+        return (self.item.one if isinstance(self.item, Indexed) else self.item).information
+
     def where_regular(self, result: Result) -> Result:
         """A record has less information than its items, so it has a finite one where they do."""
-        whole = (self.item.one if isinstance(self.item, Indexed) else self.item).information
+        whole = self.of_one_item
         needs = (*whole.result.conditions, *self.survival.result.conditions, *result.conditions)
         return replace(result, conditions=essential(needs, result.domain))
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 
+from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.implicit import ImplicitRoot
@@ -17,7 +18,7 @@ from symfisher.check.references import recorded
 from symfisher.check.references.laws import ChanceBeyond, LevelReached
 from symfisher.declare import Law
 from symfisher.declare.plans import Plan
-from symfisher.derive import distribution
+from symfisher.derive import bounds, distribution
 from symfisher.derive.pullback import Change
 from symfisher.derive.recorded import orders
 from symfisher.derive.recorded.standard import LEVEL
@@ -73,6 +74,9 @@ class OrderStatistics(Scheme):
 
     def derive_one(self) -> Claim:
         life, plan = self.life, self.plan.with_long_numbers_held()
+        if plan.count == plan.n:  # the order of a whole sample tells nothing
+            one = self.of_one_item
+            return Claim(bounds.times(one.result, plan.n), check.scaled(one.reference, plan.n))
         self.where_regular(Result(sp.S.Zero, life.law.domain))  # or else nothing need be derived
         result = self.where_regular(orders.information(life, plan))
         terms = (recorded.tied if self.has_ties else recorded.ordered)(
