@@ -11,9 +11,10 @@ from typing import Any
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
+from sympy.matrices.expressions.applyfunc import ElementwiseApplyFunction
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, entry_of
 from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.declare import limits, operations
 from symfisher.declare.complex_numbers import UNIT
@@ -66,6 +67,8 @@ def as_tree(value: sp.Basic, bound: Collection[sp.Basic] = ()) -> Node:
     """Return the tree that the object's text would have. What has no text stays an "object"."""
     if value in bound:
         return Node("name", value=value.name)
+    if isinstance(value, ElementwiseApplyFunction) and value.cols == 1:
+        value = Entries(value.rows, value.function(entry_of(value.expr)))
     name, parts = type(value).__name__, value.args
     if isinstance(value, sp.Indexed):
         parts = (value.base.label, *value.indices)

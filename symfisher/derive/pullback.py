@@ -11,6 +11,7 @@ from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import is_undefined, jacobian, substitute
 from symfisher.algebra.scalar.conditions import essential, narrow, positive, where_real
 from symfisher.algebra.scalar.long_numbers import hold, is_shape
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION, require_no_steps
@@ -41,6 +42,7 @@ class Change:
         what: str = "model",
     ) -> Change:
         """The change whose domain is the part of `domain` that lands in the old one."""
+        declared = domain
         for old, new in values.items():
             if is_undefined(new):
                 raise DeclarationError(
@@ -58,7 +60,11 @@ class Change:
             )
             shown = ", ".join(f"{old} = {new}" for old, new in values.items() if broken.has(old))
             raise DeclarationError(f"With {shown}, the {what}'s condition {broken} never holds.")
-        return Change(old_params, values, params, narrow(domain, *conditions))
+        domain = narrow(domain, *conditions)
+        for known in (v.symbol for v in declared.variables if v.symbol not in params):
+            if domain.variable(known) != declared.variable(known):
+                domain = _with_zero(domain, declared, known, values, kept)
+        return Change(old_params, values, params, domain)
 
     @property
     def jacobian(self) -> sp.ImmutableMatrix:
@@ -159,3 +165,31 @@ def pullback(information: Result, change: Change) -> Result:
         step("information in the new parameters", INFORMATION, expr, via=via, axes=change.params),
     )
     return replace(moved, expr=expr, steps=(*earlier, *steps))
+
+
+def _with_zero(
+    domain: Domain,
+    declared: Domain,
+    known: sp.Symbol,
+    values: dict[sp.Basic, sp.Expr],
+    needs: list[sp.Basic],
+) -> Domain:
+    """The base of a positive power may be 0, as a dose in dose^h is, where that gives a model."""
+    variable, whole = domain.variable(known), sp.Tuple(*values.values())
+    powers = (x for x in whole.atoms(sp.Pow) if x.base.has(known) and not x.exp.is_Number)
+    zeros = {x: sp.S.Zero for x in powers if _vanishes(x, known, domain)}
+    at_zero = {old: new.xreplace(zeros) for old, new in values.items()}
+    rest = sp.Tuple(*at_zero.values())
+    own = declared.variable(known)
+    had_zero = own.lower.is_extended_negative or (own.lower == 0 and own.lower_closed)
+    is_allowed = variable.lower == 0 and had_zero
+    if not is_allowed or rest.has(known) or is_undefined(rest) or carried(needs, at_zero, domain):
+        return domain
+    closed = replace(variable, lower_closed=True)
+    return replace(
+        domain, variables=tuple(closed if v == variable else v for v in domain.variables)
+    )
+
+
+def _vanishes(power: sp.Pow, known: sp.Symbol, domain: Domain) -> bool:
+    return power.base.xreplace({known: 0}) == 0 and sign_of(power.exp, domain) == 1

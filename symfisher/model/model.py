@@ -359,18 +359,24 @@ class Model(Public):
         return self._holding(changes.fix(self._source, names, values))
 
     def regression(
-        self, predictors: Mapping[Any, Input], params: Input = None, *, given: Input = None
+        self,
+        predictors: Mapping[Any, Input],
+        params: Input = None,
+        *,
+        given: Input = None,
+        where: Mapping[Any, Input] | None = None,
     ) -> Model:
         """One observation for each row of a design. `predictors` gives symbols by row.
 
-        The parameters without a predictor are shared, and come before the new `params`.
+        The parameters without a predictor are shared, and come before the new `params`. `where`
+        names parts of the predictors.
 
         >>> from symfisher import families
         >>> design = dict(params="b in R(k)", given="X in R(N, k)")
         >>> families.normal().regression({"mu": "X*b"}, **design).crlb("b")
         sigma**2*inv(X.T*X)
         """
-        return Model.from_source(regression(self._source, predictors, params, given))
+        return Model.from_source(regression(self._source, predictors, params, given, where))
 
     def truncated(self, lower: Input = None, upper: Input = None, *, given: Input = None) -> Model:
         """The model of an observation that is kept only between the limits, which are inclusive.

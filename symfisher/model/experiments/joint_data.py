@@ -6,14 +6,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 import sympy as sp
 
 from symfisher.errors import DataError
 from symfisher.fit.data import DataTable, only
 from symfisher.fit.draws.base import Generator, whole_number
 from symfisher.model.fitting.base import Draws, HasRecords, Record
-from symfisher.model.fitting.records import axes_of_rows, draws_of, lone, records_of
+from symfisher.model.fitting.records import draws_of, lone, replicated_records
 from symfisher.model.reading.values import with_lists
 from symfisher.model.sources.base import Source
 
@@ -34,8 +33,7 @@ class JointData(HasRecords):
         for k, (part, own, *more) in sorted(each, key=lambda pair: len(_untold(pair[1][0]))):
             known = only(sizes, _untold(part)) | _values_of(part, given)
             try:
-                for one in _replicates(part, own, known):
-                    found += records_of(part, one, known, *more)
+                found += replicated_records(part, own, known, *more)
             except DataError as error:
                 raise DataError(f"In experiment {k}: {error}") from None
             for values in (found[-1].values, *(rows.steady for _, rows in found[-1].parts)):
@@ -82,13 +80,3 @@ def _untold(part: Source) -> set[sp.Basic]:
 def _values_of(part: Source, values: Mapping[str, Any]) -> dict[str, Any]:
     symbols = [symbol for symbol in part.scope.domain.symbols if symbol not in part.arrays]
     return with_lists(part.scope, only(values, symbols))
-
-
-def _replicates(part: Source, data: Any, known: Mapping[str, Any]) -> Sequence[Any]:
-    """Rows that differ, by an index or by a known array, may come several times over."""
-    if part.has(HasRecords) or not isinstance(data, np.ndarray | np.number | float | int):
-        return [data]
-    scalars = only(known, [v.symbol for v in part.scope.domain.variables])
-    has_design = part.scope.index or any(map(np.ndim, scalars.values()))
-    is_stacked = has_design and np.ndim(data) > axes_of_rows(part.scope.support)
-    return list(np.asarray(data)) if is_stacked else [np.atleast_1d(data)]

@@ -16,6 +16,7 @@ from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.check.references.experiments import OverRows
 from symfisher.declare import Scope, names
+from symfisher.declare.expressions import read_abbreviations
 from symfisher.declare.imaginary import by_parts
 from symfisher.declare.syntax.clauses import Clause, read_clauses
 from symfisher.derive.regression import conditions_for, inside_matrix, varies
@@ -37,7 +38,7 @@ from symfisher.result import Declaration
 
 
 def regression(
-    base: Source, predictors: Mapping[Input, Input], params: Input, given: Input
+    base: Source, predictors: Mapping[Input, Input], params: Input, given: Input, where: Input
 ) -> Source:
     """The parameters without a predictor are shared, and come first."""
     if not isinstance(predictors, Mapping) or not predictors:
@@ -58,8 +59,11 @@ def regression(
     shared = tuple(p for p in old.params if p not in texts)
     own = {s: x for s, x in old.own_symbols.items() if s not in texts}
     rest = replace(old, domain=old.domain.without(texts), params=shared, own_symbols=own)
-    rest = replace(rest, support=_without_limits(old.support, texts), abbreviations={})
-    scope = rest.with_more(params, given, list(texts.values()))
+    rest = replace(rest, support=_without_limits(old.support, texts))
+    rest = replace(rest, abbreviations=read_abbreviations(where))
+    for name in (x.name for x in rest.symbols if names.find(x.name, rest.abbreviations)):
+        raise DeclarationError(f"{name} is a symbol of the model. Choose another name in where=.")
+    scope = rest.with_more(params, given, [*texts.values(), *rest.abbreviations.values()])
     read = {
         s: scope.read(text, f"the predictor of {s}", observations=False)
         for s, text in texts.items()
@@ -72,6 +76,11 @@ def regression(
     values = {s.name: general_entry(x) if x.is_Matrix else x for s, x in read.items()}
     if isinstance(base, Regression) and base.design.size == size:
         return base.in_the_same_rows(scope, {s: values[s.name] for s in read})
+    if isinstance(base, Regression) and base.design.size.is_Number and not size.is_Number:
+        raise DeclarationError(
+            f"This regression has {base.design.size} rows, and the new predictors have {size}. "
+            f"For the same rows write {base.design.size} in place of {size}."
+        )
     if _has_design_of(base, size):
         raise DeclarationError(
             f"One of these experiments has {size} rows already. Give it its predictors before "

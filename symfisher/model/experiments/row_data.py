@@ -26,7 +26,13 @@ from symfisher.fit.parameters import Parameters, entry_names, shape_of
 from symfisher.fit.shapes import read_matrices, require_in_sets
 from symfisher.model.experiments.design import Design
 from symfisher.model.fitting.base import Draws, HasRecords, Record
-from symfisher.model.fitting.records import axes_of_rows, draws_of, lone, records_of
+from symfisher.model.fitting.records import (
+    axes_of_rows,
+    draws_of,
+    lone,
+    records_of,
+    replicated_records,
+)
 from symfisher.model.reading import values as reading
 from symfisher.model.sources.base import Source
 from symfisher.result import Result
@@ -145,7 +151,7 @@ class RegressionData(HasRecords):
     ) -> list[Record]:
         if not isinstance(data, list | tuple | np.ndarray) or len(data) != count:
             raise DataError(f"The data are a list with the record of each of the {count} rows.")
-        found = (records_of(source, x, self._in_row(given, row)) for row, x in enumerate(data))
+        found = (replicated_records(source, x, self._in_row(given, k)) for k, x in enumerate(data))
         return [replace(r, values=r.values | values) for records in found for r in records]
 
     def _in_row(self, values: Mapping[str, Any], row: int) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from symfisher.evaluate.arguments import with_values
 from symfisher.fit import design
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
-from symfisher.fit.data import Rows, by_symbol, complex_name, named
+from symfisher.fit.data import Rows, by_symbol, complex_name, named, only
 from symfisher.fit.draws.base import Generator, require_room
 from symfisher.fit.likelihoods.base import LogLikelihood
 from symfisher.fit.likelihoods.joint import JointLikelihood
@@ -80,6 +80,17 @@ def records_of(
         by_symbol(given, source.scope.domain.symbols, "given")
         return own.records(data, named(given, "given"), weights, event)
     return [Record([part_of(source, data, given, weights, event)])]
+
+
+def replicated_records(source: Source, data: Any, given: Any, *more: Any) -> list[Record]:
+    """Rows that differ, by an index or by a known array, may come several times over."""
+    if source.has(HasRecords) or not isinstance(data, np.ndarray | np.number | float | int):
+        return records_of(source, data, given, *more)
+    scalars = only(given, [v.symbol for v in source.scope.domain.variables])
+    has_design = source.scope.index or any(map(np.ndim, scalars.values()))
+    is_stacked = has_design and np.ndim(data) > axes_of_rows(source.scope.support)
+    replicates = np.asarray(data) if is_stacked else [np.atleast_1d(data)]
+    return [record for one in replicates for record in records_of(source, one, given, *more)]
 
 
 def draws_of(source: Source, at: Any) -> Draws:
@@ -185,10 +196,10 @@ class Sample:
         """The expected information in all the data."""
         total = np.zeros((len(point),) * 2)
         for record in self.records:
-            if record.source is not None:
+            if record.source is not None and record.source.scope.params:
                 places, found = self._by_formula(record.source, record, point)
                 total[np.ix_(places, places)] += np.tensordot(record.n, found, np.ndim(record.n))
-            for part in record.parts if record.source is None else ():
+            for part in (x for x in record.parts if record.source is None and x.one.law.params):
                 rows, places = self._at(part, point)
                 total[np.ix_(places, places)] += part.one.information(rows)
         return total

@@ -116,3 +116,8 @@ def test_sizes_are_expressions_in_new_names():
     rest = sf.joint(first, second, n=["m", "n - m"]).crlb("d")
     assert_allclose(at(rest, m=6, n=[18, 5]), [0.5, np.nan])
     assert "size of experiment 2" in str(shared)
+
+
+def test_a_simulation_with_an_experiment_that_tells_nothing():
+    both = sf.joint(F.poisson(), F.bernoulli(), n=[50, 3]).fix(p=0.5)
+    assert both.simulate("mle", {"mu": 2}, repeats=5).bound == pytest.approx(0.04)

@@ -5,6 +5,7 @@ from random import Random
 
 import numpy as np
 import pytest
+import sympy as sp
 from hunt.experiments.regressions import nudged, regressions
 from numpy.testing import assert_allclose
 from scipy import special, stats
@@ -248,13 +249,15 @@ def test_many_coupled_scalars():
 
 def test_a_second_call_gives_predictors_to_the_same_rows():
     first = F.normal().regression({"mu": "X*u"}, **DESIGN)
-    more = {"predictors": {"sigma": "exp(Z*g)"}, "params": "g in R(q)"}
-    same = first.regression(**more, given="Z in R(N, q)").fisher().block("u")
+    more = {"predictors": {"sigma": "exp(Z*g)"}, "params": "g in R(2)"}
+    same = first.regression(**more, given="Z in R(N, 2)").fisher().block("u")
     assert_allclose(at(same, X=X, Z=X, g=U), weighted(MU**-2))
-    crossed = first.regression(**more, given="Z in R(M, q)").fisher().block("u")
+    crossed = first.regression(**more, given="Z in R(M, 2)").fisher().block("u")
     assert_allclose(at(crossed, X=X, Z=X[:2], g=U), weighted(sum(MU[:2] ** -2)))
+    with pytest.raises(sf.DeclarationError, match="write 6 in place of N"):
+        first.fix(X=X).regression(**more, given="Z in R(N, 2)")
     with pytest.raises(sf.DeclarationError, match="has N rows already"):
-        sf.joint(first, F.normal()).regression(**more, given="Z in R(N, q)")
+        sf.joint(first, F.normal()).regression(**more, given="Z in R(N, 2)")
 
 
 def test_the_means_of_the_rows_as_a_target(poisson):
@@ -300,3 +303,31 @@ def test_a_formula_with_all_its_values_is_an_array(poisson):
     assert_allclose(np.array(poisson.fisher().subs(X=X, u=U)), weighted(MU))
     with pytest.raises(sf.ArgumentError, match="no array of numbers"):
         np.array(poisson.fisher())
+
+
+def test_a_dose_may_be_zero_under_a_positive_power():
+    design = {"params": "a > 0, h > 0", "given": "z in R(N)"}
+    curve = F.normal().fix(sigma=1).regression({"mu": "a*z^h"}, **design)
+    slopes = np.array([[0, 0], [1, 0], [2, 2 * np.log(2)]])
+    assert_allclose(at(curve.fisher(), z=[0, 1, 2], a=1, h=1), slopes.T @ slopes)
+    assert curve.fit([0, 1, 4], given={"z": [0, 1, 2]}).estimate["h"] == pytest.approx(2)
+    counts = F.poisson().regression({"mu": "a*z^h"}, **design)
+    assert np.isnan(at(counts.fisher(), z=[0, 1, 2], a=1, h=1)).all()
+
+
+def test_a_predictor_in_named_parts_or_in_sympy():
+    named = F.poisson().regression({"mu": "exp(eta)"}, where={"eta": "X*u"}, **DESIGN)
+    assert_allclose(at(named.fisher(), X=X, u=U), weighted(MU))
+    link = (named.symbol("X") * named.symbol("u")).applyfunc(sp.exp)
+    assert_allclose(
+        at(F.poisson().regression({"mu": link}, **DESIGN).fisher(), X=X, u=U), weighted(MU)
+    )
+    with pytest.raises(sf.DeclarationError, match="sigma is a symbol of the model"):
+        F.normal().regression({"mu": "sigma"}, where={"sigma": "X*u"}, **DESIGN)
+
+
+def test_a_simulation_with_a_signal_in_each_row():
+    signal = sf.Gaussian(mean="A*j", cov=1, params="A", index="j in 1..3")
+    run = signal.regression({"A": "X*u"}, **DESIGN).simulate("mle", {"X": X, "u": U}, 2, 100)
+    assert_allclose(run.bound, np.linalg.inv(weighted(28)).diagonal())
+    assert_allclose(run.variance, run.bound, rtol=0.4)

@@ -33,6 +33,7 @@ class Scheme(ScalarSource, HasRecords):
     """The scope of `item` holds the scheme's symbols too. `kept` says what is recorded."""
 
     kept: ClassVar[str]
+    instead = "It is a scheme for recording items, so ask the law of one item."
 
     def __init__(self, item: ScalarLaw) -> None:
         super().__init__(item.scope)
