@@ -9,7 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
-from symfisher.algebra.names import numbered_names
+from symfisher.algebra.names import numbered_names, unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import respell
 from symfisher.algebra.scalar.conditions import essential, narrow
@@ -150,9 +150,20 @@ class Scope:
         return kept._declaring([*read_clauses(given, "given"), *_param_clauses(params)], sources)
 
     def with_more(self, params: Any, given: Any, sources: Sequence[Any]) -> Scope:
-        """Add parameters, if there are any, after the old ones, and known symbols."""
+        """Add parameters, if there are any, after the old ones, and known symbols.
+
+        A size that has the name of a real symbol, as k has in a Weibull law, gets another.
+        """
         own = [] if params is None else _param_clauses(params)
-        return self._declaring([*read_clauses(given, "given"), *own], sources)
+        reals = [v.symbol.name for v in self.domain.variables if not v.integer]
+
+        def apart(size: Node) -> Node:
+            is_taken = size.kind == "name" and size.value in reals
+            return replace(size, value=unused_name(size.value, self.symbols)) if is_taken else size
+
+        typed = (*read_clauses(given, "given"), *own)
+        clauses = [replace(clause, sizes=tuple(map(apart, clause.sizes))) for clause in typed]
+        return self._declaring(clauses, sources)
 
     def introduce(
         self,

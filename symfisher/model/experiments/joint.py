@@ -17,6 +17,7 @@ from symfisher.check.references.experiments import Added
 from symfisher.declare import Scope
 from symfisher.declare.names import CONSTANTS, find
 from symfisher.declare.sources import free_names, readable_trees
+from symfisher.declare.syntax.clauses import bare_name
 from symfisher.derive.matrix.free_coordinates import free_coordinates
 from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.shapes import as_matrix, label, squeeze
@@ -41,9 +42,10 @@ def joined(parts: Sequence[Source], sizes: Sequence[Input], given: Input) -> Joi
     parts = names.with_common_sizes(parts)
     scope, counts = names.common_scope(parts).with_given(given), []
     for size in sizes:
-        for name in (name for tree in readable_trees(size) for name in free_names(tree)):
-            if not find(name, [*CONSTANTS, *(symbol.name for symbol in scope.symbols)]):
-                scope, _ = scope.introduce(name, "n", lower=sp.S.Zero, integer=True)
+        for tree in readable_trees(size):
+            for name in (x for x in free_names(tree) if bare_name(tree) or x not in CONSTANTS):
+                if not find(name, [symbol.name for symbol in scope.symbols]):
+                    scope, _ = scope.introduce(name, "n", lower=sp.S.Zero, integer=True)
         scope, count = known_size(scope.including(size), size)
         if count.has(*scope.sequences, *[scope.index.symbol] if scope.index else []):
             raise DeclarationError(f"n takes one size for each experiment, and {count} varies.")

@@ -121,3 +121,7 @@ def test_sizes_are_expressions_in_new_names():
 def test_a_simulation_with_an_experiment_that_tells_nothing():
     both = sf.joint(F.poisson(), F.bernoulli(), n=[50, 3]).fix(p=0.5)
     assert both.simulate("mle", {"mu": 2}, repeats=5).bound == pytest.approx(0.04)
+
+
+def test_a_size_may_have_the_name_of_a_constant():
+    assert at(sf.joint(F.poisson(), F.poisson(), n=["C", "E"]).fisher(), C=1, E=3, mu=2) == 2

@@ -331,3 +331,8 @@ def test_a_simulation_with_a_signal_in_each_row():
     run = signal.regression({"A": "X*u"}, **DESIGN).simulate("mle", {"X": X, "u": U}, 2, 100)
     assert_allclose(run.bound, np.linalg.inv(weighted(28)).diagonal())
     assert_allclose(run.variance, run.bound, rtol=0.4)
+
+
+def test_a_size_may_have_the_name_of_a_shape():
+    lives = F.weibull().regression({"lam": "exp(X*u)"}, "u in R(k)", given="X in R(N, k)")
+    assert_allclose(at(lives.fisher().block("u"), X=X, k=3), weighted(9))
