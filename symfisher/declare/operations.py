@@ -131,8 +131,13 @@ def _times(left: sp.Expr, right: sp.Expr) -> sp.Expr:
 
 
 def _has_formula(*values: sp.Basic) -> bool:
-    """SymPy's operators would write out a vector that is known by its general entry."""
-    return any(map(nodes.can_write_out, sp.Tuple(*values).atoms(Entries)))
+    """SymPy's operators would write out a vector that is known by its general entry.
+
+    In a sum, they would write an entry of a product as another sum.
+    """
+    whole = sp.Tuple(*values)
+    is_in_sum = any(total.has(sp.MatMul) for total in whole.atoms(sp.Sum))
+    return is_in_sum or any(map(nodes.can_write_out, whole.atoms(Entries)))
 
 
 def power(base: sp.Basic, exponent: sp.Basic) -> sp.Expr:

@@ -336,3 +336,13 @@ def test_a_simulation_with_a_signal_in_each_row():
 def test_a_size_may_have_the_name_of_a_shape():
     lives = F.weibull().regression({"lam": "exp(X*u)"}, "u in R(k)", given="X in R(N, k)")
     assert_allclose(at(lives.fisher().block("u"), X=X, k=3), weighted(9))
+
+
+def test_a_predictor_with_a_sum_over_the_rows():
+    shares = {"mu": "n*exp(X*u)/Sum(exp((X*u)[j]), (j, 0, N - 1))"}
+    model, p = (
+        F.poisson().regression(shares, "u in R(q), n > 0", given="X in R(N, q)"),
+        MU / sum(MU),
+    )
+    truth = weighted(p) - np.outer(p @ X, p @ X)
+    assert_allclose(at(model.fisher().block("u"), X=X, u=U, n=1), truth, atol=1e-12)
