@@ -27,7 +27,7 @@ from symfisher.algebra.matrix.entrywise.words import sum_over_index
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner, product
 from symfisher.algebra.matrix.words import Words, hide_matrices, mask_with_signs
-from symfisher.algebra.names import unused_name
+from symfisher.algebra.names import numbered_names, unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import derivative, with_own_bound_symbols
 from symfisher.algebra.scalar.conditions import essential, narrow
@@ -44,7 +44,7 @@ from symfisher.result import Alias, Definition, Result, step
 
 Values = Mapping[sp.Basic, sp.Basic]
 
-_SHORT, _MOST_WRITTEN_OUT = 12, 8
+_SHORT, _LONG, _MOST_WRITTEN_OUT = 12, 30, 8
 
 
 def varies(expr: sp.Basic) -> bool:
@@ -141,7 +141,15 @@ class Rowwise:
 
     def _restored(self, expr: sp.Basic) -> sp.Basic:
         expr = expr.replace(sp.Derivative, self._at_a_point) if expr.has(sp.Derivative) else expr
-        return with_own_bound_symbols(expr, [INDEX, *self.domain.symbols]).xreplace(self._back)
+        expr = with_own_bound_symbols(expr, [INDEX, *self.domain.symbols])
+        # SymPy simplifies the argument of each new polylog, which need not end if it has matrices.
+        places = (x.args[1] for x in sp.ordered(expr.atoms(sp.polylog)))
+        bound = {symbol for total in expr.atoms(sp.Sum, sp.Integral) for symbol in total.variables}
+        named = {z: self._named("q", z.xreplace(self._back)) for z in places if not z.has(*bound)}
+        return expr.xreplace(named | self._back)
+
+    def _varies(self, expr: sp.Basic) -> bool:
+        return any(varies(self._back.get(symbol, symbol)) for symbol in expr.free_symbols)
 
     def _at_a_point(self, function: sp.Expr, *orders: sp.Tuple) -> sp.Expr:
         """A derivative is taken in a symbol of its own, since it cannot be in an entry."""
@@ -181,6 +189,17 @@ class Rowwise:
             self.where.append(Alias(symbol, column))
         return entry_of(symbol)
 
+    def _short(self, factor: sp.Expr) -> sp.Expr:
+        """A long factor that all rows share gets a name too, since an inverse repeats it often."""
+        if length(factor) <= _LONG and not factor.has(sp.Integral, sp.Sum):
+            return factor
+        for known in (d for d in self.where if isinstance(d, Alias) and d.expr == factor):
+            return known.symbol
+        taken = [*self.domain.symbols, *(s for d in self.where for s in d.meanings)]
+        symbol = sp.Symbol(next(numbered_names("c_", taken, 1)), real=True)
+        self.where.append(Alias(symbol, factor))
+        return symbol
+
     def summed(
         self, form: Form, coordinates: Sequence[Coordinate], bends: Values | None = None
     ) -> Metric:
@@ -216,9 +235,8 @@ class Rowwise:
         for pair, weight in found.items():
             factor, core = weights[weight]
             entry = self._restored(core)
-            entry = self._restored(factor) * (
-                self._named(names[core], entry) if core in names else entry
-            )
+            entry = self._named(names[core], entry) if core in names else entry
+            entry *= sp.Mul(*(self._short(self._restored(x)) for x in sp.Mul.make_args(factor)))
             terms.append(self._total(entry, [moves[x] for x in sp.Mul.make_args(pair)]))
         metric = Metric(self.domain, Form(sp.Add(*terms), tuple(coordinates)), self.conditions)
         metric = replace(metric, where=tuple(self.where))
@@ -281,13 +299,13 @@ class Rowwise:
         if not weight.has(sp.Integral, sp.Sum, sp.Derivative, *signs):
             values = {self._held[symbol]: x for symbol, x in self._plain.items()}
             forms = (tidy(x, self._tidying) for x in (weight, weight.xreplace(values)))
-            weight = min(weight, *forms, key=lambda x: (varies(self._restored(x)), length(x)))
+            weight = min(weight, *forms, key=lambda x: (self._varies(x), length(x)))
 
         def is_plain(factor: sp.Expr) -> bool:
             base, power = factor.as_base_exp()
             is_covariate = isinstance(getattr(self._leaves.get(base), "parent", 0), sp.MatrixSymbol)
             is_power = bool(power.is_Integer and power.is_positive)
-            return (is_covariate and is_power) or not varies(self._restored(factor))
+            return (is_covariate and is_power) or not self._varies(factor)
 
         plain, rest = sp.sift(sp.Mul.make_args(weight), is_plain, binary=True)
         return sp.Mul(*plain), sp.Mul(*rest)

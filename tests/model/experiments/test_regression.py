@@ -222,7 +222,6 @@ def test_a_whole_record_in_each_row():
         ({"mu": "z"}, "z in R(N)", "No predictor depends on u"),
         ({"x": "X*u"}, "X in R(N, q)", "x is the observation"),
         ({"nu": "X*u"}, "X in R(N, q)", "nu is not declared"),
-        ({"mu": "X*u"}, "X in R(sigma, q)", "sigma is a real number"),
         ("X*u", "X in R(N, q)", "predictors by name"),
     ],
 )
@@ -346,3 +345,18 @@ def test_a_predictor_with_a_sum_over_the_rows():
     )
     truth = weighted(p) - np.outer(p @ X, p @ X)
     assert_allclose(at(model.fisher().block("u"), X=X, u=U, n=1), truth, atol=1e-12)
+
+
+def test_long_weights_that_the_rows_share_have_names():
+    test = F.weibull().censored(quantile=0.5).regression({"lam": "exp(X*u)"}, **DESIGN)
+    (shape, cross), (_, scale) = [[0.73134336, 0.27263025], [0.27263025, 0.5]]
+    truth = weighted(scale) - cross**2 / (6 * shape) * np.outer(X.sum(0), X.sum(0))
+    bound = test.crlb("u")
+    assert_allclose(at(bound, X=X, k=1), np.linalg.inv(truth), rtol=1e-6)
+    assert "Integral" not in str(bound.expr) and not bound.is_closed_form
+
+
+def test_a_dilogarithm_that_differs_by_row():
+    lives = F.fisk().censored(upper=2).regression({"scale": "exp(X*u)"}, **DESIGN)
+    weights = 3 * (1 - stats.fisk.sf(2, 3, scale=MU) ** 3)
+    assert_allclose(at(lives.fisher().block("u"), X=X, u=U, c=3), weighted(weights))
