@@ -143,6 +143,6 @@ def test_bad_arguments():
     with pytest.raises(DataError, match="needs k > 0"):
         model.sample(3, {"k": 0, "lam": 1})
     with pytest.raises(sf.ArgumentError, match="2500 different laws"):
-        families.binom().sample(at={"p": 0.5, "n": np.arange(1, 2501)})
+        families.binom().censored(upper=2).sample(at={"p": 0.5, "n": np.arange(3, 2503)})
     with pytest.raises(sf.NoClosedFormError, match="whole density"):
         sf.Model(loglik="x*log(m) - m", params="m > 0").sample(3, {"m": 1})
