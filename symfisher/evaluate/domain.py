@@ -15,6 +15,7 @@ from symfisher.algebra.matrix.pencil import Eigenvalues, Least
 from symfisher.algebra.records import map_record, replace_symbols
 from symfisher.algebra.scalar.sequences import size_of, total_over
 from symfisher.algebra.sets import MatrixSet
+from symfisher.derive.matrix.definitions import needed as definitions_for
 from symfisher.program.loops import symbols_of
 from symfisher.program.matrices import BeyondRounding
 from symfisher.program.patterns import element
@@ -124,11 +125,12 @@ def testable_conditions(
     stated += [c for m in domain.matrices for c in set_conditions(m)]
     testable = [c for c in stated if _needed_labels(c, where) <= set(map(_label, inputs))]
     on_arrays = (sp.MatrixExpr, sp.Indexed, sp.Sum, Least)
-    return sp.sift(
-        testable,
-        lambda c: result.unfolded(c).has(*on_arrays, *_of_matrix_roots(where)),
-        binary=True,
-    )
+
+    def needs_arrays(condition: sp.Basic) -> bool:
+        named = (d.expr for d in definitions_for(where, condition) if isinstance(d, Alias))
+        return bool(sp.Tuple(condition, *named).has(*on_arrays, *_of_matrix_roots(where)))
+
+    return sp.sift(testable, needs_arrays, binary=True)
 
 
 def _of_matrix_roots(where: Sequence[Definition]) -> list[sp.Basic]:

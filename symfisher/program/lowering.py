@@ -97,6 +97,7 @@ class Lowering(Builder):
             else:
                 raise SymfisherError(f"{type(definition).__name__} cannot be compiled.")
         self._outer: Lowering | None = None
+        self._dependence: dict[tuple[sp.Basic, sp.Basic], bool] = {}
         self._start(wanted, inputs)
 
     def _start(self, wanted: Sequence[sp.Basic], inputs: Sequence[sp.Basic]) -> None:
@@ -127,9 +128,13 @@ class Lowering(Builder):
         return is_value and not self._depends(expr, self.inputs[0])
 
     def _depends(self, expr: sp.Basic, index: sp.Basic) -> bool:
-        free = expr.free_symbols
-        named = (self.aliases[symbol] for symbol in free & self.aliases.keys())
-        return index in free or any(self._depends(meaning, index) for meaning in named)
+        """The answers are kept, since a chain of aliases has very many paths."""
+        if (expr, index) not in self._dependence:
+            free = expr.free_symbols
+            named = (self.aliases[symbol] for symbol in free & self.aliases.keys())
+            found = index in free or any(self._depends(meaning, index) for meaning in named)
+            self._dependence[expr, index] = found
+        return self._dependence[expr, index]
 
     def _over(self, op: str, bodies: Sequence[sp.Expr], limits: Sequence[sp.Expr]) -> list[int]:
         inner = copy(self)

@@ -16,6 +16,7 @@ import sympy as sp
 from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Variable
+from symfisher.algebra.matrix.entrywise.nodes import INDEX
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.scalar.calculus import OneHumped
 from symfisher.algebra.scalar.long_numbers import LongNumber
@@ -103,6 +104,7 @@ class TapeLowering(lowering.Lowering):
         self.tape, self._where, self._bound = tape, aliases, dict(bound or {})
         self._meanings = {key(s): x for alias in aliases for s, x in alias.meanings.items()}
         self.places |= self._bound
+        self._of_matrices = self
 
     def place(self, expr: sp.Basic) -> Node:
         if expr not in self.places:
@@ -166,7 +168,8 @@ class TapeLowering(lowering.Lowering):
         match expr:
             case sp.Symbol() | sp.MatrixSymbol() | sp.IndexedBase():
                 meaning = self._meanings.get(key(expr))
-                return t.input(key(expr)) if meaning is None else self(meaning)
+                own = self._of_matrices if expr.is_Matrix else self
+                return t.input(key(expr)) if meaning is None else own(meaning)
             case sp.Rational() | sp.Float():
                 return t.number(*map(int, sp.Rational(expr).as_numer_denom()))
             case sp.I:  # nan in real balls
@@ -200,7 +203,10 @@ class TapeLowering(lowering.Lowering):
         return None
 
     def _with(self, values: Iterable[tuple[sp.Basic, Node]]) -> TapeLowering:
-        return TapeLowering(self.tape, self._where, self._bound | dict(values))
+        """A named matrix is the same for every entry of another, so it is lowered only once."""
+        inner = TapeLowering(self.tape, self._where, self._bound | (own := dict(values)))
+        inner._of_matrices = self._of_matrices if set(own) == {INDEX} else inner
+        return inner
 
     def _bound_in(self, body: sp.Basic, symbol: sp.Basic, use: Function, *args: sp.Basic) -> Node:
         bound = self.tape.input(object())
