@@ -44,6 +44,7 @@ from symfisher.result import Alias, Definition, Result, step
 
 Values = Mapping[sp.Basic, sp.Basic]
 
+LONGEST_TIDIED = 250  # a longer entry was tidied once, and a second search seldom pays
 _SHORT, _LONG, _MOST_WRITTEN_OUT = 12, 30, 8
 
 
@@ -296,7 +297,9 @@ class Rowwise:
         """A weight's constants and covariates, and the rest of it, which is worth a name."""
         # Tidying takes the square of a sign as 1, but a covariate may well be 0.
         signs = sp.Tuple(*self._plain.values()).atoms(sp.sign)
-        if not weight.has(sp.Integral, sp.Sum, sp.Derivative, *signs):
+        if length(weight) <= LONGEST_TIDIED and not weight.has(
+            sp.Integral, sp.Sum, sp.Derivative, *signs
+        ):
             values = {self._held[symbol]: x for symbol, x in self._plain.items()}
             forms = (tidy(x, self._tidying) for x in (weight, weight.xreplace(values)))
             weight = min(weight, *forms, key=lambda x: (self._varies(x), length(x)))

@@ -13,6 +13,7 @@ from symfisher.algebra.matrix.bindings import Bindings
 from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.names import unused_name
+from symfisher.algebra.scalar.tidy import length
 from symfisher.check.references.experiments import Added
 from symfisher.declare import Scope
 from symfisher.declare.names import CONSTANTS, find
@@ -20,6 +21,7 @@ from symfisher.declare.sources import free_names, readable_trees
 from symfisher.declare.syntax.clauses import bare_name
 from symfisher.derive.matrix.free_coordinates import free_coordinates
 from symfisher.derive.matrix.metric import Metric
+from symfisher.derive.regression import LONGEST_TIDIED
 from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim
@@ -158,7 +160,9 @@ class _Dense(ScalarSource):
             references.append(
                 (check.scaled(apart if is_apart else claim.reference, size), coordinates)
             )
-        expr = squeeze(total.applyfunc(work.tidied))
+        expr = squeeze(
+            total.applyfunc(lambda x: work.tidied(x) if length(x) <= LONGEST_TIDIED else x)
+        )
         steps = (*_of_parts(work.claims[1:]), step(_ADDED, sp.Symbol("I"), expr, axes=params))
         result = Result(expr, self.scope.domain, (*work.conditions,), (*work.where,), steps)
         is_exact = all(claim.result.exact for claim in claims)
