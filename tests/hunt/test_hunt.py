@@ -40,7 +40,7 @@ def test_a_seeded_declaration_has_every_property(seed):
     assert outcome.status == ("answered" if declared.oracle else "rightly refused")
 
 
-@pytest.mark.parametrize("seed", [*range(200, 212), 308])
+@pytest.mark.parametrize("seed", [*range(200, 212), 308, 697])
 def test_a_seeded_experiment_has_every_property(seed):
     outcome = trials.examine(trials.experiment(seed))
     assert (outcome.status, outcome.faults) == ("answered", [])

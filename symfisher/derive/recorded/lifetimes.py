@@ -16,12 +16,13 @@ from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.declare import Law
 from symfisher.derive.likelihood import INFORMATION, scores_of
 from symfisher.derive.shapes import squeeze, symmetric, upper_triangle
-from symfisher.expect import expectations
+from symfisher.expect import expectations, unevaluated
 from symfisher.expect.values import Factors
 from symfisher.result import Result, Step, step
 
 LOG_HAZARD = sp.Symbol("eta")
 _MOST_STEPS = 12
+_LONGEST = 1000
 
 
 @dataclass(frozen=True)
@@ -95,7 +96,14 @@ class Lifetime:
                 for factors in products
             ]
         found = expectations(products, self.law)
-        return list(found.values), found.conditions
+        values = list(found.values)
+        # A change of variable that closes nothing may multiply an integrand out over many pages.
+        if long := [k for k, v in enumerate(values) if v.has(sp.Integral) and length(v) > _LONGEST]:
+            for k, whole in zip(
+                long, unevaluated([products[k] for k in long], self.law).values, strict=True
+            ):
+                values[k] = min(values[k], whole, key=length)
+        return values, found.conditions
 
     @property
     def steps(self) -> tuple[Step, ...]:
