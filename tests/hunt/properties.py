@@ -140,6 +140,14 @@ class Trial:
                 self.show(f"# {spent:.1f} s")
         raise NoAnswer
 
+    def test(self, properties):
+        for holds in properties:
+            try:
+                holds(self)
+            except NoAnswer as failure:
+                if failure.refusal:
+                    self.note("refusal", f"{holds.__name__}: {failure.refusal!r}")
+
     def derive(self, source, name):
         """Derive a formula under this name, and compile it as `name_at`."""
         formula = self.run(source, name)
@@ -497,10 +505,5 @@ def examine(declared, seconds=None, show=None):
     if declared.oracle is None:
         trial.note("wrong", "an invalid declaration was given an information")
         return outcome
-    for holds in PROPERTIES:
-        try:
-            holds(trial)
-        except NoAnswer as failure:
-            if failure.refusal:
-                trial.note("refusal", f"{holds.__name__}: {failure.refusal!r}")
+    trial.test(PROPERTIES)
     return outcome

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import singledispatch
 
@@ -77,6 +77,11 @@ def leftwards(coordinates: Sequence[Coordinate]) -> Steps:
 
 def rightwards(coordinates: Sequence[Coordinate]) -> Steps:
     return {c.symbol: c.right for c in coordinates}
+
+
+def held_still(coordinates: Iterable[Coordinate]) -> Steps:
+    """Zero for both directions of each of these coordinates."""
+    return {direction: c.zero for c in coordinates for direction in (c.left, c.right)}
 
 
 def differential(expr: sp.Basic, steps: Steps) -> sp.Basic:

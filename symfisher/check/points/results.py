@@ -77,8 +77,7 @@ class ResultSampler(DomainSampler):
         domain = replace(domain, constraints=tuple(c for c in domain.constraints if c not in late))
         super().__init__(domain, early, aliases_in(where), sizes)
         self.has_matrices |= written.has(sp.MatrixSymbol)
-        self.has_integrals = written.has(sp.Integral)
-        self.has_loops = self.has_integrals or any(
+        self.has_loops = written.has(sp.Integral) or any(
             sp.Tuple(*total.limits).has(sp.oo) for total in written.atoms(sp.Sum)
         )
         self._late = values_of(tuple(late), Where(where))

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.matrix.calculus import Coordinate, gradient
+from symfisher.algebra.matrix.calculus import Coordinate, gradient, held_still
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import Unit, difference, inner, product
@@ -71,7 +71,7 @@ def relevant_part(family: Metric, targets: Sequence[Target]) -> Form:
     for known in reached:
         others = [c for c in form.coordinates if c not in reached]
         reached += [c for c in others if form.part(known, c, family.words) != 0]
-    dropped = {d: c.zero for c in form.coordinates if c not in reached for d in (c.left, c.right)}
+    dropped = held_still(c for c in form.coordinates if c not in reached)
     expr = family.words.normal(form.expr.xreplace(dropped)) if dropped else form.expr
     return Form(expr, tuple(c for c in form.coordinates if c in reached))
 

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 import sympy as sp
 
 from symfisher.algebra.matrix.blocks import Blocks, join_blocks
-from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.algebra.matrix.calculus import Coordinate, held_still
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.forms import Form, inverse_form
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, Unit, inner, product, total
@@ -43,10 +42,10 @@ def with_named_inverse(metric: Metric, form: Form) -> tuple[Metric, Form]:
         return metric, form
     where, inverse, rest = list(metric.where), sp.S.Zero, form.expr
     for group in groups:
-        zeros = _still(c for c in form.coordinates if c not in group)
+        zeros = held_still(c for c in form.coordinates if c not in group)
         own = Form(words.normal(form.expr.xreplace(zeros)), group)
         if _is_large(group):
-            inverse, rest = inverse + _named(own, metric, where), rest.xreplace(_still(group))
+            inverse, rest = inverse + _named(own, metric, where), rest.xreplace(held_still(group))
         else:
             inverse += inverse_form(own, words).expr
     inverted = (d.expr.arg for d in where[len(metric.where) :] if isinstance(d, DefiniteAlias))
@@ -55,10 +54,6 @@ def with_named_inverse(metric: Metric, form: Form) -> tuple[Metric, Form]:
     found = _Inverted(*parts, inverse=Form(inverse, form.coordinates))
     left = (c for group in groups if not _is_large(group) for c in group)
     return found, Form(words.normal(rest), tuple(left))
-
-
-def _still(coordinates: Iterable[Coordinate]) -> dict[sp.Basic, sp.Basic]:
-    return {direction: c.zero for c in coordinates for direction in (c.left, c.right)}
 
 
 def _coupled(form: Form, metric: Metric) -> list[tuple[Coordinate, ...]]:

@@ -20,11 +20,10 @@ from symfisher.algebra.matrix.nodes import product, total
 from symfisher.check.references.experiments import Composed
 from symfisher.declare import Scope
 from symfisher.derive.shapes import as_matrix
-from symfisher.errors import NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.sequences import with_vectors
 from symfisher.model.sources.base import Information, Source
-from symfisher.model.sources.matrix.form import InformationInWords
+from symfisher.model.sources.matrix.form import InformationInWords, require_plain_form
 from symfisher.model.sources.matrix.general import General
 from symfisher.result import Result
 
@@ -66,10 +65,7 @@ class InWords(Source):
         return self.derive_information()
 
     def information_in(self, scope: Scope, form: str | None = None) -> Information:
-        if form not in (None, "trace", "closed"):
-            raise NoClosedFormError(
-                f"The form {form!r} belongs to segments of one symmetric matrix. Leave form= out."
-            )
+        require_plain_form(form)
         return InformationInWords(self.general.within(scope), names_inverses=True)
 
     def along(self, scope: Scope, line: Sequence[tuple[sp.Basic, sp.Basic]]) -> Source:

@@ -12,7 +12,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks
-from symfisher.algebra.matrix.calculus import Coordinate
+from symfisher.algebra.matrix.calculus import Coordinate, held_still
 from symfisher.algebra.matrix.conditions import size_conditions
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Unit, inner, product
@@ -129,9 +129,7 @@ def _within(term: Term, part: Term) -> Blocks | None:
         return None
     form = term.blocks.form
     own = {c.symbol: c for c in form.coordinates}
-    zeros = {
-        x: c.zero for c in own.values() if c.symbol not in part.rows for x in (c.left, c.right)
-    }
+    zeros = held_still(c for c in own.values() if c.symbol not in part.rows)
     kept = Form(form.expr.xreplace(zeros), tuple(own[symbol] for symbol in part.rows))
     return replace(term.blocks, form=kept)
 

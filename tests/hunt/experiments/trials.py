@@ -165,10 +165,5 @@ def examine(declared, seconds=None, show=None):
             trial.outcome.status = "refused"
         return trial.outcome
     trial.outcome.status = "answered"
-    for holds in PROPERTIES:
-        try:
-            holds(trial)
-        except NoAnswer as failure:
-            if failure.refusal:
-                trial.note("refusal", f"{holds.__name__}: {failure.refusal!r}")
+    trial.test(PROPERTIES)
     return trial.outcome

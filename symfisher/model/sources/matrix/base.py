@@ -17,7 +17,7 @@ from symfisher.check.references import kernels
 from symfisher.declare import Scope
 from symfisher.derive.matrix import free_coordinates
 from symfisher.derive.matrix.kernels import quantities
-from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.entrywise import in_normal_form
 from symfisher.model.reading.numbers import is_met
@@ -30,7 +30,7 @@ from symfisher.model.sources.base import (
     Values,
 )
 from symfisher.model.sources.matrix import moments
-from symfisher.model.sources.matrix.form import InformationInWords, read_off
+from symfisher.model.sources.matrix.form import InformationInWords, read_off, require_plain_form
 from symfisher.model.sources.matrix.line import AlongLine
 from symfisher.model.sources.matrix.state import State
 from symfisher.present import text_of
@@ -69,10 +69,7 @@ class MatrixSource(Source, HasMoments, HasScore, HasExpectations):
         return narrow(family.domain, *family.conditions)
 
     def information_in(self, scope: Scope, form: str | None = None) -> Information:
-        if form not in (None, "trace", "closed"):
-            raise NoClosedFormError(
-                f"The form {form!r} belongs to segments of one symmetric matrix. Leave form= out."
-            )
+        require_plain_form(form)
         return InformationInWords(self.state.within(scope))
 
     def changed(self, scope: Scope, values: Values) -> Source:

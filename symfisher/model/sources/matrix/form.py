@@ -106,6 +106,13 @@ class InformationInWords(Information):
         return self.state.claim(result, reference, exact=self.exact)
 
 
+def require_plain_form(form: str | None) -> None:
+    if form not in (None, "trace", "closed"):
+        raise NoClosedFormError(
+            f"The form {form!r} belongs to segments of one symmetric matrix. Leave form= out."
+        )
+
+
 def read_off(
     state: General, blocks: Blocks, name: str, reference: check.Reference, exact: bool = False
 ) -> Claim:
