@@ -6,8 +6,7 @@ several runs.
 
 import argparse
 import os
-import time
-import tracemalloc
+from functools import partial
 
 if hasattr(os, "sched_setaffinity"):  # before the libraries count the cores
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
@@ -17,6 +16,7 @@ import jax.numpy as jnp
 import numpy as np
 import symengine
 import sympy as sp
+from timing import best_times, peak_memory
 
 import symfisher as sf
 from symfisher.evaluate.accuracy.ranges import declared_intervals
@@ -25,21 +25,6 @@ from symfisher.evaluate.arguments import keyword_for
 MILLION = 10**6
 ALWAYS = ("beta", "weibull")
 PEERS = ("lambdify", "jax.jit", "SymEngine")
-
-
-def least_time(run, budget):
-    """The seconds of one call, after one to warm up."""
-    run()
-    start = time.process_time()
-    run()
-    least = time.process_time() - start
-    batch = max(1, int(1e-3 / max(least, 1e-6)))
-    while time.process_time() - start < budget:
-        before = time.process_time()
-        for _ in range(batch):
-            run()
-        least = min(least, (time.process_time() - before) / batch)
-    return least
 
 
 def drawn(seed, count):
@@ -121,18 +106,18 @@ def times_of(formula, sizes, budget):
     for size in sizes:
         values = [float(x[0]) if size == 1 else x[:size] for x in points.values()]
         expected = np.ravel(contenders["lambdify"](values)())
-        table[size] = row = {"fill": least_time(lambda n=size: np.full((n, width), 1.0), budget)}
+        calls = {"fill": partial(np.full, (size, width), 1.0)}
         for name, prepared in contenders.items():
             try:
                 found = np.ravel((run := prepared(values))())
             except Exception:
                 if name not in PEERS:
                     raise
-                row[name] = np.nan
             else:
                 # The peers lose digits at a few points, so most must agree, not all.
                 assert np.isclose(found, expected, 1e-6, 1e-9).mean() > 0.98, name
-                row[name] = least_time(run, budget)
+                calls[name] = run
+        table[size] = dict.fromkeys(PEERS, np.nan) | best_times(calls, budget * len(calls))
     return table
 
 
@@ -230,7 +215,8 @@ def report_hard_regions(budget):
         halves = []
         for function in map(formula.compile, ("numpy", "numba")):
             points = ({**fixed, **{k: pair[i] for k, pair in pairs.items()}} for i in (0, 1))
-            usual, hard = (least_time(lambda f=function, at=at: f(**at), budget) for at in points)
+            calls = dict(enumerate(partial(function, **at) for at in points))
+            usual, hard = best_times(calls, 2 * budget).values()
             halves.append(f"{usual * 1e3:8.1f}{hard / usual:8.2f}")
         print(f"{label:28}{' |'.join(halves)}", flush=True)
 
@@ -239,11 +225,9 @@ def report_memory(formulas):
     peaks = {}
     for name, formula in formulas.items():
         points = ordinary_points(formula, 10 * MILLION, np.random.default_rng(0))
-        function = formula.compile()
-        tracemalloc.start()
-        size = function(**{keyword_for(s.name): x for s, x in points.items()}).nbytes
-        peaks[name] = tracemalloc.get_traced_memory()[1] / size
-        tracemalloc.stop()
+        named = {keyword_for(s.name): x for s, x in points.items()}
+        found, peak = peak_memory(partial(formula.compile(), **named))
+        peaks[name] = peak / found.nbytes
     worst = max(peaks, key=peaks.get)
     print(f"\n10000000 points: numpy's peak memory over the result is {peaks[worst]:.3f} ({worst})")
 

@@ -5,13 +5,11 @@ the standard errors; SciPy's are for the estimate alone, of the same free parame
 """
 
 import argparse
-import gc
-import time
-import tracemalloc
 from functools import partial
 
 import numpy as np
 from scipy import stats
+from timing import peak_memory, timed
 
 import symfisher.model  # imported on first use otherwise, which is no part of a fit
 
@@ -21,12 +19,6 @@ CASES = {
     "GEV": ("genextreme", {"c": -0.15, "loc": 10.0, "scale": 2.0}, {}),
     "Student": ("t", {"df": 5.0, "loc": 1.0, "scale": 2.0}, {}),
 }
-
-
-def timed(function):
-    gc.collect()  # a sweep of all that was imported takes half as long as a small fit
-    start = time.process_time()
-    return function(), time.process_time() - start
 
 
 def sample(name, truth, size):
@@ -53,10 +45,7 @@ def growth(sizes):
         for size in sizes:
             x = sample(name, truth, size)
             _, seconds = timed(partial(fitted, name, x))
-            tracemalloc.start()
-            fitted(name, x)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
+            _, peak = peak_memory(partial(fitted, name, x))
             print(f"{title:9} {size:12,} {seconds:8.2f} s {peak / 1e6:10.1f} MB")
 
 
