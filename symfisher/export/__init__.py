@@ -8,11 +8,12 @@ from types import MappingProxyType
 
 from symfisher.errors import ArgumentError, NotPortableError
 from symfisher.evaluate.preparation import has_matrices, prepared
-from symfisher.export.interface import Interface, of_matrices, of_scalars
+from symfisher.export.interface import Interface, of_scalars
 from symfisher.export.languages.c import C
 from symfisher.export.languages.octave import Octave
 from symfisher.export.languages.python import Python
 from symfisher.export.languages.r import R
+from symfisher.export.matrices.guarded import of_matrices
 from symfisher.export.names import as_identifier, identifiers, in_ascii
 from symfisher.export.printer import Printer
 from symfisher.precision import own_arb_precision

@@ -1,0 +1,1 @@
+"""Source code for formulas in matrices."""
