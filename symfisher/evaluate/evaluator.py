@@ -40,7 +40,7 @@ def is_open(expr: sp.Basic) -> bool:
 
 def picked(values: Sequence[Any], places: Any) -> list[Any]:
     """Vectors at these places; scalars as they are."""
-    return [value.take(places) if np.ndim(value) else value for value in values]
+    return [value.take(places) if getattr(value, "ndim", 0) else value for value in values]
 
 
 class Evaluator:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ import sympy as sp
 from flint import arb
 
 from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy.dialects import BY_BALLS
 from symfisher.evaluate.accuracy.scheme import Scheme
 from symfisher.evaluate.accuracy.variants import Input, Variant, in_doubles, listed, numbered
 from symfisher.evaluate.arguments import Arguments
@@ -35,7 +36,9 @@ from symfisher.program.constants import as_ball
 from symfisher.result import Result
 
 BLOCK = 16000
+_DOUBLE = np.dtype(float)
 _FEWEST_FOR_DOUBLE_DOUBLE = 100  # for fewer points than this, ball arithmetic is quicker
+_FEW = 300  # so many points cost a form little more than one does
 _SHORTCUT = """def shortcut({parameters}):
     if {are_numbers}:
         try:
@@ -45,6 +48,7 @@ _SHORTCUT = """def shortcut({parameters}):
         if not found[-1] and not (found := rescued({given})):
             return None
         return {assembled}
+    return on_vectors([{given}])
 """
 
 
@@ -118,13 +122,12 @@ class ScalarEvaluator:
         if len(passed) > len(names):
             names = tuple(dict.fromkeys(names) | passed)
         values = [passed[name] for name in names]
-        if shape:
-            out = np.empty((math.prod(shape), len(cells.columns)))
-            if len(out):
-                self._fill(out, names, values, shape)
-            return out.reshape(shape + cells.shape)
+        if 0 in shape:
+            return np.empty(shape + cells.shape)
         if tuple(passed) not in self.shortcuts and (way := self._fast_path(names)):
-            self.shortcuts[tuple(passed)] = self._shortcut(way, list(map(names.index, passed)))
+            self.shortcuts[tuple(passed)] = self._shortcut(way, names, list(passed))
+        if shape:
+            return self._table(names, values, shape).reshape(shape + cells.shape)
         entries: Any = [math.nan] * len(cells.entries)
         if self._region(names).contains(values):
             used = values[: self._used]
@@ -132,8 +135,10 @@ class ScalarEvaluator:
             entries = entries or self._evaluator.carefully([np.array([x]) for x in used], 1)[0]
         return cells.assembled(entries) if cells.shape else float(entries[0])
 
-    def _shortcut(self, way: FastPath, order: Sequence[int]) -> Callable[..., Any]:
-        """A function of plain numbers, in this order. It gives None where it cannot serve."""
+    def _shortcut(
+        self, way: FastPath, names: tuple[str, ...], order: Sequence[str]
+    ) -> Callable[..., Any]:
+        """A function of plain numbers or short vectors, in this order. Or else it gives None."""
         namespace, cells, skip = POINT.load(way.source), self._cells, int(way.form is not None)
 
         def rescued(*values: float) -> Sequence[float] | None:
@@ -144,9 +149,23 @@ class ScalarEvaluator:
                 return None
             return _at_point(way.scheme, values[: self._used], skip) if is_inside else None
 
+        table, shape = self._short_table(way, names), (-1, *cells.shape)
+
+        def on_vectors(values: list[Any]) -> Any:
+            count = 0
+            for i, x in enumerate(values):
+                if type(x) is np.ndarray and x.ndim == 1 and x.dtype == _DOUBLE:
+                    if not 0 < len(x) <= BLOCK or count not in (0, count := len(x)):
+                        return None
+                elif isinstance(x, float) or (type(x) is int and abs(x) < 1e300):
+                    values[i] = np.float64(x)
+                else:
+                    return None
+            return table(values, count).reshape(shape)
+
         entries = "".join(f"found[{i}], " for i in cells.columns)
         source = _SHORTCUT.format(
-            parameters=listed([way.inputs[i] for i in order]),
+            parameters=listed([way.inputs[names.index(name)] for name in order]),
             are_numbers=" and ".join(f"type({x.name}) in numbers" for x in way.inputs) or True,
             given=listed(way.inputs),
             floats=", ".join(f"float({x.name})" for x in way.inputs),
@@ -155,39 +174,60 @@ class ScalarEvaluator:
             else "float(found[0])",
         )
         numbers = frozenset({float, int, np.float64})
-        names = {**namespace, "rescued": rescued, "array": np.array, "numbers": numbers}
-        return define(source, names)["shortcut"]
+        helpers = {"rescued": rescued, "on_vectors": on_vectors, "array": np.array}
+        return define(source, {**namespace, **helpers, "numbers": numbers})["shortcut"]
+
+    def _short_table(self, way: FastPath, names: tuple[str, ...]) -> Callable[..., Any]:
+        """As `_table` for one block, where the cost of each call counts."""
+        if way.form is None:
+            return lambda values, count: self._table(names, values, (count,))
+        first, columns = way.form.on_arrays[1], list(enumerate(self._cells.columns))
+
+        @np.errstate(all="ignore")
+        def table(values: list[Any], count: int) -> Any:
+            found = first(*values)
+            if len(columns) == 1 and np.ndim(found[0]) and id(found[0]) not in map(id, values):
+                out = found[0][:, None]
+            else:
+                out = np.empty((count, len(columns)))
+                for j, i in columns:
+                    out[:, j] = found[i]
+            if found[-1] is not np.True_ and len(pending := _failures(found[-1], count)):
+                self._finish(out, names, pending, picked(values, pending), skip=1)
+            return out
+
+        return table
 
     @np.errstate(all="ignore")
-    def _fill(
-        self, out: Any, names: tuple[str, ...], values: list[Any], shape: tuple[int, ...]
-    ) -> None:
-        """Points that the first form leaves are gathered, so that later forms see full blocks."""
-        way = self._fast_path(names)
+    def _table(self, names: tuple[str, ...], values: list[Any], shape: tuple[int, ...]) -> Any:
+        """Gives a row for each point.
+
+        Points that the first form leaves are gathered, so that later forms see full blocks.
+        """
+        way, count = self._fast_path(names), math.prod(shape)
         first = way and way.form and way.form.on_arrays[1]
+        out = np.empty((count, len(self._cells.columns)))
         waiting: list[tuple[Any, list[Any]]] = []
-        for start, size, block in _blocks(values, len(out)):
+        for start, size, block in _blocks(values, count):
             good: Any = np.False_
             if first:
                 *entries, good = first(*block)
                 self._store(out, slice(start, start + size), entries)
-            if good is not np.True_ and np.count_nonzero(good) < np.size(good):
-                pending = np.flatnonzero(~np.broadcast_to(good, size))
+            if len(pending := _failures(good, size)):
                 waiting.append((pending + start, picked(block, pending)))
-            is_full = sum(len(places) for places, _ in waiting) >= BLOCK // 2
-            if is_full or (waiting and start + size == len(out)):
+            if waiting and (start + size == count or sum(len(x[0]) for x in waiting) >= BLOCK // 2):
                 parts = zip(*(values for _, values in waiting), strict=True)
                 gathered = [np.concatenate(x) if np.ndim(x[0]) else x[0] for x in parts]
                 places, waiting = np.concatenate([rows for rows, _ in waiting]), []
                 self._finish(out, names, places, gathered, skip=int(bool(first)))
+        return out
 
-    @np.errstate(all="ignore")
     def _finish(
         self, out: Any, names: tuple[str, ...], places: Any, values: list[Any], skip: int
     ) -> None:
         """Fills these rows of `out`, for which the first `skip` forms have been tried."""
         inside = self._region(names).contains(values)
-        if not inside.all():
+        if np.count_nonzero(inside) < inside.size:
             out[places] = np.nan
             kept = np.flatnonzero(np.broadcast_to(inside, places.shape))
             places, values = places[kept], picked(values, kept)
@@ -195,14 +235,13 @@ class ScalarEvaluator:
             return
         values, waiting = values[: self._used], np.ones(len(places), bool)
         table = np.empty((len(self._cells.entries), len(places)))
-        if self._scheme:
-            for form in self._scheme.forms(skip):
-                _run(form, table, values, waiting)
-                if not waiting.any():
-                    break
-            if np.count_nonzero(waiting) >= _FEWEST_FOR_DOUBLE_DOUBLE:
-                _run(self._scheme.double_double, table, values, waiting)
-        if len(left := np.flatnonzero(waiting)):
+        count = partial(np.count_nonzero, waiting)
+        for form in _later_forms(self._scheme, skip, count) if self._scheme else ():
+            _run(form, table, values, waiting)
+            if not count():
+                break
+        else:
+            left = np.flatnonzero(waiting)
             table[:, left] = self._evaluator.carefully(picked(values, left), len(left)).T
         is_run = places[-1] - places[0] + 1 == len(places)
         self._store(out, slice(places[0], places[-1] + 1) if is_run else places, table)
@@ -220,12 +259,32 @@ class ScalarEvaluator:
         return self._cells.assembled(self._evaluator.in_balls(every, point, (bits, bits)))
 
 
-def _at_point(scheme: Scheme, values: Sequence[float], skip: int = 0) -> Sequence[float] | None:
+def _failures(good: Any, count: int) -> Any:
+    """The places at which a flag, for each point or for all, is false."""
+    return (~good).nonzero()[0] if np.ndim(good) else np.arange(0 if good else count)
+
+
+def _later_forms(scheme: Scheme, skip: int, count: Callable[[], Any]) -> Iterator[Variant]:
+    """In the order that is quickest for the `count` of points that are still left."""
+    tried_long = False
     for form in scheme.forms(skip):
+        # No point is served both by this form and by long doubles, and few are mostly near a root.
+        if form.name == "with_underflow" and count() <= _FEW and scheme.long_double:
+            tried_long = True
+            yield scheme.long_double
+        yield form
+    if not tried_long and (count() <= _FEW or BY_BALLS.isdisjoint(scheme.program.operations)):
+        yield from filter(None, [scheme.long_double])
+    if count() >= _FEWEST_FOR_DOUBLE_DOUBLE:
+        yield scheme.double_double
+
+
+def _at_point(scheme: Scheme, values: Sequence[float], skip: int = 0) -> Sequence[float] | None:
+    for form in _later_forms(scheme, skip, lambda: 1):
         region, function = form.on_point
         try:
             if region(*values) and (found := function(*values))[-1]:
-                return found[:-1]
+                return list(map(float, found[:-1]))
         except (ArithmeticError, ValueError):
             continue
     return None
@@ -234,10 +293,10 @@ def _at_point(scheme: Scheme, values: Sequence[float], skip: int = 0) -> Sequenc
 def _run(form: Variant, table: Any, values: Sequence[Any], waiting: Any) -> None:
     """Writes entry i into table[i], at the waiting points that lie in the form's region."""
     region, function = form.on_arrays
-    chosen = waiting & region(*values)
-    if chosen.all():
+    chosen = waiting & region(*values) if form.region else waiting
+    if (count := np.count_nonzero(chosen)) == len(chosen):
         places: Any = slice(None)
-    elif chosen.any():
+    elif count:
         places = np.flatnonzero(chosen)
         values = picked(values, places)
     else:

@@ -83,6 +83,7 @@ class Bounds:
         self.has_range_checks = self._is_limited = False
         self.narrowed: dict[Term, Interval] | None = None
         """If it is set, the limits on the inputs' sizes go here, and not among the needs."""
+        self.implied_by: dict[Term, Term] = {}
 
     def input(self, symbol: Any, interval: Interval) -> Value:
         is_array = isinstance(symbol, sp.IndexedBase | sp.MatrixExpr)
@@ -106,6 +107,9 @@ class Bounds:
     def inner(self) -> Bounds:
         """Starts the inner program of a sum."""
         return Bounds(self.allows_underflow)
+
+    def rounded(self, constant: sp.Expr) -> Term:
+        return self.write.term(as_double(constant)[0])
 
     def size(self, value: Value) -> Term:
         if value.interval.sign > 0:
@@ -155,9 +159,11 @@ class Bounds:
         is_computed = not is_data or value.ulps or value.excess
         if self.allows_underflow and is_computed and span.least < least:
             return self._limited(self._underflowing(value, least), step, 0, most)
-        if least > 0 and span.least == 0:
+        if least > 0 and span.least == 0 and not (is_data and value.is_whole):
             test = self.within(self.size(value), least, most)
-            tests.add(test | value.term.equals(0) if is_data else test)
+            tests.add(test := test | value.term.equals(0) if is_data else test)
+            if kept == (-most, most):
+                self.implied_by[self.within(value.term, *kept)] = test
             kept = kept if is_data or span.sign < 1 else Interval(least, kept.high)
         elif kept != span and not is_declared:
             tests.add(self.within(value.term, *kept))
@@ -202,7 +208,7 @@ class Bounds:
         if op in ("const", "number"):
             number, exact = as_double(step.detail) if op == "const" else (step.detail, True)
             halves = exact and abs(math.frexp(number)[0]) == 0.5
-            term = self.write.term(number)
+            term = self.write.term(number) if exact else self.rounded(step.detail)
             return Value(term, span, 1 - exact, may_fail=math.isnan(number), is_power_of_two=halves)
         return getattr(self, f"_{op}", self._function)(step, span, *args)
 
@@ -340,7 +346,14 @@ class Bounds:
             args = (x, *args[1:])
         made = Value(self.write(op, *(arg.term for arg in args)), span)
         ulps, gain = (function.ulps, function.gain) if function else _REMAINDERS[op]
-        if gain is not None:
+        if op == "log":  # its error is the relative error of its argument
+            needs.update(self._nearly_right(x))
+            if (x.ulps or x.excess) and not 1e-300 <= x.interval.low <= x.interval.high <= 1e300:
+                needs.add(self.within(x.term, 1e-300, 1e300))
+            excess = plus(
+                x.ulps and self.write.term(math.ceil(x.ulps)), x.excess and x.excess / self.size(x)
+            )
+        elif gain is not None:
             needs = needs.union(*map(self._nearly_right, args))
             ulps += gain * sum(arg.ulps for arg in args)
             relative = plus(*(a.excess and a.excess / self.size(a) for a in args))

@@ -26,6 +26,7 @@ from symfisher.evaluate.portable.python import runs_everywhere, runs_on_arrays
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.present.text import text_of
 from symfisher.program.budget import Budget
+from symfisher.program.functions.long_doubles import IS_LONGER
 from symfisher.program.instructions import Program
 from symfisher.progress import progress
 from symfisher.result import Result
@@ -104,6 +105,15 @@ class Scheme:
     def _imaginary(self) -> tuple[sp.Expr, list[sp.Expr]] | None:
         """A radicand, and the expressions for where it is negative."""
         return past_branch_point(self.exprs, self._intervals) if self._can_rearrange else None
+
+    @guarded_property
+    def long_double(self) -> Variant | None:
+        """The formula as it is written, with three more digits. They serve close to a root."""
+        if not (IS_LONGER and self.has_scipy):
+            return None
+        return variants.in_doubles(
+            "long_double", "", self.program, self.inputs, self.error_scales, is_long=True
+        )
 
     @guarded_property
     def double_double(self) -> Variant:

@@ -12,6 +12,8 @@ import numpy as np
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.long_numbers import release
+from symfisher.evaluate.accuracy.dialects import DOUBLES, long_dialect
 from symfisher.evaluate.accuracy.double_double import Number, on_double_doubles
 from symfisher.evaluate.accuracy.error_bounds import Bounds, Ratio, Value
 from symfisher.evaluate.accuracy.ranges import LARGEST, Interval, intervals_in
@@ -25,6 +27,8 @@ from symfisher.evaluate.portable.source import (
     as_expression,
     value_names,
 )
+from symfisher.program.constants import as_double, as_fraction
+from symfisher.program.functions.long_doubles import LONG_ROUNDOFF
 from symfisher.program.instructions import ROUNDOFF, Program
 from symfisher.program.terms import Term, Writer
 
@@ -78,6 +82,7 @@ class Variant:
     region: str | None = None
     is_safe: bool = False
     is_portable: bool = True
+    is_long: bool = False
 
     @property
     def with_region(self) -> str:
@@ -91,7 +96,10 @@ class Variant:
 
     @cached_property
     def on_arrays(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
-        return self.loaded(ARRAYS)
+        if not self.is_long:
+            return self.loaded(DOUBLES)
+        region, function = self.loaded(long_dialect())
+        return region, lambda *values: function(*map(np.longdouble, values))
 
     @cached_property
     def on_point(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
@@ -104,10 +112,22 @@ class Variant:
 class _Draft(Bounds):
     """A function of `inputs` that is being written."""
 
-    def __init__(self, inputs: Sequence[Input], allows_underflow: bool = False) -> None:
+    def __init__(
+        self, inputs: Sequence[Input], allows_underflow: bool = False, is_long: bool = False
+    ) -> None:
         super().__init__(allows_underflow)
-        self.declared, self.narrowed = inputs, {}
+        self.declared, self.narrowed, self.is_long = inputs, {}, is_long
         self.values = [self.input(x.symbol, x.interval) for x in inputs]
+
+    def rounded(self, constant: sp.Expr) -> Term:
+        high = super().rounded(constant)
+        if not self.is_long:
+            return high
+        return high + float(release(constant).evalf(40) - as_fraction(as_double(constant)[0]))
+
+    def budget(self, value: Value) -> float:
+        """How many roundoffs of the value its excess may come to."""
+        return math.floor(TOLERANCE / (LONG_ROUNDOFF if self.is_long else ROUNDOFF) - value.ulps)
 
     def plainly(self, program: Program) -> list[Term]:
         """Writes the outputs with no regard to rounding, or to the limits of the inputs."""
@@ -161,37 +181,36 @@ def in_doubles(
     error_scales: Sequence[tuple[int, int]],
     conditions: Program | None = None,
     allows_underflow: bool = False,
+    is_long: bool = False,
 ) -> Variant:
     """With `conditions`, which take all the inputs, the flag says that they and the limits hold."""
-    draft = _Draft(inputs, allows_underflow)
+    draft = _Draft(inputs, allows_underflow, is_long)
     values = draft.run(program, draft.values)
     needs = set().union(*(value.needs for value in values))
     alone = [value for i, value in enumerate(values) if error_scales[i] == (i, i)]
     for value in alone:
-        share = _budget(value) / max(len(value.factors), 1)
+        share = draft.budget(value) / max(len(value.factors), 1)
         needs |= {ratio._replace(weight=share / ratio.weight) for ratio in value.factors}
     judged = {ratio[:2] for value in alone for ratio in value.factors}
     for value, pair in zip(values, error_scales, strict=True):
         if len(value.factors) > 1 or not judged.issuperset(r[:2] for r in value.factors):
             needs |= _beside_diagonal(draft, value, [values[i] for i in pair])
-    is_hopeless = any(_budget(value) <= 0 for value in values)
+    is_hopeless = any(draft.budget(value) <= 0 for value in values)
     is_safe = not (is_hopeless or draft.has_range_checks or any(value.excess for value in values))
     is_safe = is_safe and not any(isinstance(need, Ratio) for need in needs)
     needs |= {draft.within(value.term, -LARGEST, LARGEST) for value in values if value.may_fail}
     tests = [*draft.input_tests(conditions is not None), *[draft.write.term(False)] * is_hopeless]
     tests += [*(draft.plainly(conditions) if conditions else ()), *draft.tests(needs)]
-    return Variant(name, inputs, draft.source(name, note, _named(values), tests), is_safe=is_safe)
-
-
-def _budget(value: Value) -> float:
-    return math.floor(TOLERANCE / ROUNDOFF - value.ulps)
+    tests = [test for test in tests if draft.implied_by.get(test) not in needs]
+    source = draft.source(name, note, _named(values), tests)
+    return Variant(name, inputs, source, None, is_safe, not is_long, is_long)
 
 
 def _beside_diagonal(draft: _Draft, value: Value, diagonal: Sequence[Value]) -> set[Ratio]:
     if value is diagonal[0] or not value.excess:
         return set()
     first, second = (draft.write("sqrt", draft.size(entry)) for entry in diagonal)
-    return {Ratio(value.excess, first * second, _budget(value))}
+    return {Ratio(value.excess, first * second, draft.budget(value))}
 
 
 def unguarded(name: str, note: str, program: Program, inputs: Sequence[Input]) -> str:

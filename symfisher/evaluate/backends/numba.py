@@ -147,14 +147,14 @@ class _Loops(ScalarEvaluator):
         self._loops: dict[Any, Any] = {}
         self._lock = threading.Lock()
 
-    def _fill(
-        self, out: Any, names: tuple[str, ...], values: list[Any], shape: tuple[int, ...]
-    ) -> None:
+    def _short_table(self, way: FastPath, names: tuple[str, ...]) -> Callable[..., Any]:
+        return lambda values, count: self._table(names, values, (count,))
+
+    def _table(self, names: tuple[str, ...], values: list[Any], shape: tuple[int, ...]) -> Any:
         if (way := self._fast_path(names)) is None:
-            super()._fill(out, names, values, shape)
-            return
-        flat = [_flattened(value, shape) for value in values]
-        count, waiting = len(out), np.zeros(len(out), bool)
+            return super()._table(names, values, shape)
+        flat, count = [_flattened(value, shape) for value in values], math.prod(shape)
+        out, waiting = np.empty((count, len(self._cells.columns))), np.zeros(count, bool)
         if count <= _CHUNK:
             left = self._chunk(way, out.ravel(), waiting, flat, 0, count)
         else:
@@ -163,8 +163,10 @@ class _Loops(ScalarEvaluator):
             places = np.flatnonzero(waiting)
             tried = sum(form.is_portable for form in way.scheme.forms())
             flat = [np.asarray(value)[()] for value in flat]
-            for block in (places[i : i + BLOCK] for i in range(0, left, BLOCK)):
-                self._finish(out, names, block, picked(flat, block), tried)
+            with np.errstate(all="ignore"):
+                for block in (places[i : i + BLOCK] for i in range(0, left, BLOCK)):
+                    self._finish(out, names, block, picked(flat, block), tried)
+        return out
 
     def _chunk(
         self, way: FastPath, out: Any, waiting: Any, flat: Sequence[Any], start: int, stop: int
