@@ -9,6 +9,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from contextvars import Context
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
@@ -127,7 +128,7 @@ class ScalarEvaluator:
         if tuple(passed) not in self.shortcuts and (way := self._fast_path(names)):
             self.shortcuts[tuple(passed)] = self._shortcut(way, names, list(passed))
         if shape:
-            return self._table(names, values, shape).reshape(shape + cells.shape)
+            return self._table(names, values, shape)
         entries: Any = [math.nan] * len(cells.entries)
         if self._region(names).contains(values):
             used = values[: self._used]
@@ -149,7 +150,7 @@ class ScalarEvaluator:
                 return None
             return _at_point(way.scheme, values[: self._used], skip) if is_inside else None
 
-        table, shape = self._short_table(way, names), (-1, *cells.shape)
+        table = self._short_table(way, names)
 
         def on_vectors(values: list[Any]) -> Any:
             count = 0
@@ -161,7 +162,7 @@ class ScalarEvaluator:
                     values[i] = np.float64(x)
                 else:
                     return None
-            return table(values, count).reshape(shape)
+            return table(values, count)
 
         entries = "".join(f"found[{i}], " for i in cells.columns)
         source = _SHORTCUT.format(
@@ -181,26 +182,28 @@ class ScalarEvaluator:
         """As `_table` for one block, where the cost of each call counts."""
         if way.form is None:
             return lambda values, count: self._table(names, values, (count,))
-        first, columns = way.form.on_arrays[1], list(enumerate(self._cells.columns))
+        first, shape = way.form.on_arrays[1], self._cells.shape
+        cells = zip(np.ndindex(shape), self._cells.columns, strict=True)
+        stores = [((slice(None), *cell), i) for cell, i in cells]
+        quiet = Context()  # a copy of it is entered sooner than np.errstate is
+        quiet.run(np.seterr, all="ignore")
 
-        @np.errstate(all="ignore")
         def table(values: list[Any], count: int) -> Any:
-            found = first(*values)
-            if len(columns) == 1 and np.ndim(found[0]) and id(found[0]) not in map(id, values):
-                out = found[0][:, None]
-            else:
-                out = np.empty((count, len(columns)))
-                for j, i in columns:
-                    out[:, j] = found[i]
-            if found[-1] is not np.True_ and len(pending := _failures(found[-1], count)):
-                self._finish(out, names, pending, picked(values, pending), skip=1)
+            found = quiet.copy().run(first, *values)
+            out = found[0]
+            if shape or not getattr(out, "ndim", 0) or id(out) in map(id, values):
+                out = np.empty((count, *shape))
+                for cell, i in stores:
+                    out[cell] = found[i]
+            if found[-1] is not np.True_ and len(left := _failures(found[-1], count)):
+                self._finish(out.reshape(count, -1), names, left, picked(values, left), skip=1)
             return out
 
         return table
 
     @np.errstate(all="ignore")
     def _table(self, names: tuple[str, ...], values: list[Any], shape: tuple[int, ...]) -> Any:
-        """Gives a row for each point.
+        """Gives the value at each point.
 
         Points that the first form leaves are gathered, so that later forms see full blocks.
         """
@@ -220,8 +223,9 @@ class ScalarEvaluator:
                 gathered = [np.concatenate(x) if np.ndim(x[0]) else x[0] for x in parts]
                 places, waiting = np.concatenate([rows for rows, _ in waiting]), []
                 self._finish(out, names, places, gathered, skip=int(bool(first)))
-        return out
+        return out.reshape(shape + self._cells.shape)
 
+    @np.errstate(all="ignore")
     def _finish(
         self, out: Any, names: tuple[str, ...], places: Any, values: list[Any], skip: int
     ) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from functools import lru_cache, partial
 from types import MappingProxyType
 from typing import Any
 
@@ -12,6 +13,11 @@ from symfisher.evaluate.portable.library import call
 from symfisher.evaluate.portable.python import ARRAYS, Dialect
 from symfisher.program.functions import long_doubles
 from symfisher.program.operations import FUNCTIONS
+
+BY_BALLS = frozenset(
+    op for op, f in FUNCTIONS.items() if f.array and not isinstance(f.array, np.ufunc)
+) - {*long_doubles.OWN, "re"}
+"""The functions that take long doubles only one point at a time."""
 
 
 class _Frugal(ast.NodeTransformer):
@@ -35,41 +41,45 @@ class _Frugal(ast.NodeTransformer):
         self.generic_visit(node)
         if not isinstance(node.op, ast.BitOr):
             return node
-        return call("or_else", node.left, ast.Lambda(_NO_ARGUMENTS, node.right))
+        later = ast.Lambda(ast.arguments([], [], None, [], [], None, []), node.right)
+        return call("or_else", node.left, later)
 
 
-class _Long(ast.NodeTransformer):
-    """With each number as a long double, except the limits of `within`."""
+class _Typed(ast.NodeTransformer):
+    """With numbers as arrays without axes, which NumPy takes sooner than it takes scalars.
 
-    def visit_Constant(self, node: ast.Constant) -> ast.AST:
-        return ast.Subscript(ast.Name("long"), node) if type(node.value) is float else node
+    In doubles that is for the operands of arithmetic. In long doubles it also sets the precision.
+    """
+
+    def __init__(self, is_long: bool) -> None:
+        self._is_long = is_long
+
+    def _typed(self, node: ast.expr) -> ast.expr:
+        number = node.operand if isinstance(node, ast.UnaryOp) else node
+        is_number = isinstance(number, ast.Constant) and type(number.value) is float
+        return call("typed", node) if is_number else node
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
+        self.generic_visit(node)
+        return ast.BinOp(self._typed(node.left), node.op, self._typed(node.right))
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
-        if ast.unparse(node.func) != "within":
-            return self.generic_visit(node)
-        return call("within", self.visit(node.args[0]), *node.args[1:])
+        self.generic_visit(node)
+        if self._is_long and ast.unparse(node.func) != "within":
+            node.args = list(map(self._typed, node.args))
+        return node
 
 
-class _LongNumbers(dict[float, Any]):
-    """NumPy takes an array without axes sooner than it takes a scalar."""
-
-    def __missing__(self, number: float) -> Any:
-        return self.setdefault(number, np.array(number, np.longdouble))
-
-
-_NO_ARGUMENTS = ast.arguments([], [], None, [], [], None, [])
-_NAMES = {**ARRAYS.names, "or_else": lambda a, b: a if a is np.True_ else a | b()}
-DOUBLES = Dialect((*ARRAYS.passes, _Frugal), MappingProxyType(_NAMES))
-
-BY_BALLS = frozenset(
-    op
-    for op, function in FUNCTIONS.items()
-    if function.array and getattr(function.array, "nin", None) is None
-) - {*long_doubles.OWN, "re"}
-"""The functions that take long doubles only one point at a time."""
+def _dialect(kind: type, functions: dict[str, Any]) -> Dialect:
+    names = {**ARRAYS.names, **functions, "or_else": lambda a, b: a if a is np.True_ else a | b()}
+    names["typed"] = lru_cache(4096)(partial(np.array, dtype=kind))
+    passes = (*ARRAYS.passes, _Frugal, partial(_Typed, kind is np.longdouble))
+    return Dialect(passes, MappingProxyType(names))
 
 
-def long_dialect() -> Dialect:
-    slow = {op: long_doubles.by_balls(FUNCTIONS[op].ball, FUNCTIONS[op].array) for op in BY_BALLS}
-    names = {**_NAMES, **slow, **long_doubles.OWN, "long": _LongNumbers()}
-    return Dialect((*DOUBLES.passes, _Long), names)
+DOUBLES = _dialect(np.float64, {})
+LONG_DOUBLES = _dialect(
+    np.longdouble,
+    {op: long_doubles.by_balls(FUNCTIONS[op].ball, FUNCTIONS[op].array) for op in BY_BALLS}
+    | long_doubles.OWN,
+)

@@ -13,7 +13,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.long_numbers import release
-from symfisher.evaluate.accuracy.dialects import DOUBLES, long_dialect
+from symfisher.evaluate.accuracy.dialects import DOUBLES, LONG_DOUBLES
 from symfisher.evaluate.accuracy.double_double import Number, on_double_doubles
 from symfisher.evaluate.accuracy.error_bounds import Bounds, Ratio, Value
 from symfisher.evaluate.accuracy.ranges import LARGEST, Interval, intervals_in
@@ -98,7 +98,7 @@ class Variant:
     def on_arrays(self) -> tuple[Callable[..., Any], Callable[..., Any]]:
         if not self.is_long:
             return self.loaded(DOUBLES)
-        region, function = self.loaded(long_dialect())
+        region, function = self.loaded(LONG_DOUBLES)
         return region, lambda *values: function(*map(np.longdouble, values))
 
     @cached_property

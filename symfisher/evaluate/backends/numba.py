@@ -163,10 +163,9 @@ class _Loops(ScalarEvaluator):
             places = np.flatnonzero(waiting)
             tried = sum(form.is_portable for form in way.scheme.forms())
             flat = [np.asarray(value)[()] for value in flat]
-            with np.errstate(all="ignore"):
-                for block in (places[i : i + BLOCK] for i in range(0, left, BLOCK)):
-                    self._finish(out, names, block, picked(flat, block), tried)
-        return out
+            for block in (places[i : i + BLOCK] for i in range(0, left, BLOCK)):
+                self._finish(out, names, block, picked(flat, block), tried)
+        return out.reshape(shape + self._cells.shape)
 
     def _chunk(
         self, way: FastPath, out: Any, waiting: Any, flat: Sequence[Any], start: int, stop: int

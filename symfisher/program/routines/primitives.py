@@ -49,7 +49,8 @@ def power_of_two(n: Real) -> Real:
 
 def within(x: Real, low: float, high: float) -> Flag:
     """Whether low <= x <= high; a single True if that holds everywhere."""
-    x = np.asarray(x)
+    if type(x) is not np.ndarray:
+        return np.True_ if low <= x <= high else np.False_
     # argmin starts up faster than min, and finds a nan too.
     if not x.size or (x.item(x.argmin()) >= low and x.item(x.argmax()) <= high):
         return np.True_
