@@ -39,16 +39,21 @@ def inputs_of(result: Result, named: Naming | None = None) -> list[Input]:
     return [replace(x, name=name) for x, name in zip(inputs, names, strict=True)]
 
 
+def conditions_of(result: Result, inputs: Sequence[Input]) -> list[sp.Basic]:
+    """All that the inputs can be tested for."""
+    known = [x.symbol for x in inputs if x.is_needed or not x.is_sequence]
+    narrowed = replace(result, domain=result.valid_domain, conditions=())
+    with_sums, plain = testable_conditions(narrowed, known)
+    return [*plain, *with_sums]
+
+
 class Standalone:
     """`evaluate` and `is_valid` take all of `inputs`, and the forms only those that are needed."""
 
     def __init__(self, result: Result, named: Naming | None = None) -> None:
         self.cells, self.inputs = Cells.of(result.expr), inputs_of(result, named)
         self.scheme = Scheme(result, self.cells, [x for x in self.inputs if x.is_needed])
-        known = [x.symbol for x in self.inputs if x.is_needed or not x.is_sequence]
-        narrowed = replace(result, domain=result.valid_domain, conditions=())
-        with_sums, plain = testable_conditions(narrowed, known)
-        self.validity = validity_of([*plain, *with_sums], self.inputs, result.where)
+        self.validity = validity_of(conditions_of(result, self.inputs), self.inputs, result.where)
 
     @own_arb_precision()
     def source(self, first: Sequence[str] = (), with_double_double: bool = True) -> str:

@@ -3,19 +3,25 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from functools import partial
 from types import MappingProxyType
 
 from symfisher.errors import ArgumentError, NotPortableError
+from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.preparation import has_matrices, prepared
-from symfisher.export.interface import Interface, of_scalars
+from symfisher.evaluate.standalone import inputs_of
+from symfisher.export.interface import Interface, of_scalars, of_short_form
 from symfisher.export.languages.c import C
 from symfisher.export.languages.octave import Octave
 from symfisher.export.languages.python import Python
 from symfisher.export.languages.r import R
 from symfisher.export.matrices.guarded import of_matrices
-from symfisher.export.names import as_identifier, identifiers, in_ascii
+from symfisher.export.names import as_identifier, identifiers, in_ascii, is_macro
 from symfisher.export.printer import Printer
+from symfisher.export.readable.naming import OWN_NAMES
+from symfisher.export.short import as_written, shortest
 from symfisher.precision import own_arb_precision
 from symfisher.present import wording
 from symfisher.present.text import description, inline
@@ -27,34 +33,83 @@ LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
 
 
 @own_arb_precision()
-def code(result: Result, language: str, name: str | None = None, caveat: str = "") -> str:
+def code(
+    result: Result, language: str, name: str | None = None, caveat: str = "", plain: bool = False
+) -> str:
     """The source of a function called `name`, which by default says what the formula is."""
+    kind = _language(language)
+    name = _function_name(result, name, kind)
+    with _refusing("This formula", kind):
+        printer = _printer(kind, name, result, description(result), caveat, plain)
+        return in_ascii(kind.module([printer]))
+
+
+@own_arb_precision()
+def model_code(
+    formulas: Mapping[str, tuple[Result, str]], language: str, name: str, plain: bool = False
+) -> str:
+    """One file with a function for each of a model's results, which come with their caveats."""
+    kind, printers = _language(language), []
+    for function, (result, caveat) in formulas.items():
+        name, lines = _function_name(result, name, kind), description(result)
+        with _refusing(f"The {function} of this model", kind):
+            printers.append(_printer(kind, function, result, lines[:1], caveat, plain, name))
+    header = [f"The functions {', '.join(formulas)} of one model.", *lines[1:]]
+    with _refusing("This model", kind):
+        return in_ascii(kind.module(printers, header))
+
+
+def _language(language: str) -> type[Printer]:
     if not isinstance(language, str) or language.lower() not in LANGUAGES:
         choices = ", ".join(LANGUAGES)
         raise ArgumentError(f"There is no language {language!r}. Choose one of {choices}.")
-    kind = LANGUAGES[language.lower()]
+    return LANGUAGES[language.lower()]
+
+
+@contextmanager
+def _refusing(subject: str, kind: type[Printer]) -> Iterator[None]:
     try:
-        name = _function_name(result, name, kind)
-        printer = kind(name, _interface(prepared(result), kind, name))
-        header = [*description(result), wording.validity(result, inline), caveat]
-        return in_ascii(printer.module(header if caveat else header[:-1]))
+        yield
     except NotPortableError as error:
         raise NotPortableError(
-            f"This formula cannot be written in {kind.title}, because {error}. "
+            f"{subject} cannot be written in {kind.title}, because {error}. "
             "compile() evaluates it in Python."
         ) from None
 
 
-def _interface(result: Result, kind: type[Printer], name: str) -> Interface:
+def _printer(
+    kind: type[Printer],
+    name: str,
+    result: Result,
+    title: Sequence[str],
+    caveat: str,
+    plain: bool,
+    prefix: str = "",
+) -> Printer:
+    if not isinstance(plain, bool):
+        raise ArgumentError(f"plain must be True or False, and not {plain!r}.")
+    # The private functions carry the name of the exported one, or of the file.
     symbols = (as_identifier(symbol.name.partition("[")[0]) for symbol in result.domain.symbols)
-    # The inner functions carry the name of the exported one.
-    reserved = kind.reserved().union(s for s in symbols if s.startswith(f"{name}_"))
-    named = partial(identifiers, reserved=reserved)
-    if result.index is not None or not has_matrices(result):
-        return of_scalars(result, named, knows_lengths=kind is not C)
-    if kind is C:
-        raise NotPortableError("C has no matrices, as python, r and octave do")
-    return of_matrices(result, named)
+    taken = {s for s in symbols if s.startswith((f"{name}_", f"{prefix or name}_"))}
+    interface = _interface(prepared(result), kind, taken, plain)
+    header = [*title, wording.validity(result, inline), caveat, *interface.notes]
+    return kind(name, interface, list(filter(None, header)), prefix)
+
+
+def _interface(result: Result, kind: type[Printer], taken: set[str], plain: bool) -> Interface:
+    named = partial(identifiers, reserved=kind.reserved() | taken)
+    if result.index is None and has_matrices(result):
+        if kind is C:
+            raise NotPortableError("C has no matrices, as python, r and octave do")
+        return of_matrices(result, named)
+    reserved = kind.reserved_in_short() | OWN_NAMES | taken
+    reserved |= {s.name for s in result.domain.symbols if is_macro(s.name)} if kind is C else set()
+    inputs = inputs_of(result, partial(identifiers, reserved=reserved, strict=False))
+    form = (as_written if plain else shortest)(result, Cells.of(result.expr), inputs)
+    if form is None:
+        return of_scalars(result, named, kind.knows_lengths)
+    constants = kind.constants([x.name for x in inputs])
+    return of_short_form(result, form, inputs, reserved, constants, kind.knows_lengths)
 
 
 def _function_name(result: Result, name: str | None, kind: type[Printer]) -> str:

@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
 import sympy as sp
 
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.arguments import is_array, shape_of
-from symfisher.evaluate.portable.lowering import code_of
+from symfisher.evaluate.cells import Cells
+from symfisher.evaluate.portable.lowering import code_of, without_aliases
 from symfisher.evaluate.portable.source import block
-from symfisher.evaluate.standalone import Naming, Standalone
+from symfisher.evaluate.standalone import Naming, Standalone, conditions_of
+from symfisher.export.readable.naming import entry_names
+from symfisher.export.readable.source import portable_source
 from symfisher.result import Result
+
+if TYPE_CHECKING:
+    from symfisher.export.short.form import ShortForm
 
 
 @dataclass(frozen=True)
@@ -20,6 +28,9 @@ class Interface:
 
     It takes vectors of points and returns entries, of which cell j holds number columns[j]. If
     `columns` is None, it takes one point and returns the whole result, which has `rank` axes.
+
+    One that `is_short` is as `readable.source` describes, and becomes the body of the exported
+    function. If it `has_poles`, an infinite entry is to be nan. `notes` are for the header.
     """
 
     source: str
@@ -27,6 +38,9 @@ class Interface:
     rank: int
     columns: list[int] | None = None
     shape: tuple[int, ...] = ()
+    is_short: bool = False
+    has_poles: bool = False
+    notes: Sequence[str] = ()
 
     @property
     def scalars(self) -> list[Input]:
@@ -49,11 +63,35 @@ def sized(result: Result, inputs: list[Input]) -> tuple[list[str], list[Input]]:
             count, (offset, symbol) = template.format(x.name), size.as_coeff_Add()
             if symbol in scalars and symbol not in implied:
                 name, value = scalars[symbol].name, f"{count} - {offset}" if offset else count
-                implied[symbol] = f"{name} = where({name} == {name}, {name}, {value})"
+                implied[symbol] = f"{name} = where(is_missing({name}), {value}, {name})"
             test = f"if some({count} != {code_of(size, list(scalars.values()))}):"
             checks += block(test, [f"refuse('{x.name} needs {wanted}')"])
     optional = [replace(x, is_needed=False) if x.symbol in implied else x for x in inputs]
     return [*implied.values(), *checks], optional
+
+
+def of_short_form(
+    result: Result,
+    form: ShortForm,
+    inputs: list[Input],
+    reserved: Collection[str],
+    constants: Collection[str],
+    knows_lengths: bool,
+) -> Interface:
+    """No value takes a `reserved` name. The language spells the `constants` itself."""
+    cells = Cells.of(result.expr)
+    lines, arguments = sized(result, inputs) if knows_lengths else ([], inputs)
+    source = portable_source(
+        form,
+        inputs,
+        without_aliases(conditions_of(result, inputs), result.where),
+        entries=entry_names(result.about, cells),
+        reserved=reserved,
+        constants=constants,
+        first=lines,
+    )
+    whole = Interface(source, arguments, len(cells.shape), cells.columns, cells.shape)
+    return replace(whole, is_short=True, has_poles=form.has_poles, notes=form.notes)
 
 
 def of_scalars(result: Result, named: Naming, knows_lengths: bool) -> Interface:

@@ -56,7 +56,11 @@ def _spelt(character: str) -> str:
 def is_generated(name: str) -> bool:
     """Whether the generated code, or the header that it includes, may use the name itself."""
     is_listed = name in routines() or keyword.iskeyword(name)
-    return is_listed or any(pattern.fullmatch(name) for pattern in (_GENERATED, _MACROS))
+    return is_listed or is_macro(name) or bool(_GENERATED.fullmatch(name))
+
+
+def is_macro(name: str) -> bool:
+    return bool(_MACROS.fullmatch(name))
 
 
 def identifiers(names: Sequence[str], reserved: Collection[str], strict: bool = True) -> list[str]:

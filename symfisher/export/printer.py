@@ -5,16 +5,17 @@ from __future__ import annotations
 import ast
 import re
 import textwrap
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import ClassVar, NamedTuple, Self
 
-from symfisher.evaluate.portable.library import Kinds, linked, routines
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.portable.library import Kinds, call, linked, parsed, routines
 from symfisher.evaluate.portable.python import Expanded, masked_call
 from symfisher.export.interface import Interface
 from symfisher.export.names import escaped, is_generated
+from symfisher.export.wrapping import WIDTH, wrapped
 
-WIDTH = 96
-_OR, _AND, _COMPARISON, _SUM, _PRODUCT, _SIGN, _ATOM = range(7)
+_OR, _AND, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(8)
 _OPERATORS: Mapping[type, tuple[str, int]] = {
     ast.BitOr: ("|", _OR),
     ast.BitAnd: ("&", _AND),
@@ -32,7 +33,13 @@ _COMPARISONS = {
     ast.NotEq: "!=",
 }
 _CALLED = r"(?<![\w.])(?!f\()(\w+)\("  # f is what the helpers call a function that they are given
-_BREAK = re.compile(r"(?<=,) |(?<= [-+*/&|?:]) |(?<= \.[*/]) |(?<= &&) |(?<= \|\|) ")
+
+
+class Body(NamedTuple):
+    """Short code: its lines, and the code of each cell of the result, by rows."""
+
+    lines: list[str]
+    cells: list[str]
 
 
 class Printer:
@@ -40,26 +47,47 @@ class Printer:
 
     `calls` holds a new name for a function, or a template for its arguments. `helpers` holds the
     source of those that the language lacks. `spellings` replaces operators and constants.
+    `short_calls` are for short code alone, whose accuracy does not rest on bounds of our routines.
     """
 
     title: ClassVar[str]
     keywords: ClassVar[frozenset[str]]
-    calls: ClassVar[Mapping[str, str]]
+    calls: Mapping[str, str]
+    short_calls: ClassVar[Mapping[str, str]] = {}
     helpers: ClassVar[Mapping[str, str]]
     spellings: ClassVar[Mapping[str, str]]
     remark: ClassVar[str] = "# "
     indent: ClassVar[str] = "  "
-    continuation: ClassVar[str] = ""
+    continuation: ClassVar[str] = ""  # ends a line that goes on
+    leads_with_operators: ClassVar[bool] = True
+    breaks_in_brackets: ClassVar[bool] = False
     assignment: ClassVar[str] = "{} = {}"
     block_end: ClassVar[str] = "}"
-    prefixes_routines: ClassVar[bool] = False
+    knows_lengths: ClassVar[bool] = True  # of the arrays that it is given
     has_integers: ClassVar[bool] = False  # whether 2 is one, and so may overflow or be truncated
 
-    def __init__(self, name: str, interface: Interface) -> None:
-        self.name, self.interface = name, interface
-        self.functions = {f.name: f for f in linked(interface.source, self.calls)}
+    def __init__(
+        self, name: str, interface: Interface, header: Sequence[str] = (), prefix: str = ""
+    ) -> None:
+        """`prefix` is the name of the whole file, if that has several functions."""
+        self.name, self.interface, self.header = name, interface, header
+        self.prefix, source = prefix or name, interface.source
+        if interface.is_short:
+            self.calls = {**self.calls, **self.short_calls}
+            source = "\n".join(map(ast.unparse, map(self._supplied, parsed(source))))
+        self.functions = {f.name: f for f in linked(source, self.calls)}
+        self.short = self.functions.pop("evaluate") if interface.is_short else None
         self.main = self.function_name("evaluate")
         self.used_helpers: dict[str, None] = {}
+        self.is_in_body = False
+
+    def _supplied(self, function: ast.FunctionDef) -> ast.FunctionDef:
+        """With a routine on double-doubles for each function that there is none for in doubles."""
+        known = {*self.calls, *self.helpers, *routines()}
+        for node in [x for x in ast.walk(function) if isinstance(x, ast.Call)]:
+            if (name := ast.unparse(node.func)) not in known and f"dd_{name}" in known:
+                node.func, node.args = ast.Name("in_doubles"), [call(f"dd_{name}", *node.args)]
+        return function
 
     @classmethod
     def reserved(cls) -> frozenset[str]:
@@ -68,13 +96,59 @@ class Printer:
         return cls.keywords.union(cls.calls, cls.helpers, used)
 
     @classmethod
+    def reserved_in_short(cls) -> frozenset[str]:
+        """The same for short code, which has few names of its own."""
+        texts = (*cls.calls.values(), *cls.short_calls.values())
+        used = (word for text in texts for word in re.findall(_CALLED, f"{text}("))
+        return cls.keywords.union(cls.helpers, used, routines())
+
+    @classmethod
+    def constants(cls, names: Sequence[str]) -> list[str]:
+        """Those that the language has, unless an argument with one of the names hides it."""
+        spelt = ((name, cls.short_calls.get(name)) for name in ("pi", "euler_gamma"))
+        return [name for name, spelling in spelt if spelling and spelling not in names]
+
+    @classmethod
     def is_taken(cls, name: str) -> bool:
         """Whether the exported function must not have this name."""
-        texts = (*cls.helpers.values(), *cls.calls.values())
+        texts = (
+            *cls.helpers.values(),
+            *(f"{x}(" for x in cls.short_calls.values()),
+            *cls.calls.values(),
+        )
         called = {word for text in texts for word in re.findall(_CALLED, text)}
         return name in cls.reserved() | called or is_generated(name)
 
-    def module(self, header: Sequence[str]) -> str:
+    @classmethod
+    def module(cls, printers: Sequence[Self], header: Sequence[str] = ()) -> str:
+        """A whole file. If it has several functions, it starts with a `header` of its own."""
+        publics = {x.name: x.public() for x in printers}
+        # Where both have a routine, that of long code serves short code too.
+        ordered = sorted(printers, key=lambda x: not x.interface.is_short)
+        private = {name: text for x in ordered for name, text in x.private().items()}
+        notes = ["\n".join(x.comment([*x.header, "", *x.usage()])) for x in printers]
+        if printers[1:]:
+            publics = {
+                x.name: f"{n}\n{publics[x.name]}" for x, n in zip(printers, notes, strict=True)
+            }
+            notes = ["\n".join(printers[0].comment(header))]
+        return printers[0].file(notes[0], publics, private)
+
+    def file(self, head: str, publics: Mapping[str, str], private: Mapping[str, str]) -> str:
+        """Joins the comment at the top and the functions, which are given by name."""
+        raise NotImplementedError
+
+    def public(self) -> str:
+        """The exported function. It reads its arguments, and calls `main` or holds `body()`."""
+        raise NotImplementedError
+
+    def summation(
+        self, index: str, over: Sequence[ast.expr], lines: list[str], terms: Mapping[str, ast.expr]
+    ) -> list[str]:
+        """Assigns the sums of the `terms`, which need the `lines`.
+
+        `over` holds the first index, the last, and the scalars that the terms use.
+        """
         raise NotImplementedError
 
     def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
@@ -100,6 +174,8 @@ class Printer:
         return self.assignment.format(name, self.expression(value))
 
     def number(self, value: float) -> str:
+        if self.is_in_body and isinstance(value, int):
+            return str(value)
         text = f"{value:g}" if float(f"{value:g}") == value else repr(value)
         return f"{text}.0" if self.has_integers and text.isdigit() else text
 
@@ -109,27 +185,44 @@ class Printer:
     def function_name(self, name: str) -> str:
         """Those that belong to this formula carry its name, so that two files can be joined."""
         is_shared = name in routines() or name in self.helpers
-        return name if is_shared and not self.prefixes_routines else f"{self.name}_{name}"
+        return name if is_shared else f"{self.name}_{name}"
 
     def helper(self, name: str) -> str:
-        self.used_helpers[name] = None
-        for other in self.helpers:
-            if other not in self.used_helpers and re.search(
-                rf"(?<![\w.]){other}\(", self.helpers[name]
-            ):
-                self.helper(other)
+        if name not in self.used_helpers:
+            self.used_helpers[name] = None
+            self._with_helpers(self.helpers[name])
         return self.function_name(name)
+
+    def _with_helpers(self, text: str) -> str:
+        """With the helpers that it calls under their private names."""
+
+        def private(found: re.Match[str]) -> str:
+            return f"{self.helper(found[1])}(" if found[1] in self.helpers else found[0]
+
+        return re.sub(_CALLED, private, text)
 
     def comment(self, lines: Iterable[str], indent: str = "") -> list[str]:
         width = WIDTH - len(indent + self.remark)
         wrapped = (part for line in lines for part in textwrap.wrap(line, width) or [""])
         return [f"{indent}{self.remark}{part}".rstrip() for part in wrapped]
 
-    def definitions(self) -> list[str]:
-        """The formula's functions, each before those that it calls, and then the routines."""
+    def private(self) -> dict[str, str]:
+        """The formula's functions, each before those that it calls; the routines; the helpers."""
         callers_first = reversed(self.functions)
         names = sorted(callers_first, key=lambda name: name in routines())
-        return [self.definition(self.functions[name]) for name in names]
+        found = {name: self.definition(self.functions[name]) for name in names}
+        found |= {name: self._with_helpers(self.helpers[name]) for name in self.used_helpers}
+        return {self.function_name(name): text for name, text in found.items()}
+
+    def body(self) -> Body:
+        """The lines are indented, and assign `valid`."""
+        assert self.short is not None
+        *statements, last = self.short.body
+        self.kinds, self.is_in_body = Kinds(self.short, self.functions), True
+        lines = self.block(statements)
+        entries = [self.expression(x) for x in last.value.elts[1:]]  # type: ignore[attr-defined]
+        self.is_in_body = False
+        return Body(lines, [entries[k] for k in self.interface.columns or ()])
 
     def definition(self, function: ast.FunctionDef) -> str:
         note = ast.get_docstring(function)
@@ -141,15 +234,10 @@ class Printer:
     def joined(self, lines: Iterable[str]) -> str:
         return "\n".join(part for line in lines if line for part in self._wrapped(line))
 
-    def _wrapped(self, line: str) -> Iterator[str]:
-        margin = line[: len(line) - len(line.lstrip())] + "    "
-        while len(line) > WIDTH and not line.lstrip().startswith((self.remark, '"""')):
-            gaps = [gap.start() for gap in _BREAK.finditer(line, len(margin) + 1, WIDTH - 4)]
-            if not gaps:
-                break
-            yield line[: gaps[-1]] + self.continuation
-            line = margin + line[gaps[-1] + 1 :]
-        yield line
+    def _wrapped(self, line: str) -> list[str]:
+        if line.lstrip().startswith((self.remark, '"""')):
+            return [line]
+        return wrapped(line, self.continuation, self.leads_with_operators, self.breaks_in_brackets)
 
     def block(self, statements: Sequence[ast.stmt]) -> list[str]:
         return [self.indent + line for node in statements for line in self.statement(node) if line]
@@ -164,6 +252,12 @@ class Printer:
                 return self.unpacking(list(map(ast.unparse, names)), call)
             case ast.AugAssign(target=ast.Name(id=name) as target, op=op, value=value):
                 return [self.assigning(name, ast.BinOp(target, op, value))]
+            case ast.For(target=ast.Name(id=name), iter=ast.Call(ast.Name(id="over"), over)):
+                added = [x for x in node.body if isinstance(x, ast.AugAssign)]
+                lines = [line for x in node.body if x not in added for line in self.statement(x)]
+                return self.summation(
+                    name, over, lines, {ast.unparse(x.target): x.value for x in added}
+                )
             case ast.For(target=ast.Name(id=name), iter=ast.Call(args=[count])):
                 head = self.loop("pass_" if name == "_" else name, self.expression(count))
                 return [head, *self.block(node.body), self.block_end]
@@ -202,10 +296,15 @@ class Printer:
             case ast.Attribute(value=value, attr=field):
                 return self.field(value, field), _ATOM
             case ast.UnaryOp(operand=operand):
-                return f"-{self.operand(operand)}", _SIGN
+                text, strength = self._with_strength(operand)
+                if strength < _PRODUCT or text.startswith("-"):
+                    return f"-({text})", _SIGN
+                return f"-{text}", min(strength, _SIGN)
             case ast.Compare(left=left, ops=[op], comparators=[right]):
                 sides = (self.expression(side, _SUM) for side in (left, right))
                 return f" {self.spelt(_COMPARISONS[type(op)])} ".join(sides), _COMPARISON
+            case ast.BinOp(left=base, op=ast.Pow(), right=exponent):
+                return self.power(base, exponent), _POWER
             case ast.BinOp():
                 return self._operation(node)
             case ast.Tuple(elts=items):
@@ -214,6 +313,9 @@ class Printer:
         if ast.unparse(node.func) == "within":
             return self._with_strength(Expanded().visit(node))
         return self.call(ast.unparse(node.func), node.args), _ATOM
+
+    def power(self, base: ast.expr, exponent: ast.expr) -> str:
+        return f"{self.operand(base)}{self.spelt('**')}{self.operand(exponent)}"
 
     def _operation(self, node: ast.BinOp) -> tuple[str, int]:
         sign, strength = _OPERATORS[type(node.op)]
@@ -230,9 +332,14 @@ class Printer:
             return f"{self.function_name(name)}({self.listed(arguments)})"
         if name not in self.calls and name in self.helpers:
             return f"{self.helper(name)}({self.listed(arguments)})"
+        if name not in self.calls:
+            raise NotPortableError(f"there is no routine for {name}")
+        if not arguments:
+            return self.calls[name]
         template = self.calls[name]
         if "{" not in template:
-            return f"{template}({self.listed(arguments)})"
+            return f"{self._with_helpers(f'{template}(')}{self.listed(arguments)})"
+        template = self._with_helpers(template)
         # An argument needs no brackets where it is only ever an argument of a call.
         outside = re.sub(r"(?<=\(|(?<=,) ){\d}(?=[,)])", "", template)
         texts = (
@@ -241,9 +348,13 @@ class Printer:
         )
         return template.format(*texts)
 
-    def usage(self, names: Sequence[str]) -> list[str]:
-        """Sentences on the arguments, which go by these names."""
-        pairs = list(zip(self.interface.arguments, names, strict=True))
+    def argument_names(self) -> list[str]:
+        """As the caller knows them."""
+        return [x.name for x in self.interface.arguments]
+
+    def usage(self) -> list[str]:
+        """Sentences on how to call the function."""
+        pairs = list(zip(self.interface.arguments, self.argument_names(), strict=True))
         lines = [
             f"{new} stands for {escaped(x.symbol.name)}."
             for x, new in pairs

@@ -622,6 +622,19 @@ class Model(Public):
         runs = [self.simulate(estimator, at, size, **options) for size in sizes]
         return plots.variances(self._scope, sizes, runs, ax)
 
+    def code(self, language: str, name: str = "model", *, plain: bool = False) -> str:
+        """One source file with the functions `logpdf`, `score` and `fisher`, as `Formula.code`.
+
+        In Octave they are the fields of what the function `name` returns. In C, `name` is the
+        prefix of the private functions.
+        """
+        from symfisher import export  # few calls need it, and it is slow to load
+
+        formulas = {"logpdf": self.logpdf, "score": self.score, "fisher": self.fisher}
+        found = {function: derived() for function, derived in formulas.items()}
+        results = {k: ((f._quicker or f)._result, f._caveat) for k, f in found.items()}
+        return export.model_code(results, language, name, plain)
+
     def _repr_markdown_(self) -> str:
         return models.as_markdown(self._kind, self._scope, self._declaration)
 

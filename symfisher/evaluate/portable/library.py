@@ -13,6 +13,7 @@ from symfisher.evaluate.portable.source import DOUBLE_DOUBLE, FLAG, REAL
 
 _MODULES = (
     "doubles",
+    "special",
     "matrices",
     *(
         f"double_double/{name}"
@@ -20,7 +21,7 @@ _MODULES = (
     ),
 )
 _OPERATORS = {ast.Add: "dd_add", ast.Sub: "dd_sub", ast.Mult: "dd_mul", ast.Div: "dd_div"}
-_FLAGS = ("negated", "some", "every", "within")
+_FLAGS = ("negated", "some", "every", "within", "is_finite", "is_infinite", "is_missing")
 
 Definitions = Mapping[str, ast.FunctionDef]
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from symfisher.evaluate.portable.library import kind_of, returned_kinds
 from symfisher.evaluate.portable.python import NATIVE
@@ -13,7 +13,7 @@ from symfisher.export.printer import Printer
 _KEYWORDS = """auto break case char const continue default do double else enum extern float for goto
 if inline int long register restrict return short signed sizeof static struct switch typedef union
 unsigned void volatile while asm typeof bool true false complex imaginary I NULL EOF errno stdin
-stdout stderr linux unix i386 main out NAN INFINITY signgam alignas alignof constexpr nullptr
+stdout stderr linux unix i386 main out cell_ NAN INFINITY signgam alignas alignof constexpr nullptr
 static_assert thread_local typeof_unqual class new delete this template operator private public
 protected namespace try catch throw and or not xor compl bitand bitor friend virtual using explicit
 export mutable typename typeid concept requires decltype noexcept"""
@@ -46,6 +46,9 @@ _CALLS = {name: name for name in (*NATIVE, "log2")} | {
     "some": "({0})",
     "every": "({0})",
     "item": "{0}[(long) {1}]",
+    "is_finite": "isfinite",
+    "is_infinite": "isinf",
+    "is_missing": "isnan",
 }
 
 
@@ -61,9 +64,60 @@ class C(Printer):
         "&": "&&",
         "|": "||",
         "break": "break;",
-        "tuple": "((const double[]){{{}}})",
+        "tuple": "(const double[]){{{}}}",
     }
-    remark, indent, prefixes_routines, has_integers = "// ", "    ", True, True
+    remark, indent, has_integers, knows_lengths = "// ", "    ", True, False
+
+    def function_name(self, name: str) -> str:
+        """All carry a prefix, so that two files can be joined."""
+        own = super().function_name(name)
+        return f"{self.prefix}_{name}" if own == name else own
+
+    def number(self, value: float) -> str:
+        return super().number(float(value))
+
+    def _with_strength(self, node: ast.expr) -> tuple[str, int]:
+        match node:
+            case ast.BinOp(ast.Name() as base, ast.Pow(), ast.Constant(2)):
+                node = ast.BinOp(base, ast.Mult(), base)
+        return super()._with_strength(node)
+
+    def power(self, base: ast.expr, exponent: ast.expr) -> str:
+        is_whole = isinstance(exponent, ast.Constant) and isinstance(exponent.value, int)
+        count = ast.unparse(exponent) if is_whole else self.expression(exponent)
+        return f"pow({self.expression(base)}, {count})"
+
+    def statement(self, node: ast.stmt) -> list[str]:
+        if isinstance(node, ast.For) and self.is_in_body:
+            added = (x.target for x in node.body if isinstance(x, ast.AugAssign))
+            totals = list(map(ast.unparse, added))
+            self.kinds.names |= dict.fromkeys(totals, "Real")
+            first = [self.assigning(name, ast.Constant(0)) for name in totals]
+            index, (start, end) = ast.unparse(node.target), node.iter.args[:2]  # type: ignore[attr-defined]
+            limits = f"{index} = {self.expression(start)}; {index} <= {self.expression(end)}"
+            return [*first, f"for (double {limits}; {index}++) {{", *self.block(node.body), "}"]
+        if isinstance(node, ast.AugAssign) and self.is_in_body:
+            return [f"{ast.unparse(node.target)} += {self.expression(node.value)};"]
+        lines = super().statement(node)
+        return (
+            [*lines, *self._leaving()]
+            if self.is_in_body and lines[0].startswith("int valid ")
+            else lines
+        )
+
+    def _leaving(self) -> list[str]:
+        if not self.interface.shape:
+            return ["if (!valid)", "    return NAN;"]
+        return [
+            "if (!valid) {",
+            f"    {self._each_cell()}",
+            "        out[cell_] = NAN;",
+            "    return;",
+            "}",
+        ]
+
+    def _each_cell(self) -> str:
+        return f"for (int cell_ = 0; cell_ < {len(self.interface.columns or ())}; cell_++)"
 
     @classmethod
     def is_taken(cls, name: str) -> bool:
@@ -78,7 +132,7 @@ class C(Printer):
     def _type(self, kind: str) -> str:
         types = {
             "Flag": "int ",
-            "DoubleDouble": f"{self.name}_DoubleDouble ",
+            "DoubleDouble": f"{self.prefix}_DoubleDouble ",
             "Sequence": "const double *",
         }
         return types.get(kind, "double ")
@@ -94,9 +148,12 @@ class C(Printer):
 
     def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
         self.declared = {x.arg for x in function.args.args}
+        head = [*self.comment([note] if note else []), self._prototype(function)]
+        return [*head, "{", *self._unused(function)]
+
+    def _unused(self, function: ast.FunctionDef) -> list[str]:
         read = {node.id for node in ast.walk(function) if isinstance(node, ast.Name)}
-        unused = [f"    (void) {name};" for name in sorted(self.declared - read)]
-        return [*self.comment([note] if note else []), self._prototype(function), "{", *unused]
+        return [f"    (void) {x.arg};" for x in function.args.args if x.arg not in read]
 
     def block(self, statements: Sequence[ast.stmt]) -> list[str]:
         outer = set(self.declared)
@@ -130,7 +187,7 @@ class C(Printer):
 
     def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
         if name == "Parts":
-            return f"({self.name}_DoubleDouble){{{self.listed(arguments)}}}"
+            return f"({self.prefix}_DoubleDouble){{{self.listed(arguments)}}}"
         match name, arguments:
             case "polynomial", [x, ast.Tuple(elts=items) as table]:
                 return f"{self.helper(name)}({self.listed([x, table])}, {len(items)})"
@@ -138,42 +195,60 @@ class C(Printer):
                 return self.expression(test)
         return super().call(name, arguments)
 
-    def module(self, header: Sequence[str]) -> str:
-        interface = self.interface
-        body = [self._public(), *self.definitions()]
-        helpers = [
-            self.helpers[n].replace(f" {n}(", f" {self.helper(n)}(") for n in self.used_helpers
-        ]
-        declared = [f"{self._prototype(function)};" for function in self.functions.values()]
-        declared += [text.split("\n")[0] + ";" for text in helpers]
-        if "exact" in self.functions:
-            declared.insert(
-                0, f"typedef struct {{ double high, low, scale, error; }} {self.name}_DoubleDouble;"
-            )
-        usage = self.usage([x.name for x in interface.arguments])
+    def private(self) -> dict[str, str]:
+        """Each comes after those that it calls, and so needs no prototype."""
+        found = super().private()
+        names = map(self.function_name, [*self.used_helpers, *self.functions])
+        return {name: found[name] for name in names}
+
+    def file(self, head: str, publics: Mapping[str, str], private: Mapping[str, str]) -> str:
+        head += "\n// Link with -lm. Do not compile with -ffast-math."
+        kind = f"typedef struct {{ double high, low, scale, error; }} {self.prefix}_DoubleDouble;"
+        kinds = [kind] * (f"{self.prefix}_exact" in private)
+        parts = [head, "#include <math.h>", *kinds, *private.values(), *publics.values()]
+        return "\n\n".join(parts) + "\n"
+
+    def usage(self) -> list[str]:
+        interface, usage = self.interface, super().usage()
         if interface.shape:
-            usage.append(
-                f"out receives the {' by '.join(map(str, interface.shape))} result, by rows."
-            )
+            sizes = " by ".join(map(str, interface.shape))
+            what = "result, by rows" if interface.rank > 1 else "entries"
+            usage.append(f"out receives the {sizes} {what}.")
         if unused := [x.name for x in interface.scalars if not x.is_needed]:
             usage.append(f"The value does not depend on {', '.join(unused)}, which may be NAN.")
-        usage.append("Link with -lm. Do not compile with -ffast-math.")
-        head = "\n".join(self.comment([*header, "", *usage]))
-        return (
-            "\n\n".join([head, "#include <math.h>", self.joined(declared), *body, *helpers]) + "\n"
-        )
+        return usage
 
-    def _public(self) -> str:
+    def public(self) -> str:
         interface, columns = self.interface, self.interface.columns or []
         kinds = {"scalar": "Real", "sequence": "Sequence"}
         parameters = [self._type(kinds[x.kind]) + x.name for x in interface.arguments]
-        names, main = [x.name for x in interface.arguments], self.main
-        if not interface.shape:
-            head = f"double {self.name}({', '.join(parameters) or 'void'})"
-            return self.joined([head, "{", f"    return {main}({', '.join(names)});", "}"])
+        parameters += [f"double out[{len(columns)}]"] * bool(interface.shape)
+        kind = "void" if interface.shape else "double"
+        head = f"{kind} {self.name}({', '.join(parameters) or 'void'})"
+        lines = self._short_lines(self.short) if self.short else self._long_lines(columns)
+        return self.joined([head, "{", *lines, "}"])
+
+    def _short_lines(self, function: ast.FunctionDef) -> list[str]:
+        self.declared = set(self.argument_names())
+        (lines, cells), has_poles = self.body(), self.interface.has_poles
+        if self.interface.shape:
+            last = [f"out[{j}] = {cell};" for j, cell in enumerate(cells)]
+            last += [
+                self._each_cell(),
+                "    out[cell_] = isinf(out[cell_]) ? NAN : out[cell_];",
+            ] * has_poles
+        elif has_poles:
+            last = [f"double result = {cells[0]};", "return isinf(result) ? NAN : result;"]
+        else:
+            last = [f"return {cells[0]};"]
+        return [*self._unused(function), *lines, *(self.indent + line for line in last)]
+
+    def _long_lines(self, columns: list[int]) -> list[str]:
+        names, main = self.argument_names(), self.main
+        if not self.interface.shape:
+            return [f"    return {main}({', '.join(names)});"]
         firsts = [columns.index(i) for i in range(max(columns) + 1)]
         call = f"{main}({', '.join([*names, *(f'&out[{j}]' for j in firsts)])});"
         lines = [call if firsts[1:] else f"out[0] = {main}({', '.join(names)});"]
         lines += [f"out[{j}] = out[{firsts[i]}];" for j, i in enumerate(columns) if j not in firsts]
-        head = f"void {self.name}({', '.join([*parameters, f'double out[{len(columns)}]'])})"
-        return self.joined([head, "{", *(self.indent + line for line in lines), "}"])
+        return [self.indent + line for line in lines]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from symfisher.evaluate.portable.library import returned_kinds
 from symfisher.evaluate.portable.python import NATIVE
@@ -13,7 +13,7 @@ _KEYWORDS = """break case catch classdef continue do else elseif end endif endfo
 endfunction end_try_catch endparfor enumeration events for function global if methods otherwise
 parfor persistent properties return spmd switch try until unwind_protect while arguments nargin
 nargout varargin varargout ans NaN Inf true false isempty reshape cell cat numel zeros double
-prod result_ found_ at_ shape_ k_"""
+prod sum result_ found_ at_ shape_ k_"""
 # Outside these ranges the built-in functions return complex numbers, or stop with an error.
 _REAL_WHERE = {
     "sqrt": "x >= 0",
@@ -29,9 +29,18 @@ _REAL_WHERE = {
 _HELPERS = {
     f"real_{name}": f"function y = real_{name}(x)\n  x(~({test})) = NaN;\n  y = {name}(x);\nend"
     for name, test in _REAL_WHERE.items()
+}
+_HELPERS |= {
+    f"real_{name}": f"""function y = real_{name}(order, x, is_scaled)
+  blank = zeros(size(order + x));
+  y = {name}(order + blank, x + blank, is_scaled);
+  y(x < 0 & ({is_complex}) & ~blank) = NaN;
+  y = real(y);
+end"""
+    for name, is_complex in (("besseli", "order ~= floor(order)"), ("besselk", "true"))
 } | {
     "pow": """function z = pow(x, y)
-  sign = where(x < 0, where(y == floor(y), 1 - 2 * mod(y, 2), NaN), 1);
+  sign = choose_by(x < 0, choose_by(y == floor(y), 1 - 2 * mod(y, 2), NaN), 1);
   z = sign .* abs(x) .^ y;
 end""",
     "where": """function result = where(test, yes, no)
@@ -71,6 +80,29 @@ end""",
     result(k, :) = cells{k};
   end
   result = reshape(result, [shape, count]);
+end""",
+    "choose_by": """function result = choose_by(test, yes, no)
+  blank = zeros(size(test + yes + no));
+  [test, yes, result] = deal(test & ~blank, yes + blank, no + blank);
+  result(test) = yes(test);
+end""",
+    "doubles": """function varargout = doubles(varargin)
+  if ~all(cellfun(@isreal, varargin)), error('every argument must be real'); end
+  varargout = cellfun(@(x) full(double(x)), varargin, 'UniformOutput', false);
+end""",
+    "stacked": """function result = stacked(valid, shape, varargin)
+  rows = cellfun(@(x) reshape(x + zeros(size(valid)), 1, []), varargin, 'UniformOutput', false);
+  result = vertcat(rows{:});
+  result(:, ~valid) = NaN;
+  result = reshape(result, [shape, numel(valid)]);
+end""",
+    "span": """function [index, axis] = span(first, last, varargin)
+  % The indices of a sum, along a new last axis.
+  counts = last(:) - min(first(:)) + 1;
+  count = max([1; counts(isfinite(counts))]);
+  if count > 2^25, error('a sum has too many terms'); end
+  axis = max(cellfun(@ndims, [{first, last}, varargin])) + 1;
+  index = first + reshape(0:count - 1, [ones(1, axis - 1), count]);
 end""",
     "entry": "function found = entry(m, i, j)\n  found = item(m, i + size(m, 1) * j);\nend",
     "total": """function x = total(m)
@@ -119,6 +151,7 @@ end""",
 }
 _PLAIN = (*NATIVE, "abs")
 _CALLS = {name: name for name in _PLAIN if name not in (*_REAL_WHERE, "pow", "loggamma")} | {
+    **{name.replace("gammaln", "loggamma"): f"real_{name}" for name in _REAL_WHERE},
     "minimum": "min",
     "maximum": "max",
     "binade": "floor(log2({0}))",
@@ -143,13 +176,26 @@ _CALLS = {name: name for name in _PLAIN if name not in (*_REAL_WHERE, "pow", "lo
     "rows_of": "size({0}, 1)",
     "columns_of": "size({0}, 2)",
     "row_norms": "sqrt(sum({0} .^ 2, 2))",
+    "is_missing": "isnan",
+}
+_SHORT_CALLS = {
+    "pi": "pi",
+    "is_finite": "isfinite",
+    "is_infinite": "isinf",
+    "where": "choose_by",
+    "polynomial": "polyval({1}, {0})",
+    "erfcx": "erfcx",
+    "besseli_scaled": "real_besseli({0}, {1}, 1)",
+    "besselk_scaled": "real_besselk({0}, {1}, 1)",
+    "besseli": "real_besseli({0}, {1}, 0)",
+    "besselk": "real_besselk({0}, {1}, 0)",
 }
 
 
 class Octave(Printer):
     title = "Octave"
     keywords = frozenset({*_KEYWORDS.split(), *_REAL_WHERE, "loggamma"})
-    calls, helpers = _CALLS, _HELPERS
+    calls, short_calls, helpers = _CALLS, _SHORT_CALLS, _HELPERS
     spellings = {  # noqa: RUF012
         "nan": "NaN",
         "inf": "Inf",
@@ -157,11 +203,30 @@ class Octave(Printer):
         "False": "false",
         "*": ".*",
         "/": "./",
+        "**": ".^",
         "!=": "~=",
         "break": "break;",
         "tuple": "[{}]",
     }
     remark, continuation, assignment, block_end = "% ", " ...", "{} = {};", "end"
+
+    def power(self, base: ast.expr, exponent: ast.expr) -> str:
+        if isinstance(base, ast.Constant) or ast.unparse(exponent).lstrip("-").isdigit():
+            sign = " .^ " if isinstance(base, ast.Constant) else ".^"
+            return f"{self.operand(base)}{sign}{self.operand(exponent)}"
+        return self.call("pow", [base, exponent])  # which is never complex
+
+    def summation(
+        self, index: str, over: Sequence[ast.expr], lines: list[str], terms: Mapping[str, ast.expr]
+    ) -> list[str]:
+        axis, used = (
+            f"{index}_axis_",
+            f"{self.helper('choose_by')}({index} <= {self.expression(over[1])}",
+        )
+        sums = (
+            f"{name} = sum({used}, {self.expression(x)}, 0), {axis});" for name, x in terms.items()
+        )
+        return [f"[{index}, {axis}] = {self.helper('span')}({self.listed(over)});", *lines, *sums]
 
     def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
         last, count = function.body[-1], len(returned_kinds(function))
@@ -204,30 +269,55 @@ class Octave(Printer):
             return super().field(value, name)
         return f"{self.helper('field')}({self.expression(value)}, '{name}')"
 
-    def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
-        name = "gammaln" if name == "loggamma" else name
-        return super().call(f"real_{name}" if name in _REAL_WHERE else name, arguments)
+    def file(self, head: str, publics: Mapping[str, str], private: Mapping[str, str]) -> str:
+        """A file has one public function. Several are handed out as the fields of its result."""
+        functions = list(publics.values())
+        if functions[1:]:
+            handles = [f"  result.{name} = @{name};" for name in publics]
+            functions.insert(0, "\n".join([f"function result = {self.prefix}()", *handles, "end"]))
+            head += f"\n% Call it as m = {self.prefix}(), and then m.{self.name}(...)."
+        first, _, rest = functions[0].partition("\n")
+        while first.endswith(self.continuation):
+            more, _, rest = rest.partition("\n")
+            first += f"\n{more}"
+        functions[0] = f"{first}\n{head}\n% Save this as {self.prefix}.m.\n{rest}"
+        return "\n\n".join([*functions, *private.values()]) + "\n"
 
-    def module(self, header: Sequence[str]) -> str:
-        interface = self.interface
-        names = [x.name for x in interface.arguments]
-        usage = f"Save this as {self.name}.m. Scalar arguments may be arrays that broadcast."
+    def usage(self) -> list[str]:
+        usage = "Scalar arguments may be arrays that broadcast."
         usage += " For several points, the result has one more axis, the last." * bool(
-            interface.rank
+            self.interface.rank
         )
-        if optional := [x.name for x in interface.arguments if not x.is_needed]:
+        if optional := [x.name for x in self.interface.arguments if not x.is_needed]:
             usage += f" {', '.join(optional)} may be [], or left out at the end."
-        head = self.joined([f"function result_ = {self.name}({', '.join(names)})"])
-        notes = self.comment([*header, "", usage, *self.usage(names)])
-        public = "\n".join(
-            [head, *notes, self.joined(self.indent + x for x in self._public()), "end"]
-        )
-        parts = [public, *self.definitions(), *(self.helpers[name] for name in self.used_helpers)]
-        return "\n\n".join(parts) + "\n"
+        return [usage, *super().usage()]
 
-    def _public(self) -> list[str]:
-        interface, lines = self.interface, []
-        for place, x in enumerate(interface.arguments, start=1):
+    def public(self) -> str:
+        result = "result" if self.interface.is_short else "result_"
+        head = f"function {result} = {self.name}({', '.join(self.argument_names())})"
+        lines = [self.indent + line for line in self._reading()]
+        lines += (
+            self._short_lines() if self.short else [self.indent + x for x in self._long_lines()]
+        )
+        return self.joined([head, *lines, "end"])
+
+    def _short_lines(self) -> list[str]:
+        interface, names = self.interface, ", ".join(x.name for x in self.interface.scalars)
+        targets = f"[{names}]" if interface.scalars[1:] else names
+        first = [f"  {targets} = {self.helper('doubles')}({names});"] if names else []
+        lines, cells = self.body()
+        if shape := interface.shape:
+            ordered = ", ".join(cells[j] for j in by_columns(range(len(cells)), shape))
+            sizes = list(shape) if shape[1:] else shape[0]
+            last = [f"result = {self.helper('stacked')}(valid, {sizes}, {ordered});"]
+        else:
+            last = [f"result = {cells[0]} + zeros(size(valid));", "result(~valid) = NaN;"]
+        last += ["result(isinf(result)) = NaN;"] * interface.has_poles
+        return [*first, *lines, *(self.indent + line for line in last)]
+
+    def _reading(self) -> list[str]:
+        lines = []
+        for place, x in enumerate(self.interface.arguments, start=1):
             name = x.name
             if not x.is_needed:
                 lines.append(f"if nargin < {place} || isempty({name}), {name} = NaN; end")
@@ -238,6 +328,10 @@ class Octave(Printer):
                     else f"{self.helper('as_column')}({name})"
                 )
                 lines.append(f"{name} = {form};")
+        return lines
+
+    def _long_lines(self) -> list[str]:
+        interface, lines = self.interface, []
         scalars = [x.name for x in interface.scalars]
         lines.append(
             f"[{', '.join(['shape_', *scalars])}] = {self.helper('points')}({', '.join(scalars)});"

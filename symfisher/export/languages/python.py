@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import inspect
 import keyword
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.arguments import keywords_for
@@ -15,7 +16,7 @@ from symfisher.export.names import escaped
 from symfisher.export.printer import Printer
 from symfisher.program.routines import primitives, stacks
 
-_BUILTINS = ("float", "int", "map", "range")
+_BUILTINS = ("float", "int", "map", "range", "abs", "len")
 _SHARED = ("where", "trips", "item", "binade", "power_of_two", "polynomial")
 _HELPERS = {
     "Parts": inspect.getsource(primitives.Parts).replace(": Real", ": float").rstrip(),
@@ -44,6 +45,28 @@ _HELPERS = {
     for j, cell in enumerate(cells):
         table[:, j] = cell
     return table.reshape(batch + shape)[()]""",
+    "doubles": """def doubles(*values):
+    if any(map(np.iscomplexobj, values)):
+        raise ValueError("every argument must be real")
+    return [np.asarray(x, float)[()] for x in values]""",
+    "vector": """def vector(valid, entries):
+    result = np.stack(np.broadcast_arrays(valid, *entries)[1:], axis=-1, dtype=float)
+    result[~valid] = np.nan
+    return result""",
+    "matrix": """def matrix(valid, rows):
+    entries = np.broadcast_arrays(valid, *(x for row in rows for x in row))[1:]
+    result = np.stack(entries, axis=-1, dtype=float)
+    result[~valid] = np.nan
+    return result.reshape(*valid.shape, len(rows), len(rows[0]))""",
+    "finite": "def finite(x):\n    return np.where(np.isinf(x), np.nan, x)[()]",
+    "span": '''def span(first, last, *values):
+    """The indices of a sum, along a new first axis."""
+    count = np.max(last - first + 1, where=np.isfinite(last - first), initial=0)
+    if count > 2**25:
+        raise ValueError("a sum has too many terms")
+    axes = np.broadcast(first, last, *values).ndim
+    return first + np.arange(float(count)).reshape(-1, *[1] * axes)''',
+    "summed": "def summed(terms, is_used):\n    return np.where(is_used, terms, 0.0).sum(axis=0)",
     "refuse": "def refuse(message):\n    raise ValueError(message)",
 }
 _CALLS = {
@@ -52,17 +75,37 @@ _CALLS = {
     "some": "np.any",
     "every": "np.all",
     "length": "len",
+    "is_missing": "np.isnan",
+}
+_SHORT_CALLS = {
+    "pi": "np.pi",
+    "euler_gamma": "np.euler_gamma",
+    "negated": "~{0}",
+    "is_finite": "np.isfinite",
+    "is_infinite": "np.isinf",
+    "where": "np.where",
+    "polynomial": "np.polyval({1}, {0})",
+    "logaddexp": "np.logaddexp",
+    **{name: f"special.{name}" for name in ("digamma", "polygamma", "expit", "erfcx", "exp1")},
+    "signed_digamma": "special.digamma",
+    **dict.fromkeys(("trigamma", "signed_trigamma"), "special.polygamma(1, {0})"),
+    "besseli": "special.iv",
+    "besselk": "special.kv",
+    "besseli_scaled": "special.ive",
+    "besselk_scaled": "special.kve",
 }
 
 
 class Python(Printer):
     title = "Python"
+    decorators: Sequence[str] = ('@np.errstate(all="ignore")',)
     keywords = frozenset({*keyword.kwlist, "np", "special", "Any", "NamedTuple", *_BUILTINS})
     calls = (
         _CALLS
         | {name: f"np.{theirs}" for name, theirs in NUMPY_NAMES.items()}
         | {name: f"special.{theirs}" for name, theirs in SPECIAL.items()}
     )
+    short_calls = _SHORT_CALLS
     helpers = _HELPERS | {
         function.name: bare(function)
         for module in (primitives, stacks)
@@ -70,7 +113,21 @@ class Python(Printer):
         if module is stacks or function.name in _SHARED
     }
     spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]"}  # noqa: RUF012
-    indent, continuation, block_end, has_integers = "    ", " \\", "", True
+    indent, block_end, has_integers, breaks_in_brackets = "    ", "", True, True
+
+    @classmethod
+    def reserved_in_short(cls) -> frozenset[str]:
+        return cls.keywords
+
+    def function_name(self, name: str) -> str:
+        return f"_{super().function_name(name)}"
+
+    def summation(
+        self, index: str, over: Sequence[ast.expr], lines: list[str], terms: Mapping[str, ast.expr]
+    ) -> list[str]:
+        is_used, summed = f"{index} <= {self.expression(over[1])}", self.helper("summed")
+        sums = (f"{name} = {summed}({self.expression(x)}, {is_used})" for name, x in terms.items())
+        return [f"{index} = {self.helper('span')}({self.listed(over)})", *lines, *sums]
 
     def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
         names = ", ".join(argument.arg for argument in function.args.args)
@@ -95,45 +152,72 @@ class Python(Printer):
     def branch(self, test: str) -> str:
         return f"if {test}:"
 
-    def module(self, header: Sequence[str]) -> str:
-        body = [*self._public(), *self.definitions()]
-        body += [self.helpers[name] for name in self.used_helpers]
-        text = "\n\n\n".join(body)
-        imports = ["from typing import NamedTuple", ""] * ("Parts" in self.used_helpers)
-        imports += ["import numpy as np", *["from scipy import special"] * ("special." in text)]
+    def file(self, head: str, publics: Mapping[str, str], private: Mapping[str, str]) -> str:
+        text = "\n\n\n".join([*publics.values(), *private.values()])
+        code = re.sub("#.*", "", text)
+        imports = ["from typing import NamedTuple", ""] * ("_Parts" in private)
+        imports += ["import numpy as np", *["from scipy import special"] * ("special." in code)]
+        if re.search(r"\b[lIO]\b(?! *\()", re.sub('""".*?"""', "", code, flags=re.DOTALL)):
+            imports.insert(0, "# ruff: noqa: E741")  # which forbids the user's own name
+        return "\n".join([head, "", *imports, "", "", text, ""])
+
+    def usage(self) -> list[str]:
         shape = "(..., " + ", ".join(map(str, self.interface.shape)) + ")"
         usage = "Scalar arguments broadcast as in NumPy."
         usage += f" The result has the shape {shape}." * bool(self.interface.shape)
-        head = self.comment([*header, "", usage, *self.usage(self._keywords())])
-        return "\n".join([*head, "", *imports, "", "", text, ""])
+        return [usage, *super().usage()]
 
-    def _keywords(self) -> list[str]:
+    def argument_names(self) -> list[str]:
         own = keywords_for([x.symbol.name for x in self.interface.arguments])
         pairs = zip(own, self.interface.arguments, strict=True)
         return [name if name.isidentifier() else x.name for name, x in pairs]
 
-    def _public(self) -> list[str]:
-        """The keywords may hide any name, so the function that takes them only passes them on."""
-        interface, wanted = self.interface, self._keywords()
-        own = (x.name for x in interface.arguments)
-        keywords = [name if name.isascii() else x for name, x in zip(wanted, own, strict=True)]
+    def public(self) -> str:
+        """If a keyword could hide a name, the function that takes them only passes them on."""
+        interface, wanted = self.interface, self.argument_names()
+        names = [x.name for x in interface.arguments]
+        keywords = [name if name.isascii() else x for name, x in zip(wanted, names, strict=True)]
         pairs = zip(keywords, interface.arguments, strict=True)
         signature = ", ".join(name + ("" if x.is_needed else "=None") for name, x in pairs)
-        names = ", ".join(x.name for x in interface.arguments)
+        head = f"def {self.name}({'*, ' * bool(keywords)}{signature}):"
+        lines = self.short_lines() if interface.is_short else self._long_lines()
+        if interface.is_short and names == wanted:
+            return self.joined([*self.decorators, head, *lines])
         inner = f"_{self.name}"
-        first = [
-            f"def {self.name}({'*, ' * bool(keywords)}{signature}):",
-            f"    return {inner}({', '.join(keywords)})",
-        ]
-        if keywords != wanted:
-            first += ["", "", *self._renaming(keywords, wanted)]
+        first = self.joined([head, f"    return {inner}({', '.join(keywords)})"])
+        renaming = ["\n".join(self._renaming(keywords, wanted))] * (keywords != wanted)
+        second = self.joined([*self.decorators, f"def {inner}({', '.join(names)}):", *lines])
+        return "\n\n\n".join([first, *renaming, second])
+
+    def short_lines(self) -> list[str]:
+        """The indented body of a function in short code."""
+        interface = self.interface
+        first = [self._converted(x) + "[:, 0]" for x in interface.arguments if x.kind != "scalar"]
+        if names := ", ".join(x.name for x in interface.scalars):
+            targets = names if interface.scalars[1:] else f"[{names}]"
+            first.append(f"{targets} = {self.helper('doubles')}({names})")
+        lines, cells = self.body()
+        lines = [line.replace("valid = True", "valid = np.True_") for line in lines]
+        if not interface.shape:
+            result = f"np.where(valid, {cells[0]}, np.nan)" + "[()]" * (not interface.has_poles)
+        elif interface.rank == 1:
+            result = f"{self.helper('vector')}(valid, [{', '.join(cells)}])"
+        else:
+            width = interface.shape[1]
+            rows = (f"[{', '.join(cells[k : k + width])}]" for k in range(0, len(cells), width))
+            result = f"{self.helper('matrix')}(valid, [{', '.join(rows)}])"
+        result = f"{self.helper('finite')}({result})" if interface.has_poles else result
+        return [*(self.indent + x for x in first), *lines, f"{self.indent}return {result}"]
+
+    def _long_lines(self) -> list[str]:
+        interface = self.interface
+        names = ", ".join(x.name for x in interface.arguments)
         scalars = [x.name for x in interface.scalars]
         lines = [self._converted(x) for x in interface.arguments if x.kind != "scalar"]
         targets = ", ".join(["_batch", *scalars]) if scalars else "(_batch,)"
         lines.append(f"{targets} = {self.helper('points')}({', '.join(scalars)})")
         lines += self._on_points() if interface.columns is None else self._at_once(names)
-        second = ['@np.errstate(all="ignore")', f"def {inner}({names}):"]
-        return [self.joined(first), self.joined([*second, *(self.indent + x for x in lines)])]
+        return [self.indent + line for line in lines]
 
     def _renaming(self, written: Sequence[str], wanted: Sequence[str]) -> list[str]:
         """Python has escapes in strings but not in names, and the source is to be ASCII."""

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import ast
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.portable.python import NATIVE
 from symfisher.export.names import identifiers
 from symfisher.export.printer import Printer, by_columns
@@ -38,6 +39,32 @@ _HELPERS = {
     "assembled": """assembled <- function(cells, count, shape) {
   table <- do.call(rbind, lapply(cells, rep_len, count))
   if (count == 1 && length(shape) == 1) c(table) else array(table, c(shape, count[count != 1]))
+}""",
+    "choose_by": """choose_by <- function(test, yes, no) {
+  ifelse(rep_len(test %in% TRUE, max(lengths(list(test, yes, no)))), yes, no)
+}""",
+    "doubles": """doubles <- function(...) {
+  values <- list(...)
+  if (any(vapply(values, is.complex, TRUE))) stop("every argument must be real")
+  if (length(setdiff(lengths(values), 1)) > 1) {
+    stop("each scalar argument needs one value, or one for every point")
+  }
+  lapply(values, as.double)
+}""",
+    "stacked": """stacked <- function(valid, shape, ...) {
+  table <- do.call(rbind, lapply(list(...), rep_len, length(valid)))
+  table[, !valid %in% TRUE] <- NaN
+  sizes <- c(shape, setdiff(length(valid), 1))
+  if (length(sizes) == 1) c(table) else array(table, sizes)
+}""",
+    "span": """span <- function(points, first, last) {
+  # The indices of a sum: the first for each point, then the second, and so on.
+  count <- max(1, (last - first + 1)[is.finite(last - first)])
+  if (count > 2^25) stop("a sum has too many terms")
+  first + rep(seq_len(count) - 1, each = points)
+}""",
+    "summed": """summed <- function(terms, is_used, points) {
+  rowSums(matrix(choose_by(is_used, terms, 0), points))
 }""",
     "entry": "entry <- function(m, i, j) m[pmin(pmax(c(1 + i + NROW(m) * j), 1), length(m))]",
     "attempted": """attempted <- function(m, f) {
@@ -107,29 +134,62 @@ _CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length") if name != "
     "row_norms": "matrix(sqrt(rowSums(as.matrix({0})^2)))",
     "det_sign": "determinant(as.matrix({0}))$sign",
     "rough_logdet": "c(determinant(as.matrix({0}))$modulus)",
+    "is_missing": "is.na",
+}
+_SHORT_CALLS = {
+    "pi": "pi",
+    "is_finite": "is.finite",
+    "is_infinite": "is.infinite",
+    "where": "choose_by",
+    "expit": "stats::plogis",
+    **{sign + name: name for name in ("digamma", "trigamma") for sign in ("", "signed_")},
+    "besselk": "besselK({1}, {0})",
+    "besselk_scaled": "besselK({1}, {0}, expon.scaled = TRUE)",
+    "polygamma": "psigamma({1}, {0})",
 }
 
 
 class R(Printer):
     title = "R"
     keywords = frozenset(_KEYWORDS.split())
-    calls, helpers = _CALLS, _HELPERS
+    calls, short_calls, helpers = _CALLS, _SHORT_CALLS, _HELPERS
     spellings = {  # noqa: RUF012
         "nan": "NaN",
         "inf": "Inf",
         "True": "TRUE",
         "False": "FALSE",
         ".": "$",
+        "**": "^",
         "tuple": "c({})",
     }
-    assignment = "{} <- {}"
+    assignment, leads_with_operators = "{} <- {}", False
+
+    @classmethod
+    def reserved_in_short(cls) -> frozenset[str]:
+        return cls.keywords  # no value hides a function
 
     def function_name(self, name: str) -> str:
-        return name  # they are local to the exported function
+        # They are local, and need a prefix only among those of other formulas.
+        return name if self.prefix == self.name else super().function_name(name)
+
+    def summation(
+        self, index: str, over: Sequence[ast.expr], lines: list[str], terms: Mapping[str, ast.expr]
+    ) -> list[str]:
+        points, summed = f".{index}_points", self.helper("summed")
+        rest = f"{index} <= {self.expression(over[1])}, {points}"
+        return [
+            f"{points} <- max(lengths(list({self.listed(over)})))",
+            f"{index} <- {self.helper('span')}({points}, {self.listed(over[:2])})",
+            *lines,
+            *(f"{name} <- {summed}({self.expression(x)}, {rest})" for name, x in terms.items()),
+        ]
 
     def opening(self, function: ast.FunctionDef, note: str | None) -> list[str]:
         names = ", ".join(argument.arg for argument in function.args.args)
-        return [*self.comment([note] if note else []), f"{function.name} <- function({names}) {{"]
+        return [
+            *self.comment([note] if note else []),
+            f"{self.function_name(function.name)} <- function({names}) {{",
+        ]
 
     def returning(self, values: Sequence[ast.expr]) -> list[str]:
         return [
@@ -146,7 +206,7 @@ class R(Printer):
         arguments = (
             f"{ast.unparse(x)}{'[.at]' * (self.kinds.of(x) != 'Sequence')}" for x in call.args
         )
-        lines = [f".found <- {ast.unparse(call.func)}({', '.join(arguments)})"]
+        lines = [f".found <- {self.function_name(ast.unparse(call.func))}({', '.join(arguments)})"]
         lines += [f"{name}[.at] <- .found[[{i}]]" for i, name in enumerate(names, start=1)]
         head = [f".at <- which({self.expression(test)})", "if (length(.at)) {"]
         return [*head, *(self.indent + line for line in lines), "}"]
@@ -164,26 +224,54 @@ class R(Printer):
                 arguments = [ast.Name(float(high).hex()), *arguments[1:]]
         return super().call(name, arguments)
 
-    def module(self, header: Sequence[str]) -> str:
-        interface = self.interface
-        names = identifiers(
-            [x.symbol.name for x in interface.arguments], self.keywords, strict=False
+    def file(self, head: str, publics: Mapping[str, str], private: Mapping[str, str]) -> str:
+        if not private:
+            return "\n\n".join([head, *publics.values()]) + "\n"
+        if len(publics) == 1:
+            first, last, end = f"{self.name} <- local({{", self.name, "})"
+        else:
+            first, end = "invisible(list2env(envir = environment(), local({", "})))"
+            last = f"list({', '.join(f'{name} = {name}' for name in publics)})"
+        body = textwrap.indent(
+            "\n\n".join([*publics.values(), *private.values(), last]), self.indent
         )
-        public = self._public(names)
-        parts = [*self.definitions(), *(self.helpers[name] for name in self.used_helpers)]
-        body = "\n\n".join([f".exported <- {public}", *parts, ".exported"])
-        usage = "A scalar argument takes one value, or a vector with one for every point."
-        usage += " For several points, the result has one more axis, the last." * bool(
-            interface.rank
-        )
-        head = self.comment([*header, "", usage, *self.usage(names)])
-        return "\n".join(
-            [*head, "", f"{self.name} <- local({{", textwrap.indent(body, self.indent), "})", ""]
-        )
+        return "\n".join([head, "", first, body, end, ""])
 
-    def _public(self, names: Sequence[str]) -> str:
-        interface, pairs = self.interface, list(zip(names, self.interface.arguments, strict=True))
+    def argument_names(self) -> list[str]:
+        stated = [x.symbol.name for x in self.interface.arguments]
+        return identifiers(stated, self.keywords, strict=False)
+
+    def usage(self) -> list[str]:
+        usage = "A scalar argument takes one value, or a vector with one for every point."
+        more = " For several points, the result has one more axis, the last."
+        return [usage + more * bool(self.interface.rank), *super().usage()]
+
+    def public(self) -> str:
+        pairs = list(zip(self.argument_names(), self.interface.arguments, strict=True))
         signature = ", ".join(name + ("" if x.is_needed else " = NaN") for name, x in pairs)
+        head = f"{self.name} <- function({signature})"
+        if self.interface.is_short:
+            return self.joined([f"{head} suppressWarnings({{", *self._short_lines(pairs), "})"])
+        return self.joined([f"{head} {{", *(self.indent + x for x in self._long_lines(pairs)), "}"])
+
+    def _short_lines(self, pairs: Sequence[tuple[str, Input]]) -> list[str]:
+        interface, sequences = self.interface, [(n, x) for n, x in pairs if x.kind != "scalar"]
+        first = [f"{x.name} <- as.double({self.helper('reals')}({n}, 1))" for n, x in sequences]
+        if scalars := ", ".join(f"{x.name} = {n}" for n, x in pairs if x.kind == "scalar"):
+            first.insert(0, f"list2env({self.helper('doubles')}({scalars}), environment())")
+        lines, cells = self.body()
+        if shape := interface.shape:
+            sizes = f"c({shape[0]}, {shape[1]})" if shape[1:] else shape[0]
+            ordered = (cells[j] for j in by_columns(range(len(cells)), shape))
+            last = [f"{self.helper('stacked')}(valid, {sizes}, {', '.join(ordered)})"]
+        else:
+            last = [f"ifelse(valid %in% TRUE, {cells[0]}, NaN)"]
+        if interface.has_poles:
+            last = [f"result <- {last[0]}", "replace(result, is.infinite(result), NaN)"]
+        return [*(self.indent + x for x in first), *lines, *(self.indent + x for x in last)]
+
+    def _long_lines(self, pairs: Sequence[tuple[str, Input]]) -> list[str]:
+        interface, names = self.interface, self.argument_names()
         scalars = [name for name, x in pairs if x.kind == "scalar"]
         lines = [f".count <- {self.helper('common_length')}({', '.join(scalars)})"]
         forms = {"scalar": "rep_len(as.double({}({})), .count)", "sequence": "as.double({}({}, 1))"}
@@ -197,7 +285,7 @@ class R(Printer):
         else:
             lines.append(f".found <- suppressWarnings({self.main}({', '.join(names)}))")
             lines += self._assembly(interface.columns)
-        return self.joined([f"function({signature}) {{", *(self.indent + x for x in lines), "}"])
+        return lines
 
     def _assembly(self, columns: Sequence[int]) -> list[str]:
         if not (shape := self.interface.shape):

@@ -101,7 +101,7 @@ class Statistic(Formula):
         listed = {keyword_for(name): as_array(x).ravel() for name, x in scope.listed.items()}
         return partial(compiled, **listed) if listed else compiled
 
-    def code(self, language: str, name: str | None = None) -> str:
+    def code(self, language: str, name: str | None = None, *, plain: bool = False) -> str:
         """A function of data has no source code."""
         raise NotPortableError(
             "A function of data has no source code. Use compile(), or export its mean() or "

@@ -247,11 +247,14 @@ class Formula(Public):
         """A function that takes the symbols by keyword and is nan outside the conditions."""
         return evaluate.compile_result((self._quicker or self)._result, backend)
 
-    def code(self, language: str, name: str | None = None) -> str:
-        """Stand-alone source of the same function, in "python", "c", "r" or "octave" (MATLAB)."""
+    def code(self, language: str, name: str | None = None, *, plain: bool = False) -> str:
+        """Stand-alone source of the same function, in "python", "c", "r" or "octave" (MATLAB).
+
+        With `plain` it is the formula as written, and its header says where that loses digits.
+        """
         from symfisher import export  # few calls need it, and it is slow to load
 
-        return export.code((self._quicker or self)._result, language, name, self._caveat)
+        return export.code((self._quicker or self)._result, language, name, self._caveat, plain)
 
     def plot(self, /, *, ax: Any = None, entry: Any = None, **values: Any) -> Any:
         """Draw the formula against one or two symbols, and return the Matplotlib axes.

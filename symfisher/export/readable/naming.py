@@ -1,0 +1,104 @@
+"""Names for the values of a program, made from the user's own symbols."""
+
+from __future__ import annotations
+
+import keyword
+import re
+from collections.abc import Collection, Sequence
+from itertools import chain, count
+
+from symfisher.evaluate.cells import Cells
+from symfisher.export.names import as_identifier, is_macro
+from symfisher.program.instructions import Instruction
+from symfisher.result import About, Quantity
+
+_LONGEST = 22
+_PHRASES = {
+    "add": "{}_plus_{}",
+    "sub": "{}_minus_{}",
+    "mul": "{}_{}",
+    "div": "{}_over_{}",
+    "pow": "{}_to_{}",
+    "neg": "minus_{}",
+    "item": "{}_{}",
+}
+_NOUNS = {
+    "add": "total",
+    "sub": "difference",
+    "mul": "product",
+    "div": "ratio",
+    "pow": "power",
+    "powi": "power",
+    "sqrt": "root",
+    "neg": "opposite",
+    "abs": "size",
+    "select": "chosen",
+    "horner": "series",
+    **dict.fromkeys(("compare", "both", "either"), "holds"),
+}
+_OF_PARAMETERS = (Quantity.INFORMATION, Quantity.OBSERVED_INFORMATION)
+OWN_NAMES = frozenset({*keyword.kwlist, "nan", "inf", "valid", "result"})
+"""Those that the portable source has a use for."""
+
+
+class Names:
+    """Hands out identifiers, each once."""
+
+    def __init__(self, taken: Collection[str]) -> None:
+        self.taken = {*taken, *OWN_NAMES}
+
+    def new(self, *wishes: str | None) -> str:
+        """The first wish that is free, or else the last one with a number."""
+        wanted = [as_identifier(wish) for wish in wishes if wish]
+        numbered = (f"{wanted[-1]}_{k}" for k in count(2))
+        name = next(x for x in chain(wanted, numbered) if not (x in self.taken or is_macro(x)))
+        self.taken.add(name)
+        return name
+
+
+def phrase(step: Instruction, args: Sequence[str | None]) -> str | None:
+    """Says what the step computes from the values that `args` describe, if a few words can."""
+    if None in args or step.op in ("select", "horner", "compare", "both", "either"):
+        return None
+    is_compound = any(re.search("_(plus|minus|over)_", str(words)) for words in args)
+    if is_compound and step.op in ("mul", "div", "pow", "powi"):  # which words cannot bracket
+        return None
+    if step.op == "powi":
+        words = f"{args[0]}_{({2: 'squared', 3: 'cubed'}).get(step.detail, f'to_{step.detail}')}"
+    elif step.op == "div" and (args[0] == "1" or args[1] == "2"):
+        words = f"inverse_{args[1]}" if args[0] == "1" else f"half_{args[0]}"
+    elif step.op == "mul" and str(args[0]).isdigit():
+        words = f"{args[0]}{args[1]}"
+    elif step.op in _PHRASES:
+        words = _PHRASES[step.op].format(*args)
+    else:
+        words = "_".join([step.op, *map(str, args)])
+    return words if len(words) <= _LONGEST else None
+
+
+def as_name(words: str) -> str | None:
+    """A phrase may start with a digit, and a name may not."""
+    name = re.sub(r"^2(?=[A-Za-z])", "twice_", re.sub("^1_", "one_", words))
+    return name if name[0].isalpha() else None
+
+
+def noun(step: Instruction) -> str:
+    """A name for a value that no phrase describes."""
+    return _NOUNS.get(step.op, f"{step.op}_term")
+
+
+def entry_names(about: About, cells: Cells) -> list[str]:
+    """One for each distinct entry: d_mu in a score, mu_sigma in an information, or its place."""
+    params = [str(getattr(p, "name", "")) for p in about.params]
+    is_whole = set(cells.shape) == {len(params)} and not (about.is_part or about.labels)
+    width = cells.shape[1] if cells.shape[1:] else 1
+
+    def name(cell: int) -> str:
+        place = divmod(cell, width)[: len(cells.shape)]
+        if is_whole and about.quantity is Quantity.SCORE:
+            return f"d_{params[cell]}"
+        if is_whole and about.quantity in _OF_PARAMETERS:
+            return "_".join(["info", *(params[k] for k in place)])
+        return "_".join(["entry", *(str(k + 1) for k in place)]) if place else "value"
+
+    return [name(cells.columns.index(k)) for k in range(len(cells.entries))]

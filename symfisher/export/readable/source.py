@@ -1,0 +1,304 @@
+"""Prints a short form as the portable function `evaluate`.
+
+It assigns `valid` and then the values, and returns `valid` and the distinct entries. Beyond the
+subset that the routines use, it has powers, the constants `pi()` and `euler_gamma()`, the tests
+`is_finite`, `is_infinite` and `is_missing`, and sums, which start from 0 and have the form
+
+    for i in over(first, last, *the scalars that the terms use):
+        total += term
+"""
+
+from __future__ import annotations
+
+import ast
+import math
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+import sympy as sp
+
+from symfisher.evaluate.accuracy.error_bounds import COMPARISONS
+from symfisher.evaluate.accuracy.ranges import LARGEST, Interval, interval_of
+from symfisher.evaluate.accuracy.variants import Input
+from symfisher.evaluate.portable.source import block
+from symfisher.export.readable.lowering import LONGEST_WHOLE, ReadableLowering
+from symfisher.export.readable.naming import Names, as_name, noun, phrase
+from symfisher.program.constants import as_double
+from symfisher.program.instructions import Instruction, Program
+
+if TYPE_CHECKING:
+    from symfisher.export.short.form import ShortForm
+
+_LONGEST_ENTRY, _LONGEST_BRANCH, _LONGEST_STATEMENT = 26, 44, 150
+_CONSTANTS = {sp.pi: "pi", sp.EulerGamma: "euler_gamma"}
+_ARITHMETIC = {"add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "div": "{} / {}", "neg": "-{}"}
+_TEMPLATES = _ARITHMETIC | {
+    "both": "{} & {}",
+    "either": "{} | {}",
+    "pow": "{} ** {}",
+    "select": "where({}, {}, {})",
+    "midpoint": "{}",
+    "from_one": "{}",
+    "whole": "floor({} + 0.5)",
+    "quotient": "floor(({} + 0.5) / {})",
+    "remainder": "{0} - {1} * floor(({0} + 0.5) / {1})",
+    **{op: f"{{}} {sign} 0" for op, sign in COMPARISONS.items()},
+}
+_FOR_POSITIVES = ("digamma", "trigamma")
+
+
+def portable_source(
+    form: ShortForm,
+    inputs: Sequence[Input],
+    conditions: Sequence[sp.Basic] = (),
+    *,
+    entries: Sequence[str] = (),
+    reserved: Collection[str] = (),
+    constants: Collection[str] = (),
+    first: Sequence[str] = (),
+) -> str:
+    """`entries` are names for those that are long, and `first` are lines before all others.
+
+    No value takes a `reserved` name. The language spells the `constants` itself.
+    """
+    spans = [form.limits.get(x.symbol, Interval()) for x in inputs]
+    ranges = [_range_tests(x, span) for x, span in zip(inputs, spans, strict=True)]
+    limited = dict(zip((x.symbol for x in inputs), spans, strict=True))
+    conditions = [c for c in dict.fromkeys(conditions) if not _is_implied(c, limited)]
+    symbols = [x.symbol for x in inputs]
+    lowering = ReadableLowering([*conditions, *form.exprs], symbols, form.where, tabulates=True)
+    program = lowering.program()
+    names = Names({*reserved, *(x.name for x in inputs)})
+    aliases = {lowering.places.get(d.symbol): d.symbol.name for d in reversed(form.where)}
+    known = [_Value(x.name, x.name, x.interval, (x.name,), x.is_sequence) for x in inputs]
+    body = _Body(program, known, names, constants, aliases)
+    outputs = iter(program.outputs)
+    for condition, place in zip(conditions, outputs, strict=False):
+        used = [k for k, x in enumerate(inputs) if x.name in body.value(place).symbols]
+        absent = [inputs[k].name for k in used if not inputs[k].is_needed]
+        test = _unless_absent(body.value(place).code, absent, condition)
+        # Last come the observations, so that most tests are on single numbers.
+        ranges[max(used, default=0)].append(test)
+    lines = [*first, *body.taken(), f"valid = {_all(inputs, ranges)}"]
+    places = program.outputs[len(conditions) :]
+    for place, name in zip(places, entries or ["value"] * len(places), strict=True):
+        body.name_if_long(place, _LONGEST_ENTRY, name)
+    lines += body.taken()
+    lines.append(f"return ({', '.join(['valid', *(body.value(p).code for p in places)])})")
+    head = f"def evaluate({', '.join(x.parameter() for x in inputs)}):"
+    return "\n".join(block(head, lines)) + "\n"
+
+
+def _range_tests(x: Input, limits: Interval) -> list[str]:
+    """Those of the limits that are narrower than the doubles."""
+    if x.is_sequence or not x.is_needed:
+        return []
+    low, high = (number(end) if abs(end) < LARGEST else None for end in limits)
+    if low and limits.low == -limits.high:
+        return [f"abs({x.name}) <= {high}"]
+    ends = ((low, ">=", limits.low > x.interval.low), (high, "<=", limits.high < x.interval.high))
+    return [f"{x.name} {sign} {end}" for end, sign, is_narrower in ends if end and is_narrower]
+
+
+def _is_implied(condition: sp.Basic, limits: dict[sp.Basic, Interval]) -> bool:
+    """Whether it is a bound on a symbol that lies well outside the symbol's limits."""
+    if not isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le):
+        return False
+    large, small = condition.gts, condition.lts
+    if large in limits and small.is_Rational:
+        return bool(math.nextafter(float(small), math.inf) < limits[large].low)
+    is_bound = small in limits and large.is_Rational
+    return bool(is_bound and limits[small].high < math.nextafter(float(large), -math.inf))
+
+
+def _unless_absent(test: str, absent: Sequence[str], condition: sp.Basic) -> str:
+    """A condition on an input that has no value, which is nan, is not tested."""
+    node = ast.parse(test, mode="eval").body
+    if absent and isinstance(node, ast.Compare) and all(x.is_Atom for x in condition.args):
+        opposite = {">": "<=", ">=": "<", "<": ">=", "<=": ">"}.get(condition.rel_op)
+        if opposite and not condition.lhs.is_number:
+            left, right = ast.unparse(node.left), ast.unparse(node.comparators[0])
+            return f"negated({left} {opposite} {right})"
+    return " | ".join([f"({test})", *(f"is_missing({name})" for name in absent)])
+
+
+def _all(inputs: Sequence[Input], tests: Sequence[list[str]]) -> str:
+    """Joins the tests, with one that each scalar is finite unless they say so already."""
+
+    def with_finite(x: Input, own: list[str]) -> Iterator[str]:
+        bounds = [ast.unparse(ast.parse(test)).split() for test in own]
+        signs = {t[1][0] for t in bounds if len(t) == 3 and t[0] == x.name and t[2] != "inf"}
+        yield from own
+        if x.is_sequence or signs >= {"<", ">"} or any(t[0] == f"abs({x.name})" for t in bounds):
+            return
+        yield f"is_finite({x.name})" if x.is_needed else f"negated(is_infinite({x.name}))"
+
+    found = (f"({t})" for x, own in zip(inputs, tests, strict=True) for t in with_finite(x, own))
+    return " & ".join(dict.fromkeys(found)) or "True"
+
+
+def number(value: sp.Expr | float) -> str:
+    """As a whole number, a short decimal or a fraction, if it is one of these."""
+    double = float(as_double(value)[0]) if isinstance(value, sp.Basic) else float(value)
+    if double.is_integer() and abs(double) < LONGEST_WHOLE:
+        return str(int(double))
+    is_fraction = isinstance(value, sp.Rational) and max(abs(value.p), value.q) < LONGEST_WHOLE
+    if is_fraction and len(repr(abs(double))) > 7:
+        return f"{value.p} / {value.q}"  # type: ignore[union-attr]
+    return repr(double)
+
+
+@dataclass(frozen=True)
+class _Value:
+    """`code` needs no brackets, and `words` describe the value. `cost` counts cheap operations."""
+
+    code: str
+    words: str | None
+    interval: Interval = Interval()  # noqa: RUF009
+    symbols: tuple[str, ...] = ()
+    is_sequence: bool = False
+    cost: float = 0
+
+    @property
+    def length(self) -> int:
+        return len(ast.unparse(ast.parse(self.code)))
+
+
+class _Body:
+    """Writes each value when it is first needed. One that is used once is written in place."""
+
+    def __init__(
+        self,
+        program: Program,
+        inputs: Sequence[_Value],
+        names: Names,
+        constants: Collection[str],
+        aliases: dict[int | None, str],
+    ) -> None:
+        self.inputs, self.names, self.constants, self.aliases = inputs, names, constants, aliases
+        self.steps, self.outputs = dict(program.floating), program.outputs
+        self.uses = Counter([*self.outputs, *(x for s in self.steps.values() for x in s.args)])
+        self.values: dict[int, _Value] = {}
+        self.totals: dict[int, list[str]] = {}
+        self.lines: list[str] = []
+
+    def taken(self) -> list[str]:
+        lines, self.lines = self.lines, []
+        return lines
+
+    def value(self, wanted: int, wish: str | None = None) -> _Value:
+        """`wish` is its name, if it needs one."""
+        waiting = [wanted]
+        while waiting:  # and not by recursion, since a sum may have thousands of terms
+            place = waiting[-1]
+            if missing := [x for x in self.steps[place].args if x not in self.values]:
+                waiting += reversed(missing)
+            elif waiting.pop() not in self.values:
+                self.values[place] = found = self._computed(place, self.steps[place])
+                is_cheap = found.cost <= 2 and len(found.symbols) <= 1 and found.length <= 14
+                if place in self.aliases or (self.uses[place] > 1 and not is_cheap):
+                    self._name(place, wish if place == wanted else None)
+        return self.values[wanted]
+
+    def name_if_long(self, place: int, longest: int, wish: str | None = None) -> None:
+        if self.value(place, wish).length > longest:
+            self._name(place, wish)
+
+    def _name(self, place: int, wish: str | None = None) -> None:
+        value = self.values[place]
+        if value.cost:
+            name = self.names.new(self.aliases.get(place), wish, *self._wishes(place))
+            self.lines.append(f"{name} = {value.code}")
+            self.values[place] = replace(value, code=name, words=name, cost=0)
+
+    def _wishes(self, place: int) -> Iterator[str | None]:
+        step, value = self.steps[place], self.values[place]
+        top = self.steps[step.args[0]]
+        if step.op == "div" and top.op == "sub":
+            parts = (self.steps[x].op for x in (*top.args, step.args[1]))
+            yield "z" if set(parts) == {"input"} else None
+        if step.op == "compare" and top.op == "abs" and step.detail[0] == "<":
+            yield "is_small"
+        yield value.words and as_name(value.words)
+        users = [s for s in self.steps.values() if place in s.args]
+        if users and all(s.op == "div" and s.args[1] == place for s in users):
+            yield "denominator"
+        yield noun(step)
+
+    def _computed(self, place: int, step: Instruction) -> _Value:
+        if step.op == "input":
+            return self.inputs[step.detail]
+        if step.op in ("const", "named"):
+            return self._constant(step)
+        if step.op == "sum":
+            return self._sum(place, step)
+        if step.op == "part":
+            name = self.totals[step.args[0]][step.detail]
+            return replace(self.values[step.args[0]], code=name, words=name)
+        if step.op == "select":
+            for branch, wish in zip(step.args[1:], ("inside", "outside"), strict=True):
+                is_series = self.steps[branch].op == "horner"
+                self.name_if_long(branch, _LONGEST_BRANCH, None if is_series else wish)
+        if sum(self.values[x].length for x in step.args) > _LONGEST_STATEMENT:
+            self._name(max(step.args, key=lambda x: self.values[x].length))
+        args = [self.values[x] for x in step.args]
+        is_cheap = step.op in _ARITHMETIC or (step.op, step.detail) == ("powi", 2)
+        return _Value(
+            f"({_code(step, args)})",
+            phrase(step, [x.words for x in args]),
+            interval_of(step, [x.interval for x in args]),
+            tuple(dict.fromkeys(symbol for x in args for symbol in x.symbols)),
+            cost=1 + sum(x.cost for x in args) if is_cheap else math.inf,
+        )
+
+    def _constant(self, step: Instruction) -> _Value:
+        expr, double = step.detail if step.op == "named" else (step.detail, None)
+        double = float(as_double(expr)[0]) if double is None else double
+        span, name = Interval(double, double), _CONSTANTS.get(expr)
+        if expr.is_Number or not math.isfinite(double):
+            code = number(expr if expr.is_Number else double)
+            return _Value(f"({code})", code if code.isdigit() else None, span)
+        if name in self.constants:
+            return _Value(f"{name}()", name, span)
+        is_short = len(str(expr)) <= 12 and str(expr)[0].isalpha() and not expr.is_Add
+        name = self.names.new(name or (str(expr).lower() if is_short else None), "constant")
+        self.lines.append(f"{name} = {double!r}")
+        return _Value(name, name, span)
+
+    def _sum(self, place: int, step: Instruction) -> _Value:
+        for outer in step.args[2:]:  # so that the loop does not compute it again
+            self._name(outer)
+        first, last, *known = (self.values[x] for x in step.args)
+        program: Program = step.detail
+        name = self.names.new(program.inputs[0].name)
+        index = _Value(name, name, Interval(first.interval.low, last.interval.high), (name,))
+        inner = _Body(program, [index, *known], self.names, self.constants, {})
+        terms = [inner.value(output) for output in program.outputs]
+        self.totals[place] = totals = [
+            self.names.new(x.words and f"sum_{x.words.replace(f'_{name}', '')}", "total")
+            for x in terms
+        ]
+        scalars = [x.code for x in known if x.symbols and not x.is_sequence]
+        added = (f"{total} += {x.code}" for total, x in zip(totals, terms, strict=True))
+        head = f"for {name} in over({', '.join([first.code, last.code, *scalars])}):"
+        self.lines += block(head, [*inner.lines, *added])
+        symbols = (symbol for x in (first, last, *known) for symbol in x.symbols)
+        return _Value("", None, symbols=tuple(dict.fromkeys(symbols)))
+
+
+def _code(step: Instruction, args: Sequence[_Value]) -> str:
+    op, codes = step.op, [x.code for x in args]
+    if op == "select":  # whose result must not be an integer
+        codes = [
+            f"{x[1:-1]}.0" if x[1:-1].lstrip("-").isdigit() and x[0] == "(" else x for x in codes
+        ]
+    if op in _TEMPLATES:
+        return _TEMPLATES[op].format(*codes)
+    if op in ("compare", "powi"):
+        return f" {step.detail} ".join(codes) if op == "compare" else f"{codes[0]} ** {step.detail}"
+    if op == "horner":
+        return f"polynomial({codes[0]}, ({', '.join(map(number, step.detail))},))"
+    is_signed = op in _FOR_POSITIVES and not args[0].interval.low >= 0
+    return f"{'signed_' * is_signed}{op}({', '.join(codes)})"

@@ -1,0 +1,53 @@
+"""Functions that short code calls, for the languages that lack them."""
+
+from numpy import exp, floor, log1p, maximum, nan, sin, tan
+from scipy.special import erfc
+
+from symfisher.program.routines.double_double.arithmetic import exact, rounded
+from symfisher.program.routines.double_double.elementary import dd_exp
+from symfisher.program.routines.double_double.special import dd_besseli, dd_besselk
+from symfisher.program.routines.doubles import digamma, erfc_rest, trigamma
+from symfisher.program.routines.primitives import DoubleDouble, Real, where
+
+
+def expit(x: Real) -> Real:
+    return 1 / (1 + exp(-x))
+
+
+def logaddexp(a: Real, b: Real) -> Real:
+    """log(exp(a) + exp(b)), without overflow."""
+    return maximum(a, b) + log1p(exp(-abs(a - b)))
+
+
+def erfcx(x: Real) -> Real:
+    """exp(x^2) erfc(x), without overflow for large x."""
+    far = 0.5641895835477563 / (x + 1 / (2 * x + 2 / erfc_rest(x)))
+    return where(x < 1, exp(x * x) * erfc(x), far)
+
+
+def signed_digamma(x: Real) -> Real:
+    """For any x, by reflection."""
+    turn = 3.141592653589793 * (x - floor(x + 0.5))
+    return digamma(where(x > 0, x, 1 - x)) - where(x > 0, 0, 3.141592653589793 / tan(turn))
+
+
+def signed_trigamma(x: Real) -> Real:
+    """For any x, by reflection."""
+    ratio = 3.141592653589793 / sin(3.141592653589793 * (x - floor(x + 0.5)))
+    value = trigamma(where(x > 0, x, 1 - x))
+    return where(x > 0, value, ratio * ratio - value)
+
+
+def in_doubles(x: DoubleDouble) -> Real:
+    """The nearest double, or nan if a series did not converge."""
+    return where(x.error <= 1e-14 * abs(x.high), rounded(x), nan)
+
+
+def besseli_scaled(order: Real, x: Real) -> Real:
+    """exp(-|x|) besseli(order, x)."""
+    return in_doubles(dd_besseli(exact(order), exact(x)) * dd_exp(exact(-abs(x))))
+
+
+def besselk_scaled(order: Real, x: Real) -> Real:
+    """exp(x) besselk(order, x)."""
+    return in_doubles(dd_besselk(exact(order), exact(x)) * dd_exp(exact(x)))
