@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from symfisher.errors import ArgumentError
-from symfisher.evaluate.backends import accelerated
+from symfisher.evaluate.backends import EXTRAS, accelerated
 from symfisher.evaluate.compiled import CompiledFormula
 from symfisher.evaluate.preparation import prepared
 from symfisher.precision import own_arb_precision
@@ -14,7 +14,7 @@ from symfisher.result import Result
 
 __all__ = ["BACKENDS", "compile_result"]
 
-BACKENDS = ("numpy", "numba", "jax", "mpmath")
+BACKENDS = ("numpy", *EXTRAS, "mpmath")
 
 
 @own_arb_precision()
@@ -24,6 +24,6 @@ def compile_result(result: Result, backend: str = "numpy") -> Callable[..., Any]
         choices = f"{', '.join(BACKENDS[:-1])} or {BACKENDS[-1]}"
         raise ArgumentError(f"There is no backend {backend!r}. Choose {choices}.")
     result = prepared(result.with_named_roots())
-    if backend in ("numba", "jax"):
+    if backend in EXTRAS:
         return accelerated(result, backend)
     return CompiledFormula(result, backend)

@@ -91,7 +91,7 @@ def test_values_need_names():
 
 
 def test_unknown_backend_lists_the_known_ones():
-    with pytest.raises(SymfisherError, match="numpy, numba, jax or mpmath"):
+    with pytest.raises(SymfisherError, match="numpy, numba, jax, torch or mpmath"):
         compiled(a, backend="fortran")
 
 

@@ -28,7 +28,7 @@ def tolerance(request):
 
 
 _ROWS, _STEPS = np.random.default_rng(0).normal(size=(40, 2)), np.arange(40.0)
-_SMOOTH = {
+SMOOTH = {
     "kl": (
         lambda: normal().kl(),
         {"mu": np.ones(3), "mu_2": np.zeros(3), "C": definite(3, 0), "C_2": np.eye(3)},
@@ -49,11 +49,11 @@ _SMOOTH = {
 
 @pytest.mark.parametrize(
     ("name", "tolerance"),
-    [(name, name in ("kl", "softmax")) for name in _SMOOTH],
+    [(name, name in ("kl", "softmax")) for name in SMOOTH],
     indirect=["tolerance"],
 )
 def test_values_and_gradients(name, tolerance):
-    make, point = _SMOOTH[name]
+    make, point = SMOOTH[name]
     formula, random = make(), np.random.default_rng(1)
     plain, traced = formula.compile(), formula.compile("jax")
     weights = random.normal(size=np.shape(plain(**point)))

@@ -9,14 +9,14 @@ from typing import Any
 from symfisher.errors import NotPortableError, SymfisherError
 from symfisher.result import Result
 
-_EXTRAS = {"numba": "fast", "jax": "jax"}
+EXTRAS = {"numba": "fast", "jax": "jax", "torch": "torch"}
 
 
 def accelerated(result: Result, backend: str) -> Callable[..., Any]:
     try:
         importlib.import_module(backend)
     except ImportError as error:
-        command = f'pip install "symfisher[{_EXTRAS[backend]}]"'
+        command = f'pip install "symfisher[{EXTRAS[backend]}]"'
         raise SymfisherError(f"This backend needs {backend}. Install it with: {command}") from error
     try:
         return importlib.import_module(f"{__name__}.{backend}").compiled(result)

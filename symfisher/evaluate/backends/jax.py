@@ -9,37 +9,34 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, partial
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-import sympy as sp
 from jax import lax
 from jax.custom_derivatives import SymbolicZero
 
-from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import TOLERANCE, numbered
 from symfisher.evaluate.arguments import Arguments, is_array, keyword_for, result_shape
+from symfisher.evaluate.autodiff import libraries
+from symfisher.evaluate.autodiff.plain import Operations, plain_program
+from symfisher.evaluate.backends.host import Host, agrees, spread
 from symfisher.evaluate.backends.jax_functions import JAX, OnMatrices
-from symfisher.evaluate.compiled import CompiledFormula, Engine, engine_for
+from symfisher.evaluate.compiled import CompiledFormula, Engine
 from symfisher.evaluate.matrices.evaluator import MatrixEvaluator, problem_of
 from symfisher.evaluate.matrices.machine import Machine
 from symfisher.evaluate.matrices.problem import typical_sizes
-from symfisher.evaluate.portable.lowering import validity_of, without_aliases
+from symfisher.evaluate.portable.lowering import validity_of
 from symfisher.evaluate.portable.python import runs_everywhere
 from symfisher.evaluate.preparation import has_matrices
 from symfisher.evaluate.standalone import Standalone
 from symfisher.precision import guarded_property, own_arb_precision
-from symfisher.program.constants import as_double
-from symfisher.program.lowering import is_constant
-from symfisher.result import Alias, Result
+from symfisher.result import Result
 
 # XLA takes about 4 ms for a line. The points that later forms would serve go to the callback.
 _MOST_LINES = 1200
-_KEPT_SHARE = 0.6  # of the digits, which a plain value must keep for its derivatives to be used
 
 
 class JaxFormula(CompiledFormula):
@@ -74,75 +71,32 @@ def _engine_for(result: Result, arguments: Arguments) -> Engine:
     return engine
 
 
-class _Host:
+class _Host(Host):
     """The numpy backend as a JAX function, which is 0 at the points that are not wanted."""
 
     def __init__(self, make: Callable[[], Result], arguments: Arguments) -> None:
-        self._make, self._arguments = make, arguments
+        super().__init__(make, arguments)
         self.differentiable = jax.custom_jvp(self.call_back, nondiff_argnums=(0,))
         self.differentiable.defjvp(self._with_tangent)
 
-    @guarded_property
-    def _result(self) -> Result:
-        return self._make()
-
-    @guarded_property
-    def engine(self) -> Engine:
-        return engine_for(self._result, self._arguments)
-
     def call_back(self, shape: tuple[int, ...], passed: dict[str, Any], wanted: Any) -> Any:
-        """Each argument has the axes of `wanted` in front of its own, also under `vmap`."""
         like = jax.ShapeDtypeStruct(wanted.shape + shape, jnp.result_type(float))
 
         def run(passed: dict[str, Any], wanted: Any) -> Any:
-            out = np.zeros(wanted.shape + shape, like.dtype)
-            if (wanted := np.asarray(wanted)).any():
-                values = {name: self._doubles(np.asarray(x)[wanted]) for name, x in passed.items()}
-                out[wanted] = np.reshape(self.engine(values, (wanted.sum(),)), (-1, *shape))
-            return out
+            return self.at(shape, passed, wanted).astype(like.dtype)
 
         return jax.pure_callback(run, like, passed, wanted, vmap_method="broadcast_all")
-
-    @guarded_property
-    def _limits(self) -> set[np.float64]:
-        result = self._result
-        parts = [result.expr, *result.valid_domain.conditions]
-        parts += [d.expr for d in result.where if isinstance(d, Alias)]
-        sides = (side for test in sp.Tuple(*parts).atoms(sp.Rel) for side in test.args)
-        return {as_double(side)[0] for side in sides if is_constant(side)}
-
-    @np.errstate(over="ignore")
-    def _doubles(self, values: Any) -> Any:
-        """Without 64 bits, JAX rounds to singles. One that is nearest to a limit stands for it."""
-        doubles = values.astype(float)
-        for limit in self._limits if values.dtype == np.float32 else ():
-            doubles[(values == np.float32(limit)) & (values != 0)] = limit
-        return doubles
-
-    @cached_property
-    def slopes(self) -> dict[str, _Host]:
-        """Each is compiled only if a point needs it. SymPy takes none in or beside a matrix."""
-        symbols = self._arguments.symbols
-        scalars = (name for name in self._arguments.required if not is_array(symbols[name]))
-        is_plain = not any(symbol.is_Matrix for symbol in symbols.values())
-        smooth = (name for name in scalars if is_plain and not symbols[name].is_integer)
-        return {n: _Host(partial(self._derivative, symbols[n]), self._arguments) for n in smooth}
-
-    def _derivative(self, symbol: sp.Basic) -> Result:
-        (expr,) = without_aliases([self._result.expr], self._result.where)
-        return replace(self._result, expr=expr.diff(symbol))
 
     def _with_tangent(self, shape: tuple[int, ...], primals: Any, tangents: Any) -> Any:
         value = self.differentiable(shape, *primals)
         change = jnp.zeros_like(value)
         for name, slope in self.slopes.items():
-            change += slope.differentiable(shape, *primals) * _over(shape, tangents[0][name])
+            change += slope.differentiable(shape, *primals) * spread(shape, tangents[0][name])
         return value, change
 
 
-def _over(shape: tuple[int, ...], x: Any) -> Any:
-    """Adds an axis for each of those that one value has."""
-    return x.reshape(x.shape + (1,) * len(shape))
+def _is_traced(x: Any) -> bool:
+    return isinstance(x, jax.Array)
 
 
 def _constant(x: Any) -> Any:
@@ -182,8 +136,8 @@ class _TracedScalars:
     def _values(self, batch: tuple[int, ...], sizes: Sequence[Any], passed: dict[str, Any]) -> Any:
         cells = self._standalone.cells
         passed = {name: value.astype(float) for name, value in passed.items()} | dict(sizes)
-        spread = {name: jnp.broadcast_to(x, batch) for name, x in passed.items()}
-        on_host = partial(self._host.differentiable, cells.shape, spread)
+        everywhere = {name: jnp.broadcast_to(x, batch) for name, x in passed.items()}
+        on_host = partial(self._host.differentiable, cells.shape, everywhere)
         if not jax.config.jax_enable_x64:  # the bounds on rounding errors hold for doubles
             return on_host(jnp.ones(batch, bool))
         values = {x: passed.get(name, np.float64("nan")) for name, x in self._inputs.items()}
@@ -197,7 +151,7 @@ class _TracedScalars:
             entries = list(map(partial(jnp.where, chosen), found, entries))
             waiting &= ~chosen
         out = jnp.stack([entries[i] for i in cells.columns], -1).reshape(batch + cells.shape)
-        mask = _over(cells.shape, waiting)
+        mask = spread(cells.shape, waiting)
         return lax.cond(waiting.any(), lambda: jnp.where(mask, on_host(waiting), out), lambda: out)
 
 
@@ -209,7 +163,7 @@ class _TracedArrays:
         self._evaluator, inputs = self._host.engine, list(arguments.symbols.values())
         self._size_names = {n for n, s in arguments.symbols.items() if s in self._evaluator.sizes}
         problem, _ = problem_of(result, inputs, typical_sizes(result.domain, result.written))
-        self._has_derivatives = runs_everywhere(problem.portable, "polygamma")
+        _ = problem.portable  # so that what has no routine is refused now
 
     def __call__(self, values: dict[str, Any], batch: tuple[int, ...]) -> Any:
         symbols, sizes, traced = self._arguments.symbols, {}, {}
@@ -233,7 +187,7 @@ class _TracedArrays:
         found = (jax.vmap(function, axes) if 0 in axes else function)(*traced.values())
         shape = result_shape(self._result.expr, found.shape[-2:])
         found = jnp.broadcast_to(found.reshape((batch if 0 in axes else ()) + shape), batch + shape)
-        return found + _over(shape, misfit) if implied else found
+        return found + spread(shape, misfit) if implied else found
 
     @own_arb_precision()
     def _new_function(
@@ -266,17 +220,16 @@ class _TracedArrays:
 
         def with_tangent(values: Sequence[Any], changes: Sequence[Any]) -> tuple[Any, Any]:
             """Where the plain program has lost its digits, its derivatives have too."""
-            if not self._has_derivatives:
-                raise NotPortableError("JAX cannot differentiate one of this formula's functions.")
-            machine, value = Machine(problem.plainly(), functions, math.inf), settled(*values)
+            program, value = plain_program(problem, libraries.JAX, len(names)), settled(*values)
+            more = {"interior": functions["interior"]}
+            machine = Machine(program, Operations(libraries.JAX, _is_traced, value, more), math.inf)
             moving = [k for k, x in enumerate(changes) if not isinstance(x, SymbolicZero)]
 
             def plain(*moved: Any) -> Any:
                 others = dict(enumerate(values)) | dict(zip(moving, moved, strict=True))
                 return machine(*others.values(), *fixed)[0] + jnp.zeros(shape)
 
-            gaps = abs(_constant(plain(*(values[k] for k in moving)) - value))
-            is_kept = jnp.all(gaps <= jnp.finfo(value.dtype).eps ** _KEPT_SHARE * _scales(value))
+            is_kept = agrees(jnp, _constant(plain(*(values[k] for k in moving))), _constant(value))
             steps = [jnp.where(is_kept, changes[k], 0) for k in moving]
             change = jnp.where(is_kept, jax.jvp(plain, [values[k] for k in moving], steps)[1], 0)
             passed = dict(zip(every, [*values, *fixed], strict=True))
@@ -297,14 +250,6 @@ class _TracedArrays:
             return settled(*(_symmetric(x) if symbol in symmetric else x for symbol, x in pairs))
 
         return jax.jit(function)
-
-
-def _scales(value: Any) -> Any:
-    """An entry of a square matrix is measured against its diagonal, and a zero against the rest."""
-    sizes = abs(_constant(value))
-    if sizes.shape[0] == sizes.shape[1]:
-        sizes = jnp.maximum(sizes, jnp.sqrt(jnp.outer(*[sizes.diagonal()] * 2)))
-    return jnp.where(sizes == 0, sizes.max(), sizes)
 
 
 def _symmetric(m: Any) -> Any:

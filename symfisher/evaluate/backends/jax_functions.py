@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
-from jax.scipy import linalg, special
+from jax.scipy import special
 
 from symfisher.evaluate.matrices.machine import NUMPY, OPERATORS
 from symfisher.evaluate.portable.python import (
@@ -64,38 +64,6 @@ def _whole(x: Any) -> Any:
     return jnp.asarray(x).astype(int)
 
 
-def _eigenvalues(direction: Any, base: Any) -> Any:
-    root = jnp.linalg.cholesky(base)
-    half = linalg.solve_triangular(root, direction, lower=True)
-    return jnp.linalg.eigvalsh(linalg.solve_triangular(root, half.T, lower=True))[:, None]
-
-
-def _lyapunov(first: Any, second: Any, right: Any) -> Any:
-    """JAX differentiates through the equation, so repeated eigenvalues do no harm."""
-    root = jnp.linalg.inv(jnp.linalg.cholesky(lax.stop_gradient(second)))
-    values, axes = jnp.linalg.eigh(root @ lax.stop_gradient(first) @ root.T)
-    basis = root.T @ axes
-
-    def solve(_: Any, m: Any) -> Any:
-        return basis @ (basis.T @ m @ basis / (values + values[:, None])) @ basis.T
-
-    return lax.custom_linear_solve(
-        lambda z: first @ z @ second + second @ z @ first, right, solve, symmetric=True
-    )
-
-
-@jax.custom_jvp
-def _square_root(m: Any) -> Any:
-    values, axes = jnp.linalg.eigh(m)
-    return axes * jnp.sqrt(values) @ axes.T
-
-
-@_square_root.defjvp
-def _(primals: tuple[Any], tangents: tuple[Any]) -> tuple[Any, Any]:
-    root = _square_root(*primals)
-    return root, _lyapunov(root, jnp.eye(len(root)), *tangents)
-
-
 def _tridiagonal(middle: Any, side: Any, *rest: Any) -> Any:
     middle, side, right = (jnp.asarray(x, float) for x in (middle[:, 0], side[:, 0], rest[-1]))
     return lax.linalg.tridiagonal_solve(jnp.roll(side, 1), middle, side, right)
@@ -124,16 +92,8 @@ _MATRICES: Mapping[str, Callable[..., Any]] = {
     "select": jnp.where,
     "every": lambda test: not isinstance(test, jax.Array) and np.all(test),
     "factor": jnp.linalg.cholesky,
-    "polygamma": lambda n, x: special.polygamma(int(n), x),
     "interior": _interior,
-    "det": jnp.linalg.det,
-    "solve": jnp.linalg.solve,
-    "eigenvalues": _eigenvalues,
-    "square_root": _square_root,
-    "lyapunov": _lyapunov,
-    "inverse": jnp.linalg.inv,
-    "logdet": lambda m: jnp.linalg.slogdet(m)[1],
-    **dict.fromkeys(("tridiagonal_solve", "rough_tridiagonal"), _tridiagonal),
+    "rough_tridiagonal": _tridiagonal,
 }
 
 

@@ -1,0 +1,1 @@
+"""What JAX and PyTorch need to differentiate a program, as backends and as languages."""

@@ -1,0 +1,107 @@
+"""Operations that JAX and PyTorch can both differentiate, to any order.
+
+This module is read as source, in which `xp` is either library. A matrix has two axes, a size is a
+Python number, and a factorisation that fails gives nan.
+"""
+
+from typing import Any
+
+Array = Any
+
+xp: Any = None
+constant = cholesky = inverse = whole = xp  # each library has its own
+
+
+def only(test: Array, x: Array) -> Array:
+    """x, with no derivative where the test fails: a branch not taken must not leak a nan."""
+    return xp.where(test, x, constant(x))
+
+
+def no_slope(gap: Array) -> Array:
+    """0, with nan as its derivative, for a branch that holds at a single point."""
+    return 0 * xp.sqrt(gap - constant(gap))
+
+
+def identity(m: Array) -> Array:
+    return xp.diag(xp.ones_like(m[0]))
+
+
+def reshaped(m: Array, rows: Any) -> Array:
+    """Keeps the entries in the order of the columns."""
+    return m.T.reshape(-1, int(rows)).T
+
+
+def entry(m: Array, i: Array, j: Array) -> Array:
+    """A branch that is not taken may ask for an entry beyond the edge."""
+    rows, columns = m.shape
+    place = whole(i).clip(0, rows - 1) * columns + whole(j).clip(0, columns - 1)
+    return m.reshape(-1)[place.reshape(-1)].reshape(place.shape)
+
+
+def logdet(m: Array) -> Array:
+    sign, size = xp.linalg.slogdet(m)
+    return size + xp.log(sign)
+
+
+def definite(m: Array) -> Array:
+    return xp.all(xp.diagonal(cholesky(m)) > 0)
+
+
+def whitener(x: Array) -> Array:
+    """A constant T for which x T is nearly orthonormal; nan if x lacks rank, up to rounding."""
+    x = constant(x)
+    r = xp.linalg.qr(xp.vstack([x, 0 * identity(x)]))[1]
+    t = inverse(r)
+    condition = xp.max(xp.amax(abs(r), 0)[:, None] * abs(t))
+    return xp.where(condition * xp.finfo(x.dtype).eps < 0.07, t, xp.nan)
+
+
+def spectrum(m: Array) -> Array:
+    is_finite = xp.all(xp.isfinite(m))
+    return xp.where(is_finite, xp.linalg.eigvalsh(xp.where(is_finite, m, 0))[:, None], xp.nan)
+
+
+def eigenvalues(m: Array, base: Array) -> Array:
+    """Those of m relative to a positive definite matrix, rising."""
+    t = inverse(cholesky(base))
+    return spectrum(t @ m @ t.T)
+
+
+def beyond_rounding(column: Array) -> Array:
+    noise = 9 * xp.finfo(column.dtype).eps * (2 + len(column) ** 0.5) * xp.max(abs(column))
+    return xp.where(abs(column) > noise, column, 0 * column)
+
+
+def rank(m: Array) -> Array:
+    return xp.sum(abs(xp.sign(beyond_rounding(spectrum(constant(m))))) + 0 * m[:, :1])
+
+
+def square_root(m: Array) -> Array:
+    """By Newton's polar iteration, since repeated eigenvalues break the slopes of eigenvectors."""
+    root = turn = cholesky(m)
+    for _ in range(10):
+        back = inverse(turn).T
+        scale = constant(xp.sqrt(xp.linalg.norm(back) / xp.linalg.norm(turn)))
+        turn = (scale * turn + back / scale) / 2
+    return root @ turn.T
+
+
+def lyapunov(first: Array, second: Array, right: Array) -> Array:
+    """Solves first Z second + second Z first = right, by Newton's iteration for the sign."""
+    t = inverse(cholesky(second))
+    m, z = t @ first @ t.T, t @ right @ t.T
+    for _ in range(10):
+        back = inverse(m)
+        scale = constant(xp.sqrt(xp.linalg.norm(back) / xp.linalg.norm(m)))
+        m, z = (scale * m + back / scale) / 2, (scale * z + back @ z @ back / scale) / 2
+    return t.T @ inverse(m) @ z @ t / 2
+
+
+def tridiagonal(middle: Array, side: Array, right: Array) -> Array:
+    """Solves a symmetric system by cyclic reduction. The last entry of `side` is 0."""
+    for k in (2**n for n in range((len(right) - 1).bit_length())):
+        before = xp.roll(side, k, 0)
+        up, down = before / xp.roll(middle, k, 0), side / xp.roll(middle, -k, 0)
+        right = right - up * xp.roll(right, k, 0) - down * xp.roll(right, -k, 0)
+        middle, side = middle - up * before - down * side, -down * xp.roll(side, -k, 0)
+    return right / middle
