@@ -73,7 +73,7 @@ class _Typed(ast.NodeTransformer):
 def _dialect(kind: type, functions: dict[str, Any]) -> Dialect:
     names = {**ARRAYS.names, **functions, "or_else": lambda a, b: a if a is np.True_ else a | b()}
     names["typed"] = lru_cache(4096)(partial(np.array, dtype=kind))
-    passes = (*ARRAYS.passes, _Frugal, partial(_Typed, kind is np.longdouble))
+    passes: Any = (*ARRAYS.passes, _Frugal, partial(_Typed, kind is np.longdouble))
     return Dialect(passes, MappingProxyType(names))
 
 
