@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 import numpy as np
 import sympy as sp
 from flint import acb, arb
 
-from symfisher.errors import AccuracyError
+from symfisher.errors import AccuracyError, NotPortableError
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import extended
 from symfisher.evaluate.accuracy.variants import TOLERANCE
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.methods import runnable
+from symfisher.evaluate.methods import first_attempt, runnable
 from symfisher.precision import own_arb_precision
 from symfisher.program import balls
 from symfisher.program.budget import STEPS_FOR_A_POINT, Budget
+from symfisher.program.instructions import Program
 from symfisher.program.loops import Magnitude
 from symfisher.progress import progress
 from symfisher.result import Alias, Definition
@@ -28,6 +29,7 @@ OPEN_TOLERANCE = 5e-11
 _OPEN_BITS = math.ceil(-math.log2(OPEN_TOLERANCE))
 _FIRST_PRECISION = 110  # with less, an integral comes out hardly better than it did in doubles
 _USUAL_BITS = 110  # a caller who asks for more is allowed more work
+_QUICK_BATCH, _QUICK_STEPS = 8192, 5000  # points, and the work for each
 SMALLEST = -1080  # the binary exponent below which a double is zero
 
 
@@ -64,6 +66,7 @@ class Evaluator:
         # A sum is cheap to redo in high precision, so only integrals are called zero in doubles.
         self.may_vanish = [i for i in self.magnitudes if exprs[i].has(sp.Integral)]
         self.program = runnable(outputs, inputs, where)
+        self._quick = first_attempt(self.program)
         open_aliases: list[sp.Basic] = []
         for alias in (d for d in where if isinstance(d, Alias)):
             if is_open(alias.expr) or alias.expr.has(*open_aliases):
@@ -73,10 +76,27 @@ class Evaluator:
     @own_arb_precision()
     @progress("evaluating")
     def carefully(self, values: Sequence[Any], size: int) -> Any:
-        """Gives a row for each point.
+        """Gives a row for each point."""
+        table, is_left = np.empty((size, self.count)), np.ones(size, bool)
+        for start in range(0, size, _QUICK_BATCH):
+            batch = np.arange(start, min(start + _QUICK_BATCH, size))
+            if found := self._quickly(picked(values, batch), len(batch)):
+                table[batch], is_left[batch] = found[0], found[1].any(axis=1)
+        left = np.flatnonzero(is_left)
+        table[left] = self._thoroughly(picked(values, left), len(left))
+        return table
 
-        A batch stays within the work for one point, so that a hard one shows at once.
-        """
+    def _quickly(self, values: Sequence[Any], size: int) -> tuple[Any, Any] | None:
+        """As `_in_extended`, but each loop makes only a first attempt, in doubles."""
+        try:
+            with Budget(STEPS_FOR_A_POINT / 8 + _QUICK_STEPS * size), suppress(AccuracyError):
+                return self._in_extended(self._quick, values, size) if self._quick else None
+        except NotPortableError:
+            self._quick = None
+        return None
+
+    def _thoroughly(self, values: Sequence[Any], size: int) -> Any:
+        """A batch stays within the work for one point, so that a hard one shows at once."""
         table, done = np.empty((size, self.count)), 0
         length = 1 if self.program.has_loops else size
         while done < size:
@@ -87,7 +107,7 @@ class Evaluator:
                     Budget(STEPS_FOR_A_POINT) as budget,
                     self._naming([np.ravel(x)[0] for x in at]),
                 ):
-                    rows, poor = self._in_extended(at, len(batch))
+                    rows, poor = self._in_extended(self.program, at, len(batch))
             except AccuracyError:
                 if len(batch) == 1:
                     raise
@@ -110,9 +130,9 @@ class Evaluator:
                 f"The formula cannot be evaluated accurately{' at ' if at else ''}{at}: {error}."
             ) from None
 
-    def _in_extended(self, values: Sequence[Any], size: int) -> tuple[Any, Any]:
+    def _in_extended(self, program: Program, values: Sequence[Any], size: int) -> tuple[Any, Any]:
         """The entries at each point, and which of them are not accurate enough."""
-        found = run_extended(self.program, [extended(value) for value in values], size)
+        found = run_extended(program, [extended(value) for value in values], size)
         table, poor = np.empty((size, self.count)), np.empty((size, self.count), bool)
         with np.errstate(all="ignore"):
             sizes = [np.where(entry.error < 0.1, entry.log2, -np.inf) for entry in found]

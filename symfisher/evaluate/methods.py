@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from types import SimpleNamespace
 
 import sympy as sp
 
 from symfisher.evaluate.derivatives import Differences
 from symfisher.evaluate.integrate.quadrature import Quadrature
 from symfisher.evaluate.integrate.series import Series
-from symfisher.evaluate.roots import LeastInteger, Newton, equations_of
+from symfisher.evaluate.roots import LeastInteger, ScalarNewton
 from symfisher.precision import own_arb_precision
 from symfisher.program.instructions import Program
 from symfisher.program.loops import Derivative, Loop, Solution
@@ -26,10 +27,21 @@ def runnable(
     return lower(exprs, inputs, where).with_methods(method_for)
 
 
-def method_for(loop: Loop) -> Differences | LeastInteger | Newton | Quadrature | Series:
+def first_attempt(program: Program) -> Program | None:
+    """The runnable program with each loop in doubles, and nan where that is not enough.
+
+    It raises NotPortableError when it is run, if a loop holds what doubles cannot compute.
+    """
+    methods = [step.detail for _, step in program.floating if step.op == "loop"]
+    if not methods or not all(hasattr(method, "quickly") for method in methods):
+        return None
+    return program.with_methods(lambda m: SimpleNamespace(on_arrays=getattr(m, "quickly", None)))
+
+
+def method_for(loop: Loop) -> Differences | LeastInteger | ScalarNewton | Quadrature | Series:
     loop = replace(loop, lower=runnable)
     if isinstance(loop, Derivative):
         return Differences(loop)
     if isinstance(loop, Solution):
-        return LeastInteger(loop) if loop.root.is_of_count else Newton(equations_of(loop))
+        return LeastInteger(loop) if loop.root.is_of_count else ScalarNewton(loop)
     return Series(loop) if loop.kind is sp.Sum else Quadrature(loop)

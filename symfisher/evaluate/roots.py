@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import reduce
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import cache, reduce
 from typing import Any, Protocol
 
 import numpy as np
@@ -11,17 +12,26 @@ from flint import acb, acb_mat, arb, ctx
 
 from symfisher.algebra.scalar.calculus import derivative
 from symfisher.algebra.scalar.implicit import Antiderivative
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy.across_poles import last_resort
+from symfisher.evaluate.accuracy.error_bounds import COMPARISONS
 from symfisher.evaluate.accuracy.extended_range import numbers as w
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
+from symfisher.evaluate.accuracy.variants import numbered
+from symfisher.evaluate.integrate.kernel import Kernel, as_doubles
 from symfisher.evaluate.integrate.nodes import sample
+from symfisher.evaluate.portable.library import routines
+from symfisher.evaluate.portable.python import ARRAYS
 from symfisher.evaluate.region import Region
+from symfisher.precision import guarded_property
 from symfisher.program import balls
 from symfisher.program.constants import log2_of
 from symfisher.program.instructions import ROUNDOFF
 from symfisher.program.loops import Solution
 
 _MOST_STEPS = 100
+_FEWEST_TO_POLISH = 8
 
 
 class Equations(Protocol):
@@ -52,12 +62,14 @@ class ScalarEquations:
 
     def __init__(self, solution: Solution) -> None:
         root, lower = solution.root, solution.lower
-        unknowns = root.unknowns.symbols
+        unknowns = self.unknowns = root.unknowns.symbols
         slopes = [root.potential.diff(unknown) for unknown in unknowns]
         excess = [g - m for g, m in zip(slopes, root.targets, strict=True)]
         curvature = [derivative(slope, unknown) for slope in slopes for unknown in unknowns]
         everything = [*solution.inputs, *unknowns]
         self._excess, self._curvature = lower(excess, everything), lower(curvature, everything)
+        self._kernel = cache(lambda: Kernel(lower([*excess, *curvature], everything)))
+        self._exprs = excess
         self._limits = [lower([v.lower, v.upper], everything) for v in root.unknowns.variables]
         self._region = Region(lower(root.unknowns.conditions, everything))
 
@@ -86,6 +98,21 @@ class ScalarEquations:
 
     def curvature(self, inputs: Sequence[Extended], x: Any) -> Extended:
         return w.stacked(sample(self._curvature, _point(inputs, x), len(x), worst=1e-9))
+
+    def in_doubles(self, inputs: Sequence[Any], ulps: tuple[int, ...], x: Any) -> tuple[Any, Any]:
+        """As a Kernel gives them: the gradient, and then the entries of the curvature."""
+        table, is_known = self._kernel()([*inputs, *x], ulps)
+        return table, is_known & self._region.contains([*inputs, *x])
+
+    @guarded_property
+    def in_double_double(self) -> Callable[..., Any] | None:
+        """Gives the gradient to three digits, however much of it cancels, and then a flag."""
+        operations = self._excess.operations - {"input", "const", "same", *COMPARISONS}
+        if self._excess.is_complex or any(f"dd_{op}" not in routines() for op in operations):
+            return None
+        inputs, alone = numbered(self._excess.inputs), [(k, k) for k in range(len(self._exprs))]
+        source = last_resort(self._exprs, self._excess, inputs, alone, 1e-3)
+        return ARRAYS.load(source)["last_resort"]
 
     def rough(self, inputs: Sequence[acb]) -> list[Extended]:
         return w.at_one_point(inputs)
@@ -136,11 +163,6 @@ def _between(low: Any, high: Any, u: Any) -> Any:
         [np.where(u < 0, low + near, high - near), low + np.exp(u), high - np.exp(-u)],
         np.sinh(u),
     )
-
-
-def equations_of(solution: Solution) -> ScalarEquations:
-    is_rising = isinstance(solution.root.potential, Antiderivative)
-    return (RisingEquation if is_rising else ScalarEquations)(solution)
 
 
 class LeastInteger:
@@ -288,6 +310,87 @@ class Newton:
             if not self._has_slope(rough, np.array([[float(z.real) for z in x]]))[0]:
                 break
         raise balls.Undefined
+
+
+class ScalarNewton(Newton):
+    _equations: ScalarEquations
+
+    def __init__(self, solution: Solution) -> None:
+        is_rising = isinstance(solution.root.potential, Antiderivative)
+        super().__init__((RisingEquation if is_rising else ScalarEquations)(solution))
+
+    def quickly(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
+        return list(map(w.with_radius, *self._in_doubles(inputs, size)))
+
+    def solve(self, inputs: Sequence[Extended], size: int) -> tuple[Any, Any]:
+        found = np.full((2, len(self._equations.unknowns), size), np.nan)
+        with suppress(NotPortableError):
+            found = self._in_doubles(inputs, size)
+        if len(left := np.flatnonzero(np.isnan(found).any(axis=(0, 1)))):
+            found[..., left] = np.swapaxes(super().solve(w.taken(inputs, left), len(left)), 1, 2)
+        x, radius = self._polished(inputs, *found) if size >= _FEWEST_TO_POLISH else found
+        return x.T, radius.T
+
+    def _polished(self, inputs: Sequence[Extended], x: Any, radius: Any) -> Any:
+        """One more step, from a gradient in double-doubles, gives every digit."""
+        values, ulps = as_doubles(inputs)
+        if any(ulps) or not (precisely := self._equations.in_double_double):
+            return x, radius
+        gradient = np.reshape(precisely(*values, *x)[:-1], x.shape)
+        inverse = _inverse(self._equations.curvature(inputs, x.T).double.reshape(-1, *x.shape))
+        sharper = 0.002 * _dot(abs(inverse), abs(gradient)) + ROUNDOFF * abs(x)
+        is_better = ((sharper < radius) & (radius < 1e-9 * abs(x))).all(axis=0)
+        return np.where(is_better, [x - _dot(inverse, gradient), sharper], [x, radius])
+
+    def _in_doubles(self, inputs: Sequence[Extended], size: int) -> Any:
+        """The roots and their errors. A step is halved until the next one would be shorter."""
+        equations, (values, ulps) = self._equations, as_doubles(inputs)
+        x = ScalarEquations.start(equations, inputs, size, 0).T
+        n, todo = len(x), np.arange(size)
+        found, step, inverse = np.full((2, n, size), np.nan), 0 * x, np.zeros((n, n, size))
+        decrement = np.full(size, np.inf)
+        for _ in range(_MOST_STEPS // 2):
+            at = [column.take(todo) for column in values]
+            (slopes, errors), is_known = equations.in_doubles(at, ulps, x + step)
+            gradient = slopes[:n]
+            is_better = is_known & (_dot(gradient, _dot(inverse, gradient)) <= decrement)
+            fresh = _inverse(slopes[n:].reshape(n, n, -1))
+            full, noise = -_dot(fresh, gradient), ROUNDOFF * _dot(abs(fresh), errors[:n])
+            x, inverse = np.where(is_better, x + step, x), np.where(is_better, fresh, inverse)
+            decrement = np.where(is_better, -_dot(gradient, full), decrement)
+            stretch = np.maximum((abs(full) / (2 + 2 * abs(x))).max(axis=0), 1)
+            step = np.where(is_better, full / stretch, step / 2)
+            doubt = ROUNDOFF * _dot(abs(fresh), errors[n:].reshape(n, n, -1).sum(axis=1))
+            over = is_better & ((abs(full) <= noise + ROUNDOFF * abs(x)) & (doubt < 0.01)).all(
+                axis=0
+            )
+            found[..., todo[over]] = (
+                (x + full)[:, over],
+                (1.05 * noise + ROUNDOFF * abs(x))[:, over],
+            )
+            rest = np.flatnonzero(~over & (decrement < np.inf))
+            if not len(rest):
+                break
+            state: tuple[Any, ...] = todo, x, step, inverse, decrement
+            todo, x, step, inverse, decrement = (part.take(rest, axis=-1) for part in state)
+        return found
+
+
+def _dot(a: Any, b: Any) -> Any:
+    """The product with a vector. The last axis of each is that of the points."""
+    return (a * b).sum(axis=-2)
+
+
+def _inverse(matrix: Any) -> Any:
+    """By elimination, and nan unless the matrix is definite. The points come last."""
+    found = matrix.copy()
+    for k in range(len(found)):
+        pivot, column = np.where(found[k, k] > 0, found[k, k], np.nan), found[:, k].copy()
+        found[:, k], found[k, k] = 0, 1
+        row = found[k] / pivot
+        found -= column[:, None] * row
+        found[k] = row
+    return found
 
 
 def _point(inputs: Sequence[Extended], x: Any) -> list[Extended]:

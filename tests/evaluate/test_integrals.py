@@ -10,6 +10,7 @@ from sympy import Integral, Sum, erf, exp, log, oo, pi, sqrt
 
 import symfisher as sf
 from symfisher.errors import AccuracyError
+from symfisher.evaluate.evaluator import Evaluator
 from symfisher.evaluate.integrate.quadrature import Quadrature
 
 LINE, HALF_LINE, UNIT = (x, -oo, oo), (x, 0, oo), (x, 0, 1)
@@ -300,3 +301,40 @@ def test_one_pass_in_balls_settles_a_mild_cancellation(monkeypatch):
     found = compiled(Integral(GAMMA * x, HALF_LINE) - a + b)(a=2.5, b=2e-4)
     assert found == pytest.approx(2e-4, 1e-10)
     assert len(passes) == 1
+
+
+@pytest.fixture
+def in_doubles_only(monkeypatch):
+    """Points that the first attempt leaves are nan."""
+    monkeypatch.setattr(
+        Evaluator, "_thoroughly", lambda self, _, size: np.full((size, self.count), np.nan)
+    )
+
+
+SPREAD = np.exp(np.random.default_rng(1).uniform(-1, 1, (2, 300)))
+OFF_CENTRE = s * exp(-((mu + s * x) ** 2) / 2) / sqrt(2 * pi)
+IN_DOUBLES = {
+    "line": (
+        Integral(PHI * (1 + erf(a * x)) * exp(b * x), LINE),
+        lambda a, b: np.exp(b * b / 2) * (1 + special.erf(a * b / np.sqrt(1 + 2 * a * a))),
+    ),
+    "half line": (Integral(GAMMA * exp(-b * x), HALF_LINE), lambda a, b: (1 + b) ** -a),
+    "singular ends": (Integral(BETA * x, UNIT), lambda a, b: a / (a + b)),
+    "reversed": (Integral(1 / x, (x, b, a)), lambda a, b: np.log(a / b)),
+    "series": (Sum(NEGATIVE_BINOMIAL.subs(lam, b) * k, (k, 0, oo)), lambda a, b: b),
+    "smooth tail": (Sum((k + b) ** (-2 - a), (k, 0, oo)), lambda a, b: special.zeta(2 + a, b)),
+}
+
+
+@pytest.mark.usefixtures("in_doubles_only")
+@pytest.mark.parametrize("name", IN_DOUBLES)
+def test_ordinary_points_need_only_doubles(name):
+    expr, truth = IN_DOUBLES[name]
+    found = compiled(expr)(a=SPREAD[0], b=SPREAD[1])
+    np.testing.assert_allclose(found, truth(*SPREAD), rtol=1e-12)
+
+
+def test_a_peak_that_doubles_cannot_compute_is_not_missed():
+    """At the far peak, the exponent of the near one is too large to have a bound on its error."""
+    integral = Integral((OFF_CENTRE - PHI) ** 2 / (OFF_CENTRE + PHI / 100), LINE)
+    np.testing.assert_allclose(compiled(integral)(mu=-130, s=np.geomspace(1e-6, 1, 7)), 101, 1e-10)

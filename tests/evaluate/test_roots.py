@@ -75,3 +75,12 @@ def test_a_removable_point_is_passed_and_reached(potential, centre, variance):
     np.testing.assert_allclose(compiled(theta, x, where=where)(x=slope(tilts)), tilts, rtol=1e-11)
     curvature = compiled(potential.diff(theta, 2), x, where=where)
     assert curvature(x=centre) == pytest.approx(variance, rel=1e-13)
+
+
+def test_many_roots_whose_gradient_cancels():
+    """The inverse of Langevin's function, near 0, where doubles leave only ten digits."""
+    means = np.geomspace(1e-3, 0.9, 60)
+    found = solver(domain_of(a), sp.log(sp.sinh(a) / a), (x,))(x=means).ravel()
+    with mp.workdps(40):
+        back = [float(mp.coth(t) - 1 / mp.mpf(t)) for t in found]
+    np.testing.assert_allclose(back, means, rtol=1e-12)

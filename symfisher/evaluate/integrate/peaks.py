@@ -19,6 +19,7 @@ from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.integrate.nodes import GRID, ZOOM, Axis, Runner, on_grid, sample
 from symfisher.program.loops import Total
 
+_GENTLE = (sp.log, sp.sin, sp.cos, sp.polygamma)
 _MOST_ROUNDS = 18
 _MOST_ON_A_CURVE = 3
 _SPIKE = 5e-3  # a width that the nodes can miss
@@ -41,7 +42,7 @@ class _Brackets(NamedTuple):
 def _is_steep(expr: sp.Basic, x: sp.Symbol) -> bool:
     """Whether an expression can change by many orders of magnitude over a short way."""
     powers = (p for p in expr.atoms(sp.Pow) if not (p.exp.is_Rational and abs(p.exp) < 20))
-    calls = (f for f in expr.atoms(sp.Function) if not isinstance(f, sp.log | sp.sin | sp.cos))
+    calls = (f for f in expr.atoms(sp.Function) if not isinstance(f, _GENTLE))
     return any(part.has(x) and part.as_base_exp()[0] != -1 for part in (*powers, *calls))
 
 

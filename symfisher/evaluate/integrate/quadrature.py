@@ -7,8 +7,9 @@ of width about one, and where a power at an end or in a tail decays exponentiall
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from functools import cache, partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache, cached_property, partial
 from itertools import takewhile
 from typing import Any
 
@@ -18,10 +19,13 @@ from flint import acb, arb, ctx
 
 from symfisher.errors import AccuracyError
 from symfisher.evaluate.accuracy.extended_range import numbers as w
+from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
 from symfisher.evaluate.integrate import panels
 from symfisher.evaluate.integrate.breakpoints import shifted_to
 from symfisher.evaluate.integrate.cuts import Cuts, Pieces
+from symfisher.evaluate.integrate.kernel import Kernel
+from symfisher.evaluate.integrate.logarithms import in_logarithms
 from symfisher.evaluate.integrate.nodes import (
     NEGLIGIBLE,
     at_node,
@@ -35,10 +39,12 @@ from symfisher.evaluate.integrate.nodes import (
 from symfisher.evaluate.integrate.panels import Estimates, Spans
 from symfisher.evaluate.integrate.product_rule import ProductRule
 from symfisher.evaluate.integrate.scan import Scan
+from symfisher.evaluate.integrate.trapezoid import Trapezoid
 from symfisher.program import balls
 from symfisher.program.budget import spend
 from symfisher.program.instructions import Program
 from symfisher.program.loops import Total
+from symfisher.program.rewrites import stable_form
 
 _BITS = 42
 _EXTRA_SPANS = 1000
@@ -50,21 +56,40 @@ class Quadrature:
 
     def __init__(self, total: Total) -> None:
         self._count, self._rule = len(total.bodies), cache(partial(_Rule, total))
-        self._scan = Scan(total, self._rule(0).cuts.anchors)
+        self._total = total
         self._product = ProductRule(total) if ProductRule.takes(total) else None
+
+    @cached_property
+    def _scan(self) -> Scan:
+        return Scan(self._total, self._rule(0).cuts.anchors)
+
+    @cached_property
+    def _quick_scan(self) -> Scan:
+        """A sum such as 1 - exp(t) is one factor, and a lone peak cannot hide from this rule."""
+        self._rule(0).in_doubles(0)  # it may refuse, which saves the scan
+        bodies = (b.replace(lambda part: part.is_Add, stable_form) for b in self._total.bodies)
+        return Scan(replace(self._total, bodies=tuple(bodies)), self._rule(0).cuts.anchors)
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
         if self._product:
             each = (self._product.at(w.taken(inputs, k), _BITS) for k in range(size))
             if len(quick := list(filter(None, takewhile(bool, each)))) == size:
                 return [w.stacked(quick).take((..., j)) for j in range(2 * self._count)]
+        return self._by_peaks(_Rule.on_arrays, self._scan, inputs, size)
+
+    def quickly(self, inputs: Sequence[Extended], size: int) -> list[Extended]:
+        return self._by_peaks(_Rule.quickly, self._quick_scan, inputs, size)
+
+    def _by_peaks(
+        self, method: Callable[..., Extended], scan: Scan, inputs: Sequence[Extended], size: int
+    ) -> list[Extended]:
         found = w.extended(np.nan).filled((2 * self._count, size))
-        places = self._scan.places(inputs, size, _BITS)
+        places = scan.places(inputs, size, _BITS)
         counts, converges = np.isfinite(places).sum(axis=0), ~np.isinf(places).any(axis=0)
         for count in np.unique(counts[converges]).tolist():
             some = np.flatnonzero(converges & (counts == count))
             at = w.taken([*inputs, *map(w.extended, places[:count])], some)
-            found.put((..., some), self._rule(count).on_arrays(at, len(some)))
+            found.put((..., some), method(self._rule(count), at, len(some)))
         return [found.take(j) for j in range(len(found.mantissa))]
 
     @np.errstate(all="ignore")
@@ -83,11 +108,27 @@ class _Rule:
         self._places = [sp.Dummy("peak", real=True) for _ in range(peaks)]
         self._total, self.bodies, self.cuts = total, total.bodies, Cuts(total, self._places)
         self._program = cache(self._from_anchor)
+        self.in_doubles = cache(self._in_doubles)
 
-    def _from_anchor(self, anchor: int) -> Program:
+    def _from_anchor(self, anchor: int, form: Callable[[Any], Any] = lambda body: body) -> Program:
         total, t = self._total, sp.Dummy("t", real=True)
         moved = shifted_to(sp.Tuple(*self.bodies), total.variable, self.cuts.anchors[anchor], t)
-        return total.lower(list(moved), [*total.inputs, *self._places, t])
+        return total.lower(list(map(form, moved)), [*total.inputs, *self._places, t])
+
+    def _in_doubles(self, anchor: int) -> tuple[Program, Kernel]:
+        program = self._from_anchor(anchor, in_logarithms)
+        return program, Kernel(program, is_integrand=True)
+
+    def quickly(self, inputs: Sequence[Extended], size: int) -> Extended:
+        geometry = w.stacked(run_extended(self.cuts.geometry, inputs, size))
+        is_rough = (np.isfinite(geometry.mantissa) & (geometry.error > 1e-13)).any(axis=0)
+        if len(rough := np.flatnonzero(is_rough)):
+            redone = sample(self.cuts.geometry, w.taken(inputs, rough), len(rough), worst=1e-13)
+            geometry.put((..., rough), w.stacked(redone))
+        pieces, valid = self.cuts.pieces(geometry)
+        gaps = geometry.take(slice(len(self.cuts.pairs) + 1))
+        rule = Trapezoid(self.in_doubles, inputs, pieces, gaps)
+        return rule.totals(len(self.bodies), valid, _BITS)
 
     def on_arrays(self, inputs: Sequence[Extended], size: int) -> Extended:
         found = w.extended(np.nan).filled((2 * len(self.bodies), size))

@@ -16,6 +16,7 @@ from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.integrate.breakpoints import unsolved_centres
 from symfisher.evaluate.integrate.nodes import GRID, ZOOM, Axis, on_grid
 from symfisher.program.loops import Total
+from symfisher.program.rewrites import stable_form
 
 _NODES = np.concatenate([np.linspace(-700, -120, 6), GRID, np.linspace(120, 700, 6)])
 _ROUNDS = 14
@@ -32,12 +33,18 @@ def _divisors(expr: sp.Basic) -> Iterator[sp.Expr]:
             yield part.base.args[0] if isinstance(part.base, sp.Abs) else part.base
 
 
+def _keeps_its_sign(divisor: sp.Expr) -> bool:
+    call = stable_form(divisor).as_coeff_Mul()[1]
+    is_bessel = isinstance(call, sp.besseli) and call.order == 0
+    return bool(divisor.is_nonnegative) or is_bessel or type(call).__name__ == "erfc"
+
+
 class Zeros:
     def __init__(self, total: Total) -> None:
         x, inputs = total.variable, [*total.inputs, total.variable]
         plain = [b for b in total.bodies if not (total.is_inner or b.has(sp.Integral, sp.Sum))]
         found = dict.fromkeys(_divisors(sp.Tuple(*plain)))
-        divisors = [d for d in found if d.has(x) and not d.is_nonnegative]
+        divisors = [d for d in found if d.has(x) and not _keeps_its_sign(d)]
         centres = unsolved_centres(total.bodies, x)
         self.is_needed, self._centres = bool(centres or divisors), len(centres)
         self._parts = total.lower([*centres, *divisors], inputs)

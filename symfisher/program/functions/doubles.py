@@ -79,6 +79,8 @@ def lambertw(x: Any) -> Any:
 
 def bessel(name: str) -> Callable[..., Any]:
     def call(order: Any, x: Any) -> Any:
+        if name in ("iv", "kv") and not np.ndim(order) and order in (0, 1):  # these are quicker
+            return in_range(scipy(f"{name[0]}{order:.0f}"))(x)
         # SciPy's accuracy falls at high orders, and at negative ones, where I has zeros.
         safe = (abs(order) <= 30) & ((order >= 0) | (order % 1 == 0) | name.startswith("k"))
         return in_range(scipy(name))(where(safe, order, np.nan), x)

@@ -107,7 +107,8 @@ def _in_doubles(op: str, *args: Extended) -> Extended:
 def _function(op: str, *args: Extended) -> Extended:
     x = args[-1]
     if op in _LEVELLING_OFF or op in _LEVEL_BELOW:
-        x = _capped(x) if op in _LEVELLING_OFF else w.choose(x.mantissa < 0, _capped(x), x)
+        capped = _capped(x, 62 if op == "atan" else 8)
+        x = capped if op in _LEVELLING_OFF else w.choose(x.mantissa < 0, capped, x)
         args = (x,)
     result = _in_doubles(op, *args)
     if FUNCTIONS[op].is_x_near_zero:
@@ -123,9 +124,9 @@ def _where(test: Any, compute: Callable[[], Extended], otherwise: Extended) -> E
     return w.choose(test, compute(), otherwise) if np.any(test) else otherwise
 
 
-def _capped(x: Extended) -> Extended:
-    """The argument for a function that is constant beyond ±2**60."""
-    huge = (x.exponent - x.error / w.LN2 > 62) & ~np.asarray(x.loose)
+def _capped(x: Extended, bits: int) -> Extended:
+    """The argument for a function that is constant beyond ±2**(bits - 1)."""
+    huge = (x.exponent - x.error / w.LN2 > bits) & ~np.asarray(x.loose)
     return _where(huge, lambda: w.extended(np.sign(x.mantissa) * 2.0**61), x)
 
 
