@@ -13,7 +13,7 @@ import sys
 from collections.abc import Sequence
 
 from symfisher import __version__
-from symfisher.cli import check, crlb, families, fisher, fit, law, report
+from symfisher.cli import check, code, crlb, families, fisher, fit, law, report
 from symfisher.cli.arguments import UsageError, shielded
 from symfisher.errors import SymfisherError
 
@@ -21,6 +21,7 @@ COMMANDS = {
     "fisher": fisher,
     "crlb": crlb,
     "law": law,
+    "code": code,
     "report": report,
     "check": check,
     "fit": fit,

@@ -13,7 +13,7 @@ from symfisher.errors import ArgumentError
 if TYPE_CHECKING:
     from symfisher.model.formulas.formula import Formula
 
-_LANGUAGES = ("python", "c", "r", "octave", "matlab")
+LANGUAGES = ("python", "c", "r", "octave", "matlab")
 Titled = tuple["Formula", str]
 
 
@@ -25,11 +25,18 @@ def configure(parser: ArgumentParser) -> None:
     )
     group.add_argument(
         "--to",
-        choices=("text", "latex", *_LANGUAGES),
+        choices=("text", "latex", *LANGUAGES),
         default="text",
         help="the notation, or a language to write a function in",
     )
     group.add_argument("--steps", action="store_true", help="show the derivation too")
+    configure_plain(group)
+
+
+def configure_plain(group: Any) -> None:
+    group.add_argument(
+        "--plain", action="store_true", help="code with no guard against the loss of digits"
+    )
 
 
 def configure_size(group: Any) -> None:
@@ -63,10 +70,12 @@ def heading(what: str, subjects: Sequence[object], options: Namespace) -> str:
 def show(formula: Formula, title: str, options: Namespace) -> None:
     """Print the result. If it is meant for pasting, all else goes to standard error."""
     in_latex = options.to == "latex"
-    if options.to in _LANGUAGES:
+    if options.to in LANGUAGES:
         if options.at:
             raise ArgumentError(f"--at gives numbers and --to {options.to} gives code. Drop one.")
-        result = formula.code(options.to).rstrip()
+        result = formula.code(options.to, plain=options.plain).rstrip()
+    elif options.plain:
+        raise ArgumentError("--plain is for source code. Add a language, as in --to python.")
     elif options.at:
         from symfisher.cli.point import decimal_value
 

@@ -54,7 +54,8 @@ def model_code(
         name, lines = _function_name(result, name, kind), description(result)
         with _refusing(f"The {function} of this model", kind):
             printers.append(_printer(kind, function, result, lines[:1], caveat, plain, name))
-    header = [f"The functions {', '.join(formulas)} of one model.", *lines[1:]]
+    *first, last = formulas
+    header = [f"The functions {', '.join(first)} and {last} of one model.", *lines[1:]]
     with _refusing("This model", kind):
         return in_ascii(kind.module(printers, header))
 

@@ -86,6 +86,7 @@ def of_short_form(
         inputs,
         without_aliases(conditions_of(result, inputs), result.where),
         entries=entry_names(result.about, cells),
+        repeated={k for k in cells.columns if cells.columns.count(k) > 1},
         reserved=reserved,
         constants=constants,
         first=lines,

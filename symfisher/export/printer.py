@@ -80,6 +80,7 @@ class Printer:
         self.main = self.function_name("evaluate")
         self.used_helpers: dict[str, None] = {}
         self.is_in_body = False
+        self.read: set[str] = set()  # the names that the function being printed reads
 
     def _supplied(self, function: ast.FunctionDef) -> ast.FunctionDef:
         """With a routine on double-doubles for each function that there is none for in doubles."""
@@ -203,8 +204,14 @@ class Printer:
 
     def comment(self, lines: Iterable[str], indent: str = "") -> list[str]:
         width = WIDTH - len(indent + self.remark)
-        wrapped = (part for line in lines for part in textwrap.wrap(line, width) or [""])
-        return [f"{indent}{self.remark}{part}".rstrip() for part in wrapped]
+
+        def parts(line: str) -> list[str]:
+            if line.startswith(("Model:", "Support:")):  # which are formulas
+                broken = wrapped(line, width=width)
+                return [x for part in broken for x in textwrap.wrap(part, width)]
+            return textwrap.wrap(line, width) or [""]
+
+        return [f"{indent}{self.remark}{part}".rstrip() for line in lines for part in parts(line)]
 
     def private(self) -> dict[str, str]:
         """The formula's functions, each before those that it calls; the routines; the helpers."""
@@ -227,6 +234,8 @@ class Printer:
     def definition(self, function: ast.FunctionDef) -> str:
         note = ast.get_docstring(function)
         self.kinds = Kinds(function, self.functions)
+        names = (x for x in ast.walk(function) if isinstance(x, ast.Name))
+        self.read = {x.id for x in names if not isinstance(getattr(x, "ctx", None), ast.Store)}
         opening = self.opening(function, note and " ".join(note.split()))
         body = self.block(function.body[note is not None :])
         return self.joined([*opening, *body, self.block_end])

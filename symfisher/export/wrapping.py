@@ -37,7 +37,9 @@ def _joints(line: str, leads: bool) -> Iterator[_Joint]:
             yield _Joint(len(brackets), _STRENGTHS.get(text[0], 5), gap, gap + 1, opened)
 
 
-def wrapped(line: str, ending: str = "", leads: bool = True, encloses: bool = False) -> list[str]:
+def wrapped(
+    line: str, ending: str = "", leads: bool = True, encloses: bool = False, width: int = WIDTH
+) -> list[str]:
     """A line that goes on has this `ending`. With `leads`, the next starts with the operator.
 
     With `encloses`, a line is broken only within brackets, and gets a pair if it needs one.
@@ -45,7 +47,7 @@ def wrapped(line: str, ending: str = "", leads: bool = True, encloses: bool = Fa
     indent = len(line) - len(line.lstrip())
     head = re.match(r" *(?:return |if |[\w\[\], *]+? (?:\+?=|<-) )", line)
     joints = list(_joints(line, leads))
-    if len(line) <= WIDTH or not joints:
+    if len(line) <= width or not joints:
         return [line]
     if encloses and head and any(x.depth == 0 and x.end > head.end() for x in joints):
         rest, colon = line[head.end() :].removesuffix(":"), ":" * line.endswith(":")
@@ -56,7 +58,9 @@ def wrapped(line: str, ending: str = "", leads: bool = True, encloses: bool = Fa
     outermost = head.end() if head and head.end() <= _FARTHEST_MARGIN else indent + 4
     columns: dict[int | None, int] = {None: outermost}
     parts, start, margin = [], 0, 0
-    while joint := _best(line, [x for x in joints if x.end > start], start, margin, len(ending)):
+    while joint := _best(
+        line, [x for x in joints if x.end > start], start, width - margin, len(ending)
+    ):
         parts.append(" " * margin + line[start : joint.end] + ending)
         for opened in {x.opened for x in joints if x.opened and start < x.opened <= joint.end}:
             columns[opened] = margin + opened - start
@@ -65,12 +69,12 @@ def wrapped(line: str, ending: str = "", leads: bool = True, encloses: bool = Fa
     return [*parts, " " * margin + line[start:]]
 
 
-def _best(line: str, joints: list[_Joint], start: int, margin: int, spare: int) -> _Joint | None:
+def _best(line: str, joints: list[_Joint], start: int, room: int, spare: int) -> _Joint | None:
     """The last of the weakest joints that fit. Each row of a matrix gets a line."""
-    room = WIDTH - margin - spare
+    room -= spare
     fitting = [x for x in joints if x.end - start <= room]
     rows = [x for x in fitting if line[x.end - 2 : x.start + 1] == "], ["]
-    if rows and len(line) > WIDTH:
+    if rows:
         return rows[0]
     if len(line) - start <= room + spare or not fitting:
         return None

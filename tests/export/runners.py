@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 LANGUAGES = ("python", "c", "r", "octave")
-_PROGRAMS = {"c": "gcc", "r": "Rscript", "octave": "octave"}
 _STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1"]
 
 
@@ -26,8 +25,6 @@ def run(language, folder, calls):
     """
     if language == "python":
         return [_in_python(*call) for call in calls]
-    if not shutil.which(program := _PROGRAMS[language]):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     printed = {"c": _in_c, "r": _in_r, "octave": _in_octave}[language](folder, calls)
     lines = printed.replace("NA", "nan").splitlines()
     return [np.array(line.split(), float) for line in lines]
@@ -40,7 +37,9 @@ def like(language, flat, expected):
     return flat.reshape(expected.shape)
 
 
-def _output(folder, *command):
+def output(folder, *command):
+    if not (shutil.which(program := command[0]) or program.startswith("./")):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert "warning" not in done.stderr.lower(), done.stderr
@@ -76,8 +75,8 @@ def _in_c(folder, calls):
     main = "\n".join(["int main(void) { double out[99]; int k;", *lines, "return 0; }\n"])
     sources = "".join(source for source, _, _ in calls)
     (folder / "main.c").write_text(f"#include <stdio.h>\n{sources}{main}", encoding="utf-8")
-    _output(folder, "gcc", *_STRICT, "main.c", "-lm", "-o", "main")
-    return _output(folder, "./main")
+    output(folder, "gcc", *_STRICT, "main.c", "-lm", "-o", "main")
+    return output(folder, "./main")
 
 
 def _in_r(folder, calls):
@@ -92,7 +91,7 @@ def _in_r(folder, calls):
         call = f"{name}({', '.join(map(value, arguments.values()))})"
         lines += [source, f'cat(sprintf("%.17g", {call}), "\\n")']
     (folder / "main.R").write_text("\n".join(lines), encoding="utf-8")
-    return _output(folder, "Rscript", "--vanilla", "main.R")
+    return output(folder, "Rscript", "--vanilla", "main.R")
 
 
 def _in_octave(folder, calls):
@@ -107,4 +106,4 @@ def _in_octave(folder, calls):
         call = f"{name}({', '.join(map(value, arguments.values()))})"
         lines.append(f"fprintf('%.17g ', {call}); fprintf('\\n');")
     (folder / "main.m").write_text("\n".join(lines), encoding="utf-8")
-    return _output(folder, "octave", "--no-gui", "--norc", "--quiet", "--no-history", "main.m")
+    return output(folder, "octave", "--no-gui", "--norc", "--quiet", "--no-history", "main.m")

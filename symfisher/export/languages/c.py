@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import re
 from collections.abc import Mapping, Sequence
 
@@ -96,6 +97,10 @@ class C(Printer):
             index, (start, end) = ast.unparse(node.target), node.iter.args[:2]  # type: ignore[attr-defined]
             limits = f"{index} = {self.expression(start)}; {index} <= {self.expression(end)}"
             return [*first, f"for (double {limits}; {index}++) {{", *self.block(node.body), "}"]
+        if isinstance(node, ast.Assign | ast.AugAssign | ast.Return) and (
+            tables := self._tables(node)
+        ):
+            return [*tables, *self.statement(node)]
         if isinstance(node, ast.AugAssign) and self.is_in_body:
             return [f"{ast.unparse(node.target)} += {self.expression(node.value)};"]
         lines = super().statement(node)
@@ -104,6 +109,18 @@ class C(Printer):
             if self.is_in_body and lines[0].startswith("int valid ")
             else lines
         )
+
+    def _tables(self, node: ast.stmt) -> list[str]:
+        """Declares the coefficients of each polynomial, and puts their name in the call."""
+        lines = []
+        for found in list(ast.walk(node)):
+            match found:
+                case ast.Call(ast.Name(id="polynomial"), [x, ast.Tuple(elts=items)]):
+                    names = (f"coefficients{k or ''}" for k in itertools.count())
+                    self.declared.add(name := next(n for n in names if n not in self.declared))
+                    lines.append(f"static const double {name}[] = {{{self.listed(items)}}};")
+                    found.args = [x, ast.Name(name), ast.Name(str(len(items)))]
+        return lines
 
     def _leaving(self) -> list[str]:
         if not self.interface.shape:
@@ -232,7 +249,11 @@ class C(Printer):
         self.declared = set(self.argument_names())
         (lines, cells), has_poles = self.body(), self.interface.has_poles
         if self.interface.shape:
-            last = [f"out[{j}] = {cell};" for j, cell in enumerate(cells)]
+            sources = (
+                f"out[{cells.index(x)}]" if x in cells[:j] and " " in x else x
+                for j, x in enumerate(cells)
+            )
+            last = [f"out[{j}] = {source};" for j, source in enumerate(sources)]
             last += [
                 self._each_cell(),
                 "    out[cell_] = isinf(out[cell_]) ? NAN : out[cell_];",

@@ -98,8 +98,8 @@ end""",
 end""",
     "span": """function [index, axis] = span(first, last, varargin)
   % The indices of a sum, along a new last axis.
-  counts = last(:) - min(first(:)) + 1;
-  count = max([1; counts(isfinite(counts))]);
+  x = reshape(last - first + 1, [], 1);
+  count = max([1; x(isfinite(x))]);
   if count > 2^25, error('a sum has too many terms'); end
   axis = max(cellfun(@ndims, [{first, last}, varargin])) + 1;
   index = first + reshape(0:count - 1, [ones(1, axis - 1), count]);

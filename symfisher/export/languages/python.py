@@ -67,7 +67,10 @@ _HELPERS = {
     axes = np.broadcast(first, last, *values).ndim
     return first + np.arange(float(count)).reshape(-1, *[1] * axes)''',
     "summed": "def summed(terms, is_used):\n    return np.where(is_used, terms, 0.0).sum(axis=0)",
-    "refuse": "def refuse(message):\n    raise ValueError(message)",
+    "trigamma_of": """def trigamma_of(x):
+    return special.zeta(2, np.where(x > 0, x, np.nan))  # which is slow far below 0""",
+    "in_reach": """def in_reach(x):
+    return np.where(x > -100, x, np.nan)  # from further away, SciPy takes a step for each unit""",
 }
 _CALLS = {
     "abs": "abs",
@@ -75,6 +78,7 @@ _CALLS = {
     "some": "np.any",
     "every": "np.all",
     "length": "len",
+    "refuse": "raise ValueError",
     "is_missing": "np.isnan",
 }
 _SHORT_CALLS = {
@@ -86,9 +90,15 @@ _SHORT_CALLS = {
     "where": "np.where",
     "polynomial": "np.polyval({1}, {0})",
     "logaddexp": "np.logaddexp",
-    **{name: f"special.{name}" for name in ("digamma", "polygamma", "expit", "erfcx", "exp1")},
+    **{name: f"special.{name}" for name in ("digamma", "expit", "erfcx", "erfi", "exp1")},
     "signed_digamma": "special.digamma",
-    **dict.fromkeys(("trigamma", "signed_trigamma"), "special.polygamma(1, {0})"),
+    "trigamma": "trigamma_of",
+    "polygamma": "special.polygamma({0}, in_reach({1}))",
+    "zeta": "special.zeta({0}, in_reach({1}))",
+    "Ei": "special.expi",
+    "LambertW": "special.lambertw({0}).real",
+    "uppergamma": "(special.gammaincc({0}, {1}) * special.gamma({0}))",
+    "lowergamma": "(special.gammainc({0}, {1}) * special.gamma({0}))",
     "besseli": "special.iv",
     "besselk": "special.kv",
     "besseli_scaled": "special.ive",
@@ -119,6 +129,10 @@ class Python(Printer):
     def reserved_in_short(cls) -> frozenset[str]:
         return cls.keywords
 
+    @classmethod
+    def is_taken(cls, name: str) -> bool:
+        return super().is_taken(name) and name not in cls.helpers  # which get an underscore
+
     def function_name(self, name: str) -> str:
         return f"_{super().function_name(name)}"
 
@@ -138,7 +152,15 @@ class Python(Printer):
         return [f"return {self.listed(values)}"]
 
     def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
-        return [f"{', '.join(names)} = {self.expression(call)}"]
+        targets = (name if name in self.read or self.is_in_body else "_" for name in names)
+        return [f"{', '.join(targets)} = {self.expression(call)}"]
+
+    def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
+        match self.calls.get(name), arguments:
+            case "special.ive" | "special.kve", [ast.Constant(0 | 1 as order), x]:
+                # These are quicker, and the general ones give up beyond 1e9.
+                return f"special.{name[6]}{order}e({self.expression(x)})"
+        return super().call(name, arguments)
 
     def masked(self, test: ast.expr, names: Sequence[str], call: ast.Call) -> list[str]:
         results, function = ", ".join(names), self.function_name(ast.unparse(call.func))
@@ -146,8 +168,11 @@ class Python(Printer):
         return [f"{self.helper('redone')}({again})"]
 
     def loop(self, variable: str, count: str) -> str:
+        count = count.removesuffix(".0") if count[:-2].isdigit() else f"int({count})"
+        if variable not in self.read:
+            return f"for _ in range({count}):"
         # Unlike Python's own numbers, NumPy's give inf or nan and raise nothing.
-        return f"for {variable} in map(np.float64, range(int({count}))):"
+        return f"for {variable} in map(np.float64, range({count})):"
 
     def branch(self, test: str) -> str:
         return f"if {test}:"
@@ -157,8 +182,6 @@ class Python(Printer):
         code = re.sub("#.*", "", text)
         imports = ["from typing import NamedTuple", ""] * ("_Parts" in private)
         imports += ["import numpy as np", *["from scipy import special"] * ("special." in code)]
-        if re.search(r"\b[lIO]\b(?! *\()", re.sub('""".*?"""', "", code, flags=re.DOTALL)):
-            imports.insert(0, "# ruff: noqa: E741")  # which forbids the user's own name
         return "\n".join([head, "", *imports, "", "", text, ""])
 
     def usage(self) -> list[str]:
@@ -181,9 +204,9 @@ class Python(Printer):
         signature = ", ".join(name + ("" if x.is_needed else "=None") for name, x in pairs)
         head = f"def {self.name}({'*, ' * bool(keywords)}{signature}):"
         lines = self.short_lines() if interface.is_short else self._long_lines()
-        if interface.is_short and names == wanted:
+        if names == wanted:
             return self.joined([*self.decorators, head, *lines])
-        inner = f"_{self.name}"
+        inner = f"_{self.name}_by_position"
         first = self.joined([head, f"    return {inner}({', '.join(keywords)})"])
         renaming = ["\n".join(self._renaming(keywords, wanted))] * (keywords != wanted)
         second = self.joined([*self.decorators, f"def {inner}({', '.join(names)}):", *lines])

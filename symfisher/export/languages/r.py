@@ -145,6 +145,8 @@ _SHORT_CALLS = {
     **{sign + name: name for name in ("digamma", "trigamma") for sign in ("", "signed_")},
     "besselk": "besselK({1}, {0})",
     "besselk_scaled": "besselK({1}, {0}, expon.scaled = TRUE)",
+    "uppergamma": "(stats::pgamma({1}, {0}, lower.tail = FALSE) * gamma({0}))",
+    "lowergamma": "(stats::pgamma({1}, {0}) * gamma({0}))",
     "polygamma": "psigamma({1}, {0})",
 }
 
@@ -215,6 +217,8 @@ class R(Printer):
         return f"for ({variable} in seq_len({count}) - 1) {{"
 
     def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
+        if name == "negated" and ast.unparse(arguments[0]).startswith("is_infinite("):
+            return f"!{self.expression(arguments[0])}"  # which is never NA
         if name == "Parts" and all(
             isinstance(x, ast.Constant | ast.UnaryOp) for x in arguments[:2]
         ):

@@ -10,6 +10,7 @@ import sympy as sp
 
 from symfisher.evaluate.portable.library import routines
 from symfisher.evaluate.portable.lowering import Polynomial, PortableLowering
+from symfisher.present.layout import derivative_at
 from symfisher.program.constants import as_double
 from symfisher.program.instructions import Instruction
 from symfisher.program.lowering import is_constant
@@ -74,8 +75,28 @@ class ReadableLowering(PortableLowering):
                 above.append(self._power(*factor.args))
             else:
                 above.append(self.place(factor))
+        for place in [x for x in above if self._is_reciprocal(x)] if is_sorted else ():
+            above.remove(place)
+            below.append(self.instructions[place].args[1])
         top = self.fold("mul", above or [self.place(sp.S.One)])
         return self.emit("div", top, self.fold("mul", below)) if below else top
+
+    def _is_reciprocal(self, place: int) -> bool:
+        op, args, _ = self.instructions[place]
+        is_named = any(self.places.get(symbol) == place for symbol in self.aliases)
+        return op == "div" and args[0] == self.places.get(sp.S.One) and not is_named
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> int:
+        if exponent.is_Rational and exponent.q == 2 and exponent.p > 1:
+            return self.emit("pow", self.place(base), self.place(exponent), detail=False)
+        return super()._power(base, exponent)
+
+    def _loop(self, expr: sp.Basic) -> int:
+        call, position, order = derivative_at(expr) or (expr, None, 0)
+        if isinstance(call, sp.zeta) and position == 0 and order <= 2:
+            s, first = (*call.args, sp.S(2))[:2]  # the first term, 1, would drown the others
+            return self.emit("zeta_slope", *map(self.place, (sp.S(order), s, first)))
+        return super()._loop(expr)
 
     def _condition(self, condition: sp.Basic) -> int:
         if not condition.is_Relational:
@@ -94,7 +115,10 @@ class ReadableLowering(PortableLowering):
 
 
 def _is_evaluated(expr: sp.Expr) -> bool:
-    """Whether SymPy chose the order of the arguments, and not the author of the form."""
+    """Whether SymPy chose the order of the arguments, and not the author of the form.
+
+    An order that happens to be SymPy's own cannot be told from none. Nested nodes always hold.
+    """
     return bool(expr.func(*expr.args).args == expr.args)
 
 

@@ -12,7 +12,7 @@ from symfisher.export.names import as_identifier, is_macro
 from symfisher.program.instructions import Instruction
 from symfisher.result import About, Quantity
 
-_LONGEST = 22
+_LONGEST = 24
 _PHRASES = {
     "add": "{}_plus_{}",
     "sub": "{}_minus_{}",
@@ -22,6 +22,7 @@ _PHRASES = {
     "neg": "minus_{}",
     "item": "{}_{}",
 }
+_RELATIONS = {">": "above", ">=": "from", "<": "below", "<=": "up_to", "==": "is", "!=": "is_not"}
 _NOUNS = {
     "add": "total",
     "sub": "difference",
@@ -58,12 +59,16 @@ class Names:
 
 def phrase(step: Instruction, args: Sequence[str | None]) -> str | None:
     """Says what the step computes from the values that `args` describe, if a few words can."""
-    if None in args or step.op in ("select", "horner", "compare", "both", "either"):
+    if None in args or step.op in ("select", "horner", "both", "either"):
+        return None
+    if any(re.fullmatch(rf"({'|'.join(_NOUNS.values())})_\d+", str(words)) for words in args):
         return None
     is_compound = any(re.search("_(plus|minus|over)_", str(words)) for words in args)
     if is_compound and step.op in ("mul", "div", "pow", "powi"):  # which words cannot bracket
         return None
-    if step.op == "powi":
+    if step.op == "compare":
+        words = f"{args[0]}_{_RELATIONS[step.detail]}_{args[1]}"
+    elif step.op == "powi":
         words = f"{args[0]}_{({2: 'squared', 3: 'cubed'}).get(step.detail, f'to_{step.detail}')}"
     elif step.op == "div" and (args[0] == "1" or args[1] == "2"):
         words = f"inverse_{args[1]}" if args[0] == "1" else f"half_{args[0]}"
@@ -82,8 +87,10 @@ def as_name(words: str) -> str | None:
     return name if name[0].isalpha() else None
 
 
-def noun(step: Instruction) -> str:
-    """A name for a value that no phrase describes."""
+def noun(step: Instruction, first: str | None) -> str:
+    """A name for a value that no phrase describes. `first` describes its first argument."""
+    if step.op not in _NOUNS and step.args[1:] and str(first).isdigit():  # which is an order
+        return f"{step.op}_{first}"
     return _NOUNS.get(step.op, f"{step.op}_term")
 
 

@@ -31,7 +31,7 @@ from symfisher.program.instructions import Instruction, Program
 if TYPE_CHECKING:
     from symfisher.export.short.form import ShortForm
 
-_LONGEST_ENTRY, _LONGEST_BRANCH, _LONGEST_STATEMENT = 26, 44, 150
+_LONGEST_ENTRY, _LONGEST_BRANCH, _LONGEST_STATEMENT = 26, 44, 170
 _CONSTANTS = {sp.pi: "pi", sp.EulerGamma: "euler_gamma"}
 _ARITHMETIC = {"add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "div": "{} / {}", "neg": "-{}"}
 _TEMPLATES = _ARITHMETIC | {
@@ -47,6 +47,8 @@ _TEMPLATES = _ARITHMETIC | {
     **{op: f"{{}} {sign} 0" for op, sign in COMPARISONS.items()},
 }
 _FOR_POSITIVES = ("digamma", "trigamma")
+_USUAL_FROM = {"zeta": 1, "uppergamma": math.ulp(0), "lowergamma": 0}
+"""Languages have these functions only from this value of the first argument on."""
 
 
 def portable_source(
@@ -55,13 +57,15 @@ def portable_source(
     conditions: Sequence[sp.Basic] = (),
     *,
     entries: Sequence[str] = (),
+    repeated: Collection[int] = (),
     reserved: Collection[str] = (),
     constants: Collection[str] = (),
     first: Sequence[str] = (),
 ) -> str:
-    """`entries` are names for those that are long, and `first` are lines before all others.
+    """`entries` are names for the long ones, of which the `repeated` fill several cells.
 
-    No value takes a `reserved` name. The language spells the `constants` itself.
+    No value takes a `reserved` name. The language spells the `constants` itself. The lines `first`
+    come before all others.
     """
     spans = [form.limits.get(x.symbol, Interval()) for x in inputs]
     ranges = [_range_tests(x, span) for x, span in zip(inputs, spans, strict=True)]
@@ -83,8 +87,8 @@ def portable_source(
         ranges[max(used, default=0)].append(test)
     lines = [*first, *body.taken(), f"valid = {_all(inputs, ranges)}"]
     places = program.outputs[len(conditions) :]
-    for place, name in zip(places, entries or ["value"] * len(places), strict=True):
-        body.name_if_long(place, _LONGEST_ENTRY, name)
+    for k, (place, name) in enumerate(zip(places, entries or ["value"] * len(places), strict=True)):
+        body.name_if_long(place, _LONGEST_ENTRY - 8 * (k in repeated), name)
     lines += body.taken()
     lines.append(f"return ({', '.join(['valid', *(body.value(p).code for p in places)])})")
     head = f"def evaluate({', '.join(x.parameter() for x in inputs)}):"
@@ -152,7 +156,10 @@ def number(value: sp.Expr | float) -> str:
 
 @dataclass(frozen=True)
 class _Value:
-    """`code` needs no brackets, and `words` describe the value. `cost` counts cheap operations."""
+    """`code` needs no brackets, and `words` describe the value. It depends on the `symbols`.
+
+    `cost` counts the operations in the code, if they are cheap, and `names` holds its variables.
+    """
 
     code: str
     words: str | None
@@ -160,6 +167,7 @@ class _Value:
     symbols: tuple[str, ...] = ()
     is_sequence: bool = False
     cost: float = 0
+    names: frozenset[str] = frozenset()
 
     @property
     def length(self) -> int:
@@ -197,7 +205,7 @@ class _Body:
                 waiting += reversed(missing)
             elif waiting.pop() not in self.values:
                 self.values[place] = found = self._computed(place, self.steps[place])
-                is_cheap = found.cost <= 2 and len(found.symbols) <= 1 and found.length <= 14
+                is_cheap = found.cost <= 2 and len(found.names) <= 1 and found.length <= 20
                 if place in self.aliases or (self.uses[place] > 1 and not is_cheap):
                     self._name(place, wish if place == wanted else None)
         return self.values[wanted]
@@ -225,7 +233,7 @@ class _Body:
         users = [s for s in self.steps.values() if place in s.args]
         if users and all(s.op == "div" and s.args[1] == place for s in users):
             yield "denominator"
-        yield noun(step)
+        yield noun(step, self.values[step.args[0]].words)
 
     def _computed(self, place: int, step: Instruction) -> _Value:
         if step.op == "input":
@@ -242,7 +250,10 @@ class _Body:
                 is_series = self.steps[branch].op == "horner"
                 self.name_if_long(branch, _LONGEST_BRANCH, None if is_series else wish)
         if sum(self.values[x].length for x in step.args) > _LONGEST_STATEMENT:
-            self._name(max(step.args, key=lambda x: self.values[x].length))
+            longest = max(step.args, key=lambda x: self.values[x].length)
+            self._name(
+                longest, "numerator" if step.op == "div" and longest == step.args[0] else None
+            )
         args = [self.values[x] for x in step.args]
         is_cheap = step.op in _ARITHMETIC or (step.op, step.detail) == ("powi", 2)
         return _Value(
@@ -251,6 +262,9 @@ class _Body:
             interval_of(step, [x.interval for x in args]),
             tuple(dict.fromkeys(symbol for x in args for symbol in x.symbols)),
             cost=1 + sum(x.cost for x in args) if is_cheap else math.inf,
+            names=frozenset().union(
+                *(x.names if x.cost else [x.code] * bool(x.symbols) for x in args)
+            ),
         )
 
     def _constant(self, step: Instruction) -> _Value:
@@ -259,7 +273,7 @@ class _Body:
         span, name = Interval(double, double), _CONSTANTS.get(expr)
         if expr.is_Number or not math.isfinite(double):
             code = number(expr if expr.is_Number else double)
-            return _Value(f"({code})", code if code.isdigit() else None, span)
+            return _Value(f"({code})", code if code.isdigit() else {"0.5": "half"}.get(code), span)
         if name in self.constants:
             return _Value(f"{name}()", name, span)
         is_short = len(str(expr)) <= 12 and str(expr)[0].isalpha() and not expr.is_Add
@@ -300,5 +314,7 @@ def _code(step: Instruction, args: Sequence[_Value]) -> str:
         return f" {step.detail} ".join(codes) if op == "compare" else f"{codes[0]} ** {step.detail}"
     if op == "horner":
         return f"polynomial({codes[0]}, ({', '.join(map(number, step.detail))},))"
+    if op in _USUAL_FROM and not args[0].interval.low >= _USUAL_FROM[op]:
+        return f"in_doubles(dd_{op}({', '.join(codes)}))"
     is_signed = op in _FOR_POSITIVES and not args[0].interval.low >= 0
     return f"{'signed_' * is_signed}{op}({', '.join(codes)})"

@@ -5,6 +5,7 @@ from scipy.special import erfc
 
 from symfisher.program.routines.double_double.arithmetic import exact, rounded
 from symfisher.program.routines.double_double.elementary import dd_exp
+from symfisher.program.routines.double_double.gamma import dd_zeta
 from symfisher.program.routines.double_double.special import dd_besseli, dd_besselk
 from symfisher.program.routines.doubles import digamma, erfc_rest, trigamma
 from symfisher.program.routines.primitives import DoubleDouble, Real, where
@@ -41,6 +42,15 @@ def signed_trigamma(x: Real) -> Real:
 def in_doubles(x: DoubleDouble) -> Real:
     """The nearest double, or nan if a series did not converge."""
     return where(x.error <= 1e-14 * abs(x.high), rounded(x), nan)
+
+
+def zeta_slope(order: Real, s: Real, x: Real) -> Real:
+    """The first or second derivative of zeta(s, x) in s, by differences in about 31 digits."""
+    step = exact(2e-8 * (s - 1) / (1 + abs(s - 1)))
+    above = dd_zeta(exact(s) + step, exact(x))
+    below = dd_zeta(exact(s) - step, exact(x))
+    bend = (above + below - 2 * dd_zeta(exact(s), exact(x))) / (step * step)
+    return rounded(where(order == 1, (above - below) / (2 * step), bend))
 
 
 def besseli_scaled(order: Real, x: Real) -> Real:
