@@ -86,7 +86,11 @@ class Printer:
         """With a routine on double-doubles for each function that there is none for in doubles."""
         known = {*self.calls, *self.helpers, *routines()}
         for node in [x for x in ast.walk(function) if isinstance(x, ast.Call)]:
-            if (name := ast.unparse(node.func)) not in known and f"dd_{name}" in known:
+            name = ast.unparse(node.func)
+            has_quicker = name not in self.calls and f"low_{name}" in known  # for low orders
+            if has_quicker and ast.unparse(node.args[0]) in ("0", "1"):
+                node.func = ast.Name(f"low_{name}")
+            elif name not in known and f"dd_{name}" in known:
                 node.func, node.args = ast.Name("in_doubles"), [call(f"dd_{name}", *node.args)]
         return function
 
@@ -331,7 +335,10 @@ class Printer:
         sides, least = (node.left, node.right), [strength, strength + 1]
         if strength <= _AND:  # languages differ in how tightly these bind
             least = [strength if _is_like(side, node) else _SUM for side in sides]
-        return f" {self.spelt(sign)} ".join(map(self.expression, sides, least)), strength
+        return f" {self.operator(sign, node)} ".join(map(self.expression, sides, least)), strength
+
+    def operator(self, sign: str, node: ast.BinOp) -> str:
+        return self.spelt(sign)
 
     def field(self, value: ast.expr, name: str) -> str:
         return f"{self.operand(value)}{self.spelt('.')}{name}"

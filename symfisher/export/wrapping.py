@@ -64,8 +64,9 @@ def wrapped(
         parts.append(" " * margin + line[start : joint.end] + ending)
         for opened in {x.opened for x in joints if x.opened and start < x.opened <= joint.end}:
             columns[opened] = margin + opened - start
+        if columns[joint.opened] > _FARTHEST_MARGIN:
+            columns[joint.opened] = max(margin, indent + 4) + 4
         start, margin = joint.start, columns[joint.opened]
-        margin = margin if margin <= _FARTHEST_MARGIN else indent + 4 * (joint.depth + 1)
     return [*parts, " " * margin + line[start:]]
 
 

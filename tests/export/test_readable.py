@@ -108,6 +108,10 @@ def test_functions_that_forms_bring(language, printed, tmp_path):
         held("logaddexp", a, b): sp.log(sp.exp(a) + sp.exp(b)),
         held("erfcx", b - 1): sp.exp((b - 1) ** 2) * sp.erfc(b - 1),
         held("besseli_scaled", 1, b): sp.besseli(1, b) * sp.exp(-b),
+        held("besseli_scaled", 0, 9 * b): sp.besseli(0, 9 * b) * sp.exp(-9 * b),
+        held("besseli_scaled", 1, 2 - a): sp.besseli(1, 2 - a) * sp.exp(-abs(2 - a)),
+        held("besseli_scaled", 1, -a): -sp.besseli(1, a) * sp.exp(-a),
+        sp.besseli(0, a): sp.besseli(0, a),
         held("besseli_scaled", a, b): sp.besseli(a, b) * sp.exp(-b),
         held("besselk_scaled", a, b): sp.besselk(a, b) * sp.exp(b),
     }

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 
 from symfisher.evaluate.portable.library import returned_kinds
@@ -209,6 +210,17 @@ class Octave(Printer):
         "tuple": "[{}]",
     }
     remark, continuation, assignment, block_end = "% ", " ...", "{} = {};", "end"
+
+    def operator(self, sign: str, node: ast.BinOp) -> str:
+        sides = {"*": (node.left, node.right), "/": (node.right,)}.get(sign, ())
+        return sign if any(isinstance(x, ast.Constant) for x in sides) else self.spelt(sign)
+
+    def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
+        if name in ("log", "sqrt") and re.fullmatch(
+            r"[\d.*/ ]*(pi)?", text := self.listed(arguments)
+        ):
+            return f"{name}({text})"  # of a positive constant
+        return super().call(name, arguments)
 
     def power(self, base: ast.expr, exponent: ast.expr) -> str:
         if isinstance(base, ast.Constant) or ast.unparse(exponent).lstrip("-").isdigit():

@@ -1,6 +1,6 @@
 """Functions that short code calls, for the languages that lack them."""
 
-from numpy import exp, floor, log1p, maximum, nan, sin, tan
+from numpy import exp, floor, log1p, maximum, nan, sin, sqrt, tan
 from scipy.special import erfc
 
 from symfisher.program.routines.double_double.arithmetic import exact, rounded
@@ -56,6 +56,24 @@ def zeta_slope(order: Real, s: Real, x: Real) -> Real:
 def besseli_scaled(order: Real, x: Real) -> Real:
     """exp(-|x|) besseli(order, x)."""
     return in_doubles(dd_besseli(exact(order), exact(x)) * dd_exp(exact(-abs(x))))
+
+
+def low_besseli_scaled(order: Real, x: Real) -> Real:
+    """exp(-|x|) besseli(order, x) for the order 0 or 1, by its series at 0 or at infinity."""
+    size = abs(x)
+    near = 1
+    far = 1
+    for k in range(36):
+        j = 36 - k
+        near = 1 + near * x * x / (4 * j * (j + order))
+        far = 1 + far * ((2 * j - 1) * (2 * j - 1) - 4 * order) / (8 * j * size)
+    value = where(size < 20, near * exp(-size), far / sqrt(6.283185307179586 * size))
+    return value * where(order == 0, 1, x / where(size < 20, 2, size))
+
+
+def low_besseli(order: Real, x: Real) -> Real:
+    """For the order 0 or 1."""
+    return low_besseli_scaled(order, x) * exp(abs(x))
 
 
 def besselk_scaled(order: Real, x: Real) -> Real:
