@@ -50,6 +50,8 @@ def model_code(
 ) -> str:
     """One file with a function for each of a model's results, which come with their caveats."""
     kind, printers = _language(language), []
+    if name in list(formulas):
+        raise ArgumentError(f"The file has a function {name} already. Give it another name.")
     for function, (result, caveat) in formulas.items():
         name, lines = _function_name(result, name, kind), description(result)
         with _refusing(f"The {function} of this model", kind):

@@ -262,6 +262,11 @@ def test_a_model_names_the_function_that_cannot_be_written():
         F.yulesimon().code("c")
 
 
+def test_a_file_is_not_named_after_one_of_its_functions():
+    with pytest.raises(sf.ArgumentError, match="has a function score already"):
+        F.poisson().code("octave", "score")
+
+
 @pytest.fixture(scope="module")
 def python_files():
     line = sf.Gaussian(mean="l + b*z[i]", cov="1", params="l, b", given="z[i]", index="i in 0..N-1")
