@@ -52,6 +52,9 @@ class CompiledFormula:
         self._shortcuts: Mapping[Sequence[str], Callable[..., Any]] = (
             first.shortcuts if is_scalar else {}
         )
+        self._on_arrays = (
+            first if isinstance(first, MatrixEvaluator) and not self._is_tuple else None
+        )
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._result, self._backend)
@@ -67,6 +70,9 @@ class CompiledFormula:
         shortcut = self._shortcuts.get(tuple(keywords))
         if shortcut and not positional and (found := shortcut(*keywords.values())) is not None:
             return found
+        on_arrays = None if positional or self._backend == "mpmath" else self._on_arrays
+        if on_arrays and (found := on_arrays.shortcut(keywords)) is not None:
+            return found
         arguments = self._arguments
         passed = arguments.bind(positional, keywords)
         if self._backend == "mpmath":
@@ -74,6 +80,8 @@ class CompiledFormula:
             return tuple(parts) if self._is_tuple else parts[0]
         values = arguments.read(passed, self._as_numbers)
         batch = arguments.batch_shape(values)
+        if on_arrays and not batch:
+            on_arrays.remember(keywords, values)
         if self._is_tuple:
             return tuple(engine(values, batch) for engine in self._engines)
         return self._engines[0](values, batch)

@@ -196,11 +196,15 @@ def test_jax_in_single_precision_is_still_accurate():
     assert (value * 1e24, slope * 1e30) == pytest.approx((3.5, -14), rel=1e-4)
 
 
-def test_numba_leaves_matrices_to_numpy():
-    banded = sf.Gaussian(mean="1", cov="tridiagonal(N, bands=(a, b))", params="a > 0, b")
-    for model in (families.gaussian_covariance("d"), banded):
-        with pytest.raises(sf.NotPortableError, match=r"matrices.*numpy"):
-            model.fisher().compile("numba")
+def test_numba_on_a_design():
+    model = families.poisson().regression({"mu": "exp(X*b)"}, "b in R(k)", given="X in R(N, k)")
+    information = pickle.loads(pickle.dumps(model.fisher().compile("numba")))
+    design, b = np.random.default_rng(0).normal(size=(2500, 3)), np.array([0.1, -0.4, 0.2])
+    expected = np.einsum("i,ij,ik", np.exp(design @ b), design, design)
+    for table in (design, np.asfortranarray(design)):
+        np.testing.assert_allclose(information(X=table, b=b), expected, 1e-11)
+    design[-1, 1] = np.nan
+    assert np.isnan(information(X=design, b=b)).all()
 
 
 @pytest.mark.parametrize(("backend", "extra"), [("numba", "fast"), ("jax", "jax")])

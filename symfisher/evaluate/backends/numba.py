@@ -14,9 +14,9 @@ from typing import Any
 import numba
 import numpy as np
 
-from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import Input, Variant, listed
 from symfisher.evaluate.arguments import Arguments, keyword_for
+from symfisher.evaluate.backends.designs import OnMatrices
 from symfisher.evaluate.backends.jitting import jitted, load, loop
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.compiled import CompiledFormula, engine_for
@@ -86,9 +86,9 @@ _POINT = """def run({parameters}):
 """
 
 
-def compiled(result: Result) -> NumbaFormula:
+def compiled(result: Result) -> CompiledFormula:
     if result.index is None and has_matrices(result):
-        raise NotPortableError("it holds matrices, whose time goes into LAPACK in any backend")
+        return OnMatrices(result)
     return NumbaFormula(result)
 
 

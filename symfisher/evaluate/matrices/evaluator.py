@@ -14,7 +14,7 @@ from flint import arb
 
 from symfisher.algebra.matrix.pencil import Least
 from symfisher.derive.matrix.definitions import auxiliary_domain
-from symfisher.errors import AccuracyError, ArgumentError, NotPortableError
+from symfisher.errors import AccuracyError, ArgumentError, NotPortableError, SymfisherError
 from symfisher.evaluate.accuracy.ranges import LARGEST, Interval
 from symfisher.evaluate.accuracy.variants import TOLERANCE
 from symfisher.evaluate.arguments import Arguments, is_array, result_shape
@@ -22,6 +22,8 @@ from symfisher.evaluate.domain import from_zero, testable_conditions
 from symfisher.evaluate.evaluator import OPEN_TOLERANCE, SMALLEST, is_open
 from symfisher.evaluate.matrices.machine import ENTRIES_AT_ONCE, NUMPY, Machine, require_room
 from symfisher.evaluate.matrices.problem import Problem, entrywise, last_resort
+from symfisher.evaluate.matrices.quick import ROUTINES, Quick
+from symfisher.evaluate.matrices.quick.calls import layout_of, repeating, with_rank
 from symfisher.evaluate.matrices.roots import MatrixEquations
 from symfisher.evaluate.matrices.structure import LARGE
 from symfisher.evaluate.methods import runnable
@@ -34,6 +36,9 @@ from symfisher.program.loops import Loop, Solution
 from symfisher.progress import progress
 from symfisher.result import Result, Root
 
+_FEWEST_DATA_FOR_A_LOOP = 500  # with fewer, it is quicker to take many points at once
+_MOST_LAYOUTS = 64
+_LONGEST_AT_ONCE = 2**19
 _STEPS_FOR_A_DATUM = 1e5
 _STEPS_FOR_A_DATUM_IN_BALLS = 500
 _STEPS_FOR_A_DOUBT = 2e6  # to overturn the finding of double-doubles that a condition fails
@@ -60,15 +65,29 @@ class _Case:
     """The formula for calls that pass these inputs, with sizes of this order."""
 
     def __init__(
-        self, result: Result, inputs: Sequence[sp.Basic], sizes: dict[sp.Basic, int]
+        self,
+        result: Result,
+        inputs: Sequence[sp.Basic],
+        sizes: dict[sp.Basic, int],
+        functions: Mapping[str, Any],
     ) -> None:
         self.problem, self.conditions = problem_of(result, inputs, sizes)
         self.scalars = [i for i, symbol in enumerate(inputs) if not is_array(symbol)]
         self.region = Region(
             runnable(self.conditions, [inputs[i] for i in self.scalars], result.where)
         )
+        self._result, self._functions = result, functions
+        self._is_vast = bool(result.index) and max(sizes.values(), default=0) > _LONGEST_AT_ONCE
         self.is_open = is_open(result.written)
         self.tolerance = OPEN_TOLERANCE if self.is_open else TOLERANCE
+
+    @guarded_property
+    def quick(self) -> Quick | None:
+        if self._is_vast:  # the other ways take the terms in blocks, which saves memory
+            return None
+        with suppress(SymfisherError):
+            return Quick(self._result, self.problem.inputs, self.problem.sizes, self._functions)
+        return None
 
     @guarded_property
     def in_doubles(self) -> Machine:
@@ -125,10 +144,13 @@ def _shape_at(expr: sp.Basic, sizes: Iterable[tuple[sp.Basic, Any]]) -> tuple[in
 
 
 class MatrixEvaluator:
-    """Leading axes of the arguments hold the points."""
+    """Leading axes of the arguments hold the points. The first try runs on `functions`."""
 
-    def __init__(self, result: Result, arguments: Arguments) -> None:
-        self._result, self._arguments = result, arguments
+    def __init__(
+        self, result: Result, arguments: Arguments, functions: Mapping[str, Any] = ROUTINES
+    ) -> None:
+        self._result, self._arguments, self._functions = result, arguments, functions
+        self._repeats: dict[tuple[Any, ...], Callable[..., Any]] = {}
         written = sp.Tuple(*result.written, *result.conditions)
         extents = [x.shape for x in written.atoms(sp.MatrixExpr)]
         extents += [limits[1:] for x in written.atoms(sp.Sum, sp.Product) for limits in x.limits]
@@ -139,7 +161,25 @@ class MatrixEvaluator:
 
     @own_arb_precision()
     def _new_case(self, names: tuple[str, ...], orders: tuple[tuple[sp.Basic, int], ...]) -> _Case:
-        return _Case(self._result, [self._arguments.symbols[name] for name in names], dict(orders))
+        inputs = [self._arguments.symbols[name] for name in names]
+        return _Case(self._result, inputs, dict(orders), self._functions)
+
+    def shortcut(self, keywords: Mapping[str, Any]) -> Any:
+        """Gives the value, if an earlier call had this layout and the first try succeeds."""
+        repeat = self._repeats.get(layout_of(keywords))
+        return repeat and repeat(*keywords.values())
+
+    def remember(self, keywords: Mapping[str, Any], values: dict[str, Any]) -> None:
+        """Prepares the shortcut for later calls like this one, which has one point."""
+        if len(self._repeats) > _MOST_LAYOUTS:
+            self._repeats.clear()
+        case, shape = self.for_sizes(tuple(values), list(values.values()))
+        if case.quick and (layout := layout_of(keywords)) not in self._repeats:
+            inputs = dict(zip(values, case.problem.inputs, strict=True))
+            symmetric = {m.symbol for m in self._result.domain.matrices if m.symmetric}
+            shape = result_shape(self._result.expr, shape)
+            found = repeating(case.quick, keywords, values, inputs, self.sizes, symmetric, shape)
+            self._repeats[layout] = found
 
     def for_sizes(
         self, names: tuple[str, ...], values: Sequence[Any]
@@ -165,6 +205,10 @@ class MatrixEvaluator:
             out = np.full((count, *shape), np.nan) if out is None else out
             if out.shape[1:] != shape:
                 raise ArgumentError("The size of the result must be the same at every point.")
+            if (count == 1 or data >= _FEWEST_DATA_FOR_A_LOOP) and case.quick:
+                points = np.array([k for k in points if not _solved(out, k, case, stacks)], int)
+                if not len(points):
+                    continue
             inside = case.region.contains([stacks[i].scalars(points) for i in case.scalars])
             for stack, interval in zip(stacks, case.problem.intervals, strict=True):
                 if stack.axes:
@@ -285,10 +329,19 @@ class _Stack:
         return self.table[self.rows(points), 0, 0]
 
 
+def _solved(out: Any, point: int, case: _Case, stacks: Sequence[_Stack]) -> bool:
+    assert case.quick
+    pairs = zip(stacks, case.quick.ranks, strict=True)
+    found = case.quick(*(with_rank(x.table[x.rows(point)], rank) for x, rank in pairs))
+    if found is not None:
+        out[point] = np.reshape(found, out.shape[1:])
+    return found is not None
+
+
 def _each(flags: Any, points: Any) -> Any:
     return np.broadcast_to(np.ravel(flags), points.shape)
 
 
 def _order(size: float) -> int:
     """Rounds a size up, so that calls with similar sizes share their programs."""
-    return next((n for n in (8, LARGE, 256, 4096) if size <= n), 10**6)
+    return next((n for n in (8, LARGE, 256, 4096, _LONGEST_AT_ONCE) if size <= n), 10**6)

@@ -93,7 +93,7 @@ def _at_end(size: sp.Expr, *places: int) -> sp.Expr:
     return sp.Add(*(sp.KroneckerDelta(INDEX, end, evaluate=False) for end in ends))
 
 
-def _transposed(matrix: Matrix) -> Matrix:
+def turned(matrix: Matrix) -> Matrix:
     if isinstance(matrix, sp.Identity | Diagonal | Bands | Banded | AR1 | AR1Slope | sp.OneMatrix):
         return matrix if matrix.rows == matrix.cols else matrix._eval_transpose()
     if isinstance(matrix, sp.Inverse) and isinstance(matrix.arg, Bands):
@@ -130,7 +130,7 @@ class Structure:
             return sp.Mul(*(scale for scale, _ in parts)), kept
         if isinstance(matrix, sp.Transpose):
             scale, factors = self.factors(matrix.arg)
-            return scale, [_transposed(x) for x in reversed(factors)]
+            return scale, [turned(x) for x in reversed(factors)]
         simpler = self._simpler(matrix)
         return (sp.S.One, [matrix]) if simpler is None else self.factors(simpler)
 
@@ -285,6 +285,24 @@ class Structure:
         basis = Formed(sp.MatMul(x, Whitener(x)))
         return Whitener(x), Formed(product(scale, sp.Transpose(basis), *factors[1:-1], basis))
 
+    def logdet_by_parts(self, matrix: Matrix) -> sp.Expr | None:
+        def logdet(x: Matrix) -> sp.Expr:
+            return sp.log(sp.Determinant(x), evaluate=False)
+
+        size = matrix.rows
+        if not (self.is_implicit(matrix) and self.facts.is_definite(matrix)):
+            return None
+        if (value := self.spectrum(matrix)) is not None:
+            return over_entries(sp.log(value), size)
+        scale, plain = _as_multiple(matrix)
+        if isinstance(plain, AR1):
+            return size * sp.log(scale) + (size - 1) * sp.log(1 - plain.rho**2)
+        if isinstance(plain, sp.KroneckerProduct) and all(map(self.facts.is_definite, plain.args)):
+            return size * sp.log(scale) + sp.Add(*(size / x.rows * logdet(x) for x in plain.args))
+        if parts := self.with_low_rank(matrix):
+            return logdet(parts[0]) + logdet(_capacitance(self.inverted(parts[0]), *parts[1:]))
+        return None
+
 
 def _precision(size: sp.Expr, rho: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """Gives the bands of the inverse of an AR(1) matrix."""
@@ -326,9 +344,9 @@ class StructuredMatrices(Matrices):
         halves = []
         if left := factors[:cut]:
             halves.append(self._multiplied(left[:-1], self.place(left[-1]), sizes[cut]))
-        if right := [_transposed(x) for x in reversed(factors[cut:])]:
-            turned = self._multiplied(right[:-1], self.place(right[-1]), sizes[cut])
-            halves.append(self.emit("transposed", turned))
+        if right := [turned(x) for x in reversed(factors[cut:])]:
+            found = self._multiplied(right[:-1], self.place(right[-1]), sizes[cut])
+            halves.append(self.emit("transposed", found))
         found = self.emit("matmul", *halves) if halves[1:] else halves[0]
         return self.times(scale, found)
 
@@ -472,30 +490,12 @@ class StructuredMatrices(Matrices):
         return super().definite(matrix)
 
     def determinant(self, matrix: Matrix) -> int:
-        simpler = self._logdet_by_parts(matrix)
+        simpler = self.structure.logdet_by_parts(matrix)
         return super().determinant(matrix) if simpler is None else self.call("exp", simpler)
 
     def logdet(self, matrix: Matrix) -> int:
         if found := self.structure.whitened(matrix):
             logs = over_entries(sp.log(element(found[0], INDEX, INDEX) ** 2), matrix.rows)
             return self.emit("sub", super().logdet(found[1]), self.place(logs))
-        simpler = self._logdet_by_parts(matrix)
+        simpler = self.structure.logdet_by_parts(matrix)
         return super().logdet(matrix) if simpler is None else self.place(simpler)
-
-    def _logdet_by_parts(self, matrix: Matrix) -> sp.Expr | None:
-        def logdet(x: Matrix) -> sp.Expr:
-            return sp.log(sp.Determinant(x), evaluate=False)
-
-        size, structure = matrix.rows, self.structure
-        if not (structure.is_implicit(matrix) and self.facts.is_definite(matrix)):
-            return None
-        if (value := structure.spectrum(matrix)) is not None:
-            return over_entries(sp.log(value), size)
-        scale, plain = _as_multiple(matrix)
-        if isinstance(plain, AR1):
-            return size * sp.log(scale) + (size - 1) * sp.log(1 - plain.rho**2)
-        if isinstance(plain, sp.KroneckerProduct) and all(map(self.facts.is_definite, plain.args)):
-            return size * sp.log(scale) + sp.Add(*(size / x.rows * logdet(x) for x in plain.args))
-        if parts := structure.with_low_rank(matrix):
-            return logdet(parts[0]) + logdet(_capacitance(structure.inverted(parts[0]), *parts[1:]))
-        return None

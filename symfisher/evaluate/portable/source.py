@@ -50,7 +50,7 @@ def as_expression(program: Program, names: Sequence[str]) -> str:
     codes: dict[int, str] = {}
     for place, step in program.floating:
         args = [codes[arg] for arg in step.args]
-        codes[place] = f"({names[step.detail] if step.op == 'input' else _code(step, args)})"
+        codes[place] = f"({names[step.detail] if step.op == 'input' else step_code(step, args)})"
     return codes[program.outputs[0]]
 
 
@@ -117,12 +117,13 @@ class Function:
                 codes[place] = ", ".join(fresh(place) for _ in step.detail.outputs)
                 lines.append(f"{codes[place]} = {name}({', '.join(args)})")
             elif step.op in ("number", "flag") or (
-                uses[place] == 1 and len(re.sub("[() ]", "", _code(step, args))) < _LONGEST_INLINE
+                uses[place] == 1
+                and len(re.sub("[() ]", "", step_code(step, args))) < _LONGEST_INLINE
             ):
-                codes[place] = f"({_code(step, args)})"
+                codes[place] = f"({step_code(step, args)})"
             else:
                 codes[place] = fresh(place)
-                lines.append(f"{codes[place]} = {_code(step, args)}")
+                lines.append(f"{codes[place]} = {step_code(step, args)}")
         ends = zip(self.results, program.outputs, strict=True)
         return "".join(helpers), [*lines, *(f"{name} = {codes[place]}" for name, place in ends)]
 
@@ -159,7 +160,7 @@ class Function:
         return term.source + function_source(name, parameters, "", lines, results)
 
 
-def _code(step: Instruction, args: list[str]) -> str:
+def step_code(step: Instruction, args: list[str]) -> str:
     op, detail = step.op, step.detail
     if op in ("number", "flag"):
         return repr(detail).removesuffix(".0")

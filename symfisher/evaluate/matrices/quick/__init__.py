@@ -1,0 +1,131 @@
+"""The first try at a point: the plain formula on whole arrays, with a cheap bound on its error."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from itertools import count
+from typing import Any
+
+import numpy as np
+import sympy as sp
+
+from symfisher.evaluate.accuracy.ranges import LARGEST, intervals_in
+from symfisher.evaluate.accuracy.variants import TOLERANCE
+from symfisher.evaluate.domain import testable_conditions
+from symfisher.evaluate.matrices.arrays import as_symbol, vectorised
+from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of
+from symfisher.evaluate.matrices.quick import routines
+from symfisher.evaluate.matrices.quick.bounds import QuickBounds
+from symfisher.evaluate.portable.lowering import written_out
+from symfisher.evaluate.portable.python import ARRAYS, define
+from symfisher.evaluate.portable.source import step_code
+from symfisher.precision import own_arb_precision
+from symfisher.program.instructions import ROUNDOFF, Program
+from symfisher.program.lowering import Lowering
+from symfisher.result import Result
+
+_MOST_ROWS = 256
+_LONGEST_SUM = 30  # operations
+_FAILURES = (ArithmeticError, IndexError, ValueError)  # the last two for arrays that are too short
+ROUTINES: Mapping[str, Any] = {**vars(routines), "inf": np.inf, "nan": np.nan}
+
+
+class Quick:
+    """Call it with a vector, a matrix or a NumPy double for each input.
+
+    It gives None unless the value is surely accurate and the conditions surely hold.
+    """
+
+    def __init__(
+        self,
+        result: Result,
+        inputs: Sequence[sp.Basic],
+        sizes: Mapping[sp.Basic, int],
+        functions: Mapping[str, Any] = ROUTINES,
+    ) -> None:
+        on_arrays, on_scalars = testable_conditions(result, inputs)
+        exprs, where = written_out(*vectorised(result, on_arrays + on_scalars, sizes, _MOST_ROWS))
+        self._symbols = list(map(as_symbol, inputs))
+        self.ranks = list(map(rank_of, self._symbols))
+        self._program = _OnArrays(list(map(_joined, exprs)), self._symbols, where).program()
+        self._intervals = [x.clipped(0, LARGEST) for x in intervals_in(result.domain, inputs)]
+        self._functions, self._built = functions, cache(self._build)
+        self._first = self._built(False)
+
+    def __call__(self, *inputs: Any) -> Any:
+        try:
+            return self._first(*inputs)
+        except _FAILURES as error:
+            with suppress(*_FAILURES):
+                return self._built(True)(*inputs) if "underflow" in str(error) else None
+        return None
+
+    def bounded(self, allows_underflow: bool) -> Program:
+        """Gives the value, and then the tests that it has to pass."""
+        bounds = QuickBounds(allows_underflow)
+        inputs = [
+            bounds.input(rank_of(x), span, bool(x.is_integer and not rank_of(x)))
+            for x, span in zip(self._symbols, self._intervals, strict=True)
+        ]
+        (value, *conditions), write = bounds.run(self._program, inputs), bounds.write
+        test = bounds.is_accurate(value, TOLERANCE / ROUNDOFF)
+        return write.program([value.term, *bounds.needs, *(x.term for x in conditions), test])
+
+    @own_arb_precision()
+    def _build(self, allows_underflow: bool) -> Callable[..., Any]:
+        program = self.bounded(allows_underflow)
+        ops = {"where", *program.operations}
+        names = {op: ARRAYS[op] for op in ops if op in ARRAYS} | dict(self._functions)
+        function = define(source_of(program), names)["quickly"]
+        return np.errstate(all="raise", under="ignore" if allows_underflow else "raise")(function)
+
+
+def source_of(program: Program) -> str:
+    """A name is used again once its value is done with, which frees the array."""
+    value, *tests = program.outputs
+    last = {arg: place for place, step in program.floating for arg in step.args} | {value: -1}
+    codes, lines, free, fresh = dict[int, str](), [], list[str](), (f"t{k}" for k in count(1))
+    for place, step in program.floating:
+        if step.op in ("input", "number"):
+            codes[place] = f"x{step.detail}" if step.op == "input" else f"({step.detail!r})"
+            continue
+        args = [codes[arg] for arg in step.args]
+        code = f"{args[0]}[{step.detail}]" if step.op == "part" else step_code(step, args)
+        free += {codes[x]: 0 for x in step.args if last[x] == place and codes[x][0] == "t"}
+        if place in last:
+            codes[place] = free.pop() if free else next(fresh)
+            lines.append(f"{codes[place]} = {code}")
+        if place in tests:
+            lines += [f"if not ({codes.get(place, code)}):", "    return None"]
+    parameters = ", ".join(f"x{k}" for k in range(len(program.inputs)))
+    return "\n    ".join([f"def quickly({parameters}):", *lines, f"return {codes[value]}"])
+
+
+class _OnArrays(Lowering):
+    def _product(self, product: sp.Expr) -> int:
+        """The scalars are multiplied first."""
+        arrays, scalars = sp.sift(sp.Mul.make_args(product), lambda x: rank_of(x) > 0, binary=True)
+        if arrays and scalars:
+            return self.times(sp.Mul(*scalars), self.place(sp.Mul(*arrays)))
+        return super()._product(product)
+
+    def _call(self, call: sp.Basic) -> int:
+        if isinstance(call, Operation):
+            return self.emit(type(call).__name__, *map(self.place, call.args))
+        return super()._call(call)
+
+
+def _joined(expr: sp.Basic) -> sp.Basic:
+    """Puts a difference such as 1 - 1/(1 + exp(z)) over one denominator, if no sign is left."""
+    changes = {}
+    for x in expr.atoms(sp.Add):
+        if rank_of(x) and any(sp.denom(term).has(sp.Add) for term in x.args):
+            masks = {f: sp.Dummy() for f in x.atoms(sp.Function)}
+            if sp.count_ops(plain := x.xreplace(masks)) <= _LONGEST_SUM:
+                found = sp.factor(plain)
+                terms = (term for total in found.atoms(sp.Add) for term in total.args)
+                if not any(term.could_extract_minus_sign() for term in terms):
+                    changes[x] = found.xreplace({mask: f for f, mask in masks.items()})
+    return expr.xreplace(changes)

@@ -1,0 +1,258 @@
+"""The operations on arrays in NumPy, with bounds on their errors that cost little beside them.
+
+An error is counted in roundoffs. That of an array x is at most rel·|x| + off, where `rel` is a
+number, and `off` is a number or has the shape of x.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from symfisher.evaluate.matrices.machine import NUMPY
+
+Array = Any
+TINY = 1e-300  # covers an underflow inside BLAS, which raises nothing
+NEGLIGIBLE = 1e-285
+STILL_LINEAR = 1e10
+
+transposed, diag, diagonal, trace, kron = np.transpose, np.diag, np.diagonal, np.trace, np.kron
+matmul, outer, full_like = np.matmul, np.multiply.outer, np.full_like
+
+
+def places(count: float) -> Array:
+    return np.arange(count)
+
+
+def filled(x: float, *shape: float) -> Array:
+    return np.full(tuple(map(int, shape)), float(x))
+
+
+repeated = filled
+
+
+def eye(size: float) -> Array:
+    return np.eye(int(size))
+
+
+def vector(*entries: Array) -> Array:
+    return np.array(entries, float)
+
+
+def joined(*parts: Array) -> Array:
+    return np.hstack(parts)
+
+
+def blocks(*parts: Array) -> Array:
+    return np.vstack(parts)
+
+
+row, rows, beside = vector, vector, joined
+
+
+def as_row(x: Array) -> Array:
+    return x[None]
+
+
+def as_column(x: Array) -> Array:
+    return x[:, None]
+
+
+def vec(x: Array) -> Array:
+    return x.ravel("F")
+
+
+def unvec(x: Array, count: float) -> Array:
+    return x.reshape(int(count), -1, order="F")
+
+
+def column(x: Array, j: float) -> Array:
+    return x[:, int(j)]
+
+
+def item(x: Array, *place: Array) -> Array:
+    return x[tuple(np.asarray(i).astype(int) for i in place)]
+
+
+entry = item
+
+
+def total(x: Array) -> Array:
+    return np.add.reduce(x, None)
+
+
+def smallest(x: Array) -> Array:
+    """argmin starts up faster than min, and finds a nan too."""
+    x = x.ravel("K")
+    return x[x.argmin()]
+
+
+def largest(x: Array) -> Array:
+    if type(x) is not np.ndarray:
+        return x
+    x = x.ravel("K")
+    return x[x.argmax()]
+
+
+def most(x: Array) -> Array:
+    return max(largest(x), -smallest(x))
+
+
+def relative(off: Array, x: Array) -> Array:
+    if type(off) is np.ndarray:
+        return largest(off / abs(x))
+    return off / (low if (low := smallest(x)) > 0 else smallest(abs(x)))
+
+
+def times_size(off: Array, x: Array) -> Array:
+    return off * (abs(x) if type(off) is np.ndarray else most(x))
+
+
+def total_error(x: Array, rel: float, off: Array) -> Array:
+    """A sum in pairs adds few roundoffs."""
+    return (rel + 4) * total(abs(x)) + total_off(off, x)
+
+
+def total_off(off: Array, x: Array) -> Array:
+    return total(off) if type(off) is np.ndarray else off * x.size
+
+
+def _inner_rounding(count: int) -> float:
+    """The rounding errors of a long inner product add up like a random walk."""
+    return 3 + math.sqrt(count) / 4
+
+
+def _column_norms(x: Array) -> Array:
+    return np.sqrt(np.einsum("i...,i...->...", x, x)) + 1e-150
+
+
+def _off_norms(off: Array, x: Array) -> Array:
+    return _column_norms(off) if np.ndim(off) else np.full(x.shape[1:], off * math.sqrt(len(x)))
+
+
+def matmul_error(a: Array, off_a: Array, b: Array, off_b: Array, rel: float, size: float) -> Array:
+    """`size` bounds the entries of a. One number serves all the rows of a design."""
+    rel += _inner_rounding(len(b))
+    if b.ndim == 1 and len(a) > 4 * len(b):
+        weight = total(abs(b))
+        reach = size * weight if size * weight < 40 else largest(abs(a) @ abs(b))
+        return rel * reach + largest(off_a) * weight + size * total_off(off_b, b) + TINY
+    left, right = _column_norms(a.T), _column_norms(b)
+    error = outer(left, rel * right + _off_norms(off_b, b))
+    return error + outer(_off_norms(np.transpose(off_a), a.T), right) if np.any(off_a) else error
+
+
+def scaled(weights: Array, x: Array) -> Array:
+    return (x.T * weights).T
+
+
+def gram(x: Array) -> Array:
+    return x.T @ x
+
+
+def weighted_gram(x: Array, weights: Array) -> Array:
+    """BLAS computes half of a product whose two factors are one array."""
+    if x.flags.f_contiguous or x.shape[1] > 32:
+        return gram(scaled(np.sqrt(weights), x))
+    half = np.sqrt(weights).repeat(x.shape[1]).reshape(x.shape)  # a short row broadcasts slowly
+    half *= x
+    return gram(half)
+
+
+def gram_error(found: Array, x: Array, rel: float, off: Array, w: Array, off_w: Array) -> float:
+    """Gives the error beside the two diagonal entries, for weights that are not negative."""
+    squares = found.diagonal()
+    if not 1e-280 < (least := smallest(squares)) <= largest(squares) < np.inf:
+        raise FloatingPointError
+    if off_w := largest(off_w):
+        is_slight = off_w < 100 * (lightest := smallest(w))
+        rel += off_w / lightest if is_slight else off_w * largest(_column_norms(x) ** 2 / squares)
+    if off := largest(off):
+        rel += 2 * off * np.sqrt(total_off(w, x[:, 0]) / least)
+    return rel + 3 + _inner_rounding(len(x))
+
+
+def beside_diagonal(x: Array, rel: float) -> Array:
+    roots = np.sqrt(x.diagonal())
+    return outer(rel * roots, roots)
+
+
+def innovations(x: Array, r: float) -> Array:
+    found = np.empty(x.shape)
+    np.multiply(x[:-1], -r, out=found[1:])
+    found[0] = 0
+    found += x
+    found[1:] *= 1 / np.sqrt((1 - r) * (1 + r))
+    return found
+
+
+def _neighbours(x: Array) -> Array:
+    found = np.zeros(x.shape)
+    found[1:] = x[:-1]
+    found[:-1] += x[1:]
+    return found
+
+
+def banded(middle: Array, side: float, x: Array) -> Array:
+    return scaled(middle, x) + side * _neighbours(x)
+
+
+def dominance(middle: Array, side: float) -> Array:
+    """If it is positive the matrix is definite, and no row of the inverse adds up to over 1/it."""
+    inner = smallest(middle[1:-1]) - 2 * abs(side)
+    return min(inner, middle[0] - abs(side), middle[-1] - abs(side))
+
+
+def banded_solve(middle: Array, side: float, x: Array) -> Array:
+    from scipy.linalg.lapack import dptsv
+
+    *_, found, failed = dptsv(middle, np.full(len(x) - 1, side), x, overwrite_e=True)
+    return found * np.nan if failed else found
+
+
+class Factored:
+    """A symmetric positive definite matrix, by Cholesky's method. Any other is an exception.
+
+    Here `rel` may also be an error beside the two diagonal entries.
+    """
+
+    def __init__(self, a: Array, rel: float, off: Array) -> None:
+        self._root = NUMPY["cholesky"](a)
+        self._back = NUMPY["inverse_triangle"](self._root)
+        self._scales = np.sqrt(a.diagonal())
+        if (a != a.T).any():
+            off = off + abs(a - a.T) * 2.0**53
+        if np.ndim(off) or off:
+            rel += largest(off / outer(self._scales, self._scales))
+        # The factors are those of a matrix that is off by this, beside the scales of each entry.
+        self._rel = rel + 4 + math.sqrt(len(a)) / 2
+        self._condition = total((self._scales * _column_norms(self._back)) ** 2)
+        if not self._rel * self._condition < STILL_LINEAR:
+            raise FloatingPointError
+
+    def definite(self) -> tuple[Array, Array]:
+        return 1.0, 0.0
+
+    def logdet(self) -> tuple[Array, Array]:
+        logs = np.log(self._root.diagonal())
+        return 2 * total(logs), self._rel * self._condition + 8 * total(abs(logs))
+
+    def inverse(self) -> tuple[Array, Array]:
+        """Gives the inverse, and a vector whose outer square bounds the error."""
+        found = gram(self._back)
+        return found, math.sqrt(2 * self._rel) * _column_norms(scaled(self._scales, found))
+
+
+def solve_error(inverse: Array, reach: Array, b: Array, rel: float, off: Array) -> Array:
+    error = outer(reach, _column_norms(scaled(reach, b)))
+    return error + abs(inverse) @ (rel * abs(b) + off) if rel or np.any(off) else error
+
+
+def is_accurate(x: Array, error: Array, allowed: float) -> bool:
+    """An entry of a square matrix is measured against its two diagonal entries, too."""
+    size = np.abs(x)
+    if size.ndim == 2 and len(size) == size.shape[1]:
+        size = np.maximum(size, beside_diagonal(size, 1))
+    return bool(largest(error - allowed * size) <= NEGLIGIBLE)
