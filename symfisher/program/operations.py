@@ -205,7 +205,17 @@ FUNCTIONS = MappingProxyType(
         "airyaiprime": Function(lambda z: z.airy_ai(derivative=1)),
         "airybiprime": Function(lambda z: z.airy_bi(derivative=1)),
         "Ei": Function(acb.ei),
-        "beta_lower": Function(balls.beta_lower),
+        "beta_lower": Function(
+            balls.beta_lower,
+            doubles.incomplete_beta,
+            600,
+            slopes=(
+                lambda v, x, n: v * (5 + 1 / n - np.log(x)),  # for b < 50
+                lambda v, x, n: -v * np.log1p(-x),
+                lambda v, x, n: v * n / (x * (1 - x)),
+            ),
+            sign=1,
+        ),
         "besseli": Function(of_order(bessel_i), doubles.bessel("iv"), 600, slopes=_TAIL_SLOPES),
         "besselk": Function(of_order(acb.bessel_k), doubles.bessel("kv"), 600, slopes=_TAIL_SLOPES),
         "besselj": Function(of_order(acb.bessel_j)),

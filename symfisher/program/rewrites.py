@@ -17,6 +17,8 @@ def _held(name: str) -> Callable[..., sp.Expr]:
 
 same, log1p, expm1 = _held("same"), _held("log1p"), _held("expm1")
 _gamma, _erfc, _floor = _held("gamma"), _held("erfc"), _held("floor")
+_loggamma = _held("loggamma")
+_WITH_PARTNERS = (sp.exp, sp.erf, sp.erfc, sp.tanh, sp.lowergamma)
 
 
 def _reciprocal_gamma(x: sp.Expr) -> sp.Expr:
@@ -129,6 +131,8 @@ def stable_form(expr: sp.Basic) -> sp.Basic:
         return _logarithm(expr.args[0])
     if isinstance(expr, sp.log) and (found := _log_of_normal_probability(expr.args[0])):
         return found
+    if isinstance(expr, sp.log) and (found := _log_of_gammas(expr.args[0])):
+        return found
     if expr.is_Pow and _is_real_power(expr) and _is_one_plus(expr.base):
         return same(_held("exp")(expr.exp * _logarithm(expr.base)), _held("pow")(*expr.args))
     if expr.is_Add and (factored := _as_conjugates(expr)) != expr:
@@ -167,6 +171,20 @@ def _log_of_normal_probability(x: sp.Expr) -> sp.Expr | None:
     return power * _cases((_held("log")(_erfc(t) / 2), is_small), (log1p(-_erfc(-t) / 2), sp.true))
 
 
+def _log_of_gammas(x: sp.Expr) -> sp.Expr | None:
+    """For a gamma function or a quotient of them: its logarithm, which does not overflow."""
+    match x:
+        case sp.gamma(args=(a,)) if a.is_positive:
+            return _loggamma(a)
+        case sp.factorial(args=(n,)) if n.is_nonnegative:
+            return _loggamma(n + 1)
+        case sp.beta(args=(a, b)) if a.is_positive and b.is_positive:
+            return _loggamma(a) + _loggamma(b) - _loggamma(a + b)
+        case sp.binomial(args=(n, k)) if n.is_nonnegative and n.is_integer and k.is_integer:
+            return _loggamma(n + 1) - _loggamma(k + 1) - _loggamma(n - k + 1)
+    return None
+
+
 def _logarithm(x: sp.Expr) -> sp.Expr:
     if found := _log_of_normal_probability(x):
         return found
@@ -188,7 +206,7 @@ def _without_cancellation(total: sp.Add) -> sp.Expr:
     terms = list(total.args)
     for term in terms:
         for factor in sp.Mul.make_args(term):
-            if not (isinstance(factor, sp.exp | sp.erf | sp.erfc | sp.tanh) or factor.is_Pow):
+            if not (isinstance(factor, _WITH_PARTNERS) or factor.is_Pow):
                 continue
             weight = sp.Mul(*(other for other in sp.Mul.make_args(term) if other is not factor))
             for partner, merged in _partners(factor, total):
@@ -205,6 +223,9 @@ def _partners(factor: sp.Expr, total: sp.Add) -> list[tuple[sp.Expr | int, sp.Ex
         return [(-1, expm1(t))]
     if isinstance(factor, sp.erfc):
         return [(-2, -_erfc(-t))]
+    if isinstance(factor, sp.lowergamma):
+        wholes = (sp.gamma(t, evaluate=False), sp.factorial(t - 1, evaluate=False))
+        return [(-whole, -_held("uppergamma")(*factor.args)) for whole in wholes]
     if isinstance(factor, sp.tanh):
         return [(side, 2 * side / (1 + sp.exp(-2 * side * t))) for side in (1, -1)]
     if isinstance(factor, sp.erf):

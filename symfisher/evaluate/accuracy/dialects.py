@@ -16,7 +16,7 @@ from symfisher.program.operations import FUNCTIONS
 
 BY_BALLS = frozenset(
     op for op, f in FUNCTIONS.items() if f.array and not isinstance(f.array, np.ufunc)
-) - {*long_doubles.OWN, "re"}
+) - {*long_doubles.OWN, "gamma", "re"}
 """The functions that take long doubles only one point at a time."""
 
 

@@ -29,7 +29,7 @@ from symfisher.evaluate.portable.source import (
 )
 from symfisher.program.constants import as_double, as_fraction
 from symfisher.program.functions.long_doubles import LONG_ROUNDOFF
-from symfisher.program.instructions import ROUNDOFF, Program
+from symfisher.program.instructions import ROUNDOFF, Instruction, Program
 from symfisher.program.terms import Term, Writer
 
 TOLERANCE = 5e-13
@@ -124,6 +124,15 @@ class _Draft(Bounds):
         if not self.is_long:
             return high
         return high + float(release(constant).evalf(40) - as_fraction(as_double(constant)[0]))
+
+    def operation(self, step: Instruction, args: list[Any]) -> Any:
+        """In long doubles, a real power and gamma are quickest as exponentials."""
+        if not self.is_long or step.op not in ("pow", "gamma") or step.detail:
+            return super().operation(step, args)
+        exponent = self.operation(Instruction("log" if args[1:] else "loggamma"), args[:1])
+        if args[1:]:
+            exponent = self.operation(Instruction("mul"), [args[1], exponent])
+        return self.operation(Instruction("exp"), [exponent])
 
     def budget(self, value: Value) -> float:
         """How many roundoffs of the value its excess may come to."""

@@ -91,7 +91,12 @@ def bessel(name: str) -> Callable[..., Any]:
 def incomplete_gamma(regularized: str) -> Callable[..., Any]:
     def call(a: Any, x: Any) -> Any:
         # SciPy's accuracy falls as the arguments grow.
-        a = where((a < 40) & (x < 100), a, np.nan)
+        a = where((a < 40) & ((x < 100) | (regularized == "gammainc")), a, np.nan)
         return in_range(scipy(regularized))(a, x) * scipy("gamma")(a)
 
     return call
+
+
+def incomplete_beta(a: Any, b: Any, x: Any) -> Any:
+    a = where((a < 50) & (b < 50) & (a > 1e-4) & (b > 1e-4), a, np.nan)  # likewise
+    return in_range(scipy("betainc"))(a, b, x) * in_range(scipy("beta"))(a, b)

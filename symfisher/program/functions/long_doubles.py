@@ -18,43 +18,44 @@ from symfisher.precision import own_arb_precision
 IS_LONGER = np.finfo(np.longdouble).nmant in (63, 112)
 """On Windows and on Apple's processors, a long double is only a double."""
 LONG_ROUNDOFF = 2.0**-63  # twice the true one, as the C libraries are rougher than in doubles
-_SHIFTS = np.arange(10, dtype=np.longdouble)
-_ORDERS = np.arange(2, 24, 2)
-_BERNOULLI = np.array([np.longdouble(b.p) / b.q for b in map(sp.bernoulli, _ORDERS.tolist())])
+_PAIRS = np.array([k * (9 - k) for k in range(5)], np.longdouble)
+_ORDERS = np.arange(4.0, 24, 2)
+_BERNOULLI = np.array([float(sp.bernoulli(int(n))) for n in _ORDERS])
 _FOR_DIGAMMA, _FOR_LOGGAMMA = _BERNOULLI / _ORDERS, _BERNOULLI / (_ORDERS * (_ORDERS - 1))
-_ONES = np.ones_like(_BERNOULLI)
-_STIRLING = np.longdouble("0.918938533204672741780329736")  # log(2 pi)/2
+_HALF, _NINE, _TEN, _TWELFTH = (np.array(np.longdouble(n) / 12) for n in (6, 108, 120, 1))
+_STIRLING = np.array("0.918938533204672741780329736", np.longdouble)  # log(2 pi)/2
 
 
-def _asymptotic(x: Any, coefficients: Any) -> tuple[Any, Any, Any]:
-    """The arguments of ten steps of a recurrence, the y at which it ends, and a series in 1/y²."""
-    y = x + len(_SHIFTS)
-    powers = np.multiply.outer(1 / (y * y), _ONES).cumprod(-1)
-    return np.add.outer(x, _SHIFTS), y, powers.dot(coefficients)
+def _pairs(x: Any) -> Any:
+    """Ten steps of a recurrence, as the products (x + k)(x + 9 - k)."""
+    return np.add.outer(_PAIRS, x * (x + _NINE))
+
+
+def _series(y: Any, coefficients: Any) -> Any:
+    """An asymptotic series from its second term on, for which doubles will do."""
+    return np.power.outer(y.astype(float), -_ORDERS).dot(coefficients)
 
 
 def loggamma(x: Any) -> Any:
-    steps, y, series = _asymptotic(x, _FOR_LOGGAMMA)
-    # Dividing each step by y leaves smaller terms to cancel.
-    shifted = np.log((steps / y[..., None]).prod(-1))
-    return (x - 0.5) * np.log(y) - shifted - y + (_STIRLING + y * series)
-
-
-def gamma(x: Any) -> Any:
-    return np.exp(loggamma(x))
+    y = x + _TEN
+    steps = np.log(np.multiply.reduce(_pairs(x) / (y * y)))  # less cancels after this division
+    rest = _STIRLING + (_TWELFTH / y + y * _series(y, _FOR_LOGGAMMA))
+    return (x - _HALF) * np.log(y) - steps - y + rest
 
 
 def digamma(x: Any) -> Any:
-    steps, y, series = _asymptotic(x, _FOR_DIGAMMA)
-    return np.log(y) - (0.5 / y + series) - np.reciprocal(steps).sum(-1)
+    y = x + _TEN
+    steps = (x + x + _NINE) * np.add.reduce(np.reciprocal(_pairs(x)))
+    return np.log(y) - ((_HALF + _TWELFTH / y) / y + _series(y, _FOR_DIGAMMA)) - steps
 
 
 def trigamma(x: Any) -> Any:
-    steps, y, series = _asymptotic(x, _BERNOULLI)
-    return (1 + (0.5 / y + series)) / y + np.reciprocal(steps * steps).sum(-1)
+    y, steps = x + _TEN, np.add.outer(np.arange(9, -1, -1), x)
+    rest = (_HALF + 2 * _TWELFTH / y) / y + _series(y, _BERNOULLI)
+    return (1 + rest) / y + np.add.reduce(np.reciprocal(steps * steps))
 
 
-OWN = MappingProxyType({f.__name__: f for f in (loggamma, gamma, digamma, trigamma)})
+OWN = MappingProxyType({f.__name__: f for f in (loggamma, digamma, trigamma)})
 
 
 def by_balls(in_balls: Callable[..., acb], in_doubles: Any) -> Callable[..., Any]:
