@@ -48,6 +48,7 @@ def commands():
 
 def modules_with_examples():
     names = [found.name for found in pkgutil.walk_packages(symfisher.__path__, "symfisher.")]
+    names = [name for name in names if name != "symfisher.evaluate.backends.torch"]  # an extra
     modules = map(importlib.import_module, ["symfisher", *names])
     return [m for m in modules if ">>>" in Path(m.__file__).read_text(encoding="utf-8")]
 

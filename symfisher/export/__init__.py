@@ -12,7 +12,9 @@ from symfisher.errors import ArgumentError, NotPortableError
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.preparation import has_matrices, prepared
 from symfisher.evaluate.standalone import inputs_of
+from symfisher.export.autodiff import of_tensors
 from symfisher.export.interface import Interface, of_scalars, of_short_form
+from symfisher.export.languages.autodiff import Jax, Tensors, Torch
 from symfisher.export.languages.c import C
 from symfisher.export.languages.octave import Octave
 from symfisher.export.languages.python import Python
@@ -29,6 +31,7 @@ from symfisher.result import Result
 
 LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
     {"python": Python, "c": C, "r": R, "octave": Octave, "matlab": Octave}
+    | {"jax": Jax, "torch": Torch}
 )
 
 
@@ -100,6 +103,8 @@ def _printer(
 
 
 def _interface(result: Result, kind: type[Printer], taken: set[str], plain: bool) -> Interface:
+    if issubclass(kind, Tensors):
+        return of_tensors(result, kind.reserved_in_short() | taken, plain)
     named = partial(identifiers, reserved=kind.reserved() | taken)
     if result.index is None and has_matrices(result):
         if kind is C:

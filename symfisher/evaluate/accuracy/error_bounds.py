@@ -25,7 +25,7 @@ from symfisher.program.operations import FUNCTIONS
 from symfisher.program.terms import Term, Writer
 
 COMPARISONS = {"positive": ">", "nonnegative": ">=", "zero": "==", "nonzero": "!="}
-_STILL_LINEAR = 1e12  # an error, in roundoffs, that a first derivative accounts for
+STILL_LINEAR = 1e12  # an error, in roundoffs, that a first derivative accounts for
 _MOST_STATIC = 200
 _ULPS_OF_A_SUM = 4  # it is compensated, or taken in pairs
 # The ulps of each, and a bound on how much it magnifies a relative error.
@@ -300,7 +300,7 @@ class Bounds:
         )
 
     def _nearly_right(self, x: Value) -> frozenset[Ratio]:
-        return frozenset(ratio._replace(weight=_STILL_LINEAR) for ratio in x.factors)
+        return frozenset(ratio._replace(weight=STILL_LINEAR) for ratio in x.factors)
 
     def _powi(self, step: Instruction, span: Interval, x: Value) -> Value:
         def raised(term: Term, n: int) -> Term:
@@ -324,7 +324,7 @@ class Bounds:
         )
         if not spread:
             return made
-        needs = self._nearly_right(x) | {spread <= _STILL_LINEAR}
+        needs = self._nearly_right(x) | {spread <= STILL_LINEAR}
         return replace(made, excess=spread * self.size(made), needs=needs)
 
     def _polynomial(self, step: Instruction, span: Interval, x: Value) -> Value:
@@ -378,7 +378,7 @@ class Bounds:
                     needs |= self._nearly_right(arg)
                 elif function.linear_while:
                     small = error if function.linear_while == "error" else terms[-1]
-                    needs.add(small <= _STILL_LINEAR)
+                    needs.add(small <= STILL_LINEAR)
         return plus(
             *terms, function.slack and self.write.term(math.ceil(function.slack / ROUNDOFF))
         )

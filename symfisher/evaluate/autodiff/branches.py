@@ -23,7 +23,7 @@ _Need = frozenset[_Case]  # a value is used in any of these cases
 _ALWAYS: _Need = frozenset({frozenset()})
 
 _TESTS = ("compare", "positive", "nonnegative", "zero", "nonzero", "both", "either", "negated")
-_STEPS = ("floor", "whole", "quotient", "remainder", "within", "definite", "rank")
+_STEPS = ("floor", "whole", "quotient", "remainder", "within", "definite", "rank", "midpoint")
 _LINEAR = ("add", "sub", "neg", "abs", "select", "same")
 
 
@@ -96,21 +96,28 @@ def _gates(program: Program, moving: Collection[int]) -> dict[tuple[int, int], _
     return gates
 
 
-def differentiable(program: Program, inputs: Collection[int]) -> tuple[Program, dict[int, int]]:
-    """Gives the program for derivatives in these inputs, and the new place of each value."""
+def differentiable(
+    program: Program, inputs: Collection[int], count: int | None = None
+) -> tuple[Program, dict[int, int]]:
+    """Gives the program for derivatives in these inputs, and the new place of each value.
+
+    With `count`, only so many of the outputs are to be differentiated.
+    """
     program = _sum_by_sum(program)
-    writer = _Writer(program, _moving(program, inputs))
+    writer = _Writer(
+        program, _moving(replace(program, outputs=program.outputs[:count]), inputs), count
+    )
     outputs = tuple(writer.places[place] for place in program.outputs)
     return replace(program, instructions=tuple(writer.instructions), outputs=outputs), writer.places
 
 
 class _Writer(InOrder):
-    def __init__(self, program: Program, moving: set[int]) -> None:
+    def __init__(self, program: Program, moving: set[int], count: int | None) -> None:
         super().__init__()
         self.program, self.steps, self.moving = program, dict(program.floating), moving
         self.places: dict[int, int] = {}
-        gates = _gates(program, moving)
-        self._differentiated = self._behind(program.outputs, moving)
+        gates = _gates(replace(program, outputs=program.outputs[:count]), moving)
+        self._differentiated = self._behind(program.outputs[:count], moving)
         for place, step in self.steps.items():
             args = [
                 self.emit("only", self._test(gates[place, k]), self.places[arg])

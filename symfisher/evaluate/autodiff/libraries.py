@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import ast
 import inspect
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from symfisher.evaluate.portable.library import parsed
-from symfisher.evaluate.portable.python import NUMPY_NAMES, bare, define
-from symfisher.program.routines import tensors
+from symfisher.evaluate.portable.python import NUMPY_NAMES, define
+from symfisher.program.routines import doubles
+from symfisher.program.routines.tensors import functions, matrices, results
 
 SIZES: Mapping[str, tuple[int, ...]] = {
     "filled": (1, 2),
@@ -27,28 +28,41 @@ _CALLS = {name: f"xp.{theirs}" for name, theirs in NUMPY_NAMES.items()} | {
     "is_finite": "xp.isfinite",
     "is_infinite": "xp.isinf",
     "is_missing": "xp.isnan",
-    "logaddexp": "xp.logaddexp",
+    "all_finite": "xp.isfinite({0}).all()",
     "erf": "special.erf",
     "erfc": "special.erfc",
-    "expit": "special.expit",
+    "i0e": "special.i0e",
+    "i1e": "special.i1e",
     "pow": "{0} ** {1}",
-    "polygamma": "special.polygamma(int({0}), {1})",
     "matmul": "{0} @ {1}",
     "transposed": "{0}.T",
     "per_row": "{0}",
-    "filled": "xp.broadcast_to({0}, (int({1}), int({2})))",
     "diag": "xp.diag({0}[:, 0])",
     "diagonal": "xp.diagonal({0})[:, None]",
     "above": "xp.vstack([{0}, {1}])",
     "tridiagonal_solve": "tridiagonal({0}, {1}, {4})",
     "beside": "xp.hstack([{0}, {1}])",
-    "rows_at": "{0}[whole({1}[:, 0])]",
     "total": "xp.sum",
     "least": "xp.min",
-    "largest": "constant(xp.max({0}))",
     "det": "xp.linalg.det",
-    "factor": "cholesky({0})",
 }
+
+
+def _spelt_out(source: str, calls: Mapping[str, str]) -> str:
+    """A routine without its annotations, and with the templates filled in. Its layout is kept."""
+    source = re.sub(
+        r"(?m)^ *def .*", lambda x: re.sub(r": \w+| -> \w+| (?==)|(?<==) ", "", x[0]), source
+    )
+    while found := [
+        x
+        for x in ast.walk(ast.parse(source))
+        if isinstance(x, ast.Call) and ast.unparse(x.func) in calls
+    ]:
+        text, args = calls[ast.unparse(found[0].func)], list(map(ast.unparse, found[0].args))
+        new = text.format(*args) if "{" in text else f"{text}({', '.join(args)})"
+        old = ast.get_source_segment(source, found[0]) or ""
+        source = re.sub(rf"(?<![\w.]){re.escape(old)}", new, source)
+    return source
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +79,20 @@ class Library:
     own: str
 
     @cached_property
-    def helpers(self) -> Mapping[str, ast.FunctionDef]:
-        return {f.name: f for f in parsed(inspect.getsource(tensors) + self.own)}
+    def helpers(self) -> Mapping[str, str]:
+        """The source of each routine that the library lacks."""
+        modules = (doubles, functions, matrices, results)
+        found = {
+            name: _spelt_out(text, self.calls)
+            for source in (*map(inspect.getsource, modules), self.own)
+            for text, name in re.findall(r"(?ms)^(def (\w+).*?)\n+(?=^def |\Z)", source)
+        }
+        return {name: text for name, text in found.items() if name not in self.calls}
 
     @cached_property
     def functions(self) -> Mapping[str, Any]:
         """Each operation as a function on the library's arrays."""
-        lines = [*self.imports.values(), f"xp = {self.xp}", *map(bare, self.helpers.values())]
+        lines = [*self.imports.values(), f"xp = {self.xp}", *self.helpers.values()]
         for name, text in self.calls.items():
             body = text.format(*(f"x[{k}]" for k in range(5))) if "{" in text else f"{text}(*x)"
             lines.append(f"def {name}(*x): return {body}")
@@ -98,15 +119,16 @@ JAX = Library(
         "loggamma": "special.gammaln",
         "digamma": "special.digamma",
         "trigamma": "special.polygamma(1, {0})",
-        "cholesky": "xp.linalg.cholesky",
+        **dict.fromkeys(("cholesky", "factor"), "xp.linalg.cholesky"),
         "inverse": "xp.linalg.inv",
         "solve": "xp.linalg.solve",
     },
     '''
 def arrays(*values):
-    """In the one floating type of those that have one. A value that is left out is nan."""
+    """In their common floating type, of 32 bits or more. A value that is left out is nan."""
+    values = [float(x) if type(x) is int else x for x in values]
     values = [xp.asarray(xp.nan if x is None else x) for x in values]
-    dtype = xp.result_type(*values, 1.0)
+    dtype = xp.promote_types(xp.result_type(*values, 1.0), xp.float32)
     if not xp.issubdtype(dtype, xp.floating):
         raise ValueError("every argument must be real")
     return [x.astype(dtype) for x in values]
@@ -122,39 +144,32 @@ TORCH = Library(
         "constant": "{0}.detach()",
         "vmap": "xp.vmap",
         "whole": "{0}.long()",
-        "like": "xp.as_tensor({1}, dtype={0}.dtype, device={0}.device)",
+        "like": "{0}.new_tensor({1})",
         "counting": "xp.arange({1}, dtype={0}.dtype, device={0}.device)",
         "broadcast": "xp.broadcast_tensors",
+        "factor": "cholesky({0})",
         "erf": "xp.erf",
         "erfc": "xp.erfc",
-        "expit": "xp.sigmoid",
-        "polygamma": "xp.polygamma(int({0}), {1})",
     },
     '''
 def arrays(*values):
-    """In the widest floating type among them, on their device. A value left out is nan."""
-    typed = [xp.as_tensor(x) for x in values if hasattr(x, "dtype") or isinstance(x, complex)]
+    """On their device, in doubles if one of them is. A value that is left out is nan."""
+    typed = [xp.as_tensor(x) for x in values if hasattr(x, "dtype")]
     if any(x.is_complex() for x in typed):
         raise ValueError("every argument must be real")
     types = [x.dtype for x in typed if x.is_floating_point()] or [xp.get_default_dtype()]
-    dtype = max(types, key=lambda kind: kind.itemsize)
+    dtype = xp.float64 if xp.float64 in types else xp.float32
     device = next((x.device for x in typed if x.device.type != "cpu"), None)
-    return [xp.as_tensor(xp.nan if x is None else x, dtype=dtype, device=device) for x in values]
-
-def trigamma(x):
-    """PyTorch's polygamma(1, x) has only nine digits."""
-    return special.zeta(2, x)
-
-def slope_error(x):
-    """What PyTorch's trigamma lacks, in the derivatives of digamma and lgamma."""
-    x = constant(x)
-    return xp.nan_to_num(trigamma(x) - xp.polygamma(1, x), 0, 0, 0)
-
-def digamma(x):
-    return xp.digamma(x) + (x - constant(x)) * slope_error(x)
+    values = [xp.nan if x is None else x for x in values]
+    return [xp.as_tensor(x, dtype=dtype, device=device) for x in values]
 
 def loggamma(x):
-    return xp.lgamma(x) + (x - constant(x)) ** 2 / 2 * slope_error(x)
+    """The second term mends the curvature, since PyTorch's trigamma has only nine digits."""
+    if not x.requires_grad:
+        return xp.lgamma(x)
+    fixed = constant(x).clip(1e-3)
+    lack = xp.where(x > 1e-3, special.zeta(2, fixed) - xp.polygamma(1, fixed), 0)
+    return xp.lgamma(x) + lack / 2 * (x - constant(x)) ** 2
 
 def gamma(x):
     size = xp.exp(loggamma(x))

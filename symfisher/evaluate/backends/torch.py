@@ -187,7 +187,7 @@ class _Engine:
         machine = Machine(program, Operations(TORCH, torch.is_tensor, like), math.inf)
 
         def plain(inputs: Sequence[Any]) -> Any:
-            return like.expand(shape) + TORCH.functions["like"](like, machine(*inputs, *fixed)[0])
+            return like.expand(shape) + torch.as_tensor(machine(*inputs, *fixed)[0], **call.kind)
 
         def at_point(value: Any, *inputs: Any) -> tuple[Any, Any]:
             is_kept = agrees(torch, plain([x.detach() for x in inputs]), value.reshape(shape))

@@ -90,23 +90,23 @@ class Problem:
     sizes: Mapping[sp.Basic, int] = field(default_factory=dict)
     method_for: Callable[[Loop], Any] = entrywise
 
-    def _lowered(self, kind: type[Lowering]) -> Program:
+    def lowering(self, kind: type[Lowering]) -> Lowering:
         wanted = [stable(expr) for expr in (*self.exprs, *self.conditions)]
         where = [replace(d, expr=stable(d.expr)) if isinstance(d, Alias) else d for d in self.where]
         definite = {c.args[0] for c in wanted if isinstance(c, PositiveDefinite)}
         words = Words(self.domain + auxiliary_domain(self.where))
         facts = Facts(words, definite, self.sizes, any(map(needs_whole_ar1, wanted)))
         rules = partial(StructuredMatrices, facts)
-        return kind(wanted, self.inputs, where, matrices=rules, tabulates=True).program()
+        return kind(wanted, self.inputs, where, matrices=rules, tabulates=True)
 
     @guarded_property
     def lowered(self) -> Program:
-        return self._lowered(Lowering).with_methods(self.method_for)
+        return self.lowering(Lowering).program().with_methods(self.method_for)
 
     @guarded_property
     def portable(self) -> Program:
         """Raises NotPortableError if some operation has no routine."""
-        return self._lowered(PortableLowering)
+        return self.lowering(PortableLowering).program()
 
     @guarded_property
     def intervals(self) -> list[Interval]:

@@ -35,9 +35,13 @@ _WITHOUT_DOUBLES = frozenset({*FUNCTIONS, "loop", "foreign", "dilog", "besselk_s
 }
 
 
+def lacking(program: Program, *more: str) -> frozenset[str]:
+    """The operations that some language cannot run in doubles, given `more` functions."""
+    return _WITHOUT_DOUBLES.difference(more) & program.operations
+
+
 def runs_everywhere(program: Program, *more: str) -> bool:
-    """Whether every language can run it in doubles, given `more` functions."""
-    return _WITHOUT_DOUBLES.difference(more).isdisjoint(program.operations)
+    return not lacking(program, *more)
 
 
 def has_array_form(op: str) -> bool:

@@ -76,8 +76,8 @@ def portable_source(
     program = lowering.program()
     names = Names({*reserved, *(x.name for x in inputs)})
     aliases = {lowering.places.get(d.symbol): d.symbol.name for d in reversed(form.where)}
-    known = [_Value(x.name, x.name, x.interval, (x.name,), x.is_sequence) for x in inputs]
-    body = _Body(program, known, names, constants, aliases)
+    known = [Value(x.name, x.name, x.interval, (x.name,), x.is_sequence) for x in inputs]
+    body = Body(program, known, names, constants, aliases)
     outputs = iter(program.outputs)
     for condition, place in zip(conditions, outputs, strict=False):
         used = [k for k, x in enumerate(inputs) if x.name in body.value(place).symbols]
@@ -155,7 +155,7 @@ def number(value: sp.Expr | float) -> str:
 
 
 @dataclass(frozen=True)
-class _Value:
+class Value:
     """`code` needs no brackets, and `words` describe the value. It depends on the `symbols`.
 
     `cost` counts the operations in the code, if they are cheap, and `names` holds its variables.
@@ -174,13 +174,13 @@ class _Value:
         return len(ast.unparse(ast.parse(self.code)))
 
 
-class _Body:
+class Body:
     """Writes each value when it is first needed. One that is used once is written in place."""
 
     def __init__(
         self,
         program: Program,
-        inputs: Sequence[_Value],
+        inputs: Sequence[Value],
         names: Names,
         constants: Collection[str],
         aliases: dict[int | None, str],
@@ -188,7 +188,7 @@ class _Body:
         self.inputs, self.names, self.constants, self.aliases = inputs, names, constants, aliases
         self.steps, self.outputs = dict(program.floating), program.outputs
         self.uses = Counter([*self.outputs, *(x for s in self.steps.values() for x in s.args)])
-        self.values: dict[int, _Value] = {}
+        self.values: dict[int, Value] = {}
         self.totals: dict[int, list[str]] = {}
         self.lines: list[str] = []
 
@@ -196,7 +196,7 @@ class _Body:
         lines, self.lines = self.lines, []
         return lines
 
-    def value(self, wanted: int, wish: str | None = None) -> _Value:
+    def value(self, wanted: int, wish: str | None = None) -> Value:
         """`wish` is its name, if it needs one."""
         waiting = [wanted]
         while waiting:  # and not by recursion, since a sum may have thousands of terms
@@ -235,7 +235,7 @@ class _Body:
             yield "denominator"
         yield noun(step, self.values[step.args[0]].words)
 
-    def _computed(self, place: int, step: Instruction) -> _Value:
+    def _computed(self, place: int, step: Instruction) -> Value:
         if step.op == "input":
             return self.inputs[step.detail]
         if step.op in ("const", "named"):
@@ -256,7 +256,7 @@ class _Body:
             )
         args = [self.values[x] for x in step.args]
         is_cheap = step.op in _ARITHMETIC or (step.op, step.detail) == ("powi", 2)
-        return _Value(
+        return Value(
             f"({_code(step, args)})",
             phrase(step, [x.words for x in args]),
             interval_of(step, [x.interval for x in args]),
@@ -267,28 +267,28 @@ class _Body:
             ),
         )
 
-    def _constant(self, step: Instruction) -> _Value:
+    def _constant(self, step: Instruction) -> Value:
         expr, double = step.detail if step.op == "named" else (step.detail, None)
         double = float(as_double(expr)[0]) if double is None else double
         span, name = Interval(double, double), _CONSTANTS.get(expr)
         if expr.is_Number or not math.isfinite(double):
             code = number(expr if expr.is_Number else double)
-            return _Value(f"({code})", code if code.isdigit() else {"0.5": "half"}.get(code), span)
+            return Value(f"({code})", code if code.isdigit() else {"0.5": "half"}.get(code), span)
         if name in self.constants:
-            return _Value(f"{name}()", name, span)
+            return Value(f"{name}()", name, span)
         is_short = len(str(expr)) <= 12 and str(expr)[0].isalpha() and not expr.is_Add
         name = self.names.new(name or (str(expr).lower() if is_short else None), "constant")
         self.lines.append(f"{name} = {double!r}")
-        return _Value(name, name, span)
+        return Value(name, name, span)
 
-    def _sum(self, place: int, step: Instruction) -> _Value:
+    def _sum(self, place: int, step: Instruction) -> Value:
         for outer in step.args[2:]:  # so that the loop does not compute it again
             self._name(outer)
         first, last, *known = (self.values[x] for x in step.args)
         program: Program = step.detail
         name = self.names.new(program.inputs[0].name)
-        index = _Value(name, name, Interval(first.interval.low, last.interval.high), (name,))
-        inner = _Body(program, [index, *known], self.names, self.constants, {})
+        index = Value(name, name, Interval(first.interval.low, last.interval.high), (name,))
+        inner = Body(program, [index, *known], self.names, self.constants, {})
         terms = [inner.value(output) for output in program.outputs]
         self.totals[place] = totals = [
             self.names.new(x.words and f"sum_{x.words.replace(f'_{name}', '')}", "total")
@@ -299,10 +299,10 @@ class _Body:
         head = f"for {name} in over({', '.join([first.code, last.code, *scalars])}):"
         self.lines += block(head, [*inner.lines, *added])
         symbols = (symbol for x in (first, last, *known) for symbol in x.symbols)
-        return _Value("", None, symbols=tuple(dict.fromkeys(symbols)))
+        return Value("", None, symbols=tuple(dict.fromkeys(symbols)))
 
 
-def _code(step: Instruction, args: Sequence[_Value]) -> str:
+def _code(step: Instruction, args: Sequence[Value]) -> str:
     op, codes = step.op, [x.code for x in args]
     if op == "select":  # whose result must not be an integer
         codes = [

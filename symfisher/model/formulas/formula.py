@@ -248,8 +248,9 @@ class Formula(Public):
         return evaluate.compile_result((self._quicker or self)._result, backend)
 
     def code(self, language: str, name: str | None = None, *, plain: bool = False) -> str:
-        """Stand-alone source of the same function, in "python", "c", "r" or "octave" (MATLAB).
+        """Stand-alone source of the same function, in a language such as "python" or "c".
 
+        The others are "r", "octave" (MATLAB), "jax" and "torch".
         With `plain` it is the formula as written, and its header says where that loses digits.
         """
         from symfisher import export  # few calls need it, and it is slow to load

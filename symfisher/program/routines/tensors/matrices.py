@@ -1,25 +1,55 @@
-"""Operations that JAX and PyTorch can both differentiate, to any order.
-
-This module is read as source, in which `xp` is either library. A matrix has two axes, a size is a
-Python number, and a factorisation that fails gives nan.
-"""
+"""A matrix has two axes, a size is a Python number, and a factorisation that fails gives nan."""
 
 from typing import Any
 
-Array = Any
+from symfisher.program.routines.tensors import (
+    Array,
+    cholesky,
+    constant,
+    counting,
+    inverse,
+    whole,
+    xp,
+)
 
-xp: Any = None
-constant = cholesky = inverse = whole = xp  # each library has its own
+
+def column(x: Array) -> Array:
+    if x.shape[1:] not in ((), (1,)):
+        raise ValueError("a vector takes one value in each call; use vmap for more")
+    return x.reshape(-1, 1)
 
 
-def only(test: Array, x: Array) -> Array:
-    """x, with no derivative where the test fails: a branch not taken must not leak a nan."""
-    return xp.where(test, x, constant(x))
+def size(given: Any, *implied: Any) -> int:
+    found = {float(n) for n in (given, *implied) if n is not None}
+    if len(found) != 1 or min(found) % 1:
+        raise ValueError("a size must be one whole number that fits the arrays")
+    return int(min(found))
 
 
-def no_slope(gap: Array) -> Array:
-    """0, with nan as its derivative, for a branch that holds at a single point."""
-    return 0 * xp.sqrt(gap - constant(gap))
+def symmetric(m: Array) -> Array:
+    """Whether it is so, up to rounding."""
+    return xp.max(abs(m - m.T)) <= max(1e-10, 16 * xp.finfo(m.dtype).eps) * xp.max(abs(m))
+
+
+def indices(model: Array, count: Any, axes: int = 1) -> Array:
+    """0, 1, 2 and so on in the type of `model`, with further axes of length 1."""
+    return counting(model, count).reshape(-1, *[1] * axes)
+
+
+def item(column: Array, i: Array) -> Array:
+    return entry(column, i, 0 * i)
+
+
+def rows_at(m: Array, places: Array) -> Array:
+    return m[whole(places[:, 0])]
+
+
+def largest(m: Array) -> Array:
+    return constant(xp.max(m))
+
+
+def filled(x: Array, rows: Any, columns: Any) -> Array:
+    return xp.broadcast_to(x, (int(rows), int(columns)))
 
 
 def identity(m: Array) -> Array:

@@ -1,0 +1,103 @@
+"""The lines that test the conditions, and those that compute a program."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import sympy as sp
+
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy.variants import Input, listed
+from symfisher.export.readable.naming import Names
+from symfisher.export.readable.source import Body, Value, number, portable_source
+from symfisher.export.short import ShortForm
+from symfisher.program.instructions import Instruction, Program
+
+_LONGEST_ENTRY = 26
+_CONSTANTS = ("pi",)
+_BESSEL = ("besseli", "besseli_scaled", "besselk_scaled")
+
+
+def as_arrays(inputs: Sequence[Input]) -> str:
+    """Without an input, `one` stands in to give the type."""
+    return f"[{listed(inputs)}] = arrays({listed(inputs)})" if inputs else "[one] = arrays(1)"
+
+
+def validity(
+    inputs: Sequence[Input],
+    conditions: Sequence[sp.Basic],
+    reserved: Collection[str],
+    sizes: Sequence[Input] = (),
+) -> list[str]:
+    """Assigns `valid`, which also says that the scalars are finite."""
+    source = portable_source(
+        ShortForm([]), inputs, conditions, reserved=reserved, constants=_CONSTANTS
+    )
+    for x in sizes:
+        source = source.replace(f"(is_finite({x.name}))", "True")
+    source = re.sub(r" & True\b|(?<=valid = )(True & )+", "", source)
+    return [line.strip() for line in source.splitlines()[1:-1]]
+
+
+def only_if_valid(inputs: Sequence[Input]) -> list[str]:
+    """A point outside the conditions then adds nothing to a gradient."""
+    if not inputs:
+        return []
+    return [f"{listed(inputs)} = {', '.join(f'only(valid, {x.name})' for x in inputs)}"]
+
+
+def computed(
+    program: Program,
+    inputs: Sequence[Input],
+    reserved: Collection[str],
+    aliases: Mapping[int, str],
+    entries: Sequence[str],
+) -> tuple[list[str], list[str]]:
+    """Gives lines, and the code of each output. `entries` are names for those that are long."""
+    names = Names({*reserved, *(x.name for x in inputs)})
+    known = [Value(x.name, x.name, x.interval, (x.name,)) for x in inputs]
+    body = _Body(program, known, names, _CONSTANTS, dict(aliases.items()))
+    for place, name in zip(program.outputs, entries, strict=True):
+        body.name_if_long(place, _LONGEST_ENTRY, name)
+    return body.taken(), [body.value(place).code for place in program.outputs]
+
+
+class _Body(Body):
+    def _computed(self, place: int, step: Instruction) -> Value:
+        args = [self.values[x] for x in step.args]
+        if step.op == "data":
+            rows = np.asarray(step.detail.values, float).tolist()
+            code = "".join(f"({''.join(f'{number(x)}, ' for x in row)}), " for row in rows)
+            return Value(f"data(({code}))", "data", cost=np.inf)
+        if step.op in _BESSEL:
+            if step.op == "besselk_scaled" or args[0].words not in ("0", "1"):
+                raise NotPortableError(f"there is no routine for {step.op[:7]} of this order")
+            found = super()._computed(place, Instruction(f"i{args[0].words}e", step.args[1:]))
+            growth = f" * exp(abs({args[1].code}))" * (step.op == "besseli")
+            return replace(found, code=f"({found.code}{growth})")
+        found = super()._computed(place, step)
+        if step.op in ("only", "rough"):
+            return replace(found, interval=args[-1].interval, words=args[-1].words)
+        return replace(found, words=None) if step.op in ("index", "constant", "matmul") else found
+
+    def _wishes(self, place: int) -> Iterator[str | None]:
+        step = self.steps[place]
+        if step.op == "only":
+            side = "out" if self.steps[step.args[0]].op == "negated" else "in"
+            name = self.values[step.args[1]].code
+            yield f"{name}_{side}" if name.isidentifier() else f"{side}side"
+        elif step.op == "constant":
+            yield "shift"
+        elif step.op == "rough":
+            yield f"rough_{self.values[step.args[0]].words or 'value'}"
+        elif step.op in ("matmul", "solve"):
+            yield "product" if step.op == "matmul" else "solution"
+        elif step.op == "index":
+            yield from ("i", "j", "index")
+        elif step.args:
+            yield from super()._wishes(place)
+        else:
+            yield "data"

@@ -1,0 +1,90 @@
+"""A closed form in scalars, on all points at once."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Collection, Iterator, Sequence
+
+import sympy as sp
+
+from symfisher.evaluate.accuracy.ranges import LARGEST
+from symfisher.evaluate.accuracy.variants import Input, listed
+from symfisher.evaluate.autodiff.branches import differentiable
+from symfisher.evaluate.cells import Cells
+from symfisher.evaluate.portable.lowering import without_aliases
+from symfisher.evaluate.portable.source import block
+from symfisher.evaluate.standalone import conditions_of
+from symfisher.export.autodiff.bounded import bounded_forms
+from symfisher.export.autodiff.lines import as_arrays, computed, only_if_valid, validity
+from symfisher.export.interface import Interface
+from symfisher.export.readable.lowering import ReadableLowering
+from symfisher.export.readable.naming import entry_names
+from symfisher.export.short import ShortForm, as_written, shortest
+from symfisher.result import Result
+
+
+def in_scalars(
+    result: Result, inputs: list[Input], reserved: Collection[str], plain: bool
+) -> Interface:
+    cells, scalars = Cells.of(result.expr), [x for x in inputs if x.kind == "scalar"]
+    conditions = without_aliases(conditions_of(result, scalars), result.where)
+    needed, names = [x for x in inputs if x.is_needed], entry_names(result.about, cells)
+    lines = [as_arrays(scalars), *validity(scalars, conditions, reserved), *only_if_valid(needed)]
+    reserved = {*reserved, *(x.name for x in inputs)}
+    form, functions = (as_written if plain else shortest)(result, cells, inputs), ""
+    if form and (plain or not _has_new_points(form, result)):
+        own, entries = _lines_of(form, needed, reserved, names)
+        lines += own
+    else:
+        forms, functions = bounded_forms(result, cells, needed)
+        form, entries = ShortForm([]), [name + "_" * (name in reserved) for name in names]
+        pairs = "".join(f"{pair}, " for pair in cells.error_scales)
+        call = f"most_accurate(({', '.join(forms)},), ({listed(needed)},), ({pairs}))"
+        lines.append(f"[{', '.join(entries)}] = {call}")
+    code = _assembled([entries[k] for k in cells.columns], cells.shape)
+    if tests := list(_limit_tests(form, needed)):
+        lines.append(f"is_known = {' & '.join(['valid', *tests])}")
+        code = f"known(is_known, {code})"
+    lines.append(f"return finite({code})" if form.has_poles else f"return {code}")
+    source = "\n".join([*block(f"def evaluate({listed(inputs)}):", lines), functions])
+    shape = cells.shape
+    return Interface(source, inputs, len(shape), cells.columns, shape, True, notes=form.notes)
+
+
+def _has_new_points(form: ShortForm, result: Result) -> bool:
+    """Whether a guard has a branch for a single point, which would have no slope."""
+    whole = sp.Tuple(*form.exprs, *(alias.expr for alias in form.where))
+    return bool(whole.has(sp.Eq, sp.Ne) and not result.written.has(sp.Eq, sp.Ne))
+
+
+def _lines_of(
+    form: ShortForm, inputs: Sequence[Input], reserved: Collection[str], entries: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    lowering = ReadableLowering(form.exprs, [x.symbol for x in inputs], form.where)
+    real = [k for k, x in enumerate(inputs) if not x.symbol.is_integer]
+    program, places = differentiable(lowering.program(), real)
+    named = ((places.get(lowering.places.get(d.symbol, -1), -1), d) for d in reversed(form.where))
+    return computed(program, inputs, reserved, {p: d.symbol.name for p, d in named}, entries)
+
+
+def _assembled(cells: Sequence[str], shape: tuple[int, ...]) -> str:
+    if len(shape) < 2:
+        return (
+            f"vector(valid, ({', '.join(cells)},))" if shape else f"where(valid, {cells[0]}, nan)"
+        )
+    rows = (cells[k : k + shape[1]] for k in range(0, len(cells), shape[1]))
+    return f"matrix(valid, ({''.join(f'({chr(44).join(row)},), ' for row in rows)}))"
+
+
+def _limit_tests(form: ShortForm, inputs: Sequence[Input]) -> Iterator[str]:
+    for x in (x for x in inputs if x.symbol in form.limits):
+        low, high = form.limits[x.symbol]
+        ends = (
+            (x.name, ">=", low, low > x.interval.low),
+            (x.name, "<=", high, high < x.interval.high),
+        )
+        for code, sign, end, is_narrower in (
+            [(f"abs({x.name})", "<=", high, True)] if low == -high else ends
+        ):
+            if is_narrower and abs(end) < LARGEST:
+                yield f"({code} {sign} {'-' * (end < 0)}limit({x.name}, {math.fabs(end)!r}))"
