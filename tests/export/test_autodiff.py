@@ -59,7 +59,9 @@ def exactly(function, points):
         (sp.digamma(x), mp.digamma, [-40.3, -0.7, 1e-3, 1, 1e8]),
         (sp.trigamma(x), lambda t: mp.psi(1, t), [-40.3, -0.7, 1e-3, 1, 1e8]),
         (sp.polygamma(2, a), lambda t: mp.psi(2, t), [0.1, 7]),
-        (sp.expint(1, a), mp.e1, [1e-5, 1.99, 2, 50]),
+        (sp.expint(1, a), mp.e1, [1e-5, 9e-4, 1e-3, 2, 50]),
+        (sp.uppergamma(a, 3), lambda t: mp.gammainc(t, 3), [1e-6, 0.5, 3, 3.1, 60]),
+        (sp.lowergamma(sp.Rational(7, 3), a), lambda t: mp.gammainc(7 / 3, 0, t), [1e-6, 2, 5]),
         (sp.besseli(1, x), lambda t: mp.besseli(1, t), [-3, 0.5, 20]),
         (
             sp.Function("erfcx")(x),

@@ -17,9 +17,12 @@ from symfisher.program.routines.tensors import functions, matrices, results
 SIZES: Mapping[str, tuple[int, ...]] = {
     "filled": (1, 2),
     "reshaped": (1,),
-    "polygamma": (0,),
+    **dict.fromkeys(("polygamma", "besseli", "besseli_scaled"), (0,)),
 }
 """The positions at which an operation takes a Python number, and not an array."""
+
+SPECIAL = ("polygamma", "exp1", "lowergamma", "uppergamma")
+"""The functions that have routines here, and that not every language has in doubles."""
 
 _CALLS = {name: f"xp.{theirs}" for name, theirs in NUMPY_NAMES.items()} | {
     "where": "xp.where",
@@ -31,8 +34,8 @@ _CALLS = {name: f"xp.{theirs}" for name, theirs in NUMPY_NAMES.items()} | {
     "all_finite": "xp.isfinite({0}).all()",
     "erf": "special.erf",
     "erfc": "special.erfc",
-    "i0e": "special.i0e",
-    "i1e": "special.i1e",
+    "lowergamma": "gamma_parts({0}, {1})[0]",
+    "uppergamma": "gamma_parts({0}, {1})[1]",
     "pow": "{0} ** {1}",
     "matmul": "{0} @ {1}",
     "transposed": "{0}.T",

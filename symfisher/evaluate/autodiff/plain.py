@@ -10,7 +10,7 @@ import numpy as np
 
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.autodiff.branches import differentiable
-from symfisher.evaluate.autodiff.libraries import SIZES, Library
+from symfisher.evaluate.autodiff.libraries import SIZES, SPECIAL, Library
 from symfisher.evaluate.matrices.machine import NUMPY, OPERATORS
 from symfisher.evaluate.matrices.problem import Problem
 from symfisher.evaluate.portable.python import runs_everywhere
@@ -25,7 +25,7 @@ def _refusal(library: Library) -> NotPortableError:
 @own_arb_precision()
 def plain_program(problem: Problem, library: Library, count: int) -> Program:
     """For derivatives in the first `count` inputs."""
-    if not runs_everywhere(problem.portable, "polygamma", "exp1"):
+    if not runs_everywhere(problem.portable, *SPECIAL):
         raise _refusal(library)
     real = [k for k, x in enumerate(problem.inputs[:count]) if x.is_Matrix or not x.is_integer]
     return differentiable(problem.plainly(), real)[0]

@@ -14,6 +14,7 @@ from symfisher.evaluate.accuracy.ranges import LARGEST
 from symfisher.evaluate.accuracy.scheme import Scheme
 from symfisher.evaluate.accuracy.variants import Input, Variant
 from symfisher.evaluate.autodiff.branches import differentiable
+from symfisher.evaluate.autodiff.libraries import SPECIAL
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.portable.lowering import lower_portably
 from symfisher.evaluate.portable.python import lacking
@@ -23,7 +24,7 @@ from symfisher.program.instructions import ROUNDOFF, Instruction, Program
 from symfisher.program.terms import Term, Writer
 from symfisher.result import Result
 
-_MORE = ("polygamma", "exp1")
+_MORE = (*SPECIAL, "besseli")
 _MOST_LINES = 1200  # XLA takes about 4 ms for each
 
 

@@ -9,7 +9,6 @@ from dataclasses import replace
 import numpy as np
 import sympy as sp
 
-from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import Input, listed
 from symfisher.export.readable.naming import Names
 from symfisher.export.readable.source import Body, Value, number, portable_source
@@ -18,7 +17,6 @@ from symfisher.program.instructions import Instruction, Program
 
 _LONGEST_ENTRY = 26
 _CONSTANTS = ("pi",)
-_BESSEL = ("besseli", "besseli_scaled", "besselk_scaled")
 
 
 def as_arrays(inputs: Sequence[Input]) -> str:
@@ -72,12 +70,6 @@ class _Body(Body):
             rows = np.asarray(step.detail.values, float).tolist()
             code = "".join(f"({''.join(f'{number(x)}, ' for x in row)}), " for row in rows)
             return Value(f"data(({code}))", "data", cost=np.inf)
-        if step.op in _BESSEL:
-            if step.op == "besselk_scaled" or args[0].words not in ("0", "1"):
-                raise NotPortableError(f"there is no routine for {step.op[:7]} of this order")
-            found = super()._computed(place, Instruction(f"i{args[0].words}e", step.args[1:]))
-            growth = f" * exp(abs({args[1].code}))" * (step.op == "besseli")
-            return replace(found, code=f"({found.code}{growth})")
         found = super()._computed(place, step)
         if step.op in ("only", "rough"):
             return replace(found, interval=args[-1].interval, words=args[-1].words)

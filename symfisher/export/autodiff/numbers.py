@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 
+from symfisher.errors import NotPortableError
 from symfisher.evaluate.autodiff.libraries import SIZES
 from symfisher.evaluate.portable.library import call
 
@@ -21,6 +22,12 @@ _TAKE_ANYTHING |= {"formula", "at_point"}
 def with_arrays(function: ast.FunctionDef) -> ast.FunctionDef:
     """Calls `math` on numbers, and turns a number into an array where one is needed."""
     return _Lifting(function).visit(function)
+
+
+def _has_routine(name: str, order: ast.expr) -> bool:
+    if not isinstance(order, ast.Constant):
+        return False
+    return order.value in (0, 1) if name.startswith("besseli") else name == "polygamma"
 
 
 def _is_row(node: ast.AST) -> bool:
@@ -64,6 +71,8 @@ class _Lifting(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         name, args = ast.unparse(node.func), node.args
+        if name.startswith(("bessel", "polygamma")) and not _has_routine(name, args[0]):
+            raise NotPortableError(f"there is no routine for {name.split('_')[0]} of its order")
         if name in ("index", "data"):
             return call("like" if name == "data" else "indices", ast.Name(self.model), *args)
         if name in _TAKE_ANYTHING:

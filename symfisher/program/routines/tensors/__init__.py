@@ -9,4 +9,4 @@ from typing import Any
 Array = Any
 
 xp: Any = None
-special = constant = arrays = broadcast = vmap = counting = whole = cholesky = inverse = xp
+special = gamma = constant = arrays = broadcast = vmap = counting = whole = cholesky = inverse = xp

@@ -3,7 +3,8 @@
 from typing import Any
 
 from symfisher.program.routines.doubles import digamma, erfc_rest, trigamma
-from symfisher.program.routines.tensors import Array, special, xp
+from symfisher.program.routines.tensors import Array, counting, gamma, special, xp
+from symfisher.program.routines.tensors.results import known
 
 
 def polynomial(x: Array, coefficients: Any) -> Array:
@@ -46,13 +47,41 @@ def erfcx(x: Array) -> Array:
     return xp.where(x < 1, xp.exp(near * near) * special.erfc(near), tail)
 
 
+def besseli_scaled(order: int, x: Array) -> Array:
+    """exp(-|x|) besseli(order, x), for the orders 0 and 1."""
+    return special.i1e(x) if order else special.i0e(x)
+
+
+def besseli(order: int, x: Array) -> Array:
+    return besseli_scaled(order, x) * xp.exp(abs(x))
+
+
+def gamma_tail(a: Array, x: Array) -> Array:
+    """The upper incomplete gamma function for x >= max(a, 1e-4), by a double-exponential rule."""
+    u = counting(x, 160) / 16 - 4
+    t = xp.exp(u - xp.exp(-u))
+    terms = xp.exp((a[..., None] - 1) * xp.log1p(t / x[..., None]) - t) * t * (1 + xp.exp(-u))
+    return xp.exp((a - 1) * xp.log(x) - x) * terms.sum(-1) / 16
+
+
+def gamma_head(a: Array, x: Array) -> Array:
+    """The lower incomplete gamma function for x <= a, by its series."""
+    ratios = x[..., None] / (a[..., None] + 1 + counting(x, 150))
+    series = 1 + xp.exp(xp.cumsum(xp.log(ratios), -1)).sum(-1)
+    return xp.where(a < 250, xp.exp(a * xp.log(x) - x) * series / a, xp.nan)
+
+
+def gamma_parts(a: Array, x: Array) -> Any:
+    """Both incomplete gamma functions, for a > 0 and unless both arguments are tiny."""
+    is_low, is_known = x < a, (a > 0) & (xp.maximum(a, x) >= 1e-4)
+    head, tail = gamma_head(a, xp.where(is_low, x, a)), gamma_tail(a, xp.where(is_low, a, x))
+    lower = xp.where(is_low, head, gamma(a) - tail)
+    upper = xp.where(is_low, gamma(a) - head, tail)
+    return known(is_known, lower), known(is_known, upper)
+
+
 def exp1(x: Array) -> Array:
-    """The exponential integral, by its series below 2 and by a continued fraction above."""
-    near, far = xp.where(x < 2, x, 1), xp.where(x < 2, 2, x)
-    series = fraction = 0.0
-    for k in range(26, 0, -1):
-        series = near / k * (1 / k - series)
-    for k in range(50, 0, -1):
-        fraction = k * k / (far + (2 * k + 1) - fraction)
-    tail = xp.exp(-far) / (far + 1 - fraction)
-    return xp.where(x < 2, series - 0.5772156649015329 - xp.log(near), tail)
+    """The exponential integral, by its series near 0."""
+    near, far = xp.where(x < 1e-3, x, 1e-3), xp.where(x < 1e-3, 1, x)
+    series = near * (1 - near * (1 / 4 - near * (1 / 18 - near * (1 / 96 - near / 600))))
+    return xp.where(x < 1e-3, series - 0.5772156649015329 - xp.log(near), gamma_tail(0 * x, far))
