@@ -25,6 +25,8 @@ SPECIAL = ("polygamma", "exp1", "lowergamma", "uppergamma")
 """The functions that have routines here, and that not every language has in doubles."""
 
 _CALLS = {name: f"xp.{theirs}" for name, theirs in NUMPY_NAMES.items()} | {
+    "maximum": "xp.where({0} < {1}, {1}, {0})",  # whose slope at a tie is not a mean of two
+    "minimum": "xp.where({0} > {1}, {1}, {0})",
     "where": "xp.where",
     "select": "xp.where",
     "negated": "~{0}",

@@ -15,7 +15,15 @@ _PLAIN = ("sqrt", "exp", "expm1", "log", "log1p", "floor", "sin", "cos", "tan", 
 IN_MATH = {name: name for name in _PLAIN} | {"loggamma": "lgamma", "is_finite": "isfinite"}
 _GIVE_NUMBERS = ("pi", "size", "rows_of", "columns_of", "limit", "roundoff")
 _TAKE_ANYTHING = {*_GIVE_NUMBERS, "arrays", "like", "polynomial", "pow"}
-_TAKE_ANYTHING |= {"total_along", "at_each_point", "most_accurate", "checked", "within", "abs"}
+_TAKE_ANYTHING |= {
+    "total_along",
+    "at_each_point",
+    "most_accurate",
+    "checked",
+    "within",
+    "abs",
+    "range",
+}
 _TAKE_ANYTHING |= {"formula", "at_point"}
 
 
@@ -55,6 +63,10 @@ class _Lifting(ast.NodeTransformer):
             return node
         array = call("like", ast.Name(self.model), node)
         return ast.Compare(array, [ast.Gt()], [ast.Constant(0)]) if is_test else array
+
+    def visit_For(self, node: ast.For) -> ast.AST:
+        self.numbers.add(ast.unparse(node.target))
+        return self.generic_visit(node)
 
     def visit_Assign(self, node: ast.Assign) -> ast.AST:
         self.generic_visit(node)

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 import sympy as sp
 
-from symfisher.evaluate.accuracy.ranges import LARGEST
+from symfisher.evaluate.accuracy.ranges import LARGEST, Interval
 from symfisher.evaluate.accuracy.variants import Input, listed
 from symfisher.evaluate.autodiff.branches import differentiable
 from symfisher.evaluate.cells import Cells
@@ -33,16 +33,16 @@ def in_scalars(
     reserved = {*reserved, *(x.name for x in inputs)}
     form, functions = (as_written if plain else shortest)(result, cells, inputs), ""
     if form and (plain or not _has_new_points(form, result)):
-        own, entries = _lines_of(form, needed, reserved, names)
+        own, entries, tests = _lines_of(form, needed, reserved, names)
         lines += own
     else:
         forms, functions = bounded_forms(result, cells, needed)
-        form, entries = ShortForm([]), [name + "_" * (name in reserved) for name in names]
+        form, entries, tests = ShortForm([]), [x + "_" * (x in reserved) for x in names], []
         pairs = "".join(f"{pair}, " for pair in cells.error_scales)
         call = f"most_accurate(({', '.join(forms)},), ({listed(needed)},), ({pairs}))"
         lines.append(f"[{', '.join(entries)}] = {call}")
     code = _assembled([entries[k] for k in cells.columns], cells.shape)
-    if tests := list(_limit_tests(form, needed)):
+    if tests:
         lines.append(f"is_known = {' & '.join(['valid', *tests])}")
         code = f"known(is_known, {code})"
     lines.append(f"return finite({code})" if form.has_poles else f"return {code}")
@@ -59,12 +59,18 @@ def _has_new_points(form: ShortForm, result: Result) -> bool:
 
 def _lines_of(
     form: ShortForm, inputs: Sequence[Input], reserved: Collection[str], entries: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    lowering = ReadableLowering(form.exprs, [x.symbol for x in inputs], form.where)
+) -> tuple[list[str], list[str], list[str]]:
+    """Gives lines, the code of each entry, and the tests of the limits."""
+    count, spans = len(entries), {x.symbol: x.interval for x in inputs}
+    lowering = ReadableLowering([*form.exprs, *form.limits], list(spans), form.where)
     real = [k for k, x in enumerate(inputs) if not x.symbol.is_integer]
-    program, places = differentiable(lowering.program(), real)
+    program, places = differentiable(lowering.program(), real, count)
     named = ((places.get(lowering.places.get(d.symbol, -1), -1), d) for d in reversed(form.where))
-    return computed(program, inputs, reserved, {p: d.symbol.name for p, d in named}, entries)
+    aliases = {place: d.symbol.name for place, d in named}
+    lines, codes = computed(program, inputs, reserved, aliases, [*entries, *map(str, form.limits)])
+    limited = zip(codes[count:], form.limits.items(), strict=True)
+    tests = (_limit_tests(code, ends, spans.get(x, Interval())) for code, (x, ends) in limited)
+    return lines, codes[:count], [test for pair in tests for test in pair]
 
 
 def _assembled(cells: Sequence[str], shape: tuple[int, ...]) -> str:
@@ -76,15 +82,9 @@ def _assembled(cells: Sequence[str], shape: tuple[int, ...]) -> str:
     return f"matrix(valid, ({''.join(f'({chr(44).join(row)},), ' for row in rows)}))"
 
 
-def _limit_tests(form: ShortForm, inputs: Sequence[Input]) -> Iterator[str]:
-    for x in (x for x in inputs if x.symbol in form.limits):
-        low, high = form.limits[x.symbol]
-        ends = (
-            (x.name, ">=", low, low > x.interval.low),
-            (x.name, "<=", high, high < x.interval.high),
-        )
-        for code, sign, end, is_narrower in (
-            [(f"abs({x.name})", "<=", high, True)] if low == -high else ends
-        ):
-            if is_narrower and abs(end) < LARGEST:
-                yield f"({code} {sign} {'-' * (end < 0)}limit({x.name}, {math.fabs(end)!r}))"
+def _limit_tests(code: str, limits: Interval, declared: Interval) -> Iterator[str]:
+    size = code if limits.low >= 0 else f"abs({code})"
+    if limits.least > max(declared.least, math.ulp(0)):
+        yield f"({size} >= limit({code}, {limits.least!r}))"
+    if limits.most < min(declared.most, LARGEST):
+        yield f"({size} <= limit({code}, {limits.most!r}))"

@@ -48,7 +48,11 @@ class Tensors(Python):
         cls.spellings = {"nan": own("xp.nan"), "inf": own("xp.inf"), "tuple": "[{}]"}
 
     def _supplied(self, function: ast.FunctionDef) -> ast.FunctionDef:
-        return with_arrays(function)
+        """There are no double-doubles to supply."""
+        return function
+
+    def definition(self, function: ast.FunctionDef) -> str:
+        return super().definition(with_arrays(function))
 
     def _with_strength(self, node: ast.expr) -> tuple[str, int]:
         match node:
