@@ -45,7 +45,7 @@ def in_arrays(
     sizes = [x for x in used if x.name in fixed]
     scalars = [x for x in used if x.kind == "scalar" and x not in sizes]
     moving = [x for x in (*scalars, *arrays) if x.is_needed]
-    stand_in = [] if scalars or arrays else [replace(used[0], name="one")]
+    stand_in = [] if moving else scalars[:1] or [replace(used[0], name="one")]  # for the type
 
     whole = [is_whole(x.symbol) for x in sizes]
     conditions = [c for c in without_aliases(conditions, result.where) if c not in whole]
@@ -67,9 +67,10 @@ def in_arrays(
     if own and own[-1].startswith(f"{code} = "):
         code = own.pop().removeprefix(f"{code} = ")
     if formula.is_rough:
-        taken = moving or stand_in or scalars
-        functions += _function("formula", taken, sizes, [*own, f"return {code}"], "rough")
-        own, code = [], f"checked(formula, ({listed(taken)},), {_tuple(sizes)})"
+        counts = [x for x in moving if x.kind == "scalar" and x.symbol.is_integer]
+        real = [x for x in moving if x not in counts] or stand_in
+        functions += _function("formula", real + counts, sizes, [*own, f"return {code}"], "rough")
+        own, code = [], f"checked(formula, {_tuple(real)}, {_tuple(counts + sizes)})"
     rank = len(result_shape(result.expr, result.expr.shape if result.expr.is_Matrix else ()))
     code = f"flattened({code})" if rank == 1 else code
     lines += [*own, f"result = {code}", "return where(valid, result, nan)"]

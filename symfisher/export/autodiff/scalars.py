@@ -39,7 +39,8 @@ def in_scalars(
         forms, functions = bounded_forms(result, cells, needed)
         form, entries, tests = ShortForm([]), [x + "_" * (x in reserved) for x in names], []
         pairs = "".join(f"{pair}, " for pair in cells.error_scales)
-        call = f"most_accurate(({', '.join(forms)},), ({listed(needed)},), ({pairs}))"
+        real = "".join(f"{k}, " for k, x in enumerate(needed) if not x.symbol.is_integer)
+        call = f"most_accurate(({', '.join(forms)},), ({listed(needed)},), ({real}), ({pairs}))"
         lines.append(f"[{', '.join(entries)}] = {call}")
     code = _assembled([entries[k] for k in cells.columns], cells.shape)
     if tests:
@@ -85,6 +86,6 @@ def _assembled(cells: Sequence[str], shape: tuple[int, ...]) -> str:
 def _limit_tests(code: str, limits: Interval, declared: Interval) -> Iterator[str]:
     size = code if limits.low >= 0 else f"abs({code})"
     if limits.least > max(declared.least, math.ulp(0)):
-        yield f"({size} >= limit({code}, {limits.least!r}))"
+        yield f"({size} >= limit({code}, {limits.least:g}))"
     if limits.most < min(declared.most, LARGEST):
-        yield f"({size} <= limit({code}, {limits.most!r}))"
+        yield f"({size} <= limit({code}, {limits.most:g}))"

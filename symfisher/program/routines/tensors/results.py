@@ -57,15 +57,15 @@ def at_each_point(function: Any, scalars: Any, others: Any) -> Array:
     return found.reshape(scalars[0].shape + found.shape[1:])
 
 
-def most_accurate(forms: Any, inputs: Any, diagonals: Any) -> Any:
+def most_accurate(forms: Any, inputs: Any, real: Any, diagonals: Any) -> Any:
     """The entries at each point, by the form that has the least bound on its error there.
 
-    A bound must be small beside the entry, or its two `diagonals`, or the change that rounding an
-    input makes. Otherwise the entry is nan.
+    A bound must be small beside the entry, or its two `diagonals`, or the change that rounding one
+    of the inputs at the positions `real` makes. Otherwise the entry is nan.
     """
     inputs, count, info = broadcast(*inputs), len(diagonals), xp.finfo(inputs[0].dtype)
-    # Row 0 has the point itself, and row k + 1 moves input k a little.
-    rows, step = range(-1, len(inputs)), 2048 * info.eps
+    # Row 0 has the point itself, and each other row moves one input a little.
+    rows, step = [-1, *real], 2048 * info.eps
     moved = [xp.stack([x * (1 + step * (j == k)) for j in rows]) for k, x in enumerate(inputs)]
     moved = [constant(x) for x in moved]
     costs, verdicts = [], []
@@ -87,12 +87,12 @@ def most_accurate(forms: Any, inputs: Any, diagonals: Any) -> Any:
     return entries
 
 
-def checked(formula: Any, inputs: Any, sizes: Any) -> Array:
+def checked(formula: Any, inputs: Any, counts: Any) -> Array:
     """The formula, with nan for each entry that rounding moves by more than it moves the inputs.
 
     The errors are estimated by disturbing each value that may cancel, in two different ways.
     """
-    value, phases = formula(lambda x: x, *inputs, *sizes), itertools.count(1)
+    value, phases = formula(lambda x: x, *inputs, *counts), itertools.count(1)
     eps, fixed = xp.finfo(value.dtype).eps, [constant(x) for x in inputs]
 
     def noise(x: Array, ulps: int = 8) -> Array:
@@ -101,7 +101,7 @@ def checked(formula: Any, inputs: Any, sizes: Any) -> Array:
         return x * (ulps * eps * xp.sin(angles * (0.731 * angles + 1.7)))
 
     def change(rough: Any, point: Any) -> Array:
-        return constant(formula(rough, *point, *sizes) - value)
+        return constant(formula(rough, *point, *counts) - value)
 
     error = xp.maximum(*(abs(change(lambda x: x + noise(x), fixed)) for _ in range(2))) / 4
     steps = [(x, noise(x, 128)) for x in fixed]
