@@ -137,6 +137,10 @@ def arrays(*values):
     if not xp.issubdtype(dtype, xp.floating):
         raise ValueError("every argument must be real")
     return [x.astype(dtype) for x in values]
+
+def masked(valid, *inputs):
+    """A point that is not valid passes no derivative, so its nan cannot reach a gradient."""
+    return [xp.where(valid, x, constant(x)) for x in inputs]
 ''',
 )
 
@@ -167,6 +171,10 @@ def arrays(*values):
     device = next((x.device for x in typed if x.device.type != "cpu"), None)
     values = [xp.nan if x is None else x for x in values]
     return [xp.as_tensor(x, dtype=dtype, device=device) for x in values]
+
+def masked(valid, *inputs):
+    """A point that is not valid passes no derivative, so its nan cannot reach a gradient."""
+    return [xp.where(valid, x, constant(x)) if x.requires_grad else x for x in inputs]
 
 def loggamma(x):
     """The second term mends the curvature, since PyTorch's trigamma has only nine digits."""

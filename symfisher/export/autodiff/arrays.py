@@ -17,11 +17,10 @@ from symfisher.evaluate.matrices.evaluator import problem_of
 from symfisher.evaluate.matrices.problem import Problem, typical_sizes
 from symfisher.evaluate.portable.lowering import code_of, without_aliases
 from symfisher.evaluate.portable.source import block
-from symfisher.export.autodiff.lines import as_arrays, computed, only_if_valid, validity
+from symfisher.export.autodiff.lines import TensorLowering, as_arrays, computed, validity
 from symfisher.export.autodiff.numbers import SIZE
 from symfisher.export.autodiff.vectors import OnVectors
 from symfisher.export.interface import Interface
-from symfisher.export.readable.lowering import ReadableLowering
 from symfisher.result import Alias, Result
 
 
@@ -58,7 +57,7 @@ def in_arrays(
         *on_arrays.lines,
         f"valid = {' & '.join(f'({x})' for x in tests if x != 'True') or True}",
     ]
-    lines += only_if_valid(moving)
+    lines += [f"{x.name} = only(valid, {x.name})" for x in moving]
 
     own = [
         f"{x.name} = ({x.name} + transposed({x.name})) / 2" for x in arrays if x.symbol in symmetric
@@ -129,7 +128,7 @@ class _Lines:
         may_check: bool = False,
     ) -> None:
         is_formula = problem.exprs is not problem.conditions
-        lowering = problem.lowering(ReadableLowering)
+        lowering = problem.lowering(TensorLowering)
         program = lowering.program().only(range(len(problem.exprs)))
         real = [k for k, x in enumerate(inputs) if is_array(x.symbol) or not x.symbol.is_integer]
         program, places = differentiable(program, real if is_formula else ())

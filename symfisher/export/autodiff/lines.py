@@ -10,6 +10,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.evaluate.accuracy.variants import Input, listed
+from symfisher.export.readable.lowering import ReadableLowering
 from symfisher.export.readable.naming import Names
 from symfisher.export.readable.source import Body, Value, number, portable_source
 from symfisher.export.short import ShortForm
@@ -17,6 +18,23 @@ from symfisher.program.instructions import Instruction, Program
 
 _LONGEST_ENTRY = 26
 _CONSTANTS = ("pi",)
+
+
+class TensorLowering(ReadableLowering):
+    def _product(self, product: sp.Expr) -> int:
+        factors = sp.Mul.make_args(product)
+        if (changed := tuple(map(_with_expit, factors))) == factors:
+            return super()._product(product)
+        return self.place(sp.Mul(*changed, evaluate=False))
+
+
+def _with_expit(factor: sp.Expr) -> sp.Expr:
+    """1/(1 + exp(x)) has the right value where exp overflows, but nan as its slope."""
+    base, power = factor.as_base_exp()
+    calls = [x for x in base.args if isinstance(x, sp.exp)]
+    if power.is_negative and base.is_Add and len(base.args) == 2 and calls and 1 in base.args:
+        return sp.Function("expit")(-calls[0].exp) ** -power
+    return factor
 
 
 def as_arrays(inputs: Sequence[Input]) -> str:
@@ -38,13 +56,6 @@ def validity(
         source = source.replace(f"(is_finite({x.name}))", "True")
     source = re.sub(r" & True\b|(?<=valid = )(True & )+", "", source)
     return [line.strip() for line in source.splitlines()[1:-1]]
-
-
-def only_if_valid(inputs: Sequence[Input]) -> list[str]:
-    """A point outside the conditions then adds nothing to a gradient."""
-    if not inputs:
-        return []
-    return [f"{listed(inputs)} = {', '.join(f'only(valid, {x.name})' for x in inputs)}"]
 
 
 def computed(

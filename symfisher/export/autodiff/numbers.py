@@ -14,17 +14,10 @@ SIZE = "Size"
 _PLAIN = ("sqrt", "exp", "expm1", "log", "log1p", "floor", "sin", "cos", "tan", "atan", "gamma")
 IN_MATH = {name: name for name in _PLAIN} | {"loggamma": "lgamma", "is_finite": "isfinite"}
 _GIVE_NUMBERS = ("pi", "size", "rows_of", "columns_of", "limit", "roundoff")
-_TAKE_ANYTHING = {*_GIVE_NUMBERS, "arrays", "like", "polynomial", "pow"}
-_TAKE_ANYTHING |= {
-    "total_along",
-    "at_each_point",
-    "most_accurate",
-    "checked",
-    "within",
-    "abs",
-    "range",
-}
-_TAKE_ANYTHING |= {"formula", "at_point"}
+_TAKE_ANYTHING = frozenset(
+    {*_GIVE_NUMBERS, "arrays", "like", "polynomial", "pow", "total_along", "within", "in_range"}
+    | {"at_each_point", "most_accurate", "checked", "abs", "range"}
+)
 
 
 def with_arrays(function: ast.FunctionDef) -> ast.FunctionDef:

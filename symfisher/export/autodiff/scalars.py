@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 
 import sympy as sp
 
@@ -15,9 +15,8 @@ from symfisher.evaluate.portable.lowering import without_aliases
 from symfisher.evaluate.portable.source import block
 from symfisher.evaluate.standalone import conditions_of
 from symfisher.export.autodiff.bounded import bounded_forms
-from symfisher.export.autodiff.lines import as_arrays, computed, only_if_valid, validity
+from symfisher.export.autodiff.lines import TensorLowering, as_arrays, computed, validity
 from symfisher.export.interface import Interface
-from symfisher.export.readable.lowering import ReadableLowering
 from symfisher.export.readable.naming import entry_names
 from symfisher.export.short import ShortForm, as_written, shortest
 from symfisher.result import Result
@@ -29,7 +28,8 @@ def in_scalars(
     cells, scalars = Cells.of(result.expr), [x for x in inputs if x.kind == "scalar"]
     conditions = without_aliases(conditions_of(result, scalars), result.where)
     needed, names = [x for x in inputs if x.is_needed], entry_names(result.about, cells)
-    lines = [as_arrays(scalars), *validity(scalars, conditions, reserved), *only_if_valid(needed)]
+    lines = [as_arrays(scalars), *validity(scalars, conditions, reserved)]
+    lines += [f"[{listed(needed)}] = masked(valid, {listed(needed)})"] * bool(needed)
     reserved = {*reserved, *(x.name for x in inputs)}
     form, functions = (as_written if plain else shortest)(result, cells, inputs), ""
     if form and (plain or not _has_new_points(form, result)):
@@ -63,15 +63,15 @@ def _lines_of(
 ) -> tuple[list[str], list[str], list[str]]:
     """Gives lines, the code of each entry, and the tests of the limits."""
     count, spans = len(entries), {x.symbol: x.interval for x in inputs}
-    lowering = ReadableLowering([*form.exprs, *form.limits], list(spans), form.where)
+    lowering = TensorLowering([*form.exprs, *form.limits], list(spans), form.where)
     real = [k for k, x in enumerate(inputs) if not x.symbol.is_integer]
     program, places = differentiable(lowering.program(), real, count)
     named = ((places.get(lowering.places.get(d.symbol, -1), -1), d) for d in reversed(form.where))
     aliases = {place: d.symbol.name for place, d in named}
     lines, codes = computed(program, inputs, reserved, aliases, [*entries, *map(str, form.limits)])
     limited = zip(codes[count:], form.limits.items(), strict=True)
-    tests = (_limit_tests(code, ends, spans.get(x, Interval())) for code, (x, ends) in limited)
-    return lines, codes[:count], [test for pair in tests for test in pair]
+    tests = [_range_test(code, ends, spans.get(x, Interval())) for code, (x, ends) in limited]
+    return lines, codes[:count], tests
 
 
 def _assembled(cells: Sequence[str], shape: tuple[int, ...]) -> str:
@@ -83,9 +83,7 @@ def _assembled(cells: Sequence[str], shape: tuple[int, ...]) -> str:
     return f"matrix(valid, ({''.join(f'({chr(44).join(row)},), ' for row in rows)}))"
 
 
-def _limit_tests(code: str, limits: Interval, declared: Interval) -> Iterator[str]:
-    size = code if limits.low >= 0 else f"abs({code})"
-    if limits.least > max(declared.least, math.ulp(0)):
-        yield f"({size} >= limit({code}, {limits.least:g}))"
-    if limits.most < min(declared.most, LARGEST):
-        yield f"({size} <= limit({code}, {limits.most:g}))"
+def _range_test(code: str, limits: Interval, declared: Interval) -> str:
+    has_least = limits.least > max(declared.least, math.ulp(0))
+    most = f"{limits.most:g}" if limits.most < min(declared.most, LARGEST) else "inf"
+    return f"in_range({code}, {f'{limits.least:g}' if has_least else 0}, {most})"

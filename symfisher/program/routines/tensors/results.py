@@ -30,6 +30,12 @@ def limit(x: Array, for_doubles: float) -> float:
     return for_doubles ** (math.log2(xp.finfo(x.dtype).max) / 1024)
 
 
+def in_range(x: Array, least: float, most: float) -> Array:
+    """Limits on the size keep products from overflowing. They shrink with the range of the type."""
+    power = math.log2(xp.finfo(x.dtype).max) / 1024
+    return (abs(x) >= least**power) & (abs(x) <= most**power)
+
+
 def known(test: Array, x: Array) -> Array:
     """x, but nan with nan derivatives where the test fails."""
     test = test.reshape(test.shape + (1,) * (x.ndim - test.ndim))
