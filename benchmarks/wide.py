@@ -6,6 +6,7 @@ what has no peer that runs here. Needs the extra `bench`.
 
 import argparse
 import ast
+import gc
 import importlib.util
 import math
 import re
@@ -270,12 +271,14 @@ def main():
     parser.add_argument("--catalogue", action="store_true", help="every family, beside lambdify")
     options = parser.parse_args()
     jax.config.update("jax_enable_x64", True)
+    np.seterr(all="ignore")  # for the peers
     generator, sizes = np.random.default_rng(options.seed), sorted(options.sizes)
     has_torch = importlib.util.find_spec("torch")
     if chosen := [x for x in options.parts if x in MEASURES and (has_torch or "torch" not in x)]:
         cases = dict(
             (from_catalogue if options.catalogue else by_hand)(options.only, sizes, generator)
         )
+        gc.freeze()  # or each sweep before a timing goes through all the cases
         for interface in chosen:
             report(interface, cases, sizes)
     if "commands" in options.parts:

@@ -40,6 +40,9 @@ BLOCK = 16000
 _DOUBLE = np.dtype(float)
 _FEWEST_FOR_DOUBLE_DOUBLE = 100  # for fewer points than this, ball arithmetic is quicker
 _FEW = 300  # so many points cost a form little more than one does
+# Until it has freed one large array, glibc hands the pages of each block back to the system, and
+# taking them again doubles the time of a formula.
+np.empty(2**19)
 _SHORTCUT = """def shortcut({parameters}):
     if {are_numbers}:
         try:
