@@ -19,7 +19,9 @@ from symfisher.export.languages.c import C
 from symfisher.export.languages.octave import Octave
 from symfisher.export.languages.python import Python
 from symfisher.export.languages.r import R
+from symfisher.export.matrices.first_try import with_first_try
 from symfisher.export.matrices.guarded import of_matrices
+from symfisher.export.matrices.readable import as_one_array, on_whole_arrays
 from symfisher.export.names import as_identifier, identifiers, in_ascii, is_macro
 from symfisher.export.printer import Printer
 from symfisher.export.readable.naming import OWN_NAMES
@@ -106,18 +108,30 @@ def _interface(result: Result, kind: type[Printer], taken: set[str], plain: bool
     if issubclass(kind, Tensors):
         return of_tensors(result, kind.reserved_in_short() | taken, plain)
     named = partial(identifiers, reserved=kind.reserved() | taken)
-    if result.index is None and has_matrices(result):
+    is_of_matrices = result.index is None and has_matrices(result)
+    if kind.arrays and (is_of_matrices or result.index):
+        result, reserved = as_one_array(result), kind.reserved_on_arrays() | OWN_NAMES | taken
+        inputs = inputs_of(result, partial(identifiers, reserved=reserved, strict=False))
+        constants = kind.constants([x.name for x in inputs])
+        if found := on_whole_arrays(result, inputs, plain, reserved, constants):
+            return found
+    if is_of_matrices:
         if kind is C:
             raise NotPortableError("C has no matrices, as python, r and octave do")
-        return of_matrices(result, named)
+        return _guarded(of_matrices(result, named), result, kind)
     reserved = kind.reserved_in_short() | OWN_NAMES | taken
     reserved |= {s.name for s in result.domain.symbols if is_macro(s.name)} if kind is C else set()
     inputs = inputs_of(result, partial(identifiers, reserved=reserved, strict=False))
     form = (as_written if plain else shortest)(result, Cells.of(result.expr), inputs)
     if form is None:
-        return of_scalars(result, named, kind.knows_lengths)
+        return _guarded(of_scalars(result, named, kind.knows_lengths), result, kind)
     constants = kind.constants([x.name for x in inputs])
     return of_short_form(result, form, inputs, reserved, constants, kind.knows_lengths)
+
+
+def _guarded(interface: Interface, result: Result, kind: type[Printer]) -> Interface:
+    has_arrays = any(x.is_needed and x.kind != "scalar" for x in interface.arguments)
+    return with_first_try(interface, result) if has_arrays and kind is Python else interface
 
 
 def _function_name(result: Result, name: str | None, kind: type[Printer]) -> str:

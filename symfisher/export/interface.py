@@ -30,7 +30,9 @@ class Interface:
     `columns` is None, it takes one point and returns the whole result, which has `rank` axes.
 
     One that `is_short` is as `readable.source` describes, and becomes the body of the exported
-    function. If it `has_poles`, an infinite entry is to be nan. `notes` are for the header.
+    function. If it `has_poles`, an infinite entry is to be nan. `notes` are for the header. One
+    that is `on_arrays` calls those of `matrices.spellings`, and reads the arguments `sizes` itself.
+    One that `has_first_try` also defines the function that `matrices.first_try` describes.
     """
 
     source: str
@@ -41,10 +43,13 @@ class Interface:
     is_short: bool = False
     has_poles: bool = False
     notes: Sequence[str] = ()
+    on_arrays: bool = False
+    sizes: Sequence[str] = ()
+    has_first_try: bool = False
 
     @property
     def scalars(self) -> list[Input]:
-        return [x for x in self.arguments if not is_array(x.symbol)]
+        return [x for x in self.arguments if not is_array(x.symbol) and x.name not in self.sizes]
 
 
 def sized(result: Result, inputs: list[Input]) -> tuple[list[str], list[Input]]:

@@ -6,12 +6,14 @@ import ast
 import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import accumulate
 from typing import ClassVar, NamedTuple, Self
 
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.portable.library import Kinds, call, linked, parsed, routines
 from symfisher.evaluate.portable.python import Expanded, masked_call
 from symfisher.export.interface import Interface
+from symfisher.export.matrices.spellings import Spelling
 from symfisher.export.names import escaped, is_generated
 from symfisher.export.wrapping import WIDTH, wrapped
 
@@ -54,7 +56,8 @@ class Printer:
     keywords: ClassVar[frozenset[str]]
     calls: Mapping[str, str]
     short_calls: ClassVar[Mapping[str, str]] = {}
-    helpers: ClassVar[Mapping[str, str]]
+    helpers: Mapping[str, str]
+    arrays: ClassVar[Spelling | None] = None
     spellings: ClassVar[Mapping[str, str]]
     remark: ClassVar[str] = "# "
     indent: ClassVar[str] = "  "
@@ -74,6 +77,9 @@ class Printer:
         self.prefix, source = prefix or name, interface.source
         if interface.is_short:
             self.calls = {**self.calls, **self.short_calls}
+            if interface.on_arrays and self.arrays:
+                self.calls = {**self.calls, **self.arrays.calls}
+                self.helpers = {**self.helpers, **self.arrays.helpers}
             source = "\n".join(map(ast.unparse, map(self._supplied, parsed(source))))
         self.functions = {f.name: f for f in linked(source, self.calls)}
         self.short = self.functions.pop("evaluate") if interface.is_short else None
@@ -106,6 +112,11 @@ class Printer:
         texts = (*cls.calls.values(), *cls.short_calls.values())
         used = (word for text in texts for word in re.findall(_CALLED, f"{text}("))
         return cls.keywords.union(cls.helpers, used, routines())
+
+    @classmethod
+    def reserved_on_arrays(cls) -> frozenset[str]:
+        """The same for short code on whole arrays."""
+        return cls.reserved_in_short()
 
     @classmethod
     def constants(cls, names: Sequence[str]) -> list[str]:
@@ -233,7 +244,7 @@ class Printer:
         lines = self.block(statements)
         entries = [self.expression(x) for x in last.value.elts[1:]]  # type: ignore[attr-defined]
         self.is_in_body = False
-        return Body(lines, [entries[k] for k in self.interface.columns or ()])
+        return Body(lines, [entries[k] for k in self.interface.columns or [0]])
 
     def definition(self, function: ast.FunctionDef) -> str:
         note = ast.get_docstring(function)
@@ -325,7 +336,10 @@ class Printer:
         assert isinstance(node, ast.Call)
         if ast.unparse(node.func) == "within":
             return self._with_strength(Expanded().visit(node))
-        return self.call(ast.unparse(node.func), node.args), _ATOM
+        name = ast.unparse(node.func)
+        return self.call(name, node.args), _SUM if _has_operator(
+            self.calls.get(name, "")
+        ) else _ATOM
 
     def power(self, base: ast.expr, exponent: ast.expr) -> str:
         return f"{self.operand(base)}{self.spelt('**')}{self.operand(exponent)}"
@@ -356,6 +370,8 @@ class Printer:
         if "{" not in template:
             return f"{self._with_helpers(f'{template}(')}{self.listed(arguments)})"
         template = self._with_helpers(template)
+        if "{*}" in template:
+            return template.replace("{*}", self.listed(arguments))
         # An argument needs no brackets where it is only ever an argument of a call.
         outside = re.sub(r"(?<=\(|(?<=,) ){\d}(?=[,)])", "", template)
         texts = (
@@ -378,6 +394,12 @@ class Printer:
         ]
         lines += [f"{new} is a {x.kind}." for x, new in pairs if x.kind != "scalar"]
         return [" ".join([*lines, "The result is NaN where the formula does not hold."])]
+
+
+def _has_operator(template: str) -> bool:
+    """Whether it has a space outside all brackets."""
+    depths = accumulate((char in "([") - (char in ")]") for char in template)
+    return any(char == " " and not depth for char, depth in zip(template, depths, strict=True))
 
 
 def _is_like(side: ast.expr, whole: ast.BinOp) -> bool:

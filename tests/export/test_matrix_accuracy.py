@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from evaluate.matrix_cases import CASES, case, is_accurate, linear
 from export.runners import Whole, like, run
+from export.test_arrays import call
 
 import symfisher as sf
 
@@ -18,21 +19,11 @@ _BEYOND_DOUBLE_DOUBLES = {
 }
 
 
-def _call(formula, language, name, point):
-    """R and Octave take the arguments in order, and the sizes that arrays imply come last."""
-    source = formula.code(language, name)
-    exec(formula.code("python", name), namespace := {})
-    order = namespace[name].__code__.co_varnames
-    last = max(k for k, key in enumerate(order) if key in point)
-    values = {key: point.get(key, np.nan) for key in order[: last + 1]}
-    return source, name, {key: Whole(x) if np.ndim(x) else x for key, x in values.items()}
-
-
 @pytest.mark.parametrize("language", ["python", "r", "octave"])
 def test_hard_cases(language, tmp_path):
     rows = [(name, k, *row) for name in CASES for k, row in enumerate(case(name)[1])]
     sources = {
-        name: _call(case(name)[0], language, f"{name}_of", case(name)[1][0][0]) for name in CASES
+        name: call(case(name)[0], language, f"{name}_of", case(name)[1][0][0]) for name in CASES
     }
     calls = [
         (
@@ -58,7 +49,7 @@ def test_hard_cases(language, tmp_path):
 @pytest.mark.parametrize("language", ["python", "r", "octave"])
 def test_a_rank_that_is_lost(language, tmp_path):
     t = np.random.default_rng(0).normal(size=50)
-    calls = [_call(linear().crlb(), language, "f", {"X": np.c_[t, c * t]}) for c in (0, 1, 3)]
+    calls = [call(linear().crlb(), language, "f", {"X": np.c_[t, c * t]}) for c in (0, 1, 3)]
     assert np.isnan(run(language, tmp_path, calls)).all()
 
 

@@ -12,9 +12,11 @@ from symfisher.algebra.matrix.nodes import product, total
 from symfisher.algebra.matrix.pencil import Eigenvalues
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.field import Field, TooLargeError
+from symfisher.evaluate.matrices.arrays.nodes import rank_of
 from symfisher.program.matrices import BeyondRounding, SameShape
 from symfisher.program.patterns import element
 
+_LONGEST_SUM = 30  # operations
 _midpoint = sp.Function("midpoint")
 
 
@@ -107,6 +109,20 @@ def _factored(weight: sp.Expr) -> sp.Expr:
     except TooLargeError:
         return weight
     return min(found, weight, key=lambda x: len(list(sp.preorder_traversal(x))))
+
+
+def with_differences_joined(expr: sp.Basic) -> sp.Basic:
+    """Puts a difference such as 1 - 1/(1 + exp(z)) over one denominator, if no sign is left."""
+    changes = {}
+    for x in expr.atoms(sp.Add):
+        if rank_of(x) and any(sp.denom(term).has(sp.Add) for term in x.args):
+            masks = {f: sp.Dummy() for f in x.atoms(sp.Function)}
+            if sp.count_ops(plain := x.xreplace(masks)) <= _LONGEST_SUM:
+                found = sp.factor(plain)
+                terms = (term for total in found.atoms(sp.Add) for term in total.args)
+                if not any(term.could_extract_minus_sign() for term in terms):
+                    changes[x] = found.xreplace({mask: f for f, mask in masks.items()})
+    return expr.xreplace(changes)
 
 
 def _with_small_exponents(term: sp.Mul) -> sp.Expr | None:

@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from symfisher.evaluate.portable.library import returned_kinds
 from symfisher.evaluate.portable.python import NATIVE
+from symfisher.export.matrices import spellings
 from symfisher.export.printer import Printer, by_columns
 
 _KEYWORDS = """break case catch classdef continue do else elseif end endif endfor endwhile endswitch
@@ -197,6 +198,7 @@ class Octave(Printer):
     title = "Octave"
     keywords = frozenset({*_KEYWORDS.split(), *_REAL_WHERE, "loggamma"})
     calls, short_calls, helpers = _CALLS, _SHORT_CALLS, _HELPERS
+    arrays = spellings.OCTAVE
     spellings = {  # noqa: RUF012
         "nan": "NaN",
         "inf": "Inf",
@@ -221,6 +223,11 @@ class Octave(Printer):
         ):
             return f"{name}({text})"  # of a positive constant
         return super().call(name, arguments)
+
+    @classmethod
+    def reserved_on_arrays(cls) -> frozenset[str]:
+        words = re.findall(r"[a-z_]\w+", " ".join(spellings.OCTAVE.calls.values()))
+        return cls.reserved_in_short().union(words, spellings.OCTAVE.helpers)
 
     def power(self, base: ast.expr, exponent: ast.expr) -> str:
         if isinstance(base, ast.Constant) or ast.unparse(exponent).lstrip("-").isdigit():
@@ -255,7 +262,9 @@ class Octave(Printer):
         return [*lines[:-1], f"{self.indent}return;", lines[-1]] if leaves_early else lines
 
     def returning(self, values: Sequence[ast.expr]) -> list[str]:
-        return [] if values[1:] else [f"result_ = {self.listed(values)};"]
+        return (
+            [] if values[1:] else [f"result{'_' * (not self.is_in_body)} = {self.listed(values)};"]
+        )
 
     def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
         return [f"[{', '.join(names)}] = {self.expression(call)};"]
@@ -318,7 +327,21 @@ class Octave(Printer):
         targets = f"[{names}]" if interface.scalars[1:] else names
         first = [f"  {targets} = {self.helper('doubles')}({names});"] if names else []
         lines, cells = self.body()
-        if shape := interface.shape:
+        if interface.columns is None:
+            last = [f"result = {cells[0]};"] * (cells != ["result"])
+            if names:
+                again = f"{self.name}({', '.join(self.argument_names())})"
+                each = (
+                    f"{self.helper('at_each_point')}(@({names}) {again}, {interface.rank}, {names})"
+                )
+                several = " + ".join(x.name for x in interface.scalars)
+                first += [
+                    f"  if ~isscalar({several})",
+                    f"    result = {each};",
+                    "    return;",
+                    "  end",
+                ]
+        elif shape := interface.shape:
             ordered = ", ".join(cells[j] for j in by_columns(range(len(cells)), shape))
             sizes = list(shape) if shape[1:] else shape[0]
             last = [f"result = {self.helper('stacked')}(valid, {sizes}, {ordered});"]

@@ -7,11 +7,15 @@ import inspect
 import keyword
 import re
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.arguments import keywords_for
 from symfisher.evaluate.portable.library import parsed
 from symfisher.evaluate.portable.python import NUMPY_NAMES, SPECIAL, bare
+from symfisher.export.interface import Interface
+from symfisher.export.matrices import spellings
+from symfisher.export.matrices.first_try import routines_in_python
 from symfisher.export.names import escaped
 from symfisher.export.printer import Printer
 from symfisher.program.routines import primitives, stacks
@@ -109,13 +113,15 @@ _SHORT_CALLS = {
 class Python(Printer):
     title = "Python"
     decorators: Sequence[str] = ('@np.errstate(all="ignore")',)
-    keywords = frozenset({*keyword.kwlist, "np", "special", "Any", "NamedTuple", *_BUILTINS})
+    keywords = frozenset(
+        {*keyword.kwlist, "np", "special", "lapack", "Any", "NamedTuple", *_BUILTINS}
+    )
     calls = (
         _CALLS
         | {name: f"np.{theirs}" for name, theirs in NUMPY_NAMES.items()}
         | {name: f"special.{theirs}" for name, theirs in SPECIAL.items()}
     )
-    short_calls = _SHORT_CALLS
+    short_calls, arrays = _SHORT_CALLS, spellings.PYTHON
     helpers = _HELPERS | {
         function.name: bare(function)
         for module in (primitives, stacks)
@@ -124,6 +130,12 @@ class Python(Printer):
     }
     spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]"}  # noqa: RUF012
     indent, block_end, has_integers, breaks_in_brackets = "    ", "", True, True
+
+    def __init__(self, name: str, interface: Interface, *rest: Any) -> None:
+        if interface.has_first_try:
+            calls, helpers = routines_in_python()
+            self.calls, self.helpers = {**self.calls, **calls}, {**self.helpers, **helpers}
+        super().__init__(name, interface, *rest)
 
     @classmethod
     def reserved_in_short(cls) -> frozenset[str]:
@@ -182,6 +194,7 @@ class Python(Printer):
         code = re.sub("#.*", "", text)
         imports = ["from typing import NamedTuple", ""] * ("_Parts" in private)
         imports += ["import numpy as np", *["from scipy import special"] * ("special." in code)]
+        imports += ["from scipy.linalg import lapack"] * ("lapack." in code)
         return "\n".join([head, "", *imports, "", "", text, ""])
 
     def usage(self) -> list[str]:
@@ -215,13 +228,16 @@ class Python(Printer):
     def short_lines(self) -> list[str]:
         """The indented body of a function in short code."""
         interface = self.interface
-        first = [self._converted(x) + "[:, 0]" for x in interface.arguments if x.kind != "scalar"]
+        first = [self._read(x) for x in interface.arguments if x.kind != "scalar"]
+        first = list(filter(None, first))
         if names := ", ".join(x.name for x in interface.scalars):
             targets = names if interface.scalars[1:] else f"[{names}]"
             first.append(f"{targets} = {self.helper('doubles')}({names})")
         lines, cells = self.body()
         lines = [line.replace("valid = True", "valid = np.True_") for line in lines]
-        if not interface.shape:
+        if interface.columns is None:
+            first, result = [*first, *self._looping()], cells[0]
+        elif not interface.shape:
             result = f"np.where(valid, {cells[0]}, np.nan)" + "[()]" * (not interface.has_poles)
         elif interface.rank == 1:
             result = f"{self.helper('vector')}(valid, [{', '.join(cells)}])"
@@ -232,6 +248,27 @@ class Python(Printer):
         result = f"{self.helper('finite')}({result})" if interface.has_poles else result
         return [*(self.indent + x for x in first), *lines, f"{self.indent}return {result}"]
 
+    def _read(self, x: Input) -> str:
+        if not self.interface.on_arrays:
+            return self._converted(x) + "[:, 0]"
+        return (
+            x.is_needed
+            * f"{x.name} = {self.helper('as_array')}({x.name}, {1 + (x.kind == 'matrix')})"
+        )
+
+    def _looping(self) -> list[str]:
+        """The function calls itself for each point of the scalars."""
+        names, scalars = [x.name for x in self.interface.arguments], self.interface.scalars
+        if not (looped := ", ".join(x.name for x in scalars)):
+            return []
+        again = f"_{self.name}_by_position({', '.join(names)})"
+        if names == self.argument_names():
+            again = f"{self.name}({', '.join(f'{name}={name}' for name in names)})"
+        return [
+            f"if {' or '.join(f'{x.name}.ndim' for x in scalars)}:",
+            f"    return {self.helper('at_each_point')}(lambda {looped}: {again}, {looped})",
+        ]
+
     def _long_lines(self) -> list[str]:
         interface = self.interface
         names = ", ".join(x.name for x in interface.arguments)
@@ -239,6 +276,11 @@ class Python(Printer):
         lines = [self._converted(x) for x in interface.arguments if x.kind != "scalar"]
         targets = ", ".join(["_batch", *scalars]) if scalars else "(_batch,)"
         lines.append(f"{targets} = {self.helper('points')}({', '.join(scalars)})")
+        if interface.has_first_try:
+            underflow = "raise" if interface.columns is None else "ignore"
+            arguments = f'{self.function_name("first_try")}, "{underflow}", _batch, {names}'
+            lines.append(f"_found = {self.helper('tried')}({arguments})")
+            lines += ["if _found is not None:", "    return _found"]
         lines += self._on_points() if interface.columns is None else self._at_once(names)
         return [self.indent + line for line in lines]
 

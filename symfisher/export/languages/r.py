@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.portable.python import NATIVE
+from symfisher.export.matrices import spellings
 from symfisher.export.names import identifiers
 from symfisher.export.printer import Printer, by_columns
 
@@ -155,6 +156,7 @@ class R(Printer):
     title = "R"
     keywords = frozenset(_KEYWORDS.split())
     calls, short_calls, helpers = _CALLS, _SHORT_CALLS, _HELPERS
+    arrays = spellings.R
     spellings = {  # noqa: RUF012
         "nan": "NaN",
         "inf": "Inf",
@@ -259,12 +261,26 @@ class R(Printer):
         return self.joined([f"{head} {{", *(self.indent + x for x in self._long_lines(pairs)), "}"])
 
     def _short_lines(self, pairs: Sequence[tuple[str, Input]]) -> list[str]:
-        interface, sequences = self.interface, [(n, x) for n, x in pairs if x.kind != "scalar"]
-        first = [f"{x.name} <- as.double({self.helper('reals')}({n}, 1))" for n, x in sequences]
-        if scalars := ", ".join(f"{x.name} = {n}" for n, x in pairs if x.kind == "scalar"):
+        interface, first = self.interface, []
+        forms = {"matrix": "as.matrix({}({}, 2)) + 0"}
+        for name, x in pairs:
+            if x.kind != "scalar" and (x.is_needed or not interface.on_arrays):
+                form = forms.get(x.kind, "as.double({}({}, 1))")
+                first.append(f"{x.name} <- {form.format(self.helper('reals'), name)}")
+            elif x.name in interface.sizes and name != x.name:
+                first.append(f"{x.name} <- {name}")
+        looped = [(name, x) for name, x in pairs if x in interface.scalars]
+        if scalars := ", ".join(f"{x.name} = {name}" for name, x in looped):
             first.insert(0, f"list2env({self.helper('doubles')}({scalars}), environment())")
         lines, cells = self.body()
-        if shape := interface.shape:
+        if interface.columns is None:
+            last = cells
+            if names := ", ".join(x.name for _, x in looped):
+                passed = (x.name if x in interface.scalars else name for name, x in pairs)
+                again = f"{self.name}({', '.join(passed)})"
+                each = f"return(simplify2array(Map(function({names}) {again}, {names})))"
+                first += [f"if (any(lengths(list({names})) != 1)) {{", self.indent + each, "}"]
+        elif shape := interface.shape:
             sizes = f"c({shape[0]}, {shape[1]})" if shape[1:] else shape[0]
             ordered = (cells[j] for j in by_columns(range(len(cells)), shape))
             last = [f"{self.helper('stacked')}(valid, {sizes}, {', '.join(ordered)})"]

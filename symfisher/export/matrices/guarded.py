@@ -3,11 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.matrix.nodes import Vec
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import TOLERANCE, listed
 from symfisher.evaluate.arguments import ASYMMETRY, result_shape
@@ -23,10 +21,6 @@ from symfisher.result import Result
 
 
 def of_matrices(result: Result, named: Naming) -> Interface:
-    """A tuple is returned as one vector."""
-    if isinstance(result.expr, sp.Tuple):
-        parts = (Vec(x) if x.is_Matrix else sp.ImmutableMatrix([x]) for x in result.expr)
-        result = replace(result, expr=sp.BlockMatrix([[part] for part in parts]))
     expr, inputs = result.expr, inputs_of(result, named)
     scalars = [x for x in inputs if not x.symbol.is_Matrix]
     names = {x.symbol: x.name for x in inputs if x.is_needed}

@@ -8,6 +8,7 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher.evaluate.matrices.arrays.nodes import TESTS, Operation
 from symfisher.evaluate.portable.library import routines
 from symfisher.evaluate.portable.lowering import Polynomial, PortableLowering
 from symfisher.present.layout import derivative_at
@@ -101,6 +102,8 @@ class ReadableLowering(PortableLowering):
     def _condition(self, condition: sp.Basic) -> int:
         if not condition.is_Relational:
             return super()._condition(condition)
+        if isinstance(condition.lhs, TESTS):
+            return self.place(condition.lhs)
         if condition.lhs.is_number:
             condition = condition.func(*condition.args[::-1], evaluate=False)
             sign = condition.rel_op.translate(str.maketrans("<>", "><"))
@@ -109,6 +112,8 @@ class ReadableLowering(PortableLowering):
         return self.emit("compare", *map(self.place, condition.args), detail=sign)
 
     def _call(self, call: sp.Basic) -> int:
+        if isinstance(call, Operation):
+            return self.emit(call.spelling, *map(self.place, call.args))
         if (name := type(call).__name__) in routines():
             return self.emit(name, *map(self.place, call.args))
         return super()._call(call)

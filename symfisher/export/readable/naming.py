@@ -21,6 +21,12 @@ _PHRASES = {
     "pow": "{}_to_{}",
     "neg": "minus_{}",
     "item": "{}_{}",
+    **dict.fromkeys(("total", "summed_along"), "sum_{}"),
+    **dict.fromkeys(("matmul_12", "matmul_21", "matmul_22"), "{}_{}"),
+    "transposed": "{}t",
+    **dict.fromkeys(("gram", "weighted_gram"), "gram_{}"),
+    "innovations": "white_{}",
+    "solve": "{}_solved_{}",
 }
 _RELATIONS = {">": "above", ">=": "from", "<": "below", "<=": "up_to", "==": "is", "!=": "is_not"}
 _NOUNS = {
@@ -35,6 +41,10 @@ _NOUNS = {
     "abs": "size",
     "select": "chosen",
     "horner": "series",
+    **dict.fromkeys(("total", "summed_along"), "total"),
+    **dict.fromkeys(("matmul_12", "matmul_21", "matmul_22", "gram", "weighted_gram"), "product"),
+    **dict.fromkeys(("solve", "banded_solve"), "solution"),
+    **{name: name for name in ("inverse", "eigenvalues", "innovations", "places")},
     **dict.fromkeys(("compare", "both", "either"), "holds"),
 }
 _OF_PARAMETERS = (Quantity.INFORMATION, Quantity.OBSERVED_INFORMATION)

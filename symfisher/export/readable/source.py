@@ -22,6 +22,7 @@ import sympy as sp
 from symfisher.evaluate.accuracy.error_bounds import COMPARISONS
 from symfisher.evaluate.accuracy.ranges import LARGEST, Interval, interval_of
 from symfisher.evaluate.accuracy.variants import Input
+from symfisher.evaluate.matrices.arrays.nodes import rank_of
 from symfisher.evaluate.portable.source import block
 from symfisher.export.readable.lowering import LONGEST_WHOLE, ReadableLowering
 from symfisher.export.readable.naming import Names, as_name, noun, phrase
@@ -61,11 +62,12 @@ def portable_source(
     reserved: Collection[str] = (),
     constants: Collection[str] = (),
     first: Sequence[str] = (),
+    sizes: Collection[str] = (),
 ) -> str:
     """`entries` are names for the long ones, of which the `repeated` fill several cells.
 
     No value takes a `reserved` name. The language spells the `constants` itself. The lines `first`
-    come before all others.
+    come before all others, and take the inputs `sizes` from arrays.
     """
     spans = [form.limits.get(x.symbol, Interval()) for x in inputs]
     ranges = [_range_tests(x, span) for x, span in zip(inputs, spans, strict=True)]
@@ -85,7 +87,7 @@ def portable_source(
         test = _unless_absent(body.value(place).code, absent, condition)
         # Last come the observations, so that most tests are on single numbers.
         ranges[max(used, default=0)].append(test)
-    lines = [*first, *body.taken(), f"valid = {_all(inputs, ranges)}"]
+    lines = [*first, *body.taken(), f"valid = {_all(inputs, ranges, sizes)}"]
     places = program.outputs[len(conditions) :]
     for k, (place, name) in enumerate(zip(places, entries or ["value"] * len(places), strict=True)):
         body.name_if_long(place, _LONGEST_ENTRY - 8 * (k in repeated), name)
@@ -128,13 +130,16 @@ def _unless_absent(test: str, absent: Sequence[str], condition: sp.Basic) -> str
     return " | ".join([f"({test})", *(f"is_missing({name})" for name in absent)])
 
 
-def _all(inputs: Sequence[Input], tests: Sequence[list[str]]) -> str:
+def _all(inputs: Sequence[Input], tests: Sequence[list[str]], sizes: Collection[str]) -> str:
     """Joins the tests, with one that each scalar is finite unless they say so already."""
 
     def with_finite(x: Input, own: list[str]) -> Iterator[str]:
         bounds = [ast.unparse(ast.parse(test)).split() for test in own]
         signs = {t[1][0] for t in bounds if len(t) == 3 and t[0] == x.name and t[2] != "inf"}
         yield from own
+        if rank_of(x.symbol) or x.name in sizes:
+            yield from [f"is_finite_all({x.name})"] * (x.name not in sizes)
+            return
         if x.is_sequence or signs >= {"<", ">"} or any(t[0] == f"abs({x.name})" for t in bounds):
             return
         yield f"is_finite({x.name})" if x.is_needed else f"negated(is_infinite({x.name}))"

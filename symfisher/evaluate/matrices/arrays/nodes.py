@@ -22,11 +22,27 @@ class TableSymbol(sp.Symbol):
     """A symbol with two axes."""
 
 
+class _NewVector(sp.Dummy, VectorSymbol):
+    pass
+
+
+class _NewTable(sp.Dummy, TableSymbol):
+    pass
+
+
 class Operation(sp.Function):
     """Its value has the rank that `ranked` gives for those of the arguments."""
 
     ranked: Callable[..., int]
     is_real = True
+
+    @property
+    def spelling(self) -> str:
+        """The name that a language knows it by."""
+        name = type(self).__name__
+        return (
+            f"{name}_{rank_of(self.args[0])}{rank_of(self.args[1])}" if name == "matmul" else name
+        )
 
     def _eval_evalf(self, precision: int) -> None:
         """SymPy would look for a function of this name in mpmath."""
@@ -40,8 +56,10 @@ def rank_of(expr: sp.Basic) -> int:
     return type(expr).ranked(*ranks) if isinstance(expr, Operation) else max(ranks, default=0)
 
 
-def symbol_of_rank(rank: int, name: str, **facts: bool) -> sp.Symbol:
-    return (sp.Symbol, VectorSymbol, TableSymbol)[rank](name, **facts)
+def symbol_of_rank(rank: int, name: str, is_new: bool = False, **facts: bool) -> sp.Symbol:
+    """One that `is_new` differs from every other, whatever its name."""
+    kinds = (sp.Dummy, _NewVector, _NewTable) if is_new else (sp.Symbol, VectorSymbol, TableSymbol)
+    return kinds[rank](name, **facts)
 
 
 def _operation(name: str, rank: int | Callable[..., int]) -> Any:
@@ -62,10 +80,10 @@ blocks, beside, unvec = (_operation(name, 2) for name in ("blocks", "beside", "u
 item = _operation("item", lambda _, i: i)
 entry = _operation("entry", lambda _, i, j: max(i, j))
 
-# Products. scaled(w, X) is diag(w) X, gram(X) is XᵀX, and weighted_gram(X, w) is Xᵀ diag(w) X.
+# Products. scaled_rows(w, X) is diag(w) X, gram(X) is XᵀX, and weighted_gram(X, w) is Xᵀ diag(w) X.
 total, trace, smallest = (_operation(name, 0) for name in ("total", "trace", "smallest"))
 matmul = _operation("matmul", lambda left, right: left + right - 2)
-outer, kron, scaled = (_operation(name, 2) for name in ("outer", "kron", "scaled"))
+outer, kron, scaled_rows = (_operation(name, 2) for name in ("outer", "kron", "scaled_rows"))
 gram, weighted_gram = _operation("gram", 2), _operation("weighted_gram", 2)
 
 # Factorisations. definite(A) is 1 or 0, and eigenvalues(C, D) are those of D⁻¹ C.
@@ -78,3 +96,10 @@ solve, eigenvalues = _operation("solve", lambda _, right: right), _operation("ei
 innovations = _operation("innovations", lambda x, _: x)
 banded, banded_solve = (_operation(x, lambda d, e, x: x) for x in ("banded", "banded_solve"))
 banded_definite = _operation("banded_definite", 0)
+
+# Only exported code has these. inverse_root(X) is some T for which T Tᵀ is the inverse of XᵀX.
+at_all_rows, is_symmetric = _operation("at_all_rows", 0), _operation("is_symmetric", 0)
+inverse_root, summed_along = _operation("inverse_root", 2), _operation("summed_along", 0)
+
+TESTS = (definite, banded_definite, at_all_rows, is_symmetric)
+"""A condition states that one of these is positive."""

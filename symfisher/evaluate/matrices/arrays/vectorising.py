@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import reduce, singledispatchmethod
 from typing import Any
@@ -9,24 +10,49 @@ from typing import Any
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.matrix.definite import PositiveDefinite
+from symfisher.algebra.matrix.definite import PositiveDefinite, Rank
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries
 from symfisher.algebra.matrix.nodes import Data, Unvec, Vec, Written, product
-from symfisher.algebra.matrix.pencil import Eigenvalues
+from symfisher.algebra.matrix.pencil import Eigenvalues, Least
 from symfisher.algebra.matrix.structured import AR1, Tridiagonal
+from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.sequences import size_of
+from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.errors import NotPortableError
+from symfisher.evaluate.domain import from_zero
 from symfisher.evaluate.matrices.arrays import nodes as on
 from symfisher.evaluate.matrices.arrays.nodes import rank_of, symbol_of_rank
 from symfisher.evaluate.matrices.stable import with_one_weight
 from symfisher.evaluate.matrices.structure import Bands, Facts, Formed, Matrix, Structure, turned
 from symfisher.program.matrices import OF_MATRICES, BeyondRounding, SameShape
 from symfisher.program.patterns import entry_of
+from symfisher.result import Alias, Result
 
 _ROW, _COLUMN = sp.symbols("i j", cls=sp.Dummy, integer=True)
 _MOST_DATA = 400
 Grid = Mapping[sp.Basic, sp.Expr]
 """The array of the values that each running index takes."""
+
+
+def vectorised(
+    result: Result,
+    conditions: Sequence[sp.Basic],
+    sizes: Mapping[sp.Basic, int],
+    most_rows: float = math.inf,
+) -> tuple[list[sp.Basic], list[Alias]]:
+    """Gives the value and then the conditions, with the named parts that they use.
+
+    `sizes` has typical values. No square with over `most_rows` rows is formed.
+    """
+    (expr,), where = from_zero([result.expr], result), from_zero(result.where, result)
+    aliases = {d.symbol: d.expr for d in where if isinstance(d, Alias)}
+    if len(aliases) < len(where):
+        raise NotPortableError("it holds the root of an equation among its arrays")
+    definite = {c.args[0] for c in conditions if isinstance(c, PositiveDefinite)}
+    facts = Facts(Words(result.domain + auxiliary_domain(where)), definite, sizes)
+    write = _Vectorising(facts, aliases, result.index and size_of(result.index), most_rows)
+    return list(map(write, (expr, *conditions))), [Alias(*x) for x in write.named.items()]
 
 
 class Innovations(SameShape):
@@ -60,7 +86,7 @@ def _filled(x: sp.Expr, *shape: sp.Expr) -> sp.Expr:
     return x if rank_of(x) or not sizes else (on.filled if sizes[1:] else on.repeated)(x, *sizes)
 
 
-def _apart(x: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+def apart(x: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
     """Splits a product into its scalars and its arrays, without any that is all ones."""
     factors = (
         f.args[0] if isinstance(f, on.repeated | on.filled) else f for f in sp.Mul.make_args(x)
@@ -70,7 +96,7 @@ def _apart(x: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
 
 
 def _total(x: sp.Expr, count: sp.Expr) -> sp.Expr:
-    scale, terms = _apart(x)
+    scale, terms = apart(x)
     return scale * (count if terms == 1 else on.total(terms))
 
 
@@ -86,7 +112,7 @@ def _split_whitening(expr: sp.Basic) -> sp.Basic:
     return replace_symbols(expr, changes)
 
 
-class Vectorising:
+class _Vectorising:
     """Raises NotPortableError for what it cannot write, or a square with over `most_rows` rows.
 
     `named` collects the meanings of the named parts that were met, in order.
@@ -97,7 +123,7 @@ class Vectorising:
         facts: Facts,
         aliases: Mapping[sp.Basic, sp.Basic],
         length: sp.Expr | None,
-        most_rows: float = float("inf"),
+        most_rows: float = math.inf,
     ) -> None:
         self._aliases = {name: self._prepared(x) for name, x in aliases.items()}
         self._facts, self._structure = facts, Structure(facts, self._aliases)
@@ -151,7 +177,13 @@ class Vectorising:
         if self._depends(parent, grid):
             raise NotPortableError("each term of one of its sums needs an array of its own")
         shape = parent.shape if parent.is_Matrix else (self._length,)
-        array = self._value(parent) if parent.is_Matrix else self._sequence(parent)
+        if parent in self._aliases and not parent.is_Matrix:
+            shape = self._aliases[parent].shape[:1]
+        array = (
+            self._value(parent)
+            if parent.is_Matrix or parent in self._aliases
+            else as_symbol(parent)
+        )
         pairs = zip(indices, shape, strict=True)
         axes = [(self._scalar(i, grid), n) for i, n in pairs if n != 1 or not parent.is_Matrix]
         if not axes or (len(axes) == 1 and axes[0][0] == on.places(axes[0][1])):
@@ -159,11 +191,6 @@ class Vectorising:
         if axes[0][0] == on.places(axes[0][1]) and not rank_of(axes[1][0]):
             return on.column(array, axes[1][0])
         return (on.entry if axes[1:] else on.item)(array, *(i for i, _ in axes))
-
-    def _sequence(self, base: sp.IndexedBase) -> sp.Symbol:
-        if base in self._aliases or self._length is None:
-            raise NotPortableError(f"the sequence {base} is not one of its arguments")
-        return as_symbol(base)
 
     def _entries(self, body: sp.Expr, size: sp.Expr) -> sp.Expr:
         """Gives a scalar if the body is the same in each place."""
@@ -195,6 +222,20 @@ class Vectorising:
     @_reduced.register
     def _(self, node: sp.Determinant) -> sp.Expr:
         return on.det(self._value(node.arg)) if _rank(node.arg) else self._value(node.arg)
+
+    @_reduced.register
+    def _(self, node: Rank) -> sp.Expr:
+        (matrix,), size = node.args, node.args[0].rows
+        values = self._value(BeyondRounding(Eigenvalues(matrix, sp.Identity(size))))
+        return _total(sp.Abs(sp.sign(values), evaluate=False), size)
+
+    @_reduced.register
+    def _(self, node: Least) -> sp.Expr:
+        value, test, ((index, first, last), *others) = node.args
+        if others or not test.is_positive:
+            raise _unknown(node)
+        count = last - first + 1
+        return on.smallest(_filled(self._scalar(value, {index: first + on.places(count)}), count))
 
     def _logdet(self, matrix: Matrix) -> sp.Expr:
         if (simpler := self._structure.logdet_by_parts(matrix)) is not None:
@@ -321,7 +362,7 @@ class Vectorising:
 
     @_matrix.register
     def _(self, node: sp.MatAdd) -> sp.Expr:
-        terms = (sp.Mul(*_apart(self._value(x))) for x in node.args)
+        terms = (sp.Mul(*apart(self._value(x))) for x in node.args)
         return _filled(sp.Add(*terms), *node.shape)
 
     @_matrix.register
@@ -368,9 +409,9 @@ class Vectorising:
         return self._times(left, right, whole.rows, factors[cut].rows, whole.cols)
 
     def _gram(self, factors: Sequence[Matrix], weight: sp.Expr) -> sp.Expr:
-        x, (scale, weight), inner = self._chain(factors), _apart(weight), factors[0].rows
+        x, (scale, weight), inner = self._chain(factors), apart(weight), factors[0].rows
         if factors[-1].cols == 1:
-            return scale * _total(weight * sp.Mul(*_apart(x)) ** 2, inner)
+            return scale * _total(weight * sp.Mul(*apart(x)) ** 2, inner)
         if inner == 1:
             return scale * on.outer(x, x)
         return scale * (on.gram(x) if weight == 1 else on.weighted_gram(x, weight))
@@ -398,7 +439,7 @@ class Vectorising:
         size, inverted = matrix.rows, matrix.arg if isinstance(matrix, sp.Inverse) else None
         if isinstance(matrix, sp.Identity | Diagonal) and size == matrix.cols:
             weight = sp.S.One if matrix.is_Identity else self._entries(matrix.body, size)
-            return on.scaled(weight, x) if rank_of(weight) and rank_of(x) == 2 else weight * x
+            return on.scaled_rows(weight, x) if rank_of(weight) and rank_of(x) == 2 else weight * x
         if size != 1:
             if isinstance(matrix, Innovations):
                 return on.innovations(x, self._value(matrix.args[0].rho))

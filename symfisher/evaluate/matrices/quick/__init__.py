@@ -14,10 +14,11 @@ import sympy as sp
 from symfisher.evaluate.accuracy.ranges import LARGEST, intervals_in
 from symfisher.evaluate.accuracy.variants import TOLERANCE
 from symfisher.evaluate.domain import testable_conditions
-from symfisher.evaluate.matrices.arrays import as_symbol, vectorised
 from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of
+from symfisher.evaluate.matrices.arrays.vectorising import as_symbol, vectorised
 from symfisher.evaluate.matrices.quick import routines
 from symfisher.evaluate.matrices.quick.bounds import QuickBounds
+from symfisher.evaluate.matrices.stable import with_differences_joined
 from symfisher.evaluate.portable.lowering import written_out
 from symfisher.evaluate.portable.python import ARRAYS, define
 from symfisher.evaluate.portable.source import step_code
@@ -26,8 +27,7 @@ from symfisher.program.instructions import ROUNDOFF, Program
 from symfisher.program.lowering import Lowering
 from symfisher.result import Result
 
-_MOST_ROWS = 256
-_LONGEST_SUM = 30  # operations
+MOST_ROWS = 256
 _FAILURES = (ArithmeticError, IndexError, ValueError)  # the last two for arrays that are too short
 ROUTINES: Mapping[str, Any] = {**vars(routines), "inf": np.inf, "nan": np.nan}
 
@@ -44,12 +44,15 @@ class Quick:
         inputs: Sequence[sp.Basic],
         sizes: Mapping[sp.Basic, int],
         functions: Mapping[str, Any] = ROUTINES,
+        most_rows: float = MOST_ROWS,
     ) -> None:
         on_arrays, on_scalars = testable_conditions(result, inputs)
-        exprs, where = written_out(*vectorised(result, on_arrays + on_scalars, sizes, _MOST_ROWS))
+        exprs, where = written_out(*vectorised(result, on_arrays + on_scalars, sizes, most_rows))
         self._symbols = list(map(as_symbol, inputs))
-        self.ranks = list(map(rank_of, self._symbols))
-        self._program = _OnArrays(list(map(_joined, exprs)), self._symbols, where).program()
+        self.ranks, self.rank = list(map(rank_of, self._symbols)), rank_of(exprs[0])
+        self._program = _OnArrays(
+            list(map(with_differences_joined, exprs)), self._symbols, where
+        ).program()
         self._intervals = [x.clipped(0, LARGEST) for x in intervals_in(result.domain, inputs)]
         self._functions, self._built = functions, cache(self._build)
         self._first = self._built(False)
@@ -92,7 +95,7 @@ def source_of(program: Program) -> str:
             codes[place] = f"x{step.detail}" if step.op == "input" else f"({step.detail!r})"
             continue
         args = [codes[arg] for arg in step.args]
-        code = f"{args[0]}[{step.detail}]" if step.op == "part" else step_code(step, args)
+        code = step_code(step, args)
         free += {codes[x]: 0 for x in step.args if last[x] == place and codes[x][0] == "t"}
         if place in last:
             codes[place] = free.pop() if free else next(fresh)
@@ -115,17 +118,3 @@ class _OnArrays(Lowering):
         if isinstance(call, Operation):
             return self.emit(type(call).__name__, *map(self.place, call.args))
         return super()._call(call)
-
-
-def _joined(expr: sp.Basic) -> sp.Basic:
-    """Puts a difference such as 1 - 1/(1 + exp(z)) over one denominator, if no sign is left."""
-    changes = {}
-    for x in expr.atoms(sp.Add):
-        if rank_of(x) and any(sp.denom(term).has(sp.Add) for term in x.args):
-            masks = {f: sp.Dummy() for f in x.atoms(sp.Function)}
-            if sp.count_ops(plain := x.xreplace(masks)) <= _LONGEST_SUM:
-                found = sp.factor(plain)
-                terms = (term for total in found.atoms(sp.Add) for term in total.args)
-                if not any(term.could_extract_minus_sign() for term in terms):
-                    changes[x] = found.xreplace({mask: f for f, mask in masks.items()})
-    return expr.xreplace(changes)

@@ -281,7 +281,7 @@ class QuickBounds:
             off += self.write(op, abs(a.term), right)
         return self._tiny(replace(made, rel=1 if off else a.rel + b.rel + 1, off=off))
 
-    _kron = _scaled = _outer
+    _kron = _scaled_rows = _outer
 
     def _matmul(self, made: Value, a: Value, b: Value) -> Value:
         parts = a.term, a.off or 0, b.term, b.off or 0, a.rel + b.rel, self._most(a)
@@ -292,7 +292,9 @@ class QuickBounds:
 
     def _weighted_gram(self, made: Value, x: Value, w: Value) -> Value:
         if w.interval.sign < 1:
-            return self._made("matmul", self._made("transposed", x), self._made("scaled", w, x))
+            return self._made(
+                "matmul", self._made("transposed", x), self._made("scaled_rows", w, x)
+            )
         parts = made.term, x.term, 2 * x.rel + w.rel, x.off or 0, w.term, w.off or 0
         beside = self.write("gram_error", *parts)
         return replace(made, off=self.write("beside_diagonal", made.term, beside), beside=beside)
@@ -325,27 +327,30 @@ class QuickBounds:
         # Beside a solve it costs little to follow the error of each entry from here on.
         return replace(made, off=self.write("full_like", made.term, off))
 
-    def _factored(self, a: Value, method: str) -> tuple[Term, Term]:
+    def _factored(self, a: Value) -> Term:
         errors = (a.beside, 0) if a.beside else (a.rel, a.off or 0)
-        found = self.write(f"Factored.{method}", self.write("Factored", a.term, *errors))
-        return found.part(0), found.part(1)
+        return self.write("factored", a.term, *errors)
+
+    def _from_factors(self, op: str, a: Value) -> tuple[Term, Term]:
+        found = self.write(op, self._factored(a))
+        return self.write("part_of", found, 0), self.write("part_of", found, 1)
 
     def _definite(self, made: Value, a: Value) -> Value:
-        """Any other matrix has raised an exception by then."""
-        return replace(made, term=self._factored(a, "definite")[0])
+        """Gives the condition number, which is positive. Any other matrix raises an exception."""
+        return replace(made, term=self.write("part_of", self._factored(a), 0))
 
     def _logdet(self, made: Value, a: Value) -> Value:
-        term, off = self._factored(a, "logdet")
+        term, off = self._from_factors("logdet_of", a)
         return replace(made, term=term, off=off)
 
     def _det(self, made: Value, a: Value) -> Value:
         return self._made("exp", self._logdet(made, a))
 
     def _inverse(self, made: Value, a: Value) -> Value:
-        term, reach = self._factored(a, "inverse")
+        term, reach = self._from_factors("inverse_of", a)
         return replace(made, term=term, off=self.write("outer", reach, reach))
 
     def _solve(self, made: Value, a: Value, b: Value) -> Value:
-        inverse, reach = self._factored(a, "inverse")
+        inverse, reach = self._from_factors("inverse_of", a)
         off = self.write("solve_error", inverse, reach, b.term, b.rel, b.off or 0)
         return replace(made, term=inverse @ b.term, off=off)

@@ -6,12 +6,9 @@ number, and `off` is a number or has the shape of x.
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
-
-from symfisher.evaluate.matrices.machine import NUMPY
 
 Array = Any
 TINY = 1e-300  # covers an underflow inside BLAS, which raises nothing
@@ -121,7 +118,7 @@ def total_off(off: Array, x: Array) -> Array:
 
 def _inner_rounding(count: int) -> float:
     """The rounding errors of a long inner product add up like a random walk."""
-    return 3 + math.sqrt(count) / 4
+    return 3 + count**0.5 / 4
 
 
 def _column_norms(x: Array) -> Array:
@@ -129,7 +126,7 @@ def _column_norms(x: Array) -> Array:
 
 
 def _off_norms(off: Array, x: Array) -> Array:
-    return _column_norms(off) if np.ndim(off) else np.full(x.shape[1:], off * math.sqrt(len(x)))
+    return _column_norms(off) if np.ndim(off) else np.full(x.shape[1:], off * len(x) ** 0.5)
 
 
 def matmul_error(a: Array, off_a: Array, b: Array, off_b: Array, rel: float, size: float) -> Array:
@@ -144,7 +141,7 @@ def matmul_error(a: Array, off_a: Array, b: Array, off_b: Array, rel: float, siz
     return error + outer(_off_norms(np.transpose(off_a), a.T), right) if np.any(off_a) else error
 
 
-def scaled(weights: Array, x: Array) -> Array:
+def scaled_rows(weights: Array, x: Array) -> Array:
     return (x.T * weights).T
 
 
@@ -155,7 +152,7 @@ def gram(x: Array) -> Array:
 def weighted_gram(x: Array, weights: Array) -> Array:
     """BLAS computes half of a product whose two factors are one array."""
     if x.flags.f_contiguous or x.shape[1] > 32:
-        return gram(scaled(np.sqrt(weights), x))
+        return gram(scaled_rows(np.sqrt(weights), x))
     half = np.sqrt(weights).repeat(x.shape[1]).reshape(x.shape)  # a short row broadcasts slowly
     half *= x
     return gram(half)
@@ -196,7 +193,7 @@ def _neighbours(x: Array) -> Array:
 
 
 def banded(middle: Array, side: float, x: Array) -> Array:
-    return scaled(middle, x) + side * _neighbours(x)
+    return scaled_rows(middle, x) + side * _neighbours(x)
 
 
 def dominance(middle: Array, side: float) -> Array:
@@ -212,41 +209,60 @@ def banded_solve(middle: Array, side: float, x: Array) -> Array:
     return found * np.nan if failed else found
 
 
-class Factored:
-    """A symmetric positive definite matrix, by Cholesky's method. Any other is an exception.
+def _cholesky(a: Array) -> tuple[Array, Array]:
+    """Gives the factor and its inverse. For a large matrix it pays to import SciPy."""
+    if len(a) < 32:
+        return (root := np.linalg.cholesky(a)), np.linalg.inv(root)
+    from scipy.linalg.lapack import dpotrf, dtrtri
+
+    upper, failed = dpotrf(a.T)
+    if failed:
+        raise FloatingPointError
+    return upper.T, dtrtri(upper)[0].T
+
+
+def factored(a: Array, rel: float, off: Array) -> tuple[Array, ...]:
+    """It raises an exception unless the matrix is surely symmetric and positive definite.
 
     Here `rel` may also be an error beside the two diagonal entries.
     """
+    (root, back), scales = _cholesky(a), np.sqrt(a.diagonal())
+    if (a != a.T).any():
+        off = off + abs(a - a.T) * 2.0**53
+    if np.ndim(off) or off:
+        rel += largest(off / outer(scales, scales))
+    rel += 4 + len(a) ** 0.5 / 2  # the factors are exact for a matrix that is off by this
+    condition = total((scales * _column_norms(back)) ** 2)
+    if not rel * condition < STILL_LINEAR:
+        raise FloatingPointError
+    return condition, root.diagonal(), back, scales, rel
 
-    def __init__(self, a: Array, rel: float, off: Array) -> None:
-        self._root = NUMPY["cholesky"](a)
-        self._back = NUMPY["inverse_triangle"](self._root)
-        self._scales = np.sqrt(a.diagonal())
-        if (a != a.T).any():
-            off = off + abs(a - a.T) * 2.0**53
-        if np.ndim(off) or off:
-            rel += largest(off / outer(self._scales, self._scales))
-        # The factors are those of a matrix that is off by this, beside the scales of each entry.
-        self._rel = rel + 4 + math.sqrt(len(a)) / 2
-        self._condition = total((self._scales * _column_norms(self._back)) ** 2)
-        if not self._rel * self._condition < STILL_LINEAR:
-            raise FloatingPointError
 
-    def definite(self) -> tuple[Array, Array]:
-        return 1.0, 0.0
+def logdet_of(factors: tuple[Array, ...]) -> tuple[Array, Array]:
+    condition, pivots, _, _, rel = factors
+    logs = np.log(pivots)
+    return 2 * total(logs), rel * condition + 8 * total(abs(logs))
 
-    def logdet(self) -> tuple[Array, Array]:
-        logs = np.log(self._root.diagonal())
-        return 2 * total(logs), self._rel * self._condition + 8 * total(abs(logs))
 
-    def inverse(self) -> tuple[Array, Array]:
-        """Gives the inverse, and a vector whose outer square bounds the error."""
-        found = gram(self._back)
-        return found, math.sqrt(2 * self._rel) * _column_norms(scaled(self._scales, found))
+def inverse_of(factors: tuple[Array, ...]) -> tuple[Array, Array]:
+    """Gives the inverse, and a vector whose outer square bounds its error."""
+    _, _, back, scales, rel = factors
+    found = gram(back)
+    return found, np.sqrt(2 * rel) * _column_norms(scaled_rows(scales, found))
+
+
+def part_of(parts: tuple[Array, ...], place: float) -> Array:
+    return parts[int(place)]
+
+
+def size_of(_: str, given: float, *found: float) -> float:
+    if len({*found}) > 1 or abs(given - found[0]) > 0:
+        raise ValueError
+    return np.float64(found[0])
 
 
 def solve_error(inverse: Array, reach: Array, b: Array, rel: float, off: Array) -> Array:
-    error = outer(reach, _column_norms(scaled(reach, b)))
+    error = outer(reach, _column_norms(scaled_rows(reach, b)))
     return error + abs(inverse) @ (rel * abs(b) + off) if rel or np.any(off) else error
 
 

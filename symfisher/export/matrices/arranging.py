@@ -1,0 +1,405 @@
+"""An arrangement of a formula on arrays that needs no bound on its error.
+
+The formula is taken apart into three layers. Predictors such as X b, and the whitening of a series,
+round no worse than the data do. The terms of each row, and the formula in their totals, are scalar
+formulas, which `shortest` arranges. What is left to see is that no sum cancels.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import permutations
+
+import sympy as sp
+
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.records import map_record
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy.ranges import LARGEST
+from symfisher.evaluate.accuracy.variants import Input, numbered
+from symfisher.evaluate.arguments import shape_of
+from symfisher.evaluate.cells import Cells
+from symfisher.evaluate.matrices.arrays import nodes as on
+from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of, symbol_of_rank
+from symfisher.evaluate.matrices.arrays.vectorising import apart, as_symbol
+from symfisher.evaluate.matrices.stable import with_differences_joined
+from symfisher.evaluate.portable.lowering import written_out
+from symfisher.export.short import shortest
+from symfisher.result import Alias, Quantity, Result
+
+_LAYOUTS = (on.rows, on.row, on.vector, on.blocks, on.beside, on.joined, on.as_row, on.as_column)
+_LOST_RANK = sp.Float("1e-29")  # a spread below this share of the squares is rounding
+_MOST_OPERATIONS = 300
+
+
+@dataclass(frozen=True)
+class ArrayForm:
+    """A value in the operations on arrays. If it `has_poles`, an infinite entry is to be nan."""
+
+    value: sp.Expr
+    conditions: tuple[sp.Basic, ...]
+    where: tuple[Alias, ...]
+    has_poles: bool = False
+    notes: Sequence[str] = ()
+
+    def changed(self, change: Callable[[sp.Basic], sp.Basic]) -> ArrayForm:
+        return map_record(self, change)
+
+
+def arranged(form: ArrayForm, result: Result, inputs: Sequence[Input]) -> ArrayForm:
+    """Raises NotPortableError if there is no such arrangement."""
+    (value, *conditions), where = written_out([form.value, *form.conditions], form.where)
+    _require(not where and sp.count_ops(value) <= _MOST_OPERATIONS)
+    return _Arranging(result, inputs).form(with_differences_joined(value), conditions)
+
+
+def _require(test: object) -> None:
+    if not test:
+        raise NotPortableError("it needs a bound on its error")
+
+
+class _Arranging:
+    def __init__(self, result: Result, inputs: Sequence[Input]) -> None:
+        self._inputs = {as_symbol(x.symbol): x for x in inputs}
+        self._index = result.index
+        self._taken = {x.name for x in inputs}
+        self._is_information = result.about.quantity is Quantity.INFORMATION
+        self._is_information &= not result.about.is_part
+        self._variables = {v.symbol: v for v in result.valid_domain.variables if v.symbol.is_Symbol}
+        self._constraints = result.valid_domain.constraints
+        for symbol in filter(rank_of, self._inputs):
+            low, high = (
+                sp.Rational(x) if abs(x) < LARGEST else x * sp.oo
+                for x in self._inputs[symbol].interval
+            )
+            self._variables[symbol] = Variable(symbol, sp.floor(low), sp.ceiling(high), True, True)
+        self._names: dict[sp.Expr, sp.Symbol] = {}
+        self._where: list[Alias] = []
+        self._conditions: list[sp.Basic] = []
+        self._notes: dict[str, None] = {}
+        self._has_poles = False
+
+    def form(self, value: sp.Expr, conditions: Sequence[sp.Basic]) -> ArrayForm:
+        inverted = {x.args[0] for x in value.atoms(on.inverse, on.solve)}
+        conditions = [c for c in conditions if not any(c == _definite(x) for x in inverted)]
+        margins, others = sp.sift(_conjuncts(conditions), _is_on_totals, binary=True)
+        _require(not any(c.has(on.definite, on.banded_definite, on.eigenvalues) for c in others))
+        cells = _cells_of(value)
+        wanted = [self._with_row_variables(x) for x in (*cells, *(c.gts - c.lts for c in margins))]
+        if not all(map(self._is_sound, wanted)):
+            wanted = self._centred(wanted)
+        wanted = [x if self._is_sound(x) else self._as_one_total(x) for x in wanted]
+        found = self._computed(wanted)
+        pairs = zip(margins, found[len(cells) :], strict=True)
+        tests = [(sp.Gt if c.rel_op in "<>" else sp.Ge)(x, 0, evaluate=False) for c, x in pairs]
+        value = _with_cells(value, dict(zip(cells, found, strict=False)))
+        everything = (*others, *self._conditions, *tests)
+        return ArrayForm(value, everything, tuple(self._where), self._has_poles, tuple(self._notes))
+
+    def _named(
+        self, expr: sp.Expr, name: str = "", is_positive: bool = False, rank: int | None = None
+    ) -> sp.Symbol:
+        """Gives a symbol for the value. Without a name, the printer chooses one."""
+        if expr not in self._names:
+            while name in self._taken:
+                name += "_2"
+            self._taken |= {name} - {""}
+            facts = {"nonnegative" if is_positive else "real": True}
+            rank = rank_of(expr) if rank is None else rank
+            symbol = self._names[expr] = symbol_of_rank(rank, name, is_new=True, **facts)
+            self._where.append(Alias(symbol, expr))
+            self._variables[symbol] = Variable(
+                symbol, sp.S.Zero if is_positive else -sp.oo, lower_closed=is_positive
+            )
+        return self._names[expr]
+
+    def _is_data(self, x: sp.Basic) -> bool:
+        is_constant = isinstance(x, on.repeated) and x.args[0] == 1
+        return is_constant or x in self._inputs or x in self._names.values()
+
+    def _with_row_variables(self, expr: sp.Expr) -> sp.Expr:
+        changes = {}
+        for x in sp.ordered(expr.atoms(on.matmul, on.innovations)):
+            if all(map(self._is_data, x.args)) and x.spelling in ("matmul_21", "innovations"):
+                changes[x] = self._named(x, "z" if isinstance(x, on.matmul) else "")
+        return expr.xreplace(changes)
+
+    def _domain(self, symbols: set[sp.Basic]) -> Domain:
+        """Limits in other symbols are dropped, which can only make a test harder."""
+        variables = []
+        for v in (v for v in self._variables.values() if v.symbol in symbols):
+            low, high = (x.free_symbols <= symbols for x in (v.lower, v.upper))
+            variables.append(
+                replace(v, lower=v.lower if low else -sp.oo, upper=v.upper if high else sp.oo)
+            )
+        known = tuple(c for c in self._constraints if c.free_symbols <= symbols and c.is_Relational)
+        return Domain(tuple(variables), known)
+
+    def _sign(self, expr: sp.Expr) -> int | None:
+        """Squares and inverses count as positive, and other operations have no known sign."""
+        signs = {x: self._sign_of_part(x) for x in _parts_of(expr)}
+        masks = {
+            x: sign * sp.Dummy(positive=True) if sign else sp.Dummy(real=True)
+            for x, sign in signs.items()
+        }
+        expr = expr.xreplace(masks)
+        own = tuple(
+            Variable(x, sp.S.Zero if x.is_positive else -sp.oo)
+            for m in masks.values()
+            for x in m.free_symbols
+        )
+        return sign_of(expr, self._domain(expr.free_symbols) + Domain(own))
+
+    def _sign_of_part(self, part: Operation) -> int | None:
+        if isinstance(part, on.entry) and isinstance(part.args[0], on.inverse):
+            return 1 if part.args[1] == part.args[2] else None
+        if isinstance(part, on.weighted_gram):
+            return self._sign(part.args[1])
+        if isinstance(part, on.total):
+            return 1 if _contrast(part) else self._sign(part.args[0])
+        return 1 if isinstance(part, on.gram) else None
+
+    def _is_sound(self, expr: sp.Expr, is_whole: bool = True) -> bool:
+        """Whether its parts cannot cancel, among themselves or within."""
+        if not _parts_of(expr) or expr in self._names.values():
+            return True
+        if isinstance(expr, Operation):
+            is_benign = not isinstance(expr, on.total) or self._is_benign(expr.args[0])
+            return bool(self._sign_of_part(expr) or (is_whole and is_benign))
+        if expr.is_Add:
+            signs = {self._sign(term) for term in expr.args}
+            return signs in ({1}, {-1}) and all(self._is_sound(x, False) for x in expr.args)
+        is_whole &= expr.is_Mul and sum(bool(_parts_of(x)) for x in expr.args) == 1
+        is_plain = expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational)
+        return bool(is_plain) and all(self._is_sound(x, is_whole) for x in expr.args)
+
+    def _is_benign(self, term: sp.Expr) -> bool:
+        """Whether a total of terms with both signs loses no more than the rule allows.
+
+        Off the diagonal of an information it is measured against the diagonal. A term that is a
+        polynomial in the data changes by as much as its rounding error when those are rounded.
+        """
+        data = (x for x in term.free_symbols if rank_of(x))
+        return self._is_information or any(term.is_polynomial(x) for x in data)
+
+    def _as_one_total(self, expr: sp.Expr) -> sp.Expr:
+        """Joins a linear combination of totals, so that each row cancels on its own."""
+        totals = list(sp.ordered(_parts_of(expr)))
+        _require(all(isinstance(x, on.total) for x in totals))
+        masks = [sp.Dummy() for _ in totals]
+        plain = expr.xreplace(dict(zip(totals, masks, strict=True)))
+        _require(not any(plain.diff(mask).has(*masks) for mask in masks))
+        term = sp.Add(*(plain.diff(m) * x.args[0] for m, x in zip(masks, totals, strict=True)))
+        if rest := plain.xreplace(dict.fromkeys(masks, 0)):
+            term += rest / self._length(term)
+        scale, term = apart(sp.factor_terms(sp.together(term)))
+        _require(self._is_sound(found := scale * on.total(term)))
+        return found
+
+    def _length(self, term: sp.Expr) -> sp.Expr:
+        meanings = {d.symbol: d.expr for d in self._where}
+        x = next(x for x in sp.ordered(term.free_symbols) if rank_of(x))
+        while x not in self._inputs and not isinstance(x, on.repeated):
+            x = meanings.get(x) or x.args[0]
+        return x.args[1] if x.args else shape_of(self._inputs[x].symbol, self._index)[0]
+
+    def _centred(self, exprs: list[sp.Expr]) -> list[sp.Expr]:
+        """Writes the totals of w, w x and w x² by the mean of x and the spread about it."""
+        totals = [x for x in sp.ordered(_parts_of(sp.Tuple(*exprs))) if isinstance(x, on.total)]
+        meanings = {d.symbol: d.expr for d in self._where}
+        for first, second in permutations(totals, 2):
+            x, weight = second.args[0] / first.args[0], first.args[0] ** 2 / second.args[0]
+            if first.args[0].is_Mul and x.is_Mul and (line := _whitened_line(x, meanings)):
+                (data, r), length = line.args, self._length(x)
+                mass = (length - r * (length - 2)) / (1 + r)
+                mean = self._named(first / on.total(weight), "mean", rank=0)
+                spread = on.total(on.innovations(data - mean, r) ** 2)
+            elif x in self._inputs and rank_of(x) and weight == 1:
+                mass = self._length(x)
+                mean = self._named(first / mass, "mean")
+                spread = on.total((x - mean) ** 2)
+            elif (
+                x in self._inputs
+                and rank_of(x)
+                and on.total(weight) in totals
+                and self._sign(weight) == 1
+            ):
+                w = self._row_term(weight, "w")
+                mass = self._named(on.total(w), is_positive=True)
+                mean = self._named(on.total(w * x) / mass, "mean")
+                # With uneven weights, the rounding of the mean could drown the spread.
+                spread = on.total(w * (x - mean) ** 2) - on.total(w * (x - mean)) ** 2 / mass
+            else:
+                continue
+            spread = self._named(spread, "spread", is_positive=True)
+            changes = {first: mean * mass, second: spread + mean**2 * mass, on.total(weight): mass}
+            found = [_in_powers_of(e.xreplace(changes), spread, mass) for e in exprs]
+            if any(sp.denom(e).has(spread) for e in found):
+                self._conditions.append(sp.Gt(spread, _LOST_RANK * mass * mean**2, evaluate=False))
+            _require(all(self._is_free_of_cancellation(e, (spread, mass)) for e in found))
+            return found
+        return exprs
+
+    def _is_free_of_cancellation(self, expr: sp.Expr, totals: Sequence[sp.Expr]) -> bool:
+        sums = (
+            x for x in expr.atoms(sp.Add) if x.has(*(t for t in totals if isinstance(t, sp.Dummy)))
+        )
+        return all({self._sign(term) for term in x.args} in ({1}, {-1}) for x in sums)
+
+    def _computed(self, exprs: Sequence[sp.Expr]) -> list[sp.Expr]:
+        """Puts the arranged form for each part, and for the formula in those."""
+        layers, scalars = [], {}
+        for expr in exprs:
+            terms = sp.Add.make_args(expr) if rank_of(expr) and _parts_of(expr) else [expr]
+            layers.append([apart(term) for term in terms])
+        for scale in (scale for terms in layers for scale, _ in terms):
+            for part in sp.ordered(_parts_of(scale)):
+                found = self._part(part)
+                scalars[part] = self._named(found, "", self._sign_of_part(part) == 1, 0)
+        scales = self._shortest([s.xreplace(scalars) for terms in layers for s, _ in terms])
+        return [
+            sp.Add(*(_times(scales.pop(0), self._part(part)) for _, part in terms), evaluate=False)
+            for terms in layers
+        ]
+
+    def _part(self, part: sp.Expr) -> sp.Expr:
+        if part == 1 or self._is_data(part) or isinstance(part, on.eye | on.filled):
+            return part
+        if not _parts_of(part):
+            return self._shortest([part])[0]
+        first, *rest = part.args
+        if isinstance(part, on.total) and (contrast := _contrast(part)):
+            scale, root = self._inverse_root(contrast[0])
+            return on.total(on.matmul(self._row_term(contrast[1], ""), root) ** 2) / scale
+        if isinstance(part, on.total | on.diag):
+            return part.func(self._part(first))
+        if isinstance(part, on.entry) and isinstance(first, on.inverse):
+            return on.entry(self._named(self._part(first), "inverse"), *rest)
+        if isinstance(part, on.inverse):
+            scale, root = self._inverse_root(first)
+            return on.matmul(root, on.transposed(root)) / scale
+        if isinstance(part, on.weighted_gram) and self._is_data(first):
+            return on.weighted_gram(first, self._row_term(rest[0], "w"))
+        if isinstance(part, on.matmul) and part.spelling == "matmul_12" and self._is_data(rest[0]):
+            return on.matmul(self._row_term(first, ""), *rest)
+        _require(isinstance(part, on.gram) and self._is_data(first))
+        return part
+
+    def _row_term(self, term: sp.Expr, name: str) -> sp.Expr:
+        _require(not _parts_of(term))
+        return term if term.is_Symbol else self._named(self._shortest([term])[0], name, rank=1)
+
+    def _inverse_root(self, matrix: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
+        """Gives s and T, for which the inverse is T Tᵀ / s."""
+        scale, gram = apart(matrix)
+        _require(isinstance(gram, on.gram | on.weighted_gram) and self._sign(matrix) == 1)
+        _require(self._is_data(design := gram.args[0]) and self._sign(scale) == 1)
+        if gram.args[1:]:
+            design = on.scaled_rows(sp.sqrt(self._row_term(gram.args[1], "w")), design)
+        return self._shortest([scale])[0], self._named(on.inverse_root(design), "root")
+
+    def _shortest(self, exprs: Sequence[sp.Expr]) -> list[sp.Expr]:
+        hard = sp.ImmutableMatrix([x for x in dict.fromkeys(exprs) if not x.is_Atom])
+        if not hard:
+            return list(exprs)
+        _require(not _parts_of(hard))
+        domain = self._domain(hard.free_symbols)
+        cells = Cells(
+            list(hard), list(range(len(hard))), (len(hard),), [(k, k) for k in range(len(hard))]
+        )
+        form = shortest(Result(hard, domain), cells, numbered(domain.symbols, domain))
+        _require(form and not any(d.symbol in self._variables for d in form.where))
+        assert form is not None
+        for alias in form.where:
+            self._where.append(alias)
+            self._variables[alias.symbol] = Variable(alias.symbol)
+        self._has_poles |= form.has_poles
+        self._notes |= dict.fromkeys(form.notes)
+        by_rows = {d.symbol for d in form.where if rank_of(d.expr)}
+        for symbol, limits in form.limits.items():
+            for test in _within(symbol, *limits):
+                is_by_rows = rank_of(symbol) or symbol in by_rows
+                self._conditions.append(_positive(on.at_all_rows(test)) if is_by_rows else test)
+        found = dict(zip(hard, form.exprs, strict=True))
+        return [found.get(x, x) for x in exprs]
+
+
+def _within(x: sp.Expr, low: float, high: float) -> Iterator[sp.Basic]:
+    """Gives those limits that keep out extreme sizes."""
+    if 1e20 < (most := max(-low, high)) < LARGEST:
+        yield sp.Le(x if low >= 0 else sp.Abs(x, evaluate=False), sp.Float(most), evaluate=False)
+    if 1e-305 < (least := max(low, -high)) < 1e-20:
+        yield sp.Ge(x if low >= 0 else -x, sp.Float(least), evaluate=False)
+
+
+def _positive(x: sp.Expr) -> sp.Basic:
+    return sp.Gt(x, 0, evaluate=False)
+
+
+def _definite(matrix: sp.Expr) -> sp.Basic:
+    return _positive(on.definite(matrix))
+
+
+def _conjuncts(conditions: Sequence[sp.Basic]) -> list[sp.Basic]:
+    return [x for c in conditions for x in (c.args if isinstance(c, sp.And) else [c])]
+
+
+def _is_on_totals(condition: sp.Basic) -> bool:
+    """Whether it compares totals, and does not only count the rows that fail a test."""
+    totals = condition.atoms(on.total)
+    if all(isinstance(x.args[0], sp.Piecewise) for x in totals):
+        return False
+    _require(isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le))
+    return True
+
+
+def _times(scale: sp.Expr, part: sp.Expr) -> sp.Expr:
+    return scale if part == 1 else part if scale == 1 else scale * part
+
+
+def _cells_of(value: sp.Expr) -> list[sp.Expr]:
+    if not isinstance(value, _LAYOUTS):
+        return [value]
+    return list(dict.fromkeys(cell for x in value.args for cell in _cells_of(x)))
+
+
+def _with_cells(value: sp.Expr, cells: dict[sp.Expr, sp.Expr]) -> sp.Expr:
+    return (
+        cells[value] if value in cells else value.func(*(_with_cells(x, cells) for x in value.args))
+    )
+
+
+def _parts_of(expr: sp.Basic) -> set[Operation]:
+    """Gives the outermost operations on arrays."""
+    return {expr} if isinstance(expr, Operation) else set().union(*map(_parts_of, expr.args))
+
+
+def _contrast(total: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
+    """Gives A and g, if the total is gᵀ A⁻¹ g."""
+    solved = (x for x in total.args[0].args if isinstance(x, on.solve))
+    return next((x.args for x in solved if total.args[0] == x * x.args[1]), None)
+
+
+def _whitened_line(ratio: sp.Expr, meanings: dict[sp.Basic, sp.Expr]) -> sp.Expr | None:
+    """Gives the whitened data, if this is their ratio to the whitened ones."""
+    top, bottom = (meanings.get(x, x) for x in sp.fraction(ratio))
+    is_pair = isinstance(top, on.innovations) and isinstance(bottom, on.innovations)
+    is_line = is_pair and isinstance(bottom.args[0], on.repeated) and top.args[1] == bottom.args[1]
+    return top if is_line else None
+
+
+def _in_powers_of(expr: sp.Expr, *totals: sp.Expr) -> sp.Expr:
+    """Cancels, and factors the coefficient of each product of the totals."""
+    symbols = [x for x in totals if x.is_Symbol]
+    masks = {x: sp.Dummy() for x in expr.atoms(sp.Function)}
+
+    def collected(total: sp.Expr) -> sp.Expr:
+        return sp.collect(sp.expand(total), symbols, sp.factor) if total.has(*symbols) else total
+
+    found = sp.factor(expr.xreplace(masks))
+    found = sp.Mul(
+        *(collected(x.as_base_exp()[0]) ** x.as_base_exp()[1] for x in sp.Mul.make_args(found))
+    )
+    return found.xreplace({mask: x for x, mask in masks.items()})
