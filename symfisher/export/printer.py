@@ -85,7 +85,7 @@ class Printer:
         self.short = self.functions.pop("evaluate") if interface.is_short else None
         self.main = self.function_name("evaluate")
         self.used_helpers: dict[str, None] = {}
-        self.is_in_body = False
+        self.is_in_body = self.is_in_doubles = False
         self.read: set[str] = set()  # the names that the function being printed reads
 
     def _supplied(self, function: ast.FunctionDef) -> ast.FunctionDef:
@@ -190,9 +190,10 @@ class Printer:
         return self.assignment.format(name, self.expression(value))
 
     def number(self, value: float) -> str:
-        if self.is_in_body and isinstance(value, int):
+        if (self.is_in_body or self.is_in_doubles) and isinstance(value, int):
             return str(value)
         text = f"{value:g}" if float(f"{value:g}") == value else repr(value)
+        text = re.sub(r"e\+?(-?)0*", r"e\1", text)
         return f"{text}.0" if self.has_integers and text.isdigit() else text
 
     def spelt(self, word: str) -> str:
@@ -251,6 +252,7 @@ class Printer:
         self.kinds = Kinds(function, self.functions)
         names = (x for x in ast.walk(function) if isinstance(x, ast.Name))
         self.read = {x.id for x in names if not isinstance(getattr(x, "ctx", None), ast.Store)}
+        self.is_in_doubles = self.interface.is_short and "DoubleDouble" not in ast.dump(function)
         opening = self.opening(function, note and " ".join(note.split()))
         body = self.block(function.body[note is not None :])
         return self.joined([*opening, *body, self.block_end])

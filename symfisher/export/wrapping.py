@@ -15,26 +15,29 @@ _FARTHEST_MARGIN, _SHORTEST_PART = 44, 24
 
 
 class _Joint(NamedTuple):
-    """The line may end at `end` and go on at `start`. `opened` is where its bracket begins."""
+    """The line may end at `end` and go on at `start`. `brackets` begin at these places."""
 
-    depth: int
     strength: int
     end: int
     start: int
-    opened: int | None
+    brackets: tuple[int, ...]
+
+    @property
+    def depth(self) -> int:
+        return len(self.brackets)
 
 
 def _joints(line: str, leads: bool) -> Iterator[_Joint]:
     brackets: list[int] = []
     for token in _TOKEN.finditer(line):
-        text, opened = token[0].strip(), brackets[-1] if brackets else None
+        text = token[0].strip()
         if text in "([{":
             brackets.append(token.end())
         elif text in ")]}":
             del brackets[-1:]
         elif text[0] not in "'\"=<":
             gap = token.start() if leads and text != "," else token.end() - 1
-            yield _Joint(len(brackets), _STRENGTHS.get(text[0], 5), gap, gap + 1, opened)
+            yield _Joint(_STRENGTHS.get(text[0], 5), gap, gap + 1, tuple(brackets))
 
 
 def wrapped(
@@ -56,17 +59,17 @@ def wrapped(
         line = f"{' ' * indent}({head[0][indent:-3]}) = {line[head.end() :]}"
     joints = [x for x in _joints(line, leads) if x.depth or not encloses]
     outermost = head.end() if head and head.end() <= _FARTHEST_MARGIN else indent + 4
-    columns: dict[int | None, int] = {None: outermost}
+    columns: dict[int, int] = {}
     parts, start, margin = [], 0, 0
     while joint := _best(
         line, [x for x in joints if x.end > start], start, width - margin, len(ending)
     ):
         parts.append(" " * margin + line[start : joint.end] + ending)
-        for opened in {x.opened for x in joints if x.opened and start < x.opened <= joint.end}:
-            columns[opened] = margin + opened - start
-        if columns[joint.opened] > _FARTHEST_MARGIN:
-            columns[joint.opened] = max(margin, indent + 4) + 4
-        start, margin = joint.start, columns[joint.opened]
+        for opened in joint.brackets:
+            columns.setdefault(opened, margin + opened - start)
+        start, margin = joint.start, indent + 4 if joint.brackets else outermost
+        for column in map(columns.__getitem__, joint.brackets):
+            margin = column if column <= _FARTHEST_MARGIN else margin + 4
     return [*parts, " " * margin + line[start:]]
 
 

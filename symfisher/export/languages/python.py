@@ -92,7 +92,6 @@ _SHORT_CALLS = {
     "is_finite": "np.isfinite",
     "is_infinite": "np.isinf",
     "where": "np.where",
-    "polynomial": "np.polyval({1}, {0})",
     "logaddexp": "np.logaddexp",
     **{name: f"special.{name}" for name in ("digamma", "expit", "erfcx", "erfi", "exp1")},
     "signed_digamma": "special.digamma",

@@ -33,6 +33,8 @@ class ReadableLowering(PortableLowering):
         return reduce(lambda left, right: self.emit(op, left, right), places)
 
     def _lowered(self, expr: sp.Basic) -> int:
+        if isinstance(expr, Polynomial) and len(expr.args[1]) == 1:
+            return self.place(expr.args[1][0])
         if isinstance(expr, Polynomial):
             return self.emit("horner", self.place(expr.args[0]), detail=tuple(expr.args[1]))
         if not (isinstance(expr, sp.Expr) and expr.is_number) or expr.is_Atom:

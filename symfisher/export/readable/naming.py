@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import keyword
+import math
 import re
 from collections.abc import Collection, Sequence
 from itertools import chain, count
 
 from symfisher.evaluate.cells import Cells
+from symfisher.evaluate.portable.library import routines
 from symfisher.export.names import as_identifier, is_macro
 from symfisher.program.instructions import Instruction
 from symfisher.result import About, Quantity
@@ -37,9 +39,7 @@ _NOUNS = {
     "pow": "power",
     "powi": "power",
     "sqrt": "root",
-    "neg": "opposite",
     "abs": "size",
-    "select": "chosen",
     "horner": "series",
     **dict.fromkeys(("total", "summed_along"), "total"),
     **dict.fromkeys(("matmul_12", "matmul_21", "matmul_22", "gram", "weighted_gram"), "product"),
@@ -102,6 +102,21 @@ def noun(step: Instruction, first: str | None) -> str:
     if step.op not in _NOUNS and step.args[1:] and str(first).isdigit():  # which is an order
         return f"{step.op}_{first}"
     return _NOUNS.get(step.op, f"{step.op}_term")
+
+
+def region(bounds: Sequence[tuple[str, float]]) -> str:
+    """A name for the test that a value is on these sides of these numbers."""
+    lows, highs = ([end for sign, end in bounds if sign[0] == side] for side in "><")
+    if not (lows and highs):
+        return "is_large" if lows else "is_small"
+    whole = math.floor(min(highs))
+    return f"near_{whole}".replace("-", "minus_") if whole >= max(lows) else "in_range"
+
+
+def parameter(routine: str, position: int) -> str | None:
+    """What a routine calls one of its arguments, unless that says nothing."""
+    name = routines()[routine].args.args[position].arg if routine in routines() else None
+    return None if name in ("x", "a", "b") else name
 
 
 def entry_names(about: About, cells: Cells) -> list[str]:

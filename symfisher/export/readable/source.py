@@ -25,7 +25,7 @@ from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.matrices.arrays.nodes import rank_of
 from symfisher.evaluate.portable.source import block
 from symfisher.export.readable.lowering import LONGEST_WHOLE, ReadableLowering
-from symfisher.export.readable.naming import Names, as_name, noun, phrase
+from symfisher.export.readable.naming import Names, as_name, noun, parameter, phrase, region
 from symfisher.program.constants import as_double
 from symfisher.program.instructions import Instruction, Program
 
@@ -232,13 +232,29 @@ class Body:
         if step.op == "div" and top.op == "sub":
             parts = (self.steps[x].op for x in (*top.args, step.args[1]))
             yield "z" if set(parts) == {"input"} else None
-        if step.op == "compare" and top.op == "abs" and step.detail[0] == "<":
-            yield "is_small"
         yield value.words and as_name(value.words)
+        if bounds := self._bounds(place):
+            yield region(bounds)
+            return
         users = [s for s in self.steps.values() if place in s.args]
+        yield from (parameter(s.op, s.args.index(place)) for s in users)
         if users and all(s.op == "div" and s.args[1] == place for s in users):
             yield "denominator"
-        yield noun(step, self.values[step.args[0]].words)
+        while step.op in ("neg", "select") and self.steps[step.args[-1]].args:
+            step = self.steps[step.args[-1]]
+        is_plain = step.op in ("neg", "select")
+        yield "value" if is_plain else noun(step, self.values[step.args[0]].words)
+
+    def _bounds(self, place: int) -> list[tuple[str, float]]:
+        """The signs and the numbers of a test that only compares with numbers."""
+        step = self.steps[place]
+        if step.op == "both":
+            first, second = map(self._bounds, step.args)
+            return first + second if first and second else []
+        is_bound = step.op == "compare" and step.detail[0] in "<>"
+        if is_bound and not (end := self.values[step.args[1]]).symbols:
+            return [(step.detail, end.interval.low)] if math.isfinite(end.interval.low) else []
+        return []
 
     def _computed(self, place: int, step: Instruction) -> Value:
         if step.op == "input":
