@@ -13,6 +13,7 @@ import sympy as sp
 from symfisher.evaluate.accuracy import variants
 from symfisher.evaluate.accuracy.across_poles import last_resort
 from symfisher.evaluate.accuracy.imaginary import past_branch_point
+from symfisher.evaluate.accuracy.merging import merged
 from symfisher.evaluate.accuracy.parts import Split, splits
 from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
@@ -42,7 +43,7 @@ class Scheme:
         self._intervals = {x.symbol: x.interval for x in inputs}
         exprs, aliases = written_out(cells.entries, result.where)
         self.exprs, self._symbols = from_zero(exprs, result), list(self._intervals)
-        self.program = lower_portably(self.exprs, self._symbols, from_zero(aliases, result))
+        self.program = lower_portably(list(map(merged, self.exprs)), self._symbols, from_zero(aliases, result))
         self._can_rearrange = not aliases  # which stay only in expressions that are too long
         self.has_direct = runs_everywhere(self.program)
         self.has_scipy = runs_on_arrays(self.program)
