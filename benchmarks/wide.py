@@ -9,11 +9,13 @@ import ast
 import gc
 import importlib.util
 import math
+import os
 import re
 import resource
 import statistics
 import subprocess
 import sys
+import tempfile
 from functools import partial
 
 from evaluation import assembled, ordinary_points  # first, as it pins the process to one core
@@ -147,17 +149,13 @@ def report(interface, cases, sizes):
             row = []
         rows.append([*row, *[math.nan] * (1 + len(sizes) - len(row))])
         table.row(label, duration(rows[-1][0]), *rows[-1][1:])
-    columns = [
-        [x for x in column if not math.isnan(x)] or [math.nan] for column in zip(*rows, strict=True)
-    ]
-    for name, summary in (("median", statistics.median), ("worst", max)):
-        table.row(name.upper(), duration(summary(columns[0])), *map(summary, columns[1:]))
-    shares = (f"{sum(x <= SLOWEST for x in column)}/{len(column)}" for column in columns[1:])
-    table.row(
-        f"WITHIN 1 s, OR {SLOWEST} TIMES",
-        f"{sum(x <= 1 for x in columns[0])}/{len(columns[0])}",
-        *shares,
-    )
+    columns = [[x for x in column if not math.isnan(x)] for column in zip(*rows, strict=True)]
+    for name, summary in (("MEDIAN", statistics.median), ("WORST", max)):
+        wait, *ratios = (summary(column or [math.nan]) for column in columns)
+        table.row(name, duration(wait), *ratios)
+    limits = zip(columns, [1, *[SLOWEST] * len(sizes)], strict=True)
+    shares = (f"{sum(x <= limit for x in column)}/{len(column)}" for column, limit in limits)
+    table.row(f"WITHIN 1 s, OR {SLOWEST} TIMES", *shares)
 
 
 def by_hand(pattern, sizes, generator):
@@ -245,13 +243,20 @@ COMMANDS = {
 }
 
 
-def report_commands(generator):
+def report_commands(generator, cache):
+    """Each is a new process, whose bytecode is in the folder `cache` after its first run."""
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": cache}
     data = "x\n" + "\n".join(map(str, generator.gamma(2, 3, 10**4)))
 
     def seconds(*arguments):
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run(
-            [sys.executable, *arguments], input=data, text=True, capture_output=True, check=True
+            [sys.executable, *arguments],
+            input=data,
+            text=True,
+            capture_output=True,
+            check=True,
+            env=environment,
         )
         return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
@@ -282,7 +287,8 @@ def main():
         for interface in chosen:
             report(interface, cases, sizes)
     if "commands" in options.parts:
-        report_commands(generator)
+        with tempfile.TemporaryDirectory() as cache:
+            report_commands(generator, cache)
     if "lines" in options.parts:
         report_lines()
 

@@ -21,7 +21,14 @@ from flint import arb
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.dialects import BY_BALLS
 from symfisher.evaluate.accuracy.scheme import Scheme
-from symfisher.evaluate.accuracy.variants import Input, Variant, in_doubles, listed, numbered
+from symfisher.evaluate.accuracy.variants import (
+    Input,
+    Target,
+    Variant,
+    in_doubles,
+    listed,
+    numbered,
+)
 from symfisher.evaluate.arguments import Arguments
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import testable_conditions
@@ -72,6 +79,8 @@ class ScalarEvaluator:
     The `names` of a call start with the required arguments.
     """
 
+    _target: Target = "any"
+
     def __init__(self, result: Result, arguments: Arguments) -> None:
         self._result, self._arguments, self._cells = result, arguments, Cells.of(result.expr)
         self._domain, self._used = result.valid_domain, len(arguments.required)
@@ -115,7 +124,9 @@ class ScalarEvaluator:
         if not runs_everywhere(tests) or "sum" in tests.operations:
             return None
         inputs, count = numbered(symbols, domain), len(scheme.exprs)
-        form = scheme.direct(inputs[self._used :], tests) if scheme.has_direct else None
+        form = (
+            scheme.first(inputs[self._used :], tests, self._target) if scheme.has_direct else None
+        )
         head = f"def direct({listed(inputs)}) -> ({'Real, ' * count}Flag)"
         source = form.source if form else f"{head}: return {'nan, ' * count}False\n"
         source += in_doubles("inside", "", tests.only([]), inputs, (), tests).source
@@ -268,7 +279,9 @@ class ScalarEvaluator:
 
 def _failures(good: Any, count: int) -> Any:
     """The places at which a flag, for each point or for all, is false."""
-    return (~good).nonzero()[0] if np.ndim(good) else np.arange(0 if good else count)
+    if type(good) is not np.ndarray or not good.ndim:
+        return np.arange(0 if good else count)
+    return (~good).nonzero()[0]
 
 
 def _later_forms(scheme: Scheme, skip: int, count: Callable[[], Any]) -> Iterator[Variant]:

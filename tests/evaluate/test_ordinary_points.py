@@ -4,7 +4,7 @@ import mpmath as mp
 import numpy as np
 import pytest
 import sympy as sp
-from evaluate.results import a, b, compiled, x, y
+from evaluate.results import a, b, compiled, s, x, y
 from export.cases import assert_accurate, by_mpmath
 
 from symfisher import families
@@ -119,3 +119,20 @@ def test_the_result_is_never_an_argument():
     for _ in range(2):
         function(mu=given)[:] = 0
     assert given.tolist() == [1, 2]
+
+
+@pytest.mark.usefixtures("no_slow_fallbacks")
+@pytest.mark.parametrize(
+    "expr",
+    [
+        sp.log(a + b) - sp.log(a),
+        sp.log(a / (a + b * s)),
+        sp.log(a) + sp.log(s / (a**2 * s + b)) / 2,
+        (a + b) ** s / a**s - 1,
+    ],
+    ids=str,
+)
+def test_logarithms_and_powers_that_cancel(expr):
+    points = {"a": np.full(6, 3.0), "b": np.geomspace(1e-20, 1e5, 6), "s": np.full(6, 0.7)}
+    expected = by_mpmath(expr, points, 100)
+    assert_accurate(compiled(expr, a, b, s)(**points), expected)

@@ -19,7 +19,7 @@ from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.remainders import with_remainders
 from symfisher.evaluate.accuracy.tails import in_tails
-from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, Variant
+from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, Target, Variant
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import from_zero
 from symfisher.evaluate.portable.lowering import code_of, lower_portably, written_out
@@ -43,7 +43,9 @@ class Scheme:
         self._intervals = {x.symbol: x.interval for x in inputs}
         exprs, aliases = written_out(cells.entries, result.where)
         self.exprs, self._symbols = from_zero(exprs, result), list(self._intervals)
-        self.program = lower_portably(list(map(merged, self.exprs)), self._symbols, from_zero(aliases, result))
+        self.program = lower_portably(
+            list(map(merged, self.exprs)), self._symbols, from_zero(aliases, result)
+        )
         self._can_rearrange = not aliases  # which stay only in expressions that are too long
         self.has_direct = runs_everywhere(self.program)
         self.has_scipy = runs_on_arrays(self.program)
@@ -72,11 +74,15 @@ class Scheme:
                         self._built.append(form)
             yield self._built[position]
 
-    def direct(self, others: Sequence[Input] = (), conditions: Program | None = None) -> Variant:
-        """The formula as it is written. Only `conditions` use the `others` among the inputs."""
+    def direct(self) -> Variant:
         note = "The formula as it is written, and whether its rounding errors are harmless."
+        return variants.in_doubles("direct", note, self.program, self.inputs, self.error_scales)
+
+    def first(self, others: Sequence[Input], conditions: Program, target: Target) -> Variant:
+        """As `direct`, but it tests the `conditions` too. Only they use the `others` as inputs."""
+        inputs = [*self.inputs, *others]
         return variants.in_doubles(
-            "direct", note, self.program, [*self.inputs, *others], self.error_scales, conditions
+            "direct", "", self.program, inputs, self.error_scales, conditions, target=target
         )
 
     def rearranged(self) -> Iterator[Variant]:
@@ -113,7 +119,7 @@ class Scheme:
         if not (IS_LONGER and self.has_scipy):
             return None
         return variants.in_doubles(
-            "long_double", "", self.program, self.inputs, self.error_scales, is_long=True
+            "long_double", "", self.program, self.inputs, self.error_scales, target="long"
         )
 
     @guarded_property

@@ -34,6 +34,10 @@ from symfisher.program.terms import Term, Writer
 
 TOLERANCE = 5e-13
 
+Target = Literal["any", "simd", "long"]
+"""What a variant is written for: any doubles, doubles in vector registers, or long doubles."""
+_AS_EXPONENTIALS = {"any": (), "simd": ("pow",), "long": ("pow", "gamma")}  # which is quicker there
+
 
 @dataclass(frozen=True)
 class Input:
@@ -73,7 +77,7 @@ class Variant:
 
     It is tried only where the code in `region` holds. One that `is_safe` can fail only outside the
     domain, at a pole, or for inputs of extreme size. One that is not portable needs SciPy, even for
-    a single point.
+    a single point. One that `is_long` needs NumPy's long doubles.
     """
 
     name: str
@@ -113,21 +117,20 @@ class _Draft(Bounds):
     """A function of `inputs` that is being written."""
 
     def __init__(
-        self, inputs: Sequence[Input], allows_underflow: bool = False, is_long: bool = False
+        self, inputs: Sequence[Input], allows_underflow: bool = False, target: Target = "any"
     ) -> None:
         super().__init__(allows_underflow)
-        self.declared, self.narrowed, self.is_long = inputs, {}, is_long
+        self.declared, self.narrowed, self.target = inputs, {}, target
         self.values = [self.input(x.symbol, x.interval) for x in inputs]
 
     def rounded(self, constant: sp.Expr) -> Term:
         high = super().rounded(constant)
-        if not self.is_long:
+        if self.target != "long":
             return high
         return high + float(release(constant).evalf(40) - as_fraction(as_double(constant)[0]))
 
     def operation(self, step: Instruction, args: list[Any]) -> Any:
-        """In long doubles, a real power and gamma are quickest as exponentials."""
-        if not self.is_long or step.op not in ("pow", "gamma") or step.detail:
+        if step.op not in _AS_EXPONENTIALS[self.target] or step.detail:
             return super().operation(step, args)
         exponent = self.operation(Instruction("log" if args[1:] else "loggamma"), args[:1])
         if args[1:]:
@@ -136,7 +139,9 @@ class _Draft(Bounds):
 
     def budget(self, value: Value) -> float:
         """How many roundoffs of the value its excess may come to."""
-        return math.floor(TOLERANCE / (LONG_ROUNDOFF if self.is_long else ROUNDOFF) - value.ulps)
+        return math.floor(
+            TOLERANCE / (LONG_ROUNDOFF if self.target == "long" else ROUNDOFF) - value.ulps
+        )
 
     def plainly(self, program: Program) -> list[Term]:
         """Writes the outputs with no regard to rounding, or to the limits of the inputs."""
@@ -190,10 +195,10 @@ def in_doubles(
     error_scales: Sequence[tuple[int, int]],
     conditions: Program | None = None,
     allows_underflow: bool = False,
-    is_long: bool = False,
+    target: Target = "any",
 ) -> Variant:
     """With `conditions`, which take all the inputs, the flag says that they and the limits hold."""
-    draft = _Draft(inputs, allows_underflow, is_long)
+    draft = _Draft(inputs, allows_underflow, target)
     values = draft.run(program, draft.values)
     needs = set().union(*(value.needs for value in values))
     alone = [value for i, value in enumerate(values) if error_scales[i] == (i, i)]
@@ -212,7 +217,7 @@ def in_doubles(
     tests += [*(draft.plainly(conditions) if conditions else ()), *draft.tests(needs)]
     tests = [test for test in tests if draft.implied_by.get(test) not in needs]
     source = draft.source(name, note, _named(values), tests)
-    return Variant(name, inputs, source, None, is_safe, not is_long, is_long)
+    return Variant(name, inputs, source, None, is_safe, target != "long", target == "long")
 
 
 def _beside_diagonal(draft: _Draft, value: Value, diagonal: Sequence[Value]) -> set[Ratio]:

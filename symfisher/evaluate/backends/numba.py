@@ -142,6 +142,8 @@ class NumbaFormula(CompiledFormula):
 
 
 class _Loops(ScalarEvaluator):
+    _target = "simd"
+
     def __init__(self, result: Result, arguments: Arguments) -> None:
         super().__init__(result, arguments)
         self._loops: dict[Any, Any] = {}

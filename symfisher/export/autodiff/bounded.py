@@ -51,7 +51,7 @@ class _Recording(Scheme):
         self.found: dict[str, tuple[Program, str, bool]] = {}
         self.has_direct = not lacking(self.program, *_MORE)
 
-    def direct(self, others: Sequence[Input] = (), conditions: Program | None = None) -> Variant:
+    def direct(self) -> Variant:
         self.found["direct"] = self.program, "The formula as it is written.", False
         return Variant("direct", self.inputs, "")
 
