@@ -57,7 +57,7 @@ def test_plain_code_is_short(family, method):
     assert len(lines_of(source)) <= 35
     assert max(map(len, source.splitlines())) <= WIDTH
     assert "\\" not in source
-    assert not re.search(r"\d{6}|\b[tv]\d", source)
+    assert not re.search(r"\d{6}|\b[tv]\d", "\n".join(lines_of(source)))
 
 
 def test_values_and_constants_are_recognisable(printed):

@@ -60,7 +60,8 @@ def last_resort(
 
     source = in_double_double("in_double_double", program, inputs)
     lines = attempt("in_double_double({})", "{0} = {1}", "{0} = where(is_nan({0}), {1}, {0})")
-    for number, (name, zeros) in enumerate(islice(_zeros(exprs, inputs), _MOST_VARIABLES), start=1):
+    most = _MOST_VARIABLES * (len(sp.Tuple(*exprs).free_symbols) > 1)  # else patches serve
+    for number, (name, zeros) in enumerate(islice(zeros_of_divisors(exprs, inputs), most), start=1):
         fill = "{0} = where(used & is_nan({0}), {1}, {0})"
         source += _interpolated(f"across{number}", inputs, values, name)
         cases = [(spacing, zero.p, zero.q) for spacing, zero in product(_STEPS, zeros)]
@@ -89,13 +90,11 @@ def _nudged(x: Input, amount: float) -> str:
     return f"nudged({x.name}, {step})"
 
 
-def _zeros(
+def zeros_of_divisors(
     exprs: Sequence[sp.Expr], inputs: Sequence[Input]
 ) -> Iterator[tuple[str, list[sp.Rational]]]:
     """The name of each input, with the numbers inside its range at which a divisor vanishes."""
     whole, margin = sp.Tuple(*exprs), max(_STEPS)
-    if len(whole.free_symbols) < 2 or not whole.has(sp.Function, sp.Pow):
-        return
     divisors = {power.base for power in whole.atoms(sp.Pow) if power.exp.is_negative}
     for x in (x for x in inputs if not x.symbol.is_integer):
         roots = {r for d in divisors if d.free_symbols == {x.symbol} for r in _roots(d, x.symbol)}

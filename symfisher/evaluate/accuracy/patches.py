@@ -152,7 +152,7 @@ def _width(
     anchor, reach = trouble.anchor, 1.0
     if not anchor.direction:
         point = float(anchor.point)
-        reach = min(_FARTHEST, abs(span[side > 0] - point) * 0.875)
+        reach = min(_FARTHEST, float(f"{abs(span[side > 0] - point):.14g}") * 0.875)
         for other in (t.anchor for t in troubles):
             gap = 2.0 * (other.direction == side) or side * (float(other.point) - point)
             if gap > 0 and other.direction in (0, side):

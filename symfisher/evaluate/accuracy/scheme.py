@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count, pairwise
@@ -14,7 +14,7 @@ from symfisher.evaluate.accuracy import variants
 from symfisher.evaluate.accuracy.across_poles import last_resort
 from symfisher.evaluate.accuracy.imaginary import past_branch_point
 from symfisher.evaluate.accuracy.merging import merged
-from symfisher.evaluate.accuracy.parts import Split, splits
+from symfisher.evaluate.accuracy.parts import splits
 from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.remainders import with_remainders
@@ -90,7 +90,7 @@ class Scheme:
         if not self._can_rearrange:
             return
         is_alone = [pair == (i, i) for i, pair in enumerate(self.error_scales)]
-        found = (patch for split in splits(self.exprs, is_alone) for patch in self._patches(split))
+        found = patches_of(self.exprs, is_alone, self._intervals, self._budget)
         yield from (self._patched(f"patch{n}", patch) for n, patch in enumerate(found, start=1))
         if not self.has_direct:
             return
@@ -145,20 +145,6 @@ class Scheme:
             name, note, program, self.inputs, self.error_scales, None, allows_underflow
         )
 
-    def _patches(self, split: Split) -> Iterator[Patch]:
-        symbols = [*self._symbols, split.symbol, *split.parts]
-        outer = lower_portably(split.outer, list(dict.fromkeys(symbols)))
-        if split.parts and runs_everywhere(outer):
-            span = self._intervals.get(split.symbol) or assumed_interval(split.meaning)
-            tests = {name: _test_of(f, split.symbol, span) for name, f in split.parts.items()}
-            found = patches(split, span, tests)
-            while patch := self._within_budget(found):
-                yield patch
-
-    def _within_budget(self, found: Iterator[Patch]) -> Patch | None:
-        with self._budget:
-            return next(found, None)
-
     def _patched(self, name: str, patch: Patch) -> Variant:
         code = code_of(patch.variable, self.inputs)
         ends = [(patch.low, ">="), (patch.high, "<=")]
@@ -168,6 +154,29 @@ class Scheme:
             "with polynomials in place of the parts that are hard to compute."
         )
         return replace(self._in_doubles(name, note, patch.exprs), region=" & ".join(tests))
+
+
+def patches_of(
+    exprs: Sequence[sp.Expr],
+    is_alone: Sequence[bool],
+    intervals: Mapping[sp.Basic, Interval],
+    budget: Budget,
+) -> Iterator[Patch]:
+    """An entry that `is_alone` is judged against its own size."""
+    for split in splits(exprs, is_alone):
+        symbols = [*intervals, split.symbol, *split.parts]
+        outer = lower_portably(split.outer, list(dict.fromkeys(symbols)))
+        if split.parts and runs_everywhere(outer):
+            span = intervals.get(split.symbol) or assumed_interval(split.meaning)
+            tests = {name: _test_of(f, split.symbol, span) for name, f in split.parts.items()}
+            found = patches(split, span, tests)
+            while patch := _next_within(budget, found):
+                yield patch
+
+
+def _next_within(budget: Budget, found: Iterator[Patch]) -> Patch | None:
+    with budget:
+        return next(found, None)
 
 
 def _test_of(part: sp.Expr, symbol: sp.Symbol, span: Interval) -> IsPoor | None:

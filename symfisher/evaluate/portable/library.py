@@ -14,6 +14,7 @@ from symfisher.evaluate.portable.source import DOUBLE_DOUBLE, FLAG, REAL
 _MODULES = (
     "doubles",
     "special",
+    "remainders",
     "matrices",
     *(
         f"double_double/{name}"

@@ -73,6 +73,7 @@ def portable_source(
     ranges = [_range_tests(x, span) for x, span in zip(inputs, spans, strict=True)]
     limited = dict(zip((x.symbol for x in inputs), spans, strict=True))
     conditions = [c for c in dict.fromkeys(conditions) if not _is_implied(c, limited)]
+    conditions += [test for d in form.where for test in _limits_of(d.symbol, form)]
     symbols = [x.symbol for x in inputs]
     lowering = ReadableLowering([*conditions, *form.exprs], symbols, form.where, tabulates=True)
     program = lowering.program()
@@ -106,6 +107,14 @@ def _range_tests(x: Input, limits: Interval) -> list[str]:
         return [f"abs({x.name}) <= {high}"]
     ends = ((low, ">=", limits.low > x.interval.low), (high, "<=", limits.high < x.interval.high))
     return [f"{x.name} {sign} {end}" for end, sign, is_narrower in ends if end and is_narrower]
+
+
+def _limits_of(named: sp.Basic, form: ShortForm) -> Iterator[sp.Basic]:
+    if (limits := form.limits.get(named)) is not None:
+        size = named if limits.low >= 0 else sp.Abs(named, evaluate=False)
+        for order, end in ((sp.Ge, limits.least), (sp.Le, limits.most)):
+            if math.ulp(0) < end < LARGEST:
+                yield order(size, sp.Rational(f"{end:g}"), evaluate=False)
 
 
 def _is_implied(condition: sp.Basic, limits: dict[sp.Basic, Interval]) -> bool:

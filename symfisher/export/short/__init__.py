@@ -3,25 +3,107 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from symfisher.evaluate.accuracy.scheme import Scheme
+import numpy as np
+import sympy as sp
+
+from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.errors import NotPortableError
+from symfisher.evaluate.accuracy.ranges import assumed_interval
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import from_zero
+from symfisher.evaluate.domain import from_zero, testable_conditions
+from symfisher.evaluate.methods import runnable
+from symfisher.evaluate.portable.lowering import written_out
+from symfisher.evaluate.region import Region
 from symfisher.export.short.form import ShortForm
+from symfisher.export.short.notes import LIMITED, UNTESTED, where_digits_are_lost
+from symfisher.export.short.points import Sampler, is_ordinary
+from symfisher.export.short.probe import Probe
+from symfisher.export.short.rewrites.gammas import with_loggammas
+from symfisher.export.short.rewrites.sums import factored
+from symfisher.export.short.search import Search, Space
+from symfisher.export.short.standardised import standardised
+from symfisher.export.short.unguarded import as_printed, can_run
 from symfisher.result import Alias, Result
 
 __all__ = ["ShortForm", "as_written", "shortest"]
 
+_MOST_ROUNDS = 6
+
 
 def as_written(result: Result, cells: Cells, inputs: Sequence[Input]) -> ShortForm:
-    """The formula itself, with notes on where it loses digits."""
-    aliases = [d for d in from_zero(result.where, result) if isinstance(d, Alias)]
-    return ShortForm(from_zero(cells.entries, result), aliases)
+    """The formula itself, with a note on where it loses digits."""
+    where = [d for d in from_zero(result.where, result) if isinstance(d, Alias)]
+    exprs, note = [with_loggammas(e) for e in from_zero(cells.entries, result)], UNTESTED
+    if found := _probed(result, cells, inputs):
+        probe, _ = found
+        program = as_printed(exprs, probe.symbols, where)
+        failures = [probe.verdict(k, program.only([k])).failures for k in range(len(exprs))]
+        tested = is_ordinary(probe.points)
+        points, is_wrong = probe.points[:, tested], np.any(failures, axis=0)[tested]
+        note = where_digits_are_lost(probe.symbols, points, is_wrong)
+    return ShortForm(exprs, where, notes=[note] * any(x.is_needed for x in inputs))
 
 
 def shortest(result: Result, cells: Cells, inputs: Sequence[Input]) -> ShortForm | None:
-    """None if the formula needs a bound on its error at each point."""
-    scheme = Scheme(result, cells, [x for x in inputs if x.is_needed])
-    is_safe = scheme.has_direct and scheme.direct().is_safe
-    return as_written(result, cells, inputs) if is_safe else None
+    """None if no form passes the probe, so that each point needs a bound on its error."""
+    if not any(x.is_needed for x in inputs):
+        return as_written(result, cells, inputs)
+    if (found := _probed(result, cells, inputs)) is None:
+        return None
+    probe, sampler = found
+    exprs = probe.cells.entries
+    standard, where = standardised(exprs, probe.symbols, probe.params, sampler.moderate(12))
+    # The limits on observations come first, so that they are the first to be dropped.
+    intervals = {x.symbol: x.interval for x in reversed(inputs) if x.is_needed}
+    space = Space(probe, where, intervals | {d.symbol: assumed_interval(d.symbol) for d in where})
+    searches = [Search(k, _starts(standard[k], expr), space) for k, expr in enumerate(exprs)]
+    tested = None
+    for _ in range(_MOST_ROUNDS):
+        chosen = []
+        for search in searches:
+            if (best := search.best()) is None:
+                return None
+            chosen.append(best)
+        overflows, has_poles = space.overflows(*(c.verdict for c in chosen))
+        if tested == (tested := ((forms := [c.expr for c in chosen]), overflows.reach)):
+            limits = overflows.limits()
+            used = [d for d in where if sp.Tuple(*forms, *limits).has(d.symbol)]
+            return ShortForm(forms, used, limits, has_poles, [LIMITED] * bool(limits))
+        # A rewritten form may cancel in places of its own.
+        program = as_printed(forms, probe.symbols, where)
+        probe.add(
+            np.hstack([sampler.cancelling(program), sampler.overflowing(program, overflows.reach)])
+        )
+    return None
+
+
+def _starts(standard: sp.Expr, written: sp.Expr) -> list[sp.Expr]:
+    starts = [standard, written]
+    with suppress(TooLargeError, ZeroDivisionError):
+        starts.append(factored(standard))
+    return starts
+
+
+def _probed(result: Result, cells: Cells, inputs: Sequence[Input]) -> tuple[Probe, Sampler] | None:
+    """None unless doubles can compute the formula from scalars, and its domain can be sampled."""
+    inputs = [x for x in inputs if x.is_needed]
+    symbols = [x.symbol for x in inputs]
+    try:
+        exprs, aliases = written_out(cells.entries, result.where)
+        exprs = [with_loggammas(expr) for expr in exprs]
+        if aliases or not inputs or any(x.kind != "scalar" for x in inputs):
+            return None
+        if not can_run(program := as_printed(exprs, symbols)):
+            return None
+        probe = Probe(replace(cells, entries=exprs), inputs, result.about.params)
+    except NotPortableError:
+        return None
+    narrowed = replace(result, domain=result.valid_domain, conditions=())
+    region = Region(runnable(testable_conditions(narrowed, symbols)[1], symbols, result.where))
+    sampler = Sampler(inputs, lambda points: region.contains(points) & np.isfinite(points[0]))
+    probe.add(sampler.of_every_kind(program))
+    return (probe, sampler) if sampler.is_covered_by(probe.points) else None

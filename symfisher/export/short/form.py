@@ -16,8 +16,9 @@ class ShortForm:
     """The distinct entries of a result, in the named parts of `where`.
 
     The entries may hold a `Piecewise`, a `Polynomial`, and calls of the routines in doubles. The
-    result is nan where an input is outside its `limits`, since a product could overflow there. If
-    the form `has_poles`, an infinite entry is nan too. `notes` are sentences for the header.
+    result is nan where an input or a named part is outside its `limits`, since a product could
+    overflow there. If the form `has_poles`, an infinite entry is nan too. `notes` are sentences
+    for the header.
     """
 
     exprs: Sequence[sp.Expr]
