@@ -16,6 +16,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from functools import partial
 
 from evaluation import assembled, ordinary_points  # first, as it pins the process to one core
@@ -25,7 +26,7 @@ import jax
 import mpmath
 import numpy as np
 import sympy as sp
-from peers.cases import CASES
+from peers.cases import CASES, ported
 from peers.languages import LANGUAGES, times_in
 from timing import Table, best_times, duration, timed
 
@@ -74,6 +75,16 @@ INTERFACES = {
 }
 
 
+def peer_in(interface, by_hand, at):
+    """The peer on the arrays of the interface, or on NumPy's if their library lacks a function."""
+    if (library := interface.removesuffix("-code")) in ("jax", "torch"):
+        with suppress(AttributeError, TypeError):
+            call = {"jax": on_jax, "torch": on_torch}[library](ported(by_hand, library))(at)
+            call()
+            return call
+    return partial(by_hand, **at)
+
+
 def agree(found, expected):
     """The peers lose digits at a few points, so most must agree, not all."""
     return np.isclose(np.ravel(found), np.ravel(expected), 1e-6, 1e-9).mean() > 0.98
@@ -84,7 +95,7 @@ def measured(interface, formula, by_hand, inputs):
     prepare, wait = timed(lambda: INTERFACES[interface](formula))
     yield wait + timed(prepare(next(iter(inputs.values()))))[1]
     for at in inputs.values():
-        calls = {"ours": prepare(at), "peer": partial(by_hand, **at)}
+        calls = {"ours": prepare(at), "peer": peer_in(interface, by_hand, at)}
         (found, ours), (expected, peer) = map(timed, calls.values())
         assert agree(found, expected), interface
         is_slow = ours > 1 and interface not in COMPILERS

@@ -1,7 +1,10 @@
 """One formula or more for each kind of model, with its inputs and what a user would write."""
 
+import importlib
 import inspect
 from collections.abc import Callable
+from functools import partial
+from types import FunctionType
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +28,26 @@ class Case(NamedTuple):
     def drawn(self, generator, size):
         draws = dict.fromkeys(inspect.signature(self.by_hand).parameters, between(0.5, 5))
         return {name: f(generator, size) for name, f in (draws | (self.inputs or {})).items()}
+
+
+def ported(function, library):
+    """A function of this module, with JAX or PyTorch in the place of NumPy and SciPy."""
+    xp = importlib.import_module({"jax": "jax.numpy"}.get(library, library))
+    sc = importlib.import_module({"jax": "jax.scipy"}.get(library, library) + ".special")
+    array, broadcast = partial(xp.asarray, dtype=xp.float64), getattr(xp, "broadcast_tensors", None)
+    names = {
+        "np": xp,
+        "special": sc,
+        "psi": sc.digamma,
+        "gammaln": sc.gammaln,
+        "polygamma": sc.polygamma,
+    }
+    names |= {name: getattr(xp, name) for name in ("exp", "expm1", "log", "log1p")}
+    names["sqrt"] = lambda x: x**0.5
+    names["vector"] = lambda *x: xp.stack((broadcast or xp.broadcast_arrays)(*map(array, x)), -1)
+    space = globals() | names
+    space["symmetric"] = FunctionType(symmetric.__code__, space)
+    return FunctionType(function.__code__, space)
 
 
 def between(low, high):
