@@ -9,4 +9,6 @@ from typing import Any
 Array = Any
 
 xp: Any = None
-special = gamma = constant = arrays = broadcast = vmap = counting = whole = cholesky = inverse = xp
+special = like = gamma = constant = arrays = broadcast = vmap = counting = whole = cholesky = (
+    inverse
+) = xp

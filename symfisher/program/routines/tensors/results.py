@@ -10,6 +10,7 @@ from symfisher.program.routines.tensors import (
     broadcast,
     constant,
     counting,
+    like,
     vmap,
     xp,
 )
@@ -33,13 +34,13 @@ def limit(x: Array, for_doubles: float) -> float:
 def in_range(x: Array, least: float, most: float) -> Array:
     """Limits on the size keep products from overflowing. They shrink with the range of the type."""
     power = math.log2(xp.finfo(x.dtype).max) / 1024
-    return (abs(x) >= least**power) & (abs(x) <= most**power)
+    return ((size := abs(x)) >= least**power) & (size <= most**power)
 
 
 def known(test: Array, x: Array) -> Array:
     """x, but nan with nan derivatives where the test fails."""
     test = test.reshape(test.shape + (1,) * (x.ndim - test.ndim))
-    return x * xp.where(test, xp.ones_like(x), xp.nan)
+    return x * xp.where(test, like(x, 1), xp.nan)
 
 
 def finite(x: Array) -> Array:
@@ -47,7 +48,8 @@ def finite(x: Array) -> Array:
 
 
 def vector(valid: Array, entries: Any) -> Array:
-    return xp.stack([xp.where(valid, x, xp.nan) for x in arrays(*entries)], -1)
+    stack = xp.stack(broadcast(valid, *arrays(*entries))[1:], -1)
+    return xp.where(valid[..., None], stack, xp.nan)
 
 
 def matrix(valid: Array, rows: Any) -> Array:
