@@ -166,6 +166,7 @@ def test_derivatives_in_a_design(xp):
     assert_allclose(curvatures, 2 * np.eye(4) - 0.5, atol=1e-12)
     found = xp.jit(xp.vmap(lambda x: bound(x=x, N=4)))(xp.array([design, 0 * design], "float32"))
     assert_allclose(found, [1 / np.sum(centred**2), np.nan], rtol=1e-6)
+    assert float(xp.jit(bound)(x=xp.array(1.7e9 + design))) == pytest.approx(1 / 28.75, rel=1e-14)
     with pytest.raises(ValueError, match="size"):
         bound(x=design, N=5)
 

@@ -1,7 +1,8 @@
 """A formula as portable source for JAX and PyTorch.
 
 The function `evaluate` is the whole body of the exported one. It reads the arguments, and returns
-the assembled result. It may call the routines of `program.routines.tensors`.
+the assembled result. It may call the routines of `program.routines.tensors`, and
+function(name) stands for another function of the source.
 """
 
 from __future__ import annotations

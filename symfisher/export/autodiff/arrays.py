@@ -17,11 +17,14 @@ from symfisher.evaluate.matrices.evaluator import problem_of
 from symfisher.evaluate.matrices.problem import Problem, typical_sizes
 from symfisher.evaluate.portable.lowering import code_of, without_aliases
 from symfisher.evaluate.portable.source import block
+from symfisher.export.autodiff.centring import centred
 from symfisher.export.autodiff.lines import TensorLowering, as_arrays, computed, validity
 from symfisher.export.autodiff.numbers import SIZE
 from symfisher.export.autodiff.vectors import OnVectors
 from symfisher.export.interface import Interface
 from symfisher.result import Alias, Result
+
+_SHAPED = {"matrix": "one_matrix"}
 
 
 def in_arrays(
@@ -31,6 +34,7 @@ def in_arrays(
     if isinstance(result.expr, sp.Tuple):
         parts = (Vec(x) if x.is_Matrix else sp.ImmutableMatrix([x]) for x in result.expr)
         result = replace(result, expr=sp.BlockMatrix([[part] for part in parts]))
+    result = result if plain else centred(result)
     used = [x for x in inputs if x.is_needed or x.kind == "scalar"]
     typical = typical_sizes(result.domain, result.written)
     problem, conditions = problem_of(result, [x.symbol for x in used], typical)
@@ -69,16 +73,18 @@ def in_arrays(
         counts = [x for x in moving if x.kind == "scalar" and x.symbol.is_integer]
         real = [x for x in moving if x not in counts] or stand_in
         functions += _function("formula", real + counts, sizes, [*own, f"return {code}"], "rough")
-        own, code = [], f"checked(formula, {_tuple(real)}, {_tuple(counts + sizes)})"
+        own, code = [], f"checked(function(formula), {_tuple(real)}, {_tuple(counts + sizes)})"
     rank = len(result_shape(result.expr, result.expr.shape if result.expr.is_Matrix else ()))
     code = f"flattened({code})" if rank == 1 else code
     lines += [*own, f"result = {code}", "return where(valid, result, nan)"]
     if scalars:
         functions += _function("at_point", [*scalars, *arrays], sizes, lines)
-        lines = [f"return at_each_point(at_point, {_tuple(scalars)}, {_tuple([*arrays, *sizes])})"]
+        lines = [
+            f"return at_each_point(function(at_point), {_tuple(scalars)}, {_tuple([*arrays, *sizes])})"
+        ]
 
     first = [as_arrays([*scalars, *arrays])]
-    first += [f"{x.name} = column({x.name})" for x in arrays if x.kind != "matrix"]
+    first += [f"{x.name} = {_SHAPED.get(x.kind, 'column')}({x.name})" for x in arrays]
     first += [f"{x.name} = size({', '.join([x.name, *implied.get(x.name, ())])})" for x in sizes]
     first += implied.get("", [])
     source = "\n".join([*block(f"def evaluate({listed(inputs)}):", first + lines), *functions])

@@ -29,7 +29,7 @@ _MOST_LINES = 1200  # XLA takes about 4 ms for each
 
 
 def bounded_forms(result: Result, cells: Cells, inputs: Sequence[Input]) -> tuple[list[str], str]:
-    """Gives the names and the source of functions that return the values, then the errors."""
+    """Gives code for, and the source of, functions that return the values, then the errors."""
     named = identifiers([x.name for x in inputs], ())
     inputs = [replace(x, name=name) for x, name in zip(inputs, named, strict=True)]
     scheme, names, source = _Recording(result, cells, inputs), [], ""
@@ -37,7 +37,7 @@ def bounded_forms(result: Result, cells: Cells, inputs: Sequence[Input]) -> tupl
         program, note, allows_underflow = scheme.found[form.name]
         if not lacking(program, *_MORE) and source.count("\n") < _MOST_LINES:
             source += _function(form, program, note, allows_underflow)
-            names.append(form.name)
+            names.append(f"function({form.name})")
     if missing := lacking(scheme.program, *_MORE):
         raise NotPortableError(f"there is no routine for {' or '.join(sorted(missing))}")
     return names, source

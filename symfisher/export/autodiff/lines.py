@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -17,6 +17,17 @@ from symfisher.export.short import ShortForm
 from symfisher.program.instructions import Instruction, Program
 
 _LONGEST_ENTRY = 26
+_NOUNS = {
+    "constant": ["shift"],
+    "matmul": ["product"],
+    "solve": ["solution"],
+    "index": ["i", "j", "index"],
+    "remainder": ["place"],
+    "total": ["total"],
+    "per_row": ["weights"],
+    "rough": ["value"],
+    **{op: ["table"] for op in ("data", "cells", "filled", "reshaped", "transposed")},
+}
 _CONSTANTS = ("pi",)
 
 
@@ -40,6 +51,12 @@ def _with_expit(factor: sp.Expr) -> sp.Expr:
 def as_arrays(inputs: Sequence[Input]) -> str:
     """Without an input, `one` stands in to give the type."""
     return f"[{listed(inputs)}] = arrays({listed(inputs)})" if inputs else "[one] = arrays(1)"
+
+
+def as_rows(codes: Iterable[str], width: int) -> str:
+    cells = list(codes)
+    rows = (", ".join(cells[k : k + width]) for k in range(0, len(cells), width))
+    return f"({''.join(f'({row},), ' for row in rows)})"
 
 
 def validity(
@@ -78,9 +95,13 @@ class _Body(Body):
     def _computed(self, place: int, step: Instruction) -> Value:
         args = [self.values[x] for x in step.args]
         if step.op == "data":
-            rows = np.asarray(step.detail.values, float).tolist()
-            code = "".join(f"({''.join(f'{number(x)}, ' for x in row)}), " for row in rows)
-            return Value(f"data(({code}))", "data", cost=np.inf)
+            numbers = map(number, np.asarray(step.detail.values, float).ravel())
+            return Value(f"cells({as_rows(numbers, int(step.detail.cols))})", "data", cost=np.inf)
+        if step.op == "cells":
+            for x in step.args:
+                self.name_if_long(x, _LONGEST_ENTRY, "entry")
+            code = as_rows([self.values[x].code for x in step.args], step.detail)
+            return Value(f"cells({code})", "table", cost=np.inf)
         found = super()._computed(place, step)
         if step.op in ("only", "rough"):
             return replace(found, interval=args[-1].interval, words=args[-1].words)
@@ -92,15 +113,7 @@ class _Body(Body):
             side = "out" if self.steps[step.args[0]].op == "negated" else "in"
             name = self.values[step.args[1]].code
             yield f"{name}_{side}" if name.isidentifier() else f"{side}side"
-        elif step.op == "constant":
-            yield "shift"
-        elif step.op == "rough":
-            yield f"rough_{self.values[step.args[0]].words or 'value'}"
-        elif step.op in ("matmul", "solve"):
-            yield "product" if step.op == "matmul" else "solution"
-        elif step.op == "index":
-            yield from ("i", "j", "index")
-        elif step.args:
-            yield from super()._wishes(place)
+        elif step.op in _NOUNS:
+            yield from _NOUNS[step.op]
         else:
-            yield "data"
+            yield from super()._wishes(place)

@@ -16,7 +16,7 @@ IN_MATH = {name: name for name in _PLAIN} | {"loggamma": "lgamma", "is_finite": 
 _GIVE_NUMBERS = ("pi", "size", "rows_of", "columns_of", "limit", "roundoff")
 _TAKE_ANYTHING = frozenset(
     {*_GIVE_NUMBERS, "arrays", "like", "polynomial", "pow", "total_along", "within", "in_range"}
-    | {"at_each_point", "most_accurate", "checked", "abs", "range"}
+    | {"at_each_point", "most_accurate", "checked", "abs", "range", "function"}
 )
 
 
@@ -78,16 +78,16 @@ class _Lifting(ast.NodeTransformer):
         name, args = ast.unparse(node.func), node.args
         if name.startswith(("bessel", "polygamma")) and not _has_routine(name, args[0]):
             raise NotPortableError(f"there is no routine for {name.split('_')[0]} of its order")
-        if name in ("index", "data"):
-            return call("like" if name == "data" else "indices", ast.Name(self.model), *args)
+        if name == "index":
+            return call("indices", ast.Name(self.model), *args)
         if name in _TAKE_ANYTHING:
             return node
         if name in (*IN_MATH, "where", "negated") and all(map(self._is_number, args)):
             return call(f"math_{name}", *args)
-        if name in ("vector", "matrix"):  # one entry is enough to set the type
-            row = next(x for x in ast.walk(args[1]) if _is_row(x))
+        if name in ("vector", "matrix", "cells"):  # one entry is enough to set the type
+            row = next(x for x in ast.walk(args[-1]) if _is_row(x))
             assert isinstance(row, ast.Tuple)
-            row.elts[0] = self._lifted(row.elts[0]) if self._is_number(args[1]) else row.elts[0]
+            row.elts[0] = self._lifted(row.elts[0]) if self._is_number(args[-1]) else row.elts[0]
             return node
         kept = set(SIZES.get(name, ()))
         if name == "where":

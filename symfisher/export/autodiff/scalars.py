@@ -15,7 +15,7 @@ from symfisher.evaluate.portable.lowering import without_aliases
 from symfisher.evaluate.portable.source import block
 from symfisher.evaluate.standalone import conditions_of
 from symfisher.export.autodiff.bounded import bounded_forms
-from symfisher.export.autodiff.lines import TensorLowering, as_arrays, computed, validity
+from symfisher.export.autodiff.lines import TensorLowering, as_arrays, as_rows, computed, validity
 from symfisher.export.interface import Interface
 from symfisher.export.readable.naming import entry_names
 from symfisher.export.short import ShortForm, as_written, shortest
@@ -79,8 +79,7 @@ def _assembled(cells: Sequence[str], shape: tuple[int, ...]) -> str:
         return (
             f"vector(valid, ({', '.join(cells)},))" if shape else f"where(valid, {cells[0]}, nan)"
         )
-    rows = (cells[k : k + shape[1]] for k in range(0, len(cells), shape[1]))
-    return f"matrix(valid, ({''.join(f'({chr(44).join(row)},), ' for row in rows)}))"
+    return f"matrix(valid, {as_rows(cells, shape[1])})"
 
 
 def _range_test(code: str, limits: Interval, declared: Interval) -> str:

@@ -33,7 +33,7 @@ class _Value(NamedTuple):
     indices: frozenset[int] = frozenset()
     is_rounded: bool = False
     is_count: bool = False
-    is_shift: bool = False  # which keeps exponentials in range, and cancels from the result
+    is_shift: bool = False  # which keeps values small, and cancels from the result
     shape: tuple[sp.Expr, ...] = ()
 
 
@@ -49,7 +49,7 @@ class OnVectors(InOrder):
         super().__init__()
         self._inputs, self._index, self._may_check = inputs, index, may_check
         self.sizes: set[int] = set()
-        self._ranges: dict[int, tuple[int, int, int]] = {}  # an index's depth, first and last
+        self._counts: dict[int, int] = {}  # of each index that is a column and starts from 0
         known = [
             _Value(self.emit("input", detail=k), x.interval, is_count=_is_count(x.symbol))
             for k, x in enumerate(inputs)
@@ -104,9 +104,10 @@ class OnVectors(InOrder):
         if not inner.is_entrywise or (depth and step.op == "table"):
             raise NotPortableError("each term of one of its sums needs a matrix of its own")
         self._as_size(count := self._count(first.place, last.place))
-        index = self.emit("index", count, *[self._number(depth + 1)] * bool(depth))
-        index = index if first.place == self._number(0) else self.emit("add", index, first.place)
-        self._ranges[index] = depth, first.place, count
+        base = self.emit("index", count, *[self._number(depth + 1)] * bool(depth))
+        index = base if first.place == self._number(0) else self.emit("add", base, first.place)
+        if not depth:
+            self._counts[base] = count
         span = Interval(first.interval.low, last.interval.high)
         own = _Value(index, span, frozenset({index}), is_count=True)
         for k, meaning in enumerate(inner.inputs[1:]):
@@ -138,10 +139,34 @@ class OnVectors(InOrder):
         is_needed = self._may_check and x.is_rounded and not is_constant
         return x._replace(place=self.emit("rough", x.place)) if is_needed else x
 
+    def emit(self, op: str, *args: int, detail: Any = None) -> int:
+        """With what only undoes a step left out. cells(*x) is a matrix of `detail` columns."""
+        inner = [self.instructions[arg] for arg in args]
+        if op == "transposed" == inner[0].op:
+            return inner[0].args[0]
+        if op == "sub" and inner[0].op == "add" and inner[0].args[1] == args[1]:
+            return (
+                inner[0].args[0]
+                if self.instructions[inner[0].args[0]].op == "index"
+                else super().emit(op, *args)
+            )
+        if op == "filled" and args[1] == args[2] == self._number(1):
+            return self.emit("cells", args[0], detail=1)
+        if op in ("beside", "above") and inner[0].op == inner[1].op == "cells":
+            cells = (*inner[0].args, *inner[1].args)
+            if op == "above" or len(cells) == inner[0].detail + inner[1].detail:
+                return self.emit(
+                    "cells", *cells, detail=inner[0].detail if op == "above" else len(cells)
+                )
+        is_first = op == "item" and args[1] == self._number(0)
+        return (
+            super().emit("first", args[0]) if is_first else super().emit(op, *args, detail=detail)
+        )
+
     def _is_whole_column(self, column: _Value, index: _Value) -> bool:
         """Whether the index runs over all its entries."""
-        depth, first, count = self._ranges.get(index.place, (1, 0, 0))
-        return not depth and first == self._number(0) and column.shape == (self._as_size(count), 1)
+        count = self._counts.get(index.place)
+        return count is not None and column.shape == (self._as_size(count), 1)
 
     def _step(self, step: Instruction, args: list[_Value]) -> _Value:
         op, detail = step.op, step.detail
@@ -152,12 +177,11 @@ class OnVectors(InOrder):
         indices = frozenset().union(*(x.indices for x in args))
         if op in ("item", "entry") and self._is_whole_column(*args[:2]):
             return args[0]._replace(indices=indices, shape=())
-        if op == "transposed" and self.instructions[args[0].place].op == op:
-            return args[0]._replace(place=self.instructions[args[0].place].args[0], shape=())
         if op in FACTORISATIONS:  # whose own errors show only if its argument is disturbed
             args[0] = args[0]._replace(is_rounded=True)
-        if op == "midpoint":
-            return _Value(self.emit("constant", args[0].place), indices=indices, is_shift=True)
+        if op in ("midpoint", "largest"):
+            shift = self.emit("constant" if op == "midpoint" else op, args[0].place)
+            return _Value(shift, indices=indices, is_shift=True)
         spans, is_shift = [x.interval for x in args], any(x.is_shift for x in args)
         side = {"add": 1, "sub": -1}.get(op)
         may_cancel = side and spans[0].sign * spans[1].sign != side and not is_shift

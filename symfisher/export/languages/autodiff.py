@@ -14,7 +14,7 @@ from symfisher.export.languages.python import Python
 from symfisher.export.printer import Printer
 
 _MODULES = ("math", "itertools")
-_OWN = ("formula", "at_point", "one", "is_known", "in_region", "abs", "len", "int")
+_OWN = ("rough", "one", "is_known", "in_region", "abs", "len", "int")
 _ON_NUMBERS = {
     **{f"math_{name}": f"math.{theirs}" for name, theirs in IN_MATH.items()},
     "math_where": "({1} if {0} else {2})",
@@ -25,6 +25,7 @@ _ON_NUMBERS = {
     "rows_of": "len",
     "columns_of": "{0}.shape[1]",
     "roundoff": "(xp.finfo({0}.dtype).eps / 2)",
+    "first": "{0}[0, 0]",
     "flattened": "{0}.reshape(-1)",
     "total_along": "xp.sum",
 }
@@ -56,7 +57,7 @@ class Tensors(Python):
 
     def _with_strength(self, node: ast.expr) -> tuple[str, int]:
         match node:
-            case ast.Name(id=name) if name in self.functions:
+            case ast.Call(func=ast.Name(id="function"), args=[ast.Name(id=name)]):
                 return super()._with_strength(ast.Name(self.function_name(name)))
             case ast.Call(func=ast.Name(id="pow"), args=[base, exponent]):
                 return super()._with_strength(ast.BinOp(base, ast.Pow(), exponent))

@@ -4,6 +4,7 @@ from typing import Any
 
 from symfisher.program.routines.tensors import (
     Array,
+    arrays,
     cholesky,
     constant,
     counting,
@@ -17,6 +18,14 @@ def column(x: Array) -> Array:
     if x.shape[1:] not in ((), (1,)):
         raise ValueError("a vector takes one value in each call; use vmap for more")
     return x.reshape(-1, 1)
+
+
+def one_matrix(m: Array) -> Array:
+    if m.ndim != 2:
+        raise ValueError(
+            "a matrix has two axes, and takes one value in each call; use vmap for more"
+        )
+    return m
 
 
 def size(given: Any, *implied: Any) -> int:
@@ -50,6 +59,11 @@ def largest(m: Array) -> Array:
 
 def filled(x: Array, rows: Any, columns: Any) -> Array:
     return xp.broadcast_to(x, (int(rows), int(columns)))
+
+
+def cells(rows: Any) -> Array:
+    entries = arrays(*(x for row in rows for x in row))
+    return xp.stack(entries).reshape(len(rows), -1)
 
 
 def identity(m: Array) -> Array:
