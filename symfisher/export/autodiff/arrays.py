@@ -20,6 +20,7 @@ from symfisher.evaluate.portable.source import block
 from symfisher.export.autodiff.centring import centred
 from symfisher.export.autodiff.lines import TensorLowering, as_arrays, computed, validity
 from symfisher.export.autodiff.numbers import SIZE
+from symfisher.export.autodiff.terms import with_short_terms
 from symfisher.export.autodiff.vectors import OnVectors
 from symfisher.export.interface import Interface
 from symfisher.result import Alias, Result
@@ -34,7 +35,7 @@ def in_arrays(
     if isinstance(result.expr, sp.Tuple):
         parts = (Vec(x) if x.is_Matrix else sp.ImmutableMatrix([x]) for x in result.expr)
         result = replace(result, expr=sp.BlockMatrix([[part] for part in parts]))
-    result = result if plain else centred(result)
+    result = result if plain else with_short_terms(centred(result))
     used = [x for x in inputs if x.is_needed or x.kind == "scalar"]
     typical = typical_sizes(result.domain, result.written)
     problem, conditions = problem_of(result, [x.symbol for x in used], typical)
@@ -79,9 +80,8 @@ def in_arrays(
     lines += [*own, f"result = {code}", "return where(valid, result, nan)"]
     if scalars:
         functions += _function("at_point", [*scalars, *arrays], sizes, lines)
-        lines = [
-            f"return at_each_point(function(at_point), {_tuple(scalars)}, {_tuple([*arrays, *sizes])})"
-        ]
+        passed = f"{_tuple(scalars)}, {_tuple([*arrays, *sizes])}"
+        lines = [f"return at_each_point(function(at_point), {passed})"]
 
     first = [as_arrays([*scalars, *arrays])]
     first += [f"{x.name} = {_SHAPED.get(x.kind, 'column')}({x.name})" for x in arrays]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 
 import sympy as sp
@@ -28,9 +28,11 @@ _MORE = (*SPECIAL, "besseli")
 _MOST_LINES = 1200  # XLA takes about 4 ms for each
 
 
-def bounded_forms(result: Result, cells: Cells, inputs: Sequence[Input]) -> tuple[list[str], str]:
+def bounded_forms(
+    result: Result, cells: Cells, inputs: Sequence[Input], reserved: Collection[str]
+) -> tuple[list[str], str]:
     """Gives code for, and the source of, functions that return the values, then the errors."""
-    named = identifiers([x.name for x in inputs], ())
+    named = identifiers([x.name for x in inputs], reserved)
     inputs = [replace(x, name=name) for x, name in zip(inputs, named, strict=True)]
     scheme, names, source = _Recording(result, cells, inputs), [], ""
     for form in scheme.forms():

@@ -102,7 +102,12 @@ class _Body(Body):
                 self.name_if_long(x, _LONGEST_ENTRY, "entry")
             code = as_rows([self.values[x].code for x in step.args], step.detail)
             return Value(f"cells({code})", "table", cost=np.inf)
+        for x in step.args:
+            if self.steps[x].op == "only":
+                self._name(x)
         found = super()._computed(place, step)
+        if step.op == "negated":
+            return replace(found, cost=0)
         if step.op in ("only", "rough"):
             return replace(found, interval=args[-1].interval, words=args[-1].words)
         return replace(found, words=None) if step.op in ("index", "constant", "matmul") else found

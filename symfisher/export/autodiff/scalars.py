@@ -30,14 +30,14 @@ def in_scalars(
     needed, names = [x for x in inputs if x.is_needed], entry_names(result.about, cells)
     lines = [as_arrays(scalars), *validity(scalars, conditions, reserved)]
     lines += [f"[{listed(needed)}] = masked(valid, {listed(needed)})"] * bool(needed)
-    reserved = {*reserved, *(x.name for x in inputs)}
+    taken = {*reserved, *(x.name for x in inputs)}
     form, functions = (as_written if plain else shortest)(result, cells, inputs), ""
-    if form and (plain or not _has_new_points(form, result)):
-        own, entries, tests = _lines_of(form, needed, reserved, names)
+    if form and (plain or not has_new_points(form, result)):
+        own, entries, tests = _lines_of(form, needed, taken, names)
         lines += own
     else:
-        forms, functions = bounded_forms(result, cells, needed)
-        form, entries, tests = ShortForm([]), [x + "_" * (x in reserved) for x in names], []
+        forms, functions = bounded_forms(result, cells, needed, reserved)
+        form, entries, tests = ShortForm([]), [x + "_" * (x in taken) for x in names], []
         pairs = "".join(f"{pair}, " for pair in cells.error_scales)
         real = "".join(f"{k}, " for k, x in enumerate(needed) if not x.symbol.is_integer)
         call = f"most_accurate(({', '.join(forms)},), ({listed(needed)},), ({real}), ({pairs}))"
@@ -52,7 +52,7 @@ def in_scalars(
     return Interface(source, inputs, len(shape), cells.columns, shape, True, notes=form.notes)
 
 
-def _has_new_points(form: ShortForm, result: Result) -> bool:
+def has_new_points(form: ShortForm, result: Result) -> bool:
     """Whether a guard has a branch for a single point, which would have no slope."""
     whole = sp.Tuple(*form.exprs, *(alias.expr for alias in form.where))
     return bool(whole.has(sp.Eq, sp.Ne) and not result.written.has(sp.Eq, sp.Ne))

@@ -21,7 +21,7 @@ from symfisher.program.operations import FACTORISATIONS, REARRANGEMENTS
 _WITH_ROOTS = ("log", "loggamma", "digamma", "sin", "cos", "tan", "acos", "acosh", "asin", "atanh")
 _MAGNIFYING = (*_WITH_ROOTS, *FACTORISATIONS)
 _EXACT = (*REARRANGEMENTS, "only", "neg", "abs", "select", "same")
-_RATIONAL = ("add", "sub", "mul", "div", "neg", "powi", "select")
+_RATIONAL = ("add", "sub", "mul", "div", "neg", "abs", "powi", "select")
 _WHOLE = ("quotient", "remainder", "whole", "floor")
 
 
@@ -168,6 +168,17 @@ class OnVectors(InOrder):
         count = self._counts.get(index.place)
         return count is not None and column.shape == (self._as_size(count), 1)
 
+    def _is_integer(self, place: int) -> bool:
+        op, args, detail = self.instructions[place]
+        if op in ("const", "input"):
+            return (
+                bool(detail.is_Integer) if op == "const" else _is_count(self._inputs[detail].symbol)
+            )
+        is_closed = op in _RATIONAL and op != "div"
+        return op in (*_WHOLE, "index") or (
+            is_closed and all(map(self._is_integer, args[op == "select" :]))
+        )
+
     def _step(self, step: Instruction, args: list[_Value]) -> _Value:
         op, detail = step.op, step.detail
         if op == "interior":
@@ -189,6 +200,9 @@ class OnVectors(InOrder):
             order = reversed(range(len(args))) if side else range(1)
             k = next((k for k in order if self._rough(args[k]) != args[k]), 0)
             args[k] = self._rough(args[k])
+        if op == "pow" and args[1].indices and self._is_integer(args[1].place):
+            # JAX has no slope for 0.0**0.0.
+            args[1] = args[1]._replace(place=self.emit("integer", args[1].place))
         is_count = op in _WHOLE or (op == "const" and detail.is_Rational)
         is_count |= op in _RATIONAL and all(x.is_count for x in args[op == "select" :])
         is_kept = is_count or (op in _EXACT and not any(x.is_rounded for x in args))

@@ -44,7 +44,12 @@ class Tensors(Python):
         cls.library, cls.title = library, library.title
         cls.keywords = frozenset({*keyword.kwlist, *library.imports, *_MODULES, *_OWN})
         cls.helpers = {name: own(text) for name, text in library.helpers.items()}
-        calls = {**library.calls, **_ON_NUMBERS, **{name: name for name in cls.helpers}}
+        calls = {
+            **library.calls,
+            "integer": library.calls["whole"],
+            **_ON_NUMBERS,
+            **{name: name for name in cls.helpers},
+        }
         cls.calls = {name: own(text) for name, text in calls.items()}
         cls.spellings = {"nan": own("xp.nan"), "inf": own("xp.inf"), "tuple": "[{}]"}
 
