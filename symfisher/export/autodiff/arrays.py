@@ -35,7 +35,7 @@ def in_arrays(
     if isinstance(result.expr, sp.Tuple):
         parts = (Vec(x) if x.is_Matrix else sp.ImmutableMatrix([x]) for x in result.expr)
         result = replace(result, expr=sp.BlockMatrix([[part] for part in parts]))
-    result = result if plain else with_short_terms(centred(result))
+    result = result if plain else centred(with_short_terms(result))
     used = [x for x in inputs if x.is_needed or x.kind == "scalar"]
     typical = typical_sizes(result.domain, result.written)
     problem, conditions = problem_of(result, [x.symbol for x in used], typical)
@@ -75,6 +75,8 @@ def in_arrays(
         real = [x for x in moving if x not in counts] or stand_in
         functions += _function("formula", real + counts, sizes, [*own, f"return {code}"], "rough")
         own, code = [], f"checked(function(formula), {_tuple(real)}, {_tuple(counts + sizes)})"
+    elif not plain:
+        code = f"finite({code})"
     rank = len(result_shape(result.expr, result.expr.shape if result.expr.is_Matrix else ()))
     code = f"flattened({code})" if rank == 1 else code
     lines += [*own, f"result = {code}", "return where(valid, result, nan)"]
