@@ -7,6 +7,7 @@ Each peer is vectorised, and computes only the distinct entries that need a nume
 
 import sys
 from collections.abc import Callable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -184,21 +185,31 @@ CASES = {
 
 
 @np.errstate(all="ignore")
+def measured(case):
+    random, formula = np.random.default_rng(0), case.formula()
+    at = {key: random.uniform(*ends, case.points) for key, ends in case.ranges.items()}
+    _, wait = timed(lambda: formula.compile()(**{key: x[0] for key, x in at.items()}))
+    exec(formula.code("python", name="exported"), space := {})
+    functions = {"compiled": formula.compile(), "exported": space["exported"], "peer": case.peer}
+    calls = {name: partial(function, **at) for name, function in functions.items()}
+    compiled, exported, peer = best_times(calls, fewest_rounds=2).values()
+    ratios = calls["compiled"]().reshape(case.points, -1)[:, 0] / calls["peer"]()[0]
+    times = map(duration, (wait, compiled / case.points, peer / case.points))
+    return (
+        case.points,
+        *times,
+        peer / compiled,
+        peer / exported,
+        f"{np.median(abs(ratios - 1)):.0e}",
+    )
+
+
 def main(words):
-    columns = "points", "first value", "a point", "SciPy", "speed", "difference"
-    table = Table("Compiled formulas, and their speed as a share of SciPy's", *columns)
+    columns = "points", "first value", "a point", "SciPy", "compiled", "exported", "difference"
+    table = Table("The speed of compiled and of exported Python, as shares of SciPy's", *columns)
     for name, case in CASES.items():
-        if words and not any(word in name for word in words):
-            continue
-        random, formula = np.random.default_rng(0), case.formula()
-        at = {key: random.uniform(*ends, case.points) for key, ends in case.ranges.items()}
-        _, wait = timed(lambda: formula.compile()(**{key: x[0] for key, x in at.items()}))  # noqa: B023
-        compiled = formula.compile()
-        calls = {"ours": lambda: compiled(**at), "peer": lambda: case.peer(**at)}  # noqa: B023
-        ours, peer = best_times(calls, fewest_rounds=2).values()
-        ratios = calls["ours"]().reshape(case.points, -1)[:, 0] / calls["peer"]()[0]
-        times = map(duration, (wait, ours / case.points, peer / case.points))
-        table.row(name, case.points, *times, peer / ours, f"{np.median(abs(ratios - 1)):.0e}")
+        if not words or any(word in name for word in words):
+            table.row(name, *measured(case))
 
 
 if __name__ == "__main__":

@@ -19,13 +19,14 @@ from symfisher.export.languages.c import C
 from symfisher.export.languages.octave import Octave
 from symfisher.export.languages.python import Python
 from symfisher.export.languages.r import R
+from symfisher.export.loops import has_loops, with_loops
 from symfisher.export.matrices.first_try import with_first_try
 from symfisher.export.matrices.guarded import of_matrices
 from symfisher.export.matrices.readable import as_one_array, on_whole_arrays
 from symfisher.export.names import as_identifier, identifiers, in_ascii, is_macro
 from symfisher.export.printer import Printer
 from symfisher.export.readable.naming import OWN_NAMES
-from symfisher.export.short import as_written, shortest
+from symfisher.export.short import ShortForm, as_written, shortest
 from symfisher.precision import own_arb_precision
 from symfisher.present import wording
 from symfisher.present.text import description, inline
@@ -122,10 +123,13 @@ def _interface(result: Result, kind: type[Printer], taken: set[str], plain: bool
     reserved = kind.reserved_in_short() | OWN_NAMES | taken
     reserved |= {s.name for s in result.domain.symbols if is_macro(s.name)} if kind is C else set()
     inputs = inputs_of(result, partial(identifiers, reserved=reserved, strict=False))
-    form = (as_written if plain else shortest)(result, Cells.of(result.expr), inputs)
+    constants, cells = kind.constants([x.name for x in inputs]), Cells.of(result.expr)
+    if kind in (Python, R, Octave) and has_loops(result):
+        form: ShortForm | None = with_loops(result, cells, reserved, constants)
+    else:
+        form = (as_written if plain else shortest)(result, cells, inputs)
     if form is None:
         return _guarded(of_scalars(result, named, kind.knows_lengths), result, kind)
-    constants = kind.constants([x.name for x in inputs])
     return of_short_form(result, form, inputs, reserved, constants, kind.knows_lengths)
 
 

@@ -242,6 +242,7 @@ class Printer:
         assert self.short is not None
         *statements, last = self.short.body
         self.kinds, self.is_in_body = Kinds(self.short, self.functions), True
+        self.read = _names_read(self.short)
         lines = self.block(statements)
         entries = [self.expression(x) for x in last.value.elts[1:]]  # type: ignore[attr-defined]
         self.is_in_body = False
@@ -250,10 +251,10 @@ class Printer:
     def definition(self, function: ast.FunctionDef) -> str:
         note = ast.get_docstring(function)
         self.kinds = Kinds(function, self.functions)
-        names = (x for x in ast.walk(function) if isinstance(x, ast.Name))
-        self.read = {x.id for x in names if not isinstance(getattr(x, "ctx", None), ast.Store)}
+        self.read = _names_read(function)
         self.is_in_doubles = self.interface.is_short and "DoubleDouble" not in ast.dump(function)
         opening = self.opening(function, note and " ".join(note.split()))
+        self.is_in_body = bool(self.short) and function.name not in routines()
         body = self.block(function.body[note is not None :])
         return self.joined([*opening, *body, self.block_end])
 
@@ -360,6 +361,12 @@ class Printer:
         return f"{self.operand(value)}{self.spelt('.')}{name}"
 
     def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
+        if name == "bundle":
+            return self.spelt(name).format(self.listed(arguments))
+        if name == "handle":
+            name = ast.unparse(arguments[0])
+            named = self.helper if name in self.helpers else self.function_name
+            return self.spelt("@") + named(name)
         if name in self.functions:
             return f"{self.function_name(name)}({self.listed(arguments)})"
         if name not in self.calls and name in self.helpers:
@@ -402,6 +409,11 @@ def _has_operator(template: str) -> bool:
     """Whether it has a space outside all brackets."""
     depths = accumulate((char in "([") - (char in ")]") for char in template)
     return any(char == " " and not depth for char, depth in zip(template, depths, strict=True))
+
+
+def _names_read(function: ast.FunctionDef) -> set[str]:
+    names = (x for x in ast.walk(function) if isinstance(x, ast.Name))
+    return {x.id for x in names if not isinstance(getattr(x, "ctx", None), ast.Store)}
 
 
 def _is_like(side: ast.expr, whole: ast.BinOp) -> bool:

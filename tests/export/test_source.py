@@ -52,7 +52,7 @@ def test_a_symbol_cannot_inject_code():
 @pytest.mark.parametrize(
     ("make", "language", "complaint"),
     [
-        (lambda: sf.families.skewnorm().fisher(), "r", "in R, because it holds an integral"),
+        (lambda: sf.families.skewnorm().fisher(), "c", "in C, because it holds an integral"),
         (lambda: sf.families.yulesimon().fisher(), "c", "an infinite sum"),
         (lambda: sf.families.gaussian_covariance("d").fisher(), "c", "C has no matrices"),
         (lambda: sf.families.poisson().mle(), "python", "function of data"),

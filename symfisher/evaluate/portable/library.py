@@ -105,8 +105,10 @@ class Kinds:
         if isinstance(target, ast.Name):
             self.names.setdefault(target.id, self.of(value))
         elif isinstance(target, ast.Tuple) and isinstance(value, ast.Call):
-            kinds = returned_kinds(self.known[ast.unparse(value.func)])
-            for name, kind in zip(target.elts, kinds, strict=True):
+            function = self.known.get(ast.unparse(value.func))  # or a language's own helper
+            for name, kind in zip(
+                target.elts, returned_kinds(function) if function else (), strict=False
+            ):
                 self.names.setdefault(ast.unparse(name), kind)
 
     def of(self, node: ast.expr) -> str:

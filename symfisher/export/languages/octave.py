@@ -8,6 +8,7 @@ from collections.abc import Mapping, Sequence
 
 from symfisher.evaluate.portable.library import returned_kinds
 from symfisher.evaluate.portable.python import NATIVE
+from symfisher.export.languages import methods
 from symfisher.export.matrices import spellings
 from symfisher.export.printer import Printer, by_columns
 
@@ -28,7 +29,7 @@ _REAL_WHERE = {
     "acosh": "x >= 1",
     "gammaln": "x >= 0",
 }
-_HELPERS = {
+_HELPERS = methods.OCTAVE | {
     f"real_{name}": f"function y = real_{name}(x)\n  x(~({test})) = NaN;\n  y = {name}(x);\nend"
     for name, test in _REAL_WHERE.items()
 }
@@ -41,6 +42,16 @@ _HELPERS |= {
 end"""
     for name, is_complex in (("besseli", "order ~= floor(order)"), ("besselk", "true"))
 } | {
+    "real_gammainc": """function y = real_gammainc(a, x, tail)
+  is_valid = a >= 0 & x >= 0;
+  y = gammainc(choose_by(is_valid, x, 0), choose_by(is_valid, a, 1), tail);
+  y(~is_valid) = NaN;
+end""",
+    "real_betainc": """function y = real_betainc(a, b, x)
+  is_valid = a > 0 & b > 0 & x >= 0 & x <= 1;
+  y = betainc(choose_by(is_valid, x, 0), choose_by(is_valid, a, 1), choose_by(is_valid, b, 1));
+  y(~is_valid) = NaN;
+end""",
     "pow": """function z = pow(x, y)
   sign = choose_by(x < 0, choose_by(y == floor(y), 1 - 2 * mod(y, 2), NaN), 1);
   z = sign .* abs(x) .^ y;
@@ -181,6 +192,9 @@ _CALLS = {name: name for name in _PLAIN if name not in (*_REAL_WHERE, "pow", "lo
     "is_missing": "isnan",
 }
 _SHORT_CALLS = {
+    "beta_share": "real_betainc",
+    "lower_share": "real_gammainc({0}, {1}, 'lower')",
+    "upper_share": "real_gammainc({0}, {1}, 'upper')",
     "pi": "pi",
     "is_finite": "isfinite",
     "is_infinite": "isinf",
@@ -209,6 +223,7 @@ class Octave(Printer):
         "**": ".^",
         "!=": "~=",
         "break": "break;",
+        "bundle": "{{{}}}",
         "tuple": "[{}]",
     }
     remark, continuation, assignment, block_end = "% ", " ...", "{} = {};", "end"

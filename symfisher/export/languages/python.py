@@ -14,6 +14,7 @@ from symfisher.evaluate.arguments import keywords_for
 from symfisher.evaluate.portable.library import parsed
 from symfisher.evaluate.portable.python import NUMPY_NAMES, SPECIAL, bare
 from symfisher.export.interface import Interface
+from symfisher.export.languages import methods
 from symfisher.export.matrices import spellings
 from symfisher.export.matrices.first_try import routines_in_python
 from symfisher.export.names import escaped
@@ -22,7 +23,7 @@ from symfisher.program.routines import primitives, stacks
 
 _BUILTINS = ("float", "int", "map", "range", "abs", "len")
 _SHARED = ("where", "trips", "item", "binade", "power_of_two", "polynomial")
-_HELPERS = {
+_HELPERS = methods.PYTHON | {
     "Parts": inspect.getsource(primitives.Parts).replace(": Real", ": float").rstrip(),
     "redone": '''def redone(test, function, results, *arguments):
     """The results, computed again by `function` at the points that pass the test."""
@@ -86,6 +87,9 @@ _CALLS = {
     "is_missing": "np.isnan",
 }
 _SHORT_CALLS = {
+    "beta_share": "special.betainc",
+    "lower_share": "special.gammainc",
+    "upper_share": "special.gammaincc",
     "pi": "np.pi",
     "euler_gamma": "np.euler_gamma",
     "negated": "~{0}",
@@ -113,7 +117,17 @@ class Python(Printer):
     title = "Python"
     decorators: Sequence[str] = ('@np.errstate(all="ignore")',)
     keywords = frozenset(
-        {*keyword.kwlist, "np", "special", "lapack", "Any", "NamedTuple", *_BUILTINS}
+        {
+            *keyword.kwlist,
+            "np",
+            "special",
+            "lapack",
+            "integrate",
+            "elementwise",
+            "Any",
+            "NamedTuple",
+            *_BUILTINS,
+        }
     )
     calls = (
         _CALLS
@@ -127,7 +141,7 @@ class Python(Printer):
         for function in parsed(inspect.getsource(module))
         if module is stacks or function.name in _SHARED
     }
-    spellings = {"nan": "np.nan", "inf": "np.inf", "tuple": "[{}]"}  # noqa: RUF012
+    spellings = {"nan": "np.nan", "inf": "np.inf", "bundle": "[{}]", "@": "", "tuple": "[{}]"}  # noqa: RUF012
     indent, block_end, has_integers, breaks_in_brackets = "    ", "", True, True
 
     def __init__(self, name: str, interface: Interface, *rest: Any) -> None:
@@ -163,7 +177,7 @@ class Python(Printer):
         return [f"return {self.listed(values)}"]
 
     def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
-        targets = (name if name in self.read or self.is_in_body else "_" for name in names)
+        targets = (name if name in self.read else "_" for name in names)
         return [f"{', '.join(targets)} = {self.expression(call)}"]
 
     def call(self, name: str, arguments: Sequence[ast.expr]) -> str:
@@ -192,8 +206,10 @@ class Python(Printer):
         text = "\n\n\n".join([*publics.values(), *private.values()])
         code = re.sub("#.*", "", text)
         imports = ["from typing import NamedTuple", ""] * ("_Parts" in private)
-        imports += ["import numpy as np", *["from scipy import special"] * ("special." in code)]
+        modules = ", ".join(x for x in ("integrate", "special") if f"{x}." in code)
+        imports += ["import numpy as np", *[f"from scipy import {modules}"] * bool(modules)]
         imports += ["from scipy.linalg import lapack"] * ("lapack." in code)
+        imports += ["from scipy.optimize import elementwise"] * ("elementwise." in code)
         return "\n".join([head, "", *imports, "", "", text, ""])
 
     def usage(self) -> list[str]:

@@ -8,13 +8,14 @@ from collections.abc import Mapping, Sequence
 
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.portable.python import NATIVE
+from symfisher.export.languages import methods
 from symfisher.export.matrices import spellings
 from symfisher.export.names import identifiers
 from symfisher.export.printer import Printer, by_columns
 
 _KEYWORDS = """if else repeat while function for next break in TRUE FALSE NULL Inf NaN NA
 NA_integer_ NA_real_ NA_character_ NA_complex_"""
-_HELPERS = {
+_HELPERS = methods.R | {
     "where": """where <- function(test, yes, no) {
   if (length(test) == 1) return(if (isTRUE(test)) yes else no)
   chosen <- which(test)
@@ -138,6 +139,9 @@ _CALLS = {name: name for name in (*NATIVE, "log2", "abs", "length") if name != "
     "is_missing": "is.na",
 }
 _SHORT_CALLS = {
+    "beta_share": "stats::pbeta({2}, {0}, {1})",
+    "lower_share": "stats::pgamma({1}, {0})",
+    "upper_share": "stats::pgamma({1}, {0}, lower.tail = FALSE)",
     "pi": "pi",
     "is_finite": "is.finite",
     "is_infinite": "is.infinite",
@@ -164,13 +168,15 @@ class R(Printer):
         "False": "FALSE",
         ".": "$",
         "**": "^",
+        "bundle": "list({})",
+        "@": "",
         "tuple": "c({})",
     }
     assignment, leads_with_operators = "{} <- {}", False
 
     @classmethod
     def reserved_in_short(cls) -> frozenset[str]:
-        return cls.keywords  # no value hides a function
+        return cls.keywords.union(methods.R)  # a value hides a function only where that is passed
 
     def function_name(self, name: str) -> str:
         # They are local, and need a prefix only among those of other formulas.
@@ -203,7 +209,9 @@ class R(Printer):
         ]
 
     def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
-        parts = (f"{name} <- .found[[{i}]]" for i, name in enumerate(names, start=1))
+        parts = (
+            f"{name} <- .found[[{i}]]" for i, name in enumerate(names, start=1) if name in self.read
+        )
         return [f".found <- {self.expression(call)}", *parts]
 
     def masked(self, test: ast.expr, names: Sequence[str], call: ast.Call) -> list[str]:
@@ -245,7 +253,7 @@ class R(Printer):
 
     def argument_names(self) -> list[str]:
         stated = [x.symbol.name for x in self.interface.arguments]
-        return identifiers(stated, self.keywords, strict=False)
+        return identifiers(stated, self.reserved_in_short(), strict=False)
 
     def usage(self) -> list[str]:
         usage = "A scalar argument takes one value, or a vector with one for every point."

@@ -7,17 +7,34 @@ from functools import reduce
 from typing import Any
 
 import sympy as sp
+from sympy.core.symbol import Str
 
 from symfisher.evaluate.matrices.arrays.nodes import TESTS, Operation
 from symfisher.evaluate.portable.library import routines
 from symfisher.evaluate.portable.lowering import Polynomial, PortableLowering
+from symfisher.export.names import as_identifier
 from symfisher.present.layout import derivative_at
 from symfisher.program.constants import as_double
 from symfisher.program.instructions import Instruction
 from symfisher.program.lowering import is_constant
+from symfisher.result import Alias
 
 LONGEST_WHOLE = 10**7  # of a numerator or a denominator that is printed as one
+_NATIVE = ("lower_share", "upper_share", "beta_share", "maximum")  # wherever loops can be written
 _MOST_CANCELLATION = 8  # in a constant that is computed where it is used
+
+
+class Call(sp.Function):
+    """Call(template, *arguments) is portable code, whose results `results_of` names."""
+
+
+class _Result(sp.Function):
+    pass
+
+
+def results_of(call: Call, *symbols: sp.Symbol) -> list[Alias]:
+    wishes = Str(" ".join(as_identifier(symbol.name) for symbol in symbols))
+    return [Alias(symbol, _Result(call, wishes, k)) for k, symbol in enumerate(symbols)]
 
 
 class ReadableLowering(PortableLowering):
@@ -35,6 +52,10 @@ class ReadableLowering(PortableLowering):
     def _lowered(self, expr: sp.Basic) -> int:
         if isinstance(expr, Polynomial) and len(expr.args[1]) == 1:
             return self.place(expr.args[1][0])
+        if isinstance(expr, _Result):
+            (template, *arguments), wishes = expr.args[0].args, expr.args[1].name.split()
+            call = self.emit("call", *map(self.place, arguments), detail=(template.name, *wishes))
+            return self.emit("part", call, detail=int(expr.args[2]))
         if isinstance(expr, Polynomial):
             return self.emit("horner", self.place(expr.args[0]), detail=tuple(expr.args[1]))
         if not (isinstance(expr, sp.Expr) and expr.is_number) or expr.is_Atom:
@@ -116,7 +137,7 @@ class ReadableLowering(PortableLowering):
     def _call(self, call: sp.Basic) -> int:
         if isinstance(call, Operation):
             return self.emit(call.spelling, *map(self.place, call.args))
-        if (name := type(call).__name__) in routines():
+        if (name := type(call).__name__) in (*routines(), *_NATIVE):
             return self.emit(name, *map(self.place, call.args))
         return super()._call(call)
 

@@ -23,7 +23,7 @@ from symfisher.evaluate.accuracy.error_bounds import COMPARISONS
 from symfisher.evaluate.accuracy.ranges import LARGEST, Interval, interval_of
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.matrices.arrays.nodes import rank_of
-from symfisher.evaluate.portable.source import block
+from symfisher.evaluate.portable.source import REAL, block, function_source
 from symfisher.export.readable.lowering import LONGEST_WHOLE, ReadableLowering
 from symfisher.export.readable.naming import Names, as_name, noun, parameter, phrase, region
 from symfisher.program.constants import as_double
@@ -77,7 +77,7 @@ def portable_source(
     symbols = [x.symbol for x in inputs]
     lowering = ReadableLowering([*conditions, *form.exprs], symbols, form.where, tabulates=True)
     program = lowering.program()
-    names = Names({*reserved, *(x.name for x in inputs)})
+    names = Names({*reserved, *form.functions, *(x.name for x in inputs)})
     aliases = {lowering.places.get(d.symbol): d.symbol.name for d in reversed(form.where)}
     known = [Value(x.name, x.name, x.interval, (x.name,), x.is_sequence) for x in inputs]
     body = Body(program, known, names, constants, aliases)
@@ -95,7 +95,22 @@ def portable_source(
     lines += body.taken()
     lines.append(f"return ({', '.join(['valid', *(body.value(p).code for p in places)])})")
     head = f"def evaluate({', '.join(x.parameter() for x in inputs)}):"
-    return "\n".join(block(head, lines)) + "\n"
+    return "\n".join(block(head, lines)) + "\n" + "".join(form.functions.values())
+
+
+def portable_function(
+    name: str, form: ShortForm, inputs: Sequence[Input], names: Names, constants: Collection[str]
+) -> str:
+    """A private function that gives the form's two entries, a value and its magnitude."""
+    lowering = ReadableLowering(form.exprs, [x.symbol for x in inputs], form.where, tabulates=True)
+    program, results = lowering.program(), [names.new("value"), names.new("magnitude")]
+    aliases = {lowering.places.get(d.symbol): d.symbol.name for d in reversed(form.where)}
+    known = [Value(x.name, x.name, x.interval, (x.name,)) for x in inputs]
+    body = Body(program, known, names, constants, aliases)
+    for place, result in zip(program.outputs, results, strict=True):
+        body.assign(place, result)
+    parameters = [x.parameter() for x in inputs]
+    return function_source(name, parameters, "", body.lines, dict.fromkeys(results, REAL))
 
 
 def _range_tests(x: Input, limits: Interval) -> list[str]:
@@ -224,6 +239,12 @@ class Body:
                     self._name(place, wish if place == wanted else None)
         return self.values[wanted]
 
+    def assign(self, place: int, name: str) -> None:
+        self.uses[place] = 1  # so that it gets no other name
+        value = self.value(place)
+        self.lines.append(f"{name} = {value.code}")
+        self.values[place] = replace(value, code=name, words=name, cost=0)
+
     def name_if_long(self, place: int, longest: int, wish: str | None = None) -> None:
         if self.value(place, wish).length > longest:
             self._name(place, wish)
@@ -272,6 +293,11 @@ class Body:
             return self._constant(step)
         if step.op == "sum":
             return self._sum(place, step)
+        if step.op == "call":
+            (template, *wishes), args = step.detail, [self.values[x] for x in step.args]
+            self.totals[place] = names = [self.names.new(wish) for wish in wishes]
+            self.lines.append(f"{', '.join(names)} = {template.format(*(x.code for x in args))}")
+            return Value("", None, symbols=tuple(dict.fromkeys(s for x in args for s in x.symbols)))
         if step.op == "part":
             name = self.totals[step.args[0]][step.detail]
             return replace(self.values[step.args[0]], code=name, words=name)

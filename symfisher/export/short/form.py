@@ -19,6 +19,7 @@ class ShortForm:
     result is nan where an input or a named part is outside its `limits`, since a product could
     overflow there. If the form `has_poles`, an infinite entry is nan too. `notes` are sentences
     for the header.
+    `functions` holds the portable source of the integrands and the like that the form refers to.
     """
 
     exprs: Sequence[sp.Expr]
@@ -26,3 +27,4 @@ class ShortForm:
     limits: Mapping[sp.Basic, Interval] = field(default_factory=dict)
     has_poles: bool = False
     notes: Sequence[str] = ()
+    functions: Mapping[str, str] = field(default_factory=dict)

@@ -1,7 +1,7 @@
 """Functions that short code calls, for the languages that lack them."""
 
-from numpy import exp, floor, log1p, maximum, nan, sin, sqrt, tan
-from scipy.special import erfc
+from numpy import exp, floor, log, log1p, maximum, nan, sin, sqrt, tan
+from scipy.special import erfc, loggamma
 
 from symfisher.program.routines.double_double.arithmetic import exact, rounded
 from symfisher.program.routines.double_double.elementary import dd_exp
@@ -37,6 +37,19 @@ def signed_trigamma(x: Real) -> Real:
     ratio = 3.141592653589793 / sin(3.141592653589793 * (x - floor(x + 0.5)))
     value = trigamma(where(x > 0, x, 1 - x))
     return where(x > 0, value, ratio * ratio - value)
+
+
+def if_accurate(value: Real, magnitude: Real, scale: Real) -> Real:
+    """The value, unless its terms are so much larger than the scale that rounding may spoil it."""
+    return where(magnitude < 1e6 * abs(scale), value, nan)
+
+
+def loggamma_step(x: Real, h: Real) -> Real:
+    """loggamma(x + h) - loggamma(x), by Stirling's series where they would cancel."""
+    y = x + h
+    rest = (1 / y - 1 / x) / 12 - (1 / (y * y * y) - 1 / (x * x * x)) / 360
+    far = h * log(y) + ((x - 0.5) * log1p(h / x) - h) + rest
+    return where((x < 200) | (y < 200), loggamma(y) - loggamma(x), far)
 
 
 def in_doubles(x: DoubleDouble) -> Real:
