@@ -101,6 +101,8 @@ def measured(interface, formula, by_hand, inputs):
         is_slow = ours > 1 and interface not in COMPILERS
         ours, peer = (ours, peer) if is_slow else best_times(calls, 0.1, 2).values()
         yield ours / peer
+        if is_slow:
+            return
 
 
 def measured_outside(language, formula, by_hand, inputs):

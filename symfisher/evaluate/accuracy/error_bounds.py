@@ -29,7 +29,12 @@ STILL_LINEAR = 1e12  # an error, in roundoffs, that a first derivative accounts 
 _MOST_STATIC = 200
 _ULPS_OF_A_SUM = 4  # it is compensated, or taken in pairs
 # The ulps of each, and a bound on how much it magnifies a relative error.
-_REMAINDERS = {"trigamma_rest": (12, 3), "trigamma_gap": (24, 4), "erfc_rest": (4, 1)}
+_REMAINDERS = {
+    "trigamma_rest": (12, 3),
+    "trigamma_gap": (24, 4),
+    "digamma_gap": (16, 2),
+    "erfc_rest": (4, 1),
+}
 _DATA = ("input", "item", "entry", "part")
 
 

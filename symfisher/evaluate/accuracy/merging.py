@@ -1,4 +1,4 @@
-"""Logarithms and powers that would cancel at ordinary points, merged into one."""
+"""Logarithms, powers and digammas that would cancel at ordinary points, merged into one."""
 
 from __future__ import annotations
 
@@ -52,3 +52,19 @@ def _powers(product: sp.Expr) -> sp.Expr:
             others = (x for x in product.args if x not in (first, second))
             return sp.Mul(*others, quotient**first.exp)
     return product
+
+
+def with_digamma_gaps(expr: sp.Basic) -> sp.Basic:
+    """digamma(x + h) - digamma(x) as one call, which has a routine only in doubles."""
+
+    def joined(*terms: sp.Expr) -> sp.Expr:
+        calls = [term.as_coeff_Mul() for term in terms]
+        calls = [(k, x) for k, x in calls if isinstance(x, sp.polygamma) and x.args[0] == 0]
+        for (k, high), (minus, low) in permutations(calls[:_MOST_CALLS], 2):
+            x, step = low.args[1], high.args[1] - low.args[1]
+            if k == -minus and x.is_positive and step.is_nonnegative:
+                others = (term for term in terms if term not in (k * high, minus * low))
+                return sp.Add(*others, k * sp.Function("digamma_gap")(x, step))
+        return sp.Add(*terms)
+
+    return expr.replace(sp.Add, joined) if expr.has(sp.polygamma) else expr

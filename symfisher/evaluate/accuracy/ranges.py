@@ -19,7 +19,7 @@ LARGEST = float(np.finfo(float).max)
 _SAFE_DIGITS = 270
 _WHOLE = ("quotient", "remainder", "whole", "both", "either", *COMPARISONS)
 _LEVEL = ("const", "number", "log", "cos", "acos", "acosh", "atan2", "polynomial", *_WHOLE)
-_PSI_POWERS = {"digamma": 4, "trigamma": 2, "trigamma_rest": 4, "trigamma_gap": 6}
+_PSI_POWERS = {"digamma": 4, "trigamma": 2, "trigamma_rest": 4, "trigamma_gap": 6, "digamma_gap": 4}
 
 
 class Interval(NamedTuple):
@@ -117,7 +117,9 @@ def _corners(step: Instruction, args: list[np.ndarray]) -> Sequence[float] | np.
         values = np.polyval(coefficients, np.linspace(-radius, radius, 65))
         return [values.min() - np.ptp(values) / 4096, values.max() + np.ptp(values) / 4096]
     most = function.most if function else math.inf
-    is_positive = op in ("trigamma_rest", "trigamma_gap") or (op == "pow" and x.low >= 0)
+    is_positive = op in ("trigamma_rest", "trigamma_gap", "digamma_gap") or (
+        op == "pow" and x.low >= 0
+    )
     return [0 if is_positive or (function and function.sign > 0) else -most, most]
 
 

@@ -13,7 +13,7 @@ import sympy as sp
 from symfisher.evaluate.accuracy import variants
 from symfisher.evaluate.accuracy.across_poles import last_resort
 from symfisher.evaluate.accuracy.imaginary import past_branch_point
-from symfisher.evaluate.accuracy.merging import merged
+from symfisher.evaluate.accuracy.merging import merged, with_digamma_gaps
 from symfisher.evaluate.accuracy.parts import splits
 from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
@@ -80,9 +80,13 @@ class Scheme:
 
     def first(self, others: Sequence[Input], conditions: Program, target: Target) -> Variant:
         """As `direct`, but it tests the `conditions` too. Only they use the `others` as inputs."""
-        inputs = [*self.inputs, *others]
+        inputs, program = [*self.inputs, *others], self.program
+        if self._can_rearrange and "digamma" in program.operations:
+            program = lower_portably(
+                [with_digamma_gaps(merged(x)) for x in self.exprs], self._symbols
+            )
         return variants.in_doubles(
-            "direct", "", self.program, inputs, self.error_scales, conditions, target=target
+            "direct", "", program, inputs, self.error_scales, conditions, target=target
         )
 
     def rearranged(self) -> Iterator[Variant]:

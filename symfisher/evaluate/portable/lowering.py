@@ -23,7 +23,15 @@ from symfisher.program.lowering import STRUCTURAL, Lowering, is_constant
 from symfisher.result import Alias, Definition
 
 CONSTANT_BITS = 120
-_OWN = ("trigamma_rest", "trigamma_gap", "erfc_rest", "from_one", "besselk_slope", "dilog")
+_OWN = (
+    "trigamma_rest",
+    "trigamma_gap",
+    "digamma_gap",
+    "erfc_rest",
+    "from_one",
+    "besselk_slope",
+    "dilog",
+)
 _LONGEST = 20_000  # nodes
 _STENCIL = range(-4, 5)
 
