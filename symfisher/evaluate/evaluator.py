@@ -30,6 +30,7 @@ _OPEN_BITS = math.ceil(-math.log2(OPEN_TOLERANCE))
 _FIRST_PRECISION = 110  # with less, an integral comes out hardly better than it did in doubles
 _USUAL_BITS = 110  # a caller who asks for more is allowed more work
 _QUICK_BATCH, _QUICK_STEPS = 8192, 5000  # points, and the work for each
+_FEW_POINTS, _STEPS_FOR_A_TRY = 20, 5000  # so few go to balls at once, unless that is laborious
 SMALLEST = -1080  # the binary exponent below which a double is zero
 
 
@@ -78,6 +79,11 @@ class Evaluator:
     def carefully(self, values: Sequence[Any], size: int) -> Any:
         """Gives a row for each point."""
         table, is_left = np.empty((size, self.count)), np.ones(size, bool)
+        if size <= _FEW_POINTS and not self.program.has_loops:
+            with suppress(AccuracyError):
+                self._repair(table, np.ones(table.shape, bool), values, _STEPS_FOR_A_TRY)
+                if np.isfinite(table).all():
+                    return table
         for start in range(0, size, _QUICK_BATCH):
             batch = np.arange(start, min(start + _QUICK_BATCH, size))
             if found := self._quickly(picked(values, batch), len(batch)):

@@ -136,3 +136,10 @@ def test_logarithms_and_powers_that_cancel(expr):
     points = {"a": np.full(6, 3.0), "b": np.geomspace(1e-20, 1e5, 6), "s": np.full(6, 0.7)}
     expected = by_mpmath(expr, points, 100)
     assert_accurate(compiled(expr, a, b, s)(**points), expected)
+
+
+@pytest.mark.usefixtures("no_slow_fallbacks")
+def test_a_difference_of_digammas():
+    expr = sp.polygamma(0, a / 3 + b) - sp.polygamma(0, a / 3)
+    points = dict(zip("ab", 10 ** np.random.default_rng(4).uniform(-9, 9, (2, 60)), strict=True))
+    np.testing.assert_allclose(compiled(expr)(**points), by_mpmath(expr, points, 60), rtol=1e-14)
