@@ -284,7 +284,9 @@ def test_python_defines_one_public_name(python_files):
 
 def test_python_passes_ruff(python_files, tmp_path):
     pytest.importorskip("ruff")
-    for count, source in enumerate([*python_files, F.t().code("python")]):
+    for count, source in enumerate(
+        [*python_files, F.t().code("python"), F.nakagami().code("python")]
+    ):
         (tmp_path / f"file_{count}.py").write_text(source)
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", str(tmp_path)]
     done = subprocess.run(command, capture_output=True, text=True)

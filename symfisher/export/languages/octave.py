@@ -100,14 +100,19 @@ end""",
   result(test) = yes(test);
 end""",
     "doubles": """function varargout = doubles(varargin)
-  if ~all(cellfun(@isreal, varargin)), error('every argument must be real'); end
-  varargout = cellfun(@(x) full(double(x)), varargin, 'UniformOutput', false);
+  if ~all(cellfun('isreal', varargin)), error('every argument must be real'); end
+  varargout = varargin;
+  for k = 1:nargin, varargout{k} = full(double(varargin{k})); end
 end""",
     "stacked": """function result = stacked(valid, shape, varargin)
-  rows = cellfun(@(x) reshape(x + zeros(size(valid)), 1, []), varargin, 'UniformOutput', false);
-  result = vertcat(rows{:});
-  result(:, ~valid) = NaN;
-  result = reshape(result, [shape, numel(valid)]);
+  result = zeros(numel(valid), numel(varargin));
+  for k = 1:numel(varargin)
+    x = varargin{k};
+    if ~isscalar(x) && numel(x) ~= numel(valid), x = x + zeros(size(valid)); end
+    result(:, k) = x(:);
+  end
+  result(~valid, :) = NaN;
+  result = reshape(result.', [shape, numel(valid)]);
 end""",
     "span": """function [index, axis] = span(first, last, varargin)
   % The indices of a sum, along a new last axis.
@@ -199,7 +204,6 @@ _SHORT_CALLS = {
     "is_finite": "isfinite",
     "is_infinite": "isinf",
     "where": "choose_by",
-    "polynomial": "polyval({1}, {0})",
     "erfcx": "erfcx",
     "besseli_scaled": "real_besseli({0}, {1}, 1)",
     "besselk_scaled": "real_besselk({0}, {1}, 1)",

@@ -193,7 +193,7 @@ class Python(Printer):
         return [f"{self.helper('redone')}({again})"]
 
     def loop(self, variable: str, count: str) -> str:
-        count = count.removesuffix(".0") if count[:-2].isdigit() else f"int({count})"
+        count = whole if (whole := count.removesuffix(".0")).isdigit() else f"int({count})"
         if variable not in self.read:
             return f"for _ in range({count}):"
         # Unlike Python's own numbers, NumPy's give inf or nan and raise nothing.

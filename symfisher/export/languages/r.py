@@ -43,21 +43,27 @@ _HELPERS = methods.R | {
   if (count == 1 && length(shape) == 1) c(table) else array(table, c(shape, count[count != 1]))
 }""",
     "choose_by": """choose_by <- function(test, yes, no) {
-  ifelse(rep_len(test %in% TRUE, max(lengths(list(test, yes, no)))), yes, no)
+  count <- if (length(test)) max(lengths(list(test, yes, no))) else 0
+  chosen <- which(rep_len(test, count))
+  replace(rep_len(no, count), chosen, rep_len(yes, count)[chosen])
 }""",
     "doubles": """doubles <- function(...) {
   values <- list(...)
   if (any(vapply(values, is.complex, TRUE))) stop("every argument must be real")
-  if (length(setdiff(lengths(values), 1)) > 1) {
+  if (length(unique(c(1, lengths(values)))) > 2) {
     stop("each scalar argument needs one value, or one for every point")
   }
   lapply(values, as.double)
 }""",
     "stacked": """stacked <- function(valid, shape, ...) {
   table <- do.call(rbind, lapply(list(...), rep_len, length(valid)))
-  table[, !valid %in% TRUE] <- NaN
-  sizes <- c(shape, setdiff(length(valid), 1))
-  if (length(sizes) == 1) c(table) else array(table, sizes)
+  if (!isTRUE(all(valid))) table[, is.na(valid) | !valid] <- NaN
+  dim(table) <- c(shape, length(valid)[length(valid) != 1])
+  if (length(dim(table)) == 1) c(table) else table
+}""",
+    "only_where": """only_where <- function(valid, values) {
+  if (length(values) != length(valid)) values <- rep_len(values, length(valid))
+  if (isTRUE(all(valid))) values else replace(values, is.na(valid) | !valid, NaN)
 }""",
     "span": """span <- function(points, first, last) {
   # The indices of a sum: the first for each point, then the second, and so on.
@@ -293,7 +299,7 @@ class R(Printer):
             ordered = (cells[j] for j in by_columns(range(len(cells)), shape))
             last = [f"{self.helper('stacked')}(valid, {sizes}, {', '.join(ordered)})"]
         else:
-            last = [f"ifelse(valid %in% TRUE, {cells[0]}, NaN)"]
+            last = [f"{self.helper('only_where')}(valid, {cells[0]})"]
         if interface.has_poles:
             last = [f"result <- {last[0]}", "replace(result, is.infinite(result), NaN)"]
         return [*(self.indent + x for x in first), *lines, *(self.indent + x for x in last)]

@@ -59,12 +59,14 @@ class Names:
         self.taken = {*taken, *OWN_NAMES}
 
     def new(self, *wishes: str | None) -> str:
+        self.taken.add(name := self.free(*wishes))
+        return name
+
+    def free(self, *wishes: str | None) -> str:
         """The first wish that is free, or else the last one with a number."""
         wanted = [as_identifier(wish) for wish in wishes if wish]
         numbered = (f"{wanted[-1]}_{k}" for k in count(2))
-        name = next(x for x in chain(wanted, numbered) if not (x in self.taken or is_macro(x)))
-        self.taken.add(name)
-        return name
+        return next(x for x in chain(wanted, numbered) if not (x in self.taken or is_macro(x)))
 
 
 def phrase(step: Instruction, args: Sequence[str | None]) -> str | None:

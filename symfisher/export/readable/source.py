@@ -12,6 +12,7 @@ from __future__ import annotations
 
 import ast
 import math
+import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -160,7 +161,7 @@ def _all(inputs: Sequence[Input], tests: Sequence[list[str]], sizes: Collection[
     def with_finite(x: Input, own: list[str]) -> Iterator[str]:
         bounds = [ast.unparse(ast.parse(test)).split() for test in own]
         signs = {t[1][0] for t in bounds if len(t) == 3 and t[0] == x.name and t[2] != "inf"}
-        yield from own
+        yield from sorted(own, key=lambda test: not re.match(rf"\W*{x.name} >", test))
         if rank_of(x.symbol) or x.name in sizes:
             yield from [f"is_finite_all({x.name})"] * (x.name not in sizes)
             return
@@ -237,6 +238,8 @@ class Body:
                 is_cheap = found.cost <= 2 and len(found.names) <= 1 and found.length <= 20
                 if place in self.aliases or (self.uses[place] > 1 and not is_cheap):
                     self._name(place, wish if place == wanted else None)
+                elif self.steps[place].op == "horner":
+                    self._name(place)
         return self.values[wanted]
 
     def assign(self, place: int, name: str) -> None:
@@ -245,9 +248,15 @@ class Body:
         self.lines.append(f"{name} = {value.code}")
         self.values[place] = replace(value, code=name, words=name, cost=0)
 
-    def name_if_long(self, place: int, longest: int, wish: str | None = None) -> None:
+    def name_if_long(self, place: int, longest: int, wish: str, insists: bool = False) -> None:
+        """If it `insists`, a name that is taken gets a number, and no other is tried."""
         if self.value(place, wish).length > longest:
-            self._name(place, wish)
+            self._name(place, self.names.free(wish) if insists else wish)
+
+    def _holds_series(self, place: int, depth: int = 3) -> bool:
+        step = self.steps[place]
+        inner = step.args if step.op in _ARITHMETIC and depth else ()
+        return step.op == "horner" or any(self._holds_series(x, depth - 1) for x in inner)
 
     def _name(self, place: int, wish: str | None = None) -> None:
         value = self.values[place]
@@ -262,6 +271,9 @@ class Body:
         if step.op == "div" and top.op == "sub":
             parts = (self.steps[x].op for x in (*top.args, step.args[1]))
             yield "z" if set(parts) == {"input"} else None
+        if step.op == "horner":
+            yield "series"
+            return
         yield value.words and as_name(value.words)
         if bounds := self._bounds(place):
             yield region(bounds)
@@ -302,16 +314,18 @@ class Body:
             name = self.totals[step.args[0]][step.detail]
             return replace(self.values[step.args[0]], code=name, words=name)
         if step.op == "select":
-            for branch, wish in zip(step.args[1:], ("inside", "outside"), strict=True):
-                is_series = self.steps[branch].op == "horner"
-                self.name_if_long(branch, _LONGEST_BRANCH, None if is_series else wish)
-        if sum(self.values[x].length for x in step.args) > _LONGEST_STATEMENT:
+            has_series = self._holds_series(step.args[1])
+            wishes = ("by_series", "elsewhere") if has_series else ("if_true", "if_false")
+            for branch, wish in zip(step.args[1:], wishes, strict=True):
+                self.name_if_long(branch, _LONGEST_BRANCH, wish, insists=True)
+        room = _LONGEST_STATEMENT * (1.5 if step.op in ("add", "sub") else 1)  # sums break well
+        if sum(self.values[x].length for x in step.args) > room:
             longest = max(step.args, key=lambda x: self.values[x].length)
             self._name(
                 longest, "numerator" if step.op == "div" and longest == step.args[0] else None
             )
         args = [self.values[x] for x in step.args]
-        is_cheap = step.op in _ARITHMETIC or (step.op, step.detail) == ("powi", 2)
+        is_cheap = step.op in (*_ARITHMETIC, "compare") or (step.op, step.detail) == ("powi", 2)
         return Value(
             f"({_code(step, args)})",
             phrase(step, [x.words for x in args]),
