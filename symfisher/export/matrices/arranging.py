@@ -14,7 +14,7 @@ from itertools import permutations
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.records import map_record
+from symfisher.algebra.records import map_record, replace_symbols
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.ranges import LARGEST
@@ -32,6 +32,7 @@ from symfisher.result import Alias, Quantity, Result
 _LAYOUTS = (on.rows, on.row, on.vector, on.blocks, on.beside, on.joined, on.as_row, on.as_column)
 _LOST_RANK = sp.Float("1e-29")  # a spread below this share of the squares is rounding
 _MOST_OPERATIONS = 300
+_LARGEST_DATUM = 1e30
 
 
 @dataclass(frozen=True)
@@ -50,14 +51,19 @@ class ArrayForm:
 
 def arranged(form: ArrayForm, result: Result, inputs: Sequence[Input]) -> ArrayForm:
     """Raises NotPortableError if there is no such arrangement."""
-    (value, *conditions), where = written_out([form.value, *form.conditions], form.where)
-    _require(not where and sp.count_ops(value) <= _MOST_OPERATIONS)
-    return _Arranging(result, inputs).form(with_differences_joined(value), conditions)
+    exprs, where = written_out([form.value, *form.conditions], form.where)
+    _require(not where and sp.count_ops(exprs[0]) <= _MOST_OPERATIONS)
+    value, *conditions = map(with_differences_joined, exprs)
+    return _Arranging(result, inputs).form(value, conditions)
+
+
+def _refusal() -> NotPortableError:
+    return NotPortableError("it needs a bound on its error")
 
 
 def _require(test: object) -> None:
     if not test:
-        raise NotPortableError("it needs a bound on its error")
+        raise _refusal()
 
 
 class _Arranging:
@@ -78,7 +84,8 @@ class _Arranging:
         self._names: dict[sp.Expr, sp.Symbol] = {}
         self._where: list[Alias] = []
         self._conditions: list[sp.Basic] = []
-        self._notes: dict[str, None] = {}
+        self._guarded: set[sp.Symbol] = set()  # totals that a condition keeps from 0
+        self._scalars: dict[sp.Expr, sp.Symbol] = {}
         self._has_poles = False
 
     def form(self, value: sp.Expr, conditions: Sequence[sp.Basic]) -> ArrayForm:
@@ -91,12 +98,15 @@ class _Arranging:
         if not all(map(self._is_sound, wanted)):
             wanted = self._centred(wanted)
         wanted = [x if self._is_sound(x) else self._as_one_total(x) for x in wanted]
-        found = self._computed(wanted)
-        pairs = zip(margins, found[len(cells) :], strict=True)
-        tests = [(sp.Gt if c.rel_op in "<>" else sp.Ge)(x, 0, evaluate=False) for c, x in pairs]
-        value = _with_cells(value, dict(zip(cells, found, strict=False)))
-        everything = (*others, *self._conditions, *tests)
-        return ArrayForm(value, everything, tuple(self._where), self._has_poles, tuple(self._notes))
+        found = dict(zip(cells, map(self._computed, wanted), strict=False))
+        for condition, margin in zip(margins, wanted[len(cells) :], strict=True):
+            totals = margin.free_symbols & {*self._names.values()} - self._guarded
+            if totals or _parts_of(margin) or self._sign(margin) != 1:
+                compare = sp.Gt if condition.rel_op in "<>" else sp.Ge
+                self._conditions.append(compare(self._computed(margin), 0, evaluate=False))
+        everything = (*others, *self._conditions)
+        form = ArrayForm(_with_cells(value, found), everything, tuple(self._where), self._has_poles)
+        return self._with_scalar_forms(form)
 
     def _named(
         self, expr: sp.Expr, name: str = "", is_positive: bool = False, rank: int | None = None
@@ -123,7 +133,7 @@ class _Arranging:
         changes = {}
         for x in sp.ordered(expr.atoms(on.matmul, on.innovations)):
             if all(map(self._is_data, x.args)) and x.spelling in ("matmul_21", "innovations"):
-                changes[x] = self._named(x, "z" if isinstance(x, on.matmul) else "")
+                changes[x] = self._named(x, _name_for(x))
         return expr.xreplace(changes)
 
     def _domain(self, symbols: set[sp.Basic]) -> Domain:
@@ -237,6 +247,7 @@ class _Arranging:
             changes = {first: mean * mass, second: spread + mean**2 * mass, on.total(weight): mass}
             found = [_in_powers_of(e.xreplace(changes), spread, mass) for e in exprs]
             if any(sp.denom(e).has(spread) for e in found):
+                self._guarded |= {spread, mass}
                 self._conditions.append(sp.Gt(spread, _LOST_RANK * mass * mean**2, evaluate=False))
             _require(all(self._is_free_of_cancellation(e, (spread, mass)) for e in found))
             return found
@@ -248,33 +259,33 @@ class _Arranging:
         )
         return all({self._sign(term) for term in x.args} in ({1}, {-1}) for x in sums)
 
-    def _computed(self, exprs: Sequence[sp.Expr]) -> list[sp.Expr]:
-        """Puts the arranged form for each part, and for the formula in those."""
-        layers, scalars = [], {}
-        for expr in exprs:
-            terms = sp.Add.make_args(expr) if rank_of(expr) and _parts_of(expr) else [expr]
-            layers.append([apart(term) for term in terms])
-        for scale in (scale for terms in layers for scale, _ in terms):
-            for part in sp.ordered(_parts_of(scale)):
-                found = self._part(part)
-                scalars[part] = self._named(found, "", self._sign_of_part(part) == 1, 0)
-        scales = self._shortest([s.xreplace(scalars) for terms in layers for s, _ in terms])
-        return [
-            sp.Add(*(_times(scales.pop(0), self._part(part)) for _, part in terms), evaluate=False)
-            for terms in layers
-        ]
+    def _computed(self, expr: sp.Expr) -> sp.Expr:
+        """Puts the arranged form for each part, and for each coefficient of those."""
+        totals = [x for x in self._names.values() if x.is_nonnegative and not rank_of(x)]
+
+        def is_scalar(x: sp.Expr) -> bool:
+            return not (_parts_of(x) or x.has(*totals))
+
+        if is_scalar(expr) or expr.is_Atom:
+            return self._shortest(expr)
+        if isinstance(expr, Operation):
+            return self._part(expr)
+        if expr.is_Pow:
+            self._has_poles |= expr.exp < 0 and expr.base not in self._guarded
+            return self._computed(expr.base) ** expr.exp
+        scalars, others = sp.sift(expr.args, is_scalar, binary=True)
+        return expr.func(self._shortest(expr.func(*scalars)), *map(self._computed, others))
 
     def _part(self, part: sp.Expr) -> sp.Expr:
-        if part == 1 or self._is_data(part) or isinstance(part, on.eye | on.filled):
+        if self._is_data(part) or isinstance(part, on.eye | on.filled):
             return part
-        if not _parts_of(part):
-            return self._shortest([part])[0]
         first, *rest = part.args
         if isinstance(part, on.total) and (contrast := _contrast(part)):
             scale, root = self._inverse_root(contrast[0])
             return on.total(on.matmul(self._row_term(contrast[1], ""), root) ** 2) / scale
         if isinstance(part, on.total | on.diag):
-            return part.func(self._part(first))
+            _require(not _parts_of(first))
+            return part.func(self._with_powers_apart(first))
         if isinstance(part, on.entry) and isinstance(first, on.inverse):
             return on.entry(self._named(self._part(first), "inverse"), *rest)
         if isinstance(part, on.inverse):
@@ -287,9 +298,22 @@ class _Arranging:
         _require(isinstance(part, on.gram) and self._is_data(first))
         return part
 
+    def _with_powers_apart(self, term: sp.Expr) -> sp.Expr:
+        """The totals of w, w x and w x² then share w. A limit on x keeps an underflow harmless."""
+
+        def is_power(factor: sp.Expr) -> bool:
+            base, exponent = factor.as_base_exp()
+            return bool(self._is_data(base) and exponent.is_Integer and 0 < exponent <= 4)
+
+        powers, others = sp.sift(sp.Mul.make_args(term), is_power, binary=True)
+        for x in (power.as_base_exp()[0] for power in powers if others):
+            self._conditions += map(_at_all_rows, _within(x, -_LARGEST_DATUM, _LARGEST_DATUM))
+            self._has_poles |= sp.denom(term).has(sp.Add)
+        return sp.Mul(*powers, self._shortest(sp.Mul(*others)))
+
     def _row_term(self, term: sp.Expr, name: str) -> sp.Expr:
         _require(not _parts_of(term))
-        return term if term.is_Symbol else self._named(self._shortest([term])[0], name, rank=1)
+        return term if term.is_Symbol else self._named(self._shortest(term), name, rank=1)
 
     def _inverse_root(self, matrix: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
         """Gives s and T, for which the inverse is T Tᵀ / s."""
@@ -298,32 +322,30 @@ class _Arranging:
         _require(self._is_data(design := gram.args[0]) and self._sign(scale) == 1)
         if gram.args[1:]:
             design = on.scaled_rows(sp.sqrt(self._row_term(gram.args[1], "w")), design)
-        return self._shortest([scale])[0], self._named(on.inverse_root(design), "root")
+        return self._shortest(scale), self._named(on.inverse_root(design), "root")
 
-    def _shortest(self, exprs: Sequence[sp.Expr]) -> list[sp.Expr]:
-        hard = sp.ImmutableMatrix([x for x in dict.fromkeys(exprs) if not x.is_Atom])
-        if not hard:
-            return list(exprs)
-        _require(not _parts_of(hard))
-        domain = self._domain(hard.free_symbols)
-        cells = Cells(
-            list(hard), list(range(len(hard))), (len(hard),), [(k, k) for k in range(len(hard))]
+    def _shortest(self, expr: sp.Expr) -> sp.Expr:
+        """Gives a placeholder, so that one search serves all the scalar formulas."""
+        placeholder = symbol_of_rank(rank_of(expr), "", is_new=True)
+        return expr if expr.is_Atom else self._scalars.setdefault(expr, placeholder)
+
+    def _with_scalar_forms(self, form: ArrayForm) -> ArrayForm:
+        if not (count := len(exprs := list(self._scalars))):
+            return form
+        domain = self._domain(sp.Tuple(*exprs).free_symbols)
+        cells = Cells(exprs, list(range(count)), (count,), [(k, k) for k in range(count)])
+        result = Result(sp.ImmutableMatrix(exprs), domain)
+        if (short := shortest(result, cells, numbered(domain.symbols, domain))) is None:
+            raise _refusal()
+        form = replace_symbols(form, dict(zip(self._scalars.values(), short.exprs, strict=True)))
+        by_rows = {d.symbol for d in short.where if rank_of(d.expr)}
+        tests = (
+            _at_all_rows(test) if rank_of(x) or x in by_rows else test
+            for x, limits in short.limits.items()
+            for test in _within(x, *limits)
         )
-        form = shortest(Result(hard, domain), cells, numbered(domain.symbols, domain))
-        _require(form and not any(d.symbol in self._variables for d in form.where))
-        assert form is not None
-        for alias in form.where:
-            self._where.append(alias)
-            self._variables[alias.symbol] = Variable(alias.symbol)
-        self._has_poles |= form.has_poles
-        self._notes |= dict.fromkeys(form.notes)
-        by_rows = {d.symbol for d in form.where if rank_of(d.expr)}
-        for symbol, limits in form.limits.items():
-            for test in _within(symbol, *limits):
-                is_by_rows = rank_of(symbol) or symbol in by_rows
-                self._conditions.append(_positive(on.at_all_rows(test)) if is_by_rows else test)
-        found = dict(zip(hard, form.exprs, strict=True))
-        return [found.get(x, x) for x in exprs]
+        where, has_poles = (*form.where, *short.where), form.has_poles or short.has_poles
+        return ArrayForm(form.value, (*form.conditions, *tests), where, has_poles, short.notes)
 
 
 def _within(x: sp.Expr, low: float, high: float) -> Iterator[sp.Basic]:
@@ -334,8 +356,18 @@ def _within(x: sp.Expr, low: float, high: float) -> Iterator[sp.Basic]:
         yield sp.Ge(x if low >= 0 else -x, sp.Float(least), evaluate=False)
 
 
+def _name_for(variable: Operation) -> str:
+    if isinstance(variable, on.matmul):
+        return "z"
+    return "white_ones" if isinstance(variable.args[0], on.repeated) else ""
+
+
 def _positive(x: sp.Expr) -> sp.Basic:
     return sp.Gt(x, 0, evaluate=False)
+
+
+def _at_all_rows(test: sp.Basic) -> sp.Basic:
+    return _positive(on.at_all_rows(test))
 
 
 def _definite(matrix: sp.Expr) -> sp.Basic:
@@ -353,10 +385,6 @@ def _is_on_totals(condition: sp.Basic) -> bool:
         return False
     _require(isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le))
     return True
-
-
-def _times(scale: sp.Expr, part: sp.Expr) -> sp.Expr:
-    return scale if part == 1 else part if scale == 1 else scale * part
 
 
 def _cells_of(value: sp.Expr) -> list[sp.Expr]:

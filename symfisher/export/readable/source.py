@@ -163,7 +163,8 @@ def _all(inputs: Sequence[Input], tests: Sequence[list[str]], sizes: Collection[
         signs = {t[1][0] for t in bounds if len(t) == 3 and t[0] == x.name and t[2] != "inf"}
         yield from sorted(own, key=lambda test: not re.match(rf"\W*{x.name} >", test))
         if rank_of(x.symbol) or x.name in sizes:
-            yield from [f"is_finite_all({x.name})"] * (x.name not in sizes)
+            is_limited = any(f"((abs({x.name})) <=" in test for test in own)
+            yield from [f"is_finite_all({x.name})"] * (x.name not in sizes and not is_limited)
             return
         if x.is_sequence or signs >= {"<", ">"} or any(t[0] == f"abs({x.name})" for t in bounds):
             return
