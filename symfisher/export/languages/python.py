@@ -251,7 +251,9 @@ class Python(Printer):
         lines, cells = self.body()
         lines = [line.replace("valid = True", "valid = np.True_") for line in lines]
         if interface.columns is None:
-            first, result = [*first, *self._looping()], cells[0]
+            *lines, result = (re.sub(r"\bint\((\d+)\)", r"\1", x) for x in (*lines, cells[0]))
+            lines = [line.replace("np.nan, float)", "np.nan)") for line in lines]
+            first += self._looping()
         elif not interface.shape:
             result = f"np.where(valid, {cells[0]}, np.nan)" + "[()]" * (not interface.has_poles)
         elif interface.rank == 1:

@@ -17,7 +17,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.records import map_record, replace_symbols
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.errors import NotPortableError
-from symfisher.evaluate.accuracy.ranges import LARGEST
+from symfisher.evaluate.accuracy.ranges import LARGEST, Interval, assumed_interval
 from symfisher.evaluate.accuracy.variants import Input, numbered
 from symfisher.evaluate.arguments import shape_of
 from symfisher.evaluate.cells import Cells
@@ -26,13 +26,24 @@ from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of, symbol_
 from symfisher.evaluate.matrices.arrays.vectorising import apart, as_symbol
 from symfisher.evaluate.matrices.stable import with_differences_joined
 from symfisher.evaluate.portable.lowering import written_out
+from symfisher.export.matrices.patterns import (
+    cells_of,
+    contrast_in,
+    in_powers_of,
+    parts_of,
+    predictors_in,
+    squared_rows,
+    whitened_line,
+    with_cells,
+    with_totals_joined,
+)
 from symfisher.export.short import shortest
 from symfisher.result import Alias, Quantity, Result
 
-_LAYOUTS = (on.rows, on.row, on.vector, on.blocks, on.beside, on.joined, on.as_row, on.as_column)
 _LOST_RANK = sp.Float("1e-29")  # a spread below this share of the squares is rounding
 _MOST_OPERATIONS = 300
-_LARGEST_DATUM = 1e30
+_LARGEST_DATUM = sp.Float("1e30")
+_TINY = sp.Float("1e-290")  # a total below this may have lost digits to underflow
 
 
 @dataclass(frozen=True)
@@ -89,23 +100,24 @@ class _Arranging:
         self._has_poles = False
 
     def form(self, value: sp.Expr, conditions: Sequence[sp.Basic]) -> ArrayForm:
-        inverted = {x.args[0] for x in value.atoms(on.inverse, on.solve)}
+        inverted = {x.args[0] for x in value.atoms(on.inverse, on.solve, on.det)}
         conditions = [c for c in conditions if not any(c == _definite(x) for x in inverted)]
         margins, others = sp.sift(_conjuncts(conditions), _is_on_totals, binary=True)
         _require(not any(c.has(on.definite, on.banded_definite, on.eigenvalues) for c in others))
-        cells = _cells_of(value)
+        cells = cells_of(value)
         wanted = [self._with_row_variables(x) for x in (*cells, *(c.gts - c.lts for c in margins))]
+        wanted = [self._by_roots(x if self._is_sound(x) else with_totals_joined(x)) for x in wanted]
         if not all(map(self._is_sound, wanted)):
             wanted = self._centred(wanted)
         wanted = [x if self._is_sound(x) else self._as_one_total(x) for x in wanted]
         found = dict(zip(cells, map(self._computed, wanted), strict=False))
         for condition, margin in zip(margins, wanted[len(cells) :], strict=True):
             totals = margin.free_symbols & {*self._names.values()} - self._guarded
-            if totals or _parts_of(margin) or self._sign(margin) != 1:
+            if totals or parts_of(margin) or self._sign(margin) != 1:
                 compare = sp.Gt if condition.rel_op in "<>" else sp.Ge
                 self._conditions.append(compare(self._computed(margin), 0, evaluate=False))
         everything = (*others, *self._conditions)
-        form = ArrayForm(_with_cells(value, found), everything, tuple(self._where), self._has_poles)
+        form = ArrayForm(with_cells(value, found), everything, tuple(self._where), self._has_poles)
         return self._with_scalar_forms(form)
 
     def _named(
@@ -134,7 +146,31 @@ class _Arranging:
         for x in sp.ordered(expr.atoms(on.matmul, on.innovations)):
             if all(map(self._is_data, x.args)) and x.spelling in ("matmul_21", "innovations"):
                 changes[x] = self._named(x, _name_for(x))
-        return expr.xreplace(changes)
+        expr = expr.xreplace(changes)
+        names = {x: self._named(x, "z", self._sign(x) == 1) for x in predictors_in(expr)}
+        names |= {-x: -name for x, name in names.items()}
+        calls = (x for x in expr.atoms(sp.Function) if not names.keys().isdisjoint(x.args))
+        return expr.xreplace(
+            {
+                x: x.func(*(names.get(a, a) for a in x.args))
+                for x in calls
+                if not isinstance(x, Operation)
+            }
+        )
+
+    def _by_roots(self, expr: sp.Expr) -> sp.Expr:
+        """Takes a determinant, or a variance from an inverse, from the root of that inverse."""
+        if found := squared_rows(expr):
+            factor, matrix, weights = found
+            scale, root = self._inverse_root(matrix)
+            rows = (self._shortest(g) * on.row_of(root, i) for i, g in weights.items())
+            return factor * self._named(on.total(sp.Add(*rows) ** 2) / scale, "", True)
+        for power in (x for x in sp.Mul.make_args(expr) if isinstance(x.as_base_exp()[0], on.det)):
+            determinant, exponent = power.as_base_exp()
+            scale, root = self._inverse_root(determinant.args[0])
+            logarithm = on.total(sp.log(scale / on.diagonal(root) ** 2))
+            expr = expr.xreplace({power: self._named(sp.exp(exponent * logarithm), "", True)})
+        return expr
 
     def _domain(self, symbols: set[sp.Basic]) -> Domain:
         """Limits in other symbols are dropped, which can only make a test harder."""
@@ -149,7 +185,7 @@ class _Arranging:
 
     def _sign(self, expr: sp.Expr) -> int | None:
         """Squares and inverses count as positive, and other operations have no known sign."""
-        signs = {x: self._sign_of_part(x) for x in _parts_of(expr)}
+        signs = {x: self._sign_of_part(x) for x in parts_of(expr)}
         masks = {
             x: sign * sp.Dummy(positive=True) if sign else sp.Dummy(real=True)
             for x, sign in signs.items()
@@ -163,17 +199,15 @@ class _Arranging:
         return sign_of(expr, self._domain(expr.free_symbols) + Domain(own))
 
     def _sign_of_part(self, part: Operation) -> int | None:
-        if isinstance(part, on.entry) and isinstance(part.args[0], on.inverse):
-            return 1 if part.args[1] == part.args[2] else None
         if isinstance(part, on.weighted_gram):
             return self._sign(part.args[1])
         if isinstance(part, on.total):
-            return 1 if _contrast(part) else self._sign(part.args[0])
+            return 1 if contrast_in(part) else self._sign(part.args[0])
         return 1 if isinstance(part, on.gram) else None
 
     def _is_sound(self, expr: sp.Expr, is_whole: bool = True) -> bool:
         """Whether its parts cannot cancel, among themselves or within."""
-        if not _parts_of(expr) or expr in self._names.values():
+        if not parts_of(expr) or expr in self._names.values():
             return True
         if isinstance(expr, Operation):
             is_benign = not isinstance(expr, on.total) or self._is_benign(expr.args[0])
@@ -181,9 +215,11 @@ class _Arranging:
         if expr.is_Add:
             signs = {self._sign(term) for term in expr.args}
             return signs in ({1}, {-1}) and all(self._is_sound(x, False) for x in expr.args)
-        is_whole &= expr.is_Mul and sum(bool(_parts_of(x)) for x in expr.args) == 1
-        is_plain = expr.is_Mul or (expr.is_Pow and expr.exp.is_Rational)
-        return bool(is_plain) and all(self._is_sound(x, is_whole) for x in expr.args)
+        if expr.is_Pow:
+            return bool(expr.exp.is_Rational) and self._is_sound(expr.base, False)
+        # In a product of two arrays or totals, one could hide that the other has left the doubles.
+        factors = [x for x in expr.args if parts_of(x) or rank_of(x)]
+        return bool(expr.is_Mul) and len(factors) == 1 and self._is_sound(factors[0], is_whole)
 
     def _is_benign(self, term: sp.Expr) -> bool:
         """Whether a total of terms with both signs loses no more than the rule allows.
@@ -196,8 +232,9 @@ class _Arranging:
 
     def _as_one_total(self, expr: sp.Expr) -> sp.Expr:
         """Joins a linear combination of totals, so that each row cancels on its own."""
-        totals = list(sp.ordered(_parts_of(expr)))
-        _require(all(isinstance(x, on.total) for x in totals))
+        totals = list(sp.ordered(parts_of(expr)))
+        _require(all(isinstance(x, on.total) and not parts_of(x.args[0]) for x in totals))
+        _require(len({self._length(x) for x in totals}) == 1 and not rank_of(expr))
         masks = [sp.Dummy() for _ in totals]
         plain = expr.xreplace(dict(zip(totals, masks, strict=True)))
         _require(not any(plain.diff(mask).has(*masks) for mask in masks))
@@ -212,16 +249,16 @@ class _Arranging:
         meanings = {d.symbol: d.expr for d in self._where}
         x = next(x for x in sp.ordered(term.free_symbols) if rank_of(x))
         while x not in self._inputs and not isinstance(x, on.repeated):
-            x = meanings.get(x) or x.args[0]
+            x = meanings.get(x) or next(arg for arg in x.args if rank_of(arg))
         return x.args[1] if x.args else shape_of(self._inputs[x].symbol, self._index)[0]
 
     def _centred(self, exprs: list[sp.Expr]) -> list[sp.Expr]:
         """Writes the totals of w, w x and w x² by the mean of x and the spread about it."""
-        totals = [x for x in sp.ordered(_parts_of(sp.Tuple(*exprs))) if isinstance(x, on.total)]
+        totals = [x for x in sp.ordered(parts_of(sp.Tuple(*exprs))) if isinstance(x, on.total)]
         meanings = {d.symbol: d.expr for d in self._where}
         for first, second in permutations(totals, 2):
             x, weight = second.args[0] / first.args[0], first.args[0] ** 2 / second.args[0]
-            if first.args[0].is_Mul and x.is_Mul and (line := _whitened_line(x, meanings)):
+            if first.args[0].is_Mul and x.is_Mul and (line := whitened_line(x, meanings)):
                 (data, r), length = line.args, self._length(x)
                 mass = (length - r * (length - 2)) / (1 + r)
                 mean = self._named(first / on.total(weight), "mean", rank=0)
@@ -245,10 +282,11 @@ class _Arranging:
                 continue
             spread = self._named(spread, "spread", is_positive=True)
             changes = {first: mean * mass, second: spread + mean**2 * mass, on.total(weight): mass}
-            found = [_in_powers_of(e.xreplace(changes), spread, mass) for e in exprs]
+            found = [in_powers_of(e.xreplace(changes), spread, mass) for e in exprs]
             if any(sp.denom(e).has(spread) for e in found):
                 self._guarded |= {spread, mass}
-                self._conditions.append(sp.Gt(spread, _LOST_RANK * mass * mean**2, evaluate=False))
+                noise = _LOST_RANK * mass * mean**2 + (_TINY if mass in self._names.values() else 0)
+                self._conditions.append(sp.Gt(spread, noise, evaluate=False))
             _require(all(self._is_free_of_cancellation(e, (spread, mass)) for e in found))
             return found
         return exprs
@@ -264,27 +302,30 @@ class _Arranging:
         totals = [x for x in self._names.values() if x.is_nonnegative and not rank_of(x)]
 
         def is_scalar(x: sp.Expr) -> bool:
-            return not (_parts_of(x) or x.has(*totals))
+            return not (parts_of(x) or x.has(*totals))
 
         if is_scalar(expr) or expr.is_Atom:
             return self._shortest(expr)
         if isinstance(expr, Operation):
             return self._part(expr)
         if expr.is_Pow:
-            self._has_poles |= expr.exp < 0 and expr.base not in self._guarded
-            return self._computed(expr.base) ** expr.exp
+            base = self._computed(expr.base)
+            if expr.base not in self._guarded and expr.exp < 0:
+                self._conditions.append(sp.Gt(sp.Abs(base), _TINY, evaluate=False))
+            return base**expr.exp
         scalars, others = sp.sift(expr.args, is_scalar, binary=True)
         return expr.func(self._shortest(expr.func(*scalars)), *map(self._computed, others))
 
     def _part(self, part: sp.Expr) -> sp.Expr:
-        if self._is_data(part) or isinstance(part, on.eye | on.filled):
+        if isinstance(part, on.eye | on.filled | on.repeated):
+            _require(part.args[0].is_Atom)
             return part
         first, *rest = part.args
-        if isinstance(part, on.total) and (contrast := _contrast(part)):
+        if isinstance(part, on.total) and (contrast := contrast_in(part)):
             scale, root = self._inverse_root(contrast[0])
             return on.total(on.matmul(self._row_term(contrast[1], ""), root) ** 2) / scale
         if isinstance(part, on.total | on.diag):
-            _require(not _parts_of(first))
+            _require(not parts_of(first))
             return part.func(self._with_powers_apart(first))
         if isinstance(part, on.entry) and isinstance(first, on.inverse):
             return on.entry(self._named(self._part(first), "inverse"), *rest)
@@ -307,12 +348,15 @@ class _Arranging:
 
         powers, others = sp.sift(sp.Mul.make_args(term), is_power, binary=True)
         for x in (power.as_base_exp()[0] for power in powers if others):
-            self._conditions += map(_at_all_rows, _within(x, -_LARGEST_DATUM, _LARGEST_DATUM))
-            self._has_poles |= sp.denom(term).has(sp.Add)
+            self._conditions.append(
+                _at_all_rows(sp.Le(sp.Abs(x, evaluate=False), _LARGEST_DATUM, evaluate=False))
+            )
+        divisors = sp.denom(term).atoms(sp.Add) if powers else ()
+        self._has_poles |= any(not x.as_coeff_Add()[0] for x in divisors)  # w alone may overflow
         return sp.Mul(*powers, self._shortest(sp.Mul(*others)))
 
     def _row_term(self, term: sp.Expr, name: str) -> sp.Expr:
-        _require(not _parts_of(term))
+        _require(not parts_of(term))
         return term if term.is_Symbol else self._named(self._shortest(term), name, rank=1)
 
     def _inverse_root(self, matrix: sp.Expr) -> tuple[sp.Expr, sp.Expr]:
@@ -335,25 +379,30 @@ class _Arranging:
         domain = self._domain(sp.Tuple(*exprs).free_symbols)
         cells = Cells(exprs, list(range(count)), (count,), [(k, k) for k in range(count)])
         result = Result(sp.ImmutableMatrix(exprs), domain)
-        if (short := shortest(result, cells, numbered(domain.symbols, domain))) is None:
+        inputs = numbered(domain.symbols, domain)
+        if (short := shortest(result, cells, inputs)) is None:
             raise _refusal()
         form = replace_symbols(form, dict(zip(self._scalars.values(), short.exprs, strict=True)))
         by_rows = {d.symbol for d in short.where if rank_of(d.expr)}
+        declared = {x.symbol: x.interval for x in inputs}
         tests = (
             _at_all_rows(test) if rank_of(x) or x in by_rows else test
             for x, limits in short.limits.items()
-            for test in _within(x, *limits)
+            for test in _within(x, limits, declared.get(x) or assumed_interval(x))
         )
         where, has_poles = (*form.where, *short.where), form.has_poles or short.has_poles
         return ArrayForm(form.value, (*form.conditions, *tests), where, has_poles, short.notes)
 
 
-def _within(x: sp.Expr, low: float, high: float) -> Iterator[sp.Basic]:
-    """Gives those limits that keep out extreme sizes."""
-    if 1e20 < (most := max(-low, high)) < LARGEST:
-        yield sp.Le(x if low >= 0 else sp.Abs(x, evaluate=False), sp.Float(most), evaluate=False)
-    if 1e-305 < (least := max(low, -high)) < 1e-20:
-        yield sp.Ge(x if low >= 0 else -x, sp.Float(least), evaluate=False)
+def _within(x: sp.Expr, limits: Interval, declared: Interval) -> Iterator[sp.Basic]:
+    """Gives those limits that are narrower than the declared ones."""
+    if limits.low == -limits.high and limits.high < declared.high:
+        yield sp.Le(sp.Abs(x, evaluate=False), sp.Float(limits.high), evaluate=False)
+        return
+    if limits.low > declared.low:
+        yield sp.Ge(x, sp.Float(limits.low), evaluate=False)
+    if limits.high < declared.high:
+        yield sp.Le(x, sp.Float(limits.high), evaluate=False)
 
 
 def _name_for(variable: Operation) -> str:
@@ -385,49 +434,3 @@ def _is_on_totals(condition: sp.Basic) -> bool:
         return False
     _require(isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le))
     return True
-
-
-def _cells_of(value: sp.Expr) -> list[sp.Expr]:
-    if not isinstance(value, _LAYOUTS):
-        return [value]
-    return list(dict.fromkeys(cell for x in value.args for cell in _cells_of(x)))
-
-
-def _with_cells(value: sp.Expr, cells: dict[sp.Expr, sp.Expr]) -> sp.Expr:
-    return (
-        cells[value] if value in cells else value.func(*(_with_cells(x, cells) for x in value.args))
-    )
-
-
-def _parts_of(expr: sp.Basic) -> set[Operation]:
-    """Gives the outermost operations on arrays."""
-    return {expr} if isinstance(expr, Operation) else set().union(*map(_parts_of, expr.args))
-
-
-def _contrast(total: sp.Expr) -> tuple[sp.Expr, sp.Expr] | None:
-    """Gives A and g, if the total is gᵀ A⁻¹ g."""
-    solved = (x for x in total.args[0].args if isinstance(x, on.solve))
-    return next((x.args for x in solved if total.args[0] == x * x.args[1]), None)
-
-
-def _whitened_line(ratio: sp.Expr, meanings: dict[sp.Basic, sp.Expr]) -> sp.Expr | None:
-    """Gives the whitened data, if this is their ratio to the whitened ones."""
-    top, bottom = (meanings.get(x, x) for x in sp.fraction(ratio))
-    is_pair = isinstance(top, on.innovations) and isinstance(bottom, on.innovations)
-    is_line = is_pair and isinstance(bottom.args[0], on.repeated) and top.args[1] == bottom.args[1]
-    return top if is_line else None
-
-
-def _in_powers_of(expr: sp.Expr, *totals: sp.Expr) -> sp.Expr:
-    """Cancels, and factors the coefficient of each product of the totals."""
-    symbols = [x for x in totals if x.is_Symbol]
-    masks = {x: sp.Dummy() for x in expr.atoms(sp.Function)}
-
-    def collected(total: sp.Expr) -> sp.Expr:
-        return sp.collect(sp.expand(total), symbols, sp.factor) if total.has(*symbols) else total
-
-    found = sp.factor(expr.xreplace(masks))
-    found = sp.Mul(
-        *(collected(x.as_base_exp()[0]) ** x.as_base_exp()[1] for x in sp.Mul.make_args(found))
-    )
-    return found.xreplace({mask: x for x, mask in masks.items()})

@@ -40,6 +40,8 @@ class Operation(sp.Function):
     def spelling(self) -> str:
         """The name that a language knows it by."""
         name = type(self).__name__
+        if name == "repeated" and self.args[0] in (0, 1):
+            return "ones" if self.args[0] else "zeros"
         return (
             f"{name}_{rank_of(self.args[0])}{rank_of(self.args[1])}" if name == "matmul" else name
         )
@@ -100,6 +102,7 @@ banded_definite = _operation("banded_definite", 0)
 # Only exported code has these. inverse_root(X) is some T for which T Tᵀ is the inverse of XᵀX.
 at_all_rows, is_symmetric = _operation("at_all_rows", 0), _operation("is_symmetric", 0)
 inverse_root, summed_along = _operation("inverse_root", 2), _operation("summed_along", 0)
+row_of = _operation("row_of", 1)
 
 TESTS = (definite, banded_definite, at_all_rows, is_symmetric)
 """A condition states that one of these is positive."""
