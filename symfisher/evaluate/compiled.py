@@ -52,9 +52,7 @@ class CompiledFormula:
         self._shortcuts: Mapping[Sequence[str], Callable[..., Any]] = (
             first.shortcuts if is_scalar else {}
         )
-        self._on_arrays = (
-            first if isinstance(first, MatrixEvaluator) and not self._is_tuple else None
-        )
+        self._on_arrays = None if self._is_tuple else getattr(first, "on_arrays", None)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self._result, self._backend)

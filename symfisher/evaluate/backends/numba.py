@@ -32,6 +32,7 @@ from symfisher.result import Result
 _CHUNK = 2**16
 _FEWEST_FOR_A_THREAD = 2**17
 _FEWEST_FOR_DOUBLE_DOUBLE = 2**13  # compiling the double-doubles takes seconds
+_FEWEST_FOR_WHOLE_ARRAYS = 2**10  # entries of a sequence, on which NumPy beats a compensated sum
 _FIRST = """def run(out, waiting, start, stop, {parameters}):
     out, waiting = out[start * {width} : stop * {width}], waiting[start:stop]
     {sliced}
@@ -262,6 +263,7 @@ class _WithSums:
 
     def __init__(self, standalone: Standalone, result: Result, arguments: Arguments) -> None:
         self._standalone, self._plain = standalone, engine_for(result, arguments)
+        self.on_arrays = getattr(self._plain, "on_arrays", None)
 
     @cached_property
     def _run(self) -> Any:
@@ -273,7 +275,8 @@ class _WithSums:
     def __call__(self, values: dict[str, Any], shape: tuple[int, ...]) -> Any:
         inputs = {keyword_for(x.symbol.name): x for x in self._standalone.inputs}
         sequences = {name for name, x in inputs.items() if x.is_sequence}
-        if any(values[name].ndim > 2 for name in sequences & values.keys()):
+        passed = [values[name] for name in sequences & values.keys()]
+        if any(x.ndim > 2 or x.size >= _FEWEST_FOR_WHOLE_ARRAYS for x in passed):
             return self._plain(values, shape)
         flat = {
             name: np.ravel(values.get(name, ())).astype(float)

@@ -150,6 +150,7 @@ class MatrixEvaluator:
         self, result: Result, arguments: Arguments, functions: Mapping[str, Any] = ROUTINES
     ) -> None:
         self._result, self._arguments, self._functions = result, arguments, functions
+        self.on_arrays = self  # which is what any engine calls the one that has the shortcut
         self._repeats: dict[tuple[Any, ...], Callable[..., Any]] = {}
         written = sp.Tuple(*result.written, *result.conditions)
         extents = [x.shape for x in written.atoms(sp.MatrixExpr)]

@@ -17,7 +17,7 @@ from symfisher.program.matrices import BeyondRounding, SameShape
 from symfisher.program.patterns import element
 
 _LONGEST_SUM = 30  # operations
-_midpoint = sp.Function("midpoint")
+midpoint = sp.Function("midpoint")
 
 
 class BelowLargest(SameShape):
@@ -143,7 +143,7 @@ def _with_small_exponents(term: sp.Mul) -> sp.Expr | None:
                 and b.is_positive
                 and (s - t).has(MatrixElement, sp.Indexed)
             ):
-                larger = _midpoint((s + t + sp.Abs(s - t, evaluate=False)) / 2)
+                larger = midpoint((s + t + sp.Abs(s - t, evaluate=False)) / 2)
                 factor = (a * sp.exp(s - larger) + b * sp.exp(t - larger)) ** power
                 exponent, is_changed = exponent + power * larger, True
         factors.append(factor)

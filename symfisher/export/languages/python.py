@@ -294,8 +294,7 @@ class Python(Printer):
         targets = ", ".join(["_batch", *scalars]) if scalars else "(_batch,)"
         lines.append(f"{targets} = {self.helper('points')}({', '.join(scalars)})")
         if interface.has_first_try:
-            underflow = "raise" if interface.columns is None else "ignore"
-            arguments = f'{self.function_name("first_try")}, "{underflow}", _batch, {names}'
+            arguments = f"{self.function_name('first_try')}, _batch, {names}"
             lines.append(f"_found = {self.helper('tried')}({arguments})")
             lines += ["if _found is not None:", "    return _found"]
         lines += self._on_points() if interface.columns is None else self._at_once(names)

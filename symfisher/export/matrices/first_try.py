@@ -23,11 +23,11 @@ from symfisher.program.instructions import Program
 from symfisher.program.terms import Term, Writer
 from symfisher.result import Result
 
-_TRIED = '''def tried(function, underflow, batch, *arguments):
+_TRIED = '''def tried(function, batch, *arguments):
     """The values of the first try, or None if it is unsure at some point."""
     found = []
     try:
-        with np.errstate(all="raise", under=underflow):
+        with np.errstate(all="raise", under="ignore"):
             for k in range(np.prod(batch, dtype=int) if batch else 1):
                 value, is_sure = function(*(x[k] if x.ndim == 1 else x for x in arguments))
                 if not is_sure or (k and max(x.size for x in arguments if x.ndim > 1) < 200):
@@ -78,7 +78,7 @@ def with_first_try(interface: Interface, result: Result) -> Interface:
     try:
         most_rows = math.inf if is_dense else MOST_ROWS
         quick = Quick(result, [x.symbol for x in inputs], sizes, most_rows=most_rows)
-        program = _portable(quick.bounded(allows_underflow=bool(result.index)))
+        program = _portable(quick.bounded(is_fine=True))
         scalars = [x.symbol for x in interface.scalars]
         validity = validity_of(
             testable_conditions(result, scalars)[1], interface.scalars, result.where

@@ -10,6 +10,7 @@ import sympy as sp
 from symfisher.evaluate.matrices.arrays import nodes as on
 from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of
 from symfisher.evaluate.matrices.arrays.vectorising import apart
+from symfisher.evaluate.matrices.quick.centring import collected
 from symfisher.evaluate.matrices.stable import with_differences_joined
 
 _LAYOUTS = (on.rows, on.row, on.vector, on.blocks, on.beside, on.joined, on.as_row, on.as_column)
@@ -50,13 +51,7 @@ def in_powers_of(expr: sp.Expr, *totals: sp.Expr) -> sp.Expr:
     """Cancels, and factors the coefficient of each product of the totals."""
     symbols = [x for x in totals if x.is_Symbol]
     masks = {x: sp.Dummy() for x in expr.atoms(sp.Function)}
-
-    def collected(total: sp.Expr) -> sp.Expr:
-        return sp.collect(sp.expand(total), symbols, sp.factor) if total.has(*symbols) else total
-
-    found = sp.factor(expr.xreplace(masks))
-    powers = (x.as_base_exp() for x in sp.Mul.make_args(found))
-    found = sp.Mul(*(collected(base) ** exponent for base, exponent in powers))
+    found = collected(sp.factor(expr.xreplace(masks)), symbols)
     sums = [x for x in sp.Mul.make_args(found) if x.is_Add and x.has(*symbols)]
     if len(sums) == 1:  # so that no product of totals is formed, which could overflow
         found = sp.Add(*(term * (found / sums[0]) for term in sums[0].args))

@@ -13,7 +13,7 @@ from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.arguments import is_array, result_shape, shape_of
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import testable_conditions
+from symfisher.evaluate.domain import from_zero, testable_conditions
 from symfisher.evaluate.matrices.arrays import nodes
 from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of
 from symfisher.evaluate.matrices.arrays.vectorising import as_symbol, vectorised
@@ -82,7 +82,9 @@ def _as_written(
     on_arrays, on_scalars = testable_conditions(narrowed, symbols)
     conditions = [c for c in (*on_scalars, *on_arrays) if not any(c.has(floor(n)) for n in implied)]
     sizes = typical_sizes(result.domain, result.written)
-    (value, *tests), where = vectorised(result, conditions, sizes)
+    (value, *tests), where = vectorised(
+        result, [*from_zero([result.expr], result), *conditions], sizes
+    )
     symmetric = (m.symbol for m in result.domain.matrices if m.symmetric and m.symbol in symbols)
     tests[:0] = (sp.Gt(nodes.is_symmetric(as_symbol(x)), 0, evaluate=False) for x in symmetric)
     return ArrayForm(value, tuple(map(_at_every_row, tests)), tuple(where), notes=[_PLAIN_NOTE])

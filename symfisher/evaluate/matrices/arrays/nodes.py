@@ -34,7 +34,7 @@ class Operation(sp.Function):
     """Its value has the rank that `ranked` gives for those of the arguments."""
 
     ranked: Callable[..., int]
-    is_real = True
+    is_real, is_number = True, False
 
     @property
     def spelling(self) -> str:

@@ -37,22 +37,23 @@ Grid = Mapping[sp.Basic, sp.Expr]
 
 def vectorised(
     result: Result,
-    conditions: Sequence[sp.Basic],
+    exprs: Sequence[sp.Basic],
     sizes: Mapping[sp.Basic, int],
     most_rows: float = math.inf,
 ) -> tuple[list[sp.Basic], list[Alias]]:
-    """Gives the value and then the conditions, with the named parts that they use.
+    """Writes values or conditions of the result, and gives the named parts that they use.
 
-    `sizes` has typical values. No square with over `most_rows` rows is formed.
+    Their sequences count from 0. `sizes` has typical values. No square with over `most_rows`
+    rows is formed.
     """
-    (expr,), where = from_zero([result.expr], result), from_zero(result.where, result)
+    where = from_zero(result.where, result)
     aliases = {d.symbol: d.expr for d in where if isinstance(d, Alias)}
     if len(aliases) < len(where):
         raise NotPortableError("it holds the root of an equation among its arrays")
-    definite = {c.args[0] for c in conditions if isinstance(c, PositiveDefinite)}
+    definite = {c.args[0] for c in exprs if isinstance(c, PositiveDefinite)}
     facts = Facts(Words(result.domain + auxiliary_domain(where)), definite, sizes)
     write = _Vectorising(facts, aliases, result.index and size_of(result.index), most_rows)
-    return list(map(write, (expr, *conditions))), [Alias(*x) for x in write.named.items()]
+    return list(map(write, exprs)), [Alias(*x) for x in write.named.items()]
 
 
 class Innovations(SameShape):

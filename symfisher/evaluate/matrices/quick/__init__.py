@@ -13,11 +13,12 @@ import sympy as sp
 
 from symfisher.evaluate.accuracy.ranges import LARGEST, intervals_in
 from symfisher.evaluate.accuracy.variants import TOLERANCE
-from symfisher.evaluate.domain import testable_conditions
+from symfisher.evaluate.domain import from_zero, testable_conditions
 from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of
 from symfisher.evaluate.matrices.arrays.vectorising import as_symbol, vectorised
 from symfisher.evaluate.matrices.quick import routines
 from symfisher.evaluate.matrices.quick.bounds import QuickBounds
+from symfisher.evaluate.matrices.quick.centring import centred
 from symfisher.evaluate.matrices.stable import with_differences_joined
 from symfisher.evaluate.portable.lowering import written_out
 from symfisher.evaluate.portable.python import ARRAYS, define
@@ -28,6 +29,7 @@ from symfisher.program.lowering import Lowering
 from symfisher.result import Result
 
 MOST_ROWS = 256
+_SKIPS = 16  # calls that start with the finer bounds, once those were needed
 _FAILURES = (ArithmeticError, IndexError, ValueError)  # the last two for arrays that are too short
 ROUTINES: Mapping[str, Any] = {**vars(routines), "inf": np.inf, "nan": np.nan}
 
@@ -47,7 +49,9 @@ class Quick:
         most_rows: float = MOST_ROWS,
     ) -> None:
         on_arrays, on_scalars = testable_conditions(result, inputs)
-        exprs, where = written_out(*vectorised(result, on_arrays + on_scalars, sizes, most_rows))
+        value, *conditions = centred([*from_zero([result.expr], result), *on_arrays])
+        arrays = vectorised(result, [value, *conditions, *on_scalars], sizes, most_rows)
+        exprs, where = written_out(*arrays)
         self._symbols = list(map(as_symbol, inputs))
         self.ranks, self.rank = list(map(rank_of, self._symbols)), rank_of(exprs[0])
         self._program = _OnArrays(
@@ -55,19 +59,27 @@ class Quick:
         ).program()
         self._intervals = [x.clipped(0, LARGEST) for x in intervals_in(result.domain, inputs)]
         self._functions, self._built = functions, cache(self._build)
-        self._first = self._built(False)
+        self._first, self._skips = self._built(False), 0
 
     def __call__(self, *inputs: Any) -> Any:
-        try:
-            return self._first(*inputs)
-        except _FAILURES as error:
-            with suppress(*_FAILURES):
-                return self._built(True)(*inputs) if "underflow" in str(error) else None
-        return None
+        """Both kinds of bound come with the same value, so the order of the two tries is free."""
+        if self._skips <= 0:
+            try:
+                if (found := self._first(*inputs)) is not None:
+                    return found
+            except _FAILURES:
+                pass
+            self._skips = _SKIPS
+        self._skips -= 1
+        with suppress(*_FAILURES):
+            if (found := self._built(True)(*inputs)) is not None:
+                return found
+        was_skipped, self._skips = self._skips < _SKIPS - 1, 0
+        return self(*inputs) if was_skipped else None
 
-    def bounded(self, allows_underflow: bool) -> Program:
+    def bounded(self, is_fine: bool) -> Program:
         """Gives the value, and then the tests that it has to pass."""
-        bounds = QuickBounds(allows_underflow)
+        bounds = QuickBounds(is_fine)
         inputs = [
             bounds.input(rank_of(x), span, bool(x.is_integer and not rank_of(x)))
             for x, span in zip(self._symbols, self._intervals, strict=True)
@@ -77,12 +89,12 @@ class Quick:
         return write.program([value.term, *bounds.needs, *(x.term for x in conditions), test])
 
     @own_arb_precision()
-    def _build(self, allows_underflow: bool) -> Callable[..., Any]:
-        program = self.bounded(allows_underflow)
+    def _build(self, is_fine: bool) -> Callable[..., Any]:
+        program = self.bounded(is_fine)
         ops = {"where", *program.operations}
         names = {op: ARRAYS[op] for op in ops if op in ARRAYS} | dict(self._functions)
         function = define(source_of(program), names)["quickly"]
-        return np.errstate(all="raise", under="ignore" if allows_underflow else "raise")(function)
+        return np.errstate(all="raise", under="ignore" if is_fine else "raise")(function)
 
 
 def source_of(program: Program) -> str:

@@ -1,7 +1,8 @@
 """A pass that bounds the errors of a program on arrays by a few numbers for each array.
 
-It adds almost nothing to the time, but it judges all the entries of a vector by the worst. It
-leaves overflow, and underflow unless that is allowed, to the floating-point exceptions.
+It adds almost nothing to the time, but it judges all the entries of a vector by the worst, and it
+leaves overflow and underflow to the floating-point exceptions. The fine bounds cost more: they
+follow the error of each entry, and allow for underflow.
 """
 
 from __future__ import annotations
@@ -34,7 +35,7 @@ _MOVES = {
 
 @dataclass(frozen=True)
 class Value:
-    """Its error is at most rel·|term| + off, in roundoffs. `rel` is a number or a scalar term.
+    """Its error is at most rel·|term| + off, in roundoffs. Only a fine `rel` can be an array.
 
     `beside` is that same error as a share of the two diagonal entries, where that is known.
     """
@@ -46,6 +47,8 @@ class Value:
     off: Term | None = None
     is_whole: bool = False
     beside: Term | None = None
+    by_columns: Any = None  # the norm of the error in each column, as a share of the column's
+    rows: tuple[Any, ...] = ()  # X and w with their errors, if it is Xᵀ diag(w) X
 
 
 def _worse(a: Any, b: Any) -> Any:
@@ -63,8 +66,8 @@ def _unknown(op: str) -> NotPortableError:
 class QuickBounds:
     """The bounds hold if all of `needs` do."""
 
-    def __init__(self, allows_underflow: bool) -> None:
-        self.write, self._allows_underflow = Writer(), allows_underflow
+    def __init__(self, is_fine: bool) -> None:
+        self.write, self._is_fine = Writer(), is_fine
         self.needs: dict[Term, None] = {}
 
     def input(self, rank: int, interval: Interval, is_whole: bool) -> Value:
@@ -98,16 +101,26 @@ class QuickBounds:
     def _need(self, *tests: Term) -> None:
         self.needs |= dict.fromkeys(tests)
 
+    def _size(self, x: Value) -> Term:
+        """Gives a bound on the sizes of the entries, in one number unless the bounds are fine."""
+        if x.rank == 1 and not self._is_fine:
+            return self._most(x)
+        return x.term if x.interval.sign > 0 else abs(x.term)
+
+    def _small(self, error: Any) -> None:
+        if isinstance(error, Term):
+            self._need(self.write("largest", error) <= STILL_LINEAR)
+
     def _most(self, x: Value) -> Term:
         if not x.rank:
-            return x.term if x.interval.sign > 0 else abs(x.term)
+            return self._size(x)
         if x.interval.sign < 0:
             return -self.write("smallest", x.term)
         return self.write("largest" if x.interval.sign else "most", x.term)
 
     def _off(self, x: Value) -> Term | None:
         """Gives the whole error as an absolute one."""
-        return plus(x.rel and x.rel * (abs(x.term) if x.rank == 2 else self._most(x)), x.off)
+        return plus(x.rel and x.rel * self._size(x), x.off)
 
     def _worst(self, x: Value) -> Any:
         """Gives the whole error as one number."""
@@ -117,20 +130,28 @@ class QuickBounds:
         """Gives the whole error as a relative one."""
         if not x.off:
             return x.rel
-        rel = x.rel + (self.write("relative", x.off, x.term) if x.rank else x.off / abs(x.term))
-        self._need(rel <= STILL_LINEAR)
+        self._small(rel := x.rel + self._over(x.off, x))
         return rel
 
+    def _over(self, off: Term, x: Value) -> Term:
+        is_whole = x.rank and not self._is_fine
+        return self.write("relative", off, x.term) if is_whole else off / self._size(x)
+
+    def _moved_by(self, x: Value) -> Any:
+        """Gives the error of an argument, for the relative error of a value."""
+        return (self._off(x) or 0) if self._is_fine else self._worst(x)
+
     def _times(self, off: Term | None, x: Value) -> Term | None:
-        if off and x.rank == 1:
+        if off and x.rank == 1 and not self._is_fine:
             return self.write("times_size", off, x.term)
-        return off and off * abs(x.term)
+        return off and off * self._size(x)
 
     def _value(self, step: Instruction, args: list[Value]) -> Value:
         op, ranks = step.op, [x.rank for x in args]
         if node := getattr(nodes, op, None):
             if op not in _MOVES and not hasattr(self, f"_{op}"):
                 raise _unknown(op)
+            args = [replace(x, rel=0, off=self._off(x)) if self._may_vary(x) else x for x in args]
             made = Value(self.write(op, *(x.term for x in args)), node.ranked(*ranks))
             return (
                 self._moved(op, made, args)
@@ -142,8 +163,11 @@ class QuickBounds:
             return replace(found, rel=0, off=None, is_whole=True)
         return self._tiny(found) if op in _MAY_UNDERFLOW else found
 
+    def _may_vary(self, x: Value) -> bool:
+        return bool(self._is_fine and x.rank and isinstance(x.rel, Term))
+
     def _tiny(self, x: Value) -> Value:
-        if not self._allows_underflow or x.is_whole:
+        if not self._is_fine or x.is_whole:
             return x
         return replace(x, off=plus(x.off, self.write.term(TINY)))
 
@@ -151,6 +175,8 @@ class QuickBounds:
         op, terms = step.op, [x.term for x in args]
         if op == "same":
             return args[0]
+        if op == "midpoint":
+            return Value(args[0].term)
         if op in COMPARISONS:
             self._rel(args[0])  # so that the sign is sure
             return Value(self.write("compare", *terms, 0, detail=COMPARISONS[op]))
@@ -191,7 +217,7 @@ class QuickBounds:
         return made
 
     def _div(self, _: Instruction, made: Value, a: Value, b: Value) -> Value:
-        off = a.off and (self.write("relative", a.off, b.term) if b.rank else a.off / abs(b.term))
+        off = a.off and self._over(a.off, b)
         return replace(made, rel=a.rel + self._rel(b) + 1, off=off)
 
     def _powi(self, step: Instruction, made: Value, x: Value) -> Value:
@@ -206,12 +232,11 @@ class QuickBounds:
 
     def _pow(self, _: Instruction, made: Value, x: Value, y: Value) -> Value:
         logs = Value(self.write("log", abs(x.term)), x.rank)
-        moved = (error := self._worst(y)) and error * self._most(logs)
-        return self._growing(made, 2, plus(moved, (rel := self._rel(x)) and rel * self._most(y)))
+        moved = (error := self._moved_by(y)) and error * self._size(logs)
+        return self._growing(made, 2, plus(moved, (rel := self._rel(x)) and rel * self._size(y)))
 
     def _growing(self, made: Value, ulps: float, rel: Any) -> Value:
-        if isinstance(rel, Term):
-            self._need(rel <= STILL_LINEAR)
+        self._small(rel)
         return replace(made, rel=ulps + (rel or 0))
 
     def _select(self, _: Instruction, made: Value, test: Value, yes: Value, no: Value) -> Value:
@@ -225,18 +250,17 @@ class QuickBounds:
         if function.gain is not None:
             return self._growing(made, function.ulps, function.gain * sum(map(self._rel, args)))
         if step.op == "exp":
-            return self._growing(made, function.ulps, self._worst(x))
+            return self._growing(made, function.ulps, self._moved_by(x))
         off = function.slack and self.write.term(function.slack / ROUNDOFF)
         for arg, slope in zip(args, function.slopes, strict=True):
             arg = replace(arg, rel=arg.rel + function.argument_ulps)
             if arg.rel or arg.off:
                 factor = slope(made.term, args[-1].term, x.term)
-                error = self._worst(arg) if factor == 1 else self.error(arg) * abs(factor)
+                error = self._moved_by(arg) if factor == 1 else self.error(arg) * abs(factor)
                 if function.linear_while == "relative error":
                     self._rel(arg)
                 elif function.linear_while:
-                    small = self._worst(arg) if function.linear_while == "error" else error
-                    self._need(self.write("largest", small) <= STILL_LINEAR)
+                    self._small(self._moved_by(arg) if function.linear_while == "error" else error)
                 off = plus(off, error)
         return replace(made, rel=function.ulps, off=off or None)
 
@@ -295,14 +319,18 @@ class QuickBounds:
             return self._made(
                 "matmul", self._made("transposed", x), self._made("scaled_rows", w, x)
             )
-        parts = made.term, x.term, 2 * x.rel + w.rel, x.off or 0, w.term, w.off or 0
-        beside = self.write("gram_error", *parts)
-        return replace(made, off=self.write("beside_diagonal", made.term, beside), beside=beside)
+        ulps, off = (x.by_columns, None) if x.by_columns and not w.rank else (x.rel, x.off)
+        weights = self.write("weights_error", made.term, x.term, w.term, w.rel, w.off or 0)
+        beside = self.write("gram_error", made.term, x.term, weights + 2 * ulps, off or 0, w.term)
+        made = replace(made, off=self.write("beside_diagonal", made.term, beside), beside=beside)
+        return made if off else replace(made, rows=(x.term, ulps, w.term, w.rel, w.off or 0))
 
     def _innovations(self, made: Value, x: Value, r: Value) -> Value:
         gap, moved = 1 - abs(r.term), self._worst(r)
         off = ((1 + moved) * self._most(x) + 2 * self._worst(x)) / self.write("sqrt", gap)
-        return self._tiny(self._growing(replace(made, off=off), 6, moved and moved / gap))
+        made = self._tiny(self._growing(replace(made, off=off), 6, moved and moved / gap))
+        by_columns = None if x.off else made.rel + 2 * (1 + moved + 2 * x.rel) / gap
+        return replace(made, by_columns=by_columns)
 
     def _band_error(self, middle: Value, side: Value, ulps: float) -> tuple[Term, Term]:
         """Gives the largest sum of a row, and its error with so many more roundings."""
@@ -332,7 +360,8 @@ class QuickBounds:
         return self.write("factored", a.term, *errors)
 
     def _from_factors(self, op: str, a: Value) -> tuple[Term, Term]:
-        found = self.write(op, self._factored(a))
+        rows = a.rows if op == "inverse_of" else ()
+        found = self.write(f"{op}_gram" if rows else op, self._factored(a), *rows)
         return self.write("part_of", found, 0), self.write("part_of", found, 1)
 
     def _definite(self, made: Value, a: Value) -> Value:

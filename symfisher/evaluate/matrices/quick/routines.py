@@ -158,14 +158,20 @@ def weighted_gram(x: Array, weights: Array) -> Array:
     return gram(half)
 
 
-def gram_error(found: Array, x: Array, rel: float, off: Array, w: Array, off_w: Array) -> float:
-    """Gives the error beside the two diagonal entries, for weights that are not negative."""
+def weights_error(found: Array, x: Array, w: Array, rel: float, off: Array) -> float:
+    """Gives the error beside the two diagonal entries that the errors of the weights make."""
+    if not (np.ndim(off) or off):
+        return rel
+    if smallest(w) > 1e-250 and (share := relative(off, w)) < 500:
+        return rel + share
+    return rel + largest(np.broadcast_to(off, w.shape) @ (x * x) / found.diagonal())
+
+
+def gram_error(found: Array, x: Array, rel: float, off: Array, w: Array) -> float:
+    """Gives the whole error beside the two diagonal entries."""
     squares = found.diagonal()
     if not 1e-280 < (least := smallest(squares)) <= largest(squares) < np.inf:
         raise FloatingPointError
-    if off_w := largest(off_w):
-        is_slight = off_w < 100 * (lightest := smallest(w))
-        rel += off_w / lightest if is_slight else off_w * largest(_column_norms(x) ** 2 / squares)
     if off := largest(off):
         rel += 2 * off * np.sqrt(total_off(w, x[:, 0]) / least)
     return rel + 3 + _inner_rounding(len(x))
@@ -249,6 +255,23 @@ def inverse_of(factors: tuple[Array, ...]) -> tuple[Array, Array]:
     _, _, back, scales, rel = factors
     found = gram(back)
     return found, np.sqrt(2 * rel) * _column_norms(scaled_rows(scales, found))
+
+
+def inverse_of_gram(
+    factors: Any, x: Array, rel_x: float, w: Array, rel_w: float, off_w: Array
+) -> Any:
+    """As `inverse_of`. If the columns of x are far from orthogonal, they are first made so."""
+    condition, _, back, scales, rel = factors
+    if rel * condition < 1500 or (np.ndim(w) and smallest(w) < 1e-250):
+        return inverse_of(factors)
+    rel_w += np.ndim(w) and relative(off_w, w)
+    basis = x @ np.ascontiguousarray(back.T)
+    # Rounding moves each new column by a share of the old ones that cancel in it.
+    moved = 2 * (rel_x + 1 + len(scales) ** 0.5 / 4) * _column_norms(abs(back) @ scales)
+    middle = weighted_gram(basis, w) if np.ndim(w) else gram(basis)
+    condition, _, last, _, rel = factored(middle, 3 + _inner_rounding(len(x)), 0)
+    found = gram(last @ back)
+    return found, np.sqrt((rel_w + moved + condition * rel) * found.diagonal())
 
 
 def part_of(parts: tuple[Array, ...], place: float) -> Array:
