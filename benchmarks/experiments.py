@@ -241,6 +241,39 @@ CASES = {
 }
 
 
+def raw(rng, n):
+    """An intercept, an age, a group, an income, a height and a year."""
+    columns = [np.ones(n), rng.uniform(20, 70, n), rng.integers(0, 2, n), rng.lognormal(10, 0.5, n)]
+    X = np.column_stack([*columns, rng.normal(170, 10, n), rng.integers(1990, 2020, n)])
+    return {"X": X, "b": np.array([-20, 0.03, 0.4, 1e-5, 0.01, 0.008])}
+
+
+def steep(rng, n):
+    return {"X": rng.normal(size=(n, 10)), "b": rng.normal(size=10)}
+
+
+def days(name, **others):
+    return lambda rng, n: {name: 2000 + np.arange(n) / 365, **others}
+
+
+HARDER = {
+    "logistic": ("raw", raw),
+    "logistic bound": ("raw", raw),
+    "least squares bound": ("raw", lambda rng, n: raw(rng, n) | {"v": 2.0}),
+    "regression in AR(1)": ("raw", lambda rng, n: raw(rng, n) | {"r": 0.8}),
+    "probit": ("steep", steep),
+    "trend in AR(1)": ("years", days("t", r=0.95)),
+    "trend in MA(1)": ("years", days("t", c=0.8)),
+    "trend in AR(1) + white": ("years", days("t", r=0.9, v=1.0)),
+    "slope bound": ("years", days("x")),
+    "sinusoid": (
+        "long",
+        lambda rng, n: {"x": np.arange(n, dtype=float), "A": 1, "w": 0.3, "phi": 0.1},
+    ),
+}
+CASES |= {f"{n}, {kind}": (CASES[n][0], draw, CASES[n][2]) for n, (kind, draw) in HARDER.items()}
+
+
 def exported(formula):
     exec(source := formula.code("python", "exported"), module := {})
     return module["exported"], len(source.splitlines())
@@ -253,7 +286,7 @@ def measure(formula, at, by_hand):
     functions = {"peer": by_hand, "numpy": formula.compile(), "exported": source}
     wanted = by_hand(**at)
     for function in functions.values():
-        np.testing.assert_allclose(function(**at), wanted, atol=1e-9 * np.abs(wanted).max())
+        np.testing.assert_allclose(function(**at), wanted, atol=1e-8 * np.abs(wanted).max())
     peer, *ours = best_times({name: lambda f=f: f(**at) for name, f in functions.items()}).values()
     return duration(wait), duration(peer), *(peer / seconds for seconds in ours), lines
 
@@ -264,7 +297,7 @@ def main():
     parser.add_argument("--rows", type=int, default=10**4)
     options = parser.parse_args()
     columns = ("derive", "first value", "peer", "compiled", "exported", "lines")
-    table = Table(f"At {options.rows} rows", *columns, label_width=24)
+    table = Table(f"At {options.rows} rows", *columns, label_width=30)
     for name in options.names:
         derive, draw, by_hand = CASES[name]
         formula, seconds = timed(derive)

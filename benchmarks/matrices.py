@@ -7,22 +7,13 @@ import os
 
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
-import time
-import tracemalloc
+from functools import partial
 
 import numpy as np
+from experiments import CASES, exported
+from timing import Table, best_times, duration, peak_memory
 
 import symfisher as sf
-
-
-def best_time(function, runs):
-    """The least processor time of a call, and its value."""
-    times = []
-    for _ in range(runs):
-        start = time.process_time()
-        value = function()
-        times.append(time.process_time() - start)
-    return min(times), value
 
 
 def random_pair(d, rng):
@@ -39,21 +30,25 @@ def trace_formula(direction, base, thetas):
 def dense_segment(rng, d=200, count=200):
     direction, base = random_pair(d, rng)
     thetas = np.linspace(-0.25, 0.25, count)
-    direct, wanted = best_time(lambda: trace_formula(direction, base, thetas), 3)
-    print(f"Dense segment, d = {d}, at {count} values of theta (eigensolve included)")
-    print(f"  trace formula in NumPy       {direct * 1e3:9.1f} ms")
     family = sf.families.gaussian_covariance("d")
     of_symbols = family.segment("C", "D", given="D in PD(d)").fisher().compile()
     of_arrays = family.segment(direction, base).fisher().compile()
     calls = {
+        "trace formula in NumPy": lambda: trace_formula(direction, base, thetas),
         "matrices passed in the call": lambda: of_symbols(C=direction, D=base, theta=thetas),
         "matrices bound to the segment": lambda: of_arrays(theta=thetas),
     }
+    compare(f"Dense segment, d = {d}, at {count} values of theta (eigensolve included)", calls)
+
+
+def compare(title, calls):
+    """The first call is the peer."""
+    table, seconds = Table(title, "time", "speed", "error"), best_times(calls, budget=0.5)
+    peer = next(iter(calls))
+    wanted = calls[peer]()
     for label, call in calls.items():
-        seconds, found = best_time(call, 20)
-        error = np.max(np.abs(found / wanted - 1))
-        ratio = direct / seconds
-        print(f"  {label:29}{seconds * 1e3:9.1f} ms  {ratio:4.0f} times faster, error {error:.0e}")
+        error = float(np.max(abs(call() - wanted)) / np.max(abs(wanted)))
+        table.row(label, duration(seconds[label]), seconds[peer] / seconds[label], error)
 
 
 def closed_circulant(theta=0.3):
@@ -64,53 +59,38 @@ def closed_circulant(theta=0.3):
         values = 2 * np.cos(2 * np.pi * np.arange(d) / d)
         return ((values / (1 + theta * values)) ** 2).sum() / 2
 
-    print(f"Closed circulant form at theta = {theta}")
-    times = {}
+    table = Table(f"Closed circulant form at theta = {theta}", "time", "cosine sum", "error")
     for d in (10, 10**3, 10**6, 10**9):
-        seconds, found = best_time(lambda d=d: [closed(theta=theta, d=d) for _ in range(200)], 5)
-        times[d] = seconds / 200
         # Past a few hundred terms the sum is proportional to d, to every digit of a double.
         terms = min(d, 10**6)
-        direct, wanted = best_time(lambda terms=terms: cosine_sum(terms), 5)
-        beside = f"cosine sum {direct * 1e6:9.0f} µs" if terms == d else " " * 23
-        print(
-            f"  d = {d:<11}{times[d] * 1e6:7.0f} µs  {times[d] / times[10]:4.1f} times d = 10"
-            f"  {beside}  error {abs(found[0] / (wanted * d / terms) - 1):.0e}"
-        )
+        calls = {"ours": partial(closed, theta=theta, d=d), "sum": partial(cosine_sum, terms)}
+        ours, direct = best_times(calls).values()
+        error = abs(calls["ours"]() / (calls["sum"]() * d / terms) - 1)
+        table.row(f"d = {d}", duration(ours), duration(direct) if terms == d else "-", error)
 
 
 def noncentral_segment(rng):
-    print("Noncentral Wishart segment of means, with a of rank d/2, at one theta")
+    title = "Noncentral Wishart segment of means, with a of rank d/2, at one theta"
+    table = Table(title, "time", "peak MB", "MB of the variance")
     for d in (75, 150, 300, 600):
         direction, base = random_pair(d, rng)
         half = rng.normal(size=(d, d // 2)) / np.sqrt(d)
         family = sf.families.noncentral_wishart(d, d, half @ half.T).by_mean()
-        information = family.segment(direction, base).fisher().compile()
-        seconds, _ = best_time(lambda f=information: f(theta=0.1), 3)
-        tracemalloc.start()
-        information(theta=0.1)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        print(
-            f"  d = {d:<4}{seconds * 1e3:8.1f} ms {peak / 1e6:6.1f} MB"
-            f"   (the d² × d² variance alone would take {8 * d**4 / 1e6:,.0f} MB)"
-        )
+        call = partial(family.segment(direction, base).fisher().compile(), theta=0.1)
+        seconds, peak = best_times({d: call})[d], peak_memory(call)[1]
+        table.row(f"d = {d}", duration(seconds), peak / 1e6, 8 * d**4 / 1e6)
 
 
 def long_designs(rng):
-    logistic = sf.ExponentialFamily(
-        cumulant="Sum(log(1 + exp(z[i])), (i, 0, N - 1))", params="z in R(N)"
-    ).reparametrize({"z": "X*b"}, "b in R(k)", given="X in R(N, k)")
-    trend = sf.Gaussian(
-        mean="a*ones(N, 1) + b*t", cov="ar1(N, r)", params="a, b", given="t in R(N), -1 < r < 1"
-    )
-    information, bound = logistic.fisher().compile(), trend.crlb("b").compile()
-    print("Logistic information in 10 columns, and the bound for a trend in AR(1) noise")
-    for rows in (10**4, 10**5, 10**6):
-        design, times = rng.normal(size=(rows, 10)), 1.7e9 + np.arange(rows)
-        first, _ = best_time(lambda x=design: information(X=x, b=np.linspace(-1, 1, 10)), 2)
-        second, _ = best_time(lambda t=times: bound(t=t, r=0.5), 2)
-        print(f"  N = {rows:<8}{first * 1e3:8.1f} ms {second * 1e3:8.1f} ms")
+    sizes = {"logistic": (5000, 10**5, 10**6), "trend in AR(1)": (2000, 10**5, 10**6)}
+    for name, counts in sizes.items():
+        derive, draw, by_hand = CASES[name]
+        formula = derive()
+        functions = {"by hand": by_hand, "numpy": formula.compile()}
+        functions |= {"numba": formula.compile("numba"), "exported": exported(formula)[0]}
+        for rows in counts:
+            at = draw(rng, rows)
+            compare(f"{name}, {rows} rows", {k: partial(f, **at) for k, f in functions.items()})
 
 
 if __name__ == "__main__":

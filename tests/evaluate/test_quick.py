@@ -1,5 +1,7 @@
 """The first try at a point is accurate whenever it answers, and it answers on ordinary data."""
 
+from functools import cache
+
 import mpmath as mp
 import numpy as np
 import pytest
@@ -31,6 +33,7 @@ FORMULAS = {
     "ar1": (lambda: trend("ar1(N, r)", "-1 < r < 1").crlb(), "t r"),
     "ma1": (lambda: trend("tridiagonal(N, (1 + r^2, r))", "r").crlb("b"), "t r"),
     "arma": (lambda: trend("ar1(N, r) + v*identity(N)", "-1 < r < 1, v > 0").crlb("b"), "t r v"),
+    "line": (lambda: curve("r + v*t[i]", "r, v").crlb(), "t"),
     "decay": (lambda: curve("v*exp(-r*t[i])", "v, r").crlb(), "t r v"),
     "peak": (lambda: curve("exp(-(t[i] - r)^2/v)", "r, v > 0").fisher(), "t r v"),
     "wave": (lambda: curve("cos(v*t[i] + r)", "v, r").fisher(), "t r v"),
@@ -39,6 +42,7 @@ FORMULAS = {
     "entropy": (lambda: normal().entropy(), "C"),
     "dirichlet": (lambda: F.dirichlet("K").crlb(), "a"),
 }
+FORMULAS = {name: (cache(make), names) for name, (make, names) in FORMULAS.items()}
 
 
 def draw(random, names, hardness, rows=36):
@@ -75,6 +79,30 @@ def test_an_answer_is_accurate(name, monkeypatch):
             expected = np.array(expected.tolist() if np.ndim(found) else expected, float)
         expected = expected.reshape(np.shape(found))
         assert np.all(abs(found - expected) <= 5e-13 * scale_of(expected) + 1e-300), at
+
+
+@pytest.mark.parametrize("name", ["logit_bound", "probit", "cloglog", "whitened", "ar1", "ma1"])
+def test_raw_data_need_no_slower_way(name, monkeypatch):
+    """A design of years and incomes, whose predictor reaches far into the tails."""
+    make, names = FORMULAS[name]
+    formula, random = make(), np.random.default_rng(0)
+    years = random.integers(1950, 2020, 60).astype(float)
+    design = np.c_[years**0, years, random.lognormal(10, 0.5, 60)]
+    at = {"X": design, "b": np.array([-19, 0.0085, 1e-4]), "t": years, "r": 0.6}
+    at = {key: at[key] for key in names.split()}
+    expected = np.array(np.ravel(formula.compile("mpmath")(**at)), float)
+    monkeypatch.delattr(MatrixEvaluator, "_fill")
+    found = formula.compile()(**at)
+    expected = expected.reshape(np.shape(found))
+    assert np.all(abs(found - expected) <= 5e-13 * scale_of(expected))
+
+
+def test_a_wave_of_many_turns(monkeypatch):
+    formula, at = curve("cos(2*pi*t[i]/v + r)", "v > 0, r").fisher(), {"v": 0.013, "r": 0.3}
+    at["t"] = np.random.default_rng(0).uniform(0, 1e4, 40)
+    expected = np.array(formula.compile("mpmath")(**at).tolist(), float)
+    monkeypatch.delattr(MatrixEvaluator, "_fill")
+    np.testing.assert_allclose(formula.compile()(**at), expected, 1e-14)
 
 
 def test_terms_that_underflow(monkeypatch):

@@ -1,8 +1,10 @@
 """Formulas in matrices and sequences as short code on whole arrays."""
 
+from functools import cache
+
 import numpy as np
 import pytest
-from evaluate.matrix_cases import linear, normal, segment, softmax, state_space, trend
+from evaluate.matrix_cases import linear, logistic, normal, segment, softmax, state_space, trend
 from evaluate.oracle import scale_of
 from evaluate.test_quick import FORMULAS, curve, draw, regression
 from export.runners import Whole, like, run
@@ -19,12 +21,18 @@ _PLAIN = FORMULAS | {
     "segment": (lambda: segment().fisher(), "C D theta"),
     "state_space": (lambda: state_space().fisher(), "a q r N"),
 }
-_SHORT = {
-    "poisson": (lambda: regression(F.poisson(), mu="exp(X*b)").fisher(), "X b"),
-    "least_squares": (lambda: linear().crlb("b[1]"), "X"),
+_SHORT = {name: FORMULAS[name] for name in ("logit", "logit_bound", "whitened", "ar1", "wave")} | {
+    "contrast": (lambda: linear().crlb("b[1] - 2*b[0]"), "X"),
+    "prior": (lambda: logistic().jeffreys(), "X b"),
     "line": (lambda: curve("r + v*t[i]", "r, v").crlb(), "t"),
-    "whitened": FORMULAS["whitened"],
+    "decay": (lambda: curve("v*exp(-r*t[i])", "v, r").crlb("r"), "t r v"),
+    "dose": (lambda: dose().fisher(), "t r v"),
 }
+_PLAIN, _SHORT = ({n: (cache(f), x) for n, (f, x) in t.items()} for t in (_PLAIN, _SHORT))
+
+
+def dose():
+    return F.bernoulli().regression({"p": "sigmoid(r + v*t)"}, "r, v", given="t in R(N)")
 
 
 def call(formula, language, name, point, plain=False):
@@ -90,6 +98,38 @@ def test_nan_outside_the_conditions(language, tmp_path):
     calls = [call(entropy, language, "f", {"C": c}, True) for c in matrices]
     calls += [call(line, language, "g", {"t": t}) for t in ([0.1] * 70, [1.0], [0, 1, np.nan])]
     assert np.isnan(run(language, tmp_path, calls)).all()
+
+
+@pytest.mark.parametrize("name", _SHORT)
+def test_short_code_loses_no_more_than_its_data_do(name):
+    make, names = _SHORT[name]
+    formula, random = make(), np.random.default_rng(5)
+    exec(formula.code("python", "f"), namespace := {})
+    function = formula.compile()
+
+    def nudged(at):
+        return {k: x + random.integers(-4, 5, np.shape(x)) * np.spacing(x) for k, x in at.items()}
+
+    for hardness in (1, 2, 3, 5):
+        at = draw(random, names, hardness)
+        at |= {"t": at["t"] % 50} if name == "decay" else {}  # so that no weight overflows
+        expected = function(**at)
+        changes = [abs(function(**nudged(at)) - expected) for _ in range(3)]
+        allowed = np.max([*changes, 1e-12 * scale_of(expected) + 1e-250], axis=0)
+        assert np.all(abs(namespace["f"](**at) - expected) <= allowed), at
+
+
+def test_a_regression_reads_as_a_person_writes_it():
+    source = regression(F.poisson(), mu="exp(X*b)").fisher().code("python")
+    assert "    z = X @ b\n    w = np.exp(z)\n    return (X.T * w) @ X\n" in source
+
+
+def test_a_matrix_of_numbers():
+    exec(
+        sf.Gaussian(mean="mu", cov="1", params="mu in R(40)").fisher().code("python", "f"),
+        found := {},
+    )
+    np.testing.assert_array_equal(found["f"](), np.eye(40))
 
 
 def test_sizes_must_agree():

@@ -253,7 +253,7 @@ class Python(Printer):
         if interface.columns is None:
             *lines, result = (re.sub(r"\bint\((\d+)\)", r"\1", x) for x in (*lines, cells[0]))
             lines = [line.replace("np.nan, float)", "np.nan)") for line in lines]
-            first += self._looping()
+            first, result = [*first, *self._looping()], result + ".0" * result.lstrip("-").isdigit()
         elif not interface.shape:
             result = f"np.where(valid, {cells[0]}, np.nan)" + "[()]" * (not interface.has_poles)
         elif interface.rank == 1:

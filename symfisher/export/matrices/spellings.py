@@ -60,8 +60,8 @@ _CALLS = {
     "weighted_gram": ("({0}.T * {1}) @ {0}", "crossprod({0}, {1} * {0})", "{0}.' * ({1} .* {0})"),
     "det": ("np.linalg.det", "det", "det"),
     "logdet": ("np.linalg.slogdet({0})[1]", "c(determinant({0})$modulus)", "rough_logdet"),
-    "inverse": ("np.linalg.inv", "solve({0}, tol = 0)", "rough_inverse"),
-    "solve": ("np.linalg.solve", "solve({0}, {1}, tol = 0)", "solved"),
+    "inverse": ("inverse_of", "rough_inverse", "rough_inverse"),
+    "solve": ("solved",) * 3,
     "where": ("np.where", "choose_entries", "choose_by"),
     "is_false": ("not {0}", "!isTRUE({0})", "~{0}"),
     "rows_of": ("len", "nrow", "size({0}, 1)"),
@@ -100,6 +100,12 @@ _PYTHON = {
         return np.isfinite(np.linalg.cholesky(m)).all()
     except np.linalg.LinAlgError:
         return np.False_""",
+    "solved": """def solved(m, right):
+    try:
+        return np.linalg.solve(m, right)
+    except np.linalg.LinAlgError:
+        return right * np.nan""",
+    "inverse_of": "def inverse_of(m):\n    return solved(m, np.eye(len(m)))",
     "matrix_root": """def matrix_root(m):
     values, axes = np.linalg.eigh(m)
     return (axes * np.sqrt(values)) @ axes.T""",
@@ -129,12 +135,13 @@ _PYTHON = {
     try:
         gram = x.T @ x
         scales = np.sqrt(np.diag(gram))[:, None]
-        if np.linalg.eigvalsh(gram / scales / scales.T)[0] > 0.01:
-            return np.linalg.inv(np.linalg.cholesky(gram)).T
-        root = np.linalg.inv(np.linalg.qr(x, "r"))  # since x.T @ x would lose digits
+        least = np.linalg.eigvalsh(gram / scales / scales.T)[0]
+        root = np.linalg.inv(np.linalg.cholesky(gram).T if least > 1e-9 else np.linalg.qr(x, "r"))
+        if least > 0.01:
+            return root
         if np.max(abs(scales * root)) < 3e14:
-            basis = x @ root
-            return root @ np.linalg.inv(np.linalg.cholesky(basis.T @ basis)).T
+            basis = x @ root  # which is nearly orthonormal, and so recovers the lost digits
+            return root @ np.linalg.inv(np.linalg.cholesky(basis.T @ basis).T)
     except np.linalg.LinAlgError:
         pass
     return np.full(gram.shape, np.nan)''',
@@ -160,6 +167,9 @@ _R = {
 }""",
     "is_symmetric": "is_symmetric <- function(m) max(abs(m - t(m))) <= 1e-10 * max(abs(m))",
     "is_definite": "is_definite <- function(m) all(is.finite(attempted(m, chol)))",
+    "solved": """solved <- function(m, right) {
+  tryCatch(solve(m, right, tol = 0), error = function(e) right * NaN)
+}""",
     "matrix_root": """matrix_root <- function(m) {
   parts <- eigen(m, TRUE)
   parts$vectors %*% (sqrt(parts$values) * t(parts$vectors))

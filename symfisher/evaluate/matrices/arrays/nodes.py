@@ -99,6 +99,9 @@ innovations = _operation("innovations", lambda x, _: x)
 banded, banded_solve = (_operation(x, lambda d, e, x: x) for x in ("banded", "banded_solve"))
 banded_definite = _operation("banded_definite", 0)
 
+# Only compiled code has angle(x, a, b, s, m, t, n, ...): 2π (a + b) s^m t^n ... x, modulo 2π.
+angle = _operation("angle", 1)
+
 # Only exported code has these. inverse_root(X) is some T for which T Tᵀ is the inverse of XᵀX.
 at_all_rows, is_symmetric = _operation("at_all_rows", 0), _operation("is_symmetric", 0)
 inverse_root, summed_along = _operation("inverse_root", 2), _operation("summed_along", 0)

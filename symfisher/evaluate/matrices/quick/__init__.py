@@ -14,7 +14,7 @@ import sympy as sp
 from symfisher.evaluate.accuracy.ranges import LARGEST, intervals_in
 from symfisher.evaluate.accuracy.variants import TOLERANCE
 from symfisher.evaluate.domain import from_zero, testable_conditions
-from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of
+from symfisher.evaluate.matrices.arrays.nodes import Operation, angle, rank_of
 from symfisher.evaluate.matrices.arrays.vectorising import as_symbol, vectorised
 from symfisher.evaluate.matrices.quick import routines
 from symfisher.evaluate.matrices.quick.bounds import QuickBounds
@@ -24,8 +24,9 @@ from symfisher.evaluate.portable.lowering import written_out
 from symfisher.evaluate.portable.python import ARRAYS, define
 from symfisher.evaluate.portable.source import step_code
 from symfisher.precision import own_arb_precision
+from symfisher.program.constants import as_double, as_fraction
 from symfisher.program.instructions import ROUNDOFF, Program
-from symfisher.program.lowering import Lowering
+from symfisher.program.lowering import Lowering, is_constant
 from symfisher.result import Result
 
 MOST_ROWS = 256
@@ -130,3 +131,22 @@ class _OnArrays(Lowering):
         if isinstance(call, Operation):
             return self.emit(type(call).__name__, *map(self.place, call.args))
         return super()._call(call)
+
+    def _rewritten(self, expr: sp.Basic) -> sp.Basic:
+        """The phase of a wave, such as w x + phi, keeps its digits however many turns it makes."""
+        if isinstance(expr, sp.sin | sp.cos) and expr.args[0].is_Add | expr.args[0].is_Mul:
+            terms = (self._angle(term) or term for term in sp.Add.make_args(expr.args[0]))
+            return expr.func(sp.Add(*terms), evaluate=False)
+        return super()._rewritten(expr)
+
+    def _angle(self, term: sp.Expr) -> sp.Expr | None:
+        constants, others = sp.sift(sp.Mul.make_args(term), is_constant, binary=True)
+        data, powers = sp.sift(others, lambda x: rank_of(x) > 0, binary=True)
+        pairs = [x.as_base_exp() for x in powers]
+        is_exact = all(base in self.inputs and n.is_Integer and abs(n) < 4 for base, n in pairs)
+        if not (is_exact and len(data) == 1 and rank_of(term) == 1 and data[0] in self.inputs):
+            return None
+        turns = sp.Mul(*constants) / (2 * sp.pi)
+        high = as_fraction(float(as_double(turns)[0]))
+        low = as_fraction(float(as_double(turns - high)[0]))
+        return angle(data[0], high, low, *(x for pair in pairs for x in pair))

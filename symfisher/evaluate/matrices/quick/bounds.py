@@ -281,6 +281,12 @@ class QuickBounds:
 
     _eye = _places
 
+    def _angle(self, made: Value, x: Value, high: Value, _: Value, *powers: Value) -> Value:
+        rate = 7 * abs(high.term)
+        for base, exponent in zip(powers[::2], powers[1::2], strict=True):
+            rate *= self.write("pow", abs(base.term), exponent.term)
+        return replace(made, rel=3, off=1e-6 * rate * self._most(x) + TINY)
+
     def _smallest(self, made: Value, x: Value) -> Value:
         return replace(made, rel=x.rel, off=x.off and self.write("largest", x.off))
 
@@ -320,8 +326,9 @@ class QuickBounds:
                 "matmul", self._made("transposed", x), self._made("scaled_rows", w, x)
             )
         ulps, off = (x.by_columns, None) if x.by_columns and not w.rank else (x.rel, x.off)
-        weights = self.write("weights_error", made.term, x.term, w.term, w.rel, w.off or 0)
-        beside = self.write("gram_error", made.term, x.term, weights + 2 * ulps, off or 0, w.term)
+        moved = w.off and self.write("weights_error", made.term, x.term, w.term, w.off)
+        rel = plus(moved, w.rel, 2 * ulps) or 0
+        beside = self.write("gram_error", made.term, x.term, rel, off or 0, w.term)
         made = replace(made, off=self.write("beside_diagonal", made.term, beside), beside=beside)
         return made if off else replace(made, rows=(x.term, ulps, w.term, w.rel, w.off or 0))
 

@@ -107,5 +107,8 @@ def collected(product: sp.Expr, totals: Sequence[sp.Expr]) -> sp.Expr:
     """Collects each factor by the products of the totals, and factors their coefficients."""
     powers = (x.as_base_exp() for x in sp.Mul.make_args(product))
     return sp.Mul(
-        *((sp.collect(sp.expand(x), totals, sp.factor) if x.has(*totals) else x) ** n for x, n in powers)
+        *(
+            (sp.collect(sp.expand(x), totals, sp.factor) if x.has(*totals) else x) ** n
+            for x, n in powers
+        )
     )

@@ -158,13 +158,11 @@ def weighted_gram(x: Array, weights: Array) -> Array:
     return gram(half)
 
 
-def weights_error(found: Array, x: Array, w: Array, rel: float, off: Array) -> float:
+def weights_error(found: Array, x: Array, w: Array, off: Array) -> float:
     """Gives the error beside the two diagonal entries that the errors of the weights make."""
-    if not (np.ndim(off) or off):
-        return rel
     if smallest(w) > 1e-250 and (share := relative(off, w)) < 500:
-        return rel + share
-    return rel + largest(np.broadcast_to(off, w.shape) @ (x * x) / found.diagonal())
+        return share
+    return largest(np.broadcast_to(off, w.shape) @ (x * x) / found.diagonal())
 
 
 def gram_error(found: Array, x: Array, rel: float, off: Array, w: Array) -> float:
@@ -189,6 +187,19 @@ def innovations(x: Array, r: float) -> Array:
     found += x
     found[1:] *= 1 / np.sqrt((1 - r) * (1 + r))
     return found
+
+
+def angle(x: Array, high: float, low: float, *powers: float) -> Array:
+    """Factors of 24 bits have an exact product, from which the whole turns come off exactly."""
+    from fractions import Fraction
+
+    rate = Fraction(high) + Fraction(low)
+    for base, exponent in zip(powers[::2], powers[1::2], strict=True):
+        rate *= Fraction(base) ** int(exponent)
+    head, leading = float(np.float32(rate)), x.astype(np.float32).astype(float)
+    turns = head * leading
+    turns -= np.rint(turns)
+    return 2 * np.pi * (turns + (head * (x - leading) + float(rate - Fraction(head)) * x))
 
 
 def _neighbours(x: Array) -> Array:
