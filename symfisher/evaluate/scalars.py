@@ -17,6 +17,7 @@ from typing import Any
 import numpy as np
 import sympy as sp
 from flint import arb
+from numpy import True_, empty  # each look-up in the module shows on short vectors
 
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.dialects import BY_BALLS
@@ -51,6 +52,8 @@ _FEW = 300  # so many points cost a form little more than one does
 # taking them again doubles the time of a formula.
 np.empty(2**19)
 _SHORTCUT = """def shortcut({parameters}):
+    if {are_vectors} and x0.ndim == 1 and 0 < (count := len(x0)) <= BLOCK:
+        return table([{given}], count)
     if {are_numbers}:
         try:
             found = direct({floats})
@@ -182,6 +185,7 @@ class ScalarEvaluator:
         source = _SHORTCUT.format(
             parameters=listed([way.inputs[names.index(name)] for name in order]),
             are_numbers=" and ".join(f"type({x.name}) in numbers" for x in way.inputs) or True,
+            are_vectors=" and ".join(map(_is_vector, way.inputs)) or False,
             given=listed(way.inputs),
             floats=", ".join(f"float({x.name})" for x in way.inputs),
             assembled=f"array(({entries})).reshape{cells.shape}"
@@ -189,7 +193,8 @@ class ScalarEvaluator:
             else "float(found[0])",
         )
         numbers = frozenset({float, int, np.float64})
-        helpers = {"rescued": rescued, "on_vectors": on_vectors, "array": np.array}
+        helpers = {"rescued": rescued, "on_vectors": on_vectors, "table": table, "BLOCK": BLOCK}
+        helpers |= {"array": np.array, "ndarray": np.ndarray, "double": _DOUBLE}
         return define(source, {**namespace, **helpers, "numbers": numbers})["shortcut"]
 
     def _short_table(self, way: FastPath, names: tuple[str, ...]) -> Callable[..., Any]:
@@ -206,10 +211,10 @@ class ScalarEvaluator:
             found = quiet.copy().run(first, *values)
             out = found[0]
             if shape or not getattr(out, "ndim", 0) or id(out) in map(id, values):
-                out = np.empty((count, *shape))
+                out = empty((count, *shape))
                 for cell, i in stores:
                     out[cell] = found[i]
-            if found[-1] is not np.True_ and len(left := _failures(found[-1], count)):
+            if found[-1] is not True_ and len(left := _failures(found[-1], count)):
                 self._finish(out.reshape(count, -1), names, left, picked(values, left), skip=1)
             return out
 
@@ -275,6 +280,11 @@ class ScalarEvaluator:
             return self._cells.assembled([arb("nan")] * count)
         every, point = np.ones(count, bool), lambda: list(map(as_ball, used))
         return self._cells.assembled(self._evaluator.in_balls(every, point, (bits, bits)))
+
+
+def _is_vector(x: Input) -> str:
+    test = f"type({x.name}) is ndarray and {x.name}.dtype == double"
+    return test if x.name == "x0" else f"{test} and {x.name}.shape == x0.shape"
 
 
 def _failures(good: Any, count: int) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from functools import lru_cache, partial
+from functools import partial
 from types import MappingProxyType
 from typing import Any
 
@@ -58,7 +58,7 @@ class _Typed(ast.NodeTransformer):
     def _typed(self, node: ast.expr) -> ast.expr:
         number = node.operand if isinstance(node, ast.UnaryOp) else node
         is_number = isinstance(number, ast.Constant) and type(number.value) is float
-        return call("typed", node) if is_number else node
+        return ast.Subscript(ast.Name("typed"), node) if is_number else node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
@@ -71,9 +71,17 @@ class _Typed(ast.NodeTransformer):
         return node
 
 
+class _Numbers(dict[float, Any]):
+    def __init__(self, kind: type) -> None:
+        self._kind = kind
+
+    def __missing__(self, number: float) -> Any:
+        return self.setdefault(number, np.array(number, self._kind))
+
+
 def _dialect(kind: type, functions: dict[str, Any]) -> Dialect:
     names = {**ARRAYS.names, **functions, "or_else": lambda a, b: a if a is np.True_ else a | b()}
-    names["typed"] = lru_cache(4096)(partial(np.array, dtype=kind))
+    names["typed"] = _Numbers(kind)
     passes: Any = (*ARRAYS.passes, _Frugal, partial(_Typed, kind is np.longdouble))
     return Dialect(passes, MappingProxyType(names))
 

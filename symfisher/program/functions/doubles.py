@@ -8,6 +8,7 @@ from functools import cache
 from typing import Any
 
 import numpy as np
+from numpy import True_
 
 from symfisher.program.routines import doubles
 
@@ -40,7 +41,7 @@ def where(test: Any, yes: Any, no: Any) -> Any:
 
 def both(a: Any, b: Any) -> Any:
     """a & b, which NumPy computes slowly when only one is an array."""
-    return b if a is np.True_ else a if b is np.True_ else a & b
+    return b if a is True_ else a if b is True_ else a & b
 
 
 def trigamma(x: Any) -> Any:

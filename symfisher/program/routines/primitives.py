@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy import True_, ndarray
 
 Real = Any
 Flag = Any
@@ -49,11 +50,11 @@ def power_of_two(n: Real) -> Real:
 
 def within(x: Real, low: float, high: float) -> Flag:
     """Whether low <= x <= high; a single True if that holds everywhere."""
-    if type(x) is not np.ndarray:
-        return np.True_ if low <= x <= high else np.False_
+    if type(x) is not ndarray:
+        return True_ if low <= x <= high else np.False_
     # argmin starts up faster than min, and finds a nan too.
     if not x.size or (x.item(x.argmin()) >= low and x.item(x.argmax()) <= high):
-        return np.True_
+        return True_
     return (x >= low) & (x <= high)
 
 
