@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import sympy as sp
@@ -20,16 +20,25 @@ from symfisher.evaluate.portable.lowering import written_out
 from symfisher.evaluate.region import Region
 from symfisher.export.short.form import ShortForm
 from symfisher.export.short.notes import LIMITED, UNTESTED, where_digits_are_lost
-from symfisher.export.short.points import Sampler, is_ordinary
+from symfisher.export.short.points import Sampler, is_ordinary, on_log_scale
 from symfisher.export.short.probe import Probe
 from symfisher.export.short.rewrites.gammas import with_loggammas
 from symfisher.export.short.rewrites.sums import factored
-from symfisher.export.short.search import Search, Space
+from symfisher.export.short.search import Search
+from symfisher.export.short.space import Space
 from symfisher.export.short.standardised import standardised
 from symfisher.export.short.unguarded import as_printed, can_run
 from symfisher.result import Alias, Result
 
-__all__ = ["ShortForm", "as_written", "shortest"]
+__all__ = [
+    "ShortForm",
+    "TooLargeError",
+    "as_written",
+    "assumed_interval",
+    "factored",
+    "shortest",
+    "standardised",
+]
 
 _MOST_ROUNDS = 6
 
@@ -41,7 +50,7 @@ def as_written(result: Result, cells: Cells, inputs: Sequence[Input]) -> ShortFo
     if found := _probed(result, cells, inputs):
         probe, _ = found
         program = as_printed(exprs, probe.symbols, where)
-        failures = [probe.verdict(k, program.only([k])).failures for k in range(len(exprs))]
+        failures = [probe.verdict(k, program.only([k])).flaws for k in range(len(exprs))]
         tested = is_ordinary(probe.points)
         points, is_wrong = probe.points[:, tested], np.any(failures, axis=0)[tested]
         note = where_digits_are_lost(probe.symbols, points, is_wrong)
@@ -55,37 +64,22 @@ def shortest(result: Result, cells: Cells, inputs: Sequence[Input]) -> ShortForm
     if (found := _probed(result, cells, inputs)) is None:
         return None
     probe, sampler = found
-    exprs = probe.cells.entries
-    standard, where = standardised(exprs, probe.symbols, probe.params, sampler.moderate(12))
-    # The limits on observations come first, so that they are the first to be dropped.
-    intervals = {x.symbol: x.interval for x in reversed(inputs) if x.is_needed}
-    space = Space(probe, where, intervals | {d.symbol: assumed_interval(d.symbol) for d in where})
-    searches = [Search(k, _starts(standard[k], expr), space) for k, expr in enumerate(exprs)]
-    tested = None
+    space = Space(probe, result.about.params, sampler.moderate(12))
+    searches, tested = [Search(k, space) for k in range(len(cells.entries))], None
     for _ in range(_MOST_ROUNDS):
-        chosen = []
-        for search in searches:
-            if (best := search.best()) is None:
-                return None
-            chosen.append(best)
-        overflows, has_poles = space.overflows(*(c.verdict for c in chosen))
-        if tested == (tested := ((forms := [c.expr for c in chosen]), overflows.reach)):
+        chosen = list(takewhile(bool, (search.best() for search in searches)))
+        if len(chosen) < len(searches):
+            break
+        forms = [c.form for c in chosen if c]
+        overflows, has_poles = space.overflows(*(c.verdict for c in chosen if c))
+        if tested == (forms, overflows.reach):
             limits = overflows.limits()
-            used = [d for d in where if sp.Tuple(*forms, *limits).has(d.symbol)]
-            return ShortForm(forms, used, limits, has_poles, [LIMITED] * bool(limits))
-        # A rewritten form may cancel in places of its own.
-        program = as_printed(forms, probe.symbols, where)
-        probe.add(
-            np.hstack([sampler.cancelling(program), sampler.overflowing(program, overflows.reach)])
-        )
+            where = [d for d in space.where if sp.Tuple(*forms, *limits).has(d.symbol)]
+            return ShortForm(forms, where, limits, has_poles, [LIMITED] * bool(limits))
+        # A rewritten form may cancel or overflow in places of its own.
+        program, tested = space.program(forms), (forms, overflows.reach)
+        probe.add(np.hstack([sampler.cancelling(program), sampler.overflowing(program, tested[1])]))
     return None
-
-
-def _starts(standard: sp.Expr, written: sp.Expr) -> list[sp.Expr]:
-    starts = [standard, written]
-    with suppress(TooLargeError, ZeroDivisionError):
-        starts.append(factored(standard))
-    return starts
 
 
 def _probed(result: Result, cells: Cells, inputs: Sequence[Input]) -> tuple[Probe, Sampler] | None:
@@ -99,11 +93,11 @@ def _probed(result: Result, cells: Cells, inputs: Sequence[Input]) -> tuple[Prob
             return None
         if not can_run(program := as_printed(exprs, symbols)):
             return None
-        probe = Probe(replace(cells, entries=exprs), inputs, result.about.params)
+        probe = Probe(replace(cells, entries=exprs), inputs, result.about)
     except NotPortableError:
         return None
     narrowed = replace(result, domain=result.valid_domain, conditions=())
     region = Region(runnable(testable_conditions(narrowed, symbols)[1], symbols, result.where))
-    sampler = Sampler(inputs, lambda points: region.contains(points) & np.isfinite(points[0]))
+    sampler = Sampler(inputs, region, on_log_scale(exprs, symbols))
     probe.add(sampler.of_every_kind(program))
     return (probe, sampler) if sampler.is_covered_by(probe.points) else None

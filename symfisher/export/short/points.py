@@ -9,9 +9,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import sympy as sp
 
 from symfisher.evaluate.accuracy.ranges import LARGEST
 from symfisher.evaluate.accuracy.variants import Input
+from symfisher.evaluate.region import Region
 from symfisher.export.short.unguarded import all_values
 from symfisher.program.instructions import Program
 
@@ -34,11 +36,18 @@ def is_ordinary(points: Any, decades: int = _ORDINARY + 4) -> Any:
     return ((points == 0) | (abs(np.log10(abs(points))) <= decades)).all(axis=0)
 
 
-class Sampler:
-    """Draws the same points in every run. `contains` tells which of them meet the conditions."""
+def on_log_scale(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Basic]) -> Any:
+    """Which of the symbols stand by themselves in an exponent, and so are extreme at 100."""
+    terms = (term for e in exprs for call in e.atoms(sp.exp) for term in sp.Add.make_args(call.exp))
+    found = {term.as_coeff_Mul()[1] for term in terms}
+    return np.array([x in found and not x.is_nonnegative for x in symbols])
 
-    def __init__(self, inputs: Sequence[Input], contains: Callable[[Any], Any]) -> None:
-        self._inputs, self._contains = inputs, contains
+
+class Sampler:
+    """Draws the same points in every run."""
+
+    def __init__(self, inputs: Sequence[Input], region: Region, is_logarithm: Any) -> None:
+        self._inputs, self._region, self._is_logarithm = inputs, region, is_logarithm
         self._is_count = np.array([bool(x.symbol.is_integer) for x in inputs])
         self._random = np.random.default_rng(0)
 
@@ -144,16 +153,15 @@ class Sampler:
             found = np.where(zoom <= stops, trials[:, each, best], found)
             low, high = (grid[each, np.clip(best + s, 0, grid.shape[1] - 1)] for s in (-1, 1))
             grid = low[:, None] + (high - low)[:, None] * _GRID
-        for row in np.eye(len(found))[~self._is_count]:
-            for side in (1, -1):  # so near a boundary, rounding decides which side it is on
-                found = found[:, self._contains(found * (1 + side * _MARGIN * row[:, None]))]
-        return self._kept(found)
+        return self._well_inside(found)
 
     def _valid(self, decades: Callable[[tuple[int, int]], Any], count: int) -> Any:
         """Draws many more than are wanted, since conditions may tie the inputs together."""
         distances = 10.0 ** decades((len(self._inputs), 16 * count))
+        is_moved = self._is_logarithm[:, None] & (self._random.random(distances.shape) < 0.5)
+        distances = np.where(is_moved, abs(np.log(distances)), distances)
         rows = [self._placed(x, row) for x, row in zip(self._inputs, distances, strict=True)]
-        return self._kept(self._whole(np.array(rows)))[:, :count]
+        return self._well_inside(self._kept(self._whole(np.array(rows)))[:, : 2 * count])[:, :count]
 
     def _placed(self, x: Input, distances: Any) -> Any:
         """At these distances from an end of the interval or, less often, from 0 or ±1."""
@@ -169,6 +177,16 @@ class Sampler:
         counts = points[self._is_count]
         points[self._is_count] = np.clip(np.round(counts), -_LARGEST_COUNT, _LARGEST_COUNT) + 0.0
         return points
+
+    def _well_inside(self, points: Any) -> Any:
+        """Very near a boundary, rounding decides which side of it a point is on."""
+        for row in np.eye(len(points))[~self._is_count]:
+            for side in (1, -1):
+                points = points[:, self._contains(points * (1 + side * _MARGIN * row[:, None]))]
+        return self._kept(points)
+
+    def _contains(self, points: Any) -> Any:
+        return self._region.contains(points) & np.isfinite(points[0])
 
     def _kept(self, points: Any) -> Any:
         return points[:, self._contains(points)]

@@ -2,73 +2,75 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy as sp
 from flint import acb
 
 from symfisher.errors import AccuracyError
 from symfisher.evaluate.accuracy.across_poles import zeros_of_divisors
-from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, in_double_double
+from symfisher.evaluate.accuracy.variants import Input, in_double_double
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.evaluator import SMALLEST, Evaluator
 from symfisher.evaluate.portable.lowering import lower_portably
 from symfisher.evaluate.portable.python import ARRAYS
-from symfisher.export.short.points import is_ordinary
+from symfisher.export.short.points import is_ordinary, on_log_scale
 from symfisher.export.short.unguarded import outputs
 from symfisher.program.budget import Budget
 from symfisher.program.instructions import Program
+from symfisher.result import About
 
+_TOLERANCE = 2.5e-13  # a quarter of the rule, since a sample misses the very worst point
 _NUDGE = 2.0**-42  # so that rounding noise, taken for a slope, cannot excuse itself
 _TINY, _HUGE = 1e-250, 1e250  # beyond these, a value may underflow or overflow
+_LARGEST_LOGARITHM = 60
 _MOST_IN_BALLS, _STEPS_IN_BALLS = 100, 3e4
 
 
 class Verdict(NamedTuple):
-    """Masks of the ordinary points that fail, the extreme ones that are wrong, and the infinite.
+    """Masks of the points at which an expression falls short.
 
-    `gaps` counts the points at which it is nan, and may be.
+    `flaws` are the ordinary points without a right number, and `failures` those of them that the
+    rule cannot excuse. `overflows` are the others with a wrong number, and `gaps` those with nan.
     """
 
+    flaws: Any
     failures: Any
     overflows: Any
+    gaps: Any
     is_infinite: Any
-    gaps: int
     has_poles: bool
 
 
 class Probe:
     """Holds the true entries at a growing set of points."""
 
-    def __init__(self, cells: Cells, inputs: Sequence[Input], params: Collection[sp.Basic]) -> None:
-        self.cells, self.symbols = cells, [x.symbol for x in inputs]
-        self.params = params
-        self._may_be_tiny = np.array(
-            [[x.interval.least > 0 and x.symbol not in params] for x in inputs]
-        )
+    def __init__(self, cells: Cells, inputs: Sequence[Input], about: About) -> None:
+        self.cells, self.symbols, self.inputs = cells, [x.symbol for x in inputs], inputs
         source = in_double_double("precisely", lower_portably(cells.entries, self.symbols), inputs)
         self._precisely = ARRAYS.load(source)["precisely"]
         self._evaluator = Evaluator(cells, self.symbols, ())
-        rows = {x.name: row for row, x in enumerate(inputs)}
-        zeros = zeros_of_divisors(cells.entries, inputs)
-        self._zeros = [(rows[name], np.array(roots, float)) for name, roots in zeros]
-        self.points = np.empty((len(inputs), 0))
-        self._truth = np.empty((len(cells.entries), 0))
+        self._is_real = np.array([not x.is_integer for x in self.symbols])
+        self._is_observed = np.array([x in about.support.symbols for x in self.symbols])
+        self.is_logarithm = on_log_scale(cells.entries, self.symbols)
+        self._may_be_tiny = [
+            [x.interval.least > 0 and x.symbol not in about.params] for x in inputs
+        ]
+        self.points, self._truth = np.empty((len(inputs), 0)), np.empty((len(cells.entries), 0))
         self._is_ordinary, self._needs_number = np.empty((2, 0), bool)
 
     def add(self, points: Any) -> None:
         """Leaves out those whose entries are too costly to find."""
         truth, is_sure = self._in_double_doubles(points)
-        ordinary = is_ordinary(
-            np.where(self._may_be_tiny & (points > 1e-270), np.fmax(points, 1), points)
-        )
+        # A law with a small shape gives observations such as 1e-200.
+        ordinary = is_ordinary(np.where(self._may_be_tiny & (points > 1e-270), points + 1, points))
         # Where the formula has only a limit, that is needed at the zero of a divisor such as xi.
         needs_number = ~np.isnan(truth).any(axis=0)
-        for row, roots in self._zeros:
-            needs_number |= np.isin(points[row], roots)
+        rows = dict(zip((x.name for x in self.inputs), points, strict=True))
+        for name, roots in zeros_of_divisors(self.cells.entries, self.inputs):
+            needs_number |= np.isin(rows[name], np.array(roots, float))
         unsure = (np.flatnonzero(~is_sure & kind) for kind in (ordinary, ~ordinary))
         for k in np.hstack([places[:: len(places) // _MOST_IN_BALLS + 1] for places in unsure]):
             with suppress(AccuracyError), Budget(_STEPS_IN_BALLS):
@@ -83,9 +85,8 @@ class Probe:
     @np.errstate(all="ignore")
     def _in_double_doubles(self, points: Any) -> tuple[Any, Any]:
         found = self._precisely(*map(ARRAYS["exact"], points))
-        found = found if len(self._truth) > 1 else [found]
         values, is_sure = [], np.ones(points.shape[1], bool)
-        for x in found:
+        for x in found if len(self._truth) > 1 else [found]:
             value = np.where(x.error < np.inf, ARRAYS["rounded"](x), np.nan)
             is_sure &= ((x.error <= 1e-15 * abs(x.high)) | (x.scale < -1000)) & ~np.isnan(value)
             values.append(np.broadcast_to(value, is_sure.shape))
@@ -94,30 +95,41 @@ class Probe:
     @np.errstate(all="ignore")
     def verdict(self, entry: int, program: Program) -> Verdict:
         (found,), truth = outputs(program, self.points), self._truth[entry]
-        first, second = np.sqrt(abs(self._truth[list(self.cells.error_scales[entry])]))
-        scale = np.nan_to_num(np.fmax(abs(truth), first * second), posinf=_HUGE)
-        excess = abs(found - truth) - TOLERANCE * scale - _TINY
-        if (doubtful := np.flatnonzero((excess > 0) & (excess < np.inf))).size:
-            at = self.points[:, doubtful]
-            # Merely rounding the logarithm of 1e12 is like moving that input by 8 ulps.
-            ulps = np.where(is_ordinary(at, 6), 8, 16)
-            excess[doubtful] -= ulps * 2.0**-52 * _sensitivity(program, at)
+        is_right, is_excused = self._is_accurate(entry, program, found)
         is_huge, is_pole = abs(truth) > _HUGE, np.isnan(truth)
         # The slope of a huge value overflows, so it cannot be allowed for.
         is_close = ~(abs(np.log(found / truth)) > 1e-10) | np.isinf(found - truth)
-        is_right = (excess <= 0) | (is_huge & (found * np.sign(truth) > _HUGE) & is_close)
+        is_right |= is_huge & (found * np.sign(truth) > _HUGE) & is_close
         is_right |= is_pole & ~np.isfinite(found)
-        is_gap = np.isnan(found) & ~is_pole & (is_huge | ~self._needs_number)
-        is_wrong = ~(is_right | is_gap)
+        is_nan = np.isnan(found) & ~is_right
+        flaws = self._is_ordinary & ~(is_right | (is_nan & (is_huge | ~self._needs_number)))
+        is_far = (abs(self.points[self.is_logarithm]) > _LARGEST_LOGARITHM).any(axis=0)
+        failures = flaws & ~is_excused & ~is_far
+        overflows = ~(is_right | is_excused | is_nan | failures)
         has_poles = bool((is_pole & np.isinf(found)).any())
-        failures, overflows = is_wrong & self._is_ordinary, is_wrong & ~self._is_ordinary
-        return Verdict(failures, overflows, np.isinf(found), is_gap.sum(), has_poles)
+        return Verdict(flaws, failures, overflows, is_nan, np.isinf(found), has_poles)
+
+    def _is_accurate(self, entry: int, program: Program, found: Any) -> Any:
+        """Masks for when counts are exact, and for when an observed one is rounded as any input."""
+        truth = self._truth[entry]
+        first, second = np.sqrt(abs(self._truth[list(self.cells.error_scales[entry])]))
+        scale = np.nan_to_num(np.fmax(abs(truth), first * second), posinf=_HUGE)
+        excess = np.tile(abs(found - truth) - _TOLERANCE * scale - _TINY, (2, 1))
+        if (doubtful := np.flatnonzero((excess[0] > 0) & (excess[0] < np.inf))).size:
+            at = self.points[:, doubtful]
+            # Merely rounding the logarithm of 1e12 is like moving that input by 8 ulps.
+            changes = np.where(is_ordinary(at, 6), 8, 16) * 2.0**-52 * _slopes(program, at)
+            is_smooth = program.operations.isdisjoint(("select", "floor"))
+            for k, rows in enumerate(
+                [self._is_real, self._is_real | self._is_observed & is_smooth]
+            ):
+                excess[k, doubtful] -= changes[rows].sum(axis=0)
+        return excess <= 0
 
 
-def _sensitivity(program: Program, points: Any) -> Any:
-    """The change in the value for a relative change in each real input, added up."""
-    axes = np.eye(len(points))[[not symbol.is_integer for symbol in program.inputs]]
-    factors = 1 + _NUDGE * np.multiply.outer(axes.T, [0, 1, -1])
+def _slopes(program: Program, points: Any) -> Any:
+    """The change in the value for a relative change in each input."""
+    factors = 1 + _NUDGE * np.multiply.outer(np.eye(len(points)), [0, 1, -1])
     (values,) = outputs(program, factors[..., None] * points[:, None, None, :])
     changes = np.fmin.reduce(abs(values[:, 1:] - values[:, :1]), axis=1)
-    return np.nan_to_num(changes, posinf=0).sum(axis=0) / _NUDGE
+    return np.nan_to_num(changes, posinf=0) / _NUDGE

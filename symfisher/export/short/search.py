@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -12,21 +12,20 @@ import sympy as sp
 from sympy.core.function import AppliedUndef
 
 from symfisher.errors import AccuracyError, NotPortableError
-from symfisher.evaluate.accuracy.ranges import Interval
 from symfisher.evaluate.portable.library import routines
 from symfisher.evaluate.portable.lowering import Polynomial
-from symfisher.export.short.limits import Overflows
 from symfisher.export.short.points import LEVELS
-from symfisher.export.short.probe import Probe, Verdict
+from symfisher.export.short.probe import Verdict
 from symfisher.export.short.rewrites import rewritten
 from symfisher.export.short.rewrites.series import branches
-from symfisher.export.short.unguarded import as_printed, can_run, outputs
+from symfisher.export.short.space import Space
+from symfisher.export.short.unguarded import can_run
 from symfisher.program.budget import Budget
 from symfisher.program.instructions import Program
-from symfisher.result import Alias
 
 _MOST_TRIED, _PATIENCE = 150, 5
-_MOST_PATCHED, _MOST_BRANCHES, _STEPS_FOR_PATCHES = 3, 12, 1e6
+_MOST_PATCHED, _MOST_BRANCHES, _STEPS_FOR_PATCHES = 4, 12, 1e6
+_THRESHOLDS = (0, 1, -1, 10)
 _LONGEST = 400  # instructions
 _COST_OF_A_HELPER, _WORTH_OF_A_NAME = 25, 20
 _USUALLY_NATIVE = {"digamma", "trigamma", "expit", "logaddexp", "erfcx"}
@@ -34,90 +33,94 @@ _USUALLY_NATIVE = {"digamma", "trigamma", "expit", "logaddexp", "erfcx"}
 
 @dataclass(frozen=True)
 class Candidate:
-    """`reach` is the power of ten up to which its inputs give no wrong number."""
+    """`form` is `expr` as it is printed. Inputs up to 10**reach give no wrong number."""
 
     expr: sp.Expr
+    form: sp.Expr
     program: Program
     verdict: Verdict
     reach: int
 
-    @property
-    def faults(self) -> int:
-        return int(self.verdict.failures.sum() or not self.reach)
+    @cached_property
+    def passes(self) -> bool:
+        return bool(self.reach and not self.verdict.failures.any())
 
-    @property
+    @cached_property
+    def flaws(self) -> int:
+        """One that the rule excuses counts for little."""
+        excused = (self.verdict.flaws & ~self.verdict.failures).sum()
+        return int(self.verdict.failures.sum() + np.ceil(excused / 100) or not self.reach)
+
+    @cached_property
     def cost(self) -> float:
-        """Its length, with a charge for the points at which it is nan or has to be refused."""
+        """Its length, with a charge for the points at which it is nan, refused or just excused."""
         helpers = self.program.operations & routines().keys() - _USUALLY_NATIVE
-        refused = 2 * self.verdict.overflows.mean() + self.verdict.gaps / len(self.verdict.failures)
-        length = len(self.program.floating) - _WORTH_OF_A_NAME * self.expr.has(sp.Dummy)
-        return length + _COST_OF_A_HELPER * len(helpers) + 100 * refused
-
-
-class Space:
-    """What the entries share: the probe, and the ranges of the inputs and the named values."""
-
-    def __init__(
-        self, probe: Probe, where: Sequence[Alias], intervals: Mapping[sp.Basic, Interval]
-    ) -> None:
-        self.probe, self.where, self.intervals = probe, where, intervals
-        self._sizes = as_printed(list(intervals), probe.symbols, where)
-
-    def overflows(self, *verdicts: Verdict) -> tuple[Overflows, bool]:
-        """Also whether an infinite entry is to be nan: at a pole, or to spare narrow limits."""
-        has_poles = any(verdict.has_poles for verdict in verdicts)
-        for is_caught in (has_poles, True):
-            is_wrong = np.any(
-                [v.overflows & ~(v.is_infinite & is_caught) for v in verdicts], axis=0
-            )
-            sizes = outputs(self._sizes, self.probe.points[:, is_wrong])
-            if (found := Overflows(sizes, self.intervals, self.probe.params)).reach > LEVELS[-1]:
-                break
-        return found, is_caught
+        length = len(self.program.floating) - _WORTH_OF_A_NAME * self.form.has(sp.Dummy)
+        refused = 2 * self.verdict.overflows.mean() + self.verdict.gaps.mean()
+        return length + _COST_OF_A_HELPER * (len(helpers) + 1.4 * (self.flaws > 0) + 4 * refused)
 
 
 class Search:
-    """For one entry. It always rewrites next the form that fails at the fewest points."""
+    """For one entry. It always rewrites next whichever form has the fewest flaws."""
 
-    def __init__(self, entry: int, starts: Iterable[sp.Expr], space: Space) -> None:
+    def __init__(self, entry: int, space: Space) -> None:
+        starts, written = space.starts(entry), space.probe.cells.entries[entry]
         self._entry, self._space = entry, space
         self._candidates: dict[sp.Expr, Candidate] = {}
-        self._expanded: set[sp.Expr] = set()
+        self._expanded = {written}.difference(starts)
         self._budget = Budget(_STEPS_FOR_PATCHES)
-        for expr in starts:
+        self._choice: Candidate | None = None
+        for expr in (*starts, written):
             self._consider(expr)
 
     def best(self) -> Candidate | None:
-        """The forms that had passed are judged afresh, since the probe may have gained points."""
-        for old in self._passed():
-            self._candidates[old.expr] = self._judged(old.expr, old.program)
+        """The last choice stands if it is no worse at the points that the probe has gained."""
+        if last := self._choice:
+            self._choice = self._judged(last.expr, last.program)
+            if self._choice.passes and bool(self._choice.flaws) == bool(last.flaws):
+                return self._choice
+            self._candidates = {e: self._judged(e, c.program) for e, c in self._candidates.items()}
         self._rewrite()
+        if all(c.flaws for c in self._candidates.values()):
+            self._join()
         plain = [c for c in self._ranked() if not c.expr.has(AppliedUndef, Polynomial)]
         for start in plain[:_MOST_PATCHED]:
             if not self._passed():
                 self._patch(start)
-        return min(self._passed(), key=lambda c: c.cost, default=None)
+        self._choice = min(self._passed(), key=lambda c: c.cost, default=None)
+        return self._choice
 
     def _passed(self) -> list[Candidate]:
-        return [c for c in self._candidates.values() if not c.faults]
+        return [c for c in self._candidates.values() if c.passes]
 
     def _ranked(self) -> list[Candidate]:
-        return sorted(self._candidates.values(), key=lambda c: np.log2(1 + c.faults) + c.cost / 40)
+        return sorted(self._candidates.values(), key=lambda c: np.log2(1 + c.flaws) + c.cost / 40)
 
     def _rewrite(self) -> None:
         """Goes on until the best form is good, or the last few that were rewritten gave no gain."""
         fewest: list[int] = []
         while self._candidates and len(self._candidates) < _MOST_TRIED:
-            leader = min(self._candidates.values(), key=lambda c: (c.faults, c.cost))
-            fewest.append(leader.faults)
+            leader = min(self._candidates.values(), key=lambda c: (c.flaws, c.cost))
+            fewest.append(leader.flaws)
             fresh = [c for c in (leader, *self._ranked()) if c.expr not in self._expanded]
-            if not leader.faults:  # then only its own rewrites could have a wider range
+            if not leader.flaws:  # then only its own rewrites could have a wider range
                 fresh = [c for c in fresh if c is leader and c.reach < LEVELS[0]]
-            if not fresh or fewest.count(leader.faults) > _PATIENCE:
+            if not fresh or fewest.count(leader.flaws) > _PATIENCE:
                 return
             self._expanded.add(fresh[0].expr)
             for expr in rewritten(fresh[0].expr):
                 self._consider(expr)
+
+    def _join(self) -> None:
+        """Takes one form below a threshold and another above, if each is right on its side."""
+        ranked = sorted(self._candidates.values(), key=lambda c: c.cost)
+        for symbol, values in zip(self._space.intervals, self._space.sizes(), strict=True):
+            for at in _THRESHOLDS:
+                sides = (values < at, values >= at)
+                good = [[c for c in ranked if not c.verdict.flaws[side].any()] for side in sides]
+                if all(good):
+                    cases = (good[0][0].expr, symbol < at), (good[1][0].expr, True)
+                    self._consider(sp.Piecewise(*cases, evaluate=False))
 
     def _patch(self, start: Candidate) -> None:
         """Adds each branch with polynomials that mends some point."""
@@ -127,19 +130,25 @@ class Search:
         with suppress(AccuracyError):
             for branch in islice(found, _MOST_BRANCHES):
                 expr = sp.Piecewise(*kept, branch, (start.expr, True), evaluate=False)
-                if (patched := self._consider(expr)) and patched.faults < best.faults:
+                if (patched := self._consider(expr)) and patched.flaws < best.flaws:
                     best, kept = patched, [*kept, branch]
-                if not best.faults:
+                if best.passes:
                     return
 
     def _consider(self, expr: sp.Expr) -> Candidate | None:
         if expr not in self._candidates and not expr.has(sp.zoo, sp.I):
             with suppress(NotPortableError):
-                program = as_printed([expr], self._space.probe.symbols, self._space.where)
+                program = self._space.program([self._space.printed(expr)])
                 if len(program.floating) <= _LONGEST and can_run(program):
                     self._candidates[expr] = self._judged(expr, program)
         return self._candidates.get(expr)
 
     def _judged(self, expr: sp.Expr, program: Program) -> Candidate:
         verdict = self._space.probe.verdict(self._entry, program)
-        return Candidate(expr, program, verdict, self._space.overflows(verdict)[0].reach)
+        return Candidate(
+            expr,
+            self._space.printed(expr),
+            program,
+            verdict,
+            self._space.overflows(verdict)[0].reach,
+        )

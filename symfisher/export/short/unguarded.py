@@ -22,7 +22,6 @@ _IN_SCIPY = {name: name for name in ("exp1", "erfcx", "expit")} | {
     "digamma": "psi",
     "besseli": "iv",
     "besselk": "kv",
-    "besseli_scaled": "ive",
     "besselk_scaled": "kve",
 }
 _OPERATIONS: MappingProxyType[str, Callable[..., Any]] = MappingProxyType(
@@ -30,11 +29,12 @@ _OPERATIONS: MappingProxyType[str, Callable[..., Any]] = MappingProxyType(
     | {op: scipy(name) for op, name in _IN_SCIPY.items()}
     | {
         "div": operator.truediv,
-        "same": lambda x: x,
+        **dict.fromkeys(("same", "from_one"), np.positive),
         "select": np.where,
         "both": np.logical_and,
         "either": np.logical_or,
         "logaddexp": np.logaddexp,
+        "besseli_scaled": lambda n, x: scipy(f"i{n:g}e")(x) if n in (0, 1) else scipy("ive")(n, x),
         "trigamma": trigamma,
         "polygamma": polygamma,
     }

@@ -22,6 +22,7 @@ _REWRITES = (
     logarithms.without_overflow,
     exponentials.in_one_exponential,
     exponentials.with_first_term_out,
+    exponentials.joined,
     exponentials.with_scaled_functions,
     gammas.by_logarithms,
     gammas.with_gaps,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 
 import sympy as sp
 
@@ -57,25 +58,40 @@ def _homogeneous(field: Field, fraction: Fraction, place: int, p: sp.Expr, q: sp
 
 
 def with_first_term_out(expr: sp.Expr) -> Iterator[sp.Expr]:
-    """exp(t) - 1 or its reciprocal without the term in t, if some divisor is a factor of t."""
+    """exp(t) - 1 over t, and its reciprocal less 1/t, if it or a factor of t is a divisor."""
     divisors = {p.base for p in expr.atoms(sp.Pow) if p.exp.is_negative}
     for w in sp.ordered(filter(_is_exponential, expr.atoms(sp.exp, sp.Pow))):
-        if not divisors.isdisjoint(sp.Mul.make_args(t := _exponent(w))):
-            yield factored(expr.xreplace({w: 1 + t * _expm1_ratio(t)}))
+        if not divisors.isdisjoint([*sp.Mul.make_args(t := _exponent(w)), 1 - w, w - 1]):
+            smooth = expr.xreplace({w: 1 + t * _expm1_ratio(t)})
+            yield from (smooth, factored(smooth))
             for side in (1, -1):
                 power = (1 + 1 / (1 / (side * t) - _expm1_rest(side * t))) ** side
                 yield collected(expr.xreplace({w: power, 1 / w: 1 / power}))
 
 
+def joined(expr: sp.Expr) -> Iterator[sp.Expr]:
+    """The exponentials and powers of each product as one, which cannot be 0 times infinity."""
+
+    def as_one(*factors: sp.Expr) -> sp.Expr:
+        powers, others = sp.sift(factors, _is_exponential, binary=True)
+        if len(powers) < 2:
+            return sp.Mul(*factors)
+        return sp.Mul(*others, sp.exp(sp.factor_terms(sp.Add(*map(_exponent, powers)))))
+
+    yield expr.replace(sp.Mul, as_one)
+
+
 def with_scaled_functions(expr: sp.Expr) -> Iterator[sp.Expr]:
-    """erfc and Bessel's functions as an exponential times the rest. The exponentials may cancel."""
-    scaled = {
-        call: _erfcx(*call.args) * sp.exp(-(call.args[0] ** 2)) for call in expr.atoms(sp.erfc)
-    }
+    """Error functions, for either tail, and Bessel's as an exponential times the rest."""
+
+    def tail(x: sp.Expr, side: int) -> sp.Expr:
+        return 1 - side + side * _erfcx(side * x) * sp.exp(-(x**2))
+
+    for side in (1, -1) * expr.has(sp.erf, sp.erfc):
+        found = expr.replace(sp.erfc, partial(tail, side=side))
+        found = found.replace(sp.erf, lambda x, side=side: 1 - tail(x, side))
+        yield from (*joined(found), *joined(factored(found)))
     for kind, sign in ((sp.besseli, 1), (sp.besselk, -1)):
         rest = sp.Function(f"{kind.__name__}_scaled")
-        scaled |= {
-            call: rest(*call.args) * sp.exp(sign * call.args[1]) for call in expr.atoms(kind)
-        }
-    if scaled:
-        yield from (found := expr.xreplace(scaled), factored(found))
+        if scaled := {f: rest(*f.args) * sp.exp(sign * f.args[1]) for f in expr.atoms(kind)}:
+            yield from (found := expr.xreplace(scaled), factored(found))

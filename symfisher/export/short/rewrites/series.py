@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 
 import sympy as sp
 
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.scheme import patches_of
+from symfisher.evaluate.accuracy.tails import in_tails
 from symfisher.program.budget import Budget
 from symfisher.program.constants import as_fraction
 
@@ -23,6 +25,8 @@ def branches(
             yield from ((form, earlier & test & near) for form, near in found)
             earlier &= ~test
         return
+    for (form,), arguments in in_tails([expr]):
+        yield form, sp.And(*(a <= b for a, b in pairwise([sp.S.One, *arguments])))
     for (form,), x, low, high in patches_of([expr], [is_alone], intervals, budget):
         known = intervals.get(x) or assumed_interval(x)
         tests = [x >= as_fraction(low)] if known.low < low else []
