@@ -12,7 +12,6 @@ import numpy as np
 from symfisher.evaluate.portable.library import call
 from symfisher.evaluate.portable.python import ARRAYS, Dialect
 from symfisher.program.functions import long_doubles
-from symfisher.program.functions.doubles import scipy
 from symfisher.program.operations import FUNCTIONS
 
 BY_BALLS = frozenset(
@@ -86,7 +85,7 @@ def _dialect(kind: type, functions: dict[str, Any]) -> Dialect:
     return Dialect(passes, MappingProxyType(names))
 
 
-DOUBLES = _dialect(np.float64, {"digamma": scipy("psi")})  # one call, where ours makes thirty
+DOUBLES = _dialect(np.float64, {})
 LONG_DOUBLES = _dialect(
     np.longdouble,
     {op: long_doubles.by_balls(FUNCTIONS[op].ball, FUNCTIONS[op].array) for op in BY_BALLS}
