@@ -19,6 +19,7 @@ from scipy import special, stats
 import symfisher as sf
 from symfisher import export
 from symfisher import families as F
+from symfisher.export.autodiff import scalars
 from symfisher.result import Result
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*torch.jit.script:DeprecationWarning")
@@ -51,31 +52,43 @@ def exactly(function, points):
         return np.array([list(mp.diffs(function, mp.mpf(t), 2)) for t in points], float).T
 
 
+_SPECIAL = [
+    (sp.loggamma(a), mp.loggamma, [0.01, 0.7, 3, 1e4]),
+    (sp.gamma(x), mp.gamma, [0.2, 1, 20]),
+    (sp.digamma(x), mp.digamma, [-40.3, -0.7, 1e-3, 1, 1e8]),
+    (sp.trigamma(x), lambda t: mp.psi(1, t), [-40.3, -0.7, 1e-3, 1, 1e8]),
+    (sp.polygamma(2, a), lambda t: mp.psi(2, t), [0.1, 7]),
+    (sp.expint(1, a), mp.e1, [1e-5, 9e-4, 1e-3, 2, 50]),
+    (sp.uppergamma(a, 3), lambda t: mp.gammainc(t, 3), [1e-6, 0.5, 3, 3.1, 60]),
+    (sp.lowergamma(sp.Rational(7, 3), a), lambda t: mp.gammainc(7 / 3, 0, t), [1e-6, 2, 5]),
+    (sp.Function("besseli_scaled")(1, a), lambda t: mp.besseli(1, t) / mp.exp(t), [0.5, 20]),
+    (
+        sp.Function("erfcx")(x),
+        lambda t: mp.exp(t * t) * mp.erfc(t),
+        [-3, 0, 0.99, 1, 2.5, 1e3],
+    ),
+    (sp.Function("log1p_ratio")(x), lambda t: mp.log1p(t) / t, [-0.9, -0.124, 2e-3, 0.125]),
+    (sp.Function("expm1_ratio")(x), lambda t: mp.expm1(t) / t, [-9, -0.249, 2e-3, 0.25]),
+    (
+        sp.Function("digamma_rest")(a),
+        lambda t: mp.log(t) - 1 / (2 * t) - mp.digamma(t),
+        [0.1, 2, 50],
+    ),
+    (sp.Function("expit")(x), mp.sigmoid, [-50, 0, 1, 50]),
+    (sp.Function("logaddexp")(x, 0), lambda t: mp.log(1 + mp.exp(t)), [-50, 0, 50]),
+]
+
+
 @pytest.mark.parametrize(
-    ("expr", "function", "points"),
-    [
-        (sp.loggamma(a), mp.loggamma, [0.01, 0.7, 3, 1e4]),
-        (sp.gamma(x), mp.gamma, [0.2, 1, 20]),
-        (sp.digamma(x), mp.digamma, [-40.3, -0.7, 1e-3, 1, 1e8]),
-        (sp.trigamma(x), lambda t: mp.psi(1, t), [-40.3, -0.7, 1e-3, 1, 1e8]),
-        (sp.polygamma(2, a), lambda t: mp.psi(2, t), [0.1, 7]),
-        (sp.expint(1, a), mp.e1, [1e-5, 9e-4, 1e-3, 2, 50]),
-        (sp.uppergamma(a, 3), lambda t: mp.gammainc(t, 3), [1e-6, 0.5, 3, 3.1, 60]),
-        (sp.lowergamma(sp.Rational(7, 3), a), lambda t: mp.gammainc(7 / 3, 0, t), [1e-6, 2, 5]),
-        (sp.besseli(1, x), lambda t: mp.besseli(1, t), [-3, 0.5, 20]),
-        (
-            sp.Function("erfcx")(x),
-            lambda t: mp.exp(t * t) * mp.erfc(t),
-            [-3, 0, 0.99, 1, 2.5, 1e3],
-        ),
-        (sp.Function("expit")(x), mp.sigmoid, [-50, 0, 1, 50]),
-        (sp.Function("logaddexp")(x, 0), lambda t: mp.log(1 + mp.exp(t)), [-50, 0, 50]),
-    ],
-    ids=lambda part: str(part) if isinstance(part, sp.Basic) else "",
+    ("language", "expr", "function", "points"),
+    # The two share all routines but the first five.
+    [*(("jax", *case) for case in _SPECIAL[:5]), *(("torch", *case) for case in _SPECIAL)],
+    ids=lambda part: str(part) if isinstance(part, str | sp.Basic) else "",
 )
-def test_special_functions(xp, expr, function, points):
-    exported, (symbol,) = xp.load(formula_of(expr), plain=True), expr.free_symbols
-    found = derivatives(xp, lambda t: exported(**{symbol.name: t}), points)
+def test_special_functions(language, expr, function, points):
+    with library(language) as xp:
+        exported, (symbol,) = xp.load(formula_of(expr), plain=True), expr.free_symbols
+        found = derivatives(xp, lambda t: exported(**{symbol.name: t}), points)
     assert_allclose(found, exactly(function, points), rtol=2e-12, atol=1e-50)
 
 
@@ -99,15 +112,26 @@ def test_kinks_that_cancel_and_branches_for_one_point(xp):
     assert_allclose(found[:2], [[1, 0], [np.nan, -1 / np.pi]], atol=1e-15)
 
 
-@pytest.mark.parametrize(("kind", "tolerance"), [("float64", 1e-10), ("float32", 2e-3)])
-def test_both_sides_of_every_guard(xp, kind, tolerance):
+def test_both_sides_of_every_guard(xp):
     formula = F.gev(mu=0, sigma=1).fisher()
     shapes = np.float32([-0.4, -0.25, -0.1, -1e-3, 0, 1e-9, 0.01, 0.05, 0.125, 0.25, 0.5, 1, 2])
     function, (xi,) = xp.load(formula), formula.expr.free_symbols
     expected = [by_mpmath(formula.expr.diff(xi, n), {"xi": shapes.tolist()}) for n in range(3)]
-    found = derivatives(xp, lambda t: function(xi=t), shapes, kind)
-    assert found.dtype == kind
-    assert_allclose(found, expected, rtol=tolerance)
+    for kind, tolerance in [("float64", 1e-10), ("float32", 2e-3)]:
+        found = derivatives(xp, lambda t: function(xi=t), shapes, kind)
+        assert found.dtype == kind
+        assert_allclose(found, expected, rtol=tolerance)
+
+
+def test_without_a_short_form_each_point_takes_its_best(xp, monkeypatch):
+    """The formula as written is nan at 0, and a root of it has no relative accuracy."""
+    monkeypatch.setattr(scalars, "shortest", lambda *_: None)
+    function = xp.load(formula_of((sp.exp(x) - 1 - x) / x**2 - sp.exp(1) + 2))
+    points = [-3, 1e-20, 1e-3, 1, 20]
+    expected = exactly(lambda t: mp.hyp1f1(1, 3, t) / 2 - mp.e + 2, points)
+    for kind, tolerance in [("float64", 1e-11), ("float32", 1e-4)][: 1 + (xp.name == "torch")]:
+        found = derivatives(xp, lambda t: function(x=t), points, kind)
+        assert_allclose(found, expected, rtol=tolerance, atol=tolerance / 1e2)
 
 
 @pytest.mark.parametrize("name", ["student", "beta_bound", "normal_above"])
@@ -137,14 +161,14 @@ def test_points_outside_are_nan_and_add_nothing_to_a_gradient(xp):
 
 
 def test_types_follow_the_arrays(xp):
-    information = xp.load(F.weibull().fisher())
+    information = xp.jit(xp.load(F.weibull().fisher()))
     for kind in ("float32", "float64"):
         found = np.asarray(information(k=xp.array([1, 2], int), lam=xp.array(2, kind)))
         assert (found.dtype, found[:, 1, 1].tolist()) == (kind, [0.25, 1])
         found = np.asarray(information(k=0.1, lam=xp.array([[1]], kind)))
         assert (found.dtype, found.shape) == (kind, (1, 1, 2, 2))
         assert found[0, 0, 1, 1] == pytest.approx(0.01, rel=4 * float(np.finfo(kind).eps))
-    assert np.asarray(information(k=3, lam=10**10))[1, 1] == pytest.approx(9e-20)
+    assert np.asarray(information(k=3, lam=10**9))[1, 1] == pytest.approx(9e-18, 1e-6, 0)
     with pytest.raises(ValueError, match="real"):
         information(k=xp.array(1j, complex), lam=1)
     assert float(xp.load(F.normal(sigma=2).fisher())()) == 0.25
@@ -153,7 +177,7 @@ def test_types_follow_the_arrays(xp):
 def test_the_device_follows_the_tensors():
     with library("torch") as xp:
         points = xp.array([1.0, 2]).to("meta")
-        assert xp.load(F.gev().fisher())(xi=0.1, sigma=points).device == points.device
+        assert xp.load(F.gamma().fisher())(a=0.1, scale=points).device == points.device
         assert xp.load(line().crlb())(x=points).device == points.device
 
 
@@ -179,10 +203,24 @@ def test_branches_within_and_around_a_sum(xp):
     assert_allclose(slopes, [0.25, 2, 1, 1])
 
 
+def test_a_guard_serves_each_row_of_a_design():
+    model = sf.Gaussian(
+        mean="(t[i]^a - 1)/a", cov="1", params="a", given="t[i] > 0", index="i in 1..N"
+    )
+    with library("torch") as xp:
+        information, t = xp.load(model.fisher()), np.array([1.0, 2, 3])
+        in_a = derivatives(xp, lambda a: information(a=a, t=t), [0, 1e-12])
+        in_t = xp.backward(lambda t: information(a=0, t=t))(xp.array(t))
+    assert_allclose(in_a[:2, 0], [np.sum(np.log(t) ** 4) / 4, np.sum(np.log(t) ** 5) / 3], 1e-12)
+    assert_allclose(in_a[:, 1], in_a[:, 0], 1e-10)
+    assert_allclose(in_t, np.log(t) ** 3 / t, 1e-12)
+
+
 def test_a_finite_sum_at_many_points(xp):
-    mean = xp.load(F.betabinom().expect("log(1 + x)"))
-    expected = [stats.betabinom(9, shape, 0.7).expect(np.log1p) for shape in (1, 2.5)]
-    assert_allclose(xp.jit(lambda a: mean(a=a, b=0.7, n=9))(xp.array([1, 2.5])), expected, 1e-12)
+    model = sf.Gaussian(mean="exp(b*sqrt(i))", cov="1", params="b", index="i in 1..N")
+    information, i = xp.load(model.fisher()), np.arange(1, 10)
+    expected = [np.sum(i * np.exp(2 * slope * np.sqrt(i))) for slope in (-1, 0.3)]
+    assert_allclose(xp.jit(lambda b: information(b=b, N=9))(xp.array([-1, 0.3])), expected, 1e-13)
 
 
 @pytest.mark.parametrize(
@@ -219,17 +257,22 @@ def test_hard_matrices_are_right_or_nan(name):
 
 def test_jax_makes_no_callback_and_needs_no_doubles():
     jax = imported("jax")
-    exec(F.gev().code("jax"), space := {})
-    traced = jax.make_jaxpr(jax.grad(lambda xi: space["logpdf"](mu=0, sigma=1, xi=xi, x=2.0)))
+    exec(F.gamma().code("jax"), space := {})
+    traced = jax.make_jaxpr(jax.grad(lambda a: space["logpdf"](a=a, scale=1, x=2.0)))
     assert "callback" not in str(traced(0.1))
-    found = jax.jit(space["logpdf"])(mu=0, sigma=1, xi=0.1, x=2)
-    assert found == pytest.approx(stats.genextreme.logpdf(2, -0.1), rel=1e-5)
+    found = jax.jit(space["logpdf"])(a=0.1, scale=1, x=2)
+    assert found == pytest.approx(stats.gamma.logpdf(2, 0.1), rel=1e-5)
 
 
 @pytest.mark.parametrize("language", ["jax", "torch"])
 def test_what_cannot_be_written_is_refused_by_name(language):
     with pytest.raises(sf.NotPortableError, match="integral"):
         F.skewnorm().fisher().code(language)
+    with pytest.raises(sf.NotPortableError, match="segment"):
+        SMOOTH["segment"][0]().code(language)
+    with pytest.raises(sf.NotPortableError, match="depend on an index"):
+        i, j = sp.symbols("i j", integer=True)
+        formula_of(sp.Sum(sp.Sum(sp.exp(-a * i * j), (j, 0, i)), (i, 0, 99))).code(language)
     for plain in (False, True):
         with pytest.raises(sf.NotPortableError, match="besselk"):
             formula_of(sp.besselk(x, a)).code(language, plain=plain)
@@ -238,7 +281,7 @@ def test_what_cannot_be_written_is_refused_by_name(language):
 def test_the_files_pass_ruff(tmp_path):
     imported("ruff")
     for language in ("jax", "torch"):
-        (tmp_path / f"model_{language}.py").write_text(F.t().code(language))
+        (tmp_path / f"model_{language}.py").write_text(F.logistic().code(language, plain=True))
         (tmp_path / f"design_{language}.py").write_text(line().crlb().code(language))
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", tmp_path]
     done = subprocess.run(command, capture_output=True, text=True)

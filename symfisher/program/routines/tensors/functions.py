@@ -1,5 +1,6 @@
 """Special functions. Each branch gets a harmless argument where it is not taken."""
 
+import math
 from typing import Any
 
 from symfisher.program.routines.doubles import digamma, erfc_rest, trigamma
@@ -38,6 +39,22 @@ def expit(x: Array) -> Array:
 
 def logaddexp(a: Array, b: Array) -> Array:
     return xp.where(a > b, a, b) + xp.log1p(xp.exp(xp.where(a > b, b - a, a - b)))
+
+
+def log1p_ratio(u: Array) -> Array:
+    """log(1 + u)/u. The series is wide, since the quotient's derivatives cancel near 0."""
+    is_small = abs(u) < 0.125
+    near, far = xp.where(is_small, u, 0), xp.where(is_small, 1, u)
+    series = polynomial(-near, [1 / k for k in range(19, 0, -1)])
+    return xp.where(is_small, series, xp.log1p(far) / far)
+
+
+def expm1_ratio(u: Array) -> Array:
+    """(exp(u) - 1)/u. The series is wide, since the quotient's derivatives cancel near 0."""
+    is_small = abs(u) < 0.25
+    near, far = xp.where(is_small, u, 0), xp.where(is_small, 1, u)
+    series = polynomial(near, [1 / math.factorial(k) for k in range(14, 0, -1)])
+    return xp.where(is_small, series, xp.expm1(far) / far)
 
 
 def erfcx(x: Array) -> Array:
