@@ -140,6 +140,25 @@ def shapes(rng, n):
     return {"a": rng.uniform(0.5, 5, round(n**0.5))}
 
 
+def points(*names):
+    return lambda rng, n: {name: rng.uniform(0.1, 0.8, n) for name in names}
+
+
+def arma():
+    spectrum = "abs(1 + b*exp(-I*w))^2/abs(1 - a*exp(-I*w))^2"
+    return sf.Stationary(spectrum=spectrum, params="-1 < a < 1, -1 < b < 1")
+
+
+def arma_information(a, b):
+    cross = 1 / (1 + a * b)
+    return np.stack([1 / (1 - a**2), cross, cross, 1 / (1 - b**2)], -1).reshape(-1, 2, 2)
+
+
+def sensors():
+    steering, cov = {"a": "vector(exp(I*w*j), (j, 0, 63))"}, "P*a*a.H + identity(64)"
+    return sf.Gaussian(cov=cov, where=steering, complex=True, params="w", given="P > 0")
+
+
 CASES = {
     "logistic": (
         lambda: regression(F.bernoulli(), {"p": "sigmoid(X*b)"}).fisher(),
@@ -237,6 +256,17 @@ CASES = {
         lambda: F.dirichlet("K").fisher(),
         shapes,
         lambda a: np.diag(special.polygamma(1, a)) - special.polygamma(1, a.sum()),
+    ),
+    "one bit": (
+        lambda: F.normal(sigma=1).grouped([0]).fisher(),
+        points("mu"),
+        lambda mu: probit_weight(mu),
+    ),
+    "ARMA(1, 1)": (lambda: arma().fisher(), points("a", "b"), arma_information),
+    "line of sensors": (
+        lambda: sensors().fisher(),
+        points("w", "P"),
+        lambda w, P: P**2 * 64**2 * (64**2 - 1) / (6 * (1 + 64 * P)),
     ),
 }
 
