@@ -83,7 +83,8 @@ def description(result: Result) -> list[str]:
     """Lines that say what the result is, for the head of a file."""
     about = result.about
     lines = [wording.heading(about, inline) + ".", *wording.coordinates(about, inline)]
-    lines += [f"Model: {label} {inline(part)}" for label, part in about.declaration]
+    for label, part in about.declaration:
+        lines.append(f"Model: {label} {(text_of if isinstance(part, sp.Tuple) else inline)(part)}")
     if about.support.conditions:
         lines.append(f"Support: {', '.join(map(inline, about.support.conditions))}")
     return lines

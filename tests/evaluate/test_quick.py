@@ -129,6 +129,12 @@ def test_a_repeated_call_still_tests_its_arguments():
         entropy(C=np.tri(3))
 
 
+def test_a_vast_size_is_refused_before_it_takes_memory():
+    model = sf.Gaussian(mean="a*ones(N, 1)", cov="tridiagonal(N, (2, q))", params="a", given="q")
+    with pytest.raises(sf.SymfisherError, match=r"too many|more work"):
+        model.fisher().compile()(q=0.3, N=10**10)
+
+
 def test_a_result_is_never_one_of_the_arguments():
     mean, mu = normal().mean().compile(), np.ones(2)
     assert not any(np.shares_memory(mean(mu=mu), mu) for _ in range(2))

@@ -79,10 +79,9 @@ def with_first_try(interface: Interface, result: Result) -> Interface:
         most_rows = math.inf if is_dense else MOST_ROWS
         quick = Quick(result, [x.symbol for x in inputs], sizes, most_rows=most_rows)
         program = _portable(quick.bounded(is_fine=True))
-        scalars = [x.symbol for x in interface.scalars]
-        validity = validity_of(
-            testable_conditions(result, scalars)[1], interface.scalars, result.where
-        )
+        scalars = [replace(x, is_needed=x in inputs) for x in interface.scalars]
+        conditions = testable_conditions(result, [x.symbol for x in scalars])[1]
+        validity = validity_of(conditions, scalars, result.where)
     except SymfisherError:
         return interface
     shape = result_shape(result.expr, result.expr.shape) if result.expr.is_Matrix else ()

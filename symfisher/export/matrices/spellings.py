@@ -45,7 +45,7 @@ _CALLS = {
     "row_of": ("{0}[int({1})]", "{0}[{1} + 1, ]", "picked({0}, {1} + 1, ':').'"),
     "item": ("np.take({0}, np.intp({1}), mode='clip')", "entry_at({0}, {1}, 0)", "item"),
     "entry": ("{0}[np.intp({1}), np.intp({2})]", "entry_at", "entry"),
-    "total": ("np.sum", "sum", "total"),
+    "total": ("np.sum", "sum", "sum_of"),
     "summed_along": ("summed_along({0})", "rowSums(matrix({0}, ncol = {1}))", "summed_along"),
     "trace": ("np.trace", "sum(diag({0}))", "trace"),
     "smallest": ("np.min", "min", "min({0})"),
@@ -222,6 +222,7 @@ end""",
   x = sum(terms, axis);
   x = x + sum(terms - x / count, axis);
 end""",
+    "sum_of": "function x = sum_of(terms)\n  x = summed_along(terms.', numel(terms));\nend",
     "at_each_point": """function result = at_each_point(f, rank, varargin)
   values = cell(size(varargin));
   [shape, values{:}] = points(varargin{:});

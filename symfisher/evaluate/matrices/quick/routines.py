@@ -20,10 +20,14 @@ matmul, outer, full_like = np.matmul, np.multiply.outer, np.full_like
 
 
 def places(count: float) -> Array:
+    if count > 2**24:  # the slower ways take such a sum in blocks, or refuse it
+        raise ValueError
     return np.arange(count)
 
 
 def filled(x: float, *shape: float) -> Array:
+    if shape[0] * (shape[1] if shape[1:] else 1) > 2**24:
+        raise ValueError
     return np.full(tuple(map(int, shape)), float(x))
 
 
