@@ -334,6 +334,11 @@ class Printer:
                 return self.power(base, exponent), _POWER
             case ast.BinOp():
                 return self._operation(node)
+            case ast.Call(
+                ast.Name(id="negated"),
+                [ast.Compare(ast.Name(id=a) as x, [ast.Eq()], [ast.Name(id=b)])],
+            ) if a == b:
+                return self.call("is_missing", [x]), _ATOM
             case ast.Tuple(elts=items):
                 return self.spelt("tuple").format(self.listed(items)), _ATOM
         assert isinstance(node, ast.Call)
