@@ -86,9 +86,7 @@ def test_a_location_and_a_scale_are_taken_out():
     assert "z = lam * x" in F.exponential().score().code("python")
 
 
-@pytest.mark.parametrize(
-    "make", [F.cauchy, F.weibull, F.gamma, F.gumbel, in_logarithms]
-)
+@pytest.mark.parametrize("make", [F.cauchy, F.weibull, F.gamma, F.gumbel, in_logarithms])
 def test_extreme_inputs_give_the_value_or_nan(make):
     formula, random = make().score(), np.random.default_rng(5)
     expr, arguments = written_out(formula), {}

@@ -63,12 +63,17 @@ def shortest(result: Result, cells: Cells, inputs: Sequence[Input]) -> ShortForm
     if not any(x.is_needed for x in inputs):
         return as_written(result, cells, inputs)
     unnamed = (replace(x, name=f"x{k}") for k, x in enumerate(inputs))
-    return _searched(replace(result, steps=()), tuple(cells.entries), tuple(cells.error_scales), tuple(unnamed))
+    return _searched(
+        replace(result, steps=()), tuple(cells.entries), tuple(cells.error_scales), tuple(unnamed)
+    )
 
 
 @lru_cache(maxsize=32)  # for a formula that is written in several languages
 def _searched(
-    result: Result, entries: Sequence[sp.Expr], scales: Sequence[tuple[int, int]], inputs: Sequence[Input]
+    result: Result,
+    entries: Sequence[sp.Expr],
+    scales: Sequence[tuple[int, int]],
+    inputs: Sequence[Input],
 ) -> ShortForm | None:
     cells = Cells(list(entries), [], (), list(scales))
     if (found := _probed(result, cells, inputs)) is None:
