@@ -13,7 +13,7 @@ from symfisher.errors import ArgumentError
 if TYPE_CHECKING:
     from symfisher.model.formulas.formula import Formula
 
-LANGUAGES = ("python", "c", "r", "octave", "matlab", "jax", "torch")
+LANGUAGES = ("python", "c", "r", "octave", "matlab", "julia", "jax", "torch")
 Titled = tuple["Formula", str]
 
 

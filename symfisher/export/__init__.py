@@ -16,6 +16,7 @@ from symfisher.export.autodiff import of_tensors
 from symfisher.export.interface import Interface, of_scalars, of_short_form
 from symfisher.export.languages.autodiff import Jax, Tensors, Torch
 from symfisher.export.languages.c import C
+from symfisher.export.languages.julia import Julia
 from symfisher.export.languages.octave import Octave
 from symfisher.export.languages.python import Python
 from symfisher.export.languages.r import R
@@ -34,7 +35,7 @@ from symfisher.result import Result
 
 LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
     {"python": Python, "c": C, "r": R, "octave": Octave, "matlab": Octave}
-    | {"jax": Jax, "torch": Torch}
+    | {"julia": Julia, "jax": Jax, "torch": Torch}
 )
 
 
@@ -119,6 +120,8 @@ def _interface(result: Result, kind: type[Printer], taken: set[str], plain: bool
     if is_of_matrices:
         if kind is C:
             raise NotPortableError("C has no matrices, as python, r and octave do")
+        if kind is Julia:
+            raise NotPortableError("it holds a matrix symbol, which python, r and octave take")
         return _guarded(of_matrices(result, named), result, kind)
     reserved = kind.reserved_in_short() | OWN_NAMES | taken
     reserved |= {s.name for s in result.domain.symbols if is_macro(s.name)} if kind is C else set()

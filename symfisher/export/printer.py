@@ -18,7 +18,7 @@ from symfisher.export.names import escaped, is_generated
 from symfisher.export.wrapping import WIDTH, wrapped
 
 _OR, _AND, _COMPARISON, _SUM, _PRODUCT, _SIGN, _POWER, _ATOM = range(8)
-_OPERATORS: Mapping[type, tuple[str, int]] = {
+OPERATORS: Mapping[type, tuple[str, int]] = {
     ast.BitOr: ("|", _OR),
     ast.BitAnd: ("&", _AND),
     ast.Add: ("+", _SUM),
@@ -304,6 +304,11 @@ class Printer:
         text, strength = self._with_strength(node)
         return text if strength >= least else f"({text})"
 
+    def alone(self, node: ast.expr) -> str:
+        """For languages that spell a choice `(a ? b : c)`: alone, it needs no brackets."""
+        is_choice = isinstance(node, ast.Call) and ast.unparse(node.func) == "where"
+        return self.expression(node)[1:-1] if is_choice else self.expression(node)
+
     def operand(self, node: ast.expr) -> str:
         return self.expression(node, _ATOM)
 
@@ -345,15 +350,13 @@ class Printer:
         if ast.unparse(node.func) == "within":
             return self._with_strength(Expanded().visit(node))
         name = ast.unparse(node.func)
-        return self.call(name, node.args), _SUM if _has_operator(
-            self.calls.get(name, "")
-        ) else _ATOM
+        return self.call(name, node.args), _SUM if has_operator(self.calls.get(name, "")) else _ATOM
 
     def power(self, base: ast.expr, exponent: ast.expr) -> str:
         return f"{self.operand(base)}{self.spelt('**')}{self.operand(exponent)}"
 
     def _operation(self, node: ast.BinOp) -> tuple[str, int]:
-        sign, strength = _OPERATORS[type(node.op)]
+        sign, strength = OPERATORS[type(node.op)]
         sides, least = (node.left, node.right), [strength, strength + 1]
         if strength <= _AND:  # languages differ in how tightly these bind
             least = [strength if _is_like(side, node) else _SUM for side in sides]
@@ -410,7 +413,7 @@ class Printer:
         return [" ".join([*lines, "The result is NaN where the formula does not hold."])]
 
 
-def _has_operator(template: str) -> bool:
+def has_operator(template: str) -> bool:
     """Whether it has a space outside all brackets."""
     depths = accumulate((char in "([") - (char in ")]") for char in template)
     return any(char == " " and not depth for char, depth in zip(template, depths, strict=True))

@@ -3,11 +3,12 @@
 import os
 import shutil
 import subprocess
+from pathlib import Path
 
 import numpy as np
 import pytest
 
-LANGUAGES = ("python", "c", "r", "octave")
+LANGUAGES = ("python", "c", "r", "octave", "julia")
 _STRICT = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1"]
 
 
@@ -25,7 +26,8 @@ def run(language, folder, calls):
     """
     if language == "python":
         return [_in_python(*call) for call in calls]
-    printed = {"c": _in_c, "r": _in_r, "octave": _in_octave}[language](folder, calls)
+    runners = {"c": _in_c, "r": _in_r, "octave": _in_octave, "julia": _in_julia}
+    printed = runners[language](folder, calls)
     lines = printed.replace("NA", "nan").splitlines()
     return [np.array(line.split(), float) for line in lines]
 
@@ -92,6 +94,27 @@ def _in_r(folder, calls):
         lines += [source, f'cat(sprintf("%.17g", {call}), "\\n")']
     (folder / "main.R").write_text("\n".join(lines), encoding="utf-8")
     return output(folder, "Rscript", "--vanilla", "main.R")
+
+
+def julia(folder, script, *options):
+    """With a stand-in for SpecialFunctions. Compiling would take far longer than the calls do."""
+    start = f'pushfirst!(LOAD_PATH, raw"{Path(__file__).parent / "stand_in"}")'
+    (folder / "main.jl").write_text(f"{start}\n{script}", encoding="utf-8")
+    options = ("--startup-file=no", "--compiled-modules=no", *(options or ["--compile=min", "-O0"]))
+    return output(folder, "julia", *options, "main.jl")
+
+
+def _in_julia(folder, calls):
+    def value(v):
+        listed = f"[{_listed(getattr(v, 'values', v))}]".replace("inf", "Inf")
+        return f"Ref({listed})" if isinstance(v, Whole) else listed
+
+    lines = ['show_all(results) = println(join((x for r in results for x in transpose(r)), " "))']
+    for count, (source, name, arguments) in enumerate(calls):
+        lines += [f"module File{count}", source, "end"]
+        points = f"tuple.({', '.join(map(value, arguments.values()))})"
+        lines.append(f"show_all(Any[File{count}.{name}(point...) for point in {points}])")
+    return julia(folder, "\n".join(lines))
 
 
 def _in_octave(folder, calls):

@@ -11,7 +11,7 @@ import pytest
 import sympy as sp
 from evaluate.results import a, b, domain_of, k, n, x
 from export.cases import by_mpmath
-from export.runners import LANGUAGES, Whole, like, output, run
+from export.runners import LANGUAGES, Whole, julia, like, output, run
 from scipy import special, stats
 
 import symfisher as sf
@@ -223,6 +223,9 @@ def _session(language, folder, name, source, *expressions):
     if language == "python":
         exec(source, space := {})
         return np.concatenate([np.ravel(eval(text, space)) for text in expressions])
+    if language == "julia":
+        values = ", ".join(f"{re.sub('[a-z]+=', '', text)}..." for text in expressions)
+        return np.array(julia(folder, f'{source}join(stdout, [{values}], " ")').split(), float)
     if language == "r":
         script = f'{source}\ncat(sprintf("%.17g", c({", ".join(expressions)})))'
         (folder / "main.R").write_text(script, encoding="utf-8")

@@ -83,15 +83,8 @@ class C(Printer):
                 node = ast.BinOp(base, ast.Mult(), base)
         return super()._with_strength(node)
 
-    def _alone(self, node: ast.expr) -> str:
-        """Where nothing stands beside it, a choice needs no brackets."""
-        text = self.expression(node)
-        return (
-            text[1:-1] if isinstance(node, ast.Call) and ast.unparse(node.func) == "where" else text
-        )
-
     def listed(self, nodes: Iterable[ast.expr]) -> str:
-        return ", ".join(map(self._alone, nodes))
+        return ", ".join(map(self.alone, nodes))
 
     def power(self, base: ast.expr, exponent: ast.expr) -> str:
         is_whole = isinstance(exponent, ast.Constant) and isinstance(exponent.value, int)
@@ -194,11 +187,11 @@ class C(Printer):
         return self._type(self.kinds.names[name]) * is_new + name
 
     def assigning(self, name: str, value: ast.expr) -> str:
-        return f"{self._declaration(name)} = {self._alone(value)};"
+        return f"{self._declaration(name)} = {self.alone(value)};"
 
     def returning(self, values: Sequence[ast.expr]) -> list[str]:
         if not values[1:]:
-            return [f"return {self._alone(values[0])};"]
+            return [f"return {self.alone(values[0])};"]
         return [f"*_out{i} = {self.expression(x)};" for i, x in enumerate(values, start=1)]
 
     def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:

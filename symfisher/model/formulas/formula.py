@@ -250,7 +250,7 @@ class Formula(Public):
     def code(self, language: str, name: str | None = None, *, plain: bool = False) -> str:
         """Stand-alone source of the same function, in a language such as "python" or "c".
 
-        The others are "r", "octave" (MATLAB), "jax" and "torch".
+        The others are "r", "octave" (MATLAB), "julia", "jax" and "torch".
         With `plain` it is the formula as written, and its header says where that loses digits.
         """
         from symfisher import export  # few calls need it, and it is slow to load
