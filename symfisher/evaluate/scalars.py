@@ -295,11 +295,14 @@ def _failures(good: Any, count: int) -> Any:
 
 
 def _later_forms(scheme: Scheme, skip: int, count: Callable[[], Any]) -> Iterator[Variant]:
-    """In the order that is quickest for the `count` of points that are still left."""
+    """In the order that is quickest for the `count` of points that are still left.
+
+    That is 0 for plain numbers, on which every form in doubles is quick.
+    """
     tried_long = False
     for form in scheme.forms(skip):
         # No point is served both by this form and by long doubles, and few are mostly near a root.
-        if form.name == "with_underflow" and count() <= _FEW and scheme.long_double:
+        if form.name == "with_underflow" and 0 < count() <= _FEW and scheme.long_double:
             tried_long = True
             yield scheme.long_double
         yield form
@@ -310,7 +313,7 @@ def _later_forms(scheme: Scheme, skip: int, count: Callable[[], Any]) -> Iterato
 
 
 def _at_point(scheme: Scheme, values: Sequence[float], skip: int = 0) -> Sequence[float] | None:
-    for form in _later_forms(scheme, skip, lambda: 1):
+    for form in _later_forms(scheme, skip, lambda: 0):
         region, function = form.on_point
         try:
             if region(*values) and (found := function(*values))[-1]:
