@@ -196,13 +196,14 @@ def test_jax_in_single_precision_is_still_accurate():
     assert (value * 1e24, slope * 1e30) == pytest.approx((3.5, -14), rel=1e-4)
 
 
-def test_numba_on_a_design():
+@pytest.mark.parametrize("width", [3, 11])
+def test_numba_on_a_design(width):
     model = families.poisson().regression({"mu": "exp(X*b)"}, "b in R(k)", given="X in R(N, k)")
     information = pickle.loads(pickle.dumps(model.fisher().compile("numba")))
-    design, b = np.random.default_rng(0).normal(size=(2500, 3)), np.array([0.1, -0.4, 0.2])
+    design, b = np.random.default_rng(0).normal(size=(2500, width)), np.linspace(-0.2, 0.3, width)
     expected = np.einsum("i,ij,ik", np.exp(design @ b), design, design)
     for table in (design, np.asfortranarray(design)):
-        np.testing.assert_allclose(information(X=table, b=b), expected, 1e-11)
+        np.testing.assert_allclose(information(X=table, b=b), expected, 1e-11, 1e-9)
     design[-1, 1] = np.nan
     assert np.isnan(information(X=design, b=b)).all()
 

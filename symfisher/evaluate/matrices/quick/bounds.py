@@ -211,7 +211,7 @@ class QuickBounds:
         off = plus(self._times(a.off, b), self._times(b.off, a), both)
         span = made.interval if a is not b else Interval(0, made.interval.high)
         is_exact = _is_power_of_two(a) or _is_power_of_two(b)
-        made = replace(made, interval=span, rel=a.rel + b.rel + (not is_exact), off=off)
+        made = replace(made, interval=span, rel=a.rel + b.rel + int(not is_exact), off=off)
         if b.beside and not (a.rank or a.off) and a.interval.sign > 0:
             return replace(made, beside=a.rel + b.beside + 1)
         return made
