@@ -34,7 +34,6 @@ import symfisher as sf
 from symfisher.evaluate.arguments import keyword_for
 from symfisher.evaluate.portable.lowering import without_aliases
 
-REFUSALS = (sf.NotPortableError, sf.ArgumentError)
 SLOWEST = 3
 COMPILERS = ("numba", "jax", "jax-code")  # a first call at any size may include compiling
 
@@ -158,7 +157,10 @@ def report(interface, cases, sizes):
     for label, case in cases.items():
         try:
             row = list(MEASURES[interface](interface, *case))
-        except REFUSALS:
+        except (sf.NotPortableError, ValueError) as error:
+            # Exported code refuses a stack of vectors.
+            if not isinstance(error, sf.NotPortableError) and "takes one value" not in str(error):
+                raise
             row = []
         rows.append([*row, *[math.nan] * (1 + len(sizes) - len(row))])
         table.row(label, duration(rows[-1][0]), *rows[-1][1:])
