@@ -10,9 +10,7 @@ from itertools import takewhile
 import numpy as np
 import sympy as sp
 
-from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.errors import NotPortableError
-from symfisher.evaluate.accuracy.ranges import assumed_interval
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import from_zero, testable_conditions
@@ -24,22 +22,12 @@ from symfisher.export.short.notes import LIMITED, UNTESTED, where_digits_are_los
 from symfisher.export.short.points import Sampler, is_ordinary, on_log_scale
 from symfisher.export.short.probe import Probe
 from symfisher.export.short.rewrites.gammas import with_loggammas
-from symfisher.export.short.rewrites.sums import factored
 from symfisher.export.short.search import Search
 from symfisher.export.short.space import Space
-from symfisher.export.short.standardised import standardised
 from symfisher.export.short.unguarded import as_printed, can_run
 from symfisher.result import Alias, Result
 
-__all__ = [
-    "ShortForm",
-    "TooLargeError",
-    "as_written",
-    "assumed_interval",
-    "factored",
-    "shortest",
-    "standardised",
-]
+__all__ = ["ShortForm", "as_written", "shortest"]
 
 _MOST_ROUNDS = 6
 
