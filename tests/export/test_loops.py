@@ -183,14 +183,24 @@ CASES = {
         langevin,
         2,
     ),
+    "nested_roots": (
+        derived(
+            lambda: sf.ExponentialFamily(
+                cumulant="loggamma(a) + loggamma(b) - loggamma(a + b)", params="a > 0, b > 0"
+            ).inverse_mean()
+        ),
+        {"m1": [special.psi(2.5) - special.psi(3)], "m2": [special.psi(0.5) - special.psi(3)]},
+        lambda m1, m2: np.array([[2.5, 0.5]]),
+        0,
+    ),
     "two_unknowns": (
         derived(
             lambda: sf.ExponentialFamily(
                 cumulant="loggamma(a) - a*log(b)", params="a > 0, b > 0"
             ).inverse_mean()
         ),
-        {"m1": [special.psi(2.5) - np.log(4)], "m2": [-2.5 / 4]},
-        lambda m1, m2: np.array([[2.5, 4]]),
+        {"m1": [special.psi(2.5) - np.log(4), 1], "m2": [-2.5 / 4, -1]},
+        lambda m1, m2: np.array([[2.5, 4], [np.nan, np.nan]]),
         0,
     ),
 }

@@ -16,7 +16,7 @@ PYTHON = {
     """Gives the method a block of points at a time, as the columns of two tables."""
     table = np.array(np.broadcast_arrays(*numbers, *values), float)
     columns = table.reshape(len(table), -1)
-    blocks = np.array_split(columns, columns.shape[1] // 256 + 1, axis=1)
+    blocks = np.array_split(columns, columns.shape[1] // 4096 + 1, axis=1)
     found = np.hstack([method(f, x[: len(numbers)], x[len(numbers) :]) for x in blocks])
     return found.reshape(found.shape[:-1] + table.shape[1:])''',
     "quadrature": '''def quadrature(f, cuts, values):
@@ -25,26 +25,29 @@ PYTHON = {
     cuts = np.sort(np.fmin(np.fmax(cuts, low), high), axis=0)
     ends, half = np.vstack([cuts[:-1], cuts[1:]]), np.diff(cuts, axis=0) / 2
     reach = np.vstack([half, -half])
-    used = np.nonzero(np.isfinite(ends) & (abs(reach) > 0))
-    parts = beside_cut(f, ends[used], reach[used], values[:, used[1]])
-    value, mass, magnitude = (np.bincount(used[1], x, len(sign)) for x in parts)
+    used = np.argwhere(np.isfinite(ends) & (abs(reach) > 0))
+    blocks = (x.T for x in np.array_split(used, len(used) // 400 + 1))
+    parts = np.hstack([beside_cut(f, ends[i, j], reach[i, j], values[:, j]) for i, j in blocks])
+    value, mass, magnitude = (np.bincount(used[:, 1], x, len(sign)) for x in parts)
     is_good = (sign == 0) | ((magnitude <= 1e6 * mass) & (mass > 1e-200))
     return np.where(is_good, [sign * value, magnitude], np.nan)''',
     "beside_cut": '''def beside_cut(f, cut, reach, values):
     """The integral, its mass and its magnitude, in the logarithm s of the offset."""
 
-    def weighted(s, scale, cut, side, *values):
-        found = np.array(f(cut, side * np.exp(s), *values)) * (np.exp(s) / scale)
+    def weighted(s, cut, side, *values):
+        offset = np.exp(s)
+        found = np.array(f(cut, side * offset, *values)) * offset
         return np.where(np.isfinite(found[0] + found[1]), found, 0)
 
-    def packed(*arguments):  # so that the magnitude is integrated on the same nodes
-        value, magnitude = weighted(*map(np.real, arguments))
+    def around_peak(*arguments):  # as a complex number, so the magnitude shares the nodes
+        v, peak, scale, *given = map(np.real, arguments)
+        value, magnitude = weighted(peak + np.sinh(v), *given) * (np.cosh(v) / scale)
         return value + 1e-20j * magnitude
 
     given, top, pieces = (cut, np.sign(reach), *values), np.log(abs(reach)), np.arange(len(cut))
     s = np.minimum(np.sinh(np.arange(-7.19, 7.25, 0.24))[:, None] + np.minimum(top, 0), top)
     for _ in range(2):  # each scan narrows the range to where the integrand matters
-        nodes, (value, magnitude) = s, weighted(s, 1, *given)
+        nodes, (value, magnitude) = s, weighted(s, *given)
         is_large = magnitude >= 1e-18 * magnitude.max(axis=0)
         first = np.maximum(is_large.argmax(axis=0) - 1, 0)
         last = np.minimum(len(s) - is_large[::-1].argmax(axis=0), len(s) - 1)
@@ -55,10 +58,10 @@ PYTHON = {
     missed += 0 * f(cut, 1e-10 * np.clip(reach, -1, 1), *values)[0]  # an overflow may hide a peak
     mass, magnitude = np.sum(abs(value), axis=0), np.sum(magnitude, axis=0)
     scale = (mass + 1e-7 * magnitude) * (nodes[1] - nodes[0]) + 1e-300
-    ends = np.sort([s[0], nodes[abs(value).argmax(axis=0), pieces], s[-1]], axis=0)
-    options = {"args": (scale, *given), "atol": 1e-15, "rtol": 1e-15, "minlevel": 3}
-    found = integrate.tanhsinh(packed, ends[:2], ends[1:], **options)
-    total, error = scale * found.integral.sum(axis=0), scale * found.error.real.sum(axis=0)
+    peak = nodes[abs(value).argmax(axis=0), pieces]
+    options = {"args": (peak, scale, *given), "atol": 1e-15, "rtol": 1e-15, "minlevel": 4}
+    found = integrate.tanhsinh(around_peak, *np.arcsinh(s[[0, -1]] - peak), **options)
+    total, error = scale * found.integral, scale * found.error.real
     mass = np.maximum(mass * (nodes[1] - nodes[0]), abs(total.real))
     return total.real, mass, 1e20 * total.imag + 1e15 * (error + missed)''',
     "series_sum": '''def series_sum(f, marks, values):
@@ -66,7 +69,7 @@ PYTHON = {
     totals, done = np.zeros((3, marks.shape[1])), 0
     at, peak = np.arange(marks.shape[1]), np.fmax.reduce(marks)
     while len(at) and done < 2**20:
-        count = min(max(done, 64), 2**20 // len(at))
+        count = max(32, min(done, 2**17 // len(at)))
         index, done = marks[0, at] + done + np.arange(count + 1)[:, None], done + count
         found = np.array(f(index, *values[:, at]))
         is_lost = ~np.isfinite(found).all(axis=0)

@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.core.symbol import Str
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import numbered
@@ -199,6 +200,16 @@ class Scope:
     ) -> None:
         x = unknowns[0]
         self.domain = self.domain.extended(x)
+        excess = slopes[0] - targets[0]
+        line = (
+            None
+            if unknowns[1:] or is_open(slopes[0])
+            else as_linear(excess.as_numer_denom()[0], x.symbol)
+        )
+        if line and not x.integer:
+            inside = sp.And(*(c.func(line[1], c.rhs, evaluate=False) for c in x.conditions))
+            self.define([Alias(x.symbol, sp.Piecewise((line[1], inside), evaluate=False))])
+            return
         scope = Scope(self.file, self.domain)
         if unknowns[1:]:
             scope._solve(unknowns[1:], slopes[1:], targets[1:])
