@@ -57,9 +57,10 @@ PYTHON = {
     missed = np.sum(abs(value) * (is_lost[:-2] | is_lost[2:]), axis=0) * (s[-1] - s[0])
     missed += 0 * f(cut, 1e-10 * np.clip(reach, -1, 1), *values)[0]  # an overflow may hide a peak
     mass, magnitude = np.sum(abs(value), axis=0), np.sum(magnitude, axis=0)
-    scale = (mass + 1e-7 * magnitude) * (nodes[1] - nodes[0]) + 1e-300
+    # SciPy trusts the square of the last change, which in this unit must be below 1 as well.
+    scale = (1e-10 * mass + 1e-15 * magnitude) * (nodes[1] - nodes[0]) + 1e-300
     peak = nodes[abs(value).argmax(axis=0), pieces]
-    options = {"args": (peak, scale, *given), "atol": 1e-15, "rtol": 1e-15, "minlevel": 4}
+    options = {"args": (peak, scale, *given), "atol": 0.01, "rtol": 1e-14, "minlevel": 4}
     found = integrate.tanhsinh(around_peak, *np.arcsinh(s[[0, -1]] - peak), **options)
     total, error = scale * found.integral, scale * found.error.real
     mass = np.maximum(mass * (nodes[1] - nodes[0]), abs(total.real))
