@@ -338,3 +338,15 @@ def test_a_peak_that_doubles_cannot_compute_is_not_missed():
     """At the far peak, the exponent of the near one is too large to have a bound on its error."""
     integral = Integral((OFF_CENTRE - PHI) ** 2 / (OFF_CENTRE + PHI / 100), LINE)
     np.testing.assert_allclose(compiled(integral)(mu=-130, s=np.geomspace(1e-6, 1, 7)), 101, 1e-10)
+
+
+@pytest.mark.usefixtures("in_doubles_only")
+def test_doubles_do_not_drop_a_heavy_tail_that_they_cannot_compute():
+    """The divisor overflows on both sides, where up to a millionth of the integral is left."""
+    integral = Integral(
+        (1 + x**16) ** -a / (1 + x**16) ** sp.Rational(1, 16) / (1 + exp(-b * x)), LINE
+    )
+    shapes = np.linspace(0.02, 0.06, 300)
+    found = compiled(integral)(a=shapes, b=SPREAD[1])
+    assert 0 < np.isnan(found).sum() < 300
+    assert not (abs(16 * found / special.beta(1 / 16, shapes) - 1) > 1e-12).any()

@@ -12,7 +12,7 @@ import numpy as np
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.error_bounds import Bounds, Value
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
-from symfisher.evaluate.accuracy.ranges import assumed_interval
+from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.portable.python import ARRAYS, runs_on_arrays
 from symfisher.evaluate.portable.source import FLAG, REAL, Function, value_names
 from symfisher.program.instructions import ROUNDOFF, Instruction, Program
@@ -51,6 +51,16 @@ class _AtNodes(Bounds):
                 varying[place] = step
         self._varying = set(varying.values())
 
+    def _function(self, step: Instruction, span: Interval, *args: Value) -> Value:
+        """A function that has surely levelled off needs no digit of its argument."""
+        made, x = super()._function(step, span, *args), args[0]
+        if step.op not in ("exp", "expm1", "erfc") or not (made.needs and made.excess):
+            return made
+        depth = abs(x.term) if step.op == "erfc" else -x.term
+        is_level = depth > 800 + ROUNDOFF * (self.error(x) or 0)
+        needs = frozenset({is_level | self.write.all_of(self.tests(made.needs))})
+        return replace(made, needs=needs, excess=self.write("select", is_level, 0, made.excess))
+
     def _limited(self, value: Value, step: Instruction, least: float, most: float) -> Value:
         return value if step in self._varying else super()._limited(value, step, least, most)
 
@@ -59,7 +69,7 @@ class Kernel:
     """Runs a program on arrays that broadcast, so what is free of the nodes is computed once.
 
     A tiny value counts as an error. An integrand need not be tested for that at each node, since
-    its quadrature does not converge across the jump or the noise that the limits of doubles make.
+    its quadrature notices the zeros and the noise that the limits of doubles make.
     """
 
     def __init__(self, program: Program, is_integrand: bool = False) -> None:

@@ -244,15 +244,15 @@ class _InDoubles(Series):
 
     def _near(self, inputs: Sequence[Extended], indices: Any) -> Any:
         found = self._terms(self._total, inputs, indices[:, 0], indices[0] - indices[0, 0])
-        return np.concatenate([table for _, table in found], axis=2)
+        return (table for _, table in found)
 
     def _around(self, inputs: Sequence[Extended], indices: Any) -> Extended:
-        values, errors = self._near(inputs, indices)
+        values, errors = np.concatenate([*self._near(inputs, indices)], axis=2)
         return w.with_radius(values, ROUNDOFF * errors).filled()
 
     def _largest(self, inputs: Sequence[Extended], indices: Any, weights: Any) -> Any:
-        values, errors = self._near(inputs, indices)
-        return np.log2((abs(values) + ROUNDOFF * errors) @ weights)
+        sums = np.concatenate([abs(x) @ weights for x in self._near(inputs, indices)], axis=2)
+        return np.log2(sums[0] + ROUNDOFF * sums[1])
 
 
 def _fade(bits: int) -> tuple[int, int]:

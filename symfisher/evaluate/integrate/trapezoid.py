@@ -1,8 +1,8 @@
 """The first attempt at an integral: a double-exponential rule in doubles, on all pieces at once.
 
 The pieces meet in pairs, where each takes half of a node, so the trapezoid rule converges on their
-total as it does on a whole line. A node that doubles cannot compute counts as zero. Unless the
-integrand has died away there, that makes a jump, and halving the step then does not converge.
+total as it does on a whole line. A node that doubles cannot compute counts as zero, and the nodes
+beside a zero count as errors, so the integrand must have died away there.
 """
 
 from __future__ import annotations
@@ -62,10 +62,11 @@ class Trapezoid:
         for level in range(_MOST_LEVELS):
             step, before = 2.0**-level, sums[0, :, todo].T
             sums[..., todo] /= 2
-            sums += step * self._level(level, np.flatnonzero(todo[point]), sums[1] * _FAINT)
+            found = self._level(level, np.flatnonzero(todo[point]), sums[1] * _FAINT)
+            sums += step * found[:3]
             if level >= _COARSE_LEVELS - 1:
                 value, mass, noise = sums[..., todo]
-                change = abs(value - before) * max(1, 1 / (16 * step))
+                change = abs(value - before) * max(1, 1 / (16 * step)) + found[3][:, todo]
                 over = ~(change >= mass * 2.0**-bits + noise).any(axis=0)
                 places = np.flatnonzero(todo)[over]
                 error[:, places], todo[places] = (change + noise + 8 * ROUNDOFF * mass)[:, over], 0
@@ -77,14 +78,14 @@ class Trapezoid:
         return w.stacked([*map(w.with_radius, sums[0], error), *masses])
 
     def _level(self, level: int, chosen: Any, faint: Any) -> Any:
-        """The sums of the values, their sizes and their errors, over the nodes that are new."""
-        pieces, step, sums = self._pieces, 2.0**-level, np.zeros((3, *faint.shape))
+        """The sums of the values, sizes, errors and sizes beside a zero, over the new nodes."""
+        pieces, step, sums = self._pieces, 2.0**-level, np.zeros((4, *faint.shape))
         every = np.arange(step, _EXTENT, 2 * step) if level else np.arange(_EXTENT + 1.0)
         floor = _ALWAYS * (level < _COARSE_LEVELS)
         for kind in np.unique(self._kind[chosen]).tolist():
             some = chosen[self._kind[chosen] == kind]
             some = some[np.argsort(-self._extent[some], kind="stable")]
-            found = np.zeros((3, len(faint), len(some)))
+            found = np.zeros((4, len(faint), len(some)))
             counts = np.searchsorted(every, np.maximum(self._extent[some], floor), "right").clip(1)
             for block in blocks(len(some), counts[0]):
                 found[..., block] = self._block(
@@ -108,7 +109,10 @@ class Trapezoid:
         if not is_known.all():
             np.copyto(table, 0, where=~is_known)
         (value, noise), sizes = table @ weight, abs(table[0])
-        mass = sizes @ weight
+        mass, edge = sizes @ weight, 0 * value
+        if level >= _COARSE_LEVELS - 1 and (is_zero := sizes == 0).any():
+            edge = (sizes[..., :-1] * is_zero[..., 1:]) @ weight[:-1]
+            edge += (sizes[..., 1:] * is_zero[..., :-1]) @ weight[1:]
         if level < _COARSE_LEVELS:
             sizes *= weight
             least = np.maximum(faint[:, point] / self._length[rows], _FAINT * mass * step)
@@ -119,7 +123,7 @@ class Trapezoid:
             value[_diverges(sizes)] = np.nan
             is_lost = ~is_known if kind & 2 else ~sizes.any(axis=0)
             self._note_lost(rows, is_lost[:, : _PROBED + 1], scale * distance, bool(kind & 2))
-        return value, mass, noise
+        return value, mass, noise, edge
 
     def _note_lost(self, rows: Any, is_lost: Any, t: Any, is_outward: bool) -> None:
         """Of a tail that starts within the range of doubles, the last node stands for all."""
