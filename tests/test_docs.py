@@ -16,6 +16,7 @@ from functools import reduce
 from pathlib import Path
 
 import pytest
+from export.libraries import imported
 
 import symfisher
 from symfisher.cli import main
@@ -68,6 +69,8 @@ def in_an_empty_directory(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", [p for p in PAGES if blocks(p, "python")], ids=lambda p: p.name)
 def test_python_blocks(page):
+    if page.stem == "ngboost":
+        imported("ngboost")
     namespace = {"__name__": "__main__"}
     for line, block in blocks(page, "python"):
         test = doctest.DocTestParser().get_doctest(block, namespace, page.name, str(page), line)
