@@ -9,6 +9,7 @@ from scipy import special
 
 import symfisher as sf
 from symfisher import export
+from symfisher.export.short.form import ShortForm
 from symfisher.result import Result
 
 F = sf.families
@@ -75,8 +76,9 @@ def test_no_domain_error(tmp_path, monkeypatch):
     assert np.isnan(np.concatenate(found[2:])).all()
 
 
-def test_an_order_that_is_a_symbol(tmp_path):
+def test_an_order_that_is_a_symbol(tmp_path, monkeypatch):
     m = sp.Symbol("m", integer=True, positive=True)
+    monkeypatch.setattr(export, "as_written", lambda *_: ShortForm([sp.polygamma(m, a)]))
     source = export.code(Result(sp.polygamma(m, a), domain_of(m, a)), "julia", "f", plain=True)
     (found,) = run("julia", tmp_path, [(source, "f", {"m": [2, 3], "a": 1.5})])
     np.testing.assert_allclose(found, special.polygamma([2, 3], 1.5), rtol=1e-13)

@@ -7,6 +7,7 @@ import math
 import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from graphlib import TopologicalSorter
 from itertools import takewhile
 
 from symfisher.evaluate.accuracy.ranges import Interval, interval_of
@@ -166,8 +167,8 @@ class Julia(Printer):
             case "polynomial", [x, ast.Tuple(elts=items)]:
                 return f"evalpoly({self.alone(x)}, ({self.listed(reversed(items))}))"
             case "polygamma", [order, x] if not isinstance(order, ast.Constant):
-                whole = f"(m, x) -> isinteger(m) ? polygamma(Int(m), x) : NaN, {self.listed([order, x])}"
-                return f"{self.helper('or_nan')}({whole})"
+                whole = "(m, x) -> isinteger(m) ? polygamma(Int(m), x) : NaN"
+                return f"{self.helper('or_nan')}({whole}, {self.listed([order, x])})"
             case "refuse", [ast.Constant(value=str(text))]:
                 return self.calls[name].format(f'"{text}"')
             case "where", _:
@@ -245,14 +246,8 @@ class Julia(Printer):
         last = f"{float(count) - 1}" if count[0].isdigit() else f"({count} - 1)"
         return f"for {'_' if variable == 'pass_' else variable} in 0.0:{last}"
 
-    def private(self) -> dict[str, str]:
-        """Each comes after those that it calls, which Julia would otherwise have to box."""
-        found = super().private()
-        names = map(self.function_name, [*self.used_helpers, *self.functions])
-        return {name: found[name] for name in names}
-
     def file(self, head: str, publics: Mapping[str, str], private: Mapping[str, str]) -> str:
-        body = "\n\n".join([*private.values(), *publics.values()])
+        body = "\n\n".join([*_callees_first(private), *publics.values()])
         if private:
             for name in publics:  # a variable of that name would be global too
                 variable = rf'(#.*|".*"|function \w+)|(?<![\w.]){name}(?![\w=])'
@@ -315,6 +310,15 @@ class Julia(Printer):
             "replace(result, Inf => NaN, -Inf => NaN)" if shape else "isinf(result) ? NaN : result"
         )
         return lines + [f"{self.indent}return {finite}"] * has_poles
+
+
+def _callees_first(functions: Mapping[str, str]) -> list[str]:
+    """Julia boxes a local function that is defined after its caller, which is slow."""
+    calls = {
+        name: [x for x in re.findall(r"\b_\w+(?=\()", text) if x != name]
+        for name, text in functions.items()
+    }
+    return [functions[name] for name in TopologicalSorter(calls).static_order()]
 
 
 def _as_float(node: ast.expr) -> ast.expr:
