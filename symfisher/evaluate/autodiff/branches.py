@@ -24,6 +24,7 @@ _ALWAYS: _Need = frozenset({frozenset()})
 
 _TESTS = ("compare", "positive", "nonnegative", "zero", "nonzero", "both", "either", "negated")
 _STEPS = ("floor", "whole", "quotient", "remainder", "within", "definite", "rank", "midpoint")
+_CHEAP = ("add", "sub", "neg", "mul", "powi")
 _LINEAR = ("add", "sub", "neg", "abs", "select", "same")
 
 
@@ -120,7 +121,7 @@ class _Writer(InOrder):
         self._differentiated = self._behind(program.outputs[:count], moving)
         for place, step in self.steps.items():
             args = [
-                self.emit("only", self._test(gates[place, k]), self.places[arg])
+                self._gated(self._test(gates[place, k]), arg)
                 if (place, k) in gates
                 else self.places[arg]
                 for k, arg in enumerate(step.args)
@@ -154,6 +155,18 @@ class _Writer(InOrder):
         cases = ([outcome(*x) for x in case] for case in sorted(map(sorted, need)))
         every = (reduce(partial(self.emit, "both"), case) for case in cases)
         return reduce(partial(self.emit, "either"), every)
+
+    def _gated(self, test: int, place: int) -> int:
+        """What is cheap is computed again behind the gate of its input, so that few are needed."""
+        if not self._is_cheap(place) or (step := self.steps[place]).op == "input":
+            return self.emit("only", test, self.places[place])
+        args = (self._gated(test, x) if x in self.moving else self.places[x] for x in step.args)
+        return self.emit(step.op, *args, detail=step.detail)
+
+    def _is_cheap(self, place: int) -> bool:
+        op, args, _ = self.steps[place]
+        moving = [x for x in args if x in self.moving]
+        return op == "input" or (op in _CHEAP and len(moving) == 1 and self._is_cheap(moving[0]))
 
     def _copied(self, place: int, step: Instruction, args: list[int]) -> int:
         op, detail = step.op, step.detail

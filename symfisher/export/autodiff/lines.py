@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import sympy as sp
 
+from symfisher.evaluate.accuracy.ranges import Interval
 from symfisher.evaluate.accuracy.variants import Input, listed
 from symfisher.export.readable.lowering import ReadableLowering
 from symfisher.export.readable.naming import Names
@@ -106,11 +107,20 @@ class _Body(Body):
             if self.steps[x].op == "only":
                 self._name(x)
         found = super()._computed(place, step)
+        if step.op == "total" and args[0].interval.low >= 0:
+            return replace(found, interval=Interval(0))
         if step.op == "negated":
             return replace(found, cost=0)
         if step.op in ("only", "rough"):
             return replace(found, interval=args[-1].interval, words=args[-1].words)
         return replace(found, words=None) if step.op in ("index", "constant", "matmul") else found
+
+    def _name(self, place: int, wish: str | None = None) -> None:
+        """What is computed from x behind a gate is still named after x."""
+        words = self.values[place].words
+        super()._name(place, wish)
+        if self.steps[place].op == "only":
+            self.values[place] = replace(self.values[place], words=words)
 
     def _wishes(self, place: int) -> Iterator[str | None]:
         step = self.steps[place]

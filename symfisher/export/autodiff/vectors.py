@@ -158,6 +158,13 @@ class OnVectors(InOrder):
                 return self.emit(
                     "cells", *cells, detail=inner[0].detail if op == "above" else len(cells)
                 )
+        if op == "tridiagonal_solve":
+            return super().emit("tridiagonal", args[0], args[1], args[-1])
+        if op == "compare" and detail == "==" and inner[0].op == "total":
+            terms = self.instructions[inner[0].args[0]]
+            zero, one = self._number(0), self._number(1)
+            if terms.op == "select" and (*terms.args[1:], args[1]) == (zero, one, zero):
+                return super().emit("every", terms.args[0])
         is_first = op == "item" and args[1] == self._number(0)
         return (
             super().emit("first", args[0]) if is_first else super().emit(op, *args, detail=detail)

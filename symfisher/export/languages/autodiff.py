@@ -25,6 +25,7 @@ _ON_NUMBERS = {
     "rows_of": "len",
     "columns_of": "{0}.shape[1]",
     "roundoff": "(xp.finfo({0}.dtype).eps / 2)",
+    "every": "{0}.all()",
     "first": "{0}[0, 0]",
     "flattened": "{0}.reshape(-1)",
     "total_along": "xp.sum",
