@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from functools import partial
+from functools import lru_cache, partial
 from types import MappingProxyType
 
 from symfisher.errors import ArgumentError, NotPortableError
@@ -130,10 +130,16 @@ def _interface(result: Result, kind: type[Printer], taken: set[str], plain: bool
     if kind in (Python, R, Octave) and has_loops(result):
         form: ShortForm | None = with_loops(result, cells, reserved, constants)
     else:
-        form = (as_written if plain else shortest)(result, cells, inputs)
+        form = as_written(result, cells, inputs) if plain else _shortest(result)
     if form is None:
         return _guarded(of_scalars(result, named, kind.knows_lengths), result, kind)
     return of_short_form(result, form, inputs, reserved, constants, kind.knows_lengths)
+
+
+@lru_cache(maxsize=64)
+def _shortest(result: Result) -> ShortForm | None:
+    """The search takes seconds, and serves every language."""
+    return shortest(result, Cells.of(result.expr), inputs_of(result))
 
 
 def _guarded(interface: Interface, result: Result, kind: type[Printer]) -> Interface:
