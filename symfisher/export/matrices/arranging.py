@@ -280,7 +280,7 @@ class _Arranging:
                 spread = on.total(w * (x - mean) ** 2) - on.total(w * (x - mean)) ** 2 / mass
             else:
                 continue
-            spread = self._named(spread, "spread", is_positive=True)
+            spread = self._named(spread, "squares", is_positive=True)
             changes = {first: mean * mass, second: spread + mean**2 * mass, on.total(weight): mass}
             found = [in_powers_of(e.xreplace(changes), spread, mass) for e in exprs]
             if any(sp.denom(e).has(spread) for e in found):

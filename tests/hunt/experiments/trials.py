@@ -1,6 +1,7 @@
 """Experiments by their seeds, some made part of a larger one, and what must hold of each."""
 
 import importlib
+import inspect
 import keyword
 import pickle
 import random
@@ -142,8 +143,7 @@ def is_handed_over(trial):
     if trial.names["info"].is_closed_form:
         exec(trial.run('info.code("python", "exported")'), scope := {})
         trial.names["exported"], at = scope["exported"], trial.case.at
-        code = scope["exported"].__code__
-        taken = code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
+        taken = inspect.signature(scope["exported"]).parameters
         point = {name: x for name, x in at.items() if {name, f"{name}_"} & set(taken)}
         truth = np.atleast_2d(trial.case.information(at))
         trial.compare("exported", point, truth, trial.case.tolerance)
