@@ -34,7 +34,7 @@ def polygamma(order: Any, x: Array) -> Array:
 def expit(x: Array) -> Array:
     """The library's own loses its slope for large x."""
     small = xp.exp(xp.where(x > 0, -x, x))
-    return xp.where(x > 0, 1 - small / (1 + small), small / (1 + small))
+    return xp.where(x > 0, 1, small) / (1 + small)
 
 
 def logaddexp(a: Array, b: Array) -> Array:

@@ -15,8 +15,8 @@ from symfisher.program.routines.tensors import (
 
 
 def column(x: Array) -> Array:
-    if x.shape[1:] not in ((), (1,)):
-        raise ValueError("a vector takes one value in each call; use vmap for more")
+    if x.shape[1:] not in ((), (1,)) or 0 in x.shape:
+        raise ValueError("a vector has one axis and is not empty; use vmap for several")
     return x.reshape(-1, 1)
 
 
