@@ -350,3 +350,11 @@ def test_doubles_do_not_drop_a_heavy_tail_that_they_cannot_compute():
     found = compiled(integral)(a=shapes, b=SPREAD[1])
     assert 0 < np.isnan(found).sum() < 300
     assert not (abs(16 * found / special.beta(1 / 16, shapes) - 1) > 1e-12).any()
+
+
+def test_a_faint_peak_of_an_expanded_power():
+    found = compiled(Integral(exp(-x) / sp.expand(1 + (mu - s * x) ** 4), HALF_LINE))(mu=442, s=10)
+    with mp.workdps(30):
+        cuts = [0, 5, 20, 40, 44, 44.2, 44.4, 46, 60, mp.inf]
+        expected = mp.quad(lambda t: mp.exp(-t) / (1 + (442 - 10 * t) ** 4), cuts)
+    assert found / expected == pytest.approx(1, abs=1e-11)

@@ -90,8 +90,9 @@ def _telling_zeros(part: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
             yield part.exp
     elif part.is_Pow:
         yield part.base
-        if _degree(part.base, x) == 2:
-            yield part.base.diff(x)
+        degree = _degree(part.base, x)
+        if degree == 2 or (2 < degree <= 8 and part.exp.is_negative):
+            yield part.base.diff(x, int(degree) - 1)  # the mean of its roots
         if not part.exp.is_Rational and not part.base.is_Atom:
             yield part.base - 1  # where a high power turns from tiny to huge
     elif part.is_Mul:
