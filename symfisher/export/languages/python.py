@@ -63,6 +63,11 @@ _HELPERS = methods.PYTHON | {
     result = np.stack(entries, axis=-1, dtype=float)
     result[~valid] = np.nan
     return result.reshape(*valid.shape, len(rows), len(rows[0]))""",
+    "partly": '''def partly(test, function, x, otherwise):
+    """As np.where(test, function(x), otherwise), with the function only where it is needed."""
+    result, places = np.array(otherwise), np.flatnonzero(test)
+    result.put(places, function(np.take(x, places)))
+    return result''',
     "finite": "def finite(x):\n    return np.where(np.isinf(x), np.nan, x)[()]",
     "span": '''def span(first, last, *values):
     """The indices of a sum, along a new first axis."""
@@ -185,6 +190,11 @@ class Python(Printer):
             case "special.ive" | "special.kve", [ast.Constant(0 | 1 as order), x]:
                 # These are quicker, and the general ones give up beyond 1e9.
                 return f"special.{name[6]}{order}e({self.expression(x)})"
+            case "np.where", [test, ast.Call(ast.Name(own), [x]), otherwise] if own.startswith(
+                "near_"
+            ):
+                parts = self.expression(test), self.function_name(own), self.listed([x, otherwise])
+                return f"{self.helper('partly')}({', '.join(parts)})"
         return super().call(name, arguments)
 
     def masked(self, test: ast.expr, names: Sequence[str], call: ast.Call) -> list[str]:

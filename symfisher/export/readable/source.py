@@ -89,7 +89,8 @@ def portable_source(
         test = _unless_absent(body.value(place).code, absent, condition)
         # Last come the observations, so that most tests are on single numbers.
         ranges[max(used, default=0)].append(test)
-    lines = [*first, *body.taken(), f"valid = {_all(inputs, ranges, sizes)}"]
+    finite = [*sizes, *(x.name for x in inputs if _is_limited_by_a_part(x, form))]
+    lines = [*first, *body.taken(), f"valid = {_all(inputs, ranges, finite)}"]
     places = program.outputs[len(conditions) :]
     for k, (place, name) in enumerate(zip(places, entries or ["value"] * len(places), strict=True)):
         body.name_if_long(place, _LONGEST_ENTRY - 8 * (k in repeated), name)
@@ -133,6 +134,15 @@ def _limits_of(named: sp.Basic, form: ShortForm) -> Iterator[sp.Basic]:
                 yield order(size, sp.Rational(f"{end:g}"), evaluate=False)
 
 
+def _is_limited_by_a_part(x: Input, form: ShortForm) -> bool:
+    """As x and loc are by a limit on (x - loc)/scale."""
+    parts = (d.expr for d in form.where if form.limits.get(d.symbol, Interval()).most < LARGEST)
+    return x.kind == "scalar" and any(
+        part.has(x.symbol) and part.is_polynomial(x.symbol) and not part.has(sp.MatrixExpr)
+        for part in parts
+    )
+
+
 def _is_implied(condition: sp.Basic, limits: dict[sp.Basic, Interval]) -> bool:
     """Whether it is a bound on a symbol that lies well outside the symbol's limits."""
     if not isinstance(condition, sp.Gt | sp.Ge | sp.Lt | sp.Le):
@@ -155,16 +165,16 @@ def _unless_absent(test: str, absent: Sequence[str], condition: sp.Basic) -> str
     return " | ".join([f"({test})", *(f"is_missing({name})" for name in absent)])
 
 
-def _all(inputs: Sequence[Input], tests: Sequence[list[str]], sizes: Collection[str]) -> str:
-    """Joins the tests, with one that each scalar is finite unless they say so already."""
+def _all(inputs: Sequence[Input], tests: Sequence[list[str]], finite: Collection[str]) -> str:
+    """Joins the tests, with one that each scalar is finite unless they or `finite` say so."""
 
     def with_finite(x: Input, own: list[str]) -> Iterator[str]:
         bounds = [ast.unparse(ast.parse(test)).split() for test in own]
         signs = {t[1][0] for t in bounds if len(t) == 3 and t[0] == x.name and t[2] != "inf"}
         yield from sorted(own, key=lambda test: not re.match(rf"\W*{x.name} >", test))
-        if rank_of(x.symbol) or x.name in sizes:
+        if rank_of(x.symbol) or x.name in finite:
             is_limited = any(f"((abs({x.name})) <=" in test for test in own)
-            yield from [f"is_finite_all({x.name})"] * (x.name not in sizes and not is_limited)
+            yield from [f"is_finite_all({x.name})"] * (x.name not in finite and not is_limited)
             return
         if x.is_sequence or signs >= {"<", ">"} or any(t[0] == f"abs({x.name})" for t in bounds):
             return

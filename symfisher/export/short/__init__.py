@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import lru_cache
 from itertools import takewhile
 
 import numpy as np
@@ -50,20 +49,6 @@ def shortest(result: Result, cells: Cells, inputs: Sequence[Input]) -> ShortForm
     """None if no form passes the probe, so that each point needs a bound on its error."""
     if not any(x.is_needed for x in inputs):
         return as_written(result, cells, inputs)
-    unnamed = (replace(x, name=f"x{k}") for k, x in enumerate(inputs))
-    return _searched(
-        replace(result, steps=()), tuple(cells.entries), tuple(cells.error_scales), tuple(unnamed)
-    )
-
-
-@lru_cache(maxsize=32)  # for a formula that is written in several languages
-def _searched(
-    result: Result,
-    entries: Sequence[sp.Expr],
-    scales: Sequence[tuple[int, int]],
-    inputs: Sequence[Input],
-) -> ShortForm | None:
-    cells = Cells(list(entries), [], (), list(scales))
     if (found := _probed(result, cells, inputs)) is None:
         return None
     probe, sampler = found

@@ -53,7 +53,7 @@ class Probe:
         self._precisely = ARRAYS.load(source)["precisely"]
         self._evaluator = Evaluator(cells, self.symbols, ())
         self._is_real = np.array([not x.is_integer for x in self.symbols])
-        self._is_observed = np.array([x in about.support.symbols for x in self.symbols])
+        self.is_observed = np.array([x in about.support.symbols for x in self.symbols])
         self.is_logarithm = on_log_scale(cells.entries, self.symbols)
         self._may_be_tiny = [
             [x.interval.least > 0 and x.symbol not in about.params] for x in inputs
@@ -120,9 +120,7 @@ class Probe:
             # Merely rounding the logarithm of 1e12 is like moving that input by 8 ulps.
             changes = np.where(is_ordinary(at, 6), 8, 16) * 2.0**-52 * _slopes(program, at)
             is_smooth = program.operations.isdisjoint(("select", "floor"))
-            for k, rows in enumerate(
-                [self._is_real, self._is_real | self._is_observed & is_smooth]
-            ):
+            for k, rows in enumerate([self._is_real, self._is_real | self.is_observed & is_smooth]):
                 excess[k, doubtful] -= changes[rows].sum(axis=0)
         return excess <= 0
 

@@ -14,7 +14,6 @@ from sympy.core.function import AppliedUndef
 from symfisher.errors import AccuracyError, NotPortableError
 from symfisher.evaluate.portable.library import routines
 from symfisher.evaluate.portable.lowering import Polynomial
-from symfisher.export.short.points import LEVELS
 from symfisher.export.short.probe import Verdict
 from symfisher.export.short.rewrites import rewritten
 from symfisher.export.short.rewrites.series import branches
@@ -23,7 +22,7 @@ from symfisher.export.short.unguarded import can_run
 from symfisher.program.budget import Budget
 from symfisher.program.instructions import Program
 
-_MOST_TRIED, _PATIENCE = 150, 5
+_MOST_TRIED, _PATIENCE, _FAIR_REACH = 150, 5, 100
 _MOST_PATCHED, _MOST_BRANCHES, _STEPS_FOR_PATCHES = 4, 12, 1e6
 _THRESHOLDS = (0, 1, -1, 10)
 _LONGEST = 400  # instructions
@@ -57,7 +56,7 @@ class Candidate:
         helpers = self.program.operations & routines().keys() - _USUALLY_NATIVE
         length = len(self.program.floating) - _WORTH_OF_A_NAME * self.form.has(sp.Dummy)
         refused = 2 * self.verdict.overflows.mean() + self.verdict.gaps.mean()
-        return length + _COST_OF_A_HELPER * (len(helpers) + 1.4 * (self.flaws > 0) + 4 * refused)
+        return length + _COST_OF_A_HELPER * (len(helpers) + 1.4 * (self.flaws > 0) + refused)
 
 
 class Search:
@@ -88,6 +87,9 @@ class Search:
             if not self._passed():
                 self._patch(start)
         self._choice = min(self._passed(), key=lambda c: c.cost, default=None)
+        if (best := self._choice) and (quick := self._consider(self._space.hoisted(best.form))):
+            is_as_good = quick.passes and quick.flaws <= best.flaws and quick.reach >= best.reach
+            self._choice = quick if is_as_good else best
         return self._choice
 
     def _passed(self) -> list[Candidate]:
@@ -104,7 +106,7 @@ class Search:
             fewest.append(leader.flaws)
             fresh = [c for c in (leader, *self._ranked()) if c.expr not in self._expanded]
             if not leader.flaws:  # then only its own rewrites could have a wider range
-                fresh = [c for c in fresh if c is leader and c.reach < LEVELS[0]]
+                fresh = [c for c in fresh if c is leader and c.reach < _FAIR_REACH]
             if not fresh or fewest.count(leader.flaws) > _PATIENCE:
                 return
             self._expanded.add(fresh[0].expr)

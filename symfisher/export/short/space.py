@@ -19,6 +19,7 @@ from symfisher.export.short.rewrites.sums import factored
 from symfisher.export.short.standardised import standardised
 from symfisher.export.short.unguarded import as_printed, outputs
 from symfisher.program.instructions import Program
+from symfisher.program.rewrites import same
 from symfisher.result import Alias
 
 
@@ -50,6 +51,18 @@ class Space:
         """With each variable on a log scale as itself."""
         expr = expr.xreplace({sp.log(power): s for s, power in self._powers.items()})
         return expr.xreplace({power: sp.exp(s) for s, power in self._powers.items()})
+
+    def hoisted(self, form: sp.Expr) -> sp.Expr:
+        """With the parameters' terms or factors together, as those are often single numbers."""
+        if not (form.is_Add or form.is_Mul):
+            return form
+        data = list(compress(self.probe.symbols, self.probe.is_observed))
+        data += [d.symbol for d in self.where if d.expr.has(*data)]
+        varying, fixed = sp.sift(form.args, lambda part: part.has(*data), binary=True)
+        first, second = form.func(*fixed), form.func(*map(self.hoisted, varying))
+        if len(fixed) < 2 or not varying or sp.fraction(first)[0].is_number:
+            return form.func(first, second) if varying else form
+        return form.func(same(first, first), same(second, second) if form.is_Mul else second)
 
     def program(self, forms: Sequence[sp.Basic]) -> Program:
         return as_printed(forms, self.probe.symbols, self.where)

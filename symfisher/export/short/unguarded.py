@@ -21,8 +21,6 @@ from symfisher.result import Alias
 _IN_SCIPY = {name: name for name in ("exp1", "erfcx", "expit")} | {
     "digamma": "psi",
     "besseli": "iv",
-    "besselk": "kv",
-    "besselk_scaled": "kve",
 }
 _OPERATIONS: MappingProxyType[str, Callable[..., Any]] = MappingProxyType(
     {op: getattr(operator, op) for op in ("add", "sub", "mul", "neg", "abs")}
@@ -59,12 +57,12 @@ def as_printed(
 
 
 def can_run(program: Program) -> bool:
-    """Libraries compute Bessel's functions well and quickly only if their order is small."""
+    """A probe of Bessel's K, or of a function at orders of every size, would take many seconds."""
     known = {*_OPERATIONS, *routines(), *_WITH_DETAIL, *(op for op, f in ARRAYS.names.items() if f)}
-    orders = (step.args[0] for _, step in program.floating if step.op.startswith("bessel"))
-    return program.operations <= known and all(
-        program.instructions[place].op == "const" for place in orders
-    )
+    steps = dict(program.floating)
+    orders = (s.args[0] for s in steps.values() if s.op.startswith(("bessel", "polygamma")))
+    is_known = program.operations <= known - {"besselk"}
+    return is_known and all(steps[place].op == "const" for place in orders)
 
 
 @np.errstate(all="ignore")

@@ -1,4 +1,7 @@
-"""What is left of a function without its leading terms, which short code cancels in algebra."""
+"""What is left of a function without its leading terms, which short code cancels in algebra.
+
+A function whose name starts with `near_` serves few points, and Python runs it only on those.
+"""
 
 from numpy import expm1, log, log1p, maximum, sqrt
 from scipy.special import loggamma
@@ -34,7 +37,11 @@ def digamma_rest(x: Real) -> Real:
             1,
         ),
     )
-    return where(x < 2, log(x) - 0.5 / x - digamma(x), t * top / bottom)
+    return where(x < 2, near_digamma_rest(x), t * top / bottom)
+
+
+def near_digamma_rest(x: Real) -> Real:
+    return log(x) - 0.5 / x - digamma(x)
 
 
 def loggamma_rest(x: Real) -> Real:
@@ -83,11 +90,15 @@ def digamma_gap(x: Real, h: Real) -> Real:
 
 
 def log_gap(u: Real, logarithm: Real) -> Real:
-    """u - log(1 + u), given that logarithm. Near 0 it comes from the series of atanh."""
+    """u - log(1 + u), given that logarithm."""
+    return where(abs(u) < 0.1, near_log_gap(u), u - logarithm)
+
+
+def near_log_gap(u: Real) -> Real:
+    """For small u, from the series of atanh."""
     w = u / (2 + u)
     square = w * w
-    series = polynomial(square, (2 / 13, 2 / 11, 2 / 9, 2 / 7, 2 / 5, 2 / 3))
-    return where(abs(u) < 0.1, w * (u - square * series), u - logarithm)
+    return w * (u - square * polynomial(square, (2 / 13, 2 / 11, 2 / 9, 2 / 7, 2 / 5, 2 / 3)))
 
 
 def log_rest(u: Real, logarithm: Real) -> Real:

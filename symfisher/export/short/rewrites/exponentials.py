@@ -13,6 +13,7 @@ from symfisher.export.short.rewrites.sums import as_fraction, by_function, colle
 _expit, _erfcx, _expm1_ratio, _expm1_rest = map(
     sp.Function, ("expit", "erfcx", "expm1_ratio", "expm1_rest")
 )
+_besseli_scaled = sp.Function("besseli_scaled")
 _HYPERBOLIC = (sp.sinh, sp.cosh, sp.tanh, sp.coth, sp.sech, sp.csch)
 _MOST_GENERATORS = 3
 
@@ -91,7 +92,6 @@ def with_scaled_functions(expr: sp.Expr) -> Iterator[sp.Expr]:
         found = expr.replace(sp.erfc, partial(tail, side=side))
         found = found.replace(sp.erf, lambda x, side=side: 1 - tail(x, side))
         yield from (*joined(found), *joined(factored(found)))
-    for kind, sign in ((sp.besseli, 1), (sp.besselk, -1)):
-        rest = sp.Function(f"{kind.__name__}_scaled")
-        if scaled := {f: rest(*f.args) * sp.exp(sign * f.args[1]) for f in expr.atoms(kind)}:
-            yield from (found := expr.xreplace(scaled), factored(found))
+    if expr.has(sp.besseli):
+        found = expr.replace(sp.besseli, lambda n, x: _besseli_scaled(n, x) * sp.exp(x))
+        yield from (found, factored(found))
