@@ -180,7 +180,9 @@ def _all(inputs: Sequence[Input], tests: Sequence[list[str]], finite: Collection
             return
         yield f"is_finite({x.name})" if x.is_needed else f"negated(is_infinite({x.name}))"
 
-    found = (f"({t})" for x, own in zip(inputs, tests, strict=True) for t in with_finite(x, own))
+    # Those that may be left out come first, since NumPy is slow to join an array and one flag.
+    pairs = sorted(zip(inputs, tests, strict=True), key=lambda pair: pair[0].is_needed)
+    found = (f"({t})" for x, own in pairs for t in with_finite(x, own))
     return " & ".join(dict.fromkeys(found)) or "True"
 
 
