@@ -130,17 +130,24 @@ _PYTHON = {
     return found * np.nan if failed else found""",
     "is_definite_band": """def is_definite_band(middle, side):
     return np.isfinite(banded_solve(middle, side, middle)).all()""",
+    "fine_product": '''def fine_product(x, m):
+    """x @ m, for entries of x up to 1. The leading bits of the two multiply exactly."""
+    shift = 2**30 * abs(m).max()
+    x_head, m_head = x + 2**30 - 2**30, m + shift - shift
+    return x_head @ m_head + (x_head @ (m - m_head) + (x - x_head) @ m)''',
     "inverse_root": '''def inverse_root(x):
     """A T for which T @ T.T is the inverse of x.T @ x; nan if x lacks rank, up to rounding."""
     try:
         gram = x.T @ x
         scales = np.sqrt(np.diag(gram))[:, None]
         least = np.linalg.eigvalsh(gram / scales / scales.T)[0]
-        root = np.linalg.inv(np.linalg.cholesky(gram).T if least > 1e-9 else np.linalg.qr(x, "r"))
+        root = np.linalg.inv(np.linalg.cholesky(gram).T if least > 1e-7 else np.linalg.qr(x, "r"))
         if least > 0.01:
             return root
         if np.max(abs(scales * root)) < 3e14:
-            basis = x @ root  # which is nearly orthonormal, and so recovers the lost digits
+            # This basis is nearly orthonormal, and so it recovers the lost digits.
+            units = 2 ** np.ceil(np.log2(scales))
+            basis = x @ root if least > 1e-7 else fine_product(x / units.T, units * root)
             return root @ np.linalg.inv(np.linalg.cholesky(basis.T @ basis).T)
     except np.linalg.LinAlgError:
         pass
@@ -193,6 +200,13 @@ _R = {
     "is_definite_band": """is_definite_band <- function(middle, side) {
   all(is.finite(banded_solve(middle, side, middle)))
 }""",
+    "fine_product": """fine_product <- function(x, m) {
+  # x %*% m, for entries of x up to 1. The leading bits of the two multiply exactly.
+  shift <- 2^30 * max(abs(m))
+  x_head <- x + 2^30 - 2^30
+  m_head <- m + shift - shift
+  x_head %*% m_head + (x_head %*% (m - m_head) + (x - x_head) %*% m)
+}""",
     "inverse_root": """inverse_root <- function(x) {
   # A T for which T %*% t(T) is the inverse of crossprod(x); NaN if x lacks rank, up to rounding.
   attempted(x, function(x) {
@@ -204,7 +218,8 @@ _R = {
     }
     root <- backsolve(qr.R(qr(x, tol = 0)), unit) # since crossprod(x) would lose digits
     stopifnot(max(abs(scales * root)) < 3e14)
-    root %*% backsolve(chol(crossprod(x %*% root)), unit)
+    units <- 2^ceiling(log2(scales))
+    root %*% backsolve(chol(crossprod(fine_product(t(t(x) / units), units * root))), unit)
   })
 }""",
 }
@@ -257,6 +272,13 @@ end""",
     "is_definite_band": """function test = is_definite_band(middle, side)
   test = all(isfinite(banded_solve(middle, side, middle)));
 end""",
+    "fine_product": """function y = fine_product(x, m)
+  % x * m, for entries of x up to 1. The leading bits of the two multiply exactly.
+  shift = 2^30 * max(abs(m(:)));
+  x_head = x + 2^30 - 2^30;
+  m_head = m + shift - shift;
+  y = x_head * m_head + (x_head * (m - m_head) + (x - x_head) * m);
+end""",
     "inverse_root": """function root = inverse_root(x)
   % A T for which T * T.' is the inverse of x.' * x; NaN if x lacks rank, up to rounding.
   gram = x.' * x;
@@ -265,7 +287,8 @@ end""",
     root = rough_inverse(chol(gram));
   else
     root = rough_inverse(triangle(x)); % since x.' * x would lose digits
-    basis = x * root;
+    units = 2 .^ ceil(log2(scales));
+    basis = fine_product(x ./ units.', units .* root);
     if ~all(all(abs(scales .* root) < 3e14)), root(:) = NaN; end
     root = root * rough_inverse(cholesky(basis.' * basis).');
   end
