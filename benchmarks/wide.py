@@ -159,7 +159,8 @@ def report(interface, cases, sizes):
             row = list(MEASURES[interface](interface, *case))
         except (sf.NotPortableError, ValueError) as error:
             # Exported code refuses a stack of vectors.
-            if not isinstance(error, sf.NotPortableError) and "takes one value" not in str(error):
+            is_stack = re.search("takes one value|use vmap", str(error))
+            if not (is_stack or isinstance(error, sf.NotPortableError)):
                 raise
             row = []
         rows.append([*row, *[math.nan] * (1 + len(sizes) - len(row))])
