@@ -134,6 +134,18 @@ def test_without_a_short_form_each_point_takes_its_best(xp, monkeypatch):
         assert_allclose(found, expected, rtol=tolerance, atol=tolerance / 1e2)
 
 
+def test_a_threshold_within_rounding_matters_only_at_a_jump(monkeypatch):
+    monkeypatch.setattr(scalars, "shortest", lambda *_: None)
+    with library("torch") as xp:
+        # It has one form for each side of exp(-x) = 1/2.
+        function = xp.load(formula_of(sp.log(1 - sp.exp(-a))))
+        expected = exactly(lambda t: mp.log(1 - mp.exp(-t)), [np.log(2)])
+        assert_allclose(derivatives(xp, lambda t: function(a=t), [np.log(2)]), expected, 1e-12)
+        step = xp.load(formula_of(sp.Piecewise((1, sp.exp(a) > a + 1.5), (2, True))))
+        edge = float(mp.findroot(lambda t: mp.exp(t) - t - 1.5, 1))
+        assert_allclose(step(a=xp.array([0.5, edge, 1])), [2, np.nan, 1])
+
+
 @pytest.mark.parametrize("name", ["student", "beta_bound", "normal_above"])
 def test_hard_points_are_right_or_nan(name):
     formula, arguments, expected = hard(name)

@@ -69,6 +69,13 @@ def test_values_and_constants_are_recognisable(printed):
     assert "zeta_3 = 1.202056903159594" in source
 
 
+def test_a_mark_on_a_value_stays_out_of_its_name(printed):
+    marked = sp.Function("from_one")(a + b)
+    source = printed(ShortForm([sp.sin(marked) * sp.cos(marked)]), (a, b), "python")
+    assert "a_plus_b = a + b" in source
+    assert "from_one" not in source
+
+
 def test_a_constant_that_cancels_is_given_by_its_digits():
     exec(plain([(sp.pi - sp.Rational(355, 113)) * a], [a], "python"), space := {})
     with mp.workdps(30):

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.error_bounds import STILL_LINEAR, Bounds, Ratio, Value, plus
-from symfisher.evaluate.accuracy.ranges import LARGEST
+from symfisher.evaluate.accuracy.ranges import LARGEST, Interval
 from symfisher.evaluate.accuracy.scheme import Scheme
 from symfisher.evaluate.accuracy.variants import Input, Variant
 from symfisher.evaluate.autodiff.branches import differentiable
@@ -119,6 +119,17 @@ class _InAnyType(Bounds):
         return self.write.all_of(
             tests + ([term < end(high)] if high and abs(high) in self._limits else [])
         )
+
+    def _select(self, span: Interval, test: Value, yes: Value, no: Value) -> Value:
+        """Where rounding may have decided the test, the gap between the branches is an error."""
+        doubts = {x for x in test.needs if isinstance(x, Ratio) and x.weight > STILL_LINEAR}
+        value = super()._select(span, replace(test, needs=test.needs - doubts), yes, no)
+        if not doubts:
+            return value
+        gap = abs(yes.term - no.term) / self.write.roundoff()
+        either = gap + self.guarded_error(yes) + self.guarded_error(no)
+        doubt = self.write("select", self.write.all_of(self.tests(doubts)), 0, either)
+        return replace(value, excess=plus(value.excess, doubt))
 
     def _underflowing(self, value: Value, least: float) -> Value:
         size, limit = self.size(value), self.write.limit(least)

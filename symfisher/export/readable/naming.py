@@ -23,6 +23,7 @@ _PHRASES = {
     "pow": "{}_to_{}",
     "neg": "minus_{}",
     "item": "{}_{}",
+    "from_one": "{}",
     **dict.fromkeys(("total", "summed_along"), "sum_{}"),
     **dict.fromkeys(("matmul_12", "matmul_21", "matmul_22"), "{}_{}"),
     "transposed": "{}t",
