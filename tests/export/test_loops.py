@@ -226,6 +226,14 @@ def test_symbols_may_have_the_names_of_the_code(language, tmp_path):
     assert found == pytest.approx(np.sqrt(np.pi / 14) * 2 * special.gamma(1.25), rel=1e-12)
 
 
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_a_point_outside_the_conditions_leaves_the_others_alone(language, tmp_path):
+    """Its magnitude is negative throughout."""
+    source = of(Integral(a / (1 + x**2), (x, 0, 1)))(language, "quarter")
+    (found,) = run(language, tmp_path, [(source, "quarter", {"a": np.array([-1.0, 4])})])
+    np.testing.assert_allclose(found, [np.nan, np.pi])
+
+
 def test_python_broadcasts_and_an_odd_integral_is_zero():
     exec(of(Integral(BELL * sp.tanh(x), LINE))("python", "f"), space := {})
     found = space["f"](mu=[[-1], [0], [1]], s=np.linspace(0.5, 2, 100))

@@ -169,6 +169,7 @@ R = {
   for (pass in 1:2) {  # each scan narrows the range to where the integrand matters
     nodes <- s
     scan <- weighted(s)
+    if (max(scan[[2]]) < 0) return(NaN)  # as it may be outside the conditions
     large <- range(which(scan[[2]] >= 1e-18 * max(scan[[2]])))
     s <- seq(s[max(large[1] - 1, 1)], s[min(large[2] + 1, length(s))], length.out = 49)
   }
@@ -296,6 +297,7 @@ end""",
     nodes = s;
     packed = weighted_at(f, cut, sign(reach), s);
     [value, magnitude] = deal(real(packed), 1e20 * imag(packed));
+    if max(magnitude) < 0, return; end  % as it may be outside the conditions
     large = find(magnitude >= 1e-18 * max(magnitude));
     s = linspace(s(max(large(1) - 1, 1)), s(min(large(end) + 1, end)), 49);
   end
