@@ -8,7 +8,7 @@ from functools import cache
 import numpy as np
 import pytest
 import sympy as sp
-from evaluate.results import a, b, domain_of, k, mu, s, x, y
+from evaluate.results import a, b, domain_of, k, mu, n, s, x, y
 from export.runners import like, run
 from scipy import integrate, special, stats
 from sympy import Integral, Sum, exp, log, oo, pi, sqrt
@@ -228,10 +228,13 @@ def test_symbols_may_have_the_names_of_the_code(language, tmp_path):
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_point_outside_the_conditions_leaves_the_others_alone(language, tmp_path):
-    """Its magnitude is negative throughout."""
-    source = of(Integral(a / (1 + x**2), (x, 0, 1)))(language, "quarter")
-    (found,) = run(language, tmp_path, [(source, "quarter", {"a": np.array([-1.0, 4])})])
-    np.testing.assert_allclose(found, [np.nan, np.pi])
+    """The integral's magnitude is negative throughout, and the series has no first index."""
+    area = of(Integral(a / (1 + x**2), (x, 0, 1)))(language, "area_of")
+    result = Result(Sum(1 / sp.factorial(k), (k, n, oo)), domain_of(n))
+    tail = code(result, language, "tail_of")
+    calls = [(area, "area_of", {"a": [-1, 4]}), (tail, "tail_of", {"n": [np.nan, 1]})]
+    found = run(language, tmp_path, calls)
+    np.testing.assert_allclose(found, [[np.nan, np.pi], [np.nan, np.e - 1]])
 
 
 def test_python_broadcasts_and_an_odd_integral_is_zero():

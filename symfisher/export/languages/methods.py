@@ -68,7 +68,7 @@ PYTHON = {
     "series_sum": '''def series_sum(f, marks, values):
     """From marks[0] on, until the terms have passed the other marks and died away."""
     totals, done = np.zeros((3, marks.shape[1])), 0
-    at, peak = np.arange(marks.shape[1]), np.fmax.reduce(marks)
+    at, peak = np.flatnonzero(np.isfinite(marks[0])), np.fmax.reduce(marks)
     while len(at) and done < 2**20:
         count = max(32, min(done, 2**17 // len(at)))
         index, done = marks[0, at] + done + np.arange(count + 1)[:, None], done + count
@@ -192,7 +192,7 @@ R = {
   total <- c(0, 0, 0)
   done <- 0
   peak <- max(marks, na.rm = TRUE)
-  while (done < 2^20) {
+  while (is.finite(marks[1]) && done < 2^20) {
     count <- max(done, 64)
     index <- marks[1] + done + 0:count
     found <- f(index)
@@ -322,7 +322,7 @@ end""",
     "series_sum": """function found = series_sum(f, marks)
   % From marks(1) on, until the terms have passed the other marks and died away.
   [found, sums, done] = deal([NaN, NaN], [0, 0, 0], 0);
-  while done < 2^20
+  while isfinite(marks(1)) && done < 2^20
     count = max(done, 64);
     index = marks(1) + done + (0:count);
     [term, magnitude] = f(index);
