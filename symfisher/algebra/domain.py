@@ -97,6 +97,10 @@ class Domain:
     def conditions(self) -> tuple[sp.Basic, ...]:
         return (*(c for v in self.variables for c in v.conditions), *self.constraints)
 
+    @property
+    def symmetric(self) -> list[sp.MatrixSymbol]:
+        return [m.symbol for m in self.matrices if m.symmetric]
+
     def __add__(self, other: Domain) -> Domain:
         return Domain(
             self.variables + other.variables,

@@ -83,9 +83,14 @@ def shape_of(array: sp.Basic, index: Variable | None) -> tuple[sp.Expr, sp.Expr]
     return array.shape if array.is_Matrix or index is None else (size_of(index), sp.S.One)
 
 
-def result_shape(expr: sp.Basic, shape: Sequence[Any]) -> tuple[Any, ...]:
-    """Gives the axes of one value, of which a scalar has none and a vector one."""
-    return tuple(shape[: 1 if expr.cols == 1 != expr.rows else 2]) if expr.is_Matrix else ()
+def result_shape(expr: sp.Basic, shape: Sequence[Any] = ()) -> tuple[Any, ...]:
+    """Gives the axes of one value, of which a scalar has none and a vector one.
+
+    `shape` stands in for the sizes that the expression states.
+    """
+    if not expr.is_Matrix:
+        return ()
+    return tuple((shape or expr.shape)[: 1 if expr.cols == 1 != expr.rows else 2])
 
 
 class Arguments:
@@ -103,7 +108,7 @@ class Arguments:
     ) -> None:
         self.symbols = dict(zip(keywords_for([s.name for s in declared]), declared, strict=True))
         self._names = {symbol: name for name, symbol in self.symbols.items()}
-        self._symmetric = {m.symbol for m in domain.matrices if m.symmetric}
+        self._symmetric = domain.symmetric
         self._shapes = {name: shape_of(s, index) for name, s in self.symbols.items() if is_array(s)}
         sizes = {size for shape in self._shapes.values() for size in shape}
         self._lines = {

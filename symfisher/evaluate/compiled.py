@@ -60,7 +60,7 @@ class CompiledFormula:
     def __repr__(self) -> str:
         expr, shape = self._result.expr, ""
         if not self._is_tuple:
-            sizes = result_shape(expr, expr.shape if expr.is_Matrix else ())
+            sizes = result_shape(expr)
             shape = f" -> shape ({', '.join(['...', *map(str, sizes)])})"
         return f"<compiled formula ({self._arguments}){shape}, {self._backend}>"
 

@@ -104,3 +104,13 @@ class Builder:
             self._numbered[step] = len(self.instructions)
             self.instructions.append(step)
         return self._numbered[step]
+
+
+class InOrder(Builder):
+    """Keeps the terms of a sum or a product in the order given."""
+
+    def emit(self, op: str, *args: int, detail: Any = None) -> int:
+        count = len(self.instructions)
+        if (place := super().emit(op, *args, detail=detail)) == count:
+            self.instructions[place] = Instruction(op, args, detail)
+        return place

@@ -171,18 +171,31 @@ def _log_of_normal_probability(x: sp.Expr) -> sp.Expr | None:
     return power * _cases((_held("log")(_erfc(t) / 2), is_small), (log1p(-_erfc(-t) / 2), sp.true))
 
 
+def as_gammas(call: sp.Expr) -> list[tuple[sp.Expr, int]]:
+    """The arguments of the gamma functions of which this is a product, with their powers."""
+    match call.func, call.args:
+        case sp.gamma, [a]:
+            return [(a, 1)]
+        case sp.factorial, [n]:
+            return [(n + 1, 1)]
+        case sp.binomial, [n, k]:
+            return [(n + 1, 1), (k + 1, -1), (n - k + 1, -1)]
+        case sp.beta, [a, b]:
+            return [(a, 1), (b, 1), (a + b, -1)]
+        case sp.RisingFactorial, [a, n]:
+            return [(a + n, 1), (a, -1)]
+    return []
+
+
 def _log_of_gammas(x: sp.Expr) -> sp.Expr | None:
     """For a gamma function or a quotient of them: its logarithm, which does not overflow."""
-    match x:
-        case sp.gamma(args=(a,)) if a.is_positive:
-            return _loggamma(a)
-        case sp.factorial(args=(n,)) if n.is_nonnegative:
-            return _loggamma(n + 1)
-        case sp.beta(args=(a, b)) if a.is_positive and b.is_positive:
-            return _loggamma(a) + _loggamma(b) - _loggamma(a + b)
-        case sp.binomial(args=(n, k)) if n.is_nonnegative and n.is_integer and k.is_integer:
-            return _loggamma(n + 1) - _loggamma(k + 1) - _loggamma(n - k + 1)
-    return None
+    if isinstance(x, sp.binomial):
+        is_real = x.args[0].is_nonnegative and all(n.is_integer for n in x.args)
+    elif isinstance(x, sp.factorial):
+        is_real = x.args[0].is_nonnegative
+    else:
+        is_real = isinstance(x, sp.gamma | sp.beta) and all(a.is_positive for a in x.args)
+    return sp.Add(*(k * _loggamma(a) for a, k in as_gammas(x))) if is_real else None
 
 
 def _logarithm(x: sp.Expr) -> sp.Expr:

@@ -63,7 +63,7 @@ class Coordinate:
 
 
 def coordinates_of(params: Sequence[sp.Basic], domain: Domain) -> tuple[Coordinate, ...]:
-    symmetric = {matrix.symbol for matrix in domain.matrices if matrix.symmetric}
+    symmetric = set(domain.symmetric)
     return tuple(Coordinate(param, param in symmetric) for param in params)
 
 

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import lru_cache
-from math import comb
+from math import comb, inf
 from typing import NamedTuple
 
 import sympy as sp
@@ -115,3 +116,15 @@ def _quotient_series(
             rest -= earlier * below
         series.append(rest / bottom[0])
     return series
+
+
+def degree(expr: sp.Expr, symbols: Sequence[sp.Basic]) -> float:
+    """Return a bound on the total degree, found without expanding; infinite for no polynomial."""
+    if not expr.has(*symbols):
+        return 0
+    if expr.is_Add or expr.is_Mul:
+        degrees = [degree(arg, symbols) for arg in expr.args]
+        return max(degrees) if expr.is_Add else sum(degrees)
+    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
+        return int(expr.exp) * degree(expr.base, symbols)
+    return 1 if expr.is_Symbol else inf

@@ -6,10 +6,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from itertools import product
-from math import comb, inf, prod
+from math import comb, prod
 
 import sympy as sp
 
+from symfisher.algebra.scalar.polynomials import degree
 from symfisher.derive.shapes import as_matrix
 from symfisher.result import Result
 
@@ -18,18 +19,6 @@ Powers = tuple[int, ...]
 
 HIGHEST_DEGREE = 16
 MOST_TERMS = 3000
-
-
-def degree(expr: sp.Expr, symbols: Sequence[sp.Basic]) -> float:
-    """Return a bound on the total degree, found without expanding; infinite for no polynomial."""
-    if not expr.has(*symbols):
-        return 0
-    if expr.is_Add or expr.is_Mul:
-        degrees = [degree(arg, symbols) for arg in expr.args]
-        return max(degrees) if expr.is_Add else sum(degrees)
-    if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return int(expr.exp) * degree(expr.base, symbols)
-    return 1 if expr.is_Symbol else inf
 
 
 def is_tractable(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Basic]) -> bool:

@@ -21,13 +21,13 @@ from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.equations import system_solutions
 from symfisher.algebra.scalar.normal import with_normal_atoms
 from symfisher.algebra.scalar.parts import parts
-from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.polynomials import coefficients, degree
 from symfisher.algebra.scalar.probe import SAME, probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law
 from symfisher.derive import likelihood, moments
-from symfisher.derive.estimators.polynomial import HIGHEST_DEGREE, Expect, degree, polynomial_means
+from symfisher.derive.estimators.polynomial import HIGHEST_DEGREE, Expect, polynomial_means
 from symfisher.derive.exponential import preimage
 from symfisher.derive.likelihood import is_open
 from symfisher.derive.pullback import carried

@@ -15,7 +15,7 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.program.instructions import Builder, Instruction, Program
+from symfisher.program.instructions import InOrder, Instruction, Program
 from symfisher.program.operations import ROUGH
 
 _Case = frozenset[tuple[int, bool]]  # tests, each with its outcome
@@ -26,16 +26,6 @@ _TESTS = ("compare", "positive", "nonnegative", "zero", "nonzero", "both", "eith
 _STEPS = ("floor", "whole", "quotient", "remainder", "within", "definite", "rank", "midpoint")
 _CHEAP = ("add", "sub", "neg", "mul", "powi")
 _LINEAR = ("add", "sub", "neg", "abs", "select", "same")
-
-
-class InOrder(Builder):
-    """Keeps the terms of a sum or a product in the order given."""
-
-    def emit(self, op: str, *args: int, detail: Any = None) -> int:
-        count = len(self.instructions)
-        if (place := super().emit(op, *args, detail=detail)) == count:
-            self.instructions[place] = Instruction(op, args, detail)
-        return place
 
 
 def _joined(need: _Need, other: _Need) -> _Need:

@@ -195,8 +195,7 @@ class _TracedArrays:
     ) -> Callable[..., Any]:
         every, fixed = (*names, *dict(sizes)), [np.float64(x) for _, x in sizes]
         case, shape = self._evaluator.for_sizes(every, [*names, *fixed])
-        problem, functions = case.problem, self._functions
-        symmetric = {m.symbol for m in self._result.domain.matrices if m.symmetric}
+        problem, functions, symmetric = case.problem, self._functions, self._result.domain.symmetric
         scalars = numbered([problem.inputs[i] for i in case.scalars])
         is_valid = JAX.load(validity_of(case.conditions, scalars, self._result.where))["is_valid"]
         # The bounds on rounding errors hold for doubles only.
@@ -254,5 +253,4 @@ class _TracedArrays:
 
 def _symmetric(m: Any) -> Any:
     """A traced matrix cannot be refused, so one that is not symmetric gives nan."""
-    is_symmetric = abs(m - m.T).max() <= max(1e-10, 16 * jnp.finfo(m.dtype).eps) * abs(m).max()
-    return m + (m.T - m) / 2 + jnp.where(is_symmetric, 0, jnp.nan)
+    return m + (m.T - m) / 2 + jnp.where(libraries.JAX.functions["symmetric"](m), 0, jnp.nan)

@@ -145,7 +145,7 @@ def _along(context: Any, saved: Sequence[Any], position: int, weights: Any) -> A
 class _Engine:
     def __init__(self, result: Result, arguments: Arguments) -> None:
         self._host, self._plain = Host(lambda: result, arguments), cache(plain_program)
-        self._symmetric = {m.symbol for m in result.domain.matrices if m.symmetric}
+        self._symmetric = result.domain.symmetric
 
     def __call__(self, values: dict[str, Any], batch: tuple[int, ...]) -> Any:
         tensors = list(filter(torch.is_tensor, values.values()))

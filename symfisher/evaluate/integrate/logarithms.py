@@ -6,21 +6,7 @@ from collections.abc import Callable
 
 import sympy as sp
 
-
-def _as_gammas(call: sp.Expr) -> list[tuple[sp.Expr, int]]:
-    """The arguments of the gamma functions of which this is a product, with their powers."""
-    match call.func, call.args:
-        case sp.gamma, [a]:
-            return [(a, 1)]
-        case sp.factorial, [n]:
-            return [(n + 1, 1)]
-        case sp.binomial, [n, k]:
-            return [(n + 1, 1), (k + 1, -1), (n - k + 1, -1)]
-        case sp.beta, [a, b]:
-            return [(a, 1), (b, 1), (a + b, -1)]
-        case sp.RisingFactorial, [a, n]:
-            return [(a + n, 1), (a, -1)]
-    return []
+from symfisher.program.rewrites import as_gammas
 
 
 def in_logarithms(
@@ -33,7 +19,7 @@ def in_logarithms(
 
     def logarithm(factor: sp.Expr) -> sp.Expr | None:
         base, power = factor.as_base_exp()
-        if (gammas := _as_gammas(base)) and all(is_positive(a) for a, _ in gammas):
+        if (gammas := as_gammas(base)) and all(is_positive(a) for a, _ in gammas):
             return sp.Add(*(k * power * sp.loggamma(a, evaluate=False) for a, k in gammas))
         is_steep = not power.is_Rational or abs(power) >= 20
         return power * sp.log(base) if is_steep and is_positive(base) else None
@@ -41,12 +27,12 @@ def in_logarithms(
     def rewritten(part: sp.Basic) -> sp.Basic:
         if part.is_Atom or isinstance(part, sp.Integral | sp.Sum):
             return part
-        if isinstance(part, sp.log) and _as_gammas(part.args[0]):
+        if isinstance(part, sp.log) and as_gammas(part.args[0]):
             return logarithm(part.args[0]) or part
         if isinstance(part, sp.Expr):
             factors = sp.Mul.make_args(part)
             logs = {f: found for f in factors if (found := logarithm(f)) is not None}
-            if len(logs) > 1 or any(len(_as_gammas(f)) > 1 for f in logs):
+            if len(logs) > 1 or any(len(as_gammas(f)) > 1 for f in logs):
                 # SymPy would take a logarithm with a factor out of the exponent again.
                 merged = sp.exp(sp.Add(*map(rewritten, logs.values())), evaluate=False)
                 return sp.Mul(*(rewritten(f) for f in factors if f not in logs), merged)

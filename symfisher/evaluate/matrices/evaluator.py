@@ -177,7 +177,7 @@ class MatrixEvaluator:
         case, shape = self.for_sizes(tuple(values), list(values.values()))
         if case.quick and (layout := layout_of(keywords)) not in self._repeats:
             inputs = dict(zip(values, case.problem.inputs, strict=True))
-            symmetric = {m.symbol for m in self._result.domain.matrices if m.symmetric}
+            symmetric = self._result.domain.symmetric
             shape = result_shape(self._result.expr, shape)
             found = repeating(case.quick, keywords, values, inputs, self.sizes, symmetric, shape)
             self._repeats[layout] = found

@@ -32,7 +32,7 @@ def stable(expr: sp.Basic) -> sp.Basic:
     expr = replace_symbols(
         expr, {x: y for x in expr.atoms(sp.MatMul) if (y := _whitened(x)) is not None}
     )
-    expr = replace_symbols(expr, {x: with_one_weight(x) for x in expr.atoms(sp.MatAdd)})
+    expr = with_weights_joined(expr)
     signs = (x for x in expr.atoms(sp.Gt, sp.Lt) if x.rhs == 0 and _is_eigenvalue(x.lhs))
     expr = expr.xreplace({x: x.func(_with_its_sign(x.lhs), 0, evaluate=False) for x in signs})
     exponents = (x.function.exp for x in expr.atoms(sp.Sum) if isinstance(x.function, sp.exp))
@@ -82,7 +82,11 @@ def _whitened(matrix: sp.MatMul) -> sp.MatrixExpr | None:
     return product(scale, factor, others[0].xreplace(inner), sp.Transpose(factor))
 
 
-def with_one_weight(matrix: sp.MatAdd) -> sp.MatrixExpr:
+def with_weights_joined(expr: sp.Basic) -> sp.Basic:
+    return replace_symbols(expr, {x: _with_one_weight(x) for x in expr.atoms(sp.MatAdd)})
+
+
+def _with_one_weight(matrix: sp.MatAdd) -> sp.MatrixExpr:
     """Writes Xᵀ V X + Xᵀ W X with one diagonal, in which the weights cancel in the algebra."""
     groups: dict[tuple[sp.Basic, ...], list[tuple[sp.Expr, sp.MatrixExpr]]] = defaultdict(list)
     for term in matrix.args:

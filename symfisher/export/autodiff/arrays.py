@@ -8,7 +8,6 @@ from typing import Any
 
 import sympy as sp
 
-from symfisher.algebra.matrix.nodes import Vec
 from symfisher.evaluate.accuracy.variants import Input, listed
 from symfisher.evaluate.arguments import is_array, result_shape, shape_of
 from symfisher.evaluate.autodiff.branches import differentiable
@@ -23,6 +22,7 @@ from symfisher.export.autodiff.numbers import SIZE
 from symfisher.export.autodiff.terms import with_short_terms
 from symfisher.export.autodiff.vectors import OnVectors
 from symfisher.export.interface import Interface
+from symfisher.export.matrices.readable import as_one_array
 from symfisher.result import Alias, Result
 
 _SHAPED = {"matrix": "one_matrix"}
@@ -31,10 +31,7 @@ _SHAPED = {"matrix": "one_matrix"}
 def in_arrays(
     result: Result, inputs: list[Input], reserved: Collection[str], plain: bool
 ) -> Interface:
-    """A tuple is returned as one vector."""
-    if isinstance(result.expr, sp.Tuple):
-        parts = (Vec(x) if x.is_Matrix else sp.ImmutableMatrix([x]) for x in result.expr)
-        result = replace(result, expr=sp.BlockMatrix([[part] for part in parts]))
+    result = as_one_array(result)
     result = result if plain else centred(with_short_terms(result))
     used = [x for x in inputs if x.is_needed or x.kind == "scalar"]
     typical = typical_sizes(result.domain, result.written)
@@ -54,7 +51,7 @@ def in_arrays(
     whole = [is_whole(x.symbol) for x in sizes]
     conditions = [c for c in without_aliases(conditions, result.where) if c not in whole]
     *lines, test = validity([*scalars, *sizes], conditions, reserved, sizes)
-    symmetric = {m.symbol for m in result.domain.matrices if m.symmetric}
+    symmetric = result.domain.symmetric
     tests = [f"all_finite({x.name})" for x in arrays]
     tests += [f"symmetric({x.name})" for x in arrays if x.symbol in symmetric]
     tests = [test.removeprefix("valid = "), *tests, *on_arrays.codes]
@@ -77,7 +74,7 @@ def in_arrays(
         own, code = [], f"checked(function(formula), {_tuple(real)}, {_tuple(counts + sizes)})"
     elif not plain:
         code = f"finite({code})"
-    rank = len(result_shape(result.expr, result.expr.shape if result.expr.is_Matrix else ()))
+    rank = len(result_shape(result.expr))
     code = f"flattened({code})" if rank == 1 else code
     lines += [*own, f"result = {code}", "return where(valid, result, nan)"]
     if scalars:

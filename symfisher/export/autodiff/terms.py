@@ -13,7 +13,7 @@ from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries
 from symfisher.algebra.records import replace_symbols
 from symfisher.evaluate.accuracy.variants import numbered
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.matrices.stable import with_one_weight
+from symfisher.evaluate.matrices.stable import with_weights_joined
 from symfisher.evaluate.portable.lowering import without_aliases
 from symfisher.export.autodiff.scalars import has_new_points
 from symfisher.export.short import shortest
@@ -25,9 +25,7 @@ _ENTRIES = (MatrixElement, sp.Indexed)
 
 def with_short_terms(result: Result) -> Result:
     """A guard, such as a series near a removable singularity, then serves each row."""
-    expr = replace_symbols(
-        result.expr, {x: with_one_weight(x) for x in result.expr.atoms(sp.MatAdd)}
-    )
+    expr = with_weights_joined(result.expr)
     result = replace(result, expr=expr.replace(lambda x: x.is_Mul, _with_divisors_inside))
     aliases = [d for d in result.where if isinstance(d, Alias)]
     vectors = {d.symbol: d.expr.body for d in aliases if isinstance(d.expr, Entries)}

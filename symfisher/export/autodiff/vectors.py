@@ -13,9 +13,8 @@ from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.ranges import Interval, interval_of
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.arguments import is_array, shape_of
-from symfisher.evaluate.autodiff.branches import InOrder
 from symfisher.evaluate.autodiff.libraries import SIZES
-from symfisher.program.instructions import Instruction, Program
+from symfisher.program.instructions import InOrder, Instruction, Program
 from symfisher.program.operations import FACTORISATIONS, REARRANGEMENTS
 
 _WITH_ROOTS = ("log", "loggamma", "digamma", "sin", "cos", "tan", "acos", "acosh", "asin", "atanh")

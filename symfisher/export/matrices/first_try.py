@@ -84,7 +84,7 @@ def with_first_try(interface: Interface, result: Result) -> Interface:
         validity = validity_of(conditions, scalars, result.where)
     except SymfisherError:
         return interface
-    shape = result_shape(result.expr, result.expr.shape) if result.expr.is_Matrix else ()
+    shape = result_shape(result.expr)
     is_plain = all(
         x.symbol.is_Symbol or x.kind != "matrix" or 1 not in x.symbol.shape for x in inputs
     )
@@ -95,7 +95,7 @@ def with_first_try(interface: Interface, result: Result) -> Interface:
     source = Function("on_arrays", program, names, results, note).source
     lines += [f"{x.name} = quick_vec({x.name})" for x in arrays if x.kind != "matrix"]
     lines.append(f"v1, good = on_arrays({', '.join(names)})")
-    symmetric = {m.symbol for m in result.domain.matrices if m.symmetric}
+    symmetric = result.domain.symmetric
     tests = [
         f"every({x.name} == quick_transposed({x.name}))" for x in arrays if x.symbol in symmetric
     ]

@@ -85,7 +85,7 @@ def _as_written(
     (value, *tests), where = vectorised(
         result, [*from_zero([result.expr], result), *conditions], sizes
     )
-    symmetric = (m.symbol for m in result.domain.matrices if m.symmetric and m.symbol in symbols)
+    symmetric = (x for x in result.domain.symmetric if x in symbols)
     tests[:0] = (sp.Gt(nodes.is_symmetric(as_symbol(x)), 0, evaluate=False) for x in symmetric)
     return ArrayForm(value, tuple(map(_at_every_row, tests)), tuple(where), notes=[_PLAIN_NOTE])
 
@@ -192,7 +192,7 @@ def _at_one_point(
     constants: Collection[str],
 ) -> Interface:
     """The function returns as soon as it finds that a condition fails."""
-    shape = result_shape(result.expr, result.expr.shape) if result.expr.is_Matrix else ()
+    shape = result_shape(result.expr)
     value = form.value
     if rank_of(value) < len(shape):  # a matrix with one row
         value = nodes.as_row(value) if rank_of(value) else nodes.rows(nodes.row(value))

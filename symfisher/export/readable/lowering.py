@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 import sympy as sp
 from sympy.core.symbol import Str
@@ -15,7 +14,7 @@ from symfisher.evaluate.portable.lowering import Polynomial, PortableLowering
 from symfisher.export.names import as_identifier
 from symfisher.present.layout import derivative_at
 from symfisher.program.constants import as_double
-from symfisher.program.instructions import Instruction
+from symfisher.program.instructions import InOrder
 from symfisher.program.lowering import is_constant
 from symfisher.result import Alias
 
@@ -37,14 +36,8 @@ def results_of(call: Call, *symbols: sp.Symbol) -> list[Alias]:
     return [Alias(symbol, _Result(call, wishes, k)) for k, symbol in enumerate(symbols)]
 
 
-class ReadableLowering(PortableLowering):
+class ReadableLowering(InOrder, PortableLowering):
     """Sums and products run from left to right, and compare(a, b) has its sign as `detail`."""
-
-    def emit(self, op: str, *args: int, detail: Any = None) -> int:
-        count = len(self.instructions)
-        if (place := super().emit(op, *args, detail=detail)) == count:
-            self.instructions[place] = Instruction(op, args, detail)  # and not sorted
-        return place
 
     def fold(self, op: str, places: list[int]) -> int:
         return reduce(lambda left, right: self.emit(op, left, right), places)

@@ -112,7 +112,7 @@ class CompiledStatistic(_OnData):
             term = Result(call.args[0].xreplace(symbols), domain + scope.support)
             term = replace(term, where=needed(result.where, term.expr))
             name = unused_name(f"mean{len(symbols)}", scope.symbols)
-            axes = len(result_shape(call, call.shape)) if call.is_Matrix else 0
+            axes = len(result_shape(call))
             self._terms[name], self._axes[name] = (
                 (evaluate.compile_result(term), axes),
                 2 * bool(axes),

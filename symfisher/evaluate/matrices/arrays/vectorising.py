@@ -23,7 +23,7 @@ from symfisher.errors import NotPortableError
 from symfisher.evaluate.domain import from_zero
 from symfisher.evaluate.matrices.arrays import nodes as on
 from symfisher.evaluate.matrices.arrays.nodes import rank_of, symbol_of_rank
-from symfisher.evaluate.matrices.stable import with_one_weight
+from symfisher.evaluate.matrices.stable import with_weights_joined
 from symfisher.evaluate.matrices.structure import Bands, Facts, Formed, Matrix, Structure, turned
 from symfisher.program.matrices import OF_MATRICES, BeyondRounding, SameShape
 from symfisher.program.patterns import entry_of
@@ -126,18 +126,16 @@ class _Vectorising:
         length: sp.Expr | None,
         most_rows: float = math.inf,
     ) -> None:
-        self._aliases = {name: self._prepared(x) for name, x in aliases.items()}
+        self._aliases = {
+            name: _split_whitening(with_weights_joined(x)) for name, x in aliases.items()
+        }
         self._facts, self._structure = facts, Structure(facts, self._aliases)
         self._length, self._most_rows = length, most_rows
         self._known: dict[sp.Basic, sp.Expr] = {}
         self.named: dict[sp.Symbol, sp.Expr] = {}
 
     def __call__(self, expr: sp.Basic) -> sp.Basic:
-        return self._value(self._prepared(expr))
-
-    def _prepared(self, expr: sp.Basic) -> sp.Basic:
-        expr = replace_symbols(expr, {x: with_one_weight(x) for x in expr.atoms(sp.MatAdd)})
-        return _split_whitening(expr)
+        return self._value(_split_whitening(with_weights_joined(expr)))
 
     def _value(self, expr: Any) -> sp.Expr:
         if (expr := sp.S(expr)) not in self._known:
