@@ -83,14 +83,16 @@ def shape_of(array: sp.Basic, index: Variable | None) -> tuple[sp.Expr, sp.Expr]
     return array.shape if array.is_Matrix or index is None else (size_of(index), sp.S.One)
 
 
-def result_shape(expr: sp.Basic, shape: Sequence[Any] = ()) -> tuple[Any, ...]:
+def result_shape(expr: sp.Basic, shape: Sequence[Any] | None = None) -> tuple[Any, ...]:
     """Gives the axes of one value, of which a scalar has none and a vector one.
 
     `shape` stands in for the sizes that the expression states.
     """
     if not expr.is_Matrix:
         return ()
-    return tuple((shape or expr.shape)[: 1 if expr.cols == 1 != expr.rows else 2])
+    return tuple(
+        (expr.shape if shape is None else shape)[: 1 if expr.cols == 1 != expr.rows else 2]
+    )
 
 
 class Arguments:

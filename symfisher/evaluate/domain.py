@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import sympy as sp
@@ -113,6 +114,13 @@ def set_conditions(matrix: MatrixVariable) -> Iterator[sp.Basic]:
     elif within is MatrixSet.COUNTS:
         yield from (at_each(sp.Ge(entry, 0, evaluate=False)), at_each(is_whole(entry)))
         yield sp.Lt(sp.Abs(total - matrix.total, evaluate=False), sp.S.Half, evaluate=False)
+
+
+def valid_conditions(
+    result: Result, inputs: Sequence[sp.Basic]
+) -> tuple[list[sp.Basic], list[sp.Basic]]:
+    """As `testable_conditions`, with the result's own bounds merged into the declared limits."""
+    return testable_conditions(replace(result, domain=result.valid_domain, conditions=()), inputs)
 
 
 def testable_conditions(

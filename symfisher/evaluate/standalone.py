@@ -11,7 +11,7 @@ from symfisher.evaluate.accuracy.scheme import Scheme
 from symfisher.evaluate.accuracy.variants import Input, listed, numbered, unguarded
 from symfisher.evaluate.arguments import is_array, shape_of
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import symbols_taken, testable_conditions
+from symfisher.evaluate.domain import symbols_taken, valid_conditions
 from symfisher.evaluate.portable.lowering import validity_of
 from symfisher.evaluate.portable.source import block, function_source, value_names
 from symfisher.precision import own_arb_precision
@@ -42,8 +42,7 @@ def inputs_of(result: Result, named: Naming | None = None) -> list[Input]:
 def conditions_of(result: Result, inputs: Sequence[Input]) -> list[sp.Basic]:
     """All that the inputs can be tested for."""
     known = [x.symbol for x in inputs if x.is_needed or not x.is_sequence]
-    narrowed = replace(result, domain=result.valid_domain, conditions=())
-    with_sums, plain = testable_conditions(narrowed, known)
+    with_sums, plain = valid_conditions(result, known)
     return [*plain, *with_sums]
 
 

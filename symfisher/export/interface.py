@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
@@ -52,22 +52,31 @@ class Interface:
         return [x for x in self.arguments if not is_array(x.symbol) and x.name not in self.sizes]
 
 
+def sides_of(
+    array: Input, result: Result, measures: Sequence[str]
+) -> Iterator[tuple[str, sp.Expr, sp.Expr, str]]:
+    """For each side: code that measures it, its size, that size less its constant, and its code."""
+    for measure, size in zip(measures, shape_of(array.symbol, result.index), strict=False):
+        count, (offset, rest) = f"{measure}({array.name})", size.as_coeff_Add()
+        value = f"{count} {'-' if offset > 0 else '+'} {abs(offset)}" if offset else count
+        yield count, size, rest, value
+
+
 def sized(result: Result, inputs: list[Input]) -> tuple[list[str], list[Input]]:
     """Gives lines that imply and check the sizes of arrays, and the inputs with those optional."""
     scalars = {x.symbol: x for x in inputs if not is_array(x.symbol)}
     implied: dict[sp.Basic, str] = {}
     checks = []
     for x in (x for x in inputs if x.is_needed and is_array(x.symbol)):
-        counts = ["length({})"] if x.is_sequence else ["rows_of({})", "columns_of({})"]
+        measures = ["length"] if x.is_sequence else ["rows_of", "columns_of"]
         wanted = (
             "one entry for each observation"
             if x.is_sequence
             else "the size that the formula states"
         )
-        for template, size in zip(counts, shape_of(x.symbol, result.index), strict=False):
-            count, (offset, symbol) = template.format(x.name), size.as_coeff_Add()
+        for count, size, symbol, value in sides_of(x, result, measures):
             if symbol in scalars and symbol not in implied:
-                name, value = scalars[symbol].name, f"{count} - {offset}" if offset else count
+                name = scalars[symbol].name
                 implied[symbol] = f"{name} = where(is_missing({name}), {value}, {name})"
             test = f"if some({count} != {code_of(size, list(scalars.values()))}):"
             checks += block(test, [f"refuse('{x.name} needs {wanted}')"])
@@ -91,7 +100,7 @@ def of_short_form(
         inputs,
         without_aliases(conditions_of(result, inputs), result.where),
         entries=entry_names(result.about, cells),
-        repeated={k for k in cells.columns if cells.columns.count(k) > 1},
+        columns=cells.columns,
         reserved=reserved,
         constants=constants,
         first=lines,

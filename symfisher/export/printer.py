@@ -171,7 +171,7 @@ class Printer:
         raise NotImplementedError
 
     def returning(self, values: Sequence[ast.expr]) -> list[str]:
-        raise NotImplementedError
+        return [f"return {self.listed(values)}"]
 
     def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
         raise NotImplementedError

@@ -118,13 +118,13 @@ def _quotient_series(
     return series
 
 
-def degree(expr: sp.Expr, symbols: Sequence[sp.Basic]) -> float:
+def degree_of(expr: sp.Expr, symbols: Sequence[sp.Basic]) -> float:
     """Return a bound on the total degree, found without expanding; infinite for no polynomial."""
     if not expr.has(*symbols):
         return 0
     if expr.is_Add or expr.is_Mul:
-        degrees = [degree(arg, symbols) for arg in expr.args]
+        degrees = [degree_of(arg, symbols) for arg in expr.args]
         return max(degrees) if expr.is_Add else sum(degrees)
     if expr.is_Pow and expr.exp.is_Integer and expr.exp > 0:
-        return int(expr.exp) * degree(expr.base, symbols)
+        return int(expr.exp) * degree_of(expr.base, symbols)
     return 1 if expr.is_Symbol else inf

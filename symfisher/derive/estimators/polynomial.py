@@ -10,7 +10,7 @@ from math import comb, prod
 
 import sympy as sp
 
-from symfisher.algebra.scalar.polynomials import degree
+from symfisher.algebra.scalar.polynomials import degree_of
 from symfisher.derive.shapes import as_matrix
 from symfisher.result import Result
 
@@ -22,10 +22,10 @@ MOST_TERMS = 3000
 
 
 def is_tractable(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Basic]) -> bool:
-    if max(degree(expr, symbols) for expr in exprs) > HIGHEST_DEGREE:
+    if max(degree_of(expr, symbols) for expr in exprs) > HIGHEST_DEGREE:
         return False
-    highest = (max(degree(expr, [symbol]) for expr in exprs) for symbol in symbols)
-    whole = int(max(degree(expr, symbols) for expr in exprs))
+    highest = (max(degree_of(expr, [symbol]) for expr in exprs) for symbol in symbols)
+    whole = int(max(degree_of(expr, symbols) for expr in exprs))
     return min(prod(d + 1 for d in highest), comb(whole + len(symbols), whole)) <= MOST_TERMS
 
 

@@ -21,7 +21,7 @@ from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.equations import system_solutions
 from symfisher.algebra.scalar.normal import with_normal_atoms
 from symfisher.algebra.scalar.parts import parts
-from symfisher.algebra.scalar.polynomials import coefficients, degree
+from symfisher.algebra.scalar.polynomials import coefficients, degree_of
 from symfisher.algebra.scalar.probe import SAME, probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
@@ -56,7 +56,7 @@ def of_one_mean(
     singular = [
         node.args[0]
         for node in sp.ordered(function.atoms(sp.Pow, sp.log))
-        if degree(node, symbols) > HIGHEST_DEGREE and degree(node.args[0], symbols) == 1
+        if degree_of(node, symbols) > HIGHEST_DEGREE and degree_of(node.args[0], symbols) == 1
     ]
     form = singular[0] if singular else symbols[0]
     inside = law.domain + law.support
@@ -72,7 +72,7 @@ def of_one_mean(
     first = next(symbol for symbol in symbols if form.has(symbol))
     solved = (average * scale - form.xreplace({first: 0})) / form.diff(first)
     function = function.xreplace({first: solved}).replace(
-        lambda node: node.is_Add and degree(node, [average, *symbols]) == 1,
+        lambda node: node.is_Add and degree_of(node, [average, *symbols]) == 1,
         lambda node: tidy(node, law.domain),
     )
     if function.has(*symbols) or (singular and not sign):

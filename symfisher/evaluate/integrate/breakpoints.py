@@ -10,9 +10,9 @@ from collections.abc import Iterable, Iterator
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar import polynomials
 from symfisher.algebra.scalar.equations import solutions
 from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.polynomials import as_linear, degree_of
 from symfisher.algebra.scalar.switches import SWITCHES, gaps_of
 
 _MOST_OPERATIONS = 60
@@ -56,14 +56,12 @@ def crests(bodies: Iterable[sp.Expr], x: sp.Symbol, start: sp.Expr, end: sp.Expr
     exponents = sp.Tuple(*(call.exp for call in whole.atoms(sp.exp)))
     for wave in sp.ordered(whole.atoms(sp.cos) or whole.atoms(sp.sin)):
         angle = wave.args[0] + (sp.pi / 2 if isinstance(wave, sp.sin) else 0)
-        if angle.free_symbols <= whole.free_symbols and (line := polynomials.as_linear(angle, x)):
+        if angle.free_symbols <= whole.free_symbols and (line := as_linear(angle, x)):
             spacing, crest, level = sp.pi / abs(line[0]), line[1], sp.Dummy()
             passed, count = sp.floor((start - crest) / spacing), (end - start) / spacing
             count = sp.ceiling(count) if count.is_number and 2 < count <= _MOST_CRESTS else 2
             lines = (
-                polynomials.as_linear(g.xreplace({wave: level}), level)
-                for g in folded
-                if exponents.has(g)
+                as_linear(g.xreplace({wave: level}), level) for g in folded if exponents.has(g)
             )
             levels = (own[1] for own in lines if own and own[1].free_symbols <= whole.free_symbols)
             shares = [sp.acos(y) / sp.pi for y in levels if not y.has(x)]
@@ -88,11 +86,11 @@ def _telling_zeros(part: sp.Basic, x: sp.Symbol) -> Iterator[sp.Expr]:
         yield from gaps_of(part)
     elif isinstance(part, sp.exp):
         yield from _turning_points(part, x)
-        if polynomials.degree(part.exp, [x]) == 1:
+        if degree_of(part.exp, [x]) == 1:
             yield part.exp
     elif part.is_Pow:
         yield part.base
-        degree = polynomials.degree(part.base, [x])
+        degree = degree_of(part.base, [x])
         if degree == 2 or (2 < degree <= 8 and part.exp.is_negative):
             yield part.base.diff(x, int(degree) - 1)  # the mean of its roots
         if not part.exp.is_Rational and not part.base.is_Atom:
@@ -129,7 +127,7 @@ def _step_ratio(base: sp.Expr, exponent: sp.Expr, x: sp.Symbol) -> sp.Expr | Non
     ratio = sp.S.One
     for factor in sp.Mul.make_args(base.rewrite(sp.gamma)):
         call, power = factor.as_base_exp()
-        if isinstance(call, sp.gamma) and polynomials.degree(call.args[0], [x]) == 1:
+        if isinstance(call, sp.gamma) and degree_of(call.args[0], [x]) == 1:
             ratio *= call.args[0] ** (call.args[0].diff(x) * power * exponent)
     return ratio
 
@@ -163,7 +161,7 @@ def shifted_to(expr: sp.Basic, x: sp.Symbol, anchor: sp.Expr, t: sp.Symbol) -> s
     def rebuilt(part: sp.Basic) -> sp.Basic:
         if part.is_Relational:
             return part.func(moved(part.lhs - part.rhs), 0)
-        degree = polynomials.degree(part, [x]) if part.is_Add else 0
+        degree = degree_of(part, [x]) if part.is_Add else 0
         if 0 < degree <= 4:
             taylor = [part.diff(x, j).xreplace({x: anchor}) for j in range(int(degree) + 1)]
             terms = [c * t**j / sp.factorial(j) for j, c in enumerate(taylor) if not is_zero(c)]

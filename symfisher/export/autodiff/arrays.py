@@ -6,10 +6,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import Any
 
-import sympy as sp
-
 from symfisher.evaluate.accuracy.variants import Input, listed
-from symfisher.evaluate.arguments import is_array, result_shape, shape_of
+from symfisher.evaluate.arguments import is_array, result_shape
 from symfisher.evaluate.autodiff.branches import differentiable
 from symfisher.evaluate.domain import is_whole
 from symfisher.evaluate.matrices.evaluator import problem_of
@@ -21,7 +19,7 @@ from symfisher.export.autodiff.lines import TensorLowering, as_arrays, computed,
 from symfisher.export.autodiff.numbers import SIZE
 from symfisher.export.autodiff.terms import with_short_terms
 from symfisher.export.autodiff.vectors import OnVectors
-from symfisher.export.interface import Interface
+from symfisher.export.interface import Interface, sides_of
 from symfisher.export.matrices.readable import as_one_array
 from symfisher.result import Alias, Result
 
@@ -110,11 +108,9 @@ def _implied_sizes(
     """The code that gives each size from the arrays; and under "", lines that check the others."""
     names, found = {x.symbol: x.name for x in inputs}, dict[str, list[str]]()
     for x in arrays:
-        counts = ["rows_of({})", "columns_of({})"][: 1 + (x.kind == "matrix")]
-        for template, size in zip(counts, shape_of(x.symbol, result.index), strict=False):
-            count, (offset, symbol) = template.format(x.name), sp.S(size).as_coeff_Add()
+        measures = ["rows_of", "columns_of"][: 1 + (x.kind == "matrix")]
+        for count, size, symbol, value in sides_of(x, result, measures):
             if symbol in names:
-                value = f"{count} {'-' if offset > 0 else '+'} {abs(offset)}" if offset else count
                 found.setdefault(names[symbol], []).append(value)
             else:
                 found.setdefault("", []).append(f"size({code_of(size, inputs)}, {count})")

@@ -13,11 +13,10 @@ from symfisher.evaluate.accuracy.ranges import Interval
 from symfisher.evaluate.accuracy.variants import Input, listed
 from symfisher.export.readable.lowering import ReadableLowering
 from symfisher.export.readable.naming import Names
-from symfisher.export.readable.source import Body, Value, number, portable_source
+from symfisher.export.readable.source import LONGEST_ENTRY, Body, Value, number, portable_source
 from symfisher.export.short import ShortForm
 from symfisher.program.instructions import Instruction, Program
 
-_LONGEST_ENTRY = 26
 _NOUNS = {
     "constant": ["shift"],
     "matmul": ["product"],
@@ -88,7 +87,7 @@ def computed(
     known = [Value(x.name, x.name, x.interval, (x.name,)) for x in inputs]
     body = _Body(program, known, names, _CONSTANTS, dict(aliases.items()))
     for place, name in zip(program.outputs, entries, strict=True):
-        body.name_if_long(place, _LONGEST_ENTRY, name)
+        body.name_if_long(place, LONGEST_ENTRY, name)
     return body.taken(), [body.value(place).code for place in program.outputs]
 
 
@@ -100,7 +99,7 @@ class _Body(Body):
             return Value(f"cells({as_rows(numbers, int(step.detail.cols))})", "data", cost=np.inf)
         if step.op == "cells":
             for x in step.args:
-                self.name_if_long(x, _LONGEST_ENTRY, "entry")
+                self.name_if_long(x, LONGEST_ENTRY, "entry")
             code = as_rows([self.values[x].code for x in step.args], step.detail)
             return Value(f"cells({code})", "table", cost=np.inf)
         for x in step.args:

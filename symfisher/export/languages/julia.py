@@ -230,9 +230,6 @@ class Julia(Printer):
         head = f"function {self.function_name(function.name)}({names})"
         return [*self.comment([note] if note else []), head]
 
-    def returning(self, values: Sequence[ast.expr]) -> list[str]:
-        return [f"return {self.listed(values)}"]
-
     def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
         return [f"{', '.join(names)} = {self.expression(call)}"]
 

@@ -178,9 +178,6 @@ class Python(Printer):
         notes = self.comment([note], self.indent) if note else []
         return [f"def {self.function_name(function.name)}({names}):", *notes]
 
-    def returning(self, values: Sequence[ast.expr]) -> list[str]:
-        return [f"return {self.listed(values)}"]
-
     def unpacking(self, names: Sequence[str], call: ast.Call) -> list[str]:
         targets = (name if name in self.read else "_" for name in names)
         return [f"{', '.join(targets)} = {self.expression(call)}"]

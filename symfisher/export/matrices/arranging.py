@@ -56,6 +56,9 @@ class ArrayForm:
     has_poles: bool = False
     notes: Sequence[str] = ()
 
+    def atoms(self, kind: type) -> set[sp.Basic]:
+        return sp.Tuple(self.value, *self.conditions, *(d.expr for d in self.where)).atoms(kind)
+
     def changed(self, change: Callable[[sp.Basic], sp.Basic]) -> ArrayForm:
         return map_record(self, change)
 

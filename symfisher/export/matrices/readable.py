@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -13,14 +14,14 @@ from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.arguments import is_array, result_shape, shape_of
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import from_zero, testable_conditions
+from symfisher.evaluate.domain import from_zero, valid_conditions
 from symfisher.evaluate.matrices.arrays import nodes
 from symfisher.evaluate.matrices.arrays.nodes import Operation, rank_of
 from symfisher.evaluate.matrices.arrays.vectorising import as_symbol, vectorised
 from symfisher.evaluate.matrices.problem import typical_sizes
 from symfisher.evaluate.portable.lowering import code_of
 from symfisher.evaluate.portable.source import block
-from symfisher.export.interface import Interface
+from symfisher.export.interface import Interface, sides_of
 from symfisher.export.matrices.arranging import ArrayForm, arranged
 from symfisher.export.readable.naming import entry_names
 from symfisher.export.readable.source import portable_source
@@ -68,18 +69,17 @@ def on_whole_arrays(
     known = [replace(x, symbol=as_symbol(x.symbol)) for x in known]
     interface = Interface("", arguments, 0, is_short=True, has_poles=form.has_poles, on_arrays=True)
     interface = replace(interface, notes=form.notes, sizes=given)
-    operations = sp.Tuple(form.value, *form.conditions, *(d.expr for d in form.where))
-    if result.index and all(isinstance(x, _BROADCASTING) for x in operations.atoms(Operation)):
-        return _over_points(interface, result, form, known, sizes, reserved, constants)
-    return _at_one_point(interface, result, form, known, sizes, reserved, constants)
+    printed = partial(portable_source, reserved=reserved, constants=constants, sizes=given)
+    if result.index and all(isinstance(x, _BROADCASTING) for x in form.atoms(Operation)):
+        return _over_points(interface, result, form, known, sizes, printed)
+    return _at_one_point(interface, result, form, known, sizes, printed)
 
 
 def _as_written(
     result: Result, inputs: Sequence[Input], implied: Collection[sp.Basic]
 ) -> ArrayForm:
     symbols, floor = [x.symbol for x in inputs], sp.Function("floor")
-    narrowed = replace(result, domain=result.valid_domain, conditions=())
-    on_arrays, on_scalars = testable_conditions(narrowed, symbols)
+    on_arrays, on_scalars = valid_conditions(result, symbols)
     conditions = [c for c in (*on_scalars, *on_arrays) if not any(c.has(floor(n)) for n in implied)]
     sizes = typical_sizes(result.domain, result.written)
     (value, *tests), where = vectorised(
@@ -106,12 +106,11 @@ def size_lines(
     scalars = {x.symbol: x for x in inputs if not is_array(x.symbol)}
     counts: dict[sp.Expr, list[str]] = defaultdict(list)
     for x in arrays:
-        forms = ["rows_of({})", "columns_of({})"] if x.kind == "matrix" else ["length({})"]
-        for form, size in zip(forms, shape_of(x.symbol, result.index), strict=False):
-            offset, symbol = size.as_coeff_Add()
-            less = f" - {offset}" if offset > 0 else f" + {-offset}" if offset else ""
-            is_implied = symbol in scalars
-            counts[symbol if is_implied else size].append(form.format(x.name) + less * is_implied)
+        measures = ["rows_of", "columns_of"] if x.kind == "matrix" else ["length"]
+        for count, size, symbol, value in sides_of(x, result, measures):
+            counts[symbol if symbol in scalars else size].append(
+                value if symbol in scalars else count
+            )
     implied = [size for size in counts if size in scalars]
     lines = []
     for size in implied:
@@ -133,13 +132,11 @@ def _over_points(
     form: ArrayForm,
     inputs: list[Input],
     first: list[str],
-    reserved: Collection[str],
-    constants: Collection[str],
+    printed: Callable[..., str],
 ) -> Interface:
     """Sums over sequences broadcast against the scalars, as a formula in scalars does."""
-    whole = sp.Tuple(form.value, *form.conditions, *(d.expr for d in form.where))
     meanings = {d.symbol: d.expr for d in form.where}
-    inside = {s for x in whole.atoms(nodes.total) for s in _symbols_in(x, meanings)}
+    inside = {s for x in form.atoms(nodes.total) for s in _symbols_in(x, meanings)}
     scalars = [
         x
         for x in inputs
@@ -161,16 +158,13 @@ def _over_points(
     elif result.expr.is_Matrix:
         matrix = sp.ImmutableMatrix([matrix])
     cells = Cells.of(matrix)
-    source = portable_source(
+    source = printed(
         ShortForm(cells.entries, form.where),
         inputs,
         form.conditions,
         entries=entry_names(result.about, cells),
-        repeated={k for k in cells.columns if cells.columns.count(k) > 1},
-        reserved=reserved,
-        constants=constants,
+        columns=cells.columns,
         first=first,
-        sizes=interface.sizes,
     )
     return replace(
         interface, source=source, rank=len(cells.shape), columns=cells.columns, shape=cells.shape
@@ -188,23 +182,15 @@ def _at_one_point(
     form: ArrayForm,
     inputs: list[Input],
     first: list[str],
-    reserved: Collection[str],
-    constants: Collection[str],
+    printed: Callable[..., str],
 ) -> Interface:
     """The function returns as soon as it finds that a condition fails."""
     shape = result_shape(result.expr)
     value = form.value
     if rank_of(value) < len(shape):  # a matrix with one row
         value = nodes.as_row(value) if rank_of(value) else nodes.rows(nodes.row(value))
-    source = portable_source(
-        ShortForm([value], form.where),
-        inputs,
-        form.conditions,
-        entries=["result"],
-        reserved=reserved,
-        constants=constants,
-        first=first,
-        sizes=interface.sizes,
+    source = printed(
+        ShortForm([value], form.where), inputs, form.conditions, entries=["result"], first=first
     )
     scalars = [x for x in inputs if not rank_of(x.symbol)]
     sizes = ", ".join(code_of(sp.S(size), scalars) for size in shape)

@@ -29,11 +29,12 @@ from symfisher.export.readable.lowering import LONGEST_WHOLE, ReadableLowering
 from symfisher.export.readable.naming import Names, as_name, noun, parameter, phrase, region
 from symfisher.program.constants import as_double
 from symfisher.program.instructions import Instruction, Program
+from symfisher.result import Alias
 
 if TYPE_CHECKING:
     from symfisher.export.short.form import ShortForm
 
-_LONGEST_ENTRY, _LONGEST_BRANCH, _LONGEST_STATEMENT = 26, 44, 170
+LONGEST_ENTRY, _LONGEST_BRANCH, _LONGEST_STATEMENT = 26, 44, 170
 _CONSTANTS = {sp.pi: "pi", sp.EulerGamma: "euler_gamma"}
 _ARITHMETIC = {"add": "{} + {}", "sub": "{} - {}", "mul": "{} * {}", "div": "{} / {}", "neg": "-{}"}
 _TEMPLATES = _ARITHMETIC | {
@@ -59,13 +60,13 @@ def portable_source(
     conditions: Sequence[sp.Basic] = (),
     *,
     entries: Sequence[str] = (),
-    repeated: Collection[int] = (),
+    columns: Sequence[int] = (),
     reserved: Collection[str] = (),
     constants: Collection[str] = (),
     first: Sequence[str] = (),
     sizes: Collection[str] = (),
 ) -> str:
-    """`entries` are names for the long ones, of which the `repeated` fill several cells.
+    """`entries` are names for the long ones, and `columns` gives the entry in each cell.
 
     No value takes a `reserved` name. The language spells the `constants` itself. The lines `first`
     come before all others, and take the inputs `sizes` from arrays.
@@ -75,15 +76,9 @@ def portable_source(
     limited = dict(zip((x.symbol for x in inputs), spans, strict=True))
     conditions = [c for c in dict.fromkeys(conditions) if not _is_implied(c, limited)]
     conditions += [test for d in form.where for test in _limits_of(d.symbol, form)]
-    symbols = [x.symbol for x in inputs]
-    lowering = ReadableLowering([*conditions, *form.exprs], symbols, form.where, tabulates=True)
-    program = lowering.program()
     names = Names({*reserved, *form.functions, *(x.name for x in inputs)})
-    aliases = {lowering.places.get(d.symbol): d.symbol.name for d in reversed(form.where)}
-    known = [Value(x.name, x.name, x.interval, (x.name,), x.is_sequence) for x in inputs]
-    body = Body(program, known, names, constants, aliases)
-    outputs = iter(program.outputs)
-    for condition, place in zip(conditions, outputs, strict=False):
+    body = _body([*conditions, *form.exprs], form.where, inputs, names, constants)
+    for condition, place in zip(conditions, body.outputs, strict=False):
         used = [k for k, x in enumerate(inputs) if x.name in body.value(place).symbols]
         absent = [inputs[k].name for k in used if not inputs[k].is_needed]
         test = _unless_absent(body.value(place).code, absent, condition)
@@ -91,9 +86,9 @@ def portable_source(
         ranges[max(used, default=0)].append(test)
     finite = [*sizes, *(x.name for x in inputs if _is_limited_by_a_part(x, form))]
     lines = [*first, *body.taken(), f"valid = {_all(inputs, ranges, finite)}"]
-    places = program.outputs[len(conditions) :]
+    places = body.outputs[len(conditions) :]
     for k, (place, name) in enumerate(zip(places, entries or ["value"] * len(places), strict=True)):
-        body.name_if_long(place, _LONGEST_ENTRY - 8 * (k in repeated), name)
+        body.name_if_long(place, LONGEST_ENTRY - 8 * (columns.count(k) > 1), name)
     lines += body.taken()
     lines.append(f"return ({', '.join(['valid', *(body.value(p).code for p in places)])})")
     head = f"def evaluate({', '.join(x.parameter() for x in inputs)}):"
@@ -104,15 +99,26 @@ def portable_function(
     name: str, form: ShortForm, inputs: Sequence[Input], names: Names, constants: Collection[str]
 ) -> str:
     """A private function that gives the form's two entries, a value and its magnitude."""
-    lowering = ReadableLowering(form.exprs, [x.symbol for x in inputs], form.where, tabulates=True)
-    program, results = lowering.program(), [names.new("value"), names.new("magnitude")]
-    aliases = {lowering.places.get(d.symbol): d.symbol.name for d in reversed(form.where)}
-    known = [Value(x.name, x.name, x.interval, (x.name,)) for x in inputs]
-    body = Body(program, known, names, constants, aliases)
-    for place, result in zip(program.outputs, results, strict=True):
+    results = [names.new("value"), names.new("magnitude")]
+    body = _body(form.exprs, form.where, inputs, names, constants)
+    for place, result in zip(body.outputs, results, strict=True):
         body.assign(place, result)
     parameters = [x.parameter() for x in inputs]
     return function_source(name, parameters, "", body.lines, dict.fromkeys(results, REAL))
+
+
+def _body(
+    exprs: Sequence[sp.Basic],
+    where: Sequence[Alias],
+    inputs: Sequence[Input],
+    names: Names,
+    constants: Collection[str],
+) -> Body:
+    lowering = ReadableLowering(exprs, [x.symbol for x in inputs], where, tabulates=True)
+    program = lowering.program()
+    aliases = {lowering.places.get(d.symbol): d.symbol.name for d in reversed(where)}
+    known = [Value(x.name, x.name, x.interval, (x.name,), x.is_sequence) for x in inputs]
+    return Body(program, known, names, constants, aliases)
 
 
 def _range_tests(x: Input, limits: Interval) -> list[str]:

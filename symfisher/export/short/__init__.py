@@ -12,7 +12,7 @@ import sympy as sp
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import from_zero, testable_conditions
+from symfisher.evaluate.domain import from_zero, valid_conditions
 from symfisher.evaluate.methods import runnable
 from symfisher.evaluate.portable.lowering import written_out
 from symfisher.evaluate.region import Region
@@ -84,8 +84,7 @@ def _probed(result: Result, cells: Cells, inputs: Sequence[Input]) -> tuple[Prob
         probe = Probe(replace(cells, entries=exprs), inputs, result.about)
     except NotPortableError:
         return None
-    narrowed = replace(result, domain=result.valid_domain, conditions=())
-    region = Region(runnable(testable_conditions(narrowed, symbols)[1], symbols, result.where))
+    region = Region(runnable(valid_conditions(result, symbols)[1], symbols, result.where))
     sampler = Sampler(inputs, region, on_log_scale(exprs, symbols))
     probe.add(sampler.of_every_kind(program))
     return (probe, sampler) if sampler.is_covered_by(probe.points) else None

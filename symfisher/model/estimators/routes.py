@@ -12,8 +12,8 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar import polynomials
 from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.polynomials import degree_of
 from symfisher.check.references.estimators import moments
 from symfisher.check.references.estimators.convolution import ByConvolution
 from symfisher.declare import Law
@@ -96,7 +96,7 @@ class Expanded:
         self._expansion = DeltaMethod(
             function, terms, sampling.n, sampling.law, sampling.expect, sampling.covariance
         )
-        linear = all(polynomials.degree(entry, list(terms)) <= 1 for entry in function)
+        linear = all(degree_of(entry, list(terms)) <= 1 for entry in function)
         self._exact = linear and not self._expansion.is_nested
 
     @cached_property
@@ -203,7 +203,7 @@ def _works(attempt: Callable[[], Claim]) -> bool:
 def route_for(sampling: Sampling, function: sp.Matrix, terms: Mapping[sp.Symbol, sp.Expr]) -> Route:
     """The exact route if there is one, or else the delta method."""
     symbols, expanded = list(terms), Expanded(sampling, function, terms)
-    degree = max(polynomials.degree(entry, symbols) for entry in function)
+    degree = max(degree_of(entry, symbols) for entry in function)
     nested = sp.Tuple(*terms.values()).has(*symbols)
     if degree <= 1 or nested or not isinstance(sampling.source, ScalarLaw):
         return expanded
