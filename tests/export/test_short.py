@@ -33,6 +33,11 @@ def in_logarithms():
     return sf.Model(pdf=density, over="x", params="m, s")
 
 
+def logit():
+    pdf = "binomial(n, x)*exp(e*x)/(1 + exp(e))^n"
+    return sf.Model(pdf=pdf, over="x in 0..n", params="e", given="n in 1..oo")
+
+
 def probit():
     pdf = "(1/2 + erf(e/sqrt(2))/2)^x*(1/2 - erf(e/sqrt(2))/2)^(1 - x)"
     return sf.Model(pdf=pdf, over="x in 0..1", params="e")
@@ -50,6 +55,8 @@ _CASES = {
     "beta_score": (lambda: F.beta().score(), 50, {"a": [1e-8, 3], "b": [1e-16, 2], "x": 0.3}),
     "logistic": (lambda: F.logistic().score(), 20, {"loc": 0, "scale": 2, "x": [1e-9, -3e3, 3e3]}),
     "binomial": (lambda: F.binom().score(), 20, {"p": [1 - 1e-9, 1e-9], "n": 7, "x": [7, 0]}),
+    "logit": (lambda: logit().score(), 25, {"e": [25, -25], "n": 7, "x": [7, 0]}),
+    "logser": (lambda: F.logser().score(), 400, {"p": [1e-12, 0.3], "x": [1, 4]}),
     "poisson": (lambda: F.poisson().logpdf(), 50, {"mu": [1e-9, 3e9], "x": [0, 3e9 + 17]}),
     "gamma": (lambda: F.gamma().logpdf(), 50, {"a": [0.01, 3e9], "scale": 1, "x": [1e-20, 3e9]}),
     "truncated": (lambda: F.zero_truncated_poisson().fisher(), 40, {"lam": [1e-9, 0.1, 900]}),

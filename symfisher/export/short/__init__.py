@@ -52,7 +52,7 @@ def shortest(result: Result, cells: Cells, inputs: Sequence[Input]) -> ShortForm
     if (found := _probed(result, cells, inputs)) is None:
         return None
     probe, sampler = found
-    space = Space(probe, result.about.params, sampler.moderate(12))
+    space = Space(probe, result.about, sampler.moderate(12))
     searches, tested = [Search(k, space) for k in range(len(cells.entries))], None
     for _ in range(_MOST_ROUNDS):
         chosen = list(takewhile(bool, (search.best() for search in searches)))

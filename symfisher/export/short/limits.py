@@ -18,18 +18,18 @@ _UNLIMITED = 999
 class Overflows:
     """Points with a wrong number. `sizes` has a row for each symbol of `intervals`.
 
-    A symbol that may be 0 is limited only from above. One that is not among the `params` keeps
+    A symbol that may be 0 is limited only from above. One that is `observed` keeps
     the widest limit below, since a law with a small shape gives observations such as 1e-200.
     """
 
     @np.errstate(all="ignore")
     def __init__(
-        self, sizes: Any, intervals: Mapping[sp.Basic, Interval], params: Collection[sp.Basic]
+        self, sizes: Any, intervals: Mapping[sp.Basic, Interval], observed: Collection[sp.Basic]
     ) -> None:
         self._intervals = intervals
         decades = np.nan_to_num(np.log10(abs(sizes)), nan=400, posinf=400, neginf=-400)
         has_least = np.array([[x.least > 0] for x in intervals.values()])
-        has_least = has_least & ((decades < -LEVELS[0]) | [[x in params] for x in intervals])
+        has_least = has_least & ((decades < -LEVELS[0]) | [[x not in observed] for x in intervals])
         self._sides = np.stack([np.where(has_least, -decades, 0), decades], axis=1)
 
     @property

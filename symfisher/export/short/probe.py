@@ -55,9 +55,7 @@ class Probe:
         self._is_real = np.array([not x.is_integer for x in self.symbols])
         self.is_observed = np.array([x in about.support.symbols for x in self.symbols])
         self.is_logarithm = on_log_scale(cells.entries, self.symbols)
-        self._may_be_tiny = [
-            [x.interval.least > 0 and x.symbol not in about.params] for x in inputs
-        ]
+        self._may_be_tiny = np.c_[self.is_observed & [x.interval.least > 0 for x in inputs]]
         self.points, self._truth = np.empty((len(inputs), 0)), np.empty((len(cells.entries), 0))
         self._is_ordinary, self._needs_number = np.empty((2, 0), bool)
 
@@ -104,6 +102,8 @@ class Probe:
         is_nan = np.isnan(found) & ~is_right
         flaws = self._is_ordinary & ~(is_right | (is_nan & (is_huge | ~self._needs_number)))
         is_far = (abs(self.points[self.is_logarithm]) > _LARGEST_LOGARITHM).any(axis=0)
+        # That excuses only a root at which exp(e) is near 1, as x - exp(e) has. It hides no tail.
+        is_excused &= (abs(self.points[self.is_logarithm]) < 1).any(axis=0)
         failures = flaws & ~is_excused & ~is_far
         overflows = ~(is_right | is_excused | is_nan | failures)
         has_poles = bool((is_pole & np.isinf(found)).any())

@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.evaluate.portable.library import routines
-from symfisher.evaluate.portable.python import ARRAYS
+from symfisher.evaluate.portable.python import ARRAYS, NATIVE
 from symfisher.export.readable.lowering import ReadableLowering
 from symfisher.program.constants import as_double
 from symfisher.program.functions.doubles import polygamma, scipy, trigamma
@@ -57,11 +57,10 @@ def as_printed(
 
 
 def can_run(program: Program) -> bool:
-    """A probe of Bessel's K, or of a function at orders of every size, would take many seconds."""
-    known = {*_OPERATIONS, *routines(), *_WITH_DETAIL, *(op for op, f in ARRAYS.names.items() if f)}
+    """Libraries' other functions, or these at every order, are too inexact or slow to probe."""
     steps = dict(program.floating)
     orders = (s.args[0] for s in steps.values() if s.op.startswith(("bessel", "polygamma")))
-    is_known = program.operations <= known - {"besselk"}
+    is_known = program.operations <= {*_OPERATIONS, *NATIVE, *routines(), *_WITH_DETAIL, "LambertW"}
     return is_known and all(steps[place].op == "const" for place in orders)
 
 

@@ -92,8 +92,9 @@ def for_large_arguments(expr: sp.Expr) -> Iterator[sp.Expr]:
             (1,): 1 / x + 1 / (2 * x**2) + _trigamma_rest(x),
         }.get(call.args[:-1], call)
     if series:
-        yield (found := merged(collected(expr.xreplace(series))))
-        yield from with_first_term_out(found)
+        stirlings = collected(expr.xreplace(series))
+        yield (found := merged(stirlings))
+        yield from (merged(stirlings, as_deviances=True), *with_first_term_out(found))
 
 
 def by_logarithms(expr: sp.Expr) -> Iterator[sp.Expr]:

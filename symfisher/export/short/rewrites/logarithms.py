@@ -16,8 +16,12 @@ _log_gap = sp.Function("log_gap")
 _MOST_CALLS = 4
 
 
-def merged(expr: sp.Expr) -> sp.Expr:
-    """Logarithms with like coefficients become one, in terms of its argument's distance from 1."""
+def merged(expr: sp.Expr, as_deviances: bool = False) -> sp.Expr:
+    """Logarithms with like coefficients become one, in terms of its argument's distance from 1.
+
+    With `as_deviances`, those with a symbol in front give up their first term, as in Loader's
+    saddle-point form of a density, and the others stay apart.
+    """
     field, fraction = as_fraction(expr.replace(sp.log, _split))
     places = [i for i, g in enumerate(field.generators) if isinstance(g, sp.log)]
     if not places or len(collect(fraction.bottom, places)) > 1:
@@ -35,13 +39,19 @@ def merged(expr: sp.Expr) -> sp.Expr:
     for term, weights in groups.items():
         unit = sp.gcd_list(list(weights.values()))
         product = sp.Mul(*(x ** (weight / unit) for x, weight in weights.items()))
-        terms.append(term * unit * _near_one(product))
+        if not as_deviances:
+            terms.append(term * unit * _near_one(product))
+        elif term.is_number:
+            terms += [term * weight * sp.log(x) for x, weight in weights.items()]
+        else:
+            u = factored(product - 1)
+            terms.append(term * unit * (u - _log_gap(u, sp.log(product))))
     return collected(sp.Add(*terms))
 
 
 def _split(x: sp.Expr) -> sp.Expr:
     """The logarithm as a sum. Factors that are not known to be positive stay together."""
-    parts = sp.Mul.make_args(factored(x) if x.is_rational_function() else x)
+    parts = sp.Mul.make_args(factored(x))
     terms, others = [], []
     for base, n in (part.as_base_exp() for part in parts):
         if base.is_positive:
@@ -117,10 +127,11 @@ def without_overflow(expr: sp.Expr) -> Iterator[sp.Expr]:
     def logarithm(x: sp.Expr, out: int) -> sp.Expr:
         terms = sp.Add.make_args(x.rewrite(sp.exp) if isinstance(x, sp.cosh) else x)
         if len(terms) != 2 or not all(term.is_positive for term in terms):
-            return _split(x)
+            return sp.log(x)
         a, b = [sp.expand_log(sp.log(term)) for term in terms][::out]
         return a + _logaddexp(0, b - a)
 
     yield from (expr.xreplace({call: _split(*call.args)}) for call in _calls(expr))
     for out in (1, -1) * expr.has(sp.log):
-        yield from (found := expr.replace(sp.log, partial(logarithm, out=out)), collected(found))
+        found = expr.replace(sp.log, _split).replace(sp.log, partial(logarithm, out=out))
+        yield from (found, collected(found))
