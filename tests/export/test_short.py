@@ -87,6 +87,15 @@ def test_a_tiny_observation_is_an_ordinary_point():
     assert found == pytest.approx(stats.gamma.logpdf(1e-200, 0.01, scale=3), rel=1e-13)
 
 
+@pytest.mark.parametrize("name", ["norm", "gumbel_l"])
+def test_a_censored_observation_far_in_the_tail(name):
+    c = np.array([-9, 0.5, 12.9, 38])
+    f = loaded(getattr(F, name)().censored(upper="c").logpdf().code("python", "f"))
+    np.testing.assert_allclose(
+        f(loc=0, scale=1, c=c, x=c), getattr(stats, name).logsf(c), rtol=1e-12
+    )
+
+
 def test_a_location_and_a_scale_are_taken_out():
     source = F.gumbel().score().code("python")
     assert "z = (x - mu) / beta" in source

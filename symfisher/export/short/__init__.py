@@ -18,7 +18,7 @@ from symfisher.evaluate.portable.lowering import written_out
 from symfisher.evaluate.region import Region
 from symfisher.export.short.form import ShortForm
 from symfisher.export.short.notes import LIMITED, UNTESTED, where_digits_are_lost
-from symfisher.export.short.points import Sampler, is_ordinary, on_log_scale
+from symfisher.export.short.points import Sampler, is_covered, is_ordinary
 from symfisher.export.short.probe import Probe
 from symfisher.export.short.rewrites.gammas import with_loggammas
 from symfisher.export.short.search import Search
@@ -84,7 +84,8 @@ def _probed(result: Result, cells: Cells, inputs: Sequence[Input]) -> tuple[Prob
         probe = Probe(replace(cells, entries=exprs), inputs, result.about)
     except NotPortableError:
         return None
-    region = Region(runnable(valid_conditions(result, symbols)[1], symbols, result.where))
-    sampler = Sampler(inputs, region, on_log_scale(exprs, symbols))
+    conditions = valid_conditions(result, symbols)[1]
+    region = Region(runnable(conditions, symbols, result.where))
+    sampler = Sampler(inputs, region, exprs, conditions)
     probe.add(sampler.of_every_kind(program))
-    return (probe, sampler) if sampler.is_covered_by(probe.points) else None
+    return (probe, sampler) if is_covered(program, probe.points) else None

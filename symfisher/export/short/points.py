@@ -6,6 +6,7 @@ An array of points has a row for each input.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import sympy as sp
 from symfisher.evaluate.accuracy.ranges import LARGEST
 from symfisher.evaluate.accuracy.variants import Input
 from symfisher.evaluate.region import Region
-from symfisher.export.short.unguarded import all_values
+from symfisher.export.short.unguarded import all_values, as_printed, outputs
 from symfisher.program.instructions import Program
 
 LEVELS = (290, 150, 100, 75, 50, 30)
@@ -36,6 +37,18 @@ def is_ordinary(points: Any, decades: int = _ORDINARY + 4) -> Any:
     return ((points == 0) | (abs(np.log10(abs(points))) <= decades)).all(axis=0)
 
 
+def is_covered(program: Program, points: Any) -> bool:
+    """Whether enough ordinary points had a value, and enough of them met each equality."""
+    points = points[:, is_ordinary(points)]
+    values = all_values(program, points)
+    ties = (
+        values[p] == (s.detail == "==")
+        for p, s in program.floating
+        if s.op == "compare" and s.detail in ("==", "!=")
+    )
+    return points.shape[1] > _COUNT and all(np.sum(tie) > _COUNT / 20 for tie in ties)
+
+
 def on_log_scale(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Basic]) -> Any:
     """Which of the symbols stand by themselves in an exponent, and so are extreme at 100."""
     terms = (term for e in exprs for call in e.atoms(sp.exp) for term in sp.Add.make_args(call.exp))
@@ -43,11 +56,33 @@ def on_log_scale(exprs: Sequence[sp.Expr], symbols: Sequence[sp.Basic]) -> Any:
     return np.array([x in found and not x.is_nonnegative for x in symbols])
 
 
+def _ties(whole: sp.Basic, symbols: Sequence[sp.Basic]) -> list[tuple[int, Program]]:
+    """Each input that a comparison lets equal a value, as a censored x equals c; and that value."""
+    return [
+        (symbols.index(x), as_printed([value], symbols))
+        for test in sp.ordered(whole.atoms(sp.Eq, sp.Ne, sp.Ge, sp.Le))
+        for x, value in (test.args, test.args[::-1])
+        if x in symbols and not value.has(x, sp.Function) and value.free_symbols <= {*symbols}
+    ]
+
+
 class Sampler:
     """Draws the same points in every run."""
 
-    def __init__(self, inputs: Sequence[Input], region: Region, is_logarithm: Any) -> None:
-        self._inputs, self._region, self._is_logarithm = inputs, region, is_logarithm
+    def __init__(
+        self,
+        inputs: Sequence[Input],
+        region: Region,
+        exprs: Sequence[sp.Expr],
+        conditions: Sequence[sp.Basic],
+    ) -> None:
+        symbols = [x.symbol for x in inputs]
+        self._inputs, self._region, self._is_logarithm = (
+            inputs,
+            region,
+            on_log_scale(exprs, symbols),
+        )
+        self._ties = _ties(sp.Tuple(*exprs, *conditions), symbols)
         self._is_count = np.array([bool(x.symbol.is_integer) for x in inputs])
         self._random = np.random.default_rng(0)
 
@@ -55,10 +90,6 @@ class Sampler:
         extreme = (self._extreme(level, _COUNT // 3) for level in LEVELS)
         exact = self._exact(np.hstack([self.moderate(_COUNT // 3), self._ordinary(_COUNT // 6)]))
         return np.hstack([exact, *extreme, self.cancelling(program), self._ordinary(_COUNT)])
-
-    def is_covered_by(self, points: Any) -> bool:
-        """Whether enough points had a value for a test on them to mean something."""
-        return bool(is_ordinary(points).sum() > _COUNT)
 
     def cancelling(self, program: Program) -> Any:
         """Where one of the program's values nearly vanishes, and where a second does as well."""
@@ -161,7 +192,11 @@ class Sampler:
         is_moved = self._is_logarithm[:, None] & (self._random.random(distances.shape) < 0.5)
         distances = np.where(is_moved, abs(np.log(distances)), distances)
         rows = [self._placed(x, row) for x, row in zip(self._inputs, distances, strict=True)]
-        return self._well_inside(self._kept(self._whole(np.array(rows)))[:, : 2 * count])[:, :count]
+        points = self._whole(np.array(rows))
+        choices = self._random.integers(4 * len(self._ties) + 1, size=points.shape[1])
+        for k, (row, value) in enumerate(self._ties):
+            points[row] = np.where(choices == k, outputs(value, points)[0], points[row])
+        return self._well_inside(self._kept(points)[:, : 2 * count])[:, :count]
 
     def _placed(self, x: Input, distances: Any) -> Any:
         """At these distances from an end of the interval or, less often, from 0 or ±1."""
@@ -179,11 +214,13 @@ class Sampler:
         return points
 
     def _well_inside(self, points: Any) -> Any:
-        """Very near a boundary, rounding decides which side of it a point is on."""
-        for row in np.eye(len(points))[~self._is_count]:
-            for side in (1, -1):
-                points = points[:, self._contains(points * (1 + side * _MARGIN * row[:, None]))]
-        return self._kept(points)
+        """Very near a boundary, rounding decides which side a point is on, unless it is tied."""
+        is_kept = np.ones(points.shape[1], bool)
+        for row, side in product(np.eye(len(points))[~self._is_count], (1, -1)):
+            is_kept &= self._contains(points * (1 + side * _MARGIN * row[:, None]))
+        for row, value in self._ties:
+            is_kept |= points[row] == outputs(value, points)[0]
+        return self._kept(points[:, is_kept])
 
     def _contains(self, points: Any) -> Any:
         return self._region.contains(points) & np.isfinite(points[0])

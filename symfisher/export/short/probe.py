@@ -126,8 +126,11 @@ class Probe:
 
 
 def _slopes(program: Program, points: Any) -> Any:
-    """The change in the value for a relative change in each input."""
-    factors = 1 + _NUDGE * np.multiply.outer(np.eye(len(points)), [0, 1, -1])
+    """The change in the value for a relative change in each input.
+
+    Both values are from beside the point, or the jump to another branch would count as a slope.
+    """
+    factors = 1 + _NUDGE * np.multiply.outer(np.eye(len(points)), [1, -1, 2, -2])
     (values,) = outputs(program, factors[..., None] * points[:, None, None, :])
-    changes = np.fmin.reduce(abs(values[:, 1:] - values[:, :1]), axis=1)
+    changes = np.fmin.reduce(abs(values[:, 2:] - values[:, :2]), axis=1)
     return np.nan_to_num(changes, posinf=0) / _NUDGE

@@ -66,7 +66,7 @@ class Space:
             return form
         varying, fixed = sp.sift(form.args, lambda part: part.has(*self._observed), binary=True)
         first, second = form.func(*fixed), form.func(*map(self.hoisted, varying))
-        is_plain = sum(not part.is_number for part in fixed) < 2 - form.is_Add or len(fixed) < 2
+        is_plain = sum(form.is_Add or not part.is_number for part in fixed) < 2
         if is_plain or not varying or sp.fraction(first)[0].is_number:
             return form.func(first, second) if varying else form
         return form.func(same(first, first), same(second, second) if form.is_Mul else second)
