@@ -55,8 +55,6 @@ _CASES = {
     "beta_score": (lambda: F.beta().score(), 50, {"a": [1e-8, 3], "b": [1e-16, 2], "x": 0.3}),
     "logistic": (lambda: F.logistic().score(), 20, {"loc": 0, "scale": 2, "x": [1e-9, -3e3, 3e3]}),
     "binomial": (lambda: F.binom().score(), 20, {"p": [1 - 1e-9, 1e-9], "n": 7, "x": [7, 0]}),
-    "logit": (lambda: logit().score(), 25, {"e": [25, -25], "n": 7, "x": [7, 0]}),
-    "logser": (lambda: F.logser().score(), 400, {"p": [1e-12, 0.3], "x": [1, 4]}),
     "poisson": (lambda: F.poisson().logpdf(), 50, {"mu": [1e-9, 3e9], "x": [0, 3e9 + 17]}),
     "gamma": (lambda: F.gamma().logpdf(), 50, {"a": [0.01, 3e9], "scale": 1, "x": [1e-20, 3e9]}),
     "truncated": (lambda: F.zero_truncated_poisson().fisher(), 40, {"lam": [1e-9, 0.1, 900]}),
@@ -80,6 +78,13 @@ def test_a_short_form_is_right_where_plain_doubles_are_not(name):
 def test_no_guard_where_the_inputs_lose_as_much():
     model = sf.Model(logpdf="x*e - exp(e) - log(x!)", over="x in 0..oo", params="e")
     assert "np.where(valid, x - np.exp(e), np.nan)" in model.score().code("python")
+
+
+def test_a_count_at_the_end_of_its_range_is_exact():
+    found = loaded(logit().score().code("python", "f"))(e=[40, -40], n=7, x=[7, 0])
+    np.testing.assert_allclose(found, [7 * np.exp(-40), -7 * np.exp(-40)], rtol=1e-13)
+    found = loaded(F.logser().score().code("python", "f"))(p=[1e-17, 3e-13], x=1)
+    np.testing.assert_allclose(found, -0.5, rtol=1e-12)
 
 
 def test_a_tiny_observation_is_an_ordinary_point():

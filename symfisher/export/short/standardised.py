@@ -11,6 +11,7 @@ from typing import Any
 
 import numpy as np
 import sympy as sp
+from sympy.core.relational import Relational
 
 from symfisher.export.short.unguarded import as_printed, outputs
 from symfisher.result import Alias
@@ -60,6 +61,8 @@ def standardised(
     moved = [i for i in meanings if i not in fixed and meanings[i] != symbols[i]]
     names = {i: _name(symbols[i], meanings[i], len(moved), i in taken) for i in moved}
     replaced = {symbols[i]: value for i, value in (fixed | names).items()}
+    # Rounding could make z_x equal z_c, and so take another branch than x < c does.
+    replaced |= {test: test for test in sp.Tuple(*exprs).atoms(Relational)}
     found = [f * e.xreplace(replaced) + t for e, f, t in zip(exprs, factors, terms, strict=True)]
     reciprocals = {sp.log(1 / z): -sp.log(z) for z in names.values() if z.is_positive}
     return [expr.xreplace(reciprocals) for expr in found], [
