@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Self
 
@@ -14,7 +15,7 @@ from symfisher.check.references.combinators import OrthogonalSlopes
 from symfisher.declare import Scope, read_law
 from symfisher.declare.imaginary import names_of_parts
 from symfisher.derive import orthogonality, segments
-from symfisher.errors import DeclarationError, SingularInformationError
+from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
@@ -625,13 +626,16 @@ class Model(Public):
     def code(self, language: str, name: str = "model", *, plain: bool = False) -> str:
         """One source file with the functions `logpdf`, `score` and `fisher`, as `Formula.code`.
 
+        A model that has no `logpdf`, such as a log-likelihood, gives the other two.
         In Octave they are the fields of what the function `name` returns. In C, `name` is the
         prefix of the private functions.
         """
         from symfisher import export  # few calls need it, and it is slow to load
 
-        formulas = {"logpdf": self.logpdf, "score": self.score, "fisher": self.fisher}
-        found = {function: derived() for function, derived in formulas.items()}
+        found = {}
+        with suppress(NoClosedFormError, DeclarationError):
+            found["logpdf"] = self.logpdf()
+        found |= {"score": self.score(), "fisher": self.fisher()}
         results = {k: ((f._quicker or f)._result, f._caveat) for k, f in found.items()}
         return export.model_code(results, language, name, plain)
 

@@ -315,3 +315,11 @@ def test_the_command_line(capsys):
     assert capsys.readouterr().out == F.poisson().code("octave", "counts")
     assert main(["fisher", "poisson", "--plain"]) == 1
     assert "--plain is for source code" in capsys.readouterr().err
+
+
+def test_a_model_without_a_density_gives_its_score_and_information():
+    source = sf.Model(loglik="x*e - exp(e)", params="e").code("python")
+    exec(source, space := {})
+    assert "logpdf" not in space
+    assert space["score"](e=np.log(2), x=5) == pytest.approx(3)
+    assert space["fisher"](e=np.log(2)) == pytest.approx(2)

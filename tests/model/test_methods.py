@@ -122,7 +122,7 @@ def test_a_cell_of_the_table(kind, method, mark):
 
 def test_the_table_has_every_kind_and_every_question():
     changes = {"between", "fix", "from_source", "params", "reparametrize", "segment", "symbol"}
-    changes |= {"regression"}
+    changes |= {"regression", "code"}
     of_few_parameters = {"best_weight", "interval", "limit", "orthogonal_parameter"}
     public = {name for name in dir(sf.Model) if not name.startswith(("_", "plot"))}
     assert {method for _, method, _ in cells()} == public - changes - of_few_parameters
