@@ -64,8 +64,8 @@ _HELPERS = methods.PYTHON | {
     result[~valid] = np.nan
     return result.reshape(*valid.shape, len(rows), len(rows[0]))""",
     "partly": '''def partly(test, function, x, otherwise):
-    """As np.where(test, function(x), otherwise), with the function only where it is needed."""
-    result, places = np.array(otherwise), np.flatnonzero(test)
+    """Puts function(x) into `otherwise` where the test holds, and computes it only there."""
+    result, places = np.asarray(otherwise), np.flatnonzero(test)
     result.put(places, function(np.take(x, places)))
     return result''',
     "finite": "def finite(x):\n    return np.where(np.isinf(x), np.nan, x)[()]",
