@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 
 # Each public name is imported on first use, so `symfisher --help` does not wait for SymPy.
 _HOMES = {
-    "algebra.matrix.structured": "ar1 circulant identity kron ones outer tridiagonal",
+    "algebra.matrix.structured": "ar1 banded circulant identity kron ones outer tridiagonal",
     "errors": "AccuracyError ArgumentError CheckFailedError DataError DeclarationError FitError "
     "NoClosedFormError "
     "NotPortableError NotRegularError SingularInformationError SymfisherError",
@@ -25,6 +25,7 @@ _HOMES = {
 if TYPE_CHECKING:
     from symfisher import families as families
     from symfisher.algebra.matrix.structured import ar1 as ar1
+    from symfisher.algebra.matrix.structured import banded as banded
     from symfisher.algebra.matrix.structured import circulant as circulant
     from symfisher.algebra.matrix.structured import identity as identity
     from symfisher.algebra.matrix.structured import kron as kron

@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parents[1] / "derivations"
-SCRIPTS = [*sorted(FOLDER.glob("section_*.py")), FOLDER / "closed_forms.py"]
+BEYOND = [FOLDER / f"{name}.py" for name in ("closed_forms", "cones", "large_dimension")]
+SCRIPTS = [*sorted(FOLDER.glob("section_*.py")), *BEYOND]
 
 
 @pytest.mark.parametrize("script", SCRIPTS, ids=lambda path: path.stem)

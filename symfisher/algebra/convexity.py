@@ -101,11 +101,12 @@ class Convexity:
             yield factor * rest
 
     def _logarithm(self, expr: sp.Expr) -> sp.Expr:
-        """Taken factor by factor, if all are positive."""
-        if expr.is_Mul and all(self.sign(factor) == 1 for factor in expr.args):
+        """Taken factor by factor, if all are positive. Where it is real, the last one must be."""
+        if expr.is_Mul and sum(self.sign(factor) != 1 for factor in expr.args) <= 1:
             return sp.Add(*map(self._logarithm, expr.args))
         base, exponent = expr.as_base_exp()
-        if exponent != 1 and self.sign(base) == 1:
+        is_positive = exponent.is_odd or not exponent.is_integer or self.sign(base) == 1
+        if exponent != 1 and is_positive:
             return exponent * self._logarithm(base)
         return sp.loggamma(*expr.args) if isinstance(expr, sp.gamma) else sp.log(expr)
 
@@ -156,16 +157,22 @@ class Convexity:
         is_log = isinstance(rest, sp.log)
         if is_log and sign == 1 and self._is_log_convex(rest.args[0]):
             return True
-        if is_log or (rest.is_Pow and rest.exp == sp.S.Half):
+        is_root = rest.is_Pow and rest.exp == sp.S.Half
+        is_falling = rest.is_Pow and not rest.exp.is_integer and self.sign(rest.exp) == -1
+        if (is_log or is_root) if sign == -1 else is_falling and not rest.exp.has(*self.params):
             others = [x for x in self._terms(rest.args[0]) if not self.is_square(-x)]
-            if sign == -1 and len(others) == 1 and self._is_scalar_square(others[0]):
+            if len(others) == 1 and self._is_scalar_square(others[0]):
                 return True  # on the Lorentz cone
-            if sign == 1 and not is_log and self.is_square(rest.base):
-                return True
+        if sign == 1 and is_root and self.is_square(rest.base):
+            return True
         return self._by_chain_rule(sign, rest)
 
     def _is_scalar_square(self, expr: sp.Expr) -> bool:
-        return self.is_square(expr) and (self._split(expr)[1].is_Pow or not expr.has(*self.params))
+        """Or a product ab, which is one square less another."""
+        rest = self._split(expr)[1]
+        if rest.is_Mul and len(rest.args) == 2:
+            return all(map(self.is_affine, rest.args))
+        return self.is_square(expr) and (rest.is_Pow or not expr.has(*self.params))
 
     def _by_chain_rule(self, sign: int, expr: sp.Expr) -> bool:
         moving = [arg for arg in expr.args if arg.has(*self.params)]
@@ -176,7 +183,7 @@ class Convexity:
         side = 1 if is_root or isinstance(expr, sp.log | sp.loggamma) else self.sign(inner)
         t = sp.Dummy(positive=True) if side else sp.Dummy(real=True)
         outer = sign * expr.func(*((side or 1) * t if x == inner else x for x in expr.args))
-        if self.sign(outer.diff(t, 2)) != 1:
+        if self.sign(tidy(outer.diff(t, 2), self.domain)) != 1:
             return False
         slope = self.sign((side or 1) * outer.diff(t))
         return self.is_affine(inner) or bool(slope and self.proves(slope * inner))

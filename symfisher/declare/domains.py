@@ -9,6 +9,7 @@ from itertools import pairwise
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.sets import MatrixSet
 from symfisher.declare import operations
 from symfisher.declare.complex_numbers import as_real
@@ -72,7 +73,8 @@ class _Pass:
     def domain(self, matrices: Sequence[MatrixVariable]) -> Domain:
         return Domain(
             tuple(self.variables[len(self.known.variables) :]),
-            tuple(dict.fromkeys(self.constraints)),
+            # A constraint may hold a matrix whose size was placed after it.
+            tuple(dict.fromkeys(replace_symbols(tuple(self.constraints), self.final))),
             tuple(
                 replace(
                     matrix,

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.declare import names
-from symfisher.declare.sources import tree_of
+from symfisher.declare.sources import free_names, tree_of
 from symfisher.declare.syntax.clauses import Clause, bare_name, read_clauses
 from symfisher.declare.syntax.parser import Node
 from symfisher.declare.syntax.tokens import UserInput
@@ -146,6 +146,8 @@ def without_subscripts(
         return False
 
     def plain(node: Node, clause: Clause) -> Node:
+        if node.kind == "call" and _has_entries_of_its_own(node):
+            return node
         if node.kind == "object" and isinstance(node.value, sp.IndexedBase):
             is_along_index(node.value.name, index or "i", clause)
             return replace(node, value=node.value.label)
@@ -157,3 +159,10 @@ def without_subscripts(
 
     plainly = [replace(c, operands=tuple(plain(node, c) for node in c.operands)) for c in clauses]
     return plainly, subscripted
+
+
+def _has_entries_of_its_own(node: Node) -> bool:
+    """Whether a sum binds every subscript in it, as Sum(s[i], (i, 0, K - 1)) does."""
+    entries = (part for part in node.walk() if part.kind == "entry" and len(part.args) == 2)
+    subscripts = {bare_name(entry.args[1]) for entry in entries} - {None}
+    return bool(subscripts) and subscripts.isdisjoint(free_names(node))

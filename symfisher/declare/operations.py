@@ -301,6 +301,7 @@ MATRIX_FUNCTIONS = MappingProxyType[str, tuple[Callable[..., sp.Expr], tuple[str
         "kron": (structured.kron, ("A", "B")),
         "ar1": (structured.ar1, ("d", "rho")),
         "tridiagonal": (structured.tridiagonal, ("d", "bands")),
+        "banded": (structured.banded, ("d", "bands")),
         "circulant": (structured.circulant, ("d", "bands")),
     }
 )

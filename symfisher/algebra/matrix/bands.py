@@ -32,13 +32,9 @@ class TwoBands:
         bulk, edge, weight, power = self._parts(r, q)
         return self.waves.size * bulk + edge + weight * sp.log(1 - q**power)
 
-    def bulk_power_sum(self, order: int, r: sp.Symbol, q: sp.Symbol) -> sp.Expr:
-        """Return the limit of `power_sum` over the size, where |q| < 1."""
-        return _factored(self._power_sum(self._parts(r, q)[0], order, r, q, {}), q)
-
     def power_sum(self, order: int, r: sp.Symbol, q: sp.Symbol) -> sp.Expr:
         """Return the sum of (slope of the eigenvalue in theta / eigenvalue)^order."""
-        _, edge, weight, power = self._parts(r, q)
+        bulk, edge, weight, power = self._parts(r, q)
         raised, count = sp.Dummy(), sp.Dummy()
         echo = self._power_sum(
             weight * sp.log(1 - raised), order, r, q, {raised: count * raised / q}
@@ -46,7 +42,7 @@ class TwoBands:
         # Negative powers of q cancel against q^power here, so nothing cancels as q tends to 0.
         echo = _factored(echo * q**order / raised, q, count)
         echo = echo.xreplace({raised: q**power, count: power}) * q ** (power - order)
-        bulk = self.waves.size * self.bulk_power_sum(order, r, q)
+        bulk = self.waves.size * _factored(self._power_sum(bulk, order, r, q, {}), q)
         return bulk + _factored(self._power_sum(edge, order, r, q, {}), q) + echo
 
     def _parts(self, r: sp.Symbol, q: sp.Symbol) -> tuple[sp.Expr, sp.Expr, int, sp.Expr]:

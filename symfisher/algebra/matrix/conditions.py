@@ -8,7 +8,7 @@ from dataclasses import replace
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
-from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.domain import Domain, Variable, range_of_sign
 from symfisher.algebra.matrix.definite import (
     PositiveDefinite,
     definite_sign,
@@ -26,8 +26,9 @@ from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.structured import Structured
 from symfisher.algebra.matrix.words import Words, letters_of
 from symfisher.algebra.records import replace_symbols
-from symfisher.algebra.scalar.conditions import where_real
+from symfisher.algebra.scalar.conditions import narrow, positive, where_real
 from symfisher.algebra.scalar.signs import holds
+from symfisher.algebra.scalar.tidy import tidy
 
 Ranges = tuple[tuple[sp.Symbol, sp.Expr, sp.Expr], ...]
 
@@ -43,6 +44,49 @@ def where_defined(
     found = [*size_conditions(whole, domain), *_where_real(whole, words, ())]
     found += invertibility_conditions(whole, words, known)
     return tuple(c for c in dict.fromkeys(found) if c not in known)
+
+
+def scalar_view(
+    exprs: Sequence[sp.Basic], words: Words
+) -> tuple[list[sp.Basic], dict[sp.Basic, sp.Basic], Domain]:
+    """Mask the parts in matrices, and return the way back and a domain that has the masks."""
+    plain, back = with_signed_masks(exprs, words)
+    scalars = words.domain.without([matrix.symbol for matrix in words.domain.matrices])
+    masks = (Variable(mask, *range_of_sign(1 if mask.is_positive else None)) for mask in back)
+    return plain, back, scalars.extended(*masks)
+
+
+def in_plain_terms(conditions: Sequence[sp.Basic], words: Words) -> tuple[sp.Basic, ...]:
+    """Cancel what has a sign in each inequality, and drop those that the others imply."""
+    margins = {c: _margin(c) for c in conditions}
+    kept = [c for c, margin in margins.items() if margin is None]
+    stated = [(c, words.normal(margin)) for c, margin in margins.items() if margin is not None]
+    plain, back, domain = scalar_view([margin for _, margin in stated], words)
+    found: dict[sp.Basic, sp.Basic] = {}
+    for (condition, _), margin in zip(stated, plain, strict=True):
+        within = narrow(domain, *found)
+        if (short := positive(tidy(margin, within), within)) is sp.false:
+            return (sp.false,)
+        if short is not sp.true:
+            found[short] = condition
+    for short in list(found):
+        if holds(short, narrow(domain, *(other for other in found if other != short))):
+            del found[short]
+    for short, condition in found.items():
+        shown = replace_symbols(short, back)
+        is_of_entries = INDEX in shown.free_symbols and isinstance(condition, PositiveDefinite)
+        kept.append(at_every_entry(shown, condition.args[0].rows) if is_of_entries else shown)
+    return tuple(kept)
+
+
+def _margin(condition: sp.Basic) -> sp.Expr | None:
+    """What a strict inequality, or one for every entry, states to be positive."""
+    if isinstance(condition, sp.Gt | sp.Lt):
+        return condition.gts - condition.lts
+    is_diagonal = isinstance(condition, PositiveDefinite) and isinstance(
+        condition.args[0], Diagonal
+    )
+    return condition.args[0].body if is_diagonal else None
 
 
 def size_conditions(expr: sp.Basic, domain: Domain) -> tuple[sp.Basic, ...]:

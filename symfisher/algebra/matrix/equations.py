@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import sympy as sp
 
@@ -23,26 +24,34 @@ from symfisher.algebra.sets import MatrixSet
 
 
 def solve_by_isolation(
-    equations: Sequence[tuple[sp.Basic, sp.Basic]], unknowns: Sequence[sp.Basic], words: Words
+    equations: Sequence[tuple[sp.Basic, sp.Basic]],
+    unknowns: Sequence[sp.Basic],
+    words: Words,
+    any_factor: bool = False,
 ) -> dict[sp.Basic, sp.Basic] | None:
-    """Solve by isolating the unknowns one after another, each in one equation, if that works."""
+    """Solve by isolating the unknowns one after another, each in one equation, if that works.
+
+    With `any_factor`, a square matrix is divided by even if it is not proved to have an inverse.
+    """
     if not unknowns:
         return {}
     for place, (left, right) in enumerate(equations):
         for unknown in unknowns:
-            value = _isolated(words.normal(difference(left, right)), unknown, words)
+            value = _isolated(words.normal(difference(left, right)), unknown, words, any_factor)
             if value is None:
                 continue
             others = [*equations[:place], *equations[place + 1 :]]
             known = [
                 (a.xreplace({unknown: value}), b.xreplace({unknown: value})) for a, b in others
             ]
-            rest = solve_by_isolation(known, [x for x in unknowns if x != unknown], words)
+            rest = solve_by_isolation(
+                known, [x for x in unknowns if x != unknown], words, any_factor
+            )
             return None if rest is None else {unknown: words.normal(value.xreplace(rest)), **rest}
     return None
 
 
-def _isolated(zero: sp.Basic, unknown: sp.Basic, words: Words) -> sp.Basic | None:
+def _isolated(zero: sp.Basic, unknown: sp.Basic, words: Words, any_factor: bool) -> sp.Basic | None:
     if not zero.has(unknown) or zero.is_Matrix != unknown.is_Matrix:
         return None
     if not zero.is_Matrix:
@@ -56,16 +65,19 @@ def _isolated(zero: sp.Basic, unknown: sp.Basic, words: Words) -> sp.Basic | Non
     if around is None or not known.terms:
         return None
     before, letter, after = around
+    is_usable = _is_square if any_factor else partial(_is_invertible, words=words)
+    if not (is_usable(before) and is_usable(after)):
+        return None
     inverses = [words.power(side, sp.S.NegativeOne) for side in (before, after)]
     value = words.power(words.multiply(inverses[0], known, inverses[1]), letter.power)
     value = words.written(words.transpose(value) if letter.transposed else value)
     if letter.base == unknown:
         return value
-    return _isolated(words.normal(difference(letter.base, value)), unknown, words)
+    return _isolated(words.normal(difference(letter.base, value)), unknown, words, any_factor)
 
 
 def _surroundings(moving: dict[Word, sp.Expr], unknown: sp.Basic, words: Words) -> tuple | None:
-    """(L, letter, R) if the words add up to L letter R, with L and R invertible."""
+    """(L, letter, R) if the words add up to L letter R."""
     splits = []
     for word, coefficient in moving.items():
         places = [i for i, letter in enumerate(word) if letter.base.has(unknown)]
@@ -77,10 +89,13 @@ def _surroundings(moving: dict[Word, sp.Expr], unknown: sp.Basic, words: Words) 
     if abs(letter.power) != 1 or not can_open or any(s[1:3] != (letter, tail) for s in splits):
         return None
     before = words.add(*(monomial(head, letter.shape[0]).times(c) for head, _, _, c in splits))
-    after = monomial(tail, letter.shape[1])
-    return (
-        (before, letter, after) if all(_is_invertible(x, words) for x in (before, after)) else None
-    )
+    return before, letter, monomial(tail, letter.shape[1])
+
+
+def _is_square(factor: WordSum) -> bool:
+    """A sum is left alone: its inverse would hide the scalars in it from later equations."""
+    word, *others = factor.terms
+    return not others and all(letter.shape == factor.shape for letter in word)
 
 
 def _is_invertible(factor: WordSum, words: Words) -> bool:

@@ -121,7 +121,7 @@ def joint_spectrum(
     matrices: Sequence[sp.MatrixExpr], size: sp.Expr, names: Iterator[str]
 ) -> Spectrum | None:
     """Return common orthogonal eigenspaces, if the matrices' structure shows that they have any."""
-    leaves = list(dict.fromkeys(leaf for matrix in matrices for leaf in _leaves(matrix, size)))
+    leaves = list(dict.fromkeys(leaf for matrix in matrices for leaf in leaves_of(matrix, size)))
     ones = [leaf for leaf in leaves if isinstance(leaf, sp.OneMatrix)]
     others = [leaf for leaf in leaves if leaf not in ones]
     if any(leaf.shape != (size, size) for leaf in leaves):
@@ -181,7 +181,7 @@ def _of_products(
     )
 
 
-def _leaves(matrix: sp.Basic, size: sp.Expr) -> Iterator[sp.MatrixExpr]:
+def leaves_of(matrix: sp.Basic, size: sp.Expr) -> Iterator[sp.MatrixExpr]:
     """What the matrix is built from. Operators on vec(X) are opened, as they act on each side."""
     if not matrix.is_Matrix or isinstance(matrix, sp.Identity | sp.ZeroMatrix):
         return
@@ -190,9 +190,9 @@ def _leaves(matrix: sp.Basic, size: sp.Expr) -> Iterator[sp.MatrixExpr]:
     if isinstance(matrix, sp.MatPow) and matrix.rows != size and matrix.has(nodes.Vec):
         yield matrix
     elif isinstance(matrix, sp.MatMul) and not _is_outer_product(matrix):
-        yield from (leaf for factor in _grouped(matrix.args) for leaf in _leaves(factor, size))
+        yield from (leaf for factor in _grouped(matrix.args) for leaf in leaves_of(factor, size))
     elif is_operator or is_stack or isinstance(matrix, sp.MatAdd | sp.MatPow | sp.Transpose):
-        yield from (leaf for arg in matrix.args for leaf in _leaves(arg, size))
+        yield from (leaf for arg in matrix.args for leaf in leaves_of(arg, size))
     else:
         yield matrix
 

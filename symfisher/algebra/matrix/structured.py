@@ -43,6 +43,8 @@ class Structured(Printed, sp.MatrixExpr):
 class Banded(Structured):
     """A matrix with one value on the diagonal, the next beside it, and so on."""
 
+    label = "banded"
+
     @property
     def bands(self) -> tuple[sp.Expr, ...]:
         return tuple(self.args[1])
@@ -156,9 +158,20 @@ def tridiagonal(d: Any, bands: Any) -> sp.MatrixExpr:
     values = _as_bands(bands)
     if len(values) != 2:
         raise DeclarationError(
-            f"tridiagonal() takes two bands, the diagonal and the one beside it, not {len(values)}."
+            "tridiagonal() takes two bands, the diagonal and the one beside it, "
+            f"not {len(values)}. For more, use banded()."
         )
     return Tridiagonal(read_size(d), values)
+
+
+def banded(d: Any, bands: Any) -> sp.MatrixExpr:
+    """Return the symmetric d × d Toeplitz matrix with bands[k] at distance k from the diagonal.
+
+    >>> banded(4, bands=(6, 2, 1)).as_explicit().tolist()
+    [[6, 2, 1, 0], [2, 6, 2, 1], [1, 2, 6, 2], [0, 1, 2, 6]]
+    """
+    values = _as_bands(bands)
+    return (Tridiagonal if len(values) == 2 else Banded)(read_size(d), values)
 
 
 def circulant(d: Any, bands: Any) -> sp.MatrixExpr:

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
 import sympy as sp
-from flint import arb
+from flint import acb, arb
 
 from symfisher.algebra.matrix.calculus import Coordinate
-from symfisher.check.effort import Effort, Field, Point, Unresolved, Where, key
-from symfisher.check.numbers.lowering import evaluate
+from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.records import replace_symbols
+from symfisher.check.effort import Effort, Field, Point, Unresolved, Where, key, widened
+from symfisher.check.numbers.lowering import evaluate, field
 from symfisher.check.numbers.matrices import dot
 from symfisher.check.numbers.results import values_of
 from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.reference import Tensor
 from symfisher.check.references.cumulants import Information, OfFamily
+from symfisher.program.patterns import entry_of
 
 _FORWARDS = [[arb(1)]]
+_FEWEST_FREQUENCIES, _MOST_FREQUENCIES = 12, 384
 
 
 @dataclass(frozen=True)
@@ -61,6 +67,57 @@ class Growth(OfFamily):
         if abs(third - 2 * second + first)[0, 0] > 1e-16 * abs(third - second)[0, 0]:
             raise Unresolved("the information has not settled at the size that was tried")
         return third - second
+
+
+@dataclass(frozen=True)
+class OverFrequencies(OfFamily):
+    """The mean information of models of size 1, in which each matrix is a value of its spectrum.
+
+    The spectra are Fourier transforms of the first rows, which are lengthened until that settles.
+    """
+
+    size: sp.Symbol
+    route = "finite differences of the cumulant, over the Fourier transforms of the matrices"
+
+    @cached_property
+    def _spectra(self) -> dict[Structured, sp.Dummy]:
+        return {
+            x: sp.Dummy(real=True) for x in sp.ordered(sp.Tuple(*self.sources()).atoms(Structured))
+        }
+
+    @cached_property
+    def _at_one(self) -> Information:
+        scalars = {x: product(f, sp.Identity(self.size)) for x, f in self._spectra.items()}
+        return Information(replace_symbols(self.family, scalars))
+
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        means, count = [], _FEWEST_FREQUENCIES
+        seen: dict[int, np.ndarray] = {}
+        spectra = {f: self._transform(x, point, effort) for x, f in self._spectra.items()}
+        while count <= _MOST_FREQUENCIES:
+            places = range(0, _MOST_FREQUENCIES + 1, _MOST_FREQUENCIES // count)
+            for k in places:
+                if k not in seen:
+                    there = {f: values[k] for f, values in spectra.items()}
+                    seen[k] = self._at_one.value(point | there | {key(self.size): arb(1)}, effort)
+            means.append((sum(seen.values()) - (seen[0] + seen[_MOST_FREQUENCIES]) / 2) / count)
+            if means[1:] and abs(means[-1] - means[-2])[0, 0] <= effort.tolerance * abs(
+                means[-1][0, 0]
+            ):
+                return widened(means[-1], means[-1] - means[-2])
+            count *= 2
+        raise Unresolved("the mean over the frequencies has not settled")
+
+    def _transform(self, matrix: Structured, point: Point, effort: Effort) -> list[arb]:
+        lag, whole = sp.Dummy(integer=True), 2 * _MOST_FREQUENCIES
+        entry, wide = (
+            field(entry_of(matrix, sp.S.Zero, lag)),
+            point | {key(self.size): arb(2 * whole)},
+        )
+        row = [entry(wide | {lag: arb(k)}, effort)[0, 0] for k in range(_MOST_FREQUENCIES + 1)]
+        if abs(row[-1]) > effort.tolerance * abs(row[0]):
+            raise Unresolved("the entries fall off too slowly")
+        return [x.real.mid() for x in acb.dft(row + row[-2:0:-1])]
 
 
 @dataclass(frozen=True)

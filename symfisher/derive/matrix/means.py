@@ -15,39 +15,48 @@ from symfisher.algebra.domain import (
     range_of_sign,
 )
 from symfisher.algebra.matrix.bindings import Chart
-from symfisher.algebra.matrix.calculus import coordinates_of
+from symfisher.algebra.matrix.calculus import coordinates_of, differential, leftwards
+from symfisher.algebra.matrix.conditions import in_plain_terms
 from symfisher.algebra.matrix.definite import (
     PositiveDefinite,
     definite_sign,
     positive_definite,
     scalar_sign,
 )
+from symfisher.algebra.matrix.entrywise.nodes import Diagonal, entry_of
 from symfisher.algebra.matrix.equations import (
     Quadratic,
     as_quadratic,
     solve_by_isolation,
 )
 from symfisher.algebra.matrix.forms import Form, inverse_form
-from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.nodes import inner, product
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.sets import MatrixSet
+from symfisher.derive.convexity import definite_covariance
 from symfisher.derive.matrix.definitions import DefiniteAlias, names
 from symfisher.derive.matrix.family import MatrixFamily, reparametrized, words_for
+from symfisher.derive.matrix.mean_equations import InverseMean, MeanEquations
 from symfisher.derive.shapes import label
 from symfisher.result import Alias, Definition, Result, Root, step
 
 
 def by_mean(family: MatrixFamily, names_of_means: Sequence[str]) -> MatrixFamily:
     """Change the family from its canonical parameters to its means."""
-    means, own = _means(family, names_of_means)
+    convex = [c for c in family.conditions if _is_convexity(c, family)]
+    bare = replace(family, conditions=tuple(c for c in family.conditions if c not in convex))
+    equations = MeanEquations.of(bare)
+    means, own = _means(equations, names_of_means)
     unknowns, known = family.domain.split(family.params)
     domain = known + own
     words = words_for(family.cumulant, family.domain + own)
     solution = solve_by_isolation(list(zip(family.mean, means, strict=True)), family.params, words)
     if solution is not None:
-        pulled = reparametrized(family, [solution[s] for s in family.params], means, domain)
+        pulled = reparametrized(bare, [solution[s] for s in family.params], means, domain)
         chart = replace(pulled.charts[0], means=means)
-        return _with_sets(replace(pulled, charts=(chart,), mean=means))
+        conditions = in_plain_terms(pulled.conditions, pulled.words)
+        pulled = replace(pulled, charts=(chart,), mean=means, conditions=conditions)
+        return _with_sets(_with_definite_variance(pulled) if convex else pulled)
     if found := _quadratic(family, means, words):
         quadratic, value = found
         where = DefiniteAlias(quadratic.root, quadratic.solution)
@@ -59,6 +68,9 @@ def by_mean(family: MatrixFamily, names_of_means: Sequence[str]) -> MatrixFamily
         rule = "the mean equation is a quadratic; this is its positive root"
         steps = (*solved.steps, step(rule, quadratic.root, quadratic.solution))
         return _with_sets(_with_inverse_variance(replace(solved, covariance=short, steps=steps)))
+    if inverse := equations.solve(means, domain):
+        solved = _explicit(family, means, domain, inverse)
+        return _with_sets(_with_definite_variance(solved) if convex else solved)
     root = Root.of(family.params, unknowns, family.cumulant.function, means, family.mean)
     return _with_inverse_variance(_implicit(family, means, domain, root, family.params, ()))
 
@@ -88,21 +100,50 @@ def _quadratic(
     return as_quadratic(family.mean[0], means[0], family.params[0], name, words)
 
 
-def _means(family: MatrixFamily, given_names: Sequence[str]) -> tuple[tuple[sp.Basic, ...], Domain]:
+def _means(
+    equations: MeanEquations, given_names: Sequence[str]
+) -> tuple[tuple[sp.Basic, ...], Domain]:
     """Symbols for the means, in the sets that their signs prove."""
     variables, matrices, means = [], [], []
-    for name, coordinate, mean in zip(given_names, family.coordinates, family.mean, strict=True):
+    coordinates, words = equations.family.coordinates, equations.words
+    for name, coordinate, mean in zip(given_names, coordinates, equations.mean, strict=True):
         if coordinate.symbol.is_Matrix:
             means.append(label(name, mean))
-            sign = coordinate.symmetric and definite_sign(mean, family.words)
-            matrices.append(
-                MatrixVariable(means[-1], MatrixSet.narrowest(coordinate.symmetric, sign))
-            )
+            sign = coordinate.symmetric and definite_sign(mean, words)
+            within = MatrixSet.narrowest(coordinate.symmetric, sign)
+            if mean.cols == 1 and not coordinate.symmetric and equations.has_positive_entries(mean):
+                within = MatrixSet.POSITIVE
+            matrices.append(MatrixVariable(means[-1], within))
         else:
-            sign = scalar_sign(mean, family.words)
+            sign = scalar_sign(mean, words)
             means.append(sp.Symbol(name, **assumptions_of_sign(sign)))
             variables.append(Variable(means[-1], *range_of_sign(sign)))
     return tuple(means), Domain(tuple(variables), matrices=tuple(matrices))
+
+
+def _explicit(
+    family: MatrixFamily, means: tuple[sp.Basic, ...], domain: Domain, inverse: InverseMean
+) -> MatrixFamily:
+    """The differential of ψ is V⁻¹, which is the information in the mean."""
+    coordinates, words = coordinates_of(means, domain), words_for(family.cumulant, domain)
+    moves = (differential(value, leftwards(coordinates)) for value in inverse.values)
+    form = words.normal(sp.Add(*map(inner, moves, (c.right for c in coordinates))))
+    rule = "the mean equation is solved, first for the vectors and then for the scalars in it"
+    steps = (
+        *(step(rule, *pair) for pair in zip(family.params, inverse.values, strict=True)),
+        step("the information in the mean is the differential of that root", label("g"), form),
+    )
+    return replace(
+        family,
+        charts=(Chart(family.params, inverse.values, means=means),),
+        domain=domain,
+        canonical=inverse.values,
+        mean=means,
+        covariance=replace(family.covariance, expr=inverse.covariance),
+        information=Form(form, coordinates),
+        conditions=inverse.conditions,
+        steps=family.steps + steps,
+    )
 
 
 def _implicit(
@@ -124,6 +165,17 @@ def _implicit(
     )
 
 
+def _is_convexity(condition: sp.Basic, family: MatrixFamily) -> bool:
+    return isinstance(condition, PositiveDefinite) and condition == definite_covariance(
+        family, False
+    )
+
+
+def _with_definite_variance(family: MatrixFamily) -> MatrixFamily:
+    """The condition of convexity is far shorter by the mean than with the root put into it."""
+    return replace(family, conditions=(*family.conditions, definite_covariance(family, False)))
+
+
 def _with_inverse_variance(family: MatrixFamily) -> MatrixFamily:
     """The differential of ψ is V⁻¹, so the pullback V⁻¹ V V⁻¹ of the information is V⁻¹."""
     coordinates = coordinates_of(family.mean, family.domain)
@@ -135,12 +187,20 @@ def _with_inverse_variance(family: MatrixFamily) -> MatrixFamily:
 
 
 def _with_sets(family: MatrixFamily) -> MatrixFamily:
-    """A condition that a mean is definite becomes its set."""
+    """A condition that a mean is definite, or has positive entries, becomes its set."""
     matrices, conditions = list(family.domain.matrices), list(family.conditions)
     for place, matrix in enumerate(matrices):
         for sign in (1, -1):
             if (condition := PositiveDefinite(product(sign, matrix.symbol))) in conditions:
                 conditions.remove(condition)
                 matrices[place] = replace(matrix, within=MatrixSet.narrowest(True, sign))
+        size = matrix.symbol.rows
+        if (
+            matrix.symbol.cols == 1
+            and (condition := PositiveDefinite(Diagonal(size, size, entry_of(matrix.symbol))))
+            in conditions
+        ):
+            conditions.remove(condition)
+            matrices[place] = replace(matrix, within=MatrixSet.POSITIVE)
     domain = replace(family.domain, matrices=tuple(matrices))
     return replace(family, domain=domain, conditions=tuple(conditions))

@@ -171,7 +171,7 @@ class Structure:
             return False
         if isinstance(matrix, sp.MatAdd):
             return all(map(self.is_implicit, matrix.args))
-        return isinstance(matrix, Banded | sp.KroneckerProduct)
+        return isinstance(matrix, Circulant | Tridiagonal | sp.KroneckerProduct)
 
     def cut(self, factors: Sequence[Matrix]) -> int | None:
         """Finds the place in a product that shows it to have low rank."""

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import sympy as sp
 
 from symfisher.algebra.matrix.bands import TwoBands, two_bands
 from symfisher.algebra.matrix.explicit import multiply_out
-from symfisher.algebra.matrix.intervals import positive_range
 from symfisher.algebra.matrix.pencil import RationalPencil
 from symfisher.algebra.matrix.words import hide_matrices, letters_of
 from symfisher.derive.matrix.definitions import Abbreviation
@@ -29,14 +27,14 @@ Orders = dict[sp.Symbol, int]
 
 def plainest(line: Segment) -> Result:
     """Return the form that is given when none is asked for."""
-    if line.is_exact and _orders(line):
+    if line.is_exact and orders_of(line):
         return in_closed_form(line)
     return by_structure(line, line.sketch) or as_trace(line, line.sketch)
 
 
 def quickest(line: Segment) -> Result:
     """Return the form in which the others are computed: one eigensolve serves every θ."""
-    if line.is_congruent(line.sketch) and not (line.is_exact and _orders(line)):
+    if line.is_congruent(line.sketch) and not (line.is_exact and orders_of(line)):
         return by_eigenvalues(line, line.sketch)
     return plainest(line)
 
@@ -45,7 +43,7 @@ def in_closed_form(line: Segment) -> Result:
     found = by_structure(line, line.sketch)
     if found and not found.expr.has(sp.Sum):
         return found
-    orders = _orders(line)
+    orders = orders_of(line)
     if orders and line.rational:
         return _from_determinant(line, line.rational, orders)
     if orders and (bands := _bands(line)):
@@ -61,30 +59,7 @@ def in_closed_form(line: Segment) -> Result:
     return on_line(line, expr, step("the traces are multiplied out", label("J"), expr))
 
 
-def per_dimension(line: Segment) -> Result:
-    """Return the limit of the information over the size, as the size grows."""
-    if not line.size.is_Symbol or line.bindings.to_numbers(line.size).is_Integer:
-        raise NoClosedFormError(f"The size of {line.param} must be a symbol for it to grow.")
-    found = by_structure(line, line.sketch)
-    if found and not (share := line.words.tidy(found.expr / line.size)).has(line.size):
-        return on_line(line, share, step("each dimension adds the same", label("J"), share))
-    orders, bands, plain = _orders(line), _bands(line), hide_matrices(line.sketch)[0]
-    parts = sp.Tuple(plain, *(x for band in bands for x in (band.diagonal, band.beside)))
-    is_linear = orders and not any(plain.diff(mask).has(*orders) for mask in orders)
-    if not is_linear or len(bands) != 1 or parts.has(line.size):
-        raise NoClosedFormError(
-            f"There is no limit in closed form for the direction {line.direction} with the base "
-            f"{line.base}. It takes tridiagonal or circulant matrices with two bands."
-        )
-    ((r, q),), where, steps = _abbreviated(line, bands)
-    expr = plain.xreplace({mask: bands[0].bulk_power_sum(k, r, q) for mask, k in orders.items()})
-    last = step("only the part that grows with the size is kept", label("J"), expr)
-    result = on_line(line, expr, *steps, last, where=where)
-    others = (c for c in line.other_conditions if not c.has(line.size))
-    return replace(result, conditions=(*others, *_for_all_sizes(bands[0], line)))
-
-
-def _orders(line: Segment) -> Orders:
+def orders_of(line: Segment) -> Orders:
     """k for each trace of the sketch, if all are of the form tr (C S⁻¹)ᵏ."""
     if not line.is_congruent(line.sketch):
         return {}
@@ -136,9 +111,3 @@ def _abbreviated(
         rule = "the product of the eigenvalues has the logarithm"
         steps.append(step(rule, label("L"), band.log_determinant(r, q)))
     return symbols, tuple(where), steps
-
-
-def _for_all_sizes(band: TwoBands, line: Segment) -> tuple[sp.Basic, ...]:
-    values = [band.diagonal + 2 * side * band.beside for side in (1, -1)]
-    spaces = tuple(line.eigenspace(x.diff(line.theta), x.xreplace({line.theta: 0})) for x in values)
-    return positive_range(spaces, line.slope, line.level, line.theta, line.words).conditions

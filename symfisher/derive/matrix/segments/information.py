@@ -79,11 +79,17 @@ def by_structure(
 
 
 def _jointly(line: Segment, expr: sp.Expr, where: tuple[Definition, ...]) -> sp.Expr | None:
+    whole = unfolded(line, expr, where)
+    return None if whole is None else by_joint_spectrum(whole, line.size, line.fresh("j k l"))
+
+
+def unfolded(line: Segment, expr: sp.Expr, where: tuple[Definition, ...] = ()) -> sp.Expr | None:
+    """Put in what each named part stands for. None if one is an implicit root."""
     for definition in reversed(needed(line.family.where + where, expr)):
         if not isinstance(definition, Alias):
             return None
         expr = expr.xreplace(definition.meanings)
-    return by_joint_spectrum(expr, line.size, line.fresh("j k l"))
+    return expr
 
 
 def by_eigenvalues(line: Segment, sketch: sp.Expr) -> Result:

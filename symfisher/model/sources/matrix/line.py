@@ -17,7 +17,7 @@ from symfisher.algebra.records import replace_symbols
 from symfisher.check.references import cumulants, segments
 from symfisher.declare import Scope
 from symfisher.declare.kernels import Kernel
-from symfisher.derive.matrix.segments import closed, extent, information
+from symfisher.derive.matrix.segments import closed, extent, information, limit
 from symfisher.derive.matrix.segments.line import Segment
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
@@ -75,8 +75,9 @@ class AlongLine(Wrapper, HasLine):
 
     def limit(self) -> Formula:
         state = replace(self.state, bindings=replace(self.state.bindings, existence=()))
-        reference = segments.Growth(state.declared, self._line.size)
-        claim = state.claim(closed.per_dimension(self._line), reference)
+        line, shares = self._line, limit.in_equal_shares(self._line)
+        kind = segments.Growth if shares else segments.OverFrequencies
+        claim = state.claim(shares or limit.by_spectra(line), kind(state.declared, line.size))
         return state.checked(claim, About(Quantity.INFORMATION_PER_DIMENSION))
 
     def interval(self) -> sp.Interval:
