@@ -6,7 +6,10 @@ from pathlib import Path
 import pytest
 
 FOLDER = Path(__file__).parents[1] / "derivations"
-BEYOND = [FOLDER / f"{name}.py" for name in ("closed_forms", "cones", "large_dimension")]
+BEYOND = [
+    FOLDER / f"{name}.py"
+    for name in ("closed_forms", "complex_wishart", "cones", "large_dimension")
+]
 SCRIPTS = [*sorted(FOLDER.glob("section_*.py")), *BEYOND]
 
 

@@ -19,13 +19,14 @@ from symfisher.algebra.matrix.definite import (
     with_signed_masks,
 )
 from symfisher.algebra.matrix.forms import Form
+from symfisher.algebra.matrix.nodes import RealForm
 from symfisher.algebra.matrix.words import Words, hide_matrices, letters_of, word_product
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.errors import NoClosedFormError
 
-_LINEAR = (sp.Transpose, sp.Trace, sp.Sum, MatrixElement)
+_LINEAR = (sp.Transpose, sp.Trace, sp.Sum, MatrixElement, RealForm)
 _LOG_CONVEX = (sp.cosh, sp.gamma, sp.beta, sp.besselk)
 _MOST_OPERATIONS, _MOST_PIVOTS = 1500, 3
 
@@ -325,7 +326,9 @@ def _is_nonnegative(expr: sp.Expr, domain: Domain) -> bool:
     return sign_of(expr, domain) in (0, 1)
 
 
-def _sign_of_square(matrix: sp.MatrixExpr, direction: sp.MatrixSymbol, words: Words) -> int | None:
+def _sign_of_square(matrix: sp.MatrixExpr, direction: sp.MatrixExpr, words: Words) -> int | None:
+    if matrix.has(RealForm):
+        direction = RealForm(direction)
     word = tuple(
         single
         for x in letters_of(matrix)

@@ -13,6 +13,8 @@ class MatrixSet(StrEnum):
     POSITIVE_DEFINITE = "PD", "positive definite"
     NEGATIVE_DEFINITE = "-PD", "negative definite"
     SEMIDEFINITE = "PSD", "positive semidefinite"
+    HERMITIAN_POSITIVE = "HPD", "that holds a positive definite Hermitian one"
+    HERMITIAN_NEGATIVE = "-HPD", "that holds a negative definite Hermitian one"
     POSITIVE = "Positive", "with positive entries"
     SIMPLEX = "Simplex", "with positive entries that add up to 1"
     COUNTS = "Counts", "with counts as entries"
@@ -48,6 +50,11 @@ class MatrixSet(StrEnum):
     @property
     def definite(self) -> bool:
         return self in (MatrixSet.POSITIVE_DEFINITE, MatrixSet.NEGATIVE_DEFINITE)
+
+    @property
+    def hermitian_sign(self) -> int:
+        """The symmetric part, plus i times the rest, is definite with this sign, unless it is 0."""
+        return {MatrixSet.HERMITIAN_POSITIVE: 1, MatrixSet.HERMITIAN_NEGATIVE: -1}.get(self, 0)
 
     @property
     def symmetric(self) -> bool:

@@ -180,7 +180,7 @@ def _matrix(name: str, clause: Clause, table: Table) -> MatrixVariable:
     within = clause.within or MatrixSet.REAL
     total = sizes.pop(0) if within is MatrixSet.COUNTS else None
     matrix = MatrixVariable(sp.MatrixSymbol(name, sizes[0], [*sizes, 1][1]), within, total)
-    if matrix.symmetric:
+    if matrix.symmetric or within.hermitian_sign:
         return replace(matrix, symbol=sp.MatrixSymbol(name, sizes[0], sizes[0]))
     return matrix
 

@@ -147,7 +147,7 @@ _OTHER_UNARY = (
 )
 
 
-_OTHER_UNARY += " conj conjugate adjoint re Re im Im arg"
+_OTHER_UNARY += " conj conjugate adjoint re Re im Im arg real_form"
 
 
 def takes_one_argument(name: str) -> bool:

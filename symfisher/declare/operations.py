@@ -21,6 +21,7 @@ from symfisher.algebra.matrix.entrywise.nodes import (
     entry_of,
     general_entry,
 )
+from symfisher.algebra.matrix.nodes import RealForm
 from symfisher.declare import limits
 from symfisher.declare.limits import MAX_INVERTED_SIZE, MAX_MATRIX_ENTRIES, MAX_ORDER, Refusal
 
@@ -283,6 +284,12 @@ def _of_matrix(
     return build
 
 
+def _real_form(matrix: sp.Expr) -> sp.Expr:
+    if matrix.rows != matrix.cols:
+        raise limits.Refusal(f"real_form() takes a square matrix, and {matrix} is not one.")
+    return RealForm(matrix)
+
+
 _det = _of_matrix(_determinant)
 
 # Each with the names of its arguments.
@@ -293,6 +300,7 @@ MATRIX_FUNCTIONS = MappingProxyType[str, tuple[Callable[..., sp.Expr], tuple[str
         "det": (_det, ("A",)),
         "logdet": (lambda a: limits.require_real(sp.log(_det(a))), ("A",)),
         "trace": (_of_matrix(_trace), ("A",)),
+        "real_form": (_of_matrix(_real_form, lambda x: x * sp.Identity(2)), ("A",)),
         "identity": (structured.identity, ("d",)),
         "ones": (structured.ones, ("d",)),
         "diag": (_of_matrix(_diagonal), ("u",)),

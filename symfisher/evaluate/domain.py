@@ -9,9 +9,8 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import MatrixVariable
-from symfisher.algebra.matrix.definite import PositiveDefinite
+from symfisher.algebra.matrix.definite import PositiveDefinite, definite_form
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, over_entries
-from symfisher.algebra.matrix.nodes import product
 from symfisher.algebra.matrix.pencil import Eigenvalues, Least
 from symfisher.algebra.records import map_record, replace_symbols
 from symfisher.algebra.scalar.sequences import size_of, total_over
@@ -101,8 +100,8 @@ def set_conditions(matrix: MatrixVariable) -> Iterator[sp.Basic]:
     def at_each(condition: sp.Basic) -> sp.Basic:
         return sp.Eq(over_entries(_failures(condition), x.rows), 0, evaluate=False)
 
-    if within.definite:
-        yield PositiveDefinite(product(within.sign, x))
+    if (definite := definite_form(x, within)) is not None:
+        yield PositiveDefinite(definite)
     elif within.sign:
         yield sp.Ge(
             element(BeyondRounding(Eigenvalues(x, sp.Identity(x.rows))), 0, 0), 0, evaluate=False

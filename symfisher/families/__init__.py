@@ -42,6 +42,15 @@ SIZED = (
         "sigma in PD(d)",
         "p > 0, a in PSD(d)",
     ),
+    Sized(
+        "complex_wishart",
+        "Complex Wishart",
+        "matrix",
+        ("d", "p"),
+        "R(d, d)",
+        "sigma in HPD(d)",
+        "p > 0",
+    ),
     Sized("dirichlet", "Dirichlet", "simplex", ("K",), "x in Simplex(K)", "a in Positive(K)"),
     Sized("categorical", "Categorical", "simplex", ("K",), "x in Counts(1, K)", "p in Simplex(K)"),
     Sized(

@@ -9,7 +9,7 @@ import sympy as sp
 
 from symfisher.algebra.matrix.bindings import Requirement
 from symfisher.algebra.matrix.definite import Rank
-from symfisher.algebra.matrix.nodes import product
+from symfisher.algebra.matrix.nodes import Packed, RealForm, product
 from symfisher.algebra.matrix.structured import read_size
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.sets import MatrixSet
@@ -68,17 +68,33 @@ def noncentral_wishart(d: Any, p: Any, a: Any) -> Model:
     return family if is_name else family.fix(**{name: a})
 
 
+def complex_wishart(d: Any, p: Any) -> Model:
+    """The law of the sum of p products z zᴴ of circular Gaussian vectors with covariance `sigma`.
+
+    A Hermitian matrix H is held as the real matrix H.real + H.imag. The mean is p sigma.
+
+    >>> complex_wishart("d", "p").crlb("logdet(real_form(sigma))/2")
+    d/p
+    """
+    size = _size(d)
+    taken = [*size.free_symbols, *_shape_symbols(p)]
+    given, scope, shape, count = _shape_and_count(size, p)
+    s, scale = (sp.MatrixSymbol(unused_name(x, taken), size, size) for x in ("s", "sigma"))
+    cumulant = -shape.xreplace(scope.own_symbols) * sp.log(sp.Determinant(-RealForm(s))) / 2
+    state = source_of(*read_cumulant(cumulant, f"{s} in -HPD({size})", given or None)).state
+    gindikin = Requirement(
+        sp.Or(shape > count - 1, sp.Eq(sp.Mod(shape, 1), 0)),
+        "There is no complex Wishart law of size {} with p = {}: the Gindikin set has the whole "
+        "numbers, and every p above {}.",
+        (count, shape, count - 1),
+    )
+    canonical = Packed(sp.Inverse(RealForm(scale)))
+    return _by_scale(state.requiring(gindikin), -canonical, scale.name, size, "HPD")
+
+
 def _wishart(size: sp.Expr, p: Any, a: sp.MatrixSymbol | None) -> Model:
     taken = [*size.free_symbols, *_shape_symbols(p), *([] if a is None else [a])]
-    given: list[Any] = [
-        sp.Gt(x, 0, evaluate=False)
-        for x in _shape_symbols(p)
-        if x.name not in map(str, size.free_symbols)
-    ]
-    scope = Scope().with_given(given or None, [sp.Identity(size)])
-    shape, count = scope.read(p, "p"), scope.read(size, "d")
-    if shape.is_Matrix or shape.is_positive is False or shape.is_finite is False:
-        raise DeclarationError(f"The shape p must be a positive number, not {shape}.")
+    given, scope, shape, count = _shape_and_count(size, p)
     s = sp.MatrixSymbol(unused_name("s", taken), size, size)
     cumulant = -shape.xreplace(scope.own_symbols) * sp.log(sp.Determinant(-s))
     if a is not None:
@@ -109,9 +125,23 @@ def _wishart(size: sp.Expr, p: Any, a: sp.MatrixSymbol | None) -> Model:
     return _by_scale(state, f"-inv({scale})", scale, size)
 
 
-def _by_scale(state: State, canonical: str, scale: str, size: sp.Expr) -> Model:
+def _shape_and_count(size: sp.Expr, p: Any) -> tuple[list[Any], Scope, sp.Expr, sp.Expr]:
+    """The limits on the symbols of p, their scope, and p and the size as it reads them."""
+    given: list[Any] = [
+        sp.Gt(x, 0, evaluate=False)
+        for x in _shape_symbols(p)
+        if x.name not in map(str, size.free_symbols)
+    ]
+    scope = Scope().with_given(given or None, [sp.Identity(size)])
+    shape, count = scope.read(p, "p"), scope.read(size, "d")
+    if shape.is_Matrix or shape.is_positive is False or shape.is_finite is False:
+        raise DeclarationError(f"The shape p must be a positive number, not {shape}.")
+    return given, scope, shape, count
+
+
+def _by_scale(state: State, canonical: Any, scale: str, size: sp.Expr, within: str = "PD") -> Model:
     family = ExponentialFamily.from_source(MatrixCumulant(state))
-    return family.reparametrize({family.params[0].name: canonical}, f"{scale} in PD({size})")
+    return family.reparametrize({family.params[0].name: canonical}, f"{scale} in {within}({size})")
 
 
 def _size(d: Any) -> sp.Expr:

@@ -57,6 +57,6 @@ def _parts(part: sp.Basic) -> Iterator[str]:
 
 def _membership(matrix: MatrixVariable) -> str:
     rows, columns = matrix.symbol.shape
-    sizes = rows if matrix.symmetric or columns == 1 else f"{rows}, {columns}"
+    sizes = rows if matrix.within.arities == (1,) or columns == 1 else f"{rows}, {columns}"
     total = f"{matrix.total}, " if matrix.within == MatrixSet.COUNTS else ""
     return f"{matrix.symbol} in {matrix.within}({total}{sizes})"

@@ -159,6 +159,10 @@ class Matrices:
         return self.place(node.args[0])
 
     @lowered.register
+    def _(self, node: nodes.RealForm | nodes.Packed) -> int:
+        return self.place(node.in_blocks)
+
+    @lowered.register
     def _(self, node: sp.ZeroMatrix | sp.OneMatrix) -> int:
         return self.call("filled", int(isinstance(node, sp.OneMatrix)), *node.shape)
 

@@ -14,6 +14,7 @@ from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, product, total
 from symfisher.algebra.matrix.structured import AR1, AR1Slope, Banded
 from symfisher.algebra.matrix.words import (
+    Letter,
     Word,
     Words,
     WordSum,
@@ -21,6 +22,7 @@ from symfisher.algebra.matrix.words import (
     letters_of,
     monomial,
     trace_argument,
+    word_product,
 )
 from symfisher.algebra.scalar.switches import ROUNDINGS
 from symfisher.errors import NoClosedFormError, NotRegularError
@@ -121,6 +123,15 @@ def linear_terms(
 
 def cofactor(word: Word, direction: sp.Basic, words: Words) -> WordSum:
     """Return the G with tr(word) = <G, direction>. It is symmetric if the direction is."""
+    for k, (base, _, turned) in enumerate(word):
+        if isinstance(base, nodes.RealForm | nodes.Packed) and base.has(direction):
+            # Each is the other's adjoint, but for a factor of 2.
+            rest = word_product(word[k + 1 :] + word[:k], base.rows)
+            if isinstance(base, nodes.Packed):
+                back = nodes.RealForm(rest if turned else sp.Transpose(rest))
+                return words.expand(gradient(nodes.inner(back, base.args[0]) / 2, direction, words))
+            inside = (Letter(nodes.Packed(rest), transposed=True), *letters_of(base.args[0]))
+            return words.expand(cofactor(inside, direction, words).expr).times(sp.Integer(2))
     place = next((i for i, letter in enumerate(word) if letter.base == direction), None)
     if place is None:
         raise _no_rule(next(letter.base for letter in word if letter.base.has(direction)))
@@ -170,6 +181,8 @@ def rule(node: sp.Basic, steps: Steps) -> sp.Basic:
 @rule.register(sp.Trace)
 @rule.register(sp.Transpose)
 @rule.register(nodes.Vec)
+@rule.register(nodes.RealForm)
+@rule.register(nodes.Packed)
 @rule.register(MatrixElement)
 def _of_linear_map(node: sp.Basic, steps: Steps) -> sp.Basic:
     return node.func(differential(node.args[0], steps), *node.args[1:])

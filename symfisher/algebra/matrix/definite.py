@@ -10,7 +10,7 @@ from sympy.logic.boolalg import Boolean
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal
-from symfisher.algebra.matrix.nodes import Printed, product
+from symfisher.algebra.matrix.nodes import Printed, RealForm, product
 from symfisher.algebra.matrix.structured import AR1, Banded
 from symfisher.algebra.matrix.words import (
     Letter,
@@ -23,6 +23,7 @@ from symfisher.algebra.matrix.words import (
 )
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.signs import holds, sign_of
+from symfisher.algebra.sets import MatrixSet
 
 
 class PositiveDefinite(Printed, Boolean):
@@ -111,6 +112,13 @@ def _of_trace(word: Word, words: Words) -> int | None:
     return None
 
 
+def definite_form(value: sp.MatrixExpr, within: MatrixSet) -> sp.MatrixExpr | None:
+    """Return the matrix that is positive definite when the value lies in such a set."""
+    if within.hermitian_sign:
+        return product(within.hermitian_sign, RealForm(value))
+    return product(within.sign, value) if within.definite else None
+
+
 def definite_sign(matrix: sp.MatrixExpr, words: Words) -> int | None:
     """Return 1 or -1 for a matrix that is proved definite."""
     found = definiteness(matrix, words)
@@ -168,5 +176,10 @@ def _of_base(base: sp.MatrixExpr, words: Words) -> Sign | None:
         margin = base.bands[0] - 2 * sum(map(abs, base.bands[1:]))
         is_dominant = holds(margin >= 0, words.domain)
         return Sign(1, bool(holds(margin > 0, words.domain))) if is_dominant else None
+    if isinstance(base, RealForm):
+        (inside,) = base.args
+        if sign := words.domain.set_of(inside).hermitian_sign:
+            return Sign(sign, True)
+        return definiteness(inside, words)
     within = words.domain.set_of(base)
     return Sign(within.sign, within.definite) if within.sign else None

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable
 from symfisher.algebra.matrix.definite import Sign, definite_sign, definiteness
-from symfisher.algebra.matrix.nodes import difference, product, total
+from symfisher.algebra.matrix.nodes import Packed, RealForm, difference, product, total
 from symfisher.algebra.matrix.words import (
     Word,
     Words,
@@ -56,6 +56,8 @@ def _isolated(zero: sp.Basic, unknown: sp.Basic, words: Words, any_factor: bool)
         return None
     if not zero.is_Matrix:
         return _isolated_scalar(zero, unknown, words)
+    if any(x.has(unknown) and x.shape == zero.shape for x in zero.atoms(Packed)):
+        zero = RealForm(zero)
     terms = words.expand(zero).terms
     if any(coefficient.has(unknown) for coefficient in terms.values()):
         return None
@@ -73,6 +75,8 @@ def _isolated(zero: sp.Basic, unknown: sp.Basic, words: Words, any_factor: bool)
     value = words.written(words.transpose(value) if letter.transposed else value)
     if letter.base == unknown:
         return value
+    if letter.base == RealForm(unknown):
+        return words.normal(Packed(value))
     return _isolated(words.normal(difference(letter.base, value)), unknown, words, any_factor)
 
 
@@ -85,7 +89,7 @@ def _surroundings(moving: dict[Word, sp.Expr], unknown: sp.Basic, words: Words) 
             return None
         splits.append((word[: places[0]], word[places[0]], word[places[0] + 1 :], coefficient))
     _, letter, tail, _ = splits[0]
-    can_open = letter.base == unknown or isinstance(letter.base, sp.MatAdd)
+    can_open = letter.base in (unknown, RealForm(unknown)) or isinstance(letter.base, sp.MatAdd)
     if abs(letter.power) != 1 or not can_open or any(s[1:3] != (letter, tail) for s in splits):
         return None
     before = words.add(*(monomial(head, letter.shape[0]).times(c) for head, _, _, c in splits))

@@ -10,6 +10,7 @@ import sympy as sp
 from symfisher.algebra.matrix import nodes
 from symfisher.algebra.matrix.calculus import Coordinate, cofactor, gradient, linear_terms
 from symfisher.algebra.matrix.definite import definite_sign
+from symfisher.algebra.matrix.hermitian import in_packed_matrices, inverse_of_congruence
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, difference, inner, product, total
 from symfisher.algebra.matrix.words import Letter, Word, Words, WordSum, monomial
 from symfisher.errors import NoClosedFormError
@@ -31,7 +32,7 @@ class Form:
     def part(self, row: Coordinate, column: Coordinate, words: Words) -> sp.Expr:
         left = [c.left if c == row else c.zero for c in self.coordinates]
         right = [c.right if c == column else c.zero for c in self.coordinates]
-        return words.normal(self.at(left, right))
+        return in_packed_matrices(words.normal(self.at(left, right)), words)
 
     def block(self, row: Coordinate, column: Coordinate, words: Words) -> WordSum:
         """Return M with form = vec(left)ᵀ M vec(right), short for symmetric matrices."""
@@ -135,6 +136,8 @@ def inverse_form(form: Form, words: Words) -> Form:
 
     Its directions stand for gradients. A block that vanishes raises ZeroDivisionError.
     """
+    if (whole := _hermitian_inverse(form, words)) is not None:
+        return Form(whole, form.coordinates)
     matrices = [c for c in form.coordinates if c.symbol.is_Matrix]
     # A lone matrix goes before scalars, while its block is still one Kronecker product.
     is_lone = len(matrices) == 1 and _is_rectangle(matrices[0].symbol)
@@ -162,7 +165,17 @@ def inverse_form(form: Form, words: Words) -> Form:
 def solve_form(form: Form, target: sp.Basic, words: Words) -> sp.Basic:
     """Return the direction W with form(W, v) = <target, v> for every v, in a single coordinate."""
     (only,) = form.coordinates
+    if (whole := _hermitian_inverse(form, words)) is not None:
+        return words.normal(gradient(whole, only.left, words).xreplace({only.right: target}))
     return _applied(_inverse_block(form.block(only, only, words), only, words), target, words)
+
+
+def _hermitian_inverse(form: Form, words: Words) -> sp.Expr | None:
+    only, *others = form.coordinates
+    if others or not (only.symbol.is_Matrix and form.expr.has(nodes.RealForm)):
+        return None
+    found = inverse_of_congruence(words.normal(form.expr), only.left, only.right)
+    return None if found is None else words.normal(found)
 
 
 def _is_rectangle(symbol: sp.Basic) -> bool:

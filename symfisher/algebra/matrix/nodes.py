@@ -167,6 +167,59 @@ class DuplicationInverse(KnownByEntries):
         return Duplication(*self.args)._entry(j, i) * (1 + on_diagonal) / 2
 
 
+class RealForm(KnownByEntries):
+    """[[A, -B], [B, A]], where A is the symmetric part of a matrix and B the rest.
+
+    It acts on real and imaginary parts as the Hermitian matrix A + iB does on complex vectors.
+    """
+
+    label, template = "real_form", r"\mathcal{R}\left(%s\right)"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return (2 * self.args[0].rows,) * 2
+
+    @property
+    def in_blocks(self) -> sp.MatrixExpr:
+        x, turned = self.args[0], sp.Transpose(self.args[0])
+        even, odd = total(x, turned), difference(x, turned)
+        return product(sp.S.Half, sp.BlockMatrix([[even, difference(turned, x)], [odd, even]]))
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        (a, i), (b, j) = (divmod(sp.S(k), self.args[0].rows) for k in (i, j))
+        here, across = self.args[0][i, j], self.args[0][j, i]
+        return ((1 - (a - b) ** 2) * (here + across) + (a - b) * (here - across)) / 2
+
+    def _eval_transpose(self) -> RealForm:
+        return self
+
+
+class Packed(KnownByEntries):
+    """The matrix whose real form is nearest to the argument."""
+
+    label, template = "packed", r"\mathcal{R}^{-1}\left(%s\right)"
+
+    @property
+    def shape(self) -> tuple[sp.Expr, sp.Expr]:
+        return (self.args[0].rows / 2,) * 2
+
+    @property
+    def in_blocks(self) -> sp.MatrixExpr:
+        one, zero = sp.Identity(self.rows), sp.ZeroMatrix(*self.shape)
+        halves = (([one, one], [one, zero]), ([product(-1, one), one], [zero, one]))
+        even = total(self.args[0], sp.Transpose(self.args[0]))
+        terms = (
+            product(sp.BlockMatrix([row]), even, sp.BlockMatrix([[x] for x in column]))
+            for row, column in halves
+        )
+        return product(sp.Rational(1, 4), total(*terms))
+
+    def _entry(self, i: sp.Expr, j: sp.Expr, **hints: Any) -> sp.Expr:
+        m, d = self.args[0], self.rows
+        places = ((i, j, 1), (i + d, j + d, 1), (i + d, j, 1), (i, j + d, -1))
+        return sp.Add(*(sign * (m[a, b] + m[b, a]) for a, b, sign in places)) / 4
+
+
 class Written(KnownByEntries):
     """Stands for a matrix that SymPy's own `doit` would not write out, such as the identity."""
 

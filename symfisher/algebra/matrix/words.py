@@ -235,11 +235,29 @@ class Words:
             return reduce(self.kron, map(self.expand, matrix.args))
         if isinstance(matrix, nodes.Vec):
             return self.vec(self.expand(matrix.args[0]))
+        if isinstance(matrix, nodes.RealForm | nodes.Packed):
+            return self._converted(matrix)
         if isinstance(matrix, sp.MatrixSymbol) and matrix.shape == (1, 1):
             return monomial(()).times(sp.Trace(matrix))
         if isinstance(matrix, sp.OneMatrix) and matrix.rows == 1 != matrix.cols:
             return monomial([Letter(sp.OneMatrix(matrix.cols, 1), transposed=True)])
         return monomial([Letter(matrix)])
+
+    def _converted(self, node: nodes.RealForm | nodes.Packed) -> WordSum:
+        """Both maps are linear, keep the identity, and undo each other on Hermitian matrices."""
+        parts = [WordSum(node.shape, {})]
+        for word, c in self.expand(node.args[0]).terms.items():
+            inside = word_product(word)
+            is_undone = {type(node), type(inside)} == {nodes.RealForm, nodes.Packed}
+            if not word:
+                parts.append(monomial((), node.rows).times(c))
+            elif is_undone and isinstance(node, nodes.Packed):
+                parts.append(self.expand(inside.args[0]).times(c))
+            elif is_undone and is_complex_linear(whole := inside.args[0]):
+                parts.append(self.expand(total(whole, sp.Transpose(whole))).times(c / 2))
+            else:
+                parts.append(monomial([Letter(node.func(inside))]).times(c))
+        return self.add(*parts)
 
     def add(self, *parts: WordSum) -> WordSum:
         terms = gather(pair for part in parts for pair in part.terms.items())
@@ -296,7 +314,14 @@ class Words:
     def _is_symmetric_base(self, base: sp.MatrixExpr) -> bool:
         if isinstance(base, sp.MatAdd | sp.MatMul | sp.MatPow):
             return self.is_symmetric(base)
-        always = (SymmetricSymbol, Structured, sp.OneMatrix, nodes.Symmetrizer, sp.DiagMatrix)
+        always = (
+            SymmetricSymbol,
+            Structured,
+            sp.OneMatrix,
+            nodes.Symmetrizer,
+            sp.DiagMatrix,
+            nodes.RealForm,
+        )
         return base.rows == base.cols and isinstance(base, always)
 
     def power(self, polynomial: WordSum, exponent: sp.Expr) -> WordSum:
@@ -389,6 +414,8 @@ class Words:
             word = _merged(word[-1:] + word[:-1])
         if not word:
             return size
+        if (converted := _inner_product_of_hermitian(word)) is not None:
+            return self.scalar(converted)
         turns = [word[i:] + word[:i] for i in range(len(word))]
         for turn in turns:
             if turn[0].shape[0] == 1:
@@ -440,6 +467,35 @@ def trace_argument(scalar: sp.Trace | MatrixElement) -> sp.MatrixExpr:
     left = [sp.Transpose(nodes.Unit(matrix.rows, row))] if matrix.rows != 1 else []
     right = [nodes.Unit(matrix.cols, column)] if matrix.cols != 1 else []
     return product(*left, matrix, *right)
+
+
+def is_complex_linear(matrix: sp.Basic) -> bool:
+    """Say whether the matrix is built from real forms alone."""
+    if isinstance(matrix, sp.MatAdd | sp.MatMul | sp.MatPow):
+        return all(is_complex_linear(x) for x in matrix.args if x.is_Matrix)
+    return isinstance(matrix, nodes.RealForm | sp.Identity)
+
+
+def _inner_product_of_hermitian(word: Word) -> sp.Expr | None:
+    """That of two matrices is half that of their real forms, in which an inverse can cancel."""
+    if len(word) > 2:
+        return None
+    if all(isinstance(x.base, nodes.RealForm) and x.power in (1, 2) for x in word):
+        parts = [x.base.args[0] for x in word for _ in range(x.power)]
+        if len(parts) <= 2 and not sp.Tuple(*parts).has(nodes.Packed):
+            return 2 * (nodes.inner(*parts) if parts[1:] else sp.Trace(parts[0]))
+    for k, (base, power, turned) in enumerate(word):
+        if isinstance(base, nodes.Packed) and power == 1 and is_complex_linear(base.args[0]):
+            rest = word_product(word[:k] + word[k + 1 :], base.rows)
+            return (
+                sp.Trace(
+                    product(
+                        nodes.RealForm(base), nodes.RealForm(rest if turned else sp.Transpose(rest))
+                    )
+                )
+                / 2
+            )
+    return None
 
 
 def _with_squares_of_ones(word: Sequence[Letter]) -> Word:

@@ -18,6 +18,11 @@ from symfisher.check.numbers.rows import noise, zero_like
 
 def lies_in(matrix: arb_mat, within: MatrixSet) -> bool:
     """Tests the open conditions of a set. Symmetry and sums are kept by construction."""
+    if within.hermitian_sign:
+        even, odd = ((matrix + sign * matrix.transpose()).tolist() for sign in (1, -1))
+        upper = [[*a, *(-x for x in b)] for a, b in zip(even, odd, strict=True)]
+        lower = [[*b, *a] for a, b in zip(even, odd, strict=True)]
+        return is_definite(arb_mat(upper + lower) * within.hermitian_sign)
     if within.definite:
         return is_definite(matrix * within.sign)
     return not within.has_positive_entries or all(x > 0 for x in matrix.entries())
@@ -39,6 +44,11 @@ def draw_matrix(
         effort.budget.spend(total * rows)
         cells = random.choices(range(rows), k=total)
         return table(rows, 1, lambda i, j: cells.count(i))
+    if sign := matrix.within.hermitian_sign:  # Z Zᴴ, for Z = value + i other
+        other = noise(value, random)
+        cross = other * value.transpose()
+        value = value * value.transpose() + other * other.transpose() + cross - cross.transpose()
+        return ((value + identity(rows) * random.uniform(0.3, 2)) * sign * math.exp(reach)).mid()
     if matrix.symmetric:
         # Conditions may ask for either sign of a matrix that is only declared symmetric.
         sign = matrix.within.sign or random.choice((0, 0, 1, 1, -1))

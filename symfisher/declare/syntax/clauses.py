@@ -21,8 +21,8 @@ Role = Literal["given", "params", "over"]
 
 _SETS = (
     "Write R, Z, C, an interval such as [0, 1), integers such as 0..oo or {-1, 1}, or one of R(k), "
-    "R(n, k), C(k), C(n, k), Positive(K), Simplex(K), Counts(n, K), Sym(d), PD(d), -PD(d) and "
-    "PSD(d)."
+    "R(n, k), C(k), C(n, k), Positive(K), Simplex(K), Counts(n, K), Sym(d), PD(d), -PD(d), "
+    "PSD(d), HPD(d) and -HPD(d)."
 )
 _FORMS = "Write a name, an inequality such as 0 < p < 1, or a set such as x in 0..n."
 _ASSUMPTIONS = (("positive", ">"), ("negative", "<"), ("nonnegative", ">="), ("nonpositive", "<="))

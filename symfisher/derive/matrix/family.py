@@ -19,7 +19,12 @@ from symfisher.algebra.matrix.calculus import (
     second_differential,
 )
 from symfisher.algebra.matrix.conditions import where_defined
-from symfisher.algebra.matrix.definite import PositiveDefinite, definite_sign, positive_definite
+from symfisher.algebra.matrix.definite import (
+    PositiveDefinite,
+    definite_form,
+    definite_sign,
+    positive_definite,
+)
 from symfisher.algebra.matrix.entrywise.nodes import Indexwise
 from symfisher.algebra.matrix.explicit import multiply_out
 from symfisher.algebra.matrix.forms import Form
@@ -252,6 +257,8 @@ def _required(
             )
         if matrix.within.sign:
             yield stated, positive_definite(product(matrix.within.sign, value), words)
+        elif (form := definite_form(value, matrix.within)) is not None:
+            yield stated, positive_definite(form, words)
         elif matrix.within.has_positive_entries and value != matrix.symbol:
             whole = inner(sp.OneMatrix(*value.shape), value)
             if matrix.within.has_fixed_total and words.normal(whole) != 1:

@@ -30,7 +30,7 @@ from symfisher.algebra.matrix.equations import (
     solve_by_isolation,
 )
 from symfisher.algebra.matrix.forms import Form, inverse_form
-from symfisher.algebra.matrix.nodes import inner, product
+from symfisher.algebra.matrix.nodes import Packed, RealForm, inner, product
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.convexity import definite_covariance
@@ -113,6 +113,8 @@ def _means(
             within = MatrixSet.narrowest(coordinate.symmetric, sign)
             if mean.cols == 1 and not coordinate.symmetric and equations.has_positive_entries(mean):
                 within = MatrixSet.POSITIVE
+            if mean.has(Packed) and (sign := definite_sign(RealForm(mean), words)):
+                within = MatrixSet.HERMITIAN_POSITIVE if sign > 0 else MatrixSet.HERMITIAN_NEGATIVE
             matrices.append(MatrixVariable(means[-1], within))
         else:
             sign = scalar_sign(mean, words)

@@ -12,8 +12,8 @@ import sympy as sp
 
 from symfisher import check, evaluate, present
 from symfisher.algebra.matrix.bindings import with_sizes
-from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDefinite
-from symfisher.algebra.matrix.nodes import Data, product
+from symfisher.algebra.matrix.definite import OnSymmetricDirections, PositiveDefinite, definite_form
+from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.writable import writable
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.field import TooLargeError
@@ -124,9 +124,9 @@ class Formula(Public):
             for c in result.valid_domain.conditions
         )
         definite = (
-            PositiveDefinite(product(m.within.sign, m.symbol))
+            PositiveDefinite(form)
             for m in result.domain.matrices
-            if m.within.definite
+            if (form := definite_form(m.symbol, m.within)) is not None
         )
         stated = (*(at_every_index(c, result) for c in limits), *definite, *self._provisos)
         return tuple(writable(self._as_declared(condition)) for condition in stated)

@@ -12,7 +12,7 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.definite import PositiveDefinite, Rank
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries
-from symfisher.algebra.matrix.nodes import Data, Unvec, Vec, Written, product
+from symfisher.algebra.matrix.nodes import Data, Packed, RealForm, Unvec, Vec, Written, product
 from symfisher.algebra.matrix.pencil import Eigenvalues, Least
 from symfisher.algebra.matrix.structured import AR1, Tridiagonal
 from symfisher.algebra.matrix.words import Words
@@ -289,6 +289,10 @@ class _Vectorising:
     @_matrix.register(Formed)
     def _(self, node: Matrix) -> sp.Expr:
         return self._value(node.args[0])
+
+    @_matrix.register
+    def _(self, node: RealForm | Packed) -> sp.Expr:
+        return self._value(node.in_blocks)
 
     @_matrix.register
     def _(self, node: BeyondRounding) -> sp.Expr:

@@ -12,7 +12,7 @@ from symfisher.algebra.corners import where_differentiable
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, Layout, layout_for
 from symfisher.algebra.matrix.forms import Form
-from symfisher.algebra.matrix.nodes import total
+from symfisher.algebra.matrix.nodes import Packed, total
 from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.records import replace_symbols
 from symfisher.check.declarations.curvature import nullity
@@ -21,7 +21,7 @@ from symfisher.derive import bounds as dense
 from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, free_coordinates
 from symfisher.derive.matrix.bounds import Target
-from symfisher.derive.matrix.definitions import needed
+from symfisher.derive.matrix.definitions import Abbreviation, defined_symbols, names, needed
 from symfisher.derive.matrix.determinants import determinant_of
 from symfisher.derive.matrix.family import value_conditions
 from symfisher.derive.matrix.metric import Metric
@@ -94,7 +94,7 @@ class InformationInWords(Information):
             value = determinant_of(Blocks(form, "vech").grid(family.words), family.words)
             expr = family.words.normal(sp.sqrt(value))
             last = step("the root of the determinant, in vech coordinates", label("prior"), expr)
-            return self.state.claim(family.result(expr, last), reference)
+            return self.state.claim(_with_packed_named(family.result(expr, last)), reference)
         information, back = _as_scalars(family.information, family)
         coupled = max(map(len, as_matrix(information.expr).connected_components()))
         if coupled > (_MOST_COUPLED - 2 if back else _MOST_COUPLED):
@@ -119,7 +119,18 @@ def read_off(
     """The matrix of a form."""
     expr = blocks.matrix(state.family.words)
     last = step("the matrix is read off its bilinear form", label(name, expr), expr)
-    return state.claim(state.family.result(expr, last), reference, blocks, exact)
+    return state.claim(
+        _with_packed_named(state.family.result(expr, last)), reference, blocks, exact
+    )
+
+
+def _with_packed_named(result: Result) -> Result:
+    """The inverse of a Hermitian matrix stands eight times in a Kronecker form."""
+    packed = (x for x in sp.ordered(result.expr.atoms(Packed)) if result.expr.count(x) > 2)
+    fresh = names("W", [*result.domain.symbols, *defined_symbols(result.where)])
+    symbols = {x: label(next(fresh), x) for x in packed}
+    where = (*result.where, *(Abbreviation(symbol, x) for x, symbol in symbols.items()))
+    return replace(result, expr=result.expr.xreplace(symbols), where=where)
 
 
 def _reference(state: General, layout: Layout = "short") -> check.Reference:
