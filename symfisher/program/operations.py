@@ -14,6 +14,7 @@ from flint import acb, arb
 from symfisher.program.functions import balls, doubles
 from symfisher.program.functions.balls import bessel_i, of_order
 from symfisher.program.functions.doubles import in_range, scipy
+from symfisher.program.routines import series
 
 
 @dataclass(frozen=True)
@@ -224,6 +225,18 @@ FUNCTIONS = MappingProxyType(
         "polylog": Function(balls.polylog),
         "lerchphi": Function(balls.lerchphi),
         "hyper": Function(balls.hyper),
+        "repeated_hyper": Function(
+            balls.repeated_hyper,
+            in_range(lambda a, n, z: series.repeated_hyper(doubles.where(a > 0, a, np.nan), n, z)),
+            64,
+            slopes=(
+                lambda v, x, n: v * (4 / n + np.log(1 + abs(x))),
+                lambda v, x, n: 0,
+                lambda v, x, n: v * 4 * n / (2 * n + abs(x) - x),
+            ),
+            argument_ulps=1,
+            sign=1,
+        ),
         "LambertW": Function(
             acb.lambertw, doubles.lambertw, 16, slopes=(lambda v, x, n: np.exp(-v) / (1 + v),)
         ),

@@ -74,6 +74,13 @@ def _erfinv(x: sp.Expr) -> sp.Expr:
     return end * _held("erfcinv")(-end * rest) if abs(end) == 1 else _held("erfinv")(x)
 
 
+def _hyper(upper: sp.Tuple, lower: sp.Tuple, z: sp.Expr) -> sp.Expr:
+    is_repeated = len(set(upper)) == len(set(lower)) == 1 and len(upper) == len(lower) <= 4
+    if is_repeated and sp.expand(lower[0] - upper[0]) == 1:
+        return _held("repeated_hyper")(upper[0], len(upper), z)
+    return _held("hyper")(len(upper), *upper, *lower, z)
+
+
 _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
     {
         sp.factorial: lambda n: _gamma(n + 1),
@@ -90,7 +97,7 @@ _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
         sp.LambertW: lambda *args: _held("lambertw_branch" if args[1:] else "LambertW")(*args),
         sp.erfinv: _erfinv,
         sp.erfcinv: lambda x: _erfinv(1 - x),
-        sp.hyper: lambda upper, lower, z: _held("hyper")(len(upper), *upper, *lower, z),
+        sp.hyper: _hyper,
         sp.cot: lambda x: 1 / _held("tan")(x),
         sp.sec: lambda x: 1 / _held("cos")(x),
         sp.csc: lambda x: 1 / _held("sin")(x),

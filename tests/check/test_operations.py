@@ -29,6 +29,7 @@ SPELLINGS = {
     "airybiprime": lambda x: mp.airybi(x, derivative=1),
     "beta_lower": lambda a, b, x: mp.betainc(a, b, 0, x),
     "hyper": lambda count, a, b, c, z: mp.hyp2f1(a, b, c, z),
+    "repeated_hyper": lambda a, n, z: mp.hyper([a] * int(n), [a + 1] * int(n), z),
     "LambertW": mp.lambertw,
     "lambertw_branch": lambda x, k: mp.lambertw(x, int(k)),
 }
@@ -41,6 +42,7 @@ ARGUMENTS = {
     "beta_lower": (1.75, 2.5, 0.625),
     "lerchphi": (0.375, 2.25, 0.625),
     "hyper": (2, 0.5, 1.25, 2.5, -3.5),
+    "repeated_hyper": (0.75, 3, -40.5),
     "lambertw_branch": (-0.25, -1),
 }
 

@@ -117,7 +117,7 @@ def cost(name: str) -> int:
     """Roughly how many multiplications a call is worth."""
     if name == "lerchphi" or not (name in _OWN or name in FUNCTIONS):
         return 2000
-    if name == "hyper":
+    if name.endswith("hyper"):
         return 500
     return 150 if name.startswith(_SLOW) else 10 if "gamma" in name or "erf" in name else 1
 

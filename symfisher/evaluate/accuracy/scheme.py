@@ -23,7 +23,7 @@ from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, Target, Varia
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import from_zero
 from symfisher.evaluate.portable.lowering import code_of, lower_portably, written_out
-from symfisher.evaluate.portable.python import runs_everywhere, runs_on_arrays
+from symfisher.evaluate.portable.python import BY_SERIES, runs_everywhere, runs_on_arrays
 from symfisher.precision import guarded_property, own_arb_precision
 from symfisher.present.text import text_of
 from symfisher.program.budget import Budget
@@ -47,7 +47,7 @@ class Scheme:
             list(map(merged, self.exprs)), self._symbols, from_zero(aliases, result)
         )
         self._can_rearrange = not aliases  # which stay only in expressions that are too long
-        self.has_direct = runs_everywhere(self.program)
+        self.has_direct = runs_everywhere(self.program, *BY_SERIES)
         self.has_scipy = runs_on_arrays(self.program)
         self._budget = Budget(_STEPS_FOR_PATCHES)
         self._built: list[Variant] = []
@@ -185,4 +185,5 @@ def _next_within(budget: Budget, found: Iterator[Patch]) -> Patch | None:
 
 def _test_of(part: sp.Expr, symbol: sp.Symbol, span: Interval) -> IsPoor | None:
     program = lower_portably([part], [symbol])
-    return variants.is_poor(program, Input(symbol, "x", span)) if runs_everywhere(program) else None
+    has_doubles = runs_everywhere(program, *BY_SERIES)
+    return variants.is_poor(program, Input(symbol, "x", span)) if has_doubles else None

@@ -29,7 +29,7 @@ from symfisher.evaluate.matrices.evaluator import MatrixEvaluator, problem_of
 from symfisher.evaluate.matrices.machine import Machine
 from symfisher.evaluate.matrices.problem import typical_sizes
 from symfisher.evaluate.portable.lowering import validity_of
-from symfisher.evaluate.portable.python import runs_everywhere
+from symfisher.evaluate.portable.python import BY_SERIES, runs_everywhere
 from symfisher.evaluate.preparation import has_matrices
 from symfisher.evaluate.standalone import Standalone
 from symfisher.precision import guarded_property, own_arb_precision
@@ -127,6 +127,8 @@ class _TracedScalars:
         for form in self._standalone.scheme.forms():
             lines += form.source.count("\n")
             if not form.is_portable or (found and lines > _MOST_LINES):
+                break
+            if any(f"{name}(" in form.source for name in BY_SERIES):
                 break
             found.append(form.loaded(JAX))
             if form.is_safe and not form.region:

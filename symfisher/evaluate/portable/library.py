@@ -10,6 +10,7 @@ from importlib import resources
 from types import MappingProxyType
 
 from symfisher.evaluate.portable.source import DOUBLE_DOUBLE, FLAG, REAL
+from symfisher.program.routines.series import NATS
 
 _MODULES = (
     "doubles",
@@ -33,7 +34,7 @@ def parsed(source: str) -> list[ast.FunctionDef]:
 
 @cache
 def routines() -> Definitions:
-    return _read(_MODULES)
+    return MappingProxyType({**_read(_MODULES), **_in_both_precisions(_source("series"))})
 
 
 @cache
@@ -41,10 +42,19 @@ def simd_routines() -> Definitions:
     return _read(["simd"])
 
 
+def _source(module: str) -> str:
+    return (resources.files("symfisher.program.routines") / f"{module}.py").read_text("utf-8")
+
+
 def _read(modules: Iterable[str]) -> Definitions:
-    folder = resources.files("symfisher.program.routines")
-    sources = ((folder / f"{module}.py").read_text(encoding="utf-8") for module in modules)
-    return MappingProxyType({node.name: node for text in sources for node in parsed(text)})
+    return MappingProxyType({f.name: f for module in modules for f in parsed(_source(module))})
+
+
+def _in_both_precisions(source: str) -> Definitions:
+    """Each function as it is written, and with double-doubles for its numbers."""
+    source = source[source.index("\ndef ") :]
+    longer = source.replace("def ", "def dd_").replace(REAL, DOUBLE_DOUBLE).replace("NATS", "76")
+    return {f.name: f for f in parsed(source.replace("NATS", str(NATS)) + longer)}
 
 
 def called(tree: ast.AST) -> list[str]:
@@ -173,10 +183,11 @@ class _DoubleDoubleCalls(ast.NodeTransformer):
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
         name = ast.unparse(node.func)
-        if name == "abs" and self._is_precise(*node.args):
-            return call("dd_abs", *node.args)
-        if name == "where" and self._is_precise(*node.args):
-            name = "dd_select"
+        if name == "trips" and self._is_precise(*node.args):
+            return call(name, call("rounded", *node.args))
+        longer = "dd_select" if name == "where" else f"dd_{name}"
+        if longer in self.kinds.known and self._is_precise(*node.args):
+            name = longer
         if name not in self.kinds.known:
             return node
         wanted = (kind_of(arg.annotation) for arg in self.kinds.known[name].args.args)

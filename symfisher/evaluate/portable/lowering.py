@@ -20,6 +20,7 @@ from symfisher.program import balls
 from symfisher.program.instructions import Program
 from symfisher.program.loops import by_logarithms
 from symfisher.program.lowering import STRUCTURAL, Lowering, is_constant
+from symfisher.program.rewrites import by_definition
 from symfisher.result import Alias, Definition
 
 CONSTANT_BITS = 120
@@ -102,7 +103,8 @@ class PortableLowering(Lowering):
             x, coefficients, radius = expr.args
             detail = tuple(map(float, coefficients)), float(radius)
             return self.emit("polynomial", self.place(x), detail=detail)
-        if isinstance(expr, sp.hyper) and len(expr.ap) <= 3 and len(expr.bq) <= 2:
+        is_general = isinstance(expr, sp.hyper) and by_definition(expr).name == "hyper"
+        if is_general and len(expr.ap) <= 3 and len(expr.bq) <= 2:
             counts = len(expr.ap), len(expr.bq)
             padded = [*counts, *(*expr.ap, 0, 0, 0)[:3], *(*expr.bq, 0, 0)[:2], expr.argument]
             return self.emit("hyper", *(self.place(sp.S(x)) for x in padded))

@@ -30,6 +30,8 @@ NUMPY_NAMES = MappingProxyType(
 
 
 _IN_DOUBLES = (*NATIVE, "digamma", "trigamma")
+BY_SERIES = ("repeated_hyper",)
+"""The functions whose routines in doubles have loops, which JAX and PyTorch cannot trace."""
 _WITHOUT_DOUBLES = frozenset({*FUNCTIONS, "loop", "foreign", "dilog", "besselk_slope"}) - {
     *_IN_DOUBLES
 }
@@ -183,5 +185,6 @@ POINT = Dialect(
     (OnePoint, Floats),
     MappingProxyType(
         {name: getattr(math, "lgamma" if name == "loggamma" else name) for name in NATIVE}
+        | {"trips": lambda count: int(count) if count > 0 else 0}
     ),
 )

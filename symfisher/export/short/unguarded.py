@@ -11,7 +11,7 @@ import numpy as np
 import sympy as sp
 
 from symfisher.evaluate.portable.library import routines
-from symfisher.evaluate.portable.python import ARRAYS, NATIVE
+from symfisher.evaluate.portable.python import ARRAYS, BY_SERIES, NATIVE
 from symfisher.export.readable.lowering import ReadableLowering
 from symfisher.program.constants import as_double
 from symfisher.program.functions.doubles import polygamma, scipy, trigamma
@@ -61,6 +61,7 @@ def can_run(program: Program) -> bool:
     steps = dict(program.floating)
     orders = (s.args[0] for s in steps.values() if s.op.startswith(("bessel", "polygamma")))
     is_known = program.operations <= {*_OPERATIONS, *NATIVE, *routines(), *_WITH_DETAIL, "LambertW"}
+    is_known = is_known and program.operations.isdisjoint(BY_SERIES)
     return is_known and all(steps[place].op == "const" for place in orders)
 
 

@@ -13,6 +13,7 @@ from itertools import accumulate, count
 from flint import acb, acb_poly, arb, ctx
 
 from symfisher.program.budget import spend, spend_on_call
+from symfisher.program.constants import log2_of
 
 _MOST_WHOLE = 20_000
 _LARGE = 100  # a parameter from which Arb's methods slow down
@@ -67,6 +68,46 @@ def hyper(count: acb, *rest: acb) -> acb:
     width = math.sqrt(min(_size(*parameters), _size(*parameters) * _size(z) * 100))
     spend_on_call(_hypergeometric_steps(*rest) + width * ctx.prec / 100, "hyper")
     return z.hypgeom(parameters[:upper], parameters[upper:])
+
+
+def repeated_hyper(a: acb, count: acb, z: acb) -> acb:
+    """hyper([a]*n, [a + 1]*n, z). Far from 0, Arb has a way only for n = 1."""
+    n = int(count.real.unique_fmpz())
+    if n == 1 or -10 < z.real.mid() < 4 * ctx.prec or a.is_zero():
+        return hyper(count, *[a] * n, *[a + 1] * n, z)
+
+    def first(a: acb, z: acb) -> acb:
+        steps = _hypergeometric_steps(a, z) if _size(a) > _LARGE else _usual_steps()
+        spend_on_call(steps, "hyper")
+        return z.hypgeom_1f1(a, a + 1) / a
+
+    return a**n * _with_power(first, n, a, z)
+
+
+def _with_power(total: Callable[[acb, acb], acb], n: int, a: acb, z: acb) -> acb:
+    """From a sum of c(k, z)/(a + k), that of c(k, z)/(a + k)**n, by differences in a.
+
+    Those would magnify the radii of the arguments, so these are found by moving the midpoints.
+    """
+    bits, pole = ctx.prec, (a.real.mid() + 0.5).floor().min(arb(0))
+    reach = abs(a.mid() - pole).min(1 / (3 + abs(z.mid())).log())
+    if not reach > 16 * a.rad():
+        return acb("nan")
+    depth = bits // 2 + 8 - math.floor(log2_of(reach))
+    lost = depth + int(_size(a)).bit_length() + int(_size(z) * (z.real > 0)).bit_length()
+
+    def at(a: acb, z: acb) -> acb:
+        step = arb(2) ** -depth
+        values = (total(a + (n - 1 - 2 * k) * step / 2, z) for k in range(n))
+        signed = (v * (-1) ** k * math.comb(n - 1, k) for k, v in enumerate(values))
+        return sum(signed, acb(0)) / (-step) ** (n - 1) / math.factorial(n - 1)
+
+    with ctx.workprec(bits + 20 + (n - 1) * lost):
+        value = at(a.mid(), z.mid())
+        moved = [(a.mid() + a.rad(), z.mid())] * (not a.is_exact())
+        moved += [(a.mid(), z.mid() + z.rad())] * (not z.is_exact())
+        radius = sum((2 * abs(at(*point) - value) for point in moved), abs(value) / 2**bits)
+    return widened(value, radius)
 
 
 def erfc(z: acb) -> acb:
