@@ -7,6 +7,7 @@ from symfisher.check.declarations.existence import (
     is_finite,
     require_real,
 )
+from symfisher.check.declarations.orders import is_finite_near_zero
 from symfisher.check.declarations.regularity import require_regular
 from symfisher.check.declarations.validity import (
     require_convex,
@@ -55,6 +56,7 @@ __all__ = [
     "in_the_mean",
     "information_of",
     "is_finite",
+    "is_finite_near_zero",
     "limit_of",
     "mass_of",
     "observed_information_of",

@@ -216,7 +216,7 @@ class Model(Public):
         return self._checked(claim, self._scope, Quantity.ORTHOGONAL_PARAMETER, params[kept])
 
     def jeffreys(self) -> priors.Prior:
-        """Jeffreys' prior. In a model of scalars it is divided by its mass, if that is finite."""
+        """Jeffreys' prior. It says whether it `is_proper`, and is divided by its mass if found."""
         return priors.jeffreys(self._source)
 
     # The likelihood and the law
