@@ -37,7 +37,7 @@ from symfisher.check.references.laws import (
     observed_information_of,
     score_of,
 )
-from symfisher.check.references.results import checked_apart, limit_of, same_as, slope_of
+from symfisher.check.references.results import checked_apart, has_limit, limit_of, same_as, slope_of
 from symfisher.check.report import Report
 
 __all__ = [
@@ -53,6 +53,7 @@ __all__ = [
     "expectation_of",
     "false_conditions",
     "from_variance_function",
+    "has_limit",
     "in_the_mean",
     "information_of",
     "is_finite",

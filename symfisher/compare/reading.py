@@ -22,6 +22,7 @@ from symfisher.declare.syntax.tokens import UserInput
 from symfisher.declare.table import Table
 from symfisher.errors import ArgumentError, DeclarationError
 from symfisher.precision import users_precision
+from symfisher.present import inline
 from symfisher.result import Result
 
 _LATEX = re.compile(r"[\\$]|[_^]\{")
@@ -93,12 +94,21 @@ def _table(result: Result) -> Table:
     return _Symbols({symbol.name: symbol for symbol in symbols}, design=result.index)
 
 
+def _without_row_labels(text: str, result: Result) -> str:
+    """A printed matrix may be pasted back."""
+    rows = [line.partition(": ") for line in text.strip().splitlines()]
+    is_labelled = [label.strip() for label, *_ in rows] == list(map(inline, result.about.axes))
+    return " ".join(row for *_, row in rows) if is_labelled and rows[1:] else text
+
+
 def _read(source: Any, result: Result, spell: Callable[[sp.Basic], str]) -> Candidate:
     table = _table(result)
     if isinstance(source, Result):
         return _from_result(source, result)
     if callable(source) and not isinstance(source, sp.Basic):
         return Candidate(_function(source, result), result)
+    if isinstance(source, str):
+        source = _without_row_labels(source, result)
     if isinstance(source, str) and _LATEX.search(source):
         return _from_latex(source, result, spell)
     try:

@@ -54,7 +54,8 @@ def bound(
     inversion = Inversion(
         domain, (s for definition in information.where for s in definition.meanings), known
     )
-    expr = squeeze(inversion.sandwich(gradient[:, kept], matrix[kept, kept]))
+    identified = [params[place] for place in kept]
+    expr = squeeze(inversion.sandwich(gradient[:, kept], matrix[kept, kept], identified, targets))
     routes = ", ".join(dict.fromkeys(inversion.routes)) or "nothing to invert"
     rule = "bound" if routes == "reciprocal" else f"bound, with the inverse by {routes}"
     steps.append(step(rule, BOUND, expr, via=via, axes=tuple(targets)))

@@ -17,9 +17,10 @@ from symfisher.algebra.scalar.calculus import (
     with_own_bound_symbols,
 )
 from symfisher.algebra.scalar.equations import inverse_map
-from symfisher.algebra.scalar.field import TooLargeError
+from symfisher.algebra.scalar.field import TooLargeError, base_and_exponent
 from symfisher.algebra.scalar.implicit import ImplicitRoot
 from symfisher.algebra.scalar.long_numbers import NEVER
+from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.signs import holds, sign_of
 from symfisher.algebra.scalar.switches import switches
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
@@ -233,6 +234,17 @@ def in_cases(compute: Callable[[Domain], sp.Expr], domain: Domain) -> sp.Expr:
 
 def neatest(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return min(expr, tidy(expr, domain), key=length)
+
+
+def cancelled(density: sp.Expr, law: Law) -> sp.Expr:
+    """A density that came from a cdf, a survival function or a hazard, as it would be typed."""
+    is_derived = law.declared_by in ("cdf", "survival", "hazard")
+    if not is_derived or density.has(sp.Piecewise, *BINDERS):
+        return density
+    exponentials, rest = sp.sift(sp.Mul.make_args(density), lambda f: f.func is sp.exp, binary=True)
+    merged = (base**n for base, n in gather(map(base_and_exponent, rest)).items())
+    product, tidied = sp.Mul(*exponentials, *merged), tidy(density, law.domain + law.support)
+    return tidied if 5 * length(tidied) < 4 * length(product) else product
 
 
 def by_stretches(

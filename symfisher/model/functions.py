@@ -64,10 +64,10 @@ def read_argument(scope: Scope, source: Input, what: str, **limits: Any) -> tupl
 
 def density(source: ScalarLaw, is_logarithm: bool = False) -> Claim:
     law, typed = distribution.as_recorded(source.law), _at_finite_values(typed_density(source))
-    expr, whole = typed, source.scope.domain + law.support
+    expr, whole = distribution.cancelled(typed, law), source.scope.domain + law.support
     if is_logarithm:
         whole = replace(whole, constraints=(*whole.constraints, *outside_zero_pieces(typed)))
-        kernel = _at_finite_values(source.law.density).replace(
+        kernel = distribution.cancelled(_at_finite_values(source.law.density), law).replace(
             sp.Piecewise, lambda *cases: sp.Piecewise(*(case for case in cases if case[0] != 0))
         )
         mass = likelihood.normalise(source.law)[1].expr

@@ -16,8 +16,9 @@ from symfisher.errors import (
 )
 from symfisher.model import Model
 from symfisher.model.formulas.formula import Formula
-from symfisher.present.document import Entry, Heading, Part, document
+from symfisher.present.document import Entry, Heading, Part, Refusal, document
 from symfisher.public import guarded
+from symfisher.result import About
 
 _TITLE = "Fisher information and Cramér-Rao bounds"
 
@@ -87,8 +88,11 @@ def _nested(part: Part) -> Part:
 
 def _of_model(model: Model, sample: dict[str, Any]) -> Iterator[Part]:
     """Where a result does not exist, the reason takes its place."""
+    scope = model._source.scope
+    about: About | None = About(declaration=model._declaration, support=scope.support)
     try:
         yield Entry(model.fisher(**sample).steps)
+        about = None
         yield Entry(model.crlb(**sample).steps)
     except (NoClosedFormError, NotRegularError, SingularInformationError) as reason:
-        yield str(reason)
+        yield Refusal(str(reason), (scope.domain + scope.support).symbols, about)

@@ -8,14 +8,15 @@ from dataclasses import dataclass
 
 import sympy as sp
 
+from symfisher.algebra.records import replace_symbols
 from symfisher.derive.likelihood import LOG_DENSITY
 from symfisher.present import wording
 from symfisher.present.latex.display import Typesetter, declared_symbols
-from symfisher.present.layout import Line, definitions, is_symmetric, label_of
+from symfisher.present.layout import Line, definitions, estimators, is_symmetric, label_of
 from symfisher.present.notation import Latex
 from symfisher.present.steps.order import sides
 from symfisher.present.steps.telling import Steps, numbered
-from symfisher.result import About, Label, Result, Step
+from symfisher.result import About, Label, Quantity, Result, Step
 
 _TEXT_WIDTH = 450.0  # in points, a little under what the preamble leaves
 _PREAMBLE = r"""\documentclass[a4paper]{article}
@@ -56,11 +57,20 @@ class Entry:
     is_nested: bool = False
 
 
+@dataclass(frozen=True)
+class Refusal:
+    """Why a model, which has these symbols, lacks a result. If it has none, `about` states it."""
+
+    reason: str
+    symbols: tuple[sp.Basic, ...]
+    about: About | None = None
+
+
 class Raw(str):
     """A paragraph that is LaTeX already, and so is not escaped."""
 
 
-Part = Heading | Entry | str
+Part = Heading | Entry | Refusal | str
 
 
 def document(
@@ -69,6 +79,7 @@ def document(
     """A string among the parts is a paragraph."""
     derivations = [part.steps for part in parts if isinstance(part, Entry)]
     declared = [symbol for steps in derivations for symbol in declared_symbols(steps.result)]
+    declared += [symbol for part in parts if isinstance(part, Refusal) for symbol in part.symbols]
     mathematics = [
         expr
         for steps in derivations
@@ -90,7 +101,9 @@ def document(
 
 def _wrappable(tex: str) -> str:
     """With places to break inside a run that has no spaces, such as a formula in a message."""
-    return re.sub(r"\S{40,}", lambda run: re.sub(r"(?<=[)/,]|\\_)", r"\\allowbreak{}", run[0]), tex)
+    return re.sub(
+        r"\S{40,}", lambda run: re.sub(r"(?<=[)/,])|(?<=\\_)", r"\\allowbreak{}", run[0]), tex
+    )
 
 
 class _Writer:
@@ -105,18 +118,24 @@ class _Writer:
     def blocks(self, part: Part) -> Iterator[str]:
         if isinstance(part, Raw):
             yield part
+        elif isinstance(part, Refusal):
+            if part.about:
+                yield r"\bigskip"
+                yield from self._declaration(part.about)
+                self._model = None
+            yield _wrappable(self._notation.prose(part.reason))
         elif isinstance(part, str):
-            yield _wrappable(self._notation.words(part))
+            yield _wrappable(self._notation.prose(part))
         elif isinstance(part, Heading):
             self._model, self._numbers = None, [self._numbers[0] + 1, 0]
-            yield rf"\section{{{_wrappable(self._notation.words(part.words))}}}"
+            yield rf"\section{{{_wrappable(self._notation.prose(part.words))}}}"
         else:
             yield from self._entry(part)
 
     def _entry(self, entry: Entry) -> Iterator[str]:
         notation, result = self._notation, entry.steps.result
         about = result.about
-        name = notation.words(entry.title or wording.capitalised(about.title))
+        name = notation.prose(entry.title or wording.capitalised(about.title))
         self._numbers = self._numbers if entry.is_nested else self._numbers[:1]
         self._numbers[-1] += 1
         yield rf"\{'sub' * entry.is_nested}section{{{_wrappable(name)}}}"
@@ -133,10 +152,10 @@ class _Writer:
         notation, blocks = self._notation, []
         for place, (label, part) in enumerate(about.declaration):
             article = "a" if label in (Label.DENSITY_KERNEL, Label.MASS_KERNEL) else "the"
-            lead = f"{'and' if place else 'The model has'} {article} {notation.words(label)}"
+            lead = f"{'and' if place else 'The model has'} {article} {notation.prose(label)}"
             is_list = wording.is_list_of_changes(part)
             lines = [Line(tuple(e.args)) for e in part] if is_list else [Line((part,))]
-            blocks += [notation.words(label) if is_list else lead, notation.display(lines)]
+            blocks += [notation.prose(label) if is_list else lead, notation.display(lines)]
         if support := wording.observed(about.declaration, about.support, notation.math):
             blocks.append(f"for {wording.listed(support)}.")
         if blocks:
@@ -147,7 +166,8 @@ class _Writer:
         heading = wording.heading(about, notation.math, notation.words)
         lead = " ".join([*wording.coordinates(about, notation.math), f"{heading}:"])
         sides = (result.expr,) if label is None else (label, result.expr)
-        display = notation.display([Line(sides, about.axes)], definitions(result), result.exact)
+        lines = _estimates(result) or [Line(sides, about.axes)]
+        display = notation.display(lines, definitions(result), result.exact)
         return f"{lead}\n{display}"
 
     def _remarks(self, steps: Steps) -> Iterator[str]:
@@ -156,7 +176,7 @@ class _Writer:
             yield "The matrix is symmetric."
         if not steps.result.exact:
             yield "It is an approximation for a large sample."
-        yield wording.validity(steps.result, self._notation.math, steps.provisos)
+        yield steps.conditions_in_words(self._notation)
         yield steps.check_in_words(self._notation)
 
     def _derivation(self, steps: Steps) -> Iterator[str]:
@@ -169,7 +189,7 @@ class _Writer:
         items = list(numbered(left[: len(left) - is_stated], steps.result, notation))
         yield from items
         if last is not None and is_stated:
-            lead = notation.words(wording.capitalised(last.rule))
+            lead = wording.capitalised(notation.prose(last.rule))
             if last.via is not None:
                 lead += f": {notation.math(sp.Eq(*sides(last)[:2], evaluate=False))}"
             yield notation.item(len(items) + 1, f"{lead}. This gives the formula above.", "")
@@ -187,6 +207,18 @@ class _Writer:
                 left.append(steps[0])
             steps = steps[max(shared, 1) :]
         return left, list(dict.fromkeys(sections))
+
+
+def _estimates(result: Result) -> list[Line]:
+    """The maximum likelihood estimator of a function is that function of the estimators."""
+    about, expr = result.about, result.expr
+    values = list(expr) if isinstance(expr, sp.Tuple | sp.MatrixBase) and about.axes[1:] else [expr]
+    if about.quantity != Quantity.MLE or about.is_part or len(values) != len(about.axes):
+        return []
+    hats = estimators(result)
+    lefts = [replace_symbols(target, hats) for target in about.axes]
+    pairs = zip(lefts, values, strict=True)
+    return [Line((value,) if str(left) == str(value) else (left, value)) for left, value in pairs]
 
 
 def _shared(first: Sequence[Step], second: Sequence[Step]) -> int:

@@ -12,6 +12,7 @@ import sympy as sp
 
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
+from symfisher.derive.shapes import renamed
 from symfisher.result import Quantity, Result
 
 Definitions = Sequence[tuple[sp.Basic, sp.Basic]]
@@ -126,6 +127,11 @@ def is_symmetric(matrix: sp.MatrixBase) -> bool:
     return matrix.rows > 1 and matrix == matrix.T
 
 
+def row_labels(result: Result) -> tuple[sp.Basic, ...]:
+    """The parameters of a family in its mean are not what its canonical parameter lists."""
+    return () if result.about.quantity == Quantity.CANONICAL_PARAMETER else result.about.axes
+
+
 def labels_for(matrix: sp.MatrixBase, axes: Sequence[sp.Basic], first: int) -> Sequence[sp.Basic]:
     """The axes if they are plain symbols that fit the matrix, and else numbers from `first`."""
     fits = matrix.rows == len(axes) and matrix.cols in (1, matrix.rows)
@@ -180,13 +186,19 @@ def named_symbols(parts: Iterable[sp.Basic]) -> list[sp.Basic]:
 _ESTIMATORS = (Quantity.ESTIMATOR, Quantity.MLE)
 
 
+def estimators(result: Result) -> dict[sp.Basic, sp.Basic]:
+    """Each parameter with its hat."""
+    taken = result.domain.symbols
+    return {p: renamed(p, unused_name(f"{p.name}_hat", taken)) for p in result.about.params}
+
+
 def label_of(result: Result) -> sp.Basic | None:
     """What the derivation calls its result, under a name that the result does not use."""
     last = result.conclusion.equation if result.steps else None
     if not isinstance(last, sp.Eq) or last.rhs != result.expr:
         return None
     if last.lhs in result.about.params and result.about.quantity in _ESTIMATORS:
-        return sp.Symbol(f"{last.lhs}_hat")
+        return estimators(result)[last.lhs]
     if not isinstance(last.lhs, sp.Symbol | sp.MatrixSymbol) or last.lhs.is_real:
         return last.lhs
     parts = (result.expr, *result.domain.symbols, *(symbol for symbol, _ in definitions(result)))

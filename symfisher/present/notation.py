@@ -13,12 +13,17 @@ import sympy as sp
 from symfisher.present.latex.display import Typesetter
 from symfisher.present.latex.names import escaped
 from symfisher.present.layout import Definitions, Line
+from symfisher.present.prose import with_symbols_set
 from symfisher.present.text import inline, text_of, text_rows
 
 
 class Notation(Protocol):
     def words(self, text: str) -> str:
         """Any text, so that it reads as it stands."""
+
+    def prose(self, text: str) -> str:
+        """A sentence, in which the symbols of the model are set as mathematics."""
+        return self.words(text)
 
     def math(self, expr: sp.Basic) -> str:
         """A formula in running text."""
@@ -54,6 +59,12 @@ class Text(Notation):
 class _Typeset(Notation):
     setter: Typesetter
 
+    def prose(self, text: str) -> str:
+        return with_symbols_set(text, self.setter.own_spellings, self.words, self._code)
+
+    def _code(self, text: str) -> str:
+        return self.words(text)
+
     def math(self, expr: sp.Basic) -> str:
         return f"${self.setter.inline(expr)}$"
 
@@ -75,6 +86,10 @@ class Markdown(_Typeset):
 class Latex(_Typeset):
     def words(self, text: str) -> str:
         return escaped(text)
+
+    def _code(self, text: str) -> str:
+        upright = r"\char34{}".join(map(escaped, text.split('"')))
+        return rf"\texttt{{{upright}}}"
 
     def display(self, lines: Sequence[Line], where: Definitions = (), exact: bool = True) -> str:
         rows = self._rows(lines, where, exact)

@@ -23,18 +23,19 @@ from symfisher.present.layout import (
     labels_for,
     named_symbols,
     ordered_terms,
+    row_labels,
     signed,
     split_product,
 )
 from symfisher.result import Result
 
-LINE_WIDTH = 100
+LINE_WIDTH, _LONGEST_LABEL = 100, 30
 _CONSTANTS = ((sp.pi, ("pi", "π"), "acos(-1)"), (sp.I, ("I",), "sqrt(-1)"))
 
 
 def as_text(result: Result) -> str:
     """The formula, with its auxiliary symbols defined underneath."""
-    line = Line((result.expr,), result.about.axes)
+    line = Line((result.expr,), row_labels(result))
     return "\n".join(text_rows([line], definitions(result), declared=result.domain.symbols))
 
 
@@ -68,8 +69,13 @@ def _rows(line: Line, relation: str) -> list[str]:
     if not isinstance(last, sp.MatrixBase):
         return [lead + text_of(last)]
     grid = _grid(last if last.cols == 1 or len(inline(last[0, :])) <= LINE_WIDTH else last[0, :])
-    if last.cols == 1 or len(lead) + max(map(len, grid)) <= LINE_WIDTH:
-        return [(" " * len(lead) if place else lead) + row for place, row in enumerate(grid)]
+    margin = [lead, *[" " * len(lead)] * last.rows]
+    if not first and len(line.axes) == last.rows and not any(x.is_Matrix for x in line.axes):
+        titles = [f"{inline(axis)}: " for axis in line.axes]
+        if (longest := max(map(len, titles))) <= _LONGEST_LABEL:
+            margin = [title.ljust(longest) for title in titles]
+    if last.cols == 1 or len(margin[0]) + max(map(len, grid)) <= LINE_WIDTH:
+        return [start + row for start, row in zip(margin, grid, strict=False)]
     name, labels = inline(first[0]) if first else "", labels_for(last, line.axes, first=0)
     rows = [" = ".join(map(inline, first))] if first[1:] else []
     for place, entry in distinct_entries(last):

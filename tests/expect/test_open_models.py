@@ -23,7 +23,7 @@ CASES = {case["name"]: case for case in reference_cases()}
     ],
 )
 def test_only_a_standardised_remainder_is_left(name, closed_entries, left_in):
-    matrix = declared(CASES[name]).fisher().expr
+    matrix = sp.sympify(declared(CASES[name]).fisher())
     assert not any(matrix[entry].has(sp.Integral, sp.Sum) for entry in closed_entries)
     left = matrix.atoms(sp.Integral, sp.Sum)
     assert {symbol.name for part in left for symbol in part.free_symbols} == left_in

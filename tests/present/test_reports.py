@@ -95,3 +95,53 @@ def test_the_command_writes_the_same_document(capsys):
     model = sf.Model(pdf="lam*exp(-lam*x)", over="x > 0", params="lam > 0")
     expected = sf.report(model, title="Waiting", n="n", symbols={"lam": r"\rho"})
     assert capsys.readouterr().out == expected
+
+
+@pytest.mark.parametrize(
+    ("declaration", "remark"),
+    [
+        (
+            {"pdf": "(1 + a*x)/2", "over": "-1 < x < 1", "params": "-1 < a < 1"},
+            "At $a = 0$ it holds only",
+        ),
+        (
+            {"pdf": "a*exp(a*x)/(exp(a) - 1)", "over": "0 < x < 1", "params": "a"},
+            "At $a = 0$ it holds only",
+        ),
+        ({"cdf": "1 - (1 - x^a)^b", "over": "0 < x < 1", "params": "a > 0, b > 0"}, "$b = 2$"),
+        ({"pdf": "Abs(a)*exp(-Abs(a)*x)", "over": "x > 0", "params": "a"}, None),  # a pole
+        ({"pdf": "a*exp(-a*x)", "over": "x > 0", "params": "a > 0"}, None),
+    ],
+)
+def test_a_report_says_where_a_formula_holds_as_a_limit(declaration, remark):
+    document = sf.report(sf.Model(**declaration).fisher(), steps=False)
+    assert ("as a limit" in document) == bool(remark)
+    assert (remark or "") in document
+
+
+def test_a_maximum_likelihood_estimator_has_its_left_side(typeset):
+    normal = sf.families.normal()
+    document = sf.report(normal.mle(), normal.mle("mu/sigma"), sf.families.weibull().mle())
+    for left in (r"\hat{\mu} &=", r"\hat{\sigma} &=", r"\frac{\hat{\mu}}{\hat{\sigma}} &="):
+        assert left in document
+    assert r"\hat{k} &= \hat{k}" not in document
+    assert r"score for $\sigma$ has" in document
+    typeset(document)
+
+
+def test_symbols_in_prose_are_mathematics_and_words_are_not(typeset):
+    model = sf.Gaussian(mean="a*beta + t", cov="scale", params="a, beta", given="t, scale > 0")
+    words = "It isn't a beta law of any scale: a is free, and beta^2 >= t, i.e. small."
+    document = sf.report(words, model, "f(" + "a," * 30 + ")")
+    assert (
+        r"It isn't a beta law of any scale: $a$ is free, and ${\beta}^{2} \ge  {t}$, i.e."
+        in document
+    )
+    assert r"No bound for $a$" in document
+    assert r"\texttt{target=" in document
+    typeset(document)
+
+
+def test_a_model_without_a_result_is_stated_with_the_reason():
+    document = sf.report(sf.Model(pdf="1/theta", over="0 < x < theta", params="theta > 0"))
+    assert document.index(r"\frac{1}{\theta}") < document.index(r"moves with $\theta$")

@@ -178,6 +178,8 @@ class Referee:
 
     def follow(self, steps):
         """The steps that apply at this observation, each of which has been found true."""
+        for name in steps.result.where:
+            self.values[name.symbol.name] = self.value(name.expr)
         for step in steps:
             if all(map(self.holds, step.case)):
                 left, right = step.equation.args

@@ -7,14 +7,19 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import reduce
 from itertools import combinations
-from math import prod
+from math import gcd, prod
 
 import sympy as sp
 
 from symfisher.algebra.scalar.field import Field, Fraction, Polynomial, collect, irreducibles
+from symfisher.algebra.scalar.polynomials import partial_fractions
 
 SEARCHES = 80
 LONGEST_SEARCHED = 400
+
+
+class Part(sp.Dummy):
+    """A symbol that stands for a part of a formula, and is collected as a function is."""
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,13 @@ class Planner:
     """Chooses between factoring, collecting terms and completing squares.
 
     It works on polynomials alone, since building SymPy expressions for each option would be slow.
+    One that `is_thorough` also splits a quotient by any symbol, and into partial fractions.
     """
 
-    def __init__(self, field: Field, cost_of: Callable[[sp.Expr], int]) -> None:
-        self._field = field
+    def __init__(
+        self, field: Field, cost_of: Callable[[sp.Expr], int], is_thorough: bool = False
+    ) -> None:
+        self._field, self._is_thorough = field, is_thorough
         self._costs = [cost_of(g) for g in field.generators] or [0]
         self._special = [i for i, g in enumerate(field.generators) if not _is_algebraic(g)]
         self._searches_left = SEARCHES
@@ -56,7 +64,8 @@ class Planner:
         """Return a product, unless a sum over the special functions is shorter."""
         options: list[Layout] = []
         if len(fraction.top) > 1 and not fraction.bottom.is_constant():
-            options += self._totals(fraction, self._special)
+            everything = list(range(len(self._field.generators)))
+            options += self._totals(fraction, everything if self._is_thorough else self._special)
         options.insert(0, self._product(fraction, self._irreducible))
         return min(options, key=lambda layout: layout.cost)
 
@@ -74,7 +83,7 @@ class Planner:
         if self._searches_left <= 0 or len(fraction.top) > LONGEST_SEARCHED:
             return
         self._searches_left -= 1
-        tries = 2 if self._searches_left > SEARCHES // 2 else 1
+        tries = 2 + self._is_thorough if self._searches_left > SEARCHES // 2 else 1
         splits = [[part for part in parts if part] for parts in self._splits(fraction, places)]
         options = [self._with_common_factor(parts) for parts in splits if len(parts) > 1]
         options.sort(key=lambda option: self._total(option[0], option[1], self._roughly).cost)
@@ -99,8 +108,11 @@ class Planner:
         outside = self._product(
             common, self._expanded if inner == self._roughly else self._irreducible
         )
+        is_nested = len(common.bottom) > 1 and any(not p.bottom.is_constant() for p in parts)
         return ProductLayout(
-            outside.cost + 1 + total.cost, outside.constant, (*outside.factors, (total, 1))
+            outside.cost + 1 + total.cost + 2 * (is_nested and self._is_thorough),
+            outside.constant,
+            (*outside.factors, (total, 1)),
         )
 
     def _roughly(self, fraction: Fraction) -> Layout:
@@ -120,6 +132,8 @@ class Planner:
                     Fraction.of(whole * factor, fraction.bottom),
                     Fraction.of(rest, fraction.bottom),
                 ]
+        if self._is_thorough:
+            yield from self._partial_fractions(fraction)
         for place in present:
             generator = self._field.generator(place)
             terms = collect(fraction.top, [place])
@@ -131,6 +145,25 @@ class Planner:
                 and not fraction.bottom.degrees()[place]
             ):
                 yield from self._with_square(fraction, place, coefficients[2], coefficients[1])
+
+    def _partial_fractions(self, fraction: Fraction) -> Iterator[list[Fraction]]:
+        """Only those that bring no new pole, so that the sum has a value wherever the whole has."""
+        # An even function is split in the square of its symbol.
+        steps = [
+            gcd(*n) or 1
+            for n in zip(*fraction.top.monoms(), *fraction.bottom.monoms(), strict=True)
+        ]
+        lower = Fraction(fraction.top.deflate(steps), fraction.bottom.deflate(steps))
+        factors = [factor for factor, _ in irreducibles(lower.bottom)[1]]
+        for place in range(len(self._field.generators)):
+            poles = [factor for factor in factors if factor.degrees()[place]]
+            if any(len(p) > 1 for p in poles) and all(p.degrees()[place] == 1 for p in poles):
+                terms = partial_fractions(lower, place, self._field)
+                parts = [c * self._field.whole(p) ** n for c, p, n in terms]
+                if all(p in factors for part in parts for p, _ in irreducibles(part.bottom)[1]):
+                    parts = [Fraction(f.top.inflate(steps), f.bottom.inflate(steps)) for f in parts]
+                    yield parts
+                    yield from ([part, fraction - part] for part in parts if parts[2:])
 
     def _with_square(
         self, fraction: Fraction, place: int, a: Fraction, b: Fraction
@@ -199,4 +232,6 @@ def _with_conjugates_joined(factors: list[tuple[Polynomial, int]]) -> list[tuple
 
 
 def _is_algebraic(generator: sp.Expr) -> bool:
+    if isinstance(generator, Part):
+        return False
     return bool(generator.is_Symbol or (generator.is_Pow and generator.exp.is_Rational))

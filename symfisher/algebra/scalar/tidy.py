@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import lru_cache
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import respell, with_exponentials
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, respell, with_exponentials
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError
 from symfisher.algebra.scalar.layout import Planner
 from symfisher.algebra.scalar.normal import with_normal_atoms
@@ -31,6 +33,8 @@ def tidy(expr: sp.Basic, domain: Domain) -> sp.Basic:
     expr = respell(expr) if expr.has(sp.catalan, sp.dirichlet_eta) else expr
     if (by_cases := _by_cases(expr, domain)) is not None:
         return by_cases
+    if (joined := _with_signs_joined(expr, domain)) != expr:
+        return tidy(joined, domain)
     try:
         plans = [
             (Planner(field, length).plan(fraction), field)
@@ -67,7 +71,44 @@ def _by_cases(expr: sp.Expr, domain: Domain) -> sp.Expr | None:
     if any(total.has(sp.Piecewise) for total in expr.atoms(sp.Integral, sp.Sum)):
         return None
     first, second = (tidy(expr.xreplace({test: truth}), domain) for truth in (sp.true, sp.false))
-    return sp.Piecewise((first, test), (second, True))
+    return _with_signs_joined(sp.Piecewise((first, test), (second, True)), domain)
+
+
+def _with_signs_joined(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """With |s| in place of two branches that differ only by the sign of a real symbol s."""
+    found = {}
+    for whole in expr.atoms(sp.Piecewise):
+        (first, test), (second, last) = whole.args[0], whole.args[-1]
+        is_split = len(whole.args) == 2 and last == sp.true and test.is_Relational
+        if not is_split or isinstance(test, sp.Eq | sp.Ne) or 0 in (first, second):
+            continue
+        s, sides = (test.gts, (first, second)) if test.lts == 0 else (test.lts, (second, first))
+        is_plain = not sp.Tuple(*sides).has(sp.Piecewise, sp.sign, *BINDERS)
+        if 0 in test.args and s in domain.symbols and not s.is_integer and is_plain:
+            with suppress(TooLargeError, ZeroDivisionError):
+                found[whole] = min([whole, *_with_modulus(*sides, s, domain)], key=length)
+    return expr.xreplace(found)
+
+
+def _with_modulus(
+    above: sp.Expr, below: sp.Expr, s: sp.Symbol, domain: Domain
+) -> Iterator[sp.Expr]:
+    """Formulas that are `above` for s > 0 and `below` for s < 0, and have no new pole at 0."""
+    size = sp.Dummy(positive=True)
+    if is_undefined(above.xreplace({s: sp.S.Zero})) != is_undefined(below.xreplace({s: sp.S.Zero})):
+        return
+    calls = (p for p in above.atoms(sp.log, sp.Pow) if not (p.is_Pow and p.exp.is_Integer))
+    inside = {call: call.func(call.args[0].xreplace({s: size}), *call.args[1:]) for call in calls}
+    for form in (above.xreplace(inside), above.xreplace({s: size})):
+        if is_zero(form.xreplace({size: -s}) - below, narrow(domain, sp.Lt(s, 0, evaluate=False))):
+            yield form.xreplace({size: sp.Abs(s)})
+            return
+    if not inside:
+        odd = tidy((above - below) / (2 * s), domain)
+        if is_undefined(odd.xreplace({s: sp.S.Zero})) <= is_undefined(
+            above.xreplace({s: sp.S.Zero})
+        ):
+            yield tidy((above + below) / 2, domain) + sp.Abs(s) * odd
 
 
 def _spellings(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:

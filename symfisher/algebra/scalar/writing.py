@@ -67,14 +67,14 @@ class _Writer:
             factor = self.written(inner)
             is_short = length(factor) < LONGEST_WITH_PROVED_SIGN
             sign = sign_of(factor, self.domain) if is_short else None
-            if sign == -1 or (sign is None and _minus_signs(factor) > _minus_signs(-factor)):
+            if sign == -1 or (sign is None and minus_signs(factor) > minus_signs(-factor)):
                 factor, constant = -factor, constant * (-1) ** abs(power)
             if sign is None and power % 2 and factor.is_Add:
                 undecided.append(len(factors))
             factors.append((factor, power))
         for place in undecided:
             factor, power = factors[place]
-            if constant < 0 and _minus_signs(-factor) <= _minus_signs(factor) + (power > 0):
+            if constant < 0 and minus_signs(-factor) <= minus_signs(factor) + (power > 0):
                 factors[place], constant = (-factor, power), -constant
         return constant, [factor**power for factor, power in factors]
 
@@ -154,5 +154,5 @@ class _Writer:
         return sp.Add(*others, *logs)
 
 
-def _minus_signs(expr: sp.Expr) -> int:
+def minus_signs(expr: sp.Expr) -> int:
     return sum(bool(term.as_coeff_Mul()[0] < 0) for term in sp.Add.make_args(expr))

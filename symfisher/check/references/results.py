@@ -4,22 +4,35 @@ from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import sympy as sp
 from flint import arb, ctx
 
-from symfisher.check.effort import Effort, Field, Point, Refuted, Unresolved, bound_to, key, widened
+from symfisher.check.effort import (
+    Effort,
+    Field,
+    Point,
+    Refuted,
+    Unresolved,
+    bound_to,
+    key,
+    rough_effort,
+    tentative,
+    widened,
+)
 from symfisher.check.numbers.derivatives import partial_slope
 from symfisher.check.numbers.lowering import entries, outputs_of
 from symfisher.check.numbers.results import formula_field
 from symfisher.check.points.results import ResultSampler
+from symfisher.check.points.sampler import Draw
 from symfisher.check.reference import Reference
 from symfisher.result import Result
 
 _APPROACHES = ((1, 0.3), (-1, 0.3), (1, -1.7), (-1, -1.7))  # a shift, and its ratio to the next
+_GAPS = (2.0**-30, -(2.0**-30), 2.0**-24, -(2.0**-24))
 _SIZE_BITS, _NEGLIGIBLE_BITS = 200, 80
 
 
@@ -147,6 +160,22 @@ class AtLargeSize(Reference):
         # Terms of every power of the size may cancel, and sines need all its digits.
         with ctx.workprec(ctx.prec + 10 * _SIZE_BITS):
             return formula(point | {key(self.size): arb(2**_SIZE_BITS + 1)}, effort)
+
+
+def has_limit(result: Result, symbol: sp.Symbol, value: sp.Expr) -> bool:
+    """Say whether the formula is seen to settle on finite values as the symbol nears this one."""
+    sampler, formula = ResultSampler(result), formula_field(result)
+    with tentative(replace(rough_effort(1e6), bits=150, precision=400)) as effort:
+        point = sampler.draw(Draw(0), effort, {})
+        there = outputs_of((value,)).real(point, effort)[0]
+        sides = [point | {key(symbol): (there + gap).mid()} for gap in _GAPS]
+        found = [formula(side, effort) for side in sides if sampler.holds_at(side, effort)]
+        return bool(found[1:]) and all(
+            abs(a - b) < 1e-3 * (1e-3 + abs(b))
+            for other in found[1:]
+            for a, b in zip(other.flat, found[0].flat, strict=True)
+        )
+    return False
 
 
 def same_as(other: Result) -> Reference:

@@ -35,7 +35,7 @@ from symfisher.model.reading.arguments import Input
 from symfisher.present import plots
 from symfisher.present.steps.telling import Steps
 from symfisher.public import Public, guarded
-from symfisher.result import About, Root
+from symfisher.result import About, Result, Root
 
 _LARGEST_UNFOLDED_POWER = 10**4
 
@@ -98,7 +98,7 @@ class Formula(Public):
     @property
     def expr(self) -> sp.Basic:
         """The formula as plain SymPy, in the user's own symbols."""
-        expr = self._result.expr.xreplace(self._own_symbols)
+        expr = self._written.expr.xreplace(self._own_symbols)
         for symbol, meaning in reversed(self._abbreviations.items()):
             expr = expr.xreplace({symbol: meaning})
         return writable(expr)
@@ -108,7 +108,7 @@ class Formula(Public):
         """The definition of each auxiliary symbol in `expr`."""
         return {
             symbol.xreplace(self._own_symbols): writable(self._as_declared(meaning))
-            for definition in self._result.where
+            for definition in self._written.where
             for symbol, meaning in definition.meanings.items()
             if symbol not in self._abbreviations
         }
@@ -144,7 +144,7 @@ class Formula(Public):
 
         It prints as text, and has `markdown()` and `latex()`.
         """
-        return Steps.of(self._result, str(self.quick_check), self._provisos, self._own_symbols)
+        return Steps.of(self._written, str(self.quick_check), self._provisos, self._own_symbols)
 
     @property
     def is_closed_form(self) -> bool:
@@ -241,7 +241,7 @@ class Formula(Public):
         `symbols` gives the spelling of names, and lines break to fit `width` points.
         """
         sign = "" if self.is_exact else r"\approx "
-        return sign + present.as_latex(self._result, symbols, width)
+        return sign + present.as_latex(self._written, symbols, width)
 
     def compile(self, backend: str = "numpy") -> Callable[..., Any]:
         """A function that takes the symbols by keyword and is nan outside the conditions."""
@@ -267,7 +267,11 @@ class Formula(Public):
 
     def verify(self) -> Report:
         """Compare the formula thoroughly with numerics that start from the declaration."""
-        return self._check(thorough=True)
+        report, short = self._check(thorough=True), self._written
+        if short is self._result or not report.ok:
+            return report
+        rewritten = check.thorough(short, check.same_as(self._result))
+        return rewritten if rewritten.verdict == "disagrees" else report
 
     def check(self, candidate: Any) -> Agreement:
         """Is this other formula the same? It is text, LaTeX, SymPy, or a function of keywords.
@@ -277,11 +281,13 @@ class Formula(Public):
         proved equal
         """
         other = candidate._result if isinstance(candidate, Formula) else candidate
-        return compared(other, self._result, present.latex_of, present.inline, bool(self._provisos))
+        return compared(
+            other, self._written, present.latex_of, present.inline, bool(self._provisos)
+        )
 
     def __repr__(self) -> str:
-        text = ("" if self.is_exact else "≈ ") + present.as_text(self._result)
-        return with_caveats(text, self)
+        text = present.as_text(self._written)
+        return with_caveats(text if self.is_exact else "≈ " + text.replace("\n", "\n  "), self)
 
     def _repr_latex_(self) -> str:
         return for_notebook(self.latex(width=520), self)
@@ -389,6 +395,13 @@ class Formula(Public):
 
     def _as_declared(self, statement: sp.Basic) -> sp.Basic:
         return present.with_named_ones(replace_symbols(statement, self._own_symbols))
+
+    @cached_property
+    @guarded
+    def _written(self) -> Result:
+        """The form for readers, if it agrees with the derived one, which all else works on."""
+        short, whole = present.shortened(self._result), self._result
+        return short if short is whole or check.quick(short, check.same_as(whole)).ok else whole
 
     @cached_property
     def _quicker(self) -> Formula | None:

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import chain, count
+from itertools import chain
 from typing import NamedTuple
 
 import sympy as sp
 
+from symfisher.algebra.records import replace_symbols
 from symfisher.declare import names
 from symfisher.errors import DeclarationError
-from symfisher.present.latex.abbreviations import abbreviated
 from symfisher.present.latex.brackets import environment
 from symfisher.present.latex.breaks import Piece, filled, pieces_of, prefixed
 from symfisher.present.latex.names import spellings
@@ -28,6 +28,7 @@ from symfisher.present.layout import (
     labels_for,
     named_symbols,
 )
+from symfisher.present.shortening.names import abbreviated, names_for
 from symfisher.result import Expectation, Result
 
 ARTICLE_WIDTH = 345.0  # in points, of the standard class at 10 pt
@@ -75,7 +76,8 @@ class Typesetter:
     ) -> None:
         used = [symbol.name for symbol in (*named_symbols(declared), *named_symbols(parts))]
         self._printer = PaperPrinter(spellings(used, _chosen(symbols or {}, used)))
-        self._room, self._short_names = room, self._unused_names()
+        self.own_spellings = {s.name: self.spellings[s.name] for s in named_symbols(declared)}
+        self._room, self._taken = room, list(map(sp.Symbol, used))
 
     @property
     def spellings(self) -> dict[str, str]:
@@ -121,11 +123,6 @@ class Typesetter:
         pairs = [" & ".join(cell[0] for cell in cells[row::half]) for row in range(half)]
         return pairs if width(environment("aligned", pairs)) <= self._room else None
 
-    def _unused_names(self) -> Iterator[sp.Symbol]:
-        taken = {spelling.partition("_")[0] for spelling in self.spellings.values()}
-        stem = next((letter for letter in "ACQRTW" if letter not in taken), "A_0")
-        return (sp.Symbol(f"{stem}_{number}") for number in count(1))
-
     def _tex(self, part: str | sp.Basic | None) -> str:
         return self._printer.doprint(part) if isinstance(part, sp.Basic) else part or ""
 
@@ -144,7 +141,12 @@ class Typesetter:
         self, lines: Sequence[Line], where: Definitions
     ) -> tuple[list[Line], Definitions]:
         exprs = [*(line.sides[-1] for line in lines), *(meaning for _, meaning in where)]
-        short, new = abbreviated(exprs, self._short_names, self._width)
+        marked, parts = abbreviated(exprs, self._width)
+        letters = (spelling.partition("_")[0].lstrip("\\") for spelling in self.spellings.values())
+        named = names_for(parts, [*self._taken, *map(sp.Symbol, letters)])
+        self._taken += named.values()
+        short = [replace_symbols(expr, named) for expr in marked]
+        new = [(named[part], replace_symbols(x, named)) for part, x in parts.items()]
         shorter = [
             replace(line, sides=(*line.sides[:-1], expr))
             for line, expr in zip(lines, short, strict=False)

@@ -11,11 +11,12 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.names import unused_name
+from symfisher.algebra.scalar.normal import logarithm
 from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.derive.likelihood import LOG_DENSITY
 from symfisher.present.latex.display import declared_symbols
-from symfisher.present.layout import definitions, named_symbols
-from symfisher.result import Expectation, Result, Step
+from symfisher.present.layout import definitions, estimators, named_symbols
+from symfisher.result import Expectation, Quantity, Result, Step
 
 _LONGEST_GATHERED, _LONGEST_BETWEEN = 60, 160
 
@@ -45,6 +46,8 @@ def arranged(result: Result) -> list[Step]:
         cases = list(dict.fromkeys((t.rule, t.case) for t in s.then))
         then = sorted(s.then, key=lambda t: cases.index((t.rule, t.case)))
         flat += [replace(s, then=()), *(replace(t, case=s.case + t.case) for t in then)]
+    if result.about.quantity == Quantity.MLE:
+        flat = [s.with_left(estimators(result)) for s in flat]
     return _renamed(flat, result)
 
 
@@ -97,6 +100,11 @@ def _tidied(s: Step, observed: Sequence[sp.Basic]) -> Step:
 
 def _by_coefficients(total: sp.Expr, domain: Domain, observed: Sequence[sp.Basic]) -> sp.Expr:
     """With the numbers gathered, and each term's coefficient tidied."""
+    sums = (log for log in total.atoms(sp.log) if log.args[0].is_Add and log.has(*observed))
+    split = total.xreplace(
+        {log: logarithm(log.args[0], domain) for log in sums if length(log) < _LONGEST_BETWEEN}
+    )
+    total = split if 4 * length(split) < 3 * length(total) else total  # as a cdf's slope may be
     numbers, rest = total.as_independent(*total.free_symbols, as_Add=True)
     terms = (term.as_independent(*observed, as_Add=False) for term in sp.Add.make_args(rest))
     tidied = (c if part == 1 else _product(tidy(c, domain), part) for c, part in terms)

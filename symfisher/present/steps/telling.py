@@ -8,6 +8,7 @@ from itertools import groupby
 import sympy as sp
 
 from symfisher.present import wording
+from symfisher.present.gaps import gaps
 from symfisher.present.latex.display import ARTICLE_WIDTH, Typesetter, declared_symbols
 from symfisher.present.layout import Line, definitions
 from symfisher.present.notation import Latex, Markdown, Notation, Text
@@ -47,14 +48,20 @@ class Steps(tuple[Step, ...]):
 
     def told(self, notation: Notation) -> str:
         items = list(numbered(self, self.result, notation))
-        conditions = wording.validity(self.result, notation.math, self.provisos)
+        conditions = self.conditions_in_words(notation)
         closing = (f"Conditions. {conditions}", f"Check. {self.check_in_words(notation)}")
         ends = (notation.item(n, words, "") for n, words in enumerate(closing, len(items) + 1))
         return notation.joined([*items, *ends])
 
+    def conditions_in_words(self, notation: Notation) -> str:
+        found = wording.validity(self.result, notation.math, self.provisos)
+        if places := list(map(notation.math, gaps(self.result))):
+            found += f" At {' and at '.join(places)} it holds only as a limit."
+        return found
+
     def check_in_words(self, notation: Notation) -> str:
         verb = "" if self.verdict.startswith("agrees") else "is not confirmed: the check was "
-        return notation.words(f"The result {verb}{self.verdict.rstrip('.')}.")
+        return notation.prose(f"The result {verb}{self.verdict.rstrip('.')}.")
 
     @property
     def parts(self) -> list[sp.Basic]:
@@ -81,7 +88,7 @@ def numbered(steps: Sequence[Step], result: Result, notation: Notation) -> Itera
         where = _needed(undefined, [side for line in lines for side in line.sides[1:]])
         defined = {line.sides[0] for line in lines}
         undefined = [pair for pair in undefined if pair not in where and pair[0] not in defined]
-        lead = notation.words(wording.capitalised(_HEADINGS.get(rule, rule)))
+        lead = wording.capitalised(notation.prose(_HEADINGS.get(rule, rule)))
         if case:
             lead += f", for {wording.listed(map(notation.math, wording.chained(case)))}"
         exact = result.exact or lines[-1].sides[-1] != result.expr

@@ -17,6 +17,7 @@ from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law, Scope
 from symfisher.derive import hazards, likelihood, moments
+from symfisher.derive.distribution import cancelled
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.special_values import is_special
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
@@ -75,10 +76,10 @@ class ScalarLaw(ScalarObservations, HasScore):
             return (Label.RECORDED, law.recorded), ("likelihood", law.density)
         if not law.has_density:
             return (("log-likelihood", sp.expand_log(sp.log(law.density))),)
-        variables = law.support.variables
+        variables, density = law.support.variables, cancelled(law.density, law)
         if variables and all(v.integer for v in variables):
-            return ((Label.MASS_KERNEL if law.normalize else Label.MASS_FUNCTION, law.density),)
-        return ((Label.DENSITY_KERNEL if law.normalize else Label.DENSITY, law.density),)
+            return ((Label.MASS_KERNEL if law.normalize else Label.MASS_FUNCTION, density),)
+        return ((Label.DENSITY_KERNEL if law.normalize else Label.DENSITY, density),)
 
     def abilities(self, kind: type[A]) -> Iterator[A]:
         yield from super().abilities(kind)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import chain, count
 
 import sympy as sp
 
@@ -14,17 +15,58 @@ _NAME_WIDTH, _NARROWEST, _LEAST_SAVING = 13, 55, 85  # in points
 _BINDERS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs)
 
 
+# The letter for a part, by the first of these kinds of function that it holds.
+_LETTERS = {
+    "J": _BINDERS,
+    "T": (sp.Trace,),
+    "H": (sp.hyper, sp.lerchphi, sp.zeta),
+    "K": (sp.besseli, sp.besselk),
+    "Psi": (sp.polygamma,),
+    "G": (sp.gamma, sp.beta, sp.lowergamma, sp.uppergamma),
+    "F": (sp.erf, sp.erfc),
+    "L": (sp.log, sp.polylog, sp.atanh),
+    "W": (sp.exp, sp.expint, sp.Ei),
+}
+
+
+def names_for(
+    meanings: Mapping[sp.Symbol, sp.Expr],
+    taken: Iterable[sp.Basic],
+    known: Sequence[sp.Basic] = (),
+    divisor: str = "Z",
+) -> dict[sp.Symbol, sp.Symbol]:
+    """A name for each part, by its kind. Several of a kind are told apart by a known symbol."""
+    used = {symbol.name for symbol in taken}
+    kinds, owners = defaultdict(list), dict[sp.Basic, set[sp.Basic]]()
+    for part in sorted(meanings, key=lambda part: part.dummy_index):
+        meaning = meanings[part]
+        letters = (letter for letter, kind in _LETTERS.items() if meaning.has(*kind))
+        kinds[{"A": next(letters, "A"), "Z": divisor}.get(part.name, part.name)].append(part)
+        inherited = (owners[other] for other in owners if meaning.has(other))
+        owners[part] = meaning.free_symbols.intersection(known).union(*inherited)
+    found: dict[sp.Symbol, sp.Symbol] = {}
+    for letter, parts in kinds.items():
+        marks = [str(*owners[part]) if len(owners[part]) == 1 else "" for part in parts]
+        is_marked = all(marks) and len(set(marks)) == len(marks)
+        wishes = [f"{letter}_{mark}" for mark in marks] if is_marked else []
+        wishes = wishes if parts[1:] else [letter, *wishes]
+        numbered = (f"{letter}_{n}" for n in count(1))
+        free = (name for name in chain(wishes, numbered) if name not in used)
+        found |= {part: sp.Symbol(next(free), real=True) for part in parts}
+    return found
+
+
 def abbreviated(
-    exprs: Sequence[sp.Basic], names: Iterator[sp.Symbol], width: Callable[[sp.Basic], float]
-) -> tuple[list[sp.Basic], list[tuple[sp.Symbol, sp.Expr]]]:
-    """The expressions with names for parts, and the definitions, each before its first use."""
+    exprs: Sequence[sp.Basic], width: Callable[[sp.Basic], float]
+) -> tuple[list[sp.Basic], dict[sp.Symbol, sp.Expr]]:
+    """The expressions with symbols for parts, and their meanings, each before its first use."""
     parts, marks = list(exprs), []
     for _ in range(_MOST_NAMES):
         counts = Counter(found for part in parts for found in _candidates(part))
         savings = {
-            part: (count - 1) * width(part) - count * _NAME_WIDTH
-            for part, count in counts.items()
-            if count > 1 and width(part) >= _NARROWEST * (1.5 if part.is_Function else 1)
+            part: (uses - 1) * width(part) - uses * _NAME_WIDTH
+            for part, uses in counts.items()
+            if uses > 1 and width(part) >= _NARROWEST * (1.5 if part.is_Function else 1)
         }
         best = max(savings, key=savings.__getitem__, default=None)
         if best is None or savings[best] < _LEAST_SAVING:
@@ -33,11 +75,7 @@ def abbreviated(
         parts = [*(_replaced(part, {best: marks[-1]}) for part in parts), best]
     meanings = dict(zip(marks, parts[len(exprs) :], strict=True))
     order = dict.fromkeys(mark for part in parts for mark in _in_order_of_use(part, meanings))
-    named = {mark: next(names) for mark in order}
-    return (
-        [_replaced(part, named) for part in parts[: len(exprs)]],
-        [(name, _replaced(meanings[mark], named)) for mark, name in named.items()],
-    )
+    return parts[: len(exprs)], {mark: meanings[mark] for mark in order}
 
 
 def _is_scalar_tree(expr: sp.Basic) -> bool:
