@@ -308,7 +308,8 @@ def _later_forms(scheme: Scheme, skip: int, count: Callable[[], Any]) -> Iterato
         yield form
     if not tried_long and (count() <= _FEW or BY_BALLS.isdisjoint(scheme.program.operations)):
         yield from filter(None, [scheme.long_double])
-    if count() >= _FEWEST_FOR_DOUBLE_DOUBLE:
+    # On double-doubles, Lerch's function takes seconds for any number of points.
+    if count() >= _FEWEST_FOR_DOUBLE_DOUBLE and "lerchphi" not in scheme.program.operations:
         yield scheme.double_double
 
 

@@ -26,7 +26,7 @@ _FOREIGN_NAMES = {
     "elliptic_e": "ellipe",
     "elliptic_f": "ellipf",
     "factorial2": "fac2",
-    **{name: name.lower() for name in ("Si", "Ci", "Shi", "Chi")},
+    **{name: name.lower() for name in ("Shi", "Chi")},
 }
 STRUCTURAL = ("abs", "same", "quotient", "remainder", "whole", "midpoint")
 _LOOPS = (sp.Integral, sp.Sum, sp.Product, sp.Derivative, sp.Subs, Magnitude)

@@ -15,6 +15,7 @@ from symfisher.program.functions import balls, doubles
 from symfisher.program.functions.balls import bessel_i, of_order
 from symfisher.program.functions.doubles import in_range, scipy
 from symfisher.program.routines import series
+from symfisher.program.routines.doubles import dilog
 
 
 @dataclass(frozen=True)
@@ -223,7 +224,32 @@ FUNCTIONS = MappingProxyType(
         "bessely": Function(of_order(acb.bessel_y)),
         "zeta": Function(balls.zeta),
         "polylog": Function(balls.polylog),
-        "lerchphi": Function(balls.lerchphi),
+        "dilog": Function(
+            partial(balls.polylog, acb(2)),
+            dilog,
+            16,
+            slopes=(lambda v, x, n: 2 * (1 + abs(np.log(1 - x))) / (1 + abs(x)),),
+        ),
+        "lerchphi": Function(
+            balls.lerchphi,
+            in_range(series.lerchphi),
+            64,
+            slopes=(
+                lambda v, x, n: v / (1 - n),
+                lambda v, x, n: v * (40 + abs(np.log(x))),
+                lambda v, x, n: v * (30 / x + np.log(2 - n)),
+            ),
+            sign=1,
+        ),
+        "Si": _entire(acb.si, lambda x: scipy("sici")(x)[0], 16, gain=1, most=2),
+        "Ci": _of_positives(
+            acb.ci,
+            lambda x: scipy("sici")(x)[1],
+            8,
+            slopes=(lambda v, x, n: 1 / x,),
+            linear_while="error",
+            argument_ulps=8,
+        ),
         "hyper": Function(balls.hyper),
         "repeated_hyper": Function(
             balls.repeated_hyper,

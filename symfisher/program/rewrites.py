@@ -81,6 +81,13 @@ def _hyper(upper: sp.Tuple, lower: sp.Tuple, z: sp.Expr) -> sp.Expr:
     return _held("hyper")(len(upper), *upper, *lower, z)
 
 
+def _polylog(s: sp.Expr, z: sp.Expr) -> sp.Expr:
+    if s == 2:
+        return _held("dilog")(z)
+    call = _held("polylog")(s, z)
+    return same(z * _held("lerchphi")(z, s, 1), call) if s.is_positive else call
+
+
 _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
     {
         sp.factorial: lambda n: _gamma(n + 1),
@@ -98,6 +105,7 @@ _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
         sp.erfinv: _erfinv,
         sp.erfcinv: lambda x: _erfinv(1 - x),
         sp.hyper: _hyper,
+        sp.polylog: _polylog,
         sp.cot: lambda x: 1 / _held("tan")(x),
         sp.sec: lambda x: 1 / _held("cos")(x),
         sp.csc: lambda x: 1 / _held("sin")(x),

@@ -6,10 +6,11 @@ import mpmath as mp
 import numpy as np
 import pytest
 import sympy as sp
-from evaluate.results import a, compiled, domain_of, x, z
+from evaluate.results import a, b, compiled, domain_of, x, z
 from export.runners import LANGUAGES, run
 
 import symfisher as sf
+from symfisher.evaluate.portable.python import ARRAYS
 from symfisher.export import code
 from symfisher.result import Result
 
@@ -34,33 +35,6 @@ def repeated(a, n, z):
         return float(a**n * total * mp.exp(height - a * shift) / mp.factorial(n - 1))
 
 
-def repeated_table():
-    pairs = zip(*POINTS.values(), strict=True)
-    return np.array([[repeated(a, n, z) for n in ORDERS] for a, z in pairs])
-
-
-def test_repeated_parameters_at_any_size():
-    function = compiled(REPEATED)
-    np.testing.assert_allclose(function(**POINTS), repeated_table(), rtol=1e-12)
-    singly = [function(a=a, z=z) for a, z in zip(*POINTS.values(), strict=True)]
-    np.testing.assert_allclose(singly, repeated_table(), rtol=1e-12)
-
-
-def test_repeated_parameters_in_more_digits():
-    precise = compiled(REPEATED, backend="mpmath")
-    found = [list(precise(a=a, z=z)) for a, z in zip(*POINTS.values(), strict=True)]
-    np.testing.assert_allclose(np.array(found, float), repeated_table(), rtol=1e-14)
-
-
-@pytest.mark.parametrize("language", LANGUAGES)
-def test_repeated_parameters_are_exported(language, tmp_path):
-    """The factor has no routine in doubles, so that the second file runs on double-doubles."""
-    for factor in (1, sp.zeta(a + 100)):
-        source = code(Result(sp.ImmutableMatrix(REPEATED) * factor, domain_of(a, z)), language, "f")
-        (found,) = run(language, tmp_path, [(source, "f", POINTS)])
-        np.testing.assert_allclose(found.reshape(-1, 3), repeated_table(), rtol=1e-12)
-
-
 @pytest.mark.parametrize("copies", [1, 40])
 def test_repeated_parameters_that_are_negative(copies):
     points = [(-0.75, -1), (-2.5, -90), (-6.25, 8), (-1 + 1e-9, -30)]
@@ -73,7 +47,7 @@ def test_repeated_parameters_that_are_negative(copies):
 
 
 TRUNCATED = "exp(z)*((log(z) + EulerGamma)^2 + pi^2/6 - 2*z*hyper([1, 1, 1], [2, 2, 2], -z))"
-LIMITS = [1e-9, 0.5, 3, 20, 300, 700]
+LIMITS = [1e-9, 0.5, 3, 20, 300, 1e7]
 
 
 @cache
@@ -84,5 +58,122 @@ def truncated(z):
 
 
 def test_an_upper_tail_that_is_written_as_a_difference():
-    found = sf.formula(TRUNCATED, given="z > 0").compile()(z=LIMITS)
-    np.testing.assert_allclose(found, list(map(truncated, LIMITS)), rtol=1e-12)
+    formula = sf.formula(TRUNCATED, given="z > 0")
+    assert formula.compile("mpmath")(z=300) == pytest.approx(truncated(300), rel=1e-14, abs=0)
+
+
+@cache
+def lerch(z, s, a):
+    with mp.workdps(20):
+        cuts = [0, *(1e-4**k for k in range(4)), 10 / a, mp.log(2 - z), mp.log(2 - z) + 8, mp.inf]
+        body = lambda t: t ** (s - 1) * mp.exp(-a * t) / (1 - z - z * mp.expm1(-t))  # noqa: E731
+        size = 1 + abs(z) ** min(a, 1)
+        return float(mp.quad(lambda t: size * body(t), sorted(cuts)) / size / mp.gamma(s))
+
+
+@cache
+def on_the_rim(a, b, z):
+    """3F2(1, 1, a; 2, a + b; z) is the mean of -log(1 - z u)/(z u) under a beta law."""
+    with mp.workdps(30):
+
+        def body(v):  # with 1 - u = v**(1/b), which takes the singularity away
+            rest = v ** (1 / mp.mpf(b))
+            return -mp.log(1 - z + z * rest) * (1 - rest) ** (a - 2) / z / b
+
+        return float(mp.quad(body, [0, 1e-3, 0.5, 1]) / mp.beta(a, b))
+
+
+@cache
+def auxiliary(x):
+    with mp.workdps(20):
+        parts = (lambda u, k=k: u**k * mp.exp(-u) / (1 + (u / x) ** 2) for k in (0, 1))
+        f, g = (mp.quad(part, [0, min(x, 0.5), 1, 8, mp.inf]) for part in parts)
+        return [float(f / x), float(g / x**2)]
+
+
+LERCH = {
+    "z": [0.3, -0.9, 0.75, 1 - 2.0**-30, -7, -1e9, -50],
+    "a": [2.5, 1, 0.02, 3, 2, 0.5, 30],
+}
+RIM = {"a": [2.5, 3, 2, 4], "b": [3, 0.25, 1, 0.5], "z": [1, 1, -1, 0.3]}
+WAVES = {"b": [0.01, 1.5, 3.9, 4.5, 30, 2e4]}
+_REST = sp.pi / 2 - sp.Si(b)
+CASES = {
+    "repeated": (REPEATED, POINTS, lambda a, z: [repeated(a, n, z) for n in ORDERS]),
+    "lerch": (
+        [sp.lerchphi(z, 1, a), sp.lerchphi(z, 3, a), sp.polylog(2, z), sp.polylog(4, z)],
+        LERCH,
+        lambda z, a: [lerch(z, 1, a), lerch(z, 3, a), z * lerch(z, 2, 1), z * lerch(z, 4, 1)],
+    ),
+    "rim": ([sp.hyper([1, 1, a], [2, a + b], z)], RIM, on_the_rim),
+    "waves": (
+        [sp.Ci(b) * sp.sin(b) + _REST * sp.cos(b), _REST * sp.sin(b) - sp.Ci(b) * sp.cos(b)],
+        WAVES,
+        auxiliary,
+    ),
+    "truncated": ([sp.sympify(TRUNCATED, {"z": b})], {"b": LIMITS}, truncated),
+}
+
+
+def table_of(name):
+    _, points, expected = CASES[name]
+    return np.ravel([expected(*point) for point in zip(*points.values(), strict=True)])
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_on_arrays_and_at_single_points(name):
+    exprs, points, _ = CASES[name]
+    function = compiled(exprs)
+    np.testing.assert_allclose(function(**points).ravel(), table_of(name), rtol=1e-12)
+    rows = zip(*points.values(), strict=True)
+    singly = [function(**dict(zip(points, row, strict=True))) for row in rows]
+    np.testing.assert_allclose(np.ravel(singly), table_of(name), rtol=1e-12)
+
+
+@pytest.mark.parametrize("name", ["repeated", "lerch", "rim"])
+def test_in_balls(name):
+    exprs, points, _ = CASES[name]
+    function, rows = compiled(exprs, backend="mpmath"), zip(*points.values(), strict=True)
+    found = [list(function(**dict(zip(points, row, strict=True)))) for row in rows]
+    np.testing.assert_allclose(np.array(found, float).ravel(), table_of(name), rtol=1e-14)
+
+
+@pytest.mark.parametrize("language", LANGUAGES)
+def test_exported(language, tmp_path):
+    calls = []
+    for name, (exprs, points, _) in CASES.items():
+        symbols = [s for key in points for s in (a, b, z) if s.name == key]
+        result = Result(sp.ImmutableMatrix(exprs), domain_of(*symbols))
+        calls.append((code(result, language, f"{name}_of"), f"{name}_of", points))
+    for name, found in zip(CASES, run(language, tmp_path, calls), strict=True):
+        np.testing.assert_allclose(found, table_of(name), rtol=1e-12, err_msg=name)
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("repeated_hyper", (0.75, 4, -130)),
+        ("repeated_hyper", (3, 3, 400)),
+        ("lerchphi", (-3, 2, 5)),
+    ],
+)
+def test_double_doubles_have_their_digits(name, arguments):
+    with np.errstate(all="ignore"), mp.workdps(45):
+        found = ARRAYS[f"dd_{name}"](*(ARRAYS["exact"](np.float64(x)) for x in arguments))
+        p, n, q = map(mp.mpf, arguments)
+        is_lerch = name == "lerchphi"
+        wanted = (
+            mp.lerchphi(p, n, q).real if is_lerch else mp.hyper([p] * int(n), [p + 1] * int(n), q)
+        )
+        error = abs(wanted / mp.mpf(2) ** int(found.scale) - found.high - found.low)
+    assert error <= found.error < 1e-27
+
+
+@pytest.mark.parametrize("z", [0.9, 1 - 2.0**-40, -1.5, -40])
+def test_near_the_rim_and_beyond(z):
+    found = compiled(CASES["rim"][0][0])(a=2.5, b=0.5, z=z)
+    assert found == pytest.approx(on_the_rim(2.5, 0.5, z), rel=1e-12)
+
+
+def test_a_series_that_diverges_on_the_rim_is_nan():
+    assert np.isnan(compiled(sp.hyper([1, 1, a], [2, b], 1))(a=[2, 3.5], b=2)).all()

@@ -16,8 +16,8 @@ from mpmath.libmp import NoConvergence
 
 from symfisher.check.effort import widened
 from symfisher.errors import AccuracyError
-from symfisher.precision import private_mp
 from symfisher.program.balls import call_on_balls
+from symfisher.program.functions.balls import hyper_by_mpmath
 from symfisher.program.operations import FUNCTIONS
 
 Function = Callable[..., Any]
@@ -50,15 +50,10 @@ def _besselk(order: Any, x: Any) -> Any:
 
 
 def _hyper(count: acb, *args: acb) -> acb:
-    """Beyond the disc of convergence, mpmath continues what Arb does not."""
     value, upper = FUNCTIONS["hyper"].ball(count, *args), round(float(count.real))
     if value.is_finite() or not all(x.is_finite() and x.imag.is_zero() for x in args):
         return value
-    with private_mp.workprec(min(ctx.prec, 200)):
-        *parameters, z = (private_mp.mpf(x.real.mid()) for x in args)
-        found = private_mp.hyper(parameters[:upper], parameters[upper:], z)
-        value = acb(arb(found.real), arb(found.imag))
-        return widened(value, abs(value) * arb(2) ** (24 - private_mp.prec))
+    return hyper_by_mpmath(args[:upper], args[upper:-1], args[-1], min(ctx.prec, 200))
 
 
 def _through_complex(function: Function) -> Function:
@@ -92,7 +87,7 @@ _OWN: dict[str, Function] = {
     "besselk": _besselk,
     "hyper": _through_complex(_hyper),
     # A program leaves these to mpmath, which is too slow for an integrand.
-    **{name: operator.methodcaller(name) for name in ("sinc", "si", "ci")},
+    "sinc": operator.methodcaller("sinc"),
     "airyai": operator.methodcaller("airy_ai"),
     "airybi": operator.methodcaller("airy_bi"),
     "ellipk": _through_complex(acb.elliptic_k),
@@ -100,6 +95,7 @@ _OWN: dict[str, Function] = {
 _SLOW = (
     "bessel",
     "poly",
+    "dilog",
     "tri",
     "zeta",
     "exp1",

@@ -19,6 +19,7 @@ from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.remainders import with_remainders
 from symfisher.evaluate.accuracy.tails import in_tails
+from symfisher.evaluate.accuracy.upper_tails import with_upper_tails
 from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, Target, Variant
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import from_zero
@@ -47,7 +48,9 @@ class Scheme:
             list(map(merged, self.exprs)), self._symbols, from_zero(aliases, result)
         )
         self._can_rearrange = not aliases  # which stay only in expressions that are too long
-        self.has_direct = runs_everywhere(self.program, *BY_SERIES)
+        # Alone, exp1 is better served by patches and by SciPy than by its routine.
+        more = (*BY_SERIES, "exp1") if self.program.operations.intersection(BY_SERIES) else ()
+        self.has_direct = runs_everywhere(self.program, *more)
         self.has_scipy = runs_on_arrays(self.program)
         self._budget = Budget(_STEPS_FOR_PATCHES)
         self._built: list[Variant] = []
@@ -96,6 +99,10 @@ class Scheme:
         is_alone = [pair == (i, i) for i, pair in enumerate(self.error_scales)]
         found = patches_of(self.exprs, is_alone, self._intervals, self._budget)
         yield from (self._patched(f"patch{n}", patch) for n, patch in enumerate(found, start=1))
+        exprs = with_upper_tails(self.exprs)
+        if exprs and runs_everywhere(lower_portably(exprs, self._symbols), *BY_SERIES):
+            note = "With incomplete gamma functions as wholes, which cancel, less their tails."
+            yield self._in_doubles("upper_tails", note, exprs, allows_underflow=True)
         if not self.has_direct:
             return
         if exprs := with_remainders(self.exprs):

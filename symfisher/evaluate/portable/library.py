@@ -10,7 +10,7 @@ from importlib import resources
 from types import MappingProxyType
 
 from symfisher.evaluate.portable.source import DOUBLE_DOUBLE, FLAG, REAL
-from symfisher.program.routines.series import NATS
+from symfisher.program.routines import series
 
 _MODULES = (
     "doubles",
@@ -34,7 +34,7 @@ def parsed(source: str) -> list[ast.FunctionDef]:
 
 @cache
 def routines() -> Definitions:
-    return MappingProxyType({**_read(_MODULES), **_in_both_precisions(_source("series"))})
+    return MappingProxyType({**_in_both_precisions(_source("series")), **_read(_MODULES)})
 
 
 @cache
@@ -52,9 +52,11 @@ def _read(modules: Iterable[str]) -> Definitions:
 
 def _in_both_precisions(source: str) -> Definitions:
     """Each function as it is written, and with double-doubles for its numbers."""
-    source = source[source.index("\ndef ") :]
-    longer = source.replace("def ", "def dd_").replace(REAL, DOUBLE_DOUBLE).replace("NATS", "76")
-    return {f.name: f for f in parsed(source.replace("NATS", str(NATS)) + longer)}
+    longer = source = source[source.index("\ndef ") :]
+    for name, (short, long) in series.SPELLINGS.items():
+        source, longer = source.replace(name, short), longer.replace(name, long)
+    longer = longer.replace("def ", "def dd_").replace(REAL, DOUBLE_DOUBLE)
+    return {f.name: f for f in parsed(source + longer)}
 
 
 def called(tree: ast.AST) -> list[str]:

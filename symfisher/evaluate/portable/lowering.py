@@ -31,7 +31,7 @@ _OWN = (
     "erfc_rest",
     "from_one",
     "besselk_slope",
-    "dilog",
+    "upper_moment",
 )
 _LONGEST = 20_000  # nodes
 _STENCIL = range(-4, 5)
@@ -104,12 +104,13 @@ class PortableLowering(Lowering):
             detail = tuple(map(float, coefficients)), float(radius)
             return self.emit("polynomial", self.place(x), detail=detail)
         is_general = isinstance(expr, sp.hyper) and by_definition(expr).name == "hyper"
+        if is_general and 3 <= len(expr.ap) == len(expr.bq) + 1 <= 5:
+            padded = [*(*expr.ap, 1, 1)[:5], *(*expr.bq, 1, 1)[:4], expr.argument]
+            return self.emit("slow_hyper", *(self.place(sp.S(x)) for x in padded))
         if is_general and len(expr.ap) <= 3 and len(expr.bq) <= 2:
             counts = len(expr.ap), len(expr.bq)
             padded = [*counts, *(*expr.ap, 0, 0, 0)[:3], *(*expr.bq, 0, 0)[:2], expr.argument]
             return self.emit("hyper", *(self.place(sp.S(x)) for x in padded))
-        if isinstance(expr, sp.polylog) and expr.args[0] == 2:
-            return self.emit("dilog", self.place(expr.args[1]))
         return super()._lowered(expr)
 
     def _or_exactly(self, in_doubles: int, test: str, margin: sp.Expr, rounded: sp.Expr) -> int:

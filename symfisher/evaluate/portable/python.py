@@ -30,9 +30,9 @@ NUMPY_NAMES = MappingProxyType(
 
 
 _IN_DOUBLES = (*NATIVE, "digamma", "trigamma")
-BY_SERIES = ("repeated_hyper",)
-"""The functions whose routines in doubles have loops, which JAX and PyTorch cannot trace."""
-_WITHOUT_DOUBLES = frozenset({*FUNCTIONS, "loop", "foreign", "dilog", "besselk_slope"}) - {
+BY_SERIES = ("repeated_hyper", "lerchphi", "dilog", "Si", "Ci")
+"""The functions whose routines in doubles have loops or branches, and are not for tracing."""
+_WITHOUT_DOUBLES = frozenset({*FUNCTIONS, "loop", "foreign", "slow_hyper", "besselk_slope"}) - {
     *_IN_DOUBLES
 }
 

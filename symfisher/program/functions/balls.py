@@ -6,12 +6,14 @@ Each pays for its call in advance, by an estimate from its arguments and the pre
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from functools import lru_cache
+import operator
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 from itertools import accumulate, count
 
 from flint import acb, acb_poly, arb, ctx
 
+from symfisher.precision import private_mp
 from symfisher.program.budget import spend, spend_on_call
 from symfisher.program.constants import log2_of
 
@@ -65,9 +67,73 @@ def bessel_i(x: acb, order: acb) -> acb:
 def hyper(count: acb, *rest: acb) -> acb:
     """The first `count` parameters are the upper ones."""
     upper, (*parameters, z) = int(count.real.unique_fmpz()), rest
+    has_rim = 2 * upper == len(parameters) + 1 > 3 and all(x.imag.is_zero() for x in rest)
+    has_end = any(a.is_exact() and a.contains_integer() and a.real <= 0 for a in parameters[:upper])
+    if has_rim and not has_end and _size(z) > 0.8:
+        if z.real < -2:
+            spend_on_call(_usual_steps() * (200 + _size(*parameters) ** 2), "hyper")
+            return hyper_by_mpmath(parameters[:upper], parameters[upper:], z, ctx.prec)
+        return _by_extrapolation(parameters[:upper], [*parameters[upper:], acb(1)], z)
     width = math.sqrt(min(_size(*parameters), _size(*parameters) * _size(z) * 100))
     spend_on_call(_hypergeometric_steps(*rest) + width * ctx.prec / 100, "hyper")
     return z.hypgeom(parameters[:upper], parameters[upper:])
+
+
+def hyper_by_mpmath(upper: Sequence[acb], lower: Sequence[acb], z: acb, bits: int) -> acb:
+    """Beyond the disc of convergence, mpmath continues what Arb does not."""
+    with private_mp.workprec(bits):
+        tops, bottoms, (x,) = (
+            [private_mp.mpf(p.real.mid()) for p in ps] for ps in (upper, lower, [z])
+        )
+        found = private_mp.hyper(tops, bottoms, x)
+        value = acb(arb(found.real), arb(found.imag))
+    return widened(value, abs(value) * arb(2) ** (24 - bits))
+
+
+def _by_extrapolation(upper: list[acb], lower: list[acb], z: acb) -> acb:
+    """A series whose terms fall as z**k times a power of k, by Levin's transformation."""
+    is_rim = z == 1
+    if not (z.real < 1 or (is_rim and sum(lower, -sum(upper)).real > 1)):
+        return acb("nan")
+    order = ctx.prec // (6 if is_rim else 2 if z.real >= -1 else 3)
+    start, cost = (
+        (order if is_rim else 1) + 2 * math.ceil(_size(*upper, *lower)),
+        len(upper) * (2 + term_steps()),
+    )
+    spend_on_call((start + order) * cost * (1 + order / 100), "hyper")
+    terms = [acb(1)]
+    for k in range(start + order):
+        terms.append(
+            math.prod(
+                ((a + k) / (b + k) for a, b in zip(upper, lower, strict=True)), start=terms[-1] * z
+            )
+        )
+    head, tail = sum(terms[:start]), terms[start:]
+    if z.real > 0 and not is_rim:  # van Wijngaarden's trick makes the terms alternate
+        doublings = 2 + math.ceil(math.log2(ctx.prec + start) - log2_of((1 - z.real).lower()))
+        spend_on_call(order * doublings * cost * ctx.prec / 10, "hyper")
+
+        @cache
+        def condensed(k: int) -> acb:
+            if k.bit_length() > doublings + 1:
+                return acb(0)
+            pairs = zip(upper, lower, strict=True)
+            with ctx.workprec(ctx.prec + k.bit_length()):
+                term = math.prod(
+                    (a + start).rising(k - 1) / (b + start).rising(k - 1) for a, b in pairs
+                )
+            return terms[start] * term * z ** (k - 1) + 2 * condensed(2 * k)
+
+        tail, start = [(-1) ** k * condensed(k + 1) for k in range(order + 1)], 1
+
+    def limit(m: int) -> acb:
+        weights = [
+            (-1) ** k * math.comb(m, k) * acb(start + k) ** (m - 2) / tail[k] for k in range(m + 1)
+        ]
+        return sum(map(operator.mul, weights, accumulate(tail)), acb(0)) / sum(weights)
+
+    value = limit(order)
+    return widened(head + value, 8 * abs(value - limit(order - 3)))
 
 
 def repeated_hyper(a: acb, count: acb, z: acb) -> acb:
@@ -102,7 +168,7 @@ def _with_power(total: Callable[[acb, acb], acb], n: int, a: acb, z: acb) -> acb
         signed = (v * (-1) ** k * math.comb(n - 1, k) for k, v in enumerate(values))
         return sum(signed, acb(0)) / (-step) ** (n - 1) / math.factorial(n - 1)
 
-    with ctx.workprec(bits + 20 + (n - 1) * lost):
+    with ctx.workprec(bits + 20 + n * lost):
         value = at(a.mid(), z.mid())
         moved = [(a.mid() + a.rad(), z.mid())] * (not a.is_exact())
         moved += [(a.mid(), z.mid() + z.rad())] * (not z.is_exact())
@@ -235,6 +301,13 @@ def polylog(s: acb, z: acb) -> acb:
 def lerchphi(z: acb, s: acb, a: acb) -> acb:
     if (found := _lerch_series(z, s, a)) is not None:
         return found
+    if s in (1, 2, 3, 4) and z.real < 1 and _size(a) < _LARGE:
+
+        def first(a: acb, z: acb) -> acb:
+            spend_on_call(4 * _usual_steps(), "lerchphi")
+            return z.hypgeom_2f1(1, a, a + 1, bc=True, abc=True) / a
+
+        return _with_power(first, int(s.real.unique_fmpz()), a, z)
     if _size(z) < 0.75:
         steps = 10 * _zeta_steps(-abs(s) * acb(1), a)
     else:  # Arb integrates

@@ -1,8 +1,8 @@
 """Functions in doubles that languages lack, or compute slowly. None has a branch or a loop."""
 
-from numpy import log
+from numpy import log, log1p
 
-from symfisher.program.routines.primitives import Real, polynomial
+from symfisher.program.routines.primitives import Real, polynomial, where
 
 
 def digamma(x: Real) -> Real:
@@ -115,6 +115,35 @@ def erfc_rest(x: Real) -> Real:
             2.0267596258928897,
         ),
     )
+
+
+def dilog(z: Real) -> Real:
+    """For z <= 1: a series in log(1 - z) between -1 and 1/2, and inversion or reflection beyond."""
+    u = -log1p(-where(z < -1, 1 / z, where(z > 0.5, 1 - z, z)))
+    total = (
+        u
+        - u * u / 4
+        + u
+        * u
+        * u
+        * polynomial(
+            u * u,
+            (
+                -1.9939295860721074e-14,
+                8.921691020456452e-13,
+                -4.0647616451442256e-11,
+                1.8978869988971e-09,
+                -9.185773074661964e-08,
+                4.72411186696901e-06,
+                -1 / 3600,
+                1 / 36,
+            ),
+        )
+    )
+    size = log(abs(z) + 1e-300)
+    reflected = 1.6449340668482264 - total - size * log1p(-where(z == 1, 0, z))
+    inverted = -1.6449340668482264 - size * size / 2 - total
+    return where(z < -1, inverted, where(z > 0.5, reflected, total))
 
 
 def product_error(a: Real, b: Real, product: Real) -> Real:

@@ -298,8 +298,8 @@ class Expansion:
         limit = normal(limit, self.domain)
         if (regular := without_pole(call, place, limit)) is not None:
             return self.series(regular, depth)
-        is_last = limit == 0 and place == len(call.args) - 1
-        if is_last and (terms := power_series(call, depth, self.domain)):
+        is_main = place == (0 if isinstance(call, sp.lerchphi) else len(call.args) - 1)
+        if is_main and limit == 0 and (terms := power_series(call, depth, self.domain)):
             left_out = TruncatedSeries({}, self.series(terms[1], depth).orders)
             return self.sum([self.series(terms[0], depth), left_out], depth)
         return self._taylor(

@@ -58,6 +58,13 @@ def power_series(call: sp.Expr, count: int, domain: Domain) -> tuple[sp.Expr, sp
     a, z = call.args[0], call.args[-1]
     if isinstance(call, sp.polylog):
         return sp.Add(*(z**k / sp.S(k) ** a for k in range(1, count + 1))), z ** (count + 1)
+    if isinstance(call, sp.lerchphi):
+        return sp.Add(*(a**k / (z + k) ** call.args[1] for k in range(count))), a**count
+    if isinstance(call, sp.Ci | sp.Si):
+        is_odd = isinstance(call, sp.Si)
+        orders = range(2 - is_odd, 2 * count, 2)
+        head = sp.Add(*((-1) ** (k // 2) * z**k / (k * sp.factorial(k)) for k in orders))
+        return head + (0 if is_odd else sp.EulerGamma + sp.log(z)), z ** (2 * count)
     if isinstance(call, sp.hyper):
         ratios = (
             sp.prod(sp.rf(p, k) for p in a) / sp.prod(sp.rf(q, k) for q in (*call.bq, 1))

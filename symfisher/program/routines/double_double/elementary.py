@@ -10,6 +10,10 @@ def dd_pi() -> DoubleDouble:
     return Parts(1.5707963267948966, 6.123233995736766e-17, 1, 2e-33)
 
 
+def dd_euler() -> DoubleDouble:
+    return Parts(1.1544313298030657, -9.88583030486129e-18, -1, 2e-33)
+
+
 def dd_ln2() -> DoubleDouble:
     return Parts(1.3862943611198906, 4.638093627692599e-17, -1, 2e-33)
 

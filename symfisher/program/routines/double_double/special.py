@@ -15,6 +15,7 @@ from symfisher.program.routines.double_double.arithmetic import (
     scaled,
 )
 from symfisher.program.routines.double_double.elementary import (
+    dd_euler,
     dd_exp,
     dd_log,
     dd_log1p,
@@ -25,7 +26,6 @@ from symfisher.program.routines.double_double.elementary import (
 from symfisher.program.routines.double_double.gamma import bernoulli, dd_gamma, dd_rgamma
 from symfisher.program.routines.primitives import (
     DoubleDouble,
-    Parts,
     Real,
     every,
     some,
@@ -85,6 +85,51 @@ def dd_hyper(
     first = where(kummer, u - a, a)
     total = series(rounded(p), rounded(q), first, where(pfaff, u - b, b), c, u, v, point)
     return total * dd_exp(where(kummer, z, where(pfaff, -a * dd_log1p(-z), 0)))
+
+
+def dd_slow_hyper(
+    a: DoubleDouble,
+    b: DoubleDouble,
+    c: DoubleDouble,
+    d: DoubleDouble,
+    e: DoubleDouble,
+    s: DoubleDouble,
+    t: DoubleDouble,
+    u: DoubleDouble,
+    v: DoubleDouble,
+    z: DoubleDouble,
+) -> DoubleDouble:
+    """hyper([a, b, c, d, e], [s, t, u, v], z), by Levin's extrapolation of 17 partial sums."""
+    size = rounded(a * a + b * b + c * c + d * d + e * e + s * s + t * t + u * u + v * v)
+    is_rim = (abs(rounded(z - 1)) == 0) & (s + t + u + v - a - b - c - d - e > 0)
+    half = 8 + size / 16 + where(z < 0.995, 2.5 / (1 - rounded(z)), 0)
+    stride = 2 * trips(where(half < 600, half, 8))
+    term = exact(1)
+    total = term
+    weight = 1.0
+    is_done = term.high == 0
+    top = exact(0)
+    bottom = top
+    rough_top = top
+    rough_bottom = top
+    for j in range(17):
+        for i in range(trips(stride)):
+            k = j * stride + i
+            above = z * (a + k) * (b + k) * (c + k) * (d + k) * (e + k)
+            term = term * above / ((k + 1) * (s + k) * (t + k) * (u + k) * (v + k))
+            total = total + term
+        is_done = is_negligible(term, total) & (((j + 1) * stride > sqrt(size)) | (term.high == 0))
+        if every(is_done):
+            break
+        share = weight * dd_powi(j + 1, 14) / term
+        top = top + share * total
+        bottom = bottom + share
+        rough_top = rough_top + share * total * (16 - j) / (j + 1)
+        rough_bottom = rough_bottom + share * (16 - j) / (j + 1)
+        weight = weight * (j - 16) / (j + 1)
+    limit = dd_widened(top / bottom, top / bottom - rough_top / rough_bottom)
+    converges = (half < 600) & (is_rim | ((z >= -1) & (z < 0.995)))
+    return where(is_done, dd_widened(total, 1000 * term), where(converges, limit, nan))
 
 
 def gamma_series(a: DoubleDouble, x: DoubleDouble) -> DoubleDouble:
@@ -152,9 +197,8 @@ def dd_erfi(x: DoubleDouble) -> DoubleDouble:
 
 
 def dd_Ei(x: DoubleDouble) -> DoubleDouble:
-    euler = Parts(1.1544313298030657, -9.88583030486129e-18, -1, 2e-33)
     far = abs(x) > where(x.high < 0, 4, 100)
-    value = euler + dd_log(abs(x)) + x * series(2, 2, 1, 1, 0, 2, 2, where(far, 0, x))
+    value = dd_euler() + dd_log(abs(x)) + x * series(2, 2, 1, 1, 0, 2, 2, where(far, 0, x))
     if some(far):
         below = -gamma_fraction(0, where(x < -4, -x, 1000))
         above = series(2, 0, 1, 1, 0, 0, 0, where(x > 100, 1 / x, 0)) / x
