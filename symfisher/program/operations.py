@@ -12,7 +12,7 @@ import numpy as np
 from flint import acb, arb
 
 from symfisher.program.functions import balls, doubles
-from symfisher.program.functions.balls import bessel_i, of_order
+from symfisher.program.functions.balls import bessel_i, modified_bessel, of_order
 from symfisher.program.functions.doubles import in_range, scipy
 from symfisher.program.routines import series
 from symfisher.program.routines.doubles import dilog
@@ -218,8 +218,12 @@ FUNCTIONS = MappingProxyType(
             ),
             sign=1,
         ),
-        "besseli": Function(of_order(bessel_i), doubles.bessel("iv"), 600, slopes=_TAIL_SLOPES),
-        "besselk": Function(of_order(acb.bessel_k), doubles.bessel("kv"), 600, slopes=_TAIL_SLOPES),
+        "besseli": Function(
+            modified_bessel(bessel_i, 1), doubles.bessel("iv"), 600, slopes=_TAIL_SLOPES
+        ),
+        "besselk": Function(
+            modified_bessel(balls.bessel_k, -1), doubles.bessel("kv"), 600, slopes=_TAIL_SLOPES
+        ),
         "besselj": Function(of_order(acb.bessel_j)),
         "bessely": Function(of_order(acb.bessel_y)),
         "zeta": Function(balls.zeta),

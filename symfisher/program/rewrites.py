@@ -29,7 +29,7 @@ def _rising(a: sp.Expr, n: sp.Expr) -> sp.Expr:
     return same(_gamma(a + n) / _gamma(a), _held("rf")(a, n))
 
 
-def _cases(*branches: tuple[sp.Expr, sp.Basic]) -> sp.Expr:
+def cases(*branches: tuple[sp.Expr, sp.Basic]) -> sp.Expr:
     """SymPy's constructor would solve a condition that has cases of its own, at any cost."""
     pairs = (sp.Basic.__new__(ExprCondPair, *branch) for branch in branches)
     return sp.Expr.__new__(sp.Piecewise, *pairs)
@@ -37,14 +37,14 @@ def _cases(*branches: tuple[sp.Expr, sp.Basic]) -> sp.Expr:
 
 def _extreme(order: type) -> Callable[..., sp.Expr]:
     def pick(a: sp.Expr, b: sp.Expr) -> sp.Expr:
-        return _cases((a, order(a, b, evaluate=False)), (b, sp.true))
+        return cases((a, order(a, b, evaluate=False)), (b, sp.true))
 
     return lambda *arguments: reduce(pick, arguments)
 
 
 def _steps(x: sp.Expr, below: sp.Expr | int, at: sp.Expr | int) -> sp.Expr:
     positive, negative = sp.Gt(x, 0, evaluate=False), sp.Lt(x, 0, evaluate=False)
-    return _cases((sp.S.One, positive), (sp.S(below), negative), (sp.S(at), sp.true))
+    return cases((sp.S.One, positive), (sp.S(below), negative), (sp.S(at), sp.true))
 
 
 def _polygamma(order: sp.Expr, x: sp.Expr) -> sp.Expr:
@@ -127,8 +127,8 @@ _DEFINITIONS: MappingProxyType[type, Callable[..., sp.Expr]] = MappingProxyType(
         sp.Max: _extreme(sp.Gt),
         sp.sign: lambda x: _steps(x, -1, 0),
         sp.Heaviside: lambda x, at=sp.S.Half: _steps(x, 0, at),
-        sp.DiracDelta: lambda x, *_: _cases((sp.S.Zero, sp.Ne(x, 0, evaluate=False))),
-        sp.KroneckerDelta: lambda i, j, *_: _cases(
+        sp.DiracDelta: lambda x, *_: cases((sp.S.Zero, sp.Ne(x, 0, evaluate=False))),
+        sp.KroneckerDelta: lambda i, j, *_: cases(
             (sp.S.One, sp.Eq(i, j, evaluate=False)), (sp.S.Zero, sp.true)
         ),
     }
@@ -183,7 +183,7 @@ def _log_of_normal_probability(x: sp.Expr) -> sp.Expr | None:
         return None
     t = -sp.sign(slope) * call.args[0]
     is_small = sp.Gt(t, -sp.S.Half, evaluate=False)
-    return power * _cases((_held("log")(_erfc(t) / 2), is_small), (log1p(-_erfc(-t) / 2), sp.true))
+    return power * cases((_held("log")(_erfc(t) / 2), is_small), (log1p(-_erfc(-t) / 2), sp.true))
 
 
 def as_gammas(call: sp.Expr) -> list[tuple[sp.Expr, int]]:
@@ -222,7 +222,7 @@ def _logarithm(x: sp.Expr) -> sp.Expr:
         return log1p(x - 1)
     # Such as 1 - exp(t), which has one accurate form near 0 and another near 1.
     is_small = sp.Lt(x, sp.S.Half, evaluate=False)
-    return _cases((_held("log")(x), is_small), (log1p(x - 1), sp.true))
+    return cases((_held("log")(x), is_small), (log1p(x - 1), sp.true))
 
 
 def _is_real_power(power: sp.Pow) -> bool:
@@ -273,4 +273,4 @@ def _erf_difference(s: sp.Expr, t: sp.Expr) -> sp.Expr:
     """erf(s) - erf(t), from the tail that is nearer."""
     plain = _held("erf")(s) - _held("erf")(t)
     right, left = sp.Gt(t, 1, evaluate=False), sp.Lt(t, -1, evaluate=False)
-    return _cases((_erfc(t) - _erfc(s), right), (_erfc(-s) - _erfc(-t), left), (plain, sp.true))
+    return cases((_erfc(t) - _erfc(s), right), (_erfc(-s) - _erfc(-t), left), (plain, sp.true))

@@ -31,6 +31,9 @@ def leading(text):
         ("pi/2 - atan(1/t)", {"1": "1"}),
         ("lowergamma(a, 2*t)", {"a": "2^a/a"}),
         ("gamma(t) - 1/t", {"0": "-EulerGamma"}),
+        ("lerchphi(2*t, 2, a) - 1/a^2", {"1": "2/(a + 1)^2"}),
+        ("Ci(t) - log(t) - EulerGamma", {"2": "-1/4"}),
+        ("Si(t) - t", {"3": "-1/18"}),
         ("1 + exp(-1/t)", {"0": "1"}),
     ],
 )

@@ -14,10 +14,9 @@ from typing import Any
 from flint import acb, arb, ctx
 from mpmath.libmp import NoConvergence
 
-from symfisher.check.effort import widened
 from symfisher.errors import AccuracyError
 from symfisher.program.balls import call_on_balls
-from symfisher.program.functions.balls import hyper_by_mpmath
+from symfisher.program.functions.balls import bessel_k, hyper_by_mpmath
 from symfisher.program.operations import FUNCTIONS
 
 Function = Callable[..., Any]
@@ -37,16 +36,6 @@ def _select(condition: Any, chosen: Any, otherwise: Any) -> Any:
     if not condition.is_finite():
         return chosen * condition
     return otherwise if condition.is_zero() else chosen
-
-
-def _besselk(order: Any, x: Any) -> Any:
-    """For a moderate argument the series cancels, and Arb then turns to a slow quadrature."""
-    if not (isinstance(x, arb) and 0.14 < x / ctx.prec < 0.55 and abs(order) < x):
-        return x.bessel_k(order)
-    with ctx.workprec(ctx.prec + 3 * int(float(x)) + 10):
-        z, v = 2 * x.mid(), order.mid()
-        value = arb.const_sqrt_pi() * z**v * (-z / 2).exp() * z.hypgeom_u(v + 0.5, 2 * v + 1)
-    return widened(value, 3 * value * (x.rad() + order.rad()))
 
 
 def _hyper(count: acb, *args: acb) -> acb:
@@ -84,7 +73,7 @@ _OWN: dict[str, Function] = {
     "quotient": lambda k, n: ((k.real + 0.5) / n.real).floor(),
     "remainder": lambda k, n: k - n * ((k.real + 0.5) / n.real).floor(),
     "whole": lambda x: x,
-    "besselk": _besselk,
+    "besselk": lambda order, x: bessel_k(x, order),
     "hyper": _through_complex(_hyper),
     # A program leaves these to mpmath, which is too slow for an integrand.
     "sinc": operator.methodcaller("sinc"),

@@ -16,6 +16,7 @@ from symfisher.program.instructions import ROUNDOFF
 
 ORDER = 32
 _FIRST_EDGES = (0.0, 2.0, 6.0, 16.0, 40.0)
+_WIDEST = 32  # within reach of a scale, where a bump could hide between the nodes
 _FARTHEST = 1e8
 _LARGEST = 2.0**45  # a binary exponent; beyond it, comparing logarithms means little
 _NARROWEST = 2.0**-48
@@ -73,6 +74,7 @@ def refine(
         np.logaddexp2.at(mass, point, np.maximum(found.mass, found.noise))
         target = mass[point] - bits
         split = (found.error > np.maximum(target, found.noise + 2)).any(axis=1)
+        split |= (spans.start < pieces.reach[spans.piece] + 8) & (spans.end - spans.start > _WIDEST)
         is_short = spans.end < pieces.reach[spans.piece] + 8
         extend = spans.open & (is_short | (found.tail > target).any(axis=1))
         stuck = ~(np.maximum(found.mass, found.noise) < _LARGEST).all(axis=1)

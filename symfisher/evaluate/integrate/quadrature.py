@@ -23,6 +23,7 @@ from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import Extended
 from symfisher.evaluate.integrate import panels
 from symfisher.evaluate.integrate.breakpoints import shifted_to
+from symfisher.evaluate.integrate.complements import either_way
 from symfisher.evaluate.integrate.cuts import Cuts, Pieces
 from symfisher.evaluate.integrate.kernel import Kernel
 from symfisher.evaluate.integrate.logarithms import in_logarithms
@@ -113,7 +114,8 @@ class _Rule:
     def _from_anchor(self, anchor: int, form: Callable[[Any], Any] = lambda body: body) -> Program:
         total, t = self._total, sp.Dummy("t", real=True)
         moved = shifted_to(sp.Tuple(*self.bodies), total.variable, self.cuts.anchors[anchor], t)
-        return total.lower(list(map(form, moved)), [*total.inputs, *self._places, t])
+        bodies = [form(either_way(body)) for body in moved]
+        return total.lower(bodies, [*total.inputs, *self._places, t])
 
     def _in_doubles(self, anchor: int) -> tuple[Program, Kernel]:
         program = self._from_anchor(anchor, in_logarithms)

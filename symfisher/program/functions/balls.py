@@ -10,8 +10,9 @@ import operator
 from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from itertools import accumulate, count
+from typing import Any
 
-from flint import acb, acb_poly, arb, ctx
+from flint import acb, acb_poly, arb, arb_poly, ctx, fmpq_poly
 
 from symfisher.precision import private_mp
 from symfisher.program.budget import spend, spend_on_call
@@ -20,6 +21,7 @@ from symfisher.program.constants import log2_of
 _MOST_WHOLE = 20_000
 _LARGE = 100  # a parameter from which Arb's methods slow down
 _FEW_TERMS = 200
+_DEBYE_TERMS = 20
 
 
 class Undefined(ArithmeticError):
@@ -57,6 +59,48 @@ def of_order(method: Callable[[acb, acb], acb]) -> Callable[[acb, acb], acb]:
         return method(x, order)
 
     return call
+
+
+@cache
+def debye_polynomial(k: int) -> fmpq_poly:
+    """The coefficient of order**-k in the uniform expansion of a modified Bessel function."""
+    if not k:
+        return fmpq_poly([1])
+    before = debye_polynomial(k - 1)
+    integral = (fmpq_poly([1, 0, -5]) * before).integral()
+    return fmpq_poly([0, 0, 1, 0, -1]) * before.derivative() / 2 + integral / 8
+
+
+def modified_bessel(method: Callable[[acb, acb], acb], sign: int) -> Callable[[acb, acb], acb]:
+    """I for the sign 1, and K for -1. At a high order, Arb's own way may not end."""
+
+    def call(order: acb, x: acb) -> acb:
+        n = order.real if sign > 0 else abs(order.real)
+        is_real = order.imag.is_zero() and x.imag.is_zero() and x.real > 0
+        if not (is_real and n > _LARGE + 2 ** min((ctx.prec + 24) / _DEBYE_TERMS, 30)):
+            return of_order(method)(order, x)
+        spend(20 * _DEBYE_TERMS * term_steps())
+        root, total = (n * n + x.real**2).sqrt(), arb(0)
+        with ctx.workprec(ctx.prec + 3 * _DEBYE_TERMS):  # the coefficients cancel
+            share = (n / root).mid()
+            for k in range(_DEBYE_TERMS):
+                total += arb_poly(debye_polynomial(k))(share) / (sign * n) ** k
+        total += arb(0, ((n / root).rad() + 1e7 / n**_DEBYE_TERMS).abs_upper())
+        growth = (sign * (root + n * (x.real / (n + root)).log())).exp()
+        return acb(total * growth / (2 * root * arb.pi() ** sign).sqrt())
+
+    return call
+
+
+def bessel_k(x: Any, order: Any) -> Any:
+    """For a moderate argument the series cancels, and Arb then turns to a slow quadrature."""
+    is_real = x.imag.is_zero() and order.imag.is_zero()
+    if not (is_real and 0.14 < x.real / ctx.prec < 0.55 and abs(order) < 4 * x.real):
+        return x.bessel_k(order)
+    with ctx.workprec(ctx.prec + 3 * int(float(x.real)) + 10):
+        z, v = 2 * x.real.mid(), order.real.mid()
+        value = arb.const_sqrt_pi() * z**v * (-z / 2).exp() * z.hypgeom_u(v + 0.5, 2 * v + 1)
+    return type(x)(value * (1 + arb(0, 5 * (x.rad() + order.rad()))))
 
 
 def bessel_i(x: acb, order: acb) -> acb:
@@ -180,7 +224,9 @@ def erfc(z: acb) -> acb:
     """Arb's own erfc gives a useless radius far in the tail."""
     if z.real < -1000:
         return 2 - erfc(-z)
-    return (z * z).gamma_upper(0.5) / arb.const_sqrt_pi() if z.real > 1000 else z.erfc()
+    if z.real > 1000:
+        return (z * z).hypgeom_u(0.5, 0.5) * (-z * z).exp() / arb.const_sqrt_pi()
+    return z.erfc()
 
 
 def _terms_near_the_mean(a: acb, x: acb) -> float:

@@ -14,6 +14,7 @@ from symfisher.precision import own_arb_precision
 from symfisher.program.balls import COMPARISONS, Undefined, call_on_balls
 from symfisher.program.budget import spend
 from symfisher.program.constants import as_ball, as_double
+from symfisher.program.functions.balls import debye_polynomial
 from symfisher.program.functions.doubles import bessel, scipy
 from symfisher.program.instructions import ROUNDOFF, Instruction, Program
 from symfisher.program.operations import FUNCTIONS
@@ -117,6 +118,9 @@ def _function(op: str, *args: Extended) -> Extended:
         start, form = _FAR_OUT[op]
         far = abs(x.double) > start if op in ("sinh", "cosh", "asinh") else x.double > start
         result = _where(far, lambda: form(*args), result)
+    if op in ("besseli", "besselk"):
+        sign, order = (1, args[0]) if op == "besseli" else (-1, w.absolute(args[0]))
+        result = _where(order.double > 30, lambda: _of_high_order(sign, order, x), result)
     return result
 
 
@@ -170,6 +174,18 @@ def _bessel(
         return w.multiply(w.choose(neglected < 1e-7, leading, slow), w.exp(growth(x)))
 
     return far_out
+
+
+def _of_high_order(sign: int, order: Extended, x: Extended) -> Extended:
+    """Debye's expansion of Bessel's I, or for the sign -1 of K."""
+    root = w.sqrt(w.add(w.whole_power(order, 2), w.whole_power(x, 2)))
+    share, step = w.divide(order, root), sign / order.double
+    polynomials = (np.array(debye_polynomial(k).coeffs()[::-1], float) for k in range(12))
+    total = sum(np.polyval(p, share.double) * step**k for k, p in enumerate(polynomials))
+    exponent = w.add(root, w.multiply(order, w.log(w.divide(x, w.add(order, root)))))
+    slow = w.extended(total / np.sqrt(2 * np.pi**sign), error=16 * ROUNDOFF + share.error)
+    growth = w.exp(exponent if sign > 0 else w.negative(exponent))
+    return w.multiply(w.divide(slow, w.sqrt(root)), growth)
 
 
 def _half_exp(x: Extended) -> Extended:
