@@ -74,7 +74,8 @@ class TwoWaves:
 
     @property
     def mean_logarithm(self) -> sp.Expr:
-        return 2 * sp.log(sp.Add(*self.squares) / (4 if self.second != 0 else 2), evaluate=False)
+        """Up to a constant."""
+        return 2 * sp.log(sp.Add(*self.squares))
 
     def mean_power(self, order: int) -> sp.Expr:
         """Return the mean of (slope in theta / value)^order, a derivative of the mean logarithm."""

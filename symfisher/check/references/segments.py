@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
 import sympy as sp
-from flint import acb, arb
+from flint import acb, acb_poly, arb
 
 from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.algebra.matrix.nodes import product
@@ -25,7 +26,7 @@ from symfisher.check.references.cumulants import Information, OfFamily
 from symfisher.program.patterns import entry_of
 
 _FORWARDS = [[arb(1)]]
-_FEWEST_FREQUENCIES, _MOST_FREQUENCIES = 12, 384
+_FREQUENCIES = (12, 24, 48, 96, 192, 384, 768)  # of Gauss's rule
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ class Growth(OfFamily):
 class OverFrequencies(OfFamily):
     """The mean information of models of size 1, in which each matrix is a value of its spectrum.
 
-    The spectra are Fourier transforms of the first rows, which are lengthened until that settles.
+    The spectra are Fourier transforms of the first rows, whose tails are taken to be geometric.
     """
 
     size: sp.Symbol
@@ -91,33 +92,34 @@ class OverFrequencies(OfFamily):
         return Information(replace_symbols(self.family, scalars))
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
-        means, count = [], _FEWEST_FREQUENCIES
-        seen: dict[int, np.ndarray] = {}
         spectra = {f: self._transform(x, point, effort) for x, f in self._spectra.items()}
-        while count <= _MOST_FREQUENCIES:
-            places = range(0, _MOST_FREQUENCIES + 1, _MOST_FREQUENCIES // count)
-            for k in places:
-                if k not in seen:
-                    there = {f: values[k] for f, values in spectra.items()}
-                    seen[k] = self._at_one.value(point | there | {key(self.size): arb(1)}, effort)
-            means.append((sum(seen.values()) - (seen[0] + seen[_MOST_FREQUENCIES]) / 2) / count)
-            if means[1:] and abs(means[-1] - means[-2])[0, 0] <= effort.tolerance * abs(
-                means[-1][0, 0]
-            ):
-                return widened(means[-1], means[-1] - means[-2])
-            count *= 2
+
+        def term(count: int, k: int) -> np.ndarray:
+            x, weight = arb.legendre_p_root(count, k, weight=True)
+            z = acb((1 + x) / 2).exp_pi_i()
+            there = {f: spectrum(z).mid() for f, spectrum in spectra.items()}
+            return self._at_one.value(point | there | {key(self.size): arb(1)}, effort) * weight / 2
+
+        means = (sum((term(n, k)[0, 0] for k in range(n)), arb(0)) for n in _FREQUENCIES)
+        for rough, fine in pairwise(means):
+            # Twice the nodes give about twice the digits, of which half as many more are trusted.
+            if (error := abs((fine - rough) / fine).abs_upper() ** 1.5) <= effort.tolerance:
+                return np.array([[widened(fine, fine * error)]])
         raise Unresolved("the mean over the frequencies has not settled")
 
-    def _transform(self, matrix: Structured, point: Point, effort: Effort) -> list[arb]:
-        lag, whole = sp.Dummy(integer=True), 2 * _MOST_FREQUENCIES
+    def _transform(self, matrix: Structured, point: Point, effort: Effort) -> Callable[[acb], arb]:
+        lag, count = sp.Dummy(integer=True), len(sp.flatten(matrix.args)) + 2
         entry, wide = (
             field(entry_of(matrix, sp.S.Zero, lag)),
-            point | {key(self.size): arb(2 * whole)},
+            point | {key(self.size): arb(4 * count)},
         )
-        row = [entry(wide | {lag: arb(k)}, effort)[0, 0] for k in range(_MOST_FREQUENCIES + 1)]
-        if abs(row[-1]) > effort.tolerance * abs(row[0]):
-            raise Unresolved("the entries fall off too slowly")
-        return [x.real.mid() for x in acb.dft(row + row[-2:0:-1])]
+        *head, a, b, c = (entry(wide | {lag: arb(k)}, effort)[0, 0] for k in range(count))
+        ratio = arb(0) if a == 0 else b / a
+        if not (abs(ratio) < 1 and (c - ratio * b).contains(0)):
+            raise Unresolved("the entries do not fall off geometrically")
+        return lambda z: (
+            2 * (acb_poly(head)(z) + a * z ** len(head) / (1 - ratio * z)).real - head[0]
+        )
 
 
 @dataclass(frozen=True)

@@ -70,6 +70,10 @@ def test_a_gaussian_vector_has_half_of_the_trace():
     assert value(0.7) == pytest.approx(added("ar1(d, r)", "tridiagonal(d, (2, r))", 0.7) / 2)
 
 
+def test_the_check_reaches_a_long_memory():
+    assert WISHART.segment("ar1(d, 0.95)", "identity(d)").limit().verify().ok
+
+
 def test_another_family_gets_one_integral():
     family = sf.families.noncentral_wishart("d", 40, sf.identity("d")).by_mean()
     line = family.segment("tridiagonal(d, (0, 1))", "identity(d)")

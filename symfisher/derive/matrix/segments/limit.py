@@ -173,13 +173,17 @@ class _Spectrum:
         ends = {positive(x, self.domain): tidy(x, self.domain) for x in (at_0, at_pi)}
         kept = self._met(essential(ends, self.domain))
         within = narrow(self.domain, *kept)
-        found = [c if c.lhs == waves.theta else sp.Gt(ends[c], 0, evaluate=False) for c in kept]
+        found = [c if c.lhs == waves.theta else self._unsigned(ends[c]) for c in kept]
         for _, square in inner:
             margin = square.xreplace({u: _root(at_0 * at_pi), v: sp.S.One})
             if (verdict := holds(sp.Gt(margin, 0, evaluate=False), within)) is not True:
                 short = sp.Gt(tidy(square / 2, within), 0, evaluate=False)
                 found.append(sp.false if verdict is False else short)
         return self._met(tuple(found))
+
+    def _unsigned(self, margin: sp.Expr) -> sp.Basic:
+        factors = (x for x in sp.Mul.make_args(margin) if sign_of(x, self.domain) != 1)
+        return sp.Gt(sp.Mul(*factors), 0, evaluate=False)
 
     def _met(self, conditions: tuple[sp.Basic, ...]) -> tuple[sp.Basic, ...]:
         if sp.false in conditions:
