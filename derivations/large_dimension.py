@@ -9,7 +9,6 @@ unit, beside = sf.identity(d), sf.tridiagonal(d, (0, 1))
 
 closed = {
     "An autoregression in white noise": wishart.segment("ar1(d, r)", unit, given="0 < r < 1"),
-    "Two autoregressions": gaussian.segment("ar1(d, r)", "ar1(d, q)", given="0 < r < 1, 0 < q < 1"),
     "Neighbours beside an autoregression": wishart.segment(beside, "ar1(d, r)", given="0 < r < 1"),
     "Five diagonals": gaussian.segment("banded(d, (0, a, b))", unit, given="a, b"),
 }

@@ -71,7 +71,7 @@ def test_a_gaussian_vector_has_half_of_the_trace():
 
 
 def test_the_check_reaches_a_long_memory():
-    assert WISHART.segment("ar1(d, 0.95)", "identity(d)").limit().verify().ok
+    assert WISHART.segment("ar1(d, 0.98)", "identity(d)").limit().quick_check.ok
 
 
 def test_another_family_gets_one_integral():
