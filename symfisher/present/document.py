@@ -39,6 +39,8 @@ _GLOSSARY = {
     r"\\operatorname\{vec\}": r"$\operatorname{vec}$ stacks the columns of a matrix",
     r"I \+ K_|K_\{\w+,\w+\}": r"$K$ is the commutation matrix",
     r"\\mathcal\{D\}": r"$\mathcal{D}$ is the duplication matrix",
+    r"\\mathcal\{R\}": r"$\mathcal{R}(X)$ is the real form, of twice the size, of the Hermitian "
+    r"matrix whose real and imaginary parts add up to $X$",
     r"\\overline": "a bar is a mean over the sample",
 }
 
