@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import product
 
 import sympy as sp
 
@@ -40,13 +41,15 @@ def _zeros(result: Result) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
         for factor in (base for base, n in powers(divisor, domain).items() if n.is_positive):
             own = [v for v in reversed(domain.variables) if factor.has(v.symbol) and not v.integer]
             lines = [(v, line[1]) for v in own if (line := as_linear(factor, v.symbol))]
-            whole = ((v, sp.S(n)) for v in own for n in range(3) if _vanishes(factor, v.symbol, n))
-            for v, value in lines[:1] or whole:
+            for v, value in lines[:1] or product(own, map(sp.S, range(3))):
                 tests = (c.func(value, c.rhs, evaluate=False) for c in v.conditions)
-                if all(holds(test, domain) is not False for test in tests):
+                is_inside = all(holds(test, domain) is not False for test in tests)
+                if is_inside and (lines or _vanishes(factor, {v.symbol: value})):
                     yield v.symbol, value
 
 
-def _vanishes(factor: sp.Expr, symbol: sp.Symbol, value: int) -> bool:
-    there = factor.xreplace({symbol: sp.S(value)})
-    return not is_undefined(there) and is_zero(there, Domain())
+def _vanishes(factor: sp.Expr, values: dict[sp.Basic, sp.Basic]) -> bool:
+    """The inner parts go first, since SymPy may never return from a function of no number."""
+    if any(is_undefined(part.xreplace(values)) for part in sp.postorder_traversal(factor)):
+        return False
+    return is_zero(factor.xreplace(values), Domain())

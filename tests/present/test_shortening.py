@@ -14,6 +14,7 @@ import symfisher as sf
 from symfisher import present
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.tidy import tidy
+from symfisher.present.shortening.spellings import SPELLINGS
 
 
 def operations(formula):
@@ -254,3 +255,39 @@ def test_rows_are_labelled_and_may_be_pasted_back():
     assert bound.check(str(bound)).ok
     family = sf.ExponentialFamily(cumulant="-s^2/(4*t) - log(-t)/2", params="s, t < 0")
     assert ":" not in str(family.inverse_mean())
+
+
+X = sp.Symbol("x", positive=True)
+
+
+@pytest.mark.parametrize("spelling", SPELLINGS, ids=lambda spelling: spelling.__name__.strip("_"))
+def test_each_spelling_keeps_the_value(spelling):
+    domain = Domain((Variable(X, sp.S.Zero, sp.S.One), Variable(A, sp.S.Zero)))
+    t, point = sp.Symbol("t", real=True), {X: sp.Rational(3, 7), A: sp.Rational(5, 4)}
+    square = (t * sp.exp(-(t**2) / 2) / sp.sqrt(2 * sp.pi) + A * sp.erfc(t / sp.sqrt(2))) ** 2
+    formulas = [
+        (1 - sp.erf(X)) / X,
+        sp.gamma(A) * sp.gamma(X) / sp.gamma(A + X),
+        sp.Ei(X) + 3 * sp.expint(1, A) - sp.log(X) + sp.EulerGamma,
+        sp.polylog(3, X) + 2 * sp.polylog(3, -X),
+        sp.gamma(A) - sp.uppergamma(A, X) + sp.lowergamma(X, A),
+        sp.exp(-X) / (1 - sp.exp(-X)) ** 2,
+        sp.tan(X) ** 2 / (1 + sp.cos(2 * X)) + sp.sin(X) * sp.cos(X),
+        sp.tanh(X) / (sp.cosh(2 * X) - 1) + 1 / (1 - sp.cosh(A) ** 2),
+        sp.Integral(sp.expand(square), (t, 0, 2)),
+    ]
+    changed = [(old, new) for old in formulas for new in spelling(old, domain) if new != old]
+    assert changed
+    for old, new in changed:
+        assert_close(*(complex(form.xreplace(point).evalf()) for form in (new, old)))
+
+
+def test_another_angle_brings_no_new_pole():
+    """(1 - cos(2*t))/sin(2*t) is tan(t), but not at t = 0."""
+    t = sp.Symbol("t", real=True)
+    formula, domain = (
+        sp.tan(t) + 1 / (2 + sp.sin(t) ** 2),
+        Domain((Variable(t, -sp.S.One, sp.S.One),)),
+    )
+    forms = [new for spelling in SPELLINGS for new in spelling(formula, domain)]
+    assert {form.xreplace({t: sp.S.Zero}) for form in forms} == {sp.S.Half}

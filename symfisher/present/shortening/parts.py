@@ -32,6 +32,7 @@ from symfisher.algebra.scalar.writing import minus_signs, write_layout
 _MOST_ARGUMENTS, _MOST_DIVISORS, _MOST_TIES = 4, 3, 4
 _SHORTEST = {"z": 2, "kappa": 3}  # arguments that are held, in operations
 _MOST_PLANNED = 3  # forms of one formula
+_LARGEST_SEARCHED = 40  # in terms; a larger fraction gets the plain search, in one form
 _OF_SHAPES = (sp.gamma, sp.polygamma, sp.loggamma, sp.beta)
 
 
@@ -69,6 +70,7 @@ def operations(expr: sp.Expr) -> int:
     return int(sp.count_ops(expr))
 
 
+@lru_cache(maxsize=256)
 def planned(expr: sp.Expr, domain: Domain) -> sp.Expr:
     """The shortest arrangement of the functions in `expr`, as they are spelt there."""
     field = Field(expr, relate=False)
@@ -76,7 +78,12 @@ def planned(expr: sp.Expr, domain: Domain) -> sp.Expr:
 
 
 def _written(fraction: Fraction, field: Field, domain: Domain) -> sp.Expr:
-    return write_layout(Planner(field, length, True).plan(fraction), field, domain, tidy)
+    return write_layout(
+        Planner(field, length, fraction.size <= _LARGEST_SEARCHED).plan(fraction),
+        field,
+        domain,
+        tidy,
+    )
 
 
 def in_parts(exprs: Sequence[sp.Expr], domain: Domain) -> tuple[list[list[sp.Expr]], Parts]:
@@ -184,7 +191,11 @@ class _Folding:
             self._hold_divisor()
 
     def forms(self) -> list[list[sp.Expr]]:
-        chosen = (dict.fromkeys([own[0], *own[1 - _MOST_PLANNED :]]) for own in self._options)
+        latest = (dict.fromkeys([own[0], *own[1 - _MOST_PLANNED :]]) for own in self._options)
+        chosen = (
+            [f for f in own if f.size <= _LARGEST_SEARCHED] or [min(own, key=_size)]
+            for own in latest
+        )
         return [
             [written, *map(self._text, fractions)]
             for written, fractions in zip(self._written, chosen, strict=True)

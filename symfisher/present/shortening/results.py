@@ -21,7 +21,8 @@ from symfisher.result import Alias, Quantity, Result
 Meanings = dict[sp.Symbol, sp.Expr]
 
 MOST_UNNAMED = 45  # operations in the distinct entries
-_LONGEST, _MOST_ENTRIES, _MOST_SPELT = 4000, 40, 8
+_LONGEST, _LONGEST_PLANNED = 2500, 120  # the whole, and one entry in another spelling
+_MOST_ENTRIES, _MOST_SPELT = 40, 8
 _WORTH_A_CHANGE, _WORTH_NAMES = 0.85, 0.8  # shares of the size that may be left
 _LEAST_CHANGE = 2  # in operations
 _LEAST_SAVING = 7  # by one name, in signs
@@ -87,7 +88,9 @@ def _shortest(exprs: list[sp.Expr], domain: Domain) -> tuple[list[sp.Expr], Mean
     if sum(map(operations, plain)) <= MOST_UNNAMED:
         return plain, {}
     best = [min([*own, expr], key=size) for own, expr in zip(forms, plain, strict=True)]
-    short, meanings = _with_names(_respelt(best, parts.domain), parts)
+    choices = (_respelt(best, parts.domain), [own[0] for own in forms])
+    named = (_with_names(choice, parts) for choice in choices)
+    short, meanings = min(named, key=lambda found: _size(*found[0], *found[1].values()))
     is_worth = _size(*short, *meanings.values()) <= _WORTH_NAMES * _size(*plain)
     return (short, meanings) if is_worth else (plain, {})
 
@@ -117,7 +120,9 @@ def _respelt(
 
 
 def _least(forms: list[sp.Expr], domain: Domain) -> sp.Expr:
-    return min([*forms, *(planned(form, domain) for form in forms)], key=_size)
+    return min(
+        [*forms, *(planned(f, domain) for f in forms if length(f) <= _LONGEST_PLANNED)], key=_size
+    )
 
 
 def _with_names(exprs: list[sp.Expr], parts: Parts) -> tuple[list[sp.Expr], Meanings]:

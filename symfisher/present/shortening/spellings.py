@@ -3,23 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import BINDERS
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined
 from symfisher.algebra.scalar.field import Field, summands
 from symfisher.algebra.scalar.normal import normal
-from symfisher.algebra.scalar.tidy import length, tidy
-from symfisher.present.shortening.parts import Parts
+from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.present.shortening.parts import Parts, planned
 
 Spelling = Callable[[sp.Expr, Domain], Iterator[sp.Expr]]
 
 # The sine, the cosine and the tangent, and the sign in cosine**2 + sign*sine**2 = 1.
 _WAVES = ((sp.sin, sp.cos, sp.tan, 1), (sp.sinh, sp.cosh, sp.tanh, -1))
 _HIGHEST_MULTIPLE = 4
-_LONGEST = {True: 200, False: 25}  # formulas that are tried, with such a function and without
+_LONGEST, _LONGEST_IN_EXPONENTIALS = 200, 20  # of the formulas that are tried
 
 
 def by_complement(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
@@ -27,10 +28,54 @@ def by_complement(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
 
 
 def _by_beta(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
-    calls = {normal(call.args[0], domain): call for call in sp.ordered(expr.atoms(sp.gamma))}
+    positive = (call for call in expr.atoms(sp.gamma) if sign_of(call.args[0], domain) == 1)
+    calls = {normal(call.args[0], domain): call for call in sp.ordered(positive)}
     for a, b in combinations_with_replacement(calls.values(), 2):
         if total := calls.get(normal(a.args[0] + b.args[0], domain)):
             yield expr.xreplace({total: a * b / sp.beta(a.args[0], b.args[0])})
+
+
+def _by_entire_series(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """Euler's constant and a logarithm may only take the singularity out of Ei or E1."""
+    if expr.has(sp.EulerGamma) and not expr.has(*BINDERS):
+        values = {}
+        for call in expr.atoms(sp.Ei, sp.expint):
+            x, sign = call.args[-1], 1 if isinstance(call, sp.Ei) else -1
+            if call.args[:-1] in ((), (1,)) and sign_of(x, domain) == 1:
+                series = x * sp.hyper((1, 1), (2, 2), sign * x)
+                values[call] = sign * (sp.EulerGamma + sp.log(x)) + series
+        yield tidy(expr.xreplace(values), domain) if values else expr
+
+
+def _by_parity(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """Polylogarithms at x and -x may leave only the even terms of their series, or the odd ones."""
+    for first, second in combinations(sp.ordered(expr.atoms(sp.polylog)), 2):
+        (s, x), half = first.args, sp.S.Half
+        if second.args[0] == s and is_zero(x + second.args[1], domain):
+            yield expr.xreplace({second: 2 ** (1 - s) * sp.polylog(s, x**2) - first})
+            for head, n in ((0, 0), (2 * x, 1)):
+                tail = 2 ** (1 - s) * x ** (2 * n + 1) * sp.lerchphi(x**2, s, n + half)
+                yield expr.xreplace({second: first - head - tail})
+
+
+def _by_incomplete_gammas(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    if expr.has(sp.uppergamma):
+        yield expr.replace(sp.uppergamma, lambda a, x: x**a * sp.expint(1 - a, x))
+    for call in sp.ordered(expr.atoms(sp.uppergamma, sp.lowergamma)):
+        other = sp.lowergamma if isinstance(call, sp.uppergamma) else sp.uppergamma
+        if expr.has(whole := sp.gamma(call.args[0])) and sign_of(call.args[0], domain) == 1:
+            yield expr.xreplace({call: whole - other(*call.args)})
+
+
+def _by_reciprocals(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """In exp(x) rather than exp(-x), or the other way."""
+    powers = list(sp.ordered(expr.atoms(sp.exp), keys=length))
+    if powers and not expr.has(*BINDERS) and length(expr) <= _LONGEST // 2:
+        parts = Parts(domain)
+        other = parts.held(1 / powers[0])
+        times = {power: normal(-power.exp / powers[0].exp, domain) for power in powers}
+        values = {power: other**n for power, n in times.items() if n.is_Integer}
+        yield parts.unfolded(planned(expr.xreplace(values), parts.domain))
 
 
 def _by_half_angles(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
@@ -60,10 +105,13 @@ def _by_half_angles(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
 def _by_one_angle(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
     """In the sine and cosine of the least angle or of its double, or in its tangent."""
     for sine, cosine, tangent, sign in _WAVES:
-        is_wave = expr.has(sine, cosine, tangent)
         kinds = (sine, cosine, tangent, *[sp.exp] * (sign < 0))
         calls = list(sp.ordered(c for c in expr.atoms(*kinds) if c.free_symbols))
-        if not calls or expr.has(*BINDERS) or length(expr) > _LONGEST[is_wave]:
+        is_own = expr.has(sine, cosine, tangent)
+        is_alone = (
+            set(calls) == expr.atoms(sp.Function) and length(expr) <= _LONGEST_IN_EXPONENTIALS
+        )
+        if not (calls and (is_own or is_alone)) or expr.has(*BINDERS) or length(expr) > _LONGEST:
             continue
         times = {call: normal(call.args[0] / calls[0].args[0], domain) for call in calls}
         times = {call: n for call, n in times.items() if n.is_Rational}
@@ -86,8 +134,22 @@ def _by_one_angle(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
             fraction = field.rationalised(field(whole))
             field.generators[:] = [names.get(g, g) for g in field.generators]
             if not (found := field.factored(fraction)).has(c):
-                yield from _by_half_angles(tidy(found, domain), domain)
-                yield tidy(found, domain)
+                found = tidy(found, domain)
+                if _poles(found, x, sign > 0, domain) <= _poles(expr, x, sign > 0, domain):
+                    yield from (*_by_half_angles(found, domain), found)
+
+
+def _poles(expr: sp.Expr, x: sp.Expr, is_circular: bool, domain: Domain) -> set[sp.Expr]:
+    """The multiples of pi/4 for the angle x at which it has no value as it is written."""
+    waves = expr.atoms(sp.exp, *(f for kinds in _WAVES for f in kinds[:3]))
+    times = {call: n for call in waves if (n := normal(call.args[0] / x, domain)).is_Rational}
+    angles = [k * sp.pi / 4 for k in (range(-4, 5) if is_circular else [0])]
+    return {
+        angle
+        for angle in angles
+        if not sign_of(x - angle, domain)
+        and is_undefined(expr.xreplace({f: f.func(n * angle) for f, n in times.items()}))
+    }
 
 
 def _by_factored_integrands(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
@@ -98,7 +160,7 @@ def _by_factored_integrands(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
         if (
             not inside.has(sp.exp)
             or inside.has(*BINDERS, sp.Piecewise)
-            or length(inside) > _LONGEST[True]
+            or length(inside) > _LONGEST
         ):
             continue
         parts = Parts(domain.extended(Variable(x, *ends)))
@@ -129,6 +191,10 @@ SPELLINGS: tuple[Spelling, ...] = (
     by_complement,
     _by_factored_integrands,
     _by_beta,
+    _by_entire_series,
+    _by_parity,
+    _by_incomplete_gammas,
+    _by_reciprocals,
     _by_one_angle,
     _by_half_angles,
 )
