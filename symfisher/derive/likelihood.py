@@ -28,6 +28,7 @@ from symfisher.expect import (
     has_identities,
     unevaluated,
 )
+from symfisher.expect.totals import with_closed_integrals
 from symfisher.result import Expectation, Result, Step, step
 
 LOG_DENSITY, INFORMATION, MASS = sp.Symbol("ell"), sp.Symbol("I"), sp.Symbol("Z")
@@ -189,6 +190,8 @@ def information(declared: Law) -> Result:
         statistic = curvatures[place] if has_identities(law) else scores[i] * scores[j]
         raise open_without_density(statistic, law, inside)
     matrix = symmetric(len(scores), entries)
+    if sp.Tuple(*curvatures).has(sp.Integral):
+        matrix = with_closed_integrals(matrix, law.domain)
     if is_open(matrix):
         matrix = with_evident_rank(matrix, law)
     expr = squeeze(tidy(matrix, narrow(law.domain, *conditions)))
@@ -272,26 +275,34 @@ def _score_products(
         )
         centring = found.steps_for(range(len(pairs), len(found.values)))
         return replace(found, values=tuple(values), shared_work=centring)
-    if not has_identities(law) or not all(v.integer for v in law.support.variables):
+    if not has_identities(law):
         return expectations(products, law)
-    # For counts the curvature often leaves the smaller sum, as in the books.
-    found = expectations([(curvature,) for curvature in curvatures], law)
-    inside = law.domain + law.support
+    # The curvature often leaves less, and for counts it is what the books use.
+    is_count = all(v.integer for v in law.support.variables)
+    is_bent_first = is_count or len(law.support.variables) > 1
+    found = _mean_curvatures(law, curvatures) if is_bent_first else expectations(products, law)
+    if not (left := [n for n, value in enumerate(found.values) if is_open(value)]):
+        return found
+    if is_bent_first:
+        found, other, left = expectations(products, law), found, list(range(len(pairs)))
+    else:
+        other = _mean_curvatures(law, [curvatures[n] for n in left])
+    best, work = list(found.values), [found.steps_for([n]) for n in range(len(pairs))]
+    for place, n in enumerate(left if sp.false not in other.conditions else ()):
+        # An integral of squares is the better one to leave, since nothing cancels in it.
+        bent, squared = other.values[place], best[n]
+        if not is_open(bent) or (is_count and is_open(squared) and length(bent) <= length(squared)):
+            best[n], work[n] = bent, other.steps_for([place])
+    return replace(found, values=tuple(best), work=tuple(work), shared_work=())
+
+
+def _mean_curvatures(law: Law, curvatures: list[sp.Expr]) -> Expectations:
+    found, inside = expectations([(c,) for c in curvatures], law), law.domain + law.support
     work = (
         (step(_BEND_RULE, _BEND, curvature, inside), *found.steps_for([n]))
         for n, curvature in enumerate(curvatures)
     )
-    found = replace(found, work=tuple(work), shared_work=())
-    if not any(map(is_open, found.values)):
-        return found
-    squared = expectations(products, law)
-    chosen = [
-        min(found, squared, key=lambda one: (is_open(one.values[n]), length(one.values[n])))
-        for n in range(len(pairs))
-    ]
-    best = tuple(one.values[n] for n, one in enumerate(chosen))
-    steps = tuple(one.steps_for([n]) for n, one in enumerate(chosen))
-    return replace(squared, values=best, work=steps, shared_work=())
+    return replace(found, work=tuple(work), shared_work=())
 
 
 def open_without_density(statistic: sp.Expr, law: Law, domain: Domain) -> NoClosedFormError:

@@ -15,13 +15,14 @@ from symfisher.algebra.scalar.asymptotics.expansion import (
     SMALL,
     NoExpansionError,
     Terms,
+    constant_coefficient,
     eventual_sign,
     leading_terms,
     with_large_logarithm,
 )
-from symfisher.algebra.scalar.calculus import substitute, with_exponentials
+from symfisher.algebra.scalar.calculus import is_undefined, substitute, with_exponentials
 from symfisher.algebra.scalar.conditions import essential, narrow, positive
-from symfisher.algebra.scalar.normal import normal, powers
+from symfisher.algebra.scalar.normal import normal, powers, with_normal_atoms
 from symfisher.algebra.scalar.signs import holds, sign_of
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.expect.terms import Extent
@@ -72,6 +73,22 @@ def limit_at(expr: sp.Expr, side: int, over: Extent) -> sp.Expr | None:
         with suppress(NoExpansionError):
             return _limit(_near(expr, nearby, over), over)
     return None
+
+
+def between_ends(antiderivative: sp.Expr, over: Extent) -> sp.Expr | None:
+    """Return its growth over the range, without the powers and logarithms that diverge."""
+    total, domain = sp.S.Zero, over.outer.extended(Variable(SMALL, sp.S.Zero))
+    for side, end in zip((1, -1), over.ends, strict=True):
+        nearby = substitute(antiderivative, {over.symbol: next(_approaches(end, side, over))[0]})
+        try:
+            nearby = with_normal_atoms(nearby, domain)
+            value = substitute(nearby, {SMALL: sp.S.Zero})
+            if is_undefined(value) or any(power.base == 0 for power in value.atoms(sp.Pow)):
+                value = constant_coefficient(nearby, domain)
+        except NoExpansionError:
+            return None
+        total -= side * value
+    return None if total.has(SMALL) else total
 
 
 def _limit(terms: Terms, over: Extent) -> sp.Expr | None:

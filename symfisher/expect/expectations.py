@@ -32,6 +32,7 @@ from symfisher.expect.cases import Case, NoRuleError, by_cases, decided_sign
 from symfisher.expect.ends import convergence
 from symfisher.expect.frames import POSITIVE, REAL
 from symfisher.expect.integrals import NEW_DENSITY, integrals
+from symfisher.expect.joint import changes
 from symfisher.expect.limits import value_at_end
 from symfisher.expect.pieces import pieces, with_plain_limits
 from symfisher.expect.sums import sums
@@ -78,6 +79,10 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     is_hopeless = is_bound or length(law.density) > LONGEST_DENSITY
     own = parts.atoms(*JUMPS) - law.density.atoms(*JUMPS)
     has_atoms = law.recorded is not None and any(jump.has(sp.Min, sp.Max) for jump in own)
+    for change in () if is_hopeless else changes(products, law):
+        found = expectations(change.products, change.law)
+        if not sp.Tuple(*found.values, found.mass).has(sp.Integral):
+            return replace(found, shared_work=(*change.steps, *found.shared_work))
     orders = () if is_hopeless else _orders(law.support.variables)
     for variables in islice(orders, MOST_ORDERS):
         with suppress(NoRuleError, TooLargeError):

@@ -15,7 +15,8 @@ from symfisher.expect.frames import Frame
 
 def nodes(expr: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
     """Return the subexpressions that depend on `symbol`, outermost first."""
-    return list(dict.fromkeys(node for node in sp.preorder_traversal(expr) if node.has(symbol)))
+    found = (node for node in sp.preorder_traversal(expr) if node.has(symbol))
+    return list(dict.fromkeys(node for node in found if node is expr or isinstance(node, sp.Expr)))
 
 
 def inner_parts(weight: sp.Expr, symbol: sp.Symbol) -> list[sp.Expr]:
@@ -62,6 +63,9 @@ def exponents_of(symbol: sp.Symbol, expr: sp.Basic) -> Iterator[sp.Expr]:
         yield sp.S.One
     elif expr.is_Pow and expr.base == symbol and not expr.exp.has(symbol):
         yield expr.exp
+    elif expr.is_Mul and len(own := [f for f in expr.args if f.as_base_exp()[0] == symbol]) > 1:
+        yield sp.Add(*(f.as_base_exp()[1] for f in own))
+        yield from exponents_of(symbol, sp.Tuple(*(f for f in expr.args if f not in own)))
     else:
         for arg in expr.args:
             yield from exponents_of(symbol, arg)

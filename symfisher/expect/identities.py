@@ -10,9 +10,10 @@ from collections.abc import Sequence
 
 import sympy as sp
 
-from symfisher.algebra.scalar.calculus import derivative
+from symfisher.algebra.scalar.calculus import derivative, is_undefined
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import Weights, combinations_of
+from symfisher.algebra.scalar.signs import holds
 from symfisher.algebra.scalar.switches import switches
 from symfisher.declare import Law
 
@@ -28,9 +29,36 @@ def has_identities(law: Law) -> bool:
 def by_identities(
     statistics: Sequence[sp.Expr], scores: Sequence[sp.Expr], law: Law, order: int
 ) -> list[sp.Expr | None]:
-    """Return the mean of each statistic that is a constant plus a combination of the identities."""
-    found = _combinations([sp.S.One, *_identities(scores, law, order)], statistics, law)
-    return [None if weights is None else weights[0] for weights in found]
+    """Return the mean of each statistic that is a constant plus a combination of the identities.
+
+    At a few counts that have a mass of their own, it may be anything.
+    """
+    basis, special = [sp.S.One, *_identities(scores, law, order)], _special_counts(law)
+    ordinary = dict.fromkeys(special, sp.false)
+    plain, targets = ([e.xreplace(ordinary) for e in exprs] for exprs in (basis, statistics))
+
+    def mean(statistic: sp.Expr, weights: Weights) -> sp.Expr | None:
+        total = weights[0]
+        for test, count in special.items():
+            miss = statistic - sp.Add(*(weights[k] * part for k, part in enumerate(basis)))
+            total += (law.density * miss).xreplace({test: sp.true}).xreplace(count)
+        return None if is_undefined(total) else total
+
+    pairs = zip(statistics, _combinations(plain, targets, law), strict=True)
+    return [weights and mean(statistic, weights) for statistic, weights in pairs]
+
+
+def _special_counts(law: Law) -> dict[sp.Basic, dict[sp.Basic, sp.Expr]]:
+    """The tests such as x == 0 in a mass function, each with its count in the support."""
+    x, *others = law.support.variables or [None]
+    if x is None or others or not x.integer or not law.has_density:
+        return {}
+    return {
+        test: {x.symbol: test.rhs}
+        for test in sp.ordered(law.density.atoms(sp.Eq))
+        if test.lhs == x.symbol and test.rhs.is_Integer
+        if all(holds(limit.xreplace({x.symbol: test.rhs}), law.domain) for limit in x.conditions)
+    }
 
 
 def are_contradictory(scores: Sequence[sp.Expr], law: Law) -> bool:

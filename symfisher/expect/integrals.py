@@ -16,8 +16,8 @@ from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.parts import gather
 from symfisher.algebra.scalar.polynomials import as_linear
-from symfisher.algebra.scalar.probe import SAME, probes, value_at
-from symfisher.algebra.scalar.tidy import is_zero, length
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.expect.baselines import Baseline
 from symfisher.expect.ends import (
     Conditions,
     convergence,
@@ -26,23 +26,54 @@ from symfisher.expect.ends import (
     implies,
 )
 from symfisher.expect.frames import REAL, Frame
-from symfisher.expect.kernels import RULES
+from symfisher.expect.kernels import by_rule, is_odd
 from symfisher.expect.moves import routes
+from symfisher.expect.reductions import reduced_integral
 from symfisher.expect.terms import HIGHEST_POWER, Extent, shape_of, split_constant, terms_of
 from symfisher.expect.values import Factors, Subtotal
 from symfisher.result import Step, step
 
 NEW_DENSITY = "density of the new variable"
 LONGEST_TERMS = 5000  # together; no rule closes what is longer, and looking takes seconds
-MOST_LOGARITHMS = 13  # each one more doubles the size of a moment
 
 
 def integrals(
     density: sp.Expr, products: Sequence[Factors], over: Extent, cdf: sp.Expr | None = None
 ) -> list[Subtotal]:
     """Each product is taken in the first frame that closes it, or else where least is left."""
+    found = _by_baseline(density, products, over)
+    rest = [factors for factors in products if factors not in found]
+    found |= _by_frames(density, rest, over, cdf) if rest else {}
+    return [found[factors] for factors in products]
+
+
+def _by_baseline(
+    density: sp.Expr, products: Sequence[Factors], over: Extent
+) -> dict[Factors, Subtotal]:
+    """Those products that close with the distribution function of a baseline as the variable."""
+    if (baseline := Baseline.of(density, over)) is None:
+        return {}
+    forms = {factors: tuple(map(baseline.moved, factors)) for factors in products}
+    forms = {old: new for old, new in forms.items() if not sp.Tuple(*new).has(over.symbol)}
+    values = _by_frames(baseline.density, list(forms.values()), baseline.over)
+    u = baseline.over.symbol
+    then = step(NEW_DENSITY, sp.Symbol(f"f_{u.name}"), baseline.density, baseline.over.domain)
+    first = step(
+        "substitution of the baseline's distribution function", u, baseline.function, then=(then,)
+    )
+    return {
+        old: replace(values[new], steps=(first, *values[new].steps))
+        for old, new in forms.items()
+        if not values[new].left
+    }
+
+
+def _by_frames(
+    density: sp.Expr, products: Sequence[Factors], over: Extent, cdf: sp.Expr | None = None
+) -> dict[Factors, Subtotal]:
     turns, over = _one_period(sp.Tuple(density, *(f for fs in products for f in fs)), over)
     best: dict[Factors, Subtotal] = {}
+    tried: dict[Factors, list[Subtotal]] = defaultdict(list)
     plain = (
         (_rule(kernel), kernel, frame)
         for kernel, frame in routes(Frame.of(turns * density, over), cdf)
@@ -60,11 +91,43 @@ def integrals(
                 value = replace(
                     value, steps=(*_substitution(rule, frame, factors, over), *value.steps)
                 )
+                tried[factors] += [value] if value.left else []
                 if factors not in best or value.is_settled or value.burden < best[factors].burden:
                     best[factors] = value
         if all(value.is_settled for value in best.values()):
             break
-    return [best[factors] for factors in products]
+    for factors, values in tried.items():
+        if best[factors].left and not best[factors].is_settled:
+            values.sort(key=lambda value: value.burden)
+            whole = sp.Mul(density, *factors)
+            as_given = Subtotal(left=((over, turns * whole),), conditions=values[0].conditions)
+            # Logarithms and divisors that a root has split come together again when tidied.
+            attempts = chain(values, map(_tidied, values[:1]), [as_given])
+            closed = (_reduced(value, whole, over) for value in attempts)
+            best[factors] = next(filter(None, closed), best[factors])
+    return best
+
+
+def _tidied(value: Subtotal) -> Subtotal:
+    [(over, left)] = gather(value.left).items()
+    if not any(p.base == over.symbol and not p.exp.is_Integer for p in left.atoms(sp.Pow)):
+        return value
+    constant, varying = split_constant(left, over)
+    return replace(value, left=((over, constant * tidy(varying, over.domain)),))
+
+
+def _reduced(value: Subtotal, whole: sp.Expr, original: Extent) -> Subtotal | None:
+    """The value without an integral, if the second attempt closes what is left."""
+    [(over, left)] = gather(value.left).items()
+    if (closed := reduced_integral(left, over)) is None:
+        return None
+    conditions = value.conditions
+    if any(convergence_at(whole, side, original) is None for side in (1, -1)):
+        conditions += convergence_of_total(sp.Add.make_args(left), [left], over)
+    integral = sp.Integral(left, (over.symbol, *over.ends))
+    last = step("by partial fractions and by parts", integral, closed, over.outer)
+    found = Subtotal(value.closed + closed, (), conditions, (*value.steps, last))
+    return None if sp.false in conditions else found
 
 
 def products_of_terms(factors: Factors, over: Extent) -> dict[sp.Expr, sp.Expr]:
@@ -166,7 +229,7 @@ def _in_frame(factors: Factors, frame: Frame, density: sp.Expr, original: Extent
     branches = [tuple(_on_branch(f, original.symbol, b) for f in factors) for b in frame.branches]
     total, terms = _term_by_term(branches, frame)
     left = sp.Add(*(integrand for _, integrand in total.left))
-    if total.left and (_is_odd(left, over) or (branches[1:] and is_zero(left, over.domain))):
+    if total.left and (is_odd(left, over) or (branches[1:] and is_zero(left, over.domain))):
         total = replace(total, left=())
     if total.left or (total.conditions and terms[1:]):
         wholes = [sp.Mul(frame.weight, *branch) for branch in branches]
@@ -232,9 +295,9 @@ def _integral(integrand: sp.Expr, over: Extent) -> Subtotal:
     if parts.others or parts.apart_from(*expected_roots):
         has_pole = any(p.is_negative for p in parts.apart_from(*expected_roots).values())
         terms = dict(terms_of(integrand, over, lowest_powers=has_pole))
-    values = {term: _by_rule(term, over) for term in terms}
+    values = {term: by_rule(term, over) for term in terms}
     if None in values.values() and len(terms) > 1:
-        whole = _by_rule(integrand, over)
+        whole = by_rule(integrand, over)
         if whole is not None or any(convergence(term, over) for term in terms):
             terms, values = {integrand: sp.S.One}, {integrand: whole}
     closed = sp.Add(*(terms[t] * value for t, value in values.items() if value is not None))
@@ -243,34 +306,3 @@ def _integral(integrand: sp.Expr, over: Extent) -> Subtotal:
         return Subtotal(closed, left)
     integral = sp.Integral(integrand, (over.symbol, *over.ends))
     return Subtotal(closed, steps=(step("moment", integral, closed, over.outer),))
-
-
-def _by_rule(term: sp.Expr, over: Extent) -> sp.Expr | None:
-    parts = shape_of(term, over)
-    if parts.logs and sum(parts.logs.values()) > MOST_LOGARITHMS - 3 * (len(parts.logs) - 1):
-        raise TooLargeError
-    for rule in RULES:
-        value = rule(parts, over)
-        if value is not None and not value.has(sp.nan, sp.zoo, sp.oo, -sp.oo):
-            return value
-    return sp.S.Zero if _is_odd(term, over) else None
-
-
-def _is_odd(integrand: sp.Expr, over: Extent) -> bool:
-    lower, upper = over.ends
-    if lower != -upper:
-        return False
-    # One value refutes it much sooner than algebra does, once slow even functions are left out.
-    v = over.symbol
-    slow = integrand.atoms(sp.besselk, sp.besseli, sp.Integral, sp.Sum)
-    even = {f for f in slow if f == f.xreplace({v: -v})}
-    if any(isinstance(f, sp.Integral | sp.Sum) for f in slow - even):
-        return False
-    plain = integrand.xreplace({f: sp.sqrt(n) for n, f in enumerate(sp.ordered(even), start=2)})
-    for point in probes(over.domain, 1):
-        here, there = (
-            value_at(plain, point | {over.symbol: s * point[over.symbol]}) for s in (1, -1)
-        )
-        if abs(here + there) > SAME * abs(here):
-            return False
-    return is_zero(integrand + integrand.xreplace({over.symbol: -over.symbol}), over.domain)

@@ -19,9 +19,8 @@ from symfisher.algebra.scalar.calculus import with_exponentials
 from symfisher.algebra.scalar.equations import solutions
 from symfisher.algebra.scalar.field import base_and_exponent
 from symfisher.algebra.scalar.normal import normal
-from symfisher.algebra.scalar.polynomials import as_linear, is_rational_in
+from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.probe import SAME, probes, value_at
-from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.cases import NoRuleError
 from symfisher.expect.features import (
     centres,
@@ -32,7 +31,7 @@ from symfisher.expect.features import (
     standard_line,
 )
 from symfisher.expect.frames import NEW, POSITIVE, Frame
-from symfisher.expect.standard import as_kernel, complexity, without_location_and_scale
+from symfisher.expect.standard import complexity, kernels_of, without_location_and_scale
 from symfisher.expect.terms import Extent, split_constant
 
 # A move is carried out only when the search reaches it, and may then raise NoRuleError.
@@ -43,10 +42,17 @@ MOST_KERNELS = 3
 
 
 def exponentials(frame: Frame) -> Iterator[Move]:
-    """Try exp(a*v + b), where that stands inside another function."""
+    """Try exp(a*v + b) where that stands inside another function, or the ratio of two in a sum."""
+    v = frame.symbol
     for node in inner_nodes(frame):
+        if (
+            node.is_Add
+            and len(calls := [f for f in sp.ordered(node.atoms(sp.exp)) if f.has(v)]) == 2
+        ):
+            is_apart = not normal(calls[0].exp / calls[1].exp, frame.over.domain).is_Rational
+            node = sp.exp(calls[0].exp - calls[1].exp) if is_apart else node
         base, exponent = base_and_exponent(node)
-        if not base.has(frame.symbol) and as_linear(exponent, frame.symbol):
+        if not base.has(v) and as_linear(exponent, v):
             yield partial(lambda line: frame.moebius(line).exponential(), exponent * sp.log(base))
 
 
@@ -60,6 +66,10 @@ def powers_of_distance(frame: Frame) -> Iterator[Move]:
     """Try |v - c|**k, where the inner parts hold only that power of the distance from c."""
     for centre in centres(inner_nodes(frame), frame):
         yield partial(_common_power, frame, centre)
+    for node in inner_nodes(frame):  # the ratio of two powers in a sum
+        found = list(sp.ordered(set(exponents_of(frame.symbol, node)))) if node.is_Add else []
+        if len(found) == 2 and not normal(found[0] / found[1], frame.over.outer).is_Rational:
+            yield partial(lambda n: frame.distance_from(sp.S.Zero).power(n), found[1] - found[0])
 
 
 def _common_power(frame: Frame, centre: sp.Expr) -> Frame:
@@ -121,29 +131,15 @@ def _haversine(frame: Frame, angle: sp.Expr) -> Frame:
     return frame.changed((1 + sp.cos(frame.symbol)) / 2, sp.acos(2 * NEW - 1), direction=-1)
 
 
-def error_functions(frame: Frame) -> Iterator[Move]:
-    """Try the normal distribution function or its inverse, where the weight is a function of it."""
-    for kind, move in ((sp.erf, _normal_probability), (sp.erfinv, _normal_quantile)):
-        for node in inner_nodes(frame):
-            if isinstance(node, kind) and as_linear(node.args[0], frame.symbol):
-                yield partial(move, frame, node.args[0])
+def normal_quantiles(frame: Frame) -> Iterator[Move]:
+    for node in inner_nodes(frame):
+        if isinstance(node, sp.erfinv) and as_linear(node.args[0], frame.symbol):
+            yield partial(_normal_quantile, frame, node.args[0])
 
 
 def _normal_quantile(frame: Frame, line: sp.Expr) -> Frame:
     frame = frame.moebius(line)
     return frame.changed(sp.erfinv(frame.symbol), sp.erf(NEW))
-
-
-def _normal_probability(frame: Frame, line: sp.Expr) -> Frame:
-    if sign_of(line.diff(frame.symbol), frame.over.outer) is None:
-        raise NoRuleError
-    frame = frame.moebius(line)
-    frame = frame.changed((1 + sp.erf(frame.symbol)) / 2, sp.erfinv(2 * NEW - 1))
-    if not all(
-        is_rational_in(part, frame.symbol) for part in inner_parts(frame.weight, frame.symbol)
-    ):
-        raise NoRuleError
-    return frame
 
 
 def own_probability(frame: Frame, cdf: sp.Expr) -> Frame:
@@ -170,7 +166,7 @@ MOVES = (
     ratios_of_distances,
     square_roots,
     cosines,
-    error_functions,
+    normal_quantiles,
 )
 
 
@@ -205,7 +201,6 @@ def _kernels(start: Frame) -> Iterator[tuple[str, Frame]]:
             if (frame.weight, frame.over) in seen:
                 continue
             seen.add((frame.weight, frame.over))
-            if kernel := as_kernel(frame):
-                yield kernel
+            yield from kernels_of(frame)
             if depth < LONGEST_CHAIN:
                 waiting += [(found, depth + 1) for suggest in MOVES for found in suggest(frame)]

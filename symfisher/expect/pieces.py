@@ -78,7 +78,11 @@ def _stretches(
     constant, varying = split_constant(gap, Extent(variable, domain))
     sign = decided_sign(constant, domain, jumps)
     zeros, poles = (solutions(side, variable.symbol, inside) for side in (varying, 1 / varying))
-    if zeros is None or poles is None or varying.has(sp.sin, sp.cos, sp.tan):
+    if (
+        zeros is None
+        or poles is None
+        or any(w.has(variable.symbol) for w in varying.atoms(sp.sin, sp.cos, sp.tan))
+    ):
         raise NoRuleError
     real = (normal(point, domain) for point in zeros + poles if _is_real(point, domain))
     cuts = [point for point in dict.fromkeys(real) if _is_inside(point, variable, domain)]

@@ -8,20 +8,42 @@ from contextlib import suppress
 import sympy as sp
 
 from symfisher.algebra.scalar.normal import normal
-from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.polynomials import coefficients, completed_square
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import is_zero, length
 from symfisher.expect.cases import NoRuleError
 from symfisher.expect.features import centres, nodes, standard_line
 from symfisher.expect.frames import Frame
+from symfisher.expect.kernels.geometric import geometric_divisor
 from symfisher.expect.terms import TermShape, shape_of
 
 
-def as_kernel(frame: Frame) -> tuple[str, Frame] | None:
-    """Name the kernel and give its standard frame, if the weight is one times simple factors."""
+def kernels_of(frame: Frame) -> Iterator[tuple[str, Frame]]:
+    """Name each kernel and give its standard frame, if the weight is one times simple factors."""
     parts = shape_of(frame.weight, frame.over)
+    rational = [("rational", frame)] if _is_mellin(frame, parts) else []
+    if parts.others:
+        yield from rational
+    with suppress(NoRuleError):
+        yield from filter(None, [_as_kernel(frame, parts)])
+    yield from rational
+
+
+def _is_mellin(frame: Frame, parts: TermShape) -> bool:
+    """A power of the variable times a rational function, on the half line."""
+    if parts.exponent or frame.over.ends != (0, sp.oo) or set(parts.logs) - {0}:
+        return False
+    powers = [*parts.apart_from(0).values(), *parts.others.values()]
+    squares = [completed_square(base, frame.symbol) for base in parts.others]
+    is_rational = all(power.is_Integer for power in powers) and any(power < 0 for power in powers)
+    return is_rational and all(square and square.centre != 0 for square in squares)
+
+
+def _as_kernel(frame: Frame, parts: TermShape) -> tuple[str, Frame] | None:
     if found := _inverse_quadratic(frame, parts):
         return found
+    if (series := geometric_divisor(parts, frame.over)) and not parts.power_at(0).is_Integer:
+        return "Bose-Einstein", frame.moebius(series.step * frame.symbol)
     if not all(_is_multiplier(base, power, frame.symbol) for base, power in parts.others.items()):
         return None
     singular = {r: p for r, p in parts.distances.items() if not (p.is_Integer and p > 0)}

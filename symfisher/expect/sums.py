@@ -8,10 +8,13 @@ from functools import lru_cache
 
 import sympy as sp
 
+from symfisher.algebra.complex_parts import NoParts, complex_parts
+from symfisher.algebra.domain import Variable
 from symfisher.algebra.scalar.calculus import substitute, with_exponentials
 from symfisher.algebra.scalar.conditions import positive
 from symfisher.algebra.scalar.normal import normal, powers
 from symfisher.algebra.scalar.polynomials import coefficients
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.sums import Mode, sum_of_mode
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.expect.ends import convergence_at
@@ -23,6 +26,7 @@ from symfisher.expect.hypergeometric import (
     within_radius,
 )
 from symfisher.expect.integrals import products_of_terms, under_conditions
+from symfisher.expect.kernels.elementary import single_waves
 from symfisher.expect.terms import Extent, TermShape, shape_of, split_constant, terms_of
 from symfisher.expect.values import Factors, Subtotal
 from symfisher.result import step
@@ -85,7 +89,7 @@ def _sum(summand: sp.Expr, over: Extent) -> Subtotal:
     """Whole if it can be, since its partial fractions may diverge or meet a pole."""
     if _meets_a_pole(summand, over):
         return Subtotal(conditions=(sp.false,))
-    value = _by_rule(summand, over)
+    value = _by_rule(summand, over) or _by_parts(summand, over)
     if value is None:
         parts = [(_by_rule(term, over), c) for term, c in terms_of(summand, over).items()]
         if any(part is None or sp.false in part.conditions for part, _ in parts):
@@ -93,6 +97,27 @@ def _sum(summand: sp.Expr, over: Extent) -> Subtotal:
         value = Subtotal.total([part.times(c) for part, c in parts if part])
     total = sp.Sum(summand, (over.symbol, *over.ends))
     return replace(value, steps=(step("series", total, value.closed, over.outer),))
+
+
+def _by_parts(summand: sp.Expr, over: Extent) -> Subtotal | None:
+    """A polygamma function has rational differences, which are summed against the tails."""
+    k, (lower, upper) = over.symbol, over.ends
+    calls = [call for call in summand.atoms(sp.polygamma) if call.has(k)]
+    if len(calls) != 1 or upper != sp.oo or calls[0].args[1].diff(k) != 1:
+        return None
+    (order, argument), weight = calls[0].args, normal(summand / calls[0], over.domain)
+    start = replace(over.variable, symbol=sp.Dummy(integer=True))
+    later = Extent(replace(over.variable, lower=start.symbol), over.outer.extended(start))
+    tail = None if weight.has(calls[0]) else _by_rule(weight, later)
+    if tail is None or tail.closed.has(sp.hyper, sp.lerchphi, sp.lowergamma, sp.zeta, sp.polygamma):
+        return None
+    # The terms are shorter from one count earlier, if the function has a value there.
+    early = int(sign_of(argument.xreplace({k: lower}) - 1, over.outer) == 1)
+    first = tail.closed.xreplace({start.symbol: lower}) * calls[0].xreplace({k: lower - early})
+    tails = normal(tail.closed.xreplace({start.symbol: k + 1 - early}), over.domain)
+    difference = (-1) ** order * sp.factorial(order) / (argument - early) ** (order + 1)
+    rest = _by_terms(tails, (difference,), over)
+    return None if rest.left else Subtotal.total([Subtotal(first, (), tail.conditions), rest])
 
 
 def _meets_a_pole(summand: sp.Expr, over: Extent) -> bool:
@@ -120,11 +145,38 @@ def _by_rule(term: sp.Expr, over: Extent) -> Subtotal | None:
         if steps and set(steps) <= {0, 1} and all(step.is_integer for step in steps.values()):
             ratio, constant = ratio * base ** steps.get(1, 0), constant * base ** steps.get(0, 0)
             parts = replace(parts, others={b: p for b, p in parts.others.items() if b != base})
-    for rule in (_finite_geometric, _power_series, _hypergeometric_series):
-        value = rule(parts, ratio, over)
+    has_waves = any(isinstance(base, sp.sin | sp.cos) for base in parts.others)
+    value = (_with_waves if has_waves else _of_series)(parts, ratio, over)
+    return value and value.times(constant)
+
+
+def _of_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
+    for rule in (_finite_geometric, _power_series, _rational_series, _hypergeometric_series):
+        value = rule(term, ratio, over)
         if value is not None and not value.closed.has(sp.nan, sp.zoo, sp.oo, sp.I):
-            return value.times(constant)
+            return value
     return None
+
+
+def _with_waves(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
+    """A wave turns the ratio of the series in the complex plane."""
+    k, free = over.symbol, sp.Dummy(positive=True)
+    own = {base: n for base, n in term.others.items() if isinstance(base, sp.sin | sp.cos)}
+    rest = replace(term, others={b: n for b, n in term.others.items() if b not in own})
+    waves, plain = single_waves(replace(term, others=own), k), _of_series(rest, ratio, over)
+    general = _of_series(rest, free, Extent(over.variable, over.outer.extended(Variable(free))))
+    if waves is None or plain is None or general is None or sp.false in plain.conditions:
+        return None
+    total = sp.S.Zero
+    for size, wave in waves:
+        angle = sp.S.Zero if wave == 1 else wave.args[0]
+        turned = general.closed.xreplace({free: ratio * sp.exp(sp.I * angle.diff(k))})
+        value = turned * sp.exp(sp.I * angle.xreplace({k: 0})) if angle != 0 else plain.closed
+        try:
+            total += size * complex_parts(value)[isinstance(wave, sp.sin)]
+        except NoParts:
+            return None
+    return Subtotal(total, conditions=plain.conditions)
 
 
 def _finite_geometric(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
@@ -159,6 +211,23 @@ def _power_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | N
     else:
         value = ratio**lower * sp.lerchphi(ratio, s, start)
     return Subtotal(value, conditions=within_radius(ratio, over.outer))
+
+
+def _rational_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:
+    """Each partial fraction gives a polygamma function, and what diverges in them cancels."""
+    k, (lower, upper), distances = over.symbol, over.ends, term.distances
+    if ratio != 1 or term.others or term.logs or upper != sp.oo:
+        return None
+    if not all(n.is_Integer and (n > 0 or over.side_of(r) == 1) for r, n in distances.items()):
+        return None
+    if sum(distances.values()) > -2:
+        return Subtotal(conditions=(sp.false,))
+    total = sp.S.Zero
+    for part, c in terms_of(sp.Mul(*((k - r) ** n for r, n in distances.items())), over).items():
+        shape = shape_of(part, over)
+        [(root, n)] = shape.distances.items()
+        total += c * shape.signed * (-1) ** -n * sp.polygamma(-n - 1, lower - root) / sp.gamma(-n)
+    return Subtotal(total)
 
 
 def _hypergeometric_series(parts: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | None:

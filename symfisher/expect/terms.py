@@ -49,6 +49,10 @@ class Extent:
         return self.outer.extended(self.variable)
 
     @property
+    def is_endless(self) -> bool:
+        return any(end.is_infinite for end in self.ends)
+
+    @property
     def open_sides(self) -> list[int]:
         """The total may diverge at these ends: 1 is the lower one, and -1 the upper."""
         ends = zip((1, -1), self.ends, strict=True)
@@ -81,16 +85,19 @@ def split_constant(expr: sp.Expr, over: Extent) -> tuple[sp.Expr, sp.Expr]:
 
 
 @lru_cache(maxsize=4096)
-def terms_of(expr: sp.Expr, over: Extent, lowest_powers: bool = False) -> Terms:
+def terms_of(expr: sp.Expr, over: Extent, lowest_powers: bool = False, degree: int = 1) -> Terms:
     """Return the coefficient of each term, after multiplying out and taking partial fractions.
 
     With `lowest_powers`, the whole part of a power such as u**(3/2) joins the partial fractions.
+    Those are taken if no factor of the divisor is above the `degree`.
     """
     found = defaultdict(list)
     for summand in sp.Add.make_args(expr):
         outside, inside = summand.as_independent(over.symbol, as_Add=False)
         parts = (
-            terms_of(inside, over).items() if inside.is_Add else _split(inside, over, lowest_powers)
+            terms_of(inside, over, lowest_powers, degree).items()
+            if inside.is_Add
+            else _split(inside, over, lowest_powers, degree)
         )
         for term, coefficient in parts:
             found[term].append(outside * coefficient)
@@ -98,7 +105,9 @@ def terms_of(expr: sp.Expr, over: Extent, lowest_powers: bool = False) -> Terms:
     return {term: total for term, total in totals.items() if total != 0}
 
 
-def _split(expr: sp.Expr, over: Extent, lowest_powers: bool) -> list[tuple[sp.Expr, sp.Expr]]:
+def _split(
+    expr: sp.Expr, over: Extent, lowest_powers: bool, degree: int
+) -> list[tuple[sp.Expr, sp.Expr]]:
     cosines = {c: 1 - sp.cos(*c.args) ** 2 for c in expr.atoms(sp.cos)}
     squares = {sp.sin(*c.args) ** 2: value for c, value in cosines.items()}
     constant, varying = split_constant(expr.xreplace(squares), over)
@@ -109,31 +118,25 @@ def _split(expr: sp.Expr, over: Extent, lowest_powers: bool) -> list[tuple[sp.Ex
     rational = sp.Mul(*(_with_masks(factor, over.symbol, masks) for factor in factors))
     originals = {symbol: atom for atom, symbol in masks.items()}
     field = Field(rational, over.symbol)
-    fraction = field(rational)
+    # The square of a root, once it is replaced, hides the factors of a divisor of higher degree.
+    fraction = field.fraction(rational) if degree > 1 else field(rational)
     place = field.generators.index(over.symbol)
     others = field.places(*originals) if originals else []
     poles = [p for p, _ in irreducibles(fraction.bottom)[1] if len(p) > 1]
     splits = all(
         not p.degrees()[place]
-        or (p.degrees()[place] == 1 and not any(p.degrees()[i] for i in others))
+        or (p.degrees()[place] <= degree and not any(p.degrees()[i] for i in others))
         for p in poles
     )
     found = []
     for key, top in collect(fraction.top, others).items():
         monomial, part = field.monomial(key, others), Fraction.of(top, fraction.bottom)
-        if splits:
-            pieces = [
-                field.factored(c) * field.expanded(p) ** n
-                for c, p, n in partial_fractions(part, place, field)
-            ]
-        else:
-            pieces = [
-                field.factored(Fraction.of(c, part.bottom)) * over.symbol**n
-                for (n,), c in collect(part.top, [place]).items()
-            ]
-        for piece in pieces:
-            coefficient, term = split_constant((piece * monomial).xreplace(originals), over)
-            found.append((term, constant * coefficient))
+        for c, p, n in partial_fractions(part, place, field) if splits else [(part, part.top, 0)]:
+            for (m,), above in collect(c.top, [place]).items():
+                piece = field.factored(Fraction.of(above, c.bottom)) * over.symbol**m
+                piece *= field.expanded(p) ** n * monomial if n else monomial
+                coefficient, term = split_constant(piece.xreplace(originals), over)
+                found.append((term, constant * coefficient))
     return found
 
 

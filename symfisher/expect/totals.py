@@ -66,6 +66,20 @@ def total_of(expr: sp.Expr, indices: Sequence[Variable], domain: Domain) -> Tota
     return as_it_is, needs
 
 
+def with_closed_integrals(expr: sp.Basic, domain: Domain) -> sp.Basic:
+    """Close every integral, such as the slope of an incomplete gamma function, or else none."""
+    values = {}
+    for integral in sorted(sp.ordered(expr.atoms(sp.Integral)), key=length, reverse=True):
+        if len(integral.limits) > 1 or integral.function.has(*BINDERS):
+            return expr
+        values[integral], needs = total_of(
+            integral.function, [Variable(*integral.limits[0])], domain
+        )
+        if needs or values[integral].has(*BINDERS):
+            return expr
+    return expr.xreplace(values)
+
+
 def _apart(expr: sp.Expr, index: Variable, outer: Sequence[sp.Symbol]) -> tuple[sp.Expr, sp.Expr]:
     """The factor that is free of the index, and the rest. A square in an exponent stays whole."""
     constant, varying = expr.as_independent(index.symbol, as_Add=False)

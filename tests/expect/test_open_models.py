@@ -17,7 +17,6 @@ CASES = {case["name"]: case for case in reference_cases()}
     [
         ("skew_normal", [], {"a"}),
         ("johnson_su", [(0, 0), (0, 1), (1, 1)], {"g", "d"}),
-        ("gompertz", [(0, 0), (0, 1)], {"eta"}),
         ("hyperbolic", [(0, 1), (0, 2), (1, 1), (1, 2)], {"a", "d"}),
         ("negative_binomial", [(0, 1), (1, 1)], {"r", "p"}),
     ],

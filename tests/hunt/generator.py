@@ -94,9 +94,22 @@ def bijection(s):
     return of_law(s, laws.mapped(s, law), twin=typed(s, law))
 
 
+def with_growing_exponentials(pdf):
+    """As exp(x)/(exp(x) + 1)^2 stands for exp(-x)/(1 + exp(-x))^2."""
+    names = {e: sp.Dummy(positive=True) for e in pdf.atoms(sp.exp)}
+    turned = sp.together(pdf.xreplace({e: 1 / name for e, name in names.items()}))
+    return turned.xreplace({name: sp.exp(-e.exp) for e, name in names.items()})
+
+
+RESPELLINGS = {
+    "logpdf": lambda pdf: sp.expand_log(sp.log(pdf)),
+    "exponentials": with_growing_exponentials,
+}
+
+
 def respelling(s):
     law = any_law(s)
-    way = s.pick("logpdf expand together powsimp factor_terms normalize")
+    way = s.pick("logpdf expand together powsimp factor_terms normalize factor exponentials")
     if way == "normalize":
         factor = s.pick([s.constant("shape"), f"exp({s.pick(s.params)})"])
         source = typed(s, replace(law, pdf=f"{factor}*({law.pdf})"), normalize=True)
@@ -107,7 +120,7 @@ def respelling(s):
     text = NAME.sub(lambda m: f"_{m[0]}" if m[0] in names else m[0], law.pdf)
     known = {f"_{n}": symbol for n, symbol in names.items()} | {"Gamma": sp.gamma, "Beta": sp.beta}
     pdf = sp.sympify(text, known)
-    spelt = sp.expand_log(sp.log(pdf)) if way == "logpdf" else getattr(sp, way)(pdf)
+    spelt = RESPELLINGS.get(way, getattr(sp, way, None))(pdf)
     text = re.sub(r"\b(gamma|beta)\(", lambda m: m[0].title(), str(spelt))
     keywords = {"logpdf" if way == "logpdf" else "pdf": re.sub(r"\b_", "", text)}
     source = call("sf.Model", **keywords, over=law.over, **s.clauses())

@@ -26,7 +26,7 @@ from .generator import call
 from .numerics import gradient
 from .oracle import scalars
 
-FAULTS = ("wrong", "false refusal", "traceback", "slow")
+FAULTS = ("wrong", "false refusal", "traceback", "slow", "spelling")
 TOLERANCE = 2e-6
 DECLINED = np.array(np.nan)
 # A refusal in these words makes a claim about the model, which the oracle can contradict.
@@ -268,6 +268,14 @@ def spellings_agree(trial):
         trial.compare("the twin's fisher", point, trial.value("other_at", point, twin), truth)
 
 
+def spellings_close_alike(trial):
+    """Whether there is a closed form does not depend on how the law is written."""
+    if trial.declared.kind in ("respelling", "bijection") and "other" in trial.names:
+        first, second = (trial.names[name].is_closed_form for name in ("info", "other"))
+        if first != second:
+            trial.note("spelling", f"only the {'model' if first else 'twin'} has a closed form")
+
+
 def is_invertible(matrix):
     matrix = np.atleast_2d(matrix)
     if not np.isfinite(matrix).all() or matrix.diagonal().min() < 1e-9:
@@ -478,6 +486,7 @@ def result_prints(trial):
 PROPERTIES = [
     information_is_true,
     spellings_agree,
+    spellings_close_alike,
     bound_inverts_information,
     another_answer_is_true,
     backends_agree,

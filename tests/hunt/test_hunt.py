@@ -99,6 +99,12 @@ def test_a_wrong_formula_is_caught():
     assert faults(RATE, model=model) == faults(RATE, twin=model) == {"wrong"}
 
 
+def test_a_spelling_that_does_not_close_is_caught():
+    hidden = "b*exp(-b*x)*(tan(b*atan(x)/(1 + b))^2 + 1)*cos(b*atan(x)/(1 + b))^2"
+    twin = Spelling(f"sf.Model(pdf='{hidden}', over='x > 0', params='b > 0')")
+    assert faults(RATE, twin=twin, kind="respelling") == {"spelling"}
+
+
 def test_a_condition_that_is_too_strong_is_caught():
     model = Spelling(SHIFT.model.source.replace("a > 0", "a > 3"))
     assert faults(SHIFT, model=model) == {"wrong"}

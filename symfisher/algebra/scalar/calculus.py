@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
 
 import sympy as sp
 
@@ -51,14 +52,40 @@ def _leibniz(integrand: sp.Expr, limits: tuple[sp.Expr, ...], symbol: sp.Symbol)
 def derivative(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
     """Return the derivative away from kinks. SymPy's own lets the argument of Abs be complex."""
     if not expr.has(sp.Abs, sp.sign, sp.Heaviside, *_INCOMPLETE):
-        return expr.diff(symbol)
+        return _slope(expr, symbol)
     shaped = [
         f for f in expr.atoms(*_INCOMPLETE) if sp.Tuple(*f.args[: len(f.args) // 2]).has(symbol)
     ]
     expr = expr.xreplace({function: _Incomplete(function) for function in shaped})
-    slope = expr.replace(sp.Abs, _Size).replace(sp.sign, _Sign).diff(symbol)
+    slope = _slope(expr.replace(sp.Abs, _Size).replace(sp.sign, _Sign), symbol)
     slope = slope.replace(sp.DiracDelta, lambda *_: sp.S.Zero).replace(_Incomplete, lambda f: f)
     return slope.replace(_Size, sp.Abs).replace(_Sign, sp.sign)
+
+
+@lru_cache(maxsize=4096)
+def _slope(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
+    """As SymPy's `diff`, which spends most of its time on an object built at each node."""
+    if not (isinstance(expr, sp.Expr) and expr.is_commutative and symbol.is_Symbol):
+        return expr.diff(symbol)
+    if expr.is_Atom or not expr.has(symbol):
+        return sp.S.One if expr == symbol else sp.S.Zero
+    args = expr.args
+    if expr.is_Add:
+        return sp.Add(*(_slope(term, symbol) for term in args))
+    if expr.is_Mul:
+        moving = (
+            (n, _slope(factor, symbol)) for n, factor in enumerate(args) if factor.has(symbol)
+        )
+        return sp.Add(*(sp.Mul(*args[:n], slope, *args[n + 1 :]) for n, slope in moving))
+    if expr.is_Pow:
+        base, exponent = args
+        through_base = _slope(base, symbol) * exponent / base if base.has(symbol) else 0
+        return expr * (
+            through_base + (_slope(exponent, symbol) * sp.log(base) if exponent.has(symbol) else 0)
+        )
+    if isinstance(expr, sp.exp | sp.log | sp.gamma | sp.erf | sp.sin | sp.cos | _Size):
+        return expr.fdiff() * _slope(args[0], symbol)
+    return expr.diff(symbol)
 
 
 def jacobian(functions: Sequence[sp.Expr], symbols: Sequence[sp.Symbol]) -> sp.ImmutableMatrix:

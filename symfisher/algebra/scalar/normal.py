@@ -189,6 +189,8 @@ def _normal_atom(atom: sp.Expr, domain: Domain) -> sp.Expr:
         return sp.Piecewise(*pieces)
     if not atom.is_Function and not isinstance(atom, sp.Min | sp.Max):
         return atom
+    if isinstance(atom, sp.hyper):
+        return sp.hyper(atom.ap, atom.bq, normal(atom.argument, domain))
     if not all(is_scalar(arg) for arg in atom.args):
         return atom
     if isinstance(atom, sp.log):

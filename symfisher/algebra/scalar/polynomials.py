@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import lru_cache
-from math import comb, inf
+from math import inf
 from typing import NamedTuple
 
 import sympy as sp
@@ -27,10 +27,12 @@ def coefficients(expr: sp.Expr, symbol: sp.Symbol) -> dict[int, sp.Expr] | None:
     if not expr.has(symbol):
         return {0: expr}
     field = Field(expr)
-    places = field.places(symbol)
-    if [field.generators[i] for i in places] != [symbol]:
+    fraction, places = field(expr), field.places(symbol)
+    own = [i for i in places if field.generators[i] == symbol]
+    degrees = (side.degrees() for side in (fraction.top, fraction.bottom))
+    if not own or any(found[i] > 0 for found in degrees for i in places if i not in own):
         return None
-    fraction = field(expr)
+    places = own
     below = collect(fraction.bottom, places)
     if len(below) > 1:
         return None
@@ -76,46 +78,44 @@ def partial_fractions(
 ) -> list[tuple[Fraction, Polynomial, int]]:
     """Return triples (c, p, n) that sum to the fraction as c*p**n, in the generator at `place`.
 
-    The denominator must split into factors that are linear in that generator.
+    Each c is of lower degree than its p.
     """
-    top, bottom = (_listed(side, place, field) for side in (fraction.top, fraction.bottom))
-    quotient = _quotient_series(top[::-1], bottom[::-1], len(top) - len(bottom) + 1, field)
-    terms = [(c, field.context.gen(place), n) for n, c in enumerate(reversed(quotient))]
+    top, bottom, terms = field.whole(fraction.top), field.whole(fraction.bottom), []
     for factor, power in irreducibles(fraction.bottom)[1]:
         if factor.degrees()[place]:
-            offset, slope = _listed(factor, place, field)
-            above, below = (_centred(side, -offset / slope, field) for side in (top, bottom))
-            series = _quotient_series(above, below[int(power) :], int(power), field)
-            for n, c in enumerate(series, start=-int(power)):
-                terms.append((c / slope**n, factor, n))
+            divisor = field.whole(factor)
+            bottom /= divisor**power
+            inverse = _inverse(bottom, divisor, place, field)
+            for n in range(-power, 0):
+                c = _divided(_divided(top, divisor, place)[1] * inverse, divisor, place)[1]
+                top = (top - c * bottom) / divisor
+                terms.append((c, factor, n))
+    whole, generator = top / bottom, field.context.gen(place)
+    for n, c in enumerate(by_power(whole.top, place)):
+        terms.append((Fraction.of(c, whole.bottom), generator, n))
     return [term for term in terms if term[0]]
 
 
-def _listed(polynomial: Polynomial, place: int, field: Field) -> list[Fraction]:
-    return [field.whole(coefficient) for coefficient in by_power(polynomial, place)]
+def _divided(top: Fraction, divisor: Fraction, place: int) -> tuple[Fraction, Fraction]:
+    """The quotient and the remainder of two polynomials, whose coefficients are fractions."""
+    rest, degree, lead = top, divisor.top.degrees()[place], _leading(divisor, place)
+    while rest and rest.top.degrees()[place] >= degree:
+        rest -= _leading(rest, place) / lead * divisor
+    return (top - rest) / divisor, rest
 
 
-def _centred(terms: list[Fraction], centre: Fraction, field: Field) -> list[Fraction]:
-    """The Taylor coefficients of a polynomial at `centre`."""
-    return [
-        sum(
-            (terms[n] * field.number(comb(n, k)) * centre ** (n - k) for n in range(k, len(terms))),
-            field.number(0),
-        )
-        for k in range(len(terms))
-    ]
+def _leading(fraction: Fraction, place: int) -> Fraction:
+    power = fraction.top.context().gen(place) ** fraction.top.degrees()[place]
+    return Fraction.of(fraction.top // power * power, fraction.bottom)
 
 
-def _quotient_series(
-    top: list[Fraction], bottom: list[Fraction], count: int, field: Field
-) -> list[Fraction]:
-    series: list[Fraction] = []
-    for n in range(count):
-        rest = top[n] if n < len(top) else field.number(0)
-        for earlier, below in zip(reversed(series), bottom[1:], strict=False):
-            rest -= earlier * below
-        series.append(rest / bottom[0])
-    return series
+def _inverse(value: Fraction, modulus: Fraction, place: int, field: Field) -> Fraction:
+    """By Euclid's algorithm."""
+    (above, old), (below, new) = (value, field.number(1)), (modulus, field.number(0))
+    while below.top.degrees()[place] > 0:
+        quotient, rest = _divided(above, below, place)
+        above, below, old, new = below, rest, new, old - quotient * new
+    return new / below
 
 
 def degree_of(expr: sp.Expr, symbols: Sequence[sp.Basic]) -> float:

@@ -86,6 +86,8 @@ def _target(
     if function is sp.expint:
         return 1
     lowest = present[0]
+    if function is sp.uppergamma and origin != 0:
+        return lowest  # it has no poles, and going upwards divides by nothing
     if function is sp.gamma:
         offset = None
     if offset is None and lowest == present[-1]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -101,7 +102,8 @@ def _sign_of_function(expr: sp.Expr, domain: Domain) -> int | None:
     sign = 1
     if isinstance(expr, sp.sin | sp.cos):
         angle = expr.args[0] + (sp.pi / 2 if isinstance(expr, sp.cos) else 0)
-        margins = [angle, sp.pi - angle]
+        sign = sign_of(angle, domain) or 1
+        margins = [sign * angle, sp.pi - sign * angle]
     elif isinstance(expr, sp.zeta):
         margins = [expr.args[0] - 1, *expr.args[1:]]
     elif isinstance(expr, sp.polygamma) and expr.args[0].is_positive:
@@ -121,7 +123,7 @@ def _sign_of_sum(expr: sp.Expr, domain: Domain) -> int | None:
         if _is_plain_number(expr):
             value = expr.evalf(20, maxn=60)
             return int(sp.sign(value)) if value.is_Float and abs(value) > _SMALLEST_SIGNED else None
-    for proof in (_by_constraint, _by_coefficients, _by_monotonicity):
+    for proof in (_by_constraint, _by_coefficients, _by_monotonicity, _by_squaring):
         if (sign := proof(expr, domain)) is not None:
             return sign
     return None
@@ -134,14 +136,23 @@ def _is_plain_number(expr: sp.Expr) -> bool:
 
 def _by_constraint(expr: sp.Expr, domain: Domain) -> int | None:
     """At least as large as something that the domain states to be positive."""
+    for gap, slack in _stated_gaps(domain).get(frozenset(expr.free_symbols), ()):
+        for sign in (1, -1):
+            if (excess := sign * expr - gap).is_Rational and excess + slack >= 0:
+                return sign
+    return None
+
+
+@lru_cache(maxsize=256)
+def _stated_gaps(domain: Domain) -> dict[frozenset[sp.Basic], list[tuple[sp.Expr, int]]]:
+    """By their symbols, each with 1 if it is a positive integer."""
+    found = defaultdict(list)
     for stated in domain.conditions:
         if isinstance(stated, sp.Rel) and not isinstance(stated, sp.Eq | sp.Ne):
             gap = stated.gts - stated.lts
             slack = 1 if gap.is_integer and isinstance(stated, sp.Gt | sp.Lt) else 0
-            for sign in (1, -1):
-                if (excess := sign * expr - gap).is_Rational and excess + slack >= 0:
-                    return sign
-    return None
+            found[frozenset(gap.free_symbols)].append((gap, slack))
+    return found
 
 
 def has_strict_sign(total: sp.Add, domain: Domain, may_vanish: Callable[[sp.Expr], object]) -> bool:
@@ -162,7 +173,9 @@ def _by_coefficients(
     for atom, own in atoms.items() if may_vanish else ():
         base, exponent = atom.as_base_exp()
         gap = exponent * sp.log(base) if exponent != 1 and 1 in (own.lower, own.upper) else atom
-        if isinstance(atom, sp.sin | sp.cos | sp.asin) or (may_vanish and may_vanish(gap)):
+        if isinstance(atom, sp.sin | sp.cos | sp.cosh | sp.asin) or (
+            may_vanish and may_vanish(gap)
+        ):
             atoms[atom] = replace(own, lower=own.lower - _MARGIN, upper=own.upper + _MARGIN)
     if expr.has(sp.atan, sp.asin):  # their ranges are in terms of pi itself
         atoms.pop(sp.pi, None)
@@ -172,9 +185,10 @@ def _by_coefficients(
     # From here on the field writes each atom as its symbol.
     field.generators = [atoms[g].symbol if g in atoms else g for g in field.generators]
     rational = field.expanded(fraction.top) * field.expanded(fraction.bottom)
-    for variable in (*atoms.values(), *reversed(domain.variables)):
+    numbers = {atom: own.symbol for atom, own in atoms.items() if atom.is_number}  # also in limits
+    for variable in (*reversed(domain.variables), *atoms.values()):
         if rational.has(variable.symbol):
-            rational = rational.xreplace({variable.symbol: _sweep(variable)})
+            rational = rational.xreplace({variable.symbol: _sweep(variable).xreplace(numbers)})
     field = Field(rational)
     return _sign_of_product(*field(rational).factors(), field, strict=may_vanish is not None)
 
@@ -195,6 +209,8 @@ def _range_of(atom: sp.Expr, domain: Domain) -> tuple[sp.Expr, sp.Expr]:
     zero, one, sign = sp.S.Zero, sp.S.One, sign_of(atom, domain)
     if isinstance(atom, sp.erfc):
         return zero, sp.Integer(2)
+    if isinstance(atom, sp.cosh):
+        return one, sp.oo
     size = (
         one
         if isinstance(atom, _WITHIN_ONE)
@@ -266,11 +282,21 @@ def _by_monotonicity(expr: sp.Expr, domain: Domain) -> int | None:
         comparison = exponent * (base - other_base)
     elif base == other_base and sign_of(base, domain) == 1 and not exponent.is_Number:
         comparison = sp.log(base) * (exponent - other_exponent)
-    elif exponent == sp.S.Half or other_exponent == sp.S.Half:
-        if not sign_of(first, domain) == sign_of(second, domain) == 1:
-            return None
-        comparison = first**2 - second**2
     else:
         return None
     sign = sign_of(comparison, domain)
     return sign and flip * sign
+
+
+def _by_squaring(expr: sp.Expr, domain: Domain) -> int | None:
+    """The terms with a square root against the others, by the difference of their squares."""
+    roots = [p for p in expr.atoms(sp.Pow) if p.exp == sp.S.Half]
+    rooted = next((t for t in sp.Add.make_args(expr) if set(roots) & {*sp.Mul.make_args(t)}), expr)
+    rest = expr - rooted
+    if rest == 0 or (rooted**2).has(*roots) or (rest.has(*roots) and (rest**2).has(*roots)):
+        return None
+    sign, other = sign_of(rooted, domain), sign_of(rest, domain)
+    if not sign or sign == other:
+        return sign
+    excess = sign_of(rooted**2 - rest**2, domain)
+    return sign if excess == 1 else other if excess == -1 else None

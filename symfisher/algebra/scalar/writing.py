@@ -129,6 +129,9 @@ class _Writer:
             )
         if isinstance(atom, sp.log) and isinstance(atom.args[0], sp.gamma):
             return sp.loggamma(self._argument(atom.args[0].args[0]))
+        if isinstance(atom, sp.hyper):
+            above, below = (list(map(self._argument, side)) for side in (atom.ap, atom.bq))
+            return sp.hyper(above, below, self._argument(atom.argument))
         if not atom.is_Function or not all(map(is_scalar, atom.args)):
             return atom
         args = tuple(map(self._argument, atom.args))

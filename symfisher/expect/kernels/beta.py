@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import comb
 
 import sympy as sp
+from sympy.functions.combinatorial.numbers import stirling
 
 from symfisher.algebra.scalar.normal import normal
 from symfisher.expect.kernels.gamma import gamma_series
@@ -43,7 +44,12 @@ def beta_with_pole(term: TermShape, over: Extent) -> sp.Expr | None:
     if not over.avoids(root) or any(shape.is_Integer and shape <= 0 for shape in (a, b, total)):
         return None
     constant, z = term.constant * (-side * root) ** power, 1 / root
-    if (a, b) == (1, 1) and (not term.logs or term.logs.keys() == {0}) and power.is_Integer:
+    if (
+        (a, b) == (1, 1)
+        and (not term.logs or term.logs.keys() == {0})
+        and power.is_Integer
+        and power < 0
+    ):
         return constant * _rational(z, int(-power), term.log_at(0))
     if term.logs:
         return None
@@ -64,10 +70,22 @@ def beta_with_pole(term: TermShape, over: Extent) -> sp.Expr | None:
 
 
 def _rational(z: sp.Expr, order: int, logs: int) -> sp.Expr:
-    """The integral of log(u)**logs/(1 - z*u)**order, from the polylogarithm."""
-    free = sp.Dummy()
-    value = (-1) ** logs * sp.factorial(logs) * sp.polylog(logs + 1, free) / free
-    return sp.expand_func(_higher_order(value, free, order)).xreplace({free: z})
+    """The integral of log(u)**logs/(1 - z*u)**order, from the polylogarithms of falling order."""
+    terms = (stirling(order - 1, n, kind=1) * polylogarithm(logs + 1 - n, z) for n in range(order))
+    return (-1) ** logs * sp.factorial(logs) / sp.factorial(order - 1) * sp.Add(*terms) / z
+
+
+def polylogarithm(order: int, z: sp.Expr) -> sp.Expr:
+    """It is elementary below order 2. SymPy would search at length for a special argument."""
+    if order > 1:
+        return sp.polylog(order, z, evaluate=bool(z.is_number))
+    if order == 1:
+        return -sp.log(1 - z)
+    terms = (
+        stirling(1 - order, k + 1) * sp.factorial(k) * (z / (1 - z)) ** (k + 1)
+        for k in range(1 - order)
+    )
+    return sp.Add(*terms)
 
 
 def _higher_order(value: sp.Expr, z: sp.Symbol, order: int) -> sp.Expr:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import sympy as sp
 from sympy.simplify.fu import TR8
 
-from symfisher.algebra.scalar.polynomials import as_linear, completed_square
+from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.terms import Extent, TermShape
 
@@ -17,14 +16,14 @@ _MOST_FOLDINGS = 2
 
 def power_and_logs(term: TermShape, over: Extent) -> sp.Expr | None:
     """Integrate |v - r|**p * log|v - r|**j."""
-    if term.exponent or term.others:
+    if term.exponent or term.others or len(term.roots) > 1:
         return None
-    if len(term.roots) > 1:
-        return _about_one_root(term, over)
     root = next(iter(term.roots), sp.S.Zero)
     power, logs, side = term.power_at(root) + 1, term.log_at(root), over.side_of(root)
     if side is None and (logs or not (power.is_Integer and power > 0)):
         return None
+    if root != 0 and power.is_Integer and power > 0 and over.is_endless:
+        return None  # its finite part is not that of the powers of v
 
     def antiderivative(end: sp.Expr) -> sp.Expr:
         distance = (side or 1) * (end - root)
@@ -45,22 +44,6 @@ def against_exponential(powers: Sequence[sp.Expr], rate: sp.Expr) -> sp.Expr:
     return sp.Add(
         *((-1) ** k * sp.ff(n, k) * powers[n - k] / rate ** (k + 1) for k in range(n + 1))
     )
-
-
-def _about_one_root(term: TermShape, over: Extent) -> sp.Expr | None:
-    """A whole power of v, expanded about the other root."""
-    degree, (root, *more) = term.power_at(0), {*term.apart_from(0), *term.logs}
-    side = over.side_of(root)
-    if more or root == 0 or not side or not (degree.is_Integer and degree > 0):
-        return None
-    parts = [
-        power_and_logs(replace(term, distances={root: term.power_at(root) + n}), over)
-        for n in range(degree + 1)
-    ]
-    value = sp.Add(
-        *(sp.binomial(degree, n) * root ** (degree - n) * side**n * p for n, p in enumerate(parts))
-    )
-    return (over.side_of(sp.S.Zero) or 1) ** degree * value
 
 
 def polynomial_and_waves(term: TermShape, over: Extent) -> sp.Expr | None:
@@ -101,40 +84,3 @@ def _repeated_parts(degree: int, growth: sp.Expr, wave: sp.Expr, v: sp.Symbol) -
         wave = (growth * wave - wave.diff(v)) / (growth**2 + frequency**2)
         total += (-1) ** n * sp.ff(degree, n) * v ** (degree - n) * wave
     return total * sp.exp(growth * v)
-
-
-def quadratic_divisor(term: TermShape, over: Extent) -> tuple[sp.Expr, sp.Expr, sp.Integer] | None:
-    """Return (k, c, n) if the constant and the other factors are k/(v**2 + c)**n, with c > 0."""
-    if len(term.others) != 1:
-        return None
-    [(base, power)] = term.others.items()
-    square = completed_square(base, over.symbol) if power.is_Integer and power < 0 else None
-    if not square or square.centre != 0 or sign_of(square.spread, over.outer) != 1:
-        return None
-    return term.signed * square.scale**power, square.spread, -power
-
-
-def inverse_quadratic(term: TermShape, over: Extent) -> sp.Expr | None:
-    """Integrate v**m/(v**2 + c)**n, by the reduction formulas."""
-    if term.exponent or term.degree is None or not (found := quadratic_divisor(term, over)):
-        return None
-    constant, shift, order = found
-    if term.degree - 2 * order >= -1 and any(end.is_infinite for end in over.ends):
-        return None
-
-    def antiderivative(m: int, n: int, at: sp.Expr) -> sp.Expr:
-        if n == 0:
-            return at ** (m + 1) / (m + 1)
-        if m > 1:
-            return antiderivative(m - 2, n - 1, at) - shift * antiderivative(m - 2, n, at)
-        if (m, n) == (0, 1):
-            return sp.atan(at if at.is_infinite else at / sp.sqrt(shift)) / sp.sqrt(shift)
-        if (m, n) == (1, 1):
-            return sp.log(at**2 + shift) / 2
-        edge = 0 if at.is_infinite else at ** (1 - m) / (at**2 + shift) ** (n - 1) / (2 * n - 2)
-        if m == 1:
-            return -edge
-        return (edge + antiderivative(0, n - 1, at) * (2 * n - 3) / (2 * n - 2)) / shift
-
-    lower, upper = (antiderivative(term.degree, int(order), end) for end in over.ends)
-    return constant * (upper - lower)

@@ -6,8 +6,9 @@ import sympy as sp
 
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
-from symfisher.expect.kernels.elementary import against_exponential, quadratic_divisor, single_waves
+from symfisher.expect.kernels.elementary import against_exponential, single_waves
 from symfisher.expect.kernels.gamma import higher_pole
+from symfisher.expect.kernels.quadratic import quadratic_divisor
 from symfisher.expect.terms import Extent, TermShape, shape_of
 
 _LINE = (-sp.oo, sp.oo)
@@ -105,10 +106,21 @@ def normal_with_poles(term: TermShape, over: Extent) -> sp.Expr | None:
     found, poles = _gaussian(term), quadratic_divisor(term, over)
     if found is None or poles is None or over.ends != _LINE:
         return None
-    (a, b, degree), (constant, c, order) = found, poles
-    if b != 0 or degree % 2:
+    (a, b, degree), (constant, centre, c, order) = found, poles
+    if b != 0 or centre != 0 or degree % 2:
         return None
     rate, shift = sp.Dummy(positive=True), sp.Dummy(positive=True)
     simple = sp.pi / sp.sqrt(shift) * sp.exp(rate * shift) * sp.erfc(sp.sqrt(rate * shift))
     value = (-1) ** (degree // 2) * higher_pole(simple, shift, order).diff(rate, degree // 2)
     return constant * value.xreplace({rate: a, shift: c})
+
+
+def normal_beside_a_pole(term: TermShape, over: Extent) -> sp.Expr | None:
+    """Integrate exp(-a*z**2)/(z + c) for z > 0, which is Goodwin and Staton's integral."""
+    if set(term.exponent) != {2} or over.ends != (0, sp.oo) or term.logs or term.others:
+        return None
+    (root, power), *more = term.distances.items() or [(sp.S.Zero, 0)]
+    if more or power != -1 or sign_of(root, over.outer) != -1:
+        return None
+    x = -root * sp.sqrt(-term.exponent[2])
+    return term.constant * sp.exp(-(x**2)) * (sp.pi * sp.erfi(x) - sp.Ei(x**2)) / 2

@@ -353,7 +353,7 @@ def test_long_weights_that_the_rows_share_have_names():
     truth = weighted(scale) - cross**2 / (6 * shape) * np.outer(X.sum(0), X.sum(0))
     bound = test.crlb("u")
     assert_allclose(at(bound, X=X, k=1), np.linalg.inv(truth), rtol=1e-6)
-    assert "Integral" not in str(bound.expr) and not bound.is_closed_form
+    assert "hyper" not in str(bound.expr) and "hyper" in str(bound)
 
 
 def test_a_dilogarithm_that_differs_by_row():

@@ -218,7 +218,7 @@ def test_a_decimal_shape_gives_the_same_information_by_every_route():
 
 
 def test_an_integral_is_left_alone_when_a_sequence_is_written_out():
-    pdf = "g*z[i]*exp(x*z[i]/r - g*(exp(x*z[i]/r) - 1))/r"
+    pdf = "(g*exp(x*z[i]/r) + 1)*z[i]*exp(-x*z[i]/r - g*(exp(x*z[i]/r) - 1))/r"
     model = sf.Model(
         pdf=pdf, over="x > 0", params="g > 0, r > 0", given="z[i] > 0", index="i in 1..N"
     )

@@ -79,7 +79,7 @@ def test_signals_in_noise(mean, params, index, is_closed):
     [
         ("a + k*t", "a, k", "0 < t < T", True),
         ("exp(f + k*t)", "f, k", "0 < t < T", True),
-        ("b + A*exp(-a*t)", "b > 0, A > 0, a > 0", "0 < t < T", False),
+        ("b + A*exp(-a*t)", "b > 0, A > 0, a > 0", "0 < t < T", True),
         ("exp(-t**2/s**2)*(1 + m*cos(t + 1))", "s > 0, 0 < m < 1", "t > 0", False),
         ("A*exp(-((x - c)**2 + y**2)/s**2)", "A > 0, c, s > 0", "0 < x < T, 0 < y < T", True),
         ("b + A*exp(-(x - c)**2 - y**2)", "b > 0, A > 0, c", "0 < x < T, 0 < y < T", False),

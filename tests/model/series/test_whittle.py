@@ -72,7 +72,7 @@ def test_closed_forms(spectrum, params, at):
     ("spectrum", "params", "at"),
     [
         ("abs(2*sin(w/2))^(-2*d)/abs(1 - a*z - b*z^2)^2", "d, a, b", {"d": 0.3, "a": 1, "b": -0.5}),
-        ("1/(a^2 + w^2) + s", "a > 0, s > 0", {"a": 0.5, "s": 1}),
+        ("(a^2 + w^2)^(-3/4) + s", "a > 0, s > 0", {"a": 0.5, "s": 1}),
         ("abs(1 + a*z + b*z^2)^2", "a > 3, -1 < b < 1", {"a": 4, "b": 0.5}),
     ],
 )

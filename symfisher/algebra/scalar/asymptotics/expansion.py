@@ -69,6 +69,17 @@ def leading_terms(expr: sp.Expr, domain: Domain) -> Terms:
     return expansion.read(expr, expansion.leading_terms)
 
 
+def constant_coefficient(expr: sp.Expr, domain: Domain) -> sp.Expr:
+    """Return the term without a power or a logarithm. An order with symbols counts as not 0."""
+
+    def reading(series: TruncatedSeries) -> sp.Expr:
+        if any(error.is_number and error <= 0 for error in series.errors):
+            raise _CancelledError
+        return series.terms.get(sp.S.Zero, sp.S.Zero).xreplace({LOG: sp.S.Zero})
+
+    return _expansion_over(domain).read(expr, reading)
+
+
 def eventual_sign(coefficient: sp.Expr, domain: Domain) -> int | None:
     return sign_of(with_large_logarithm(coefficient), domain)
 

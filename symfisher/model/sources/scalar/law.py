@@ -16,7 +16,7 @@ from symfisher.algebra.scalar.calculus import is_undefined
 from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law, Scope
-from symfisher.derive import hazards, likelihood, moments
+from symfisher.derive import hazards, likelihood, moments, own_parameters
 from symfisher.derive.distribution import cancelled
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.special_values import is_special
@@ -141,7 +141,7 @@ class Declared(ScalarLaw):
     def derive_information(self) -> Claim:
         reference = check.information_of(self.law)
         is_by_hazard = self.law.declared_by == "hazard" and not self.law.support.symbols[1:]
-        derive = hazards.information if is_by_hazard else likelihood.information
+        derive = hazards.information if is_by_hazard else own_parameters.information
         try:
             result = self._inherited() or conditions.with_special_counts(derive, self.law)
         except NotRegularError:

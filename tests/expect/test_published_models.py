@@ -1,0 +1,68 @@
+"""Laws as packages and papers spell them, against values by quadrature alone.
+
+In published.json, `known` is the upper triangle of a closed form that matches the quadrature. The
+group is "open" if none was found, and "missed" if the rules do not find it.
+The forms and the groups are model-labelled.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+import sympy as sp
+from support import assert_formula, declared
+
+import symfisher as sf
+
+CASES = json.loads((Path(__file__).parents[1] / "reference" / "published.json").read_text())
+
+
+@pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
+def test_information(case):
+    info = declared(case).fisher()
+    assert info.is_closed_form or case["group"] != "closed"
+    compiled = info.compile()
+    for point in case["points"]:
+        want = np.atleast_2d(np.array(point["fisher"], dtype=float))
+        got = compiled(**{name: float(sp.Rational(v)) for name, v in point["at"].items()})
+        errors = np.abs(got - want) / np.sqrt(np.outer(want.diagonal(), want.diagonal()))
+        assert errors.max() < (1e-11 if info.is_closed_form else 1e-9)
+
+
+@pytest.mark.parametrize(
+    ("pdf", "over", "want"),
+    [
+        ("exp(-abs(x - cos(q)))/2", "x", np.sin(2) ** 2),
+        (
+            "(2 + cos(q))*x^(1 + cos(q))/(1 + x^(2 + cos(q)))^2",
+            "x > 0",
+            (np.pi**2 + 3) / 9 * (np.sin(2) / (2 + np.cos(2))) ** 2,
+        ),
+    ],
+)
+def test_a_parameter_may_enter_through_any_function(pdf, over, want):
+    info = sf.Model(pdf=pdf, over=over, params="q > 0").fisher()
+    assert info.is_closed_form
+    assert_formula(info, want, q=2)
+
+
+def test_a_law_that_closes_only_in_its_own_parameter_is_pulled_back():
+    [point, *_] = next(case for case in CASES if case["name"] == "vgam_yulesimon")["points"]
+    rho = float(sp.Rational(point["at"]["rho"]))
+    info = sf.Model(pdf="sqrt(q)*beta(y, sqrt(q) + 1)", over="y in 1..oo", params="q > 0").fisher()
+    assert info.is_closed_form
+    want = float(np.squeeze(point["fisher"])) / (4 * rho**2)
+    assert info.compile()(q=rho**2) == pytest.approx(want, rel=1e-10)
+
+
+def test_a_radial_law_on_an_ellipse():
+    pdf = "(a + 1)/(pi*s)*(1 - x^2/s^2 - y^2)^a"
+    over = "-s < x < s, -sqrt(1 - x^2/s^2) < y < sqrt(1 - x^2/s^2)"
+    model = sf.Model(pdf=pdf, over=over, params="a > 0", given="s > 0")
+    assert_formula(model.expect("x^2*y^2"), 9 / (4 * 4 * 5), a=2, s=3)
+
+
+def test_a_support_that_is_no_ellipse_is_not_taken_for_one():
+    model = sf.Model(pdf="2/(pi*(1 + x^2 + y^2)^2)", over="x > 0, y")
+    assert model.expect("x").compile()() == pytest.approx(1, rel=1e-8)
