@@ -33,6 +33,14 @@ _GLOSSARY = {
     r"\\mathrm\{B\}": r"$\mathrm{B}$ is the beta function",
     r"\\zeta'*(?:\(|\\left)": r"$\zeta$ is the zeta function",
     r"F_\{\d+\}\\?(?:\(|left)": r"${}_pF_q$ is the hypergeometric function",
+    r"\\operatorname\{Li\}": r"$\operatorname{Li}_s$ is the polylogarithm",
+    r"\\Phi(?:\\left)?\([^=&]*, [^=&]*, ": r"$\Phi(z, s, a)$ is Lerch's transcendent",
+    r"\\operatorname\{Ei?\}": (
+        r"$\operatorname{Ei}$ and $\operatorname{E}_\nu$ are the exponential integrals"
+    ),
+    r"\\[Gg]amma(?:\\left)?\([^()=&]*, ": (
+        r"$\gamma(a, x)$ and $\Gamma(a, x)$ are the lower and upper incomplete gamma functions"
+    ),
     r"[IK]_\{[^{}]*\}(?:\(|\\left)": r"$I_\nu(x)$ and $K_\nu(x)$ are the modified Bessel functions",
     r"\\partial_\{": r"$\partial_\nu$ differentiates in the order",
     r"\\otimes": r"$\otimes$ is the Kronecker product",

@@ -10,7 +10,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.algebra.scalar.calculus import is_undefined
+from symfisher.algebra.scalar.calculus import BINDERS, is_undefined
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import powers
 from symfisher.algebra.scalar.polynomials import as_linear
@@ -42,7 +42,8 @@ def _zeros(result: Result) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
             own = [v for v in reversed(domain.variables) if factor.has(v.symbol) and not v.integer]
             lines = [(v, line[1]) for v in own if (line := as_linear(factor, v.symbol))]
             for v, value in lines[:1] or product(own, map(sp.S, range(3))):
-                tests = (c.func(value, c.rhs, evaluate=False) for c in v.conditions)
+                stated = (c for c in domain.conditions if c.is_Relational and c.lhs == v.symbol)
+                tests = (c.func(value, c.rhs, evaluate=False) for c in stated)
                 is_inside = all(holds(test, domain) is not False for test in tests)
                 if is_inside and (lines or _vanishes(factor, {v.symbol: value})):
                     yield v.symbol, value
@@ -50,6 +51,8 @@ def _zeros(result: Result) -> Iterator[tuple[sp.Symbol, sp.Expr]]:
 
 def _vanishes(factor: sp.Expr, values: dict[sp.Basic, sp.Basic]) -> bool:
     """The inner parts go first, since SymPy may never return from a function of no number."""
+    if factor.has(sp.Derivative, *BINDERS):
+        return False
     if any(is_undefined(part.xreplace(values)) for part in sp.postorder_traversal(factor)):
         return False
     return is_zero(factor.xreplace(values), Domain())

@@ -145,3 +145,14 @@ def test_symbols_in_prose_are_mathematics_and_words_are_not(typeset):
 def test_a_model_without_a_result_is_stated_with_the_reason():
     document = sf.report(sf.Model(pdf="1/theta", over="0 < x < theta", params="theta > 0"))
     assert document.index(r"\frac{1}{\theta}") < document.index(r"moves with $\theta$")
+
+
+def test_special_functions_are_explained_and_read_back(typeset):
+    text = "2*a*hyper([1, 1], [2, 2], a) + lerchphi(a^2, 2, 3/2) + polylog(2, a) + uppergamma(a, 1)"
+    formula = sf.formula(f"{text} + expint(1, a)", given="0 < a < 1")
+    assert formula.check(formula.latex()).ok
+    assert r"a \cdot {}_{2}F_{2}" in formula.latex()
+    document = sf.report(formula, sf.Model(pdf="x^-s/zeta(s)", over="x in 1..oo", params="s > 1"))
+    for words in ("Lerch's", "polylogarithm", "exponential integrals", "incomplete gamma"):
+        assert words in document
+    typeset(document)

@@ -26,6 +26,7 @@ _CALLS = {
     ("Gamma", False, 2): "uppergamma({0}, {1})",
     ("gamma", False, 2): "lowergamma({0}, {1})",
     ("B", False, 2): "beta({0}, {1})",
+    ("Phi", False, 3): "lerchphi({0}, {1}, {2})",
     ("Phi", False, 1): "(erfc(-({0})/sqrt(2))/2)",
     ("phi", False, 1): "(exp(-({0})^2/2)/sqrt(2*pi))",
     ("log", True, 1): "log({0}, {sub})",

@@ -121,7 +121,9 @@ class ScalarPrinter(LatexPrinter):
             is_open_ended = _is_operator(factor) and not isinstance(factor, sp.Trace)
             if isinstance(factor, sp.Add | sp.Mod) or (is_open_ended and place < len(factors)):
                 part = bracketed(part)
-            tex += (tex and (r" \cdot " if part[0].isdigit() else TIMES)) + part
+            # The index before a hypergeometric function would seem to be that of its neighbour.
+            would_join = part[0].isdigit() or part.startswith("{}_")
+            tex += (tex and (r" \cdot " if would_join else TIMES)) + part
         return tex
 
     def _helper_print_standard_power(self, power: sp.Pow, template: str) -> str:

@@ -128,6 +128,8 @@ def _least(forms: list[sp.Expr], domain: Domain) -> sp.Expr:
 def _with_names(exprs: list[sp.Expr], parts: Parts) -> tuple[list[sp.Expr], Meanings]:
     """A part that saves little is put back, and whatever else is repeated becomes a part."""
     whole, kept = sp.Tuple(*exprs), dict[sp.Symbol, sp.Expr]()
+    for part, meaning in parts.meanings.items():
+        whole = whole.xreplace({meaning: part})
     for part, meaning in reversed(parts.meanings.items()):
         uses = sp.Tuple(whole, *kept.values()).count(part)
         is_customary = part.name in ("phi", "Phi", "Q")
