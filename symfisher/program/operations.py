@@ -255,7 +255,7 @@ FUNCTIONS = MappingProxyType(
             argument_ulps=8,
         ),
         "hyper": Function(balls.hyper),
-        "repeated_hyper": Function(
+        "repeated_hyper": _of_positives(
             balls.repeated_hyper,
             in_range(lambda a, n, z: series.repeated_hyper(doubles.where(a > 0, a, np.nan), n, z)),
             64,

@@ -46,6 +46,15 @@ def test_repeated_parameters_that_are_negative(copies):
     np.testing.assert_allclose(found, expected * copies, rtol=1e-12)
 
 
+def test_a_negative_parameter_near_a_root_of_the_function():
+    with mp.workdps(40):
+        series = lambda z: mp.fsum(z**k / mp.fac(k) / (k - 0.5) ** 3 for k in range(40))  # noqa: E731
+        root = float(mp.findroot(series, 1))
+        expected = float(series(mp.mpf(root)))
+    found = compiled(sp.hyper([x] * 3, [x + 1] * 3, z) / x**3)(x=-0.5, z=root)
+    assert found == pytest.approx(expected, rel=1e-12, abs=0)
+
+
 TRUNCATED = "exp(z)*((log(z) + EulerGamma)^2 + pi^2/6 - 2*z*hyper([1, 1, 1], [2, 2, 2], -z))"
 LIMITS = [1e-9, 0.5, 3, 20, 300, 1e7]
 

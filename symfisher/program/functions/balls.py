@@ -71,6 +71,11 @@ def debye_polynomial(k: int) -> fmpq_poly:
     return fmpq_poly([0, 0, 1, 0, -1]) * before.derivative() / 2 + integral / 8
 
 
+@lru_cache(maxsize=16)
+def _debye_polynomials(precision: int) -> list[arb_poly]:
+    return [arb_poly(debye_polynomial(k)) for k in range(_DEBYE_TERMS)]
+
+
 def modified_bessel(method: Callable[[acb, acb], acb], sign: int) -> Callable[[acb, acb], acb]:
     """I for the sign 1, and K for -1. At a high order, Arb's own way may not end."""
 
@@ -79,13 +84,14 @@ def modified_bessel(method: Callable[[acb, acb], acb], sign: int) -> Callable[[a
         is_real = order.imag.is_zero() and x.imag.is_zero() and x.real > 0
         if not (is_real and n > _LARGE + 2 ** min((ctx.prec + 24) / _DEBYE_TERMS, 30)):
             return of_order(method)(order, x)
-        spend(20 * _DEBYE_TERMS * term_steps())
+        terms = min(_DEBYE_TERMS, 1 + int((ctx.prec + 24) / log2_of(n)))
+        spend(20 * terms * term_steps())
         root, total = (n * n + x.real**2).sqrt(), arb(0)
         with ctx.workprec(ctx.prec + 3 * _DEBYE_TERMS):  # the coefficients cancel
             share = (n / root).mid()
-            for k in range(_DEBYE_TERMS):
-                total += arb_poly(debye_polynomial(k))(share) / (sign * n) ** k
-        total += arb(0, ((n / root).rad() + 1e7 / n**_DEBYE_TERMS).abs_upper())
+            for polynomial in reversed(_debye_polynomials(ctx.prec)[:terms]):
+                total = total / (sign * n) + polynomial(share)
+        total += arb(0, ((n / root).rad() + 1e7 / n**terms).abs_upper())
         growth = (sign * (root + n * (x.real / (n + root)).log())).exp()
         return acb(total * growth / (2 * root * arb.pi() ** sign).sqrt())
 

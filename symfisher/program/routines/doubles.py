@@ -1,4 +1,4 @@
-"""Functions in doubles that languages lack, or compute slowly. None has a branch or a loop."""
+"""Functions in doubles that languages lack, or compute slowly. None has a loop that varies."""
 
 from numpy import log, log1p
 

@@ -90,10 +90,10 @@ def repeated_far_out(a: Real, n: Real, z: Real) -> Real:
 def lerchphi(z: Real, s: Real, a: Real) -> Real:
     """The sum of z^k/(a + k)^s, continued to any z <= 1, for a > 0 and a moderate s > 0."""
     is_near = abs(z) < 0.5
-    power = where((s > 0) & (a > 0), 1, nan * z)
+    power = where((s > 0) & (s < 30) & (a > 0), 1, nan * z)
     total = 0 * power
     for k in range(trips(where(is_near, 2 - NATS / log(abs(z) + 1e-300), 0))):
-        total = total + power * exp(-s * log(a + k))
+        total = total + power * pow(a + k, -s)
         power = power * z
     if some(negated(is_near)):
         total = where(is_near, total, lerch_integral(where(is_near, 0, z), s, a) + 0 * total)
@@ -101,7 +101,7 @@ def lerchphi(z: Real, s: Real, a: Real) -> Real:
 
 
 def lerch_integral(z: Real, s: Real, a: Real) -> Real:
-    """That of t^(s - 1) exp(-a t)/(1 - z exp(-t))/gamma(s), by the trapezoidal rule.
+    """The integral of t^(s - 1) exp(-a t)/(1 - z exp(-t))/gamma(s), by the trapezoidal rule.
 
     With t = log(1 + exp(u)), every pole is pi away from the line. Beyond `low` and `high` the
     integrand only dies away, and the nodes spread out.
@@ -114,7 +114,7 @@ def lerch_integral(z: Real, s: Real, a: Real) -> Real:
     first = low - log1p(NATS / rate)
     step = 8 / (NATS + 4 * s)
     count = (high + log1p((NATS + 4 * s) / a) - first) / step + 2
-    count = where((count < 700) & (rate > 0.2) & (s < 30) & (gap >= 0), count, nan)
+    count = where((count < 700) & (rate > 0.2) & (gap >= 0), count, nan)
     total = 0 * count
     for k in range(trips(count)):
         v = first + where(count > k, k, 0) * step
