@@ -78,6 +78,18 @@ IN_PRINT = {
         {"pdf": "tanh(a/2)*exp(-a*Abs(x))", "over": "x in -oo..oo", "params": "a > 0"},
         "cosh(a)/sinh(a)**2",
     ),
+    "partial fractions over a quadratic": (
+        {"pdf": "t^3/(t^2 + t + 2)*(1 + x + x^2)*exp(-t*x)", "over": "x > 0", "params": "t > 0"},
+        "3/t**2 + 2/(t**2 + t + 2) - (2*t + 1)**2/(t**2 + t + 2)**2",
+    ),
+    "the odd terms of a series": (
+        {
+            "pdf": "1 + a*(1 - 2*x)*(1 - 2*y)",
+            "over": "0 < x < 1, 0 < y < 1",
+            "params": "-1 < a < 1",
+        },
+        "lerchphi(a**2, 2, 3/2)/4",
+    ),
     "an inverse tangent": (
         {"pdf": "(1 + a*x)/2", "over": "-1 < x < 1", "params": "-1 < a < 1"},
         "(atanh(a) - a)/a**3",

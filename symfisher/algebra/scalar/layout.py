@@ -157,7 +157,7 @@ class Planner:
         factors = [factor for factor, _ in irreducibles(lower.bottom)[1]]
         for place in range(len(self._field.generators)):
             poles = [factor for factor in factors if factor.degrees()[place]]
-            if any(len(p) > 1 for p in poles) and all(p.degrees()[place] == 1 for p in poles):
+            if any(len(p) > 1 for p in poles) and all(p.degrees()[place] <= 2 for p in poles):
                 terms = partial_fractions(lower, place, self._field)
                 parts = [c * self._field.whole(p) ** n for c, p, n in terms]
                 if all(p in factors for part in parts for p, _ in irreducibles(part.bottom)[1]):
