@@ -172,6 +172,9 @@ def information(declared: Law) -> Result:
                     )
 
     by_curvature(1)
+    # The second order is quicker than any series or double integral.
+    if is_early := len(law.params) < 4 and (law.support.variables[1:] or _is_count(law)):
+        by_curvature(2)
     wanted = [n for n, entry in enumerate(entries) if entry is None]
     if wanted and law.has_density:
         found = _score_products(law, [pairs[n] for n in wanted], [curvatures[n] for n in wanted])
@@ -184,7 +187,8 @@ def information(declared: Law) -> Result:
         for place, n in enumerate(wanted):
             entries[n] = found.values[place]
             work[n] = tuple(s.with_left({_BEND: bends[n]}) for s in found.steps_for([place]))
-    by_curvature(2)
+    if not is_early:
+        by_curvature(2)
     if None in entries:
         i, j = pairs[place := entries.index(None)]
         statistic = curvatures[place] if has_identities(law) else scores[i] * scores[j]
@@ -207,7 +211,8 @@ def with_evident_rank(matrix: sp.Matrix, law: Law) -> sp.Matrix:
             [*constants, *scores], scores, law.support.symbols, law.domain + law.support
         )
         shares = sp.Matrix(*matrix.shape, lambda i, j: (found[j] or [])[len(constants) + i])
-        return sp.ImmutableMatrix(shares.T * matrix * shares)
+        if shares != sp.eye(shares.rows):
+            return sp.ImmutableMatrix(shares.T * matrix * shares)
     return matrix
 
 
@@ -278,10 +283,11 @@ def _score_products(
     if not has_identities(law):
         return expectations(products, law)
     # The curvature often leaves less, and for counts it is what the books use.
-    is_count = all(v.integer for v in law.support.variables)
+    is_count = _is_count(law)
     is_bent_first = is_count or len(law.support.variables) > 1
     found = _mean_curvatures(law, curvatures) if is_bent_first else expectations(products, law)
-    if not (left := [n for n, value in enumerate(found.values) if is_open(value)]):
+    left = [n for n, value in enumerate(found.values) if is_open(value)]
+    if not left and (is_count or not is_bent_first or sp.false not in found.conditions):
         return found
     if is_bent_first:
         found, other, left = expectations(products, law), found, list(range(len(pairs)))
@@ -294,6 +300,10 @@ def _score_products(
         if not is_open(bent) or (is_count and is_open(squared) and length(bent) <= length(squared)):
             best[n], work[n] = bent, other.steps_for([place])
     return replace(found, values=tuple(best), work=tuple(work), shared_work=())
+
+
+def _is_count(law: Law) -> bool:
+    return all(v.integer for v in law.support.variables)
 
 
 def _mean_curvatures(law: Law, curvatures: list[sp.Expr]) -> Expectations:

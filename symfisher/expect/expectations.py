@@ -40,7 +40,7 @@ from symfisher.expect.terms import Extent, split_constant
 from symfisher.expect.values import Factors, Subtotal
 from symfisher.result import Step, step
 
-LONGEST_DENSITY = 600
+LONGEST_DENSITY, LONGEST_INNER = 600, 8000
 MOST_ORDERS = 6
 
 
@@ -221,11 +221,13 @@ def _in_case(
         if sp.false in conditions:
             return Expectations((sp.nan,) * len(products), sp.nan, (sp.false,))
         if depth:
-            if any(value.left for value in (mass, *values)):
+            if any(v.left or length(v.closed) > LONGEST_INNER for v in (mass, *values)):
                 raise NoRuleError
             density = tidy(mass.closed, over.outer)
             shared.append(_marginal_step(density, variables[:depth]))
             products = [(tidy(value.closed / mass.closed, over.outer),) for value in values]
+            if any(length(mean) > LONGEST_DENSITY for (mean,) in products):
+                raise NoRuleError
     if sp.Tuple(*conditions).has(*law.support.symbols):
         raise NoRuleError
     names = _free_names(law)

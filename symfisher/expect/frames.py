@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import sympy as sp
 
 from symfisher.algebra.domain import Variable
-from symfisher.algebra.scalar.calculus import substitute
+from symfisher.algebra.scalar.calculus import derivative, substitute
 from symfisher.algebra.scalar.field import Field
 from symfisher.algebra.scalar.normal import normal, powers
 from symfisher.algebra.scalar.polynomials import coefficients
@@ -68,7 +68,7 @@ class Frame:
         over = Extent(Variable(symbol, lower, upper), outer)
         olds = [old.xreplace({NEW: symbol}) for old in backward]
         weight = substitute(self.gathered_weight(), {self.symbol: olds[0]})
-        constant, weight = split_constant(weight * direction * olds[0].diff(symbol), over)
+        constant, weight = split_constant(weight * direction * derivative(olds[0], symbol), over)
         return Frame(
             over,
             self.constant * constant,

@@ -66,7 +66,7 @@ def powers_of_distance(frame: Frame) -> Iterator[Move]:
     """Try |v - c|**k, where the inner parts hold only that power of the distance from c."""
     for centre in centres(inner_nodes(frame), frame):
         yield partial(_common_power, frame, centre)
-    for node in inner_nodes(frame):  # the ratio of two powers in a sum
+    for node in () if frame.weight.has(sp.exp) else inner_nodes(frame):  # two powers in a sum
         found = list(sp.ordered(set(exponents_of(frame.symbol, node)))) if node.is_Add else []
         if len(found) == 2 and not normal(found[0] / found[1], frame.over.outer).is_Rational:
             yield partial(lambda n: frame.distance_from(sp.S.Zero).power(n), found[1] - found[0])

@@ -8,6 +8,7 @@ from contextlib import suppress
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.scalar.calculus import derivative
 from symfisher.algebra.scalar.field import TooLargeError, summands
 from symfisher.algebra.scalar.linear import combinations_of
 from symfisher.algebra.scalar.normal import normal, powers, with_normal_atoms
@@ -24,7 +25,7 @@ def antiderivative(expr: sp.Expr, symbol: sp.Symbol, domain: Domain) -> sp.Expr 
     """Return one that holds at generic values, or None if it is of no form that is tried."""
     with suppress(TooLargeError):
         candidates = list(dict.fromkeys(_candidates(expr, symbol, domain)))
-        slopes = [candidate.diff(symbol) for candidate in candidates]
+        slopes = [derivative(candidate, symbol) for candidate in candidates]
         [weights] = combinations_of(slopes, [expr], [symbol], domain)
         if weights is not None:
             return tidy(sp.Add(*(weights[i] * c for i, c in enumerate(candidates))), domain)

@@ -83,7 +83,9 @@ def _slope(expr: sp.Expr, symbol: sp.Symbol) -> sp.Expr:
         return expr * (
             through_base + (_slope(exponent, symbol) * sp.log(base) if exponent.has(symbol) else 0)
         )
-    if isinstance(expr, sp.exp | sp.log | sp.gamma | sp.erf | sp.sin | sp.cos | _Size):
+    if isinstance(
+        expr, sp.exp | sp.log | sp.gamma | sp.erf | sp.erfc | sp.sin | sp.cos | sp.atan | _Size
+    ):
         return expr.fdiff() * _slope(args[0], symbol)
     return expr.diff(symbol)
 

@@ -169,7 +169,7 @@ def _by_coefficients(
     """Let each bounded quantity depend on a free positive one, and read the sign off."""
     field = Field(expr)
     functions = (g for g in field.generators if not g.is_Symbol)
-    atoms = {g: Variable(sp.Dummy(real=True), *_range_of(g, domain)) for g in functions}
+    atoms = {g: Variable(_name_of(g), *_range_of(g, domain)) for g in functions}
     for atom, own in atoms.items() if may_vanish else ():
         base, exponent = atom.as_base_exp()
         gap = exponent * sp.log(base) if exponent != 1 and 1 in (own.lower, own.upper) else atom
@@ -229,6 +229,13 @@ def _range_of(atom: sp.Expr, domain: Domain) -> tuple[sp.Expr, sp.Expr]:
     return zero if sign == 1 else -size, zero if sign == -1 else size
 
 
+@lru_cache(maxsize=4096)
+def _name_of(atom: sp.Expr) -> sp.Symbol:
+    """The same one each time, so that SymPy's caches serve."""
+    return sp.Dummy(real=True)
+
+
+@lru_cache(maxsize=4096)
 def _sweep(variable: Variable) -> sp.Expr:
     """An expression in one new positive symbol that takes every value of the variable."""
     lower = -sp.oo if variable.lower.has(sp.oo, -sp.oo) else variable.lower
@@ -291,6 +298,8 @@ def _by_monotonicity(expr: sp.Expr, domain: Domain) -> int | None:
 def _by_squaring(expr: sp.Expr, domain: Domain) -> int | None:
     """The terms with a square root against the others, by the difference of their squares."""
     roots = [p for p in expr.atoms(sp.Pow) if p.exp == sp.S.Half]
+    if not roots:
+        return None
     rooted = next((t for t in sp.Add.make_args(expr) if set(roots) & {*sp.Mul.make_args(t)}), expr)
     rest = expr - rooted
     if rest == 0 or (rooted**2).has(*roots) or (rest.has(*roots) and (rest**2).has(*roots)):
