@@ -90,6 +90,10 @@ IN_PRINT = {
         },
         "lerchphi(a**2, 2, 3/2)/4",
     ),
+    "the root of a square": (
+        {"pdf": "(1 + sin(a)*cos(x))/(2*pi)", "over": "-pi < x < pi", "params": "0 < a < pi/2"},
+        "cos(a)/(1 + cos(a))",
+    ),
     "an inverse tangent": (
         {"pdf": "(1 + a*x)/2", "over": "-1 < x < 1", "params": "-1 < a < 1"},
         "(atanh(a) - a)/a**3",
@@ -276,9 +280,13 @@ X = sp.Symbol("x", positive=True)
 def test_each_spelling_keeps_the_value(spelling):
     domain = Domain((Variable(X, sp.S.Zero, sp.S.One), Variable(A, sp.S.Zero)))
     t, point = sp.Symbol("t", real=True), {X: sp.Rational(3, 7), A: sp.Rational(5, 4)}
+    half = sp.S.Half
     square = (t * sp.exp(-(t**2) / 2) / sp.sqrt(2 * sp.pi) + A * sp.erfc(t / sp.sqrt(2))) ** 2
     formulas = [
         (1 - sp.erf(X)) / X,
+        *(sp.polygamma(n, X) + 3 * sp.polygamma(n, y) for n in range(3) for y in (1 - X, X + half)),
+        sp.sqrt(1 - sp.sin(3 * A) ** 2)
+        + sp.sqrt(1 - sp.cos(X) ** 2) * sp.sqrt(1 + sp.sinh(A) ** 2),
         sp.gamma(A) * sp.gamma(X) / sp.gamma(A + X),
         sp.Ei(X) + 3 * sp.expint(1, A) - sp.log(X) + sp.EulerGamma,
         sp.polylog(3, X) + 2 * sp.polylog(3, -X),

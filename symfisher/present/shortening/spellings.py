@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
-from itertools import combinations, combinations_with_replacement
+from itertools import combinations, combinations_with_replacement, permutations
 
 import sympy as sp
 
@@ -13,13 +13,13 @@ from symfisher.algebra.scalar.field import Field, summands
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
-from symfisher.present.shortening.parts import Parts, planned
+from symfisher.present.shortening.parts import Parts, operations, planned
 
 Spelling = Callable[[sp.Expr, Domain], Iterator[sp.Expr]]
 
 # The sine, the cosine and the tangent, and the sign in cosine**2 + sign*sine**2 = 1.
 _WAVES = ((sp.sin, sp.cos, sp.tan, 1), (sp.sinh, sp.cosh, sp.tanh, -1))
-_HIGHEST_MULTIPLE = 4
+_HIGHEST_MULTIPLE, _MOST_PAIRED = 4, 8
 _LONGEST, _LONGEST_IN_EXPONENTIALS = 200, 20  # of the formulas that are tried
 
 
@@ -33,6 +33,34 @@ def _by_beta(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
     for a, b in combinations_with_replacement(calls.values(), 2):
         if total := calls.get(normal(a.args[0] + b.args[0], domain)):
             yield expr.xreplace({total: a * b / sp.beta(a.args[0], b.args[0])})
+
+
+def _by_polygamma_pairs(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """By the formulas of reflection and of duplication."""
+    calls, t = list(sp.ordered(expr.atoms(sp.polygamma))), sp.Dummy()
+    reflected, doubled = {}, {}
+    for first, second in permutations(calls[:_MOST_PAIRED], 2):
+        (n, x), (order, y) = first.args, second.args
+        if n != order or not n.is_Integer or sign_of(x, domain) != 1:
+            continue
+        if first not in reflected and normal(x + y, domain) == 1:
+            wave = sp.diff(sp.pi * sp.cos(sp.pi * t) / sp.sin(sp.pi * t), t, n)
+            reflected[second] = (-1) ** n * (first + wave.xreplace({t: x}))
+        if normal(y - x, domain) == sp.S.Half:
+            whole = 2 ** (n + 1) * sp.polygamma(n, 2 * x) - (2 * sp.log(2) if n == 0 else 0)
+            doubled[second] = whole - first
+    yield from (tidy(expr.xreplace(values), domain) for values in (reflected, doubled) if values)
+
+
+def _by_pythagoras(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """The root of 1 - sin(x)**2 is a cosine, and likewise for the others."""
+    values = {}
+    for sine, cosine, _, sign in _WAVES:
+        for x in (call.args[0] for call in expr.atoms(sine, cosine)):
+            values[1 - sign * sine(x) ** 2] = cosine(x) ** 2
+            values[sign * (1 - cosine(x) ** 2)] = sine(x) ** 2
+    if (found := expr.xreplace(values)) != expr:
+        yield tidy(found, domain)
 
 
 def _by_entire_series(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
@@ -91,14 +119,6 @@ def _by_half_angles(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
             if abs(m) == abs(n) and first == 1 and isinstance(second, cosine):
                 half = second.args[0] / 2
                 values[total] = 2 * m * (cosine(half) ** 2 if m == n else sign * sine(half) ** 2)
-            if (
-                m == -n
-                and first == 1
-                and second.is_Pow
-                and isinstance(second.base, cosine)
-                and second.exp == 2
-            ):
-                values[total] = m * sign * sine(*second.base.args) ** 2
     yield expr.xreplace(values)
 
 
@@ -136,7 +156,8 @@ def _by_one_angle(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
             if not (found := field.factored(fraction)).has(c):
                 found = tidy(found, domain)
                 if _poles(found, x, sign > 0, domain) <= _poles(expr, x, sign > 0, domain):
-                    yield from (*_by_half_angles(found, domain), found)
+                    squares = list(_by_pythagoras(found, domain))
+                    yield min([found, *squares, *_by_half_angles(found, domain)], key=operations)
 
 
 def _poles(expr: sp.Expr, x: sp.Expr, is_circular: bool, domain: Domain) -> set[sp.Expr]:
@@ -191,6 +212,8 @@ SPELLINGS: tuple[Spelling, ...] = (
     by_complement,
     _by_factored_integrands,
     _by_beta,
+    _by_polygamma_pairs,
+    _by_pythagoras,
     _by_entire_series,
     _by_parity,
     _by_incomplete_gammas,
