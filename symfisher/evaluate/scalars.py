@@ -19,7 +19,7 @@ import sympy as sp
 from flint import arb
 from numpy import True_, empty  # each look-up in the module shows on short vectors
 
-from symfisher.errors import NotPortableError
+from symfisher.errors import AccuracyError, NotPortableError
 from symfisher.evaluate.accuracy.dialects import BY_BALLS
 from symfisher.evaluate.accuracy.scheme import Scheme
 from symfisher.evaluate.accuracy.variants import (
@@ -150,7 +150,7 @@ class ScalarEvaluator:
         if self._region(names).contains(values):
             used = values[: self._used]
             entries = self._scheme and _at_point(self._scheme, list(map(float, used)))
-            entries = entries or self._evaluator.carefully([np.array([x]) for x in used], 1)[0]
+            entries = entries or self._carefully([np.array([x]) for x in used], 1)[0]
         return cells.assembled(entries) if cells.shape else float(entries[0])
 
     def _shortcut(
@@ -265,9 +265,23 @@ class ScalarEvaluator:
                 break
         else:
             left = np.flatnonzero(waiting)
-            table[:, left] = self._evaluator.carefully(picked(values, left), len(left)).T
+            table[:, left] = self._carefully(picked(values, left), len(left)).T
         is_run = places[-1] - places[0] + 1 == len(places)
         self._store(out, slice(places[0], places[-1] + 1) if is_run else places, table)
+
+    @np.errstate(all="ignore")
+    def _carefully(self, values: Sequence[Any], size: int) -> Any:
+        """Balls take the formula as it is written, where a tail may cancel beyond their reach."""
+        try:
+            return self._evaluator.carefully(values, size)
+        except AccuracyError:
+            if not (self._scheme and self._scheme.upper_tails):
+                raise
+            table, waiting = np.empty((len(self._cells.entries), size)), np.ones(size, bool)
+            _run(self._scheme.double_double, table, values, waiting)
+            if waiting.any():
+                raise
+            return table.T
 
     def _store(self, out: Any, rows: Any, entries: Any) -> None:
         for j, i in enumerate(self._cells.columns):

@@ -186,3 +186,23 @@ def test_near_the_rim_and_beyond(z):
 
 def test_a_series_that_diverges_on_the_rim_is_nan():
     assert np.isnan(compiled(sp.hyper([1, 1, a], [2, b], 1))(a=[2, 3.5], b=2)).all()
+
+
+def moments_beyond(a, c):
+    """Those of log(t/c), up to the second, under t^(a - 1) exp(-t) for t > c."""
+    kernel = lambda u, n: mp.log1p(u / c) ** n * (1 + u / c) ** (a - 1) * mp.exp(-u)  # noqa: E731
+    return [mp.quad(lambda u, n=n: kernel(u, n), [0, 1, 8, mp.inf]) for n in range(3)]
+
+
+@pytest.mark.parametrize("c", [9, 1e5])
+def test_a_gamma_law_that_is_cut_far_out(c):
+    with mp.workdps(25):
+        mass, first, second = moments_beyond(2.5, mp.mpf(c))
+        variance = second / mass - (first / mass) ** 2
+        lost = variance * mp.gammainc(2.5, c, regularized=True)
+        expected = {"truncated": variance, "censored": mp.psi(1, 2.5) - lost}
+    law = sf.families.gamma()
+    models = {"truncated": law.truncated(lower="c"), "censored": law.censored(upper="c")}
+    for name, model in models.items():
+        found = model.fisher().compile()(a=2.5, scale=1, c=c)[0, 0]
+        assert found == pytest.approx(float(expected[name]), rel=1e-12, abs=0)

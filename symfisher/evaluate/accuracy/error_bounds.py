@@ -34,7 +34,7 @@ _REMAINDERS = {
     "trigamma_gap": (24, 4),
     "digamma_gap": (16, 2),
     "erfc_rest": (4, 1),
-    "upper_moment": (24, 8),
+    "upper_moment": (32, 8),
 }
 _DATA = ("input", "item", "entry", "part")
 

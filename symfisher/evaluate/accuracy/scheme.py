@@ -9,6 +9,7 @@ from functools import cached_property
 from itertools import count, pairwise
 
 import sympy as sp
+from sympy.core.function import AppliedUndef
 
 from symfisher.evaluate.accuracy import variants
 from symfisher.evaluate.accuracy.across_poles import last_resort
@@ -18,8 +19,8 @@ from symfisher.evaluate.accuracy.parts import splits
 from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.remainders import with_remainders
-from symfisher.evaluate.accuracy.tails import in_tails
-from symfisher.evaluate.accuracy.upper_tails import with_upper_tails
+from symfisher.evaluate.accuracy.tails import Tail, in_tails
+from symfisher.evaluate.accuracy.upper_tails import upper_tails
 from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, Target, Variant
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import from_zero
@@ -30,6 +31,7 @@ from symfisher.present.text import text_of
 from symfisher.program.budget import Budget
 from symfisher.program.functions.long_doubles import IS_LONGER
 from symfisher.program.instructions import Program
+from symfisher.program.rewrites import cases
 from symfisher.progress import progress
 from symfisher.result import Result
 
@@ -99,10 +101,12 @@ class Scheme:
         is_alone = [pair == (i, i) for i, pair in enumerate(self.error_scales)]
         found = patches_of(self.exprs, is_alone, self._intervals, self._budget)
         yield from (self._patched(f"patch{n}", patch) for n, patch in enumerate(found, start=1))
-        exprs = with_upper_tails(self.exprs)
-        if exprs and runs_everywhere(lower_portably(exprs, self._symbols), *BY_SERIES):
-            note = "With incomplete gamma functions as wholes, which cancel, less their tails."
-            yield self._in_doubles("upper_tails", note, exprs, allows_underflow=True)
+        for n, tail in enumerate(self.upper_tails, start=1):
+            if runs_everywhere(lower_portably(tail.exprs, self._symbols), *BY_SERIES, "exp1"):
+                note = "With incomplete gamma functions as wholes, which cancel, less their tails."
+                form = self._in_doubles(f"upper{n}", note, tail.exprs, allows_underflow=True)
+                tests = (f"({code_of(x, self.inputs)} >= 1)" for x in tail.arguments)
+                yield replace(form, region=" & ".join(tests))
         if not self.has_direct:
             return
         if exprs := with_remainders(self.exprs):
@@ -118,6 +122,10 @@ class Scheme:
             note = f"For {text_of(radicand)} < 0, where its square root is imaginary."
             form = self._in_doubles("past_branch_point", note, exprs)
             yield replace(form, region=f"({code_of(radicand, self.inputs)} < 0)")
+
+    @guarded_property
+    def upper_tails(self) -> list[Tail]:
+        return list(upper_tails(self.exprs)) if self._can_rearrange else []
 
     @cached_property
     def _imaginary(self) -> tuple[sp.Expr, list[sp.Expr]] | None:
@@ -145,6 +153,11 @@ class Scheme:
             pairs = zip(self._imaginary[1], self.exprs, strict=True)
             both = [sp.Piecewise((a, test), (b, True), evaluate=False) for a, b in pairs]
             program = lower_portably(both, self._symbols)
+        elif self.upper_tails:
+            tests = [_are_far(tail) for tail in self.upper_tails] + [sp.true]
+            rows = zip(*(tail.exprs for tail in self.upper_tails), self.exprs, strict=True)
+            either = [cases(*zip(row, tests, strict=True)) for row in rows]
+            program = lower_portably(either, self._symbols)
         source = last_resort(self.exprs, program, self.inputs, self.error_scales, tolerance)
         return Variant("last_resort", self.inputs, source)
 
@@ -165,6 +178,12 @@ class Scheme:
             "with polynomials in place of the parts that are hard to compute."
         )
         return replace(self._in_doubles(name, note, patch.exprs), region=" & ".join(tests))
+
+
+def _are_far(tail: Tail) -> sp.Basic:
+    """Whether the tails are worth their while on double-doubles, and within their range."""
+    moments = (f.args for f in sp.Tuple(*tail.exprs).atoms(AppliedUndef) if len(f.args) == 3)
+    return sp.And(*(sp.Gt(x, 10 + 2 * abs(a), evaluate=False) for x, _, a in moments))
 
 
 def patches_of(

@@ -1,64 +1,96 @@
 """Incomplete gamma functions and their derivatives at a large argument, as a whole less a tail.
 
-A law that is truncated on the left divides such a difference by exp(-x). Once the formula is
-expanded, the wholes cancel exactly, and so do the exponentials.
+A truncated or censored law divides such a difference by exp(-x). Once the formula is expanded,
+the wholes cancel exactly, and so do the exponentials.
 """
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import combinations
 
 import sympy as sp
 
-from symfisher.algebra.scalar.field import Field, TooLargeError
+from symfisher.algebra.scalar.field import Field, TooLargeError, collect
+from symfisher.evaluate.accuracy.tails import Tail
 from symfisher.program.rewrites import by_definition
 
-_MOST_TERMS = 400
+_MOST_ARGUMENTS = 2
+_MOST_TERMS = 600
 _moment = sp.Function("upper_moment")
 
 
-def with_upper_tails(exprs: Sequence[sp.Expr]) -> list[sp.Expr] | None:
-    """None unless they hold such a derivative."""
-    whole, bell = sp.Tuple(*exprs), sp.Dummy(positive=True)
+def upper_tails(exprs: Sequence[sp.Expr]) -> Iterator[Tail]:
+    """A form for each set of arguments that may be large, the larger sets first."""
+    whole = sp.Tuple(*exprs)
     calls = {h: f.args for h in whole.atoms(sp.hyper) if (f := by_definition(h)).name != "hyper"}
-    arguments = {_spread(-z) for _, _, z in calls.values()}
-    if len(arguments) != 1 or whole.has(sp.Sum, sp.Piecewise):
-        return None
-    (x,) = arguments
-    if x.is_number or x.is_nonpositive:
-        return None
-    tails: dict[sp.Expr, sp.Dummy] = {}
+    found = sp.ordered({_spread(-z) for _, _, z in calls.values()})
+    arguments = [x for x in found if not (x.is_number or x.is_nonpositive)]
+    if len(arguments) > _MOST_ARGUMENTS or whole.has(sp.Sum, sp.Piecewise):
+        return
+    for size in range(len(arguments), 0, -1):
+        for large in combinations(arguments, size):
+            with suppress(TooLargeError, ZeroDivisionError):
+                yield Tail(_expanded(whole, calls, large), large)
 
-    def tail(a: sp.Expr, n: int = 1) -> sp.Expr:
-        return bell * tails.setdefault(_moment(x, n, a), sp.Dummy(real=True))
+
+def _expanded(
+    whole: sp.Tuple, derivatives: Mapping[sp.Expr, Sequence[sp.Expr]], large: Sequence[sp.Expr]
+) -> list[sp.Expr]:
+    names: dict[sp.Expr, sp.Dummy] = {}
+
+    def named(part: sp.Expr) -> sp.Dummy:
+        return names.setdefault(part, sp.Dummy(real=True))
+
+    def tail(x: sp.Expr, a: sp.Expr, n: int = 1) -> sp.Expr:
+        return named(sp.exp(-x)) * named(_moment(x, n, a))
+
+    def exponential(term: sp.Expr) -> sp.Expr:
+        powers = (named(sp.exp(-x)) ** -(term / x) for x in large if (term / x).is_Integer)
+        return next(powers, sp.exp(term))
 
     def rewritten(call: sp.Expr) -> sp.Expr:
-        if call in calls:
-            (a, n, _), shape = calls[call], sp.Dummy()
-            complete = (sp.gamma(shape) / x**shape).diff(shape, n - 1).subs(shape, a)
-            return -((-a) ** n) * (complete - tail(a, n)) / sp.factorial(n - 1)
-        a, ratio = call.args[0], _spread(call.args[-1]) / x
-        match call, ratio:
-            case sp.exp(), sp.Integer():
-                return bell**-ratio
-            case sp.expint(), 1:
-                return tail(1 - a)
-            case sp.Ei(), -1:
-                return -tail(sp.S.Zero)
-            case sp.uppergamma() | sp.lowergamma(), 1:
-                upper = x**a * tail(a)
+        a, x = call.args[0], _spread(call.args[-1])
+        if call in derivatives and -x in large:
+            (a, n, _), shape = derivatives[call], sp.Dummy()
+            complete = (sp.gamma(shape) / (-x) ** shape).diff(shape, n - 1).subs(shape, a)
+            return (-a) ** n * (tail(-x, a, n) - complete / sp.factorial(n - 1))
+        match call:
+            case sp.exp():
+                return sp.Mul(*map(exponential, [x] if {x, -x} & {*large} else sp.Add.make_args(x)))
+            case sp.expint() if x in large:
+                return tail(x, 1 - a)
+            case sp.Ei() if -x in large:
+                return -tail(-x, sp.S.Zero)
+            case sp.uppergamma() | sp.lowergamma() if x in large:
+                upper = x**a * tail(x, a)
                 return upper if isinstance(call, sp.uppergamma) else sp.gamma(a) - upper
         return call
 
-    whole = _spread(whole.xreplace({f: rewritten(f) for f in whole.atoms(sp.Function)}))
-    try:
-        fractions = [(field := Field(expr), field(expr)) for expr in whole]
-    except (TooLargeError, ZeroDivisionError):
-        return None
-    if any(fraction.size > _MOST_TERMS for _, fraction in fractions):
-        return None
-    meanings = {name: call for call, name in tails.items()} | {bell: sp.exp(-x)}
-    return [field.factored(fraction).xreplace(meanings) for field, fraction in fractions]
+    rates = {named(sp.exp(-x)): x for x in large}
+    whole = _spread(whole.xreplace({f: rewritten(f) for f in sp.ordered(whole.atoms(sp.Function))}))
+    meanings = {name: part for part, name in names.items()}
+    return [_by_exponential(expr, rates).xreplace(meanings) for expr in whole]
+
+
+def _by_exponential(expr: sp.Expr, rates: Mapping[sp.Dummy, sp.Expr]) -> sp.Expr:
+    """Each of the `rates` names exp(-x). A term gets one exponential, which may underflow."""
+    field = Field(expr, *rates)
+    if (fraction := field(expr)).size > _MOST_TERMS:
+        raise TooLargeError
+    places = [i for i in field.places(*rates) if field.generators[i] in rates]
+    lowest = min(collect(fraction.bottom, places))
+
+    def total(polynomial: object) -> sp.Expr:
+        terms = []
+        for powers, coefficient in collect(polynomial, places).items():
+            steps = zip(places, powers, lowest, strict=True)
+            exponent = sp.Add(*(int(low - n) * rates[field.generators[i]] for i, n, low in steps))
+            terms.append(field.factored(field.whole(coefficient)) * sp.exp(exponent))
+        return sp.Add(*terms)
+
+    return total(fraction.top) / total(fraction.bottom)
 
 
 def _spread(expr: sp.Basic) -> sp.Basic:

@@ -87,6 +87,29 @@ def repeated_far_out(a: Real, n: Real, z: Real) -> Real:
     return total * exp(z)
 
 
+def upper_moment(x: Real, n: Real, a: Real) -> Real:
+    """The integral over t > 1 of log(t)^(n - 1) t^(a - 1) exp(x - x t)/(n - 1)!.
+
+    It is a Taylor coefficient in a of Legendre's continued fraction, for x >= 1 and x >= 2 a.
+    """
+    depth = where((x >= 1) & (x >= 2 * a), 8 + NATS / 4 + NATS * NATS / 12 / x, nan)
+    count = trips(depth)
+    value = 0 * depth
+    slope = value
+    bend = value
+    third = value
+    for j in range(trips(count + 1)):
+        k = count - j
+        step = 1 / (x - a + (2 * k + 1) - value)
+        value = where(k > 0, k * (k - a), 1) * step
+        first = ((1 + slope) * value - k) * step
+        second = ((1 + slope) * first + bend * value) * step
+        third = ((1 + slope) * second + bend * first + third * value) * step
+        slope = first
+        bend = second
+    return where(n > 2, where(n > 3, third, bend), where(n > 1, slope, value))
+
+
 def lerchphi(z: Real, s: Real, a: Real) -> Real:
     """The sum of z^k/(a + k)^s, continued to any z <= 1, for a > 0 and a moderate s > 0."""
     is_near = abs(z) < 0.5

@@ -9,7 +9,7 @@ from symfisher.program.routines.double_double.gamma import dd_zeta
 from symfisher.program.routines.double_double.special import dd_besseli, dd_besselk
 from symfisher.program.routines.doubles import digamma, erfc_rest, trigamma
 from symfisher.program.routines.primitives import DoubleDouble, Real, some, where
-from symfisher.program.routines.series import repeated_below_zero
+from symfisher.program.routines.series import repeated_below_zero, upper_moment
 
 
 def expit(x: Real) -> Real:
@@ -25,19 +25,6 @@ def erfcx(x: Real) -> Real:
     """exp(x^2) erfc(x), without overflow for large x."""
     far = 0.5641895835477563 / (x + 1 / (2 * x + 2 / erfc_rest(x)))
     return where(x < 1, exp(x * x) * erfc(x), far)
-
-
-def upper_moment(x: Real, n: Real, a: Real) -> Real:
-    """The integral over t > 1 of log(t)^(n - 1) t^(a - 1) exp(x - x t), for x >= 1 and x >= 2 a."""
-    rate = where((x >= 1) & (x >= 2 * a), x + 1 - a, nan)
-    total = 0 * rate
-    for k in range(56):
-        v = (k - 23) / 6
-        gap = exp(v - exp(-v)) / rate
-        size = log1p(gap)
-        power = where(n > 2, size * size, 1) * where((n == 2) | (n == 4), size, 1)
-        total = total + power * exp((a - 1) * size - x * gap) * gap * (1 + exp(-v))
-    return total / 6
 
 
 def exp1(x: Real) -> Real:
