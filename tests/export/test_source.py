@@ -53,7 +53,11 @@ def test_a_symbol_cannot_inject_code():
     ("make", "language", "complaint"),
     [
         (lambda: sf.families.skewnorm().fisher(), "c", "in C, because it holds an integral"),
-        (lambda: sf.families.yulesimon().fisher(), "c", "an infinite sum"),
+        (
+            lambda: sf.formula("Sum(1/(k^3 + a^k), (k, 1, oo))", given="a > 0"),
+            "c",
+            "an infinite sum",
+        ),
         (lambda: sf.families.gaussian_covariance("d").fisher(), "c", "C has no matrices"),
         (lambda: sf.families.poisson().mle(), "python", "function of data"),
     ],
