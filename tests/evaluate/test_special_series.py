@@ -184,6 +184,16 @@ def test_near_the_rim_and_beyond(z):
     assert found == pytest.approx(on_the_rim(2.5, 0.5, z), rel=1e-12)
 
 
+def test_a_series_on_the_rim_with_huge_parameters():
+    series = sp.hyper([1, 1, a + 1], [a + 2, a + 2], 1)
+    exec(code(Result(series * b, domain_of(a, b)), "python", "f"), exported := {})
+    for size in (2e3, 1e9):
+        terms = (mp.fac(k) * (size + 1) / (size + 1 + k) / mp.rf(size + 2, k) for k in range(12))
+        expected = pytest.approx(float(mp.fsum(terms)), rel=1e-13)
+        assert compiled(series * b)(a=size, b=1) == expected
+        assert exported["f"](a=size, b=1) == expected
+
+
 def test_a_series_that_diverges_on_the_rim_is_nan():
     assert np.isnan(compiled(sp.hyper([1, 1, a], [2, b], 1))(a=[2, 3.5], b=2)).all()
 

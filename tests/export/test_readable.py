@@ -269,7 +269,7 @@ def test_a_model_as_one_file(language, plainly, tmp_path):
 
 def test_a_model_names_the_function_that_cannot_be_written():
     with pytest.raises(sf.NotPortableError, match=r"The fisher of this model .* in C, because"):
-        F.yulesimon().code("c")
+        F.skewnorm().code("c")
 
 
 def test_a_file_is_not_named_after_one_of_its_functions():

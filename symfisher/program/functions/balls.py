@@ -140,24 +140,36 @@ def hyper_by_mpmath(upper: Sequence[acb], lower: Sequence[acb], z: acb, bits: in
     return widened(value, abs(value) * arb(2) ** (24 - bits))
 
 
+def _falling_series(upper: list[acb], lower: list[acb], z: acb) -> acb | None:
+    """The plain sum, if no term exceeds the one before and a few of them give it."""
+    tops, bottoms = ([*accumulate(sorted(x.real.mid() for x in xs))] for xs in (upper, lower))
+    is_falling = tops[0] > 0 and all(map(operator.le, tops, bottoms)) and abs(z) <= 1
+    if not (is_falling and bottoms[-1] > tops[-1] + 20):
+        return None
+    total = term = acb(1)
+    for k in range(2 * ctx.prec):
+        spend(len(upper) * (2 + term_steps()))
+        term *= z * math.prod((a + k) / (b + k) for a, b in zip(upper, lower, strict=True))
+        total += term
+        if (rest := abs(term) * (bottoms[-1] + 5 * k)) < abs(total) * arb(2) ** -ctx.prec:
+            return widened(total, rest)
+    return None
+
+
 def _by_extrapolation(upper: list[acb], lower: list[acb], z: acb) -> acb:
     """A series whose terms fall as z**k times a power of k, by Levin's transformation."""
     is_rim = z == 1
     if not (z.real < 1 or (is_rim and sum(lower, -sum(upper)).real > 1)):
         return acb("nan")
+    if (found := _falling_series(upper, lower, z)) is not None:
+        return found
     order = ctx.prec // (6 if is_rim else 2 if z.real >= -1 else 3)
-    start, cost = (
-        (order if is_rim else 1) + 2 * math.ceil(_size(*upper, *lower)),
-        len(upper) * (2 + term_steps()),
-    )
+    start = (order if is_rim else 1) + 2 * math.ceil(_size(*upper, *lower))
+    cost, pairs = len(upper) * (2 + term_steps()), list(zip(upper, lower, strict=True))
     spend_on_call((start + order) * cost * (1 + order / 100), "hyper")
     terms = [acb(1)]
     for k in range(start + order):
-        terms.append(
-            math.prod(
-                ((a + k) / (b + k) for a, b in zip(upper, lower, strict=True)), start=terms[-1] * z
-            )
-        )
+        terms.append(terms[-1] * z * math.prod((a + k) / (b + k) for a, b in pairs))
     head, tail = sum(terms[:start]), terms[start:]
     if z.real > 0 and not is_rim:  # van Wijngaarden's trick makes the terms alternate
         doublings = 2 + math.ceil(math.log2(ctx.prec + start) - log2_of((1 - z.real).lower()))
@@ -167,7 +179,6 @@ def _by_extrapolation(upper: list[acb], lower: list[acb], z: acb) -> acb:
         def condensed(k: int) -> acb:
             if k.bit_length() > doublings + 1:
                 return acb(0)
-            pairs = zip(upper, lower, strict=True)
             with ctx.workprec(ctx.prec + k.bit_length()):
                 term = math.prod(
                     (a + start).rising(k - 1) / (b + start).rising(k - 1) for a, b in pairs

@@ -104,6 +104,15 @@ def dd_slow_hyper(
     is_rim = (abs(rounded(z - 1)) == 0) & (s + t + u + v - a - b - c - d - e > 0)
     half = 8 + size / 16 + where(z < 0.995, 2.5 / (1 - rounded(z)), 0)
     stride = 2 * trips(where(half < 600, half, 8))
+    last_rise = rounded(abs(s) - s + abs(t) - t + abs(u) - u + abs(v) - v)
+    probe = 8.0
+    top = exact(0)
+    bottom = top
+    for _ in range(40):  # terms that have become negligible may yet rise again
+        top = (a + probe) * (b + probe) * (c + probe) * (d + probe) * (e + probe)
+        bottom = (s + probe) * (t + probe) * (u + probe) * (v + probe) * (probe + 1)
+        probe = 2 * probe
+        last_rise = where((abs(z * top / bottom) > 1) & (last_rise < probe), probe, last_rise)
     term = exact(1)
     total = term
     weight = 1.0
@@ -118,7 +127,8 @@ def dd_slow_hyper(
             above = z * (a + k) * (b + k) * (c + k) * (d + k) * (e + k)
             term = term * above / ((k + 1) * (s + k) * (t + k) * (u + k) * (v + k))
             total = total + term
-        is_done = is_negligible(term, total) & (((j + 1) * stride > sqrt(size)) | (term.high == 0))
+        is_past = (last_rise < (j + 1) * stride) | (term.high == 0)
+        is_done = is_negligible(term, total) & is_past
         if every(is_done):
             break
         share = weight * dd_powi(j + 1, 14) / term
