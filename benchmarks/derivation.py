@@ -27,7 +27,7 @@ def declaration(case):
 
 
 def by_symfisher(case):
-    """Parsing, the test of the density and the numerical check are all included."""
+    """Parsing, the test of the density, the check and the search for a short form are included."""
     info = sf.Model(**declaration(case)).fisher()
     return info.expr if info.is_closed_form else None
 
@@ -84,8 +84,10 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--limit", type=int, default=20, help="CPU seconds for one attempt")
     parser.add_argument("--alone", action="store_true", help="leave SymPy out, which is quick")
+    parser.add_argument("--published", action="store_true", help="take the published laws")
     args = parser.parse_args()
-    cases = json.loads(MODELS.read_text())
+    file = MODELS.with_name("published.json") if args.published else MODELS
+    cases = json.loads(file.read_text())
     cases = [case for case in cases if case["group"] not in ("nonregular", "unnormalized")]
     routes = [by_symfisher] if args.alone else [by_symfisher, by_sympy]
     for route in routes:  # pay for the imports once
@@ -99,7 +101,8 @@ def main():
         print(f"{case['name']:42}", *shown, flush=True)
     paired = list(zip(cases, rows, strict=True))
     first = [row for case, row in paired if {case["name"], case["group"]} & FIRST_GROUPS]
-    summary("Exponential and curved families, Weibull and Gumbel", first)
+    if first:
+        summary("Exponential and curved families, Weibull and Gumbel", first)
     summary("With a known closed form", [row for case, row in paired if case["group"] != "open"])
     summary("All regular models", rows)
 

@@ -26,8 +26,8 @@ from symfisher.expect.terms import Extent
 
 _NEW = sp.Dummy("w", real=True)
 _MOST_CANDIDATES = 4
-# The moves invert exponentials and logarithms, but none of these.
-_INTEGRALS = (
+# The moves find exponentials and logarithms, but none of these.
+_FUNCTIONS = (
     sp.erf,
     sp.atan,
     sp.asin,
@@ -35,6 +35,8 @@ _INTEGRALS = (
     sp.betainc,
     sp.betainc_regularized,
     sp.expint,
+    sp.sinh,
+    sp.tan,
 )
 
 
@@ -86,10 +88,10 @@ def _in_one_spelling(expr: sp.Expr) -> sp.Expr:
 def _candidates(density: sp.Expr, x: sp.Symbol) -> Iterator[tuple[sp.Expr, sp.Expr, sp.Expr]]:
     """The special functions, and the sums in which x stands both in a function and beside it."""
     for node in sorted(nodes(density, x), key=length):
-        if not (node.is_Add or isinstance(node, _INTEGRALS)):
+        if not (node.is_Add or isinstance(node, _FUNCTIONS)):
             continue
         function = node.as_independent(x, as_Add=True)[1].as_independent(x, as_Add=False)[1]
-        atoms = (f for f in sp.ordered(function.atoms(sp.exp, *_INTEGRALS)) if f.has(x))
+        atoms = (f for f in sp.ordered(function.atoms(sp.exp, *_FUNCTIONS)) if f.has(x))
         for atom in sorted(atoms, key=lambda f: isinstance(f, sp.exp)):
             line = function.xreplace({atom: _NEW})
             slope, is_plain = line.diff(_NEW), isinstance(atom, sp.exp)

@@ -17,6 +17,7 @@ from symfisher.algebra.scalar.asymptotics.expansion import (
     Terms,
     constant_coefficient,
     eventual_sign,
+    is_vanishing,
     leading_terms,
     with_large_logarithm,
 )
@@ -72,6 +73,10 @@ def limit_at(expr: sp.Expr, side: int, over: Extent) -> sp.Expr | None:
     for nearby, _ in reversed(list(_approaches(expr, side, over))):
         with suppress(NoExpansionError):
             return _limit(_near(expr, nearby, over), over)
+    with suppress(NoExpansionError):
+        domain = over.outer.extended(Variable(SMALL, sp.S.Zero))
+        if is_vanishing(normal(substitute(expr, {over.symbol: nearby}), domain), domain):
+            return sp.S.Zero
     return None
 
 

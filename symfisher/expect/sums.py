@@ -19,7 +19,6 @@ from symfisher.algebra.scalar.sums import Mode, sum_of_mode
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.expect.ends import convergence_at
 from symfisher.expect.hypergeometric import (
-    LONGEST_HEAD,
     gamma_term,
     series_value,
     with_power,
@@ -27,6 +26,7 @@ from symfisher.expect.hypergeometric import (
 )
 from symfisher.expect.integrals import products_of_terms, under_conditions
 from symfisher.expect.kernels.elementary import single_waves
+from symfisher.expect.kernels.lerch import lerch
 from symfisher.expect.terms import Extent, TermShape, shape_of, split_constant, terms_of
 from symfisher.expect.values import Factors, Subtotal
 from symfisher.result import step
@@ -205,11 +205,7 @@ def _power_series(term: TermShape, ratio: sp.Expr, over: Extent) -> Subtotal | N
         return Subtotal(value, conditions=(positive(s - 1, over.outer),))
     if logs:
         return None
-    if start.is_Integer and start <= LONGEST_HEAD:
-        whole = -sp.log(1 - ratio) if s == 1 else sp.polylog(s, ratio)
-        value = ratio**root * (whole - sp.Add(*(ratio**n / sp.S(n) ** s for n in range(1, start))))
-    else:
-        value = ratio**lower * sp.lerchphi(ratio, s, start)
+    value = ratio**lower * lerch(ratio, s, start, over.outer)
     return Subtotal(value, conditions=within_radius(ratio, over.outer))
 
 

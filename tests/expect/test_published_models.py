@@ -18,6 +18,12 @@ import symfisher as sf
 CASES = json.loads((Path(__file__).parents[1] / "reference" / "published.json").read_text())
 
 
+def operations_known(case):
+    names = {name: sp.Symbol(name) for name in case["points"][0]["at"]}
+    counts = [[sp.count_ops(sp.sympify(entry, names)) for entry in row] for row in case["known"]]
+    return sum(2 * sum(row) - row[0] for row in counts)
+
+
 @pytest.mark.parametrize("case", CASES, ids=[case["name"] for case in CASES])
 def test_information(case):
     info = declared(case).fisher()
@@ -28,6 +34,9 @@ def test_information(case):
         got = compiled(**{name: float(sp.Rational(v)) for name, v in point["at"].items()})
         errors = np.abs(got - want) / np.sqrt(np.outer(want.diagonal(), want.diagonal()))
         assert errors.max() < (1e-11 if info.is_closed_form else 1e-9)
+    if case["group"] == "closed":
+        parts = [info.expr, *info.where.values()]
+        assert sum(map(sp.count_ops, parts)) <= 1.5 * operations_known(case)
 
 
 @pytest.mark.parametrize(
@@ -45,6 +54,11 @@ def test_a_parameter_may_enter_through_any_function(pdf, over, want):
     info = sf.Model(pdf=pdf, over=over, params="q > 0").fisher()
     assert info.is_closed_form
     assert_formula(info, want, q=2)
+
+
+def test_a_law_closes_in_a_function_of_the_observation():
+    pdf = "cosh(x)*exp(m - sinh(x))/(1 + exp(m - sinh(x)))^2"
+    assert sf.Model(pdf=pdf, over="x", params="m").fisher() == sp.Rational(1, 3)
 
 
 def test_a_law_that_closes_only_in_its_own_parameter_is_pulled_back():

@@ -401,7 +401,8 @@ def invalid(s):
     elif fault == "count":
         source = typed(s, replace(law, over=law.over.replace("0..", "1..")))
     elif fault == "cdf":
-        source = typed(s, replace(law, cdf=f"{factor}*({law.cdf})"), "cdf")
+        above = max(Fraction(factor), 1 / Fraction(factor))  # below 1, the rest would be cured
+        source = typed(s, replace(law, cdf=f"{above}*({law.cdf})"), "cdf")
     elif fault == "concave":
         text = s.pick(["log(X)", "sqrt(X)", "-exp(X)", "-X^2"]).replace("X", name)
         source = call("sf.ExponentialFamily", cumulant=f"{factor}*({text})", params=f"{name} > 0")

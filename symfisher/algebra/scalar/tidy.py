@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
+from itertools import combinations
 
 import sympy as sp
 
@@ -13,13 +14,15 @@ from symfisher.algebra.scalar.calculus import BINDERS, is_undefined, respell, wi
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.field import Field, Fraction, TooLargeError
 from symfisher.algebra.scalar.layout import Planner
-from symfisher.algebra.scalar.normal import with_normal_atoms
+from symfisher.algebra.scalar.normal import normal, with_normal_atoms
 from symfisher.algebra.scalar.recurrences import align, alignments, reflect_gammas
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.writing import length, write_layout
 
 __all__ = ["is_zero", "length", "tidy"]
 
 MOST_PRINTED_TERMS = 1500
+_MOST_ANGLES = 4
 _ZETA_TWO = sp.zeta(2, evaluate=False)
 
 
@@ -119,6 +122,10 @@ def _spellings(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
         yield with_exponentials(expr, *expr.free_symbols)
     if expr.has(sp.sign) and not any(s.is_integer for s in expr.free_symbols):
         yield expr.replace(sp.sign, lambda a: sp.Abs(a) / a)
+    for first, second in combinations(list(sp.ordered(expr.atoms(sp.atan)))[:_MOST_ANGLES], 2):
+        product, side = normal(first.args[0] * second.args[0], domain), sign_of(second, domain)
+        if side and product in (1, -1):
+            yield expr.xreplace({second: side * sp.pi / 2 - product * first})
     if len(expr.atoms(sp.gamma)) > 1:
         plain = align(with_normal_atoms(expr, domain), domain)
         if (with_sines := reflect_gammas(plain)) != plain:

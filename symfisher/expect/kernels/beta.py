@@ -9,6 +9,7 @@ from sympy.functions.combinatorial.numbers import stirling
 
 from symfisher.algebra.scalar.normal import normal
 from symfisher.expect.kernels.gamma import gamma_series
+from symfisher.expect.kernels.lerch import polylogarithm
 from symfisher.expect.terms import Extent, TermShape
 
 
@@ -73,19 +74,6 @@ def _rational(z: sp.Expr, order: int, logs: int) -> sp.Expr:
     """The integral of log(u)**logs/(1 - z*u)**order, from the polylogarithms of falling order."""
     terms = (stirling(order - 1, n, kind=1) * polylogarithm(logs + 1 - n, z) for n in range(order))
     return (-1) ** logs * sp.factorial(logs) / sp.factorial(order - 1) * sp.Add(*terms) / z
-
-
-def polylogarithm(order: int, z: sp.Expr) -> sp.Expr:
-    """It is elementary below order 2. SymPy would search at length for a special argument."""
-    if order > 1:
-        return sp.polylog(order, z, evaluate=bool(z.is_number))
-    if order == 1:
-        return -sp.log(1 - z)
-    terms = (
-        stirling(1 - order, k + 1) * sp.factorial(k) * (z / (1 - z)) ** (k + 1)
-        for k in range(1 - order)
-    )
-    return sp.Add(*terms)
 
 
 def _higher_order(value: sp.Expr, z: sp.Symbol, order: int) -> sp.Expr:

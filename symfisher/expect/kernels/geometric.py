@@ -8,8 +8,8 @@ import sympy as sp
 
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import as_linear, coefficients
-from symfisher.algebra.scalar.recurrences import LONGEST_SHIFT
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.expect.kernels.lerch import lerch
 from symfisher.expect.terms import Extent, TermShape
 
 _FREE = sp.Dummy(positive=True)
@@ -57,14 +57,8 @@ def gamma_over_geometric(term: TermShape, over: Extent) -> sp.Expr | None:
     if sign_of(start, over.outer) != 1:
         return None
     weights = sp.Poly(sp.Mul(*(_FREE - start + k for k in range(1, found.order))), _FREE)
-    series = sp.Add(*(c * _lerch(found.ratio, order - n, start) for (n,), c in weights.terms()))
+    series = sp.Add(
+        *(c * lerch(found.ratio, order - n, start, over.outer) for (n,), c in weights.terms())
+    )
     value = (sp.gamma(order) * series / found.step**order).diff(order, logs).subs(order, s)
     return found.constant * value / sp.factorial(found.order - 1)
-
-
-def _lerch(z: sp.Expr, s: sp.Expr, start: sp.Expr) -> sp.Expr:
-    if not (start.is_Integer and start <= LONGEST_SHIFT):
-        return sp.zeta(s, start) if z == 1 else sp.lerchphi(z, s, start)
-    alternating = (2 ** (1 - s) - 1) * sp.zeta(s)
-    whole = sp.zeta(s) if z == 1 else alternating if z == -1 else sp.polylog(s, z)
-    return (whole - sp.Add(*(z**k / sp.S(k) ** s for k in range(1, start)))) / z**start

@@ -10,8 +10,8 @@ from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import length
 from symfisher.expect.ends import between_ends
-from symfisher.expect.kernels.beta import polylogarithm
 from symfisher.expect.kernels.gamma import gamma_series
+from symfisher.expect.kernels.lerch import lerch, polylogarithm
 from symfisher.expect.terms import Extent, TermShape
 
 
@@ -83,7 +83,7 @@ def over_a_pole(term: TermShape, over: Extent) -> sp.Expr | None:
         antiderivative = -(t ** (a - 1)) * _series(1 / ratio, 1 - a, sp.log(t), j, 1)
     if (value := between_ends(antiderivative, over)) is None:
         return None
-    value = value.replace(sp.lerchphi, lambda z, s, a: _lerch(z, s, a, over.outer))
+    value = value.replace(sp.lerchphi, lambda z, s, a: lerch(z, s, a, over.outer))
     value = value.replace(_Polylog, lambda s, z: _shortest(s, z, over.outer))
     return constant * (over.side_of(pole) or 1) * value
 
@@ -97,16 +97,6 @@ def _series(z: sp.Expr, a: sp.Expr, log: sp.Expr, j: int, sign: int) -> sp.Expr:
         return (-sp.log(1 - z) if s == 1 else _Polylog(s, z)) / z
 
     return sp.Add(*(sign**m * sp.ff(j, m) * log ** (j - m) * function(m + 1) for m in range(j + 1)))
-
-
-def _lerch(z: sp.Expr, s: sp.Integer, a: sp.Expr, domain: Domain) -> sp.Expr:
-    if (s, a) == (1, sp.S.Half) and (side := sign_of(z, domain)):
-        root = normal(sp.sqrt(side * z), domain)
-        return 2 * (sp.atanh if side == 1 else sp.atan)(root) / root
-    if z != -1:
-        return sp.lerchphi(z, s, a)
-    halves = sp.polygamma(s - 1, a / 2) - sp.polygamma(s - 1, (a + 1) / 2)
-    return halves / ((-2) ** s * sp.factorial(s - 1))
 
 
 def _shortest(order: sp.Integer, z: sp.Expr, domain: Domain) -> sp.Expr:

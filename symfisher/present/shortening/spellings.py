@@ -95,6 +95,18 @@ def _by_incomplete_gammas(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
             yield expr.xreplace({call: whole - other(*call.args)})
 
 
+def _by_inverse_hyperbolics(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
+    """The logarithm of a sum with a root may be one. The arctangent of exp(x) is one of sinh(x)."""
+    for call in sp.ordered(expr.atoms(sp.log, sp.atan)):
+        [y] = call.args
+        if isinstance(call, sp.atan) and isinstance(y, sp.exp):
+            yield tidy(expr.xreplace({call: sp.pi / 4 + sp.atan(sp.sinh(y.exp)) / 2}), domain)
+        elif isinstance(call, sp.log) and any(p.exp == sp.S.Half for p in y.atoms(sp.Pow)):
+            yield expr.xreplace({call: sp.asinh(tidy((y - 1 / y) / 2, domain))})
+            if side := sign_of(call, domain):
+                yield expr.xreplace({call: side * sp.acosh(tidy((y + 1 / y) / 2, domain))})
+
+
 def _by_reciprocals(expr: sp.Expr, domain: Domain) -> Iterator[sp.Expr]:
     """In exp(x) rather than exp(-x), or the other way."""
     powers = list(sp.ordered(expr.atoms(sp.exp), keys=length))
@@ -217,6 +229,7 @@ SPELLINGS: tuple[Spelling, ...] = (
     _by_entire_series,
     _by_parity,
     _by_incomplete_gammas,
+    _by_inverse_hyperbolics,
     _by_reciprocals,
     _by_one_angle,
     _by_half_angles,

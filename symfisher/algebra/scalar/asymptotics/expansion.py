@@ -80,6 +80,12 @@ def constant_coefficient(expr: sp.Expr, domain: Domain) -> sp.Expr:
     return _expansion_over(domain).read(expr, reading)
 
 
+def is_vanishing(expr: sp.Expr, domain: Domain) -> bool:
+    """Say whether it tends to 0, as does one that falls too fast to have a leading term."""
+    expansion = _expansion_over(domain)
+    return expansion.read(expr, expansion.limit_and_rest)[0] == 0
+
+
 def eventual_sign(coefficient: sp.Expr, domain: Domain) -> int | None:
     return sign_of(with_large_logarithm(coefficient), domain)
 
