@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import Context
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, partial
 from typing import Any
 
@@ -32,7 +32,7 @@ from symfisher.evaluate.accuracy.variants import (
 )
 from symfisher.evaluate.arguments import Arguments
 from symfisher.evaluate.cells import Cells
-from symfisher.evaluate.domain import testable_conditions
+from symfisher.evaluate.domain import testable_conditions, valid_conditions
 from symfisher.evaluate.evaluator import Evaluator, picked
 from symfisher.evaluate.integrate.quadrature import Quadrature
 from symfisher.evaluate.integrate.series import Series
@@ -114,8 +114,7 @@ class ScalarEvaluator:
     @own_arb_precision()
     def _new_fast_path(self, names: tuple[str, ...]) -> FastPath | None:
         symbols, domain, scheme = self._symbols(names), self._domain, self._scheme
-        narrowed = replace(self._result, domain=domain, conditions=())
-        with_sums, plain = testable_conditions(narrowed, symbols)
+        with_sums, plain = valid_conditions(self._result, symbols)
         if scheme is None or with_sums:
             return None
         in_intervals = {c for v in domain.variables for c in v.conditions if c.rhs.is_number}

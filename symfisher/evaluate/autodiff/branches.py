@@ -15,6 +15,7 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher.evaluate.accuracy.error_bounds import COMPARISONS
 from symfisher.program.instructions import InOrder, Instruction, Program
 from symfisher.program.operations import ROUGH
 
@@ -179,9 +180,8 @@ class _Writer(InOrder):
     def _comparison(self, test: int) -> tuple[str, list[int]]:
         """The sign of a test and its sides, of which a right one that is 0 is left out."""
         op, args, detail = self.steps[test]
-        signs = {"positive": ">", "nonnegative": ">=", "zero": "==", "nonzero": "!="}
         if op != "compare":
-            return signs.get(op, ""), list(args)
+            return COMPARISONS.get(op, ""), list(args)
         is_zero = self.steps[args[1]].op in ("const", "number") and self.steps[args[1]].detail == 0
         return detail, list(args[: 2 - is_zero])
 

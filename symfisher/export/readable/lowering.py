@@ -54,9 +54,9 @@ class ReadableLowering(InOrder, PortableLowering):
         if not (isinstance(expr, sp.Expr) and expr.is_number) or expr.is_Atom:
             return super()._lowered(expr)
         if not _is_simple(expr):
-            number = self.instructions[super()._lowered(expr)]
+            number = self.instructions[place := super()._lowered(expr)]
             if number.op != "const":
-                return super()._lowered(expr)
+                return place
             return self.emit("named", detail=(expr, float(as_double(number.detail)[0])))
         if isinstance(expr, sp.log | sp.exp):
             return self._call(expr)
