@@ -80,3 +80,18 @@ def test_a_radial_law_on_an_ellipse():
 def test_a_support_that_is_no_ellipse_is_not_taken_for_one():
     model = sf.Model(pdf="2/(pi*(1 + x^2 + y^2)^2)", over="x > 0, y")
     assert model.expect("x").compile()() == pytest.approx(1, rel=1e-8)
+
+
+@pytest.mark.parametrize(
+    ("pdf", "over", "want"),
+    [
+        ("q^2*x^(q^2 - 1)*exp(-x^(q^2))", "x > 0", (1 - np.euler_gamma) ** 2 + np.pi**2 / 6),
+        (
+            "Piecewise((1/2, x == 0), (exp(-q)*(1 - exp(-q))^(x - 1)/2, True))",
+            "x in 0..oo",
+            1 / (2 - 2 * np.exp(-2)),
+        ),
+    ],
+)
+def test_a_link_that_sends_mass_far_away_is_no_fault_of_the_density(pdf, over, want):
+    assert_formula(sf.Model(pdf=pdf, over=over, params="q > 0").fisher(), want, q=2)

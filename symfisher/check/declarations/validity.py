@@ -254,8 +254,26 @@ def _require_mass(law: Law, totals: Means, far_points: FarPoints) -> None:
                 if not abs(totals(point, effort)[0] - 1) > 1e-5:
                     continue
             mass = _wrong_mass(law, totals, point, replace(second_look(effort), bits=28))
-            if mass is not None:
+            if mass is not None and not (mass < 1 and _has_mass_out_of_reach(law, point, effort)):
                 raise DeclarationError(_mass_message(law, mass, point, True))
+
+
+def _has_mass_out_of_reach(law: Law, point: Point, effort: Effort) -> bool:
+    """The mass per unit of log x has not begun to fall where the quadrature stops looking."""
+    density, effort = Density(law), replace(second_look(effort), precision=1024)
+    region, program = density.region([]), Outputs(density.tape, [density.node])
+    if region.inner is not None:
+        return False
+    line, _ = region.line(point, effort)
+
+    def height(u: float) -> arb:
+        end, offset, slope = line.place(arb(u))
+        x = (end() + offset).mid()
+        place = {**point, region.axis.name: x.floor() if region.axis.integer else x}
+        return program(place, effort)[0] * slope
+
+    with ctx.workprec(effort.precision):
+        return any(2 * height(2 * u) > height(u) > 0 for u in (-200, 200))
 
 
 def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float | None:
