@@ -82,7 +82,8 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     for change in () if is_hopeless else changes(products, law):
         found = expectations(change.products, change.law)
         if not sp.Tuple(*found.values, found.mass).has(sp.Integral):
-            return replace(found, shared_work=(*change.steps, *found.shared_work))
+            *work, shared = ((*change.steps, *own) for own in (*found.work, found.shared_work))
+            return replace(found, work=tuple(work), shared_work=shared)
     orders = () if is_hopeless else _orders(law.support.variables)
     for variables in islice(orders, MOST_ORDERS):
         with suppress(NoRuleError, TooLargeError):

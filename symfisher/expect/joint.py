@@ -12,7 +12,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.calculus import derivative, substitute
 from symfisher.algebra.scalar.equations import inverse_map
 from symfisher.algebra.scalar.field import TooLargeError
-from symfisher.algebra.scalar.normal import normal
+from symfisher.algebra.scalar.normal import normal, with_normal_atoms
 from symfisher.algebra.scalar.parts import parts
 from symfisher.algebra.scalar.polynomials import completed_square, degree_of
 from symfisher.algebra.scalar.signs import sign_of
@@ -158,7 +158,10 @@ def _by_the_sum(coupling: sp.Expr, products: Sequence[Factors], law: Law) -> Cha
         step("the sum that couples the observations", _SUM, first + second),
         step("one of its terms, which is integrated first", _PART, first),
     )
-    moved = [tuple(substitute(factor, old) for factor in factors) for factors in products]
+    moved = [
+        tuple(with_normal_atoms(substitute(factor, old), domain + support) for factor in factors)
+        for factors in products
+    ]
     return Changed(moved, replace(law, density=density, support=support, cdf=None), steps)
 
 
