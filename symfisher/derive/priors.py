@@ -9,6 +9,7 @@ from itertools import combinations, product
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.scalar.calculus import is_undefined, substitute
 from symfisher.algebra.scalar.equations import solutions
 from symfisher.algebra.scalar.linear import determinant, independent_columns
 from symfisher.algebra.scalar.signs import sign_of
@@ -22,6 +23,8 @@ from symfisher.result import Alias, Result, step
 
 _LONGEST_EXPANDED, _MOST_PAIRED = 400, 3
 _LOOPS = (sp.Integral, sp.Sum, sp.Subs, sp.Derivative)
+_CONTINUOUS = (sp.exp, sp.erf, sp.erfc, sp.atan, sp.sinh, sp.cosh, sp.tanh, sp.sin, sp.cos, sp.Abs)
+_CONTINUOUS_IF_POSITIVE = (sp.gamma, sp.polygamma, sp.beta, sp.log, sp.besselk)
 _SMALL, _RATIO = sp.Dummy("small", positive=True), sp.Dummy("ratio", positive=True)
 
 
@@ -49,6 +52,25 @@ def as_law(prior: Result, params: tuple[sp.Basic, ...]) -> Law | None:
     if prior.where or sp.Tuple(*known.conditions).has(*params):
         return None
     return Law(prior.expr, Domain(unknown), (), known, normalize=True)
+
+
+def shaping_symbols(law: Law) -> set[sp.Basic]:
+    """The known symbols that do more than scale the prior, and so may decide if it is proper."""
+    varying = law.density.as_independent(*law.support.symbols, as_Add=False)[1]
+    return sp.Tuple(varying, *law.support.conditions).free_symbols & set(law.domain.symbols)
+
+
+def special_cases(law: Law) -> Iterator[Result]:
+    """The prior with a known symbol at 0 or at a closed end, which proofs of signs pass over."""
+    domain, shaping = law.domain + law.support, shaping_symbols(law)
+    for v in (v for v in domain.variables if v.symbol in shaping):
+        values = [v.lower] * v.lower_closed + [v.upper] * v.upper_closed
+        for at in ({v.symbol: x} for x in values + [sp.S.Zero] * bool(_cut_at_zero(v))):
+            rest = tuple(u.substituted(at) for u in domain.variables if u != v)
+            held = tuple(x for c in domain.constraints if (x := c.xreplace(at)) is not sp.true)
+            expr = substitute(law.density, at)
+            if not (sp.false in held or expr == 0 or is_undefined(expr)):
+                yield Result(expr, Domain(rest, held))
 
 
 @dataclass(frozen=True)
@@ -173,22 +195,25 @@ def is_bounded_inside(law: Law) -> bool:
     x, over = variable.symbol, Extent(variable, law.domain)
     own = {x, *law.domain.symbols}
     calls = [f for f in law.density.atoms(sp.Function) if f.has(x) and f.free_symbols <= own]
-    if others or not all(_is_smooth(f, over) for f in calls):
+    kinds = (*_CONTINUOUS, *_CONTINUOUS_IF_POSITIVE, sp.besseli)
+    inner = [
+        z
+        for f in calls
+        if isinstance(f, _CONTINUOUS_IF_POSITIVE)
+        for z in (f.args if isinstance(f, sp.beta) else f.args[-1:])
+    ]
+    if others or not all(isinstance(f, kinds) for f in calls):
         return False
     powers = (p for p in law.density.atoms(sp.Pow) if p.base.has(x) and not p.exp.is_positive)
-    for base in (p.base for p in powers if p.base.free_symbols <= own):
-        roots = solutions(base, x, over.domain) or ()
+    for base in (*inner, *(p.base for p in powers if p.base.free_symbols <= own)):
+        roots, sign = solutions(base, x, over.domain), sign_of(base, over.domain)
         is_cut = bool(_cut_at_zero(variable))
-        inside = [r for r in roots if not (over.side_of(r) or (r == 0 and is_cut))]
-        if inside or not (sign_of(base, over.domain) or base == x):
+        inside = [r for r in roots or () if not (over.side_of(r) or (r == 0 and is_cut))]
+        has_sign = sign == 1 if base in inner else sign or base == x
+        # A sign is proved apart from isolated zeros, so those must be known.
+        if inside or not has_sign or (roots is None and not base.is_nonzero):
             return False
     return True
-
-
-def _is_smooth(call: sp.Expr, over: Extent) -> bool:
-    if isinstance(call, sp.gamma | sp.polygamma | sp.beta | sp.log):
-        return sign_of(call.args[-1], over.domain) == 1
-    return isinstance(call, sp.exp | sp.erf | sp.erfc | sp.atan | sp.sinh | sp.cosh | sp.besseli)
 
 
 def is_homogeneous_on_a_cone(prior: Result, params: Sequence[sp.Basic]) -> bool:

@@ -41,6 +41,10 @@ def jeffreys(source: Source) -> Prior:
     has_matrices = result.domain.matrices or result.written.has(sp.MatrixExpr, SizeSymbol)
     law = None if is_long or has_matrices else priors.as_law(result, scope.params)
     is_proper, mass = _decided(result, scope.params, law)
+    cases = priors.special_cases(law) if law and is_proper is not None else ()
+    verdicts = (_decided(c, scope.params, priors.as_law(c, scope.params))[0] for c in cases)
+    if any(verdict is not is_proper for verdict in verdicts):
+        is_proper, mass = None, None
     if mass is not None:
         expr, label = tidy(result.expr / mass.expr, result.valid_domain), sp.Symbol("prior")
         earlier, kernel = superseded(superseded(result.steps, likelihood.MASS)[0], label)
@@ -67,11 +71,15 @@ def _decided(
         return None, None
     is_open = prior.expr.has(sp.Integral, sp.Sum, sp.Derivative)
     is_proper, mass = (None, None) if is_open else _mass(law)
+    is_shown = bool(verdicts) and all(verdicts.values()) and priors.is_bounded_inside(law)
     if mass is not None and likelihood.is_open(mass.expr):
-        # Quadrature can overlook a tail, so each end must at least be seen to be finite.
-        if not all(verdict or _at_an_end(end, True) for end, verdict in verdicts.items()):
+        # Quadrature can overlook a tail, and it sees only a few values of a known symbol.
+        if not is_shown and (
+            priors.shaping_symbols(law)
+            or not all(verdict or _at_an_end(end, True) for end, verdict in verdicts.items())
+        ):
             return None, None
-    elif verdicts and all(verdicts.values()) and priors.is_bounded_inside(law):
+    elif is_shown:
         return None if is_proper is False else True, mass
     return is_proper, mass
 
@@ -84,6 +92,8 @@ def _mass(law: Law) -> tuple[bool | None, Result | None]:
         if not likelihood.is_open(mass.expr) or check.is_finite(reference, law.domain) is not False:
             settled = not mass.conditions and check.quick(mass, reference).ok
             return (True, mass) if settled else (None, None)
+        if priors.shaping_symbols(law):  # the mass was seen to be infinite only at a few values
+            return None, None
     return False, None
 
 
@@ -100,9 +110,6 @@ def _at_an_end(end: priors.Approach, may_measure: bool) -> bool | None:
 def _can_be_measured(end: priors.Approach, params: tuple[sp.Basic, ...]) -> bool:
     """A few points cannot show an order that a known symbol may move, or a constant far from 1."""
     known = {s for s in end.others.symbols if s not in params and not s.is_Dummy}
-    exponents = (x.exp for x in end.integrand.atoms(sp.Pow))
-    loops = (limits for x in end.integrand.atoms(sp.Sum, sp.Integral) for limits in x.limits)
-    deciding = sp.Tuple(*exponents, *loops, *end.integrand.atoms(sp.Function))
     most = _LARGEST_CONSTANT[likelihood.is_open(end.integrand)]
     numbers = (
         x
@@ -110,4 +117,4 @@ def _can_be_measured(end: priors.Approach, params: tuple[sp.Basic, ...]) -> bool
         if isinstance(x, sp.Rational | sp.exp | sp.Pow) and not x.has(sp.Symbol)
     )
     sizes = (max(abs(x.p), x.q) if x.is_Rational else max(abs(x), 1 / abs(x)) for x in numbers)
-    return known.isdisjoint(deciding.free_symbols) and all(size <= most for size in sizes)
+    return known.isdisjoint(end.integrand.free_symbols) and all(size <= most for size in sizes)

@@ -42,10 +42,42 @@ def test_a_faint_tail_or_an_inner_pole_is_not_overlooked(mean, params, given):
 
 
 @pytest.mark.parametrize(
-    ("mean", "params"), [("a^k", "0 < a < 1"), ("a^k*polygamma(1, a)", "a > 1")]
+    ("mean", "params", "given"),
+    [
+        ("a^k", "0 < a < 1", "k"),
+        ("a^k*polygamma(1, a)", "a > 1", "k"),
+        ("besselk(0, a)*exp(c*a)", "a > 1", "0 < c < 1.02"),  # improper for c > 1
+        ("polygamma(1, a)*a^c", "a > 1", "0 < c < 101/100"),  # improper for c > 1
+        ("1/(a - c)", "0 < a < 1", "c"),  # improper for 0 <= c <= 1
+        ("1/(a - c)", "0 < a < 1", "0 < c < 1.001"),  # proper for c > 1
+        ("tan(c*a)", "0 < a < 1", "0 < c < 1.58"),  # improper from pi/2
+        ("1/(a - 1/2)", "c < a < 1", "0.49 < c < 1"),  # improper up to 1/2
+        ("gamma((a - c)^2)", "0 < a < 1", "c < 1/100"),  # improper from 0
+        ("1/(a + c)", "0 < a < 1", "c >= 0"),  # improper at 0 alone
+        ("1/(a^2 + c^2)", "-1 < a < 1", "c"),  # improper at 0 alone
+        ("atan(a) + c*a", "a", "c"),  # proper at 0 alone
+    ],
 )
-def test_no_verdict_where_a_known_symbol_decides(mean, params):
-    assert normal(mean, params, "k").jeffreys().is_proper is None
+def test_no_verdict_where_a_known_symbol_decides(mean, params, given):
+    prior = normal(mean, params, given).jeffreys()
+    assert prior.is_proper is None and not prior.is_normalized
+
+
+@pytest.mark.parametrize(
+    ("mean", "params", "given", "is_proper"),
+    [
+        ("1/(a + c)", "0 < a < 1", "c >= 1", True),
+        ("1/(a^2 + c^2)", "-1 < a < 1", "c != 0", True),
+        ("atan(c*a)", "a", "c", True),
+        ("sin(c*a)", "0 < a < 1", "c > 0", True),
+        ("c*polygamma(1, a)", "a > 1", "c > 0", True),
+        ("polygamma(1, a)", "a > c", "c > 0", True),
+        ("polygamma(0, a)", "a > c", "c > 0", False),
+        ("atan(a) + c*a", "a", "c > 0", False),
+    ],
+)
+def test_a_verdict_that_holds_for_every_known_value(mean, params, given, is_proper):
+    assert normal(mean, params, given).jeffreys().is_proper is is_proper
 
 
 @pytest.mark.parametrize(
