@@ -9,6 +9,7 @@ from functools import lru_cache
 
 import sympy as sp
 
+from symfisher.algebra.corners import nonzero
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import derivative, jacobian, log_of, with_own_bound_symbols
 from symfisher.algebra.scalar.conditions import narrow
@@ -173,7 +174,7 @@ def information(declared: Law) -> Result:
 
     by_curvature(1)
     # The second order is quicker than any series or double integral.
-    if is_early := len(law.params) < 4 and (law.support.variables[1:] or _is_count(law)):
+    if is_early := len(law.params) < 4 and _trusts_curvature(law):
         by_curvature(2)
     wanted = [n for n, entry in enumerate(entries) if entry is None]
     if wanted and law.has_density:
@@ -281,16 +282,24 @@ def _score_products(
         centring = found.steps_for(range(len(pairs), len(found.values)))
         return replace(found, values=tuple(values), shared_work=centring)
     if not has_identities(law):
-        return expectations(products, law)
+        return expectations(products, law, of_scores=True)
     # The curvature often leaves less, and for counts it is what the books use.
     is_count = _is_count(law)
-    is_bent_first = is_count or len(law.support.variables) > 1
-    found = _mean_curvatures(law, curvatures) if is_bent_first else expectations(products, law)
+    is_bent_first = _trusts_curvature(law)
+    found = (
+        _mean_curvatures(law, curvatures)
+        if is_bent_first
+        else expectations(products, law, of_scores=True)
+    )
     left = [n for n, value in enumerate(found.values) if is_open(value)]
     if not left and (is_count or not is_bent_first or sp.false not in found.conditions):
         return found
     if is_bent_first:
-        found, other, left = expectations(products, law), found, list(range(len(pairs)))
+        found, other, left = (
+            expectations(products, law, of_scores=True),
+            found,
+            list(range(len(pairs))),
+        )
     else:
         other = _mean_curvatures(law, [curvatures[n] for n in left])
     best, work = list(found.values), [found.steps_for([n]) for n in range(len(pairs))]
@@ -306,8 +315,25 @@ def _is_count(law: Law) -> bool:
     return all(v.integer for v in law.support.variables)
 
 
+def _trusts_curvature(law: Law) -> bool:
+    """In several variables it is tried first, unless a singular point moves with a parameter.
+
+    Around such a point the curvature can have a mean where the squared score has none.
+    """
+    if _is_count(law) or not law.support.variables[1:]:
+        return _is_count(law)
+    powers = (p for p in law.density.atoms(sp.Pow) if not (p.exp.is_Integer and p.exp > 0))
+    singular = (node.args[0] for node in (*powers, *law.density.atoms(sp.log)))
+    sums = (f for part in singular for f in sp.Mul.make_args(part) if f.is_Add)
+    moving = (total for total in sums if total.has(*law.params) and total.has(*law.support.symbols))
+    return not any(nonzero(total, law.domain + law.support) for total in moving)
+
+
 def _mean_curvatures(law: Law, curvatures: list[sp.Expr]) -> Expectations:
-    found, inside = expectations([(c,) for c in curvatures], law), law.domain + law.support
+    found, inside = (
+        expectations([(c,) for c in curvatures], law, of_scores=True),
+        law.domain + law.support,
+    )
     work = (
         (step(_BEND_RULE, _BEND, curvature, inside), *found.steps_for([n]))
         for n, curvature in enumerate(curvatures)

@@ -66,7 +66,7 @@ class Expectations:
         return (*(s for place in places if self.work for s in self.work[place]), *self.shared_work)
 
 
-def expectations(products: Sequence[Factors], law: Law) -> Expectations:
+def expectations(products: Sequence[Factors], law: Law, of_scores: bool = False) -> Expectations:
     """Products are given by their factors, so that each factor is transformed only once."""
     if law.point_masses:
         return _with_point_masses(expectations, products, law)
@@ -79,11 +79,12 @@ def expectations(products: Sequence[Factors], law: Law) -> Expectations:
     is_hopeless = is_bound or length(law.density) > LONGEST_DENSITY
     own = parts.atoms(*JUMPS) - law.density.atoms(*JUMPS)
     has_atoms = law.recorded is not None and any(jump.has(sp.Min, sp.Max) for jump in own)
-    for change in () if is_hopeless else changes(products, law):
+    for change in () if is_hopeless else changes(products, law, of_scores):
         found = expectations(change.products, change.law)
         if not sp.Tuple(*found.values, found.mass).has(sp.Integral):
             *work, shared = ((*change.steps, *own) for own in (*found.work, found.shared_work))
-            return replace(found, work=tuple(work), shared_work=shared)
+            conditions = essential((*found.conditions, *change.conditions), law.domain)
+            return Expectations(found.values, found.mass, conditions, tuple(work), shared)
     orders = () if is_hopeless else _orders(law.support.variables)
     for variables in islice(orders, MOST_ORDERS):
         with suppress(NoRuleError, TooLargeError):

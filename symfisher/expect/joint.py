@@ -13,14 +13,14 @@ from symfisher.algebra.scalar.calculus import derivative, substitute
 from symfisher.algebra.scalar.equations import inverse_map
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.normal import normal, with_normal_atoms
-from symfisher.algebra.scalar.parts import parts
+from symfisher.algebra.scalar.parts import gather, parts
 from symfisher.algebra.scalar.polynomials import completed_square, degree_of
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.switches import SWITCHES
 from symfisher.algebra.scalar.tidy import is_zero, length
 from symfisher.declare import Law
 from symfisher.expect.cases import NoRuleError
-from symfisher.expect.ends import limit_at
+from symfisher.expect.ends import convergence, limit_at
 from symfisher.expect.terms import Extent
 from symfisher.expect.values import Factors
 from symfisher.result import Step, step
@@ -35,9 +35,11 @@ class Changed:
     products: list[Factors]
     law: Law
     steps: tuple[Step, ...]
+    conditions: tuple[sp.Basic, ...] = ()
 
 
-def changes(products: Sequence[Factors], law: Law) -> Iterator[Changed]:
+def changes(products: Sequence[Factors], law: Law, of_scores: bool) -> Iterator[Changed]:
+    """Only the products `of_scores` are sure to have no parts that diverge and cancel."""
     variables, symbols = law.support.variables, law.support.symbols
     if len(variables) < 2 or any(v.integer for v in variables) or _SUM in symbols:
         return
@@ -45,8 +47,9 @@ def changes(products: Sequence[Factors], law: Law) -> Iterator[Changed]:
     for coupling in sorted(sp.ordered(sums), key=length)[:3]:
         with suppress(NoRuleError, TooLargeError):
             is_quadratic = degree_of(coupling, symbols) == 2
-            yield (_radial if is_quadratic else _by_the_sum)(coupling, products, law)
-            return
+            if is_quadratic or of_scores:
+                yield (_radial if is_quadratic else _by_the_sum)(coupling, products, law)
+                return
 
 
 def _radial(form: sp.Expr, products: Sequence[Factors], law: Law) -> Changed:
@@ -77,15 +80,18 @@ def _radial(form: sp.Expr, products: Sequence[Factors], law: Law) -> Changed:
         raise NoRuleError
     density *= volume * sp.pi**half / sp.gamma(half) * _SQUARE ** (half - 1)
 
-    def averaged(factors: Factors) -> Factors:
-        terms = parts(sp.Mul(*map(moved, factors)), units).items()
-        return (sp.Add(*(c * _on_sphere(monomial, units) for monomial, c in terms)),)
-
+    means, conditions = [], list[sp.Basic]()
+    for factors in products:
+        # With the last square taken out no terms cancel, so each must have a mean of its own.
+        terms = _in_monomials(sp.Mul(*map(moved, factors)), units)
+        means.append((sp.Add(*(c * _on_sphere(powers) for powers, c in terms.items())),))
+        for powers, c in terms.items():
+            size = density * c * _SQUARE ** sp.Rational(sum(powers), 2)
+            conditions += () if is_zero(c, inside) else convergence(size, Extent(square, domain))
     rule = "squared radius, after the mean over all directions is taken"
     changed = replace(law, density=density, support=Domain((square,)), cdf=None)
-    return Changed(
-        [*map(averaged, products)], changed, (step(rule, _SQUARE, sp.Add(*squares), domain),)
-    )
+    steps = (step(rule, _SQUARE, sp.Add(*squares), domain),)
+    return Changed(means, changed, steps, tuple(conditions))
 
 
 def _standardised(
@@ -120,16 +126,23 @@ def _edge(squares: Sequence[sp.Expr], variables: Sequence[Variable], domain: Dom
     return normal(ends[0], domain)
 
 
-def _on_sphere(monomial: sp.Expr, units: Sequence[sp.Symbol]) -> sp.Expr:
+def _in_monomials(expr: sp.Expr, units: Sequence[sp.Symbol]) -> dict[tuple[int, ...], sp.Expr]:
+    """The coefficient for each tuple of powers, the last of which is at most 1."""
+    found, rest = [], _SQUARE - sp.Add(*(unit**2 for unit in units[:-1]))
+    for monomial, c in parts(expr, units).items():
+        if not monomial.is_polynomial(*units):
+            raise NoRuleError
+        lowered = sp.rem(monomial, units[-1] ** 2 - rest, units[-1])
+        found += [(powers, c * k) for powers, k in sp.Poly(lowered, *units).terms()]
+    return gather(found)
+
+
+def _on_sphere(powers: tuple[int, ...]) -> sp.Expr:
     """The mean of a product of powers of the coordinates."""
-    powers = {} if monomial == 1 else monomial.as_powers_dict()
-    if not all(base in units and n.is_Integer and n > 0 for base, n in powers.items()):
-        raise NoRuleError
-    if any(n % 2 for n in powers.values()):
+    if any(n % 2 for n in powers):
         return sp.S.Zero
-    degree = sp.Add(*powers.values()) / 2
-    moments = (sp.rf(sp.S.Half, n / 2) for n in powers.values())
-    return sp.Mul(*moments) * _SQUARE**degree / sp.rf(sp.Rational(len(units), 2), degree)
+    degree, moments = sum(powers) // 2, (sp.rf(sp.S.Half, n // 2) for n in powers)
+    return sp.Mul(*moments) * _SQUARE**degree / sp.rf(sp.Rational(len(powers), 2), degree)
 
 
 def _by_the_sum(coupling: sp.Expr, products: Sequence[Factors], law: Law) -> Changed:

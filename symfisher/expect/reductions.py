@@ -18,7 +18,7 @@ from symfisher.algebra.domain import Variable
 from symfisher.algebra.scalar.antiderivatives import antiderivative
 from symfisher.algebra.scalar.calculus import BINDERS, derivative, is_undefined, with_exponentials
 from symfisher.algebra.scalar.field import TooLargeError
-from symfisher.algebra.scalar.normal import normal, powers
+from symfisher.algebra.scalar.normal import normal, powers, with_normal_atoms
 from symfisher.algebra.scalar.polynomials import as_linear, coefficients
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.algebra.scalar.tidy import is_zero, length
@@ -41,13 +41,20 @@ _SIMPLER_SLOPE = (sp.log, sp.atan, sp.polylog, sp.erf, sp.erfc, sp.expint, sp.as
 
 
 def reduced_integral(expr: sp.Expr, over: Extent) -> sp.Expr | None:
-    """What a dilogarithm leaves open may cancel with what the logarithms beside it leave."""
+    """What a dilogarithm leaves open may cancel with what the logarithms beside it leave.
+
+    So must Gauss's function, or several of Lerch's, which are longer and slower than the integral.
+    """
     if expr.has(*BINDERS) or length(expr) > LONGEST_INTEGRAND:
         return None
     expr = with_exponentials(expr, over.symbol)
     if (value := _of_sum(expr, over, DEEPEST, expr.has(sp.polylog))) is None:
         return None
-    names = {integral: sp.Dummy() for integral in value.atoms(sp.Integral)}
+    value = with_normal_atoms(value, over.outer)
+    lerch = value.atoms(sp.lerchphi)
+    unwanted = value.atoms(sp.Integral) | (lerch if len(lerch) > 1 else set())
+    unwanted |= {call for call in value.atoms(sp.hyper) if len(call.ap) > len(call.bq)}
+    names = {part: sp.Dummy() for part in unwanted}
     value = value.xreplace(names)
     cancels = all(is_zero(derivative(value, name), over.outer) for name in names.values())
     return value.xreplace(dict.fromkeys(names.values(), sp.S.Zero)) if cancels else None

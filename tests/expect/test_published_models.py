@@ -8,6 +8,7 @@ The forms and the groups are model-labelled.
 import json
 from pathlib import Path
 
+import mpmath as mp
 import numpy as np
 import pytest
 import sympy as sp
@@ -95,3 +96,26 @@ def test_a_support_that_is_no_ellipse_is_not_taken_for_one():
 )
 def test_a_link_that_sends_mass_far_away_is_no_fault_of_the_density(pdf, over, want):
     assert_formula(sf.Model(pdf=pdf, over=over, params="q > 0").fisher(), want, q=2)
+
+
+def test_directions_do_not_cancel_what_diverges():
+    pdf = "(1 + ((x - m)^2 + y^2)/v)^(-(v + 2)/2)/(2*pi)"
+    student = sf.Model(pdf=pdf, over="x, y", params="m, v > 0")
+    for statistic, order in (("x", 1), ("y^3", 3), ("(x - m)^2 - y^2", 2)):
+        mean = student.expect(statistic).compile()
+        assert np.isnan(mean(m=0, v=order - 0.1)) and mean(m=0, v=order + 0.1) == 0
+    with pytest.raises(sf.NoClosedFormError, match="does not exist"):
+        student.fix(v=1).mean()
+
+
+def test_a_singular_point_that_moves_limits_the_shape():
+    """The information is 2*E[q*((a - 1)/q - 1)^2] for a gamma variable q, which needs E[1/q]."""
+    pdf = "((x - m)^2 + y^2)^(a - 1)*exp(-(x - m)^2 - y^2)/(pi*gamma(a))"
+    info = sf.Model(pdf=pdf, over="x, y", params="m", given="a > 0").fisher().compile()
+    assert np.isnan(info(a=0.5, m=0)) and info(a=3, m=0) == 2
+
+
+def test_a_pole_at_the_end_of_a_truncated_range():
+    law = sf.Model(pdf="a*y^(a - 1)", over="0 < y < 1", params="a > 0").truncated(lower="1/4")
+    want = mp.quad(lambda y: 1.5 * mp.sqrt(y) * mp.log(1 - y), [0.25, 1]) * 8 / 7
+    assert law.expect("log(1 - y)").compile()(a=1.5) == pytest.approx(float(want), rel=1e-9)
