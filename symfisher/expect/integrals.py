@@ -97,14 +97,14 @@ def _by_frames(
         if all(value.is_settled for value in best.values()):
             break
     for factors, values in tried.items():
-        if best[factors].left and not best[factors].is_settled:
+        if not (found := best[factors]).is_settled:
             values.sort(key=lambda value: value.burden)
             whole = sp.Mul(density, *factors)
-            as_given = Subtotal(left=((over, turns * whole),), conditions=values[0].conditions)
+            as_given = Subtotal(left=((over, turns * whole),), conditions=found.conditions)
             # Logarithms and divisors that a root has split come together again when tidied.
             attempts = chain(values, map(_tidied, values[:1]), [as_given])
-            closed = (_reduced(value, whole, over) for value in attempts)
-            best[factors] = next(filter(None, closed), best[factors])
+            closed = filter(None, (_reduced(value, whole, over) for value in attempts))
+            best[factors] = next((v for v in closed if found.left or v.is_settled), found)
     return best
 
 

@@ -171,7 +171,9 @@ def without_location_and_scale(frame: Frame) -> Frame:
         points = [upper if lower.is_infinite else lower, *found]
     side = -1 if lower.is_infinite and not upper.is_infinite else 1
     lines = [side * (v - point) for point in dict.fromkeys(points)]
-    frame = min(_shifted(frame, lines or [v]), key=complexity)
+    # On an endless range a longer form may be the one from which the scale then drops.
+    depth = 1 if frame.over.is_endless else 2
+    frame = min(_shifted(frame, lines or [v]), key=lambda found: complexity(found)[:depth])
     lines = [frame.symbol / scale for scale in dict.fromkeys([*_scales(frame), sp.S.One])]
     return min(_shifted(frame, lines), key=lambda found: complexity(found)[0])
 
