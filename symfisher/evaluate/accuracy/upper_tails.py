@@ -12,7 +12,9 @@ from itertools import combinations
 
 import sympy as sp
 
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.field import Field, TooLargeError, collect
+from symfisher.algebra.scalar.recurrences import align
 from symfisher.evaluate.accuracy.tails import Tail
 from symfisher.program.rewrites import by_definition
 
@@ -71,7 +73,8 @@ def _expanded(
     rates = {named(sp.exp(-x)): x for x in large}
     whole = _spread(whole.xreplace({f: rewritten(f) for f in sp.ordered(whole.atoms(sp.Function))}))
     meanings = {name: part for part, name in names.items()}
-    return [_by_exponential(expr, rates).xreplace(meanings) for expr in whole]
+    aligned = (align(expr, Domain()) for expr in whole)  # gamma(a) must cancel gamma(a + 1)/a
+    return [_by_exponential(expr, rates).xreplace(meanings) for expr in aligned]
 
 
 def _by_exponential(expr: sp.Expr, rates: Mapping[sp.Dummy, sp.Expr]) -> sp.Expr:

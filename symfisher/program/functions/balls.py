@@ -200,6 +200,8 @@ def _by_extrapolation(upper: list[acb], lower: list[acb], z: acb) -> acb:
 def repeated_hyper(a: acb, count: acb, z: acb) -> acb:
     """hyper([a]*n, [a + 1]*n, z). Far from 0, Arb has a way only for n = 1."""
     n = int(count.real.unique_fmpz())
+    if a.real < 0 and a.contains_integer() and a.rad() < 1e-300:
+        raise Undefined  # at a pole, whose neighbours in the formula may cancel it
     if n == 1 or -10 < z.real.mid() < 4 * ctx.prec or a.is_zero():
         return hyper(count, *[a] * n, *[a + 1] * n, z)
 
