@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from contextvars import Context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from typing import Any
 
@@ -19,9 +19,10 @@ import sympy as sp
 from flint import arb
 from numpy import True_, empty  # each look-up in the module shows on short vectors
 
-from symfisher.errors import AccuracyError, NotPortableError
+from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.dialects import BY_BALLS
 from symfisher.evaluate.accuracy.scheme import Scheme
+from symfisher.evaluate.accuracy.upper_tails import where_far
 from symfisher.evaluate.accuracy.variants import (
     Input,
     Target,
@@ -105,6 +106,14 @@ class ScalarEvaluator:
                 return None if "sum" in scheme.program.operations else scheme
         return None
 
+    @guarded_property
+    def _careful(self) -> Evaluator:
+        """As it is written, a far tail would cancel beyond the reach of any precision."""
+        if not (self._scheme and (tails := self._scheme.upper_tails)):
+            return self._evaluator
+        cells = replace(self._cells, entries=where_far(tails, self._scheme.exprs, in_balls=True))
+        return Evaluator(cells, self._evaluator.inputs, ())
+
     @own_arb_precision()
     def _new_region(self, names: tuple[str, ...]) -> Region:
         symbols = self._symbols(names)
@@ -149,7 +158,7 @@ class ScalarEvaluator:
         if self._region(names).contains(values):
             used = values[: self._used]
             entries = self._scheme and _at_point(self._scheme, list(map(float, used)))
-            entries = entries or self._carefully([np.array([x]) for x in used], 1)[0]
+            entries = entries or self._careful.carefully([np.array([x]) for x in used], 1)[0]
         return cells.assembled(entries) if cells.shape else float(entries[0])
 
     def _shortcut(
@@ -264,23 +273,9 @@ class ScalarEvaluator:
                 break
         else:
             left = np.flatnonzero(waiting)
-            table[:, left] = self._carefully(picked(values, left), len(left)).T
+            table[:, left] = self._careful.carefully(picked(values, left), len(left)).T
         is_run = places[-1] - places[0] + 1 == len(places)
         self._store(out, slice(places[0], places[-1] + 1) if is_run else places, table)
-
-    @np.errstate(all="ignore")
-    def _carefully(self, values: Sequence[Any], size: int) -> Any:
-        """Balls take the formula as it is written, where a tail may cancel beyond their reach."""
-        try:
-            return self._evaluator.carefully(values, size)
-        except AccuracyError:
-            if not (self._scheme and self._scheme.upper_tails):
-                raise
-            table, waiting = np.empty((len(self._cells.entries), size)), np.ones(size, bool)
-            _run(self._scheme.double_double, table, values, waiting)
-            if waiting.any():
-                raise
-            return table.T
 
     def _store(self, out: Any, rows: Any, entries: Any) -> None:
         for j, i in enumerate(self._cells.columns):
@@ -292,7 +287,7 @@ class ScalarEvaluator:
         if not self._region(tuple(passed)).contains_exactly(list(passed.values())):
             return self._cells.assembled([arb("nan")] * count)
         every, point = np.ones(count, bool), lambda: list(map(as_ball, used))
-        return self._cells.assembled(self._evaluator.in_balls(every, point, (bits, bits)))
+        return self._cells.assembled(self._careful.in_balls(every, point, (bits, bits)))
 
 
 def _is_vector(x: Input) -> str:

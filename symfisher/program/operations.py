@@ -267,6 +267,7 @@ FUNCTIONS = MappingProxyType(
             argument_ulps=1,
             sign=1,
         ),
+        "far_moment": Function(balls.far_moment),
         "LambertW": Function(
             acb.lambertw, doubles.lambertw, 16, slopes=(lambda v, x, n: np.exp(-v) / (1 + v),)
         ),

@@ -236,8 +236,8 @@ def _without_cancellation(total: sp.Add) -> sp.Expr:
         for factor in sp.Mul.make_args(term):
             if not (isinstance(factor, _WITH_PARTNERS) or factor.is_Pow):
                 continue
-            weight = sp.Mul(*(other for other in sp.Mul.make_args(term) if other is not factor))
             for partner, merged in _partners(factor, total):
+                weight = sp.Mul(*(other for other in sp.Mul.make_args(term) if other is not factor))
                 if weight * partner in terms and weight * partner != term:
                     rest = (other for other in terms if other not in (term, weight * partner))
                     return sp.Add(*rest, weight * merged)

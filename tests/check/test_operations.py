@@ -33,6 +33,10 @@ SPELLINGS = {
     "beta_lower": lambda a, b, x: mp.betainc(a, b, 0, x),
     "hyper": lambda count, a, b, c, z: mp.hyp2f1(a, b, c, z),
     "repeated_hyper": lambda a, n, z: mp.hyper([a] * int(n), [a + 1] * int(n), z),
+    "far_moment": lambda x, n, a: mp.quad(
+        lambda t: mp.log(t) ** (n - 1) * t ** (a - 1) * mp.exp(x - x * t) / mp.gamma(n),
+        [1, 1.1, 2, mp.inf],
+    ),
     "LambertW": mp.lambertw,
     "lambertw_branch": lambda x, k: mp.lambertw(x, int(k)),
 }
@@ -46,6 +50,7 @@ ARGUMENTS = {
     "lerchphi": (0.375, 2.25, 0.625),
     "hyper": (2, 0.5, 1.25, 2.5, -3.5),
     "repeated_hyper": (0.75, 3, -40.5),
+    "far_moment": (140.5, 2, -1),
     "lambertw_branch": (-0.25, -1),
 }
 

@@ -216,3 +216,48 @@ def test_a_gamma_law_that_is_cut_far_out(c):
     for name, model in models.items():
         found = model.fisher().compile()(a=2.5, scale=1, c=c)[0, 0]
         assert found == pytest.approx(float(expected[name]), rel=1e-12, abs=0)
+
+
+def test_far_tails_keep_their_digits_where_double_doubles_cancel():
+    law = sf.Model(pdf="l^a*y^(a - 1)*exp(-l*y)/gamma(a)", over="y > 0", params="a > 0, l > 0")
+    info = law.truncated(lower="c", given="c > 0").fisher()
+    with mp.workdps(45):
+        kernel = lambda u, n: u**n * (1 + u / 10**15) ** 1.5 * mp.exp(-u)  # noqa: E731
+        mass, first, second = (
+            mp.quad(lambda u, n=n: kernel(u, n), [0, 1, 8, mp.inf]) for n in range(3)
+        )
+        variance = second / mass - (first / mass) ** 2
+        assert abs(info.compile("mpmath")(a=2.5, l=1, c=10**15)[1, 1] - variance) < 1e-40
+    assert info.compile()(a=2.5, l=1, c=1e15)[1, 1] == pytest.approx(float(variance), rel=1e-12)
+
+
+def haghighi_information(a, rate, lower, upper):
+    """The covariance of the scores, in u = (1 + rate y)^a less its least value."""
+    start, end = ((1 + rate * mp.mpf(y)) ** a for y in (lower, upper))
+    nodes = [0, *(u for u in (1, 8, 40) if u < end - start), min(end - start, 200)]
+
+    def mean(i, j):
+        def term(u):
+            z = start + u
+            by_rate = (1 - z ** (-1 / mp.mpf(a))) * (a - 1 - a * z) / rate
+            return ((1 - z) * mp.log(z) / a) ** i * by_rate**j * mp.exp(-u)
+
+        return mp.quad(term, nodes) / -mp.expm1(-nodes[-1])
+
+    pairs = [(2, 0), (1, 1), (1, 1), (0, 2)]
+    first, second = mean(1, 0), mean(0, 1)
+    return [float(mean(i, j) - first**i * second**j) for i, j in pairs]
+
+
+@pytest.mark.parametrize(
+    ("side", "points"),
+    [("lower", [(3.5, 3), (4, 4), (1, 1e4), (0.5, 1e8)]), ("upper", [(0.5, 100), (0.25, 1e20)])],
+)
+def test_shifted_gamma_functions_cancel_in_a_tail_and_at_their_poles(side, points):
+    pdf = "a*l*(1 + l*y)^(a - 1)*exp(1 - (1 + l*y)^a)"
+    law = sf.Model(pdf=pdf, over="y > 0", params="a > 0, l > 0")
+    info = law.truncated(**{side: "c"}, given="c > 0").fisher().compile()
+    for shape, c in points:
+        with mp.workdps(30):
+            expected = haghighi_information(shape, 3, *((c, mp.inf) if side == "lower" else (0, c)))
+        assert info(a=shape, l=3, c=c).ravel() == pytest.approx(expected, rel=1e-12)

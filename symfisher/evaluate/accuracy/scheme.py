@@ -9,7 +9,6 @@ from functools import cached_property
 from itertools import count, pairwise
 
 import sympy as sp
-from sympy.core.function import AppliedUndef
 
 from symfisher.evaluate.accuracy import variants
 from symfisher.evaluate.accuracy.across_poles import last_resort
@@ -20,7 +19,7 @@ from symfisher.evaluate.accuracy.patches import IsPoor, Patch, patches
 from symfisher.evaluate.accuracy.ranges import Interval, assumed_interval
 from symfisher.evaluate.accuracy.remainders import with_remainders
 from symfisher.evaluate.accuracy.tails import Tail, in_tails
-from symfisher.evaluate.accuracy.upper_tails import upper_tails
+from symfisher.evaluate.accuracy.upper_tails import upper_tails, where_far
 from symfisher.evaluate.accuracy.variants import TOLERANCE, Input, Target, Variant
 from symfisher.evaluate.cells import Cells
 from symfisher.evaluate.domain import from_zero
@@ -31,7 +30,6 @@ from symfisher.present.text import text_of
 from symfisher.program.budget import Budget
 from symfisher.program.functions.long_doubles import IS_LONGER
 from symfisher.program.instructions import Program
-from symfisher.program.rewrites import cases
 from symfisher.progress import progress
 from symfisher.result import Result
 
@@ -154,10 +152,9 @@ class Scheme:
             both = [sp.Piecewise((a, test), (b, True), evaluate=False) for a, b in pairs]
             program = lower_portably(both, self._symbols)
         elif self.upper_tails:
-            tests = [_are_far(tail) for tail in self.upper_tails] + [sp.true]
-            rows = zip(*(tail.exprs for tail in self.upper_tails), self.exprs, strict=True)
-            either = [cases(*zip(row, tests, strict=True)) for row in rows]
-            program = lower_portably(either, self._symbols)
+            program = lower_portably(
+                where_far(self.upper_tails, self.exprs, in_balls=False), self._symbols
+            )
         source = last_resort(self.exprs, program, self.inputs, self.error_scales, tolerance)
         return Variant("last_resort", self.inputs, source)
 
@@ -178,12 +175,6 @@ class Scheme:
             "with polynomials in place of the parts that are hard to compute."
         )
         return replace(self._in_doubles(name, note, patch.exprs), region=" & ".join(tests))
-
-
-def _are_far(tail: Tail) -> sp.Basic:
-    """Whether the tails are worth their while on double-doubles, and within their range."""
-    moments = (f.args for f in sp.Tuple(*tail.exprs).atoms(AppliedUndef) if len(f.args) == 3)
-    return sp.And(*(sp.Gt(x, 10 + 2 * abs(a), evaluate=False) for x, _, a in moments))
 
 
 def patches_of(

@@ -16,11 +16,11 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.field import Field, TooLargeError, collect
 from symfisher.algebra.scalar.recurrences import align
 from symfisher.evaluate.accuracy.tails import Tail
-from symfisher.program.rewrites import by_definition
+from symfisher.program.rewrites import by_definition, cases
 
 _MOST_ARGUMENTS = 2
 _MOST_TERMS = 600
-_moment = sp.Function("upper_moment")
+_moment, _far_moment = map(sp.Function, ("upper_moment", "far_moment"))
 
 
 def upper_tails(exprs: Sequence[sp.Expr]) -> Iterator[Tail]:
@@ -35,6 +35,18 @@ def upper_tails(exprs: Sequence[sp.Expr]) -> Iterator[Tail]:
         for large in combinations(arguments, size):
             with suppress(TooLargeError, ZeroDivisionError):
                 yield Tail(_expanded(whole, calls, large), large)
+
+
+def where_far(tails: Sequence[Tail], exprs: Sequence[sp.Expr], in_balls: bool) -> list[sp.Expr]:
+    """The first of the tails that is worth its while and within its range, or else `exprs`."""
+    start, moment = (100, _far_moment) if in_balls else (10, _moment)
+    forms, tests = [], []
+    for form in (sp.Tuple(*tail.exprs) for tail in tails):
+        ends = ((f.args[0], start + 2 * abs(f.args[2])) for f in form.atoms(_moment))
+        tests.append(sp.And(*(sp.Gt(*pair, evaluate=False) for pair in ends)))
+        forms.append(form.replace(_moment, moment))
+    rows = zip(*forms, exprs, strict=True)
+    return [cases(*zip(row, [*tests, sp.true], strict=True)) for row in rows]
 
 
 def _expanded(

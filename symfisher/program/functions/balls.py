@@ -213,6 +213,17 @@ def repeated_hyper(a: acb, count: acb, z: acb) -> acb:
     return a**n * _with_power(first, n, a, z)
 
 
+def far_moment(x: acb, count: acb, a: acb) -> acb:
+    """The routine `upper_moment`, which is a Taylor coefficient in a of U(1, a + 1, x)."""
+    n, shift = int(count.real.unique_fmpz()), math.ceil(_size(a)) + 1  # there is no pole to avoid
+
+    def first(moved: acb, x: acb) -> acb:
+        spend_on_call(_hypergeometric_steps(a, x), "uppergamma")
+        return x.hypgeom_u(1, moved - shift + 1)
+
+    return -((-1) ** n) * _with_power(first, n, a + shift, x) if x.real > 1 else acb("nan")
+
+
 def _with_power(total: Callable[[acb, acb], acb], n: int, a: acb, z: acb) -> acb:
     """From a sum of c(k, z)/(a + k), that of c(k, z)/(a + k)**n, by differences in a.
 
