@@ -6,7 +6,7 @@ To add a substitution, write a function and list it in MOVES.
 from __future__ import annotations
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -21,6 +21,7 @@ from symfisher.algebra.scalar.field import base_and_exponent
 from symfisher.algebra.scalar.normal import normal
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.probe import SAME, probes, value_at
+from symfisher.algebra.scalar.signs import sign_of
 from symfisher.expect.cases import NoRuleError
 from symfisher.expect.features import (
     centres,
@@ -45,15 +46,24 @@ def exponentials(frame: Frame) -> Iterator[Move]:
     """Try exp(a*v + b) where that stands inside another function, or the ratio of two in a sum."""
     v = frame.symbol
     for node in inner_nodes(frame):
-        if (
-            node.is_Add
-            and len(calls := [f for f in sp.ordered(node.atoms(sp.exp)) if f.has(v)]) == 2
-        ):
-            is_apart = not normal(calls[0].exp / calls[1].exp, frame.over.domain).is_Rational
-            node = sp.exp(calls[0].exp - calls[1].exp) if is_apart else node
-        base, exponent = base_and_exponent(node)
+        exponents = [f.exp for f in node.atoms(sp.exp) if f.has(v)]
+        gap = _gap(exponents, node, frame)
+        base, exponent = base_and_exponent(node) if gap is None else (sp.E, gap)
         if not base.has(v) and as_linear(exponent, v):
             yield partial(lambda line: frame.moebius(line).exponential(), exponent * sp.log(base))
+
+
+def _gap(exponents: Iterable[sp.Expr], node: sp.Expr, frame: Frame) -> sp.Expr | None:
+    """The difference of two unrelated exponents in a sum.
+
+    Its sign may need cases, which only a mixture is worth.
+    """
+    found, domain = list(sp.ordered(set(exponents))), frame.over.domain
+    if not node.is_Add or len(found) != 2 or normal(found[0] / found[1], domain).is_Rational:
+        return None
+    gap = normal(found[1] - found[0], domain)
+    is_mixture = node in sp.Mul.make_args(frame.weight) and frame.symbol == frame.branches[0]
+    return gap if is_mixture or sign_of(gap, domain) else None
 
 
 def logarithms(frame: Frame) -> Iterator[Move]:
@@ -66,10 +76,9 @@ def powers_of_distance(frame: Frame) -> Iterator[Move]:
     """Try |v - c|**k, where the inner parts hold only that power of the distance from c."""
     for centre in centres(inner_nodes(frame), frame):
         yield partial(_common_power, frame, centre)
-    for node in () if frame.weight.has(sp.exp) else inner_nodes(frame):  # two powers in a sum
-        found = list(sp.ordered(set(exponents_of(frame.symbol, node)))) if node.is_Add else []
-        if len(found) == 2 and not normal(found[0] / found[1], frame.over.outer).is_Rational:
-            yield partial(lambda n: frame.distance_from(sp.S.Zero).power(n), found[1] - found[0])
+    for node in inner_nodes(frame):
+        if (gap := _gap(exponents_of(frame.symbol, node), node, frame)) is not None:
+            yield partial(lambda n: frame.distance_from(sp.S.Zero).power(n), gap)
 
 
 def _common_power(frame: Frame, centre: sp.Expr) -> Frame:
