@@ -265,6 +265,7 @@ _IDENTITY_RULES = {
     1: "second derivatives, averaged by using that the score has mean 0",
     2: "second derivatives, averaged by using that those of the density integrate to 0",
 }
+_LONGEST_CURVATURE = 1000  # a longer one is slow to try, and no likelier to close
 _BEND, _BEND_RULE = sp.Symbol("bend"), "second derivatives"
 
 
@@ -301,6 +302,8 @@ def _score_products(
             list(range(len(pairs))),
         )
     else:
+        if not (left := [n for n in left if length(curvatures[n]) <= _LONGEST_CURVATURE]):
+            return found
         other = _mean_curvatures(law, [curvatures[n] for n in left])
     best, work = list(found.values), [found.steps_for([n]) for n in range(len(pairs))]
     for place, n in enumerate(left if sp.false not in other.conditions else ()):

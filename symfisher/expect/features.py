@@ -63,9 +63,15 @@ def exponents_of(symbol: sp.Symbol, expr: sp.Basic) -> Iterator[sp.Expr]:
         yield sp.S.One
     elif expr.is_Pow and expr.base == symbol and not expr.exp.has(symbol):
         yield expr.exp
-    elif expr.is_Mul and len(own := [f for f in expr.args if f.as_base_exp()[0] == symbol]) > 1:
-        yield sp.Add(*(f.as_base_exp()[1] for f in own))
-        yield from exponents_of(symbol, sp.Tuple(*(f for f in expr.args if f not in own)))
+    elif expr.is_Mul:
+        # The normal form keeps the constant of an exponent as a power of its own.
+        own = [factor for factor in expr.args if factor.as_base_exp()[0] == symbol]
+        exponents = [factor.as_base_exp()[1] for factor in own]
+        is_split = len(own) == 2 and any(exponent.is_Rational for exponent in exponents)
+        if is_split:
+            yield sp.Add(*exponents)
+        rest = (factor for factor in expr.args if not (is_split and factor in own))
+        yield from exponents_of(symbol, sp.Tuple(*rest))
     else:
         for arg in expr.args:
             yield from exponents_of(symbol, arg)
