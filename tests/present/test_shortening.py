@@ -292,6 +292,7 @@ def test_each_spelling_keeps_the_value(spelling):
         sp.polylog(3, X) + 2 * sp.polylog(3, -X),
         sp.gamma(A) - sp.uppergamma(A, X) + sp.lowergamma(X, A),
         sp.exp(-X) / (1 - sp.exp(-X)) ** 2,
+        sp.atan(sp.exp(X)) + sp.log(A + sp.sqrt(A**2 + 1)) + sp.log(A + 1 - sp.sqrt(A**2 + 2 * A)),
         sp.tan(X) ** 2 / (1 + sp.cos(2 * X)) + sp.sin(X) * sp.cos(X),
         sp.tanh(X) / (sp.cosh(2 * X) - 1) + 1 / (1 - sp.cosh(A) ** 2),
         sp.Integral(sp.expand(square), (t, 0, 2)),
