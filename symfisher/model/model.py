@@ -4,18 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 import sympy as sp
 
-from symfisher.algebra.matrix.blocks import layout_for
 from symfisher.check.references.combinators import OrthogonalSlopes
-from symfisher.declare import Scope, read_law
+from symfisher.declare import read_law
 from symfisher.declare.imaginary import names_of_parts
 from symfisher.derive import orthogonality, segments
-from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
+from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
 from symfisher.fit.simulation import Simulation
@@ -27,22 +25,22 @@ from symfisher.model.estimators.estimator import EfficientEstimator, Estimator
 from symfisher.model.experiments.joint import joined
 from symfisher.model.experiments.regression import regression
 from symfisher.model.fitting import fits
-from symfisher.model.formulas.formula import Formula, checked
+from symfisher.model.formulas.formula import Formula
+from symfisher.model.questions.base import valid_coordinates
+from symfisher.model.questions.bounds import Bounds
+from symfisher.model.questions.divergences import Divergences
 from symfisher.model.reading.arguments import (
     Input,
     listed,
     parameter,
     read_targets,
     sample_size,
-    second_parameters,
     together,
-    with_symbols_of,
 )
 from symfisher.model.reading.values import with_lists
 from symfisher.model.simulation import study
 from symfisher.model.sources.base import (
     HasCumulant,
-    HasDensity,
     HasExpectations,
     HasLine,
     HasMass,
@@ -53,11 +51,11 @@ from symfisher.model.sources.base import (
 from symfisher.model.sources.scalar.base import ScalarSource
 from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.present import models
-from symfisher.public import Public, guarded
-from symfisher.result import About, Declaration, Quantity
+from symfisher.public import guarded
+from symfisher.result import Quantity
 
 
-class Model(Public):
+class Model(Bounds, Divergences):
     """A family declared by one of its functions, such as its density or its hazard.
 
     `over` is the observation and its support, `params` are the unknowns in the order of the
@@ -75,9 +73,6 @@ class Model(Public):
     >>> Model(pdf=pdf, over=over, params="p in Simplex(K)").crlb("p[0]")
     (1 - p[0])*p[0]
     """
-
-    _source: Source
-    _line: Declaration = ()  # only shown: how a segment of scalars lies in its parent
 
     def __init__(
         self,
@@ -133,60 +128,7 @@ class Model(Public):
         own = self._scope.own_symbols.get(symbol, symbol)
         return sp.IndexedBase(own) if symbol in self._scope.sequences else own
 
-    # Information and bounds
-
-    def fisher(
-        self,
-        n: Input = 1,
-        *,
-        given: Input = None,
-        form: str | None = None,
-        coordinates: str = "vec",
-    ) -> Formula:
-        """The expected information in `n` independent observations; `n` may be a new name.
-
-        For the vec of a symmetric matrix it is the short Kronecker form, which holds on symmetric
-        directions. Along a segment of matrices, `form` is "trace", "logdet", "eigenvalues" or
-        "closed"; by default the plainest is chosen.
-        """
-        scope, size = sample_size(self._with_given(given), n)
-        claim = self._source.information_in(scope, form).matrix(size, _valid(coordinates))
-        return self._checked(claim, scope, Quantity.INFORMATION, size=size)
-
-    def crlb(
-        self,
-        target: Input = None,
-        n: Input = 1,
-        *,
-        bias: Input = None,
-        given: Input = None,
-        coordinates: str = "vec",
-    ) -> Formula:
-        """The least covariance of an estimator of `target` from `n` observations.
-
-        `target` is a function of the parameters or a list of them, and by default all of them.
-        The estimator is unbiased, unless `bias` gives its bias for each target.
-        """
-        scope, size = sample_size(self._for_targets(given, target, bias), n)
-        targets = read_targets(scope, target, bias)
-        claim = self._source.information_in(scope).bound(targets, size, _valid(coordinates))
-        biased = (("bias", together(targets.biases)),) if targets.biases else ()
-        return self._checked(claim, scope, Quantity.BOUND, targets.shown, size, biased)
-
-    def efficient_information(self, target: Input, n: Input = 1, *, given: Input = None) -> Formula:
-        """The information about `target` that is left when all else is a nuisance.
-
-        A symmetric matrix is taken in vech coordinates.
-        """
-        bound = self.crlb(target, n, given=given, coordinates="vech")
-        about = replace(bound._result.about, quantity=Quantity.EFFICIENT_INFORMATION)
-        try:
-            return bound.inv()._named(about)
-        except (SingularInformationError, DeclarationError):
-            raise SingularInformationError(
-                "The targets are constant, or functions of each other, so their information is not "
-                "finite. Keep those that vary independently."
-            ) from None
+    # Orthogonality and priors
 
     def are_orthogonal(self, first: Input, second: Input) -> bool:
         """Whether the information between two parameters, or two lists of them, is zero."""
@@ -232,7 +174,7 @@ class Model(Public):
     def observed_information(self, *, coordinates: str = "vec") -> Formula:
         """Minus the second derivative of the log-density of one observation."""
         source = self._source.ability(HasScore, "observed_information")
-        claim = source.observed_information(_valid(coordinates))
+        claim = source.observed_information(valid_coordinates(coordinates))
         return self._checked(claim, self._scope, Quantity.OBSERVED_INFORMATION, size=sp.S.One)
 
     def expect(self, g: Input, *, given: Input = None) -> Formula:
@@ -251,7 +193,9 @@ class Model(Public):
 
     def variance(self, *, coordinates: str = "vec") -> Formula:
         """The variance of the observation, or the covariance matrix of its entries."""
-        claim = self._source.ability(HasMoments, "variance").covariance(_valid(coordinates))
+        claim = self._source.ability(HasMoments, "variance").covariance(
+            valid_coordinates(coordinates)
+        )
         quantity = Quantity.COVARIANCE if claim.result.expr.is_Matrix else Quantity.VARIANCE
         return self._checked(claim, self._scope, quantity, self._observation)
 
@@ -309,17 +253,6 @@ class Model(Public):
         claim = self._source.ability(HasMass, "normalizing_constant").mass()
         return self._checked(claim, self._scope, Quantity.MASS)
 
-    def entropy(self) -> Formula:
-        """-E[log f] for one observation, in nats."""
-        claim = self._source.ability(HasDensity, "entropy").entropy()
-        return self._checked(claim, self._scope, Quantity.ENTROPY, size=sp.S.One)
-
-    def kl(self, suffix: str = "_2") -> Formula:
-        """E[log f - log f_2] under the first law. The second one's parameters carry the suffix."""
-        scope, second = second_parameters(self._scope, suffix)
-        claim = self._source.ability(HasScore, "kl").divergence(scope, second)
-        return self._checked(claim, scope, Quantity.DIVERGENCE, size=sp.S.One)
-
     # Exponential families
 
     def cumulant(self, name: Input = None, *, in_the_mean: bool = False) -> Formula:
@@ -337,7 +270,7 @@ class Model(Public):
     def variance_function(self, name: Input = None, *, coordinates: str = "vec") -> Formula:
         """The covariance of the sufficient statistic as a function of its mean."""
         source = self._source.ability(HasCumulant, "variance_function")
-        return source.variance_function(name, _valid(coordinates))
+        return source.variance_function(name, valid_coordinates(coordinates))
 
     def by_mean(self, name: Input = None) -> Model:
         """The same family with its mean as the parameter."""
@@ -646,16 +579,8 @@ class Model(Public):
         return models.as_text(self._kind, self._scope, self._declaration)
 
     @property
-    def _scope(self) -> Scope:
-        return self._source.scope
-
-    @property
     def _kind(self) -> str:
         return "Segment" if self._line or self._source.has(HasLine) else type(self).__name__
-
-    @property
-    def _declaration(self) -> Declaration:
-        return (*self._source.declaration, *self._line)
 
     @property
     def _observation(self) -> sp.Basic | None:
@@ -669,26 +594,6 @@ class Model(Public):
             lambda one, _: derive(functions.scalar_density(one, method), *args), scope
         )
         return self._checked(claim, scope, quantity)
-
-    def _with_given(self, given: Input, *sources: Input) -> Scope:
-        return self._scope.with_given(
-            given, [part for source in sources for part in listed(source)]
-        )
-
-    def _for_targets(self, given: Input, *sources: Input) -> Scope:
-        parts = [part for source in sources for part in listed(source)]
-        return with_symbols_of(self._scope.with_given(given), parts).including(*parts)
-
-    def _checked(
-        self,
-        claim: Claim,
-        scope: Scope,
-        quantity: Quantity,
-        of: sp.Basic | None = None,
-        size: sp.Expr | None = None,
-        more: Declaration = (),
-    ) -> Formula:
-        return checked(claim, scope, About(quantity, of, size, (*self._declaration, *more)))
 
     def _holding(self, source: Source) -> Model:
         """An exponential family stays one while it has its cumulant."""
@@ -710,11 +615,6 @@ class Model(Public):
             places = (sp.Eq(p, theta * step + start, evaluate=False) for p, (step, start) in pairs)
             segment._line = (("along", sp.Tuple(*places)),)
         return segment
-
-
-def _valid(coordinates: str) -> str:
-    layout_for(coordinates, "short", "vech")
-    return coordinates
 
 
 @guarded
