@@ -202,6 +202,9 @@ class Quantity(StrEnum):
     EFFICIENT_INFORMATION = "efficient information"
     INFORMATION_PER_DIMENSION = "limit of the information per dimension"
     BOUND = "Cramér-Rao bound"
+    BAYESIAN_BOUND = "van Trees bound"
+    CHAPMAN_ROBBINS_BOUND = "Chapman-Robbins bound"
+    SANDWICH = "sandwich covariance"
     SCORE = "score"
     DENSITY = "density"
     LOG_DENSITY = "log-density"
@@ -240,7 +243,8 @@ class Quantity(StrEnum):
     def is_square(self) -> bool:
         """Whether it is an information or a covariance, so that even a scalar has two axes."""
         informations = (Quantity.INFORMATION, Quantity.EFFICIENT_INFORMATION)
-        return self in (*informations, Quantity.VARIANCE_FUNCTION) or self.power_of_size == -1
+        others = (Quantity.VARIANCE_FUNCTION, Quantity.BAYESIAN_BOUND, Quantity.SANDWICH)
+        return self in (*informations, *others) or self.power_of_size == -1
 
     @property
     def power_of_size(self) -> int:

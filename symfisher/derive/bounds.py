@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher.algebra.corners import necessary, where_differentiable
+from symfisher.algebra.corners import necessary, nonzero, where_differentiable
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.equalities import gap_of
 from symfisher.algebra.scalar.calculus import jacobian
 from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.linear import independent_columns, null_space
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.derive.constraints import Constraints
 from symfisher.derive.inversion import Inverses, Inversion
 from symfisher.derive.likelihood import require_no_steps
 from symfisher.derive.matrix.definitions import needed
@@ -21,6 +23,7 @@ from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.result import Result, step
 
 BOUND = sp.Symbol("B")
+OTHER_BOUNDS = "Equalities in crlb(constraints=...), or crlb(prior=...), can also give a bound."
 
 
 def bound(
@@ -29,10 +32,15 @@ def bound(
     targets: Sequence[sp.Expr],
     model: sp.Basic,
     known: Inverses | None = None,
+    constraints: Sequence[sp.Eq] = (),
 ) -> Result:
     """G I⁻¹ Gᵀ for one observation. `model` is searched for what a singular one does identify."""
-    smooth = where_smooth(targets, params, information.valid_domain)
+    gaps = list(map(gap_of, constraints))
+    smooth = where_smooth([*targets, *gaps], params, information.valid_domain)
     information = replace(information, conditions=(*information.conditions, *smooth))
+    if constraints:
+        found = _constrained(information, params, targets, gaps)
+        return replace(found, conditions=(*found.conditions, *constraints))
     matrix, domain = as_matrix(information.expr), information.valid_domain
     gradient = jacobian(targets, params)
     kept = independent_columns(matrix, domain)
@@ -64,6 +72,55 @@ def bound(
         whole, where = where, needed(where, expr, *information.conditions)
         parts = (part for d in whole if d not in where for part in d.meanings.items())
         steps[:0] = (step("part of the information", *part) for part in parts)
+    return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
+
+
+def _constrained(
+    information: Result,
+    params: Sequence[sp.Symbol],
+    targets: Sequence[sp.Expr],
+    gaps: Sequence[sp.Expr],
+) -> Result:
+    """G U (Uᵀ I U)⁻¹ Uᵀ Gᵀ, where U spans the directions that the constraints leave."""
+    matrix, domain = as_matrix(information.expr), information.valid_domain
+    held, gradient = Constraints(gaps, params, domain), jacobian(targets, params)
+    tangents = held.tangents()
+    divisors = {sp.denom(entry) for tangent in tangents for entry in tangent}
+    free = sp.Matrix.hstack(sp.zeros(len(params), 0), *tangents)
+    steps = [step("slopes of the constraints", sp.Symbol("F"), squeeze(held.slopes), domain)]
+    taken = [s for definition in information.where for s in definition.meanings]
+    inversion, expr, via = Inversion(domain, taken), sp.zeros(len(targets)), None
+    if tangents:
+        inner, outer = held.imposed(free.T * matrix * free), held.imposed(gradient * free)
+        kept = independent_columns(inner, domain)
+        if len(kept) < inner.rows:
+            lost = [_without_fractions(free * v, domain) for v in null_space(inner, domain)]
+            for place, target in enumerate(targets):
+                if not _is_constant_along(lost, held.imposed(gradient[place, :]), domain):
+                    raise _singular(target, params, lost, sp.Tuple(), domain, len(gaps))
+        expr = inversion.sandwich(outer[:, kept], inner[kept, kept], (), targets)
+        rules = {
+            "U": ("the directions that they leave, with FU = 0", free),
+            "I_U": ("information in those directions, UᵀIU, where the constraints hold", inner),
+            "G_U": ("slopes of the target in those directions", outer),
+        }
+        steps += [step(rule, sp.Symbol(x), squeeze(m), domain) for x, (rule, m) in rules.items()]
+        side = label("G_U", squeeze(outer))
+        if len(kept) == inner.rows and side.is_Matrix == (inner.rows > 1):
+            via = side * label("I_U", squeeze(inner)) ** -1 * (side.T if side.is_Matrix else side)
+    if inversion.aliases and any(nonzero(divisor, domain) for divisor in divisors):
+        # In named parts the poles of U would not cancel, so this form does without it.
+        stiffened = replace(information, expr=matrix + held.slopes.T * held.slopes)
+        both, count = bound(stiffened, params, [*targets, *gaps], sp.Tuple()), len(targets)
+        inversion = Inversion(domain, (s for d in both.where for s in d.meanings))
+        taken_off = inversion.sandwich(both.expr[:count, count:], both.expr[count:, count:])
+        expr, via = both.expr[:count, :count] - taken_off, None
+        information = replace(information, where=both.where)
+        rule = "bound for the target and the constraints together, from I + FᵀF"
+        steps[1:] = [step(rule, sp.Symbol("C"), both.expr)]
+    expr = squeeze(expr if inversion.aliases else held.shortened(expr))
+    steps.append(step("bound under the constraints", BOUND, expr, via=via, axes=tuple(targets)))
+    where = (*information.where, *inversion.aliases)
     return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
 
 
@@ -110,13 +167,15 @@ def _singular(
     directions: list[sp.Matrix],
     model: sp.Basic,
     domain: Domain,
+    constraints: int = 0,
 ) -> SingularInformationError:
     involved = [p for i, p in enumerate(params) if any(d[i] != 0 for d in directions)]
     moves = " or ".join(str(tuple(direction)) for direction in directions).replace(",)", ")")
     names = ", ".join(map(str, params))
+    free, within = len(params) - constraints, "under these constraints " * bool(constraints)
     message = (
-        f"No bound for {target}: the information has rank {len(params) - len(directions)} of "
-        f"{len(params)}, since moving ({names}) along {moves} "
+        f"No bound for {target}: {within}the information has rank {free - len(directions)} of "
+        f"{free}, since moving ({names}) along {moves} "
         "leaves the law unchanged to first order."
     )
     if len(params) == 1:
@@ -131,7 +190,7 @@ def _singular(
     else:
         message += " Ask for a target that is constant along it, or"
     return SingularInformationError(
-        f'{message} make a parameter known, as in fix("{involved[0]}").'
+        f'{message} make a parameter known, as in fix("{involved[0]}"). {OTHER_BOUNDS}'
     )
 
 

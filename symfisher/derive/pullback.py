@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.equalities import is_equality, to_rounding
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import is_undefined, jacobian, substitute
 from symfisher.algebra.scalar.conditions import essential, narrow, positive, where_real
@@ -135,6 +136,9 @@ def carried(
     def one(condition: sp.Basic) -> sp.Basic:
         if isinstance(condition, sp.And | sp.Or):
             return condition.func(*map(one, condition.args))
+        is_settled = is_equality(condition) and condition.free_symbols <= values.keys()
+        if is_settled and (margin := substitute(to_rounding(condition).lhs, values)).is_comparable:
+            return margin >= 0
         if isinstance(condition, sp.Eq | sp.Ne):
             return substitute(condition, values)
         gap = substitute(condition.gts - condition.lts, values)

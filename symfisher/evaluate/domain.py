@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from symfisher.algebra.domain import MatrixVariable
+from symfisher.algebra.equalities import to_rounding
 from symfisher.algebra.matrix.definite import PositiveDefinite, definite_form
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, over_entries
 from symfisher.algebra.matrix.pencil import Eigenvalues, Least
@@ -128,7 +129,8 @@ def testable_conditions(
     """Gives the conditions in only these inputs: those that need arrays, and those on scalars."""
     domain, where = result.domain, result.where
     counts = (is_whole(v.symbol) for v in domain.variables if v.integer)
-    stated = list(_at_all_indices([*domain.conditions, *result.conditions, *counts], result))
+    stated = [*map(to_rounding, (*domain.conditions, *result.conditions)), *counts]
+    stated = list(_at_all_indices(stated, result))
     stated += [c for m in domain.matrices for c in set_conditions(m)]
     testable = [c for c in stated if _needed_labels(c, where) <= set(map(_label, inputs))]
     on_arrays = (sp.MatrixExpr, sp.Indexed, sp.Sum, Least)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, MatrixVariable, Variable
+from symfisher.algebra.equalities import is_equality
 from symfisher.algebra.matrix.conditions import at_one
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal
@@ -90,6 +91,7 @@ def condition_in_words(condition: sp.Basic, show: Show) -> str:
         one, limits = sp.Gt(one.args[0].body, 0, evaluate=False), [INDEX]
     is_whole = isinstance(one, sp.Eq) and one.rhs == sp.floor(one.lhs, evaluate=False)
     text = f"integer {show(one.lhs)}" if is_whole else show(one)
+    text = " = ".join(map(show, one.args)) if is_equality(one) else text
     return text if limits is None else f"{text} at every {show(limits[0])}"
 
 

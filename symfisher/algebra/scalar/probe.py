@@ -20,7 +20,7 @@ _ROUNDING = 1e-14  # a relatively smaller imaginary part is noise
 
 @lru_cache(maxsize=256)
 def probes(domain: Domain, count: int = 3) -> tuple[Point, ...]:
-    """Return points well inside the domain, the same ones every time."""
+    """Return points well inside the domain, the same ones every time. They meet no equality."""
     draws, found = random.Random(0), []
     for _ in range(ATTEMPTS):
         point: Point = {}
@@ -29,7 +29,7 @@ def probes(domain: Domain, count: int = 3) -> tuple[Point, ...]:
                 break
             point[variable.symbol] = value
         else:
-            if meets(domain.constraints, point):
+            if meets((c for c in domain.constraints if not isinstance(c, sp.Eq)), point):
                 found.append(point)
         if len(found) == count:
             break

@@ -13,6 +13,7 @@ import sympy as sp
 from flint import arb
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.equalities import is_equality, to_rounding
 from symfisher.algebra.matrix.bindings import IndexSymbol
 from symfisher.algebra.matrix.definite import PositiveDefinite
 from symfisher.algebra.matrix.pencil import Eigenvalues
@@ -20,6 +21,7 @@ from symfisher.check.effort import Effort, Point, Unresolved, key
 from symfisher.check.numbers.lowering import TapeLowering
 from symfisher.check.numbers.tape import Outputs, Tape
 from symfisher.check.points.matrices import draw_matrix, lies_in, with_counts
+from symfisher.check.points.surface import TOLERANCE, Surface
 from symfisher.result import Definition
 
 USUAL_SPREAD = 1.2
@@ -100,7 +102,10 @@ class DomainSampler:
         rounded = sp.Tuple(*sp.Tuple(*conditions).atoms(sp.floor))
         self._of_counts = {key(x) for x in rounded.atoms(sp.MatrixSymbol)}
         self._conditions, self._constant_ranges = conditions, dict[Hashable, Range]()
-        stated = [lower(condition) for condition in (*domain.conditions, *conditions)]
+        every = (*domain.conditions, *conditions)
+        equalities = list(dict.fromkeys(filter(is_equality, every)))
+        self._surface = Surface(equalities, domain, tuple(aliases)) if equalities else None
+        stated = [lower(to_rounding(condition, TOLERANCE)) for condition in every]
         self._tests = Outputs(lower.tape, stated)
         own = (n for n in stated if self.sizes and Outputs(lower.tape, [n]).names <= {*self.sizes})
         self._tests_of_sizes = Outputs(lower.tape, own)
@@ -167,6 +172,8 @@ class DomainSampler:
                 point = self._improved(point, fixed, now, effort)
                 if failures >= _BEFORE_SHRINKING and failures % 4 == 0:
                     point = self._shrunk(point, free, random, effort)
+                if self._surface:
+                    point = self._surface.nearest(point, fixed, effort)
                 if self.admits(point, effort):
                     return {name: point[name] for name in (*(known or ()), *self.names, *point)}
         raise Unresolved("no point was found that meets the conditions")

@@ -12,6 +12,7 @@ import sympy as sp
 from flint import arb, arb_mat
 
 from symfisher.algebra.domain import Variable
+from symfisher.algebra.equalities import gap_of
 from symfisher.check.effort import Divergent, Effort, Field, Point, Unresolved, key, widened
 from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.lowering import entries, field, outputs_of
@@ -116,6 +117,19 @@ class _Entrywise(_Derived):
 
 
 @dataclass(frozen=True)
+class Resting(_Entrywise):
+    """`inner`, which takes these results on trust. Each is checked by itself."""
+
+    trusted: tuple[tuple[Result, Reference], ...]
+
+    def premises(self) -> tuple[tuple[Result, Reference], ...]:
+        return (*self.trusted, *self.inner.premises())
+
+    def _changed(self, inner: Field, point: Point, effort: Effort) -> np.ndarray:
+        return inner(point, effort)
+
+
+@dataclass(frozen=True)
 class _Scaled(_Entrywise):
     factor: sp.Expr
 
@@ -171,23 +185,59 @@ class _PulledBack(_Derived):
 
 @dataclass(frozen=True)
 class _Bound(_Derived, Tensor):
-    """The rows `own` belong to `targets`, and those of `inner` to `params`."""
+    """The rows `own` belong to `targets`, and those of `inner` to `params`.
+
+    The parameters move only in the directions that leave the `gaps` as they are.
+    """
 
     own: Rows
     params: Rows
     targets: tuple[sp.Basic, ...]
+    gaps: tuple[sp.Basic, ...] = ()
     then = ", then a numerical inverse"
 
     def rows(self) -> Rows:
         return self.own
 
     def _parts(self) -> Sequence[sp.Basic]:
-        return self.targets
+        return (*self.targets, *self.gaps)
 
     def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
         units = self.params.units(point, effort)
         slopes = self.params.slopes(*field_near(self.targets, point, effort), units, effort)
-        return _sandwich(as_rows(ways) @ slopes, self._finite_inner(point, effort))
+        information = self._finite_inner(point, effort)
+        if self.gaps:
+            free = _null_space(self.params.slopes(field(self.gaps), point, units, effort))
+            slopes, information = slopes @ free, free.T @ information @ free
+        return _sandwich(as_rows(ways) @ slopes, information)
+
+
+@dataclass(frozen=True)
+class Stiffened(_Derived):
+    """An information plus FᵀF, for the slopes F of the `gaps`. Its rank is that under them."""
+
+    params: Rows
+    gaps: tuple[sp.Basic, ...]
+
+    def _parts(self) -> Sequence[sp.Basic]:
+        return self.gaps
+
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        units = self.params.units(point, effort)
+        slopes = self.params.slopes(field(self.gaps), point, units, effort)
+        return self.inner.whole(point, effort) + slopes.T @ slopes
+
+
+def _null_space(matrix: np.ndarray) -> np.ndarray:
+    """Its basis as columns, for independent rows."""
+    basis = np.eye(matrix.shape[1], dtype=int).astype(object) * arb(1)
+    for row in matrix:
+        along = row @ basis
+        pivot = max(range(len(along)), key=lambda k: along[k].abs_lower(), default=None)
+        if pivot is None or along[pivot].contains(0):
+            raise Unresolved("the constraints are dependent")
+        basis = np.delete(basis - np.outer(basis[:, pivot], along / along[pivot]), pivot, axis=1)
+    return basis
 
 
 def _certainty(pivot: arb) -> float:
@@ -294,10 +344,12 @@ def bound_from(
     targets: Sequence[sp.Basic],
     n: sp.Expr | int = 1,
     rows: Rows | None = None,
+    constraints: Sequence[sp.Eq] = (),
 ) -> Reference:
     """G I⁻¹ Gᵀ / n, where G is the Jacobian of the targets, with a generalised inverse.
 
     `rows` lays the targets out, if some of them are symmetric matrices.
     """
     moved = information.rows() or Rows.of(params)
-    return scaled(_Bound(information, rows or Rows.of(targets), moved, tuple(targets)), 1 / sp.S(n))
+    own, gaps = rows or Rows.of(targets), tuple(map(gap_of, constraints))
+    return scaled(_Bound(information, own, moved, tuple(targets), gaps), 1 / sp.S(n))

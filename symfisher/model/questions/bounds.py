@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+from copy import copy
 from dataclasses import replace
 
+import sympy as sp
+
 from symfisher.errors import DeclarationError, SingularInformationError
+from symfisher.model.bounds import van_trees
+from symfisher.model.bounds.constraints import constrained, sides_of
+from symfisher.model.bounds.priors import read_priors, with_sizes_of
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.questions.base import Questions, valid_coordinates
 from symfisher.model.reading.arguments import Input, read_targets, sample_size, together
-from symfisher.result import Quantity
+from symfisher.result import Declaration, Quantity
 
 
 class Bounds(Questions):
@@ -38,21 +44,52 @@ class Bounds(Questions):
         n: Input = 1,
         *,
         bias: Input = None,
+        constraints: Input = None,
+        prior: Input = None,
         given: Input = None,
         coordinates: str = "vec",
     ) -> Formula:
         """The least covariance of an estimator of `target` from `n` observations.
 
         `target` is a function of the parameters or a list of them, and by default all of them.
-        The estimator is unbiased, unless `bias` gives its bias for each target.
+        The estimator is unbiased, unless `bias` gives its bias for each target. It may use that
+        the parameters meet `constraints`, which are equalities such as "a + b = 0".
+
+        With a `prior` it is van Trees' bound on the mean squared error of any estimator. That is a
+        model whose observations are the parameters, a list of independent ones, or a mapping from
+        the names of parameters to models.
         """
-        scope, size = sample_size(self._for_targets(given, target, bias), n)
+        sides = [] if constraints is None else sides_of(constraints)
+        if prior is not None:
+            if sides or bias is not None:
+                raise DeclarationError(
+                    "With prior= the bound holds for any estimator, so it takes no bias=. For "
+                    "constraints, reparametrize() and put the prior on the free parameters."
+                )
+            sized = copy(self)
+            sized._source = with_sizes_of(self._source, prior)
+            return sized._with_prior(prior, target, n, given, valid_coordinates(coordinates))
+        scope, size = sample_size(self._for_targets(given, target, bias, *sides), n)
         targets = read_targets(scope, target, bias)
+        more: Declaration = (("bias", together(targets.biases)),) if targets.biases else ()
+        if sides:
+            targets = replace(targets, constraints=constrained(scope, sides))
+            more += (("constraints", sp.Tuple(*targets.constraints)),)
         claim = self._source.information_in(scope).bound(
             targets, size, valid_coordinates(coordinates)
         )
-        biased = (("bias", together(targets.biases)),) if targets.biases else ()
-        return self._checked(claim, scope, Quantity.BOUND, targets.shown, size, biased)
+        return self._checked(claim, scope, Quantity.BOUND, targets.shown, size, more)
+
+    def _with_prior(
+        self, prior: Input, target: Input, n: Input, given: Input, coordinates: str
+    ) -> Formula:
+        self._source.require_parameters()
+        scope, priors = read_priors(self._for_targets(given, target), prior)
+        scope, size = sample_size(scope, n)
+        targets = read_targets(scope, target)
+        claim = van_trees.bound(self._source, scope, priors, targets, size, coordinates)
+        more = tuple(part for one in priors for part in one.declaration)
+        return self._checked(claim, scope, Quantity.BAYESIAN_BOUND, targets.shown, size, more)
 
     def efficient_information(self, target: Input, n: Input = 1, *, given: Input = None) -> Formula:
         """The information about `target` that is left when all else is a nuisance.

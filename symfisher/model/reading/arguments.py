@@ -26,12 +26,13 @@ Input = Any  # a string, a SymPy object, a formula, a number, or a list of those
 class Targets:
     """Functions of the parameters, and the bias of the estimator of each, if there is one.
 
-    Without `stated`, they are the parameters themselves.
+    Without `stated`, they are the parameters themselves. Those meet the `constraints`.
     """
 
     exprs: tuple[sp.Basic, ...]
     stated: bool = True
     biases: tuple[sp.Basic, ...] = ()
+    constraints: tuple[sp.Eq, ...] = ()
 
     @property
     def shown(self) -> sp.Basic:

@@ -9,6 +9,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.corners import where_differentiable
+from symfisher.algebra.equalities import gap_of
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, Layout, layout_for
 from symfisher.algebra.matrix.forms import Form
@@ -16,7 +17,7 @@ from symfisher.algebra.matrix.nodes import Packed, total
 from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.records import replace_symbols
 from symfisher.check.declarations.curvature import nullity
-from symfisher.check.references.combinators import RootDeterminant
+from symfisher.check.references.combinators import RootDeterminant, Stiffened
 from symfisher.derive import bounds as dense
 from symfisher.derive import priors
 from symfisher.derive.matrix import bounds, free_coordinates
@@ -27,7 +28,7 @@ from symfisher.derive.matrix.family import value_conditions
 from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.matrix.named_inverse import with_named_inverse
 from symfisher.derive.shapes import as_matrix, label
-from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Targets
 from symfisher.model.sources.base import Information
@@ -60,6 +61,7 @@ class InformationInWords(Information):
     def bound(self, targets: Targets, size: sp.Expr, coordinates: str) -> Claim:
         layout = layout_for(coordinates, "symmetrized", "dual vech")
         state, aims = _with_targets(self.state, targets)
+        held = state.bindings.to_symbols(targets.constraints)
         family, rows = state.family, tuple(c for c, _ in aims)
         reference = check.bound_from(
             _reference(state),
@@ -67,7 +69,10 @@ class InformationInWords(Information):
             [x for _, x in aims],
             size,
             check.Rows(rows, layout),
+            held,
         )
+        if held:
+            return self._constrained(state, aims, held, size, layout, reference)
         form = free_coordinates.relevant_part(family, aims)
         used = {c.symbol.name for c in form.coordinates}
         free = free_coordinates.free_coordinates(family)[0]
@@ -85,6 +90,51 @@ class InformationInWords(Information):
         found = _times(free_coordinates.bound(form, family, aims, short), 1 / size)
         state = with_full_rank(state, form, found.expr, relevant, short)
         return read_off(state, Blocks(found, layout), "B", reference, self.exact)
+
+    def _constrained(
+        self,
+        state: General,
+        aims: Sequence[Target],
+        held: Sequence[sp.Eq],
+        size: sp.Expr,
+        layout: Layout,
+        reference: check.Reference,
+    ) -> Claim:
+        family, gaps = state.family, list(map(gap_of, held))
+        if not sp.Tuple(*(x for _, x in aims), *held, *family.params).has(sp.MatrixExpr):
+            result = dense.times(_by_entries(family.information, family, aims, held), 1 / size)
+            return state.claim(replace(result, conditions=(*result.conditions, *held)), reference)
+        form = free_coordinates.relevant_part(family, [*aims, *bounds.as_known(gaps, family)])
+        used = {c.symbol.name for c in form.coordinates}
+        free = free_coordinates.free_coordinates(family)[0]
+        rows = check.Rows(tuple(c for c in free if c.symbol.name in used))
+        relevant = Stiffened(state.reference(rows), rows, tuple(gaps))
+        short = nullity(relevant, state.blank)
+        family, lines = (family, gaps) if short else bounds.linearised(gaps, family)
+        loose = (m.symbol for m in family.domain.matrices if not m.within.definite)
+        has_design = form.expr.has(*(x for x in loose if x not in family.params))
+        if has_design or nullity(relevant.inner, state.blank):
+            form = bounds.stiffened(form, lines, family.words)
+            plain = Metric(family.domain, form, family.conditions, family.where)
+        else:
+            plain = family
+        known = bounds.as_known(lines, family)
+        try:
+            both = free_coordinates.bound(form, plain, [*aims, *known], short)
+        except SingularInformationError:
+            raise SingularInformationError(
+                f"No bound for {', '.join(str(x) for _, x in aims)}: the information is singular "
+                "even under these constraints, as some change that they allow leaves the law as it "
+                "is. Add a constraint, or ask for a target that such a change keeps."
+            ) from None
+        found = bounds.given_known(both, [c for c, _ in known], family.words)
+        found = _times(bounds.where_met(found, held, family), 1 / size)
+        rule = "the bound for the target and the constraints, less what the constraints explain"
+        family = replace(family, steps=(*family.steps, step(rule, label("beta"), found.expr)))
+        state = with_full_rank(replace(state, family=family), form, found.expr, relevant, short)
+        state = state.provided(*held)
+        claim = read_off(state, Blocks(found, layout), "B", reference, self.exact)
+        return replace(claim, result=bounds.with_inverses_named(claim.result))
 
     def root_determinant(self) -> Claim:
         family = self.state.family
@@ -144,7 +194,7 @@ def _times(form: Form, factor: sp.Expr) -> Form:
 def _with_targets(state: General, targets: Targets) -> tuple[General, tuple[Target, ...]]:
     """The mean of the estimator of each target. One that is a parameter keeps its name."""
     stated = targets.exprs if targets.stated else ()
-    state = state.allow_for(*stated, *targets.biases)
+    state = state.allow_for(*stated, *targets.biases, *targets.constraints)
     exprs, shifts = state.bindings.to_symbols((stated, targets.biases))
     family, whole = state.family, [*exprs, *shifts]
     state = state.provided(
@@ -190,7 +240,9 @@ def _restored(result: Result, family: Metric, back: dict[sp.Basic, sp.Basic]) ->
     return replace(result, conditions=family.conditions, where=where)
 
 
-def _by_entries(form: Form, family: Metric, targets: Sequence[Target]) -> Result:
+def _by_entries(
+    form: Form, family: Metric, targets: Sequence[Target], held: Sequence[sp.Eq] = ()
+) -> Result:
     information, back = _as_scalars(form, family)
     params, exprs = [c.symbol for c in form.coordinates], [expr for _, expr in targets]
-    return _restored(dense.bound(information, params, exprs, sp.Tuple()), family, back)
+    return _restored(dense.bound(information, params, exprs, sp.Tuple(), None, held), family, back)

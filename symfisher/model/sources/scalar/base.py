@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -17,7 +18,7 @@ from symfisher.derive import bounds, priors
 from symfisher.derive.inversion import Inverses
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.segments import with_limits
-from symfisher.errors import DeclarationError, NoClosedFormError
+from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Targets, column
 from symfisher.model.sources.base import Ability, Information, Source, Values
@@ -128,14 +129,25 @@ class DenseInformation(Information):
                 )
             means += shift
         declared = sp.Tuple(*(part for _, part in self.source.declaration))
-        shown = self.source.showing_rank(self._result)
-        result = bounds.bound(shown, params, list(means), declared, self.source.known_inverses())
-        reference = check.bound_from(self.source.information.reference, params, list(means))
+        shown = self._for_constraints() if targets.constraints else self._showing_rank()
+        known, held = self.source.known_inverses(), targets.constraints
+        result = bounds.bound(shown, params, list(means), declared, known, held)
+        reference = self.source.information.reference
+        reference = check.bound_from(reference, params, list(means), constraints=held)
         return self._scaled(result, reference, 1 / size)
 
     def root_determinant(self) -> Claim:
-        result = priors.root_determinant(self.source.showing_rank(self._result))
+        result = priors.root_determinant(self._showing_rank())
         return Claim(result, RootDeterminant(self.source.information.reference))
+
+    def _showing_rank(self) -> Result:
+        return self.source.showing_rank(self._result)
+
+    def _for_constraints(self) -> Result:
+        """They may make up for observations that are too few, so no size is asked for."""
+        with suppress(SingularInformationError):
+            return replace(self._result, expr=self._showing_rank().expr)
+        return self._result
 
     @property
     def _result(self) -> Result:

@@ -1,0 +1,1 @@
+"""The bounds that take over where that of Cramér and Rao stops."""
