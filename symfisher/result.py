@@ -232,6 +232,13 @@ class Quantity(StrEnum):
     MLE = "maximum likelihood estimator"
     POSTERIOR = "posterior"
     BIAS = "bias"
+    JOINT_CUMULANT = "joint cumulant"
+    MEAN_ADJUSTED = "mean-adjusted score"
+    MEDIAN_ADJUSTED = "median-adjusted score"
+    BARTLETT = "Bartlett correction"
+    CONNECTION = "Christoffel symbols"
+    CURVATURE = "scalar curvature"
+    STATISTICAL_CURVATURE = "statistical curvature"
     MSE = "mean squared error"
     EFFICIENCY = "efficiency"
 

@@ -34,7 +34,7 @@ class NoMeanError(NoClosedFormError):
 
 def expectation(declared: Law, statistic: sp.Basic, route: Route = expectations) -> Result:
     matrix = as_matrix(statistic)
-    found = _means([(entry,) for entry in matrix], declared, route)
+    found = means([(entry,) for entry in matrix], declared, route)
     return _concluded(
         found, found.expr.reshape(*matrix.shape), "expectation", Expectation(statistic)
     )
@@ -42,15 +42,15 @@ def expectation(declared: Law, statistic: sp.Basic, route: Route = expectations)
 
 def covariance(declared: Law, statistic: sp.Basic, route: Route = expectations) -> Result:
     column = as_matrix(statistic)
-    first = _means([(entry,) for entry in column], declared, route)
-    means = tidy(first.expr, first.valid_domain)
+    first = means([(entry,) for entry in column], declared, route)
+    averages = tidy(first.expr, first.valid_domain)
     # Centring first keeps a large mean from cancelling in what is left to quadrature.
-    centres = means.applyfunc(lambda mean: 0 if is_open(mean) else mean)
-    centred, offsets, pairs = column - centres, means - centres, upper_triangle(column.rows)
-    second = _means([(centred[i], centred[j]) for i, j in pairs], declared, route)
+    centres = averages.applyfunc(lambda mean: 0 if is_open(mean) else mean)
+    centred, offsets, pairs = column - centres, averages - centres, upper_triangle(column.rows)
+    second = means([(centred[i], centred[j]) for i, j in pairs], declared, route)
     entries = [m - offsets[i] * offsets[j] for m, (i, j) in zip(second.expr, pairs, strict=True)]
     conditions = essential(first.conditions + second.conditions, first.domain)
-    mean = step("mean", Expectation(squeeze(column)), squeeze(means))
+    mean = step("mean", Expectation(squeeze(column)), squeeze(averages))
     both = replace(second, conditions=conditions, steps=(*first.steps, mean, *second.steps))
     name = Variance(column[0]) if column.rows == 1 else sp.Symbol("Cov")
     return _concluded(both, symmetric(column.rows, entries), "variance", name)
@@ -77,7 +77,7 @@ def may_have_poles(statistic: sp.Basic, law: Law) -> bool:
     return any(d.has(*law.support.symbols) and sign_of(d, inside) is None for d in divisors)
 
 
-def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law, route: Route) -> Result:
+def means(products: Sequence[tuple[sp.Expr, ...]], declared: Law, route: Route) -> Result:
     """A column of the means: by the density where there is one, then by identities."""
     law, mass = normalise(declared)
     statistics = [sp.Mul(*factors) for factors in products]
@@ -93,8 +93,8 @@ def _means(products: Sequence[tuple[sp.Expr, ...]], declared: Law, route: Route)
     for order in range(1, highest + 1):
         wanted = [n for n, value in enumerate(values) if value is None or is_open(value)]
         if wanted and has_identities(law):
-            means = by_identities([statistics[n] for n in wanted], scores_of(law), law, order)
-            for n, mean in zip(wanted, means, strict=True):
+            settled = by_identities([statistics[n] for n in wanted], scores_of(law), law, order)
+            for n, mean in zip(wanted, settled, strict=True):
                 if mean is not None:
                     values[n] = mean
                     rule = "since the derivatives of the density integrate to 0"

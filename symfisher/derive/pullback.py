@@ -69,8 +69,11 @@ class Change:
 
     @property
     def jacobian(self) -> sp.ImmutableMatrix:
-        require_no_steps(list(self.values.values()), self.params)
+        self.require_smooth()
         return jacobian([self.values.get(old, old) for old in self.old_params], self.params)
+
+    def require_smooth(self) -> None:
+        require_no_steps(list(self.values.values()), self.params)
 
     def values_for(self, expr: sp.Basic) -> dict[sp.Basic, sp.Expr]:
         """With each long number held, where it gives a shape or a count its value."""

@@ -4,25 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import reduce
 
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.matrix.calculus import (
-    Coordinate,
-    Steps,
-    differential,
-    leftwards,
-    rightwards,
-)
+from symfisher.algebra.matrix.calculus import Coordinate, Steps, differential, leftwards, rightwards
 from symfisher.algebra.matrix.conditions import at_every_entry
-from symfisher.algebra.matrix.entrywise.nodes import (
-    INDEX,
-    Diagonal,
-    Entries,
-    Indexwise,
-    entry_of,
-)
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, Indexwise, entry_of
 from symfisher.algebra.matrix.entrywise.words import sum_over_index
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import inner, product
@@ -249,6 +238,19 @@ class Rowwise:
         )
         steps = (*self.one.steps, last)
         return replace(metric, information=Form(expr, tuple(coordinates)), steps=steps)
+
+    def differential(self, old: sp.Basic, steps: Sequence[Steps]) -> sp.Basic:
+        """That of an old parameter at a general row, in each of these steps in turn."""
+        if old not in self._held:
+            return reduce(differential, steps, self._values.get(old, old))
+        expr = held = self._held[old]
+        for own in steps:
+            slopes = self._slopes(self._plain[old], own)
+            first = (
+                self._by_value(s, old) * (entry_of(x) if x.is_Matrix else x) for s, x in slopes
+            )
+            expr = differential(expr, {**own, held: sp.Add(*first).xreplace(self._leaves)})
+        return self._restored(expr)
 
     def _direction(self, old: sp.Basic, steps: Steps, moves: dict) -> sp.Basic:
         """The move of an old parameter. A symbol stands for each new move, and joins `moves`."""

@@ -76,15 +76,16 @@ def data_for(kind):
 
 def arguments(kind, method):
     (_, at, g), params = KINDS[kind], [param.name for param in model_of(kind).params]
-    is_matrix = model_of(kind).params[0].is_Matrix
+    entry = f"{params[0]}[0, 0]" if model_of(kind).params[0].is_Matrix else params[0]
     return {
         "are_orthogonal": lambda: (params[0], params[-1]),
         "censored": lambda: (0,),
-        "efficient_information": lambda: (f"{params[0]}[0, 0]" if is_matrix else params[0],),
+        "efficient_information": lambda: (entry,),
         "estimator": lambda: () if kind == "Matrix segment" else (f"mean({g})",),
         "expect": lambda: (g,),
         "fit": lambda: (data_for(kind),),
         "grouped": lambda: ([0, 1],),
+        "joint_cumulant": lambda: ((entry, entry), entry),
         "moment": lambda: (2,),
         "sample": lambda: (3, at),
         "simulate": lambda: ("mle", at, 1 if kind == "Indexed" else 40, 3),
@@ -115,7 +116,7 @@ def test_a_cell_of_the_table(kind, method, mark):
         answer = ask(*arguments(kind, method))
         assert not isinstance(answer, sf.Formula) or (answer.quick_check.ok and answer.latex())
         return
-    reasons = {"1": "density", "2": "scalar", "3": "cumulant", "4": "index"}
+    reasons = {"1": "density", "2": "scalar", "3": "cumulant", "4": "index", "5": "scalar"}
     with pytest.raises((sf.NoClosedFormError, sf.DeclarationError), match=reasons[mark]):
         ask(*arguments(kind, method))
 
@@ -123,7 +124,13 @@ def test_a_cell_of_the_table(kind, method, mark):
 def test_the_table_has_every_kind_and_every_question():
     changes = {"between", "fix", "from_source", "params", "reparametrize", "segment", "symbol"}
     changes |= {"regression", "code"}
-    of_few_parameters = {"best_weight", "interval", "limit", "orthogonal_parameter"}
+    of_few_parameters = {
+        "best_weight",
+        "interval",
+        "limit",
+        "orthogonal_parameter",
+        "statistical_curvature",
+    }
     public = {name for name in dir(sf.Model) if not name.startswith(("_", "plot"))}
     assert {method for _, method, _ in cells()} == public - changes - of_few_parameters
     assert {kind for kind, _, _ in cells()} == set(KINDS)

@@ -36,10 +36,10 @@ class Form:
 
     def block(self, row: Coordinate, column: Coordinate, words: Words) -> WordSum:
         """Return M with form = vec(left)ᵀ M vec(right), short for symmetric matrices."""
-        return _block(self.part(row, column, words), row.left, column.right, words)
+        return block_of(self.part(row, column, words), row.left, column.right, words)
 
 
-def _block(part: sp.Expr, left: sp.Basic, right: sp.Basic, words: Words) -> WordSum:
+def block_of(part: sp.Expr, left: sp.Basic, right: sp.Basic, words: Words) -> WordSum:
     if not left.is_Matrix:
         return words.transpose(_column(gradient(part, left, words), right, words))
     if not right.is_Matrix:

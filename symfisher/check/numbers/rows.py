@@ -173,3 +173,17 @@ def unstacked(entries: Iterable[arb], likes: Sequence[Value]) -> list[Value]:
         else next(left)
         for like in likes
     ]
+
+
+def free_entries(ways: Sequence[Direction], coordinates: Sequence[Coordinate]) -> np.ndarray:
+    """The steps of the free entries of these coordinates, with a row for each direction."""
+
+    def entries(step: Value, coordinate: Coordinate) -> list[arb]:
+        if not isinstance(step, arb_mat):
+            return [step]
+        return [step[place] for place in places_in(step, coordinate.symmetric)]
+
+    rows = [
+        [x for pair in zip(way, coordinates, strict=True) for x in entries(*pair)] for way in ways
+    ]
+    return np.array(rows, dtype=object)

@@ -14,7 +14,7 @@ from symfisher.algebra.matrix.calculus import Coordinate
 from symfisher.check.effort import Effort, Point, Unresolved, Value, bound_to, key
 from symfisher.check.numbers.lowering import evaluate, field, outputs_of
 from symfisher.check.numbers.matrices import stacked
-from symfisher.check.numbers.rows import Direction, Rows, places_in, unstacked, zero_like
+from symfisher.check.numbers.rows import Direction, Rows, free_entries, unstacked, zero_like
 from symfisher.check.reference import Reference, Tensor
 from symfisher.result import Result
 
@@ -51,7 +51,7 @@ class Added(Composed):
         for part, coordinates in self.parts:
             zeros = {key(c.symbol): zero_like(c.symbol, point, effort) for c in coordinates}
             steps = (zeros | dict(zip(self.own.names, way, strict=True)) for way in ways)
-            moves = _free_entries([[own[name] for name in zeros] for own in steps], coordinates)
+            moves = free_entries([[own[name] for name in zeros] for own in steps], coordinates)
             found.append(moves @ part.whole(point, effort) @ moves.T)
         return sum(found[1:], found[0])
 
@@ -86,12 +86,14 @@ class InEachRow(Reference):
         return column.sum(axis=0, keepdims=True) if self.layout == "sum" else column
 
     def each(self, point: Point, effort: Effort) -> Iterator[np.ndarray]:
+        return (self.one.whole(there, effort) for there in self.points(point, effort))
+
+    def points(self, point: Point, effort: Effort) -> Iterator[Point]:
         values = outputs_of(self.values).real(point, effort)
         if not all(entry.is_finite() for entry in stacked(values)):
             raise Unresolved("a predictor has no real value")
         for row in range(round(float(evaluate(self.size, point, effort)))):
-            there = bound_to(self.symbols, self.in_row(values, row))
-            yield self.one.whole(point | there, effort)
+            yield point | bound_to(self.symbols, self.in_row(values, row))
 
     def in_row(self, values: Sequence[Value], row: int) -> list[Value]:
         return [
@@ -127,7 +129,7 @@ class OverRows(Composed):
         total = np.full((len(ways),) * 2, arb(0), dtype=object)
         for row, information in enumerate(each.each(point, effort)):
             steps = (each.in_row(velocity, row) for velocity in velocities)
-            moves = _free_entries([[own[k] for k in places] for own in steps], self.coordinates)
+            moves = free_entries([[own[k] for k in places] for own in steps], self.coordinates)
             total = total + moves @ information @ moves.T
         return total
 
@@ -147,17 +149,3 @@ class SlopesOf(Composed):
         if self.order == 1:
             return self.own.slopes(field(self.function), point, ways, effort).T
         return self.own.hessian(field(self.function), point, ways, effort)
-
-
-def _free_entries(ways: Sequence[Direction], coordinates: Sequence[Coordinate]) -> np.ndarray:
-    """A row for each direction."""
-
-    def entries(step: Value, coordinate: Coordinate) -> list[arb]:
-        if not isinstance(step, arb_mat):
-            return [step]
-        return [step[place] for place in places_in(step, coordinate.symmetric)]
-
-    rows = [
-        [x for pair in zip(way, coordinates, strict=True) for x in entries(*pair)] for way in ways
-    ]
-    return np.array(rows, dtype=object)

@@ -59,7 +59,7 @@ class OfLaw(Reference):
 
 
 @dataclass(frozen=True)
-class _Average(OfLaw):
+class Average(OfLaw):
     quantity: sp.Basic = sp.S.One
 
     @property
@@ -81,7 +81,7 @@ class _Average(OfLaw):
         return self if self.law.has_density else None
 
 
-class Information(_Average):
+class Information(Average):
     is_variance = True
 
     @cached_property
@@ -100,21 +100,21 @@ class Information(_Average):
         return density.means(density.products(density.scores))
 
 
-class _Mean(_Average):
+class _Mean(Average):
     averaged = "the quantity"
 
     def _field_of(self, density: Density) -> Field:
         return density.means([list(map(density.lower, row)) for row in entries(self.quantity)])
 
 
-class _Covariance(_Average):
+class _Covariance(Average):
     averaged, is_variance = "the first two moments", True
 
     def _field_of(self, density: Density) -> Field:
         return _covariance(density, list(map(density.lower, entries(self.quantity).flat)))
 
 
-class _Mass(_Average):
+class _Mass(Average):
     averaged = "the density"
 
     def _field_of(self, density: Density) -> Field:

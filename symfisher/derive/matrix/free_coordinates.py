@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.calculus import Coordinate, gradient, held_still
 from symfisher.algebra.matrix.entrywise.nodes import Diagonal
 from symfisher.algebra.matrix.forms import Form, inverse_form
@@ -27,8 +28,16 @@ _LONGEST_EXPLAINED = 400  # in a longer inverse, naming the direction costs more
 
 
 def simplices(family: Metric) -> list[Coordinate]:
-    sets = {matrix.symbol: matrix.within for matrix in family.domain.matrices}
-    return [c for c in family.coordinates if sets.get(c.symbol) == MatrixSet.SIMPLEX]
+    return [c for c in family.coordinates if _is_simplex(c, family.domain)]
+
+
+def _is_simplex(coordinate: Coordinate, domain: Domain) -> bool:
+    return coordinate.symbol.is_Matrix and domain.set_of(coordinate.symbol) == MatrixSet.SIMPLEX
+
+
+def free_of(coordinates: Sequence[Coordinate], domain: Domain) -> tuple[Coordinate, ...]:
+    """A simplex keeps all but its last entry."""
+    return tuple(_head(c) if _is_simplex(c, domain) else c for c in coordinates)
 
 
 def _head(coordinate: Coordinate) -> Coordinate:
@@ -38,7 +47,7 @@ def _head(coordinate: Coordinate) -> Coordinate:
 def free_coordinates(
     family: Metric,
 ) -> tuple[tuple[Coordinate, ...], dict[sp.Basic, sp.Basic]]:
-    """A simplex keeps all but its last entry. Also each old direction, by the free one."""
+    """Those of the family, and each old direction by the free one."""
     heads = {c: _head(c) for c in simplices(family)}
     lifts: dict[sp.Basic, sp.Basic] = {}
     for whole, head in heads.items():
@@ -46,7 +55,7 @@ def free_coordinates(
         last = product(Unit(size, free), sp.Transpose(sp.OneMatrix(free, 1)))
         lift = difference(Diagonal(size, free, 1), last)
         lifts |= {whole.left: product(lift, head.left), whole.right: product(lift, head.right)}
-    return tuple(heads.get(c, c) for c in family.coordinates), lifts
+    return free_of(family.coordinates, family.domain), lifts
 
 
 def in_free_coordinates(form: Form, family: Metric) -> Form:

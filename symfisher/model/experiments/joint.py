@@ -26,6 +26,7 @@ from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim
 from symfisher.model.experiments import names
+from symfisher.model.experiments.joint_cumulants import AddedCumulants
 from symfisher.model.experiments.joint_data import JointData
 from symfisher.model.experiments.words import Assembled, InWords, in_vectors, information_of
 from symfisher.model.formulas.operands import Workspace
@@ -78,6 +79,9 @@ class Joint(InWords):
         yield from super().abilities(kind)
         if isinstance(data := JointData(self.parts, self.sizes), kind):
             yield data
+        added = AddedCumulants(self.scope, self.informative)
+        if isinstance(added, kind) and all(part.has(kind) for part, _ in added.parts):
+            yield added
 
     def information_in(self, scope: Scope, form: str | None = None) -> Information:
         if self._dense:

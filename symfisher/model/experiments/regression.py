@@ -26,6 +26,7 @@ from symfisher.model import changes
 from symfisher.model.claims import Claim
 from symfisher.model.experiments.design import Design
 from symfisher.model.experiments.joint import Joint
+from symfisher.model.experiments.joint_cumulants import RowCumulants
 from symfisher.model.experiments.row_data import RegressionData
 from symfisher.model.experiments.row_quantities import RowQuantities
 from symfisher.model.experiments.words import Assembled, InWords, information_of, scope_in_vectors
@@ -182,6 +183,8 @@ class Regression(InWords):
             yield self._data
         elif isinstance(rows := RowQuantities(self.design), kind) and self.design.base.has(kind):
             yield rows
+        elif isinstance(total := RowCumulants(self.design), kind) and self.design.base.has(kind):
+            yield total
 
     @cached_property
     def _data(self) -> RegressionData:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import sympy as sp
 
@@ -36,13 +38,18 @@ def derivative(name: str | sp.Basic, claim: Claim) -> Made:
         parts = [part for part in written if isinstance(part, sp.Expr)]
         smooth = where_smooth(parts, [symbol], work.valid_domain, is_real=True)
         work.require(smooth, f"The formula has no derivative in {symbol}.")
-    slopes = _slopes(work, symbol)
-    found = term.mapped(lambda cell: work.tidied(_total(cell, slopes)))
+    slope = slope_in(work, symbol)
+    found = term.mapped(lambda cell: work.tidied(slope(cell)))
     if blocks := term.blocks:
-        form = replace(blocks.form, expr=_total(blocks.form.expr, slopes))
+        form = replace(blocks.form, expr=slope(blocks.form.expr))
         found = replace(found, blocks=replace(blocks, form=form))
     reference = check.slope_of(work.as_operand(term.expr), symbol)
     return work.made(found, f"its derivative in {symbol}", reference=reference)
+
+
+def slope_in(work: Workspace, symbol: sp.Symbol) -> Callable[[sp.Basic], sp.Basic]:
+    """The derivative of any expression in the symbols that the workspace has so far."""
+    return partial(_total, slopes=_slopes(work, symbol))
 
 
 def _inside_ends(claim: Claim) -> Claim:

@@ -9,6 +9,7 @@ from typing import Any, ClassVar, TypeVar
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.indices import Index
 from symfisher.declare import Scope
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
@@ -146,6 +147,19 @@ class HasScore(Ability):
     @abstractmethod
     def divergence(self, scope: Scope, second: Values) -> Claim:
         """From the law whose parameters are named in `second`, which `scope` holds too."""
+
+
+class HasJointCumulants(Ability):
+    needs = "the joint cumulants of the derivatives of a log-likelihood"
+    remedy = "Declare it by a density, or ask a family in its canonical parameters."
+
+    @abstractmethod
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        """A column with an entry for each index, which is in its one spelling by name.
+
+        An entry is linear in the `direction` of each slot that belongs to a vector or a matrix.
+        With such parameters, the reference is a `Table`.
+        """
 
 
 class HasDensity(Ability):

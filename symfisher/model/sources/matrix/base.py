@@ -9,12 +9,15 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.indices import Index
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, layout_for
 from symfisher.algebra.matrix.nodes import difference, scalar_multiple
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.check.references import kernels
+from symfisher.check.references.joint_cumulants.tables import OfCumulant
 from symfisher.declare import Scope
+from symfisher.derive.joint_cumulants import families
 from symfisher.derive.matrix import free_coordinates
 from symfisher.derive.matrix.kernels import quantities
 from symfisher.errors import DeclarationError
@@ -23,6 +26,7 @@ from symfisher.model.reading.entrywise import in_normal_form
 from symfisher.model.reading.numbers import is_met
 from symfisher.model.sources.base import (
     HasExpectations,
+    HasJointCumulants,
     HasMoments,
     HasScore,
     Information,
@@ -37,7 +41,7 @@ from symfisher.present import text_of
 from symfisher.result import Declaration
 
 
-class MatrixSource(Source, HasMoments, HasScore, HasExpectations):
+class MatrixSource(Source, HasMoments, HasScore, HasExpectations, HasJointCumulants):
     def __init__(self, state: State) -> None:
         super().__init__(state.scope)
         self.state = state
@@ -131,6 +135,11 @@ class MatrixSource(Source, HasMoments, HasScore, HasExpectations):
         blocks = Blocks(form, layout_for(coordinates, "short", "vech"))
         reference = kernels.LogDerivative(state.declared, 2, blocks.layout)
         return read_off(state, blocks, "J", reference)
+
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        state, declared = self.state, self.state.declared
+        reference = OfCumulant(declared.own, tuple(indices), declared)
+        return state.claim(families.cumulants(state.family, indices), reference)
 
     def divergence(self, scope: Scope, second: Values) -> Claim:
         state = self.with_kernel(scope)

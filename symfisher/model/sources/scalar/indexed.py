@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -10,6 +11,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.indices import Index
 from symfisher.algebra.scalar.sequences import size_of
 from symfisher.check.points.results import with_small_covariates
 from symfisher.declare import Law, Scope
@@ -55,6 +57,9 @@ class Indexed(ScalarLaw):
     def observed_information(self, coordinates: str) -> Claim:
         one = self.one.observed_information(coordinates)
         return self.total(self._where_valid(one), self.law.support.symbols)
+
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        return self.total(self._where_valid(self.one.joint_cumulants(indices)))
 
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
         return self.of_any_one(self.one.expectation(statistic, domain))

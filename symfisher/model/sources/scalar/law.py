@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +12,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.indices import Index
 from symfisher.algebra.scalar.calculus import is_undefined
 from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.tidy import tidy
@@ -23,8 +24,15 @@ from symfisher.derive.special_values import is_special
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import together
-from symfisher.model.sources.base import A, HasExpectations, HasMoments, HasScore, Values
-from symfisher.model.sources.scalar import conditions, measures
+from symfisher.model.sources.base import (
+    A,
+    HasExpectations,
+    HasJointCumulants,
+    HasMoments,
+    HasScore,
+    Values,
+)
+from symfisher.model.sources.scalar import conditions, joint_cumulants, measures
 from symfisher.model.sources.scalar.base import PulledBack, ScalarSource
 from symfisher.result import Declaration, Label, Result
 
@@ -56,7 +64,7 @@ class ScalarObservations(ScalarSource, HasMoments, HasExpectations):
         return self.covariance_of(together(self.scope.support.symbols), self.scope.domain)
 
 
-class ScalarLaw(ScalarObservations, HasScore):
+class ScalarLaw(ScalarObservations, HasScore, HasJointCumulants):
     """A source that has an explicit log-likelihood for each of its scalar observations."""
 
     needs = "an explicit log-likelihood of scalar observations and parameters"
@@ -175,6 +183,18 @@ class Declared(ScalarLaw):
                 return None if is_undefined(result.expr) else result
         return None
 
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        """As with the information, a submodel may do better than a parent that is not closed."""
+        information = self.information.result
+        if self.parent is not None:
+            with suppress(NotRegularError, NoClosedFormError):
+                claim = joint_cumulants.inherited(*self.parent, indices)
+                result, own = claim.result, self.parent[0].information.result
+                is_lost = likelihood.is_open(result.expr) or is_undefined(result.expr)
+                if not (is_lost or result.conditions or own.conditions):
+                    return claim
+        return joint_cumulants.of_law(self.law, information, indices)
+
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
         law, statistic = self._for_statistic(statistic, domain)
         reference = check.expectation_of(law, statistic)
@@ -231,6 +251,13 @@ class Submodel(ScalarLaw):
             if not is_undefined(claim.result.expr):
                 return claim
         return self.own.information
+
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        with suppress(NoClosedFormError):
+            claim = joint_cumulants.inherited(self.parent, self.change, indices)
+            if not is_undefined(claim.result.expr):
+                return claim
+        return self.own.joint_cumulants(indices)
 
     def expectation(self, statistic: sp.Basic, domain: Domain) -> Claim:
         claim = self._from_parent(self.parent.expectation, statistic, domain)

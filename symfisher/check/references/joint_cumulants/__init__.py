@@ -1,0 +1,1 @@
+"""References for joint cumulants of the derivatives of a log-likelihood, and for their uses."""

@@ -1,0 +1,1 @@
+"""What lies beyond the first order: the questions that joint cumulants answer."""
