@@ -116,7 +116,7 @@ def _inner_product(words: Words, word: Word) -> sp.Expr | None:
     if len(word) == 1:
         base = word[0].base
         entry = base.body if isinstance(base, Diagonal) else _entries_of(base)
-        return None if entry is None else at_index(entry, 0)
+        return None if entry is None else at_index(entry, 0) ** word[0].power
     if len(word) != 2 or word[0].shape[1] == 1:
         return None
     first, second = sorted((x.base for x in word), key=lambda x: not isinstance(x, Unit))
