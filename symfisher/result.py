@@ -218,6 +218,8 @@ class Quantity(StrEnum):
     COVARIANCE = "covariance"
     ENTROPY = "entropy"
     DIVERGENCE = "Kullback-Leibler divergence"
+    RENYI = "Rényi divergence"
+    DISTANCE = "Fisher-Rao distance"
     PRIOR = "Jeffreys prior"
     MASS = "normalising constant"
     ORTHOGONAL_PARAMETER = "orthogonal parameter"

@@ -13,6 +13,7 @@ import sympy as sp
 from symfisher.evaluate.arguments import Arguments, result_shape
 from symfisher.evaluate.domain import symbols_taken
 from symfisher.evaluate.matrices.evaluator import MatrixEvaluator
+from symfisher.evaluate.matrices.integrals import IntegralsOfArrays, integrals_of_arrays
 from symfisher.evaluate.preparation import has_matrices
 from symfisher.evaluate.scalars import ScalarEvaluator
 from symfisher.precision import own_arb_precision
@@ -24,7 +25,9 @@ Engine = Callable[[dict[str, Any], tuple[int, ...]], Any]
 """Computes one expression, from the arguments that have been read and the shape of the points."""
 
 
-def engine_for(result: Result, arguments: Arguments) -> ScalarEvaluator | MatrixEvaluator:
+def engine_for(result: Result, arguments: Arguments) -> Any:
+    if integrals_of_arrays(result.expr):
+        return IntegralsOfArrays(result, engine_for)
     has_arrays = result.index is not None or has_matrices(result)
     return (MatrixEvaluator if has_arrays else ScalarEvaluator)(result, arguments)
 

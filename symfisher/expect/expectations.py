@@ -283,7 +283,7 @@ def _over_pieces(
             case = tuple(c for c in stretch.conditions if c not in over.variable.conditions)
             originals = dict(zip(forms, factors, strict=True))
             parts.append([_on_stretch(value, case, originals) for value in values])
-    return [Subtotal.total(list(values)) for values in zip(*parts, strict=True)]
+    return [Subtotal.total([part[k] for part in parts]) for k in range(len(products))]
 
 
 def _mass_of_a_hazard(density: sp.Expr, over: Extent) -> Subtotal | None:

@@ -10,6 +10,7 @@ from types import MappingProxyType
 
 from symfisher.errors import ArgumentError, NotPortableError
 from symfisher.evaluate.cells import Cells
+from symfisher.evaluate.matrices.integrals import require_no_integral_of_arrays
 from symfisher.evaluate.preparation import has_matrices, prepared
 from symfisher.evaluate.standalone import inputs_of
 from symfisher.export.autodiff import of_tensors
@@ -47,6 +48,7 @@ def code(
     kind = _language(language)
     name = _function_name(result, name, kind)
     with _refusing("This formula", kind):
+        require_no_integral_of_arrays(result)
         printer = _printer(kind, name, result, description(result), caveat, plain)
         return in_ascii(kind.module([printer]))
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import sympy as sp
@@ -10,6 +10,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.scalar.signs import holds
 from symfisher.declare import Law, Scope, names
@@ -40,11 +41,17 @@ class Pair:
         return replace(replace_symbols(law, self.renaming), domain=self.scope.opened().domain)
 
 
-def paired(first: Scope, second: Scope, suffix: str = "_2", recorded: sp.Basic = sp.S.One) -> Pair:
+def paired(
+    first: Scope,
+    second: Scope,
+    suffix: str = "_2",
+    recorded: sp.Basic = sp.S.One,
+    chosen: Mapping[str, str] | None = None,
+) -> Pair:
     """Match the observations, and give the suffix to any other name that both models use.
 
     What says how much is observed belongs to the observation: its sizes, its indices, and the
-    limits in the second model's `recorded` value.
+    limits in the second model's `recorded` value. A name may also be `chosen` beforehand.
     """
     renaming = _observations(first, second) | _indices(first, second)
     own = {symbol.name: symbol for symbol in first.symbols}
@@ -53,6 +60,7 @@ def paired(first: Scope, second: Scope, suffix: str = "_2", recorded: sp.Basic =
     for symbol in (s for s in second.domain.symbols if s not in shared):
         is_used = names.find(symbol.name, [*own, *first.abbreviations])
         name = unused_name(symbol.name + suffix, taken) if is_used else symbol.name
+        name = (chosen or {}).get(symbol.name, name)
         # Scalars come first in a domain, so a matrix finds its sizes renamed.
         renaming[symbol] = renamed(symbol.xreplace(renaming), name)
         taken.append(renaming[symbol])
@@ -91,7 +99,7 @@ def _observations(first: Scope, second: Scope) -> Renaming:
         )
         raise DeclarationError(
             "One model observes {} and the other {}. The two need the same number of "
-            "observed values.".format(*described)
+            "observed values; fix() gives a size its value.".format(*described)
         )
     return dict(zip(theirs, ours, strict=True)) | sizes
 
@@ -137,7 +145,12 @@ def within(first: Law, second: Law, domain: Domain) -> tuple[sp.Basic, ...]:
         if (own.lower, own.upper) == (other.lower, other.upper):
             continue
         found = carried(list(_ends_within(own, other)), {}, domain + first.support)
-        if sp.false in found or sp.Tuple(*found).has(*first.support.symbols):
+        if sp.Tuple(*found).has(*first.support.symbols):
+            raise NoClosedFormError(
+                f"The second law's range of {own.symbol} holds the first's only where {found[0]}. "
+                "Declare limits that nest at every value of the other observations."
+            )
+        if sp.false in found:
             raise OutsideSupportError(
                 f"The first law has {own.symbol} from {own.lower} to {own.upper}, and the second "
                 f"only from {other.lower} to {other.upper}."
@@ -189,7 +202,13 @@ def _require_no_gaps(first: Law, second: Law) -> None:
     """A support may also be cut by constraints, and by pieces on which the density is 0."""
     inside = first.domain + first.support
     gaps = [sp.Not(c) for c in second.support.constraints if c not in first.support.constraints]
-    gaps += [gap for gap in _zeros(second.density) if gap not in _zeros(first.density)]
+    gaps += [gap for gap in zeros_of(second.density) if gap not in zeros_of(first.density)]
+    for x in (v for v in first.support.variables if v.integer and v.lower.is_finite):
+        at_start = [substitute(law.density, {x.symbol: x.lower}) for law in (first, second)]
+        if at_start[0] != 0 == at_start[1]:
+            raise OutsideSupportError(
+                f"The first law has mass at {x.symbol} = {x.lower}, and the second none."
+            )
     for gap in (gap for gap in gaps if holds(gap, inside) is not False):
         if gap.has(*second.params):
             raise NoClosedFormError(
@@ -200,10 +219,13 @@ def _require_no_gaps(first: Law, second: Law) -> None:
             raise OutsideSupportError(f"The first law has mass where {gap}, and the second none.")
 
 
-def _zeros(density: sp.Expr) -> list[sp.Basic]:
-    found = []
-    for cases in (factor for factor in sp.Mul.make_args(density) if factor.is_Piecewise):
+def zeros_of(density: sp.Expr) -> list[sp.Basic]:
+    """The test for each piece on which it is 0."""
+    found: list[sp.Basic] = []
+    steps = {x: x.rewrite(sp.Piecewise) for x in density.atoms(sp.Heaviside, sp.Max, sp.Min)}
+    factors = sp.Mul.make_args(density.xreplace(steps))
+    for cases in (x for x in map(sp.piecewise_fold, factors) if x.is_Piecewise):
         for k, (form, test) in enumerate(cases.args):
-            if form == 0:
-                found.append(sp.And(*(~earlier for _, earlier in cases.args[:k]), test))
+            taken = sp.And(*(~earlier for _, earlier in cases.args[:k]), test)
+            found += [taken] if form == 0 else [taken & inner for inner in zeros_of(form)]
     return found

@@ -87,6 +87,7 @@ def arguments(kind, method):
         "grouped": lambda: ([0, 1],),
         "joint_cumulant": lambda: ((entry, entry), entry),
         "moment": lambda: (2,),
+        "renyi": lambda: (0.5,),
         "sample": lambda: (3, at),
         "simulate": lambda: ("mle", at, 1 if kind == "Indexed" else 40, 3),
         "truncated": lambda: (0,),
@@ -117,6 +118,7 @@ def test_a_cell_of_the_table(kind, method, mark):
         assert not isinstance(answer, sf.Formula) or (answer.quick_check.ok and answer.latex())
         return
     reasons = {"1": "density", "2": "scalar", "3": "cumulant", "4": "index", "5": "scalar"}
+    reasons["6"] = "shortest way"
     with pytest.raises((sf.NoClosedFormError, sf.DeclarationError), match=reasons[mark]):
         ask(*arguments(kind, method))
 

@@ -157,8 +157,8 @@ def test_a_count_in_the_order_of_a_bessel_function():
 
 
 def test_arguments_of_another_kind_are_refused():
-    with pytest.raises(sf.DeclarationError, match="one family"):
-        families.laplace().kl(families.normal())
+    with pytest.raises(sf.DeclarationError, match="with another"):
+        families.laplace().kl(families.normal)
     with pytest.raises(sf.DeclarationError, match="only scalar symbols"):
         families.poisson().reparametrize({"mu": "exp(z.T*b)"}, "b in R(2)", given="z in R(2)")
 

@@ -12,7 +12,7 @@ import sympy as sp
 from flint import arb
 
 from symfisher.algebra.matrix.blocks import Layout
-from symfisher.check.effort import Effort, Point, Undefined, key
+from symfisher.check.effort import Effort, Point, Refuted, Undefined, Unresolved, key
 from symfisher.check.numbers.lowering import evaluate, field, outputs_of
 from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.points.matrices import draw_matrix
@@ -75,17 +75,29 @@ class Entropy(OfKernel):
 
 @dataclass(frozen=True)
 class Divergence(OfKernel):
-    """The gap between the normaliser's logarithm at the second law and its tangent at the first."""
+    """The gap between the normaliser's logarithm at the second law and its tangent at the first.
 
+    For another `order` than 1 it is the gap to the chord. `second` renames the `other` family.
+    """
+
+    other: DeclaredFamily
     second: tuple[tuple[sp.Basic, sp.Basic], ...]
+    order: sp.Expr
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
-        family = self.family
-        other = point | {key(own): point[key(twin)] for own, twin in self.second}
-        near, far = family.inside(point, effort), family.inside(other, effort)
-        way = [far[name] - near[name] for name in family.statistics.names]
-        rise = family.value(far, effort) - family.value(near, effort)
-        return -self._mean_along(near, way, effort) + rise
+        family, names = self.family, self.family.statistics.names
+        theirs = point | {key(own): point[key(twin)] for own, twin in self.second}
+        near, there = family.inside(point, effort), self.other.inside(theirs, effort)
+        way = [there[b] - near[a] for a, b in zip(names, self.other.statistics.names, strict=True)]
+        level = family.value(near, effort)
+        rise = self.other.value(there, effort) - level
+        if self.order == 1:
+            return -self._mean_along(near, way, effort) + rise
+        share = evaluate(1 - self.order, point, effort)
+        between = near | {n: near[n] + x * share for n, x in zip(names, way, strict=True)}
+        if not family.is_inside(between, effort):
+            raise (Unresolved if effort.far else Refuted)("the product has no finite mass")
+        return np.array([[rise - (family.value(between, effort) - level) / share]])
 
 
 @dataclass(frozen=True)

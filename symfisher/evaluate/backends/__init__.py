@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from symfisher.errors import NotPortableError, SymfisherError
+from symfisher.evaluate.matrices.integrals import require_no_integral_of_arrays
 from symfisher.result import Result
 
 EXTRAS = {"numba": "fast", "jax": "jax", "torch": "torch"}
@@ -19,6 +20,7 @@ def accelerated(result: Result, backend: str) -> Callable[..., Any]:
         command = f'pip install "symfisher[{EXTRAS[backend]}]"'
         raise SymfisherError(f"This backend needs {backend}. Install it with: {command}") from error
     try:
+        require_no_integral_of_arrays(result)
         return importlib.import_module(f"{__name__}.{backend}").compiled(result)
     except NotPortableError as error:
         raise NotPortableError(

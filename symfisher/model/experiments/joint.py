@@ -14,6 +14,7 @@ from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.tidy import length
+from symfisher.check.references.combinators import Combined
 from symfisher.check.references.experiments import Added
 from symfisher.declare import Scope
 from symfisher.declare.names import CONSTANTS, find
@@ -25,6 +26,7 @@ from symfisher.derive.regression import LONGEST_TIDIED
 from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.errors import DeclarationError
 from symfisher.model.claims import Claim
+from symfisher.model.divergences import of_part
 from symfisher.model.experiments import names
 from symfisher.model.experiments.joint_cumulants import AddedCumulants
 from symfisher.model.experiments.joint_data import JointData
@@ -32,8 +34,9 @@ from symfisher.model.experiments.words import Assembled, InWords, in_vectors, in
 from symfisher.model.formulas.operands import Workspace
 from symfisher.model.reading import values as reading
 from symfisher.model.reading.arguments import Input, known_size
-from symfisher.model.sources.base import A, Information, Source, Values
+from symfisher.model.sources.base import A, HasDivergence, Information, Source, Values
 from symfisher.model.sources.scalar.base import ScalarSource
+from symfisher.model.sources.versus import Versus
 from symfisher.present.wording import is_list_of_changes
 from symfisher.result import Declaration, Result, Step, step
 
@@ -56,10 +59,11 @@ def joined(parts: Sequence[Source], sizes: Sequence[Input], given: Input) -> Joi
     return Joint(parts, counts, scope)
 
 
-class Joint(InWords):
+class Joint(InWords, HasDivergence):
     """Symbols are matched by name. `scope` has the order of the parameters, and more limits."""
 
     instead = "Each experiment keeps its own observation, so ask each by itself."
+    kind = "a set of joined experiments"
 
     def __init__(self, parts: Sequence[Source], sizes: Sequence[sp.Expr], scope: Scope) -> None:
         scope = names.common_scope(parts, scope)
@@ -121,6 +125,42 @@ class Joint(InWords):
         reference = Added(check.Rows(()), tuple(references))
         return Assembled(self.scope, metric, work.bindings or Bindings(), reference)
 
+    @property
+    def frame(self) -> sp.Basic:
+        return sp.Tuple(*self.sizes, *(x.ability(HasDivergence, "kl").frame for x in self.parts))
+
+    def divergence(self, versus: Versus) -> Claim:
+        other, claims, sizes = versus.second(self), [], []
+        if versus.renamed(other.sizes) != self.sizes:
+            raise DeclarationError(
+                "The two models need the same number of experiments, in one order and of the same "
+                f"sizes, but have the sizes {list(self.sizes)} and {list(other.sizes)}."
+            )
+        for own, theirs, size in zip(self.parts, other.parts, self.sizes, strict=True):
+            if versus.other or own.scope.params:
+                source, one = of_part(own, versus.other and theirs, versus, keeps_names=True)
+                claim = source.divergence(one)
+                is_apart = one.scope.index and not self.scope.index
+                claims.append(in_vectors(claim, one.scope) if is_apart else claim)
+                sizes.append(size)
+        blank = Result(sp.S.Zero, versus.scope.domain)
+        work = Workspace([Claim(blank, check.same_as(blank)), *claims])
+        parts = [claim.result for claim in work.claims[1:]]
+        labels = [sp.Dummy(f"D_{k}") for k in range(1, len(parts) + 1)]
+        references = [claim.reference for claim in claims]
+        if not self.scope.index:  # each is checked at its own points, with its own sizes
+            pairs = zip(parts, claims, strict=True)
+            references = [check.checked_apart(new, x.reference, x.result) for new, x in pairs]
+        total = sp.Add(*(size * x for size, x in zip(sizes, labels, strict=True)))
+        expr = total.xreplace({x: part.expr for x, part in zip(labels, parts, strict=True)})
+        steps = (
+            *_of_parts(work.claims[1:], "divergence", "D"),
+            step("independent experiments add their divergences", sp.Symbol("D"), expr),
+        )
+        named = zip((sp.ImmutableMatrix([x]) for x in labels), references, strict=True)
+        result = replace(work.as_operand(expr), steps=steps)
+        return Claim(result, Combined(total, tuple(named)), work.bindings)
+
     def changed(self, scope: Scope, values: Values) -> Source:
         parts = [part.changed(*names.for_part(part, scope, values, True)) for part in self.parts]
         return Joint(parts, self.sizes, scope)
@@ -174,7 +214,9 @@ class _Dense(ScalarSource):
         return Claim(replace(result, exact=is_exact), reference)
 
 
-def _of_parts(claims: Sequence[Claim]) -> Iterator[Step]:
+def _of_parts(
+    claims: Sequence[Claim], what: str = "information", name: str = "I"
+) -> Iterator[Step]:
     for k, claim in enumerate(claims, start=1):
         expr = claim.result.expr
-        yield step(f"information of experiment {k}", label(f"I_{k}", expr), expr)
+        yield step(f"{what} of experiment {k}", label(f"{name}_{k}", expr), expr)

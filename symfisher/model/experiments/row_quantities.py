@@ -20,11 +20,13 @@ from symfisher.derive.regression import column_of
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
+from symfisher.model.divergences import of_part
 from symfisher.model.experiments.design import Carried, Design
 from symfisher.model.experiments.words import form_of, in_vectors
-from symfisher.model.reading.arguments import second_parameters, together
+from symfisher.model.reading.arguments import together
 from symfisher.model.sources.base import (
     HasDensity,
+    HasDivergence,
     HasExpectations,
     HasMoments,
     HasScore,
@@ -32,6 +34,7 @@ from symfisher.model.sources.base import (
     Values,
 )
 from symfisher.model.sources.scalar.law import ScalarLaw
+from symfisher.model.sources.versus import Versus
 from symfisher.result import step
 
 
@@ -40,6 +43,17 @@ class RowQuantities(HasMoments, HasExpectations, HasScore, HasDensity):
     """Each is the base's own answer, at the values that its symbols have in each row."""
 
     design: Design
+    kind = "a regression"
+
+    @property
+    def scope(self) -> Scope:
+        return self.design.scope
+
+    @property
+    def frame(self) -> sp.Basic:
+        """The number of rows, and what says how much each of them observes."""
+        own = self.design.base.ability(HasDivergence, "kl").frame
+        return sp.Tuple(self.design.size, replace_symbols(own, self.design.values))
 
     def mean(self) -> Claim:
         return self.by_row(self.design.base.ability(HasMoments, "mean").mean())
@@ -72,16 +86,26 @@ class RowQuantities(HasMoments, HasExpectations, HasScore, HasDensity):
     def entropy(self) -> Claim:
         return self.by_row(self.design.base.ability(HasDensity, "entropy").entropy(), layout="sum")
 
-    def divergence(self, scope: Scope, second: Values) -> Claim:
-        base = self.design.base
-        param, copy = next(iter(second.items()))
-        wider, copies = second_parameters(base.scope, copy.name.removeprefix(param.name))
-        one = base.ability(HasScore, "kl").divergence(wider, copies)
+    def divergence(self, versus: Versus) -> Claim:
+        own, other = self.design, versus.second(self).design
+        if versus.renamed(other.size) != own.size:
+            raise DeclarationError(
+                f"One regression has {own.size} rows and the other {other.size}. Give both one "
+                "number of rows, under one name."
+            )
+        source, row = of_part(own.base, versus.other and other.base, versus)
         values = {
-            new: replace_symbols(self.design.values.get(old, old), second)
-            for old, new in copies.items()
+            new: versus.renamed(other.values.get(old, old))
+            for old, new in row.renaming.items()
+            if old not in other.base.scope.support.symbols
         }
-        return self.by_row(one, wider, scope, "sum", values)
+        named = {s.name: x for s, x in own.values.items()}
+        for limit in (s for s in source.frame.free_symbols if s in values):
+            if values[limit] != named.get(limit.name, limit):
+                raise DeclarationError(f"The rows of both models need the same {limit}.")
+        values |= {row.order: versus.order} if row.order.is_Symbol else {}
+        both = RowQuantities(replace(own, arrays=own.arrays | versus.renamed(other.arrays)))
+        return both.by_row(source.divergence(row), row.scope, versus.scope, "sum", values)
 
     def by_row(
         self,

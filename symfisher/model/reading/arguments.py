@@ -8,6 +8,8 @@ from typing import Any
 
 import sympy as sp
 
+from symfisher.algebra.domain import Domain
+from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.conditions import essential, narrow, positive
 from symfisher.algebra.scalar.signs import sign_of
 from symfisher.declare import Scope, names
@@ -157,11 +159,6 @@ def numbered(stem: Input, count: int) -> list[Input]:
 
 def second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, sp.Basic]]:
     """The scope with a second copy of the parameters, and the copy of each."""
-    if not isinstance(suffix, str):
-        raise DeclarationError(
-            'kl() compares two laws of one family, and takes only a suffix such as "_2" for the '
-            "second one's parameters. For another family, pass log(f/g) to expect()."
-        )
     first = scope.domain
     second: dict[sp.Basic, sp.Basic] = {}
     for variable in (v for v in first.variables if v.symbol in scope.params):
@@ -174,10 +171,12 @@ def second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, 
             lower_closed=moved.lower_closed,
             upper_closed=moved.upper_closed,
         )
-    conditions = carried([c for c in first.conditions if c.has(*second)], second, scope.domain)
+    tied, plain = sp.sift(first.conditions, lambda c: c.has(sp.MatrixExpr), binary=True)
+    conditions = carried([c for c in plain if c.has(*second)], second, scope.domain)
     scope = replace(scope, domain=narrow(scope.domain, *conditions))
     for matrix in (m for m in first.matrices if m.symbol in scope.params):
         scope, second[matrix.symbol] = scope.introduce(
             matrix.symbol.name + suffix, "suffix", shape=matrix.symbol.shape, within=matrix.within
         )
-    return scope, second
+    copies = replace_symbols(tuple(c for c in tied if c.has(*second)), second)
+    return replace(scope, domain=scope.domain + Domain(constraints=copies)), second

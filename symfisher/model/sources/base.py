@@ -15,6 +15,7 @@ from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.reading.arguments import Input, Targets
+from symfisher.model.sources.versus import Versus
 from symfisher.result import Declaration
 
 Values = Mapping[sp.Basic, sp.Basic]
@@ -134,19 +135,28 @@ class HasMoments(Ability):
     def covariance(self, coordinates: str) -> Claim: ...
 
 
-class HasScore(Ability):
+class HasDivergence(Ability):
+    """Two sources can be compared if they are of one `kind`."""
+
     needs = "an explicit log-likelihood"
     remedy = "Declare it by a density, or ask a family in its canonical parameters."
+    kind: ClassVar[str]
 
+    @property
+    def frame(self) -> sp.Basic:
+        """What says how much is observed. Two models share its symbols."""
+        return sp.S.One
+
+    @abstractmethod
+    def divergence(self, versus: Versus) -> Claim: ...
+
+
+class HasScore(HasDivergence):
     @abstractmethod
     def score(self) -> Claim: ...
 
     @abstractmethod
     def observed_information(self, coordinates: str) -> Claim: ...
-
-    @abstractmethod
-    def divergence(self, scope: Scope, second: Values) -> Claim:
-        """From the law whose parameters are named in `second`, which `scope` holds too."""
 
 
 class HasJointCumulants(Ability):

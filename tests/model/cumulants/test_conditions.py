@@ -176,7 +176,7 @@ def test_an_implicit_mean_where_zero_is_no_parameter():
 @pytest.mark.parametrize(
     "call",
     [
-        lambda model: model.kl(model),
+        lambda model: model.kl(sf.families.normal()),
         lambda model: model.fix(d=2.5),
         lambda model: model.fix(d=-1),
         lambda model: model.crlb("Integral(exp(-u^2), (u, 0, mu[0]))"),

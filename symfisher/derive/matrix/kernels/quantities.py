@@ -16,7 +16,8 @@ from symfisher.algebra.matrix.calculus import (
     leftwards,
     rightwards,
 )
-from symfisher.algebra.matrix.determinants import with_plain_determinants
+from symfisher.algebra.matrix.definite import PositiveDefinite
+from symfisher.algebra.matrix.determinants import plain_conditions, with_plain_determinants
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, at_index, entry_of
 from symfisher.algebra.matrix.entrywise.words import terms_in
 from symfisher.algebra.matrix.forms import Form
@@ -26,14 +27,21 @@ from symfisher.algebra.names import internal_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.tidy import length
 from symfisher.declare.kernels import Kernel
+from symfisher.derive.divergences import is_below_one
 from symfisher.derive.matrix import free_coordinates
 from symfisher.derive.matrix.definitions import defined_symbols, names
-from symfisher.derive.matrix.family import MatrixFamily, canonical_family, reparametrized
+from symfisher.derive.matrix.family import (
+    MatrixFamily,
+    canonical_family,
+    inherited_conditions,
+    reparametrized,
+)
 from symfisher.derive.shapes import label, renamed
-from symfisher.errors import NoClosedFormError
+from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.result import Alias, Result, step
 
 Values = Mapping[sp.Basic, sp.Basic]
+Renyi = tuple[sp.Expr, Values]  # the divergence, and the parameters of the third law
 
 _LONGEST_SECOND_DERIVATIVE = 12_000
 
@@ -137,31 +145,122 @@ def entropy(family: MatrixFamily) -> Result:
     return family.result(value, step(rule, label("H"), value))
 
 
-def divergence(family: MatrixFamily, second: Values) -> Result:
-    """`second` names the other law's parameters. A difference of means stays one factor."""
-    kernel, values = kernel_of(family), _usual_values(family)
-    usual, fresh = _usual(family), names("tau omega zeta", family.symbols)
-    second = {**second, **{x: label(next(fresh), x) for x in defined_symbols(family.where)}}
-    family = replace(family, where=(*family.where, *replace_symbols(family.where, second)))
-    twins = {x: renamed(x, internal_name(f"second {x}")) for x in values}
-    gaps = {x: label(internal_name(f"gap {x}"), x) for x in kernel.usual.symbols[:-1]}
-    moved = twins | {x: total(x, gap) for x, gap in gaps.items()}
-    words = usual.within(usual.domain + replace_symbols(usual.domain, twins)).words
-    ratio = _exponent(usual, usual.mean) - _exponent(usual, usual.mean, moved)
-    ratio = _collected(words.normal(ratio), words)
-    places = values | {twins[x]: value.xreplace(second) for x, value in values.items()}
-    kept = {}
-    for x, gap in gaps.items():
-        shift = family.words.normal(difference(places[twins[x]], places[x]))
-        if shift.has(sp.MatrixSymbol) and not shift.has(Vec):
-            kept[gap] = shift
-        else:
-            places[gap] = shift
-    value = _carried(ratio, places, family).xreplace(kept)
-    rule = "the logarithm of the ratio of the densities, at the means of the statistics"
-    conditions = (*family.conditions, *replace_symbols(family.conditions, second))
+def divergence(family: MatrixFamily, other: MatrixFamily, second: Values, order: sp.Expr) -> Result:
+    """`second` renames the symbols of the `other` family, which may be the first once more."""
+    _require_one_kernel(kernel_of(family), kernel_of(other), second)
+    values, fresh = _usual_values(family), names("tau omega zeta", family.symbols)
+    second = {**second, **{x: label(next(fresh), x) for x in defined_symbols(other.where)}}
+    theirs = replace_symbols(tuple(_usual_values(other).values()), second)
+    family = replace(family, where=(*family.where, *replace_symbols(other.where, second)))
+    conditions = (*family.conditions, *replace_symbols(other.conditions, second))
+    twins = dict(zip(values, theirs, strict=True))
+    if order == 1:
+        value = _of_order_one(family, values, twins)
+        rule = "the logarithm of the ratio of the densities, at the means of the statistics"
+    else:
+        route = _of_normal_laws if kernel_of(family).by_usual else _by_chord
+        value, between = route(family, values, twins, order)
+        conditions += () if is_below_one(order, family.domain) else _where_finite(family, between)
+        rule = "the product of powers of the two densities is a multiple of a third, of known mass"
     family = replace(family, conditions=tuple(dict.fromkeys(conditions)))
-    return family.result(value, step(rule, label("KL"), value))
+    return family.result(value, step(rule, label("KL" if order == 1 else "D"), value))
+
+
+def _require_one_kernel(first: Kernel, other: Kernel, second: Values) -> None:
+    own, theirs = (
+        (k.function, k.statistics, k.offsets, k.base, k.support.matrices) for k in (first, other)
+    )
+    same = {**second, **dict(zip(other.params, first.params, strict=False))}
+    if first is not other and own != replace_symbols(theirs, same):
+        raise NoClosedFormError(
+            "Two laws of vectors or matrices are compared only if they have one kind of kernel on "
+            "one set, as two normal laws or two Wishart laws have."
+        )
+
+
+def _shifts(values: Values, gaps: Values, twins: Values, family: MatrixFamily) -> Values:
+    """The difference of each two means. It enters squared, so its sign is free."""
+    return {
+        gap: family.words.normal(
+            values[x]
+            if not family.words.expand(twins[x]).terms
+            else difference(twins[x], values[x])
+        )
+        for x, gap in gaps.items()
+    }
+
+
+def _with_gaps(
+    expr: sp.Expr, places: Values, gaps: Values, twins: Values, family: MatrixFamily
+) -> sp.Expr:
+    """`gaps` has a symbol for the shift of each mean, which stays one factor."""
+    shifts = _shifts(places, gaps, twins, family)
+    kept = {gap: x for gap, x in shifts.items() if x.has(sp.MatrixSymbol) and not x.has(Vec)}
+    places = {**places, **{gap: x for gap, x in shifts.items() if gap not in kept}}
+    return _carried(expr, places, family).xreplace(kept)
+
+
+def _gaps(kernel: Kernel) -> dict[sp.Basic, sp.Basic]:
+    return {x: label(internal_name(f"gap {x}"), x) for x in kernel.usual.symbols[:-1]}
+
+
+def _of_order_one(family: MatrixFamily, values: Values, twins: Values) -> sp.Expr:
+    usual, gaps = _usual(family), _gaps(kernel_of(family))
+    second = {x: renamed(x, internal_name(f"second {x}")) for x in values}
+    moved = second | {x: total(x, gap) for x, gap in gaps.items()}
+    words = usual.within(usual.domain + replace_symbols(usual.domain, second)).words
+    ratio = _exponent(usual, usual.mean) - _exponent(usual, usual.mean, moved)
+    places = {**values, **{second[x]: twins[x] for x in values}}
+    return _with_gaps(_collected(words.normal(ratio), words), places, gaps, twins, family)
+
+
+def _mixture(first: sp.Basic, second: sp.Basic, weight: sp.Expr) -> sp.Basic:
+    if not first.is_Matrix:
+        return weight * first + (1 - weight) * second
+    return total(product(weight, first), product(1 - weight, second))
+
+
+def _by_chord(family: MatrixFamily, values: Values, twins: Values, order: sp.Expr) -> Renyi:
+    """The cumulant at the weighted mean of the canonical parameters, less its weighted mean."""
+    kernel, words = kernel_of(family), family.words
+    between = {x: words.normal(_mixture(values[x], twins[x], order)) for x in values}
+    at_mean, own, other = (kernel.function.xreplace(x) for x in (between, values, twins))
+    value = _carried(at_mean / (order - 1) - order * own / (order - 1) + other, {}, family)
+    powers = {x: x.exp.as_independent(sp.log, as_Add=False) for x in value.atoms(sp.exp)}
+    plain = {x: log.args[0] ** n for x, (n, log) in powers.items() if isinstance(log, sp.log)}
+    return value.xreplace(plain), between
+
+
+def _of_normal_laws(family: MatrixFamily, values: Values, twins: Values, order: sp.Expr) -> Renyi:
+    """The same with the square completed, so that no precision has to be inverted again."""
+    gaps, cov = _gaps(kernel_of(family)), kernel_of(family).usual.symbols[-1]
+    mixed = family.words.normal(_mixture(twins[cov], values[cov], order))
+    squares = sp.Add(*(inner(gap, product(sp.Inverse(mixed), gap)) for gap in gaps.values()))
+    at_mean, own, other = (sp.log(sp.Determinant(x)) for x in (mixed, values[cov], twins[cov]))
+    logs = (at_mean - order * other) / (1 - order) - own
+    squares, logs = order * squares / 2, len(gaps) * logs / 2
+    if isinstance(mixed, sp.MatAdd) and mixed.has(sp.MatrixSymbol):  # it is to keep its sign
+        squares = squares.xreplace(_shifts(values, gaps, twins, family))
+        return squares + _carried(logs, {}, family), {cov: mixed}
+    value = _with_gaps(squares + logs, values, gaps, twins, family)
+    return value, {cov: mixed}
+
+
+def _where_finite(family: MatrixFamily, between: Values) -> tuple[sp.Basic, ...]:
+    """Beyond the order 1, the third law lies outside the other two, and must still exist."""
+    kernel, words = kernel_of(family), family.words
+    try:
+        found = inherited_conditions(kernel.domain + kernel.usual, between, words)
+    except DeclarationError:
+        raise NoClosedFormError(
+            "The divergence is infinite, since the second density is too small beside the first. "
+            "Choose a lower order."
+        ) from None
+    neat = (
+        PositiveDefinite(words.normal(*c.args)) if isinstance(c, PositiveDefinite) else c
+        for c in found
+    )
+    return tuple(x for c in neat for x in plain_conditions(c, words) if x is not sp.true)
 
 
 class Likelihood:

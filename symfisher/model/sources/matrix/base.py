@@ -37,11 +37,14 @@ from symfisher.model.sources.matrix import moments
 from symfisher.model.sources.matrix.form import InformationInWords, read_off, require_plain_form
 from symfisher.model.sources.matrix.line import AlongLine
 from symfisher.model.sources.matrix.state import State
+from symfisher.model.sources.versus import Versus
 from symfisher.present import text_of
 from symfisher.result import Declaration
 
 
 class MatrixSource(Source, HasMoments, HasScore, HasExpectations, HasJointCumulants):
+    kind = "a law of vectors or matrices"
+
     def __init__(self, state: State) -> None:
         super().__init__(state.scope)
         self.state = state
@@ -141,11 +144,37 @@ class MatrixSource(Source, HasMoments, HasScore, HasExpectations, HasJointCumula
         reference = OfCumulant(declared.own, tuple(indices), declared)
         return state.claim(families.cumulants(state.family, indices), reference)
 
-    def divergence(self, scope: Scope, second: Values) -> Claim:
-        state = self.with_kernel(scope)
-        second = state.bindings.to_symbols(dict(second))
-        reference = kernels.Divergence(state.declared, tuple(second.items()))
-        return state.claim(quantities.divergence(state.family, second), reference)
+    @property
+    def frame(self) -> sp.Basic:
+        observed = self.scope.support.matrices
+        return sp.Tuple(*(x for m in observed for x in (m.total or 0, *m.symbol.shape)))
+
+    def divergence(self, versus: Versus) -> Claim:
+        state = self.with_kernel(versus.scope)
+        other = state
+        if versus.other:
+            state, other = _in_common_sizes(state, versus.other.state, versus)
+        second = state.bindings.to_symbols(versus.renaming)
+        result = quantities.divergence(state.family, other.family, second, versus.order)
+        names = tuple(pair for pair in second.items() if pair[1] in state.family.domain.symbols)
+        reference = kernels.Divergence(state.declared, other.declared, names, versus.order)
+        return state.claim(result, reference)
+
+
+def _in_common_sizes(first: State, second: State, versus: Versus) -> tuple[State, State]:
+    """Both get the same size symbols, and the first gets the second's matrices of numbers."""
+    own, other = first.bindings, second.bindings
+    bindings = replace(
+        own,
+        values={**own.values, **versus.renamed(dict(other.values))},
+        factors={**other.factors, **own.factors},
+        keeps_sizes=own.keeps_sizes or other.keeps_sizes,
+        existence=(*own.existence, *versus.renamed(other.existence)),
+    )
+    first, second = (
+        replace(x, family=bindings.resize(x.family), bindings=bindings) for x in (first, second)
+    )
+    return first, second
 
 
 def _with_usable_numbers(state: State) -> State:

@@ -32,6 +32,7 @@ from symfisher.model.sources.matrix.base import MatrixSource
 from symfisher.model.sources.matrix.entries import ByEntries, by_entries
 from symfisher.model.sources.matrix.form import read_off
 from symfisher.model.sources.matrix.state import State
+from symfisher.model.sources.versus import Versus
 from symfisher.present import text_of
 from symfisher.result import Declaration
 
@@ -125,9 +126,11 @@ class MatrixDensity(MatrixSource, HasDensity, HasMass):
         claim = self.state.claim(result, kernels.Entropy(self.state.declared))
         return self._with_ends(claim, {})
 
-    def divergence(self, scope: Scope, second: Values) -> Claim:
-        general = self.state.bindings.to_symbols(dict(second))
-        return self._with_ends(super().divergence(scope, second), general)
+    def divergence(self, versus: Versus) -> Claim:
+        claim = super().divergence(versus)
+        if versus.other or versus.order != 1:
+            return claim
+        return self._with_ends(claim, self.state.bindings.to_symbols(versus.renaming))
 
     def _with_ends(self, claim: Claim, second: Values) -> Claim:
         """For counts it extends to the ends of the parameters at which the numerics confirm it."""

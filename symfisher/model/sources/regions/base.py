@@ -26,6 +26,7 @@ from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Targets
 from symfisher.model.sources.base import A, Information, Values
 from symfisher.model.sources.scalar.base import DenseInformation, ScalarSource, change_between
+from symfisher.model.sources.versus import Versus
 from symfisher.present import wording
 from symfisher.result import Result, step
 
@@ -87,9 +88,10 @@ class OverRegion(ScalarSource):
             return claim
         raise NoClosedFormError(f"The {what} is infinite: its total over {self.region} diverges.")
 
-    def for_both(self, scope: Scope, second: Values) -> Scope:
-        """The scope at one place, where the model exists at the second parameters too."""
-        both = carried(self.conditions(), dict(second), scope.domain)
+    def for_both(self, versus: Versus) -> Scope:
+        """The scope at one place, where the second model exists too."""
+        scope = versus.scope
+        both = carried(versus.second(self).conditions(), versus.renaming, scope.domain)
         return replace(scope, domain=narrow(scope.domain, *both)).opened()
 
     def conditions(self, one: Result | None = None) -> tuple[sp.Basic, ...]:
@@ -192,12 +194,12 @@ class Profile(OverRegion):
         params = self.scope.params
         return SquaredSlopes(self.indices, not self.conditions(), tuple(functions), divisor, params)
 
-    def divergence_from(self, local: sp.Expr, scope: Scope, second: Values) -> Claim:
+    def divergence_from(self, local: sp.Expr, versus: Versus) -> Claim:
         """The total of the divergence at one place."""
-        if sp.Tuple(*self.indices.conditions).has(*second):
+        if sp.Tuple(*self.indices.conditions).has(*self.scope.params):
             raise NoClosedFormError(
                 "The window moves with a parameter, so the divergence is infinite."
             )
         first = step("divergence at one place", sp.Symbol("D_local"), local)
-        one = Result(local, self.for_both(scope, second).domain, steps=(first,))
+        one = Result(local, self.for_both(versus).domain, steps=(first,))
         return self.total_of(one, None, "divergence")

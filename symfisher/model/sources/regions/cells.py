@@ -20,16 +20,17 @@ from symfisher.model.fitting import images
 from symfisher.model.fitting.base import Draws, HasRecords, Record
 from symfisher.model.sources.base import (
     HasDensity,
+    HasDivergence,
     HasExpectations,
     HasMoments,
     HasScore,
     Source,
-    Values,
 )
 from symfisher.model.sources.regions.base import OverRegion
 from symfisher.model.sources.scalar.base import ScalarSource
 from symfisher.model.sources.scalar.indexed import over_index
 from symfisher.model.sources.scalar.law import ScalarLaw
+from symfisher.model.sources.versus import Versus
 from symfisher.result import Declaration, Result
 
 
@@ -40,6 +41,8 @@ def over_indices(one: ScalarLaw) -> Source:
 
 class Cells(OverRegion, HasMoments, HasExpectations, HasScore, HasDensity, HasRecords):
     """It totals the answers of `one`, the source of one observation. Moments stay those of one."""
+
+    kind = "a law at each of several indices"
 
     def __init__(self, one: Source) -> None:
         super().__init__(one.scope)
@@ -93,8 +96,10 @@ class Cells(OverRegion, HasMoments, HasExpectations, HasScore, HasDensity, HasRe
         one = self.one.ability(HasDensity, "entropy").entropy()
         return self.total_of(one.result, one.reference, "entropy")
 
-    def divergence(self, scope: Scope, second: Values) -> Claim:
-        one = self.one.ability(HasScore, "kl").divergence(self.for_both(scope, second), second)
+    def divergence(self, versus: Versus) -> Claim:
+        other = versus.other and versus.other.one.ability(HasDivergence, "kl")
+        local = replace(versus, scope=self.for_both(versus), other=other)
+        one = self.one.ability(HasDivergence, "kl").divergence(local)
         return self.total_of(one.result, one.reference, "divergence")
 
     def _refuse(self, *args: Any, **options: Any) -> NoReturn:

@@ -9,21 +9,22 @@ from typing import Any, NoReturn
 import sympy as sp
 
 from symfisher import check
-from symfisher.declare import Law, Scope
+from symfisher.declare import Law
 from symfisher.derive.indexed import regions
 from symfisher.errors import NoClosedFormError, NotRegularError
 from symfisher.model.claims import Claim
 from symfisher.model.fitting.base import HasRecords
 from symfisher.model.reading.arguments import together
-from symfisher.model.sources.base import HasMoments, HasScore, Values
+from symfisher.model.sources.base import HasMoments, HasScore
 from symfisher.model.sources.regions.base import Profile
+from symfisher.model.sources.versus import Versus, infinite
 from symfisher.result import Declaration, Label, Result
 
 
 class WhiteNoise(Profile, HasMoments, HasScore, HasRecords):
     """The parts are the mean, or its real and imaginary part, and then the noise density."""
 
-    subject = "mean"
+    subject, kind = "mean", "a signal in white noise"
 
     @property
     def signals(self) -> Sequence[sp.Expr]:
@@ -52,10 +53,19 @@ class WhiteNoise(Profile, HasMoments, HasScore, HasRecords):
     def reference_of_information(self) -> check.Reference:
         return self.squared_slopes(self.signals, self.level)
 
-    def divergence(self, scope: Scope, second: Values) -> Claim:
-        self._require_known_level("the divergence is infinite")
-        gaps = sp.Add(*((signal - signal.xreplace(second)) ** 2 for signal in self.signals))
-        return self.divergence_from(gaps / (2 * self.level), scope, second)
+    @property
+    def frame(self) -> sp.Basic:
+        return self.level
+
+    def divergence(self, versus: Versus) -> Claim:
+        other = versus.second(self)
+        for source in (self, other):
+            source._require_known_level("the divergence is infinite")
+        if versus.renamed(other.level) != self.level:
+            raise infinite("Any stretch of a record tells two levels of white noise apart.")
+        pairs = zip(self.signals, versus.renamed(other.parts), strict=False)
+        gaps = sp.Add(*((own - second) ** 2 for own, second in pairs))
+        return self.divergence_from(versus.order * gaps / (2 * self.level), versus)
 
     def _require_known_level(self, consequence: str) -> None:
         for param in (param for param in self.scope.params if self.level.has(param)):

@@ -13,9 +13,11 @@ from symfisher import check
 from symfisher.algebra.domain import Variable
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar.calculus import jacobian, log_of, with_own_bound_symbols
+from symfisher.algebra.scalar.signs import holds
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.check.references.totals import PointSlopes
 from symfisher.declare import Law, Scope
+from symfisher.derive.divergences import is_below_one, raised
 from symfisher.derive.indexed import regions, totals
 from symfisher.derive.shapes import as_matrix, squeeze
 from symfisher.errors import NoClosedFormError
@@ -23,15 +25,17 @@ from symfisher.model.claims import Claim
 from symfisher.model.fitting.base import Draws, HasRecords, Record
 from symfisher.model.fitting.points import PointRow
 from symfisher.model.formulas.formula import Formula
-from symfisher.model.sources.base import HasExpectations, HasMoments, HasScore, Values
+from symfisher.model.pairs import zeros_of
+from symfisher.model.sources.base import HasExpectations, HasMoments, HasScore
 from symfisher.model.sources.regions.base import Profile
+from symfisher.model.sources.versus import Versus, infinite
 from symfisher.result import Declaration, Label, Result, step
 
 
 class Points(Profile, HasMoments, HasExpectations, HasScore, HasRecords):
     """Its one part is the intensity. Moments are those of totals over the points."""
 
-    subject = "intensity"
+    subject, kind = "intensity", "a point process"
 
     @property
     def intensity(self) -> sp.Expr:
@@ -70,10 +74,20 @@ class Points(Profile, HasMoments, HasExpectations, HasScore, HasRecords):
         first = step("by Campbell's theorem, the mean at one place", sp.Symbol("M_local"), expr)
         return self.total_of(Result(expr, scope.opened().domain, steps=(first,)), None, "mean")
 
-    def divergence(self, scope: Scope, second: Values) -> Claim:
-        own, other = self.intensity, self.intensity.xreplace(second)
-        ratio = sp.log(sp.powsimp(own / other))
-        return self.divergence_from(own * ratio - own + other, scope, second)
+    def divergence(self, versus: Versus) -> Claim:
+        own, other = self.intensity, versus.renamed(versus.second(self).intensity)
+        order, inside = versus.order, self.for_both(versus).domain
+        gaps = (
+            x for x in zeros_of(other) if x not in zeros_of(own) and holds(x, inside) is not False
+        )
+        for gap in () if is_below_one(order, inside) else gaps:
+            raise infinite(f"The first process may have points where {gap}, and the second none.")
+        if order == 1:
+            local = own * sp.log(sp.powsimp(own / other)) - own + other
+            empty = ((other, gap) for gap in zeros_of(own))
+            return self.divergence_from(sp.Piecewise(*empty, (local, True)), versus)
+        mixed = sp.powsimp(raised(own, order, inside) * raised(other, 1 - order, inside))
+        return self.divergence_from((mixed - order * own) / (order - 1) + other, versus)
 
     def score(self) -> Claim:
         return self._of_the_record(1)

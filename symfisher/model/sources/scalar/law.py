@@ -13,7 +13,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.indices import Index
-from symfisher.algebra.scalar.calculus import is_undefined
+from symfisher.algebra.scalar.calculus import is_undefined, substitute
 from symfisher.algebra.scalar.conditions import narrow, where_real
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.declare import Law, Scope
@@ -34,6 +34,7 @@ from symfisher.model.sources.base import (
 )
 from symfisher.model.sources.scalar import conditions, joint_cumulants, measures
 from symfisher.model.sources.scalar.base import PulledBack, ScalarSource
+from symfisher.model.sources.versus import Versus
 from symfisher.result import Declaration, Label, Result
 
 
@@ -69,6 +70,7 @@ class ScalarLaw(ScalarObservations, HasScore, HasJointCumulants):
 
     needs = "an explicit log-likelihood of scalar observations and parameters"
     remedy = ScalarSource.remedy
+    kind = "a law of scalars"
 
     @cached_property
     def log_likelihood(self) -> sp.Expr:
@@ -102,8 +104,18 @@ class ScalarLaw(ScalarObservations, HasScore, HasJointCumulants):
         result = conditions.with_special_counts(likelihood.observed_information, self.law)
         return Claim(result, check.observed_information_of(self.law))
 
-    def divergence(self, scope: Scope, second: Values) -> Claim:
-        return measures.divergence(self, scope, dict(second))
+    @property
+    def frame(self) -> sp.Basic:
+        law, ends = self.law, self.scope.index.conditions if self.scope.index else ()
+        return sp.Tuple(law.recorded or 0, *law.point_masses.values(), *ends)
+
+    @property
+    def origin(self) -> tuple[Law, Values]:
+        """The widest law without a density that this is part of, and its symbols' values."""
+        return self.law, {}
+
+    def divergence(self, versus: Versus) -> Claim:
+        return measures.divergence(self, versus)
 
     def total(self, claim: Claim) -> Claim:
         """A quantity that adds over independent observations, from that of one."""
@@ -244,6 +256,11 @@ class Submodel(ScalarLaw):
     def __init__(self, scope: Scope, parent: ScalarLaw, change: Change) -> None:
         super().__init__(scope, change.of_law(parent.law))
         self.own, self.parent, self.change = Declared(scope, self.law), parent, change
+
+    @property
+    def origin(self) -> tuple[Law, Values]:
+        (law, values), later = self.parent.origin, self.change.values
+        return law, {s: substitute(values.get(s, s), later) for s in law.domain.symbols}
 
     def derive_information(self) -> Claim:
         with suppress(NoClosedFormError):

@@ -28,17 +28,28 @@ from symfisher.fit.draws.scalars import OneVariable
 from symfisher.model.claims import Claim
 from symfisher.model.fitting.base import Part, Record
 from symfisher.model.fitting.scalar import ScalarRow
+from symfisher.model.pairs import within
 from symfisher.model.sources.base import HasExpectations, Source
-from symfisher.model.sources.base import Values as Substitution
 from symfisher.model.sources.scalar.law import Declared, ScalarLaw
 from symfisher.model.sources.series.base import SeriesSource, concluded, rows_of
+from symfisher.model.sources.versus import Versus, infinite
 from symfisher.result import Declaration
 
 _ENTROPY = "entropy rate, that of a step from the stationary state"
 _DIVERGENCE = "divergence rate, that of a step from the stationary state of the first chain"
 
 
+def _require_order_one(versus: Versus) -> None:
+    if versus.order != 1:
+        raise NoClosedFormError(
+            "Rényi's divergence does not add over the steps of a chain: its rate is an eigenvalue "
+            "of their product. Ask kl()."
+        )
+
+
 class ByTransitions(SeriesSource, HasExpectations):
+    kind = "a chain with a transition matrix"
+
     def __init__(self, scope: Scope, transitions: sp.ImmutableMatrix) -> None:
         super().__init__(scope)
         self._typed, self._state = transitions, scope.support.variables[-1]
@@ -69,8 +80,14 @@ class ByTransitions(SeriesSource, HasExpectations):
         values = self._logarithms(self._transitions, -1)
         return concluded(self._mean(values, self.scope.domain), _ENTROPY, "H")
 
-    def divergence(self, scope: Scope, second: Substitution) -> Claim:
-        own, other = self._transitions, substitute(self._transitions, second)
+    def divergence(self, versus: Versus) -> Claim:
+        _require_order_one(versus)
+        scope, second = versus.scope, versus.second(self)
+        own, other = self._transitions, substitute(second._transitions, versus.renaming)
+        if (own.rows, self._first) != (other.rows, second._first):
+            raise DeclarationError("The two chains need the same states.")
+        if any(p != 0 and q == 0 for p, q in zip(own, other, strict=True)):
+            raise infinite("The first chain takes a step that the second never does.")
         ratios = sp.Matrix(*own.shape, lambda i, j: own[i, j] and own[i, j] / other[i, j])
         return concluded(self._mean(self._logarithms(ratios, 1), scope.domain), _DIVERGENCE, "D")
 
@@ -136,6 +153,8 @@ class ByTransitions(SeriesSource, HasExpectations):
 
 class ByStep(SeriesSource, HasExpectations):
     """The previous value is a known symbol of `step`, and the observation of `stationary`."""
+
+    kind = "a chain with a law for its step"
 
     def __init__(self, scope: Scope, step: ScalarLaw, stationary: Law) -> None:
         super().__init__(scope)
@@ -209,12 +228,17 @@ class ByStep(SeriesSource, HasExpectations):
     def entropy(self) -> Claim:
         return concluded(self._pair.mean_of(-self._step.log_likelihood, self.scope), _ENTROPY, "H")
 
-    def divergence(self, scope: Scope, second: Substitution) -> Claim:
-        if sp.Tuple(*self._step.law.support.conditions).has(*second):
+    def divergence(self, versus: Versus) -> Claim:
+        _require_order_one(versus)
+        own, other, scope = self._step, versus.second(self)._step, versus.scope
+        if sp.Tuple(*other.law.support.conditions).has(*other.law.params):
             raise NoClosedFormError(
                 "A parameter moves the range of a step, so the divergence may be infinite."
             )
-        ratio = self._step.log_likelihood - substitute(self._step.log_likelihood, second)
+        domain = scope.domain + self._stationary.support
+        if needs := within(own.law, versus.second_law(other.law), domain):
+            raise NoClosedFormError(f"The divergence is finite only if {needs[0]}. Declare that.")
+        ratio = own.log_likelihood - substitute(other.log_likelihood, versus.renaming)
         return concluded(self._pair.mean_of(ratio, scope), _DIVERGENCE, "D")
 
     def pulled_back(self, scope: Scope, change: Change) -> Source:

@@ -22,6 +22,7 @@ from symfisher.check.references.series import Whittle
 from symfisher.declare import Law, Scope
 from symfisher.declare.spectra import Spectrum
 from symfisher.derive import likelihood
+from symfisher.derive.divergences import is_below_one
 from symfisher.derive.inversion import Inverses
 from symfisher.derive.pullback import Change, pullback
 from symfisher.derive.series import whittle
@@ -36,9 +37,9 @@ from symfisher.model.claims import Claim
 from symfisher.model.fitting.base import Part, Record
 from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.sources.base import HasMoments, Source
-from symfisher.model.sources.base import Values as Substitution
 from symfisher.model.sources.scalar.law import Declared
 from symfisher.model.sources.series.base import SeriesSource, concluded, rows_of
+from symfisher.model.sources.versus import Versus
 from symfisher.result import Alias, Declaration, Result
 
 _truth = lru_cache(maxsize=8)(truth_of)
@@ -47,7 +48,7 @@ _truth = lru_cache(maxsize=8)(truth_of)
 class BySpectrum(SeriesSource, HasMoments):
     """A spectrum as it was declared, or as a change of parameters made it from its `parent`."""
 
-    name = "y"
+    name, kind = "y", "a stationary Gaussian series"
 
     def __init__(
         self, scope: Scope, spectrum: Spectrum, parent: tuple[BySpectrum, Change] | None = None
@@ -112,11 +113,21 @@ class BySpectrum(SeriesSource, HasMoments):
         rule = "entropy rate, half the mean of the logarithm of 2πe times the spectrum"
         return concluded(_mean(scaled, 0, sp.S.Half), rule, "H")
 
-    def divergence(self, scope: Scope, second: Substitution) -> Claim:
-        f = self.spectrum.real
-        ratio = replace(self.spectrum, typed=f / substitute(f, second), domain=scope.domain)
-        rule = "divergence rate, the mean of (f - log f - 1)/2 for the ratio f of the spectra"
-        return concluded(_mean(ratio, sp.S.Half, -sp.S.Half, -sp.S.Half), rule, "D")
+    def divergence(self, versus: Versus) -> Claim:
+        own, other, order = self.spectrum, versus.second(self).spectrum, versus.order
+        same = {**versus.renaming, other.frequency.symbol: own.frequency.symbol}
+        f, domain = own.real / substitute(other.real, same), versus.scope.domain
+        if order == 1:
+            ratio = replace(own, typed=f, domain=domain)
+            rule = "divergence rate, the mean of (f - log f - 1)/2 for the ratio f of the spectra"
+            return concluded(_mean(ratio, sp.S.Half, -sp.S.Half, -sp.S.Half), rule, "D")
+        if not is_below_one(order, domain):
+            raise NoClosedFormError("For a series, the order is a number up to 1.")
+        ratio = replace(own, typed=(order + (1 - order) * f) / f ** (1 - order), domain=domain)
+        rule = (
+            "Rényi's rate, the mean of log((r + (1 - r) f)/f^(1 - r))/(2 (1 - r)) for the ratio f"
+        )
+        return concluded(_mean(ratio, 0, 1 / (2 - 2 * order)), rule, "D")
 
     def pulled_back(self, scope: Scope, change: Change) -> Source:
         typed = substitute(self.spectrum.typed, change.values)

@@ -1,0 +1,1 @@
+"""Fisher-Rao distances, from the information alone."""
