@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import reduce
 
 import sympy as sp
+from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.calculus import Coordinate, Steps, differential, leftwards, rightwards
@@ -251,6 +252,11 @@ class Rowwise:
             )
             expr = differential(expr, {**own, held: sp.Add(*first).xreplace(self._leaves)})
         return self._restored(expr)
+
+    def tidied(self, weight: sp.Expr) -> sp.Expr:
+        """A scalar at a general row, in the names of its parameters or without, if shorter."""
+        masks = {x: mask for mask, x in self._back.items() if isinstance(x, MatrixElement)}
+        return self._restored(sp.Mul(*self._split(weight.xreplace(masks))))
 
     def _direction(self, old: sp.Basic, steps: Steps, moves: dict) -> sp.Basic:
         """The move of an old parameter. A symbol stands for each new move, and joins `moves`."""

@@ -58,6 +58,10 @@ class Monomial(NamedTuple):
     atoms: frozenset[sp.Expr] = frozenset()
     sizes: tuple[sp.Expr, ...] = ()
 
+    @property
+    def ranges(self) -> dict[sp.Symbol, sp.Expr]:
+        return {summation_index(k): size for k, size in enumerate(self.sizes)}
+
 
 @dataclass(frozen=True)
 class Multilinear:

@@ -9,7 +9,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, at_index
-from symfisher.algebra.matrix.multilinear import Multilinear, summation_index, trace_over
+from symfisher.algebra.matrix.multilinear import Monomial, Multilinear, summation_index, trace_over
 from symfisher.algebra.matrix.nodes import Direction, inner, product
 from symfisher.algebra.matrix.words import Words, hide_matrices, trace_argument
 from symfisher.algebra.names import numbered_names
@@ -21,14 +21,21 @@ Naming = Callable[[sp.MatrixExpr], sp.MatrixExpr]
 
 def written(form: Multilinear, words: Words, name: Naming = lambda vector: vector) -> sp.Expr:
     """`name` may put a symbol for a vector of weights."""
-    found = []
-    for key, c in form.terms.items():
-        sizes = {summation_index(k): size for k, size in enumerate(key.sizes)}
-        used = {i: n for i, n in sizes.items() if sp.Tuple(*key.atoms).has(i)}
-        c = _total(c, {i: n for i, n in sizes.items() if i not in used}, words)
-        found.append(((key.atoms, tuple(used.items())), c))
-    terms = gather(found).items()
-    return sp.Add(*(_with_directions(c, set(a), dict(s), words, name) for (a, s), c in terms))
+    terms = with_idle_sums_closed(form, words).terms.items()
+    return sp.Add(*(_with_directions(c, set(x.atoms), x.ranges, words, name) for x, c in terms))
+
+
+def with_idle_sums_closed(form: Multilinear, words: Words) -> Multilinear:
+    """A sum over an index that no direction has goes into the coefficient."""
+
+    def closed(key: Monomial, c: sp.Expr) -> tuple[Monomial, sp.Expr]:
+        used = {i: n for i, n in key.ranges.items() if sp.Tuple(*key.atoms).has(i)}
+        c = _total(c, {i: n for i, n in key.ranges.items() if i not in used}, words)
+        first = {index: summation_index(k) for k, index in enumerate(used)}
+        atoms = frozenset(atom.xreplace(first) for atom in key.atoms)
+        return Monomial(atoms, tuple(used.values())), c.xreplace(first)
+
+    return Multilinear.of_terms(closed(*term) for term in form.terms.items())
 
 
 def _with_directions(

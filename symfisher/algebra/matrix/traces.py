@@ -193,3 +193,8 @@ STRUCTURE_RULES = ENTRYWISE_RULES._replace(
     ),
     spellings=(_multiplied_out, *ENTRYWISE_RULES.spellings),
 )
+
+# A form in many directions keeps an unknown diagonal matrix, which it opens as a sum.
+RULES_FOR_MANY_DIRECTIONS = STRUCTURE_RULES._replace(
+    traces=tuple(rule for rule in STRUCTURE_RULES.traces if rule is not _refuse_unknown_diagonal)
+)

@@ -13,9 +13,9 @@ import sympy as sp
 from symfisher.algebra.matrix.calculus import Coordinate, Steps, gradient
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Entries, at_index
 from symfisher.algebra.matrix.forms import block_of
-from symfisher.algebra.matrix.multilinear import Monomial, Multilinear, summation_index
+from symfisher.algebra.matrix.multilinear import Monomial, Multilinear
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, inner, product
-from symfisher.algebra.matrix.summation import written
+from symfisher.algebra.matrix.summation import with_idle_sums_closed, written
 from symfisher.algebra.matrix.traces import STRUCTURE_RULES
 from symfisher.algebra.matrix.words import Words, mask_with_signs
 from symfisher.algebra.names import internal_name, unused_name
@@ -26,6 +26,7 @@ from symfisher.algebra.scalar.tidy import length, tidy
 from symfisher.derive.inversion import LONGEST_UNNAMED
 from symfisher.derive.joint_cumulants.tables import in_lowest_terms
 from symfisher.derive.matrix.definitions import auxiliary_domain, defined_symbols
+from symfisher.derive.regression import column_of
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Alias, Result
 
@@ -121,6 +122,7 @@ class InParts(Arithmetic):
     def __init__(self, coordinates: Sequence[Coordinate], setting: Result) -> None:
         super().__init__(coordinates, setting)
         self._words = Words(self.domain + auxiliary_domain(setting.where))
+        self._with_rules = Words(self._words.domain, STRUCTURE_RULES)
         self._names: dict[sp.Basic, sp.Basic] = {}
 
     def of(self, expr: sp.Expr) -> Multilinear:
@@ -147,18 +149,17 @@ class InParts(Arithmetic):
 
     def named(self, value: Multilinear, stem: str, place: Place) -> Multilinear:
         def coefficient(c: sp.Expr, key: Monomial) -> sp.Expr:
-            sizes = {summation_index(k): size for k, size in enumerate(key.sizes)}
-            c, used = self._short(c), [index for index in sizes if c.has(index)]
-            if used[1:] or c.has(ENTRY) or (key.atoms and not used and c.has(sp.MatrixExpr)):
+            c, used = self._short(c), [index for index in key.ranges if c.has(index)]
+            if used[1:] or c.has(ENTRY):
                 return c
             if not used:
                 return self._name(c, _label(stem, place))
             factor, weight = c.as_independent(*used, as_Add=False)
-            vector = Entries(sizes[used[0]], at_index(weight, INDEX, used[0]))
+            vector = Entries(key.ranges[used[0]], at_index(weight, INDEX, used[0]))
             name = self._name(vector, _label(stem, place))
             return c if name == vector else factor * name[used[0], 0]
 
-        return value.with_coefficients(coefficient)
+        return with_idle_sums_closed(value, self._words).with_coefficients(coefficient)
 
     def block(
         self, value: Multilinear, stem: str, place: Place, steps: Sequence[sp.Basic]
@@ -178,21 +179,22 @@ class InParts(Arithmetic):
         )
 
     def shortest(self, expr: sp.Expr, probe: sp.Basic) -> sp.Basic:
-        """Without the names of matrices, products may cancel."""
-        expr = gradient(expr, probe, self._words) if probe.is_Matrix else self._short(expr)
-        if not self.domain.matrices:
-            return expr
+        if probe.is_Matrix:
+            return self._cancelled(gradient(expr, probe, self._words))
+        return self._cancelled(self._short(expr))
+
+    def _cancelled(self, expr: sp.Basic) -> sp.Basic:
+        """Without the names of matrices, their products may cancel."""
         found = replace(self.setting, where=tuple(self.aliases))
-        words = Words(self._words.domain, STRUCTURE_RULES)
         with suppress(TooLargeError, NoClosedFormError):
-            if found.can_unfold(expr, _LONGEST_UNFOLDED):
-                plain = words.normal(found.unfolded(expr))
-                if length(plain) <= 1.5 * length(expr) + 2 * LONGEST_UNNAMED:
-                    return plain
+            if self.domain.matrices and found.can_unfold(expr, _LONGEST_UNFOLDED):
+                plain = self._with_rules.normal(found.unfolded(expr))
+                return min(plain, expr, key=lambda x: length(x) - LONGEST_UNNAMED * (x is plain))
         return expr
 
     def _short(self, expr: sp.Expr) -> sp.Expr:
         """Products of named parts would only be multiplied out."""
+        expr = expr.xreplace({x: self._cancelled(x) for x in expr.atoms(sp.Trace)})
         if expr.has(*(x for x in self._names.values() if not x.is_Matrix)) or expr.has(sp.sign):
             return expr
         plain, back = mask_with_signs(expr, self.domain)
@@ -201,6 +203,10 @@ class InParts(Arithmetic):
         return (tidy(plain, self.domain) if is_short else plain).xreplace(back)
 
     def _name(self, expr: sp.Basic, name: str, is_symmetric: bool = False) -> sp.Basic:
+        if isinstance(expr, Entries) and isinstance(
+            whole := column_of(expr.body, expr.rows), sp.MatrixSymbol
+        ):
+            return whole
         is_long = length(expr) > LONGEST_UNNAMED or expr.has(sp.Integral, sp.Sum, sp.Inverse)
         if expr not in self._names and is_long:
             where = [*self.setting.where, *self.aliases]

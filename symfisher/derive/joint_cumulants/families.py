@@ -14,12 +14,13 @@ from symfisher.algebra.matrix.calculus import Coordinate, coordinates_of, differ
 from symfisher.algebra.matrix.explicit import multiply_out
 from symfisher.algebra.matrix.multilinear import direction
 from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.matrix.traces import RULES_FOR_MANY_DIRECTIONS
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.joint_cumulants.pullback import ChainRule, moving_with
 from symfisher.derive.joint_cumulants.tables import column
 from symfisher.derive.matrix.definitions import defined_symbols
-from symfisher.derive.matrix.family import MatrixFamily, words_for
+from symfisher.derive.matrix.family import MatrixFamily
 from symfisher.errors import NoClosedFormError
 from symfisher.result import Result
 
@@ -32,7 +33,8 @@ def cumulants(family: MatrixFamily, indices: Sequence[Index]) -> Result:
             f"The parameters rest on {implicit[0]}, which is only implicit. Ask the family in its "
             "canonical parameters, with the mean as a target."
         )
-    entries = _in_chart(family, family.charts, family.coordinates, family.words, indices)
+    words = Words(family.words.domain, RULES_FOR_MANY_DIRECTIONS)
+    entries = _in_chart(family, family.charts, family.coordinates, words, indices)
     return family.result(column(entries))
 
 
@@ -66,7 +68,7 @@ def _normal(expr: sp.Expr, words: Words) -> sp.Expr:
 def _canonical(family: MatrixFamily, indices: Sequence[Index]) -> list[sp.Expr]:
     """The scores have the cumulants of the statistic, and no higher derivative is random."""
     cumulant = family.cumulant
-    words = words_for(cumulant, cumulant.domain)
+    words = Words(cumulant.domain, RULES_FOR_MANY_DIRECTIONS)
     own = {c.symbol.name: c for c in coordinates_of(cumulant.params, cumulant.domain)}
 
     @cache

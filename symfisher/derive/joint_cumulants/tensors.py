@@ -18,6 +18,7 @@ from symfisher.algebra.matrix.nodes import Direction
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.joint_cumulants.arithmetic import Arithmetic, Exact, InParts, Place
+from symfisher.derive.joint_cumulants.naming import with_named_repeats
 from symfisher.derive.matrix.definitions import needed
 from symfisher.result import Result
 
@@ -168,7 +169,7 @@ def contracted(
         )
         values = [arithmetic.shortest(x.expr, probe) for x, probe in found]
         where = needed([*setting.where, *arithmetic.aliases], *values, *setting.conditions)
-        return replace(setting, expr=sp.Tuple(*values), where=where)
+        return with_named_repeats(replace(setting, expr=sp.Tuple(*values), where=where))
 
     exprs, found = [x for entries in inputs for x in entries.values()], list[Result]()
     if not sp.Tuple(*exprs).has(Direction):

@@ -17,13 +17,13 @@ from symfisher.algebra.scalar.polynomials import degree_of
 from symfisher.check.references.estimators import moments
 from symfisher.check.references.estimators.convolution import ByConvolution
 from symfisher.declare import Law
-from symfisher.derive import bounds, likelihood
+from symfisher.derive import bounds
 from symfisher.derive.estimators import polynomial, transforms
-from symfisher.derive.estimators.bias import shift_of_maximum
 from symfisher.derive.estimators.delta import DeltaMethod, resting_on, where_linear, where_smooth
 from symfisher.derive.estimators.transforms import NoExactRule
 from symfisher.derive.shapes import as_matrix, symmetric, upper_triangle
 from symfisher.model.claims import Claim
+from symfisher.model.higher_order import corrections
 from symfisher.model.sources.scalar.law import ScalarLaw, ScalarObservations, Submodel
 from symfisher.result import Result
 
@@ -273,14 +273,10 @@ class OfMaximum:
 
     @cached_property
     def shift(self) -> Claim | None:
-        sampling, n = self.sampling, self.sampling.n
-        law = likelihood.normalise(sampling.law)[0]
-        inverse = sampling.bound(Result(sp.ImmutableMatrix(law.params), sampling.domain)).result
-        inverse = replace(inverse, expr=inverse.expr * n)
-        scores = list(as_matrix(sampling.source.ability(ScalarLaw, "bias").score().result.expr))
-        one = shift_of_maximum(self.targets, law, scores, inverse, sampling.expect)
-        reference = moments.BiasOfMaximum(law, tuple(self.targets), n)
-        return Claim(replace(one, expr=one.expr / n, exact=False), reference)
+        source = self.sampling.source
+        scope = replace(source.scope, domain=self.sampling.domain)
+        claim = corrections.bias(source, scope, list(self.targets), self.sampling.n)
+        return replace(claim, result=replace(claim.result, expr=as_matrix(claim.result.expr)))
 
     @cached_property
     def variance(self) -> Claim:

@@ -21,6 +21,7 @@ from symfisher.derive.joint_cumulants.pullback import ChainRule
 from symfisher.derive.joint_cumulants.tables import Table, column
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.free_coordinates import free_of
+from symfisher.derive.regression import Rowwise
 from symfisher.derive.shapes import as_matrix
 from symfisher.model.claims import Claim
 from symfisher.model.experiments.design import Design
@@ -69,10 +70,7 @@ class RowCumulants(HasJointCumulants):
         old = coordinates_of(bindings.to_symbols(base.scope.params), one.result.domain)
         rule = ChainRule(indices, old, own := design.coordinates(bindings), rows.differential)
         known = dict(zip(parents, map(rows.entry, as_matrix(one.result.expr)), strict=True))
-        words = Words(rows.domain)
-        entries = [
-            _total(x, rows.size, words) for x in rule.entries([known[x] for x in rule.needed])
-        ]
+        entries = [_total(x, rows) for x in rule.entries([known[x] for x in rule.needed])]
         result = rows.result(column(entries), "")
         result = replace(result, steps=result.steps[:-1])
         free = check.Rows(free_of(own, rows.domain))
@@ -80,10 +78,13 @@ class RowCumulants(HasJointCumulants):
         return Claim(result, reference, bindings)
 
 
-def _total(entry: sp.Expr, size: sp.Expr, words: Words) -> sp.Expr:
-    if entry == 0 or entry.has(Direction):
-        return entry and over_entries(entry, size)
-    return written(Multilinear.under_a_sum(entry, size, words), words)
+def _total(entry: sp.Expr, rows: Rowwise) -> sp.Expr:
+    words = Words(rows.domain)
+    form = Multilinear.of(entry, words).with_coefficients(lambda c, _: rows.tidied(c))
+    if entry.has(Direction):
+        terms = (sp.Mul(c, *key.atoms) for key, c in form.terms.items())
+        return sp.Add(*(over_entries(term, rows.size) for term in terms))
+    return written(Multilinear.under_a_sum(sp.Add(*form.terms.values()), rows.size, words), words)
 
 
 @dataclass(frozen=True)

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import sympy as sp
 
+from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.tidy import length
 from symfisher.check.references.joint_cumulants import quantities as references
 from symfisher.declare import Scope
@@ -47,7 +48,7 @@ class _Geometry:
         metric = found.others[-1].reference if self._by_metric else None
         table = found.table if patterns else None
         self.reference = references.Geometry(found.rows, metric, table, alpha, is_curvature)
-        self._has_table = bool(patterns)
+        self._has_table, self._sequences = bool(patterns), scope.sequences
 
     def inputs(self, is_curvature: bool) -> tuple[Callable[..., list[Tensor]], list[Entries]]:
         """A function that gives what `quantities.from_metric` does, and its arguments."""
@@ -64,10 +65,31 @@ class _Geometry:
         for k, c in enumerate(self.found.coordinates):
             slope, own = slope_in(work, c.symbol), list(dict.fromkeys(entries.values()))
             values = dict(
-                zip(own, in_lowest_terms(list(map(slope, own)), work.valid_domain), strict=True)
+                zip(
+                    own,
+                    in_lowest_terms(
+                        [
+                            _with_plain_sums(slope(x), work.valid_domain, self._sequences)
+                            for x in own
+                        ],
+                        work.valid_domain,
+                    ),
+                    strict=True,
+                )
             )
             found |= {(*place, k): values[x] for place, x in entries.items()}
         return found
+
+
+def _with_plain_sums(expr: sp.Expr, domain: Domain, sequences: Sequence[sp.Basic]) -> sp.Expr:
+    """With constant factors outside, so that equal sums are seen to be equal."""
+
+    def plain(total: sp.Sum) -> sp.Expr:
+        (term,) = in_lowest_terms([total.function], domain)
+        factor, rest = term.as_independent(*total.variables, *sequences, as_Add=False)
+        return factor * sp.Sum(rest, *total.limits)
+
+    return expr.xreplace({total: plain(total) for total in expr.atoms(sp.Sum)})
 
 
 def christoffel(source: Source, scope: Scope, alpha: sp.Expr) -> Claim:

@@ -189,12 +189,12 @@ def _has_direction(vector: sp.MatrixExpr) -> bool:
 
 
 def _as_product(series: sp.Sum) -> sp.Expr | None:
-    """Σ g[i] u[i] v[i] = uᵀ diag(g) v, for directions u and v; one of them may be missing."""
+    """Σ g[i] u[i] v[i] = uᵀ diag(g) v, for directions u and v. One may be missing, or g hold more."""
     entries, size = _direction_entries(series.function), series.limits[0][2] + 1
     if not entries or any(entry.parent.rows != size for entry in entries):
         return None
     left, right, *_ = (*(entry.parent for entry in entries), sp.OneMatrix(size, 1))
-    weights = Diagonal(size, size, series.function / sp.Mul(*entries))
+    weights = Diagonal(size, size, series.function / sp.Mul(*entries[:2]))
     return inner(left, product(weights, right))
 
 

@@ -18,10 +18,8 @@ from symfisher.check.effort import Effort, Field, Point, Unresolved, key, widene
 from symfisher.check.integrate.means import Density
 from symfisher.check.numbers.derivatives import hessians, jacobian, partial_slope
 from symfisher.check.numbers.lowering import field
-from symfisher.check.numbers.matrices import inverse
 from symfisher.check.points.sampler import Draw
 from symfisher.check.reference import Reference
-from symfisher.check.references.laws import OfLaw
 from symfisher.declare.records import Law
 
 T = TypeVar("T")
@@ -214,29 +212,3 @@ class InTheLimit(Reference):
             if self.central:
                 return widened(spread, spread * small)
             return widened(self.limit.value(point, effort) + moved, (abs(moved) + small) * small)
-
-
-@dataclass(frozen=True)
-class BiasOfMaximum(OfLaw):
-    """The term in 1/n of the mean of `targets` at the maximum, from the expanded score equation."""
-
-    targets: tuple[sp.Expr, ...]
-    n: sp.Symbol
-    route = "numerical moments of the first three derivatives of the log-density"
-
-    def _field_of(self, density: Density) -> Field:
-        second, size = density.hessian.ravel(), len(self.law.params)
-        third = [rule.slope(node) for node in second for rule in density.rules]
-        mixed = [density.tape.mul(node, score) for node in second for score in density.scores]
-        moments = density.means([*second, *third, *mixed], order=3)
-        names, targets = list(map(key, self.law.params)), field(self.targets)
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            found = moments(point, effort)
-            spread = inverse(-found[: size**2].reshape(size, size))
-            cubes = found[size**2 :].reshape(2, size, size, size)
-            bias = spread @ _half_traces(cubes[0] + 2 * cubes[1], spread)
-            bends = _half_traces(hessians(targets, names, point, effort), spread)
-            return (jacobian(targets, names, point, effort) @ bias + bends) / point[key(self.n)]
-
-        return value

@@ -172,8 +172,9 @@ class OfCumulant(Table):
                 is_mean = not (index.under or index.blocks[1:])
                 return found - lattice.difference(value, index.blocks) if is_mean else found
 
-            found = [filled(shape, lattice.size, entry) for shape in self.shapes]
-            return dict(zip(self.shapes, lattice.with_errors(found), strict=True))
+            # The information gives the scale of the errors, even if all the rest is 0.
+            found = [filled(s, lattice.size, entry) for s in (Index.read("r,s"), *self.shapes)]
+            return dict(zip(self.shapes, lattice.with_errors(found)[1:], strict=True))
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
@@ -11,11 +11,13 @@ from typing import Self
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.domain import Domain
+from symfisher.algebra.domain import Domain, Variable
+from symfisher.algebra.indices import Index
+from symfisher.algebra.names import numbered_names
 from symfisher.algebra.scalar.conditions import essential, narrow, where_real
 from symfisher.check.declarations.regularity import require_steady_jumps
 from symfisher.check.references.totals import SquaredSlopes, TotalOf
-from symfisher.declare import Law, Scope
+from symfisher.declare import Cumulant, Law, Scope
 from symfisher.derive.indexed import rank, regions, totals
 from symfisher.derive.indexed.everywhere import everywhere
 from symfisher.derive.likelihood import is_open
@@ -24,8 +26,10 @@ from symfisher.derive.special_values import at_values
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
 from symfisher.model.claims import Claim
 from symfisher.model.reading.arguments import Targets
-from symfisher.model.sources.base import A, Information, Values
+from symfisher.model.sources.base import A, HasJointCumulants, Information, Values
 from symfisher.model.sources.scalar.base import DenseInformation, ScalarSource, change_between
+from symfisher.model.sources.scalar.cumulant import source_of
+from symfisher.model.sources.scalar.joint_cumulants import inherited
 from symfisher.model.sources.versus import Versus
 from symfisher.present import wording
 from symfisher.result import Result, step
@@ -163,7 +167,7 @@ class _WithPlaces(DenseInformation):
         return DenseInformation(self.source, scope).bound(targets, size, coordinates)
 
 
-class Profile(OverRegion):
+class Profile(OverRegion, HasJointCumulants):
     """A source that is given by some functions of the place."""
 
     subject: str
@@ -180,6 +184,26 @@ class Profile(OverRegion):
         old = self.local.domain
         parts = [at_values(x, change.values, old, change.domain, self.subject) for x in self.parts]
         return type(self)(scope, parts)
+
+    @abstractmethod
+    def as_family(self) -> tuple[Callable[[sp.Expr], sp.Expr], Sequence[sp.Expr]]:
+        """Each unit of the region adds independent statistics with one cumulant function.
+
+        This is that function, and the canonical parameter of each statistic.
+        """
+
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        function, values = self.as_family()
+        self.information_in(self.scope).matrix(sp.S.One, "vec")  # which refuses what is not regular
+        names = numbered_names("s", self.local.symbols)
+        own = tuple(sp.Symbol(next(names), real=True) for _ in values)
+        domain = Domain(tuple(map(Variable, own)))
+        family = source_of(Cumulant(sp.Add(*map(function, own)), own, domain), Scope(domain, own))
+        change = Change(
+            own, dict(zip(own, values, strict=True)), self.scope.params, self.local.domain
+        )
+        one = inherited(family.ability(HasJointCumulants, "joint_cumulant"), change, indices)
+        return self.total_of(one.result, one.reference, "joint cumulant")
 
     def squared_slopes(
         self, functions: Sequence[sp.Expr], divisor: sp.Expr | None

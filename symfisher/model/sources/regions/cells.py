@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, NoReturn
@@ -10,6 +10,7 @@ from typing import Any, NoReturn
 import sympy as sp
 
 from symfisher import check
+from symfisher.algebra.indices import Index
 from symfisher.check.references.totals import TotalOf
 from symfisher.declare import Law, Scope
 from symfisher.derive.indexed.conditions import where_valid
@@ -22,6 +23,7 @@ from symfisher.model.sources.base import (
     HasDensity,
     HasDivergence,
     HasExpectations,
+    HasJointCumulants,
     HasMoments,
     HasScore,
     Source,
@@ -39,7 +41,9 @@ def over_indices(one: ScalarLaw) -> Source:
     return Cells(one) if one.scope.indices else over_index(one)
 
 
-class Cells(OverRegion, HasMoments, HasExpectations, HasScore, HasDensity, HasRecords):
+class Cells(
+    OverRegion, HasMoments, HasExpectations, HasScore, HasDensity, HasRecords, HasJointCumulants
+):
     """It totals the answers of `one`, the source of one observation. Moments stay those of one."""
 
     kind = "a law at each of several indices"
@@ -91,6 +95,10 @@ class Cells(OverRegion, HasMoments, HasExpectations, HasScore, HasDensity, HasRe
     def _of_one(self, claim: Claim) -> Claim:
         conditions = tuple(dict.fromkeys((*claim.result.conditions, *self.conditions())))
         return Claim(replace(claim.result, conditions=conditions), claim.reference)
+
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        one = self.one.ability(HasJointCumulants, "joint_cumulant").joint_cumulants(indices)
+        return self.total_of(one.result, one.reference, "joint cumulant")
 
     def entropy(self) -> Claim:
         one = self.one.ability(HasDensity, "entropy").entropy()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, NoReturn
 
@@ -49,6 +49,9 @@ class WhiteNoise(Profile, HasMoments, HasScore, HasRecords):
         return regions.of_white_noise(
             self.signals, self.level, self.scope.params, self.local.domain
         )
+
+    def as_family(self) -> tuple[Callable[[sp.Expr], sp.Expr], Sequence[sp.Expr]]:
+        return lambda s: s**2 / 2, [signal / sp.sqrt(self.level) for signal in self.signals]
 
     def reference_of_information(self) -> check.Reference:
         return self.squared_slopes(self.signals, self.level)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -59,6 +59,9 @@ class Points(Profile, HasMoments, HasExpectations, HasScore, HasRecords):
     @cached_property
     def information_of_one(self) -> Result:
         return regions.of_intensity(self.intensity, self.scope.params, self.local.domain)
+
+    def as_family(self) -> tuple[Callable[[sp.Expr], sp.Expr], Sequence[sp.Expr]]:
+        return sp.exp, [sp.log(self.intensity)]
 
     def reference_of_information(self) -> check.Reference:
         return self.squared_slopes(self.parts, None)
