@@ -256,6 +256,13 @@ class Quantity(StrEnum):
         return self in (*informations, *others) or self.power_of_size == -1
 
     @property
+    def is_shortened(self) -> bool:
+        """Whether a shorter form is sought when it is first read."""
+        of_higher_order = (Quantity.JOINT_CUMULANT, Quantity.BARTLETT, Quantity.CONNECTION)
+        curvatures = (Quantity.CURVATURE, Quantity.STATISTICAL_CURVATURE)
+        return self.is_square or self in (Quantity.BIAS, *of_higher_order, *curvatures)
+
+    @property
     def power_of_size(self) -> int:
         """How it grows with the number of observations."""
         return -1 if self in (Quantity.BOUND, Quantity.VARIANCE, Quantity.COVARIANCE) else 1

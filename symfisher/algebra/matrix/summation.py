@@ -9,6 +9,7 @@ import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries, at_index
+from symfisher.algebra.matrix.entrywise.words import sum_over_index
 from symfisher.algebra.matrix.multilinear import Monomial, Multilinear, summation_index, trace_over
 from symfisher.algebra.matrix.nodes import Direction, inner, product
 from symfisher.algebra.matrix.words import Words, hide_matrices, trace_argument
@@ -36,6 +37,19 @@ def with_idle_sums_closed(form: Multilinear, words: Words) -> Multilinear:
         return Monomial(atoms, tuple(used.values())), c.xreplace(first)
 
     return Multilinear.of_terms(closed(*term) for term in form.terms.items())
+
+
+def without_deltas(expr: sp.Basic, words: Words) -> sp.Basic:
+    """Entries of diagonal matrices leave such factors in a double sum."""
+
+    def again(total: sp.Sum) -> sp.Expr:
+        body, ranges = total.function, {}
+        for k, (index, _, last) in enumerate(reversed(total.limits)):
+            body, ranges[summation_index(k)] = at_index(body, summation_index(k), index), last + 1
+        return _total(body, ranges, words)
+
+    sums = (x for x in expr.atoms(sp.Sum) if x.has(sp.KroneckerDelta) and x.limits[1:])
+    return expr.xreplace({x: again(x) for x in sums if all(end == 0 for _, end, _ in x.limits)})
 
 
 def _with_directions(
@@ -67,7 +81,10 @@ def _total(body: sp.Expr, sizes: Sizes, words: Words) -> sp.Expr:
     closed, left = [], []
     for part, c in parts(plain, moving, highest_power=3).items():
         c, groups = c.xreplace(back), list[tuple[sp.Expr, Sizes]]()
-        for factor, own in _independent(part.xreplace(back), sizes):
+        part, ranges = _on_diagonals(part.xreplace(back), sizes)
+        fixed, part = part.as_independent(*ranges, as_Add=False)
+        c *= fixed
+        for factor, own in _independent(part, ranges):
             factor, own = _as_products(factor, own, words)
             c, groups = (c, [*groups, (factor, own)]) if own else (c * factor, groups)
         if len(groups) == 1:
@@ -76,6 +93,17 @@ def _total(body: sp.Expr, sizes: Sizes, words: Words) -> sp.Expr:
             closed.append(sp.Mul(c, *(_nested(x, own, words) for x, own in groups)))
     sums = (_nested(words.tidy(x), dict(own), words) for own, x in gather(left).items())
     return sp.Add(*closed, *sums)
+
+
+def _on_diagonals(term: sp.Expr, sizes: Sizes) -> tuple[sp.Expr, Sizes]:
+    for factor in sp.Mul.make_args(term):
+        delta = factor.as_base_exp()[0]
+        if isinstance(delta, sp.KroneckerDelta) and {*delta.args} <= {*sizes}:
+            kept, other = (index for index in sizes if index in delta.args)
+            if sizes[kept] == sizes[other]:
+                left = {index: size for index, size in sizes.items() if index != other}
+                return _on_diagonals(term.xreplace({other: kept}), left)
+    return term, sizes
 
 
 def _independent(term: sp.Expr, sizes: Sizes) -> Iterator[tuple[sp.Expr, Sizes]]:
@@ -90,15 +118,17 @@ def _independent(term: sp.Expr, sizes: Sizes) -> Iterator[tuple[sp.Expr, Sizes]]
 def _as_products(term: sp.Expr, sizes: Sizes, words: Words) -> tuple[sp.Expr, Sizes]:
     """A sum over an index that picks just two rows or columns is a product or a trace."""
     left = dict(sizes)
-    for index, size in sizes.items():
+    for index in sizes:
         rest, own = term.as_independent(index, as_Add=False)
         powers = [factor.as_base_exp() for factor in sp.Mul.make_args(own)]
-        if own == 1:
-            term, _ = rest * size, left.pop(index)
+        if own == 1 or (
+            _is_entry_of_vector(own, index) and words.domain.set_of(own.parent).has_fixed_total
+        ):
+            term = rest * sum_over_index(at_index(own, INDEX, index), left.pop(index), words.domain)
         elif all(_is_entry_of_product(x, index) and n in (1, 2) for x, n in powers):
             entries = [x for x, n in powers for _ in range(n)]
             if sum(x.indices.count(index) for x in entries) == 2:
-                term, _ = rest * _over_units(entries, index, size, words), left.pop(index)
+                term = rest * _over_units(entries, index, left.pop(index), words)
     return term, left
 
 

@@ -6,7 +6,7 @@ Integrals, sums and derivatives are the checker's own, so that each tests those 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NoReturn
@@ -32,28 +32,51 @@ from symfisher.program import lowering
 from symfisher.program.patterns import entry_of
 from symfisher.result import Definition
 
-_MOST_UNROLLED = 24
+_MOST_UNROLLED, _FEWEST_SHARED = 24, 4
+_OPAQUE = (sp.Piecewise, sp.Derivative, sp.Subs, sp.Product, sp.MatrixExpr)
 _BY_MATRICES = (sp.MatrixExpr, sp.Indexed)
+
+
+class _Totals:
+    """Integrals or sums over one range, as a function of their free `symbols`."""
+
+    def __init__(self, exprs: Sequence[sp.Expr]) -> None:
+        first, discrete = exprs[0], not isinstance(exprs[0], sp.Integral)
+        variables = [Variable(x, a, b, True, True, discrete) for x, a, b in reversed(first.limits)]
+        lower = TapeLowering(Tape(key(v.symbol) for v in variables))
+        axes, nodes = lower.axes(variables), [lower(expr.function) for expr in exprs]
+        self._totals = totals_of(lower.tape, axes, nodes, None, isinstance(first, OneHumped))
+        free = sp.Tuple(*exprs).free_symbols
+        self.exprs, self.symbols = (
+            list(exprs),
+            sorted((s for s in free if not s.is_Indexed), key=str),
+        )
+        self._latest: dict[tuple[int, bool], tuple[list[Any], list[arb]]] = {}
+
+    def __call__(self, effort: Effort, *args: Any) -> list[arb]:
+        """A constant is the same at every point, and the others ask in turn at the same one."""
+        values, place = [getattr(x, "real", x).mid() for x in args], (effort.bits, effort.careful)
+        if place not in self._latest or self._latest[place][0] != values:
+            try:
+                found = self._totals(bound_to(self.symbols, values), effort.finer(6))
+            except Unresolved:  # it may stand in a branch that is not taken
+                found = [arb.nan()] * len(self.exprs)
+                if not self.exprs[1:]:
+                    return found
+            self._latest[place] = values, found
+        return self._latest[place][1]
 
 
 @dataclass(frozen=True, eq=False)
 class _Integral:
-    """An integral or a sum inside an expression, as a function of its free symbols."""
+    """One of them, inside an expression."""
 
-    totals: Callable[[Point, Effort], list[arb]]
-    symbols: Sequence[sp.Basic]
-    latest: dict[tuple[int, bool], arb]
+    totals: _Totals
+    place: int
     cost = 100  # its integrand pays for itself
 
     def __call__(self, effort: Effort, *args: Any) -> arb:
-        values = (getattr(arg, "real", arg).mid() for arg in args)
-        place = effort.bits, effort.careful
-        try:
-            if args or place not in self.latest:  # a constant is the same at every point
-                self.latest[place] = self.totals(bound_to(self.symbols, values), effort.finer(6))[0]
-            return self.latest[place]
-        except Unresolved:  # it may stand in a branch that is not taken
-            return arb.nan()
+        return self.totals(effort, *args)[self.place]
 
 
 class _Over:
@@ -105,6 +128,7 @@ class TapeLowering(lowering.Lowering):
         self._meanings = {key(s): x for alias in aliases for s, x in alias.meanings.items()}
         self.places |= self._bound
         self._of_matrices = self
+        self._shared: dict[sp.Basic, _Totals] = {}
 
     def place(self, expr: sp.Basic) -> Node:
         if expr not in self.places:
@@ -236,17 +260,30 @@ class TapeLowering(lowering.Lowering):
             # Term by term, so that its kinks and peaks can be seen on the tape.
             terms = (self._with([(index, t.number(k))]) for k in range(first, last + 1))
             return t.add(*(lower(expr.function) for lower in terms))
-        variables = [Variable(x, a, b, True, True, discrete) for x, a, b in reversed(expr.limits)]
-        lower = TapeLowering(Tape(key(v.symbol) for v in variables))
-        totals = totals_of(
-            lower.tape,
-            lower.axes(variables),
-            [lower(expr.function)],
-            None,
-            isinstance(expr, OneHumped),
-        )
-        free = sorted((s for s in expr.free_symbols if not s.is_Indexed), key=str)
-        return t.apply(_Integral(totals, free, {}), *map(self, free))
+        totals = self._shared.get(expr) or _Totals([expr])
+        return t.apply(_Integral(totals, totals.exprs.index(expr)), *map(self, totals.symbols))
+
+    def share_totals(self, exprs: Iterable[sp.Basic]) -> None:
+        """Many integrals over one range are taken in one pass, if all of them are needed."""
+        found, waiting, seen = dict[Any, list[sp.Expr]](), list(exprs), set()
+        while waiting:
+            if (node := waiting.pop()) in seen or isinstance(node, _OPAQUE):
+                continue
+            seen.add(node)
+            if isinstance(node, sp.Symbol):
+                waiting += [self._meanings[key(node)]] if key(node) in self._meanings else []
+            elif not isinstance(node, sp.Integral | sp.Sum):
+                waiting += node.args
+            elif isinstance(node, sp.Integral) or node.limits[-1][-1] == sp.oo:
+                found.setdefault((type(node), node.limits), []).append(node)
+        for (_, limits), group in found.items():
+            is_plain = len(limits) == 1 and len(limits[0]) == 3
+            if (
+                is_plain
+                and len(group) >= _FEWEST_SHARED
+                and not sp.Tuple(*group).has(*_BY_MATRICES)
+            ):
+                self._shared |= dict.fromkeys(group, _Totals(group))
 
 
 def _slope(body: Function, effort: Effort, x: arb) -> Value:
@@ -280,6 +317,7 @@ def entries(expr: Any) -> np.ndarray:
 @lru_cache(maxsize=256)
 def outputs_of(exprs: tuple[sp.Basic, ...], aliases: Where = ()) -> Outputs:
     lower = TapeLowering(Tape(), aliases)
+    lower.share_totals(exprs)
     return Outputs(lower.tape, [lower(expr) for expr in exprs])
 
 

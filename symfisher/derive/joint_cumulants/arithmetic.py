@@ -15,7 +15,7 @@ from symfisher.algebra.matrix.entrywise.nodes import INDEX, Entries, at_index
 from symfisher.algebra.matrix.forms import block_of
 from symfisher.algebra.matrix.multilinear import Monomial, Multilinear
 from symfisher.algebra.matrix.nodes import SymmetricSymbol, inner, product
-from symfisher.algebra.matrix.summation import with_idle_sums_closed, written
+from symfisher.algebra.matrix.summation import with_idle_sums_closed, without_deltas, written
 from symfisher.algebra.matrix.traces import STRUCTURE_RULES
 from symfisher.algebra.matrix.words import Words, mask_with_signs
 from symfisher.algebra.names import internal_name, unused_name
@@ -35,7 +35,7 @@ Place = tuple[int, ...]  # the number of a coordinate, for each axis
 ENTRY = sp.Symbol(internal_name("entry"), integer=True)  # of a vector, in a form that picks it
 
 _LARGEST_FRACTION, _LARGEST_WRITTEN = 1500, 150  # in terms
-_LONGEST_TIDIED, _LONGEST_UNFOLDED = 60, 4000
+_LONGEST_TIDIED, _LONGEST_UNFOLDED = 200, 4000
 
 
 class Arithmetic(ABC):
@@ -188,7 +188,8 @@ class InParts(Arithmetic):
         found = replace(self.setting, where=tuple(self.aliases))
         with suppress(TooLargeError, NoClosedFormError):
             if self.domain.matrices and found.can_unfold(expr, _LONGEST_UNFOLDED):
-                plain = self._with_rules.normal(found.unfolded(expr))
+                words = self._with_rules
+                plain = words.normal(without_deltas(words.normal(found.unfolded(expr)), words))
                 return min(plain, expr, key=lambda x: length(x) - LONGEST_UNNAMED * (x is plain))
         return expr
 

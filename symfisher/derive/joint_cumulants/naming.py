@@ -15,21 +15,22 @@ from symfisher.derive.shapes import label
 from symfisher.result import Alias, Definition, Result
 
 _STEMS = {sp.Sum: "S_", sp.Integral: "J_", sp.Trace: "t_", sp.Inverse: "M_", sp.Function: "g_"}
-_LONGEST_UNNAMED = 60
-_LEAST_SAVING = 12, 100  # for a total, and for a function, which says more than its name would
+_LONGEST_UNNAMED, _LEAST_SAVING = 60, 12
+_LONGEST_WITH_FUNCTIONS = 2500  # in a shorter result they stay, for better names when it is read
 
 
 def with_named_repeats(result: Result) -> Result:
     aliases = [d for d in result.where if type(d) is Alias]
     whole = sp.Tuple(result.expr, *(alias.expr for alias in aliases))
-    if length(whole) <= _LONGEST_UNNAMED:
+    if (size := length(whole)) <= _LONGEST_UNNAMED:
         return result
     taken = [*result.domain.symbols, *defined_symbols(result.where)]
     counts = Counter(_parts(whole, {*taken, *sp.Tuple(*taken).free_symbols}))
     fresh = {stem: numbered_names(stem, taken, 1) for stem in _STEMS.values()}
     names: dict[sp.Basic, sp.Basic] = {}
     for part, count in counts.items():
-        if (count - 1) * length(part) >= _LEAST_SAVING[isinstance(part, sp.Function)]:
+        is_kept = isinstance(part, sp.Function) and size <= _LONGEST_WITH_FUNCTIONS
+        if (count - 1) * length(part) >= _LEAST_SAVING and not is_kept:
             name = next(fresh[next(x for kind, x in _STEMS.items() if isinstance(part, kind))])
             names[part] = label(name, part) if part.is_Matrix else sp.Symbol(name, real=True)
     where: list[Definition] = []

@@ -24,6 +24,7 @@ from symfisher.derive.matrix.definitions import auxiliary_domain, needed
 from symfisher.derive.matrix.free_coordinates import free_of
 from symfisher.derive.shapes import as_matrix, label
 from symfisher.errors import NoClosedFormError
+from symfisher.evaluate.evaluator import is_open
 from symfisher.model.claims import Claim
 from symfisher.model.experiments.joint_cumulants import checked_apart
 from symfisher.model.formulas.operands import Workspace
@@ -63,7 +64,9 @@ class Expansion:
         own = (
             [source.ability(HasJointCumulants, method).joint_cumulants(indices)] if indices else []
         )
-        if own and not any(param.is_Matrix for param in scope.params):
+        # A closed table is checked by itself, which shows more, and its conditions too.
+        is_dense = not any(param.is_Matrix for param in scope.params)
+        if own and is_dense and not is_open(own[0].result.written):
             own = [checked_apart(own[0], scope)]
         typed = Result(sp.Tuple(sp.S.Zero, *exprs), Domain())
         self.work = work = Workspace([Claim(typed, check.same_as(typed)), *others, *own])

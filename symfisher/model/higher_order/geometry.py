@@ -17,6 +17,7 @@ from symfisher.derive.joint_cumulants.tables import in_lowest_terms
 from symfisher.derive.joint_cumulants.tensors import Entries, Tensor
 from symfisher.derive.shapes import squeeze
 from symfisher.errors import DeclarationError
+from symfisher.evaluate.evaluator import is_open
 from symfisher.model.claims import Claim
 from symfisher.model.experiments.joint_cumulants import checked_apart
 from symfisher.model.formulas.derivatives import slope_in
@@ -38,7 +39,7 @@ class _Geometry:
         information = source.information_in(scope).matrix(sp.S.One, "vec")
         others = [inverse_of(source, scope)] * is_curvature
         self._by_metric = not any(param.is_Matrix for param in scope.params) and not (
-            information.result.written.has(sp.Integral) and source.has(HasJointCumulants)
+            is_open(information.result.written) and source.has(HasJointCumulants)
         )
         patterns = (
             "r,s,t" * (alpha != 0) if self._by_metric else "r,s rs,t rst" + " rs;tu" * is_curvature

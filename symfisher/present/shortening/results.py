@@ -29,10 +29,10 @@ _LEAST_SAVING = 7  # by one name, in signs
 
 
 def shortened(result: Result) -> Result:
-    """Return an information or a bound in its shortest form, and any other result as it is."""
+    """Return a result in its shortest form, if its quantity is worth the search."""
     written = result.written
     is_scalars = result.index is None and all(type(d) is Alias for d in result.where)
-    if not result.about.quantity.is_square or not is_scalars or result.domain.matrices:
+    if not result.about.quantity.is_shortened or not is_scalars or result.domain.matrices:
         return result
     entries = list(result.expr) if isinstance(result.expr, sp.MatrixBase) else [result.expr]
     old = {d.symbol: d.expr for d in result.where if isinstance(d, Alias)}

@@ -189,7 +189,7 @@ def _has_direction(vector: sp.MatrixExpr) -> bool:
 
 
 def _as_product(series: sp.Sum) -> sp.Expr | None:
-    """Σ g[i] u[i] v[i] = uᵀ diag(g) v, for directions u and v. One may be missing, or g hold more."""
+    """Σ g[i] u[i] v[i] = uᵀ diag(g) v, for the first two directions; one may be missing."""
     entries, size = _direction_entries(series.function), series.limits[0][2] + 1
     if not entries or any(entry.parent.rows != size for entry in entries):
         return None

@@ -21,6 +21,8 @@ from symfisher.check.reference import Reference, Tensor
 from symfisher.check.references.joint_cumulants.tables import Table
 from symfisher.result import Result
 
+_SPARE_BITS = 24  # for what the inverse and the sums lose of the digits of a quadrature
+
 
 def _contract(pattern: str, *arrays: np.ndarray) -> np.ndarray:
     """As `einsum`, two arrays at a time from the left. Letters that are left keep their order."""
@@ -58,8 +60,11 @@ class OfTable(Reference):
     def premises(self) -> tuple[tuple[Result, Reference], ...]:
         return self.table.premises()
 
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
+        return super().measured(formula, point, effort.finer(_SPARE_BITS))
+
     def cumulants(self, patterns: str, point: Point, effort: Effort) -> list[np.ndarray]:
-        found = self.table.tensors(point, effort)
+        found = self.table.tensors(point, effort.finer(_SPARE_BITS))
         return [found[Index.read(pattern)] for pattern in patterns.split()]
 
 
@@ -74,7 +79,7 @@ class Along(OfTable):
         return formula(point, effort).reshape(-1, 1)
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
-        (found,) = self.table.tensors(point, effort).values()
+        (found,) = self.table.tensors(point, effort.finer(_SPARE_BITS)).values()
         for slot in self.slots:
             slopes = derivatives(field_with_roots(slot), self.table.own, point, effort, 1)[1]
             found = np.tensordot(found, slopes, (0, 1))
@@ -91,7 +96,7 @@ class Bias(OfTable):
         return (*found, *self.targets) if (found := self.table.sources()) else ()
 
     def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
-        return formula(point, effort).T.reshape(-1, 1)
+        return super().measured(formula, point, effort).T.reshape(-1, 1)
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
         scores, mixed, third = self.cumulants("r,s rs,t rst", point, effort)
@@ -207,8 +212,11 @@ class Geometry(Reference):
     def premises(self) -> tuple[tuple[Result, Reference], ...]:
         return tuple(premise for part in self._parts for premise in part.premises())
 
+    def measured(self, formula: Field, point: Point, effort: Effort) -> np.ndarray:
+        return super().measured(formula, point, effort.finer(_SPARE_BITS))
+
     def value(self, point: Point, effort: Effort) -> np.ndarray:
-        found = self.table.tensors(point, effort) if self.table else {}
+        found = self.table.tensors(point, effort.finer(_SPARE_BITS)) if self.table else {}
         if self.metric:
             slopes = derivatives(self.metric.whole, self.own, point, effort, 1 + self.is_curvature)
             size = slopes[1].shape[1]
