@@ -26,6 +26,21 @@ Product = tuple[Block, ...]  # of derivatives of the log-density
 Mean = Callable[[Product], sp.Expr]
 
 
+def require_smooth(
+    expr: sp.Basic, places: Sequence[sp.Basic], params: Sequence[sp.Basic], indices: Sequence[Index]
+) -> None:
+    """At a corner that moves among the `places`, a second derivative may be no function."""
+    blocks = [block for index in indices for block in (*index.blocks, index.under)]
+    for kink in switches(expr, *places):
+        movers = [param.name for param in params if kink.has(param)]
+        if any(sum(map(block.count, movers)) > 1 for block in blocks):
+            raise NotRegularError(
+                f"Through {kink}, the model changes its formula at a place that moves with "
+                f"{movers[0]}, so it is not smooth enough for an expansion beyond the first order. "
+                f"Make {movers[0]} known with fix(), or use a smooth function."
+            )
+
+
 class OfLaw:
     """`information` is the law's own, and `law` lies within its conditions."""
 
@@ -41,17 +56,6 @@ class OfLaw:
         if block[1:]:
             return derivative(self.slope(block[:-1]), self._params[block[-1]])
         return scores_of(self.law)[list(self._params).index(block[0])]
-
-    def require_smooth(self, indices: Sequence[Index]) -> None:
-        for kink in self._kinks:
-            movers = [name for name, param in self._params.items() if kink.has(param)]
-            blocks = (block for index in indices for block in (*index.blocks, index.under))
-            if any(sum(map(block.count, movers)) > 1 for block in blocks):
-                raise NotRegularError(
-                    f"Through {kink}, the log-density has a corner that moves with {movers[0]}, so "
-                    "it has no second derivative there, and no expansion beyond the first order. "
-                    f"Make {movers[0]} known with fix()."
-                )
 
     def cumulants(self, table: Table, route: moments.Route = expectations) -> Result:
         means = _Means(self, route)

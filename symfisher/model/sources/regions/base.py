@@ -20,6 +20,7 @@ from symfisher.check.references.totals import SquaredSlopes, TotalOf
 from symfisher.declare import Cumulant, Law, Scope
 from symfisher.derive.indexed import rank, regions, totals
 from symfisher.derive.indexed.everywhere import everywhere
+from symfisher.derive.joint_cumulants.laws import require_smooth
 from symfisher.derive.likelihood import is_open
 from symfisher.derive.pullback import Change, carried
 from symfisher.derive.special_values import at_values
@@ -195,6 +196,8 @@ class Profile(OverRegion, HasJointCumulants):
     def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
         function, values = self.as_family()
         self.information_in(self.scope).matrix(sp.S.One, "vec")  # which refuses what is not regular
+        places = [v.symbol for v in self.indices.variables if not v.integer]
+        require_smooth(sp.Tuple(*self.parts), places, self.scope.params, indices)
         names = numbered_names("s", self.local.symbols)
         own = tuple(sp.Symbol(next(names), real=True) for _ in values)
         domain = Domain(tuple(map(Variable, own)))

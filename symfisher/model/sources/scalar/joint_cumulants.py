@@ -13,7 +13,7 @@ from symfisher.check.references.joint_cumulants import tables
 from symfisher.declare import Law
 from symfisher.derive import moments
 from symfisher.derive.joint_cumulants import pullback
-from symfisher.derive.joint_cumulants.laws import OfLaw
+from symfisher.derive.joint_cumulants.laws import OfLaw, require_smooth
 from symfisher.derive.joint_cumulants.tables import Table, column
 from symfisher.derive.pullback import Change
 from symfisher.errors import NoClosedFormError
@@ -28,9 +28,11 @@ def of_law(law: Law, information: Result, indices: Sequence[Index]) -> Claim:
     """The conditions of the information go into the domain, as these need not fail beyond it."""
     law = replace(law, domain=information.valid_domain)
     source, table = OfLaw(law, information), Table(tuple(indices), law.params)
-    source.require_smooth(indices)
+    require_smooth(law.density, law.support.symbols, law.params, indices)
     reference = tables.OfDensity(law, indices=table.indices)
-    slopes = column([source.slope(block) for block in {b for x in indices for b in x.blocks}])
+    slopes = column(
+        [source.slope(block) for block in sorted({b for x in indices for b in x.blocks})]
+    )
 
     def derive(own: Law, _: sp.Basic, route: moments.Route = expectations) -> Result:
         return OfLaw(own, information).cumulants(table, route)
