@@ -1,5 +1,7 @@
 """The errors that symfisher raises. Each message names the cause and what to do about it."""
 
+OTHER_BOUNDS = "Equalities in crlb(constraints=...), or crlb(prior=...), can also give a bound."
+
 
 class SymfisherError(Exception):
     """The base of every error that symfisher raises on purpose."""

@@ -17,6 +17,7 @@ from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.implicit import Antiderivative, ImplicitRoot
+from symfisher.algebra.scalar.supremum import Supremum
 from symfisher.algebra.scalar.tidy import tidy
 from symfisher.algebra.scalar.zero_terms import with_zero_terms
 
@@ -136,6 +137,7 @@ class Root:
     """The point of `unknowns` where the gradient of the convex `potential` equals `targets`.
 
     A potential in vectors and matrices comes with its `gradients`, which SymPy cannot take.
+    One that is a Supremum has no targets, and is itself the value of the one unknown.
     """
 
     unknowns: Domain
@@ -159,6 +161,8 @@ class Root:
     @property
     def meanings(self) -> dict[sp.Basic, sp.Basic]:
         symbols = self.unknowns.symbols
+        if isinstance(self.potential, Supremum):
+            return {symbols[0]: self.potential}
         slopes = self.gradients or [tidy(self.potential.diff(s), self.unknowns) for s in symbols]
         sides = zip(symbols, slopes, self.targets, strict=True)
         compare = sp.Ge if self.is_of_count else sp.Eq

@@ -30,6 +30,14 @@ class Name:
     needs: list[str] = field(default_factory=list)
 
 
+def integer_parameter(name: str) -> NotRegularError:
+    return NotRegularError(
+        f"The parameter {name} takes integer values, so there is no derivative in it and no "
+        f"Cramér-Rao bound. Move {name} to given=, or declare it as real. For a density of scalars "
+        "with no other parameter, chapman_robbins() gives a bound."
+    )
+
+
 def declared_names(
     clauses: Sequence[Clause], sizes: Sequence[tuple[str, bool]], known: Mapping[str, Role]
 ) -> dict[str, Name]:
@@ -116,11 +124,8 @@ class _Census:
 
     def ordered(self) -> dict[str, Name]:
         for name, record in self.new.items():
-            if record.role == "params" and (record.integer or _is_counts(record)):
-                raise NotRegularError(
-                    f"The parameter {name} takes integer values, so there is no derivative in it "
-                    f"and no Cramér-Rao bound. Move {name} to given=, or declare it as real."
-                )
+            if record.role == "params" and _is_counts(record):
+                raise integer_parameter(name)
         order: dict[str, Name] = {}
         seen = set()
 

@@ -19,11 +19,10 @@ from symfisher.derive.inversion import Inverses, Inversion
 from symfisher.derive.likelihood import require_no_steps
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.shapes import as_matrix, label, squeeze
-from symfisher.errors import DeclarationError, SingularInformationError
+from symfisher.errors import OTHER_BOUNDS, DeclarationError, SingularInformationError
 from symfisher.result import Result, step
 
-BOUND = sp.Symbol("B")
-OTHER_BOUNDS = "Equalities in crlb(constraints=...), or crlb(prior=...), can also give a bound."
+BOUND, GRADIENT = sp.Symbol("B"), "gradient of the target"
 
 
 def bound(
@@ -44,7 +43,7 @@ def bound(
     matrix, domain = as_matrix(information.expr), information.valid_domain
     gradient = jacobian(targets, params)
     kept = independent_columns(matrix, domain)
-    steps = [step("gradient of the target", sp.Symbol("G"), squeeze(gradient), domain)]
+    steps = [step(GRADIENT, sp.Symbol("G"), squeeze(gradient), domain)]
     name = str(information.conclusion.equation.lhs)
     outer, via = label("G", squeeze(gradient)), label(name, squeeze(matrix)) ** -1
     if list(targets) == list(params):

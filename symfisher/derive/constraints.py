@@ -11,7 +11,8 @@ from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import is_undefined, jacobian, substitute
 from symfisher.algebra.scalar.linear import null_space
 from symfisher.algebra.scalar.polynomials import coefficients
-from symfisher.algebra.scalar.tidy import length, tidy
+from symfisher.algebra.scalar.tidy import is_zero, length, tidy
+from symfisher.errors import NoClosedFormError
 
 _LONGEST_SHORTENED, _MOST_TRIALS = 200, 300
 
@@ -41,7 +42,14 @@ class Constraints:
     def imposed(self, matrix: sp.Matrix) -> sp.Matrix:
         """With the values put in, so that the rank is that where the equalities hold."""
         found = substitute(sp.ImmutableMatrix(matrix), self.values)
-        return matrix if is_undefined(found) else tidy(found, self._domain)
+        if is_undefined(found):
+            shown = ", ".join(f"{param} = {value}" for param, value in self.values.items())
+            raise NoClosedFormError(
+                f"Where {shown}, the information or the target's slope has no value. Set that with "
+                "fix(), which takes the limit of the law."
+            )
+        zeros = (x for x in found.atoms(sp.Integral, sp.Sum) if is_zero(x.function, self._domain))
+        return tidy(found.xreplace(dict.fromkeys(zeros, sp.S.Zero)), self._domain)
 
     def shortened(self, matrix: sp.Matrix) -> sp.Matrix:
         """Each entry in the shortest form that one equality after another gives it."""

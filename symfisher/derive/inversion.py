@@ -21,6 +21,7 @@ Inverses = Mapping[sp.Basic, sp.Basic]  # of diagonal blocks
 MOST_EXACT_TERMS = 60
 LONGEST_ENTRY = 160
 LONGEST_UNNAMED = 8
+_LONGEST_MULTIPLIED = 1500
 _MOST_BY_COFACTORS = 4  # rows
 _MOST_TERMS_APART = 12  # entries of a gradient
 _MOST_TIDIED_ROWS = 7  # of a known inverse
@@ -57,6 +58,29 @@ class Inversion:
                 )
         total = sp.ImmutableMatrix(total)
         return total if self.aliases or self._is_vast else tidy(total, self._domain)
+
+    def between(
+        self, matrix: sp.Matrix, middle: sp.Matrix, params: Sequence[sp.Basic]
+    ) -> sp.ImmutableMatrix:
+        """M⁻¹ K M⁻¹, with names for the entries of its factors if it would be long."""
+        size, labels = matrix.rows, _labels(params, matrix.rows)
+        inverse = self.sandwich(sp.eye(size), matrix, params, params)
+        whole = sp.ImmutableMatrix(inverse * middle * inverse)
+        if not self.aliases and max(map(length, whole)) < _LONGEST_MULTIPLIED:
+            whole = tidy(whole, self._domain)
+            if size == 1 or max(map(length, whole)) < LONGEST_ENTRY:
+                return whole
+        inverse, middle = (
+            symmetric(
+                size,
+                [
+                    self._named(f"{x}_{labels[i]}_{labels[j]}", m[i, j])
+                    for i, j in upper_triangle(size)
+                ],
+            )
+            for x, m in (("W", inverse), ("K", middle))
+        )
+        return sp.ImmutableMatrix(_quadratic_form(inverse, middle))
 
     def _of_block(self, outer: sp.Matrix, matrix: sp.Matrix, labels: list[str]) -> sp.Matrix:
         if (inverse := self._known.get(sp.ImmutableMatrix(matrix))) is not None:

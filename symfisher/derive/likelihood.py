@@ -182,7 +182,8 @@ def information(declared: Law) -> Result:
         if sp.false in found.conditions:
             raise NotRegularError(
                 "The information is infinite: the squared score has no finite mean for any "
-                "declared value of the parameters, so the Cramér-Rao bound does not apply."
+                "declared value of the parameters, so the Cramér-Rao bound does not apply. "
+                "For one parameter, chapman_robbins() needs no regularity."
             )
         conditions += found.conditions
         for place, n in enumerate(wanted):

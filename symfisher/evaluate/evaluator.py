@@ -11,6 +11,7 @@ import numpy as np
 import sympy as sp
 from flint import acb, arb
 
+from symfisher.algebra.scalar.supremum import Supremum
 from symfisher.errors import AccuracyError, NotPortableError
 from symfisher.evaluate.accuracy.extended_range.interpreter import run_extended
 from symfisher.evaluate.accuracy.extended_range.numbers import extended
@@ -35,8 +36,8 @@ SMALLEST = -1080  # the binary exponent below which a double is zero
 
 
 def is_open(expr: sp.Basic) -> bool:
-    """Whether an integral or an infinite sum is left."""
-    return expr.has(sp.Integral) or any(
+    """Whether an integral, an infinite sum or a supremum is left."""
+    return expr.has(sp.Integral, Supremum) or any(
         sp.Tuple(*total.limits).has(sp.oo, -sp.oo) for total in expr.atoms(sp.Sum)
     )
 

@@ -8,10 +8,12 @@ from types import SimpleNamespace
 
 import sympy as sp
 
+from symfisher.algebra.scalar.supremum import Supremum
 from symfisher.evaluate.derivatives import Differences
 from symfisher.evaluate.integrate.quadrature import Quadrature
 from symfisher.evaluate.integrate.series import Series
 from symfisher.evaluate.roots import LeastInteger, ScalarNewton
+from symfisher.evaluate.supremum import Highest
 from symfisher.precision import own_arb_precision
 from symfisher.program.instructions import Program
 from symfisher.program.loops import Derivative, Loop, Solution
@@ -38,10 +40,14 @@ def first_attempt(program: Program) -> Program | None:
     return program.with_methods(lambda m: SimpleNamespace(on_arrays=getattr(m, "quickly", None)))
 
 
-def method_for(loop: Loop) -> Differences | LeastInteger | ScalarNewton | Quadrature | Series:
+def method_for(
+    loop: Loop,
+) -> Differences | Highest | LeastInteger | ScalarNewton | Quadrature | Series:
     loop = replace(loop, lower=runnable)
     if isinstance(loop, Derivative):
         return Differences(loop)
+    if isinstance(loop, Solution) and isinstance(loop.root.potential, Supremum):
+        return Highest(loop, first_attempt)
     if isinstance(loop, Solution):
         return LeastInteger(loop) if loop.root.is_of_count else ScalarNewton(loop)
     return Series(loop) if loop.kind is sp.Sum else Quadrature(loop)

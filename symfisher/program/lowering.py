@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from copy import copy
-from functools import partial
+from dataclasses import replace
+from functools import partial, reduce
 
 import mpmath
 import sympy as sp
 from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.pencil import approximate_root
+from symfisher.algebra.scalar.supremum import Supremum
 from symfisher.errors import SymfisherError
 from symfisher.program.constants import as_double, as_fraction
 from symfisher.program.instructions import Builder, Program
@@ -72,6 +74,10 @@ def _in_order(first: sp.Expr, last: sp.Expr) -> tuple[Sequence[sp.Expr], sp.Expr
         return (first, last), sp.S.One
     ends = sp.Min(first, last + 1, evaluate=False), sp.Max(last, first - 1, evaluate=False)
     return ends, sp.sign(count + sp.S.Half, evaluate=False)
+
+
+def _larger_size(a: sp.Expr, b: sp.Expr) -> sp.Expr:
+    return (a + b + sp.Abs(a - b, evaluate=False)) / 2
 
 
 class Lowering(Builder):
@@ -175,6 +181,9 @@ class Lowering(Builder):
             return self.emit("positive", self.place(sp.Integer(bool(expr))))
         if expr in self.roots:
             return self._loop(expr)
+        if isinstance(expr, sp.Max) and any(map(self._is_supremum, expr.free_symbols)):
+            # Two suprema may be equal, which no comparison of rounded numbers can settle.
+            return self.place(reduce(_larger_size, expr.args))
         if is_of_matrices(expr):
             self._is_entrywise &= isinstance(expr, MatrixElement | sp.Indexed)
             return self.matrices.lowered(expr)
@@ -216,13 +225,25 @@ class Lowering(Builder):
             self._masks.setdefault(x, sp.Symbol(str(x), **facts))
         return expr.xreplace({x: self._masks[x] for x in found}) if found else expr
 
+    def _is_supremum(self, symbol: sp.Basic) -> bool:
+        return symbol in self.roots and isinstance(self.roots[symbol].potential, Supremum)
+
+    def _masked_root(self, root: Root) -> Root:
+        """The same for a supremum, in which sums over the entries of a vector may stand too."""
+        if not isinstance(root.potential, Supremum):
+            return root
+        sums = (x for x in root.potential.atoms(sp.Sum) if x.has(*OF_MATRICES))
+        masks = {x: self._masks.setdefault(x, sp.Symbol(str(x), real=True)) for x in sums}
+        return replace(root, potential=self._masked(root.potential.xreplace(masks)))
+
     def _loop(self, expr: sp.Basic) -> int:
         if (simpler := unfolded(expr)) != expr:
             return self.place(simpler)
         if self._loops is None:
             wanted = list(map(self._masked, self.wanted))
             inner = partial(lower, rewrites=self.rewrites)
-            self._loops = Loops(wanted, self.aliases, self.roots, inner)
+            roots = {symbol: self._masked_root(root) for symbol, root in self.roots.items()}
+            self._loops = Loops(wanted, self.aliases, roots, inner)
         factor, loop, part = self._loops.find(self._masked(expr))
         meanings = {mask: x for x, mask in self._masks.items()}
         factor, *inputs = (x.xreplace(meanings) for x in (factor, *loop.inputs))

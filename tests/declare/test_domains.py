@@ -6,7 +6,7 @@ import pytest
 import sympy as sp
 
 from symfisher.declare import read_scope
-from symfisher.errors import DeclarationError, NotRegularError
+from symfisher.errors import DeclarationError
 
 
 def shown(domain):
@@ -208,6 +208,5 @@ def test_refusal_and_remedy(wrong, words, right):
         {"params": "n > 0", "over": "x in 0..n"},
     ],
 )
-def test_integer_parameter_is_not_regular(declaration):
-    with pytest.raises(NotRegularError, match="Move n to given="):
-        read_scope(**declaration)
+def test_a_parameter_may_be_an_integer(declaration):
+    assert read_scope(**declaration).params[0].is_integer

@@ -133,6 +133,7 @@ def test_the_table_has_every_kind_and_every_question():
         "orthogonal_parameter",
         "statistical_curvature",
     }
+    of_few_parameters |= {"chapman_robbins", "sandwich"}
     public = {name for name in dir(sf.Model) if not name.startswith(("_", "plot"))}
     assert {method for _, method, _ in cells()} == public - changes - of_few_parameters
     assert {kind for kind, _, _ in cells()} == set(KINDS)

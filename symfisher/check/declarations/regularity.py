@@ -151,10 +151,11 @@ class _Survey:
     def _fault(self, rank: int, cause: str, movers: list[Hashable], jumps: bool = False) -> _Fault:
         names = list(map(str, dict.fromkeys(movers)))
         remedy = (
-            "The model's moments can still be derived."
+            "chapman_robbins() gives a bound that needs no regularity, and the model's moments can "
+            "still be derived."
             if len(names) == len(self.density.law.params)
             else f"If {', '.join(names)} can be taken as known, declare that in `given` instead of "
-            "`params`."
+            "`params`. With one parameter left, chapman_robbins() gives a bound in any case."
         )
         message = f"The Cramér-Rao bound does not apply: {cause}. {remedy}"
         observed = {axis.name for axis in self.density.axes}

@@ -17,6 +17,7 @@ from flint import arb, ctx
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.implicit import Antiderivative, ImplicitRoot
 from symfisher.algebra.scalar.sequences import bare_names, summand_of, totals_in, with_shared_parts
+from symfisher.algebra.scalar.supremum import Supremum
 from symfisher.check.effort import (
     Divergent,
     Effort,
@@ -29,6 +30,7 @@ from symfisher.check.effort import (
     widened,
 )
 from symfisher.check.numbers.derivatives import partial_slope
+from symfisher.check.numbers.highest import Highest
 from symfisher.check.numbers.lowering import field, outputs_of
 from symfisher.check.numbers.newton import Potential
 from symfisher.check.numbers.rising import Rising
@@ -91,7 +93,9 @@ def potential_of(root: Root, where: Iterable[Definition]) -> Potential:
     )
 
 
-def _solver(root: Root, where: Iterable[Definition]) -> Potential | Rising:
+def _solver(root: Root, where: Iterable[Definition]) -> Potential | Rising | Highest:
+    if isinstance(root.potential, Supremum):
+        return Highest(root, aliases_in(where))
     if isinstance(root.potential, Antiderivative):
         return Rising(root.potential.args[0], root.unknowns.variables[0], aliases_in(where))
     return potential_of(root, where)

@@ -14,6 +14,7 @@ from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.bindings import SizeSymbol
 from symfisher.algebra.scalar.implicit import Antiderivative
 from symfisher.algebra.scalar.sequences import bare_names, size_of
+from symfisher.algebra.scalar.supremum import Supremum
 from symfisher.check.effort import (
     Budget,
     Effort,
@@ -85,7 +86,7 @@ class ResultSampler(DomainSampler):
             (list(map(key, root.targets)), potential_of(root, where), self._inside(root, late))
             for root in roots
             if all(target in domain.symbols for target in root.targets)
-            and not isinstance(root.potential, Antiderivative)
+            and not isinstance(root.potential, Antiderivative | Supremum)
         ]
 
     def _inside(self, root: Root, late: Sequence[sp.Basic]) -> DomainSampler:

@@ -26,7 +26,7 @@ from symfisher.declare import Scope
 from symfisher.derive.indexed.gaps import at_every_observation
 from symfisher.derive.indexed.totals import with_plain_indicators
 from symfisher.derive.shapes import as_matrix, squeeze
-from symfisher.errors import SingularInformationError
+from symfisher.errors import OTHER_BOUNDS, SingularInformationError
 from symfisher.result import Result
 
 _DIGITS, _MOST_ROWS_BY_ALGEBRA = 120, 8
@@ -181,12 +181,13 @@ def _with_enough_observations(
     if seen[-1] < rank:
         raise SingularInformationError(
             f"The information has rank {seen[-1]} of {matrix.rows} however many observations there "
-            "are, since some parameters change the law in the same way. Make one known with fix()."
+            "are, since some parameters change the law in the same way. Make one known with fix(). "
+            f"{OTHER_BOUNDS}"
         )
     if size.is_Integer and size < len(seen):
         raise SingularInformationError(
             f"These parameters need at least {len(seen)} observations, and the index has {size}. "
-            "Lengthen the index, or make a parameter known with fix()."
+            f"Lengthen the index, or make a parameter known with fix(). {OTHER_BOUNDS}"
         )
     return total if size.is_Integer or len(seen) == 1 else _at_least(total, size, len(seen))
 

@@ -13,6 +13,7 @@ from symfisher.algebra.matrix.nodes import inner
 from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.names import internal_name
 from symfisher.algebra.scalar.calculus import is_undefined
+from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.matrix.definitions import defined_symbols, names
 from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.shapes import label
@@ -21,6 +22,7 @@ from symfisher.result import Alias, Result
 Target = tuple[Coordinate, sp.Basic]
 
 _SIDES = ("left", "right")
+_LONGEST_UNNAMED = 12
 
 
 def as_targets(exprs: Sequence[sp.Basic], words: Words, stem: str = "g") -> tuple[Target, ...]:
@@ -85,13 +87,16 @@ def linearised(gaps: Sequence[sp.Basic], family: Metric) -> tuple[Metric, list[s
 
 
 def with_inverses_named(result: Result) -> Result:
-    """The inverse of the information stands several times in a bound under constraints."""
-    sums = (x for x in result.expr.atoms(sp.MatPow) if x.exp == -1 and x.base.is_MatAdd)
-    repeated = [x for x in sp.ordered(sums) if result.expr.count(x) > 2]
+    """The inverse of the information stands several times under constraints, and in a sandwich."""
+    sums = (
+        x for x in result.expr.atoms(sp.MatPow) if x.exp == -1 and length(x.base) > _LONGEST_UNNAMED
+    )
+    repeated = [x for x in sp.ordered(sums) if result.expr.count(x) > 1]
     fresh = names("V", [*result.domain.symbols, *defined_symbols(result.where)])
     symbols = {x: label(next(fresh), x) for x in repeated}
     where = (*result.where, *(Alias(symbol, x) for x, symbol in symbols.items()))
-    return replace(result, expr=result.expr.xreplace(symbols), where=where)
+    steps = (*result.steps[:-1], result.conclusion.substituted(symbols))
+    return replace(result, expr=result.expr.xreplace(symbols), where=where, steps=steps)
 
 
 def stiffened(information: Form, gaps: Sequence[sp.Basic], words: Words) -> Form:

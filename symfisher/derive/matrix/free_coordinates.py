@@ -21,7 +21,7 @@ from symfisher.algebra.sets import MatrixSet
 from symfisher.derive.matrix import bounds
 from symfisher.derive.matrix.bounds import Target
 from symfisher.derive.matrix.metric import Metric
-from symfisher.errors import SingularInformationError
+from symfisher.errors import OTHER_BOUNDS, SingularInformationError
 
 _PENALTY = sp.Symbol(internal_name("penalty"), positive=True)
 _LONGEST_EXPLAINED = 400  # in a longer inverse, naming the direction costs more than the bound
@@ -105,7 +105,7 @@ def bound(form: Form, family: Metric, targets: Sequence[Target], nullity: int) -
     raise SingularInformationError(
         f"The information about {_listed(form)} is singular: some change of them leaves the law as "
         "it is, as when two factors share a scale. Make one known with fix(), or declare a matrix "
-        "in Sym or PD if only its symmetric part matters."
+        f"in Sym or PD if only its symmetric part matters. {OTHER_BOUNDS}"
     )
 
 
@@ -162,5 +162,6 @@ def _not_estimable(targets: Sequence[Target], inverse: Form, words: Words) -> Ex
             remedy = f'Ask for a target that is constant along it, such as "{name}[1] - {name}[0]".'
     return SingularInformationError(
         f"No bound for {', '.join(str(expr) for _, expr in targets)}: the information is singular, "
-        f"since moving {_listed(inverse)} along {direction} leaves the law unchanged. {remedy}"
+        f"since moving {_listed(inverse)} along {direction} leaves the law unchanged. {remedy} "
+        f"{OTHER_BOUNDS}"
     )

@@ -48,7 +48,9 @@ def without_aliases(exprs: Iterable[sp.Basic], where: Sequence[Definition]) -> l
             found = [replace_symbols(expr, {definition.symbol: definition.expr}) for expr in found]
         elif any(expr.has(*definition.meanings) for expr in found):
             symbols = ", ".join(map(str, definition.meanings))
-            raise NotPortableError(f"{symbols} is defined only as the root of an equation")
+            raise NotPortableError(
+                f"{symbols} is defined only as the root of an equation, or as a supremum"
+            )
     return found
 
 

@@ -9,6 +9,7 @@ totals give a value and its magnitude, which is 1e16 times a rough bound on its 
 - `series_sum` takes the first index, and then the places where the terms may peak.
 - `slow_series` adds the tail as an integral, with the corrections of Euler and Maclaurin.
 - `rising_root` and `least_count` take the target, and then the limits of the unknown.
+- `highest` takes the limit of a positive step, and then 1 if the step is an integer.
 """
 
 PYTHON = {
@@ -135,6 +136,23 @@ PYTHON = {
         above = np.where(is_open & (value > target), trial, above)
         above = np.where(is_open & ~is_clear, np.nan, above)
     return np.where(above - below == 1, above, np.nan)''',
+    "highest": '''def highest(f, numbers, values):
+    """The supremum over a step: a scan of its logarithm or logit, and then finer ones."""
+    upper, is_count = numbers
+
+    def height(u):
+        step = np.where(np.isfinite(upper), upper / (1 + np.exp(-u)), np.exp(u))
+        step = np.where(is_count, np.floor(step), step)
+        value, magnitude = f(step, *values)
+        is_known = (step > 0) & (step < upper) & (magnitude < 1e14 * value)
+        return np.where(is_known, value - 1e-16 * magnitude, 0)
+
+    grid = np.r_[-4:4:1 / 64, -40:40:1 / 8, -700:701:4]
+    best = grid[height(grid[:, None]).argmax(axis=0)]
+    for width in 4.0 ** -np.arange(-1, 13):
+        best = best + width * (height(best + width * np.arange(-4, 5)[:, None]).argmax(axis=0) - 4)
+    is_far = best > np.where(np.isfinite(upper), 28, 200)
+    return np.where(is_far & (height(best) > 1.001 * height(best - 1)), np.nan, height(best))''',
 }
 R = {
     "pointwise": """pointwise <- function(method, f, numbers, ...) {
@@ -257,6 +275,22 @@ R = {
     if (found[[1]] < numbers[1]) below <- trial else above <- trial
   }
   NaN
+}""",
+    "highest": """highest <- function(f, numbers) {
+  # The supremum over a step: a scan of its logarithm or logit, and then finer ones.
+  upper <- numbers[1]
+  height <- function(u) {
+    step <- if (is.finite(upper)) upper / (1 + exp(-u)) else exp(u)
+    if (numbers[2] == 1) step <- floor(step)
+    found <- f(step)
+    known <- step > 0 & step < upper & found[[2]] < 1e14 * found[[1]]
+    ifelse(known %in% TRUE, found[[1]] - 1e-16 * found[[2]], 0)
+  }
+  grid <- c(seq(-4, 4, 1 / 64), seq(-40, 40, 1 / 8), seq(-700, 700, 4))
+  best <- grid[which.max(height(grid))]
+  for (width in 4^(1:-12)) best <- best + width * (which.max(height(best + width * -4:4)) - 5)
+  far <- best > (if (is.finite(upper)) 28 else 200)
+  if (far && height(best) > 1.001 * height(best - 1)) NaN else height(best)
 }""",
 }
 OCTAVE = {
@@ -386,5 +420,25 @@ end""",
     if value < target, below = trial; else, above = trial; end
   end
   above = NaN;
+end""",
+    "highest": """function top = highest(f, numbers)
+  % The supremum over a step: a scan of its logarithm or logit, and then finer ones.
+  grid = [-4:1/64:4, -40:1/8:40, -700:4:700];
+  for width = 4 .^ (1:-1:-13)
+    [top, k] = max(height_at(f, numbers, grid));
+    best = grid(k);
+    grid = best + width * (-4:4);
+  end
+  far = best > 200 || (isfinite(numbers(1)) && best > 28);
+  if far && top > 1.001 * height_at(f, numbers, best - 1), top = NaN; end
+end""",
+    "height_at": """function value = height_at(f, numbers, u)
+  step = exp(u);
+  if isfinite(numbers(1)), step = numbers(1) ./ (1 + exp(-u)); end
+  if numbers(2), step = floor(step); end
+  [value, magnitude] = f(step);
+  known = step > 0 & step < numbers(1) & magnitude < 1e14 * value;
+  value = value - 1e-16 * magnitude;
+  value(~known) = 0;
 end""",
 }

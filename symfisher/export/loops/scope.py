@@ -11,6 +11,7 @@ from sympy.core.symbol import Str
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.scalar.polynomials import as_linear
 from symfisher.algebra.scalar.signs import sign_of
+from symfisher.algebra.scalar.supremum import Supremum
 from symfisher.errors import NotPortableError
 from symfisher.evaluate.accuracy.variants import numbered
 from symfisher.evaluate.evaluator import is_open
@@ -75,6 +76,8 @@ class Scope:
                     self.where.append(Alias(self._known[definition.symbol], magnitude))
                 if self.cancellations.if_larger(value) or value.has(*self.signed):
                     self._cancelled[definition.symbol] = self._known[definition.symbol]
+            elif isinstance(definition, Root) and isinstance(definition.potential, Supremum):
+                self._supremum(definition.unknowns.symbols[0], definition.potential)
             elif isinstance(definition, Root):
                 self._root(definition)
 
@@ -178,6 +181,13 @@ class Scope:
                 return other, values
         file.functions[name] = source
         return name, values
+
+    def _supremum(self, symbol: sp.Symbol, node: Supremum) -> None:
+        body, step, upper = node.xreplace(self._meanings).args
+        scope = Scope(self.file, self.domain.extended(Variable(step, sp.S.Zero)))
+        name, values = scope._function("ratio", scope.translated(body), [step])
+        numbers = [self.translated(upper), sp.Integer(bool(step.is_integer))]
+        self.where += results_of(_call("highest", name, numbers, values), symbol)
 
     def _root(self, root: Root) -> None:
         """The last unknown is solved for at each value of those before it, which stay monotone."""

@@ -41,6 +41,7 @@ from symfisher.model.sources.base import HasDensity, Source
 from symfisher.model.sources.matrix.kernel import MatrixDensity
 from symfisher.model.sources.scalar.law import Declared, ScalarLaw
 from symfisher.present import text_of
+from symfisher.present.wording import is_list_of_changes
 from symfisher.result import Declaration, step
 
 _PROBES = 60
@@ -62,7 +63,10 @@ class Prior:
     def declaration(self) -> Declaration:
         names = ", ".join(param.name for param in self.params)
         parts = replace_symbols(self.source.declaration, self.pair.renaming)
-        return tuple((f"in the prior of {names}, {label}", part) for label, part in parts)
+        return tuple(
+            (label if is_list_of_changes(part) else f"prior {label} for {names}", part)
+            for label, part in parts
+        )
 
     def law(self, known: Domain) -> Law:
         """It has no parameters: all its other symbols are known."""

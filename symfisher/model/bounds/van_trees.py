@@ -25,7 +25,7 @@ from symfisher.algebra.scalar.tidy import tidy
 from symfisher.check.references.combinators import Resting
 from symfisher.check.references.experiments import Added
 from symfisher.declare import Law, Scope
-from symfisher.derive.bounds import where_smooth
+from symfisher.derive.bounds import GRADIENT, where_smooth
 from symfisher.derive.likelihood import INFORMATION
 from symfisher.derive.matrix.metric import Metric
 from symfisher.derive.moments import NoMeanError
@@ -69,6 +69,7 @@ def bound(
     claim = whole.information_in(whole.scope).bound(lines, sp.S.One, coordinates)
     total, *rest = claim.result.steps[len(experiments) :]
     rest[-1] = replace(rest[-1], axes=targets.exprs) if rest[-1].axes else rest[-1]
+    rest = [replace(s, rule=f"mean {s.rule}") if s.rule == GRADIENT else s for s in rest]
     steps = (*average.steps, replace(total, rule=_TOTAL), *rest)
     result = claim.result
     params = [s for s in result.domain.symbols if s.name in map(str, scope.params)]

@@ -73,7 +73,7 @@ def _slopes(work: Workspace, symbol: sp.Symbol) -> Slopes:
     for definition in list(work.where):
         if not sp.Tuple(*definition.meanings.values()).has(*slopes):
             continue
-        if isinstance(definition, Root) and not definition.gradients:
+        if isinstance(definition, Root) and definition.targets and not definition.gradients:
             found = _of_root(work, definition, slopes)
         elif isinstance(definition, Alias) and not isinstance(definition.symbol, sp.IndexedBase):
             found = {definition.symbol: _total(definition.expr, slopes)}

@@ -8,12 +8,15 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher.errors import DeclarationError, SingularInformationError
-from symfisher.model.bounds import van_trees
+from symfisher.model.bounds import chapman_robbins, van_trees
+from symfisher.model.bounds.affine_sandwich import AffinelyMisspecified
 from symfisher.model.bounds.constraints import constrained, sides_of
 from symfisher.model.bounds.priors import read_priors, with_sizes_of
+from symfisher.model.bounds.sandwich import Misspecified
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.questions.base import Questions, valid_coordinates
 from symfisher.model.reading.arguments import Input, read_targets, sample_size, together
+from symfisher.model.sources.scalar.law import ScalarLaw
 from symfisher.result import Declaration, Quantity
 
 
@@ -74,7 +77,7 @@ class Bounds(Questions):
         more: Declaration = (("bias", together(targets.biases)),) if targets.biases else ()
         if sides:
             targets = replace(targets, constraints=constrained(scope, sides))
-            more += (("constraints", sp.Tuple(*targets.constraints)),)
+            more += (("under the constraints", sp.Tuple(*targets.constraints)),)
         claim = self._source.information_in(scope).bound(
             targets, size, valid_coordinates(coordinates)
         )
@@ -90,6 +93,46 @@ class Bounds(Questions):
         claim = van_trees.bound(self._source, scope, priors, targets, size, coordinates)
         more = tuple(part for one in priors for part in one.declaration)
         return self._checked(claim, scope, Quantity.BAYESIAN_BOUND, targets.shown, size, more)
+
+    def sandwich(self, truth: Questions, n: Input = 1) -> Formula:
+        """The covariance of the MLE from many observations, if they follow the model `truth`.
+
+        It is taken at the parameters nearest to the truth, and written in the truth's symbols.
+
+        >>> from symfisher import families
+        >>> families.poisson().sandwich(families.binomial(), n="m").expr
+        n*p*(1 - p)/m
+        """
+        if not isinstance(truth, Questions):
+            raise DeclarationError("sandwich() takes the model that the data follow in truth.")
+        self._source.require_parameters()
+        sources = self._source, truth._source
+        is_scalar = all(x.has(ScalarLaw) for x in sources)
+        pair: Misspecified | AffinelyMisspecified
+        if is_scalar or not any((x.scope.domain + x.scope.support).matrices for x in sources):
+            pair = Misspecified(*(x.ability(ScalarLaw, "sandwich") for x in sources))
+        else:
+            pair = AffinelyMisspecified(*sources)
+        scope, size = sample_size(pair.scope, n)
+        claim, params = pair.claim(scope, size), together(self._scope.params)
+        return self._checked(claim, scope, Quantity.SANDWICH, params, size, pair.declaration)
+
+    def chapman_robbins(
+        self, target: Input = None, n: Input = 1, *, given: Input = None
+    ) -> Formula:
+        """A bound on the variance of an unbiased estimator of `target`, for one parameter.
+
+        It needs no regularity: the support may move, and the parameter may be an integer.
+        A supremum that has no closed form is defined in `where`.
+
+        >>> from symfisher import Model
+        >>> Model(pdf="1/t", over="0 < x < t", params="t > 0").chapman_robbins()
+        t**2/4
+        """
+        scope, size = sample_size(self._for_targets(given, target), n)
+        targets = read_targets(scope, target)
+        claim = chapman_robbins.bound(self._source, scope, targets, size)
+        return self._checked(claim, scope, Quantity.CHAPMAN_ROBBINS_BOUND, targets.shown, size)
 
     def efficient_information(self, target: Input, n: Input = 1, *, given: Input = None) -> Formula:
         """The information about `target` that is left when all else is a nuisance.

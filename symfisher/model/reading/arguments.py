@@ -170,6 +170,7 @@ def second_parameters(scope: Scope, suffix: str) -> tuple[Scope, dict[sp.Basic, 
             upper=moved.upper,
             lower_closed=moved.lower_closed,
             upper_closed=moved.upper_closed,
+            integer=moved.integer,
         )
     tied, plain = sp.sift(first.conditions, lambda c: c.has(sp.MatrixExpr), binary=True)
     conditions = carried([c for c in plain if c.has(*second)], second, scope.domain)

@@ -11,6 +11,7 @@ import sympy as sp
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.indices import Index
 from symfisher.declare import Scope
+from symfisher.declare.roles import integer_parameter
 from symfisher.errors import DeclarationError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.formula import Formula
@@ -52,9 +53,16 @@ class Source(ABC):
     """Where the information of a model comes from. `scope` holds its symbols."""
 
     instead: ClassVar[str] = ""  # a better remedy than an ability's own
+    takes_integers: ClassVar[bool] = False  # as parameters, for what needs no derivative
 
     def __init__(self, scope: Scope) -> None:
         self.scope = scope
+        if not self.takes_integers:
+            self._require_real_parameters()
+
+    def _require_real_parameters(self) -> None:
+        for param in (p for p in self.scope.params if p.is_integer):
+            raise integer_parameter(param.name)
 
     @property
     def arrays(self) -> Values:
@@ -105,6 +113,7 @@ class Source(ABC):
             yield self
 
     def require_parameters(self) -> None:
+        self._require_real_parameters()
         if not self.scope.params:
             raise DeclarationError(
                 "This law is fixed, so there is nothing to estimate. Name its unknowns in params=."

@@ -104,6 +104,8 @@ def spellings(names: Iterable[str], chosen: Mapping[str, str]) -> dict[str, str]
 
 def latex_name(name: str) -> str:
     """Greek as Greek, x_1 and q3 with subscripts, and words such as log_scale kept whole."""
+    if name.endswith("_star") and (stem := name.removesuffix("_star")).isalpha():
+        return rf"{latex_name(stem)}_{{\star}}"
     if name.endswith("_hat") and name != "_hat":
         return rf"\hat{{{latex_name(name.removesuffix('_hat'))}}}"
     if name.endswith("bar") and (barred := _letter(name[:-3])):

@@ -196,7 +196,8 @@ def _with_targets(state: General, targets: Targets) -> tuple[General, tuple[Targ
     stated = targets.exprs if targets.stated else ()
     state = state.allow_for(*stated, *targets.biases, *targets.constraints)
     exprs, shifts = state.bindings.to_symbols((stated, targets.biases))
-    family, whole = state.family, [*exprs, *shifts]
+    gaps = map(gap_of, state.bindings.to_symbols(targets.constraints))
+    family, whole = state.family, [*exprs, *shifts, *gaps]
     state = state.provided(
         *value_conditions(whole, family.domain, family.conditions),
         *where_differentiable(sp.Tuple(*whole), family.params, family.words.domain),

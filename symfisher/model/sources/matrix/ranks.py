@@ -10,7 +10,7 @@ from symfisher.check import Reference
 from symfisher.check.declarations.curvature import least_sizes
 from symfisher.derive.matrix.free_coordinates import simplices
 from symfisher.derive.matrix.ranks import rank_conditions
-from symfisher.errors import SingularInformationError
+from symfisher.errors import OTHER_BOUNDS, SingularInformationError
 from symfisher.model.reading.numbers import is_met
 from symfisher.model.sources.matrix.general import General
 from symfisher.present import text_of
@@ -26,7 +26,8 @@ def with_full_rank(
         if is_met(condition, state.bindings.values) is False:
             raise SingularInformationError(
                 f"The information is singular, since {text_of(with_sizes(condition))} fails for "
-                "the sizes and arrays that were given. Drop the columns that the others determine."
+                "the sizes and arrays that were given. Drop the columns that the others determine. "
+                f"{OTHER_BOUNDS}"
             )
     sizes = least_sizes(information, state.blank, nullity)
     return state.provided(*sizes, *conditions)

@@ -70,6 +70,7 @@ class ScalarLaw(ScalarObservations, HasScore, HasJointCumulants):
 
     needs = "an explicit log-likelihood of scalar observations and parameters"
     remedy = ScalarSource.remedy
+    takes_integers = True
     kind = "a law of scalars"
 
     @cached_property

@@ -1,0 +1,151 @@
+"""The reference for the covariance of an estimator under a law that the model lacks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import sympy as sp
+from flint import arb, arb_mat
+
+from symfisher.check.effort import (
+    Effort,
+    Field,
+    Point,
+    Refuted,
+    Unresolved,
+    key,
+    rough_effort,
+    tentative,
+)
+from symfisher.check.integrate.means import Density, sources_of
+from symfisher.check.numbers.derivatives import jacobian
+from symfisher.check.numbers.functions import real_part
+from symfisher.check.numbers.matrices import has_negative_direction
+from symfisher.check.numbers.results import formula_field
+from symfisher.check.numbers.rows import Direction, Rows, as_rows
+from symfisher.check.points.results import ResultSampler
+from symfisher.check.points.sampler import Draw
+from symfisher.check.reference import Reference
+from symfisher.check.references.combinators import added_over
+from symfisher.check.references.experiments import Composed
+from symfisher.check.references.laws import covariance_of, expectation_of
+from symfisher.declare.records import Law
+from symfisher.result import Result
+
+_SLACK_BITS = 6
+
+
+@dataclass(frozen=True)
+class Sandwich(Reference):
+    """A⁻¹ K A⁻¹, once the mean log-likelihood is seen to have a maximum at `nearest`.
+
+    `nearest` is a column with a value for each parameter of `model`.
+    """
+
+    truth: Law
+    model: Law
+    nearest: Result
+    is_variance = True
+
+    @property
+    def route(self) -> str:
+        return "the numerical mean, slope and covariance of the score under the truth"
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (*sources_of(self.truth), self.model.density)
+
+    @cached_property
+    def _fields(self) -> Sequence[Field]:
+        truth, params = self.truth, self.model.params
+        logarithm = sp.log(self.model.density, evaluate=False)
+        scores = sp.ImmutableMatrix([sp.Derivative(logarithm, p, evaluate=False) for p in params])
+        bends = [[sp.Derivative(logarithm, p, q, evaluate=False) for p in params] for q in params]
+        one = replace(truth, index=None, sequences=())
+        mean, spread, bend = (
+            (added_over(part, truth.index, truth.sequences) if truth.index else part).value
+            for part in (
+                expectation_of(one, scores),
+                covariance_of(one, scores),
+                expectation_of(one, sp.ImmutableMatrix(bends)),
+            )
+        )
+
+        def slope(point: Point, effort: Effort) -> np.ndarray:
+            return jacobian(mean, list(map(key, params)), point, effort)
+
+        has_kink = Density(self.model).has_moving_kink
+        return formula_field(self.nearest), mean, spread, slope if has_kink else bend
+
+    def value(self, point: Point, effort: Effort) -> np.ndarray:
+        nearest, *moments = self._fields
+        values = [real_part(x).mid() for x in nearest(point, effort).flat]
+        if not all(x.is_finite() for x in values):
+            raise Unresolved("the nearest parameters were not found")
+        point = point | dict(zip(map(key, self.model.params), values, strict=True))
+        mean, spread, bend = (moment(point, effort) for moment in moments)
+        slack = arb(4) ** (_SLACK_BITS - effort.bits)
+        if any(m * m > slack * k for m, k in zip(mean.flat, spread.diagonal(), strict=True)):
+            raise Refuted("the mean score is not 0 at the nearest parameters")
+        if has_negative_direction(curvature := -arb_mat(bend.tolist())):
+            raise Refuted("the mean log-likelihood has no maximum at the nearest parameters")
+        half = curvature.solve(arb_mat(spread.tolist()), nonstop=True)
+        return np.array(curvature.solve(half.transpose(), nonstop=True).tolist(), dtype=object)
+
+
+def is_never_found(nearest: Result) -> bool:
+    """Whether no point that was tried meets the conditions, and gives the parameters a value."""
+    sampler, values = ResultSampler(nearest), formula_field(nearest)
+    for draw in map(Draw, range(6)):
+        effort = rough_effort(3e5)
+        with tentative(effort):
+            if all(
+                real_part(x).is_finite() for x in values(sampler.draw(draw, effort), effort).flat
+            ):
+                return False
+        if effort.budget.left < 0:
+            return False
+    return True
+
+
+@dataclass(frozen=True)
+class AffineSandwich(Composed):
+    """The same where the `score` is affine in `observed`, from the truth's two moments.
+
+    `nearest` has each parameter's value, or None for all if the slopes of the score are constant.
+    """
+
+    score: Result
+    mean: Result
+    spread: Result
+    observed: sp.MatrixSymbol
+    nearest: tuple[tuple[sp.Basic, sp.Basic | None], ...]
+    route = "finite differences of the score, at the truth's mean"
+    is_variance = True
+
+    def sources(self) -> tuple[sp.Basic, ...]:
+        return (*self.score.written, *self.spread.written)
+
+    @cached_property
+    def _fields(self) -> Sequence[Field]:
+        return [formula_field(x) for x in (self.score, self.mean, self.spread)]
+
+    def along(self, point: Point, ways: Sequence[Direction], effort: Effort) -> np.ndarray:
+        score, mean, spread = self._fields
+        params, data = Rows.of(star for star, _ in self.nearest), Rows.of([self.observed])
+        pairs = zip(self.nearest, params.zeros(point, effort), strict=True)
+        point = point | {
+            key(star): point[key(x)] if x is not None else zero for (star, x), zero in pairs
+        }
+        point = point | {key(self.observed): arb_mat(mean(point, effort).tolist())}
+        is_stated = self.nearest[0][1] is not None
+        if is_stated and not all(x.contains(0) for x in score(point, effort).flat):
+            raise Refuted("the mean score is not 0 at the nearest parameters")
+        bend, pull = (
+            arb_mat(rows.slopes(score, point, rows.units(point, effort), effort).tolist())
+            for rows in (params, data)
+        )
+        moves = as_rows(ways) @ np.array(bend.solve(pull, nonstop=True).tolist(), dtype=object)
+        return moves @ spread(point, effort) @ moves.T
