@@ -7,13 +7,14 @@ from sympy.matrices.expressions.matexpr import MatrixElement
 
 from symfisher.algebra.matrix.nodes import difference, inner
 from symfisher.algebra.scalar.calculus import derivative
+from symfisher.algebra.scalar.switches import ROUNDINGS
 
 ROUNDING = sp.Rational(1, 10**9)
 
 
 def is_equality(condition: sp.Basic) -> bool:
     """An equation that counts, or says that a number is whole, is met exactly and is none."""
-    return isinstance(condition, sp.Eq) and not condition.has(sp.floor, sp.Piecewise)
+    return isinstance(condition, sp.Eq) and not condition.has(*ROUNDINGS, sp.Piecewise)
 
 
 def gap_of(equality: sp.Eq) -> sp.Expr:

@@ -123,8 +123,11 @@ class _Census:
             self.new[subject].needs += mentioned
 
     def ordered(self) -> dict[str, Name]:
+        has_matrices = any(record.matrix for record in self.new.values())
         for name, record in self.new.items():
-            if record.role == "params" and _is_counts(record):
+            if record.role == "params" and (
+                _is_counts(record) or (record.integer and has_matrices)
+            ):
                 raise integer_parameter(name)
         order: dict[str, Name] = {}
         seen = set()

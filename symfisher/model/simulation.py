@@ -48,6 +48,8 @@ _NO_BOUND = (NotRegularError, NoClosedFormError, FitError)
 
 def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study:
     is_mle = isinstance(estimator, str) and estimator.strip().lower() == "mle"
+    if is_mle:
+        source.require_parameters()
     if source.has(HasRecords):
         return _of_records(source, None if is_mle else estimator, at, n, target)
     one = row_law(source, "simulate", needs_density=True)

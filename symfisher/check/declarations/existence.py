@@ -106,7 +106,8 @@ def false_conditions(
     total, found = reference.total(), {}
     for condition in result.conditions if total and sp.false not in result.conditions else ():
         domain = narrow(result.domain, *(c for c in result.conditions if c != condition))
-        side = sp.Not(condition) if beyond else condition
+        # As an equality, the opposite of != would be met to rounding, where nothing diverges.
+        side = sp.Not(condition, evaluate=not isinstance(condition, sp.Ne)) if beyond else condition
         domain = replace(domain, constraints=(*domain.constraints, side))
         blank = Result(sp.S.Zero, domain, where=result.where)
         if (point := _refutation(condition, beyond, cast(Hashable, total), blank)) is not None:

@@ -76,6 +76,7 @@ class Bounds(Questions):
         targets = read_targets(scope, target, bias)
         more: Declaration = (("bias", together(targets.biases)),) if targets.biases else ()
         if sides:
+            self._source.require_parameters()
             targets = replace(targets, constraints=constrained(scope, sides))
             more += (("under the constraints", sp.Tuple(*targets.constraints)),)
         claim = self._source.information_in(scope).bound(

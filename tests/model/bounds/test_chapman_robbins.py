@@ -61,6 +61,10 @@ def test_the_remedy_for_an_integer():
     for ask in (tanks.crlb, tanks.score, tanks.mle, lambda: tanks.fit([1, 2])):
         with pytest.raises(sf.NotRegularError, match=r"Move N to given=.*chapman_robbins\(\)"):
             ask()
+    with pytest.raises(sf.NotRegularError, match="integer values"):
+        tanks.simulate("mle", {"N": 5}, n=3)
+    with pytest.raises(sf.DeclarationError, match="is an integer"):
+        tanks.reparametrize({"N": "2*t"}, "t > 0")
     sizes = np.array([1, 2, 5, 1001, 10**7])
     assert_close(at(tanks.chapman_robbins(), N=sizes), sizes**2 // 4)
     with pytest.raises(sf.NotRegularError, match="integer values"):

@@ -85,6 +85,9 @@ def change_between(old: Scope, scope: Scope, values: Values) -> tuple[Scope, Cha
             f"This model takes only scalar symbols, and {matrix.symbol} is a vector or a "
             'matrix. Write its entries as symbols of their own, as in "b0 + b1*z".'
         )
+    for param in (p for p in old.params if p.is_integer and p in values):
+        if values[param].has(*scope.params) and not values[param].is_integer:
+            raise DeclarationError(f"{param} is an integer, so it cannot be {values[param]}.")
     values = dict(values)
     old, scope = old.substituted(values), scope.substituted(values)
     change = Change.between(old.domain, old.params, values, scope.params, scope.domain)
