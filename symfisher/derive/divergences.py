@@ -10,7 +10,12 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.scalar.calculus import is_undefined, substitute, with_own_bound_symbols
+from symfisher.algebra.scalar.calculus import (
+    BINDERS,
+    is_undefined,
+    substitute,
+    with_own_bound_symbols,
+)
 from symfisher.algebra.scalar.conditions import essential, narrow, positive, where_real
 from symfisher.algebra.scalar.equations import inverse_map
 from symfisher.algebra.scalar.field import TooLargeError
@@ -108,9 +113,15 @@ def _by_statistics(kernel: sp.Expr, law: Law) -> sp.Expr:
     return kernel.replace(sp.exp, gathered)
 
 
+def by_cases(expr: sp.Expr) -> sp.Expr:
+    """One Piecewise, if there is any. SymPy would also draw one out of an integral."""
+    masks = {total: sp.Dummy() for total in expr.atoms(*BINDERS)}
+    return sp.piecewise_fold(expr.xreplace(masks)).xreplace({m: x for x, m in masks.items()})
+
+
 def from_affinity(found: Result, order: sp.Expr) -> Result:
     """Where two supports do not meet, the mass is 0 and the divergence infinite."""
-    mass, conditions = sp.piecewise_fold(found.expr), list(found.conditions)
+    mass, conditions = by_cases(found.expr), list(found.conditions)
     cases, passed = [], list[sp.Basic]()
     for form, test in mass.args if isinstance(mass, sp.Piecewise) else [(mass, sp.true)]:
         domain = narrow(found.valid_domain, *sp.And.make_args(sp.And(*passed, test)))

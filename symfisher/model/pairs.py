@@ -15,6 +15,7 @@ from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.scalar.signs import holds
 from symfisher.declare import Law, Scope, names
 from symfisher.derive import moments
+from symfisher.derive.divergences import by_cases
 from symfisher.derive.pullback import carried
 from symfisher.derive.shapes import renamed
 from symfisher.errors import DeclarationError, NoClosedFormError
@@ -224,7 +225,7 @@ def zeros_of(density: sp.Expr) -> list[sp.Basic]:
     found: list[sp.Basic] = []
     steps = {x: x.rewrite(sp.Piecewise) for x in density.atoms(sp.Heaviside, sp.Max, sp.Min)}
     factors = sp.Mul.make_args(density.xreplace(steps))
-    for cases in (x for x in map(sp.piecewise_fold, factors) if x.is_Piecewise):
+    for cases in (x for x in map(by_cases, factors) if x.is_Piecewise):
         for k, (form, test) in enumerate(cases.args):
             taken = sp.And(*(~earlier for _, earlier in cases.args[:k]), test)
             found += [taken] if form == 0 else [taken & inner for inner in zeros_of(form)]

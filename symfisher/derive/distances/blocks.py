@@ -23,20 +23,14 @@ from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.linear import independent_columns
 from symfisher.algebra.scalar.tidy import length
 from symfisher.derive.distances.matrices import of_one_matrix
-from symfisher.derive.distances.scalars import Found, Space, Twins, along_line, as_integral
+from symfisher.derive.distances.scalars import Found, Space, Twins, along_line, as_integral, cut_by
 from symfisher.derive.matrix.definitions import needed
 from symfisher.derive.matrix.metric import Metric
 from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.result import Alias, Result, step
 
 _LONG = 25
-_OPAQUE = (
-    sp.Sum,
-    sp.Integral,
-    sp.Trace,
-    sp.Determinant,
-    MatrixElement,
-)
+_OPAQUE = (sp.Sum, sp.Integral, sp.Trace, sp.Determinant, MatrixElement)
 
 
 def distance(metric: Metric, twins: Twins, closes: bool = True) -> Result:
@@ -131,6 +125,13 @@ class _Block:
 
     def distance(self, closes: bool) -> Found:
         first, *others = self.coordinates
+        if not others and self.metric.coordinates[1:]:  # a lone parameter is tested numerically
+            for limit in (
+                c
+                for c in self._scalar_domain([]).constraints
+                if c.has(first.symbol) and not c.has(sp.MatrixExpr)
+            ):
+                raise cut_by(f"the part where {limit}")
         with suppress(TooLargeError):
             if found := self._closed() if closes else None:
                 return found
@@ -250,8 +251,11 @@ class _Block:
     def _scalar_domain(self, masks: Sequence[sp.Symbol]) -> Domain:
         metric = self.metric
         scalars = {variable.symbol for variable in metric.domain.variables}
-        limits = (c for c in metric.conditions if c.is_Relational and c.free_symbols <= scalars)
-        domain = narrow(replace(metric.domain, matrices=()), *limits)
+        own = (c for c in metric.conditions if not isinstance(c, sp.Ne))  # a way may pass those
+        limits = (c for c in own if c.has(*self.params) or c.free_symbols <= scalars)
+        domain = narrow(
+            replace(metric.domain, matrices=()), *(c for c in limits if not c.has(sp.MatrixExpr))
+        )
         return domain.extended(
             *(Variable(x, sp.S.Zero if x.is_positive else -sp.oo) for x in masks)
         )

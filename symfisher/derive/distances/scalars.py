@@ -244,7 +244,7 @@ class Space:
         """A shortest way may bulge, so each limit has to be infinitely far off or bend outwards."""
         for condition in (c for c in self.domain.constraints if c.has(*self.params)):
             if not (condition.has(*self.twins.values()) or condition in self.implied):
-                raise _cut_by(f"the part where {condition}")
+                raise cut_by(f"the part where {condition}")
         for variable in (v for v in self.domain.variables if v.symbol in self.params):
             over = Extent(variable, self.domain.without([variable.symbol]))
             for side, end in zip((1, -1), over.ends, strict=True):
@@ -253,7 +253,7 @@ class Space:
                 if not self._bends_outwards(variable.symbol, end, side):
                     way = f"{variable.symbol} {'>' if side == 1 else '<'} {end}"
                     is_limit = end.is_finite is not False
-                    raise _cut_by(
+                    raise cut_by(
                         f"the part where {way}"
                         if is_limit
                         else f"the laws that {variable.symbol} reaches"
@@ -294,7 +294,7 @@ def _is_unbounded(expr: sp.Expr, side: int, over: Extent) -> bool:
     return False
 
 
-def _cut_by(part: str) -> NoClosedFormError:
+def cut_by(part: str) -> NoClosedFormError:
     return NoClosedFormError(
         f"The shortest way between two of these laws may leave {part}, and the "
         "way round has no formula. Ask the model over the whole range of its parameters."

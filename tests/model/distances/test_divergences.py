@@ -142,6 +142,19 @@ def test_below_the_order_one_the_supports_need_only_meet():
     assert found == pytest.approx([np.log(4), np.log(16 / 9), np.nan], nan_ok=True)
 
 
+def test_an_order_by_name_stays_below_one_if_the_second_tail_is_too_light():
+    wanted = true_value(stats.cauchy(), stats.moyal(), 0.5)
+    at = {"loc": 0, "scale": 1, "loc_2": 0, "scale_2": 1, "r": np.array([0.5, 2])}
+    found = value(F.cauchy().renyi("r", F.moyal()), **at)
+    assert found == pytest.approx([wanted, np.nan], nan_ok=True)
+
+
+def test_cases_stay_inside_an_integral():
+    at = {"mu": 0, "sigma1": 1, "sigma2": 1, "mu_2": 1, "sigma1_2": 2, "sigma2_2": 2}
+    wanted = true_value(stats.norm(), stats.norm(1, 2), 2)
+    assert value(F.split_normal().renyi(2), **at) == pytest.approx(wanted)
+
+
 def test_point_masses_and_censoring():
     pdf = "Piecewise((p, x == 0), ((1 - p)*exp(-x), True))"
     inflated = sf.Model(pdf=pdf, over="x >= 0", params="0 < p < 1")

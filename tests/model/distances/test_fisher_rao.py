@@ -209,6 +209,7 @@ def test_the_second_matrix_has_the_constraints_of_the_first():
         (normal_in({"sigma": "s"}, "0 < s < 1"), "may leave the part where s < 1"),
         (normal_in({"sigma": "sigmoid(t)"}, "t"), "may leave the laws that t reaches"),
         (lambda: sf.Gaussian(mean="t", cov="1", params="t, t^2 > 1"), "falls into pieces"),
+        (lambda: sf.Gaussian(mean="[t, exp(u)]", cov="1", params="t, u, t^2 > 1"), "may leave"),
         (normal_in({"mu": "a + b"}, "a, b"), "singular"),
     ],
 )

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Protocol
 
 import sympy as sp
@@ -73,7 +76,7 @@ def divergence(source: Measured, versus: Versus) -> Claim:
             return _total(source, _of_order_one(source, other, versus, domain), twins)
         if not source.law.has_density:
             return source.total(source.of_any_one(_within_a_family(source, versus, domain)))
-        return source.total(source.of_any_one(_by_affinity(source, other, versus, domain)))
+        return source.total(source.of_any_one(_where_finite(source, other, versus, domain)))
     except OutsideSupportError as error:
         raise infinite(f"{error} Only renyi() of an order below 1 allows that.") from None
     except moments.NoMeanError:
@@ -99,6 +102,24 @@ def _of_order_one(source: Measured, other: Measured, versus: Versus, domain: Dom
     return _mean_of_logarithm(source, source.log_likelihood - logarithm, typed, domain)
 
 
+def _where_finite(source: Measured, other: Measured, versus: Versus, domain: Domain) -> Claim:
+    """Below the order 1 it is finite, even if the rules cannot tell that it never is above."""
+    order = versus.order
+    if not order.is_Symbol or divergences.is_below_one(order, domain):
+        return _by_affinity(source, other, versus, domain)
+    with suppress(moments.NoMeanError):
+        claim = _by_affinity(source, other, versus, domain)
+        result = claim.result
+        if not likelihood.is_open(result.expr) or divergences.is_below_one(
+            order, result.valid_domain
+        ):
+            return claim
+        above = narrow(result.valid_domain, sp.Gt(order, 1, evaluate=False))
+        if check.is_finite(claim.reference, above, afar=False) is not False:
+            return claim
+    return _by_affinity(source, other, versus, narrow(domain, sp.Lt(order, 1, evaluate=False)))
+
+
 def _by_affinity(source: Measured, other: Measured, versus: Versus, domain: Domain) -> Claim:
     first, second, order = source.law, versus.second_law(other.law), versus.order
     f, g = typed_density(source), _of_second(typed_density(other), first, second, versus)
@@ -117,9 +138,11 @@ def _by_affinity(source: Measured, other: Measured, versus: Versus, domain: Doma
     mixed = divergences.raised(f, order, inside) * divergences.raised(
         g, 1 - order, domain + second.support
     )
-    typed = sp.Pow(f / g, order - 1)
+    # An exponential gets its power at once, since its value may be too small even for a ball.
+    typed = sp.Mul(
+        *(sp.expand_power_base(x, deep=False) for x in (f ** (order - 1), g ** (1 - order)))
+    )
     if not is_nested:
-        typed = sp.Pow(f, order - 1) * sp.Pow(g, 1 - order)
         mixed, typed = (_where_both_lie(x, first, second, g) for x in (mixed, typed))
     law = replace(first, domain=domain, index=None, sequences=())
     mean = check.expectation_of(law, typed)
@@ -136,12 +159,17 @@ def _by_affinity(source: Measured, other: Measured, versus: Versus, domain: Doma
         # A domain that is declared narrow would give conditions that are too strong.
         if tilted and not check.false_conditions(tilted.result, reference):
             return Claim(tilted.result, reference)
-    if not (order.is_Symbol and is_nested and likelihood.is_open(result.expr)):
-        return Claim(result, reference)
-    # Compiled code finds the limit of a closed form by itself, but not that of an integral.
-    elsewhere = sp.Ne(order, 1)
+    is_below = divergences.is_below_one(order, result.valid_domain)
+    if order.is_Symbol and not is_below and likelihood.is_open(result.expr):
+        return _with_limit(result, reference, partial(_of_order_one, source, other, versus, domain))
+    return Claim(result, reference)
+
+
+def _with_limit(result: Result, reference: OfAffinity, at_one: Callable[[], Claim]) -> Claim:
+    """At the order 1, compiled code finds the limit of a closed form but not of an integral."""
+    elsewhere = sp.Ne(reference.order, 1)
     try:
-        limit = _of_order_one(source, other, versus, domain)
+        limit = at_one()
     except moments.NoMeanError:
         return Claim(replace(result, conditions=(*result.conditions, elsewhere)), reference)
     result = replace(
