@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 from sympy.utilities.iterables import multiset_partitions
 
 Block = tuple[Any, ...]
 
 
-class Index(NamedTuple):
+@dataclass(frozen=True, order=True)
+class Index:
     """Each block names one derivative of the log-likelihood, by parameters or by slots.
 
     `under` names a derivative of the law under which the mean of a lone block is taken. So "rs;tu"
@@ -29,8 +31,12 @@ class Index(NamedTuple):
         return Index(tuple(map(tuple, blocks.split(","))), tuple(under)).shape
 
     @property
+    def groups(self) -> tuple[Block, ...]:
+        return (*self.blocks, self.under)
+
+    @property
     def slots(self) -> Block:
-        return (*(x for block in self.blocks for x in block), *self.under)
+        return tuple(x for group in self.groups for x in group)
 
     @property
     def shape(self) -> Index:
@@ -48,7 +54,8 @@ class Index(NamedTuple):
 
     def ordered(self) -> tuple[Index, Block]:
         """The one spelling of this cumulant, and the slot that each of its own comes from."""
-        blocks, under = self.filled([(x, k) for k, x in enumerate(self.slots)])
+        marked = self.filled([(x, k) for k, x in enumerate(self.slots)])
+        blocks, under = marked.blocks, marked.under
         if len(under) == 1:  # which is a score
             blocks, under = (*blocks, under), ()
         rising = (tuple(sorted(block)) for block in blocks)
@@ -67,8 +74,7 @@ class Index(NamedTuple):
 
         Each slot of a term is an old parameter, differentiated in the group of slots that it holds.
         """
-        blocks, under = self.shape
-        for *parts, moved in product(*map(partitions, (*blocks, under))):
+        for *parts, moved in product(*map(partitions, self.shape.groups)):
             if not (term := Index(tuple(parts), moved)).is_mean_of_score:
                 yield term
 

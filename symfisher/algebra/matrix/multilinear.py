@@ -18,6 +18,7 @@ from symfisher.algebra.matrix.nodes import (
     SymmetricDirection,
     SymmetricSymbol,
     Unit,
+    Vec,
     inner,
     product,
 )
@@ -82,9 +83,10 @@ class Multilinear:
             return Multilinear.of_terms(pair for form in forms for pair in form.terms.items())
         if expr.is_Mul:
             return reduce(mul, (Multilinear.of(factor, words) for factor in expr.args))
-        if isinstance(expr, sp.Sum) and len(expr.limits) == 1 and expr.limits[0][1] == 0:
-            ((index, _, last),) = expr.limits
-            return Multilinear.under_a_sum(expr.function, last + 1, words, index)
+        if isinstance(expr, sp.Sum) and expr.limits[-1][1] == 0:
+            *inner_limits, (index, _, last) = expr.limits
+            body = sp.Sum(expr.function, *inner_limits) if inner_limits else expr.function
+            return Multilinear.under_a_sum(body, last + 1, words, index)
         if not isinstance(expr, sp.Trace | MatrixElement):
             raise _no_rule()
         if (plain := words.scalar(expr)) != expr:
@@ -169,6 +171,8 @@ def trace_over(
 ) -> sp.Expr:
     """That of one trace with both directions, or of a product of two with one each."""
     one, *other = sorted(map(_word_of, atoms), key=lambda w: not word_product(w).has(first))
+    if any(isinstance(x.base, Vec) and x.base.has(first, second) for w in (one, *other) for x in w):
+        raise _no_rule()
     if other:
         gradients = cofactor(one, first, words), cofactor(other[0], second, words)
         return words.scalar(inner(*(gradient.expr for gradient in gradients)))

@@ -23,7 +23,14 @@ Naming = Callable[[sp.MatrixExpr], sp.MatrixExpr]
 def written(form: Multilinear, words: Words, name: Naming = lambda vector: vector) -> sp.Expr:
     """`name` may put a symbol for a vector of weights."""
     terms = with_idle_sums_closed(form, words).terms.items()
-    return sp.Add(*(_with_directions(c, set(x.atoms), x.ranges, words, name) for x, c in terms))
+    found = sp.Add(*(_with_directions(c, set(x.atoms), x.ranges, words, name) for x, c in terms))
+    return found.xreplace({x: words.scalar(x) for x in found.atoms(sp.Trace) if x.has(Direction)})
+
+
+def in_sums(form: Multilinear, words: Words) -> sp.Expr:
+    """Each weight stays beside the entries of its directions, where others can be added to it."""
+    terms = with_idle_sums_closed(form, words).terms.items()
+    return sp.Add(*(_nested(sp.Mul(c, *key.atoms), key.ranges, words) for key, c in terms))
 
 
 def with_idle_sums_closed(form: Multilinear, words: Words) -> Multilinear:
@@ -61,8 +68,10 @@ def _with_directions(
         if len(own) <= 2 and all(_is_entry_of_vector(atom, index) for atom in own):
             factor, weight = words.tidy(c).as_independent(index, as_Add=False)
             weight, (first, *second) = at_index(weight, INDEX, index), (x.parent for x in own)
-            weights = sp.OneMatrix(size, 1) if weight == 1 else name(Entries(size, weight))
-            other = product(Diagonal(size, size, weight), *second) if second else weights
+            if second:
+                other = second[0] if weight == 1 else product(Diagonal(size, size, weight), *second)
+            else:
+                other = sp.OneMatrix(size, 1) if weight == 1 else name(Entries(size, weight))
             return sp.Mul(factor, *atoms.difference(own), inner(other, first))
     return _nested(sp.Mul(c, *atoms), sizes, words)
 

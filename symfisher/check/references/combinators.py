@@ -271,7 +271,7 @@ class _OverIndex(_Derived):
         return f"{self.inner.route}, added over {self.index.symbol}"
 
     def value(self, point: Point, effort: Effort) -> np.ndarray:
-        return over_index(self.inner.value, self.index, self.sequences, point, effort)
+        return over_index(self.inner.whole, self.index, self.sequences, point, effort)
 
 
 @dataclass(frozen=True)

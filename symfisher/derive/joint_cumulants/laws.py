@@ -30,7 +30,7 @@ def require_smooth(
     expr: sp.Basic, places: Sequence[sp.Basic], params: Sequence[sp.Basic], indices: Sequence[Index]
 ) -> None:
     """At a corner that moves among the `places`, a second derivative may be no function."""
-    blocks = [block for index in indices for block in (*index.blocks, index.under)]
+    blocks = [block for index in indices for block in index.groups]
     for kink in switches(expr, *places):
         movers = [param.name for param in params if kink.has(param)]
         if any(sum(map(block.count, movers)) > 1 for block in blocks):
@@ -88,7 +88,7 @@ class OfLaw:
 
         @cache
         def cumulant(index: Index) -> sp.Expr:
-            blocks, under = index
+            blocks, under = index.blocks, index.under
             if index.is_mean_of_score:
                 return sp.S.Zero
             if under:
@@ -100,7 +100,7 @@ class OfLaw:
             else:
                 return mean(blocks) if blocks[0][2:] else -self._of_information(blocks[0])
             longer = (
-                rest._replace(blocks=(*rest.blocks[:k], (*block, name), *rest.blocks[k + 1 :]))
+                replace(rest, blocks=(*rest.blocks[:k], (*block, name), *rest.blocks[k + 1 :]))
                 for k, block in enumerate(rest.blocks)
             )
             slope = derivative(cumulant(rest.ordered()[0]), self._params[name])
@@ -117,7 +117,7 @@ class OfLaw:
             return sp.S.Zero if is_centred else mean(tuple(sorted(blocks)))
 
         def cumulant(index: Index) -> sp.Expr:
-            blocks, under = index
+            blocks, under = index.blocks, index.under
             if under:
                 return sp.Add(*(cumulant(x.ordered()[0]) for x in index.without_under()))
             if len(index.slots) == 2:

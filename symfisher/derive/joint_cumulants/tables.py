@@ -31,10 +31,10 @@ class Table:
     def label(self, index: Index) -> sp.Symbol:
         """Parameters go by their places, from 1. A mean under a moved law is a nu."""
         places = {param.name: k for k, param in enumerate(self.params, start=1)}
-        blocks, under = index.filled([places[name] for name in index.slots]).ordered()[0]
+        own = index.filled([places[name] for name in index.slots]).ordered()[0]
         gap = "." * (len(places) > 9)
-        groups = (gap.join(map(str, group)) for group in (*blocks, under) if group)
-        return sp.Symbol("_".join(["nu" if under else "kappa", *groups]))
+        groups = (gap.join(map(str, group)) for group in own.groups if group)
+        return sp.Symbol("_".join(["nu" if own.under else "kappa", *groups]))
 
     def result(self, earlier: Result, entries: Sequence[sp.Expr], how: str) -> Result:
         pairs = [pair for pair in zip(self.indices, entries, strict=True) if pair[1] != 0]

@@ -10,10 +10,9 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.indices import Index
 from symfisher.algebra.matrix.calculus import coordinates_of
-from symfisher.algebra.matrix.entrywise.nodes import over_entries
-from symfisher.algebra.matrix.multilinear import Multilinear
-from symfisher.algebra.matrix.nodes import Direction
-from symfisher.algebra.matrix.summation import written
+from symfisher.algebra.matrix.entrywise.nodes import INDEX, at_index
+from symfisher.algebra.matrix.multilinear import Monomial, Multilinear
+from symfisher.algebra.matrix.summation import in_sums
 from symfisher.algebra.matrix.words import Words
 from symfisher.check.references.joint_cumulants import tables
 from symfisher.declare import Scope
@@ -79,12 +78,14 @@ class RowCumulants(HasJointCumulants):
 
 
 def _total(entry: sp.Expr, rows: Rowwise) -> sp.Expr:
+    def tidied(weight: sp.Expr, key: Monomial) -> sp.Expr:
+        *_, row = key.ranges
+        return at_index(rows.tidied(at_index(weight, INDEX, row)), row)
+
     words = Words(rows.domain)
-    form = Multilinear.of(entry, words).with_coefficients(lambda c, _: rows.tidied(c))
-    if entry.has(Direction):
-        terms = (sp.Mul(c, *key.atoms) for key, c in form.terms.items())
-        return sp.Add(*(over_entries(term, rows.size) for term in terms))
-    return written(Multilinear.under_a_sum(sp.Add(*form.terms.values()), rows.size, words), words)
+    return in_sums(
+        Multilinear.under_a_sum(entry, rows.size, words).with_coefficients(tidied), words
+    )
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from symfisher.algebra.matrix.forms import block_of
 from symfisher.algebra.matrix.multilinear import Multilinear, direction
 from symfisher.algebra.matrix.nodes import Unit, product, total
 from symfisher.algebra.matrix.summation import written
+from symfisher.algebra.scalar.tidy import length
 from symfisher.algebra.sets import MatrixSet
 from symfisher.check.references.joint_cumulants.quantities import Along
 from symfisher.declare import Scope
@@ -97,12 +98,13 @@ def joint_cumulant(source: Source, scope: Scope, index: Index, size: sp.Expr) ->
     }
     work.conditions += size_conditions(sp.Tuple(*found.exprs), work.domain)
     expr, words = size * found.cumulant(names).xreplace(entries), found.words
+    expr = expr.xreplace({x: words.scalar(x) for x in expr.atoms(MatrixElement) if x.has(Unit)})
     if whole := [x for x in steps if x.is_Matrix and x not in entries]:
         form = written(Multilinear.of(expr, words), words)
         first, last = whole[0], whole[-1]
         expr = block_of(form, first, last, words).expr if whole[1:] else gradient(form, last, words)
     else:
-        expr = work.tidied(expr)
+        expr = min(work.tidied(expr), expr, key=length) if expr.has(sp.Sum) else work.tidied(expr)
     setting = found.setting
     earlier = [s for s in setting.steps if s.rule.startswith("joint cumulants")][-1:]
     setting = replace(setting, steps=tuple(s for s in setting.steps if s not in earlier))

@@ -23,7 +23,7 @@ from symfisher.derive.joint_cumulants.tensors import Contraction, Entries, contr
 from symfisher.derive.matrix.definitions import auxiliary_domain, needed
 from symfisher.derive.matrix.free_coordinates import free_of
 from symfisher.derive.shapes import as_matrix, label
-from symfisher.errors import NoClosedFormError
+from symfisher.errors import NoClosedFormError, SingularInformationError
 from symfisher.evaluate.evaluator import is_open
 from symfisher.model.claims import Claim
 from symfisher.model.experiments.joint_cumulants import checked_apart
@@ -36,9 +36,15 @@ _MOST_CUMULANTS = 900
 
 
 def inverse_of(source: Source, scope: Scope) -> Claim:
-    """Its conditions and its refusals hold for all that is built on it."""
-    targets = Targets(source.scope.params)
-    return source.information_in(scope).bound(targets, sp.S.One, "vec")
+    """Its conditions hold for all that is built on it."""
+    try:
+        return source.information_in(scope).bound(Targets(source.scope.params), sp.S.One, "vec")
+    except SingularInformationError as error:
+        cause = str(error).split(". ")[0].partition(": ")[2] or "the information is singular"
+        raise SingularInformationError(
+            f"This needs every parameter to be identified, but {cause.rstrip('.')}. Make one known "
+            "with fix(), or keep only what is identified with reparametrize()."
+        ) from None
 
 
 class Expansion:

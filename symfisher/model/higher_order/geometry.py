@@ -37,7 +37,7 @@ class _Geometry:
     def __init__(self, source: Source, scope: Scope, alpha: sp.Expr, is_curvature: bool) -> None:
         method = "curvature" if is_curvature else "christoffel"
         information = source.information_in(scope).matrix(sp.S.One, "vec")
-        others = [inverse_of(source, scope)] * is_curvature
+        others = [inverse_of(source, scope)] if is_curvature else []
         self._by_metric = not any(param.is_Matrix for param in scope.params) and not (
             is_open(information.result.written) and source.has(HasJointCumulants)
         )

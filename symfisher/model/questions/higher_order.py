@@ -119,6 +119,7 @@ class HigherOrder(Questions):
         scope, value = number_or_name(self._scope, alpha, "alpha")
         if value.has(*scope.params, sp.oo, -sp.oo):
             raise DeclarationError(
-                f"alpha is a number or a known symbol, and {value} is neither. Choose another name."
+                f"The order of a connection is finite and free of the parameters, so it cannot be "
+                f"{value}. Pass a number, or a new name."
             )
         return scope, value

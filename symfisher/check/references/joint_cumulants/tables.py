@@ -1,8 +1,7 @@
-"""Joint cumulants in numbers: of a law, of an exponential family, and of what is made of those."""
+"""Joint cumulants in numbers: as listed, of an exponential family, and added or pulled back."""
 
 from __future__ import annotations
 
-import math
 from abc import abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,60 +12,18 @@ import numpy as np
 import sympy as sp
 from flint import arb
 
-from symfisher.algebra.indices import Block, Index, partitions
+from symfisher.algebra.indices import Index
 from symfisher.algebra.matrix.calculus import Coordinate
-from symfisher.check.effort import Effort, Field, Point, key
-from symfisher.check.integrate.means import Density
+from symfisher.check.effort import Effort, Point, key
 from symfisher.check.numbers.lattice import Steps, derivatives, lattice_at
 from symfisher.check.numbers.lowering import outputs_of
 from symfisher.check.numbers.rows import Rows, free_entries
-from symfisher.check.numbers.tape import Node
 from symfisher.check.reference import Reference
 from symfisher.check.references.cumulants import DeclaredFamily, OfFamily
 from symfisher.check.references.experiments import InEachRow
-from symfisher.check.references.laws import Average
 from symfisher.result import Result
 
 Tensors = dict[Index, np.ndarray]  # by shape, with an axis over the free coordinates for each slot
-
-
-@dataclass(frozen=True)
-class OfDensity(Average):
-    """A column of cumulants, from the moments of the derivatives as they are defined."""
-
-    indices: tuple[Index, ...] = ()
-    averaged = "products of the derivatives of the log-density"
-
-    def _field_of(self, density: Density) -> Field:
-        rules = {p.name: rule for p, rule in zip(self.law.params, density.rules, strict=True)}
-
-        def slope(block: Block) -> Node:
-            rule = rules[block[-1]]
-            return rule.slope(slope(block[:-1])) if block[1:] else rule.log_slope(density.node)
-
-        asked: dict[tuple[Block, ...], int] = {}
-        self._column(lambda blocks: asked.setdefault(blocks, 1))
-        nodes = [density.tape.mul(*map(slope, blocks)) for blocks in asked]
-        means = density.means(nodes, order=max(len(index.slots) for index in self.indices))
-
-        def value(point: Point, effort: Effort) -> np.ndarray:
-            return self._column(dict(zip(asked, means(point, effort), strict=True)).__getitem__)
-
-        return value
-
-    def _column(self, moment: Callable[[tuple[Block, ...]], arb | int]) -> np.ndarray:
-        @cache
-        def cumulant(blocks: tuple[Block, ...]) -> arb | int:
-            ways = (way for way in partitions(blocks) if way[1:])
-            return moment(blocks) - sum(math.prod(map(cumulant, way)) for way in ways)
-
-        def entry(blocks: tuple[Block, ...]) -> arb | int:
-            if blocks[1:] or not self.law.normalize:
-                return cumulant(tuple(sorted(blocks)))
-            return -sum(entry(way) for way in partitions(blocks[0]) if way[1:])
-
-        totals = (sum(entry(x.blocks) for x in index.without_under()) for index in self.indices)
-        return np.array([[total] for total in totals], dtype=object)
 
 
 @dataclass(frozen=True)
@@ -204,7 +161,7 @@ class PulledBack(Table):
             rows = (each.in_row(found, row) for row in range(len(points)))
             return free_entries([[row[k] for k in places] for row in rows], self.coordinates)
 
-        order = max(len(group) for s in self.shapes for group in (*s.blocks, s.under))
+        order = max(len(group) for s in self.shapes for group in s.groups)
         slopes = [
             np.split(x, len(points)) for x in derivatives(images, self.own, point, effort, order)
         ]

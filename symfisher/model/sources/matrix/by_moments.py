@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -12,6 +12,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.complex_parts import conjugate
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.indices import Index
 from symfisher.algebra.matrix.entrywise.nodes import at_index
 from symfisher.algebra.matrix.moments import Moments, with_symbolic_sizes
 from symfisher.algebra.matrix.nodes import Data
@@ -28,7 +29,8 @@ from symfisher.derive.pullback import Change
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import DeclarationError, NoClosedFormError, SingularInformationError
 from symfisher.model.claims import Claim
-from symfisher.model.sources.base import A, Information, Source, Values
+from symfisher.model.sources.base import A, HasJointCumulants, Information, Source, Values
+from symfisher.model.sources.matrix import complex_cumulants
 from symfisher.model.sources.matrix.entries import ByEntries
 from symfisher.model.sources.matrix.kernel import MatrixDensity
 from symfisher.model.sources.scalar.base import ScalarSource
@@ -38,7 +40,7 @@ from symfisher.result import Declaration, Result
 Declare = Callable[[Scope, sp.MatrixExpr, sp.MatrixExpr, bool], Source]
 
 
-class ByMoments(ScalarSource):
+class ByMoments(ScalarSource, HasJointCumulants):
     """`declare` makes the source for other moments, and `as_family` an exponential family.
 
     That one answers all but the information, as long as the covariance is real.
@@ -95,6 +97,18 @@ class ByMoments(ScalarSource):
             return Claim(self._derived, self._reference)
         general = check.checked_apart(self._derived, self._reference)
         return Claim(self._result, check.substituted(general, self._sizes))
+
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        if not self.moments.cov.has(sp.I):
+            return self._family.ability(HasJointCumulants, "").joint_cumulants(indices)
+        moments, params = self._reference.moments, self.scope.params
+        claim = complex_cumulants.joint_cumulants(
+            moments, params, self._derived, indices, self._as_family
+        )
+        general = check.checked_apart(claim.result, claim.reference)
+        result = replace_symbols(replace(claim.result, domain=Domain()), self._sizes)
+        result = replace(result, domain=self.scope.domain, conditions=self._result.conditions)
+        return Claim(result, check.substituted(general, self._sizes)) if self._sizes else claim
 
     def information_in(self, scope: Scope, form: str | None = None) -> Information:
         """Where only traces were found, the family may know those of a structured covariance."""

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import sympy as sp
 
 from symfisher import check, present
+from symfisher.algebra.indices import Index
 from symfisher.algebra.matrix.bindings import with_sizes
+from symfisher.algebra.matrix.explicit import multiply_out
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.structured import Structured
+from symfisher.algebra.matrix.traces import STRUCTURE_RULES
+from symfisher.algebra.matrix.words import Words
 from symfisher.algebra.records import replace_symbols
 from symfisher.check.references import cumulants, segments
 from symfisher.declare import Scope
@@ -25,17 +29,24 @@ from symfisher.model.estimators.estimator import Estimator
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.reading.arguments import Input, Targets
 from symfisher.model.reading.values import require_moving
-from symfisher.model.sources.base import HasLine, Information, Source, Values, Wrapper
+from symfisher.model.sources.base import (
+    HasJointCumulants,
+    HasLine,
+    Information,
+    Source,
+    Values,
+    Wrapper,
+)
 from symfisher.model.sources.matrix.estimator import linear_estimator
 from symfisher.model.sources.matrix.form import InformationInWords
 from symfisher.model.sources.matrix.state import State
 from symfisher.model.sources.matrix.weights import best_weight
 from symfisher.result import About, Quantity, Result
 
-_LARGEST_SOLVED = 3000
+_LARGEST_SOLVED, _LARGEST_WRITTEN = 3000, 4
 
 
-class AlongLine(Wrapper, HasLine):
+class AlongLine(Wrapper, HasJointCumulants, HasLine):
     """The parameter of the family of `parent` is theta*direction + base.
 
     The scope of `parent` is already that of theta. `kind` makes a source of a state.
@@ -72,6 +83,18 @@ class AlongLine(Wrapper, HasLine):
         written = {s: x for s, x in values.items() if s not in parent.bindings.values}
         pair = replace_symbols(with_sizes((self._line.direction, self._line.base)), written)
         return AlongLine(self._kind, parent.with_room_for(sp.Tuple(*pair)), *pair)
+
+    def joint_cumulants(self, indices: Sequence[Index]) -> Claim:
+        """As the information does, they hold exact matrices, and small ones are written out."""
+        claim = self.inner.ability(HasJointCumulants, "joint_cumulant").joint_cumulants(indices)
+        if not self._line.is_exact:
+            return claim
+        exact = self.state.claim(claim.result, claim.reference, exact=True)
+        if self._line.bindings.to_numbers(self._line.size) > _LARGEST_WRITTEN:
+            return exact
+        words = Words(exact.result.domain, STRUCTURE_RULES)
+        expr = exact.result.expr.applyfunc(lambda x: words.normal(multiply_out(x)))
+        return replace(exact, result=replace(exact.result, expr=expr))
 
     def limit(self) -> Formula:
         state = replace(self.state, bindings=replace(self.state.bindings, existence=()))

@@ -10,6 +10,7 @@ import sympy as sp
 from symfisher import check
 from symfisher.algebra.indices import Index
 from symfisher.check.references.joint_cumulants import tables
+from symfisher.check.references.joint_cumulants.laws import OfDensity
 from symfisher.declare import Law
 from symfisher.derive import moments
 from symfisher.derive.joint_cumulants import pullback
@@ -29,7 +30,7 @@ def of_law(law: Law, information: Result, indices: Sequence[Index]) -> Claim:
     law = replace(law, domain=information.valid_domain)
     source, table = OfLaw(law, information), Table(tuple(indices), law.params)
     require_smooth(law.density, law.support.symbols, law.params, indices)
-    reference = tables.OfDensity(law, indices=table.indices)
+    reference = OfDensity(law, indices=table.indices)
     slopes = column(
         [source.slope(block) for block in sorted({b for x in indices for b in x.blocks})]
     )
