@@ -17,12 +17,13 @@ from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.derive.constraints import Constraints
 from symfisher.derive.inversion import Inverses, Inversion
 from symfisher.derive.likelihood import require_no_steps
-from symfisher.derive.matrix.definitions import needed
+from symfisher.derive.matrix.definitions import defined_symbols, needed
 from symfisher.derive.shapes import as_matrix, label, squeeze
 from symfisher.errors import OTHER_BOUNDS, DeclarationError, SingularInformationError
 from symfisher.result import Result, step
 
 BOUND, GRADIENT = sp.Symbol("B"), "gradient of the target"
+_MOST_CURVED_DIRECTIONS = 3
 
 
 def bound(
@@ -80,47 +81,73 @@ def _constrained(
     targets: Sequence[sp.Expr],
     gaps: Sequence[sp.Expr],
 ) -> Result:
-    """G U (Uᵀ I U)⁻¹ Uᵀ Gᵀ, where U spans the directions that the constraints leave."""
-    matrix, domain = as_matrix(information.expr), information.valid_domain
-    held, gradient = Constraints(gaps, params, domain), jacobian(targets, params)
-    tangents = held.tangents()
+    """Where the directions have poles, those cancel only in a result that is written out."""
+    domain = information.valid_domain
+    held = Constraints(gaps, params, domain)
+    first = step("slopes of the constraints", sp.Symbol("F"), squeeze(held.slopes), domain)
+    information, tangents = replace(information, steps=(*information.steps, first)), held.tangents()
     divisors = {sp.denom(entry) for tangent in tangents for entry in tangent}
-    free = sp.Matrix.hstack(sp.zeros(len(params), 0), *tangents)
-    steps = [step("slopes of the constraints", sp.Symbol("F"), squeeze(held.slopes), domain)]
-    taken = [s for definition in information.where for s in definition.meanings]
-    inversion, expr, via = Inversion(domain, taken), sp.zeros(len(targets)), None
-    if tangents:
-        inner, outer = held.imposed(free.T * matrix * free), held.imposed(gradient * free)
-        kept = independent_columns(inner, domain)
-        if len(kept) < inner.rows:
-            lost = [_without_fractions(free * v, domain) for v in null_space(inner, domain)]
-            for place, target in enumerate(targets):
-                if not _is_constant_along(lost, held.imposed(gradient[place, :]), domain):
-                    raise _singular(target, params, lost, sp.Tuple(), domain, len(gaps))
-        expr = inversion.sandwich(outer[:, kept], inner[kept, kept], (), targets)
-        rules = {
-            "U": ("the directions that they leave, with FU = 0", free),
-            "I_U": ("information in those directions, UᵀIU, where the constraints hold", inner),
-            "G_U": ("slopes of the target in those directions", outer),
-        }
-        steps += [step(rule, sp.Symbol(x), squeeze(m), domain) for x, (rule, m) in rules.items()]
-        side = label("G_U", squeeze(outer))
-        if len(kept) == inner.rows and side.is_Matrix == (inner.rows > 1):
-            via = side * label("I_U", squeeze(inner)) ** -1 * (side.T if side.is_Matrix else side)
-    if inversion.aliases and any(nonzero(divisor, domain) for divisor in divisors):
-        # In named parts the poles of U would not cancel, so this form does without it.
-        stiffened = replace(information, expr=matrix + held.slopes.T * held.slopes)
-        both, count = bound(stiffened, params, [*targets, *gaps], sp.Tuple()), len(targets)
-        inversion = Inversion(domain, (s for d in both.where for s in d.meanings))
-        taken_off = inversion.sandwich(both.expr[:count, count:], both.expr[count:, count:])
-        expr, via = both.expr[:count, :count] - taken_off, None
-        information = replace(information, where=both.where)
-        rule = "bound for the target and the constraints together, from I + FᵀF"
-        steps[1:] = [step(rule, sp.Symbol("C"), both.expr)]
-    expr = squeeze(expr if inversion.aliases else held.shortened(expr))
-    steps.append(step("bound under the constraints", BOUND, expr, via=via, axes=tuple(targets)))
+    has_poles = any(nonzero(divisor, domain) for divisor in divisors)
+    found = None
+    if not has_poles or len(tangents) <= _MOST_CURVED_DIRECTIONS:
+        found = _in_directions(information, params, targets, held, tangents)
+    if found is None or (has_poles and found.where != information.where):
+        found = _less_what_is_known(information, params, targets, gaps, held.slopes)
+    matrix = as_matrix(found.expr)
+    expr = squeeze(held.shortened(matrix) if found.where == information.where else matrix)
+    last = step("bound under the constraints", BOUND, expr, axes=tuple(targets))
+    return replace(found, expr=expr, steps=(*found.steps, last))
+
+
+def _in_directions(
+    information: Result,
+    params: Sequence[sp.Symbol],
+    targets: Sequence[sp.Expr],
+    held: Constraints,
+    tangents: list[sp.Matrix],
+) -> Result:
+    """G U (Uᵀ I U)⁻¹ Uᵀ Gᵀ, where U spans the directions that the constraints leave."""
+    if not tangents:
+        return replace(information, expr=sp.ImmutableMatrix.zeros(len(targets)))
+    domain, free = information.valid_domain, sp.Matrix.hstack(*tangents)
+    gradient = jacobian(targets, params)
+    inner = held.imposed(free.T * as_matrix(information.expr) * free)
+    outer, kept = held.imposed(gradient * free), independent_columns(inner, domain)
+    if len(kept) < inner.rows:
+        lost = [_without_fractions(free * v, domain) for v in null_space(inner, domain)]
+        for place, target in enumerate(targets):
+            if not _is_constant_along(lost, held.imposed(gradient[place, :]), domain):
+                raise _singular(target, params, lost, sp.Tuple(), domain, held.slopes.rows)
+    inversion = Inversion(domain, defined_symbols(information.where))
+    expr = inversion.sandwich(outer[:, kept], inner[kept, kept], (), targets)
+    rules = {
+        "U": ("the directions that they leave, with FU = 0", free),
+        "I_U": ("information in those directions, UᵀIU, where the constraints hold", inner),
+        "G_U": ("slopes of the target in those directions, which take the place of G", outer),
+    }
+    steps = (step(rule, sp.Symbol(x), squeeze(m), domain) for x, (rule, m) in rules.items())
     where = (*information.where, *inversion.aliases)
     return replace(information, expr=expr, where=where, steps=(*information.steps, *steps))
+
+
+def _less_what_is_known(
+    information: Result,
+    params: Sequence[sp.Symbol],
+    targets: Sequence[sp.Expr],
+    gaps: Sequence[sp.Expr],
+    slopes: sp.Matrix,
+) -> Result:
+    """A Schur complement in the bound for the targets and the constraints together."""
+    matrix, domain, count = as_matrix(information.expr), information.valid_domain, len(targets)
+    rule = "bound for the target and the constraints together"
+    if len(independent_columns(matrix, domain)) < matrix.rows:
+        matrix, rule = matrix + slopes.T * slopes, f"{rule}, from I + FᵀF"
+    both = bound(replace(information, expr=matrix), params, [*targets, *gaps], sp.Tuple())
+    inversion = Inversion(domain, defined_symbols(both.where))
+    explained = inversion.sandwich(both.expr[:count, count:], both.expr[count:, count:])
+    expr, where = both.expr[:count, :count] - explained, (*both.where, *inversion.aliases)
+    steps = (*information.steps, step(rule, sp.Symbol("C"), both.expr))
+    return replace(information, expr=expr, where=where, steps=steps)
 
 
 def where_smooth(

@@ -44,6 +44,14 @@ def test_a_sphere_has_no_special_point(place):
     assert_close(found, constrained(np.eye(3) / 2, place))
 
 
+def test_a_sphere_in_many_scalars():
+    names, place = list("abcdfg"), np.array([0, 0.5, 0.5, -0.5, -0.5, 0])
+    model = sf.Gaussian(mean=names, cov="1", params=", ".join(names))
+    bound = model.crlb(constraints=f"{'^2 + '.join(names)}^2 = 1, {' + '.join(names)} = 0")
+    found = at(bound, **dict(zip(names, place, strict=True)))
+    assert_close(found, constrained(np.eye(6), [place, np.ones(6)]))
+
+
 def test_it_holds_only_where_the_constraints_do(tmp_path):
     bound = point().crlb("a", constraints=SPHERE)
     points = {"a": [0.6, 0.6 + 1e-12, 0.6001], "b": [0.8] * 3, "c": [0.0] * 3, "v": [1.0] * 3}
