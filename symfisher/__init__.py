@@ -14,6 +14,7 @@ _HOMES = {
     "present.document": "Raw",
     "model.formulas.formula": "Formula",
     "model.formulas.expression": "formula",
+    "designs.design": "Design",
     "fit.estimate": "Fit",
     "fit.simulation": "Simulation",
     "model.estimators.estimator": "Estimator",
@@ -32,6 +33,7 @@ if TYPE_CHECKING:
     from symfisher.algebra.matrix.structured import ones as ones
     from symfisher.algebra.matrix.structured import outer as outer
     from symfisher.algebra.matrix.structured import tridiagonal as tridiagonal
+    from symfisher.designs.design import Design as Design
     from symfisher.errors import AccuracyError as AccuracyError
     from symfisher.errors import ArgumentError as ArgumentError
     from symfisher.errors import CheckFailedError as CheckFailedError

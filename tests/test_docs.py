@@ -138,11 +138,12 @@ def examples():
         "Formula": model.fisher(),
         "Estimator": model.estimator("mean(x)"),
         "Fit": model.fit([1, 2, 4]),
+        "Design": model.grouped(["c"]).optimal_design("c in 0..9", at={"mu": 3}),
         "Simulation": model.simulate("mle", at={"mu": 3}, n=10, repeats=2),
     }
 
 
-@pytest.mark.parametrize("kind", ["Model", "Formula", "Estimator", "Fit", "Simulation"])
+@pytest.mark.parametrize("kind", ["Model", "Formula", "Estimator", "Fit", "Simulation", "Design"])
 def test_the_reference_has_each_member_with_its_signature(kind, examples):
     names = [name for name in dir(examples[kind]) if not name.startswith("_")]
     members = {name: getattr(getattr(symfisher, kind), name, None) for name in names}

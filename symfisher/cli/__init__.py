@@ -13,7 +13,7 @@ import sys
 from collections.abc import Sequence
 
 from symfisher import __version__
-from symfisher.cli import check, code, crlb, families, fisher, fit, law, report
+from symfisher.cli import check, code, crlb, design, families, fisher, fit, law, report
 from symfisher.cli.arguments import UsageError, shielded
 from symfisher.errors import SymfisherError
 
@@ -25,12 +25,13 @@ COMMANDS = {
     "report": report,
     "check": check,
     "fit": fit,
+    "design": design,
     "families": families,
 }
 
 _KEYWORD = re.compile(
     r"\b(normalize=True|(?:pdf|logpdf|cdf|loglik|cumulant|variance|cov|index|over|params|given|"
-    r"target|n|start|event|information)="
+    r"target|at|criterion|n|start|event|information)="
     r"(?![-\w=]))"
 )
 _INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports the two signals

@@ -28,6 +28,7 @@ from symfisher.model.fitting import fits
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.questions.base import valid_coordinates
 from symfisher.model.questions.bounds import Bounds
+from symfisher.model.questions.designs import Designs
 from symfisher.model.questions.divergences import Divergences
 from symfisher.model.questions.higher_order import HigherOrder
 from symfisher.model.reading.arguments import (
@@ -56,7 +57,7 @@ from symfisher.public import guarded
 from symfisher.result import Quantity
 
 
-class Model(Bounds, HigherOrder, Divergences):
+class Model(Designs, Bounds, HigherOrder, Divergences):
     """A family declared by one of its functions, such as its density or its hazard.
 
     `over` is the observation and its support, `params` are the unknowns in the order of the

@@ -14,9 +14,10 @@ from symfisher.errors import (
     NotRegularError,
     SingularInformationError,
 )
+from symfisher.fit.tables import Summarised
 from symfisher.model import Model
 from symfisher.model.formulas.formula import Formula
-from symfisher.present.document import Entry, Heading, Part, Refusal, document
+from symfisher.present.document import Entry, Heading, Part, Raw, Refusal, document
 from symfisher.public import guarded
 from symfisher.result import About
 
@@ -43,9 +44,9 @@ def report(
 ) -> Document:
     """A complete .tex document, which pdflatex compiles.
 
-    A model contributes its information and its bound for `n` observations, a formula itself, and
-    a string a paragraph, which is escaped unless it is `Raw`. A list holds any of these,
-    and a dictionary gives them headings.
+    A model contributes its information and its bound for `n` observations, a formula itself, a
+    design its table, and a string a paragraph, which is escaped unless it is `Raw`. A list holds
+    any of these, and a dictionary gives them headings.
     `symbols` gives the spelling of names, and `steps=False` leaves the derivations out.
 
     >>> import symfisher as sf
@@ -63,6 +64,9 @@ def _parts(content: Any, sample: dict[str, Any]) -> Iterator[Part]:
         yield Entry(content.steps)
     elif isinstance(content, Model):
         yield from _of_model(content, sample)
+    elif isinstance(content, Summarised) and hasattr(content, "latex"):
+        title, _, notes = content._summary()
+        yield from (f"{title}:", Raw(f"\\[{content.latex()}\\]"), " ".join(notes))
     elif isinstance(content, str):
         yield content
     elif isinstance(content, list | tuple):

@@ -125,7 +125,7 @@ def test_a_cell_of_the_table(kind, method, mark):
 
 def test_the_table_has_every_kind_and_every_question():
     changes = {"between", "fix", "from_source", "params", "reparametrize", "segment", "symbol"}
-    changes |= {"regression", "code"}
+    changes |= {"regression", "code", "optimal_design"}
     of_few_parameters = {
         "best_weight",
         "interval",
