@@ -41,8 +41,12 @@ def configure(parser: ArgumentParser) -> None:
     result.add_argument(
         "--information",
         choices=("observed", "expected"),
-        default="observed",
-        help="where the standard errors come from (default: observed)",
+        help="where the standard errors come from (default: observed; expected with --adjust)",
+    )
+    result.add_argument(
+        "--adjust",
+        choices=("mean", "median"),
+        help="solve the score that is adjusted for this bias, which also copes with separation",
     )
     result.add_argument(
         "--level", type=float, default=0.95, help="of the intervals (default: 0.95)"
@@ -67,6 +71,7 @@ def run(options: Namespace) -> None:
         options.event and "--event",
         given={name: value for name, value in constants.items() if name in own},
         start=_values(options.start, scope, "--start"),
+        adjust=options.adjust,
     )
     tables = [f"{origin}\n{fit.summary(options.level)}"]
     if options.target:

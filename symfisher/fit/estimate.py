@@ -49,8 +49,9 @@ class Estimate(Summarised):
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit(Summarised):
-    """A maximum of the likelihood. `estimate` and `se` have a number or an array for each name.
+    """A maximum of the likelihood, or with `adjust` the root of that adjusted score.
 
+    `estimate` and `se` have a number or an array for each name.
     `n` counts the observations, with their weights, and `censored` those that are right-censored.
     Where the model is not regular at the estimate, standard errors and intervals are nan.
     """
@@ -59,6 +60,7 @@ class Fit(Summarised):
     n: float
     censored: float
     information: str
+    adjust: str | None
     notes: tuple[str, ...]
     _point: Array
     _root: Array
@@ -119,9 +121,10 @@ class Fit(Summarised):
     def _summary(self, level: float = 0.95) -> Summary:
         names, values, root = self._targets.parameters.table(self._point, self._root)
         censored = f" ({self.censored:.10g} censored)" if self.censored else ""
+        method = f"{self.adjust.title()}-adjusted" if self.adjust else "Maximum likelihood"
         source = f"Standard errors are from the {self.information} information."
         return Summary(
-            f"Maximum likelihood fit to {self.n:.10g} observation{'s' * (self.n != 1)}{censored}",
+            f"{method} fit to {self.n:.10g} observation{'s' * (self.n != 1)}{censored}",
             _rows(names, values, _lengths(root), level),
             [
                 f"Log-likelihood {figure(self.loglik, 0.1)}." + f" {source}" * self._is_regular,

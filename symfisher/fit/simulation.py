@@ -10,6 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from symfisher.errors import ArgumentError, FitError
+from symfisher.fit.adjusted.adjustment import Adjustment
+from symfisher.fit.adjusted.root import RootSearch
 from symfisher.fit.arrays import Array, Values
 from symfisher.fit.data import as_array
 from symfisher.fit.draws.base import Generator, RowSampler
@@ -97,21 +99,27 @@ def samples_in(batch: Values) -> Iterator[Values]:
     return (dict(zip(batch, parts, strict=True)) for parts in zip(*batch.values(), strict=True))
 
 
-def maximum_likelihood(search: Search, truth: Array) -> Callable[[Values], Array]:
-    """The function from a sample to its estimate, which is nan if there is no regular maximum."""
+def maximum_likelihood(
+    search: Search, adjustment: Adjustment | None, truth: Array
+) -> Callable[[Values], Array]:
+    """The function from a sample to its estimate, which is nan if none is found."""
     template = search.likelihood.data
 
     def estimate(sample: Values) -> Array:
         columns = template.columns | {x: draws.astype(float) for x, draws in sample.items()}
-        return maximum_near(search, search.likelihood.on(replace(template, columns=columns)), truth)
+        likelihood = search.likelihood.on(replace(template, columns=columns))
+        return estimate_near(search, adjustment, likelihood, truth)
 
     return estimate
 
 
 @np.errstate(all="ignore")
-def maximum_near(search: Search, likelihood: LogLikelihood, truth: Array) -> Array:
+def estimate_near(
+    search: Search, adjustment: Adjustment | None, likelihood: LogLikelihood, truth: Array
+) -> Array:
+    search = replace(search, likelihood=likelihood)
     try:
-        return replace(search, likelihood=likelihood).near(truth)
+        return (RootSearch(search, adjustment) if adjustment else search).near(truth)
     except FitError:
         return np.full(len(truth), np.nan)
 

@@ -462,12 +462,13 @@ class Model(Designs, Bounds, HigherOrder, Divergences):
     def fit(
         self,
         data: Any,
-        information: str = "observed",
+        information: str | None = None,
         weights: Any = None,
         event: Any = None,
         *,
         given: Any = None,
         start: Any = None,
+        adjust: str | None = None,
     ) -> Fit:
         """Maximum likelihood, with standard errors from the "observed" or "expected" information.
 
@@ -475,14 +476,16 @@ class Model(Designs, Bounds, HigherOrder, Divergences):
         it or from `given`; an array varies by row. `weights` counts each row, and `event` is 0
         where it is right-censored; each is an array or a column's name. `start` is optional.
 
+        With `adjust`, the estimate is the root of the score that is adjusted for "mean" or "median"
+        bias. The information is then the expected one by default, and otherwise the observed.
+
         >>> waits = Model(pdf="lam*exp(-lam*x)", over="x > 0", params="lam > 0")
         >>> fit = waits.fit([1.0, 2.0, 4.0, 9.0])
         >>> round(fit.estimate["lam"], 6), round(fit.se["lam"], 6)
         (0.25, 0.125)
         """
-        return fits.fit(
-            self._source, data, information, weights, event, with_lists(self._scope, given), start
-        )
+        given = with_lists(self._scope, given)
+        return fits.fit(self._source, data, information, weights, event, given, start, adjust)
 
     def sample(self, size: Any = (), at: Any = None, seed: Any = None) -> Any:
         """Random observations, in an array of shape `size`, for the values of symbols in `at`.
@@ -500,15 +503,17 @@ class Model(Designs, Bounds, HigherOrder, Divergences):
         seed: Any = 0,
         *,
         target: Input = None,
+        adjust: str | None = None,
     ) -> Simulation:
         """The mean and variance of an estimator over random samples of size `n`, beside its bound.
 
         `estimator` is "mle", a Python function of a sample, an expression in sample means, or an
         `Estimator`. The bound is for `target`: by default the parameters, or for the last two
         kinds the estimator's own mean. With an index, or arrays in `at`, `n` counts replicates.
+        `adjust` makes "mle" the adjusted estimator, as in `fit`.
         """
         repeats = whole_number(repeats, "repeats", 2)
-        plan = study(self._source, estimator, with_lists(self._scope, at), n, target)
+        plan = study(self._source, estimator, with_lists(self._scope, at), n, target, adjust)
         return plan.run(repeats, generator(seed))
 
     # Plots. Each takes Matplotlib axes as `ax`, and returns them.

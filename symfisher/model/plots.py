@@ -27,6 +27,8 @@ from symfisher.present import plots
 def likelihood_curve(
     source: Source, data: Any, param: Input, between: Any, ax: Any, options: Mapping[str, Any]
 ) -> Any:
+    if options.get("adjust") is not None:
+        raise ArgumentError("The curve is drawn about the maximum, so leave adjust= out.")
     fit = fits.fit(source, data, **options)
     names = fit.names
     if param is None and len(names) > 1:

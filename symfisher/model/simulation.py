@@ -24,8 +24,8 @@ from symfisher.fit.simulation import (
     Study,
     Truth,
     batch_sizes,
+    estimate_near,
     maximum_likelihood,
-    maximum_near,
     of_rows,
     samples_in,
 )
@@ -46,12 +46,14 @@ OnBatches = Callable[[Values], Iterable[object]]
 _NO_BOUND = (NotRegularError, NoClosedFormError, FitError)
 
 
-def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study:
+def study(source: Source, estimator: Any, at: Any, n: Any, target: Any, adjust: Any) -> Study:
     is_mle = isinstance(estimator, str) and estimator.strip().lower() == "mle"
     if is_mle:
         source.require_parameters()
+    elif adjust is not None and not is_mle:
+        raise ArgumentError('adjust= is for the estimator "mle". Leave it out for any other.')
     if source.has(HasRecords):
-        return _of_records(source, None if is_mle else estimator, at, n, target)
+        return _of_records(source, None if is_mle else estimator, at, n, target, adjust)
     one = row_law(source, "simulate", needs_density=True)
     if not is_mle and (not callable(estimator) or isinstance(estimator, sp.Basic)):
         is_taken = names.find("n", [symbol.name for symbol in source.scope.symbols])
@@ -70,7 +72,7 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
     planned = Sample(source, [Record([Part(one, rows)])])
     truth = _own_mean(estimator, rows) if is_own else _truth(planned, rows.columns, target)
     if is_mle:
-        apply = _mle(one, rows, target)
+        apply = _mle(source, one, rows, target, adjust)
     elif isinstance(estimator, Estimator) and isinstance(one, ScalarRow):
         apply = _on_batches(estimator, rows)
     else:
@@ -79,11 +81,11 @@ def study(source: Source, estimator: Any, at: Any, n: Any, target: Any) -> Study
         parameters = one.parameters(rows) if target is None and not is_own else None
         function = (lambda sample, f=function: _in_vec_order(f(sample))) if is_own else function
         apply = _on_samples(function, partial(sampler.for_user, shape=shape), parameters)
-    return of_rows(sampler, apply, truth, n)
+    return of_rows(sampler, apply, _noted(truth, adjust), n)
 
 
 @np.errstate(all="ignore")
-def _of_records(source: Source, function: Any, at: Any, n: Any, target: Any) -> Study:
+def _of_records(source: Source, function: Any, at: Any, n: Any, target: Any, adjust: Any) -> Study:
     """Each sample is read as a user's data would be. Without a function, it is fitted."""
     if function is not None and (
         not callable(function) or isinstance(function, sp.Basic | Estimator)
@@ -104,12 +106,12 @@ def _of_records(source: Source, function: Any, at: Any, n: Any, target: Any) -> 
     values = parameters.read(only(named(at, "at"), scope.params))
     point, truth = parameters.point(values), _truth(first, values, target)
     if function is None:
-        search = first.search()
+        search, adjustment = first.search(), first.adjustment(adjust)
         shown = parameters.shown if target is None else first.targets.read(target)
 
     def estimate(data: Any) -> object:
         if function is None:
-            return shown(maximum_near(search, read(data).likelihood(), point))
+            return shown(estimate_near(search, adjustment, read(data).likelihood(), point))
         found = users_precision()(function)(lone(source, data) if n is None else data)
         return _shown_entries(found, parameters) if target is None else found
 
@@ -117,7 +119,12 @@ def _of_records(source: Source, function: Any, at: Any, n: Any, target: Any) -> 
         for count in batch_sizes(repeats, int(first.size)):
             yield from map(np.errstate(all="ignore")(estimate), draws(replicates, count, rng))
 
-    return Study(estimates, truth, round(first.size))
+    return Study(estimates, _noted(truth, adjust), round(first.size))
+
+
+def _noted(truth: Truth, adjust: Any) -> Truth:
+    note = f"Each estimate is the root of the {adjust}-adjusted score."
+    return truth if adjust is None else truth._replace(notes=(note, *truth.notes))
 
 
 def _is_of(estimator: Estimator, source: Source) -> bool:
@@ -212,12 +219,13 @@ def _shown_entries(found: Any, parameters: Parameters) -> object:
 
 
 @np.errstate(all="ignore")
-def _mle(one: RowLaw, rows: Rows, target: Any) -> OnBatches:
+def _mle(source: Source, one: RowLaw, rows: Rows, target: Any, adjust: Any) -> OnBatches:
     law, parameters = one.law, one.parameters(rows)
     known = {symbol: value for symbol, value in rows.columns.items() if symbol not in law.params}
     # Zeros stand in for the observations, so that the likelihood is ready for them.
     zeros = {x: np.zeros((len(rows), *shape_of(x, known))) for x in law.support.symbols}
     design.require_enough(law, blank := replace(rows, columns=zeros | known))
-    fitted = maximum_likelihood(one.search(blank), parameters.point(rows.columns))
+    adjustment = Sample(source, [Record([Part(one, blank)])]).adjustment(adjust)
+    fitted = maximum_likelihood(one.search(blank), adjustment, parameters.point(rows.columns))
     function = parameters.shown if target is None else one.targets(rows).read(target)
     return lambda batch: (function(fitted(sample)) for sample in samples_in(batch))

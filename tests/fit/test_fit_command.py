@@ -224,3 +224,10 @@ def test_covariates(fit):
     )
     printed = fit(as_csv(BEETLES), options)[1]
     assert all(part in printed for part in ("34.2703", "2.91214", "expected information"))
+
+
+def test_an_adjusted_fit(fit):
+    status, output = fit("x\n1.5\n2.5\n2\n4\n", "exponential --adjust mean")
+    assert status == 0
+    assert "Mean-adjusted fit to 4 observations" in output
+    assert "lam       0.3        0.15" in output

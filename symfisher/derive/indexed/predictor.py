@@ -18,7 +18,7 @@ from symfisher.result import Result, step, superseded
 FEWEST_COEFFICIENTS = 8
 
 
-def in_its_predictor(law: Law) -> tuple[Law, Change] | None:
+def in_its_predictor(law: Law, fewest: int = FEWEST_COEFFICIENTS) -> tuple[Law, Change] | None:
     """Return the law with the predictor as one parameter, and the change that leads back."""
     observed = law.support.symbols
     sums = [total for total in sp.ordered(law.density.atoms(sp.Add)) if total.has(*law.params)]
@@ -27,7 +27,7 @@ def in_its_predictor(law: Law) -> tuple[Law, Change] | None:
     )
     predictor = max(linear, key=lambda total: len(total.args) * total.is_Add, default=sp.S.Zero)
     coefficients = [param for param in law.params if predictor.has(param)]
-    if len(coefficients) < FEWEST_COEFFICIENTS:
+    if len(coefficients) < fewest:
         return None
     sign = int(sign_of(predictor, law.domain) == 1)
     name = unused_name("eta", (law.domain + law.support).symbols)

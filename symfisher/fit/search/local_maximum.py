@@ -36,7 +36,7 @@ def polished(likelihood: LogLikelihood, point: Array, basis: Array) -> LocalMaxi
             return None
         basis, gradient = basis @ change, change.T @ local.gradient
         step, drift = basis @ gradient, abs(local.hessian + identity).max() if count else np.inf
-        if drift < 1e-3 and _is_negligible(step, point, basis, _NUDGE if count < 6 else _ACCURACY):
+        if drift < 1e-3 and is_negligible(step, point, basis, _NUDGE if count < 6 else _ACCURACY):
             if _grain(point, basis) > _COARSEST * np.sqrt(likelihood.data.weights.sum()):
                 return None  # only the rounding of the parameters keeps the likelihood from rising
             peak = LocalMaximum(point, float(local.value), basis)
@@ -47,7 +47,7 @@ def polished(likelihood: LogLikelihood, point: Array, basis: Array) -> LocalMaxi
     return None
 
 
-def _is_negligible(step: Array, point: Array, root: Array, share: float) -> bool:
+def is_negligible(step: Array, point: Array, root: Array, share: float) -> bool:
     """Beside the standard errors, or the spacing of doubles."""
     return bool(np.linalg.norm(np.linalg.solve(root, step)) <= share + 2 * _grain(point, root))
 

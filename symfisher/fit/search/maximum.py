@@ -50,6 +50,13 @@ class Search:
         outcome = self._from(self.likelihood, point, np.eye(len(point)))
         return self._best([outcome] if outcome else [], {}).point
 
+    def trials(self, guesses: Guesses, count: int) -> list[Array]:
+        """The coordinates of some promising points."""
+        proposal, choices = self._proposals[0], {i: np.array([x]) for i, x in guesses.items()}
+        trial = self.likelihood.rough(proposal.density * _TRIAL_ROWS)
+        proposal = proposal._replace(choices=proposal.choices | choices)
+        return best_trials(trial, self.coordinates, proposal, count)
+
     @cached_property
     def _proposals(self) -> list[Proposal]:
         return proposals(self.likelihood, self.coordinates)

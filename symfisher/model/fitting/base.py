@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from symfisher.declare import Law
+from symfisher.fit.adjusted.adjustment import CumulantsOfRows
 from symfisher.fit.arrays import Array, Values
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows
@@ -48,6 +49,10 @@ class RowLaw(ABC):
     @abstractmethod
     def is_regular(self, rows: Rows) -> bool:
         """Whether the usual theory holds at the parameters in these rows."""
+
+    @abstractmethod
+    def cumulants(self, rows: Rows) -> CumulantsOfRows:
+        """What an adjusted score needs. As for a search, the rows lack the parameters."""
 
     def parameters(self, rows: Rows) -> Parameters:
         return Parameters(self.law.params, self.law.domain, rows.columns)

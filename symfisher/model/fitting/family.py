@@ -20,6 +20,7 @@ from symfisher.derive.matrix.family import canonical_family
 from symfisher.derive.matrix.kernels.quantities import kernel_of
 from symfisher.derive.shapes import as_matrix
 from symfisher.errors import DataError, DeclarationError
+from symfisher.fit.adjusted.adjustment import CumulantsOfRows
 from symfisher.fit.arrays import Array
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import RowSampler
@@ -27,7 +28,9 @@ from symfisher.fit.draws.kernels import KernelSampler
 from symfisher.fit.likelihoods.family import FamilyLikelihood
 from symfisher.fit.likelihoods.mean_row import FamilyFunctions, MeanRow, Place
 from symfisher.fit.stacks import StackFunction
+from symfisher.model.fitting import cumulants
 from symfisher.model.fitting.base import RowLaw
+from symfisher.model.sources.base import Source
 from symfisher.model.sources.matrix.state import State
 from symfisher.model.sources.scalar.cumulant import ImplicitMean
 from symfisher.result import Result, Root
@@ -36,9 +39,10 @@ from symfisher.result import Result, Root
 @dataclass(frozen=True)
 class FamilyRow(RowLaw):
     state: State
+    source: Source
 
     @staticmethod
-    def of(state: State) -> FamilyRow:
+    def of(state: State, source: Source) -> FamilyRow:
         """The family of `state` has a kernel as its cumulant."""
         family, kernel = state.family, kernel_of(state.family)
         values = dict(zip(kernel.params, family.canonical, strict=True))
@@ -47,7 +51,7 @@ class FamilyRow(RowLaw):
         plain = (c for c in shown.conditions if c.is_Relational and _is_scalar(c, shown))
         support, params = state.bindings.to_numbers((kernel.support, family.params))
         density = sp.exp(shown.expr, evaluate=False)
-        return FamilyRow(Law(density, support, params, narrow(shown.domain, *plain)), state)
+        return FamilyRow(Law(density, support, params, narrow(shown.domain, *plain)), state, source)
 
     def _shown(self, result: Result) -> Result:
         return self.state.claim(result, None).shown
@@ -74,6 +78,9 @@ class FamilyRow(RowLaw):
         weights = rows.weights.sum(keepdims=True) if is_alike else rows.weights
         basis = np.eye((parameters := self.parameters(rows)).size)
         return self._term.information(Place(parameters, known, weights, basis))
+
+    def cumulants(self, rows: Rows) -> CumulantsOfRows:
+        return cumulants.of_matrices(self.source, self.parameters(rows), rows)
 
     def is_regular(self, rows: Rows) -> bool:
         return True

@@ -1,4 +1,4 @@
-"""Maximum likelihood fits, and random samples."""
+"""Fits by maximum likelihood or by adjusted scores, and random samples."""
 
 from __future__ import annotations
 
@@ -9,10 +9,13 @@ import numpy as np
 
 from symfisher.errors import ArgumentError, FitError
 from symfisher.fit import design
+from symfisher.fit.adjusted.root import Place, RootSearch
+from symfisher.fit.arrays import Array
 from symfisher.fit.data import as_array
 from symfisher.fit.draws.base import generator, whole_number
 from symfisher.fit.estimate import Fit
-from symfisher.model.fitting.records import Sample, draws_of, lone, records_of
+from symfisher.fit.search.climbing import whitening
+from symfisher.model.fitting.records import Sample, draws_of, lone, records_of, undefined_by_events
 from symfisher.model.sources.base import Source
 
 _NOT_REGULAR = (
@@ -25,12 +28,15 @@ _NOT_REGULAR = (
 def fit(
     source: Source,
     data: Any,
-    information: str = "observed",
+    information: str | None = None,
     weights: Any = None,
     event: Any = None,
     given: Any = None,
     start: Any = None,
+    adjust: Any = None,
 ) -> Fit:
+    if information is None:
+        information = "observed" if adjust is None else "expected"
     if not isinstance(information, str) or information not in ("observed", "expected"):
         raise ArgumentError(f'information is "observed" or "expected", not {information!r}.')
     source.require_parameters()
@@ -38,17 +44,22 @@ def fit(
     (law, rows), censored = found.whole, found.censored
     if found.is_plain:
         design.require_informative(law, rows)
+    adjustment = found.adjustment(adjust)
     if information == "expected" and any(
         record.source is None and not part.rows.observed.all()
         for record in found.records
         for part in record.parts
     ):
         raise FitError(
-            "These data do not define the expected information: it depends on when the "
-            "observed rows would have been censored. Use the observed information. If every "
-            'row has a known limit c, fit model.censored(upper="c") without event=.'
+            undefined_by_events("the expected information", "Use the observed information.")
         )
     guesses = design.guesses_in(start, law, rows, found.parameters)
+    if adjustment:
+        place, notes = RootSearch(found.search(), adjustment).root(guesses)
+        own = place.root if information == "expected" else _observed(place)
+        return Fit(
+            place.value, found.size, 0, information, adjust, notes, place.point, own, found.targets
+        )
     point, value, root, notes = found.search().maximum(guesses)
     if not found.is_regular(point):
         if root is None:
@@ -62,7 +73,17 @@ def fit(
             "The maximum is at a corner of the likelihood, where there is no Hessian and so no "
             f"observed information. {remedy}"
         )
-    return Fit(value, found.size, censored, information, notes, point, root, found.targets)
+    return Fit(value, found.size, censored, information, None, notes, point, root, found.targets)
+
+
+def _observed(place: Place) -> Array:
+    """A root of the inverse of the observed information."""
+    if not np.linalg.eigvalsh(-place.hessian)[0] > 1e-10:
+        raise FitError(
+            "The observed information is not positive definite at the adjusted estimate, which is "
+            'no maximum of the likelihood. Pass information="expected".'
+        )
+    return place.root @ whitening(place.hessian)
 
 
 @np.errstate(all="ignore")

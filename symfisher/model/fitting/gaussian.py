@@ -10,19 +10,23 @@ import sympy as sp
 from symfisher.algebra.matrix.nodes import difference, inner, product
 from symfisher.declare import Law
 from symfisher.errors import DataError, DeclarationError
+from symfisher.fit.adjusted.adjustment import CumulantsOfRows
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import Generator, RowSampler
 from symfisher.fit.likelihoods.gaussian import GaussianLikelihood, MomentFunctions, roots_of
 from symfisher.fit.search.maximum import NearestSearch, Search
+from symfisher.model.fitting import cumulants
 from symfisher.model.fitting.base import RowLaw
+from symfisher.model.sources.base import Source
 from symfisher.model.sources.matrix.by_moments import ByMoments
 
 
 @dataclass(frozen=True)
 class GaussianRow(RowLaw):
     functions: MomentFunctions
+    source: Source
 
     @staticmethod
     def of(source: ByMoments) -> GaussianRow:
@@ -30,7 +34,7 @@ class GaussianRow(RowLaw):
         gap = difference(sp.BlockMatrix([[y] for y in scope.support.symbols]), real.mean)
         kernel = sp.exp(-inner(gap, product(sp.Inverse(real.cov), gap)) / 2, evaluate=False)
         law = Law(kernel, scope.support, scope.params, source.valid_domain, normalize=True)
-        return GaussianRow(law, MomentFunctions(source.moments, scope.params, scope.domain))
+        return GaussianRow(law, MomentFunctions(source.moments, scope.params, scope.domain), source)
 
     def likelihood(self, rows: Rows) -> GaussianLikelihood:
         if not rows.observed.all():
@@ -52,6 +56,9 @@ class GaussianRow(RowLaw):
         weights = rows.weights.sum(keepdims=True) if is_alike else rows.weights
         _, *slopes = self.functions.whitened(known, np.eye(len(self.law.params)), len(weights))
         return self.functions.information(slopes[0], slopes[1], weights)
+
+    def cumulants(self, rows: Rows) -> CumulantsOfRows:
+        return cumulants.of_matrices(self.source, self.parameters(rows), rows)
 
     def is_regular(self, rows: Rows) -> bool:
         return True

@@ -15,11 +15,13 @@ from symfisher.derive.indexed.everywhere import at_some_places
 from symfisher.derive.likelihood import log_density
 from symfisher.errors import DataError, NotRegularError
 from symfisher.fit import design
+from symfisher.fit.adjusted.adjustment import CumulantsOfRows
 from symfisher.fit.arrays import Array, value_of
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import Generator, RowSampler, require_room
 from symfisher.fit.draws.scalars import OneVariable, SeveralVariables
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
+from symfisher.model.fitting import cumulants
 from symfisher.model.fitting.base import Draws, Part, Record, RowLaw
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.sources.scalar.base import ScalarSource
@@ -124,6 +126,11 @@ class PointRow(RowLaw):
         records = rows.weights.sum() * rows.columns[_SHARE]
         result = Formula(self.source.information)._result
         return design.total_information(result, rows.steady, np.array([records]))
+
+    def cumulants(self, rows: Rows) -> CumulantsOfRows:
+        records = np.array([rows.weights.sum() * rows.columns[_SHARE]])
+        whole = Rows(rows.steady, records, np.ones(1, bool), np.zeros(1))
+        return cumulants.of_scalars(self.source, whole)
 
     def is_regular(self, rows: Rows) -> bool:
         try:

@@ -12,9 +12,10 @@ import sympy as sp
 
 from symfisher.algebra.domain import Domain
 from symfisher.declare import Law
-from symfisher.errors import NoClosedFormError, NotRegularError
+from symfisher.errors import ArgumentError, FitError, NoClosedFormError, NotRegularError
 from symfisher.evaluate.arguments import with_values
 from symfisher.fit import design
+from symfisher.fit.adjusted.adjustment import Adjustment
 from symfisher.fit.arrays import Array
 from symfisher.fit.coordinates import Coordinates
 from symfisher.fit.data import Rows, by_symbol, complex_name, named, only
@@ -29,7 +30,8 @@ from symfisher.model.fitting.family import FamilyRow, with_implicit_mean
 from symfisher.model.fitting.gaussian import GaussianRow
 from symfisher.model.fitting.scalar import ScalarRow
 from symfisher.model.formulas.formula import checked
-from symfisher.model.sources.base import HasDensity, HasScore, Source
+from symfisher.model.higher_order.cumulants import require_free_entries
+from symfisher.model.sources.base import HasDensity, HasJointCumulants, HasScore, Source
 from symfisher.model.sources.matrix.base import MatrixSource
 from symfisher.model.sources.matrix.by_moments import ByMoments
 from symfisher.model.sources.matrix.cumulant import MatrixCumulant
@@ -50,7 +52,7 @@ def row_law(source: Source, method: str, needs_density: bool = False) -> RowLaw:
     for own in source.abilities(ByMoments):
         return GaussianRow.of(own)
     if not needs_density and source.has(ImplicitMean):
-        return FamilyRow.of(with_implicit_mean(source.ability(ImplicitMean, method)))
+        return FamilyRow.of(with_implicit_mean(source.ability(ImplicitMean, method)), source)
     is_of_matrices = any(isinstance(x, MatrixSource) for x in source.abilities(HasScore))
     if needs_density and is_of_matrices and not source.has(HasDensity):
         raise NoClosedFormError(f"{method}() {_NO_MATRIX_DENSITY}")
@@ -63,7 +65,7 @@ def row_law(source: Source, method: str, needs_density: bool = False) -> RowLaw:
     if isinstance(found, MatrixCumulant):  # without a density, its statistic is what is observed
         found = MatrixCumulant(replace(found.state, observation=None))
     if isinstance(found, MatrixSource):
-        return FamilyRow.of(found.with_kernel(found.scope))
+        return FamilyRow.of(found.with_kernel(found.scope), source)
     return ScalarRow.of(source.ability(ScalarLaw, method))
 
 
@@ -117,6 +119,14 @@ def axes_of_rows(support: Domain) -> int:
     first, *others = observed = support.symbols
     own = 1 + (first.cols != 1) if first.is_Matrix else 0
     return 1 + own + bool(others and not complex_name(observed))
+
+
+def undefined_by_events(what: str, remedy: str) -> str:
+    return (
+        f"These data do not define {what}: it depends on when the observed rows would have been "
+        f"censored. {remedy} If every row has a known limit c, fit "
+        'model.censored(upper="c") without event=.'
+    )
 
 
 def lone(source: Source, sample: Any) -> Any:
@@ -188,6 +198,21 @@ class Sample:
     def _is_single(self) -> bool:
         (one, rows), *others = self.parts
         return not others and one.parameters(rows).names == self.parameters.names
+
+    def adjustment(self, kind: Any) -> Adjustment | None:
+        if kind is None:
+            return None
+        if not isinstance(kind, str) or kind not in ("mean", "median"):
+            raise ArgumentError(f'adjust is "mean", "median" or None, not {kind!r}.')
+        try:
+            self.source.ability(HasJointCumulants, "adjusted_score")
+        except NoClosedFormError as error:
+            raise NoClosedFormError(f"This model has no adjusted fit, as {error}") from None
+        if self.censored:
+            raise FitError(undefined_by_events("the adjustment", "Leave adjust= out."))
+        require_free_entries(self.source.scope, self.source.scope.params)
+        parts = [one.cumulants(rows) for one, rows in self.parts if one.law.params]
+        return Adjustment(kind, {name: k for k, name in enumerate(self.parameters.names)}, parts)
 
     def is_regular(self, point: Array) -> bool:
         return all(part.one.is_regular(self._at(part, point)[0]) for part in self.parts)

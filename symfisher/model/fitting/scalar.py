@@ -17,6 +17,7 @@ from symfisher.declare import Law
 from symfisher.derive import distribution
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
 from symfisher.fit import design
+from symfisher.fit.adjusted.adjustment import CumulantsOfRows
 from symfisher.fit.arrays import Array
 from symfisher.fit.data import Rows
 from symfisher.fit.draws.base import RowSampler
@@ -24,6 +25,7 @@ from symfisher.fit.draws.many_laws import ByBisection, BySummation
 from symfisher.fit.draws.scalars import OneVariable, SeveralVariables, WithPointMasses
 from symfisher.fit.likelihoods.scalar import ScalarLikelihood
 from symfisher.model.claims import Claim
+from symfisher.model.fitting import cumulants
 from symfisher.model.fitting.base import RowLaw
 from symfisher.model.formulas.formula import Formula
 from symfisher.model.sources.scalar.indexed import Indexed
@@ -78,6 +80,9 @@ class ScalarRow(RowLaw):
                 f"{f': it needs {needs}' if needs else ''}. The usual theory does not apply there."
             )
         return total
+
+    def cumulants(self, rows: Rows) -> CumulantsOfRows:
+        return cumulants.of_scalars(self.source, rows)
 
     def is_regular(self, rows: Rows) -> bool:
         """The rows with the extremes of each covariate stand for all."""

@@ -52,6 +52,8 @@ def inherited(parent: HasJointCumulants, change: Change, indices: Sequence[Index
     rule = pullback.chain_rule_for(indices, change)
     old = parent.joint_cumulants(rule.needed)
     result = pullback.pullback(old.result, rule, Table(tuple(indices), change.params), change)
-    table = tables.as_table(old.reference, change.old_params, rule.needed)
+    # A moderate point can be an extreme one for the parent, where its quadrature sees a divergence.
+    apart = check.checked_apart(old.result, old.reference)
+    table = tables.as_table(apart, change.old_params, rule.needed)
     own = check.Rows.of(change.params)
     return Claim(result, tables.pulled_back(table, own, indices, dict(change.values)))
