@@ -57,13 +57,18 @@ class Grid:
         self._drop_twins()
         self.is_resolved = self._refine()
         self._require_no_pole()
+        if not self.is_resolved:
+            self._refuse_if_too_coarse()
+
+    def _refuse_if_too_coarse(self) -> None:
+        """Local searches may mend a coarse grid on a box, but not on one line or without end."""
         endless = [f.name for f in self.factors if np.isinf(f.upper - f.lower)]
-        if not self.is_resolved and endless[1:]:
+        if endless[1:]:
             raise DeclarationError(
                 f"The information does not settle as {listed(endless)} grow together, and may be "
                 "unbounded along a ridge. Give all but one of them finite limits."
             )
-        if not self.is_resolved and len(self.factors) == 1:
+        if len(self.factors) == 1:
             raise AccuracyError(
                 f"The information changes too often along {self.factors[0].name} to be searched. "
                 "Narrow the region, as to one period."
@@ -94,10 +99,8 @@ class Grid:
         """The spacing of the grid around each point, in each factor."""
         found = []
         for nodes, x in zip(self.nodes, points.T, strict=True):
-            widths, place = (
-                np.diff(nodes, prepend=nodes[[0, 0]], append=nodes[[-1, -1]]),
-                np.searchsorted(nodes, x),
-            )
+            widths = np.diff(nodes, prepend=nodes[[0, 0]], append=nodes[[-1, -1]])
+            place = np.searchsorted(nodes, x)
             found.append(np.max([widths[place + k] for k in range(3)], axis=0))
         return np.where(np.transpose(found) > 0, np.transpose(found), 1)
 
@@ -136,33 +139,31 @@ class Grid:
             second[:, a, b] = second[:, b, a] = (both - bends[:, a] - bends[:, b]) / 2
         # At a kink that is no wall, the second difference grows as the step, not as its square.
         odd = np.linalg.norm(bends - (lines[:, :, 0] + lines[:, :, 5]) / 9, axis=-1)
-        is_smooth = odd <= 0.1 * np.linalg.norm(bends, axis=-1) + (
-            1e-6 + 10 * self.rounding
-        ) * np.linalg.norm(found[:, :1], axis=-1)
+        noise = (1e-6 + 10 * self.rounding) * np.linalg.norm(found[:, :1], axis=-1)
+        is_smooth = odd <= 0.1 * np.linalg.norm(bends, axis=-1) + noise
         per_step = (units / np.where((steps > 0) & is_smooth, steps, np.inf))[:, :, None]
-        slopes, second = (
-            _SLOPE @ lines * per_step,
-            second * per_step[:, None] * per_step[:, :, None],
-        )
+        slopes = _SLOPE @ lines * per_step
+        second *= per_step[:, None] * per_step[:, :, None]
         return (
             found[:, 0].reshape(count, *shape),
             slopes.reshape(count, size, *shape),
             second.reshape(count, size, size, *shape),
         )
 
+    def _diagonals_along(self, k: int) -> Array:
+        """Those of the information, by the node of one factor and then by those of the others."""
+        squares = (self._roots**2).sum(axis=-1).reshape(*self.shape, -1)
+        return np.moveaxis(squares, k, 0).reshape(self.shape[k], -1, squares.shape[-1])
+
     def _drop_twins(self) -> None:
         """Landmarks that differ by rounding would leave cells in which noise looks like a bend."""
-        for k, walls in enumerate(self.walls):
-            nodes, roots = self.nodes[k], self._roots.reshape(*self.shape, *self._roots.shape[1:])
-            squares = np.moveaxis((roots**2).sum(axis=-1), k, 0).reshape(
-                len(nodes), -1, roots.shape[-2]
-            )
-            is_twin = (abs(np.diff(squares, axis=0)) <= 1e-5 * squares.max(axis=(0, 1))).all(
-                axis=(1, 2)
-            )
-            is_twin &= (
-                np.diff(nodes) < 1e-5 * np.median(np.gradient(nodes)) if len(nodes) > 1 else False
-            )
+        for k, (nodes, walls) in enumerate(zip(self.nodes, self.walls, strict=True)):
+            if len(nodes) == 1:
+                continue
+            roots = self._roots.reshape(*self.shape, *self._roots.shape[1:])
+            squares, widths = self._diagonals_along(k), np.diff(nodes)
+            is_alike = abs(np.diff(squares, axis=0)) <= 1e-5 * squares.max(axis=(0, 1))
+            is_twin = is_alike.all(axis=(1, 2)) & (widths < 1e-5 * np.median(np.gradient(nodes)))
             kept = np.isin(nodes, walls) | self.factors[k].integer
             for twins in np.split(np.arange(len(nodes)), np.flatnonzero(~is_twin) + 1):
                 kept[min(twins, key=lambda j: len(str(nodes[j])))] |= not kept[twins].any()
@@ -182,25 +183,20 @@ class Grid:
             points, is_old = mesh(nodes), mesh(list(map(np.isin, nodes, self.nodes))).all(axis=1)
             old, new = self._roots, self.information.roots(points[~is_old])
             self._roots = np.zeros((count, old.shape[1], max(old.shape[2], new.shape[2])))
-            self._roots[is_old, :, : old.shape[2]], self._roots[~is_old, :, : new.shape[2]] = (
-                old,
-                new,
-            )
+            self._roots[is_old, :, : old.shape[2]] = old
+            self._roots[~is_old, :, : new.shape[2]] = new
             self.nodes, self.points = nodes, points
         return True  # what is left is far narrower than any feature
 
     def _split(self, k: int, values: Array) -> Array:
         nodes, walls = self.nodes[k], self.walls[k]
         widths = np.diff(nodes)
-        slopes = (
-            np.diff(values, axis=0).reshape(len(widths), values[0, ..., 0].size, values.shape[-1])
-            / widths[:, None, None]
-        )
+        values = values.reshape(len(nodes), -1, values.shape[-1])
+        slopes = np.diff(values, axis=0) / widths[:, None, None]
         bends = np.linalg.norm(np.diff(slopes, axis=0), axis=-1).max(axis=1)
         bends = np.pad(bends / (widths[1:] + widths[:-1]), 1)[: len(nodes)] * ~np.isin(nodes, walls)
-        is_coarse = (
-            np.maximum(bends[1:], bends[:-1]) * widths**2 > _MOST_BENDS[: len(self.nodes)][-1]
-        )
+        allowed = _MOST_BENDS[: len(self.nodes)][-1]
+        is_coarse = np.maximum(bends[1:], bends[:-1]) * widths**2 > allowed
         is_coarse &= widths > 1e-12 * abs(nodes[1:])
         # Next to a wall, the features may be smaller by many orders.
         share = 0.5 + 0.375 * np.diff(np.isin(nodes, walls).astype(int))
@@ -218,14 +214,11 @@ class Grid:
         self.scales = np.where(largest > 0, largest, 1)
         stack = (self._roots.mT / self.scales).reshape(-1, size)
         _, values, directions = np.linalg.svd(np.linalg.qr(stack, "r"))
-        rank = np.sum(
-            values > values[0] * self.information.error * (100 if self.width > 1 else 0.1)
-        )
+        noise = self.information.error * (100 if self.width > 1 else 0.1)
+        rank = np.sum(values > noise * values[0])
+        floored = np.pad(values, (0, size - len(values))).clip(1e-16 * values[0])
         self.unseen = directions[rank:]
-        floor = 1e-16 * values[0]
-        self.whole_basis = (
-            directions / np.pad(values, (0, size - len(values))).clip(floor)[:, None] / self.scales
-        )
+        self.whole_basis = directions / floored[:, None] / self.scales
         self.basis = self.whole_basis[:rank]
         self.rounding = np.finfo(float).eps * values[0] / values[rank - 1]
         # A few steps of the multiplicative algorithm give each direction its due.
@@ -238,24 +231,18 @@ class Grid:
             self.basis = np.linalg.solve(np.transpose(np.linalg.qr(weighted, "r")), self.basis)
 
     def _require_limits(self) -> None:
-        squares = (self._roots**2).sum(axis=-1).reshape(*self.shape, -1)
-        for k, factor in enumerate(self.factors):
-            for end, outwards in ((factor.lower, -1), (factor.upper, 1)):
-                last = np.moveaxis(squares, k, 0)[::outwards][-6:]
+        """Towards an infinite end, the information must settle on each line, and across them."""
+        for k, (factor, nodes) in enumerate(zip(self.factors, self.nodes, strict=True)):
+            for outwards in (int(np.sign(x)) for x in (factor.lower, factor.upper) if np.isinf(x)):
+                squares = self._diagonals_along(k)
+                last = squares[::outwards][-6:]
                 is_rising = (np.diff(last, axis=0) > 0).all(axis=0)
-                highest = (
-                    np.moveaxis(squares, k, 0)
-                    .reshape(self.shape[k], -1, squares.shape[-1])
-                    .max(axis=1)
-                )
-                is_near = abs(self.nodes[k]) <= 1e-6 * abs(self.nodes[k]).max()
-                on_ridge = (
-                    highest[::outwards][-1] > 1e4 * highest[is_near].max(axis=0, initial=0)
-                ).any()
-                if np.isinf(end) and (
-                    on_ridge or is_growing(last[-3:][0], last[-1] * is_rising).any()
-                ):
-                    raise self.information.unbounded(f"as {factor.name} → {'-' * (end < 0)}oo")
+                near = squares[abs(nodes) <= 1e-6 * abs(nodes).max()].max(axis=(0, 1), initial=0)
+                if (last[-1] > 1e4 * near).any() or is_growing(
+                    last[-3], last[-1] * is_rising
+                ).any():
+                    sign = "-" * (outwards < 0)
+                    raise self.information.unbounded(f"as {factor.name} → {sign}oo")
 
     def _require_no_pole(self) -> None:
         """The grid closes in on a pole, until a step in the last digits halves the information."""
@@ -265,9 +252,8 @@ class Grid:
                 sides = self.nearest(np.array([point - step, point + step]))
                 if (sides != point).any(axis=1).all():
                     heights = (self.information.roots(sides)[:, j] ** 2).sum(axis=-1)
-                    if heights.max() < squares[:, j].max() / 2 and heights.min() > np.median(
-                        squares[:, j]
-                    ):
+                    usual, highest = np.median(squares[:, j]), squares[:, j].max()
+                    if ((usual < heights) & (heights < highest / 2)).all():
                         raise self.information.unbounded(f"near {self.information.place(point)}")
 
 

@@ -242,6 +242,10 @@ def test_integers():
     [
         (lambda: curve("b[0]*exp(-b[1]*t)", "b in R(2)"), {"b": [1, 2]}),
         (lambda: curve("a*exp(-b*t[i])", "a, b", "t[i]", index="i in 0..N-1"), {"a": 1, "b": 2}),
+        (
+            lambda: curve("a*exp(-b*s[i]*t)", "a, b", "t, s[i]", index="i in 0..N-1"),
+            {"a": 1, "b": 1, "s": [2, 2]},
+        ),
         (lambda: curve("a*exp(-b*s*t)", "a, b", "t, s"), {"a": 1, "b": 1, "s": 2}),
         (
             lambda: (
@@ -252,7 +256,7 @@ def test_integers():
             {"a": 1, "b": 2},
         ),
     ],
-    ids=["vector", "sequence", "known symbol", "regression"],
+    ids=["vector", "sequence", "known sequence", "known symbol", "regression"],
 )
 def test_ways_to_declare_a_decay(model, at):
     assert_design(model().optimal_design("0 <= t <= 1e4", at), [0, 0.5])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -40,24 +40,21 @@ def optimal_design(
     symbols, needed = symbols_taken(result)
     at = with_lists(scope, named(at, "at"))
     declared = [symbol.name for symbol in (*symbols, *scope.symbols)]
-    extra = {
-        key: x for key, x in at.items() if target is not None and not names.find(key, declared)
-    }
-    own = {key: x for key, x in at.items() if key not in extra and key not in scope.listed}
-    own |= {key: x for key, x in at.items() if key in scope.listed and key in map(str, symbols)}
+    extra = {k: x for k, x in at.items() if target is not None and not names.find(k, declared)}
+    unused = {*extra, *scope.listed} - set(map(str, symbols))
+    own = {key: x for key, x in at.items() if key not in unused}
     values = _values(by_symbol(own, symbols, "at"), result.domain)
     factors = list(_factors(region, scope, symbols, values))
     chosen = [factor.symbol for factor in factors]
-    columns = [
-        symbol for symbol in chosen if symbol.is_Matrix or isinstance(symbol, sp.IndexedBase)
-    ]
     if needed.isdisjoint(chosen):
         raise DeclarationError(
             f"The information does not depend on {listed([f.name for f in factors], ' or ')}, so "
             "every design is as good as any other."
         )
-    sizes = sp.Tuple(*(size for x in columns if x.is_Matrix for size in x.shape)).free_symbols
-    sizes |= result.index.upper.free_symbols if columns and result.index else set()
+    # Arrays imply their sizes, and the shape of a parameter may need its value.
+    sizes = sp.Tuple(*(size for x in chosen if x.is_Matrix for size in x.shape)).free_symbols
+    if result.index and any(isinstance(symbol, sp.IndexedBase) for symbol in (*values, *chosen)):
+        sizes |= result.index.upper.free_symbols
     needed |= {
         param
         for param in scope.params
@@ -102,7 +99,7 @@ def _require(missing: Sequence[sp.Basic], what: str) -> None:
 def _factors(
     region: Input, scope: Scope, symbols: Sequence[sp.Basic], values: Values
 ) -> Iterator[Factor]:
-    """A side that the region leaves open ends where the model's own domain does."""
+    """The region's limits may use the scalars among `values`."""
     declared = {symbol.name: symbol for symbol in symbols}
     numbers = {s.name: sp.Float(x, 17) for s, x in values.items() if s.is_Symbol and not x.ndim}
     fixed = Domain(tuple(Variable(sp.Symbol(name, real=True)) for name in numbers))
@@ -138,37 +135,46 @@ def _factors(
             raise DeclarationError(f"The region is empty, since {present.text_of(odd)} fails.")
     for variable in map(box.variable, chosen):
         symbol = declared[names.find(variable.symbol.name, declared) or ""]
-        if symbol.is_Matrix and not (symbol.cols == 1 and symbol.rows.is_Symbol):
-            raise DeclarationError(
-                f"{symbol} is a matrix, and a design chooses scalars. Write the predictor in "
-                'those, as in reparametrize({"mu": "b0 + b1*t"}, "b0, b1", given="t").'
-            )
+        yield _factor(symbol, variable, box, scope, number)
 
-        own = next((v for v in scope.domain.variables if v.symbol.name == symbol.name), None)
-        if own and scope.index and own.symbol == scope.index.symbol:
-            raise DeclarationError(f"{symbol} is the index, so it has no one value.")
-        own = own or Variable(variable.symbol)
-        integer, ends, excluded = variable.integer or own.integer, [], []
-        for side, inwards in (("lower", 1), ("upper", -1)):
-            is_left_open = getattr(variable, side).is_infinite
-            limits = own if is_left_open and number(getattr(own, side)).is_number else variable
-            end, is_closed = float(number(getattr(limits, side))), getattr(limits, f"{side}_closed")
-            if integer:
-                end = inwards * (
-                    np.ceil(inwards * end) if is_closed else np.floor(inwards * end) + 1
-                )
-            ends.append(end + 0.0)
-            excluded += [] if is_closed or integer else [end]
-        if ends[0] > ends[1]:
-            raise DeclarationError(f"The region has no value of {symbol} that the model allows.")
-        cases = [c for c in (*box.constraints, *scope.domain.constraints) if isinstance(c, sp.Or)]
-        sets = [
-            {float(x.rhs) for x in c.args}
-            for c in cases
-            if all(isinstance(x, sp.Eq) and str(x.lhs) == symbol.name for x in c.args)
-        ]
-        levels = sorted(x for x in (sets[0] if sets else ()) if ends[0] <= x <= ends[1])
-        yield Factor(symbol, ends[0], ends[1], integer, tuple(levels), tuple(excluded))
+
+def _factor(
+    symbol: sp.Basic,
+    variable: Variable,
+    box: Domain,
+    scope: Scope,
+    number: Callable[[sp.Expr], sp.Expr],
+) -> Factor:
+    """A side on which the region has no limit ends where the model's own domain does."""
+    if symbol.is_Matrix and not (symbol.cols == 1 and symbol.rows.is_Symbol):
+        raise DeclarationError(
+            f"{symbol} is a matrix, and a design chooses scalars. Write the predictor in "
+            'those, as in reparametrize({"mu": "b0 + b1*t"}, "b0, b1", given="t").'
+        )
+
+    own = next((v for v in scope.domain.variables if v.symbol.name == symbol.name), None)
+    if own and scope.index and own.symbol == scope.index.symbol:
+        raise DeclarationError(f"{symbol} is the index, so it has no one value.")
+    own = own or Variable(variable.symbol)
+    integer, ends, excluded = variable.integer or own.integer, [], []
+    for side, inwards in (("lower", 1), ("upper", -1)):
+        is_left_open = getattr(variable, side).is_infinite
+        limits = own if is_left_open and number(getattr(own, side)).is_number else variable
+        end, is_closed = float(number(getattr(limits, side))), getattr(limits, f"{side}_closed")
+        if integer:
+            end = inwards * (np.ceil(inwards * end) if is_closed else np.floor(inwards * end) + 1)
+        ends.append(end + 0.0)
+        excluded += [] if is_closed or integer else [end]
+    if ends[0] > ends[1]:
+        raise DeclarationError(f"The region has no value of {symbol} that the model allows.")
+    cases = [c for c in (*box.constraints, *scope.domain.constraints) if isinstance(c, sp.Or)]
+    sets = [
+        {float(x.rhs) for x in c.args}
+        for c in cases
+        if all(isinstance(x, sp.Eq) and str(x.lhs) == symbol.name for x in c.args)
+    ]
+    levels = sorted(x for x in (sets[0] if sets else ()) if ends[0] <= x <= ends[1])
+    return Factor(symbol, ends[0], ends[1], integer, tuple(levels), tuple(excluded))
 
 
 def _known(scope: Scope) -> str:
@@ -187,13 +193,10 @@ def _no_box(reason: str) -> DeclarationError:
 
 def _at_one_value(factor: Factor) -> Factor:
     """Where a factor does not matter, the middle of its range serves, or any value inside it."""
-    ends = np.clip(
-        [factor.lower, factor.upper], min(-1, factor.upper - 2), max(1, factor.lower + 2)
-    )
-    is_finite = np.isfinite(factor.upper - factor.lower)
-    value = float(
-        factor.nearest(np.array(np.mean([factor.lower, factor.upper] if is_finite else ends)))
-    )
+    ends = np.array([factor.lower, factor.upper])
+    if np.isinf(ends).any():
+        ends = ends.clip(min(-1, factor.upper - 2), max(1, factor.lower + 2))
+    value = float(factor.nearest(ends.mean()))
     return replace(factor, lower=value, upper=value, levels=(value,))
 
 
