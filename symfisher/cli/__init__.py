@@ -13,13 +13,14 @@ import sys
 from collections.abc import Sequence
 
 from symfisher import __version__
-from symfisher.cli import check, code, crlb, design, families, fisher, fit, law, report
+from symfisher.cli import bias, check, code, crlb, design, families, fisher, fit, law, report
 from symfisher.cli.arguments import UsageError, shielded
 from symfisher.errors import SymfisherError
 
 COMMANDS = {
     "fisher": fisher,
     "crlb": crlb,
+    "bias": bias,
     "law": law,
     "code": code,
     "report": report,

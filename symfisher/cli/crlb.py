@@ -24,12 +24,15 @@ def configure_target(parser: ArgumentParser) -> None:
     )
 
 
+def target_of(options: Namespace) -> str | list[str] | None:
+    """A lone target may itself be a list, as in "[mu, sigma^2]"."""
+    return options.target[0] if len(options.target or ()) == 1 else options.target
+
+
 def derived(options: Namespace) -> output.Titled:
     model, given = declaration.model_of(options)
     title = output.heading("Cramér-Rao bound for", options.target or model.params, options)
-    # A lone target may itself be a list, as in "[mu, sigma^2]".
-    target = options.target[0] if len(options.target or ()) == 1 else options.target
-    return model.crlb(target, options.n, given=given), title
+    return model.crlb(target_of(options), options.n, given=given), title
 
 
 def run(options: Namespace) -> None:

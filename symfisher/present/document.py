@@ -12,7 +12,14 @@ from symfisher.algebra.records import replace_symbols
 from symfisher.derive.likelihood import LOG_DENSITY
 from symfisher.present import wording
 from symfisher.present.latex.display import Typesetter, declared_symbols
-from symfisher.present.layout import Line, definitions, estimators, is_symmetric, label_of
+from symfisher.present.layout import (
+    Line,
+    definitions,
+    estimators,
+    is_symmetric,
+    label_of,
+    symbols_of_connection,
+)
 from symfisher.present.notation import Latex
 from symfisher.present.steps.order import sides
 from symfisher.present.steps.telling import Steps, numbered
@@ -176,7 +183,7 @@ class _Writer:
         heading = wording.heading(about, notation.math, notation.words)
         lead = " ".join([*wording.coordinates(about, notation.math), f"{heading}:"])
         sides = (result.expr,) if label is None else (label, result.expr)
-        lines = _estimates(result) or [Line(sides, about.axes)]
+        lines = _estimates(result) or symbols_of_connection(result) or [Line(sides, about.axes)]
         display = notation.display(lines, definitions(result), result.exact)
         return f"{lead}\n{display}"
 

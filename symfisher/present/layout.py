@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import combinations_with_replacement
 
 import sympy as sp
 
@@ -130,6 +131,21 @@ def is_symmetric(matrix: sp.MatrixBase) -> bool:
 def row_labels(result: Result) -> tuple[sp.Basic, ...]:
     """The parameters of a family in its mean are not what its canonical parameter lists."""
     return () if result.about.quantity == Quantity.CANONICAL_PARAMETER else result.about.axes
+
+
+def symbols_of_connection(result: Result) -> list[Line]:
+    """Those that are not 0, with the first two axes in one order. Other results have none."""
+    params, matrix = result.about.params, result.expr
+    shape = getattr(matrix, "shape", ())
+    if result.about.quantity != Quantity.CONNECTION or shape != (len(params) ** 2, len(params)):
+        return []
+    pairs = combinations_with_replacement(enumerate(params), 2)
+    return [
+        Line((sp.Symbol(f"Gamma_{a}_{b}_{c}"), entry))
+        for (i, a), (j, b) in pairs
+        for c, entry in zip(params, matrix.row(i * len(params) + j), strict=True)
+        if entry != 0
+    ]
 
 
 def labels_for(matrix: sp.MatrixBase, axes: Sequence[sp.Basic], first: int) -> Sequence[sp.Basic]:

@@ -30,6 +30,7 @@ from symfisher.present.layout import (
 from symfisher.result import Result
 
 LINE_WIDTH, _LONGEST_LABEL = 100, 30
+_POWERS = ("", "²", "³", "⁴")
 _CONSTANTS = ((sp.pi, ("pi", "π"), "acos(-1)"), (sp.I, ("I",), "sqrt(-1)"))
 
 
@@ -188,10 +189,10 @@ class _TextPrinter(StrPrinter):
         return f"{self._print(lower.rhs)} {lower.rel_op.replace('>', '<')} {self._print(upper)}"
 
     def _print_Derivative(self, slope: sp.Derivative) -> str:
-        if not slope.expr.is_Symbol or slope.derivative_count > 2:
+        if not slope.expr.is_Symbol or slope.derivative_count > len(_POWERS):
             return super()._print_Derivative(slope)
-        below = "".join(f"∂{self._print(x)}{'²' * (n - 1)}" for x, n in slope.variable_count)
-        return f"∂{'²' * (slope.derivative_count - 1)}{self._print(slope.expr)}/{below}"
+        below = "".join(f"∂{self._print(x)}{_POWERS[n - 1]}" for x, n in slope.variable_count)
+        return f"∂{_POWERS[slope.derivative_count - 1]}{self._print(slope.expr)}/{below}"
 
     def _print_MatMul(self, product: sp.MatMul) -> str:
         """The scalar's denominator goes last."""

@@ -53,6 +53,8 @@ def coordinates(about: About, show: Show) -> list[str]:
         sentences.append(f"The parameters are {_grouped(about.params, show)}, in this order.")
     if about.stacking:
         sentences.append(f"Rows and columns follow {_STACKINGS[about.stacking]}.")
+    if about.quantity == Quantity.CONNECTION and about.params[1:] and not about.is_part:
+        sentences.append("As a matrix, it has a row for each pair (i, j), and a column for each k.")
     if about.known:
         subject, verb = ("value", "is") if len(about.known) == 1 else ("values", "are")
         sentences.append(f"The {subject} of {listed(map(show, about.known))} {verb} known.")

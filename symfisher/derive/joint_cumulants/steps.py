@@ -16,7 +16,7 @@ class _Letters:
 
 _ = _Letters()
 _SUMMED = "with a sum over each letter that stands twice"
-_INVERSE = step("the inverse of the information", _.V, 1 / _.I)
+_INVERSE = step("the inverse of the information", _.V, sp.MatrixSymbol("I", _.p, _.p) ** -1)
 
 MEAN_ADJUSTMENT = (
     _INVERSE,
@@ -57,22 +57,22 @@ BARTLETT = (
 )
 EXCESS = _.epsilon - _.epsilon_0
 CONNECTION = step(
-    "the connection of the metric, where dI_ij_k is the slope of entry (i, j) in k",
+    "the connection of the metric, where a letter after a comma marks a derivative",
     _.Gamma_ij_k,
-    (_.dI_jk_i + _.dI_ik_j - _.dI_ij_k) / 2,
+    (_.I_jk_i + _.I_ik_j - _.I_ij_k) / 2,
 )
 SKEWNESS = step("the joint cumulant of three scores", _.T_ijk, _.kappa_i_j_k)
 CURVATURE = (
     _INVERSE,
     CONNECTION,
     step(
-        f"the curvature of the metric, {_SUMMED}, where ddI holds the second derivatives",
+        f"the curvature of the metric, {_SUMMED}",
         _.R_0,
         _.V_ij
         * _.V_kl
         * (
-            _.ddI_jl_ik
-            - _.ddI_kl_ij
+            _.I_jl_ik
+            - _.I_kl_ij
             + _.V_mn * (_.Gamma_ik_m * _.Gamma_jl_n - _.Gamma_ij_m * _.Gamma_kl_n)
         ),
     ),

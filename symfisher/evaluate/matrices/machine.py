@@ -22,6 +22,7 @@ from symfisher.program.routines.primitives import Parts
 MOST_ENTRIES = 2 * 10**8
 ENTRIES_AT_ONCE = 2**17
 _POINTS_AT_ONCE = 2**11
+_FEWEST_AT_ONCE = 32
 _TERMS_AT_ONCE = 2**14
 _SIGNS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 OPERATORS: Mapping[str, Callable[..., Any]] = {
@@ -210,21 +211,32 @@ class Machine:
         if not isinstance(detail, Program):
             return self._functions[op]
         at_once = detail.is_entrywise and not self._is_nested
+        if (
+            at_once
+            and op == "table"
+            and any(isinstance(x.detail, Program) for x in detail.instructions)
+        ):
+            ways = [Machine(detail, self._functions, self._block, x) for x in (False, True)]
+            return partial(self._with_inner_sum, ways)
         if at_once or op == "table":
             inner = Machine(detail, self._functions, self._block, self._is_nested or at_once)
-            return partial(self._in_blocks, op, inner)
+            return partial(self._in_blocks, op, inner, detail.is_entrywise)
         inner = Machine(one_turn(step), self._functions, self._block, self._is_nested)
         return partial(self._in_turn, op, inner)
 
+    def _with_inner_sum(self, ways: list[Machine], first: float, last: float, *args: Any) -> Any:
+        """Only one of the two indices can run at once, which for few entries is that of the sum."""
+        at_once = last - first >= _FEWEST_AT_ONCE
+        return self._in_blocks("table", ways[int(at_once)], at_once, first, last, *args)
+
     def _in_blocks(
-        self, op: str, inner: Machine, first: float, last: float, *args: Any
+        self, op: str, inner: Machine, at_once: bool, first: float, last: float, *args: Any
     ) -> list[Any]:
         count, call = max(int(last - first + 1), 0), self._functions
         arrays = (x.high if isinstance(x, Parts) else x for x in args)
         points = max((len(x) for x in arrays if np.ndim(x) == 3), default=1)
         if not points:
             return [np.zeros((0, count if op == "table" else 1, 1))] * len(inner.program.outputs)
-        at_once = inner.program.is_entrywise
         length = int(max(min(self._block / points, count), 8)) if at_once else 1
         require_room(count * (op == "table"))
         filled, total = (call["dd_" * (op == "dd_sum") + name] for name in ("filled", "total"))

@@ -38,6 +38,7 @@ from symfisher.model.estimators.estimator import EfficientEstimator, Estimator, 
 from symfisher.model.estimators.statistic import AtEstimate, Statistic, as_written
 from symfisher.model.formulas.expression import formula
 from symfisher.model.formulas.formula import Formula
+from symfisher.model.higher_order import corrections
 from symfisher.model.reading.arguments import Input, Targets, listed, parts_of, together
 from symfisher.model.sources.matrix import moments
 from symfisher.model.sources.matrix.base import MatrixSource
@@ -46,7 +47,7 @@ from symfisher.model.sources.matrix.state import State
 from symfisher.result import About, Quantity, Result, step
 
 _SAMPLE_SIZE = 6  # more than the rows of any matrix in a check, so that a square has full rank
-_NO_BIAS = 'No rule gives the bias of an implicit estimator in matrices. Use simulate("mle", ...).'
+_ONLY_OF_TARGET = "An implicit estimator in matrices has a bias and an error only about its target."
 
 
 class _InMatrices(SamplingLaw):
@@ -151,9 +152,11 @@ class _OfMeans(_InMatrices):
 class _OfMaximum(_InMatrices):
     """Functions of the parameters at a maximum of the likelihood that is only implicit."""
 
-    def __init__(self, state: State, targets: sp.Basic, size: sp.Expr) -> None:
-        super().__init__(state, size)
-        self._targets = targets
+    def __init__(
+        self, source: MatrixSource, scope: Scope, targets: sp.Basic, size: sp.Expr
+    ) -> None:
+        super().__init__(source.with_kernel(scope), size)
+        self._source, self._targets = source, targets
 
     @property
     def _limits(self) -> tuple[sp.Basic, ...]:
@@ -169,12 +172,17 @@ class _OfMaximum(_InMatrices):
         return self._bound_for(self._limits, Quantity.VARIANCE)
 
     def bias(self, target: sp.Basic) -> Formula:
-        raise NoClosedFormError(_NO_BIAS)
+        self._require_own(target)
+        claim = corrections.bias(self._source, self.scope, with_sizes(self._limits), self.size)
+        return self._checked(claim, Quantity.BIAS)
 
     def mse(self, target: sp.Basic) -> Formula:
-        if self._general(target) != self._limits:
-            raise NoClosedFormError(_NO_BIAS)
+        self._require_own(target)
         return self._bound_for(self._limits, Quantity.MSE)
+
+    def _require_own(self, target: sp.Basic) -> None:
+        if self._general(target) != self._limits:
+            raise NoClosedFormError(_ONLY_OF_TARGET)
 
 
 def estimator(source: MatrixSource, expr: Input, scope: Scope, size: sp.Expr) -> Estimator:
@@ -182,7 +190,7 @@ def estimator(source: MatrixSource, expr: Input, scope: Scope, size: sp.Expr) ->
     if isinstance(expr, Statistic) and (estimate := expr._implicit):
         if (estimate.source.declaration, expr._scope.params) != (source.declaration, scope.params):
             raise NoClosedFormError("This estimator solves the score equations of another model.")
-        return Estimator(expr, _OfMaximum(source.with_kernel(scope), estimate.target.expr, size))
+        return Estimator(expr, _OfMaximum(source, scope, estimate.target.expr, size))
     n = size if size.is_Symbol else sp.Symbol(unused_name("n", scope.symbols), positive=True)
     parts, conditions = list[sp.Basic](), list[sp.Basic]()
     for item in listed(expr):

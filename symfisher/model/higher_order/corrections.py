@@ -93,7 +93,7 @@ def adjustment(source: Source, scope: Scope, kind: str, size: sp.Expr) -> Claim:
     result = found.contracted(contraction, inputs, params)
     expr = together([scalar_multiple(1 / size, part) for part in result.expr])
     steps = list(general.MEAN_ADJUSTMENT if kind == "mean" else general.MEDIAN_ADJUSTMENT)
-    steps.append(step("its share for one observation", label("a", expr), expr))
+    steps.append(step("its share for one observation", label("A", expr), expr))
     reference = check.scaled(references.Adjustment(found.table, kind == "median"), 1 / size)
     return found.claim(result, expr, steps, reference)
 

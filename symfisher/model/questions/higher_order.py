@@ -8,6 +8,7 @@ import sympy as sp
 
 from symfisher.declare import Scope
 from symfisher.declare.imaginary import names_of_parts
+from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError
 from symfisher.model.formulas.formula import Formula, checked
 from symfisher.model.higher_order import corrections, cumulants, geometry
@@ -21,7 +22,7 @@ from symfisher.model.reading.arguments import (
     sample_size,
 )
 from symfisher.model.sources.base import HasScore
-from symfisher.result import About, Quantity
+from symfisher.result import About, Quantity, step
 
 
 class HigherOrder(Questions):
@@ -68,7 +69,7 @@ class HigherOrder(Questions):
         result = total._claim.result
         quantity = Quantity.MEAN_ADJUSTED if kind == "mean" else Quantity.MEDIAN_ADJUSTED
         about = replace(added._claim.result.about, quantity=quantity, size=sp.S.One)
-        last = replace(result.conclusion, rule="the score, plus that")
+        last = step("the score, plus that", label("U_star", result.expr), result.expr)
         result = replace(result, steps=(*added._claim.result.steps, last), about=about)
         return Formula(replace(total._claim, result=result), total._own_symbols, [total], True)
 
@@ -94,7 +95,7 @@ class HigherOrder(Questions):
         scope, alpha = self._with_alpha(alpha)
         claim = geometry.christoffel(self._source, scope, alpha)
         pairs = tuple(sp.Tuple(i, j) for i in scope.params for j in scope.params)
-        about = About(Quantity.CONNECTION, declaration=(*self._declaration, ("alpha", alpha)))
+        about = About(Quantity.CONNECTION, _stated(alpha), declaration=self._declaration)
         flat = checked(claim, scope, replace(about, labels=(pairs, ())))
         return Connection(flat, scope.params) if scope.params[1:] else flat
 
@@ -107,7 +108,8 @@ class HigherOrder(Questions):
         """
         scope, alpha = self._with_alpha(alpha)
         claim = geometry.curvature(self._source, scope, alpha)
-        return self._checked(claim, scope, Quantity.CURVATURE, more=(("alpha", alpha),))
+        about = About(Quantity.CURVATURE, _stated(alpha), declaration=self._declaration)
+        return checked(claim, scope, replace(about, labels=((), ())))
 
     def statistical_curvature(self) -> Formula:
         """Efron's gamma² for one parameter, which is 0 in a full exponential family."""
@@ -123,3 +125,7 @@ class HigherOrder(Questions):
                 f"{value}. Pass a number, or a new name."
             )
         return scope, value
+
+
+def _stated(alpha: sp.Expr) -> sp.Basic | None:
+    return None if str(alpha) == "alpha" else sp.Eq(sp.Symbol("alpha"), alpha, evaluate=False)

@@ -27,6 +27,7 @@ from symfisher.present.layout import (
     label_of,
     labels_for,
     named_symbols,
+    symbols_of_connection,
 )
 from symfisher.present.shortening.names import abbreviated, names_for
 from symfisher.result import Expectation, Result
@@ -42,10 +43,10 @@ def as_latex(
 ) -> str:
     """The formula, with its auxiliary symbols defined underneath."""
     where = definitions(result)
-    parts = (result.expr, *(part for pair in where for part in pair))
+    lines = symbols_of_connection(result) or [Line((result.expr,), result.about.axes)]
+    parts = (*(x for line in lines for x in line.sides), *(x for pair in where for x in pair))
     setter = Typesetter(declared_symbols(result), parts, symbols, room)
-    line = Line((result.expr,), result.about.axes)
-    rows = setter.rows([line], where, unnamed=label_of(result))
+    rows = setter.rows(lines, where, unnamed=label_of(result))
     if len(rows) == 1:
         return rows[0].removeprefix("&")
     return environment("aligned", rows, "[t]")

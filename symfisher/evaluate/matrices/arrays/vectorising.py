@@ -15,8 +15,9 @@ from symfisher.algebra.matrix.entrywise.nodes import INDEX, Diagonal, Entries
 from symfisher.algebra.matrix.nodes import Data, Packed, RealForm, Unvec, Vec, Written, product
 from symfisher.algebra.matrix.pencil import Eigenvalues, Least
 from symfisher.algebra.matrix.structured import AR1, Tridiagonal
-from symfisher.algebra.matrix.words import Words
+from symfisher.algebra.matrix.words import Words, hide_matrices
 from symfisher.algebra.records import replace_symbols
+from symfisher.algebra.scalar.parts import parts
 from symfisher.algebra.scalar.sequences import size_of
 from symfisher.derive.matrix.definitions import auxiliary_domain
 from symfisher.errors import NotPortableError
@@ -73,6 +74,10 @@ def _rank(matrix: Matrix) -> int:
 
 def _unknown(node: sp.Basic) -> NotPortableError:
     return NotPortableError(f"there is no operation on arrays for its {type(node).__name__}")
+
+
+def _nested() -> NotPortableError:
+    return NotPortableError("each term of one of its sums needs an array of its own")
 
 
 def _transposed(x: sp.Expr) -> sp.Expr:
@@ -153,10 +158,12 @@ class _Vectorising:
             return grid[expr] if expr in grid else self._scalar(self._aliases[expr], grid)
         if isinstance(expr, MatrixElement | sp.Indexed):
             return self._element(expr, grid)
+        if isinstance(expr, sp.Sum) and len(grid) == len(expr.limits) == 1:
+            return self._inner_sum(expr, grid)
         is_logdet = isinstance(expr, sp.log) and isinstance(expr.args[0], sp.Determinant)
         if is_logdet or isinstance(expr, (*OF_MATRICES, PositiveDefinite, sp.Sum, sp.Product)):
             if grid:
-                raise NotPortableError("each term of one of its sums needs an array of its own")
+                raise _nested()
             return self._logdet(expr.args[0].arg) if is_logdet else self._reduced(expr)
         if isinstance(expr, sp.Integral | sp.Derivative | sp.Subs):
             raise NotPortableError("it holds an integral or a derivative among its arrays")
@@ -174,8 +181,11 @@ class _Vectorising:
     def _element(self, node: MatrixElement | sp.Indexed, grid: Grid) -> sp.Expr:
         parent, *indices = node.args
         if self._depends(parent, grid):
-            raise NotPortableError("each term of one of its sums needs an array of its own")
+            raise _nested()
         shape = parent.shape if parent.is_Matrix else (self._length,)
+        is_diagonal = parent.is_MatMul and len({*indices}) == len({*shape}) == 1 and 1 not in shape
+        if is_diagonal and grid.get(indices[0]) == on.places(shape[0]):
+            return self._diagonal(parent)
         if parent in self._aliases and not parent.is_Matrix:
             shape = self._aliases[parent].shape[:1]
         array = (
@@ -191,6 +201,48 @@ class _Vectorising:
             return on.column(array, axes[1][0])
         return (on.entry if axes[1:] else on.item)(array, *(i for i, _ in axes))
 
+    def _diagonal(self, whole: sp.MatMul) -> sp.Expr:
+        """That of a product, such as the leverages, from two halves that meet where it is thin."""
+        scale, factors = self._structure.factors(whole)
+        cuts = reversed(range(1, len(factors)))
+        if (cut := min(cuts, key=lambda k: self._facts.size(factors[k].rows), default=0)) == 0:
+            return on.diagonal(self._value(whole))
+        flipped, inner = [turned(x) for x in reversed(factors[cut:])], factors[cut].rows
+        both = self._chain(factors[:cut]) * self._chain(flipped)
+        return self._value(scale) * (both if inner == 1 else on.matmul(both, on.repeated(1, inner)))
+
+    def _inner_sum(self, total: sp.Sum, grid: Grid) -> sp.Expr:
+        """Where only powers of entries hold both indices, it is those powers times a vector."""
+        ((i, places),), ((j, first, last),) = grid.items(), total.limits
+        count, rest = last + 1, {j: on.places(last + 1)}
+        plain, back = hide_matrices(total.function)
+        own = {mask: x for mask, x in back.items() if i in x.free_symbols and j in x.free_symbols}
+        is_whole = isinstance(places, on.places) and first == 0 and 1 not in (count, *places.args)
+        tables = {}
+        for mask, x in own.items():
+            if is_whole and isinstance(x, MatrixElement) and {*x.indices} == {i, j}:
+                table = x.parent if x.i == i else sp.Transpose(x.parent)
+                if table.shape == (places.args[0], count) and not self._depends(
+                    table, rest | {**grid}
+                ):
+                    tables[mask] = self._value(table)
+        if not own or len(tables) < len(own):
+            raise _nested()
+        moving = [j, *(mask for mask, x in back.items() if j in x.free_symbols)]
+        terms = []
+        for part, outer in parts(plain, moving).items():
+            weight, coupled = part.as_independent(*own, as_Add=False)
+            weight = weight.xreplace(back)
+            if self._depends(weight, grid) or not coupled.free_symbols <= {*own}:
+                raise _nested()
+            weights = self._scalar(weight, rest)
+            if coupled == 1:
+                summed = _total(weights, count)
+            else:
+                summed = on.matmul(coupled.xreplace(tables), _filled(weights, count))
+            terms.append(self._scalar(outer.xreplace(back), grid) * summed)
+        return sp.Add(*terms)
+
     def _entries(self, body: sp.Expr, size: sp.Expr) -> sp.Expr:
         """Gives a scalar if the body is the same in each place."""
         return self._scalar(body, {INDEX: sp.S.Zero if size == 1 else on.places(size)})
@@ -201,10 +253,11 @@ class _Vectorising:
 
     @_reduced.register
     def _(self, node: sp.Sum) -> sp.Expr:
-        (index, first, last), *others = node.limits
-        if others or not ((count := last - first + 1).is_nonnegative and count.is_finite):
+        *others, (index, first, last) = node.limits
+        if others[1:] or not ((count := last - first + 1).is_nonnegative and count.is_finite):
             raise _unknown(node)
-        return _total(self._scalar(node.function, {index: first + on.places(count)}), count)
+        body = sp.Sum(node.function, *others) if others else node.function
+        return _total(self._scalar(body, {index: first + on.places(count)}), count)
 
     @_reduced.register
     def _(self, node: sp.Trace) -> sp.Expr:
@@ -334,8 +387,8 @@ class _Vectorising:
     @_matrix.register
     def _(self, node: sp.BlockMatrix) -> sp.Expr:
         if _rank(node) < 2 or len(node.blocks) == 1:
-            parts = list(map(self._value, node.blocks))
-            return on.joined(*parts) if parts[1:] else parts[0]
+            cells = list(map(self._value, node.blocks))
+            return on.joined(*cells) if cells[1:] else cells[0]
         rows = (on.beside(*map(self._with_two_axes, row)) for row in node.blocks.tolist())
         return on.blocks(*rows)
 
