@@ -143,3 +143,10 @@ def test_a_difference_of_digammas():
     expr = sp.polygamma(0, a / 3 + b) - sp.polygamma(0, a / 3)
     points = dict(zip("ab", 10 ** np.random.default_rng(4).uniform(-9, 9, (2, 60)), strict=True))
     np.testing.assert_allclose(compiled(expr)(**points), by_mpmath(expr, points, 60), rtol=1e-14)
+
+
+def test_a_value_next_to_a_double_root_keeps_its_digits():
+    """Some 28 digits cancel, so that double-doubles leave three."""
+    expr, points = sp.exp(2 * a) - 2 * b * sp.exp(a) + b**2, {"a": np.linspace(0.5, 2, 300)}
+    points["b"] = np.exp(points["a"]) * (1 + 1e-14)
+    np.testing.assert_allclose(compiled(expr)(**points), by_mpmath(expr, points, 80), rtol=1e-12)

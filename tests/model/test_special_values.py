@@ -1,5 +1,6 @@
 """Values that make a density 0/0. The limits are textbook laws, with their known information."""
 
+import math
 import pickle
 
 import numpy as np
@@ -87,6 +88,14 @@ def test_long_numbers_cost_no_more_than_short_ones():
 
 def test_mass_that_lies_out_of_reach_is_no_divergence():
     assert families.weibull(k=1e-4).fisher().compile()(lam=1) == pytest.approx(1e-8)
+
+
+def test_a_scale_beyond_all_doubles_is_no_missing_mass():
+    """The life test of Arrhenius, whose constant is the inverse of Boltzmann's."""
+    scale = {"lam": "exp(a + b*11605/t)"}
+    life = families.weibull(k=1).reparametrize(scale, "a, b", given="t > 0").censored(upper="c")
+    found = life.fisher().compile()(a=-10, b=0.5, t=400, c=100)
+    assert found[0, 0] == pytest.approx(-math.expm1(-100 / math.exp(-10 + 0.5 * 11605 / 400)))
 
 
 def test_a_beta_function_of_neighbours_stays_readable():

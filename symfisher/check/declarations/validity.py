@@ -293,7 +293,7 @@ def _wrong_mass(law: Law, totals: Means, point: Point, effort: Effort) -> float 
             continue
         if law.normalize or not abs(mass - 1) > 1e-6:
             break
-        if effort.far and not float(mass) > 0:  # it may all lie out of reach
+        if not float(mass) > 0 and (effort.far or not mass.is_zero()):  # it may lie out of reach
             break
         if math.isclose(float(mass), earlier, rel_tol=1e-7):
             return earlier

@@ -25,12 +25,14 @@ def last_resort(
     inputs: Sequence[Input],
     error_scales: Sequence[tuple[int, int]],
     tolerance: float,
+    is_final: bool = True,
 ) -> str:
     """Defines `last_resort`, from a program for the expressions.
 
     An entry whose error is not small beside it may be at a root. It is then negligible beside its
     value at inputs that are nudged, and found in the same way. A multiple root in a count is too
-    flat for that, and shows beside the value at the next count.
+    flat for that, and shows beside the value at the next count. Unless the verdict is final, a
+    value that is known not to be 0 is left to a variant with more digits.
     """
     values, arguments = value_names(len(exprs)), listed(inputs)
     precise, nearby = ([f"{prefix}{i + 1}" for i in range(len(values))] for prefix in "te")
@@ -51,6 +53,8 @@ def last_resort(
         lines += [*map(store.format, values, judged), verdict]
         for moved, bits in probes:
             roots = (f"at_root({t}, {e}, {bits})" for t, e in zip(precise, nearby, strict=True))
+            if not is_final:
+                roots = (f"where({root} == 0, 0, nan)" for root in roots)
             again = [
                 f"{', '.join(nearby)} = {call.format(moved)}",
                 *map(fill.format, values, roots),

@@ -141,9 +141,9 @@ class Scheme:
 
     @guarded_property
     def double_double(self) -> Variant:
-        return self.last_resort(TOLERANCE)
+        return self.last_resort(TOLERANCE, is_final=False)
 
-    def last_resort(self, tolerance: float) -> Variant:
+    def last_resort(self, tolerance: float, is_final: bool = True) -> Variant:
         """In 31 digits and with unlimited exponents. An entry that is still unsure is nan."""
         program = self.program
         if self._imaginary:  # then it serves both sides of the branch point
@@ -155,7 +155,9 @@ class Scheme:
             program = lower_portably(
                 where_far(self.upper_tails, self.exprs, in_balls=False), self._symbols
             )
-        source = last_resort(self.exprs, program, self.inputs, self.error_scales, tolerance)
+        source = last_resort(
+            self.exprs, program, self.inputs, self.error_scales, tolerance, is_final
+        )
         return Variant("last_resort", self.inputs, source)
 
     def _in_doubles(
