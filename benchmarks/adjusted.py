@@ -58,5 +58,5 @@ if __name__ == "__main__":
             fit, seconds = timed(partial(ours, design, y, kind))
             estimate, in_r = theirs(design, y, kind)
             gap = float(abs((fit.estimate["b"] - estimate) / fit.se["b"]).max())
-            peak = peak_memory(partial(ours, design, y, kind))[1] / 1e6
+            peak = peak_memory(partial(ours, design, y, kind))[1] / 1e6 if kind == "mean" else "-"
             table.row(f"{rows:,} × {covariates}, {kind}", seconds, in_r, in_r / seconds, gap, peak)

@@ -133,8 +133,8 @@ class RootSearch:
             return None
         if (local := self.search.likelihood.local(point, added.root)) is None:
             return None
-        score = local.gradient + added.shift
-        return Place(u, point, added.root, local.value, score, added.shift, local.hessian)
+        value, score = float(local.value), local.gradient + added.shift
+        return Place(u, point, added.root, value, score, added.shift, local.hessian)
 
     def _moderate_starts(self, guesses: Guesses) -> Iterator[Place | None]:
         """Each trial point is drawn towards 0, to where Jeffreys' posterior is highest."""

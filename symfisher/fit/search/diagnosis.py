@@ -156,7 +156,7 @@ def _on_the_boundary(
     movements = _movements(likelihood, coordinates, before, climb.end)
     remedy = (
         "A covariate may separate the outcomes perfectly, or a group may have no events. "
-        'With adjust="mean" or "median", such a fit stays finite. '
+        'Then adjust="mean" or "median" may give a finite estimate. '
         if len(likelihood.data.varying) > 1
         else ""
     )

@@ -52,7 +52,9 @@ def _axes(likelihood: ScalarLikelihood, observation: sp.Basic) -> dict[int, sp.E
         for i, param in enumerate(likelihood.params):
             rest, term = total.as_independent(param, as_Add=True)
             slope, alone = term.as_independent(param, as_Add=False)
-            if alone == param and (axis := sp.factor_terms(-rest) / slope).free_symbols <= known:
+            if alone != param or not rest.free_symbols <= known | slope.free_symbols:
+                continue
+            if (axis := sp.factor_terms(-rest) / slope).free_symbols <= known:
                 found |= {i: axis} if axis.has(*data.varying) else {}
     return found
 

@@ -17,6 +17,7 @@ from symfisher.fit.starts.magnitudes import NOUGHT, magnitudes
 
 _TRIALS = 80  # for each start
 _SWEEPS = 3
+_MOST_WORK = 12_000  # in one sweep: the points that are rated, times the parameters in each
 _WORTHWHILE = 0.01  # a gain for each observation that justifies leaving a moderate value
 
 
@@ -103,8 +104,10 @@ class _Trials:
                 own, is_log = u[piece.places], self.coordinates.limits[piece.places] > 0
                 steps = np.outer([-3, -1, 1, 3], is_log)
                 nearby = own + steps if any(is_log) else np.outer([0.5, 2], own)
-                options = np.tile(u, (len(self._menus[piece][0]) + len(nearby), 1))
-                options[:, piece.places] = np.vstack([self._menus[piece][0], nearby])
+                menu, most = self._menus[piece][0], max(_MOST_WORK // len(free) ** 2, 4)
+                menu = menu if len(menu) <= most else rng.choice(menu, most, replace=False)
+                options = np.tile(u, (len(menu) + len(nearby), 1))
+                options[:, piece.places] = np.vstack([menu, nearby])
                 ratings = self.likelihood.values(self.coordinates.to_params(options), repair)
                 if ratings.max() > value + margin * (not piece.shape):
                     u, value = options[np.argmax(ratings)], ratings.max()
