@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
@@ -19,13 +20,21 @@ from symfisher.errors import NoClosedFormError
 Solution = dict[sp.Basic, sp.Expr]
 MeanScore = Callable[[sp.Basic, Solution], sp.Expr]
 
-_PROBES = 12
+_PROBES, _NOISE = 12, 1e-9
+_SCAN = sorted(sp.Float(side * 1.4**k) for side in (1, -1) for k in range(-12, 16))
 
 
 def no_nearest_law(cause: str) -> NoClosedFormError:
     return NoClosedFormError(
         f"The model has no law nearest to the truth: {cause}. The maximum likelihood estimator "
         "then has no limit inside the parameter space, and no sandwich covariance."
+    )
+
+
+def _several_maxima(where: str, places: Sequence[sp.Expr]) -> NoClosedFormError:
+    return NoClosedFormError(
+        f"The mean log-likelihood has several maxima, {where} {' and '.join(map(str, places))}. "
+        "Declare in params= which is meant."
     )
 
 
@@ -52,6 +61,8 @@ class Nearest:
             if not found:
                 found = next(filter(self._solves, self._guesses(namesakes, guesses)), None)
                 self.guessed += found or ()
+                if not (found and found.items() <= namesakes.items()):
+                    self._require_one_maximum()
             if not found:
                 break
             self.solution = {p: self._at(x, found) for p, x in self.solution.items()} | found
@@ -77,13 +88,22 @@ class Nearest:
             elif equation.has(*(other for other in self.left if other != param)):
                 continue
             elif inside:
-                raise NoClosedFormError(
-                    f"The mean log-likelihood has several maxima, at {param} = "
-                    f"{' and '.join(str(root[param]) for root in inside)}. Declare in params= "
-                    "which is meant."
-                )
+                raise _several_maxima(f"at {param} =", [root[param] for root in inside])
             else:
                 raise no_nearest_law(f"the mean score has no root for {param} in its range")
+
+    def _require_one_maximum(self) -> None:
+        """A guess or a numerical root is only a local one, so the mean score is scanned."""
+        for param, equation in self.left.items():
+            if equation.has(*BINDERS, *(other for other in self.left if other != param)):
+                continue
+            for point in probes(self._domain):
+                places = [x for x in _SCAN if meets(self._domain.conditions, point | {param: x})]
+                slopes = [(x, value_at(equation, point | {param: x})) for x in places]
+                pairs = pairwise((x, slope) for x, slope in slopes if abs(slope) > _NOISE)
+                peaks = [(x + y) / 2 for (x, up), (y, down) in pairs if up > 0 > down]
+                if peaks[1:]:
+                    raise _several_maxima(f"as near {param} =", [x.n(2) for x in peaks[:3]])
 
     def _zeros(self, equation: sp.Expr, param: sp.Basic) -> list[sp.Expr] | None:
         """In cases, each must be proved to lie in its own case or outside it."""

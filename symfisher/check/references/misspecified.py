@@ -36,6 +36,7 @@ from symfisher.declare.records import Law
 from symfisher.result import Result
 
 _SLACK_BITS = 6
+_FOR_NEAREST = 2e7
 
 
 @dataclass(frozen=True)
@@ -96,17 +97,24 @@ class Sandwich(Reference):
 
 
 def is_never_found(nearest: Result) -> bool:
-    """Whether no point that was tried meets the conditions, and gives the parameters a value."""
+    """Whether no point that was tried meets the conditions, and gives the parameters a value.
+
+    Where the mean score only fades towards an end, a search stops the later the more digits it has.
+    """
     sampler, values = ResultSampler(nearest), formula_field(nearest)
-    for draw in map(Draw, range(6)):
-        effort = rough_effort(3e5)
+    effort, has_strayed = replace(rough_effort(_FOR_NEAREST), bits=16), False
+    for count in range(6):
         with tentative(effort):
-            if all(
-                real_part(x).is_finite() for x in values(sampler.draw(draw, effort), effort).flat
-            ):
+            point = sampler.draw(Draw(count), effort)
+            rough, fine = (
+                [float(real_part(x)) for x in values(point, each).flat]
+                for each in (effort, effort.finer(8))
+            )
+            if np.allclose(rough, fine, rtol=0.05, atol=1e-3):
                 return False
+            has_strayed = True
         if effort.budget.left < 0:
-            return False
+            return has_strayed
     return True
 
 

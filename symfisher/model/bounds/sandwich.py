@@ -61,10 +61,10 @@ class Misspecified:
         self.stars, self._model, self._truth = tuple(stars.values()), model, truth
         self._domain = replace_symbols(pair.scope.domain, stars)
         self._law = replace(replace_symbols(model.law, self.renaming), domain=self._domain)
-        self._domain = narrow(self._domain, *self._containment())
-        self.scope = replace(pair.scope, domain=self._domain.without(self.stars), params=())
         self._logarithm = replace_symbols(model.log_likelihood, self.renaming)
         self._scores = jacobian([self._logarithm], self.stars).T
+        self._domain = narrow(self._domain, *self._containment())
+        self.scope = replace(pair.scope, domain=self._domain.without(self.stars), params=())
         self._index = pair.scope.index
         self._varying = (self._index.symbol, *pair.scope.sequences) if self._index else ()
         self._require_identified()
@@ -87,6 +87,7 @@ class Misspecified:
                 f"The truth lies outside the model's support: {v.symbol} is continuous in it, and "
                 "a count in the model. Declare the model by loglik=, over the real values."
             )
+        self._require_scores_at_atoms()
         variables = (replace(v, integer=kinds[v.symbol]) for v in truth.support.variables)
         same = replace(truth, support=replace(truth.support, variables=tuple(variables)))
         try:
@@ -99,6 +100,20 @@ class Misspecified:
             raise OutsideSupportError(
                 f"The truth lies outside the model's support, where the likelihood is 0. {cause}"
             ) from None
+
+    def _require_scores_at_atoms(self) -> None:
+        """An end of the model's range may be open, where the truth has mass."""
+        truth = self._truth.law
+        x, *others = truth.support.symbols
+        atoms = [(x, place) for place in truth.point_masses.values() if not others]
+        for v in (v for v in truth.support.variables if v.integer):
+            atoms += [(v.symbol, end) for end in (v.lower, v.upper) if end.is_finite]
+        for x, place in atoms:
+            if any(is_undefined(substitute(score, {x: place})) for score in self._scores):
+                raise OutsideSupportError(
+                    f"The truth lies outside the model's support: it has mass at {x} = {place}, "
+                    "where the model has no score."
+                )
 
     def _require_identified(self) -> None:
         scores, support = list(self._scores), self._truth.law.support

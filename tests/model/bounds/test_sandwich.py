@@ -184,7 +184,10 @@ def signal(mean, params):
         (F.bernoulli, F.poisson, sf.NoClosedFormError, "outside the model's support"),
         (F.normal, F.cauchy, sf.NoClosedFormError, "no law nearest"),
         (signal("-a", "a > 0"), F.exponential, sf.NoClosedFormError, "no law nearest"),
-        (F.gamma_rate, F.poisson, sf.NoClosedFormError, "no law nearest"),
+        (F.negative_binomial, F.poisson, sf.NoClosedFormError, "no law nearest"),
+        (F.gamma_rate, F.poisson, sf.NoClosedFormError, "has mass at x = 0"),
+        (F.lognormal, F.poisson, sf.NoClosedFormError, "has mass at x = 0"),
+        (signal("a^3 - 3*a", "a"), F.normal, sf.NoClosedFormError, "several maxima"),
         (signal("a^2", "a"), F.exponential, sf.NoClosedFormError, "several maxima"),
         (signal("a*b", "a, b"), F.normal, sf.SingularInformationError, "not identified"),
         (F.normal, lambda: F.t().fix(df=3), sf.NotRegularError, "no finite variance"),
@@ -207,6 +210,13 @@ def signal(mean, params):
 def test_refusals(model, truth, error, cause):
     with pytest.raises(error, match=cause):
         model().sandwich(truth())
+
+
+def test_a_range_picks_one_of_several_maxima():
+    """There the model is the truth, so the sandwich is the bound."""
+    model, truth = signal("a^3 - 3*a", "a < -1")(), sf.Gaussian(mean="-5", cov="1")
+    a = min(np.roots([1, 0, -3, 5]).real)
+    assert model.sandwich(truth).compile()() == pytest.approx((3 * a**2 - 3) ** -2)
 
 
 def test_the_check_catches_wrong_nearest_parameters(monkeypatch):
