@@ -96,7 +96,8 @@ def _constrained(
     matrix = as_matrix(found.expr)
     expr = squeeze(held.shortened(matrix) if found.where == information.where else matrix)
     last = step("bound under the constraints", BOUND, expr, axes=tuple(targets))
-    return replace(found, expr=expr, steps=(*found.steps, last))
+    conditions = tuple(dict.fromkeys((*found.conditions, *held.independence())))
+    return replace(found, expr=expr, conditions=conditions, steps=(*found.steps, last))
 
 
 def _in_directions(

@@ -9,7 +9,8 @@ import sympy as sp
 from symfisher.algebra.corners import nonzero
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import is_undefined, jacobian, substitute
-from symfisher.algebra.scalar.linear import null_space
+from symfisher.algebra.scalar.linear import determinant, null_space
+from symfisher.algebra.scalar.normal import powers
 from symfisher.algebra.scalar.polynomials import coefficients
 from symfisher.algebra.scalar.tidy import is_zero, length, tidy
 from symfisher.errors import NoClosedFormError
@@ -35,6 +36,15 @@ class Constraints:
         order = sorted(range(len(self._params)), key=self._is_solved, reverse=True)
         found = null_space(self.slopes[:, order], self._domain)
         return [sp.Matrix([v[order.index(k)] for k in range(len(order))]) for v in found]
+
+    def independence(self) -> list[sp.Basic]:
+        """The conditions on known symbols alone, without which the slopes lose their rank."""
+        slopes = substitute(sp.ImmutableMatrix(self.slopes), self.values)
+        if slopes.free_symbols <= {*self._params} or is_undefined(slopes):
+            return []
+        factors = powers(determinant(slopes * slopes.T), self._domain).items()
+        known = (x for x, power in factors if power.is_positive and not x.has(*self._params))
+        return [condition for x in known for condition in nonzero(x, self._domain)]
 
     def _is_solved(self, place: int) -> bool:
         return self._params[place] in self.values

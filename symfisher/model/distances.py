@@ -7,6 +7,8 @@ from dataclasses import replace
 import sympy as sp
 
 from symfisher import check
+from symfisher.algebra.domain import Domain
+from symfisher.check.declarations.jumps import jumps
 from symfisher.check.effort import at
 from symfisher.check.references.distances import Eikonal, Length, leaves_its_range
 from symfisher.declare import Scope
@@ -17,6 +19,9 @@ from symfisher.model.claims import Claim, described
 from symfisher.model.experiments.words import form_of, in_vectors, scope_in_vectors
 from symfisher.model.sources.base import Source, Values
 from symfisher.model.sources.matrix.form import InformationInWords
+from symfisher.result import Result
+
+_SHORTEST_POLE = 1.99  # from the order 2 on, the root of the information has no integral
 
 
 def fisher_rao(source: Source, scope: Scope, twins: Values) -> tuple[Claim, Scope]:
@@ -24,21 +29,45 @@ def fisher_rao(source: Source, scope: Scope, twins: Values) -> tuple[Claim, Scop
     information = source.information_in(scope)
     claim = information.matrix(sp.S.One, "vech")
     metric = information.state.family if isinstance(information, InformationInWords) else None
-    found = _from(claim, metric, scope, twins)
+    sides = _same_side(source, claim.result, twins)
+    found = _from(claim, metric, scope, twins, sides)
     if not found.result.expr.has(sp.Integral):
         return found, scope
     if scope.index and any(x.has(*scope.params) for x in claim.result.written.atoms(sp.Sum)):
         claim, scope = in_vectors(claim, scope), scope_in_vectors(scope)
-        return _from(claim, None, scope, twins), scope
+        return _from(claim, None, scope, twins, sides), scope
     make = claim.computed_as
-    return replace(found, computed_as=make and (lambda: _from(make(), None, scope, twins))), scope
+    return replace(
+        found, computed_as=make and (lambda: _from(make(), None, scope, twins, sides))
+    ), scope
 
 
-def _from(claim: Claim, metric: Metric | None, scope: Scope, twins: Values) -> Claim:
+def _same_side(source: Source, information: Result, twins: Values) -> tuple[sp.Basic, ...]:
+    """No way leads across a jump of the model, or a pole whose length is infinite."""
+    scope, domain = source.scope, information.valid_domain
+    (param, *others), observed = scope.params, Domain(scope.indices) + scope.support
+    walls = list(jumps((x for _, x in source.declaration), scope.params, domain, observed))
+    if not (others or param.is_Matrix):
+        poles = jumps([information.expr], scope.params, domain, observed)
+        walls += (pole for pole in poles if pole.order > _SHORTEST_POLE)
+    varying = (scope.index.symbol, *scope.sequences) if scope.index else ()
+    for wall in walls:
+        if others or wall.left != param or wall.right.has(sp.MatrixExpr, *varying):
+            raise NoClosedFormError(
+                f"The model may jump at {wall}, and no way leads across that. Declare one side."
+            )
+    gaps = dict.fromkeys((param - x.right) * (twins[param] - x.right) for x in walls)
+    return tuple(sp.Gt(gap, 0, evaluate=False) for gap in gaps)
+
+
+def _from(
+    claim: Claim, metric: Metric | None, scope: Scope, twins: Values, sides: tuple[sp.Basic, ...]
+) -> Claim:
     one, twins = claim.result, claim.bindings.to_symbols(dict(twins)) if claim.bindings else twins
     form = metric.information if metric else form_of(one.expr, scope.params)
     metric = Metric(one.domain, form, one.conditions, (metric or one).where, one.steps)
-    result = replace(distance(metric, twins), exact=one.exact)
+    result = distance(metric, twins)
+    result = replace(result, conditions=(*result.conditions, *sides), exact=one.exact)
     premise = described(one, scope), claim.reference
     is_line = not scope.params[1:] and not scope.params[0].is_Matrix
     if is_line and (point := leaves_its_range(described(result, scope), twins)):

@@ -16,7 +16,7 @@ from symfisher.check.numbers.rows import noise
 from symfisher.check.points.results import ResultSampler
 from symfisher.check.points.sampler import Draw
 from symfisher.check.points.surface import Surface
-from symfisher.errors import DeclarationError
+from symfisher.errors import DeclarationError, NotRegularError
 from symfisher.result import Result
 
 _DRAWS = tuple(Draw(slot, size=size) for slot, size in enumerate((3, 3, 2, 2, 2, 2, 4, 6)))
@@ -54,3 +54,17 @@ def require_independent(blank: Result, params: Sequence[sp.Basic], shown: str) -
         f"The constraints are dependent: where {shown}, a slope vanishes or follows from the "
         "others. Drop what is repeated, and write a = b rather than (a - b)^2 = 0."
     )
+
+
+def require_regular_somewhere(bound: Result) -> None:
+    """The equalities must also hold where the other conditions of the bound do."""
+    others = tuple(c for c in bound.conditions if not is_equality(c))
+
+    def is_met(result: Result) -> bool:
+        return any(ResultSampler(result).measure(lambda *_: True, _DRAWS, 1, work=6e4, bits=64))
+
+    if others and not is_met(bound) and is_met(replace(bound, conditions=others)):
+        raise NotRegularError(
+            f"The bound needs {' and '.join(map(str, others))}, and no value was found that meets "
+            "the constraints too. To make a parameter known, use fix()."
+        )

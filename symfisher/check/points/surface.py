@@ -20,7 +20,8 @@ from symfisher.check.numbers.matrices import stacked
 from symfisher.check.numbers.rows import Rows, as_rows, unstacked
 
 TOLERANCE = sp.Rational(1, 10**25)
-_BITS, _MOST_STEPS, _MOST_HALVINGS = 160, 60, 12
+_BITS, _MOST_STEPS, _MOST_HALVINGS, _BISECTIONS = 160, 60, 12, 16
+_NEARER = 1 - 2**-20
 
 
 class Surface:
@@ -80,9 +81,29 @@ class Surface:
         normal += np.diag(normal.diagonal() * arb(2) ** -60)
         pulls = arb_mat(normal.tolist()).solve(arb_mat([[gap] for gap in gaps]), nonstop=True)
         way = unstacked(np.array(pulls.entries()) @ weighted @ units, zeros)
-        for halvings in range(_MOST_HALVINGS):
+
+        def tried(halvings: float) -> tuple[arb, arb, Point]:
+            """The share of the squared gaps that is left, how they have turned, and the point."""
             moved = rows.moved(point, way, -(arb(2) ** -halvings))
             moved |= {name: moved[name].mid() for name in rows.names}
-            if (left := self._values(moved, effort)) @ left < (gaps @ gaps) * (1 - 2**-20):
-                return moved
-        raise Unresolved("no step comes nearer")
+            left = self._values(moved, effort)
+            return (left @ left) / (gaps @ gaps), left @ gaps, moved
+
+        for halvings in range(_MOST_HALVINGS):
+            share, turn, moved = tried(halvings)
+            if share < _NEARER:
+                break
+        # The steps creep towards a surface that is far off, or they overshoot it by much.
+        for doublings in range(1, _MOST_HALVINGS if not halvings and share > 2**-6 else 0):
+            left, _, found = tried(-doublings)
+            if not left < share:
+                break
+            share, moved = left, found
+        beyond, before = float(halvings), 2.0 * _BITS
+        for _ in range(0 if share < _NEARER or turn > 0 else _BISECTIONS):
+            left, turn, found = tried(middle := (beyond + before) / 2)
+            beyond, before = (beyond, middle) if turn > 0 else (middle, before)
+            share, moved = (left, found) if left < share or share.is_nan() else (share, moved)
+        if not share < _NEARER:
+            raise Unresolved("no step comes nearer")
+        return moved

@@ -22,6 +22,7 @@ from symfisher.algebra.scalar.sequences import summand_of, total_over, totals_in
 from symfisher.algebra.scalar.signs import holds
 from symfisher.algebra.scalar.switches import JUMPS
 from symfisher.algebra.scalar.tidy import tidy
+from symfisher.check.declarations.jumps import jumps
 from symfisher.check.references.combinators import Resting
 from symfisher.check.references.experiments import Added
 from symfisher.declare import Law, Scope
@@ -96,6 +97,13 @@ class _Average:
         self._support = sum((self._law([x]).support for x in priors if x.is_scalar), Domain())
         self._require(scope.domain.conditions)
         self._mean = cache(self._mean_of)
+        declared, inside = (x for _, x in source.declaration), self._known + self._support
+        observed = Domain(scope.indices) + scope.support
+        for jump in jumps(declared, scope.params, narrow(inside, *self._needs), observed):
+            raise NotRegularError(
+                f"The model may jump at {jump}, where the prior has mass, and van Trees' bound "
+                "needs a continuous one. Take a prior on one side of that."
+            )
 
     @property
     def scope(self) -> Scope:

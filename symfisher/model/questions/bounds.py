@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import sympy as sp
 
+from symfisher.check.declarations.constraints import require_regular_somewhere
 from symfisher.errors import DeclarationError, SingularInformationError
 from symfisher.model.bounds import chapman_robbins, van_trees
 from symfisher.model.bounds.affine_sandwich import AffinelyMisspecified
@@ -82,6 +83,8 @@ class Bounds(Questions):
         claim = self._source.information_in(scope).bound(
             targets, size, valid_coordinates(coordinates)
         )
+        if sides:
+            require_regular_somewhere(claim.described(scope).result)
         return self._checked(claim, scope, Quantity.BOUND, targets.shown, size, more)
 
     def _with_prior(

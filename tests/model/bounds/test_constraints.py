@@ -195,3 +195,31 @@ def test_the_check_catches_wrong_directions(monkeypatch):
     monkeypatch.setattr(Constraints, "tangents", lambda self: [sp.Matrix([1, 1, 0])])
     with pytest.raises(sf.CheckFailedError):
         point().crlb(constraints=SPHERE)
+
+
+@pytest.mark.parametrize("typed", ["xi = -0.7", "exp(xi) = 0.3"])
+def test_a_constraint_where_the_information_is_infinite(typed):
+    with pytest.raises(sf.NotRegularError, match="needs xi > -1/2"):
+        F.gpd().crlb(constraints=typed)
+
+
+def test_a_known_value_that_makes_constraints_dependent_is_ruled_out():
+    bound = point().crlb(constraints="a + q*b = 0, a + b = 0", given="q")
+    assert_close(at(bound, a=0, b=0, q=2, v=1), constrained(np.eye(3), [[1, 2, 0], [1, 1, 0]]))
+    assert np.isnan(at(bound, a=1, b=-1, q=1, v=1)).all()
+    means = sf.Gaussian(mean="m", cov="1", params="m in R(d)")
+    assert "Ne(q, 0)" in str(means.crlb(constraints="q*ones(1, d)*m = 0", given="q").conditions)
+
+
+@pytest.mark.parametrize(
+    ("typed", "place", "slopes"),
+    [
+        ("a^2 + b^2 + c^2 = 6371000^2", 6371000 * np.array([0.6, 0, 0.8]), [3, 0, 4]),
+        ("exp(a) = 1e-30", [np.log(1e-30), 0, 0], [1, 0, 0]),
+        ("exp(a) = 1e30", [np.log(1e30), 0, 0], [1, 0, 0]),
+    ],
+)
+def test_a_surface_that_is_far_off(typed, place, slopes):
+    bound, values = point().crlb(constraints=typed), dict(zip("abc", place, strict=True))
+    assert bound.quick_check.ok
+    assert_close(at(bound, v=1, **values), constrained(np.eye(3), slopes))

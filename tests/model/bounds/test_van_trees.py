@@ -166,3 +166,19 @@ def test_what_a_prior_does_not_go_with():
     ]:
         with pytest.raises(sf.SymfisherError, match=cause):
             ask()
+
+
+@pytest.mark.parametrize(
+    "mean",
+    ["m + 10*sign(m)", "Piecewise((m + 10, m > 0), (m, True))", "m + m/abs(m)", "[m, atan(1/m)]"],
+)
+def test_a_model_that_jumps_under_the_prior(mean):
+    with pytest.raises(sf.NotRegularError, match="model may jump at m = 0"):
+        sf.Gaussian(mean=mean, cov="1", params="m").crlb(prior={"m": F.normal()})
+
+
+def test_a_corner_or_a_jump_outside_the_prior_does_no_harm():
+    corner = sf.Gaussian(mean="Piecewise((2*m, m > 0), (m, True))", cov="1", params="m")
+    assert_reads(corner.crlb(prior=sf.Gaussian(mean="0", cov="1", over="m")), "2/7")
+    jump = sf.Gaussian(mean="m + sign(m)", cov="1", params="m")
+    assert_reads(jump.crlb(prior=sf.Model(pdf="30*m^2*(1 - m)^2", over="0 < m < 1")), "1/41")

@@ -211,6 +211,7 @@ def test_the_second_matrix_has_the_constraints_of_the_first():
         (lambda: sf.Gaussian(mean="t", cov="1", params="t, t^2 > 1"), "falls into pieces"),
         (lambda: sf.Gaussian(mean="[t, exp(u)]", cov="1", params="t, u, t^2 > 1"), "may leave"),
         (normal_in({"mu": "a + b"}, "a, b"), "singular"),
+        (normal_in({"mu": "a + sign(a)"}, "a"), "may jump at a = 0"),
     ],
 )
 def test_refusals_name_their_cause(model, cause):
@@ -226,3 +227,14 @@ def test_the_check_refutes_a_wrong_distance(model, slip):
     claim = model().distance()._claim
     with pytest.raises(sf.CheckFailedError):
         sf.Formula(replace(claim, result=replace(claim.result, expr=slip(claim.result.expr))))
+
+
+@pytest.mark.parametrize(
+    ("mean", "cov", "length"),
+    [("m + 10*sign(m)", "1", 1), ("1/m", "1", 0.5), ("m", "m^2", 3**0.5 * np.log(2))],
+)
+def test_no_way_leads_across_a_jump_or_a_pole(mean, cov, length):
+    formula = sf.Gaussian(mean=mean, cov=cov, params="m != 0").distance()
+    assert formula.quick_check.ok
+    assert formula.compile()(m=-1, m_2=-2) == pytest.approx(length)
+    assert np.isnan(formula.compile()(m=-1, m_2=2))

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.corners import where_differentiable
+from symfisher.algebra.corners import nonzero, where_differentiable
 from symfisher.algebra.equalities import gap_of
 from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.blocks import Blocks, Layout, layout_for
@@ -104,6 +104,11 @@ class InformationInWords(Information):
         if not sp.Tuple(*(x for _, x in aims), *held, *family.params).has(sp.MatrixExpr):
             result = dense.times(_by_entries(family.information, family, aims, held), 1 / size)
             return state.claim(replace(result, conditions=(*result.conditions, *held)), reference)
+        scalars = (x.as_coeff_matrices()[0] if isinstance(x, sp.MatMul) else x for x in gaps)
+        factors = (f for x in scalars if not x.is_Matrix for f in sp.Mul.make_args(x))
+        given = (factor for factor in factors if not factor.has(*family.params))
+        state = state.provided(*(c for x in given for c in nonzero(x, family.domain)))
+        family = state.family
         form = free_coordinates.relevant_part(family, [*aims, *bounds.as_known(gaps, family)])
         used = {c.symbol.name for c in form.coordinates}
         free = free_coordinates.free_coordinates(family)[0]
@@ -246,4 +251,7 @@ def _by_entries(
 ) -> Result:
     information, back = _as_scalars(form, family)
     params, exprs = [c.symbol for c in form.coordinates], [expr for _, expr in targets]
-    return _restored(dense.bound(information, params, exprs, sp.Tuple(), None, held), family, back)
+    found = dense.bound(information, params, exprs, sp.Tuple(), None, held)
+    known = (c for c in found.conditions if held and not c.has(*params, *back))
+    conditions = tuple(dict.fromkeys((*family.conditions, *known)))
+    return _restored(found, replace(family, conditions=conditions), back)
