@@ -97,8 +97,10 @@ class Nearest:
         for param, equation in self.left.items():
             if equation.has(*BINDERS, *(other for other in self.left if other != param)):
                 continue
-            for point in probes(self._domain):
-                places = [x for x in _SCAN if meets(self._domain.conditions, point | {param: x})]
+            has_waves = any(x.has(param) for x in equation.atoms(TrigonometricFunction))
+            scan = [x for x in _SCAN if abs(x) < 3 or not has_waves]  # an angle makes one turn
+            for point in probes(self._domain, _PROBES):
+                places = [x for x in scan if meets(self._domain.conditions, point | {param: x})]
                 slopes = [(x, value_at(equation, point | {param: x})) for x in places]
                 pairs = pairwise((x, slope) for x, slope in slopes if abs(slope) > _NOISE)
                 peaks = [(x + y) / 2 for (x, up), (y, down) in pairs if up > 0 > down]
