@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import pairwise
 
 import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.scalar.calculus import BINDERS, derivative, is_undefined, substitute
+from symfisher.algebra.scalar.conditions import narrow
 from symfisher.algebra.scalar.equations import solutions
 from symfisher.algebra.scalar.probe import meets, probes, value_at
 from symfisher.algebra.scalar.signs import sign_of
@@ -20,8 +20,7 @@ from symfisher.errors import NoClosedFormError
 Solution = dict[sp.Basic, sp.Expr]
 MeanScore = Callable[[sp.Basic, Solution], sp.Expr]
 
-_PROBES, _NOISE = 12, 1e-9
-_SCAN = sorted(sp.Float(side * 1.4**k) for side in (1, -1) for k in range(-12, 16))
+_PROBES = 12
 
 
 def no_nearest_law(cause: str) -> NoClosedFormError:
@@ -31,7 +30,7 @@ def no_nearest_law(cause: str) -> NoClosedFormError:
     )
 
 
-def _several_maxima(where: str, places: Sequence[sp.Expr]) -> NoClosedFormError:
+def several_maxima(where: str, places: Sequence[object]) -> NoClosedFormError:
     return NoClosedFormError(
         f"The mean log-likelihood has several maxima, {where} {' and '.join(map(str, places))}. "
         "Declare in params= which is meant."
@@ -43,6 +42,7 @@ class Nearest:
 
     `mean_score` takes a mean afresh at some values, where symmetry may close an integral.
     `namesakes` are the symbols of the truth that are named as the parameters are.
+    `unproved` has the equations that a guess or a search is to solve, which may have other roots.
     """
 
     def __init__(
@@ -55,6 +55,7 @@ class Nearest:
     ) -> None:
         self.left, self.solution = dict(equations), Solution()
         self.guessed: list[sp.Basic] = []
+        self.unproved: list[tuple[sp.Basic, sp.Expr, Domain]] = []
         self._domain, self._mean_score = domain, mean_score
         while self.left:
             found = min(self._roots(), key=lambda x: length(*x.values()), default=None)
@@ -62,7 +63,9 @@ class Nearest:
                 found = next(filter(self._solves, self._guesses(namesakes, guesses)), None)
                 self.guessed += found or ()
                 if not (found and found.items() <= namesakes.items()):
-                    self._require_one_maximum()
+                    limits = [c for c in domain.conditions if c.has(*self.solution)]
+                    inside = narrow(domain, *carried(limits, self.solution, domain))
+                    self.unproved += [(*pair, inside) for pair in self.left.items()]
             if not found:
                 break
             self.solution = {p: self._at(x, found) for p, x in self.solution.items()} | found
@@ -88,24 +91,9 @@ class Nearest:
             elif equation.has(*(other for other in self.left if other != param)):
                 continue
             elif inside:
-                raise _several_maxima(f"at {param} =", [root[param] for root in inside])
+                raise several_maxima(f"at {param} =", [root[param] for root in inside])
             else:
                 raise no_nearest_law(f"the mean score has no root for {param} in its range")
-
-    def _require_one_maximum(self) -> None:
-        """A guess or a numerical root is only a local one, so the mean score is scanned."""
-        for param, equation in self.left.items():
-            if equation.has(*BINDERS, *(other for other in self.left if other != param)):
-                continue
-            has_waves = any(x.has(param) for x in equation.atoms(TrigonometricFunction))
-            scan = [x for x in _SCAN if abs(x) < 3 or not has_waves]  # an angle makes one turn
-            for point in probes(self._domain, _PROBES):
-                places = [x for x in scan if meets(self._domain.conditions, point | {param: x})]
-                slopes = [(x, value_at(equation, point | {param: x})) for x in places]
-                pairs = pairwise((x, slope) for x, slope in slopes if abs(slope) > _NOISE)
-                peaks = [(x + y) / 2 for (x, up), (y, down) in pairs if up > 0 > down]
-                if peaks[1:]:
-                    raise _several_maxima(f"as near {param} =", [x.n(2) for x in peaks[:3]])
 
     def _zeros(self, equation: sp.Expr, param: sp.Basic) -> list[sp.Expr] | None:
         """In cases, each must be proved to lie in its own case or outside it."""

@@ -204,6 +204,7 @@ BOUNDED = [(1 - ((i + 0.5) / 300) ** 0.7) / 0.7 for i in range(300)]
         (LOGISTIC, [0, 1] * 6, {"given": {"X": LINE[:, [0, 1, 1]]}}, FitError, "do not determine"),
         (families.gpd(), BOUNDED, {}, FitError, "the data reject.*only where xi > -1/3"),
         (families.zero_inflated_poisson(), [0, 1, 2, 3, 1, 2, 2], {}, FitError, "w → 0"),
+        (families.negative_binomial(), [3, 4, 5, 4, 3], {"adjust": "median"}, FitError, "r → oo"),
     ],
 )
 def test_refusals(model, data, options, error, message):

@@ -42,6 +42,8 @@ def _hyper(count: acb, *args: acb) -> acb:
     value, upper = FUNCTIONS["hyper"].ball(count, *args), round(float(count.real))
     if value.is_finite() or not all(x.is_finite() and x.imag.is_zero() for x in args):
         return value
+    if 2 < upper <= len(args) - 1 - upper:  # mpmath would only add the same terms, without end
+        return value
     return hyper_by_mpmath(args[:upper], args[upper:-1], args[-1], min(ctx.prec, 200))
 
 

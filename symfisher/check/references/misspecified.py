@@ -3,13 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 import sympy as sp
 from flint import arb, arb_mat
+from sympy.functions.elementary.trigonometric import TrigonometricFunction
 
+from symfisher.algebra.domain import Domain
 from symfisher.check.effort import (
     Effort,
     Field,
@@ -23,11 +27,12 @@ from symfisher.check.effort import (
 from symfisher.check.integrate.means import Density, sources_of
 from symfisher.check.numbers.derivatives import jacobian
 from symfisher.check.numbers.functions import real_part
+from symfisher.check.numbers.lowering import field
 from symfisher.check.numbers.matrices import has_negative_direction
 from symfisher.check.numbers.results import formula_field
 from symfisher.check.numbers.rows import Direction, Rows, as_rows
 from symfisher.check.points.results import ResultSampler
-from symfisher.check.points.sampler import Draw
+from symfisher.check.points.sampler import DomainSampler, Draw
 from symfisher.check.reference import Reference
 from symfisher.check.references.combinators import added_over
 from symfisher.check.references.experiments import Composed
@@ -36,7 +41,9 @@ from symfisher.declare.records import Law
 from symfisher.result import Result
 
 _SLACK_BITS = 6
-_FOR_NEAREST = 2e7
+_FOR_NEAREST, _FOR_MAXIMA, _NOISE = 2e7, 1e6, 1e-6
+_DRAWS = [Draw(slot, attempt, 2.5) for attempt in range(4) for slot in range(8)]
+_SCAN = sorted(side * 1.5**k for side in (1, -1) for k in range(-8, 13))
 
 
 @dataclass(frozen=True)
@@ -94,6 +101,25 @@ class Sandwich(Reference):
             raise Refuted("the mean log-likelihood has no maximum at the nearest parameters")
         half = curvature.solve(arb_mat(spread.tolist()), nonstop=True)
         return np.array(curvature.solve(half.transpose(), nonstop=True).tolist(), dtype=object)
+
+
+def maxima(slope: sp.Expr, unknown: sp.Basic, domain: Domain) -> list[float]:
+    """The places where a slope turns negative, at some point where there are several."""
+    sampler, value, name = DomainSampler(domain), field(slope), key(unknown)
+    is_angle = any(x.has(unknown) for x in slope.atoms(TrigonometricFunction))
+    scan = [x for x in _SCAN if abs(x) < 3 or not is_angle]  # an angle makes one turn
+    with tentative(rough_effort(_FOR_MAXIMA, bits=16)) as effort:
+        for point in sampler.points(_DRAWS, effort):
+            signs = []
+            for place in (point | {name: arb(x)} for x in scan):
+                with suppress(Unresolved):
+                    if sampler.admits(place, effort):
+                        found = real_part(value(place, effort)[0, 0])
+                        signs += [(float(place[name]), found > 0)] * (abs(found) > _NOISE)
+            peaks = [(x + y) / 2 for (x, was), (y, now) in pairwise(signs) if was and not now]
+            if peaks[1:]:
+                return peaks
+    return []
 
 
 def is_never_found(nearest: Result) -> bool:

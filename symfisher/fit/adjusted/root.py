@@ -23,7 +23,7 @@ from symfisher.fit.tables import listed
 
 _STEPS, _HALVINGS, _STARTS = 150, 20, 3
 _LEAST_CURVATURE = 0.02  # beside the expected information
-_STRIDE, _FURTHEST = 2, 25  # in a logarithm
+_STRIDE, _FURTHEST, _WIDEST_ERROR = 2, 25, 1e6  # in a logarithm
 _WIDEST_CHANGE = 2.5  # in the logarithm of a standard error, in one step
 _SLIGHTLY, _CLEARLY = 0.05, 5  # losses of log-likelihood
 _FEW_ROWS = 2000
@@ -152,6 +152,8 @@ class RootSearch:
         slope = np.zeros_like(here.hessian)  # of the adjustment
         passed, drift, close, flat = [start], np.inf, 0, 0
         for _ in range(_STEPS):
+            if len(passed) > 1 and self._is_lost(here):
+                break
             curvature = -here.hessian - slope
             lowest, size = np.linalg.eigvalsh(curvature + curvature.T)[0] / 2, _length(here.score)
             if lowest < _LEAST_CURVATURE:
@@ -175,6 +177,12 @@ class RootSearch:
             slope = change.T @ slope @ change * (drift < 0.5)
             passed.append(here := there)
         return _Failure(here, self._escapes(passed, has_faded=flat > 3))
+
+    def _is_lost(self, place: Place) -> bool:
+        """So near an end of a range, the score and its adjustment differ by rounding alone."""
+        coordinates = self.search.coordinates
+        errors, units = np.linalg.norm(place.root, axis=1), coordinates.jacobian(place.u).diagonal()
+        return bool((errors > _WIDEST_ERROR * abs(units))[coordinates.limits > 0].any())
 
     def _advanced(self, here: Place, curvature: Array) -> tuple[Place, Array, float] | None:
         """The next place, with its basis in the old one, and the change in the standard errors."""

@@ -13,7 +13,7 @@ from symfisher import check
 from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.records import replace_symbols
-from symfisher.algebra.scalar.calculus import is_undefined, jacobian, substitute
+from symfisher.algebra.scalar.calculus import derivative, is_undefined, jacobian, substitute
 from symfisher.algebra.scalar.conditions import essential, narrow, positive, where_real
 from symfisher.algebra.scalar.field import TooLargeError
 from symfisher.algebra.scalar.implicit import Antiderivative
@@ -21,13 +21,13 @@ from symfisher.algebra.scalar.linear import combinations_of, independent_columns
 from symfisher.algebra.scalar.sequences import totals_in
 from symfisher.algebra.scalar.switches import switches
 from symfisher.algebra.scalar.tidy import is_zero, tidy
-from symfisher.check.references.misspecified import Sandwich, is_never_found
+from symfisher.check.references.misspecified import Sandwich, is_never_found, maxima
 from symfisher.declare import Scope
 from symfisher.derive import likelihood
 from symfisher.derive.indexed import totals
 from symfisher.derive.inversion import Inversion
 from symfisher.derive.moments import NoMeanError
-from symfisher.derive.nearest import Nearest, Solution, no_nearest_law
+from symfisher.derive.nearest import Nearest, Solution, no_nearest_law, several_maxima
 from symfisher.derive.pullback import carried
 from symfisher.derive.shapes import as_matrix, label, renamed, squeeze
 from symfisher.errors import (
@@ -188,7 +188,32 @@ class Misspecified:
         guesses = [*self._guesses, *filter(None, [self._centre])]
         equations = dict(zip(self.stars, as_matrix(self._equations.expr), strict=True))
         domain = narrow(self._domain, *self._equations.conditions)
-        return Nearest(equations, domain, self._mean_score, namesakes, guesses)
+        nearest = Nearest(equations, domain, self._mean_score, namesakes, guesses)
+        for param, equation, inside in nearest.unproved:
+            if not equation.has(*(star for star in self.stars if star != param)):
+                self._require_one_maximum(param, equation, inside)
+        return nearest
+
+    def _require_one_maximum(self, param: sp.Basic, equation: sp.Expr, domain: Domain) -> None:
+        """An open mean score is judged by two observations, and by the modes of the truth."""
+        if not likelihood.is_open(equation):
+            if peaks := maxima(equation, param, domain):
+                raise several_maxima(f"as near {param} =", [f"{x:.2g}" for x in peaks[:3]])
+            return
+        law = self._truth.law
+        x, *others = law.support.variables
+        if others or self._index or not law.has_density:
+            return
+        twin = replace(x, symbol=sp.Dummy(real=True))
+        score, inside = self._scores[self.stars.index(param)], domain.extended(x, twin)
+        both = score + score.xreplace({x.symbol: twin.symbol})
+        if maxima(both, param, inside) and maxima(
+            derivative(law.density, x.symbol) / law.density, x.symbol, inside
+        ):
+            raise NoClosedFormError(
+                f"The mean log-likelihood may have a maximum in {param} for each of the truth's "
+                "several modes. Give the truth values at which it has one mode."
+            )
 
     def _at(self, result: Result, values: Solution) -> Result:
         expr = substitute(result.expr, values)
@@ -259,7 +284,10 @@ class Misspecified:
             raise no_nearest_law("for no value that was tried has the mean score a root")
         bend, spread = self._moments(solution)
         conditions = essential((*limits, *bend.conditions, *spread.conditions), domain)
-        if sp.false in conditions:
+        rests_on_root = roots and any(c.has(*nearest.left) for c in conditions)
+        if sp.false in conditions or (
+            rests_on_root and is_never_found(replace(where, conditions=conditions))
+        ):
             raise NotRegularError("At the nearest parameters the score has no finite variance.")
         domain, curvature = narrow(domain, *conditions), as_matrix(bend.expr)
         # A symmetry shows only that the slope is 0, which it may be at a minimum too.

@@ -52,6 +52,13 @@ def _tested(result: Result, arrays: dict[sp.Basic, sp.Basic]) -> tuple[sp.Basic,
     return needs
 
 
+def _is_hard_to_invert(matrix: sp.MatrixExpr) -> bool:
+    """SymPy's search for pivots may not end on totals of exponentials, as in a regression."""
+    if matrix.rows != 1 and matrix.has(sp.Function):
+        return True
+    return bool(matrix.free_symbols and matrix.rows > _MOST_ROWS_WITH_SYMBOLS)
+
+
 def _written_out(claim: Claim) -> Made | None:
     """The entries, if all the matrices are small and exact."""
     result = claim.shown
@@ -62,7 +69,7 @@ def _written_out(claim: Claim) -> Made | None:
     inverted = (
         x.base if isinstance(x, sp.MatPow) else x.arg for x in raw.atoms(sp.MatPow, sp.Determinant)
     )
-    is_hard = any(x.free_symbols and x.rows > _MOST_ROWS_WITH_SYMBOLS for x in inverted)
+    is_hard = any(map(_is_hard_to_invert, inverted))
     is_small = all(can_write_out(x) and x.rows <= MOST_EXACT_ROWS for x in matrices)
     is_plain = all(
         isinstance(d, Alias) and not isinstance(d.symbol, sp.IndexedBase) for d in result.where

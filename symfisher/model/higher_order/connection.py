@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
+import mpmath as mp
 import numpy as np
 import sympy as sp
 
@@ -25,6 +26,8 @@ class _WithThreeAxes:
 
     def __call__(self, /, *positional: Any, **keywords: Any) -> Any:
         found = self.function(*positional, **keywords)
+        if isinstance(found, mp.matrix):  # which has two axes at most
+            found = np.array(found.tolist(), dtype=object)
         return found.reshape(*found.shape[:-2], *[found.shape[-1]] * 3)
 
 

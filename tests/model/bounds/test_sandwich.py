@@ -123,10 +123,14 @@ def test_an_implicit_root_in_code(tmp_path):
     assert "sandwich" in sf.report(found).lower()
 
 
-def test_a_symmetric_point_that_is_no_maximum():
-    pdf = "(exp(-(x - d)^2/2) + exp(-(x + d)^2/2))/(2*sqrt(2*pi))"
-    found = F.cauchy().fix(scale=1).sandwich(sf.Model(pdf=pdf, over="x", params="d > 0"))
-    assert np.isnan(at(found, d=[0.5, 5])).tolist() == [False, True]
+def test_a_maximum_at_a_negative_amplitude_does_not_count():
+    model, truth = (
+        sf.Gaussian(mean=f"[{a}*cos({p}), {a}*sin({p})]", cov=v, params=f"{a} > 0, -pi < {p} < pi")
+        for a, p, v in ("ap1", "rq2")
+    )
+    found = model.sandwich(truth).compile()
+    for q in (-2.5, -1, 0.3, 3):
+        np.testing.assert_allclose(found(r=3, q=q), np.diag([2, 2 / 9]), atol=1e-10)
 
 
 def test_a_guess_holds_only_where_it_is_a_maximum():
@@ -172,6 +176,11 @@ def test_an_omitted_intercept():
     assert_close(at(model.sandwich(truth), z=z, a=2, s=3), want)
 
 
+def two_humps():
+    pdf = "(w*exp(-x^2/2) + (1 - w)*exp(-(x - d)^2/2))/sqrt(2*pi)"
+    return sf.Model(pdf=pdf, over="x", params="0 < w < 1, d")
+
+
 def signal(mean, params):
     return lambda: sf.Gaussian(mean=mean, cov="1", params=params)
 
@@ -187,6 +196,8 @@ def signal(mean, params):
         (F.negative_binomial, F.poisson, sf.NoClosedFormError, "no law nearest"),
         (F.gamma_rate, F.poisson, sf.NoClosedFormError, "has mass at x = 0"),
         (F.lognormal, F.poisson, sf.NoClosedFormError, "has mass at x = 0"),
+        (lambda: F.cauchy().fix(scale=1), two_humps, sf.NoClosedFormError, "several modes"),
+        (signal("[a, a^2]", "a"), signal("[s, t]", "s, t"), sf.NoClosedFormError, "several maxima"),
         (signal("a^3 - 3*a", "a"), F.normal, sf.NoClosedFormError, "several maxima"),
         (signal("a^2", "a"), F.exponential, sf.NoClosedFormError, "several maxima"),
         (signal("a*b", "a, b"), F.normal, sf.SingularInformationError, "not identified"),

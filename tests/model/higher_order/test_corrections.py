@@ -70,6 +70,16 @@ def test_a_logistic_regression():
     assert_allclose(odds, np.exp(X @ B) * (X @ bias + leverage / (2 * p * (1 - p))))
 
 
+def test_a_written_design_is_not_inverted_in_symbols():
+    """Each count gains half its leverage, so the bias is minus the fit to those halves."""
+    X, b = np.array([[1, 0], [1, 1], [1, 2], [1, 3.5], [1, -1]]), [-0.5, 0.25]
+    bias = families.poisson().regression({"mu": "exp(X*b)"}, **DESIGN).mle_bias(n=1)
+    mu = np.exp(X @ b)
+    inverse = np.linalg.inv(X.T * mu @ X)
+    expected = -inverse @ X.T @ (mu * np.diag(X @ inverse @ X.T)) / 2
+    assert_allclose(bias.subs(X=X.tolist(), b=b).compile()(), expected)
+
+
 def test_a_predictor_that_is_not_linear_in_its_vector():
     """The coefficients exp(b) have no bias, so b has that of their logarithms."""
     model = families.normal().fix(sigma=1).regression({"mu": "X*exp(b)"}, **DESIGN)

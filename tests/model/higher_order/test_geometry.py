@@ -34,6 +34,13 @@ def test_the_symbols_are_their_defining_means():
     assert_allclose(found, expected, rtol=1e-6)
 
 
+def test_the_symbols_in_many_digits():
+    """The metric is diag(1, 2)/sigma^2, and this symbol is half the slope of its first entry."""
+    found = families.normal().christoffel().compile("mpmath")(mu=0, sigma=2)
+    assert found.shape == (2, 2, 2)
+    assert found[0, 1, 0] == -1 / 8
+
+
 def test_the_symbols_keep_their_three_axes():
     symbols = families.normal().christoffel("a")
     assert symbols.shape == symbols.expr.shape == (2, 2, 2)

@@ -205,3 +205,14 @@ def test_the_check_finds_one_wrong_entry(patterns):
         wrong = claim.result.expr + sp.eye(len(indices))[:, place] / 100
         found = check.quick(replace(claim.result, expr=wrong), claim.reference)
         assert found.verdict == "disagrees"
+
+
+def test_a_censored_shape_to_the_fourth_order():
+    """It holds a 5F5, whose series has no end in sight at the check's far points."""
+    found = families.weibull(lam=1).censored(upper="c").joint_cumulant("k", "k", "k", "k")
+
+    def moment(order):
+        seen = mp.quad(lambda x: (1 + (1 - x) * mp.log(x)) ** order * mp.exp(-x), [0, 1, 2])
+        return float(seen + (-2 * mp.log(2)) ** order * mp.exp(-2))
+
+    assert_allclose(found.compile()(k=1, c=2), moment(4) - 3 * moment(2) ** 2)
