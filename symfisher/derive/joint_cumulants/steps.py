@@ -2,16 +2,26 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import sympy as sp
 
 from symfisher.result import step
 
 
+class Entry(sp.Symbol):
+    """A symbol whose subscript is a row of indices, and no word."""
+
+    def _latex(self, printer: Any) -> str:
+        stem, *groups = self.name.split("_")
+        return printer._print(sp.Symbol(stem)) + f"_{{{','.join(groups)}}}"
+
+
 class _Letters:
-    """Each attribute is the symbol of that name."""
+    """Each attribute is the entry of that name."""
 
     def __getattr__(self, name: str) -> sp.Symbol:
-        return sp.Symbol(name)
+        return Entry(name) if "_" in name else sp.Symbol(name)
 
 
 _ = _Letters()

@@ -109,7 +109,7 @@ def christoffel(source: Source, scope: Scope, alpha: sp.Expr) -> Claim:
 
     result = found.contracted(symbols, [{(): alpha}, *inputs])
     expr = squeeze(sp.ImmutableMatrix(size**2, size, list(result.expr)))
-    via = sp.Symbol("Gamma_ij_k") - alpha * sp.Symbol("T_ijk") / 2
+    via = general.Entry("Gamma_ij_k") - alpha * general.Entry("T_ijk") / 2
     rule = "the symbols, with a row for each i and j, and a column for each k"
     steps = [general.CONNECTION, *[general.SKEWNESS] * (alpha != 0)]
     steps.append(step(rule, sp.Symbol("Gamma"), expr, via=via))
