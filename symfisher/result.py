@@ -11,7 +11,7 @@ from typing import Any, Protocol
 import sympy as sp
 
 from symfisher.algebra.domain import Domain, Variable
-from symfisher.algebra.names import numbered_names
+from symfisher.algebra.names import numbered_names, unused_name
 from symfisher.algebra.records import replace_symbols
 from symfisher.algebra.scalar.calculus import substitute
 from symfisher.algebra.scalar.conditions import narrow
@@ -169,6 +169,10 @@ class Root:
         return {symbol: compare(left, right, evaluate=False) for symbol, left, right in sides}
 
     def substituted(self, values: Mapping[sp.Basic, sp.Basic]) -> Root:
+        if isinstance(self.potential, Supremum):  # its step keeps apart from the new symbols
+            step, new = self.potential.args[1], sp.Tuple(*values.values()).free_symbols
+            name = unused_name(step.name, {*new, *self.potential.free_symbols})
+            values = {**values, step: sp.Symbol(name, **step.assumptions0)}
         return Root(
             replace_symbols(self.unknowns, values),
             substitute(self.potential, values),

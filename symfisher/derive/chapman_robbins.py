@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import combinations, pairwise
 
 import sympy as sp
 from sympy.functions.elementary.trigonometric import TrigonometricFunction
@@ -22,7 +23,9 @@ from symfisher.errors import NoClosedFormError
 from symfisher.expect.ends import convergence_at, limit_at
 from symfisher.expect.terms import Extent
 
-_LARGEST_SOLVED_SIZE, _FASTEST_WAVE = 3, 8
+Suprema = list[tuple[sp.Expr, Supremum | None]]
+
+_LARGEST_SOLVED_SIZE, _FASTEST_WAVE, _MOST_RETURNS = 3, 8, 3
 _SLIGHTLY = sp.Rational(1, 1000)
 
 
@@ -33,11 +36,26 @@ def no_estimator(target: sp.Basic, cause: str) -> NoClosedFormError:
     )
 
 
+def look_alikes(model: sp.Basic, theta: sp.Symbol, domain: Domain) -> list[sp.Expr]:
+    """The other values of `theta` at which a part of the model is the same, as far as are found."""
+    other, found = sp.Dummy(real=True), list[sp.Expr]()
+    unknown = model.free_symbols - {*domain.symbols}
+    nodes = (x for x in sp.preorder_traversal(model) if isinstance(x, sp.Expr) and not x.is_Matrix)
+    parts = (x.as_independent(*unknown, as_Add=x.is_Add)[0] for x in nodes if x.has(theta))
+    for part in dict.fromkeys(x.as_independent(theta)[1] for x in parts if x.has(theta)):
+        if not (part.has(sp.MatrixExpr) or sign_of(derivative(part, theta), domain)):
+            part = part.args[0] ** 2 if isinstance(part, sp.Abs) else part
+            gap = part.xreplace({theta: other}) - part
+            found += solutions(gap, other, domain.extended(Variable(other))) or ()
+    return [x for x in dict.fromkeys(tidy(x, domain) for x in found) if x != theta][:_MOST_RETURNS]
+
+
 @dataclass(frozen=True)
 class Side:
     """The alternatives at a distance `step` in this `direction`, which must also meet the `guards`.
 
     The target changes by `change`, and one observation has the Rényi `divergence` of order 2.
+    At the steps in `returns` a part of the model comes back to its value.
     """
 
     direction: str
@@ -48,6 +66,7 @@ class Side:
     divergence: sp.Expr
     size: sp.Expr
     domain: Domain
+    returns: tuple[sp.Expr, ...] = ()
 
     @staticmethod
     def limits(
@@ -121,32 +140,69 @@ class Side:
         if self.step.is_integer and self.upper != sp.oo:
             return ()
         change, affinity, ratio = map(self._far, (self.change**2, self._affinity, self.ratio))
-        if ratio == sp.oo or (change == sp.oo and affinity is not None and affinity.is_finite):
+        is_bounded = affinity is not None and affinity.is_finite
+        least = self._least_size() if ratio is None else sp.S.Zero
+        if ratio == sp.oo or (change == sp.oo and is_bounded) or (least - self.size).is_positive:
             raise no_estimator(target, "far away the target grows faster than the laws part")
         if self.upper != sp.oo or not self.size.is_Symbol:
             return ()
         leading = self.change**2 / self._affinity**self.size / self.step ** (1 + _SLIGHTLY)
         found = convergence_at(leading, -1, self._over) or ()
-        return tuple(c for c in found if c.free_symbols == {self.size})
+        found = tuple(c for c in found if c.free_symbols == {self.size})
+        return found or (sp.Ge(self.size, least),) * bool(least > 1)
+
+    def _least_size(self) -> sp.Expr:
+        """The limit of log(change²)/divergence by l'Hôpital's rule, or 0 if that does not apply."""
+        if self._far(self.divergence) != sp.oo:
+            return sp.S.Zero
+        moving = self.change.as_independent(self.step, as_Add=True)[1]
+        rise, parting = (derivative(x, self.step) for x in (moving, self.divergence))
+        found = self._far(tidy(2 * rise / (moving * parting), self._over.domain))
+        return found if found is not None and found.is_comparable else sp.S.Zero
 
     def _far(self, expr: sp.Expr) -> sp.Expr | None:
         with suppress(TooLargeError):
             return limit_at(expr, -1, self._over)
         return None
 
-    def by_definition(self) -> Supremum:
-        ratio = self.change**2 / (sp.exp(self.size * self.divergence) - 1)
-        return Supremum(self._guarded(ratio), self.step, self.upper)
+    @property
+    def _cuts(self) -> list[sp.Expr]:
+        """Where the law nearly comes back, the ratio may have a peak that no scan would meet."""
+        found = []
+        for root in () if self.step.is_integer else self.returns:
+            # Any cut will do, so a radicand is held at 0, where two complex roots come nearest.
+            radicals = (x for x in root.atoms(sp.Pow) if x.exp == sp.S.Half and x.free_symbols)
+            held = {x: sp.sqrt(sp.Max(x.base, 0)) for x in radicals}
+            needs = where_real(root.xreplace({x: x.base for x in held}), self.domain)
+            root = root.xreplace(held)
+            is_outside = sign_of(root, self.domain) in (0, -1) or self._is_beyond(root)
+            if not (is_outside or needs):
+                found.append(sp.Min(sp.Max(root, 0), self.upper))
+        ranks = (combinations(found, len(found) - k) for k in range(len(found)))
+        return [sp.Max(*(sp.Min(*some) for some in rank)) for rank in ranks]
 
-    def supremum(self) -> tuple[sp.Expr, Supremum | None]:
-        """A closed form, or else a factor and what is left to numerics."""
+    def _in_pieces(self, ratio: sp.Expr) -> Suprema:
+        """A scan looks ever closer at each end of its range, so the range is cut at the peaks."""
+        ratio, step = self._guarded(ratio), self.step
+        return [
+            (sp.S.One, Supremum(ratio.xreplace({step: start + step}), step, end - start))
+            for start, end in pairwise([sp.S.Zero, *self._cuts, self.upper])
+        ]
+
+    def by_definition(self) -> Suprema:
+        return self._in_pieces(self.change**2 / (sp.exp(self.size * self.divergence) - 1))
+
+    def suprema(self) -> Suprema:
+        """A closed form, or else factors and what is left to numerics."""
         if (closed := self._by_critical_points()) is not None:
-            return closed, None
+            return [(closed, None)]
+        if self._cuts:
+            return self._in_pieces(self.ratio)
         ratio, step = self.ratio, self.step
         is_linear = not tidy(self.change / step, self._over.domain).has(step)
         has_first = self.upper == sp.oo or holds(sp.Gt(self.upper, 1, evaluate=False), self.domain)
         if step.is_integer and is_linear and self.is_falling and has_first and not self.guards:
-            return tidy(substitute(ratio, {step: sp.S.One}), self.domain), None
+            return [(tidy(substitute(ratio, {step: sp.S.One}), self.domain), None)]
         units = [s for s in sp.ordered(ratio.free_symbols - {step}) if s.is_positive]
         for unit in (
             () if step.is_integer or self.guards else (s for s in units if not s.is_integer)
@@ -159,8 +215,8 @@ class Side:
             )
             factor, rest = change.as_independent(step, as_Add=False)
             if not sp.Tuple(upper, rest, affinity).has(unit):
-                return factor, Supremum(rest / (affinity**self.size - 1), step, upper)
-        return sp.S.One, Supremum(self._guarded(ratio), step, self.upper)
+                return [(factor, Supremum(rest / (affinity**self.size - 1), step, upper))]
+        return self._in_pieces(ratio)
 
     def _by_critical_points(self) -> sp.Expr | None:
         """For a rational function, whose critical points are proved to lie inside or outside."""

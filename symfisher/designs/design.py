@@ -57,7 +57,8 @@ class Design(Summarised, Public):
         )
         (points, weights, self._dual), cap, is_sharp = optimum(grid, self._criterion)
         self._require_finite(points)
-        order = np.lexsort(np.round(points / grid.cells(points).min(axis=0), 6).T[::-1])
+        rough = np.round(points / grid.cells(points).min(axis=0), 6)
+        order = np.lexsort(np.hstack([rough, points]).T[::-1])
         self._points, self.weights = points[order], weights[order]
         self.points = {
             f.name: x.astype(int if f.integer else float)
@@ -143,6 +144,7 @@ class Design(Summarised, Public):
         """With the digits that it takes to tell the points apart."""
         apart = abs(self._points[:, None] - self._points).max(axis=-1)
         gaps = [apart[apart > 0].min(initial=np.inf) / 10] * len(self._factors)
+        gaps = [min(x, 1) if f.integer else x for f, x in zip(self._factors, gaps, strict=True)]
         pairs = zip(self._points, self.weights, strict=True)
         return [[*map(figure, point, gaps), figure(weight)] for point, weight in pairs]
 
@@ -225,6 +227,9 @@ class Design(Summarised, Public):
         error = np.finfo(float).eps * np.max(np.linalg.norm(terms, axis=0)[varies] / sizes[varies])
         if not is_d:
             scaled = targets[:, varies] / np.linalg.norm(sizes)
+            basis, values, _ = np.linalg.svd(scaled, full_matrices=False)
+            if (rank := np.linalg.matrix_rank(scaled / sizes[varies])) < scaled.shape[1]:
+                scaled = (basis * values)[:, :rank]  # targets that repeat others keep their trace
             return Criterion(scaled, False, self._grid.rounding + error)
         basis, values, _ = np.linalg.svd(targets / sizes, full_matrices=False)
         if len(values) < len(sizes) or values[-1] < 1e4 * error:

@@ -20,14 +20,12 @@ from symfisher.program.instructions import Program
 from symfisher.program.loops import Solution
 
 # Places are the logarithm of the step, or its logit in a finite range.
-_FINE = np.concatenate(
-    [np.arange(-4, 4, 1 / 64), np.arange(-40, 40, 1 / 8), np.arange(-700, 701, 4)]
-)
+_FINE = np.unique(np.r_[-4 : 4 : 1 / 64, -40 : 40 : 1 / 8, -700:701:4]) + 1e-3  # off round poles
 _COARSE = np.concatenate([np.arange(-8, 8, 1 / 2), np.arange(-20, 21, 2), [26, 32]])
 _AROUND = np.array([0, -1, 1, -2, 2, -3, 3, -4, 4]) / 4
-_WIDTHS = 16 * 4.0 ** -np.arange(14)
+_WIDTHS = 16 * 4.0 ** -np.arange(22)
 _WORST, _STILL_GROWING, _LONGEST_POLISH = 5e-14, 1e-9, 1e-4
-_NEAR, _FLAT = 1e-4, 1e-10
+_NEAR, _VERY_NEAR, _FLAT, _MOST_RIVALS = 1e-4, 1e-9, 1e-10, 4
 _FAR = {True: 32, False: 690}  # by whether the range is finite
 
 
@@ -69,7 +67,7 @@ class Highest:
 
     def _best_steps(self, inputs: Sequence[Extended], size: int) -> Any:
         upper = np.broadcast_to(run_extended(self._upper, inputs, size)[0].double, size)[:, None]
-        rows = every = np.arange(size)
+        every = np.arange(size)
 
         def heights(rows: Any, places: Any, is_careful: bool = True) -> Any:
             """The binary logarithm of a value that is surely reached."""
@@ -80,23 +78,36 @@ class Highest:
             least = np.where(is_known, found.log2 - found.error / w.LN2, -np.inf)
             return np.where(steps > 0, least.reshape(steps.shape), -np.inf)
 
-        grid = _COARSE if self._body.has_loops else _FINE
-        best = grid[heights(every, grid[None, :], False).argmax(axis=1)]
-        for width in _WIDTHS[2:] if self._body.has_loops else _WIDTHS:
-            found = heights(rows, best[rows, None] + width * _AROUND)
-            best[rows] += (move := width * _AROUND[found.argmax(axis=1)])
-            # Where it rises all the way to h = 0, each value cancels, and none adds to the limit.
-            is_done = (np.ptp(found, axis=1) < (_FLAT if self._body.has_loops else _WORST)) & (
-                not self._is_count
-            ) | (move == -_WIDTHS[0])
-            if not len(rows := rows[~is_done]):
-                break
-        top, before, *beside = heights(every, best[:, None] + np.array([0, -1, -_NEAR, _NEAR])).T
+        def climbed(rows: Any, places: Any, widths: Any) -> Any:
+            left = np.arange(len(rows))
+            for width in widths:
+                found = heights(rows[left], places[left, None] + width * _AROUND)
+                places[left] += (move := width * _AROUND[found.argmax(axis=1)])
+                # Where it rises all the way to h = 0, each value cancels, and adds nothing.
+                is_flat = np.ptp(found, axis=1) < (_FLAT if has_loops else _WORST)
+                if not len(left := left[~(is_flat & (not self._is_count) | (move == -_WIDTHS[0]))]):
+                    break
+            return places
+
+        has_loops = self._body.has_loops
+        grid, near = (_COARSE, _NEAR) if has_loops else (_FINE, _VERY_NEAR)
+        scan = heights(every, grid[None, :], False)
+        best = climbed(every, grid[scan.argmax(axis=1)], _WIDTHS[2:14] if has_loops else _WIDTHS)
+        # A narrow peak shows in the scan only by its steep flanks, far below the highest value.
+        rise, fall = (scan[:, 1:-1] - side for side in (scan[:, :-2], scan[:, 2:]))
+        is_peak = (rise > 0) & (fall >= 0) & (rise + fall > 1) & (rise + fall < np.inf)
+        for _ in range(0 if has_loops else _MOST_RIVALS):
+            if len(rows := np.flatnonzero(is_peak.any(axis=1))):
+                nodes = np.where(is_peak, scan[:, 1:-1], -np.inf)[rows].argmax(axis=1)
+                is_peak[rows, nodes] = False
+                both = np.column_stack([best[rows], climbed(rows, grid[nodes + 1], _WIDTHS[3:])])
+                best[rows] = both[np.arange(len(rows)), heights(rows, both).argmax(axis=1)]
+        top, before, *beside = heights(every, best[:, None] + np.array([0, -1, -near, near])).T
         is_pole = (top - np.maximum(*beside) > _NEAR) & (not self._is_count)
         far = np.where(np.isfinite(upper[:, 0]), _FAR[True], _FAR[False])
         is_far = best > (np.minimum(far, grid.max()) if self._body.has_loops else far)
         steps = self._steps(best[:, None], upper)[:, 0]
-        is_empty = upper[:, 0] <= self._is_count
+        is_empty = ~(upper[:, 0] > self._is_count)  # it is nan where two cuts cancel to 0
         is_lost = (is_far & (top - before > _STILL_GROWING)) | is_pole | (top == -np.inf)
         return np.where(is_empty, 0, np.where(is_lost, np.nan, steps))
 

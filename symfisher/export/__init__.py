@@ -32,7 +32,7 @@ from symfisher.export.short import ShortForm, as_written, shortest
 from symfisher.precision import own_arb_precision
 from symfisher.present import wording
 from symfisher.present.text import description, inline
-from symfisher.result import Result
+from symfisher.result import Result, Root
 
 LANGUAGES: MappingProxyType[str, type[Printer]] = MappingProxyType(
     {"python": Python, "c": C, "r": R, "octave": Octave, "matlab": Octave}
@@ -131,6 +131,8 @@ def _interface(result: Result, kind: type[Printer], taken: set[str], plain: bool
     constants, cells = kind.constants([x.name for x in inputs]), Cells.of(result.expr)
     if kind in (Python, R, Octave) and has_loops(result):
         form: ShortForm | None = with_loops(result, cells, reserved, constants)
+    elif any(isinstance(definition, Root) for definition in result.where):
+        form = None
     else:
         form = as_written(result, cells, inputs) if plain else _shortest(result)
     if form is None:

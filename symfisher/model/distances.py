@@ -8,7 +8,7 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
-from symfisher.check.declarations.jumps import jumps
+from symfisher.check.declarations.jumps import endless_poles, jumps
 from symfisher.check.effort import at
 from symfisher.check.references.distances import Eikonal, Length, leaves_its_range
 from symfisher.declare import Scope
@@ -20,8 +20,6 @@ from symfisher.model.experiments.words import form_of, in_vectors, scope_in_vect
 from symfisher.model.sources.base import Source, Values
 from symfisher.model.sources.matrix.form import InformationInWords
 from symfisher.result import Result
-
-_SHORTEST_POLE = 1.99  # from the order 2 on, the root of the information has no integral
 
 
 def fisher_rao(source: Source, scope: Scope, twins: Values) -> tuple[Claim, Scope]:
@@ -48,11 +46,15 @@ def _same_side(source: Source, information: Result, twins: Values) -> tuple[sp.B
     (param, *others), observed = scope.params, Domain(scope.indices) + scope.support
     walls = list(jumps((x for _, x in source.declaration), scope.params, domain, observed))
     if not (others or param.is_Matrix):
-        poles = jumps([information.expr], scope.params, domain, observed)
-        walls += (pole for pole in poles if pole.order > _SHORTEST_POLE)
+        walls += endless_poles(information.expr, scope.params, domain, observed)
     varying = (scope.index.symbol, *scope.sequences) if scope.index else ()
     for wall in walls:
-        if others or wall.left != param or wall.right.has(sp.MatrixExpr, *varying):
+        if (
+            others
+            or wall.may_recur
+            or wall.left != param
+            or wall.right.has(sp.MatrixExpr, *varying)
+        ):
             raise NoClosedFormError(
                 f"The model may jump at {wall}, and no way leads across that. Declare one side."
             )

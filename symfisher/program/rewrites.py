@@ -249,6 +249,8 @@ def _partners(factor: sp.Expr, total: sp.Add) -> list[tuple[sp.Expr | int, sp.Ex
     t = factor.args[0]
     if isinstance(factor, sp.exp):
         return [(-1, expm1(t))]
+    if isinstance(t, sp.erf) and factor == t**2:
+        return [(-1, -_erfc(t.args[0]) * _erfc(-t.args[0]))]
     if isinstance(factor, sp.erfc):
         return [(-2, -_erfc(-t))]
     if isinstance(factor, sp.lowergamma):

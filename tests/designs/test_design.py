@@ -161,3 +161,22 @@ def test_a_direction_that_is_lost_to_rounding_is_not_taken_for_unidentified():
     model = curve(" + ".join(f"b[{k}]*t^{k}" for k in range(6)), "b in R(6)")
     with pytest.raises(sf.SingularInformationError, match="Centre the factors"):
         model.optimal_design("1990 <= t <= 2000", target="b[1] + 3990*b[2]")
+
+
+def test_the_best_threshold_of_a_one_bit_quantiser():
+    model = sf.families.normal().fix(sigma=1).grouped(["c"], given="c")
+    design = model.optimal_design("c", at={"mu": 0})
+    assert_allclose([*design.points["c"], design.bound], [0, np.pi / 2], atol=1e-9)
+
+
+def test_a_repeated_target_adds_no_point():
+    model = curve("a + b*t + c*t^2", "a, b, c")
+    design = model.optimal_design("0 <= t <= 1", target=["a", "2*a"], criterion="A")
+    assert design.points["t"].tolist() == [0]
+    assert_allclose([design.sensitivity(0), np.trace(design.bound)], 5)
+
+
+def test_points_are_sorted_and_keep_their_digits():
+    assert "1000001" in str(curve("a + b*t").optimal_design("t in 0..1000001"))
+    design = curve("a + b*t + c*Heaviside(t - 0.3)", "a, b, c").optimal_design("0 <= t <= 1")
+    assert (np.diff(design.points["t"]) > 0).all()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from random import Random
@@ -13,7 +14,7 @@ from symfisher.algebra.corners import nonzero
 from symfisher.algebra.domain import Domain
 from symfisher.algebra.matrix.words import hide_matrices
 from symfisher.algebra.scalar.equations import solutions
-from symfisher.algebra.scalar.probe import meets, probes
+from symfisher.algebra.scalar.probe import meets, probes, value_at
 from symfisher.algebra.scalar.switches import gaps_of
 from symfisher.check.effort import Budget, Effort, key, log_size, tentative
 from symfisher.check.numbers.lowering import evaluate
@@ -32,6 +33,7 @@ class Jump:
     left: sp.Expr
     right: sp.Expr
     order: float = 0
+    may_recur: bool = False
 
     def __str__(self) -> str:
         return f"{self.left} = {self.right}"
@@ -59,6 +61,13 @@ def jumps(
             yield replace(jump, left=jump.left.xreplace(back), right=jump.right.xreplace(back))
 
 
+def endless_poles(
+    information: sp.Basic, params: Sequence[sp.Basic], domain: Domain, observed: Domain
+) -> Iterator[Jump]:
+    """From the order 2 on, the root of the information has no integral: the law leaves for good."""
+    return (x for x in jumps([information], params, domain, observed) if x.order > 1.99)
+
+
 def _scalars(node: sp.Basic) -> Iterator[sp.Expr]:
     """The outermost scalars, and those inside their traces, entries and sums."""
     inner = node.args
@@ -77,7 +86,9 @@ def _jumps_of(
     steps = [gap for switch in expr.atoms(*_STEPS) for gap in gaps_of(switch)]
     others = [x.base for x in expr.atoms(sp.Pow) if not (x.exp.is_Integer and x.exp > 0)]
     others += [x.args[0] for x in expr.atoms(sp.Abs, sp.atan2, sp.acot, sp.log)]
-    declared = (gap for gap in others if gap.free_symbols <= {*domain.symbols})
+    waves = (*expr.atoms(sp.tan, sp.cot, sp.sec, sp.csc), *sp.Tuple(*others).atoms(sp.sin, sp.cos))
+    periodic = {gap for x in waves for gap in _quarter_turns(x.args[0], domain)}
+    declared = (gap for gap in (*others, *periodic) if gap.free_symbols <= {*domain.symbols})
     for gap in sp.ordered({*steps, *declared}):
         if not gap.has(*movers) or gap.has(*observed.symbols) or not nonzero(gap, domain):
             continue
@@ -88,7 +99,14 @@ def _jumps_of(
             continue
         for root in roots or ():
             if (order := _order(expr, param, root, domain, observed)) is not None:
-                yield Jump(param, root, order)
+                yield Jump(param, root, order, gap in periodic)
+
+
+def _quarter_turns(angle: sp.Expr, domain: Domain) -> set[sp.Expr]:
+    """The gaps between an angle and the multiples of π/2 near the values that it takes."""
+    turns = (value_at(2 * angle / sp.pi, probe) for probe in probes(domain, _PROBES))
+    near = {round(x) + k for x in turns if math.isfinite(x) for k in range(-2, 3)}
+    return {angle - k * sp.pi / 2 for k in near}
 
 
 def _order(

@@ -145,7 +145,7 @@ PYTHON = {
         step = np.where(is_count, np.floor(step), step)
         value, magnitude = f(step, *values)
         is_known = (step > 0) & (step < upper) & (magnitude < 1e14 * value)
-        return np.where(is_known, value - 1e-16 * magnitude, 0)
+        return np.where(is_known, value - 1e-14 * magnitude, 0)
 
     grid = np.r_[-4:4:1 / 64, -40:40:1 / 8, -700:701:4]
     best = grid[height(grid[:, None]).argmax(axis=0)]
@@ -284,7 +284,7 @@ R = {
     if (numbers[2] == 1) step <- floor(step)
     found <- f(step)
     known <- step > 0 & step < upper & found[[2]] < 1e14 * found[[1]]
-    ifelse(known %in% TRUE, found[[1]] - 1e-16 * found[[2]], 0)
+    ifelse(known %in% TRUE, found[[1]] - 1e-14 * found[[2]], 0)
   }
   grid <- c(seq(-4, 4, 1 / 64), seq(-40, 40, 1 / 8), seq(-700, 700, 4))
   best <- grid[which.max(height(grid))]
@@ -438,7 +438,7 @@ end""",
   if numbers(2), step = floor(step); end
   [value, magnitude] = f(step);
   known = step > 0 & step < numbers(1) & magnitude < 1e14 * value;
-  value = value - 1e-16 * magnitude;
+  value = value - 1e-14 * magnitude;
   value(~known) = 0;
 end""",
 }

@@ -27,6 +27,7 @@ class Magnitudes:
         sign: Callable[[sp.Expr], int | None],
     ) -> None:
         self._known, self._exact, self._sign = known, exact, sign
+        self.roundoff = sp.S.Zero  # if there is one, errors are followed where all digits cancel
 
     def absolute(self, expr: sp.Expr) -> sp.Expr:
         if expr.is_number:
@@ -56,7 +57,10 @@ class Magnitudes:
                 return None
             return sp.Piecewise(*((self.of(v), test) for v, test in expr.args), evaluate=False)
         if isinstance(expr, sp.Min | sp.Max):
-            return self.if_larger(by_definition(expr))
+            if not (expr.args[2:] or sp.Tuple(*expr.args).has(sp.Piecewise, sp.Min, sp.Max)):
+                return self.if_larger(by_definition(expr))
+            # SymPy takes no cases inside a test.
+            return sp.Add(*map(self.of, expr.args)) if any(map(self.if_larger, expr.args)) else None
         return self._of_product(sp.Mul.make_args(expr))
 
     def _of_sum(self, total: sp.Add) -> sp.Expr | None:
@@ -75,7 +79,8 @@ class Magnitudes:
             base, power = factor.as_base_exp()
             if power.is_Integer and power > 0 and not isinstance(factor, sp.exp):
                 if found := self._of_factor(base):
-                    loose[factor] = power * found * self.absolute(base) ** (power - 1)
+                    largest = self.absolute(base) + self.roundoff * found
+                    loose[factor] = power * found * largest ** (power - 1)
                     continue
                 factor = base
             ratios.append(self._ratio(factor))
@@ -90,9 +95,13 @@ class Magnitudes:
         name = type(factor).__name__
         if name in ("Abs", "abs"):
             return self.if_larger(factor.args[0])
+        if self.roundoff and name in ("loggamma", "sin", "cos"):  # these pass through 0
+            return self.absolute(factor) + self.of(factor.args[0])
         if name in ("log", "log1p", *_LEVEL):
             if not (inner := self.if_larger(x := factor.args[0])):
-                is_rounded = name == "log" and x.is_Add and stable_form(factor) == factor
+                is_rounded = (
+                    name == "log" and (x.is_Add or self.roundoff) and stable_form(factor) == factor
+                )
                 return self.absolute(factor) + 1 if is_rounded else None
             divisor = {"log": x, "log1p": 1 + x}.get(name, sp.S.One)
             return self.absolute(factor) + inner / divisor
@@ -106,6 +115,8 @@ class Magnitudes:
             base, power = factor.args
             by_base = (self.if_larger(base) or 0) * self.absolute(power) / self.absolute(base)
             return by_base + (self.if_larger(power) or 0) * self.absolute(sp.log(base))
+        if name in ("expm1", "sinh") and self.roundoff:
+            return (self.if_larger(x := factor.args[0]) or 0) * (1 + 1 / self.absolute(x))
         if name in _GROWING:
             return self.if_larger(factor.args[0]) or sp.S.Zero
         if name == "maximum" or not factor.is_Function or isinstance(factor, _COMPOSITE):

@@ -185,6 +185,7 @@ class Scope:
     def _supremum(self, symbol: sp.Symbol, node: Supremum) -> None:
         body, step, upper = node.xreplace(self._meanings).args
         scope = Scope(self.file, self.domain.extended(Variable(step, sp.S.Zero)))
+        scope.magnitudes.roundoff = sp.Rational(1, 10**15)
         name, values = scope._function("ratio", scope.translated(body), [step])
         numbers = [self.translated(upper), sp.Integer(bool(step.is_integer))]
         self.where += results_of(_call("highest", name, numbers, values), symbol)

@@ -24,7 +24,7 @@ from symfisher.algebra.scalar.tidy import is_zero, tidy
 from symfisher.check.references.combinators import Resting
 from symfisher.declare import Scope
 from symfisher.derive.bounds import BOUND
-from symfisher.derive.chapman_robbins import Side, greatest, no_estimator
+from symfisher.derive.chapman_robbins import Side, greatest, look_alikes, no_estimator
 from symfisher.derive.pullback import carried
 from symfisher.derive.shapes import label
 from symfisher.errors import DeclarationError, NoClosedFormError, NotRegularError
@@ -49,6 +49,12 @@ def bound(source: Source, scope: Scope, targets: Targets, size: sp.Expr) -> Clai
     if divergence.has(sp.MatrixExpr):
         divergence = Words(stated.domain).scalar(divergence)
     sides = list(_sides(theta, twin, target, divergence, [*moving, *real], size, domain))
+    model = sp.Tuple(*(part for _, part in source.declaration))
+    alike = look_alikes(model, theta, domain.without(_varying(scope)))
+    sides = [
+        replace(x, returns=tuple(a - theta if x.direction == "up" else theta - a for a in alike))
+        for x in sides
+    ]
     needs = essential((*needs, *(c for side in sides for c in side.needs(target))), scope.domain)
     own = renyi.bindings.to_symbols(scope.domain) if renyi.bindings else scope.domain
     conditions = [*needs, *replace_symbols(tuple(matrices), {twin: theta})]
@@ -65,14 +71,14 @@ def bound(source: Source, scope: Scope, targets: Targets, size: sp.Expr) -> Clai
         last = step("no step gives more than that limit", BOUND, blank.expr)
         result = replace(blank, steps=(*blank.steps, last))
     elif is_searched:
-        result = _greatest(blank, [side.supremum() for side in sides])
+        result = _greatest(blank, [x for side in sides for x in side.suprema()])
     else:
         raise NoClosedFormError(
             "The alternative stands inside a sum over the index, a matrix or a wave of many "
             "periods, where the supremum cannot be sought. Narrow the range of an angle, use "
             "crlb(), or evaluate renyi(2) at some alternatives."
         )
-    defined = _greatest(blank, [(sp.S.One, side.by_definition()) for side in sides if is_searched])
+    defined = _greatest(blank, [x for side in sides if is_searched for x in side.by_definition()])
     reference = Resting(check.same_as(described(defined, scope)), tuple(premises))
     return Claim(result, reference, renyi.bindings)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import count
 
 import sympy as sp
 
@@ -148,7 +149,9 @@ def _matched(scope: Scope, source: Source, params: tuple[sp.Basic, ...]) -> Prio
     same = tuple(Variable(renamed(x, p.name)) for x, p in pairs if not p.is_Matrix)
     observed = Domain(same, matrices=scope.domain.split(params)[0].matrices)
     first = replace(scope, domain=scope.domain.without(params), support=observed)
-    pair = paired(replace(first, index=None, indices=()), own, recorded=sp.Tuple(*known))
+    taken = {symbol.name for symbol in scope.symbols}
+    suffix = next(f"_{k}" for k in count(2) if all(f"{p}_{k}" not in taken for p in own.params))
+    pair = paired(replace(first, index=None, indices=()), own, suffix, sp.Tuple(*known))
     wider = replace(pair.scope, index=scope.index, indices=scope.indices)
     return Prior(source, params, replace(pair, scope=wider))
 

@@ -58,6 +58,7 @@ class Misspecified:
             pair.renaming[p]: renamed(p, unused_name(f"{p.name}_star", taken)) for p in own.params
         }
         self.renaming = {old: stars.get(new, new) for old, new in pair.renaming.items()}
+        truth.require_same_cuts(replace_symbols(model.cuts, self.renaming))
         self.stars, self._model, self._truth = tuple(stars.values()), model, truth
         self._domain = replace_symbols(pair.scope.domain, stars)
         self._law = replace(replace_symbols(model.law, self.renaming), domain=self._domain)

@@ -19,10 +19,8 @@ from symfisher.algebra.scalar.calculus import derivative
 from symfisher.algebra.scalar.conditions import essential, narrow
 from symfisher.algebra.scalar.parts import parts
 from symfisher.algebra.scalar.sequences import summand_of, total_over, totals_in
-from symfisher.algebra.scalar.signs import holds
-from symfisher.algebra.scalar.switches import JUMPS
 from symfisher.algebra.scalar.tidy import tidy
-from symfisher.check.declarations.jumps import jumps
+from symfisher.check.declarations.jumps import endless_poles, jumps
 from symfisher.check.references.combinators import Resting
 from symfisher.check.references.experiments import Added
 from symfisher.declare import Law, Scope
@@ -97,11 +95,13 @@ class _Average:
         self._support = sum((self._law([x]).support for x in priors if x.is_scalar), Domain())
         self._require(scope.domain.conditions)
         self._mean = cache(self._mean_of)
-        declared, inside = (x for _, x in source.declaration), self._known + self._support
-        observed = Domain(scope.indices) + scope.support
-        for jump in jumps(declared, scope.params, narrow(inside, *self._needs), observed):
+        self._require_continuous("model", [x for _, x in source.declaration])
+
+    def _require_continuous(self, subject: str, parts: object, find: Callable = jumps) -> None:
+        scope, inside = self._declared, narrow(self._known + self._support, *self._needs)
+        for jump in find(parts, scope.params, inside, Domain(scope.indices) + scope.support):
             raise NotRegularError(
-                f"The model may jump at {jump}, where the prior has mass, and van Trees' bound "
+                f"The {subject} may jump at {jump}, where the prior has mass, and van Trees' bound "
                 "needs a continuous one. Take a prior on one side of that."
             )
 
@@ -200,6 +200,7 @@ class _Average:
                 "Put the prior on the canonical parameters."
             )
         self._require([own.unfolded(c) for c in (*own.domain.conditions, *own.conditions)])
+        self._require_continuous("model", matrix, endless_poles)
         self.steps[:0] = superseded(own.steps, INFORMATION)[0]
         split, mean = (
             squeeze(matrix.applyfunc(lambda x, mean=mean: self._through_sums(x, mean)))
@@ -287,13 +288,7 @@ class _Average:
             return target
         scalars = list(self._scalars.values())
         valid = where_smooth([target], scalars, self._declared.domain)
-        inside = self._known + self._support
-        for gap in (c for c in valid if isinstance(c, sp.Ne) and not holds(self._drawn(c), inside)):
-            if target.has(*JUMPS, sp.atan, sp.atan2):
-                raise NotRegularError(
-                    f"The target may jump at {gap.lhs} = {gap.rhs}, where the prior has mass, and "
-                    "van Trees' bound needs a continuous one."
-                )
+        self._require_continuous("target", [target])
         self._require(valid)
         slopes = [tidy(derivative(target, p), self._declared.domain) for p in scalars]
         for param, slope in zip(scalars, slopes, strict=True):

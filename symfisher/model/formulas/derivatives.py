@@ -10,6 +10,8 @@ import sympy as sp
 
 from symfisher import check
 from symfisher.algebra.domain import Domain
+from symfisher.algebra.equalities import is_equality
+from symfisher.algebra.matrix.bindings import with_sizes
 from symfisher.algebra.matrix.calculus import differential
 from symfisher.algebra.names import unused_name
 from symfisher.algebra.scalar import calculus
@@ -20,6 +22,7 @@ from symfisher.derive.inversion import LONGEST_UNNAMED
 from symfisher.errors import ArgumentError, NoClosedFormError
 from symfisher.model.claims import Claim
 from symfisher.model.formulas.operands import Made, Workspace, scope_of
+from symfisher.present import text_of
 from symfisher.result import Alias, Root
 
 Slopes = dict[sp.Basic, sp.Basic]
@@ -33,6 +36,11 @@ def derivative(name: str | sp.Basic, claim: Claim) -> Made:
     if symbol.is_Matrix or sp.Tuple(*ends, *sizes).has(symbol):
         raise ArgumentError(
             f"diff() takes a real scalar, and {symbol} is a matrix, a size or the end of a sum."
+        )
+    for held in (c for c in claim.result.conditions if is_equality(c) and c.has(symbol)):
+        raise ArgumentError(
+            f"The formula holds only where {text_of(with_sizes(held))}, so {symbol} cannot move "
+            "alone. Solve that for another symbol, and put it in with subs() first."
         )
     if not written.has(sp.MatrixSymbol):
         parts = [part for part in written if isinstance(part, sp.Expr)]

@@ -10,9 +10,10 @@ from typing import Any
 import sympy as sp
 
 from symfisher import check
-from symfisher.algebra.domain import Domain
+from symfisher.algebra.domain import Domain, Variable
 from symfisher.algebra.matrix.bindings import with_sizes
-from symfisher.algebra.matrix.definite import PositiveDefinite, positive_definite
+from symfisher.algebra.matrix.calculus import differential
+from symfisher.algebra.matrix.definite import PositiveDefinite, positive_definite, with_signed_masks
 from symfisher.algebra.matrix.forms import Form
 from symfisher.algebra.matrix.nodes import Data
 from symfisher.algebra.matrix.words import Words
@@ -216,7 +217,7 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
         raise TooLargeError
     whole = Term.of(result.unfolded(result.expr))
     try:
-        limit = whole.mapped(lambda x: at_values(x, values, result.valid_domain, new, "formula"))
+        limit = whole.mapped(lambda x: _limit(x, values, result.valid_domain, new))
     except DeclarationError:
         given = ", ".join(f"{s} = {x}" for s, x in with_sizes(values).items())
         raise DeclarationError(
@@ -225,6 +226,32 @@ def _moved(result: Result, values: Values, new: Domain) -> tuple[Result, bool]:
     tested = needed(where, *result.conditions)
     roots = tuple(d for d in where if not isinstance(d, Alias) or d in tested)
     return replace(result, expr=limit.expr, where=roots), True
+
+
+def _limit(expr: sp.Expr, values: Values, old: Domain, new: Domain) -> sp.Expr:
+    """A trace or a determinant in which one scalar moves is replaced by its Taylor polynomial."""
+    with suppress(DeclarationError, TypeError):
+        return at_values(expr, values, old, new, "formula")
+    scalars = {s: x for s, x in values.items() if s.is_Symbol and not s.is_integer}
+    parts = [x for x in expr.atoms(sp.Trace, sp.Determinant) if x.has(*scalars)]
+    moving = [s for s in scalars if sp.Tuple(*parts).has(s) and is_special(expr, {s: scalars[s]})]
+    if len(moving) != 1 or scalars[moving[0]].has(*values):
+        raise DeclarationError("No limit was found.")
+    at, words, rest = {s: scalars[s] for s in moving}, Words(old), sp.Dummy(real=True)
+    gap, polynomials = moving[0] - at[moving[0]], {}
+    for part in (x for x in parts if x.has(*at)):
+        slope = differential(part, dict.fromkeys(at, sp.S.One))
+        height, rise = (words.normal(calculus.substitute(x, at)) for x in (part, slope))
+        polynomials[part] = height + rise * gap + rest * sp.Dummy(real=True) * gap**2
+    (plain,), back = with_signed_masks([expr.xreplace(polynomials)], words)
+    masks = (Variable(x, sp.S.Zero if x.is_positive else -sp.oo) for x in plain.atoms(sp.Dummy))
+    found = at_values(plain, at, old, (old.without(moving)).extended(*masks), "formula")
+    if found.has(rest) or calculus.is_undefined(sp.Tuple(*polynomials.values())):
+        raise DeclarationError("The first order does not give the limit.")
+    others = {s: x for s, x in values.items() if s not in at}
+    return (
+        _limit(replace_symbols(found, back), others, old, new) if others else found.xreplace(back)
+    )
 
 
 def _by_named_parts(result: Result, values: Values, new: Domain, where: Sequence[Any]) -> Result:

@@ -114,6 +114,9 @@ def test_code(language, tmp_path):
         "h": (F.poisson().chapman_robbins("exp(-mu)", n=3), {"mu": [0.1, 1, 20]}),
     }
     cases = {k: (f, {name: np.array(x) for name, x in xs.items()}) for k, (f, xs) in cases.items()}
+    curve = sf.Gaussian(mean="[exp(m), m]", cov="1/100", params="m")  # a short step cancels to 0
+    cases["k"] = (curve.chapman_robbins(), {"m": np.array([1.0, -1, 2])})
+    cases["l"] = (F.gamma().fix(scale=1).chapman_robbins(n=3), {"a": np.array([1.0, 2, 5])})
     calls = [(f.code(language, name), name, point) for name, (f, point) in cases.items()]
     for found, (f, point) in zip(run(language, tmp_path, calls), cases.values(), strict=True):
         assert_close(found, f.compile()(**point), 1e-8)
@@ -183,3 +186,49 @@ def test_the_check_catches_a_false_claim_that_the_limit_is_the_highest(monkeypat
     monkeypatch.setattr(Side, "is_falling", True)
     with pytest.raises(sf.CheckFailedError):
         F.laplace().fix("scale").chapman_robbins()
+
+
+@pytest.mark.parametrize("part", ["m^2", "abs(m)", "cos(m)"])
+def test_a_narrow_peak_where_the_law_nearly_comes_back(part, tmp_path):
+    model = sf.Gaussian(mean=f"[{part}, m/1000]", cov="v", params="-3 < m < 3", given="v > 0")
+    bound, point = model.chapman_robbins(), {"m": np.array([1, -1.5]), "v": np.full(2, 1e-6)}
+    want = 4 * point["m"] ** 2 / np.expm1(4 * point["m"] ** 2)  # at the step to -m
+    assert_close(bound.compile()(**point), want, 1e-4)
+    if part != "cos(m)":
+        assert bound.quick_check.ok
+        assert_close(
+            run("python", tmp_path, [(bound.code("python", "f"), "f", point)])[0], want, 1e-4
+        )
+
+
+def test_a_law_that_comes_back_has_no_bound():
+    bound = sf.Gaussian(mean="cos(m)", cov="1e-6", params="-3 < m < 3").chapman_robbins()
+    assert np.isnan(bound.compile()(m=[1, 2])).all()
+
+
+def test_a_target_that_grows_as_fast_as_the_laws_part():
+    """The ratio is about exp((2 - n) h²) for a long step."""
+    model = sf.Gaussian(mean="m", cov="1", params="m")
+    with pytest.raises(sf.NoClosedFormError, match="is infinite"):
+        model.chapman_robbins("exp(m^2)")
+    assert "n >= 2" in str(model.chapman_robbins("exp(m^2)", n="n").conditions)
+
+
+def test_a_new_symbol_may_be_named_like_the_step():
+    bound = uniform().chapman_robbins(n="n").subs(n="h", given="h > 1")
+    assert_close(at(bound, t=1, h=2), (5 * 5**0.5 - 11) / 2)
+
+
+def test_c_has_no_supremum():
+    with pytest.raises(sf.NotPortableError, match="supremum"):
+        F.laplace().fix(scale=1).chapman_robbins().code("c")
+
+
+def test_a_law_that_nearly_comes_back_twice_or_never():
+    model = sf.Gaussian(mean="[m^3 - 3*m, m/1000]", cov="1e-4", params="-5 < m < 5")
+    step = min(abs(x - 0.5) for x in np.roots([1, 0.5, -2.75]))
+    assert_close(
+        at(model.chapman_robbins(), m=[0.5, 3]),
+        [step**2 / np.expm1(step**2 / 100), 1e-4 / 576],
+        1e-4,
+    )

@@ -223,3 +223,11 @@ def test_a_surface_that_is_far_off(typed, place, slopes):
     bound, values = point().crlb(constraints=typed), dict(zip("abc", place, strict=True))
     assert bound.quick_check.ok
     assert_close(at(bound, v=1, **values), constrained(np.eye(3), slopes))
+
+
+def test_a_derivative_has_to_follow_the_constraint():
+    bound = F.gamma().crlb("a", constraints="a*scale = 1")
+    with pytest.raises(sf.ArgumentError, match="a cannot move alone"):
+        bound.diff("a")
+    slope = -(special.polygamma(2, 2) + 1 / 4) / (special.polygamma(1, 2) - 1 / 2) ** 2
+    assert_close(at(bound.subs(scale="1/a").diff("a"), a=2), slope)

@@ -177,8 +177,25 @@ def test_a_model_that_jumps_under_the_prior(mean):
         sf.Gaussian(mean=mean, cov="1", params="m").crlb(prior={"m": F.normal()})
 
 
+def test_an_angle_that_wraps_round():
+    prior = {"m": F.normal()}
+    with pytest.raises(sf.NotRegularError, match="target may jump"):
+        sf.Gaussian(mean="m", cov="1", params="m").crlb("atan(tan(m))", prior=prior)
+    for mean in ("atan(tan(m))", "atan2(sin(m), cos(m))", "1/cos(m)"):
+        model = sf.Gaussian(mean=mean, cov="1", params="m")
+        with pytest.raises(sf.NotRegularError, match="model may jump"):
+            model.crlb(prior=prior)
+        with pytest.raises(sf.NoClosedFormError, match="may jump"):
+            model.distance()
+
+
 def test_a_corner_or_a_jump_outside_the_prior_does_no_harm():
     corner = sf.Gaussian(mean="Piecewise((2*m, m > 0), (m, True))", cov="1", params="m")
     assert_reads(corner.crlb(prior=sf.Gaussian(mean="0", cov="1", over="m")), "2/7")
     jump = sf.Gaussian(mean="m + sign(m)", cov="1", params="m")
     assert_reads(jump.crlb(prior=sf.Model(pdf="30*m^2*(1 - m)^2", over="0 < m < 1")), "1/41")
+
+
+def test_each_prior_has_a_suffix_of_its_own():
+    bound = F.normal().crlb(prior={"mu": F.normal(), "sigma": F.lognormal()})
+    assert_close(at(bound["mu"], sigma_2=2, mu_3=0, sigma_3=0.5), 1 / (np.exp(0.5) + 1 / 4))

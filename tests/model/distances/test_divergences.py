@@ -279,3 +279,25 @@ def squared():
 def test_refusals_name_their_cause(call, cause):
     with pytest.raises((sf.DeclarationError, sf.NoClosedFormError), match=cause):
         call()
+
+
+def test_groups_are_compared_at_the_same_cuts():
+    first, second = (x.grouped(["c"], given="c > 0") for x in (F.exponential(), F.weibull()))
+    chances = ([-np.expm1(-x), np.exp(-x)] for x in (2, 4))
+    found = first.kl(second).compile()(lam=1, c=2, k=2, lam_2=1)
+    assert found == pytest.approx(stats.entropy(*chances))
+    for method in (first.kl, first.sandwich):
+        with pytest.raises(sf.DeclarationError, match="different cuts"):
+            method(F.exponential().grouped([3]))
+
+
+def test_the_order_one_put_into_a_divergence_of_vectors():
+    renyi = sf.Gaussian(mean="m", cov="C", params="m in R(d), C in PD(d)").renyi("r")
+    ratio, gap = np.linalg.solve(C_2, C), B - B_2
+    want = (
+        np.trace(ratio) - 2 - np.log(np.linalg.det(ratio)) + gap @ np.linalg.solve(C_2, gap)
+    ) / 2
+    values = {"m": B, "m_2": B_2, "C": C, "C_2": C_2}
+    assert renyi.subs(r=1).compile()(**values) == pytest.approx(want)
+    written = {name: x.tolist() for name, x in values.items()}
+    assert renyi.subs(r=1, **written).compile()() == pytest.approx(want)

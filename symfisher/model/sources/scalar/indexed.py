@@ -42,7 +42,7 @@ class Indexed(ScalarLaw):
         scope = one.scope
         assert scope.index is not None
         super().__init__(scope, replace(one.law, index=scope.index, sequences=scope.sequences))
-        self.one, self.index = one, scope.index
+        self.one, self.index, self.cuts = one, scope.index, one.cuts
 
     def derive_information(self) -> Claim:
         return self.total(self._where_valid(self._information_of_one))

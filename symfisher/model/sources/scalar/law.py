@@ -73,6 +73,8 @@ class ScalarLaw(ScalarObservations, HasScore, HasJointCumulants):
     takes_integers = True
     kind = "a law of scalars"
 
+    cuts: tuple[sp.Expr, ...] = ()  # if only the group between two of them is recorded
+
     @cached_property
     def log_likelihood(self) -> sp.Expr:
         """That of one observation, normalised where the model has a density."""
@@ -108,7 +110,7 @@ class ScalarLaw(ScalarObservations, HasScore, HasJointCumulants):
     @property
     def frame(self) -> sp.Basic:
         law, ends = self.law, self.scope.index.conditions if self.scope.index else ()
-        return sp.Tuple(law.recorded or 0, *law.point_masses.values(), *ends)
+        return sp.Tuple(law.recorded or 0, *law.point_masses.values(), *ends, *self.cuts)
 
     @property
     def origin(self) -> tuple[Law, Values]:
@@ -116,7 +118,14 @@ class ScalarLaw(ScalarObservations, HasScore, HasJointCumulants):
         return self.law, {}
 
     def divergence(self, versus: Versus) -> Claim:
+        self.require_same_cuts(versus.renamed(versus.other.cuts) if versus.other else ())
         return measures.divergence(self, versus)
+
+    def require_same_cuts(self, cuts: tuple[sp.Expr, ...]) -> None:
+        if self.cuts and cuts and cuts != self.cuts:
+            raise DeclarationError(
+                "The two laws are grouped at different cuts, so they do not observe the same."
+            )
 
     def total(self, claim: Claim) -> Claim:
         """A quantity that adds over independent observations, from that of one."""
