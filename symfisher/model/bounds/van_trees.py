@@ -230,7 +230,9 @@ class _Average:
         unfolded = metric.words.scalar(replace(own, where=moving).unfolded(form.expr))
         plain, back = hide_matrices(unfolded)
         for part in filter(self._moves, back.values()):
-            raise _inside_matrices(part)
+            ways = [d for c in form.coordinates for d in (c.left, c.right)]
+            shown = (x for x in sp.preorder_traversal(part) if self._moves(x) and not x.has(*ways))
+            raise _inside_matrices(next(shown))
         steps = [d for c in form.coordinates for d in (c.left, c.right) if not d.is_Matrix]
         factors = parts(plain, [*back, *steps]).items()
         split, mean = (

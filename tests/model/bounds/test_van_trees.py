@@ -199,3 +199,8 @@ def test_a_corner_or_a_jump_outside_the_prior_does_no_harm():
 def test_each_prior_has_a_suffix_of_its_own():
     bound = F.normal().crlb(prior={"mu": F.normal(), "sigma": F.lognormal()})
     assert_close(at(bound["mu"], sigma_2=2, mu_3=0, sigma_3=0.5), 1 / (np.exp(0.5) + 1 / 4))
+
+
+def test_a_refusal_shows_only_declared_names():
+    with pytest.raises(sf.NoClosedFormError, match=r"stands inside diag\(1/p\[i\]\)\. "):
+        F.categorical("K").crlb(prior={"p": F.dirichlet("K")})
