@@ -74,6 +74,11 @@ class Scope:
     def symbols(self) -> tuple[sp.Basic, ...]:
         return (*self.opened().domain.symbols, *self.support.symbols)
 
+    @property
+    def varying(self) -> tuple[sp.Basic, ...]:
+        """The index and the known symbols that change with it. Without an index there are none."""
+        return (self.index.symbol, *self.sequences) if self.index else ()
+
     def opened(self) -> Scope:
         """The scope at one place, where the indices are known symbols."""
         missing = [v for v in self.indices if v.symbol not in self.domain.symbols]

@@ -63,8 +63,7 @@ class Nearest:
                 found = next(filter(self._solves, self._guesses(namesakes, guesses)), None)
                 self.guessed += found or ()
                 if not (found and found.items() <= namesakes.items()):
-                    limits = [c for c in domain.conditions if c.has(*self.solution)]
-                    inside = narrow(domain, *carried(limits, self.solution, domain))
+                    inside = narrow(domain, *self._limits_at(self.solution))
                     self.unproved += [(*pair, inside) for pair in self.left.items()]
             if not found:
                 break
@@ -112,9 +111,12 @@ class Nearest:
             passed &= ~test
         return found
 
-    def _may_lie_inside(self, values: Solution) -> bool:
+    def _limits_at(self, values: Solution) -> tuple[sp.Basic, ...]:
         limits = [c for c in self._domain.conditions if c.has(*values)]
-        return sp.false not in carried(limits, values, self._domain)
+        return carried(limits, values, self._domain)
+
+    def _may_lie_inside(self, values: Solution) -> bool:
+        return sp.false not in self._limits_at(values)
 
     def _is_ever_a_maximum(self, equation: sp.Expr, root: Solution) -> bool:
         [(param, value)] = root.items()

@@ -47,6 +47,11 @@ class Claim:
     computed_as: Callable[[], Claim] | None = None
     read_as_short: tuple[sp.Basic, ...] = ()
 
+    @staticmethod
+    def as_stated(result: Result, bindings: Bindings | None = None) -> Claim:
+        """Nothing in it was derived, so it is its own reference."""
+        return Claim(result, check.same_as(result), bindings)
+
     @property
     def short_in(self) -> tuple[sp.Basic, ...]:
         """The symmetric matrices on whose symmetric directions alone the result holds."""

@@ -47,13 +47,12 @@ def _same_side(source: Source, information: Result, twins: Values) -> tuple[sp.B
     walls = list(jumps((x for _, x in source.declaration), scope.params, domain, observed))
     if not (others or param.is_Matrix):
         walls += endless_poles(information.expr, scope.params, domain, observed)
-    varying = (scope.index.symbol, *scope.sequences) if scope.index else ()
     for wall in walls:
         if (
             others
             or wall.may_recur
             or wall.left != param
-            or wall.right.has(sp.MatrixExpr, *varying)
+            or wall.right.has(sp.MatrixExpr, *scope.varying)
         ):
             raise NoClosedFormError(
                 f"The model may jump at {wall}, and no way leads across that. Declare one side."

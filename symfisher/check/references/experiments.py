@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
@@ -101,6 +101,13 @@ class InEachRow(Reference):
             for symbol, x in zip(self.symbols, values, strict=True)
         ]
 
+    def free_in_rows(
+        self, rows: Iterable[Sequence[Value]], coordinates: Sequence[Coordinate]
+    ) -> np.ndarray:
+        """The free entries of these coordinates, from rows with a value for each symbol."""
+        places = [list(map(key, self.symbols)).index(key(c.symbol)) for c in coordinates]
+        return free_entries([[row[k] for k in places] for row in rows], coordinates)
+
 
 @dataclass(frozen=True)
 class OverRows(Composed):
@@ -125,11 +132,10 @@ class OverRows(Composed):
         slopes = self.own.slopes(field(each.values), point, ways, effort)
         zeros = [zero_like(x, point, effort) for x in each.values]
         velocities = [unstacked(column, zeros) for column in slopes.T]
-        places = [list(map(key, each.symbols)).index(key(c.symbol)) for c in self.coordinates]
         total = np.full((len(ways),) * 2, arb(0), dtype=object)
         for row, information in enumerate(each.each(point, effort)):
             steps = (each.in_row(velocity, row) for velocity in velocities)
-            moves = free_entries([[own[k] for k in places] for own in steps], self.coordinates)
+            moves = each.free_in_rows(steps, self.coordinates)
             total = total + moves @ information @ moves.T
         return total
 

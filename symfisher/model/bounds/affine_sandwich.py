@@ -72,7 +72,7 @@ class AffinelyMisspecified:
         self._observed = named[renaming[observed[0]].name]
         self._domain = work.domain.without([*self._stars, self._observed])
         blank = Result(sp.S.Zero, self._domain)
-        self.scope = scope_of(Claim(blank, check.same_as(blank), work.bindings))
+        self.scope = scope_of(Claim.as_stated(blank, work.bindings))
 
     def claim(self, scope: Scope, size: sp.Expr) -> Claim:
         """`scope` also has the sample size."""

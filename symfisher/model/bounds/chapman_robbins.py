@@ -50,7 +50,7 @@ def bound(source: Source, scope: Scope, targets: Targets, size: sp.Expr) -> Clai
         divergence = Words(stated.domain).scalar(divergence)
     sides = list(_sides(theta, twin, target, divergence, [*moving, *real], size, domain))
     model = sp.Tuple(*(part for _, part in source.declaration))
-    alike = look_alikes(model, theta, domain.without(_varying(scope)))
+    alike = look_alikes(model, theta, domain.without(scope.varying))
     sides = [
         replace(x, returns=tuple(a - theta if x.direction == "up" else theta - a for a in alike))
         for x in sides
@@ -105,7 +105,7 @@ def _says_nothing(theta: sp.Symbol) -> NoClosedFormError:
 def _with_limit(blank: Result, regular: Result, is_attained: bool, scope: Scope) -> Result:
     """For a small step the ratio tends to the Cramér-Rao bound, or to 0 where there is none."""
     limit, needs = regular.unfolded(regular.expr), tuple(map(regular.unfolded, regular.conditions))
-    if not (is_attained or sp.Tuple(*needs).has(sp.MatrixExpr, *_varying(scope))):
+    if not (is_attained or sp.Tuple(*needs).has(sp.MatrixExpr, *scope.varying)):
         limit, needs = sp.Piecewise((limit, sp.And(*needs)), (0, True)), ()
     last = step("limit for a small step, which is the Cramér-Rao bound", label("B_0"), limit)
     conditions = tuple(dict.fromkeys((*blank.conditions, *needs)))
@@ -120,7 +120,7 @@ def _parameter_and_target(scope: Scope, targets: Targets) -> tuple[sp.Symbol, sp
             "take a segment()."
         )
     (theta,), (target, *others) = scope.params, targets.exprs
-    if others or target.is_Matrix or not target.has(theta) or target.has(*_varying(scope)):
+    if others or target.is_Matrix or not target.has(theta) or target.has(*scope.varying):
         raise DeclarationError(
             f"target= is one function of {theta}, so it cannot be {targets.shown}."
         )
@@ -130,10 +130,6 @@ def _parameter_and_target(scope: Scope, targets: Targets) -> tuple[sp.Symbol, sp
     if target.has(sp.tan) or any(nonzero(divisor, scope.domain) for divisor in divisors):
         raise no_estimator(target, f"the target may have a pole in the range of {theta}")
     return theta, target
-
-
-def _varying(scope: Scope) -> tuple[sp.Basic, ...]:
-    return (scope.index.symbol, *scope.sequences) if scope.index else ()
 
 
 def _sides(
@@ -180,7 +176,7 @@ def _can_be_searched(side: Side, scope: Scope) -> bool:
         *whole.atoms(*SCALARS_OF_MATRICES),
     ]
     rest = whole.xreplace(dict.fromkeys(held, sp.Dummy()))
-    is_inside = sp.Tuple(*held).has(side.step) or rest.has(sp.MatrixExpr, *_varying(scope))
+    is_inside = sp.Tuple(*held).has(side.step) or rest.has(sp.MatrixExpr, *scope.varying)
     return not (is_inside or side.has_fast_waves)
 
 

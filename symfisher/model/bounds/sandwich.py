@@ -67,7 +67,7 @@ class Misspecified:
         self._domain = narrow(self._domain, *self._containment())
         self.scope = replace(pair.scope, domain=self._domain.without(self.stars), params=())
         self._index = pair.scope.index
-        self._varying = (self._index.symbol, *pair.scope.sequences) if self._index else ()
+        self._varying = pair.scope.varying
         self._require_identified()
         self.declaration = declaration_of(truth)
         self._each = self._domain  # that of one observation; a total binds the index

@@ -181,7 +181,7 @@ class _Average:
             return mean(expr)
         terms = [mean(split.pop(sp.S.One, sp.S.Zero))]
         for mask, factor in split.items():
-            summand, varying = summand_of(sums[mask]), (index.symbol, *self._declared.sequences)
+            summand, varying = summand_of(sums[mask]), self._declared.varying
             if not self._moves(summand):
                 terms.append(mean(factor) * sums[mask])
                 continue
@@ -212,7 +212,7 @@ class _Average:
 
         def experiment() -> Source:
             result = Result(mean, self.scope.domain, tuple(self._needs), exact=own.exact)
-            described = Claim(result, check.same_as(result)).described(self.scope).result
+            described = Claim.as_stated(result).described(self.scope).result
             return _Entries(self.scope, Claim(result, check.same_as(described)))
 
         return experiment

@@ -126,7 +126,7 @@ def asymptotic_distribution(
     where = needed(spread.where, *spread.conditions)
     centre = Result(general, spread.domain, spread.conditions, where, exact=False, about=about)
     if of == "mle":
-        limit = Claim(centre, check.same_as(centre), bound.bindings)
+        limit = Claim.as_stated(centre, bound.bindings)
         return AsymptoticNormal(of, aims, checked(limit, scope), variance)
     for law in source.abilities(ScalarLaw):
         _identical(law, "The posterior")

@@ -106,7 +106,7 @@ class Joint(InWords, HasDivergence):
         parts, sizes = zip(*self.informative, strict=True)
         claims = list(map(information_of, parts))
         own = Result(sp.S.Zero, self.scope.domain)
-        work = Workspace([Claim(own, check.same_as(own)), *claims])
+        work = Workspace([Claim.as_stated(own), *claims])
         total, references = sp.S.Zero, []
         for claim, old, size in zip(work.claims[1:], claims, sizes, strict=True):
             assert claim.blocks is not None
@@ -144,7 +144,7 @@ class Joint(InWords, HasDivergence):
                 claims.append(in_vectors(claim, one.scope) if is_apart else claim)
                 sizes.append(size)
         blank = Result(sp.S.Zero, versus.scope.domain)
-        work = Workspace([Claim(blank, check.same_as(blank)), *claims])
+        work = Workspace([Claim.as_stated(blank), *claims])
         parts = [claim.result for claim in work.claims[1:]]
         labels = [sp.Dummy(f"D_{k}") for k in range(1, len(parts) + 1)]
         references = [claim.reference for claim in claims]
@@ -192,7 +192,7 @@ class _Dense(ScalarSource):
             pairs = zip(claims, (part.scope for part in parts), strict=True)
             claims = [in_vectors(claim, own) if own.index else claim for claim, own in pairs]
         own = Result(sp.S.Zero, self.scope.domain)
-        work, params = Workspace([Claim(own, check.same_as(own)), *claims]), self.scope.params
+        work, params = Workspace([Claim.as_stated(own), *claims]), self.scope.params
         total, references = sp.zeros(len(params)), []
         # A check in matrices asks for more digits than a quadrature can afford.
         is_apart = any(part.scope.support.matrices for part in parts)

@@ -100,7 +100,7 @@ class AddedCumulants(HasJointCumulants):
         parts = [(part, size, among(part)) for part, size in self.parts if among(part)]
         claims = [_of_part(part, own, self.scope.index is None) for part, _, own in parts]
         blank = Result(sp.S.Zero, self.scope.domain)
-        work = Workspace([Claim(blank, check.same_as(blank)), *claims])
+        work = Workspace([Claim.as_stated(blank), *claims])
         totals, references = dict.fromkeys(indices, sp.S.Zero), []
         for claim, (_, size, own) in zip(work.claims[1:], parts, strict=True):
             for index, entry in zip(own, as_matrix(claim.result.expr), strict=True):

@@ -7,7 +7,6 @@ from dataclasses import replace
 
 import sympy as sp
 
-from symfisher import check
 from symfisher.algebra.records import replace_symbols
 from symfisher.declare import Scope
 from symfisher.errors import DeclarationError
@@ -48,7 +47,7 @@ def common_scope(parts: Sequence[Source], outer: Scope | None = None) -> Scope:
     scopes = [outer, *scopes] if outer else scopes
     blanks = (Result(sp.S.Zero, scope.domain) for scope in scopes)
     try:
-        domain = Workspace([Claim(blank, check.same_as(blank)) for blank in blanks]).domain
+        domain = Workspace([Claim.as_stated(blank) for blank in blanks]).domain
     except DeclarationError as error:
         raise DeclarationError(str(error).replace("formula", "experiment")) from None
     named = {symbol.name: symbol for symbol in domain.symbols}

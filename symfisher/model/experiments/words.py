@@ -91,7 +91,7 @@ def scope_in_vectors(scope: Scope) -> Scope:
     if scope.index is None:
         return scope
     blank = Result(sp.S.Zero, scope.domain)
-    result = with_sizes(in_vectors(Claim(blank, check.same_as(blank)), scope).result)
+    result = with_sizes(in_vectors(Claim.as_stated(blank), scope).result)
     return replace(scope, domain=result.domain, index=None, sequences=())
 
 

@@ -149,7 +149,7 @@ def of_matrices(source: Source, parameters: Parameters, rows: Rows) -> Cumulants
 def _forms(source: Source) -> tuple[Forms, Result]:
     """Each direction of the cumulants becomes a known symbol, and so does the step of a scalar."""
     blank = Result(sp.S.Zero, source.scope.domain.without(list(source.arrays)))
-    found = Expansion.of_shapes(source, "fit", _PATTERNS, [Claim(blank, check.same_as(blank))])
+    found = Expansion.of_shapes(source, "fit", _PATTERNS, [Claim.as_stated(blank)])
     setting, own = found.setting, found.coordinates
     fresh = names("t", [*setting.written.free_symbols, *source.scope.symbols])
     slots = tuple(tuple(label(next(fresh), c.symbol) for c in own) for _ in range(3))

@@ -269,7 +269,7 @@ def constant_claim(value: Input, scope: Scope) -> tuple[Claim, dict[sp.Basic, sp
     about = About(known=tuple(s for s in domain.symbols if expr.has(s)))
     result = Result(expr, domain, about=about)
     result = bindings.to_symbols(result) if bindings else result
-    return Claim(result, check.same_as(result), bindings), scope.own_symbols
+    return Claim.as_stated(result, bindings), scope.own_symbols
 
 
 def labels_of(claim: Claim) -> tuple[Axes, Axes]:

@@ -87,7 +87,7 @@ def _as_scalar(part: sp.Basic) -> sp.Symbol:
 def joint_cumulant(source: Source, scope: Scope, index: Index, size: sp.Expr) -> Claim:
     names = index.filled([whole_of(slot).name for slot in index.slots])
     blank = Result(sp.S.Zero, scope.domain.without(list(source.arrays)))
-    others = [Claim(blank, check.same_as(blank))]
+    others = [Claim.as_stated(blank)]
     found = Expansion(source, "joint_cumulant", [names.ordered()[0]], others, index.slots)
     work, own = found.work, {c.symbol.name: c for c in found.coordinates}
     steps = [direction(own[name], k) for k, name in enumerate(names.slots)]

@@ -75,7 +75,7 @@ class Expansion:
         if own and is_dense and not is_open(own[0].result.written):
             own = [checked_apart(own[0], scope)]
         typed = Result(sp.Tuple(sp.S.Zero, *exprs), Domain())
-        self.work = work = Workspace([Claim(typed, check.same_as(typed)), *others, *own])
+        self.work = work = Workspace([Claim.as_stated(typed), *others, *own])
         self.exprs, self.others = work.claims[0].result.expr[1:], work.claims[1 : len(others) + 1]
         self.coordinates = coordinates_of(work.to_symbols(scope.params), work.domain)
         self.rows = check.Rows(free_of(self.coordinates, work.domain))

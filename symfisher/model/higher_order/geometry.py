@@ -51,9 +51,9 @@ class _Geometry:
         self.reference = references.Geometry(found.rows, metric, table, alpha, is_curvature)
         self._has_table, self._sequences = bool(patterns), scope.sequences
 
-    def inputs(self, is_curvature: bool) -> tuple[Callable[..., list[Tensor]], list[Entries]]:
+    def inputs(self) -> tuple[Callable[..., list[Tensor]], list[Entries]]:
         """A function that gives what `quantities.from_metric` does, and its arguments."""
-        found = self.found
+        found, is_curvature = self.found, self.reference.is_curvature
         if not self._by_metric:
             return quantities.from_cumulants, found.tensors("rs,t rst" + " rs;tu" * is_curvature)
         slopes = [self._slopes(found.matrix(found.others[-1]))]
@@ -63,21 +63,11 @@ class _Geometry:
 
     def _slopes(self, entries: Entries) -> Entries:
         work, found = self.found.work, dict[Place, sp.Expr]()
+        own = list(dict.fromkeys(entries.values()))
         for k, c in enumerate(self.found.coordinates):
-            slope, own = slope_in(work, c.symbol), list(dict.fromkeys(entries.values()))
-            values = dict(
-                zip(
-                    own,
-                    in_lowest_terms(
-                        [
-                            _with_plain_sums(slope(x), work.valid_domain, self._sequences)
-                            for x in own
-                        ],
-                        work.valid_domain,
-                    ),
-                    strict=True,
-                )
-            )
+            slope = slope_in(work, c.symbol)
+            slopes = [_with_plain_sums(slope(x), work.valid_domain, self._sequences) for x in own]
+            values = dict(zip(own, in_lowest_terms(slopes, work.valid_domain), strict=True))
             found |= {(*place, k): values[x] for place, x in entries.items()}
         return found
 
@@ -101,7 +91,7 @@ def christoffel(source: Source, scope: Scope, alpha: sp.Expr) -> Claim:
             "matrix. Write its entries as parameters with reparametrize(), or ask joint_cumulant()."
         )
     geometry, size = _Geometry(source, scope, alpha, False), len(scope.params)
-    found, (prepare, inputs) = geometry.found, geometry.inputs(False)
+    found, (prepare, inputs) = geometry.found, geometry.inputs()
 
     def symbols(weight: Tensor, *tensors: Tensor) -> list[Tensor]:
         plain, skew, *_ = prepare(*tensors)
@@ -118,7 +108,7 @@ def christoffel(source: Source, scope: Scope, alpha: sp.Expr) -> Claim:
 
 def curvature(source: Source, scope: Scope, alpha: sp.Expr) -> Claim:
     geometry = _Geometry(source, scope, alpha, True)
-    found, (prepare, inputs) = geometry.found, geometry.inputs(True)
+    found, (prepare, inputs) = geometry.found, geometry.inputs()
 
     def parts(V: Tensor, *tensors: Tensor) -> list[Tensor]:
         plain, skew, bends = prepare(*tensors)

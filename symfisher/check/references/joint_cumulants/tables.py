@@ -14,7 +14,7 @@ from flint import arb
 
 from symfisher.algebra.indices import Index
 from symfisher.algebra.matrix.calculus import Coordinate
-from symfisher.check.effort import Effort, Point, key
+from symfisher.check.effort import Effort, Point
 from symfisher.check.numbers.lattice import Steps, derivatives, lattice_at
 from symfisher.check.numbers.lowering import outputs_of
 from symfisher.check.numbers.rows import Rows, free_entries
@@ -153,13 +153,12 @@ class PulledBack(Table):
 
     def tensors(self, point: Point, effort: Effort) -> Tensors:
         each, values = self.each, outputs_of(self.each.values)
-        places = [list(map(key, each.symbols)).index(key(c.symbol)) for c in self.coordinates]
         points = list(each.points(point, effort))
 
         def images(near: Point, finer: Effort) -> np.ndarray:
             found = values.real(near, finer)
             rows = (each.in_row(found, row) for row in range(len(points)))
-            return free_entries([[row[k] for k in places] for row in rows], self.coordinates)
+            return each.free_in_rows(rows, self.coordinates)
 
         order = max(len(group) for s in self.shapes for group in s.groups)
         slopes = [

@@ -67,7 +67,7 @@ def divergence(source: Measured, versus: Versus) -> Claim:
     if versus.other and not (source.law.has_density and other.law.has_density):
         raise lacks_density()
     blank = Result(sp.S.Zero, other.law.domain, likelihood.normalise(other.law)[1].conditions)
-    exists = other.of_any_one(Claim(blank, check.same_as(blank))).result.conditions
+    exists = other.of_any_one(Claim.as_stated(blank)).result.conditions
     domain = versus.scope.domain
     domain = narrow(domain, *carried(exists, versus.renaming, domain))
     try:
